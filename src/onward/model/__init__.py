@@ -1,0 +1,1 @@
+"""Plain types and errors. No I/O."""

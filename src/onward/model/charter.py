@@ -1,0 +1,34 @@
+"""A charter: what was agreed before the work began, and rules for deciding on it."""
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+
+class Action(StrEnum):
+    CONSUME = "CONSUME"
+    CONTINUE = "CONTINUE"
+    RETRY = "RETRY"
+    POLL = "POLL"
+    ESCALATE = "ESCALATE"
+
+
+class Condition(Struct, frozen=True):
+    field: str
+    value: str
+    equal: bool = True
+
+
+class Rule(Struct, frozen=True):
+    conditions: tuple[Condition, ...]
+    action: Action
+
+    def matches(self, facts: dict[str, str | None]) -> bool:
+        return all((facts[test.field] == test.value) == test.equal for test in self.conditions)
+
+
+class Charter(Struct, frozen=True):
+    request: str = ""
+    decisions: tuple[str, ...] = ()
+    constraints: tuple[str, ...] = ()
+    rules: tuple[Rule, ...] = ()

@@ -1,0 +1,53 @@
+"""How a task is run. The user's settings file has this shape, and each task keeps a copy."""
+
+from enum import StrEnum
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+MAX_SECONDS = 30 * 86400
+
+Seconds = Annotated[float, Meta(gt=0, le=MAX_SECONDS)]
+CommandLine = Annotated[str, Meta(pattern=r"\A\s*[^\s\x00][^\x00]*\Z")]
+
+
+class AgentName(StrEnum):
+    CLAUDE = "claude"
+    CODEX = "codex"
+
+
+class Permissions(StrEnum):
+    READ = "read"
+    EDIT = "edit"
+    SHELL = "shell"
+    FULL = "full"
+
+
+class AgentOptions(Struct, frozen=True, forbid_unknown_fields=True):
+    """What means something to one agent only, and so is kept apart for each."""
+
+    command: str | None = None
+    model: str | None = None
+    profile: str | None = None
+    allow: tuple[str, ...] = ()
+
+
+class Options(Struct, frozen=True, forbid_unknown_fields=True):
+    agent: AgentName = AgentName.CLAUDE
+    permissions: Permissions = Permissions.EDIT
+    checks: tuple[CommandLine, ...] = ()
+    check_timeout: Seconds = 600
+    require_verified: bool = False
+    max_steps: Annotated[int, Meta(ge=1)] = 5
+    timeout: Seconds | None = None
+    max_cost: Annotated[float, Meta(gt=0)] | None = None
+    quiet_after: Seconds = 120
+    stuck_after: Seconds = 300
+    kill_stuck: bool = False
+    notify: CommandLine | None = None
+    claude: AgentOptions = AgentOptions()
+    codex: AgentOptions = AgentOptions()
+
+    @property
+    def for_agent(self) -> AgentOptions:
+        return self.claude if self.agent is AgentName.CLAUDE else self.codex

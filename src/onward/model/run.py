@@ -1,0 +1,115 @@
+"""A run: one request on a task, supervised until there is a decision."""
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+from onward.model.activity import Denial, Tokens
+from onward.model.charter import Action
+from onward.model.errors import Exit, Problem
+from onward.model.receipt import Receipt
+from onward.model.verdict import CheckResult, FileChange, Finding, Judgement, Verdict
+
+
+class State(StrEnum):
+    WORKING = "working"
+    IN_TOOL = "in_tool"
+    CHECKING = "checking"
+    QUIET = "quiet"
+    STUCK = "stuck"
+    DONE = "done"
+    REJECTED = "rejected"
+    NEEDS_INPUT = "needs_input"
+    BLOCKED = "blocked"
+    UNFINISHED = "unfinished"
+    FAILED = "failed"
+    STOPPED = "stopped"
+    LOST = "lost"
+
+    @property
+    def exit_code(self) -> Exit:
+        return _ENDED.get(self, Exit.RUNNING)
+
+    @property
+    def is_live(self) -> bool:
+        return self not in _ENDED
+
+
+_ENDED = {
+    State.DONE: Exit.OK,
+    State.REJECTED: Exit.DID_NOT_HOLD,
+    State.NEEDS_INPUT: Exit.NEEDS_PERSON,
+    State.BLOCKED: Exit.NEEDS_PERSON,
+    State.UNFINISHED: Exit.NEEDS_PERSON,
+    State.FAILED: Exit.ERROR,
+    State.STOPPED: Exit.ERROR,
+    State.LOST: Exit.ERROR,
+}
+
+
+class ProcessId(Struct, frozen=True):
+    """Pids are reused, so a process is known by its pid and the moment it started."""
+
+    pid: int
+    started: str
+
+
+class Doing(Struct, frozen=True):
+    """The open call or check, or the silence, that a live state is about."""
+
+    what: str
+    since: float
+
+
+class Ending(Struct, frozen=True):
+    state: State
+    problem: Problem | None = None
+
+
+class Run(Struct):
+    id: str
+    task: str
+    executable: str
+    started: float
+    updated: float
+    wants_baseline: bool = True
+    require_verified: bool = False
+    state: State = State.WORKING
+    doing: Doing | None = None
+    problem: Problem | None = None
+    steps: int = 0
+    last_message: str = ""
+    receipt: Receipt | None = None
+    baseline: tuple[CheckResult, ...] = ()
+    verdict: Verdict | None = None
+    changes: tuple[FileChange, ...] | None = None
+    findings: list[Finding] = []
+    denials: list[Denial] = []
+    cost_usd: float | None = None
+    tokens: Tokens = Tokens()
+    keeper: ProcessId | None = None
+    supervisor: ProcessId | None = None
+    # For when the keeper is killed too, and can no longer vouch for its descendants.
+    processes: list[ProcessId] = []
+
+    @property
+    def action(self) -> Action:
+        if self.state.is_live:
+            return Action.POLL
+        return Action.CONSUME if self.exit_code is Exit.OK else Action.ESCALATE
+
+    @property
+    def exit_code(self) -> Exit:
+        verified = self.verdict and self.verdict.judgement is Judgement.VERIFIED
+        if self.state is State.DONE and self.require_verified and not verified:
+            return Exit.NEEDS_PERSON
+        return self.state.exit_code
+
+
+class Event(Struct, frozen=True):
+    """One line of a run's log."""
+
+    number: int
+    at: float
+    kind: str  # step, said, call, pass, fail, note or state
+    text: str

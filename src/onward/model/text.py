@@ -1,0 +1,57 @@
+"""Making text from agents and programs safe and short enough to show."""
+
+import re
+import unicodedata
+
+_COLOUR_CODES = re.compile(r"\x1b\[[0-9;]*[mK]")
+# Control characters but tab and newline, marks that reorder a line, and lone surrogates.
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def harmless(text: str) -> str:
+    """Drop colours and spell out whatever else could steer a terminal."""
+    plain = without_colour(text).replace("\r\n", "\n")
+    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], plain)
+
+
+def without_colour(text: str) -> str:
+    return _COLOUR_CODES.sub("", text)
+
+
+def encodable(text: str) -> str:
+    """Replace lone surrogates, which JSON can spell but UTF-8 and SQLite refuse."""
+    return text.encode(errors="replace").decode()
+
+
+def one_line(text: str, limit: int = 100) -> str:
+    line = " ".join(text[: limit * 8].split())
+    return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def shorten(text: str, limit: int) -> str:
+    """Cut out the middle: output tends to open with the cause and close with the summary."""
+    if len(text) <= limit:
+        return text
+    head = limit // 4
+    return f"{text[:head]}\n[… {len(text) - limit} characters left out …]\n{text[head - limit :]}"
+
+
+def count(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def some(names: list[str], limit: int = 5) -> str:
+    rest = f" and {len(names) - limit} more" if len(names) > limit else ""
+    return ", ".join(names[:limit]) + rest
+
+
+def duration(seconds: float) -> str:
+    for unit, size in (("d", 86400), ("h", 3600), ("min", 60)):
+        if seconds >= 2 * size:
+            return f"{seconds // size:.0f} {unit}"
+    return f"{max(seconds, 0):.0f} s"
+
+
+def columns(text: str) -> int:
+    """How wide a terminal draws the text."""
+    return sum(2 if unicodedata.east_asian_width(letter) in "WF" else 1 for letter in text)
