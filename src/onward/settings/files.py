@@ -1,0 +1,86 @@
+"""The user's settings file and a repository's `.onward.toml`."""
+
+import re
+import tomllib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from onward.model.errors import OnwardError
+from onward.model.options import AgentName, AgentOptions, CommandLine, Options
+from onward.system.files import UnfitFileError, read_bounded
+
+MAX_BYTES = 1_000_000
+PROJECT_FILE = ".onward.toml"
+
+Settings = TypeVar("Settings", bound=Struct)
+
+
+class ProjectSettings(Struct, frozen=True, forbid_unknown_fields=True):
+    """A repository may suggest checks. It may never choose permissions, models or programs."""
+
+    checks: tuple[CommandLine, ...] = ()
+
+
+def read_user_settings(path: Path) -> Options:
+    return _read(path, Options)
+
+
+def read_project_settings(path: Path) -> ProjectSettings:
+    return _read(path, ProjectSettings)
+
+
+def find_project_file(folder: Path) -> Path | None:
+    """The nearest one from the folder up to the root of its repository."""
+    places = [folder, *folder.parents]
+    root = next((place for place in places if (place / ".git").exists()), folder)
+    files = (place / PROJECT_FILE for place in places[: places.index(root) + 1])
+    return next((file for file in files if file.exists()), None)
+
+
+def _read(path: Path, kind: type[Settings]) -> Settings:
+    try:
+        table = tomllib.loads(read_bounded(path, MAX_BYTES).decode("utf-8-sig"))
+        return msgspec.convert(_tidy(table), kind, strict=False)
+    except FileNotFoundError:
+        return kind()
+    except UnicodeDecodeError as error:
+        raise _broken(path, "it is not UTF-8", "Save it as UTF-8, as TOML requires.") from error
+    except (tomllib.TOMLDecodeError, UnfitFileError, RecursionError) as error:
+        hint = 'Write TOML, with straight quotes around text: checks = ["pytest -q"]'
+        raise _broken(path, str(error), hint) from error
+    except msgspec.ValidationError as error:
+        raise _invalid(path, kind, str(error)) from error
+
+
+def _tidy(table: dict[str, Any]) -> dict[str, Any]:
+    """Accept what people type for a flag's name, and one value where a list belongs."""
+    tidy: dict[str, Any] = {}
+    for spelled, value in table.items():
+        key = spelled.lower().replace("-", "_")
+        if key in tidy:
+            raise msgspec.ValidationError(f"`{key}` is set twice")
+        if isinstance(value, dict):
+            value = _tidy(value)
+        elif isinstance(value, str) and key in ("checks", "allow"):
+            value = [value]
+        elif isinstance(value, str) and key in ("agent", "permissions"):
+            value = value.strip().lower()
+        tidy[key] = value
+    return tidy
+
+
+def _invalid(path: Path, kind: type[Struct], complaint: str) -> OnwardError:
+    complaint = re.sub(r"`str` matching regex .*(?= - at)", "a command", complaint)
+    complaint = complaint.replace("Object contains unknown field", "unknown setting")
+    in_table = any(f"`$.{agent}" in complaint for agent in AgentName)
+    known: Iterable[str] = (AgentOptions if in_table else kind).__struct_fields__
+    hint = f"The settings allowed here are: {', '.join(known)}. See docs/settings.md."
+    return _broken(path, complaint.replace(" - at `$.", " at `"), hint)
+
+
+def _broken(path: Path, cause: str, hint: str) -> OnwardError:
+    return OnwardError("bad_settings", f"{path} cannot be used: {cause}.", hint)

@@ -1,0 +1,1 @@
+"""What Onward keeps: one SQLite file, and a folder for each run."""

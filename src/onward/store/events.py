@@ -1,0 +1,35 @@
+"""A run's log: numbered events, appended by its supervisor and read from an offset."""
+
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from onward.model.run import Event
+from onward.model.text import encodable
+from onward.system.files import Tail
+
+_NAME = "events.jsonl"
+
+
+class EventWriter:
+    def __init__(self, run_dir: Path) -> None:
+        self._file = (run_dir / _NAME).open("ab", buffering=0)
+        self._number = 0
+
+    def add(self, kind: str, text: str) -> None:
+        self._number += 1
+        event = Event(self._number, time.time(), kind, encodable(text))
+        self._file.write(msgspec.json.encode(event) + b"\n")
+
+
+class EventReader:
+    def __init__(self, run_dir: Path) -> None:
+        self._tail = Tail(run_dir / _NAME)
+
+    def new_events(self) -> Iterator[Event]:
+        for line in self._tail.lines():
+            with suppress(msgspec.DecodeError):  # torn by a full disk
+                yield msgspec.json.decode(line, type=Event)

@@ -1,0 +1,126 @@
+"""Tasks, runs and the messages that wait for them."""
+
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import NamedTuple, Self, TypeVar
+
+import msgspec
+
+from onward.model.errors import OnwardError
+from onward.model.run import ProcessId, Run, State
+from onward.model.task import Task
+from onward.store.database import Database
+from onward.system import locks
+from onward.system.home import Home
+
+Record = TypeVar("Record", Task, Run, ProcessId)
+
+
+class Message(NamedTuple):
+    """Something that a person told the agent. It waits until a step has delivered it."""
+
+    id: int
+    text: str
+    delivered: bool
+
+
+class Registry:
+    def __init__(self, home: Home) -> None:
+        self.home = home
+        self.database = Database(home.state / "onward.db")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.database.close()
+
+    def transaction(self) -> AbstractContextManager[None]:
+        return self.database.transaction()
+
+    def tasks(self) -> list[Task]:
+        return self._records(Task, "SELECT record FROM tasks")
+
+    def find_task(self, name: str) -> Task | None:
+        found = self._records(Task, "SELECT record FROM tasks WHERE name = ?", name)
+        return found[0] if found else None
+
+    def task(self, name: str) -> Task:
+        if task := self.find_task(name):
+            return task
+        from difflib import get_close_matches
+
+        close = get_close_matches(name[:100], [task.name for task in self.tasks()], n=1)
+        guess = f"Did you mean {close[0]}? " if close else ""
+        raise OnwardError(
+            "unknown_task",
+            f"There is no task named {name[:100]!r}.",
+            f"{guess}`onward status` lists the tasks.",
+        )
+
+    def save_task(self, task: Task) -> None:
+        self.database.query("REPLACE INTO tasks VALUES (?, ?)", task.name, _encode(task))
+
+    def run(self, run_id: str) -> Run:
+        """The run as it is now: `lost` if it was never ended and nobody holds its lock."""
+        run = self._stored_run(run_id)
+        if run.state.is_live and not locks.is_held(self.run_lock(run_id)):
+            run = self._stored_run(run_id)  # it may have ended between the two looks
+            if run.state.is_live:
+                run.state, run.doing = State.LOST, None
+        return run
+
+    def runs(self, task: Task) -> list[Run]:
+        """Oldest first."""
+        rows = self.database.query("SELECT id FROM runs WHERE task = ? ORDER BY id", task.id)
+        return [self.run(run_id) for (run_id,) in rows]
+
+    def keepers(self) -> list[ProcessId]:
+        sql = "SELECT json_extract(record, '$.keeper') AS keeper FROM runs WHERE keeper NOT NULL"
+        return self._records(ProcessId, sql)
+
+    def save_run(self, run: Run, task: Task) -> None:
+        self.database.query("REPLACE INTO runs VALUES (?, ?, ?)", run.id, task.id, _encode(run))
+
+    def run_lock(self, run_id: str) -> Path:
+        """Held for as long as the run is alive."""
+        return self.home.run_dir(run_id) / "alive.lock"
+
+    def task_lock(self, task: Task) -> Path:
+        """Held by whoever drives the task's session or runs its checks."""
+        return self.home.task_dir(task.id) / "task.lock"
+
+    def add_message(self, task: Task, text: str) -> None:
+        """Saying the same thing twice before it is delivered, as a retry does, says it once."""
+        if all(message.text != text for message in self.waiting_messages(task)):
+            self.database.query("INSERT INTO messages (task, text) VALUES (?, ?)", task.id, text)
+
+    def messages(self, task: Task) -> list[Message]:
+        sql = "SELECT id, text, delivered FROM messages WHERE task = ? ORDER BY id"
+        return [Message(*row) for row in self.database.query(sql, task.id)]
+
+    def waiting_messages(self, task: Task) -> list[Message]:
+        return [message for message in self.messages(task) if not message.delivered]
+
+    def mark_delivered(self, task: Task, last: Message) -> None:
+        sql = "UPDATE messages SET delivered = 1 WHERE task = ? AND id <= ?"
+        self.database.query(sql, task.id, last.id)
+
+    def is_trusted(self, file: Path, commands: tuple[str, ...]) -> bool:
+        sql = "SELECT 1 FROM trusted WHERE file = ? AND commands = ?"
+        return bool(self.database.query(sql, str(file), _encode(commands)))
+
+    def trust(self, file: Path, commands: tuple[str, ...]) -> None:
+        self.database.query("REPLACE INTO trusted VALUES (?, ?)", str(file), _encode(commands))
+
+    def _stored_run(self, run_id: str) -> Run:
+        return self._records(Run, "SELECT record FROM runs WHERE id = ?", run_id)[0]
+
+    def _records(self, kind: type[Record], sql: str, *values: object) -> list[Record]:
+        with self.database.explained():
+            rows = self.database.query(sql, *values)
+            return [msgspec.json.decode(record, type=kind) for (record,) in rows]
+
+
+def _encode(value: object) -> str:
+    return msgspec.json.encode(value).decode()

@@ -1,0 +1,1 @@
+"""Git, processes, files, locks and shell syntax: all that differs by system."""

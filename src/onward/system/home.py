@@ -1,0 +1,32 @@
+"""Where Onward keeps its own files."""
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+
+class Home(NamedTuple):
+    """Onward's folders, and the environment that agents and checks start from."""
+
+    state: Path
+    settings: Path
+    env: dict[str, str]
+
+    @classmethod
+    def current(cls) -> "Home":
+        env = dict(os.environ)
+        if chosen := env.get("ONWARD_HOME"):
+            return cls.at(Path(chosen).expanduser().absolute(), env)
+        from platformdirs import user_config_path, user_state_path
+
+        return cls(user_state_path("onward"), user_config_path("onward") / "config.toml", env)
+
+    @classmethod
+    def at(cls, folder: Path, env: dict[str, str]) -> "Home":
+        return cls(folder, folder / "config.toml", env | {"ONWARD_HOME": str(folder)})
+
+    def run_dir(self, run_id: str) -> Path:
+        return self.state / "runs" / run_id
+
+    def task_dir(self, task_id: str) -> Path:
+        return self.state / "tasks" / task_id

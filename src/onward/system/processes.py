@@ -1,0 +1,129 @@
+"""Finding and ending our own processes: by descent, pid and start time, never by name."""
+
+import contextlib
+import os
+import signal
+import time
+from collections.abc import Collection, Iterable
+from functools import cache
+from pathlib import Path
+
+from onward.model.run import ProcessId
+
+_PROC = Path("/proc")
+_HAS_PROC = (_PROC / "thread-self/children").exists()
+_KILL_PATIENCE = 5
+
+
+def identify(pid: int) -> ProcessId | None:
+    """None if there is no such process, or only its zombie."""
+    started = _started_by_proc(pid) if _HAS_PROC else _started_by_psutil(pid)
+    return ProcessId(pid, started) if started else None
+
+
+def is_alive(process: ProcessId) -> bool:
+    return identify(process.pid) == process
+
+
+def family(roots: Iterable[ProcessId], spare: Collection[ProcessId] = ()) -> list[ProcessId]:
+    """The roots that live and all their descendants, less the spared ones and theirs."""
+    found: dict[ProcessId, None] = {}
+    waiting = [root for root in roots if is_alive(root)]
+    while waiting:
+        process = waiting.pop()
+        if process not in found and process not in spare:
+            found[process] = None
+            waiting += filter(None, map(identify, _children(process.pid)))
+    return list(found)
+
+
+def command_line(process: ProcessId) -> str:
+    import psutil
+
+    try:
+        return " ".join(psutil.Process(process.pid).cmdline())
+    except psutil.Error:
+        return ""
+
+
+def send(process: ProcessId, number: signal.Signals) -> None:
+    with contextlib.suppress(ProcessLookupError, PermissionError), contextlib.ExitStack() as stack:
+        try:
+            # Opened before the identity is compared, so the pid cannot be reused in between.
+            handle = os.pidfd_open(process.pid)
+        except (AttributeError, OSError):
+            if is_alive(process):
+                os.kill(process.pid, number)
+            return
+        stack.callback(os.close, handle)
+        if is_alive(process):
+            signal.pidfd_send_signal(handle, number)
+
+
+def end_family(
+    roots: Iterable[ProcessId],
+    *,
+    grace: float,
+    spare: Collection[ProcessId] = (),
+    keep: Collection[ProcessId] = (),
+) -> None:
+    """Ask, then kill, walking the tree again until nobody is left: dying processes may fork.
+
+    Those in `keep` are not signalled, but their descendants are.
+    """
+    known = set(roots)
+    asked: set[ProcessId] = set()
+    kill_at = time.monotonic() + grace
+    while time.monotonic() < kill_at + _KILL_PATIENCE:
+        known = set(family(known, spare))
+        targets = known.difference(keep)
+        if not targets:
+            return
+        for process in targets:
+            if time.monotonic() >= kill_at:
+                send(process, signal.SIGKILL)
+            elif process not in asked:
+                send(process, signal.SIGTERM)
+                send(process, signal.SIGCONT)  # a suspended process cannot act on SIGTERM
+        asked |= targets
+        time.sleep(0.02)
+
+
+def _started_by_proc(pid: int) -> str | None:
+    """Ticks since boot: unlike psutil's start time, they do not move with the clock."""
+    try:
+        fields = (_PROC / f"{pid}/stat").read_bytes().rpartition(b")")[2].split()
+    except OSError:
+        return None
+    return None if fields[0] in b"ZX" else f"{_boot_id()}:{int(fields[19])}"
+
+
+@cache
+def _boot_id() -> str:
+    return (_PROC / "sys/kernel/random/boot_id").read_text().strip()
+
+
+def _started_by_psutil(pid: int) -> str | None:
+    import psutil
+
+    try:
+        process = psutil.Process(pid)
+        return None if process.status() == psutil.STATUS_ZOMBIE else str(process.create_time())
+    except psutil.Error:
+        return None
+
+
+def _children(pid: int) -> list[int]:
+    if not _HAS_PROC:
+        import psutil
+
+        try:
+            return [child.pid for child in psutil.Process(pid).children()]
+        except psutil.Error:
+            return []
+    children: list[int] = []
+    with contextlib.suppress(OSError):
+        for thread in (_PROC / f"{pid}/task").iterdir():
+            with contextlib.suppress(OSError):
+                children += map(int, (thread / "children").read_bytes().split())
+    return children

@@ -1,0 +1,155 @@
+"""The commands in a line of shell, and what the line's exit code says about each."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from onward.system.shell_syntax import Block, Chain, Pipeline, Simple, parse
+
+SHELLS = frozenset({"sh", "bash", "zsh", "dash", "ksh"})
+_MAX_NESTING = 5
+# After one of these, a later command may never run or may not be what its name says.
+_DERAILING = frozenset({"exit", "return", "exec", "trap", "alias", "eval"})
+_FUNCTION = re.compile(r"\w\s*\(\s*\)\s*[{(]|\bfunction\s+\w+\s*\{")
+
+
+class Command(Struct, frozen=True):
+    words: tuple[str, ...]
+    assignments: tuple[str, ...]
+    text: str
+    writes: tuple[str, ...]  # where its output is redirected
+    cwd: str | None  # None after a `cd` that cannot be followed
+    proven_by_success: bool  # if the line exits 0, this ran and exited 0
+    sets_exit_code: bool  # if this runs and fails, its exit code is the line's
+    background: bool
+
+
+class _Shell(Struct):
+    """What earlier commands of the same shell have changed."""
+
+    cwd: str | None
+    pipefail: bool = False
+    errexit: bool = False
+    derailed: bool = False
+    nesting: int = 0
+
+
+class _Place(Struct, frozen=True):
+    """What a command's surroundings do to its exit code and its output."""
+
+    proven: bool = True
+    sets_exit_code: bool = True
+    background: bool = False
+    writes: tuple[str, ...] = ()
+
+
+def commands(line: str, cwd: str | None = ".") -> list[Command] | None:
+    """Every command in the order typed, those inside `bash -c` too. None if it is unreadable."""
+    chains = parse(line)
+    if chains is None:
+        return None
+    return list(_chains(chains, _Shell(cwd, derailed=bool(_FUNCTION.search(line))), _Place()))
+
+
+def script_of(words: tuple[str, ...] | list[str]) -> str | None:
+    """The SCRIPT of `bash -c SCRIPT` and its relatives."""
+    if len(words) < 3 or posixpath.basename(words[0]) not in SHELLS:
+        return None
+    for flag, script in pairwise(words[1:]):
+        if re.fullmatch(r"-[a-z]*c[a-z]*", flag):
+            return script
+        if not flag.startswith("-") and flag != "pipefail":
+            break
+    return None
+
+
+def resolve(cwd: str | None, path: str) -> str | None:
+    """Where a typed path leads, as far as that can be told without running anything."""
+    if re.search(r"[$`*?]|^~|^-$", path) or (cwd is None and not path.startswith("/")):
+        return None
+    return posixpath.normpath(posixpath.join(cwd or "/", path))
+
+
+def _chains(chains: list[Chain], shell: _Shell, place: _Place) -> Iterator[Command]:
+    for chain in chains:
+        ends_on_failure = shell.errexit and len(chain.pipelines) == 1
+        counts = (chain is chains[-1] or ends_on_failure) and not chain.background
+        for index, pipeline in enumerate(chain.pipelines):
+            rescued = any(later.after == "||" for later in chain.pipelines[index + 1 :])
+            visible = counts and not rescued and not pipeline.negated
+            here = replace(
+                place,
+                proven=place.proven and visible and pipeline.after != "||",
+                sets_exit_code=place.sets_exit_code and visible,
+                background=place.background or chain.background,
+            )
+            yield from _pipeline(pipeline, shell, here)
+
+
+def _pipeline(pipeline: Pipeline, shell: _Shell, place: _Place) -> Iterator[Command]:
+    for stage in pipeline.stages:
+        visible = shell.pipefail or stage is pipeline.stages[-1]
+        here = replace(place, writes=(*place.writes, *stage.writes))
+        here = here if visible else replace(here, proven=False, sets_exit_code=False)
+        own_shell = shell if len(pipeline.stages) == 1 else replace(shell)
+        if isinstance(stage, Block):
+            yield from _block(stage, own_shell, here)
+        else:
+            yield from _simple(stage, own_shell, here)
+
+
+def _block(block: Block, shell: _Shell, place: _Place) -> Iterator[Command]:
+    if block.unsure:
+        place = replace(place, proven=False, sets_exit_code=False)
+    inner = replace(shell, errexit=False)  # bash ignores `set -e` in a block that is tested
+    yield from _chains(block.chains, inner, place)
+    if not block.subshell:
+        shell.cwd = None if block.unsure and inner.cwd != shell.cwd else inner.cwd
+        shell.derailed |= inner.derailed
+        shell.pipefail &= inner.pipefail
+
+
+def _simple(simple: Simple, shell: _Shell, place: _Place) -> Iterator[Command]:
+    if shell.derailed:
+        place = replace(place, proven=False, sets_exit_code=False)
+    script = script_of(simple.words) if shell.nesting < _MAX_NESTING else None
+    if script and (chains := parse(script)):
+        inner = _Shell(
+            shell.cwd, derailed=bool(_FUNCTION.search(script)), nesting=shell.nesting + 1
+        )
+        _set_options(inner, simple.words[1 : simple.words.index(script)])
+        yield from _chains(chains, inner, place)
+        return
+    yield Command(
+        words=tuple(simple.words),
+        assignments=tuple(simple.assignments),
+        text=simple.text,
+        writes=place.writes,
+        cwd=shell.cwd,
+        proven_by_success=place.proven,
+        sets_exit_code=place.sets_exit_code,
+        background=place.background,
+    )
+    _take_effect(simple.words, shell)
+
+
+def _take_effect(words: list[str], shell: _Shell) -> None:
+    name, *arguments = words or [""]
+    if name in ("cd", "pushd", "popd"):
+        shell.cwd = resolve(shell.cwd, arguments[-1]) if arguments else None
+    elif name == "set":
+        _set_options(shell, arguments)
+    elif name in _DERAILING and arguments != ["1"]:  # as in `cd app || exit 1`
+        shell.derailed = True
+
+
+def _set_options(shell: _Shell, flags: list[str]) -> None:
+    for previous, flag in pairwise(["", *flags]):
+        if flag == "pipefail":
+            shell.pipefail = previous.startswith("-")
+        elif re.fullmatch(r"[+-][a-z]*e[a-z]*", flag):
+            shell.errexit = flag.startswith("-")

@@ -1,0 +1,61 @@
+"""Sleeping until a file changes or a process ends."""
+
+import contextlib
+import os
+import select
+import sys
+from pathlib import Path
+from typing import Self
+
+# Where the system cannot wake us (macOS, or inotify's limit is reached), we look this often.
+POLL_SECONDS = 0.05
+
+
+class Wakeups:
+    """`wait` may return early, so callers look at what they wait for and call again."""
+
+    def __init__(self) -> None:
+        self._poller = select.poll()
+        self._processes: list[int] = []
+        self._must_poll = False
+        self._inotify = None
+        if sys.platform == "linux":
+            from inotify_simple import INotify
+
+            with contextlib.suppress(OSError):
+                self._inotify = INotify()
+                self._poller.register(self._inotify, select.POLLIN)
+
+    def on_change(self, path: Path) -> None:
+        """Wake when this file, or one directly in this folder, is written to or made."""
+        if self._inotify is None:
+            self._must_poll = True
+            return
+        from inotify_simple import flags
+
+        try:
+            self._inotify.add_watch(path, flags.MODIFY | flags.CLOSE_WRITE | flags.CREATE)
+        except OSError:
+            self._must_poll = True
+
+    def on_exit(self, pid: int) -> None:
+        try:
+            self._processes.append(os.pidfd_open(pid))
+        except (AttributeError, OSError):
+            self._must_poll = True
+        else:
+            self._poller.register(self._processes[-1], select.POLLIN)
+
+    def wait(self, seconds: float) -> None:
+        self._poller.poll(1000 * max(0, min(seconds, POLL_SECONDS) if self._must_poll else seconds))
+        if self._inotify:
+            self._inotify.read(timeout=0)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for descriptor in self._processes:
+            os.close(descriptor)
+        if self._inotify:
+            self._inotify.close()
