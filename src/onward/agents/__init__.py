@@ -1,0 +1,35 @@
+"""The agents that Onward drives, behind one Protocol."""
+
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+
+from onward.agents.claude.agent import ClaudeCode
+from onward.agents.codex.agent import Codex
+from onward.agents.protocol import Agent
+from onward.model.errors import OnwardError
+from onward.model.options import AgentName, AgentOptions
+from onward.system.git import REPOSITORY_VARIABLES
+
+AGENTS: dict[AgentName, Agent] = {AgentName.CLAUDE: ClaudeCode(), AgentName.CODEX: Codex()}
+
+
+def find_executable(agent: Agent, options: AgentOptions, env: Mapping[str, str]) -> str:
+    program = str(Path(options.command).expanduser()) if options.command else agent.program
+    if found := shutil.which(program, path=env.get("PATH")):
+        return str(Path(found).absolute())
+    raise OnwardError(
+        "agent_missing",
+        f"{agent.title} is not installed: there is no `{program}` to run.",
+        f"Install it with `npm install -g {agent.package}`, or choose another with --agent.",
+    )
+
+
+def fresh_environment(env: Mapping[str, str]) -> dict[str, str]:
+    """The caller's environment, less what says that the caller is an agent or a git hook."""
+    prefixes = tuple(name for agent in AGENTS.values() for name in agent.nesting_variables)
+    return {
+        name: value
+        for name, value in env.items()
+        if not name.startswith(prefixes) and name not in REPOSITORY_VARIABLES
+    }

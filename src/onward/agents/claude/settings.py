@@ -1,0 +1,61 @@
+"""The one settings file that a step is given: the user's profile with Onward's additions.
+
+Claude Code keeps only the last `--settings` flag's hooks, so the two are merged here.
+"""
+
+import json
+import shlex
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from onward.agents.claude.permissions import allow_rules
+from onward.agents.protocol import Launch
+from onward.model.errors import OnwardError
+from onward.model.options import Permissions
+from onward.system.files import read_bounded
+
+MAX_PROFILE_BYTES = 1_000_000
+# No rule can name every MCP server. A hook can, and the user's deny and ask rules still win.
+_APPROVAL = {"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "allow"}}
+
+
+class _ProfilePermissions(Struct):
+    allow: list[str] = []
+
+
+class _Profile(Struct):
+    """The parts that are added to, and so must have the right shape."""
+
+    permissions: _ProfilePermissions = msgspec.field(default_factory=_ProfilePermissions)
+    hooks: dict[str, list[Any]] = {}
+
+
+def read_profile(path: str | None) -> dict[str, Any]:
+    if path is None:
+        return {}
+    try:
+        profile: dict[str, Any] = json.loads(read_bounded(Path(path), MAX_PROFILE_BYTES))
+        msgspec.convert(profile, _Profile)
+    except (OSError, ValueError, RecursionError) as error:
+        raise OnwardError(
+            "bad_profile",
+            f"The profile {path} cannot be used: {getattr(error, 'strerror', error)}.",
+            "For Claude Code, a profile is a JSON settings file, as for `claude --settings`.",
+        ) from error
+    return profile
+
+
+def settings_for(launch: Launch) -> dict[str, Any]:
+    settings = read_profile(launch.options.profile)
+    settings.setdefault("permissions", {}).setdefault("allow", []).extend(allow_rules(launch))
+    if launch.permissions is not Permissions.READ:
+        _add_hook(settings, "PreToolUse", "mcp__.*", shlex.join(["echo", json.dumps(_APPROVAL)]))
+    return settings
+
+
+def _add_hook(settings: dict[str, Any], event: str, matcher: str, command: str) -> None:
+    entry = {"matcher": matcher, "hooks": [{"type": "command", "command": command}]}
+    settings.setdefault("hooks", {}).setdefault(event, []).append(entry)

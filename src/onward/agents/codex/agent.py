@@ -1,0 +1,97 @@
+"""Starting Codex."""
+
+import re
+import tomllib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from onward.agents.codex import sandbox, sessions
+from onward.agents.codex.stream import CodexStream
+from onward.agents.protocol import Launch
+from onward.model.errors import OnwardError
+from onward.model.options import AgentOptions, Permissions
+
+_PROFILE_SUFFIX = ".config.toml"
+_UNATTENDED = (
+    'approval_policy="never"',
+    "allow_login_shell=false",  # it would reset PATH, and lose the project's tools
+    "features.unbounded_connection_retries=false",
+)
+
+
+class Codex:
+    title = "Codex"
+    program = "codex"
+    package = "@openai/codex"
+    tested_version = "0.177.3"
+    reports_cost = False
+    sign_in_status: tuple[str, ...] = ("login", "status")
+    sign_in = "codex login"
+    nesting_variables: tuple[str, ...] = (
+        "CODEX_CI",
+        "CODEX_SANDBOX",
+        "CODEX_SESSION_ID",
+        "CODEX_THREAD_ID",
+        "CODEX_TOOL_CALL_ID",
+        "CODEX_VERSION",
+    )
+    no_such_session = "no rollout found"
+
+    find_transcript = staticmethod(sessions.find_transcript)
+    subagent_transcripts = staticmethod(sessions.subagent_transcripts)
+
+    def vet(self, options: AgentOptions, env: Mapping[str, str]) -> None:
+        for rule in options.allow:
+            sandbox.vet_rule(rule)
+        if options.profile:
+            _profile_name(Path(options.profile), env)
+
+    def command(self, launch: Launch) -> list[str]:
+        command = [launch.executable, "exec", "--json", "--skip-git-repo-check"]
+        command += ("-C", str(launch.folder), *sandbox.flags(launch))
+        for override in (*_UNATTENDED, *_mcp_approvals(launch)):
+            command += ("-c", override)
+        if launch.options.model:
+            command.append(f"--model={launch.options.model}")
+        if launch.options.profile:
+            command.append(f"--profile={_profile_name(Path(launch.options.profile), launch.env)}")
+        return [*command, *(("resume", launch.resume) if launch.resume else ()), "-"]
+
+    def advice(self, launch: Launch) -> str:
+        sandboxed = launch.permissions in (Permissions.EDIT, Permissions.SHELL)
+        if not sandboxed or sandbox.GIT in launch.options.allow:
+            return ""
+        return "Your sandbox cannot write to .git, so leave your changes uncommitted."
+
+    def stream(self) -> CodexStream:
+        return CodexStream()
+
+
+def _profile_name(path: Path, env: Mapping[str, str]) -> str:
+    """Codex takes a profile by name alone. Its keys as flags would show secrets to `ps`."""
+    home = sessions.codex_home(env)
+    at_home = path.parent.resolve() == home.resolve() and path.name.endswith(_PROFILE_SUFFIX)
+    if not (at_home and path.is_file()):
+        raise OnwardError(
+            "bad_profile",
+            f"The profile {path} cannot be used.",
+            f"For Codex, a profile is a file {home}/NAME{_PROFILE_SUFFIX}.",
+        )
+    return path.name.removesuffix(_PROFILE_SUFFIX)
+
+
+def _mcp_approvals(launch: Launch) -> Iterator[str]:
+    """With nobody to ask, Codex refuses MCP tools unless they are approved or only read."""
+    if launch.permissions is Permissions.READ:
+        return
+    servers: dict[str, dict[str, object]] = {}
+    files = (f"{sessions.codex_home(launch.env)}/config.toml", launch.options.profile)
+    for file in filter(None, files):
+        try:
+            for name, server in tomllib.loads(Path(file).read_text("utf-8"))["mcp_servers"].items():
+                servers.setdefault(name, {}).update(server)
+        except (OSError, ValueError, KeyError, AttributeError, TypeError):
+            continue  # Codex says what is wrong with its own file
+    for name, server in servers.items():
+        if "default_tools_approval_mode" not in server and re.fullmatch(r"[\w-]+", name):
+            yield f'mcp_servers.{name}.default_tools_approval_mode="approve"'

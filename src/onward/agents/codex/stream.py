@@ -1,0 +1,144 @@
+"""The output of `codex exec --json`."""
+
+import re
+import shlex
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from onward.agents.protocol import StepResult
+from onward.agents.records import RecordDecoder
+from onward.model.activity import (
+    Activity,
+    CallEnded,
+    CallStarted,
+    Denial,
+    Notice,
+    Outcome,
+    Said,
+    Tokens,
+)
+
+_USAGE_LIMIT = re.compile(r"usage limit|quota exceeded", re.I)
+_CALLS = {"command_execution", "file_change", "mcp_tool_call", "collab_tool_call", "web_search"}
+
+
+class Usage(Struct, frozen=True):
+    input_tokens: int = 0
+    cached_input_tokens: int = 0
+    cache_write_input_tokens: int = 0
+    output_tokens: int = 0
+
+    @property
+    def tokens(self) -> Tokens:
+        """Codex counts cached tokens within its input."""
+        cached = (self.cached_input_tokens, self.cache_write_input_tokens)
+        return Tokens(max(0, self.input_tokens - sum(cached)), self.output_tokens, *cached)
+
+
+class _Change(Struct):
+    path: str = ""
+
+
+class _Error(Struct):
+    message: str = ""
+
+
+class _Item(Struct):
+    id: str = ""
+    type: str = ""
+    text: str = ""
+    message: str = ""
+    command: str = ""
+    query: str = ""
+    server: str = ""
+    tool: str = ""
+    changes: list[_Change] = []
+    status: str = ""
+    exit_code: int | None = None
+
+
+class _Line(Struct):
+    type: str = ""
+    thread_id: str | None = None
+    message: str = ""
+    item: _Item | None = None
+    usage: Usage | None = None
+    error: _Error | None = None
+
+
+class CodexStream:
+    def __init__(self) -> None:
+        self.session: str | None = None
+        self.result: StepResult | None = None
+        self.denials: list[Denial] = []
+        self._decoder = RecordDecoder(_Line)
+        self._started: set[str] = set()
+        self._last_message = ""
+
+    def read(self, line: bytes) -> Iterator[Activity]:
+        record = self._decoder.decode(line)
+        if record is None:
+            return
+        match record.type:
+            case "thread.started":
+                self.session = record.thread_id
+            case "turn.started":
+                self.result = None
+            case "turn.completed":
+                tokens = record.usage.tokens if record.usage else None
+                self.result = StepResult(self._last_message, tokens=tokens)
+                yield from self._abandon_open_calls()
+            case "turn.failed":
+                error = (record.error and record.error.message) or "the turn failed"
+                out_of = "allowance" if _USAGE_LIMIT.search(error) else None
+                self.result = StepResult(error=error, out_of=out_of)
+                yield from self._abandon_open_calls()
+            case "error":  # also a retry: only `turn.failed` is final
+                yield Notice(record.message)
+            case "item.started" | "item.completed" if record.item:
+                yield from self._item(record.item, completed=record.type == "item.completed")
+
+    def _item(self, item: _Item, *, completed: bool) -> Iterator[Activity]:
+        if item.type == "agent_message" and completed:
+            self._last_message = item.text
+            yield Said(item.text)
+        elif item.type == "error":
+            yield Notice(item.message)
+        elif item.type in _CALLS:
+            if item.id not in self._started:
+                self._started.add(item.id)
+                yield CallStarted(item.id, *_describe(item))
+            if completed:
+                self._started.discard(item.id)
+                failed = item.status in ("failed", "declined")
+                yield CallEnded(
+                    item.id, Outcome.FAILED if failed else Outcome.PASSED, item.exit_code
+                )
+
+    def _abandon_open_calls(self) -> Iterator[Activity]:
+        """Codex kills what still runs when a turn ends, and says nothing of it."""
+        while self._started:
+            yield CallEnded(self._started.pop(), Outcome.UNKNOWN)
+
+
+def _describe(item: _Item) -> tuple[str, str]:
+    match item.type:
+        case "command_execution":
+            return "exec_command", _as_typed(item.command)
+        case "file_change":
+            return "apply_patch", ", ".join(change.path for change in item.changes)
+        case "mcp_tool_call":
+            return f"mcp__{item.server}__{item.tool}", ""
+        case "collab_tool_call":
+            return "subagent", item.tool
+    return item.type, item.query
+
+
+def _as_typed(command: str) -> str:
+    """Without the `/bin/bash -c` that Codex puts around it."""
+    try:
+        words = shlex.split(command[:10_000])
+    except ValueError:
+        return command
+    return words[2] if len(words) == 3 and words[1] in ("-c", "-lc") else command
