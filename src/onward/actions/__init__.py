@@ -1,0 +1,1 @@
+"""One file for each verb. Actions are synchronous and never print or prompt."""

@@ -1,0 +1,35 @@
+"""`check`: judge a task again, on its folder as it is now."""
+
+import time
+from pathlib import Path
+
+from onward.actions.choices import Choices, apply_choices
+from onward.actions.starting import busy, task_lock, usable_folder
+from onward.actions.status import Inspector
+from onward.evidence.examiner import CheckProgress, Examiner
+from onward.model.report import Report
+from onward.model.run import State
+from onward.store.registry import Registry
+from onward.system.home import Home
+
+
+def check_task(home: Home, name: str, choices: Choices, progress: CheckProgress) -> Report:
+    """No agent is started. A finished run becomes `done` or `rejected` by the new verdict."""
+    with Registry(home) as registry:
+        task = registry.task(name)
+        if registry.run(task.run).state.is_live:
+            raise busy(task)
+        with task_lock(registry, task):
+            task = registry.task(name)
+            run = registry.run(task.run)
+            usable_folder(Path(task.folder))
+            apply_choices(task, choices)
+            examiner = Examiner(home, task, progress)
+            run.verdict = examiner.judge(run.receipt, home.run_dir(run.id) / "recheck")
+            run.changes, run.updated = examiner.changes(), time.time()
+            if run.state in (State.DONE, State.REJECTED):
+                run.state = State.REJECTED if run.verdict.judgement.rejects else State.DONE
+            with registry.transaction():
+                registry.save_run(run, task)
+                registry.save_task(task)
+        return Inspector(registry).report(task, run, just_judged=True)

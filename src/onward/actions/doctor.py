@@ -1,0 +1,119 @@
+"""`doctor`: what is missing on this machine, and how to get it."""
+
+import re
+import subprocess
+import tempfile
+from collections.abc import Callable, Iterator
+from typing import Literal
+
+from msgspec import Struct
+
+from onward.agents import AGENTS, find_executable, fresh_environment
+from onward.agents.protocol import Agent
+from onward.model.errors import OnwardError, explain
+from onward.model.options import AgentName, AgentOptions, Options
+from onward.model.text import count, one_line
+from onward.settings.files import read_user_settings
+from onward.store.registry import Registry
+from onward.system.home import Home
+
+MINIMUM_GIT = (2, 31)  # for `rev-parse --path-format`
+
+
+class Diagnosis(Struct):
+    name: str
+    level: Literal["ok", "warning", "error"]
+    message: str
+    hint: str = ""
+
+
+class Health(Struct):
+    ok: bool
+    checks: list[Diagnosis]
+
+
+def examine_machine(home: Home) -> Health:
+    settings = _attempt("settings", lambda: _settings(home))
+    options = read_user_settings(home.settings) if settings.level == "ok" else Options()
+    found = [
+        _attempt("git", lambda: _git(home)),
+        _attempt("state", lambda: _state(home)),
+        settings,
+        *_agents(home, options),
+    ]
+    return Health(all(each.level != "error" for each in found), found)
+
+
+def _attempt(name: str, examine: Callable[[], str]) -> Diagnosis:
+    try:
+        return Diagnosis(name, "ok", examine())
+    except (OnwardError, OSError) as error:
+        problem = explain(error)
+        return Diagnosis(name, "error", problem.message, problem.hint)
+
+
+def _git(home: Home) -> str:
+    version = _output(home, "git", "--version") or ""
+    if tuple(map(int, re.findall(r"\d+", version)[:2])) < MINIMUM_GIT:
+        hint = "Install git {}.{} or newer with your system's package manager.".format(*MINIMUM_GIT)
+        raise OnwardError("git", f"{version} is too old." if version else "git is missing.", hint)
+    return version
+
+
+def _state(home: Home) -> str:
+    with Registry(home) as registry:
+        registry.database.verify()
+        tempfile.TemporaryFile(dir=home.state).close()
+        return f"{home.state} ({count(len(registry.tasks()), 'task')})"
+
+
+def _settings(home: Home) -> str:
+    read_user_settings(home.settings)
+    return f"{home.settings}{'' if home.settings.exists() else ' (none; the defaults apply)'}"
+
+
+def _agents(home: Home, options: Options) -> Iterator[Diagnosis]:
+    """One working agent is enough."""
+    found = [_agent(home, name, getattr(options, name)) for name in AgentName]
+    for diagnosis in found:
+        if diagnosis.level == "error" and any(each.level != "error" for each in found):
+            diagnosis.level = "warning"
+    yield from found
+
+
+def _agent(home: Home, name: AgentName, options: AgentOptions) -> Diagnosis:
+    agent = AGENTS[name]
+    diagnosis = _attempt(name, lambda: _version(home, agent, options))
+    if diagnosis.level == "ok":
+        executable = find_executable(agent, options, home.env)
+        if _output(home, executable, *agent.sign_in_status) is None:
+            hint = f"Run `{agent.sign_in}`, unless you use a model provider of your own."
+            return Diagnosis(name, "warning", f"{diagnosis.message}, not signed in", hint)
+    return diagnosis
+
+
+def _version(home: Home, agent: Agent, options: AgentOptions) -> str:
+    executable = find_executable(agent, options, home.env)
+    agent.vet(options, home.env)
+    version = _output(home, executable, "--version")
+    if version is None:
+        hint = f"Install it again with `npm install -g {agent.package}`."
+        raise OnwardError("agent_broken", f"`{executable} --version` fails.", hint)
+    tested = "" if agent.tested_version in version else f" (tested with {agent.tested_version})"
+    return one_line(version) + tested
+
+
+def _output(home: Home, *command: str) -> str | None:
+    """None if the command fails."""
+    try:
+        done = subprocess.run(
+            command,
+            env=fresh_environment(home.env),
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=20,
+            check=True,
+        )
+    except (OSError, subprocess.SubprocessError):
+        return None
+    return done.stdout.decode(errors="replace").strip()

@@ -1,0 +1,57 @@
+"""`run`: give a task to an agent."""
+
+import os
+from itertools import count
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from onward.actions.choices import Choices, apply_choices, vet_prompt
+from onward.actions.starting import admission, busy, require_same_folder, start_run, usable_folder
+from onward.actions.trust import project_checks
+from onward.model.report import Report
+from onward.model.task import Task, default_handoff_dir, name_for, require_valid_name
+from onward.model.text import one_line
+from onward.runs.reports import build_report
+from onward.settings.files import read_user_settings
+from onward.store.registry import Registry
+from onward.system.home import Home
+
+
+def run_task(home: Home, prompt: str, name: str | None, choices: Choices) -> Report:
+    """Start a run and return at once. A name that this folder has used resumes that task."""
+    vet_prompt(prompt)
+    folder = usable_folder(choices.folder or Path.cwd())
+    with Registry(home) as registry, admission(registry):
+        if name is None:
+            name = _free_name(registry, prompt)
+        require_valid_name(name)
+        if task := registry.find_task(name):
+            require_same_folder(task, folder)
+            if registry.run(task.run).state.is_live:
+                raise busy(task)
+        else:
+            task = _new_task(registry, name, folder, choices)
+        task.description = task.description or one_line(prompt)
+        apply_choices(task, choices)
+        return build_report(task, start_run(registry, task, prompt, baseline=choices.baseline))
+
+
+def _new_task(registry: Registry, name: str, folder: Path, choices: Choices) -> Task:
+    options = read_user_settings(registry.home.settings)
+    if choices.checks is None:
+        options = replace(options, checks=project_checks(registry, folder) or options.checks)
+    return Task(
+        name=name,
+        id=os.urandom(6).hex(),
+        folder=str(folder),
+        handoff_dir=default_handoff_dir(str(folder), name),
+        description="",
+        options=options,
+    )
+
+
+def _free_name(registry: Registry, prompt: str) -> str:
+    stem = name_for(prompt)
+    names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
+    return next(name for name in names if registry.find_task(name) is None)

@@ -1,0 +1,141 @@
+"""What `run` and `continue` share: vetting a task, and starting its supervisor."""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from pathlib import Path
+
+from onward.agents import AGENTS, find_executable
+from onward.model.errors import OnwardError
+from onward.model.run import Run, State
+from onward.model.task import Task
+from onward.model.text import some
+from onward.model.verdict import Finding
+from onward.runs import handoff_dir
+from onward.runs.launch import launch_supervisor
+from onward.runs.leftovers import end_processes
+from onward.store.registry import Registry
+from onward.system import locks
+from onward.system.git import current_branch
+
+# A supervisor frees the task's lock a moment after it has recorded its ending.
+_HANDOVER_SECONDS = 2
+
+
+class FolderMissingError(OnwardError):
+    def __init__(self, folder: Path) -> None:
+        super().__init__(
+            "folder_missing",
+            f"The folder {folder} does not exist.",
+            "Create it, or name another with -C.",
+        )
+        self.folder = folder
+
+
+def usable_folder(path: Path) -> Path:
+    folder = path.expanduser().resolve()
+    if not folder.exists():
+        raise FolderMissingError(folder)
+    if not (folder.is_dir() and os.access(folder, os.R_OK | os.W_OK | os.X_OK)):
+        message = f"{folder} is not a folder that you can write to."
+        raise OnwardError("folder_unusable", message, "Name another with -C.")
+    return folder
+
+
+def require_same_folder(task: Task, folder: Path) -> None:
+    if str(folder) != task.folder:
+        raise OnwardError(
+            "task_conflict",
+            f"The task {task.name} belongs to another folder, {task.folder}.",
+            f"Choose another name with --task, or go on there with `onward continue {task.name}`.",
+        )
+
+
+def busy(task: Task) -> OnwardError:
+    return OnwardError(
+        "task_busy",
+        f"The task {task.name} is busy with its run {task.run}.",
+        f"Follow it with `onward watch {task.name}`, or end it with `onward stop {task.name}`.",
+    )
+
+
+@contextmanager
+def task_lock(registry: Registry, task: Task) -> Iterator[int]:
+    lock = locks.acquire(registry.task_lock(task), _HANDOVER_SECONDS)
+    if lock is None:
+        raise busy(registry.task(task.name))
+    try:
+        yield lock
+    finally:
+        os.close(lock)
+
+
+def admission(registry: Registry) -> AbstractContextManager[None]:
+    """Held from looking at the tasks to starting one, so that racing callers take turns."""
+    return locks.holding(registry.home.state / "admission.lock")
+
+
+def start_run(registry: Registry, task: Task, prompt: str | None, *, baseline: bool) -> Run:
+    """The caller holds the admission lock. Nothing is stored until all has been vetted."""
+    folder = usable_folder(Path(task.folder))
+    run = _new_run(registry, task, baseline=baseline)
+    handoff_dir.prepare(task)
+    with task_lock(registry, task) as held, ExitStack() as stack:
+        if task.run:
+            _take_over(registry, task, registry.run(task.run))
+        alive = locks.acquire(registry.run_lock(run.id))
+        assert alive is not None, "nobody else knows the run yet"
+        stack.callback(os.close, alive)
+        task.run, task.branch = run.id, current_branch(folder)
+        with registry.transaction():
+            if prompt is not None:
+                registry.add_message(task, prompt)
+            registry.save_run(run, task)
+            registry.save_task(task)
+        launch_supervisor(registry.home, run.id, [held, alive])
+    return run
+
+
+def _new_run(registry: Registry, task: Task, *, baseline: bool) -> Run:
+    agent, options, now = AGENTS[task.options.agent], task.options, time.time()
+    executable = find_executable(agent, options.for_agent, registry.home.env)
+    agent.vet(options.for_agent, registry.home.env)
+    return Run(
+        id=f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime(now))}-{os.urandom(3).hex()}",
+        task=task.name,
+        executable=executable,
+        started=now,
+        updated=now,
+        wants_baseline=baseline,
+        require_verified=options.require_verified,
+        findings=_neighbours(registry, task),
+    )
+
+
+def _take_over(registry: Registry, task: Task, previous: Run) -> None:
+    if previous.state is State.LOST:
+        end_processes(registry, previous)  # its agent may still be writing to the session
+    elif previous.state is State.DONE:
+        task.base_tree = None
+
+
+def _neighbours(registry: Registry, task: Task) -> list[Finding]:
+    """Refuse a handoff directory that a live run uses, and warn of a shared folder."""
+    near = [
+        other
+        for other in registry.tasks()
+        if other.id != task.id
+        and (other.folder == task.folder or other.handoff_dir == task.handoff_dir)
+        and registry.run(other.run).state.is_live
+    ]
+    for other in near:
+        if other.handoff_dir == task.handoff_dir:
+            message = f"The task {other.name} is using {task.handoff_dir} now."
+            raise OnwardError("handoff_dir", message, "Choose another with --handoff-dir.")
+    message = (
+        f"Also running in this folder: {some([other.name for other in near])}. Their edits mix "
+        "with this task's, in its diff and its checks. Give each task its own checkout with "
+        "`git worktree add` and -C; Onward has no --worktree flag to do that for you yet."
+    )
+    return [Finding("shared_folder", message)] if near else []

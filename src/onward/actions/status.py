@@ -1,0 +1,70 @@
+"""`status`: what each task's latest run says, and what has happened to it since."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from onward.evidence.trees import task_trees
+from onward.model.errors import Exit
+from onward.model.report import Report
+from onward.model.run import Run
+from onward.model.task import Task
+from onward.model.text import count
+from onward.model.verdict import Finding
+from onward.runs.leftovers import run_processes
+from onward.runs.reports import build_report
+from onward.store.registry import Registry
+from onward.system.home import Home
+
+_URGENCY = (Exit.NEEDS_PERSON, Exit.DID_NOT_HOLD, Exit.ERROR, Exit.RUNNING, Exit.OK)
+
+
+def task_status(home: Home, name: str) -> Report:
+    with Registry(home) as registry:
+        task = registry.task(name)
+        return Inspector(registry).report(task, registry.run(task.run))
+
+
+def all_statuses(home: Home) -> list[Report]:
+    """Those that need a person first, then the newest."""
+    with Registry(home) as registry:
+        inspector = Inspector(registry)
+        reports = [inspector.report(task, registry.run(task.run)) for task in registry.tasks()]
+    reports.sort(key=lambda report: report.updated, reverse=True)
+    return sorted(reports, key=lambda report: _URGENCY.index(report.exit_code))
+
+
+class Inspector:
+    """Holds reports against the machine as it is now, reading each folder once."""
+
+    def __init__(self, registry: Registry) -> None:
+        self._registry = registry
+        self._trees: dict[tuple[str, str], str | None] = {}
+
+    def report(self, task: Task, run: Run, *, just_judged: bool = False) -> Report:
+        if run.state.is_live:
+            return build_report(task, run)
+        noticed = [*self._left_behind(task, run), *([] if just_judged else self._drift(task, run))]
+        return build_report(task, run, noticed)
+
+    def _left_behind(self, task: Task, run: Run) -> Iterator[Finding]:
+        if living := run_processes(self._registry, run):
+            number = count(len(living), "process", "processes")
+            yield Finding("left_running", f"{number} left running: `onward stop {task.name}`")
+        if run.steps and (waiting := self._registry.waiting_messages(task)):
+            number = count(len(waiting), "message")
+            yield Finding("undelivered", f"{number} of yours will go with the next `continue`.")
+
+    def _drift(self, task: Task, run: Run) -> Iterator[Finding]:
+        if not Path(task.folder).is_dir():
+            yield Finding("folder_missing", f"The folder {task.folder} is gone.")
+        elif run.verdict and run.verdict.tree:
+            tree = self._tree(task)
+            if tree != run.verdict.tree:
+                how = "has changed" if tree else "could not be read, and may have changed"
+                yield Finding("tree_changed", f"The folder's content {how} since the verdict.")
+
+    def _tree(self, task: Task) -> str | None:
+        key = (task.folder, "" if task.has_own_handoff_dir else task.handoff_dir)
+        if key not in self._trees:
+            self._trees[key] = task_trees(self._registry.home, task).snapshot()
+        return self._trees[key]

@@ -1,0 +1,134 @@
+"""`run` and `continue`."""
+
+import re
+import sys
+from itertools import islice
+from typing import Any, NoReturn
+
+import click
+
+from onward.cli.flags import run_flags
+from onward.cli.following import watch_run
+from onward.cli.output import can_ask, leave, styled
+from onward.cli.reports import show_report
+from onward.model.errors import Exit, OnwardError
+from onward.model.report import Report
+from onward.system.home import Home
+
+
+class _TakesPrompt(click.Command):
+    """A prompt may start with a dash: what has spaces in it is no flag."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        options = [each for each in self.params if isinstance(each, click.Option)]
+        valued = {flag for option in options if not option.is_flag for flag in option.opts}
+        flags: list[str] = []
+        texts: list[str] = []
+        remaining = iter(args)
+        for word in remaining:
+            if word == "--":
+                texts += remaining
+            elif word in valued:
+                flags += (word, *islice(remaining, 1))
+            elif word.partition("=")[0] in valued or re.fullmatch(r"-[!-~]+", word):
+                flags.append(word)
+            else:
+                texts.append(word)
+        lacks_value = bool(args) and args[-1] in valued and flags[-1:] == args[-1:]
+        return super().parse_args(ctx, flags if lacks_value else [*flags, "--", *texts])
+
+
+@click.command("run", cls=_TakesPrompt)
+@click.argument("words", nargs=-1, metavar="PROMPT|-")
+@click.option("--task", "name", metavar="NAME", help="[default: made from the prompt]")
+@run_flags
+def run(
+    words: tuple[str, ...],
+    name: str | None,
+    trust: bool,
+    detach: bool,
+    as_json: bool,
+    **chosen: Any,
+) -> None:
+    """Give a task to an agent, and supervise it until the checks pass.
+
+    \b
+    Example:
+      onward run "make the failing test pass" --check "pytest -q"
+    """
+    from onward.actions.choices import Choices
+    from onward.actions.run import run_task
+    from onward.actions.starting import FolderMissingError
+    from onward.actions.trust import UntrustedError, accept
+
+    home, prompt = Home.current(), _prompt(words)
+    if prompt is None:
+        raise click.UsageError("Missing argument 'PROMPT'.")
+    while True:
+        try:
+            report = run_task(home, prompt, name, Choices(**chosen))
+        except FolderMissingError as missing:
+            _require_consent(missing, "Create it?", as_json=as_json)
+            missing.folder.mkdir(parents=True)
+        except UntrustedError as untrusted:
+            if not trust:
+                _require_consent(untrusted, "Accept them?", as_json=as_json)
+            accept(home, untrusted)
+        else:
+            _attend(home, report, detach=detach, as_json=as_json)
+
+
+@click.command("continue", cls=_TakesPrompt)
+@click.argument("name", metavar="TASK")
+@click.argument("words", nargs=-1, metavar="[PROMPT|-]")
+@run_flags
+def resume(
+    name: str, words: tuple[str, ...], trust: bool, detach: bool, as_json: bool, **chosen: Any
+) -> None:
+    """Answer, steer or resume a task, in the same session.
+
+    On a live run, PROMPT is queued for its next step. Flags stay with the task.
+
+    \b
+    Example:
+      onward continue fix-login "use the second approach"
+    """
+    from onward.actions.choices import Choices
+    from onward.actions.resume import continue_task
+
+    home = Home.current()
+    report = continue_task(home, name, _prompt(words), Choices(**chosen))
+    _attend(home, report, detach=detach, as_json=as_json)
+
+
+def _prompt(words: tuple[str, ...]) -> str | None:
+    from onward.actions.choices import MAX_PROMPT_BYTES, prompt_too_long
+
+    if not words:
+        return None
+    if words == ("-",):
+        data = sys.stdin.buffer.read(MAX_PROMPT_BYTES + 1)
+        if len(data) > MAX_PROMPT_BYTES:
+            raise prompt_too_long()
+        return data.decode("utf-8-sig")
+    if len(words) > 1:
+        raise click.UsageError("Put the prompt in quotes, as one argument.")
+    return words[0]
+
+
+def _require_consent(error: OnwardError, question: str, *, as_json: bool) -> None:
+    if as_json or not can_ask():
+        raise error
+    if not click.confirm(f"{styled(error.problem.message)}\n{question}", err=True):
+        raise error
+
+
+def _attend(home: Home, started: Report, *, detach: bool, as_json: bool) -> NoReturn:
+    if detach:
+        show_report(started, as_json=as_json)
+        leave(Exit.OK)
+    report = watch_run(home, started)
+    if report.problem and report.problem.kind == "check_cannot_start":
+        raise OnwardError(report.problem.kind, report.problem.message, report.problem.hint)
+    show_report(report, as_json=as_json)
+    leave(report.exit_code)

@@ -1,0 +1,103 @@
+"""Flags that several commands share."""
+
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from onward.model.options import MAX_SECONDS, AgentName, Permissions
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+
+class _Amount(click.FloatRange):
+    """FloatRange lets `nan` through."""
+
+    name = "number"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        number = super().convert(value, param, ctx)
+        return self.fail("nan is not a number.", param, ctx) if math.isnan(number) else number
+
+    def _describe_range(self) -> str:
+        return ""
+
+
+class _Place(click.Path):
+    """An unset variable, as in `-C "$DIR"`, must not come to mean the current folder."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return Path(value) if value != "" else self.fail("it is empty.", param, ctx)
+
+
+def _commands(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> object:
+    if not all(command.strip() for command in given):
+        raise click.BadParameter("it is empty, and would always pass.")
+    return given or None
+
+
+def _seconds(name: str, text: str) -> Callable[[Command], Command]:
+    return click.option(name, type=_Amount(0, MAX_SECONDS, min_open=True), metavar="S", help=text)
+
+
+def _all(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+PLACE = _Place()
+WAITING_TIME = _Amount(0, MAX_SECONDS)
+
+json_flag = click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
+
+check_flags: Callable[[Any], Any] = _all(
+    click.option(
+        "--check",
+        "checks",
+        multiple=True,
+        metavar="CMD",
+        callback=_commands,
+        help="A command that must pass. Repeatable; replaces the task's checks.",
+    ),
+    _seconds("--check-timeout", "Fail a check that takes longer. [default: 600]"),
+)
+
+run_flags: Callable[[Any], Any] = _all(
+    click.option("-C", "folder", type=PLACE, metavar="DIR", help="The folder to work in."),
+    click.option("--desc", "description", metavar="TEXT", help="A line for `status`."),
+    click.option(
+        "--agent", type=click.Choice(AgentName, case_sensitive=False), help="[default: claude]"
+    ),
+    click.option("--model", metavar="M", help="Passed to the agent."),
+    click.option("--profile", type=PLACE, metavar="FILE", help="A settings file of the agent's."),
+    check_flags,
+    click.option("--baseline/--no-baseline", default=True, help="Run the checks before step 1."),
+    click.option(
+        "--require-verified/--no-require-verified", default=None, help="Exit 3 on `unverified`."
+    ),
+    click.option(
+        "--permissions",
+        type=click.Choice(Permissions, case_sensitive=False),
+        help="What the agent may do unasked. [default: edit]",
+    ),
+    click.option("--allow", multiple=True, metavar="RULE", help="Allow this too. Repeatable."),
+    click.option("--handoff-dir", type=PLACE, metavar="DIR", help="[default: .onward/TASK]"),
+    click.option("--charter", type=PLACE, metavar="FILE", help="Decisions, constraints, rules."),
+    click.option("--max-steps", type=click.IntRange(1, 10_000), metavar="N", help="[default: 5]"),
+    _seconds("--timeout", "End the run after this long."),
+    click.option(
+        "--max-cost", type=_Amount(0, 1e6, min_open=True), metavar="USD", help="Claude Code only."
+    ),
+    _seconds("--quiet-after", "Silence that counts as quiet. [default: 120]"),
+    _seconds("--stuck-after", "Silence that counts as stuck. [default: 300]"),
+    click.option("--kill-stuck/--no-kill-stuck", default=None, help="End an agent that is stuck."),
+    click.option("--trust", is_flag=True, help="Accept the checks in .onward.toml."),
+    click.option("--detach", is_flag=True, help="Return at once; the run goes on."),
+    json_flag,
+)

@@ -1,0 +1,104 @@
+"""`status`, `watch` and `wait`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import click
+
+from onward.cli.flags import WAITING_TIME, json_flag
+from onward.cli.output import leave, print_json, styled
+from onward.cli.reports import show_report, show_table
+from onward.model.errors import Exit, OnwardError
+from onward.model.report import Report
+from onward.system.home import Home
+
+_WORST_FIRST = (Exit.RUNNING, Exit.ERROR, Exit.DID_NOT_HOLD, Exit.NEEDS_PERSON, Exit.OK)
+
+
+class StoppedWatchingError(OnwardError):
+    exit_code = Exit.INTERRUPTED
+
+
+@click.command()
+@click.argument("name", metavar="[TASK]", required=False)
+@json_flag
+def status(name: str | None, as_json: bool) -> None:
+    """List the tasks, or report on one and exit as its run did.
+
+    \b
+    Example:
+      onward status fix-login --json
+    """
+    from onward.actions.status import all_statuses, task_status
+
+    if name is None:
+        (print_json if as_json else show_table)(all_statuses(Home.current()))
+        return
+    report = task_status(Home.current(), name)
+    show_report(report, as_json=as_json)
+    leave(report.exit_code)
+
+
+@click.command()
+@click.argument("name", metavar="TASK")
+@json_flag
+def watch(name: str, as_json: bool) -> None:
+    """Show a task's run from its start, live, until it ends.
+
+    \b
+    Example:
+      onward watch fix-login
+    """
+    from onward.actions.status import task_status
+
+    home = Home.current()
+    show_report(watch_run(home, task_status(home, name)), as_json=as_json)
+
+
+@click.command()
+@click.argument("names", metavar="TASK...", nargs=-1, required=True)
+@click.option("--timeout", type=WAITING_TIME, metavar="S", help="Give up and exit 8.")
+@json_flag
+def wait(names: tuple[str, ...], timeout: float | None, as_json: bool) -> None:
+    """Wait until the runs end, and exit as the worst of them did.
+
+    \b
+    Example:
+      onward wait fix-login add-search --timeout 30
+    """
+    from onward.actions.wait import wait_for
+
+    with _rejoinable(names[0]):
+        reports = wait_for(Home.current(), names, timeout)
+    if len(reports) == 1:
+        show_report(reports[0], as_json=as_json)
+    else:
+        (print_json if as_json else show_table)(reports)
+    leave(min((report.exit_code for report in reports), key=_WORST_FIRST.index))
+
+
+def watch_run(home: Home, started: Report) -> Report:
+    with _rejoinable(started.task):
+        from onward.actions.wait import wait_for
+        from onward.cli.live import live_view, print_event
+
+        about = f"Task {started.task} · {started.agent} · {started.folder}"
+        click.echo(styled(about, dim=True), err=True)
+        for finding in started.findings if started.state.is_live else ():
+            print_event("note", finding.message)
+        with live_view() as progress:
+            [report] = wait_for(home, [started.task], progress=progress)
+    click.echo(err=True)
+    return report
+
+
+@contextmanager
+def _rejoinable(name: str) -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        raise StoppedWatchingError(
+            "interrupted",
+            "Stopped watching. The run goes on.",
+            f"Rejoin it with `onward watch {name}`, or end it with `onward stop {name}`.",
+        ) from None

@@ -1,0 +1,148 @@
+"""Reports as a person reads them."""
+
+import shutil
+import sys
+import time
+from collections.abc import Iterator
+
+import click
+
+from onward.cli.output import indented, print_json, styled
+from onward.model.errors import Exit
+from onward.model.report import Report
+from onward.model.text import columns, count, duration, one_line, shorten
+from onward.model.verdict import FileChange, Judgement
+
+MARKS = {
+    Judgement.VERIFIED: ("✓", "green"),
+    Judgement.UNVERIFIED: ("?", "yellow"),
+    Judgement.STALE: ("✗", "red"),
+    Judgement.CONTRADICTED: ("✗", "red"),
+}
+_SHOWN = 8
+
+
+def show_report(report: Report, *, as_json: bool) -> None:
+    if as_json:
+        print_json(report)
+    else:
+        click.echo("\n".join(_report(report)))
+
+
+def show_table(reports: list[Report]) -> None:
+    if not reports:
+        click.echo('No tasks yet. Start one with: onward run "WHAT TO DO" --check "COMMAND"')
+        return
+    rows = [("TASK", "STATE", "VERDICT", "AGENT", "UPDATED", ""), *map(_row, reports)]
+    widths = [max(columns(row[index]) for row in rows) + 2 for index in range(5)]
+    room = shutil.get_terminal_size().columns - sum(widths) if sys.stdout.isatty() else 200
+    for row, report in zip(rows, [None, *reports], strict=True):
+        cells = [
+            cell + " " * (width - columns(cell)) for cell, width in zip(row, widths, strict=False)
+        ]
+        if report is None:
+            click.echo(styled("".join(cells).rstrip(), dim=True))
+        else:
+            state = styled(cells[1], fg=_colour(report))
+            about = styled(one_line(row[-1], max(20, room)))
+            click.echo(styled(cells[0], bold=True) + state + styled("".join(cells[2:])) + about)
+
+
+def _row(report: Report) -> tuple[str, ...]:
+    changed = any(finding.kind == "tree_changed" for finding in report.findings)
+    verdict = f"{report.verdict or '-'}{' (changed since)' if changed else ''}"
+    age = f"{duration(time.time() - report.updated.timestamp())} ago"
+    about = report.headline if report.state.is_live else report.question or report.description
+    return report.task, report.state, verdict, report.agent, age, about
+
+
+def _colour(report: Report) -> str:
+    if report.exit_code is Exit.OK and report.verdict:
+        return MARKS[report.verdict][1]
+    return {Exit.RUNNING: "cyan", Exit.NEEDS_PERSON: "yellow"}.get(report.exit_code, "red")
+
+
+def _report(report: Report) -> Iterator[str]:
+    if report.question:
+        yield styled("The agent asks:", fg="yellow", bold=True)
+        yield indented(styled(report.question, bold=True)) + "\n"
+    yield styled(report.headline, fg=_colour(report), bold=True)
+    about = [report.task, report.state, report.agent, count(report.steps, "step"), *_cost(report)]
+    yield styled(" · ".join(about), dim=True)
+    if report.problem:
+        yield "\n" + indented(styled(report.problem.message))
+        yield indented(styled(report.problem.hint, dim=True))
+    if report.summary and report.summary != report.question:
+        yield "\n" + indented(styled(report.summary))
+    yield ""
+    for label, lines in _sections(report).items():
+        for line in lines:
+            yield styled(f"{label:<10}", dim=True) + indented(line, " " * 10).lstrip(" ")
+            label = ""
+
+
+def _sections(report: Report) -> dict[str, list[str]]:
+    verdict = []
+    if report.verdict:
+        word = styled(report.verdict, fg=MARKS[report.verdict][1], bold=True)
+        verdict.append(f"{word}: {styled(shorten(report.reason or '', 600))}")
+    return {
+        "Verdict": verdict,
+        "Checks": list(_checks(report)),
+        "Claims": _first(_claims(report)),
+        "Changes": _changes(report.changes or []),
+        "Findings": _first([_finding(finding.message) for finding in report.findings], 20),
+        "Next": [styled(report.next, bold=True)],
+    }
+
+
+def _cost(report: Report) -> Iterator[str]:
+    if report.cost_usd is not None:
+        yield f"${report.cost_usd:.{4 if 0 < report.cost_usd < 0.01 else 2}f}"
+    if report.tokens.total:
+        yield count(report.tokens.total, "token")
+
+
+def _marked(judgement: Judgement, what: str, why: str) -> str:
+    mark, colour = MARKS[judgement]
+    return f"{styled(mark, fg=colour)} {styled(one_line(what))}  {styled(why, dim=True)}"
+
+
+def _checks(report: Report) -> Iterator[str]:
+    for check in report.checks:
+        judgement = Judgement.VERIFIED if check.passed else Judgement.CONTRADICTED
+        yield _marked(judgement, check.command, check.result)
+        if not check.passed:
+            tail = [line[:200] for line in check.output.rstrip().splitlines()[-6:]]
+            yield from (styled(f"│ {line}", dim=True) for line in [*tail, f"Log: {check.log}"])
+
+
+def _claims(report: Report) -> list[str]:
+    """Files that are simply there are left to the diffstat."""
+    return [
+        _marked(claim.judgement, claim.text, claim.evidence)
+        for claim in report.claims
+        if claim.kind != "file" or claim.judgement is not Judgement.VERIFIED
+    ]
+
+
+def _changes(changes: list[FileChange]) -> list[str]:
+    def lines(added: int, removed: int) -> str:
+        return f"{styled(f'+{added}', fg='green')} {styled(f'-{removed}', fg='red')}"
+
+    rows = [
+        f"{styled(one_line(each.path))}  {lines(each.added, each.removed)}"
+        + ("" if each.change == "modified" else styled(f"  {each.change}", dim=True))
+        for each in changes
+    ]
+    total = lines(sum(each.added for each in changes), sum(each.removed for each in changes))
+    return [f"{count(len(rows), 'file')}  {total}", *_first(rows)] if len(rows) > 1 else rows
+
+
+def _finding(message: str) -> str:
+    return f"{styled('!', fg='yellow')} {styled(one_line(message, 400))}"
+
+
+def _first(lines: list[str], limit: int = _SHOWN) -> list[str]:
+    rest = len(lines) - limit
+    return lines if rest <= 1 else [*lines[:limit], styled(f"and {rest} more (--json)", dim=True)]

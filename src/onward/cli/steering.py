@@ -1,0 +1,57 @@
+"""`stop` and `check`."""
+
+from typing import Any
+
+import click
+
+from onward.cli.flags import check_flags, json_flag
+from onward.cli.output import leave
+from onward.cli.reports import show_report
+from onward.model.errors import Exit
+from onward.model.verdict import CheckResult, Judgement
+from onward.system.home import Home
+
+
+@click.command()
+@click.argument("name", metavar="TASK")
+@click.option("--dry-run", is_flag=True, help="Only list the processes that would be ended.")
+@json_flag
+def stop(name: str, dry_run: bool, as_json: bool) -> None:
+    """End a task's run and every process that it started. The session is kept.
+
+    \b
+    Example:
+      onward stop fix-login
+    """
+    from onward.actions.stop import plan_stop, stop_task
+
+    show_report((plan_stop if dry_run else stop_task)(Home.current(), name), as_json=as_json)
+
+
+@click.command()
+@click.argument("name", metavar="TASK")
+@check_flags
+@json_flag
+def check(name: str, as_json: bool, **chosen: Any) -> None:
+    """Run a task's checks again, and renew its verdict. No agent is started.
+
+    \b
+    Example:
+      onward check fix-login --check "pytest -q"
+    """
+    from onward.actions.check import check_task
+    from onward.actions.choices import Choices
+
+    report = check_task(Home.current(), name, Choices(**chosen), _announce)
+    show_report(report, as_json=as_json)
+    if report.verdict and report.verdict.rejects:
+        leave(Exit.DID_NOT_HOLD)
+    if report.verdict is Judgement.UNVERIFIED and report.state.exit_code is Exit.OK:
+        leave(report.exit_code)  # 3 with --require-verified
+
+
+def _announce(command: str, result: CheckResult | None) -> None:
+    from onward.cli.live import print_event
+
+    if result is None:
+        print_event("call", command)

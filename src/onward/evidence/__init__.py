@@ -1,0 +1,1 @@
+"""What really happened, and what it says about an agent's account."""

@@ -1,0 +1,66 @@
+"""Reading `result.json`. Every function here raises ValueError, worded for a person."""
+
+import json
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from onward.model.receipt import Receipt, Status
+from onward.model.text import shorten
+from onward.system.files import read_bounded
+from onward.system.json_files import as_list, as_text, as_texts, parse_object
+
+MAX_BYTES = 1_000_000
+_MAX_TEXT = 20_000
+_FENCE = re.compile(rb"\A\s*```(?:json)?\s*\n(.*)```\s*\Z", re.DOTALL)
+_NO_COMMAND = {"", "-", "n/a", "na", "none", "null", "not run", "not applicable"}
+
+
+def read_receipt(path: Path) -> Receipt | None:
+    """None if there is none. A link to a file elsewhere is none."""
+    if path.is_symlink() or not path.exists():
+        return None
+    try:
+        data = read_bounded(path, MAX_BYTES)
+    except OSError as error:
+        raise ValueError(error.strerror) from error
+    return parse_receipt(_FENCE.sub(rb"\1", data))
+
+
+def parse_receipt(data: bytes) -> Receipt:
+    fields = parse_object(data)
+    return Receipt(
+        status=Status.spelled(as_text(fields.get("status"))),
+        summary=shorten("\n".join(as_texts(fields.get("summary"))), _MAX_TEXT),
+        question=shorten("\n".join(as_texts(fields.get("question"))), _MAX_TEXT) or None,
+        artifacts=tuple(map(_artifact, as_list(fields.get("artifacts")))),
+        issues=as_texts(fields.get("issues")),
+        next_suggestions=as_texts(fields.get("next_suggestions")),
+        command=_command(fields.get("verification")),
+    )
+
+
+def receipt_in_message(message: str) -> bytes | None:
+    """The last JSON object with a status, for an agent that may not write files."""
+    decoder, found, end = json.JSONDecoder(strict=False), None, 0
+    for opening in list(re.finditer(r'\{\s*"', message[:MAX_BYTES]))[:1000]:
+        if opening.start() >= end:
+            with suppress(ValueError, RecursionError):
+                value, end = decoder.raw_decode(message, opening.start())
+                if "status" in map(str.lower, value):
+                    found = message[opening.start() : end].encode()
+    return found
+
+
+def _artifact(entry: object) -> str:
+    path = entry.get("path") or entry.get("file") if isinstance(entry, dict) else entry
+    if not isinstance(path, str):
+        raise ValueError("`artifacts` must be a list of paths")
+    return as_text(path)
+
+
+def _command(verification: object) -> str | None:
+    entries = as_list(verification)
+    named = [entry.get("command") if isinstance(entry, dict) else entry for entry in entries]
+    commands = [text.strip("`") for each in named for text in as_texts(each)]
+    return " && ".join(text for text in commands if text.lower() not in _NO_COMMAND) or None

@@ -1,0 +1,1 @@
+"""The supervisor: one detached process for each run."""

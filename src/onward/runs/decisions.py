@@ -1,0 +1,105 @@
+"""What to do after a step: the charter's rules first, then the table in docs/runs.md."""
+
+from enum import Enum, auto
+
+from msgspec import Struct
+
+from onward.model.charter import Action, Charter
+from onward.model.errors import Problem
+from onward.model.receipt import Receipt, Status
+from onward.model.run import Ending, State
+from onward.model.text import count
+from onward.model.verdict import Judgement
+
+
+class Request(Enum):
+    """What the next step asks of the agent."""
+
+    MEND = auto()
+    GO_ON = auto()
+    CLARIFY = auto()
+    RECEIPT = auto()
+
+
+class Budget(Struct):
+    """What has been used since a person last spoke."""
+
+    max_steps: int
+    steps: int = 0
+    asked: set[Request] = set()
+
+
+_ONLY_ONCE = (Request.CLARIFY, Request.RECEIPT)
+_REPLY = "Read the summary, then reply with `onward continue`."
+
+
+def needs_verdict(receipt: Receipt | None, charter: Charter) -> bool:
+    """Nothing is accepted unchecked, not even by a rule."""
+    if receipt is None or receipt.status is Status.NEEDS_USER_INPUT:
+        return False
+    return receipt.status is Status.DONE or any(
+        _ruling(charter, receipt.status, judgement) is Action.CONSUME for judgement in Judgement
+    )
+
+
+def decide(
+    receipt: Receipt | None, judgement: Judgement | None, charter: Charter, budget: Budget
+) -> Request | Ending:
+    status = receipt.status if receipt else Status.UNKNOWN
+    if status is Status.NEEDS_USER_INPUT:
+        return Ending(State.NEEDS_INPUT)
+    request, escalation = _table(receipt, judgement)
+    ruling = _ruling(charter, status, judgement)
+    if ruling is Action.ESCALATE:
+        problem = Problem("charter", "A rule of the charter asks for a person.", _REPLY)
+        return Ending(escalation, problem)
+    if ruling is Action.CONSUME and judgement and not judgement.rejects:
+        return Ending(State.DONE)
+    ruled_on = ruling in (Action.CONTINUE, Action.RETRY)
+    if request is None and not ruled_on:
+        return Ending(State.DONE)
+    if request in _ONLY_ONCE and request in budget.asked and not ruled_on:
+        return Ending(escalation, _no_receipt(receipt) if request is Request.RECEIPT else None)
+    if budget.steps >= budget.max_steps:
+        return _out_of_steps(receipt, request, escalation, budget)
+    return request or Request.GO_ON
+
+
+def _table(receipt: Receipt | None, judgement: Judgement | None) -> tuple[Request | None, State]:
+    """What to ask for, if anything, and the state in which a person takes over."""
+    match receipt.status if receipt else None:
+        case Status.DONE if judgement and judgement.rejects:
+            return Request.MEND, State.REJECTED
+        case Status.DONE:
+            return None, State.NEEDS_INPUT
+        case Status.IN_PROGRESS:
+            return Request.GO_ON, State.UNFINISHED
+        case Status.BLOCKED:
+            return Request.CLARIFY, State.BLOCKED
+        case Status.ERROR:
+            return Request.RECEIPT, State.FAILED
+    return Request.RECEIPT, State.UNFINISHED
+
+
+def _ruling(charter: Charter, status: Status, judgement: Judgement | None) -> Action | None:
+    facts: dict[str, str | None] = {"status": status, "verdict": judgement}
+    return next((rule.action for rule in charter.rules if rule.matches(facts)), None)
+
+
+def _out_of_steps(
+    receipt: Receipt | None, request: Request | None, state: State, budget: Budget
+) -> Ending:
+    if request is Request.RECEIPT:
+        return Ending(state, _no_receipt(receipt))
+    if request in (Request.MEND, Request.CLARIFY):
+        return Ending(state)
+    message = f"The limit of {count(budget.max_steps, 'step')} was reached."
+    hint = "`onward continue` goes on with a full budget."
+    return Ending(State.UNFINISHED, Problem("out_of_steps", message, hint))
+
+
+def _no_receipt(receipt: Receipt | None) -> Problem:
+    if receipt and receipt.status is Status.ERROR:
+        return Problem("agent_error", "The agent reports an error.", _REPLY)
+    lack = "a receipt with no known status" if receipt else "no receipt"
+    return Problem("no_receipt", f"The agent left {lack}, so its work was not judged.", _REPLY)

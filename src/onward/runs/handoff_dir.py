@@ -1,0 +1,69 @@
+"""The folder in which the agent leaves its receipt and its handoff."""
+
+import shutil
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+from onward.evidence.receipts import MAX_BYTES, read_receipt, receipt_in_message
+from onward.model.errors import OnwardError
+from onward.model.options import Permissions
+from onward.model.receipt import Receipt
+from onward.model.task import HANDOFF_FILE, RECEIPT_FILE, Task
+from onward.system.files import UnfitFileError, read_bounded, write_atomically
+
+
+def prepare(task: Task) -> None:
+    """Make it, also when the agent's `git clean` has removed it, and prove it writable."""
+    path = Path(task.handoff_dir)
+    hint = "Choose another with --handoff-dir."
+    if path.resolve() != path:  # a clone or an agent must not choose where we write
+        raise OnwardError("handoff_dir", f"{path} leads through a link to elsewhere.", hint)
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=path).close()
+    except (PermissionError, FileExistsError, NotADirectoryError, FileNotFoundError) as error:
+        message = f"The handoff directory {path} cannot be written to: {error.strerror}."
+        raise OnwardError("handoff_dir", message, hint) from error
+    ignore = path.parent / ".gitignore"
+    if task.has_own_handoff_dir and not ignore.exists():
+        write_atomically(ignore, b"*\n")
+
+
+def clear_receipt(task: Task, step_dir: Path) -> None:
+    """A receipt counts only for the step that wrote it, so any other is moved out of the way."""
+    with suppress(FileNotFoundError):
+        shutil.move(Path(task.handoff_dir, RECEIPT_FILE), step_dir / f"earlier-{RECEIPT_FILE}")
+
+
+def collect(task: Task, step_dir: Path, last_message: str) -> Receipt | None:
+    """The step's receipt, with copies kept. Raises ValueError if it cannot be parsed."""
+    prepare(task)
+    receipt_file, handoff_file = (Path(task.handoff_dir, n) for n in (RECEIPT_FILE, HANDOFF_FILE))
+    cannot_write = task.options.permissions is Permissions.READ
+    if cannot_write and (spoken := receipt_in_message(last_message)):
+        write_atomically(receipt_file, spoken)
+    _keep_copy(receipt_file, step_dir / RECEIPT_FILE)
+    receipt = read_receipt(receipt_file)
+    if receipt and (cannot_write or not handoff_file.exists()):
+        _keep_copy(handoff_file, step_dir / f"earlier-{HANDOFF_FILE}")
+        write_atomically(handoff_file, _handoff_from(task, receipt).encode())
+    _keep_copy(handoff_file, step_dir / HANDOFF_FILE)
+    return receipt
+
+
+def _keep_copy(source: Path, copy: Path) -> None:
+    with suppress(FileNotFoundError, PermissionError, UnfitFileError):
+        if not source.is_symlink():
+            copy.write_bytes(read_bounded(source, MAX_BYTES))
+
+
+def _handoff_from(task: Task, receipt: Receipt) -> str:
+    steps = "\n".join(f"{n}. {step}" for n, step in enumerate(receipt.next_suggestions, 1))
+    sections = {
+        "Current State": receipt.summary,
+        "Next Steps": steps,
+        "Notes": "\n".join(f"- {issue}" for issue in receipt.issues),
+    }
+    body = "".join(f"\n## {title}\n\n{text}\n" for title, text in sections.items() if text)
+    return f"# Handoff: {task.name}\n{body}"

@@ -1,0 +1,38 @@
+"""Telling work from silence."""
+
+import time
+
+from onward.model.activity import CallStarted
+from onward.model.options import Options
+from onward.model.run import Doing, State
+from onward.model.text import one_line
+
+
+class Liveness:
+    def __init__(self, options: Options) -> None:
+        self._options = options
+        self._open: dict[str, Doing] = {}
+        self.moved()
+
+    def moved(self) -> None:
+        self._moved_at = time.monotonic()
+        self._silence = Doing("no sign of work", time.time())
+
+    def opened(self, call: CallStarted) -> None:
+        self._open[call.id] = Doing(one_line(f"{call.tool} {call.detail}"), time.time())
+
+    def closed(self, call_id: str) -> None:
+        self._open.pop(call_id, None)
+
+    def idle_seconds(self) -> float:
+        """Waiting for a call is not idling, however long it takes."""
+        return 0 if self._open else time.monotonic() - self._moved_at
+
+    def state(self) -> tuple[State, Doing | None]:
+        if self._open:
+            return State.IN_TOOL, next(reversed(self._open.values()))
+        if self.idle_seconds() >= self._options.stuck_after:
+            return State.STUCK, self._silence
+        if self.idle_seconds() >= self._options.quiet_after:
+            return State.QUIET, self._silence
+        return State.WORKING, None

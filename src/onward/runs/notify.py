@@ -1,0 +1,54 @@
+"""The user's `notify` command. It learns of the run from its input, never from its text."""
+
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import msgspec
+
+from onward.model.run import Run
+from onward.model.task import Task
+from onward.model.text import harmless, one_line
+from onward.runs.reports import build_report
+from onward.store.registry import Registry
+from onward.system import processes
+
+PATIENCE = 30
+
+
+@contextmanager
+def notifying(registry: Registry, task: Task, run: Run) -> Iterator[None]:
+    """Start the command, let the caller finish, then wait for it. Its failure changes nothing."""
+    command = None
+    if task.options.notify:
+        with suppress(OSError):
+            command = _start(task.options.notify, registry, task, run)
+    yield
+    if command:
+        try:
+            command.wait(PATIENCE)
+        except subprocess.TimeoutExpired:
+            processes.end_family(filter(None, [processes.identify(command.pid)]), grace=1)
+
+
+def _start(line: str, registry: Registry, task: Task, run: Run) -> subprocess.Popen[bytes]:
+    report = build_report(task, run)
+    directory = registry.home.run_dir(run.id)
+    report_file = directory / "notify.json"
+    report_file.write_bytes(msgspec.json.encode(report))
+    about = {
+        "ONWARD_TASK": task.name,
+        "ONWARD_STATE": run.state,
+        "ONWARD_VERDICT": report.verdict or "",
+        "ONWARD_MESSAGE": harmless(one_line(report.question or report.headline, 500)),
+    }
+    with report_file.open("rb") as stdin, (directory / "notify.log").open("wb") as log:
+        return subprocess.Popen(
+            ["/bin/sh", "-c", line],
+            cwd=task.folder if Path(task.folder).is_dir() else directory,
+            env=registry.home.env | about,
+            stdin=stdin,
+            stdout=log,
+            stderr=log,
+        )

@@ -1,0 +1,128 @@
+"""What the agent is told at each step."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from onward.model.charter import Charter
+from onward.model.options import Permissions
+from onward.model.task import HANDOFF_FILE, RECEIPT_FILE, Task
+from onward.model.text import shorten
+from onward.model.verdict import Verdict
+from onward.runs.decisions import Request
+from onward.store.registry import Message
+
+_RECAP_CHARACTERS = 50_000
+_RECEIPT = """\
+{"status": "DONE", "summary": "What you did and found, in a few sentences.",
+ "artifacts": ["relative/path/of/each/file/you/changed"], "issues": [], "next_suggestions": [],
+ "verification": {"command": "the test command that you ran, exactly; leave out if none"}}
+
+`status` is DONE, IN_PROGRESS, BLOCKED or NEEDS_USER_INPUT. With NEEDS_USER_INPUT, add \
+"question": only the user can answer it, so do not guess. Claim only what really happened."""
+_REQUESTS = {
+    Request.MEND: "You reported DONE, but the evidence says otherwise. Mend the cause, not the "
+    "check, and report again.",
+    Request.GO_ON: "Go on with the work from where it stands.",
+    Request.CLARIFY: "You reported BLOCKED. Look for another way within your permissions. If "
+    "there is none, say exactly what blocks you and what the user must do.",
+    Request.RECEIPT: "Your last turn left no usable receipt. If work remains, go on with it. "
+    "Then give the receipt as described below.",
+}
+
+
+def step_prompt(
+    task: Task,
+    messages: Sequence[Message],
+    request: Request | None,
+    verdict: Verdict | None,
+    advice: str,
+) -> str:
+    """Our own words come first: a prompt that began with `/` would be taken for a command."""
+    waiting = [message.text for message in messages if not message.delivered]
+    if request is None and not waiting:
+        request = Request.GO_ON
+    sections = [
+        f'Onward is supervising your work on the task "{task.name}".',
+        "" if task.session else _recap(task, [each.text for each in messages if each.delivered]),
+        *(_section("From the user", text) for text in waiting),
+        _section("What to do now", _REQUESTS[request]) if request else "",
+        _evidence(verdict) if verdict and verdict.judgement.rejects else "",
+        _charter(task.charter),
+        _section("How to work", _bullets(_ground_rules(task, advice))),
+        _section("How to report", _reporting(task)),
+    ]
+    return "\n\n".join(filter(None, sections)) + "\n"
+
+
+def _recap(task: Task, earlier: list[str]) -> str:
+    if not earlier:
+        return ""
+    return _section(
+        "Earlier work",
+        f"Another session began this task. Read {task.handoff_dir}/{HANDOFF_FILE} if it exists. "
+        "The user had told that session:\n\n" + shorten("\n\n".join(earlier), _RECAP_CHARACTERS),
+    )
+
+
+def _evidence(verdict: Verdict) -> str:
+    parts = [
+        f"The check `{check.command}` {check.outcome}. Its output:\n\n{_fenced(check.output)}"
+        for check in verdict.checks
+        if not check.passed
+    ]
+    parts += (
+        f"You claimed the {claim.kind} `{claim.text}`, but {claim.evidence}."
+        for claim in verdict.claims[:100]
+        if claim.judgement.rejects
+    )
+    return _section("Evidence", "\n\n".join(parts))
+
+
+def _charter(charter: Charter) -> str:
+    parts = {
+        "Original request": charter.request,
+        "Decisions already made": _bullets(charter.decisions),
+        "Constraints": _bullets(charter.constraints),
+    }
+    return _section("Charter", "\n\n".join(f"{k}:\n{text}" for k, text in parts.items() if text))
+
+
+def _ground_rules(task: Task, advice: str) -> Iterable[str]:
+    yield f"Stay inside {task.folder}."
+    if checks := ", ".join(f"`{check}`" for check in task.options.checks):
+        yield f"When you report DONE, Onward runs these checks itself: {checks}."
+    if task.options.permissions is Permissions.READ:
+        yield "You may only read. Change nothing."
+    else:
+        yield "Stop what you started in the background before you end your turn."
+    if advice:
+        yield advice
+
+
+def _reporting(task: Task) -> str:
+    if task.options.permissions is Permissions.READ:
+        return (
+            f"End with a message that is this receipt, as JSON, with your whole answer in "
+            f"`summary`. Onward saves it in the handoff directory {task.handoff_dir}.\n\n{_RECEIPT}"
+        )
+    return (
+        f"The handoff directory is {task.handoff_dir}. Before you end your turn, every time, "
+        "write two files there.\n\n"
+        f"{task.handoff_dir}/{HANDOFF_FILE} briefs whoever goes on without this conversation, "
+        "under the headings Current State, Learnings and Next Steps.\n\n"
+        f"{task.handoff_dir}/{RECEIPT_FILE} is your receipt:\n\n{_RECEIPT}"
+    )
+
+
+def _section(title: str, body: str) -> str:
+    return f"## {title}\n\n{body}" if body else ""
+
+
+def _bullets(items: Iterable[str]) -> str:
+    return "\n".join(f"- {item}" for item in items)
+
+
+def _fenced(output: str) -> str:
+    """In a fence that the output cannot close."""
+    fence = "`" * (1 + max(map(len, re.findall("``+", output)), default=2))
+    return f"{fence}\n{output.rstrip()}\n{fence}"

@@ -1,0 +1,126 @@
+"""The supervisor's process: its signals, its locks, and how it leaves its run.
+
+python -m onward.runs.supervisor STATE_DIR RUN LOCK_FD,LOCK_FD [--after-crash]
+"""
+
+import os
+import signal
+import sys
+from pathlib import Path
+
+from onward.model.errors import OnwardError, Problem, explain
+from onward.model.run import Ending, State
+from onward.model.text import duration
+from onward.runs.journal import Journal
+from onward.runs.leftovers import end_processes, run_processes
+from onward.runs.loop import Loop
+from onward.runs.notify import notifying
+from onward.store.registry import Registry
+from onward.system import processes
+from onward.system.git import current_branch
+from onward.system.home import Home
+
+_INTERRUPTS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGALRM)
+# A message that arrives as the run ends this way is still worth a step.
+_LISTENING = (State.DONE, State.REJECTED, State.NEEDS_INPUT, State.BLOCKED)
+
+
+class Interrupted(BaseException):
+    """Raised wherever the supervisor is, like KeyboardInterrupt, by a stop or the time limit."""
+
+    def __init__(self, ending: Ending) -> None:
+        self.ending = ending
+
+
+class Supervisor:
+    def __init__(self, journal: Journal) -> None:
+        self._journal = journal
+        self._loop = Loop(journal)
+
+    def supervise(self) -> None:
+        try:
+            self._begin()
+            self._loop.take_baseline()
+            while not self._end(self._loop.work(), unless_spoken_to=True):
+                pass
+        except Interrupted as interruption:
+            self._abort(interruption.ending)
+        except (OnwardError, OSError) as error:
+            self._abort(Ending(State.FAILED, explain(error)))
+
+    def _begin(self) -> None:
+        for number in _INTERRUPTS:
+            signal.signal(number, self._interrupt)
+        signal.setitimer(signal.ITIMER_REAL, self._journal.task.options.timeout or 0)
+        # Recorded once the handlers are set: `stop` signals us as soon as it knows our pid.
+        run = self._journal.run
+        run.supervisor, run.keeper = map(processes.identify, (os.getpid(), os.getppid()))
+        if os.getpgid(os.getppid()) != os.getpgrp():
+            run.keeper = None  # it has died, and our new parent is a stranger
+        self._journal.save()
+        self._journal.log("state", run.state)
+
+    def _interrupt(self, number: int, _: object) -> None:
+        _ignore_interrupts()
+        if number != signal.SIGALRM:
+            raise Interrupted(Ending(State.STOPPED))
+        message = f"The time limit of {duration(self._journal.task.options.timeout or 0)} ran out."
+        hint = "`onward continue` goes on with a full budget."
+        raise Interrupted(Ending(State.UNFINISHED, Problem("out_of_time", message, hint)))
+
+    def _abort(self, ending: Ending) -> None:
+        _ignore_interrupts()
+        end_processes(self._journal.registry, self._journal.run)
+        self._end(ending)
+
+    def _end(self, ending: Ending, *, unless_spoken_to: bool = False) -> bool:
+        journal, registry = self._journal, self._journal.registry
+        self._take_stock()
+        listening = unless_spoken_to and ending.state in _LISTENING
+        # One transaction, so that a message is either seen here or finds the run ended.
+        with registry.transaction():
+            if listening and journal.run.receipt and registry.waiting_messages(journal.task):
+                return False
+            _ignore_interrupts()
+            journal.run.state, journal.run.problem = ending.state, ending.problem
+            journal.run.doing = None
+            journal.write()
+        return True
+
+    def _take_stock(self) -> None:
+        journal, examiner = self._journal, self._loop.examiner
+        if examiner.tree is None:
+            examiner.look()
+        journal.run.changes = examiner.changes()
+        journal.run.processes = run_processes(journal.registry, journal.run)
+        journal.task.branch = current_branch(Path(journal.task.folder))
+
+
+def _ignore_interrupts() -> None:
+    """By a handler, since SIG_IGN would be passed on to the notify command."""
+    for number in _INTERRUPTS:
+        signal.signal(number, lambda *_: None)
+
+
+def main(state: str, run_id: str, lock_numbers: str, *flags: str) -> None:
+    home = Home(Path(state), Path(os.devnull), dict(os.environ))
+    with Registry(home) as registry:
+        journal = Journal(registry, run_id)
+        if "--after-crash" in flags:
+            if journal.run.state is State.LOST:
+                journal.run.supervisor = processes.identify(os.getpid())
+                registry.save_run(journal.run, journal.task)
+                with notifying(registry, journal.task, journal.run):
+                    pass
+            return
+        locks = [int(number) for number in lock_numbers.split(",")]
+        for lock in locks:
+            os.set_inheritable(lock, False)
+        Supervisor(journal).supervise()
+        with notifying(registry, journal.task, journal.run):
+            for lock in locks:  # closing the run's lock is also what wakes those who wait
+                os.close(lock)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,46 @@
+import os
+
+import pytest
+
+from tests.rig.machine import AGENTS_BIN, Machine
+
+
+def need(present, what):
+    """A missing tool skips a test, except in CI, where nothing may go untested."""
+    if not present:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+
+
+@pytest.fixture(autouse=True)
+def _away_from_the_real_home(tmp_path_factory, monkeypatch):
+    """For code that tests call in this process."""
+    for name in list(os.environ):
+        if name.startswith(("CLAUDE", "CODEX", "ANTHROPIC", "OPENAI", "ONWARD", "XDG_", "GIT_")):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(tmp_path_factory.getbasetemp() / "no-home"))
+
+
+@pytest.fixture
+def bare_machine(tmp_path_factory):
+    machine = Machine(tmp_path_factory.mktemp("m"))
+    yield machine
+    machine.close()
+
+
+@pytest.fixture
+def machine(bare_machine):
+    installed = all((AGENTS_BIN / name).exists() for name in ("claude", "codex"))
+    need(installed, "the agent CLIs, which scripts/test installs from npm")
+    return bare_machine
+
+
+@pytest.fixture
+def model(machine):
+    return machine.model
+
+
+@pytest.fixture(params=["claude", "codex"])
+def agent(request, machine):
+    """Runs the test with each real agent, as the machine's default."""
+    machine.configure(f'agent = "{request.param}"\n')
+    return request.param

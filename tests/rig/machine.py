@@ -1,0 +1,181 @@
+"""A scratch machine: its own home, an allow-listed environment, a project and a model."""
+
+import contextlib
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from onward.model.errors import OnwardError
+from onward.store.registry import Registry
+from onward.system import processes
+from onward.system.home import Home
+from tests.rig import openai
+from tests.rig.model import Model
+
+ROOT = Path(__file__).parents[2]
+AGENTS_BIN = ROOT / ".tools/agents/node_modules/.bin"
+VENV_BIN = Path(sys.executable).parent
+
+BROKEN = "def add(a, b):\n    return a - b\n"
+MENDED = "def add(a, b):\n    return a + b\n"
+TEST = "from calc import add\n\n\ndef test_add():\n    assert add(2, 3) == 5\n"
+
+
+def eventually(condition, seconds=45):
+    """Wait for something that gives no signal of its own, and return it."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.03)
+    return value
+
+
+@dataclass
+class Result:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+    def __getitem__(self, field):
+        return self.json[field]
+
+    @property
+    def findings(self):
+        found = {}
+        for finding in self["findings"]:
+            found[finding["kind"]] = f"{found.get(finding['kind'], '')}{finding['message']}\n"
+        return found
+
+    @property
+    def outcome(self):
+        return self.code, self["state"], self["verdict"]
+
+
+class Machine:
+    def __init__(self, root):
+        self.root = root.resolve()
+        self.home, self.project, self.bin = (self.root / name for name in ("home", "app", "bin"))
+        self.state = self.home / ".local/state/onward"
+        for folder in (self.home / ".codex", self.project, self.bin, self.root / "tmp"):
+            folder.mkdir(parents=True)
+        for tool in filter(None, map(shutil.which, ("node", "npm", "git"))):
+            (self.bin / Path(tool).name).symlink_to(tool)
+        self.model = Model(self.project)
+        self.env = self._environment()
+        self._children = []
+        (self.home / ".codex/config.toml").write_text(openai.CONFIG.format(url=self.model.url))
+        (self.home / ".gitconfig").write_text("[user]\nname = Ada\nemail = ada@example.com\n")
+        self.write({"calc.py": BROKEN, "test_calc.py": TEST})
+        self.git("init", "-q", "-b", "main")
+        self.commit()
+
+    def _environment(self):
+        return {
+            "PATH": os.pathsep.join(map(str, (self.bin, AGENTS_BIN, VENV_BIN, "/usr/bin", "/bin"))),
+            "HOME": str(self.home),
+            "XDG_STATE_HOME": str(self.state.parent),
+            "XDG_CONFIG_HOME": str(self.home / ".config"),
+            "LANG": "C.UTF-8",
+            "TZ": "UTC",
+            "TMPDIR": str(self.root / "tmp"),
+            "GIT_CONFIG_NOSYSTEM": "1",
+            "GIT_CEILING_DIRECTORIES": str(self.root),
+            "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
+            "ANTHROPIC_BASE_URL": self.model.url,
+            "ANTHROPIC_API_KEY": "made-up",
+            "CLAUDE_CODE_TMPDIR": str(self.root / "tmp"),
+            "CLAUDE_CODE_MAX_RETRIES": "0",
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "DISABLE_AUTOUPDATER": "1",
+            "DISABLE_TELEMETRY": "1",
+        }
+
+    def write(self, files, under=None):
+        for name, content in files.items():
+            path = (under or self.project) / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content if isinstance(content, bytes) else content.encode())
+            # Python would take a same-size edit within one second for its cached copy.
+            shutil.rmtree(path.parent / "__pycache__", ignore_errors=True)
+
+    def configure(self, text):
+        self.write({".config/onward/config.toml": text}, self.home)
+
+    def program(self, name, source):
+        """Put an executable first on PATH."""
+        (self.bin / name).write_text(source)
+        (self.bin / name).chmod(0o755)
+
+    def git(self, *arguments, cwd=None):
+        result = self.execute("git", *arguments, cwd=cwd)
+        assert result.code == 0, result.err
+        return result.out
+
+    def commit(self, message="Work"):
+        self.git("add", "-A")
+        self.git("commit", "-qm", message)
+
+    def execute(self, *command, stdin=b"", cwd=None, env=None):
+        done = subprocess.run(
+            list(map(str, command)),
+            cwd=cwd or self.project,
+            env=self.env | (env or {}),
+            input=stdin,
+            capture_output=True,
+            timeout=100,
+        )
+        return Result(done.returncode, done.stdout.decode(), done.stderr.decode())
+
+    def spawn(self, *command, **options):
+        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        options = {"cwd": self.project, "env": self.env, "text": True, **pipes, **options}
+        self._children.append(subprocess.Popen(list(map(str, command)), **options))
+        return self._children[-1]
+
+    def text(self, *arguments, **options):
+        """An onward command, as a person sees it."""
+        result = self.execute("onward", *arguments, **options)
+        assert "Traceback" not in result.err
+        return result
+
+    def onward(self, command, *arguments, **options):
+        return self.text(command, "--json", *arguments, **options)
+
+    def run(self, *flags, prompt="Make the failing test pass.", task="t", **options):
+        return self.onward("run", "--task", task, *flags, prompt, **options)
+
+    def reaches(self, state, task="t"):
+        def look():
+            status = self.onward("status", task)
+            return status if status.json.get("state") == state else None
+
+        return eventually(look)
+
+    def registry(self):
+        return Registry(Home.at(self.state, self.env))
+
+    def stored_run(self, task="t"):
+        with self.registry() as registry:
+            return registry.run(registry.task(task).run)
+
+    def close(self):
+        """End what is left of this machine's own processes, by their recorded identity."""
+        for child in self._children:
+            child.kill()
+            child.communicate()
+        crashes = [log.read_text() for log in self.state.glob("runs/*/supervisor.log")]
+        with contextlib.suppress(OnwardError), self.registry() as registry:
+            runs = [run for task in registry.tasks() for run in registry.runs(task)]
+            ours = [each for run in runs for each in (run.keeper, run.supervisor, *run.processes)]
+            processes.end_family(filter(None, ours), grace=0)
+        self.model.close()
+        assert not any(crashes), crashes

@@ -1,0 +1,37 @@
+"""With /proc, as on Linux, and with psutil, as elsewhere."""
+
+import signal
+
+import pytest
+from msgspec.structs import replace
+
+from onward.system import processes
+from tests.rig.machine import eventually
+
+
+@pytest.fixture(autouse=True, params=["native", "psutil"])
+def _source(request, monkeypatch):
+    if request.param == "psutil":
+        monkeypatch.setattr(processes, "_HAS_PROC", False)
+
+
+def test_a_reused_pid_is_not_signalled(bare_machine):
+    child = bare_machine.spawn("sleep", "600")
+    earlier_owner = replace(processes.identify(child.pid), started="long ago")
+
+    processes.send(earlier_owner, signal.SIGKILL)
+    processes.end_family([earlier_owner], grace=0)
+
+    child.terminate()
+    assert child.wait() == -signal.SIGTERM
+
+
+def test_a_family_that_ignores_sigterm_is_killed(bare_machine):
+    child = bare_machine.spawn("sh", "-c", "trap '' TERM; sleep 600 & sleep 600 & wait")
+    root = processes.identify(child.pid)
+    eventually(lambda: len(processes.family([root])) == 3)
+    family = processes.family([root])
+
+    processes.end_family([root], grace=0.1)
+
+    assert not any(map(processes.is_alive, family))

@@ -1,0 +1,129 @@
+"""Tree ids, on real git."""
+
+import os
+import shutil
+
+import pytest
+
+from onward.model.verdict import FileChange
+from onward.system import trees
+from onward.system.trees import Trees
+
+
+@pytest.fixture
+def repo(bare_machine):
+    return bare_machine
+
+
+def trees_of(machine, folder=None):
+    return Trees(folder or machine.project, machine.root / "store")
+
+
+def changed_by(machine, command, folder=None):
+    view = trees_of(machine, folder)
+    before = view.snapshot()
+    assert machine.execute("sh", "-ec", command).code == 0
+    return {change.path: change.change for change in view.changes(before, view.snapshot())}
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "touch calc.py",
+        "git stash -u && git stash pop",
+        "git add -A && git commit -m Work",
+        "git switch -c other",
+        "mv calc.py away && mv away calc.py",
+        "mkdir __pycache__ && touch __pycache__/a.pyc .coverage && git add -A",
+        "mkdir -p node_modules/x && touch node_modules/x/a.js",
+        "echo secret > .env",
+    ],
+)
+def test_what_leaves_the_content_alone_leaves_the_id_alone(repo, command):
+    repo.write({"calc.py": "edited\n", "new.txt": "new\n", ".gitignore": ".env\n"})
+
+    assert changed_by(repo, command) == {}
+
+
+@pytest.mark.parametrize(
+    ("command", "expected"),
+    [
+        ("rm calc.py", {"calc.py": "deleted"}),
+        ("chmod +x calc.py", {"calc.py": "modified"}),
+        ("git mv calc.py sums.py", {"calc.py": "deleted", "sums.py": "added"}),
+        (
+            "rm calc.py; mkdir calc.py; touch calc.py/a",
+            {"calc.py": "deleted", "calc.py/a": "added"},
+        ),
+        (
+            "touch -- '-rf' ':(top)x' 'a\nb' 中",
+            dict.fromkeys(["-rf", ":(top)x", "a\nb", "中"], "added"),
+        ),
+        ("touch \"$(printf 'caf\\351')\"", {"caf\ufffd": "added"}),
+        ("ln -s /nowhere link; mkfifo pipe", {"link": "added"}),
+        ("git update-index --assume-unchanged calc.py; echo >> calc.py", {"calc.py": "modified"}),
+        ("git update-index --skip-worktree calc.py; echo >> calc.py", {"calc.py": "modified"}),
+        ("git init -q inner; touch inner/a", {"inner": "added"}),
+        ("head -c 5000000 /dev/zero > large", {"large": "added"}),
+    ],
+)
+def test_every_kind_of_change_is_seen(repo, command, expected):
+    assert changed_by(repo, command) == expected
+
+
+def test_an_edit_that_keeps_size_and_time_is_seen(repo):
+    command = "cp -p calc.py ../old; sed -i s/-/+/ calc.py; touch -r ../old calc.py"
+
+    assert changed_by(repo, command) == {"calc.py": "modified"}
+
+
+def test_an_edit_inside_a_nested_repository_is_seen(repo):
+    repo.execute("sh", "-c", "git init -q inner; cd inner; touch a; git add a; git commit -m a")
+    repo.commit()
+
+    assert changed_by(repo, "echo more >> inner/a") == {"inner": "modified"}
+
+
+def test_a_conflicted_merge_has_an_id(repo):
+    script = "git switch -c b; echo b > calc.py; git commit -am b; git switch main"
+    repo.execute("sh", "-c", f"{script}; echo a > calc.py; git commit -am a; git merge b")
+
+    assert changed_by(repo, "echo both > calc.py") == {"calc.py": "modified"}
+
+
+def test_a_folder_that_its_repository_ignores_is_still_seen(repo):
+    repo.write({".gitignore": "scratch/\n", "scratch/a": "1\n"})
+
+    assert changed_by(repo, "echo 2 > scratch/a", repo.project / "scratch") == {"a": "modified"}
+
+
+def test_lines_are_counted_in_a_plain_folder_and_a_linked_worktree(repo):
+    repo.git("clone", ".", "../a:b")  # the separator of git's list of object folders
+    repo.git("worktree", "add", "../linked", cwd=repo.root / "a:b")
+    shutil.copytree(repo.project, repo.root / "plain", ignore=shutil.ignore_patterns(".git"))
+
+    for folder in (repo.root / "linked", repo.root / "plain"):
+        view = trees_of(repo, folder)
+        before = view.snapshot()
+        repo.write({"calc.py": "one\ntwo\nthree\n"}, folder)
+        assert view.changes(before, view.snapshot()) == [FileChange("calc.py", "modified", 3, 2)]
+
+
+def test_the_repository_is_only_read_and_its_hooks_do_not_run(repo):
+    repo.write({"calc.py": "edited\n", ".git/hooks/post-index-change": "#!/bin/sh\ntouch ran\n"})
+    (repo.project / ".git/hooks/post-index-change").chmod(0o755)
+    repo.git("config", "core.splitIndex", "true")
+
+    def everything():
+        return {path: path.read_bytes() for path in repo.project.rglob("*") if path.is_file()}
+
+    before = everything()
+    assert trees_of(repo).snapshot()
+    assert everything() == before
+
+
+def test_past_the_limit_there_is_no_id(repo):
+    with (repo.project / "huge").open("wb") as file:
+        os.truncate(file.fileno(), trees.MAX_CHANGED_BYTES + 1)
+
+    assert trees_of(repo).snapshot() is None
