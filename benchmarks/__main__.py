@@ -1,0 +1,16 @@
+"""Runs the benchmarks that are named, or all. Exits 1 if a target is missed."""
+
+import sys
+
+from benchmarks import runs
+
+BENCHMARKS = {"runs": runs.figures}
+
+missed = False
+for name in sys.argv[1:] or BENCHMARKS:
+    if name not in BENCHMARKS:
+        sys.exit(f"There is no benchmark {name!r}. Choose from: {', '.join(BENCHMARKS)}")
+    for figure in BENCHMARKS[name]():
+        print(figure, flush=True)
+        missed |= figure.value > figure.limit
+sys.exit(missed)

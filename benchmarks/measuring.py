@@ -1,0 +1,50 @@
+"""Timing a command beside its peer, and printing figures beside their targets."""
+
+import statistics
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from tests.rig.machine import Machine
+
+
+class Figure(NamedTuple):
+    name: str
+    value: float
+    limit: float
+    unit: str
+    detail: str
+
+    def __str__(self) -> str:
+        verdict = "met" if self.value <= self.limit else "MISSED"
+        target = f"target {self.limit:g} {self.unit}, {verdict}"
+        return f"{self.name}: {self.value:.3g} {self.unit} ({target}). {self.detail}"
+
+
+@contextmanager
+def scratch_machine() -> Iterator[Machine]:
+    with tempfile.TemporaryDirectory(prefix="onward-bench-") as folder:
+        machine = Machine(Path(folder))
+        try:
+            yield machine
+        finally:
+            machine.close()
+
+
+def seconds(action: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    action()
+    return time.perf_counter() - started
+
+
+def ratio(
+    name: str, ours: Callable[[], object], peer: Callable[[], object], limit: float, rounds: int
+) -> Figure:
+    """Medians of alternating rounds, so that both meet the same noise. The first only warms up."""
+    times = [(seconds(ours), seconds(peer)) for _ in range(rounds + 1)][1:]
+    mine, theirs = map(statistics.median, zip(*times, strict=True))
+    detail = f"{mine * 1000:.0f} ms against {theirs * 1000:.0f} ms, median of {rounds}"
+    return Figure(name, mine / theirs, limit, "x", detail)
