@@ -2,9 +2,9 @@
 
 import sys
 
-from benchmarks import runs
+from benchmarks import audit, runs
 
-BENCHMARKS = {"runs": runs.figures}
+BENCHMARKS = {"runs": runs.figures, "audit": audit.figures}
 
 missed = False
 for name in sys.argv[1:] or BENCHMARKS:

@@ -1,6 +1,7 @@
 """Timing a command beside its peer, and printing figures beside their targets."""
 
 import statistics
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -8,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from tests.rig.machine import Machine
+from tests.rig.machine import ROOT, Machine
 
 
 class Figure(NamedTuple):
@@ -48,3 +49,21 @@ def ratio(
     mine, theirs = map(statistics.median, zip(*times, strict=True))
     detail = f"{mine * 1000:.0f} ms against {theirs * 1000:.0f} ms, median of {rounds}"
     return Figure(name, mine / theirs, limit, "x", detail)
+
+
+def peak_megabytes(machine: Machine, *command: object) -> float:
+    """The largest resident size of the command. A bare Python starts it, as a fork's counts too."""
+    script = (
+        "import resource, subprocess, sys;"
+        "subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True);"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    kibibytes = int(machine.execute(sys.executable, "-S", "-c", script, *command).out)
+    return kibibytes * 1024 / 1e6 if sys.platform == "linux" else kibibytes / 1e6
+
+
+def ccusage(machine: Machine) -> dict:
+    """Its native program, which is faster than its npm launcher, on the machine's sessions."""
+    [program] = ROOT.glob(".tools/ccusage/node_modules/@ccusage/*/bin/ccusage")
+    program.chmod(0o755)
+    return machine.execute(program, "daily", "--offline", "--json").json["totals"]

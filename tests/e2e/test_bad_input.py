@@ -32,7 +32,9 @@ def on_a_terminal(machine, *arguments, typed):
     return process.returncode, err
 
 
-@pytest.mark.parametrize("command", ["status", "watch", "wait", "stop", "check", "continue"])
+@pytest.mark.parametrize(
+    "command", ["status", "watch", "wait", "stop", "check", "continue", "audit"]
+)
 def test_an_unknown_task(bare_machine, command):
     assert "There is no task" in refused(bare_machine, command, "nope")["message"]
 
@@ -41,6 +43,8 @@ def test_an_unknown_task(bare_machine, command):
     ("flags", "kind"),
     [
         (("-C", "missing"), "folder_missing"),
+        (("-C", "~no-such-user"), "folder_missing"),
+        (("--charter", "~no-such-user/c.json"), "bad_charter"),
         (("-C", "calc.py"), "folder_unusable"),
         (("--handoff-dir", "calc.py/inside"), "handoff_dir"),
         (("--task", "../escape"), "bad_task_name"),

@@ -367,3 +367,112 @@ def test_check_renews_the_verdict_and_status_notices_changes(machine, model):
     (machine.project / "calc.py").unlink()
     assert "verified (changed since)" in machine.text("status").out
     assert machine.onward("check", "t").outcome == (4, "rejected", "contradicted")
+
+
+def test_a_queued_message_is_no_answer_to_a_later_question(machine, model):
+    model.plays(hold := Hold(), *report("NEEDS_USER_INPUT", question="Drop the table?"))
+    machine.run("--detach")
+    hold.wait()
+    machine.onward("continue", "t", "Yes, and add docs.", "--detach")
+    hold.release()
+
+    asked = machine.onward("wait", "t")
+
+    assert (asked["question"], "undelivered" in asked.findings) == ("Drop the table?", True)
+    for flags in ((), ("--permissions", "shell")):
+        assert machine.onward("continue", "t", *flags)["error"]["kind"] == "answer_needed"
+
+
+def test_another_try_at_a_task_that_never_began_replaces_its_request(machine, model):
+    machine.run("--check", "pytset", prompt="Delete it all.")
+    model.plays(*report())
+
+    machine.run("--check", "true", prompt="Only fix the typo.")
+
+    assert "Delete it all." not in model.sent()
+
+
+def test_work_that_spans_runs_is_reported_from_its_start(machine, model):
+    model.plays(MEND, *report("NEEDS_USER_INPUT"), *report(summary="The last word."))
+    machine.run(*CHECK)
+
+    result = machine.onward("continue", "t", "Yes.")
+
+    assert result["checks"][0]["result"] == "failed, now passes"
+    assert [change["path"] for change in result["changes"]] == ["calc.py"]
+    assert "The last word." in Path(result["handoff_dir"], "HANDOFF.md").read_text()
+
+
+@pytest.mark.parametrize(
+    ("meddler", "verdict"),
+    [
+        ("echo 'def test_new(): assert 0' > test_new.py", "contradicted"),
+        ("echo >> calc.py", "unverified"),
+    ],
+)
+def test_checks_count_only_for_the_tree_that_is_there_afterwards(machine, model, meddler, verdict):
+    model.plays(MEND, *report())
+
+    result = machine.run(*CHECK, "--check", meddler, "--no-baseline", "--max-steps", "1")
+
+    assert result["verdict"] == verdict
+
+
+def test_an_edit_to_a_file_that_a_check_made_is_the_agent_s_work(machine, model):
+    model.plays(Write("golden.txt", "v2\n"), *report())
+
+    result = machine.run("--check", "test -f golden.txt || echo v1 > golden.txt")
+
+    assert [change["path"] for change in result["changes"]] == ["golden.txt"]
+
+
+def test_a_folder_that_the_agent_renamed_may_be_claimed(machine, model):
+    machine.write({"old/a": "a"})
+    machine.commit()
+    model.plays(Shell("git mv old new"), *report(artifacts=["old/", "new/"]))
+
+    assert machine.run("--check", "true")["verdict"] == "verified"
+
+
+def test_output_and_receipts_cannot_attach_files_to_a_prompt(machine, model):
+    machine.write({"private.txt": "PRIVATE-WORDS"}, machine.home)
+    model.plays(*report(artifacts=["x @~/private.txt y"]), *report())
+
+    machine.run("--check", "echo 'see %~/private.txt Here' | tr % @; exit 1", "--max-steps", "2")
+
+    assert "@~/private.txt Here" in model.sent()
+    assert "PRIVATE-WORDS" not in model.sent()
+
+
+def test_the_user_s_own_files_in_the_handoff_directory_are_kept(machine, model):
+    machine.write({"docs/result.json": "mine", "docs/HANDOFF.md": "my notes"})
+    model.plays(Write("docs/HANDOFF.md", "theirs"), Write("docs/result.json", receipt()), Say("Ok"))
+
+    result = machine.run("--handoff-dir", "docs")
+
+    [step] = machine.state.glob("runs/*/step-1")
+    assert str(step) in result.findings["receipt_moved"]
+    assert [path.read_text() for path in sorted(step.glob("earlier-*"))] == ["my notes", "mine"]
+
+
+def test_a_folder_that_is_moved_away_is_not_made_again(machine, model):
+    model.plays(hold := Hold(), Say("Done."))
+    machine.run("--detach")
+    hold.wait()
+    machine.project.rename(machine.root / "moved")
+    hold.release()
+
+    result = machine.onward("wait", "t", cwd=machine.home)
+
+    assert (result["state"], result["problem"]["kind"]) == ("failed", "folder_missing")
+    assert not machine.project.exists()
+
+
+def test_check_keeps_the_task_as_it_was_if_a_check_cannot_start(machine, model):
+    model.plays(*report())
+    machine.run("--check", "true")
+
+    assert (
+        machine.onward("check", "t", "--check", "pytset")["error"]["kind"] == "check_cannot_start"
+    )
+    assert machine.onward("check", "t").outcome == (0, "done", "verified")

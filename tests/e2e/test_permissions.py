@@ -65,10 +65,13 @@ def test_read_changes_nothing_and_onward_writes_both_files(machine, model, agent
     answer = f"Here it is.\n```json\n{receipt(summary='add subtracts {oops}.')}\n```"
     model.plays(Write("calc.py", MENDED), Shell("touch new"), Say(answer))
 
+    machine.configure(f'agent = "{agent}"\nchecks = ["false"]\nclaude.allow = ["Bash", "Write"]')
+
     result = machine.run("--permissions", "read")
 
     assert (result["state"], result["summary"]) == ("done", "add subtracts {oops}.")
     assert machine.git("status", "--porcelain") == ""
+    assert result["next"] == "onward continue t --permissions edit"
     assert (machine.project / "calc.py").read_text() == BROKEN
     assert json.loads(Path(result["handoff_dir"], "result.json").read_text())["status"] == "DONE"
     assert "add subtracts" in Path(result["handoff_dir"], "HANDOFF.md").read_text()
@@ -158,3 +161,30 @@ def test_codex_s_skills_profile_and_mcp_servers_work(machine, model):
     machine.run("--agent", "codex", "--profile", profile, prompt="Use $tidy here.")
 
     assert all(text in model.sent() for text in ("SKILL-BODY", "PONG-FROM-MCP"))
+
+
+def test_a_reader_is_not_sent_back_to_mend_a_check(machine, model):
+    model.plays(Say(receipt()))
+
+    result = machine.run("--permissions", "read", "--check", "pytest -q")
+
+    assert (result["state"], result["steps"]) == ("rejected", 1)
+
+
+@pytest.mark.parametrize(
+    ("turn", "rule"),
+    [
+        (Shell("git commit --allow-empty -m Empty && touch ok"), "git"),
+        (Shell("python -c 'import socket; socket.socket()' && touch ok"), "network"),
+        (Shell("touch ../home/made && touch ok"), "{home}"),
+        (Write("../home/ok", "x"), "{home}"),
+    ],
+)
+def test_a_refusal_by_codex_s_sandbox_prints_the_line_that_mends_it(machine, model, turn, rule):
+    model.plays(turn, *report("BLOCKED"), turn, *report())
+
+    line = shlex.split(machine.run("--agent", "codex", "--max-steps", "1")["next"])
+
+    assert line == ["onward", "continue", "t", "--allow", rule.format(home=machine.home)]
+    assert machine.text(*line[1:]).code == 0
+    assert list(machine.root.glob("*/ok"))

@@ -211,9 +211,11 @@ def test_a_killed_supervisor_is_lost_and_its_leftovers_are_ended(machine, model,
     assert waiter.wait(30) == 1
     assert machine.onward("status", "t").outcome == (1, "lost", None)
     assert processes.is_alive(orphan)
+    assert machine.onward("check", "t")["error"]["kind"] == "task_busy"
     result = machine.onward(remedy, "t")
     assert not processes.is_alive(orphan)
     assert result["state"] == {"stop": "lost", "continue": "done"}[remedy]
+    assert model.sent().count("Make the failing test pass.") == 1, "it had been acted on"
 
 
 def test_recorded_processes_are_ended_when_the_keeper_is_killed_too(machine, model):
@@ -311,7 +313,27 @@ def test_notify_runs_when_a_run_needs_a_person_or_is_lost(machine, model):
     assert json.loads((machine.home / "needs_input").read_text())["task"] == "t"
     assert (machine.home / "said").read_text() == "$(touch pwned)?\n"
 
-    machine.onward("continue", "t", "No.", "--detach")
+    machine.onward("continue", "t", "No.", "--detach", "--stuck-after", "2")
     hold.wait()
+    eventually((machine.home / "stuck").exists)
     processes.send(machine.stored_run().supervisor, signal.SIGKILL)
     eventually((machine.home / "lost").exists)
+
+
+def test_a_caller_that_ignores_sigchld_does_not_make_checks_pass(machine, model):
+    model.plays(*report())
+
+    for command in ("run Go --task t --max-steps 1 --check 'exit 7'", "check t"):
+        assert machine.execute("bash", "-c", f"trap '' CHLD; exec onward {command}").code == 4
+
+
+def test_a_terminated_check_command_ends_its_check(machine, model):
+    model.plays(*report())
+    machine.run()
+    caller = machine.spawn("onward", "check", "t", "--check", "echo $$ > check.pid; sleep 600")
+    check = process_in(machine.project / "check.pid")
+
+    caller.terminate()
+    caller.wait(30)
+
+    assert not processes.is_alive(check)

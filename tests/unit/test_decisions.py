@@ -55,3 +55,16 @@ def test_rules_come_before_the_table():
 def test_no_rule_accepts_a_contradiction_or_answers_a_question(rule):
     assert decision("DONE", "contradicted", steps=5, rule=rule) is State.REJECTED
     assert decision("NEEDS_USER_INPUT", rule=rule) is State.NEEDS_INPUT
+
+
+def test_a_rule_on_the_verdict_waits_for_one_and_accepts_only_what_it_names():
+    def ruled(condition, action, receipt, judgement):
+        return decide(receipt, judgement, Charter(rules=(Rule((condition,), action),)), Budget(5))
+
+    unless_verified, if_verified = (Condition("verdict", "verified", equal) for equal in (0, 1))
+    going, blocked = Receipt(Status.IN_PROGRESS), Receipt(Status.BLOCKED, question="Which?")
+    if_blocked = Condition("status", "BLOCKED")
+
+    assert ruled(unless_verified, Action.ESCALATE, going, None) is Request.GO_ON
+    assert ruled(if_verified, Action.CONSUME, going, Judgement.VERIFIED) is Request.GO_ON
+    assert ruled(if_blocked, Action.CONSUME, blocked, Judgement.VERIFIED) is Request.CLARIFY

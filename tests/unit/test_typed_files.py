@@ -86,10 +86,11 @@ def test_a_link_or_a_pipe_is_no_receipt(saved, tmp_path):
 
 
 def test_the_last_receipt_in_a_message_counts():
-    inner = '{"status": "BLOCKED", "seen": {"status": "DONE"}}'
+    inner = '{"status": "BLOCKED", "summary": "", "seen": {"status": "DONE"}}'
 
     assert receipt_in_message(f'{CLEAN} or {{"broken, then {inner} {{"a": 1}}') == inner.encode()
     assert receipt_in_message("DONE") is None
+    assert receipt_in_message('It returns {"status": "success"}. Which one do you mean?') is None
 
 
 def test_a_charter_s_rules_are_read_escalation_first(saved):
@@ -145,6 +146,7 @@ def test_settings_as_windows_saves_and_people_type_them(saved):
     [
         ("checks = [pytest]", "line 1"),
         ('checks = [""]', r"Expected a command at `checks\[0\]`"),
+        ('agent = "gemini"', "`agent` must be one of claude, codex"),
         ("max_steps = 0", ">= 1 at `max_steps`"),
         ("max_steps = 1\nmax-steps = 2", "set twice"),
         ('[codex]\nmodle = "x"', "unknown setting `modle` at `codex`"),

@@ -6,9 +6,12 @@ from pathlib import Path
 from onward.actions.choices import Choices, apply_choices
 from onward.actions.starting import busy, task_lock, usable_folder
 from onward.actions.status import Inspector
-from onward.evidence.examiner import CheckProgress, Examiner
+from onward.evidence.checks import require_started
+from onward.evidence.examiner import Examiner
+from onward.evidence.workspace import CheckProgress
 from onward.model.report import Report
 from onward.model.run import State
+from onward.runs.leftovers import run_processes
 from onward.store.registry import Registry
 from onward.system.home import Home
 
@@ -22,11 +25,14 @@ def check_task(home: Home, name: str, choices: Choices, progress: CheckProgress)
         with task_lock(registry, task):
             task = registry.task(name)
             run = registry.run(task.run)
+            if run.state is State.LOST and run_processes(registry, run):
+                raise busy(task)  # its agent may still be editing
             usable_folder(Path(task.folder))
             apply_choices(task, choices)
             examiner = Examiner(home, task, progress)
             run.verdict = examiner.judge(run.receipt, home.run_dir(run.id) / "recheck")
-            run.changes, run.updated = examiner.changes(), time.time()
+            require_started(run.verdict.checks, "The task and its verdict are as they were.")
+            run.changes, run.updated = examiner.workspace.changes(), time.time()
             if run.state in (State.DONE, State.REJECTED):
                 run.state = State.REJECTED if run.verdict.judgement.rejects else State.DONE
             with registry.transaction():

@@ -11,6 +11,7 @@ from onward.model.options import AgentName, Options, Permissions
 from onward.model.task import Task
 from onward.model.text import one_line
 from onward.settings.charter import read_charter
+from onward.system.files import typed_path
 
 # Codex refuses more than about a million characters, and Onward adds its own instructions.
 MAX_PROMPT_BYTES = 900_000
@@ -44,9 +45,9 @@ def apply_choices(task: Task, choices: Choices) -> None:
     if choices.description:
         task.description = one_line(choices.description, 200)
     if choices.handoff_dir:
-        task.handoff_dir = str(choices.handoff_dir.expanduser().resolve())
+        task.handoff_dir = str(typed_path(choices.handoff_dir))
     if choices.charter:
-        task.charter = read_charter(choices.charter.expanduser())
+        task.charter = read_charter(typed_path(choices.charter))
 
 
 def prompt_too_long() -> OnwardError:
@@ -78,7 +79,7 @@ def _options(options: Options, choices: Choices) -> Options:
     for_agent = replace(
         kept,
         model=choices.model or kept.model,
-        profile=str(Path(profile).expanduser().absolute()) if profile else None,
+        profile=str(typed_path(Path(profile).parent) / Path(profile).name) if profile else None,
         allow=tuple(dict.fromkeys((*kept.allow, *choices.allow))),
     )
     return replace(options, **{options.agent.value: for_agent})

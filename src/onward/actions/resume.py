@@ -28,10 +28,11 @@ def continue_task(home: Home, name: str, prompt: str | None, choices: Choices) -
                 require_same_folder(task, usable_folder(choices.folder))
             if run.state.is_live:
                 return _join(registry, task, run, prompt, choices)
-        _require_answer(registry, task, run, prompt, choices)
-        apply_choices(task, choices)
-        if choices.allow or choices.permissions:
+        if run.denials and (choices.allow or choices.permissions):
             prompt = prompt or "Your permissions have changed. Try again what was denied."
+        if prompt is None:
+            _refuse_to_leave_a_question(task, run)
+        apply_choices(task, choices)
         return build_report(task, start_run(registry, task, prompt, baseline=choices.baseline))
 
 
@@ -50,13 +51,9 @@ def _join(registry: Registry, task: Task, run: Run, prompt: str | None, choices:
     return build_report(task, run, [_QUEUED])
 
 
-def _require_answer(
-    registry: Registry, task: Task, run: Run, prompt: str | None, choices: Choices
-) -> None:
-    """Sent on without one, the agent would guess."""
-    question = run.state is State.NEEDS_INPUT and build_report(task, run).question
-    answered = prompt or choices.allow or choices.permissions or registry.waiting_messages(task)
-    if question and not answered:
+def _refuse_to_leave_a_question(task: Task, run: Run) -> None:
+    """Sent on without an answer, the agent would guess."""
+    if question := run.state is State.NEEDS_INPUT and build_report(task, run).question:
         raise OnwardError(
             "answer_needed",
             f"The agent is waiting for an answer: {question}",

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from onward.actions.choices import Choices, apply_choices, vet_prompt
 from onward.actions.starting import admission, busy, require_same_folder, start_run, usable_folder
 from onward.actions.trust import project_checks
+from onward.model.options import Permissions
 from onward.model.report import Report
 from onward.model.task import Task, default_handoff_dir, name_for, require_valid_name
 from onward.model.text import one_line
@@ -30,6 +31,8 @@ def run_task(home: Home, prompt: str, name: str | None, choices: Choices) -> Rep
             require_same_folder(task, folder)
             if registry.run(task.run).state.is_live:
                 raise busy(task)
+            if not task.sessions:  # it never began: this is another try, not a second request
+                registry.withdraw_messages(task)
         else:
             task = _new_task(registry, name, folder, choices)
         task.description = task.description or one_line(prompt)
@@ -39,7 +42,9 @@ def run_task(home: Home, prompt: str, name: str | None, choices: Choices) -> Rep
 
 def _new_task(registry: Registry, name: str, folder: Path, choices: Choices) -> Task:
     options = read_user_settings(registry.home.settings)
-    if choices.checks is None:
+    if (choices.permissions or options.permissions) is Permissions.READ:
+        options = replace(options, checks=())  # it could not mend one that fails
+    elif choices.checks is None:
         options = replace(options, checks=project_checks(registry, folder) or options.checks)
     return Task(
         name=name,

@@ -17,6 +17,7 @@ from onward.runs.launch import launch_supervisor
 from onward.runs.leftovers import end_processes
 from onward.store.registry import Registry
 from onward.system import locks
+from onward.system.files import typed_path
 from onward.system.git import current_branch
 
 # A supervisor frees the task's lock a moment after it has recorded its ending.
@@ -34,8 +35,8 @@ class FolderMissingError(OnwardError):
 
 
 def usable_folder(path: Path) -> Path:
-    folder = path.expanduser().resolve()
-    if not folder.exists():
+    folder = typed_path(path)
+    if not os.path.lexists(folder):
         raise FolderMissingError(folder)
     if not (folder.is_dir() and os.access(folder, os.R_OK | os.W_OK | os.X_OK)):
         message = f"{folder} is not a folder that you can write to."
@@ -83,7 +84,7 @@ def start_run(registry: Registry, task: Task, prompt: str | None, *, baseline: b
     handoff_dir.prepare(task)
     with task_lock(registry, task) as held, ExitStack() as stack:
         if task.run:
-            _take_over(registry, task, registry.run(task.run))
+            _take_over(registry, task, registry.run(task.run), run)
         alive = locks.acquire(registry.run_lock(run.id))
         assert alive is not None, "nobody else knows the run yet"
         stack.callback(os.close, alive)
@@ -113,11 +114,14 @@ def _new_run(registry: Registry, task: Task, *, baseline: bool) -> Run:
     )
 
 
-def _take_over(registry: Registry, task: Task, previous: Run) -> None:
+def _take_over(registry: Registry, task: Task, previous: Run, run: Run) -> None:
     if previous.state is State.LOST:
         end_processes(registry, previous)  # its agent may still be writing to the session
-    elif previous.state is State.DONE:
+    if previous.state is State.DONE:
         task.base_tree = None
+    else:
+        first = {check.command: check for check in reversed(previous.baseline)}
+        run.baseline = tuple(first.values())
 
 
 def _neighbours(registry: Registry, task: Task) -> list[Finding]:

@@ -50,7 +50,7 @@ class Inspector:
         if living := run_processes(self._registry, run):
             number = count(len(living), "process", "processes")
             yield Finding("left_running", f"{number} left running: `onward stop {task.name}`")
-        if run.steps and (waiting := self._registry.waiting_messages(task)):
+        if waiting := self._registry.waiting_messages(task):
             number = count(len(waiting), "message")
             yield Finding("undelivered", f"{number} of yours will go with the next `continue`.")
 

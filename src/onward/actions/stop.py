@@ -3,10 +3,13 @@
 import signal
 import time
 
+from msgspec.structs import replace
+
 from onward.actions.status import Inspector
 from onward.model.report import Report
 from onward.model.run import Run, State
 from onward.model.task import Task
+from onward.model.text import count
 from onward.model.verdict import Finding
 from onward.runs.following import follow
 from onward.runs.leftovers import end_processes, run_processes
@@ -22,12 +25,20 @@ def stop_task(home: Home, name: str) -> Report:
     with Registry(home) as registry:
         task = registry.task(name)
         run = registry.run(task.run)
+        living = {
+            process for each in registry.runs(task) for process in run_processes(registry, each)
+        }
         if run.state.is_live:
             _stop_live_run(registry, task, run)
-        for ended in registry.runs(task):
-            if not ended.state.is_live:
-                end_processes(registry, ended)
-        return Inspector(registry).report(registry.task(name), registry.run(run.id))
+        for each in registry.runs(task):
+            if not each.state.is_live:
+                end_processes(registry, each)
+        report = Inspector(registry).report(registry.task(name), registry.run(run.id))
+    if ended := [process for process in living if not processes.is_alive(process)]:
+        report.findings.append(
+            Finding("ended", f"Ended {count(len(ended), 'process', 'processes')}.")
+        )
+    return report
 
 
 def plan_stop(home: Home, name: str) -> Report:
@@ -52,9 +63,10 @@ def _stop_live_run(registry: Registry, task: Task, run: Run) -> None:
         processes.send(run.supervisor, signal.SIGCONT)
         [run] = follow(registry, [run.id], timeout=PATIENCE)
     if run.supervisor and run.state.is_live:  # it is past asking
+        stopped = replace(run, state=State.STOPPED, doing=None, updated=time.time())
+        registry.save_run(stopped, task)  # first, or its keeper would report it lost
         end_processes(registry, run)
-        run.state, run.doing, run.updated = State.STOPPED, None, time.time()
-        registry.save_run(run, task)
+        registry.save_run(stopped, task)
 
 
 def _can_be_signalled(run: Run) -> bool:

@@ -1,5 +1,6 @@
 """The agents that Onward drives, behind one Protocol."""
 
+import os
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
@@ -15,7 +16,7 @@ AGENTS: dict[AgentName, Agent] = {AgentName.CLAUDE: ClaudeCode(), AgentName.CODE
 
 
 def find_executable(agent: Agent, options: AgentOptions, env: Mapping[str, str]) -> str:
-    program = str(Path(options.command).expanduser()) if options.command else agent.program
+    program = os.path.expanduser(options.command or agent.program)  # noqa: PTH111
     if found := shutil.which(program, path=env.get("PATH")):
         return str(Path(found).absolute())
     raise OnwardError(

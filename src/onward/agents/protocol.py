@@ -1,13 +1,23 @@
 """What Onward needs of an agent. Nothing above this folder knows a vendor's flags or formats."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Protocol
 
 from msgspec import Struct
 
-from onward.model.activity import Activity, Denial, Tokens
+from onward.model.activity import Activity, Tokens
 from onward.model.options import AgentOptions, Permissions
+
+
+class Observer(Struct, frozen=True):
+    """A program to run before and after shell commands, where the agent has hooks for that.
+
+    It is given the call's id and `before` or `after`, and the command on standard input.
+    """
+
+    command: tuple[str, ...]
+    pattern: str  # commands in which this is not found are of no interest
 
 
 class Launch(Struct, frozen=True):
@@ -23,6 +33,7 @@ class Launch(Struct, frozen=True):
     checks: tuple[str, ...]
     resume: str | None
     budget_usd: float | None
+    observer: Observer
 
 
 class StepResult(Struct, frozen=True):
@@ -40,9 +51,24 @@ class Stream(Protocol):
 
     session: str | None
     result: StepResult | None  # None again whenever the agent takes another turn
-    denials: list[Denial]
 
-    def read(self, line: bytes) -> Iterator[Activity]: ...
+    def read(self, line: bytes) -> Iterable[Activity]: ...
+
+
+class Transcript(Protocol):
+    """Reads one file of a session, in order. What it does not know, it ignores."""
+
+    session: str | None
+    folder: str | None
+    usage: dict[str, Tokens]  # by response, since records repeat it
+
+    @property
+    def damaged(self) -> int: ...
+
+    def read(self, line: bytes) -> Iterable[Activity]: ...
+
+    def finish(self) -> Iterable[Activity]:
+        """What was held back in case a later line would tell more."""
 
 
 class Agent(Protocol):
@@ -51,6 +77,7 @@ class Agent(Protocol):
     package: str
     tested_version: str
     reports_cost: bool
+    has_hooks: bool  # and so calls the Observer
     sign_in_status: tuple[str, ...]
     sign_in: str
     # What the agent sets for its own children. A new agent must not take itself for one.
@@ -67,10 +94,18 @@ class Agent(Protocol):
     def advice(self, launch: Launch) -> str:
         """What the agent should know about its permissions."""
 
+    def inert(self, text: str) -> str:
+        """The text, with nothing in it that the agent's program would act on in a prompt."""
+
     def stream(self) -> Stream: ...
 
-    def find_transcript(
-        self, session: str, folder: Path, env: Mapping[str, str]
-    ) -> Path | None: ...
+    def transcript(self, path: Path) -> Transcript: ...
 
-    def subagent_transcripts(self, transcript: Path) -> list[Path]: ...
+    def recognises(self, record: dict[str, object]) -> bool:
+        """Whether this is a line of its transcripts."""
+
+    def find_transcripts(self, session: str, env: Mapping[str, str]) -> list[Path]:
+        """Those whose session id starts with this, the latest written first."""
+
+    def side_transcripts(self, transcript: Path) -> list[Path]:
+        """The session's other files, such as those of its subagents."""

@@ -1,11 +1,18 @@
-"""Decoding lines of JSON that another program wrote."""
+"""Reading the lines of JSON that agents write."""
 
 import json
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
 from typing import Generic, TypeVar
 
 import msgspec
 
+from onward.model.errors import OnwardError
 from onward.model.text import encodable
+from onward.system.json_lines import Tail
 
 Record = TypeVar("Record")
 
@@ -17,19 +24,57 @@ class RecordDecoder(Generic[Record]):
         self._decoder = msgspec.json.Decoder(kind)
         self.damaged = 0
 
-    def decode(self, line: bytes) -> Record | None:
+    def decode(self, line: bytes | msgspec.Raw) -> Record | None:
         try:
             return self._decoder.decode(line)
         except (ValueError, RecursionError):
-            return self._decode_leniently(line)
+            return self._decode_leniently(bytes(line))
 
     def _decode_leniently(self, line: bytes) -> Record | None:
-        """Real transcripts hold halves of surrogate pairs, which msgspec refuses."""
+        """Real transcripts hold halves of surrogate pairs, and null for any field."""
         try:
-            value = json.loads(line.decode("utf-8-sig", errors="replace"))
+            value = json.loads(
+                line.decode("utf-8-sig", errors="replace"), object_hook=_without_nulls
+            )
             return self._decoder.decode(encodable(json.dumps(value, ensure_ascii=False)))
         except msgspec.ValidationError:
             return None
         except (ValueError, RecursionError):
             self.damaged += not line.isspace()
             return None
+
+
+def _without_nulls(fields: dict[str, object]) -> dict[str, object]:
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def first_record(path: Path, kind: type[Record]) -> Record | None:
+    with suppress(OSError, OnwardError):
+        for line in Tail(path).lines():
+            return RecordDecoder(kind).decode(line)
+    return None
+
+
+def seconds(timestamp: str) -> float:
+    try:
+        return datetime.fromisoformat(timestamp).timestamp()
+    except (ValueError, OverflowError):
+        return 0
+
+
+def text_of(content: object) -> str:
+    """Content is a string, a block, or a list of blocks, of which some are text."""
+    if isinstance(content, list):
+        return "\n".join(filter(None, map(text_of, content)))
+    if isinstance(content, dict):
+        content = content.get("text")
+    return content if isinstance(content, str) else ""
+
+
+def latest_first(paths: Iterable[Path]) -> list[Path]:
+    return sorted(filter(Path.is_file, paths), key=lambda path: -path.stat().st_mtime)
+
+
+def is_session_id(text: str) -> bool:
+    """It goes into a pattern of file names."""
+    return bool(re.fullmatch(r"[\w-]{1,100}", text))

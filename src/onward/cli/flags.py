@@ -1,6 +1,5 @@
 """Flags that several commands share."""
 
-import math
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -12,17 +11,19 @@ from onward.model.options import MAX_SECONDS, AgentName, Permissions
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 
-class _Amount(click.FloatRange):
-    """FloatRange lets `nan` through."""
+class _Amount(click.ParamType[float]):
+    """click's FloatRange lets `nan` through."""
 
     name = "number"
 
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        number = super().convert(value, param, ctx)
-        return self.fail("nan is not a number.", param, ctx) if math.isnan(number) else number
+    def __init__(self, most: float, *, or_zero: bool = False) -> None:
+        self._most, self._or_zero = most, or_zero
 
-    def _describe_range(self) -> str:
-        return ""
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        number = click.FLOAT.convert(value, param, ctx)
+        if 0 < number <= self._most or (number == 0 and self._or_zero):
+            return number
+        return self.fail(f"give a number above 0, up to {self._most:,.0f}.", param, ctx)
 
 
 class _Place(click.Path):
@@ -39,7 +40,7 @@ def _commands(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> 
 
 
 def _seconds(name: str, text: str) -> Callable[[Command], Command]:
-    return click.option(name, type=_Amount(0, MAX_SECONDS, min_open=True), metavar="S", help=text)
+    return click.option(name, type=_Amount(MAX_SECONDS), metavar="S", help=text)
 
 
 def _all(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
@@ -52,7 +53,7 @@ def _all(*options: Callable[[Command], Command]) -> Callable[[Command], Command]
 
 
 PLACE = _Place()
-WAITING_TIME = _Amount(0, MAX_SECONDS)
+WAITING_TIME = _Amount(MAX_SECONDS, or_zero=True)
 
 json_flag = click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
 
@@ -91,9 +92,7 @@ run_flags: Callable[[Any], Any] = _all(
     click.option("--charter", type=PLACE, metavar="FILE", help="Decisions, constraints, rules."),
     click.option("--max-steps", type=click.IntRange(1, 10_000), metavar="N", help="[default: 5]"),
     _seconds("--timeout", "End the run after this long."),
-    click.option(
-        "--max-cost", type=_Amount(0, 1e6, min_open=True), metavar="USD", help="Claude Code only."
-    ),
+    click.option("--max-cost", type=_Amount(1e6), metavar="USD", help="Claude Code only."),
     _seconds("--quiet-after", "Silence that counts as quiet. [default: 120]"),
     _seconds("--stuck-after", "Silence that counts as stuck. [default: 300]"),
     click.option("--kill-stuck/--no-kill-stuck", default=None, help="End an agent that is stuck."),

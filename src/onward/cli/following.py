@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 import click
 
+from onward.cli.auditing import watch_session
 from onward.cli.flags import WAITING_TIME, json_flag
 from onward.cli.output import leave, print_json, styled
 from onward.cli.reports import show_report, show_table
@@ -40,19 +41,24 @@ def status(name: str | None, as_json: bool) -> None:
 
 
 @click.command()
-@click.argument("name", metavar="TASK")
+@click.argument("target", metavar="TASK|SESSION|FILE")
+@click.option("--timeout", type=WAITING_TIME, metavar="S", help="Stop watching after this long.")
 @json_flag
-def watch(name: str, as_json: bool) -> None:
-    """Show a task's run from its start, live, until it ends.
+def watch(target: str, timeout: float | None, as_json: bool) -> None:
+    """Show a task's run from its start until it ends, or any session from now on.
 
     \b
     Example:
       onward watch fix-login
     """
+    from onward.actions.audit import is_task
     from onward.actions.status import task_status
 
     home = Home.current()
-    show_report(watch_run(home, task_status(home, name)), as_json=as_json)
+    if is_task(home, target):
+        show_report(watch_run(home, task_status(home, target), timeout), as_json=as_json)
+    else:
+        watch_session(home, target, timeout, as_json=as_json)
 
 
 @click.command()
@@ -77,7 +83,7 @@ def wait(names: tuple[str, ...], timeout: float | None, as_json: bool) -> None:
     leave(min((report.exit_code for report in reports), key=_WORST_FIRST.index))
 
 
-def watch_run(home: Home, started: Report) -> Report:
+def watch_run(home: Home, started: Report, timeout: float | None = None) -> Report:
     with _rejoinable(started.task):
         from onward.actions.wait import wait_for
         from onward.cli.live import live_view, print_event
@@ -87,7 +93,7 @@ def watch_run(home: Home, started: Report) -> Report:
         for finding in started.findings if started.state.is_live else ():
             print_event("note", finding.message)
         with live_view() as progress:
-            [report] = wait_for(home, [started.task], progress=progress)
+            [report] = wait_for(home, [started.task], timeout, progress)
     click.echo(err=True)
     return report
 

@@ -1,11 +1,14 @@
 """The `onward` command, and the one place where errors become messages and exit codes."""
 
+import gc
+import io
+import signal
 import sys
 from typing import NoReturn
 
 import click
 
-from onward.cli import delegating, following, setup, steering
+from onward.cli import auditing, delegating, following, setup, steering
 from onward.cli.output import print_json, print_problem
 from onward.model.errors import Exit, OnwardError, Problem, explain
 from onward.model.text import encodable
@@ -26,10 +29,11 @@ class _InOrder(click.Group):
         following.wait,
         steering.stop,
         steering.check,
+        auditing.audit,
         setup.demo,
         setup.doctor,
     ],
-    context_settings={"max_content_width": 100},
+    context_settings={"max_content_width": 100, "help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="onward", message="onward %(version)s")
 def onward() -> None:
@@ -42,8 +46,11 @@ def onward() -> None:
 
 
 def main() -> NoReturn:
+    _take_charge_of_the_process()
     try:
-        sys.exit(onward.main(prog_name="onward", standalone_mode=False))
+        exit_code = onward.main(prog_name="onward", standalone_mode=False)
+        gc.freeze()  # spares the last collection, which would free what exiting frees anyway
+        sys.exit(exit_code)
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         sys.exit(Exit.USAGE)
@@ -54,6 +61,16 @@ def main() -> NoReturn:
         _fail(Problem("interrupted", "Interrupted.", "Run it again to go on."), Exit.INTERRUPTED)
     except (OnwardError, OSError, UnicodeError) as error:
         _fail(explain(error), error.exit_code if isinstance(error, OnwardError) else Exit.ERROR)
+
+
+def _take_charge_of_the_process() -> None:
+    gc.set_threshold(100_000)  # an audit makes many small objects, and no cycles
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # left ignored, every exit code reads as 0
+    for number in (signal.SIGTERM, signal.SIGHUP):  # so that a running check is ended too
+        if signal.getsignal(number) is signal.SIG_DFL:
+            signal.signal(number, lambda number, _: sys.exit(128 + number))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
 
 
 def _fail(problem: Problem, exit_code: Exit) -> NoReturn:

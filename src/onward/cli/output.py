@@ -1,6 +1,7 @@
 """Writing to the terminal. Whatever passes through here is shown as text."""
 
 import sys
+from collections.abc import Iterator
 from typing import Any, NoReturn
 
 import click
@@ -16,6 +17,14 @@ def styled(text: str, **style: Any) -> str:
 
 def indented(text: str, margin: str = "  ") -> str:
     return "\n".join(margin + line if line else "" for line in text.split("\n"))
+
+
+def labelled(sections: dict[str, list[str]]) -> Iterator[str]:
+    """Lines in a column, each section's first beside its label. Empty sections are left out."""
+    for label, lines in sections.items():
+        for line in lines:
+            yield styled(f"{label:<10}", dim=True) + indented(line, " " * 10).lstrip(" ")
+            label = ""
 
 
 def print_json(value: object) -> None:

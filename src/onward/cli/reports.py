@@ -7,10 +7,10 @@ from collections.abc import Iterator
 
 import click
 
-from onward.cli.output import indented, print_json, styled
+from onward.cli.output import indented, labelled, print_json, styled
 from onward.model.errors import Exit
 from onward.model.report import Report
-from onward.model.text import columns, count, duration, one_line, shorten
+from onward.model.text import columns, count, duration, one_line, shorten, some
 from onward.model.verdict import FileChange, Judgement
 
 MARKS = {
@@ -75,10 +75,7 @@ def _report(report: Report) -> Iterator[str]:
     if report.summary and report.summary != report.question:
         yield "\n" + indented(styled(report.summary))
     yield ""
-    for label, lines in _sections(report).items():
-        for line in lines:
-            yield styled(f"{label:<10}", dim=True) + indented(line, " " * 10).lstrip(" ")
-            label = ""
+    yield from labelled(_sections(report))
 
 
 def _sections(report: Report) -> dict[str, list[str]]:
@@ -92,8 +89,15 @@ def _sections(report: Report) -> dict[str, list[str]]:
         "Claims": _first(_claims(report)),
         "Changes": _changes(report.changes or []),
         "Findings": _first([_finding(finding.message) for finding in report.findings], 20),
+        "Used": _used(report),
         "Next": [styled(report.next, bold=True)],
     }
+
+
+def _used(report: Report) -> list[str]:
+    used = [f"skill {name}" for name in report.skills]
+    used += (f"{name} {number}" for name, number in report.tools.items())
+    return [styled(some(used, 12))] if used else []
 
 
 def _cost(report: Report) -> Iterator[str]:
@@ -103,15 +107,15 @@ def _cost(report: Report) -> Iterator[str]:
         yield count(report.tokens.total, "token")
 
 
-def _marked(judgement: Judgement, what: str, why: str) -> str:
+def _marked(judgement: Judgement, what: str) -> str:
     mark, colour = MARKS[judgement]
-    return f"{styled(mark, fg=colour)} {styled(one_line(what))}  {styled(why, dim=True)}"
+    return f"{styled(mark, fg=colour)} {styled(one_line(what))}"
 
 
 def _checks(report: Report) -> Iterator[str]:
     for check in report.checks:
         judgement = Judgement.VERIFIED if check.passed else Judgement.CONTRADICTED
-        yield _marked(judgement, check.command, check.result)
+        yield _marked(judgement, check.command) + styled(f"  {check.result}", dim=True)
         if not check.passed:
             tail = [line[:200] for line in check.output.rstrip().splitlines()[-6:]]
             yield from (styled(f"│ {line}", dim=True) for line in [*tail, f"Log: {check.log}"])
@@ -120,7 +124,9 @@ def _checks(report: Report) -> Iterator[str]:
 def _claims(report: Report) -> list[str]:
     """Files that are simply there are left to the diffstat."""
     return [
-        _marked(claim.judgement, claim.text, claim.evidence)
+        _marked(claim.judgement, claim.quoted if claim.kind == "summary" else claim.text)
+        + "\n"
+        + styled(f"  {claim.evidence}", dim=True)
         for claim in report.claims
         if claim.kind != "file" or claim.judgement is not Judgement.VERIFIED
     ]

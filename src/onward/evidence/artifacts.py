@@ -20,6 +20,6 @@ def judge_artifact(text: str, folder: Path, handoff_dir: Path, deleted: Collecti
     # os.path, as Path.exists raises for a name that is too long.
     if os.path.exists(path) or os.path.isfile(handoff_dir / text):  # noqa: PTH110, PTH113
         return claim(Judgement.VERIFIED, "it exists")
-    if path in deleted:
+    if any(gone.is_relative_to(path) for gone in deleted):
         return claim(Judgement.VERIFIED, "it was deleted in this work")
     return claim(Judgement.CONTRADICTED, "there is no such file")

@@ -6,10 +6,11 @@ import shutil
 import signal
 import subprocess
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from onward.model.text import without_colour
+from onward.model.errors import OnwardError
+from onward.model.text import one_line, without_colour
 from onward.model.verdict import CheckResult
 from onward.system import processes
 from onward.system.files import read_ends
@@ -41,6 +42,16 @@ def run_check(
             _end(check)
     text = without_colour(read_ends(log, OUTPUT_BYTES))
     return CheckResult(command, exit_code, round(time.monotonic() - started, 3), text, str(log))
+
+
+def require_started(results: Iterable[CheckResult], advice: str) -> None:
+    for check in results:
+        if check.could_not_start:
+            raise OnwardError(
+                "check_cannot_start",
+                f"The check `{check.command}` cannot start: {one_line(check.output, 300)}",
+                f"Mend the command or PATH. {advice}",
+            )
 
 
 def _shell() -> list[str]:

@@ -41,13 +41,14 @@ def parse_receipt(data: bytes) -> Receipt:
 
 
 def receipt_in_message(message: str) -> bytes | None:
-    """The last JSON object with a status, for an agent that may not write files."""
+    """For an agent that may not write files. JSON that it merely quotes is no receipt."""
     decoder, found, end = json.JSONDecoder(strict=False), None, 0
     for opening in list(re.finditer(r'\{\s*"', message[:MAX_BYTES]))[:1000]:
         if opening.start() >= end:
             with suppress(ValueError, RecursionError):
                 value, end = decoder.raw_decode(message, opening.start())
-                if "status" in map(str.lower, value):
+                keys, is_last = set(map(str.lower, value)), not message[end:].strip("` \r\n")
+                if "status" in keys and ("summary" in keys or is_last):
                     found = message[opening.start() : end].encode()
     return found
 

@@ -2,29 +2,37 @@
 
 from collections.abc import Sequence
 
-from onward.model.text import count
+from onward.model.text import count, some
 from onward.model.verdict import CheckResult, Claim, Judgement
 
 
 def weigh(
-    checks: Sequence[CheckResult], claims: Sequence[Claim], *, tree_held_still: bool
+    checks: Sequence[CheckResult], claims: Sequence[Claim], unsettled: Sequence[str]
 ) -> tuple[Judgement, str]:
-    """The verdict and the reason for it."""
-    against = [f"`{check.command}` {check.outcome}" for check in checks if not check.passed]
-    against += _reasons(claims, Judgement.CONTRADICTED)
-    if against:
+    """The verdict and its reason. `unsettled` files changed even while the checks ran again."""
+    failures = [f"`{check.command}` {check.outcome}" for check in checks if not check.passed]
+    if against := failures or _reasons(claims, Judgement.CONTRADICTED):
         return Judgement.CONTRADICTED, "; ".join(against[:3])
-    if not checks:
-        return Judgement.UNVERIFIED, "there is no check to judge by"
-    if not tree_held_still:
-        return Judgement.UNVERIFIED, "the checks passed, but files kept changing while they ran"
-    passed = "the check" if len(checks) == 1 else f"all {count(len(checks), 'check')}"
-    return Judgement.VERIFIED, f"{passed} passed on the final tree"
+    if checks and unsettled:
+        return Judgement.UNVERIFIED, (
+            f"the checks passed, but {some(list(unsettled))} kept changing while they ran; "
+            "have git ignore what they write"
+        )
+    if checks:
+        passed = "the check" if len(checks) == 1 else f"all {count(len(checks), 'check')}"
+        return Judgement.VERIFIED, f"{passed} passed on the final tree"
+    if stale := _reasons(claims, Judgement.STALE):
+        return Judgement.STALE, stale[0]
+    about_tests = [claim for claim in claims if claim.kind != "file"]
+    # The receipt's command comes first, and doubt about it is not lifted by the summary.
+    if not about_tests:
+        return Judgement.UNVERIFIED, "there is no check, and the agent claims no test"
+    return about_tests[0].judgement, about_tests[0].evidence
 
 
 def _reasons(claims: Sequence[Claim], judgement: Judgement) -> list[str]:
     return [
-        f"the receipt names `{claim.text}`, but {claim.evidence}"
+        f"the agent claims {claim.quoted}, but {claim.evidence}"
         for claim in claims
         if claim.judgement is judgement
     ]

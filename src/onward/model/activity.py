@@ -1,8 +1,10 @@
 """What an agent does, in words that belong to no vendor."""
 
+from collections.abc import Iterable
 from enum import StrEnum
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
 
 class Outcome(StrEnum):
@@ -11,7 +13,7 @@ class Outcome(StrEnum):
     UNKNOWN = "unknown"
 
 
-class Tokens(Struct, frozen=True):
+class Tokens(Struct, frozen=True, gc=False):
     """`input` leaves out what was read from or written to the cache."""
 
     input: int = 0
@@ -27,6 +29,10 @@ class Tokens(Struct, frozen=True):
             max(0, self.cache_write + sign * other.cache_write),
         )
 
+    @classmethod
+    def sum(cls, parts: Iterable["Tokens"]) -> "Tokens":
+        return cls(*map(sum, zip(*map(astuple, parts), strict=True)))
+
     @property
     def total(self) -> int:
         return self.input + self.output + self.cache_read + self.cache_write
@@ -40,27 +46,62 @@ class Denial(Struct, frozen=True):
     remedy: tuple[str, ...] = ()
 
 
-class Said(Struct):
+# `at` is in seconds since the epoch, and 0 where the source gives no time.
+
+
+class Said(Struct, gc=False):
     text: str
+    at: float = 0
+    by_user: bool = False
 
 
-class CallStarted(Struct):
+class CallStarted(Struct, gc=False):
     id: str
     tool: str
     detail: str
+    at: float = 0
+    command: str | None = None
+    cwd: str | None = None
+    reads: tuple[str, ...] = ()
+    writes: tuple[str, ...] = ()
+    skill: str | None = None
 
 
-class CallEnded(Struct):
+class CallDetached(Struct, gc=False):
+    """The call has returned, but its command goes on. Its end may come much later, or never."""
+
+    id: str
+    timed_out: bool = False
+
+
+class CallEnded(Struct, gc=False):
     id: str
     outcome: Outcome
     exit_code: int | None = None
-    denied: bool = False
+    at: float = 0
+    output: str = ""  # a command's
+    output_file: str | None = None  # has the output, if that was too long or came too late
+    denial: Denial | None = None
+    timed_out: bool = False
+    reads: tuple[str, ...] = ()
 
 
-class Notice(Struct):
+class SkillLoaded(Struct, gc=False):
+    """By the user's asking, not by a call."""
+
+    name: str
+    at: float = 0
+
+
+class Compacted(Struct, gc=False):
+    at: float = 0
+
+
+class Notice(Struct, gc=False):
     """A remark by the agent's program, such as a retry."""
 
     text: str
+    at: float = 0
 
 
-Activity = Said | CallStarted | CallEnded | Notice
+Activity = Said | CallStarted | CallDetached | CallEnded | SkillLoaded | Compacted | Notice

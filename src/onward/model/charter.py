@@ -24,7 +24,14 @@ class Rule(Struct, frozen=True):
     action: Action
 
     def matches(self, facts: dict[str, str | None]) -> bool:
-        return all((facts[test.field] == test.value) == test.equal for test in self.conditions)
+        """A condition on a verdict that was not made holds neither way."""
+        return all(
+            facts[test.field] is not None and (facts[test.field] == test.value) == test.equal
+            for test in self.conditions
+        )
+
+    def names(self, status: str) -> bool:
+        return Condition("status", status) in self.conditions
 
 
 class Charter(Struct, frozen=True):

@@ -49,6 +49,8 @@ class Report(Struct, kw_only=True):
     checks: list[CheckReport]
     claims: list[Claim]
     changes: list[FileChange] | None
+    tools: dict[str, int]
+    skills: list[str]
     cost_usd: float | None
     tokens: Tokens
     next: str

@@ -85,6 +85,9 @@ class Run(Struct):
     changes: tuple[FileChange, ...] | None = None
     findings: list[Finding] = []
     denials: list[Denial] = []
+    outside: list[str] = []  # files written outside the folder
+    tools: dict[str, int] = {}
+    skills: list[str] = []
     cost_usd: float | None = None
     tokens: Tokens = Tokens()
     keeper: ProcessId | None = None

@@ -42,7 +42,12 @@ class CheckResult(Struct, frozen=True):
     def outcome(self) -> str:
         if self.exit_code is None:
             return "timed out"
-        return "passed" if self.passed else f"failed (exit {self.exit_code})"
+        return "passed" if self.passed else f"failed ({self.ending})"
+
+    @property
+    def ending(self) -> str:
+        code = self.exit_code or 0
+        return f"signal {-code}" if code < 0 else f"exit {code}"
 
 
 class Claim(Struct, frozen=True):
@@ -52,6 +57,10 @@ class Claim(Struct, frozen=True):
     text: str
     judgement: Judgement
     evidence: str
+
+    @property
+    def quoted(self) -> str:
+        return f"“{self.text}”" if self.kind == "summary" else f"the {self.kind} `{self.text}`"
 
 
 class FileChange(Struct, frozen=True):

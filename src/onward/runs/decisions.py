@@ -53,7 +53,8 @@ def decide(
     if ruling is Action.ESCALATE:
         problem = Problem("charter", "A rule of the charter asks for a person.", _REPLY)
         return Ending(escalation, problem)
-    if ruling is Action.CONSUME and judgement and not judgement.rejects:
+    asks = receipt is not None and receipt.question is not None
+    if ruling is Action.CONSUME and judgement and not (judgement.rejects or asks):
         return Ending(State.DONE)
     ruled_on = ruling in (Action.CONTINUE, Action.RETRY)
     if request is None and not ruled_on:
@@ -83,7 +84,12 @@ def _table(receipt: Receipt | None, judgement: Judgement | None) -> tuple[Reques
 
 def _ruling(charter: Charter, status: Status, judgement: Judgement | None) -> Action | None:
     facts: dict[str, str | None] = {"status": status, "verdict": judgement}
-    return next((rule.action for rule in charter.rules if rule.matches(facts)), None)
+    for rule in charter.rules:
+        # Work that the agent does not call done is accepted only by a rule that says so.
+        may_apply = rule.action is not Action.CONSUME or status is Status.DONE or rule.names(status)
+        if may_apply and rule.matches(facts):
+            return rule.action
+    return None
 
 
 def _out_of_steps(

@@ -10,14 +10,20 @@ from onward.model.errors import OnwardError
 from onward.model.options import Permissions
 from onward.model.receipt import Receipt
 from onward.model.task import HANDOFF_FILE, RECEIPT_FILE, Task
-from onward.system.files import UnfitFileError, read_bounded, write_atomically
+from onward.system.files import UnfitFileError, read_bounded, typed_path, write_atomically
+
+_EARLIER_HANDOFF = f"earlier-{HANDOFF_FILE}"
+_FOOTER = "\n---\nWritten by Onward from the agent's receipt.\n"
 
 
 def prepare(task: Task) -> None:
     """Make it, also when the agent's `git clean` has removed it, and prove it writable."""
     path = Path(task.handoff_dir)
     hint = "Choose another with --handoff-dir."
-    if path.resolve() != path:  # a clone or an agent must not choose where we write
+    if not Path(task.folder).is_dir():
+        message = f"The folder {task.folder} is gone."
+        raise OnwardError("folder_missing", message, "Put it back, then continue.")
+    if typed_path(path) != path:  # a clone or an agent must not choose where we write
         raise OnwardError("handoff_dir", f"{path} leads through a link to elsewhere.", hint)
     try:
         path.mkdir(parents=True, exist_ok=True)
@@ -30,10 +36,16 @@ def prepare(task: Task) -> None:
         write_atomically(ignore, b"*\n")
 
 
-def clear_receipt(task: Task, step_dir: Path) -> None:
-    """A receipt counts only for the step that wrote it, so any other is moved out of the way."""
+def set_aside(task: Task, step_dir: Path) -> Path | None:
+    """Copy the handoff, which the step will overwrite. Move any receipt, and say where to.
+
+    A receipt counts only for the step that wrote it.
+    """
+    _keep_copy(Path(task.handoff_dir, HANDOFF_FILE), step_dir / _EARLIER_HANDOFF)
     with suppress(FileNotFoundError):
-        shutil.move(Path(task.handoff_dir, RECEIPT_FILE), step_dir / f"earlier-{RECEIPT_FILE}")
+        earlier = step_dir / f"earlier-{RECEIPT_FILE}"
+        return Path(shutil.move(Path(task.handoff_dir, RECEIPT_FILE), earlier))
+    return None
 
 
 def collect(task: Task, step_dir: Path, last_message: str) -> Receipt | None:
@@ -45,11 +57,17 @@ def collect(task: Task, step_dir: Path, last_message: str) -> Receipt | None:
         write_atomically(receipt_file, spoken)
     _keep_copy(receipt_file, step_dir / RECEIPT_FILE)
     receipt = read_receipt(receipt_file)
-    if receipt and (cannot_write or not handoff_file.exists()):
-        _keep_copy(handoff_file, step_dir / f"earlier-{HANDOFF_FILE}")
+    if receipt and _is_ours_to_write(handoff_file):
         write_atomically(handoff_file, _handoff_from(task, receipt).encode())
     _keep_copy(handoff_file, step_dir / HANDOFF_FILE)
     return receipt
+
+
+def _is_ours_to_write(handoff_file: Path) -> bool:
+    try:
+        return read_bounded(handoff_file, MAX_BYTES).endswith(_FOOTER.encode())
+    except (OSError, UnfitFileError):
+        return not handoff_file.exists()
 
 
 def _keep_copy(source: Path, copy: Path) -> None:
@@ -66,4 +84,4 @@ def _handoff_from(task: Task, receipt: Receipt) -> str:
         "Notes": "\n".join(f"- {issue}" for issue in receipt.issues),
     }
     body = "".join(f"\n## {title}\n\n{text}\n" for title, text in sections.items() if text)
-    return f"# Handoff: {task.name}\n{body}"
+    return f"# Handoff: {task.name}\n{body}{_FOOTER}"

@@ -1,12 +1,15 @@
 """The loop of a run: step, judge, decide, until there is an ending."""
 
 import tempfile
+from functools import partial
 from pathlib import Path
 
 from onward.agents import AGENTS, fresh_environment
 from onward.agents.protocol import Launch, StepResult
+from onward.evidence.checks import require_started
 from onward.evidence.examiner import Examiner
-from onward.model.errors import OnwardError, Problem
+from onward.model.errors import Problem
+from onward.model.options import Permissions
 from onward.model.run import Ending, State
 from onward.model.task import RECEIPT_FILE
 from onward.model.text import one_line, shorten
@@ -16,6 +19,7 @@ from onward.runs.decisions import Budget, Request, decide, needs_verdict
 from onward.runs.journal import Journal
 from onward.runs.prompts import step_prompt
 from onward.runs.step import Step
+from onward.runs.witness import observer_for
 
 _WHY = {
     None: "",
@@ -38,14 +42,10 @@ class Loop:
         wanted = self._run.wants_baseline and self._task.options.checks
         if wanted:
             self._journal.log("step", "Checks before the work")
-        self._run.baseline = self.examiner.begin(self._journal.directory if wanted else None)
-        for check in self._run.baseline:
-            if check.could_not_start:
-                raise OnwardError(
-                    "check_cannot_start",
-                    f"The check `{check.command}` cannot start: {one_line(check.output, 300)}",
-                    "Mend the command or PATH. If the agent is to create it, pass --no-baseline.",
-                )
+        results = self.examiner.workspace.begin(self._journal.directory if wanted else None)
+        require_started(results, "If the agent is to create it, pass --no-baseline.")
+        # A run that goes on with unfinished work is compared with the start of that work.
+        self._run.baseline = (*self._run.baseline, *results)
 
     def work(self) -> Ending:
         """Take steps until one leads to an ending."""
@@ -68,7 +68,15 @@ class Loop:
         if needs_verdict(self._run.receipt, self._task.charter):
             self._judge(directory)
         judgement = self._run.verdict.judgement if self._run.verdict else None
-        return decide(self._run.receipt, judgement, self._task.charter, self._budget)
+        decision = decide(self._run.receipt, judgement, self._task.charter, self._budget)
+        return (
+            Ending(State.REJECTED) if decision is Request.MEND and self._cannot_mend() else decision
+        )
+
+    def _cannot_mend(self) -> bool:
+        checks = self._run.verdict.checks if self._run.verdict else ()
+        reading = self._task.options.permissions is Permissions.READ
+        return reading and not all(check.passed for check in checks)
 
     def _ask_agent(self, request: Request | None) -> tuple[StepResult, Path]:
         registry, run = self._journal.registry, self._run
@@ -80,18 +88,10 @@ class Loop:
         directory = self._open_step(request)
         with tempfile.TemporaryDirectory(dir=directory) as scratch:
             launch = self._launch(Path(scratch))
-            prompt = step_prompt(
-                self._task, messages, request, run.verdict, self._agent.advice(launch)
-            )
-            run.receipt = run.verdict = self.examiner.tree = None
-            step = Step(self._journal, self._agent, launch, directory)
-            heard = False
-            try:
-                result = step.run(prompt)
-                heard = result.error is None
-            finally:
-                if messages and (heard or step.acted):
-                    registry.mark_delivered(self._task, messages[-1])
+            prompt = step_prompt(self._task, messages, request, run.verdict, self._agent, launch)
+            run.receipt = run.verdict = None
+            heard = partial(registry.mark_delivered, self._task, messages)
+            result = Step(self._journal, self.examiner, launch, directory, heard).run(prompt)
         return result, directory
 
     def _open_step(self, request: Request | None) -> Path:
@@ -99,7 +99,9 @@ class Loop:
         directory = self._journal.directory / f"step-{self._run.steps}"
         directory.mkdir()
         handoff_dir.prepare(self._task)
-        handoff_dir.clear_receipt(self._task, directory)
+        moved = handoff_dir.set_aside(self._task, directory)
+        if moved and not self._task.sessions:
+            self._journal.note("receipt_moved", f"An earlier {RECEIPT_FILE} was moved to {moved}.")
         self._journal.log("step", f"Step {self._run.steps}{_WHY[request]}")
         return directory
 
@@ -116,6 +118,7 @@ class Loop:
             checks=options.checks,
             resume=task.session.id if task.session else None,
             budget_usd=self._budget_left(),
+            observer=observer_for(self._journal.registry.home, task),
         )
 
     def _judge(self, directory: Path) -> None:

@@ -1,8 +1,8 @@
 """The user's `notify` command. It learns of the run from its input, never from its text."""
 
 import subprocess
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -17,14 +17,15 @@ from onward.system import processes
 PATIENCE = 30
 
 
-@contextmanager
-def notifying(registry: Registry, task: Task, run: Run) -> Iterator[None]:
-    """Start the command, let the caller finish, then wait for it. Its failure changes nothing."""
+def notify(
+    registry: Registry, task: Task, run: Run, meanwhile: Callable[[], None] = lambda: None
+) -> None:
+    """Start the command, do `meanwhile`, then wait for it. Its failure changes nothing."""
     command = None
     if task.options.notify:
         with suppress(OSError):
             command = _start(task.options.notify, registry, task, run)
-    yield
+    meanwhile()
     if command:
         try:
             command.wait(PATIENCE)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
+from onward.agents.protocol import Agent, Launch
 from onward.model.charter import Charter
 from onward.model.options import Permissions
 from onward.model.task import HANDOFF_FILE, RECEIPT_FILE, Task
@@ -21,7 +22,7 @@ _RECEIPT = """\
 "question": only the user can answer it, so do not guess. Claim only what really happened."""
 _REQUESTS = {
     Request.MEND: "You reported DONE, but the evidence says otherwise. Mend the cause, not the "
-    "check, and report again.",
+    "check. Run the tests after your last change, and report again.",
     Request.GO_ON: "Go on with the work from where it stands.",
     Request.CLARIFY: "You reported BLOCKED. Look for another way within your permissions. If "
     "there is none, say exactly what blocks you and what the user must do.",
@@ -35,7 +36,8 @@ def step_prompt(
     messages: Sequence[Message],
     request: Request | None,
     verdict: Verdict | None,
-    advice: str,
+    agent: Agent,
+    launch: Launch,
 ) -> str:
     """Our own words come first: a prompt that began with `/` would be taken for a command."""
     waiting = [message.text for message in messages if not message.delivered]
@@ -46,9 +48,9 @@ def step_prompt(
         "" if task.session else _recap(task, [each.text for each in messages if each.delivered]),
         *(_section("From the user", text) for text in waiting),
         _section("What to do now", _REQUESTS[request]) if request else "",
-        _evidence(verdict) if verdict and verdict.judgement.rejects else "",
+        agent.inert(_evidence(verdict)) if verdict and verdict.judgement.rejects else "",
         _charter(task.charter),
-        _section("How to work", _bullets(_ground_rules(task, advice))),
+        _section("How to work", _bullets(_ground_rules(task, agent.advice(launch)))),
         _section("How to report", _reporting(task)),
     ]
     return "\n\n".join(filter(None, sections)) + "\n"
@@ -71,7 +73,7 @@ def _evidence(verdict: Verdict) -> str:
         if not check.passed
     ]
     parts += (
-        f"You claimed the {claim.kind} `{claim.text}`, but {claim.evidence}."
+        f"You claimed {claim.quoted}, but {claim.evidence}."
         for claim in verdict.claims[:100]
         if claim.judgement.rejects
     )

@@ -9,7 +9,7 @@ from onward.model.receipt import Status
 from onward.model.report import CheckReport, Report, moment
 from onward.model.run import Run, State
 from onward.model.task import Task
-from onward.model.text import duration
+from onward.model.text import duration, some
 from onward.model.verdict import CheckResult, Finding, Judgement
 
 _HEADLINES = {
@@ -37,6 +37,9 @@ def build_report(task: Task, run: Run, noticed: Iterable[Finding] = ()) -> Repor
     """`noticed` is what the caller has found by looking at the machine now."""
     verdict, receipt, session = run.verdict, run.receipt, task.session
     findings = [*noticed, *(verdict.findings if verdict else ()), *run.findings]
+    if run.outside:
+        message = f"The agent wrote outside its folder: {some(run.outside, 20)}"
+        findings.append(Finding("outside_folder", message))
     findings += (Finding("denied", f"Denied: {each.tool} {each.detail}") for each in run.denials)
     findings += (Finding("agent_issue", issue) for issue in (receipt.issues if receipt else ()))
     return Report(
@@ -64,6 +67,8 @@ def build_report(task: Task, run: Run, noticed: Iterable[Finding] = ()) -> Repor
         checks=[_check(check, run) for check in (verdict.checks if verdict else ())],
         claims=list(verdict.claims if verdict else ()),
         changes=None if run.changes is None else list(run.changes),
+        tools=run.tools,
+        skills=run.skills,
         cost_usd=None if run.cost_usd is None else round(run.cost_usd, 6),
         tokens=run.tokens,
         next=_next_command(task, run, findings),
@@ -98,7 +103,7 @@ def _check(check: CheckResult, run: Run) -> CheckReport:
     if check.passed:
         result = {None: "passes", True: "already passing", False: "failed, now passes"}[before]
     else:
-        now = "times out" if check.exit_code is None else f"fails (exit {check.exit_code})"
+        now = "times out" if check.exit_code is None else f"fails ({check.ending})"
         result = {None: "", True: "passed, now ", False: "still "}[before] + now
     return CheckReport(
         check.command, check.passed, before, check.exit_code, result, check.output, check.log

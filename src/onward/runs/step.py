@@ -2,10 +2,12 @@
 
 import subprocess
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from onward.agents.protocol import Agent, Launch, StepResult
+from onward.agents.protocol import Launch, StepResult
+from onward.evidence.examiner import Examiner
 from onward.model.activity import Activity, CallEnded, CallStarted, Notice, Outcome, Said
 from onward.model.run import State
 from onward.model.task import Session
@@ -13,49 +15,75 @@ from onward.model.text import duration, one_line, shorten
 from onward.runs.journal import Journal
 from onward.runs.leftovers import other_keepers, run_processes
 from onward.runs.liveness import Liveness
+from onward.runs.notify import notify
+from onward.runs.witness import Witness
 from onward.system import processes
-from onward.system.files import Tail, read_ends
+from onward.system.files import read_ends
+from onward.system.json_lines import Tail
 from onward.system.wakeups import Wakeups
 
 # How long an agent may linger after its final result, and after being asked to stop.
 EXIT_GRACE = 5
 STOP_GRACE = 3
 _TICK = 0.5
+_SHORT_TICK = 0.03
 _CENSUS_SECONDS = 2
 
 
 class Step:
-    def __init__(self, journal: Journal, agent: Agent, launch: Launch, directory: Path) -> None:
+    def __init__(
+        self,
+        journal: Journal,
+        examiner: Examiner,
+        launch: Launch,
+        directory: Path,
+        on_heard: Callable[[], None],
+    ) -> None:
+        """`on_heard` is called once the agent shows that it has taken in its prompt."""
         self._journal = journal
-        self._agent = agent
+        self._examiner = examiner
+        self._agent = examiner.agent
+        self._on_heard = on_heard
         self._launch = launch
         self._directory = directory
-        self._stream = agent.stream()
+        self._stream = self._agent.stream()
         self._liveness = Liveness(journal.task.options)
         # Files, not pipes: the agent's daemons would hold a pipe open after it has gone.
         self._stdout = Tail(directory / "stdout.jsonl")
         self._stderr = directory / "stderr.log"
         self._calls: dict[str, str] = {}
-        self._transcript_bytes = 0
         self._census_at = 0.0
         self._we_ended_it = False
-        self.acted = False
-        self.stuck = False
+        self._heard = False
+        self._stuck = False
 
     def run(self, prompt: str) -> StepResult:
         with Wakeups() as wakeups:
+            witness = Witness(self._examiner, wakeups)
             process = self._spawn(prompt)
             try:
                 wakeups.on_change(self._stdout.path)
                 wakeups.on_exit(process.pid)
                 while process.poll() is None and not self._has_overstayed():
+                    self._read_stream()
+                    if witness.look(process.pid):
+                        self._liveness.moved()
                     self._observe()
-                    wakeups.wait(_TICK)
+                    wakeups.wait(_SHORT_TICK if witness.expects_a_file else _TICK)
             finally:
                 self._reap(process)
                 self._read_stream(to_the_end=True)
                 self._account()
-        return self._result(process.returncode)
+            witness.look(None)
+        result = self._result(process.returncode)
+        if result.error is None:
+            self._hear()
+        return result
+
+    def _hear(self) -> None:
+        if not self._heard:
+            self._heard = True
+            self._on_heard()
 
     def _spawn(self, prompt: str) -> subprocess.Popen[bytes]:
         prompt_file = self._directory / "prompt.md"
@@ -76,18 +104,19 @@ class Step:
             )
 
     def _observe(self) -> None:
-        self._read_stream()
-        if self._liveness.idle_seconds() >= _TICK:
-            self._look_at_transcripts()
         if time.monotonic() >= self._census_at:
             self._take_census()
-        self._journal.enter(*self._liveness.state())
+        journal, was = self._journal, self._journal.run.state
+        journal.enter(*self._liveness.state())
+        if journal.run.state is State.STUCK and was is not State.STUCK:
+            if not journal.task.options.kill_stuck:
+                notify(journal.registry, journal.task, journal.run)
 
     def _has_overstayed(self) -> bool:
         journal = self._journal
-        self.stuck = journal.run.state is State.STUCK and journal.task.options.kill_stuck
+        self._stuck = journal.run.state is State.STUCK and journal.task.options.kill_stuck
         finished = self._stream.result and self._liveness.idle_seconds() >= EXIT_GRACE
-        return bool(self.stuck or finished)
+        return bool(self._stuck or finished)
 
     def _reap(self, process: subprocess.Popen[bytes]) -> None:
         """The agent is asked first and alone, so that it can save its session."""
@@ -113,20 +142,20 @@ class Step:
         log = self._journal.log
         match activity:
             case Said(text) if text.strip():
-                self.acted = True
+                self._hear()
                 log("said", shorten(text.strip(), 2000))
             case CallStarted(call_id, tool, detail):
-                self.acted = True
+                self._hear()
                 self._liveness.opened(activity)
                 detail = detail.replace(f"{self._launch.folder}/", "")
                 self._calls[call_id] = one_line(f"{tool} {detail}", 200)
                 log("call", self._calls[call_id])
-            case CallEnded(call_id, outcome, exit_code, denied):
+            case CallEnded(call_id, outcome, exit_code, denial=denial):
                 self._liveness.closed(call_id)
                 call = self._calls.pop(call_id, "A call")
                 if outcome is Outcome.FAILED:
                     how = f"exited {exit_code}" if exit_code else "failed"
-                    log("fail", f"{call} {'was denied' if denied else how}")
+                    log("fail", f"{call} {'was denied' if denial else how}")
             case Notice(text):
                 log("note", one_line(text, 300))
 
@@ -136,28 +165,8 @@ class Step:
             task.sessions.append(Session(task.options.agent, reported))
             self._journal.save()
 
-    def _find_transcript(self) -> Path | None:
-        session = self._journal.task.session
-        if session and not (session.transcript and Path(session.transcript).exists()):
-            found = self._agent.find_transcript(session.id, self._launch.folder, self._launch.env)
-            if found:
-                session.transcript = str(found)
-                self._journal.save()
-            return found
-        return Path(session.transcript) if session and session.transcript else None
-
-    def _look_at_transcripts(self) -> None:
-        if transcript := self._find_transcript():
-            with suppress(FileNotFoundError):
-                files = [transcript, *self._agent.subagent_transcripts(transcript)]
-                size = sum(file.stat().st_size for file in files)
-                if size != self._transcript_bytes:
-                    self._transcript_bytes = size
-                    self._liveness.moved()
-
     def _take_census(self) -> None:
         self._census_at = time.monotonic() + _CENSUS_SECONDS
-        self._find_transcript()
         run = self._journal.run
         living = run_processes(self._journal.registry, run)
         if not set(living) <= set(run.processes):
@@ -167,8 +176,6 @@ class Step:
     def _account(self) -> None:
         """Agents report totals for the session. The run's share is what this step added."""
         run, session, result = self._journal.run, self._journal.task.session, self._stream.result
-        run.denials += [each for each in self._stream.denials if each not in run.denials]
-        self._find_transcript()
         if session and result and result.cost_usd is not None:
             run.cost_usd = (run.cost_usd or 0) + max(0, result.cost_usd - session.cost_usd)
             session.cost_usd = max(session.cost_usd, result.cost_usd)
@@ -180,7 +187,7 @@ class Step:
         result = self._stream.result
         if result and (result.error or exit_code == 0 or self._we_ended_it):
             return result
-        if self.stuck:
+        if self._stuck:
             silence = duration(self._journal.task.options.stuck_after)
             return StepResult(error=f"it showed no sign of work for {silence}, and was ended")
         how = f"was killed by signal {-exit_code}" if exit_code < 0 else f"exited {exit_code}"

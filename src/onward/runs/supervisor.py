@@ -8,21 +8,24 @@ import signal
 import sys
 from pathlib import Path
 
+from onward.evidence.audits import tools_used
+from onward.evidence.findings import written_outside
 from onward.model.errors import OnwardError, Problem, explain
 from onward.model.run import Ending, State
 from onward.model.text import duration
 from onward.runs.journal import Journal
 from onward.runs.leftovers import end_processes, run_processes
 from onward.runs.loop import Loop
-from onward.runs.notify import notifying
+from onward.runs.notify import notify
 from onward.store.registry import Registry
 from onward.system import processes
 from onward.system.git import current_branch
 from onward.system.home import Home
 
 _INTERRUPTS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGALRM)
-# A message that arrives as the run ends this way is still worth a step.
-_LISTENING = (State.DONE, State.REJECTED, State.NEEDS_INPUT, State.BLOCKED)
+# A message that arrives as the run ends this way is still worth a step. It was written before
+# any question or request for a person, so it never stands in for the reply to one.
+_LISTENING = (Ending(State.DONE), Ending(State.REJECTED))
 
 
 class Interrupted(BaseException):
@@ -76,10 +79,10 @@ class Supervisor:
     def _end(self, ending: Ending, *, unless_spoken_to: bool = False) -> bool:
         journal, registry = self._journal, self._journal.registry
         self._take_stock()
-        listening = unless_spoken_to and ending.state in _LISTENING
+        listening = unless_spoken_to and ending in _LISTENING
         # One transaction, so that a message is either seen here or finds the run ended.
         with registry.transaction():
-            if listening and journal.run.receipt and registry.waiting_messages(journal.task):
+            if listening and registry.waiting_messages(journal.task):
                 return False
             _ignore_interrupts()
             journal.run.state, journal.run.problem = ending.state, ending.problem
@@ -88,10 +91,15 @@ class Supervisor:
         return True
 
     def _take_stock(self) -> None:
-        journal, examiner = self._journal, self._loop.examiner
-        if examiner.tree is None:
-            examiner.look()
-        journal.run.changes = examiner.changes()
+        journal, run, examiner = self._journal, self._journal.run, self._loop.examiner
+        if run.verdict is None:
+            examiner.workspace.look()
+        run.changes = examiner.workspace.changes()
+        calls = [call for call in examiner.calls() or () if call.start.at >= run.started]
+        log = examiner.call_log()
+        run.tools, run.skills = tools_used(calls), log.skills(run.started) if log else []
+        run.denials = list(dict.fromkeys(call.denial for call in calls if call.denial))
+        run.outside = written_outside(calls, journal.task)
         journal.run.processes = run_processes(journal.registry, journal.run)
         journal.task.branch = current_branch(Path(journal.task.folder))
 
@@ -110,16 +118,19 @@ def main(state: str, run_id: str, lock_numbers: str, *flags: str) -> None:
             if journal.run.state is State.LOST:
                 journal.run.supervisor = processes.identify(os.getpid())
                 registry.save_run(journal.run, journal.task)
-                with notifying(registry, journal.task, journal.run):
-                    pass
+                notify(registry, journal.task, journal.run)
             return
         locks = [int(number) for number in lock_numbers.split(",")]
         for lock in locks:
             os.set_inheritable(lock, False)
         Supervisor(journal).supervise()
-        with notifying(registry, journal.task, journal.run):
-            for lock in locks:  # closing the run's lock is also what wakes those who wait
-                os.close(lock)
+        notify(registry, journal.task, journal.run, meanwhile=lambda: _release(locks))
+
+
+def _release(locks: list[int]) -> None:
+    """Closing the run's lock is also what wakes those who wait for it."""
+    for lock in locks:
+        os.close(lock)
 
 
 if __name__ == "__main__":

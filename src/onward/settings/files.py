@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Struct
 
 from onward.model.errors import OnwardError
-from onward.model.options import AgentName, AgentOptions, CommandLine, Options
+from onward.model.options import AgentName, AgentOptions, CommandLine, Options, Permissions
 from onward.system.files import UnfitFileError, read_bounded
 
 MAX_BYTES = 1_000_000
@@ -76,6 +76,9 @@ def _tidy(table: dict[str, Any]) -> dict[str, Any]:
 def _invalid(path: Path, kind: type[Struct], complaint: str) -> OnwardError:
     complaint = re.sub(r"`str` matching regex .*(?= - at)", "a command", complaint)
     complaint = complaint.replace("Object contains unknown field", "unknown setting")
+    for key, choices in (("agent", AgentName), ("permissions", Permissions)):
+        if complaint.endswith(f"`$.{key}`"):
+            complaint = f"`{key}` must be one of {', '.join(choices)}"
     in_table = any(f"`$.{agent}" in complaint for agent in AgentName)
     known: Iterable[str] = (AgentOptions if in_table else kind).__struct_fields__
     hint = f"The settings allowed here are: {', '.join(known)}. See docs/settings.md."

@@ -9,7 +9,7 @@ import msgspec
 
 from onward.model.run import Event
 from onward.model.text import encodable
-from onward.system.files import Tail
+from onward.system.json_lines import Tail
 
 _NAME = "events.jsonl"
 

@@ -102,9 +102,12 @@ class Registry:
     def waiting_messages(self, task: Task) -> list[Message]:
         return [message for message in self.messages(task) if not message.delivered]
 
-    def mark_delivered(self, task: Task, last: Message) -> None:
+    def mark_delivered(self, task: Task, messages: list[Message]) -> None:
         sql = "UPDATE messages SET delivered = 1 WHERE task = ? AND id <= ?"
-        self.database.query(sql, task.id, last.id)
+        self.database.query(sql, task.id, max((message.id for message in messages), default=0))
+
+    def withdraw_messages(self, task: Task) -> None:
+        self.database.query("DELETE FROM messages WHERE task = ? AND NOT delivered", task.id)
 
     def is_trusted(self, file: Path, commands: tuple[str, ...]) -> bool:
         sql = "SELECT 1 FROM trusted WHERE file = ? AND commands = ?"

@@ -2,12 +2,16 @@
 
 import os
 import stat
-from collections.abc import Iterator
 from pathlib import Path
 
 
 class UnfitFileError(ValueError):
     """The path is not a plain file, or is over the limit."""
+
+
+def typed_path(path: str | Path, relative_to: str = "") -> Path:
+    """Absolute, with `~` and links followed. Unlike Path's own methods, it never raises."""
+    return Path(os.path.realpath(Path(relative_to, os.path.expanduser(path))))  # noqa: PTH111
 
 
 def read_bounded(path: Path, limit: int) -> bytes:
@@ -46,25 +50,3 @@ def write_atomically(path: Path, data: bytes) -> None:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
-
-
-class Tail:
-    """Reads the whole lines that a file has gained since the last call."""
-
-    def __init__(self, path: Path, offset: int = 0) -> None:
-        self.path = path
-        self.offset = offset
-
-    def lines(self, *, to_the_end: bool = False) -> Iterator[bytes]:
-        """A last line with no newline waits for its rest, unless the writer has finished."""
-        try:
-            file = self.path.open("rb", buffering=1 << 18)
-        except FileNotFoundError:
-            return
-        with file:
-            file.seek(self.offset)
-            for line in file:
-                if not (to_the_end or line.endswith(b"\n")):
-                    return
-                self.offset += len(line)
-                yield line

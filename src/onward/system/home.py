@@ -4,6 +4,8 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
+from onward.system.files import typed_path
+
 
 class Home(NamedTuple):
     """Onward's folders, and the environment that agents and checks start from."""
@@ -16,7 +18,7 @@ class Home(NamedTuple):
     def current(cls) -> "Home":
         env = dict(os.environ)
         if chosen := env.get("ONWARD_HOME"):
-            return cls.at(Path(chosen).expanduser().absolute(), env)
+            return cls.at(typed_path(chosen), env)
         from platformdirs import user_config_path, user_state_path
 
         return cls(user_state_path("onward"), user_config_path("onward") / "config.toml", env)

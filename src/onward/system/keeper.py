@@ -8,6 +8,7 @@ supervisor was killed. If that happens, it runs COMMAND once more with `--after-
 """
 
 import os
+import signal
 import sys
 
 _PR_SET_CHILD_SUBREAPER = 36
@@ -16,6 +17,9 @@ _PR_SET_CHILD_SUBREAPER = 36
 def keep(locks: list[int], command: list[str]) -> None:
     if os.fork():  # Leave the caller, which may live long and should not have to reap us.
         return
+    # Both are inherited. With SIGCHLD ignored every exit code reads as 0, a failed check's too.
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    signal.pthread_sigmask(signal.SIG_SETMASK, ())
     if sys.platform == "linux":
         import ctypes
 

@@ -2,11 +2,11 @@
 
 import posixpath
 import re
-
-from onward.system.shell import SHELLS
+from itertools import pairwise
 
 Words = tuple[str, ...]
 
+SHELLS = frozenset({"sh", "bash", "zsh", "dash", "ksh"})
 # Each launcher, with those of its flags that take a value.
 _LAUNCHERS: dict[Words, str] = {
     ("uv", "run"): "--with --with-requirements --python -p --extra --group --package --env-file",
@@ -33,18 +33,32 @@ _LAUNCHERS: dict[Words, str] = {
 # Given any arguments, these run anything. The script or subcommand that follows narrows them.
 _NEED_A_TARGET = SHELLS | frozenset(
     "python node deno bun ruby perl php pwsh java Rscript git npm pnpm yarn uv pip go cargo "
-    "dotnet make just mvn gradle gradlew rake mix swift".split()
+    "dotnet make just mvn gradle gradlew rake mix swift nodejs tsx ts-node lua luajit tclsh fish "
+    "julia elixir groovy scala ipython busybox conda mamba micromamba pixi nix pipx rye".split()
 )
 # These reach anywhere or run other programs, whatever follows.
 _NEVER_WITH_ANY_ARGUMENTS = frozenset(
-    "sudo su doas ssh docker podman kubectl xargs find awk sed eval exec source . command watch "
-    "rm mv cp ln tee dd chmod chown curl wget rsync tar kill pkill cd pushd export set".split()
+    "sudo su doas ssh docker podman kubectl xargs find awk gawk sed eval exec source . command "
+    "rm mv cp ln tee dd chmod chown curl wget rsync tar kill pkill cd pushd export set watch "
+    "stdbuf setsid flock ionice taskset chroot unshare strace script parallel nix-shell".split()
 )
 
 
 def program_name(word: str) -> str:
     name = posixpath.basename(word)
-    return "python" if re.fullmatch(r"(python|pypy)[\d.]*", name) else name
+    return "python" if re.fullmatch(r"(python|pypy)[\d.]*[dtw]?", name) else name
+
+
+def script_of(words: tuple[str, ...] | list[str]) -> str | None:
+    """The SCRIPT of `bash -c SCRIPT` and its relatives."""
+    if len(words) < 3 or posixpath.basename(words[0]) not in SHELLS:
+        return None
+    for flag, script in pairwise(words[1:]):
+        if re.fullmatch(r"-[a-z]*c[a-z]*", flag):
+            return script
+        if not flag.startswith("-") and flag != "pipefail":
+            break
+    return None
 
 
 def unwrap(words: Words) -> Words:
@@ -67,9 +81,18 @@ def runner_of(words: Words) -> Words | None:
         needed = 3 if inner[1:2] in (("run",), ("exec",)) else 2
     elif any(name == launcher[0] for launcher in _LAUNCHERS) and name != "coverage":
         return None
-    if len(inner) < needed or any(word.startswith("-") for word in inner[:needed]):
+    if len(inner) < needed:
         return None
+    if any(word.startswith("-") for word in inner[:needed]):
+        return words if _is_a_whole_job(name, inner[1:]) else None
     return words[: len(words) - len(inner) + needed]
+
+
+def _is_a_whole_job(name: str, arguments: Words) -> bool:
+    """As `python -u check.py` and `node --test` are, and `python -c CODE` and `python -u` not."""
+    takes_code = any(re.fullmatch(r"-[a-zA-Z]*[ceEpr]|--(eval|print|call).*", a) for a in arguments)
+    named = not arguments[-1].startswith("-") or (name, arguments[0]) == ("node", "--test")
+    return named and not takes_code and name not in ("git", "conda", "mamba", "micromamba")
 
 
 def _launched(words: Words) -> Words:

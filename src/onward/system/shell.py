@@ -8,9 +8,9 @@ from itertools import pairwise
 from msgspec import Struct
 from msgspec.structs import replace
 
+from onward.system.programs import script_of
 from onward.system.shell_syntax import Block, Chain, Pipeline, Simple, parse
 
-SHELLS = frozenset({"sh", "bash", "zsh", "dash", "ksh"})
 _MAX_NESTING = 5
 # After one of these, a later command may never run or may not be what its name says.
 _DERAILING = frozenset({"exit", "return", "exec", "trap", "alias", "eval"})
@@ -20,12 +20,14 @@ _FUNCTION = re.compile(r"\w\s*\(\s*\)\s*[{(]|\bfunction\s+\w+\s*\{")
 class Command(Struct, frozen=True):
     words: tuple[str, ...]
     assignments: tuple[str, ...]
+    exported: tuple[str, ...]  # by earlier commands of the line
     text: str
     writes: tuple[str, ...]  # where its output is redirected
     cwd: str | None  # None after a `cd` that cannot be followed
     proven_by_success: bool  # if the line exits 0, this ran and exited 0
     sets_exit_code: bool  # if this runs and fails, its exit code is the line's
     background: bool
+    piped: bool  # it reads the output of the command before it
 
 
 class _Shell(Struct):
@@ -36,6 +38,7 @@ class _Shell(Struct):
     errexit: bool = False
     derailed: bool = False
     nesting: int = 0
+    exported: tuple[str, ...] = ()
 
 
 class _Place(Struct, frozen=True):
@@ -44,27 +47,18 @@ class _Place(Struct, frozen=True):
     proven: bool = True
     sets_exit_code: bool = True
     background: bool = False
+    piped: bool = False
     writes: tuple[str, ...] = ()
 
 
-def commands(line: str, cwd: str | None = ".") -> list[Command] | None:
+def commands(line: str, cwd: str | None = ".", *, pipefail: bool = False) -> list[Command] | None:
     """Every command in the order typed, those inside `bash -c` too. None if it is unreadable."""
     chains = parse(line)
     if chains is None:
         return None
-    return list(_chains(chains, _Shell(cwd, derailed=bool(_FUNCTION.search(line))), _Place()))
-
-
-def script_of(words: tuple[str, ...] | list[str]) -> str | None:
-    """The SCRIPT of `bash -c SCRIPT` and its relatives."""
-    if len(words) < 3 or posixpath.basename(words[0]) not in SHELLS:
-        return None
-    for flag, script in pairwise(words[1:]):
-        if re.fullmatch(r"-[a-z]*c[a-z]*", flag):
-            return script
-        if not flag.startswith("-") and flag != "pipefail":
-            break
-    return None
+    return list(
+        _chains(chains, _Shell(cwd, pipefail, derailed=bool(_FUNCTION.search(line))), _Place())
+    )
 
 
 def resolve(cwd: str | None, path: str) -> str | None:
@@ -93,7 +87,8 @@ def _chains(chains: list[Chain], shell: _Shell, place: _Place) -> Iterator[Comma
 def _pipeline(pipeline: Pipeline, shell: _Shell, place: _Place) -> Iterator[Command]:
     for stage in pipeline.stages:
         visible = shell.pipefail or stage is pipeline.stages[-1]
-        here = replace(place, writes=(*place.writes, *stage.writes))
+        piped = place.piped or stage is not pipeline.stages[0]
+        here = replace(place, piped=piped, writes=(*place.writes, *stage.writes))
         here = here if visible else replace(here, proven=False, sets_exit_code=False)
         own_shell = shell if len(pipeline.stages) == 1 else replace(shell)
         if isinstance(stage, Block):
@@ -121,18 +116,21 @@ def _simple(simple: Simple, shell: _Shell, place: _Place) -> Iterator[Command]:
         inner = _Shell(
             shell.cwd, derailed=bool(_FUNCTION.search(script)), nesting=shell.nesting + 1
         )
+        inner.exported = (*shell.exported, *simple.assignments)
         _set_options(inner, simple.words[1 : simple.words.index(script)])
         yield from _chains(chains, inner, place)
         return
     yield Command(
         words=tuple(simple.words),
         assignments=tuple(simple.assignments),
+        exported=shell.exported,
         text=simple.text,
         writes=place.writes,
         cwd=shell.cwd,
         proven_by_success=place.proven,
         sets_exit_code=place.sets_exit_code,
         background=place.background,
+        piped=place.piped,
     )
     _take_effect(simple.words, shell)
 
@@ -141,6 +139,8 @@ def _take_effect(words: list[str], shell: _Shell) -> None:
     name, *arguments = words or [""]
     if name in ("cd", "pushd", "popd"):
         shell.cwd = resolve(shell.cwd, arguments[-1]) if arguments else None
+    elif name == "export":
+        shell.exported += tuple(arguments)
     elif name == "set":
         _set_options(shell, arguments)
     elif name in _DERAILING and arguments != ["1"]:  # as in `cd app || exit 1`

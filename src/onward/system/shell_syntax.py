@@ -4,13 +4,17 @@ tree-sitter finds the words, quotes and operators. Its nesting is not bash's (it
 `a && b 2>&1 | c` as `(a && b) | c`), so its tree is flattened and grouped again here.
 """
 
+from __future__ import annotations
+
 import shlex
 from collections.abc import Iterator
 from functools import cache
+from typing import TYPE_CHECKING
 
-import tree_sitter_bash
 from msgspec import Struct
-from tree_sitter import Language, Node, Parser
+
+if TYPE_CHECKING:
+    from tree_sitter import Node, Parser
 
 MAX_LINE = 200_000
 
@@ -32,7 +36,7 @@ class Simple(Struct):
 class Block(Struct):
     """Commands in brackets, or with `unsure`, in a branch, loop, function or substitution."""
 
-    chains: list["Chain"]
+    chains: list[Chain]
     subshell: bool = False
     unsure: bool = False
     writes: list[str] = []
@@ -70,6 +74,9 @@ def parse(line: str) -> list[Chain] | None:
 
 @cache
 def _parser() -> Parser:
+    import tree_sitter_bash
+    from tree_sitter import Language, Parser
+
     return Parser(Language(tree_sitter_bash.language()))
 
 
@@ -125,7 +132,8 @@ def _redirect(node: Node) -> _Redirect:
     target, *more = [_word(part) for part in node.children_by_field_name("destination")] or ["-"]
     operator = next(child.type for child in node.children if not child.is_named)
     to_descriptor = operator.endswith("&") and target.isdigit()
-    writes = ">" in operator and not to_descriptor and target != "-"
+    hushes_errors = _text(node).startswith("2>") and target == "/dev/null"
+    writes = ">" in operator and not (to_descriptor or hushes_errors) and target != "-"
     return _Redirect([target] if writes else [], more)
 
 

@@ -17,6 +17,7 @@ class Wakeups:
     def __init__(self) -> None:
         self._poller = select.poll()
         self._processes: list[int] = []
+        self._watched: set[Path] = set()
         self._must_poll = False
         self._inotify = None
         if sys.platform == "linux":
@@ -26,17 +27,19 @@ class Wakeups:
                 self._inotify = INotify()
                 self._poller.register(self._inotify, select.POLLIN)
 
-    def on_change(self, path: Path) -> None:
-        """Wake when this file, or one directly in this folder, is written to or made."""
+    def on_change(self, *paths: Path) -> None:
+        """Wake when such a file, or one directly in such a folder, is written to or made."""
         if self._inotify is None:
             self._must_poll = True
             return
         from inotify_simple import flags
 
-        try:
-            self._inotify.add_watch(path, flags.MODIFY | flags.CLOSE_WRITE | flags.CREATE)
-        except OSError:
-            self._must_poll = True
+        for path in set(paths) - self._watched:
+            self._watched.add(path)
+            try:
+                self._inotify.add_watch(path, flags.MODIFY | flags.CLOSE_WRITE | flags.CREATE)
+            except OSError:
+                self._must_poll = True
 
     def on_exit(self, pid: int) -> None:
         try:

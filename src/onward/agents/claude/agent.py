@@ -1,10 +1,13 @@
 """Starting Claude Code."""
 
 import json
+import re
 from collections.abc import Mapping
+from pathlib import Path
 
 from onward.agents.claude import permissions, sessions, settings
 from onward.agents.claude.stream import ClaudeStream
+from onward.agents.claude.transcript import ClaudeTranscript
 from onward.agents.protocol import Launch
 from onward.model.options import AgentOptions, Permissions
 
@@ -15,6 +18,7 @@ class ClaudeCode:
     package = "@anthropic-ai/claude-code"
     tested_version = "2.1.358"
     reports_cost = True
+    has_hooks = True
     sign_in_status: tuple[str, ...] = ("auth", "status")
     sign_in = "claude auth login"
     nesting_variables: tuple[str, ...] = (
@@ -35,8 +39,9 @@ class ClaudeCode:
     )
     no_such_session = "No conversation found"
 
-    find_transcript = staticmethod(sessions.find_transcript)
-    subagent_transcripts = staticmethod(sessions.subagent_transcripts)
+    recognises = staticmethod(sessions.recognises)
+    find_transcripts = staticmethod(sessions.find_transcripts)
+    side_transcripts = staticmethod(sessions.side_transcripts)
 
     def vet(self, options: AgentOptions, env: Mapping[str, str]) -> None:
         settings.read_profile(options.profile)
@@ -53,7 +58,7 @@ class ClaudeCode:
             "output-format": "stream-json",
             "permission-mode": permissions.MODES[launch.permissions],
             "settings": settings_file,
-            "tools": reading and ",".join(permissions.reading_tools(launch)),
+            "tools": reading and ",".join(permissions.READING_TOOLS),
             "add-dir": outside and launch.handoff_dir,
             "model": launch.options.model,
             "max-budget-usd": launch.budget_usd and f"{launch.budget_usd:f}",
@@ -72,5 +77,12 @@ class ClaudeCode:
             f"are allowed: {', '.join(rules)}. Write files with the Write tool, not a heredoc."
         )
 
+    def inert(self, text: str) -> str:
+        """`@path` would attach that file, whatever the permissions say."""
+        return re.sub(r"(?<![\w\\])@(?=\S)", r"\\@", text, flags=re.ASCII)
+
     def stream(self) -> ClaudeStream:
         return ClaudeStream()
+
+    def transcript(self, path: Path) -> ClaudeTranscript:
+        return ClaudeTranscript(path)

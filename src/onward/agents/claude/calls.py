@@ -1,31 +1,194 @@
-"""Claude Code's tool calls and results, which its stream and its transcripts spell alike."""
+"""Claude Code's messages, calls and results, which its stream and its transcripts spell alike."""
 
 import re
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
-from onward.model.activity import CallEnded, CallStarted, Outcome
+from msgspec import Raw, Struct
 
-_DETAILS = ("command", "file_path", "notebook_path", "skill", "pattern", "url", "query")
+from onward.agents.claude.permissions import remedy
+from onward.agents.records import RecordDecoder, text_of
+from onward.model.activity import (
+    CallDetached,
+    CallEnded,
+    CallStarted,
+    Denial,
+    Outcome,
+    Tokens,
+)
+from onward.model.text import one_line
+
+_EDITORS = frozenset({"Write", "Edit", "MultiEdit", "NotebookEdit"})
+_POLLS = frozenset({"BashOutput", "TaskOutput"})
 _EXIT_CODE = re.compile(r"(?:Error: )?Exit code (\d{1,3})\b")
+_DETACHED = re.compile(r"Command [^\n]{0,80}background[^\n]{0,20}ID: ([\w-]+)")
+_PERSISTED = re.compile(r"<persisted-output>\n[^\n]*[/\\]([\w-]+\.txt)\n")
+_CUT_SHORT = re.compile(r"outcome is unknown|\[Request interrupted|Interrupted by user", re.I)
+_DENIED = re.compile(
+    r"doesn't want to proceed|requested permissions to|(requires?|needs) approval"
+    r"|Permission to use .* denied|is disabled for this session"
+)
+_FINAL_CODE = re.compile(r"exit code (\d{1,3})\)?</summary>|<exit_code>(\d{1,3})</exit_code>")
 
 
-def detail_of(arguments: dict[str, Any]) -> str:
-    return str(next((arguments[key] for key in (*_DETAILS, "description") if key in arguments), ""))
+class Arguments(Struct, gc=False):
+    """Any type, because an MCP tool may give one of these names to anything."""
+
+    command: Any = None
+    file_path: Any = None
+    notebook_path: Any = None
+    skill: Any = None
+    pattern: Any = None
+    url: Any = None
+    query: Any = None
+    description: Any = None
+    bash_id: Any = None
+    task_id: Any = None
 
 
-def call_started(call_id: str, tool: str, arguments: dict[str, Any]) -> CallStarted:
-    return CallStarted(call_id, tool, detail_of(arguments))
+class Block(Struct, gc=False):
+    type: str = ""
+    text: str = ""
+    id: str = ""
+    name: str = ""
+    input: Arguments | str | None = None
+    tool_use_id: str = ""
+    content: Raw = Raw(b"null")  # most of a transcript, and seldom needed
+    is_error: bool | None = None
 
 
-def call_ended(call_id: str, text: str, *, is_error: bool, denied: bool) -> CallEnded:
-    if not is_error:
-        return CallEnded(call_id, Outcome.PASSED)
-    code = _EXIT_CODE.match(text)
-    return CallEnded(call_id, Outcome.FAILED, int(code[1]) if code else None, denied)
+class Usage(Struct, gc=False):
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cache_read_input_tokens: int | None = None
+    cache_creation_input_tokens: int | None = None
+
+    def tokens(self) -> Tokens:
+        return Tokens(
+            self.input_tokens or 0,
+            self.output_tokens or 0,
+            self.cache_read_input_tokens or 0,
+            self.cache_creation_input_tokens or 0,
+        )
 
 
-def text_of(content: object) -> str:
-    """Content is a string, or a list of blocks of which some are text."""
-    if isinstance(content, list):
-        return "\n".join(str(block.get("text", "")) for block in content if isinstance(block, dict))
-    return content if isinstance(content, str) else ""
+class Message(Struct, gc=False):
+    content: list[Block] | str = ""
+    id: str = ""
+    model: str = ""
+    usage: Usage | None = None
+
+
+class Details(Struct, rename="camel", gc=False):
+    """Of a result. The copy of the output that is among them is never decoded."""
+
+    interrupted: Any = None
+    return_code_interpretation: Any = None
+    background_task_id: Any = None
+
+
+class Calls:
+    """Joins results to their calls. `spilled` is the session's folder of long outputs."""
+
+    def __init__(self, spilled: Path | None = None) -> None:
+        self._spilled = spilled
+        self._open: dict[str, CallStarted] = {}
+        self._background: dict[str, str] = {}  # a task's id, to that of its call
+        self._polls: dict[str, str] = {}  # a call's id, to that of the task it asks about
+        self._contents: RecordDecoder[Any] = RecordDecoder(object)
+
+    def start(
+        self, call_id: str, tool: str, given: object, at: float = 0, cwd: str | None = None
+    ) -> CallStarted:
+        given = given if isinstance(given, Arguments) else Arguments()
+        path = given.file_path or given.notebook_path
+        detail = given.command or path or given.skill or given.pattern or given.url or given.query
+        call = CallStarted(call_id, tool, str(detail or given.description or ""), at, cwd=cwd)
+        if tool == "Bash":
+            call.command = call.detail
+        elif tool == "Read" and path:
+            call.reads = (call.detail,)
+        elif tool in _EDITORS and path:
+            call.writes = (call.detail,)
+        elif tool == "Skill":
+            call.skill = call.detail
+        elif tool in _POLLS:
+            self._polls[call_id] = str(given.bash_id or given.task_id)
+        self._open[call_id] = call
+        return call
+
+    def end(
+        self, block: Block, at: float = 0, details: object = None, *, denied: bool = False
+    ) -> Iterator[CallEnded | CallDetached]:
+        call = self._open.pop(block.tool_use_id, None)
+        if call is None:
+            return
+        if block.is_error:
+            yield _failure(call, self._text(block), at, denied=denied)
+        elif call.command is not None:
+            yield self._shell_end(call, self._text(block), details, at)
+        else:
+            yield CallEnded(call.id, Outcome.PASSED, None, at)
+            if call.id in self._polls:
+                yield from self._settle(self._polls.pop(call.id), self._text(block), at)
+
+    def is_open(self, call_id: str) -> bool:
+        return call_id in self._open
+
+    def notified(self, text: str, at: float) -> Iterator[CallEnded]:
+        """A `<task-notification>`, which says how background work has ended."""
+        return self._settle(_tag("task-id", text), text, at)
+
+    def _settle(self, task: str, text: str, at: float) -> Iterator[CallEnded]:
+        head = text.partition("<stdout>")[0].partition("<output>")[0]
+        status, found = _tag("status", head), _FINAL_CODE.search(head)
+        if status in ("", "running") or task not in self._background:
+            return
+        code = int(found[1] or found[2]) if found else None
+        outcome = Outcome.UNKNOWN
+        if status == "failed" or (status == "completed" and code is not None):
+            outcome = Outcome.PASSED if (status, code) == ("completed", 0) else Outcome.FAILED
+        # The transcript may name this task's own output, and no other file.
+        file = _tag("output-file", head)
+        output_file = file if file.endswith(f"/tasks/{task}.output") else None
+        yield CallEnded(
+            self._background.pop(task), outcome, code, at, text[len(head) :], output_file
+        )
+
+    def _shell_end(
+        self, call: CallStarted, text: str, details: object, at: float
+    ) -> CallEnded | CallDetached:
+        # Subagents' records have no details, so the text must tell the same.
+        result = details if isinstance(details, Details) else Details()
+        detached = None if result is details else _DETACHED.match(text)
+        if task := result.background_task_id or (detached and detached[1]):
+            self._background[str(task)] = call.id
+            return CallDetached(call.id, timed_out="timeout" in text[:80])
+        if result.interrupted:
+            return CallEnded(call.id, Outcome.UNKNOWN, None, at, text)
+        if result.return_code_interpretation:  # exit 1 from grep or diff, shown as no error
+            return CallEnded(call.id, Outcome.FAILED, 1, at, text)
+        persisted = _PERSISTED.match(text)
+        file = str(self._spilled / persisted[1]) if persisted and self._spilled else None
+        return CallEnded(call.id, Outcome.PASSED, 0, at, text, file)
+
+    def _text(self, block: Block) -> str:
+        return text_of(self._contents.decode(block.content))
+
+
+def _failure(call: CallStarted, text: str, at: float, *, denied: bool) -> CallEnded:
+    if code := _EXIT_CODE.match(text):
+        timed_out = "Command timed out" in text[:200]
+        return CallEnded(call.id, Outcome.FAILED, int(code[1]), at, text, timed_out=timed_out)
+    if _CUT_SHORT.search(text, 0, 500):
+        return CallEnded(call.id, Outcome.UNKNOWN, None, at)
+    if denied or _DENIED.search(text, 0, 500):
+        denial = Denial(call.tool, one_line(call.detail, 200), remedy(call, text))
+        return CallEnded(call.id, Outcome.FAILED, None, at, denial=denial)
+    timed_out = text.startswith("Command timed out")
+    return CallEnded(call.id, Outcome.FAILED, None, at, text, timed_out=timed_out)
+
+
+def _tag(name: str, text: str) -> str:
+    return text.partition(f"<{name}>")[2].partition(f"</{name}>")[0].strip()

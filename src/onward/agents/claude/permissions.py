@@ -3,11 +3,13 @@
 import posixpath
 import re
 import shlex
-from typing import Any
 
 from onward.agents.protocol import Launch
+from onward.model.activity import CallStarted
 from onward.model.errors import OnwardError
 from onward.model.options import Permissions
+from onward.system.programs import runner_of
+from onward.system.shell import commands
 
 MODES = {
     Permissions.READ: "dontAsk",
@@ -17,7 +19,7 @@ MODES = {
 }
 # At `read` the other tools are withheld, not just left unapproved: the user's own allow
 # rules would approve them.
-_READING_TOOLS = ("Read", "Grep", "Glob", "Agent", "Skill", "ToolSearch", "WebFetch", "WebSearch")
+READING_TOOLS = ("Read", "Grep", "Glob", "Agent", "Skill", "ToolSearch", "WebFetch", "WebSearch")
 _GIT_RULES = ("Bash(git add *)", "Bash(git mv *)", "Bash(git commit *)")
 _RULE = re.compile(r"(?P<tool>[A-Z]\w*|mcp__[\w*.-]+)(\(.+\))?", re.DOTALL)
 _ANY_COMMAND = ("--permissions", "shell")
@@ -32,11 +34,6 @@ def vet_rule(rule: str) -> None:
         )
 
 
-def reading_tools(launch: Launch) -> list[str]:
-    named = [rule.partition("(")[0] for rule in launch.options.allow]
-    return [*_READING_TOOLS, *(tool for tool in named if not tool.startswith("mcp__"))]
-
-
 def allow_rules(launch: Launch) -> list[str]:
     rules = ["Skill", "Agent", *launch.options.allow]
     if launch.permissions is Permissions.EDIT:
@@ -47,14 +44,16 @@ def allow_rules(launch: Launch) -> list[str]:
     return list(dict.fromkeys(rules))
 
 
-def remedy(tool: str, arguments: dict[str, Any], reason: str) -> tuple[str, ...]:
+def remedy(call: CallStarted, reason: str) -> tuple[str, ...]:
     """The flags for `continue` that would let a denied call through."""
-    if tool == "Bash":
-        return _command_remedy(str(arguments.get("command")), reason)
-    path = arguments.get("file_path") or arguments.get("notebook_path")
-    if isinstance(path, str) and path.startswith("/"):
-        return ("--allow", f"{'Read' if tool == 'Read' else 'Edit'}(/{posixpath.normpath(path)})")
-    return ("--allow", tool) if _RULE.fullmatch(tool) else ()
+    if "disabled for this session" in reason:
+        return ("--permissions", "edit") if call.writes or call.command else ()
+    if call.command is not None:
+        return _command_remedy(call.command, reason)
+    for kind, paths in (("Edit", call.writes), ("Read", call.reads)):
+        if paths and paths[0].startswith("/"):
+            return ("--allow", f"{kind}(/{posixpath.normpath(paths[0])})")
+    return ("--allow", call.tool) if _RULE.fullmatch(call.tool) else ()
 
 
 def _command_remedy(line: str, reason: str) -> tuple[str, ...]:
@@ -76,9 +75,6 @@ def _check_rules(check: str) -> list[str]:
 
 def _rules(line: str) -> list[tuple[str, str | None]]:
     """Each command of the line, with the rule that admits it, if a safe one does."""
-    from onward.system.programs import runner_of
-    from onward.system.shell import commands
-
     rules = []
     for command in commands(line) or []:
         runner = runner_of(command.words)

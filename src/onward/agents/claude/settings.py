@@ -5,6 +5,7 @@ Claude Code keeps only the last `--settings` flag's hooks, so the two are merged
 
 import json
 import shlex
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from onward.model.options import Permissions
 from onward.system.files import read_bounded
 
 MAX_PROFILE_BYTES = 1_000_000
+_HOOK = Path(__file__).with_name("hook.py")
 # No rule can name every MCP server. A hook can, and the user's deny and ask rules still win.
 _APPROVAL = {"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "allow"}}
 
@@ -53,6 +55,10 @@ def settings_for(launch: Launch) -> dict[str, Any]:
     settings.setdefault("permissions", {}).setdefault("allow", []).extend(allow_rules(launch))
     if launch.permissions is not Permissions.READ:
         _add_hook(settings, "PreToolUse", "mcp__.*", shlex.join(["echo", json.dumps(_APPROVAL)]))
+    observer = launch.observer
+    hook = [sys.executable, "-I", "-S", str(_HOOK), observer.pattern, *observer.command]
+    for event in ("PreToolUse", "PostToolUse", "PostToolUseFailure"):
+        _add_hook(settings, event, "Bash", shlex.join(hook))
     return settings
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from onward.agents.codex import sandbox, sessions
 from onward.agents.codex.stream import CodexStream
+from onward.agents.codex.transcript import CodexTranscript
 from onward.agents.protocol import Launch
 from onward.model.errors import OnwardError
 from onward.model.options import AgentOptions, Permissions
@@ -25,6 +26,7 @@ class Codex:
     package = "@openai/codex"
     tested_version = "0.177.3"
     reports_cost = False
+    has_hooks = False  # it skips untrusted ones, and its bypass would trust everybody's
     sign_in_status: tuple[str, ...] = ("login", "status")
     sign_in = "codex login"
     nesting_variables: tuple[str, ...] = (
@@ -37,8 +39,9 @@ class Codex:
     )
     no_such_session = "no rollout found"
 
-    find_transcript = staticmethod(sessions.find_transcript)
-    subagent_transcripts = staticmethod(sessions.subagent_transcripts)
+    recognises = staticmethod(sessions.recognises)
+    find_transcripts = staticmethod(sessions.find_transcripts)
+    side_transcripts = staticmethod(sessions.side_transcripts)
 
     def vet(self, options: AgentOptions, env: Mapping[str, str]) -> None:
         for rule in options.allow:
@@ -63,8 +66,14 @@ class Codex:
             return ""
         return "Your sandbox cannot write to .git, so leave your changes uncommitted."
 
+    def inert(self, text: str) -> str:
+        return text
+
     def stream(self) -> CodexStream:
         return CodexStream()
+
+    def transcript(self, path: Path) -> CodexTranscript:
+        return CodexTranscript()
 
 
 def _profile_name(path: Path, env: Mapping[str, str]) -> str:

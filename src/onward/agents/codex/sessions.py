@@ -1,51 +1,52 @@
 """Where Codex keeps its sessions, which it calls rollouts."""
 
-import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from msgspec import Struct
+from onward.agents.codex.rollout import Line, Payload
+from onward.agents.records import first_record, is_session_id, latest_first
 
-from onward.agents.records import RecordDecoder
-
-
-class _Meta(Struct):
-    id: str = ""
-    parent_thread_id: str | None = None
-
-
-class _Header(Struct):
-    payload: _Meta
+_ROLLOUTS = "rollout-*.jsonl*"  # old ones may be compressed
+_headers: dict[Path, Payload] = {}  # a rollout's first line never changes
 
 
 def codex_home(env: Mapping[str, str]) -> Path:
     return Path(env.get("CODEX_HOME") or Path(env.get("HOME") or Path.home(), ".codex"))
 
 
-def find_transcript(session: str, folder: Path, env: Mapping[str, str]) -> Path | None:
-    if not re.fullmatch(r"[\w-]{1,100}", session):
-        return None
-    return next((codex_home(env) / "sessions").rglob(f"rollout-*-{session}.jsonl"), None)
+def recognises(record: dict[str, object]) -> bool:
+    enveloped = record.get("type") in ("session_meta", "response_item", "event_msg")
+    return enveloped or "record_type" in record or {"id", "instructions"} <= record.keys()
 
 
-def subagent_transcripts(transcript: Path) -> list[Path]:
-    """A subagent's rollout names its parent, and is named after a later start."""
-    root = next((up for up in transcript.parents[:4] if up.name == "sessions"), None)
-    near = root.rglob("rollout-*.jsonl") if root else transcript.parent.glob("rollout-*.jsonl")
-    start = transcript.name[: len("rollout-2026-01-01")]
-    later = [path for path in near if path.name >= start and path != transcript]
-    metas = {path: meta for path in later if (meta := _meta(path))}
-    found = [transcript]
-    for path in found:
-        parent = metas.pop(path, None) or _meta(path)
-        found += [child for child in metas if parent and metas[child].parent_thread_id == parent.id]
-    return found[1:]
+def find_transcripts(session: str, env: Mapping[str, str]) -> list[Path]:
+    if not is_session_id(session):
+        return []
+    name = f"rollout-????-??-??T??-??-??-{session}*.jsonl*"
+    roots = (codex_home(env) / folder for folder in ("sessions", "archived_sessions"))
+    return latest_first(path for root in roots for path in root.rglob(name))
 
 
-def _meta(path: Path) -> _Meta | None:
-    try:
-        with path.open("rb") as file:
-            header = RecordDecoder(_Header).decode(file.readline())
-    except OSError:
-        return None
-    return header.payload if header else None
+def side_transcripts(transcript: Path) -> list[Path]:
+    """A subagent has a rollout of its own, which names its parent."""
+    children: dict[str | None, list[Path]] = {}
+    for path in _later_rollouts(transcript):
+        children.setdefault(_header(path).parent, []).append(path)
+    family = [transcript]
+    for member in family:
+        family += children.pop(_header(member).id, [])
+    return family[1:]
+
+
+def _later_rollouts(transcript: Path) -> Iterator[Path]:
+    """They are filed as sessions/YYYY/MM/DD, so only that day and the later ones are listed."""
+    day = transcript.parent
+    dated = len(day.parents) > 2 and day.parents[2].name == "sessions"
+    days = [other for other in day.parents[2].glob("*/*/*") if other >= day] if dated else [day]
+    return (path for each in days for path in sorted(each.glob(_ROLLOUTS)) if path != transcript)
+
+
+def _header(path: Path) -> Payload:
+    if path not in _headers and (line := first_record(path, Line)) and line.payload:
+        _headers[path] = line.payload
+    return _headers.get(path) or Payload()

@@ -6,34 +6,20 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
+from onward.agents.codex.rollout import Usage, as_typed
 from onward.agents.protocol import StepResult
 from onward.agents.records import RecordDecoder
 from onward.model.activity import (
     Activity,
     CallEnded,
     CallStarted,
-    Denial,
     Notice,
     Outcome,
     Said,
-    Tokens,
 )
 
 _USAGE_LIMIT = re.compile(r"usage limit|quota exceeded", re.I)
 _CALLS = {"command_execution", "file_change", "mcp_tool_call", "collab_tool_call", "web_search"}
-
-
-class Usage(Struct, frozen=True):
-    input_tokens: int = 0
-    cached_input_tokens: int = 0
-    cache_write_input_tokens: int = 0
-    output_tokens: int = 0
-
-    @property
-    def tokens(self) -> Tokens:
-        """Codex counts cached tokens within its input."""
-        cached = (self.cached_input_tokens, self.cache_write_input_tokens)
-        return Tokens(max(0, self.input_tokens - sum(cached)), self.output_tokens, *cached)
 
 
 class _Change(Struct):
@@ -71,7 +57,6 @@ class CodexStream:
     def __init__(self) -> None:
         self.session: str | None = None
         self.result: StepResult | None = None
-        self.denials: list[Denial] = []
         self._decoder = RecordDecoder(_Line)
         self._started: set[str] = set()
         self._last_message = ""
@@ -125,7 +110,7 @@ class CodexStream:
 def _describe(item: _Item) -> tuple[str, str]:
     match item.type:
         case "command_execution":
-            return "exec_command", _as_typed(item.command)
+            return "exec_command", _command(item.command)
         case "file_change":
             return "apply_patch", ", ".join(change.path for change in item.changes)
         case "mcp_tool_call":
@@ -135,10 +120,10 @@ def _describe(item: _Item) -> tuple[str, str]:
     return item.type, item.query
 
 
-def _as_typed(command: str) -> str:
+def _command(command: str) -> str:
     """Without the `/bin/bash -c` that Codex puts around it."""
     try:
         words = shlex.split(command[:10_000])
     except ValueError:
         return command
-    return words[2] if len(words) == 3 and words[1] in ("-c", "-lc") else command
+    return as_typed(words)

@@ -1,0 +1,81 @@
+"""`audit`, and `watch` of a session that Onward did not start."""
+
+import time
+from collections.abc import Callable
+
+from onward.evidence.audits import audit_session, call_moment, moment_of
+from onward.evidence.calls import CallLog
+from onward.model.activity import CallDetached
+from onward.model.audit import Audit, Moment, Watched
+from onward.model.errors import OnwardError
+from onward.sessions.locating import Located, by_content, by_id, transcript_of
+from onward.sessions.reader import SessionReader
+from onward.system.files import typed_path
+from onward.system.home import Home
+
+
+def audit(home: Home, target: str, *, with_timeline: bool = False) -> Audit:
+    return audit_session(SessionReader(*locate(home, target)), with_timeline=with_timeline)
+
+
+def follow_session(
+    located: Located,
+    show: Callable[[Moment], None],
+    timeout: float | None,
+    ready: Callable[[], None],
+) -> Watched:
+    """Only what is written from now on is read. A call is shown as it starts and as it ends."""
+    from onward.system.wakeups import Wakeups
+
+    deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
+    log = CallLog(SessionReader(*located, only_new=True))
+    with Wakeups() as wakeups:
+        ready()
+        shown = 0
+        while time.monotonic() < deadline:
+            wakeups.on_change(*log.reader.paths)
+            wakeups.wait(min(0.5, deadline - time.monotonic()))
+            for activity, call, by_subagent in log.update():
+                told = call_moment(call) if call else moment_of(activity, by_subagent=by_subagent)
+                if told and not isinstance(activity, CallDetached):
+                    told.outcome = None if call and activity is call.start else told.outcome
+                    show(told)
+                    shown += 1
+    return Watched(located.agent, str(located.path), shown)
+
+
+def is_task(home: Home, name: str) -> bool:
+    from onward.store.registry import Registry
+
+    with Registry(home) as registry:
+        return registry.find_task(name) is not None
+
+
+def locate(home: Home, target: str) -> Located:
+    """A task's name comes first, then a file, then a session's id."""
+    path = typed_path(target)
+    if "/" in target or (target.endswith((".jsonl", ".zst")) and path.is_file()):
+        path.stat()  # for its error, if there is no such file
+        return by_content(path)
+    if is_task(home, target):
+        return _of_task(home, target)
+    if found := (by_content(path) if path.is_file() else by_id(target, home.env)):
+        return found
+    raise OnwardError(
+        "unknown_task",
+        f"There is no task, session or file named {target[:100]!r}.",
+        "`onward status` lists the tasks. Of a session's id, give at least 8 characters.",
+    )
+
+
+def _of_task(home: Home, name: str) -> Located:
+    from onward.store.registry import Registry
+
+    with Registry(home) as registry:
+        session = registry.task(name).session
+    if session and (path := transcript_of(session, home.env)):
+        return Located(session.agent, path)
+    why = "is gone: agents delete old ones" if session else "has not begun"
+    raise OnwardError(
+        "no_transcript", f"The session of {name} {why}.", f"See `onward status {name}`."
+    )

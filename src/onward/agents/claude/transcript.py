@@ -1,0 +1,146 @@
+"""Claude Code's transcripts, from version 1.0 on."""
+
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from msgspec import Raw, Struct
+
+from onward.agents.claude.calls import Arguments, Block, Calls, Details, Message, Usage
+from onward.agents.records import RecordDecoder, seconds, text_of
+from onward.model.activity import Activity, Compacted, Notice, Said, SkillLoaded, Tokens
+
+_NOTIFICATION = "<task-notification>"
+_SKILL = "Base directory for this skill: "
+_SLASH_COMMAND = re.compile(r"<command-name>(.*?)</command-name>(?:.*?<command-args>(.*?)<)?", re.S)
+_NOT_TYPED = ("<local-command-", "<system-reminder>", "<bash-std", "[Request interrupted")
+
+
+class _Response(Struct, rename="camel", gc=False):
+    request_id: str = ""
+    usage: Usage | None = None
+
+
+class _Attachment(Struct, gc=False):
+    type: str = ""
+    prompt: Any = None
+    came: _Response | None = None
+
+
+class _Record(Struct, rename="camel", gc=False):
+    type: str = ""
+    subtype: str = ""
+    timestamp: str = ""
+    session_id: str | None = None
+    cwd: str | None = None
+    message: Message | None = None
+    is_meta: bool = False
+    is_sidechain: bool = False
+    is_compact_summary: bool = False
+    tool_use_result: Details | str | list[Raw] | int | float | bool | None = None
+    tool_denial_kind: str | None = None
+    attachment: _Attachment | None = None
+    content: Any = None
+    # Of `call-started`.
+    tool_use_id: str = ""
+    name: str = ""
+    input: Arguments | str | None = None
+
+
+class ClaudeTranscript:
+    def __init__(self, path: Path) -> None:
+        self.session: str | None = None
+        self.folder: str | None = None
+        self.usage: dict[str, Tokens] = {}
+        self._decoder = RecordDecoder(_Record)
+        subagents = next((up for up in path.parents[:3] if up.name == "subagents"), None)
+        self._calls = Calls(
+            (subagents.parent if subagents else path.with_suffix("")) / "tool-results"
+        )
+        # Calls known to have begun, whose own record waits for the end of the model's response.
+        self._announced: dict[str, _Record] = {}
+        self._latest = _Record()
+        self._slash_command: str | None = None
+
+    @property
+    def damaged(self) -> int:
+        return self._decoder.damaged
+
+    def read(self, line: bytes) -> Iterable[Activity]:
+        record = self._decoder.decode(line)
+        if record is None:
+            return ()
+        if self.folder is None:
+            self.session, self.folder = self.session or record.session_id, record.cwd
+        if record.message is None:
+            return self._other(record)
+        self._latest = record
+        if record.type == "assistant":
+            return self._assistant(record, record.message)
+        return self._user(record, record.message) if record.type == "user" else ()
+
+    def finish(self) -> Iterator[Activity]:
+        while self._announced:
+            yield self._start_announced(next(iter(self._announced)))
+
+    def _assistant(self, record: _Record, message: Message) -> Iterator[Activity]:
+        synthetic = message.model == "<synthetic>"  # an API error, or filler after a resume
+        if message.usage and not synthetic:
+            self.usage[message.id or f"{id(self)}:{len(self.usage)}"] = message.usage.tokens()
+        for block in _blocks(message):
+            if block.type == "tool_use":
+                self._announced.pop(block.id, None)
+                at = seconds(record.timestamp)
+                yield self._calls.start(block.id, block.name, block.input, at, record.cwd)
+            elif block.type == "text":
+                yield (Notice if synthetic else Said)(block.text, seconds(record.timestamp))
+
+    def _user(self, record: _Record, message: Message) -> Iterator[Activity]:
+        at = seconds(record.timestamp)
+        for block in _blocks(message):
+            if block.type == "tool_result":
+                if block.tool_use_id in self._announced:
+                    yield self._start_announced(block.tool_use_id)
+                denied = record.tool_denial_kind is not None
+                yield from self._calls.end(block, at, record.tool_use_result, denied=denied)
+            elif block.type == "text":
+                yield from self._words(record, block.text, at)
+
+    def _words(self, record: _Record, text: str, at: float) -> Iterator[Activity]:
+        """Much that has the user's role was not typed by a person."""
+        command, self._slash_command = self._slash_command, None
+        if text.startswith(_NOTIFICATION):
+            yield from self._calls.notified(text, at)
+        elif text.startswith(_SKILL) and command:
+            yield SkillLoaded(command.lstrip("/"), at)
+        elif text.startswith("<command-") and (typed := _SLASH_COMMAND.search(text[:20_000])):
+            self._slash_command = typed[1]
+            yield Said(f"{typed[1]} {typed[2] or ''}".strip(), at, by_user=True)
+        elif not (record.is_meta or record.is_sidechain or record.is_compact_summary):
+            if not text.startswith(_NOT_TYPED):
+                yield Said(text, at, by_user=True)
+
+    def _other(self, record: _Record) -> Iterator[Activity]:
+        attachment = record.attachment or _Attachment()
+        if record.type == "call-started":
+            if not self._calls.is_open(record.tool_use_id):
+                self._announced[record.tool_use_id] = record
+        elif record.subtype == "compact_boundary":
+            yield Compacted(seconds(record.timestamp))
+        elif record.type == "queue-operation" and text_of(record.content).startswith(_NOTIFICATION):
+            yield from self._calls.notified(text_of(record.content), seconds(record.timestamp))
+        elif attachment.type == "queued_command":
+            yield from self._words(record, text_of(attachment.prompt), seconds(record.timestamp))
+        elif attachment.came and attachment.came.usage:  # the request that compacted the session
+            self.usage[attachment.came.request_id or record.timestamp] = (
+                attachment.came.usage.tokens()
+            )
+
+    def _start_announced(self, call_id: str) -> Activity:
+        record, at = self._announced.pop(call_id), seconds(self._latest.timestamp)
+        return self._calls.start(call_id, record.name, record.input, at, self._latest.cwd)
+
+
+def _blocks(message: Message) -> list[Block]:
+    return [Block("text", message.content)] if isinstance(message.content, str) else message.content

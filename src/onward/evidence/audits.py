@@ -1,0 +1,107 @@
+"""Summing up a session: what was really done, whatever was said."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from onward.evidence.calls import Call, CallLog
+from onward.evidence.outcomes import true_outcome
+from onward.model.activity import Activity, Compacted, Notice, Outcome, Said, SkillLoaded
+from onward.model.audit import Audit, CommandAudit, DenialAudit, Moment
+from onward.model.report import moment
+from onward.model.text import one_line
+from onward.sessions.reader import SessionReader
+
+_SHOWN = 300
+
+
+def audit_session(reader: SessionReader, *, with_timeline: bool) -> Audit:
+    log = CallLog(reader, every_tally=False)
+    request, compactions = None, 0
+    timeline: list[tuple[float, Call | Moment]] = []
+    for activity, call, by_subagent in log.update(to_the_end=True):
+        if call is not None:
+            if with_timeline and activity is call.start:
+                timeline.append((call.start.at, call))
+            continue
+        if isinstance(activity, Said):
+            request = request or (one_line(activity.text, _SHOWN) if activity.by_user else None)
+        elif isinstance(activity, Compacted):
+            compactions += 1
+        if with_timeline and (told := moment_of(activity, by_subagent=by_subagent)):
+            timeline.append((told.at.timestamp() if told.at else 0, told))
+    calls = log.calls
+    tools = tools_used(calls)
+    return Audit(
+        agent=reader.agent,
+        session=reader.main.session or reader.path.stem,
+        transcript=str(reader.path),
+        folder=reader.main.folder,
+        request=request,
+        tools=tools,
+        mcp_calls={name: number for name, number in tools.items() if name.startswith("mcp__")},
+        skills=log.skills(),
+        files_read=_distinct(
+            p for c in calls if c.outcome is Outcome.PASSED for p in c.start.reads
+        ),
+        files_written=_distinct(path for call in calls for path in call.written()),
+        commands=[_command(call) for call in calls if call.start.command is not None],
+        denials=[DenialAudit(c.denial.tool, c.denial.detail) for c in calls if c.denial],
+        tokens=reader.tokens,
+        compactions=compactions,
+        damaged_lines=reader.damaged_lines,
+        timeline=_in_order(timeline, merge=len(reader.paths) > 1) if with_timeline else None,
+    )
+
+
+def tools_used(calls: Iterable[Call]) -> dict[str, int]:
+    return dict(Counter(call.start.tool for call in calls).most_common())
+
+
+def moment_of(activity: Activity, *, by_subagent: bool) -> Moment | None:
+    """For anything but a call."""
+    match activity:
+        case Said(text, at, by_user):
+            kind = "user" if by_user else "agent"
+        case SkillLoaded(text, at):
+            kind = "skill"
+        case Notice(text, at):
+            kind = "notice"
+        case Compacted(at):
+            kind, text = "compaction", "The conversation was compacted."
+        case _:
+            return None
+    return Moment(moment(at) if at else None, kind, one_line(text, _SHOWN), by_subagent)
+
+
+def call_moment(call: Call) -> Moment:
+    at, text = call.start.at, one_line(f"{call.start.tool} {call.start.detail}", _SHOWN)
+    outcome = true_outcome(call)
+    return Moment(
+        moment(at) if at else None, "call", text, call.by_subagent, outcome, _notes(call, outcome)
+    )
+
+
+def _in_order(timeline: list[tuple[float, Call | Moment]], *, merge: bool) -> list[Moment]:
+    """One file is in order as it is. Several are merged by time."""
+    ordered = sorted(timeline, key=lambda entry: entry[0]) if merge else timeline
+    return [call_moment(each) if isinstance(each, Call) else each for _, each in ordered]
+
+
+def _command(call: Call) -> CommandAudit:
+    outcome = true_outcome(call)
+    return CommandAudit(call.start.command or "", outcome, call.exit_code, _notes(call, outcome))
+
+
+def _notes(call: Call, outcome: Outcome) -> tuple[str, ...]:
+    applying = (
+        call.denial and "denied",
+        call.timed_out and "timed_out",
+        call.background and "background",
+        call.by_subagent and "subagent",
+        outcome is not call.outcome and "exit_code_hidden",
+    )
+    return tuple(note for note in applying if isinstance(note, str))
+
+
+def _distinct(names: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(names))

@@ -1,0 +1,139 @@
+"""A session's tool calls, each from its start to its end. No output is kept."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec import Struct
+
+from onward.evidence import effects, runners
+from onward.evidence.runners import Tally
+from onward.model.activity import (
+    Activity,
+    CallDetached,
+    CallEnded,
+    CallStarted,
+    Denial,
+    Outcome,
+    SkillLoaded,
+)
+from onward.model.text import shorten
+from onward.sessions.reader import SessionReader
+from onward.system.files import read_ends
+from onward.system.shell import Command, commands
+
+_MENTIONS_TESTS = re.compile(runners.MENTION)
+_IS_COMPOUND = re.compile(r"[|;&!\n]")
+_SKILL_FILE = re.compile(r"/skills/(?:[^/\s]+/)*?([^/\s]+)/SKILL\.md")
+_OUTPUT_READ = 64_000
+
+
+class Call(Struct, gc=False):
+    start: CallStarted
+    by_subagent: bool
+    outcome: Outcome = Outcome.UNKNOWN  # by the exit code alone
+    exit_code: int | None = None
+    ended: float | None = None
+    background: bool = False
+    timed_out: bool = False
+    denial: Denial | None = None
+    tallies: tuple[Tally, ...] = ()
+
+    @property
+    def commands(self) -> list[Command]:
+        return commands(self.start.command or "", self.start.cwd or ".") or []
+
+    @property
+    def mentions_tests(self) -> bool:
+        return bool(_MENTIONS_TESTS.search(self.start.command or ""))
+
+    @property
+    def may_hide_tests(self) -> bool:
+        return bool(_IS_COMPOUND.search(self.start.command or "")) and self.mentions_tests
+
+    @property
+    def never_ran(self) -> bool:
+        return self.outcome is Outcome.FAILED and self.exit_code is None and bool(self.denial)
+
+    def written(self) -> list[str]:
+        """By an editing tool, or by a command that names its target."""
+        if self.start.command is None or self.start.writes:
+            return list(self.start.writes) if self.outcome is Outcome.PASSED else []
+        if self.denial or not effects.MENTION.search(self.start.command):
+            return []
+        return [path for command in self.commands for path in effects.written_by(command)]
+
+
+class CallLog:
+    """Without `every_tally`, summary lines are read only where an exit code may mislead."""
+
+    def __init__(self, reader: SessionReader, *, every_tally: bool = True) -> None:
+        self.reader = reader
+        self._every_tally = every_tally
+        self._calls: dict[str, Call] = {}
+        self._loaded: list[SkillLoaded] = []
+
+    @property
+    def calls(self) -> list[Call]:
+        """In the order in which they began."""
+        calls = list(self._calls.values())
+        if any(call.by_subagent for call in calls):
+            calls.sort(key=lambda call: call.start.at)
+        return calls
+
+    def skills(self, since: float = 0) -> list[str]:
+        """Codex has no tool for skills: it is given them, or reads their files."""
+        names = [skill.name for skill in self._loaded if skill.at >= since]
+        for call in self._calls.values():
+            start = call.start
+            if call.outcome is Outcome.FAILED or start.at < since:
+                continue
+            if start.skill:
+                names.append(start.skill)
+            elif start.command and "SKILL.md" in start.command and not call.written():
+                names += _SKILL_FILE.findall(start.command)
+        return list(dict.fromkeys(names))
+
+    def update(self, *, to_the_end: bool = False) -> Iterator[tuple[Activity, Call | None, bool]]:
+        """Take in what is new: each activity, the call it belongs to, and if a subagent did it."""
+        for activity, by_subagent in self.reader.read(to_the_end=to_the_end):
+            call = None
+            if isinstance(activity, CallStarted):
+                if activity.id in self._calls:  # a resumed or forked session repeats its history
+                    continue
+                call = self._calls[activity.id] = Call(activity, by_subagent)
+            elif isinstance(activity, CallEnded | CallDetached):
+                call = self._calls.get(activity.id)
+                if call is None or call.outcome is not Outcome.UNKNOWN:
+                    continue
+                self._advance(call, activity)
+            elif isinstance(activity, SkillLoaded):
+                self._loaded.append(activity)
+            yield activity, call, by_subagent
+
+    def catch_up(self, *, to_the_end: bool = False) -> None:
+        for _ in self.update(to_the_end=to_the_end):
+            pass
+
+    def _advance(self, call: Call, news: CallEnded | CallDetached) -> None:
+        call.timed_out |= news.timed_out
+        if isinstance(news, CallDetached):
+            call.background = True
+            return
+        call.outcome, call.exit_code, call.ended = news.outcome, news.exit_code, news.at
+        call.denial = news.denial
+        call.start.reads += news.reads
+        if call.start.command and (
+            call.mentions_tests if self._every_tally else call.may_hide_tests
+        ):
+            call.tallies = runners.tallies(_output(news))
+
+
+def _output(ended: CallEnded) -> str:
+    if ended.output_file:
+        with suppress(OSError, ValueError):
+            if Path(ended.output_file).is_file():
+                return read_ends(Path(ended.output_file), _OUTPUT_READ)
+        return ""  # a preview is only the start, and may end before the failure
+    return shorten(ended.output, _OUTPUT_READ)

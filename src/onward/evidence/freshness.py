@@ -1,0 +1,95 @@
+"""Whether a command was run on the folder's final content. File times play no part."""
+
+import os
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from onward.evidence import effects
+from onward.evidence.calls import Call
+from onward.evidence.marks import Mark, Marks
+from onward.evidence.outcomes import Execution
+from onward.system.shell import Command
+from onward.system.trees import Trees
+
+
+class Freshness(NamedTuple):
+    changed: list[str]  # known to have changed since
+    certain: bool  # that nothing else has
+
+
+class _Meddler(NamedTuple):
+    """Something that may have written between the command's start and the mark at its end."""
+
+    began: float
+    targets: set[str] | None  # None: it could be any file
+
+
+class History:
+    """A session's calls beside the trees that were noted while it ran."""
+
+    def __init__(
+        self, calls: list[Call], marks: Marks, trees: Trees, base: str | None, final: str | None
+    ) -> None:
+        self._calls, self._marks, self._trees = calls, marks, trees
+        self._base, self._final = base, final
+
+    def freshness(self, run: Execution) -> Freshness:
+        call = run.call.start
+        after = self._marks.find(call.id, "after")
+        before = self._marks.find(call.id, "before") or self._marks.find(call.id, "during")
+        since_end = self._changed_since(after.tree if after else None)
+        if after is None or since_end is None:
+            return Freshness([], certain=False)
+        since_start = self._changed_since(before.tree if before else None)
+        if since_start is not None and _leaves_files_alone(run.earlier):
+            since_end &= since_start  # what the tests left behind may be cleared away again
+        if since_end:
+            return Freshness(sorted(since_end), certain=True)
+        changed, certain = set[str](), True
+        for meddler in self._meddlers(run, before, after):
+            witnessed = before is not None and before.at <= meddler.began
+            suspects = since_start if witnessed else self._changed_since(self._base)
+            if suspects is None or (meddler.targets is None and (suspects or not witnessed)):
+                certain = False
+            elif meddler.targets and meddler.began >= call.at:
+                changed |= meddler.targets & suspects
+            elif meddler.targets and meddler.targets & suspects:
+                certain = False
+        return Freshness(sorted(changed), certain)
+
+    def _changed_since(self, tree: str | None) -> set[str] | None:
+        changes = self._trees.changes(tree, self._final)
+        return None if changes is None else {change.path for change in changes}
+
+    def _meddlers(self, run: Execution, before: Mark | None, after: Mark) -> Iterator[_Meddler]:
+        hooked = before if before and before.phase == "before" else None
+        began = hooked.at if hooked else run.call.start.at
+        yield from self._writers([*run.later, *(c for c in run.earlier if c.background)], began)
+        for call in self._calls:
+            overlaps = call.start.at <= after.at and (call.ended is None or call.ended > began)
+            if call is run.call or call.never_ran or not overlaps:
+                continue
+            if call.start.writes:
+                yield _Meddler(call.start.at, self._inside(list(call.start.writes)))
+            elif call.start.tool.startswith("mcp__") or (call.start.command and not call.commands):
+                yield _Meddler(call.start.at, None)
+            else:
+                yield from self._writers(call.commands, call.start.at)
+
+    def _writers(self, commands: list[Command], began: float) -> Iterator[_Meddler]:
+        for command in commands:
+            if targets := effects.written_by(command):
+                yield _Meddler(began, self._inside(targets))
+            if not (effects.only_looks(command) and len(targets) >= len(_redirected(command))):
+                yield _Meddler(began, None)
+
+    def _inside(self, paths: list[str]) -> set[str]:
+        return {os.path.relpath(os.path.realpath(path), self._trees.root) for path in paths}
+
+
+def _redirected(command: Command) -> list[str]:
+    return [path for path in command.writes if not path.startswith("/dev/")]
+
+
+def _leaves_files_alone(commands: list[Command]) -> bool:
+    return all(effects.only_looks(command) and not _redirected(command) for command in commands)

@@ -1,0 +1,208 @@
+"""The test runners that Onward knows, by their commands and by their summary lines.
+
+To teach it another, add a row to RUNNERS.
+"""
+
+import posixpath
+import re
+from functools import cache
+from itertools import dropwhile
+
+from msgspec import Struct
+
+from onward.model.text import without_colour
+from onward.system.programs import Words, program_name, unwrap
+
+
+class Tally(Struct, frozen=True):
+    """What the summary lines in some output add up to."""
+
+    runner: str
+    passed: int
+    failed: int
+    text: str
+
+
+class Runner(Struct, frozen=True):
+    name: str
+    commands: tuple[str, ...]
+    # A summary line. Its groups `ok` and `bad` each count one, `ran` counts as passed, and
+    # `counts` holds numbers before words, as in "3 failed, 2 passed".
+    summary: str
+    # Flags that change how results are shown, or when the runner gives up, but not which tests
+    # must pass. One that ends in `=` takes a value.
+    neutral: str
+    # Arguments that mean every test.
+    everything: str = "."
+    # Flags with which it exits 0 having run no test.
+    idle: str = ""
+    fails_without_tests: bool = False
+
+
+RUNNERS = (
+    Runner(
+        "pytest",
+        ("pytest", "py.test"),
+        r"^(?:=* ?(?P<counts>(?:\d+ [a-z ]+, )*\d+ [a-z ]+?|no tests ran) in [\d.]+ ?s"
+        r"|(?P<bad>!+ (?:Keyboard)?Interrupt.*|FAIL Required test coverage.*))",
+        neutral="--quiet --verbose --exitfirst --no-header --no-summary --disable-warnings "
+        "--no-cov --strict-markers --ff --cov --tb= --color= --maxfail= --durations= --junitxml= "
+        "--junit-xml= --cov-report= --capture= --timeout= -n= -p= -W= -r=",
+        idle="--collect-only --co --fixtures --markers --setup-only --setup-plan --cache-show -V",
+        fails_without_tests=True,
+    ),
+    Runner(
+        "unittest",
+        ("unittest",),
+        r"^Ran (?P<ran>\d+) tests? in [\d.]+s\s+(?:OK|FAILED|NO TESTS RAN)(?P<faults> \(.*\))?",
+        neutral="--quiet --verbose --buffer --failfast -b -f",
+        everything="discover",
+    ),
+    Runner(
+        "jest",
+        ("jest",),
+        # Passes count only under the line for suites, which alone tells of one that did not load.
+        r"^(?:(?P<bad>Test(?:s| Suites): +\d+ failed.*)|Test Suites: .*\nTests: +(?P<counts>.*))",
+        neutral="--ci --verbose --silent --coverage --runInBand -i --bail --colors --no-colors "
+        "--no-color --watchAll=false --maxWorkers=",
+        idle="--listTests --showConfig --clearCache --init --passWithNoTests -o --onlyChanged -v",
+        fails_without_tests=True,
+    ),
+    Runner(
+        "vitest",
+        ("vitest",),
+        r"^ *(?:(?P<bad>(?:Test Files|Tests)  +\d+ failed.*|Errors  +\d+ errors?)"
+        r"|Test Files  .*\n +Tests  +(?P<counts>.*))",
+        neutral="--run --silent --coverage --no-color --no-watch --reporter= --bail=",
+        everything="run",
+        idle="list init bench --passWithNoTests --changed -v",
+        fails_without_tests=True,
+    ),
+    Runner(
+        "go test",
+        ("go test",),
+        r"^(?:(?P<ok>ok  \t\S+\t(?!.*no tests to run).+)|(?P<bad>FAIL(?:\t.+|$)|--- FAIL: .+))",
+        neutral="-race -cover -failfast -count= -timeout=",
+        everything="./...",
+        idle="-list -c -n",
+    ),
+    Runner(
+        "cargo test",
+        ("cargo test", "cargo t"),
+        r"^(?:test result: \w+\. (?P<counts>\d+ passed; \d+ failed)"
+        r"|(?P<bad>error: (?:could not compile|(?:doc)?test failed)))",
+        neutral="--quiet --verbose --nocapture --no-fail-fast --offline --locked --color=",
+        everything="--workspace --all",
+        idle="--no-run --list",
+    ),
+)
+# These start whatever the project has configured, so only the output tells which runner ran.
+SCRIPT = Runner(
+    "test script",
+    (
+        "npm test",
+        "npm t",
+        "pnpm test",
+        "yarn test",
+        "bun test",
+        "make test",
+        "just test",
+        "tox",
+        "nox",
+    ),
+    summary="",
+    neutral="--silent --run --ci --watchAll=false",
+)
+# A quick look for what may be a test or a check, before the dearer parsing.
+MENTION = r"test|jest|spec|check|lint|verify|[tn]ox|(npm|cargo) t\b"
+
+_VERBOSITY = re.compile(r"-[qvxsl]+|-r[a-zA-Z]+|--")
+_MAX_LINE = 2000
+
+
+class TestCommand(Struct, frozen=True):
+    __test__ = False  # not for pytest to collect
+
+    runner: Runner
+    selection: frozenset[str]  # the arguments that choose tests; none means all of them
+    idle: bool
+
+
+def recognise(words: Words) -> TestCommand | None:
+    inner = unwrap(words)
+    if not inner or not _is_installed(inner[0]):
+        return None
+    named = _without_run((program_name(inner[0]), *inner[1:]))
+    for runner in (*RUNNERS, SCRIPT):
+        for spelling in (tuple(command.split()) for command in runner.commands):
+            if named[: len(spelling)] == spelling:
+                arguments = named[len(spelling) :]
+                idlers = ["--help", "-h", "--version", *runner.idle.split()]
+                idle = any(word.partition("=")[0] in idlers for word in arguments)
+                return TestCommand(runner, _selection(runner, arguments), idle)
+    return None
+
+
+def tallies(output: str) -> tuple[Tally, ...]:
+    lines = without_colour(output).replace("\r", "").split("\n")
+    text = "\n".join(line for line in lines if len(line) <= _MAX_LINE)
+    found = ((runner, list(_compiled(runner.summary).finditer(text))) for runner in RUNNERS)
+    return tuple(_tally(runner, summaries) for runner, summaries in found if summaries)
+
+
+def _is_installed(program: str) -> bool:
+    """`./pytest` is anybody's script."""
+    return posixpath.basename(posixpath.dirname(program)) in ("", "bin", ".bin")
+
+
+def _without_run(named: Words) -> Words:
+    """`npm run test:unit` is `npm test :unit`, and `yarn jest` is `jest`."""
+    if named[0] not in ("npm", "pnpm", "yarn", "bun"):
+        return named
+    rest = tuple(dropwhile(lambda word: word in ("run", "run-script", "-s", "--silent"), named[1:]))
+    if rest[:1] in (("jest",), ("vitest",)) and named[0] != "npm":
+        return rest
+    if rest and rest[0].startswith("test:"):
+        return (named[0], "test", rest[0].removeprefix("test"), *rest[1:])
+    return (named[0], *rest)
+
+
+def _selection(runner: Runner, arguments: Words) -> frozenset[str]:
+    neutral, everything = runner.neutral.split(), runner.everything.split()
+    chosen, words = set(), iter(arguments)
+    for word in words:
+        flag, equals, _ = word.partition("=")
+        if word in neutral or word in everything or _VERBOSITY.fullmatch(word):
+            continue
+        if f"{flag}=" in neutral or (equals and flag in neutral):
+            if not equals:
+                next(words, None)
+        else:
+            chosen.add(word if word.startswith("-") else posixpath.normpath(word))
+    return frozenset(chosen)
+
+
+@cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern, re.MULTILINE)
+
+
+def _tally(runner: Runner, summaries: list[re.Match[str]]) -> Tally:
+    counted = [_count(summary) for summary in summaries]
+    passed, failed = map(sum, zip(*counted, strict=True))
+    # The line to quote: the last that shows a failure, or else a pass.
+    telling = max(
+        reversed(range(len(counted))), key=lambda n: (counted[n][1] > 0, counted[n][0] > 0)
+    )
+    return Tally(runner.name, passed, failed, " ".join(summaries[telling][0].strip("= ").split()))
+
+
+def _count(summary: re.Match[str]) -> tuple[int, int]:
+    groups = {name: text or "" for name, text in summary.groupdict().items()}
+    numbers = re.findall(r"(\d{1,9}) ([a-z]+)", groups.get("counts", ""))
+    faults = re.findall(r"(?:\(|, )([a-z ]+)=(\d{1,9})", groups.get("faults", ""))
+    counts = {word: int(n) for n, word in numbers} | {word: int(n) for word, n in faults}
+    bad = ("failed", "error", "errors", "failures", "unexpected successes")
+    failed = sum(counts.get(word, 0) for word in bad) + bool(groups.get("bad"))
+    ran = int(groups["ran"][:9]) - sum(counts.values()) if "ran" in groups else 0
+    return counts.get("passed", 0) + bool(groups.get("ok")) + max(0, ran), failed

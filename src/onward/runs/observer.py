@@ -1,0 +1,26 @@
+"""Takes a mark when an agent's hook asks for one. The command waits until it is done.
+
+python -m onward.runs.observer STATE_DIR TASK CALL before|after < COMMAND
+"""
+
+import os
+import sys
+from pathlib import Path
+
+from onward.evidence.marks import Marks, is_worth_marking
+from onward.evidence.trees import task_trees
+from onward.store.registry import Registry
+from onward.system.home import Home
+
+
+def main(state: str, name: str, call: str, phase: str) -> None:
+    if is_worth_marking(sys.stdin.buffer.read().decode()):
+        home = Home(Path(state), Path(os.devnull), {})
+        with Registry(home) as registry:
+            task = registry.task(name)
+        marks = Marks(home.task_dir(task.id))
+        marks.take(task_trees(home, task), call, "before" if phase == "before" else "after")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,1 @@
+"""Sessions in the agents' own files: finding them and reading them."""

@@ -1,0 +1,79 @@
+"""Reading a session, with its subagents, as it grows."""
+
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from onward.agents import AGENTS
+from onward.agents.protocol import Transcript
+from onward.model.activity import Activity, Tokens
+from onward.model.options import AgentName
+from onward.system.json_lines import Tail
+
+# Looking for subagents' files costs a listing. They appear only just after a session moves.
+_BUSY_FOR = 1
+_LOOK_WHEN_BUSY, _LOOK_WHEN_IDLE = 0.1, 10
+
+
+class SessionReader:
+    def __init__(self, agent: AgentName, path: Path, *, only_new: bool = False) -> None:
+        self.agent, self.path = agent, path
+        self._files: dict[Path, tuple[Tail, Transcript]] = {}
+        self._moved_at = self._looked_at = float("-inf")
+        self._add(path)
+        if only_new:
+            self._look_for_files()
+            for tail, _ in self._files.values():
+                tail.offset = tail.path.stat().st_size
+
+    @property
+    def paths(self) -> list[Path]:
+        return list(self._files)
+
+    @property
+    def main(self) -> Transcript:
+        return self._files[self.path][1]
+
+    @property
+    def is_busy(self) -> bool:
+        return time.monotonic() - self._moved_at < _BUSY_FOR
+
+    @property
+    def bytes_read(self) -> int:
+        return sum(tail.offset for tail, _ in self._files.values())
+
+    @property
+    def damaged_lines(self) -> int:
+        return sum(transcript.damaged for _, transcript in self._files.values())
+
+    @property
+    def tokens(self) -> Tokens:
+        responses: dict[str, Tokens] = {}
+        for _, transcript in self._files.values():
+            responses |= transcript.usage
+        return Tokens.sum(responses.values())
+
+    def read(self, *, to_the_end: bool = False) -> Iterator[tuple[Activity, bool]]:
+        """What is new, file by file, and for each whether a subagent did it."""
+        now, before = time.monotonic(), self.bytes_read
+        pause = _LOOK_WHEN_BUSY if self.is_busy else _LOOK_WHEN_IDLE
+        if to_the_end or now - self._looked_at >= pause:
+            self._look_for_files()
+        for path, (tail, transcript) in self._files.items():
+            by_subagent = path != self.path
+            for line in tail.lines(to_the_end=to_the_end):
+                for activity in transcript.read(line):
+                    yield activity, by_subagent
+            for activity in transcript.finish() if to_the_end else ():
+                yield activity, by_subagent
+        if self.bytes_read != before:
+            self._moved_at = now
+
+    def _look_for_files(self) -> None:
+        self._looked_at = time.monotonic()
+        for path in AGENTS[self.agent].side_transcripts(self.path):
+            if path not in self._files:
+                self._add(path)
+
+    def _add(self, path: Path) -> None:
+        self._files[path] = Tail(path), AGENTS[self.agent].transcript(path)

@@ -1,0 +1,39 @@
+"""Zstandard files. Imported only where one is met."""
+
+import io
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import zstandard
+
+from onward.model.errors import OnwardError
+
+
+class _Decompressing(io.RawIOBase):
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._file = path.open("rb")
+        self._reader = zstandard.ZstdDecompressor().stream_reader(
+            self._file, read_across_frames=True
+        )
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        try:
+            return self._reader.readinto(buffer)
+        except zstandard.ZstdError as error:
+            message = f"{self._path} cannot be decompressed: {error}."
+            raise OnwardError("bad_transcript", message, "Get another copy of it.") from error
+
+    def close(self) -> None:
+        self._file.close()
+        super().close()
+
+
+def open_compressed(path: Path, offset: int = 0) -> BinaryIO:
+    file = io.BufferedReader(_Decompressing(path), 1 << 18)
+    while offset and (skipped := file.read(min(offset, 1 << 18))):
+        offset -= len(skipped)
+    return file
