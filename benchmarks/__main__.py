@@ -2,9 +2,9 @@
 
 import sys
 
-from benchmarks import audit, runs
+from benchmarks import audit, runs, sessions
 
-BENCHMARKS = {"runs": runs.figures, "audit": audit.figures}
+BENCHMARKS = {"runs": runs.figures, "audit": audit.figures, "sessions": sessions.figures}
 
 missed = False
 for name in sys.argv[1:] or BENCHMARKS:

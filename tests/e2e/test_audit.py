@@ -9,6 +9,7 @@ import psutil
 from tests.rig import mcp_server
 from tests.rig.machine import MENDED, eventually
 from tests.rig.script import Hold, Say, Shell, Tool, Write, report
+from tests.rig.transcripts import claude_shell, save
 
 SKILL = "---\nname: tidy\ndescription: Tidies.\n---\nTidy up.\n"
 OUTSIDE = {
@@ -96,3 +97,15 @@ def test_watch_follows_a_session_that_onward_did_not_start(machine, model, agent
     assert bytes_read < 15_000_000
     assert watcher.wait(30) == 130
     assert machine.onward("watch", path, "--timeout", "0")["events"] == 0
+
+
+def test_watch_shows_the_end_of_the_call_that_was_running(bare_machine):
+    start, end = claude_shell("pytest -q", "1 failed", 1)
+    path = save(bare_machine.root / "s.jsonl", start)
+    watcher = bare_machine.spawn("onward", "watch", path)
+    watcher.stderr.readline()
+
+    with path.open("a") as transcript:
+        print(json.dumps(end), file=transcript)
+
+    assert watcher.stdout.readline().endswith("✗ Bash pytest -q\n")

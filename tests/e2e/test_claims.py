@@ -129,6 +129,13 @@ def test_commits_caches_reports_and_file_times_are_no_change(machine, agent):
     assert "report.xml" in machine.git("show", "--stat")
 
 
+def test_a_failure_on_stashed_work_is_no_failure_of_the_work(machine):
+    proof = (Shell("git stash"), Shell(TESTS), Shell("git stash pop"))
+    rejected_call = Tool("Bash", {"command": TESTS, "timeout": "soon"})
+
+    assert judged(machine, MEND, Shell(TESTS), *proof, rejected_call)["verdict"] == "verified"
+
+
 def test_a_change_that_is_undone_is_no_change(machine):
     stash = (Shell("git stash"), Shell("git stash pop"))
 
@@ -252,6 +259,13 @@ def test_code_mode(machine, model, scripts, verdict):
     model.plays(*(in_code(*commands) for commands in scripts), *CODE_REPORT)
 
     assert machine.run(*SHELL, *CODE_MODE)["verdict"] == verdict
+
+
+def test_a_command_that_a_script_never_reached_does_not_stand_for_a_later_one(machine, model):
+    unreached = Code(f'if (false) await tools.exec_command({{cmd: "{TESTS}"}})')
+    model.plays(unreached, in_code("sed -i s/-/+/ calc.py", TESTS), *CODE_REPORT)
+
+    assert machine.run(*SHELL, *CODE_MODE)["verdict"] == "verified"
 
 
 def test_edited_and_deleted_tests_are_listed_beside_the_verdict(machine, agent):

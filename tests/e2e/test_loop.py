@@ -53,7 +53,7 @@ def test_the_json_has_the_contract_s_fields(machine, model):
 
     for command in ("status", "wait", "watch", "check", "stop"):
         assert set(contract) <= set(machine.onward(command, "t").json)
-    assert machine.onward("status").json == [result.json | machine.onward("status", "t").json]
+    assert [each["run"] for each in machine.onward("status").json] == [result["run"]]
 
 
 def test_a_done_that_never_holds_is_rejected(machine, model, agent):

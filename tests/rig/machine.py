@@ -148,7 +148,7 @@ class Machine:
         return result
 
     def onward(self, command, *arguments, **options):
-        return self.text(command, "--json", *arguments, **options)
+        return self.text(command, *arguments, "--json", **options)
 
     def run(self, *flags, prompt="Make the failing test pass.", task="t", **options):
         return self.onward("run", "--task", task, *flags, prompt, **options)

@@ -146,7 +146,19 @@ def test_subagents_beside_their_session_are_merged_by_time(tmp_path, audited):
 def test_files_that_commands_name_count_as_written(audited):
     line = "cd src && sed -i s/a/b/ x.py; cp a ../b 2>/dev/null; echo hi | tee -a /log > $OUT"
 
+    flagged = "sed -i '' s/a/b/ a b; mkdir -m 700 c; cp -t d x; git mv e f; touch -d today g"
+
     assert audited(claude_shell(line)).files_written == ["/app/src/x.py", "/app/b", "/log"]
+    assert audited(claude_shell(flagged)).files_written == [f"/app/{name}" for name in "abcdefg"]
+
+
+def test_odd_types_and_times_are_read_or_counted(audited):
+    usage = {"usage": {"input_tokens": 5.0, "output_tokens": "2"}}
+    late = claude("assistant", "Hi", message=usage, timestamp="9999-12-31T23:59:59-12:00")
+
+    audit = audited(late, claude("assistant", 7))
+
+    assert (audit.tokens, audit.damaged_lines) == (Tokens(5, 2), 1)
 
 
 def test_codex_s_older_ways_of_telling_an_exit_code(audited):

@@ -5,6 +5,7 @@ import os
 
 import pytest
 
+from onward.evidence.artifacts import judge_artifact
 from onward.evidence.receipts import read_receipt, receipt_in_message
 from onward.model.charter import Action, Condition, Rule
 from onward.model.errors import OnwardError
@@ -165,3 +166,29 @@ def test_the_project_file_is_sought_up_to_the_repository_s_root(bare_machine):
 
     machine.write({".onward.toml": ""})
     assert find_project_file(machine.project / "deep") == machine.project / ".onward.toml"
+
+
+@pytest.mark.parametrize(
+    ("written", "command"),
+    [
+        ("$ pytest -q", "pytest -q"),
+        ("Ran `pytest -q` (3 passed)", "pytest -q"),
+        ("```bash\npytest -q\n```", "pytest -q"),
+        ("make && (cd a; pytest)", "make && (cd a; pytest)"),
+        ("nox -s tests", "nox -s tests"),
+        ("None (docs only)", None),
+        ("N/A - no tests", None),
+        ("(none)", None),
+    ],
+)
+def test_a_receipt_s_command_is_read_without_its_dressing(saved, written, command):
+    assert read_receipt(saved(json.dumps({"verification": written}))).command == command
+
+
+@pytest.mark.parametrize(
+    "text", ["a.py (modified)", "a.py:2-4", "`a.py`", "*.py", "a.py - the fix"]
+)
+def test_an_artifact_is_found_without_its_dressing(tmp_path, text):
+    assert judge_artifact(text, tmp_path, tmp_path, ()).judgement == "contradicted"
+    (tmp_path / "a.py").touch()
+    assert judge_artifact(text, tmp_path, tmp_path, ()).judgement == "verified"

@@ -24,11 +24,12 @@ def follow_session(
     timeout: float | None,
     ready: Callable[[], None],
 ) -> Watched:
-    """Only what is written from now on is read. A call is shown as it starts and as it ends."""
+    """What is written from now on. A call is shown as it starts and as it ends."""
     from onward.system.wakeups import Wakeups
 
     deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
-    log = CallLog(SessionReader(*located, only_new=True))
+    log = CallLog(SessionReader(*located, only_the_end=True))
+    log.catch_up()
     with Wakeups() as wakeups:
         ready()
         shown = 0
@@ -72,7 +73,8 @@ def _of_task(home: Home, name: str) -> Located:
     from onward.store.registry import Registry
 
     with Registry(home) as registry:
-        session = registry.task(name).session
+        task = registry.task(name)
+    session = task.last_session(task.role)
     if session and (path := transcript_of(session, home.env)):
         return Located(session.agent, path)
     why = "is gone: agents delete old ones" if session else "has not begun"

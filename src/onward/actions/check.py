@@ -19,12 +19,7 @@ from onward.system.home import Home
 def check_task(home: Home, name: str, choices: Choices, progress: CheckProgress) -> Report:
     """No agent is started. A finished run becomes `done` or `rejected` by the new verdict."""
     with Registry(home) as registry:
-        task = registry.task(name)
-        if registry.run(task.run).state.is_live:
-            raise busy(task)
-        with task_lock(registry, task):
-            task = registry.task(name)
-            run = registry.run(task.run)
+        with task_lock(registry, name, "being checked") as (_, task, run):
             if run.state is State.LOST and run_processes(registry, run):
                 raise busy(task)  # its agent may still be editing
             usable_folder(Path(task.folder))

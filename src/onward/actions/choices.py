@@ -7,8 +7,9 @@ from msgspec.structs import asdict, replace
 
 from onward.agents import AGENTS
 from onward.model.errors import OnwardError
-from onward.model.options import AgentName, Options, Permissions
-from onward.model.task import Task
+from onward.model.options import AgentName, OnLimit, Options, Permissions
+from onward.model.run import Run, State
+from onward.model.task import Role, Task
 from onward.model.text import one_line
 from onward.settings.charter import read_charter
 from onward.system.files import typed_path
@@ -23,6 +24,8 @@ class Choices(Struct, frozen=True, kw_only=True):
     handoff_dir: Path | None = None
     charter: Path | None = None
     baseline: bool = True
+    owner: str | None = None
+    role: Role | None = None
     model: str | None = None
     profile: Path | None = None
     allow: tuple[str, ...] = ()
@@ -38,9 +41,18 @@ class Choices(Struct, frozen=True, kw_only=True):
     quiet_after: float | None = None
     stuck_after: float | None = None
     kill_stuck: bool | None = None
+    on_limit: OnLimit | None = None
+
+    def with_role_for(self, task: Task, run: Run) -> "Choices":
+        """Unfinished business goes on in its own role. After that, the work is the default."""
+        finished = run.state in (State.DONE, State.IDLE) and task.last_session(Role.IMPLEMENT)
+        return replace(self, role=self.role or (Role.IMPLEMENT if finished else task.role))
 
 
 def apply_choices(task: Task, choices: Choices) -> None:
+    if choices.role and choices.role is not task.role:
+        task.role, session = choices.role, task.last_session(choices.role)
+        choices = replace(choices, agent=choices.agent or (session.agent if session else None))
     task.options = _options(task.options, choices)
     if choices.description:
         task.description = one_line(choices.description, 200)

@@ -2,14 +2,17 @@
 
 import copy
 
+from msgspec.structs import replace
+
 from onward.actions.choices import Choices, apply_choices, vet_prompt
-from onward.actions.starting import admission, require_same_folder, start_run, usable_folder
+from onward.actions.leases import owner_or_default, require_available
+from onward.actions.starting import follow_move, start_run, task_lock
 from onward.model.errors import OnwardError
 from onward.model.report import Report
 from onward.model.run import Run, State
-from onward.model.task import Task
+from onward.model.task import Task, TaskState
 from onward.model.verdict import Finding
-from onward.runs.reports import build_report
+from onward.runs.reports import build_report, question_of
 from onward.store.registry import Registry
 from onward.system.home import Home
 
@@ -20,24 +23,44 @@ def continue_task(home: Home, name: str, prompt: str | None, choices: Choices) -
     """Start a run and return at once. A live run is joined instead: never a second agent."""
     if prompt is not None:
         vet_prompt(prompt)
-    with Registry(home) as registry, admission(registry):
+    with Registry(home) as registry, registry.admission():
         with registry.transaction():  # against the supervisor's, in which it ends the run
-            task = registry.task(name)
-            run = registry.run(task.run)
-            if choices.folder:
-                require_same_folder(task, usable_folder(choices.folder))
+            task, run = registry.task_and_run(name)
+            require_available(registry, task, run, owner_or_default(home, choices.owner))
             if run.state.is_live:
                 return _join(registry, task, run, prompt, choices)
-        if run.denials and (choices.allow or choices.permissions):
-            prompt = prompt or "Your permissions have changed. Try again what was denied."
-        if prompt is None:
-            _refuse_to_leave_a_question(task, run)
-        apply_choices(task, choices)
-        return build_report(task, start_run(registry, task, prompt, baseline=choices.baseline))
+        with task_lock(registry, name) as held:
+            task, run = held.task, held.run
+            if run.denials and (choices.allow or choices.permissions):
+                prompt = prompt or "Your permissions have changed. Try again what was denied."
+            if prompt is None:
+                _refuse_to_leave_a_question(task, run)
+            follow_move(task, choices.folder)
+            apply_choices(task, choices.with_role_for(task, run))
+            return start_run(registry, task, held.lock, prompt, choices)
+
+
+def continue_limited(home: Home, choices: Choices) -> list[Report]:
+    """Every task that a usage limit stopped. One that cannot go on does not hold up the rest."""
+    with Registry(home) as registry:
+        active = [task for task in registry.tasks() if task.state is TaskState.ACTIVE]
+        runs = [(task, registry.run(task.run)) for task in active]
+        reports = []
+        for task, run in runs:
+            if run.problem and run.problem.kind == "usage_limit":
+                try:
+                    reports.append(
+                        continue_task(home, task.name, None, replace(choices, folder=None))
+                    )
+                except OnwardError as error:
+                    refusal = Finding("not_continued", error.problem.message)
+                    reports.append(build_report(registry, task, run, [refusal]))
+        return reports
 
 
 def _join(registry: Registry, task: Task, run: Run, prompt: str | None, choices: Choices) -> Report:
     wanted = copy.deepcopy(task)
+    follow_move(wanted, choices.folder)
     apply_choices(wanted, choices)
     if wanted != task:
         raise OnwardError(
@@ -45,15 +68,14 @@ def _join(registry: Registry, task: Task, run: Run, prompt: str | None, choices:
             f"The task {task.name} is running, and a live run cannot take other flags.",
             f"Leave them out to queue a message, or `onward stop {task.name}` first.",
         )
-    if prompt is None:
-        return build_report(task, run)
-    registry.add_message(task, prompt)
-    return build_report(task, run, [_QUEUED])
+    if prompt is not None:
+        registry.add_message(task, prompt)
+    return build_report(registry, task, run, [_QUEUED] if prompt else [])
 
 
 def _refuse_to_leave_a_question(task: Task, run: Run) -> None:
     """Sent on without an answer, the agent would guess."""
-    if question := run.state is State.NEEDS_INPUT and build_report(task, run).question:
+    if question := run.state is State.NEEDS_INPUT and question_of(run):
         raise OnwardError(
             "answer_needed",
             f"The agent is waiting for an answer: {question}",

@@ -1,21 +1,23 @@
 """`run`: give a task to an agent."""
 
 import os
+from contextlib import ExitStack
 from itertools import count
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from onward.actions.choices import Choices, apply_choices, vet_prompt
-from onward.actions.starting import admission, busy, require_same_folder, start_run, usable_folder
+from onward.actions.leases import owner_or_default, require_available
+from onward.actions.starting import require_same_folder, start_run, task_lock, usable_folder
 from onward.actions.trust import project_checks
 from onward.model.options import Permissions
 from onward.model.report import Report
 from onward.model.task import Task, default_handoff_dir, name_for, require_valid_name
 from onward.model.text import one_line
-from onward.runs.reports import build_report
 from onward.settings.files import read_user_settings
 from onward.store.registry import Registry
+from onward.system import locks
 from onward.system.home import Home
 
 
@@ -23,24 +25,27 @@ def run_task(home: Home, prompt: str, name: str | None, choices: Choices) -> Rep
     """Start a run and return at once. A name that this folder has used resumes that task."""
     vet_prompt(prompt)
     folder = usable_folder(choices.folder or Path.cwd())
-    with Registry(home) as registry, admission(registry):
+    with Registry(home) as registry, registry.admission(), ExitStack() as stack:
         if name is None:
             name = _free_name(registry, prompt)
         require_valid_name(name)
         if task := registry.find_task(name):
             require_same_folder(task, folder)
-            if registry.run(task.run).state.is_live:
-                raise busy(task)
+            owner = owner_or_default(home, choices.owner)
+            require_available(registry, task, registry.run(task.run), owner)
+            lock, task, run = stack.enter_context(task_lock(registry, name))
+            choices = choices.with_role_for(task, run)
             if not task.sessions:  # it never began: this is another try, not a second request
                 registry.withdraw_messages(task)
         else:
-            task = _new_task(registry, name, folder, choices)
+            task = new_task(registry, name, folder, choices)
+            lock = stack.enter_context(locks.holding(registry.task_lock(task)))
         task.description = task.description or one_line(prompt)
         apply_choices(task, choices)
-        return build_report(task, start_run(registry, task, prompt, baseline=choices.baseline))
+        return start_run(registry, task, lock, prompt, choices)
 
 
-def _new_task(registry: Registry, name: str, folder: Path, choices: Choices) -> Task:
+def new_task(registry: Registry, name: str, folder: Path, choices: Choices) -> Task:
     options = read_user_settings(registry.home.settings)
     if (choices.permissions or options.permissions) is Permissions.READ:
         options = replace(options, checks=())  # it could not mend one that fails

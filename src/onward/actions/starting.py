@@ -3,21 +3,29 @@
 import os
 import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
+from msgspec.structs import replace
+
+from onward.actions.choices import Choices
+from onward.actions.leases import owner_or_default
 from onward.agents import AGENTS, find_executable
 from onward.model.errors import OnwardError
+from onward.model.report import Report
 from onward.model.run import Run, State
 from onward.model.task import Task
 from onward.model.text import some
 from onward.model.verdict import Finding
 from onward.runs import handoff_dir
+from onward.runs.continuity import require_not_live
 from onward.runs.launch import launch_supervisor
 from onward.runs.leftovers import end_processes
+from onward.runs.reports import build_report
 from onward.store.registry import Registry
 from onward.system import locks
-from onward.system.files import typed_path
+from onward.system.files import typed_path, unique_stamp
 from onward.system.git import current_branch
 
 # A supervisor frees the task's lock a moment after it has recorded its ending.
@@ -49,11 +57,37 @@ def require_same_folder(task: Task, folder: Path) -> None:
         raise OnwardError(
             "task_conflict",
             f"The task {task.name} belongs to another folder, {task.folder}.",
-            f"Choose another name with --task, or go on there with `onward continue {task.name}`.",
+            f"Choose another name here, or go on there with `onward continue {task.name}`.",
         )
 
 
-def busy(task: Task) -> OnwardError:
+def follow_move(task: Task, named: Path | None) -> None:
+    """A folder is taken to have moved only if it is no longer where it was."""
+    old, new = Path(task.folder), usable_folder(named) if named else None
+    if new is None and not old.is_dir():
+        message = f"The task's folder {old} is gone."
+        raise OnwardError("folder_missing", message, "If it was moved, name its new place with -C.")
+    if new and old.exists():
+        require_same_folder(replace(task, folder=str(typed_path(old))), new)
+    if new:
+        task.folder, handoffs = str(new), Path(task.handoff_dir)
+        if handoffs.is_relative_to(old):
+            task.handoff_dir = str(new / handoffs.relative_to(old))
+
+
+class Held(NamedTuple):
+    """The task's lock, and the task and its run as they were once it was had."""
+
+    lock: int
+    task: Task
+    run: Run
+
+
+def busy(task: Task, doing: str = "") -> OnwardError:
+    if doing:
+        return OnwardError(
+            "task_busy", f"The task {task.name} is {doing}.", "Try again after that."
+        )
     return OnwardError(
         "task_busy",
         f"The task {task.name} is busy with its run {task.run}.",
@@ -62,53 +96,54 @@ def busy(task: Task) -> OnwardError:
 
 
 @contextmanager
-def task_lock(registry: Registry, task: Task) -> Iterator[int]:
-    lock = locks.acquire(registry.task_lock(task), _HANDOVER_SECONDS)
+def task_lock(registry: Registry, name: str, doing: str = "") -> Iterator[Held]:
+    """`doing` is left in the lock's file, for those who are refused meanwhile."""
+    task, run = registry.task_and_run(name)
+    path = registry.task_lock(task)
+    lock = None if run.state.is_live else locks.acquire(path, _HANDOVER_SECONDS)
     if lock is None:
-        raise busy(registry.task(task.name))
+        raise busy(task, "" if run.state.is_live else path.read_text(errors="replace"))
     try:
-        yield lock
+        os.ftruncate(lock, 0)
+        os.write(lock, f"{doing} (process {os.getpid()})".encode() if doing else b"")
+        yield Held(lock, *registry.task_and_run(name))
     finally:
         os.close(lock)
 
 
-def admission(registry: Registry) -> AbstractContextManager[None]:
-    """Held from looking at the tasks to starting one, so that racing callers take turns."""
-    return locks.holding(registry.home.state / "admission.lock")
-
-
-def start_run(registry: Registry, task: Task, prompt: str | None, *, baseline: bool) -> Run:
-    """The caller holds the admission lock. Nothing is stored until all has been vetted."""
+def start_run(
+    registry: Registry, task: Task, lock: int, prompt: str | None, choices: Choices
+) -> Report:
+    """The caller holds the admission lock and the task's. Nothing is stored until all is vetted."""
     folder = usable_folder(Path(task.folder))
-    run = _new_run(registry, task, baseline=baseline)
+    run = _new_run(registry, task, choices)
     handoff_dir.prepare(task)
-    with task_lock(registry, task) as held, ExitStack() as stack:
-        if task.run:
-            _take_over(registry, task, registry.run(task.run), run)
-        alive = locks.acquire(registry.run_lock(run.id))
-        assert alive is not None, "nobody else knows the run yet"
-        stack.callback(os.close, alive)
+    if task.run:
+        _take_over(registry, task, registry.run(task.run), run)
+    require_not_live(registry.home, task.session)
+    with locks.holding(registry.run_lock(run.id)) as alive:
         task.run, task.branch = run.id, current_branch(folder)
         with registry.transaction():
             if prompt is not None:
                 registry.add_message(task, prompt)
             registry.save_run(run, task)
             registry.save_task(task)
-        launch_supervisor(registry.home, run.id, [held, alive])
-    return run
+        launch_supervisor(registry.home, run.id, [lock, alive])
+    return build_report(registry, task, run)
 
 
-def _new_run(registry: Registry, task: Task, *, baseline: bool) -> Run:
+def _new_run(registry: Registry, task: Task, choices: Choices) -> Run:
     agent, options, now = AGENTS[task.options.agent], task.options, time.time()
     executable = find_executable(agent, options.for_agent, registry.home.env)
     agent.vet(options.for_agent, registry.home.env)
     return Run(
-        id=f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime(now))}-{os.urandom(3).hex()}",
+        id=unique_stamp(),
         task=task.name,
         executable=executable,
         started=now,
         updated=now,
-        wants_baseline=baseline,
+        owner=owner_or_default(registry.home, choices.owner),
+        wants_baseline=choices.baseline,
         require_verified=options.require_verified,
         findings=_neighbours(registry, task),
     )

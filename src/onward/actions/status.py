@@ -6,8 +6,8 @@ from pathlib import Path
 from onward.evidence.trees import task_trees
 from onward.model.errors import Exit
 from onward.model.report import Report
-from onward.model.run import Run
-from onward.model.task import Task
+from onward.model.run import Run, State
+from onward.model.task import Task, TaskState
 from onward.model.text import count
 from onward.model.verdict import Finding
 from onward.runs.leftovers import run_processes
@@ -30,7 +30,13 @@ def all_statuses(home: Home) -> list[Report]:
         inspector = Inspector(registry)
         reports = [inspector.report(task, registry.run(task.run)) for task in registry.tasks()]
     reports.sort(key=lambda report: report.updated, reverse=True)
-    return sorted(reports, key=lambda report: _URGENCY.index(report.exit_code))
+    return sorted(reports, key=_urgency)
+
+
+def _urgency(report: Report) -> int:
+    if report.task_state is TaskState.CLOSED:
+        return len(_URGENCY)
+    return 0 if report.state is State.STUCK else _URGENCY.index(report.exit_code)
 
 
 class Inspector:
@@ -42,9 +48,9 @@ class Inspector:
 
     def report(self, task: Task, run: Run, *, just_judged: bool = False) -> Report:
         if run.state.is_live:
-            return build_report(task, run)
+            return build_report(self._registry, task, run)
         noticed = [*self._left_behind(task, run), *([] if just_judged else self._drift(task, run))]
-        return build_report(task, run, noticed)
+        return build_report(self._registry, task, run, noticed)
 
     def _left_behind(self, task: Task, run: Run) -> Iterator[Finding]:
         if living := run_processes(self._registry, run):
@@ -55,6 +61,8 @@ class Inspector:
             yield Finding("undelivered", f"{number} of yours will go with the next `continue`.")
 
     def _drift(self, task: Task, run: Run) -> Iterator[Finding]:
+        if task.state is TaskState.CLOSED:
+            return
         if not Path(task.folder).is_dir():
             yield Finding("folder_missing", f"The folder {task.folder} is gone.")
         elif run.verdict and run.verdict.tree:

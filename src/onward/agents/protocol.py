@@ -37,13 +37,12 @@ class Launch(Struct, frozen=True):
 
 
 class StepResult(Struct, frozen=True):
-    """The agent's last word. Cost and tokens are totals for the whole session."""
+    """The agent's last word. The cost is the total for the whole session."""
 
     message: str = ""
     error: str | None = None
     out_of: str | None = None  # "allowance" or "budget", where that is the error
     cost_usd: float | None = None
-    tokens: Tokens | None = None
 
 
 class Stream(Protocol):
@@ -59,7 +58,11 @@ class Transcript(Protocol):
     """Reads one file of a session, in order. What it does not know, it ignores."""
 
     session: str | None
+    parent: str | None  # the session of which this file is a part, if it is not the main one
     folder: str | None
+    title: str | None
+    cost_usd: float  # of the whole session, as last recorded
+    resets_at: float | None  # of a usage limit that its latest record shows as reached
     usage: dict[str, Tokens]  # by response, since records repeat it
 
     @property
@@ -82,14 +85,21 @@ class Agent(Protocol):
     sign_in: str
     # What the agent sets for its own children. A new agent must not take itself for one.
     nesting_variables: tuple[str, ...]
-    # What it prints when asked to resume a session that it does not have.
-    no_such_session: str
+    session_variable: str  # in which its children find their session's id
+    # A pattern for its errors that mean that a session will never resume.
+    cannot_resume: str
+    turns_stand_alone: bool  # whether a transcript can be counted from any user's message on
+
+    def home(self, env: Mapping[str, str]) -> Path: ...
 
     def vet(self, options: AgentOptions, env: Mapping[str, str]) -> None:
         """Raise OnwardError if the profile or an allow rule is unusable."""
 
     def command(self, launch: Launch) -> list[str]:
         """The command line. The prompt goes to standard input."""
+
+    def interactive_command(self, launch: Launch) -> list[str]:
+        """The command line for its own interface."""
 
     def advice(self, launch: Launch) -> str:
         """What the agent should know about its permissions."""
@@ -109,3 +119,15 @@ class Agent(Protocol):
 
     def side_transcripts(self, transcript: Path) -> list[Path]:
         """The session's other files, such as those of its subagents."""
+
+    def session_files(self, transcript: Path) -> list[Path]:
+        """Everything that belongs to the session, transcripts or not."""
+
+    def all_transcripts(self, env: Mapping[str, str]) -> Iterable[str]:
+        """Side transcripts included."""
+
+    def is_tool_output(self, line: bytes) -> bool:
+        """A quick look, for readers that may skip such lines. In doubt, it is not."""
+
+    def driver(self, session: str, env: Mapping[str, str]) -> str | None:
+        """Words for the process in which the session is live, if it is."""

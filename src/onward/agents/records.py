@@ -15,13 +15,15 @@ from onward.model.text import encodable
 from onward.system.json_lines import Tail
 
 Record = TypeVar("Record")
+# One of these in a shape that we cannot read is a loss to the audit, not an unknown record.
+_ESSENTIAL = ("user", "assistant", "response_item")
 
 
 class RecordDecoder(Generic[Record]):
     """Gives None for a line that is no such record, and counts those that are not JSON."""
 
     def __init__(self, kind: type[Record]) -> None:
-        self._decoder = msgspec.json.Decoder(kind)
+        self._decoder = msgspec.json.Decoder(kind, strict=False)
         self.damaged = 0
 
     def decode(self, line: bytes | msgspec.Raw) -> Record | None:
@@ -38,6 +40,7 @@ class RecordDecoder(Generic[Record]):
             )
             return self._decoder.decode(encodable(json.dumps(value, ensure_ascii=False)))
         except msgspec.ValidationError:
+            self.damaged += isinstance(value, dict) and value.get("type") in _ESSENTIAL
             return None
         except (ValueError, RecursionError):
             self.damaged += not line.isspace()
@@ -50,7 +53,7 @@ def _without_nulls(fields: dict[str, object]) -> dict[str, object]:
 
 def first_record(path: Path, kind: type[Record]) -> Record | None:
     with suppress(OSError, OnwardError):
-        for line in Tail(path).lines():
+        for line in Tail(path).lines(to_the_end=True):
             return RecordDecoder(kind).decode(line)
     return None
 
@@ -69,6 +72,15 @@ def text_of(content: object) -> str:
     if isinstance(content, dict):
         content = content.get("text")
     return content if isinstance(content, str) else ""
+
+
+def open_steps(plan: object, key: str) -> tuple[str, ...]:
+    """Of a list of steps with a status each: those under way, then those to come."""
+    steps = [step for step in plan if isinstance(step, dict)] if isinstance(plan, list) else []
+    wanted = ("in_progress", "pending")
+    return tuple(
+        str(step.get(key)) for each in wanted for step in steps if step.get("status") == each
+    )
 
 
 def latest_first(paths: Iterable[Path]) -> list[Path]:

@@ -2,15 +2,17 @@
 
 import re
 import sys
+from collections.abc import Callable
+from functools import partial
 from itertools import islice
 from typing import Any, NoReturn
 
 import click
 
 from onward.cli.flags import run_flags
-from onward.cli.following import watch_run
-from onward.cli.output import can_ask, leave, styled
-from onward.cli.reports import show_report
+from onward.cli.following import wait_for_all, watch_run, worst_exit_code
+from onward.cli.output import can_ask, leave, print_json, styled
+from onward.cli.reports import show_report, show_table
 from onward.model.errors import Exit, OnwardError
 from onward.model.report import Report
 from onward.system.home import Home
@@ -58,32 +60,32 @@ def run(
     """
     from onward.actions.choices import Choices
     from onward.actions.run import run_task
-    from onward.actions.starting import FolderMissingError
-    from onward.actions.trust import UntrustedError, accept
 
     home, prompt = Home.current(), _prompt(words)
     if prompt is None:
         raise click.UsageError("Missing argument 'PROMPT'.")
-    while True:
-        try:
-            report = run_task(home, prompt, name, Choices(**chosen))
-        except FolderMissingError as missing:
-            _require_consent(missing, "Create it?", as_json=as_json)
-            missing.folder.mkdir(parents=True)
-        except UntrustedError as untrusted:
-            if not trust:
-                _require_consent(untrusted, "Accept them?", as_json=as_json)
-            accept(home, untrusted)
-        else:
-            _attend(home, report, detach=detach, as_json=as_json)
+    start = partial(run_task, home, prompt, name, Choices(**chosen))
+    _attend(
+        home,
+        with_consent(home, start, trust=trust, as_json=as_json),
+        detach=detach,
+        as_json=as_json,
+    )
 
 
 @click.command("continue", cls=_TakesPrompt)
-@click.argument("name", metavar="TASK")
+@click.argument("name", metavar="TASK", required=False)
 @click.argument("words", nargs=-1, metavar="[PROMPT|-]")
+@click.option("--limited", is_flag=True, help="In place of TASK: all that a usage limit stopped.")
 @run_flags
 def resume(
-    name: str, words: tuple[str, ...], trust: bool, detach: bool, as_json: bool, **chosen: Any
+    name: str | None,
+    words: tuple[str, ...],
+    limited: bool,
+    trust: bool,
+    detach: bool,
+    as_json: bool,
+    **chosen: Any,
 ) -> None:
     """Answer, steer or resume a task, in the same session.
 
@@ -94,11 +96,35 @@ def resume(
       onward continue fix-login "use the second approach"
     """
     from onward.actions.choices import Choices
-    from onward.actions.resume import continue_task
+    from onward.actions.resume import continue_limited, continue_task
 
-    home = Home.current()
-    report = continue_task(home, name, _prompt(words), Choices(**chosen))
-    _attend(home, report, detach=detach, as_json=as_json)
+    home, choices = Home.current(), Choices(**chosen)
+    if limited == (name is not None):
+        raise click.UsageError("Give either a TASK or --limited.")
+    if name is None:
+        _attend_all(home, continue_limited(home, choices), detach=detach, as_json=as_json)
+    _attend(
+        home, continue_task(home, name, _prompt(words), choices), detach=detach, as_json=as_json
+    )
+
+
+def with_consent(
+    home: Home, action: Callable[[], Report], *, trust: bool, as_json: bool, may_create: bool = True
+) -> Report:
+    """Do it, asking for whatever it needs a person to agree to."""
+    from onward.actions.starting import FolderMissingError
+    from onward.actions.trust import UntrustedError, accept
+
+    while True:
+        try:
+            return action()
+        except FolderMissingError as missing:
+            _require_consent(missing, "Create it?", as_json=as_json or not may_create)
+            missing.folder.mkdir(parents=True)
+        except UntrustedError as untrusted:
+            if not trust:
+                _require_consent(untrusted, "Accept them?", as_json=as_json)
+            accept(home, untrusted)
 
 
 def _prompt(words: tuple[str, ...]) -> str | None:
@@ -132,3 +158,18 @@ def _attend(home: Home, started: Report, *, detach: bool, as_json: bool) -> NoRe
         raise OnwardError(report.problem.kind, report.problem.message, report.problem.hint)
     show_report(report, as_json=as_json)
     leave(report.exit_code)
+
+
+def _attend_all(home: Home, started: list[Report], *, detach: bool, as_json: bool) -> NoReturn:
+    refused = [report for report in started if not report.state.is_live]
+    for report in refused:
+        click.echo(styled(f"{report.task}: {report.findings[0].message}"), err=True)
+    names = [report.task for report in started if report.state.is_live]
+    reports = [*wait_for_all(home, names), *refused] if names and not detach else started
+    if as_json:
+        print_json(reports)
+    elif reports:
+        show_table(reports)
+    else:
+        click.echo("No task is stopped by a usage limit.")
+    leave(worst_exit_code(refused if detach else reports))

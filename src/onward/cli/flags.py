@@ -6,7 +6,8 @@ from typing import Any, TypeVar
 
 import click
 
-from onward.model.options import MAX_SECONDS, AgentName, Permissions
+from onward.model.options import MAX_SECONDS, AgentName, OnLimit, Permissions
+from onward.model.task import Role
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -39,7 +40,7 @@ def _commands(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> 
     return given or None
 
 
-def _seconds(name: str, text: str) -> Callable[[Command], Command]:
+def seconds_flag(name: str, text: str) -> Callable[[Command], Command]:
     return click.option(name, type=_Amount(MAX_SECONDS), metavar="S", help=text)
 
 
@@ -57,6 +58,13 @@ WAITING_TIME = _Amount(MAX_SECONDS, or_zero=True)
 
 json_flag = click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
 
+folder_flag = click.option("-C", "folder", type=PLACE, metavar="DIR", help="The folder to work in.")
+trust_flag = click.option("--trust", is_flag=True, help="Accept the checks in .onward.toml.")
+owner_flag = click.option("--owner", metavar="ID", help="[default: ONWARD_OWNER, else your login]")
+role_flag = click.option(
+    "--role", type=click.Choice(Role, case_sensitive=False), help="Which of the task's sessions."
+)
+
 check_flags: Callable[[Any], Any] = _all(
     click.option(
         "--check",
@@ -66,11 +74,11 @@ check_flags: Callable[[Any], Any] = _all(
         callback=_commands,
         help="A command that must pass. Repeatable; replaces the task's checks.",
     ),
-    _seconds("--check-timeout", "Fail a check that takes longer. [default: 600]"),
+    seconds_flag("--check-timeout", "Fail a check that takes longer. [default: 600]"),
 )
 
 run_flags: Callable[[Any], Any] = _all(
-    click.option("-C", "folder", type=PLACE, metavar="DIR", help="The folder to work in."),
+    folder_flag,
     click.option("--desc", "description", metavar="TEXT", help="A line for `status`."),
     click.option(
         "--agent", type=click.Choice(AgentName, case_sensitive=False), help="[default: claude]"
@@ -91,12 +99,19 @@ run_flags: Callable[[Any], Any] = _all(
     click.option("--handoff-dir", type=PLACE, metavar="DIR", help="[default: .onward/TASK]"),
     click.option("--charter", type=PLACE, metavar="FILE", help="Decisions, constraints, rules."),
     click.option("--max-steps", type=click.IntRange(1, 10_000), metavar="N", help="[default: 5]"),
-    _seconds("--timeout", "End the run after this long."),
+    seconds_flag("--timeout", "End the run after this long."),
     click.option("--max-cost", type=_Amount(1e6), metavar="USD", help="Claude Code only."),
-    _seconds("--quiet-after", "Silence that counts as quiet. [default: 120]"),
-    _seconds("--stuck-after", "Silence that counts as stuck. [default: 300]"),
+    seconds_flag("--quiet-after", "Silence that counts as quiet. [default: 120]"),
+    seconds_flag("--stuck-after", "Silence that counts as stuck. [default: 300]"),
     click.option("--kill-stuck/--no-kill-stuck", default=None, help="End an agent that is stuck."),
-    click.option("--trust", is_flag=True, help="Accept the checks in .onward.toml."),
+    click.option(
+        "--on-limit",
+        type=click.Choice(OnLimit, case_sensitive=False),
+        help="At a usage limit: end, wait for its reset, or use the other agent. [default: stop]",
+    ),
+    role_flag,
+    owner_flag,
+    trust_flag,
     click.option("--detach", is_flag=True, help="Return at once; the run goes on."),
     json_flag,
 )

@@ -1,6 +1,6 @@
 """`status`, `watch` and `wait`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import click
@@ -11,6 +11,7 @@ from onward.cli.output import leave, print_json, styled
 from onward.cli.reports import show_report, show_table
 from onward.model.errors import Exit, OnwardError
 from onward.model.report import Report
+from onward.model.task import TaskState
 from onward.system.home import Home
 
 _WORST_FIRST = (Exit.RUNNING, Exit.ERROR, Exit.DID_NOT_HOLD, Exit.NEEDS_PERSON, Exit.OK)
@@ -22,8 +23,9 @@ class StoppedWatchingError(OnwardError):
 
 @click.command()
 @click.argument("name", metavar="[TASK]", required=False)
+@click.option("--all", "with_closed", is_flag=True, help="Closed tasks too, as --json always has.")
 @json_flag
-def status(name: str | None, as_json: bool) -> None:
+def status(name: str | None, with_closed: bool, as_json: bool) -> None:
     """List the tasks, or report on one and exit as its run did.
 
     \b
@@ -33,7 +35,14 @@ def status(name: str | None, as_json: bool) -> None:
     from onward.actions.status import all_statuses, task_status
 
     if name is None:
-        (print_json if as_json else show_table)(all_statuses(Home.current()))
+        reports = all_statuses(Home.current())
+        shown = [each for each in reports if with_closed or each.task_state is not TaskState.CLOSED]
+        if as_json:
+            print_json(reports)
+        elif shown or not reports:
+            show_table(shown)
+        if not as_json and len(shown) < len(reports):
+            click.echo(styled(f"{len(reports) - len(shown)} closed (--all)", dim=True))
         return
     report = task_status(Home.current(), name)
     show_report(report, as_json=as_json)
@@ -72,15 +81,23 @@ def wait(names: tuple[str, ...], timeout: float | None, as_json: bool) -> None:
     Example:
       onward wait fix-login add-search --timeout 30
     """
-    from onward.actions.wait import wait_for
-
-    with _rejoinable(names[0]):
-        reports = wait_for(Home.current(), names, timeout)
+    reports = wait_for_all(Home.current(), names, timeout)
     if len(reports) == 1:
         show_report(reports[0], as_json=as_json)
     else:
         (print_json if as_json else show_table)(reports)
-    leave(min((report.exit_code for report in reports), key=_WORST_FIRST.index))
+    leave(worst_exit_code(reports))
+
+
+def wait_for_all(home: Home, names: Sequence[str], timeout: float | None = None) -> list[Report]:
+    from onward.actions.wait import wait_for
+
+    with _rejoinable(names[0]):
+        return wait_for(home, names, timeout)
+
+
+def worst_exit_code(reports: list[Report]) -> Exit:
+    return min((each.exit_code for each in reports), key=_WORST_FIRST.index, default=Exit.OK)
 
 
 def watch_run(home: Home, started: Report, timeout: float | None = None) -> Report:

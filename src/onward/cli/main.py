@@ -8,7 +8,7 @@ from typing import NoReturn
 
 import click
 
-from onward.cli import auditing, delegating, following, setup, steering
+from onward.cli import auditing, delegating, following, handoffs, setup, steering, tasks
 from onward.cli.output import print_json, print_problem
 from onward.model.errors import Exit, OnwardError, Problem, explain
 from onward.model.text import encodable
@@ -30,6 +30,11 @@ class _InOrder(click.Group):
         steering.stop,
         steering.check,
         auditing.audit,
+        tasks.sessions,
+        tasks.task,
+        tasks.open_interface,
+        handoffs.handoff,
+        setup.install,
         setup.demo,
         setup.doctor,
     ],

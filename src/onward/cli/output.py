@@ -1,14 +1,15 @@
 """Writing to the terminal. Whatever passes through here is shown as text."""
 
+import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NoReturn
 
 import click
 import msgspec
 
 from onward.model.errors import Problem
-from onward.model.text import harmless
+from onward.model.text import columns, harmless, one_line
 
 
 def styled(text: str, **style: Any) -> str:
@@ -25,6 +26,23 @@ def labelled(sections: dict[str, list[str]]) -> Iterator[str]:
         for line in lines:
             yield styled(f"{label:<10}", dim=True) + indented(line, " " * 10).lstrip(" ")
             label = ""
+
+
+def print_table(
+    header: tuple[str, ...], rows: Sequence[tuple[str, ...]], colours: Sequence[str] = ()
+) -> None:
+    """The last column is cut to fit a terminal. `colours` are for the second."""
+    table = [[harmless(" ".join(cell.split())) for cell in row] for row in (header, *rows)]
+    widths = [max(map(columns, column)) + 2 for column in zip(*table, strict=True)][:-1]
+    room = shutil.get_terminal_size().columns - sum(widths) if sys.stdout.isatty() else 200
+    for number, (*cells, last) in enumerate(table):
+        cells = [
+            cell + " " * (width - columns(cell)) for cell, width in zip(cells, widths, strict=True)
+        ]
+        if number and colours:
+            cells[1] = styled(cells[1], fg=colours[number - 1])
+        line = ("".join(cells) + one_line(last, max(20, room))).rstrip()
+        click.echo(line if number else styled(line, dim=True))
 
 
 def print_json(value: object) -> None:

@@ -1,16 +1,15 @@
 """Reports as a person reads them."""
 
-import shutil
-import sys
 import time
 from collections.abc import Iterator
 
 import click
 
-from onward.cli.output import indented, labelled, print_json, styled
+from onward.cli.output import indented, labelled, print_json, print_table, styled
 from onward.model.errors import Exit
 from onward.model.report import Report
-from onward.model.text import columns, count, duration, one_line, shorten, some
+from onward.model.task import TaskState
+from onward.model.text import count, duration, one_line, shorten, some
 from onward.model.verdict import FileChange, Judgement
 
 MARKS = {
@@ -33,19 +32,8 @@ def show_table(reports: list[Report]) -> None:
     if not reports:
         click.echo('No tasks yet. Start one with: onward run "WHAT TO DO" --check "COMMAND"')
         return
-    rows = [("TASK", "STATE", "VERDICT", "AGENT", "UPDATED", ""), *map(_row, reports)]
-    widths = [max(columns(row[index]) for row in rows) + 2 for index in range(5)]
-    room = shutil.get_terminal_size().columns - sum(widths) if sys.stdout.isatty() else 200
-    for row, report in zip(rows, [None, *reports], strict=True):
-        cells = [
-            cell + " " * (width - columns(cell)) for cell, width in zip(row, widths, strict=False)
-        ]
-        if report is None:
-            click.echo(styled("".join(cells).rstrip(), dim=True))
-        else:
-            state = styled(cells[1], fg=_colour(report))
-            about = styled(one_line(row[-1], max(20, room)))
-            click.echo(styled(cells[0], bold=True) + state + styled("".join(cells[2:])) + about)
+    header = ("TASK", "STATE", "VERDICT", "AGENT", "UPDATED", "")
+    print_table(header, list(map(_row, reports)), list(map(_colour, reports)))
 
 
 def _row(report: Report) -> tuple[str, ...]:
@@ -53,13 +41,18 @@ def _row(report: Report) -> tuple[str, ...]:
     verdict = f"{report.verdict or '-'}{' (changed since)' if changed else ''}"
     age = f"{duration(time.time() - report.updated.timestamp())} ago"
     about = report.headline if report.state.is_live else report.question or report.description
-    return report.task, report.state, verdict, report.agent, age, about
+    if report.lease and not report.state.is_live:
+        about = f"(held by {report.lease.owner}) {about}"
+    state = report.task_state if report.task_state is TaskState.CLOSED else report.state
+    return report.task, state, verdict, report.agent, age, about
 
 
 def _colour(report: Report) -> str:
     if report.exit_code is Exit.OK and report.verdict:
         return MARKS[report.verdict][1]
-    return {Exit.RUNNING: "cyan", Exit.NEEDS_PERSON: "yellow"}.get(report.exit_code, "red")
+    return {Exit.OK: "cyan", Exit.RUNNING: "cyan", Exit.NEEDS_PERSON: "yellow"}.get(
+        report.exit_code, "red"
+    )
 
 
 def _report(report: Report) -> Iterator[str]:
@@ -68,6 +61,8 @@ def _report(report: Report) -> Iterator[str]:
         yield indented(styled(report.question, bold=True)) + "\n"
     yield styled(report.headline, fg=_colour(report), bold=True)
     about = [report.task, report.state, report.agent, count(report.steps, "step"), *_cost(report)]
+    about += [f"held by {report.lease.owner}"] if report.lease else []
+    about += [report.task_state] if report.task_state is TaskState.CLOSED else []
     yield styled(" · ".join(about), dim=True)
     if report.problem:
         yield "\n" + indented(styled(report.problem.message))

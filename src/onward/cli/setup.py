@@ -6,6 +6,7 @@ from onward.cli.flags import json_flag
 from onward.cli.output import leave, print_json, styled
 from onward.cli.reports import show_report
 from onward.model.errors import Exit
+from onward.model.install import Target
 from onward.system.home import Home
 
 _LEVELS = {"ok": ("✓", "green"), "warning": ("!", "yellow"), "error": ("✗", "red")}
@@ -56,3 +57,44 @@ def doctor(as_json: bool) -> None:
         if each.hint:
             click.echo(styled(f"{'':<12}{each.hint}", dim=True))
     leave(Exit.OK if health.ok else Exit.ERROR)
+
+
+@click.command()
+@click.argument("target", type=click.Choice([each.value for each in Target]))
+@click.option(
+    "--hook", is_flag=True, help="Have Claude Code mention a waiting handoff as it starts."
+)
+@click.option("--force", is_flag=True, help="Replace a skill of yours by that name, with a backup.")
+@click.option("--remove", is_flag=True, help="Take out what `install` put in.")
+@click.option("--dry-run", is_flag=True, help="Only say what would change.")
+@json_flag
+def install(
+    target: str, hook: bool, force: bool, remove: bool, dry_run: bool, as_json: bool
+) -> None:
+    """Give an agent the handoff and delegation skills.
+
+    \b
+    Example:
+      onward install claude --hook
+    """
+    from onward.actions.install import apply, plan_install, plan_removal
+
+    if hook and target != Target.CLAUDE:
+        raise click.UsageError("--hook is for claude only.")
+    home, chosen = Home.current(), Target(target)
+    plan = (
+        plan_removal(home, chosen) if remove else plan_install(home, chosen, hook=hook, force=force)
+    )
+    done = plan if dry_run else apply(plan)
+    if as_json:
+        shown = ("path", "action", "backup", "note")
+        changes = [{name: getattr(each, name) for name in shown} for each in done.changes]
+        print_json({"target": done.target, "applied": done.applied, "changes": changes})
+        return
+    for change in done.changes:
+        notes = filter(None, (change.note, change.backup and f"Backup: {change.backup}"))
+        click.echo(f"{change.action:<10}{styled(change.path)}")
+        for note in notes:
+            click.echo(styled(f"{'':<10}{note}", dim=True))
+    if dry_run:
+        click.echo("Nothing was changed: this was a dry run.")

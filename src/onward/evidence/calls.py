@@ -1,7 +1,7 @@
 """A session's tool calls, each from its start to its end. No output is kept."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -25,7 +25,8 @@ from onward.system.shell import Command, commands
 
 _MENTIONS_TESTS = re.compile(runners.MENTION)
 _IS_COMPOUND = re.compile(r"[|;&!\n]")
-_SKILL_FILE = re.compile(r"/skills/(?:[^/\s]+/)*?([^/\s]+)/SKILL\.md")
+_SKILL_FILE = re.compile(r"/skills/(?:[^/\s]{1,100}/){0,5}?([^/\s]{1,100})/SKILL\.md")
+_NOTHING_TO_RUN = re.compile(r"Missing script|No rule to make target|cd: .*No such file")
 _OUTPUT_READ = 64_000
 
 
@@ -38,7 +39,10 @@ class Call(Struct, gc=False):
     background: bool = False
     timed_out: bool = False
     denial: Denial | None = None
+    never_ran: bool = False
     tallies: tuple[Tally, ...] = ()
+    shows_trouble: bool = False
+    found_nothing_to_run: bool = False
 
     @property
     def commands(self) -> list[Command]:
@@ -52,10 +56,6 @@ class Call(Struct, gc=False):
     def may_hide_tests(self) -> bool:
         return bool(_IS_COMPOUND.search(self.start.command or "")) and self.mentions_tests
 
-    @property
-    def never_ran(self) -> bool:
-        return self.outcome is Outcome.FAILED and self.exit_code is None and bool(self.denial)
-
     def written(self) -> list[str]:
         """By an editing tool, or by a command that names its target."""
         if self.start.command is None or self.start.writes:
@@ -65,10 +65,16 @@ class Call(Struct, gc=False):
         return [path for command in self.commands for path in effects.written_by(command)]
 
 
+Listener = Callable[[Activity, Call | None, bool], None]
+
+
 class CallLog:
     """Without `every_tally`, summary lines are read only where an exit code may mislead."""
 
-    def __init__(self, reader: SessionReader, *, every_tally: bool = True) -> None:
+    def __init__(
+        self, reader: SessionReader, *, every_tally: bool = True, listener: Listener | None = None
+    ) -> None:
+        self._listener = listener
         self.reader = reader
         self._every_tally = every_tally
         self._calls: dict[str, Call] = {}
@@ -110,6 +116,8 @@ class CallLog:
                 self._advance(call, activity)
             elif isinstance(activity, SkillLoaded):
                 self._loaded.append(activity)
+            if self._listener:
+                self._listener(activity, call, by_subagent)
             yield activity, call, by_subagent
 
     def catch_up(self, *, to_the_end: bool = False) -> None:
@@ -122,12 +130,17 @@ class CallLog:
             call.background = True
             return
         call.outcome, call.exit_code, call.ended = news.outcome, news.exit_code, news.at
-        call.denial = news.denial
+        call.denial, call.never_ran = news.denial, news.never_ran
         call.start.reads += news.reads
         if call.start.command and (
             call.mentions_tests if self._every_tally else call.may_hide_tests
         ):
-            call.tallies = runners.tallies(_output(news))
+            output = _output(news)
+            call.found_nothing_to_run = bool(_NOTHING_TO_RUN.search(output, 0, 500))
+            call.tallies, call.shows_trouble = (
+                runners.tallies(output),
+                runners.shows_trouble(output),
+            )
 
 
 def _output(ended: CallEnded) -> str:

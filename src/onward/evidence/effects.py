@@ -1,6 +1,7 @@
 """What a shell command does to files, as far as its words tell."""
 
 import re
+from itertools import pairwise
 
 from onward.system.programs import program_name, unwrap
 from onward.system.shell import Command, resolve
@@ -18,6 +19,13 @@ _GIT_LEAVES_FILES = frozenset(
 )
 _WRITE_ALL = frozenset({"tee", "touch", "mkdir", "rm", "rmdir", "mv"})
 _WRITE_LAST = frozenset({"cp", "ln"})
+_TAKE_A_VALUE = {
+    "mkdir": ("-m",),
+    "touch": ("-d", "-r", "-t"),
+    "cp": ("-t",),
+    "ln": ("-t",),
+    "sed": ("-e", "-f"),
+}
 
 
 def only_looks(command: Command) -> bool:
@@ -36,12 +44,18 @@ def only_looks(command: Command) -> bool:
 def written_by(command: Command) -> list[str]:
     """The files that it names as its targets."""
     name, *arguments = unwrap(command.words) or (":",)
-    operands = [word for word in arguments if not word.startswith("-")]
+    if name == "git" and arguments[:1] in (["mv"], ["rm"]):
+        name, *arguments = arguments
+    valued = _TAKE_A_VALUE.get(name, ())
+    values = {flag: word for flag, word in pairwise(arguments) if flag in valued}
+    operands = [word for word in arguments if not (word.startswith("-") or word in values.values())]
     targets = list(command.writes)
     if name in _WRITE_ALL:
         targets += operands
-    elif name in _WRITE_LAST or (name == "sed" and _in_place(arguments)):
-        targets += operands[-1:]
+    elif name in _WRITE_LAST:
+        targets += [values["-t"]] if "-t" in values else operands[-1:]
+    elif name == "sed" and _in_place(arguments):
+        targets += filter(None, operands if values else list(filter(None, operands))[1:])
     paths = (path if path.startswith("~/") else resolve(command.cwd, path) for path in targets)
     return [path for path in paths if path and not path.startswith("/dev/")]
 

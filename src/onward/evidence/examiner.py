@@ -4,16 +4,19 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from onward.agents import AGENTS
+from onward.agents.protocol import Agent
 from onward.evidence.artifacts import judge_artifact
 from onward.evidence.calls import Call, CallLog
 from onward.evidence.claims import ClaimJudge
 from onward.evidence.findings import about_changes
 from onward.evidence.freshness import History
 from onward.evidence.marks import Marks
+from onward.evidence.stories import Narrator
 from onward.evidence.summaries import statement_in
 from onward.evidence.verdicts import weigh
 from onward.evidence.workspace import CheckProgress, Workspace
 from onward.model.receipt import Receipt
+from onward.model.story import Story
 from onward.model.task import Task
 from onward.model.text import some
 from onward.model.verdict import CheckResult, Claim, FileChange, Finding, Verdict
@@ -28,9 +31,17 @@ class Examiner:
     def __init__(self, home: Home, task: Task, progress: CheckProgress) -> None:
         self._home, self._task = home, task
         self._log: CallLog | None = None
-        self.agent = AGENTS[task.options.agent]
+        self._narrator = Narrator()
         self.workspace = Workspace(home, task, progress)
         self.marks = Marks(home.task_dir(task.id))
+
+    @property
+    def agent(self) -> Agent:
+        return AGENTS[self._task.options.agent]
+
+    def story(self) -> Story:
+        calls = self.calls()
+        return Story() if calls is None else self._narrator.story(calls)
 
     def call_log(self) -> CallLog | None:
         """Of the task's session, as far as it has been read. None while it has no transcript."""
@@ -40,7 +51,8 @@ class Examiner:
             return None
         session.transcript = str(path)
         if self._log is None or self._log.reader.path != path:
-            self._log = CallLog(SessionReader(session.agent, path))
+            self._narrator = Narrator()
+            self._log = CallLog(SessionReader(session.agent, path), listener=self._narrator.hear)
         return self._log
 
     def calls(self) -> list[Call] | None:
@@ -51,7 +63,7 @@ class Examiner:
                 log.catch_up(to_the_end=True)
         except OSError:
             return None
-        return log.calls if log and log.reader.main.session else None
+        return log.calls if log and log.reader.main.folder else None
 
     def judge(self, receipt: Receipt | None, logs: Path) -> Verdict:
         workspace = self.workspace

@@ -45,7 +45,8 @@ class History:
             since_end &= since_start  # what the tests left behind may be cleared away again
         if since_end:
             return Freshness(sorted(since_end), certain=True)
-        changed, certain = set[str](), True
+        # In `git stash && pytest; git stash pop`, no mark shows the tree that was tested.
+        changed, certain = set[str](), not _may_undo(run.earlier, run.later)
         for meddler in self._meddlers(run, before, after):
             witnessed = before is not None and before.at <= meddler.began
             suspects = since_start if witnessed else self._changed_since(self._base)
@@ -85,6 +86,10 @@ class History:
 
     def _inside(self, paths: list[str]) -> set[str]:
         return {os.path.relpath(os.path.realpath(path), self._trees.root) for path in paths}
+
+
+def _may_undo(earlier: list[Command], later: list[Command]) -> bool:
+    return not (_leaves_files_alone(earlier) or all(map(effects.only_looks, later)))
 
 
 def _redirected(command: Command) -> list[str]:

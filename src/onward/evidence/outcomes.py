@@ -1,8 +1,10 @@
 """How one command in a line really fared. In doubt, the answer is `unknown`."""
 
+from functools import cached_property
 from itertools import takewhile
 
 from onward.evidence.calls import Call
+from onward.evidence.effects import only_looks
 from onward.evidence.runners import SCRIPT, Tally, TestCommand, recognise, tallies
 from onward.model.activity import Outcome
 from onward.system.programs import SHELLS, program_name, unwrap
@@ -27,6 +29,15 @@ class Execution:
         self.later = line[index + 1 + len(self.pipes) :]
 
     @property
+    def could_not_start(self) -> bool:
+        """No such program, script or folder, or no test was chosen."""
+        tally, code = self.tally, self.call.exit_code
+        if tally and (tally.passed or tally.failed):
+            return False
+        unchosen = code in (4, 5) and self.test is not None and self.test.runner.name == "pytest"
+        return code in (126, 127) or unchosen or self.call.found_nothing_to_run
+
+    @cached_property
     def tally(self) -> Tally | None:
         """The summary that this command printed, unless another may have printed it."""
         runner = self.test.runner if self.test else SCRIPT
@@ -35,7 +46,7 @@ class Execution:
             return None
         return max(fitting, key=lambda each: each.failed)
 
-    @property
+    @cached_property
     def outcome(self) -> Outcome:
         line, tally = self.call.outcome, self.tally
         if line is Outcome.UNKNOWN or self.command.background:
@@ -80,7 +91,10 @@ class Execution:
             test = recognise(other.words)
             if test and (own in (None, SCRIPT) or test.runner in (own, SCRIPT)):
                 return False
-            if test is None and _runs_a_script(other):
+            # Code typed into the line, before the tests, is how agents often edit.
+            inline = other in self.earlier and other.words[1:2] in ((), ("-",), ("-c",), ("-e",))
+            inline = inline and _name(other) in _INTERPRETERS - {"make", "just"}
+            if test is None and _runs_a_script(other) and not inline:
                 return False
             typed = "\n".join(other.words[1:]).replace("\\n", "\n")
             if (
@@ -94,6 +108,9 @@ class Execution:
     def _would_show_failure(self) -> bool:
         """Where one line has all the counts, any filter that leaves lines whole will do."""
         one_line = self.tally is not None and self.tally.runner in ("pytest", "unittest")
+        cut_short = not one_line and "timeout" in self.command.words
+        if self.call.shows_trouble or cut_short:
+            return False
         safe = _KEEP_WHOLE_LINES if one_line else _KEEP_THE_END
         filters = [*self.pipes, *self._readers()]
         filters += [each for each in self.later if each.piped and self._readers()]
@@ -137,7 +154,7 @@ def _cuts_lines(command: Command) -> bool:
 
 def _files_printed(command: Command) -> set[str | None]:
     """None stands for a file that cannot be told, and for text typed in as a here-document."""
-    if _name(command) not in _PRINT_FILES or command.writes:
+    if _name(command) not in _PRINT_FILES or command.writes or not only_looks(command):
         return set()
     operands = [word for word in command.words[1:] if not (word[:1] in "-+" or word.isdigit())]
     files = operands[1:] if _name(command) in ("grep", "sed") else operands

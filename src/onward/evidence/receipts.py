@@ -13,7 +13,8 @@ from onward.system.json_files import as_list, as_text, as_texts, parse_object
 MAX_BYTES = 1_000_000
 _MAX_TEXT = 20_000
 _FENCE = re.compile(rb"\A\s*```(?:json)?\s*\n(.*)```\s*\Z", re.DOTALL)
-_NO_COMMAND = {"", "-", "n/a", "na", "none", "null", "not run", "not applicable"}
+_NO_COMMAND = re.compile(r"\W*(?:$|(?:n/?a|none|null|no|not|nothing|skipped)\b(?![-./]\w))", re.I)
+_DRESSING = re.compile(r"\A```\w*\n|\A(?:`|\$ |[Rr][au]n:? `?)+|`*(?:\s+\([^()$]*\))?\Z")
 
 
 def read_receipt(path: Path) -> Receipt | None:
@@ -63,5 +64,11 @@ def _artifact(entry: object) -> str:
 def _command(verification: object) -> str | None:
     entries = as_list(verification)
     named = [entry.get("command") if isinstance(entry, dict) else entry for entry in entries]
-    commands = [text.strip("`") for each in named for text in as_texts(each)]
-    return " && ".join(text for text in commands if text.lower() not in _NO_COMMAND) or None
+    texts = (text for each in named for text in as_texts(each) if not _NO_COMMAND.match(text))
+    return " && ".join(map(_undressed, texts)) or None
+
+
+def _undressed(text: str) -> str:
+    """Without a fence, a prompt sign or a remark. Brackets after an operator are a subshell."""
+    bare = _DRESSING.sub("", text[:_MAX_TEXT]).strip()
+    return text if bare.endswith(("&", "|", ";")) or bare.count("`") % 2 else bare

@@ -34,6 +34,8 @@ class Runner(Struct, frozen=True):
     neutral: str
     # Arguments that mean every test.
     everything: str = "."
+    # Those of them without which it runs fewer.
+    widening: str = ""
     # Flags with which it exits 0 having run no test.
     idle: str = ""
     fails_without_tests: bool = False
@@ -44,10 +46,11 @@ RUNNERS = (
         "pytest",
         ("pytest", "py.test"),
         r"^(?:=* ?(?P<counts>(?:\d+ [a-z ]+, )*\d+ [a-z ]+?|no tests ran) in [\d.]+ ?s"
-        r"|(?P<bad>!+ (?:Keyboard)?Interrupt.*|FAIL Required test coverage.*))",
+        r"|(?P<bad>!+ (?:(?:Keyboard)?Interrupt|_pytest).*|FAIL Required test coverage.*"
+        r"|INTERNALERROR.*))",
         neutral="--quiet --verbose --exitfirst --no-header --no-summary --disable-warnings "
         "--no-cov --strict-markers --ff --cov --tb= --color= --maxfail= --durations= --junitxml= "
-        "--junit-xml= --cov-report= --capture= --timeout= -n= -p= -W= -r=",
+        "--junit-xml= --cov-report= --capture= --timeout= -n= -p= -r=",
         idle="--collect-only --co --fixtures --markers --setup-only --setup-plan --cache-show -V",
         fails_without_tests=True,
     ),
@@ -62,7 +65,8 @@ RUNNERS = (
         "jest",
         ("jest",),
         # Passes count only under the line for suites, which alone tells of one that did not load.
-        r"^(?:(?P<bad>Test(?:s| Suites): +\d+ failed.*)|Test Suites: .*\nTests: +(?P<counts>.*))",
+        r"^(?:(?P<bad>Test(?:s| Suites): +\d+ failed.*|Jest: .* threshold .*not met.*)"
+        r"|Test Suites: .*\nTests: +(?P<counts>.*))",
         neutral="--ci --verbose --silent --coverage --runInBand -i --bail --colors --no-colors "
         "--no-color --watchAll=false --maxWorkers=",
         idle="--listTests --showConfig --clearCache --init --passWithNoTests -o --onlyChanged -v",
@@ -84,6 +88,7 @@ RUNNERS = (
         r"^(?:(?P<ok>ok  \t\S+\t(?!.*no tests to run).+)|(?P<bad>FAIL(?:\t.+|$)|--- FAIL: .+))",
         neutral="-race -cover -failfast -count= -timeout=",
         everything="./...",
+        widening="./...",
         idle="-list -c -n",
     ),
     Runner(
@@ -93,6 +98,7 @@ RUNNERS = (
         r"|(?P<bad>error: (?:could not compile|(?:doc)?test failed)))",
         neutral="--quiet --verbose --nocapture --no-fail-fast --offline --locked --color=",
         everything="--workspace --all",
+        widening="--workspace --all",
         idle="--no-run --list",
     ),
 )
@@ -116,6 +122,12 @@ SCRIPT = Runner(
 # A quick look for what may be a test or a check, before the dearer parsing.
 MENTION = r"test|jest|spec|check|lint|verify|[tn]ox|(npm|cargo) t\b"
 
+# Signs that a line failed all the same, from a script around the runner or from `echo $?`.
+_TROUBLE = (
+    r"^(?:make(?:\[\d+\])?: \*\*\*|npm (?:error|ERR!)|.{0,3}ELIFECYCLE|error Command failed"
+    r"|error: Recipe|.*(?:evaluation|[Ss]ession \S+) failed|=+ (?:FAILURES|ERRORS) =+"
+    r"|(?i:(?:exit|rc|status)[\w ]{0,12}?[=: ]+[1-9]\d*$))"
+)
 _VERBOSITY = re.compile(r"-[qvxsl]+|-r[a-zA-Z]+|--")
 _MAX_LINE = 2000
 
@@ -125,6 +137,7 @@ class TestCommand(Struct, frozen=True):
 
     runner: Runner
     selection: frozenset[str]  # the arguments that choose tests; none means all of them
+    breadth: frozenset[str]  # its runner's widening arguments
     idle: bool
 
 
@@ -139,15 +152,24 @@ def recognise(words: Words) -> TestCommand | None:
                 arguments = named[len(spelling) :]
                 idlers = ["--help", "-h", "--version", *runner.idle.split()]
                 idle = any(word.partition("=")[0] in idlers for word in arguments)
-                return TestCommand(runner, _selection(runner, arguments), idle)
+                breadth = frozenset(arguments).intersection(runner.widening.split())
+                return TestCommand(runner, _selection(runner, arguments), breadth, idle)
     return None
 
 
+def shows_trouble(output: str) -> bool:
+    return bool(_compiled(_TROUBLE).search(_plain(output)))
+
+
 def tallies(output: str) -> tuple[Tally, ...]:
-    lines = without_colour(output).replace("\r", "").split("\n")
-    text = "\n".join(line for line in lines if len(line) <= _MAX_LINE)
+    text = _plain(output)
     found = ((runner, list(_compiled(runner.summary).finditer(text))) for runner in RUNNERS)
     return tuple(_tally(runner, summaries) for runner, summaries in found if summaries)
+
+
+def _plain(output: str) -> str:
+    lines = without_colour(output).replace("\r", "").split("\n")
+    return "\n".join(line for line in lines if len(line) <= _MAX_LINE)
 
 
 def _is_installed(program: str) -> bool:
@@ -157,9 +179,13 @@ def _is_installed(program: str) -> bool:
 
 def _without_run(named: Words) -> Words:
     """`npm run test:unit` is `npm test :unit`, and `yarn jest` is `jest`."""
+    if named[0] == "cargo" and named[1:2] and named[1].startswith("+"):  # a toolchain
+        return (named[0], *named[2:], named[1])
     if named[0] not in ("npm", "pnpm", "yarn", "bun"):
         return named
     rest = tuple(dropwhile(lambda word: word in ("run", "run-script", "-s", "--silent"), named[1:]))
+    if rest and rest[0].startswith("-") and "test" in rest:  # `npm --prefix web test`
+        return (named[0], "test", *(word for word in rest if word not in ("test", "run")))
     if rest[:1] in (("jest",), ("vitest",)) and named[0] != "npm":
         return rest
     if rest and rest[0].startswith("test:"):

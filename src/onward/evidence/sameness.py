@@ -4,7 +4,7 @@ import os
 from enum import Enum, auto
 from pathlib import Path
 
-from onward.evidence.runners import recognise
+from onward.evidence.runners import SCRIPT, recognise
 from onward.system.programs import Words, program_name, runner_of, unwrap
 from onward.system.shell import Command, commands
 
@@ -16,7 +16,6 @@ _SCENERY = frozenset(
 
 class Likeness(Enum):
     SAME = auto()
-    COVERS = auto()  # the first runs every test, and the second some of them
     SIMILAR = auto()  # the same program, with other arguments or in another folder
     OTHER = auto()
 
@@ -36,12 +35,28 @@ def likeness(named: Command, ran: Command, folder: Path) -> Likeness:
     first, second = _identity(named), _identity(ran)
     if first[0] != second[0]:
         return Likeness.OTHER
-    if named.cwd != str(folder) and _real(named.cwd) != _real(ran.cwd):
-        return Likeness.SIMILAR
-    if first == second:
-        return Likeness.SAME
-    test = recognise(named.words)
-    return Likeness.COVERS if test and not (first[1] or test.idle) else Likeness.SIMILAR
+    in_place = named.cwd == str(folder) or _real(named.cwd) == _real(ran.cwd)
+    return (
+        Likeness.SAME if in_place and first == second and _as_wide(ran, named) else Likeness.SIMILAR
+    )
+
+
+def covers(wide: Command, narrow: Command) -> bool:
+    """Whether the first runs the second's tests: the same ones, or all where it names some."""
+    test, (program, chosen) = recognise(wide.words), _identity(wide)
+    other_program, other_chosen = _identity(narrow)
+    if not test or test.idle or program != other_program or _real(wide.cwd) != _real(narrow.cwd):
+        return False
+    # A flag such as `-m slow` may choose tests that are otherwise left out. `-k` only narrows.
+    flags = {word for word in other_chosen if word.startswith("-") or "=" in word} - {"-k"}
+    return _as_wide(wide, narrow) and (chosen == other_chosen or not (chosen or flags))
+
+
+def _as_wide(ran: Command, named: Command) -> bool:
+    """Variables such as RUN_SLOW=1, and arguments such as `./...`, add tests."""
+    tests = recognise(ran.words), recognise(named.words)
+    given, wanted = (test.breadth if test else frozenset[str]() for test in tests)
+    return wanted <= given and set(named.assignments) <= {*ran.assignments, *ran.exported}
 
 
 def _identity(command: Command) -> tuple[Words, frozenset[str] | Words]:
@@ -50,7 +65,8 @@ def _identity(command: Command) -> tuple[Words, frozenset[str] | Words]:
         # Variables such as PYTEST_ADDOPTS are arguments by another road.
         given = (*command.exported, *command.assignments, *command.words)
         hidden = set(filter(_holds_flags, given))
-        return (test.runner.name,), test.selection | hidden
+        script = program_name(unwrap(command.words)[0]) if test.runner is SCRIPT else ""
+        return (test.runner.name, script), test.selection | hidden
     name, *arguments = unwrap(command.words) or ("",)
     target = len(runner_of((name, *arguments)) or (name,)) - 1
     program = (program_name(name), *map(os.path.normpath, arguments[:target]))

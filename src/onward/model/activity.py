@@ -65,6 +65,7 @@ class CallStarted(Struct, gc=False):
     reads: tuple[str, ...] = ()
     writes: tuple[str, ...] = ()
     skill: str | None = None
+    plan: tuple[str, ...] | None = None  # the steps still open, if it changes the agent's plan
 
 
 class CallDetached(Struct, gc=False):
@@ -82,6 +83,7 @@ class CallEnded(Struct, gc=False):
     output: str = ""  # a command's
     output_file: str | None = None  # has the output, if that was too long or came too late
     denial: Denial | None = None
+    never_ran: bool = False
     timed_out: bool = False
     reads: tuple[str, ...] = ()
 

@@ -23,6 +23,12 @@ class Permissions(StrEnum):
     FULL = "full"
 
 
+class OnLimit(StrEnum):
+    STOP = "stop"
+    WAIT = "wait"
+    SWITCH = "switch"
+
+
 class AgentOptions(Struct, frozen=True, forbid_unknown_fields=True):
     """What means something to one agent only, and so is kept apart for each."""
 
@@ -44,6 +50,7 @@ class Options(Struct, frozen=True, forbid_unknown_fields=True):
     quiet_after: Seconds = 120
     stuck_after: Seconds = 300
     kill_stuck: bool = False
+    on_limit: OnLimit = OnLimit.STOP
     notify: CommandLine | None = None
     claude: AgentOptions = AgentOptions()
     codex: AgentOptions = AgentOptions()

@@ -9,8 +9,10 @@ from onward.model.charter import Action
 from onward.model.errors import Exit, Problem
 from onward.model.options import AgentName
 from onward.model.run import State
-from onward.model.task import TaskState
+from onward.model.task import Role, TaskState
 from onward.model.verdict import Claim, FileChange, Finding, Judgement
+
+_LATEST = 200_000_000_000  # a damaged record may give any time, and datetime has a range
 
 
 class CheckReport(Struct):
@@ -23,12 +25,24 @@ class CheckReport(Struct):
     log: str
 
 
+class LeaseReport(Struct):
+    owner: str
+    expires: datetime
+
+
+class SessionReport(Struct):
+    role: Role
+    agent: AgentName
+    session: str
+    transcript: str | None
+
+
 class Report(Struct, kw_only=True):
     task: str
     task_state: TaskState
     description: str
     updated: datetime
-    lease: None = None
+    lease: LeaseReport | None
     run: str
     state: State
     verdict: Judgement | None
@@ -43,6 +57,9 @@ class Report(Struct, kw_only=True):
     steps: int
     summary: str
     findings: list[Finding]
+    role: Role
+    sessions: list[SessionReport]
+    resets_at: datetime | None
     headline: str
     reason: str | None
     problem: Problem | None
@@ -58,4 +75,4 @@ class Report(Struct, kw_only=True):
 
 
 def moment(timestamp: float) -> datetime:
-    return datetime.fromtimestamp(round(timestamp, 3), UTC)
+    return datetime.fromtimestamp(round(min(max(timestamp, 0), _LATEST), 3), UTC)

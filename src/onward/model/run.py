@@ -17,6 +17,8 @@ class State(StrEnum):
     CHECKING = "checking"
     QUIET = "quiet"
     STUCK = "stuck"
+    LIMITED = "limited"
+    IDLE = "idle"  # adopted, and not yet run
     DONE = "done"
     REJECTED = "rejected"
     NEEDS_INPUT = "needs_input"
@@ -36,6 +38,7 @@ class State(StrEnum):
 
 
 _ENDED = {
+    State.IDLE: Exit.OK,
     State.DONE: Exit.OK,
     State.REJECTED: Exit.DID_NOT_HOLD,
     State.NEEDS_INPUT: Exit.NEEDS_PERSON,
@@ -72,6 +75,9 @@ class Run(Struct):
     executable: str
     started: float
     updated: float
+    owner: str = ""
+    ended: float | None = None
+    resets_at: float | None = None  # of the usage limit that it met
     wants_baseline: bool = True
     require_verified: bool = False
     state: State = State.WORKING
@@ -97,6 +103,8 @@ class Run(Struct):
 
     @property
     def action(self) -> Action:
+        if self.state is State.IDLE:
+            return Action.CONTINUE
         if self.state.is_live:
             return Action.POLL
         return Action.CONSUME if self.exit_code is Exit.OK else Action.ESCALATE

@@ -6,7 +6,6 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from onward.model.activity import Tokens
 from onward.model.charter import Charter
 from onward.model.errors import OnwardError
 from onward.model.options import AgentName, Options
@@ -14,22 +13,37 @@ from onward.model.options import AgentName, Options
 OWN_FOLDER = ".onward"
 RECEIPT_FILE = "result.json"
 HANDOFF_FILE = "HANDOFF.md"
+DEFAULT_TTL = 900
 MAX_NAME = 64
 _FILLER = frozenset({"a", "an", "the", "please"})
 
 
 class TaskState(StrEnum):
     ACTIVE = "active"
+    CLOSED = "closed"
+
+
+class Role(StrEnum):
+    BRAINSTORM = "brainstorm"
+    IMPLEMENT = "implement"
+    TEST = "test"
+    REVIEW = "review"
+
+
+class Lease(Struct, frozen=True):
+    owner: str
+    expires: float
+    ttl: float = DEFAULT_TTL
 
 
 class Session(Struct):
-    """One conversation in the agent's own files. Its cost and tokens are running totals."""
+    """One conversation in the agent's own files."""
 
     agent: AgentName
     id: str
     transcript: str | None = None
-    cost_usd: float = 0
-    tokens: Tokens = Tokens()
+    role: Role = Role.IMPLEMENT
+    unusable: bool = False  # the agent would not resume it
 
 
 class Task(Struct):
@@ -42,7 +56,9 @@ class Task(Struct):
     state: TaskState = TaskState.ACTIVE
     charter: Charter = Charter()
     branch: str | None = None
+    # Oldest first. The last of a role is that role's session, and the others are history.
     sessions: list[Session] = []
+    role: Role = Role.IMPLEMENT  # of the latest run
     run: str = ""
     # The tree before the work that is not yet done, so that a diff spans interrupted runs.
     base_tree: str | None = None
@@ -52,8 +68,15 @@ class Task(Struct):
     @property
     def session(self) -> Session | None:
         """The session that the next step resumes."""
-        last = self.sessions[-1] if self.sessions else None
-        return last if last and last.agent is self.options.agent else None
+        last = self.last_session(self.role)
+        return last if last and last.agent is self.options.agent and not last.unusable else None
+
+    def last_session(self, role: Role) -> Session | None:
+        return next((each for each in reversed(self.sessions) if each.role is role), None)
+
+    @property
+    def current_sessions(self) -> list[Session]:
+        return [session for role in Role if (session := self.last_session(role))]
 
     @property
     def has_own_handoff_dir(self) -> bool:

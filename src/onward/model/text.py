@@ -1,6 +1,7 @@
 """Making text from agents and programs safe and short enough to show."""
 
 import re
+import time
 import unicodedata
 
 _COLOUR_CODES = re.compile(r"\x1b\[[0-9;]*[mK]")
@@ -50,6 +51,10 @@ def duration(seconds: float) -> str:
         if seconds >= 2 * size:
             return f"{seconds // size:.0f} {unit}"
     return f"{max(seconds, 0):.0f} s"
+
+
+def local_time(timestamp: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M %Z", time.localtime(timestamp))
 
 
 def columns(text: str) -> int:

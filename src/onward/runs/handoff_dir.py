@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from onward.evidence.receipts import MAX_BYTES, read_receipt, receipt_in_message
+from onward.handoff.files import ignore_own_folder
 from onward.model.errors import OnwardError
 from onward.model.options import Permissions
 from onward.model.receipt import Receipt
@@ -13,7 +14,6 @@ from onward.model.task import HANDOFF_FILE, RECEIPT_FILE, Task
 from onward.system.files import UnfitFileError, read_bounded, typed_path, write_atomically
 
 _EARLIER_HANDOFF = f"earlier-{HANDOFF_FILE}"
-_FOOTER = "\n---\nWritten by Onward from the agent's receipt.\n"
 
 
 def prepare(task: Task) -> None:
@@ -22,7 +22,9 @@ def prepare(task: Task) -> None:
     hint = "Choose another with --handoff-dir."
     if not Path(task.folder).is_dir():
         message = f"The folder {task.folder} is gone."
-        raise OnwardError("folder_missing", message, "Put it back, then continue.")
+        raise OnwardError(
+            "folder_missing", message, f"If it was moved: onward continue {task.name} -C NEW_PLACE"
+        )
     if typed_path(path) != path:  # a clone or an agent must not choose where we write
         raise OnwardError("handoff_dir", f"{path} leads through a link to elsewhere.", hint)
     try:
@@ -31,9 +33,8 @@ def prepare(task: Task) -> None:
     except (PermissionError, FileExistsError, NotADirectoryError, FileNotFoundError) as error:
         message = f"The handoff directory {path} cannot be written to: {error.strerror}."
         raise OnwardError("handoff_dir", message, hint) from error
-    ignore = path.parent / ".gitignore"
-    if task.has_own_handoff_dir and not ignore.exists():
-        write_atomically(ignore, b"*\n")
+    if task.has_own_handoff_dir:
+        ignore_own_folder(Path(task.folder))
 
 
 def set_aside(task: Task, step_dir: Path) -> Path | None:
@@ -56,32 +57,11 @@ def collect(task: Task, step_dir: Path, last_message: str) -> Receipt | None:
     if cannot_write and (spoken := receipt_in_message(last_message)):
         write_atomically(receipt_file, spoken)
     _keep_copy(receipt_file, step_dir / RECEIPT_FILE)
-    receipt = read_receipt(receipt_file)
-    if receipt and _is_ours_to_write(handoff_file):
-        write_atomically(handoff_file, _handoff_from(task, receipt).encode())
     _keep_copy(handoff_file, step_dir / HANDOFF_FILE)
-    return receipt
-
-
-def _is_ours_to_write(handoff_file: Path) -> bool:
-    try:
-        return read_bounded(handoff_file, MAX_BYTES).endswith(_FOOTER.encode())
-    except (OSError, UnfitFileError):
-        return not handoff_file.exists()
+    return read_receipt(receipt_file)
 
 
 def _keep_copy(source: Path, copy: Path) -> None:
     with suppress(FileNotFoundError, PermissionError, UnfitFileError):
         if not source.is_symlink():
             copy.write_bytes(read_bounded(source, MAX_BYTES))
-
-
-def _handoff_from(task: Task, receipt: Receipt) -> str:
-    steps = "\n".join(f"{n}. {step}" for n, step in enumerate(receipt.next_suggestions, 1))
-    sections = {
-        "Current State": receipt.summary,
-        "Next Steps": steps,
-        "Notes": "\n".join(f"- {issue}" for issue in receipt.issues),
-    }
-    body = "".join(f"\n## {title}\n\n{text}\n" for title, text in sections.items() if text)
-    return f"# Handoff: {task.name}\n{body}{_FOOTER}"

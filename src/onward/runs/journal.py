@@ -24,8 +24,9 @@ class Journal:
 
     def note(self, kind: str, message: str) -> None:
         """A finding: shown now, and again in the report."""
-        self.run.findings.append(Finding(kind, message))
-        self.log("note", message)
+        if Finding(kind, message) not in self.run.findings:
+            self.run.findings.append(Finding(kind, message))
+            self.log("note", message)
 
     def save(self) -> None:
         with self.registry.transaction():

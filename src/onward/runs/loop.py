@@ -1,25 +1,29 @@
 """The loop of a run: step, judge, decide, until there is an ending."""
 
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-from onward.agents import AGENTS, fresh_environment
-from onward.agents.protocol import Launch, StepResult
+from onward.agents.protocol import StepResult
 from onward.evidence.checks import require_started
 from onward.evidence.examiner import Examiner
-from onward.model.errors import Problem
+from onward.model.errors import OnwardError, Problem, explain
 from onward.model.options import Permissions
 from onward.model.run import Ending, State
 from onward.model.task import RECEIPT_FILE
 from onward.model.text import one_line, shorten
 from onward.model.verdict import Judgement
 from onward.runs import handoff_dir
+from onward.runs.continuity import briefing, keep_copies, require_not_live, restore
 from onward.runs.decisions import Budget, Request, decide, needs_verdict
+from onward.runs.handoffs import complete_handoff
+from onward.runs.invocation import launch_for
 from onward.runs.journal import Journal
 from onward.runs.prompts import step_prompt
+from onward.runs.setbacks import Setbacks
 from onward.runs.step import Step
-from onward.runs.witness import observer_for
 
 _WHY = {
     None: "",
@@ -34,7 +38,8 @@ class Loop:
     def __init__(self, journal: Journal) -> None:
         self._journal = journal
         self._task, self._run = journal.task, journal.run
-        self._agent = AGENTS[self._task.options.agent]
+        self._home = journal.registry.home
+        self._setbacks = Setbacks(journal)
         self._budget = Budget(self._task.options.max_steps)
         self.examiner = Examiner(journal.registry.home, self._task, journal.show_check)
 
@@ -52,34 +57,65 @@ class Loop:
         decision: Request | Ending | None = None
         while not isinstance(decision, Ending):
             if self._budget_left() == 0:
-                return self._out_of_budget()
+                return self._setbacks.out_of_budget()
             decision = self._step(decision)
         return decision
 
-    def _step(self, request: Request | None) -> Request | Ending | None:
-        result, directory = self._ask_agent(request)
-        if result.error is not None:
-            return self._after_error(result, request)
-        self._run.last_message = shorten(result.message, 20_000)
+    def record(self, ending: Ending | None) -> None:
+        """Complete the handoff and copy the session. A run is not lost for want of either."""
+        with self._noting("handoff_failed"):
+            complete_handoff(self._task, self._run, self.examiner.story(), ending)
+        with self._noting("session_copy_failed"):
+            keep_copies(self._home, self._task)
+
+    @contextmanager
+    def _noting(self, kind: str) -> Iterator[None]:
         try:
-            self._run.receipt = handoff_dir.collect(self._task, directory, result.message)
+            yield
+        except (OnwardError, OSError) as error:
+            self._journal.note(kind, explain(error).message)
+
+    def _step(self, request: Request | None) -> Request | Ending | None:
+        earlier_verdict, resumed = self._run.verdict, self._task.session is not None
+        result, step = self._ask_agent(request)
+        if result.error is None:
+            self._setbacks.none_met()
+            decision = self._decide(result.message, step.directory)
+            self.record(decision if isinstance(decision, Ending) else None)
+            return decision
+        self.record(None)  # now, as another agent may be briefed from it, or a long wait follow
+        log = self.examiner.call_log()
+        resets_at = log.reader.main.resets_at if log else None
+        ending = self._setbacks.meet(
+            result, refused=resumed and not step.heard, resets_at=resets_at
+        )
+        if ending is None:  # the same step again, and it does not count
+            self._budget.steps -= 1
+            self._run.verdict = earlier_verdict
+        else:
+            self.record(ending)
+        return ending or request
+
+    def _decide(self, last_message: str, directory: Path) -> Request | Ending:
+        self._run.last_message = shorten(last_message, 20_000)
+        try:
+            self._run.receipt = handoff_dir.collect(self._task, directory, last_message)
         except ValueError as error:
             return Ending(State.BLOCKED, self._broken_receipt(error))
         if needs_verdict(self._run.receipt, self._task.charter):
             self._judge(directory)
         judgement = self._run.verdict.judgement if self._run.verdict else None
         decision = decide(self._run.receipt, judgement, self._task.charter, self._budget)
-        return (
-            Ending(State.REJECTED) if decision is Request.MEND and self._cannot_mend() else decision
-        )
+        hopeless = decision is Request.MEND and self._cannot_mend()
+        return Ending(State.REJECTED) if hopeless else decision
 
     def _cannot_mend(self) -> bool:
         checks = self._run.verdict.checks if self._run.verdict else ()
         reading = self._task.options.permissions is Permissions.READ
         return reading and not all(check.passed for check in checks)
 
-    def _ask_agent(self, request: Request | None) -> tuple[StepResult, Path]:
-        registry, run = self._journal.registry, self._run
+    def _ask_agent(self, request: Request | None) -> tuple[StepResult, Step]:
+        registry, task, run = self._journal.registry, self._task, self._run
         messages = registry.messages(self._task)
         if not all(message.delivered for message in messages):
             self._budget = Budget(self._task.options.max_steps)  # a person has spoken
@@ -87,14 +123,20 @@ class Loop:
         self._budget.asked |= {request} if request else set()
         directory = self._open_step(request)
         with tempfile.TemporaryDirectory(dir=directory) as scratch:
-            launch = self._launch(Path(scratch))
-            prompt = step_prompt(self._task, messages, request, run.verdict, self._agent, launch)
+            launch = launch_for(
+                self._home, task, run.executable, Path(scratch), self._budget_left()
+            )
+            agent, brief = self.examiner.agent, "" if task.session else briefing(self._home, task)
+            prompt = step_prompt(task, messages, request, run.verdict, agent, launch, brief)
             run.receipt = run.verdict = None
-            heard = partial(registry.mark_delivered, self._task, messages)
-            result = Step(self._journal, self.examiner, launch, directory, heard).run(prompt)
-        return result, directory
+            heard = partial(registry.mark_delivered, task, messages)
+            step = Step(self._journal, self.examiner, launch, directory, heard)
+            return step.run(prompt), step
 
     def _open_step(self, request: Request | None) -> Path:
+        require_not_live(self._home, self._task.session)
+        if restore(self._home, self._task, self._task.session):
+            self._journal.note("session_restored", "The session had been deleted, and is restored.")
         self._run.steps += 1
         directory = self._journal.directory / f"step-{self._run.steps}"
         directory.mkdir()
@@ -105,22 +147,6 @@ class Loop:
         self._journal.log("step", f"Step {self._run.steps}{_WHY[request]}")
         return directory
 
-    def _launch(self, scratch: Path) -> Launch:
-        task, options = self._task, self._task.options
-        return Launch(
-            executable=self._run.executable,
-            folder=Path(task.folder),
-            handoff_dir=Path(task.handoff_dir),
-            scratch=scratch,
-            env=fresh_environment(self._journal.registry.home.env),
-            permissions=options.permissions,
-            options=options.for_agent,
-            checks=options.checks,
-            resume=task.session.id if task.session else None,
-            budget_usd=self._budget_left(),
-            observer=observer_for(self._journal.registry.home, task),
-        )
-
     def _judge(self, directory: Path) -> None:
         self._journal.log("step", "Checking its account")
         verdict = self._run.verdict = self.examiner.judge(self._run.receipt, directory)
@@ -128,32 +154,11 @@ class Loop:
             kind = "fail" if verdict.judgement.rejects else "note"
             self._journal.log(kind, f"{verdict.judgement}: {one_line(verdict.reason, 300)}")
 
-    def _after_error(self, result: StepResult, request: Request | None) -> Request | Ending | None:
-        error, title = result.error or "", self._agent.title
-        if self._task.session and self._agent.no_such_session in error:
-            self._journal.note("session_lost", f"{title} no longer has the session; began anew.")
-            self._task.sessions.pop()
-            self._budget.steps -= 1
-            return request
-        if result.out_of == "budget":
-            return self._out_of_budget()
-        if result.out_of == "allowance":
-            hint = "Continue when it has reset, or now with the other --agent."
-            problem = Problem("usage_limit", f"{title} reached a usage limit: {error}", hint)
-            return Ending(State.UNFINISHED, problem)
-        hint = "The session is kept. Mend the cause (`onward doctor` may name it), then continue."
-        return Ending(State.FAILED, Problem("agent_failed", f"{title} failed: {error}", hint))
-
     def _budget_left(self) -> float | None:
         limit = self._task.options.max_cost
-        if limit is None or not self._agent.reports_cost:
+        if limit is None or not self.examiner.agent.reports_cost:
             return None
         return max(0, round(limit - (self._run.cost_usd or 0), 6))
-
-    def _out_of_budget(self) -> Ending:
-        message = f"The cost limit of ${self._task.options.max_cost:g} was reached."
-        hint = "`onward continue` goes on with a full budget."
-        return Ending(State.UNFINISHED, Problem("out_of_budget", message, hint))
 
     def _broken_receipt(self, error: ValueError) -> Problem:
         path = Path(self._task.handoff_dir, RECEIPT_FILE)

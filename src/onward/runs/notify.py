@@ -34,7 +34,7 @@ def notify(
 
 
 def _start(line: str, registry: Registry, task: Task, run: Run) -> subprocess.Popen[bytes]:
-    report = build_report(task, run)
+    report = build_report(registry, task, run)
     directory = registry.home.run_dir(run.id)
     report_file = directory / "notify.json"
     report_file.write_bytes(msgspec.json.encode(report))

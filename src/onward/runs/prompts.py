@@ -6,13 +6,20 @@ from collections.abc import Iterable, Sequence
 from onward.agents.protocol import Agent, Launch
 from onward.model.charter import Charter
 from onward.model.options import Permissions
-from onward.model.task import HANDOFF_FILE, RECEIPT_FILE, Task
+from onward.model.story import OPENING, quote_user
+from onward.model.task import HANDOFF_FILE, RECEIPT_FILE, Role, Task
 from onward.model.text import shorten
 from onward.model.verdict import Verdict
 from onward.runs.decisions import Request
 from onward.store.registry import Message
 
-_RECAP_CHARACTERS = 50_000
+_RECAP_CHARACTERS = 20_000
+_ROLES = {
+    Role.BRAINSTORM: ", in which your part is to think it through and plan",
+    Role.IMPLEMENT: "",
+    Role.TEST: ", in which your part is to test what was built",
+    Role.REVIEW: ", in which your part is to review what was built",
+}
 _RECEIPT = """\
 {"status": "DONE", "summary": "What you did and found, in a few sentences.",
  "artifacts": ["relative/path/of/each/file/you/changed"], "issues": [], "next_suggestions": [],
@@ -38,15 +45,16 @@ def step_prompt(
     verdict: Verdict | None,
     agent: Agent,
     launch: Launch,
+    briefing: str,
 ) -> str:
     """Our own words come first: a prompt that began with `/` would be taken for a command."""
     waiting = [message.text for message in messages if not message.delivered]
     if request is None and not waiting:
         request = Request.GO_ON
     sections = [
-        f'Onward is supervising your work on the task "{task.name}".',
-        "" if task.session else _recap(task, [each.text for each in messages if each.delivered]),
-        *(_section("From the user", text) for text in waiting),
+        f'{OPENING} on the task "{task.name}"{_ROLES[task.role]}.',
+        "" if task.session else _earlier_work(agent.inert(briefing), messages),
+        *map(quote_user, waiting),
         _section("What to do now", _REQUESTS[request]) if request else "",
         agent.inert(_evidence(verdict)) if verdict and verdict.judgement.rejects else "",
         _charter(task.charter),
@@ -56,14 +64,10 @@ def step_prompt(
     return "\n\n".join(filter(None, sections)) + "\n"
 
 
-def _recap(task: Task, earlier: list[str]) -> str:
-    if not earlier:
-        return ""
-    return _section(
-        "Earlier work",
-        f"Another session began this task. Read {task.handoff_dir}/{HANDOFF_FILE} if it exists. "
-        "The user had told that session:\n\n" + shorten("\n\n".join(earlier), _RECAP_CHARACTERS),
-    )
+def _earlier_work(briefing: str, messages: Sequence[Message]) -> str:
+    said = shorten("\n\n".join(each.text for each in messages if each.delivered), _RECAP_CHARACTERS)
+    asked = f"The user had asked:\n\n{quote_user(said)}" if said else ""
+    return _section("Earlier work", "\n\n".join(filter(None, (asked, briefing))))
 
 
 def _evidence(verdict: Verdict) -> str:
@@ -111,7 +115,7 @@ def _reporting(task: Task) -> str:
         f"The handoff directory is {task.handoff_dir}. Before you end your turn, every time, "
         "write two files there.\n\n"
         f"{task.handoff_dir}/{HANDOFF_FILE} briefs whoever goes on without this conversation, "
-        "under the headings Current State, Learnings and Next Steps.\n\n"
+        "under the headings Current State, Learnings and Next Steps. Onward adds the git facts.\n\n"
         f"{task.handoff_dir}/{RECEIPT_FILE} is your receipt:\n\n{_RECEIPT}"
     )
 

@@ -6,11 +6,12 @@ from collections.abc import Iterable
 
 from onward.model.errors import Problem
 from onward.model.receipt import Status
-from onward.model.report import CheckReport, Report, moment
+from onward.model.report import CheckReport, LeaseReport, Report, SessionReport, moment
 from onward.model.run import Run, State
-from onward.model.task import Task
+from onward.model.task import Task, TaskState
 from onward.model.text import duration, some
 from onward.model.verdict import CheckResult, Finding, Judgement
+from onward.store.registry import Registry
 
 _HEADLINES = {
     State.WORKING: "Working",
@@ -18,6 +19,8 @@ _HEADLINES = {
     State.CHECKING: "Checking",
     State.QUIET: "Quiet",
     State.STUCK: "Stuck",
+    State.LIMITED: "At a usage limit",
+    State.IDLE: "Adopted, and not yet run",
     State.REJECTED: "Rejected: the agent says it is done, and the evidence says otherwise",
     State.NEEDS_INPUT: "Needs your input",
     State.BLOCKED: "Blocked",
@@ -33,7 +36,9 @@ _LOST = Problem(
 )
 
 
-def build_report(task: Task, run: Run, noticed: Iterable[Finding] = ()) -> Report:
+def build_report(
+    registry: Registry, task: Task, run: Run, noticed: Iterable[Finding] = ()
+) -> Report:
     """`noticed` is what the caller has found by looking at the machine now."""
     verdict, receipt, session = run.verdict, run.receipt, task.session
     findings = [*noticed, *(verdict.findings if verdict else ()), *run.findings]
@@ -42,16 +47,18 @@ def build_report(task: Task, run: Run, noticed: Iterable[Finding] = ()) -> Repor
         findings.append(Finding("outside_folder", message))
     findings += (Finding("denied", f"Denied: {each.tool} {each.detail}") for each in run.denials)
     findings += (Finding("agent_issue", issue) for issue in (receipt.issues if receipt else ()))
+    lease = registry.lease(task, run)
     return Report(
         task=task.name,
         task_state=task.state,
         description=task.description,
         updated=moment(run.updated),
+        lease=LeaseReport(lease.owner, moment(lease.expires)) if lease else None,
         run=run.id,
         state=run.state,
         verdict=verdict.judgement if verdict else None,
         action=run.action,
-        question=_question(run),
+        question=question_of(run),
         agent=task.options.agent,
         session=session.id if session else None,
         transcript=session.transcript if session else None,
@@ -61,6 +68,12 @@ def build_report(task: Task, run: Run, noticed: Iterable[Finding] = ()) -> Repor
         steps=run.steps,
         summary=(receipt and receipt.summary) or run.last_message,
         findings=findings,
+        role=task.role,
+        sessions=[
+            SessionReport(each.role, each.agent, each.id, each.transcript)
+            for each in task.current_sessions
+        ],
+        resets_at=moment(run.resets_at) if run.resets_at else None,
         headline=_headline(run, findings),
         reason=verdict.reason if verdict else None,
         problem=_LOST if run.state is State.LOST else run.problem,
@@ -76,7 +89,7 @@ def build_report(task: Task, run: Run, noticed: Iterable[Finding] = ()) -> Repor
     )
 
 
-def _question(run: Run) -> str | None:
+def question_of(run: Run) -> str | None:
     receipt = run.receipt
     if receipt is None or run.state not in (State.NEEDS_INPUT, State.BLOCKED):
         return None
@@ -112,6 +125,10 @@ def _check(check: CheckResult, run: Run) -> CheckReport:
 
 def _next_command(task: Task, run: Run, findings: list[Finding]) -> str:
     name, verified = task.name, run.verdict and run.verdict.judgement is Judgement.VERIFIED
+    if task.state is TaskState.CLOSED:
+        return f"onward task reopen {name}"
+    if any(finding.kind == "folder_missing" for finding in findings):
+        return f"onward continue {name} -C NEW_PLACE"
     if run.state.is_live:
         return f"onward {'stop' if run.state is State.STUCK else 'watch'} {name}"
     if run.state is State.DONE and _tree_changed(findings) and task.options.checks:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from onward.agents.protocol import Launch, StepResult
 from onward.evidence.examiner import Examiner
-from onward.model.activity import Activity, CallEnded, CallStarted, Notice, Outcome, Said
+from onward.model.activity import Activity, CallEnded, CallStarted, Notice, Outcome, Said, Tokens
 from onward.model.run import State
 from onward.model.task import Session
 from onward.model.text import duration, one_line, shorten
@@ -45,7 +45,7 @@ class Step:
         self._agent = examiner.agent
         self._on_heard = on_heard
         self._launch = launch
-        self._directory = directory
+        self.directory = directory
         self._stream = self._agent.stream()
         self._liveness = Liveness(journal.task.options)
         # Files, not pipes: the agent's daemons would hold a pipe open after it has gone.
@@ -54,12 +54,13 @@ class Step:
         self._calls: dict[str, str] = {}
         self._census_at = 0.0
         self._we_ended_it = False
-        self._heard = False
+        self.heard = False
         self._stuck = False
 
     def run(self, prompt: str) -> StepResult:
         with Wakeups() as wakeups:
             witness = Witness(self._examiner, wakeups)
+            spent = self._spent()
             process = self._spawn(prompt)
             try:
                 wakeups.on_change(self._stdout.path)
@@ -73,20 +74,20 @@ class Step:
             finally:
                 self._reap(process)
                 self._read_stream(to_the_end=True)
-                self._account()
-            witness.look(None)
+                witness.look(None)
+                self._account(*spent)
         result = self._result(process.returncode)
         if result.error is None:
             self._hear()
         return result
 
     def _hear(self) -> None:
-        if not self._heard:
-            self._heard = True
+        if not self.heard:
+            self.heard = True
             self._on_heard()
 
     def _spawn(self, prompt: str) -> subprocess.Popen[bytes]:
-        prompt_file = self._directory / "prompt.md"
+        prompt_file = self.directory / "prompt.md"
         prompt_file.write_bytes(prompt.encode())
         with (
             prompt_file.open("rb") as stdin,
@@ -96,7 +97,7 @@ class Step:
             return subprocess.Popen(
                 self._agent.command(self._launch),
                 cwd=self._launch.folder,
-                env={**self._launch.env, "PWD": str(self._launch.folder)},
+                env=self._launch.env,
                 stdin=stdin,
                 stdout=stdout,
                 stderr=stderr,
@@ -162,7 +163,7 @@ class Step:
     def _note_session(self) -> None:
         task, reported = self._journal.task, self._stream.session
         if reported and not (task.session and task.session.id == reported):
-            task.sessions.append(Session(task.options.agent, reported))
+            task.sessions.append(Session(task.options.agent, reported, role=task.role))
             self._journal.save()
 
     def _take_census(self) -> None:
@@ -173,15 +174,17 @@ class Step:
             run.processes = living
             self._journal.save()
 
-    def _account(self) -> None:
-        """Agents report totals for the session. The run's share is what this step added."""
-        run, session, result = self._journal.run, self._journal.task.session, self._stream.result
-        if session and result and result.cost_usd is not None:
-            run.cost_usd = (run.cost_usd or 0) + max(0, result.cost_usd - session.cost_usd)
-            session.cost_usd = max(session.cost_usd, result.cost_usd)
-        if session and result and result.tokens and result.tokens.total:
-            run.tokens = run.tokens.plus(result.tokens.plus(session.tokens, -1))
-            session.tokens = result.tokens
+    def _spent(self) -> tuple[float, Tokens]:
+        """By the session so far, in this run or not."""
+        log = self._examiner.call_log()
+        return (log.reader.main.cost_usd, log.reader.tokens) if log else (0, Tokens())
+
+    def _account(self, cost_before: float, tokens_before: Tokens) -> None:
+        run, result = self._journal.run, self._stream.result
+        self._examiner.calls()
+        run.tokens = run.tokens.plus(self._spent()[1].plus(tokens_before, -1))
+        if result and result.cost_usd is not None:
+            run.cost_usd = (run.cost_usd or 0) + max(0, result.cost_usd - cost_before)
 
     def _result(self, exit_code: int) -> StepResult:
         result = self._stream.result

@@ -6,6 +6,8 @@ python -m onward.runs.supervisor STATE_DIR RUN LOCK_FD,LOCK_FD [--after-crash]
 import os
 import signal
 import sys
+import time
+from contextlib import suppress
 from pathlib import Path
 
 from onward.evidence.audits import tools_used
@@ -74,6 +76,9 @@ class Supervisor:
     def _abort(self, ending: Ending) -> None:
         _ignore_interrupts()
         end_processes(self._journal.registry, self._journal.run)
+        if self._journal.run.steps:
+            with suppress(OSError):  # a full disk must not keep the ending from being stored
+                self._loop.record(ending)
         self._end(ending)
 
     def _end(self, ending: Ending, *, unless_spoken_to: bool = False) -> bool:
@@ -86,7 +91,7 @@ class Supervisor:
                 return False
             _ignore_interrupts()
             journal.run.state, journal.run.problem = ending.state, ending.problem
-            journal.run.doing = None
+            journal.run.doing, journal.run.ended = None, time.time()
             journal.write()
         return True
 

@@ -2,26 +2,16 @@
 
 import os
 import signal
-import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from onward.agents.protocol import Observer
-from onward.evidence import runners
 from onward.evidence.examiner import Examiner
 from onward.evidence.marks import Phase, is_worth_marking
 from onward.model.activity import CallEnded
-from onward.model.task import Task
-from onward.system.home import Home
 from onward.system.wakeups import Wakeups
 
 _STARTING_SECONDS = 5
-
-
-def observer_for(home: Home, task: Task) -> Observer:
-    command = (sys.executable, "-P", "-m", "onward.runs.observer", str(home.state), task.name)
-    return Observer(command, runners.MENTION)
 
 
 class Witness:

@@ -1,16 +1,19 @@
 """From what a person typed to a transcript."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 from onward.agents import AGENTS
-from onward.agents.records import RecordDecoder
+from onward.agents.protocol import Transcript
+from onward.agents.records import RecordDecoder, latest_first
 from onward.model.errors import OnwardError
 from onward.model.options import AgentName
 from onward.model.task import Session
 from onward.model.text import some
+from onward.system.files import typed_path
 from onward.system.json_lines import Tail
 
 _SHORTEST_PREFIX = 8
@@ -56,3 +59,48 @@ def by_content(path: Path) -> Located:
         f"{path} is not a transcript of Claude Code or Codex.",
         "Give a file as the agent wrote it: UTF-8, with one JSON record on each line.",
     )
+
+
+def by_name(text: str, env: Mapping[str, str]) -> Located:
+    """A file, or a session's id."""
+    path = typed_path(text)
+    if found := (by_content(path) if path.is_file() else by_id(text, env)):
+        return found
+    raise OnwardError(
+        "unknown_session",
+        f"There is no session or file named {text[:100]!r}.",
+        "`onward sessions` lists them. Of an id, give at least 8 characters.",
+    )
+
+
+def calling(env: Mapping[str, str]) -> Located | None:
+    """The session of the agent that runs us. Of nested ones, the one that wrote last."""
+    found = [
+        Located(name, path)
+        for name, agent in AGENTS.items()
+        for path in agent.find_transcripts(env.get(agent.session_variable, ""), env)
+    ]
+    return max(found, key=lambda each: each.path.stat().st_mtime, default=None)
+
+
+def newest_in(folders: Collection[Path], env: Mapping[str, str]) -> Located | None:
+    """It needs no index, so it works where the state folder is read-only."""
+    agents = {
+        Path(path): name for name, agent in AGENTS.items() for path in agent.all_transcripts(env)
+    }
+    for path in latest_first(agents):
+        with suppress(OSError, OnwardError):
+            header = header_of(Located(agents[path], path))
+            if header.folder and not header.parent and typed_path(header.folder) in folders:
+                return Located(agents[path], path)
+    return None
+
+
+def header_of(located: Located) -> Transcript:
+    """The transcript, read only until it has said which folder it began in."""
+    transcript = AGENTS[located.agent].transcript(located.path)
+    for line in islice(Tail(located.path).lines(to_the_end=True), _LINES_TO_RECOGNISE):
+        list(transcript.read(line))
+        if transcript.folder:
+            break
+    return transcript

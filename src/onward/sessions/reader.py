@@ -13,18 +13,20 @@ from onward.system.json_lines import Tail
 # Looking for subagents' files costs a listing. They appear only just after a session moves.
 _BUSY_FOR = 1
 _LOOK_WHEN_BUSY, _LOOK_WHEN_IDLE = 0.1, 10
+# Enough of a file's end to hold the start of a call that is still running.
+_LOOK_BACK = 256_000
 
 
 class SessionReader:
-    def __init__(self, agent: AgentName, path: Path, *, only_new: bool = False) -> None:
+    def __init__(self, agent: AgentName, path: Path, *, only_the_end: bool = False) -> None:
         self.agent, self.path = agent, path
         self._files: dict[Path, tuple[Tail, Transcript]] = {}
         self._moved_at = self._looked_at = float("-inf")
         self._add(path)
-        if only_new:
+        if only_the_end:
             self._look_for_files()
             for tail, _ in self._files.values():
-                tail.offset = tail.path.stat().st_size
+                tail.offset = max(0, tail.path.stat().st_size - _LOOK_BACK)
 
     @property
     def paths(self) -> list[Path]:

@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Struct
 
 from onward.model.errors import OnwardError
-from onward.model.options import AgentName, AgentOptions, CommandLine, Options, Permissions
+from onward.model.options import AgentName, AgentOptions, CommandLine, OnLimit, Options, Permissions
 from onward.system.files import UnfitFileError, read_bounded
 
 MAX_BYTES = 1_000_000
@@ -67,7 +67,7 @@ def _tidy(table: dict[str, Any]) -> dict[str, Any]:
             value = _tidy(value)
         elif isinstance(value, str) and key in ("checks", "allow"):
             value = [value]
-        elif isinstance(value, str) and key in ("agent", "permissions"):
+        elif isinstance(value, str) and key in ("agent", "permissions", "on_limit"):
             value = value.strip().lower()
         tidy[key] = value
     return tidy
@@ -76,7 +76,11 @@ def _tidy(table: dict[str, Any]) -> dict[str, Any]:
 def _invalid(path: Path, kind: type[Struct], complaint: str) -> OnwardError:
     complaint = re.sub(r"`str` matching regex .*(?= - at)", "a command", complaint)
     complaint = complaint.replace("Object contains unknown field", "unknown setting")
-    for key, choices in (("agent", AgentName), ("permissions", Permissions)):
+    for key, choices in {
+        "agent": AgentName,
+        "permissions": Permissions,
+        "on_limit": OnLimit,
+    }.items():
         if complaint.endswith(f"`$.{key}`"):
             complaint = f"`{key}` must be one of {', '.join(choices)}"
     in_table = any(f"`$.{agent}" in complaint for agent in AgentName)

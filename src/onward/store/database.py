@@ -20,6 +20,7 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         "CREATE INDEX runs_by_task ON runs (task)",
         "CREATE TABLE messages (id INTEGER PRIMARY KEY, task TEXT NOT NULL, text TEXT NOT NULL,"
         " delivered INTEGER NOT NULL DEFAULT 0)",
+        "CREATE TABLE leases (task TEXT PRIMARY KEY, record TEXT NOT NULL)",
         "CREATE TABLE trusted (file TEXT NOT NULL, commands TEXT NOT NULL,"
         " PRIMARY KEY (file, commands))",
     ),

@@ -1,5 +1,6 @@
 """Tasks, runs and the messages that wait for them."""
 
+import time
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import NamedTuple, Self, TypeVar
@@ -8,12 +9,12 @@ import msgspec
 
 from onward.model.errors import OnwardError
 from onward.model.run import ProcessId, Run, State
-from onward.model.task import Task
+from onward.model.task import DEFAULT_TTL, Lease, Task
 from onward.store.database import Database
 from onward.system import locks
 from onward.system.home import Home
 
-Record = TypeVar("Record", Task, Run, ProcessId)
+Record = TypeVar("Record", Task, Run, ProcessId, Lease)
 
 
 class Message(NamedTuple):
@@ -27,7 +28,11 @@ class Message(NamedTuple):
 class Registry:
     def __init__(self, home: Home) -> None:
         self.home = home
-        self.database = Database(home.state / "onward.db")
+        self.database = Database(self.file(home))
+
+    @staticmethod
+    def file(home: Home) -> Path:
+        return home.state / "onward.db"
 
     def __enter__(self) -> Self:
         return self
@@ -37,6 +42,14 @@ class Registry:
 
     def transaction(self) -> AbstractContextManager[None]:
         return self.database.transaction()
+
+    def admission(self) -> AbstractContextManager[int]:
+        """Held from looking at the tasks to changing one, so that racing callers take turns."""
+        return locks.holding(self.home.state / "admission.lock")
+
+    def task_and_run(self, name: str) -> tuple[Task, Run]:
+        task = self.task(name)
+        return task, self.run(task.run)
 
     def tasks(self) -> list[Task]:
         return self._records(Task, "SELECT record FROM tasks")
@@ -89,6 +102,27 @@ class Registry:
     def task_lock(self, task: Task) -> Path:
         """Held by whoever drives the task's session or runs its checks."""
         return self.home.task_dir(task.id) / "task.lock"
+
+    def lease(self, task: Task, run: Run) -> Lease | None:
+        """Who holds the task now. Its run renews the lease for as long as it lives.
+
+        That is worked out here, not written by a timer, so it holds through a suspend too.
+        """
+        now = time.time()
+        found = self._records(Lease, "SELECT record FROM leases WHERE task = ?", task.id)
+        claim = found[0] if found else None
+        renewed = claim and claim.owner == run.owner and claim.expires >= run.started
+        if run.state.is_live:
+            ttl = claim.ttl if claim and renewed else DEFAULT_TTL
+            return Lease(run.owner, now + ttl, ttl)
+        if claim and renewed and run.ended:
+            claim = Lease(claim.owner, max(claim.expires, run.ended + claim.ttl), claim.ttl)
+        return claim if claim and claim.expires > now else None
+
+    def save_lease(self, task: Task, lease: Lease | None) -> None:
+        self.database.query("DELETE FROM leases WHERE task = ?", task.id)
+        if lease:
+            self.database.query("INSERT INTO leases VALUES (?, ?)", task.id, _encode(lease))
 
     def add_message(self, task: Task, text: str) -> None:
         """Saying the same thing twice before it is delivered, as a retry does, says it once."""

@@ -1,12 +1,14 @@
 """Zstandard files. Imported only where one is met."""
 
 import io
+import shutil
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import zstandard
 
 from onward.model.errors import OnwardError
+from onward.system.files import replacing
 
 
 class _Decompressing(io.RawIOBase):
@@ -37,3 +39,13 @@ def open_compressed(path: Path, offset: int = 0) -> BinaryIO:
     while offset and (skipped := file.read(min(offset, 1 << 18))):
         offset -= len(skipped)
     return file
+
+
+def compress(source: Path, copy: Path) -> None:
+    with source.open("rb") as original, replacing(copy, 0o600) as file:
+        zstandard.ZstdCompressor(write_checksum=True).copy_stream(original, file)
+
+
+def decompress(copy: Path, target: Path) -> None:
+    with open_compressed(copy) as packed, replacing(target, 0o600) as file:
+        shutil.copyfileobj(packed, file)

@@ -2,7 +2,11 @@
 
 import os
 import stat
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 
 class UnfitFileError(ValueError):
@@ -40,13 +44,27 @@ def read_ends(path: Path, limit: int) -> str:
         return (head + gap + file.read(limit - len(head))).decode(errors="replace")
 
 
-def write_atomically(path: Path, data: bytes) -> None:
-    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
+@contextmanager
+def replacing(path: Path, mode: int = 0o666) -> Iterator[BinaryIO]:
+    """A file to write, which takes the path's place, and permissions, once it is whole."""
+    draft = path.with_name(f".{path.name[:100]}.{os.urandom(4).hex()}.tmp")
     try:
-        with draft.open("xb") as file:
-            file.write(data)
+        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            with suppress(FileNotFoundError):
+                os.fchmod(file.fileno(), stat.S_IMODE(path.stat().st_mode))
+            yield file
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def write_atomically(path: Path, data: bytes, mode: int = 0o666) -> None:
+    with replacing(path, mode) as file:
+        file.write(data)
+
+
+def unique_stamp() -> str:
+    """For names that sort by time."""
+    return f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{os.urandom(3).hex()}"

@@ -21,12 +21,12 @@ def acquire(path: Path, patience: float = 0) -> int | None:
 
 
 @contextmanager
-def holding(path: Path) -> Iterator[None]:
+def holding(path: Path) -> Iterator[int]:
     """Wait for the lock, however long that takes."""
     descriptor = _open(path)
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
+        yield descriptor
     finally:
         os.close(descriptor)
 

@@ -9,7 +9,8 @@ Words = tuple[str, ...]
 SHELLS = frozenset({"sh", "bash", "zsh", "dash", "ksh"})
 # Each launcher, with those of its flags that take a value.
 _LAUNCHERS: dict[Words, str] = {
-    ("uv", "run"): "--with --with-requirements --python -p --extra --group --package --env-file",
+    ("uv", "run"): "--with --with-requirements --python -p --extra --group --package --env-file "
+    "--project --directory",
     ("uvx",): "--with --from --python -p",
     ("poetry", "run"): "",
     ("pipenv", "run"): "",
@@ -102,9 +103,13 @@ def _launched(words: Words) -> Words:
         return ()
     rest, takes_value = words[len(launcher) :], _LAUNCHERS[launcher].split()
     while rest and (rest[0].startswith("-") or re.match(r"\w+=|[\d.]+[smh]?$", rest[0])):
+        if rest[0].startswith(("--directory=", "--chdir=")):
+            return ()
         if rest[0] == "-m":
             return rest[1:]
-        if rest[0] in ("-c", "--call", "-C", "--chdir", "--directory", "--project"):
+        if rest[0] in ("-c", "--call") or (
+            rest[0] in ("-C", "--chdir", "--directory") and rest[1:2] != (".",)
+        ):
             return ()  # code or another folder follows, not a program
         rest = rest[2 if rest[0] in takes_value else 1 :]
     return () if launcher == ("python",) else rest

@@ -3,18 +3,18 @@
 import posixpath
 import re
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from onward.system.programs import script_of
+from onward.system.programs import script_of, unwrap
 from onward.system.shell_syntax import Block, Chain, Pipeline, Simple, parse
 
 _MAX_NESTING = 5
 # After one of these, a later command may never run or may not be what its name says.
 _DERAILING = frozenset({"exit", "return", "exec", "trap", "alias", "eval"})
-_FUNCTION = re.compile(r"\w\s*\(\s*\)\s*[{(]|\bfunction\s+\w+\s*\{")
+MAX_COMMANDS = 500
 
 
 class Command(Struct, frozen=True):
@@ -56,9 +56,8 @@ def commands(line: str, cwd: str | None = ".", *, pipefail: bool = False) -> lis
     chains = parse(line)
     if chains is None:
         return None
-    return list(
-        _chains(chains, _Shell(cwd, pipefail, derailed=bool(_FUNCTION.search(line))), _Place())
-    )
+    found = list(islice(_chains(chains, _Shell(cwd, pipefail), _Place()), MAX_COMMANDS + 1))
+    return found if len(found) <= MAX_COMMANDS else None
 
 
 def resolve(cwd: str | None, path: str) -> str | None:
@@ -101,23 +100,23 @@ def _block(block: Block, shell: _Shell, place: _Place) -> Iterator[Command]:
     if block.unsure:
         place = replace(place, proven=False, sets_exit_code=False)
     inner = replace(shell, errexit=False)  # bash ignores `set -e` in a block that is tested
+    inner.cwd = None if block.adrift else inner.cwd
     yield from _chains(block.chains, inner, place)
     if not block.subshell:
         shell.cwd = None if block.unsure and inner.cwd != shell.cwd else inner.cwd
-        shell.derailed |= inner.derailed
+        shell.derailed |= inner.derailed or block.defines
         shell.pipefail &= inner.pipefail
 
 
 def _simple(simple: Simple, shell: _Shell, place: _Place) -> Iterator[Command]:
     if shell.derailed:
         place = replace(place, proven=False, sets_exit_code=False)
-    script = script_of(simple.words) if shell.nesting < _MAX_NESTING else None
+    words = list(unwrap(tuple(simple.words)))
+    script = script_of(words) if shell.nesting < _MAX_NESTING else None
     if script and (chains := parse(script)):
-        inner = _Shell(
-            shell.cwd, derailed=bool(_FUNCTION.search(script)), nesting=shell.nesting + 1
-        )
+        inner = _Shell(shell.cwd, nesting=shell.nesting + 1)
         inner.exported = (*shell.exported, *simple.assignments)
-        _set_options(inner, simple.words[1 : simple.words.index(script)])
+        _set_options(inner, words[1 : words.index(script)])
         yield from _chains(chains, inner, place)
         return
     yield Command(

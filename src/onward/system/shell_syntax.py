@@ -6,6 +6,7 @@ tree-sitter finds the words, quotes and operators. Its nesting is not bash's (it
 
 from __future__ import annotations
 
+import re
 import shlex
 from collections.abc import Iterator
 from functools import cache
@@ -39,6 +40,8 @@ class Block(Struct):
     chains: list[Chain]
     subshell: bool = False
     unsure: bool = False
+    adrift: bool = False  # a substitution, which is read before a `cd` that may precede it
+    defines: bool = False  # a function
     writes: list[str] = []
 
 
@@ -87,7 +90,9 @@ def _statements(parent: Node) -> Iterator[_Token]:
         elif node.is_named and node.type != "comment":
             yield ";"
             for inner in _substitutions(node):
-                yield from (Block(_group(_statements(inner)), subshell=True, unsure=True), ";")
+                adrift = bool(re.search(r"\b(cd|pushd|popd)\b", _text(node)))
+                chains = _group(_statements(inner))
+                yield from (Block(chains, subshell=True, unsure=True, adrift=adrift), ";")
             yield from _tokens(node)
 
 
@@ -116,7 +121,8 @@ def _tokens(node: Node) -> Iterator[_Token]:
     elif node.type in _BLOCKS:
         yield Block(_group(_statements(node)), subshell=node.type == "subshell")
     elif node.type.endswith(("_statement", "_clause", "_definition", "do_group", "case_item")):
-        yield Block(_group(_statements(node)), unsure=True)
+        defines = node.type == "function_definition"
+        yield Block(_group(_statements(node)), unsure=True, defines=defines)
 
 
 def _command(node: Node) -> Iterator[_Token]:

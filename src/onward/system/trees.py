@@ -23,7 +23,9 @@ MAX_STORED_BYTES = 4_000_000
 
 # Never part of the work, even where `git add -A` has swept them into a commit.
 _CACHES = "__pycache__ .pytest_cache .mypy_cache .ruff_cache .coverage .DS_Store .onward".split()
-_IN_A_CACHE = re.compile(rf"(^|/)({'|'.join(map(re.escape, _CACHES))})(/|$)".encode())
+NOT_WORK = re.compile(
+    rf"(^|/)({'|'.join(map(re.escape, _CACHES))})(/|$)|(^|/)docs/HANDOFF.md$".encode()
+)
 # Left out unless git tracks them.
 _INSTALLED = [".hypothesis/", ".nox/", ".tox/", ".venv/", "node_modules/"]
 _SUBMODULE = b"160000"
@@ -112,11 +114,13 @@ class Trees:
         """Bring the index up to date with the files. Return the repositories inside."""
         entries = index.entries()
         index.forget_flags(entries)
-        unseen = (path for path in entries if path in self._unseen or _IN_A_CACHE.search(path))
+        unseen = (path for path in entries if path in self._unseen or NOT_WORK.search(path))
         index.update(unseen, "--force-remove", "--stdin")
         within = tuple(path + b"/" for path in self._unseen)
         differing = {
-            path for path in index.differing() - self._unseen if not path.startswith(within)
+            path
+            for path in index.differing() - self._unseen
+            if not (path.startswith(within) or NOT_WORK.search(path))
         }
         folders = {path.rstrip(b"/") for path in differing if path.endswith(b"/")}
         folders |= {path for path, (_, mode) in entries.items() if mode == _SUBMODULE}

@@ -37,8 +37,15 @@ class ClaudeCode:
         "CLAUDE_PID",
         "CLAUDE_PROJECT_DIR",
     )
-    no_such_session = "No conversation found"
+    session_variable = "CLAUDE_CODE_SESSION_ID"
+    cannot_resume = "No conversation found|Failed to resume|[Pp]rompt is too long"
+    turns_stand_alone = True
 
+    home = staticmethod(sessions.config_dir)
+    session_files = staticmethod(sessions.session_files)
+    all_transcripts = staticmethod(sessions.all_transcripts)
+    is_tool_output = staticmethod(sessions.is_tool_output)
+    driver = staticmethod(sessions.driver)
     recognises = staticmethod(sessions.recognises)
     find_transcripts = staticmethod(sessions.find_transcripts)
     side_transcripts = staticmethod(sessions.side_transcripts)
@@ -49,24 +56,27 @@ class ClaudeCode:
             permissions.vet_rule(rule)
 
     def command(self, launch: Launch) -> list[str]:
+        budget = [f"--max-budget-usd={launch.budget_usd:f}"] if launch.budget_usd else []
+        headless = ("-p", "--verbose", "--output-format=stream-json", *budget)
+        return [*self.interactive_command(launch), *headless]
+
+    def interactive_command(self, launch: Launch) -> list[str]:
         # A file, not an argument: a profile may hold a key, and anyone can read arguments.
         settings_file = launch.scratch / "settings.json"
         settings_file.write_text(json.dumps(settings.settings_for(launch)))
         outside = not launch.handoff_dir.is_relative_to(launch.folder)
         reading = launch.permissions is Permissions.READ
         flags = {
-            "output-format": "stream-json",
             "permission-mode": permissions.MODES[launch.permissions],
             "settings": settings_file,
             "tools": reading and ",".join(permissions.READING_TOOLS),
             "add-dir": outside and launch.handoff_dir,
             "model": launch.options.model,
-            "max-budget-usd": launch.budget_usd and f"{launch.budget_usd:f}",
             "resume": launch.resume,
         }
         # With `=`, a value can never be taken for a flag.
         valued = [f"--{name}={value}" for name, value in flags.items() if value]
-        return [launch.executable, "-p", "--verbose", *valued]
+        return [launch.executable, *valued]
 
     def advice(self, launch: Launch) -> str:
         if launch.permissions is not Permissions.EDIT:

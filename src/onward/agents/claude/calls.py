@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from msgspec import Raw, Struct
+from msgspec import Raw, Struct, field
 
 from onward.agents.claude.permissions import remedy
-from onward.agents.records import RecordDecoder, text_of
+from onward.agents.records import RecordDecoder, open_steps, text_of
 from onward.model.activity import (
     CallDetached,
     CallEnded,
@@ -29,6 +29,7 @@ _DENIED = re.compile(
     r"doesn't want to proceed|requested permissions to|(requires?|needs) approval"
     r"|Permission to use .* denied|is disabled for this session"
 )
+_NOT_STARTED = re.compile(r"<tool_use_error>|PreToolUse|Hook |InputValidationError")
 _FINAL_CODE = re.compile(r"exit code (\d{1,3})\)?</summary>|<exit_code>(\d{1,3})</exit_code>")
 
 
@@ -45,6 +46,10 @@ class Arguments(Struct, gc=False):
     description: Any = None
     bash_id: Any = None
     task_id: Any = None
+    todos: Any = None
+    subject: Any = None
+    status: Any = None
+    step_number: Any = field(default=None, name="taskId")
 
 
 class Block(Struct, gc=False):
@@ -52,7 +57,7 @@ class Block(Struct, gc=False):
     text: str = ""
     id: str = ""
     name: str = ""
-    input: Arguments | str | None = None
+    input: Arguments | str | list[Any] | None = None
     tool_use_id: str = ""
     content: Raw = Raw(b"null")  # most of a transcript, and seldom needed
     is_error: bool | None = None
@@ -96,6 +101,7 @@ class Calls:
         self._open: dict[str, CallStarted] = {}
         self._background: dict[str, str] = {}  # a task's id, to that of its call
         self._polls: dict[str, str] = {}  # a call's id, to that of the task it asks about
+        self._steps: dict[str, dict[str, Any]] = {}  # of the plan, by number
         self._contents: RecordDecoder[Any] = RecordDecoder(object)
 
     def start(
@@ -115,8 +121,19 @@ class Calls:
             call.skill = call.detail
         elif tool in _POLLS:
             self._polls[call_id] = str(given.bash_id or given.task_id)
+        elif tool in ("TodoWrite", "TaskCreate", "TaskUpdate"):
+            call.plan = self._replan(tool, given)
         self._open[call_id] = call
         return call
+
+    def _replan(self, tool: str, given: Arguments) -> tuple[str, ...]:
+        if tool == "TodoWrite":
+            return open_steps(given.todos, "content")
+        if tool == "TaskCreate":
+            self._steps[str(len(self._steps) + 1)] = {"subject": given.subject, "status": "pending"}
+        elif step := self._steps.get(str(given.step_number)):
+            step["status"] = given.status or step["status"]
+        return open_steps(list(self._steps.values()), "subject")
 
     def end(
         self, block: Block, at: float = 0, details: object = None, *, denied: bool = False
@@ -180,12 +197,16 @@ class Calls:
 def _failure(call: CallStarted, text: str, at: float, *, denied: bool) -> CallEnded:
     if code := _EXIT_CODE.match(text):
         timed_out = "Command timed out" in text[:200]
-        return CallEnded(call.id, Outcome.FAILED, int(code[1]), at, text, timed_out=timed_out)
+        return CallEnded(
+            call.id, Outcome.FAILED, int(code[1]), at, text[code.end() :], timed_out=timed_out
+        )
     if _CUT_SHORT.search(text, 0, 500):
         return CallEnded(call.id, Outcome.UNKNOWN, None, at)
     if denied or _DENIED.search(text, 0, 500):
         denial = Denial(call.tool, one_line(call.detail, 200), remedy(call, text))
-        return CallEnded(call.id, Outcome.FAILED, None, at, denial=denial)
+        return CallEnded(call.id, Outcome.FAILED, None, at, denial=denial, never_ran=True)
+    if _NOT_STARTED.match(text):
+        return CallEnded(call.id, Outcome.FAILED, None, at, never_ran=True)
     timed_out = text.startswith("Command timed out")
     return CallEnded(call.id, Outcome.FAILED, None, at, text, timed_out=timed_out)
 

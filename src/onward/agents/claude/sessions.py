@@ -1,15 +1,25 @@
 """Where Claude Code keeps its sessions."""
 
-from collections.abc import Mapping
+import os
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from msgspec import Struct
 
 from onward.agents.records import first_record, is_session_id, latest_first
+from onward.system import processes
 
 
 class _Header(Struct, rename="camel"):
     session_id: str = ""
+
+
+class _Registration(Struct, rename="camel"):
+    """Claude Code's own note of a live process. It stays behind when the process is killed."""
+
+    pid: int
+    session_id: str = ""
+    proc_start: str = ""
 
 
 def config_dir(env: Mapping[str, str]) -> Path:
@@ -37,3 +47,38 @@ def side_transcripts(transcript: Path) -> list[Path]:
     )
     compactions = subagents.glob("model-calls/calls.jsonl.record")
     return sorted((*subagents.rglob("agent-*.jsonl"), *beside, *compactions))
+
+
+def session_files(transcript: Path) -> list[Path]:
+    inside = (path for path in transcript.with_suffix("").rglob("*") if not path.is_symlink())
+    found = (transcript, *side_transcripts(transcript), *filter(Path.is_file, inside))
+    return list(dict.fromkeys(found))
+
+
+def all_transcripts(env: Mapping[str, str]) -> Iterator[str]:
+    projects = str(config_dir(env) / "projects")
+    for folder, inner, names in os.walk(projects):
+        inner[:] = [name for name in inner if name not in ("tool-results", "memory")]
+        is_project = folder.rpartition("/")[0] == projects
+        for name in names:
+            if name == "calls.jsonl.record" or (
+                name.endswith(".jsonl") and (is_project or name.startswith("agent-"))
+            ):
+                yield f"{folder}/{name}"
+
+
+def is_tool_output(line: bytes) -> bool:
+    """Inside a string the quotes would be escaped, so these can only be the record's own."""
+    return line.find(b'"role":"user","content":[{"tool_use_id"', 0, 1000) >= 0 or (
+        line.find(b'"role":"user","content":[{"type":"tool_result"', 0, 1000) >= 0
+    )
+
+
+def driver(session: str, env: Mapping[str, str]) -> str | None:
+    for path in (config_dir(env) / "sessions").glob("*.json"):
+        noted = first_record(path, _Registration)
+        if noted and noted.session_id == session and (live := processes.identify(noted.pid)):
+            # Its start is noted in ticks on Linux, as ours is. Elsewhere the pid must do.
+            if not noted.proc_start.isdigit() or live.started.endswith(f":{noted.proc_start}"):
+                return f"Claude Code (process {noted.pid})"
+    return None

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from typing import Any
 
 from msgspec import Struct
-from msgspec.structs import astuple
 
 from onward.agents.claude.calls import Block, Calls, Message
 from onward.agents.protocol import StepResult
@@ -17,20 +16,12 @@ from onward.model.activity import (
     Notice,
     Outcome,
     Said,
-    Tokens,
 )
 
 _USAGE_LIMIT = re.compile(r"(usage|hour|weekly|session) limit|hit your .{0,20}limit", re.I)
 
 
-class _ModelUsage(Struct, rename="camel"):
-    input_tokens: int = 0
-    output_tokens: int = 0
-    cache_read_input_tokens: int = 0
-    cache_creation_input_tokens: int = 0
-
-
-class _Line(Struct, rename={"model_usage": "modelUsage"}):
+class _Line(Struct):
     type: str = ""
     subtype: str = ""
     session_id: str | None = None
@@ -46,7 +37,6 @@ class _Line(Struct, rename={"model_usage": "modelUsage"}):
     result: str | None = None
     errors: list[str] = []
     total_cost_usd: float | None = None
-    model_usage: dict[str, _ModelUsage] = {}
 
 
 class ClaudeStream:
@@ -95,11 +85,10 @@ class ClaudeStream:
 
 
 def _result(record: _Line) -> StepResult:
-    tokens = Tokens.sum(Tokens(*astuple(usage)) for usage in record.model_usage.values())
     # An API error has the subtype `success`, and an interrupted turn exits 0.
     if record.subtype == "success" and not record.is_error:
-        return StepResult(record.result or "", cost_usd=record.total_cost_usd, tokens=tokens)
+        return StepResult(record.result or "", cost_usd=record.total_cost_usd)
     error = record.result or "; ".join(record.errors) or record.subtype
     out_of = "allowance" if _USAGE_LIMIT.search(error) else None
     out_of = "budget" if record.subtype == "error_max_budget_usd" else out_of
-    return StepResult(error=error, out_of=out_of, cost_usd=record.total_cost_usd, tokens=tokens)
+    return StepResult(error=error, out_of=out_of, cost_usd=record.total_cost_usd)

@@ -5,13 +5,14 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from msgspec import Raw, Struct
+from msgspec import Raw, Struct, field
 
 from onward.agents.claude.calls import Arguments, Block, Calls, Details, Message, Usage
 from onward.agents.records import RecordDecoder, seconds, text_of
 from onward.model.activity import Activity, Compacted, Notice, Said, SkillLoaded, Tokens
 
 _NOTIFICATION = "<task-notification>"
+_SESSION_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _SKILL = "Base directory for this skill: "
 _SLASH_COMMAND = re.compile(r"<command-name>(.*?)</command-name>(?:.*?<command-args>(.*?)<)?", re.S)
 _NOT_TYPED = ("<local-command-", "<system-reminder>", "<bash-std", "[Request interrupted")
@@ -42,6 +43,8 @@ class _Record(Struct, rename="camel", gc=False):
     tool_denial_kind: str | None = None
     attachment: _Attachment | None = None
     content: Any = None
+    total_cost: float | None = field(default=None, name="totalCostUSD")
+    custom_title: str | None = None
     # Of `call-started`.
     tool_use_id: str = ""
     name: str = ""
@@ -50,7 +53,13 @@ class _Record(Struct, rename="camel", gc=False):
 
 class ClaudeTranscript:
     def __init__(self, path: Path) -> None:
-        self.session: str | None = None
+        # Claude Code goes by the file's name, whatever the records in it say.
+        self.session: str | None = path.stem if _SESSION_ID.fullmatch(path.stem) else None
+        self.parent: str | None = None
+        self.title: str | None = None
+        self.cost_usd: float = 0
+        self.resets_at: float | None = None
+        self._is_part = path.name.startswith(("agent-", "calls."))
         self.folder: str | None = None
         self.usage: dict[str, Tokens] = {}
         self._decoder = RecordDecoder(_Record)
@@ -73,6 +82,7 @@ class ClaudeTranscript:
             return ()
         if self.folder is None:
             self.session, self.folder = self.session or record.session_id, record.cwd
+            self.parent = (self.session or "?") if self._is_part else None
         if record.message is None:
             return self._other(record)
         self._latest = record
@@ -126,6 +136,10 @@ class ClaudeTranscript:
         if record.type == "call-started":
             if not self._calls.is_open(record.tool_use_id):
                 self._announced[record.tool_use_id] = record
+        elif record.total_cost is not None:
+            self.cost_usd = record.total_cost
+        elif record.custom_title:
+            self.title = record.custom_title
         elif record.subtype == "compact_boundary":
             yield Compacted(seconds(record.timestamp))
         elif record.type == "queue-operation" and text_of(record.content).startswith(_NOTIFICATION):

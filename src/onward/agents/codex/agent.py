@@ -37,8 +37,17 @@ class Codex:
         "CODEX_TOOL_CALL_ID",
         "CODEX_VERSION",
     )
-    no_such_session = "no rollout found"
+    session_variable = "CODEX_THREAD_ID"
+    cannot_resume = (
+        r"thread/resume(?!.*active writer)|is archived|invalid_encrypted_content|context window"
+    )
+    turns_stand_alone = False  # older rollouts count tokens by a running total
 
+    home = staticmethod(sessions.codex_home)
+    session_files = staticmethod(sessions.session_files)
+    all_transcripts = staticmethod(sessions.all_transcripts)
+    is_tool_output = staticmethod(sessions.is_tool_output)
+    driver = staticmethod(sessions.driver)
     recognises = staticmethod(sessions.recognises)
     find_transcripts = staticmethod(sessions.find_transcripts)
     side_transcripts = staticmethod(sessions.side_transcripts)
@@ -50,15 +59,16 @@ class Codex:
             _profile_name(Path(options.profile), env)
 
     def command(self, launch: Launch) -> list[str]:
-        command = [launch.executable, "exec", "--json", "--skip-git-repo-check"]
-        command += ("-C", str(launch.folder), *sandbox.flags(launch))
-        for override in (*_UNATTENDED, *_mcp_approvals(launch)):
-            command += ("-c", override)
-        if launch.options.model:
-            command.append(f"--model={launch.options.model}")
-        if launch.options.profile:
-            command.append(f"--profile={_profile_name(Path(launch.options.profile), launch.env)}")
-        return [*command, *(("resume", launch.resume) if launch.resume else ()), "-"]
+        overrides = (
+            word for each in (*_UNATTENDED, *_mcp_approvals(launch)) for word in ("-c", each)
+        )
+        flags = ("--json", "--skip-git-repo-check", *_flags(launch), *overrides)
+        resume = ("resume", launch.resume) if launch.resume else ()
+        return [launch.executable, "exec", *flags, *resume, "-"]
+
+    def interactive_command(self, launch: Launch) -> list[str]:
+        # Without its daemon, so that the session is let go of when the interface closes.
+        return [launch.executable, "resume", "--no-daemon", *_flags(launch), launch.resume or ""]
 
     def advice(self, launch: Launch) -> str:
         sandboxed = launch.permissions in (Permissions.EDIT, Permissions.SHELL)
@@ -74,6 +84,15 @@ class Codex:
 
     def transcript(self, path: Path) -> CodexTranscript:
         return CodexTranscript()
+
+
+def _flags(launch: Launch) -> list[str]:
+    flags = ["-C", str(launch.folder), *sandbox.flags(launch)]
+    if launch.options.model:
+        flags.append(f"--model={launch.options.model}")
+    if launch.options.profile:
+        flags.append(f"--profile={_profile_name(Path(launch.options.profile), launch.env)}")
+    return flags
 
 
 def _profile_name(path: Path, env: Mapping[str, str]) -> str:

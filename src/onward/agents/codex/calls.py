@@ -14,7 +14,7 @@ from urllib.parse import unquote
 
 from onward.agents.codex.denials import denial_in
 from onward.agents.codex.rollout import Payload, as_typed
-from onward.agents.records import text_of
+from onward.agents.records import open_steps, text_of
 from onward.model.activity import Activity, CallDetached, CallEnded, CallStarted, Outcome
 from onward.model.text import encodable
 
@@ -51,6 +51,8 @@ class Calls:
             self._describe_patch(call, str(given.get("input", payload.input)))
         elif tool == "write_stdin":
             self._polls[call_id] = str(given.get("session_id"))
+        elif tool == "update_plan":
+            call.plan = open_steps(given.get("plan"), "step")
         elif tool == "view_image":
             call.reads = (call.detail,)
         elif tool == "exec":
@@ -78,7 +80,7 @@ class Calls:
         command, cwd = as_typed(item.command), unquote((item.cwd or "").removeprefix("file://"))
         call_id = item.call_id or item.id or ""
         if call_id not in self._seen:
-            spelled = next((each for each in self._scripted if each.command == command), None)
+            spelled = self._spelled(command)
             if spelled:
                 self._scripted.remove(spelled)
                 call_id = spelled.id
@@ -101,6 +103,11 @@ class Calls:
             passed = item.success or item.status == "completed"
             error = str(item.error or "")
             yield self._end(call, Outcome.PASSED if passed else Outcome.FAILED, None, at, error)
+
+    def _spelled(self, command: str) -> CallStarted | None:
+        """In the latest script that has it, as an earlier script may never have reached its own."""
+        fitting = [each for each in self._scripted if each.command == command]
+        return next((each for each in fitting if each.at == fitting[-1].at), None)
 
     def _describe_command(self, call: CallStarted, given: dict[str, Any]) -> None:
         typed = given.get("cmd") or given.get("command") or ""
@@ -167,6 +174,7 @@ class Calls:
         ended = CallEnded(call.id, outcome, code, at, output)
         if outcome is Outcome.FAILED:
             ended.denial = denial_in(call, output, self.sandbox, ran=code is not None)
+            ended.never_ran = code is None and ended.denial is not None
             ended.timed_out = code == 124 and "command timed out" in output[:200]
         return ended
 

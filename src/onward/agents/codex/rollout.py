@@ -27,6 +27,23 @@ class TokenCount(Struct, gc=False):
     last_token_usage: Usage | None = None
 
 
+class Window(Struct, gc=False):
+    used_percent: float = 0
+    resets_at: float | None = None
+
+
+class RateLimits(Struct, gc=False):
+    primary: Window | None = None
+    secondary: Window | None = None
+
+    def reset(self) -> float | None:
+        """When the last of the windows that are used up opens again."""
+        full = [
+            each for each in (self.primary, self.secondary) if each and each.used_percent >= 100
+        ]
+        return max((each.resets_at for each in full if each.resets_at), default=None)
+
+
 class ParsedCommand(Struct, gc=False):
     type: str = ""
     path: str | None = None
@@ -48,6 +65,7 @@ class Payload(Struct, gc=False):
     subagent_history_start_ordinal: int | None = None
     sandbox_policy: Any = None
     error: Any = None
+    thread_name: str | None = None
     # Messages.
     role: str = ""
     content: Any = None
@@ -75,6 +93,7 @@ class Payload(Struct, gc=False):
     response_id: str = ""
     usage: Usage | None = None
     info: TokenCount | None = None
+    rate_limits: RateLimits | None = None
 
     @property
     def parent(self) -> str | None:

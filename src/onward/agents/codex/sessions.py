@@ -5,6 +5,7 @@ from pathlib import Path
 
 from onward.agents.codex.rollout import Line, Payload
 from onward.agents.records import first_record, is_session_id, latest_first
+from onward.system import locks
 
 _ROLLOUTS = "rollout-*.jsonl*"  # old ones may be compressed
 _headers: dict[Path, Payload] = {}  # a rollout's first line never changes
@@ -23,8 +24,24 @@ def find_transcripts(session: str, env: Mapping[str, str]) -> list[Path]:
     if not is_session_id(session):
         return []
     name = f"rollout-????-??-??T??-??-??-{session}*.jsonl*"
-    roots = (codex_home(env) / folder for folder in ("sessions", "archived_sessions"))
-    return latest_first(path for root in roots for path in root.rglob(name))
+    return latest_first(_rollouts(name, env))
+
+
+def all_transcripts(env: Mapping[str, str]) -> Iterator[str]:
+    return map(str, _rollouts(_ROLLOUTS, env))
+
+
+def session_files(transcript: Path) -> list[Path]:
+    return [transcript, *side_transcripts(transcript)]
+
+
+def is_tool_output(line: bytes) -> bool:
+    return False  # in code mode, the record with a command's output is the only one of its call
+
+
+def driver(session: str, env: Mapping[str, str]) -> str | None:
+    held = locks.is_held(codex_home(env) / "thread-writer-locks" / f"{session}.lock")
+    return "Codex" if held else None
 
 
 def side_transcripts(transcript: Path) -> list[Path]:
@@ -36,6 +53,11 @@ def side_transcripts(transcript: Path) -> list[Path]:
     for member in family:
         family += children.pop(_header(member).id, [])
     return family[1:]
+
+
+def _rollouts(pattern: str, env: Mapping[str, str]) -> Iterator[Path]:
+    for folder in ("sessions", "archived_sessions"):
+        yield from (codex_home(env) / folder).rglob(pattern)
 
 
 def _later_rollouts(transcript: Path) -> Iterator[Path]:

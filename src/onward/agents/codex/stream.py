@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from onward.agents.codex.rollout import Usage, as_typed
+from onward.agents.codex.rollout import as_typed
 from onward.agents.protocol import StepResult
 from onward.agents.records import RecordDecoder
 from onward.model.activity import (
@@ -49,7 +49,6 @@ class _Line(Struct):
     thread_id: str | None = None
     message: str = ""
     item: _Item | None = None
-    usage: Usage | None = None
     error: _Error | None = None
 
 
@@ -71,8 +70,7 @@ class CodexStream:
             case "turn.started":
                 self.result = None
             case "turn.completed":
-                tokens = record.usage.tokens if record.usage else None
-                self.result = StepResult(self._last_message, tokens=tokens)
+                self.result = StepResult(self._last_message)
                 yield from self._abandon_open_calls()
             case "turn.failed":
                 error = (record.error and record.error.message) or "the turn failed"

@@ -16,12 +16,15 @@ _INJECTED = re.compile(r"# AGENTS\.md instructions|<[a-z]+(_[a-z]+)+>")
 class CodexTranscript:
     def __init__(self) -> None:
         self.session: str | None = None
+        self.parent: str | None = None
+        self.title: str | None = None
+        self.cost_usd: float = 0
+        self.resets_at: float | None = None
         self.folder: str | None = None
         self.usage: dict[str, Tokens] = {}
         self._decoder = RecordDecoder(Line)
         self._calls = Calls()
         self._own_from = 0  # a subagent's rollout begins with a copy of its parent's
-        self._is_subagent = False
         self._total: Usage | None = None
         self._has_usage_records = False
 
@@ -57,7 +60,7 @@ class CodexTranscript:
         self.session, self.folder = header.id, header.cwd
         self._calls.cwd = header.cwd
         self._own_from = header.subagent_history_start_ordinal or 0
-        self._is_subagent = bool(header.parent)
+        self.parent = header.parent or None
 
     def _begin_turn(self, context: Payload) -> None:
         policy = context.sandbox_policy if isinstance(context.sandbox_policy, dict) else {}
@@ -78,7 +81,7 @@ class CodexTranscript:
                 yield Said(text, at)
             elif skill := _SKILL.match(text):
                 yield SkillLoaded(skill[1], at)
-            elif message.role == "user" and not (self._is_subagent or _INJECTED.match(text)):
+            elif message.role == "user" and not (self.parent or _INJECTED.match(text)):
                 yield Said(text, at, by_user=True)
 
     def _event(self, event: Payload, at: float) -> Iterable[Activity]:
@@ -92,6 +95,11 @@ class CodexTranscript:
                 return self._calls.other_ended(item, started, at)
             case "token_count":
                 self._count_tokens(item)
+                self.resets_at = item.rate_limits.reset() if item.rate_limits else None
+            case "task_started":
+                self.resets_at = None
+            case "thread_name_updated":
+                self.title = item.thread_name
             case "task_complete" if isinstance(item.error, dict):
                 return [Notice(str(item.error.get("message")), at)]
         return ()

@@ -1,0 +1,119 @@
+"""`task adopt`: make a task of a session that began outside Onward."""
+
+import time
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from onward.actions.choices import Choices, apply_choices
+from onward.actions.leases import owner_or_default, require_available
+from onward.actions.run import new_task
+from onward.actions.starting import require_same_folder, task_lock, usable_folder
+from onward.agents import AGENTS
+from onward.evidence.stories import story_of
+from onward.evidence.trees import task_trees
+from onward.model.errors import OnwardError
+from onward.model.report import Report
+from onward.model.run import Run, State
+from onward.model.task import Role, Session, Task, TaskState, require_valid_name
+from onward.model.text import one_line
+from onward.runs.continuity import keep_copies
+from onward.runs.reports import build_report
+from onward.sessions.locating import Located, by_name, calling, header_of, newest_in
+from onward.sessions.reader import SessionReader
+from onward.store.registry import Registry
+from onward.system.files import typed_path, unique_stamp
+from onward.system.git import current_branch
+from onward.system.home import Home
+
+
+def adopt_session(
+    home: Home, which: str | None, name: str, choices: Choices, *, replacing: bool = False
+) -> Report:
+    """With no `which`: the calling agent's session, else the folder's newest."""
+    require_valid_name(name)
+    located = _find(home, which, choices.folder)
+    header = header_of(located)
+    session = Session(located.agent, header.session or "", str(located.path))
+    session.role = choices.role or Role.IMPLEMENT
+    _require_resumable(home, session, header.parent)
+    with Registry(home) as registry, registry.admission():
+        _require_no_other_task(registry, session, name)
+        if task := registry.find_task(name):
+            run = _add_to(registry, task, session, choices, replacing=replacing)
+            return build_report(registry, registry.task(name), run)
+        folder = usable_folder(choices.folder or Path(header.folder or Path.cwd()))
+        task = new_task(registry, name, folder, choices)
+        task.description = one_line(story_of(SessionReader(*located)).request or "")
+        task.branch, task.base_tree = current_branch(folder), task_trees(home, task).snapshot()
+        run = Run(unique_stamp(), name, "", time.time(), time.time(), state=State.IDLE)
+        task.run = run.id
+        _save_with(registry, task, run, session, choices)
+        return build_report(registry, task, run)
+
+
+def _find(home: Home, which: str | None, folder: Path | None) -> Located:
+    here = typed_path(folder or Path.cwd())
+    if (
+        found := by_name(which, home.env)
+        if which
+        else calling(home.env) or newest_in({here}, home.env)
+    ):
+        return found
+    message = f"No session began in {here}."
+    raise OnwardError("unknown_session", message, "`onward sessions` lists them; give one's id.")
+
+
+def _require_resumable(home: Home, session: Session, parent: str | None) -> None:
+    if parent:
+        message = "That is a subagent's transcript."
+        raise OnwardError("unknown_session", message, f"Adopt its session, {parent}.")
+    if Path(session.transcript or "") not in map(
+        Path.resolve, AGENTS[session.agent].find_transcripts(session.id, home.env)
+    ):
+        message = (
+            f"{session.transcript} is not where its agent keeps sessions, so it cannot resume."
+        )
+        raise OnwardError("unknown_session", message, "`onward sessions` lists those that can.")
+
+
+def _require_no_other_task(registry: Registry, session: Session, name: str) -> None:
+    """Two tasks would drive it at once."""
+    for task in registry.tasks():
+        ours = task.name.lower() == name.lower()
+        for held in task.current_sessions if task.state is TaskState.ACTIVE else ():
+            if held.id == session.id and not (ours and held.role is session.role):
+                message = f"That session is the {held.role} session of the task {task.name}."
+                hint = f"Go on with `onward continue {task.name}`, or close that task first."
+                raise OnwardError("session_taken", message, hint)
+
+
+def _add_to(
+    registry: Registry, task: Task, session: Session, choices: Choices, *, replacing: bool
+) -> Run:
+    with task_lock(registry, task.name) as held:
+        task, present = held.task, held.task.last_session(session.role)
+        require_available(registry, task, held.run, owner_or_default(registry.home, choices.owner))
+        if choices.folder:
+            require_same_folder(task, typed_path(choices.folder))
+        if present and present.id != session.id and not replacing:
+            raise OnwardError(
+                "role_taken",
+                f"The task {task.name} has a session in the {session.role} role: {present.id}.",
+                "Choose another --role, or pass --replace; the old one stays in its history.",
+            )
+        _save_with(registry, task, held.run, session, choices)
+        return held.run
+
+
+def _save_with(
+    registry: Registry, task: Task, run: Run, session: Session, choices: Choices
+) -> None:
+    present = task.last_session(session.role)
+    if not (present and present.id == session.id):
+        task.sessions.append(session)
+    apply_choices(task, replace(choices, agent=session.agent, role=session.role))
+    keep_copies(registry.home, task)
+    with registry.transaction():
+        registry.save_run(run, task)
+        registry.save_task(task)

@@ -1,0 +1,64 @@
+"""Onward's SessionStart hook in the user's own Claude Code settings."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+from onward.agents.claude.settings import MAX_PROFILE_BYTES
+from onward.model.errors import OnwardError
+from onward.system.files import read_bounded
+
+_EVENT = "SessionStart"
+_OURS = re.compile(r"onward'? handoff notice$")
+
+
+def with_session_hook(path: Path, command: str | None) -> bytes | None:
+    """The settings with this as our one hook, or with none. None if they are so already."""
+    try:
+        text = read_bounded(path, MAX_PROFILE_BYTES).decode("utf-8-sig") if path.exists() else ""
+        settings = json.loads(text.strip() or "{}")
+        if _our_commands(settings) == ([command] if command else []):
+            return None
+        _set_hook(settings, command)
+    except (ValueError, AttributeError, TypeError, RecursionError) as error:
+        message = f"{path} is not a settings file that Onward can add to: {error}."
+        raise OnwardError("bad_settings", message, "Mend it first. Nothing was changed.") from error
+    indent = re.search(r"^[ \t]+", text, re.MULTILINE)
+    written = json.dumps(settings, indent=indent[0] if indent else 2, ensure_ascii=False) + "\n"
+    return written.replace("\n", "\r\n" if "\r\n" in text else "\n").encode(
+        errors="backslashreplace"
+    )
+
+
+def session_context(text: str) -> dict[str, object]:
+    """What a SessionStart hook prints to tell the model something."""
+    return {"hookSpecificOutput": {"hookEventName": _EVENT, "additionalContext": text}}
+
+
+def _our_commands(settings: Any) -> list[str]:
+    groups = settings.get("hooks", {}).get(_EVENT, [])
+    return [
+        hook["command"] for group in groups for hook in group.get("hooks", []) if _is_ours(hook)
+    ]
+
+
+def _set_hook(settings: Any, command: str | None) -> None:
+    hooks = settings.setdefault("hooks", {})
+    groups = hooks.setdefault(_EVENT, [])
+    for group in [each for each in groups if any(map(_is_ours, each.get("hooks", [])))]:
+        group["hooks"] = [hook for hook in group["hooks"] if not _is_ours(hook)]
+        if not group["hooks"]:
+            groups.remove(group)
+    if command:
+        groups.append(
+            {"matcher": "startup|clear", "hooks": [{"type": "command", "command": command}]}
+        )
+    if not groups:
+        del hooks[_EVENT]
+    if not hooks:
+        del settings["hooks"]
+
+
+def _is_ours(hook: Any) -> bool:
+    return bool(_OURS.search(hook.get("command", "")))

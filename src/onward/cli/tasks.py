@@ -1,0 +1,227 @@
+"""`task ...`, `open` and `sessions`."""
+
+import signal
+import subprocess
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import click
+
+from onward.cli.delegating import with_consent
+from onward.cli.flags import (
+    PLACE,
+    check_flags,
+    folder_flag,
+    json_flag,
+    owner_flag,
+    role_flag,
+    seconds_flag,
+    trust_flag,
+)
+from onward.cli.output import print_json, print_table, styled
+from onward.cli.reports import show_report
+from onward.model.errors import OnwardError
+from onward.model.report import Report
+from onward.model.task import DEFAULT_TTL
+from onward.model.text import count, duration, local_time, one_line
+from onward.system.home import Home
+
+_LISTED = 20
+_task_argument = click.argument("name", metavar="TASK")
+
+
+@click.group()
+def task() -> None:
+    """Adopt, claim, release, close or reopen a task.
+
+    \b
+    Example:
+      onward task adopt --task alpha
+    """
+
+
+@task.command()
+@click.argument("session", metavar="[SESSION]", required=False)
+@click.option(
+    "--task", "name", metavar="NAME", required=True, help="A new task, or one that exists."
+)
+@role_flag
+@click.option("--replace", "replacing", is_flag=True, help="Even if the role has a session.")
+@folder_flag
+@click.option("--desc", "description", metavar="TEXT", help="A line for `status`.")
+@check_flags
+@trust_flag
+@owner_flag
+@json_flag
+def adopt(
+    session: str | None, name: str, replacing: bool, trust: bool, as_json: bool, **chosen: Any
+) -> None:
+    """Make a task of a session: by default the calling agent's, else the folder's newest.
+
+    \b
+    Example:
+      onward task adopt 5cd808f5 --task alpha
+    """
+    from onward.actions.adopt import adopt_session
+    from onward.actions.choices import Choices
+
+    home = Home.current()
+    report = with_consent(
+        home,
+        lambda: adopt_session(home, session, name, Choices(**chosen), replacing=replacing),
+        trust=trust,
+        as_json=as_json,
+        may_create=False,
+    )
+    said = f"The {report.role} session of {report.task} is {report.session} ({report.agent})."
+    _tell(report, f"{said}\nGo on with: onward continue {report.task}", as_json=as_json)
+
+
+@task.command()
+@_task_argument
+@owner_flag
+@seconds_flag("--ttl", f"How long the lease lasts. [default: {DEFAULT_TTL}]")
+@json_flag
+def claim(name: str, owner: str | None, ttl: float | None, as_json: bool) -> None:
+    """Take or renew a lease, so that other owners are refused.
+
+    \b
+    Example:
+      onward task claim alpha --owner night-shift --ttl 3600
+    """
+    from onward.actions.leases import claim_task
+
+    report = claim_task(Home.current(), name, owner, ttl or DEFAULT_TTL)
+    _tell(report, _holder(report), as_json=as_json)
+
+
+@task.command()
+@_task_argument
+@owner_flag
+@click.option("--force", is_flag=True, help="Even if the lease is another owner's.")
+@json_flag
+def release(name: str, owner: str | None, force: bool, as_json: bool) -> None:
+    """Give up a lease.
+
+    \b
+    Example:
+      onward task release alpha --owner night-shift
+    """
+    from onward.actions.leases import release_task
+
+    report = release_task(Home.current(), name, owner, force=force)
+    _tell(report, _holder(report), as_json=as_json)
+
+
+@task.command()
+@_task_argument
+@json_flag
+def close(name: str, as_json: bool) -> None:
+    """Put a task away. Its folder and sessions are kept, and its lease is cleared.
+
+    \b
+    Example:
+      onward task close alpha
+    """
+    from onward.actions.closing import close_task
+
+    report = close_task(Home.current(), name)
+    notes = "".join(f"\n{each.message}" for each in report.findings if each.kind == "left_running")
+    _tell(report, f"{report.task} is closed.{notes}", as_json=as_json)
+
+
+@task.command()
+@_task_argument
+@json_flag
+def reopen(name: str, as_json: bool) -> None:
+    """Bring a closed task back.
+
+    \b
+    Example:
+      onward task reopen alpha
+    """
+    from onward.actions.closing import reopen_task
+
+    report = reopen_task(Home.current(), name)
+    _tell(report, f"{report.task} is active.", as_json=as_json)
+
+
+@click.command("open")
+@_task_argument
+@role_flag
+@folder_flag
+@owner_flag
+@json_flag
+def open_interface(name: str, as_json: bool, **chosen: Any) -> None:
+    """Open a task's session in the agent's own interface. No run can start meanwhile.
+
+    \b
+    Example:
+      onward open alpha
+    """
+    from onward.actions.choices import Choices
+    from onward.actions.open import open_task
+
+    def on_this_terminal(command: list[str], folder: Path, env: Mapping[str, str]) -> None:
+        signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C is the agent's to handle
+        done = subprocess.run(command, cwd=folder, env=env, stdout=2 if as_json else None)
+        if done.returncode > 0:
+            message = f"{Path(command[0]).name} exited {done.returncode}."
+            raise OnwardError("agent_failed", message, "Its own message is above.")
+
+    report = open_task(Home.current(), name, Choices(**chosen), on_this_terminal)
+    _tell(report, f"Go on with: onward continue {report.task}", as_json=as_json)
+
+
+@click.command()
+@click.option("--search", metavar="TEXT", help="Only those in which all these words were said.")
+@click.option("-C", "folder", type=PLACE, metavar="DIR", help="Only those begun in this folder.")
+@click.option(
+    "--limit", type=click.IntRange(1), metavar="N", help="[default: 20; with --json, all]"
+)
+@json_flag
+def sessions(search: str | None, folder: Path | None, limit: int | None, as_json: bool) -> None:
+    """List or search every Claude Code and Codex session on this machine.
+
+    \b
+    Example:
+      onward sessions --search "rate limit"
+    """
+    from onward.actions.sessions import list_sessions
+
+    found = list_sessions(Home.current(), search, folder)
+    if as_json:
+        print_json(found[:limit])
+    elif not found:
+        click.echo("No session matches." if search or folder else "No sessions yet.")
+    else:
+        shown = found[: limit or _LISTED]
+        rows = [
+            (
+                each.session[:18] if each.agent == "codex" else each.session[:8],
+                each.agent,
+                f"{duration(time.time() - each.updated.timestamp())} ago",
+                one_line(Path(each.folder or "-").name, 24),
+                each.snippet or each.title,
+            )
+            for each in shown
+        ]
+        print_table(("SESSION", "AGENT", "UPDATED", "FOLDER", "SAID" if search else "TITLE"), rows)
+        if rest := len(found) - len(shown):
+            click.echo(styled(f"and {count(rest, 'older one')} (--limit)", dim=True))
+
+
+def _holder(report: Report) -> str:
+    if report.lease is None:
+        return f"Nobody holds {report.task}."
+    until = local_time(report.lease.expires.timestamp())
+    return f"{report.lease.owner} holds {report.task} until {until}."
+
+
+def _tell(report: Report, text: str, *, as_json: bool) -> None:
+    if as_json:
+        show_report(report, as_json=True)
+    else:
+        click.echo(styled(text))

@@ -1,0 +1,112 @@
+"""The git facts of a folder, found without writing anything anywhere."""
+
+import hashlib
+import os
+from collections.abc import Collection, Iterable
+from functools import cached_property
+from pathlib import Path
+
+from onward.system.git import ask, find_repository, git
+from onward.system.trees import NOT_WORK
+
+MAX_DIGESTS = 200
+GONE = "gone"
+THE_REST = "*"  # stands for the uncommitted files past MAX_DIGESTS
+_TEXT_BYTES = 10_000_000
+
+
+class Checkout:
+    """Paths are relative to `root`. Handoffs are never dirt, and `unseen` names more of them."""
+
+    def __init__(self, folder: Path, unseen: Collection[Path] = ()) -> None:
+        repository = find_repository(folder)
+        self.is_git = repository is not None
+        self.root = repository.root if repository else folder
+        self._unseen = {os.path.relpath(path, self.root) for path in unseen}
+        self.branch: str | None = None
+        self.commit: str | None = None
+        self.dirty: list[str] = []
+        if self.is_git:
+            self._read_status()
+
+    def ask(self, *arguments: str) -> str | None:
+        return ask(self.root, "--literal-pathspecs", *arguments) if self.is_git else None
+
+    def is_work(self, path: str) -> bool:
+        return path not in self._unseen and not NOT_WORK.search(path.encode())
+
+    @cached_property
+    def trunk(self) -> str | None:
+        """The branch into which others are merged: the remote's copy, if that is further on."""
+        names = ("origin/HEAD", "origin/main", "origin/master")
+        refs = [*(f"refs/remotes/{name}" for name in names), "refs/heads/main", "refs/heads/master"]
+        form = "--format=%(if)%(symref)%(then)%(symref:short)%(else)%(refname:short)%(end)"
+        return next(
+            iter((self.ask("for-each-ref", "--sort=-committerdate", form, *refs) or "").split()),
+            None,
+        )
+
+    @property
+    def on_trunk(self) -> bool:
+        return self.is_trunk(self.branch)
+
+    def is_trunk(self, branch: str | None) -> bool:
+        return branch in ("main", "master") or (self.trunk or "").removeprefix("origin/") == branch
+
+    def commits_ahead(self) -> int:
+        if self.on_trunk or not (self.trunk and self.commit):
+            return 0
+        return int(self.ask("rev-list", "--count", f"{self.trunk}..HEAD", "--") or 0)
+
+    def recent_commits(self, number: int) -> list[str]:
+        return (
+            self.ask("log", f"-{number}", "--no-show-signature", "--format=%h %s") or ""
+        ).splitlines()
+
+    def resolve(self, name: str) -> str | None:
+        return self.ask(
+            "rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}"
+        )
+
+    def is_ancestor(self, commit: str, of: str) -> bool:
+        return self.ask("merge-base", "--is-ancestor", commit, of) is not None
+
+    def differing(self, old: str, new: str) -> set[str]:
+        listed = self.ask("diff-tree", "-r", "-z", "--name-only", "--no-renames", old, new) or ""
+        return set(filter(self.is_work, listed.split("\0")[:-1]))
+
+    def digests(self, cited: Iterable[str]) -> dict[str, str]:
+        """For what a commit cannot vouch for: uncommitted files, and cited ones."""
+        listed = dict.fromkeys([*self.dirty[:MAX_DIGESTS], *filter(self.is_work, cited)])
+        digests = {path: self.digest(path) for path in listed}
+        if rest := self.digest_of_the_rest(listed):
+            digests[THE_REST] = rest
+        return digests
+
+    def digest_of_the_rest(self, listed: Collection[str]) -> str | None:
+        rest = [f"{path} {self.digest(path)}" for path in self.dirty if path not in listed]
+        return hashlib.sha256("\n".join(rest).encode()).hexdigest()[:12] if rest else None
+
+    def digest(self, path: str) -> str:
+        """Line ends are left out of it, as they differ between checkouts of the same text."""
+        file = self.root / path
+        try:
+            if file.is_symlink() or not file.is_file():
+                return "other" if os.path.lexists(file) else GONE
+            if file.stat().st_size <= _TEXT_BYTES:
+                return hashlib.sha256(file.read_bytes().replace(b"\r\n", b"\n")).hexdigest()[:12]
+            with file.open("rb") as opened:
+                return hashlib.file_digest(opened, "sha256").hexdigest()[:12]
+        except OSError:
+            return "unreadable"
+
+    def _read_status(self) -> None:
+        flags = ("--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames", "-uall")
+        for entry in git(self.root, "status", *flags).decode(errors="replace").split("\0")[:-1]:
+            if entry.startswith("# branch.oid ") and not entry.endswith("(initial)"):
+                self.commit = entry.split()[-1]
+            elif entry.startswith("# branch.head ") and not entry.endswith("(detached)"):
+                self.branch = entry.split()[-1]
+            elif entry[0] != "#":
+                self.dirty.append(entry.split(" ", {"1": 8, "u": 10, "?": 1}[entry[0]])[-1])
+        self.dirty = sorted(filter(self.is_work, set(self.dirty)))

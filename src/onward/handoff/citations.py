@@ -1,0 +1,77 @@
+"""The files that a handoff cites."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from onward.handoff import markdown
+from onward.handoff.markdown import Document, outside_code
+from onward.system.files import typed_path
+
+MAX_CITED = 200
+LARGE_BYTES = 500_000
+
+_BULLET = re.compile(r"\s*(?:[-*+•]|\d{1,3}[.)、])\s*(.+)")
+_REASON = re.compile(r"\s+(?:--?|[–—]+)\s+|\s*[—：]|:\s|\s+[(（]")
+_LINK = re.compile(r"\[[^\]]*\]\(<?([^)>]+)>?\)")
+_LINES = re.compile(r"(?::\d[\d,–-]*)+$|#L\d.*$")
+_LOOKS_LIKE_A_PATH = re.compile(r"[^\s<>|*{}$]*(/[^\s<>|*{}$]*|\w\.[A-Za-z]\w{0,7})")
+_MENTION = re.compile(r"`([^`\n]{1,300})`|(?<![\w/`.:-])([\w.-]+(?:/[\w.-]+)*\.[A-Za-z]\w{0,7})\b")
+
+
+def listed_in(document: Document) -> list[str]:
+    """Those that it lists as such, and so vouches for."""
+    lines = outside_code(document.lines_of(markdown.ARTIFACTS, markdown.REFERENCES))
+    entries = (_first_path(found[1]) for line in lines if (found := _BULLET.fullmatch(line)))
+    return list(dict.fromkeys(filter(None, entries)))[:MAX_CITED]
+
+
+def mentioned_in(document: Document) -> list[str]:
+    """Whatever looks like a path anywhere. It may be a file yet to be made, or none at all."""
+    return list(dict.fromkeys(_mentions(document)))[: 5 * MAX_CITED]
+
+
+def locate(cited: str, root: Path) -> str | None:
+    """Relative to the root, or None if it leads outside."""
+    path = typed_path(cited.replace("\0", ""), str(root))
+    return str(path.relative_to(root)) if path.is_relative_to(root) else None
+
+
+def is_url(cited: str) -> bool:
+    return "://" in cited
+
+
+def kind_of(path: Path) -> str:
+    try:
+        if not path.is_file():
+            return "present" if path.exists() else "missing"
+        with path.open("rb") as file:
+            if b"\0" in file.read(8000):
+                return "binary"
+        return "large" if path.stat().st_size > LARGE_BYTES else "present"
+    except OSError:
+        return "missing"
+
+
+def _first_path(entry: str) -> str | None:
+    if marked := _LINK.match(entry) or re.match(r"[*_]*`([^`]+)`", entry):
+        return _tidy(marked[1])
+    head = _REASON.split(entry, maxsplit=1)[0]
+    path = _tidy(head.strip(" *\"'“”").rstrip(".,;"))
+    # A name with spaces or no suffix counts only in the exact form, `path -- reason`.
+    exact = " -- " in entry and (" " not in path or re.search(r"\.\w+$", path))
+    return path if exact or _LOOKS_LIKE_A_PATH.fullmatch(path) else None
+
+
+def _mentions(document: Document) -> Iterator[str]:
+    for section in document.sections:
+        for line in outside_code(section.lines):
+            for quoted, bare in _MENTION.findall(line[:2000]):
+                path = _tidy(quoted or bare)
+                if _LOOKS_LIKE_A_PATH.fullmatch(path) and not is_url(path):
+                    yield path
+
+
+def _tidy(path: str) -> str:
+    path = path.strip()
+    return path if is_url(path) else _LINES.sub("", path).replace("\\", "/").removeprefix("./")

@@ -1,0 +1,175 @@
+"""Composing a handoff: the author's text, with the facts that a program can add.
+
+What Onward adds stands between two comments, so that writing again replaces it, and the
+author's text stays as it is however often that happens.
+"""
+
+import json
+import re
+from collections.abc import Iterator
+from datetime import date
+
+from msgspec import Struct
+
+from onward.handoff import citations, markdown
+from onward.handoff.checkout import GONE, Checkout
+from onward.handoff.facts import next_steps, recorded_in, without_machine_lines
+from onward.handoff.markdown import Document, Section
+from onward.model.handoff import Progress
+from onward.model.story import Story
+from onward.model.text import harmless, one_line
+from onward.redaction import mask
+
+_BEGIN, _END = "<!-- added by onward -->", "<!-- end of what onward added -->"
+_ADDED = re.compile(rf"^{_BEGIN}\s*?\n.*?^{_END}\s*?$", re.DOTALL | re.MULTILINE)
+_OURS = "handoffdate gitbranch gitdirty gitcommit gitahead filedigests status role".split()
+_LISTED = 30
+
+
+class Material(Struct, frozen=True, kw_only=True):
+    authored: str
+    story: Story
+    transcripts: list[str]  # oldest first
+    title: str = "Handoff"
+    status: Progress | None = None  # None: as the author says
+    role: str | None = None
+    state: tuple[str, ...] = ()  # more to say under Current State
+    steps: tuple[str, ...] = ()  # in case the author gives none
+    files: tuple[str, ...] = ()  # changed, besides those that the story knows of
+
+
+def compose(material: Material, checkout: Checkout, today: date) -> str:
+    document = markdown.parse(_ADDED.sub("", material.authored))
+    said = recorded_in(document)
+    status = material.status or said.status or Progress.IN_PROGRESS
+    added = _additions(material, document, checkout, status)
+    parts = [f"# {document.title or material.title}", *_sections(document, added)]
+    body = harmless(mask("\n\n".join(filter(None, parts))))
+    role = material.role or said.role or "developer"
+    front = _front_matter(checkout, markdown.parse(body), today, status, one_line(mask(role)))
+    front += [f"{key}: {mask(text)}" for key, text in document.front.items() if key not in _OURS]
+    machine = "\n".join(_machine_lines(status, material.transcripts))
+    return harmless("---\n{}\n---\n\n{}\n\n{}\n".format("\n".join(front), body, machine))
+
+
+def _front_matter(
+    checkout: Checkout, body: Document, today: date, status: Progress, role: str
+) -> list[str]:
+    listed = [citations.locate(each, checkout.root) for each in citations.listed_in(body)]
+    mentioned = [citations.locate(each, checkout.root) for each in citations.mentioned_in(body)]
+    existing = [path for path in mentioned if path and checkout.digest(path) != GONE]
+    cited = [*filter(None, listed), *existing][: citations.MAX_CITED]
+    git = {"git_branch": checkout.branch or "HEAD", "git_dirty": bool(checkout.dirty)}
+    fields: dict[str, object] = {
+        **(git if checkout.is_git else {}),
+        "status": status,
+        "role": role,
+        "git_commit": checkout.commit,
+        "git_ahead": checkout.commits_ahead() if checkout.commit else None,
+        "file_digests": checkout.digests(cited),
+    }
+    lines = [f"{key}: {_yaml(value)}" for key, value in fields.items() if value is not None]
+    return [f"handoff_date: {today}", *lines]
+
+
+def _yaml(value: object) -> str:
+    """JSON is YAML. Text goes without its quotes where it cannot be taken for anything else."""
+    plain = isinstance(value, str) and re.fullmatch(r"[\w/][\w/.-]*", value, re.ASCII)
+    other = r"(?i)true|false|yes|no|on|off|null|none|y|n|[\d._-]+(e\d+)?|0x[\da-f]+|0b[01]+"
+    if plain and not re.fullmatch(other, str(value)):
+        return str(value)
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _additions(
+    material: Material, document: Document, checkout: Checkout, status: Progress
+) -> dict[str, list[str]]:
+    story = material.story
+    located = (
+        citations.locate(path, checkout.root) for path in (*story.files_changed, *material.files)
+    )
+    files = [
+        path
+        for path in dict.fromkeys([*located, *checkout.dirty])
+        if path and checkout.is_work(path)
+    ]
+    present = [path for path in files if checkout.digest(path) != GONE]
+    deleted = [path for path in files if path not in present and path in checkout.dirty]
+    new = [path for path in present if path not in citations.listed_in(document)]
+    steps = () if next_steps(document) else material.steps or _open_steps(story, status)
+    commits = checkout.recent_commits(5)
+    return {
+        markdown.STATE: [f"- {one_line(line, 2000)}" for line in (*material.state, *_state(story))],
+        markdown.CHANGES: [
+            *_bounded([f"- `{path}` was deleted" for path in deleted]),
+            *(f"- Commit {one_line(commit)}" for commit in commits),
+        ],
+        markdown.LEARNINGS: [f"- The user said: {text}" for text in story.corrections],
+        markdown.ARTIFACTS: _bounded(
+            [f"- {_cite(path)} -- {_why(path, checkout)}" for path in new]
+        ),
+        markdown.NEXT_STEPS: [f"{n}. {one_line(step, 600)}" for n, step in enumerate(steps, 1)],
+    }
+
+
+def _state(story: Story) -> Iterator[str]:
+    if story.request:
+        yield f"The first request: {story.request}"
+    if words := [text for who, text in story.last_exchange if who == "agent"]:
+        yield f"The agent's last words: {one_line(words[-1], 500)}"
+    if story.failing_command:
+        ending = f" It ended: {story.failure}" if story.failure else ""
+        yield f"The last failing command: `{story.failing_command}`.{ending}"
+
+
+def _open_steps(story: Story, status: Progress) -> tuple[str, ...]:
+    if status is Progress.COMPLETE or story.open_steps:
+        return () if status is Progress.COMPLETE else story.open_steps
+    mend = [f"Find out why `{story.failing_command}` fails"] if story.failing_command else []
+    latest = story.corrections[-1] if story.corrections else story.request
+    return (*mend, *([f"Go on with the user's latest request: {latest}"] if latest else []))
+
+
+def _cite(path: str) -> str:
+    return path if re.fullmatch(r"[\w./-]+", path) else f"`{one_line(path, 500)}`"
+
+
+def _why(path: str, checkout: Checkout) -> str:
+    return "changed, not committed" if path in checkout.dirty else "changed in this work"
+
+
+def _bounded(lines: list[str]) -> list[str]:
+    return (
+        lines if len(lines) <= _LISTED else [*lines[:_LISTED], f"- and {len(lines) - _LISTED} more"]
+    )
+
+
+def _sections(document: Document, added: dict[str, list[str]]) -> Iterator[str]:
+    """The known ones in their order, then the author's others. Empty ones are left out."""
+    preamble, *headed = document.sections
+    for kind in markdown.SECTIONS:
+        own = [preamble] if kind == markdown.STATE else []
+        texts = [_text(each, kind) for each in (*own, *(s for s in headed if s.kind == kind))]
+        if added.get(kind):
+            texts.append("\n".join([_BEGIN, *added[kind], _END]))
+        if any(texts):
+            yield "\n\n".join([f"## {kind}", *filter(None, texts)])
+    for section in headed:
+        if section.kind is None and (text := _text(section, None)):
+            yield f"{'#' * max(2, section.level)} {section.heading}\n\n{text}"
+
+
+def _text(section: Section, kind: str | None) -> str:
+    """A heading that says more than the section's name, as `Next: the parser` does, is kept."""
+    text = "\n".join(without_machine_lines(section.lines)).strip("\n")
+    more = re.split(r"[(（:：]| [-–—] ", section.heading, maxsplit=1)[1:] if kind else []
+    return f"{more[0].strip(' )）')}\n\n{text}".strip() if more else text.rstrip()
+
+
+def _machine_lines(status: Progress, transcripts: list[str]) -> Iterator[str]:
+    """cc-delegate's, which programs read."""
+    yield "## Transcripts\n"
+    yield f"STATUS: {'DONE' if status is Progress.COMPLETE else 'IN_PROGRESS'}"
+    yield f"LAST_TRANSCRIPT: {transcripts[-1] if transcripts else ''}".rstrip()
+    yield "TRANSCRIPT_HISTORY:"
+    yield from (f"- {path}" for path in transcripts)

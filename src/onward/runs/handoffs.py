@@ -1,0 +1,69 @@
+"""Completing the agent's handoff after a step, with the facts, the verdict and the transcripts."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from onward.handoff.checkout import Checkout
+from onward.handoff.markdown import read_text
+from onward.handoff.writing import Material, compose
+from onward.model.errors import OnwardError
+from onward.model.handoff import Progress
+from onward.model.receipt import Status
+from onward.model.run import Ending, Run, State
+from onward.model.story import Story
+from onward.model.task import HANDOFF_FILE, RECEIPT_FILE, Task
+from onward.model.verdict import Judgement
+from onward.runs import handoff_dir
+from onward.system.files import write_atomically
+
+_PROGRESS = {
+    State.DONE: Progress.COMPLETE,
+    State.NEEDS_INPUT: Progress.BLOCKED,
+    State.BLOCKED: Progress.BLOCKED,
+    State.STOPPED: Progress.PAUSED,
+}
+
+
+def complete_handoff(task: Task, run: Run, story: Story, ending: Ending | None) -> None:
+    """Raises OnwardError, leaving the file alone, if the agent's text cannot be read."""
+    handoff_dir.prepare(task)
+    file, receipt = Path(task.handoff_dir, HANDOFF_FILE), run.receipt
+    if file.is_symlink():
+        raise OnwardError("bad_handoff", f"{file} is a link.", "Remove it.")
+    question = (
+        [f"Get the user's answer to: {receipt.question}"] if receipt and receipt.question else []
+    )
+    if run.verdict and run.verdict.judgement is Judgement.VERIFIED:
+        story = replace(story, failing_command=None)  # it would only mislead
+    material = Material(
+        authored=read_text(file) if file.exists() else "",
+        story=story,
+        transcripts=[each.transcript for each in task.sessions if each.transcript],
+        title=f"Handoff: {task.name}",
+        status=_PROGRESS.get(ending.state if ending else State.WORKING, Progress.IN_PROGRESS),
+        state=tuple(_state(run, ending)),
+        steps=(*question, *(receipt.next_suggestions if receipt else ())),
+        files=tuple(
+            str(Path(task.folder, path)) for path in (receipt.artifacts if receipt else ())
+        ),
+    )
+    checkout = Checkout(Path(task.folder), unseen=(file, file.with_name(RECEIPT_FILE)))
+    write_atomically(file, compose(material, checkout, datetime.now().astimezone().date()).encode())
+
+
+def _state(run: Run, ending: Ending | None) -> Iterator[str]:
+    receipt, verdict = run.receipt, run.verdict
+    if receipt and receipt.status is not Status.UNKNOWN:
+        yield f"The agent reported {receipt.status}: {receipt.summary}"
+        yield from (f"It noted: {issue}" for issue in receipt.issues[:10])
+    if verdict:
+        yield f"The verdict is {verdict.judgement}: {verdict.reason}."
+        yield from (f"The check `{check.command}` {check.outcome}." for check in verdict.checks)
+        yield from (finding.message for finding in verdict.findings)
+    else:
+        yield "There is no verdict: nothing here has been checked."
+    if ending and ending.state is not State.DONE:
+        yield f"The run ended as {ending.state}. {ending.problem.message if ending.problem else ''}"

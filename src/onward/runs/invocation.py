@@ -1,0 +1,32 @@
+"""What an agent's process is given, for a step or for its own interface."""
+
+import sys
+from pathlib import Path
+
+from onward.agents import fresh_environment
+from onward.agents.protocol import Launch, Observer
+from onward.evidence import runners
+from onward.model.task import Task
+from onward.system.home import Home
+
+# Set for an agent that Onward has started. It has its briefing, and needs no hook's.
+TASK_VARIABLE = "ONWARD_TASK"
+
+
+def launch_for(
+    home: Home, task: Task, executable: str, scratch: Path, budget_usd: float | None = None
+) -> Launch:
+    observer = (sys.executable, "-P", "-m", "onward.runs.observer", str(home.state), task.name)
+    return Launch(
+        executable=executable,
+        folder=Path(task.folder),
+        handoff_dir=Path(task.handoff_dir),
+        scratch=scratch,
+        env=fresh_environment(home.env) | {"PWD": task.folder, TASK_VARIABLE: task.name},
+        permissions=task.options.permissions,
+        options=task.options.for_agent,
+        checks=task.options.checks,
+        resume=task.session.id if task.session else None,
+        budget_usd=budget_usd,
+        observer=Observer(observer, runners.MENTION),
+    )

@@ -1,0 +1,46 @@
+"""What a run does when its agent ends in an error: go on in some way, or end."""
+
+import re
+import time
+
+from onward.agents import AGENTS
+from onward.agents.limits import reset_time
+from onward.agents.protocol import StepResult
+from onward.model.errors import Problem
+from onward.model.run import Ending, State
+from onward.model.text import one_line
+from onward.runs.journal import Journal
+from onward.runs.limits import Limits
+
+
+class Setbacks:
+    def __init__(self, journal: Journal) -> None:
+        self._journal = journal
+        self._limits = Limits(journal)
+
+    def none_met(self) -> None:
+        self._limits.lifted()
+
+    def meet(self, result: StepResult, *, refused: bool, resets_at: float | None) -> Ending | None:
+        """None if the step is to be taken again. `refused`: it was resumed, and did nothing."""
+        task, error = self._journal.task, result.error or ""
+        agent = AGENTS[task.options.agent]
+        if result.out_of == "budget":
+            return self.out_of_budget()
+        if result.out_of == "allowance":
+            return self._limits.met(error, resets_at or reset_time(error, time.time()))
+        if refused and task.session and re.search(agent.cannot_resume, error):
+            self._journal.note(
+                "session_lost",
+                f"{agent.title} would not resume the session {task.session.id}, so a new one "
+                f"starts from the handoff. It said: {one_line(error, 200)}",
+            )
+            task.session.unusable = True
+            return None
+        hint = "The session is kept. Mend the cause (`onward doctor` may name it), then continue."
+        return Ending(State.FAILED, Problem("agent_failed", f"{agent.title} failed: {error}", hint))
+
+    def out_of_budget(self) -> Ending:
+        message = f"The cost limit of ${self._journal.task.options.max_cost:g} was reached."
+        hint = "`onward continue` goes on with a full budget."
+        return Ending(State.UNFINISHED, Problem("out_of_budget", message, hint))

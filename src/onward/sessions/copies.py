@@ -1,0 +1,67 @@
+"""Compressed copies of a task's sessions, because agents delete old ones."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from onward.agents import AGENTS
+from onward.model.task import Session, Task
+from onward.sessions.locating import transcript_of
+from onward.system.files import write_atomically
+from onward.system.home import Home
+
+# For each file, by its path in the agent's home: its size and time when it was copied.
+_Listing = dict[str, tuple[int, int]]
+
+
+class Copy:
+    def __init__(self, home: Home, task: Task, session: Session) -> None:
+        self._session, self._env = session, home.env
+        self._agent_home = AGENTS[session.agent].home(home.env).resolve()
+        self._folder = home.task_dir(task.id) / "sessions" / session.id
+        self._listing_file = self._folder / "files.json"
+
+    def update(self) -> None:
+        """A file that has shrunk has lost something, so it never replaces its copy."""
+        from onward.system.compression import compress
+
+        listing = self._listing()
+        for name, path in self._live_files():
+            about, (size, time) = path.stat(), listing.get(name, (0, 0))
+            if about.st_size >= size and (about.st_size, about.st_mtime_ns) != (size, time):
+                self._copy_of(name).parent.mkdir(parents=True, exist_ok=True)
+                compress(path, self._copy_of(name))
+                listing[name] = (about.st_size, about.st_mtime_ns)
+        if listing != self._listing():
+            write_atomically(self._listing_file, msgspec.json.encode(listing))
+
+    def restore(self) -> bool:
+        """Put back what is gone, with today's time. Whether the transcript itself was."""
+        live = transcript_of(self._session, self._env)
+        was_gone = live is None or live.stat().st_size == 0
+        if not was_gone and not any(name in self._listing() for name, _ in self._live_files()):
+            return False  # the agent has moved it, and a second copy would fork the session
+        for name in self._listing():
+            path = self._agent_home / name
+            if not (path.exists() and path.stat().st_size):
+                from onward.system.compression import decompress
+
+                path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+                decompress(self._copy_of(name), path)
+        return was_gone and bool(self._listing())
+
+    def _live_files(self) -> Iterator[tuple[str, Path]]:
+        transcript = transcript_of(self._session, self._env)
+        for path in AGENTS[self._session.agent].session_files(transcript) if transcript else ():
+            with suppress(ValueError):  # adopted from a file outside the agent's home
+                yield str(path.resolve().relative_to(self._agent_home)), path
+
+    def _copy_of(self, name: str) -> Path:
+        return self._folder / f"{name}.zst"
+
+    def _listing(self) -> _Listing:
+        with suppress(FileNotFoundError, msgspec.DecodeError):
+            return msgspec.json.decode(self._listing_file.read_bytes(), type=_Listing)
+        return {}

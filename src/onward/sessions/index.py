@@ -1,0 +1,120 @@
+"""An index of every session on the machine. It is a cache, and is rebuilt if need be."""
+
+import os
+import sqlite3
+import stat
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+
+import msgspec
+
+from onward.agents import AGENTS
+from onward.model.errors import OnwardError
+from onward.model.options import AgentName
+from onward.sessions.summaries import Reading, Summary, summarise
+from onward.system import locks
+from onward.system.home import Home
+
+# Raise it when a summary's shape or meaning changes.
+_FILE = "sessions-1.db"
+_SCHEMA = """
+    PRAGMA synchronous = OFF;
+    PRAGMA page_size = 32768;
+    CREATE TABLE IF NOT EXISTS files (path BLOB PRIMARY KEY, summary BLOB NOT NULL);
+    CREATE TABLE IF NOT EXISTS said (path BLOB NOT NULL, start INTEGER NOT NULL, text TEXT);
+    CREATE INDEX IF NOT EXISTS said_by_file ON said (path, start);
+"""
+_Job = tuple[str, AgentName, tuple[int, int], Summary | None]
+
+
+class Index:
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection = connection
+        connection.executescript(_SCHEMA)
+        connection.create_function("folded", 1, str.casefold, deterministic=True)
+        decoder = msgspec.msgpack.Decoder(Summary)
+        rows = connection.execute("SELECT path, summary FROM files")
+        self.files = {os.fsdecode(path): decoder.decode(summary) for path, summary in rows}
+
+    def refresh(self, env: dict[str, str]) -> None:
+        present = dict(_transcripts(env))
+        with self._connection:
+            for path in self.files.keys() - present.keys():
+                del self.files[path]
+                for table in ("files", "said"):
+                    self._execute(f"DELETE FROM {table} WHERE path = ?", path)
+            for path, (agent, version) in present.items():
+                old = self.files.get(path)
+                if (old is None or old.version != version) and (
+                    reading := _read((path, agent, version, old))
+                ):
+                    self._store(reading)
+
+    def find(self, word: str) -> dict[str, int]:
+        """For each file in which the word was said, the row of its first saying.
+
+        A plain scan, as Chinese has no spaces to make words of, and the text is small.
+        """
+        if word.isascii() or word.lower() == word.upper():  # LIKE knows only ASCII's cases
+            pattern = "".join(f"\\{c}" if c in "%_\\" else c for c in word)
+            test, value = "text LIKE ? ESCAPE '\\'", f"%{pattern}%"
+        else:
+            test, value = "instr(folded(text), ?)", word.casefold()
+        sql = f"SELECT path, rowid FROM said NOT INDEXED WHERE {test} ORDER BY rowid DESC"
+        return {os.fsdecode(path): row for path, row in self._connection.execute(sql, [value])}
+
+    def text(self, row: int) -> str:
+        sql = "SELECT text FROM said WHERE rowid = ?"
+        return str(self._connection.execute(sql, [row]).fetchone()[0])
+
+    def _store(self, reading: Reading) -> None:
+        path, summary = reading.path, reading.summary
+        self.files[path] = summary
+        self._execute("REPLACE INTO files VALUES (?, ?)", path, msgspec.msgpack.encode(summary))
+        self._execute("DELETE FROM said WHERE path = ? AND start >= ?", path, reading.since)
+        parts = ((reading.since, reading.settled_text), (summary.checkpoint, reading.recent_text))
+        for start, text in parts:
+            if text:
+                self._execute(
+                    "INSERT INTO said VALUES (?, ?, ?)", path, start, text.replace("\0", " ")
+                )
+
+    def _execute(self, sql: str, path: str, *values: object) -> None:
+        self._connection.execute(sql, (os.fsencode(path), *values))
+
+
+@contextmanager
+def current_index(home: Home) -> Iterator[Index]:
+    """On disk if it can be: the state folder is read-only in a sandbox, and a disk may be full."""
+    with ExitStack() as stack:
+        try:
+            home.state.mkdir(mode=0o700, parents=True, exist_ok=True)
+            stack.enter_context(locks.holding(home.state / "sessions.lock"))
+            index = _refreshed(stack, str(home.state / _FILE), home)
+        except (OSError, sqlite3.Error, msgspec.DecodeError):
+            with suppress(OSError):
+                (home.state / _FILE).unlink()
+            index = _refreshed(stack, ":memory:", home)
+        yield index
+
+
+def _refreshed(stack: ExitStack, file: str, home: Home) -> Index:
+    index = Index(stack.enter_context(closing(sqlite3.connect(file))))
+    index.refresh(home.env)
+    return index
+
+
+def _transcripts(env: dict[str, str]) -> Iterator[tuple[str, tuple[AgentName, tuple[int, int]]]]:
+    for name, agent in AGENTS.items():
+        for path in agent.all_transcripts(env):
+            with suppress(OSError):
+                about = os.stat(path)  # noqa: PTH116
+                if stat.S_ISREG(about.st_mode):
+                    yield path, (name, (about.st_size, about.st_mtime_ns))
+
+
+def _read(job: _Job) -> Reading | None:
+    """One unreadable file must not hide the others."""
+    with suppress(OSError, OnwardError):
+        return summarise(*job)
+    return None

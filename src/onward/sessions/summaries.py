@@ -1,0 +1,117 @@
+"""Summing up one transcript file for the index, reading as little of it as will do."""
+
+import zlib
+from collections import Counter
+from pathlib import Path
+
+from msgspec import Struct
+
+from onward.agents import AGENTS
+from onward.model.activity import CallStarted, Said, Tokens
+from onward.model.options import AgentName
+from onward.model.story import typed_by_user
+from onward.model.text import one_line
+from onward.system.json_lines import Tail
+
+_SEAL_BYTES = 512
+_MAX_MESSAGE = 100_000
+
+
+class Counts(Struct, array_like=True, gc=False):
+    tools: dict[str, int] = {}
+    tokens: Tokens = Tokens()
+
+
+class Summary(Struct, array_like=True, gc=False):
+    agent: AgentName
+    version: tuple[int, int]  # the file's size and time when it was read
+    session: str = ""
+    parent: str | None = None
+    folder: str | None = None
+    name: str | None = None  # given by the user
+    request: str | None = None
+    updated: float = 0
+    counts: Counts | None = None
+    # Where the last turn begins, what came before it, and a checksum of the bytes just before.
+    checkpoint: int = 0
+    settled: Counts | None = None
+    seal: int = 0
+
+
+class Reading(Struct, gc=False):
+    """What was said from `since` on: up to the new checkpoint, and after it."""
+
+    path: str
+    summary: Summary
+    since: int
+    settled_text: str
+    recent_text: str
+
+
+def summarise(
+    path: str, agent: AgentName, version: tuple[int, int], old: Summary | None
+) -> Reading:
+    """A file that has only grown is read from the start of its last turn."""
+    grown = old and old.checkpoint and old.seal == _seal(path, old.checkpoint)
+    summary = old if old and grown else Summary(agent, version)
+    summary.version, since = version, summary.checkpoint
+    reader = _Reader(Path(path), summary)
+    reader.read()
+    if summary.checkpoint != since:
+        summary.seal = _seal(path, summary.checkpoint)
+    texts = reader.texts[: reader.settled_texts], reader.texts[reader.settled_texts :]
+    return Reading(path, summary, since, *map("\n".join, texts))
+
+
+class _Reader:
+    def __init__(self, path: Path, summary: Summary) -> None:
+        self._path, self._summary, self._agent = path, summary, AGENTS[summary.agent]
+        self._transcript = self._agent.transcript(path)
+        self._calls: dict[str, str] = {}
+        self._before = summary.settled or Counts()
+        self._settled = (0, 0)  # how many calls and responses came before the checkpoint
+        self.texts: list[str] = []
+        self.settled_texts = 0
+
+    def read(self) -> None:
+        summary, transcript, skip = self._summary, self._transcript, self._agent.is_tool_output
+        tail = Tail(self._path, summary.checkpoint)
+        start = tail.offset
+        for line in tail.lines(to_the_end=True):
+            for activity in () if skip(line) else transcript.read(line):
+                if isinstance(activity, CallStarted):
+                    self._calls[activity.id] = activity.tool
+                    summary.updated = activity.at or summary.updated
+                elif isinstance(activity, Said):
+                    self._hear(activity, start)
+            start = tail.offset
+        summary.session = summary.session or transcript.session or ""
+        summary.parent = summary.parent or transcript.parent
+        summary.folder = summary.folder or transcript.folder
+        summary.name = transcript.title or summary.name
+        summary.settled, summary.counts = self._counts(*self._settled), self._counts(None, None)
+
+    def _hear(self, said: Said, line_start: int) -> None:
+        summary = self._summary
+        summary.updated = said.at or summary.updated
+        if not said.by_user:
+            self.texts.append(said.text[:_MAX_MESSAGE])
+            return
+        if self._agent.turns_stand_alone and line_start > summary.checkpoint:
+            summary.checkpoint, self.settled_texts = line_start, len(self.texts)
+            self._settled = (len(self._calls), len(self._transcript.usage))
+        typed = typed_by_user(said.text)
+        self.texts += (text[:_MAX_MESSAGE] for text in typed)
+        summary.request = summary.request or one_line(" ".join(typed))
+
+    def _counts(self, calls: int | None, responses: int | None) -> Counts:
+        tools = Counter(list(self._calls.values())[:calls])
+        tools.update(self._before.tools)
+        used = list(self._transcript.usage.values())[:responses]
+        return Counts(dict(tools), Tokens.sum([self._before.tokens, *used]))
+
+
+def _seal(path: str, checkpoint: int) -> int:
+    with Path(path).open("rb") as file:
+        file.seek(max(0, checkpoint - _SEAL_BYTES))
+        return zlib.crc32(file.read(min(checkpoint, _SEAL_BYTES)))
