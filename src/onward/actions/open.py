@@ -14,10 +14,10 @@ from onward.model.errors import OnwardError
 from onward.model.report import Report
 from onward.model.run import State
 from onward.model.task import Task
-from onward.runs.continuity import keep_copies, require_not_live, restore
+from onward.runs.continuity import keep_copies, restore
 from onward.runs.invocation import launch_for
 from onward.runs.leftovers import end_processes
-from onward.sessions.locating import transcript_of
+from onward.sessions.locating import require_not_live, transcript_of
 from onward.store.registry import Registry
 from onward.system.home import Home
 
@@ -48,7 +48,7 @@ def open_task(home: Home, name: str, choices: Choices, terminal: Terminal) -> Re
 
 
 def _require_session(home: Home, task: Task) -> None:
-    require_not_live(home, task.session)
+    require_not_live(task.session, home.env)
     restore(home, task, task.session)
     if not (task.session and transcript_of(task.session, home.env)):
         raise OnwardError(

@@ -19,10 +19,10 @@ from onward.model.task import Task
 from onward.model.text import some
 from onward.model.verdict import Finding
 from onward.runs import handoff_dir
-from onward.runs.continuity import require_not_live
 from onward.runs.launch import launch_supervisor
 from onward.runs.leftovers import end_processes
 from onward.runs.reports import build_report
+from onward.sessions.locating import require_not_live
 from onward.store.registry import Registry
 from onward.system import locks
 from onward.system.files import typed_path, unique_stamp
@@ -120,7 +120,7 @@ def start_run(
     handoff_dir.prepare(task)
     if task.run:
         _take_over(registry, task, registry.run(task.run), run)
-    require_not_live(registry.home, task.session)
+    require_not_live(task.session, registry.home.env)
     with locks.holding(registry.run_lock(run.id)) as alive:
         task.run, task.branch = run.id, current_branch(folder)
         with registry.transaction():

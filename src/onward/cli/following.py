@@ -5,7 +5,6 @@ from contextlib import contextmanager
 
 import click
 
-from onward.cli.auditing import watch_session
 from onward.cli.flags import WAITING_TIME, json_flag
 from onward.cli.output import leave, print_json, styled
 from onward.cli.reports import show_report, show_table
@@ -62,6 +61,7 @@ def watch(target: str, timeout: float | None, as_json: bool) -> None:
     """
     from onward.actions.audit import is_task
     from onward.actions.status import task_status
+    from onward.cli.auditing import watch_session
 
     home = Home.current()
     if is_task(home, target):

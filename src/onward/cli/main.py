@@ -4,40 +4,49 @@ import gc
 import io
 import signal
 import sys
+from importlib import import_module
 from typing import NoReturn
 
 import click
 
-from onward.cli import auditing, delegating, following, handoffs, setup, steering, tasks
 from onward.cli.output import print_json, print_problem
 from onward.model.errors import Exit, OnwardError, Problem, explain
 from onward.model.text import encodable
 
+# In the order of `--help`, each with where it is. Only the one that is called is imported.
+_COMMANDS = {
+    "run": "delegating:run",
+    "continue": "delegating:resume",
+    "status": "following:status",
+    "watch": "following:watch",
+    "wait": "following:wait",
+    "stop": "steering:stop",
+    "check": "steering:check",
+    "audit": "auditing:audit",
+    "sessions": "sessions:sessions",
+    "task": "tasks:task",
+    "open": "tasks:open_interface",
+    "handoff": "handoffs:handoff",
+    "install": "setup:install",
+    "demo": "setup:demo",
+    "doctor": "setup:doctor",
+}
 
-class _InOrder(click.Group):
+
+class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(self.commands)
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        module, _, name = _COMMANDS[cmd_name].partition(":")
+        command: click.Command = getattr(import_module(f"onward.cli.{module}"), name)
+        return command
 
 
 @click.group(
-    cls=_InOrder,
-    commands=[
-        delegating.run,
-        delegating.resume,
-        following.status,
-        following.watch,
-        following.wait,
-        steering.stop,
-        steering.check,
-        auditing.audit,
-        tasks.sessions,
-        tasks.task,
-        tasks.open_interface,
-        handoffs.handoff,
-        setup.install,
-        setup.demo,
-        setup.doctor,
-    ],
+    cls=_Commands,
     context_settings={"max_content_width": 100, "help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="onward", message="onward %(version)s")

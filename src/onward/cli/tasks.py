@@ -2,7 +2,6 @@
 
 import signal
 import subprocess
-import time
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,6 @@ import click
 
 from onward.cli.delegating import with_consent
 from onward.cli.flags import (
-    PLACE,
     check_flags,
     folder_flag,
     json_flag,
@@ -20,15 +18,14 @@ from onward.cli.flags import (
     seconds_flag,
     trust_flag,
 )
-from onward.cli.output import print_json, print_table, styled
+from onward.cli.output import styled
 from onward.cli.reports import show_report
 from onward.model.errors import OnwardError
 from onward.model.report import Report
 from onward.model.task import DEFAULT_TTL
-from onward.model.text import count, duration, local_time, one_line
+from onward.model.text import local_time
 from onward.system.home import Home
 
-_LISTED = 20
 _task_argument = click.argument("name", metavar="TASK")
 
 
@@ -173,44 +170,6 @@ def open_interface(name: str, as_json: bool, **chosen: Any) -> None:
 
     report = open_task(Home.current(), name, Choices(**chosen), on_this_terminal)
     _tell(report, f"Go on with: onward continue {report.task}", as_json=as_json)
-
-
-@click.command()
-@click.option("--search", metavar="TEXT", help="Only those in which all these words were said.")
-@click.option("-C", "folder", type=PLACE, metavar="DIR", help="Only those begun in this folder.")
-@click.option(
-    "--limit", type=click.IntRange(1), metavar="N", help="[default: 20; with --json, all]"
-)
-@json_flag
-def sessions(search: str | None, folder: Path | None, limit: int | None, as_json: bool) -> None:
-    """List or search every Claude Code and Codex session on this machine.
-
-    \b
-    Example:
-      onward sessions --search "rate limit"
-    """
-    from onward.actions.sessions import list_sessions
-
-    found = list_sessions(Home.current(), search, folder)
-    if as_json:
-        print_json(found[:limit])
-    elif not found:
-        click.echo("No session matches." if search or folder else "No sessions yet.")
-    else:
-        shown = found[: limit or _LISTED]
-        rows = [
-            (
-                each.session[:18] if each.agent == "codex" else each.session[:8],
-                each.agent,
-                f"{duration(time.time() - each.updated.timestamp())} ago",
-                one_line(Path(each.folder or "-").name, 24),
-                each.snippet or each.title,
-            )
-            for each in shown
-        ]
-        print_table(("SESSION", "AGENT", "UPDATED", "FOLDER", "SAID" if search else "TITLE"), rows)
-        if rest := len(found) - len(shown):
-            click.echo(styled(f"and {count(rest, 'older one')} (--limit)", dim=True))
 
 
 def _holder(report: Report) -> str:

@@ -4,7 +4,6 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from onward.agents import AGENTS
 from onward.evidence.stories import story_of
 from onward.handoff.markdown import read_text
 from onward.model.errors import OnwardError
@@ -19,16 +18,6 @@ from onward.system.home import Home
 # In characters. The digest's own parts are bounded too, so this cuts only a crowded one.
 MAX_HANDOFF = 16_000
 MAX_DIGEST = 24_000
-
-
-def require_not_live(home: Home, session: Session | None) -> None:
-    """Resumed a second time, a session would fork, and one branch of it be lost."""
-    if session and (driver := AGENTS[session.agent].driver(session.id, home.env)):
-        raise OnwardError(
-            "session_live",
-            f"The session {session.id} is open in {driver}.",
-            "Go on there, or close it first.",
-        )
 
 
 def keep_copies(home: Home, task: Task) -> None:

@@ -16,7 +16,7 @@ from onward.model.task import RECEIPT_FILE
 from onward.model.text import one_line, shorten
 from onward.model.verdict import Judgement
 from onward.runs import handoff_dir
-from onward.runs.continuity import briefing, keep_copies, require_not_live, restore
+from onward.runs.continuity import briefing, keep_copies, restore
 from onward.runs.decisions import Budget, Request, decide, needs_verdict
 from onward.runs.handoffs import complete_handoff
 from onward.runs.invocation import launch_for
@@ -24,6 +24,7 @@ from onward.runs.journal import Journal
 from onward.runs.prompts import step_prompt
 from onward.runs.setbacks import Setbacks
 from onward.runs.step import Step
+from onward.sessions.locating import require_not_live
 
 _WHY = {
     None: "",
@@ -134,7 +135,7 @@ class Loop:
             return step.run(prompt), step
 
     def _open_step(self, request: Request | None) -> Path:
-        require_not_live(self._home, self._task.session)
+        require_not_live(self._task.session, self._home.env)
         if restore(self._home, self._task, self._task.session):
             self._journal.note("session_restored", "The session had been deleted, and is restored.")
         self._run.steps += 1

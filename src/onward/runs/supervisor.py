@@ -54,6 +54,7 @@ class Supervisor:
             self._abort(Ending(State.FAILED, explain(error)))
 
     def _begin(self) -> None:
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # left ignored, every exit code reads as 0
         for number in _INTERRUPTS:
             signal.signal(number, self._interrupt)
         signal.setitimer(signal.ITIMER_REAL, self._journal.task.options.timeout or 0)

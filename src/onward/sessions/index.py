@@ -1,8 +1,10 @@
 """An index of every session on the machine. It is a cache, and is rebuilt if need be."""
 
 import os
+import signal
 import sqlite3
 import stat
+import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 
@@ -24,6 +26,9 @@ _SCHEMA = """
     CREATE TABLE IF NOT EXISTS said (path BLOB NOT NULL, start INTEGER NOT NULL, text TEXT);
     CREATE INDEX IF NOT EXISTS said_by_file ON said (path, start);
 """
+_WORTH_WORKERS = 60_000_000  # bytes
+_MAX_WORKERS = 3
+_BATCHES_EACH = 24
 _Job = tuple[str, AgentName, tuple[int, int], Summary | None]
 
 
@@ -43,12 +48,13 @@ class Index:
                 del self.files[path]
                 for table in ("files", "said"):
                     self._execute(f"DELETE FROM {table} WHERE path = ?", path)
-            for path, (agent, version) in present.items():
-                old = self.files.get(path)
-                if (old is None or old.version != version) and (
-                    reading := _read((path, agent, version, old))
-                ):
-                    self._store(reading)
+            jobs = [
+                (path, agent, version, old)
+                for path, (agent, version) in present.items()
+                if (old := self.files.get(path)) is None or old.version != version
+            ]
+            for reading in filter(None, _read_all(jobs)):
+                self._store(reading)
 
     def find(self, word: str) -> dict[str, int]:
         """For each file in which the word was said, the row of its first saying.
@@ -111,6 +117,34 @@ def _transcripts(env: dict[str, str]) -> Iterator[tuple[str, tuple[AgentName, tu
                 about = os.stat(path)  # noqa: PTH116
                 if stat.S_ISREG(about.st_mode):
                     yield path, (name, (about.st_size, about.st_mtime_ns))
+
+
+def _read_all(jobs: list[_Job]) -> Iterator[Reading | None]:
+    """On several cores if there is much to read. Forking is safe only without other threads."""
+    unread = sum(size - (old.checkpoint if old else 0) for _, _, (size, _), old in jobs)
+    workers = min(os.cpu_count() or 1, len(jobs), _MAX_WORKERS)
+    if unread < _WORTH_WORKERS or workers < 2 or threading.active_count() > 1:
+        yield from map(_read, jobs)
+        return
+    import multiprocessing
+
+    jobs.sort(key=lambda job: -job[2][0])  # the largest first, so that none is left for the end
+    with multiprocessing.get_context("fork").Pool(workers, _become_a_worker) as pool:
+        batches = [
+            jobs[start :: workers * _BATCHES_EACH] for start in range(workers * _BATCHES_EACH)
+        ]
+        for readings in pool.imap_unordered(_read_batch, batches):
+            yield from readings
+
+
+def _become_a_worker() -> None:
+    """The pool ends workers with SIGTERM, which an inherited handler can miss inside a lock."""
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+
+def _read_batch(jobs: list[_Job]) -> list[Reading | None]:
+    return list(map(_read, jobs))
 
 
 def _read(job: _Job) -> Reading | None:

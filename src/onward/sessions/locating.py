@@ -104,3 +104,13 @@ def header_of(located: Located) -> Transcript:
         if transcript.folder:
             break
     return transcript
+
+
+def require_not_live(session: Session | None, env: Mapping[str, str]) -> None:
+    """Resumed a second time, a session would fork, and one branch of it be lost."""
+    if session and (driver := AGENTS[session.agent].driver(session.id, env)):
+        raise OnwardError(
+            "session_live",
+            f"The session {session.id} is open in {driver}.",
+            "Go on there, or close it first.",
+        )

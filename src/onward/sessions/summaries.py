@@ -2,6 +2,7 @@
 
 import zlib
 from collections import Counter
+from itertools import filterfalse
 from pathlib import Path
 
 from msgspec import Struct
@@ -76,15 +77,15 @@ class _Reader:
     def read(self) -> None:
         summary, transcript, skip = self._summary, self._transcript, self._agent.is_tool_output
         tail = Tail(self._path, summary.checkpoint)
-        start = tail.offset
-        for line in tail.lines(to_the_end=True):
-            for activity in () if skip(line) else transcript.read(line):
+        latest: CallStarted | Said | None = None
+        for line in filterfalse(skip, tail.lines(to_the_end=True)):
+            for activity in transcript.read(line):
                 if isinstance(activity, CallStarted):
-                    self._calls[activity.id] = activity.tool
-                    summary.updated = activity.at or summary.updated
+                    self._calls[activity.id], latest = activity.tool, activity
                 elif isinstance(activity, Said):
-                    self._hear(activity, start)
-            start = tail.offset
+                    self._hear(activity, tail.line_start)
+                    latest = activity
+        summary.updated = (latest.at or summary.version[1] / 1e9) if latest else summary.updated
         summary.session = summary.session or transcript.session or ""
         summary.parent = summary.parent or transcript.parent
         summary.folder = summary.folder or transcript.folder
@@ -93,7 +94,6 @@ class _Reader:
 
     def _hear(self, said: Said, line_start: int) -> None:
         summary = self._summary
-        summary.updated = said.at or summary.updated
         if not said.by_user:
             self.texts.append(said.text[:_MAX_MESSAGE])
             return

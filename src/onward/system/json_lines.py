@@ -9,7 +9,7 @@ from typing import BinaryIO
 # In a longer line, every long string is cut down to its start and its end.
 MAX_LINE = 4_000_000
 _KEPT = 32_000
-_PIECE = 1 << 18
+_PIECE = 1 << 20
 _STRING_BODY = re.compile(rb'(?:[^"\\]++|\\.)*+', re.DOTALL)
 # Where a string can be cut without splitting an escape or a character.
 _CUT = re.compile(rb"(?<=[^\\u0-9a-fA-F\x80-\xff])|(?<=\w{6})|(?<=[^\\])(?=[\\\xc0-\xff])")
@@ -20,7 +20,7 @@ class Tail:
 
     def __init__(self, path: Path, offset: int = 0) -> None:
         self.path = path
-        self.offset = offset
+        self.offset = self.line_start = offset
 
     def lines(self, *, to_the_end: bool = False) -> Iterator[bytes]:
         """A last line with no newline waits for its rest, unless the writer has finished."""
@@ -35,7 +35,7 @@ class Tail:
                     line, size = _abridge(line, file)
                 if not (to_the_end or line.endswith(b"\n")):
                     return
-                self.offset += size
+                self.line_start, self.offset = self.offset, self.offset + size
                 yield line
 
     def _open(self) -> BinaryIO:

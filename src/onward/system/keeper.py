@@ -8,7 +8,6 @@ supervisor was killed. If that happens, it runs COMMAND once more with `--after-
 """
 
 import os
-import signal
 import sys
 
 _PR_SET_CHILD_SUBREAPER = 36
@@ -17,16 +16,10 @@ _PR_SET_CHILD_SUBREAPER = 36
 def keep(locks: list[int], command: list[str]) -> None:
     if os.fork():  # Leave the caller, which may live long and should not have to reap us.
         return
-    # Both are inherited. With SIGCHLD ignored every exit code reads as 0, a failed check's too.
-    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-    signal.pthread_sigmask(signal.SIG_SETMASK, ())
-    if sys.platform == "linux":
-        import ctypes
-
-        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-    supervisor = os.posix_spawn(command[0], command, os.environ)
+    supervisor = os.posix_spawn(command[0], command, os.environ, setsigmask=())
     for lock in locks:
         os.close(lock)
+    _prepare_to_wait()
     while True:
         try:
             pid, status = os.wait()
@@ -35,6 +28,17 @@ def keep(locks: list[int], command: list[str]) -> None:
         if pid == supervisor and status:
             supervisor = 0
             os.posix_spawn(command[0], [*command, "--after-crash"], os.environ)
+
+
+def _prepare_to_wait() -> None:
+    """Done while the supervisor starts up, long before it has a child to lose."""
+    import signal
+
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    if sys.platform == "linux":
+        import ctypes
+
+        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
 if __name__ == "__main__":

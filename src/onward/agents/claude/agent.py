@@ -1,14 +1,12 @@
-"""Starting Claude Code."""
+"""Starting Claude Code. Parts are imported on use, as listing sessions needs few of them."""
 
 import json
 import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from onward.agents.claude import permissions, sessions, settings
-from onward.agents.claude.stream import ClaudeStream
-from onward.agents.claude.transcript import ClaudeTranscript
-from onward.agents.protocol import Launch
+from onward.agents.claude import sessions
+from onward.agents.protocol import Launch, Stream, Transcript
 from onward.model.options import AgentOptions, Permissions
 
 
@@ -51,6 +49,8 @@ class ClaudeCode:
     side_transcripts = staticmethod(sessions.side_transcripts)
 
     def vet(self, options: AgentOptions, env: Mapping[str, str]) -> None:
+        from onward.agents.claude import permissions, settings
+
         settings.read_profile(options.profile)
         for rule in options.allow:
             permissions.vet_rule(rule)
@@ -61,6 +61,8 @@ class ClaudeCode:
         return [*self.interactive_command(launch), *headless]
 
     def interactive_command(self, launch: Launch) -> list[str]:
+        from onward.agents.claude import permissions, settings
+
         # A file, not an argument: a profile may hold a key, and anyone can read arguments.
         settings_file = launch.scratch / "settings.json"
         settings_file.write_text(json.dumps(settings.settings_for(launch)))
@@ -79,6 +81,8 @@ class ClaudeCode:
         return [launch.executable, *valued]
 
     def advice(self, launch: Launch) -> str:
+        from onward.agents.claude import permissions
+
         if launch.permissions is not Permissions.EDIT:
             return ""
         rules = [rule for rule in permissions.allow_rules(launch) if rule.startswith("Bash")]
@@ -91,8 +95,12 @@ class ClaudeCode:
         """`@path` would attach that file, whatever the permissions say."""
         return re.sub(r"(?<![\w\\])@(?=\S)", r"\\@", text, flags=re.ASCII)
 
-    def stream(self) -> ClaudeStream:
+    def stream(self) -> Stream:
+        from onward.agents.claude.stream import ClaudeStream
+
         return ClaudeStream()
 
-    def transcript(self, path: Path) -> ClaudeTranscript:
+    def transcript(self, path: Path) -> Transcript:
+        from onward.agents.claude.transcript import ClaudeTranscript
+
         return ClaudeTranscript(path)

@@ -1,6 +1,7 @@
 """Where Claude Code keeps its sessions."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -8,6 +9,9 @@ from msgspec import Struct
 
 from onward.agents.records import first_record, is_session_id, latest_first
 from onward.system import processes
+
+# Inside a string the quotes would be escaped, so these can only be the record's own.
+_TOOL_OUTPUT = re.compile(rb'"role":"user","content":\[\{"(?:tool_use_id|type":"tool_result)"')
 
 
 class _Header(Struct, rename="camel"):
@@ -68,10 +72,7 @@ def all_transcripts(env: Mapping[str, str]) -> Iterator[str]:
 
 
 def is_tool_output(line: bytes) -> bool:
-    """Inside a string the quotes would be escaped, so these can only be the record's own."""
-    return line.find(b'"role":"user","content":[{"tool_use_id"', 0, 1000) >= 0 or (
-        line.find(b'"role":"user","content":[{"type":"tool_result"', 0, 1000) >= 0
-    )
+    return _TOOL_OUTPUT.search(line, 0, 500) is not None
 
 
 def driver(session: str, env: Mapping[str, str]) -> str | None:

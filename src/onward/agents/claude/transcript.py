@@ -94,17 +94,19 @@ class ClaudeTranscript:
         while self._announced:
             yield self._start_announced(next(iter(self._announced)))
 
-    def _assistant(self, record: _Record, message: Message) -> Iterator[Activity]:
+    def _assistant(self, record: _Record, message: Message) -> list[Activity]:
         synthetic = message.model == "<synthetic>"  # an API error, or filler after a resume
         if message.usage and not synthetic:
             self.usage[message.id or f"{id(self)}:{len(self.usage)}"] = message.usage.tokens()
+        found: list[Activity] = []  # most records come this way, and a generator costs more
         for block in _blocks(message):
             if block.type == "tool_use":
                 self._announced.pop(block.id, None)
                 at = seconds(record.timestamp)
-                yield self._calls.start(block.id, block.name, block.input, at, record.cwd)
+                found.append(self._calls.start(block.id, block.name, block.input, at, record.cwd))
             elif block.type == "text":
-                yield (Notice if synthetic else Said)(block.text, seconds(record.timestamp))
+                found.append((Notice if synthetic else Said)(block.text, seconds(record.timestamp)))
+        return found
 
     def _user(self, record: _Record, message: Message) -> Iterator[Activity]:
         at = seconds(record.timestamp)

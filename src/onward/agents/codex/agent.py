@@ -1,14 +1,11 @@
 """Starting Codex."""
 
 import re
-import tomllib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from onward.agents.codex import sandbox, sessions
-from onward.agents.codex.stream import CodexStream
-from onward.agents.codex.transcript import CodexTranscript
-from onward.agents.protocol import Launch
+from onward.agents.protocol import Launch, Stream, Transcript
 from onward.model.errors import OnwardError
 from onward.model.options import AgentOptions, Permissions
 
@@ -79,10 +76,14 @@ class Codex:
     def inert(self, text: str) -> str:
         return text
 
-    def stream(self) -> CodexStream:
+    def stream(self) -> Stream:
+        from onward.agents.codex.stream import CodexStream
+
         return CodexStream()
 
-    def transcript(self, path: Path) -> CodexTranscript:
+    def transcript(self, path: Path) -> Transcript:
+        from onward.agents.codex.transcript import CodexTranscript
+
         return CodexTranscript()
 
 
@@ -110,6 +111,8 @@ def _profile_name(path: Path, env: Mapping[str, str]) -> str:
 
 def _mcp_approvals(launch: Launch) -> Iterator[str]:
     """With nobody to ask, Codex refuses MCP tools unless they are approved or only read."""
+    import tomllib
+
     if launch.permissions is Permissions.READ:
         return
     servers: dict[str, dict[str, object]] = {}
