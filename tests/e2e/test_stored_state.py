@@ -1,0 +1,37 @@
+"""What a release stored must open in every later one. The fixtures are never edited."""
+
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+from tests.rig import stand_in
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+
+
+def test_a_version_1_database_opens_whole_and_goes_on(bare_machine):
+    machine = bare_machine
+    machine.state.mkdir(parents=True)
+    dump = (FIXTURES / "state-1.sql").read_text().replace("/scratch", str(machine.root))
+    with closing(sqlite3.connect(machine.state / "onward.db")) as database:
+        database.executescript(dump)
+
+    status = machine.onward("status", "t")
+
+    assert status.outcome == (4, "rejected", "contradicted")
+    assert (status["lease"]["owner"], status["checks"][0]["command"]) == ("ada", "pytest -q")
+    assert (status["summary"], status["claims"][0]["text"]) == ("It is DONE.", "pytest -q")
+    stand_in.install(machine, "finish(sys.stdin.read())")
+    resumed = machine.onward("continue", "t", "--owner", "ada", "--check", "true")
+    assert (resumed["state"], "No new dependencies." in resumed["summary"]) == ("done", True)
+
+
+def test_a_version_1_handoff_opens_whole(bare_machine):
+    shutil.copy(FIXTURES / "handoff-1.md", bare_machine.project / "HANDOFF.md")
+
+    found = bare_machine.onward("handoff", "check")
+
+    assert (found["status"], found["date"], found["warnings"]) == ("in_progress", "2026-12-25", [])
+    assert found["next_steps"] == ["Mend add."]
+    assert {"path": "calc.py", "state": "changed"} in found["artifacts"]
