@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -298,6 +299,10 @@ def test_without_a_transcript_a_claimed_command_is_contradicted(machine):
     done = judged(machine, MEND, Shell(TESTS))
     assert machine.onward("check", "t")["verdict"] == "verified"
     Path(done["transcript"]).unlink()
+    assert machine.onward("audit", "t")["commands"][0]["command"] == TESTS, "from the copy"
+    assert machine.onward("check", "t")["verdict"] == "verified"
+    Path(done["transcript"]).unlink()
+    shutil.rmtree(next(machine.state.glob("tasks/*/sessions")))
 
     assert "no readable transcript" in machine.onward("check", "t")["reason"]
     assert machine.onward("audit", "t")["error"]["kind"] == "no_transcript"

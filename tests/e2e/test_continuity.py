@@ -5,6 +5,7 @@ import os
 import pty
 import select
 import shutil
+import signal
 import termios
 import time
 from datetime import UTC, datetime, timedelta
@@ -286,6 +287,11 @@ def test_a_session_from_outside_is_listed_adopted_and_resumed(machine, model, ag
 
     assert adopt(newest["session"], "--task", "u")["error"]["kind"] == "session_taken"
     assert adopt(older["session"], "--task", "t")["error"]["kind"] == "role_taken"
+    machine.onward("task", "close", "t")
+    assert adopt(newest["session"], "--task", "u")["task"] == "u"
+    assert machine.onward("task", "reopen", "t")["error"]["kind"] == "session_taken"
+    machine.onward("task", "close", "u")
+    machine.onward("task", "reopen", "t")
     assert len(adopt(older["session"], "--task", "t", "--role", "brainstorm")["sessions"]) == 2
 
 
@@ -389,3 +395,39 @@ def test_an_agent_cut_off_by_a_limit_still_leaves_a_useful_handoff(machine, mode
     assert (checked["scenario"], checked["next_steps"][0]) == ("incomplete", first_step)
     assert {"path": "new.py", "state": "present"} in checked["artifacts"]
     assert "The first request: Make the failing test pass." in Path(checked["file"]).read_text()
+
+
+def test_an_adopted_plan_reaches_every_later_session(machine, model):
+    model.plays(Say("PLAN: a token bucket."), *report(), *report())
+    machine.execute("claude", "-p", "Think about rate limits.")
+    machine.onward("handoff", "write", "--from", "-", "--yes", stdin=b"Approved: use Redis.")
+    machine.onward("task", "adopt", "--task", "t", "--role", "brainstorm")
+
+    machine.onward("continue", "t", "Build it.", "--role", "implement", "--agent", "codex")
+    assert all(text in model.sent() for text in ("[agent] PLAN: a token", "Approved: use Redis."))
+    machine.onward("continue", "t", "--agent", "claude")
+    assert "Think about rate limits." in model.sent()
+
+
+def test_a_run_that_died_waiting_for_a_limit_has_fresh_steps_and_is_picked_up(machine, model):
+    model.plays(Write(".onward/t/HANDOFF.md", "## Next Steps\nNone.\n"), *report())
+    model.plays(limit("claude", int(time.time()) + 9999), *report())
+    machine.run()
+    machine.onward("continue", "t", "Add sub.", "--on-limit", "wait", "--detach")
+    machine.reaches("limited")
+    processes.send(machine.stored_run().supervisor, signal.SIGKILL)
+    machine.reaches("lost")
+
+    assert "Add sub." in machine.onward("handoff", "check")["next_steps"][0]
+    assert [each["state"] for each in machine.onward("continue", "--limited").json] == ["done"]
+
+
+def test_another_role_neither_buries_a_question_nor_completes_the_work(machine, model):
+    model.plays(*report("NEEDS_USER_INPUT", question="Which?"), *report("BLOCKED"), *report())
+    machine.run("--max-steps", "1")
+    review = ("continue", "t", "Review it.", "--role", "review")
+
+    assert machine.onward(*review)["error"]["kind"] == "answer_needed"
+    machine.onward("continue", "t", "The first.")
+    assert machine.onward(*review)["state"] == "done"
+    assert machine.onward("handoff", "check")["status"] != "complete"

@@ -213,6 +213,8 @@ def test_a_change_among_more_files_than_are_listed_is_found(machine):
     machine.write({f"many/{number:03}": "" for number in range(230)})
     write(machine)
     assert drift(machine) == {}
+    machine.commit()
+    assert drift(machine) == {}
 
     machine.write({"many/229": "changed"})
 
@@ -322,3 +324,25 @@ def test_a_docs_folder_that_leads_outside_is_not_written_through(machine):
 
     assert json.loads(write(machine).out)["error"]["kind"] == "handoff_dir"
     assert not (machine.home / "HANDOFF.md").exists()
+
+
+def test_nothing_that_the_author_typed_is_dropped(machine):
+    front = "reviewed_by: Ada\nblockers:\n  - the vendor\ndb_password: Hunter2xyz!\n"
+    kept = ["- STATUS: half applied", "do not merge before Monday", "## Open question"]
+    notes = f"---\n{front}---\n{kept[0]}\n## Changes / {kept[1]}\n- a\n{kept[2]}\n"
+    first = write(machine, notes)["draft"]
+
+    second = write(machine, first.replace("- Commit ", "- Typed inside\n- Commit "))["draft"]
+
+    assert front.replace("Hunter2xyz!", "[masked secret]") in second
+    assert [second.count(text) for text in (*kept, "- Typed inside", "- Commit ")] == [1] * 5
+
+
+def test_files_are_cited_from_the_author_s_own_folder_too(machine):
+    machine.write(
+        {"pkg/core.py": "", "pkg/.onward/t/HANDOFF.md": "## Artifacts\n- core.py -- it\n"}
+    )
+
+    found = machine.onward("handoff", "check", "pkg/.onward/t/HANDOFF.md")
+
+    assert found["artifacts"] == [{"path": "core.py", "state": "present"}]

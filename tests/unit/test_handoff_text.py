@@ -55,6 +55,7 @@ def read(text):
         CLEAN.replace("## Next Steps", "**Next steps:**").replace("1.", "-").replace("2.", "* [ ]"),
         CLEAN.replace("## Next Steps", "Next Steps\n----------").replace(" -- ", " — "),
         CLEAN.replace("1. First", "- [x] Done\n1. First\n   - a detail\n```\n3. code\n```"),
+        CLEAN.replace("## Artifacts", "## Current State\n- Parser\n  Status: done\n## Artifacts"),
         CLEAN.replace("src/a.py --", "`src\\a.py:10-20`:"),
         CLEAN.replace("src/a.py", "[a](./src/a.py#L3)"),
         "# Handoff - 2026-03-14\n**Branch**: `feat/x`\n- Dirty: yes\n"
@@ -105,8 +106,16 @@ def test_what_is_ambiguous_is_named(old, new, cause):
     assert cause in warning
 
 
+def test_a_wrapped_step_is_one_step():
+    assert read("## Next\n1. Change it so\n   that it works\n2. Ship")[-1] == [
+        "Change it so that it works",
+        "Ship",
+    ]
+
+
 def test_the_status_of_a_part_is_not_that_of_the_whole():
     assert read("## Parser\nStatus: complete\n")[3] is None
+    assert read("## Current State\n- Parser\n  Status: done\n")[3] is None
     assert read("## Parser\nStatus: blocked\n```\nSTATUS: DONE\n```\n")[3] == "complete"
 
 
@@ -118,9 +127,21 @@ def test_the_status_of_a_part_is_not_that_of_the_whole():
         ("", "xoxb-" + "1234-abcd" * 3, ""),
         ("", "eyJhbGciOiJI.eyJzdWIiOiIx.c2lnbmF0dXJl", ""),
         ("a\n", "-----BEGIN RSA PRIVATE KEY-----\nMIIE\n-----END RSA PRIVATE KEY-----", "\nb"),
+        ("a ", "-----BEGIN PRIVATE KEY-----\n" + "MIIE" * 16, "\n## Next"),
+        ("DB_PASS=", "S3cr3tPass99", ""),
+        ("OAUTH2_CLIENT_KEY=", "abcdefgh", ""),
+        ("SECRET_KEY_BASE: ", "0123456789abcdef", ""),
+        ("PGPASSWORD = ", "hunterhunter", ""),
+        ("curl -s -u admin:", "S3cr3tPass99", " host"),
+        ("mysql -u root -p", "S3cr3tPass99", " app"),
+        ("sshpass -p ", "Abc12345", " ssh"),
+        ('{"password": "', "correcthorse", '"}'),
+        ("密码是 ", "Abc12345!", ""),
+        ("Cookie: session=", "0a1b2c3d4e5f", ""),
+        ("postgres://u:", "ab/cd1234", "@h/db"),
         ("mysql://root:", "p@ss", "@db/app"),
         ("Authorization: Bearer ", "abcdef0123456789abcdef", ""),
-        ("export DB_PASSWORD=", '"correct horse"', " && run"),
+        ('export DB_PASSWORD="', "correct horse", '" && run'),
         ('"api_key": "', "0a1b2c3d4e5f", '",'),
         ("the password is ", "hunter22", " for now"),
         ("**Token:** `", "tok_8f3a9b", "`"),
@@ -130,7 +151,7 @@ def test_a_secret_is_masked_and_its_surroundings_kept(before, secret, after):
     masked = mask(before + secret + after)
 
     assert (masked.startswith(f"{before}[masked "), masked.endswith(f"]{after}")) == (True, True)
-    assert secret.strip('"')[-4:] not in masked
+    assert secret[-4:] not in masked
     assert mask(masked) == masked
 
 
@@ -138,6 +159,8 @@ def test_a_secret_is_masked_and_its_surroundings_kept(before, secret, after):
     "text",
     [
         "The token is refreshed hourly; password: required.",
+        "MAX_TOKENS=4096, SORT_KEY=name, and the token is 32-bytes long",
+        "A -----BEGIN RSA PRIVATE KEY----- line is rejected.\n\n## Next Steps",
         "token = request.headers.get(name2)",
         "API_KEY=$API_KEY, see src/token.py:10-42 and task-specific-configuration-file",
         "Commit 2a80166f10d8acc4e3cee31148dcf7733d881384 at https://example.com:8080/a@b",

@@ -4,10 +4,12 @@ import json
 import time
 from types import SimpleNamespace
 
+import msgspec
 import pytest
 
 from benchmarks.corpus import generate
 from onward.actions.sessions import list_sessions
+from onward.model.audit import Listed
 from onward.model.options import AgentName, OnLimit, Options
 from onward.model.task import Session
 from onward.runs import limits
@@ -40,10 +42,11 @@ def search(home, text):
     return [each.snippet for each in list_sessions(home, text, None)]
 
 
-def test_the_listing_matches_the_truth_about_a_corpus(home, tmp_path):
-    truth = generate(tmp_path / ".claude", sessions=30, total_mb=30)
+def test_the_listing_matches_the_truth_about_a_corpus(bare_machine):
+    """It is large enough to be read on several cores."""
+    truth = generate(bare_machine.home / ".claude", sessions=30, total_mb=35)
 
-    listed = list_sessions(home, None, None)
+    listed = msgspec.json.decode(bare_machine.onward("sessions").out, type=list[Listed])
 
     assert len(listed) == 30
     assert sum(each.tokens.total for each in listed) == truth.tokens.total()
@@ -147,7 +150,7 @@ def test_a_copy_is_never_replaced_by_less_and_never_overwrites(home, transcript)
     copy.update()
 
     assert (copy.restore(), b"Less" in transcript.read_bytes()) == (False, True)
-    transcript.write_bytes(b"")
+    transcript.write_bytes(whole[:100])
     assert (copy.restore(), transcript.read_bytes()) == (True, whole)
     assert time.time() - transcript.stat().st_mtime < 3600
 

@@ -1,6 +1,7 @@
 """`task adopt`: make a task of a session that began outside Onward."""
 
 import time
+from collections.abc import Iterable
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -8,14 +9,19 @@ from msgspec.structs import replace
 from onward.actions.choices import Choices, apply_choices
 from onward.actions.leases import owner_or_default, require_available
 from onward.actions.run import new_task
-from onward.actions.starting import require_same_folder, task_lock, usable_folder
+from onward.actions.starting import (
+    require_no_other_task,
+    require_same_folder,
+    task_lock,
+    usable_folder,
+)
 from onward.agents import AGENTS
 from onward.evidence.stories import story_of
 from onward.evidence.trees import task_trees
 from onward.model.errors import OnwardError
 from onward.model.report import Report
 from onward.model.run import Run, State
-from onward.model.task import Role, Session, Task, TaskState, require_valid_name
+from onward.model.task import Role, Session, Task, require_valid_name
 from onward.model.text import one_line
 from onward.runs.continuity import keep_copies
 from onward.runs.reports import build_report
@@ -38,17 +44,19 @@ def adopt_session(
     session.role = choices.role or Role.IMPLEMENT
     _require_resumable(home, session, header.parent)
     with Registry(home) as registry, registry.admission():
-        _require_no_other_task(registry, session, name)
+        require_no_other_task(registry, session, name)
         if task := registry.find_task(name):
             run = _add_to(registry, task, session, choices, replacing=replacing)
             return build_report(registry, registry.task(name), run)
         folder = usable_folder(choices.folder or Path(header.folder or Path.cwd()))
         task = new_task(registry, name, folder, choices)
-        task.description = one_line(story_of(SessionReader(*located)).request or "")
+        story = story_of(SessionReader(*located))
+        task.description = one_line(story.request or "")
         task.branch, task.base_tree = current_branch(folder), task_trees(home, task).snapshot()
         run = Run(unique_stamp(), name, "", time.time(), time.time(), state=State.IDLE)
         task.run = run.id
-        _save_with(registry, task, run, session, choices)
+        asked = filter(None, (story.request, *story.corrections))
+        _save_with(registry, task, run, session, choices, asked)
         return build_report(registry, task, run)
 
 
@@ -77,17 +85,6 @@ def _require_resumable(home: Home, session: Session, parent: str | None) -> None
         raise OnwardError("unknown_session", message, "`onward sessions` lists those that can.")
 
 
-def _require_no_other_task(registry: Registry, session: Session, name: str) -> None:
-    """Two tasks would drive it at once."""
-    for task in registry.tasks():
-        ours = task.name.lower() == name.lower()
-        for held in task.current_sessions if task.state is TaskState.ACTIVE else ():
-            if held.id == session.id and not (ours and held.role is session.role):
-                message = f"That session is the {held.role} session of the task {task.name}."
-                hint = f"Go on with `onward continue {task.name}`, or close that task first."
-                raise OnwardError("session_taken", message, hint)
-
-
 def _add_to(
     registry: Registry, task: Task, session: Session, choices: Choices, *, replacing: bool
 ) -> Run:
@@ -107,8 +104,14 @@ def _add_to(
 
 
 def _save_with(
-    registry: Registry, task: Task, run: Run, session: Session, choices: Choices
+    registry: Registry,
+    task: Task,
+    run: Run,
+    session: Session,
+    choices: Choices,
+    asked: Iterable[str] = (),
 ) -> None:
+    """What was `asked` is kept with the task, so that every later session is told of it."""
     present = task.last_session(session.role)
     if not (present and present.id == session.id):
         task.sessions.append(session)
@@ -117,3 +120,5 @@ def _save_with(
     with registry.transaction():
         registry.save_run(run, task)
         registry.save_task(task)
+        for text in asked:
+            registry.add_message(task, text, delivered=True)

@@ -8,6 +8,7 @@ from onward.evidence.calls import CallLog
 from onward.model.activity import CallDetached
 from onward.model.audit import Audit, Moment, Watched
 from onward.model.errors import OnwardError
+from onward.sessions.copies import Copy
 from onward.sessions.locating import Located, by_content, by_id, transcript_of
 from onward.sessions.reader import SessionReader
 from onward.system.files import typed_path
@@ -75,7 +76,9 @@ def _of_task(home: Home, name: str) -> Located:
     with Registry(home) as registry:
         task = registry.task(name)
     session = task.last_session(task.role)
-    if session and (path := transcript_of(session, home.env)):
+    if session and (
+        path := transcript_of(session, home.env) or Copy(home, task, session).transcript()
+    ):
         return Located(session.agent, path)
     why = "is gone: agents delete old ones" if session else "has not begun"
     raise OnwardError(

@@ -11,6 +11,7 @@ from onward.evidence.examiner import Examiner
 from onward.evidence.workspace import CheckProgress
 from onward.model.report import Report
 from onward.model.run import State
+from onward.runs.continuity import restore
 from onward.runs.leftovers import run_processes
 from onward.store.registry import Registry
 from onward.system.home import Home
@@ -24,6 +25,7 @@ def check_task(home: Home, name: str, choices: Choices, progress: CheckProgress)
                 raise busy(task)  # its agent may still be editing
             usable_folder(Path(task.folder))
             apply_choices(task, choices)
+            restore(home, task, task.session)
             examiner = Examiner(home, task, progress)
             run.verdict = examiner.judge(run.receipt, home.run_dir(run.id) / "recheck")
             require_started(run.verdict.checks, "The task and its verdict are as they were.")

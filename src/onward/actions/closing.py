@@ -1,6 +1,6 @@
 """`task close` and `task reopen`."""
 
-from onward.actions.starting import task_lock
+from onward.actions.starting import require_no_other_task, task_lock
 from onward.actions.status import Inspector
 from onward.model.report import Report
 from onward.model.task import TaskState
@@ -24,6 +24,8 @@ def reopen_task(home: Home, name: str) -> Report:
     with Registry(home) as registry, registry.admission():
         task, run = registry.task_and_run(name)
         if task.state is TaskState.CLOSED:
+            for session in task.current_sessions:
+                require_no_other_task(registry, session, task.name)
             task.state = TaskState.ACTIVE
             registry.save_task(task)
         return Inspector(registry).report(task, run)

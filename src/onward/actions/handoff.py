@@ -73,29 +73,31 @@ def check(home: Home, file: Path | None, folder: Path | None) -> HandoffCheck:
 def _newest(home: Home, folder: Path) -> Path:
     repository = find_repository(folder)
     root = repository.root if repository else folder
-    if file := files.newest_handoff(folder, root, _elsewhere(home, {folder, root})):
+    if file := files.newest_handoff(folder, root, _of_tasks(home, root)):
         return file
     message = f"There is no handoff in {folder}."
     raise OnwardError("no_handoff", message, "Write one with `onward handoff write`.")
 
 
-def _elsewhere(home: Home, folders: set[Path]) -> list[Path]:
-    """Handoff directories that were chosen by hand are known only to the registry."""
+def _of_tasks(home: Home, root: Path) -> list[Path]:
+    """Only the registry knows of those in subfolders, or in directories chosen by hand."""
     from onward.store.registry import Registry
 
     with suppress(OnwardError, OSError):
         if Registry.file(home).exists():
             with Registry(home) as registry:
-                tasks = [task for task in registry.tasks() if Path(task.folder) in folders]
+                tasks = [
+                    task for task in registry.tasks() if Path(task.folder).is_relative_to(root)
+                ]
             return [Path(task.handoff_dir, HANDOFF_FILE) for task in tasks]
     return []
 
 
 def _folder_of(file: Path) -> Path | None:
-    if repository := find_repository(file.parent):
-        return repository.root
     if file.parent.parent.name == OWN_FOLDER:
         return file.parents[2]
+    if repository := find_repository(file.parent):
+        return repository.root
     return file.parents[1] if file.parent.name == "docs" else None
 
 

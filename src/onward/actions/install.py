@@ -3,6 +3,7 @@
 import shlex
 import shutil
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from onward.agents import AGENTS
@@ -43,9 +44,9 @@ def apply(plan: Installation) -> Installation:
         if change.backup:
             shutil.copy2(path, change.backup)
         if change.content is None:
-            path.unlink()
-            if not any(path.parent.iterdir()):
-                path.parent.rmdir()
+            Path(change.path).unlink()
+            with suppress(OSError):  # it is a link, or holds something of the user's
+                Path(change.path).parent.rmdir()
         else:
             path.parent.mkdir(parents=True, exist_ok=True)
             write_atomically(path, change.content)

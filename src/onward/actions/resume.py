@@ -33,7 +33,7 @@ def continue_task(home: Home, name: str, prompt: str | None, choices: Choices) -
             task, run = held.task, held.run
             if run.denials and (choices.allow or choices.permissions):
                 prompt = prompt or "Your permissions have changed. Try again what was denied."
-            if prompt is None:
+            if prompt is None or choices.role not in (None, task.role):
                 _refuse_to_leave_a_question(task, run)
             follow_move(task, choices.folder)
             apply_choices(task, choices.with_role_for(task, run))
@@ -47,7 +47,7 @@ def continue_limited(home: Home, choices: Choices) -> list[Report]:
         runs = [(task, registry.run(task.run)) for task in active]
         reports = []
         for task, run in runs:
-            if run.problem and run.problem.kind == "usage_limit":
+            if run.limited and run.state in (State.UNFINISHED, State.LOST):  # lost while waiting
                 try:
                     reports.append(
                         continue_task(home, task.name, None, replace(choices, folder=None))
@@ -74,7 +74,7 @@ def _join(registry: Registry, task: Task, run: Run, prompt: str | None, choices:
 
 
 def _refuse_to_leave_a_question(task: Task, run: Run) -> None:
-    """Sent on without an answer, the agent would guess."""
+    """Sent on without an answer, the agent would guess. Another role's run would bury it."""
     if question := run.state is State.NEEDS_INPUT and question_of(run):
         raise OnwardError(
             "answer_needed",

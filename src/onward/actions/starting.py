@@ -15,7 +15,7 @@ from onward.agents import AGENTS, find_executable
 from onward.model.errors import OnwardError
 from onward.model.report import Report
 from onward.model.run import Run, State
-from onward.model.task import Task
+from onward.model.task import Session, Task, TaskState
 from onward.model.text import some
 from onward.model.verdict import Finding
 from onward.runs import handoff_dir
@@ -59,6 +59,17 @@ def require_same_folder(task: Task, folder: Path) -> None:
             f"The task {task.name} belongs to another folder, {task.folder}.",
             f"Choose another name here, or go on there with `onward continue {task.name}`.",
         )
+
+
+def require_no_other_task(registry: Registry, session: Session, name: str) -> None:
+    """Two tasks would drive it at once."""
+    for task in registry.tasks():
+        ours = task.name.lower() == name.lower()
+        for held in task.current_sessions if task.state is TaskState.ACTIVE else ():
+            if held.id == session.id and not (ours and held.role is session.role):
+                message = f"That session is the {held.role} session of the task {task.name}."
+                hint = f"Go on with `onward continue {task.name}`, or close that task first."
+                raise OnwardError("session_taken", message, hint)
 
 
 def follow_move(task: Task, named: Path | None) -> None:

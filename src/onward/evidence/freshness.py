@@ -8,6 +8,7 @@ from onward.evidence import effects
 from onward.evidence.calls import Call
 from onward.evidence.marks import Mark, Marks
 from onward.evidence.outcomes import Execution
+from onward.evidence.runners import recognise
 from onward.system.shell import Command
 from onward.system.trees import Trees
 
@@ -75,7 +76,8 @@ class History:
             elif call.start.tool.startswith("mcp__") or (call.start.command and not call.commands):
                 yield _Meddler(call.start.at, None)
             else:
-                yield from self._writers(call.commands, call.start.at)
+                others = [each for each in call.commands if not recognise(each.words)]
+                yield from self._writers(others, call.start.at)
 
     def _writers(self, commands: list[Command], began: float) -> Iterator[_Meddler]:
         for command in commands:

@@ -60,7 +60,7 @@ def _artifacts(
     listed = citations.listed_in(document)
     artifacts, found, seen = [], [], set()
     for cited in (*listed, *citations.mentioned_in(document)):
-        path = None if citations.is_url(cited) else citations.locate(cited, checkout.root)
+        path = None if citations.is_url(cited) else checkout.locate(cited)
         if (path or cited) in seen or (path and not checkout.is_work(path)):
             continue
         seen.add(path or cited)

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable
 from functools import cached_property
 from pathlib import Path
 
+from onward.system.files import typed_path
 from onward.system.git import ask, find_repository, git
 from onward.system.trees import NOT_WORK
 
@@ -22,6 +23,7 @@ class Checkout:
         repository = find_repository(folder)
         self.is_git = repository is not None
         self.root = repository.root if repository else folder
+        self._folder = folder
         self._unseen = {os.path.relpath(path, self.root) for path in unseen}
         self.branch: str | None = None
         self.commit: str | None = None
@@ -31,6 +33,14 @@ class Checkout:
 
     def ask(self, *arguments: str) -> str | None:
         return ask(self.root, "--literal-pathspecs", *arguments) if self.is_git else None
+
+    def locate(self, cited: str) -> str | None:
+        """From the root or, if it is only there, from the author's folder. None if outside."""
+        paths = [
+            typed_path(cited.replace("\0", ""), str(base)) for base in (self.root, self._folder)
+        ]
+        path = next(filter(os.path.lexists, paths), paths[0])
+        return str(path.relative_to(self.root)) if path.is_relative_to(self.root) else None
 
     def is_work(self, path: str) -> bool:
         return path not in self._unseen and not NOT_WORK.search(path.encode())
@@ -83,8 +93,11 @@ class Checkout:
             digests[THE_REST] = rest
         return digests
 
-    def digest_of_the_rest(self, listed: Collection[str]) -> str | None:
-        rest = [f"{path} {self.digest(path)}" for path in self.dirty if path not in listed]
+    def digest_of_the_rest(
+        self, listed: Collection[str], committed: Iterable[str] = ()
+    ) -> str | None:
+        paths = sorted({*self.dirty, *committed}.difference(listed))
+        rest = [f"{path} {self.digest(path)}" for path in paths]
         return hashlib.sha256("\n".join(rest).encode()).hexdigest()[:12] if rest else None
 
     def digest(self, path: str) -> str:

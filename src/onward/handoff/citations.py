@@ -6,7 +6,6 @@ from pathlib import Path
 
 from onward.handoff import markdown
 from onward.handoff.markdown import Document, outside_code
-from onward.system.files import typed_path
 
 MAX_CITED = 200
 LARGE_BYTES = 500_000
@@ -22,19 +21,13 @@ _MENTION = re.compile(r"`([^`\n]{1,300})`|(?<![\w/`.:-])([\w.-]+(?:/[\w.-]+)*\.[
 def listed_in(document: Document) -> list[str]:
     """Those that it lists as such, and so vouches for."""
     lines = outside_code(document.lines_of(markdown.ARTIFACTS, markdown.REFERENCES))
-    entries = (_first_path(found[1]) for line in lines if (found := _BULLET.fullmatch(line)))
+    entries = (_first_path(found[1][:600]) for line in lines if (found := _BULLET.fullmatch(line)))
     return list(dict.fromkeys(filter(None, entries)))[:MAX_CITED]
 
 
 def mentioned_in(document: Document) -> list[str]:
     """Whatever looks like a path anywhere. It may be a file yet to be made, or none at all."""
     return list(dict.fromkeys(_mentions(document)))[: 5 * MAX_CITED]
-
-
-def locate(cited: str, root: Path) -> str | None:
-    """Relative to the root, or None if it leads outside."""
-    path = typed_path(cited.replace("\0", ""), str(root))
-    return str(path.relative_to(root)) if path.is_relative_to(root) else None
 
 
 def is_url(cited: str) -> bool:

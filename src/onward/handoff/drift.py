@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from onward.handoff.checkout import GONE, THE_REST, Checkout
-from onward.handoff.citations import locate
 from onward.handoff.facts import Recorded
 from onward.model.text import count, one_line, some
 from onward.model.verdict import Finding
@@ -21,17 +20,21 @@ class Drift:
     def __init__(self, recorded: Recorded, checkout: Checkout, committed_in: str | None) -> None:
         self._recorded, self._checkout = recorded, checkout
         noted = (recorded.digests or {}).items()
-        self._digests = {path: each for path, each in noted if locate(path, checkout.root)}
+        self._digests = {path: each for path, each in noted if checkout.locate(path)}
         self._rest = self._digests.pop(THE_REST, None)
         self._commit = checkout.resolve(recorded.commit) if recorded.commit else committed_in
         self._changed = {
             path for path, was in self._digests.items() if checkout.digest(path) != was
         }
+        since = (
+            self._commit and checkout.commit and checkout.differing(self._commit, checkout.commit)
+        )
+        unlisted = set(since or ()) - self._digests.keys()
+        self._rest_holds = self._rest == checkout.digest_of_the_rest(self._digests, unlisted)
+        # Files as the handoff knew them, whether or not they have been committed since.
+        self._known = self._digests.keys() - self._changed
+        (self._known if self._rest and self._rest_holds else self._changed).update(unlisted)
         self._commits = self._new_commits()
-        if self._commit and checkout.commit:
-            self._changed |= (
-                checkout.differing(self._commit, checkout.commit) - self._digests.keys()
-            )
 
     def has_changed(self, path: str) -> bool:
         became_dirty = self._recorded.dirty is False or self._recorded.digests is not None
@@ -74,11 +77,10 @@ class Drift:
         commits = [
             Commit(one_line(title, 70), list(filter(None, files))) for title, *files in entries
         ]
-        known = self._digests.keys() - self._changed
         return [
             commit
             for commit in commits
-            if not commit.files or set(filter(self._checkout.is_work, commit.files)) - known
+            if not commit.files or set(filter(self._checkout.is_work, commit.files)) - self._known
         ]
 
     def _about_branch(self) -> Iterator[Finding]:
@@ -130,7 +132,7 @@ class Drift:
         committed = {path for commit in self._commits for path in commit.files}
         undone = {path for path in self._changed & self._digests.keys() if path not in committed}
         differing = sorted({*filter(self.has_changed, dirty), *undone})
-        if self._rest and self._rest != self._checkout.digest_of_the_rest(self._digests):
+        if self._rest and not self._rest_holds:
             differing.append("files too many to have been listed")
         if differing:
             yield Finding("uncommitted", f"Uncommitted work differs: {some(differing, 10)}.")

@@ -81,6 +81,7 @@ def next_steps(document: Document) -> list[str]:
     """The outermost items that are not ticked off, or else the section's paragraphs."""
     lines = list(outside_code(document.lines_of(markdown.NEXT_STEPS)))
     lines = [line for line in without_machine_lines(lines) if not line.startswith(("<!--", "---"))]
+    lines = _unwrapped(lines)
     items = next(
         filter(None, (list(filter(None, map(form.fullmatch, lines))) for form in _ITEMS)), []
     )
@@ -108,25 +109,52 @@ def progress_of(text: str) -> Progress | None:
     return _PROGRESS.get(letters) or _PROGRESS.get(Status.spelled(letters))
 
 
+def _unwrapped(lines: list[str]) -> list[str]:
+    """An indented line that is no item goes on from the line above."""
+    joined: list[str] = []
+    for line in lines:
+        if (
+            joined
+            and joined[-1].strip()
+            and re.match(r"\s+\S", line)
+            and not _ITEMS[-1].match(line)
+        ):
+            joined[-1] += f" {line.strip()}"
+        else:
+            joined.append(line)
+    return joined
+
+
+def _is_machine_line(line: str) -> bool:
+    """`STATUS: half applied` is somebody's sentence."""
+    found = _MACHINE_LINE.match(line)
+    return found is not None and (
+        found[1] != "STATUS" or progress_of(line[found.end() :]) is not None
+    )
+
+
 def _marked(lines: list[str]) -> list[tuple[str, bool]]:
     """cc-delegate's three machine-read lines, and the list under the last."""
     marked, in_history = [], False
     for line in lines:
-        found = _MACHINE_LINE.match(line)
+        found = _is_machine_line(line)
         listed = in_history and bool(re.fullmatch(r"\s*[-*]? *`?\S.*\.(jsonl|zst)`?\s*", line))
         marked.append((line, bool(found or listed)))
-        in_history = listed or bool(found and found[1] == "TRANSCRIPT_HISTORY")
+        in_history = listed or (found and "TRANSCRIPT_HISTORY" in line)
     return marked
 
 
 def _fields(document: Document) -> list[tuple[str, str]]:
     """Further down, `Status: done` is about some part of the work, unless it is cc-delegate's."""
-    fields = list(document.front.items())
+    lines = list(document.front)
     for section in document.sections:
         near_the_top = not section.heading or section.kind == markdown.STATE
-        typed = outside_code(section.lines) if near_the_top else ()
-        fields += filter(None, map(field_in, (*typed, *filter(_MACHINE_LINE.match, section.lines))))
-    return fields
+        lines += outside_code(section.lines) if near_the_top else ()
+        lines += filter(_is_machine_line, section.lines)
+    # An indented field belongs to the item above it.
+    return list(
+        filter(None, (field_in(line) for line in lines if not line.startswith(("  ", "\t"))))
+    )
 
 
 def _plain(value: str) -> str:

@@ -55,7 +55,7 @@ class Section(Struct):
 
 class Document(Struct):
     title: str
-    front: dict[str, str]
+    front: list[str]  # its lines
     sections: list[Section]
 
     def lines_of(self, *kinds: str) -> list[str]:
@@ -82,10 +82,10 @@ def decode(data: bytes, name: str) -> str:
 
 def parse(text: str) -> Document:
     text = "".join(f"{line}\n" for line in text.replace("\xa0", " ").splitlines())
-    front: dict[str, str] = {}
+    front: list[str] = []
     found = _FRONT_MATTER.match(text)
     if found and _is_front_matter(found[1], found[2]):
-        front = dict(reversed(list(filter(None, map(field_in, found[2].split("\n"))))))
+        front = found[2].rstrip("\n").split("\n")
         text = found[1] + text[found.end() :]
     sections = _sections(text.split("\n"))
     first = sections[1] if len(sections) > 1 else None
@@ -101,8 +101,14 @@ def field_in(line: str) -> tuple[str, str] | None:
     return (re.sub(r"[\W_]", "", found[1]).lower(), found[2].strip()) if found else None
 
 
+def split_heading(heading: str) -> tuple[str, str]:
+    """`Next (after lunch)` gives ("Next", "after lunch")."""
+    name, *remark = re.split(r"[(（:：/]| [-–—] ", heading, maxsplit=1)
+    return name, "".join(remark).strip(" )）")
+
+
 def outside_code(lines: list[str]) -> Iterator[str]:
-    return (line for line, fenced in _with_fencing(lines) if not fenced)
+    return (line for line, fenced in with_fencing(lines) if not fenced)
 
 
 def _is_front_matter(above: str, block: str) -> bool:
@@ -111,7 +117,7 @@ def _is_front_matter(above: str, block: str) -> bool:
     return bool(lines) and all(map(field_in, lines)) and "\n## " not in f"\n{above}{block}"
 
 
-def _with_fencing(lines: list[str]) -> Iterator[tuple[str, bool]]:
+def with_fencing(lines: list[str]) -> Iterator[tuple[str, bool]]:
     fence = None
     for line in lines:
         found = _FENCE.match(line)
@@ -123,7 +129,7 @@ def _with_fencing(lines: list[str]) -> Iterator[tuple[str, bool]]:
 def _sections(lines: list[str]) -> list[Section]:
     """A heading of no known kind belongs to a known section above it, if it is a level deeper."""
     sections = [Section("", None, 0)]
-    for line, fenced in _with_fencing(lines):
+    for line, fenced in with_fencing(lines):
         current = sections[-1]
         if not fenced and re.fullmatch(r"(-{3,}|={3,})\s*", line) and not current.text:
             continue  # the underline of the heading just read
@@ -145,6 +151,6 @@ def _heading(line: str) -> Section | None:
 
 
 def _kind(heading: str) -> str | None:
-    named = re.split(r"[(（:：/]| [-–—] ", heading)[0]
+    named = split_heading(heading)[0]
     plain = " ".join(re.sub(r"[\W\d_]+", " ", named).lower().split())
     return next((kind for kind, pattern in SECTIONS.items() if re.fullmatch(pattern, plain)), None)

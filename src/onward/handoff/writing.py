@@ -1,11 +1,12 @@
 """Composing a handoff: the author's text, with the facts that a program can add.
 
-What Onward adds stands between two comments, so that writing again replaces it, and the
-author's text stays as it is however often that happens.
+What Onward adds stands between two comments, the second with a checksum of each line. Writing
+again replaces those lines, and keeps the author's text, also what was typed between them.
 """
 
 import json
 import re
+import zlib
 from collections.abc import Iterator
 from datetime import date
 
@@ -20,8 +21,8 @@ from onward.model.story import Story
 from onward.model.text import harmless, one_line
 from onward.redaction import mask
 
-_BEGIN, _END = "<!-- added by onward -->", "<!-- end of what onward added -->"
-_ADDED = re.compile(rf"^{_BEGIN}\s*?\n.*?^{_END}\s*?$", re.DOTALL | re.MULTILINE)
+_BEGIN, _END = "<!-- added by onward -->", "<!-- end"
+_ADDED = re.compile(rf"^{_BEGIN}\s*?\n((?:(?!{_BEGIN}).*\n)*?){_END}([ \w]*) -->", re.MULTILINE)
 _OURS = "handoffdate gitbranch gitdirty gitcommit gitahead filedigests status role".split()
 _LISTED = 30
 
@@ -35,28 +36,53 @@ class Material(Struct, frozen=True, kw_only=True):
     role: str | None = None
     state: tuple[str, ...] = ()  # more to say under Current State
     steps: tuple[str, ...] = ()  # in case the author gives none
+    steps_first: bool = False  # even if the author gives some: those may be out of date
     files: tuple[str, ...] = ()  # changed, besides those that the story knows of
 
 
 def compose(material: Material, checkout: Checkout, today: date) -> str:
-    document = markdown.parse(_ADDED.sub("", material.authored))
+    document = markdown.parse(_ADDED.sub(_typed_inside, material.authored))
     said = recorded_in(document)
     status = material.status or said.status or Progress.IN_PROGRESS
     added = _additions(material, document, checkout, status)
     parts = [f"# {document.title or material.title}", *_sections(document, added)]
-    body = harmless(mask("\n\n".join(filter(None, parts))))
+    body = _ADDED.sub(_sealed, harmless(mask("\n\n".join(filter(None, parts)))))
     role = material.role or said.role or "developer"
     front = _front_matter(checkout, markdown.parse(body), today, status, one_line(mask(role)))
-    front += [f"{key}: {mask(text)}" for key, text in document.front.items() if key not in _OURS]
+    front += mask("\n".join(_other_fields(document.front))).splitlines()
     machine = "\n".join(_machine_lines(status, material.transcripts))
     return harmless("---\n{}\n---\n\n{}\n\n{}\n".format("\n".join(front), body, machine))
+
+
+def _checksum(line: str) -> str:
+    return f"{zlib.crc32(line.strip().encode()) & 0xFFFF:04x}"
+
+
+def _sealed(block: re.Match[str]) -> str:
+    return f"{_BEGIN}\n{block[1]}{_END} {' '.join(map(_checksum, block[1].splitlines()))} -->"
+
+
+def _typed_inside(block: re.Match[str]) -> str:
+    return "\n".join(
+        line for line in block[1].splitlines() if _checksum(line) not in block[2].split()
+    )
+
+
+def _other_fields(lines: list[str]) -> Iterator[str]:
+    """The author's own front matter, as it was typed."""
+    keep = True
+    for line in lines:
+        if field := line[:1] not in " \t-" and markdown.field_in(line):
+            keep = field[0] not in _OURS
+        if keep:
+            yield line
 
 
 def _front_matter(
     checkout: Checkout, body: Document, today: date, status: Progress, role: str
 ) -> list[str]:
-    listed = [citations.locate(each, checkout.root) for each in citations.listed_in(body)]
-    mentioned = [citations.locate(each, checkout.root) for each in citations.mentioned_in(body)]
+    listed = [checkout.locate(each) for each in citations.listed_in(body)]
+    mentioned = [checkout.locate(each) for each in citations.mentioned_in(body)]
     existing = [path for path in mentioned if path and checkout.digest(path) != GONE]
     cited = [*filter(None, listed), *existing][: citations.MAX_CITED]
     git = {"git_branch": checkout.branch or "HEAD", "git_dirty": bool(checkout.dirty)}
@@ -85,18 +111,18 @@ def _additions(
     material: Material, document: Document, checkout: Checkout, status: Progress
 ) -> dict[str, list[str]]:
     story = material.story
-    located = (
-        citations.locate(path, checkout.root) for path in (*story.files_changed, *material.files)
-    )
+    located = (checkout.locate(path) for path in (*story.files_changed, *material.files))
     files = [
         path
         for path in dict.fromkeys([*located, *checkout.dirty])
         if path and checkout.is_work(path)
     ]
     present = [path for path in files if checkout.digest(path) != GONE]
-    deleted = [path for path in files if path not in present and path in checkout.dirty]
+    missing = [path for path in files if path not in present and path in checkout.dirty]
+    deleted = [path for path in missing if "\ufffd" not in path]  # else its name is not UTF-8
     new = [path for path in present if path not in citations.listed_in(document)]
-    steps = () if next_steps(document) else material.steps or _open_steps(story, status)
+    wanted = material.steps_first or not next_steps(document)
+    steps = (material.steps or _open_steps(story, status)) if wanted else ()
     commits = checkout.recent_commits(5)
     return {
         markdown.STATE: [f"- {one_line(line, 2000)}" for line in (*material.state, *_state(story))],
@@ -151,19 +177,22 @@ def _sections(document: Document, added: dict[str, list[str]]) -> Iterator[str]:
         own = [preamble] if kind == markdown.STATE else []
         texts = [_text(each, kind) for each in (*own, *(s for s in headed if s.kind == kind))]
         if added.get(kind):
-            texts.append("\n".join([_BEGIN, *added[kind], _END]))
+            block = "\n".join([_BEGIN, *added[kind], f"{_END} -->"])
+            texts.insert(0 if kind == markdown.NEXT_STEPS else len(texts), block)
         if any(texts):
             yield "\n\n".join([f"## {kind}", *filter(None, texts)])
     for section in headed:
-        if section.kind is None and (text := _text(section, None)):
-            yield f"{'#' * max(2, section.level)} {section.heading}\n\n{text}"
+        text = _text(section, None)
+        only_held_machine_lines = section.text and not text
+        if section.kind is None and (text or not only_held_machine_lines):
+            yield f"{'#' * max(2, section.level)} {section.heading}\n\n{text}".rstrip()
 
 
 def _text(section: Section, kind: str | None) -> str:
     """A heading that says more than the section's name, as `Next: the parser` does, is kept."""
     text = "\n".join(without_machine_lines(section.lines)).strip("\n")
-    more = re.split(r"[(（:：]| [-–—] ", section.heading, maxsplit=1)[1:] if kind else []
-    return f"{more[0].strip(' )）')}\n\n{text}".strip() if more else text.rstrip()
+    remark = markdown.split_heading(section.heading)[1] if kind else ""
+    return f"{remark}\n\n{text}".strip() if remark else text.rstrip()
 
 
 def _machine_lines(status: Progress, transcripts: list[str]) -> Iterator[str]:

@@ -77,6 +77,7 @@ class Run(Struct):
     updated: float
     owner: str = ""
     ended: float | None = None
+    limited: bool = False  # by a usage limit, as of its last step
     resets_at: float | None = None  # of the usage limit that it met
     wants_baseline: bool = True
     require_verified: bool = False

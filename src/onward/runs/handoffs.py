@@ -14,7 +14,7 @@ from onward.model.handoff import Progress
 from onward.model.receipt import Status
 from onward.model.run import Ending, Run, State
 from onward.model.story import Story
-from onward.model.task import HANDOFF_FILE, RECEIPT_FILE, Task
+from onward.model.task import HANDOFF_FILE, RECEIPT_FILE, Role, Task
 from onward.model.verdict import Judgement
 from onward.runs import handoff_dir
 from onward.system.files import write_atomically
@@ -43,7 +43,8 @@ def complete_handoff(task: Task, run: Run, story: Story, ending: Ending | None) 
         story=story,
         transcripts=[each.transcript for each in task.sessions if each.transcript],
         title=f"Handoff: {task.name}",
-        status=_PROGRESS.get(ending.state if ending else State.WORKING, Progress.IN_PROGRESS),
+        status=_progress(task, ending),
+        steps_first=receipt is None or bool(question),
         state=tuple(_state(run, ending)),
         steps=(*question, *(receipt.next_suggestions if receipt else ())),
         files=tuple(
@@ -52,6 +53,14 @@ def complete_handoff(task: Task, run: Run, story: Story, ending: Ending | None) 
     )
     checkout = Checkout(Path(task.folder), unseen=(file, file.with_name(RECEIPT_FILE)))
     write_atomically(file, compose(material, checkout, datetime.now().astimezone().date()).encode())
+
+
+def _progress(task: Task, ending: Ending | None) -> Progress | None:
+    """That a plan or a review is done says nothing of the work, so the status stays."""
+    state = ending.state if ending else State.WORKING
+    if state is State.DONE and task.role is not Role.IMPLEMENT:
+        return None
+    return _PROGRESS.get(state, Progress.IN_PROGRESS)
 
 
 def _state(run: Run, ending: Ending | None) -> Iterator[str]:

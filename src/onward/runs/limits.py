@@ -23,12 +23,12 @@ class Limits:
         self._tries = 0
 
     def lifted(self) -> None:
-        self._tries, self._journal.run.resets_at = 0, None
+        self._tries, self._journal.run.limited, self._journal.run.resets_at = 0, False, None
 
     def met(self, error: str, resets_at: float | None) -> Ending | None:
         """None if the run can go on: after a wait, or with the other agent."""
         options = self._journal.task.options
-        self._journal.run.resets_at = resets_at
+        self._journal.run.limited, self._journal.run.resets_at = True, resets_at
         self._limited.add(options.agent)
         when = (
             f"It resets at {local_time(resets_at)}" if resets_at else "It does not say until when"
@@ -66,6 +66,8 @@ class Limits:
                 journal.note("switched", f"There is no agent to switch to: {error}")
             else:
                 journal.task.options = options
-                journal.note("switched", f"{message} {AGENTS[name].title} has taken over.")
+                unmetered = options.max_cost and not AGENTS[name].reports_cost
+                caveat = " It reports no cost, so --max-cost no longer holds." if unmetered else ""
+                journal.note("switched", f"{message} {AGENTS[name].title} has taken over.{caveat}")
                 return True
         return False

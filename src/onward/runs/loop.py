@@ -137,7 +137,9 @@ class Loop:
     def _open_step(self, request: Request | None) -> Path:
         require_not_live(self._task.session, self._home.env)
         if restore(self._home, self._task, self._task.session):
-            self._journal.note("session_restored", "The session had been deleted, and is restored.")
+            self._journal.note(
+                "session_restored", "The session was lost, and is restored from its copy."
+            )
         self._run.steps += 1
         directory = self._journal.directory / f"step-{self._run.steps}"
         directory.mkdir()

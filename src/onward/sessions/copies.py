@@ -38,19 +38,34 @@ class Copy:
             write_atomically(self._listing_file, msgspec.json.encode(listing))
 
     def restore(self) -> bool:
-        """Put back what is gone, with today's time. Whether the transcript itself was."""
+        """Put back what is lost, with today's time. Whether the transcript itself was."""
         live = transcript_of(self._session, self._env)
-        was_gone = live is None or live.stat().st_size == 0
-        if not was_gone and not any(name in self._listing() for name, _ in self._live_files()):
+        if live and not any(name in self._listing() for name, _ in self._live_files()):
             return False  # the agent has moved it, and a second copy would fork the session
-        for name in self._listing():
-            path = self._agent_home / name
-            if not (path.exists() and path.stat().st_size):
-                from onward.system.compression import decompress
+        lost = [name for name in self._listing() if self._is_lost(name)]
+        for name in lost:
+            from onward.system.compression import decompress
 
-                path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-                decompress(self._copy_of(name), path)
-        return was_gone and bool(self._listing())
+            (self._agent_home / name).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            decompress(self._copy_of(name), self._agent_home / name)
+        return self._transcript_name() in lost
+
+    def transcript(self) -> Path | None:
+        """The copy of the main transcript, to be read where it is."""
+        name = self._transcript_name()
+        return self._copy_of(name) if name else None
+
+    def _transcript_name(self) -> str | None:
+        return next(iter(self._listing()), None)  # it is always copied first
+
+    def _is_lost(self, name: str) -> bool:
+        """Gone, or cut short with nothing in it that the copy lacks."""
+        path, (copied_size, _) = self._agent_home / name, self._listing()[name]
+        if not path.exists() or path.stat().st_size >= copied_size:
+            return not path.exists()
+        from onward.system.compression import starts_with
+
+        return starts_with(self._copy_of(name), path)
 
     def _live_files(self) -> Iterator[tuple[str, Path]]:
         transcript = transcript_of(self._session, self._env)

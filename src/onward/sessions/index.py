@@ -1,10 +1,8 @@
 """An index of every session on the machine. It is a cache, and is rebuilt if need be."""
 
 import os
-import signal
 import sqlite3
 import stat
-import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 
@@ -16,6 +14,7 @@ from onward.model.options import AgentName
 from onward.sessions.summaries import Reading, Summary, summarise
 from onward.system import locks
 from onward.system.home import Home
+from onward.system.parallel import map_on_cores
 
 # Raise it when a summary's shape or meaning changes.
 _FILE = "sessions-1.db"
@@ -26,9 +25,8 @@ _SCHEMA = """
     CREATE TABLE IF NOT EXISTS said (path BLOB NOT NULL, start INTEGER NOT NULL, text TEXT);
     CREATE INDEX IF NOT EXISTS said_by_file ON said (path, start);
 """
-_WORTH_WORKERS = 60_000_000  # bytes
-_MAX_WORKERS = 3
-_BATCHES_EACH = 24
+_WORTH_CORES = 30_000_000  # bytes to read
+_MAX_CORES = 3  # each is a process of some 30 MB
 _Job = tuple[str, AgentName, tuple[int, int], Summary | None]
 
 
@@ -53,7 +51,7 @@ class Index:
                 for path, (agent, version) in present.items()
                 if (old := self.files.get(path)) is None or old.version != version
             ]
-            for reading in filter(None, _read_all(jobs)):
+            for reading in _read_all(jobs):
                 self._store(reading)
 
     def find(self, word: str) -> dict[str, int]:
@@ -119,36 +117,20 @@ def _transcripts(env: dict[str, str]) -> Iterator[tuple[str, tuple[AgentName, tu
                     yield path, (name, (about.st_size, about.st_mtime_ns))
 
 
-def _read_all(jobs: list[_Job]) -> Iterator[Reading | None]:
-    """On several cores if there is much to read. Forking is safe only without other threads."""
-    unread = sum(size - (old.checkpoint if old else 0) for _, _, (size, _), old in jobs)
-    workers = min(os.cpu_count() or 1, len(jobs), _MAX_WORKERS)
-    if unread < _WORTH_WORKERS or workers < 2 or threading.active_count() > 1:
-        yield from map(_read, jobs)
-        return
-    import multiprocessing
-
-    jobs.sort(key=lambda job: -job[2][0])  # the largest first, so that none is left for the end
-    with multiprocessing.get_context("fork").Pool(workers, _become_a_worker) as pool:
-        batches = [
-            jobs[start :: workers * _BATCHES_EACH] for start in range(workers * _BATCHES_EACH)
-        ]
-        for readings in pool.imap_unordered(_read_batch, batches):
-            yield from readings
+def _read_all(jobs: list[_Job]) -> Iterator[Reading]:
+    jobs.sort(key=_unread, reverse=True)
+    cores = _MAX_CORES if sum(map(_unread, jobs)) >= _WORTH_CORES else 1
+    return map_on_cores(_read, jobs, Reading, cores)
 
 
-def _become_a_worker() -> None:
-    """The pool ends workers with SIGTERM, which an inherited handler can miss inside a lock."""
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+def _unread(job: _Job) -> int:
+    _, _, (size, _), old = job
+    return size - (old.checkpoint if old else 0)
 
 
-def _read_batch(jobs: list[_Job]) -> list[Reading | None]:
-    return list(map(_read, jobs))
-
-
-def _read(job: _Job) -> Reading | None:
-    """One unreadable file must not hide the others."""
+def _read(job: _Job) -> Reading:
+    """One unreadable file must not hide the others. It counts as empty, and is tried again."""
+    path, agent, _, _ = job
     with suppress(OSError, OnwardError):
         return summarise(*job)
-    return None
+    return Reading(path, Summary(agent, (0, 0)), 0, "", "")

@@ -124,10 +124,11 @@ class Registry:
         if lease:
             self.database.query("INSERT INTO leases VALUES (?, ?)", task.id, _encode(lease))
 
-    def add_message(self, task: Task, text: str) -> None:
+    def add_message(self, task: Task, text: str, *, delivered: bool = False) -> None:
         """Saying the same thing twice before it is delivered, as a retry does, says it once."""
         if all(message.text != text for message in self.waiting_messages(task)):
-            self.database.query("INSERT INTO messages (task, text) VALUES (?, ?)", task.id, text)
+            sql = "INSERT INTO messages (task, text, delivered) VALUES (?, ?, ?)"
+            self.database.query(sql, task.id, text, delivered)
 
     def messages(self, task: Task) -> list[Message]:
         sql = "SELECT id, text, delivered FROM messages WHERE task = ? ORDER BY id"

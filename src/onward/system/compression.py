@@ -49,3 +49,10 @@ def compress(source: Path, copy: Path) -> None:
 def decompress(copy: Path, target: Path) -> None:
     with open_compressed(copy) as packed, replacing(target, 0o600) as file:
         shutil.copyfileobj(packed, file)
+
+
+def starts_with(copy: Path, start: Path) -> bool:
+    with open_compressed(copy) as packed, start.open("rb") as file:
+        return all(
+            packed.read(len(piece)) == piece for piece in iter(lambda: file.read(1 << 20), b"")
+        )
