@@ -106,7 +106,7 @@ def test_a_name_that_is_another_folder_s(machine):
     error = refused(machine, "run", "Go", "--task", "T", "-C", machine.home)
 
     assert (error["kind"], str(machine.project) in error["message"]) == ("task_conflict", True)
-    assert machine.run()["session"] == first["session"]
+    assert machine.run()["session"] == first["session"] == "s1"
     assert "Did you mean t?" in refused(machine, "status", "tt")["hint"]
 
 

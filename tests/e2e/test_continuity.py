@@ -4,6 +4,7 @@ import json
 import os
 import pty
 import select
+import shlex
 import shutil
 import signal
 import termios
@@ -15,7 +16,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from onward.system import processes
-from tests.rig.machine import MENDED, eventually
+from tests.rig.machine import MENDED, VENV_BIN, eventually
 from tests.rig.script import Hold, Refuse, Say, Shell, Tool, Write, report
 
 OUTSIDE = {"claude": ("claude", "-p"), "codex": ("codex", "exec")}
@@ -297,9 +298,8 @@ def test_a_session_from_outside_is_listed_adopted_and_resumed(machine, model, ag
 
 def test_an_agent_adopts_its_own_session_which_is_not_resumed_while_live(machine, model, agent):
     flags = {"claude": ("--allowedTools", "Bash"), "codex": ("-s", "danger-full-access")}[agent]
-    adopt = Shell(
-        f"cd .. && {shutil.which('onward', path=machine.env['PATH'])} task adopt --task t"
-    )
+    onward = shlex.quote(str(VENV_BIN / "onward"))  # Codex's login shell has its own PATH
+    adopt = Shell(f"cd .. && {onward} task adopt --task t")
     model.plays(adopt, hold := Hold(), Say("Bye."), *report())
     outside = machine.spawn(*OUTSIDE[agent], "Adopt yourself.", *flags)
     hold.wait()
@@ -431,3 +431,19 @@ def test_another_role_neither_buries_a_question_nor_completes_the_work(machine, 
     machine.onward("continue", "t", "The first.")
     assert machine.onward(*review)["state"] == "done"
     assert machine.onward("handoff", "check")["status"] != "complete"
+
+
+@pytest.mark.parametrize(("size", "kept"), [(10, False), (200_000, True)])
+def test_an_overflowing_context_is_blamed_on_the_session_or_the_message(machine, model, size, kept):
+    overflow = {"type": "invalid_request_error", "message": "prompt is too long: 999999 tokens"}
+    model.plays(*report())
+    first = machine.run()
+    model.plays(Refuse(400, overflow), *report())
+
+    result = machine.onward("continue", "t", "-", stdin=b"x" * size)
+
+    assert (result["session"] == first["session"], "session_lost" in result.findings) == (
+        kept,
+        not kept,
+    )
+    assert "undelivered" not in result.findings

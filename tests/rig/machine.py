@@ -170,7 +170,8 @@ class Machine:
     def close(self):
         """End what is left of this machine's own processes, by their recorded identity."""
         for child in self._children:
-            child.kill()
+            if child.poll() is None:  # with its family: Codex outlives its launcher
+                processes.end_family(filter(None, [processes.identify(child.pid)]), grace=0)
             child.communicate()
         crashes = [log.read_text() for log in self.state.glob("runs/*/supervisor.log")]
         with contextlib.suppress(OnwardError), self.registry() as registry:

@@ -1,6 +1,5 @@
 """A stand-in for Claude Code, for faults that the real one cannot be made to show."""
 
-import sys
 import textwrap
 
 _PRELUDE = """\
@@ -19,4 +18,4 @@ emit(type="system", subtype="init")
 
 
 def install(machine, body):
-    machine.program("claude", f"#!{sys.executable}\n{_PRELUDE}{textwrap.dedent(body)}")
+    machine.program("claude", f"#!/usr/bin/env python\n{_PRELUDE}{textwrap.dedent(body)}")

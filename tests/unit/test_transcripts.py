@@ -8,6 +8,7 @@ import pytest
 import zstandard
 
 from onward.evidence.audits import audit_session
+from onward.evidence.stories import story_of
 from onward.model.activity import Tokens
 from onward.model.errors import OnwardError
 from onward.sessions.locating import by_content, by_id
@@ -268,3 +269,12 @@ def test_half_a_line_waits_for_its_rest(tmp_path):
 
     path.write_bytes(b"one\ntwo\n")
     assert list(tail.lines()) == [b"two\n"]
+
+
+def test_the_open_steps_of_claude_code_s_task_list(tmp_path):
+    created = [claude_call("TaskCreate", {"subject": subject}) for subject in "abc"]
+    changes = (("1", "completed"), ("3", "in_progress"))
+    updated = [claude_call("TaskUpdate", {"taskId": n, "status": status}) for n, status in changes]
+    path = save(tmp_path / "s.jsonl", *created, *updated)
+
+    assert story_of(SessionReader(*by_content(path))).open_steps == ("c", "b")

@@ -41,7 +41,7 @@ class StepResult(Struct, frozen=True):
 
     message: str = ""
     error: str | None = None
-    out_of: str | None = None  # "allowance" or "budget", where that is the error
+    out_of: str | None = None  # "allowance", "budget" or "context", where that is the error
     cost_usd: float | None = None
 
 

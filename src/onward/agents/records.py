@@ -74,6 +74,10 @@ def text_of(content: object) -> str:
     return content if isinstance(content, str) else ""
 
 
+def first_fit(patterns: dict[str, str], text: str) -> str | None:
+    return next((name for name, each in patterns.items() if re.search(each, text, re.I)), None)
+
+
 def open_steps(plan: object, key: str) -> tuple[str, ...]:
     """Of a list of steps with a status each: those under way, then those to come."""
     steps = [step for step in plan if isinstance(step, dict)] if isinstance(plan, list) else []

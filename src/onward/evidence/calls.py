@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from onward.evidence import effects, runners
-from onward.evidence.runners import Tally
+from onward.evidence.tallies import Tally, shows_trouble, tallies
 from onward.model.activity import (
     Activity,
     CallDetached,
@@ -138,8 +138,8 @@ class CallLog:
             output = _output(news)
             call.found_nothing_to_run = bool(_NOTHING_TO_RUN.search(output, 0, 500))
             call.tallies, call.shows_trouble = (
-                runners.tallies(output),
-                runners.shows_trouble(output),
+                tallies(output),
+                shows_trouble(output),
             )
 
 

@@ -9,9 +9,10 @@ from onward.evidence.calls import Call
 from onward.evidence.freshness import History
 from onward.evidence.outcomes import Execution, can_end_the_line
 from onward.evidence.rulings import Ruling, Runs
-from onward.evidence.runners import SCRIPT, recognise, tallies
+from onward.evidence.runners import SCRIPT, recognise
 from onward.evidence.sameness import Likeness, covers, likeness, substance
 from onward.evidence.summaries import Statement
+from onward.evidence.tallies import tallies
 from onward.model.activity import Outcome
 from onward.model.text import one_line
 from onward.model.verdict import CheckResult, Claim, Finding, Judgement

@@ -5,7 +5,8 @@ from itertools import takewhile
 
 from onward.evidence.calls import Call
 from onward.evidence.effects import only_looks
-from onward.evidence.runners import SCRIPT, Tally, TestCommand, recognise, tallies
+from onward.evidence.runners import SCRIPT, TestCommand, recognise
+from onward.evidence.tallies import Tally, tallies
 from onward.model.activity import Outcome
 from onward.system.programs import SHELLS, program_name, unwrap
 from onward.system.shell import Command, resolve

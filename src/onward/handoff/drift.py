@@ -33,7 +33,10 @@ class Drift:
         self._rest_holds = self._rest == checkout.digest_of_the_rest(self._digests, unlisted)
         # Files as the handoff knew them, whether or not they have been committed since.
         self._known = self._digests.keys() - self._changed
-        (self._known if self._rest and self._rest_holds else self._changed).update(unlisted)
+        if self._rest and self._rest_holds:
+            self._known |= unlisted
+        else:
+            self._changed |= unlisted
         self._commits = self._new_commits()
 
     def has_changed(self, path: str) -> bool:

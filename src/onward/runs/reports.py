@@ -31,7 +31,7 @@ _HEADLINES = {
 }
 _LOST = Problem(
     "lost",
-    "The run's supervisor died. Its agent may still be working.",
+    "The run's supervisor died, as in a reboot. Its agent may still be working.",
     "`onward continue` ends what is left and resumes; `onward stop` only ends it.",
 )
 

@@ -12,6 +12,8 @@ from onward.model.text import one_line
 from onward.runs.journal import Journal
 from onward.runs.limits import Limits
 
+_LONG_MESSAGE = 100_000
+
 
 class Setbacks:
     def __init__(self, journal: Journal) -> None:
@@ -29,7 +31,10 @@ class Setbacks:
             return self.out_of_budget()
         if result.out_of == "allowance":
             return self._limits.met(error, resets_at or reset_time(error, time.time()))
-        if refused and task.session and re.search(agent.cannot_resume, error):
+        overflowed = result.out_of == "context"
+        if overflowed and self._waiting_characters() > _LONG_MESSAGE:
+            return self._too_long(error)
+        if refused and task.session and (overflowed or re.search(agent.cannot_resume, error)):
             self._journal.note(
                 "session_lost",
                 f"{agent.title} would not resume the session {task.session.id}, so a new one "
@@ -44,3 +49,19 @@ class Setbacks:
         message = f"The cost limit of ${self._journal.task.options.max_cost:g} was reached."
         hint = "`onward continue` goes on with a full budget."
         return Ending(State.UNFINISHED, Problem("out_of_budget", message, hint))
+
+    def _waiting_characters(self) -> int:
+        return sum(
+            len(each.text) for each in self._journal.registry.waiting_messages(self._journal.task)
+        )
+
+    def _too_long(self, error: str) -> Ending:
+        """The message is at fault, not the session. Left waiting, it would fail every later run."""
+        journal = self._journal
+        journal.registry.withdraw_messages(journal.task)
+        kept = journal.directory / f"step-{journal.run.steps}" / "prompt.md"
+        message = f"The prompt does not fit the model's context: {one_line(error, 200)}"
+        hint = (
+            f"It is kept in {kept}. Put it in a file in the folder, and ask the agent to read that."
+        )
+        return Ending(State.FAILED, Problem("prompt_too_long", message, hint))

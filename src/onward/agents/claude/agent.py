@@ -36,7 +36,7 @@ class ClaudeCode:
         "CLAUDE_PROJECT_DIR",
     )
     session_variable = "CLAUDE_CODE_SESSION_ID"
-    cannot_resume = "No conversation found|Failed to resume|[Pp]rompt is too long"
+    cannot_resume = "No conversation found|Failed to resume"
     turns_stand_alone = True
 
     home = staticmethod(sessions.config_dir)

@@ -1,6 +1,5 @@
 """Claude Code's `--output-format stream-json`."""
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,7 +7,7 @@ from msgspec import Struct
 
 from onward.agents.claude.calls import Block, Calls, Message
 from onward.agents.protocol import StepResult
-from onward.agents.records import RecordDecoder
+from onward.agents.records import RecordDecoder, first_fit
 from onward.model.activity import (
     Activity,
     CallEnded,
@@ -18,7 +17,11 @@ from onward.model.activity import (
     Said,
 )
 
-_USAGE_LIMIT = re.compile(r"(usage|hour|weekly|session) limit|hit your .{0,20}limit", re.I)
+_OUT_OF = {
+    "allowance": r"(usage|hour|weekly|session) limit|hit your .{0,20}limit",
+    "budget": r"Reached maximum budget|error_max_budget_usd",
+    "context": r"prompt is too long",
+}
 
 
 class _Line(Struct):
@@ -89,6 +92,4 @@ def _result(record: _Line) -> StepResult:
     if record.subtype == "success" and not record.is_error:
         return StepResult(record.result or "", cost_usd=record.total_cost_usd)
     error = record.result or "; ".join(record.errors) or record.subtype
-    out_of = "allowance" if _USAGE_LIMIT.search(error) else None
-    out_of = "budget" if record.subtype == "error_max_budget_usd" else out_of
-    return StepResult(error=error, out_of=out_of, cost_usd=record.total_cost_usd)
+    return StepResult(error=error, out_of=first_fit(_OUT_OF, error), cost_usd=record.total_cost_usd)

@@ -35,9 +35,7 @@ class Codex:
         "CODEX_VERSION",
     )
     session_variable = "CODEX_THREAD_ID"
-    cannot_resume = (
-        r"thread/resume(?!.*active writer)|is archived|invalid_encrypted_content|context window"
-    )
+    cannot_resume = r"thread/resume(?!.*active writer)|is archived|invalid_encrypted_content"
     turns_stand_alone = False  # older rollouts count tokens by a running total
 
     home = staticmethod(sessions.codex_home)

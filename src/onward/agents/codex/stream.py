@@ -1,6 +1,5 @@
 """The output of `codex exec --json`."""
 
-import re
 import shlex
 from collections.abc import Iterator
 
@@ -8,7 +7,7 @@ from msgspec import Struct
 
 from onward.agents.codex.rollout import as_typed
 from onward.agents.protocol import StepResult
-from onward.agents.records import RecordDecoder
+from onward.agents.records import RecordDecoder, first_fit
 from onward.model.activity import (
     Activity,
     CallEnded,
@@ -18,7 +17,7 @@ from onward.model.activity import (
     Said,
 )
 
-_USAGE_LIMIT = re.compile(r"usage limit|quota exceeded", re.I)
+_OUT_OF = {"allowance": r"usage limit|quota exceeded", "context": r"context window"}
 _CALLS = {"command_execution", "file_change", "mcp_tool_call", "collab_tool_call", "web_search"}
 
 
@@ -74,8 +73,7 @@ class CodexStream:
                 yield from self._abandon_open_calls()
             case "turn.failed":
                 error = (record.error and record.error.message) or "the turn failed"
-                out_of = "allowance" if _USAGE_LIMIT.search(error) else None
-                self.result = StepResult(error=error, out_of=out_of)
+                self.result = StepResult(error=error, out_of=first_fit(_OUT_OF, error))
                 yield from self._abandon_open_calls()
             case "error":  # also a retry: only `turn.failed` is final
                 yield Notice(record.message)
