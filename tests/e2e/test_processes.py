@@ -337,3 +337,24 @@ def test_a_terminated_check_command_ends_its_check(machine, model):
     caller.wait(30)
 
     assert not processes.is_alive(check)
+
+
+def test_a_session_that_began_after_its_supervisor_died_is_still_resumed(machine):
+    stand_in.install(
+        machine,
+        """
+        os.kill(os.getppid(), signal.SIGKILL)
+        emit(type="system", subtype="init", session_id="unseen")
+        emit(type="assistant", message={"content": [{"type": "text", "text": "On it."}]})
+        pathlib.Path("ready").touch()
+        signal.pause()
+        """,
+    )
+    assert machine.run()["state"] == "lost"
+    eventually((machine.project / "ready").exists)
+    stand_in.install(machine, "finish(json.dumps([sys.argv, sys.stdin.read()]))")
+
+    arguments, prompt = json.loads(machine.onward("continue", "t")["summary"])
+
+    assert "--resume=unseen" in arguments
+    assert "Make the failing test pass." not in prompt

@@ -7,16 +7,14 @@ from pathlib import Path
 
 from onward.actions.choices import Choices, apply_choices
 from onward.actions.leases import owner_or_default, require_available
-from onward.actions.starting import follow_move, task_lock, usable_folder
+from onward.actions.starting import follow_move, taking_over, usable_folder
 from onward.actions.status import Inspector
 from onward.agents import AGENTS, find_executable
 from onward.model.errors import OnwardError
 from onward.model.report import Report
-from onward.model.run import State
 from onward.model.task import Task
 from onward.runs.continuity import keep_copies, restore
 from onward.runs.invocation import launch_for
-from onward.runs.leftovers import end_processes
 from onward.sessions.locating import require_not_live, transcript_of
 from onward.store.registry import Registry
 from onward.system.home import Home
@@ -29,13 +27,11 @@ def open_task(home: Home, name: str, choices: Choices, terminal: Terminal) -> Re
     owner = owner_or_default(home, choices.owner)
     with Registry(home) as registry, ExitStack() as stack:
         with registry.admission():
-            held = stack.enter_context(task_lock(registry, name, f"open in {owner}'s terminal"))
+            require_available(registry, *registry.task_and_run(name), owner)
+            held = stack.enter_context(taking_over(registry, name, f"open in {owner}'s terminal"))
             task, run = held.task, held.run
-            require_available(registry, task, run, owner)
             follow_move(task, choices.folder)
             apply_choices(task, choices.with_role_for(task, run))
-            if run.state is State.LOST:
-                end_processes(registry, run)
             _require_session(home, task)
             agent, folder = AGENTS[task.options.agent], usable_folder(Path(task.folder))
             executable = find_executable(agent, task.options.for_agent, home.env)

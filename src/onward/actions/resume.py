@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from onward.actions.choices import Choices, apply_choices, vet_prompt
 from onward.actions.leases import owner_or_default, require_available
-from onward.actions.starting import follow_move, start_run, task_lock
+from onward.actions.starting import follow_move, start_run, taking_over
 from onward.model.errors import OnwardError
 from onward.model.report import Report
 from onward.model.run import Run, State
@@ -29,7 +29,7 @@ def continue_task(home: Home, name: str, prompt: str | None, choices: Choices) -
             require_available(registry, task, run, owner_or_default(home, choices.owner))
             if run.state.is_live:
                 return _join(registry, task, run, prompt, choices)
-        with task_lock(registry, name) as held:
+        with taking_over(registry, name) as held:
             task, run = held.task, held.run
             if run.denials and (choices.allow or choices.permissions):
                 prompt = prompt or "Your permissions have changed. Try again what was denied."

@@ -20,8 +20,8 @@ from onward.model.text import some
 from onward.model.verdict import Finding
 from onward.runs import handoff_dir
 from onward.runs.launch import launch_supervisor
-from onward.runs.leftovers import end_processes
 from onward.runs.reports import build_report
+from onward.runs.salvage import salvage
 from onward.sessions.locating import require_not_live
 from onward.store.registry import Registry
 from onward.system import locks
@@ -122,6 +122,15 @@ def task_lock(registry: Registry, name: str, doing: str = "") -> Iterator[Held]:
         os.close(lock)
 
 
+@contextmanager
+def taking_over(registry: Registry, name: str, doing: str = "") -> Iterator[Held]:
+    """The task's lock, for one who will drive its session: no lost run's agent is left on it."""
+    with task_lock(registry, name, doing) as held:
+        if held.run.state is State.LOST:
+            salvage(registry, held.task, held.run)
+        yield held
+
+
 def start_run(
     registry: Registry, task: Task, lock: int, prompt: str | None, choices: Choices
 ) -> Report:
@@ -130,7 +139,7 @@ def start_run(
     run = _new_run(registry, task, choices)
     handoff_dir.prepare(task)
     if task.run:
-        _take_over(registry, task, registry.run(task.run), run)
+        _carry_over(task, registry.run(task.run), run)
     require_not_live(task.session, registry.home.env)
     with locks.holding(registry.run_lock(run.id)) as alive:
         task.run, task.branch = run.id, current_branch(folder)
@@ -160,9 +169,8 @@ def _new_run(registry: Registry, task: Task, choices: Choices) -> Run:
     )
 
 
-def _take_over(registry: Registry, task: Task, previous: Run, run: Run) -> None:
-    if previous.state is State.LOST:
-        end_processes(registry, previous)  # its agent may still be writing to the session
+def _carry_over(task: Task, previous: Run, run: Run) -> None:
+    """Unfinished work is still compared with its start."""
     if previous.state is State.DONE:
         task.base_tree = None
     else:
