@@ -62,11 +62,9 @@ def adopt_session(
 
 def _find(home: Home, which: str | None, folder: Path | None) -> Located:
     here = typed_path(folder or Path.cwd())
-    if (
-        found := by_name(which, home.env)
-        if which
-        else calling(home.env) or newest_in({here}, home.env)
-    ):
+    if which:
+        return by_name(which, home.env)
+    if found := calling(home.env) or newest_in({here}, home.env):
         return found
     message = f"No session began in {here}."
     raise OnwardError("unknown_session", message, "`onward sessions` lists them; give one's id.")

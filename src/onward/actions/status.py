@@ -20,8 +20,7 @@ _URGENCY = (Exit.NEEDS_PERSON, Exit.DID_NOT_HOLD, Exit.ERROR, Exit.RUNNING, Exit
 
 def task_status(home: Home, name: str) -> Report:
     with Registry(home) as registry:
-        task = registry.task(name)
-        return Inspector(registry).report(task, registry.run(task.run))
+        return Inspector(registry).report(*registry.task_and_run(name))
 
 
 def all_statuses(home: Home) -> list[Report]:

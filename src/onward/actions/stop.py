@@ -23,8 +23,7 @@ PATIENCE = 12
 
 def stop_task(home: Home, name: str) -> Report:
     with Registry(home) as registry:
-        task = registry.task(name)
-        run = registry.run(task.run)
+        task, run = registry.task_and_run(name)
         living = {
             process for each in registry.runs(task) for process in run_processes(registry, each)
         }
@@ -44,8 +43,8 @@ def stop_task(home: Home, name: str) -> Report:
 def plan_stop(home: Home, name: str) -> Report:
     """The status, with a finding for each process that `stop` would end."""
     with Registry(home) as registry:
-        task = registry.task(name)
-        report = Inspector(registry).report(task, registry.run(task.run))
+        task, latest = registry.task_and_run(name)
+        report = Inspector(registry).report(task, latest)
         report.findings += [
             Finding(
                 "would_end", f"Would end {process.pid}: {processes.command_line(process)[:200]}"

@@ -118,9 +118,11 @@ def _additions(
         if path and checkout.is_work(path)
     ]
     present = [path for path in files if checkout.digest(path) != GONE]
-    missing = [path for path in files if path not in present and path in checkout.dirty]
+    gone = set(checkout.dirty).difference(present)
+    missing = [path for path in files if path in gone]
     deleted = [path for path in missing if "\ufffd" not in path]  # else its name is not UTF-8
-    new = [path for path in present if path not in citations.listed_in(document)]
+    listed = set(citations.listed_in(document))
+    new = [path for path in present if path not in listed]
     wanted = material.steps_first or not next_steps(document)
     steps = (material.steps or _open_steps(story, status)) if wanted else ()
     commits = checkout.recent_commits(5)
@@ -149,8 +151,10 @@ def _state(story: Story) -> Iterator[str]:
 
 
 def _open_steps(story: Story, status: Progress) -> tuple[str, ...]:
-    if status is Progress.COMPLETE or story.open_steps:
-        return () if status is Progress.COMPLETE else story.open_steps
+    if status is Progress.COMPLETE:
+        return ()
+    if story.open_steps:
+        return story.open_steps
     mend = [f"Find out why `{story.failing_command}` fails"] if story.failing_command else []
     latest = story.corrections[-1] if story.corrections else story.request
     return (*mend, *([f"Go on with the user's latest request: {latest}"] if latest else []))
@@ -184,7 +188,7 @@ def _sections(document: Document, added: dict[str, list[str]]) -> Iterator[str]:
     for section in headed:
         text = _text(section, None)
         only_held_machine_lines = section.text and not text
-        if section.kind is None and (text or not only_held_machine_lines):
+        if section.kind is None and not only_held_machine_lines:
             yield f"{'#' * max(2, section.level)} {section.heading}\n\n{text}".rstrip()
 
 

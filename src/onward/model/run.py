@@ -69,6 +69,12 @@ class Ending(Struct, frozen=True):
     problem: Problem | None = None
 
 
+def ran_out(kind: str, message: str) -> Ending:
+    """Of steps, time or money."""
+    hint = "`onward continue` goes on with a full budget."
+    return Ending(State.UNFINISHED, Problem(kind, message, hint))
+
+
 class Run(Struct):
     id: str
     task: str
@@ -111,9 +117,12 @@ class Run(Struct):
         return Action.CONSUME if self.exit_code is Exit.OK else Action.ESCALATE
 
     @property
+    def is_verified(self) -> bool:
+        return self.verdict is not None and self.verdict.judgement is Judgement.VERIFIED
+
+    @property
     def exit_code(self) -> Exit:
-        verified = self.verdict and self.verdict.judgement is Judgement.VERIFIED
-        if self.state is State.DONE and self.require_verified and not verified:
+        if self.state is State.DONE and self.require_verified and not self.is_verified:
             return Exit.NEEDS_PERSON
         return self.state.exit_code
 

@@ -7,7 +7,7 @@ from msgspec import Struct
 from onward.model.charter import Action, Charter
 from onward.model.errors import Problem
 from onward.model.receipt import Receipt, Status
-from onward.model.run import Ending, State
+from onward.model.run import Ending, State, ran_out
 from onward.model.text import count
 from onward.model.verdict import Judgement
 
@@ -100,8 +100,7 @@ def _out_of_steps(
     if request in (Request.MEND, Request.CLARIFY):
         return Ending(state)
     message = f"The limit of {count(budget.max_steps, 'step')} was reached."
-    hint = "`onward continue` goes on with a full budget."
-    return Ending(State.UNFINISHED, Problem("out_of_steps", message, hint))
+    return ran_out("out_of_steps", message)
 
 
 def _no_receipt(receipt: Receipt | None) -> Problem:

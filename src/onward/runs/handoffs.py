@@ -15,7 +15,6 @@ from onward.model.receipt import Status
 from onward.model.run import Ending, Run, State
 from onward.model.story import Story
 from onward.model.task import HANDOFF_FILE, RECEIPT_FILE, Role, Task
-from onward.model.verdict import Judgement
 from onward.runs import handoff_dir
 from onward.system.files import write_atomically
 
@@ -36,7 +35,7 @@ def complete_handoff(task: Task, run: Run, story: Story, ending: Ending | None) 
     question = (
         [f"Get the user's answer to: {receipt.question}"] if receipt and receipt.question else []
     )
-    if run.verdict and run.verdict.judgement is Judgement.VERIFIED:
+    if run.is_verified:
         story = replace(story, failing_command=None)  # it would only mislead
     material = Material(
         authored=read_text(file) if file.exists() else "",

@@ -10,7 +10,7 @@ from onward.model.report import CheckReport, LeaseReport, Report, SessionReport,
 from onward.model.run import Run, State
 from onward.model.task import Task, TaskState
 from onward.model.text import duration, some
-from onward.model.verdict import CheckResult, Finding, Judgement
+from onward.model.verdict import CheckResult, Finding
 from onward.store.registry import Registry
 
 _HEADLINES = {
@@ -102,7 +102,7 @@ def _headline(run: Run, findings: list[Finding]) -> str:
     if run.state is not State.DONE:
         doing = run.doing and f": {run.doing.what} ({duration(time.time() - run.doing.since)})"
         return _HEADLINES[run.state] + (doing or "")
-    if not (run.verdict and run.verdict.judgement is Judgement.VERIFIED):
+    if not run.is_verified:
         return "The agent says it is done, but that is unverified"
     if _tree_changed(findings):
         return "Done and verified, but the folder has changed since"
@@ -124,7 +124,7 @@ def _check(check: CheckResult, run: Run) -> CheckReport:
 
 
 def _next_command(task: Task, run: Run, findings: list[Finding]) -> str:
-    name, verified = task.name, run.verdict and run.verdict.judgement is Judgement.VERIFIED
+    name, verified = task.name, run.is_verified
     if task.state is TaskState.CLOSED:
         return f"onward task reopen {name}"
     if any(finding.kind == "folder_missing" for finding in findings):

@@ -7,7 +7,7 @@ from onward.agents import AGENTS
 from onward.agents.limits import reset_time
 from onward.agents.protocol import StepResult
 from onward.model.errors import Problem
-from onward.model.run import Ending, State
+from onward.model.run import Ending, State, ran_out
 from onward.model.text import one_line
 from onward.runs.journal import Journal
 from onward.runs.limits import Limits
@@ -47,8 +47,7 @@ class Setbacks:
 
     def out_of_budget(self) -> Ending:
         message = f"The cost limit of ${self._journal.task.options.max_cost:g} was reached."
-        hint = "`onward continue` goes on with a full budget."
-        return Ending(State.UNFINISHED, Problem("out_of_budget", message, hint))
+        return ran_out("out_of_budget", message)
 
     def _waiting_characters(self) -> int:
         return sum(

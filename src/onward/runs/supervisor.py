@@ -12,8 +12,8 @@ from pathlib import Path
 
 from onward.evidence.audits import tools_used
 from onward.evidence.findings import written_outside
-from onward.model.errors import OnwardError, Problem, explain
-from onward.model.run import Ending, State
+from onward.model.errors import OnwardError, explain
+from onward.model.run import Ending, State, ran_out
 from onward.model.text import duration
 from onward.runs.journal import Journal
 from onward.runs.leftovers import end_processes, run_processes
@@ -71,8 +71,7 @@ class Supervisor:
         if number != signal.SIGALRM:
             raise Interrupted(Ending(State.STOPPED))
         message = f"The time limit of {duration(self._journal.task.options.timeout or 0)} ran out."
-        hint = "`onward continue` goes on with a full budget."
-        raise Interrupted(Ending(State.UNFINISHED, Problem("out_of_time", message, hint)))
+        raise Interrupted(ran_out("out_of_time", message))
 
     def _abort(self, ending: Ending) -> None:
         _ignore_interrupts()

@@ -39,10 +39,10 @@ class Copy:
 
     def restore(self) -> bool:
         """Put back what is lost, with today's time. Whether the transcript itself was."""
-        live = transcript_of(self._session, self._env)
-        if live and not any(name in self._listing() for name, _ in self._live_files()):
+        live, listing = transcript_of(self._session, self._env), self._listing()
+        if live and not any(name in listing for name, _ in self._live_files()):
             return False  # the agent has moved it, and a second copy would fork the session
-        lost = [name for name in self._listing() if self._is_lost(name)]
+        lost = [name for name, (size, _) in listing.items() if self._is_lost(name, size)]
         for name in lost:
             from onward.system.compression import decompress
 
@@ -58,9 +58,9 @@ class Copy:
     def _transcript_name(self) -> str | None:
         return next(iter(self._listing()), None)  # it is always copied first
 
-    def _is_lost(self, name: str) -> bool:
+    def _is_lost(self, name: str, copied_size: int) -> bool:
         """Gone, or cut short with nothing in it that the copy lacks."""
-        path, (copied_size, _) = self._agent_home / name, self._listing()[name]
+        path = self._agent_home / name
         if not path.exists() or path.stat().st_size >= copied_size:
             return not path.exists()
         from onward.system.compression import starts_with
