@@ -428,6 +428,7 @@ def test_another_role_neither_buries_a_question_nor_completes_the_work(machine, 
     review = ("continue", "t", "Review it.", "--role", "review")
 
     assert machine.onward(*review)["error"]["kind"] == "answer_needed"
+    assert machine.run("--role", "review", prompt="Review it.")["error"]["kind"] == "answer_needed"
     machine.onward("continue", "t", "The first.")
     assert machine.onward(*review)["state"] == "done"
     assert machine.onward("handoff", "check")["status"] != "complete"

@@ -6,13 +6,13 @@ from msgspec.structs import replace
 
 from onward.actions.choices import Choices, apply_choices, vet_prompt
 from onward.actions.leases import owner_or_default, require_available
-from onward.actions.starting import follow_move, start_run, taking_over
+from onward.actions.starting import follow_move, require_answer, start_run, taking_over
 from onward.model.errors import OnwardError
 from onward.model.report import Report
 from onward.model.run import Run, State
 from onward.model.task import Task, TaskState
 from onward.model.verdict import Finding
-from onward.runs.reports import build_report, question_of
+from onward.runs.reports import build_report
 from onward.store.registry import Registry
 from onward.system.home import Home
 
@@ -33,8 +33,7 @@ def continue_task(home: Home, name: str, prompt: str | None, choices: Choices) -
             task, run = held.task, held.run
             if run.denials and (choices.allow or choices.permissions):
                 prompt = prompt or "Your permissions have changed. Try again what was denied."
-            if prompt is None or choices.role not in (None, task.role):
-                _refuse_to_leave_a_question(task, run)
+            require_answer(task, run, prompt, choices)
             follow_move(task, choices.folder)
             apply_choices(task, choices.with_role_for(task, run))
             return start_run(registry, task, held.lock, prompt, choices)
@@ -71,13 +70,3 @@ def _join(registry: Registry, task: Task, run: Run, prompt: str | None, choices:
     if prompt is not None:
         registry.add_message(task, prompt)
     return build_report(registry, task, run, [_QUEUED] if prompt else [])
-
-
-def _refuse_to_leave_a_question(task: Task, run: Run) -> None:
-    """Sent on without an answer, the agent would guess. Another role's run would bury it."""
-    if question := run.state is State.NEEDS_INPUT and question_of(run):
-        raise OnwardError(
-            "answer_needed",
-            f"The agent is waiting for an answer: {question}",
-            f'Give it with `onward continue {task.name} "YOUR ANSWER"`.',
-        )

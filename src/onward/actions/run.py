@@ -9,7 +9,13 @@ from msgspec.structs import replace
 
 from onward.actions.choices import Choices, apply_choices, vet_prompt
 from onward.actions.leases import owner_or_default, require_available
-from onward.actions.starting import require_same_folder, start_run, taking_over, usable_folder
+from onward.actions.starting import (
+    require_answer,
+    require_same_folder,
+    start_run,
+    taking_over,
+    usable_folder,
+)
 from onward.actions.trust import project_checks
 from onward.model.options import Permissions
 from onward.model.report import Report
@@ -34,6 +40,7 @@ def run_task(home: Home, prompt: str, name: str | None, choices: Choices) -> Rep
             owner = owner_or_default(home, choices.owner)
             require_available(registry, task, registry.run(task.run), owner)
             lock, task, run = stack.enter_context(taking_over(registry, name))
+            require_answer(task, run, prompt, choices)
             choices = choices.with_role_for(task, run)
             if not task.sessions:  # it never began: this is another try, not a second request
                 registry.withdraw_messages(task)

@@ -20,7 +20,7 @@ from onward.model.text import some
 from onward.model.verdict import Finding
 from onward.runs import handoff_dir
 from onward.runs.launch import launch_supervisor
-from onward.runs.reports import build_report
+from onward.runs.reports import build_report, question_of
 from onward.runs.salvage import salvage
 from onward.sessions.locating import require_not_live
 from onward.store.registry import Registry
@@ -50,6 +50,18 @@ def usable_folder(path: Path) -> Path:
         message = f"{folder} is not a folder that you can write to."
         raise OnwardError("folder_unusable", message, "Name another with -C.")
     return folder
+
+
+def require_answer(task: Task, run: Run, prompt: str | None, choices: Choices) -> None:
+    """Sent on without an answer, the agent would guess. Another role's run would bury it."""
+    if prompt is not None and choices.role in (None, task.role):
+        return
+    if question := run.state is State.NEEDS_INPUT and question_of(run):
+        raise OnwardError(
+            "answer_needed",
+            f"The agent is waiting for an answer: {question}",
+            f'Give it with `onward continue {task.name} "YOUR ANSWER"`.',
+        )
 
 
 def require_same_folder(task: Task, folder: Path) -> None:
