@@ -21,7 +21,8 @@ ROOT = Path(__file__).parents[2]
 AGENTS_BIN = ROOT / ".tools/agents/node_modules/.bin"
 VENV_BIN = Path(sys.executable).parent
 
-BROKEN = "def add(a, b):\n    return a - b\n"
+# Of two sizes: Python takes a same-size edit within one second for its cached copy.
+BROKEN = "def add(a, b):\n    return a - (b)\n"
 MENDED = "def add(a, b):\n    return a + b\n"
 TEST = "from calc import add\n\n\ndef test_add():\n    assert add(2, 3) == 5\n"
 
@@ -152,6 +153,13 @@ class Machine:
 
     def run(self, *flags, prompt="Make the failing test pass.", task="t", **options):
         return self.onward("run", "--task", task, *flags, prompt, **options)
+
+    def killed(self, after, *arguments):
+        """An onward command that gets SIGKILL once the function `after` has returned."""
+        result = self.execute(
+            sys.executable, "-P", ROOT / "tests/rig/killing.py", after, *arguments
+        )
+        assert result.code == -9, result
 
     def reaches(self, state, task="t"):
         def look():

@@ -2,8 +2,10 @@
 
 import contextlib
 import json
+import re
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 from tests.rig import anthropic, openai
 from tests.rig.script import Hold, Refuse
@@ -41,6 +43,11 @@ class Model(ThreadingHTTPServer):
         """The conversation in one request."""
         return _conversation(self.requests[index])
 
+    def folder_of(self, request):
+        """Where the agent was last told to work."""
+        named = re.findall(r"(?m)^- Stay inside (.*)\.$", _conversation(request))
+        return Path(named[-1]) if named else self.folder
+
     def next_turn(self, request):
         said = _conversation(request)
         with self._lock:
@@ -77,7 +84,7 @@ class _Handler(BaseHTTPRequestHandler):
         if isinstance(turn, Refuse):
             return self._refuse(turn)
         self._begin(200, {"Content-Type": "text/event-stream"})
-        for event in api.events(turn, request, self.server.folder):
+        for event in api.events(turn, request, self.server.folder_of(request)):
             self.wfile.write(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode())
         return None
 

@@ -10,6 +10,7 @@ from onward.actions.choices import Choices, apply_choices
 from onward.actions.leases import owner_or_default, require_available
 from onward.actions.run import new_task
 from onward.actions.starting import (
+    give_port,
     require_no_other_task,
     require_same_folder,
     task_lock,
@@ -53,6 +54,8 @@ def adopt_session(
         story = story_of(SessionReader(*located))
         task.description = one_line(story.request or "")
         task.branch, task.base_tree = current_branch(folder), task_trees(home, task).snapshot()
+        task.first_tree = task.base_tree
+        give_port(registry, task)
         run = Run(unique_stamp(), name, "", time.time(), time.time(), state=State.IDLE)
         task.run = run.id
         asked = filter(None, (story.request, *story.corrections))

@@ -1,5 +1,6 @@
 """`check`: judge a task again, on its folder as it is now."""
 
+import copy
 import time
 from pathlib import Path
 
@@ -8,9 +9,11 @@ from onward.actions.starting import busy, task_lock, usable_folder
 from onward.actions.status import Inspector
 from onward.evidence.checks import require_started
 from onward.evidence.examiner import Examiner
-from onward.evidence.workspace import CheckProgress
+from onward.model.receipt import Receipt
 from onward.model.report import Report
-from onward.model.run import State
+from onward.model.run import Run, State
+from onward.model.task import Task
+from onward.model.verdict import CheckProgress
 from onward.runs.continuity import restore
 from onward.runs.leftovers import run_processes
 from onward.store.registry import Registry
@@ -25,14 +28,23 @@ def check_task(home: Home, name: str, choices: Choices, progress: CheckProgress)
                 raise busy(task)  # its agent may still be editing
             usable_folder(Path(task.folder))
             apply_choices(task, choices)
-            restore(home, task, task.session)
-            examiner = Examiner(home, task, progress)
-            run.verdict = examiner.judge(run.receipt, home.run_dir(run.id) / "recheck")
-            require_started(run.verdict.checks, "The task and its verdict are as they were.")
-            run.changes, run.updated = examiner.workspace.changes(), time.time()
-            if run.state in (State.DONE, State.REJECTED):
-                run.state = State.REJECTED if run.verdict.judgement.rejects else State.DONE
+            worked_on, receipt = _before_any_review(registry, task, run)
+            restore(home, worked_on, worked_on.session)
+            examiner = Examiner(home, worked_on, progress)
+            verdict = examiner.judge(receipt, home.run_dir(run.id) / "recheck")
+            require_started(verdict.checks, "The task and its verdict are as they were.")
+            run.renew_verdict(verdict, time.time())
+            run.changes, task.byproducts = examiner.workspace.changes(), worked_on.byproducts
             with registry.transaction():
                 registry.save_run(run, task)
                 registry.save_task(task)
         return Inspector(registry).report(task, run, just_judged=True)
+
+
+def _before_any_review(registry: Registry, task: Task, run: Run) -> tuple[Task, Receipt | None]:
+    """The claims to judge are those of the session that did the work."""
+    if not (task.review and task.is_reviewing):
+        return task, run.receipt
+    earlier = copy.copy(task)
+    apply_choices(earlier, Choices(role=task.review.of_role))
+    return earlier, registry.run(task.review.of_run).receipt

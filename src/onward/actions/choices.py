@@ -24,6 +24,7 @@ class Choices(Struct, frozen=True, kw_only=True):
     handoff_dir: Path | None = None
     charter: Path | None = None
     baseline: bool = True
+    worktree: bool = False
     owner: str | None = None
     role: Role | None = None
     model: str | None = None
@@ -42,16 +43,20 @@ class Choices(Struct, frozen=True, kw_only=True):
     stuck_after: float | None = None
     kill_stuck: bool | None = None
     on_limit: OnLimit | None = None
+    base: str | None = None
 
     def with_role_for(self, task: Task, run: Run) -> "Choices":
         """Unfinished business goes on in its own role. After that, the work is the default."""
         finished = run.state in (State.DONE, State.IDLE) and task.last_session(Role.IMPLEMENT)
+        if task.review and task.is_reviewing and task.review.findings is not None:
+            return replace(self, role=self.role or task.review.of_role)
         return replace(self, role=self.role or (Role.IMPLEMENT if finished else task.role))
 
 
 def apply_choices(task: Task, choices: Choices) -> None:
     if choices.role and choices.role is not task.role:
         task.role, session = choices.role, task.last_session(choices.role)
+        task.assignment = ""
         choices = replace(choices, agent=choices.agent or (session.agent if session else None))
     task.options = _options(task.options, choices)
     if choices.description:

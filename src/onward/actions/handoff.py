@@ -123,7 +123,7 @@ def _today() -> date:
 def notice(home: Home) -> dict[str, object] | None:
     """For a new session's hook. Nothing of the file's own text is in it: a clone wrote that."""
     from onward.agents.claude.user_hooks import session_context
-    from onward.runs.invocation import TASK_VARIABLE
+    from onward.worktrees.environment import TASK_VARIABLE
 
     with suppress(OnwardError, OSError):
         found = None if TASK_VARIABLE in home.env else check(home, None, None)

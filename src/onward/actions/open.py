@@ -30,7 +30,7 @@ def open_task(home: Home, name: str, choices: Choices, terminal: Terminal) -> Re
             require_available(registry, *registry.task_and_run(name), owner)
             held = stack.enter_context(taking_over(registry, name, f"open in {owner}'s terminal"))
             task, run = held.task, held.run
-            follow_move(task, choices.folder)
+            follow_move(task, choices)
             apply_choices(task, choices.with_role_for(task, run))
             _require_session(home, task)
             agent, folder = AGENTS[task.options.agent], usable_folder(Path(task.folder))

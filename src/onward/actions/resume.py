@@ -34,7 +34,7 @@ def continue_task(home: Home, name: str, prompt: str | None, choices: Choices) -
             if run.denials and (choices.allow or choices.permissions):
                 prompt = prompt or "Your permissions have changed. Try again what was denied."
             require_answer(task, run, prompt, choices)
-            follow_move(task, choices.folder)
+            follow_move(task, choices)
             apply_choices(task, choices.with_role_for(task, run))
             return start_run(registry, task, held.lock, prompt, choices)
 
@@ -59,9 +59,9 @@ def continue_limited(home: Home, choices: Choices) -> list[Report]:
 
 def _join(registry: Registry, task: Task, run: Run, prompt: str | None, choices: Choices) -> Report:
     wanted = copy.deepcopy(task)
-    follow_move(wanted, choices.folder)
+    follow_move(wanted, choices)
     apply_choices(wanted, choices)
-    if wanted != task:
+    if wanted != task or (choices.worktree and not task.own_worktree):
         raise OnwardError(
             "task_busy",
             f"The task {task.name} is running, and a live run cannot take other flags.",

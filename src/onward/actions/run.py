@@ -10,18 +10,18 @@ from msgspec.structs import replace
 from onward.actions.choices import Choices, apply_choices, vet_prompt
 from onward.actions.leases import owner_or_default, require_available
 from onward.actions.starting import (
+    follow_move,
     require_answer,
     require_same_folder,
     start_run,
     taking_over,
     usable_folder,
 )
-from onward.actions.trust import project_checks
 from onward.model.options import Permissions
 from onward.model.report import Report
 from onward.model.task import Task, default_handoff_dir, name_for, require_valid_name
 from onward.model.text import one_line
-from onward.settings.files import read_user_settings
+from onward.settings.files import find_project_file, read_user_settings
 from onward.store.registry import Registry
 from onward.system import locks
 from onward.system.home import Home
@@ -41,6 +41,7 @@ def run_task(home: Home, prompt: str, name: str | None, choices: Choices) -> Rep
             require_available(registry, task, registry.run(task.run), owner)
             lock, task, run = stack.enter_context(taking_over(registry, name))
             require_answer(task, run, prompt, choices)
+            follow_move(task, replace(choices, folder=None))
             choices = choices.with_role_for(task, run)
             if not task.sessions:  # it never began: this is another try, not a second request
                 registry.withdraw_messages(task)
@@ -54,11 +55,7 @@ def run_task(home: Home, prompt: str, name: str | None, choices: Choices) -> Rep
 
 def new_task(registry: Registry, name: str, folder: Path, choices: Choices) -> Task:
     options = read_user_settings(registry.home.settings)
-    if (choices.permissions or options.permissions) is Permissions.READ:
-        options = replace(options, checks=())  # it could not mend one that fails
-    elif choices.checks is None:
-        options = replace(options, checks=project_checks(registry, folder) or options.checks)
-    return Task(
+    task = Task(
         name=name,
         id=os.urandom(6).hex(),
         folder=str(folder),
@@ -66,6 +63,19 @@ def new_task(registry: Registry, name: str, folder: Path, choices: Choices) -> T
         description="",
         options=options,
     )
+    reading = (choices.permissions or options.permissions) is Permissions.READ
+    if reading:
+        task.options = replace(options, checks=())  # it could not mend one that fails
+    wants_checks = choices.checks is None and not reading
+    if choices.worktree:
+        from onward.actions.project import take_worktree_settings
+
+        take_worktree_settings(registry, task, folder, checks=wants_checks)
+    elif not reading and find_project_file(folder):
+        from onward.actions.project import take_settings
+
+        take_settings(registry, task, checks=wants_checks)
+    return task
 
 
 def _free_name(registry: Registry, prompt: str) -> str:

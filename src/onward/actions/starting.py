@@ -26,7 +26,8 @@ from onward.sessions.locating import require_not_live
 from onward.store.registry import Registry
 from onward.system import locks
 from onward.system.files import typed_path, unique_stamp
-from onward.system.git import current_branch
+from onward.system.git import current_branch, find_repository
+from onward.worktrees.environment import free_port
 
 # A supervisor frees the task's lock a moment after it has recorded its ending.
 _HANDOVER_SECONDS = 2
@@ -65,7 +66,7 @@ def require_answer(task: Task, run: Run, prompt: str | None, choices: Choices) -
 
 
 def require_same_folder(task: Task, folder: Path) -> None:
-    if str(folder) != task.folder:
+    if str(folder) != task.folder and not _is_its_project(task, folder):
         raise OnwardError(
             "task_conflict",
             f"The task {task.name} belongs to another folder, {task.folder}.",
@@ -84,18 +85,38 @@ def require_no_other_task(registry: Registry, session: Session, name: str) -> No
                 raise OnwardError("session_taken", message, hint)
 
 
-def follow_move(task: Task, named: Path | None) -> None:
+def follow_move(task: Task, choices: Choices) -> None:
     """A folder is taken to have moved only if it is no longer where it was."""
-    old, new = Path(task.folder), usable_folder(named) if named else None
-    if new is None and not old.is_dir():
-        message = f"The task's folder {old} is gone."
-        raise OnwardError("folder_missing", message, "If it was moved, name its new place with -C.")
+    old, new = Path(task.folder), usable_folder(choices.folder) if choices.folder else None
+    worktree = task.own_worktree
+    if new and _is_its_project(task, new):
+        new = None
+    if new is None and not old.is_dir() and not (worktree and choices.worktree):
+        again = f" Or check its branch out again: onward continue {task.name} --worktree"
+        hint = f"If it was moved, name its new place with -C.{again if worktree else ''}"
+        raise OnwardError("folder_missing", f"The task's folder {old} is gone.", hint)
     if new and old.exists():
         require_same_folder(replace(task, folder=str(typed_path(old))), new)
+    if new and worktree:
+        worktree.path = str(_moved_worktree(new, worktree.branch))
     if new:
-        task.folder, handoffs = str(new), Path(task.handoff_dir)
-        if handoffs.is_relative_to(old):
-            task.handoff_dir = str(new / handoffs.relative_to(old))
+        task.move_to(str(new))
+
+
+def _is_its_project(task: Task, folder: Path) -> bool:
+    """Where a task in a worktree was started from."""
+    worktree = task.own_worktree
+    return worktree is not None and str(folder) in (worktree.main, worktree.folder_in_main)
+
+
+def _moved_worktree(folder: Path, branch: str) -> Path:
+    """Any other checkout is somebody else's, and `land` would remove it."""
+    repository = find_repository(folder)
+    linked = repository and repository.git_dir != repository.common_dir
+    if not (repository and linked and current_branch(folder) == branch):
+        message = f"{folder} is not in a worktree of the task's branch {branch}."
+        raise OnwardError("task_conflict", message, "`git worktree repair` mends one that moved.")
+    return repository.root
 
 
 class Held(NamedTuple):
@@ -147,12 +168,15 @@ def start_run(
     registry: Registry, task: Task, lock: int, prompt: str | None, choices: Choices
 ) -> Report:
     """The caller holds the admission lock and the task's. Nothing is stored until all is vetted."""
-    folder = usable_folder(Path(task.folder))
     run = _new_run(registry, task, choices)
+    require_not_live(task.session, registry.home.env)
+    run.findings += _worktree_notes(registry, task, choices)
+    folder = usable_folder(Path(task.folder))
+    run.findings += _neighbours(registry, task)
     handoff_dir.prepare(task)
+    give_port(registry, task)
     if task.run:
         _carry_over(task, registry.run(task.run), run)
-    require_not_live(task.session, registry.home.env)
     with locks.holding(registry.run_lock(run.id)) as alive:
         task.run, task.branch = run.id, current_branch(folder)
         with registry.transaction():
@@ -175,15 +199,38 @@ def _new_run(registry: Registry, task: Task, choices: Choices) -> Run:
         started=now,
         updated=now,
         owner=owner_or_default(registry.home, choices.owner),
-        wants_baseline=choices.baseline,
+        wants_baseline=choices.baseline and not task.is_reviewing,
         require_verified=options.require_verified,
-        findings=_neighbours(registry, task),
+        assigned=bool(task.assignment),
     )
+
+
+def give_port(registry: Registry, task: Task) -> None:
+    """It keeps its port, on which a server of its own may be listening."""
+    others = (each for each in registry.tasks() if each.state is not TaskState.CLOSED)
+    taken = {other.port for other in others if other.id != task.id}
+    if task.port is None or task.port in taken:
+        task.port = free_port(taken)
+
+
+def _worktree_notes(registry: Registry, task: Task, choices: Choices) -> list[Finding]:
+    if choices.worktree or task.own_worktree:
+        from onward.actions.worktrees import provide_worktree
+
+        return provide_worktree(registry, task, choices)
+    if choices.base:
+        raise OnwardError("bad_base", "Only a worktree has a base.", "Add --worktree.")
+    if task.worktree:  # it was removed, and the work goes on in the main checkout
+        task.worktree = task.first_tree = None
+    return []
 
 
 def _carry_over(task: Task, previous: Run, run: Run) -> None:
     """Unfinished work is still compared with its start."""
-    if previous.state is State.DONE:
+    task.landing = None
+    if task.is_reviewing:
+        run.verdict = previous.verdict
+    if previous.state is State.DONE and not task.is_reviewing:
         task.base_tree = None
     else:
         first = {check.command: check for check in reversed(previous.baseline)}
@@ -205,7 +252,6 @@ def _neighbours(registry: Registry, task: Task) -> list[Finding]:
             raise OnwardError("handoff_dir", message, "Choose another with --handoff-dir.")
     message = (
         f"Also running in this folder: {some([other.name for other in near])}. Their edits mix "
-        "with this task's, in its diff and its checks. Give each task its own checkout with "
-        "`git worktree add` and -C; Onward has no --worktree flag to do that for you yet."
+        "with this task's, in its diff and its checks. With --worktree, each has its own checkout."
     )
     return [Finding("shared_folder", message)] if near else []

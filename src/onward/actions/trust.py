@@ -1,35 +1,45 @@
-"""Commands from a repository's file run only once a person has seen and accepted them."""
+"""Commands from a repository's files run only once a person has seen and accepted them."""
 
+from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
 
-from onward.model.errors import Exit, OnwardError
-from onward.settings.files import find_project_file, read_project_settings
+from onward.model.errors import NeedsPersonError
 from onward.store.registry import Registry
 from onward.system.home import Home
 
 
-class UntrustedError(OnwardError):
-    exit_code = Exit.NEEDS_PERSON
+class Commands(NamedTuple):
+    file: Path
+    what: str
+    lines: tuple[str, ...]
 
-    def __init__(self, file: Path, commands: tuple[str, ...]) -> None:
-        listed = "".join(f"\n    {command}" for command in commands)
-        super().__init__(
-            "untrusted_commands",
-            f"{file} has new or changed checks, which would run with your rights:{listed}",
-            "Accept them with --trust, or give your own with --check.",
-        )
-        self.file, self.commands = file, commands
+    @property
+    def as_stored(self) -> tuple[str, ...]:
+        return self.lines if self.what == "checks" else (f"[{self.what}]", *self.lines)
 
-
-def project_checks(registry: Registry, folder: Path) -> tuple[str, ...]:
-    file = find_project_file(folder)
-    checks = read_project_settings(file).checks if file else ()
-    if file and checks and not registry.is_trusted(file, checks):
-        raise UntrustedError(file, checks)
-    return checks
+    def __str__(self) -> str:
+        listed = "".join(f"\n    {line}" for line in "\n".join(self.lines).strip().split("\n"))
+        return f"{self.file} has new or changed {self.what}, to run with your rights:{listed}"
 
 
-def accept(home: Home, shown: UntrustedError) -> None:
-    """Exactly what was shown, whatever the file says by now."""
+class UntrustedError(NeedsPersonError):
+    def __init__(self, shown: list[Commands]) -> None:
+        only_checks = all(each.what == "checks" for each in shown)
+        hint = f"Accept them with --trust{', or give your own with --check' * only_checks}."
+        super().__init__("untrusted_commands", "\n".join(map(str, shown)), hint)
+        self.shown = shown
+
+
+def require_trusted(registry: Registry, wanted: Iterable[Commands]) -> None:
+    """All that are new are shown at once, so that --trust accepts nothing unseen."""
+    given = (each for each in wanted if each.lines)
+    if new := [each for each in given if not registry.is_trusted(each.file, each.as_stored)]:
+        raise UntrustedError(new)
+
+
+def accept(home: Home, error: UntrustedError) -> None:
+    """Exactly what was shown, whatever the files say by now."""
     with Registry(home) as registry:
-        registry.trust(shown.file, shown.commands)
+        for each in error.shown:
+            registry.trust(each.file, each.as_stored)

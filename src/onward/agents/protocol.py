@@ -123,6 +123,9 @@ class Agent(Protocol):
     def session_files(self, transcript: Path) -> list[Path]:
         """Everything that belongs to the session, transcripts or not."""
 
+    def refile(self, transcript: Path, folder: Path, env: Mapping[str, str]) -> Path:
+        """Make the session one of this folder, and return where it is. It can be repeated."""
+
     def all_transcripts(self, env: Mapping[str, str]) -> Iterable[str]:
         """Side transcripts included."""
 

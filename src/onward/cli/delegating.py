@@ -65,7 +65,7 @@ def run(
     if prompt is None:
         raise click.UsageError("Missing argument 'PROMPT'.")
     start = partial(run_task, home, prompt, name, Choices(**chosen))
-    _attend(
+    attend(
         home,
         with_consent(home, start, trust=trust, as_json=as_json),
         detach=detach,
@@ -103,9 +103,9 @@ def resume(
         raise click.UsageError("Give either a TASK or --limited.")
     if name is None:
         _attend_all(home, continue_limited(home, choices), detach=detach, as_json=as_json)
-    _attend(
-        home, continue_task(home, name, _prompt(words), choices), detach=detach, as_json=as_json
-    )
+    start = partial(continue_task, home, name, _prompt(words), choices)
+    started = with_consent(home, start, trust=trust, as_json=as_json, may_create=False)
+    attend(home, started, detach=detach, as_json=as_json)
 
 
 def with_consent(
@@ -149,7 +149,7 @@ def _require_consent(error: OnwardError, question: str, *, as_json: bool) -> Non
         raise error
 
 
-def _attend(home: Home, started: Report, *, detach: bool, as_json: bool) -> NoReturn:
+def attend(home: Home, started: Report, *, detach: bool, as_json: bool) -> NoReturn:
     if detach:
         show_report(started, as_json=as_json)
         leave(Exit.OK)

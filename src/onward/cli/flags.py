@@ -44,6 +44,10 @@ def seconds_flag(name: str, text: str) -> Callable[[Command], Command]:
     return click.option(name, type=_Amount(MAX_SECONDS), metavar="S", help=text)
 
 
+def agent_flag(text: str) -> Callable[[Command], Command]:
+    return click.option("--agent", type=click.Choice(AgentName, case_sensitive=False), help=text)
+
+
 def _all(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         for option in reversed(options):
@@ -59,7 +63,11 @@ WAITING_TIME = _Amount(MAX_SECONDS, or_zero=True)
 json_flag = click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
 
 folder_flag = click.option("-C", "folder", type=PLACE, metavar="DIR", help="The folder to work in.")
-trust_flag = click.option("--trust", is_flag=True, help="Accept the checks in .onward.toml.")
+task_argument = click.argument("name", metavar="TASK")
+model_flag = click.option("--model", metavar="M", help="Passed to the agent.")
+base_flag = click.option("--base", metavar="BRANCH", help="The branch to start from and land on.")
+detach_flag = click.option("--detach", is_flag=True, help="Return at once; the run goes on.")
+trust_flag = click.option("--trust", is_flag=True, help="Accept the repository's commands.")
 owner_flag = click.option("--owner", metavar="ID", help="[default: ONWARD_OWNER, else your login]")
 role_flag = click.option(
     "--role", type=click.Choice(Role, case_sensitive=False), help="Which of the task's sessions."
@@ -81,9 +89,11 @@ run_flags: Callable[[Any], Any] = _all(
     folder_flag,
     click.option("--desc", "description", metavar="TEXT", help="A line for `status`."),
     click.option(
-        "--agent", type=click.Choice(AgentName, case_sensitive=False), help="[default: claude]"
+        "--worktree", is_flag=True, help="Work on a new branch, in a checkout of its own."
     ),
-    click.option("--model", metavar="M", help="Passed to the agent."),
+    base_flag,
+    agent_flag("[default: claude]"),
+    model_flag,
     click.option("--profile", type=PLACE, metavar="FILE", help="A settings file of the agent's."),
     check_flags,
     click.option("--baseline/--no-baseline", default=True, help="Run the checks before step 1."),
@@ -112,6 +122,6 @@ run_flags: Callable[[Any], Any] = _all(
     role_flag,
     owner_flag,
     trust_flag,
-    click.option("--detach", is_flag=True, help="Return at once; the run goes on."),
+    detach_flag,
     json_flag,
 )

@@ -38,21 +38,21 @@ def print_event(kind: str, text: str) -> None:
 
 
 @contextmanager
-def live_view() -> Iterator[Progress]:
+def live_view(*, spinner: bool = True) -> Iterator[Progress]:
     """A line for each event and, on a terminal, a spinner that says what is going on."""
-    if not sys.stderr.isatty():
+    if not (spinner and sys.stderr.isatty()):
         yield _print_events
         return
     from rich.console import Console
     from rich.text import Text
 
     console = Console(stderr=True)
-    with console.status("") as spinner:
+    with console.status("") as status:
 
         def show(run: Run, events: list[Event]) -> None:
             for line in filter(None, (event_line(event.kind, event.text) for event in events)):
                 console.print(Text.from_ansi(line), soft_wrap=True)
-            spinner.update(Text(_doing(run), style="dim"))
+            status.update(Text(_doing(run), style="dim"))
 
         yield show
 

@@ -10,7 +10,7 @@ from onward.model.errors import Exit
 from onward.model.report import Report
 from onward.model.task import TaskState
 from onward.model.text import count, duration, one_line, shorten, some
-from onward.model.verdict import FileChange, Judgement
+from onward.model.verdict import FileChange, Finding, Judgement
 
 MARKS = {
     Judgement.VERIFIED: ("✓", "green"),
@@ -82,11 +82,22 @@ def _sections(report: Report) -> dict[str, list[str]]:
         "Verdict": verdict,
         "Checks": list(_checks(report)),
         "Claims": _first(_claims(report)),
-        "Changes": _changes(report.changes or []),
-        "Findings": _first([_finding(finding.message) for finding in report.findings], 20),
+        "Changes": diffstat(report.changes or []),
+        "Findings": _first(
+            [_finding(each) for each in report.findings if each.kind != "worktree"], 20
+        ),
+        "Worktree": _worktree(report),
         "Used": _used(report),
         "Next": [styled(report.next, bold=True)],
     }
+
+
+def _worktree(report: Report) -> list[str]:
+    worktree = report.worktree
+    if worktree is None or worktree.removed:
+        return []
+    origin = f"{worktree.branch}, from {worktree.base} at {worktree.start[:8]}"
+    return [styled(worktree.path), styled(origin, dim=True)]
 
 
 def _used(report: Report) -> list[str]:
@@ -127,7 +138,7 @@ def _claims(report: Report) -> list[str]:
     ]
 
 
-def _changes(changes: list[FileChange]) -> list[str]:
+def diffstat(changes: list[FileChange], limit: int = _SHOWN) -> list[str]:
     def lines(added: int, removed: int) -> str:
         return f"{styled(f'+{added}', fg='green')} {styled(f'-{removed}', fg='red')}"
 
@@ -137,11 +148,11 @@ def _changes(changes: list[FileChange]) -> list[str]:
         for each in changes
     ]
     total = lines(sum(each.added for each in changes), sum(each.removed for each in changes))
-    return [f"{count(len(rows), 'file')}  {total}", *_first(rows)] if len(rows) > 1 else rows
+    return [f"{count(len(rows), 'file')}  {total}", *_first(rows, limit)] if len(rows) > 1 else rows
 
 
-def _finding(message: str) -> str:
-    return f"{styled('!', fg='yellow')} {styled(one_line(message, 400))}"
+def _finding(finding: Finding) -> str:
+    return f"{styled('!', fg='yellow')} {styled(one_line(finding.message, 1000))}"
 
 
 def _first(lines: list[str], limit: int = _SHOWN) -> list[str]:

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from onward.cli.flags import check_flags, json_flag
+from onward.cli.flags import check_flags, json_flag, task_argument
 from onward.cli.output import leave
 from onward.cli.reports import show_report
 from onward.model.errors import Exit
@@ -13,7 +13,7 @@ from onward.system.home import Home
 
 
 @click.command()
-@click.argument("name", metavar="TASK")
+@task_argument
 @click.option("--dry-run", is_flag=True, help="Only list the processes that would be ended.")
 @json_flag
 def stop(name: str, dry_run: bool, as_json: bool) -> None:
@@ -29,7 +29,7 @@ def stop(name: str, dry_run: bool, as_json: bool) -> None:
 
 
 @click.command()
-@click.argument("name", metavar="TASK")
+@task_argument
 @check_flags
 @json_flag
 def check(name: str, as_json: bool, **chosen: Any) -> None:

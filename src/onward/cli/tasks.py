@@ -3,6 +3,7 @@
 import signal
 import subprocess
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from onward.cli.flags import (
     owner_flag,
     role_flag,
     seconds_flag,
+    task_argument,
     trust_flag,
 )
 from onward.cli.output import styled
@@ -25,8 +27,6 @@ from onward.model.report import Report
 from onward.model.task import DEFAULT_TTL
 from onward.model.text import local_time
 from onward.system.home import Home
-
-_task_argument = click.argument("name", metavar="TASK")
 
 
 @click.group()
@@ -77,7 +77,7 @@ def adopt(
 
 
 @task.command()
-@_task_argument
+@task_argument
 @owner_flag
 @seconds_flag("--ttl", f"How long the lease lasts. [default: {DEFAULT_TTL}]")
 @json_flag
@@ -95,7 +95,7 @@ def claim(name: str, owner: str | None, ttl: float | None, as_json: bool) -> Non
 
 
 @task.command()
-@_task_argument
+@task_argument
 @owner_flag
 @click.option("--force", is_flag=True, help="Even if the lease is another owner's.")
 @json_flag
@@ -113,24 +113,30 @@ def release(name: str, owner: str | None, force: bool, as_json: bool) -> None:
 
 
 @task.command()
-@_task_argument
+@task_argument
+@click.option("--remove", is_flag=True, help="Remove its worktree too. The work is kept in a ref.")
+@trust_flag
 @json_flag
-def close(name: str, as_json: bool) -> None:
-    """Put a task away. Its folder and sessions are kept, and its lease is cleared.
+def close(name: str, remove: bool, trust: bool, as_json: bool) -> None:
+    """Put a task away. Its sessions are kept, and its lease is cleared.
 
     \b
     Example:
-      onward task close alpha
+      onward task close alpha --remove
     """
-    from onward.actions.closing import close_task
+    from onward.actions.closing import close_and_remove, close_task
+    from onward.cli.live import print_event
 
-    report = close_task(Home.current(), name)
+    home = Home.current()
+    action = partial(close_and_remove, tell=print_event) if remove else close_task
+    report = with_consent(home, lambda: action(home, name), trust=trust, as_json=as_json)
     notes = "".join(f"\n{each.message}" for each in report.findings if each.kind == "left_running")
-    _tell(report, f"{report.task} is closed.{notes}", as_json=as_json)
+    removed = ", and its worktree is removed" if remove else ""
+    _tell(report, f"{report.task} is closed{removed}.{notes}", as_json=as_json)
 
 
 @task.command()
-@_task_argument
+@task_argument
 @json_flag
 def reopen(name: str, as_json: bool) -> None:
     """Bring a closed task back.
@@ -142,11 +148,11 @@ def reopen(name: str, as_json: bool) -> None:
     from onward.actions.closing import reopen_task
 
     report = reopen_task(Home.current(), name)
-    _tell(report, f"{report.task} is active.", as_json=as_json)
+    _tell(report, f"{report.task} is active. Next: {report.next}", as_json=as_json)
 
 
 @click.command("open")
-@_task_argument
+@task_argument
 @role_flag
 @folder_flag
 @owner_flag

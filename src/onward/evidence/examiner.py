@@ -14,12 +14,20 @@ from onward.evidence.marks import Marks
 from onward.evidence.stories import Narrator
 from onward.evidence.summaries import statement_in
 from onward.evidence.verdicts import weigh
-from onward.evidence.workspace import CheckProgress, Workspace
+from onward.evidence.workspace import Workspace
 from onward.model.receipt import Receipt
 from onward.model.story import Story
 from onward.model.task import Task
 from onward.model.text import some
-from onward.model.verdict import CheckResult, Claim, FileChange, Finding, Verdict
+from onward.model.verdict import (
+    CheckProgress,
+    CheckResult,
+    Claim,
+    FileChange,
+    Finding,
+    Judgement,
+    Verdict,
+)
 from onward.sessions.locating import transcript_of
 from onward.sessions.reader import SessionReader
 from onward.system.home import Home
@@ -76,9 +84,22 @@ class Examiner:
         if receipt:
             claims += self._judge_tests(receipt, checks, handed_over, findings)
             claims += self._judge_files(receipt, changes or ())
+        claims += self._unresolved_conflicts()
         judgement, reason = weigh(checks, claims, unsettled)
         unique = tuple(dict.fromkeys(findings))
         return Verdict(judgement, reason, workspace.tree, checks, tuple(claims), unique)
+
+    def _unresolved_conflicts(self) -> list[Claim]:
+        """No check need read a file for its markers to be landed."""
+        worktree = self._task.own_worktree
+        if not (worktree and worktree.conflicts):
+            return []
+        from onward.worktrees.merging import still_marked
+
+        evidence = "it still has conflict markers"
+        return [
+            Claim("file", name, Judgement.CONTRADICTED, evidence) for name in still_marked(worktree)
+        ]
 
     def _about_the_folder(
         self, changes: tuple[FileChange, ...] | None, changed: list[str]

@@ -1,18 +1,17 @@
 """A task's folder over time: what the agent changed in it, and what the checks did."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from onward.agents import fresh_environment
-from onward.evidence.checks import run_check
 from onward.evidence.trees import task_trees
 from onward.model.task import Task
-from onward.model.verdict import CheckResult, FileChange
+from onward.model.verdict import CheckProgress, CheckResult, FileChange
+from onward.system.commands import run_command
 from onward.system.home import Home
+from onward.worktrees.environment import task_environment
 
-# Told of each check twice: as it starts, with None, and with its result.
-CheckProgress = Callable[[str, CheckResult | None], None]
 Results = tuple[CheckResult, ...]
 # What checks write anew on every run, and nothing reads as code.
 _REPORT = re.compile(
@@ -26,7 +25,7 @@ class Workspace:
 
     def __init__(self, home: Home, task: Task, progress: CheckProgress) -> None:
         self._task = task
-        self._env = fresh_environment(home.env)
+        self._env = task_environment(home.env, task)
         self._progress = progress
         self.trees = task_trees(home, task)
         self.tree: str | None = None
@@ -42,7 +41,18 @@ class Workspace:
         self.look()
         results = self._check(logs)[0] if logs else ()
         self._task.base_tree = self._task.base_tree or self.tree
+        self._task.first_tree = self._task.first_tree or self._task.base_tree
         return results
+
+    @contextmanager
+    def making_byproducts(self) -> Iterator[None]:
+        """For a set-up: the files that it adds are no work of the agent's."""
+        self.look()
+        try:
+            yield
+        finally:
+            made = (each.path for each in self._advance(wanted=True) if each.change == "added")
+            self._task.byproducts = sorted({*self._task.byproducts, *made})
 
     def changes(self) -> tuple[FileChange, ...] | None:
         """The work so far, as of the last look."""
@@ -69,7 +79,7 @@ class Workspace:
         for number, command in enumerate(options.checks, 1):
             self._progress(command, None)
             log = logs / f"check-{number}.log"
-            results.append(run_check(command, folder, self._env, options.check_timeout, log))
+            results.append(run_command(command, folder, self._env, options.check_timeout, log))
             self._progress(command, results[-1])
         changes = self._advance(wanted=True) if results else []
         known, changed = set(self._task.byproducts), {change.path for change in changes}

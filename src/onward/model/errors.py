@@ -32,6 +32,10 @@ class OnwardError(Exception):
         self.problem = Problem(kind, message, hint)
 
 
+class NeedsPersonError(OnwardError):
+    exit_code = Exit.NEEDS_PERSON
+
+
 def explain(error: OnwardError | OSError | UnicodeError) -> Problem:
     """Word an expected failure for a person."""
     if isinstance(error, OnwardError):

@@ -9,6 +9,8 @@ MAX_SECONDS = 30 * 86400
 
 Seconds = Annotated[float, Meta(gt=0, le=MAX_SECONDS)]
 CommandLine = Annotated[str, Meta(pattern=r"\A\s*[^\s\x00][^\x00]*\Z")]
+Text = Annotated[str, Meta(pattern=r"\A[^\x00]*\Z")]
+VariableName = Annotated[str, Meta(pattern=r"\A[A-Za-z_][A-Za-z0-9_]*\Z")]
 
 
 class AgentName(StrEnum):
@@ -52,6 +54,12 @@ class Options(Struct, frozen=True, forbid_unknown_fields=True):
     kill_stuck: bool = False
     on_limit: OnLimit = OnLimit.STOP
     notify: CommandLine | None = None
+    env: dict[VariableName, Text] = {}
+    worktree_template: Text = "~/Sources/worktree/$project_name/$feature_name"
+    base: Text | None = None
+    copy: tuple[Text, ...] = ()
+    setup: tuple[CommandLine, ...] = ()
+    setup_timeout: Seconds = 1800
     claude: AgentOptions = AgentOptions()
     codex: AgentOptions = AgentOptions()
 

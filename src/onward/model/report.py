@@ -11,6 +11,7 @@ from onward.model.options import AgentName
 from onward.model.run import State
 from onward.model.task import Role, TaskState
 from onward.model.verdict import Claim, FileChange, Finding, Judgement
+from onward.model.worktree import Landing
 
 _LATEST = 200_000_000_000  # a damaged record may give any time, and datetime has a range
 
@@ -35,6 +36,32 @@ class SessionReport(Struct):
     agent: AgentName
     session: str
     transcript: str | None
+
+
+class WorktreeReport(Struct):
+    path: str
+    branch: str
+    base: str
+    start: str
+    removed: bool
+    kept_ref: str | None
+    saved: str | None
+
+
+class ReviewReport(Struct):
+    agent: AgentName | None
+    summary: str
+    findings: list[str]
+    passed: bool
+
+
+class Diff(Struct):
+    task: str
+    base: str | None
+    start: str
+    changes: list[FileChange]
+    left_out: list[str]
+    patch: str
 
 
 class Report(Struct, kw_only=True):
@@ -70,6 +97,10 @@ class Report(Struct, kw_only=True):
     skills: list[str]
     cost_usd: float | None
     tokens: Tokens
+    port: int | None
+    worktree: WorktreeReport | None
+    review: ReviewReport | None
+    landing: Landing | None
     next: str
     exit_code: Exit
 

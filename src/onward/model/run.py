@@ -1,5 +1,6 @@
 """A run: one request on a task, supervised until there is a decision."""
 
+from collections.abc import Callable
 from enum import StrEnum
 
 from msgspec import Struct
@@ -86,6 +87,7 @@ class Run(Struct):
     limited: bool = False  # by a usage limit, as of its last step
     resets_at: float | None = None  # of the usage limit that it met
     wants_baseline: bool = True
+    assigned: bool = False  # it is on a request of Onward's own
     require_verified: bool = False
     state: State = State.WORKING
     doing: Doing | None = None
@@ -108,6 +110,12 @@ class Run(Struct):
     # For when the keeper is killed too, and can no longer vouch for its descendants.
     processes: list[ProcessId] = []
 
+    def renew_verdict(self, verdict: Verdict, now: float) -> None:
+        """A finished run becomes `done` or `rejected` by it."""
+        self.verdict, self.updated = verdict, now
+        if self.state in (State.DONE, State.REJECTED):
+            self.state = State.REJECTED if verdict.judgement.rejects else State.DONE
+
     @property
     def action(self) -> Action:
         if self.state is State.IDLE:
@@ -125,6 +133,10 @@ class Run(Struct):
         if self.state is State.DONE and self.require_verified and not self.is_verified:
             return Exit.NEEDS_PERSON
         return self.state.exit_code
+
+
+# Told of an event's kind and text, by a command that takes a while.
+Tell = Callable[[str, str], None]
 
 
 class Event(Struct, frozen=True):

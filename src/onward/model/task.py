@@ -3,12 +3,14 @@
 import posixpath
 import re
 from enum import StrEnum
+from pathlib import PurePosixPath
 
 from msgspec import Struct
 
 from onward.model.charter import Charter
 from onward.model.errors import OnwardError
-from onward.model.options import AgentName, Options
+from onward.model.options import AgentName, Options, Permissions
+from onward.model.worktree import Landing, Worktree
 
 OWN_FOLDER = ".onward"
 RECEIPT_FILE = "result.json"
@@ -46,6 +48,17 @@ class Session(Struct):
     unusable: bool = False  # the agent would not resume it
 
 
+class Review(Struct):
+    """What `review` asked for and, once the reviewer has answered, what it found."""
+
+    tree: str | None
+    of_run: str  # the last run of the work itself
+    of_role: Role
+    agent: AgentName | None = None
+    summary: str = ""
+    findings: tuple[str, ...] | None = None
+
+
 class Task(Struct):
     name: str
     id: str
@@ -64,6 +77,39 @@ class Task(Struct):
     base_tree: str | None = None
     # Files that the checks created. They are no work of the agent's.
     byproducts: list[str] = []
+    first_tree: str | None = None  # before any of the work
+    port: int | None = None
+    worktree: Worktree | None = None
+    # Where, from the root, the settings file is that `copy` and `setup` came from.
+    settings_dir: str = ""
+    # Onward's own request, such as a review. It stands until a run is done or the role changes.
+    assignment: str = ""
+    review: Review | None = None
+    landing: Landing | None = None
+
+    @property
+    def is_reviewing(self) -> bool:
+        return self.role is Role.REVIEW and self.review is not None
+
+    @property
+    def permissions(self) -> Permissions:
+        return Permissions.READ if self.is_reviewing else self.options.permissions
+
+    @property
+    def own_worktree(self) -> Worktree | None:
+        return self.worktree if self.worktree and self.worktree.in_use else None
+
+    def fulfil_assignment(self) -> None:
+        if self.worktree and self.worktree.conflicts and self.role is Role.IMPLEMENT:
+            self.worktree.resolved = self.worktree.resolved or bool(self.assignment)
+        self.assignment = ""
+
+    def move_to(self, folder: str) -> None:
+        """A handoff directory inside the folder goes along."""
+        handoffs = PurePosixPath(self.handoff_dir)
+        if handoffs.is_relative_to(self.folder):
+            self.handoff_dir = str(folder / handoffs.relative_to(self.folder))
+        self.folder = folder
 
     @property
     def session(self) -> Session | None:

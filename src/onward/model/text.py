@@ -37,6 +37,12 @@ def shorten(text: str, limit: int) -> str:
     return f"{text[:head]}\n[… {len(text) - limit} characters left out …]\n{text[head - limit :]}"
 
 
+def fenced(text: str) -> str:
+    """In a Markdown fence that the text cannot close."""
+    fence = "`" * (1 + max(map(len, re.findall("``+", text)), default=2))
+    return f"{fence}\n{text.rstrip()}\n{fence}"
+
+
 def count(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 

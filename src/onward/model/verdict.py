@@ -1,5 +1,6 @@
 """What the evidence says about the agent's account, for one exact tree."""
 
+from collections.abc import Callable
 from enum import StrEnum
 
 from msgspec import Struct
@@ -48,6 +49,10 @@ class CheckResult(Struct, frozen=True):
     def ending(self) -> str:
         code = self.exit_code or 0
         return f"signal {-code}" if code < 0 else f"exit {code}"
+
+
+# Told of each command twice: as it starts, with None, and with its result.
+CheckProgress = Callable[[str, CheckResult | None], None]
 
 
 class Claim(Struct, frozen=True):

@@ -1,7 +1,9 @@
 """The folder in which the agent leaves its receipt and its handoff."""
 
+import os
 import shutil
 import tempfile
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,8 +13,17 @@ from onward.model.errors import OnwardError
 from onward.model.options import Permissions
 from onward.model.receipt import Receipt
 from onward.model.task import HANDOFF_FILE, RECEIPT_FILE, Task
-from onward.system.files import UnfitFileError, read_bounded, typed_path, write_atomically
+from onward.system.files import (
+    UnfitFileError,
+    read_bounded,
+    typed_path,
+    unique_stamp,
+    write_atomically,
+)
 
+DIFF_FILE = "review.diff"
+DESCRIPTION_FILE = "PR.md"
+CARRIED = (HANDOFF_FILE, RECEIPT_FILE, DIFF_FILE, DESCRIPTION_FILE)
 _EARLIER_HANDOFF = f"earlier-{HANDOFF_FILE}"
 
 
@@ -37,6 +48,20 @@ def prepare(task: Task) -> None:
         ignore_own_folder(Path(task.folder))
 
 
+def carry_over(old: Path, task: Task, renamed: Mapping[str, str] | None = None) -> None:
+    """To where the task has its handoff directory now. What is in the way is kept beside it."""
+    prepare(task)
+    for name in CARRIED:
+        source, target = old / name, Path(task.handoff_dir, name)
+        if source != target and source.is_file() and not source.is_symlink():
+            data = source.read_bytes()
+            for before, after in (renamed or {}).items():
+                data = data.replace(os.fsencode(before), os.fsencode(after))
+            if target.is_file() and target.read_bytes() != data:
+                target.rename(target.with_stem(f"{target.stem}-{unique_stamp()}"))
+            write_atomically(target, data)
+
+
 def set_aside(task: Task, step_dir: Path) -> Path | None:
     """Copy the handoff, which the step will overwrite. Move any receipt, and say where to.
 
@@ -53,7 +78,7 @@ def collect(task: Task, step_dir: Path, last_message: str) -> Receipt | None:
     """The step's receipt, with copies kept. Raises ValueError if it cannot be parsed."""
     prepare(task)
     receipt_file, handoff_file = (Path(task.handoff_dir, n) for n in (RECEIPT_FILE, HANDOFF_FILE))
-    cannot_write = task.options.permissions is Permissions.READ
+    cannot_write = task.permissions is Permissions.READ
     if cannot_write and (spoken := receipt_in_message(last_message)):
         write_atomically(receipt_file, spoken)
     _keep_copy(receipt_file, step_dir / RECEIPT_FILE)

@@ -3,14 +3,11 @@
 import sys
 from pathlib import Path
 
-from onward.agents import fresh_environment
 from onward.agents.protocol import Launch, Observer
 from onward.evidence import runners
 from onward.model.task import Task
 from onward.system.home import Home
-
-# Set for an agent that Onward has started. It has its briefing, and needs no hook's.
-TASK_VARIABLE = "ONWARD_TASK"
+from onward.worktrees.environment import task_environment
 
 
 def launch_for(
@@ -22,8 +19,8 @@ def launch_for(
         folder=Path(task.folder),
         handoff_dir=Path(task.handoff_dir),
         scratch=scratch,
-        env=fresh_environment(home.env) | {"PWD": task.folder, TASK_VARIABLE: task.name},
-        permissions=task.options.permissions,
+        env=task_environment(home.env, task),
+        permissions=task.permissions,
         options=task.options.for_agent,
         checks=task.options.checks,
         resume=task.session.id if task.session else None,

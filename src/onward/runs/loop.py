@@ -9,6 +9,7 @@ from pathlib import Path
 from onward.agents.protocol import StepResult
 from onward.evidence.checks import require_started
 from onward.evidence.examiner import Examiner
+from onward.model.charter import Charter
 from onward.model.errors import OnwardError, Problem, explain
 from onward.model.options import Permissions
 from onward.model.run import Ending, State
@@ -103,6 +104,8 @@ class Loop:
             self._run.receipt = handoff_dir.collect(self._task, directory, last_message)
         except ValueError as error:
             return Ending(State.BLOCKED, self._broken_receipt(error))
+        if self._task.is_reviewing:
+            return self._decide_on_review()
         if needs_verdict(self._run.receipt, self._task.charter):
             self._judge(directory)
         judgement = self._run.verdict.judgement if self._run.verdict else None
@@ -110,9 +113,19 @@ class Loop:
         hopeless = decision is Request.MEND and self._cannot_mend()
         return Ending(State.REJECTED) if hopeless else decision
 
+    def _decide_on_review(self) -> Request | Ending:
+        """The verdict on the work stands as it was: a review is no claim about it."""
+        task, receipt, verdict = self._task, self._run.receipt, self._run.verdict
+        decision = decide(receipt, None, Charter(), self._budget)
+        if not (task.review and receipt and decision == Ending(State.DONE)):
+            return decision
+        task.review.agent, task.review.summary = task.options.agent, receipt.summary
+        task.review.findings, task.assignment = receipt.issues, ""
+        return Ending(State.REJECTED if verdict and verdict.judgement.rejects else State.DONE)
+
     def _cannot_mend(self) -> bool:
         checks = self._run.verdict.checks if self._run.verdict else ()
-        reading = self._task.options.permissions is Permissions.READ
+        reading = self._task.permissions is Permissions.READ
         return reading and not all(check.passed for check in checks)
 
     def _ask_agent(self, request: Request | None) -> tuple[StepResult, Step]:
@@ -129,7 +142,7 @@ class Loop:
             )
             agent, brief = self.examiner.agent, "" if task.session else briefing(self._home, task)
             prompt = step_prompt(task, messages, request, run.verdict, agent, launch, brief)
-            run.receipt = run.verdict = None
+            run.receipt, run.verdict = None, run.verdict if task.is_reviewing else None
             heard = partial(registry.mark_delivered, task, messages)
             step = Step(self._journal, self.examiner, launch, directory, heard)
             return step.run(prompt), step

@@ -1,6 +1,5 @@
 """What the agent is told at each step."""
 
-import re
 from collections.abc import Iterable, Sequence
 
 from onward.agents.protocol import Agent, Launch
@@ -8,7 +7,7 @@ from onward.model.charter import Charter
 from onward.model.options import Permissions
 from onward.model.story import OPENING, quote_user
 from onward.model.task import HANDOFF_FILE, RECEIPT_FILE, Role, Task
-from onward.model.text import shorten
+from onward.model.text import fenced, shorten
 from onward.model.verdict import Verdict
 from onward.runs.decisions import Request
 from onward.store.registry import Message
@@ -49,11 +48,14 @@ def step_prompt(
 ) -> str:
     """Our own words come first: a prompt that began with `/` would be taken for a command."""
     waiting = [message.text for message in messages if not message.delivered]
-    if request is None and not waiting:
+    assignment = task.assignment if request is None or not task.session else ""
+    if request is None and not (waiting or assignment):
         request = Request.GO_ON
+    verdict = None if task.is_reviewing else verdict
     sections = [
         f'{OPENING} on the task "{task.name}"{_ROLES[task.role]}.',
         "" if task.session else _earlier_work(agent.inert(briefing), messages),
+        _section("Onward's request", agent.inert(assignment)),
         *map(quote_user, waiting),
         _section("What to do now", _REQUESTS[request]) if request else "",
         agent.inert(_evidence(verdict)) if verdict and verdict.judgement.rejects else "",
@@ -72,7 +74,7 @@ def _earlier_work(briefing: str, messages: Sequence[Message]) -> str:
 
 def _evidence(verdict: Verdict) -> str:
     parts = [
-        f"The check `{check.command}` {check.outcome}. Its output:\n\n{_fenced(check.output)}"
+        f"The check `{check.command}` {check.outcome}. Its output:\n\n{fenced(check.output)}"
         for check in verdict.checks
         if not check.passed
     ]
@@ -95,18 +97,24 @@ def _charter(charter: Charter) -> str:
 
 def _ground_rules(task: Task, advice: str) -> Iterable[str]:
     yield f"Stay inside {task.folder}."
-    if checks := ", ".join(f"`{check}`" for check in task.options.checks):
+    checks = ", ".join(f"`{check}`" for check in task.options.checks)
+    if checks and not task.is_reviewing:
         yield f"When you report DONE, Onward runs these checks itself: {checks}."
-    if task.options.permissions is Permissions.READ:
+    if task.permissions is Permissions.READ:
         yield "You may only read. Change nothing."
     else:
         yield "Stop what you started in the background before you end your turn."
+    if worktree := task.own_worktree:
+        yield (
+            f"This is a git worktree. Stay on the branch {worktree.branch}. For a server, use the "
+            "port in $ONWARD_PORT: other tasks run beside this one."
+        )
     if advice:
         yield advice
 
 
 def _reporting(task: Task) -> str:
-    if task.options.permissions is Permissions.READ:
+    if task.permissions is Permissions.READ:
         return (
             f"End with a message that is this receipt, as JSON, with your whole answer in "
             f"`summary`. Onward saves it in the handoff directory {task.handoff_dir}.\n\n{_RECEIPT}"
@@ -126,9 +134,3 @@ def _section(title: str, body: str) -> str:
 
 def _bullets(items: Iterable[str]) -> str:
     return "\n".join(f"- {item}" for item in items)
-
-
-def _fenced(output: str) -> str:
-    """In a fence that the output cannot close."""
-    fence = "`" * (1 + max(map(len, re.findall("``+", output)), default=2))
-    return f"{fence}\n{output.rstrip()}\n{fence}"

@@ -1,16 +1,25 @@
 """Wording a run for people and scripts."""
 
-import shlex
 import time
 from collections.abc import Iterable
 
 from onward.model.errors import Problem
 from onward.model.receipt import Status
-from onward.model.report import CheckReport, LeaseReport, Report, SessionReport, moment
+from onward.model.report import (
+    CheckReport,
+    LeaseReport,
+    Report,
+    ReviewReport,
+    SessionReport,
+    WorktreeReport,
+    moment,
+)
 from onward.model.run import Run, State
-from onward.model.task import Task, TaskState
-from onward.model.text import duration, some
+from onward.model.task import Review, Task
+from onward.model.text import count, duration, some
 from onward.model.verdict import CheckResult, Finding
+from onward.model.worktree import Worktree
+from onward.runs.suggestions import has_finding, next_command
 from onward.store.registry import Registry
 
 _HEADLINES = {
@@ -46,7 +55,8 @@ def build_report(
         message = f"The agent wrote outside its folder: {some(run.outside, 20)}"
         findings.append(Finding("outside_folder", message))
     findings += (Finding("denied", f"Denied: {each.tool} {each.detail}") for each in run.denials)
-    findings += (Finding("agent_issue", issue) for issue in (receipt.issues if receipt else ()))
+    kind = "review" if task.is_reviewing else "agent_issue"
+    findings += (Finding(kind, issue) for issue in (receipt.issues if receipt else ()))
     lease = registry.lease(task, run)
     return Report(
         task=task.name,
@@ -74,7 +84,7 @@ def build_report(
             for each in task.current_sessions
         ],
         resets_at=moment(run.resets_at) if run.resets_at else None,
-        headline=_headline(run, findings),
+        headline=_outcome(task, run) or _headline(run, findings),
         reason=verdict.reason if verdict else None,
         problem=_LOST if run.state is State.LOST else run.problem,
         checks=[_check(check, run) for check in (verdict.checks if verdict else ())],
@@ -84,7 +94,11 @@ def build_report(
         skills=run.skills,
         cost_usd=None if run.cost_usd is None else round(run.cost_usd, 6),
         tokens=run.tokens,
-        next=_next_command(task, run, findings),
+        port=task.port,
+        worktree=_worktree(task.worktree) if task.worktree else None,
+        review=_review(task.review) if task.review else None,
+        landing=task.landing,
+        next=next_command(task, run, findings),
         exit_code=run.exit_code,
     )
 
@@ -98,13 +112,43 @@ def question_of(run: Run) -> str | None:
     return receipt.question
 
 
+def _worktree(worktree: Worktree) -> WorktreeReport:
+    return WorktreeReport(
+        path=worktree.path,
+        branch=worktree.branch,
+        base=worktree.base,
+        start=worktree.start,
+        removed=not worktree.in_use,
+        kept_ref=worktree.kept_ref,
+        saved=worktree.saved,
+    )
+
+
+def _review(review: Review) -> ReviewReport | None:
+    if review.findings is None:
+        return None
+    return ReviewReport(review.agent, review.summary, list(review.findings), not review.findings)
+
+
+def _outcome(task: Task, run: Run) -> str | None:
+    """What has come of the work since its own last run."""
+    if landing := task.landing:
+        where = (
+            f"Pushed to {landing.pushed_to}" if landing.pushed_to else f"Landed on {landing.base}"
+        )
+        return f"{where} as {landing.commit[:8]}{'' if run.is_verified else ', unverified'}"
+    if task.review and task.is_reviewing and run.state is State.DONE:
+        return f"Reviewed: {count(len(task.review.findings or ()), 'finding')}"
+    return None
+
+
 def _headline(run: Run, findings: list[Finding]) -> str:
     if run.state is not State.DONE:
         doing = run.doing and f": {run.doing.what} ({duration(time.time() - run.doing.since)})"
         return _HEADLINES[run.state] + (doing or "")
     if not run.is_verified:
         return "The agent says it is done, but that is unverified"
-    if _tree_changed(findings):
+    if has_finding(findings, "tree_changed"):
         return "Done and verified, but the folder has changed since"
     if run.changes == () and run.baseline and all(check.passed for check in run.baseline):
         return "Done, but nothing changed: the checks were already passing"
@@ -121,36 +165,3 @@ def _check(check: CheckResult, run: Run) -> CheckReport:
     return CheckReport(
         check.command, check.passed, before, check.exit_code, result, check.output, check.log
     )
-
-
-def _next_command(task: Task, run: Run, findings: list[Finding]) -> str:
-    name, verified = task.name, run.is_verified
-    if task.state is TaskState.CLOSED:
-        return f"onward task reopen {name}"
-    if any(finding.kind == "folder_missing" for finding in findings):
-        return f"onward continue {name} -C NEW_PLACE"
-    if run.state.is_live:
-        return f"onward {'stop' if run.state is State.STUCK else 'watch'} {name}"
-    if run.state is State.DONE and _tree_changed(findings) and task.options.checks:
-        return f"onward check {name}"
-    if run.state is State.DONE and verified:
-        return f'onward continue {name} "WHAT NEXT"'
-    command = shlex.join(["onward", "continue", name, *_remedies(run)])
-    if run.state is State.NEEDS_INPUT:
-        return f'{command} "YOUR ANSWER"'
-    if run.state is State.DONE and not _remedies(run):
-        return f'onward check {name} --check "COMMAND"'
-    return command
-
-
-def _remedies(run: Run) -> list[str]:
-    pairs = (
-        pair
-        for denial in run.denials
-        for pair in zip(denial.remedy[::2], denial.remedy[1::2], strict=True)
-    )
-    return [word for pair in dict.fromkeys(pairs) for word in pair]
-
-
-def _tree_changed(findings: list[Finding]) -> bool:
-    return any(finding.kind == "tree_changed" for finding in findings)

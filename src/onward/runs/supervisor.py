@@ -45,6 +45,7 @@ class Supervisor:
     def supervise(self) -> None:
         try:
             self._begin()
+            self._prepare_worktree()
             self._loop.take_baseline()
             while not self._end(self._loop.work(), unless_spoken_to=True):
                 pass
@@ -65,6 +66,12 @@ class Supervisor:
             run.keeper = None  # it has died, and our new parent is a stranger
         self._journal.save()
         self._journal.log("state", run.state)
+
+    def _prepare_worktree(self) -> None:
+        if worktree := self._journal.task.own_worktree:
+            from onward.runs.preparing import prepare_worktree
+
+            prepare_worktree(self._journal, worktree, self._loop.examiner.workspace)
 
     def _interrupt(self, number: int, _: object) -> None:
         _ignore_interrupts()
@@ -90,6 +97,8 @@ class Supervisor:
             if listening and registry.waiting_messages(journal.task):
                 return False
             _ignore_interrupts()
+            if ending.state is State.DONE:
+                journal.task.fulfil_assignment()
             journal.run.state, journal.run.problem = ending.state, ending.problem
             journal.run.doing, journal.run.ended = None, time.time()
             journal.write()
@@ -97,7 +106,7 @@ class Supervisor:
 
     def _take_stock(self) -> None:
         journal, run, examiner = self._journal, self._journal.run, self._loop.examiner
-        if run.verdict is None:
+        if run.verdict is None or journal.task.is_reviewing:
             examiner.workspace.look()
         run.changes = examiner.workspace.changes()
         calls = [call for call in examiner.calls() or () if call.start.at >= run.started]

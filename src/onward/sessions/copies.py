@@ -25,9 +25,19 @@ class Copy:
 
     def update(self) -> None:
         """A file that has shrunk has lost something, so it never replaces its copy."""
+        self._copy(self._listing())
+
+    def renew(self) -> None:
+        """For a session that Onward has moved or replaced: it must not come back as it was."""
+        old = self._listing()
+        if transcript_of(self._session, self._env):
+            self._copy({})
+        for name in old.keys() - self._listing().keys():
+            self._copy_of(name).unlink(missing_ok=True)
+
+    def _copy(self, listing: _Listing) -> None:
         from onward.system.compression import compress
 
-        listing = self._listing()
         for name, path in self._live_files():
             about, (size, time) = path.stat(), listing.get(name, (0, 0))
             if about.st_size >= size and (about.st_size, about.st_mtime_ns) != (size, time):

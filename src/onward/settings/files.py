@@ -10,19 +10,33 @@ import msgspec
 from msgspec import Struct
 
 from onward.model.errors import OnwardError
-from onward.model.options import AgentName, AgentOptions, CommandLine, OnLimit, Options, Permissions
+from onward.model.options import (
+    AgentName,
+    AgentOptions,
+    CommandLine,
+    OnLimit,
+    Options,
+    Permissions,
+    Text,
+    VariableName,
+)
 from onward.system.files import UnfitFileError, read_bounded
 
 MAX_BYTES = 1_000_000
 PROJECT_FILE = ".onward.toml"
+_RESERVED = "HOME CLAUDE_CONFIG_DIR CODEX_HOME ONWARD_HOME ONWARD_PORT ONWARD_TASK PWD".split()
 
 Settings = TypeVar("Settings", bound=Struct)
 
 
 class ProjectSettings(Struct, frozen=True, forbid_unknown_fields=True):
-    """A repository may suggest checks. It may never choose permissions, models or programs."""
+    """A repository may say how it is set up and checked, but not choose permissions or models."""
 
     checks: tuple[CommandLine, ...] = ()
+    base: Text | None = None
+    copy: tuple[Text, ...] | None = None
+    setup: tuple[CommandLine, ...] | None = None
+    env: dict[VariableName, Text] = {}
 
 
 def read_user_settings(path: Path) -> Options:
@@ -63,9 +77,11 @@ def _tidy(table: dict[str, Any]) -> dict[str, Any]:
         key = spelled.lower().replace("-", "_")
         if key in tidy:
             raise msgspec.ValidationError(f"`{key}` is set twice")
-        if isinstance(value, dict):
+        if key == "env":
+            value = _variables(value)
+        elif isinstance(value, dict):
             value = _tidy(value)
-        elif isinstance(value, str) and key in ("checks", "allow"):
+        elif isinstance(value, str) and key in ("checks", "allow", "copy", "setup"):
             value = [value]
         elif isinstance(value, str) and key in ("agent", "permissions", "on_limit"):
             value = value.strip().lower()
@@ -73,8 +89,23 @@ def _tidy(table: dict[str, Any]) -> dict[str, Any]:
     return tidy
 
 
+def _variables(table: object) -> dict[str, object]:
+    """Names keep their case. Numbers and truth values are taken as they were typed."""
+    if not isinstance(table, dict):
+        raise msgspec.ValidationError('`env` must be a table, as in env = { DEBUG = "1" }')
+    for name, value in table.items():
+        if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
+            raise msgspec.ValidationError(f"{name!r} in `env` is no variable's name")
+        if name in _RESERVED:
+            raise msgspec.ValidationError(f"`env` cannot set {name}, which Onward relies on")
+        if not isinstance(value, str | int):
+            raise msgspec.ValidationError(f"{name} in `env` must be text in quotes")
+    return {k: text if isinstance(text, str) else str(text).lower() for k, text in table.items()}
+
+
 def _invalid(path: Path, kind: type[Struct], complaint: str) -> OnwardError:
-    complaint = re.sub(r"`str` matching regex .*(?= - at)", "a command", complaint)
+    wanted = "a command" if re.search(r"\$\.(checks|setup|notify)", complaint) else "plain text"
+    complaint = re.sub(r"`str` matching regex .*(?= - at)", wanted, complaint)
     complaint = complaint.replace("Object contains unknown field", "unknown setting")
     for key, choices in {
         "agent": AgentName,

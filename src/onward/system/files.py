@@ -65,6 +65,13 @@ def write_atomically(path: Path, data: bytes, mode: int = 0o666) -> None:
         file.write(data)
 
 
+def digest(path: Path) -> str:
+    import hashlib
+
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 def unique_stamp() -> str:
     """For names that sort by time."""
     return f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{os.urandom(3).hex()}"

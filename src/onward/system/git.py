@@ -7,14 +7,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from onward.model.errors import OnwardError
+from onward.model.text import shorten
 
 _FLAGS = (
     "--no-optional-locks",
-    *("-c", "core.hooksPath=/dev/null"),  # writing even a copy of the index runs a hook
     *("-c", "core.fsmonitor=false"),
     *("-c", "core.splitIndex=false"),  # it would add files to .git
     *("-c", "core.safecrlf=false"),
 )
+_NO_HOOKS = ("-c", "core.hooksPath=/dev/null")  # writing even a copy of the index runs one
 # Set for git's hooks, from which Onward may be called. They would point git elsewhere.
 REPOSITORY_VARIABLES = frozenset(
     {
@@ -32,6 +33,7 @@ REPOSITORY_VARIABLES = frozenset(
 class GitError(OnwardError):
     def __init__(self, message: str) -> None:
         super().__init__("git", f"git failed: {message}", "Run `git status` in the folder.")
+        self.said = message
 
 
 class Repository(NamedTuple):
@@ -41,38 +43,93 @@ class Repository(NamedTuple):
 
 
 def git(
-    folder: Path, *arguments: str, env: Mapping[str, str] | None = None, stdin: bytes = b""
+    folder: Path,
+    *arguments: str,
+    env: Mapping[str, str] | None = None,
+    stdin: bytes = b"",
+    hooks: bool = False,
 ) -> bytes:
-    inherited = {
-        name: text for name, text in os.environ.items() if name not in REPOSITORY_VARIABLES
-    }
     try:
         done = subprocess.run(
-            ["git", *_FLAGS, *arguments],
+            command(*arguments, hooks=hooks),
             cwd=folder,
-            env=inherited | dict(env or {}),
+            env=environment(env),
             input=stdin,
             capture_output=True,
         )
     except OSError as error:
         raise GitError(str(error)) from error
     if done.returncode:
-        raise GitError(done.stderr.decode(errors="replace").strip())
+        said = done.stderr or done.stdout
+        raise GitError(shorten(said.decode(errors="replace").strip(), 3000))
     return done.stdout
+
+
+def command(*arguments: str, hooks: bool = False) -> list[str]:
+    return ["git", *_FLAGS, *(() if hooks else _NO_HOOKS), *arguments]
+
+
+def environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:
+    inherited = {k: text for k, text in os.environ.items() if k not in REPOSITORY_VARIABLES}
+    return inherited | dict(extra or {})
+
+
+def answer(
+    folder: Path, *arguments: str, env: Mapping[str, str] | None = None, stdin: bytes = b""
+) -> str:
+    return git(folder, *arguments, env=env, stdin=stdin).decode(errors="replace").rstrip("\n")
 
 
 def ask(folder: Path, *arguments: str) -> str | None:
     """Git's answer, or None where it has none: no repository, no such commit."""
     try:
-        return git(folder, *arguments).decode(errors="replace").rstrip("\n")
+        return answer(folder, *arguments)
     except GitError:
         return None
 
 
+def fields(output: bytes) -> list[bytes]:
+    """Of a command that was given -z."""
+    return output.split(b"\0")[:-1]
+
+
+def paths(folder: Path, *arguments: str, env: Mapping[str, str] | None = None) -> list[str]:
+    return list(map(os.fsdecode, fields(git(folder, *arguments, env=env))))
+
+
+def commit_of(folder: Path, name: str) -> str | None:
+    return ask(folder, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}")
+
+
+def tree_of(folder: Path, commit: str) -> str:
+    return answer(folder, "rev-parse", "--verify", f"{commit}^{{tree}}")
+
+
+def is_ancestor(folder: Path, earlier: str, later: str) -> bool:
+    """Or the same commit."""
+    return ask(folder, "merge-base", "--is-ancestor", earlier, later) is not None
+
+
+def borrowing(repository: Repository, objects: Path) -> dict[str, str]:
+    """Variables with which git reads the repository's objects, and writes new ones elsewhere."""
+    objects.mkdir(parents=True, exist_ok=True)
+    # Quoted, because the variable is a list and a path may hold its separator.
+    theirs = str(repository.common_dir / "objects")
+    quoted = '"' + theirs.replace("\\", "\\\\").replace('"', '\\"') + '"'
+    return {"GIT_OBJECT_DIRECTORY": str(objects), "GIT_ALTERNATE_OBJECT_DIRECTORIES": quoted}
+
+
 def find_repository(folder: Path) -> Repository | None:
     asked = ("--show-toplevel", "--git-dir", "--git-common-dir")
-    paths = (ask(folder, "rev-parse", "--path-format=absolute", *asked) or "").split("\n")
-    return Repository(*map(Path, paths)) if len(paths) == len(asked) else None
+    found = (ask(folder, "rev-parse", "--path-format=absolute", *asked) or "").split("\n")
+    return Repository(*map(Path, found)) if len(found) == len(asked) else None
+
+
+def require_repository(folder: Path, purpose: str) -> Repository:
+    if repository := find_repository(folder):
+        return repository
+    message = f"{folder} is not in a git repository, which {purpose} needs."
+    raise OnwardError("no_repository", message, "Go to one, or make one with `git init`.")
 
 
 def current_branch(folder: Path) -> str | None:

@@ -4,16 +4,14 @@ The id depends on content alone, so committing, stashing and touching files do n
 Git works on a copy of the index and stores objects in our folder: the repository is only read.
 """
 
-import contextlib
 import os
 import re
-import shutil
-import tempfile
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from onward.model.verdict import FileChange
-from onward.system.git import GitError, Repository, ask, find_repository, git
+from onward.system.git import GitError, Repository, ask, borrowing, fields, find_repository, git
+from onward.system.index import SUBMODULE, Index, private_index
 
 # Past these, reading everything that git does not track would hold up the work.
 MAX_CHANGED_FILES = 20_000
@@ -28,7 +26,7 @@ NOT_WORK = re.compile(
 )
 # Left out unless git tracks them.
 _INSTALLED = [".hypothesis/", ".nox/", ".tox/", ".venv/", "node_modules/"]
-_SUBMODULE = b"160000"
+UNWANTED = (*_CACHES, *_INSTALLED)
 _CHANGES = {b"A": "added", b"D": "deleted"}
 
 
@@ -54,6 +52,31 @@ class Trees:
         except (GitError, OSError, TooLargeError):
             return None
 
+    def of_commit(self, commit: str) -> str:
+        """The id that a clean checkout of the commit has."""
+        with private_index(self.root, None, self.env(), self._store) as index:
+            index.git("read-tree", commit)
+            self._forget_unseen(index, index.entries())
+            return index.write_tree()
+
+    def patch(
+        self, old: str, new: str, skipped: Iterable[str], *flags: str
+    ) -> tuple[bytes, list[str]]:
+        """With the files that it lacks, because they were too large to keep a copy of."""
+        rows = self._diff("--raw", old, new)
+        ids = {
+            id_: os.fsdecode(path)
+            for about, path in zip(rows[::2], rows[1::2], strict=True)
+            for id_ in about.split()[2:4]
+            if id_.strip(b"0") and SUBMODULE not in about.lstrip(b":").split()[:2]
+        }
+        asked = git(self.root, "cat-file", "--batch-check", env=self.env(), stdin=b"\n".join(ids))
+        lacking = sorted({ids[id_] for id_ in re.findall(rb"(\w+) missing", asked)})
+        excluded = (f":(exclude,literal){path}" for path in (*skipped, *lacking))
+        form = ("-c", "core.quotePath=false", "diff-tree", "-r", "-p", "-M", *flags)
+        patch = git(self.root, *form, old, new, "--", *excluded, env=self.env())
+        return patch, lacking
+
     def changes(self, old: str | None, new: str | None) -> list[FileChange] | None:
         """None if either tree is unknown."""
         if not (old and new):
@@ -61,13 +84,13 @@ class Trees:
         if old == new:
             return []
         try:
-            fields = self._diff("--name-status", old, new)
+            listed = self._diff("--name-status", old, new)
         except GitError:
             return None
         lines = self._line_counts(old, new)
         return [
             FileChange(path.decode(errors="replace"), _CHANGES.get(code, "modified"), *counts)
-            for code, path in zip(fields[::2], fields[1::2], strict=True)
+            for code, path in zip(listed[::2], listed[1::2], strict=True)
             for counts in [lines.get(path, ())]
         ]
 
@@ -80,51 +103,44 @@ class Trees:
 
     def _diff(self, form: str, old: str, new: str) -> list[bytes]:
         flags = ("-r", "-z", "--no-renames", "--ignore-submodules=none", form)
-        return _fields(git(self.root, "diff-tree", *flags, old, new, env=self._env()))
+        return fields(git(self.root, "diff-tree", *flags, old, new, env=self.env()))
 
-    def _env(self) -> dict[str, str]:
+    def env(self) -> dict[str, str]:
+        """With which git finds these trees, and stores others beside them."""
         objects = self._store / "objects"
-        objects.mkdir(parents=True, exist_ok=True)
-        env = {"GIT_OBJECT_DIRECTORY": str(objects)}
         if self._repository:
-            # Quoted, because the variable is a list and a path may hold its separator.
-            theirs = str(self._repository.common_dir / "objects")
-            quoted = '"' + theirs.replace("\\", "\\\\").replace('"', '\\"') + '"'
-            return env | {"GIT_ALTERNATE_OBJECT_DIRECTORIES": quoted}
+            return borrowing(self._repository, objects)
         if not (self._store / "HEAD").exists():
+            objects.mkdir(parents=True, exist_ok=True)
             git(self._store, "init", "--quiet", "--bare", "--template=")
-        return env | {"GIT_DIR": str(self._store), "GIT_WORK_TREE": str(self.root)}
+        return {"GIT_DIR": str(self._store), "GIT_WORK_TREE": str(self.root)}
 
     def _snapshot(self) -> str:
-        env = self._env()
-        with tempfile.TemporaryDirectory(dir=self._store) as scratch:
-            index = _Index(self.root, env | {"GIT_INDEX_FILE": f"{scratch}/index"})
-            if self._repository:
-                # With its time: git compares it with a file's to notice a same-second edit.
-                with contextlib.suppress(FileNotFoundError):
-                    shutil.copy2(self._repository.git_dir / "index", scratch)
-            nested = self._catch_up(index)
-            for path in nested:
+        with private_index(self.root, self._repository, self.env(), self._store) as index:
+            for path in self._catch_up(index):
                 # A repository inside counts as one entry, whose id is that of its content.
                 inner = Trees(self.root / os.fsdecode(path), self._store)._snapshot()
-                index.update([b"%s %s\t%s" % (_SUBMODULE, inner.encode(), path)], "--index-info")
-            return index.git("write-tree", "--missing-ok").decode().strip()
+                index.update([b"%s %s\t%s" % (SUBMODULE, inner.encode(), path)], "--index-info")
+            return index.write_tree()
 
-    def _catch_up(self, index: "_Index") -> set[bytes]:
+    def _forget_unseen(self, index: Index, paths: Iterable[bytes]) -> None:
+        unseen = (path for path in paths if path in self._unseen or NOT_WORK.search(path))
+        index.update(unseen, "--force-remove", "--stdin")
+
+    def _catch_up(self, index: Index) -> set[bytes]:
         """Bring the index up to date with the files. Return the repositories inside."""
         entries = index.entries()
         index.forget_flags(entries)
-        unseen = (path for path in entries if path in self._unseen or NOT_WORK.search(path))
-        index.update(unseen, "--force-remove", "--stdin")
+        self._forget_unseen(index, entries)
         within = tuple(path + b"/" for path in self._unseen)
         differing = {
             path
-            for path in index.differing() - self._unseen
+            for path in index.differing(UNWANTED) - self._unseen
             if not (path.startswith(within) or NOT_WORK.search(path))
         }
         folders = {path.rstrip(b"/") for path in differing if path.endswith(b"/")}
-        folders |= {path for path, (_, mode) in entries.items() if mode == _SUBMODULE}
-        index.add({path for path in differing if path.rstrip(b"/") not in folders})
+        folders |= {path for path, entry in entries.items() if entry.mode == SUBMODULE}
+        _add(index, {path for path in differing if path.rstrip(b"/") not in folders})
         return {path for path in folders if self._is_repository(path)}
 
     def _is_repository(self, path: bytes) -> bool:
@@ -133,56 +149,18 @@ class Trees:
         return found is not None and found.root == folder
 
 
-class _Index:
-    """A private index."""
-
-    def __init__(self, root: Path, env: dict[str, str]) -> None:
-        self._root = root
-        self._env = env
-
-    def git(self, *arguments: str, stdin: bytes = b"") -> bytes:
-        return git(self._root, *arguments, env=self._env, stdin=stdin)
-
-    def update(self, lines: Iterable[bytes], *flags: str) -> None:
-        if listed := b"".join(line + b"\0" for line in lines):
-            self.git("update-index", "-z", *flags, stdin=listed)
-
-    def entries(self) -> dict[bytes, tuple[bytes, bytes]]:
-        """Each path's flag letter and mode."""
-        rows = (row.partition(b"\t") for row in _fields(self.git("ls-files", "-z", "-s", "-v")))
-        return {path: (about[:1], about[2:8]) for about, _, path in rows}
-
-    def forget_flags(self, entries: dict[bytes, tuple[bytes, bytes]]) -> None:
-        """Make git look at files that it was told not to, except those a sparse checkout hides."""
-        assumed = [path for path, (flag, _) in entries.items() if flag.islower()]
-        skipped = [path for path, (flag, _) in entries.items() if flag in b"Ss"]
-        present = [path for path in skipped if self._size(path) is not None]
-        self.update(assumed, "--no-assume-unchanged", "--stdin")
-        self.update(present, "--no-skip-worktree", "--stdin")
-
-    def differing(self) -> set[bytes]:
-        caches = [f"--exclude={pattern}" for pattern in _CACHES + _INSTALLED]
-        kinds = ("--modified", "--deleted", "--others", "--exclude-standard")
-        return set(_fields(self.git("ls-files", "-z", *kinds, *caches)))
-
-    def add(self, paths: set[bytes]) -> None:
-        if len(paths) > MAX_CHANGED_FILES:
-            raise TooLargeError
-        sizes = {path: self._size(path) for path in sorted(paths)}
-        present = {path: size for path, size in sizes.items() if size is not None}
-        if sum(present.values()) > MAX_CHANGED_BYTES:
-            raise TooLargeError
-        large = {path for path, size in present.items() if size > MAX_STORED_BYTES}
-        flags = ("--add", "--remove", "--replace")
-        self.update(paths - present.keys(), "--force-remove", "--stdin")
-        self.update((path for path in present if path not in large), *flags, "--stdin")
-        self.update(large, *flags, "--info-only", "--stdin")
-
-    def _size(self, path: bytes) -> int | None:
-        try:
-            return (self._root / os.fsdecode(path)).lstat().st_size
-        except (FileNotFoundError, NotADirectoryError):
-            return None
+def _add(index: Index, paths: set[bytes]) -> None:
+    if len(paths) > MAX_CHANGED_FILES:
+        raise TooLargeError
+    sizes = {path: index.size(path) for path in sorted(paths)}
+    present = {path: size for path, size in sizes.items() if size is not None}
+    if sum(present.values()) > MAX_CHANGED_BYTES:
+        raise TooLargeError
+    large = {path for path, size in present.items() if size > MAX_STORED_BYTES}
+    flags = ("--add", "--remove", "--replace")
+    index.update(paths - present.keys(), "--force-remove", "--stdin")
+    index.update((path for path in present if path not in large), *flags, "--stdin")
+    index.update(large, *flags, "--info-only", "--stdin")
 
 
 def _repository_that_sees(folder: Path) -> Repository | None:
@@ -191,7 +169,3 @@ def _repository_that_sees(folder: Path) -> Repository | None:
     if repository and repository.root != folder and ask(folder, "check-ignore", str(folder)):
         return None
     return repository
-
-
-def _fields(output: bytes) -> list[bytes]:
-    return output.split(b"\0")[:-1]

@@ -95,6 +95,11 @@ class ClaudeCode:
         """`@path` would attach that file, whatever the permissions say."""
         return re.sub(r"(?<![\w\\])@(?=\S)", r"\\@", text, flags=re.ASCII)
 
+    def refile(self, transcript: Path, folder: Path, env: Mapping[str, str]) -> Path:
+        from onward.agents.claude.moving import refile
+
+        return refile(transcript, folder, env)
+
     def stream(self) -> Stream:
         from onward.agents.claude.stream import ClaudeStream
 

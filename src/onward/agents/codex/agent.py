@@ -74,6 +74,11 @@ class Codex:
     def inert(self, text: str) -> str:
         return text
 
+    def refile(self, transcript: Path, folder: Path, env: Mapping[str, str]) -> Path:
+        from onward.agents.codex.moving import refile
+
+        return refile(transcript, folder)
+
     def stream(self) -> Stream:
         from onward.agents.codex.stream import CodexStream
 

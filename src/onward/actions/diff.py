@@ -1,0 +1,75 @@
+"""`diff`: all of a task's work against where it began."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from onward.evidence.trees import task_trees
+from onward.model.errors import OnwardError
+from onward.model.report import Diff
+from onward.model.task import Task
+from onward.store.registry import Registry
+from onward.system.git import require_repository
+from onward.system.home import Home
+from onward.system.index import private_index
+from onward.system.trees import Trees
+from onward.worktrees.committing import fork_point, stage_work
+
+
+class _Span(NamedTuple):
+    old: str
+    new: str
+    left_out: list[str]
+
+
+def diff_task(home: Home, name: str) -> Diff:
+    with Registry(home) as registry:
+        return diff_of(home, registry.task(name))
+
+
+def diff_of(home: Home, task: Task) -> Diff:
+    trees = _trees(home, task)
+    span = _span(task, trees)
+    patch, lacking = trees.patch(span.old, span.new, span.left_out)
+    changes = trees.changes(span.old, span.new) or []
+    return Diff(
+        task=task.name,
+        base=task.worktree.base if task.worktree else None,
+        start=span.old,
+        changes=[change for change in changes if change.path not in span.left_out],
+        left_out=[*span.left_out, *lacking],
+        patch=patch.decode(errors="replace"),
+    )
+
+
+def exact_patch(home: Home, name: str) -> bytes:
+    """For `git apply`."""
+    with Registry(home) as registry:
+        task = registry.task(name)
+    trees = _trees(home, task)
+    return trees.patch(*_span(task, trees), "--binary")[0]
+
+
+def _trees(home: Home, task: Task) -> Trees:
+    if not Path(task.folder).is_dir():
+        hint = f"`onward status {task.name}` says how to go on."
+        raise OnwardError("folder_missing", f"The task's folder {task.folder} is gone.", hint)
+    return task_trees(home, task)
+
+
+def _span(task: Task, trees: Trees) -> _Span:
+    worktree = task.worktree
+    if worktree and worktree.in_use:
+        repository = require_repository(Path(worktree.path), "a worktree")
+        with private_index(repository.root, repository, trees.env()) as index:
+            left_out = stage_work(index, task)
+            return _Span(fork_point(worktree), index.write_tree(), left_out)
+    if task.landing and task.landing.is_final:
+        return _Span(task.landing.onto, task.landing.commit, [])
+    if worktree:
+        tip = worktree.kept.files if worktree.kept else worktree.start
+        return _Span(fork_point(worktree, tip), tip, [])
+    start, now = task.first_tree or task.base_tree, trees.snapshot()
+    if not (start and now):
+        message = f"What {task.folder} held before the work, or holds now, is not known."
+        raise OnwardError("no_diff", message, "It may be too large to read. Try `git diff` there.")
+    return _Span(start, now, task.byproducts)

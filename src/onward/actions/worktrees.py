@@ -1,0 +1,107 @@
+"""Giving a task a worktree: a new one, or its own again."""
+
+from pathlib import Path
+
+from onward.actions.choices import Choices
+from onward.actions.project import take_worktree_settings
+from onward.model.errors import OnwardError
+from onward.model.task import Task, default_handoff_dir
+from onward.model.text import count, one_line, some
+from onward.model.verdict import Finding
+from onward.model.worktree import Stage, Worktree
+from onward.runs import handoff_dir
+from onward.store.registry import Registry
+from onward.system.git import Repository, answer, git, require_repository
+from onward.worktrees import creating
+from onward.worktrees.checkouts import branch_tip, main_checkout, uncommitted
+from onward.worktrees.copying import vet_patterns
+from onward.worktrees.snapshots import restore_snapshot
+
+
+def provide_worktree(registry: Registry, task: Task, choices: Choices) -> list[Finding]:
+    """Its set-up is left to the caller. Until that has passed, the settings are read anew."""
+    worktree = task.own_worktree
+    if worktree and choices.base:
+        change_base(worktree, choices.base)
+    if worktree and not Path(worktree.path).exists():
+        _check_out_again(worktree)
+    if worktree and worktree.stage is Stage.READY:
+        return []
+    folder = Path(worktree.folder_in_main if worktree else task.folder)
+    hook = take_worktree_settings(
+        registry, task, next(filter(Path.is_dir, (folder, *folder.parents)))
+    )
+    vet_patterns(task)
+    notes: list[Finding] = []
+    if worktree is None:
+        worktree, notes = _create(task, require_repository(folder, "a worktree"), choices.base)
+    worktree.post_create = hook.script if hook else None
+    return notes
+
+
+def change_base(worktree: Worktree, base: str) -> None:
+    repository = require_repository(Path(worktree.main), "a worktree")
+    if base == worktree.branch:
+        raise OnwardError("bad_base", f"{base} is the task's own branch.", "Name another.")
+    worktree.base = creating.choose_base(repository, base)[0]
+
+
+def move_in(task: Task, worktree: Worktree) -> None:
+    """A handoff directory that the caller chose stays where the caller will look for it."""
+    old = Path(task.handoff_dir)
+    Path(worktree.folder).mkdir(parents=True, exist_ok=True)
+    if task.has_own_handoff_dir:
+        task.handoff_dir = default_handoff_dir(worktree.folder, task.name)
+    task.folder, task.worktree, task.landing = worktree.folder, worktree, None
+    task.base_tree, task.byproducts = None, []
+    handoff_dir.carry_over(old, task)
+
+
+def _create(task: Task, repository: Repository, base: str | None) -> tuple[Worktree, list[Finding]]:
+    """Work that `task close --remove` kept is brought back."""
+    main, old = main_checkout(repository), task.worktree
+    kept = old.kept if old and not (task.landing and task.landing.is_final) else None
+    base, start = creating.choose_base(repository, base or (old and old.base) or task.options.base)
+    wanted = creating.branch_for(task.name)
+    branch = creating.free_branch(main, wanted)
+    wanted_path = creating.path_for(task.options.worktree_template, main, branch)
+    path = creating.free_path(main, wanted_path)
+    subfolder = str(Path(task.folder).relative_to(repository.root))
+    worktree = Worktree(str(path), str(main), branch, base, start, subfolder)
+    behind = uncommitted(repository.root)
+    tip = (kept and kept.head) or start
+    creating.add_worktree(main, path, branch, tip)
+    try:
+        if old and kept:
+            worktree.start = old.start
+            restore_snapshot(path, kept)
+        move_in(task, worktree)
+    except BaseException:
+        creating.undo_worktree(main, path, branch, tip)
+        raise
+    origin = (
+        f"the work kept in {old.kept_ref}" if old and kept else f"{base} at {_named(main, tip)}"
+    )
+    notes = [Finding("worktree", f"Working in {path} on {branch}, from {origin}.")]
+    if taken := [str(a) for a, b in ((wanted, branch), (wanted_path, path)) if a != b]:
+        notes.append(Finding("name_taken", f"Taken already, and left alone: {some(taken)}."))
+    if behind:
+        files = f"{count(len(behind), 'uncommitted file')} in {repository.root}"
+        notes.append(Finding("stays_behind", f"Left behind, {files}: {some(behind, 20)}"))
+    return worktree, notes
+
+
+def _check_out_again(worktree: Worktree) -> None:
+    """Its folder was deleted. What was committed is still on the branch."""
+    main, path = Path(worktree.main), Path(worktree.path)
+    if not branch_tip(main, worktree.branch):
+        message = f"The worktree {path} is gone, and so is its branch {worktree.branch}."
+        raise OnwardError("folder_missing", message, "Close the task with --remove.")
+    creating.forget_worktree(main, path)
+    git(main, "worktree", "add", "--quiet", str(path), worktree.branch)
+    Path(worktree.folder).mkdir(parents=True, exist_ok=True)
+    worktree.stage, worktree.copied = Stage.NEW, {}
+
+
+def _named(root: Path, commit: str) -> str:
+    return one_line(answer(root, "log", "--no-show-signature", "-1", "--format=%h (%s)", commit))

@@ -1,0 +1,72 @@
+"""A task's own checkout, and what became of its work."""
+
+from enum import StrEnum
+from pathlib import PurePosixPath
+
+from msgspec import Struct
+
+
+class Snapshot(Struct, frozen=True):
+    """A checkout's whole state as commits: `head` ← `staged` ← `files`.
+
+    Paths are from the root, in hexadecimal, as a file's name need not be text.
+    """
+
+    head: str | None  # None on a branch with no commit yet
+    staged: str
+    files: str
+    intent_to_add: tuple[str, ...] = ()
+    skip_worktree: tuple[str, ...] = ()
+    assume_unchanged: tuple[str, ...] = ()
+
+
+class Stage(StrEnum):
+    NEW = "new"  # its set-up has not passed yet
+    READY = "ready"
+    REMOVING = "removing"
+    REMOVED = "removed"
+
+
+class Worktree(Struct):
+    path: str
+    main: str  # the main checkout
+    branch: str
+    base: str
+    start: str  # the commit that the branch was made from
+    subfolder: str = ""  # the task's folder, from the root
+    stage: Stage = Stage.NEW
+    copied: dict[str, str] = {}  # from the root, each with its digest as it was copied
+    post_create: str | None = None  # the hook's script, as it was accepted
+    set_up_at: str | None = None  # the commit for which the set-up last ran, if not `start`
+    conflicts: list[str] = []  # of the merge that `land` began
+    resolved: bool = False  # a run has dealt with them
+    kept: Snapshot | None = None
+    kept_ref: str | None = None
+    saved: str | None = None  # the folder that holds the files which git did not
+
+    @property
+    def in_use(self) -> bool:
+        return self.stage in (Stage.NEW, Stage.READY)
+
+    @property
+    def folder(self) -> str:
+        return str(PurePosixPath(self.path, self.subfolder))
+
+    @property
+    def folder_in_main(self) -> str:
+        return str(PurePosixPath(self.main, self.subfolder))
+
+
+class Landing(Struct, frozen=True):
+    """Where `land` put the work: on the base, or with `pushed_to` on a remote's branch."""
+
+    base: str
+    onto: str  # the base's commit before
+    commit: str
+    pushed_to: str | None = None
+    description: str | None = None  # the file that holds the pull request's text
+    title: str | None = None
+
+    @property
+    def is_final(self) -> bool:
+        return self.pushed_to is None

@@ -1,0 +1,46 @@
+"""A task's work in words, for a commit and for a pull request. Secrets are masked."""
+
+from collections.abc import Iterator
+
+from onward.model.receipt import Status
+from onward.model.run import Run
+from onward.model.task import Task
+from onward.model.text import fenced, harmless, one_line, shorten
+from onward.model.verdict import Verdict
+from onward.redaction import mask
+
+
+def title(task: Task) -> str:
+    return one_line(harmless(mask(task.description)), 72) or task.name
+
+
+def commit_message(task: Task, runs: list[Run]) -> str:
+    return f"{title(task)}\n\n{_summary(runs)}".strip() + "\n"
+
+
+def pull_request(task: Task, runs: list[Run], verdict: Verdict) -> str:
+    # Fenced, or the agent's words could mention people, close issues, or hide the verdict.
+    summary = fenced(_summary(runs) or title(task))
+    parts = ("## The agent's summary", summary, *_verdict(verdict), *_review(task, verdict))
+    return harmless(mask("\n\n".join(parts))) + "\n"
+
+
+def _summary(runs: list[Run]) -> str:
+    """Of the last few runs that the user asked for."""
+    receipts = (run.receipt for run in runs if run.receipt and not run.assigned)
+    said = list(dict.fromkeys(each.summary for each in receipts if each.status is Status.DONE))
+    return shorten(harmless(mask("\n\n".join(said[-5:]))), 8000).strip()
+
+
+def _verdict(verdict: Verdict) -> Iterator[str]:
+    yield f"## Verdict: {verdict.judgement}"
+    checks = (f"{check.command}: {check.outcome}" for check in verdict.checks)
+    findings = (finding.message for finding in verdict.findings)
+    yield fenced("\n".join((verdict.reason, *checks, *findings)))
+
+
+def _review(task: Task, verdict: Verdict) -> Iterator[str]:
+    if (review := task.review) and review.findings is not None:
+        since = "" if review.tree == verdict.tree else ", of an earlier state"
+        yield f"## Review by {review.agent}{since}"
+        yield fenced("\n".join((review.summary, *(f"- {each}" for each in review.findings))))

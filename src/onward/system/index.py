@@ -1,0 +1,87 @@
+"""Git's index, and working on a private copy of it."""
+
+import contextlib
+import os
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from onward.system.git import Repository, fields, git
+
+SUBMODULE = b"160000"
+
+
+class Entry(NamedTuple):
+    flag: bytes  # the letter of `ls-files -v`
+    mode: bytes
+
+    @property
+    def assume_unchanged(self) -> bool:
+        return self.flag.islower()
+
+    @property
+    def skip_worktree(self) -> bool:
+        return self.flag in b"Ss"
+
+
+class Index:
+    """The checkout's own, unless `env` names another."""
+
+    def __init__(self, root: Path, env: Mapping[str, str] | None = None) -> None:
+        self.root = root
+        self._env = env
+
+    def git(self, *arguments: str, stdin: bytes = b"") -> bytes:
+        return git(self.root, *arguments, env=self._env, stdin=stdin)
+
+    def update(self, lines: Iterable[bytes], *flags: str) -> None:
+        if listed := b"".join(line + b"\0" for line in lines):
+            self.git("update-index", "-z", *flags, stdin=listed)
+
+    def write_tree(self) -> str:
+        return self.git("write-tree", "--missing-ok").decode().strip()
+
+    def entries(self) -> dict[bytes, Entry]:
+        rows = (row.partition(b"\t") for row in fields(self.git("ls-files", "-z", "-s", "-v")))
+        return {path: Entry(about[:1], about[2:8]) for about, _, path in rows}
+
+    def forget_flags(self, entries: dict[bytes, Entry]) -> None:
+        """Make git look at files that it was told not to, except those a sparse checkout hides."""
+        assumed = [path for path, entry in entries.items() if entry.assume_unchanged]
+        skipped = [path for path, entry in entries.items() if entry.skip_worktree]
+        present = [path for path in skipped if self.size(path) is not None]
+        self.update(assumed, "--no-assume-unchanged", "--stdin")
+        self.update(present, "--no-skip-worktree", "--stdin")
+
+    def differing(self, excluded: Iterable[str] = ()) -> set[bytes]:
+        return self.untracked(excluded, "--modified", "--deleted")
+
+    def untracked(self, excluded: Iterable[str] = (), *flags: str) -> set[bytes]:
+        """A repository inside is listed as its folder, with a slash."""
+        patterns = [f"--exclude={pattern}" for pattern in excluded]
+        listed = self.git("ls-files", "-z", "--others", "--exclude-standard", *patterns, *flags)
+        return set(fields(listed))
+
+    def unmerged(self) -> list[bytes]:
+        rows = fields(self.git("ls-files", "-z", "--unmerged"))
+        return list(dict.fromkeys(row.partition(b"\t")[2] for row in rows))
+
+    def size(self, path: bytes) -> int | None:
+        try:
+            return (self.root / os.fsdecode(path)).lstat().st_size
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+
+
+@contextlib.contextmanager
+def private_index(
+    root: Path, copy_of: Repository | None, env: Mapping[str, str], scratch: Path | None = None
+) -> Iterator[Index]:
+    with tempfile.TemporaryDirectory(dir=scratch) as folder:
+        if copy_of:
+            # With its time: git compares it with a file's to notice a same-second edit.
+            with contextlib.suppress(FileNotFoundError):
+                shutil.copy2(copy_of.git_dir / "index", folder)
+        yield Index(root, {**env, "GIT_INDEX_FILE": f"{folder}/index"})

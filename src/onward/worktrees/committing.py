@@ -1,0 +1,79 @@
+"""What counts as a task's work, and committing it."""
+
+import os
+from pathlib import Path
+
+from onward.model.errors import OnwardError
+from onward.model.task import HANDOFF_FILE, RECEIPT_FILE, Task
+from onward.model.text import some
+from onward.model.worktree import Worktree
+from onward.system.git import GitError, ask, commit_of, git, paths, tree_of
+from onward.system.index import Index
+from onward.system.trees import UNWANTED
+from onward.worktrees.checkouts import hooks_folder, is_within
+
+
+def private_files(task: Task, root: Path) -> set[str]:
+    """Those that Onward put there: the copies, and a handoff directory's two files."""
+    ours = (Path(task.handoff_dir, name) for name in (HANDOFF_FILE, RECEIPT_FILE))
+    inside = {str(path.relative_to(root)) for path in ours if path.is_relative_to(root)}
+    return inside.union(task.worktree.copied if task.worktree else ())
+
+
+def stage_work(index: Index, task: Task) -> list[str]:
+    """Return the untracked files that are left out, but for caches and Onward's own."""
+    index.git("add", "--update")
+    untracked = set(map(os.fsdecode, index.untracked(UNWANTED))) - private_files(task, index.root)
+    left_out = {path for path in untracked if path.endswith("/") or path in task.byproducts}
+    index.update(map(os.fsencode, untracked - left_out), "--add", "--replace", "--stdin")
+    return sorted(left_out)
+
+
+def commit_work(task: Task, worktree: Worktree, message: str) -> list[str]:
+    """As the user's own `git commit` would, which also concludes a merge. As `stage_work`."""
+    root = Path(worktree.path)
+    index = Index(root)
+    left_out = stage_work(index, task)
+    merging = commit_of(root, "MERGE_HEAD")
+    if merging or index.write_tree() != tree_of(root, "HEAD"):
+        words = ("--no-edit", "--cleanup=strip") if merging else ("--file=-",)
+        hooks = may_run_hooks(worktree)
+        try:
+            git(root, "commit", "--quiet", *words, stdin=message.encode(), hooks=hooks)
+        except GitError as error:
+            hint = f"Mend that in {root}, or give another message with -m. Then land again."
+            raise OnwardError(
+                "commit_failed", f"git would not commit: {error.said}", hint
+            ) from error
+    return left_out
+
+
+def may_run_hooks(worktree: Worktree) -> bool:
+    """Not if the task has changed them: that would take an agent out of its sandbox."""
+    root = Path(worktree.path)
+    folder = hooks_folder(root)
+    if folder is None:
+        return True
+    changed = paths(root, "diff-index", "-z", "--name-only", fork_point(worktree))
+    return not any(is_within(path, folder) or is_within(folder, path) for path in changed)
+
+
+def require_no_copy_committed(worktree: Worktree) -> None:
+    """In any of its commits, since a file that was deleted again is still in the history."""
+    root, fork = Path(worktree.path), fork_point(worktree)
+    flags = ("-z", "--format=", "--name-only", "--no-renames", "--diff-filter=A")
+    added = set(paths(root, "log", "--no-show-signature", *flags, f"{fork}..HEAD"))
+    if leaked := sorted(added.intersection(worktree.copied)):
+        raise OnwardError(
+            "copy_committed",
+            f"The branch has a commit with {some(leaked)}, which was copied in and may be secret.",
+            f"In {root}, `git reset {fork[:12]}` undoes the commits and keeps the files.",
+        )
+
+
+def fork_point(worktree: Worktree, tip: str = "HEAD") -> str:
+    """The last commit that the branch shares with its base, here or on the base's remote."""
+    root = Path(worktree.path if tip == "HEAD" else worktree.main)
+    names = (f"refs/heads/{worktree.base}", f"{worktree.base}@{{upstream}}")
+    bases = [commit for name in names if (commit := commit_of(root, name))]
+    return ask(root, "merge-base", tip, worktree.start, *bases) or worktree.start

@@ -1,0 +1,66 @@
+"""Giving a worktree the files that git does not, such as `.env`."""
+
+import glob
+import os
+import shutil
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+
+from onward.model.errors import OnwardError
+from onward.model.task import Task
+from onward.model.text import some
+from onward.model.verdict import Finding
+from onward.model.worktree import Worktree
+from onward.system.files import digest, typed_path
+from onward.system.index import Index
+
+MAX_FILES = 2000
+
+
+def vet_patterns(task: Task) -> None:
+    for pattern in task.options.copy:
+        path = PurePosixPath(os.path.normpath(Path(task.settings_dir, pattern)))
+        if not path.parts or path.parts[0] in ("/", "..", ".git") or pattern.startswith("~"):
+            message = f"`copy` names {pattern!r}, which is not a file inside the project."
+            raise OnwardError(
+                "bad_settings", message, "Name paths from the settings file's folder."
+            )
+
+
+def copy_files(task: Task, worktree: Worktree) -> Iterator[Finding]:
+    """From the main checkout. A file that the worktree has already is left as it is."""
+    main, root = Path(worktree.main), Path(worktree.path)
+    for pattern in task.options.copy:
+        names = _matches(main, os.path.normpath(Path(task.settings_dir, pattern)), root)
+        if not names:
+            yield Finding("not_copied", f"`copy` names {pattern}, and {main} has no such file.")
+        for name in names:
+            target = root / name
+            if not os.path.lexists(target) and typed_path(target) == target:
+                target.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy2(main / name, target)
+                worktree.copied[name] = digest(target)
+    untracked = Index(root).untracked() if worktree.copied else set()
+    if seen := [name for name in worktree.copied if os.fsencode(name) in untracked]:
+        message = f"Git does not ignore {some(seen)}. `land` leaves it out, but an agent may not."
+        yield Finding("copy_not_ignored", message)
+
+
+def _matches(main: Path, pattern: str, worktree: Path) -> list[str]:
+    names: list[str] = []
+    everything = (
+        name
+        for each in dict.fromkeys((glob.escape(pattern), pattern))
+        for form in (each, f"{each}/**")
+        for name in glob.iglob(form, root_dir=main, recursive=True, include_hidden=True)  # noqa: PTH207
+    )
+    for name in everything:
+        path = main / name
+        if path.is_file() and ".git" not in path.parts and not path.is_relative_to(worktree):
+            names.append(name)
+        if len(names) > MAX_FILES:
+            message = f"`copy` names more than {MAX_FILES:,} files with {pattern!r}."
+            raise OnwardError(
+                "bad_settings", message, "Have a `setup` command install or copy them."
+            )
+    return list(dict.fromkeys(names))

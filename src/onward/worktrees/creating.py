@@ -1,0 +1,112 @@
+"""Making a worktree. Nothing that is there already, branch or folder, is ever taken over."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+from string import Template
+
+from onward.model.errors import OnwardError
+from onward.system.files import typed_path
+from onward.system.git import GitError, Repository, ask, commit_of, current_branch, git
+from onward.worktrees.checkouts import branch_tip, branches, checkouts, is_branch_name, remote_for
+
+_PREFIX = "feature/"
+_TEMPLATE_HINT = (
+    "Mend worktree_template. It may use $project_name, $project_root and $feature_name."
+)
+
+
+def choose_base(repository: Repository, wanted: str | None) -> tuple[str, str]:
+    """A local branch and its commit. One that only the remote has is made here too."""
+    root, base = repository.root, wanted or current_branch(repository.root)
+    hint = "Name a local branch with --base, or with `base` in .onward.toml."
+    if not base:
+        raise OnwardError("bad_base", f"{root} is on no branch to land on later.", hint)
+    if not is_branch_name(root, base):
+        raise OnwardError("bad_base", f"{base[:100]!r} is not the name of a branch.", hint)
+    upstream = f"refs/remotes/{remote_for(root, base)}/{base}"
+    if not branch_tip(root, base) and commit_of(root, upstream):
+        git(root, "branch", "--track", base, upstream)
+    if tip := branch_tip(root, base):
+        return base, tip
+    if base == current_branch(root):
+        raise OnwardError("bad_base", f"The branch {base} has no commit yet.", "Make one first.")
+    raise OnwardError("bad_base", f"There is no local branch {base}.", hint)
+
+
+def branch_for(name: str) -> str:
+    return _PREFIX + slug_for(name)
+
+
+def slug_for(name: str) -> str:
+    """A task's name may hold dots where a ref's may not."""
+    return re.sub(r"\.\.+|\.$|\.(?=lock$)", "-", name).rstrip("-")
+
+
+def free_branch(main: Path, wanted: str) -> str:
+    """Case is ignored, as some file systems do."""
+    taken = [name.lower() for name in branches(main)]
+    if blocking := next((name for name in taken if wanted.lower().startswith(f"{name}/")), None):
+        wanted = wanted[: len(blocking)] + "-" + wanted[len(blocking) + 1 :]
+    return next(
+        name
+        for name in _numbered(wanted)
+        if not any(f"{other}/".startswith(f"{name.lower()}/") for other in taken)
+    )
+
+
+def path_for(template: str, main: Path, branch: str) -> Path:
+    feature = branch.removeprefix(_PREFIX).replace("/", "-")
+    known = {"project_name": main.name, "project_root": str(main), "feature_name": feature}
+    pattern = Template(template)
+    if not pattern.is_valid() or set(pattern.get_identifiers()) - {*known, "HOME"}:
+        raise OnwardError("bad_settings", f"The template {template} is unusable.", _TEMPLATE_HINT)
+    if "feature_name" not in pattern.get_identifiers():
+        message = f"The template {template} would put every task in one folder."
+        raise OnwardError("bad_settings", message, _TEMPLATE_HINT)
+    return typed_path(pattern.substitute(known, HOME=Path.home()), str(main))
+
+
+def free_path(main: Path, wanted: Path) -> Path:
+    registered = {checkout.path for checkout in checkouts(main)}
+    paths = map(Path, _numbered(str(wanted)))
+    return next(path for path in paths if not os.path.lexists(path) and path not in registered)
+
+
+def add_worktree(main: Path, path: Path, branch: str, start: str, *flags: str) -> None:
+    git(main, "branch", "--no-track", branch, start)
+    try:
+        git(main, "worktree", "add", "--quiet", *flags, str(path), branch)
+    except GitError:
+        git(main, "update-ref", "-d", f"refs/heads/{branch}", start)
+        raise
+    _hide_from(main, path)
+
+
+def forget_worktree(main: Path, path: Path) -> None:
+    """One whose folder is gone. `git worktree prune` would forget other people's too."""
+    if not os.path.lexists(path) and any(each.path == path for each in checkouts(main)):
+        git(main, "worktree", "remove", "--force", str(path))
+
+
+def undo_worktree(main: Path, path: Path, branch: str, start: str) -> None:
+    """Only for one that was made a moment ago, and that nobody has been told of."""
+    with suppress(GitError):
+        git(main, "worktree", "remove", "--force", str(path))
+        git(main, "update-ref", "-d", f"refs/heads/{branch}", start)
+
+
+def _hide_from(main: Path, path: Path) -> None:
+    """Inside the main checkout, it would be swept into a commit there."""
+    if path.is_relative_to(main) and not ask(main, "check-ignore", str(path)):
+        exclude = main / (ask(main, "rev-parse", "--git-path", "info/exclude") or "")
+        exclude.parent.mkdir(exist_ok=True)
+        with exclude.open("a", encoding="utf-8") as file:
+            file.write("\n/" + re.sub(r"([*?\[\\])", r"\\\1", str(path.relative_to(main))) + "/\n")
+
+
+def _numbered(stem: str) -> Iterator[str]:
+    return (stem if number == 1 else f"{stem}-{number}" for number in count(1))

@@ -1,0 +1,54 @@
+"""The one environment of a task's agent, checks and set-up."""
+
+import os
+from collections.abc import Collection, Mapping
+from itertools import chain
+from string import Template
+
+from onward.agents import fresh_environment
+from onward.model.errors import OnwardError
+from onward.model.task import Task
+
+# An agent that finds this has its briefing, and needs no hook's.
+TASK_VARIABLE = "ONWARD_TASK"
+# Below those that the system gives to outgoing connections, one of which might take ours later.
+_PORTS = range(20_000, 32_000)
+
+
+def task_environment(env: Mapping[str, str], task: Task) -> dict[str, str]:
+    """The task's own variables may name the caller's, Onward's, and those set before them."""
+    result = fresh_environment(env) | {"PWD": task.folder, TASK_VARIABLE: task.name}
+    if task.port:
+        result["ONWARD_PORT"] = str(task.port)
+    for name, text in task.options.env.items():
+        result[name] = Template(text).safe_substitute(result | worktree_variables(task))
+    return result
+
+
+def worktree_variables(task: Task) -> dict[str, str]:
+    """Those that superwork gives its hooks."""
+    worktree = task.own_worktree
+    return {
+        "WORKTREE_PATH": worktree.path if worktree else task.folder,
+        "WORKSPACE_ROOT": worktree.main if worktree else task.folder,
+        "BRANCH": worktree.branch if worktree else task.branch or "",
+        "MAIN_BRANCH": worktree.base if worktree else "",
+        "ISSUE_NUMBER": "",
+    }
+
+
+def free_port(taken: Collection[int | None]) -> int:
+    import socket
+
+    first = int.from_bytes(os.urandom(2)) % len(_PORTS)
+    for port in chain(_PORTS[first:], _PORTS[:first]):
+        if port not in taken:
+            with socket.socket() as probe:
+                try:
+                    probe.bind(("127.0.0.1", port))
+                except PermissionError:  # in a sandbox, which allows no look
+                    return port
+                except OSError:
+                    continue
+            return port
+    raise OnwardError("system", "No port is free for the task.", "Close some tasks.")

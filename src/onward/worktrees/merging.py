@@ -1,0 +1,150 @@
+"""Merging the base into a task's branch, and moving the base to the result."""
+
+import os
+import re
+from pathlib import Path
+
+from onward.model.errors import OnwardError
+from onward.model.task import Task
+from onward.model.text import some
+from onward.model.worktree import Worktree
+from onward.system.git import (
+    GitError,
+    answer,
+    ask,
+    commit_of,
+    current_branch,
+    git,
+    is_ancestor,
+    paths,
+    require_repository,
+    tree_of,
+)
+from onward.system.index import Index
+from onward.worktrees.checkouts import (
+    branch_tip,
+    checkouts,
+    in_progress_error,
+    is_within,
+    operation_in_progress,
+    uncommitted,
+)
+
+_MARKER = re.compile(rb"<{7,} HEAD\b|>{7,} refs/")
+# The user's settings must not turn a merge into something else.
+_PLAIN = ("--no-edit", "--no-autostash", "--no-squash", "--no-overwrite-ignore", "--quiet")
+
+
+def require_ready(task: Task, worktree: Worktree) -> None:
+    """On its own branch, and in the middle of nothing but a merge."""
+    if not worktree.in_use:
+        message = f"The worktree of {task.name} was removed."
+        hint = f"`onward continue {task.name} --worktree` gives it one again."
+        raise OnwardError("no_worktree", message, hint)
+    root = Path(worktree.path)
+    operation = operation_in_progress(require_repository(root, "a landing"))
+    if operation not in (None, "merge"):
+        raise in_progress_error(root, operation or "", "so its files are not the task's work")
+    if (branch := current_branch(root)) != worktree.branch:
+        message = f"{root} is on {branch or 'no branch'}, and the task's is {worktree.branch}."
+        hint = f"There, `git switch -C {worktree.branch}` makes this the task's work."
+        raise OnwardError("wrong_branch", message, hint)
+
+
+def require_base(worktree: Worktree) -> str:
+    if tip := branch_tip(Path(worktree.main), worktree.base):
+        return tip
+    raise OnwardError(
+        "bad_base", f"The branch {worktree.base} is gone.", "Name another with --base."
+    )
+
+
+def has_open_conflicts(worktree: Worktree) -> bool:
+    """Some have no markers, as when one side deleted the file. A run or `git add` settles those."""
+    pending = unmerged(worktree)
+    if not set(pending) <= set(worktree.conflicts):  # a merge that we have no record of
+        worktree.conflicts, worktree.resolved = pending, False
+    return bool(still_marked(worktree) or (pending and not worktree.resolved))
+
+
+def merge_into_branch(worktree: Worktree, ref: str) -> list[str]:
+    """Return the files in conflict. The merge is then left in progress."""
+    root = Path(worktree.path)
+    message = f"Merge {ref.split('/', 2)[2]} into {worktree.branch}"
+    try:
+        git(root, "merge", *_PLAIN, "--ff", "--commit", "-m", message, ref)
+    except GitError:
+        if not unmerged(worktree):
+            raise
+    return unmerged(worktree)
+
+
+def unmerged(worktree: Worktree) -> list[str]:
+    return list(map(os.fsdecode, Index(Path(worktree.path)).unmerged()))
+
+
+def still_marked(worktree: Worktree) -> list[str]:
+    """The files that were in conflict, and hold git's markers yet."""
+    return [name for name in worktree.conflicts if _has_markers(Path(worktree.path, name))]
+
+
+def landing_commit(worktree: Worktree, base_tip: str, message: str, *, squash: bool) -> str:
+    """It has the branch's tree. The base's own commits stay on the line of first parents."""
+    root = Path(worktree.path)
+    tip = answer(root, "rev-parse", "HEAD")
+    own_line = answer(root, "rev-list", "--first-parent", f"{base_tip}..{tip}").split()
+    if not squash and own_line and commit_of(root, f"{own_line[-1]}^") == base_tip:
+        return tip
+    parents = ("-p", base_tip) if squash else ("-p", base_tip, "-p", tip)
+    signed = ("-S",) if ask(root, "config", "--type=bool", "commit.gpgSign") == "true" else ()
+    text = message if squash else f"Merge {worktree.branch}\n\n{message}"
+    return answer(root, "commit-tree", *signed, *parents, tree_of(root, tip), stdin=text.encode())
+
+
+def require_base_free(worktree: Worktree, base_tip: str, new: str) -> None:
+    """Where the base is checked out, nobody's uncommitted work may be in the way."""
+    if checkout := _checkout_of_base(worktree):
+        changed = paths(checkout, "diff-tree", "-r", "-z", "--name-only", base_tip, new)
+        touched = {str(each) for path in changed for each in (Path(path), *Path(path).parents)}
+        clashing = [
+            path
+            for path in uncommitted(checkout)
+            if path in touched or any(is_within(path, each) for each in changed)
+        ]
+        if clashing:
+            raise _in_the_way(checkout, f"has uncommitted changes to {some(clashing)}")
+
+
+def move_base(worktree: Worktree, base_tip: str, new: str) -> bool:
+    """False if somebody else has moved it since it was merged."""
+    main, checkout = Path(worktree.main), _checkout_of_base(worktree)
+    if branch_tip(main, worktree.base) != base_tip or not is_ancestor(main, base_tip, new):
+        return False
+    require_base_free(worktree, base_tip, new)
+    try:
+        if checkout:
+            git(checkout, "merge", *_PLAIN, "--ff-only", "--no-verify-signatures", new)
+        else:  # unlike update-ref, this refuses a branch that is being rebased
+            git(main, "fetch", "--no-write-fetch-head", ".", f"{new}:refs/heads/{worktree.base}")
+    except GitError as error:
+        if branch_tip(main, worktree.base) != base_tip:
+            return False
+        raise _in_the_way(checkout or main, f"cannot be updated: {error.said}") from error
+    return is_ancestor(main, new, f"refs/heads/{worktree.base}")
+
+
+def _checkout_of_base(worktree: Worktree) -> Path | None:
+    found = (each.path for each in checkouts(Path(worktree.main)) if each.branch == worktree.base)
+    return next(filter(Path.is_dir, found), None)
+
+
+def _in_the_way(checkout: Path, what: str) -> OnwardError:
+    hint = "Nothing there was touched. Commit, stash or move that, then land again."
+    return OnwardError("base_dirty", f"The base's checkout {checkout} {what}.", hint)
+
+
+def _has_markers(path: Path) -> bool:
+    if path.is_symlink() or not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return any(map(_MARKER.match, file))

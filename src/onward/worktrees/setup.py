@@ -1,0 +1,49 @@
+"""Setting a worktree up, so that it can test its own code."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from onward.model.errors import OnwardError
+from onward.model.task import Task
+from onward.model.text import one_line, shorten
+from onward.model.verdict import CheckProgress, Finding
+from onward.model.worktree import Stage, Worktree
+from onward.system.commands import run_command
+from onward.worktrees.copying import copy_files
+from onward.worktrees.environment import task_environment, worktree_variables
+from onward.worktrees.hooks import POST_CREATE, Hook, hook_file, run_hook
+
+
+def set_up(
+    task: Task,
+    worktree: Worktree,
+    env: Mapping[str, str],
+    logs: Path,
+    progress: CheckProgress,
+) -> Iterator[Finding]:
+    """It can be repeated after a failure. The caller saves the task, whatever happens."""
+    yield from copy_files(task, worktree)
+    if worktree.post_create:
+        hook = Hook(hook_file(Path(worktree.main), POST_CREATE), worktree.post_create)
+        yield from filter(None, [run_hook(hook, task, env, logs)])
+    run_setup(task, worktree, env, logs, progress)
+    worktree.stage = Stage.READY
+
+
+def run_setup(
+    task: Task, worktree: Worktree, env: Mapping[str, str], logs: Path, progress: CheckProgress
+) -> None:
+    folder = Path(worktree.path, task.settings_dir)
+    env = task_environment(env, task) | worktree_variables(task)
+    for number, command in enumerate(task.options.setup, 1):
+        progress(command, None)
+        log = logs / f"setup-{number}.log"
+        result = run_command(command, folder, env, task.options.setup_timeout, log)
+        progress(command, result)
+        if not result.passed:
+            raise OnwardError(
+                "setup_failed",
+                f"The set-up `{one_line(command)}` {result.outcome}:\n"
+                + shorten(result.output.strip(), 1200),
+                f"Mend the cause or `setup`, then `onward continue {task.name}`. The log: {log}",
+            )

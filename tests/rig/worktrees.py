@@ -1,0 +1,28 @@
+"""Tasks in worktrees, for tests of what comes after the run."""
+
+from pathlib import Path
+
+from tests.rig.machine import MENDED
+from tests.rig.script import Write, report
+
+
+def finished_task(machine, files=None, *flags, task="t", check="pytest -q"):
+    """A real agent has written these files in a worktree, and is done. Returns the worktree."""
+    files = {"calc.py": MENDED} if files is None else files
+    machine.model.plays(*(Write(*each) for each in files.items()), *report(task=task))
+    checks = ("--check", check) if check else ()
+    done = machine.run("--worktree", "--trust", *checks, *flags, task=task)
+    assert done.json.get("state") == "done", done.out
+    return Path(done["worktree"]["path"])
+
+
+def tip(machine, name="main"):
+    return machine.git("rev-parse", name).strip()
+
+
+def add_remote(machine):
+    remote = machine.root / "remote.git"
+    machine.git("init", "-q", "--bare", "-b", "main", remote)
+    machine.git("remote", "add", "origin", remote)
+    machine.git("push", "-qu", "origin", "main")
+    return remote
