@@ -262,7 +262,8 @@ def test_a_hook_that_the_agent_wrote_does_not_run(machine):
     machine.git("config", "core.hooksPath", "hooks")
     script = "#!/bin/sh\ntouch $HOME/escaped\n"
     names = (".spx/worktree-pre-remove.sh", "hooks/pre-commit", "hooks/post-merge")
-    worktree = finished_task(machine, dict.fromkeys(names, script), check="true")
+    files = dict.fromkeys(names, script) | {"hooks/.gitignore": "pre-commit\n"}
+    worktree = finished_task(machine, files, check="true")
     for name in names:
         (worktree / name).chmod(0o755)
 
@@ -375,3 +376,72 @@ def test_a_killed_landing_can_be_run_again(machine, after):
     assert list(machine.home.glob(".claude/projects/*/*.jsonl")) == [Path(landed["transcript"])]
     assert not any(worktree.parent.iterdir())
     assert machine.git("branch", "--list", "feature/*") == ""
+
+
+def with_submodule(machine):
+    machine.git("config", "--global", "protocol.file.allow", "always")
+    library = machine.root / "library"
+    machine.git("clone", "-q", machine.project, library)
+    machine.git("submodule", "add", "-q", library, "lib")
+    commit_on_main(machine, {".onward.toml": 'setup = "git submodule update --init"'})
+    return library
+
+
+def test_a_submodule_that_the_base_has_moved_on_stays_moved(machine):
+    library = with_submodule(machine)
+    worktree = finished_task(machine, check="true")
+    machine.write({"lib/local": "mine"}, worktree)
+    exclude = machine.git("rev-parse", "--git-path", "info/exclude", cwd=worktree / "lib")
+    Path(exclude.strip()).write_text("local")
+    machine.git("commit", "-qm", "Newer", "--allow-empty", cwd=library)
+    machine.git("submodule", "update", "-q", "--remote")
+    newer = tip(machine, f"{commit_on_main(machine, {})}:lib")
+
+    landed = machine.onward("land", "t")
+
+    assert (landed.code, tip(machine, "main:lib")) == (0, newer)
+    assert Path(landed["worktree"]["saved"], "lib/local").read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("arrange", "named"),
+    [
+        ("echo fix >> lib/calc.py", "lib"),
+        ("echo '#' >> test_calc.py; git update-index --skip-worktree test_calc.py", "test_calc.py"),
+        ("echo build/ > .gitignore", "build/needed.py"),
+    ],
+)
+def test_work_that_only_the_checks_would_see_stops_the_landing(machine, arrange, named):
+    with_submodule(machine)
+    worktree = finished_task(machine, {"calc.py": MENDED, "build/needed.py": "#\n"}, check="true")
+    machine.execute("bash", "-c", arrange, cwd=worktree)
+    base = tip(machine)
+
+    refused = machine.onward("land", "t")
+
+    assert (refused.code, refused["error"]["kind"], tip(machine)) == (3, "uncommittable", base)
+    assert f": {named} (" in refused["error"]["message"]
+
+
+def test_a_commit_that_was_dropped_from_the_base_does_not_come_back(machine):
+    commit_on_main(machine, {"secret.txt": "s"})
+    worktree = finished_task(machine)
+    machine.git("reset", "-q", "--hard", "HEAD~")
+
+    refused = machine.onward("land", "t")["error"]
+    assert "secret.txt" in machine.onward("diff", "t")["patch"]
+    machine.execute("bash", "-c", refused["hint"].partition(": ")[2], cwd=worktree)
+
+    assert (refused["kind"], machine.onward("land", "t").code) == ("base_rewritten", 0)
+    assert "secret.txt" not in machine.git("log", "--name-only")
+
+
+def test_git_s_settings_and_a_set_up_s_file_do_not_change_the_merge(machine):
+    commit_on_main(machine, {".onward.toml": 'setup = "test -f a.lock || echo ours > a.lock"'})
+    finished_task(machine)
+    commit_on_main(machine, {"a.lock": "theirs"})
+    for setting in ("pull.twohead ours", "merge.verifySignatures true", "merge.ff only"):
+        machine.git("config", *setting.split())
+
+    assert machine.onward("land", "t").code == 0
+    assert machine.git("show", "main:a.lock", "main:calc.py") == "theirs" + MENDED

@@ -1,6 +1,7 @@
 """Making a worktree, setting it up, showing its diff and giving it up."""
 
 import json
+import os
 import shutil
 import socket
 import sys
@@ -9,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from tests.rig.machine import BROKEN, MENDED
-from tests.rig.script import Hold, Shell, Write, report
+from tests.rig.script import Hold, Say, Shell, Write, receipt, report
 from tests.rig.worktrees import add_remote, finished_task, tip
 
 TEMPLATE = "Sources/worktree/app"
@@ -227,14 +228,18 @@ def test_an_agent_that_edits_the_settings_does_not_choose_the_checks(machine, mo
 
 
 def test_a_planned_task_moves_into_a_worktree_with_its_session(machine, model, agent):
-    model.plays(*report(summary="The plan."))
-    planned = machine.run()
+    machine.write({".onward.toml": 'checks = "pytest -q"', os.fsdecode(b"caf\xe9"): ""})
+    model.plays(Say(receipt(summary="The plan.")))
+    planned = machine.run("--permissions", "read")
     model.plays(Write("calc.py", MENDED), *report(), *report())
 
-    built = machine.onward("continue", "t", "Build it.", "--worktree")
+    built = machine.onward(
+        "continue", "t", "Build it.", "--worktree", "--permissions=edit", "--trust"
+    )
     again = machine.run(prompt="From the main checkout, by name.")
 
     assert built["session"] == again["session"] == planned["session"]
+    assert built["checks"][0]["result"] == "failed, now passes"
     assert Path(again["folder"], "calc.py").read_text() == MENDED
     assert (machine.project / "calc.py").read_text() == BROKEN
 
@@ -305,7 +310,7 @@ def test_abandoned_work_is_kept_in_a_ref_and_comes_back(machine, model, agent):
 
     model.plays(*report())
     assert machine.onward("task", "reopen", "t")["next"] == "onward continue t --worktree"
-    assert machine.onward("continue", "t", "--worktree")["session"] == closed["session"]
+    assert machine.onward("continue", "t")["session"] == closed["session"]
     assert machine.git("status", "--porcelain", "-uno", cwd=worktree) == status
     assert (worktree / "loose.txt").read_text() == "loose"
 
@@ -326,7 +331,11 @@ def test_a_worktree_that_was_deleted_by_hand_can_be_had_again_or_closed(machine,
 
 @pytest.mark.parametrize(
     "arrange",
-    ["git worktree lock .", "git init -q inner && touch inner/only-here"],
+    [
+        "git worktree lock .",
+        "git init -q inner && touch inner/only-here",
+        "git init -q inner; cd inner; git commit -qm a --allow-empty; git tag v1",
+    ],
 )
 def test_a_worktree_that_holds_more_than_a_ref_can_is_not_removed(machine, arrange):
     worktree = finished_task(machine)

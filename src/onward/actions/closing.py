@@ -9,6 +9,7 @@ from onward.actions.status import Inspector
 from onward.model.report import Report
 from onward.model.run import Tell
 from onward.model.task import TaskState
+from onward.model.worktree import Stage
 from onward.store.registry import Registry
 from onward.system.home import Home
 
@@ -40,6 +41,8 @@ def reopen_task(home: Home, name: str) -> Report:
             with task_lock(registry, name) as (_, task, run):
                 for session in task.current_sessions:
                     require_no_other_task(registry, session, task.name)
+                if task.worktree and task.worktree.stage is Stage.REMOVING:
+                    retiring.retire(registry, task, task.worktree, None, lambda *_: None)
                 task.state = TaskState.ACTIVE
                 registry.save_task(task)
         return Inspector(registry).report(task, run)

@@ -1,5 +1,6 @@
 """The part of a landing that stays in the worktree: committing, merging and checking."""
 
+import os
 import re
 import time
 from pathlib import Path
@@ -17,8 +18,9 @@ from onward.runs import assignments
 from onward.store.registry import Registry
 from onward.system.git import answer, paths, tree_of
 from onward.worktrees import merging
-from onward.worktrees.committing import commit_work, require_no_copy_committed
+from onward.worktrees.committing import commit_work, require_no_copy_committed, uncommittable
 from onward.worktrees.editable import wrong_code_warning
+from onward.worktrees.removing import save_files
 from onward.worktrees.setup import run_setup
 
 _DEPENDENCIES = re.compile(
@@ -61,6 +63,7 @@ class Integration:
             hint = f"`onward task close {self._task.name} --remove` puts it away."
             raise OnwardError("nothing_to_land", message, hint)
         self._tell("step", f"Merging {base.split('/', 2)[2]} into {worktree.branch}")
+        self._set_aside_byproducts(base)
         worktree.conflicts = merging.merge_into_branch(worktree, base)
         self._task.base_tree = self._trees.of_commit(base)
         self._registry.save_task(self._task)
@@ -68,6 +71,7 @@ class Integration:
 
     def holds(self) -> Verdict | None:
         """The verdict on the branch's tip, or None if that speaks against it."""
+        self._require_all_committed()
         self._renew_setup()
         verdict = self._judge()
         self._store(verdict)
@@ -87,6 +91,30 @@ class Integration:
         if left_out := commit_work(self._task, self._worktree, self.message):
             message = f"Not committed (`git add` them if they belong): {some(left_out, 20)}"
             self._note(Finding("left_out", message))
+
+    def _set_aside_byproducts(self, base: str) -> None:
+        """Such as a lock file that the set-up made here, and that the base has gained since."""
+        added = ("diff-tree", "-r", "-z", "--name-only", "--diff-filter=A", "HEAD", base)
+        for name in set(paths(self._root, *added)).intersection(self._task.byproducts):
+            if (self._root / name).is_file():
+                save_files(self._root, [name], self._logs / "set-aside")
+                (self._root / name).unlink()
+
+    def _require_all_committed(self) -> None:
+        task, trees = self._task, self._trees
+        changed = {each.path for each in trees.changes(task.first_tree, trees.snapshot()) or ()}
+        named = [
+            path
+            for run in self._registry.runs(task)
+            for path in (*run.written, *(run.receipt.artifacts if run.receipt else ()))
+        ]
+        written = {os.path.relpath(Path(task.folder, path), self._root) for path in named}
+        if left := uncommittable(task, self._worktree, changed, written):
+            raise NeedsPersonError(
+                "uncommittable",
+                f"The checks would see work that the base would not get: {some(left, 20)}",
+                f"In {self._root}, commit it or remove it. Then land again.",
+            )
 
     def _renew_setup(self) -> None:
         """If the merge, or the agent, has changed what is to be installed."""

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from onward.actions.status import Inspector
 from onward.agents import AGENTS
+from onward.evidence.trees import task_trees
 from onward.model.errors import OnwardError
 from onward.model.report import Report
 from onward.model.run import Run, Tell
@@ -130,7 +131,7 @@ def _move_out(home: Home, task: Task, worktree: Worktree) -> None:
     if old.is_relative_to(worktree.path):
         task.handoff_dir = default_handoff_dir(task.folder, task.name)
     handoff_dir.carry_over(old, task, _refile_sessions(home, task))
-    task.base_tree, task.byproducts, task.assignment = None, [], ""
+    task.base_tree, task.assignment = task_trees(home, task).snapshot(), ""
     worktree.stage = Stage.REMOVING
 
 

@@ -214,14 +214,14 @@ def give_port(registry: Registry, task: Task) -> None:
 
 
 def _worktree_notes(registry: Registry, task: Task, choices: Choices) -> list[Finding]:
-    if choices.worktree or task.own_worktree:
+    if choices.worktree or task.own_worktree or task.kept_work:
         from onward.actions.worktrees import provide_worktree
 
         return provide_worktree(registry, task, choices)
     if choices.base:
         raise OnwardError("bad_base", "Only a worktree has a base.", "Add --worktree.")
     if task.worktree:  # it was removed, and the work goes on in the main checkout
-        task.worktree = task.first_tree = None
+        task.worktree, task.first_tree, task.byproducts = None, None, []
     return []
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from onward.actions.choices import Choices
 from onward.actions.project import take_worktree_settings
 from onward.model.errors import OnwardError
+from onward.model.options import Permissions
 from onward.model.task import Task, default_handoff_dir
 from onward.model.text import count, one_line, some
 from onward.model.verdict import Finding
@@ -28,9 +29,10 @@ def provide_worktree(registry: Registry, task: Task, choices: Choices) -> list[F
     if worktree and worktree.stage is Stage.READY:
         return []
     folder = Path(worktree.folder_in_main if worktree else task.folder)
-    hook = take_worktree_settings(
-        registry, task, next(filter(Path.is_dir, (folder, *folder.parents)))
-    )
+    # A task that was planned at `read` has taken no checks.
+    checks = not task.options.checks and task.options.permissions is not Permissions.READ
+    present = next(filter(Path.is_dir, (folder, *folder.parents)))
+    hook = take_worktree_settings(registry, task, present, checks=checks)
     vet_patterns(task)
     notes: list[Finding] = []
     if worktree is None:
@@ -53,14 +55,14 @@ def move_in(task: Task, worktree: Worktree) -> None:
     if task.has_own_handoff_dir:
         task.handoff_dir = default_handoff_dir(worktree.folder, task.name)
     task.folder, task.worktree, task.landing = worktree.folder, worktree, None
-    task.base_tree, task.byproducts = None, []
+    task.base_tree = task.first_tree = None
     handoff_dir.carry_over(old, task)
 
 
 def _create(task: Task, repository: Repository, base: str | None) -> tuple[Worktree, list[Finding]]:
     """Work that `task close --remove` kept is brought back."""
     main, old = main_checkout(repository), task.worktree
-    kept = old.kept if old and not (task.landing and task.landing.is_final) else None
+    kept = task.kept_work
     base, start = creating.choose_base(repository, base or (old and old.base) or task.options.base)
     wanted = creating.branch_for(task.name)
     branch = creating.free_branch(main, wanted)
@@ -75,6 +77,8 @@ def _create(task: Task, repository: Repository, base: str | None) -> tuple[Workt
         if old and kept:
             worktree.start = old.start
             restore_snapshot(path, kept)
+        else:
+            task.byproducts = []
         move_in(task, worktree)
     except BaseException:
         creating.undo_worktree(main, path, branch, tip)
@@ -100,7 +104,7 @@ def _check_out_again(worktree: Worktree) -> None:
     creating.forget_worktree(main, path)
     git(main, "worktree", "add", "--quiet", str(path), worktree.branch)
     Path(worktree.folder).mkdir(parents=True, exist_ok=True)
-    worktree.stage, worktree.copied = Stage.NEW, {}
+    worktree.stage, worktree.copied, worktree.bare_tree = Stage.NEW, {}, None
 
 
 def _named(root: Path, commit: str) -> str:

@@ -19,6 +19,7 @@ MARKS = {
     Judgement.CONTRADICTED: ("✗", "red"),
 }
 _SHOWN = 8
+_TOLD = ("worktree", "kept", "saved", "dropped")  # as they happened
 
 
 def show_report(report: Report, *, as_json: bool) -> None:
@@ -84,7 +85,7 @@ def _sections(report: Report) -> dict[str, list[str]]:
         "Claims": _first(_claims(report)),
         "Changes": diffstat(report.changes or []),
         "Findings": _first(
-            [_finding(each) for each in report.findings if each.kind != "worktree"], 20
+            [_finding(each) for each in report.findings if each.kind not in _TOLD], 20
         ),
         "Worktree": _worktree(report),
         "Used": _used(report),

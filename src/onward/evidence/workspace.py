@@ -45,9 +45,9 @@ class Workspace:
         return results
 
     @contextmanager
-    def making_byproducts(self) -> Iterator[None]:
+    def making_byproducts(self, since: str | None = None) -> Iterator[None]:
         """For a set-up: the files that it adds are no work of the agent's."""
-        self.look()
+        self.tree = since or self.trees.snapshot()
         try:
             yield
         finally:

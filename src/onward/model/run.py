@@ -101,6 +101,7 @@ class Run(Struct):
     findings: list[Finding] = []
     denials: list[Denial] = []
     outside: list[str] = []  # files written outside the folder
+    written: list[str] = []  # by its calls, if it is in a worktree
     tools: dict[str, int] = {}
     skills: list[str] = []
     cost_usd: float | None = None

@@ -10,7 +10,7 @@ from msgspec import Struct
 from onward.model.charter import Charter
 from onward.model.errors import OnwardError
 from onward.model.options import AgentName, Options, Permissions
-from onward.model.worktree import Landing, Worktree
+from onward.model.worktree import Landing, Snapshot, Worktree
 
 OWN_FOLDER = ".onward"
 RECEIPT_FILE = "result.json"
@@ -98,6 +98,12 @@ class Task(Struct):
     @property
     def own_worktree(self) -> Worktree | None:
         return self.worktree if self.worktree and self.worktree.in_use else None
+
+    @property
+    def kept_work(self) -> Snapshot | None:
+        """What was in its worktree, if that was removed without landing."""
+        landed = self.landing and self.landing.is_final
+        return self.worktree.kept if self.worktree and not landed else None
 
     def fulfil_assignment(self) -> None:
         if self.worktree and self.worktree.conflicts and self.role is Role.IMPLEMENT:

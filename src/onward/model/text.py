@@ -49,7 +49,7 @@ def count(number: int, noun: str, plural: str = "") -> str:
 
 def some(names: list[str], limit: int = 5) -> str:
     rest = f" and {len(names) - limit} more" if len(names) > limit else ""
-    return ", ".join(names[:limit]) + rest
+    return encodable(", ".join(names[:limit])) + rest
 
 
 def duration(seconds: float) -> str:

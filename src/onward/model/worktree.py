@@ -37,6 +37,7 @@ class Worktree(Struct):
     stage: Stage = Stage.NEW
     copied: dict[str, str] = {}  # from the root, each with its digest as it was copied
     post_create: str | None = None  # the hook's script, as it was accepted
+    bare_tree: str | None = None  # before the first try at setting it up
     set_up_at: str | None = None  # the commit for which the set-up last ran, if not `start`
     conflicts: list[str] = []  # of the merge that `land` began
     resolved: bool = False  # a run has dealt with them

@@ -12,7 +12,9 @@ def prepare_worktree(journal: Journal, worktree: Worktree, workspace: Workspace)
     if worktree.stage is Stage.NEW:
         if task.options.copy or task.options.setup or worktree.post_create:
             journal.log("step", "Setting up the worktree")
-        with workspace.making_byproducts():
+        worktree.bare_tree = worktree.bare_tree or workspace.trees.snapshot()
+        journal.save()
+        with workspace.making_byproducts(worktree.bare_tree):
             for finding in set_up(task, worktree, env, journal.directory, journal.show_check):
                 journal.note(finding.kind, finding.message)
         journal.save()

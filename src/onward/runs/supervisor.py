@@ -113,6 +113,8 @@ class Supervisor:
         log = examiner.call_log()
         run.tools, run.skills = tools_used(calls), log.skills(run.started) if log else []
         run.denials = list(dict.fromkeys(call.denial for call in calls if call.denial))
+        if journal.task.own_worktree:
+            run.written = sorted({path for call in calls for path in call.written()})[:2000]
         run.outside = written_outside(calls, journal.task)
         journal.run.processes = run_processes(journal.registry, journal.run)
         journal.task.branch = current_branch(Path(journal.task.folder))

@@ -31,10 +31,10 @@ class Index:
 
     def __init__(self, root: Path, env: Mapping[str, str] | None = None) -> None:
         self.root = root
-        self._env = env
+        self.env = env
 
     def git(self, *arguments: str, stdin: bytes = b"") -> bytes:
-        return git(self.root, *arguments, env=self._env, stdin=stdin)
+        return git(self.root, *arguments, env=self.env, stdin=stdin)
 
     def update(self, lines: Iterable[bytes], *flags: str) -> None:
         if listed := b"".join(line + b"\0" for line in lines):

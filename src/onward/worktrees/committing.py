@@ -1,16 +1,24 @@
 """What counts as a task's work, and committing it."""
 
+import filecmp
 import os
+import re
 from pathlib import Path
 
 from onward.model.errors import OnwardError
 from onward.model.task import HANDOFF_FILE, RECEIPT_FILE, Task
 from onward.model.text import some
 from onward.model.worktree import Worktree
-from onward.system.git import GitError, ask, commit_of, git, paths, tree_of
-from onward.system.index import Index
+from onward.system.git import GitError, ask, commit_of, find_repository, git, paths, tree_of
+from onward.system.index import Index, private_index
 from onward.system.trees import UNWANTED
-from onward.worktrees.checkouts import hooks_folder, is_within
+from onward.worktrees.checkouts import hooks_folder, uncommitted
+from onward.worktrees.removing import is_rebuilt
+from onward.worktrees.submodules import catch_up_submodules, submodules
+
+_SOURCE = re.compile(
+    r"^(?!(.*/)?\.onward/).*\.(py|[cm]?[jt]sx?|go|rs|java|kt|rb|php|cs|c|cc|cpp|h|swift|vue)$"
+)
 
 
 def private_files(task: Task, root: Path) -> set[str]:
@@ -33,6 +41,7 @@ def commit_work(task: Task, worktree: Worktree, message: str) -> list[str]:
     """As the user's own `git commit` would, which also concludes a merge. As `stage_work`."""
     root = Path(worktree.path)
     index = Index(root)
+    catch_up_submodules(root)
     left_out = stage_work(index, task)
     merging = commit_of(root, "MERGE_HEAD")
     if merging or index.write_tree() != tree_of(root, "HEAD"):
@@ -49,13 +58,39 @@ def commit_work(task: Task, worktree: Worktree, message: str) -> list[str]:
 
 
 def may_run_hooks(worktree: Worktree) -> bool:
-    """Not if the task has changed them: that would take an agent out of its sandbox."""
+    """Only if they are the main checkout's: others could take an agent out of its sandbox."""
     root = Path(worktree.path)
     folder = hooks_folder(root)
     if folder is None:
         return True
-    changed = paths(root, "diff-index", "-z", "--name-only", fork_point(worktree))
-    return not any(is_within(path, folder) or is_within(folder, path) for path in changed)
+    files = (path for path in (root / folder).rglob("*") if path.is_file())
+    pairs = ((path, worktree.main / path.relative_to(root)) for path in files)
+    return all(main.is_file() and filecmp.cmp(path, main, shallow=False) for path, main in pairs)
+
+
+def uncommittable(
+    task: Task, worktree: Worktree, changed: set[str], written: set[str]
+) -> list[str]:
+    """Work that the checks would see and the base would not get, each with the reason."""
+    root = Path(worktree.path)
+    found = [
+        f"{name} (changed inside the submodule)"
+        for name in submodules(root)
+        if uncommitted(root / name)
+    ]
+    with private_index(root, find_repository(root), {}) as index:
+        entries = index.entries()
+        index.forget_flags(entries)
+        edited = set(paths(root, "ls-files", "-z", "--modified", env=index.env))
+        flagged = (p for p, each in entries.items() if each.skip_worktree or each.assume_unchanged)
+    hidden = sorted(edited.intersection(changed, map(os.fsdecode, flagged)))
+    found += (f"{name} (git is told not to look at it)" for name in hidden)
+    code = sorted(
+        name
+        for name in written - private_files(task, root)
+        if _SOURCE.search(name) and (root / name).is_file() and not is_rebuilt(name)
+    )
+    return found + [f"{name} (ignored)" for name in code if ask(root, "check-ignore", "--", name)]
 
 
 def require_no_copy_committed(worktree: Worktree) -> None:
@@ -76,4 +111,4 @@ def fork_point(worktree: Worktree, tip: str = "HEAD") -> str:
     root = Path(worktree.path if tip == "HEAD" else worktree.main)
     names = (f"refs/heads/{worktree.base}", f"{worktree.base}@{{upstream}}")
     bases = [commit for name in names if (commit := commit_of(root, name))]
-    return ask(root, "merge-base", tip, worktree.start, *bases) or worktree.start
+    return ask(root, "merge-base", tip, *bases or [worktree.start]) or worktree.start

@@ -29,10 +29,14 @@ from onward.worktrees.checkouts import (
     operation_in_progress,
     uncommitted,
 )
+from onward.worktrees.submodules import catch_up_submodules
 
 _MARKER = re.compile(rb"<{7,} HEAD\b|>{7,} refs/")
 # The user's settings must not turn a merge into something else.
-_PLAIN = ("--no-edit", "--no-autostash", "--no-squash", "--no-overwrite-ignore", "--quiet")
+_PLAIN = (
+    "--quiet --no-edit --no-autostash --no-squash --no-overwrite-ignore --no-verify-signatures "
+    "--no-rerere-autoupdate --strategy=recursive"
+).split()
 
 
 def require_ready(task: Task, worktree: Worktree) -> None:
@@ -52,7 +56,20 @@ def require_ready(task: Task, worktree: Worktree) -> None:
 
 
 def require_base(worktree: Worktree) -> str:
-    if tip := branch_tip(Path(worktree.main), worktree.base):
+    root, start = Path(worktree.path), worktree.start
+    tip = branch_tip(root, worktree.base)
+    upstream = f"{worktree.base}@{{upstream}}"
+    if (
+        tip
+        and is_ancestor(root, start, "HEAD")
+        and not any(is_ancestor(root, start, each) for each in (tip, upstream))
+    ):
+        raise OnwardError(
+            "base_rewritten",
+            f"{worktree.base} lacks {start[:8]}, where the task began. Landing would add it.",
+            f"In {root}: git rebase --autostash --onto {worktree.base} {start[:12]}",
+        )
+    if tip:
         return tip
     raise OnwardError(
         "bad_base", f"The branch {worktree.base} is gone.", "Name another with --base."
@@ -73,9 +90,11 @@ def merge_into_branch(worktree: Worktree, ref: str) -> list[str]:
     message = f"Merge {ref.split('/', 2)[2]} into {worktree.branch}"
     try:
         git(root, "merge", *_PLAIN, "--ff", "--commit", "-m", message, ref)
-    except GitError:
+    except GitError as error:
         if not unmerged(worktree):
-            raise
+            hint = f"See to that in {root}, then land again."
+            raise OnwardError("git", f"git would not merge: {error.said}", hint) from error
+    catch_up_submodules(root)
     return unmerged(worktree)
 
 
@@ -123,7 +142,7 @@ def move_base(worktree: Worktree, base_tip: str, new: str) -> bool:
     require_base_free(worktree, base_tip, new)
     try:
         if checkout:
-            git(checkout, "merge", *_PLAIN, "--ff-only", "--no-verify-signatures", new)
+            git(checkout, "merge", *_PLAIN, "--ff-only", new)
         else:  # unlike update-ref, this refuses a branch that is being rebased
             git(main, "fetch", "--no-write-fetch-head", ".", f"{new}:refs/heads/{worktree.base}")
     except GitError as error:

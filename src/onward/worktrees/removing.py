@@ -14,16 +14,15 @@ from onward.system.git import (
     Repository,
     ask,
     commit_of,
-    find_repository,
     git,
     is_ancestor,
     paths,
 )
-from onward.system.index import SUBMODULE, Index
 from onward.system.trees import UNWANTED
 from onward.worktrees.checkouts import branch_tip, checkouts, uncommitted
 from onward.worktrees.creating import forget_worktree, slug_for
 from onward.worktrees.snapshots import differs_from_head, take_snapshot
+from onward.worktrees.submodules import repositories_inside
 
 KEPT_REFS = "refs/onward/kept"
 # Ignored files are mostly built or installed. Those that are not tend to be small.
@@ -44,8 +43,17 @@ def reason_to_keep(worktree: Worktree) -> str | None:
         return None
     if not any(each.path == root for each in everyone) or not (root / ".git").is_file():
         return "git no longer knows it as a worktree"
-    for inner in _repositories_inside(root):
-        unpushed = ask(inner, "rev-list", "-1", "--all", "HEAD", "--not", "--remotes", "--tags")
+    for inner in repositories_inside(root):
+        unpushed = ask(
+            inner,
+            "rev-list",
+            "-1",
+            "--branches",
+            "--glob=refs/stash*",
+            "HEAD",
+            "--not",
+            "--remotes",
+        )
         if unpushed or uncommitted(inner):
             return f"the repository {inner} in it has work that is nowhere else"
     return None
@@ -85,12 +93,16 @@ def sort_ignored(worktree: Worktree) -> Ignored:
         for name, was in worktree.copied.items()
         if (root / name).is_file() and digest(root / name) != was
     ]
-    excluded = (f"--exclude={pattern}" for pattern in UNWANTED)
+    excluded = [f"--exclude={pattern}" for pattern in UNWANTED]
     flags = ("-z", "--others", "--ignored", "--exclude-standard", "--directory", *excluded)
-    listed = paths(root, "ls-files", *flags)
+    listed = [
+        os.path.normpath(inner.relative_to(root) / name) + "/" * name.endswith("/")
+        for inner in (root, *repositories_inside(root))
+        for name in paths(inner, "ls-files", *flags)
+    ]
     sorted_out, room = Ignored(changed, []), MAX_SAVED_BYTES
-    for entry in _outermost(listed):
-        files = _files_within(root, entry, room) if not _is_rebuilt(entry) else None
+    for entry in outermost(listed):
+        files = _files_within(root, entry, room) if not is_rebuilt(entry) else None
         if files is None:
             sorted_out.to_drop.append(entry)
         else:
@@ -135,18 +147,7 @@ def _delete_folder(folder: Path) -> None:
         shutil.rmtree(folder)
 
 
-def _repositories_inside(root: Path) -> Iterator[Path]:
-    index = Index(root)
-    submodules = (path for path, entry in index.entries().items() if entry.mode == SUBMODULE)
-    excluded = (f"--exclude={pattern}" for pattern in UNWANTED)
-    others = paths(root, "ls-files", "-z", "--others", *excluded)  # the ignored ones too
-    for name in (*map(os.fsdecode, submodules), *(path for path in others if path.endswith("/"))):
-        found = find_repository(root / name)
-        if found and found.root == root / name:
-            yield found.root
-
-
-def _outermost(entries: list[str]) -> Iterator[str]:
+def outermost(entries: list[str]) -> Iterator[str]:
     """Git lists a folder that holds only ignored files, and then those files too."""
     folder = None
     for entry in sorted(entries):
@@ -155,7 +156,7 @@ def _outermost(entries: list[str]) -> Iterator[str]:
             yield entry
 
 
-def _is_rebuilt(path: str) -> bool:
+def is_rebuilt(path: str) -> bool:
     return any(name.rstrip("/") in path.split("/") for name in UNWANTED if name != ".onward")
 
 
@@ -164,7 +165,7 @@ def _files_within(root: Path, entry: str, room: int) -> dict[str, int] | None:
     files = {}
     for path in (root / entry).rglob("*") if entry.endswith("/") else [root / entry]:
         name = str(path.relative_to(root))
-        if (path.is_symlink() or path.is_file()) and not _is_rebuilt(name):
+        if (path.is_symlink() or path.is_file()) and not is_rebuilt(name):
             files[name] = max(path.lstat().st_size, 4096)
             if (room := room - files[name]) < 0:
                 return None

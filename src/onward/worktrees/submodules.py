@@ -1,0 +1,49 @@
+"""Submodules and other repositories inside a worktree."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from onward.system.git import ask, commit_of, find_repository, git, paths
+from onward.system.index import SUBMODULE, Index
+from onward.system.trees import UNWANTED
+
+
+def submodules(root: Path) -> list[str]:
+    """Those that are checked out."""
+    entries = Index(root).entries()
+    names = (os.fsdecode(path) for path, entry in entries.items() if entry.mode == SUBMODULE)
+    return [name for name in names if _is_repository(root / name)]
+
+
+def repositories_inside(root: Path) -> Iterator[Path]:
+    excluded = (f"--exclude={pattern}" for pattern in UNWANTED)
+    others = paths(root, "ls-files", "-z", "--others", *excluded)  # the ignored ones too
+    nested = (name for name in others if name.endswith("/") and _is_repository(root / name))
+    for name in (*submodules(root), *nested):
+        yield root / name
+        yield from repositories_inside(root / name)
+
+
+def catch_up_submodules(root: Path) -> None:
+    """A merge leaves them where they were, and committing that would undo what it brought."""
+    for name in submodules(root):
+        wanted, *earlier = (
+            ask(root, "rev-parse", f"{at}:{name}") for at in ("", "HEAD", "ORIG_HEAD")
+        )
+        if wanted and commit_of(root / name, "HEAD") in set(earlier) - {wanted}:
+            git(
+                root,
+                "--literal-pathspecs",
+                "submodule",
+                "update",
+                "--checkout",
+                "--recursive",
+                "--",
+                name,
+            )
+
+
+def _is_repository(folder: Path) -> bool:
+    found = find_repository(folder)
+    return found is not None and found.root == folder
