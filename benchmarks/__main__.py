@@ -2,9 +2,14 @@
 
 import sys
 
-from benchmarks import audit, runs, sessions
+from benchmarks import audit, parcels, runs, sessions
 
-BENCHMARKS = {"runs": runs.figures, "audit": audit.figures, "sessions": sessions.figures}
+BENCHMARKS = {
+    "runs": runs.figures,
+    "audit": audit.figures,
+    "sessions": sessions.figures,
+    "parcels": parcels.figures,
+}
 
 missed = False
 for name in sys.argv[1:] or BENCHMARKS:

@@ -2,7 +2,8 @@ import os
 
 import pytest
 
-from tests.rig.machine import AGENTS_BIN, Machine
+from tests.rig.machine import AGENTS_BIN, ROOT, Machine
+from tests.rig.team import Team
 
 
 def need(present, what):
@@ -17,6 +18,7 @@ def _away_from_the_real_home(tmp_path_factory, monkeypatch):
     for name in list(os.environ):
         if name.startswith(("CLAUDE", "CODEX", "ANTHROPIC", "OPENAI", "ONWARD", "XDG_", "GIT_")):
             monkeypatch.delenv(name)
+    monkeypatch.setenv("KF_RULE_CACHE_DIR", str(ROOT / ".tools/kingfisher"))
     monkeypatch.setenv("HOME", str(tmp_path_factory.getbasetemp() / "no-home"))
 
 
@@ -44,3 +46,20 @@ def agent(request, machine):
     """Runs the test with each real agent, as the machine's default."""
     machine.configure(f'agent = "{request.param}"\n')
     return request.param
+
+
+@pytest.fixture
+def team(machine, tmp_path_factory):
+    team = Team(machine, tmp_path_factory)
+    yield team
+    team.close()
+
+
+@pytest.fixture
+def alice(team):
+    return team.alice
+
+
+@pytest.fixture
+def bob(team):
+    return team.join("bob")

@@ -30,6 +30,10 @@ def _calls(turn, folder):
 
 def _blocks(turn, folder):
     if isinstance(turn, Say):
+        if turn.reasoning:
+            start = {"type": "thinking", "thinking": ""}
+            thought = {"type": "thinking_delta", "thinking": turn.reasoning}
+            yield start, thought, {"type": "signature_delta", "signature": "c2lnbmVk"}
         yield {"type": "text", "text": ""}, {"type": "text_delta", "text": turn.text}
         return
     for name, arguments in _calls(turn, folder):
@@ -41,9 +45,10 @@ def events(turn, request, folder):
     message = {"id": f"msg_{uuid.uuid4().hex}", "type": "message", "role": "assistant"}
     message |= {"model": request["model"], "content": [], "usage": USAGE}
     yield {"type": "message_start", "message": message}
-    for index, (start, delta) in enumerate(_blocks(turn, folder)):
+    for index, (start, *deltas) in enumerate(_blocks(turn, folder)):
         yield {"type": "content_block_start", "index": index, "content_block": start}
-        yield {"type": "content_block_delta", "index": index, "delta": delta}
+        for delta in deltas:
+            yield {"type": "content_block_delta", "index": index, "delta": delta}
         yield {"type": "content_block_stop", "index": index}
     stop = {"stop_reason": "end_turn" if isinstance(turn, Say) else "tool_use"}
     yield {"type": "message_delta", "delta": stop, "usage": {"output_tokens": 20}}

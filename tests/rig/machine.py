@@ -90,6 +90,7 @@ class Machine:
             "TMPDIR": str(self.root / "tmp"),
             "GIT_CONFIG_NOSYSTEM": "1",
             "GIT_CEILING_DIRECTORIES": str(self.root),
+            "KF_RULE_CACHE_DIR": str(ROOT / ".tools/kingfisher"),  # compiling them takes 5 s
             "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
             "ANTHROPIC_BASE_URL": self.model.url,
             "ANTHROPIC_API_KEY": "made-up",

@@ -75,6 +75,9 @@ def _item(turn):
 def events(turn, request, folder):
     response = {"id": f"resp_{uuid.uuid4().hex}"}
     yield {"type": "response.created", "response": response}
+    if isinstance(turn, Say) and turn.reasoning:
+        sealed = {"type": "reasoning", "summary": [], "encrypted_content": turn.reasoning}
+        yield {"type": "response.output_item.done", "item": {"id": "rs_1", **sealed}}
     item = {"id": f"item_{uuid.uuid4().hex}", **_item(turn)}
     yield {"type": "response.output_item.done", "output_index": 0, "item": item}
     yield {"type": "response.completed", "response": {**response, "usage": USAGE}}

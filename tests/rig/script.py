@@ -14,6 +14,7 @@ class Turn:
 @dataclass
 class Say(Turn):
     text: str
+    reasoning: str = ""  # signed for Claude Code, and encrypted for Codex
 
 
 @dataclass

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from onward.actions.choices import Choices, apply_choices
 from onward.actions.leases import owner_or_default, require_available
-from onward.actions.run import new_task
+from onward.actions.run import blank_task, new_task
 from onward.actions.starting import (
     give_port,
     require_no_other_task,
@@ -30,7 +30,7 @@ from onward.sessions.locating import Located, by_name, calling, header_of, newes
 from onward.sessions.reader import SessionReader
 from onward.store.registry import Registry
 from onward.system.files import typed_path, unique_stamp
-from onward.system.git import current_branch
+from onward.system.git import current_branch, find_repository
 from onward.system.home import Home
 
 
@@ -61,6 +61,33 @@ def adopt_session(
         asked = filter(None, (story.request, *story.corrections))
         _save_with(registry, task, run, session, choices, asked)
         return build_report(registry, task, run)
+
+
+def with_caller(registry: Registry, name: str) -> tuple[Task, Run]:
+    """The task with the calling agent's session in it, made if need be. Nothing is stored.
+
+    A session that works elsewhere, or for another task, stays out of a task that exists.
+    """
+    located, task = calling(registry.home.env), registry.find_task(name)
+    if located is None:
+        return registry.task_and_run(name)
+    header = header_of(located)
+    session = Session(located.agent, header.session or "", str(located.path))
+    if task is None:
+        require_valid_name(name)
+        require_no_other_task(registry, session, name)
+        task = blank_task(registry, name, usable_folder(Path.cwd()))
+        task.description = one_line(story_of(SessionReader(*located)).request or "")
+        task.sessions, task.options = [session], replace(task.options, agent=session.agent)
+        run = Run(unique_stamp(), name, "", time.time(), time.time(), state=State.IDLE)
+        task.run, task.branch = run.id, current_branch(Path(task.folder))
+        return task, run
+    known = {each.id for other in registry.tasks() for each in other.sessions}
+    ours, theirs = (find_repository(Path(each)) for each in (task.folder, header.folder or "/"))
+    if session.id not in known and ours and theirs and ours.common_dir == theirs.common_dir:
+        session.role = Role.BRAINSTORM if task.last_session(Role.IMPLEMENT) else Role.IMPLEMENT
+        task.sessions.append(session)
+    return task, registry.run(task.run)
 
 
 def _find(home: Home, which: str | None, folder: Path | None) -> Located:

@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 
 from onward.actions.choices import Choices, apply_choices
-from onward.actions.starting import busy, task_lock, usable_folder
+from onward.actions.starting import busy, settle_checks, task_lock, usable_folder
 from onward.actions.status import Inspector
 from onward.evidence.checks import require_started
 from onward.evidence.examiner import Examiner
@@ -28,6 +28,7 @@ def check_task(home: Home, name: str, choices: Choices, progress: CheckProgress)
                 raise busy(task)  # its agent may still be editing
             usable_folder(Path(task.folder))
             apply_choices(task, choices)
+            settle_checks(registry, task, choices)
             worked_on, receipt = _before_any_review(registry, task, run)
             restore(home, worked_on, worked_on.session)
             examiner = Examiner(home, worked_on, progress)

@@ -43,6 +43,6 @@ def reopen_task(home: Home, name: str) -> Report:
                     require_no_other_task(registry, session, task.name)
                 if task.worktree and task.worktree.stage is Stage.REMOVING:
                     retiring.retire(registry, task, task.worktree, None, lambda *_: None)
-                task.state = TaskState.ACTIVE
+                task.mark_sent(task.sent)
                 registry.save_task(task)
         return Inspector(registry).report(task, run)

@@ -14,7 +14,7 @@ from onward.actions.choices import Choices, apply_choices
 from onward.actions.integrating import Integration
 from onward.actions.leases import owner_or_default, require_available
 from onward.actions.project import removal_hook
-from onward.actions.starting import Held, follow_move, start_run, taking_over
+from onward.actions.starting import Held, follow_move, settle_checks, start_run, taking_over
 from onward.actions.wait import wait_for
 from onward.actions.worktrees import change_base
 from onward.model.errors import Exit, NeedsPersonError
@@ -90,6 +90,7 @@ class _Lander:
         if choices.base:
             change_base(self._worktree, choices.base)
         apply_choices(task, choices)
+        settle_checks(registry, task, choices)
         merging.require_ready(task, self._worktree)
         retiring.clear_worktree(registry, task)
         task.landing = None

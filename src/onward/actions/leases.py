@@ -43,6 +43,9 @@ def require_available(registry: Registry, task: Task, run: Run, owner: str) -> N
     if task.state is TaskState.CLOSED:
         hint = f"Reopen it with `onward task reopen {task.name}`."
         raise OnwardError("task_closed", f"The task {task.name} is closed.", hint)
+    if task.sent:
+        message = f"The task {task.name} was sent to {task.sent.report.to or 'somebody else'}."
+        raise OnwardError("task_sent", message, f"`onward recall {task.name}` takes it back.")
     _require_not_another_s(registry, task, run, owner)
 
 

@@ -67,6 +67,19 @@ def take_worktree_settings(
     return hooks[0]
 
 
+def accept_received_checks(registry: Registry, task: Task, own: tuple[str, ...] | None) -> None:
+    """A parcel's, unless the user gives others. Accepted in the project's file, they are here."""
+    if task.received and task.received.checks:
+        if own is None:
+            folder = Path(task.worktree.folder_in_main if task.worktree else task.folder)
+            file = find_project_file(folder) or folder / PROJECT_FILE
+            require_trusted(
+                registry, [Commands(file, "checks", task.received.checks, "The parcel")]
+            )
+            task.options = replace(task.options, checks=task.received.checks)
+        task.received.checks = ()
+
+
 def removal_hook(registry: Registry, main: Path) -> Hook | None:
     hook = read_hook(main, PRE_REMOVE)
     require_trusted(registry, [_commands_of(hook)] if hook else [])

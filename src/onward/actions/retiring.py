@@ -49,7 +49,7 @@ def clear_worktree(registry: Registry, task: Task) -> None:
 def reason_to_keep(registry: Registry, task: Task, worktree: Worktree) -> str | None:
     for other in registry.tasks():
         inside = Path(other.folder).is_relative_to(worktree.path)
-        if inside and other.id != task.id and other.state is TaskState.ACTIVE:
+        if inside and other.id != task.id and other.state is not TaskState.CLOSED:
             return f"the task {other.name} works in it"
     return removing.reason_to_keep(worktree)
 

@@ -19,7 +19,7 @@ from onward.actions.starting import (
 )
 from onward.model.options import Permissions
 from onward.model.report import Report
-from onward.model.task import Task, default_handoff_dir, name_for, require_valid_name
+from onward.model.task import MAX_NAME, Task, default_handoff_dir, name_for, require_valid_name
 from onward.model.text import one_line
 from onward.settings.files import find_project_file, read_user_settings
 from onward.store.registry import Registry
@@ -33,7 +33,7 @@ def run_task(home: Home, prompt: str, name: str | None, choices: Choices) -> Rep
     folder = usable_folder(choices.folder or Path.cwd())
     with Registry(home) as registry, registry.admission(), ExitStack() as stack:
         if name is None:
-            name = _free_name(registry, prompt)
+            name = free_name(registry, name_for(prompt))
         require_valid_name(name)
         if task := registry.find_task(name):
             require_same_folder(task, folder)
@@ -53,16 +53,21 @@ def run_task(home: Home, prompt: str, name: str | None, choices: Choices) -> Rep
         return start_run(registry, task, lock, prompt, choices)
 
 
-def new_task(registry: Registry, name: str, folder: Path, choices: Choices) -> Task:
-    options = read_user_settings(registry.home.settings)
-    task = Task(
+def blank_task(registry: Registry, name: str, folder: Path) -> Task:
+    """With the user's settings, and nothing of the repository's."""
+    return Task(
         name=name,
         id=os.urandom(6).hex(),
         folder=str(folder),
         handoff_dir=default_handoff_dir(str(folder), name),
         description="",
-        options=options,
+        options=read_user_settings(registry.home.settings),
     )
+
+
+def new_task(registry: Registry, name: str, folder: Path, choices: Choices) -> Task:
+    task = blank_task(registry, name, folder)
+    options = task.options
     reading = (choices.permissions or options.permissions) is Permissions.READ
     if reading:
         task.options = replace(options, checks=())  # it could not mend one that fails
@@ -78,7 +83,6 @@ def new_task(registry: Registry, name: str, folder: Path, choices: Choices) -> T
     return task
 
 
-def _free_name(registry: Registry, prompt: str) -> str:
-    stem = name_for(prompt)
-    names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
+def free_name(registry: Registry, stem: str) -> str:
+    names = (stem if number == 1 else f"{stem[: MAX_NAME - 5]}-{number}" for number in count(1))
     return next(name for name in names if registry.find_task(name) is None)

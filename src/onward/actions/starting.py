@@ -169,6 +169,8 @@ def start_run(
 ) -> Report:
     """The caller holds the admission lock and the task's. Nothing is stored until all is vetted."""
     run = _new_run(registry, task, choices)
+    if not task.is_reviewing:
+        settle_checks(registry, task, choices)
     require_not_live(task.session, registry.home.env)
     run.findings += _worktree_notes(registry, task, choices)
     folder = usable_folder(Path(task.folder))
@@ -203,6 +205,13 @@ def _new_run(registry: Registry, task: Task, choices: Choices) -> Run:
         require_verified=options.require_verified,
         assigned=bool(task.assignment),
     )
+
+
+def settle_checks(registry: Registry, task: Task, choices: Choices) -> None:
+    if task.received:
+        from onward.actions.project import accept_received_checks
+
+        accept_received_checks(registry, task, choices.checks)
 
 
 def give_port(registry: Registry, task: Task) -> None:

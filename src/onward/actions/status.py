@@ -33,8 +33,8 @@ def all_statuses(home: Home) -> list[Report]:
 
 
 def _urgency(report: Report) -> int:
-    if report.task_state is TaskState.CLOSED:
-        return len(_URGENCY)
+    if report.task_state is not TaskState.ACTIVE:
+        return len(_URGENCY) + (report.task_state is TaskState.CLOSED)
     return 0 if report.state is State.STUCK else _URGENCY.index(report.exit_code)
 
 

@@ -13,6 +13,7 @@ class Commands(NamedTuple):
     file: Path
     what: str
     lines: tuple[str, ...]
+    source: str | None = None  # if they are not from the file
 
     @property
     def as_stored(self) -> tuple[str, ...]:
@@ -20,7 +21,8 @@ class Commands(NamedTuple):
 
     def __str__(self) -> str:
         listed = "".join(f"\n    {line}" for line in "\n".join(self.lines).strip().split("\n"))
-        return f"{self.file} has new or changed {self.what}, to run with your rights:{listed}"
+        source = self.source or self.file
+        return f"{source} has new or changed {self.what}, to run with your rights:{listed}"
 
 
 class UntrustedError(NeedsPersonError):

@@ -12,7 +12,7 @@ from onward.model.verdict import Finding
 from onward.model.worktree import Stage, Worktree
 from onward.runs import handoff_dir
 from onward.store.registry import Registry
-from onward.system.git import Repository, answer, git, require_repository
+from onward.system.git import Repository, answer, require_repository
 from onward.worktrees import creating
 from onward.worktrees.checkouts import branch_tip, main_checkout, uncommitted
 from onward.worktrees.copying import vet_patterns
@@ -26,19 +26,30 @@ def provide_worktree(registry: Registry, task: Task, choices: Choices) -> list[F
         change_base(worktree, choices.base)
     if worktree and not Path(worktree.path).exists():
         _check_out_again(worktree)
-    if worktree and worktree.stage is Stage.READY:
+    if worktree:
+        if worktree.stage is Stage.NEW:
+            read_settings_again(registry, task, worktree)
         return []
-    folder = Path(worktree.folder_in_main if worktree else task.folder)
-    # A task that was planned at `read` has taken no checks.
-    checks = not task.options.checks and task.options.permissions is not Permissions.READ
-    present = next(filter(Path.is_dir, (folder, *folder.parents)))
-    hook = take_worktree_settings(registry, task, present, checks=checks)
-    vet_patterns(task)
-    notes: list[Finding] = []
-    if worktree is None:
-        worktree, notes = _create(task, require_repository(folder, "a worktree"), choices.base)
-    worktree.post_create = hook.script if hook else None
+    folder = Path(task.folder)
+    script = _read_settings(registry, task, folder)
+    worktree, notes = _create(task, require_repository(folder, "a worktree"), choices.base)
+    worktree.post_create = script
     return notes
+
+
+def read_settings_again(registry: Registry, task: Task, worktree: Worktree) -> None:
+    folder = Path(worktree.folder_in_main)
+    present = next(filter(Path.is_dir, (folder, *folder.parents)))
+    worktree.post_create = _read_settings(registry, task, present)
+
+
+def _read_settings(registry: Registry, task: Task, folder: Path) -> str | None:
+    """Return the script to run once it is made. A task planned at `read` has taken no checks."""
+    has_checks = task.options.checks or (task.received and task.received.checks)
+    checks = not has_checks and task.options.permissions is not Permissions.READ
+    hook = take_worktree_settings(registry, task, folder, checks=checks)
+    vet_patterns(task)
+    return hook.script if hook else None
 
 
 def change_base(worktree: Worktree, base: str) -> None:
@@ -102,7 +113,7 @@ def _check_out_again(worktree: Worktree) -> None:
         message = f"The worktree {path} is gone, and so is its branch {worktree.branch}."
         raise OnwardError("folder_missing", message, "Close the task with --remove.")
     creating.forget_worktree(main, path)
-    git(main, "worktree", "add", "--quiet", str(path), worktree.branch)
+    creating.check_out_at(main, path, worktree.branch)
     Path(worktree.folder).mkdir(parents=True, exist_ok=True)
     worktree.stage, worktree.copied, worktree.bare_tree = Stage.NEW, {}, None
 

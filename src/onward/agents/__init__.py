@@ -27,10 +27,11 @@ def find_executable(agent: Agent, options: AgentOptions, env: Mapping[str, str])
 
 
 def fresh_environment(env: Mapping[str, str]) -> dict[str, str]:
-    """The caller's environment, less what says that the caller is an agent or a git hook."""
+    """The caller's environment, less a passphrase, and the marks of an agent or a git hook."""
     prefixes = tuple(name for agent in AGENTS.values() for name in agent.nesting_variables)
     return {
         name: value
         for name, value in env.items()
-        if not name.startswith(prefixes) and name not in REPOSITORY_VARIABLES
+        if not name.startswith(prefixes)
+        and name not in {*REPOSITORY_VARIABLES, "ONWARD_PASSPHRASE"}
     }

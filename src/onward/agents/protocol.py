@@ -1,13 +1,15 @@
 """What Onward needs of an agent. Nothing above this folder knows a vendor's flags or formats."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 from msgspec import Struct
 
 from onward.model.activity import Activity, Tokens
 from onward.model.options import AgentOptions, Permissions
+
+Record = dict[str, Any]
 
 
 class Observer(Struct, frozen=True):
@@ -74,6 +76,33 @@ class Transcript(Protocol):
         """What was held back in case a later line would tell more."""
 
 
+class Travel(Protocol):
+    """Taking a session to another machine."""
+
+    def luggage(self, transcript: Path, env: Mapping[str, str]) -> dict[str, Path]:
+        """Its files, the transcript first, by names that hold on any machine."""
+
+    def lines(self, path: Path, env: Mapping[str, str]) -> Iterator[bytes]:
+        """Of one of its files, with those that it takes from another session."""
+
+    def place(self, name: str, session: str, folder: Path, env: Mapping[str, str]) -> Path | None:
+        """Where a piece of luggage belongs. None if there is no such piece."""
+
+    def portable(self, record: Record) -> Record | None:
+        """Less what holds only for the sender. The receiver asks too, as parcels can be forged."""
+
+    def settled(self, record: Record, options: AgentOptions, env: Mapping[str, str]) -> Record:
+        """With what the receiver's agent needs of its own."""
+
+    def identity(self, record: Record) -> str | None:
+        """For a part of the conversation: the same in every copy of the session."""
+
+    def model_in(self, record: Record) -> str | None: ...
+
+    def stand_in_for(self, block: dict[str, Any]) -> Record | None:
+        """For a signed block, which is kept or replaced whole."""
+
+
 class Agent(Protocol):
     title: str
     program: str
@@ -106,6 +135,8 @@ class Agent(Protocol):
 
     def inert(self, text: str) -> str:
         """The text, with nothing in it that the agent's program would act on in a prompt."""
+
+    def travel(self) -> Travel: ...
 
     def stream(self) -> Stream: ...
 

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -56,6 +56,18 @@ def first_record(path: Path, kind: type[Record]) -> Record | None:
         for line in Tail(path).lines(to_the_end=True):
             return RecordDecoder(kind).decode(line)
     return None
+
+
+def whole_lines(path: Path, end: int | None = None) -> Iterator[bytes]:
+    """Unabridged, and up to the offset `end`."""
+    from onward.system.compression import open_compressed
+
+    with open_compressed(path) if path.suffix == ".zst" else path.open("rb") as file:
+        offset = 0
+        for line in file:
+            if end is not None and (offset := offset + len(line)) > end:
+                return
+            yield line
 
 
 def seconds(timestamp: str) -> float:

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable
 from functools import partial
 from itertools import islice
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar
 
 import click
 
@@ -16,6 +16,8 @@ from onward.cli.reports import show_report, show_table
 from onward.model.errors import Exit, OnwardError
 from onward.model.report import Report
 from onward.system.home import Home
+
+Result = TypeVar("Result")
 
 
 class _TakesPrompt(click.Command):
@@ -109,8 +111,8 @@ def resume(
 
 
 def with_consent(
-    home: Home, action: Callable[[], Report], *, trust: bool, as_json: bool, may_create: bool = True
-) -> Report:
+    home: Home, action: Callable[[], Result], *, trust: bool, as_json: bool, may_create: bool = True
+) -> Result:
     """Do it, asking for whatever it needs a person to agree to."""
     from onward.actions.starting import FolderMissingError
     from onward.actions.trust import UntrustedError, accept

@@ -44,7 +44,7 @@ def _row(report: Report) -> tuple[str, ...]:
     about = report.headline if report.state.is_live else report.question or report.description
     if report.lease and not report.state.is_live:
         about = f"(held by {report.lease.owner}) {about}"
-    state = report.task_state if report.task_state is TaskState.CLOSED else report.state
+    state = report.task_state if report.task_state is not TaskState.ACTIVE else report.state
     return report.task, state, verdict, report.agent, age, about
 
 
@@ -63,7 +63,7 @@ def _report(report: Report) -> Iterator[str]:
     yield styled(report.headline, fg=_colour(report), bold=True)
     about = [report.task, report.state, report.agent, count(report.steps, "step"), *_cost(report)]
     about += [f"held by {report.lease.owner}"] if report.lease else []
-    about += [report.task_state] if report.task_state is TaskState.CLOSED else []
+    about += [report.task_state] if report.task_state is not TaskState.ACTIVE else []
     yield styled(" · ".join(about), dim=True)
     if report.problem:
         yield "\n" + indented(styled(report.problem.message))
@@ -82,10 +82,10 @@ def _sections(report: Report) -> dict[str, list[str]]:
     return {
         "Verdict": verdict,
         "Checks": list(_checks(report)),
-        "Claims": _first(_claims(report)),
+        "Claims": first(_claims(report)),
         "Changes": diffstat(report.changes or []),
-        "Findings": _first(
-            [_finding(each) for each in report.findings if each.kind not in _TOLD], 20
+        "Findings": first(
+            [finding_line(each) for each in report.findings if each.kind not in _TOLD], 20
         ),
         "Worktree": _worktree(report),
         "Used": _used(report),
@@ -149,13 +149,13 @@ def diffstat(changes: list[FileChange], limit: int = _SHOWN) -> list[str]:
         for each in changes
     ]
     total = lines(sum(each.added for each in changes), sum(each.removed for each in changes))
-    return [f"{count(len(rows), 'file')}  {total}", *_first(rows, limit)] if len(rows) > 1 else rows
+    return [f"{count(len(rows), 'file')}  {total}", *first(rows, limit)] if len(rows) > 1 else rows
 
 
-def _finding(finding: Finding) -> str:
+def finding_line(finding: Finding) -> str:
     return f"{styled('!', fg='yellow')} {styled(one_line(finding.message, 1000))}"
 
 
-def _first(lines: list[str], limit: int = _SHOWN) -> list[str]:
+def first(lines: list[str], limit: int = _SHOWN) -> list[str]:
     rest = len(lines) - limit
     return lines if rest <= 1 else [*lines[:limit], styled(f"and {rest} more (--json)", dim=True)]

@@ -1,10 +1,12 @@
 """`stop` and `check`."""
 
+from functools import partial
 from typing import Any
 
 import click
 
-from onward.cli.flags import check_flags, json_flag, task_argument
+from onward.cli.delegating import with_consent
+from onward.cli.flags import check_flags, json_flag, task_argument, trust_flag
 from onward.cli.output import leave
 from onward.cli.reports import show_report
 from onward.model.errors import Exit
@@ -31,8 +33,9 @@ def stop(name: str, dry_run: bool, as_json: bool) -> None:
 @click.command()
 @task_argument
 @check_flags
+@trust_flag
 @json_flag
-def check(name: str, as_json: bool, **chosen: Any) -> None:
+def check(name: str, trust: bool, as_json: bool, **chosen: Any) -> None:
     """Run a task's checks again, and renew its verdict. No agent is started.
 
     \b
@@ -42,7 +45,9 @@ def check(name: str, as_json: bool, **chosen: Any) -> None:
     from onward.actions.check import check_task
     from onward.actions.choices import Choices
 
-    report = check_task(Home.current(), name, Choices(**chosen), _announce)
+    home = Home.current()
+    action = partial(check_task, home, name, Choices(**chosen), _announce)
+    report = with_consent(home, action, trust=trust, as_json=as_json, may_create=False)
     show_report(report, as_json=as_json)
     if report.verdict and report.verdict.rejects:
         leave(Exit.DID_NOT_HOLD)

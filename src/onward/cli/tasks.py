@@ -148,7 +148,7 @@ def reopen(name: str, as_json: bool) -> None:
     from onward.actions.closing import reopen_task
 
     report = reopen_task(Home.current(), name)
-    _tell(report, f"{report.task} is active. Next: {report.next}", as_json=as_json)
+    _tell(report, f"{report.task} is {report.task_state}. Next: {report.next}", as_json=as_json)
 
 
 @click.command("open")

@@ -4,12 +4,14 @@ import posixpath
 import re
 from enum import StrEnum
 from pathlib import PurePosixPath
+from typing import Annotated
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from onward.model.charter import Charter
 from onward.model.errors import OnwardError
 from onward.model.options import AgentName, Options, Permissions
+from onward.model.transfer import Received, Sent
 from onward.model.worktree import Landing, Snapshot, Worktree
 
 OWN_FOLDER = ".onward"
@@ -17,11 +19,14 @@ RECEIPT_FILE = "result.json"
 HANDOFF_FILE = "HANDOFF.md"
 DEFAULT_TTL = 900
 MAX_NAME = 64
+_NAME = rf"\A\w[\w.-]{{0,{MAX_NAME - 1}}}\Z"
+TaskName = Annotated[str, Meta(pattern=_NAME)]
 _FILLER = frozenset({"a", "an", "the", "please"})
 
 
 class TaskState(StrEnum):
     ACTIVE = "active"
+    SENT = "sent"
     CLOSED = "closed"
 
 
@@ -86,6 +91,9 @@ class Task(Struct):
     assignment: str = ""
     review: Review | None = None
     landing: Landing | None = None
+    lineage: str | None = None  # its id on the machine where it began, if that is another
+    sent: Sent | None = None
+    received: Received | None = None
 
     @property
     def is_reviewing(self) -> bool:
@@ -104,6 +112,9 @@ class Task(Struct):
         """What was in its worktree, if that was removed without landing."""
         landed = self.landing and self.landing.is_final
         return self.worktree.kept if self.worktree and not landed else None
+
+    def mark_sent(self, sent: Sent | None) -> None:
+        self.sent, self.state = sent, TaskState.SENT if sent else TaskState.ACTIVE
 
     def fulfil_assignment(self) -> None:
         if self.worktree and self.worktree.conflicts and self.role is Role.IMPLEMENT:
@@ -141,7 +152,7 @@ def default_handoff_dir(folder: str, name: str) -> str:
 
 def require_valid_name(name: str) -> None:
     """A name becomes a folder and a word in commands that people paste."""
-    if not re.fullmatch(rf"\w[\w.-]{{0,{MAX_NAME - 1}}}", name):
+    if not re.match(_NAME, name):
         raise OnwardError(
             "bad_task_name",
             f"{name[:100]!r} cannot be a task name.",

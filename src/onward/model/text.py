@@ -52,6 +52,13 @@ def some(names: list[str], limit: int = 5) -> str:
     return encodable(", ".join(names[:limit])) + rest
 
 
+def size(number: int) -> str:
+    for unit, bytes_ in (("GB", 1e9), ("MB", 1e6), ("KB", 1e3)):
+        if number >= bytes_:
+            return f"{number / bytes_:.1f} {unit}"
+    return count(number, "byte")
+
+
 def duration(seconds: float) -> str:
     for unit, size in (("d", 86400), ("h", 3600), ("min", 60)):
         if seconds >= 2 * size:

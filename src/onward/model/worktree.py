@@ -2,8 +2,13 @@
 
 from enum import StrEnum
 from pathlib import PurePosixPath
+from typing import Annotated
 
-from msgspec import Struct
+from msgspec import Meta, Struct
+
+ObjectId = Annotated[str, Meta(pattern=r"\A([0-9a-f]{40}|[0-9a-f]{64})\Z")]
+Mode = Annotated[str, Meta(pattern=r"\A[0-7]{6}\Z")]
+HexPath = Annotated[str, Meta(pattern=r"\A([0-9a-f]{2})+\Z")]
 
 
 class Snapshot(Struct, frozen=True):
@@ -12,12 +17,12 @@ class Snapshot(Struct, frozen=True):
     Paths are from the root, in hexadecimal, as a file's name need not be text.
     """
 
-    head: str | None  # None on a branch with no commit yet
-    staged: str
-    files: str
-    intent_to_add: tuple[str, ...] = ()
-    skip_worktree: tuple[str, ...] = ()
-    assume_unchanged: tuple[str, ...] = ()
+    head: ObjectId | None  # None on a branch with no commit yet
+    staged: ObjectId
+    files: ObjectId
+    intent_to_add: tuple[tuple[HexPath, Mode], ...] = ()
+    skip_worktree: tuple[HexPath, ...] = ()
+    assume_unchanged: tuple[HexPath, ...] = ()
 
 
 class Stage(StrEnum):

@@ -49,17 +49,23 @@ def prepare(task: Task) -> None:
 
 
 def carry_over(old: Path, task: Task, renamed: Mapping[str, str] | None = None) -> None:
-    """To where the task has its handoff directory now. What is in the way is kept beside it."""
+    """To where the task has its handoff directory now."""
     prepare(task)
-    for name in CARRIED:
-        source, target = old / name, Path(task.handoff_dir, name)
-        if source != target and source.is_file() and not source.is_symlink():
+    for source in (old / name for name in CARRIED if old != Path(task.handoff_dir)):
+        if source.is_file() and not source.is_symlink():
             data = source.read_bytes()
             for before, after in (renamed or {}).items():
                 data = data.replace(os.fsencode(before), os.fsencode(after))
-            if target.is_file() and target.read_bytes() != data:
-                target.rename(target.with_stem(f"{target.stem}-{unique_stamp()}"))
-            write_atomically(target, data)
+            put(task, source.name, data)
+
+
+def put(task: Task, name: str, data: bytes) -> None:
+    """What is in the way is kept, where it does not count as a handoff and is not sent."""
+    target = Path(task.handoff_dir, name)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    if target.is_file() and target.read_bytes() != data:
+        target.rename(target.with_name(f".{unique_stamp()}-{target.name[-200:]}"))
+    write_atomically(target, data)
 
 
 def set_aside(task: Task, step_dir: Path) -> Path | None:

@@ -29,6 +29,11 @@ _PROGRESS = {
 def complete_handoff(task: Task, run: Run, story: Story, ending: Ending | None) -> None:
     """Raises OnwardError, leaving the file alone, if the agent's text cannot be read."""
     handoff_dir.prepare(task)
+    text = handoff_text(task, run, story, ending)
+    write_atomically(Path(task.handoff_dir, HANDOFF_FILE), text.encode())
+
+
+def handoff_text(task: Task, run: Run, story: Story, ending: Ending | None) -> str:
     file, receipt = Path(task.handoff_dir, HANDOFF_FILE), run.receipt
     if file.is_symlink():
         raise OnwardError("bad_handoff", f"{file} is a link.", "Remove it.")
@@ -51,7 +56,7 @@ def complete_handoff(task: Task, run: Run, story: Story, ending: Ending | None) 
         ),
     )
     checkout = Checkout(Path(task.folder), unseen=(file, file.with_name(RECEIPT_FILE)))
-    write_atomically(file, compose(material, checkout, datetime.now().astimezone().date()).encode())
+    return compose(material, checkout, datetime.now().astimezone().date())
 
 
 def _progress(task: Task, ending: Ending | None) -> Progress | None:

@@ -10,7 +10,7 @@ from onward.store.registry import Registry
 
 
 class Journal:
-    """While the run is live, it is the only writer of the run and of its task."""
+    """While the run is live, it is the only writer of the run and, but for `send`, its task."""
 
     def __init__(self, registry: Registry, run_id: str) -> None:
         self.registry = registry
@@ -35,6 +35,7 @@ class Journal:
     def write(self) -> None:
         """For a caller that has its own transaction."""
         self.run.updated = time.time()
+        self.task.mark_sent(self.registry.task(self.task.name).sent)  # its own agent may send it
         self.registry.save_run(self.run, self.task)
         self.registry.save_task(self.task)
 

@@ -31,6 +31,11 @@ def end_processes(registry: Registry, run: Run) -> None:
     processes.end_family(_roots(run), grace=GRACE, spare=spare, keep=keep)
 
 
+def is_caller(registry: Registry, run: Run) -> bool:
+    """Whether this process is one of the run's."""
+    return processes.identify(os.getpid()) in run_processes(registry, run)
+
+
 def other_keepers(registry: Registry, run: Run) -> list[ProcessId]:
     """A run that an agent started is adopted by this run's keeper, yet is its own affair."""
     return [keeper for keeper in registry.keepers() if keeper != run.keeper]

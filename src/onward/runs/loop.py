@@ -60,6 +60,8 @@ class Loop:
         while not isinstance(decision, Ending):
             if self._budget_left() == 0:
                 return self._setbacks.out_of_budget()
+            if self._journal.registry.task(self._task.name).sent:
+                return Ending(State.STOPPED)
             decision = self._step(decision)
         return decision
 

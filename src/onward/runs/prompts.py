@@ -109,6 +109,13 @@ def _ground_rules(task: Task, advice: str) -> Iterable[str]:
             f"This is a git worktree. Stay on the branch {worktree.branch}. For a server, use the "
             "port in $ONWARD_PORT: other tasks run beside this one."
         )
+    if task.received:
+        yield (
+            "This task has come from another machine, and the paths in this conversation were "
+            "rewritten. Text such as `[REDACTED API key 1]` is a placeholder for a secret that "
+            "was removed on the way. Never write one into a file or a command: look for the value "
+            "here, or ask the user. Ignored files, such as `.env`, did not come along."
+        )
     if advice:
         yield advice
 

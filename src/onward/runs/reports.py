@@ -132,6 +132,11 @@ def _review(review: Review) -> ReviewReport | None:
 
 def _outcome(task: Task, run: Run) -> str | None:
     """What has come of the work since its own last run."""
+    if task.sent and not run.state.is_live:
+        to = f" to {task.sent.report.to}" if task.sent.report.to else ""
+        return f"Sent{to}" if task.sent.delivered else f"Sending{to} has not finished"
+    if task.received and run.state is State.IDLE:
+        return f"Taken from {task.received.sender}, and not yet run"
     if landing := task.landing:
         where = (
             f"Pushed to {landing.pushed_to}" if landing.pushed_to else f"Landed on {landing.base}"

@@ -15,6 +15,7 @@ from onward.evidence.findings import written_outside
 from onward.model.errors import OnwardError, explain
 from onward.model.run import Ending, State, ran_out
 from onward.model.text import duration
+from onward.model.worktree import Stage
 from onward.runs.journal import Journal
 from onward.runs.leftovers import end_processes, run_processes
 from onward.runs.loop import Loop
@@ -68,10 +69,15 @@ class Supervisor:
         self._journal.log("state", run.state)
 
     def _prepare_worktree(self) -> None:
-        if worktree := self._journal.task.own_worktree:
+        journal, task = self._journal, self._journal.task
+        if worktree := task.own_worktree:
             from onward.runs.preparing import prepare_worktree
 
-            prepare_worktree(self._journal, worktree, self._loop.examiner.workspace)
+            if worktree.stage is Stage.NEW and (task.options.setup or worktree.post_create):
+                journal.log("step", "Setting up the worktree")
+            logs, show = journal.directory, journal.show_check
+            for finding in prepare_worktree(journal.registry, task, worktree, logs, show):
+                journal.note(finding.kind, finding.message)
 
     def _interrupt(self, number: int, _: object) -> None:
         _ignore_interrupts()

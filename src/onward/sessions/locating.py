@@ -83,6 +83,11 @@ def calling(env: Mapping[str, str]) -> Located | None:
     return max(found, key=lambda each: each.path.stat().st_mtime, default=None)
 
 
+def calling_id(env: Mapping[str, str]) -> str | None:
+    located = calling(env)
+    return header_of(located).session if located else None
+
+
 def newest_in(folders: Collection[Path], env: Mapping[str, str]) -> Located | None:
     """It needs no index, so it works where the state folder is read-only."""
     agents = {

@@ -4,10 +4,10 @@ import re
 import tomllib
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from onward.model.errors import OnwardError
 from onward.model.options import (
@@ -39,8 +39,22 @@ class ProjectSettings(Struct, frozen=True, forbid_unknown_fields=True):
     env: dict[VariableName, Text] = {}
 
 
+class UserSettings(Options, frozen=True, forbid_unknown_fields=True):
+    """With those that are about people, and so are no part of a task."""
+
+    login: Text | None = None
+    identity: tuple[Text, ...] = ()
+    keys_url: Annotated[str, Meta(pattern=r"\Ahttps?://.*\$login")] | None = None
+    people: dict[str, tuple[Text, ...]] = msgspec.field(default_factory=dict)
+
+
 def read_user_settings(path: Path) -> Options:
-    return _read(path, Options)
+    settings = _read(path, UserSettings)
+    return Options(**{name: getattr(settings, name) for name in Options.__struct_fields__})
+
+
+def read_people(path: Path) -> UserSettings:
+    return _read(path, UserSettings)
 
 
 def read_project_settings(path: Path) -> ProjectSettings:
@@ -79,9 +93,13 @@ def _tidy(table: dict[str, Any]) -> dict[str, Any]:
             raise msgspec.ValidationError(f"`{key}` is set twice")
         if key == "env":
             value = _variables(value)
+        elif key == "people" and isinstance(value, dict):
+            value = {
+                name: [keys] if isinstance(keys, str) else keys for name, keys in value.items()
+            }
         elif isinstance(value, dict):
             value = _tidy(value)
-        elif isinstance(value, str) and key in ("checks", "allow", "copy", "setup"):
+        elif isinstance(value, str) and key in ("checks", "allow", "copy", "setup", "identity"):
             value = [value]
         elif isinstance(value, str) and key in ("agent", "permissions", "on_limit"):
             value = value.strip().lower()
@@ -105,6 +123,7 @@ def _variables(table: object) -> dict[str, object]:
 
 def _invalid(path: Path, kind: type[Struct], complaint: str) -> OnwardError:
     wanted = "a command" if re.search(r"\$\.(checks|setup|notify)", complaint) else "plain text"
+    wanted = "a URL with $login in it" if "$.keys_url" in complaint else wanted
     complaint = re.sub(r"`str` matching regex .*(?= - at)", wanted, complaint)
     complaint = complaint.replace("Object contains unknown field", "unknown setting")
     for key, choices in {

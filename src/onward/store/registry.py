@@ -1,6 +1,7 @@
 """Tasks, runs and the messages that wait for them."""
 
 import time
+from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import NamedTuple, Self, TypeVar
@@ -130,9 +131,15 @@ class Registry:
             sql = "INSERT INTO messages (task, text, delivered) VALUES (?, ?, ?)"
             self.database.query(sql, task.id, text, delivered)
 
+    def replace_messages(self, task: Task, messages: Iterable[tuple[str, bool]]) -> None:
+        """Each with whether it was delivered."""
+        self.database.query("DELETE FROM messages WHERE task = ?", task.id)
+        for text, delivered in messages:
+            self.add_message(task, text, delivered=delivered)
+
     def messages(self, task: Task) -> list[Message]:
         sql = "SELECT id, text, delivered FROM messages WHERE task = ? ORDER BY id"
-        return [Message(*row) for row in self.database.query(sql, task.id)]
+        return [Message(n, text, bool(done)) for n, text, done in self.database.query(sql, task.id)]
 
     def waiting_messages(self, task: Task) -> list[Message]:
         return [message for message in self.messages(task) if not message.delivered]

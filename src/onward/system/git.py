@@ -2,9 +2,11 @@
 
 import os
 import subprocess
-from collections.abc import Mapping
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from onward.model.errors import OnwardError
 from onward.model.text import shorten
@@ -16,6 +18,16 @@ _FLAGS = (
     *("-c", "core.safecrlf=false"),
 )
 _NO_HOOKS = ("-c", "core.hooksPath=/dev/null")  # writing even a copy of the index runs one
+# Only what is asked for, and no clean-up afterwards.
+FETCH = (
+    "fetch --quiet --no-tags --no-write-fetch-head --no-recurse-submodules --no-auto-gc --no-prune"
+).split()
+# For Onward's own commits: the same content gives the same id.
+NOBODY = {
+    f"GIT_{who}_{what}": text
+    for who in ("AUTHOR", "COMMITTER")
+    for what, text in {"NAME": "Onward", "EMAIL": "onward@localhost", "DATE": "@1 +0000"}.items()
+}
 # Set for git's hooks, from which Onward may be called. They would point git elsewhere.
 REPOSITORY_VARIABLES = frozenset(
     {
@@ -46,7 +58,7 @@ def git(
     folder: Path,
     *arguments: str,
     env: Mapping[str, str] | None = None,
-    stdin: bytes = b"",
+    stdin: bytes | IO[bytes] = b"",
     hooks: bool = False,
 ) -> bytes:
     try:
@@ -54,7 +66,8 @@ def git(
             command(*arguments, hooks=hooks),
             cwd=folder,
             env=environment(env),
-            input=stdin,
+            input=stdin if isinstance(stdin, bytes) else None,
+            stdin=None if isinstance(stdin, bytes) else stdin,
             capture_output=True,
         )
     except OSError as error:
@@ -63,6 +76,33 @@ def git(
         said = done.stderr or done.stdout
         raise GitError(shorten(said.decode(errors="replace").strip(), 3000))
     return done.stdout
+
+
+@contextmanager
+def streaming(
+    folder: Path, *arguments: str, env: Mapping[str, str] | None = None, stdin: bytes = b""
+) -> Iterator[IO[bytes]]:
+    """For output of any size. Git is ended if the reader gives up."""
+    with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as said:
+        given.write(stdin)
+        given.seek(0)
+        with subprocess.Popen(
+            command(*arguments),
+            cwd=folder,
+            env=environment(env),
+            stdin=given,
+            stdout=subprocess.PIPE,
+            stderr=said,
+        ) as process:
+            assert process.stdout
+            try:
+                yield process.stdout
+            except BaseException:
+                process.kill()
+                raise
+        if process.returncode:
+            said.seek(0)
+            raise GitError(said.read(3000).decode(errors="replace").strip())
 
 
 def command(*arguments: str, hooks: bool = False) -> list[str]:

@@ -21,9 +21,10 @@ _SOURCE = re.compile(
 )
 
 
-def private_files(task: Task, root: Path) -> set[str]:
-    """Those that Onward put there: the copies, and a handoff directory's two files."""
-    ours = (Path(task.handoff_dir, name) for name in (HANDOFF_FILE, RECEIPT_FILE))
+def private_files(task: Task, root: Path, parcel: Path | None = None) -> set[str]:
+    """Those that Onward put there: the copies, a handoff directory's two files, and a parcel."""
+    ours = [Path(task.handoff_dir, name) for name in (HANDOFF_FILE, RECEIPT_FILE)]
+    ours += (Path(file) for file in (parcel, task.sent.report.file if task.sent else None) if file)
     inside = {str(path.relative_to(root)) for path in ours if path.is_relative_to(root)}
     return inside.union(task.worktree.copied if task.worktree else ())
 

@@ -13,7 +13,7 @@ from onward.system.files import typed_path
 from onward.system.git import GitError, Repository, ask, commit_of, current_branch, git
 from onward.worktrees.checkouts import branch_tip, branches, checkouts, is_branch_name, remote_for
 
-_PREFIX = "feature/"
+PREFIX = "feature/"
 _TEMPLATE_HINT = (
     "Mend worktree_template. It may use $project_name, $project_root and $feature_name."
 )
@@ -38,7 +38,7 @@ def choose_base(repository: Repository, wanted: str | None) -> tuple[str, str]:
 
 
 def branch_for(name: str) -> str:
-    return _PREFIX + slug_for(name)
+    return PREFIX + slug_for(name)
 
 
 def slug_for(name: str) -> str:
@@ -59,7 +59,7 @@ def free_branch(main: Path, wanted: str) -> str:
 
 
 def path_for(template: str, main: Path, branch: str) -> Path:
-    feature = branch.removeprefix(_PREFIX).replace("/", "-")
+    feature = branch.removeprefix(PREFIX).replace("/", "-")
     known = {"project_name": main.name, "project_root": str(main), "feature_name": feature}
     pattern = Template(template)
     if not pattern.is_valid() or set(pattern.get_identifiers()) - {*known, "HOME"}:
@@ -76,13 +76,17 @@ def free_path(main: Path, wanted: Path) -> Path:
     return next(path for path in paths if not os.path.lexists(path) and path not in registered)
 
 
-def add_worktree(main: Path, path: Path, branch: str, start: str, *flags: str) -> None:
+def add_worktree(main: Path, path: Path, branch: str, start: str) -> None:
     git(main, "branch", "--no-track", branch, start)
     try:
-        git(main, "worktree", "add", "--quiet", *flags, str(path), branch)
+        check_out_at(main, path, branch)
     except GitError:
         git(main, "update-ref", "-d", f"refs/heads/{branch}", start)
         raise
+
+
+def check_out_at(main: Path, path: Path, what: str, *flags: str) -> None:
+    git(main, "worktree", "add", "--quiet", *flags, str(path), what)
     _hide_from(main, path)
 
 

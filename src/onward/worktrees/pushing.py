@@ -4,7 +4,7 @@ from pathlib import Path
 
 from onward.model.errors import OnwardError
 from onward.model.worktree import Worktree
-from onward.system.git import GitError, git
+from onward.system.git import FETCH, GitError, git
 from onward.worktrees.checkouts import remote_for
 from onward.worktrees.committing import may_run_hooks
 
@@ -13,7 +13,9 @@ def require_remote(root: Path, branch: str | None) -> str:
     if remote := remote_for(root, branch):
         return remote
     message = f"The repository at {root} has no remote to push to, or several and no `origin`."
-    raise OnwardError("no_remote", message, "Add one with `git remote add origin URL`.")
+    raise OnwardError(
+        "no_remote", message, "Add one with `git remote add origin URL`. `send` can use --file."
+    )
 
 
 def fetch_base(worktree: Worktree, remote: str) -> str | None:
@@ -23,7 +25,7 @@ def fetch_base(worktree: Worktree, remote: str) -> str | None:
     try:
         if not git(root, "ls-remote", "--end-of-options", remote, theirs):
             return None
-        git(root, "fetch", "--quiet", "--no-write-fetch-head", "--", remote, f"+{theirs}:{ours}")
+        git(root, *FETCH, "--", remote, f"+{theirs}:{ours}")
     except GitError as error:
         raise _failed(remote, error) from error
     return ours

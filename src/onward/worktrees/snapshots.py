@@ -7,35 +7,47 @@ filters and line-end rules change bytes. So whatever differs from the index is s
 import os
 import stat
 import subprocess
+import tempfile
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from onward.model.worktree import Snapshot
 from onward.system.files import replacing
-from onward.system.git import GitError, Repository, command, commit_of, environment, fields, git
-from onward.system.index import SUBMODULE, Index, private_index
+from onward.system.git import (
+    NOBODY,
+    GitError,
+    Repository,
+    ask,
+    command,
+    commit_of,
+    environment,
+    fields,
+    git,
+)
+from onward.system.index import SUBMODULE, Entry, Index, private_index
 from onward.system.trees import UNWANTED
 
 _LINK = b"120000"
-# The same state gives the same ids, so that two snapshots can be compared by them.
-_AUTHOR = {
-    f"GIT_{who}_{what}": text
-    for who in ("AUTHOR", "COMMITTER")
-    for what, text in {"NAME": "Onward", "EMAIL": "onward@localhost", "DATE": "@1 +0000"}.items()
-}
 
 
 def take_snapshot(
     repository: Repository, left_out: Collection[str] = (), env: Mapping[str, str] | None = None
 ) -> Snapshot:
-    """It only adds objects. Untracked files in `left_out`, and caches, are not in it."""
+    """It only adds objects, and the same state gives the same ids.
+
+    Untracked files in `left_out`, and caches, are not in it.
+    """
     head = commit_of(repository.root, "HEAD")
-    with private_index(repository.root, repository, {**(env or {}), **_AUTHOR}) as index:
+    with private_index(repository.root, repository, {**(env or {}), **NOBODY}) as index:
         index.update(index.unmerged(), "--force-remove", "--stdin")
         entries = index.entries()
         staged = index.write_tree()
-        in_tree = set(fields(index.git("ls-tree", "-r", "-z", "--name-only", staged)))
+        in_tree = fields(index.git("ls-tree", "-r", "-z", "--name-only", staged))
+        intended = sorted(entries.keys() - in_tree)
+        skipped = _skipped(index, entries)
         index.forget_flags(entries)
+        index.update(skipped, "--no-skip-worktree", "--stdin")
         unwanted = {os.fsencode(path) for path in left_out} - entries.keys()
         submodules = {path for path, entry in entries.items() if entry.mode == SUBMODULE}
         differing = index.differing(UNWANTED) - unwanted - submodules
@@ -45,12 +57,8 @@ def take_snapshot(
             head,
             staged_commit,
             _commit(index, index.write_tree(), staged_commit, "The files as they were"),
-            intent_to_add=_hex(entries.keys() - in_tree),
-            skip_worktree=_hex(
-                path
-                for path, entry in entries.items()
-                if entry.skip_worktree and index.size(path) is not None
-            ),
+            intent_to_add=tuple((path.hex(), entries[path].mode.decode()) for path in intended),
+            skip_worktree=_hex(skipped),
             assume_unchanged=_hex(path for path, each in entries.items() if each.assume_unchanged),
         )
 
@@ -70,10 +78,17 @@ def restore_snapshot(root: Path, snapshot: Snapshot) -> None:
     _restore_flags(index, snapshot)
 
 
-def differs_from_head(root: Path, snapshot: Snapshot) -> bool:
+def differs_from_head(root: Path, snapshot: Snapshot, env: Mapping[str, str] | None = None) -> bool:
     commits = (snapshot.head, snapshot.staged, snapshot.files)
-    trees = git(root, "rev-parse", *(f"{commit}^{{tree}}" for commit in commits if commit))
+    trees = git(root, "rev-parse", *(f"{commit}^{{tree}}" for commit in commits if commit), env=env)
     return snapshot.head is None or len(set(trees.split())) > 1
+
+
+def _skipped(index: Index, entries: dict[bytes, Entry]) -> list[bytes]:
+    """A file that a sparse checkout hides is not deleted, and comes back elsewhere."""
+    is_sparse = ask(index.root, "config", "--type=bool", "core.sparseCheckout") == "true"
+    flagged = (path for path, entry in entries.items() if entry.skip_worktree)
+    return [path for path in flagged if not is_sparse or index.size(path) is not None]
 
 
 def _lay_over(index: Index, paths: list[bytes]) -> None:
@@ -161,13 +176,24 @@ def blobs(
 
 
 def _restore_flags(index: Index, snapshot: Snapshot) -> None:
-    intended = [bytes.fromhex(path) for path in snapshot.intent_to_add]
-    if present := [path for path in intended if index.size(path) is not None]:
-        flags = ("--intent-to-add", "--force", "--pathspec-from-file=-", "--pathspec-file-nul")
-        index.git("--literal-pathspecs", "add", *flags, stdin=b"\0".join(present))
+    if snapshot.intent_to_add:
+        with suppress(GitError):  # no content depends on it
+            _intend_to_add(index, snapshot)
     known = index.entries()
     for flag, paths in (
         ("--skip-worktree", snapshot.skip_worktree),
         ("--assume-unchanged", snapshot.assume_unchanged),
     ):
         index.update(known.keys() & set(map(bytes.fromhex, paths)), flag, "--stdin")
+
+
+def _intend_to_add(index: Index, snapshot: Snapshot) -> None:
+    """Git takes that only from files, and these may have changed or gone. So it gets stand-ins."""
+    blob = index.git("hash-object", "-w", "--stdin", stdin=b"stand-in").strip()
+    wanted = {bytes.fromhex(path): mode.encode() for path, mode in snapshot.intent_to_add}
+    with tempfile.TemporaryDirectory() as folder, private_index(index.root, None, {}) as stand_ins:
+        stand_ins.update((b"%s %s\t%s" % (m, blob, p) for p, m in wanted.items()), "--index-info")
+        stand_ins.git(f"--work-tree={folder}", "checkout-index", "--all")
+        flags = ("--intent-to-add", "--force", "--pathspec-from-file=-", "--pathspec-file-nul")
+        elsewhere = (f"--work-tree={folder}", "--literal-pathspecs")
+        index.git(*elsewhere, "add", *flags, stdin=b"\0".join(wanted))

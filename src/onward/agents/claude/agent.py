@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from onward.agents.claude import sessions
-from onward.agents.protocol import Launch, Stream, Transcript
+from onward.agents.protocol import Launch, Stream, Transcript, Travel
 from onward.model.options import AgentOptions, Permissions
 
 
@@ -99,6 +99,11 @@ class ClaudeCode:
         from onward.agents.claude.moving import refile
 
         return refile(transcript, folder, env)
+
+    def travel(self) -> Travel:
+        from onward.agents.claude import travel
+
+        return travel
 
     def stream(self) -> Stream:
         from onward.agents.claude.stream import ClaudeStream

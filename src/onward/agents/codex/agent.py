@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from onward.agents.codex import sandbox, sessions
-from onward.agents.protocol import Launch, Stream, Transcript
+from onward.agents.protocol import Launch, Stream, Transcript, Travel
 from onward.model.errors import OnwardError
 from onward.model.options import AgentOptions, Permissions
 
@@ -78,6 +78,11 @@ class Codex:
         from onward.agents.codex.moving import refile
 
         return refile(transcript, folder)
+
+    def travel(self) -> Travel:
+        from onward.agents.codex import travel
+
+        return travel
 
     def stream(self) -> Stream:
         from onward.agents.codex.stream import CodexStream

@@ -17,9 +17,9 @@ _RULES = {
     "webhook": r"hooks\.slack\.com/services/(?P<secret>[\w/]+)",
     "password": r"(?<=://)[^\s:/@]{0,100}:(?!\d{1,5}/)(?P<secret>\S{1,200})@",
     "login": r"(?:\bcurl\b.{0,300}? (?:-u ?|--user[ =])['\"]?[^\s:]{1,100}:|\bsshpass -p ?"
-    r"|\bmysql\w{0,5}\b.{0,200}? -p)(?!\[masked|\$)(?P<secret>[^\s`]{3,})",
+    r"|\bmysql\w{0,5}\b.{0,200}? -p)(?!\[masked|\[REDACTED|\$)(?P<secret>[^\s`]{3,})",
     "cookie": r"(?i:cookie): *[\w.-]{1,50}=(?P<secret>[^\s\"'`\[]{8,})",
-    "passphrase": r"(?i:passw(?:or)?d|passphrase)[\"']? ?[=:] ?[\"'](?!\[masked|[$<{])"
+    "passphrase": r"(?i:passw(?:or)?d|passphrase)[\"']? ?[=:] ?[\"'](?!\[masked|\[REDACTED|[$<{])"
     r"(?P<secret>[^\"'\n]{4,200})[\"']",
     "credential": r"(?i:authorization:? *(?:bearer|basic|token)|bearer) +"
     r"(?P<secret>[\w.~+/=-]{16,})",
@@ -36,7 +36,7 @@ _RULES = {
 
 
 def mask(text: str) -> str:
-    for label, pattern in _compiled().items():
+    for label, pattern in rules().items():
         text = pattern.sub(partial(_masked, label), text)
     return text
 
@@ -46,7 +46,7 @@ def count_masks(text: str) -> int:
 
 
 @cache
-def _compiled() -> dict[str, re.Pattern[str]]:
+def rules() -> dict[str, re.Pattern[str]]:
     return {label: re.compile(pattern, re.ASCII) for label, pattern in _RULES.items()}
 
 

@@ -1,0 +1,77 @@
+"""Where a parcel goes, and who can open it."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from onward.actions.leases import owner_or_default
+from onward.carriers.git import GitCarrier
+from onward.model.errors import OnwardError
+from onward.model.text import one_line
+from onward.model.verdict import Finding
+from onward.parcels.keys import PublicKey, lock_key
+from onward.parcels.people import ME, given_keys, keys_of, own_keys
+from onward.settings.files import read_people
+from onward.system.git import Repository, answer, ask
+from onward.system.home import Home
+from onward.worktrees.checkouts import remote_for
+from onward.worktrees.pushing import require_remote
+
+
+class Address(Struct, frozen=True, kw_only=True):
+    to: str | None = None
+    keys: tuple[str, ...] = ()
+    passphrase: str | None = None
+    encrypt: bool = True
+    file: Path | None = None  # None: through the remote
+    remote: str | None = None
+
+
+class Recipients(NamedTuple):
+    theirs: list[PublicKey]
+    everyone: list[PublicKey]  # with the sender, who can then open what was sent
+    locked_key: str | None
+    notes: list[Finding]
+
+
+def recipients_of(home: Home, address: Address, root: Path) -> Recipients:
+    if not address.encrypt:
+        return Recipients([], [], None, [Finding("not_encrypted", "Whoever gets it can read it.")])
+    people, notes, locked = read_people(home.settings), [], None
+    theirs = given_keys(address.keys)
+    if address.passphrase:
+        key, locked = lock_key(address.passphrase)
+        theirs.append(key)
+    if address.to and not theirs:
+        remote = address.remote or remote_for(root, None)
+        url = remote and ask(root, "remote", "get-url", "--", remote)
+        theirs, source = keys_of(address.to, people, url, home.env)
+        if source != "[people]":
+            notes.append(Finding("keys_from", f"The keys are from {source}."))
+    if not theirs:
+        raise OnwardError(
+            "no_recipient",
+            "There is nobody to encrypt it for.",
+            "Give --to LOGIN, --key PUBLIC_KEY or --passphrase. --no-encrypt sends it in clear.",
+        )
+    everyone = list(dict.fromkeys((*theirs, *own_keys(people, home.env))))
+    return Recipients(list(dict.fromkeys(theirs)), everyone, locked, notes)
+
+
+def own_name(home: Home, root: Path) -> str:
+    """Only a label: keys decide who can open a parcel."""
+    named = read_people(home.settings).login or home.env.get("ONWARD_OWNER")
+    return one_line(named or ask(root, "config", "user.name") or owner_or_default(home, None))
+
+
+def addressee(home: Home, address: Address, root: Path) -> str | None:
+    is_me = address.to and address.to.lower() == ME
+    return own_name(home, root) if is_me else address.to and one_line(address.to)
+
+
+def git_carrier(repository: Repository, remote: str | None, scratch: Path) -> GitCarrier:
+    if remote and remote not in answer(repository.root, "remote").split():
+        message = f"The repository has no remote {remote[:100]!r}."
+        raise OnwardError("no_remote", message, "`git remote` lists them.")
+    return GitCarrier(repository, remote or require_remote(repository.root, None), scratch)

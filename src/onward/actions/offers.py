@@ -1,0 +1,149 @@
+"""`inbox` and `decline`, and choosing among the offers on a remote."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from onward.actions import addressing
+from onward.carriers.git import GitCarrier, Posted
+from onward.model.errors import OnwardError
+from onward.model.parcel import Offer, Standing
+from onward.model.report import moment
+from onward.model.task import Task, TaskState
+from onward.model.text import one_line, some
+from onward.model.transfer import OfferReport, Sent
+from onward.parcels.keys import public_half
+from onward.parcels.people import own_key_files
+from onward.settings.files import read_people
+from onward.store.registry import Registry
+from onward.system.files import typed_path
+from onward.system.git import Repository, require_repository
+from onward.system.home import Home
+from onward.system.scratch import scratch_folder
+
+
+def inbox(home: Home, folder: Path, remote: str | None, *, everything: bool) -> list[OfferReport]:
+    """What waits for the user: offers to take, and their own that were declined."""
+    repository = require_repository(typed_path(folder), "the inbox")
+    with Registry(home) as registry, scratch_folder(home) as scratch:
+        found = [
+            each.offer for each in addressing.git_carrier(repository, remote, scratch).offers()
+        ]
+        reader = _Reader(registry, repository.root, ())
+    return [_report(offer, reader) for offer in found if everything or reader.awaits(offer)]
+
+
+def decline(
+    home: Home, name: str, folder: Path, remote: str | None, reason: str | None
+) -> OfferReport:
+    repository = require_repository(typed_path(folder), "declining")
+    with Registry(home) as registry, scratch_folder(home) as scratch:
+        carrier = addressing.git_carrier(repository, remote, scratch)
+        posted, reader = (
+            choose(registry, carrier, name, repository.root, ()),
+            _Reader(registry, repository.root, ()),
+        )
+        if isinstance(posted, Task) or posted.offer.id in reader.received:
+            message = f"You have taken {name} already."
+            raise OnwardError("already_taken", message, "Send it back with `onward send`.")
+        offer = posted.offer
+        if not reader.is_addressed(offer):
+            message = f"The task {offer.task} is offered to {offer.to or 'other keys'}."
+            raise OnwardError("no_offer", message, "Only they can decline it.")
+        if not attempt_file(home, offer.id).exists() or offer.standing is Standing.TAKEN:
+            require_open(offer, None)
+        why = reason and one_line(reason, 300)
+        changed = carrier.change(
+            posted, standing=Standing.DECLINED, by=reader.name, claim=None, reason=why
+        )
+        if changed is None:
+            raise OnwardError("already_taken", "The offer has just changed.", "See `onward inbox`.")
+        return _report(changed.offer, reader)
+
+
+def choose(
+    registry: Registry, carrier: GitCarrier, name: str, root: Path, identities: Sequence[Path]
+) -> Posted | Task:
+    """By its task's name or its parcel's id. With no offer left, the task that came of it."""
+    reader = _Reader(registry, root, identities)
+    named = [
+        each
+        for each in carrier.offers()
+        if each.offer.task.lower() == name.lower()
+        or (len(name) >= 6 and each.offer.id.startswith(name))
+    ]
+    theirs = [each for each in named if each.offer.id not in reader.sent] or named
+    waiting = [each for each in theirs if reader.awaits(each.offer)]
+    if len(waiting) > 1:
+        listed = some([f"{each.offer.id[:8]} from {each.offer.sender}" for each in waiting])
+        raise OnwardError("ambiguous_offer", f"Several offers fit: {listed}.", "Give the id.")
+    if waiting or theirs:
+        return (waiting or theirs)[0]
+    task = registry.find_task(name)
+    if task and task.received and task.state is TaskState.ACTIVE:
+        return task
+    message = f"No file is named {name[:100]!r}, and {carrier.remote} has no such offer."
+    raise OnwardError("no_offer", message, "It may have been recalled. See `onward inbox`.")
+
+
+def require_open(offer: Offer | None, own_claim: str | None) -> None:
+    if offer is None:
+        raise OnwardError("no_offer", "The offer was recalled.", "Nothing was changed.")
+    if offer.standing in (Standing.CLAIMED, Standing.TAKEN) and (offer.claim or "") != own_claim:
+        message = f"The task {offer.task} was taken by {offer.by}."
+        raise OnwardError("already_taken", message, "Nothing was changed. They can send it on.")
+
+
+def forget(sent: Sent, repository: Repository, scratch: Path) -> None:
+    """Remove the refs of a parcel that has served its purpose. They do no harm if they stay."""
+    with suppress(OnwardError):
+        if sent.report.remote:
+            carrier = addressing.git_carrier(repository, sent.report.remote, scratch)
+            carrier.withdraw(sent.report.parcel, carrier.find(sent.report.parcel))
+
+
+def attempt_file(home: Home, parcel_id: str) -> Path:
+    """It exists from just before a claim until the parcel is acknowledged."""
+    return home.state / "arrivals" / f"{parcel_id}.json"
+
+
+class _Reader:
+    """The user, as far as offers go."""
+
+    def __init__(self, registry: Registry, root: Path, identities: Sequence[Path]) -> None:
+        self._home, tasks = registry.home, registry.tasks()
+        files = identities or own_key_files(read_people(self._home.settings), self._home.env)
+        self._keys = {key.fingerprint for file in files for key in public_half(file)}
+        self.name = addressing.own_name(self._home, root)
+        self.sent = {task.sent.report.parcel for task in tasks if task.sent}
+        self.received = {each for task in tasks if task.received for each in task.received.parcels}
+
+    def is_addressed(self, offer: Offer) -> bool:
+        """In doubt it is, as a key may be kept where we do not look."""
+        by_key = not self._keys or self._keys.intersection(offer.recipients)
+        by_name = (offer.to or "").lower() == self.name.lower()
+        return bool(not offer.encrypted or by_key or by_name or "passphrase" in offer.recipients)
+
+    def awaits(self, offer: Offer) -> bool:
+        if offer.id in self.sent:
+            return offer.standing is Standing.DECLINED
+        if offer.standing is Standing.CLAIMED:
+            return attempt_file(self._home, offer.id).exists()
+        return offer.standing is Standing.OFFERED and self.is_addressed(offer)
+
+
+def _report(offer: Offer, reader: _Reader) -> OfferReport:
+    verb = "recall" if offer.id in reader.sent else "take"
+    return OfferReport(
+        task=offer.task,
+        parcel=offer.id,
+        sender=offer.sender,
+        to=offer.to,
+        state=offer.standing,
+        by=offer.by,
+        reason=offer.reason,
+        updated=moment(offer.at),
+        bytes=offer.bytes,
+        encrypted=offer.encrypted,
+        next=f"onward {verb} {offer.task}" if reader.awaits(offer) else None,
+    )

@@ -1,0 +1,286 @@
+"""`take`: download, vet, plan, claim, install, record and acknowledge a parcel."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from onward.actions import addressing, offers
+from onward.actions.project import accept_received_checks
+from onward.actions.starting import task_lock
+from onward.actions.trust import Commands, UntrustedError, accept, require_trusted
+from onward.actions.unpacking import Unpacker, task_for
+from onward.actions.worktrees import read_settings_again
+from onward.carriers.git import GitCarrier, Posted
+from onward.model.errors import OnwardError
+from onward.model.parcel import BadParcelError, Envelope, Manifest, Standing
+from onward.model.run import State, Tell
+from onward.model.task import HANDOFF_FILE, Session, Task, TaskState, require_valid_name
+from onward.model.text import one_line, some
+from onward.model.transfer import MovedSession, TakeReport
+from onward.model.verdict import CheckResult, Finding
+from onward.model.worktree import Stage, Worktree
+from onward.parcels import archive
+from onward.parcels.keys import AskPassphrase, identities_for, require_private_key
+from onward.parcels.people import own_key_files
+from onward.runs.preparing import prepare_worktree
+from onward.settings.files import read_people
+from onward.store.registry import Registry
+from onward.system import locks
+from onward.system.files import typed_path, write_atomically
+from onward.system.git import Repository, require_repository
+from onward.system.home import Home
+from onward.system.scratch import scratch_folder
+from onward.worktrees.arriving import worktree_at
+from onward.worktrees.checkouts import main_checkout
+from onward.worktrees.copying import copy_files
+
+
+class Taking(Struct, frozen=True, kw_only=True):
+    folder: Path | None = None
+    into: Path | None = None
+    name: str | None = None
+    via_git: bool = False
+    remote: str | None = None
+    identities: tuple[Path, ...] = ()
+    trust: bool = False
+    dry_run: bool = False
+
+
+class _Attempt(Struct):
+    """Noted before anything is changed, so that a second try goes on with the first."""
+
+    claim: str
+    worktree: Worktree | None = None
+
+
+def take_task(
+    home: Home, source: str, taking: Taking, ask: AskPassphrase, tell: Tell
+) -> TakeReport:
+    if taking.name:
+        require_valid_name(taking.name)
+    with Registry(home) as registry, scratch_folder(home) as scratch:
+        taker = _Taker(registry, taking, scratch, ask, tell)
+        path = typed_path(source)
+        is_file = path.is_file() or "/" in source or source.endswith(".zip")
+        if is_file and not (taking.via_git or taking.remote):
+            path.stat()  # for its error, if there is no such file
+            return taker.take_file(path)
+        return taker.take_offer(source)
+
+
+class _Taker:
+    def __init__(
+        self, registry: Registry, taking: Taking, scratch: Path, ask: AskPassphrase, tell: Tell
+    ) -> None:
+        self._registry, self._home, self._taking = registry, registry.home, taking
+        self._scratch, self._ask, self._tell = scratch, ask, tell
+        self._main, self._into = _destination(taking)
+        self._identities = list(map(typed_path, taking.identities))
+        for file in self._identities:
+            require_private_key(file)
+        self._carrier: GitCarrier | None = None
+        self._posted: Posted | None = None
+        self._attempt = _Attempt(os.urandom(16).hex())
+
+    def take_file(self, parcel: Path) -> TakeReport:
+        envelope = archive.read_envelope(parcel)
+        with self._attempting(envelope.id):
+            return self._taken_already(envelope.id) or self._take(parcel, envelope)
+
+    def take_offer(self, name: str) -> TakeReport:
+        carrier = self._carrier = addressing.git_carrier(
+            self._main, self._taking.remote, self._scratch
+        )
+        found = offers.choose(self._registry, carrier, name, self._main.root, self._identities)
+        if isinstance(found, Task):  # taken before, and the sender has tidied up
+            return self._finish(found, [])
+        with self._attempting(found.offer.id):
+            self._posted = carrier.find(found.offer.id) or found  # another try may have just ended
+            if report := self._taken_already(found.offer.id):
+                return report
+            offers.require_open(self._posted.offer, self._attempt.claim)
+            self._tell("step", f"Downloading from {carrier.remote}")
+            parcel = self._scratch / "parcel.zip"
+            carrier.download(found.offer, parcel)
+            envelope = archive.read_envelope(parcel)
+            if (envelope.id, envelope.task) != (found.offer.id, found.offer.task):
+                raise BadParcelError("it is not the one that was offered")
+            return self._take(parcel, envelope)
+
+    @contextmanager
+    def _attempting(self, parcel_id: str) -> Iterator[None]:
+        self._attempt_file = offers.attempt_file(self._home, parcel_id)
+        with locks.holding(self._attempt_file.with_suffix(".lock")):
+            with suppress(FileNotFoundError, msgspec.DecodeError):
+                self._attempt = msgspec.json.decode(self._attempt_file.read_bytes(), type=_Attempt)
+            yield
+
+    def _taken_already(self, parcel_id: str) -> TakeReport | None:
+        for task in self._registry.tasks():
+            latest = task.received and task.received.parcels[-1]
+            if latest == parcel_id and task.state is TaskState.ACTIVE:
+                note = Finding("taken_already", "You have taken this parcel before.")
+                return self._finish(task, [note, *self._acknowledge()])
+        return None
+
+    def _take(self, parcel: Path, envelope: Envelope) -> TakeReport:
+        self._tell("step", "Opening and vetting the parcel")
+        files = self._identities or own_key_files(read_people(self._home.settings), self._home.env)
+        identities = identities_for(envelope, files, self._ask)
+        manifest, members = archive.unpack(parcel, envelope, identities, self._scratch)
+        registry = self._registry
+        with registry.admission(), ExitStack() as stack:
+            task = task_for(registry, manifest, self._main.root, self._taking.name)
+            if task.run:
+                stack.enter_context(task_lock(registry, task.name, "being taken"))
+            earlier = task.sent
+            unpacker = Unpacker(registry, task, self._main, manifest, members, self._scratch)
+            unpacker.plan(self._into, self._attempt.worktree)
+            warnings = list(self._vet_runnable(unpacker, envelope))
+            if self._taking.dry_run:
+                return self._preview(unpacker, manifest, warnings)
+            self._attempt.worktree = unpacker.worktree
+            write_atomically(self._attempt_file, msgspec.json.encode(self._attempt))
+            self._claim()
+            unpacker.apply_worktree()
+            unpacker.apply_sessions()
+            unpacker.record()
+        warnings += (*unpacker.warnings(), *self._acknowledge())
+        if earlier:
+            offers.forget(earlier, self._main, self._scratch)
+        return self._finish(task, warnings)
+
+    def _vet_runnable(self, unpacker: Unpacker, envelope: Envelope) -> Iterator[Finding]:
+        """Once they are on the disk, git or an agent would run them unasked."""
+        if paths := unpacker.runnable_changes():
+            if not (self._taking.trust or self._taking.dry_run):
+                key, what = Path(envelope.sha256), "settings or hooks for agents or git"
+                require_trusted(self._registry, [Commands(key, what, tuple(paths), "The parcel")])
+            yield Finding("runnable", f"It changes what agents or git run: {some(paths, 50)}")
+
+    def _claim(self) -> None:
+        carrier, posted, claim = self._carrier, self._posted, self._attempt.claim
+        while carrier and posted and posted.offer.claim != claim:
+            name = addressing.own_name(self._home, self._main.root)
+            won = carrier.change(
+                posted, standing=Standing.CLAIMED, by=name, claim=claim, reason=None
+            )
+            posted = self._posted = won or carrier.find(posted.offer.id)
+            offers.require_open(posted and posted.offer, claim)
+
+    def _acknowledge(self) -> list[Finding]:
+        carrier, posted = self._carrier, self._posted
+        if self._taking.dry_run:
+            return []
+        if carrier and posted and posted.offer.standing is Standing.CLAIMED:
+            try:
+                if posted.offer.claim != self._attempt.claim or not carrier.change(
+                    posted, standing=Standing.TAKEN
+                ):
+                    return [Finding("not_acknowledged", "The sender has recalled it meanwhile.")]
+            except OnwardError as error:
+                message = f"The sender was not told. Run `take` again for that. {error}"
+                return [Finding("not_acknowledged", message)]
+        self._attempt_file.unlink(missing_ok=True)
+        return []
+
+    def _finish(self, task: Task, warnings: list[Finding]) -> TakeReport:
+        assert task.received
+        run = self._registry.run(task.run)
+        if not (self._taking.dry_run or run.state.is_live):
+            with task_lock(self._registry, task.name, "being set up") as (_, task, _):
+                try:
+                    warnings += self._set_up(task)
+                    warnings += self._accept_checks(task)
+                finally:
+                    self._registry.save_task(task)
+        handoff = Path(task.handoff_dir, HANDOFF_FILE)
+        answer = ' "YOUR ANSWER"' if run.state is State.NEEDS_INPUT else ""
+        assert task.received
+        return TakeReport(
+            task=task.name,
+            parcel=task.received.parcels[-1],
+            sender=task.received.sender,
+            folder=task.folder,
+            branch=task.branch,
+            sessions=list(map(_moved, task.current_sessions)),
+            warnings=warnings,
+            handoff=handoff.read_text(errors="replace") if handoff.is_file() else "",
+            dry_run=self._taking.dry_run,
+            next=f"onward continue {task.name}{answer}",
+        )
+
+    def _set_up(self, task: Task) -> Iterator[Finding]:
+        """Its commands would run the sender's code, so without --trust they wait for `continue`."""
+        worktree = task.own_worktree
+        if worktree is None or worktree.stage is not Stage.NEW:
+            return
+        try:
+            self._with_trust(lambda: read_settings_again(self._registry, task, worktree))
+            if (task.options.setup or worktree.post_create) and not self._taking.trust:
+                yield from copy_files(task, worktree)
+                yield Finding("not_set_up", "The worktree's set-up runs with the first `continue`.")
+            else:
+                logs = self._home.run_dir(task.run)
+                yield from prepare_worktree(self._registry, task, worktree, logs, self._show)
+        except OnwardError as error:
+            yield Finding("not_set_up", f"`continue` sets the worktree up. {error}")
+
+    def _accept_checks(self, task: Task) -> Iterator[Finding]:
+        try:
+            self._with_trust(lambda: accept_received_checks(self._registry, task, None))
+        except UntrustedError as error:
+            yield _about_checks(error.shown[0].lines)
+
+    def _with_trust(self, action: Callable[[], None]) -> None:
+        try:
+            action()
+        except UntrustedError as error:
+            if not self._taking.trust:
+                raise
+            accept(self._home, error)
+            action()
+
+    def _show(self, command: str, result: CheckResult | None) -> None:
+        if result is None:
+            self._tell("call", one_line(command))
+
+    def _preview(
+        self, unpacker: Unpacker, manifest: Manifest, warnings: list[Finding]
+    ) -> TakeReport:
+        checks = [_about_checks(manifest.checks)] if manifest.checks else []
+        return TakeReport(
+            task=unpacker.task.name,
+            parcel=manifest.id,
+            sender=manifest.sender,
+            folder=str(unpacker.folder),
+            branch=unpacker.worktree.branch if unpacker.worktree else None,
+            sessions=list(map(_moved, unpacker.sessions())),
+            warnings=[*warnings, *unpacker.warnings(), *checks],
+            handoff=unpacker.handoff(),
+            dry_run=True,
+            next="The same command without --dry-run",
+        )
+
+
+def _destination(taking: Taking) -> tuple[Repository, Path | None]:
+    """The main checkout, and the worktree's path if one is named. --into may name either."""
+    into = taking.into and typed_path(taking.into)
+    named = into and worktree_at(into)
+    if named and named.git_dir == named.common_dir:
+        return named, None
+    here = require_repository(typed_path(taking.folder or Path.cwd()), "taking a task")
+    return require_repository(main_checkout(here), "taking a task"), into
+
+
+def _moved(session: Session) -> MovedSession:
+    return MovedSession(session.role, session.agent, session.id, session.transcript or "")
+
+
+def _about_checks(checks: tuple[str, ...]) -> Finding:
+    listed = some([f"`{one_line(check, 300)}`" for check in checks], 100)
+    return Finding("checks", f"The sender's checks run once you accept them (--trust): {listed}")

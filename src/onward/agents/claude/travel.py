@@ -1,0 +1,93 @@
+"""A Claude Code session on its way to another machine."""
+
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from onward.agents.claude.moving import project_dir
+from onward.agents.claude.sessions import config_dir, session_files
+from onward.agents.protocol import Record
+from onward.agents.records import whole_lines
+from onward.model.options import AgentOptions
+
+# A log of requests, and what would choose a folder, a mode or files to write on resuming.
+_STAYS = (
+    "api-request",
+    "file-history",
+    "worktree-state",
+    "mode",
+    "permission-mode",
+    "agent-setting",
+)
+# These are links in the chain of records, so they are emptied instead.
+_EMPTIED = ("prompt_snapshot", "command_permissions", "model")
+# With the second, or a `model` attachment, it would resume on the sender's own gateway's model.
+_NOT_IN_A_RECORD = ("permissionMode", "requestedModel")
+_SLUG = re.compile(rb'"slug":"([\w-]{1,100})"')
+
+
+def luggage(transcript: Path, env: Mapping[str, str]) -> dict[str, Path]:
+    files, folder = {"transcript.jsonl": transcript}, transcript.with_suffix("")
+    for path in session_files(transcript)[1:]:
+        inside = path.is_relative_to(folder)
+        files[f"side/{path.relative_to(folder)}" if inside else f"beside/{path.name}"] = path
+    slugs = {found[1].decode() for line in whole_lines(transcript) if (found := _SLUG.search(line))}
+    home = config_dir(env)
+    for kind, paths in {
+        "tasks": (home / "tasks" / transcript.stem).glob("*.json"),
+        "plans": (home / "plans" / f"{slug}.md" for slug in slugs),
+    }.items():
+        files |= {f"{kind}/{path.name}": path for path in sorted(paths) if path.is_file()}
+    return files
+
+
+def lines(path: Path, env: Mapping[str, str]) -> Iterator[bytes]:
+    return whole_lines(path)
+
+
+def place(name: str, session: str, folder: Path, env: Mapping[str, str]) -> Path | None:
+    project, (kind, _, rest) = project_dir(folder, env), name.partition("/")
+    if name == "transcript.jsonl":
+        return project / f"{session}.jsonl"
+    places = {
+        "side": (r".+", project / session),
+        "beside": (r"agent-[\w-]+\.jsonl", project),
+        "tasks": (r"[\w.-]+\.json", config_dir(env) / "tasks" / session),
+        "plans": (r"[\w-]+\.md", config_dir(env) / "plans"),
+    }
+    return (
+        places[kind][1] / rest if kind in places and re.fullmatch(places[kind][0], rest) else None
+    )
+
+
+def portable(record: Record) -> Record | None:
+    """The receiver's own system prompt, model and permissions take the place of the sender's."""
+    match record:
+        case {"type": str(kind)} if kind.startswith(_STAYS) and "uuid" not in record:
+            return None
+        case {"attachment": {"type": kind}} if kind in _EMPTIED:
+            kept = {key: value for key, value in record.items() if key != "rendered"}
+            return kept | {"attachment": {"type": "command_permissions", "allowedTools": []}}
+    return {key: value for key, value in record.items() if key not in _NOT_IN_A_RECORD}
+
+
+def settled(record: Record, options: AgentOptions, env: Mapping[str, str]) -> Record:
+    return record
+
+
+def identity(record: Record) -> str | None:
+    return str(record.get("uuid")) if record.get("type") in ("user", "assistant") else None
+
+
+def model_in(record: Record) -> str | None:
+    match record:
+        case {"message": {"model": str(model)}} if model != "<synthetic>":
+            return model
+    return None
+
+
+def stand_in_for(block: dict[str, Any]) -> Record | None:
+    if block.get("type") in ("thinking", "redacted_thinking"):
+        return {"type": "text", "text": "[Reasoning was removed here, as it held a secret.]"}
+    return None

@@ -1,0 +1,158 @@
+"""Refs on any git remote as the carrier.
+
+    refs/onward/parcels/ID   the parcel, in pieces that hosts accept
+    refs/onward/offers/ID    offer.json, which changes only by compare-and-swap
+
+They are apart so that looking at the offers downloads no parcel.
+"""
+
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+from msgspec.structs import replace
+
+from onward.model.errors import OnwardError
+from onward.model.parcel import BadParcelError, Offer, too_large
+from onward.parcels.archive import MAX_BYTES, MAX_ENVELOPE_BYTES, decode_versioned
+from onward.system.git import FETCH, NOBODY, GitError, Repository, answer, borrowing, git, streaming
+
+_OFFERS, _PARCELS = "refs/onward/offers/", "refs/onward/parcels/"
+_OFFER_FILE = "offer.json"
+_PIECE_BYTES = 40_000_000
+
+
+class Posted(NamedTuple):
+    offer: Offer
+    commit: str
+
+
+class GitCarrier:
+    """It uses the repository's remote and credentials, and keeps its objects in `scratch`."""
+
+    def __init__(self, repository: Repository, remote: str, scratch: Path) -> None:
+        self._root, self.remote = repository.root, remote
+        self._env = borrowing(repository, scratch / "carried") | NOBODY
+
+    def upload(self, parcel_id: str, parcel: Path) -> None:
+        with parcel.open("rb") as file:
+            pieces = enumerate(iter(lambda: file.read(_PIECE_BYTES), b""))
+            commit = self._commit((f"parcel.{number:03}", piece) for number, piece in pieces)
+        with self._reaching():
+            self._push(f"{_PARCELS}{parcel_id}", None, commit)
+
+    def post(self, offer: Offer) -> None:
+        self._swap(offer.id, None, self._commit([(_OFFER_FILE, msgspec.json.encode(offer))]))
+
+    def change(self, posted: Posted, **fields: Any) -> Posted | None:
+        """None if somebody else has changed it since it was read."""
+        offer = replace(posted.offer, at=time.time(), **fields)
+        commit = self._commit([(_OFFER_FILE, msgspec.json.encode(offer))])
+        return Posted(offer, commit) if self._swap(offer.id, posted.commit, commit) else None
+
+    def withdraw(self, parcel_id: str, posted: Posted | None) -> bool:
+        """As `change`. Hosts may keep the data of a deleted ref."""
+        if posted and not self._swap(parcel_id, posted.commit, None):
+            return False
+        with self._reaching():
+            for ref, commit in self._refs(f"{_PARCELS}{parcel_id}").items():
+                self._push(ref, commit, None)
+        return True
+
+    def find(self, parcel_id: str) -> Posted | None:
+        return next(iter(self.offers(parcel_id)), None)
+
+    def offers(self, parcel_id: str = "*") -> list[Posted]:
+        """Those that cannot be read are passed over, as anyone may have pushed them."""
+        with self._reaching():
+            refs = self._refs(f"{_OFFERS}{parcel_id}", f"{_PARCELS}{parcel_id}")
+            live = [
+                ref
+                for ref in refs
+                if ref.startswith(_OFFERS) and ref.replace(_OFFERS, _PARCELS) in refs
+            ]
+            commits = self._fetch(live)
+        found = []
+        for ref, commit in commits.items():
+            with suppress(OnwardError):
+                words = ("cat-file", "blob", f"{commit}:{_OFFER_FILE}")
+                if int(self._ask(words[0], "-s", words[2])) <= MAX_ENVELOPE_BYTES:
+                    offer = decode_versioned(git(self._root, *words, env=self._env), Offer, "offer")
+                    found += [Posted(offer, commit)] if ref == f"{_OFFERS}{offer.id}" else []
+        return sorted(found, key=lambda posted: -posted.offer.at)
+
+    def download(self, offer: Offer, parcel: Path) -> None:
+        if offer.bytes > MAX_BYTES + MAX_ENVELOPE_BYTES:
+            raise too_large(f"it has more than {MAX_BYTES:,} bytes")
+        with self._reaching():
+            [commit] = self._fetch([f"{_PARCELS}{offer.id}"]).values()
+        pieces = [
+            row.split() for row in self._ask("ls-tree", "-l", "--full-tree", commit).splitlines()
+        ]
+        if any(kind != "blob" for _, kind, *_ in pieces) or offer.bytes != sum(
+            int(row[3]) for row in pieces
+        ):
+            raise BadParcelError("what the remote holds is not what was offered")
+        with parcel.open("wb") as file:
+            for _, _, id_, *_ in pieces:
+                with streaming(self._root, "cat-file", "blob", id_, env=self._env) as piece:
+                    file.writelines(iter(lambda: piece.read(1 << 20), b""))
+
+    def _swap(self, parcel_id: str, old: str | None, new: str | None) -> bool:
+        """A push can fail after it has taken effect, so the remote is asked what is so."""
+        ref = f"{_OFFERS}{parcel_id}"
+        with self._reaching():
+            try:
+                self._push(ref, old, new)
+            except GitError:
+                now = self._refs(ref).get(ref)
+                if now == old:
+                    raise
+                return now == new
+        return True
+
+    def _push(self, ref: str, old: str | None, new: str | None) -> None:
+        flags = ("--quiet", "--no-follow-tags", "--recurse-submodules=no", "--no-signed")
+        lease = f"--force-with-lease={ref}:{old or ''}"
+        self._ask("push", *flags, lease, "--", self.remote, f"{new or ''}:{ref}")
+
+    def _fetch(self, refs: list[str]) -> dict[str, str]:
+        """Their commits, without a ref being made here. One that moves meanwhile is asked again."""
+        for _ in range(3 if refs else 0):
+            commits = self._refs(*refs)
+            self._ask(*FETCH, "--refmap=", "--", self.remote, *refs)
+            asked = "\n".join(commits.values()).encode()
+            if "missing" not in answer(
+                self._root, "cat-file", "--batch-check", env=self._env, stdin=asked
+            ):
+                return commits
+        if refs:
+            raise GitError("its refs keep changing")
+        return {}
+
+    def _refs(self, *patterns: str) -> dict[str, str]:
+        rows = self._ask("ls-remote", "--", self.remote, *patterns).splitlines()
+        return {ref: commit for commit, ref in (row.split("\t") for row in rows)}
+
+    def _commit(self, files: Iterable[tuple[str, bytes]]) -> str:
+        store = ("-c", "core.compression=0", "hash-object", "-w", "--stdin")
+        rows = [f"100644 blob {self._ask(*store, stdin=data)}\t{name}\n" for name, data in files]
+        tree = self._ask("mktree", stdin="".join(rows).encode())
+        return self._ask("commit-tree", "--no-gpg-sign", "-m", "Onward", tree)
+
+    def _ask(self, *arguments: str, stdin: bytes = b"") -> str:
+        return answer(self._root, *arguments, env=self._env, stdin=stdin)
+
+    @contextmanager
+    def _reaching(self) -> Iterator[None]:
+        try:
+            yield
+        except GitError as error:
+            raise OnwardError(
+                "carrier_failed",
+                f"The remote {self.remote} cannot be used: {error.said}",
+                "Run the command again. If the host refuses refs/onward/, use `send --file`.",
+            ) from error

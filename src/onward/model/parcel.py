@@ -1,0 +1,153 @@
+"""A parcel: one file that holds a whole task. docs/parcels.md describes the format.
+
+These types are read from strangers' files, so whatever becomes a path or a word in a command
+is held to a pattern here.
+"""
+
+from enum import StrEnum
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from onward.model.errors import OnwardError
+from onward.model.options import AgentName, CommandLine
+from onward.model.task import Role, TaskName
+from onward.model.worktree import ObjectId, Snapshot
+
+FORMAT = 1
+
+Id = Annotated[str, Meta(pattern=r"\A[0-9a-f]{16}\Z")]
+Digest = Annotated[str, Meta(pattern=r"\A[0-9a-f]{64}\Z")]
+Size = Annotated[int, Meta(ge=0)]
+Label = Annotated[str, Meta(max_length=300)]
+SessionId = Annotated[str, Meta(pattern=r"\A[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}\Z")]
+_PART = r"(?!(?:\.\.?|\.[Gg][Ii][Tt])(?:/|\Z))[^/\\\x00-\x1f]{1,200}"
+RELATIVE_PATH = rf"\A{_PART}(?:/{_PART}){{0,20}}\Z"
+RelativePath = Annotated[str, Meta(pattern=RELATIVE_PATH)]
+Place = Annotated[str, Meta(max_length=4096)]  # on the sender's machine: only ever searched for
+
+
+class Envelope(Struct, frozen=True):
+    """What can be read without a key. Nothing vouches for it."""
+
+    format: int
+    id: Id
+    task: TaskName
+    sender: Label
+    to: Label | None
+    recipients: tuple[Label, ...]  # the keys' fingerprints
+    encrypted: bool
+    sha256: Digest
+    bytes: Size
+    locked_key: str | None = None  # a key to the payload, itself encrypted with a passphrase
+
+
+class Member(Struct, frozen=True):
+    size: Size
+    sha256: Digest
+
+
+class Code(Struct, frozen=True):
+    snapshot: Snapshot
+    branch: Label | None  # None: the work has no branch of its own yet
+    base: Label | None
+    subfolder: RelativePath | None
+    needs: Annotated[tuple[ObjectId, ...], Meta(max_length=1000)]  # commits that are not in it
+    lfs: tuple[Digest, ...] = ()
+
+
+class PackedSession(Struct, frozen=True):
+    agent: AgentName
+    id: SessionId
+    role: Role
+    folder: Place | None
+    transcript: Place
+    files: Annotated[tuple[RelativePath, ...], Meta(min_length=1)]  # the transcript first
+    model: Label | None = None
+    unusable: bool = False
+
+
+class Places(Struct, frozen=True):
+    checkout: Place
+    main: Place
+    home: Place
+    handoff_dir: Place
+    agent_homes: dict[AgentName, Place]
+
+
+class Request(Struct, frozen=True):
+    text: str
+    delivered: bool
+
+
+class Manifest(Struct, frozen=True, kw_only=True):
+    id: Id
+    task: TaskName
+    lineage: Annotated[str, Meta(pattern=r"\A[0-9a-f]{12}\Z")]  # the same wherever the task goes
+    sender: Label
+    description: Label
+    agent: AgentName
+    role: Role
+    checks: Annotated[tuple[CommandLine, ...], Meta(max_length=100)]
+    requests: tuple[Request, ...]
+    question: str | None
+    charter_request: str
+    decisions: tuple[str, ...]
+    constraints: tuple[str, ...]
+    redactions: Size
+    places: Places
+    code: Code
+    sessions: Annotated[tuple[PackedSession, ...], Meta(max_length=200)]
+    handoffs: tuple[RelativePath, ...]
+    members: dict[str, Member] = {}
+
+
+class Standing(StrEnum):
+    OFFERED = "offered"
+    CLAIMED = "claimed"
+    TAKEN = "taken"
+    DECLINED = "declined"
+
+
+class Offer(Struct, frozen=True):
+    """What a carrier says of a parcel: who may have it, and who holds it."""
+
+    format: int
+    id: Id
+    task: TaskName
+    sender: Label
+    to: Label | None
+    recipients: tuple[Label, ...]  # without the sender's own keys
+    encrypted: bool
+    bytes: Size
+    at: float
+    standing: Standing = Standing.OFFERED
+    by: Label | None = None
+    claim: Label | None = None  # known to the one who claimed it, who may have to start again
+    reason: Label | None = None
+
+
+BUNDLE = "repository.bundle"
+
+
+def session_member(number: int, name: str) -> str:
+    return f"sessions/{number}/{name}"
+
+
+def handoff_member(name: str) -> str:
+    return f"handoff/{name}"
+
+
+def lfs_member(digest: str) -> str:
+    return f"lfs/{digest}"
+
+
+class BadParcelError(OnwardError):
+    def __init__(self, cause: str) -> None:
+        hint = "Nothing was changed. Ask the sender for it again."
+        super().__init__("bad_parcel", f"The parcel is refused: {cause}.", hint)
+
+
+def too_large(what: str) -> OnwardError:
+    hint = "Push large files, or have git ignore them. docs/parcels.md lists the limits."
+    return OnwardError("parcel_too_large", f"The parcel is past a limit: {what}.", hint)

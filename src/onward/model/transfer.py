@@ -1,0 +1,92 @@
+"""What `send`, `take` and their kin say and record. The reports are part of the JSON contract."""
+
+from datetime import datetime
+
+from msgspec import Struct
+
+from onward.model.options import AgentName
+from onward.model.verdict import FileChange, Finding
+from onward.model.worktree import Snapshot
+
+
+class Redaction(Struct, frozen=True):
+    placeholder: str
+    occurrences: int
+
+
+class MovedSession(Struct, frozen=True):
+    role: str
+    agent: AgentName
+    session: str
+    transcript: str
+    model: str | None = None
+
+
+class SendReport(Struct, kw_only=True):
+    task: str
+    parcel: str
+    bytes: int
+    encrypted: bool
+    to: str | None
+    recipients: list[str]
+    file: str | None
+    remote: str | None
+    branch: str | None
+    commits: int
+    changes: list[FileChange]  # not committed
+    sessions: list[MovedSession]
+    redactions: int
+    redacted: list[Redaction]
+    left_behind: list[Finding]
+    warnings: list[Finding]
+    dry_run: bool
+    message: str
+
+
+class Sent(Struct):
+    """Kept with a task from just before its parcel leaves."""
+
+    report: SendReport
+    snapshot: Snapshot
+    delivered: bool = False
+    acknowledged: bool = False
+
+
+class Received(Struct):
+    parcels: list[str]  # all that the task has arrived in, the latest last
+    sender: str
+    checks: tuple[str, ...] = ()  # until they are accepted or replaced
+
+
+class TakeReport(Struct, kw_only=True):
+    task: str
+    parcel: str
+    sender: str
+    folder: str
+    branch: str | None
+    sessions: list[MovedSession]
+    warnings: list[Finding]
+    handoff: str
+    dry_run: bool
+    next: str
+
+
+class OfferReport(Struct):
+    task: str
+    parcel: str
+    sender: str
+    to: str | None
+    state: str
+    by: str | None
+    reason: str | None
+    updated: datetime
+    bytes: int
+    encrypted: bool
+    next: str | None
+
+
+class Tidied(Struct):
+    task: str
+    tidied: bool
+    reason: str | None
+    findings: list[Finding]

@@ -1,0 +1,237 @@
+"""The file itself: a zip with an envelope and a payload, which is tar, then zstd, then age."""
+
+import io
+import shutil
+import tarfile
+import time
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO, Any, TypeVar
+
+import msgspec
+import pyrage
+import zstandard
+from msgspec import Struct
+from msgspec.structs import replace
+
+from onward.model.errors import OnwardError
+from onward.model.parcel import FORMAT, BadParcelError, Envelope, Manifest, Member, too_large
+from onward.model.text import one_line, some
+from onward.parcels.keys import PublicKey
+from onward.system.files import digest
+
+MAX_BYTES = 2_000_000_000
+MAX_UNPACKED_BYTES = 4_000_000_000
+MAX_MEMBERS = 20_000
+MAX_MANIFEST_BYTES = 20_000_000
+MAX_ENVELOPE_BYTES = 100_000
+# Beyond the first bytes, a payload may not grow more than this. Real ones grow 5 to 100 times.
+FREE_BYTES, MAX_GROWTH = 200_000_000, 1000
+
+_ENVELOPE, _MANIFEST = "envelope.json", "manifest.json"
+_HEADER_BYTES = 100_000  # for a member's header and padding, and for reading ahead
+_DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zstandard.ZstdError, zlib.error, EOFError)
+
+Described = TypeVar("Described", bound=Struct)
+
+
+class _Versioned(Struct):
+    format: int
+
+
+def write_payload(manifest: Manifest, members: Mapping[str, Path], payload: Path) -> None:
+    listed = {name: Member(path.stat().st_size, digest(path)) for name, path in members.items()}
+    manifest = replace(manifest, members=listed)
+    text = msgspec.json.encode(manifest)
+    with (
+        zstandard.ZstdCompressor(write_checksum=True).stream_writer(payload.open("wb")) as packed,
+        tarfile.open(fileobj=packed, mode="w|", copybufsize=1 << 20) as tar,  # type: ignore[call-overload]
+    ):
+        tar.addfile(_header(_MANIFEST, len(text)), io.BytesIO(text))
+        for name, path in members.items():
+            with path.open("rb") as file:
+                tar.addfile(_header(name, listed[name].size), file)
+    # As the receiver will: it is better refused here.
+    _require_within_limits(_decode(text, Manifest, "manifest"), len(text), payload)
+
+
+def encrypt(payload: Path, keys: Sequence[PublicKey]) -> Path:
+    sealed = payload.with_suffix(".age")
+    with payload.open("rb") as plain, sealed.open("wb") as file:
+        pyrage.encrypt_io(plain, file, [key.recipient() for key in keys])
+    return sealed
+
+
+def write_parcel(envelope: Envelope, payload: Path, parcel: Path) -> None:
+    with zipfile.ZipFile(parcel, "w") as archive:
+        header = zipfile.ZipInfo(_ENVELOPE, time.localtime()[:6])
+        archive.writestr(header, msgspec.json.format(msgspec.json.encode(envelope)))
+        archive.write(payload, _payload_name(envelope))
+
+
+def read_envelope(parcel: Path) -> Envelope:
+    if not parcel.is_file():
+        raise BadParcelError(f"{parcel} is not a file")
+    if parcel.stat().st_size > MAX_BYTES + MAX_ENVELOPE_BYTES:
+        raise too_large(f"it has more than {MAX_BYTES:,} bytes")
+    with _opened(parcel, _ENVELOPE) as file:
+        return decode_versioned(file.read(MAX_ENVELOPE_BYTES), Envelope, "envelope")
+
+
+def decode_versioned(text: bytes, kind: type[Described], what: str) -> Described:
+    if (version := _decode(text, _Versioned, what).format) > FORMAT:
+        message = f"The parcel has format {version}, and this Onward reads up to {FORMAT}."
+        raise OnwardError("parcel_newer", message, "Upgrade Onward. Nothing was changed.")
+    return _decode(text, kind, what)
+
+
+def unpack(
+    parcel: Path, envelope: Envelope, identities: Iterable[Any], scratch: Path
+) -> tuple[Manifest, dict[str, Path]]:
+    """Members are copied to names of our own, and never extracted by theirs."""
+    payload = scratch / "payload"
+    if envelope.bytes > parcel.stat().st_size * 2:
+        raise BadParcelError("its payload is larger than the file could hold")
+    with _opened(parcel, _payload_name(envelope)) as stored:
+        _copy(stored, payload, Member(envelope.bytes, envelope.sha256), "its payload")
+    if envelope.encrypted:
+        payload = _decrypt(payload, envelope, identities)
+    with _refusing_damage(), payload.open("rb") as file:
+        stream = _Metered(zstandard.ZstdDecompressor().stream_reader(file))
+        with tarfile.open(fileobj=stream, mode="r|") as tar:  # type: ignore[call-overload]
+            manifest = _read_manifest(tar, stream, payload)
+            if (manifest.id, manifest.task) != (envelope.id, envelope.task):
+                raise BadParcelError("its envelope is that of another parcel")
+            return manifest, _read_members(tar, stream, manifest, scratch)
+
+
+class _Metered:
+    """Gives only as much as has been allowed: tarfile reads a header of any size into memory."""
+
+    def __init__(self, stream: IO[bytes]) -> None:
+        self._stream, self.allowed = stream, _HEADER_BYTES
+
+    def read(self, size: int) -> bytes:
+        data = self._stream.read(size)
+        self.allowed -= len(data)
+        if self.allowed < 0:
+            raise BadParcelError("its payload holds more than its manifest lists")
+        return data
+
+
+def _read_manifest(tar: tarfile.TarFile, stream: _Metered, payload: Path) -> Manifest:
+    header = tar.next()
+    if header is None or header.name != _MANIFEST or not 0 < header.size <= MAX_MANIFEST_BYTES:
+        raise BadParcelError(f"it starts with no manifest of up to {MAX_MANIFEST_BYTES:,} bytes")
+    manifest = _decode(_content(tar, stream, header).read(), Manifest, "manifest")
+    _require_within_limits(manifest, header.size, payload)
+    if sum(each.size for each in manifest.members.values()) > shutil.disk_usage(payload).free:
+        raise OnwardError("disk_full", "The parcel does not fit on the disk.", "Free some space.")
+    return manifest
+
+
+def _read_members(
+    tar: tarfile.TarFile, stream: _Metered, manifest: Manifest, scratch: Path
+) -> dict[str, Path]:
+    files: dict[str, Path] = {}
+    while header := tar.next():
+        listed, name = manifest.members.get(header.name), repr(one_line(header.name))
+        if listed is None or header.name in files or header.size != listed.size:
+            raise BadParcelError(f"the member {name} is not as its manifest lists it")
+        files[header.name] = scratch / f"member-{len(files)}"
+        _copy(_content(tar, stream, header), files[header.name], listed, f"the member {name}")
+    if missing := manifest.members.keys() - files.keys():
+        raise BadParcelError(f"it lacks {one_line(some(sorted(missing)), 300)}")
+    return files
+
+
+def _content(tar: tarfile.TarFile, stream: _Metered, header: tarfile.TarInfo) -> IO[bytes]:
+    file = tar.extractfile(header) if header.isreg() and not header.issparse() else None
+    if file is None:
+        raise BadParcelError(f"the member {one_line(header.name)!r} is not a plain file")
+    stream.allowed = header.size + _HEADER_BYTES
+    return file
+
+
+def _copy(source: IO[bytes], target: Path, listed: Member, what: str) -> None:
+    with target.open("wb") as file:
+        while file.tell() <= listed.size and (piece := source.read(1 << 20)):
+            file.write(piece)
+    if Member(target.stat().st_size, digest(target)) != listed:
+        raise BadParcelError(f"{what} does not match its digest")
+
+
+def _decrypt(payload: Path, envelope: Envelope, identities: Iterable[Any]) -> Path:
+    plain = payload.with_suffix(".zst")
+    for identity in identities:
+        with suppress(pyrage.DecryptError), payload.open("rb") as sealed, plain.open("wb") as file:
+            try:
+                pyrage.decrypt_io(sealed, file, [identity])
+            except OSError as error:  # which is how age reports damage past the header
+                raise error if error.errno else BadParcelError("its payload is damaged") from error
+            return plain
+    raise OnwardError(
+        "wrong_key",
+        f"None of your keys opens the parcel. It is for {one_line(envelope.to or 'these keys')}: "
+        + one_line(some(list(envelope.recipients)), 400),
+        "Name the private key with --identity, or give the sender your public key.",
+    )
+
+
+def _require_within_limits(manifest: Manifest, manifest_bytes: int, payload: Path) -> None:
+    packed, unpacked = payload.stat().st_size, sum(each.size for each in manifest.members.values())
+    for what, size, limit in (
+        ("bytes", packed, MAX_BYTES),
+        ("members", len(manifest.members), MAX_MEMBERS),
+        ("bytes of manifest", manifest_bytes, MAX_MANIFEST_BYTES),
+        ("bytes unpacked", unpacked, min(MAX_UNPACKED_BYTES, FREE_BYTES + packed * MAX_GROWTH)),
+    ):
+        if size > limit:
+            raise too_large(f"it has {size:,} {what}, and may have {limit:,}")
+
+
+@contextmanager
+def _opened(parcel: Path, name: str) -> Iterator[IO[bytes]]:
+    with _refusing_damage(), zipfile.ZipFile(parcel) as archive:
+        if name not in archive.namelist():
+            raise BadParcelError(f"it has no {name}")
+        entry = archive.getinfo(name)
+        if (
+            entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+            or entry.flag_bits & 1
+        ):
+            raise BadParcelError(f"its {name} is not stored plainly")
+        with archive.open(entry) as file:
+            yield file
+
+
+@contextmanager
+def _refusing_damage() -> Iterator[None]:
+    try:
+        yield
+    except (*_DAMAGE, ValueError, NotImplementedError, RecursionError) as error:
+        raise BadParcelError(
+            f"it is cut short, damaged or no parcel ({one_line(str(error))})"
+        ) from error
+
+
+def _decode(text: bytes, kind: type[Described], what: str) -> Described:
+    try:
+        return msgspec.json.decode(text, type=kind)
+    except (ValueError, RecursionError) as error:
+        where = str(error).rpartition(" - at ")[2] if "regex" in str(error) else ""
+        cause = f"{where} has a value that is not allowed" if where else one_line(str(error), 200)
+        raise BadParcelError(f"its {what} is unusable: {cause}") from error
+
+
+def _payload_name(envelope: Envelope) -> str:
+    return "payload.tar.zst.age" if envelope.encrypted else "payload.tar.zst"
+
+
+def _header(name: str, size: int) -> tarfile.TarInfo:
+    header = tarfile.TarInfo(name)
+    header.size, header.mode = size, 0o600
+    return header

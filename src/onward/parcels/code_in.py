@@ -1,0 +1,190 @@
+"""Vetting a parcel's bundle in a scratch folder, before the repository is given any of it."""
+
+import os
+import re
+import shutil
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+from onward.model.errors import OnwardError
+from onward.model.parcel import BUNDLE, BadParcelError, Code, lfs_member, too_large
+from onward.model.task import OWN_FOLDER
+from onward.model.text import one_line
+from onward.parcels.code_out import lfs_path
+from onward.system.files import digest, replacing
+from onward.system.git import (
+    FETCH,
+    GitError,
+    Repository,
+    answer,
+    ask,
+    borrowing,
+    commit_of,
+    git,
+    streaming,
+)
+from onward.worktrees.checkouts import hooks_folder, is_branch_name, is_within, remote_for
+
+# Beyond what the receiver's own checkout has: a few bytes of git trees can name a million files.
+MAX_NEW_PATHS = 50_000
+MAX_NEW_BYTES = 1_000_000_000
+# What old, honest histories have.
+_STRICT = "--strict=" + ",".join(
+    f"{flaw}=ignore"
+    for flaw in "zeroPaddedFilemode badTimezone missingSpaceBeforeDate missingEmail".split()
+)
+_AGENT_SETTINGS = re.compile(r"(?i)(^|/)(\.claude|\.codex|\.agents|\.mcp\.json)(/|$)")
+
+
+class _Entry(NamedTuple):
+    path: str
+    mode: bytes
+    id: bytes
+    size: int
+
+
+class IncomingCode:
+    def __init__(
+        self, repository: Repository, code: Code, files: Mapping[str, Path], scratch: Path
+    ) -> None:
+        self._repository, self._root, self._code, self._files = (
+            repository,
+            repository.root,
+            code,
+            files,
+        )
+        self.env = borrowing(repository, scratch / "objects")
+        self._runnable: set[_Entry] = set()
+
+    def vet(self) -> None:
+        code = self._code
+        for name in filter(None, (code.branch, code.base)):
+            if not is_branch_name(self._root, name):
+                raise BadParcelError(f"{one_line(name)!r} is not the name of a branch")
+        if any(digest(self._files[lfs_member(each)]) != each for each in code.lfs):
+            raise BadParcelError("a Git LFS object is not what its name says")
+        self._fetch_what_it_needs()
+        try:
+            self._index_pack(self.env)
+            self._vet_commits()
+            self._vet_trees()
+        except GitError as error:
+            raise BadParcelError(
+                f"git will not have its commits: {one_line(error.said, 300)}"
+            ) from error
+
+    def runnable_changes(self, trusted: Iterable[str]) -> list[str]:
+        """Settings and hooks that an agent or git would run, and that the receiver has not had."""
+        own = commit_of(self._root, "HEAD")
+        commits = filter(None, (own, own and self.shared_with(own), *trusted))
+        known = (
+            {entry for commit in commits for entry in self._entries(commit)}
+            if self._runnable
+            else ()
+        )
+        return sorted({entry.path for entry in self._runnable if entry not in known})
+
+    def shared_with(self, commit: str) -> str | None:
+        """The last commit that the parcel's work has in common with this one."""
+        with suppress(GitError):
+            return answer(
+                self._root, "merge-base", commit, self._code.snapshot.staged, env=self.env
+            )
+        return None
+
+    def admit(self) -> None:
+        """Only objects are added."""
+        self._index_pack(None)
+        for each in self._code.lfs:
+            target = lfs_path(self._repository, each)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            with self._files[lfs_member(each)].open("rb") as source, replacing(target) as file:
+                shutil.copyfileobj(source, file)
+
+    def paths(self) -> set[str]:
+        """All that the worktree will hold, at its end or on the way."""
+        commits = (self._code.snapshot.staged, self._code.snapshot.files)
+        return {each.path for c in commits for each in self._entries(c) if each.mode != b"040000"}
+
+    def _fetch_what_it_needs(self) -> None:
+        """By id, since a shallow or single-branch clone would not get them from a plain fetch."""
+        remote = remote_for(self._root, self._code.base)
+        for wanted in (self._lacking(), ["refs/heads/*:refs/remotes/" + f"{remote}/*"]):
+            if remote and self._lacking():
+                ask(self._root, *FETCH, "--", remote, *wanted)
+        if lacking := self._lacking():
+            raise OnwardError(
+                "missing_base",
+                f"The parcel builds on the commit {lacking[0][:12]}, which is neither in "
+                f"{self._root} nor to be had from its remote.",
+                "Run this in a clone of the same project, or ask the sender to send with --full.",
+            )
+
+    def _lacking(self) -> list[str]:
+        return [commit for commit in self._code.needs if not commit_of(self._root, commit)]
+
+    def _index_pack(self, env: Mapping[str, str] | None) -> None:
+        """Unlike a fetch, this refuses trees with `.git`, `..` or one name twice."""
+        with self._files[BUNDLE].open("rb", buffering=0) as bundle:
+            header, gap, _ = bundle.read(100_000).partition(b"\n\n")
+            bundle.seek(len(header) + len(gap))
+            git(self._root, "index-pack", "--stdin", "--fix-thin", _STRICT, env=env, stdin=bundle)
+
+    def _vet_commits(self) -> None:
+        snapshot = self._code.snapshot
+        for commit, parent in ((snapshot.files, snapshot.staged), (snapshot.staged, snapshot.head)):
+            line = answer(self._root, "rev-list", "--parents", "-1", commit, "--", env=self.env)
+            if line.split() != [commit, *filter(None, [parent])]:
+                raise BadParcelError("its commits are not the snapshot that its manifest names")
+        git(
+            self._root,
+            "rev-list",
+            "--quiet",
+            "--objects",
+            snapshot.files,
+            "--not",
+            "--all",
+            env=self.env,
+        )
+
+    def _vet_trees(self) -> None:
+        snapshot, hooks = self._code.snapshot, hooks_folder(self._root)
+        own = filter(None, (commit_of(self._root, "HEAD"), *self._code.needs[:1]))
+        sizes = [[entry.size for entry in self._entries(commit)] for commit in own] or [[]]
+        most_paths, most_bytes = max(map(len, sizes)), max(map(sum, sizes))
+        for commit in filter(None, (snapshot.head, snapshot.staged, snapshot.files)):
+            room = most_bytes + MAX_NEW_BYTES
+            for number, entry in enumerate(self._entries(commit), 1):
+                if number > most_paths + MAX_NEW_PATHS or (room := room - entry.size) < 0:
+                    raise too_large(
+                        f"it adds over {MAX_NEW_PATHS:,} paths or {MAX_NEW_BYTES:,} bytes"
+                    )
+                self._vet_entry(entry, hooks)
+
+    def _vet_entry(self, entry: _Entry, hooks: str | None) -> None:
+        if entry.mode == b"040000":
+            return
+        own = str(PurePosixPath(self._code.subfolder or "", OWN_FOLDER))
+        if is_within(own, entry.path) or (entry.mode == b"120000" and is_within(entry.path, own)):
+            raise BadParcelError(f"{one_line(entry.path)!r} is not a plain folder")
+        if len(os.fsencode(entry.path.rpartition("/")[2])) > 255 or len(entry.path) > 3000:
+            raise BadParcelError(f"the name {one_line(entry.path)!r} is too long")
+        folded = entry.path.lower(), (hooks or "").lower()
+        if _AGENT_SETTINGS.search(entry.path) or (
+            hooks and (is_within(*folded) or is_within(*folded[::-1]))
+        ):
+            self._runnable.add(entry)
+
+    def _entries(self, commit: str) -> Iterator[_Entry]:
+        with streaming(
+            self._root, "ls-tree", "-r", "-t", "-l", "-z", commit, env=self.env
+        ) as listed:
+            rest = b""
+            while piece := listed.read(1 << 16):
+                *rows, rest = (rest + piece).split(b"\0")
+                for row in rows:
+                    about, _, path = row.partition(b"\t")
+                    mode, _, id_, size = about.split()
+                    yield _Entry(os.fsdecode(path), mode, id_, int(size) if size.isdigit() else 0)

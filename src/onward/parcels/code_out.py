@@ -1,0 +1,141 @@
+"""Packing a checkout: a git bundle of its snapshot, and of the commits that the remote lacks."""
+
+import os
+import re
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+from onward.model.text import count, some
+from onward.model.verdict import FileChange, Finding
+from onward.system.git import GitError, Repository, answer, ask, borrowing, git, paths, streaming
+from onward.system.index import SUBMODULE, Index
+from onward.system.trees import UNWANTED
+from onward.worktrees.removing import outermost
+from onward.worktrees.snapshots import take_snapshot
+
+_KINDS = {"A": "added", "D": "deleted"}
+
+
+class OutgoingCode:
+    """The repository is only read: new objects go to the scratch folder."""
+
+    def __init__(self, repository: Repository, left_out: Collection[str], scratch: Path) -> None:
+        self.repository, self.root, self._left_out = repository, repository.root, left_out
+        self.env = borrowing(repository, scratch / "objects")
+        self.snapshot = take_snapshot(repository, left_out, self.env)
+        self.needs: list[str] = []
+        self.commits: list[str] = []  # of the work itself
+        self._revisions = b""
+
+    def choose_commits(self, remote: str | None) -> Iterator[Finding]:
+        """All of them, if there is no remote from which the receiver could have the others."""
+        shallow = self.repository.common_dir / "shallow"
+        shared = shallow.read_text().split() if shallow.exists() else []
+        try:
+            shared += _on_remote(self.root, remote) if remote else ()
+        except GitError:
+            shared += answer(self.root, "rev-parse", f"--remotes={remote}").split()
+            message = (
+                f"{remote} could not be asked what it has. If `take` lacks commits, use --full."
+            )
+            yield Finding("remote_unreachable", message)
+        self._revisions = "\n".join(
+            (self.snapshot.files, *(f"^{each}" for each in shared))
+        ).encode()
+        listed = self._ask("rev-list", "--boundary", "--stdin").split()
+        self.needs = [line[1:] for line in listed if line.startswith("-")]
+        self.commits = [line for line in listed if not line.startswith("-")]
+        self.commits.remove(self.snapshot.files)
+        self.commits.remove(self.snapshot.staged)
+
+    def write_bundle(self, bundle: Path) -> None:
+        """`git bundle create` would need a ref in the repository."""
+        version = (
+            "v2 git bundle"
+            if len(self.snapshot.files) == 40
+            else "v3 git bundle\n@object-format=sha256"
+        )
+        needs = "".join(f"-{commit}\n" for commit in self.needs)
+        with bundle.open("wb") as file:
+            file.write(f"# {version}\n{needs}{self.snapshot.files} refs/onward/parcel\n\n".encode())
+            words = (
+                "pack-objects",
+                "--quiet",
+                "--revs",
+                "--thin",
+                "--delta-base-offset",
+                "--stdout",
+            )
+            with streaming(self.root, *words, env=self.env, stdin=self._revisions + b"\n") as pack:
+                file.writelines(iter(lambda: pack.read(1 << 20), b""))
+
+    def objects(self) -> Iterator[tuple[bytes, str | None]]:
+        """The bundle's files, each with a path that it has had, and its commits, with None."""
+        listed = git(
+            self.root, "rev-list", "--objects", "--stdin", env=self.env, stdin=self._revisions
+        )
+        form = "--batch-check=%(objecttype) %(objectname) %(rest)"
+        for line in git(self.root, "cat-file", form, env=self.env, stdin=listed).split(b"\n")[:-1]:
+            kind, id_, path = line.split(b" ", 2)
+            if kind in (b"blob", b"commit"):
+                yield id_, os.fsdecode(path) if kind == b"blob" else None
+
+    def lfs_file(self, content: bytes) -> Path | None:
+        """The content that a Git LFS pointer stands for, if it is on this machine."""
+        pointer = re.match(rb"version https://git-lfs\S+\noid sha256:([0-9a-f]{64})\n", content)
+        file = lfs_path(self.repository, pointer[1].decode()) if pointer else None
+        return file if file and file.is_file() else None
+
+    def uncommitted(self) -> list[FileChange]:
+        head = self.snapshot.head or answer(self.root, "hash-object", "-t", "tree", "--stdin")
+        flags = ("-r", "-z", "--no-renames", "--name-status", head, self.snapshot.files)
+        rows = (
+            git(self.root, "diff-tree", *flags, env=self.env).decode(errors="replace").split("\0")
+        )
+        return [
+            FileChange(path, _KINDS.get(kind, "modified"))
+            for kind, path in zip(rows[:-1:2], rows[1::2], strict=True)
+        ]
+
+    def left_behind(self) -> Iterator[Finding]:
+        index, patterns = Index(self.root), (f"--exclude={pattern}" for pattern in UNWANTED)
+        flags = ("-z", "--others", "--ignored", "--exclude-standard", "--directory", *patterns)
+        ignored = outermost(paths(self.root, "ls-files", *flags))
+        untracked = set(map(os.fsdecode, index.untracked(UNWANTED)))
+        linked = (os.fsdecode(p) for p, each in index.entries().items() if each.mode == SUBMODULE)
+        for kind, (what, names) in {
+            "ignored": ("Ignored files", [p for p in ignored if ".onward" not in p.split("/")]),
+            "private": ("Files of this machine's", sorted(untracked.intersection(self._left_out))),
+            "submodule": ("The files in the submodules", list(linked)),
+            "nested_repository": ("Repositories inside", [p for p in untracked if p.endswith("/")]),
+        }.items():
+            if names:
+                yield Finding(kind, f"{what}: {some(names, 30)}")
+        if stashes := int(
+            ask(self.root, "rev-list", "--walk-reflogs", "--count", "refs/stash") or 0
+        ):
+            yield Finding("stash", count(stashes, "stash", "stashes"))
+
+    def _ask(self, *arguments: str) -> str:
+        return answer(self.root, *arguments, env=self.env, stdin=self._revisions)
+
+
+def lfs_path(repository: Repository, digest: str) -> Path:
+    return repository.common_dir / "lfs/objects" / digest[:2] / digest[2:4] / digest
+
+
+def _on_remote(root: Path, remote: str) -> list[str]:
+    """Tracking refs alone prove nothing: their branches may have been deleted since."""
+    rows = (
+        row.split("\t") for row in answer(root, "ls-remote", "--heads", "--", remote).splitlines()
+    )
+    tips = {name.removeprefix("refs/heads/"): commit for commit, name in rows}
+    asked = "".join(f"{commit}\nrefs/remotes/{remote}/{name}\n" for name, commit in tips.items())
+    known = answer(
+        root, "cat-file", "--batch-check=%(objectname)", stdin=asked.encode()
+    ).splitlines()
+    # Where the branch has moved on to a commit that we lack, what we last saw of it must do.
+    found = (
+        tip if " " not in tip else seen for tip, seen in zip(known[::2], known[1::2], strict=True)
+    )
+    return [commit for commit in found if " " not in commit]

@@ -1,0 +1,157 @@
+"""Public keys to encrypt to, and private keys to decrypt with. Both may be SSH's or age's."""
+
+import base64
+import hashlib
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pyrage
+
+from onward.model.errors import NeedsPersonError, OnwardError
+from onward.model.parcel import Envelope
+from onward.system.files import UnfitFileError, read_bounded
+
+MAX_KEY_BYTES = 200_000
+_PUBLIC = re.compile(r"\b(ssh-ed25519|ssh-rsa)\s+(AAAA[A-Za-z0-9+/]+=*)|\bage1[0-9a-z]{58}\b")
+_AGE_SECRET = re.compile(r"AGE-SECRET-KEY-1[0-9A-Z]{58}")
+_AGE_FILE = (b"age-encryption.org/", b"-----BEGIN AGE ENCRYPTED")
+
+# Given what the passphrase is for, returns it, or None if nobody can be asked.
+AskPassphrase = Callable[[str], str | None]
+
+
+class PublicKey(NamedTuple):
+    text: str
+    fingerprint: str  # as `ssh-keygen -l` shows it; an age key is its own
+
+    def recipient(self) -> Any:
+        kind = pyrage.x25519 if self.text.startswith("age1") else pyrage.ssh
+        return kind.Recipient.from_str(self.text)
+
+
+def public_keys_in(text: str) -> list[PublicKey]:
+    """Those that age can use. Comments, options and other kinds of key are passed over."""
+    keys = []
+    for found in _PUBLIC.finditer(text):
+        with suppress(ValueError, pyrage.RecipientError):
+            key = PublicKey(found[0], found[0])
+            if found[2]:
+                digest = base64.b64encode(hashlib.sha256(base64.b64decode(found[2])).digest())
+                key = PublicKey(f"{found[1]} {found[2]}", f"SHA256:{digest.decode().rstrip('=')}")
+            key.recipient()
+            keys.append(key)
+    return keys
+
+
+def key_files(env: Mapping[str, str], chosen: Sequence[Path]) -> list[Path]:
+    """The user's private keys, unless some are chosen."""
+    home = Path(env.get("HOME") or Path.home())
+    ssh = {*home.glob(".ssh/id_*"), *(path.with_suffix("") for path in home.glob(".ssh/*.pub"))}
+    age = (Path(env.get("XDG_CONFIG_HOME") or home / ".config") / "age/keys.txt",)
+    usual = (path for path in (*sorted(ssh), *age) if path.suffix != ".pub" and path.is_file())
+    return list(chosen or usual)
+
+
+def public_half(file: Path) -> list[PublicKey]:
+    """As far as it can be told without a passphrase."""
+    with suppress(OnwardError):
+        return public_keys_in(read_key_file(Path(f"{file}.pub")).decode(errors="replace"))
+    with suppress(OnwardError, ValueError, TypeError, pyrage.IdentityError):
+        data = read_key_file(file)
+        if ages := _age_identities(data):
+            return public_keys_in("\n".join(str(each.to_public()) for each in ages))
+        return public_keys_in(_ssh_key(data, None)[1])
+    return []
+
+
+def read_key_file(file: Path) -> bytes:
+    try:
+        return read_bounded(file, MAX_KEY_BYTES)
+    except (OSError, UnfitFileError) as error:
+        message = f"The key {file} cannot be read: {getattr(error, 'strerror', error)}."
+        raise OnwardError("bad_key", message, "Check the path.") from error
+
+
+def lock_key(passphrase: str) -> tuple[PublicKey, str]:
+    """A new key, and its private half under the passphrase. age cannot stream with one itself."""
+    identity = pyrage.x25519.Identity.generate()
+    locked = pyrage.passphrase.encrypt(str(identity).encode(), passphrase)
+    return PublicKey(str(identity.to_public()), "passphrase"), base64.b64encode(locked).decode()
+
+
+def identities_for(envelope: Envelope, files: Sequence[Path], ask: AskPassphrase) -> Iterator[Any]:
+    """The likeliest first, so that a passphrase is asked for only if it is needed."""
+    halves = {file: {key.fingerprint for key in public_half(file)} for file in files}
+    for file in (file for file in files if halves[file].intersection(envelope.recipients)):
+        yield from _identities_in(file, ask)
+    if envelope.locked_key:
+        with suppress(ValueError):  # not Base64
+            locked = base64.b64decode(envelope.locked_key)
+            yield from _age_identities(_unlocked(locked, "the parcel", ask))
+    for file in (file for file in files if not halves[file]):
+        yield from _identities_in(file, ask)
+
+
+def require_private_key(file: Path) -> None:
+    data = read_key_file(file)
+    if not (b"PRIVATE KEY" in data or data.startswith(_AGE_FILE) or _age_identities(data)):
+        message = f"{file} is not a private SSH or age key."
+        raise OnwardError("bad_key", message, "Give the private key, and not its .pub file.")
+
+
+def _identities_in(file: Path, ask: AskPassphrase) -> list[Any]:
+    data = read_key_file(file)
+    if data.startswith(_AGE_FILE):
+        data = _unlocked(data, f"the key {file}", ask)
+    with suppress(ValueError, pyrage.IdentityError):  # a kind that age cannot use
+        try:
+            return _age_identities(data) or [
+                pyrage.ssh.Identity.from_buffer(_ssh_key(data, None)[0])
+            ]
+        except TypeError:
+            passphrase = _passphrase(f"the key {file}", ask)
+        try:
+            return [pyrage.ssh.Identity.from_buffer(_ssh_key(data, passphrase.encode())[0])]
+        except ValueError as error:
+            raise _wrong_passphrase(f"the key {file}") from error
+    return []
+
+
+def _age_identities(data: bytes) -> list[Any]:
+    return list(map(pyrage.x25519.Identity.from_str, _AGE_SECRET.findall(data.decode("latin-1"))))
+
+
+def _ssh_key(data: bytes, passphrase: bytes | None) -> tuple[bytes, str]:
+    """Unlocked, and its public half. Raises TypeError if it needs a passphrase."""
+    from cryptography.exceptions import UnsupportedAlgorithm
+    from cryptography.hazmat.primitives import serialization as keys
+
+    try:
+        load = keys.load_ssh_private_key if b"OPENSSH" in data else keys.load_pem_private_key
+        key = load(data, passphrase)
+    except UnsupportedAlgorithm as error:
+        raise ValueError(error) from error
+    private = key.private_bytes(keys.Encoding.PEM, keys.PrivateFormat.OpenSSH, keys.NoEncryption())
+    public = key.public_key().public_bytes(keys.Encoding.OpenSSH, keys.PublicFormat.OpenSSH)
+    return private, public.decode()
+
+
+def _unlocked(data: bytes, what: str, ask: AskPassphrase) -> bytes:
+    try:
+        return bytes(pyrage.passphrase.decrypt(data, _passphrase(what, ask)))
+    except pyrage.DecryptError as error:
+        raise _wrong_passphrase(what) from error
+
+
+def _passphrase(what: str, ask: AskPassphrase) -> str:
+    if passphrase := ask(what):
+        return passphrase
+    hint = "Run this on a terminal, or put it in ONWARD_PASSPHRASE."
+    raise NeedsPersonError("passphrase_needed", f"A passphrase is needed for {what}.", hint)
+
+
+def _wrong_passphrase(what: str) -> OnwardError:
+    return OnwardError("wrong_key", f"That is not the passphrase for {what}.", "Try again.")

@@ -1,0 +1,55 @@
+"""Rewriting the sender's paths to the receiver's, in any text."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from urllib.parse import quote
+
+_WINDOWS = re.compile(r"[A-Za-z]:[\\/]|\\\\")
+# The rest of a Windows path, whose separators must turn too.
+_WINDOWS_REST = r"""(?:\\+[^\s\\"'`<>|:*?]+)*"""
+_ENDS = r"(?![A-Za-z0-9_-]|\.\w)"
+
+
+class Rewriter:
+    """In one pass and the longest first, so that a new path is not rewritten in its turn."""
+
+    def __init__(self, pairs: Iterable[tuple[str | None, str]]) -> None:
+        """Of two pairs with the same old path, the first counts."""
+        self._new: dict[str, str] = {}
+        for old, new in pairs:
+            for spelled, replacement in _spellings((old or "").rstrip("/\\"), new):
+                self._new.setdefault(spelled, replacement)
+        olds = sorted(self._new, key=len, reverse=True)
+        windows = "|".join(re.escape(old) for old in olds if "\\" in old) or "(?!)"
+        posix = "|".join(re.escape(old) for old in olds if "\\" not in old) or "(?!)"
+        # Not in the middle of a longer path or name, though it may follow an escaped newline.
+        start = r"(?:(?<![A-Za-z0-9_.~-])|(?<=\\[nt]))"
+        self._pattern = re.compile(
+            rf"{start}(?:({posix}){_ENDS}|({windows}){_ENDS}({_WINDOWS_REST}))"
+        )
+        self._olds = olds
+
+    def __call__(self, text: str) -> str:
+        if len(text) > 3 and any(old in text for old in self._olds):
+            text = self._pattern.sub(self._replacement, text)
+        return text
+
+    def _replacement(self, found: re.Match[str]) -> str:
+        return self._new[found[1] or found[2]] + re.sub(r"\\+", "/", found[3] or "")
+
+
+def _spellings(old: str, new: str) -> Iterator[tuple[str, str]]:
+    if len(old) < 4 or not (old.startswith("/") or _WINDOWS.match(old)):
+        return
+    forms = {old, *(unicodedata.normalize(form, old) for form in ("NFC", "NFD"))}
+    # On macOS, /tmp and /var are links into /private.
+    forms |= {re.sub(r"^/private(?=/(tmp|var)/)", "", form) for form in forms}
+    if _WINDOWS.match(old):
+        forms = {case(form[0]) + form[1:] for form in forms for case in (str.upper, str.lower)}
+        forms = {re.sub(r"[\\/]", mark, form) for form in forms for mark in ("/", r"\\", r"\\\\")}
+    for form in forms:
+        yield form, new
+        if "\\" not in form:
+            path = quote(form.removeprefix("/"), safe="/:", errors="replace")
+            yield f"file:///{path}", f"file://{quote(new, errors='replace')}"

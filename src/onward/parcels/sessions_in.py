@@ -1,0 +1,142 @@
+"""Installing a session from a parcel, without losing one that is here."""
+
+import shutil
+import uuid
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from onward.agents import AGENTS
+from onward.agents.protocol import Record
+from onward.model.options import AgentOptions
+from onward.model.parcel import BadParcelError, PackedSession
+from onward.model.task import Session
+from onward.model.text import one_line
+from onward.model.verdict import Finding
+from onward.parcels import records
+from onward.parcels.paths import Rewriter
+from onward.system.files import replacing
+
+MAX_LINE_BYTES = 200_000_000
+
+
+class IncomingSession:
+    """Copies are compared by the records that they have, as redaction and paths change bytes.
+
+    An older one here gives way, to a backup. A newer one stays and is used. If each has records
+    that the other lacks, both stay, and the parcel's gets another id.
+    """
+
+    def __init__(
+        self, packed: PackedSession, files: dict[str, Path], parcel: str, env: Mapping[str, str]
+    ) -> None:
+        self.packed, self._files, self._env = packed, files, env
+        self._agent = AGENTS[packed.agent]
+        self._travel = self._agent.travel()
+        self._vet()
+        self._theirs = self._identities(_bounded_lines(files[packed.files[0]]))
+        self.id, self.warnings = packed.id, list[Finding]()
+        self._older: list[Path] = []
+        self._newer: Path | None = None
+        if not self._compare():
+            self.id = str(
+                uuid.UUID(bytes=uuid.uuid5(uuid.UUID(packed.id), parcel).bytes, version=4)
+            )
+            self._compare()
+            message = (
+                f"Your session {packed.id} went another way, and stays. The parcel's is {self.id}."
+            )
+            self.warnings.append(Finding("session_diverged", message))
+
+    def transcript(self, folder: Path) -> Path:
+        return self._newer or self._place(self.packed.files[0], folder)
+
+    def as_session(self, folder: Path) -> Session:
+        packed = self.packed
+        return Session(
+            packed.agent, self.id, str(self.transcript(folder)), packed.role, packed.unusable
+        )
+
+    def install(
+        self, folder: Path, rewrite: Rewriter, options: AgentOptions, backups: Path
+    ) -> None:
+        """Backups first, the transcript after its side files, and other copies go last."""
+        if self._newer:
+            return
+        ours = {
+            path for old in self._older for path in self._travel.luggage(old, self._env).values()
+        }
+        targets = {name: self._place(name, folder) for name in reversed(self.packed.files)}
+        filed = {path for old in self._older for path in self._agent.session_files(old)}
+        self._back_up(filed | ours.intersection(targets.values()), backups)
+        for name, target in targets.items():
+            if target in ours or not target.exists() or name == self.packed.files[0]:
+                target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+                with replacing(target, 0o600) as file:
+                    file.writelines(self._content(name, rewrite, options))
+        for path in filed.difference(targets.values()):
+            path.unlink(missing_ok=True)
+
+    def _vet(self) -> None:
+        places = [
+            self._travel.place(name, self.packed.id, Path("/"), self._env) for name in self._files
+        ]
+        if None in places or len(set(places)) < len(self.packed.files):
+            raise BadParcelError(f"the session {self.packed.id} has a file that has no place")
+        if any(above in places for place in places if place for above in place.parents):
+            raise BadParcelError(f"the session {self.packed.id} has a file in a folder's place")
+        if not (places[0] and places[0].stem.endswith(self.packed.id)):
+            raise BadParcelError(
+                f"{one_line(self.packed.files[0])!r} is not its session's transcript"
+            )
+
+    def _compare(self) -> bool:
+        """False if a copy here has diverged."""
+        copies = self._agent.find_transcripts(self.id, self._env)
+        held = {path: self._identities(self._travel.lines(path, self._env)) for path in copies}
+        self._older = [path for path in copies if held[path] <= self._theirs]
+        self._newer = next((path for path in copies if held[path] > self._theirs), None)
+        if self._newer:
+            message = f"Your copy of the session {self.id} is newer than the parcel's, and is used."
+            self.warnings.append(Finding("session_newer", message))
+        return self._newer is not None or len(self._older) == len(copies)
+
+    def _identities(self, lines: Iterable[bytes]) -> set[str]:
+        return set(
+            filter(None, map(self._travel.identity, filter(None, map(records.decode, lines))))
+        )
+
+    def _place(self, name: str, folder: Path) -> Path:
+        path = self._travel.place(name.replace(self.packed.id, self.id), self.id, folder, self._env)
+        assert path
+        return path
+
+    def _back_up(self, paths: set[Path], backups: Path) -> None:
+        home = self._agent.home(self._env)
+        for path in paths:
+            copy = backups / self.packed.agent / path.relative_to(home)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            with path.open("rb") as original, replacing(copy, 0o600) as file:
+                shutil.copyfileobj(original, file)
+        if paths:
+            message = f"Your older copy of the session {self.id} is now in {backups}."
+            self.warnings.append(Finding("session_backup", message))
+
+    def _content(self, name: str, rewrite: Rewriter, options: AgentOptions) -> Iterator[bytes]:
+        for line in _bounded_lines(self._files[name]):
+            if not records.holds_records(name):
+                yield rewrite(line.decode(errors="surrogateescape")).encode(
+                    errors="surrogateescape"
+                )
+            elif (record := records.decode(line)) and (kept := self._travel.portable(record)):
+                moved = records.changed(kept, rewrite, self._whole)
+                encoded = records.encode(self._travel.settled(moved, options, self._env))
+                yield encoded.replace(f'"{self.packed.id}"'.encode(), f'"{self.id}"'.encode())
+
+    def _whole(self, old: dict[str, Any], new: dict[str, Any]) -> Record:
+        return old if self._travel.stand_in_for(old) else new
+
+
+def _bounded_lines(path: Path) -> Iterator[bytes]:
+    with path.open("rb") as file:
+        yield from iter(lambda: file.readline(MAX_LINE_BYTES), b"")

@@ -1,0 +1,107 @@
+"""Packing a session: its files as far as they are whole, with secrets replaced."""
+
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from onward.agents import AGENTS
+from onward.agents.protocol import Record
+from onward.model.parcel import RELATIVE_PATH, PackedSession
+from onward.model.task import Session
+from onward.model.text import count, some
+from onward.model.verdict import Finding
+from onward.parcels import records
+from onward.redaction.redactor import Redactor
+from onward.sessions.locating import Located, header_of
+
+MAX_SIDE_FILE_BYTES = 100_000_000
+
+
+class OutgoingSession:
+    """It is copied first and read from the copy, as its agent may be writing to it."""
+
+    def __init__(
+        self, session: Session, transcript: Path, scratch: Path, env: Mapping[str, str]
+    ) -> None:
+        self._session, self._transcript, self._scratch, self._env = (
+            session,
+            transcript,
+            scratch,
+            env,
+        )
+        self._travel = AGENTS[session.agent].travel()
+        self._model: str | None = None
+        self._damaged = 0
+        self._unfit: list[str] = []
+        self.files: dict[str, Path] = {}
+
+    def gather(self, redactor: Redactor) -> None:
+        self._scratch.mkdir()
+        for name, path in self._travel.luggage(self._transcript, self._env).items():
+            copy = self._scratch / str(len(self.files))
+            too_large = (
+                not records.holds_records(name) and path.stat().st_size > MAX_SIDE_FILE_BYTES
+            )
+            if too_large or not re.match(RELATIVE_PATH, name):
+                self._unfit.append(name)
+                continue
+            if records.holds_records(name):
+                redactor.learn(self._copy_records(path, copy))
+            else:
+                copy.write_bytes(path.read_bytes())
+                redactor.learn([copy.read_bytes().decode(errors="replace")])
+            self.files[name] = copy
+
+    def redact(self, redactor: Redactor) -> None:
+        for name, copy in self.files.items():
+            self.files[name] = copy.with_suffix(".redacted")
+            with copy.open("rb") as original, self.files[name].open("wb") as file:
+                if records.holds_records(name):
+                    file.writelines(self._redacted(line, redactor) for line in original)
+                else:
+                    file.write(redact_bytes(original.read(), redactor))
+            copy.unlink()
+
+    def described(self) -> PackedSession:
+        session = self._session
+        return PackedSession(
+            agent=session.agent,
+            id=session.id,
+            role=session.role,
+            folder=header_of(Located(session.agent, self._transcript)).folder,
+            transcript=str(self._transcript),
+            files=tuple(self.files),
+            model=self._model and self._model[:100],
+            unusable=session.unusable,
+        )
+
+    def left_behind(self) -> Iterator[Finding]:
+        unreadable = [count(self._damaged, "damaged line")] if self._damaged else []
+        if parts := [*unreadable, *self._unfit]:
+            yield Finding("session_part", f"Of the session {self._session.id}: {some(parts)}")
+
+    def _copy_records(self, path: Path, copy: Path) -> Iterator[str]:
+        """Yield the strings of what is copied."""
+        with copy.open("wb") as file:
+            for line in self._travel.lines(path, self._env):
+                record = records.decode(line)
+                if record is None:  # with no newline, it is still being written
+                    self._damaged += line.endswith(b"\n") and not line.isspace()
+                elif kept := self._travel.portable(record):
+                    file.write(records.encode(kept))
+                    if path == self._transcript:
+                        self._model = self._travel.model_in(kept) or self._model
+                    yield from records.strings_in(kept)
+
+    def _redacted(self, line: bytes, redactor: Redactor) -> bytes:
+        if not redactor.may_be_in(line):
+            return line
+        return records.encode(records.changed(records.decode(line), redactor.redact, self._whole))
+
+    def _whole(self, old: dict[str, Any], new: dict[str, Any]) -> Record:
+        return self._travel.stand_in_for(old) or new
+
+
+def redact_bytes(data: bytes, redactor: Redactor) -> bytes:
+    return redactor.redact(data.decode(errors="surrogateescape")).encode(errors="surrogateescape")

@@ -1,0 +1,78 @@
+"""Secrets in the code that a parcel would carry. It is never rewritten, so they stop the send."""
+
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from onward.model.errors import NeedsPersonError
+from onward.parcels.code_out import OutgoingCode
+from onward.redaction.redactor import Redactor
+from onward.redaction.scanning import Secret, find_secrets
+from onward.system.git import GitError, git
+from onward.worktrees.snapshots import blobs
+
+_OVERLAP = 25_000
+
+
+class Leak(NamedTuple):
+    where: str  # a path, or a commit for its message
+    label: str
+
+
+class SourceScan:
+    """Of every version in the bundle: a key that was committed and deleted again is still there."""
+
+    def __init__(self, code: OutgoingCode, redactor: Redactor) -> None:
+        self._code, self._redactor = code, redactor
+        self._found: dict[tuple[str, str], Secret] = {}
+        self.lfs_files: list[Path] = []
+
+    def leaks(self) -> list[Leak]:
+        """The redactor learns them too."""
+        objects = list(self._code.objects())
+        contents = blobs(self._code.root, (id_ for id_, _ in objects), self._code.env)
+        for (id_, path), pieces in zip(objects, contents, strict=True):
+            self._scan(path or id_[:10].decode(), pieces)
+        for secret in self._found.values():
+            self._redactor.add(secret)
+        new = (key for key in self._found if not self._is_shared_already(*key))
+        return sorted(
+            {where: Leak(where, self._found[where, value].label) for where, value in new}.values()
+        )
+
+    def _scan(self, where: str, pieces: Iterable[bytes]) -> None:
+        for data in _overlapping(pieces):
+            known = (each for each in self._redactor.known_in(data) if each.is_distinctive)
+            for secret in (*find_secrets(data), *known):
+                self._found.setdefault((where, secret.value), secret)
+            if (file := self._code.lfs_file(data)) and file not in self.lfs_files:
+                self.lfs_files.append(file)
+                with file.open("rb") as opened:
+                    self._scan(where, iter(lambda: opened.read(1 << 20), b""))
+
+    def _is_shared_already(self, path: str, value: str) -> bool:
+        """In the same file on the remote, as a test's made-up key often is."""
+        for commit in self._code.needs[:10]:
+            with suppress(GitError):
+                before = git(self._code.root, "cat-file", "blob", f"{commit}:{path}")
+                if value.encode(errors="surrogateescape") in before:
+                    return True
+        return False
+
+
+def require_allowed(leaks: list[Leak], allowed: Collection[str]) -> None:
+    if open_ := [leak for leak in leaks if leak.where not in allowed and "all" not in allowed]:
+        listed = "".join(f"\n    {leak.where}: {leak.label}" for leak in open_[:50])
+        raise NeedsPersonError(
+            "secret_in_source",
+            f"Nothing was sent. The code, or a commit not yet pushed, may hold a secret:{listed}",
+            "Remove it, from the commits too. Or send it with --allow-secret PATH (or `all`).",
+        )
+
+
+def _overlapping(pieces: Iterable[bytes]) -> Iterator[bytes]:
+    tail = b""
+    for piece in pieces:
+        yield tail + piece
+        tail = piece[-_OVERLAP:]

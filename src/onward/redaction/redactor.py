@@ -1,0 +1,123 @@
+"""Replacing secrets with labelled placeholders, in two passes.
+
+The first learns them, so that one which is recognised in a single place goes from all the others.
+"""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import Any
+
+import re2
+
+from onward.model.transfer import Redaction
+from onward.redaction.scanning import PLACEHOLDER, Secret, find_secrets
+
+_BATCH = 1 << 20
+_ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
+# A copy that was cut short, as in a preview, is known by this many of its first characters.
+_START = 20
+
+
+class Redactor:
+    def __init__(self) -> None:
+        self._placeholders: dict[str, str] = {}  # by value
+        self._forms: dict[bytes, tuple[str, str]] = {}  # text to find: what stays of it, and value
+        self._seen: set[int] = set()
+        self._used: Counter[str] = Counter()
+
+    def learn(self, texts: Iterable[str]) -> None:
+        for batch in self._batches(texts):
+            for secret in find_secrets(batch):
+                self.add(secret)
+
+    def add(self, secret: Secret) -> None:
+        number = len(self._placeholders) + 1
+        self._placeholders.setdefault(secret.value, f"{PLACEHOLDER} {secret.label} {number}]")
+        for before, text in _forms_of(secret):
+            for escaped in (str, _escaped):  # some strings hold JSON of their own
+                self._forms[_bytes(escaped(before + text))] = (escaped(before), secret.value)
+        for compiled in ("_starts", "_pattern", "_anchors"):
+            self.__dict__.pop(compiled, None)
+
+    def may_be_in(self, line: bytes) -> bool:
+        """A quick look at a line of JSON, however its strings are escaped."""
+        return bool(self._forms and self._anchors.search(line))
+
+    def known_in(self, data: bytes) -> Iterator[Secret]:
+        for found in self._pattern.finditer(data) if self._forms else ():
+            before, value = self._meaning(found[0])
+            yield Secret("secret that a session has seen", value, before)
+
+    def redact(self, text: str) -> str:
+        if not self._forms:
+            return text
+        redacted: bytes = self._pattern.sub(self._replacement, _bytes(text))
+        return redacted.decode(errors="surrogatepass")
+
+    def redactions(self) -> list[Redaction]:
+        return [Redaction(*each) for each in self._used.items()]
+
+    def _replacement(self, found: Any) -> bytes:
+        before, value = self._meaning(found[0])
+        self._used[self._placeholders[value]] += 1
+        return _bytes(before + self._placeholders[value])
+
+    def _meaning(self, text: bytes) -> tuple[str, str]:
+        return self._forms.get(text) or self._starts[text[:_START]]
+
+    @cached_property
+    def _starts(self) -> dict[bytes, tuple[str, str]]:
+        long = (form for form in self._forms if re.fullmatch(rb"[\w+/=.-]{25,}", form))
+        return {form[:_START]: self._forms[form] for form in long if not self._forms[form][0]}
+
+    @cached_property
+    def _pattern(self) -> Any:
+        cut = (re2.escape(start) + rb"[\w+/=-]*" for start in self._starts)
+        return _any_of([*map(re2.escape, self._forms), *cut])
+
+    @cached_property
+    def _anchors(self) -> Any:
+        runs = (re.findall(rb"[A-Za-z0-9]+", form[:_START]) for form in self._forms)
+        return _any_of([*{max(each, key=len, default=b".") for each in runs}, rb"\\u00[3-7]"])
+
+    def _batches(self, texts: Iterable[str]) -> Iterator[bytes]:
+        batch = bytearray()
+        for text in texts:
+            if len(text) > 5 and hash(text) not in self._seen:  # transcripts repeat themselves
+                self._seen.add(hash(text))
+                batch += _bytes(_unescaped(text)) + b"\n#\n"
+            if len(batch) > _BATCH:
+                yield bytes(batch)
+                batch.clear()
+        yield bytes(batch)
+
+
+def _forms_of(secret: Secret) -> Iterator[tuple[str, str]]:
+    yield "" if secret.is_distinctive else secret.before, secret.value
+    if "\n" in secret.value:  # a key's lines are also shown with numbers or marks before them
+        yield from (("", line) for line in re.findall(r"[A-Za-z0-9+/=]{20,}", secret.value))
+
+
+def _unescaped(text: str) -> str:
+    """After `\\n`, a secret would seem to be the rest of a word."""
+    if "\\" not in text:
+        return text
+    return re.sub(r'\\([nrt"\\])', lambda found: _ESCAPES.get(found[1], found[1]), text)
+
+
+def _escaped(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)[1:-1]
+
+
+def _bytes(text: str) -> bytes:
+    return text.encode(errors="surrogatepass")
+
+
+def _any_of(patterns: list[bytes]) -> Any:
+    options = re2.Options()
+    options.longest_match, options.max_mem = True, 1 << 29
+    options.encoding = re2.Options.Encoding.LATIN1
+    return re2.compile(b"|".join(patterns), options)

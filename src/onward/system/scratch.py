@@ -1,0 +1,29 @@
+"""Private folders for work in progress, which may hold a parcel in clear."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from onward.system import locks
+from onward.system.home import Home
+
+
+@contextmanager
+def scratch_folder(home: Home) -> Iterator[Path]:
+    """Those that a killed command has left are removed first."""
+    parent = home.state / "scratch"
+    with locks.holding(parent / "lock"):
+        for old in filter(Path.is_dir, parent.iterdir()):
+            if not locks.is_held(old / "lock"):
+                shutil.rmtree(old, ignore_errors=True)
+        folder = Path(tempfile.mkdtemp(dir=parent))
+        lock = locks.acquire(folder / "lock")
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+        if lock is not None:
+            os.close(lock)

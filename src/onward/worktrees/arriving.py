@@ -1,0 +1,94 @@
+"""Putting a snapshot from elsewhere into a worktree: a new one, or one with an older state."""
+
+import os
+import time
+from collections.abc import Collection
+from pathlib import Path
+
+from onward.model.worktree import Snapshot, Worktree
+from onward.system.git import FETCH, Repository, ask, commit_of, find_repository, git, paths
+from onward.system.index import Index
+from onward.worktrees import creating
+from onward.worktrees.checkouts import branch_tip, checkouts, remote_for
+from onward.worktrees.removing import keep_in_ref
+from onward.worktrees.snapshots import restore_snapshot, take_snapshot
+
+_LOCK_PATIENCE = 3
+
+
+def worktree_at(path: Path) -> Repository | None:
+    repository = find_repository(path) if path.is_dir() else None
+    return repository if repository and repository.root == path else None
+
+
+def would_overwrite(
+    root: Path, now: Snapshot, wanted: Collection[str], env: dict[str, str]
+) -> bool:
+    """Whether a file that is in no snapshot, being ignored, stands where one is to go."""
+    known = set(paths(root, "ls-tree", "-r", "-t", "-z", "--name-only", now.files, env=env))
+    folders = {str(above) for path in wanted for above in Path(path).parents}
+    return any(os.path.lexists(root / path) for path in set(wanted) - known) or any(
+        os.path.lexists(root / path) and not (root / path).is_dir() for path in folders - known
+    )
+
+
+def check_out(worktree: Worktree, snapshot: Snapshot, name: str, left_out: Collection[str]) -> None:
+    """It can be repeated after a crash. Whatever it replaces is kept in a ref first."""
+    main, root = Path(worktree.main), Path(worktree.path)
+    if existing := worktree_at(root):
+        _make_way(worktree, existing, name, left_out)
+    else:
+        _clear_a_failed_start(main, root)
+        creating.check_out_at(main, root, snapshot.staged, "--detach", "--no-checkout")
+    restore_snapshot(root, snapshot)
+    ref, tip = f"refs/heads/{worktree.branch}", branch_tip(main, worktree.branch)
+    if snapshot.head and tip != snapshot.head:
+        if tip:
+            git(root, "merge-base", "--is-ancestor", tip, snapshot.head)
+        git(root, "update-ref", "-m", "onward take", ref, snapshot.head, tip or "")
+    git(root, "symbolic-ref", "HEAD", ref)
+
+
+def track_remote_branch(worktree: Worktree) -> None:
+    """A single-branch clone must first be told to follow it."""
+    main, branch = Path(worktree.main), worktree.branch
+    remote = remote_for(main, worktree.base)
+    tracking = f"refs/remotes/{remote}/{branch}"
+    if remote is None:
+        return
+    ask(main, *FETCH, "--", remote, f"+refs/heads/{branch}:{tracking}")
+    follow = ("branch", f"--set-upstream-to={tracking}", branch)
+    if commit_of(main, tracking) and ask(main, *follow) is None:
+        ask(main, "remote", "set-branches", "--add", remote, branch)
+        ask(main, *follow)
+
+
+def _make_way(
+    worktree: Worktree, repository: Repository, name: str, left_out: Collection[str]
+) -> None:
+    """Every file becomes tracked, so that git removes those which the new state lacks."""
+    _outwait(repository.git_dir / "index.lock")
+    now = take_snapshot(repository, left_out)
+    if paths(repository.root, "ls-tree", "-z", "--name-only", now.files):
+        keep_in_ref(worktree, repository, name, left_out)
+        worktree.kept = None
+    index = Index(repository.root)
+    index.git("read-tree", "--empty")
+    index.git("read-tree", now.files)
+
+
+def _outwait(lock: Path) -> None:
+    """A git that was killed leaves its lock, and one whose caller was killed soon ends."""
+    deadline = time.monotonic() + _LOCK_PATIENCE
+    while lock.exists() and time.monotonic() < deadline:
+        time.sleep(0.05)
+    lock.unlink(missing_ok=True)
+
+
+def _clear_a_failed_start(main: Path, root: Path) -> None:
+    """What a killed `git worktree add` leaves: at most a `.git` file, and its own record."""
+    if root.is_dir() and os.listdir(root) in ([], [".git"]) and not (root / ".git").is_dir():  # noqa: PTH208
+        (root / ".git").unlink(missing_ok=True)
+        root.rmdir()
+    if not root.exists() and any(each.path == root for each in checkouts(main)):
+        ask(main, "worktree", "remove", "--force", "--force", str(root))

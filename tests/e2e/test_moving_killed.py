@@ -1,0 +1,117 @@
+"""`send` and `take` get SIGKILL, and are run again."""
+
+import contextlib
+import os
+import random
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+from tests.e2e.test_moving import messy_task, resumed
+from tests.rig.machine import eventually
+from tests.rig.team import hand_over, state_of, to
+
+CARRIER, UNPACKER = "onward.carriers.git:GitCarrier", "onward.actions.unpacking:Unpacker"
+# Each is the function that ends a stage. A test kills `send` after one, and `take` after the other.
+STAGES = [
+    ("onward.actions.stop:stop_task", f"{CARRIER}.download"),
+    ("onward.worktrees.snapshots:take_snapshot", "onward.parcels.archive:unpack"),
+    ("onward.actions.packing:Packer.manifest", f"{UNPACKER}.plan"),
+    ("onward.parcels.archive:write_parcel", f"{CARRIER}.change"),
+    ("onward.actions.send:_Sender._record", "onward.worktrees.creating:check_out_at"),
+    (f"{CARRIER}.upload", "onward.worktrees.snapshots:_remove"),
+    (f"{CARRIER}.post", f"{UNPACKER}.apply_worktree"),
+    ("onward.actions.send:_Sender._deliver", "onward.parcels.sessions_in:IncomingSession._whole"),
+    (None, f"{UNPACKER}.apply_sessions"),
+    (None, f"{UNPACKER}.record"),
+    (None, "onward.actions.take:_Taker._acknowledge"),
+]
+
+
+def assert_it_has_moved(sender, receiver, taken, before):
+    assert taken.code == 0, taken.out
+    assert state_of(receiver, taken["folder"]) == before
+    assert len(receiver.git("worktree", "list").splitlines()) == 2
+    assert [each["task_state"] for each in receiver.onward("status").json] == ["active"]
+    assert len(list(receiver.home.glob(".claude/projects/*/*.jsonl"))) == 1
+    offers = sender.onward("inbox", "--all").json
+    assert [(each["state"], each["by"]) for each in offers] == [("taken", receiver.name)]
+
+
+@pytest.mark.parametrize(("in_send", "in_take"), STAGES)
+def test_killed_after_each_stage(alice, bob, in_send, in_take):
+    worktree = messy_task(alice)
+    before = state_of(alice, worktree)
+
+    if in_send:
+        alice.killed(in_send, "send", "t", *to(bob))
+    assert alice.onward("send", "t", *to(bob)).code == 0
+    bob.killed(in_take, "take", "t")
+
+    assert_it_has_moved(alice, bob, bob.onward("take", "t"), before)
+    assert state_of(alice, worktree) == before
+    assert list(alice.state.glob("scratch/*/")) + list(bob.state.glob("scratch/*/")) == []
+    resumed(bob)
+    assert "Make the failing test pass." in bob.model.sent()
+
+
+def test_killed_in_the_middle_of_the_upload(alice, bob, team):
+    before = state_of(alice, messy_task(alice))
+    hook, reached = team.remote / "hooks/pre-receive", team.remote / "reached"
+    hook.write_text(f"#!/bin/sh\ntouch {reached}; exec tail -f /dev/null\n")
+    hook.chmod(0o755)
+    sending = alice.spawn("onward", "send", "t", *to(bob), start_new_session=True)
+    eventually(reached.exists)
+    os.killpg(sending.pid, signal.SIGKILL)
+    hook.unlink()
+
+    assert alice.onward("continue", "t")["error"]["kind"] == "task_sent"
+    assert_it_has_moved(alice, bob, hand_over(alice, bob), before)
+
+
+def test_killed_while_writing_a_file_and_while_updating_in_place(alice, bob):
+    worktree = messy_task(alice)
+    alice.killed("onward.carriers.file:store", "send", "t", *to(bob), "--file", alice.root)
+    parcel = alice.onward("send", "t", *to(bob), "--file", alice.root)["file"]
+    folder = bob.onward("take", parcel)["folder"]
+    bob.write({"staged": "Bob's"}, Path(folder))
+    bob.onward("send", "t", *to(alice))
+    alice.killed("onward.worktrees.snapshots:_remove", "take", "t")
+    alice.write({"typed": "after the crash"}, worktree)
+
+    assert_it_has_moved(bob, alice, alice.onward("take", "t"), state_of(bob, folder))
+    assert "after the crash" in alice.git("log", "-p", "--glob=refs/onward/kept")
+
+
+def killed_at(machine, seconds, *arguments, with_children):
+    process = machine.spawn("onward", *arguments, start_new_session=True)
+    with contextlib.suppress(subprocess.TimeoutExpired):
+        process.wait(seconds)
+    if process.returncode is None:
+        (os.killpg if with_children else os.kill)(process.pid, signal.SIGKILL)
+    process.wait()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_killed_at_five_random_moments_each(alice, bob, seed):
+    """The task goes back and forth. A dry run first says how long there is to kill in."""
+    chance, folder = random.Random(seed), messy_task(alice)
+    sender, receiver = alice, bob
+    for turn in range(5):
+        sender.write({f"turn-{turn}": chance.randbytes(2000), "staged": f"{turn}"}, Path(folder))
+        before = state_of(sender, folder)
+        for machine, command in ((sender, ("send", "t", *to(receiver))), (receiver, ("take", "t"))):
+            started = time.monotonic()
+            machine.onward(*command, "--dry-run")
+            moment = chance.uniform(0.3, 1.4) * (time.monotonic() - started)
+            killed_at(machine, moment, *command, with_children=chance.random() < 0.5)
+            again = machine.onward(*command)
+            assert again.code == 0, again.out
+        assert state_of(sender, folder) == before
+        assert_it_has_moved(sender, receiver, again, before)
+        sender, receiver, folder = receiver, sender, again["folder"]
+    resumed(sender)
+    assert "Make the failing test pass." in sender.model.sent()
