@@ -1,5 +1,6 @@
 """Replacing secrets and paths in the strings of records."""
 
+import base64
 import json
 
 import pytest
@@ -9,6 +10,9 @@ from onward.parcels.paths import Rewriter
 from onward.redaction.redactor import Redactor
 
 KEY = "sk-ant-api03-" + "Zx9Qw7Er5Ty3Ui1Op" * 3
+IN_BASE64 = base64.b64encode(
+    f"sk-ant-api03-{KEY[13:]}aB3dE5fG7hJ9kL2mN4pQ6rS8tU0vW1xYzC5eH8jK3nAA".encode()
+).decode()
 BODY = ["MIIEowIBAAKCAQEA" + letter * 48 for letter in "abc"]
 PEM = "\n".join(["-----BEGIN RSA " + "PRIVATE KEY-----", *BODY, "-----END RSA PRIVATE KEY-----"])
 UUID = "7dd46a53-fc4d-4434-bb91-ab1f653e4da4"
@@ -42,6 +46,7 @@ def as_lines(*values):
         ({"text": "half a pair \ud83d and DB_PASSWORD='pa ss'"}, "pa ss"),
         ({"text": "postgres://app:s3cr3t@db.acme.io/x"}, "s3cr3t"),
         ({"text": "x" * 20_000 + f" {KEY} " + "y" * 20_000}, KEY),
+        ({"text": f"data:\n  key: {IN_BASE64}\n"}, IN_BASE64),
         ({"text": "密码：Zhong1wen2"}, "Zhong1wen2"),
     ],
 )

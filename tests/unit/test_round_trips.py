@@ -61,7 +61,7 @@ class Scribbler:
     def act(self):
         name = self.chance.choice(NAMES)
         path = self.root / name
-        plain = path.is_file() and path == path.resolve()
+        plain = path.is_file() and str(path) == os.path.realpath(path)
         actions = [
             *[lambda: self.write(name)] * 5,
             *[lambda: self.git("add", "--", name)] * 3,
@@ -79,7 +79,7 @@ class Scribbler:
         self.chance.choice(actions)()
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("ROUND_TRIPS", 40))))
+@pytest.mark.parametrize("seed", sorted({*range(int(os.environ.get("ROUND_TRIPS", 40))), 71, 153}))
 def test_a_random_tree_arrives_as_it_was(bare_machine, monkeypatch, seed):
     machine, scribbler = bare_machine, Scribbler(bare_machine, seed)
     monkeypatch.setenv("HOME", str(machine.home))
@@ -99,7 +99,8 @@ def test_a_random_tree_arrives_as_it_was(bare_machine, monkeypatch, seed):
     address = Address(encrypt=False, file=machine.root)
 
     sent = send_task(here, "t", address, Packing(), print)
-    taken = take_task(there, sent.file, Taking(folder=clone), input, print)
+    into = machine.root / "orphan" if seed % 10 == 1 else None
+    taken = take_task(there, sent.file, Taking(folder=clone, into=into), input, print)
 
     assert files_in(machine.project, skipped=()) == everything
     index, files = state_of(machine, taken.folder)

@@ -35,8 +35,8 @@ from onward.runs.continuity import restore
 from onward.runs.handoffs import handoff_text
 from onward.runs.reports import question_of
 from onward.sessions.locating import transcript_of
-from onward.sessions.reader import SessionReader
 from onward.store.registry import Registry
+from onward.system.gauges import Gauge
 from onward.system.git import Repository, current_branch
 from onward.worktrees.checkouts import main_checkout, uncommitted
 
@@ -56,12 +56,14 @@ class Packer:
         repository: Repository,
         left_out: Collection[str],
         scratch: Path,
+        gauge: Gauge,
     ) -> None:
+        self._gauge = gauge
         self._registry, self._home, self._task, self._run = registry, registry.home, task, run
         self._scratch, self._main = scratch, main_checkout(repository)
         self._documents: dict[str, bytes] = {}
-        self._stories: list[Story] = []
         self._sessions: list[OutgoingSession] = []
+        self._stories: dict[OutgoingSession, Story] = {}
         self._lfs: list[Path] = []
         self.code = OutgoingCode(repository, left_out, scratch)
         self.redactor = Redactor()
@@ -128,13 +130,12 @@ class Packer:
                 outgoing = OutgoingSession(
                     session, path, self._scratch / str(number), self._home.env
                 )
-                outgoing.gather(self.redactor)
+                outgoing.gather(self.redactor, self._gauge)
             except (FileNotFoundError, PermissionError, OnwardError) as error:
                 message = f"The {session.role} session {session.id}: {explain(error).message}"
                 self.left_behind.append(Finding("missing_session", message))
                 continue
             self._sessions.append(outgoing)
-            self._stories.append(story_of(SessionReader(session.agent, path)))
             self.left_behind += outgoing.left_behind()
 
     def _gather_documents(self, *, renew_handoff: bool) -> None:
@@ -149,7 +150,7 @@ class Packer:
         if unfit:
             self.left_behind.append(Finding("document", f"Hidden, linked or large: {some(unfit)}"))
         if renew_handoff or HANDOFF_FILE not in self._documents:
-            story = self._stories[-1] if self._stories else Story()
+            story = self._story(self._sessions[-1]) if self._sessions else Story()
             self._documents[HANDOFF_FILE] = handoff_text(
                 self._task, self._run, story, None
             ).encode()
@@ -166,11 +167,11 @@ class Packer:
 
     def _plans_in_main(self) -> Iterator[tuple[str, Path]]:
         """Uncommitted files there that the task's own sessions wrote. The rest is other work."""
-        written = {path for story in self._stories for path in story.files_changed}
         others = []
         for name in uncommitted(self._main):
             path = self._main / name
-            if str(path) in written and path.is_file():
+            stories = map(self._story, self._sessions)
+            if path.is_file() and any(str(path) in story.files_changed for story in stories):
                 yield f"{_FROM_MAIN}/{name}", path
             else:
                 others.append(name)
@@ -178,12 +179,17 @@ class Packer:
             message = f"Uncommitted in the main checkout: {some(others, 30)}"
             self.left_behind.append(Finding("main_checkout", message))
 
+    def _story(self, session: OutgoingSession) -> Story:
+        if session not in self._stories:
+            self._stories[session] = story_of(session.reader())
+        return self._stories[session]
+
     def _write_members(self) -> None:
         self.members[BUNDLE] = self._scratch / BUNDLE
         self.code.write_bundle(self.members[BUNDLE])
         self.members |= {lfs_member(file.name): file for file in self._lfs}
         for number, session in enumerate(self._sessions):
-            session.redact(self.redactor)
+            session.redact(self.redactor, self._gauge)
             self.members |= {session_member(number, k): path for k, path in session.files.items()}
         for number, (name, data) in enumerate(self._documents.items()):
             file = self.members[handoff_member(name)] = self._scratch / f"document-{number}"

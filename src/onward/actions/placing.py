@@ -27,7 +27,8 @@ class Placer:
 
     def place(self, into: Path | None, begun: Worktree | None) -> Worktree | None:
         """None if the main checkout will do. `begun` is where an interrupted try was putting it."""
-        self._require_same_project()
+        if into is None:
+            self._require_same_project()
         if begun and self._is_still_ours(begun):
             return begun
         old = self._task.own_worktree
@@ -51,7 +52,8 @@ class Placer:
             and not (self._manifest.code.needs or is_shallow or self._code.shared_with(own))
         ):
             message = f"The parcel has no commit in common with {self._root}."
-            raise OnwardError("missing_base", message, "Run this in a clone of the same project.")
+            hint = "Run this in a clone of its project. An orphan branch needs --into NEW_FOLDER."
+            raise OnwardError("missing_base", message, hint)
 
     def _has_no_work(self) -> bool:
         """A brainstorm, which needs no branch yet."""

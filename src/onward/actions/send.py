@@ -31,6 +31,7 @@ from onward.sessions.locating import calling_id, require_not_live
 from onward.store.registry import Registry
 from onward.system import locks
 from onward.system.files import digest
+from onward.system.gauges import Gauge, unwatched
 from onward.system.git import require_repository
 from onward.system.home import Home
 from onward.system.index import Index
@@ -46,12 +47,14 @@ class Packing(Struct, frozen=True, kw_only=True):
     owner: str | None = None
 
 
-def send_task(home: Home, name: str, address: Address, packing: Packing, tell: Tell) -> SendReport:
+def send_task(
+    home: Home, name: str, address: Address, packing: Packing, tell: Tell, gauge: Gauge = unwatched
+) -> SendReport:
     with Registry(home) as registry, scratch_folder(home) as scratch:
         task, run = with_caller(registry, name)
         follow_move(task, Choices())
         with locks.holding(home.task_dir(task.id) / "send.lock"):
-            sender = _Sender(registry, task, run, address, packing, scratch, tell)
+            sender = _Sender(registry, task, run, address, packing, scratch, tell, gauge)
             return sender.send()
 
 
@@ -65,7 +68,9 @@ class _Sender:
         packing: Packing,
         scratch: Path,
         tell: Tell,
+        gauge: Gauge,
     ) -> None:
+        self._gauge = gauge
         self._registry, self._home, self._task, self._run = registry, registry.home, task, run
         self._address, self._packing, self._scratch, self._tell = address, packing, scratch, tell
         self._repository = require_repository(Path(task.folder), "sending")
@@ -82,7 +87,13 @@ class _Sender:
         with self._stopped():
             left_out = private_files(self._task, self._root, self._file)
             packer = Packer(
-                self._registry, self._task, self._run, self._repository, left_out, self._scratch
+                self._registry,
+                self._task,
+                self._run,
+                self._repository,
+                left_out,
+                self._scratch,
+                self._gauge,
             )
             if earlier := self._earlier(packer, recipients):
                 return earlier
@@ -182,7 +193,7 @@ class _Sender:
 
     def _seal(self, manifest: Manifest, packer: Packer, recipients: Recipients) -> Path:
         payload, parcel = self._scratch / "payload.tar", self._scratch / "parcel.zip"
-        archive.write_payload(manifest, packer.members, payload)
+        archive.write_payload(manifest, packer.members, payload, self._gauge)
         if recipients.everyone:
             payload = archive.encrypt(payload, recipients.everyone)
         envelope = Envelope(

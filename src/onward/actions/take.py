@@ -20,7 +20,7 @@ from onward.model.parcel import BadParcelError, Envelope, Manifest, Standing
 from onward.model.run import State, Tell
 from onward.model.task import HANDOFF_FILE, Session, Task, TaskState, require_valid_name
 from onward.model.text import one_line, some
-from onward.model.transfer import MovedSession, TakeReport
+from onward.model.transfer import MovedSession, Sent, TakeReport
 from onward.model.verdict import CheckResult, Finding
 from onward.model.worktree import Stage, Worktree
 from onward.parcels import archive
@@ -31,6 +31,7 @@ from onward.settings.files import read_people
 from onward.store.registry import Registry
 from onward.system import locks
 from onward.system.files import typed_path, write_atomically
+from onward.system.gauges import Gauge, unwatched
 from onward.system.git import Repository, require_repository
 from onward.system.home import Home
 from onward.system.scratch import scratch_folder
@@ -55,15 +56,21 @@ class _Attempt(Struct):
 
     claim: str
     worktree: Worktree | None = None
+    earlier: Sent | None = None  # of a task that is coming back, whose offer is then removed
 
 
 def take_task(
-    home: Home, source: str, taking: Taking, ask: AskPassphrase, tell: Tell
+    home: Home,
+    source: str,
+    taking: Taking,
+    ask: AskPassphrase,
+    tell: Tell,
+    gauge: Gauge = unwatched,
 ) -> TakeReport:
     if taking.name:
         require_valid_name(taking.name)
     with Registry(home) as registry, scratch_folder(home) as scratch:
-        taker = _Taker(registry, taking, scratch, ask, tell)
+        taker = _Taker(registry, taking, scratch, ask, tell, gauge)
         path = typed_path(source)
         is_file = path.is_file() or "/" in source or source.endswith(".zip")
         if is_file and not (taking.via_git or taking.remote):
@@ -74,10 +81,16 @@ def take_task(
 
 class _Taker:
     def __init__(
-        self, registry: Registry, taking: Taking, scratch: Path, ask: AskPassphrase, tell: Tell
+        self,
+        registry: Registry,
+        taking: Taking,
+        scratch: Path,
+        ask: AskPassphrase,
+        tell: Tell,
+        gauge: Gauge,
     ) -> None:
         self._registry, self._home, self._taking = registry, registry.home, taking
-        self._scratch, self._ask, self._tell = scratch, ask, tell
+        self._scratch, self._ask, self._tell, self._gauge = scratch, ask, tell, gauge
         self._main, self._into = _destination(taking)
         self._identities = list(map(typed_path, taking.identities))
         for file in self._identities:
@@ -131,13 +144,13 @@ class _Taker:
         self._tell("step", "Opening and vetting the parcel")
         files = self._identities or own_key_files(read_people(self._home.settings), self._home.env)
         identities = identities_for(envelope, files, self._ask)
-        manifest, members = archive.unpack(parcel, envelope, identities, self._scratch)
+        manifest, members = archive.unpack(parcel, envelope, identities, self._scratch, self._gauge)
         registry = self._registry
         with registry.admission(), ExitStack() as stack:
             task = task_for(registry, manifest, self._main.root, self._taking.name)
             if task.run:
                 stack.enter_context(task_lock(registry, task.name, "being taken"))
-            earlier = task.sent
+            self._attempt.earlier = task.sent
             unpacker = Unpacker(registry, task, self._main, manifest, members, self._scratch)
             unpacker.plan(self._into, self._attempt.worktree)
             warnings = list(self._vet_runnable(unpacker, envelope))
@@ -147,11 +160,9 @@ class _Taker:
             write_atomically(self._attempt_file, msgspec.json.encode(self._attempt))
             self._claim()
             unpacker.apply_worktree()
-            unpacker.apply_sessions()
+            unpacker.apply_sessions(self._gauge)
             unpacker.record()
         warnings += (*unpacker.warnings(), *self._acknowledge())
-        if earlier:
-            offers.forget(earlier, self._main, self._scratch)
         return self._finish(task, warnings)
 
     def _vet_runnable(self, unpacker: Unpacker, envelope: Envelope) -> Iterator[Finding]:
@@ -176,6 +187,8 @@ class _Taker:
         carrier, posted = self._carrier, self._posted
         if self._taking.dry_run:
             return []
+        if self._attempt.earlier:
+            offers.forget(self._attempt.earlier, self._main, self._scratch)
         if carrier and posted and posted.offer.standing is Standing.CLAIMED:
             try:
                 if posted.offer.claim != self._attempt.claim or not carrier.change(

@@ -38,6 +38,7 @@ from onward.sessions.copies import Copy
 from onward.sessions.locating import require_not_live
 from onward.store.registry import Registry
 from onward.system.files import unique_stamp
+from onward.system.gauges import Gauge
 from onward.system.git import Repository, commit_of, current_branch
 from onward.worktrees import arriving, creating
 from onward.worktrees.committing import private_files
@@ -136,11 +137,11 @@ class Unpacker:
             with suppress(OnwardError):  # `land` says so, if there is no such branch
                 creating.choose_base(self._main, worktree.base)
 
-    def apply_sessions(self) -> None:
+    def apply_sessions(self, gauge: Gauge) -> None:
         backups = self._home.state / "backups" / unique_stamp()
         for each in self._sessions:
             options = self._options_of(each.packed.agent)
-            each.install(self._folder_of(each), self._rewriter(each), options, backups)
+            each.install(self._folder_of(each), self._rewriter(each), options, backups, gauge)
 
     def record(self) -> None:
         """The pointer goes last."""

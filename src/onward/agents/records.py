@@ -12,6 +12,7 @@ import msgspec
 
 from onward.model.errors import OnwardError
 from onward.model.text import encodable
+from onward.system.files import BUFFER
 from onward.system.json_lines import Tail
 
 Record = TypeVar("Record")
@@ -62,7 +63,7 @@ def whole_lines(path: Path, end: int | None = None) -> Iterator[bytes]:
     """Unabridged, and up to the offset `end`."""
     from onward.system.compression import open_compressed
 
-    with open_compressed(path) if path.suffix == ".zst" else path.open("rb") as file:
+    with open_compressed(path) if path.suffix == ".zst" else path.open("rb", BUFFER) as file:
         offset = 0
         for line in file:
             if end is not None and (offset := offset + len(line)) > end:

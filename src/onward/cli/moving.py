@@ -9,11 +9,13 @@ from typing import Any
 import click
 
 from onward.cli import flags
+from onward.cli.bar import Bar
 from onward.cli.delegating import with_consent
 from onward.cli.live import print_event
 from onward.cli.output import leave, print_json, styled
 from onward.cli.parcels import show_offers, show_sent, show_taken, show_tidied
 from onward.model.errors import Exit, NeedsPersonError
+from onward.model.transfer import TakeReport
 from onward.system.home import Home
 
 _via_flag = click.option("--via", type=click.Choice(["git"]), help="Refs on the git remote.")
@@ -73,7 +75,8 @@ def send(
     address = Address(
         to=to, keys=keys, passphrase=phrase, encrypt=not no_encrypt, file=file, remote=remote
     )
-    report = send_task(Home.current(), name, address, Packing(**packing), print_event)
+    with Bar() as bar:
+        report = send_task(Home.current(), name, address, Packing(**packing), bar.tell, bar.show)
     (print_json if as_json else show_sent)(report)
 
 
@@ -105,7 +108,12 @@ def take(source: str, via: str | None, as_json: bool, **chosen: Any) -> None:
     from onward.actions.take import Taking, take_task
 
     home, taking = Home.current(), Taking(via_git=via is not None, **chosen)
-    action = partial(take_task, home, source, taking, cache(_passphrase), print_event)
+    ask = cache(_passphrase)
+
+    def action() -> TakeReport:
+        with Bar() as bar:
+            return take_task(home, source, taking, bar.pausing(ask), bar.tell, bar.show)
+
     report = with_consent(home, action, trust=taking.trust, as_json=as_json, may_create=False)
     (print_json if as_json else show_taken)(report)
 

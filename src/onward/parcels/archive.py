@@ -1,5 +1,6 @@
 """The file itself: a zip with an envelope and a payload, which is tar, then zstd, then age."""
 
+import hashlib
 import io
 import shutil
 import tarfile
@@ -21,7 +22,8 @@ from onward.model.errors import OnwardError
 from onward.model.parcel import FORMAT, BadParcelError, Envelope, Manifest, Member, too_large
 from onward.model.text import one_line, some
 from onward.parcels.keys import PublicKey
-from onward.system.files import digest
+from onward.system.files import BUFFER, digest, total_size
+from onward.system.gauges import Gauge, Meter, MeteredFile
 
 MAX_BYTES = 2_000_000_000
 MAX_UNPACKED_BYTES = 4_000_000_000
@@ -32,7 +34,8 @@ MAX_ENVELOPE_BYTES = 100_000
 FREE_BYTES, MAX_GROWTH = 200_000_000, 1000
 
 _ENVELOPE, _MANIFEST = "envelope.json", "manifest.json"
-_HEADER_BYTES = 100_000  # for a member's header and padding, and for reading ahead
+_READ_AHEAD = 1 << 17
+_HEADER_BYTES = 100_000 + _READ_AHEAD  # for a member's header and padding
 _DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zstandard.ZstdError, zlib.error, EOFError)
 
 Described = TypeVar("Described", bound=Struct)
@@ -42,18 +45,22 @@ class _Versioned(Struct):
     format: int
 
 
-def write_payload(manifest: Manifest, members: Mapping[str, Path], payload: Path) -> None:
+def write_payload(
+    manifest: Manifest, members: Mapping[str, Path], payload: Path, gauge: Gauge
+) -> None:
     listed = {name: Member(path.stat().st_size, digest(path)) for name, path in members.items()}
     manifest = replace(manifest, members=listed)
     text = msgspec.json.encode(manifest)
+    meter = Meter(gauge, "Compressing", total_size(members.values()))
+    compressor = zstandard.ZstdCompressor(write_checksum=True, threads=2)
     with (
-        zstandard.ZstdCompressor(write_checksum=True).stream_writer(payload.open("wb")) as packed,
-        tarfile.open(fileobj=packed, mode="w|", copybufsize=1 << 20) as tar,  # type: ignore[call-overload]
+        compressor.stream_writer(payload.open("wb")) as packed,
+        tarfile.TarFile(fileobj=packed, mode="w", copybufsize=BUFFER) as tar,
     ):
         tar.addfile(_header(_MANIFEST, len(text)), io.BytesIO(text))
         for name, path in members.items():
             with path.open("rb") as file:
-                tar.addfile(_header(name, listed[name].size), file)
+                tar.addfile(_header(name, listed[name].size), MeteredFile(file, meter))
     # As the receiver will: it is better refused here.
     _require_within_limits(_decode(text, Manifest, "manifest"), len(text), payload)
 
@@ -89,26 +96,30 @@ def decode_versioned(text: bytes, kind: type[Described], what: str) -> Described
 
 
 def unpack(
-    parcel: Path, envelope: Envelope, identities: Iterable[Any], scratch: Path
+    parcel: Path, envelope: Envelope, identities: Iterable[Any], scratch: Path, gauge: Gauge
 ) -> tuple[Manifest, dict[str, Path]]:
     """Members are copied to names of our own, and never extracted by theirs."""
     payload = scratch / "payload"
     if envelope.bytes > parcel.stat().st_size * 2:
         raise BadParcelError("its payload is larger than the file could hold")
     with _opened(parcel, _payload_name(envelope)) as stored:
-        _copy(stored, payload, Member(envelope.bytes, envelope.sha256), "its payload")
+        listed, meter = (
+            Member(envelope.bytes, envelope.sha256),
+            Meter(gauge, "Reading", envelope.bytes),
+        )
+        _copy(MeteredFile(stored, meter), payload, listed, "its payload")
     if envelope.encrypted:
         payload = _decrypt(payload, envelope, identities)
     with _refusing_damage(), payload.open("rb") as file:
-        stream = _Metered(zstandard.ZstdDecompressor().stream_reader(file))
-        with tarfile.open(fileobj=stream, mode="r|") as tar:  # type: ignore[call-overload]
+        stream = _Rationed(zstandard.ZstdDecompressor().stream_reader(file))
+        with tarfile.open(fileobj=stream, mode="r|", bufsize=_READ_AHEAD) as tar:  # type: ignore[call-overload]
             manifest = _read_manifest(tar, stream, payload)
             if (manifest.id, manifest.task) != (envelope.id, envelope.task):
                 raise BadParcelError("its envelope is that of another parcel")
-            return manifest, _read_members(tar, stream, manifest, scratch)
+            return manifest, _read_members(tar, stream, manifest, scratch, gauge)
 
 
-class _Metered:
+class _Rationed:
     """Gives only as much as has been allowed: tarfile reads a header of any size into memory."""
 
     def __init__(self, stream: IO[bytes]) -> None:
@@ -122,7 +133,7 @@ class _Metered:
         return data
 
 
-def _read_manifest(tar: tarfile.TarFile, stream: _Metered, payload: Path) -> Manifest:
+def _read_manifest(tar: tarfile.TarFile, stream: _Rationed, payload: Path) -> Manifest:
     header = tar.next()
     if header is None or header.name != _MANIFEST or not 0 < header.size <= MAX_MANIFEST_BYTES:
         raise BadParcelError(f"it starts with no manifest of up to {MAX_MANIFEST_BYTES:,} bytes")
@@ -134,21 +145,23 @@ def _read_manifest(tar: tarfile.TarFile, stream: _Metered, payload: Path) -> Man
 
 
 def _read_members(
-    tar: tarfile.TarFile, stream: _Metered, manifest: Manifest, scratch: Path
+    tar: tarfile.TarFile, stream: _Rationed, manifest: Manifest, scratch: Path, gauge: Gauge
 ) -> dict[str, Path]:
+    meter = Meter(gauge, "Unpacking", sum(each.size for each in manifest.members.values()))
     files: dict[str, Path] = {}
     while header := tar.next():
         listed, name = manifest.members.get(header.name), repr(one_line(header.name))
         if listed is None or header.name in files or header.size != listed.size:
             raise BadParcelError(f"the member {name} is not as its manifest lists it")
         files[header.name] = scratch / f"member-{len(files)}"
-        _copy(_content(tar, stream, header), files[header.name], listed, f"the member {name}")
+        content = MeteredFile(_content(tar, stream, header), meter)
+        _copy(content, files[header.name], listed, f"the member {name}")
     if missing := manifest.members.keys() - files.keys():
         raise BadParcelError(f"it lacks {one_line(some(sorted(missing)), 300)}")
     return files
 
 
-def _content(tar: tarfile.TarFile, stream: _Metered, header: tarfile.TarInfo) -> IO[bytes]:
+def _content(tar: tarfile.TarFile, stream: _Rationed, header: tarfile.TarInfo) -> IO[bytes]:
     file = tar.extractfile(header) if header.isreg() and not header.issparse() else None
     if file is None:
         raise BadParcelError(f"the member {one_line(header.name)!r} is not a plain file")
@@ -156,11 +169,13 @@ def _content(tar: tarfile.TarFile, stream: _Metered, header: tarfile.TarInfo) ->
     return file
 
 
-def _copy(source: IO[bytes], target: Path, listed: Member, what: str) -> None:
+def _copy(source: MeteredFile, target: Path, listed: Member, what: str) -> None:
+    seen = hashlib.sha256()
     with target.open("wb") as file:
-        while file.tell() <= listed.size and (piece := source.read(1 << 20)):
+        while file.tell() <= listed.size and (piece := source.read(BUFFER)):
             file.write(piece)
-    if Member(target.stat().st_size, digest(target)) != listed:
+            seen.update(piece)
+    if Member(target.stat().st_size, seen.hexdigest()) != listed:
         raise BadParcelError(f"{what} does not match its digest")
 
 

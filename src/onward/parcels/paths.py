@@ -28,11 +28,14 @@ class Rewriter:
         self._pattern = re.compile(
             rf"{start}(?:({posix}){_ENDS}|({windows}){_ENDS}({_WINDOWS_REST}))"
         )
-        self._olds = olds
+        # Most start with the sender's home, so a look for that rules them all out.
+        self._telling = [old for old in olds if not any(o in old for o in olds if o != old)]
 
     def __call__(self, text: str) -> str:
-        if len(text) > 3 and any(old in text for old in self._olds):
-            text = self._pattern.sub(self._replacement, text)
+        if "/" in text or "\\" in text:
+            for old in self._telling:
+                if old in text:
+                    return self._pattern.sub(self._replacement, text)
         return text
 
     def _replacement(self, found: re.Match[str]) -> str:

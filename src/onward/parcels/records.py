@@ -2,16 +2,19 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
+
+import msgspec
 
 from onward.agents.protocol import Record
 
 _OPAQUE_KEYS = ("signature", "encrypted_content")
+_PICTURE_KEYS = ("data", "base64", "image_url")
 _STRUCTURE_KEYS = ("type", "subtype", "role")
-_ID_KEY = re.compile(r"(?i)(uu)?ids?$")
+_STRUCTURE = re.compile(r"[a-z_-]*")
 _ID = re.compile(r"[0-9a-f-]{36}|(toolu|msg|call|req|resp|item)_\w+")
-_SECRET_KEY = re.compile(r"(?i)pass|secret|token|key|auth|cookie")
 _MAX_DEPTH = 200
 
 
@@ -20,37 +23,48 @@ def holds_records(name: str) -> bool:
 
 
 def decode(line: bytes) -> Record | None:
-    """By the standard library, which keeps the halves of surrogate pairs that agents write."""
     try:
-        record = json.loads(line.decode("utf-8-sig", errors="replace"))
+        record = _decode(line)
     except (ValueError, RecursionError):
         return None
-    may_be_deep = line.count(b"[") + line.count(b"{") > _MAX_DEPTH
-    return record if isinstance(record, dict) and not (may_be_deep and _too_deep(record)) else None
+    return record if isinstance(record, dict) and not _too_deep(record) else None
+
+
+def _decode(line: bytes) -> object:
+    try:
+        return msgspec.json.decode(line)
+    except ValueError:  # agents write halves of surrogate pairs, which only `json` keeps
+        return json.loads(line.decode("utf-8-sig", errors="replace"))
 
 
 def encode(record: Record) -> bytes:
-    text = json.dumps(record, ensure_ascii=False, separators=(",", ":"))
-    return text.encode(errors="backslashreplace") + b"\n"
+    try:
+        return msgspec.json.encode(record) + b"\n"
+    except UnicodeEncodeError:
+        text = json.dumps(record, ensure_ascii=False, separators=(",", ":"))
+        return text.encode(errors="backslashreplace") + b"\n"
 
 
-def strings_in(value: Any, key: str = "") -> Iterator[str]:
+def strings_in(record: Record) -> list[str]:
     """A value that its key marks as secret is given with it, as a scanner would want it."""
-    if isinstance(value, str):
-        if _is_text(key, value):
-            yield with_key(key, value)
-    elif isinstance(value, dict):
-        for name, inner in value.items():
-            if len(name) > 15:
-                yield name
-            yield from strings_in(inner, name)
-    elif isinstance(value, list):
-        for inner in value:
-            yield from strings_in(inner, key)
+    found, pending = [], list(record.items())
+    for key, value in pending:
+        if len(key) > 15:
+            found.append(key)
+        if type(value) is str:
+            if _is_plain(key):
+                found.append(value)
+            elif _is_text(key, value):
+                found.append(with_key(key, value))
+        elif type(value) is dict:
+            pending += value.items()
+        elif type(value) is list:
+            pending += [(key, inner) for inner in value]
+    return found
 
 
 def with_key(key: str, value: str) -> str:
-    return f'{key}="{value}"' if len(value) < 500 and _SECRET_KEY.search(key) else value
+    return f'{key}="{value}"' if len(value) < 500 and _names_a_secret(key) else value
 
 
 def changed(
@@ -60,11 +74,13 @@ def changed(
     key: str = "",
 ) -> Any:
     """`whole` is given each object that would change, as it was and as it would be, and chooses."""
-    if isinstance(value, str):
+    if type(value) is str:
+        if _is_plain(key):
+            return change(value)
         return _changed_text(key, value, change) if _is_text(key, value) else value
-    if isinstance(value, list):
+    if type(value) is list:
         return [changed(inner, change, whole, key) for inner in value]
-    if not isinstance(value, dict):
+    if type(value) is not dict:
         return value
     new = {change(name): changed(inner, change, whole, name) for name, inner in value.items()}
     return value if new == value else whole(value, new)
@@ -80,18 +96,39 @@ def _changed_text(key: str, value: str, change: Callable[[str], str]) -> str:
 def _is_text(key: str, value: str) -> bool:
     """Not what holds the transcript together, and no picture or signature."""
     if len(value) > 1000:
-        is_picture = key in ("data", "base64", "image_url") and " " not in value[:1000]
+        is_picture = key in _PICTURE_KEYS and " " not in value[:1000]
         return not (is_picture or (key in _OPAQUE_KEYS and " " not in value))
     if key in _STRUCTURE_KEYS:
-        return not re.fullmatch(r"[a-z_-]*", value)
-    return not (_ID_KEY.search(key) and _ID.fullmatch(value))
+        return not _STRUCTURE.fullmatch(value)
+    return not (_names_an_id(key) and _ID.fullmatch(value))
+
+
+@lru_cache(1000)
+def _is_plain(key: str) -> bool:
+    """Whatever string it has is text, and stands for itself."""
+    special = key in (*_OPAQUE_KEYS, *_PICTURE_KEYS, *_STRUCTURE_KEYS)
+    return not (special or _names_an_id(key) or _names_a_secret(key))
+
+
+@lru_cache(1000)
+def _names_an_id(key: str) -> bool:
+    return key.lower().endswith(("id", "ids"))
+
+
+@lru_cache(1000)
+def _names_a_secret(key: str) -> bool:
+    return bool(re.search(r"(?i)pass|secret|token|key|auth|cookie", key))
 
 
 def _too_deep(record: Record) -> bool:
     level: list[Any] = [record]
     for _ in range(_MAX_DEPTH):
-        inner = (each.values() if isinstance(each, dict) else each for each in level)
-        level = [value for each in inner for value in each if isinstance(value, dict | list)]
+        level = [
+            value
+            for each in level
+            for value in (each.values() if type(each) is dict else each)
+            if type(value) in (dict, list)
+        ]
         if not level:
             return False
     return True

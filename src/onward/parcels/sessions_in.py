@@ -3,6 +3,7 @@
 import shutil
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,8 @@ from onward.model.text import one_line
 from onward.model.verdict import Finding
 from onward.parcels import records
 from onward.parcels.paths import Rewriter
-from onward.system.files import replacing
+from onward.system.files import BUFFER, replacing, total_size
+from onward.system.gauges import Gauge, Meter
 
 MAX_LINE_BYTES = 200_000_000
 
@@ -34,7 +36,6 @@ class IncomingSession:
         self._agent = AGENTS[packed.agent]
         self._travel = self._agent.travel()
         self._vet()
-        self._theirs = self._identities(_bounded_lines(files[packed.files[0]]))
         self.id, self.warnings = packed.id, list[Finding]()
         self._older: list[Path] = []
         self._newer: Path | None = None
@@ -58,7 +59,7 @@ class IncomingSession:
         )
 
     def install(
-        self, folder: Path, rewrite: Rewriter, options: AgentOptions, backups: Path
+        self, folder: Path, rewrite: Rewriter, options: AgentOptions, backups: Path, gauge: Gauge
     ) -> None:
         """Backups first, the transcript after its side files, and other copies go last."""
         if self._newer:
@@ -69,11 +70,12 @@ class IncomingSession:
         targets = {name: self._place(name, folder) for name in reversed(self.packed.files)}
         filed = {path for old in self._older for path in self._agent.session_files(old)}
         self._back_up(filed | ours.intersection(targets.values()), backups)
+        meter = Meter(gauge, "Installing", total_size(self._files.values()))
         for name, target in targets.items():
             if target in ours or not target.exists() or name == self.packed.files[0]:
                 target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
                 with replacing(target, 0o600) as file:
-                    file.writelines(self._content(name, rewrite, options))
+                    file.writelines(meter.counting(self._content(name, rewrite, options)))
         for path in filed.difference(targets.values()):
             path.unlink(missing_ok=True)
 
@@ -89,6 +91,10 @@ class IncomingSession:
             raise BadParcelError(
                 f"{one_line(self.packed.files[0])!r} is not its session's transcript"
             )
+
+    @cached_property
+    def _theirs(self) -> set[str]:
+        return self._identities(_bounded_lines(self._files[self.packed.files[0]]))
 
     def _compare(self) -> bool:
         """False if a copy here has diverged."""
@@ -123,6 +129,7 @@ class IncomingSession:
             self.warnings.append(Finding("session_backup", message))
 
     def _content(self, name: str, rewrite: Rewriter, options: AgentOptions) -> Iterator[bytes]:
+        old_id, new_id = f'"{self.packed.id}"'.encode(), f'"{self.id}"'.encode()
         for line in _bounded_lines(self._files[name]):
             if not records.holds_records(name):
                 yield rewrite(line.decode(errors="surrogateescape")).encode(
@@ -131,12 +138,12 @@ class IncomingSession:
             elif (record := records.decode(line)) and (kept := self._travel.portable(record)):
                 moved = records.changed(kept, rewrite, self._whole)
                 encoded = records.encode(self._travel.settled(moved, options, self._env))
-                yield encoded.replace(f'"{self.packed.id}"'.encode(), f'"{self.id}"'.encode())
+                yield encoded if old_id == new_id else encoded.replace(old_id, new_id)
 
     def _whole(self, old: dict[str, Any], new: dict[str, Any]) -> Record:
         return old if self._travel.stand_in_for(old) else new
 
 
 def _bounded_lines(path: Path) -> Iterator[bytes]:
-    with path.open("rb") as file:
+    with path.open("rb", BUFFER) as file:
         yield from iter(lambda: file.readline(MAX_LINE_BYTES), b"")

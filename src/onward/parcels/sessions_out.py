@@ -14,6 +14,9 @@ from onward.model.verdict import Finding
 from onward.parcels import records
 from onward.redaction.redactor import Redactor
 from onward.sessions.locating import Located, header_of
+from onward.sessions.reader import SessionReader
+from onward.system.files import BUFFER, total_size
+from onward.system.gauges import Gauge, Meter
 
 MAX_SIDE_FILE_BYTES = 100_000_000
 
@@ -36,9 +39,11 @@ class OutgoingSession:
         self._unfit: list[str] = []
         self.files: dict[str, Path] = {}
 
-    def gather(self, redactor: Redactor) -> None:
+    def gather(self, redactor: Redactor, gauge: Gauge) -> None:
         self._scratch.mkdir()
-        for name, path in self._travel.luggage(self._transcript, self._env).items():
+        luggage = self._travel.luggage(self._transcript, self._env)
+        meter = Meter(gauge, "Scanning", total_size(luggage.values()))
+        for name, path in luggage.items():
             copy = self._scratch / str(len(self.files))
             too_large = (
                 not records.holds_records(name) and path.stat().st_size > MAX_SIDE_FILE_BYTES
@@ -47,18 +52,20 @@ class OutgoingSession:
                 self._unfit.append(name)
                 continue
             if records.holds_records(name):
-                redactor.learn(self._copy_records(path, copy))
+                redactor.learn(self._copy_records(path, copy, meter))
             else:
                 copy.write_bytes(path.read_bytes())
                 redactor.learn([copy.read_bytes().decode(errors="replace")])
             self.files[name] = copy
 
-    def redact(self, redactor: Redactor) -> None:
+    def redact(self, redactor: Redactor, gauge: Gauge) -> None:
+        meter = Meter(gauge, "Redacting", total_size(self.files.values()))
         for name, copy in self.files.items():
             self.files[name] = copy.with_suffix(".redacted")
-            with copy.open("rb") as original, self.files[name].open("wb") as file:
+            with copy.open("rb", BUFFER) as original, self.files[name].open("wb", BUFFER) as file:
                 if records.holds_records(name):
-                    file.writelines(self._redacted(line, redactor) for line in original)
+                    lines = meter.counting(original)
+                    file.writelines(self._redacted(line, redactor) for line in lines)
                 else:
                     file.write(redact_bytes(original.read(), redactor))
             copy.unlink()
@@ -76,15 +83,18 @@ class OutgoingSession:
             unusable=session.unusable,
         )
 
+    def reader(self) -> SessionReader:
+        return SessionReader(self._session.agent, self._transcript)
+
     def left_behind(self) -> Iterator[Finding]:
         unreadable = [count(self._damaged, "damaged line")] if self._damaged else []
         if parts := [*unreadable, *self._unfit]:
             yield Finding("session_part", f"Of the session {self._session.id}: {some(parts)}")
 
-    def _copy_records(self, path: Path, copy: Path) -> Iterator[str]:
+    def _copy_records(self, path: Path, copy: Path, meter: Meter) -> Iterator[str]:
         """Yield the strings of what is copied."""
-        with copy.open("wb") as file:
-            for line in self._travel.lines(path, self._env):
+        with copy.open("wb", BUFFER) as file:
+            for line in meter.counting(self._travel.lines(path, self._env)):
                 record = records.decode(line)
                 if record is None:  # with no newline, it is still being written
                     self._damaged += line.endswith(b"\n") and not line.isspace()

@@ -34,8 +34,7 @@ class SourceScan:
         contents = blobs(self._code.root, (id_ for id_, _ in objects), self._code.env)
         for (id_, path), pieces in zip(objects, contents, strict=True):
             self._scan(path or id_[:10].decode(), pieces)
-        for secret in self._found.values():
-            self._redactor.add(secret)
+        self._redactor.add(*self._found.values())
         new = (key for key in self._found if not self._is_shared_already(*key))
         return sorted(
             {where: Leak(where, self._found[where, value].label) for where, value in new}.values()

@@ -5,8 +5,9 @@ The first learns them, so that one which is recognised in a single place goes fr
 
 import json
 import re
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property
 from typing import Any
 
@@ -15,7 +16,7 @@ import re2
 from onward.model.transfer import Redaction
 from onward.redaction.scanning import PLACEHOLDER, Secret, find_secrets
 
-_BATCH = 1 << 20
+_BATCH, _BATCHES_AHEAD, _SCANNERS = 1 << 20, 32, 2
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 # A copy that was cut short, as in a preview, is known by this many of its first characters.
 _START = 20
@@ -29,11 +30,21 @@ class Redactor:
         self._used: Counter[str] = Counter()
 
     def learn(self, texts: Iterable[str]) -> None:
-        for batch in self._batches(texts):
-            for secret in find_secrets(batch):
-                self.add(secret)
+        """The scanners let go of the interpreter, so they work while the next batch is made."""
+        with ThreadPoolExecutor(_SCANNERS) as scanner:
+            scans: deque[Future[list[Secret]]] = deque()
+            for batch in self._batches(texts):
+                scans.append(scanner.submit(list, find_secrets(batch)))
+                if len(scans) > _BATCHES_AHEAD:
+                    self.add(*scans.popleft().result())
+            for scan in scans:
+                self.add(*scan.result())
 
-    def add(self, secret: Secret) -> None:
+    def add(self, *secrets: Secret) -> None:
+        for secret in secrets:
+            self._add(secret)
+
+    def _add(self, secret: Secret) -> None:
         number = len(self._placeholders) + 1
         self._placeholders.setdefault(secret.value, f"{PLACEHOLDER} {secret.label} {number}]")
         for before, text in _forms_of(secret):

@@ -1,6 +1,7 @@
 """Finding secrets in a lot of text: Kingfisher's offline scanner, and our own rules."""
 
 import re
+import threading
 from collections.abc import Iterator
 from functools import cache
 from typing import Any, NamedTuple
@@ -24,10 +25,11 @@ _CUES = {
     "cookie": r"(?i)cookie:",
     "passphrase": r"(?i)pass(w|phrase)",
     "credential": r"(?i)authorization|bearer ",
-    "secret": r"""(?i)(passw(or)?d|secret|token|key|密码)(["'*`]* ?([=:]|：|是)| is )"""
-    r"|--(pass|token)",
-    "setting": r"PASS|SECRET|TOKEN|_KEY",
+    "secret": r"(?i)(passw(or)?d|secret|token|(api|access|secret|private)[_-]?key|密码)"
+    r"""(["'*`]* ?([=:]|：|是)| is )["'`* ]*[^\s"'`]{6}|--(pass|token)""",
+    "setting": r"PASSW|_PASS\b|SECRET|TOKEN|_KEY",
 }
+_LOADING = threading.Lock()  # its rules take seconds to compile, so one thread does that
 _BEFORE, _AFTER, _KEY_BYTES = 400, 4000, 21_000
 # What a program has where a secret would stand: a lookup, a name, a number or a blank.
 _CODE = re.compile(
@@ -56,16 +58,24 @@ def find_secrets(data: bytes) -> Iterator[Secret]:
 
 
 def _by_kingfisher(data: bytes) -> Iterator[Secret]:
-    for finding in _kingfisher().scan(data):
+    with _LOADING:
+        scanner = _kingfisher()
+    for finding in scanner.scan(data):
         if finding.visible and finding.secret:
             start = finding.location["start_offset"]
             before = data[max(0, start - 12) : start].decode(errors="ignore").rpartition("\n")[2]
             label = re.split(r"[./]", finding.rule_id)[-1].replace("-", " ")
             yield Secret(label, finding.secret, before)
+            if finding.to_dict()["is_base64_encoded"]:
+                encoded = data[start : finding.location["end_offset"]]
+                yield Secret(f"{label} in Base64", encoded.decode(errors="replace"), before)
 
 
 def _by_our_rules(data: bytes) -> Iterator[Secret]:
-    for label, rule in rules().items():
+    labels = list(_CUES)
+    for number in sorted(_all_cues().Match(data) or ()):
+        label = labels[number]
+        rule = rules()[label]
         for window in _windows(data, label):
             for found in rule.finditer(window):
                 if "secret" not in rule.groupindex:
@@ -105,6 +115,16 @@ def _windows(data: bytes, label: str) -> Iterator[str]:
 @cache
 def _cue(label: str) -> Any:
     return re2.compile(_CUES[label].encode())
+
+
+@cache
+def _all_cues() -> Any:
+    """One pass tells which of them are worth a pass of their own."""
+    cues = re2.Set.SearchSet()
+    for cue in _CUES.values():
+        cues.Add(cue.encode())
+    cues.Compile()
+    return cues
 
 
 @cache

@@ -43,7 +43,7 @@ def open_compressed(path: Path, offset: int = 0) -> BinaryIO:
 
 def compress(source: Path, copy: Path) -> None:
     with source.open("rb") as original, replacing(copy, 0o600) as file:
-        zstandard.ZstdCompressor(write_checksum=True).copy_stream(original, file)
+        zstandard.ZstdCompressor(write_checksum=True, threads=2).copy_stream(original, file)
 
 
 def decompress(copy: Path, target: Path) -> None:

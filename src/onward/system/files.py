@@ -3,10 +3,12 @@
 import os
 import stat
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
+
+BUFFER = 1 << 20  # for files of hundreds of megabytes
 
 
 class UnfitFileError(ValueError):
@@ -49,7 +51,9 @@ def replacing(path: Path, mode: int = 0o666) -> Iterator[BinaryIO]:
     """A file to write, which takes the path's place, and permissions, once it is whole."""
     draft = path.with_name(f".{path.name[:100]}.{os.urandom(4).hex()}.tmp")
     try:
-        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+        with open(
+            draft, "xb", BUFFER, opener=lambda name, flags: os.open(name, flags, mode)
+        ) as file:
             with suppress(FileNotFoundError):
                 os.fchmod(file.fileno(), stat.S_IMODE(path.stat().st_mode))
             yield file
@@ -75,3 +79,7 @@ def digest(path: Path) -> str:
 def unique_stamp() -> str:
     """For names that sort by time."""
     return f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{os.urandom(3).hex()}"
+
+
+def total_size(paths: Iterable[Path]) -> int:
+    return sum(path.stat().st_size for path in paths)

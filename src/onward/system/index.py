@@ -1,6 +1,7 @@
 """Git's index, and working on a private copy of it."""
 
 import contextlib
+import errno
 import os
 import shutil
 import tempfile
@@ -71,8 +72,10 @@ class Index:
     def size(self, path: bytes) -> int | None:
         try:
             return (self.root / os.fsdecode(path)).lstat().st_size
-        except (FileNotFoundError, NotADirectoryError):
-            return None
+        except OSError as error:
+            if error.errno in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP):
+                return None
+            raise
 
 
 @contextlib.contextmanager

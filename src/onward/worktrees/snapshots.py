@@ -106,7 +106,7 @@ def _lay_over(index: Index, paths: list[bytes]) -> None:
 def _mode(root: Path, name: bytes) -> bytes | None:
     """None where there is no file: a folder, or a link to one, may have taken its place."""
     path = root / os.fsdecode(name)
-    if not os.path.lexists(path) or path.parent != path.parent.resolve():
+    if not os.path.lexists(path) or _is_behind_a_link(path):
         return None
     mode = path.lstat().st_mode
     if stat.S_ISREG(mode):
@@ -124,7 +124,7 @@ def _hex(paths: Iterable[bytes]) -> tuple[str, ...]:
 
 
 def _remove(root: Path, path: Path) -> None:
-    if path.parent != path.parent.resolve():
+    if _is_behind_a_link(path):
         return
     if path.is_dir() and not path.is_symlink():  # a submodule's
         path.rmdir()
@@ -140,7 +140,7 @@ def _write_raw(root: Path, files: list[tuple[bytes, bytes, bytes]]) -> None:
     contents = blobs(root, [id_ for _, id_, _ in files])
     for (mode, _, name), pieces in zip(files, contents, strict=True):
         path = root / os.fsdecode(name)
-        if path.parent != path.parent.resolve() or not path.is_relative_to(root):
+        if _is_behind_a_link(path) or not path.is_relative_to(root):
             raise GitError(f"{path} leads through a link")
         path.parent.mkdir(parents=True, exist_ok=True)
         path.unlink(missing_ok=True)
@@ -197,3 +197,8 @@ def _intend_to_add(index: Index, snapshot: Snapshot) -> None:
         flags = ("--intent-to-add", "--force", "--pathspec-from-file=-", "--pathspec-file-nul")
         elsewhere = (f"--work-tree={folder}", "--literal-pathspecs")
         index.git(*elsewhere, "add", *flags, stdin=b"\0".join(wanted))
+
+
+def _is_behind_a_link(path: Path) -> bool:
+    """`resolve` would raise at a link that leads to itself."""
+    return any(map(Path.is_symlink, path.parents))
