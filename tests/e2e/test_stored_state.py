@@ -6,6 +6,7 @@ from contextlib import closing
 from pathlib import Path
 
 from tests.rig import stand_in
+from tests.rig.script import report
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
@@ -35,3 +36,20 @@ def test_a_version_1_handoff_opens_whole(bare_machine):
     assert (found["status"], found["date"], found["warnings"]) == ("in_progress", "2026-12-25", [])
     assert found["next_steps"] == ["Mend add."]
     assert {"path": "calc.py", "state": "changed"} in found["artifacts"]
+
+
+def test_a_version_1_parcel_opens_whole_and_both_sessions_resume(machine):
+    machine.git("checkout", "-q", "--orphan", "empty")
+    parcel, passphrase = FIXTURES / "parcel-1.zip", {"ONWARD_PASSPHRASE": "version one"}
+
+    taken = machine.onward("take", parcel, "--trust", env=passphrase)
+
+    folder = Path(taken["folder"])
+    assert machine.git("log", "-1", "--format=%s", cwd=folder) == "Unpushed\n"
+    changes = machine.git("status", "--porcelain", "-z", cwd=folder).split("\0")
+    assert set(changes) == {" M calc.py", "AM staged", " D test_calc.py", "?? new 文", ""}
+    assert "Make the failing test pass." in taken["handoff"]
+    for role, said in (("implement", "said-to-claude"), ("test", "said-to-codex")):
+        machine.model.plays(*report())
+        assert machine.onward("continue", "t", "Go on.", "--role", role)["state"] == "done"
+        assert said in machine.model.sent()
