@@ -250,11 +250,11 @@ def test_ignored_files_are_saved_or_listed_before_removal(machine):
     assert {str(path.relative_to(saved)) for path in saved.rglob("*") if path.is_file()} == {
         ".env",
         "data/notes",
+        "a.big",
     }
     assert ((saved / ".env").read_text(), (machine.project / ".env").read_text()) == ("edited", "a")
-    for name in ("a.big", "node_modules/"):
-        assert name in landed.findings["dropped"]
-        assert name in landed.err
+    assert (saved / "a.big").stat().st_size == 51_000_000
+    assert ("node_modules/" in landed.findings["dropped"], "a.big" in landed.err) == (True, True)
     assert (machine.root / "main").read_text() == "edited"
 
 

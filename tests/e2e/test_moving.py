@@ -510,3 +510,38 @@ def test_unpushed_git_lfs_content_comes_along(alice, bob):
     hand_over(alice, bob)
 
     assert (bob.project / stored).read_text() == "abc"
+
+
+def test_a_declined_task_can_be_sent_again_and_its_sender_cannot_take_it(alice, bob):
+    messy_task(alice)
+    alice.onward("send", "t", *to(bob))
+    assert alice.onward("take", "t")["error"]["kind"] == "task_sent"
+    bob.onward("decline", "t")
+
+    alice.onward("send", "t", *to(bob))
+
+    assert [each["state"] for each in bob.onward("inbox", "--all").json] == ["offered"]
+    assert "Unpushed" in json.dumps(bob.onward("take", "t")["warnings"]), "the handoff is older"
+    assert "taken by bob" in kinds(alice.onward("send", "t", *to(bob)))["sent_before"]
+
+
+def test_a_receiver_who_lost_the_worktree_takes_it_again(alice, bob):
+    worktree = messy_task(alice)
+    shutil.rmtree(hand_over(alice, bob)["folder"])
+
+    again = bob.onward("take", "t")
+
+    assert state_of(bob, again["folder"]) == state_of(alice, worktree)
+    assert [each["state"] for each in bob.onward("inbox", "--all").json] == ["taken"]
+
+
+def test_an_older_parcel_is_taken_with_a_warning(alice, bob):
+    worktree, parcels = messy_task(alice), []
+    for name in ("old", "new"):
+        (worktree / name).write_text(name)
+        parcels.append(alice.onward("send", "t", *to(bob), "--file", alice.root / name)["file"])
+    for parcel in (*parcels, parcels[0]):
+        taken = bob.onward("take", parcel)
+        bob.onward("task", "close", "t")
+
+    assert {"older_parcel", "old_folder"} <= kinds(taken).keys()

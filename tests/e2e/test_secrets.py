@@ -181,3 +181,21 @@ def test_keys_are_found_on_the_host_s_public_page(alice, bob, page):
 
     assert (asked[-1], page in kinds(sent)["keys_from"]) == ((page, None), True)
     assert bob.onward("take", sent["file"]).code == 0
+
+
+def test_keys_as_people_list_them(alice, bob):
+    curve = write_ssh_key(bob.root / "ecdsa", key=ec.generate_private_key(ec.SECP256R1()))
+    alice.configure(f'[people]\nbob = ["{curve}", "bob.pub"]')
+    alice.write({".config/onward/bob.pub": bob.key, "app/bob.pub": alice.key}, alice.home)
+    finished_task(alice)
+    preview = ("send", "t", "--dry-run", "--to")
+
+    both = alice.onward(*preview, "bob", "--passphrase", env={"ONWARD_PASSPHRASE": "x"})
+
+    assert both["recipients"] == [
+        *alice.onward(*preview, "x", "--key", bob.key)["recipients"],
+        "passphrase",
+    ]
+    assert "Only a machine with" in kinds(alice.onward(*preview, "me"))["keys_from"]
+    private = alice.onward(*preview, "bob", "--key", bob.home / ".ssh/id_ed25519")
+    assert "is a private key" in private["error"]["message"]

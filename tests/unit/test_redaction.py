@@ -15,6 +15,7 @@ IN_BASE64 = base64.b64encode(
 ).decode()
 BODY = ["MIIEowIBAAKCAQEA" + letter * 48 for letter in "abc"]
 PEM = "\n".join(["-----BEGIN RSA " + "PRIVATE KEY-----", *BODY, "-----END RSA PRIVATE KEY-----"])
+RANDOM = "h4Kq9ZtB2mXw7LpR5vNc8"
 UUID = "7dd46a53-fc4d-4434-bb91-ab1f653e4da4"
 
 
@@ -47,6 +48,16 @@ def as_lines(*values):
         ({"text": "postgres://app:s3cr3t@db.acme.io/x"}, "s3cr3t"),
         ({"text": "x" * 20_000 + f" {KEY} " + "y" * 20_000}, KEY),
         ({"text": f"data:\n  key: {IN_BASE64}\n"}, IN_BASE64),
+        *(
+            ({"text": form.format(RANDOM)}, RANDOM)
+            for form in (
+                "STRIPE_KEY={}",
+                "export DB_PWD='{}'",
+                "Server=db;User Id=sa;Pwd={};",
+                "machine x\n  login me\n  password {}\n",
+                "<password>{}</password>",
+            )
+        ),
         ({"text": "密码：Zhong1wen2"}, "Zhong1wen2"),
     ],
 )
@@ -71,7 +82,8 @@ def test_other_copies_go_too_however_they_are_written():
 def test_words_code_and_ids_are_left_alone():
     untouched = {
         "uuid": UUID,
-        "text": "run the test\nSECRET_KEY = conf.SECRET_KEY\nAPI_TOKEN=$TOKEN\nMAX_TOKEN = 4096",
+        "text": "run the test\nSECRET_KEY = conf.SECRET_KEY\nAPI_TOKEN=$TOKEN\nMAX_TOKEN = 4096"
+        "\nSORT_KEY=name_then_date_descending\nOLDPWD=/srv/app1\nthe login and password fields",
     }
     first = {"text": f'password = "test"\nSESSION_TOKEN={UUID}'}
 

@@ -11,7 +11,7 @@ from onward.model.errors import OnwardError
 from onward.model.text import one_line
 from onward.model.verdict import Finding
 from onward.parcels.keys import PublicKey, lock_key
-from onward.parcels.people import ME, given_keys, keys_of, own_keys
+from onward.parcels.people import ME, THIS_MACHINE, given_keys, keys_of, own_keys
 from onward.settings.files import read_people
 from onward.system.git import Repository, answer, ask
 from onward.system.home import Home
@@ -38,17 +38,17 @@ class Recipients(NamedTuple):
 def recipients_of(home: Home, address: Address, root: Path) -> Recipients:
     if not address.encrypt:
         return Recipients([], [], None, [Finding("not_encrypted", "Whoever gets it can read it.")])
-    people, notes, locked = read_people(home.settings), [], None
+    people, notes, locked = read_people(home.settings), list[Finding](), None
     theirs = given_keys(address.keys)
+    if address.to and not theirs:
+        try:
+            theirs = _look_up(home, address.to, address.remote, root, notes)
+        except OnwardError as error:
+            if not (address.passphrase and error.problem.kind == "no_recipient"):
+                raise
     if address.passphrase:
         key, locked = lock_key(address.passphrase)
         theirs.append(key)
-    if address.to and not theirs:
-        remote = address.remote or remote_for(root, None)
-        url = remote and ask(root, "remote", "get-url", "--", remote)
-        theirs, source = keys_of(address.to, people, url, home.env)
-        if source != "[people]":
-            notes.append(Finding("keys_from", f"The keys are from {source}."))
     if not theirs:
         raise OnwardError(
             "no_recipient",
@@ -57,6 +57,23 @@ def recipients_of(home: Home, address: Address, root: Path) -> Recipients:
         )
     everyone = list(dict.fromkeys((*theirs, *own_keys(people, home.env))))
     return Recipients(list(dict.fromkeys(theirs)), everyone, locked, notes)
+
+
+def _look_up(
+    home: Home, login: str, remote: str | None, root: Path, notes: list[Finding]
+) -> list[PublicKey]:
+    remote = remote or remote_for(root, None)
+    url = remote and ask(root, "remote", "get-url", "--", remote)
+    keys, source = keys_of(login, home.settings, url, home.env)
+    if source == THIS_MACHINE:
+        message = (
+            "Only a machine with this one's private key can open it. For another, set `login`, "
+            "add `me` to [people], or use --passphrase."
+        )
+        notes.append(Finding("keys_from", message))
+    elif source != "[people]":
+        notes.append(Finding("keys_from", f"The keys are from {source}."))
+    return keys
 
 
 def own_name(home: Home, root: Path) -> str:

@@ -45,7 +45,8 @@ def require_available(registry: Registry, task: Task, run: Run, owner: str) -> N
         raise OnwardError("task_closed", f"The task {task.name} is closed.", hint)
     if task.sent:
         message = f"The task {task.name} was sent to {task.sent.report.to or 'somebody else'}."
-        raise OnwardError("task_sent", message, f"`onward recall {task.name}` takes it back.")
+        taken, recall = "Ask them to send it back.", f"`onward recall {task.name}` takes it back."
+        raise OnwardError("task_sent", message, taken if task.sent.acknowledged else recall)
     _require_not_another_s(registry, task, run, owner)
 
 

@@ -1,5 +1,6 @@
 """`inbox` and `decline`, and choosing among the offers on a remote."""
 
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -30,7 +31,12 @@ def inbox(home: Home, folder: Path, remote: str | None, *, everything: bool) -> 
             each.offer for each in addressing.git_carrier(repository, remote, scratch).offers()
         ]
         reader = _Reader(registry, repository.root, ())
-    return [_report(offer, reader) for offer in found if everything or reader.awaits(offer)]
+    names = Counter(offer.task.lower() for offer in found if reader.awaits(offer))
+    return [
+        _report(offer, reader, by_id=names[offer.task.lower()] > 1)
+        for offer in found
+        if everything or reader.awaits(offer)
+    ]
 
 
 def decline(
@@ -72,7 +78,11 @@ def choose(
         if each.offer.task.lower() == name.lower()
         or (len(name) >= 6 and each.offer.id.startswith(name))
     ]
-    theirs = [each for each in named if each.offer.id not in reader.sent] or named
+    theirs = [each for each in named if each.offer.id not in reader.sent]
+    if named and not theirs:
+        own = named[0].offer
+        message = f"It is you who sent {own.task}{f' to {own.to}' if own.to else ''}."
+        raise OnwardError("task_sent", message, f"`onward recall {own.task}` takes it back.")
     waiting = [each for each in theirs if reader.awaits(each.offer)]
     if len(waiting) > 1:
         listed = some([f"{each.offer.id[:8]} from {each.offer.sender}" for each in waiting])
@@ -92,6 +102,14 @@ def require_open(offer: Offer | None, own_claim: str | None) -> None:
     if offer.standing in (Standing.CLAIMED, Standing.TAKEN) and (offer.claim or "") != own_claim:
         message = f"The task {offer.task} was taken by {offer.by}."
         raise OnwardError("already_taken", message, "Nothing was changed. They can send it on.")
+
+
+def was_taken_here(registry: Registry, offer: Offer) -> bool:
+    """Then it can be taken again, as after its worktree was lost."""
+    received = (task.received for task in registry.tasks())
+    return offer.standing is Standing.TAKEN and any(
+        each and offer.id in each.parcels for each in received
+    )
 
 
 def forget(sent: Sent, repository: Repository, scratch: Path) -> None:
@@ -132,8 +150,9 @@ class _Reader:
         return offer.standing is Standing.OFFERED and self.is_addressed(offer)
 
 
-def _report(offer: Offer, reader: _Reader) -> OfferReport:
-    verb = "recall" if offer.id in reader.sent else "take"
+def _report(offer: Offer, reader: _Reader, *, by_id: bool = False) -> OfferReport:
+    take = f"take {offer.id[:8] if by_id else offer.task}"
+    command = f"recall {offer.task}" if offer.id in reader.sent else take
     return OfferReport(
         task=offer.task,
         parcel=offer.id,
@@ -145,5 +164,5 @@ def _report(offer: Offer, reader: _Reader) -> OfferReport:
         updated=moment(offer.at),
         bytes=offer.bytes,
         encrypted=offer.encrypted,
-        next=f"onward {verb} {offer.task}" if reader.awaits(offer) else None,
+        next=f"onward {command}" if reader.awaits(offer) else None,
     )

@@ -34,11 +34,9 @@ class Placer:
         old = self._task.own_worktree
         if old and (into is None or str(into) == old.path) and self._is_untouched(old):
             return old
-        if (
-            self._task.sent
-            and (old or self._task.sent.report.changes)
-            and Path(self._task.folder).exists()
-        ):
+        sent = self._task.sent
+        in_main = sent and sent.report.changes and not self._task.worktree
+        if (old or in_main) and Path(self._task.folder).exists():
             message = f"Your earlier work in {self._task.folder} stays as it is."
             self.warnings.append(Finding("old_folder", message))
         return None if into is None and self._has_no_work() else self._new_worktree(into)

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from onward.actions import addressing
 from onward.actions.addressing import Address, Recipients
@@ -19,7 +20,7 @@ from onward.actions.starting import follow_move, taking_over
 from onward.actions.stop import stop_task
 from onward.carriers import file as file_carrier
 from onward.model.errors import OnwardError
-from onward.model.parcel import FORMAT, Envelope, Manifest, Offer
+from onward.model.parcel import FORMAT, Envelope, Manifest, Offer, Standing
 from onward.model.run import Run, Tell
 from onward.model.task import Task, TaskState
 from onward.model.transfer import MovedSession, SendReport, Sent
@@ -145,7 +146,11 @@ class _Sender:
             return None
         report = sent.report
         earlier_carrier = addressing.git_carrier(self._repository, report.remote, self._scratch)
-        if not (sent.delivered or earlier_carrier.find(report.parcel)):
+        posted = earlier_carrier.find(report.parcel)
+        if posted and posted.offer.standing is Standing.DECLINED:
+            if self._packing.dry_run or earlier_carrier.withdraw(report.parcel, posted):
+                return None
+        if not (sent.delivered or posted):
             if not self._packing.dry_run:
                 earlier_carrier.withdraw(report.parcel, None)
             return None
@@ -163,6 +168,9 @@ class _Sender:
         if not self._packing.dry_run:
             sent.delivered = True
             self._record(sent)
+        if posted and posted.offer.standing is not Standing.OFFERED:
+            note = Finding("sent_before", f"It was {posted.offer.standing} by {posted.offer.by}.")
+            return replace(report, warnings=[*report.warnings, note])
         return report
 
     def _pack(self, packer: Packer, recipients: Recipients) -> tuple[SendReport, Path]:
@@ -178,12 +186,12 @@ class _Sender:
         )
         leaks = packer.scan()
         if not packing.dry_run:
-            require_allowed(leaks, packing.allowed_secrets)
+            require_allowed(leaks, packing.allowed_secrets, self._root)
         warnings += (
             Finding("secret_in_source", f"In {each.where}: {each.label}") for each in leaks
         )
         same = sent and sent.report.file and sent.snapshot == packer.code.snapshot
-        if sent and sent.delivered:
+        if sent and sent.delivered and sent.report.file:
             warnings.append(Finding("sent_before", "Whoever has the earlier file can take it too."))
         self._tell("step", "Packing")
         parcel_id = sent.report.parcel if sent and same else os.urandom(8).hex()

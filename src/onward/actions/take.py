@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from onward.actions import addressing, offers
+from onward.actions import addressing, handoff, offers
 from onward.actions.project import accept_received_checks
 from onward.actions.starting import task_lock
 from onward.actions.trust import Commands, UntrustedError, accept, require_trusted
@@ -115,7 +115,8 @@ class _Taker:
             self._posted = carrier.find(found.offer.id) or found  # another try may have just ended
             if report := self._taken_already(found.offer.id):
                 return report
-            offers.require_open(self._posted.offer, self._attempt.claim)
+            if not offers.was_taken_here(self._registry, found.offer):
+                offers.require_open(self._posted.offer, self._attempt.claim)
             self._tell("step", f"Downloading from {carrier.remote}")
             parcel = self._scratch / "parcel.zip"
             carrier.download(found.offer, parcel)
@@ -135,7 +136,11 @@ class _Taker:
     def _taken_already(self, parcel_id: str) -> TakeReport | None:
         for task in self._registry.tasks():
             latest = task.received and task.received.parcels[-1]
-            if latest == parcel_id and task.state is TaskState.ACTIVE:
+            if (
+                latest == parcel_id
+                and task.state is TaskState.ACTIVE
+                and Path(task.folder).exists()
+            ):
                 note = Finding("taken_already", "You have taken this parcel before.")
                 return self._finish(task, [note, *self._acknowledge()])
         return None
@@ -163,7 +168,15 @@ class _Taker:
             unpacker.apply_sessions(self._gauge)
             unpacker.record()
         warnings += (*unpacker.warnings(), *self._acknowledge())
-        return self._finish(task, warnings)
+        return self._finish(task, [*warnings, *self._drift(task)])
+
+    def _drift(self, task: Task) -> Iterator[Finding]:
+        """The sender may have worked on after the handoff was written."""
+        with suppress(OnwardError, OSError):
+            file = Path(task.handoff_dir, HANDOFF_FILE)
+            for each in handoff.check(self._home, file, Path(task.folder)).drift:
+                if each.kind in ("commits", "uncommitted", "rewritten"):
+                    yield Finding("handoff_drift", f"Since the handoff: {each.message}")
 
     def _vet_runnable(self, unpacker: Unpacker, envelope: Envelope) -> Iterator[Finding]:
         """Once they are on the disk, git or an agent would run them unasked."""
@@ -211,7 +224,7 @@ class _Taker:
                     warnings += self._accept_checks(task)
                 finally:
                     self._registry.save_task(task)
-        handoff = Path(task.handoff_dir, HANDOFF_FILE)
+        file = Path(task.handoff_dir, HANDOFF_FILE)
         answer = ' "YOUR ANSWER"' if run.state is State.NEEDS_INPUT else ""
         assert task.received
         return TakeReport(
@@ -222,7 +235,7 @@ class _Taker:
             branch=task.branch,
             sessions=list(map(_moved, task.current_sessions)),
             warnings=warnings,
-            handoff=handoff.read_text(errors="replace") if handoff.is_file() else "",
+            handoff=file.read_text(errors="replace") if file.is_file() else "",
             dry_run=self._taking.dry_run,
             next=f"onward continue {task.name}{answer}",
         )

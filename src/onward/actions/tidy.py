@@ -59,7 +59,8 @@ def _require_arrived(task: Task, scratch: Path, *, confirmed: bool) -> None:
     )
     if posted and posted.offer.standing is not Standing.TAKEN:
         message = f"It is {posted.offer.standing}, and not taken."
-        raise OnwardError("not_received", message, f"Wait, or `onward recall {task.name}`.")
+        other = "Send it again" if posted.offer.standing is Standing.DECLINED else "Wait"
+        raise OnwardError("not_received", message, f"{other}, or `onward recall {task.name}`.")
     if not (posted or sent.delivered):
         raise OnwardError("not_received", "Sending it was interrupted.", "Send it again.")
     if not (posted or confirmed):

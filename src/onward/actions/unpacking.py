@@ -49,7 +49,7 @@ def task_for(registry: Registry, manifest: Manifest, main: Path, name: str | Non
     for task in registry.tasks():
         if (task.lineage or task.id) != manifest.lineage:
             continue
-        if task.state is TaskState.ACTIVE:
+        if task.state is TaskState.ACTIVE and Path(task.folder).exists():
             message = f"You are working on that task already, as {task.name}."
             hint = f"Yours stays if you run `onward task close {task.name}` and take this again."
             raise OnwardError("task_conflict", message, hint)
@@ -92,6 +92,9 @@ class Unpacker:
         placer = Placer(self._main, task, manifest, self._code)
         self.worktree = placer.place(into, begun)
         self._warnings += placer.warnings
+        taken = task.received.parcels if task.received else []
+        if manifest.id in taken and manifest.id != taken[-1]:
+            self._warnings.append(Finding("older_parcel", "You took a later parcel of it before."))
         for session in self.sessions():
             require_no_other_task(self._registry, session, task.name)
             require_not_live(session, self._home.env)

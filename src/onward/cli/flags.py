@@ -34,6 +34,15 @@ class _Place(click.Path):
         return Path(value) if value != "" else self.fail("it is empty.", param, ctx)
 
 
+class _NewFile(_Place):
+    """Path would drop the slash of `new/`, and a file would get the folder's name."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if str(value).endswith("/") and not Path(value).expanduser().is_dir():
+            self.fail(f"there is no folder {value}.", param, ctx)
+        return super().convert(value, param, ctx)
+
+
 def _commands(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> object:
     if not all(command.strip() for command in given):
         raise click.BadParameter("it is empty, and would always pass.")
@@ -57,7 +66,7 @@ def _all(*options: Callable[[Command], Command]) -> Callable[[Command], Command]
     return decorate
 
 
-PLACE = _Place()
+PLACE, NEW_FILE = _Place(), _NewFile()
 WAITING_TIME = _Amount(MAX_SECONDS, or_zero=True)
 
 json_flag = click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")

@@ -30,7 +30,9 @@ _clone_flag = click.option("-C", "folder", type=flags.PLACE, metavar="DIR", help
 @click.option("--key", "keys", multiple=True, metavar="PUBKEY", help="SSH or age, or its file.")
 @click.option("--passphrase", is_flag=True, help="Encrypt with one that you tell the receiver.")
 @click.option("--no-encrypt", is_flag=True, help="Send it in clear.")
-@click.option("--file", type=flags.PLACE, metavar="PATH", help="Write a file. [default: --via git]")
+@click.option(
+    "--file", type=flags.NEW_FILE, metavar="PATH", help="Write a file. [default: --via git]"
+)
 @_via_flag
 @_remote_flag
 @click.option("--full", is_flag=True, help="With the commits that the remote has, too.")

@@ -15,6 +15,7 @@ from onward.model.task import Role, TaskName
 from onward.model.worktree import ObjectId, Snapshot
 
 FORMAT = 1
+PARCEL_SUFFIX = ".onward.zip"
 
 Id = Annotated[str, Meta(pattern=r"\A[0-9a-f]{16}\Z")]
 Digest = Annotated[str, Meta(pattern=r"\A[0-9a-f]{64}\Z")]

@@ -86,7 +86,10 @@ def identities_for(envelope: Envelope, files: Sequence[Path], ask: AskPassphrase
     """The likeliest first, so that a passphrase is asked for only if it is needed."""
     halves = {file: {key.fingerprint for key in public_half(file)} for file in files}
     for file in (file for file in files if halves[file].intersection(envelope.recipients)):
-        yield from _identities_in(file, ask)
+        if not (identities := _identities_in(file, ask)) and not envelope.locked_key:
+            hint = f"`ssh-keygen -p -Z aes256-ctr -f {file}` saves it in a form that can be read."
+            raise OnwardError("bad_key", f"{file} is the right key, but cannot be read.", hint)
+        yield from identities
     if envelope.locked_key:
         with suppress(ValueError):  # not Base64
             locked = base64.b64decode(envelope.locked_key)

@@ -16,24 +16,36 @@ from onward.parcels.keys import (
     public_keys_in,
     read_key_file,
 )
-from onward.settings.files import UserSettings
+from onward.settings.files import UserSettings, read_people
 from onward.system.files import typed_path
 
-ME = "me"
-_KINDS = "age can use ssh-ed25519, ssh-rsa and age1 keys."
+ME, THIS_MACHINE = "me", "this machine"
+_KINDS = "age can use ssh-ed25519 keys, ssh-rsa keys of 2,048 to 4,096 bits, and age1 keys."
+_CAUSES = {
+    "PRIVATE KEY|SECRET-KEY": "is a private key, where its public half is wanted",
+    "BEGIN SSH2": "is in the SSH2 format, which `ssh-keygen -i` converts",
+    "\0": "is not UTF-8",
+    "": "holds no usable public key",
+}
 
 
 def given_keys(given: Sequence[str]) -> list[PublicKey]:
     """Each is a public key, or a file with some."""
     keys = []
     for text in given:
-        is_file = not re.search(r"\bAAAA|age1\w{20}|SECRET-KEY|PRIVATE KEY", text)
-        content = read_key_file(typed_path(text)).decode(errors="replace") if is_file else text
+        content = _content_of(text, "")
         if not (found := public_keys_in(content)):
-            shown = text if is_file else one_line(text, 16)  # it may be a private one
-            raise OnwardError("bad_key", f"{shown} holds no usable public key.", _KINDS)
+            shown = one_line(text, 16) if content is text else text  # it may be a private one
+            cause = next(said for sign, said in _CAUSES.items() if re.search(sign, content))
+            raise OnwardError("bad_key", f"{shown} {cause}.", _KINDS)
         keys += found
     return keys
+
+
+def _content_of(text: str, folder: str) -> str:
+    if re.search(r"\bAAAA|age1\w{20}|SECRET-KEY|PRIVATE KEY", text):
+        return text
+    return read_key_file(typed_path(text, folder)).decode(errors="replace")
 
 
 def own_keys(settings: UserSettings, env: Mapping[str, str]) -> list[PublicKey]:
@@ -45,20 +57,24 @@ def own_key_files(settings: UserSettings, env: Mapping[str, str]) -> list[Path]:
 
 
 def keys_of(
-    login: str, settings: UserSettings, remote_url: str | None, env: Mapping[str, str]
+    login: str, settings_file: Path, remote_url: str | None, env: Mapping[str, str]
 ) -> tuple[list[PublicKey], str]:
     """With where they were found."""
+    settings = read_people(settings_file)
     known = {name.lower(): keys for name, keys in settings.people.items()}
     names = (ME, (settings.login or ME).lower()) if login.lower() == ME else (login.lower(),)
     if listed := [key for name in names for key in known.get(name, ())]:
-        return given_keys(listed), "[people]"
+        contents = [_content_of(each, str(settings_file.parent)) for each in listed]
+        if keys := public_keys_in("\n".join(contents)):  # they may have other kinds as well
+            return keys, "[people]"
+        raise OnwardError("bad_key", f"[people] has no usable key of {one_line(login)}.", _KINDS)
     on_host = settings.login if login.lower() == ME else login
     pages = list(_key_pages(on_host, settings.keys_url, remote_url)) if on_host else []
     for page in pages:
         if keys := public_keys_in(_download(page)):
             return keys, page
     if login.lower() == ME and (keys := own_keys(settings, env)):
-        return keys, "this machine"
+        return keys, THIS_MACHINE
     raise OnwardError(
         "no_recipient",
         f"No key of {one_line(login)} is in {' or at '.join(('[people]', *pages))}.",

@@ -1,5 +1,6 @@
 """Secrets in the code that a parcel would carry. It is never rewritten, so they stop the send."""
 
+import os
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -9,6 +10,7 @@ from onward.model.errors import NeedsPersonError
 from onward.parcels.code_out import OutgoingCode
 from onward.redaction.redactor import Redactor
 from onward.redaction.scanning import Secret, find_secrets
+from onward.system.files import typed_path
 from onward.system.git import GitError, git
 from onward.worktrees.snapshots import blobs
 
@@ -60,7 +62,10 @@ class SourceScan:
         return False
 
 
-def require_allowed(leaks: list[Leak], allowed: Collection[str]) -> None:
+def require_allowed(leaks: list[Leak], given: Collection[str], root: Path) -> None:
+    """A path may be given from the root, from here, or whole."""
+    places = (typed_path(each, start) for each in given for start in ("", str(root)))
+    allowed = {*given, *(os.path.relpath(place, root) for place in places)}
     if open_ := [leak for leak in leaks if leak.where not in allowed and "all" not in allowed]:
         listed = "".join(f"\n    {leak.where}: {leak.label}" for leak in open_[:50])
         raise NeedsPersonError(

@@ -28,7 +28,11 @@ _RULES = {
     r"""(?:["'*`]{0,3} ?[=:：是] ?| is |(?<=--password) |(?<=--token) )["'`* ]{0,5})"""
     r"""(?![\[$<{]|\d+-[a-z]+\b|[\w.]{1,80}[(\[]|\S{0,200}\.\w{1,4}:\d)"""
     r"""(?=[^\s"'`]{0,100}[0-9!@#%^&+]|[^\s"'`]{20})(?P<secret>[^\s"'`]{6,})""",
-    "setting": r"\b[A-Z0-9_]{0,40}(?:PASSWORD|PASSWD|_PASS\b|SECRET|TOKEN(?!S)"
+    "key": r"""_KEY(?:=| = |: )["']?(?=[\w+/=-]{0,100}\d)(?=[\w+/=-]{0,100}[a-z])"""
+    r"(?P<secret>[\w+/=-]{20,}+)(?![.(\[])",
+    "stored password": r"(?i:; ?pwd=|<password>|\blogin +\S{1,100}\s+password +(?=\S{0,100}\d))"
+    r"""(?![\[$<{])(?P<secret>[^\s;<"'`]{4,})""",
+    "setting": r"\b[A-Z0-9_]{0,40}(?:PASSWORD|PASSWD|_PASS\b|_PWD\b|SECRET|TOKEN(?!S)"
     r"|(?:API|ACCESS|AUTH|CLIENT|PRIVATE|SIGNING|ENCRYPTION|MASTER|LICENSE)_KEY)[A-Z0-9_]{0,40}"
     r"""(?:=| = |: (?=\S{12}))"""
     r"""(?P<secret>"[^"$\n\[]+"|'[^'\n\[]+'|(?![\[$<{"'])[^\s`(]{3,}+(?!\())""",

@@ -27,7 +27,9 @@ _CUES = {
     "credential": r"(?i)authorization|bearer ",
     "secret": r"(?i)(passw(or)?d|secret|token|(api|access|secret|private)[_-]?key|密码)"
     r"""(["'*`]* ?([=:]|：|是)| is )["'`* ]*[^\s"'`]{6}|--(pass|token)""",
-    "setting": r"PASSW|_PASS\b|SECRET|TOKEN|_KEY",
+    "key": r"_KEY",
+    "stored password": r"(?i); ?pwd=|<password>|\blogin +\S+\s+password ",
+    "setting": r"PASSW|_PASS\b|_PWD|SECRET|TOKEN|_KEY",
 }
 _LOADING = threading.Lock()  # its rules take seconds to compile, so one thread does that
 _BEFORE, _AFTER, _KEY_BYTES = 400, 4000, 21_000

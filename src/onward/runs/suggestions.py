@@ -8,6 +8,8 @@ from onward.model.verdict import Finding
 
 
 def next_command(task: Task, run: Run, findings: list[Finding]) -> str:
+    if task.sent and task.sent.acknowledged and not task.own_worktree:
+        return "onward inbox"  # where it shows if it is sent back
     if task.sent and task.state is TaskState.SENT:
         return f"onward {'tidy' if task.sent.delivered else 'recall'} {task.name}"
     return _next_in_worktree(task, run, findings) or _next_for_run(task, run, findings)

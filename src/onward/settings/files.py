@@ -123,6 +123,8 @@ def _variables(table: object) -> dict[str, object]:
 
 def _invalid(path: Path, kind: type[Struct], complaint: str) -> OnwardError:
     wanted = "a command" if re.search(r"\$\.(checks|setup|notify)", complaint) else "plain text"
+    if "got `object`" in complaint and "$.people" in complaint:
+        complaint = 'a login with a dot needs quotes in [people], as in "bob.smith" = "…"'
     wanted = "a URL with $login in it" if "$.keys_url" in complaint else wanted
     complaint = re.sub(r"`str` matching regex .*(?= - at)", wanted, complaint)
     complaint = complaint.replace("Object contains unknown field", "unknown setting")

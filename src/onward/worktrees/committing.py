@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 
 from onward.model.errors import OnwardError
+from onward.model.parcel import PARCEL_SUFFIX
 from onward.model.task import HANDOFF_FILE, RECEIPT_FILE, Task
 from onward.model.text import some
 from onward.model.worktree import Worktree
@@ -25,6 +26,7 @@ def private_files(task: Task, root: Path, parcel: Path | None = None) -> set[str
     """Those that Onward put there: the copies, a handoff directory's two files, and a parcel."""
     ours = [Path(task.handoff_dir, name) for name in (HANDOFF_FILE, RECEIPT_FILE)]
     ours += (Path(file) for file in (parcel, task.sent.report.file if task.sent else None) if file)
+    ours.append(Path(task.folder, f"{task.name}{PARCEL_SUFFIX}"))
     inside = {str(path.relative_to(root)) for path in ours if path.is_relative_to(root)}
     return inside.union(task.worktree.copied if task.worktree else ())
 

@@ -25,8 +25,6 @@ from onward.worktrees.snapshots import differs_from_head, take_snapshot
 from onward.worktrees.submodules import repositories_inside
 
 KEPT_REFS = "refs/onward/kept"
-# Ignored files are mostly built or installed. Those that are not tend to be small.
-MAX_SAVED_BYTES = 50_000_000
 
 
 class Ignored(NamedTuple):
@@ -86,7 +84,7 @@ def _keep(worktree: Worktree, name: str, snapshot: Snapshot, commit: str | None)
 
 
 def sort_ignored(worktree: Worktree) -> Ignored:
-    """The files that git would not keep. Copies that were changed are saved at any size."""
+    """The files that git would not keep. Only caches and installed packages are dropped."""
     root = Path(worktree.path)
     changed = [
         name
@@ -100,13 +98,12 @@ def sort_ignored(worktree: Worktree) -> Ignored:
         for inner in (root, *repositories_inside(root))
         for name in paths(inner, "ls-files", *flags)
     ]
-    sorted_out, room = Ignored(changed, []), MAX_SAVED_BYTES
+    sorted_out = Ignored(changed, [])
     for entry in outermost(listed):
-        files = _files_within(root, entry, room) if not is_rebuilt(entry) else None
-        if files is None:
+        if is_rebuilt(entry):
             sorted_out.to_drop.append(entry)
         else:
-            room -= sum(files.values())
+            files = _files_within(root, entry)
             sorted_out.to_save.extend(name for name in files if name not in worktree.copied)
     return sorted_out
 
@@ -114,7 +111,10 @@ def sort_ignored(worktree: Worktree) -> Ignored:
 def save_files(root: Path, names: list[str], folder: Path) -> None:
     for name in names:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy2(root / name, folder / name, follow_symlinks=False)
+        try:  # a second name takes no time and no room
+            os.link(root / name, folder / name, follow_symlinks=False)
+        except OSError:
+            shutil.copy2(root / name, folder / name, follow_symlinks=False)
 
 
 def delete_worktree(worktree: Worktree, task_id: str) -> None:
@@ -160,13 +160,8 @@ def is_rebuilt(path: str) -> bool:
     return any(name.rstrip("/") in path.split("/") for name in UNWANTED if name != ".onward")
 
 
-def _files_within(root: Path, entry: str, room: int) -> dict[str, int] | None:
-    """With their sizes. None if they need more room."""
-    files = {}
+def _files_within(root: Path, entry: str) -> Iterator[str]:
     for path in (root / entry).rglob("*") if entry.endswith("/") else [root / entry]:
         name = str(path.relative_to(root))
         if (path.is_symlink() or path.is_file()) and not is_rebuilt(name):
-            files[name] = max(path.lstat().st_size, 4096)
-            if (room := room - files[name]) < 0:
-                return None
-    return files
+            yield name
