@@ -2,13 +2,14 @@
 
 import sys
 
-from benchmarks import audit, parcels, runs, sessions
+from benchmarks import audit, parcels, runs, sessions, terminals
 
 BENCHMARKS = {
     "runs": runs.figures,
     "audit": audit.figures,
     "sessions": sessions.figures,
     "parcels": parcels.figures,
+    "terminals": terminals.figures,
 }
 
 missed = False

@@ -18,7 +18,7 @@ def figures() -> Iterator[Figure]:
         truth = generate(alice.home / ".claude", sessions=1, total_mb=200)
         [transcript] = alice.home.glob(".claude/projects/*/*.jsonl")
         assert alice.onward("task", "adopt", transcript.stem, "--task", "t", "-C", ".").code == 0
-        assert alice.onward("handoff", "write", "--task", "t").code == 0
+        alice.write({".onward/t/HANDOFF.md": "As a run leaves one."})
         key, parcel = alice.root / "bob", alice.root / "t.zip"
         sending = ("send", "t", "--key", write_ssh_key(key), "--file", parcel)
         taking = ("take", parcel, "--identity", key)

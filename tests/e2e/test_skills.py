@@ -35,23 +35,29 @@ def test_install_can_be_tried_repeated_and_undone(bare_machine, target):
     machine = bare_machine
     before = everything(machine.home)
 
-    assert actions(machine.onward("install", target, "--dry-run")) == ["create", "create"]
+    planned = actions(machine.onward("install", target, "--dry-run"))
+    assert planned == ["create", "create", "update" if target == "codex" else "create"]
     assert everything(machine.home) == before
-    machine.onward("install", target)
+    machine.onward("install", target, "--no-mcp")
     added = everything(machine.home).keys() - before.keys()
     assert added == {f".{target}/skills/{name}/SKILL.md" for name in ("handoff", "onward-delegate")}
-    assert actions(machine.onward("install", target)) == ["unchanged", "unchanged"]
+    machine.onward("install", target)
+    assert actions(machine.onward("install", target)) == ["unchanged"] * 3
     machine.onward("install", target, "--remove")
-    assert everything(machine.home) == before
+    left = everything(machine.home)
+    assert {name: data for name, data in left.items() if ".onward-backup-" not in name} == before
 
 
 def test_a_skill_of_the_user_s_is_kept_or_backed_up_and_comes_back(bare_machine):
     machine, skills = bare_machine, bare_machine.home / ".claude/skills"
     machine.write({"handoff/SKILL.md": "mine"}, skills)
 
-    assert actions(machine.onward("install", "claude")) == ["keep", "create"]
+    assert actions(machine.onward("install", "claude")) == ["keep", "create", "create"]
     assert (skills / "handoff/SKILL.md").read_text() == "mine"
-    assert actions(machine.onward("install", "claude", "--force")) == ["replace", "unchanged"]
+    assert actions(machine.onward("install", "claude", "--force")) == [
+        "replace",
+        *["unchanged"] * 2,
+    ]
     edited = skills / "onward-delegate/SKILL.md"
     edited.write_text(edited.read_text().replace("small", "tiny"))
 
@@ -75,7 +81,7 @@ def test_the_hook_is_added_to_existing_settings_without_disturbing_them(bare_mac
         == THEIRS["hooks"]["SessionStart"]
     )
     assert (link.is_symlink(), real.stat().st_mode & 0o777) == (True, 0o600)
-    assert actions(machine.onward("install", "claude", "--hook")) == ["unchanged"] * 3
+    assert actions(machine.onward("install", "claude", "--hook")) == ["unchanged"] * 4
     machine.onward("install", "claude", "--remove")
     assert real.read_text() == original
 

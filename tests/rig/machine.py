@@ -14,6 +14,7 @@ from onward.model.errors import OnwardError
 from onward.store.registry import Registry
 from onward.system import processes
 from onward.system.home import Home
+from onward.terminals.presence import host_processes
 from tests.rig import openai
 from tests.rig.model import Model
 
@@ -183,6 +184,8 @@ class Machine:
                 processes.end_family(filter(None, [processes.identify(child.pid)]), grace=0)
             child.communicate()
         crashes = [log.read_text() for log in self.state.glob("runs/*/supervisor.log")]
+        crashes += (log.read_text() for log in self.state.glob("terminals/host.log"))
+        processes.end_family(host_processes(self.state), grace=0)
         with contextlib.suppress(OnwardError), self.registry() as registry:
             runs = [run for task in registry.tasks() for run in registry.runs(task)]
             ours = [each for run in runs for each in (run.keeper, run.supervisor, *run.processes)]

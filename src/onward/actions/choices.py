@@ -30,6 +30,8 @@ class Choices(Struct, frozen=True, kw_only=True):
     model: str | None = None
     profile: Path | None = None
     allow: tuple[str, ...] = ()
+    call: str | None = None
+    depth_limit: int | None = None
     # These have the names of the task's options.
     agent: AgentName | None = None
     permissions: Permissions | None = None

@@ -1,4 +1,4 @@
-"""`install`: give an agent Onward's skills, and take nothing of the user's away."""
+"""`install`: give an agent Onward's skills and MCP server, and take nothing of the user's away."""
 
 import shlex
 import shutil
@@ -6,6 +6,10 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+from msgspec import Struct
+
+from onward.actions.registering import ForeignServerError, Registration, settings_file, with_server
+from onward.actions.starting import usable_folder
 from onward.agents import AGENTS
 from onward.agents.claude.user_hooks import with_session_hook
 from onward.model.install import Change, Installation, Target
@@ -13,26 +17,47 @@ from onward.model.options import AgentName
 from onward.settings.skills import SKILLS, is_as_installed, skill_text
 from onward.system.files import typed_path, unique_stamp, write_atomically
 from onward.system.home import Home
+from onward.system.wsl import is_wsl, through_wsl
 
 _BACKUP = ".onward-backup-"
 
 
-def plan_install(home: Home, target: Target, *, hook: bool, force: bool) -> Installation:
-    folder, command = _folder(home, target), _own_command(home)
+class Wanted(Struct, frozen=True, kw_only=True):
+    hook: bool = False
+    server: bool = True
+    terminals: bool = False
+    force: bool = False
+
+
+def plan_install(
+    home: Home, target: Target, their_home: Path | None, wanted: Wanted
+) -> Installation:
+    """`their_home` is the home folder that the program uses. Under WSL, that is on Windows."""
+    folder, whole = _folder(home, target, their_home), _whole_command()
+    command = "onward" if shutil.which("onward", path=home.env.get("PATH")) else shlex.join(whole)
+    if their_home and is_wsl():
+        whole = through_wsl(whole, home.env)
+        command = shlex.join(whole)
     changes = [
-        _add_skill(folder / "skills" / name / "SKILL.md", skill_text(name, command), force=force)
+        _add_skill(
+            folder / "skills" / name / "SKILL.md", skill_text(name, command), force=wanted.force
+        )
         for name in SKILLS
     ]
-    if hook:
+    if wanted.hook:
         changes.append(_set_hook(folder / "settings.json", f"{command} handoff notice"))
+    if wanted.server:
+        registration = Registration(whole, wanted.terminals, wanted.force)
+        changes.append(_set_server(settings_file(target, folder, home.env), target, registration))
     return Installation(target, changes)
 
 
-def plan_removal(home: Home, target: Target) -> Installation:
-    folder = _folder(home, target)
+def plan_removal(home: Home, target: Target, their_home: Path | None) -> Installation:
+    folder = _folder(home, target, their_home)
     changes = [_remove_skill(folder / "skills" / name / "SKILL.md") for name in SKILLS]
     if target is Target.CLAUDE:
         changes.append(_set_hook(folder / "settings.json", None))
+    changes.append(_set_server(settings_file(target, folder, home.env), target, None))
     return Installation(target, changes)
 
 
@@ -54,18 +79,17 @@ def apply(plan: Installation) -> Installation:
     return plan
 
 
-def _folder(home: Home, target: Target) -> Path:
-    if target is Target.WORKBUDDY:
-        return Path(home.env.get("HOME") or Path.home(), ".workbuddy")
-    return AGENTS[AgentName(target)].home(home.env)
+def _folder(home: Home, target: Target, their_home: Path | None) -> Path:
+    if target is not Target.WORKBUDDY:
+        return AGENTS[AgentName(target)].home(home.env)
+    folder = usable_folder(their_home) if their_home else Path(home.env.get("HOME") or Path.home())
+    return folder if folder.name == ".workbuddy" else folder / ".workbuddy"
 
 
-def _own_command(home: Home) -> str:
-    """By name if that finds us, and else by a path that needs no PATH."""
+def _whole_command() -> list[str]:
+    """It needs no PATH, of which a desktop program has little."""
     script = Path(sys.executable).with_name("onward")
-    if shutil.which("onward", path=home.env.get("PATH")):
-        return "onward"
-    return shlex.join([str(script)] if script.exists() else [sys.executable, "-m", "onward"])
+    return [str(script)] if script.exists() else [sys.executable, "-P", "-m", "onward"]
 
 
 def _add_skill(path: Path, text: bytes, *, force: bool) -> Change:
@@ -91,7 +115,21 @@ def _remove_skill(path: Path) -> Change:
 
 
 def _set_hook(path: Path, command: str | None) -> Change:
-    content = with_session_hook(path, command)
+    return _settings_change(path, with_session_hook(path, command))
+
+
+def _set_server(path: Path, target: Target, wanted: Registration | None) -> Change:
+    try:
+        content = with_server(path, target, wanted)
+    except ForeignServerError:
+        note = "Its server `onward` is yours. --force replaces it, keeping a backup."
+        return Change(str(path), "keep", note=note)
+    if content and content.strip() in (b"", b"{}") and not path.is_symlink():
+        return Change(str(path), "remove")
+    return _settings_change(path, content)
+
+
+def _settings_change(path: Path, content: bytes | None) -> Change:
     if content is None:
         return Change(str(path), "unchanged")
     if path.exists():

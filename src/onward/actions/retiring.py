@@ -22,6 +22,7 @@ from onward.store.registry import Registry
 from onward.system.files import unique_stamp
 from onward.system.git import current_branch, find_repository
 from onward.system.home import Home
+from onward.terminals.owners import close_terminals
 from onward.worktrees import removing
 from onward.worktrees.committing import private_files
 from onward.worktrees.hooks import Hook, run_hook
@@ -44,6 +45,7 @@ def clear_worktree(registry: Registry, task: Task) -> None:
             require_not_live(session, registry.home.env)
     for run in registry.runs(task):
         end_processes(registry, run)
+    close_terminals(registry.home, task)
 
 
 def reason_to_keep(registry: Registry, task: Task, worktree: Worktree) -> str | None:
@@ -61,6 +63,7 @@ def require_removable(registry: Registry, task: Task, worktree: Worktree) -> Non
 
 
 def mark_closed(registry: Registry, task: Task) -> None:
+    close_terminals(registry.home, task)
     keep_copies(registry.home, task)
     task.state = TaskState.CLOSED
     with registry.transaction():

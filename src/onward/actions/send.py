@@ -37,6 +37,7 @@ from onward.system.git import require_repository
 from onward.system.home import Home
 from onward.system.index import Index
 from onward.system.scratch import scratch_folder
+from onward.terminals.owners import close_terminals
 from onward.worktrees.checkouts import in_progress_error, operation_in_progress, remote_for
 from onward.worktrees.committing import private_files
 
@@ -86,6 +87,8 @@ class _Sender:
     def send(self) -> SendReport:
         recipients = addressing.recipients_of(self._home, self._address, self._root)
         with self._stopped():
+            if not self._packing.dry_run:  # a watcher in one could change files as they are packed
+                close_terminals(self._home, self._task)
             left_out = private_files(self._task, self._root, self._file)
             packer = Packer(
                 self._registry,

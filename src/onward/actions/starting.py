@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from onward.actions.callers import calling_run
 from onward.actions.choices import Choices
 from onward.actions.leases import owner_or_default
 from onward.agents import AGENTS, find_executable
@@ -194,6 +195,7 @@ def _new_run(registry: Registry, task: Task, choices: Choices) -> Run:
     agent, options, now = AGENTS[task.options.agent], task.options, time.time()
     executable = find_executable(agent, options.for_agent, registry.home.env)
     agent.vet(options.for_agent, registry.home.env)
+    caller = calling_run(registry)
     return Run(
         id=unique_stamp(),
         task=task.name,
@@ -201,6 +203,9 @@ def _new_run(registry: Registry, task: Task, choices: Choices) -> Run:
         started=now,
         updated=now,
         owner=owner_or_default(registry.home, choices.owner),
+        call=choices.call,
+        depth=caller.depth + 1 if caller else 1,
+        depth_limit=choices.depth_limit or (caller.depth_limit if caller else None),
         wants_baseline=choices.baseline and not task.is_reviewing,
         require_verified=options.require_verified,
         assigned=bool(task.assignment),

@@ -1,19 +1,23 @@
 """`status`: what each task's latest run says, and what has happened to it since."""
 
+import time
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 
 from onward.evidence.trees import task_trees
 from onward.model.errors import Exit
-from onward.model.report import Report
+from onward.model.report import Report, WaitReport, moment
 from onward.model.run import Run, State
 from onward.model.task import Task, TaskState
-from onward.model.text import count
+from onward.model.terminal import Listed
+from onward.model.text import count, duration, one_line, some
 from onward.model.verdict import Finding
 from onward.runs.leftovers import run_processes
 from onward.runs.reports import build_report
 from onward.store.registry import Registry
 from onward.system.home import Home
+from onward.terminals.owners import open_terminals, owners_for
 
 _URGENCY = (Exit.NEEDS_PERSON, Exit.DID_NOT_HOLD, Exit.ERROR, Exit.RUNNING, Exit.OK)
 
@@ -47,14 +51,34 @@ class Inspector:
 
     def report(self, task: Task, run: Run, *, just_judged: bool = False) -> Report:
         if run.state.is_live:
-            return build_report(self._registry, task, run)
+            return self._with_its_wait(task, build_report(self._registry, task, run))
         noticed = [*self._left_behind(task, run), *([] if just_judged else self._drift(task, run))]
         return build_report(self._registry, task, run, noticed)
+
+    @cached_property
+    def _terminals(self) -> list[Listed]:
+        return open_terminals(self._registry.home)
+
+    def _terminals_of(self, task: Task) -> list[Listed]:
+        return [each for each in self._terminals if each.owner in owners_for(task)]
+
+    def _with_its_wait(self, task: Task, report: Report) -> Report:
+        waits = [(each.waiting, each) for each in self._terminals_of(task) if each.waiting]
+        if waits:
+            wait, terminal = max(waits, key=lambda pair: pair[0].since)
+            since = wait.since / 1000
+            report.waiting = WaitReport(terminal.uuid, terminal.title, wait.needle, moment(since))
+            where = f"in {one_line(terminal.title, 40)} ({duration(time.time() - since)})"
+            report.headline = f"Waiting for {one_line(wait.needle, 80)} {where}"
+            report.next = f"onward term skip {terminal.uuid[:8]}"
+        return report
 
     def _left_behind(self, task: Task, run: Run) -> Iterator[Finding]:
         if living := run_processes(self._registry, run):
             number = count(len(living), "process", "processes")
             yield Finding("left_running", f"{number} left running: `onward stop {task.name}`")
+        if titles := [each.title for each in self._terminals_of(task) if not each.exited]:
+            yield Finding("terminals", f"Terminals still open: {some(titles)}. `onward term list`")
         if waiting := self._registry.waiting_messages(task):
             number = count(len(waiting), "message")
             yield Finding("undelivered", f"{number} of yours will go with the next `continue`.")

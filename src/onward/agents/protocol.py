@@ -10,6 +10,7 @@ from onward.model.activity import Activity, Tokens
 from onward.model.options import AgentOptions, Permissions
 
 Record = dict[str, Any]
+TERMINAL_SERVER = "onward_terminals"
 
 
 class Observer(Struct, frozen=True):
@@ -36,6 +37,9 @@ class Launch(Struct, frozen=True):
     resume: str | None
     budget_usd: float | None
     observer: Observer
+    terminals: tuple[
+        str, ...
+    ] = ()  # the command of an MCP server with terminals, if it may have any
 
 
 class StepResult(Struct, frozen=True):

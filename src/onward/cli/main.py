@@ -36,6 +36,8 @@ _COMMANDS = {
     "recall": "moving:recall",
     "decline": "moving:decline",
     "tidy": "moving:tidy",
+    "term": "terminals:term",
+    "mcp": "serving:mcp",
     "install": "setup:install",
     "demo": "setup:demo",
     "doctor": "setup:doctor",

@@ -1,8 +1,10 @@
-"""`demo` and `doctor`."""
+"""`demo`, `doctor` and `install`."""
+
+from pathlib import Path
 
 import click
 
-from onward.cli.flags import json_flag
+from onward.cli.flags import PLACE, json_flag
 from onward.cli.output import leave, print_json, styled
 from onward.cli.reports import show_report
 from onward.model.errors import Exit
@@ -64,26 +66,37 @@ def doctor(as_json: bool) -> None:
 @click.option(
     "--hook", is_flag=True, help="Have Claude Code mention a waiting handoff as it starts."
 )
-@click.option("--force", is_flag=True, help="Replace a skill of yours by that name, with a backup.")
+@click.option("--terminals", is_flag=True, help="With terminals: shells outside its sandbox.")
+@click.option(
+    "--mcp/--no-mcp", "server", default=True, help="Register the MCP server. [default: yes]"
+)
+@click.option("--home", "their_home", type=PLACE, metavar="DIR", help="WorkBuddy's, as on Windows.")
+@click.option("--force", is_flag=True, help="Replace what is yours by that name, with a backup.")
 @click.option("--remove", is_flag=True, help="Take out what `install` put in.")
 @click.option("--dry-run", is_flag=True, help="Only say what would change.")
 @json_flag
 def install(
-    target: str, hook: bool, force: bool, remove: bool, dry_run: bool, as_json: bool
+    target: str, their_home: Path | None, remove: bool, dry_run: bool, as_json: bool, **given: bool
 ) -> None:
-    """Give an agent the handoff and delegation skills.
+    """Give an agent Onward's skills and MCP server.
 
     \b
     Example:
       onward install claude --hook
     """
-    from onward.actions.install import apply, plan_install, plan_removal
+    from onward.actions.install import Wanted, apply, plan_install, plan_removal
 
-    if hook and target != Target.CLAUDE:
+    home, chosen, wanted = Home.current(), Target(target), Wanted(**given)
+    if wanted.hook and chosen is not Target.CLAUDE:
         raise click.UsageError("--hook is for claude only.")
-    home, chosen = Home.current(), Target(target)
+    if their_home and chosen is not Target.WORKBUDDY:
+        raise click.UsageError("--home is for workbuddy only.")
+    if wanted.terminals and not wanted.server:
+        raise click.UsageError("--terminals cannot go with --no-mcp.")
     plan = (
-        plan_removal(home, chosen) if remove else plan_install(home, chosen, hook=hook, force=force)
+        plan_removal(home, chosen, their_home)
+        if remove
+        else plan_install(home, chosen, their_home, wanted)
     )
     done = plan if dry_run else apply(plan)
     if as_json:

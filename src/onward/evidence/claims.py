@@ -108,6 +108,10 @@ class ClaimJudge:
             judgement, evidence, _ = self._runs.ruling(similar[-1])
             doubt = judgement if judgement is Judgement.CONTRADICTED else Judgement.UNVERIFIED
             return Ruling(doubt, f"it never ran in that form; {evidence}")
+        if any(_typed_into_a_terminal(claimed, call) for call in self._calls):
+            return Ruling(
+                Judgement.UNVERIFIED, "it was typed into a terminal, which is no evidence"
+            )
         if self._may_have_run_indirectly(claimed):
             evidence = "it is not in the transcript, but may have run indirectly"
             return Ruling(Judgement.UNVERIFIED, evidence)
@@ -159,6 +163,11 @@ class ClaimJudge:
         found += (tally for check in self._checks for tally in tallies(check.output))
         # Go counts packages, not tests.
         return [] if any(each.runner == "go test" for each in found) else [t.passed for t in found]
+
+
+def _typed_into_a_terminal(claimed: Command, call: Call) -> bool:
+    is_typing = call.start.tool.endswith(("__terminal_create", "__terminal_send"))
+    return is_typing and not call.denial and claimed.text in call.start.detail
 
 
 def _by_check(check: CheckResult) -> Ruling:

@@ -24,6 +24,13 @@ class Permissions(StrEnum):
     SHELL = "shell"
     FULL = "full"
 
+    def rank(self) -> int:
+        return list(Permissions).index(self)
+
+    @property
+    def has_shell(self) -> bool:
+        return self in (Permissions.SHELL, Permissions.FULL)
+
 
 class OnLimit(StrEnum):
     STOP = "stop"

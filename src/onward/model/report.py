@@ -38,8 +38,16 @@ class SessionReport(Struct):
     transcript: str | None
 
 
+class WaitReport(Struct):
+    terminal: str
+    title: str
+    needle: str
+    since: datetime
+
+
 class WorktreeReport(Struct):
     path: str
+    main: str
     branch: str
     base: str
     start: str
@@ -103,6 +111,7 @@ class Report(Struct, kw_only=True):
     landing: Landing | None
     next: str
     exit_code: Exit
+    waiting: WaitReport | None = None
 
 
 def moment(timestamp: float) -> datetime:

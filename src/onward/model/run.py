@@ -83,6 +83,9 @@ class Run(Struct):
     started: float
     updated: float
     owner: str = ""
+    call: str | None = None  # the digest of the agent's call that started it
+    depth: int = 1  # 2 if a run's agent started it, and so on
+    depth_limit: int | None = None
     ended: float | None = None
     limited: bool = False  # by a usage limit, as of its last step
     resets_at: float | None = None  # of the usage limit that it met

@@ -14,6 +14,7 @@ def launch_for(
     home: Home, task: Task, executable: str, scratch: Path, budget_usd: float | None = None
 ) -> Launch:
     observer = (sys.executable, "-P", "-m", "onward.runs.observer", str(home.state), task.name)
+    server = (sys.executable, "-P", "-m", "onward", "mcp", "--only-terminals")
     return Launch(
         executable=executable,
         folder=Path(task.folder),
@@ -26,4 +27,5 @@ def launch_for(
         resume=task.session.id if task.session else None,
         budget_usd=budget_usd,
         observer=Observer(observer, runners.MENTION),
+        terminals=server if task.permissions.has_shell else (),
     )

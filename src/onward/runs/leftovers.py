@@ -5,6 +5,7 @@ import os
 from onward.model.run import ProcessId, Run
 from onward.store.registry import Registry
 from onward.system import processes
+from onward.terminals.presence import host_processes
 
 GRACE = 2
 
@@ -37,8 +38,12 @@ def is_caller(registry: Registry, run: Run) -> bool:
 
 
 def other_keepers(registry: Registry, run: Run) -> list[ProcessId]:
-    """A run that an agent started is adopted by this run's keeper, yet is its own affair."""
-    return [keeper for keeper in registry.keepers() if keeper != run.keeper]
+    """A run or a terminal host that an agent started is adopted by this run's keeper.
+
+    Yet it is its own affair.
+    """
+    keepers = (*registry.keepers(), *host_processes(registry.home.state))
+    return [keeper for keeper in keepers if keeper != run.keeper]
 
 
 def _roots(run: Run) -> list[ProcessId]:

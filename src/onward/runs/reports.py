@@ -115,6 +115,7 @@ def question_of(run: Run) -> str | None:
 def _worktree(worktree: Worktree) -> WorktreeReport:
     return WorktreeReport(
         path=worktree.path,
+        main=worktree.main,
         branch=worktree.branch,
         base=worktree.base,
         start=worktree.start,

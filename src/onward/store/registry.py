@@ -93,6 +93,10 @@ class Registry:
         sql = "SELECT json_extract(record, '$.keeper') AS keeper FROM runs WHERE keeper NOT NULL"
         return self._records(ProcessId, sql)
 
+    def run_kept_by(self, keeper: ProcessId) -> Run:
+        sql = "SELECT id FROM runs WHERE json_extract(record, '$.keeper') = ?"
+        return self.run(self.database.query(sql, _encode(keeper))[0][0])
+
     def save_run(self, run: Run, task: Task) -> None:
         self.database.query("REPLACE INTO runs VALUES (?, ?, ?)", run.id, task.id, _encode(run))
 

@@ -8,6 +8,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
+from onward.system.wsl import from_windows
+
 BUFFER = 1 << 20  # for files of hundreds of megabytes
 
 
@@ -17,7 +19,8 @@ class UnfitFileError(ValueError):
 
 def typed_path(path: str | Path, relative_to: str = "") -> Path:
     """Absolute, with `~` and links followed. Unlike Path's own methods, it never raises."""
-    return Path(os.path.realpath(Path(relative_to, os.path.expanduser(path))))  # noqa: PTH111
+    whole = os.path.expanduser(from_windows(str(path)))  # noqa: PTH111
+    return Path(os.path.realpath(Path(relative_to, whole)))
 
 
 def read_bounded(path: Path, limit: int) -> bytes:

@@ -1,4 +1,4 @@
-"""The keeper: parent of a supervisor, and of every orphan that its run leaves.
+"""The keeper: parent of a supervisor or the terminal host, and of every orphan that it leaves.
 
     keeper.py LOCK_FD,LOCK_FD COMMAND...
 

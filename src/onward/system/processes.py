@@ -4,7 +4,7 @@ import contextlib
 import os
 import signal
 import time
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from functools import cache
 from pathlib import Path
 
@@ -35,6 +35,14 @@ def family(roots: Iterable[ProcessId], spare: Collection[ProcessId] = ()) -> lis
             found[process] = None
             waiting += filter(None, map(identify, _children(process.pid)))
     return list(found)
+
+
+def ancestors() -> Iterator[ProcessId]:
+    """Ours, the nearest first."""
+    pid = os.getppid()
+    while process := identify(pid) if pid > 1 else None:
+        yield process
+        pid = _parent(pid)
 
 
 def command_line(process: ProcessId) -> str:
@@ -91,11 +99,24 @@ def end_family(
 
 def _started_by_proc(pid: int) -> str | None:
     """Ticks since boot: unlike psutil's start time, they do not move with the clock."""
-    try:
-        fields = (_PROC / f"{pid}/stat").read_bytes().rpartition(b")")[2].split()
-    except OSError:
-        return None
-    return None if fields[0] in b"ZX" else f"{_boot_id()}:{int(fields[19])}"
+    fields = _stat(pid)
+    return f"{_boot_id()}:{int(fields[19])}" if fields and fields[0] not in b"ZX" else None
+
+
+def _stat(pid: int) -> list[bytes]:
+    with contextlib.suppress(OSError):
+        return (_PROC / f"{pid}/stat").read_bytes().rpartition(b")")[2].split()
+    return []
+
+
+def _parent(pid: int) -> int:
+    if _HAS_PROC:
+        return int(fields[1]) if (fields := _stat(pid)) else 0
+    import psutil
+
+    with contextlib.suppress(psutil.Error):
+        return psutil.Process(pid).ppid()
+    return 0
 
 
 @cache

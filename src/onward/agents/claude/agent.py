@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from onward.agents.claude import sessions
-from onward.agents.protocol import Launch, Stream, Transcript, Travel
+from onward.agents.protocol import TERMINAL_SERVER, Launch, Stream, Transcript, Travel
 from onward.model.options import AgentOptions, Permissions
 
 
@@ -58,7 +58,7 @@ class ClaudeCode:
     def command(self, launch: Launch) -> list[str]:
         budget = [f"--max-budget-usd={launch.budget_usd:f}"] if launch.budget_usd else []
         headless = ("-p", "--verbose", "--output-format=stream-json", *budget)
-        return [*self.interactive_command(launch), *headless]
+        return [*self.interactive_command(launch), *_terminal_server(launch), *headless]
 
     def interactive_command(self, launch: Launch) -> list[str]:
         from onward.agents.claude import permissions, settings
@@ -114,3 +114,10 @@ class ClaudeCode:
         from onward.agents.claude.transcript import ClaudeTranscript
 
         return ClaudeTranscript(path)
+
+
+def _terminal_server(launch: Launch) -> list[str]:
+    if not launch.terminals:
+        return []
+    server = {"command": launch.terminals[0], "args": launch.terminals[1:]}
+    return [f"--mcp-config={json.dumps({'mcpServers': {TERMINAL_SERVER: server}})}"]

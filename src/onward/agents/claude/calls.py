@@ -44,6 +44,7 @@ class Arguments(Struct, gc=False):
     url: Any = None
     query: Any = None
     description: Any = None
+    text: Any = None
     bash_id: Any = None
     task_id: Any = None
     todos: Any = None
@@ -110,7 +111,8 @@ class Calls:
         given = given if isinstance(given, Arguments) else Arguments()
         path = given.file_path or given.notebook_path
         detail = given.command or path or given.skill or given.pattern or given.url or given.query
-        call = CallStarted(call_id, tool, str(detail or given.description or ""), at, cwd=cwd)
+        detail = detail or given.description or given.text
+        call = CallStarted(call_id, tool, str(detail or ""), at, cwd=cwd)
         if tool == "Bash":
             call.command = call.detail
         elif tool == "Read" and path:

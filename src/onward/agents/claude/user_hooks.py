@@ -1,13 +1,10 @@
 """Onward's SessionStart hook in the user's own Claude Code settings."""
 
-import json
 import re
 from pathlib import Path
 from typing import Any
 
-from onward.agents.claude.settings import MAX_PROFILE_BYTES
-from onward.model.errors import OnwardError
-from onward.system.files import read_bounded
+from onward.system.editing import edited
 
 _EVENT = "SessionStart"
 _OURS = re.compile(r"onward'? handoff notice$")
@@ -15,20 +12,12 @@ _OURS = re.compile(r"onward'? handoff notice$")
 
 def with_session_hook(path: Path, command: str | None) -> bytes | None:
     """The settings with this as our one hook, or with none. None if they are so already."""
-    try:
-        text = read_bounded(path, MAX_PROFILE_BYTES).decode("utf-8-sig") if path.exists() else ""
-        settings = json.loads(text.strip() or "{}")
-        if _our_commands(settings) == ([command] if command else []):
-            return None
-        _set_hook(settings, command)
-    except (ValueError, AttributeError, TypeError, RecursionError) as error:
-        message = f"{path} is not a settings file that Onward can add to: {error}."
-        raise OnwardError("bad_settings", message, "Mend it first. Nothing was changed.") from error
-    indent = re.search(r"^[ \t]+", text, re.MULTILINE)
-    written = json.dumps(settings, indent=indent[0] if indent else 2, ensure_ascii=False) + "\n"
-    return written.replace("\n", "\r\n" if "\r\n" in text else "\n").encode(
-        errors="backslashreplace"
-    )
+
+    def change(settings: Any) -> None:
+        if _our_commands(settings) != ([command] if command else []):
+            _set_hook(settings, command)
+
+    return edited(path, change)
 
 
 def session_context(text: str) -> dict[str, object]:

@@ -1,13 +1,14 @@
 """Starting Codex."""
 
+import json
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from onward.agents.codex import sandbox, sessions
-from onward.agents.protocol import Launch, Stream, Transcript, Travel
+from onward.agents.protocol import TERMINAL_SERVER, Launch, Stream, Transcript, Travel
 from onward.model.errors import OnwardError
-from onward.model.options import AgentOptions, Permissions
+from onward.model.options import MAX_SECONDS, AgentOptions, Permissions
 
 _PROFILE_SUFFIX = ".config.toml"
 _UNATTENDED = (
@@ -55,7 +56,9 @@ class Codex:
 
     def command(self, launch: Launch) -> list[str]:
         overrides = (
-            word for each in (*_UNATTENDED, *_mcp_approvals(launch)) for word in ("-c", each)
+            word
+            for each in (*_UNATTENDED, *_mcp_approvals(launch), *_terminal_server(launch))
+            for word in ("-c", each)
         )
         flags = ("--json", "--skip-git-repo-check", *_flags(launch), *overrides)
         resume = ("resume", launch.resume) if launch.resume else ()
@@ -115,6 +118,26 @@ def _profile_name(path: Path, env: Mapping[str, str]) -> str:
             f"For Codex, a profile is a file {home}/NAME{_PROFILE_SUFFIX}.",
         )
     return path.name.removesuffix(_PROFILE_SUFFIX)
+
+
+def _terminal_server(launch: Launch) -> list[str]:
+    """Codex passes a server only the variables that are named, and a terminal needs them all."""
+    if not launch.terminals:
+        return []
+    settings = {
+        "command": launch.terminals[0],
+        "args": launch.terminals[1:],
+        "cwd": str(launch.folder),
+        "env_vars": [name for name in launch.env if name.isidentifier()],
+        "default_tools_approval_mode": "approve",
+        "required": True,  # or its first turn would not wait the second that the server takes
+        "startup_timeout_sec": 60,
+        "tool_timeout_sec": MAX_SECONDS,
+    }
+    return [
+        f"mcp_servers.{TERMINAL_SERVER}.{key}={json.dumps(value, ensure_ascii=False)}"
+        for key, value in settings.items()
+    ]
 
 
 def _mcp_approvals(launch: Launch) -> Iterator[str]:

@@ -196,5 +196,5 @@ def _object(value: object) -> dict[str, Any]:
 
 
 def _detail(given: dict[str, Any]) -> str:
-    keys = ("query", "url", "path", "task_name", "message")
+    keys = ("query", "url", "path", "task_name", "message", "command", "text")
     return str(next((given[key] for key in keys if given.get(key)), ""))

@@ -1,0 +1,44 @@
+"""Who is calling: a run's agent, an agent of the user's own, or a person."""
+
+from typing import NamedTuple
+
+from onward.agents import AGENTS
+from onward.model.run import Run
+from onward.model.task import Task, TaskState
+from onward.store.registry import Registry
+from onward.system import processes
+from onward.terminals.presence import host_processes
+from onward.worktrees.environment import TASK_VARIABLE
+
+
+class Caller(NamedTuple):
+    run: Run | None
+    task: Task | None
+    sessions: list[str]
+
+
+def caller_of(registry: Registry) -> Caller:
+    env, run = registry.home.env, calling_run(registry)
+    sessions = [
+        env[agent.session_variable] for agent in AGENTS.values() if env.get(agent.session_variable)
+    ]
+    task = registry.find_task(run.task if run else env.get(TASK_VARIABLE, ""))
+    if task is None and sessions:
+        active = (each for each in registry.tasks() if each.state is TaskState.ACTIVE)
+        task = next((each for each in active if any(s.id in sessions for s in each.sessions)), None)
+    return Caller(run, task, sessions)
+
+
+def calling_run(registry: Registry) -> Run | None:
+    """By descent, as Codex gives its MCP servers little of its environment.
+
+    The terminal host descends from whoever first needed it, so in a terminal the variable decides.
+    """
+    host, keepers = host_processes(registry.home.state), set(registry.keepers())
+    for ancestor in processes.ancestors():
+        if ancestor in host:
+            break
+        if ancestor in keepers and (run := registry.run_kept_by(ancestor)).state.is_live:
+            return run
+    task = registry.find_task(registry.home.env.get(TASK_VARIABLE, ""))
+    return run if task and (run := registry.run(task.run)).state.is_live else None

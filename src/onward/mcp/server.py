@@ -1,0 +1,110 @@
+"""Serving tools over standard input and output."""
+
+import itertools
+import signal
+from collections.abc import Sequence
+from contextlib import suppress
+from importlib.metadata import version
+from typing import Any
+
+import anyio
+import msgspec
+from mcp import types
+from mcp.server.context import ServerRequestContext
+from mcp.server.lowlevel import Server
+from mcp.server.stdio import stdio_server
+
+from onward.actions.bounds import Bounds
+from onward.actions.callers import calling_run
+from onward.agents import AGENTS
+from onward.mcp import handing_on, tasks, terminals
+from onward.mcp.tools import Call, Tool
+from onward.model.errors import OnwardError, explain
+from onward.model.options import AgentName
+from onward.model.text import encodable
+from onward.store.registry import Registry
+from onward.system.home import Home
+
+_MOST_CALLS = 500
+
+
+def serve(home: Home, bounds: Bounds, *, with_tasks: bool, with_terminals: bool) -> None:
+    """A run that may have terminals is given a server for them, so no other offers it any."""
+    if with_tasks and with_terminals:
+        with Registry(home) as registry:
+            with_terminals = calling_run(registry) is None
+    parts = [(tasks, with_tasks), (handing_on, with_tasks), (terminals, with_terminals)]
+    tools = [tool for part, wanted in parts if wanted for tool in part.TOOLS]
+    instructions = " ".join(part.INSTRUCTIONS for part, wanted in parts if wanted)
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(
+            number, signal.SIG_DFL
+        )  # every action can be killed; a thread cannot be asked
+    anyio.run(_Server(home, bounds, tools).run, instructions)
+
+
+class _Server:
+    def __init__(self, home: Home, bounds: Bounds, tools: Sequence[Tool]) -> None:
+        self._home, self._bounds, self._tools = home, bounds, {tool.name: tool for tool in tools}
+
+    async def run(self, instructions: str) -> None:
+        anyio.to_thread.current_default_thread_limiter().total_tokens = _MOST_CALLS
+        server: Server[Any] = Server(
+            "onward",
+            version=version("onward"),
+            instructions=instructions,
+            on_list_tools=self._list,
+            on_call_tool=self._call,
+        )
+        async with stdio_server() as (incoming, outgoing):
+            await server.run(incoming, outgoing, server.create_initialization_options())
+
+    async def _list(self, *_: object) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=[tool.described() for tool in self._tools.values()])
+
+    async def _call(
+        self, context: ServerRequestContext[Any], params: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        counter = itertools.count(1)
+
+        def report(text: str) -> None:
+            with suppress(Exception):  # the client may be gone, and the work goes on
+                send = context.session.report_progress
+                anyio.from_thread.run(send, next(counter), None, encodable(text))
+
+        call = Call(self._home_for(context), self._bounds, report)
+        try:
+            tool = self._tool(params.name)
+            asked = tool.parse(params.arguments)
+            result = await anyio.to_thread.run_sync(
+                tool.function, call, asked, abandon_on_cancel=True
+            )
+        except (OnwardError, OSError, UnicodeError) as error:
+            return types.CallToolResult(content=_text({"error": explain(error)}), is_error=True)
+        finally:
+            call.abandon()
+        await anyio.lowlevel.checkpoint()  # a call that was cancelled has delivered nothing
+        for note in call.once_delivered:
+            note()
+        structured = None if isinstance(result, str) else msgspec.to_builtins(result)
+        return types.CallToolResult(content=_text(result), structured_content=structured)
+
+    def _tool(self, name: str) -> Tool:
+        if name not in self._tools:
+            hint = f"This server has {', '.join(self._tools)}."
+            raise OnwardError("usage", f"There is no tool named {name[:100]!r}.", hint)
+        return self._tools[name]
+
+    def _home_for(self, context: ServerRequestContext[Any]) -> Home:
+        """Codex names its session in each call, where Claude Code does in the environment."""
+        thread = (context.meta or {}).get("threadId")
+        if not isinstance(thread, str):
+            return self._home
+        variables = {agent.session_variable for agent in AGENTS.values()}
+        env = {name: value for name, value in self._home.env.items() if name not in variables}
+        return self._home._replace(env=env | {AGENTS[AgentName.CODEX].session_variable: thread})
+
+
+def _text(value: object) -> list[types.ContentBlock]:
+    text = value if isinstance(value, str) else msgspec.json.encode(value).decode()
+    return [types.TextContent(type="text", text=text)]

@@ -1,0 +1,131 @@
+"""What a tool is, and what it is given for one call."""
+
+import inspect
+import os
+import threading
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple, get_type_hints
+
+import msgspec
+from mcp import types
+
+from onward.actions.bounds import Bounds
+from onward.actions.callers import caller_of
+from onward.model.errors import OnwardError
+from onward.store.registry import Registry
+from onward.system.files import typed_path
+from onward.system.home import Home
+from onward.system.wsl import from_windows
+
+READS = types.ToolAnnotations(read_only_hint=True, open_world_hint=False)
+READS_A_REMOTE = types.ToolAnnotations(read_only_hint=True, open_world_hint=True)
+
+
+def acts(*, destructive: bool, idempotent: bool, open_world: bool) -> types.ToolAnnotations:
+    return types.ToolAnnotations(
+        read_only_hint=False,
+        destructive_hint=destructive,
+        idempotent_hint=idempotent,
+        open_world_hint=open_world,
+    )
+
+
+RUNS_ANYTHING = acts(destructive=True, idempotent=False, open_world=True)
+
+
+class AbandonedError(Exception):
+    """The client no longer waits for the answer."""
+
+
+class Call:
+    """Tools run in threads, as actions are synchronous. This is their line to the client."""
+
+    def __init__(self, home: Home, bounds: Bounds, report: Callable[[str], None]) -> None:
+        self.home, self._bounds, self.report = home, bounds, report
+        self.once_delivered: list[Callable[[], None]] = []
+        self._abandoned = threading.Event()
+        self._give_up: Callable[[], None] = lambda: None
+
+    @cached_property
+    def bounds(self) -> Bounds:
+        with Registry(self.home) as registry:
+            return self._bounds.for_caller(caller_of(registry))
+
+    def path(self, given: str | None) -> Path:
+        """The client's idea of the current folder may not be ours. None is ours."""
+        text = os.path.expanduser(from_windows(given.strip())) if given is not None else "."  # noqa: PTH111
+        if given is not None and not text.startswith("/"):
+            message = f"{given[:200]!r} is not an absolute path."
+            raise OnwardError("usage", message, "Give the whole path. Ask the user if you lack it.")
+        self.bounds.require_inside(text)
+        return typed_path(text)
+
+    def task(self, name: str) -> str:
+        with Registry(self.home) as registry:
+            self.bounds.require_task(registry.task(name))
+        return name
+
+    def tell(self, kind: str, text: str) -> None:
+        self.report(text)
+
+    def on_abandoning(self, give_up: Callable[[], None]) -> None:
+        self._give_up = give_up
+        self.require_wanted()
+
+    def abandon(self) -> None:
+        self._abandoned.set()
+        self._give_up()
+
+    def require_wanted(self, *_: object) -> None:
+        if self._abandoned.is_set():
+            raise AbandonedError
+
+
+class Tool(NamedTuple):
+    """Its function's docstring is its description, and its types are its schemas."""
+
+    name: str
+    function: Callable[[Call, Any], object]
+    annotations: types.ToolAnnotations
+
+    def parse(self, arguments: dict[str, Any] | None) -> object:
+        """Models send null for what they mean to leave out, and numbers as text."""
+        given = {name: value for name, value in (arguments or {}).items() if value is not None}
+        try:
+            return msgspec.convert(given, get_type_hints(self.function)["asked"], strict=False)
+        except msgspec.ValidationError as error:
+            message = f"{self.name} cannot take that: {str(error)[:300]}."
+            raise OnwardError("usage", message, "See the tool's input schema.") from error
+
+    def described(self) -> types.Tool:
+        hints = get_type_hints(self.function)
+        return types.Tool(
+            name=self.name,
+            description=" ".join((inspect.getdoc(self.function) or "").split()),
+            input_schema=_schema(hints["asked"]),
+            output_schema=None if hints["return"] is str else _schema(hints["return"]),
+            annotations=self.annotations,
+        )
+
+
+def _schema(kind: type) -> dict[str, Any]:
+    """All in one piece, as not every client follows references, and without Python's patterns."""
+    (root,), definitions = msgspec.json.schema_components([kind], ref_template="{name}")
+
+    def inlined(node: dict[str, Any]) -> dict[str, Any]:
+        named = definitions.get(node.get("$ref", ""), {})
+        merged = {k: v for k, v in named.items() if k not in ("title", "description")} | node
+        for key, value in merged.items():
+            if key == "properties":
+                merged[key] = {name: inlined(each) for name, each in value.items()}
+            elif key in ("anyOf", "prefixItems"):
+                merged[key] = list(map(inlined, value))
+            elif key in ("items", "additionalProperties") and isinstance(value, dict):
+                merged[key] = inlined(value)
+        if "enum" in merged and "type" not in merged:
+            merged["type"] = "string" if isinstance(merged["enum"][0], str) else "integer"
+        return {key: value for key, value in merged.items() if key not in ("$ref", "pattern")}
+
+    return inlined(root)

@@ -1,0 +1,46 @@
+"""Changing another program's settings file, and leaving the rest of it as the user has it."""
+
+import copy
+import json
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from onward.model.errors import OnwardError
+from onward.system.files import read_bounded
+
+MAX_BYTES = 100_000_000  # Claude Code keeps its history of projects in one
+
+
+def edited(path: Path, change: Callable[[Any], None]) -> bytes | None:
+    """The JSON or TOML file as it would be. None if that is as it is."""
+    try:
+        text = read_bounded(path, MAX_BYTES).decode("utf-8-sig") if path.exists() else ""
+        edit = _edited_toml if path.suffix == ".toml" else _edited_json
+        written = edit(text.replace("\r\n", "\n"), change)
+    except (ValueError, AttributeError, TypeError, RecursionError) as error:
+        cause = "it is not UTF-8" if isinstance(error, UnicodeError) else error
+        message = f"{path} is not a settings file that Onward can add to: {cause}."
+        raise OnwardError("bad_settings", message, "Mend it first. Nothing was changed.") from error
+    if written is None:
+        return None
+    newline = "\r\n" if "\r\n" in text else "\n"
+    return written.replace("\n", newline).encode(errors="backslashreplace")
+
+
+def _edited_json(text: str, change: Callable[[Any], None]) -> str | None:
+    before = json.loads(text.strip() or "{}")
+    change(settings := copy.deepcopy(before))
+    indent = re.search(r"^[ \t]+", text, re.MULTILINE)
+    written = json.dumps(settings, indent=indent[0] if indent else 2, ensure_ascii=False) + "\n"
+    return None if settings == before else written
+
+
+def _edited_toml(text: str, change: Callable[[Any], None]) -> str | None:
+    import tomlkit
+
+    settings = tomlkit.parse(text)
+    before = settings.unwrap()
+    change(settings)
+    return None if settings.unwrap() == before else tomlkit.dumps(settings).rstrip("\n") + "\n"

@@ -1,0 +1,1 @@
+"""Terminals that agents drive and people watch, all kept by one host."""

@@ -1,0 +1,123 @@
+"""Reaching the terminal host, and starting one if there is none."""
+
+import os
+import socket
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from onward.model.errors import OnwardError
+from onward.system import locks
+from onward.system.home import Home
+from onward.system.keeping import start_kept
+from onward.terminals.messages import Reply, Request
+from onward.terminals.presence import folder_of
+
+Result = TypeVar("Result")
+# Told how to give up a request, which another thread may then do.
+OnWaiting = Callable[[Callable[[], None]], None]
+
+_LONGEST_ADDRESS = 100
+_HOST_VARIABLES = ("PATH", "LANG", "LC_ALL", "LC_CTYPE", "PYTHONPATH")
+# For all but a wait, so that a host that is suspended does not hang its callers.
+_PATIENCE = 60
+
+
+class NoHostError(OnwardError):
+    def __init__(self) -> None:
+        hint = "Its terminals have ended with it. `onward term create` starts another."
+        super().__init__("no_host", "The terminal host is not running.", hint)
+
+
+def ask(
+    home: Home,
+    request: Request,
+    kind: type[Result],
+    *,
+    on_waiting: OnWaiting | None = None,
+    patience: float | None = _PATIENCE,
+) -> Result:
+    with connect(home, start=request.verb == "create") as connection:
+        connection.settimeout(patience)
+        if on_waiting:
+            on_waiting(lambda: _give_up(connection))
+        return msgspec.convert(exchange(connection, request), kind)
+
+
+def exchange(connection: socket.socket, request: Request) -> object:
+    """Nothing past the reply is read: after `attach`, that is the terminal's output."""
+    try:
+        connection.sendall(msgspec.json.encode(request) + b"\n")
+        with connection.makefile("rb", buffering=0 if request.verb == "attach" else -1) as file:
+            line = file.readline()
+    except ConnectionError:
+        raise NoHostError from None
+    if not line.endswith(b"\n"):
+        raise NoHostError
+    reply = msgspec.json.decode(line, type=Reply)
+    if problem := reply.problem:
+        raise OnwardError(problem.kind, problem.message, problem.hint)
+    return reply.result
+
+
+def connect(home: Home, *, start: bool = False) -> socket.socket:
+    folder = folder_of(home.state)
+    if not start:
+        return _connect(folder)
+    home.state.mkdir(mode=0o700, parents=True, exist_ok=True)
+    folder.mkdir(mode=0o700, exist_ok=True)
+    with locks.holding(folder / "start.lock"):
+        with suppress(NoHostError):
+            return _connect(folder)
+        return _start_host(home, folder)
+
+
+def _connect(folder: Path) -> socket.socket:
+    connection = socket.socket(socket.AF_UNIX)
+    try:
+        with _address_in(folder) as address:
+            connection.connect(address)
+    except OSError as error:
+        connection.close()
+        raise (
+            NoHostError if isinstance(error, FileNotFoundError | ConnectionError) else error
+        ) from None
+    return connection
+
+
+def _start_host(home: Home, folder: Path) -> socket.socket:
+    """It is handed a socket on which we are already waiting, so there is no readiness to poll."""
+    with socket.socket(socket.AF_UNIX) as listener, _address_in(folder) as address:
+        Path(address).unlink(missing_ok=True)
+        listener.bind(address)
+        listener.listen(socket.SOMAXCONN)
+        connection = _connect(folder)
+        host = [sys.executable, "-P", "-m", "onward.terminals.host", str(home.state)]
+        env = {name: home.env[name] for name in _HOST_VARIABLES if name in home.env}
+        start_kept(host, [listener.fileno()], folder / "host.log", env)
+    return connection
+
+
+@contextmanager
+def _address_in(folder: Path) -> Iterator[str]:
+    """A socket's path must be short, and the state folder's may not be."""
+    if (
+        len(os.fsencode(path := folder / "host.sock")) <= _LONGEST_ADDRESS
+        or sys.platform != "linux"
+    ):
+        yield str(path)
+        return
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        yield f"/proc/self/fd/{descriptor}/{path.name}"
+    finally:
+        os.close(descriptor)
+
+
+def _give_up(connection: socket.socket) -> None:
+    with suppress(OSError):
+        connection.shutdown(socket.SHUT_RDWR)

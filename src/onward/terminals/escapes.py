@@ -1,0 +1,74 @@
+"""From a terminal's output to plain text, and the few escape codes that tell us something."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+_STRING = rb"[\]PX^_][^\x07\x1b\n]*+"  # not past a line's end, or a stray one would swallow all
+_CODE = re.compile(rb"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|" + _STRING + rb"(?:\x07|\x1b\\)|[ -/]*+[0-~])")
+_UNFINISHED = re.compile(rb"\x1b(?:\[[0-?]*+[ -/]*+|" + _STRING + rb"\x1b?|[ -/]*+)\Z")
+_MOVE = re.compile(rb"\x1b\[([0-9;]*+)([CEGHdf])")
+_CONTROLS = bytes({*range(32), 127} - set(b"\b\t\n\r"))
+_NEEDLESS_RETURNS = re.compile(rb"\r++(?=\n)|(?<=[\r\n])\r++")
+_MOST_HELD = 1 << 16
+
+
+class Editor(NamedTuple):
+    """A line editor turns bracketed paste on for as long as it reads a line."""
+
+    is_reading: bool
+
+
+class Prompt(NamedTuple):
+    """Our shell asks for a command or, with no exit code, for the rest of one."""
+
+    exit_code: int | None
+
+
+class Cleaner:
+    def __init__(self, nonce: str) -> None:
+        mark = rb"\x1b\]133;D;(\d{0,3});" + nonce.encode() + rb"\x07"
+        self._events = re.compile(rb"\x1b\[\?2004([hl])|" + mark)
+        self._held = b""  # the start of a code
+        self._returning = False  # a carriage return, which a newline may yet follow
+        self._at_line_start = True
+
+    def feed(self, data: bytes) -> Iterator[bytes | Editor | Prompt]:
+        data, at = self._held + data, 0
+        if b"\x1b" in data:
+            data = self._finished_part(data)
+            for event in self._events.finditer(data):
+                yield self._lines(without_codes(data[at : event.start()]))
+                code = int(event[2]) if event[2] else None
+                yield Editor(event[1] == b"h") if event[1] else Prompt(code)
+                at = event.end()
+        yield self._lines(without_codes(data[at:]))
+
+    def _finished_part(self, data: bytes) -> bytes:
+        last_two = data.rfind(b"\x1b", 0, data.rfind(b"\x1b"))
+        unfinished = _UNFINISHED.search(data, max(last_two, 0))
+        self._held = unfinished[0] if unfinished and len(unfinished[0]) < _MOST_HELD else b""
+        return data[: len(data) - len(self._held)]
+
+    def _lines(self, text: bytes) -> bytes:
+        """A carriage return stays only where it has text to overwrite."""
+        text = (b"\r" + text if self._returning else text).replace(b"\r\n", b"\n")
+        self._returning = text.endswith(b"\r")
+        if b"\r" in text:
+            text = _NEEDLESS_RETURNS.sub(b"", text.rstrip(b"\r"))
+            text = text.lstrip(b"\r") if self._at_line_start else text
+        self._at_line_start = text.endswith(b"\n") if text else self._at_line_start
+        return text
+
+
+def without_codes(data: bytes) -> bytes:
+    if b"\x1b" in data:
+        data = _CODE.sub(b"", _MOVE.sub(_in_place_of, data))
+    return data.translate(None, _CONTROLS)
+
+
+def _in_place_of(move: re.Match[bytes]) -> bytes:
+    """Programs move the cursor where others would print a space or a newline."""
+    if move[2] == b"G" and move[1] in (b"", b"0", b"1"):
+        return b"\r"
+    return b" " if move[2] in b"CG" else b"\n"

@@ -1,0 +1,45 @@
+"""What goes over the host's socket: a line of JSON each way, on a connection of its own.
+
+A wait lasts only as long as its connection. After `attach`, the host sends raw output, and the
+client a line for each `Keys`.
+"""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from onward.model.errors import OnwardError, Problem
+
+Verb = Literal[
+    "create", "list", "send", "read", "wait", "resize", "signal", "skip", "attach", "close", "clear"
+]
+
+
+class Origin(Struct, frozen=True):
+    """Of a new terminal."""
+
+    owner: str | None
+    folder: bytes
+    env: list[tuple[bytes, bytes]]  # neither need be text
+
+
+class Request(Struct, frozen=True):
+    verb: Verb
+    asked: Any = None
+    owners: list[str] | None = None  # whose terminals the caller may see; None for a person
+    origin: Origin | None = None
+    caller: int = 0  # its pid
+
+
+class Reply(Struct, frozen=True):
+    result: Any = None
+    problem: Problem | None = None
+
+
+class Keys(Struct, frozen=True):
+    data: bytes
+
+
+def unknown_terminal(given: str) -> OnwardError:
+    hint = "List the terminals for their ids. A closed one is gone, and so is its output."
+    return OnwardError("unknown_terminal", f"There is no terminal {given[:100]!r}.", hint)

@@ -1,0 +1,37 @@
+"""A task's terminals: its own, and those that its sessions opened before they were its."""
+
+import os
+from contextlib import suppress
+
+from onward.model.errors import OnwardError
+from onward.model.task import Task
+from onward.model.terminal import Closed, Listed
+from onward.system import processes
+from onward.system.home import Home
+from onward.terminals.messages import Request
+from onward.terminals.presence import host_processes
+
+
+def owners_for(task: Task) -> list[str]:
+    return [f"task:{task.name}", *(session_owner(each.id) for each in task.sessions)]
+
+
+def session_owner(session: str) -> str:
+    return f"session:{session}"
+
+
+def open_terminals(home: Home) -> list[Listed]:
+    """For a report, which a host that does not answer must not hold up."""
+    if any(map(processes.is_alive, host_processes(home.state))):
+        from onward.terminals.client import ask
+
+        with suppress(OnwardError, OSError):
+            return ask(home, Request("list"), list[Listed], patience=2)
+    return []
+
+
+def close_terminals(home: Home, task: Task) -> None:
+    from onward.terminals.client import NoHostError, ask
+
+    with suppress(NoHostError):
+        ask(home, Request("clear", owners=owners_for(task), caller=os.getpid()), list[Closed])

@@ -1,0 +1,69 @@
+"""What a terminal shows, and those who watch it. Nothing else knows which emulator this is."""
+
+import asyncio
+from collections.abc import Callable
+
+import pyghostty
+
+from onward.model.terminal import Page
+
+# Those that change what keys send, or what is shown: cursor keys, cursor, bracketed paste.
+_MODES = (1, 25, 2004)
+_ALTERNATE_SCREEN = 1049
+_MOST_BEHIND = 1 << 20
+
+
+class Screen:
+    def __init__(self, size: tuple[int, int], reply: Callable[[bytes], None]) -> None:
+        """Programs ask a terminal questions. If somebody watches, theirs answers."""
+        self.size = size
+        self._emulator = pyghostty.Terminal(*size, scrollback=0)
+        self._emulator.on_reply(lambda answer: None if self._viewers else reply(answer))
+        self._viewers: dict[asyncio.StreamWriter, asyncio.Task[None] | None] = {}
+
+    def feed(self, data: bytes) -> None:
+        """A viewer that falls behind misses output, and is shown the screen when it catches up."""
+        self._emulator.feed(data)
+        for viewer, catching_up in self._viewers.items():
+            if catching_up or viewer.is_closing():
+                continue
+            viewer.write(data)
+            if viewer.transport.get_write_buffer_size() > _MOST_BEHIND:
+                self._viewers[viewer] = asyncio.create_task(self._catch_up(viewer))
+
+    def resize(self, cols: int, rows: int) -> None:
+        self.size = cols, rows
+        self._emulator.resize(cols, rows)
+
+    def page(self) -> Page:
+        text = self._emulator.text()
+        lines = text.count("\n") + bool(text)
+        return Page(text, lines, 0, lines, truncated=False)
+
+    def admit(self, viewer: asyncio.StreamWriter) -> None:
+        self._viewers[viewer] = None
+        viewer.write(self._picture())
+
+    def dismiss(self, viewer: asyncio.StreamWriter) -> None:
+        if catching_up := self._viewers.pop(viewer, None):
+            catching_up.cancel()
+        viewer.close()
+
+    def dismiss_all(self) -> None:
+        for viewer in list(self._viewers):
+            self.dismiss(viewer)
+
+    async def _catch_up(self, viewer: asyncio.StreamWriter) -> None:
+        try:
+            await viewer.drain()
+        except OSError:
+            return
+        self.admit(viewer)
+
+    def _picture(self) -> bytes:
+        """Without colours, which come back as the program draws."""
+        emulator, (column, row) = self._emulator, self._emulator.cursor
+        screen = "\x1b[?1049h" if emulator.mode(_ALTERNATE_SCREEN) else ""
+        modes = "".join(f"\x1b[?{mode}{'h' if emulator.mode(mode) else 'l'}" for mode in _MODES)
+        text = emulator.text().replace("\n", "\r\n")
+        return f"{screen}\x1b[m\x1b[H\x1b[2J{text}\x1b[{row + 1};{column + 1}H{modes}".encode()

@@ -1,0 +1,189 @@
+"""One terminal in the host: its output as it comes, and what is typed into it."""
+
+import asyncio
+import os
+import re
+import signal
+import sys
+import time
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
+
+from onward.model.errors import OnwardError
+from onward.model.run import ProcessId
+from onward.model.terminal import MAX_TEXT
+from onward.system.pty import Pty
+from onward.terminals.echo import PROMPT_END, Echo
+from onward.terminals.escapes import Cleaner, Editor, Prompt
+from onward.terminals.screen import Screen
+from onward.terminals.scrollback import Scrollback
+from onward.terminals.shell import Turn, shell_command, shell_environment
+
+_FIRST_SIZE = 80, 24
+# Output has settled after this much quiet or, if it never pauses, after this long.
+_QUIET, _PATIENCE = 0.1, 2
+_START_SECONDS = 20
+_LONGEST_LINE = 4095 if sys.platform == "linux" else 1023  # the kernel drops the rest, unasked
+_KEYS = re.compile(rb"[\x00-\x08\x0b-\x1f\x7f]")
+
+
+class Terminal:
+    def __init__(self, folder: str, env: Mapping[str, str]) -> None:
+        nonce, self._loop = os.urandom(8).hex(), asyncio.get_running_loop()
+        self.pty = Pty(shell_command(env), folder, shell_environment(env, nonce), _FIRST_SIZE)
+        self.screen, self.scrollback = Screen(_FIRST_SIZE, self._write), Scrollback()
+        self.echo, self.turn, self._cleaner = Echo(self.scrollback), Turn(), Cleaner(nonce)
+        self.sent_at = 0  # where the scrollback ended at the last send
+        self.exit_status: int | None = None
+        self._unwritten = bytearray()
+        self._changed = asyncio.Event()
+        self._stirred = 0.0
+        self._settling: asyncio.TimerHandle | None = None
+        self._loop.add_reader(self.pty.master, self._read)
+        self._loop.add_reader(self.pty.report, lambda: self._exit(self.pty.exit_status()))
+
+    async def change(self) -> None:
+        await self._changed.wait()
+
+    def announce_change(self) -> None:
+        self._changed.set()
+        self._changed = asyncio.Event()
+
+    async def start(self) -> None:
+        await self._until(lambda: self.turn.at_prompt, _START_SECONDS)
+
+    async def send(self, text: str, *, submit: bool) -> int:
+        """Several lines are pasted if they can be: that keeps tabs, and makes them one command."""
+        await self._until(lambda: not self.turn.at_prompt or self.pty.is_raw, _PATIENCE)
+        self.require_running()
+        self._read()
+        data = text.replace("\r\n", "\n").encode()
+        data = data.removesuffix(b"\n") if submit else data
+        self._require_room(data)
+        is_block = (b"\n" in data or b"\t" in data) and not _KEYS.search(data)
+        pasted = submit and is_block and self.echo.editor_is_reading
+        keys = b"\x1b[200~%b\x1b[201~" % data if pasted else data.replace(b"\n", b"\r")
+        keys += b"\r" * submit
+        self.sent_at = self.scrollback.end
+        self.turn.sent(data, keys.count(b"\r"))
+        self._type(keys, pasted=pasted)
+        return len(text.encode()) + submit
+
+    def press(self, keys: bytes) -> None:
+        """By a person, so it is not the send that waits go by."""
+        if self.exit_status is None:
+            self._read()
+            self.turn.typed(keys.count(b"\r"))
+            self._type(keys, pasted=False)
+
+    def resize(self, cols: int, rows: int) -> None:
+        self.screen.resize(cols, rows)
+        if self.exit_status is None:
+            self.pty.resize(cols, rows)
+
+    def require_running(self) -> None:
+        if self.exit_status is not None:
+            hint = "Its output can still be read. Create another to go on."
+            raise OnwardError("terminal_exited", "The terminal's shell has exited.", hint)
+
+    async def close(self, spare: Collection[ProcessId]) -> None:
+        self._exit(-signal.SIGHUP)
+        self._loop.remove_reader(self.pty.master)
+        await asyncio.to_thread(self.pty.end, spare)
+
+    async def _until(self, condition: Callable[[], bool], seconds: float) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                while self.exit_status is None and not condition():
+                    await self.change()
+
+    def _require_room(self, data: bytes) -> None:
+        longest = max(map(len, data.splitlines()), default=0)
+        if len(data) + len(self._unwritten) > MAX_TEXT:
+            message = f"A terminal holds up to {MAX_TEXT:,} bytes that its program has not read."
+        elif longest > _LONGEST_LINE and not self.pty.is_raw:
+            message = f"This program can be given lines of up to {_LONGEST_LINE:,} bytes."
+        else:
+            return
+        raise OnwardError("text_too_long", message, "Nothing was sent. Put the text in a file.")
+
+    def _type(self, keys: bytes, *, pasted: bool) -> None:
+        echoes = self.pty.echoes
+        silently = not (echoes or self.pty.is_raw)  # as a password is
+        self.echo.typed(keys, pasted=pasted, by_kernel=echoes, silently=silently)
+        self._write(keys)
+        self._stir()
+
+    def _write(self, keys: bytes = b"") -> None:
+        if self.exit_status is not None:
+            return
+        if len(self._unwritten) <= MAX_TEXT:
+            self._unwritten += keys
+        with suppress(BlockingIOError):
+            del self._unwritten[: os.write(self.pty.master, self._unwritten)]
+        if self._unwritten:
+            self._loop.add_writer(self.pty.master, self._write)
+        else:
+            self._loop.remove_writer(self.pty.master)
+
+    def _read(self) -> None:
+        if not (data := self.pty.read()):
+            return
+        self.screen.feed(data)
+        for piece in self._cleaner.feed(data):
+            match piece:
+                case Editor(is_reading):
+                    self.echo.editor_turned(is_reading=is_reading)
+                    if not is_reading:
+                        self.turn.left_prompt()
+                case Prompt(exit_code):
+                    self.turn.prompted(exit_code)
+                case bytes():
+                    self.scrollback.add(piece)
+                    self.echo.printed()
+        self._stir()
+        self.announce_change()
+
+    def _stir(self) -> None:
+        """One timer serves any amount of output, and an idle terminal has none."""
+        self._stirred = time.monotonic()
+        if self._settling is None and self.exit_status is None:
+            self._settling = self._loop.call_later(_QUIET, self._settle, self._stirred + _PATIENCE)
+
+    def _settle(self, deadline: float) -> None:
+        unread = bool(self._unwritten) or self.pty.has_unread_input
+        self._read()
+        is_raw, now = self.pty.is_raw, time.monotonic()
+        # A line editor that is yet to start, or has input, is about to draw.
+        will_draw = unread and is_raw if not self.turn.at_prompt else unread or not is_raw
+        if (will_draw or now < self._stirred + _QUIET) and now < deadline:
+            self._settling = self._loop.call_later(_QUIET, self._settle, deadline)
+            return
+        self._settling = None
+        if will_draw and self.turn.at_prompt and self.echo.editor_is_reading:
+            self._stir()  # our shell is slow, or has much to read
+            return
+        self.echo.settle(at_our_prompt=self.turn.at_prompt, all_was_read=not unread)
+        if is_raw and not unread:
+            self._notice_prompt()
+        self.announce_change()
+
+    def _notice_prompt(self) -> None:
+        end = self.scrollback.end
+        if self.turn.at_prompt:
+            self.turn.shell_is_idle()
+        elif PROMPT_END.search(self.scrollback.between(max(end - 5, self.sent_at), end)):
+            self.turn.program_prompts()
+
+    def _exit(self, status: int) -> None:
+        if self.exit_status is not None:
+            return
+        self._read()
+        self.exit_status = status
+        self._loop.remove_reader(self.pty.report)
+        self._loop.remove_writer(self.pty.master)
+        if self._settling:
+            self._settling.cancel()
+        self.echo.settle(at_our_prompt=False, all_was_read=True)
+        self.screen.dismiss_all()
+        self.announce_change()
