@@ -5,6 +5,7 @@ import random
 import pytest
 
 from onward.terminals.escapes import Cleaner, Editor, Prompt
+from onward.terminals.screen import Screen
 from onward.terminals.scrollback import MAX_PAGE_BYTES, Scrollback
 
 PIECES = [
@@ -74,3 +75,17 @@ def test_a_page_is_bounded_and_always_gets_on():
 )
 def test_a_line_is_read_as_it_was_left(printed, shown):
     assert holding(printed).page(0, 1, 10).text == shown
+
+
+@pytest.mark.parametrize("start", [b"", b"\x1b[3;6r\x1b[4;2Hheld\x1b[3"])
+def test_a_flood_leaves_the_screen_as_a_trickle_would(start):
+    flood = b"".join(b"1m\x1b[32m%d %b\r\n" % (n, b"x" * (n % 30)) for n in range(200)) + b"end"
+    at_once, by_bytes = Screen((20, 8), print), Screen((20, 8), print)
+
+    for data in (start, flood):
+        at_once.feed(data)
+    for byte in start + flood:
+        by_bytes.feed(bytes([byte]))
+
+    assert at_once.page() == by_bytes.page()
+    assert "199" in at_once.page().text

@@ -6,7 +6,7 @@ import signal
 import subprocess
 import sys
 import termios
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -42,13 +42,16 @@ class Pty:
             unless_started.pop_all()
         self._root = processes.identify(self._keeper.pid)
 
-    def read(self) -> bytes:
-        """What is there now, in a piece that leaves others their turn."""
-        data = bytearray()
+    def read(self) -> Iterator[bytes]:
+        """What is there now, or as much as leaves others their turn.
+
+        The kernel gives 4 KB at a time, and fetches the next while the caller works on this one.
+        """
+        size = 0
         with suppress(OSError):
-            while len(data) < _MOST_AT_ONCE and (piece := os.read(self.master, 1 << 16)):
-                data += piece
-        return bytes(data)
+            while size < _MOST_AT_ONCE and (piece := os.read(self.master, 1 << 14)):
+                size += len(piece)
+                yield piece
 
     def exit_status(self) -> int:
         """Once `report` can be read. Negative for a signal, as in `subprocess`."""

@@ -4,12 +4,17 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import re2
+
 _STRING = rb"[\]PX^_][^\x07\x1b\n]*+"  # not past a line's end, or a stray one would swallow all
 _CODE = re.compile(rb"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|" + _STRING + rb"(?:\x07|\x1b\\)|[ -/]*+[0-~])")
 _UNFINISHED = re.compile(rb"\x1b(?:\[[0-?]*+[ -/]*+|" + _STRING + rb"\x1b?|[ -/]*+)\Z")
 _MOVE = re.compile(rb"\x1b\[([0-9;]*+)([CEGHdf])")
 _CONTROLS = bytes({*range(32), 127} - set(b"\b\t\n\r"))
 _NEEDLESS_RETURNS = re.compile(rb"\r++(?=\n)|(?<=[\r\n])\r++")
+_BYTEWISE = re2.Options()
+_BYTEWISE.encoding = re2.Options.Encoding.LATIN1
+_LONE_RETURN = re2.compile(rb"\r[^\n]", _BYTEWISE)
 _MOST_HELD = 1 << 16
 
 
@@ -38,11 +43,11 @@ class Cleaner:
         if b"\x1b" in data:
             data = self._finished_part(data)
             for event in self._events.finditer(data):
-                yield self._lines(without_codes(data[at : event.start()]))
+                yield self._lines(data[at : event.start()])
                 code = int(event[2]) if event[2] else None
                 yield Editor(event[1] == b"h") if event[1] else Prompt(code)
                 at = event.end()
-        yield self._lines(without_codes(data[at:]))
+        yield self._lines(data[at:])
 
     def _finished_part(self, data: bytes) -> bytes:
         last_two = data.rfind(b"\x1b", 0, data.rfind(b"\x1b"))
@@ -50,21 +55,26 @@ class Cleaner:
         self._held = unfinished[0] if unfinished and len(unfinished[0]) < _MOST_HELD else b""
         return data[: len(data) - len(self._held)]
 
-    def _lines(self, text: bytes) -> bytes:
+    def _lines(self, data: bytes) -> bytes:
         """A carriage return stays only where it has text to overwrite."""
-        text = (b"\r" + text if self._returning else text).replace(b"\r\n", b"\n")
-        self._returning = text.endswith(b"\r")
-        if b"\r" in text:
-            text = _NEEDLESS_RETURNS.sub(b"", text.rstrip(b"\r"))
+        data = _uncoded(b"\r" + data if self._returning else data)
+        if _LONE_RETURN.search(data):
+            text = data.translate(None, _CONTROLS)
+            self._returning = text.endswith(b"\r")
+            text = _NEEDLESS_RETURNS.sub(b"", text.replace(b"\r\n", b"\n").rstrip(b"\r"))
             text = text.lstrip(b"\r") if self._at_line_start else text
+        else:  # as in most floods, and in one pass
+            text, self._returning = data.translate(None, _CONTROLS + b"\r"), data.endswith(b"\r")
         self._at_line_start = text.endswith(b"\n") if text else self._at_line_start
         return text
 
 
 def without_codes(data: bytes) -> bytes:
-    if b"\x1b" in data:
-        data = _CODE.sub(b"", _MOVE.sub(_in_place_of, data))
-    return data.translate(None, _CONTROLS)
+    return _uncoded(data).translate(None, _CONTROLS)
+
+
+def _uncoded(data: bytes) -> bytes:
+    return _CODE.sub(b"", _MOVE.sub(_in_place_of, data)) if b"\x1b" in data else data
 
 
 def _in_place_of(move: re.Match[bytes]) -> bytes:

@@ -1,6 +1,7 @@
 """What a terminal shows, and those who watch it. Nothing else knows which emulator this is."""
 
 import asyncio
+import re
 from collections.abc import Callable
 
 import pyghostty
@@ -11,6 +12,7 @@ from onward.model.terminal import Page
 _MODES = (1, 25, 2004)
 _ALTERNATE_SCREEN = 1049
 _MOST_BEHIND = 1 << 20
+_NO_COLOUR = re.compile(rb"\x1b(?!\[[0-9;]*+[mK])")
 
 
 class Screen:
@@ -23,7 +25,7 @@ class Screen:
 
     def feed(self, data: bytes) -> None:
         """A viewer that falls behind misses output, and is shown the screen when it catches up."""
-        self._emulator.feed(data)
+        self._emulator.feed(_abridged(data, rows=self.size[1]))
         for viewer, catching_up in self._viewers.items():
             if catching_up or viewer.is_closing():
                 continue
@@ -67,3 +69,18 @@ class Screen:
         modes = "".join(f"\x1b[?{mode}{'h' if emulator.mode(mode) else 'l'}" for mode in _MODES)
         text = emulator.text().replace("\n", "\r\n")
         return f"{screen}\x1b[m\x1b[H\x1b[2J{text}\x1b[{row + 1};{column + 1}H{modes}".encode()
+
+
+def _abridged(data: bytes, rows: int) -> bytes:
+    """Without lines that would only scroll through: in a flood, emulating them is most of the work.
+
+    Enough stay to bring the cursor to the bottom, and then to fill the screen.
+    """
+    if b"\x1b" in data and _NO_COLOUR.search(data):
+        return data
+    earlier, *last = data.rsplit(b"\r\n", 2 * rows + 1)
+    return (
+        b"\r\n".join((earlier[: earlier.find(b"\n") + 1 or None], *last))
+        if len(last) > 2 * rows
+        else data
+    )

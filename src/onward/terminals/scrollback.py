@@ -5,7 +5,7 @@ import re
 from onward.model.terminal import MAX_LINES, Page
 from onward.model.text import columns
 
-MAX_BYTES = 4 << 20
+MAX_BYTES = 8 << 20  # past this, the older half goes
 MAX_PAGE_BYTES = 256 << 10
 
 
@@ -23,7 +23,8 @@ class Scrollback:
         self._text += text
         self.end += len(text)
         self._newlines += text.count(b"\n")
-        if (excess := len(self._text) - self._limit) > 0:
+        if len(self._text) > self._limit:
+            excess = len(self._text) - self._limit // 2
             cut = self._text.find(b"\n", excess, excess + self._limit // 8) + 1 or excess
             del self._text[:cut]
             self.start += cut

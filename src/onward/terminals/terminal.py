@@ -127,9 +127,12 @@ class Terminal:
             self._loop.remove_writer(self.pty.master)
 
     def _read(self) -> None:
-        if not (data := self.pty.read()):
-            return
-        self.screen.feed(data)
+        if data := b"".join(map(self._take_in, self.pty.read())):
+            self.screen.feed(data)
+            self._stir()
+            self.announce_change()
+
+    def _take_in(self, data: bytes) -> bytes:
         for piece in self._cleaner.feed(data):
             match piece:
                 case Editor(is_reading):
@@ -141,8 +144,7 @@ class Terminal:
                 case bytes():
                     self.scrollback.add(piece)
                     self.echo.printed()
-        self._stir()
-        self.announce_change()
+        return data
 
     def _stir(self) -> None:
         """One timer serves any amount of output, and an idle terminal has none."""
