@@ -2,12 +2,14 @@
 
 import os
 import random
+import re
 import select
 import statistics
 import sys
 import threading
 import time
 from collections.abc import Iterator
+from pathlib import Path
 
 import pexpect
 import psutil
@@ -101,11 +103,11 @@ def _flood(machine: Machine) -> Iterator[Figure]:
         {"log": (block * (100_000_000 // len(block) + 1))[:100_000_000] + b"\nMARKER 42\n"}
     )
     term, sizes = Term(machine), []
-    host = psutil.Process(host_processes(machine.state)[1].pid)
+    about_host = Path(f"/proc/{host_processes(machine.state)[1].pid}/status")
 
     def ours() -> None:
         term.send("cat log").finds(r"MARKER \d+")
-        sizes.append(host.memory_info().rss / 1e6)
+        sizes.append(int(re.search(r"VmHWM:\s*(\d+)", about_host.read_text())[1]) * 1024 / 1e6)
 
     def peer() -> None:
         tuned = {"searchwindowsize": 8192, "maxread": 65536, "timeout": 100}
@@ -114,7 +116,7 @@ def _flood(machine: Machine) -> Iterator[Figure]:
             child.expect(rb"MARKER \d+")
 
     yield ratio("A marker after 100 MB, to tuned pexpect", ours, peer, 1, rounds=7)
-    detail = f"RSS of {sizes[0]:.0f} MB after 100 MB, and {sizes[-1]:.0f} MB after 800 MB"
+    detail = f"peak RSS of {sizes[0]:.0f} MB after 100 MB, and {sizes[-1]:.0f} MB after 800 MB"
     yield Figure("The host's growth", sizes[-1] / sizes[0], 1.1, "x", detail)
 
 

@@ -26,7 +26,7 @@ def redacted(*lines):
     decoded = [(line, records.decode(line)) for line in lines]
     return [
         records.changed(record, redactor.redact, lambda _, new: new)
-        if redactor.may_be_in(line)
+        if redactor.first_suspect(line) is not None
         else record
         for line, record in decoded
     ]
@@ -120,4 +120,8 @@ def test_a_new_path_is_not_rewritten_in_its_turn():
 
 
 def test_a_record_too_deep_to_walk_is_no_record():
-    assert records.decode(b'{"a":' * 500 + b"1" + b"}" * 500) is None
+    line = b'{"a":' * 500 + b"1" + b"}" * 500
+
+    assert (
+        records.decode(line) is records.strings_in(records.decode(line, at_any_depth=True)) is None
+    )

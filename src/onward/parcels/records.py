@@ -22,12 +22,13 @@ def holds_records(name: str) -> bool:
     return name.endswith((".jsonl", ".jsonl.record"))
 
 
-def decode(line: bytes) -> Record | None:
+def decode(line: bytes, *, at_any_depth: bool = False) -> Record | None:
+    """`strings_in` tells as it goes whether a record is too deep, and so spares a walk here."""
     try:
         record = _decode(line)
     except (ValueError, RecursionError):
         return None
-    return record if isinstance(record, dict) and not _too_deep(record) else None
+    return record if isinstance(record, dict) and (at_any_depth or not _too_deep(record)) else None
 
 
 def _decode(line: bytes) -> object:
@@ -45,22 +46,33 @@ def encode(record: Record) -> bytes:
         return text.encode(errors="backslashreplace") + b"\n"
 
 
-def strings_in(record: Record) -> list[str]:
-    """A value that its key marks as secret is given with it, as a scanner would want it."""
-    found, pending = [], list(record.items())
-    for key, value in pending:
-        if len(key) > 15:
-            found.append(key)
-        if type(value) is str:
+def strings_in(record: Record) -> list[str] | None:
+    """A value that its key marks as secret is given with it. None if the record is too deep."""
+    found, level = list[str](), list(record.items())
+    for _ in range(_MAX_DEPTH):
+        level = _gather_strings(level, found)
+        if not level:
+            return found
+    return None
+
+
+def _gather_strings(level: list[tuple[str, Any]], found: list[str]) -> list[tuple[str, Any]]:
+    """Return the next level."""
+    below: list[tuple[str, Any]] = []
+    for key, value in level:
+        kind = type(value)
+        if kind is str:
             if _is_plain(key):
                 found.append(value)
             elif _is_text(key, value):
                 found.append(with_key(key, value))
-        elif type(value) is dict:
-            pending += value.items()
-        elif type(value) is list:
-            pending += [(key, inner) for inner in value]
-    return found
+        elif kind is dict:
+            below += value.items()
+        elif kind is list:
+            below += [(key, inner) for inner in value]
+        if len(key) > 15:
+            found.append(key)
+    return below
 
 
 def with_key(key: str, value: str) -> str:

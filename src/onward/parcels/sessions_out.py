@@ -62,10 +62,10 @@ class OutgoingSession:
         meter = Meter(gauge, "Redacting", total_size(self.files.values()))
         for name, copy in self.files.items():
             self.files[name] = copy.with_suffix(".redacted")
-            with copy.open("rb", BUFFER) as original, self.files[name].open("wb", BUFFER) as file:
+            with copy.open("rb") as original, self.files[name].open("wb") as file:
                 if records.holds_records(name):
-                    lines = meter.counting(original)
-                    file.writelines(self._redacted(line, redactor) for line in lines)
+                    while lines := meter.count(original.read(BUFFER) + original.readline()):
+                        file.writelines(self._redacted(lines, redactor))
                 else:
                     file.write(redact_bytes(original.read(), redactor))
             copy.unlink()
@@ -93,21 +93,31 @@ class OutgoingSession:
 
     def _copy_records(self, path: Path, copy: Path, meter: Meter) -> Iterator[str]:
         """Yield the strings of what is copied."""
+        is_transcript = path == self._transcript
         with copy.open("wb", BUFFER) as file:
             for line in meter.counting(self._travel.lines(path, self._env)):
-                record = records.decode(line)
+                record = records.decode(line, at_any_depth=True)
                 if record is None:  # with no newline, it is still being written
                     self._damaged += line.endswith(b"\n") and not line.isspace()
                 elif kept := self._travel.portable(record):
-                    file.write(records.encode(kept))
-                    if path == self._transcript:
-                        self._model = self._travel.model_in(kept) or self._model
-                    yield from records.strings_in(kept)
+                    if (strings := records.strings_in(kept)) is None:
+                        self._damaged += 1
+                        continue
+                    # Another program's file may give a key twice, and only the last was scanned.
+                    as_it_is = is_transcript and kept == record and line.endswith(b"\n")
+                    file.write(line if as_it_is else records.encode(kept))
+                    self._model = (is_transcript and self._travel.model_in(kept)) or self._model
+                    yield from strings
 
-    def _redacted(self, line: bytes, redactor: Redactor) -> bytes:
-        if not redactor.may_be_in(line):
-            return line
-        return records.encode(records.changed(records.decode(line), redactor.redact, self._whole))
+    def _redacted(self, lines: bytes, redactor: Redactor) -> Iterator[bytes | memoryview]:
+        at = 0
+        while (suspect := redactor.first_suspect(lines, at)) is not None:
+            start, end = lines.rfind(b"\n", 0, suspect) + 1, lines.index(b"\n", suspect) + 1
+            record = records.decode(lines[start:end], at_any_depth=True)
+            yield memoryview(lines)[at:start]
+            yield records.encode(records.changed(record, redactor.redact, self._whole))
+            at = end
+        yield memoryview(lines)[at:]
 
     def _whole(self, old: dict[str, Any], new: dict[str, Any]) -> Record:
         return self._travel.stand_in_for(old) or new

@@ -53,9 +53,10 @@ class Redactor:
         for compiled in ("_starts", "_pattern", "_anchors"):
             self.__dict__.pop(compiled, None)
 
-    def may_be_in(self, line: bytes) -> bool:
-        """A quick look at a line of JSON, however its strings are escaped."""
-        return bool(self._forms and self._anchors.search(line))
+    def first_suspect(self, lines: bytes, start: int = 0) -> int | None:
+        """Where a secret may be, by a quick look at JSON, however its strings are escaped."""
+        found = self._anchors.search(lines, start) if self._forms else None
+        return found.start() if found else None
 
     def known_in(self, data: bytes) -> Iterator[Secret]:
         for found in self._pattern.finditer(data) if self._forms else ():
@@ -92,7 +93,7 @@ class Redactor:
     @cached_property
     def _anchors(self) -> Any:
         runs = (re.findall(rb"[A-Za-z0-9]+", form[:_START]) for form in self._forms)
-        return _any_of([*{max(each, key=len, default=b".") for each in runs}, rb"\\u00[3-7]"])
+        return _any_of([*{max(each, key=len, default=b"[^\n]") for each in runs}, rb"\\u00[3-7]"])
 
     def _batches(self, texts: Iterable[str]) -> Iterator[bytes]:
         batch = bytearray()
