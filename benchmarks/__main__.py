@@ -2,7 +2,7 @@
 
 import sys
 
-from benchmarks import audit, parcels, runs, sessions, terminals
+from benchmarks import audit, issues, parcels, runs, sessions, terminals
 
 BENCHMARKS = {
     "runs": runs.figures,
@@ -10,6 +10,7 @@ BENCHMARKS = {
     "sessions": sessions.figures,
     "parcels": parcels.figures,
     "terminals": terminals.figures,
+    "issues": issues.figures,
 }
 
 missed = False

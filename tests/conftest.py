@@ -2,6 +2,7 @@ import os
 
 import pytest
 
+from tests.rig.gitea import GITEA, Gitea, Project
 from tests.rig.machine import AGENTS_BIN, ROOT, Machine
 from tests.rig.team import Team
 
@@ -16,7 +17,7 @@ def need(present, what):
 def _away_from_the_real_home(tmp_path_factory, monkeypatch):
     """For code that tests call in this process."""
     for name in list(os.environ):
-        if name.startswith(("CLAUDE", "CODEX", "ANTHROPIC", "OPENAI", "ONWARD", "XDG_", "GIT_")):
+        if name.startswith(("CLAUDE", "CODEX", "ANTHROPIC", "OPENAI", "ONWARD", "XDG_", "GIT")):
             monkeypatch.delenv(name)
     monkeypatch.setenv("KF_RULE_CACHE_DIR", str(ROOT / ".tools/kingfisher"))
     monkeypatch.setenv("HOME", str(tmp_path_factory.getbasetemp() / "no-home"))
@@ -63,3 +64,18 @@ def alice(team):
 @pytest.fixture
 def bob(team):
     return team.join("bob")
+
+
+@pytest.fixture(scope="session")
+def gitea():
+    need(GITEA.exists(), "Gitea, which scripts/test installs from conda-forge")
+    server = Gitea()
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def project(gitea, machine, tmp_path_factory):
+    project = Project(gitea, machine, tmp_path_factory)
+    yield project
+    project.close()

@@ -116,9 +116,10 @@ def test_a_folder_is_never_guessed(machine):
 
 def test_the_server_s_flags_cap_folders_and_permissions(machine, model):
     machine.configure('permissions = "full"')
-    model.plays(*report(task="outside"), *report(task="wide"), *report())
+    model.plays(*report(task="outside"), *report(task="wide"), *report(task="ruled"), *report())
     machine.run("-C", machine.home, "--permissions", "edit", task="outside")
     machine.run("--permissions", "shell", task="wide")
+    machine.run("--permissions", "edit", "--allow", "Bash", task="ruled")
     (machine.project / "link").symlink_to(machine.home)
     client = Client(machine, "--root", machine.project)
 
@@ -129,6 +130,8 @@ def test_the_server_s_flags_cap_folders_and_permissions(machine, model):
         ("delegate", work(machine, checks=["touch x"])),
         ("delegate", work(machine, task="wide")),
         ("continue", {"task": "wide"}),
+        ("continue", {"task": "wide", "permissions": "read"}),
+        ("continue", {"task": "ruled"}),
         *((tool, {"task": "outside"}) for tool in ("continue", "status", "wait", "stop", "send")),
         ("audit", {"target": "outside"}),
         ("audit", {"target": machine.onward("status", "outside")["transcript"]}),
@@ -138,7 +141,7 @@ def test_the_server_s_flags_cap_folders_and_permissions(machine, model):
         ("take", {"file": str(machine.home / "p.zip")}),
     ]:
         assert client.refusal(tool, **arguments) == "not_allowed", (tool, arguments)
-    assert [each["task"] for each in client("status")["tasks"]] == ["wide"]
+    assert [each["task"] for each in client("status")["tasks"]] == ["ruled", "wide"]
     client("delegate", **work(machine, task="t"))
     assert client.until_it_ends("t")["state"] == "done"
     with machine.registry() as registry:
@@ -188,13 +191,18 @@ def test_only_so_many_runs_are_live_at_once(machine, model):
 
     assert client.refusal("delegate", **work(machine, "Other work.")) == "too_many_runs"
     assert client("continue", task="t", prompt="And this.")["findings"][0]["kind"] == "queued"
+    assert client("continue", task="t", prompt="And this.")["findings"][0]["kind"] == "joined"
     assert client("stop", task="t")["state"] == "stopped"
     assert client("delegate", **work(machine, "Other work."))["action"] == "POLL"
 
 
 def test_an_agent_cannot_delegate_deeper_or_wider_than_it_was_given(machine, model, agent):
     machine.onward("install", agent, "--terminals")
-    for asked in (work(machine, permissions="shell"), work(machine)):
+    for asked in (
+        work(machine, permissions="shell"),
+        work(machine, folder=str(machine.home)),
+        work(machine),
+    ):
         model.plays(Tool("delegate", asked, "mcp__onward"))
     model.plays(Tool("terminal_create", {}, "mcp__onward"), *report())
     client = Client(machine, "--max-depth", "1")
@@ -202,8 +210,27 @@ def test_an_agent_cannot_delegate_deeper_or_wider_than_it_was_given(machine, mod
     client("delegate", **work(machine, task="t"))
 
     assert client.until_it_ends("t")["state"] == "done"
-    assert ("not_allowed" in model.sent(), "too_deep" in model.sent()) == (True, True)
+    for refusal in ("needs `shell`", "outside the folders", "too_deep"):
+        assert refusal in model.sent()
     assert (len(machine.onward("status").json), machine.onward("term", "list").json) == (1, [])
+
+
+def test_a_run_s_own_server_keeps_to_the_first_one_s_limits(machine, model):
+    machine.write({"sub/x": ""})
+    machine.commit()
+    machine.onward("install", "claude")
+    for folder in (machine.project, machine.project / "sub"):
+        model.plays(Tool("delegate", work(machine, folder=str(folder)), "mcp__onward"))
+    model.plays(*report())
+    limits = ("--root", machine.project / "sub", "--max-runs", "1", "--max-permissions", "shell")
+    client = Client(machine, *limits)
+
+    asked = {"task": "t", "worktree": True, "permissions": "shell"}
+    client("delegate", **work(machine, folder=str(machine.project / "sub"), **asked))
+
+    assert client.until_it_ends("t")["state"] == "done"
+    assert ("outside the folders" in model.sent(), "too_many_runs" in model.sent()) == (True, True)
+    assert client.refusal("send", task="t", dry_run=True) == "not_allowed"
 
 
 def test_terminals_outlive_a_connection_and_its_waits_do_not(bare_machine):

@@ -75,3 +75,11 @@ def test_under_wsl_windows_paths_are_folders_and_workbuddy_goes_through_wsl_exe(
             client("handoff_write", folder=folder)["file"] == f"{machine.project}/docs/HANDOFF.md"
         )
     assert "/mnt/f/gone" in client("handoff_write", folder="F:\\gone")["error"]["message"]
+
+
+def test_settings_that_a_new_table_would_swallow_are_left_alone(bare_machine):
+    text = 'mcp_servers.a.command = "x"\nsandbox_mode = "read-only"\n'
+    bare_machine.write({".codex/config.toml": text}, bare_machine.home)
+
+    assert "dotted keys" in bare_machine.onward("install", "codex")["error"]["message"]
+    assert (bare_machine.home / ".codex/config.toml").read_text() == text

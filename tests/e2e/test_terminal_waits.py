@@ -60,6 +60,7 @@ def test_the_shell_s_echo_never_matches(term, gate, line, when):
 
 PROGRAMS = {
     "readline": (f"{sys.executable} -q", "len('SEEN {}')", "print('SE' + 'EN')"),
+    "moves its cursor": ("node", "void 'SEEN {}'", "console.log('SE' + 'EN')"),
     "no line editor": ("PS1='$ ' dash", ": SEEN {}", "echo SE''EN"),
     "bracketed paste": ("PS1='$ ' bash --norc", ": SEEN {}", "echo SE''EN"),
 }
@@ -73,7 +74,7 @@ def test_a_program_s_echo_never_matches(term, gate, program, pad, early):
     term.send(f"cat gate; {start}")
     if not early:
         gate()
-        term.finds(r"(>>>|\$) $")
+        term.finds(r"(>|\$) +$")
     term.send(silent.format(pad))
     if early:
         gate()
@@ -100,6 +101,19 @@ def test_a_repl_s_answer_is_found_and_it_has_no_exit_code(term):
     assert term.read(offset=term.send("42").finds("42").line, count=1).text == "42"
     assert term.send("import time; time.sleep(0.3); x = 1").finishes("sleep") is None
     assert term.send("exit(3)").finishes() == 3
+
+
+def test_node_s_prompt_ends_a_wait_and_progress_text_does_not(bare_machine, term):
+    term.send("node").finds("> ")
+    assert term.send("function f() {\n  return 'SEEN'\n}").finishes("SEEN") is None
+    assert term.send(".exit").finishes() == 0
+    script = (
+        "stty raw -echo; printf 'Sure? '; read -n 1; printf 'Installing... '; sleep 0.5; exit 3"
+    )
+    bare_machine.write({"install": script.replace("exit 3", "stty sane; exit 3")})
+    term.send("bash install").finds("Sure")
+
+    assert term.send("y", submit=False).finishes() == 3
 
 
 def test_text_without_enter_and_a_job_that_prints_at_the_prompt(term, gate):
@@ -134,6 +148,9 @@ def test_it_searches_since_the_last_send(term):
         ("OK (3 tests)", "OK (3 tests)", "auto", "OK (3 tests)"),
         ("[done]", "[done", "auto", "[done"),
         ("not yet", "[done]", "auto", None),
+        ("[INFO] 1 n", "[OK]|[FAIL]|[100%]|[y,n,q]", "auto", None),
+        ("[FAIL] one", "[OK]|[FAIL]", "auto", "[FAIL]"),
+        ("an Error 42", "[Ee]rror [0-9]+", "auto", "Error 42"),
         ("not yet", "...", "auto", None),
         ("not yet", "PASS|", "auto", None),
         ("not yet", "[done]", "regex", "n"),
@@ -179,6 +196,7 @@ def test_text_just_before_the_exit_is_found_and_then_the_exit(term):
         ("false\n(exit 5)", 5),
         ("", None),
         ("# a remark", None),
+        ("# a remark\nfalse", 1),
         (")", 2),
         ("echo 'a!b'; PS1='new '; nonesuch", 127),
         (r"printf '\e]133;D;9;0\a'; sleep 0.3; (exit 4)", 4),

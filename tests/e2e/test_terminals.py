@@ -11,6 +11,7 @@ from onward.model import terminal as model
 from onward.model.errors import OnwardError
 from onward.system import processes
 from onward.terminals.presence import host_processes
+from tests.e2e.test_secrets import IN_SOURCE
 from tests.rig import stand_in
 from tests.rig.machine import Machine, eventually
 from tests.rig.script import Hold, Shell, report
@@ -250,3 +251,11 @@ def test_a_run_below_shell_cannot_open_one_by_the_command(bare_machine):
     stand_in.install(bare_machine, body)
 
     assert "not_allowed" in bare_machine.run()["summary"]
+
+
+def test_a_send_that_is_refused_closes_nothing(machine):
+    machine.write({"key": IN_SOURCE}, finished_task(machine))
+    machine.onward("term", "create", "--task", "t")
+
+    assert machine.onward("send", "t", "--no-encrypt", "--file", machine.root).code == 3
+    assert len(machine.onward("term", "list").json) == 1

@@ -71,7 +71,12 @@ def test_a_page_is_bounded_and_always_gets_on():
 
 @pytest.mark.parametrize(
     ("printed", "shown"),
-    [("10% done\r99%\r\n", "99%"), ("abx\bc", "abc"), ("0123456789 \rabc", "0123456789abc")],
+    [
+        ("10% done\r99%\r\n", "99%"),
+        ("abx\bc", "abc"),
+        ("> a\x1b[3D> ab", "> ab"),
+        ("0123456789 \rabc", "0123456789abc"),
+    ],
 )
 def test_a_line_is_read_as_it_was_left(printed, shown):
     assert holding(printed).page(0, 1, 10).text == shown

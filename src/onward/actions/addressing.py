@@ -6,17 +6,16 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from onward.actions.leases import owner_or_default
-from onward.carriers.git import GitCarrier
+from onward.forges.protocol import Forge
 from onward.model.errors import OnwardError
 from onward.model.text import one_line
 from onward.model.verdict import Finding
-from onward.parcels.keys import PublicKey, lock_key
+from onward.parcels.keys import PublicKey, lock_key, public_keys_in
 from onward.parcels.people import ME, THIS_MACHINE, given_keys, keys_of, own_keys
 from onward.settings.files import read_people
-from onward.system.git import Repository, answer, ask
+from onward.system.git import ask
 from onward.system.home import Home
 from onward.worktrees.checkouts import remote_for
-from onward.worktrees.pushing import require_remote
 
 
 class Address(Struct, frozen=True, kw_only=True):
@@ -26,6 +25,8 @@ class Address(Struct, frozen=True, kw_only=True):
     encrypt: bool = True
     file: Path | None = None  # None: through the remote
     remote: str | None = None
+    via: str | None = None  # None: its issue if it has one, else git
+    format: str = "onward"
 
 
 class Recipients(NamedTuple):
@@ -35,14 +36,20 @@ class Recipients(NamedTuple):
     notes: list[Finding]
 
 
-def recipients_of(home: Home, address: Address, root: Path) -> Recipients:
+def recipients_of(
+    home: Home, address: Address, root: Path, forge: Forge | None = None
+) -> Recipients:
     if not address.encrypt:
         return Recipients([], [], None, [Finding("not_encrypted", "Whoever gets it can read it.")])
     people, notes, locked = read_people(home.settings), list[Finding](), None
     theirs = given_keys(address.keys)
     if address.to and not theirs:
         try:
-            theirs = _look_up(home, address.to, address.remote, root, notes)
+            theirs = (
+                _on_forge(forge, address.to)
+                if forge
+                else _look_up(home, address.to, address.remote, root, notes)
+            )
         except OnwardError as error:
             if not (address.passphrase and error.problem.kind == "no_recipient"):
                 raise
@@ -57,6 +64,16 @@ def recipients_of(home: Home, address: Address, root: Path) -> Recipients:
         )
     everyone = list(dict.fromkeys((*theirs, *own_keys(people, home.env))))
     return Recipients(list(dict.fromkeys(theirs)), everyone, locked, notes)
+
+
+def _on_forge(forge: Forge, login: str) -> list[PublicKey]:
+    if keys := public_keys_in("\n".join(forge.keys_of(login))):
+        return keys
+    raise OnwardError(
+        "no_recipient",
+        f"{login} has no ssh-ed25519 or ssh-rsa key at {forge.site} to encrypt it for.",
+        f"Ask them to add one at {forge.site}/user/settings/keys, or give --key or --passphrase.",
+    )
 
 
 def _look_up(
@@ -85,10 +102,3 @@ def own_name(home: Home, root: Path) -> str:
 def addressee(home: Home, address: Address, root: Path) -> str | None:
     is_me = address.to and address.to.lower() == ME
     return own_name(home, root) if is_me else address.to and one_line(address.to)
-
-
-def git_carrier(repository: Repository, remote: str | None, scratch: Path) -> GitCarrier:
-    if remote and remote not in answer(repository.root, "remote").split():
-        message = f"The repository has no remote {remote[:100]!r}."
-        raise OnwardError("no_remote", message, "`git remote` lists them.")
-    return GitCarrier(repository, remote or require_remote(repository.root, None), scratch)

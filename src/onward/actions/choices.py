@@ -8,7 +8,7 @@ from msgspec.structs import asdict, replace
 from onward.agents import AGENTS
 from onward.model.errors import OnwardError
 from onward.model.options import AgentName, OnLimit, Options, Permissions
-from onward.model.run import Run, State
+from onward.model.run import Limits, Run, State
 from onward.model.task import Role, Task
 from onward.model.text import one_line
 from onward.settings.charter import read_charter
@@ -31,7 +31,7 @@ class Choices(Struct, frozen=True, kw_only=True):
     profile: Path | None = None
     allow: tuple[str, ...] = ()
     call: str | None = None
-    depth_limit: int | None = None
+    limits: Limits | None = None
     # These have the names of the task's options.
     agent: AgentName | None = None
     permissions: Permissions | None = None

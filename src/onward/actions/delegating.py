@@ -15,7 +15,7 @@ from onward.actions.run import run_task
 from onward.actions.status import Inspector
 from onward.model.errors import OnwardError
 from onward.model.report import Report
-from onward.model.run import Run
+from onward.model.run import Limits, Run
 from onward.model.task import Task, TaskState
 from onward.model.text import local_time, some
 from onward.model.verdict import Finding
@@ -58,15 +58,19 @@ def _once(
         task = registry.find_task(name) if name else None
         if task:
             bounds.require_task(task)
-        choices = bounds.applied(choices, task, read_user_settings(home.settings).permissions)
+        choices = bounds.applied(choices, task, read_user_settings(home.settings))
         active = [each for each in registry.tasks() if each.state is TaskState.ACTIVE]
         runs = [(each, registry.run(each.run)) for each in active]
         for other, run in runs:
-            if run.call == call and _is_unanswered(home, run):
+            if (run.call == call or _call_mark(home, run.id, call).exists()) and _is_unanswered(
+                home, run
+            ):
                 return _joined(registry, other, run)
         if not (task and registry.run(task.run).state.is_live):
-            _require_room(registry, [run for _, run in runs], bounds)
-        return start(replace(choices, call=call, depth_limit=bounds.depth))
+            _require_room(registry, [run for _, run in runs], bounds.limits)
+        report = start(replace(choices, call=call, limits=bounds.limits))
+        _call_mark(home, report.run, call).touch()  # for a prompt that was queued for a live run
+        return report
 
 
 def _given(choices: Choices) -> list[tuple[str, str]]:
@@ -84,22 +88,26 @@ def _is_unanswered(home: Home, run: Run) -> bool:
     return run.state.is_live or (mark.parent.exists() and not mark.exists())
 
 
+def _call_mark(home: Home, run_id: str, call: str) -> Path:
+    return home.run_dir(run_id) / f"call-{call}"
+
+
 def _delivery_mark(home: Home, run_id: str) -> Path:
     return home.run_dir(run_id) / "delivered"
 
 
 def _joined(registry: Registry, task: Task, run: Run) -> Report:
     report = Inspector(registry).report(task, run)
-    message = f"The same call started this run at {local_time(run.started)}. No other was started."
+    message = f"The same call went to this run, of {local_time(run.started)}. No other was started."
     report.findings.insert(0, Finding("joined", message))
     return report
 
 
-def _require_room(registry: Registry, runs: list[Run], bounds: Bounds) -> None:
-    if (caller := calling_run(registry)) and caller.depth >= bounds.depth:
-        message = f"Agents may delegate {bounds.depth} deep, and you are at {caller.depth}."
+def _require_room(registry: Registry, runs: list[Run], limits: Limits) -> None:
+    if (caller := calling_run(registry)) and caller.depth >= limits.depth:
+        message = f"Agents may delegate {limits.depth} deep, and you are at {caller.depth}."
         raise OnwardError("too_deep", message, "Do this work yourself.")
     live = [run.task for run in runs if run.call and run.state.is_live]
-    if len(live) >= bounds.runs:
-        message = f"Agents may have {bounds.runs} runs at once, and these are live: {some(live)}."
+    if len(live) >= limits.runs:
+        message = f"Agents may have {limits.runs} runs at once, and these are live: {some(live)}."
         raise OnwardError("too_many_runs", message, "Wait for one to end, or stop it.")

@@ -9,9 +9,9 @@ from pathlib import Path
 from msgspec import Struct
 
 from onward.actions.registering import ForeignServerError, Registration, settings_file, with_server
-from onward.actions.starting import usable_folder
 from onward.agents import AGENTS
 from onward.agents.claude.user_hooks import with_session_hook
+from onward.model.errors import OnwardError
 from onward.model.install import Change, Installation, Target
 from onward.model.options import AgentName
 from onward.settings.skills import SKILLS, is_as_installed, skill_text
@@ -82,7 +82,10 @@ def apply(plan: Installation) -> Installation:
 def _folder(home: Home, target: Target, their_home: Path | None) -> Path:
     if target is not Target.WORKBUDDY:
         return AGENTS[AgentName(target)].home(home.env)
-    folder = usable_folder(their_home) if their_home else Path(home.env.get("HOME") or Path.home())
+    folder = typed_path(their_home or home.env.get("HOME") or Path.home())
+    if not folder.is_dir():
+        hint = "Name it with --home. A Windows path is understood only under WSL."
+        raise OnwardError("folder_missing", f"There is no folder {their_home or folder}.", hint)
     return folder if folder.name == ".workbuddy" else folder / ".workbuddy"
 
 
@@ -126,7 +129,10 @@ def _set_server(path: Path, target: Target, wanted: Registration | None) -> Chan
         return Change(str(path), "keep", note=note)
     if content and content.strip() in (b"", b"{}") and not path.is_symlink():
         return Change(str(path), "remove")
-    return _settings_change(path, content)
+    change = _settings_change(path, content)
+    if wanted and not wanted.terminals:
+        change.note = "The server has no terminals. --terminals gives it them."
+    return change
 
 
 def _settings_change(path: Path, content: bytes | None) -> Change:

@@ -17,7 +17,8 @@ from onward.actions.project import removal_hook
 from onward.actions.starting import Held, follow_move, settle_checks, start_run, taking_over
 from onward.actions.wait import wait_for
 from onward.actions.worktrees import change_base
-from onward.model.errors import Exit, NeedsPersonError
+from onward.model.errors import Exit, NeedsPersonError, OnwardError
+from onward.model.issue import Pull
 from onward.model.report import Report
 from onward.model.run import State, Tell
 from onward.model.task import Role, TaskState
@@ -29,9 +30,10 @@ from onward.runs.following import Progress
 from onward.store.registry import Registry
 from onward.system import locks
 from onward.system.files import write_atomically
-from onward.system.git import answer, tree_of
+from onward.system.git import answer, commit_of, is_ancestor, tree_of
 from onward.system.home import Home
 from onward.worktrees import merging, pushing
+from onward.worktrees.checkouts import branch_tip
 from onward.worktrees.hooks import Hook
 
 # How often the base may move, or conflict anew, before a person is told.
@@ -61,6 +63,17 @@ def land_task(
     raise NeedsPersonError("base_unsettled", message, "Look at the worktree, then land again.")
 
 
+def landed_elsewhere(home: Home, name: str, remote: str, pull: Pull, tell: Tell) -> Report:
+    """A forge has merged it. The base here follows if it can, and the rest is as after `land`."""
+    with Registry(home) as registry, taking_over(registry, name, "being landed") as held:
+        if held.task.worktree is None:
+            retiring.mark_closed(registry, held.task)
+            return replace(
+                retiring.report_with(registry, held.task, held.run, []), exit_code=Exit.OK
+            )
+        return _Lander(registry, held, Way(), Choices(), tell).follow(remote, pull)
+
+
 class _Lander:
     def __init__(
         self, registry: Registry, held: Held, way: Way, choices: Choices, tell: Tell
@@ -82,6 +95,30 @@ class _Lander:
         with _our_turn(self._registry.home, worktree, self._tell):
             outcome = self._move_base()
         return self._finish(hook) if isinstance(outcome, Landing) else outcome
+
+    def follow(self, remote: str, pull: Pull) -> Report:
+        worktree, main = self._worktree, Path(self._worktree.main)
+        hook = removal_hook(self._registry, main) if worktree.in_use else None
+        retiring.clear_worktree(self._registry, self._task)
+        theirs, ours = (
+            pushing.fetch_branch(main, remote, worktree.base),
+            branch_tip(main, worktree.base),
+        )
+        if theirs and ours and not is_ancestor(main, theirs, ours):
+            why = "It has commits of its own."
+            try:
+                with _our_turn(self._registry.home, worktree, self._tell):
+                    has_moved = merging.move_base(worktree, ours, answer(main, "rev-parse", theirs))
+            except OnwardError as error:
+                has_moved, why = False, str(error)
+            if not has_moved:
+                message = f"Your {worktree.base} was left behind {remote}'s. {why}"
+                self._findings.append(Finding("base_behind", message))
+        merged = pull.merge_commit or pull.head
+        self._record(
+            Landing(worktree.base, commit_of(main, f"{merged}^") or worktree.start, merged)
+        )
+        return self._finish(hook)
 
     def _vet(self) -> None:
         registry, task, choices = self._registry, self._task, self._choices
@@ -115,16 +152,20 @@ class _Lander:
     def _push(self, remote: str) -> Report:
         task, worktree, root = self._task, self._worktree, Path(self._worktree.path)
         merging.require_base(worktree)
-        base = pushing.fetch_base(worktree, remote) or f"refs/heads/{worktree.base}"
+        base = pushing.fetch_branch(root, remote, worktree.base) or f"refs/heads/{worktree.base}"
+        # Teammates push to an issue's branch too.
+        shared = task.issue.branch if task.issue else None
+        theirs = shared and pushing.fetch_branch(root, remote, shared)
+        is_ahead = theirs and not is_ancestor(root, theirs, "HEAD")
         work = self._integration()
-        if not work.merge(base):
+        if not all(map(work.merge, (theirs, base) if theirs and is_ahead else (base,))):
             return self._resolve()
         if not (verdict := work.holds()):
             return self._report(Exit.DID_NOT_HOLD)
         if extra := int(answer(root, "rev-list", "--count", worktree.start, "--not", base)):
             message = f"It carries {count(extra, 'commit')} of {worktree.base} that {remote} lacks."
             self._findings.append(Finding("base_ahead", message))
-        pushing.push_branch(worktree, remote)
+        pushing.push_branch(worktree, remote, shared or worktree.branch)
         handoff_dir.prepare(task)
         place = (
             task.handoff_dir if task.has_own_handoff_dir else self._registry.home.task_dir(task.id)

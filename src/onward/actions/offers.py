@@ -1,13 +1,21 @@
 """`inbox` and `decline`, and choosing among the offers on a remote."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 
 from onward.actions import addressing
-from onward.carriers.git import GitCarrier, Posted
+from onward.actions.forge import tracker_for, tracker_if_any
+from onward.actions.routes import carrier_of_offer, carrier_of_sent, git_carrier
+from onward.carriers.git import GitCarrier
+from onward.carriers.protocol import Posted
+from onward.forges.cards import same
+from onward.forges.listing import Listing
+from onward.forges.tracker import Tracker
 from onward.model.errors import OnwardError
+from onward.model.issue import number_in
 from onward.model.parcel import Offer, Standing
 from onward.model.report import moment
 from onward.model.task import Task, TaskState
@@ -22,21 +30,49 @@ from onward.system.git import Repository, require_repository
 from onward.system.home import Home
 from onward.system.scratch import scratch_folder
 
+ELSEWHERE = "superwork keeps it in its own object store, which Onward has no way to reach."
 
-def inbox(home: Home, folder: Path, remote: str | None, *, everything: bool) -> list[OfferReport]:
+
+def inbox(
+    home: Home, folder: Path, remote: str | None, *, everything: bool, via: str | None = None
+) -> list[OfferReport]:
     """What waits for the user: offers to take, and their own that were declined."""
     repository = require_repository(typed_path(folder), "the inbox")
     with Registry(home) as registry, scratch_folder(home) as scratch:
-        found = [
-            each.offer for each in addressing.git_carrier(repository, remote, scratch).offers()
-        ]
-        reader = _Reader(registry, repository.root, ())
+        carrier = git_carrier(repository, remote, scratch)
+        find_tracker = tracker_for if via == "gitea" else tracker_if_any
+        tracker = None if via == "git" else find_tracker(home, repository.root, carrier.remote)
+        found = [each.offer for each in carrier.offers() if via != "gitea" or each.offer.issue]
+        reader = _Reader(registry, repository.root, (), tracker)
     names = Counter(offer.task.lower() for offer in found if reader.awaits(offer))
-    return [
+    reports = [
         _report(offer, reader, by_id=names[offer.task.lower()] > 1)
         for offer in found
         if everything or reader.awaits(offer)
     ]
+    return reports + (list(_of_superwork(home, tracker, everything=everything)) if tracker else [])
+
+
+def _of_superwork(home: Home, tracker: Tracker, *, everything: bool) -> Iterator[OfferReport]:
+    listing = Listing(tracker.forge, home.state)
+    for issue in listing.reports():
+        waits = issue.takeover
+        if waits and waits.format != "onward" and (everything or listing.me in issue.assignees):
+            is_elsewhere = waits.format == "elsewhere"
+            yield OfferReport(
+                task=one_line(issue.title, 40),
+                parcel="",
+                sender=waits.sender or "superwork",
+                to=waits.to,
+                state=Standing.OFFERED,
+                by=None,
+                reason=ELSEWHERE if is_elsewhere else None,
+                updated=datetime.fromisoformat(listing.issue(issue.number).updated),
+                bytes=0,
+                encrypted=False,
+                next=None if is_elsewhere else f"onward take {issue.number}",
+                issue=issue.number,
+            )
 
 
 def decline(
@@ -44,7 +80,7 @@ def decline(
 ) -> OfferReport:
     repository = require_repository(typed_path(folder), "declining")
     with Registry(home) as registry, scratch_folder(home) as scratch:
-        carrier = addressing.git_carrier(repository, remote, scratch)
+        carrier = git_carrier(repository, remote, scratch)
         posted, reader = (
             choose(registry, carrier, name, repository.root, ()),
             _Reader(registry, repository.root, ()),
@@ -53,13 +89,13 @@ def decline(
             message = f"You have taken {name} already."
             raise OnwardError("already_taken", message, "Send it back with `onward send`.")
         offer = posted.offer
-        if not reader.is_addressed(offer):
+        if not (offer.issue or reader.is_addressed(offer)):
             message = f"The task {offer.task} is offered to {offer.to or 'other keys'}."
             raise OnwardError("no_offer", message, "Only they can decline it.")
         if not attempt_file(home, offer.id).exists() or offer.standing is Standing.TAKEN:
             require_open(offer, None)
         why = reason and one_line(reason, 300)
-        changed = carrier.change(
+        changed = carrier_of_offer(home, repository.root, carrier, offer).change(
             posted, standing=Standing.DECLINED, by=reader.name, claim=None, reason=why
         )
         if changed is None:
@@ -70,16 +106,21 @@ def decline(
 def choose(
     registry: Registry, carrier: GitCarrier, name: str, root: Path, identities: Sequence[Path]
 ) -> Posted | Task:
-    """By its task's name or its parcel's id. With no offer left, the task that came of it."""
+    """By its task, issue or id. With no offer left, the task that came of it."""
     reader = _Reader(registry, root, identities)
     named = [
         each
         for each in carrier.offers()
         if each.offer.task.lower() == name.lower()
+        or (each.offer.issue and each.offer.issue == number_in(name))
         or (len(name) >= 6 and each.offer.id.startswith(name))
     ]
     theirs = [each for each in named if each.offer.id not in reader.sent]
-    if named and not theirs:
+    if (
+        named
+        and named[0].offer.id in reader.sent
+        and not any(reader.awaits(each.offer) for each in theirs)
+    ):
         own = named[0].offer
         message = f"It is you who sent {own.task}{f' to {own.to}' if own.to else ''}."
         raise OnwardError("task_sent", message, f"`onward recall {own.task}` takes it back.")
@@ -89,7 +130,12 @@ def choose(
         raise OnwardError("ambiguous_offer", f"Several offers fit: {listed}.", "Give the id.")
     if waiting or theirs:
         return (waiting or theirs)[0]
-    task = registry.find_task(name)
+    for_issue = (
+        each for each in registry.tasks() if each.issue and each.issue.number == number_in(name)
+    )
+    task = registry.find_task(name) or next(
+        (each for each in for_issue if each.worktree and each.worktree.main == str(root)), None
+    )
     if task and task.received and task.state is TaskState.ACTIVE:
         return task
     message = f"No file is named {name[:100]!r}, and {carrier.remote} has no such offer."
@@ -112,11 +158,11 @@ def was_taken_here(registry: Registry, offer: Offer) -> bool:
     )
 
 
-def forget(sent: Sent, repository: Repository, scratch: Path) -> None:
+def forget(home: Home, sent: Sent, repository: Repository, scratch: Path) -> None:
     """Remove the refs of a parcel that has served its purpose. They do no harm if they stay."""
     with suppress(OnwardError):
         if sent.report.remote:
-            carrier = addressing.git_carrier(repository, sent.report.remote, scratch)
+            carrier = carrier_of_sent(home, repository, sent, scratch)
             carrier.withdraw(sent.report.parcel, carrier.find(sent.report.parcel))
 
 
@@ -128,7 +174,14 @@ def attempt_file(home: Home, parcel_id: str) -> Path:
 class _Reader:
     """The user, as far as offers go."""
 
-    def __init__(self, registry: Registry, root: Path, identities: Sequence[Path]) -> None:
+    def __init__(
+        self,
+        registry: Registry,
+        root: Path,
+        identities: Sequence[Path],
+        tracker: Tracker | None = None,
+    ) -> None:
+        self._tracker = tracker
         self._home, tasks = registry.home, registry.tasks()
         files = identities or own_key_files(read_people(self._home.settings), self._home.env)
         self._keys = {key.fingerprint for file in files for key in public_half(file)}
@@ -138,6 +191,8 @@ class _Reader:
 
     def is_addressed(self, offer: Offer) -> bool:
         """In doubt it is, as a key may be kept where we do not look."""
+        if offer.issue:
+            return self._tracker is None or same(self._tracker.forge.me(), offer.to)
         by_key = not self._keys or self._keys.intersection(offer.recipients)
         by_name = (offer.to or "").lower() == self.name.lower()
         return bool(not offer.encrypted or by_key or by_name or "passphrase" in offer.recipients)
@@ -151,7 +206,7 @@ class _Reader:
 
 
 def _report(offer: Offer, reader: _Reader, *, by_id: bool = False) -> OfferReport:
-    take = f"take {offer.id[:8] if by_id else offer.task}"
+    take = f"take {offer.issue or (offer.id[:8] if by_id else offer.task)}"
     command = f"recall {offer.task}" if offer.id in reader.sent else take
     return OfferReport(
         task=offer.task,
@@ -165,4 +220,5 @@ def _report(offer: Offer, reader: _Reader, *, by_id: bool = False) -> OfferRepor
         bytes=offer.bytes,
         encrypted=offer.encrypted,
         next=f"onward {command}" if reader.awaits(offer) else None,
+        issue=offer.issue,
     )

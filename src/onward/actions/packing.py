@@ -5,8 +5,11 @@ import re
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from onward.agents import AGENTS
 from onward.evidence.stories import story_of
+from onward.forges.logins import known_tokens
 from onward.handoff.checkout import Checkout
 from onward.model.errors import OnwardError, explain
 from onward.model.options import AgentName
@@ -30,6 +33,7 @@ from onward.parcels.code_out import OutgoingCode
 from onward.parcels.sessions_out import OutgoingSession, redact_bytes
 from onward.parcels.source_secrets import Leak, SourceScan
 from onward.redaction.redactor import Redactor
+from onward.redaction.scanning import Secret
 from onward.runs import handoff_dir
 from onward.runs.continuity import restore
 from onward.runs.handoffs import handoff_text
@@ -71,6 +75,9 @@ class Packer:
         self.members: dict[str, Path] = {}
 
     def gather(self, *, renew_handoff: bool) -> None:
+        self.redactor.add(
+            *(Secret("Gitea token", each, "") for each in known_tokens(self._home.env))
+        )
         self._gather_sessions()
         self._gather_documents(renew_handoff=renew_handoff)
         self.redactor.learn(data.decode(errors="replace") for data in self._documents.values())
@@ -110,6 +117,7 @@ class Packer:
             code=self._code(),
             sessions=tuple(each.described() for each in self._sessions),
             handoffs=tuple(self._documents),
+            issue=replace(task.issue, site=None) if task.issue else None,
         )
 
     def _description(self) -> str:

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from onward.actions import addressing
 from onward.actions.retiring import report_with
+from onward.actions.routes import carrier_of_sent
 from onward.actions.starting import require_no_other_task, task_lock
 from onward.model.errors import OnwardError
 from onward.model.parcel import Standing
@@ -51,7 +51,7 @@ def repository_of(task: Task) -> Repository:
 def _withdraw(home: Home, task: Task, sent: Sent) -> bool:
     """By the same compare-and-swap as a claim, so that of the two, one wins."""
     with scratch_folder(home) as scratch:
-        carrier = addressing.git_carrier(repository_of(task), sent.report.remote, scratch)
+        carrier = carrier_of_sent(home, repository_of(task), sent, scratch)
         while True:
             posted = carrier.find(sent.report.parcel)
             if sent.acknowledged or (

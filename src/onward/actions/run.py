@@ -61,6 +61,7 @@ def blank_task(registry: Registry, name: str, folder: Path) -> Task:
         folder=str(folder),
         handoff_dir=default_handoff_dir(str(folder), name),
         description="",
+        began_in=str(folder),
         options=read_user_settings(registry.home.settings),
     )
 

@@ -2,7 +2,6 @@
 
 import os
 import shlex
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,18 +13,22 @@ from onward.actions import addressing
 from onward.actions.addressing import Address, Recipients
 from onward.actions.adopt import with_caller
 from onward.actions.choices import Choices
+from onward.actions.delivering import Delivery
+from onward.actions.forge import tasks_by_issue, tracker_if_any
 from onward.actions.leases import owner_or_default, require_available
 from onward.actions.packing import Packer
+from onward.actions.routes import require_open, route_for
 from onward.actions.starting import follow_move, taking_over
 from onward.actions.stop import stop_task
-from onward.carriers import file as file_carrier
+from onward.actions.superwork import adopt_issue
 from onward.model.errors import OnwardError
-from onward.model.parcel import FORMAT, Envelope, Manifest, Offer, Standing
+from onward.model.issue import number_in
+from onward.model.parcel import FORMAT, Envelope, Manifest
 from onward.model.run import Run, Tell
 from onward.model.task import Task, TaskState
 from onward.model.transfer import MovedSession, SendReport, Sent
 from onward.model.verdict import Finding
-from onward.parcels import archive
+from onward.parcels import archive, spx
 from onward.parcels.source_secrets import require_allowed
 from onward.runs.leftovers import is_caller
 from onward.sessions.locating import calling_id, require_not_live
@@ -33,13 +36,14 @@ from onward.store.registry import Registry
 from onward.system import locks
 from onward.system.files import digest
 from onward.system.gauges import Gauge, unwatched
-from onward.system.git import require_repository
+from onward.system.git import commit_of, current_branch, find_repository, require_repository
 from onward.system.home import Home
 from onward.system.index import Index
 from onward.system.scratch import scratch_folder
 from onward.terminals.owners import close_terminals
 from onward.worktrees.checkouts import in_progress_error, operation_in_progress, remote_for
 from onward.worktrees.committing import private_files
+from onward.worktrees.pushing import fetch_branch
 
 
 class Packing(Struct, frozen=True, kw_only=True):
@@ -53,11 +57,23 @@ def send_task(
     home: Home, name: str, address: Address, packing: Packing, tell: Tell, gauge: Gauge = unwatched
 ) -> SendReport:
     with Registry(home) as registry, scratch_folder(home) as scratch:
-        task, run = with_caller(registry, name)
+        task, run = _by_issue(registry, name) or with_caller(registry, name)
         follow_move(task, Choices())
         with locks.holding(home.task_dir(task.id) / "send.lock"):
             sender = _Sender(registry, task, run, address, packing, scratch, tell, gauge)
             return sender.send()
+
+
+def _by_issue(registry: Registry, name: str) -> tuple[Task, Run] | None:
+    """The task of the issue with that number, or failing one what superwork has of it."""
+    number, here = number_in(name), find_repository(Path.cwd())
+    if not (number and here) or registry.find_task(name):
+        return None
+    if not (tracker := tracker_if_any(registry.home, here.root)):
+        return None
+    if task := tasks_by_issue(registry, tracker).get(number):
+        return with_caller(registry, task.name)
+    return adopt_issue(registry, tracker, tracker.card(number), here)
 
 
 class _Sender:
@@ -77,34 +93,40 @@ class _Sender:
         self._address, self._packing, self._scratch, self._tell = address, packing, scratch, tell
         self._repository = require_repository(Path(task.folder), "sending")
         self._root = self._repository.root
-        self._file = address.file and file_carrier.destination(address.file, task.name)
-        self._carrier = (
-            None
-            if self._file
-            else addressing.git_carrier(self._repository, address.remote, scratch)
-        )
+        self._route = route_for(self._home, task, address, self._repository)
+        self._file, self._issue = self._route.file, self._route.issue
+        if self._issue:
+            self._address = replace(address, to=self._issue.to)
 
     def send(self) -> SendReport:
-        recipients = addressing.recipients_of(self._home, self._address, self._root)
+        forge, dry_run = self._issue.tracker.forge if self._issue else None, self._packing.dry_run
+        recipients = addressing.recipients_of(self._home, self._address, self._root, forge)
+        if self._task.sent is None:
+            self._assignees()  # so that a run is not stopped for an issue that cannot be sent
         with self._stopped():
-            if not self._packing.dry_run:  # a watcher in one could change files as they are packed
-                close_terminals(self._home, self._task)
-            left_out = private_files(self._task, self._root, self._file)
+            registry, task, run = self._registry, self._task, self._run
+            left_out = private_files(task, self._root, self._file)
             packer = Packer(
-                self._registry,
-                self._task,
-                self._run,
-                self._repository,
-                left_out,
-                self._scratch,
-                self._gauge,
+                registry, task, run, self._repository, left_out, self._scratch, self._gauge
             )
-            if earlier := self._earlier(packer, recipients):
-                return earlier
-            report, parcel = self._pack(packer, recipients)
-            if not self._packing.dry_run:
-                self._deliver(Sent(report, packer.code.snapshot), parcel, recipients)
+            delivery = Delivery(registry, task, run, self._route, self._repository, self._scratch)
+            keys, snapshot = [key.fingerprint for key in recipients.theirs], packer.code.snapshot
+            if not (report := delivery.earlier(self._to(), keys, snapshot, dry_run=dry_run)):
+                report, parcel = self._pack(packer, recipients)
+                if not dry_run:
+                    sent = Sent(report, snapshot, assignees=self._assignees())
+                    delivery.deliver(sent, parcel, self._own_name(), self._tell)
+            if not dry_run:
+                close_terminals(self._home, task)
             return report
+
+    def _assignees(self) -> tuple[str, ...]:
+        """Of its issue, provided that that can be sent."""
+        if self._issue is None:
+            return ()
+        card = self._issue.tracker.card(self._issue.number)
+        require_open(card)
+        return card.issue.assignees
 
     @contextmanager
     def _stopped(self) -> Iterator[None]:
@@ -142,47 +164,15 @@ class _Sender:
             message = f"There are unresolved conflicts in {self._root}, {why}."
             raise OnwardError("operation_in_progress", message, "Resolve them, and `git add` them.")
 
-    def _earlier(self, packer: Packer, recipients: Recipients) -> SendReport | None:
-        """The same send again is a rerun. A file can be made anew; an offer must be recalled."""
-        sent, carrier = self._task.sent, self._carrier
-        if sent is None or sent.report.remote is None:
-            return None
-        report = sent.report
-        earlier_carrier = addressing.git_carrier(self._repository, report.remote, self._scratch)
-        posted = earlier_carrier.find(report.parcel)
-        if posted and posted.offer.standing is Standing.DECLINED:
-            if self._packing.dry_run or earlier_carrier.withdraw(report.parcel, posted):
-                return None
-        if not (sent.delivered or posted):
-            if not self._packing.dry_run:
-                earlier_carrier.withdraw(report.parcel, None)
-            return None
-        wanted = (
-            carrier and carrier.remote,
-            [key.fingerprint for key in recipients.theirs],
-            self._to(),
-        )
-        if (
-            wanted != (report.remote, report.recipients, report.to)
-            or sent.snapshot != packer.code.snapshot
-        ):
-            message = f"The task {report.task} was sent already, as it was then."
-            raise OnwardError("task_sent", message, f"`onward recall {report.task}` takes it back.")
-        if not self._packing.dry_run:
-            sent.delivered = True
-            self._record(sent)
-        if posted and posted.offer.standing is not Standing.OFFERED:
-            note = Finding("sent_before", f"It was {posted.offer.standing} by {posted.offer.by}.")
-            return replace(report, warnings=[*report.warnings, note])
-        return report
-
     def _pack(self, packer: Packer, recipients: Recipients) -> tuple[SendReport, Path]:
         packing, sent = self._packing, self._task.sent
-        remote = self._carrier.remote if self._carrier else remote_for(self._root, None)
+        remote = self._route.remote or remote_for(self._root, None)
         warnings = [
             *recipients.notes,
             *packer.code.choose_commits(None if packing.full else remote),
         ]
+        if self._address.format == "spx":
+            warnings.append(self._vet_for_spx(packer, remote))
         self._tell("step", "Looking for secrets")
         packer.gather(
             renew_handoff=calling_id(self._home.env) in {each.id for each in self._task.sessions}
@@ -198,9 +188,30 @@ class _Sender:
             warnings.append(Finding("sent_before", "Whoever has the earlier file can take it too."))
         self._tell("step", "Packing")
         parcel_id = sent.report.parcel if sent and same else os.urandom(8).hex()
-        manifest = packer.manifest(parcel_id, addressing.own_name(self._home, self._root))
-        parcel = self._seal(manifest, packer, recipients)
+        manifest = packer.manifest(parcel_id, self._own_name())
+        if self._address.format == "spx" and self._task.issue:
+            parcel = self._scratch / "bundle.tgz"
+            packer.left_behind += spx.write_bundle(
+                manifest, packer.members, self._task.issue.number, parcel
+            )
+        else:
+            parcel = self._seal(manifest, packer, recipients)
         return self._report(manifest, packer, recipients, parcel, warnings), parcel
+
+    def _vet_for_spx(self, packer: Packer, remote: str | None) -> Finding:
+        """It carries no code, so all of that must be on the remote."""
+        branch, head = current_branch(self._root), packer.code.snapshot.head
+        pushed = remote and branch and fetch_branch(self._root, remote, branch)
+        if packer.code.uncommitted() or not (pushed and commit_of(self._root, pushed) == head):
+            message = (
+                f"superwork's format carries no code, and {self._root} has work that is not pushed."
+            )
+            raise OnwardError(
+                "not_pushed", message, "Commit and push it, or leave out --format spx."
+            )
+        return Finding(
+            "older_board", "Only superwork's older board reads this. The current one does not."
+        )
 
     def _seal(self, manifest: Manifest, packer: Packer, recipients: Recipients) -> Path:
         payload, parcel = self._scratch / "payload.tar", self._scratch / "parcel.zip"
@@ -239,7 +250,7 @@ class _Sender:
             to=self._to(),
             recipients=[key.fingerprint for key in recipients.theirs],
             file=str(self._file) if self._file else None,
-            remote=self._carrier.remote if self._carrier else None,
+            remote=self._route.remote,
             branch=manifest.code.branch,
             commits=len(packer.code.commits),
             changes=packer.code.uncommitted(),
@@ -253,10 +264,13 @@ class _Sender:
             warnings=warnings,
             dry_run=self._packing.dry_run,
             message=self._message(manifest),
+            issue=self._issue.number if self._issue else None,
+            format=self._address.format,
         )
 
     def _message(self, manifest: Manifest) -> str:
         source = [self._file.name] if self._file else [manifest.task, "--via", "git"]
+        source = [str(self._issue.number)] if self._issue else source
         source[0] = f"./{source[0]}" if source[0].startswith("-") else source[0]
         about = f": {manifest.description}" if manifest.description else "."
         return (
@@ -265,54 +279,16 @@ class _Sender:
             + shlex.join(["onward", "take", *source])
         )
 
-    def _deliver(self, sent: Sent, parcel: Path, recipients: Recipients) -> None:
-        """It counts as sent first, or a crash would leave two people working on it."""
-        earlier, report = self._task.sent, sent.report
-        self._record(sent)
-        try:
-            if self._carrier:
-                self._tell("step", f"Uploading to {self._carrier.remote}")
-                self._carrier.upload(report.parcel, parcel)
-            elif self._file:
-                file_carrier.store(parcel, self._file)
-        except (OnwardError, OSError):
-            self._record(earlier if earlier and earlier.delivered else None)
-            raise
-        if self._carrier:
-            sender = addressing.own_name(self._home, self._root)
-            keys = tuple(report.recipients)
-            self._carrier.post(
-                Offer(
-                    FORMAT,
-                    report.parcel,
-                    report.task,
-                    sender,
-                    report.to,
-                    keys,
-                    report.encrypted,
-                    report.bytes,
-                    time.time(),
-                )
-            )
-        sent.delivered = True
-        self._record(sent)
-
-    def _record(self, sent: Sent | None) -> None:
-        registry, task = self._registry, self._task
-        with registry.transaction():
-            stored = registry.find_task(task.name)
-            if stored is None:
-                registry.save_run(self._run, task)
-            elif stored.id != task.id:
-                raise OnwardError(
-                    "task_conflict", f"{task.name} is now another task.", "Try again."
-                )
-            elif self._run.state.is_live:  # its supervisor has the newer record
-                task = stored
-            self._task.mark_sent(sent)
-            task.mark_sent(sent)
-            registry.save_task(task)
-            registry.save_lease(task, None)
+    def _own_name(self) -> str:
+        return (
+            self._issue.tracker.forge.me()
+            if self._issue
+            else addressing.own_name(self._home, self._root)
+        )
 
     def _to(self) -> str | None:
-        return addressing.addressee(self._home, self._address, self._root)
+        return (
+            self._issue.to
+            if self._issue
+            else addressing.addressee(self._home, self._address, self._root)
+        )

@@ -205,7 +205,7 @@ def _new_run(registry: Registry, task: Task, choices: Choices) -> Run:
         owner=owner_or_default(registry.home, choices.owner),
         call=choices.call,
         depth=caller.depth + 1 if caller else 1,
-        depth_limit=choices.depth_limit or (caller.depth_limit if caller else None),
+        limits=choices.limits or (caller.limits if caller else None),
         wants_baseline=choices.baseline and not task.is_reviewing,
         require_verified=options.require_verified,
         assigned=bool(task.assignment),

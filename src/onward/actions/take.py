@@ -7,15 +7,21 @@ from pathlib import Path
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
-from onward.actions import addressing, handoff, offers
+from onward.actions import addressing, handoff, offers, superwork
+from onward.actions.forge import tracker_for, tracker_if_any
 from onward.actions.project import accept_received_checks
+from onward.actions.routes import carrier_of_offer, git_carrier, named_remote
 from onward.actions.starting import task_lock
 from onward.actions.trust import Commands, UntrustedError, accept, require_trusted
 from onward.actions.unpacking import Unpacker, task_for
 from onward.actions.worktrees import read_settings_again
-from onward.carriers.git import GitCarrier, Posted
+from onward.carriers.protocol import Carrier, Posted
+from onward.carriers.spx import download_bundle
+from onward.forges.cards import Card, same
 from onward.model.errors import OnwardError
+from onward.model.issue import IssueLink, number_in
 from onward.model.parcel import BadParcelError, Envelope, Manifest, Standing
 from onward.model.run import State, Tell
 from onward.model.task import HANDOFF_FILE, Session, Task, TaskState, require_valid_name
@@ -23,7 +29,7 @@ from onward.model.text import one_line, some
 from onward.model.transfer import MovedSession, Sent, TakeReport
 from onward.model.verdict import CheckResult, Finding
 from onward.model.worktree import Stage, Worktree
-from onward.parcels import archive
+from onward.parcels import archive, spx
 from onward.parcels.keys import AskPassphrase, identities_for, require_private_key
 from onward.parcels.people import own_key_files
 from onward.runs.preparing import prepare_worktree
@@ -36,7 +42,7 @@ from onward.system.git import Repository, require_repository
 from onward.system.home import Home
 from onward.system.scratch import scratch_folder
 from onward.worktrees.arriving import worktree_at
-from onward.worktrees.checkouts import main_checkout
+from onward.worktrees.checkouts import is_branch_name, main_checkout
 from onward.worktrees.copying import copy_files
 
 
@@ -44,7 +50,7 @@ class Taking(Struct, frozen=True, kw_only=True):
     folder: Path | None = None
     into: Path | None = None
     name: str | None = None
-    via_git: bool = False
+    via: str | None = None
     remote: str | None = None
     identities: tuple[Path, ...] = ()
     trust: bool = False
@@ -72,11 +78,11 @@ def take_task(
     with Registry(home) as registry, scratch_folder(home) as scratch:
         taker = _Taker(registry, taking, scratch, ask, tell, gauge)
         path = typed_path(source)
-        is_file = path.is_file() or "/" in source or source.endswith(".zip")
-        if is_file and not (taking.via_git or taking.remote):
+        is_file = path.is_file() or "/" in source or source.endswith((".zip", ".tgz"))
+        if is_file and not (taking.via or taking.remote):
             path.stat()  # for its error, if there is no such file
-            return taker.take_file(path)
-        return taker.take_offer(source)
+            return taker.take_bundle(path) if spx.is_bundle(path) else taker.take_file(path)
+        return taker.take_from_superwork(source) or taker.take_offer(source)
 
 
 class _Taker:
@@ -95,8 +101,9 @@ class _Taker:
         self._identities = list(map(typed_path, taking.identities))
         for file in self._identities:
             require_private_key(file)
-        self._carrier: GitCarrier | None = None
+        self._carrier: Carrier | None = None
         self._posted: Posted | None = None
+        self._issue: IssueLink | None = None  # that it comes through
         self._attempt = _Attempt(os.urandom(16).hex())
 
     def take_file(self, parcel: Path) -> TakeReport:
@@ -104,20 +111,60 @@ class _Taker:
         with self._attempting(envelope.id):
             return self._taken_already(envelope.id) or self._take(parcel, envelope)
 
-    def take_offer(self, name: str) -> TakeReport:
-        carrier = self._carrier = addressing.git_carrier(
-            self._main, self._taking.remote, self._scratch
+    def take_from_superwork(self, name: str) -> TakeReport | None:
+        """None unless that is an issue which superwork has offered."""
+        number, taking = number_in(name), self._taking
+        find_tracker = tracker_for if taking.via == "gitea" else tracker_if_any
+        if not (
+            number
+            and taking.via != "git"
+            and (tracker := find_tracker(self._home, self._main.root, taking.remote))
+        ):
+            return None
+        card = superwork.offered_card(tracker, number)
+        if card is None:
+            return None
+        self._tell("step", f"Downloading from issue {number}")
+        download_bundle(tracker, card, file := self._scratch / "bundle.tgz")
+        return self.take_bundle(file, card)
+
+    def take_bundle(self, file: Path, card: Card | None = None) -> TakeReport:
+        opened, remote = (
+            superwork.OpenedBundle(file, self._scratch),
+            named_remote(self._main, self._taking.remote),
         )
-        found = offers.choose(self._registry, carrier, name, self._main.root, self._identities)
+        number, tracker = opened.bundle.issue, tracker_if_any(self._home, self._main.root, remote)
+        if card and card.issue.number != number:
+            raise _for_another_issue(card.issue.number)
+        card = card or (tracker.card(number) if tracker else None)
+        with self._attempting(opened.id):
+            if not (report := self._taken_already(opened.id)):
+                link, title = (
+                    tracker.link(number) if tracker else None,
+                    card.issue.title if card else "",
+                )
+                manifest = opened.manifest(self._main, remote, link, title)
+                report = self._install(manifest, opened.members, opened.id)
+        report.warnings += opened.warnings
+        if tracker and card and not self._taking.dry_run:
+            report.warnings += superwork.acknowledge(tracker, card)
+        return report
+
+    def take_offer(self, name: str) -> TakeReport:
+        refs, root = git_carrier(self._main, self._taking.remote, self._scratch), self._main.root
+        found = offers.choose(self._registry, refs, name, root, self._identities)
         if isinstance(found, Task):  # taken before, and the sender has tidied up
             return self._finish(found, [])
+        carrier = self._carrier = carrier_of_offer(self._home, root, refs, found.offer)
+        if found.offer.issue:
+            self._issue = tracker_for(self._home, root, refs.remote).link(found.offer.issue)
         with self._attempting(found.offer.id):
             self._posted = carrier.find(found.offer.id) or found  # another try may have just ended
             if report := self._taken_already(found.offer.id):
                 return report
             if not offers.was_taken_here(self._registry, found.offer):
                 offers.require_open(self._posted.offer, self._attempt.claim)
-            self._tell("step", f"Downloading from {carrier.remote}")
+            self._tell("step", f"Downloading from {refs.remote}")
             parcel = self._scratch / "parcel.zip"
             carrier.download(found.offer, parcel)
             envelope = archive.read_envelope(parcel)
@@ -150,6 +197,29 @@ class _Taker:
         files = self._identities or own_key_files(read_people(self._home.settings), self._home.env)
         identities = identities_for(envelope, files, self._ask)
         manifest, members = archive.unpack(parcel, envelope, identities, self._scratch, self._gauge)
+        return self._install(self._with_its_issue(manifest), members, envelope.sha256)
+
+    def _with_its_issue(self, manifest: Manifest) -> Manifest:
+        """A parcel cannot choose the site, or a branch by a name that is none."""
+        link, through = manifest.issue, self._issue
+        if through and not (
+            link and link.number == through.number and same(link.repository, through.repository)
+        ):
+            raise _for_another_issue(through.number)
+        if link is None:
+            return manifest
+        branch = (
+            link.branch if link.branch and is_branch_name(self._main.root, link.branch) else None
+        )
+        is_own = branch not in (manifest.code.base, "main", "master")
+        return replace(
+            manifest,
+            issue=replace(
+                link, site=through.site if through else None, branch=branch if is_own else None
+            ),
+        )
+
+    def _install(self, manifest: Manifest, members: dict[str, Path], digest: str) -> TakeReport:
         registry = self._registry
         with registry.admission(), ExitStack() as stack:
             task = task_for(registry, manifest, self._main.root, self._taking.name)
@@ -158,7 +228,7 @@ class _Taker:
             self._attempt.earlier = task.sent
             unpacker = Unpacker(registry, task, self._main, manifest, members, self._scratch)
             unpacker.plan(self._into, self._attempt.worktree)
-            warnings = list(self._vet_runnable(unpacker, envelope))
+            warnings = list(self._vet_runnable(unpacker, digest))
             if self._taking.dry_run:
                 return self._preview(unpacker, manifest, warnings)
             self._attempt.worktree = unpacker.worktree
@@ -178,11 +248,11 @@ class _Taker:
                 if each.kind in ("commits", "uncommitted", "rewritten"):
                     yield Finding("handoff_drift", f"Since the handoff: {each.message}")
 
-    def _vet_runnable(self, unpacker: Unpacker, envelope: Envelope) -> Iterator[Finding]:
+    def _vet_runnable(self, unpacker: Unpacker, digest: str) -> Iterator[Finding]:
         """Once they are on the disk, git or an agent would run them unasked."""
         if paths := unpacker.runnable_changes():
             if not (self._taking.trust or self._taking.dry_run):
-                key, what = Path(envelope.sha256), "settings or hooks for agents or git"
+                key, what = Path(digest), "settings or hooks for agents or git"
                 require_trusted(self._registry, [Commands(key, what, tuple(paths), "The parcel")])
             yield Finding("runnable", f"It changes what agents or git run: {some(paths, 50)}")
 
@@ -201,7 +271,7 @@ class _Taker:
         if self._taking.dry_run:
             return []
         if self._attempt.earlier:
-            offers.forget(self._attempt.earlier, self._main, self._scratch)
+            offers.forget(self._home, self._attempt.earlier, self._main, self._scratch)
         if carrier and posted and posted.offer.standing is Standing.CLAIMED:
             try:
                 if posted.offer.claim != self._attempt.claim or not carrier.change(
@@ -301,6 +371,13 @@ def _destination(taking: Taking) -> tuple[Repository, Path | None]:
         return named, None
     here = require_repository(typed_path(taking.folder or Path.cwd()), "taking a task")
     return require_repository(main_checkout(here), "taking a task"), into
+
+
+def _for_another_issue(number: int) -> OnwardError:
+    message = f"What is attached to the issue {number} is the parcel of another issue."
+    return OnwardError(
+        "bad_parcel", message, "Nothing was changed. Ask its sender to send it again."
+    )
 
 
 def _moved(session: Session) -> MovedSession:

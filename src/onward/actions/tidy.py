@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from onward.actions import addressing, offers, retiring
+from onward.actions import offers, retiring
 from onward.actions.project import removal_hook
 from onward.actions.recall import repository_of, require_sent
+from onward.actions.routes import carrier_of_sent
 from onward.actions.starting import task_lock
 from onward.actions.trust import UntrustedError
 from onward.model.errors import OnwardError
@@ -35,7 +36,7 @@ def tidy_tasks(
         for task in tasks:
             try:
                 with task_lock(registry, task.name, "being tidied") as held:
-                    _require_arrived(held.task, scratch, confirmed=confirmed)
+                    _require_arrived(home, held.task, scratch, confirmed=confirmed)
                     results.append(_tidy(registry, held.task, scratch, tell, dry_run=dry_run))
             except UntrustedError:
                 raise
@@ -49,14 +50,13 @@ def _is_untidy(task: Task) -> bool:
     return bool(task.sent and (task.state is TaskState.SENT or half_removed))
 
 
-def _require_arrived(task: Task, scratch: Path, *, confirmed: bool) -> None:
+def _require_arrived(home: Home, task: Task, scratch: Path, *, confirmed: bool) -> None:
     sent = require_sent(task)
     if sent.acknowledged:
         return
-    remote = sent.report.remote
-    posted = remote and addressing.git_carrier(repository_of(task), remote, scratch).find(
-        sent.report.parcel
-    )
+    posted = None
+    if sent.report.remote:
+        posted = carrier_of_sent(home, repository_of(task), sent, scratch).find(sent.report.parcel)
     if posted and posted.offer.standing is not Standing.TAKEN:
         message = f"It is {posted.offer.standing}, and not taken."
         other = "Send it again" if posted.offer.standing is Standing.DECLINED else "Wait"
@@ -79,7 +79,7 @@ def _tidy(registry: Registry, task: Task, scratch: Path, tell: Tell, *, dry_run:
         return Tidied(task.name, False, None, [])
     sent.acknowledged = True
     registry.save_task(task)
-    offers.forget(sent, repository_of(task), scratch)
+    offers.forget(registry.home, sent, repository_of(task), scratch)
     if worktree is None:
         retiring.mark_closed(registry, task)
         return Tidied(task.name, True, None, [])

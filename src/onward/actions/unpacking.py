@@ -14,6 +14,7 @@ from onward.actions.starting import give_port, require_no_other_task
 from onward.agents import AGENTS, find_executable
 from onward.model.charter import Charter
 from onward.model.errors import OnwardError
+from onward.model.issue import IssueLink
 from onward.model.options import AgentOptions
 from onward.model.parcel import (
     BUNDLE,
@@ -47,7 +48,9 @@ from onward.worktrees.committing import private_files
 def task_for(registry: Registry, manifest: Manifest, main: Path, name: str | None) -> Task:
     """The one that was sent from here, if it is coming back. Else a new one, not yet stored."""
     for task in registry.tasks():
-        if (task.lineage or task.id) != manifest.lineage:
+        if (task.lineage or task.id) != manifest.lineage and not _was_sent_for(
+            task, manifest.issue
+        ):
             continue
         if task.state is TaskState.ACTIVE and Path(task.folder).exists():
             message = f"You are working on that task already, as {task.name}."
@@ -60,6 +63,12 @@ def task_for(registry: Registry, manifest: Manifest, main: Path, name: str | Non
             )
         return task
     return blank_task(registry, free_name(registry, name or manifest.task), main)
+
+
+def _was_sent_for(task: Task, link: IssueLink | None) -> bool:
+    """superwork's bundles know the issue alone."""
+    own = task.issue if task.sent else None
+    return bool(own and link and replace(own, branch=None) == replace(link, branch=None))
 
 
 class Unpacker:
@@ -186,7 +195,7 @@ class Unpacker:
             manifest.charter_request, manifest.decisions, manifest.constraints, task.charter.rules
         )
         task.base_tree = task.first_tree = task.review = task.landing = None
-        task.assignment = ""
+        task.assignment, task.issue = "", manifest.issue or task.issue
         parcels = task.received.parcels if task.received else []
         offered = () if manifest.checks == task.options.checks else manifest.checks
         task.received = Received([*parcels, manifest.id], manifest.sender, offered)

@@ -12,9 +12,9 @@ from onward.model.verdict import Finding
 from onward.model.worktree import Stage, Worktree
 from onward.runs import handoff_dir
 from onward.store.registry import Registry
-from onward.system.git import Repository, answer, require_repository
+from onward.system.git import Repository, answer, ask, commit_of, require_repository
 from onward.worktrees import creating
-from onward.worktrees.checkouts import branch_tip, main_checkout, uncommitted
+from onward.worktrees.checkouts import branch_tip, main_checkout, remote_for, uncommitted
 from onward.worktrees.copying import vet_patterns
 from onward.worktrees.snapshots import restore_snapshot
 
@@ -75,14 +75,18 @@ def _create(task: Task, repository: Repository, base: str | None) -> tuple[Workt
     main, old = main_checkout(repository), task.worktree
     kept = task.kept_work
     base, start = creating.choose_base(repository, base or (old and old.base) or task.options.base)
-    wanted = creating.branch_for(task.name)
+    wanted = (task.issue.branch if task.issue else None) or creating.branch_for(task.name)
     branch = creating.free_branch(main, wanted)
     wanted_path = creating.path_for(task.options.worktree_template, main, branch)
     path = creating.free_path(main, wanted_path)
     subfolder = str(Path(task.folder).relative_to(repository.root))
+    pushed = (
+        commit_of(main, f"refs/remotes/{remote_for(main, base)}/{wanted}") if task.issue else None
+    )
+    tip = (kept and kept.head) or pushed or start
+    start = (pushed and ask(main, "merge-base", start, pushed)) or start
     worktree = Worktree(str(path), str(main), branch, base, start, subfolder)
     behind = uncommitted(repository.root)
-    tip = (kept and kept.head) or start
     creating.add_worktree(main, path, branch, tip)
     try:
         if old and kept:
@@ -95,7 +99,9 @@ def _create(task: Task, repository: Repository, base: str | None) -> tuple[Workt
         creating.undo_worktree(main, path, branch, tip)
         raise
     origin = (
-        f"the work kept in {old.kept_ref}" if old and kept else f"{base} at {_named(main, tip)}"
+        f"the work kept in {old.kept_ref}"
+        if old and kept
+        else f"{wanted if pushed else base} at {_named(main, tip)}"
     )
     notes = [Finding("worktree", f"Working in {path} on {branch}, from {origin}.")]
     if taken := [str(a) for a, b in ((wanted, branch), (wanted_path, path)) if a != b]:

@@ -13,6 +13,7 @@ from onward.model.options import AgentName, AgentOptions
 from onward.system.git import REPOSITORY_VARIABLES
 
 AGENTS: dict[AgentName, Agent] = {AgentName.CLAUDE: ClaudeCode(), AgentName.CODEX: Codex()}
+OWN_SECRETS = ("ONWARD_PASSPHRASE", "GITEA_TOKEN")
 
 
 def find_executable(agent: Agent, options: AgentOptions, env: Mapping[str, str]) -> str:
@@ -27,11 +28,10 @@ def find_executable(agent: Agent, options: AgentOptions, env: Mapping[str, str])
 
 
 def fresh_environment(env: Mapping[str, str]) -> dict[str, str]:
-    """The caller's environment, less a passphrase, and the marks of an agent or a git hook."""
+    """The caller's environment, less our own secrets, and the marks of an agent or a git hook."""
     prefixes = tuple(name for agent in AGENTS.values() for name in agent.nesting_variables)
     return {
         name: value
         for name, value in env.items()
-        if not name.startswith(prefixes)
-        and name not in {*REPOSITORY_VARIABLES, "ONWARD_PASSPHRASE"}
+        if not name.startswith(prefixes) and name not in {*REPOSITORY_VARIABLES, *OWN_SECRETS}
     }

@@ -5,15 +5,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from onward.model.errors import OnwardError
-from onward.model.parcel import PARCEL_SUFFIX
 from onward.parcels.archive import read_envelope
 from onward.system.files import replacing, typed_path
 
 
-def destination(given: Path, task: str) -> Path:
+def destination(given: Path, task: str, name: str) -> Path:
     """Only an earlier parcel of the same task is ever replaced."""
     path = typed_path(given)
-    path = path / f"{task}{PARCEL_SUFFIX}" if path.is_dir() else path
+    path = path / name if path.is_dir() else path
     if not path.parent.is_dir():
         message = f"There is no folder {path.parent}."
         raise OnwardError("folder_missing", message, "Name another place with --file.")

@@ -10,11 +10,12 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
+from onward.carriers.protocol import Posted
 from onward.model.errors import OnwardError
 from onward.model.parcel import BadParcelError, Offer, too_large
 from onward.parcels.archive import MAX_BYTES, MAX_ENVELOPE_BYTES, decode_versioned
@@ -23,11 +24,6 @@ from onward.system.git import FETCH, NOBODY, GitError, Repository, answer, borro
 _OFFERS, _PARCELS = "refs/onward/offers/", "refs/onward/parcels/"
 _OFFER_FILE = "offer.json"
 _PIECE_BYTES = 40_000_000
-
-
-class Posted(NamedTuple):
-    offer: Offer
-    commit: str
 
 
 class GitCarrier:
@@ -69,19 +65,17 @@ class GitCarrier:
         """Those that cannot be read are passed over, as anyone may have pushed them."""
         with self._reaching():
             refs = self._refs(f"{_OFFERS}{parcel_id}", f"{_PARCELS}{parcel_id}")
-            live = [
-                ref
-                for ref in refs
-                if ref.startswith(_OFFERS) and ref.replace(_OFFERS, _PARCELS) in refs
-            ]
-            commits = self._fetch(live)
+            commits = self._fetch([ref for ref in refs if ref.startswith(_OFFERS)])
         found = []
         for ref, commit in commits.items():
             with suppress(OnwardError):
                 words = ("cat-file", "blob", f"{commit}:{_OFFER_FILE}")
                 if int(self._ask(words[0], "-s", words[2])) <= MAX_ENVELOPE_BYTES:
                     offer = decode_versioned(git(self._root, *words, env=self._env), Offer, "offer")
-                    found += [Posted(offer, commit)] if ref == f"{_OFFERS}{offer.id}" else []
+                    if ref == f"{_OFFERS}{offer.id}" and (
+                        offer.issue or f"{_PARCELS}{offer.id}" in refs
+                    ):
+                        found.append(Posted(offer, commit))
         return sorted(found, key=lambda posted: -posted.offer.at)
 
     def download(self, offer: Offer, parcel: Path) -> None:

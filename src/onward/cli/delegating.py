@@ -63,7 +63,7 @@ def run(
     from onward.actions.choices import Choices
     from onward.actions.run import run_task
 
-    home, prompt = Home.current(), _prompt(words)
+    home, prompt = Home.current(), prompt_in(words)
     if prompt is None:
         raise click.UsageError("Missing argument 'PROMPT'.")
     start = partial(run_task, home, prompt, name, Choices(**chosen))
@@ -105,7 +105,7 @@ def resume(
         raise click.UsageError("Give either a TASK or --limited.")
     if name is None:
         _attend_all(home, continue_limited(home, choices), detach=detach, as_json=as_json)
-    start = partial(continue_task, home, name, _prompt(words), choices)
+    start = partial(continue_task, home, name, prompt_in(words), choices)
     started = with_consent(home, start, trust=trust, as_json=as_json, may_create=False)
     attend(home, started, detach=detach, as_json=as_json)
 
@@ -129,7 +129,7 @@ def with_consent(
             accept(home, untrusted)
 
 
-def _prompt(words: tuple[str, ...]) -> str | None:
+def prompt_in(words: tuple[str, ...]) -> str | None:
     from onward.actions.choices import MAX_PROMPT_BYTES, prompt_too_long
 
     if not words:

@@ -94,6 +94,10 @@ check_flags: Callable[[Any], Any] = _all(
     seconds_flag("--check-timeout", "Fail a check that takes longer. [default: 600]"),
 )
 
+landing_flags: Callable[[Any], Any] = _all(
+    folder_flag, check_flags, trust_flag, owner_flag, json_flag
+)
+
 run_flags: Callable[[Any], Any] = _all(
     folder_flag,
     click.option("--desc", "description", metavar="TEXT", help="A line for `status`."),

@@ -36,6 +36,7 @@ _COMMANDS = {
     "recall": "moving:recall",
     "decline": "moving:decline",
     "tidy": "moving:tidy",
+    "issue": "issues:issue",
     "term": "terminals:term",
     "mcp": "serving:mcp",
     "install": "setup:install",

@@ -7,18 +7,23 @@ from pathlib import Path
 from typing import Any
 
 import click
+from msgspec.structs import replace
 
 from onward.cli import flags
 from onward.cli.bar import Bar
 from onward.cli.delegating import with_consent
 from onward.cli.live import print_event
-from onward.cli.output import leave, print_json, styled
+from onward.cli.output import can_ask, leave, print_json, styled
 from onward.cli.parcels import show_offers, show_sent, show_taken, show_tidied
 from onward.model.errors import Exit, NeedsPersonError
-from onward.model.transfer import TakeReport
+from onward.model.transfer import SendReport, TakeReport
 from onward.system.home import Home
 
-_via_flag = click.option("--via", type=click.Choice(["git"]), help="Refs on the git remote.")
+_via_flag = click.option(
+    "--via",
+    type=click.Choice(["git", "gitea"]),
+    help="Refs on the git remote, or the task's issue.",
+)
 _remote_flag = click.option("--remote", metavar="NAME", help="[default: origin]")
 _dry_run_flag = click.option("--dry-run", is_flag=True, help="Only show what would happen.")
 _clone_flag = click.option("-C", "folder", type=flags.PLACE, metavar="DIR", help="Your clone.")
@@ -31,10 +36,20 @@ _clone_flag = click.option("-C", "folder", type=flags.PLACE, metavar="DIR", help
 @click.option("--passphrase", is_flag=True, help="Encrypt with one that you tell the receiver.")
 @click.option("--no-encrypt", is_flag=True, help="Send it in clear.")
 @click.option(
-    "--file", type=flags.NEW_FILE, metavar="PATH", help="Write a file. [default: --via git]"
+    "--file",
+    type=flags.NEW_FILE,
+    metavar="PATH",
+    help="Write a file. [default: its issue, else git]",
 )
 @_via_flag
 @_remote_flag
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["onward", "spx"]),
+    default="onward",
+    help="spx is for superwork's older board.",
+)
 @click.option("--full", is_flag=True, help="With the commits that the remote has, too.")
 @click.option(
     "--allow-secret",
@@ -55,35 +70,55 @@ def send(
     file: Path | None,
     via: str | None,
     remote: str | None,
+    form: str,
     as_json: bool,
     **packing: Any,
 ) -> None:
     """Hand a whole task to a teammate or another machine.
 
-    Inside an agent, its session goes too, and TASK may be a new name.
+    TASK may be an issue's number. Inside an agent, its session goes too, and TASK may be new.
 
     \b
     Example:
       onward send fix-login --to bob
     """
     from onward.actions.addressing import Address
+    from onward.actions.routes import RecipientNeededError
     from onward.actions.send import Packing, send_task
 
     if file and (via or remote):
-        raise click.UsageError("Give --file or --via git.")
+        raise click.UsageError("Give --file or --via.")
+    if form == "spx" and (via == "git" or not no_encrypt):
+        raise click.UsageError("--format spx needs --no-encrypt, and goes by issue or --file.")
     if no_encrypt and (keys or passphrase):
         raise click.UsageError("--no-encrypt cannot go with --key or --passphrase.")
     phrase = _new_passphrase() if passphrase else None
     address = Address(
-        to=to, keys=keys, passphrase=phrase, encrypt=not no_encrypt, file=file, remote=remote
+        to=to,
+        keys=keys,
+        passphrase=phrase,
+        encrypt=not no_encrypt,
+        file=file,
+        remote=remote,
+        via=via,
+        format=form,
     )
-    with Bar() as bar:
-        report = send_task(Home.current(), name, address, Packing(**packing), bar.tell, bar.show)
+
+    def action(address: Address) -> SendReport:
+        with Bar() as bar:
+            return send_task(Home.current(), name, address, Packing(**packing), bar.tell, bar.show)
+
+    try:
+        report = action(address)
+    except RecipientNeededError as needed:
+        if to or as_json or not (can_ask() and needed.choices):
+            raise
+        report = action(replace(address, to=_chosen(needed.choices)))
     (print_json if as_json else show_sent)(report)
 
 
 @click.command()
-@click.argument("source", metavar="FILE|TASK")
+@click.argument("source", metavar="FILE|TASK|ISSUE")
 @_via_flag
 @_remote_flag
 @click.option(
@@ -100,7 +135,7 @@ def send(
 @click.option("--trust", is_flag=True, help="Accept its checks, hooks and agent settings.")
 @_dry_run_flag
 @flags.json_flag
-def take(source: str, via: str | None, as_json: bool, **chosen: Any) -> None:
+def take(source: str, as_json: bool, **chosen: Any) -> None:
     """Take over a task that was sent to you, with its files and sessions.
 
     \b
@@ -109,7 +144,7 @@ def take(source: str, via: str | None, as_json: bool, **chosen: Any) -> None:
     """
     from onward.actions.take import Taking, take_task
 
-    home, taking = Home.current(), Taking(via_git=via is not None, **chosen)
+    home, taking = Home.current(), Taking(**chosen)
     ask = cache(_passphrase)
 
     def action() -> TakeReport:
@@ -129,7 +164,7 @@ def take(source: str, via: str | None, as_json: bool, **chosen: Any) -> None:
 def inbox(
     everything: bool, via: str | None, remote: str | None, folder: Path | None, as_json: bool
 ) -> None:
-    """List the tasks that wait for you on the git remote.
+    """List the tasks that wait for you on the remote and its issues.
 
     \b
     Example:
@@ -137,7 +172,9 @@ def inbox(
     """
     from onward.actions import offers
 
-    found = offers.inbox(Home.current(), folder or Path.cwd(), remote, everything=everything)
+    found = offers.inbox(
+        Home.current(), folder or Path.cwd(), remote, everything=everything, via=via
+    )
     (print_json if as_json else show_offers)(found)
 
 
@@ -212,6 +249,12 @@ def tidy(names: tuple[str, ...], trust: bool, as_json: bool, **chosen: bool) -> 
     results = with_consent(home, action, trust=trust, as_json=as_json)
     (print_json if as_json else show_tidied)(results)
     leave(Exit.ERROR if names and any(each.reason for each in results) else Exit.OK)
+
+
+def _chosen(logins: list[str]) -> str:
+    for number, login in enumerate(logins, 1):
+        click.echo(styled(f"{number:>3}  {login}"), err=True)
+    return logins[click.prompt("Send it to", type=click.IntRange(1, len(logins)), err=True) - 1]
 
 
 def _passphrase(what: str, *, twice: bool = False) -> str | None:

@@ -14,7 +14,11 @@ _NOT_FOR_READING = re.compile(r"\A---\n.*?\n---\n|^<!--.*?-->\n|^## Transcripts\
 
 
 def show_sent(report: SendReport) -> None:
-    where = f"in {report.file}" if report.file else f"on {report.remote}"
+    where = (
+        f"in {report.file}"
+        if report.file
+        else f"on {f'issue {report.issue}' if report.issue else report.remote}"
+    )
     to = f" for {report.to}" if report.to else ""
     headline = f"{report.task} {'would be' if report.dry_run else 'is'} {where}{to}"
     sealed = "encrypted" if report.encrypted else "in clear"
@@ -81,7 +85,16 @@ def _row(offer: OfferReport) -> tuple[str, ...]:
     age = f"{duration(time.time() - offer.updated.timestamp())} ago"
     state = f"{offer.state} by {offer.by}" if offer.by else offer.state
     note = " ".join(filter(None, (offer.reason and f"“{offer.reason}”", offer.next)))
-    return offer.task, state, offer.sender, offer.to or "-", size(offer.bytes), age, note
+    name = f"#{offer.issue} {offer.task}" if offer.issue else offer.task
+    return (
+        name,
+        state,
+        offer.sender,
+        offer.to or "-",
+        size(offer.bytes) if offer.bytes else "-",
+        age,
+        note,
+    )
 
 
 def _session(session: MovedSession) -> str:

@@ -6,6 +6,7 @@ import click
 
 from onward.cli import flags
 from onward.model.options import Permissions
+from onward.model.run import Limits
 from onward.system.home import Home
 
 
@@ -59,12 +60,11 @@ def mcp(
     from onward.actions.starting import usable_folder
     from onward.mcp.server import serve
 
-    bounds = Bounds(
-        roots=tuple(map(usable_folder, roots)),
-        permissions=max_permissions or (Permissions.SHELL if terminals else Permissions.EDIT),
-        depth=max_depth,
-        runs=max_runs,
-    )
+    if terminals and max_permissions and not max_permissions.has_shell:
+        raise click.UsageError("A terminal is a shell, so --terminals needs `shell` or `full`.")
+    folders = tuple(str(usable_folder(root)) for root in roots) or None
+    permissions = max_permissions or (Permissions.SHELL if terminals else Permissions.EDIT)
+    bounds = Bounds(permissions, Limits(folders, max_depth, max_runs))
     serve(
         Home.current(),
         bounds,

@@ -1,16 +1,20 @@
 """The tools for handoffs and parcels. None can send in clear, allow a secret or grant trust."""
 
+from pathlib import Path
 from typing import Annotated
 
 from msgspec import Meta, Struct
 
 from onward.actions import handoff
 from onward.actions.audit import is_task
+from onward.actions.status import task_status
 from onward.mcp.tools import READS, READS_A_REMOTE, Call, Tool, acts
 from onward.model.errors import OnwardError
 from onward.model.handoff import Draft, HandoffCheck, Progress
 from onward.model.options import Permissions, Text
 from onward.model.transfer import OfferReport, SendReport, TakeReport
+from onward.system.git import require_repository
+from onward.worktrees.checkouts import main_checkout
 
 INSTRUCTIONS = "Write a handoff, send or take only when the user asks for it."
 MAX_NOTES = 1_000_000
@@ -81,10 +85,12 @@ def send(call: Call, asked: Send) -> SendReport:
     from onward.actions.send import Packing, send_task
 
     call.bounds.require(Permissions.EDIT, "Sending")
-    if is_task(call.home, asked.task):
-        call.task(asked.task)
-    else:
-        call.path(None)
+    is_known = is_task(call.home, asked.task)
+    folder = (
+        Path(task_status(call.home, call.task(asked.task)).folder) if is_known else call.path(None)
+    )
+    repository = require_repository(folder, "sending")  # all of it goes, whatever the task's folder
+    call.bounds.require_inside(repository.root, main_checkout(repository))
     file = call.path(asked.file) if asked.file else None
     address = Address(to=asked.to, keys=asked.keys, file=file)
     return send_task(call.home, asked.task, address, Packing(dry_run=asked.dry_run), call.tell)
@@ -99,7 +105,9 @@ def take(call: Call, asked: Take) -> TakeReport:
     if bool(asked.task) == bool(asked.file):
         raise OnwardError("usage", "Give either `task` or `file`.", "`inbox` lists the tasks.")
     source = asked.task or str(call.path(asked.file))
-    taking = Taking(folder=call.path(asked.folder), via_git=not asked.file, dry_run=asked.dry_run)
+    taking = Taking(
+        folder=call.path(asked.folder), via=None if asked.file else "remote", dry_run=asked.dry_run
+    )
     return take_task(call.home, source, taking, lambda _: None, call.tell)
 
 

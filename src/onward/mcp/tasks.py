@@ -107,14 +107,9 @@ def status(call: Call, asked: Status) -> Statuses:
     """Look at one task, or list the open ones, without waiting. Use it to find a task by name."""
     if asked.task:
         return Statuses([_delivered(call, task_status(call.home, call.task(asked.task)))])
-    found = (each for each in all_statuses(call.home) if each.task_state is not TaskState.CLOSED)
-    return Statuses(
-        [
-            each
-            for each in found
-            if call.bounds.holds(each.folder, each.worktree.main if each.worktree else None)
-        ]
-    )
+    names = call.task_names()
+    found = (each for each in all_statuses(call.home) if each.task in names)
+    return Statuses([each for each in found if each.task_state is not TaskState.CLOSED])
 
 
 def wait(call: Call, asked: Wait) -> Report:

@@ -67,6 +67,10 @@ class Call:
             self.bounds.require_task(registry.task(name))
         return name
 
+    def task_names(self) -> set[str]:
+        with Registry(self.home) as registry:
+            return {task.name for task in registry.tasks() if self.bounds.holds_task(task)}
+
     def tell(self, kind: str, text: str) -> None:
         self.report(text)
 

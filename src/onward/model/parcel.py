@@ -10,6 +10,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from onward.model.errors import OnwardError
+from onward.model.issue import IssueLink, Number
 from onward.model.options import AgentName, CommandLine
 from onward.model.task import Role, TaskName
 from onward.model.worktree import ObjectId, Snapshot
@@ -101,6 +102,7 @@ class Manifest(Struct, frozen=True, kw_only=True):
     sessions: Annotated[tuple[PackedSession, ...], Meta(max_length=200)]
     handoffs: tuple[RelativePath, ...]
     members: dict[str, Member] = {}
+    issue: IssueLink | None = None
 
 
 class Standing(StrEnum):
@@ -126,6 +128,7 @@ class Offer(Struct, frozen=True):
     by: Label | None = None
     claim: Label | None = None  # known to the one who claimed it, who may have to start again
     reason: Label | None = None
+    issue: Number | None = None  # to which the parcel is attached, if it is not in a ref
 
 
 BUNDLE = "repository.bundle"

@@ -47,7 +47,6 @@ class WaitReport(Struct):
 
 class WorktreeReport(Struct):
     path: str
-    main: str
     branch: str
     base: str
     start: str
@@ -112,6 +111,7 @@ class Report(Struct, kw_only=True):
     next: str
     exit_code: Exit
     waiting: WaitReport | None = None
+    issue: int | None = None
 
 
 def moment(timestamp: float) -> datetime:

@@ -76,6 +76,14 @@ def ran_out(kind: str, message: str) -> Ending:
     return Ending(State.UNFINISHED, Problem(kind, message, hint))
 
 
+class Limits(Struct, frozen=True):
+    """On an agent that delegates, and so on all that it delegates to."""
+
+    roots: tuple[str, ...] | None = None  # None: any folder
+    depth: int = 2
+    runs: int = 4
+
+
 class Run(Struct):
     id: str
     task: str
@@ -85,7 +93,7 @@ class Run(Struct):
     owner: str = ""
     call: str | None = None  # the digest of the agent's call that started it
     depth: int = 1  # 2 if a run's agent started it, and so on
-    depth_limit: int | None = None
+    limits: Limits | None = None  # those of the server that it was started through
     ended: float | None = None
     limited: bool = False  # by a usage limit, as of its last step
     resets_at: float | None = None  # of the usage limit that it met

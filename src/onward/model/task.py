@@ -10,6 +10,7 @@ from msgspec import Meta, Struct
 
 from onward.model.charter import Charter
 from onward.model.errors import OnwardError
+from onward.model.issue import IssueLink
 from onward.model.options import AgentName, Options, Permissions
 from onward.model.transfer import Received, Sent
 from onward.model.worktree import Landing, Snapshot, Worktree
@@ -94,6 +95,8 @@ class Task(Struct):
     lineage: str | None = None  # its id on the machine where it began, if that is another
     sent: Sent | None = None
     received: Received | None = None
+    began_in: str | None = None  # the folder that it was made for, before any worktree
+    issue: IssueLink | None = None
 
     @property
     def is_reviewing(self) -> bool:
@@ -150,9 +153,13 @@ def default_handoff_dir(folder: str, name: str) -> str:
     return posixpath.join(folder, OWN_FOLDER, name)
 
 
+def is_valid_name(name: str) -> bool:
+    return bool(re.match(_NAME, name))
+
+
 def require_valid_name(name: str) -> None:
     """A name becomes a folder and a word in commands that people paste."""
-    if not re.match(_NAME, name):
+    if not is_valid_name(name):
         raise OnwardError(
             "bad_task_name",
             f"{name[:100]!r} cannot be a task name.",

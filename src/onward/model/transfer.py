@@ -41,6 +41,8 @@ class SendReport(Struct, kw_only=True):
     warnings: list[Finding]
     dry_run: bool
     message: str
+    issue: int | None = None  # that it goes through
+    format: str = "onward"
 
 
 class Sent(Struct):
@@ -50,6 +52,7 @@ class Sent(Struct):
     snapshot: Snapshot
     delivered: bool = False
     acknowledged: bool = False
+    assignees: tuple[str, ...] = ()  # of its issue, before
 
 
 class Received(Struct):
@@ -83,6 +86,7 @@ class OfferReport(Struct):
     bytes: int
     encrypted: bool
     next: str | None
+    issue: int | None = None
 
 
 class Tidied(Struct):

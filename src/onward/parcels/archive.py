@@ -1,5 +1,6 @@
 """The file itself: a zip with an envelope and a payload, which is tar, then zstd, then age."""
 
+import gzip
 import hashlib
 import io
 import shutil
@@ -10,7 +11,7 @@ import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import IO, Any, TypeVar, cast
 
 import msgspec
 import pyrage
@@ -36,7 +37,14 @@ FREE_BYTES, MAX_GROWTH = 200_000_000, 1000
 _ENVELOPE, _MANIFEST = "envelope.json", "manifest.json"
 _READ_AHEAD = 1 << 17
 _HEADER_BYTES = 100_000 + _READ_AHEAD  # for a member's header and padding
-_DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zstandard.ZstdError, zlib.error, EOFError)
+_DAMAGE = (
+    zipfile.BadZipFile,
+    tarfile.TarError,
+    zstandard.ZstdError,
+    zlib.error,
+    gzip.BadGzipFile,
+    EOFError,
+)
 
 Described = TypeVar("Described", bound=Struct)
 
@@ -57,12 +65,12 @@ def write_payload(
         compressor.stream_writer(payload.open("wb")) as packed,
         tarfile.TarFile(fileobj=packed, mode="w", copybufsize=BUFFER) as tar,
     ):
-        tar.addfile(_header(_MANIFEST, len(text)), io.BytesIO(text))
+        tar.addfile(header_for(_MANIFEST, len(text)), io.BytesIO(text))
         for name, path in members.items():
             with path.open("rb") as file:
-                tar.addfile(_header(name, listed[name].size), MeteredFile(file, meter))
+                tar.addfile(header_for(name, listed[name].size), MeteredFile(file, meter))
     # As the receiver will: it is better refused here.
-    _require_within_limits(_decode(text, Manifest, "manifest"), len(text), payload)
+    _require_within_limits(decode(text, Manifest, "manifest"), len(text), payload)
 
 
 def encrypt(payload: Path, keys: Sequence[PublicKey]) -> Path:
@@ -89,10 +97,10 @@ def read_envelope(parcel: Path) -> Envelope:
 
 
 def decode_versioned(text: bytes, kind: type[Described], what: str) -> Described:
-    if (version := _decode(text, _Versioned, what).format) > FORMAT:
+    if (version := decode(text, _Versioned, what).format) > FORMAT:
         message = f"The parcel has format {version}, and this Onward reads up to {FORMAT}."
         raise OnwardError("parcel_newer", message, "Upgrade Onward. Nothing was changed.")
-    return _decode(text, kind, what)
+    return decode(text, kind, what)
 
 
 def unpack(
@@ -110,13 +118,39 @@ def unpack(
         _copy(MeteredFile(stored, meter), payload, listed, "its payload")
     if envelope.encrypted:
         payload = _decrypt(payload, envelope, identities)
-    with _refusing_damage(), payload.open("rb") as file:
+    with refusing_damage(), payload.open("rb") as file:
         stream = _Rationed(zstandard.ZstdDecompressor().stream_reader(file))
         with tarfile.open(fileobj=stream, mode="r|", bufsize=_READ_AHEAD) as tar:  # type: ignore[call-overload]
             manifest = _read_manifest(tar, stream, payload)
             if (manifest.id, manifest.task) != (envelope.id, envelope.task):
                 raise BadParcelError("its envelope is that of another parcel")
             return manifest, _read_members(tar, stream, manifest, scratch, gauge)
+
+
+@contextmanager
+def gzipped_tar(file: Path) -> Iterator[Iterator[tuple[str, IO[bytes]]]]:
+    """The files of an archive that has no manifest to list them, within the same limits."""
+    packed = file.stat().st_size
+    if packed > MAX_BYTES:
+        raise too_large(f"it has more than {MAX_BYTES:,} bytes")
+    room = min(MAX_UNPACKED_BYTES, FREE_BYTES + packed * 100, shutil.disk_usage(file).free)
+
+    def files(tar: tarfile.TarFile, stream: _Rationed) -> Iterator[tuple[str, IO[bytes]]]:
+        size = 0
+        for number, header in enumerate(iter(tar.next, None)):
+            if (size := size + header.size) > room or number >= MAX_MEMBERS:
+                raise too_large(f"it holds more than {room:,} bytes or {MAX_MEMBERS:,} members")
+            stream.allowed = _HEADER_BYTES
+            if not header.isdir():
+                yield header.name, _content(tar, stream, header)
+
+    with refusing_damage(), gzip.open(file) as unpacked:
+        stream = _Rationed(cast(IO[bytes], unpacked))
+        with tarfile.open(fileobj=stream, mode="r|") as tar:  # type: ignore[call-overload]
+            yield files(tar, stream)
+        stream.allowed = _HEADER_BYTES
+        while stream.read(BUFFER):  # to its checksum
+            pass
 
 
 class _Rationed:
@@ -137,7 +171,7 @@ def _read_manifest(tar: tarfile.TarFile, stream: _Rationed, payload: Path) -> Ma
     header = tar.next()
     if header is None or header.name != _MANIFEST or not 0 < header.size <= MAX_MANIFEST_BYTES:
         raise BadParcelError(f"it starts with no manifest of up to {MAX_MANIFEST_BYTES:,} bytes")
-    manifest = _decode(_content(tar, stream, header).read(), Manifest, "manifest")
+    manifest = decode(_content(tar, stream, header).read(), Manifest, "manifest")
     _require_within_limits(manifest, header.size, payload)
     if sum(each.size for each in manifest.members.values()) > shutil.disk_usage(payload).free:
         raise OnwardError("disk_full", "The parcel does not fit on the disk.", "Free some space.")
@@ -210,7 +244,7 @@ def _require_within_limits(manifest: Manifest, manifest_bytes: int, payload: Pat
 
 @contextmanager
 def _opened(parcel: Path, name: str) -> Iterator[IO[bytes]]:
-    with _refusing_damage(), zipfile.ZipFile(parcel) as archive:
+    with refusing_damage(), zipfile.ZipFile(parcel) as archive:
         if name not in archive.namelist():
             raise BadParcelError(f"it has no {name}")
         entry = archive.getinfo(name)
@@ -224,7 +258,7 @@ def _opened(parcel: Path, name: str) -> Iterator[IO[bytes]]:
 
 
 @contextmanager
-def _refusing_damage() -> Iterator[None]:
+def refusing_damage() -> Iterator[None]:
     try:
         yield
     except (*_DAMAGE, ValueError, NotImplementedError, RecursionError) as error:
@@ -233,7 +267,7 @@ def _refusing_damage() -> Iterator[None]:
         ) from error
 
 
-def _decode(text: bytes, kind: type[Described], what: str) -> Described:
+def decode(text: bytes, kind: type[Described], what: str) -> Described:
     try:
         return msgspec.json.decode(text, type=kind)
     except (ValueError, RecursionError) as error:
@@ -246,7 +280,7 @@ def _payload_name(envelope: Envelope) -> str:
     return "payload.tar.zst.age" if envelope.encrypted else "payload.tar.zst"
 
 
-def _header(name: str, size: int) -> tarfile.TarInfo:
+def header_for(name: str, size: int) -> tarfile.TarInfo:
     header = tarfile.TarInfo(name)
     header.size, header.mode = size, 0o600
     return header

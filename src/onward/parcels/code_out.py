@@ -7,7 +7,18 @@ from pathlib import Path
 
 from onward.model.text import count, some
 from onward.model.verdict import FileChange, Finding
-from onward.system.git import GitError, Repository, answer, ask, borrowing, git, paths, streaming
+from onward.model.worktree import Snapshot
+from onward.system.git import (
+    NOBODY,
+    GitError,
+    Repository,
+    answer,
+    ask,
+    borrowing,
+    git,
+    paths,
+    streaming,
+)
 from onward.system.index import SUBMODULE, Index
 from onward.system.trees import UNWANTED
 from onward.worktrees.removing import outermost
@@ -49,25 +60,7 @@ class OutgoingCode:
         self.commits.remove(self.snapshot.staged)
 
     def write_bundle(self, bundle: Path) -> None:
-        """`git bundle create` would need a ref in the repository."""
-        version = (
-            "v2 git bundle"
-            if len(self.snapshot.files) == 40
-            else "v3 git bundle\n@object-format=sha256"
-        )
-        needs = "".join(f"-{commit}\n" for commit in self.needs)
-        with bundle.open("wb") as file:
-            file.write(f"# {version}\n{needs}{self.snapshot.files} refs/onward/parcel\n\n".encode())
-            words = (
-                "pack-objects",
-                "--quiet",
-                "--revs",
-                "--thin",
-                "--delta-base-offset",
-                "--stdout",
-            )
-            with streaming(self.root, *words, env=self.env, stdin=self._revisions + b"\n") as pack:
-                file.writelines(iter(lambda: pack.read(1 << 20), b""))
+        _write_bundle(self.root, self.env, self.snapshot.files, self.needs, bundle)
 
     def objects(self) -> Iterator[tuple[bytes, str | None]]:
         """The bundle's files, each with a path that it has had, and its commits, with None."""
@@ -139,3 +132,38 @@ def _on_remote(root: Path, remote: str) -> list[str]:
         tip if " " not in tip else seen for tip, seen in zip(known[::2], known[1::2], strict=True)
     )
     return [commit for commit in found if " " not in commit]
+
+
+def write_bundle_of_pushed(repository: Repository, head: str, bundle: Path) -> Snapshot:
+    """For work that is all in a commit which the receiver has."""
+    root, env = repository.root, borrowing(repository, bundle.with_name("pushed")) | NOBODY
+    commits = [head]
+    for _ in ("staged", "files"):
+        words = (
+            "commit-tree",
+            "--no-gpg-sign",
+            "-m",
+            "Onward",
+            "-p",
+            commits[-1],
+            f"{head}^{{tree}}",
+        )
+        commits.append(answer(root, *words, env=env))
+    _write_bundle(root, env, commits[-1], [head], bundle)
+    return Snapshot(head, commits[1], commits[2])
+
+
+def _write_bundle(
+    root: Path, env: dict[str, str], tip: str, needs: list[str], bundle: Path
+) -> None:
+    """`git bundle create` would need a ref in the repository."""
+    version = "v2 git bundle" if len(tip) == 40 else "v3 git bundle\n@object-format=sha256"
+    listed = "".join(f"-{commit}\n" for commit in needs)
+    revisions = "".join(f"{each}\n" for each in (tip, *(f"^{commit}" for commit in needs)))
+    words = ("pack-objects", "--quiet", "--revs", "--thin", "--delta-base-offset", "--stdout")
+    with (
+        bundle.open("wb") as file,
+        streaming(root, *words, env=env, stdin=revisions.encode()) as pack,
+    ):
+        file.write(f"# {version}\n{listed}{tip} refs/onward/parcel\n\n".encode())
+        file.writelines(iter(lambda: pack.read(1 << 20), b""))

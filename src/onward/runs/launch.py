@@ -2,6 +2,7 @@
 
 import sys
 
+from onward.agents import OWN_SECRETS
 from onward.system.home import Home
 from onward.system.keeping import start_kept
 
@@ -9,4 +10,5 @@ from onward.system.keeping import start_kept
 def launch_supervisor(home: Home, run_id: str, locks: list[int]) -> None:
     """The locks are handed down while held, so the run is never seen without them."""
     supervisor = [sys.executable, "-P", "-m", "onward.runs.supervisor", str(home.state), run_id]
-    start_kept(supervisor, locks, home.run_dir(run_id) / "supervisor.log", home.env)
+    env = {name: value for name, value in home.env.items() if name not in OWN_SECRETS}
+    start_kept(supervisor, locks, home.run_dir(run_id) / "supervisor.log", env)

@@ -100,6 +100,7 @@ def build_report(
         landing=task.landing,
         next=next_command(task, run, findings),
         exit_code=run.exit_code,
+        issue=task.issue.number if task.issue else None,
     )
 
 
@@ -115,7 +116,6 @@ def question_of(run: Run) -> str | None:
 def _worktree(worktree: Worktree) -> WorktreeReport:
     return WorktreeReport(
         path=worktree.path,
-        main=worktree.main,
         branch=worktree.branch,
         base=worktree.base,
         start=worktree.start,

@@ -3,7 +3,7 @@
 import shlex
 
 from onward.model.run import Run, State
-from onward.model.task import Task, TaskState
+from onward.model.task import Role, Task, TaskState
 from onward.model.verdict import Finding
 
 
@@ -22,7 +22,13 @@ def _next_in_worktree(task: Task, run: Run, findings: list[Finding]) -> str | No
         return f"onward diff {name}"
     if task.state is not TaskState.ACTIVE or run.state.is_live:
         return None
-    if worktree and landing and landing.description:
+    if (
+        task.issue
+        and run.state is State.DONE
+        and (command := _next_for_issue(task, task.issue.number))
+    ):
+        return command
+    if worktree and landing and landing.description and not task.issue:
         flags = (
             "--base",
             landing.base,
@@ -39,6 +45,14 @@ def _next_in_worktree(task: Task, run: Run, findings: list[Finding]) -> str | No
     return (
         f"onward land {name}" if worktree and run.state is State.DONE and run.is_verified else None
     )
+
+
+def _next_for_issue(task: Task, number: int) -> str | None:
+    if task.role is Role.BRAINSTORM:
+        return f"onward issue start {number}"
+    if not task.own_worktree or (task.is_reviewing and task.review and task.review.findings):
+        return None
+    return f"onward issue {'review' if task.role is Role.IMPLEMENT else 'done'} {number}"
 
 
 def _next_for_run(task: Task, run: Run, findings: list[Finding]) -> str:

@@ -45,6 +45,12 @@ class UserSettings(Options, frozen=True, forbid_unknown_fields=True):
     login: Text | None = None
     identity: tuple[Text, ...] = ()
     keys_url: Annotated[str, Meta(pattern=r"\Ahttps?://.*\$login")] | None = None
+    gitea_url: (
+        Annotated[
+            str, Meta(pattern=r"\A\s*https?://[^\s/\[]\S*\s*\Z|\Ahttps?://\[[\da-f:]+\]\S*\Z")
+        ]
+        | None
+    ) = None
     people: dict[str, tuple[Text, ...]] = msgspec.field(default_factory=dict)
 
 
@@ -125,6 +131,7 @@ def _invalid(path: Path, kind: type[Struct], complaint: str) -> OnwardError:
     wanted = "a command" if re.search(r"\$\.(checks|setup|notify)", complaint) else "plain text"
     if "got `object`" in complaint and "$.people" in complaint:
         complaint = 'a login with a dot needs quotes in [people], as in "bob.smith" = "…"'
+    wanted = "a URL that starts with https://" if "$.gitea_url" in complaint else wanted
     wanted = "a URL with $login in it" if "$.keys_url" in complaint else wanted
     complaint = re.sub(r"`str` matching regex .*(?= - at)", wanted, complaint)
     complaint = complaint.replace("Object contains unknown field", "unknown setting")

@@ -20,7 +20,8 @@ def edited(path: Path, change: Callable[[Any], None]) -> bytes | None:
         edit = _edited_toml if path.suffix == ".toml" else _edited_json
         written = edit(text.replace("\r\n", "\n"), change)
     except (ValueError, AttributeError, TypeError, RecursionError) as error:
-        cause = "it is not UTF-8" if isinstance(error, UnicodeError) else error
+        cause = str(error) if isinstance(error, ValueError) else "a part of it has the wrong shape"
+        cause = "it is not UTF-8" if isinstance(error, UnicodeError) else cause
         message = f"{path} is not a settings file that Onward can add to: {cause}."
         raise OnwardError("bad_settings", message, "Mend it first. Nothing was changed.") from error
     if written is None:
@@ -38,9 +39,14 @@ def _edited_json(text: str, change: Callable[[Any], None]) -> str | None:
 
 
 def _edited_toml(text: str, change: Callable[[Any], None]) -> str | None:
+    import tomllib
+
     import tomlkit
 
-    settings = tomlkit.parse(text)
-    before = settings.unwrap()
+    before, wanted, settings = tomllib.loads(text), tomllib.loads(text), tomlkit.parse(text)
+    change(wanted)
     change(settings)
-    return None if settings.unwrap() == before else tomlkit.dumps(settings).rstrip("\n") + "\n"
+    written = tomlkit.dumps(settings).rstrip("\n") + "\n"
+    if tomllib.loads(written) != wanted:  # a new table would swallow the keys that follow it
+        raise ValueError("its dotted keys, such as a.b = 1, must first be made [tables]")
+    return None if wanted == before else written

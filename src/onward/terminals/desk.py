@@ -18,7 +18,6 @@ from onward.terminals.terminal import Terminal
 from onward.terminals.waits import Waits, ending
 
 MAX_TERMINALS = 200
-_SHORTEST_ID = 4
 
 
 class Entry(NamedTuple):
@@ -57,7 +56,9 @@ class Desk:
         """By its id, or enough of its start."""
         given = str(request.asked["uuid"]).strip().lower()
         fitting = [entry for entry in self._seen_by(request) if entry.uuid.startswith(given)]
-        if len(fitting) != 1 or len(given) < _SHORTEST_ID:
+        if len(fitting) > 1 and given:
+            raise OnwardError("usage", f"{given} fits several terminals.", "Give more of the id.")
+        if not (fitting and given):
             raise unknown_terminal(given)
         return fitting[0]
 

@@ -13,7 +13,9 @@ from typing import NamedTuple
 from onward.terminals.escapes import without_codes
 from onward.terminals.scrollback import Scrollback
 
-PROMPT_END = re.compile(r"(?:[>$#%)\]]:?|\.\.\.|❯|›) \Z".encode())
+# With a space more for each move of the cursor.
+_PROMPT_END = re.compile(r"(?:[>$#%)\]|]:?|\.\.\.:?|❯|›) {1,4}\Z".encode())
+_PROMPT_BYTES = 8
 _HEAD = 16  # of a line's bytes, those that no wrapping is likely to have split
 _MOST_LINES = 2000
 
@@ -121,9 +123,9 @@ class Echo:
         """Where a program has drawn it: exactly, or wrapped and so up to the end of the line."""
         text, head, at = self._scrollback.between(start, end), typed[:_HEAD], -1
         while (at := text.find(head, at + 1)) >= 0:
-            before = self._scrollback.between(start + at - 5, start + at)
+            before = self._scrollback.between(start + at - _PROMPT_BYTES, start + at)
             begins = at == 0 or before[-1:] in b"\b\r\n"
-            if PROMPT_END.search(before) or (begins and not only_after_a_prompt):
+            if _PROMPT_END.search(before) or (begins and not only_after_a_prompt):
                 if not text.startswith(typed, at):
                     yield start + at, start + (text.find(b"\n", at) + 1 or len(text))
                 elif not text[at + len(typed) : at + len(typed) + 1].isalnum():
@@ -131,10 +133,10 @@ class Echo:
 
     def _may_be_repeating(self, start: int) -> bool:
         end = self._scrollback.end
-        before = self._scrollback.between(start - 5, start)
+        before = self._scrollback.between(start - _PROMPT_BYTES, start)
         line = before + self._scrollback.between(start, min(end, start + 200))
         return any(
-            typed.startswith(line[at : at + _HEAD]) and PROMPT_END.search(line[:at])
+            typed.startswith(line[at : at + _HEAD]) and _PROMPT_END.search(line[:at])
             for at in range(len(before), len(line))
             if line[at - 1 : at] == b" "
             for typed in self._repeatable

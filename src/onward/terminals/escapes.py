@@ -9,7 +9,7 @@ import re2
 _STRING = rb"[\]PX^_][^\x07\x1b\n]*+"  # not past a line's end, or a stray one would swallow all
 _CODE = re.compile(rb"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|" + _STRING + rb"(?:\x07|\x1b\\)|[ -/]*+[0-~])")
 _UNFINISHED = re.compile(rb"\x1b(?:\[[0-?]*+[ -/]*+|" + _STRING + rb"\x1b?|[ -/]*+)\Z")
-_MOVE = re.compile(rb"\x1b\[([0-9;]*+)([CEGHdf])")
+_MOVE = re.compile(rb"\x1b\[([0-9;]*+)([CDEGHdf])")
 _CONTROLS = bytes({*range(32), 127} - set(b"\b\t\n\r"))
 _NEEDLESS_RETURNS = re.compile(rb"\r++(?=\n)|(?<=[\r\n])\r++")
 _BYTEWISE = re2.Options()
@@ -79,6 +79,8 @@ def _uncoded(data: bytes) -> bytes:
 
 def _in_place_of(move: re.Match[bytes]) -> bytes:
     """Programs move the cursor where others would print a space or a newline."""
+    if move[2] == b"D":
+        return b"\b" * int(move[1][:3].partition(b";")[0] or 1)
     if move[2] == b"G" and move[1] in (b"", b"0", b"1"):
         return b"\r"
     return b" " if move[2] in b"CG" else b"\n"

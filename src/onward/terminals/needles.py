@@ -14,8 +14,9 @@ from onward.terminals.scrollback import Scrollback
 _OVERLAP = 8 << 10
 # Searched before other terminals get a turn. It is more than one of them reads in its turn.
 _STRIDE = 1 << 20
+_SPECIAL = "\\.^$*+?([{|"
 # As expressions, `[done]` and `...` would match nearly anything.
-_MEANT_AS_TEXT = re.compile(r"[^\\.^$*+?()[{|]*|\[[\w /]+\][\w :]*|[^\w\\]+")
+_MEANT_AS_TEXT = re.compile(r"\[(?![^\]]*\w-\w)[^\]\\^]+\]([ :][\w :]*)?|[^\w\\]+")
 
 
 class Needle:
@@ -57,8 +58,13 @@ class Search:
 
 
 def _expression(text: str, mode: Mode) -> Any:
-    if mode == "literal" or (mode == "auto" and _MEANT_AS_TEXT.fullmatch(text)):
+    if mode == "literal" or (mode == "auto" and set(text).isdisjoint(_SPECIAL)):
         return None
+    if mode == "auto" and "(" not in text and "\\|" not in text:
+        parts = text.split("|")
+        text = "|".join(
+            re2.escape(each) if _MEANT_AS_TEXT.fullmatch(each) else each for each in parts
+        )
     options = re2.Options()
     options.log_errors, options.never_capture = False, True
     try:

@@ -42,6 +42,10 @@ class Screen:
         lines = text.count("\n") + bool(text)
         return Page(text, lines, 0, lines, truncated=False)
 
+    def before_cursor(self) -> str:
+        column, row = self._emulator.cursor
+        return str("".join(self._emulator.text().split("\n")[row : row + 1])[:column].rstrip())
+
     def admit(self, viewer: asyncio.StreamWriter) -> None:
         self._viewers[viewer] = None
         viewer.write(self._picture())

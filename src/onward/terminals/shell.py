@@ -21,7 +21,8 @@ def shell_environment(env: Mapping[str, str], nonce: str) -> dict[str, str]:
     more = rf"\[\e]133;D;;{nonce}\a\]> "
     set_up = (
         f"export -n PROMPT_COMMAND PS1 PS2; PROMPT_COMMAND={shlex.quote(mark)}; PS1='$ '; "
-        f"PS2='{more}'; unset HISTFILE TMOUT; bind 'set enable-bracketed-paste on' 2>/dev/null; "
+        f"PS2='{more}'; unset HISTFILE TMOUT; "
+        "bind 'set enable-bracketed-paste on' 'set enable-active-region off' 2>/dev/null; "
         f"true; {mark}"
     )
     kept = {name: value for name, value in env.items() if name not in ("COLUMNS", "LINES")}
@@ -39,7 +40,7 @@ class Turn:
         self.wants_more = False
         self.has_ended = False
         self.exit_code: int | None = None
-        self._is_idle = False
+        self._is_idle = self._has_its_code = False
         self._ends_at_next_prompt = True
         self._went_to_a_program = False
         self._is_blank = True
@@ -50,8 +51,10 @@ class Turn:
         self.typed(lines)
         self._ends_at_next_prompt, self._went_to_a_program = is_idle and lines == 1, not at_prompt
         # After an empty line or a comment, the shell repeats the code before it.
-        self._is_blank = is_idle and lines == 1 and text.strip()[:1] in (b"", b"#")
+        starts = {line.strip()[:1] for line in text.splitlines()}
+        self._is_blank = is_idle and starts <= {b"", b"#"}
         self.has_ended, self.exit_code, self._prompted_with = False, None, None
+        self._has_its_code = False
 
     def typed(self, lines: int) -> None:
         self._is_idle = False
@@ -68,10 +71,10 @@ class Turn:
             self.shell_is_idle()
 
     def shell_is_idle(self) -> None:
-        if self.at_prompt and self._prompted_with is not None and not self.has_ended:
-            self.has_ended = self._is_idle = True
+        if self.at_prompt and self._prompted_with is not None and not self._has_its_code:
+            self.has_ended = self._has_its_code = self._is_idle = True
             self.exit_code = None if self._is_blank else self._prompted_with
 
     def program_prompts(self) -> None:
-        """A REPL has no exit code to give."""
+        """A REPL has no exit code to give. If it was none, the shell's will follow."""
         self.has_ended = self.has_ended or self._went_to_a_program

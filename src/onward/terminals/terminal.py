@@ -13,7 +13,7 @@ from onward.model.errors import OnwardError
 from onward.model.run import ProcessId
 from onward.model.terminal import MAX_TEXT
 from onward.system.pty import Pty
-from onward.terminals.echo import PROMPT_END, Echo
+from onward.terminals.echo import Echo
 from onward.terminals.escapes import Cleaner, Editor, Prompt
 from onward.terminals.screen import Screen
 from onward.terminals.scrollback import Scrollback
@@ -24,6 +24,7 @@ _FIRST_SIZE = 80, 24
 _QUIET, _PATIENCE = 0.1, 2
 _START_SECONDS = 20
 _LONGEST_LINE = 4095 if sys.platform == "linux" else 1023  # the kernel drops the rest, unasked
+_REPL_PROMPT = re.compile(r".{0,60}(?:[>$#❯›]|\D%|\]:)|\(\w+\)| *\.\.\.:?|\|")
 _KEYS = re.compile(rb"[\x00-\x08\x0b-\x1f\x7f]")
 
 
@@ -171,10 +172,11 @@ class Terminal:
         self.announce_change()
 
     def _notice_prompt(self) -> None:
-        end = self.scrollback.end
         if self.turn.at_prompt:
             self.turn.shell_is_idle()
-        elif PROMPT_END.search(self.scrollback.between(max(end - 5, self.sent_at), end)):
+        elif self.scrollback.end > self.sent_at and _REPL_PROMPT.fullmatch(
+            self.screen.before_cursor()
+        ):
             self.turn.program_prompts()
 
     def _exit(self, status: int) -> None:

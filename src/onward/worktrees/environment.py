@@ -33,7 +33,7 @@ def worktree_variables(task: Task) -> dict[str, str]:
         "WORKSPACE_ROOT": worktree.main if worktree else task.folder,
         "BRANCH": worktree.branch if worktree else task.branch or "",
         "MAIN_BRANCH": worktree.base if worktree else "",
-        "ISSUE_NUMBER": "",
+        "ISSUE_NUMBER": str(task.issue.number) if task.issue else "",
     }
 
 

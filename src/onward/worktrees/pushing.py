@@ -4,8 +4,8 @@ from pathlib import Path
 
 from onward.model.errors import OnwardError
 from onward.model.worktree import Worktree
-from onward.system.git import FETCH, GitError, git
-from onward.worktrees.checkouts import remote_for
+from onward.system.git import FETCH, GitError, ask, commit_of, git
+from onward.worktrees.checkouts import remote_for, uncommitted
 from onward.worktrees.committing import may_run_hooks
 
 
@@ -18,10 +18,9 @@ def require_remote(root: Path, branch: str | None) -> str:
     )
 
 
-def fetch_base(worktree: Worktree, remote: str) -> str | None:
-    """The ref of the remote's base, with which a pull request is compared. None if it has none."""
-    root, theirs = Path(worktree.path), f"refs/heads/{worktree.base}"
-    ours = f"refs/remotes/{remote}/{worktree.base}"
+def fetch_branch(root: Path, remote: str, branch: str) -> str | None:
+    """The ref that then has it. None if the remote has no such branch."""
+    theirs, ours = f"refs/heads/{branch}", f"refs/remotes/{remote}/{branch}"
     try:
         if not git(root, "ls-remote", "--end-of-options", remote, theirs):
             return None
@@ -31,16 +30,32 @@ def fetch_base(worktree: Worktree, remote: str) -> str | None:
     return ours
 
 
-def push_branch(worktree: Worktree, remote: str) -> None:
+def push_branch(worktree: Worktree, remote: str, as_branch: str) -> None:
     """Never by force."""
-    ref = f"refs/heads/{worktree.branch}"
-    words = ("push", "--quiet", "--set-upstream", "--", remote, f"{ref}:{ref}")
+    refs = f"refs/heads/{worktree.branch}:refs/heads/{as_branch}"
+    words = ("push", "--quiet", "--set-upstream", "--", remote, refs)
     try:
         git(Path(worktree.path), *words, hooks=may_run_hooks(worktree))
     except GitError as error:
         raise _failed(remote, error) from error
 
 
+def catch_up(worktree: Worktree, commit: str) -> bool:
+    """Only where that loses nothing. Whether the worktree is then just that commit."""
+    root = Path(worktree.path)
+    ask(
+        root,
+        "merge",
+        "--quiet",
+        "--ff-only",
+        "--no-autostash",
+        "--no-overwrite-ignore",
+        "--end-of-options",
+        commit,
+    )
+    return commit_of(root, "HEAD") == commit and not uncommitted(root)
+
+
 def _failed(remote: str, error: GitError) -> OnwardError:
-    hint = "The work is committed on its branch. Mend the cause, then land again."
+    hint = "Nothing is lost. Mend the cause, then run the command again."
     return OnwardError("push_failed", f"The remote {remote} cannot be used: {error.said}", hint)

@@ -1,0 +1,57 @@
+"""A repository's forge, and the tasks here that work on its issues."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from onward.forges.cards import Card
+from onward.forges.finding import NoForgeError, find_forge
+from onward.forges.tracker import Tracker
+from onward.model.errors import OnwardError
+from onward.model.issue import IssueReport
+from onward.model.task import Task, TaskState
+from onward.store.registry import Registry
+from onward.system.files import typed_path
+from onward.system.git import answer, require_repository
+from onward.system.home import Home
+from onward.worktrees.checkouts import main_checkout, remote_for
+
+
+def tracker_for(home: Home, root: Path, remote: str | None = None) -> Tracker:
+    remote = remote or remote_for(root, None)
+    if remote is None:
+        raise NoForgeError(
+            f"{root} has no remote, or several and no `origin`.", "Add one on your Gitea."
+        )
+    return Tracker(find_forge(home, answer(root, "remote", "get-url", "--", remote)), remote)
+
+
+def tracker_if_any(home: Home, root: Path, remote: str | None = None) -> Tracker | None:
+    with suppress(NoForgeError):
+        return tracker_for(home, root, remote)
+    return None
+
+
+def tasks_by_issue(registry: Registry, tracker: Tracker) -> dict[int, Task]:
+    """Of several, the one that is open."""
+    tasks = sorted(
+        registry.tasks(), key=lambda task: list(TaskState).index(task.state), reverse=True
+    )
+    return {task.issue.number: task for task in tasks if task.issue and tracker.is_ours(task.issue)}
+
+
+def issue_of(task: Task, tracker: Tracker) -> int:
+    if task.issue is None or not tracker.is_ours(task.issue):
+        message = f"The task {task.name} has no issue in {tracker.forge.repository}."
+        hint = f'`onward issue new "TITLE" --task {task.name}` makes one. Or use --via git.'
+        raise OnwardError("no_issue", message, hint)
+    return task.issue.number
+
+
+def main_of(folder: Path | None) -> Path:
+    return main_checkout(require_repository(typed_path(folder or Path.cwd()), "an issue"))
+
+
+def reported(tracker: Tracker, card: Card, task: Task | None) -> IssueReport:
+    return replace(card.report(tracker.forge), task=task.name if task else None)

@@ -1,0 +1,132 @@
+"""What the `issue` commands share: one issue, its forge, and its task on this machine."""
+
+import time
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from onward.actions.choices import Choices
+from onward.actions.closing import reopen_task
+from onward.actions.forge import main_of, tasks_by_issue, tracker_for
+from onward.actions.leases import owner_or_default, require_available
+from onward.actions.naming import new_branch_for, task_name_for
+from onward.actions.run import new_task
+from onward.actions.starting import give_port, task_lock
+from onward.actions.worktrees import provide_worktree
+from onward.model.errors import OnwardError
+from onward.model.issue import Pull
+from onward.model.run import Run, State, Tell
+from onward.model.task import Task, TaskState
+from onward.model.text import one_line
+from onward.model.worktree import Stage
+from onward.runs.preparing import prepare_worktree
+from onward.store.registry import Registry
+from onward.system.files import unique_stamp
+from onward.system.home import Home
+from onward.worktrees.checkouts import is_branch_name
+from onward.worktrees.pushing import fetch_branch
+
+
+class Work:
+    def __init__(self, home: Home, folder: Path | None, number: int) -> None:
+        self.home, self.number = home, number
+        self.main = main_of(folder)
+        self.tracker = tracker_for(home, self.main)
+        self.forge, self.card = self.tracker.forge, self.tracker.card(number)
+        self.tracker.require_writer()
+
+    def local_task(self) -> Task | None:
+        with Registry(self.home) as registry:
+            return tasks_by_issue(registry, self.tracker).get(self.number)
+
+    def pull(self) -> Pull | None:
+        return self.forge.pull(self.card.pr) if self.card.pr else None
+
+    def require_pull(self) -> Pull:
+        pull = self.pull()
+        if pull is None or not (pull.is_open or pull.merged_at):
+            message = f"The issue {self.number} has no pull request, or one that was closed."
+            raise OnwardError(
+                "no_pull_request", message, f"`onward issue review {self.number}` opens one."
+            )
+        return pull
+
+    def task(self, choices: Choices, pull: Pull | None = None) -> Task:
+        """Made if there is none, and told of its branch, from which a worktree would start."""
+        task = self.local_task()
+        if task and task.state is TaskState.CLOSED and not task.sent:
+            reopen_task(self.home, task.name)
+        branch = self._branch(task, pull)
+        with Registry(self.home) as registry, registry.admission():
+            task = tasks_by_issue(registry, self.tracker).get(self.number) or self._new_task(
+                registry, choices
+            )
+            run = registry.run(task.run)
+            require_available(registry, task, run, owner_or_default(self.home, choices.owner))
+            if not run.state.is_live:
+                with task_lock(registry, task.name) as (_, task, _):
+                    task.issue = self.tracker.link(self.number, branch)
+                    registry.save_task(task)
+            return task
+
+    def task_in_worktree(self, choices: Choices, pull: Pull | None, tell: Tell) -> Task:
+        """Ready for its checks, though no agent may have run here."""
+        name = self.task(choices, pull).name
+        with (
+            Registry(self.home) as registry,
+            task_lock(registry, name, "being set up") as (_, task, run),
+        ):
+            if not task.own_worktree and task.folder != str(self.main):
+                message = (
+                    f"The task {name} works in {task.folder}, which is not a worktree of Onward's."
+                )
+                raise OnwardError(
+                    "no_worktree", message, "Push it and open the pull request by hand."
+                )
+            with registry.admission():
+                wanted = Choices(worktree=True, base=pull.base if pull else choices.base)
+                notes = provide_worktree(registry, task, wanted)
+                give_port(registry, task)
+                registry.save_task(task)
+            if task.worktree and task.worktree.stage is Stage.NEW:
+                logs = self.home.run_dir(run.id)
+                logs.mkdir(parents=True, exist_ok=True)
+                notes += prepare_worktree(registry, task, task.worktree, logs, lambda *_: None)
+            for note in notes:
+                tell("note", note.message)
+            return task
+
+    def _branch(self, task: Task | None, pull: Pull | None) -> str:
+        if pull and pull.is_open and pull.branch is None:
+            message = (
+                f"The pull request {pull.number} comes from a fork, which Onward cannot push to."
+            )
+            raise OnwardError("no_pull_request", message, "Review and merge it on the forge.")
+        own = task.issue.branch if task and task.issue else None
+        named = (pull.branch if pull and pull.is_open else None) or self.card.text("branch")
+        if named is None:  # what was landed has had its day, and so has its branch
+            is_spent = task and task.landing and task.landing.is_final
+            return (
+                own
+                if own and not is_spent
+                else new_branch_for(self.card, self.main, self.tracker.remote)
+            )
+        if not is_branch_name(self.main, named) or named == self.forge.project().default_branch:
+            message = f"The issue names {one_line(named)!r} as its branch, which cannot be."
+            raise OnwardError("wrong_branch", message, "Delete the comment that says so.")
+        fetch_branch(self.main, self.tracker.remote, named)
+        return named
+
+    def _new_task(self, registry: Registry, choices: Choices) -> Task:
+        name = task_name_for(registry, self.card)
+        task = new_task(registry, name, self.main, replace(choices, worktree=True))
+        task.options = replace(
+            task.options, base=task.options.base or self.forge.project().default_branch
+        )
+        run = Run(unique_stamp(), name, "", time.time(), time.time(), state=State.IDLE)
+        task.description, task.run = one_line(self.card.issue.title), run.id
+        task.issue = self.tracker.link(self.number)
+        with registry.transaction():
+            registry.save_run(run, task)
+            registry.save_task(task)
+        return task

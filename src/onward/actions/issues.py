@@ -1,0 +1,114 @@
+"""`issue start`, `test` and `reset`."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from onward.actions.choices import Choices
+from onward.actions.forge import reported
+from onward.actions.issue_tasks import Work
+from onward.actions.naming import plan_path
+from onward.actions.resume import continue_task
+from onward.actions.routes import require_not_offered, require_open
+from onward.actions.stop import stop_task
+from onward.forges.cards import same
+from onward.model.errors import OnwardError
+from onward.model.issue import Column, IssueReport
+from onward.model.report import Report
+from onward.model.run import Tell
+from onward.model.task import Role, Task
+from onward.model.text import one_line, some
+from onward.runs import issue_prompts
+from onward.system.files import UnfitFileError, read_bounded
+from onward.system.home import Home
+from onward.worktrees.pushing import catch_up
+
+MAX_PLAN_BYTES = 300_000
+
+
+def start_issue(
+    home: Home, number: int, prompt: str | None, choices: Choices, tell: Tell
+) -> Report:
+    """Start a run and return at once. The issue is marked first, so that nobody else begins it."""
+    work = Work(home, choices.folder, number)
+    require_open(work.card)
+    me, assignees = work.forge.me(), work.card.issue.assignees
+    if assignees and not any(same(me, each) for each in assignees):
+        message = f"The issue {number} is assigned to {some(list(assignees))}."
+        raise OnwardError(
+            "task_held", message, "Ask them to send it, or assign yourself on the forge."
+        )
+    task = work.task(choices, work.pull())
+    assert task.issue
+    plan = _plan_of(work, task)
+    if work.card.plan and plan is None:
+        tell("note", f"Its plan {one_line(work.card.plan, 200)} is not in {work.main}.")
+    has_begun = task.last_session(Role.IMPLEMENT) is not None
+    asked = issue_prompts.implement(work.card.issue, work.card.plan, plan)
+    request = prompt if has_begun else "\n\n".join(filter(None, (asked, prompt)))
+    if not assignees:
+        work.forge.assign(number, [me])
+    work.tracker.update(
+        number, column=Column.IN_PROGRESS.value, implementStatus="running", branch=task.issue.branch
+    )
+    try:
+        role = choices.role or Role.IMPLEMENT
+        report = continue_task(
+            home, task.name, request, replace(choices, folder=None, worktree=True, role=role)
+        )
+    except (OnwardError, OSError):
+        with suppress(OnwardError):
+            _put_back(work)
+        raise
+    return report
+
+
+def test_issue(home: Home, number: int, prompt: str | None, choices: Choices, tell: Tell) -> Report:
+    """In the pull request's worktree or, once that is merged, in the main checkout."""
+    work = Work(home, choices.folder, number)
+    require_not_offered(work.card)
+    pull = work.require_pull()
+    task = work.task_in_worktree(choices, pull, tell) if pull.is_open else work.task(choices)
+    if task.own_worktree and pull.is_open and not catch_up(task.own_worktree, pull.head):
+        tell("note", "The worktree differs from the pull request, and is tested as it is.")
+    asked = "\n\n".join(filter(None, (issue_prompts.test(work.card.issue, pull), prompt)))
+    return continue_task(
+        home, task.name, asked, replace(choices, folder=None, worktree=False, role=Role.TEST)
+    )
+
+
+def reset_issue(home: Home, folder: Path | None, number: int) -> IssueReport:
+    """Its run is stopped. Its branch, worktree, sessions and an open pull request stay."""
+    work = Work(home, folder, number)
+    require_not_offered(work.card)
+    pull, task = work.pull(), work.local_task()
+    if task:
+        stop_task(home, task.name)
+    if not work.card.issue.is_open:
+        work.forge.set_open(number, is_open=True)
+    spent = ("pr", "prMerged", "prMergedAt", "branch") if pull and pull.merged_at else ()
+    unset = dict.fromkeys(("implementStatus", "reviewPassed", *spent))
+    return reported(
+        work.tracker, work.tracker.update(number, column=Column.TODO.value, **unset), task
+    )
+
+
+def _put_back(work: Work) -> None:
+    fields = {name: work.card.state.get(name) for name in ("implementStatus", "branch")}
+    work.tracker.update(work.number, column=work.card.column.value, **fields)
+    if not work.card.issue.assignees:
+        work.forge.assign(work.number, [])
+
+
+def _plan_of(work: Work, task: Task) -> str | None:
+    named = work.card.plan
+    for root in (Path(task.folder), work.main) if named and "\0" not in named else ():
+        if name := plan_path(root, root / (named or "")):
+            try:
+                return read_bounded(root / name, MAX_PLAN_BYTES).decode("utf-8-sig", "replace")
+            except UnfitFileError as error:
+                raise OnwardError(
+                    "bad_plan", f"The plan {name} cannot be used: {error}.", "Split it."
+                ) from error
+    return None

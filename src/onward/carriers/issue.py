@@ -1,0 +1,119 @@
+"""An issue as the carrier: the parcel is an attachment, and a comment says whose it is.
+
+A forge has no compare-and-swap, so who holds the parcel is still settled by the git ref.
+"""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from onward.carriers.git import GitCarrier
+from onward.carriers.protocol import Posted
+from onward.forges import markers
+from onward.forges.cards import Recorded, same
+from onward.forges.protocol import Forge
+from onward.forges.tracker import Tracker
+from onward.model.errors import OnwardError
+from onward.model.issue import Attachment
+from onward.model.parcel import BadParcelError, Offer, Standing
+from onward.system.files import digest
+
+
+class IssueCarrier:
+    def __init__(self, refs: GitCarrier, tracker: Tracker, number: int) -> None:
+        self._refs, self._tracker, self._forge, self._number = refs, tracker, tracker.forge, number
+        self._uploaded: tuple[Attachment, str] | None = None
+
+    def upload(self, parcel_id: str, parcel: Path) -> None:
+        self._forge.vet_attachment(_name(parcel_id), parcel.stat().st_size)
+        self._uploaded = self._forge.attach(self._number, _name(parcel_id), parcel), digest(parcel)
+
+    def post(self, offer: Offer) -> None:
+        """The comment goes first: it has the assignees that `withdraw` would put back."""
+        assert self._uploaded
+        assert offer.to
+        attachment, sha256 = self._uploaded
+        earlier = self._forge.issue(self._number).assignees
+        record = markers.OfferRecord(
+            offer.id, attachment.id, sha256, offer.sender, offer.to, earlier
+        )
+        text = (
+            f"@{offer.to}, this issue is handed over to you, with its uncommitted work and its "
+            f"sessions. In your clone, run:\n\n```sh\nonward take {self._number}\n```"
+        )
+        self._forge.comment(self._number, markers.offer_comment(text, record))
+        self._forge.assign(self._number, [offer.to])
+        self._refs.post(offer)
+
+    def find(self, parcel_id: str) -> Posted | None:
+        return self._refs.find(parcel_id)
+
+    def change(self, posted: Posted, **fields: Any) -> Posted | None:
+        """A take is finished by the ref, last, so that it is retried until the issue is clear."""
+        offer, standing = posted.offer, fields["standing"]
+        self.require_recipient(offer)
+        if standing is Standing.TAKEN:
+            self._clear(offer.id, f"Handed over to {offer.to}, who has taken it.", give_back=False)
+        changed = self._refs.change(posted, **fields)
+        if changed and standing is Standing.DECLINED:
+            self._clear(offer.id, f"Offered to {offer.to}, who has declined it.", give_back=True)
+        return changed
+
+    def withdraw(self, parcel_id: str, posted: Posted | None) -> bool:
+        if posted and not self._refs.withdraw(parcel_id, posted):
+            return False
+        if not (posted and posted.offer.standing is Standing.TAKEN):
+            self._clear(parcel_id, None, give_back=True)
+        return True
+
+    def download(self, offer: Offer, parcel: Path) -> None:
+        self.require_recipient(offer)
+        recorded = self._recorded(offer.id)
+        wanted = (
+            recorded.offer.attachment if recorded and same(recorded.offer.to, offer.to) else None
+        )
+        attachment = next((each for each in self._attachments() if each.id == wanted), None)
+        if not (recorded and attachment):
+            message = f"The issue {self._number} no longer has the parcel, or its sender's record."
+            raise OnwardError("no_offer", message, f"Ask {offer.sender} to send it again.")
+        if attachment.size == offer.bytes:
+            self._forge.download(attachment, parcel)
+        if not parcel.exists() or digest(parcel) != recorded.offer.sha256:
+            raise BadParcelError("the attachment is not the file that its sender recorded")
+
+    def require_recipient(self, offer: Offer) -> None:
+        if not same(self._forge.me(), offer.to):
+            message = (
+                f"The issue {self._number} was sent to {offer.to}, and you are {self._forge.me()}."
+            )
+            raise OnwardError(
+                "not_recipient", message, f"{offer.sender} can recall it, and send it to you."
+            )
+
+    def _clear(self, parcel_id: str, epitaph: str | None, *, give_back: bool) -> None:
+        """By what the issue has, as a request that failed may still have taken effect."""
+        if recorded := self._recorded(parcel_id):
+            if give_back:
+                reassign(self._forge, self._number, recorded.offer.to, recorded.offer.assignees)
+            self._forge.edit_comment(recorded.comment, epitaph)
+        for attachment in self._attachments():
+            if attachment.name == _name(parcel_id):
+                self._forge.detach(self._number, attachment.id)
+
+    def _recorded(self, parcel_id: str) -> Recorded | None:
+        offers = self._tracker.card(self._number).offers
+        return next((each for each in offers if each.offer.parcel == parcel_id), None)
+
+    def _attachments(self) -> list[Attachment]:
+        return self._forge.attachments(self._number)
+
+
+def reassign(forge: Forge, number: int, recipient: str | None, earlier: Sequence[str]) -> None:
+    """Unless somebody has chosen others since. A failed change may have removed some already."""
+    now = set(forge.issue(number).assignees)
+    if now != set(earlier) and all(each in earlier or same(each, recipient) for each in now):
+        forge.assign(number, earlier)
+
+
+def _name(parcel_id: str) -> str:
+    return f"onward-{parcel_id}.zip"

@@ -1,0 +1,31 @@
+"""What stores a parcel away from its sender, and says who holds it."""
+
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+from onward.model.parcel import Offer
+
+
+class Posted(NamedTuple):
+    offer: Offer
+    commit: str
+
+
+class Outbound(Protocol):
+    """The sender's side. Until `post` has returned, nobody can take the parcel."""
+
+    def upload(self, parcel_id: str, parcel: Path) -> None: ...
+
+    def post(self, offer: Offer) -> None: ...
+
+    def find(self, parcel_id: str) -> Posted | None: ...
+
+    def withdraw(self, parcel_id: str, posted: Posted | None) -> bool:
+        """Undo as much as was done. False if the offer is no longer as `posted` has it."""
+
+
+class Carrier(Outbound, Protocol):
+    def change(self, posted: Posted, **fields: Any) -> Posted | None:
+        """None if somebody else has changed it since it was read."""
+
+    def download(self, offer: Offer, parcel: Path) -> None: ...

@@ -1,0 +1,1 @@
+"""Issues and pull requests on the host of a repository's remote."""

@@ -1,0 +1,100 @@
+"""From a git remote's address to its forge, and to the one token that may go there."""
+
+import hashlib
+import re
+from typing import NamedTuple
+from urllib.parse import unquote, urlsplit
+
+from onward.forges.logins import TOKEN_VARIABLE, Login, tea_logins
+from onward.forges.protocol import Forge
+from onward.model.errors import OnwardError
+from onward.settings.files import read_people
+from onward.system.home import Home
+
+_OTHER_FORGES = ("github.com", "ssh.github.com", "gitlab.com", "bitbucket.org")
+_SCP = re.compile(r"(?:[^@/]+@)?([^:/]+):(?!//)(.+)")
+_PORTS = {"http": ":80", "https": ":443"}
+
+
+class NoForgeError(OnwardError):
+    def __init__(self, message: str, hint: str) -> None:
+        super().__init__("no_forge", message, hint)
+
+
+class _Remote(NamedTuple):
+    host: str
+    site: str | None  # an SSH address does not tell
+    repository: str
+
+
+def find_forge(home: Home, url: str) -> Forge:
+    remote = _parse(url)
+    setting, logins = read_people(home.settings).gitea_url, tea_logins(home.env)
+    configured = _site(setting) if setting else None
+    site = _site_for(remote, configured, logins)
+    login = next((each for each in logins if _site(each.url) == site), None)
+    token = login.token.strip() if login else ""
+    # With gitea_url set, that is where the variable's token is from.
+    if not token and configured in (None, site):
+        token = home.env.get(TOKEN_VARIABLE, "").strip()
+    if not re.fullmatch(r"[!-~]+", token):
+        hint = f"Run `tea login add`, or put one in {TOKEN_VARIABLE}. Onward reads no keyring."
+        raise NoForgeError(f"There is no usable token for {site}.", hint)
+    from onward.forges.gitea import Gitea
+
+    if not (login or configured):
+        _require_gitea(home, site)
+    return Gitea(site, remote.repository, token, verify=not (login and login.insecure))
+
+
+def _parse(url: str) -> _Remote:
+    scp, parts = _SCP.fullmatch(url), urlsplit(url if "://" in url else "")
+    host, path = (scp[1], scp[2]) if scp else (parts.hostname or "", parts.path)
+    segments: list[str] = path.strip("/").removesuffix(".git").split("/")
+    above, (owner, name) = segments[:-2], ["", *segments][-2:]
+    if not (host and owner and name) or host.lower() in _OTHER_FORGES:
+        raise NoForgeError("The repository's remote is not on a Gitea.", "Issues work only there.")
+    prefix = "/".join(above)
+    site = _site(f"{parts.scheme}://{parts.netloc}/{prefix}") if parts.scheme in _PORTS else None
+    return _Remote(host.lower(), site, unquote(f"{owner}/{name}"))
+
+
+def _site_for(remote: _Remote, configured: str | None, logins: list[Login]) -> str:
+    if configured and urlsplit(configured).hostname == remote.host:
+        return configured
+    if remote.site:
+        return remote.site
+    for login in logins:
+        if remote.host in (
+            login.ssh_host.lower().partition(":")[0],
+            urlsplit(_site(login.url)).hostname,
+        ):
+            return _site(login.url)
+    if configured:
+        return configured
+    message = f"The remote is reached by SSH at {remote.host}, which does not tell where Gitea is."
+    raise NoForgeError(
+        message, 'Set gitea_url = "https://…" in your settings, or run `tea login add`.'
+    )
+
+
+def _site(url: str) -> str:
+    """In one spelling, and without a name or password."""
+    parts = urlsplit(url.strip() if "://" in url else f"https://{url.strip()}")
+    place = parts.netloc.rpartition("@")[2].lower().removesuffix(_PORTS.get(parts.scheme, ""))
+    return f"{parts.scheme}://{place}{parts.path.rstrip('/').removesuffix('/api/v1')}"
+
+
+def _require_gitea(home: Home, site: str) -> None:
+    """Nothing but the remote names this site, so it is not given the token on that alone."""
+    from onward.forges.gitea import is_gitea
+
+    mark = home.state / "forges" / f"{hashlib.sha256(site.encode()).hexdigest()[:24]}.is-gitea"
+    if not mark.exists():
+        if not is_gitea(site, verify=True):
+            raise NoForgeError(
+                f"{site} does not answer as a Gitea.", "If it is one, set gitea_url."
+            )
+        home.state.mkdir(mode=0o700, parents=True, exist_ok=True)
+        mark.parent.mkdir(exist_ok=True)
+        mark.touch()

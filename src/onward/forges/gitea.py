@@ -1,0 +1,241 @@
+"""Gitea as a forge."""
+
+import hashlib
+import math
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from datetime import timedelta
+from email.utils import parsedate_to_datetime
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+from urllib.parse import quote
+
+from onward.forges import gitea_records as records
+from onward.forges.api import Api, ForgeError
+from onward.forges.protocol import Changed
+from onward.model.errors import OnwardError
+from onward.model.issue import Attachment, Comment, Issue, Project, Pull
+from onward.model.text import size as size_in_words
+from onward.model.text import some
+
+Answer = TypeVar("Answer")
+
+_PAGE = 50  # the most that it gives by default. Asked for more, it silently gives that
+_AT_ONCE = 4
+_OTHER_WAYS = "Send it with --via git or --file, or ask Gitea's administrator"
+
+
+class Gitea:
+    def __init__(self, site: str, repository: str, token: str, *, verify: bool) -> None:
+        self.site, self.repository, self._api = site, repository, Api(site, token, verify=verify)
+        self.identity = hashlib.sha256(f"{site}\0{repository}\0{token}".encode()).hexdigest()[:24]
+        self._repo = f"/repos/{quote(repository)}"
+        self.me: Callable[[], str] = cache(lambda: self._get("/user", records.User).login)
+
+    def url_of(self, number: int, *, is_pull: bool = False) -> str:
+        return f"{self.site}/{self.repository}/{'pulls' if is_pull else 'issues'}/{number}"
+
+    def project(self) -> Project:
+        found = self._get(self._repo, records.Repository)
+        return Project(found.private, found.default_branch, found.default_merge_style or "merge")
+
+    def writers(self) -> list[str]:
+        with self._missing("no_forge", f"repository {self.repository}"):
+            return [each.login for each in self._get(f"{self._repo}/assignees", list[records.User])]
+
+    def keys_of(self, login: str) -> list[str]:
+        path = f"/users/{quote(login, safe='')}/keys"
+        return [each.key for each in self._get(path, list[records.Key], limit=_PAGE)]
+
+    def issue(self, number: int) -> Issue:
+        with self._missing("no_issue", f"issue {number} in {self.repository}"):
+            return self._get(f"{self._repo}/issues/{number}", records.Issue).plain()
+
+    def issues(self, since: str | None) -> Changed:
+        path, query = f"{self._repo}/issues", {"state": "all", "limit": _PAGE} | _since(since)
+        with self._missing("no_forge", f"repository {self.repository} with issues"):
+            first = self._ask("GET", path, params=query)
+        found = self._api.decoded(first, list[records.Issue])
+        pages = math.ceil(_total(first) / len(found)) if found else 1
+
+        def page(number: int) -> list[records.Issue]:
+            return self._get(path, list[records.Issue], page=number, **query)
+
+        with ThreadPoolExecutor(_AT_ONCE) as pool:
+            found += (each for rest in pool.map(page, range(2, pages + 1)) for each in rest)
+        # The date is that of the answer's end, and what changed while it was made may be missing.
+        as_of = parsedate_to_datetime(first.headers["Date"]) - first.elapsed - timedelta(seconds=1)
+        return Changed([each.plain() for each in found], as_of.isoformat(timespec="seconds"))
+
+    def comments(self, number: int) -> list[Comment]:
+        found = self._get(f"{self._repo}/issues/{number}/comments", list[records.Comment])
+        return [each.plain() for each in found]
+
+    def all_comments(self, since: str | None) -> list[Comment]:
+        """With no page named, it gives them all, and far sooner."""
+        found = self._get(f"{self._repo}/issues/comments", list[records.Comment], **_since(since))
+        return [each.plain() for each in found]
+
+    def issue_count(self) -> int:
+        return _total(self._ask("GET", f"{self._repo}/issues", params={"state": "all", "limit": 1}))
+
+    def comment_count(self) -> int:
+        return _total(
+            self._ask("GET", f"{self._repo}/issues/comments", params={"page": 1, "limit": 1})
+        )
+
+    def create_issue(self, title: str, body: str) -> Issue:
+        return self._send("POST", "/issues", records.Issue, title=title, body=body).plain()
+
+    def set_open(self, number: int, *, is_open: bool) -> None:
+        self._send(
+            "PATCH", f"/issues/{number}", records.Issue, state="open" if is_open else "closed"
+        )
+
+    def assign(self, number: int, logins: Sequence[str]) -> None:
+        """It answers that all is well when the caller may not assign."""
+        now = self._send("PATCH", f"/issues/{number}", records.Issue, assignees=logins).plain()
+        if {each.lower() for each in now.assignees} != {each.lower() for each in logins}:
+            message = f"{self.site} would not assign the issue to {some(list(logins)) or 'nobody'}."
+            raise OnwardError("forge_refused", message, "You need write access to the repository.")
+
+    def comment(self, number: int, body: str) -> None:
+        self._send("POST", f"/issues/{number}/comments", records.Comment, body=body)
+
+    def edit_comment(self, comment: int, body: str | None) -> None:
+        path = f"{self._repo}/issues/comments/{comment}"
+        self._ask("PATCH", path, json={"body": body}) if body else self._ask("DELETE", path)
+
+    def vet_attachment(self, name: str, size: int) -> None:
+        rules, suffix = (
+            self._get("/settings/attachment", records.AttachmentRules),
+            Path(name).suffix,
+        )
+        allowed = [
+            each.strip().lower() for each in rules.allowed_types.replace("|", ",").split(",")
+        ]
+        # It may also list media types, of which only the upload itself can tell.
+        if not (rules.enabled and any(each in ("", suffix) or "/" in each for each in allowed)):
+            raise self._type_refused(name)
+        if size > rules.max_size << 20:
+            raise self._size_refused(size, f" of {rules.max_size} MiB")
+
+    def attachments(self, number: int) -> list[Attachment]:
+        return self._get(f"{self._repo}/issues/{number}/assets", list[Attachment])
+
+    def attach(self, number: int, name: str, file: Path) -> Attachment:
+        try:
+            with file.open("rb") as content:
+                path, files = (
+                    f"{self._repo}/issues/{number}/assets",
+                    {"attachment": (name, content)},
+                )
+                return self._api.decoded(self._ask("POST", path, files=files), Attachment)
+        except ForgeError as error:
+            refusals = {413: self._size_refused(file.stat().st_size), 422: self._type_refused(name)}
+            raise refusals.get(error.status, error) from None
+
+    def detach(self, number: int, attachment: int) -> None:
+        self._ask("DELETE", f"{self._repo}/issues/{number}/assets/{attachment}")
+
+    def download(self, attachment: Attachment, file: Path) -> None:
+        """A byte more than it is said to have is enough to tell that it is another."""
+        path = f"/attachments/{quote(attachment.uuid, safe='')}"
+        with self._api.streaming("GET", path) as response, file.open("wb") as target:
+            if response.headers.get("Content-Type", "").startswith("text/html"):
+                raise self._api.not_the_api()
+            for piece in response.iter_bytes():
+                target.write(piece)
+                if target.tell() > attachment.size:
+                    break
+
+    def pull(self, number: int) -> Pull:
+        with self._missing("no_pull_request", f"pull request {number}"):
+            return self._get(f"{self._repo}/pulls/{number}", records.Pull).plain()
+
+    def open_pull_from(self, branch: str, base: str) -> Pull | None:
+        """Its route for one pair of branches may give a closed one, so the open ones are read."""
+        page = 1
+        while found := self._get(
+            f"{self._repo}/pulls", list[records.Pull], state="open", page=page, limit=_PAGE
+        ):
+            for pull in (each.plain() for each in found):
+                if (pull.branch, pull.base) == (branch, base):
+                    return pull
+            page += 1
+        return None
+
+    def create_pull(self, branch: str, base: str, title: str, body: str) -> Pull:
+        fields = {"head": branch, "base": base, "title": title, "body": body}
+        return self._send("POST", "/pulls", records.Pull, **fields).plain()
+
+    def describe_pull(self, number: int, body: str) -> None:
+        self._send("PATCH", f"/pulls/{number}", records.Pull, body=body)
+
+    def merge(self, number: int, head: str, style: str) -> bool:
+        """It gives one answer for a conflict and for not having looked yet."""
+        try:
+            self._ask(
+                "POST",
+                f"{self._repo}/pulls/{number}/merge",
+                json={"Do": style, "head_commit_id": head},
+            )
+        except ForgeError as error:
+            if error.status == 409 or (error.status == 405 and "try again" in error.said.lower()):
+                return False
+            if error.status == 405:
+                message = f"{self.site} will not merge the pull request. {error.said}"
+                raise OnwardError(
+                    "merge_refused", message, f"See {self.url_of(number, is_pull=True)}"
+                ) from error
+            raise
+        return True
+
+    def _ask(self, method: str, path: str, **options: Any) -> Any:
+        return self._api.ask(method, f"/api/v1{path}", **options)
+
+    def _get(self, path: str, kind: type[Answer], /, **query: object) -> Answer:
+        return self._api.decoded(self._ask("GET", path, params=query), kind)
+
+    def _send(self, method: str, path: str, kind: type[Answer], /, **fields: object) -> Answer:
+        return self._api.decoded(self._ask(method, self._repo + path, json=fields), kind)
+
+    @contextmanager
+    def _missing(self, kind: str, what: str) -> Iterator[None]:
+        """What is private, it says is not there."""
+        try:
+            yield
+        except ForgeError as error:
+            if error.status != 404:
+                raise
+            hint = "Check your access. If Gitea is under a path, name its address in gitea_url."
+            raise OnwardError(kind, f"{self.site} shows you no {what}.", hint) from error
+
+    def _type_refused(self, name: str) -> OnwardError:
+        message = f"{self.site} does not take {Path(name).suffix} files as attachments."
+        return OnwardError("attachment_refused", message, f"{_OTHER_WAYS} to allow them.")
+
+    def _size_refused(self, size: int, limit: str = "") -> OnwardError:
+        message = f"At {size_in_words(size)}, it is past the limit{limit} at {self.site}."
+        return OnwardError("attachment_refused", message, f"{_OTHER_WAYS} to raise it.")
+
+
+def is_gitea(site: str, *, verify: bool) -> bool:
+    """Asked without the token. One that wants a sign-in for everything still says so as Gitea."""
+    api = Api(site, None, verify=verify)
+    try:
+        return "version" in api.decoded(api.ask("GET", "/api/v1/version"), dict[str, Any])
+    except ForgeError as error:
+        if error.status == 0 and error.problem.kind == "forge_unreachable":
+            raise
+        return error.status == 403 and "signed in user" in error.said
+
+
+def _since(since: str | None) -> dict[str, Any]:
+    return {"since": since} if since else {}
+
+
+def _total(response: Any) -> int:
+    return int(response.headers.get("X-Total-Count", 0))

@@ -1,0 +1,111 @@
+"""All of a repository's issues with their state, asking only for what has changed."""
+
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from onward.forges import markers
+from onward.forges.cards import Card, last_reviewed
+from onward.forges.protocol import Forge
+from onward.model.issue import Comment, Issue, IssueReport
+from onward.system.files import write_atomically
+
+
+class _Known(Struct):
+    as_of: str | None = None
+    me: str = ""
+    writers: list[str] = []
+    issues: dict[int, Issue] = {}
+    comments: dict[int, Comment] = {}
+    heads: dict[int, str] = {}  # of the pull requests that have passed a review
+
+
+class Listing:
+    def __init__(self, forge: Forge, state: Path, *, afresh: bool = False) -> None:
+        self._forge, self._file = forge, state / "forges" / f"{forge.identity}-1.json"
+        self._known = _Known()
+        with suppress(OSError, ValueError):  # it is only a cache
+            self._known = (
+                self._known if afresh else msgspec.json.decode(self._file.read_bytes(), type=_Known)
+            )
+
+    @property
+    def me(self) -> str:
+        return self._known.me
+
+    def issue(self, number: int) -> Issue:
+        return self._known.issues[number]
+
+    def reports(self) -> list[IssueReport]:
+        """The newest first."""
+        if self._known.as_of is None or not self._catch_up():
+            self._load()
+        known, comments = self._known, defaultdict(list)
+        for comment in known.comments.values():
+            comments[comment.number].append(comment)
+        issues = (
+            each for _, each in sorted(known.issues.items(), reverse=True) if not each.is_pull
+        )
+        reports = [
+            Card.of(each, comments[each.number], known.writers).report(self._forge)
+            for each in issues
+        ]
+        for report in reports:
+            if pull := known.issues.get(report.pr or 0):
+                self._correct(report, pull, last_reviewed(comments[pull.number], known.writers))
+        with suppress(OSError):
+            self._file.parent.mkdir(exist_ok=True)
+            write_atomically(self._file, msgspec.json.encode(known), 0o600)
+        return reports
+
+    def _load(self) -> None:
+        forge = self._forge
+        with ThreadPoolExecutor(2) as pool:
+            me, writers = pool.submit(forge.me), pool.submit(forge.writers)
+            issues, as_of = forge.issues(None)
+            comments = _by_id(forge.all_comments(None))
+        self._known = _Known(
+            as_of, me.result(), writers.result(), {each.number: each for each in issues}, comments
+        )
+
+    def _catch_up(self) -> bool:
+        """False if something was deleted, which only the totals show."""
+        forge, known = self._forge, self._known
+        issues, as_of = forge.issues(known.as_of)
+        comments = _by_id(forge.all_comments(known.as_of))
+        changed = {each.number: each for each in issues if known.issues.get(each.number) != each}
+        is_news = bool(changed) or any(known.comments.get(k) != v for k, v in comments.items())
+        known.as_of, known.issues, known.comments = (
+            as_of,
+            known.issues | changed,
+            known.comments | comments,
+        )
+        known.heads = {
+            number: head for number, head in known.heads.items() if number not in changed
+        }
+        if is_news:
+            known.writers = forge.writers()
+        if is_news and forge.issue_count() != len(known.issues):
+            return False
+        return forge.comment_count() == len(known.comments)
+
+    def _correct(self, report: IssueReport, pull: Issue, reviewed: str | None) -> None:
+        report.pr_merged = pull.is_merged
+        if report.review_passed and reviewed and pull.is_pull and pull.is_open:
+            if pull.number not in self._known.heads:
+                self._known.heads[pull.number] = self._forge.pull(pull.number).head
+            report.review_passed = self._known.heads[pull.number] == reviewed
+
+
+def _by_id(comments: list[Comment]) -> dict[int, Comment]:
+    """Only the bodies that say something to a program are kept."""
+
+    def is_marked(body: str) -> bool:
+        return "<!--" in body or markers.state_in(body) is not None
+
+    return {each.id: each if is_marked(each.body) else replace(each, body="") for each in comments}

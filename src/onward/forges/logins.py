@@ -1,0 +1,58 @@
+"""The user's Gitea tokens: in tea's settings, and in the environment."""
+
+import sys
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from onward.model.errors import OnwardError
+from onward.model.text import one_line
+from onward.system.files import read_bounded
+
+TOKEN_VARIABLE = "GITEA_TOKEN"
+MAX_BYTES = 1_000_000
+
+
+class Login(Struct, frozen=True):
+    url: str = ""
+    token: str = ""  # newer versions of tea keep it in the system's keyring instead
+    default: bool = False
+    ssh_host: str = ""
+    insecure: bool = False
+
+
+class _Settings(Struct):
+    logins: list[Login] = []
+
+
+def tea_logins(env: Mapping[str, str]) -> list[Login]:
+    """The default one first."""
+    home = Path(env.get("HOME") or Path.home())
+    usual = "Library/Application Support" if sys.platform == "darwin" else ".config"
+    file = Path(env.get("XDG_CONFIG_HOME") or home / usual) / "tea/config.yml"
+    if not file.exists():
+        return []
+    import yaml
+
+    try:
+        # All as text, or a token of digits would be taken for a number.
+        loaded = yaml.load(read_bounded(file, MAX_BYTES), yaml.BaseLoader) or {}
+        logins = msgspec.convert(loaded, _Settings, strict=False).logins
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        mark = getattr(error, "problem_mark", None)  # its own message would quote the line
+        cause = f"line {mark.line + 1} is not YAML" if mark else one_line(str(error).split("\n")[0])
+        raise OnwardError(
+            "bad_settings", f"{file} cannot be used: {cause}.", "Mend it, or run `tea login add`."
+        ) from None
+    return sorted(logins, key=lambda login: not login.default)
+
+
+def known_tokens(env: Mapping[str, str]) -> set[str]:
+    """To keep out of parcels, as an agent may have read them."""
+    tokens = {env.get(TOKEN_VARIABLE, "")}
+    with suppress(OnwardError, OSError):
+        tokens.update(login.token for login in tea_logins(env))
+    return {token.strip() for token in tokens if len(token.strip()) >= 16}

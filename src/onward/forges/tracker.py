@@ -1,0 +1,49 @@
+"""Reading one issue as it is now, and changing its state."""
+
+from functools import cached_property
+
+from onward.forges import markers
+from onward.forges.cards import Card
+from onward.forges.protocol import Forge
+from onward.model.errors import OnwardError
+from onward.model.issue import IssueLink
+
+
+class Tracker:
+    def __init__(self, forge: Forge, remote: str) -> None:
+        self.forge, self.remote = forge, remote
+
+    @cached_property
+    def writers(self) -> list[str]:
+        return self.forge.writers()
+
+    def card(self, number: int) -> Card:
+        issue = self.forge.issue(number)
+        if issue.is_pull:
+            raise OnwardError(
+                "no_issue", f"{number} is a pull request.", "Give its issue's number."
+            )
+        return Card.of(issue, self.forge.comments(number), self.writers)
+
+    def update(self, number: int, **changes: object) -> Card:
+        """None unsets a field. There is no lock, so the state is read at the last moment."""
+        assert changes.keys() <= markers.SHARED_FIELDS
+        card = self.card(number)
+        merged = {"column": card.column.value} | card.state | changes
+        state = {k: v for k, v in merged.items() if v is not None or k not in changes}
+        if state != card.state:
+            self.forge.comment(number, markers.state_comment(state))
+        return card._replace(state=state)
+
+    def require_writer(self) -> None:
+        if self.forge.me() not in self.writers:
+            message = f"{self.forge.me()} cannot write to {self.forge.repository}."
+            raise OnwardError("forge_refused", message, "Ask its owner for write access.")
+
+    def link(self, number: int, branch: str | None = None) -> IssueLink:
+        return IssueLink(self.forge.repository, number, branch, self.forge.site)
+
+    def is_ours(self, link: IssueLink | None) -> bool:
+        if link is None or link.site not in (None, self.forge.site):
+            return False
+        return link.repository.lower() == self.forge.repository.lower()

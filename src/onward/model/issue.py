@@ -1,0 +1,108 @@
+"""Issues on a forge, in words that belong to no one forge."""
+
+from enum import StrEnum
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+Number = Annotated[int, Meta(ge=1, lt=2**53)]
+Name = Annotated[str, Meta(max_length=300)]
+
+
+class Column(StrEnum):
+    TODO = "todo"
+    IN_PROGRESS = "in-progress"
+    REVIEW = "review"
+    DONE = "done"
+
+
+class IssueLink(Struct, frozen=True):
+    """A task's issue."""
+
+    repository: Name  # owner/name
+    number: Number
+    branch: Name | None = (
+        None  # on the remote, where the local one may have had to take another name
+    )
+    site: Name | None = None  # as this machine reaches it, so it never travels
+
+
+class Project(Struct, frozen=True):
+    is_private: bool
+    default_branch: str
+    merge_style: str
+
+
+class Issue(Struct, frozen=True):
+    """Or a pull request, as a list of issues shows one."""
+
+    number: int
+    title: str
+    body: str
+    is_open: bool
+    author: str
+    assignees: tuple[str, ...]
+    updated: str
+    is_pull: bool = False
+    is_merged: bool = False
+
+
+class Comment(Struct, frozen=True):
+    id: int
+    number: int  # of its issue or pull request
+    author: str
+    body: str
+
+
+class Attachment(Struct, frozen=True):
+    id: int
+    name: str
+    size: int
+    uuid: str
+
+
+class Pull(Struct, frozen=True):
+    number: int
+    title: str
+    body: str
+    is_open: bool
+    merged_at: str | None
+    merge_commit: str | None
+    base: str
+    branch: str | None  # None if it is in a fork
+    head: str
+
+
+class Takeover(Struct, frozen=True):
+    """An issue's wait for the person that it was sent to."""
+
+    sender: str | None
+    to: str | None
+    format: str  # onward, spx, or elsewhere
+
+
+class IssueReport(Struct, kw_only=True):
+    """These fields are the JSON contract: add, never change."""
+
+    number: int
+    title: str
+    url: str
+    column: Column
+    author: str
+    assignees: list[str]
+    branch: str | None
+    plan: str | None
+    pr: int | None
+    pr_merged: bool
+    review_passed: bool | None
+    takeover: Takeover | None
+    task: str | None = None
+
+
+def number_in(text: str) -> int | None:
+    digits = text.strip().removeprefix("#")
+    return (
+        (int(digits) or None)
+        if digits.isascii() and digits.isdigit() and len(digits) < 16
+        else None
+    )

@@ -1,0 +1,190 @@
+"""superwork's `spx-handoff-issue-N.tgz`: sessions alone, for work that is on a pushed branch."""
+
+import io
+import re
+import shutil
+import tarfile
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from onward.model.errors import OnwardError
+from onward.model.issue import Number
+from onward.model.options import AgentName
+from onward.model.parcel import (
+    RELATIVE_PATH,
+    BadParcelError,
+    Label,
+    Manifest,
+    PackedSession,
+    RelativePath,
+    SessionId,
+    session_member,
+)
+from onward.model.task import Role
+from onward.model.text import one_line
+from onward.model.verdict import Finding
+from onward.parcels import archive
+
+_MANIFEST = "handoff.json"
+# By which superwork knows a session, here and in its local state.
+SESSION_FIELDS = {
+    (AgentName.CLAUDE, Role.BRAINSTORM): "sessionId",
+    (AgentName.CLAUDE, Role.IMPLEMENT): "implementSessionId",
+    (AgentName.CLAUDE, Role.TEST): "testSessionId",
+    (AgentName.CODEX, Role.REVIEW): "reviewSessionId",
+}
+
+
+class ClaudeSession(Struct):
+    id: SessionId
+    kind: Literal["brainstorm", "implement", "test"]
+
+
+class CodexSession(Struct, rename="camel"):
+    id: SessionId
+    rel_path: RelativePath
+
+
+class Bundle(Struct, kw_only=True, rename="camel"):
+    """Its `profiles` are paths that would become settings, and are never read."""
+
+    version: int
+    issue: Number
+    sender: Label = msgspec.field(name="from", default="")
+    branch: Label | None = None
+    claude: Annotated[list[ClaudeSession], Meta(max_length=100)] = []
+    codex: Annotated[list[CodexSession], Meta(max_length=100)] = []
+
+
+def bundle_name(number: int) -> str:
+    return f"spx-handoff-issue-{number}.tgz"
+
+
+def is_bundle(file: Path) -> bool:
+    with suppress(OSError), file.open("rb") as opened:
+        return opened.read(2) == b"\x1f\x8b"
+    return False
+
+
+def write_bundle(
+    manifest: Manifest, members: Mapping[str, Path], number: int, file: Path
+) -> list[Finding]:
+    """Return the sessions that it has no place for."""
+    latest = {each.role: (index, each) for index, each in enumerate(manifest.sessions)}
+    fitting = [
+        (index, each)
+        for index, each in latest.values()
+        if (each.agent, each.role) in SESSION_FIELDS
+    ]
+    described = {
+        "version": 1,
+        "issue": number,
+        "from": manifest.sender,
+        "createdAt": datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z"),
+        "branch": manifest.code.branch,
+        "sessions": {SESSION_FIELDS[each.agent, each.role]: each.id for _, each in fitting},
+        "profiles": {},
+        "claude": [{"id": s.id, "kind": s.role} for _, s in fitting if s.agent is AgentName.CLAUDE],
+        "codex": [
+            {"id": s.id, "relPath": _dated(s.files[0])}
+            for _, s in fitting
+            if s.agent is AgentName.CODEX
+        ],
+    }
+    text = msgspec.json.format(msgspec.json.encode(described))
+    with tarfile.open(file, "w:gz", compresslevel=3) as tar:
+        tar.addfile(_header(_MANIFEST, len(text)), io.BytesIO(text))
+        for index, session in fitting:
+            for name, place in _places(session):
+                with (path := members[session_member(index, name)]).open("rb") as content:
+                    tar.addfile(_header(place, path.stat().st_size), content)
+    carried = [each for _, each in fitting]
+    return [
+        Finding(
+            "missing_session",
+            f"superwork has no place for {each.agent}'s {each.role} session {each.id}.",
+        )
+        for each in manifest.sessions
+        if each not in carried
+    ]
+
+
+def read_bundle(file: Path, scratch: Path) -> tuple[Bundle, dict[str, Path]]:
+    """Its files are copied to names of our own, and never extracted by theirs."""
+    files: dict[str, Path] = {}
+    with archive.gzipped_tar(file) as members:
+        for spelled, content in members:
+            name = spelled.removeprefix("./")
+            if not re.match(RELATIVE_PATH, name) or name in files:
+                raise BadParcelError(
+                    f"the member {one_line(name)!r} has a name that is not allowed"
+                )
+            files[name] = scratch / f"spx-{len(files)}"
+            with files[name].open("wb") as copy:
+                shutil.copyfileobj(content, copy)
+    return _described(files), files
+
+
+def sessions_in(
+    bundle: Bundle, files: Mapping[str, Path]
+) -> Iterator[tuple[AgentName, Role, str, dict[str, Path]]]:
+    """With their files by the names that a parcel would give them. A missing one has none."""
+    for each in bundle.claude:
+        transcript, folder = files.get(f"claude/{each.id}.jsonl"), f"claude/{each.id}/"
+        side = {
+            f"side/{k.removeprefix(folder)}": path
+            for k, path in files.items()
+            if k.startswith(folder)
+        }
+        yield (
+            AgentName.CLAUDE,
+            Role(each.kind),
+            each.id,
+            {"transcript.jsonl": transcript, **side} if transcript else {},
+        )
+    for rollout in bundle.codex:
+        path = files.get(f"codex/{rollout.rel_path}")
+        yield (
+            AgentName.CODEX,
+            Role.REVIEW,
+            rollout.id,
+            {Path(rollout.rel_path).name: path} if path else {},
+        )
+
+
+def _described(files: Mapping[str, Path]) -> Bundle:
+    file = files.get(_MANIFEST)
+    if file is None or file.stat().st_size > archive.MAX_MANIFEST_BYTES:
+        raise BadParcelError(f"it has no {_MANIFEST} of up to {archive.MAX_MANIFEST_BYTES:,} bytes")
+    bundle = archive.decode(file.read_bytes(), Bundle, _MANIFEST)
+    if bundle.version != 1:
+        message = f"The bundle has version {bundle.version}, and Onward reads version 1."
+        raise OnwardError("parcel_newer", message, "Take it with superwork. Nothing was changed.")
+    return bundle
+
+
+def _places(session: PackedSession) -> Iterator[tuple[str, str]]:
+    if session.agent is AgentName.CODEX:
+        yield session.files[0], f"codex/{_dated(session.files[0])}"
+        return
+    yield session.files[0], f"claude/{session.id}.jsonl"
+    for name in session.files[1:]:
+        if name.startswith("side/"):
+            yield name, f"claude/{session.id}/{name.removeprefix('side/')}"
+
+
+def _dated(rollout: str) -> str:
+    """Its path under Codex's `sessions` folder."""
+    return "/".join((*rollout.removeprefix("rollout-")[:10].split("-"), rollout))
+
+
+def _header(name: str, size: int) -> tarfile.TarInfo:
+    header = archive.header_for(f"./{name}", size)
+    header.mtime = int(datetime.now(UTC).timestamp())  # Claude Code deletes sessions that look old
+    return header

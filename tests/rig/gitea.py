@@ -1,0 +1,243 @@
+"""A real Gitea on loopback, a team around one of its repositories, and a proxy that can fail."""
+
+import itertools
+import os
+import pwd
+import shutil
+import socket
+import subprocess
+import tempfile
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import httpx2
+from cryptography.hazmat.primitives.asymmetric import ed25519
+
+from tests.rig.machine import ROOT, Machine, eventually
+from tests.rig.team import write_ssh_key
+
+GITEA = ROOT / ".tools/gitea/bin/gitea"
+SCOPES = "read:user,write:issue,write:repository"
+# Carol has no key, and may only read unless a test lets her write.
+USERS = ("alice", "bob", "carol")
+SETTINGS = """\
+RUN_USER = {user}
+[server]
+HTTP_ADDR = 127.0.0.1
+HTTP_PORT = {port}
+; Not the address that anybody uses: nothing may follow the links that it gives.
+ROOT_URL = http://127.0.0.1:{port}/elsewhere/
+LOCAL_ROOT_URL = http://127.0.0.1:{port}/
+OFFLINE_MODE = true
+DISABLE_SSH = true
+[database]
+DB_TYPE = sqlite3
+PATH = {folder}/gitea.db
+SQLITE_JOURNAL_MODE = WAL
+[security]
+INSTALL_LOCK = true
+PASSWORD_HASH_ALGO = pbkdf2_v1
+[attachment]
+MAX_SIZE = 2
+[cron.update_checker]
+ENABLED = false
+[actions]
+ENABLED = false
+[log]
+LEVEL = Warn
+"""
+
+
+class Gitea:
+    def __init__(self):
+        """It refuses to run as root, and another user may not reach the checkout."""
+        self._folder = Path(tempfile.mkdtemp(prefix="onward-gitea-"))
+        account = pwd.getpwnam("nobody") if os.getuid() == 0 else pwd.getpwuid(os.getuid())
+        with socket.socket() as probe:
+            probe.bind(("127.0.0.1", 0))
+            port = probe.getsockname()[1]
+        self.url, self._names = f"http://127.0.0.1:{port}", itertools.count()
+        settings = SETTINGS.format(user=account.pw_name, port=port, folder=self._folder)
+        (self._folder / "app.ini").write_text(settings)
+        shutil.copy(GITEA, self._folder)
+        for path in (self._folder, *self._folder.iterdir()):
+            os.chown(path, account.pw_uid, account.pw_gid)
+        path = f"{GITEA.parent}:/usr/bin:/bin"
+        env = {"HOME": str(self._folder), "USER": account.pw_name, "PATH": path}
+        self._as = {
+            "env": env,
+            "cwd": self._folder,
+            "user": account.pw_uid,
+            "group": account.pw_gid,
+        }
+        self._command = [self._folder / "gitea", "-w", self._folder, "-c", self._folder / "app.ini"]
+        self._http = httpx2.Client(base_url=f"{self.url}/api/v1", trust_env=False, timeout=60)
+        with (self._folder / "log").open("w") as log:
+            self._server = subprocess.Popen(
+                [*self._command, "web"], stdout=log, stderr=log, **self._as
+            )
+        eventually(self._is_up)
+        self.keys = {name: ed25519.Ed25519PrivateKey.generate() for name in USERS}
+        self.tokens = {name: self._add_user(name) for name in USERS}
+
+    def api(self, user, method, path, files=None, **body):
+        """By password, which no scope limits."""
+        response = self._http.request(
+            method, path, auth=(user, f"{user}-made-up"), json=body or None, files=files
+        )
+        assert response.is_success, response.text
+        return response.json() if response.content else None
+
+    def token(self, user, scopes=SCOPES):
+        asked = {"name": f"token-{next(self._names)}", "scopes": scopes.split(",")}
+        return self.api(user, "POST", f"/users/{user}/tokens", **asked)["sha1"]
+
+    def new_repository(self):
+        name = self.api(
+            "alice", "POST", "/user/repos", name=f"app{next(self._names)}", private=True
+        )["full_name"]
+        for user, permission in (("bob", "write"), ("carol", "read")):
+            self.api("alice", "PUT", f"/repos/{name}/collaborators/{user}", permission=permission)
+        return name
+
+    def close(self):
+        self._server.kill()
+        self._server.wait()
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+    def _is_up(self):
+        assert self._server.poll() is None, (self._folder / "log").read_text()
+        try:
+            return self._http.get(f"{self.url}/api/healthz").is_success
+        except httpx2.TransportError:
+            return False
+
+    def _add_user(self, name):
+        who = (
+            "--username",
+            name,
+            "--password",
+            f"{name}-made-up",
+            "--email",
+            f"{name}@example.invalid",
+        )
+        words = ("admin", "user", "create", *who, "--must-change-password=false")
+        subprocess.run([*self._command, *words], check=True, capture_output=True, **self._as)
+        if name != "carol":
+            public = write_ssh_key(self._folder / name, key=self.keys[name])
+            self.api(name, "POST", "/user/keys", title="desk", key=public)
+        return self.token(name)
+
+
+class Proxy(ThreadingHTTPServer):
+    """Serves Gitea under /git. `meddle(request)` may return a reply to give in its place."""
+
+    request_queue_size = 64
+
+    def __init__(self, gitea):
+        super().__init__(("127.0.0.1", 0), _Relay)
+        self.url = f"http://127.0.0.1:{self.server_port}/git"
+        self.upstream = httpx2.Client(base_url=gitea.url, trust_env=False, timeout=60)
+        self.requests, self.meddle = [], lambda request: None
+        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+
+    def fail_at(self, number, *, takes_effect):
+        """Of the requests from now on. Returns a list that then names it."""
+        counter, failed = itertools.count(), []
+
+        def meddle(request):
+            if next(counter) != number:
+                return None
+            failed.append(f"{request.command} {request.path}")
+            if takes_effect:
+                request.forward()
+            return httpx2.Response(502)
+
+        self.meddle = meddle
+        return failed
+
+    def close(self):
+        self.shutdown()
+        self.server_close()
+
+
+class _Relay(BaseHTTPRequestHandler):
+    def relay(self):
+        self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        self.server.requests.append(self)
+        reply = self.server.meddle(self) or self.forward()
+        self.send_response(reply.status_code)
+        for name in ("Content-Type", "X-Total-Count", "Location"):
+            if name in reply.headers:
+                self.send_header(name, reply.headers[name])
+        self.end_headers()
+        self.wfile.write(reply.content)
+
+    do_GET = do_POST = do_PATCH = do_DELETE = relay  # noqa: N815
+
+    def forward(self):
+        if not self.path.startswith("/git/"):
+            return httpx2.Response(404)
+        headers = {
+            name: self.headers[name]
+            for name in ("Authorization", "Content-Type")
+            if name in self.headers
+        }
+        return self.server.upstream.request(
+            self.command, self.path[4:], headers=headers, content=self.body
+        )
+
+    def log_message(self, *_):
+        pass
+
+
+class Project:
+    """One repository. Git goes straight to Gitea, and the API through the proxy."""
+
+    def __init__(self, gitea, first, folders):
+        self.gitea, self._folders, self._joined = gitea, folders, []
+        self.name, self.proxy = gitea.new_repository(), Proxy(gitea)
+        self.alice = self._signed_in(first, "alice")
+        first.git("remote", "add", "origin", f"{gitea.url}/{self.name}.git")
+        first.git("push", "-qu", "origin", "main")
+
+    def join(self, name):
+        self._joined.append(machine := Machine(self._folders.mktemp(name)))
+        shutil.rmtree(self._signed_in(machine, name).project)
+        machine.git(
+            "clone", "-q", f"{self.gitea.url}/{self.name}.git", machine.project, cwd=machine.root
+        )
+        return machine
+
+    def api(self, method, path="", user="alice", **body):
+        return self.gitea.api(user, method, f"/repos/{self.name}{path}", **body)
+
+    def file_issue(self, title="Mend add", body="It subtracts.", **more):
+        return self.api("POST", "/issues", title=title, body=body, **more)["number"]
+
+    def comment(self, number, body, user="alice"):
+        return self.api("POST", f"/issues/{number}/comments", user, body=body)["id"]
+
+    def comments(self, number):
+        return [each["body"] for each in self.api("GET", f"/issues/{number}/comments")]
+
+    def standing(self, number):
+        """All that a send or a take changes on an issue."""
+        issue = self.api("GET", f"/issues/{number}")
+        assignees = [each["login"] for each in issue["assignees"] or ()]
+        return assignees, self.comments(number), [each["name"] for each in issue["assets"]]
+
+    def close(self):
+        self.proxy.close()
+        for machine in self._joined:
+            machine.close()
+
+    def _signed_in(self, machine, name):
+        machine.name, machine.env["GITEA_TOKEN"] = name, self.gitea.tokens[name]
+        machine.key = write_ssh_key(machine.home / ".ssh/id_ed25519", key=self.gitea.keys[name])
+        machine.configure(f'gitea_url = "{self.proxy.url}"\n')
+        helper = f"!printf 'username={name}\\npassword={name}-made-up\\n'; true"
+        for key, value in (("user.name", name), ("credential.helper", helper)):
+            machine.git("config", "--global", key, value, cwd=machine.root)
+        return machine
