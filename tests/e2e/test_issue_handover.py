@@ -20,7 +20,7 @@ from msgspec.structs import replace
 from onward.actions import packing
 from onward.cli.main import main
 
-packing.replace = lambda link, site: replace(link, site=site, number=1)
+packing.replace = lambda link, **changes: replace(link, number=1, **changes)
 main()
 """
 

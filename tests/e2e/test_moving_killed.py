@@ -30,7 +30,7 @@ STAGES = [
     ),
     (None, f"{UNPACKER}.apply_sessions"),
     (None, f"{UNPACKER}.record"),
-    (None, "onward.actions.take:_Taker._acknowledge"),
+    (None, "onward.actions.arrival:Arrival._acknowledge"),
 ]
 
 

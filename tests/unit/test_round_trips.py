@@ -8,9 +8,10 @@ import time
 import pytest
 
 from onward.actions.addressing import Address
+from onward.actions.arrival import Taking
 from onward.actions.run import blank_task
 from onward.actions.send import Packing, send_task
-from onward.actions.take import Taking, take_task
+from onward.actions.take import take_task
 from onward.model.run import Run, State
 from onward.store.registry import Registry
 from onward.system.home import Home

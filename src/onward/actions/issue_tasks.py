@@ -103,6 +103,7 @@ class Work:
             )
             raise OnwardError("no_pull_request", message, "Review and merge it on the forge.")
         own = task.issue.branch if task and task.issue else None
+        own = own or (task.own_worktree.branch if task and task.own_worktree else None)
         named = (pull.branch if pull and pull.is_open else None) or self.card.text("branch")
         if named is None:  # what was landed has had its day, and so has its branch
             is_spent = task and task.landing and task.landing.is_final

@@ -117,7 +117,7 @@ class Packer:
             code=self._code(),
             sessions=tuple(each.described() for each in self._sessions),
             handoffs=tuple(self._documents),
-            issue=replace(task.issue, site=None) if task.issue else None,
+            issue=replace(task.issue, site=None, branch=None) if task.issue else None,
         )
 
     def _description(self) -> str:

@@ -150,7 +150,7 @@ class OpenedBundle:
             code=self._code(main, remote),
             sessions=sessions,
             handoffs=(),
-            issue=replace(link, branch=bundle.branch or None) if link else None,
+            issue=link,
         )
 
     def _sessions(self) -> Iterator[PackedSession]:

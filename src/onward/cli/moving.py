@@ -142,7 +142,8 @@ def take(source: str, as_json: bool, **chosen: Any) -> None:
     Example:
       onward take fix-login
     """
-    from onward.actions.take import Taking, take_task
+    from onward.actions.arrival import Taking
+    from onward.actions.take import take_task
 
     home, taking = Home.current(), Taking(**chosen)
     ask = cache(_passphrase)

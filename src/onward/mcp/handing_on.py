@@ -99,7 +99,8 @@ def send(call: Call, asked: Send) -> SendReport:
 def take(call: Call, asked: Take) -> TakeReport:
     """Take over a task that was sent to the user, into a new worktree of their clone. Nothing of
     the sender's runs until the user accepts it in their own shell."""
-    from onward.actions.take import Taking, take_task
+    from onward.actions.arrival import Taking
+    from onward.actions.take import take_task
 
     call.bounds.require(Permissions.EDIT, "Taking")
     if bool(asked.task) == bool(asked.file):
