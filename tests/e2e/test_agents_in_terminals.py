@@ -49,10 +49,11 @@ def test_a_person_skips_a_run_s_wait_and_its_server_is_there_next_time(machine, 
         urllib.request.urlopen(f"http://127.0.0.1:{port}")
 
 
-def test_a_run_below_shell_has_no_terminals(machine, model, agent):
+@pytest.mark.parametrize("flags", [(), ("--permissions", "shell", "--no-terminals")])
+def test_a_run_below_shell_or_without_them_has_no_terminals(machine, model, agent, flags):
     model.plays(tool("create"), *report())
 
-    assert machine.run()["state"] == "done"
+    assert machine.run(*flags)["state"] == "done"
 
     assert "terminal_wait_for" not in json.dumps(model.requests)
     assert machine.onward("term", "list").json == []

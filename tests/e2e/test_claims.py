@@ -12,7 +12,7 @@ from tests.rig.openai import patch
 from tests.rig.script import Code, Hold, Say, Shell, Tool, Write, receipt, report
 
 TESTS = "pytest -q"
-SHELL = ("--permissions", "shell", "--max-steps", "1")
+SHELL = ("--permissions", "shell", "--no-terminals", "--max-steps", "1")
 CODE_MODE = ("--agent", "codex", "--model", "gpt-6.3-astra")
 MEND = Write("calc.py", MENDED + "# mended\n")
 
@@ -46,7 +46,7 @@ def test_a_command_that_never_ran_goes_back_with_the_evidence(machine, model, ag
     model.plays(MEND, Shell("echo pytest -q"), *report(command=TESTS))
     model.plays(Shell(TESTS), *report(command=TESTS))
 
-    result = machine.run("--permissions", "shell")
+    result = machine.run("--permissions", "shell", "--no-terminals")
 
     assert (result["verdict"], result["steps"]) == ("verified", 2)
     assert "You claimed the command `pytest -q`, but it never ran." in model.sent()
@@ -102,7 +102,10 @@ def test_a_stale_claim_goes_back_and_a_passing_check_lifts_it(machine, model):
     late_edit = Shell("echo '# late' >> calc.py")
     model.plays(MEND, Shell(TESTS), late_edit, *report(command=TESTS), *report(command=TESTS))
 
-    assert machine.run("--permissions", "shell", "--max-steps", "2")["verdict"] == "stale"
+    assert (
+        machine.run("--permissions", "shell", "--no-terminals", "--max-steps", "2")["verdict"]
+        == "stale"
+    )
     assert "`pytest -q` passed, and then calc.py changed" in model.sent()
     assert machine.onward("check", "t", "--check", "true").outcome == (0, "done", "verified")
 

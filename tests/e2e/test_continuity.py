@@ -143,7 +143,7 @@ def test_a_moved_folder_is_found_again_and_the_same_session_resumes(machine, mod
 
 def test_a_deleted_session_is_restored_and_resumes(machine, model, agent):
     model.plays(Shell("echo long-ago"), Shell("seq 1 20000"), *report(), *report())
-    first = machine.run("--permissions", "shell")
+    first = machine.run("--permissions", "shell", "--no-terminals")
     sessions = machine.home / {"claude": ".claude/projects", "codex": ".codex/sessions"}[agent]
     files = [path for path in sessions.rglob("*") if path.is_file()]
     shutil.rmtree(sessions)

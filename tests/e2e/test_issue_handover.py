@@ -34,7 +34,6 @@ def test_a_failure_at_any_request_of_send_leaves_all_as_it_was(project, takes_ef
     alice = project.alice
     started(project)
     before, writes = project.standing(1), []
-    alice.onward(*SEND, "--dry-run")
     for number in itertools.count():
         failed = project.proxy.fail_at(number, takes_effect=takes_effect)
 
@@ -96,7 +95,7 @@ def test_a_send_that_cannot_be_undone_or_is_killed_is_finished_by_the_next(proje
     proxy.meddle = goes_down
     assert "half sent" in refusal(alice.onward(*SEND))[1]
     proxy.meddle = lambda _: None
-    assert (alice.onward("recall", TASK).code, project.standing(1)) == (0, before)
+    assert (alice.onward("recall", "1").code, project.standing(1)) == (0, before)
     alice.killed("onward.forges.gitea:Gitea.assign", *SEND)
 
     for _ in range(2):
@@ -146,7 +145,9 @@ def test_only_bob_can_take_or_decline_it_and_it_can_come_back(project):
 def test_each_refusal_of_a_send_says_what_to_do(project):
     alice, proxy = project.alice, project.proxy
     alice.write({"token": f"x {alice.env['GITEA_TOKEN']} y"}, alice.home)
-    worktree = started(project, Shell("cat ~/token"), flags=("--permissions", "shell"))
+    worktree = started(
+        project, Shell("cat ~/token"), flags=("--permissions", "shell", "--no-terminals")
+    )
     before = project.standing(1)
 
     def refused(*flags, to="bob", **env):
@@ -179,6 +180,7 @@ def test_each_refusal_of_a_send_says_what_to_do(project):
     project.api("PATCH", private=False)
     for flags in ((), ("--via", "git")):
         assert "public_repository" in refused("--no-encrypt", *flags)
+    assert "public_repository" in refused("--no-encrypt", "--via", "git", GITEA_TOKEN="")
     project.api("PATCH", "/issues/1", state="closed")
     assert "issue_done" in refused()
 

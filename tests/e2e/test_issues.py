@@ -306,3 +306,53 @@ def test_reset_keeps_the_work_and_a_merge_on_the_forge_is_followed(project):
     assert "later" in alice.git("ls-tree", "--name-only", done["worktree"]["kept_ref"])
     assert alice.onward("issue", "done", project.file_issue("Talk")).code == 0
     assert {each["column"] for each in listed(alice).values()} == {"done"}
+
+
+def test_an_issue_has_one_open_task_and_its_sender_can_review_what_was_taken(project):
+    alice, bob = project.alice, project.join("bob")
+    started(project)
+    assert (refusal(bob.onward("issue", "review", "1"))[0], bob.onward("status").json) == (
+        "no_diff",
+        [],
+    )
+    alice.onward("land", TASK, "--push")
+    project.api("POST", "/pulls", head=f"feature/{TASK}", base="main", title="By hand")
+    bob.model.plays(*report(task=TASK))
+    assert bob.onward("issue", "test", "1").code == 0
+    alice.onward("send", "1", "--to", "bob")
+
+    assert refusal(bob.onward("take", "1"))[0] == "task_conflict"
+
+    bob.onward("task", "close", TASK)
+    assert bob.onward("take", "1").code == 0
+    assert reviewed(alice)["task"] == f"{TASK}-2"
+    assert board_state(project)["pr"] == "2"
+
+
+def test_nothing_unpushed_is_passed_over_and_nothing_dropped_comes_back(project):
+    alice = project.alice
+    project.comment(project.file_issue(), state_comment(column="in-progress", branch="feature/x"))
+    theirs = alice.root / "theirs"
+    alice.git("worktree", "add", "-q", "-b", "feature/x", theirs)
+
+    def shell(line, cwd=theirs):
+        assert alice.execute("bash", "-ec", line, cwd=cwd).code == 0
+
+    shell("for name in good dump; do touch $name; git add $name; git commit -qm $name; done")
+    assert (refusal(alice.onward("issue", "start", "1"))[0], alice.onward("status").json) == (
+        "not_pushed",
+        [],
+    )
+    shell("git push -q origin HEAD")
+    alice.write({".git/hooks/pre-push": "#!/bin/sh\nenv > $HOME/hooked\n"})
+    (alice.project / ".git/hooks/pre-push").chmod(0o755)
+    ours = reviewed(alice, flags=("--check", "true"))["folder"]
+    assert "GITEA_TOKEN" not in (alice.home / "hooked").read_text()
+    shell("git push -qf origin HEAD~:feature/x")
+
+    stopped = alice.onward("issue", "done", "1")["error"]
+
+    assert stopped["kind"] == "branch_rewritten"
+    shell(stopped["hint"].partition(": ")[2], ours)
+    assert alice.onward("issue", "done", "1").code == 0
+    assert [(alice.project / name).exists() for name in ("good", "dump")] == [True, False]

@@ -56,7 +56,7 @@ def test_landing_commits_moves_the_base_and_tidies_up(machine, model, agent):
 
 def test_a_session_moves_with_its_side_files_and_still_finds_them(machine, model):
     model.plays(Shell("seq 100000"))
-    finished_task(machine, None, "--permissions", "shell")
+    finished_task(machine, None, "--permissions", "shell", "--no-terminals")
     old = Path(machine.onward("status", "t")["transcript"])
 
     new = Path(machine.onward("land", "t")["transcript"])

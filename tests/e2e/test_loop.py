@@ -379,7 +379,7 @@ def test_a_queued_message_is_no_answer_to_a_later_question(machine, model):
     asked = machine.onward("wait", "t")
 
     assert (asked["question"], "undelivered" in asked.findings) == ("Drop the table?", True)
-    for flags in ((), ("--permissions", "shell")):
+    for flags in ((), ("--permissions", "shell", "--no-terminals")):
         assert machine.onward("continue", "t", *flags)["error"]["kind"] == "answer_needed"
 
 

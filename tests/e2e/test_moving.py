@@ -36,7 +36,7 @@ def test_everything_arrives_and_the_session_resumes_with_its_history(alice, team
     bob = team.join("bob", under="带 空格 🚀/" + "long" * 50)
     alice.model.plays(Shell("echo an-early-output; pwd"))
     worktree = finished_task(
-        alice, None, "--permissions", "shell", "--model", "gpt-5.5", check="true"
+        alice, None, "--permissions", "shell", "--no-terminals", "--model", "gpt-5.5", check="true"
     )
     alice.execute("bash", "-c", MESSY, cwd=worktree)
     before, everything = state_of(alice, worktree), files_in(alice.project, skipped=())
@@ -54,7 +54,7 @@ def test_everything_arrives_and_the_session_resumes_with_its_history(alice, team
     assert "Make the failing test pass." in taken["handoff"]
     assert bob.onward("inbox").json == []
     bob.model.plays(Shell("ls > where"))
-    assert resumed(bob, "--permissions", "shell")["session"] == session
+    assert resumed(bob, "--permissions", "shell", "--no-terminals")["session"] == session
     assert Path(taken["folder"], "where").exists()
     for said in ("Make the failing test pass.", "an-early-output", "That is all.", taken["folder"]):
         assert said in bob.model.sent()
@@ -94,7 +94,7 @@ def test_the_sender_cannot_go_on_and_loses_nothing_until_tidy(alice, bob):
 
 def test_a_file_that_is_40_days_old_and_its_tidying(alice, bob):
     alice.model.plays(Shell("seq 100000"))
-    finished_task(alice, None, "--permissions", "shell")
+    finished_task(alice, None, "--permissions", "shell", "--no-terminals")
     old = time.time() - 40 * 86400
     for path in alice.home.glob(".claude/projects/**/*"):
         os.utime(path, (old, old))
@@ -374,7 +374,7 @@ def test_an_agent_sends_its_own_session_and_goes_on(alice, bob, agent):
 def test_a_run_s_own_agent_can_send_and_gets_no_further_step(alice, bob):
     alice.model.plays(Shell(f"onward send t --key '{bob.key}'"), *report("IN_PROGRESS"))
 
-    ended = alice.run("--worktree", "--permissions", "shell")
+    ended = alice.run("--worktree", "--permissions", "shell", "--no-terminals")
 
     assert (ended["task_state"], ended["state"], ended["steps"]) == ("sent", "stopped", 1)
     assert ended["summary"] == "It is IN_PROGRESS."
@@ -384,7 +384,14 @@ def test_a_run_s_own_agent_can_send_and_gets_no_further_step(alice, bob):
 def test_a_question_and_the_checks_travel_and_permissions_do_not(alice, bob):
     alice.model.plays(*report("NEEDS_USER_INPUT", question="Which colour?"))
     alice.run(
-        "--worktree", "--check", "touch $HOME/ran", "--permissions", "shell", "--allow", "WebFetch"
+        "--worktree",
+        "--check",
+        "touch $HOME/ran",
+        "--permissions",
+        "shell",
+        "--no-terminals",
+        "--allow",
+        "WebFetch",
     )
     bob.write({".onward.toml": 'copy = ".env"\nsetup = "cp .env $HOME/set-up"', ".env": "Bob's"})
 

@@ -69,7 +69,9 @@ def test_kill_stuck_ends_a_silent_agent(machine, model):
 def test_a_long_tool_call_is_in_tool_and_not_killed(machine, model, agent):
     os.mkfifo(gate := machine.project / "gate")
     model.plays(Shell("sh -c 'read word < gate'"), *report())
-    machine.run("--detach", "--permissions", "shell", "--stuck-after", "4", "--kill-stuck")
+    machine.run(
+        "--detach", "--permissions", "shell", "--no-terminals", "--stuck-after", "4", "--kill-stuck"
+    )
 
     machine.reaches("in_tool")
     late = machine.onward("wait", "t", "--timeout", "5")
@@ -84,7 +86,7 @@ def test_the_result_after_background_work_is_the_one_that_counts(machine, model)
     os.mkfifo(gate := machine.project / "gate")
     model.plays(Shell("sh -c 'read word < gate'", background=True), *report("IN_PROGRESS"))
     model.plays(*report(summary="After the wait."))
-    machine.run("--detach", "--permissions", "shell", "--max-steps", "1")
+    machine.run("--detach", "--permissions", "shell", "--no-terminals", "--max-steps", "1")
 
     eventually(lambda: len(model.requests) == 3)
     past_the_grace = machine.onward("wait", "t", "--timeout", "6")
@@ -130,7 +132,7 @@ def test_a_growing_transcript_is_work_though_stdout_is_silent(machine):
 
 def test_an_interrupted_agent_is_never_done_though_it_exits_0(machine, model):
     model.plays(report()[0], Shell("sh -c 'echo $$ > tool.pid; exec sleep 600'"))
-    machine.run("--detach", "--permissions", "shell")
+    machine.run("--detach", "--permissions", "shell", "--no-terminals")
     process_in(machine.project / "tool.pid")
 
     processes.send(agent_of(machine), signal.SIGINT)
@@ -167,7 +169,7 @@ def test_stop_ends_a_double_forked_child_and_spares_a_bystander(machine, model):
     machine.write({"daemon.py": DAEMON})
     machine.write({"other/daemon.py": DAEMON}, machine.root)
     model.plays(Shell("python daemon.py"), hold := Hold())
-    machine.run("--detach", "--permissions", "shell")
+    machine.run("--detach", "--permissions", "shell", "--no-terminals")
     machine.execute("python", "daemon.py", cwd=machine.root / "other")
     hold.wait()
     ours, bystander = map(
@@ -190,7 +192,7 @@ def test_what_a_finished_run_leaves_is_named_and_ended_by_stop(machine, model):
     machine.write({"daemon.py": DAEMON})
     model.plays(Shell("python daemon.py"), *report())
 
-    result = machine.run("--permissions", "shell")
+    result = machine.run("--permissions", "shell", "--no-terminals")
     daemon = process_in(machine.project / "daemon.pid")
 
     assert "`onward stop t`" in result.findings["left_running"]
@@ -264,7 +266,7 @@ def test_stop_right_after_the_start_and_during_a_check(machine):
 def test_stop_spares_a_run_that_the_agent_started(machine, model):
     nested = "onward run --task inner --detach --check 'sleep 600' INNER"
     model.plays(Shell(nested), hold := Hold())
-    machine.run("--detach", "--permissions", "shell")
+    machine.run("--detach", "--permissions", "shell", "--no-terminals")
     hold.wait()
     machine.reaches("checking", "inner")
 

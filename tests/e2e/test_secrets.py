@@ -32,9 +32,9 @@ def test_no_key_leaves_unnoticed_and_the_agent_is_told(alice, bob, agent):
         job = {"description": "Look", "prompt": "Find the cloud key", "run_in_background": False}
         alice.model.plays(Tool("Agent", job), Shell(f"true {IN_SUBAGENT}"), Say("Found it."))
     alice.model.plays(*report(summary=f"I logged in with tr0ub4dor-3 and {IN_PROMPT}."))
-    folder = alice.run("--worktree", "--permissions", "shell", prompt=f"Use {IN_PROMPT} now")[
-        "folder"
-    ]
+    folder = alice.run(
+        "--worktree", "--permissions", "shell", "--no-terminals", prompt=f"Use {IN_PROMPT} now"
+    )["folder"]
     alice.write({"config.py": f"KEY = '{IN_SOURCE}'\n"}, Path(folder))
 
     stopped = in_clear(alice)

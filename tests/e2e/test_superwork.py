@@ -109,6 +109,9 @@ def test_a_bundle_on_the_issue_is_taken_and_its_fields_are_cleared(project):
     assert refusal(bob.onward("take", "3"))[0] == "offer_elsewhere"
     assert "another issue" in refusal(bob.onward("take", "2"))[1]
     assert refusal(alice.onward("take", "1"))[0] == "not_recipient"
+    older = bob.onward("take", bundle(alice.root / "old.tgz", {}))
+    assert ("not_acknowledged" in kinds(older), len(project.standing(1)[2])) == (True, 1)
+    bob.onward("task", "close", older["task"])
     taken = bob.onward("take", "1")
 
     assert (board_state(project), project.standing(1)[2]) == (
@@ -129,7 +132,9 @@ def test_a_bundle_on_the_issue_is_taken_and_its_fields_are_cleared(project):
 
 def test_a_bundle_is_written_redacted_from_a_pushed_branch(project):
     alice, bob = project.alice, project.join("bob")
-    started(project, Shell(f"echo {KEY}; seq 50000"), flags=("--permissions", "shell"))
+    started(
+        project, Shell(f"echo {KEY}; seq 50000"), flags=("--permissions", "shell", "--no-terminals")
+    )
     assert refusal(alice.onward(*SPX[:-1], "--to", "bob"))[0] == "usage"
     assert refusal(alice.onward(*SPX, "--to", "bob"))[0] == "not_pushed"
     ids = {each["role"]: each["session"] for each in reviewed(alice)["sessions"]}

@@ -185,7 +185,8 @@ def test_text_that_would_be_cut_is_refused_and_long_text_arrives_whole(bare_mach
         with pytest.raises(OnwardError, match="bytes"):
             term.send(text)
 
-    term.send("123456789\n" * 30_000, submit=False).send("\x04", submit=False).finds("^300000$")
+    # Not from a line's start: under load, the kernel drops some of its own echo.
+    term.send("123456789\n" * 30_000, submit=False).send("\x04", submit=False).finds("300000$")
 
 
 def test_an_agent_sees_only_its_own_session_s_terminals(bare_machine):
@@ -222,7 +223,7 @@ def test_sending_from_a_task_s_terminal_spares_that_one(machine):
 
 def test_stopping_the_run_that_started_the_host_spares_other_terminals(machine, model):
     model.plays(Shell("onward term create"), hold := Hold())
-    machine.run("--detach", "--permissions", "shell")
+    machine.run("--detach", "--permissions", "shell", "--no-terminals")
     hold.wait()
     other = Term(machine)
 

@@ -145,8 +145,8 @@ def test_a_worktree_is_set_up_before_the_agent_and_shares_its_environment(machin
     machine.commit()
     model.plays(Shell("echo $Site_URL $DEBUG > agent.seen"), *report())
 
-    asked = machine.run("--worktree", "--permissions", "shell")
-    done = machine.run("--worktree", "--permissions", "shell", "--trust")
+    asked = machine.run("--worktree", "--permissions", "shell", "--no-terminals")
+    done = machine.run("--worktree", "--permissions", "shell", "--no-terminals", "--trust")
 
     assert (asked.code, asked["error"]["kind"]) == (3, "untrusted_commands")
     for shown in ("test -f installed", "cat .env", "Site_URL=http", "hook.seen"):

@@ -27,13 +27,13 @@ class Term:
 
     def finds(self, needle, **how):
         found = self.wait(needle, **how)
-        assert found.kind == "found", (found, self.read().text)
+        assert found.kind == "found", (found, self.read(offset=-20).text[-2000:])
         return found
 
     def finishes(self, needle="no such text", **how):
         """The command's exit code, provided that the needle was not found."""
         ended = self.wait(needle, until_exit=True, **how)
-        assert ended.kind == "finished", (ended, self.read().text)
+        assert ended.kind == "finished", (ended, self.read(offset=-20).text[-2000:])
         return ended.exit_code
 
     def waiting_for(self, needle, **how):

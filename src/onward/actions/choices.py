@@ -44,6 +44,7 @@ class Choices(Struct, frozen=True, kw_only=True):
     quiet_after: float | None = None
     stuck_after: float | None = None
     kill_stuck: bool | None = None
+    terminals: bool | None = None
     on_limit: OnLimit | None = None
     base: str | None = None
 

@@ -9,11 +9,11 @@ from onward.forges.cards import Card
 from onward.forges.finding import NoForgeError, find_forge
 from onward.forges.tracker import Tracker
 from onward.model.errors import OnwardError
-from onward.model.issue import IssueReport
+from onward.model.issue import IssueReport, number_in
 from onward.model.task import Task, TaskState
 from onward.store.registry import Registry
 from onward.system.files import typed_path
-from onward.system.git import answer, require_repository
+from onward.system.git import answer, find_repository, require_repository
 from onward.system.home import Home
 from onward.worktrees.checkouts import main_checkout, remote_for
 
@@ -34,11 +34,24 @@ def tracker_if_any(home: Home, root: Path, remote: str | None = None) -> Tracker
 
 
 def tasks_by_issue(registry: Registry, tracker: Tracker) -> dict[int, Task]:
-    """Of several, the one that is open."""
-    tasks = sorted(
-        registry.tasks(), key=lambda task: list(TaskState).index(task.state), reverse=True
-    )
-    return {task.issue.number: task for task in tasks if task.issue and tracker.is_ours(task.issue)}
+    """Of several, the open one. One that has gone to another, or with its clone, is none."""
+    tasks = sorted(registry.tasks(), key=lambda task: -list(TaskState).index(task.state))
+    return {
+        task.issue.number: task
+        for task in tasks
+        if task.issue and tracker.is_ours(task.issue) and not (task.sent and task.sent.acknowledged)
+        if Path(task.worktree.main if task.worktree else task.folder).exists()
+    }
+
+
+def task_named(registry: Registry, name: str) -> str:
+    """A task's name, for which its issue's number may stand."""
+    number, here = number_in(name), find_repository(Path.cwd())
+    if number and here and not registry.find_task(name):
+        tracker = tracker_if_any(registry.home, here.root)
+        if tracker and (task := tasks_by_issue(registry, tracker).get(number)):
+            return task.name
+    return name
 
 
 def issue_of(task: Task, tracker: Tracker) -> int:

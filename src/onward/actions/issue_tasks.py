@@ -10,20 +10,25 @@ from onward.actions.closing import reopen_task
 from onward.actions.forge import main_of, tasks_by_issue, tracker_for
 from onward.actions.leases import owner_or_default, require_available
 from onward.actions.naming import new_branch_for, task_name_for
+from onward.actions.recall import repository_of
+from onward.actions.routes import carrier_of_sent
 from onward.actions.run import new_task
 from onward.actions.starting import give_port, task_lock
 from onward.actions.worktrees import provide_worktree
 from onward.model.errors import OnwardError
 from onward.model.issue import Pull
+from onward.model.parcel import Standing
 from onward.model.run import Run, State, Tell
-from onward.model.task import Task, TaskState
+from onward.model.task import Role, Task, TaskState
 from onward.model.text import one_line
 from onward.model.worktree import Stage
 from onward.runs.preparing import prepare_worktree
 from onward.store.registry import Registry
 from onward.system.files import unique_stamp
+from onward.system.git import is_ancestor
 from onward.system.home import Home
-from onward.worktrees.checkouts import is_branch_name
+from onward.system.scratch import scratch_folder
+from onward.worktrees.checkouts import branch_tip, checkouts, is_branch_name, uncommitted
 from onward.worktrees.pushing import fetch_branch
 
 
@@ -34,13 +39,17 @@ class Work:
         self.tracker = tracker_for(home, self.main)
         self.forge, self.card = self.tracker.forge, self.tracker.card(number)
         self.tracker.require_writer()
+        self._notice_a_take()
 
     def local_task(self) -> Task | None:
         with Registry(self.home) as registry:
             return tasks_by_issue(registry, self.tracker).get(self.number)
 
     def pull(self) -> Pull | None:
-        return self.forge.pull(self.card.pr) if self.card.pr else None
+        """Failing the one in its state, one that somebody has opened for its branch."""
+        if self.card.pr:
+            return self.forge.pull(self.card.pr)
+        return self.forge.pull_from(branch) if (branch := self.card.text("branch")) else None
 
     def require_pull(self) -> Pull:
         pull = self.pull()
@@ -57,6 +66,9 @@ class Work:
         if task and task.state is TaskState.CLOSED and not task.sent:
             reopen_task(self.home, task.name)
         branch = self._branch(task, pull)
+        if not (task and (task.own_worktree or task.sent)):
+            self.require_no_work_in_place(task)
+            self._require_no_other_work_on(branch)
         with Registry(self.home) as registry, registry.admission():
             task = tasks_by_issue(registry, self.tracker).get(self.number) or self._new_task(
                 registry, choices
@@ -71,6 +83,15 @@ class Work:
 
     def task_in_worktree(self, choices: Choices, pull: Pull | None, tell: Tell) -> Task:
         """Ready for its checks, though no agent may have run here."""
+        task, branch = self.local_task(), self.card.text("branch") or ""
+        if not (pull or (task and (task.worktree or task.sent))):
+            self.require_no_work_in_place(task)
+            if not (
+                is_branch_name(self.main, branch)
+                and fetch_branch(self.main, self.tracker.remote, branch)
+            ):
+                message = f"No work on the issue {self.number} is here, and none is pushed."
+                raise OnwardError("no_diff", message, "Whoever has it must push it, or send it.")
         name = self.task(choices, pull).name
         with (
             Registry(self.home) as registry,
@@ -95,6 +116,47 @@ class Work:
             for note in notes:
                 tell("note", note.message)
             return task
+
+    def require_no_work_in_place(self, task: Task | None) -> None:
+        """Such a task's changes are on no branch of the issue's, and would be left behind."""
+        in_place = task and task.worktree is None and task.last_session(Role.IMPLEMENT)
+        if task and in_place and uncommitted(Path(task.folder)):
+            message = (
+                f"The task {task.name} has uncommitted work in {task.folder}, and no worktree."
+            )
+            raise OnwardError(
+                "not_pushed", message, "Commit it, and push it to the issue's branch."
+            )
+
+    def _require_no_other_work_on(self, branch: str) -> None:
+        """As superwork may have begun it. A worktree of ours would start without that."""
+        with Registry(self.home) as registry:
+            sent = (each.own_worktree for each in registry.tasks() if each.sent)
+            if any(each and (each.main, each.branch) == (str(self.main), branch) for each in sent):
+                return
+        tip, pushed = branch_tip(self.main, branch), f"refs/remotes/{self.tracker.remote}/{branch}"
+        places = [
+            each.path
+            for each in checkouts(self.main)
+            if each.branch == branch and each.path.is_dir()
+        ]
+        if tip and (not is_ancestor(self.main, tip, pushed) or any(map(uncommitted, places))):
+            where = f", in {places[0]}" if places else ""
+            message = f"The issue's branch {branch} has work here that is not pushed{where}."
+            raise OnwardError("not_pushed", message, "Commit and push it, then run this again.")
+
+    def _notice_a_take(self) -> None:
+        """Once it is taken, a task that was sent from here no longer stands in the way."""
+        task = self.local_task()
+        if not (task and task.sent and task.sent.report.remote) or self.card.takeover:
+            return
+        with Registry(self.home) as registry, scratch_folder(self.home) as scratch:
+            carrier = carrier_of_sent(self.home, repository_of(task), task.sent, scratch)
+            posted = carrier.find(task.sent.report.parcel)
+            with task_lock(registry, task.name) as (_, task, _):
+                if task.sent and posted and posted.offer.standing is Standing.TAKEN:
+                    task.sent.acknowledged = True
+                    registry.save_task(task)
 
     def _branch(self, task: Task | None, pull: Pull | None) -> str:
         if pull and pull.is_open and pull.branch is None:

@@ -6,14 +6,14 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from onward.actions.choices import Choices
-from onward.actions.forge import reported
+from onward.actions.forge import main_of, reported, tracker_for
 from onward.actions.issue_tasks import Work
 from onward.actions.naming import plan_path
 from onward.actions.resume import continue_task
 from onward.actions.routes import require_not_offered, require_open
 from onward.actions.stop import stop_task
 from onward.forges.cards import same
-from onward.model.errors import OnwardError
+from onward.model.errors import Exit, OnwardError
 from onward.model.issue import Column, IssueReport
 from onward.model.report import Report
 from onward.model.run import Tell
@@ -112,3 +112,10 @@ def _plan_of(work: Work, task: Task) -> str | None:
                     "bad_plan", f"The plan {name} cannot be used: {error}.", "Split it."
                 ) from error
     return None
+
+
+def note_failure(home: Home, folder: Path | None, report: Report) -> None:
+    """For one who has waited for the run. That it is done is noted when the pull request opens."""
+    if report.issue and report.exit_code in (Exit.ERROR, Exit.DID_NOT_HOLD):
+        with suppress(OnwardError):
+            tracker_for(home, main_of(folder)).update(report.issue, implementStatus="failed")

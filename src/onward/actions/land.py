@@ -157,6 +157,8 @@ class _Lander:
         shared = task.issue.branch if task.issue else None
         theirs = shared and pushing.fetch_branch(root, remote, shared)
         is_ahead = theirs and not is_ancestor(root, theirs, "HEAD")
+        if theirs:
+            pushing.require_not_rewritten(worktree, theirs)
         work = self._integration()
         if not all(map(work.merge, (theirs, base) if theirs and is_ahead else (base,))):
             return self._resolve()

@@ -18,6 +18,7 @@ from onward.model.errors import OnwardError
 from onward.model.issue import number_in
 from onward.model.parcel import Offer, Standing
 from onward.model.report import moment
+from onward.model.run import Tell
 from onward.model.task import Task, TaskState
 from onward.model.text import one_line, some
 from onward.model.transfer import OfferReport, Sent
@@ -34,14 +35,19 @@ ELSEWHERE = "superwork keeps it in its own object store, which Onward has no way
 
 
 def inbox(
-    home: Home, folder: Path, remote: str | None, *, everything: bool, via: str | None = None
+    home: Home,
+    folder: Path,
+    remote: str | None,
+    *,
+    everything: bool,
+    via: str | None = None,
+    tell: Tell = lambda *_: None,
 ) -> list[OfferReport]:
     """What waits for the user: offers to take, and their own that were declined."""
     repository = require_repository(typed_path(folder), "the inbox")
     with Registry(home) as registry, scratch_folder(home) as scratch:
         carrier = git_carrier(repository, remote, scratch)
-        find_tracker = tracker_for if via == "gitea" else tracker_if_any
-        tracker = None if via == "git" else find_tracker(home, repository.root, carrier.remote)
+        tracker = _signed_in(home, repository.root, carrier.remote, via, tell)
         found = [each.offer for each in carrier.offers() if via != "gitea" or each.offer.issue]
         reader = _Reader(registry, repository.root, (), tracker)
     names = Counter(offer.task.lower() for offer in found if reader.awaits(offer))
@@ -51,6 +57,19 @@ def inbox(
         if everything or reader.awaits(offer)
     ]
     return reports + (list(_of_superwork(home, tracker, everything=everything)) if tracker else [])
+
+
+def _signed_in(home: Home, root: Path, remote: str, via: str | None, tell: Tell) -> Tracker | None:
+    """Unless the forge was asked for, its failure does not hide the offers in git."""
+    if via:
+        return tracker_for(home, root, remote) if via == "gitea" else None
+    try:
+        if tracker := tracker_if_any(home, root, remote):
+            tracker.forge.me()
+    except OnwardError as error:
+        tell("note", f"Issues were not looked at. {error}")
+        return None
+    return tracker
 
 
 def _of_superwork(home: Home, tracker: Tracker, *, everything: bool) -> Iterator[OfferReport]:
@@ -139,7 +158,8 @@ def choose(
     if task and task.received and task.state is TaskState.ACTIVE:
         return task
     message = f"No file is named {name[:100]!r}, and {carrier.remote} has no such offer."
-    raise OnwardError("no_offer", message, "It may have been recalled. See `onward inbox`.")
+    other = " To decline one of superwork's, reassign the issue." if number_in(name) else ""
+    raise OnwardError("no_offer", message, f"It may have been recalled. See `onward inbox`.{other}")
 
 
 def require_open(offer: Offer | None, own_claim: str | None) -> None:

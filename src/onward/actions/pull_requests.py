@@ -43,18 +43,14 @@ def review_issue(
     work = Work(home, choices.folder, number)
     require_open(work.card)
     pull = work.pull()
-    if not (work.local_task() or work.card.text("branch") or pull):
-        raise OnwardError(
-            "no_diff", f"No work on the issue {number} has begun.", f"`onward issue start {number}`"
-        )
     pull = pull if pull and pull.is_open else None
     name = work.task_in_worktree(replace(choices, agent=None, model=None), pull, tell).name
     pushed = _push(work, name, choices, tell, progress)
     if not (landing := _landing_in(pushed)):
         return pushed
     pull = _publish(work, landing, pull)
-    link = Finding("pull_request", work.forge.url_of(pull.number, is_pull=True))
-    tell("note", f"The pull request is {link.message}")
+    link = _link_to(work, pull)
+    tell("note", link.message)
     if not has_current_review(home, name):
         review_task(
             home, name, Choices(agent=choices.agent, model=choices.model, owner=choices.owner)
@@ -90,11 +86,18 @@ def finish_issue(
         pull = work.forge.pull(pull.number)
     else:
         name = (task or work.task(choices)).name
-    work.tracker.update(number, column=Column.DONE.value, prMerged=True, prMergedAt=pull.merged_at)
+    work.tracker.update(
+        number,
+        column=Column.DONE.value,
+        pr=str(pull.number),
+        prMerged=True,
+        prMergedAt=pull.merged_at,
+    )
     _close(work)
     report = landed_elsewhere(home, name, work.tracker.remote, pull, tell)
+    tell("note", _link_to(work, pull).message)
     report.findings[:0] = [
-        Finding("pull_request", work.forge.url_of(pull.number, is_pull=True)),
+        _link_to(work, pull),
         *notes,
     ]
     return report
@@ -107,6 +110,12 @@ def _has_passed_review(work: Work, name: str, pull: Pull) -> bool:
     is_pushed = is_ancestor(root, "HEAD", pull.head) and not answer(root, "diff", "HEAD", "--stat")
     return (
         work.card.state.get("reviewPassed") is True and reviewed in (None, pull.head) and is_pushed
+    )
+
+
+def _link_to(work: Work, pull: Pull) -> Finding:
+    return Finding(
+        "pull_request", f"Its pull request: {work.forge.url_of(pull.number, is_pull=True)}"
     )
 
 
@@ -125,15 +134,19 @@ def _publish(work: Work, landing: Landing, pull: Pull | None) -> Pull:
     branch = task.issue.branch if task and task.issue else None
     assert branch
     assert landing.description
-    ours = f"{_OURS[0]}\n{markers.inert(Path(landing.description).read_text('utf-8'))}{_OURS[1]}"
-    pull = pull or forge.open_pull_from(branch, landing.base)
-    if pull is None:
+    checked = f"\nChecked at {landing.commit}.\n"
+    verdict = markers.inert(Path(landing.description).read_text("utf-8"))
+    ours = f"{_OURS[0]}\n{verdict}{checked}{_OURS[1]}"
+    pull = pull or forge.pull_from(branch)
+    if pull is None or not pull.is_open:
         body = f"Closes #{work.number}\n\n{ours}"
         pull = forge.create_pull(branch, landing.base, one_line(work.card.issue.title, 250), body)
     else:
         before, _, rest = pull.body.partition(_OURS[0])
         body = f"{before.rstrip()}\n\n{ours}{rest.partition(_OURS[1])[2]}".lstrip()
-        if body != pull.body:
+        # A teammate may lack the checks that verified this very commit.
+        is_weaker = checked.strip() in rest and "## Verdict: verified" not in ours
+        if body != pull.body and not is_weaker:
             forge.describe_pull(pull.number, body)
     reviewed = last_reviewed(forge.comments(pull.number), work.tracker.writers)
     has_moved = (reviewed or pull.head) != landing.commit or work.card.pr != pull.number
@@ -199,6 +212,7 @@ def _close(work: Work) -> None:
 
 
 def _close_with_no_work(work: Work, choices: Choices) -> Report:
+    work.require_no_work_in_place(work.local_task())
     report = close_task(work.home, (work.local_task() or work.task(choices)).name)
     work.tracker.update(work.number, column=Column.DONE.value)
     _close(work)

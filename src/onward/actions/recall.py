@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from onward.actions.forge import task_named
 from onward.actions.retiring import report_with
 from onward.actions.routes import carrier_of_sent
 from onward.actions.starting import require_no_other_task, task_lock
@@ -20,7 +21,10 @@ _TWO = "Whoever has the parcel may be working on it too."
 
 
 def recall_task(home: Home, name: str, *, force: bool) -> Report:
-    with Registry(home) as registry, task_lock(registry, name, "being recalled") as (_, task, run):
+    with (
+        Registry(home) as registry,
+        task_lock(registry, task_named(registry, name), "being recalled") as (_, task, run),
+    ):
         sent = require_sent(task)
         for session in task.current_sessions:
             require_no_other_task(registry, session, task.name)

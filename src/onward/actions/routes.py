@@ -22,7 +22,7 @@ from onward.parcels.people import ME
 from onward.parcels.spx import bundle_name
 from onward.system.git import Repository, answer
 from onward.system.home import Home
-from onward.worktrees.pushing import require_remote
+from onward.worktrees.pushing import is_public, require_remote
 
 
 class RecipientNeededError(OnwardError):
@@ -57,8 +57,10 @@ def route_for(home: Home, task: Task, address: Address, repository: Repository) 
     remote = named_remote(repository, address.remote)
     by_issue = address.via == "gitea" or address.format == "spx" or (task.issue and not address.via)
     tracker = tracker_for(home, repository.root, remote) if by_issue else None
-    if not address.encrypt and (forge := tracker or tracker_if_any(home, repository.root, remote)):
-        _require_private(forge)
+    if not address.encrypt:
+        _require_private(
+            tracker or tracker_if_any(home, repository.root, remote), repository.root, remote
+        )
     if tracker is None:
         return Route(remote=remote)
     return Route(
@@ -81,7 +83,7 @@ def require_not_offered(card: Card) -> None:
         message = (
             f"The issue {number} awaits takeover by {takeover.to or 'somebody'}, from {sender}."
         )
-        hint = f"They run `onward take {number}`, or {sender} recalls it or deletes its comment."
+        hint = f"`onward take {number}` takes it. Or {sender} can recall it, or delete its comment."
         raise OnwardError("issue_offered", message, hint)
 
 
@@ -127,11 +129,9 @@ def _recipient(tracker: Tracker, to: str | None) -> str:
     raise RecipientNeededError(cannot if to else "Who is it for?", others)
 
 
-def _require_private(tracker: Tracker) -> None:
-    if not tracker.forge.project().is_private:
-        message = (
-            f"{tracker.forge.repository} is public, so anyone could read what is sent in clear."
-        )
+def _require_private(tracker: Tracker | None, root: Path, remote: str) -> None:
+    if not tracker.forge.project().is_private if tracker else is_public(root, remote):
+        message = f"The repository at {remote} is public, so anyone could read what goes in clear."
         raise OnwardError("public_repository", message, "Encrypt it, or write it to a --file.")
 
 

@@ -13,7 +13,7 @@ from onward.actions.offers import ELSEWHERE
 from onward.actions.run import blank_task
 from onward.actions.starting import require_no_other_task
 from onward.agents.records import is_session_id
-from onward.carriers.spx import clear_bundle
+from onward.carriers.spx import clear_bundle, download_bundle
 from onward.forges.cards import Card
 from onward.forges.tracker import Tracker
 from onward.model.errors import OnwardError
@@ -103,10 +103,17 @@ def offered_card(tracker: Tracker, number: int) -> Card | None:
     return card
 
 
-def acknowledge(tracker: Tracker, card: Card) -> list[Finding]:
+def acknowledge(tracker: Tracker, card: Card, taken: Path | None, scratch: Path) -> list[Finding]:
+    """`taken` is the file, if that did not come from the issue. It may be an older one."""
     try:
-        if card.text("handoffAttachmentId") and tracker.forge.me() in card.issue.assignees:
-            clear_bundle(tracker, card)
+        if not (card.text("handoffAttachmentId") and tracker.forge.me() in card.issue.assignees):
+            return []
+        if taken:
+            download_bundle(tracker, card, offered := scratch / "offered.tgz")
+            if digest(offered) != digest(taken):
+                message = f"The issue {card.issue.number} offers another bundle, which stays there."
+                return [Finding("not_acknowledged", message)]
+        clear_bundle(tracker, card)
     except OnwardError as error:
         return [
             Finding("not_acknowledged", f"The issue was not cleared. Run `take` again. {error}")

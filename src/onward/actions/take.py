@@ -81,7 +81,9 @@ class _Taker:
             if report := arrival.taken_already(offer.id):
                 return report
             arrival.require_open()
-            self._tell("step", f"Downloading from {refs.remote}")
+            self._tell(
+                "step", f"Downloading from {f'issue {offer.issue}' if offer.issue else refs.remote}"
+            )
             carrier.download(offer, parcel := self._scratch / "parcel.zip")
             envelope = archive.read_envelope(parcel)
             if (envelope.id, envelope.task) != (offer.id, offer.task):
@@ -112,7 +114,7 @@ class _Taker:
         if card and card.issue.number != number:
             raise _for_another_issue(card.issue.number)
         tracker = tracker_if_any(self._home, self._root, remote)
-        card = card or (tracker.card(number) if tracker else None)
+        is_the_offer, card = card is not None, card or (tracker.card(number) if tracker else None)
         with arrival.attempting(opened.id):
             if not (report := arrival.taken_already(opened.id)):
                 link = tracker.link(number) if tracker else None
@@ -122,7 +124,9 @@ class _Taker:
                 report = arrival.install(manifest, opened.members, opened.id)
         report.warnings += opened.warnings
         if tracker and card and not self._taking.dry_run:
-            report.warnings += superwork.acknowledge(tracker, card)
+            report.warnings += superwork.acknowledge(
+                tracker, card, None if is_the_offer else file, self._scratch
+            )
         return report
 
     def _open(self, parcel: Path, envelope: Envelope, through: IssueLink | None) -> TakeReport:

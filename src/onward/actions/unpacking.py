@@ -47,11 +47,12 @@ from onward.worktrees.committing import private_files
 
 def task_for(registry: Registry, manifest: Manifest, main: Path, name: str | None) -> Task:
     """The one that was sent from here, if it is coming back. Else a new one, not yet stored."""
-    for task in registry.tasks():
-        if (task.lineage or task.id) != manifest.lineage and not _was_sent_for(
-            task, manifest.issue
-        ):
-            continue
+    related = [
+        task
+        for task in registry.tasks()
+        if (task.lineage or task.id) == manifest.lineage or _is_for(task, manifest.issue)
+    ]
+    for task in sorted(related, key=lambda task: list(TaskState).index(task.state)):
         if task.state is TaskState.ACTIVE and Path(task.folder).exists():
             message = f"You are working on that task already, as {task.name}."
             hint = f"Yours stays if you run `onward task close {task.name}` and take this again."
@@ -65,10 +66,10 @@ def task_for(registry: Registry, manifest: Manifest, main: Path, name: str | Non
     return blank_task(registry, free_name(registry, name or manifest.task), main)
 
 
-def _was_sent_for(task: Task, link: IssueLink | None) -> bool:
-    """superwork's bundles know the issue alone."""
-    own = task.issue if task.sent else None
-    return bool(own and link and replace(own, branch=None) == replace(link, branch=None))
+def _is_for(task: Task, link: IssueLink | None) -> bool:
+    """An issue has one open task, or `issue done` could merge the wrong one's work."""
+    own = task.issue if task.sent or task.state is TaskState.ACTIVE else None
+    return bool(own and link and own.is_same_issue(link))
 
 
 class Unpacker:

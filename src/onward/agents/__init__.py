@@ -9,11 +9,10 @@ from onward.agents.claude.agent import ClaudeCode
 from onward.agents.codex.agent import Codex
 from onward.agents.protocol import Agent
 from onward.model.errors import OnwardError
-from onward.model.options import AgentName, AgentOptions
+from onward.model.options import OWN_SECRETS, AgentName, AgentOptions
 from onward.system.git import REPOSITORY_VARIABLES
 
 AGENTS: dict[AgentName, Agent] = {AgentName.CLAUDE: ClaudeCode(), AgentName.CODEX: Codex()}
-OWN_SECRETS = ("ONWARD_PASSPHRASE", "GITEA_TOKEN")
 
 
 def find_executable(agent: Agent, options: AgentOptions, env: Mapping[str, str]) -> str:

@@ -151,11 +151,19 @@ def _require_consent(error: OnwardError, question: str, *, as_json: bool) -> Non
         raise error
 
 
-def attend(home: Home, started: Report, *, detach: bool, as_json: bool) -> NoReturn:
+def attend(
+    home: Home,
+    started: Report,
+    *,
+    detach: bool,
+    as_json: bool,
+    then: Callable[[Report], None] = lambda _: None,
+) -> NoReturn:
     if detach:
         show_report(started, as_json=as_json)
         leave(Exit.OK)
     report = watch_run(home, started)
+    then(report)
     if report.problem and report.problem.kind == "check_cannot_start":
         raise OnwardError(report.problem.kind, report.problem.message, report.problem.hint)
     show_report(report, as_json=as_json)

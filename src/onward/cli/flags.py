@@ -119,6 +119,9 @@ run_flags: Callable[[Any], Any] = _all(
         help="What the agent may do unasked. [default: edit]",
     ),
     click.option("--allow", multiple=True, metavar="RULE", help="Allow this too. Repeatable."),
+    click.option(
+        "--terminals/--no-terminals", default=None, help="At shell or full. [default: yes]"
+    ),
     click.option("--handoff-dir", type=PLACE, metavar="DIR", help="[default: .onward/TASK]"),
     click.option("--charter", type=PLACE, metavar="FILE", help="Decisions, constraints, rules."),
     click.option("--max-steps", type=click.IntRange(1, 10_000), metavar="N", help="[default: 5]"),

@@ -140,12 +140,18 @@ def start(
       onward issue start 42 --check "pytest -q"
     """
     from onward.actions.choices import Choices
-    from onward.actions.issues import start_issue
+    from onward.actions.issues import note_failure, start_issue
 
     home = Home.current()
     action = partial(start_issue, home, number, prompt_in(words), Choices(**chosen), print_event)
     started = with_consent(home, action, trust=trust, as_json=as_json, may_create=False)
-    attend(home, started, detach=detach, as_json=as_json)
+    attend(
+        home,
+        started,
+        detach=detach,
+        as_json=as_json,
+        then=partial(note_failure, home, chosen["folder"]),
+    )
 
 
 @issue.command()

@@ -174,7 +174,12 @@ def inbox(
     from onward.actions import offers
 
     found = offers.inbox(
-        Home.current(), folder or Path.cwd(), remote, everything=everything, via=via
+        Home.current(),
+        folder or Path.cwd(),
+        remote,
+        everything=everything,
+        via=via,
+        tell=print_event,
     )
     (print_json if as_json else show_offers)(found)
 

@@ -19,7 +19,7 @@ MARKS = {
     Judgement.CONTRADICTED: ("✗", "red"),
 }
 _SHOWN = 8
-_TOLD = ("worktree", "kept", "saved", "dropped")  # as they happened
+_TOLD = ("worktree", "kept", "saved", "dropped", "pull_request")  # as they happened
 
 
 def show_report(report: Report, *, as_json: bool) -> None:

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from datetime import timedelta
 from email.utils import parsedate_to_datetime
 from functools import cache
+from itertools import count, takewhile
 from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import quote
@@ -155,17 +156,22 @@ class Gitea:
         with self._missing("no_pull_request", f"pull request {number}"):
             return self._get(f"{self._repo}/pulls/{number}", records.Pull).plain()
 
-    def open_pull_from(self, branch: str, base: str) -> Pull | None:
-        """Its route for one pair of branches may give a closed one, so the open ones are read."""
-        page = 1
-        while found := self._get(
-            f"{self._repo}/pulls", list[records.Pull], state="open", page=page, limit=_PAGE
-        ):
-            for pull in (each.plain() for each in found):
-                if (pull.branch, pull.base) == (branch, base):
-                    return pull
-            page += 1
-        return None
+    def pull_from(self, branch: str) -> Pull | None:
+        """Its route for one pair of branches may give one that was closed, so lists are read."""
+
+        def page(state: str, number: int) -> list[Pull]:
+            query = {"state": state, "sort": "recentupdate", "page": number, "limit": _PAGE}
+            return [
+                each.plain()
+                for each in self._get(f"{self._repo}/pulls", list[records.Pull], **query)
+            ]
+
+        for pulls in takewhile(bool, (page("open", number) for number in count(1))):
+            if found := next((each for each in pulls if each.branch == branch), None):
+                return found
+        return next(
+            (each for each in page("closed", 1) if each.branch == branch and each.merged_at), None
+        )
 
     def create_pull(self, branch: str, base: str, title: str, body: str) -> Pull:
         fields = {"head": branch, "base": base, "title": title, "body": body}

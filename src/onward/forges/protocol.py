@@ -65,7 +65,8 @@ class Forge(Protocol):
 
     def pull(self, number: int) -> Pull: ...
 
-    def open_pull_from(self, branch: str, base: str) -> Pull | None: ...
+    def pull_from(self, branch: str) -> Pull | None:
+        """One that is open, or else was merged lately."""
 
     def create_pull(self, branch: str, base: str, title: str, body: str) -> Pull: ...
 

@@ -44,6 +44,4 @@ class Tracker:
         return IssueLink(self.forge.repository, number, branch, self.forge.site)
 
     def is_ours(self, link: IssueLink | None) -> bool:
-        if link is None or link.site not in (None, self.forge.site):
-            return False
-        return link.repository.lower() == self.forge.repository.lower()
+        return link is not None and link.is_same_issue(self.link(link.number))

@@ -26,6 +26,11 @@ class IssueLink(Struct, frozen=True):
     )
     site: Name | None = None  # as this machine reaches it, so it never travels
 
+    def is_same_issue(self, other: "IssueLink") -> bool:
+        same_site = None in (self.site, other.site) or self.site == other.site
+        named = (self.repository.lower(), self.number) == (other.repository.lower(), other.number)
+        return same_site and named
+
 
 class Project(Struct, frozen=True):
     is_private: bool

@@ -6,6 +6,8 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 MAX_SECONDS = 30 * 86400
+# Variables that are for Onward alone, and for nothing that it runs for a task.
+OWN_SECRETS = ("ONWARD_PASSPHRASE", "GITEA_TOKEN")
 
 Seconds = Annotated[float, Meta(gt=0, le=MAX_SECONDS)]
 CommandLine = Annotated[str, Meta(pattern=r"\A\s*[^\s\x00][^\x00]*\Z")]
@@ -59,6 +61,7 @@ class Options(Struct, frozen=True, forbid_unknown_fields=True):
     quiet_after: Seconds = 120
     stuck_after: Seconds = 300
     kill_stuck: bool = False
+    terminals: bool = True  # at `shell` and `full`
     on_limit: OnLimit = OnLimit.STOP
     notify: CommandLine | None = None
     env: dict[VariableName, Text] = {}

@@ -107,6 +107,10 @@ class Task(Struct):
         return Permissions.READ if self.is_reviewing else self.options.permissions
 
     @property
+    def has_terminals(self) -> bool:
+        return self.options.terminals and self.permissions.has_shell
+
+    @property
     def own_worktree(self) -> Worktree | None:
         return self.worktree if self.worktree and self.worktree.in_use else None
 

@@ -27,5 +27,5 @@ def launch_for(
         resume=task.session.id if task.session else None,
         budget_usd=budget_usd,
         observer=Observer(observer, runners.MENTION),
-        terminals=server if task.permissions.has_shell else (),
+        terminals=server if task.has_terminals else (),
     )

@@ -2,7 +2,7 @@
 
 import sys
 
-from onward.agents import OWN_SECRETS
+from onward.model.options import OWN_SECRETS
 from onward.system.home import Home
 from onward.system.keeping import start_kept
 

@@ -104,7 +104,7 @@ def _ground_rules(task: Task, advice: str) -> Iterable[str]:
         yield "You may only read. Change nothing."
     else:
         yield "Stop what you started in the background before you end your turn."
-    if task.permissions.has_shell:
+    if task.has_terminals:
         yield (
             "For a dev server, a REPL or a long build, use the terminal tools (`terminal_create`): "
             "the user can watch those, and they may stay open. Run the tests that you claim with "

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from onward.model.errors import OnwardError
+from onward.model.options import OWN_SECRETS
 from onward.model.text import shorten
 
 _FLAGS = (
@@ -65,7 +66,8 @@ def git(
         done = subprocess.run(
             command(*arguments, hooks=hooks),
             cwd=folder,
-            env=environment(env),
+            # A hook may run the tests, and so whatever an agent has written.
+            env={k: v for k, v in environment(env).items() if not (hooks and k in OWN_SECRETS)},
             input=stdin if isinstance(stdin, bytes) else None,
             stdin=None if isinstance(stdin, bytes) else stdin,
             capture_output=True,

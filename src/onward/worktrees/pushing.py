@@ -1,10 +1,13 @@
 """A task's branch and its remote."""
 
+import os
+from contextlib import suppress
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from onward.model.errors import OnwardError
 from onward.model.worktree import Worktree
-from onward.system.git import FETCH, GitError, ask, commit_of, git
+from onward.system.git import FETCH, GitError, ask, commit_of, git, is_ancestor
 from onward.worktrees.checkouts import remote_for, uncommitted
 from onward.worktrees.committing import may_run_hooks
 
@@ -30,12 +33,31 @@ def fetch_branch(root: Path, remote: str, branch: str) -> str | None:
     return ours
 
 
+def require_not_rewritten(worktree: Worktree, theirs: str) -> None:
+    """Merging the two would bring back the commits that one side has dropped."""
+    root, name = Path(worktree.path), theirs.split("/", 2)[2]
+    shared = ask(root, "merge-base", "--fork-point", theirs, "HEAD")
+    had = (ask(root, "rev-list", "--walk-reflogs", f"refs/heads/{worktree.branch}") or "").split()
+    if shared and not is_ancestor(root, shared, theirs):
+        hint = f"In {root}: git rebase --autostash --onto {name} {shared[:12]}"
+        raise OnwardError(
+            "branch_rewritten", f"{name} was rewritten, and lacks {shared[:8]}.", hint
+        )
+    if commit_of(root, theirs) in had and not is_ancestor(root, theirs, "HEAD"):
+        hint = f"If that was meant, run `git push --force-with-lease` in {root}."
+        raise OnwardError("branch_rewritten", f"Your branch has dropped commits of {name}.", hint)
+
+
 def push_branch(worktree: Worktree, remote: str, as_branch: str) -> None:
     """Never by force."""
     refs = f"refs/heads/{worktree.branch}:refs/heads/{as_branch}"
     words = ("push", "--quiet", "--set-upstream", "--", remote, refs)
+    # Only with no hook to run does git get the forge's token, which a credential helper may want.
+    root = Path(worktree.path)
+    hook = git(root, "rev-parse", "--git-path", "hooks/pre-push", hooks=True).removesuffix(b"\n")
+    has_hook = (root / os.fsdecode(hook)).exists()
     try:
-        git(Path(worktree.path), *words, hooks=may_run_hooks(worktree))
+        git(root, *words, hooks=has_hook and may_run_hooks(worktree))
     except GitError as error:
         raise _failed(remote, error) from error
 
@@ -59,3 +81,24 @@ def catch_up(worktree: Worktree, commit: str) -> bool:
 def _failed(remote: str, error: GitError) -> OnwardError:
     hint = "Nothing is lost. Mend the cause, then run the command again."
     return OnwardError("push_failed", f"The remote {remote} cannot be used: {error.said}", hint)
+
+
+def is_public(root: Path, remote: str) -> bool:
+    """Whether it can be read with no sign-in. Of one that is reached by SSH, that is not known."""
+    url = urlsplit(ask(root, "remote", "get-url", "--", remote) or "")
+    if url.scheme not in ("http", "https"):
+        return False
+    anonymous = url._replace(netloc=url.netloc.rpartition("@")[2]).geturl()
+    unsigned = ("-c", "credential.helper=", "-c", f"http.{anonymous}.extraHeader=")
+    with suppress(GitError):
+        git(
+            root,
+            *unsigned,
+            "ls-remote",
+            "--",
+            anonymous,
+            "HEAD",
+            env={"GIT_ASKPASS": "false", "GIT_TERMINAL_PROMPT": "0"},
+        )
+        return True
+    return False
