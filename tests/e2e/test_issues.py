@@ -332,6 +332,7 @@ def test_an_issue_has_one_open_task_and_its_sender_can_review_what_was_taken(pro
 def test_nothing_unpushed_is_passed_over_and_nothing_dropped_comes_back(project):
     alice = project.alice
     project.comment(project.file_issue(), state_comment(column="in-progress", branch="feature/x"))
+    project.api("PATCH", has_pull_requests=False)
     theirs = alice.root / "theirs"
     alice.git("worktree", "add", "-q", "-b", "feature/x", theirs)
 
@@ -343,6 +344,7 @@ def test_nothing_unpushed_is_passed_over_and_nothing_dropped_comes_back(project)
         "not_pushed",
         [],
     )
+    project.api("PATCH", has_pull_requests=True)
     shell("git push -q origin HEAD")
     alice.write({".git/hooks/pre-push": "#!/bin/sh\nenv > $HOME/hooked\n"})
     (alice.project / ".git/hooks/pre-push").chmod(0o755)

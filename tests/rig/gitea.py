@@ -201,6 +201,7 @@ class Project:
         self.alice = self._signed_in(first, "alice")
         first.git("remote", "add", "origin", f"{gitea.url}/{self.name}.git")
         first.git("push", "-qu", "origin", "main")
+        eventually(lambda: not self.api("GET")["empty"])  # it takes a push in after it has answered
 
     def join(self, name):
         self._joined.append(machine := Machine(self._folders.mktemp(name)))

@@ -161,10 +161,13 @@ class Gitea:
 
         def page(state: str, number: int) -> list[Pull]:
             query = {"state": state, "sort": "recentupdate", "page": number, "limit": _PAGE}
-            return [
-                each.plain()
-                for each in self._get(f"{self._repo}/pulls", list[records.Pull], **query)
-            ]
+            try:
+                found = self._get(f"{self._repo}/pulls", list[records.Pull], **query)
+            except ForgeError as error:
+                if error.status == 404:  # they are turned off, or the repository is empty
+                    return []
+                raise
+            return [each.plain() for each in found]
 
         for pulls in takewhile(bool, (page("open", number) for number in count(1))):
             if found := next((each for each in pulls if each.branch == branch), None):
