@@ -22,9 +22,6 @@ def figures() -> Iterator[Figure]:
         for number in range(ISSUES):
             project.comment(project.file_issue(f"Issue {number}"), state_comment(column="review"))
         listed(alice)
-        project.proxy.requests.clear()
-        listed(alice)
-        yield Figure("A refresh with nothing new", len(project.proxy.requests), 3, "requests", "")
         alice.configure(f'gitea_url = "{gitea.url}"')
         headers = {"Authorization": f"token {gitea.tokens['alice']}"}
 
@@ -44,3 +41,8 @@ def figures() -> Iterator[Figure]:
 
         yield ratio("`issue list` cold, to a request for each", cold, one_by_one, 0.4, rounds=7)
         yield ratio("The same warm", lambda: listed(alice), one_by_one, 0.4, rounds=3)
+        alice.configure(f'gitea_url = "{project.proxy.url}"')
+        listed(alice)
+        project.proxy.requests.clear()
+        listed(alice)
+        yield Figure("A refresh with nothing new", len(project.proxy.requests), 3, "requests", "")

@@ -2,12 +2,16 @@
 
 import json
 import os
+import re
+import shlex
 import shutil
 import time
 from pathlib import Path
 
+import pexpect
 import pytest
 
+from onward.model.text import without_colour
 from tests.rig.machine import MENDED, VENV_BIN
 from tests.rig.script import Hold, Refuse, Say, Shell, Write, report
 from tests.rig.team import files_in, hand_over, kinds, state_of, to
@@ -552,3 +556,14 @@ def test_an_older_parcel_is_taken_with_a_warning(alice, bob):
         bob.onward("task", "close", "t")
 
     assert {"older_parcel", "old_folder"} <= kinds(taken).keys()
+
+
+def test_a_terminal_is_shown_a_bar_on_both_sides(alice, bob):
+    (messy_task(alice) / "large").write_bytes(os.urandom(3_000_000))
+
+    for machine, words in ((alice, ["send", "t", *to(bob)]), (bob, ["take", "t"])):
+        env = machine.env | {"TERM": "xterm"}
+        shown = pexpect.run(
+            shlex.join(["onward", *words]), env=env, cwd=machine.project, timeout=90
+        )
+        assert re.search(r"━.* \d+%", without_colour(shown.decode())), shown

@@ -131,7 +131,7 @@ def _set_server(path: Path, target: Target, wanted: Registration | None) -> Chan
         return Change(str(path), "remove")
     change = _settings_change(path, content)
     if wanted and not wanted.terminals:
-        change.note = "The server has no terminals. --terminals gives it them."
+        change.note = "The server has no terminals. --terminals adds them."
     return change
 
 
