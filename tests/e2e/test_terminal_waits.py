@@ -85,6 +85,14 @@ def test_a_program_s_echo_never_matches(term, gate, program, pad, early):
     assert term.read(offset=found.line, count=1).text.lstrip("$ ") == "SEEN", term.read().text
 
 
+def test_an_answer_that_is_sent_at_once_keeps_its_enter(term):
+    for number in range(20):
+        term.send(f": {PAD}; read answer; echo got $answer").send(f"{number}")
+
+        assert term.finishes() == 0
+        assert term.wait(f"got {number}", 0).kind == "found"
+
+
 def test_output_that_looks_like_what_was_typed_is_found(term):
     term.send("echo asking; read a; echo Server ready; read -s b; echo got $b; cat").finds("asking")
 

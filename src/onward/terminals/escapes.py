@@ -30,22 +30,25 @@ class Prompt(NamedTuple):
     exit_code: int | None
 
 
+class Started(NamedTuple):
+    """Our shell has given the terminal back to the kernel, and runs a command."""
+
+
 class Cleaner:
     def __init__(self, nonce: str) -> None:
-        mark = rb"\x1b\]133;D;(\d{0,3});" + nonce.encode() + rb"\x07"
+        mark = rb"\x1b\]133;(?:C|D;(\d{0,3}));" + nonce.encode() + rb"\x07"
         self._events = re.compile(rb"\x1b\[\?2004([hl])|" + mark)
         self._held = b""  # the start of a code
         self._returning = False  # a carriage return, which a newline may yet follow
         self._at_line_start = True
 
-    def feed(self, data: bytes) -> Iterator[bytes | Editor | Prompt]:
+    def feed(self, data: bytes) -> Iterator[bytes | Editor | Prompt | Started]:
         data, at = self._held + data, 0
         if b"\x1b" in data:
             data = self._finished_part(data)
             for event in self._events.finditer(data):
                 yield self._lines(data[at : event.start()])
-                code = int(event[2]) if event[2] else None
-                yield Editor(event[1] == b"h") if event[1] else Prompt(code)
+                yield _meaning_of(event)
                 at = event.end()
         yield self._lines(data[at:])
 
@@ -67,6 +70,12 @@ class Cleaner:
             text, self._returning = data.translate(None, _CONTROLS + b"\r"), data.endswith(b"\r")
         self._at_line_start = text.endswith(b"\n") if text else self._at_line_start
         return text
+
+
+def _meaning_of(event: re.Match[bytes]) -> Editor | Prompt | Started:
+    if event[1]:
+        return Editor(event[1] == b"h")
+    return Started() if event[2] is None else Prompt(int(event[2]) if event[2] else None)
 
 
 def without_codes(data: bytes) -> bytes:

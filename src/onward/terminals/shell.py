@@ -19,9 +19,10 @@ def shell_environment(env: Mapping[str, str], nonce: str) -> dict[str, str]:
     """Each prompt is marked with the last exit code, and a nonce that programs do not know."""
     mark = rf"printf '\033]133;D;%s;{nonce}\007' $?"
     more = rf"\[\e]133;D;;{nonce}\a\]> "
+    start = rf"\e]133;C;{nonce}\a"
     set_up = (
-        f"export -n PROMPT_COMMAND PS1 PS2; PROMPT_COMMAND={shlex.quote(mark)}; PS1='$ '; "
-        f"PS2='{more}'; unset HISTFILE TMOUT; "
+        f"export -n PROMPT_COMMAND PS0 PS1 PS2; PROMPT_COMMAND={shlex.quote(mark)}; PS1='$ '; "
+        f"PS0='{start}'; PS2='{more}'; unset HISTFILE TMOUT; "
         "bind 'set enable-bracketed-paste on' 'set enable-active-region off' 2>/dev/null; "
         f"true; {mark}"
     )
@@ -38,6 +39,7 @@ class Turn:
     def __init__(self) -> None:
         self.at_prompt = False
         self.wants_more = False
+        self.is_accepting = False  # the shell has been given a line, and not yet begun it
         self.has_ended = False
         self.exit_code: int | None = None
         self._is_idle = self._has_its_code = False
@@ -65,6 +67,7 @@ class Turn:
         self.at_prompt = self.wants_more = False
 
     def prompted(self, exit_code: int | None) -> None:
+        self.is_accepting = False
         self.at_prompt, self.wants_more, self._prompted_with = True, exit_code is None, exit_code
         if self._ends_at_next_prompt:
             self._ends_at_next_prompt = False

@@ -14,7 +14,7 @@ from onward.model.run import ProcessId
 from onward.model.terminal import MAX_TEXT
 from onward.system.pty import Pty
 from onward.terminals.echo import Echo
-from onward.terminals.escapes import Cleaner, Editor, Prompt
+from onward.terminals.escapes import Cleaner, Editor, Prompt, Started
 from onward.terminals.screen import Screen
 from onward.terminals.scrollback import Scrollback
 from onward.terminals.shell import Turn, shell_command, shell_environment
@@ -55,7 +55,7 @@ class Terminal:
 
     async def send(self, text: str, *, submit: bool) -> int:
         """Several lines are pasted if they can be: that keeps tabs, and makes them one command."""
-        await self._until(lambda: not self.turn.at_prompt or self.pty.is_raw, _PATIENCE)
+        await self._until(self._is_in_a_settled_mode, _PATIENCE)
         self.require_running()
         self._read()
         data = text.replace("\r\n", "\n").encode()
@@ -66,6 +66,9 @@ class Terminal:
         keys = b"\x1b[200~%b\x1b[201~" % data if pasted else data.replace(b"\n", b"\r")
         keys += b"\r" * submit
         self.sent_at = self.scrollback.end
+        self.turn.is_accepting = (
+            self.turn.at_prompt and self.echo.editor_is_reading and b"\r" in keys
+        )
         self.turn.sent(data, keys.count(b"\r"))
         self._type(keys, pasted=pasted)
         return len(text.encode()) + submit
@@ -97,6 +100,10 @@ class Terminal:
             async with asyncio.timeout(seconds):
                 while self.exit_status is None and not condition():
                     await self.change()
+
+    def _is_in_a_settled_mode(self) -> bool:
+        """An Enter that arrives as the shell's editor leaves is no newline to what follows."""
+        return self.pty.is_raw if self.turn.at_prompt else not self.turn.is_accepting
 
     def _require_room(self, data: bytes) -> None:
         longest = max(map(len, data.splitlines()), default=0)
@@ -142,6 +149,8 @@ class Terminal:
                         self.turn.left_prompt()
                 case Prompt(exit_code):
                     self.turn.prompted(exit_code)
+                case Started():
+                    self.turn.is_accepting = False
                 case bytes():
                     self.scrollback.add(piece)
                     self.echo.printed()
