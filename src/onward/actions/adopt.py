@@ -1,6 +1,5 @@
 """`task adopt`: make a task of a session that began outside Onward."""
 
-import time
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -8,7 +7,7 @@ from msgspec.structs import replace
 
 from onward.actions.choices import Choices, apply_choices
 from onward.actions.leases import owner_or_default, require_available
-from onward.actions.run import blank_task, new_task
+from onward.actions.run import blank_task, idle_run, new_task
 from onward.actions.starting import (
     give_port,
     require_no_other_task,
@@ -21,7 +20,7 @@ from onward.evidence.stories import story_of
 from onward.evidence.trees import task_trees
 from onward.model.errors import OnwardError
 from onward.model.report import Report
-from onward.model.run import Run, State
+from onward.model.run import Run
 from onward.model.task import Role, Session, Task, require_valid_name
 from onward.model.text import one_line
 from onward.runs.continuity import keep_copies
@@ -29,7 +28,7 @@ from onward.runs.reports import build_report
 from onward.sessions.locating import Located, by_name, calling, header_of, newest_in
 from onward.sessions.reader import SessionReader
 from onward.store.registry import Registry
-from onward.system.files import typed_path, unique_stamp
+from onward.system.files import typed_path
 from onward.system.git import current_branch, find_repository
 from onward.system.home import Home
 
@@ -56,7 +55,7 @@ def adopt_session(
         task.branch, task.base_tree = current_branch(folder), task_trees(home, task).snapshot()
         task.first_tree = task.base_tree
         give_port(registry, task)
-        run = Run(unique_stamp(), name, "", time.time(), time.time(), state=State.IDLE)
+        run = idle_run(name)
         task.run = run.id
         asked = filter(None, (story.request, *story.corrections))
         _save_with(registry, task, run, session, choices, asked)
@@ -79,7 +78,7 @@ def with_caller(registry: Registry, name: str) -> tuple[Task, Run]:
         task = blank_task(registry, name, usable_folder(Path.cwd()))
         task.description = one_line(story_of(SessionReader(*located)).request or "")
         task.sessions, task.options = [session], replace(task.options, agent=session.agent)
-        run = Run(unique_stamp(), name, "", time.time(), time.time(), state=State.IDLE)
+        run = idle_run(name)
         task.run, task.branch = run.id, current_branch(Path(task.folder))
         return task, run
     known = {each.id for other in registry.tasks() for each in other.sessions}

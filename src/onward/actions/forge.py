@@ -44,12 +44,20 @@ def tasks_by_issue(registry: Registry, tracker: Tracker) -> dict[int, Task]:
     }
 
 
+def issue_named(registry: Registry, name: str) -> tuple[Tracker, int] | None:
+    """If the name is no task's, and can be an issue's number in the repository that we are in."""
+    number = number_in(name)
+    if number is None or registry.find_task(name) or not (here := find_repository(Path.cwd())):
+        return None
+    tracker = tracker_if_any(registry.home, here.root)
+    return (tracker, number) if tracker else None
+
+
 def task_named(registry: Registry, name: str) -> str:
     """A task's name, for which its issue's number may stand."""
-    number, here = number_in(name), find_repository(Path.cwd())
-    if number and here and not registry.find_task(name):
-        tracker = tracker_if_any(registry.home, here.root)
-        if tracker and (task := tasks_by_issue(registry, tracker).get(number)):
+    if issue := issue_named(registry, name):
+        tracker, number = issue
+        if task := tasks_by_issue(registry, tracker).get(number):
             return task.name
     return name
 

@@ -1,6 +1,5 @@
 """What the `issue` commands share: one issue, its forge, and its task on this machine."""
 
-import time
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -12,19 +11,18 @@ from onward.actions.leases import owner_or_default, require_available
 from onward.actions.naming import new_branch_for, task_name_for
 from onward.actions.recall import repository_of
 from onward.actions.routes import carrier_of_sent
-from onward.actions.run import new_task
+from onward.actions.run import idle_run, new_task
 from onward.actions.starting import give_port, task_lock
 from onward.actions.worktrees import provide_worktree
 from onward.model.errors import OnwardError
 from onward.model.issue import Pull
 from onward.model.parcel import Standing
-from onward.model.run import Run, State, Tell
+from onward.model.run import Tell
 from onward.model.task import Role, Task, TaskState
 from onward.model.text import one_line
 from onward.model.worktree import Stage
 from onward.runs.preparing import prepare_worktree
 from onward.store.registry import Registry
-from onward.system.files import unique_stamp
 from onward.system.git import is_ancestor
 from onward.system.home import Home
 from onward.system.scratch import scratch_folder
@@ -186,7 +184,7 @@ class Work:
         task.options = replace(
             task.options, base=task.options.base or self.forge.project().default_branch
         )
-        run = Run(unique_stamp(), name, "", time.time(), time.time(), state=State.IDLE)
+        run = idle_run(name)
         task.description, task.run = one_line(self.card.issue.title), run.id
         task.issue = self.tracker.link(self.number)
         with registry.transaction():

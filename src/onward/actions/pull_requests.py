@@ -20,6 +20,7 @@ from onward.model.errors import Exit, NeedsPersonError, OnwardError
 from onward.model.issue import Column, Pull
 from onward.model.report import Report, ReviewReport
 from onward.model.run import Tell
+from onward.model.task import Task
 from onward.model.text import fenced, one_line
 from onward.model.verdict import Finding
 from onward.model.worktree import Landing
@@ -72,20 +73,19 @@ def finish_issue(
     require_not_offered(work.card)
     task = work.local_task()
     if not (work.card.pr or work.card.text("branch") or (task and task.own_worktree)):
-        return _close_with_no_work(work, choices)
+        return _close_with_no_work(work, task, choices)
     pull, notes = work.require_pull(), []
     if pull.is_open:
-        name = work.task_in_worktree(choices, pull, tell).name
+        task = work.task_in_worktree(choices, pull, tell)
         with Registry(home) as registry:
             removal_hook(registry, work.main)  # so that it is accepted before anything is merged
-        if not _has_passed_review(work, name, pull):
+        if not _has_passed_review(work, Path(task.folder), pull):
             notes.append(Finding("not_reviewed", "No review has passed the work as it was merged."))
         style = "squash" if squash else work.forge.project().merge_style
-        if refused := _merge(work, name, pull, style, choices, tell, progress):
+        if refused := _merge(work, task.name, pull, style, choices, tell, progress):
             return refused
         pull = work.forge.pull(pull.number)
-    else:
-        name = (task or work.task(choices)).name
+    task = task or work.task(choices)
     work.tracker.update(
         number,
         column=Column.DONE.value,
@@ -94,19 +94,16 @@ def finish_issue(
         prMergedAt=pull.merged_at,
     )
     _close(work)
-    report = landed_elsewhere(home, name, work.tracker.remote, pull, tell)
-    tell("note", _link_to(work, pull).message)
-    report.findings[:0] = [
-        _link_to(work, pull),
-        *notes,
-    ]
+    report = landed_elsewhere(home, task.name, work.tracker.remote, pull, tell)
+    link = _link_to(work, pull)
+    tell("note", link.message)
+    report.findings[:0] = [link, *notes]
     return report
 
 
-def _has_passed_review(work: Work, name: str, pull: Pull) -> bool:
+def _has_passed_review(work: Work, root: Path, pull: Pull) -> bool:
     """With nothing added since, on the forge or here."""
     reviewed = last_reviewed(work.forge.comments(pull.number), work.tracker.writers)
-    root = Path(task_status(work.home, name).folder)
     is_pushed = is_ancestor(root, "HEAD", pull.head) and not answer(root, "diff", "HEAD", "--stat")
     return (
         work.card.state.get("reviewPassed") is True and reviewed in (None, pull.head) and is_pushed
@@ -211,9 +208,9 @@ def _close(work: Work) -> None:
         work.forge.set_open(work.number, is_open=False)
 
 
-def _close_with_no_work(work: Work, choices: Choices) -> Report:
-    work.require_no_work_in_place(work.local_task())
-    report = close_task(work.home, (work.local_task() or work.task(choices)).name)
+def _close_with_no_work(work: Work, task: Task | None, choices: Choices) -> Report:
+    work.require_no_work_in_place(task)
+    report = close_task(work.home, (task or work.task(choices)).name)
     work.tracker.update(work.number, column=Column.DONE.value)
     _close(work)
     return replace(report, exit_code=Exit.OK, headline="Closed, with nothing to merge")

@@ -1,6 +1,7 @@
 """`run`: give a task to an agent."""
 
 import os
+import time
 from contextlib import ExitStack
 from itertools import count
 from pathlib import Path
@@ -19,11 +20,13 @@ from onward.actions.starting import (
 )
 from onward.model.options import Permissions
 from onward.model.report import Report
+from onward.model.run import Run, State
 from onward.model.task import MAX_NAME, Task, default_handoff_dir, name_for, require_valid_name
 from onward.model.text import one_line
 from onward.settings.files import find_project_file, read_user_settings
 from onward.store.registry import Registry
 from onward.system import locks
+from onward.system.files import unique_stamp
 from onward.system.home import Home
 
 
@@ -64,6 +67,12 @@ def blank_task(registry: Registry, name: str, folder: Path) -> Task:
         began_in=str(folder),
         options=read_user_settings(registry.home.settings),
     )
+
+
+def idle_run(name: str) -> Run:
+    """For a task that no agent has been run on here."""
+    now = time.time()
+    return Run(unique_stamp(), name, "", now, now, state=State.IDLE)
 
 
 def new_task(registry: Registry, name: str, folder: Path, choices: Choices) -> Task:

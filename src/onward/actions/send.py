@@ -14,7 +14,7 @@ from onward.actions.addressing import Address, Recipients
 from onward.actions.adopt import with_caller
 from onward.actions.choices import Choices
 from onward.actions.delivering import Delivery
-from onward.actions.forge import tasks_by_issue, tracker_if_any
+from onward.actions.forge import issue_named, tasks_by_issue
 from onward.actions.leases import owner_or_default, require_available
 from onward.actions.packing import Packer
 from onward.actions.routes import require_open, route_for
@@ -22,7 +22,6 @@ from onward.actions.starting import follow_move, taking_over
 from onward.actions.stop import stop_task
 from onward.actions.superwork import adopt_issue
 from onward.model.errors import OnwardError
-from onward.model.issue import number_in
 from onward.model.parcel import FORMAT, Envelope, Manifest
 from onward.model.run import Run, Tell
 from onward.model.task import Task, TaskState
@@ -36,7 +35,7 @@ from onward.store.registry import Registry
 from onward.system import locks
 from onward.system.files import digest
 from onward.system.gauges import Gauge, unwatched
-from onward.system.git import commit_of, current_branch, find_repository, require_repository
+from onward.system.git import commit_of, current_branch, require_repository
 from onward.system.home import Home
 from onward.system.index import Index
 from onward.system.scratch import scratch_folder
@@ -66,14 +65,14 @@ def send_task(
 
 def _by_issue(registry: Registry, name: str) -> tuple[Task, Run] | None:
     """The task of the issue with that number, or failing one what superwork has of it."""
-    number, here = number_in(name), find_repository(Path.cwd())
-    if not (number and here) or registry.find_task(name):
+    if not (issue := issue_named(registry, name)):
         return None
-    if not (tracker := tracker_if_any(registry.home, here.root)):
-        return None
+    tracker, number = issue
     if task := tasks_by_issue(registry, tracker).get(number):
         return with_caller(registry, task.name)
-    return adopt_issue(registry, tracker, tracker.card(number), here)
+    return adopt_issue(
+        registry, tracker, tracker.card(number), require_repository(Path.cwd(), "sending")
+    )
 
 
 class _Sender:

@@ -1,6 +1,5 @@
 """Work that superwork holds: in its local state file, or in one of its bundles."""
 
-import time
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -10,7 +9,7 @@ from msgspec.structs import replace
 
 from onward.actions.naming import task_name_for
 from onward.actions.offers import ELSEWHERE
-from onward.actions.run import blank_task
+from onward.actions.run import blank_task, idle_run
 from onward.actions.starting import require_no_other_task
 from onward.agents.records import is_session_id
 from onward.carriers.spx import clear_bundle, download_bundle
@@ -28,7 +27,7 @@ from onward.model.parcel import (
     Places,
     session_member,
 )
-from onward.model.run import Run, State
+from onward.model.run import Run
 from onward.model.task import Role, Session, Task, is_valid_name, name_for
 from onward.model.text import one_line
 from onward.model.verdict import Finding
@@ -36,7 +35,7 @@ from onward.parcels import spx
 from onward.parcels.code_out import write_bundle_of_pushed
 from onward.sessions.locating import Located, header_of
 from onward.store.registry import Registry
-from onward.system.files import digest, read_bounded, typed_path, unique_stamp
+from onward.system.files import digest, read_bounded, typed_path
 from onward.system.git import Repository, answer, current_branch, find_repository
 from onward.worktrees.checkouts import checkouts, is_branch_name, main_checkout
 from onward.worktrees.creating import PREFIX
@@ -75,7 +74,7 @@ def adopt_issue(
         replace(task.options, agent=AgentName.CLAUDE),
     )
     task.issue = tracker.link(number, task.branch if folder else None)
-    run = Run(unique_stamp(), task.name, "", time.time(), time.time(), state=State.IDLE)
+    run = idle_run(task.name)
     task.run = run.id
     return task, run
 

@@ -1,7 +1,6 @@
 """Making an opened parcel a task here. Planning changes nothing, and applying can be repeated."""
 
 import re
-import time
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
@@ -9,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from msgspec.structs import replace
 
 from onward.actions.placing import Placer
-from onward.actions.run import blank_task, free_name
+from onward.actions.run import blank_task, free_name, idle_run
 from onward.actions.starting import give_port, require_no_other_task
 from onward.agents import AGENTS, find_executable
 from onward.model.charter import Charter
@@ -25,7 +24,7 @@ from onward.model.parcel import (
     session_member,
 )
 from onward.model.receipt import Receipt, Status
-from onward.model.run import Run, State
+from onward.model.run import State
 from onward.model.task import HANDOFF_FILE, Role, Session, Task, TaskState, default_handoff_dir
 from onward.model.transfer import Received
 from onward.model.verdict import Finding
@@ -166,7 +165,7 @@ class Unpacker:
             handoff_dir.put(task, name, data)
         for session in task.sessions:
             Copy(self._home, task, session).renew()
-        run = Run(unique_stamp(), task.name, "", time.time(), time.time(), state=State.IDLE)
+        run = idle_run(task.name)
         if manifest.question:
             run.state = State.NEEDS_INPUT
             run.receipt = Receipt(Status.NEEDS_USER_INPUT, question=manifest.question)

@@ -37,9 +37,7 @@ class Launch(Struct, frozen=True):
     resume: str | None
     budget_usd: float | None
     observer: Observer
-    terminals: tuple[
-        str, ...
-    ] = ()  # the command of an MCP server with terminals, if it may have any
+    terminals: tuple[str, ...] = ()  # the command of the MCP server for them, if it may have any
 
 
 class StepResult(Struct, frozen=True):
