@@ -125,14 +125,16 @@ def test_writing_keeps_what_it_does_not_know_and_drops_what_is_local(project):
 
 def test_a_refresh_asks_little_and_misses_nothing(project):
     alice, requests = project.alice, project.proxy.requests
-    for number in range(51):
-        project.file_issue(f"Issue {number}", user="bob" if number else "alice")
-    comment = project.comment(1, state_comment(column="review"))
-    assert (len(listed(alice)), list(listed(alice, "--mine"))) == (51, [1])
+    comment = project.comment(project.file_issue(), state_comment(column="review"))
+    listed(alice)
 
+    # Before the burst: a refresh asks again for the last seconds, which could then fill two pages.
     requests.clear()
     assert (listed(alice)[1]["column"], len(requests)) == ("review", 3)
 
+    for number in range(50):
+        project.file_issue(f"Issue {number}", user="bob")
+    assert (len(listed(alice, "--refresh")), list(listed(alice, "--mine"))) == (51, [1])
     project.api("PATCH", f"/issues/comments/{comment}", body=state_comment(column="in-progress"))
     assert listed(alice)[1]["column"] == "in-progress"
     project.api("DELETE", f"/issues/comments/{comment}")
