@@ -1,5 +1,6 @@
 """A repository's forge, and the tasks here that work on its issues."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from onward.forges.cards import Card
 from onward.forges.finding import NoForgeError, find_forge
 from onward.forges.tracker import Tracker
 from onward.model.errors import OnwardError
-from onward.model.issue import IssueReport, number_in
+from onward.model.issue import IssueLink, IssueReport, number_in
 from onward.model.task import Task, TaskState
 from onward.store.registry import Registry
 from onward.system.files import typed_path
@@ -34,12 +35,15 @@ def tracker_if_any(home: Home, root: Path, remote: str | None = None) -> Tracker
 
 
 def tasks_by_issue(registry: Registry, tracker: Tracker) -> dict[int, Task]:
+    return by_issue(registry.tasks(), tracker.is_ours)
+
+
+def by_issue(tasks: list[Task], is_ours: Callable[[IssueLink], bool]) -> dict[int, Task]:
     """Of several, the open one. One that has gone to another, or with its clone, is none."""
-    tasks = sorted(registry.tasks(), key=lambda task: -list(TaskState).index(task.state))
     return {
         task.issue.number: task
-        for task in tasks
-        if task.issue and tracker.is_ours(task.issue) and not (task.sent and task.sent.acknowledged)
+        for task in sorted(tasks, key=lambda task: -list(TaskState).index(task.state))
+        if task.issue and is_ours(task.issue) and not (task.sent and task.sent.acknowledged)
         if Path(task.worktree.main if task.worktree else task.folder).exists()
     }
 

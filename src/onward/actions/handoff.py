@@ -8,6 +8,7 @@ from onward.handoff import files, markdown
 from onward.handoff.checking import check_handoff
 from onward.handoff.checkout import Checkout
 from onward.handoff.facts import transcripts_in
+from onward.model.board import TaskHandoff
 from onward.model.errors import OnwardError
 from onward.model.handoff import Draft, HandoffCheck, Progress, Scenario
 from onward.model.story import Story
@@ -68,6 +69,18 @@ def check(home: Home, file: Path | None, folder: Path | None) -> HandoffCheck:
         file = typed_path(file)
         file.stat()  # for its error, if there is no such file
     return check_handoff(file, here if folder else _folder_of(file) or here, _today())
+
+
+def task_handoff(home: Home, name: str) -> TaskHandoff:
+    from onward.store.registry import Registry
+
+    with Registry(home) as registry:
+        task = registry.task(name)
+    file = Path(task.handoff_dir, HANDOFF_FILE)
+    if file.is_symlink() or not file.is_file():  # an agent must not choose what is shown
+        message = f"The task {task.name} has no handoff yet."
+        raise OnwardError("no_handoff", message, "One is written after each step.")
+    return TaskHandoff(markdown.read_text(file), check(home, file, Path(task.folder)))
 
 
 def _newest(home: Home, folder: Path) -> Path:

@@ -2,7 +2,6 @@
 
 import shlex
 import shutil
-import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -16,7 +15,7 @@ from onward.model.install import Change, Installation, Target
 from onward.model.options import AgentName
 from onward.settings.skills import SKILLS, is_as_installed, skill_text
 from onward.system.files import typed_path, unique_stamp, write_atomically
-from onward.system.home import Home
+from onward.system.home import Home, own_command
 from onward.system.wsl import is_wsl, through_wsl
 
 _BACKUP = ".onward-backup-"
@@ -33,7 +32,7 @@ def plan_install(
     home: Home, target: Target, their_home: Path | None, wanted: Wanted
 ) -> Installation:
     """`their_home` is the home folder that the program uses. Under WSL, that is on Windows."""
-    folder, whole = _folder(home, target, their_home), _whole_command()
+    folder, whole = _folder(home, target, their_home), own_command()
     command = "onward" if shutil.which("onward", path=home.env.get("PATH")) else shlex.join(whole)
     if their_home and is_wsl():
         whole = through_wsl(whole, home.env)
@@ -87,12 +86,6 @@ def _folder(home: Home, target: Target, their_home: Path | None) -> Path:
         hint = "Name it with --home. A Windows path is understood only under WSL."
         raise OnwardError("folder_missing", f"There is no folder {their_home or folder}.", hint)
     return folder if folder.name == ".workbuddy" else folder / ".workbuddy"
-
-
-def _whole_command() -> list[str]:
-    """It needs no PATH, of which a desktop program has little."""
-    script = Path(sys.executable).with_name("onward")
-    return [str(script)] if script.exists() else [sys.executable, "-P", "-m", "onward"]
 
 
 def _add_skill(path: Path, text: bytes, *, force: bool) -> Change:

@@ -12,8 +12,8 @@ from onward.evidence.examiner import Examiner
 from onward.model.errors import NeedsPersonError, OnwardError
 from onward.model.run import Run, State, Tell
 from onward.model.task import Task
-from onward.model.text import one_line, some
-from onward.model.verdict import CheckResult, Finding, Judgement, Verdict
+from onward.model.text import some
+from onward.model.verdict import Finding, Judgement, Verdict, announcing
 from onward.runs import assignments
 from onward.store.registry import Registry
 from onward.system.git import answer, paths, tree_of
@@ -46,6 +46,7 @@ class Integration:
         self._registry, self._task, self._run, self._worktree = registry, task, run, task.worktree
         self._findings, self._tell = findings, tell
         self._root, self._logs = Path(task.worktree.path), registry.home.run_dir(run.id) / "land"
+        self._show = announcing(tell)
         self._examiner = Examiner(registry.home, task, self._show)
         self._trees = self._examiner.workspace.trees
         self._unmerged_tree = self._trees.snapshot()
@@ -158,10 +159,6 @@ class Integration:
     def _note(self, finding: Finding | None) -> None:
         if finding and finding not in (*self._findings, *self._run.findings):
             self._findings.append(finding)
-
-    def _show(self, command: str, result: CheckResult | None) -> None:
-        if result is None:
-            self._tell("call", one_line(command))
 
     def _unverified(self, reason: str) -> OnwardError:
         message = f"The task {self._task.name} is unverified, and was not landed: {reason}."

@@ -42,14 +42,18 @@ def inbox(
     everything: bool,
     via: str | None = None,
     tell: Tell = lambda *_: None,
+    keys_at_hand: bool = False,
 ) -> list[OfferReport]:
-    """What waits for the user: offers to take, and their own that were declined."""
+    """What waits for the user: offers to take, and their own that were declined.
+
+    With `keys_at_hand`, the user is taken to have no keys but those that we find.
+    """
     repository = require_repository(typed_path(folder), "the inbox")
     with Registry(home) as registry, scratch_folder(home) as scratch:
         carrier = git_carrier(repository, remote, scratch)
         tracker = _signed_in(home, repository.root, carrier.remote, via, tell)
         found = [each.offer for each in carrier.offers() if via != "gitea" or each.offer.issue]
-        reader = _Reader(registry, repository.root, (), tracker)
+        reader = _Reader(registry, repository.root, (), tracker, keys_at_hand=keys_at_hand)
     names = Counter(offer.task.lower() for offer in found if reader.awaits(offer))
     reports = [
         _report(offer, reader, by_id=names[offer.task.lower()] > 1)
@@ -200,8 +204,10 @@ class _Reader:
         root: Path,
         identities: Sequence[Path],
         tracker: Tracker | None = None,
+        *,
+        keys_at_hand: bool = False,
     ) -> None:
-        self._tracker = tracker
+        self._tracker, self._may_have_other_keys = tracker, not keys_at_hand
         self._home, tasks = registry.home, registry.tasks()
         files = identities or own_key_files(read_people(self._home.settings), self._home.env)
         self._keys = {key.fingerprint for file in files for key in public_half(file)}
@@ -211,9 +217,10 @@ class _Reader:
 
     def is_addressed(self, offer: Offer) -> bool:
         """In doubt it is, as a key may be kept where we do not look."""
-        if offer.issue:
-            return self._tracker is None or same(self._tracker.forge.me(), offer.to)
-        by_key = not self._keys or self._keys.intersection(offer.recipients)
+        if offer.issue and self._tracker:
+            return same(self._tracker.forge.me(), offer.to)
+        is_in_doubt = self._may_have_other_keys and (offer.issue or not self._keys)
+        by_key = is_in_doubt or self._keys.intersection(offer.recipients)
         by_name = (offer.to or "").lower() == self.name.lower()
         return bool(not offer.encrypted or by_key or by_name or "passphrase" in offer.recipients)
 

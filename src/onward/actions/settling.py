@@ -16,7 +16,7 @@ from onward.model.run import State, Tell
 from onward.model.task import HANDOFF_FILE, Session, Task
 from onward.model.text import one_line, some
 from onward.model.transfer import MovedSession, TakeReport
-from onward.model.verdict import CheckResult, Finding
+from onward.model.verdict import Finding, announcing
 from onward.model.worktree import Stage
 from onward.runs.preparing import prepare_worktree
 from onward.store.registry import Registry
@@ -25,7 +25,7 @@ from onward.worktrees.copying import copy_files
 
 class Settler:
     def __init__(self, registry: Registry, tell: Tell, *, trust: bool, dry_run: bool) -> None:
-        self._registry, self._home, self._tell = registry, registry.home, tell
+        self._registry, self._home, self._show = registry, registry.home, announcing(tell)
         self._trust, self._dry_run = trust, dry_run
 
     def finish(self, task: Task, warnings: list[Finding]) -> TakeReport:
@@ -92,10 +92,6 @@ class Settler:
                 raise
             accept(self._home, error)
             action()
-
-    def _show(self, command: str, result: CheckResult | None) -> None:
-        if result is None:
-            self._tell("call", one_line(command))
 
 
 def preview(unpacker: Unpacker, manifest: Manifest, warnings: list[Finding]) -> TakeReport:

@@ -31,7 +31,7 @@ def all_statuses(home: Home) -> list[Report]:
     """Those that need a person first, then the newest."""
     with Registry(home) as registry:
         inspector = Inspector(registry)
-        reports = [inspector.report(task, registry.run(task.run)) for task in registry.tasks()]
+        reports = [inspector.report(task, run) for task, run in registry.tasks_and_runs()]
     reports.sort(key=lambda report: report.updated, reverse=True)
     return sorted(reports, key=_urgency)
 

@@ -94,6 +94,12 @@ check_flags: Callable[[Any], Any] = _all(
     seconds_flag("--check-timeout", "Fail a check that takes longer. [default: 600]"),
 )
 
+board_flags: Callable[[Any], Any] = _all(
+    click.option(
+        "--port", type=click.IntRange(0, 65535), metavar="N", help="[default: the one it had]"
+    ),
+    click.option("--no-open", is_flag=True, help="Only print the link."),
+)
 landing_flags: Callable[[Any], Any] = _all(
     folder_flag, check_flags, trust_flag, owner_flag, json_flag
 )

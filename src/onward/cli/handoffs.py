@@ -96,13 +96,7 @@ def check(file: Path | None, folder: Path | None, as_json: bool) -> None:
     from onward.actions.handoff import check
 
     found = check(Home.current(), file, folder)
-    if as_json:
-        print_json(found)
-    else:
-        headline, colour = _SCENARIOS[found.scenario]
-        about = " · ".join(filter(None, (found.file, found.status, found.date)))
-        lines = [styled(headline, fg=colour, bold=True), styled(about, dim=True), ""]
-        click.echo("\n".join([*lines, *labelled(_details(found))]).rstrip())
+    (print_json if as_json else show_handoff)(found)
 
 
 @handoff.command(hidden=True)
@@ -113,6 +107,13 @@ def notice(as_json: bool) -> None:
 
     if (said := notice(Home.current())) or as_json:
         print_json(said or {})
+
+
+def show_handoff(found: HandoffCheck) -> None:
+    headline, colour = _SCENARIOS[found.scenario]
+    about = " · ".join(filter(None, (found.file, found.status, found.date)))
+    lines = [styled(headline, fg=colour, bold=True), styled(about, dim=True), ""]
+    click.echo("\n".join([*lines, *labelled(_details(found))]).rstrip())
 
 
 def _read(notes: Path | None) -> str:

@@ -38,9 +38,10 @@ _COMMANDS = {
     "tidy": "moving:tidy",
     "issue": "issues:issue",
     "term": "terminals:term",
+    "board": "board:board",
     "mcp": "serving:mcp",
     "install": "setup:install",
-    "demo": "setup:demo",
+    "demo": "demo:demo",
     "doctor": "setup:doctor",
 }
 

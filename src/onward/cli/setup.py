@@ -1,4 +1,4 @@
-"""`demo`, `doctor` and `install`."""
+"""`doctor` and `install`."""
 
 from pathlib import Path
 
@@ -6,37 +6,11 @@ import click
 
 from onward.cli.flags import PLACE, json_flag
 from onward.cli.output import leave, print_json, styled
-from onward.cli.reports import show_report
 from onward.model.errors import Exit
 from onward.model.install import Target
 from onward.system.home import Home
 
 _LEVELS = {"ok": ("✓", "green"), "warning": ("!", "yellow"), "error": ("✗", "red")}
-
-
-@click.command()
-@json_flag
-def demo(as_json: bool) -> None:
-    """Watch a false "done" get caught and mended. Needs no account.
-
-    \b
-    Example:
-      onward demo
-    """
-    from onward.actions.demo import PROMPT, play_demo
-    from onward.cli.live import live_view
-
-    notice = "The agent in this demo is scripted. The supervisor, the check and the files are real."
-    click.echo(styled(notice, fg="yellow"), err=True)
-    click.echo(
-        styled(f'$ onward run "{PROMPT}" --check "python -m unittest"\n', dim=True), err=True
-    )
-    with live_view() as progress:
-        report = play_demo(progress)
-    click.echo(err=True)
-    report.next = f'onward run "{PROMPT}" --check "pytest -q"'
-    show_report(report, as_json=as_json)
-    leave(report.exit_code)
 
 
 @click.command()

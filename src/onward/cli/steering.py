@@ -7,10 +7,11 @@ import click
 
 from onward.cli.delegating import with_consent
 from onward.cli.flags import check_flags, json_flag, task_argument, trust_flag
+from onward.cli.live import print_event
 from onward.cli.output import leave
 from onward.cli.reports import show_report
 from onward.model.errors import Exit
-from onward.model.verdict import CheckResult, Judgement
+from onward.model.verdict import Judgement, announcing
 from onward.system.home import Home
 
 
@@ -46,17 +47,10 @@ def check(name: str, trust: bool, as_json: bool, **chosen: Any) -> None:
     from onward.actions.choices import Choices
 
     home = Home.current()
-    action = partial(check_task, home, name, Choices(**chosen), _announce)
+    action = partial(check_task, home, name, Choices(**chosen), announcing(print_event))
     report = with_consent(home, action, trust=trust, as_json=as_json, may_create=False)
     show_report(report, as_json=as_json)
     if report.verdict and report.verdict.rejects:
         leave(Exit.DID_NOT_HOLD)
     if report.verdict is Judgement.UNVERIFIED and report.state.exit_code is Exit.OK:
         leave(report.exit_code)  # 3 with --require-verified
-
-
-def _announce(command: str, result: CheckResult | None) -> None:
-    from onward.cli.live import print_event
-
-    if result is None:
-        print_event("call", command)

@@ -38,6 +38,10 @@ class Listing:
     def me(self) -> str:
         return self._known.me
 
+    @property
+    def writers(self) -> list[str]:
+        return self._known.writers
+
     def issue(self, number: int) -> Issue:
         return self._known.issues[number]
 

@@ -137,6 +137,11 @@ class Run(Struct):
         return Action.CONSUME if self.exit_code is Exit.OK else Action.ESCALATE
 
     @property
+    def has_agent(self) -> bool:
+        """Not so the run that stands for a task's adoption or arrival."""
+        return bool(self.executable)
+
+    @property
     def is_verified(self) -> bool:
         return self.verdict is not None and self.verdict.judgement is Judgement.VERIFIED
 
@@ -156,5 +161,5 @@ class Event(Struct, frozen=True):
 
     number: int
     at: float
-    kind: str  # step, said, call, pass, fail, note or state
+    kind: str  # step, asked, said, call, pass, fail, note or state
     text: str

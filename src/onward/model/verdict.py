@@ -5,6 +5,8 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from onward.model.text import one_line
+
 
 class Judgement(StrEnum):
     VERIFIED = "verified"
@@ -53,6 +55,11 @@ class CheckResult(Struct, frozen=True):
 
 # Told of each command twice: as it starts, with None, and with its result.
 CheckProgress = Callable[[str, CheckResult | None], None]
+
+
+def announcing(tell: Callable[[str, str], None]) -> CheckProgress:
+    """Tells of each command as it starts."""
+    return lambda command, result: tell("call", one_line(command)) if result is None else None
 
 
 class Claim(Struct, frozen=True):

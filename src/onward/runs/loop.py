@@ -137,6 +137,8 @@ class Loop:
             self._budget = Budget(self._task.options.max_steps)  # a person has spoken
         self._budget.steps += 1
         self._budget.asked |= {request} if request else set()
+        for text in (message.text for message in messages if not message.delivered):
+            self._journal.log("asked", shorten(text, 2000))
         directory = self._open_step(request)
         with tempfile.TemporaryDirectory(dir=directory) as scratch:
             launch = launch_for(

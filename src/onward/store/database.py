@@ -50,6 +50,15 @@ class Database:
         finally:
             self._connection.rollback()
 
+    def await_writer(self) -> None:
+        """For one who is woken by a write to the file, which comes before its commit."""
+        with self.transaction():
+            pass
+
+    def data_version(self) -> int:
+        """It differs once another connection has changed anything."""
+        return int(self.query("PRAGMA data_version")[0][0])
+
     def verify(self) -> None:
         [(answer,), *_] = self.query("PRAGMA quick_check")
         if answer != "ok":

@@ -52,6 +52,9 @@ class Registry:
         task = self.task(name)
         return task, self.run(task.run)
 
+    def tasks_and_runs(self) -> list[tuple[Task, Run]]:
+        return [(task, self.run(task.run)) for task in self.tasks()]
+
     def tasks(self) -> list[Task]:
         return self._records(Task, "SELECT record FROM tasks")
 
@@ -86,8 +89,8 @@ class Registry:
 
     def runs(self, task: Task) -> list[Run]:
         """Oldest first."""
-        rows = self.database.query("SELECT id FROM runs WHERE task = ? ORDER BY id", task.id)
-        return [self.run(run_id) for (run_id,) in rows]
+        rows = self.database.query("SELECT id FROM runs WHERE task = ?", task.id)
+        return sorted((self.run(run_id) for (run_id,) in rows), key=lambda run: run.started)
 
     def keepers(self) -> list[ProcessId]:
         sql = "SELECT json_extract(record, '$.keeper') AS keeper FROM runs WHERE keeper NOT NULL"

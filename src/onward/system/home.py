@@ -1,6 +1,7 @@
-"""Where Onward keeps its own files."""
+"""Where Onward and its own files are."""
 
 import os
+import sys
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,3 +33,9 @@ class Home(NamedTuple):
 
     def task_dir(self, task_id: str) -> Path:
         return self.state / "tasks" / task_id
+
+
+def own_command() -> list[str]:
+    """It needs no PATH, of which a desktop program has little."""
+    script = Path(sys.executable).with_name("onward")
+    return [str(script)] if script.exists() else [sys.executable, "-P", "-m", "onward"]

@@ -28,16 +28,18 @@ class Wakeups:
                 self._poller.register(self._inotify, select.POLLIN)
 
     def on_change(self, *paths: Path) -> None:
-        """Wake when such a file, or one directly in such a folder, is written to or made."""
+        """Wake when such a file, or one directly in such a folder, changes, comes or goes."""
         if self._inotify is None:
             self._must_poll = True
             return
         from inotify_simple import flags
 
+        written = flags.MODIFY | flags.CLOSE_WRITE | flags.CREATE
+        replaced = flags.MOVED_TO | flags.DELETE
         for path in set(paths) - self._watched:
             self._watched.add(path)
             try:
-                self._inotify.add_watch(path, flags.MODIFY | flags.CLOSE_WRITE | flags.CREATE)
+                self._inotify.add_watch(path, written | replaced)
             except OSError:
                 self._must_poll = True
 

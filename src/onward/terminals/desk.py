@@ -3,6 +3,7 @@
 import asyncio
 import os
 import signal
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 from uuid import uuid4
@@ -13,7 +14,7 @@ from onward.model import terminal as model
 from onward.model.errors import OnwardError
 from onward.model.text import one_line
 from onward.terminals.messages import Request, unknown_terminal
-from onward.terminals.presence import run_keepers
+from onward.terminals.presence import run_keepers, signal_change
 from onward.terminals.terminal import Terminal
 from onward.terminals.waits import Waits, ending
 
@@ -35,7 +36,7 @@ class Entry(NamedTuple):
 
 class Desk:
     def __init__(self, state: Path) -> None:
-        self._state = state
+        self._state, self._list_changed = state, partial(signal_change, state)
         self._entries: dict[str, Entry] = {}
 
     @property
@@ -96,10 +97,11 @@ class Desk:
             message = f"There are {MAX_TERMINALS} terminals already."
             raise OnwardError("too_many_terminals", message, "Close some.")
         env = {os.fsdecode(name): os.fsdecode(value) for name, value in origin.env}
-        terminal = Terminal(os.fsdecode(origin.folder), env)
+        terminal = Terminal(os.fsdecode(origin.folder), env, self._list_changed)
         title = one_line(asked.title, 200) or one_line(asked.command, 40) or "shell"
         entry = Entry(str(uuid4()), title, asked.command, origin.owner, terminal, Waits(terminal))
         self._entries[entry.uuid] = entry
+        self._list_changed()
         try:
             await terminal.start()
             if asked.command.strip():
@@ -120,6 +122,7 @@ class Desk:
 
     async def _close(self, entry: Entry) -> model.Closed:
         if is_open := self._entries.pop(entry.uuid, None) is not None:
+            self._list_changed()
             await entry.terminal.close(spare=run_keepers(self._state))
         return model.Closed(entry.uuid, is_open)
 

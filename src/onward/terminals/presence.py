@@ -3,6 +3,7 @@
 Each is adopted by whatever it was started from, and would otherwise go with that.
 """
 
+import os
 from contextlib import suppress
 from pathlib import Path
 
@@ -28,6 +29,12 @@ class Host(Struct, frozen=True):
 
 def announce_host(state: Path, host: Host) -> None:
     write_atomically(folder_of(state) / "host.json", msgspec.json.encode(host))
+
+
+def signal_change(state: Path) -> None:
+    """Wakes those who show the list of terminals, and who watch this folder for that."""
+    with suppress(OSError):
+        os.close(os.open(folder_of(state) / "changed", os.O_WRONLY | os.O_CREAT, 0o600))
 
 
 def host_processes(state: Path) -> list[ProcessId]:

@@ -29,7 +29,10 @@ _KEYS = re.compile(rb"[\x00-\x08\x0b-\x1f\x7f]")
 
 
 class Terminal:
-    def __init__(self, folder: str, env: Mapping[str, str]) -> None:
+    def __init__(
+        self, folder: str, env: Mapping[str, str], list_changed: Callable[[], None]
+    ) -> None:
+        self.list_changed = list_changed
         nonce, self._loop = os.urandom(8).hex(), asyncio.get_running_loop()
         self.pty = Pty(shell_command(env), folder, shell_environment(env, nonce), _FIRST_SIZE)
         self.screen, self.scrollback = Screen(_FIRST_SIZE, self._write), Scrollback()
@@ -199,4 +202,5 @@ class Terminal:
             self._settling.cancel()
         self.echo.settle(at_our_prompt=False, all_was_read=True)
         self.screen.dismiss_all()
+        self.list_changed()
         self.announce_change()

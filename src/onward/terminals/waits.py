@@ -33,6 +33,7 @@ class Waits:
         for wait in waits:
             wait.skipped = True
         self._terminal.announce_change()
+        self._terminal.list_changed()
         return len(waits)
 
     async def wait_for(self, asked: WaitFor) -> Waited:
@@ -55,10 +56,12 @@ class Waits:
                 waited.note = "The shell waits for the rest of a command, as after an open quote."
             return waited
         finally:
-            self._shown.pop(wait, None)
+            if self._shown.pop(wait, None):
+                terminal.list_changed()
 
     async def _sleep(self, wait: _Wait) -> Waited:
         self._shown[wait] = Waiting(wait.asked.needle, int(time.time() * 1000))
+        self._terminal.list_changed()
         while True:
             await (asyncio.sleep(0) if wait.search.is_behind else self._terminal.change())
             if outcome := self._look(wait):

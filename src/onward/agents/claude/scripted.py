@@ -1,4 +1,4 @@
-"""The demo's stand-in for Claude Code. It has no model: it plays two fixed turns.
+"""The demo's stand-in for Claude Code. It has no model: it plays what a file in its home says.
 
 Its edits and commands are real, and it writes a stream and a transcript as Claude Code does.
 """
@@ -14,17 +14,70 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+import msgspec
+from msgspec import Struct
+
 from onward.agents.claude.sessions import config_dir
 
-_TESTS = "python -m unittest"
-_PAUSE = 0.25  # so that a person can follow
+PLAYS_FILE = "plays.json"
+_PAUSE = 0.2  # so that a person can follow
+
+
+class Say(Struct, tag=True):
+    text: str
+
+
+class Write(Struct, tag=True):
+    path: str
+    content: str
+
+
+class Run(Struct, tag=True):
+    command: str
+
+
+class Play(Struct):
+    """One step's turns, and what it then reports."""
+
+    cue: str
+    turns: list[Say | Write | Run]
+    summary: str
+    claimed: str | None = None
+    question: str | None = None
+    issues: list[str] = []
+    handoff: str | None = None
+
+    def receipt(self) -> str:
+        return json.dumps(
+            {
+                "status": "NEEDS_USER_INPUT" if self.question else "DONE",
+                "summary": self.summary,
+                "question": self.question,
+                "issues": self.issues,
+                "artifacts": [turn.path for turn in self.turns if isinstance(turn, Write)],
+                "verification": {"command": self.claimed},
+            }
+        )
 
 
 class _Player:
     def __init__(self, session: str) -> None:
-        self.session = session
-        self._transcript = config_dir(os.environ) / "projects" / "demo" / f"{session}.jsonl"
+        self.session, projects = session, config_dir(os.environ) / "projects"
+        new = projects / "demo" / f"{session}.jsonl"
+        self._transcript = next(projects.glob(f"*/{new.name}"), new)
         self._transcript.parent.mkdir(parents=True, exist_ok=True)
+
+    def hear(self, prompt: str) -> None:
+        self._store("user", {"type": "text", "text": prompt})
+
+    def take(self, turn: Say | Write | Run) -> None:
+        match turn:
+            case Say(text):
+                self.say(text)
+            case Write(path, content):
+                self.write(Path.cwd() / path, content)
+            case Run(command):
+                self.run(command)
 
     def announce(self, **fields: object) -> None:
         print(json.dumps({"session_id": self.session, **fields}), flush=True)
@@ -39,9 +92,9 @@ class _Player:
 
     def run(self, command: str) -> None:
         call = self._call("Bash", command=command)
-        done = subprocess.run(command.split(), capture_output=True, text=True)
+        done = subprocess.run(command, shell=True, capture_output=True, text=True)
         failure = f"Exit code {done.returncode}\n" if done.returncode else ""
-        result = {"content": failure + done.stderr, "is_error": bool(failure)}
+        result = {"content": failure + done.stdout + done.stderr, "is_error": bool(failure)}
         self._record("user", {"type": "tool_result", "tool_use_id": call, **result})
 
     def _call(self, tool: str, **arguments: str) -> str:
@@ -52,39 +105,42 @@ class _Player:
         return call
 
     def _record(self, role: str, block: dict[str, Any]) -> None:
+        self.announce(**self._store(role, block))
+        time.sleep(_PAUSE if role == "user" else 0)
+
+    def _store(self, role: str, block: dict[str, Any]) -> dict[str, Any]:
         fields = {"type": role, "message": {"role": role, "content": [block]}}
         stamp = {"timestamp": datetime.now(UTC).isoformat(), "cwd": str(Path.cwd())}
         with self._transcript.open("a") as transcript:
             print(json.dumps({"sessionId": self.session, **fields, **stamp}), file=transcript)
-        self.announce(**fields)
-        time.sleep(_PAUSE if role == "user" else 0)
+        return fields
 
 
-def _play(player: _Player, prompt: str) -> str:
-    source = Path.cwd() / "prices.py"
-    if "AssertionError" not in prompt:
-        player.say("The discount is subtracted as cents, not as a percentage. An easy fix.")
-        player.write(source, "def discounted(cents, percent):\n    return cents * percent // 100\n")
-        return "Fixed the discount. All tests pass."
-    player.say("I never ran the tests: that returns the discount, not the price.")
-    player.write(
-        source, "def discounted(cents, percent):\n    return cents * (100 - percent) // 100\n"
-    )
-    player.run(_TESTS)
-    return "The discount is now taken off the price as a percentage. The test passes."
+def _report(player: _Player, play: Play, prompt: str) -> str:
+    """Its last message. One that may only read gives its receipt as that."""
+    named = re.findall(r"^(.+) is your receipt:$", prompt, re.MULTILINE)
+    if not named:
+        return play.receipt()
+    if play.handoff:
+        player.write(Path(named[-1]).with_name("HANDOFF.md"), play.handoff)
+    player.write(Path(named[-1]), play.receipt())
+    return play.summary
 
 
 def main() -> None:
+    if sys.stdin.isatty():
+        sys.exit("The demo's agent is a script, and has no interface of its own.")
     prompt = sys.stdin.read()
+    plays = msgspec.json.decode((Path.home() / PLAYS_FILE).read_bytes(), type=list[Play])
+    play = next(each for each in plays if each.cue in prompt)
     resumed = [flag.partition("=")[2] for flag in sys.argv if flag.startswith("--resume=")]
     player = _Player(resumed[0] if resumed else str(uuid.uuid4()))
     player.announce(type="system", subtype="init")
-    summary = _play(player, prompt)
-    [receipt_file] = re.findall(r"^(.+) is your receipt:$", prompt, re.MULTILINE)
-    claims = {"artifacts": ["prices.py"], "verification": {"command": _TESTS}}
-    player.write(Path(receipt_file), json.dumps({"status": "DONE", "summary": summary, **claims}))
-    player.say(summary)
-    player.announce(type="result", subtype="success", result=summary, total_cost_usd=0)
+    player.hear(prompt)
+    for turn in play.turns:
+        player.take(turn)
+    player.say(message := _report(player, play, prompt))
+    player.announce(type="result", subtype="success", result=message, total_cost_usd=0)
 
 
 if __name__ == "__main__":

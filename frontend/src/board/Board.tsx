@@ -1,0 +1,149 @@
+import { useSignal } from "@preact/signals";
+import { FilePlus, Kanban, Plus, RefreshCw, Search } from "lucide-preact";
+import { newIssue, newTask } from "../dialogs/NewWork";
+import { Button, bound, IconButton } from "../parts/Controls";
+import { Blank, Skeleton } from "../parts/States";
+import { cards, jobs, setting } from "../state/board";
+import { give } from "../state/orders";
+import { filter, onlyMine } from "../state/place";
+import { type Card, COLUMNS, type Column, isLive } from "../state/types";
+import { t } from "../words";
+import { CardView } from "./CardView";
+import { dragged, useFocusKeeper } from "./handling";
+import { move, verbFor } from "./moves";
+
+const DONE_SHOWN = 30;
+
+export function Board() {
+  const all = cards.value && [...cards.value.values()];
+  const shown = all?.filter(isWanted).sort(byUrgency);
+  useFocusKeeper();
+  return (
+    <>
+      <Tools />
+      {all?.length === 0 ? (
+        <Blank icon={Kanban} title={t("empty.board")}>
+          <p>{t("empty.board.hint")}</p>
+          <Button icon={Plus} class="primary" onClick={newTask}>
+            {t("do.run")}
+          </Button>
+        </Blank>
+      ) : (
+        <div class="columns">
+          {COLUMNS.map((column) => (
+            <Lane
+              key={column}
+              column={column}
+              cards={shown?.filter((it) => it.column === column)}
+            />
+          ))}
+        </div>
+      )}
+    </>
+  );
+}
+
+function Tools() {
+  const isRefreshing = jobs.value.some((job) => job.verb === "refresh" && !job.ended);
+  return (
+    <div class="tools">
+      <h1 class="unseen">{t("board")}</h1>
+      <label class="search">
+        <Search />
+        <input
+          type="search"
+          aria-label={t("filter")}
+          placeholder={t("filter")}
+          {...bound(filter)}
+        />
+      </label>
+      <div class="segments">
+        {([true, false] as const).map((mine) => (
+          <Button
+            key={mine}
+            aria-pressed={onlyMine.value === mine}
+            onClick={() => {
+              onlyMine.value = mine;
+            }}
+          >
+            {t(mine ? "mine" : "all")}
+          </Button>
+        ))}
+      </div>
+      <span id="keys" class="spacer keys">
+        {t("keys")}
+      </span>
+      <IconButton
+        icon={RefreshCw}
+        label={t("do.refresh")}
+        aria-busy={isRefreshing}
+        onClick={() => isRefreshing || give({ verb: "refresh" })}
+      />
+      {setting.value?.forge && (
+        <Button icon={FilePlus} class="slim" onClick={newIssue}>
+          {t("do.issue_new")}
+        </Button>
+      )}
+    </div>
+  );
+}
+
+function Lane({ column, cards }: { column: Column; cards?: Card[] }) {
+  const limit = useSignal(column === "done" ? DONE_SHOWN : Number.POSITIVE_INFINITY);
+  const verb = dragged.value && verbFor(dragged.value, column);
+  const isClosed = dragged.value && !verb && dragged.value.column !== column;
+  return (
+    <section
+      class={`lane ${verb ? "target" : ""} ${isClosed ? "closed" : ""}`}
+      data-column={column}
+      aria-label={t(`column.${column}`)}
+      onDragOver={(event) => verb && event.preventDefault()}
+      onDrop={(event) => {
+        event.preventDefault();
+        if (dragged.value) void move(dragged.value, column);
+        dragged.value = null;
+      }}
+    >
+      <h2>
+        <i />
+        {t(`column.${column}`)}
+        <span class="count">{cards?.length}</span>
+        {verb && <span class="drop">{t(`do.${verb}`)}</span>}
+      </h2>
+      <div class="cards">
+        {!cards && <Skeleton />}
+        {cards?.length === 0 && (
+          <p class="none">{t(filter.value ? "empty.filter" : `empty.${column}`)}</p>
+        )}
+        {cards?.slice(0, limit.value).map((card) => (
+          <CardView key={card.key} card={card} />
+        ))}
+        {cards && cards.length > limit.value && (
+          <Button
+            onClick={() => {
+              limit.value = Number.POSITIVE_INFINITY;
+            }}
+          >
+            {t("showAll", { count: cards.length })}
+          </Button>
+        )}
+      </div>
+    </section>
+  );
+}
+
+function isWanted({ mine, title, key, work, issue }: Card) {
+  const text = [title, key.replace("issue:", "#"), work?.task, work?.project, issue?.assignees];
+  const known = text.join(" ").toLowerCase();
+  const words = filter.value.toLowerCase().split(/\s+/);
+  return (mine || !onlyMine.value) && words.every((word) => known.includes(word));
+}
+
+const rank = ({ attention, work }: Card) =>
+  attention ? { needed: 0, ready: 1 }[attention] : work && isLive(work.state) ? 2 : 3;
+
+// By its run's id, which starts with the time, so that cards do not change places as they work.
+const byUrgency = (a: Card, b: Card) =>
+  rank(a) - rank(b) ||
+  (b.work?.run ?? "").localeCompare(a.work?.run ?? "") ||
+  (b.issue?.number ?? 0) - (a.issue?.number ?? 0);

@@ -1,0 +1,123 @@
+import { useComputed } from "@preact/signals";
+import { Ellipsis, GitPullRequest } from "lucide-preact";
+import { Dialog, showDialog } from "../dialogs/Dialog";
+import { takeOver } from "../dialogs/TakeOver";
+import { HandoverBadge, VerdictBadge, WorkState } from "../parts/Badges";
+import { Button, IconButton } from "../parts/Controls";
+import { Progress } from "../parts/States";
+import { setting } from "../state/board";
+import { isBusy, jobOn } from "../state/orders";
+import { pathOf } from "../state/place";
+import { AGENTS, type Card, COLUMNS, type Column, type Work } from "../state/types";
+import { age, t, visible } from "../words";
+import { dragged, onCardKey } from "./handling";
+import { move, verbFor } from "./moves";
+
+export function CardView({ card }: { card: Card }) {
+  const { work, issue, handover } = card;
+  const job = jobOn(card);
+  const isElsewhere = work && !setting.value?.folder.endsWith(`/${work.project}`);
+  return (
+    <article
+      class={`card ${card.attention ?? ""}`}
+      draggable
+      onDragStart={(event) => {
+        event.dataTransfer?.setData("text/plain", card.title);
+        dragged.value = card;
+      }}
+      onDragEnd={() => {
+        dragged.value = null;
+      }}
+    >
+      <div class="meta">
+        <span class="name">
+          {isElsewhere && `${work.project} / `}
+          {issue ? `#${issue.number}` : work?.task}
+        </span>
+        {card.attention && <span class="attention">{t(`attention.${card.attention}`)}</span>}
+        {(work || issue) && (
+          <IconButton
+            icon={Ellipsis}
+            label={t("move", { title: card.title })}
+            onClick={() => chooseColumn(card)}
+          />
+        )}
+      </div>
+      <a
+        href={pathOf(card)}
+        data-card={card.key}
+        draggable={false}
+        aria-describedby="keys"
+        onKeyDown={(event) => onCardKey(event, card)}
+      >
+        {visible(card.title)}
+      </a>
+      {work && <Activity work={work} />}
+      {handover && <HandoverBadge handover={handover} />}
+      {job && <Progress job={job} />}
+      {handover?.offer && (
+        <Button class="primary" disabled={isBusy(card)} onClick={() => takeOver(card)}>
+          {t("do.take")}
+        </Button>
+      )}
+      <Foot card={card} />
+    </article>
+  );
+}
+
+const Activity = ({ work }: { work: Work }) => (
+  <>
+    <div class="status">
+      <WorkState work={work} />
+      {work.verdict && <VerdictBadge verdict={work.verdict} />}
+    </div>
+    {work.question && <p class="question">{visible(work.question)}</p>}
+    {work.doing && (
+      <p class="doing">
+        <code title={work.doing.what}>
+          {visible(work.waiting ? `⏳ ${work.waiting}` : work.doing.what)}
+        </code>
+        <Age key={work.doing.since} since={work.doing.since} />
+      </p>
+    )}
+  </>
+);
+
+const Foot = ({ card: { work, issue } }: { card: Card }) => (
+  <div class="meta">
+    {work && <span>{AGENTS[work.agent]}</span>}
+    {issue?.pr && (
+      <span title={t("task.pull", { number: issue.pr })}>
+        <GitPullRequest /> {issue.pr}
+      </span>
+    )}
+    {issue?.assignees.map((name) => (
+      <span key={name} class="person" title={t("assignee", { name })}>
+        <i aria-hidden data-initial={[...name][0]} />
+        {name}
+      </span>
+    ))}
+    {work && <Age key={work.updated} since={work.updated} />}
+  </div>
+);
+
+/** Only its text is drawn again as time passes. */
+const Age = ({ since }: { since: number }) => (
+  <span class="age">{useComputed(() => age(since))}</span>
+);
+
+async function chooseColumn(card: Card) {
+  const to = await showDialog<Column>((close) => (
+    <Dialog title={t("move.title")} close={close}>
+      {COLUMNS.filter((column) => column !== card.column).map((column) => {
+        const verb = verbFor(card, column);
+        return (
+          <Button key={column} class="choice" disabled={!verb} onClick={() => close(column)}>
+            {t(`column.${column}`)} <small>{verb && t(`do.${verb}`)}</small>
+          </Button>
+        );
+      })}
+    </Dialog>
+  ));
+  if (to) await move(card, to);
+}

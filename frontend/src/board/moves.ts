@@ -1,0 +1,50 @@
+// What moving a card does. A card goes where its work goes, so it moves once the server says so.
+import { askToMerge } from "../dialogs/Questions";
+import { give, isBusy, notify } from "../state/orders";
+import { pathOf } from "../state/place";
+import { type Card, type Column, isLive, type Verb, type Work } from "../state/types";
+import { t } from "../words";
+
+export function verbFor(card: Card, to: Column): Verb | null {
+  const isAway = card.handover && (card.handover.state !== "taken" || !card.issue);
+  if (to === card.column || isAway) return null;
+  if (card.issue) return forIssue(card, to);
+  return card.work && forTask(card.work, to);
+}
+
+function forIssue({ column, work }: Card, to: Column): Verb | null {
+  if (to === "todo") return "issue_reset";
+  if (column === "done" || (work && isLive(work.state))) return null;
+  if (to === "in-progress") return "issue_start";
+  if (to === "review") return column === "todo" && !work ? null : "issue_review";
+  return "issue_done";
+}
+
+function forTask(work: Work, to: Column): Verb | null {
+  if (work.task_state === "closed") return to === "in-progress" ? "reopen" : null;
+  if (isLive(work.state)) return to === "todo" && !work.is_reviewing ? "stop" : null;
+  if (to === "in-progress") return work.is_reviewing && work.findings ? "fix" : "continue";
+  if (to === "done") return work.has_worktree ? "land" : "close";
+  return to === "review" ? "review" : null;
+}
+
+export async function move(card: Card, to: Column) {
+  const verb = verbFor(card, to);
+  if (!verb) {
+    const message = t("move.refused", { column: t(`column.${to}`) });
+    notify({ problem: { kind: "move", message, hint: "" } });
+  } else if (verb === "continue" && card.work?.state === "done") {
+    location.hash = pathOf(card); // The agent would have nothing to go on without a message.
+  } else {
+    await act(card, verb);
+  }
+}
+
+export async function act(card: Card, verb: Verb) {
+  if (isBusy(card, verb)) return;
+  const how = verb === "land" || verb === "issue_done" ? await askToMerge(card) : {};
+  const about = verb.startsWith("issue_")
+    ? { issue: card.issue?.number }
+    : { task: card.work?.task };
+  if (how) await give({ verb, ...about, ...how });
+}

@@ -1,0 +1,126 @@
+// Starting a task or an issue, and filing an issue.
+import { useSignal } from "@preact/signals";
+import { AgentOptions, bound, Checkbox, PermissionOptions } from "../parts/Controls";
+import { OrderState } from "../parts/States";
+import { setting } from "../state/board";
+import { useOrder } from "../state/hooks";
+import { taskPath, useDraft } from "../state/place";
+import type { Order, Report, Setting } from "../state/types";
+import { t } from "../words";
+import { Dialog, showDialog } from "./Dialog";
+
+export const newTask = () => startWork();
+export const newIssue = () => showDialog((close) => <NewIssue close={close} />);
+
+export async function startWork(issue?: number) {
+  const here = setting.peek();
+  const task = await (here && showDialog<string>((close) => <Start {...{ close, here, issue }} />));
+  if (task) location.hash = taskPath(task);
+}
+
+type StartProps = { close: (task?: string) => void; here: Setting; issue?: number };
+
+function Start({ close, here, issue }: StartProps) {
+  const [prompt, checks] = [useDraft(`prompt.${issue}`), useDraft("checks")];
+  const [name, folder] = [useSignal(""), useSignal(here.folder)];
+  const [agent, permissions] = [useSignal(here.agent), useSignal(here.permissions)];
+  const worktree = useSignal(here.is_repository);
+  const order = useOrder<Report>();
+
+  async function start() {
+    const what: Order = issue
+      ? { verb: "issue_start", issue }
+      : { verb: "run", task: name.value.trim() || undefined, folder: folder.value.trim() };
+    const started = await order.submit({
+      ...what,
+      prompt: prompt.value || undefined,
+      agent: agent.value,
+      permissions: permissions.value,
+      checks: checks.value.split("\n").filter((line) => line.trim()),
+      worktree: worktree.value,
+    });
+    if (!started) return;
+    prompt.value = "";
+    close(started.task);
+  }
+
+  return (
+    <Dialog
+      title={issue ? `${t("do.issue_start")} #${issue}` : t("do.run")}
+      close={close}
+      isPending={order.isPending}
+      action={{ label: t("form.start"), run: start }}
+    >
+      <label>
+        {t(issue ? "form.notes" : "form.prompt")}
+        <textarea rows={4} required={!issue} {...bound(prompt)} />
+      </label>
+      <label>
+        {t("form.checks")}
+        <textarea rows={2} class="mono" placeholder="pytest -q" {...bound(checks)} />
+        <small>{t("form.checks.hint")}</small>
+      </label>
+      <div class="pair">
+        <label>
+          {t("form.agent")}
+          <select {...bound(agent)}>
+            <AgentOptions />
+          </select>
+        </label>
+        <label>
+          {t("form.permissions")}
+          <select {...bound(permissions)}>
+            <PermissionOptions />
+          </select>
+        </label>
+      </div>
+      {!issue && (
+        <>
+          <div class="pair">
+            <label>
+              {t("form.name")}
+              <input placeholder={t("form.name.hint")} {...bound(name)} />
+            </label>
+            <label>
+              {t("form.folder")}
+              <input required {...bound(folder)} />
+            </label>
+          </div>
+          <Checkbox of={worktree} label={t("form.worktree")} />
+        </>
+      )}
+      <OrderState of={order} />
+    </Dialog>
+  );
+}
+
+function NewIssue({ close }: { close: () => void }) {
+  const [title, body] = [useDraft("issue.title"), useDraft("issue.body")];
+  const order = useOrder();
+
+  async function file() {
+    if (await order.submit({ verb: "issue_new", title: title.value, prompt: body.value })) {
+      title.value = body.value = "";
+      close();
+    }
+  }
+
+  return (
+    <Dialog
+      title={t("do.issue_new")}
+      close={close}
+      isPending={order.isPending}
+      action={{ label: t("form.file"), run: file }}
+    >
+      <label>
+        {t("form.title")}
+        <input required maxLength={255} {...bound(title)} />
+      </label>
+      <label>
+        {t("form.body")}
+        <textarea rows={6} {...bound(body)} />
+      </label>
+      <OrderState of={order} />
+    </Dialog>
+  );
+}

@@ -1,0 +1,88 @@
+import {
+  ArrowRightLeft,
+  CircleCheck,
+  CircleDashed,
+  CircleHelp,
+  CirclePause,
+  CircleX,
+  GitMerge,
+  LoaderCircle,
+  type LucideIcon,
+  ShieldAlert,
+  ShieldCheck,
+  ShieldQuestion,
+  TriangleAlert,
+} from "lucide-preact";
+import type { Handover, State, Verdict, Work } from "../state/types";
+import { t } from "../words";
+import type { Tone } from "./States";
+
+const STATES: Record<State, [LucideIcon, string]> = {
+  working: [LoaderCircle, "info live"],
+  in_tool: [LoaderCircle, "info live"],
+  checking: [LoaderCircle, "info live"],
+  quiet: [CirclePause, "warn"],
+  limited: [CirclePause, "warn"],
+  stuck: [TriangleAlert, "bad"],
+  idle: [CircleDashed, ""],
+  stopped: [CirclePause, ""],
+  done: [CircleCheck, ""],
+  needs_input: [CircleHelp, "warn"],
+  blocked: [TriangleAlert, "warn"],
+  unfinished: [TriangleAlert, "warn"],
+  rejected: [CircleX, "bad"],
+  failed: [CircleX, "bad"],
+  lost: [CircleX, "bad"],
+};
+
+export const VERDICTS: Record<Verdict, [LucideIcon, Tone]> = {
+  verified: [ShieldCheck, "good"],
+  unverified: [ShieldQuestion, "warn"],
+  stale: [ShieldAlert, "bad"],
+  contradicted: [ShieldAlert, "bad"],
+};
+
+export function StateLabel({ state, text }: { state: State; text?: string }) {
+  const [Icon, look] = STATES[state];
+  return (
+    <span class={`state ${look}`}>
+      <Icon />
+      {text ?? t(`state.${state}`)}
+    </span>
+  );
+}
+
+/** What has come of the work matters more than how its last run ended. */
+export function WorkState({ work }: { work: Work }) {
+  if (work.landed_on) {
+    return (
+      <span class="state info">
+        <GitMerge />
+        {t("state.landed", { base: work.landed_on })}
+      </span>
+    );
+  }
+  if (work.task_state === "closed") return <StateLabel state="done" text={t("state.closed")} />;
+  if (work.is_reviewing && work.state === "done") {
+    return <StateLabel state="done" text={t("state.reviewed", { count: work.findings ?? 0 })} />;
+  }
+  const isReading = work.is_reviewing && ["working", "in_tool"].includes(work.state);
+  return <StateLabel state={work.state} text={isReading ? t("state.reviewing") : undefined} />;
+}
+
+export function VerdictBadge({ verdict }: { verdict: Verdict }) {
+  const [Icon, tone] = VERDICTS[verdict];
+  return (
+    <span class={`badge ${tone}`}>
+      <Icon />
+      {t(`verdict.${verdict}`)}
+    </span>
+  );
+}
+
+export const HandoverBadge = ({ handover: { state, sender, to } }: { handover: Handover }) => (
+  <span class={`badge ${state === "declined" ? "bad" : "info"}`}>
+    <ArrowRightLeft />
+    {t(`handover.${state}`, { sender: sender ?? "?", to: to ?? "?" })}
+  </span>
+);

@@ -1,0 +1,71 @@
+import type { Signal } from "@preact/signals";
+import type { LucideIcon } from "lucide-preact";
+import type { ButtonHTMLAttributes } from "preact";
+import { AGENTS, PERMISSIONS } from "../state/types";
+import { t } from "../words";
+
+type ButtonProps = ButtonHTMLAttributes<HTMLButtonElement> & { icon?: LucideIcon };
+
+export const Button = ({ icon: Icon, children, ...rest }: ButtonProps) => (
+  <button type="button" {...rest}>
+    {Icon && <Icon />}
+    <span>{children}</span>
+  </button>
+);
+
+export const IconButton = ({
+  icon: Icon,
+  label,
+  ...rest
+}: ButtonProps & { icon: LucideIcon; label: string }) => (
+  <button type="button" class="icon" aria-label={label} title={label} {...rest}>
+    <Icon />
+  </button>
+);
+
+/** The props that tie a field to a signal. */
+export const bound = <T extends string>(to: Signal<T>) => ({
+  value: to.value,
+  onInput: (event: Event) => {
+    to.value = (event.currentTarget as HTMLInputElement).value as T;
+  },
+});
+
+export const Checkbox = ({ of, label }: { of: Signal<boolean>; label: string }) => (
+  <label class="checkbox">
+    <input
+      type="checkbox"
+      checked={of.value}
+      onChange={(event) => {
+        of.value = event.currentTarget.checked;
+      }}
+    />
+    {label}
+  </label>
+);
+
+export function submitOnCtrlEnter(event: KeyboardEvent) {
+  if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) {
+    (event.currentTarget as HTMLFormElement).querySelector<HTMLElement>("[type=submit]")?.click();
+  }
+}
+
+export const AgentOptions = () => (
+  <>
+    {Object.entries(AGENTS).map(([name, title]) => (
+      <option key={name} value={name}>
+        {title}
+      </option>
+    ))}
+  </>
+);
+
+export const PermissionOptions = () => (
+  <>
+    {PERMISSIONS.map((level) => (
+      <option key={level} value={level}>
+        {t(`permissions.${level}`)}
+      </option>
+    ))}
+  </>
+);

@@ -1,0 +1,43 @@
+// Jobs that no dialog shows, and how they ended.
+import { X } from "lucide-preact";
+import { jobs } from "../state/board";
+import { claimed, dismiss, forget, type Notice, notices } from "../state/orders";
+import { t } from "../words";
+import { IconButton } from "./Controls";
+import { Callout, Progress, Ticks } from "./States";
+
+export function Corner() {
+  const shown = jobs.value.filter(
+    (job) => !["refresh", "preview"].includes(job.verb) && !claimed.value.includes(job.id),
+  );
+  return (
+    <div class="corner" aria-live="polite">
+      {shown.map((job) =>
+        job.ended ? (
+          job.problem && <Outcome key={job.id} {...job} onDismiss={() => dismiss(job)} />
+        ) : (
+          <div key={job.id} class="toast">
+            <strong>{t(`do.${job.verb}`)}</strong>
+            <Progress job={job} />
+          </div>
+        ),
+      )}
+      {notices.value.map((notice, index) => (
+        <Outcome key={index} {...notice} onDismiss={() => forget(notice)} />
+      ))}
+    </div>
+  );
+}
+
+function Outcome({ verb, problem, onDismiss }: Notice & { onDismiss: () => void }) {
+  const action = verb && t(`do.${verb}`);
+  const title = action ? t(problem ? "job.failed" : "job.done", { action }) : "";
+  return (
+    <div class="toast outcome">
+      <Callout tone={problem ? "bad" : "good"} title={title} isAlert={!!problem}>
+        {problem && <Ticks text={`${problem.message}\n${problem.hint}`} />}
+      </Callout>
+      <IconButton icon={X} label={t("dismiss")} onClick={onDismiss} />
+    </div>
+  );
+}

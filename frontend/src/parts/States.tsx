@@ -1,0 +1,88 @@
+// Empty, loading, under way and failed.
+import { CircleAlert, CircleCheck, Info, type LucideIcon, TriangleAlert } from "lucide-preact";
+import type { ComponentChildren } from "preact";
+import type { Loaded, Ordering } from "../state/hooks";
+import type { Job, Problem } from "../state/types";
+import { t, visible } from "../words";
+
+export type Tone = "good" | "warn" | "bad" | "info";
+
+const ICONS = { good: CircleCheck, warn: TriangleAlert, bad: CircleAlert, info: Info };
+
+type CalloutProps = { tone: Tone; title: string; isAlert?: boolean; children?: ComponentChildren };
+
+export function Callout({ tone, title, isAlert, children }: CalloutProps) {
+  const Icon = ICONS[tone];
+  return (
+    <div class={`callout ${tone}`} role={isAlert ? "alert" : undefined}>
+      <Icon />
+      <div>
+        <strong>
+          <Ticks text={title} />
+        </strong>
+        {children && <div>{children}</div>}
+      </div>
+    </div>
+  );
+}
+
+export const Failure = ({ problem }: { problem: Problem }) => (
+  <Callout tone="bad" title={problem.message} isAlert>
+    <Ticks text={problem.hint} />
+  </Callout>
+);
+
+/** Text in which `backticks` mark a command. */
+export const Ticks = ({ text }: { text: string }) => (
+  <>
+    {visible(text)
+      .split(/`([^`\n]+)`/)
+      .map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part))}
+  </>
+);
+
+type BlankProps = { icon: LucideIcon; title?: string; children?: ComponentChildren };
+
+export const Blank = ({ icon: Icon, title, children }: BlankProps) => (
+  <div class="blank">
+    <Icon />
+    {title && <h2>{title}</h2>}
+    <div>{children}</div>
+  </div>
+);
+
+export const Skeleton = () => (
+  <div class="skeleton" role="status" aria-label={t("loading")}>
+    <i />
+    <i />
+    <i />
+  </div>
+);
+
+type OnceProps<T> = { of: Loaded<T>; children: (value: T) => ComponentChildren };
+
+export function OnceLoaded<T>({ of, children }: OnceProps<T>) {
+  if (of.problem) return <Failure problem={of.problem} />;
+  return of.value ? children(of.value) : <Skeleton />;
+}
+
+export const Progress = ({ job }: { job?: Job }) => (
+  <div class="progress" role="status">
+    <span>{visible(job?.steps.at(-1)?.[1] ?? t("job.starting"))}</span>
+    {job?.share == null ? <progress key="unknown" /> : <progress value={job.share} />}
+  </div>
+);
+
+export function OrderState({ of }: { of: Ordering }) {
+  return of.isPending ? <Progress job={of.job} /> : of.problem && <Failure problem={of.problem} />;
+}
+
+export const Lines = ({ lines }: { lines: string[] }) => (
+  <ul class="lines">
+    {lines.map((line) => (
+      <li key={line}>
+        <Ticks text={line} />
+      </li>
+    ))}
+  </ul>
+);

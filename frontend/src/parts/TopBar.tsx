@@ -1,0 +1,50 @@
+import { Monitor, Moon, Plus, SquareTerminal, Sun } from "lucide-preact";
+import { newTask } from "../dialogs/NewWork";
+import { needed, setting, terminals } from "../state/board";
+import { pathOf, theme } from "../state/place";
+import { agentsWait, isDockOpen, toggleDock } from "../terminals/tabs";
+import { t } from "../words";
+import { Button, IconButton } from "./Controls";
+
+const THEMES = {
+  system: [Monitor, "light"],
+  light: [Sun, "dark"],
+  dark: [Moon, "system"],
+} as const;
+
+export function TopBar() {
+  const [themeIcon, nextTheme] = THEMES[theme.value];
+  const [here, [first]] = [setting.value, needed.value];
+  return (
+    <header class="top">
+      <a class="brand" href="#/">
+        <img src="/assets/icon.svg" alt="" />
+        Onward
+      </a>
+      <span class="where" title={here?.folder}>
+        {here?.forge ?? here?.folder.split("/").at(-1)}
+      </span>
+      {first && (
+        <a class="badge warn" href={pathOf(first)}>
+          {t("attention.needed")} · {needed.value.length}
+        </a>
+      )}
+      <span class="spacer" />
+      <Button icon={SquareTerminal} class="slim" aria-expanded={isDockOpen} onClick={toggleDock}>
+        {t("terminals")}
+        {terminals.value.length > 0 && <span class="count">{terminals.value.length}</span>}
+        {terminals.value.some(agentsWait) && " ⏳"}
+      </Button>
+      <IconButton
+        icon={themeIcon}
+        label={t(`theme.${theme.value}`)}
+        onClick={() => {
+          theme.value = nextTheme;
+        }}
+      />
+      <Button icon={Plus} class="primary slim" disabled={!here} onClick={newTask}>
+        {t("do.run")}
+      </Button>
+    </header>
+  );
+}

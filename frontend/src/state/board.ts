@@ -1,0 +1,61 @@
+// What the server pushes. The page keeps nothing else of the work, so a reload loses none of it.
+import { batch, computed, signal } from "@preact/signals";
+import { follow, link, verifyServer } from "./server";
+import type { Card, Job, Problem, Setting, Terminal } from "./types";
+
+type News = {
+  cards?: Card[];
+  gone?: string[];
+  setting?: Setting;
+  terminals?: Terminal[];
+  jobs?: Job[];
+  error?: Problem;
+};
+
+export const cards = signal<Map<string, Card> | null>(null);
+export const setting = signal<Setting | null>(null);
+export const terminals = signal<Terminal[]>([]);
+export const jobs = signal<Job[]>([]);
+export const failure = signal<Problem | null>(null);
+
+export const needed = computed(() =>
+  [...(cards.value?.values() ?? [])].filter((card) => card.attention === "needed"),
+);
+
+/** A task that has an issue is on the issue's card. */
+export const cardNamed = (key: string) =>
+  cards.value?.get(key) ??
+  [...(cards.value?.values() ?? [])].find((card) => `task:${card.work?.task}` === key);
+
+export const isAbout = (job: Job, card: Card) =>
+  [card.key, `task:${card.work?.task}`, `offer:${card.handover?.offer}`].includes(job.subject);
+
+export function followBoard() {
+  let isFirst = true;
+  follow("feed", {
+    before: verifyServer,
+    received(data) {
+      takeIn(JSON.parse(data as string), isFirst);
+      isFirst = false;
+    },
+    closed() {
+      isFirst = true;
+      link.value = "offline";
+      return true;
+    },
+  });
+}
+
+function takeIn(news: News, isFirst: boolean) {
+  batch(() => {
+    failure.value = news.error ?? null;
+    setting.value = news.setting ?? setting.value;
+    terminals.value = news.terminals ?? terminals.value;
+    jobs.value = news.jobs ?? jobs.value;
+    if (!news.cards) return;
+    const known = new Map(isFirst ? [] : cards.value);
+    for (const card of news.cards) known.set(card.key, card);
+    for (const key of news.gone ?? []) known.delete(key);
+    cards.value = known;
+  });
+}

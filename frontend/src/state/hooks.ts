@@ -1,0 +1,68 @@
+import { useSignal } from "@preact/signals";
+import { useEffect, useState } from "preact/hooks";
+import { jobs } from "./board";
+import { claimed, notify, perform } from "./orders";
+import { api, link, problemOf } from "./server";
+import type { Order, Problem } from "./types";
+
+export type Loaded<T> = { value?: T; problem?: Problem };
+
+/** Read again whenever `version` changes. Meanwhile, and while offline, the last value stays. */
+export function useLoaded<T>(path: string, version: unknown): Loaded<T> {
+  const [loaded, setLoaded] = useState<Loaded<T>>({});
+  const [reading] = useState({ isBusy: false, isStale: false });
+  const isOnline = link.value === "online";
+
+  // One request at a time, so that a busy run neither piles them up nor starves the answer.
+  async function read() {
+    reading.isStale = reading.isBusy;
+    if (reading.isBusy) return;
+    reading.isBusy = true;
+    await api<T>("GET", path).then(
+      (value) => setLoaded({ value }),
+      (error) => {
+        const problem = problemOf(error);
+        setLoaded((last) => (problem.kind === "offline" && last.value ? last : { problem }));
+      },
+    );
+    reading.isBusy = false;
+    if (reading.isStale) await read();
+  }
+
+  useEffect(() => void read(), [version, isOnline]);
+  return loaded;
+}
+
+/** For a form, which shows its own job's progress and failure for as long as it is there. */
+export function useOrder<T>() {
+  const [isPending, id] = [useSignal(false), useSignal("")];
+  const problem = useSignal<Problem | null>(null);
+  const isGone = useSignal(false);
+  useEffect(
+    () => () => {
+      isGone.value = true;
+      claimed.value = claimed.value.filter((each) => each !== id.peek());
+    },
+    [],
+  );
+
+  async function submit(order: Order) {
+    if (isPending.peek()) return null;
+    isPending.value = true;
+    problem.value = null;
+    const outcome = await perform<T>(order, (started) => {
+      id.value = started;
+    });
+    isPending.value = false;
+    problem.value = outcome.problem;
+    if (isGone.peek() && order.verb !== "preview") {
+      notify({ verb: order.verb, problem: outcome.problem });
+    }
+    return outcome.result;
+  }
+
+  const job = isPending.value ? jobs.value.find((each) => each.id === id.value) : undefined;
+  return { submit, job, isPending: isPending.value, problem: problem.value };
+}
+
+export type Ordering = Omit<ReturnType<typeof useOrder>, "submit">;

@@ -1,0 +1,110 @@
+// Giving an order, waiting for its job, and asking the person for whatever that turns out to need.
+import { effect, signal } from "@preact/signals";
+import { askConsent, askPassphrase } from "../dialogs/Questions";
+import { t } from "../words";
+import { isAbout, jobs } from "./board";
+import { api, problemOf } from "./server";
+import type { Card, Job, Order, Problem, Verb } from "./types";
+
+export type Outcome<T> = { result: T; problem: null } | { result: null; problem: Problem };
+export type Notice = { verb?: Verb; problem: Problem | null };
+
+const NOTICE_MS = 5000;
+// Their effect is plain to see, so success needs no notice.
+const SELF_EVIDENT: Verb[] = ["run", "continue", "review", "fix", "issue_start", "refresh"];
+
+/** Jobs that a dialog or a form is showing, which the corner therefore does not. */
+export const claimed = signal<string[]>([]);
+export const notices = signal<Notice[]>([]);
+const posting = signal<Order[]>([]);
+
+export const jobOn = (card: Card) =>
+  jobs.value.find((job) => !job.ended && job.verb !== "preview" && isAbout(job, card));
+
+/** From the press, not only from when the server has told of the job. */
+export const isBusy = (card: Card, verb?: Verb) =>
+  posting.value.some((order) => isFor(order, card)) ||
+  (verb === "stop"
+    ? jobs.value.some((job) => !job.ended && job.verb === verb && isAbout(job, card))
+    : jobOn(card) !== undefined);
+
+export const dismiss = (job: Job) => api("DELETE", `jobs/${job.id}`).catch(() => {});
+
+/** For an order that has no dialog: its progress and its failure show in the corner. */
+export async function give<T>(order: Order): Promise<T | null> {
+  const { result, problem } = await perform<T>(order);
+  if (problem?.kind !== "declined" && (problem || !SELF_EVIDENT.includes(order.verb))) {
+    notify({ verb: order.verb, problem });
+  }
+  return result;
+}
+
+export function notify(notice: Notice) {
+  notices.value = [...notices.value, notice];
+  if (!notice.problem) setTimeout(() => forget(notice), NOTICE_MS);
+}
+
+export function forget(notice: Notice) {
+  notices.value = notices.value.filter((each) => each !== notice);
+}
+
+export async function perform<T>(order: Order, onJob?: (id: string) => void): Promise<Outcome<T>> {
+  let job: Job;
+  try {
+    job = await ended(await post(order, onJob));
+  } catch (error) {
+    return { result: null, problem: problemOf(error) };
+  }
+  claimed.value = [...claimed.value, job.id];
+  void dismiss(job);
+  if (!job.problem) return { result: job.result as T, problem: null };
+  const mended = await mend(order, job.problem);
+  if (mended === false) {
+    return { result: null, problem: { kind: "declined", message: t("declined"), hint: "" } };
+  }
+  return mended ? perform(mended, onJob) : { result: null, problem: job.problem };
+}
+
+async function post(order: Order, onJob?: (id: string) => void) {
+  posting.value = [...posting.value, order];
+  try {
+    const { id } = await api<Job>("POST", "jobs", order);
+    if (onJob) claimed.value = [...claimed.value, id];
+    onJob?.(id);
+    await until(() => jobs.value.find((job) => job.id === id));
+    return id;
+  } finally {
+    posting.value = posting.value.filter((each) => each !== order);
+  }
+}
+
+const ended = (id: string) => until(() => jobs.value.find((job) => job.id === id && job.ended));
+
+function until<T>(look: () => T | undefined) {
+  return new Promise<T>((resolve) => {
+    effect(function () {
+      const found = look();
+      if (found === undefined) return;
+      resolve(found);
+      this.dispose();
+    });
+  });
+}
+
+/** The order with what it lacked, false if the person will not give that, or null. */
+async function mend(order: Order, problem: Problem): Promise<Order | false | null> {
+  if (problem.kind === "untrusted_commands" || problem.kind === "secret_in_source") {
+    const accepted = [...(order.accepted ?? []), problem.message];
+    return (await askConsent(problem.kind, problem.message)) && { ...order, accepted };
+  }
+  if (problem.kind === "passphrase_needed") {
+    const passphrase = await askPassphrase(problem.message);
+    return passphrase ? { ...order, passphrase } : false;
+  }
+  return null;
+}
+
+const isFor = (order: Order, card: Card) =>
+  (order.task !== undefined && order.task === card.work?.task) ||
+  (order.issue !== undefined && order.issue === card.issue?.number) ||
+  (order.offer !== undefined && order.offer === card.handover?.offer);

@@ -1,0 +1,43 @@
+// Where the person is, and what they have chosen or half typed. All of it outlives a reload.
+import { effect, type Signal, signal } from "@preact/signals";
+import { useMemo } from "preact/hooks";
+import type { Card } from "./types";
+
+export const route = signal<string[]>([]);
+
+export function readRoute() {
+  const [, ...parts] = location.hash.split("/");
+  try {
+    route.value = parts.filter(Boolean).map(decodeURIComponent);
+  } catch {
+    route.value = [];
+  }
+}
+
+export const taskPath = (task: string) => `#/task/${encodeURIComponent(task)}`;
+
+export const pathOf = (card: Card) =>
+  card.work ? taskPath(card.work.task) : `#/${card.key.replace(":", "/")}`;
+
+const kept = new Map<string, Signal<unknown>>();
+
+export function remembered<T>(name: string, first: T, store = sessionStorage): Signal<T> {
+  const key = `onward.${name}`;
+  if (!kept.has(key)) {
+    const value = signal(JSON.parse(store.getItem(key) ?? "null") ?? first);
+    effect(() => {
+      const text = JSON.stringify(value.value);
+      try {
+        store.setItem(key, text);
+      } catch {} // It is full. The value still holds until a reload.
+    });
+    kept.set(key, value);
+  }
+  return kept.get(key) as Signal<T>;
+}
+
+export const useDraft = (name: string) => useMemo(() => remembered(`draft.${name}`, ""), [name]);
+
+export const filter = remembered("filter", "");
+export const onlyMine = remembered("mine", true, localStorage);
+export const theme = remembered<"system" | "light" | "dark">("theme", "system", localStorage);

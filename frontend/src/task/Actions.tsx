@@ -1,0 +1,79 @@
+import { Ellipsis } from "lucide-preact";
+import { act, verbFor } from "../board/moves";
+import { Dialog, showDialog } from "../dialogs/Dialog";
+import { handOver } from "../dialogs/HandOver";
+import { startWork } from "../dialogs/NewWork";
+import { takeOver } from "../dialogs/TakeOver";
+import { Button, IconButton } from "../parts/Controls";
+import { isBusy } from "../state/orders";
+import { AGENTS, type Card, isLive, type Verb } from "../state/types";
+import { openTerminal } from "../terminals/tabs";
+import { t } from "../words";
+
+const PRIMARY: Verb[] = ["take", "issue_start", "land", "issue_done"];
+
+export function Actions({ card }: { card: Card }) {
+  return (
+    <div class="actions">
+      {verbsOn(card).map((verb) => (
+        <Button
+          key={verb}
+          class={PRIMARY.includes(verb) ? "primary" : ""}
+          disabled={isBusy(card, verb)}
+          onClick={() => begin(card, verb)}
+        >
+          {t(`do.${verb}`)}
+        </Button>
+      ))}
+      {card.work && (
+        <IconButton icon={Ellipsis} label={t("task.more")} onClick={() => more(card)} />
+      )}
+    </div>
+  );
+}
+
+function verbsOn(card: Card): Verb[] {
+  const { work, issue, handover } = card;
+  if (handover?.offer) return ["take"];
+  if (work?.task_state === "sent") return [handover?.state === "taken" ? "tidy" : "recall"];
+  if (handover) return [];
+  if (issue && card.column === "done") return ["issue_reset"];
+  if (work?.task_state === "closed" && !issue) return ["reopen"];
+  if (work && isLive(work.state)) return ["send", "stop"];
+  const verbs: (Verb | false | null)[] = [
+    work?.task_state === "active" && "send",
+    work?.is_reviewing === true && !!work.findings && "fix",
+    issue ? card.column !== "todo" && "issue_review" : "review",
+    issue && card.column === "todo" ? "issue_start" : verbFor(card, "done"),
+  ];
+  return verbs.filter((verb) => !!verb) as Verb[];
+}
+
+function begin(card: Card, verb: Verb) {
+  if (verb === "take") return takeOver(card);
+  if (verb === "send" && card.work) return handOver(card.work);
+  return verb === "issue_start" && !card.work ? startWork(card.issue?.number) : act(card, verb);
+}
+
+async function more(card: Card) {
+  if (!card.work) return;
+  const { task, agent, state, task_state } = card.work;
+  const isAtRest = task_state === "active" && !isLive(state);
+  const choices: [label: string, run: () => unknown, isPossible: boolean][] = [
+    [t("task.interface", { agent: AGENTS[agent] }), () => openTerminal(task, true), isAtRest],
+    [t("task.shell"), () => openTerminal(task), true],
+    [t("do.check"), () => act(card, "check"), isAtRest],
+    [t("do.stop"), () => act(card, "stop"), true],
+    [t("do.close"), () => act(card, "close"), isAtRest],
+  ];
+  const chosen = await showDialog<() => unknown>((close) => (
+    <Dialog title={task} close={close}>
+      {choices.map(([label, run, isPossible]) => (
+        <Button key={label} class="choice" disabled={!isPossible} onClick={() => close(run)}>
+          {label}
+        </Button>
+      ))}
+    </Dialog>
+  ));
+  await chosen?.();
+}

@@ -1,0 +1,130 @@
+import { ArrowLeft, GitBranch, SearchX } from "lucide-preact";
+import { HandoverBadge, VerdictBadge, WorkState } from "../parts/Badges";
+import { Markdown, Outside } from "../parts/Markdown";
+import { Blank, Callout, OnceLoaded, Ticks } from "../parts/States";
+import { cardNamed } from "../state/board";
+import { type Loaded, useLoaded } from "../state/hooks";
+import { taskPath } from "../state/place";
+import { AGENTS, type Card, type Report, type Work } from "../state/types";
+import { t, visible } from "../words";
+import { Actions } from "./Actions";
+import { Composer } from "./Composer";
+import { DiffTab } from "./DiffTab";
+import { HandoffTab } from "./HandoffTab";
+import { SessionsTab } from "./SessionsTab";
+import { Timeline } from "./Timeline";
+import { VerdictTab } from "./VerdictTab";
+
+const TABS = ["timeline", "verdict", "diff", "handoff", "sessions"] as const;
+
+export function CardPage({ name, tab }: { name: string; tab?: string }) {
+  const card = cardNamed(name);
+  if (!card) {
+    return (
+      <Blank icon={SearchX} title={t("task.missing")}>
+        <a href="#/">{t("board")}</a>
+      </Blank>
+    );
+  }
+  if (card.work) {
+    const chosen = TABS.find((each) => each === tab) ?? "timeline";
+    return <TaskPage card={card} work={card.work} tab={chosen} />;
+  }
+  return (
+    <>
+      <Heading card={card} />
+      <div class="scroller">{card.issue && <IssueText number={card.issue.number} />}</div>
+    </>
+  );
+}
+
+function TaskPage({ card, work, tab }: { card: Card; work: Work; tab: (typeof TABS)[number] }) {
+  const [path, version] = [`tasks/${encodeURIComponent(work.task)}`, JSON.stringify(work)];
+  // With the tab, as edits to the folder outdate a verdict and tell nobody.
+  const report = useLoaded<Report>(path, version + tab);
+  return (
+    <>
+      <Heading card={card} report={report}>
+        <nav>
+          {TABS.map((each) => (
+            <a
+              key={each}
+              href={`${taskPath(work.task)}/${each}`}
+              aria-current={each === tab ? "page" : undefined}
+            >
+              {t(`tab.${each}`)}
+            </a>
+          ))}
+        </nav>
+      </Heading>
+      {tab === "timeline" ? (
+        <Timeline path={path} />
+      ) : (
+        <section key={tab} class="scroller" aria-label={t(`tab.${tab}`)}>
+          <div class="sheet">
+            {tab === "verdict" && <VerdictTab report={report} />}
+            {tab === "diff" && <DiffTab path={path} version={version} />}
+            {tab === "handoff" && <HandoffTab path={path} version={version} />}
+            {tab === "sessions" && <SessionsTab path={path} version={version} report={report} />}
+          </div>
+        </section>
+      )}
+      {work.task_state === "active" && <Composer work={work} report={report.value} />}
+    </>
+  );
+}
+
+type HeadingProps = { card: Card; report?: Loaded<Report>; children?: preact.ComponentChildren };
+
+function Heading({ card, report, children }: HeadingProps) {
+  const { work, issue, handover } = card;
+  const outdated = report?.value?.findings.find((each) => each.kind === "tree_changed");
+  return (
+    <header class="heading">
+      <div class="title">
+        <a href="#/" class="back" aria-label={t("board")}>
+          <ArrowLeft />
+        </a>
+        <h1>{visible(card.title)}</h1>
+        <Actions card={card} />
+      </div>
+      <div class="facts">
+        {work && <WorkState work={work} />}
+        {work?.verdict && <VerdictBadge verdict={work.verdict} />}
+        {handover && <HandoverBadge handover={handover} />}
+        {issue && <Outside href={issue.url}>#{issue.number}</Outside>}
+        {issue?.pr && (
+          <Outside href={issue.url.replace(/issues\/\d+$/, `pulls/${issue.pr}`)}>
+            {t("task.pull", { number: issue.pr })}
+          </Outside>
+        )}
+        {issue?.assignees.map((name) => (
+          <span key={name}>{t("assignee", { name })}</span>
+        ))}
+        {work && <span>{AGENTS[work.agent]}</span>}
+        {work && <code title={report?.value?.folder}>{work.task}</code>}
+        {report?.value?.branch && (
+          <span>
+            <GitBranch /> {report.value.branch}
+          </span>
+        )}
+      </div>
+      {outdated && <Callout tone="warn" title={outdated.message} />}
+      {handover?.reason && <Callout tone="info" title={handover.reason} />}
+      {report?.value?.problem && (
+        <Callout tone="bad" title={report.value.problem.message}>
+          <Ticks text={report.value.problem.hint} />
+        </Callout>
+      )}
+      {children}
+    </header>
+  );
+}
+
+const IssueText = ({ number }: { number: number }) => (
+  <div class="sheet">
+    <OnceLoaded of={useLoaded<{ body: string }>(`issues/${number}`, number)}>
+      {({ body }) => <Markdown text={body.trim() || t("issue.empty")} />}
+    </OnceLoaded>
+  </div>
+);

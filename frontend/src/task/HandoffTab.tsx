@@ -1,0 +1,38 @@
+import { FileText } from "lucide-preact";
+import { Markdown } from "../parts/Markdown";
+import { Blank, Callout, Lines, OnceLoaded, type Tone } from "../parts/States";
+import { useLoaded } from "../state/hooks";
+import type { Handoff } from "../state/types";
+import { t } from "../words";
+
+const FRONT_MATTER = /^---\r?\n.*?\n---\r?\n/s;
+const TONES: Record<Handoff["check"]["scenario"], Tone> = {
+  complete: "good",
+  clean: "good",
+  incomplete: "info",
+  stale: "warn",
+  diverged: "warn",
+  unknown: "warn",
+};
+
+export function HandoffTab({ path, version }: { path: string; version: string }) {
+  const handoff = useLoaded<Handoff>(`${path}/handoff`, version);
+  if (handoff.problem?.kind === "no_handoff") {
+    return <Blank icon={FileText}>{t("handoff.empty")}</Blank>;
+  }
+  return (
+    <OnceLoaded of={handoff}>
+      {({ text, check: { scenario, drift, warnings } }) => (
+        <>
+          <section aria-label={t("drift")}>
+            <Callout tone={drift[0] ? "warn" : TONES[scenario]} title={t(`scenario.${scenario}`)}>
+              {!drift[0] && t("drift.none")}
+              <Lines lines={[...drift.map((each) => each.message), ...warnings]} />
+            </Callout>
+          </section>
+          <Markdown text={text.replace(FRONT_MATTER, "")} />
+        </>
+      )}
+    </OnceLoaded>
+  );
+}

@@ -1,0 +1,53 @@
+// The page's own words, in the browser's language. What Onward and agents say stays as it is.
+import { signal } from "@preact/signals";
+import en from "./en.json";
+import ja from "./ja.json";
+import zh from "./zh.json";
+
+export type Key = keyof typeof en;
+
+const LANGUAGES: Record<string, Record<Key, string>> = { en, zh, ja };
+
+export const language =
+  navigator.languages.map((tag) => tag.split("-")[0] ?? "").find((tag) => tag in LANGUAGES) ?? "en";
+
+export const t = (key: Key, values: Record<string, string | number> = {}) =>
+  (LANGUAGES[language] ?? en)[key].replace(/\{(\w+)\}/g, (_, name) => String(values[name]));
+
+const formatter = (options: Intl.NumberFormatOptions) =>
+  new Intl.NumberFormat(language, options).format;
+const inUnit = (unit: string) =>
+  formatter({ style: "unit", unit, unitDisplay: "narrow", maximumFractionDigits: 0 });
+const SPANS = [
+  [86400, inUnit("day")],
+  [3600, inUnit("hour")],
+  [60, inUnit("minute")],
+  [1, inUnit("second")],
+] as const;
+
+export const number = formatter({});
+export const dollars = formatter({ style: "currency", currency: "USD", maximumFractionDigits: 4 });
+export const kilobytes = inUnit("kilobyte");
+export const clock = new Intl.DateTimeFormat(language, { timeStyle: "medium", hour12: false });
+export const dateTime = new Intl.DateTimeFormat(language, {
+  dateStyle: "medium",
+  timeStyle: "short",
+});
+
+export const now = signal(Date.now() / 1000);
+setInterval(() => {
+  now.value = Date.now() / 1000;
+}, 1000);
+
+export function age(since: number) {
+  const seconds = Math.max(0, now.value - since);
+  const [size, format] = SPANS.find(([size]) => seconds >= size) ?? SPANS[3];
+  return format(Math.floor(seconds / size));
+}
+
+/** Spells out what would reorder or hide text, as the command line does. */
+export const visible = (text: string) =>
+  text.replace(
+    /(?![\t\n\r])[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu,
+    (mark) => `\\u${mark.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );

@@ -1,0 +1,90 @@
+"""`demo`."""
+
+import sys
+from contextlib import closing, redirect_stdout
+
+import click
+
+from onward.cli import flags
+from onward.cli.board import show_board, until_interrupted
+from onward.cli.handoffs import show_handoff
+from onward.cli.live import live_view, print_event
+from onward.cli.output import leave, print_json, styled
+from onward.cli.parcels import show_sent, show_taken
+from onward.cli.reports import show_report
+from onward.model.handoff import HandoffCheck
+from onward.model.report import Report
+from onward.model.transfer import SendReport, TakeReport
+from onward.model.verdict import Judgement
+from onward.system.home import Home
+
+_NOTICE = "The agent in this demo is scripted. The supervisor, the check and the files are real."
+_YOUR_TURN = 'onward run "make the failing test pass" --check "pytest -q"'
+
+
+@click.command()
+@click.option("--board", "on_board", is_flag=True, help="Open a board with a day's tasks on it.")
+@flags.board_flags
+@flags.json_flag
+def demo(on_board: bool, port: int | None, no_open: bool, as_json: bool) -> None:
+    """Watch a false "done" get caught, mended and handed on. Needs no account.
+
+    \b
+    Example:
+      onward demo --board
+    """
+    if not on_board and (port is not None or no_open):
+        raise click.UsageError("--port and --no-open are for --board.")
+    click.echo(styled(_NOTICE, fg="yellow"), err=True)
+    if on_board:
+        _show_workday(port, no_open=no_open, as_json=as_json)
+        return
+    with redirect_stdout(sys.stderr if as_json else sys.stdout):
+        report = _tell_story()
+        click.echo(f"\nNow your own: {styled(_YOUR_TURN, bold=True)}\nOr: onward demo --board")
+    report.next = _YOUR_TURN
+    if as_json:
+        print_json(report)
+    leave(report.exit_code)
+
+
+def _show_workday(port: int | None, *, no_open: bool, as_json: bool) -> None:
+    import os
+
+    from onward.demo.workday import workday
+
+    own = dict(os.environ)  # for the browser, which must not get Alice's home
+    with until_interrupted("The demo is removed."), workday(print_event) as alice:
+        show_board(alice.home, alice.clone, port, None if no_open else own, as_json=as_json)
+
+
+def _tell_story() -> Report:
+    from onward.demo.story import Scene, play_story
+
+    with closing(play_story(print_event, _watch)) as story:
+        for told in story:
+            match told:
+                case Scene(title, command):
+                    click.echo(styled(f"\n── {title} ".ljust(72, "─"), fg="cyan", bold=True))
+                    click.echo(styled(f"{command}\n", dim=True))
+                case Report():
+                    show_report(report := told, as_json=False)
+                case HandoffCheck():
+                    show_handoff(told)
+                case SendReport():
+                    show_sent(told)
+                case TakeReport():
+                    show_taken(told)
+                case Judgement():
+                    print_event("pass" if told is Judgement.VERIFIED else "fail", told)
+    return report
+
+
+def _watch(home: Home) -> Report:
+    from onward.actions.wait import wait_for
+    from onward.demo.story import TASK
+
+    with live_view() as progress:
+        [report] = wait_for(home, [TASK], progress=progress)
+    click.echo(err=True)
+    return report

@@ -1,0 +1,134 @@
+"""Alice and Bob, each with a scratch home, a key and a clone. Nothing of the user's is touched."""
+
+import os
+import shlex
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+import msgspec
+import pyrage
+
+from onward.actions.stop import stop_task
+from onward.actions.terminals import Terminals
+from onward.agents.claude.scripted import PLAYS_FILE, Play
+from onward.demo.shop import FILES, IGNORED
+from onward.model.terminal import About
+from onward.store.registry import Registry
+from onward.system import locks
+from onward.system.git import git
+from onward.system.home import Home, own_command
+
+_INHERITED = ("LANG", "LC_ALL", "PYTHONPATH", "TMPDIR", "KF_RULE_CACHE_DIR")
+_SETTINGS = """\
+login = "{name}"
+identity = ["~/key.txt"]
+terminals = false
+codex.command = "codex-is-not-in-the-demo"
+people.{other} = ["{key}"]
+"""
+_COMPILE_RULES = "from onward.redaction.scanning import find_secrets; list(find_secrets(b''))"
+
+
+class Person:
+    def __init__(self, name: str, scratch: Path, env: Mapping[str, str]) -> None:
+        self.name, self.folder, self.clone = name, scratch / name, scratch / name / "shop"
+        own = {"HOME": str(self.folder), "ONWARD_OWNER": name}
+        self.home = Home.at(self.folder / "state", {**env, **own})
+        self.key = pyrage.x25519.Identity.generate()
+
+    @contextmanager
+    def acting(self) -> Iterator[Home]:
+        """git takes its settings from this process's own environment."""
+        before = dict(os.environ)
+        _become(self.home.env)
+        try:
+            yield self.home
+        finally:
+            _become(before)
+
+    def move_in(self, other: "Person", plays: list[Play]) -> None:
+        self.home.state.mkdir(parents=True)
+        key = other.key.to_public()
+        settings = _SETTINGS.format(name=self.name, other=other.name, key=key)
+        self.home.settings.write_text(settings)
+        (self.folder / "key.txt").write_text(f"{self.key}\n")
+        (self.folder / PLAYS_FILE).write_bytes(msgspec.json.encode(plays))
+        identity = f"[user]\nname = {self.name}\nemail = {self.name}@example.com\n"
+        (self.folder / ".gitconfig").write_text(identity)
+
+    def leave(self) -> None:
+        with self.acting() as home, Registry(home) as registry:
+            for task in registry.tasks():
+                stop_task(home, task.name)
+            terminals = Terminals(home)
+            for terminal in terminals.listed():
+                terminals.close(About(terminal.uuid))
+            for job in home.state.glob("boards/*/jobs/*.lock"):
+                with locks.holding(job):  # it would write to the folder as that is removed
+                    pass
+
+
+class Stage:
+    def __init__(self, scratch: Path, plays: list[Play]) -> None:
+        env = _environment(scratch)
+        self.alice, self.bob = (Person(name, scratch, env) for name in ("alice", "bob"))
+        self.alice.move_in(self.bob, plays)
+        self.bob.move_in(self.alice, plays)
+        self._make_project(scratch / "shop.git")
+        # A machine's first `send` takes seconds over this, which the first run can hide.
+        self.compiling = subprocess.Popen([sys.executable, "-P", "-c", _COMPILE_RULES], env=env)
+
+    def _make_project(self, remote: Path) -> None:
+        clone = self.alice.clone
+        clone.mkdir()
+        for name, text in (FILES | IGNORED).items():
+            (clone / name).write_text(text)
+        with self.alice.acting():
+            git(clone, "init", "--quiet", "--initial-branch=main")
+            git(clone, "add", "--all")
+            git(clone, "commit", "--quiet", "--message=Open the shop")
+            git(clone, "clone", "--quiet", "--bare", ".", str(remote))
+            git(clone, "remote", "add", "origin", str(remote))
+            git(clone, "fetch", "--quiet", "origin")
+            git(clone, "clone", "--quiet", str(remote), str(self.bob.clone))
+
+
+@contextmanager
+def staged(plays: list[Play]) -> Iterator[Stage]:
+    with tempfile.TemporaryDirectory(prefix="onward-demo-") as name:
+        stage = Stage(Path(name).resolve(), plays)
+        try:
+            yield stage
+        finally:
+            stage.compiling.kill()
+            stage.compiling.wait()
+            stage.alice.leave()
+            stage.bob.leave()
+
+
+def _environment(scratch: Path) -> dict[str, str]:
+    tools, python = scratch / "bin", shlex.quote(sys.executable)
+    tools.mkdir()
+    for name, command in {
+        "python": f"{python} -B",
+        "claude": f"{python} -P -m onward.agents.claude.scripted",
+        "onward": shlex.join(own_command()),
+    }.items():
+        (tools / name).write_text(f'#!/bin/sh\nexec {command} "$@"\n')
+        (tools / name).chmod(0o755)
+    ours = {
+        "PATH": f"{tools}:{os.environ.get('PATH', '')}",
+        "HOME": str(scratch),
+        "GIT_CONFIG_NOSYSTEM": "1",
+        "KF_RULE_CACHE_DIR": str(scratch / "rules"),
+    }
+    return ours | {name: os.environ[name] for name in _INHERITED if name in os.environ}
+
+
+def _become(env: Mapping[str, str]) -> None:
+    os.environ.clear()
+    os.environ.update(env)

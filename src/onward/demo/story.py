@@ -1,0 +1,49 @@
+"""`demo`: a false "done" is caught and mended, and the work goes from Alice to Bob."""
+
+from collections.abc import Callable, Generator
+from pathlib import Path
+from typing import NamedTuple
+
+from onward.actions import handoff
+from onward.actions.addressing import Address
+from onward.actions.arrival import Taking
+from onward.actions.check import check_task
+from onward.actions.choices import Choices
+from onward.actions.run import run_task
+from onward.actions.send import Packing, send_task
+from onward.actions.take import take_task
+from onward.demo.shop import CHECK, PROMPT, THE_FIX
+from onward.demo.stage import staged
+from onward.model.report import Report
+from onward.model.run import Tell
+from onward.model.task import HANDOFF_FILE
+from onward.model.verdict import announcing
+from onward.system.home import Home
+
+TASK = "demo"
+
+
+class Scene(NamedTuple):
+    title: str
+    command: str  # that a person would type for what follows
+
+
+def play_story(tell: Tell, watch: Callable[[Home], Report]) -> Generator[object, None, None]:
+    """Each scene, and then what its command returns. `watch` follows the task to its end."""
+    with staged(THE_FIX) as stage:
+        alice, bob = stage.alice, stage.bob
+        with alice.acting() as home:
+            yield Scene("Alice delegates", f'alice$ onward run "{PROMPT}" --check "{CHECK}"')
+            choices = Choices(folder=alice.clone, checks=(CHECK,))
+            run_task(home, PROMPT, TASK, choices)
+            yield (report := watch(home))
+            yield Scene("The run has left a handoff", "alice$ onward handoff check")
+            yield handoff.check(home, Path(report.handoff_dir, HANDOFF_FILE), alice.clone)
+            yield Scene("She sends it all, less her secret", f"alice$ onward send {TASK} --to bob")
+            stage.compiling.wait()
+            yield send_task(home, TASK, Address(to=bob.name), Packing(), tell)
+        with bob.acting() as home:
+            yield Scene("Bob takes it over", f"bob$ onward take {TASK} --trust")
+            yield take_task(home, TASK, Taking(folder=bob.clone, trust=True), lambda _: None, tell)
+            yield Scene("It holds on his machine too", f"bob$ onward check {TASK}")
+            yield check_task(home, TASK, Choices(), announcing(tell)).verdict

@@ -1,0 +1,115 @@
+"""What the board shows. These fields are the JSON contract: add, never change."""
+
+from datetime import datetime
+from enum import StrEnum
+
+from msgspec import Struct
+
+from onward.model.activity import Tokens
+from onward.model.errors import Problem
+from onward.model.handoff import HandoffCheck
+from onward.model.issue import Column, IssueReport
+from onward.model.options import AgentName, Permissions
+from onward.model.run import Doing, State
+from onward.model.task import TaskState
+from onward.model.transfer import OfferReport
+from onward.model.verdict import Judgement
+
+
+class Attention(StrEnum):
+    NEEDED = "needed"  # nothing happens until a person acts
+    READY = "ready"  # the work is done, and can be reviewed or landed
+
+
+class Work(Struct, frozen=True, kw_only=True):
+    """A task on this machine."""
+
+    task: str
+    task_state: TaskState
+    run: str
+    state: State
+    verdict: Judgement | None
+    agent: AgentName
+    doing: Doing | None
+    question: str | None
+    waiting: str | None  # the needle of its agent's wait on a terminal
+    project: str
+    has_worktree: bool
+    is_reviewing: bool
+    findings: int | None  # of its last review
+    landed_on: str | None
+    updated: float
+
+
+class Handover(Struct, frozen=True):
+    sender: str | None
+    to: str | None
+    state: str  # a Standing
+    reason: str | None = None
+    offer: str | None = None  # what to take, given to its recipient alone
+
+
+class Card(Struct, frozen=True, kw_only=True):
+    key: str  # task:NAME, issue:NUMBER or offer:ID
+    title: str
+    column: Column
+    attention: Attention | None
+    mine: bool
+    work: Work | None = None
+    issue: IssueReport | None = None
+    handover: Handover | None = None
+
+
+class Survey(Struct, kw_only=True):
+    """What a repository's remote and forge held when they were last asked."""
+
+    at: float = 0
+    me: str = ""
+    site: str | None = None
+    repository: str | None = None
+    writers: list[str] = []
+    issues: list[IssueReport] = []
+    offers: list[OfferReport] = []
+    problem: Problem | None = None
+
+
+class Setting(Struct, frozen=True, kw_only=True):
+    """Where the board is, and what its forms start from."""
+
+    folder: str
+    is_repository: bool
+    forge: str | None
+    people: list[str]
+    agent: AgentName
+    permissions: Permissions
+    problem: Problem | None
+
+
+class Entry(Struct, array_like=True, gc=False):
+    """One line of a task's timeline."""
+
+    at: float
+    kind: str  # asked, said, call, pass, fail, note, step or end
+    text: str
+
+
+class Stretch(Struct):
+    """What a timeline has gained, and all the messages that the agent has yet to get."""
+
+    entries: list[Entry]
+    queued: list[str]
+
+
+class RunReport(Struct):
+    run: str
+    started: datetime
+    state: State
+    verdict: Judgement | None
+    steps: int
+    cost_usd: float | None
+    tokens: Tokens
+
+
+class TaskHandoff(Struct):
+    text: str
+    check: HandoffCheck

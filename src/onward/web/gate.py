@@ -1,0 +1,73 @@
+"""The one gate before every route and socket. It refuses whatever it does not know to be open."""
+
+import logging
+
+from starlette.datastructures import MutableHeaders
+from starlette.requests import HTTPConnection
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.websockets import WebSocketClose
+
+from onward.model.errors import Problem
+from onward.web.access import Access, Use
+from onward.web.replies import refusal
+
+# The page holds no data. The other two are how it comes by the token, and knows where to send it.
+_OPEN = ("/", "/door/token", "/door/proof")
+_ASSETS = "/assets/"
+_NOTHING = "default-src 'none'; frame-ancestors 'none'; base-uri 'none'; form-action 'none'"
+# xterm.js writes style sheets for its colours.
+_OWN_FILES = (
+    f"{_NOTHING}; script-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self'; "
+    "connect-src 'self'; require-trusted-types-for 'script'; trusted-types 'none'"
+)
+_HEADERS = {
+    "Cache-Control": "no-store",
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+}
+_log = logging.getLogger(__name__)
+
+
+class Gate:
+    def __init__(self, app: ASGIApp, access: Access) -> None:
+        self._app, self._access = app, access
+        self._hosts = [f"{name}:{access.address.port}" for name in ("127.0.0.1", "localhost")]
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        connection, app = HTTPConnection(scope), self._app
+        if problem := self._from_elsewhere(connection) or self._without_token(connection):
+            _log.warning("Refused %a: %s", scope["path"][:200], problem.message)
+            is_socket = scope["type"] == "websocket"
+            app = WebSocketClose() if is_socket else refusal(problem)
+
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                policy = _OWN_FILES if scope["path"] == "/" else _NOTHING
+                MutableHeaders(scope=message).update(_HEADERS | {"Content-Security-Policy": policy})
+            await send(message)
+
+        await app(scope, receive, send_with_headers)
+
+    def _from_elsewhere(self, connection: HTTPConnection) -> Problem | None:
+        host = connection.headers.get("host", "")
+        if host not in self._hosts:
+            hint = f"Use {self._hosts[0]}. An SSH tunnel must have that port at both ends."
+            return Problem("foreign_host", f"The Host is {host[:100]!a}.", hint)
+        for origin in connection.headers.getlist("origin"):
+            if origin != f"http://{host}":
+                hint = "Only the board's own page may call it."
+                return Problem("foreign_origin", f"The Origin is {origin[:100]!a}.", hint)
+        return None
+
+    def _without_token(self, connection: HTTPConnection) -> Problem | None:
+        path = connection.scope["path"]
+        scheme, _, token = connection.headers.get("authorization", "").partition(" ")
+        if connection.scope["type"] == "websocket":
+            is_allowed = self._access.redeem(connection.query_params.get("ticket", ""), Use.SOCKET)
+        else:
+            has_token = scheme.lower() == "bearer" and self._access.is_token(token)
+            is_allowed = has_token or path in _OPEN or path.startswith(_ASSETS)
+        hint = "Run `onward board` for a new link."
+        return None if is_allowed else Problem("no_token", "It has no valid token or ticket.", hint)

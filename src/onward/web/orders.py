@@ -1,0 +1,75 @@
+"""What the board can be told to do. These fields are the JSON contract: add, never change."""
+
+import hashlib
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from onward.model.issue import Number
+from onward.model.options import AgentName, CommandLine, Permissions, Text
+
+Filled = Annotated[str, Meta(pattern=r"\A[^\x00]+\Z")]
+
+
+class Order(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """Which of the other fields count depends on the verb."""
+
+    verb: Literal[
+        "run",
+        "continue",
+        "stop",
+        "check",
+        "review",
+        "fix",
+        "land",
+        "close",
+        "reopen",
+        "preview",
+        "send",
+        "recall",
+        "tidy",
+        "take",
+        "decline",
+        "issue_new",
+        "issue_start",
+        "issue_review",
+        "issue_done",
+        "issue_reset",
+        "refresh",
+    ]
+    task: Filled | None = None
+    issue: Number | None = None
+    offer: Annotated[str, Meta(pattern=r"\A[0-9a-f]{1,16}\Z")] | None = None
+    title: Text = ""
+    prompt: str | None = None
+    folder: Filled | None = None
+    agent: AgentName | None = None
+    permissions: Permissions | None = None
+    checks: tuple[CommandLine, ...] | None = None
+    worktree: bool = False
+    squash: bool = False
+    to: Filled | None = None
+    key: Filled | None = None
+    passphrase: str | None = None
+    # The messages of earlier refusals, which a person has read and agreed to.
+    accepted: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if (field := self._subject_field) and getattr(self, field) is None:
+            raise ValueError(f"`{self.verb}` needs `{field}`")
+
+    @property
+    def subject(self) -> str:
+        """The card that it is about. For one that is yet to be, a digest of the order."""
+        if field := self._subject_field:
+            return f"{field}:{getattr(self, field)}"
+        wanted = repr((self.verb, self.task, self.title, self.prompt, self.folder))
+        return f"new:{hashlib.sha256(wanted.encode()).hexdigest()[:16]}"
+
+    @property
+    def _subject_field(self) -> str | None:
+        if self.verb in ("run", "issue_new", "refresh"):
+            return None
+        if self.verb in ("take", "decline"):
+            return "offer"
+        return "issue" if self.verb.startswith("issue_") else "task"

@@ -1,0 +1,147 @@
+"""The board's routes. The gate has let the caller in, and a GET changes nothing."""
+
+import shlex
+from collections.abc import Callable
+from pathlib import Path
+
+from anyio import to_thread
+from msgspec import Struct
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import FileResponse, Response
+from starlette.routing import BaseRoute, Mount, Route, WebSocketRoute
+from starlette.staticfiles import StaticFiles
+
+from onward.actions.diff import diff_task
+from onward.actions.handoff import task_handoff
+from onward.actions.issue_list import read_issue
+from onward.actions.status import all_statuses, task_status
+from onward.actions.terminals import Terminals
+from onward.actions.timeline import task_runs
+from onward.model import terminal as model
+from onward.model.errors import OnwardError
+from onward.model.issue import number_in
+from onward.store.registry import Registry
+from onward.system.home import own_command
+from onward.web import sockets
+from onward.web.access import Access, Use
+from onward.web.jobs import Jobs
+from onward.web.orders import Order
+from onward.web.replies import body_of, on_error, reply
+from onward.web.site import PAGE, Site
+
+
+class Ticket(Struct):
+    ticket: str
+
+
+class Challenge(Struct):
+    challenge: str
+
+
+class NewTerminal(Struct, forbid_unknown_fields=True):
+    task: str | None = None  # in whose folder
+    interface: bool = False  # with its agent's own interface
+
+
+class Size(Struct, forbid_unknown_fields=True):
+    cols: model.Side
+    rows: model.Side
+
+
+def application(site: Site, access: Access) -> Starlette:
+    errors = dict.fromkeys((HTTPException, OnwardError, OSError, UnicodeError), on_error)
+    app = Starlette(routes=[*_door(access), *_api(site)], exception_handlers=errors)
+    app.state.site = site
+    return app
+
+
+def _door(access: Access) -> list[BaseRoute]:
+    """On the event loop, so that two who bring one ticket take turns."""
+
+    async def page(_: Request) -> Response:
+        return FileResponse(PAGE / "index.html")
+
+    async def token(request: Request) -> Response:
+        if not access.redeem((await body_of(request, Ticket)).ticket, Use.LINK):
+            hint = "Run `onward board` for a new one."
+            raise OnwardError("no_token", "That link was used already, or is too old.", hint)
+        return reply({"token": access.address.token})
+
+    async def proof(request: Request) -> Response:
+        return reply({"proof": access.proof((await body_of(request, Challenge)).challenge)})
+
+    async def link(_: Request) -> Response:
+        return reply({"url": access.address.link(access.new_ticket(Use.LINK))})
+
+    async def ticket(_: Request) -> Response:
+        return reply(Ticket(access.new_ticket(Use.SOCKET)))
+
+    return [
+        Route("/", page),
+        Mount("/assets", StaticFiles(directory=PAGE / "assets")),
+        Route("/door/token", token, methods=["POST"]),
+        Route("/door/proof", proof, methods=["POST"]),
+        Route("/api/links", link, methods=["POST"]),
+        Route("/api/tickets", ticket, methods=["POST"]),
+    ]
+
+
+def _api(site: Site) -> list[BaseRoute]:
+    home, jobs = site.home, Jobs(site)
+
+    def resize(size: Size, uuid: str) -> model.Resized:
+        return Terminals(home).resize(model.Resize(uuid, size.cols, size.rows))
+
+    return [
+        _route("GET", "/api/tasks", lambda: all_statuses(home)),
+        _route("GET", "/api/tasks/{name}", lambda name: task_status(home, name)),
+        _route("GET", "/api/tasks/{name}/diff", lambda name: diff_task(home, name)),
+        _route("GET", "/api/tasks/{name}/handoff", lambda name: task_handoff(home, name)),
+        _route("GET", "/api/tasks/{name}/runs", lambda name: task_runs(home, name)),
+        _route("GET", "/api/issues/{n}", lambda n: read_issue(*site, number_in(n) or 0)),
+        _route("GET", "/api/jobs", lambda: list(jobs.listed())),
+        _route("POST", "/api/jobs", jobs.start, Order),
+        _route("DELETE", "/api/jobs/{job_id}", jobs.dismiss),
+        _route("GET", "/api/terminals", lambda: Terminals(home).listed()),
+        _route("POST", "/api/terminals", lambda asked: _new_terminal(site, asked), NewTerminal),
+        _route("POST", "/api/terminals/{uuid}/size", resize, Size),
+        _route(
+            "POST",
+            "/api/terminals/{uuid}/skip",
+            lambda uuid: Terminals(home).skip(model.About(uuid)),
+        ),
+        _route(
+            "DELETE", "/api/terminals/{uuid}", lambda uuid: Terminals(home).close(model.About(uuid))
+        ),
+        WebSocketRoute("/api/feed", sockets.feed),
+        WebSocketRoute("/api/tasks/{name}/timeline", sockets.timeline),
+        WebSocketRoute("/api/terminals/{uuid}/stream", sockets.terminal),
+    ]
+
+
+def _route(
+    method: str, path: str, action: Callable[..., object], body: type | None = None
+) -> Route:
+    """The action gets the body, if it takes one, and the path's parts by name."""
+
+    async def endpoint(request: Request) -> Response:
+        given = [await body_of(request, body)] if body else []
+        return await to_thread.run_sync(lambda: reply(action(*given, **request.path_params)))
+
+    return Route(path, endpoint, methods=[method])
+
+
+def _new_terminal(site: Site, asked: NewTerminal) -> model.Created:
+    """It is the person's own, even in a task's folder, so that no agent can see it."""
+    terminals = Terminals(site.home)
+    if asked.task is None:
+        return terminals.create(model.Create(site.folder.name), site.folder)
+    with Registry(site.home) as registry:
+        task = registry.task(asked.task)
+    wanted = model.Create(task.name)
+    if asked.interface:
+        command = shlex.join([*own_command(), "open", task.name])
+        wanted = model.Create(f"{task.options.agent} · {task.name}", command)
+    return terminals.create(wanted, Path(task.folder))

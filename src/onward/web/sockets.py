@@ -1,0 +1,110 @@
+"""The three things that are pushed: the board, a task's timeline, and a terminal."""
+
+import asyncio
+import threading
+from collections.abc import Awaitable, Callable, Generator
+from contextlib import closing, suppress
+
+import anyio
+import msgspec
+from anyio import from_thread, to_thread
+from starlette.websockets import WebSocket, WebSocketDisconnect
+
+from onward.actions.terminals import Terminals
+from onward.actions.timeline import follow_timeline
+from onward.model.errors import OnwardError, explain
+from onward.model.terminal import MAX_LINES, About, Read
+from onward.terminals.messages import Keys
+from onward.web.feed import follow_board
+from onward.web.site import Site
+
+# What either end's going raises. Starlette has a RuntimeError for a send after that.
+_GONE = (WebSocketDisconnect, ConnectionError, RuntimeError)
+
+
+async def feed(socket: WebSocket) -> None:
+    await _push(socket, follow_board(socket.app.state.site))
+
+
+async def timeline(socket: WebSocket) -> None:
+    await _push(socket, follow_timeline(socket.app.state.site.home, socket.path_params["name"]))
+
+
+async def terminal(socket: WebSocket) -> None:
+    """Bytes out are its output, and bytes in are keys. Connecting never starts anything."""
+    site: Site = socket.app.state.site
+    uuid = socket.path_params["uuid"]
+    try:
+        terminals = await to_thread.run_sync(Terminals, site.home)
+        history = await to_thread.run_sync(terminals.read, Read(uuid, offset=-MAX_LINES))
+    except OnwardError:
+        await socket.close()
+        return
+    await socket.accept()
+    with suppress(*_GONE):
+        # The host then draws the screen over the end of this, which leaves the rest to scroll to.
+        await socket.send_bytes(history.text.replace("\n", "\r\n").encode())
+        with suppress(OnwardError):  # its shell has exited
+            connection = await to_thread.run_sync(terminals.attach, About(uuid))
+            await _relay(socket, *await asyncio.open_unix_connection(sock=connection))
+        await socket.close()
+
+
+async def _relay(
+    socket: WebSocket, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+) -> None:
+    async def show() -> None:
+        while output := await reader.read(1 << 16):
+            await socket.send_bytes(output)
+
+    async def press() -> None:
+        while (message := await socket.receive())["type"] == "websocket.receive":
+            keys = message.get("bytes") or (message.get("text") or "").encode()
+            writer.write(msgspec.json.encode(Keys(keys)) + b"\n")
+            await writer.drain()
+
+    with closing(writer):
+        await _until_one_ends(show, press)
+
+
+async def _push(socket: WebSocket, source: Generator[object, None, None]) -> None:
+    """The source has a thread of its own, which ends at the first thing it yields too late."""
+    has_left = threading.Event()
+
+    def send(value: object) -> None:
+        from_thread.run(socket.send_text, msgspec.json.encode(value).decode())
+
+    def forward() -> None:
+        with suppress(*_GONE), closing(source):
+            try:
+                for value in source:
+                    if has_left.is_set():
+                        return
+                    if value is not None:
+                        send(value)
+            except (OnwardError, OSError) as error:
+                send({"error": explain(error)})
+
+    async def listen() -> None:
+        while (await socket.receive())["type"] == "websocket.receive":
+            pass
+
+    async def speak() -> None:
+        await to_thread.run_sync(forward, abandon_on_cancel=True, limiter=anyio.CapacityLimiter(1))
+
+    await socket.accept()
+    try:
+        await _until_one_ends(listen, speak)
+    finally:
+        has_left.set()
+
+
+async def _until_one_ends(*sides: Callable[[], Awaitable[None]]) -> None:
+    async def run(side: Callable[[], Awaitable[None]]) -> None:
+        with suppress(*_GONE):
+            await side()
+        group.cancel_scope.cancel()
+
+    async with anyio.create_task_group() as group:
+        for side in sides:
+            group.start_soon(run, side)

@@ -1,0 +1,174 @@
+"""Each order as the action that the command line calls. Each imports only its own."""
+
+from msgspec.structs import replace
+
+from onward.actions.choices import Choices
+from onward.model.errors import Exit, OnwardError
+from onward.model.issue import IssueReport, number_in
+from onward.model.report import Report
+from onward.model.run import Event, Run, Tell
+from onward.model.transfer import OfferReport, SendReport, TakeReport, Tidied
+from onward.system.files import typed_path
+from onward.system.gauges import Gauge
+from onward.web.orders import Order
+from onward.web.site import Site
+
+
+class Verbs:
+    def __init__(self, site: Site, order: Order, tell: Tell, gauge: Gauge) -> None:
+        self._home, self._folder = site
+        self._order, self._tell, self._gauge = order, tell, gauge
+        self._task, self._issue = order.task or "", order.issue or 0
+        self._choices = Choices(
+            agent=order.agent,
+            permissions=order.permissions,
+            checks=order.checks or None,
+            worktree=order.worktree,
+        )
+        self._choices_here = replace(self._choices, folder=site.folder)
+
+    def carry_out(self) -> object:
+        return getattr(self, f"do_{self._order.verb}")()
+
+    def do_run(self) -> Report:
+        from onward.actions.run import run_task
+
+        order = self._order
+        choices = replace(self._choices, folder=typed_path(order.folder or ".", str(self._folder)))
+        return run_task(self._home, order.prompt or "", order.task, choices)
+
+    def do_continue(self) -> Report:
+        from onward.actions.resume import continue_task
+
+        return continue_task(self._home, self._task, self._order.prompt, self._choices)
+
+    def do_stop(self) -> Report:
+        from onward.actions.stop import stop_task
+
+        return stop_task(self._home, self._task)
+
+    def do_check(self) -> Report:
+        from onward.actions.check import check_task
+        from onward.model.verdict import announcing
+
+        return check_task(self._home, self._task, self._choices, announcing(self._tell))
+
+    def do_review(self) -> Report:
+        from onward.actions.review import review_task
+
+        return review_task(self._home, self._task, self._choices)
+
+    def do_fix(self) -> Report | None:
+        from onward.actions.review import send_findings
+
+        return send_findings(self._home, self._task, self._choices)
+
+    def do_land(self) -> Report:
+        from onward.actions.land import Way, land_task
+
+        way, choices = Way(squash=self._order.squash), self._choices
+        return _held(land_task(self._home, self._task, way, choices, self._tell, self._relay))
+
+    def do_close(self) -> Report:
+        from onward.actions.closing import close_task
+
+        return close_task(self._home, self._task)
+
+    def do_reopen(self) -> Report:
+        from onward.actions.closing import reopen_task
+
+        return reopen_task(self._home, self._task)
+
+    def do_preview(self) -> SendReport:
+        return self._send(dry_run=True)
+
+    def do_send(self) -> SendReport:
+        try:
+            return self._send()
+        except OnwardError as error:
+            problem = error.problem
+            if problem.kind != "secret_in_source" or problem.message not in self._order.accepted:
+                raise
+        return self._send(allowed_secrets=("all",))
+
+    def do_recall(self) -> Report:
+        from onward.actions.recall import recall_task
+
+        return recall_task(self._home, self._task, force=False)
+
+    def do_tidy(self) -> Tidied:
+        from onward.actions.tidy import tidy_tasks
+
+        [done] = tidy_tasks(self._home, [self._task], self._tell, confirmed=False, dry_run=False)
+        if done.reason:
+            raise OnwardError("not_tidied", f"The task {done.task} stays.", done.reason)
+        return done
+
+    def do_take(self) -> TakeReport:
+        from onward.actions.arrival import Taking
+        from onward.actions.take import take_task
+
+        offer, passphrase = self._order.offer or "", self._order.passphrase
+        taking = Taking(folder=self._folder, via="gitea" if number_in(offer) else "git")
+        return take_task(self._home, offer, taking, lambda _: passphrase, self._tell, self._gauge)
+
+    def do_decline(self) -> OfferReport:
+        from onward.actions.offers import decline
+
+        return decline(self._home, self._order.offer or "", self._folder, None, self._order.prompt)
+
+    def do_issue_new(self) -> IssueReport:
+        from onward.actions.filing import NewIssue, new_issue
+
+        wanted = NewIssue(title=self._order.title, body=self._order.prompt or "")
+        return new_issue(self._home, self._folder, wanted)
+
+    def do_issue_start(self) -> Report:
+        from onward.actions.issues import start_issue
+
+        prompt = self._order.prompt
+        return start_issue(self._home, self._issue, prompt, self._choices_here, self._tell)
+
+    def do_issue_review(self) -> Report:
+        from onward.actions.pull_requests import review_issue
+
+        choices = self._choices_here
+        return _held(review_issue(self._home, self._issue, choices, self._tell, self._relay))
+
+    def do_issue_done(self) -> Report:
+        from onward.actions.pull_requests import finish_issue
+
+        choices, squash = self._choices_here, self._order.squash
+        return _held(
+            finish_issue(self._home, self._issue, choices, self._tell, self._relay, squash=squash)
+        )
+
+    def do_issue_reset(self) -> IssueReport:
+        from onward.actions.issues import reset_issue
+
+        return reset_issue(self._home, self._folder, self._issue)
+
+    def do_refresh(self) -> None:
+        """The worker surveys the remote after it, as after all that changes the remote."""
+
+    def _send(self, *, dry_run: bool = False, allowed_secrets: tuple[str, ...] = ()) -> SendReport:
+        from onward.actions.addressing import Address
+        from onward.actions.send import Packing, send_task
+
+        order, packing = self._order, Packing(dry_run=dry_run, allowed_secrets=allowed_secrets)
+        keys = (order.key,) if order.key else ()
+        address = Address(to=order.to, keys=keys, passphrase=order.passphrase)
+        return send_task(self._home, self._task, address, packing, self._tell, self._gauge)
+
+    def _relay(self, _: Run, events: list[Event]) -> None:
+        for event in events:
+            if event.kind in ("step", "call", "pass", "fail", "note"):
+                self._tell(event.kind, event.text)
+
+
+def _held(report: Report) -> Report:
+    """The command line says this with its exit code."""
+    if report.exit_code is Exit.OK:
+        return report
+    cause = report.question or (report.problem and report.problem.message) or report.reason
+    raise OnwardError("did_not_hold", f"{report.headline}.", cause or "Open the task to see why.")

@@ -1,0 +1,94 @@
+"""A job's process. It reads its order from standard input, and records how that goes.
+
+python -m onward.web.worker STATE_DIR SETTINGS_FILE FOLDER JOB LOCK_FD
+"""
+
+import os
+import signal
+import sys
+import time
+from pathlib import Path
+
+import msgspec
+
+from onward.actions.trust import UntrustedError, accept
+from onward.model.errors import OnwardError, explain
+from onward.model.text import encodable, one_line
+from onward.system.home import Home
+from onward.web.jobs import Job, Jobs
+from onward.web.orders import Order
+from onward.web.site import Site
+from onward.web.verbs import Verbs
+
+_STEPS_KEPT = 30
+_GAUGE_SECONDS = 0.1
+_SURVEY_SECONDS = 120
+_CHANGE_THE_REMOTE = ("refresh", "send", "recall", "tidy", "take", "decline", "issue_")
+
+
+class Worker:
+    def __init__(self, site: Site, job: Job) -> None:
+        self._site, self._job, self._jobs = site, job, Jobs(site)
+        self._saved_at = 0.0
+
+    def work(self, order: Order) -> None:
+        try:
+            self._job.result = self._with_consent(order)
+        except (OnwardError, OSError, UnicodeError) as error:
+            self._job.problem = explain(error)
+        if order.verb.startswith(_CHANGE_THE_REMOTE):  # now, so that its card moves as it ends
+            self._survey()
+        self._job.ended = True
+        self._jobs.save(self._job)
+
+    def _with_consent(self, order: Order) -> object:
+        verbs = Verbs(self._site, order, self._tell, self._gauge)
+        while True:
+            try:
+                return verbs.carry_out()
+            except UntrustedError as untrusted:
+                if untrusted.problem.message not in order.accepted:
+                    raise
+                accept(self._site.home, untrusted)
+
+    def _tell(self, kind: str, text: str) -> None:
+        self._add_step(kind, text)
+        self._jobs.save(self._job)
+
+    def _gauge(self, what: str, share: float) -> None:
+        if self._job.steps[-1:] != [("step", what)]:
+            self._add_step("step", what)
+        self._job.share = share
+        if time.monotonic() > self._saved_at + _GAUGE_SECONDS:
+            self._saved_at = time.monotonic()
+            self._jobs.save(self._job)
+
+    def _add_step(self, kind: str, text: str) -> None:
+        steps = [*self._job.steps, (kind, encodable(one_line(text, 500)))]
+        self._job.steps, self._job.share = steps[-_STEPS_KEPT:], None
+
+    def _survey(self) -> None:
+        from onward.actions.survey import survey
+
+        signal.signal(signal.SIGALRM, _give_up)
+        signal.setitimer(signal.ITIMER_REAL, _SURVEY_SECONDS, _SURVEY_SECONDS)
+        found = survey(*self._site, self._site.last_survey())
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        if not found.at < self._site.last_survey().at <= time.time():  # a later one ended first
+            self._site.save_survey(found)
+
+
+def _give_up(*_: object) -> None:
+    raise OnwardError("forge_unreachable", "The remote does not answer.", "Check the network.")
+
+
+def main(state: str, settings: str, folder: str, job_id: str, lock: str) -> None:
+    os.set_inheritable(int(lock), False)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # so that a running check is ended too
+    site = Site(Home(Path(state), Path(settings), dict(os.environ)), Path(folder))
+    order = msgspec.json.decode(sys.stdin.buffer.read(), type=Order)
+    Worker(site, Jobs(site).read(job_id)).work(order)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
