@@ -32,7 +32,7 @@ export function CardView({ card }: { card: Card }) {
       <div class="meta">
         <span class="name">
           {isElsewhere && `${work.project} / `}
-          {issue ? `#${issue.number}` : work?.task}
+          {issue ? `#${issue.number}` : (work?.task ?? handover?.sender)}
         </span>
         {card.attention && <span class="attention">{t(`attention.${card.attention}`)}</span>}
         {(work || issue) && (

@@ -48,3 +48,14 @@ export function askToMerge(card: Card) {
     </Dialog>
   ));
 }
+
+export const askToEnd = (title: string) =>
+  showDialog<true>((close) => (
+    <Dialog
+      title={t("terminal.close", { title })}
+      close={close}
+      action={{ label: t("terminal.close.yes"), run: () => close(true) }}
+    >
+      <p>{t("terminal.close.hint")}</p>
+    </Dialog>
+  ));

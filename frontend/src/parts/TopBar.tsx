@@ -30,10 +30,14 @@ export function TopBar() {
         </a>
       )}
       <span class="spacer" />
-      <Button icon={SquareTerminal} class="slim" aria-expanded={isDockOpen} onClick={toggleDock}>
+      <Button
+        icon={SquareTerminal}
+        class={terminals.value.some(agentsWait) ? "slim waits" : "slim"}
+        aria-expanded={isDockOpen}
+        onClick={toggleDock}
+      >
         {t("terminals")}
         {terminals.value.length > 0 && <span class="count">{terminals.value.length}</span>}
-        {terminals.value.some(agentsWait) && " ⏳"}
       </Button>
       <IconButton
         icon={themeIcon}

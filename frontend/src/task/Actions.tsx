@@ -10,15 +10,17 @@ import { AGENTS, type Card, isLive, type Verb } from "../state/types";
 import { openTerminal } from "../terminals/tabs";
 import { t } from "../words";
 
-const PRIMARY: Verb[] = ["take", "issue_start", "land", "issue_done"];
+const PRIMARY: Verb[] = ["take", "issue_start"];
+const PRIMARY_IF_READY: Verb[] = ["land", "issue_done"];
 
 export function Actions({ card }: { card: Card }) {
+  const primary = card.attention === "ready" ? [...PRIMARY, ...PRIMARY_IF_READY] : PRIMARY;
   return (
     <div class="actions">
       {verbsOn(card).map((verb) => (
         <Button
           key={verb}
-          class={PRIMARY.includes(verb) ? "primary" : ""}
+          class={primary.includes(verb) ? "primary" : ""}
           disabled={isBusy(card, verb)}
           onClick={() => begin(card, verb)}
         >
@@ -40,6 +42,7 @@ function verbsOn(card: Card): Verb[] {
   if (issue && card.column === "done") return ["issue_reset"];
   if (work?.task_state === "closed" && !issue) return ["reopen"];
   if (work && isLive(work.state)) return ["send", "stop"];
+  if (work?.state === "needs_input") return ["send"];
   const verbs: (Verb | false | null)[] = [
     work?.task_state === "active" && "send",
     work?.is_reviewing === true && !!work.findings && "fix",

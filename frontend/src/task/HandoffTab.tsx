@@ -5,7 +5,8 @@ import { useLoaded } from "../state/hooks";
 import type { Handoff } from "../state/types";
 import { t } from "../words";
 
-const FRONT_MATTER = /^---\r?\n.*?\n---\r?\n/s;
+// The front matter and the transcripts' paths are for programs.
+const NOT_FOR_READING = /^---\r?\n.*?\n---\r?\n|\n## Transcripts\r?\n.*?(?=\n## |$)/gs;
 const TONES: Record<Handoff["check"]["scenario"], Tone> = {
   complete: "good",
   clean: "good",
@@ -30,7 +31,7 @@ export function HandoffTab({ path, version }: { path: string; version: string })
               <Lines lines={[...drift.map((each) => each.message), ...warnings]} />
             </Callout>
           </section>
-          <Markdown text={text.replace(FRONT_MATTER, "")} />
+          <Markdown text={text.replace(NOT_FOR_READING, "")} />
         </>
       )}
     </OnceLoaded>

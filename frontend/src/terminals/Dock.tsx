@@ -1,4 +1,4 @@
-import { ChevronDown, ChevronsUpDown, Plus, SquareTerminal, X } from "lucide-preact";
+import { ChevronDown, ChevronsUpDown, Plus, SquareTerminal, Trash2 } from "lucide-preact";
 import { useEffect, useRef } from "preact/hooks";
 import { Button, IconButton } from "../parts/Controls";
 import { Blank } from "../parts/States";
@@ -60,7 +60,7 @@ const Bar = ({ shown }: { shown?: Terminal }) => (
     <span class="spacer keys">{shown && t("terminal.leave")}</span>
     {shown && (
       <IconButton
-        icon={X}
+        icon={Trash2}
         label={t("terminal.close", { title: shown.title })}
         onClick={() => closeTerminal(shown)}
       />

@@ -1,4 +1,5 @@
 import { computed } from "@preact/signals";
+import { askToEnd } from "../dialogs/Questions";
 import { terminals } from "../state/board";
 import { notify } from "../state/orders";
 import { remembered } from "../state/place";
@@ -31,7 +32,10 @@ export async function openTerminal(task?: string, withInterface = false) {
 }
 
 export const skipWait = ({ uuid }: Terminal) => ask("POST", `terminals/${uuid}/skip`);
-export const closeTerminal = ({ uuid }: Terminal) => ask("DELETE", `terminals/${uuid}`);
+
+export async function closeTerminal({ uuid, title, exited }: Terminal) {
+  if (exited || (await askToEnd(title))) await ask("DELETE", `terminals/${uuid}`);
+}
 
 const ask = <T>(method: string, path: string, body?: unknown) =>
   api<T>(method, path, body).catch((error) => notify({ problem: problemOf(error) }));

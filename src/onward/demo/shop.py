@@ -18,7 +18,7 @@ class Discounts(unittest.TestCase):
         self.assertEqual(discounted(2000, 25), 1500)
 """,
 }
-IGNORED = {".env": "SHOP_API_TOKEN=made-up-7f3a91c04be2d856\n"}
+SECRETS = "SHOP_API_TOKEN=made-up-7f3a91c04be2d856\n"
 
 _PRICES = "def discounted(cents, percent):\n    return cents * {} // 100\n"
 _HANDOFF = """\

@@ -15,7 +15,7 @@ import pyrage
 from onward.actions.stop import stop_task
 from onward.actions.terminals import Terminals
 from onward.agents.claude.scripted import PLAYS_FILE, Play
-from onward.demo.shop import FILES, IGNORED
+from onward.demo.shop import FILES, SECRETS
 from onward.model.terminal import About
 from onward.store.registry import Registry
 from onward.system import locks
@@ -26,6 +26,7 @@ _INHERITED = ("LANG", "LC_ALL", "PYTHONPATH", "TMPDIR", "KF_RULE_CACHE_DIR")
 _SETTINGS = """\
 login = "{name}"
 identity = ["~/key.txt"]
+copy = [".env"]
 terminals = false
 codex.command = "codex-is-not-in-the-demo"
 people.{other} = ["{key}"]
@@ -85,7 +86,7 @@ class Stage:
     def _make_project(self, remote: Path) -> None:
         clone = self.alice.clone
         clone.mkdir()
-        for name, text in (FILES | IGNORED).items():
+        for name, text in FILES.items():
             (clone / name).write_text(text)
         with self.alice.acting():
             git(clone, "init", "--quiet", "--initial-branch=main")
@@ -95,6 +96,8 @@ class Stage:
             git(clone, "remote", "add", "origin", str(remote))
             git(clone, "fetch", "--quiet", "origin")
             git(clone, "clone", "--quiet", str(remote), str(self.bob.clone))
+        for person in (self.alice, self.bob):
+            (person.clone / ".env").write_text(SECRETS)
 
 
 @contextmanager
