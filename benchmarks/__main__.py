@@ -2,7 +2,7 @@
 
 import sys
 
-from benchmarks import audit, issues, parcels, runs, sessions, terminals
+from benchmarks import audit, board, issues, parcels, runs, sessions, terminals
 
 BENCHMARKS = {
     "runs": runs.figures,
@@ -11,6 +11,7 @@ BENCHMARKS = {
     "parcels": parcels.figures,
     "terminals": terminals.figures,
     "issues": issues.figures,
+    "board": board.figures,
 }
 
 missed = False

@@ -1,0 +1,123 @@
+"""The board in a real browser. Its peer is the same browser, given the same text as plain HTML."""
+
+import statistics
+import time
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from benchmarks.measuring import Figure, scratch_machine, seconds
+from onward.model.run import Doing, State
+from onward.store.events import EventWriter
+from onward.system import locks
+from tests.rig.board import Board, chromium
+from tests.rig.machine import MENDED
+from tests.rig.script import Write, report
+
+CARDS, EVENTS, ROUNDS = 300, 50_000, 7
+# Resolves with the time of the frame after that in which the text has appeared.
+SEEN = """text => { window.seen = new Promise(resolve => {
+  const look = () => document.body?.textContent.includes(text) && (observer.disconnect(),
+    requestAnimationFrame(() => setTimeout(() => resolve(Date.now()))));
+  const observer = new MutationObserver(look);
+  observer.observe(document, {subtree: true, childList: true, characterData: true});
+  look();
+}) }"""
+SCROLL = """async box => {
+  const frames = [];
+  for (let last = await new Promise(requestAnimationFrame); frames.length < 300;) {
+    box.scrollTop -= 120;
+    const now = await new Promise(requestAnimationFrame);
+    frames.push(now - last);
+    last = now;
+  }
+  return frames;
+}"""
+
+
+def figures() -> Iterator[Figure]:
+    with scratch_machine() as machine, chromium(machine.home) as browser:
+        machine.model.plays(Write("calc.py", MENDED), *report())
+        machine.run("--check", "pytest -q")
+        with machine.registry() as registry:
+            task, run = _fill(registry)
+            with locks.holding(registry.run_lock(run.id)):
+                board = Board(machine)
+                page, plain = board.visit(browser), browser.new_page()
+                yield from _cards(board, page, plain, registry, task, run)
+                yield from _timeline(board, page, plain, EventWriter(registry.home.run_dir(run.id)))
+                board.close()
+
+
+def _fill(registry):
+    """Copies of a real task, in every column but `done`, which shows only its latest."""
+    task, run = registry.task_and_run("t")
+    states = (State.DONE, State.STOPPED, State.NEEDS_INPUT, State.REJECTED)
+    with registry.transaction():
+        for number in range(CARDS - 1):
+            name = f"task-{number}"
+            copy = replace(task, name=name, id=name, run=name, description=f"Card number {number}.")
+            registry.save_task(copy)
+            registry.save_run(replace(run, id=name, task=name, state=states[number % 4]), copy)
+        run.state = State.IN_TOOL
+        registry.save_run(run, task)
+    return task, run
+
+
+def _cards(board, page, plain, registry, task, run) -> Iterator[Figure]:
+    def load():
+        _open(page, board.origin, "Card number 0.")
+        assert page.evaluate("document.querySelectorAll('.card').length") == CARDS
+
+    def change(text):
+        registry.save_run(replace(run, doing=Doing(text, time.time())), task)
+
+    yield _beside_plain(f"{CARDS} cards", load, plain, ["Card number"] * CARDS)
+    yield _delay("A change to a card", page, change)
+
+
+def _timeline(board, page, plain, log) -> Iterator[Figure]:
+    lines = [f"Event {number}: " + "some words " * (number % 17) for number in range(EVENTS)]
+    for number, line in enumerate(lines):
+        log.add(("call", "said", "call", "pass")[number % 4], line)
+
+    def load():
+        _open(page, f"{board.origin}/#/task/t", f"Event {EVENTS - 1}:")
+
+    yield _beside_plain(f"A timeline of {EVENTS:,} events", load, plain, lines)
+    yield _delay("An event", page, lambda text: log.add("said", text))
+    frames = sorted(page.get_by_role("log").evaluate(SCROLL))
+    detail = f"p95 of {len(frames)} frames of 120 pixels each; the longest is {frames[-1]:.0f} ms"
+    yield Figure("A frame while scrolling it", frames[len(frames) * 95 // 100], 20, "ms", detail)
+
+
+def _open(page, url, text):
+    page.goto("about:blank")
+    page.goto(url, wait_until="commit")
+    page.evaluate(SEEN, text)
+    page.evaluate("window.seen")
+
+
+def _beside_plain(name, load, plain, lines) -> Figure:
+    def peer():
+        plain.set_content("".join(f"<p>{line}</p>" for line in lines))
+        plain.evaluate("new Promise(done => requestAnimationFrame(() => setTimeout(done)))")
+        plain.goto("about:blank")
+
+    times = [(seconds(load), seconds(peer)) for _ in range(ROUNDS)]
+    ours, theirs = map(statistics.median, zip(*times, strict=True))
+    detail = f"{ours / theirs:.2f}x plain HTML ({theirs * 1000:.0f} ms), median of {ROUNDS}"
+    return Figure(name, ours * 1000, 1000, "ms", detail)
+
+
+def _delay(name, page, cause) -> Figure:
+    delays = []
+    for number in range(40):
+        page.evaluate(SEEN, text := f"News {number}.")
+        began = time.time()
+        cause(text)
+        delays.append(page.evaluate("window.seen") - began * 1000)
+    delays.sort()
+    return Figure(
+        f"{name}, to the screen", delays[37], 100, "ms", f"p95 of 40; median {delays[20]:.0f}"
+    )
