@@ -36,7 +36,7 @@ export function App() {
     <>
       <TopBar />
       <Trouble />
-      <main>
+      <main tabIndex={-1}>
         {kind && cards.value ? (
           <CardPage key={`${kind}:${name}`} name={`${kind}:${name}`} tab={tab} />
         ) : (

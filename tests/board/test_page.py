@@ -42,7 +42,7 @@ def test_no_language_lacks_a_key_or_a_placeholder():
 
 def test_agent_and_issue_text_stays_text(project, board_of, browser):
     alice = project.alice
-    project.file_issue(HOSTILE, MARKDOWN)
+    project.file_issue(HOSTILE, f"{MARKDOWN} a &amp; b <!-- aside -->\n\n{'_a*' * 20_000}")
     said = {"summary": HOSTILE, "issues": [HOSTILE], "command": HOSTILE, "question": HOSTILE}
     alice.model.plays(Write("<img src=x>.py", HOSTILE))
     alice.model.plays(Write(".onward/t/HANDOFF.md", f"## Learnings\n{MARKDOWN}"))
@@ -56,7 +56,7 @@ def test_agent_and_issue_text_stays_text(project, board_of, browser):
         page.evaluate("place => { location.hash = place }", place)
         expect(page.locator(".scroller")).to_contain_text(HOSTILE)
         expect(page.locator("main img, main script, [href^=javascript]")).to_have_count(0)
-    expect(page.locator(".scroller")).to_contain_text("\\u202eevil")
+    expect(page.locator(".scroller")).to_contain_text("\\u202eevil a & b <!-- aside -->")
 
 
 def test_the_demo_s_board_is_populated_themed_and_fits_a_phone(bare_machine, board_of, browser):

@@ -222,3 +222,43 @@ def test_a_run_that_dies_unseen_shows_as_lost(machine, model, board, browser):
         processes.send(process, 9)
 
     expect(card(page, "task:t")).to_contain_text(re.compile("Needs you.*Lost"))
+
+
+def test_stop_ends_a_landing_before_it_merges(machine, board, browser):
+    waits, _ = gated(machine)
+    finished_task(machine, check=f"[ ! -e late ] || ({waits})")
+    machine.write({"late": ""})
+    machine.commit()
+    page, before = board.visit(browser, "/task/t"), tip(machine)
+    landing = board.api("POST", "jobs", json={"verb": "land", "task": "t"}).json()
+    expect(page.locator(".corner")).to_contain_text("until")
+
+    button(page, "More actions").click()
+    button(page, "Stop").click()
+
+    assert board.ended(landing["id"])["problem"]["kind"] == "interrupted"
+    expect(page.locator(".corner")).to_contain_text("Stop: done")
+    assert tip(machine) == before
+
+
+def test_a_draft_goes_only_once_its_order_has_worked(machine, model, board, browser):
+    model.plays(*report(), *report())
+    machine.run()
+    page = board.visit(browser, "/task/t")
+    page.keyboard.press("n")
+    page.get_by_label("What should the agent do?").fill("Another job")
+    page.get_by_label("Name").fill("t")
+    button(page, "Start").click()
+    expect(page.get_by_role("alert")).to_contain_text("There is a task named t already.")
+    expect(button(page, "Start")).to_be_focused()
+    page.keyboard.press("Escape")
+
+    page.get_by_label("What next?").fill("More.")
+    with page.expect_response("**/api/jobs"):
+        button(page, "Continue").click()
+    page.reload()
+
+    expect(page.get_by_role("log")).to_contain_text(re.compile(r"More\..*Finished"))
+    expect(page.get_by_label("What next?")).to_be_empty()
+    page.keyboard.press("n")
+    expect(page.get_by_label("What should the agent do?")).to_have_value("Another job")

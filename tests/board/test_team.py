@@ -114,12 +114,18 @@ def test_an_issue_is_filed_and_moved_to_done(project, board_of, browser):
     page.get_by_label("Title").fill("Mend add")
     button(page, "File the issue").click()
     expect(card(page, "issue:1", "todo")).to_be_visible()
-    project.api("POST", "/issues", "bob", title="Bob's own")
+    for title in ("Bob's own", "Bob's other"):
+        project.api("POST", "/issues", "bob", title=title)
     button(page, "Refresh issues and offers").click()
     button(page, "All").click()
     expect(card(page, "issue:2")).to_be_visible()
+    card(page, "issue:2").drag_to(page.locator('[data-column="done"]'))
+    button(page, "Close the issue").click()
+    expect(page.locator(".corner")).to_contain_text("done")
+    card(page, "issue:2", "done").drag_to(page.locator('[data-column="todo"]'))
+    button(page.get_by_role("dialog", name="Put #2 back in Todo?"), "Cancel").click()
     button(page, "Mine").click()
-    expect(card(page, "issue:2")).to_have_count(0)
+    expect(card(page, "issue:3")).to_have_count(0)
 
     def move(column, then):
         card(page, "issue:1").drag_to(page.locator(f'[data-column="{column}"]'))
@@ -128,9 +134,15 @@ def test_an_issue_is_filed_and_moved_to_done(project, board_of, browser):
         expect(card(page, "issue:1", column)).to_contain_text(re.compile(then))
         expect(page.locator(".card progress")).to_have_count(0)
 
-    alice.model.plays(Write("calc.py", MENDED), *report(task=TASK), Say(receipt()))
+    alice.model.plays(Write("calc.py", MENDED), *report(task=TASK))
     move("in-progress", "Finished.*alice")
-    move("review", "Findings: 0")
+    alice.model.plays(Say(receipt(issues=["It lacks a docstring."])), *report(task=TASK))
+    move("review", "Needs you.*Findings: 1")
+    move("in-progress", "Finished")
+    assert "It lacks a docstring." in alice.model.sent()
+    elsewhere = board_of(alice, ("board", "-C", alice.home)).visit(browser, f"/task/{TASK}")
+    expect(button(elsewhere, "Review")).to_be_visible()
+    expect(button(elsewhere, "Land")).to_have_count(0)
     move("done", "Landed on main")
 
     assert (board_state(project)["prMerged"], alice.git("show", "main:calc.py")) == (True, MENDED)

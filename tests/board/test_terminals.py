@@ -11,6 +11,11 @@ from tests.rig.script import Hold, Say, Tool, report
 from tests.rig.terminals import Term
 
 AGENT_S = {"CLAUDE_CODE_SESSION_ID": "5cd808f5-0000-4000-8000-000000000000"}
+PASTE = """(input, text) => {
+  const clipboardData = new DataTransfer();
+  clipboardData.setData("text/plain", text);
+  input.dispatchEvent(new ClipboardEvent("paste", {clipboardData}));
+}"""
 
 
 def screen(page):
@@ -57,6 +62,7 @@ def test_reconnecting_during_a_wait(board, browser):
 
     page.reload()
     expect(screen(page)).to_contain_text("1100")
+    page.get_by_role("tabpanel").click()
     page.keyboard.press("Shift+PageUp")
     expect(screen(page)).to_contain_text("1080")
     board.kill()
@@ -127,3 +133,23 @@ def test_the_agent_s_interface_opens_on_a_task(machine, model, board, browser):
     expect(screen(page)).to_contain_text("Remember-this-line")
     assert machine.onward("continue", "t", "More.")["error"]["kind"] == "task_busy"
     assert [each["owner"] for each in board.api("GET", "terminals").json()] == [None]
+
+
+def test_only_a_terminal_that_is_asked_for_gets_the_keyboard_and_it_gets_every_key(board, browser):
+    page = board.visit(browser)
+    page.keyboard.press("t")
+    page.get_by_label("Filter").focus()
+    first, second = Term(board.machine, "echo fir''st"), Term(board.machine)
+    expect(page.get_by_role("tab")).to_have_count(2)
+    expect(screen(page)).to_contain_text("$")
+    expect(page.get_by_label("Filter")).to_be_focused()
+
+    for number, terminal in ((0, first), (1, second)):
+        page.get_by_role("tab").nth(number).click()
+        page.keyboard.type("echo $((6 * 7))th\n")
+        terminal.finds("42th")
+
+    second.send("stty raw -echo; echo rea''dy; read -n 1; head -c 3000000 | wc -c; stty sane")
+    second.finds("ready")
+    page.get_by_label("Terminal input").evaluate(PASTE, "x" * 3_000_001)
+    second.finds("3000000")

@@ -1,5 +1,12 @@
 import os
 import pty
+import re
+import shlex
+
+import click
+
+from onward.cli.main import onward
+from tests.rig.script import report
 
 
 def test_the_demo_needs_no_agent_and_leaves_nothing(bare_machine):
@@ -9,8 +16,10 @@ def test_the_demo_needs_no_agent_and_leaves_nothing(bare_machine):
     result = machine.onward("demo")
 
     assert (*result.outcome, result["steps"]) == (0, "done", "verified", 2)
-    assert "is scripted" in result.err
-    assert "contradicted" in result.err
+    story = (
+        "is scripted.*contradicted.*Done and verified.*Complete.*REDACTED.*Took demo.*✓ verified"
+    )
+    assert re.search(story, result.err, re.DOTALL)
     assert sorted(machine.root.rglob("*")) == before
 
 
@@ -19,7 +28,7 @@ def test_on_a_terminal_the_run_has_a_spinner_and_colour(bare_machine):
     env = bare_machine.env | {"TERM": "xterm"}
     demo = bare_machine.spawn("onward", "demo", stdout=theirs, stderr=theirs, env=env)
     screen = b""
-    while b"Next" not in screen:
+    while b"demo --board" not in screen:
         screen += os.read(ours, 4096)
 
     assert demo.wait(30) == 0
@@ -37,3 +46,59 @@ def test_doctor_finds_the_real_agents(machine):
     assert (found["claude"]["level"], found["claude"]["message"]) == ("ok", "2.1.358 (Claude Code)")
     assert found["codex"]["message"].startswith("codex-cli 0.177.3")
     assert "✓ git" in machine.text("doctor").out
+
+
+def test_doctor_says_how_to_get_what_teamwork_needs(project):
+    alice = project.alice
+
+    def checks(**env):
+        return {check["name"]: check for check in alice.onward("doctor", env=env)["checks"]}
+
+    assert checks()["issues"]["message"].endswith("as alice")
+    for key in alice.home.glob(".ssh/*"):
+        key.unlink()
+    found = checks(GITEA_TOKEN="")
+    assert (found["key"]["level"], found["issues"]["level"]) == ("warning", "warning")
+    assert "ssh-keygen" in found["key"]["hint"]
+    assert "tea login add" in found["issues"]["hint"]
+
+
+def commands(command=onward, path=("onward",)):
+    yield path, command
+    for name in command.list_commands(None) if isinstance(command, click.Group) else ():
+        yield from commands(command.get_command(None, name), (*path, name))
+
+
+def test_every_help_has_an_example_of_its_own_command_that_parses():
+    known = dict(commands())
+    for path in known:
+        example = re.search(r"Example:\n.*?(onward .*?)(\)\"|\n|$)", known[path].help)[1]
+        words = shlex.split(example)
+        meant = max((each for each in known if each == tuple(words[: len(each)])), key=len)
+        assert meant[: len(path)] == path
+        known[meant].make_context(meant[-1], words[len(meant) :])
+
+
+def test_the_top_help_groups_the_commands_by_job(bare_machine):
+    text = bare_machine.text("--help").out
+
+    assert re.search(r"Delegate and follow:\n  run .*Work with a team:\n  send ", text, re.DOTALL)
+    assert all(f"\n  {name} " in text for name in onward.list_commands(None))
+
+
+def test_bash_completes_commands_flags_and_task_names(machine, model):
+    def completed(line):
+        script = (
+            'eval "$(onward completion bash)"; COMP_WORDS=(onward "$@"); COMP_CWORD=$#;'
+            '_onward_completion onward; echo "${COMPREPLY[@]}"'
+        )
+        return machine.execute("bash", "-c", script, "bash", *line.split(" ")).out.split()
+
+    assert (completed("land "), machine.state.exists()) == ([], False)
+    model.plays(*report(task="fix-login"))
+    machine.run(task="fix-login")
+
+    assert completed("la") == ["land"]
+    assert completed("run --work") == ["--worktree"]
+    for line in ("land ", "continue f", "wait a fi", "task close ", "run --task "):
+        assert completed(line) == ["fix-login"], line

@@ -86,7 +86,7 @@ class Board:
         page.on("pageerror", self.faults.append)
         page.on("request", lambda it: it.url.startswith(self.origin) or self.faults.append(it.url))
         page.goto(self.new_link())
-        page.locator(".top .primary:enabled").wait_for()
+        page.locator(".top .primary[aria-disabled=false]").wait_for()
         if place:
             page.evaluate("place => { location.hash = place }", place)
         return page

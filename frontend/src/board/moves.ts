@@ -1,5 +1,5 @@
 // What moving a card does. A card goes where its work goes, so it moves once the server says so.
-import { askToMerge } from "../dialogs/Questions";
+import { askToConfirm, askToMerge } from "../dialogs/Questions";
 import { give, isBusy, notify } from "../state/orders";
 import { pathOf } from "../state/place";
 import { type Card, type Column, isLive, type Verb, type Work } from "../state/types";
@@ -15,7 +15,7 @@ export function verbFor(card: Card, to: Column): Verb | null {
 function forIssue({ column, work }: Card, to: Column): Verb | null {
   if (to === "todo") return "issue_reset";
   if (column === "done" || (work && isLive(work.state))) return null;
-  if (to === "in-progress") return "issue_start";
+  if (to === "in-progress") return work && column === "review" ? forTask(work, to) : "issue_start";
   if (to === "review") return column === "todo" && !work ? null : "issue_review";
   return "issue_done";
 }
@@ -24,7 +24,8 @@ function forTask(work: Work, to: Column): Verb | null {
   if (work.task_state === "closed") return to === "in-progress" ? "reopen" : null;
   if (isLive(work.state)) return to === "todo" && !work.is_reviewing ? "stop" : null;
   if (to === "in-progress") return work.is_reviewing && work.findings ? "fix" : "continue";
-  if (to === "done") return work.has_worktree ? "land" : "close";
+  // An issue's work goes in by its pull request, on its own repository's board.
+  if (to === "done" && !work.issue) return work.has_worktree ? "land" : "close";
   return to === "review" ? "review" : null;
 }
 
@@ -42,9 +43,23 @@ export async function move(card: Card, to: Column) {
 
 export async function act(card: Card, verb: Verb) {
   if (isBusy(card, verb)) return;
-  const how = verb === "land" || verb === "issue_done" ? await askToMerge(card) : {};
+  const how = await agreed(card, verb);
   const about = verb.startsWith("issue_")
     ? { issue: card.issue?.number }
     : { task: card.work?.task };
   if (how) await give({ verb, ...about, ...how });
+}
+
+/** What the person adds to the order, or nothing if they are against it. */
+async function agreed(card: Card, verb: Verb) {
+  const { issue, work } = card;
+  const title = { title: `#${issue?.number}` };
+  if (verb === "issue_done" && !(issue?.pr || issue?.branch || work?.has_worktree)) {
+    return (await askToConfirm(t("close.title", title), t("close.hint"), t("close.yes"))) && {};
+  }
+  const isShared = card.column === "done" || (work?.task_state !== "active" && issue?.assignees[0]);
+  if (verb === "issue_reset" && isShared) {
+    return (await askToConfirm(t("reset.title", title), t("reset.hint"), t(`do.${verb}`))) && {};
+  }
+  return verb === "land" || verb === "issue_done" ? askToMerge(card) : {};
 }

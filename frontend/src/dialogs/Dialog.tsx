@@ -18,7 +18,7 @@ export function showDialog<T>(draw: (close: Close<T>) => ComponentChildren) {
     const content = draw((answer) => {
       if (!open.value.some((each) => each.id === id)) return;
       open.value = open.value.filter((each) => each.id !== id);
-      setTimeout(() => opener?.focus());
+      setTimeout(() => (opener?.isConnected ? opener : document.querySelector("main"))?.focus());
       resolve(answer);
     });
     open.value = [...open.value, { id, content }];

@@ -1,5 +1,5 @@
 import { type Signal, useSignal } from "@preact/signals";
-import { useEffect } from "preact/hooks";
+import { useEffect, useRef } from "preact/hooks";
 import { Button, bound } from "../parts/Controls";
 import { Callout, Lines, OrderState } from "../parts/States";
 import { setting } from "../state/board";
@@ -20,12 +20,15 @@ function HandOver({ work, close }: { work: Work; close: () => void }) {
   const people = setting.value?.people ?? [];
   const chosen = useSignal(people.length > 1 ? null : (people[0] ?? ""));
   const seen = useSignal<{ recipient: Recipient; parcel: Parcel } | null>(null);
+  const wanted = useRef<Recipient | null>(null);
   const [preview, sending] = [useOrder<Parcel>(), useOrder<Parcel>()];
 
-  async function look(recipient: Recipient) {
+  async function look(recipient: Recipient | null) {
     seen.value = null;
+    wanted.current = recipient;
+    if (!recipient) return;
     const parcel = await preview.submit({ verb: "preview", task: work.task, ...recipient });
-    seen.value = parcel && { recipient, parcel };
+    if (parcel && wanted.current === recipient) seen.value = { recipient, parcel };
   }
 
   async function send() {
@@ -36,10 +39,7 @@ function HandOver({ work, close }: { work: Work; close: () => void }) {
     }
   }
 
-  useEffect(() => {
-    seen.value = null;
-    if (chosen.value) void look({ to: chosen.value });
-  }, [chosen.value]);
+  useEffect(() => void look(chosen.value ? { to: chosen.value } : null), [chosen.value]);
 
   return (
     <Dialog
@@ -48,13 +48,16 @@ function HandOver({ work, close }: { work: Work; close: () => void }) {
       isPending={sending.isPending}
       action={{ label: t("do.send"), run: send, disabled: !seen.value }}
     >
-      <fieldset disabled={preview.isPending || sending.isPending}>
+      <fieldset disabled={sending.isPending}>
         <legend>{t("send.to")}</legend>
         <People people={people} chosen={chosen} />
-        {chosen.value === "" && <Stranger look={look} seen={seen} />}
+        {chosen.value === "" && <Stranger look={look} />}
       </fieldset>
       {chosen.value === null && <p class="muted">{t("send.choose")}</p>}
       <OrderState of={preview} />
+      {preview.problem && chosen.value && (
+        <Button onClick={() => look({ to: chosen.value ?? "" })}>{t("retry")}</Button>
+      )}
       {seen.value && <Contents parcel={seen.value.parcel} />}
       {seen.value && isLive(work.state) && <Callout tone="warn" title={t("send.stops")} />}
       <OrderState of={sending} />
@@ -80,12 +83,10 @@ const People = ({ people, chosen }: { people: string[]; chosen: Signal<string | 
   </div>
 );
 
-function Stranger({ look, seen }: { look: (who: Recipient) => void; seen: Signal<unknown> }) {
+function Stranger({ look }: { look: (who: Recipient | null) => void }) {
   const [login, key] = [useSignal(""), useSignal("")];
   const recipient = { to: login.value.trim(), key: key.value.trim() || undefined };
-  useEffect(() => {
-    seen.value = null;
-  }, [recipient.to, recipient.key]);
+  useEffect(() => void look(null), [recipient.to, recipient.key]);
   return (
     <>
       <label>

@@ -3,8 +3,9 @@ import { useSignal } from "@preact/signals";
 import { AgentOptions, bound, Checkbox, PermissionOptions } from "../parts/Controls";
 import { OrderState } from "../parts/States";
 import { setting } from "../state/board";
+import { draft } from "../state/drafts";
 import { useOrder } from "../state/hooks";
-import { taskPath, useDraft } from "../state/place";
+import { taskPath } from "../state/place";
 import type { Order, Report, Setting } from "../state/types";
 import { t } from "../words";
 import { Dialog, showDialog } from "./Dialog";
@@ -21,7 +22,7 @@ export async function startWork(issue?: number) {
 type StartProps = { close: (task?: string) => void; here: Setting; issue?: number };
 
 function Start({ close, here, issue }: StartProps) {
-  const [prompt, checks] = [useDraft(`prompt.${issue}`), useDraft("checks")];
+  const [prompt, checks] = [draft(`prompt.${issue}`), draft("checks").text];
   const [name, folder] = [useSignal(""), useSignal(here.folder)];
   const [agent, permissions] = [useSignal(here.agent), useSignal(here.permissions)];
   const worktree = useSignal(here.is_repository);
@@ -31,17 +32,18 @@ function Start({ close, here, issue }: StartProps) {
     const what: Order = issue
       ? { verb: "issue_start", issue }
       : { verb: "run", task: name.value.trim() || undefined, folder: folder.value.trim() };
-    const started = await order.submit({
-      ...what,
-      prompt: prompt.value || undefined,
-      agent: agent.value,
-      permissions: permissions.value,
-      checks: checks.value.split("\n").filter((line) => line.trim()),
-      worktree: worktree.value,
-    });
-    if (!started) return;
-    prompt.value = "";
-    close(started.task);
+    const started = await order.submit(
+      {
+        ...what,
+        prompt: prompt.text.value || undefined,
+        agent: agent.value,
+        permissions: permissions.value,
+        checks: checks.value.split("\n").filter((line) => line.trim()),
+        worktree: worktree.value,
+      },
+      prompt,
+    );
+    if (started) close(started.task);
   }
 
   return (
@@ -53,7 +55,7 @@ function Start({ close, here, issue }: StartProps) {
     >
       <label>
         {t(issue ? "form.notes" : "form.prompt")}
-        <textarea rows={4} required={!issue} {...bound(prompt)} />
+        <textarea rows={4} required={!issue} {...bound(prompt.text)} />
       </label>
       <label>
         {t("form.checks")}
@@ -95,14 +97,12 @@ function Start({ close, here, issue }: StartProps) {
 }
 
 function NewIssue({ close }: { close: () => void }) {
-  const [title, body] = [useDraft("issue.title"), useDraft("issue.body")];
+  const [title, body] = [draft("issue.title"), draft("issue.body")];
   const order = useOrder();
 
   async function file() {
-    if (await order.submit({ verb: "issue_new", title: title.value, prompt: body.value })) {
-      title.value = body.value = "";
-      close();
-    }
+    const words = { title: title.text.value, prompt: body.text.value };
+    if (await order.submit({ verb: "issue_new", ...words }, title, body)) close();
   }
 
   return (
@@ -114,11 +114,11 @@ function NewIssue({ close }: { close: () => void }) {
     >
       <label>
         {t("form.title")}
-        <input required maxLength={255} {...bound(title)} />
+        <input required maxLength={255} {...bound(title.text)} />
       </label>
       <label>
         {t("form.body")}
-        <textarea rows={6} {...bound(body)} />
+        <textarea rows={6} {...bound(body.text)} />
       </label>
       <OrderState of={order} />
     </Dialog>

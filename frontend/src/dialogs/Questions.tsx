@@ -49,13 +49,9 @@ export function askToMerge(card: Card) {
   ));
 }
 
-export const askToEnd = (title: string) =>
+export const askToConfirm = (title: string, text: string, label: string) =>
   showDialog<true>((close) => (
-    <Dialog
-      title={t("terminal.close", { title })}
-      close={close}
-      action={{ label: t("terminal.close.yes"), run: () => close(true) }}
-    >
-      <p>{t("terminal.close.hint")}</p>
+    <Dialog title={title} close={close} action={{ label, run: () => close(true) }}>
+      <p>{text}</p>
     </Dialog>
   ));

@@ -6,8 +6,14 @@ import { t } from "../words";
 
 type ButtonProps = ButtonHTMLAttributes<HTMLButtonElement> & { icon?: LucideIcon };
 
-export const Button = ({ icon: Icon, children, ...rest }: ButtonProps) => (
-  <button type="button" {...rest}>
+/** One that is really disabled would drop the focus, just after it was pressed. */
+export const Button = ({ icon: Icon, children, disabled, onClick, ...rest }: ButtonProps) => (
+  <button
+    type="button"
+    aria-disabled={disabled}
+    onClick={disabled ? (event) => event.preventDefault() : onClick}
+    {...rest}
+  >
     {Icon && <Icon />}
     <span>{children}</span>
   </button>

@@ -1,7 +1,7 @@
 // Jobs that no dialog shows, and how they ended.
-import { X } from "lucide-preact";
+import { CircleStop, X } from "lucide-preact";
 import { jobs } from "../state/board";
-import { claimed, dismiss, forget, type Notice, notices } from "../state/orders";
+import { cancel, claimed, dismiss, forget, type Notice, notices } from "../state/orders";
 import { t } from "../words";
 import { IconButton } from "./Controls";
 import { Callout, Progress, Ticks } from "./States";
@@ -19,6 +19,7 @@ export function Corner() {
           <div key={job.id} class="toast">
             <strong>{t(`do.${job.verb}`)}</strong>
             <Progress job={job} />
+            <IconButton icon={CircleStop} label={t("job.cancel")} onClick={() => cancel(job)} />
           </div>
         ),
       )}

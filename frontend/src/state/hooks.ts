@@ -1,6 +1,7 @@
 import { useSignal } from "@preact/signals";
 import { useEffect, useState } from "preact/hooks";
 import { jobs } from "./board";
+import type { Draft } from "./drafts";
 import { claimed, notify, perform } from "./orders";
 import { api, link, problemOf } from "./server";
 import type { Order, Problem } from "./types";
@@ -35,7 +36,7 @@ export function useLoaded<T>(path: string, version: unknown): Loaded<T> {
 
 /** For a form, which shows its own job's progress and failure for as long as it is there. */
 export function useOrder<T>() {
-  const [isPending, id] = [useSignal(false), useSignal("")];
+  const [latest, id] = [useSignal<Order | null>(null), useSignal("")];
   const problem = useSignal<Problem | null>(null);
   const isGone = useSignal(false);
   useEffect(
@@ -46,14 +47,17 @@ export function useOrder<T>() {
     [],
   );
 
-  async function submit(order: Order) {
-    if (isPending.peek()) return null;
-    isPending.value = true;
+  /** Only a preview may be given again meanwhile, and then only the last counts. */
+  async function submit(order: Order, ...drafts: Draft[]) {
+    if (latest.peek() && order.verb !== "preview") return null;
+    latest.value = order;
     problem.value = null;
-    const outcome = await perform<T>(order, (started) => {
+    const onJob = (started: string) => {
       id.value = started;
-    });
-    isPending.value = false;
+    };
+    const outcome = await perform<T>(order, { drafts, onJob });
+    if (latest.peek() !== order) return null;
+    latest.value = null;
     problem.value = outcome.problem;
     if (isGone.peek() && order.verb !== "preview") {
       notify({ verb: order.verb, problem: outcome.problem });
@@ -61,8 +65,8 @@ export function useOrder<T>() {
     return outcome.result;
   }
 
-  const job = isPending.value ? jobs.value.find((each) => each.id === id.value) : undefined;
-  return { submit, job, isPending: isPending.value, problem: problem.value };
+  const job = latest.value ? jobs.value.find((each) => each.id === id.value) : undefined;
+  return { submit, job, isPending: latest.value !== null, problem: problem.value };
 }
 
 export type Ordering = Omit<ReturnType<typeof useOrder>, "submit">;

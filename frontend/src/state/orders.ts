@@ -3,6 +3,7 @@ import { effect, signal } from "@preact/signals";
 import { askConsent, askPassphrase } from "../dialogs/Questions";
 import { t } from "../words";
 import { isAbout, jobs } from "./board";
+import { type Draft, tagFor } from "./drafts";
 import { api, problemOf } from "./server";
 import type { Card, Job, Order, Problem, Verb } from "./types";
 
@@ -28,6 +29,7 @@ export const isBusy = (card: Card, verb?: Verb) =>
     ? jobs.value.some((job) => !job.ended && job.verb === verb && isAbout(job, card))
     : jobOn(card) !== undefined);
 
+export const cancel = (job: Job) => api("POST", `jobs/${job.id}/cancel`).catch(() => {});
 export const dismiss = (job: Job) => api("DELETE", `jobs/${job.id}`).catch(() => {});
 
 /** For an order that has no dialog: its progress and its failure show in the corner. */
@@ -48,10 +50,12 @@ export function forget(notice: Notice) {
   notices.value = notices.value.filter((each) => each !== notice);
 }
 
-export async function perform<T>(order: Order, onJob?: (id: string) => void): Promise<Outcome<T>> {
+type Form = { drafts: Draft[]; onJob: (id: string) => void };
+
+export async function perform<T>(order: Order, form?: Form): Promise<Outcome<T>> {
   let job: Job;
   try {
-    job = await ended(await post(order, onJob));
+    job = await ended(await post({ ...order, tag: form && tagFor(form.drafts) }, form?.onJob));
   } catch (error) {
     return { result: null, problem: problemOf(error) };
   }
@@ -62,7 +66,7 @@ export async function perform<T>(order: Order, onJob?: (id: string) => void): Pr
   if (mended === false) {
     return { result: null, problem: { kind: "declined", message: t("declined"), hint: "" } };
   }
-  return mended ? perform(mended, onJob) : { result: null, problem: job.problem };
+  return mended ? perform(mended, form) : { result: null, problem: job.problem };
 }
 
 async function post(order: Order, onJob?: (id: string) => void) {
@@ -71,14 +75,19 @@ async function post(order: Order, onJob?: (id: string) => void) {
     const { id } = await api<Job>("POST", "jobs", order);
     if (onJob) claimed.value = [...claimed.value, id];
     onJob?.(id);
-    await until(() => jobs.value.find((job) => job.id === id));
-    return id;
+    return await until(() => jobs.value.find((job) => job.id === id));
   } finally {
     posting.value = posting.value.filter((each) => each !== order);
   }
 }
 
-const ended = (id: string) => until(() => jobs.value.find((job) => job.id === id && job.ended));
+/** One that is gone was dismissed on another page, or replaced. */
+const ended = (known: Job) =>
+  until(() => {
+    const job = jobs.value.find((each) => each.id === known.id);
+    const problem = { kind: "declined", message: t("job.gone"), hint: "" };
+    return job ? (job.ended ? job : undefined) : { ...known, problem };
+  });
 
 function until<T>(look: () => T | undefined) {
   return new Promise<T>((resolve) => {

@@ -1,6 +1,5 @@
 // Where the person is, and what they have chosen or half typed. All of it outlives a reload.
 import { effect, type Signal, signal } from "@preact/signals";
-import { useMemo } from "preact/hooks";
 import type { Card } from "./types";
 
 export const route = signal<string[]>([]);
@@ -35,8 +34,6 @@ export function remembered<T>(name: string, first: T, store = sessionStorage): S
   }
   return kept.get(key) as Signal<T>;
 }
-
-export const useDraft = (name: string) => useMemo(() => remembered(`draft.${name}`, ""), [name]);
 
 export const filter = remembered("filter", "");
 export const onlyMine = remembered("mine", true, localStorage);

@@ -41,6 +41,7 @@ export type Work = {
   question: string | null;
   waiting: string | null;
   project: string;
+  issue: number | null;
   has_worktree: boolean;
   is_reviewing: boolean;
   findings: number | null;
@@ -63,7 +64,13 @@ export type Card = {
   attention: "needed" | "ready" | null;
   mine: boolean;
   work: Work | null;
-  issue: { number: number; url: string; assignees: string[]; pr: number | null } | null;
+  issue: {
+    number: number;
+    url: string;
+    assignees: string[];
+    branch: string | null;
+    pr: number | null;
+  } | null;
   handover: Handover | null;
 };
 
@@ -125,12 +132,14 @@ export type Order = {
   key?: string;
   passphrase?: string;
   accepted?: string[];
+  tag?: string;
 };
 
 export type Job = {
   id: string;
   verb: Verb;
   subject: string;
+  tag: string;
   ended: boolean;
   steps: [kind: string, text: string][];
   share: number | null;

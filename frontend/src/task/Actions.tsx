@@ -10,7 +10,7 @@ import { AGENTS, type Card, isLive, type Verb } from "../state/types";
 import { openTerminal } from "../terminals/tabs";
 import { t } from "../words";
 
-const PRIMARY: Verb[] = ["take", "issue_start"];
+const PRIMARY: Verb[] = ["take", "issue_start", "fix"];
 const PRIMARY_IF_READY: Verb[] = ["land", "issue_done"];
 
 export function Actions({ card }: { card: Card }) {

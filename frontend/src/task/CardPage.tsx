@@ -15,7 +15,7 @@ import { SessionsTab } from "./SessionsTab";
 import { Timeline } from "./Timeline";
 import { VerdictTab } from "./VerdictTab";
 
-const TABS = ["timeline", "verdict", "diff", "handoff", "sessions"] as const;
+const TABS = ["timeline", "verdict", "diff", "handoff", "sessions", "issue"] as const;
 
 export function CardPage({ name, tab }: { name: string; tab?: string }) {
   const card = cardNamed(name);
@@ -33,7 +33,9 @@ export function CardPage({ name, tab }: { name: string; tab?: string }) {
   return (
     <>
       <Heading card={card} />
-      <div class="scroller">{card.issue && <IssueText number={card.issue.number} />}</div>
+      <div class="scroller">
+        <div class="sheet">{card.issue && <IssueText number={card.issue.number} />}</div>
+      </div>
     </>
   );
 }
@@ -46,7 +48,7 @@ function TaskPage({ card, work, tab }: { card: Card; work: Work; tab: (typeof TA
     <>
       <Heading card={card} report={report}>
         <nav>
-          {TABS.map((each) => (
+          {TABS.filter((each) => each !== "issue" || card.issue).map((each) => (
             <a
               key={each}
               href={`${taskPath(work.task)}/${each}`}
@@ -63,6 +65,7 @@ function TaskPage({ card, work, tab }: { card: Card; work: Work; tab: (typeof TA
         <section key={tab} class="scroller" aria-label={t(`tab.${tab}`)}>
           <div class="sheet">
             {tab === "verdict" && <VerdictTab report={report} />}
+            {tab === "issue" && card.issue && <IssueText number={card.issue.number} />}
             {tab === "diff" && <DiffTab path={path} version={version} />}
             {tab === "handoff" && <HandoffTab path={path} version={version} />}
             {tab === "sessions" && <SessionsTab path={path} version={version} report={report} />}
@@ -122,9 +125,7 @@ function Heading({ card, report, children }: HeadingProps) {
 }
 
 const IssueText = ({ number }: { number: number }) => (
-  <div class="sheet">
-    <OnceLoaded of={useLoaded<{ body: string }>(`issues/${number}`, number)}>
-      {({ body }) => <Markdown text={body.trim() || t("issue.empty")} />}
-    </OnceLoaded>
-  </div>
+  <OnceLoaded of={useLoaded<{ body: string }>(`issues/${number}`, number)}>
+    {({ body }) => <Markdown text={body.trim() || t("issue.empty")} />}
+  </OnceLoaded>
 );

@@ -8,8 +8,8 @@ import {
   submitOnCtrlEnter,
 } from "../parts/Controls";
 import { Callout, OrderState } from "../parts/States";
+import { draft } from "../state/drafts";
 import { useOrder } from "../state/hooks";
-import { useDraft } from "../state/place";
 import {
   AGENTS,
   type Agent,
@@ -21,7 +21,8 @@ import {
 import { t, visible } from "../words";
 
 export function Composer({ work, report }: { work: Work; report?: Report }) {
-  const [text, order] = [useDraft(`task.${work.task}`), useOrder()];
+  const [message, order] = [draft(`task.${work.task}`), useOrder()];
+  const { text } = message;
   const [chosen, permissions] = [useSignal<Agent | "">(""), useSignal<Permissions | "">("")];
   // After a review, a message goes to the agent that did the work.
   const worker = report?.sessions.find((each) => each.role === "implement")?.agent;
@@ -35,8 +36,7 @@ export function Composer({ work, report }: { work: Work; report?: Report }) {
     event.preventDefault();
     const prompt = text.value.trim() ? text.value : undefined;
     const changes = { agent, permissions: (!isRunning && permissions.value) || undefined };
-    if (await order.submit({ verb: "continue", task: work.task, prompt, ...changes })) {
-      text.value = text.value === prompt ? "" : text.value;
+    if (await order.submit({ verb: "continue", task: work.task, prompt, ...changes }, message)) {
       chosen.value = permissions.value = "";
     }
   }

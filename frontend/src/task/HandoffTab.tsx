@@ -5,8 +5,9 @@ import { useLoaded } from "../state/hooks";
 import type { Handoff } from "../state/types";
 import { t } from "../words";
 
-// The front matter and the transcripts' paths are for programs.
-const NOT_FOR_READING = /^---\r?\n.*?\n---\r?\n|\n## Transcripts\r?\n.*?(?=\n## |$)/gs;
+// The front matter, Onward's comments and the transcripts' paths are for programs.
+const NOT_FOR_READING =
+  /^---\r?\n.*?\n---\r?\n|(?<=\n)<!--[^\n]*-->|\n## Transcripts\r?\n.*?(?=\n## |$)/gs;
 const TONES: Record<Handoff["check"]["scenario"], Tone> = {
   complete: "good",
   clean: "good",

@@ -1,5 +1,13 @@
-import { ChevronDown, ChevronsUpDown, Plus, SquareTerminal, Trash2 } from "lucide-preact";
-import { useEffect, useRef } from "preact/hooks";
+import { signal } from "@preact/signals";
+import {
+  Accessibility,
+  ChevronDown,
+  ChevronsUpDown,
+  Plus,
+  SquareTerminal,
+  Trash2,
+} from "lucide-preact";
+import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
 import { Button, IconButton } from "../parts/Controls";
 import { Blank } from "../parts/States";
 import { terminals } from "../state/board";
@@ -12,20 +20,32 @@ import {
   closeTerminal,
   current,
   isDockOpen,
+  isSpoken,
   openTerminal,
+  show,
   skipWait,
+  summoned,
   toggleDock,
 } from "./tabs";
 
 const NEEDLE_SHOWN = 80;
 const isTall = remembered("dock.tall", false);
 
+// The emulator is most of the page's weight, so it is fetched only once there is a terminal.
+const loaded = signal<typeof import("./screen") | null>(null);
+
+async function loadEmulation() {
+  loaded.value = await import("./screen");
+}
+
 export function Dock() {
+  useEffect(() => void (terminals.value[0] && loadEmulation()), [terminals.value.length]);
   const shown = isDockOpen.value ? current.value : undefined;
   const unseen = terminals.value.filter((each) => each !== shown).map(agentsWait);
   // A terminal that opens later must not take the place of the one being typed into.
   useEffect(() => {
-    if (shown && !terminals.value.some((each) => each.uuid === chosen.value)) {
+    const isComing = summoned.value !== "" && summoned.value === chosen.value;
+    if (shown && !isComing && !terminals.value.some((each) => each.uuid === chosen.value)) {
       chosen.value = shown.uuid;
     }
   }, [shown?.uuid]);
@@ -39,7 +59,7 @@ export function Dock() {
           <Bar shown={shown} />
           <div role="status">{shown && <Banner terminal={shown} />}</div>
           {shown ? (
-            <Screen key={shown.uuid} uuid={shown.uuid} />
+            <Screen key={shown.uuid} {...shown} />
           ) : (
             <Blank icon={SquareTerminal}>{t("terminal.empty")}</Blank>
           )}
@@ -66,6 +86,14 @@ const Bar = ({ shown }: { shown?: Terminal }) => (
       />
     )}
     <IconButton
+      icon={Accessibility}
+      label={t("terminal.spoken")}
+      aria-pressed={isSpoken}
+      onClick={() => {
+        isSpoken.value = !isSpoken.value;
+      }}
+    />
+    <IconButton
       icon={ChevronsUpDown}
       label={t("terminal.grow")}
       onClick={() => {
@@ -77,17 +105,11 @@ const Bar = ({ shown }: { shown?: Terminal }) => (
 );
 
 const Tab = ({ terminal, isShown }: { terminal: Terminal; isShown: boolean }) => (
-  <Button
-    role="tab"
-    aria-selected={isShown}
-    onClick={() => {
-      chosen.value = terminal.uuid;
-    }}
-  >
+  <Button role="tab" aria-selected={isShown} onClick={() => show(terminal.uuid)}>
     {agentsWait(terminal) && "⏳ "}
     {visible(terminal.title)}
-    {terminal.owner && <small>{terminal.owner.replace(/^task:|:.*/, "")}</small>}
-    {terminal.exited && <small>{t("terminal.exited")}</small>}
+    {terminal.owner && <small> {terminal.owner.replace(/^task:|:.*/, "")}</small>}
+    {terminal.exited && <small> {t("terminal.exited")}</small>}
   </Button>
 );
 
@@ -110,14 +132,10 @@ function waitingFor(whole: string) {
   return t("terminal.waiting", { needle: visible(cut.join("")) });
 }
 
-function Screen({ uuid }: { uuid: string }) {
-  const element = useRef<HTMLDivElement>(null);
-  useEffect(() => {
-    // The emulator is most of the page's weight, so it is fetched once it is needed.
-    const joined = import("./screen").then(
-      ({ join }) => element.current && join(element.current, uuid),
-    );
-    return () => void joined.then((leave) => leave?.());
-  }, [uuid]);
-  return <div ref={element} class="screen" role="tabpanel" />;
+function Screen({ uuid, title }: Terminal) {
+  const [element, emulation] = [useRef<HTMLDivElement>(null), loaded.value];
+  useLayoutEffect(() => {
+    return emulation?.join(element.current as HTMLElement, uuid);
+  }, [emulation]);
+  return <div ref={element} class="screen" role="tabpanel" aria-label={title} />;
 }

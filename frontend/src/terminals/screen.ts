@@ -1,8 +1,10 @@
 // xterm.js, joined to one of the host's terminals.
+import { effect } from "@preact/signals";
 import { FitAddon } from "@xterm/addon-fit";
 import { Terminal } from "@xterm/xterm";
 import { terminals } from "../state/board";
 import { api, follow } from "../state/server";
+import { isSpoken, summoned } from "./tabs";
 
 const LONGEST_MESSAGE = 1 << 16;
 // Past this much undrawn output, joining again shows the present sooner than catching up would.
@@ -12,11 +14,17 @@ const MOST_BEHIND = 4 << 20;
 export function join(element: HTMLElement, uuid: string) {
   const [emulator, fitter] = [emulatorFor(element), new FitAddon()];
   let socket: WebSocket | undefined;
+  let typedAhead = "";
   let behind = 0;
   emulator.loadAddon(fitter);
   emulator.open(element);
   fitter.fit();
-  emulator.focus();
+  const unsubscribe = effect(() => {
+    emulator.options.screenReaderMode = isSpoken.value;
+    if (summoned.value !== uuid) return;
+    emulator.focus();
+    summoned.value = "";
+  });
 
   const tellSize = () =>
     api("POST", `terminals/${uuid}/size`, {
@@ -27,6 +35,8 @@ export function join(element: HTMLElement, uuid: string) {
     before: tellSize,
     opened(opened) {
       socket = opened;
+      press(opened, typedAhead);
+      typedAhead = "";
       emulator.write("\x1bc"); // A reset, after whatever is still to be drawn.
     },
     received(data) {
@@ -40,21 +50,27 @@ export function join(element: HTMLElement, uuid: string) {
     closed: () => terminals.value.some((each) => each.uuid === uuid && !each.exited),
   });
 
+  // Keys wait for a connection: were the first of them dropped, the rest would be another command.
   emulator.onData((keys) => {
-    const bytes = new TextEncoder().encode(keys);
-    for (let at = 0; at < bytes.length && socket?.readyState === WebSocket.OPEN; ) {
-      socket.send(bytes.slice(at, at + LONGEST_MESSAGE));
-      at += LONGEST_MESSAGE;
-    }
+    if (socket?.readyState === WebSocket.OPEN) press(socket, keys);
+    else typedAhead += keys;
   });
   emulator.onResize(() => tellSize().catch(() => {}));
   const observer = new ResizeObserver(() => fitter.fit());
   observer.observe(element);
   return () => {
     observer.disconnect();
+    unsubscribe();
     leave();
     emulator.dispose();
   };
+}
+
+function press(socket: WebSocket, keys: string) {
+  const bytes = new TextEncoder().encode(keys);
+  for (let at = 0; at < bytes.length; at += LONGEST_MESSAGE) {
+    socket.send(bytes.slice(at, at + LONGEST_MESSAGE));
+  }
 }
 
 function emulatorFor(element: HTMLElement) {

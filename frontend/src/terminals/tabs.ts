@@ -1,13 +1,22 @@
-import { computed } from "@preact/signals";
-import { askToEnd } from "../dialogs/Questions";
+import { computed, signal } from "@preact/signals";
+import { askToConfirm } from "../dialogs/Questions";
 import { terminals } from "../state/board";
 import { notify } from "../state/orders";
 import { remembered } from "../state/place";
 import { api, problemOf } from "../state/server";
 import type { Terminal } from "../state/types";
+import { t } from "../words";
 
 export const isDockOpen = remembered("dock", false);
 export const chosen = remembered("terminal", "");
+export const isSpoken = remembered("terminal.spoken", false, localStorage);
+/** The terminal that the person has just asked for. No other may take the keyboard. */
+export const summoned = signal("");
+
+export function show(uuid: string) {
+  chosen.value = summoned.value = uuid;
+  isDockOpen.value = true;
+}
 
 /** A person's own terminal never shows a wait. */
 export const agentsWait = (terminal: Terminal) => (terminal.owner ? terminal.waiting : null);
@@ -17,24 +26,29 @@ export const current = computed(
 );
 
 export function toggleDock() {
-  const shown = current.value;
-  if (!isDockOpen.value && !(shown && agentsWait(shown))) {
-    chosen.value = (terminals.value.find(agentsWait) ?? shown)?.uuid ?? "";
+  if (isDockOpen.value) {
+    isDockOpen.value = false;
+    document.querySelector<HTMLElement>(".top [aria-expanded]")?.focus();
+    return;
   }
-  isDockOpen.value = !isDockOpen.value;
+  const last = current.value;
+  show(
+    ((last && agentsWait(last) && last) || terminals.value.find(agentsWait) || last)?.uuid ?? "",
+  );
 }
 
 export async function openTerminal(task?: string, withInterface = false) {
   const opened = await ask<Terminal>("POST", "terminals", { task, interface: withInterface });
-  if (!opened) return;
-  chosen.value = opened.uuid;
-  isDockOpen.value = true;
+  if (opened) show(opened.uuid);
 }
 
 export const skipWait = ({ uuid }: Terminal) => ask("POST", `terminals/${uuid}/skip`);
 
 export async function closeTerminal({ uuid, title, exited }: Terminal) {
-  if (exited || (await askToEnd(title))) await ask("DELETE", `terminals/${uuid}`);
+  const question = t("terminal.close", { title });
+  const isSure =
+    exited || (await askToConfirm(question, t("terminal.close.hint"), t("terminal.close.yes")));
+  if (isSure) await ask("DELETE", `terminals/${uuid}`);
 }
 
 const ask = <T>(method: string, path: string, body?: unknown) =>

@@ -11,7 +11,7 @@ from onward.model.errors import Exit
 from onward.model.issue import Column, IssueLink, IssueReport
 from onward.model.parcel import Standing
 from onward.model.run import Run, State
-from onward.model.task import Task, TaskState
+from onward.model.task import Role, Task, TaskState
 from onward.model.terminal import Listed
 from onward.model.text import one_line
 from onward.model.transfer import OfferReport
@@ -66,7 +66,7 @@ def _task_card(
 def _column(task: Task, run: Run) -> Column:
     if task.state is TaskState.CLOSED:
         return Column.DONE
-    if task.is_reviewing or task.landing:
+    if task.is_reviewing or (task.landing and not task.landing.is_final):
         return Column.REVIEW
     return Column.TODO if run.state in _AT_REST else Column.IN_PROGRESS
 
@@ -77,11 +77,13 @@ def _attention(task: Task, run: Run, handover: Handover | None) -> Attention | N
         return Attention.NEEDED if is_back else None
     if run.state in _AT_REST or (run.state.is_live and run.state is not State.STUCK):
         return None
-    return Attention.READY if run.exit_code is Exit.OK else Attention.NEEDED
+    has_findings = task.is_reviewing and task.review and task.review.findings
+    return Attention.READY if run.exit_code is Exit.OK and not has_findings else Attention.NEEDED
 
 
 def _work(task: Task, run: Run, needle: str | None) -> Work:
     question, review, landing = question_of(run), task.review, task.landing
+    is_closed = task.state is TaskState.CLOSED
     return Work(
         task=task.name,
         task_state=task.state,
@@ -93,10 +95,12 @@ def _work(task: Task, run: Run, needle: str | None) -> Work:
         question=question and one_line(question, 300),
         waiting=needle,
         project=Path(task.worktree.main if task.worktree else task.folder).name,
+        issue=task.issue.number if task.issue else None,
+        role=task.role,
         has_worktree=task.own_worktree is not None,
         is_reviewing=task.is_reviewing,
         findings=len(review.findings) if review and review.findings is not None else None,
-        landed_on=landing.base if landing and landing.is_final else None,
+        landed_on=landing.base if landing and landing.is_final and is_closed else None,
         updated=run.updated,
     )
 
@@ -120,13 +124,20 @@ def _issue_card(issue: IssueReport, own: Card | None, offer: OfferReport | None,
     return Card(
         key=f"issue:{issue.number}",
         title=issue.title,
-        column=issue.column,
+        column=Column.IN_PROGRESS if _is_reworked(issue, own) else issue.column,
         attention=Attention.NEEDED if handover and handover.offer else attention,
         mine=own is not None or me in (issue.author, *issue.assignees),
         work=own.work if own else None,
         issue=replace(issue, task=own.work.task if own and own.work else None),
         handover=handover,
     )
+
+
+def _is_reworked(issue: IssueReport, own: Card | None) -> bool:
+    """Its pull request is open, and the work has gone on here since."""
+    if issue.column is not Column.REVIEW or own is None or own.work is None:
+        return False
+    return own.column is Column.IN_PROGRESS and own.work.role is Role.IMPLEMENT
 
 
 def _offer_card(offer: OfferReport) -> Card:

@@ -4,18 +4,25 @@ import re
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from onward.actions.forge import tracker_for
 from onward.agents import AGENTS, find_executable, fresh_environment
 from onward.agents.protocol import Agent
 from onward.model.errors import OnwardError, explain
 from onward.model.options import AgentName, AgentOptions, Options
-from onward.model.text import count, one_line
-from onward.settings.files import read_user_settings
+from onward.model.text import count, one_line, some
+from onward.parcels.people import own_key_files
+from onward.settings.files import read_people, read_user_settings
 from onward.store.registry import Registry
-from onward.system.home import Home
+from onward.system.git import find_repository
+from onward.system.home import Home, require_page
+from onward.terminals.shell import shell_command
+from onward.worktrees.checkouts import remote_for
 
 MINIMUM_GIT = (2, 31)  # for `rev-parse --path-format`
 
@@ -39,6 +46,10 @@ def examine_machine(home: Home) -> Health:
         _attempt("git", lambda: _git(home)),
         _attempt("state", lambda: _state(home)),
         settings,
+        _optional("terminals", lambda: shell_command(home.env)[0]),
+        _optional("board", _page),
+        _optional("key", lambda: _key(home)),
+        _optional("issues", lambda: _forge(home)),
         *_agents(home, options),
     ]
     return Health(all(each.level != "error" for each in found), found)
@@ -50,6 +61,32 @@ def _attempt(name: str, examine: Callable[[], str]) -> Diagnosis:
     except (OnwardError, OSError) as error:
         problem = explain(error)
         return Diagnosis(name, "error", problem.message, problem.hint)
+
+
+def _optional(name: str, examine: Callable[[], str]) -> Diagnosis:
+    """Runs work without it."""
+    diagnosis = _attempt(name, examine)
+    return replace(diagnosis, level="warning") if diagnosis.level == "error" else diagnosis
+
+
+def _page() -> str:
+    require_page()
+    return "its page is built"
+
+
+def _key(home: Home) -> str:
+    if files := own_key_files(read_people(home.settings), home.env):
+        return some(list(map(str, files)))
+    hint = "Make one with `ssh-keygen -t ed25519`, and add its public half to your git host."
+    raise OnwardError("no_key", "There is no SSH or age key to take an encrypted task with.", hint)
+
+
+def _forge(home: Home) -> str:
+    here = find_repository(Path.cwd())
+    if not (here and remote_for(here.root, None)):
+        return "not tested: there is no git remote here"
+    forge = tracker_for(home, here.root).forge
+    return f"{forge.repository} at {forge.site}, as {forge.me()}"
 
 
 def _git(home: Home) -> str:

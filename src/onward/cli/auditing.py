@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 import click
 
+from onward.cli.completion import task_names
 from onward.cli.flags import json_flag
 from onward.cli.output import labelled, print_json, styled
 from onward.model.activity import Outcome
@@ -24,7 +25,7 @@ _LAST_COMMANDS = 8
 
 
 @click.command()
-@click.argument("target", metavar="TASK|SESSION|FILE")
+@click.argument("target", metavar="TASK|SESSION|FILE", shell_complete=task_names)
 @click.option("--timeline", is_flag=True, help="Show every message and call, in order.")
 @json_flag
 def audit(target: str, timeline: bool, as_json: bool) -> None:

@@ -9,6 +9,7 @@ from typing import Any, NoReturn, TypeVar
 
 import click
 
+from onward.cli.completion import task_names
 from onward.cli.flags import run_flags
 from onward.cli.following import wait_for_all, watch_run, worst_exit_code
 from onward.cli.output import can_ask, leave, print_json, styled
@@ -44,7 +45,13 @@ class _TakesPrompt(click.Command):
 
 @click.command("run", cls=_TakesPrompt)
 @click.argument("words", nargs=-1, metavar="PROMPT|-")
-@click.option("--task", "name", metavar="NAME", help="[default: made from the prompt]")
+@click.option(
+    "--task",
+    "name",
+    metavar="NAME",
+    shell_complete=task_names,
+    help="[default: made from the prompt]",
+)
 @run_flags
 def run(
     words: tuple[str, ...],
@@ -76,7 +83,7 @@ def run(
 
 
 @click.command("continue", cls=_TakesPrompt)
-@click.argument("name", metavar="TASK", required=False)
+@click.argument("name", metavar="TASK", shell_complete=task_names, required=False)
 @click.argument("words", nargs=-1, metavar="[PROMPT|-]")
 @click.option("--limited", is_flag=True, help="In place of TASK: all that a usage limit stopped.")
 @run_flags

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 import click
 
+from onward.cli.completion import task_names
 from onward.model.options import MAX_SECONDS, AgentName, OnLimit, Permissions
 from onward.model.task import Role
 
@@ -72,7 +73,7 @@ WAITING_TIME = _Amount(MAX_SECONDS, or_zero=True)
 json_flag = click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
 
 folder_flag = click.option("-C", "folder", type=PLACE, metavar="DIR", help="The folder to work in.")
-task_argument = click.argument("name", metavar="TASK")
+task_argument = click.argument("name", metavar="TASK", shell_complete=task_names)
 model_flag = click.option("--model", metavar="M", help="Passed to the agent.")
 base_flag = click.option("--base", metavar="BRANCH", help="The branch to start from and land on.")
 detach_flag = click.option("--detach", is_flag=True, help="Return at once; the run goes on.")

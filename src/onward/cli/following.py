@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 import click
 
+from onward.cli.completion import task_names
 from onward.cli.flags import WAITING_TIME, json_flag
 from onward.cli.output import leave, print_json, styled
 from onward.cli.reports import show_report, show_table
@@ -21,7 +22,7 @@ class StoppedWatchingError(OnwardError):
 
 
 @click.command()
-@click.argument("name", metavar="[TASK]", required=False)
+@click.argument("name", metavar="[TASK]", shell_complete=task_names, required=False)
 @click.option("--all", "with_closed", is_flag=True, help="Closed tasks too, as --json always has.")
 @json_flag
 def status(name: str | None, with_closed: bool, as_json: bool) -> None:
@@ -49,7 +50,7 @@ def status(name: str | None, with_closed: bool, as_json: bool) -> None:
 
 
 @click.command()
-@click.argument("target", metavar="TASK|SESSION|FILE")
+@click.argument("target", metavar="TASK|SESSION|FILE", shell_complete=task_names)
 @click.option("--timeout", type=WAITING_TIME, metavar="S", help="Stop watching after this long.")
 @json_flag
 def watch(target: str, timeout: float | None, as_json: bool) -> None:
@@ -71,7 +72,7 @@ def watch(target: str, timeout: float | None, as_json: bool) -> None:
 
 
 @click.command()
-@click.argument("names", metavar="TASK...", nargs=-1, required=True)
+@click.argument("names", metavar="TASK...", shell_complete=task_names, nargs=-1, required=True)
 @click.option("--timeout", type=WAITING_TIME, metavar="S", help="Give up and exit 8.")
 @json_flag
 def wait(names: tuple[str, ...], timeout: float | None, as_json: bool) -> None:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from onward.cli.completion import task_names
 from onward.cli.flags import PLACE, folder_flag, json_flag
 from onward.cli.output import can_ask, labelled, leave, print_json, styled
 from onward.model.errors import Exit
@@ -40,6 +41,7 @@ def handoff() -> None:
     "--session",
     "source",
     metavar="TASK|SESSION",
+    shell_complete=task_names,
     help="[default: the calling agent's, else the folder's newest]",
 )
 @folder_flag
@@ -102,7 +104,12 @@ def check(file: Path | None, folder: Path | None, as_json: bool) -> None:
 @handoff.command(hidden=True)
 @json_flag
 def notice(as_json: bool) -> None:
-    """For Claude Code's SessionStart hook: mention a handoff that is waiting."""
+    """For Claude Code's SessionStart hook: mention a handoff that is waiting.
+
+    \b
+    Example:
+      onward handoff notice
+    """
     from onward.actions.handoff import notice
 
     if (said := notice(Home.current())) or as_json:

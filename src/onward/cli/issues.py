@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from onward.cli import flags
+from onward.cli.completion import task_names
 from onward.cli.delegating import attend, prompt_in, with_consent
 from onward.cli.following import watch_run
 from onward.cli.live import live_view, print_event
@@ -82,7 +83,10 @@ def listing(
 @click.option("--plan", type=flags.PLACE, metavar="FILE", help="Its plan, in the repository.")
 @click.option("--brainstorm", "think", is_flag=True, help="Have an agent think it through first.")
 @click.option(
-    "--task", metavar="NAME", help="Tie this task to it. [default: the calling agent's session]"
+    "--task",
+    metavar="NAME",
+    shell_complete=task_names,
+    help="Tie this task to it. [default: the calling agent's session]",
 )
 @flags.agent_flag("For --brainstorm.")
 @flags.model_flag

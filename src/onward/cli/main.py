@@ -13,37 +13,49 @@ from onward.cli.output import print_json, print_problem
 from onward.model.errors import Exit, OnwardError, Problem, explain
 from onward.model.text import encodable
 
-# In the order of `--help`, each with where it is. Only the one that is called is imported.
-_COMMANDS = {
-    "run": "delegating:run",
-    "continue": "delegating:resume",
-    "status": "following:status",
-    "watch": "following:watch",
-    "wait": "following:wait",
-    "stop": "steering:stop",
-    "check": "steering:check",
-    "diff": "landing:diff",
-    "review": "landing:review",
-    "land": "landing:land",
-    "audit": "auditing:audit",
-    "sessions": "sessions:sessions",
-    "task": "tasks:task",
-    "open": "tasks:open_interface",
-    "handoff": "handoffs:handoff",
-    "send": "moving:send",
-    "take": "moving:take",
-    "inbox": "moving:inbox",
-    "recall": "moving:recall",
-    "decline": "moving:decline",
-    "tidy": "moving:tidy",
-    "issue": "issues:issue",
-    "term": "terminals:term",
-    "board": "board:board",
-    "mcp": "serving:mcp",
-    "install": "setup:install",
-    "demo": "demo:demo",
-    "doctor": "setup:doctor",
+# As `--help` groups them, each with where it is. Only the one that is called is imported.
+_JOBS = {
+    "Delegate and follow": {
+        "run": "delegating:run",
+        "continue": "delegating:resume",
+        "status": "following:status",
+        "watch": "following:watch",
+        "wait": "following:wait",
+        "stop": "steering:stop",
+        "board": "board:board",
+        "term": "terminals:term",
+    },
+    "Check and land": {
+        "check": "steering:check",
+        "audit": "auditing:audit",
+        "diff": "landing:diff",
+        "review": "landing:review",
+        "land": "landing:land",
+    },
+    "Pick work up again": {
+        "sessions": "sessions:sessions",
+        "task": "tasks:task",
+        "open": "tasks:open_interface",
+        "handoff": "handoffs:handoff",
+    },
+    "Work with a team": {
+        "send": "moving:send",
+        "take": "moving:take",
+        "inbox": "moving:inbox",
+        "recall": "moving:recall",
+        "decline": "moving:decline",
+        "tidy": "moving:tidy",
+        "issue": "issues:issue",
+    },
+    "Set up": {
+        "demo": "demo:demo",
+        "doctor": "setup:doctor",
+        "install": "setup:install",
+        "mcp": "serving:mcp",
+        "completion": "completion:completion",
+    },
 }
+_COMMANDS = {name: place for commands in _JOBS.values() for name, place in commands.items()}
 
 
 class _Commands(click.Group):
@@ -51,11 +63,21 @@ class _Commands(click.Group):
         return list(_COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _COMMANDS:
-            return None
-        module, _, name = _COMMANDS[cmd_name].partition(":")
-        command: click.Command = getattr(import_module(f"onward.cli.{module}"), name)
-        return command
+        return _load(cmd_name) if cmd_name in _COMMANDS else None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, _COMMANDS))
+        for job, names in _JOBS.items():
+            with formatter.section(job):
+                formatter.write_dl(
+                    [(name.ljust(width), _load(name).get_short_help_str(100)) for name in names]
+                )
+
+
+def _load(name: str) -> click.Command:
+    module, _, attribute = _COMMANDS[name].partition(":")
+    command: click.Command = getattr(import_module(f"onward.cli.{module}"), attribute)
+    return command
 
 
 @click.group(

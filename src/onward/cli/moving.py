@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from onward.cli import flags
 from onward.cli.bar import Bar
+from onward.cli.completion import task_names
 from onward.cli.delegating import with_consent
 from onward.cli.live import print_event
 from onward.cli.output import can_ask, leave, print_json, styled
@@ -236,7 +237,7 @@ def recall(name: str, force: bool, as_json: bool) -> None:
 
 
 @click.command()
-@click.argument("names", metavar="[TASK]...", nargs=-1)
+@click.argument("names", metavar="[TASK]...", shell_complete=task_names, nargs=-1)
 @click.option("--confirm-received", "confirmed", is_flag=True, help="A parcel file has arrived.")
 @flags.trust_flag
 @_dry_run_flag

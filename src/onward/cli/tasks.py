@@ -1,4 +1,4 @@
-"""`task ...`, `open` and `sessions`."""
+"""`task ...` and `open`."""
 
 import signal
 import subprocess
@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+from onward.cli.completion import task_names
 from onward.cli.delegating import with_consent
 from onward.cli.flags import (
     check_flags,
@@ -42,7 +43,12 @@ def task() -> None:
 @task.command()
 @click.argument("session", metavar="[SESSION]", required=False)
 @click.option(
-    "--task", "name", metavar="NAME", required=True, help="A new task, or one that exists."
+    "--task",
+    "name",
+    metavar="NAME",
+    shell_complete=task_names,
+    required=True,
+    help="A new task, or one that exists.",
 )
 @role_flag
 @click.option("--replace", "replacing", is_flag=True, help="Even if the role has a session.")

@@ -8,6 +8,7 @@ import click
 import msgspec
 
 from onward.cli import flags
+from onward.cli.completion import task_names
 from onward.cli.output import can_ask, leave, print_json, print_table, styled
 from onward.model import terminal as model
 from onward.model.errors import Exit
@@ -39,7 +40,12 @@ def term() -> None:
 @term.command()
 @click.argument("command", default="")
 @click.option("--title", default="", metavar="T", help="[default: the command]")
-@click.option("--task", metavar="NAME", help="Make it that task's, with its folder and variables.")
+@click.option(
+    "--task",
+    metavar="NAME",
+    shell_complete=task_names,
+    help="Make it that task's, with its folder and variables.",
+)
 @flags.folder_flag
 @flags.json_flag
 def create(task: str | None, folder: Path | None, as_json: bool, **given: Any) -> None:

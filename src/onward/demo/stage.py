@@ -69,8 +69,7 @@ class Person:
             for terminal in terminals.listed():
                 terminals.close(About(terminal.uuid))
             for job in home.state.glob("boards/*/jobs/*.lock"):
-                with locks.holding(job):  # it would write to the folder as that is removed
-                    pass
+                locks.await_release(job)  # it would write to the folder as that is removed
 
 
 class Stage:

@@ -11,7 +11,7 @@ from onward.model.handoff import HandoffCheck
 from onward.model.issue import Column, IssueReport
 from onward.model.options import AgentName, Permissions
 from onward.model.run import Doing, State
-from onward.model.task import TaskState
+from onward.model.task import Role, TaskState
 from onward.model.transfer import OfferReport
 from onward.model.verdict import Judgement
 
@@ -34,6 +34,8 @@ class Work(Struct, frozen=True, kw_only=True):
     question: str | None
     waiting: str | None  # the needle of its agent's wait on a terminal
     project: str
+    issue: int | None
+    role: Role
     has_worktree: bool
     is_reviewing: bool
     findings: int | None  # of its last review

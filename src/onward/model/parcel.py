@@ -1,4 +1,4 @@
-"""A parcel: one file that holds a whole task. docs/parcels.md describes the format.
+"""A parcel: one file that holds a whole task. docs/formats.md describes the format.
 
 These types are read from strangers' files, so whatever becomes a path or a word in a command
 is held to a pattern here.
@@ -153,5 +153,5 @@ class BadParcelError(OnwardError):
 
 
 def too_large(what: str) -> OnwardError:
-    hint = "Push large files, or have git ignore them. docs/parcels.md lists the limits."
+    hint = "Push large files, or have git ignore them. docs/formats.md lists the limits."
     return OnwardError("parcel_too_large", f"The parcel is past a limit: {what}.", hint)

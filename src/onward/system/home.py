@@ -5,7 +5,10 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
+from onward.model.errors import OnwardError
 from onward.system.files import typed_path
+
+PAGE = Path(__file__).parents[1] / "web/page"  # bundled when Onward is installed
 
 
 class Home(NamedTuple):
@@ -39,3 +42,9 @@ def own_command() -> list[str]:
     """It needs no PATH, of which a desktop program has little."""
     script = Path(sys.executable).with_name("onward")
     return [str(script)] if script.exists() else [sys.executable, "-P", "-m", "onward"]
+
+
+def require_page() -> None:
+    if not (PAGE / "index.html").exists():
+        hint = "Install Onward again, which builds it."
+        raise OnwardError("no_page", "This installation lacks the board's page.", hint)

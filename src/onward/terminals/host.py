@@ -86,7 +86,7 @@ class Server:
         terminal.screen.admit(writer)
         try:
             async for line in reader:
-                terminal.press(msgspec.json.decode(line, type=Keys).data)
+                await terminal.press(msgspec.json.decode(line, type=Keys).data)
         finally:
             terminal.screen.dismiss(writer)
 

@@ -10,6 +10,7 @@ from onward.model.terminal import Page
 
 # Those that change what keys send, or what is shown: cursor keys, cursor, bracketed paste.
 _MODES = (1, 25, 2004)
+_MOUSE_MODES = (1000, 1002, 1003, 1006)  # only ever turned on: turning one off turns off all
 _ALTERNATE_SCREEN = 1049
 _MOST_BEHIND = 1 << 20
 _NO_COLOUR = re.compile(rb"\x1b(?!\[[0-9;]*+[mK])")
@@ -71,6 +72,7 @@ class Screen:
         emulator, (column, row) = self._emulator, self._emulator.cursor
         screen = "\x1b[?1049h" if emulator.mode(_ALTERNATE_SCREEN) else ""
         modes = "".join(f"\x1b[?{mode}{'h' if emulator.mode(mode) else 'l'}" for mode in _MODES)
+        modes += "".join(f"\x1b[?{mode}h" for mode in _MOUSE_MODES if emulator.mode(mode))
         text = emulator.text().replace("\n", "\r\n")
         return f"{screen}\x1b[m\x1b[H\x1b[2J{text}\x1b[{row + 1};{column + 1}H{modes}".encode()
 

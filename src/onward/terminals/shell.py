@@ -11,7 +11,8 @@ def shell_command(env: Mapping[str, str]) -> list[str]:
     """Without the user's start-up files, which could undo the creator's environment."""
     bash = shutil.which("bash", path=env.get("PATH")) or shutil.which("bash")
     if bash is None:
-        raise OnwardError("no_shell", "A terminal needs bash, and there is none.", "Install it.")
+        hint = "Install it with your system's package manager."
+        raise OnwardError("no_shell", "A terminal needs bash, and there is none.", hint)
     return [bash, "--norc", "--noprofile", "+H", "-i"]  # +H: `!` is not for history
 
 

@@ -76,8 +76,10 @@ class Terminal:
         self._type(keys, pasted=pasted)
         return len(text.encode()) + submit
 
-    def press(self, keys: bytes) -> None:
-        """By a person, so it is not the send that waits go by."""
+    async def press(self, keys: bytes) -> None:
+        """By a person, so it is not the send that waits go by. A long paste waits for room."""
+        while self.exit_status is None and len(self._unwritten) > MAX_TEXT:
+            await self.change()
         if self.exit_status is None:
             self._read()
             self.turn.typed(keys.count(b"\r"))
@@ -135,7 +137,8 @@ class Terminal:
         if self._unwritten:
             self._loop.add_writer(self.pty.master, self._write)
         else:
-            self._loop.remove_writer(self.pty.master)
+            if self._loop.remove_writer(self.pty.master):
+                self.announce_change()
 
     def _read(self) -> None:
         if data := b"".join(map(self._take_in, self.pty.read())):

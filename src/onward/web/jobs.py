@@ -1,11 +1,12 @@
 """Orders being carried out. Each has a process and a file, and so outlives the board."""
 
 import os
+import signal
 import subprocess
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,8 @@ import msgspec
 from msgspec import Struct
 
 from onward.model.errors import OnwardError, Problem
-from onward.system import locks
+from onward.model.run import ProcessId
+from onward.system import locks, processes
 from onward.system.files import unique_stamp, write_atomically
 from onward.web.orders import Order
 from onward.web.site import Site
@@ -30,6 +32,8 @@ class Job(Struct):
     verb: str
     subject: str
     started: float
+    tag: str
+    worker: ProcessId | None = None
     ended: bool = False
     steps: list[tuple[str, str]] = []  # the latest, each a kind and a text
     share: float | None = None  # of the last step
@@ -42,12 +46,13 @@ class Jobs:
         self._site = site
 
     def start(self, order: Order) -> Job:
-        job = Job(unique_stamp(), order.verb, order.subject, time.time())
+        job = Job(unique_stamp(), order.verb, order.subject, time.time(), order.tag)
         with locks.holding(self._site.files / "jobs.lock"):
             self._make_way_for(job)
             with locks.holding(self._file(job.id, ".lock")) as lock:
-                self.save(job)
                 worker = self._spawn(job, lock)
+                job.worker = processes.identify(worker.pid)
+                self.save(job)
         # By a pipe, as it may hold a passphrase.
         feeding = (msgspec.json.encode(order),)
         threading.Thread(target=worker.communicate, args=feeding, daemon=True).start()
@@ -68,6 +73,18 @@ class Jobs:
     def save(self, job: Job) -> None:
         write_atomically(self._file(job.id, ".json"), msgspec.json.encode(job), 0o600)
 
+    def cancel(self, job_id: str) -> None:
+        """As Ctrl-C would its command, which can then be run again."""
+        for job in self.listed():
+            if job.id == job_id and job.worker and not job.ended:
+                processes.send(job.worker, signal.SIGTERM)
+
+    def cancel_and_wait(self, subjects: Collection[str]) -> None:
+        for job in list(self.listed()):
+            if job.subject.lower() in subjects and job.verb != "stop" and not job.ended:
+                self.cancel(job.id)
+                locks.await_release(self._file(job.id, ".lock"))
+
     def dismiss(self, job_id: str) -> None:
         if any(job.id == job_id and job.ended for job in self.listed()):
             for suffix in (".json", ".lock", ".log"):
@@ -76,7 +93,9 @@ class Jobs:
     def _make_way_for(self, job: Job) -> None:
         for other in list(self.listed()):
             is_rival = other.subject.lower() == job.subject.lower() and _lane(other) == _lane(job)
-            if is_rival and not other.ended:
+            if is_rival and job.verb == "preview":
+                self.cancel(other.id)
+            elif is_rival and not other.ended:
                 message = f"`{other.verb}` is under way already."
                 raise OnwardError("job_busy", message, "Wait for it to end.")
             if is_rival or other.started < job.started - _KEPT_SECONDS:

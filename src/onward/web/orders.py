@@ -53,6 +53,7 @@ class Order(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     passphrase: str | None = None
     # The messages of earlier refusals, which a person has read and agreed to.
     accepted: tuple[str, ...] = ()
+    tag: Annotated[str, Meta(max_length=100)] = ""  # the caller's own, which its job repeats
 
     def __post_init__(self) -> None:
         if (field := self._subject_field) and getattr(self, field) is None:

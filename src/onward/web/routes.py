@@ -23,13 +23,13 @@ from onward.model import terminal as model
 from onward.model.errors import OnwardError
 from onward.model.issue import number_in
 from onward.store.registry import Registry
-from onward.system.home import own_command
+from onward.system.home import PAGE, own_command
 from onward.web import sockets
 from onward.web.access import Access, Use
 from onward.web.jobs import Jobs
 from onward.web.orders import Order
 from onward.web.replies import body_of, on_error, reply
-from onward.web.site import PAGE, Site
+from onward.web.site import Site
 
 
 class Ticket(Struct):
@@ -103,6 +103,7 @@ def _api(site: Site) -> list[BaseRoute]:
         _route("GET", "/api/issues/{n}", lambda n: read_issue(*site, number_in(n) or 0)),
         _route("GET", "/api/jobs", lambda: list(jobs.listed())),
         _route("POST", "/api/jobs", jobs.start, Order),
+        _route("POST", "/api/jobs/{job_id}/cancel", jobs.cancel),
         _route("DELETE", "/api/jobs/{job_id}", jobs.dismiss),
         _route("GET", "/api/terminals", lambda: Terminals(home).listed()),
         _route("POST", "/api/terminals", lambda asked: _new_terminal(site, asked), NewTerminal),

@@ -20,12 +20,12 @@ from onward.store.registry import Registry
 from onward.system import locks
 from onward.system.files import write_atomically
 from onward.system.git import find_repository
-from onward.system.home import Home
+from onward.system.home import Home, require_page
 from onward.terminals.presence import folder_of
 from onward.web.access import Access, Address, Use
 from onward.web.gate import Gate
 from onward.web.routes import application
-from onward.web.site import PAGE, Site
+from onward.web.site import Site
 from onward.worktrees.checkouts import main_checkout
 from onward.worktrees.environment import TASK_VARIABLE
 
@@ -71,9 +71,7 @@ def serve_board(
 
 def _site_for(home: Home, folder: Path) -> Site:
     """The board acts for a person, even if an agent's shell has started it."""
-    if not (PAGE / "index.html").exists():
-        hint = "Install Onward again, which builds it."
-        raise OnwardError("no_page", "This installation lacks the board's page.", hint)
+    require_page()
     marks = {TASK_VARIABLE, *(agent.session_variable for agent in AGENTS.values())}
     env = {name: value for name, value in home.env.items() if name not in marks}
     repository = find_repository(folder)

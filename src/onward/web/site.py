@@ -12,8 +12,6 @@ from onward.model.board import Survey
 from onward.system.files import write_atomically
 from onward.system.home import Home
 
-PAGE = Path(__file__).with_name("page")
-
 
 class Site(NamedTuple):
     home: Home

@@ -8,8 +8,10 @@ from onward.model.issue import IssueReport, number_in
 from onward.model.report import Report
 from onward.model.run import Event, Run, Tell
 from onward.model.transfer import OfferReport, SendReport, TakeReport, Tidied
+from onward.store.registry import Registry
 from onward.system.files import typed_path
 from onward.system.gauges import Gauge
+from onward.web.jobs import Jobs
 from onward.web.orders import Order
 from onward.web.site import Site
 
@@ -17,6 +19,7 @@ from onward.web.site import Site
 class Verbs:
     def __init__(self, site: Site, order: Order, tell: Tell, gauge: Gauge) -> None:
         self._home, self._folder = site
+        self._jobs = Jobs(site)
         self._order, self._tell, self._gauge = order, tell, gauge
         self._task, self._issue = order.task or "", order.issue or 0
         self._choices = Choices(
@@ -34,6 +37,13 @@ class Verbs:
         from onward.actions.run import run_task
 
         order = self._order
+        with Registry(self._home) as registry:
+            namesake = registry.find_task(order.task or "")
+        if namesake and namesake.sessions:  # `run` would go on with it, which a form does not say
+            message = f"There is a task named {namesake.name} already."
+            raise OnwardError(
+                "task_conflict", message, "Choose another name, or continue that one."
+            )
         choices = replace(self._choices, folder=typed_path(order.folder or ".", str(self._folder)))
         return run_task(self._home, order.prompt or "", order.task, choices)
 
@@ -45,6 +55,12 @@ class Verbs:
     def do_stop(self) -> Report:
         from onward.actions.stop import stop_task
 
+        with Registry(self._home) as registry:
+            task = registry.task(self._task)
+        issue = [f"issue:{task.issue.number}"] if task.issue else []
+        self._jobs.cancel_and_wait(
+            [f"task:{task.name.lower()}", *issue]
+        )  # or a landing would go on
         return stop_task(self._home, self._task)
 
     def do_check(self) -> Report:

@@ -1,0 +1,66 @@
+"""Onward as a user installs it, away from this checkout."""
+
+import os
+import shutil
+import subprocess
+import zipfile
+
+import pytest
+
+from tests.rig.board import Board
+from tests.rig.machine import ROOT, VENV_BIN
+from tests.rig.mcp_client import Client
+
+# As it is before any test changes it: installers need the machine's own sources of packages.
+INSTALLERS_ENV = dict(os.environ)
+NOT_SOURCE = shutil.ignore_patterns(".git", ".tools", ".venv", "node_modules", ".*_cache")
+
+
+def uv(machine, *arguments):
+    places = {"UV_TOOL_DIR": machine.root / "tools", "UV_TOOL_BIN_DIR": machine.root / "installed"}
+    places |= {"UV_CACHE_DIR": ROOT / ".tools/uv", "UV_PYTHON": VENV_BIN / "python"}
+    command = [VENV_BIN / "uv", "--quiet", *arguments]
+    subprocess.run(command, cwd=machine.root, env=INSTALLERS_ENV | places, check=True)
+
+
+def from_git(machine, clone):
+    return f"git+{clone.as_uri()}"
+
+
+def from_a_wheel(machine, clone):
+    uv(machine, "build", "--out-dir", "dist", clone)
+    [wheel] = machine.root.glob("dist/*.whl")
+    licences = zipfile.ZipFile(wheel).read("onward/web/page/assets/licences.txt")
+    assert b"xterm" in licences
+    return wheel
+
+
+@pytest.mark.timeout(300)
+@pytest.mark.parametrize("source", [from_git, from_a_wheel])
+def test_an_installed_onward_runs_the_demo_the_board_and_the_server(bare_machine, source):
+    machine, clone = bare_machine, bare_machine.root / "clone"
+    shutil.copytree(ROOT, clone, ignore=NOT_SOURCE)
+    for command in ("init -q", "add -A", "commit -qm All", "clean -qfdx"):
+        machine.git(*command.split(), cwd=clone)
+    uv(
+        machine,
+        "tool",
+        "install",
+        "--constraints",
+        ROOT / "requirements.txt",
+        source(machine, clone),
+    )
+    shutil.rmtree(clone)
+    machine.env["PATH"] = f"{machine.root / 'installed'}:/usr/bin:/bin"
+
+    assert machine.onward("demo").outcome == (0, "done", "verified")
+
+    board = Board(machine)
+    try:
+        assert "/assets/board.js" in board.http.get("/").text
+        assert "Skip wait" in board.http.get("/assets/board.js").text
+        assert board.carry_out(verb="refresh")["problem"] is None
+    finally:
+        board.close()
+
+    assert Client(machine)("status") == {"tasks": []}
