@@ -13,6 +13,7 @@ from tests.rig.mcp_client import Client
 
 # As it is before any test changes it: installers need the machine's own sources of packages.
 INSTALLERS_ENV = dict(os.environ)
+BUNDLED = "tools/onward/lib/*/site-packages/onward/web/page/assets/*.js"
 NOT_SOURCE = shutil.ignore_patterns(".git", ".tools", ".venv", "node_modules", ".*_cache")
 
 
@@ -58,7 +59,9 @@ def test_an_installed_onward_runs_the_demo_the_board_and_the_server(bare_machine
     board = Board(machine)
     try:
         assert "/assets/board.js" in board.http.get("/").text
-        assert "Skip wait" in board.http.get("/assets/board.js").text
+        assert "Awaiting takeover" in "".join(
+            board.http.get(f"/assets/{file.name}").text for file in machine.root.glob(BUNDLED)
+        )
         assert board.carry_out(verb="refresh")["problem"] is None
     finally:
         board.close()

@@ -1,0 +1,126 @@
+"""The manual: its examples are run as a person would type them, and its links are followed."""
+
+import json
+import re
+import shlex
+from datetime import date
+
+import click
+import pexpect
+import pytest
+
+from onward.cli.main import onward
+from onward.handoff.checking import check_handoff
+from onward.settings.charter import read_charter
+from onward.settings.files import read_project_settings, read_user_settings
+from tests.rig.machine import MENDED, ROOT
+from tests.rig.script import Say, Write, receipt, report
+from tests.rig.terminals import Term
+
+PAGES = {page.stem: page for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
+# What a person does at a question, at a board that is up, and in a terminal that is joined.
+REPLIES = {r"\[y/N\]": "y\n", "Ctrl-C closes it": "\x03", r"\x1b\[2J": "\x1d"}
+
+
+def blocks(page, language):
+    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", page.read_text())
+
+
+def examples(page):
+    typed = [line for block in blocks(page, "sh") for line in block.splitlines()]
+    return re.findall(r"(?m)^\$ (.*)", "".join(blocks(page, "console"))) + typed
+
+
+def oblige(machine):
+    """Its model does any task, and finds nothing in any review."""
+    steps = {}
+
+    def next_turn(request):
+        before, _, prompt = json.dumps(request).rpartition("Onward is supervising")
+        task = re.match(r' your work on the task \\"([\w-]+)', prompt)
+        if task is None or "You may only read" in prompt:
+            return Say(receipt())
+        turns = [Write("calc.py", MENDED), Write(f"{task[1]}.txt", ""), *report(task=task[1])]
+        turns = turns[2:] if "think it through" in prompt else turns
+        return next(steps.setdefault((task[1], len(before)), iter(turns)), Say("That is all."))
+
+    machine.model.next_turn = next_turn
+
+
+def set_the_scene(name, request):
+    """What a page takes for granted: the people's machines, and what its made-up ids stand for."""
+    machine = request.getfixturevalue("machine")
+    people, ids = {"Alice": machine}, {}
+    oblige(machine)
+    if name == "audit":
+        machine.run(task="limits")
+    elif name == "continuity":
+        machine.execute("claude", "-p", "令牌桶 in redis")
+        ids["5cd808f5"] = machine.onward("sessions").json[0]["session"]
+    elif name == "handoffs":
+        machine.write({"notes.md": "## Next Steps\n1. Go on.\n"})
+    elif name == "issues":
+        request.getfixturevalue("project")
+        ids["42"] = "1"
+    elif name == "sending":
+        people["Bob"] = bob = request.getfixturevalue("bob")
+        oblige(bob)
+        machine.configure(f'people.bob = ["{bob.key}"]\n')
+        machine.run("--worktree", task="fix-login")
+    elif name == "terminals":
+        ids["3f2a"] = Term(machine).uuid
+    return people, ids
+
+
+def type_in(machine, line):
+    shell = pexpect.spawn(
+        "bash", ["-c", line], cwd=machine.project, env=machine.env, timeout=90, encoding="utf-8"
+    )
+    cues, shown = list(REPLIES), ""
+    while (found := shell.expect([pexpect.EOF, *cues])) > 0:
+        shown += shell.before
+        shell.send(REPLIES[cues[found - 1]])
+    shown += shell.before
+    assert shell.wait() == (130 if "board" in line.partition("#")[0] else 0), f"{line}\n{shown}"
+
+
+@pytest.mark.parametrize("name", [name for name, page in PAGES.items() if examples(page)])
+def test_a_page_s_examples_run(name, request):
+    people, ids = set_the_scene(name, request)
+    for line in examples(PAGES[name]):
+        for made_up, real in ids.items():
+            line = line.replace(made_up, real)
+        type_in(people["Bob" if "# Bob" in line else "Alice"], line)
+
+
+def test_its_sample_files_are_read(tmp_path):
+    def saved(text):
+        (tmp_path / "sample").write_text(text)
+        return tmp_path / "sample"
+
+    own, project = blocks(PAGES["settings"], "toml")
+    assert read_user_settings(saved(own)).claude.model == "opus"
+    assert read_project_settings(saved(project)).setup == ("uv sync",)
+    assert len(read_charter(saved(blocks(PAGES["runs"], "json")[1])).rules) == 2
+    handoff = check_handoff(
+        saved(blocks(PAGES["formats"], "markdown")[0]), tmp_path, date(2026, 3, 14)
+    )
+    assert (handoff.status, handoff.artifacts[0].path) == ("in_progress", "limits.py")
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_its_links_lead_somewhere_and_its_commands_have_their_flags(name):
+    text = PAGES[name].read_text()
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
+        target = PAGES[name].parent / path if path else PAGES[name]
+        assert target.is_file(), path
+        headings = re.findall(r"(?m)^#+ (.*)", target.read_text()) if anchor else ()
+        slugs = [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
+        assert not anchor or anchor in slugs, (path, anchor)
+    for line in re.findall(r"`onward ([a-z][^`|]*)`", text):
+        command, words = onward, shlex.split(line)
+        while isinstance(command, click.Group) and words:
+            command = command.get_command(None, words.pop(0))
+            assert command, line
+        flags = {flag for each in command.params for flag in (*each.opts, *each.secondary_opts)}
+        assert {word for word in words if word.startswith("--")} <= flags, line
