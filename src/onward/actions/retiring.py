@@ -26,6 +26,8 @@ from onward.terminals.owners import close_terminals
 from onward.worktrees import removing
 from onward.worktrees.committing import private_files
 from onward.worktrees.hooks import Hook, run_hook
+from onward.worktrees.ignored import sort_ignored
+from onward.worktrees.kept_refs import keep_branch, keep_in_ref
 
 
 def require_worktree(task: Task, purpose: str) -> Worktree:
@@ -105,9 +107,9 @@ def _store_elsewhere(
     if repository and hook and worktree.in_use:
         yield from filter(None, [run_hook(hook, task, home.env, home.task_dir(task.id))])
     if repository:
-        removing.keep_in_ref(worktree, repository, task.name, private_files(task, root))
+        keep_in_ref(worktree, repository, task.name, private_files(task, root))
     elif worktree.in_use:
-        removing.keep_branch(worktree, task.name)
+        keep_branch(worktree, task.name)
     if worktree.kept_ref:
         yield Finding("kept", f"What the base does not have is kept in {worktree.kept_ref}.")
     if repository:
@@ -118,7 +120,7 @@ def _save_ignored(home: Home, task: Task, worktree: Worktree) -> Iterator[Findin
     root = Path(worktree.path)
     carried = [Path(task.handoff_dir, name) for name in handoff_dir.CARRIED]
     ours = {*carried, Path(worktree.folder, OWN_FOLDER, ".gitignore")}
-    ignored = removing.sort_ignored(worktree)
+    ignored = sort_ignored(worktree)
     if names := [name for name in ignored.to_save if root / name not in ours]:
         worktree.saved = str(home.task_dir(task.id) / "saved" / unique_stamp())
         removing.save_files(root, names, Path(worktree.saved))

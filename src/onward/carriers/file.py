@@ -1,12 +1,11 @@
 """A file as the carrier. It has no claim and no acknowledgement: people see to those."""
 
-import shutil
 from contextlib import suppress
 from pathlib import Path
 
 from onward.model.errors import OnwardError
 from onward.parcels.archive import read_envelope
-from onward.system.files import replacing, typed_path
+from onward.system.files import copy_atomically, typed_path
 
 
 def destination(given: Path, task: str, name: str) -> Path:
@@ -25,5 +24,4 @@ def destination(given: Path, task: str, name: str) -> Path:
 
 
 def store(parcel: Path, path: Path) -> None:
-    with parcel.open("rb") as source, replacing(path, 0o600) as file:
-        shutil.copyfileobj(source, file)
+    copy_atomically(parcel, path, 0o600)

@@ -6,6 +6,7 @@
 They are apart so that looking at the offers downloads no parcel.
 """
 
+import shutil
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -93,7 +94,7 @@ class GitCarrier:
         with parcel.open("wb") as file:
             for _, _, id_, *_ in pieces:
                 with streaming(self._root, "cat-file", "blob", id_, env=self._env) as piece:
-                    file.writelines(iter(lambda: piece.read(1 << 20), b""))
+                    shutil.copyfileobj(piece, file)
 
     def _swap(self, parcel_id: str, old: str | None, new: str | None) -> bool:
         """A push can fail after it has taken effect, so the remote is asked what is so."""

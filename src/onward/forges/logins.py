@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from onward.model.errors import OnwardError
 from onward.model.text import one_line
-from onward.system.files import read_bounded
+from onward.system.files import read_bounded, user_home
 
 TOKEN_VARIABLE = "GITEA_TOKEN"
 MAX_BYTES = 1_000_000
@@ -30,7 +30,7 @@ class _Settings(Struct):
 
 def tea_logins(env: Mapping[str, str]) -> list[Login]:
     """The default one first."""
-    home = Path(env.get("HOME") or Path.home())
+    home = user_home(env)
     usual = "Library/Application Support" if sys.platform == "darwin" else ".config"
     file = Path(env.get("XDG_CONFIG_HOME") or home / usual) / "tea/config.yml"
     if not file.exists():

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from onward.system.files import typed_path
-from onward.system.git import ask, find_repository, git
+from onward.system.git import ask, commit_of, find_repository, git, is_ancestor
 from onward.system.trees import NOT_WORK
 
 MAX_DIGESTS = 200
@@ -74,12 +74,10 @@ class Checkout:
         ).splitlines()
 
     def resolve(self, name: str) -> str | None:
-        return self.ask(
-            "rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}"
-        )
+        return commit_of(self.root, name) if self.is_git else None
 
     def is_ancestor(self, commit: str, of: str) -> bool:
-        return self.ask("merge-base", "--is-ancestor", commit, of) is not None
+        return is_ancestor(self.root, commit, of)
 
     def differing(self, old: str, new: str) -> set[str]:
         listed = self.ask("diff-tree", "-r", "-z", "--name-only", "--no-renames", old, new) or ""

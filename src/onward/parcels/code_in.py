@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
@@ -13,7 +12,7 @@ from onward.model.parcel import BUNDLE, BadParcelError, Code, lfs_member, too_la
 from onward.model.task import OWN_FOLDER
 from onward.model.text import one_line
 from onward.parcels.code_out import lfs_path
-from onward.system.files import digest, replacing
+from onward.system.files import copy_atomically, digest
 from onward.system.git import (
     FETCH,
     GitError,
@@ -25,6 +24,7 @@ from onward.system.git import (
     git,
     streaming,
 )
+from onward.system.index import FOLDER, LINK
 from onward.worktrees.checkouts import hooks_folder, is_branch_name, is_within, remote_for
 
 # Beyond what the receiver's own checkout has: a few bytes of git trees can name a million files.
@@ -100,13 +100,12 @@ class IncomingCode:
         for each in self._code.lfs:
             target = lfs_path(self._repository, each)
             target.parent.mkdir(parents=True, exist_ok=True)
-            with self._files[lfs_member(each)].open("rb") as source, replacing(target) as file:
-                shutil.copyfileobj(source, file)
+            copy_atomically(self._files[lfs_member(each)], target)
 
     def paths(self) -> set[str]:
         """All that the worktree will hold, at its end or on the way."""
         commits = (self._code.snapshot.staged, self._code.snapshot.files)
-        return {each.path for c in commits for each in self._entries(c) if each.mode != b"040000"}
+        return {each.path for c in commits for each in self._entries(c) if each.mode != FOLDER}
 
     def _fetch_what_it_needs(self) -> None:
         """By id, since a shallow or single-branch clone would not get them from a plain fetch."""
@@ -164,10 +163,10 @@ class IncomingCode:
                 self._vet_entry(entry, hooks)
 
     def _vet_entry(self, entry: _Entry, hooks: str | None) -> None:
-        if entry.mode == b"040000":
+        if entry.mode == FOLDER:
             return
         own = str(PurePosixPath(self._code.subfolder or "", OWN_FOLDER))
-        if is_within(own, entry.path) or (entry.mode == b"120000" and is_within(entry.path, own)):
+        if is_within(own, entry.path) or (entry.mode == LINK and is_within(entry.path, own)):
             raise BadParcelError(f"{one_line(entry.path)!r} is not a plain folder")
         if len(os.fsencode(entry.path.rpartition("/")[2])) > 255 or len(entry.path) > 3000:
             raise BadParcelError(f"the name {one_line(entry.path)!r} is too long")

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
@@ -16,12 +17,11 @@ from onward.system.git import (
     ask,
     borrowing,
     git,
-    paths,
     streaming,
 )
 from onward.system.index import SUBMODULE, Index
 from onward.system.trees import UNWANTED
-from onward.worktrees.removing import outermost
+from onward.worktrees.ignored import ignored_in, outermost
 from onward.worktrees.snapshots import take_snapshot
 
 _KINDS = {"A": "added", "D": "deleted"}
@@ -91,9 +91,8 @@ class OutgoingCode:
         ]
 
     def left_behind(self) -> Iterator[Finding]:
-        index, patterns = Index(self.root), (f"--exclude={pattern}" for pattern in UNWANTED)
-        flags = ("-z", "--others", "--ignored", "--exclude-standard", "--directory", *patterns)
-        ignored = outermost(paths(self.root, "ls-files", *flags))
+        index = Index(self.root)
+        ignored = outermost(ignored_in(self.root))
         untracked = set(map(os.fsdecode, index.untracked(UNWANTED)))
         linked = (os.fsdecode(p) for p, each in index.entries().items() if each.mode == SUBMODULE)
         for kind, (what, names) in {
@@ -166,4 +165,4 @@ def _write_bundle(
         streaming(root, *words, env=env, stdin=revisions.encode()) as pack,
     ):
         file.write(f"# {version}\n{listed}{tip} refs/onward/parcel\n\n".encode())
-        file.writelines(iter(lambda: pack.read(1 << 20), b""))
+        shutil.copyfileobj(pack, file)

@@ -12,7 +12,7 @@ import pyrage
 
 from onward.model.errors import NeedsPersonError, OnwardError
 from onward.model.parcel import Envelope
-from onward.system.files import UnfitFileError, read_bounded
+from onward.system.files import UnfitFileError, read_bounded, user_home
 
 MAX_KEY_BYTES = 200_000
 _PUBLIC = re.compile(r"\b(ssh-ed25519|ssh-rsa)\s+(AAAA[A-Za-z0-9+/]+=*)|\bage1[0-9a-z]{58}\b")
@@ -48,7 +48,7 @@ def public_keys_in(text: str) -> list[PublicKey]:
 
 def key_files(env: Mapping[str, str], chosen: Sequence[Path]) -> list[Path]:
     """The user's private keys, unless some are chosen."""
-    home = Path(env.get("HOME") or Path.home())
+    home = user_home(env)
     ssh = {*home.glob(".ssh/id_*"), *(path.with_suffix("") for path in home.glob(".ssh/*.pub"))}
     age = (Path(env.get("XDG_CONFIG_HOME") or home / ".config") / "age/keys.txt",)
     usual = (path for path in (*sorted(ssh), *age) if path.suffix != ".pub" and path.is_file())

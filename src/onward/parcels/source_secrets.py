@@ -11,8 +11,7 @@ from onward.parcels.code_out import OutgoingCode
 from onward.redaction.redactor import Redactor
 from onward.redaction.scanning import Secret, find_secrets
 from onward.system.files import typed_path
-from onward.system.git import GitError, git
-from onward.worktrees.snapshots import blobs
+from onward.system.git import GitError, blobs, git
 
 _OVERLAP = 25_000
 

@@ -3,7 +3,7 @@
 import os
 import stat
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -21,6 +21,10 @@ def typed_path(path: str | Path, relative_to: str = "") -> Path:
     """Absolute, with `~` and links followed. Unlike Path's own methods, it never raises."""
     whole = os.path.expanduser(from_windows(str(path)))  # noqa: PTH111
     return Path(os.path.realpath(Path(relative_to, whole)))
+
+
+def user_home(env: Mapping[str, str]) -> Path:
+    return Path(env.get("HOME") or Path.home())
 
 
 def read_bounded(path: Path, limit: int) -> bytes:
@@ -70,6 +74,13 @@ def replacing(path: Path, mode: int = 0o666) -> Iterator[BinaryIO]:
 def write_atomically(path: Path, data: bytes, mode: int = 0o666) -> None:
     with replacing(path, mode) as file:
         file.write(data)
+
+
+def copy_atomically(source: Path, target: Path, mode: int = 0o666) -> None:
+    import shutil
+
+    with source.open("rb") as original, replacing(target, mode) as file:
+        shutil.copyfileobj(original, file)
 
 
 def digest(path: Path) -> str:

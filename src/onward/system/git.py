@@ -3,7 +3,7 @@
 import os
 import subprocess
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, NamedTuple
@@ -107,6 +107,30 @@ def streaming(
             raise GitError(said.read(3000).decode(errors="replace").strip())
 
 
+def blobs(
+    root: Path, ids: Iterable[bytes], env: Mapping[str, str] | None = None
+) -> Iterator[Iterator[bytes]]:
+    """Each object in pieces, all of which must be read before the next object."""
+    with subprocess.Popen(
+        command("cat-file", "--batch"),
+        cwd=root,
+        env=environment(env),
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+    ) as reader:
+        assert reader.stdin
+        assert reader.stdout
+        for id_ in ids:
+            reader.stdin.write(id_ + b"\n")
+            reader.stdin.flush()
+            size = reader.stdout.readline().rpartition(b" ")[2].strip()
+            if not size.isdigit():
+                raise GitError(f"the object {id_.decode()} is missing")
+            sizes = (min(left, 1 << 20) for left in range(int(size), 0, -(1 << 20)))
+            yield map(reader.stdout.read, sizes)
+            reader.stdout.read(1)
+
+
 def command(*arguments: str, hooks: bool = False) -> list[str]:
     return ["git", *_FLAGS, *(() if hooks else _NO_HOOKS), *arguments]
 
@@ -165,6 +189,12 @@ def find_repository(folder: Path) -> Repository | None:
     asked = ("--show-toplevel", "--git-dir", "--git-common-dir")
     found = (ask(folder, "rev-parse", "--path-format=absolute", *asked) or "").split("\n")
     return Repository(*map(Path, found)) if len(found) == len(asked) else None
+
+
+def repository_at(folder: Path) -> Repository | None:
+    """Only if the folder is its root."""
+    repository = find_repository(folder)
+    return repository if repository and repository.root == folder else None
 
 
 def require_repository(folder: Path, purpose: str) -> Repository:

@@ -11,6 +11,9 @@ from typing import NamedTuple
 
 from onward.system.git import Repository, fields, git
 
+# Git's modes for what is not a plain file.
+FOLDER = b"040000"
+LINK = b"120000"
 SUBMODULE = b"160000"
 
 

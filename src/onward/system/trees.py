@@ -10,7 +10,16 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from onward.model.verdict import FileChange
-from onward.system.git import GitError, Repository, ask, borrowing, fields, find_repository, git
+from onward.system.git import (
+    GitError,
+    Repository,
+    ask,
+    borrowing,
+    fields,
+    find_repository,
+    git,
+    repository_at,
+)
 from onward.system.index import SUBMODULE, Index, private_index
 
 # Past these, reading everything that git does not track would hold up the work.
@@ -141,12 +150,7 @@ class Trees:
         folders = {path.rstrip(b"/") for path in differing if path.endswith(b"/")}
         folders |= {path for path, entry in entries.items() if entry.mode == SUBMODULE}
         _add(index, {path for path in differing if path.rstrip(b"/") not in folders})
-        return {path for path in folders if self._is_repository(path)}
-
-    def _is_repository(self, path: bytes) -> bool:
-        folder = self.root / os.fsdecode(path)
-        found = find_repository(folder)
-        return found is not None and found.root == folder
+        return {path for path in folders if repository_at(self.root / os.fsdecode(path))}
 
 
 def _add(index: Index, paths: set[bytes]) -> None:

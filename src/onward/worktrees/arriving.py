@@ -6,19 +6,26 @@ from collections.abc import Collection
 from pathlib import Path
 
 from onward.model.worktree import Snapshot, Worktree
-from onward.system.git import FETCH, Repository, ask, commit_of, find_repository, git, paths
+from onward.system.git import (
+    FETCH,
+    Repository,
+    ask,
+    commit_of,
+    git,
+    paths,
+    repository_at,
+)
 from onward.system.index import Index
 from onward.worktrees import creating
 from onward.worktrees.checkouts import branch_tip, checkouts, remote_for
-from onward.worktrees.removing import keep_in_ref
+from onward.worktrees.kept_refs import keep_in_ref
 from onward.worktrees.snapshots import restore_snapshot, take_snapshot
 
 _LOCK_PATIENCE = 3
 
 
 def worktree_at(path: Path) -> Repository | None:
-    repository = find_repository(path) if path.is_dir() else None
-    return repository if repository and repository.root == path else None
+    return repository_at(path) if path.is_dir() else None
 
 
 def would_overwrite(

@@ -14,7 +14,7 @@ from onward.system.git import GitError, ask, commit_of, find_repository, git, pa
 from onward.system.index import Index, private_index
 from onward.system.trees import UNWANTED
 from onward.worktrees.checkouts import hooks_folder, uncommitted
-from onward.worktrees.removing import is_rebuilt
+from onward.worktrees.ignored import is_rebuilt
 from onward.worktrees.submodules import catch_up_submodules, submodules
 
 _SOURCE = re.compile(

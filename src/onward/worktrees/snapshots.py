@@ -6,29 +6,16 @@ filters and line-end rules change bytes. So whatever differs from the index is s
 
 import os
 import stat
-import subprocess
 import tempfile
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
 from onward.model.worktree import Snapshot
 from onward.system.files import replacing
-from onward.system.git import (
-    NOBODY,
-    GitError,
-    Repository,
-    ask,
-    command,
-    commit_of,
-    environment,
-    fields,
-    git,
-)
-from onward.system.index import SUBMODULE, Entry, Index, private_index
+from onward.system.git import NOBODY, GitError, Repository, ask, blobs, commit_of, fields, git
+from onward.system.index import LINK, SUBMODULE, Entry, Index, private_index
 from onward.system.trees import UNWANTED
-
-_LINK = b"120000"
 
 
 def take_snapshot(
@@ -93,8 +80,8 @@ def _skipped(index: Index, entries: dict[bytes, Entry]) -> list[bytes]:
 
 def _lay_over(index: Index, paths: list[bytes]) -> None:
     modes = {path: _mode(index.root, path) for path in paths}
-    links = [path for path in paths if modes[path] == _LINK]
-    plain = [path for path in paths if modes[path] not in (None, _LINK)]
+    links = [path for path in paths if modes[path] == LINK]
+    plain = [path for path in paths if modes[path] not in (None, LINK)]
     quoted = b"".join(b'"%s"\n' % b"".join(b"\\%03o" % byte for byte in path) for path in plain)
     ids = index.git("hash-object", "-w", "--no-filters", "--stdin-paths", stdin=quoted).split()
     index.update((path for path in paths if not modes[path]), "--force-remove", "--stdin")
@@ -111,7 +98,7 @@ def _mode(root: Path, name: bytes) -> bytes | None:
     mode = path.lstat().st_mode
     if stat.S_ISREG(mode):
         return b"100755" if mode & stat.S_IXUSR else b"100644"
-    return _LINK if stat.S_ISLNK(mode) else None
+    return LINK if stat.S_ISLNK(mode) else None
 
 
 def _commit(index: Index, tree: str, parent: str | None, message: str) -> str:
@@ -144,35 +131,11 @@ def _write_raw(root: Path, files: list[tuple[bytes, bytes, bytes]]) -> None:
             raise GitError(f"{path} leads through a link")
         path.parent.mkdir(parents=True, exist_ok=True)
         path.unlink(missing_ok=True)
-        if mode == _LINK:
+        if mode == LINK:
             path.symlink_to(os.fsdecode(b"".join(pieces)))
         else:
             with replacing(path, 0o777 if mode == b"100755" else 0o666) as file:
                 file.writelines(pieces)
-
-
-def blobs(
-    root: Path, ids: Iterable[bytes], env: Mapping[str, str] | None = None
-) -> Iterator[Iterator[bytes]]:
-    """Each object in pieces, all of which must be read before the next object."""
-    with subprocess.Popen(
-        command("cat-file", "--batch"),
-        cwd=root,
-        env=environment(env),
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-    ) as reader:
-        assert reader.stdin
-        assert reader.stdout
-        for id_ in ids:
-            reader.stdin.write(id_ + b"\n")
-            reader.stdin.flush()
-            size = reader.stdout.readline().rpartition(b" ")[2].strip()
-            if not size.isdigit():
-                raise GitError(f"the object {id_.decode()} is missing")
-            sizes = (min(left, 1 << 20) for left in range(int(size), 0, -(1 << 20)))
-            yield map(reader.stdout.read, sizes)
-            reader.stdout.read(1)
 
 
 def _restore_flags(index: Index, snapshot: Snapshot) -> None:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from onward.system.git import ask, commit_of, find_repository, git, paths
+from onward.system.git import ask, commit_of, git, paths, repository_at
 from onward.system.index import SUBMODULE, Index
 from onward.system.trees import UNWANTED
 
@@ -13,13 +13,13 @@ def submodules(root: Path) -> list[str]:
     """Those that are checked out."""
     entries = Index(root).entries()
     names = (os.fsdecode(path) for path, entry in entries.items() if entry.mode == SUBMODULE)
-    return [name for name in names if _is_repository(root / name)]
+    return [name for name in names if repository_at(root / name)]
 
 
 def repositories_inside(root: Path) -> Iterator[Path]:
     excluded = (f"--exclude={pattern}" for pattern in UNWANTED)
     others = paths(root, "ls-files", "-z", "--others", *excluded)  # the ignored ones too
-    nested = (name for name in others if name.endswith("/") and _is_repository(root / name))
+    nested = (name for name in others if name.endswith("/") and repository_at(root / name))
     for name in (*submodules(root), *nested):
         yield root / name
         yield from repositories_inside(root / name)
@@ -42,8 +42,3 @@ def catch_up_submodules(root: Path) -> None:
                 "--",
                 name,
             )
-
-
-def _is_repository(folder: Path) -> bool:
-    found = find_repository(folder)
-    return found is not None and found.root == folder
