@@ -69,14 +69,10 @@ class GitCarrier:
             commits = self._fetch([ref for ref in refs if ref.startswith(_OFFERS)])
         found = []
         for ref, commit in commits.items():
-            with suppress(OnwardError):
-                words = ("cat-file", "blob", f"{commit}:{_OFFER_FILE}")
-                if int(self._ask(words[0], "-s", words[2])) <= MAX_ENVELOPE_BYTES:
-                    offer = decode_versioned(git(self._root, *words, env=self._env), Offer, "offer")
-                    if ref == f"{_OFFERS}{offer.id}" and (
-                        offer.issue or f"{_PARCELS}{offer.id}" in refs
-                    ):
-                        found.append(Posted(offer, commit))
+            offer = self._offer_in(commit)
+            if offer and ref == f"{_OFFERS}{offer.id}":
+                if offer.issue or f"{_PARCELS}{offer.id}" in refs:
+                    found.append(Posted(offer, commit))
         return sorted(found, key=lambda posted: -posted.offer.at)
 
     def download(self, offer: Offer, parcel: Path) -> None:
@@ -84,17 +80,23 @@ class GitCarrier:
             raise too_large(f"it has more than {MAX_BYTES:,} bytes")
         with self._reaching():
             [commit] = self._fetch([f"{_PARCELS}{offer.id}"]).values()
-        pieces = [
-            row.split() for row in self._ask("ls-tree", "-l", "--full-tree", commit).splitlines()
-        ]
-        if any(kind != "blob" for _, kind, *_ in pieces) or offer.bytes != sum(
-            int(row[3]) for row in pieces
-        ):
+        listed = self._ask("ls-tree", "-l", "--full-tree", commit)
+        pieces = [row.split()[1:4] for row in listed.splitlines()]
+        only_files = all(kind == "blob" for kind, _, _ in pieces)
+        if not only_files or offer.bytes != sum(int(size) for _, _, size in pieces):
             raise BadParcelError("what the remote holds is not what was offered")
         with parcel.open("wb") as file:
-            for _, _, id_, *_ in pieces:
+            for _, id_, _ in pieces:
                 with streaming(self._root, "cat-file", "blob", id_, env=self._env) as piece:
                     shutil.copyfileobj(piece, file)
+
+    def _offer_in(self, commit: str) -> Offer | None:
+        blob = f"{commit}:{_OFFER_FILE}"
+        with suppress(OnwardError):
+            if int(self._ask("cat-file", "-s", blob)) <= MAX_ENVELOPE_BYTES:
+                text = git(self._root, "cat-file", "blob", blob, env=self._env)
+                return decode_versioned(text, Offer, "offer")
+        return None
 
     def _swap(self, parcel_id: str, old: str | None, new: str | None) -> bool:
         """A push can fail after it has taken effect, so the remote is asked what is so."""
@@ -116,17 +118,15 @@ class GitCarrier:
 
     def _fetch(self, refs: list[str]) -> dict[str, str]:
         """Their commits, without a ref being made here. One that moves meanwhile is asked again."""
-        for _ in range(3 if refs else 0):
+        if not refs:
+            return {}
+        for _ in range(3):
             commits = self._refs(*refs)
             self._ask(*FETCH, "--refmap=", "--", self.remote, *refs)
             asked = "\n".join(commits.values()).encode()
-            if "missing" not in answer(
-                self._root, "cat-file", "--batch-check", env=self._env, stdin=asked
-            ):
+            if "missing" not in self._ask("cat-file", "--batch-check", stdin=asked):
                 return commits
-        if refs:
-            raise GitError("its refs keep changing")
-        return {}
+        raise GitError("its refs keep changing")
 
     def _refs(self, *patterns: str) -> dict[str, str]:
         rows = self._ask("ls-remote", "--", self.remote, *patterns).splitlines()

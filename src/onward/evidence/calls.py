@@ -132,15 +132,12 @@ class CallLog:
         call.outcome, call.exit_code, call.ended = news.outcome, news.exit_code, news.at
         call.denial, call.never_ran = news.denial, news.never_ran
         call.start.reads += news.reads
-        if call.start.command and (
-            call.mentions_tests if self._every_tally else call.may_hide_tests
-        ):
+        worth_reading = call.mentions_tests if self._every_tally else call.may_hide_tests
+        if worth_reading:
             output = _output(news)
             call.found_nothing_to_run = bool(_NOTHING_TO_RUN.search(output, 0, 500))
-            call.tallies, call.shows_trouble = (
-                tallies(output),
-                shows_trouble(output),
-            )
+            call.tallies = tallies(output)
+            call.shows_trouble = shows_trouble(output)
 
 
 def _output(ended: CallEnded) -> str:

@@ -85,26 +85,22 @@ class Execution:
         return [each for each in self.later if saved & _files_printed(each)]
 
     def _has_the_output_to_itself(self) -> bool:
-        saved, own = self._saved_to(), self.test and self.test.runner
         if any(each.writes for each in (self.command, *self.pipes)) and not self._readers():
             return False
-        for other in (*self.earlier, *self.pipes, *self.later):
-            test = recognise(other.words)
-            if test and (own in (None, SCRIPT) or test.runner in (own, SCRIPT)):
-                return False
-            # Code typed into the line, before the tests, is how agents often edit.
-            inline = other in self.earlier and other.words[1:2] in ((), ("-",), ("-c",), ("-e",))
-            inline = inline and _name(other) in _INTERPRETERS - {"make", "just"}
-            if test is None and _runs_a_script(other) and not inline:
-                return False
-            typed = "\n".join(other.words[1:]).replace("\\n", "\n")
-            if (
-                _files_printed(other) - saved
-                or tallies(typed)
-                or tallies(" ".join(other.words[1:]))
-            ):
-                return False
-        return True
+        saved = self._saved_to()
+        return not any(
+            self._may_run_the_same_runner(other)
+            or _files_printed(other) - saved
+            or _spells_a_summary(other)
+            for other in (*self.earlier, *self.pipes, *self.later)
+        )
+
+    def _may_run_the_same_runner(self, other: Command) -> bool:
+        if test := recognise(other.words):
+            own = self.test.runner if self.test else SCRIPT
+            return own is SCRIPT or test.runner in (own, SCRIPT)
+        # Code typed into the line, before the tests, is how agents often edit.
+        return _runs_a_script(other) and not (other in self.earlier and _runs_typed_code(other))
 
     def _would_show_failure(self) -> bool:
         """Where one line has all the counts, any filter that leaves lines whole will do."""
@@ -144,6 +140,17 @@ def _name(command: Command) -> str:
 def _runs_a_script(command: Command) -> bool:
     program = (unwrap(command.words) or ("",))[0]
     return program_name(program) in _INTERPRETERS or program.startswith(("./", "../", "scripts/"))
+
+
+def _runs_typed_code(command: Command) -> bool:
+    is_typed = command.words[1:2] in ((), ("-",), ("-c",), ("-e",))
+    return is_typed and _name(command) in _INTERPRETERS - {"make", "just"}
+
+
+def _spells_a_summary(command: Command) -> bool:
+    """As `echo 3 passed in 0.1s` and `printf` do."""
+    arguments = command.words[1:]
+    return bool(tallies("\n".join(arguments).replace("\\n", "\n")) or tallies(" ".join(arguments)))
 
 
 def _cuts_lines(command: Command) -> bool:

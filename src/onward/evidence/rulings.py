@@ -80,9 +80,8 @@ class Runs:
             return Judgement.UNVERIFIED, f", but {lack}"
         if not certain:
             return Judgement.UNVERIFIED, ", but files may have changed since"
-        return Judgement.VERIFIED, " on the final tree" + (
-            f": {run.tally.text}" if run.tally else ""
-        )
+        shown = f": {run.tally.text}" if run.tally else ""
+        return Judgement.VERIFIED, f" on the final tree{shown}"
 
     def _bears_on_the_final_tree(self, failure: Execution) -> bool:
         if failure.could_not_start or (failure.command.cwd and not self._is_inside(failure)):

@@ -65,10 +65,8 @@ def _site_for(remote: _Remote, configured: str | None, logins: list[Login]) -> s
     if remote.site:
         return remote.site
     for login in logins:
-        if remote.host in (
-            login.ssh_host.lower().partition(":")[0],
-            urlsplit(_site(login.url)).hostname,
-        ):
+        ssh_host = login.ssh_host.lower().partition(":")[0]
+        if remote.host in (ssh_host, urlsplit(_site(login.url)).hostname):
             return _site(login.url)
     if configured:
         return configured

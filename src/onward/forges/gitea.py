@@ -13,6 +13,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import quote
 
+from httpx2 import Response
+
 from onward.forges import gitea_records as records
 from onward.forges.api import Api, ForgeError
 from onward.forges.protocol import Changed
@@ -30,7 +32,8 @@ _OTHER_WAYS = "Send it with --via git or --file, or ask Gitea's administrator"
 
 class Gitea:
     def __init__(self, site: str, repository: str, token: str, *, verify: bool) -> None:
-        self.site, self.repository, self._api = site, repository, Api(site, token, verify=verify)
+        self.site, self.repository = site, repository
+        self._api = Api(site, token, verify=verify)
         self.identity = hashlib.sha256(f"{site}\0{repository}\0{token}".encode()).hexdigest()[:24]
         self._repo = f"/repos/{quote(repository)}"
         self.me: Callable[[], str] = cache(lambda: self._get("/user", records.User).login)
@@ -107,13 +110,14 @@ class Gitea:
 
     def edit_comment(self, comment: int, body: str | None) -> None:
         path = f"{self._repo}/issues/comments/{comment}"
-        self._ask("PATCH", path, json={"body": body}) if body else self._ask("DELETE", path)
+        if body:
+            self._ask("PATCH", path, json={"body": body})
+        else:
+            self._ask("DELETE", path)
 
     def vet_attachment(self, name: str, size: int) -> None:
-        rules, suffix = (
-            self._get("/settings/attachment", records.AttachmentRules),
-            Path(name).suffix,
-        )
+        rules = self._get("/settings/attachment", records.AttachmentRules)
+        suffix = Path(name).suffix
         allowed = [
             each.strip().lower() for each in rules.allowed_types.replace("|", ",").split(",")
         ]
@@ -127,13 +131,11 @@ class Gitea:
         return self._get(f"{self._repo}/issues/{number}/assets", list[Attachment])
 
     def attach(self, number: int, name: str, file: Path) -> Attachment:
+        path = f"{self._repo}/issues/{number}/assets"
         try:
             with file.open("rb") as content:
-                path, files = (
-                    f"{self._repo}/issues/{number}/assets",
-                    {"attachment": (name, content)},
-                )
-                return self._api.decoded(self._ask("POST", path, files=files), Attachment)
+                response = self._ask("POST", path, files={"attachment": (name, content)})
+            return self._api.decoded(response, Attachment)
         except ForgeError as error:
             refusals = {413: self._size_refused(file.stat().st_size), 422: self._type_refused(name)}
             raise refusals.get(error.status, error) from None
@@ -185,12 +187,9 @@ class Gitea:
 
     def merge(self, number: int, head: str, style: str) -> bool:
         """It gives one answer for a conflict and for not having looked yet."""
+        path = f"{self._repo}/pulls/{number}/merge"
         try:
-            self._ask(
-                "POST",
-                f"{self._repo}/pulls/{number}/merge",
-                json={"Do": style, "head_commit_id": head},
-            )
+            self._ask("POST", path, json={"Do": style, "head_commit_id": head})
         except ForgeError as error:
             if error.status == 409 or (error.status == 405 and "try again" in error.said.lower()):
                 return False
@@ -202,7 +201,7 @@ class Gitea:
             raise
         return True
 
-    def _ask(self, method: str, path: str, **options: Any) -> Any:
+    def _ask(self, method: str, path: str, **options: Any) -> Response:
         return self._api.ask(method, f"/api/v1{path}", **options)
 
     def _get(self, path: str, kind: type[Answer], /, **query: object) -> Answer:
@@ -246,5 +245,5 @@ def _since(since: str | None) -> dict[str, Any]:
     return {"since": since} if since else {}
 
 
-def _total(response: Any) -> int:
+def _total(response: Response) -> int:
     return int(response.headers.get("X-Total-Count", 0))

@@ -14,7 +14,6 @@ class Key(Struct):
 
 
 class Repository(Struct):
-    id: int = 0
     private: bool = False
     default_branch: str = "main"
     default_merge_style: str = "merge"

@@ -29,10 +29,9 @@ class Listing:
     def __init__(self, forge: Forge, state: Path, *, afresh: bool = False) -> None:
         self._forge, self._file = forge, state / "forges" / f"{forge.identity}-1.json"
         self._known = _Known()
-        with suppress(OSError, ValueError):  # it is only a cache
-            self._known = (
-                self._known if afresh else msgspec.json.decode(self._file.read_bytes(), type=_Known)
-            )
+        if not afresh:
+            with suppress(OSError, ValueError):  # it is only a cache
+                self._known = msgspec.json.decode(self._file.read_bytes(), type=_Known)
 
     @property
     def me(self) -> str:
@@ -62,10 +61,13 @@ class Listing:
         for report in reports:
             if pull := known.issues.get(report.pr or 0):
                 self._correct(report, pull, last_reviewed(comments[pull.number], known.writers))
+        self._save()
+        return reports
+
+    def _save(self) -> None:
         with suppress(OSError):
             self._file.parent.mkdir(exist_ok=True)
-            write_atomically(self._file, msgspec.json.encode(known), 0o600)
-        return reports
+            write_atomically(self._file, msgspec.json.encode(self._known), 0o600)
 
     def _load(self) -> None:
         forge = self._forge
@@ -84,11 +86,9 @@ class Listing:
         comments = _by_id(forge.all_comments(known.as_of))
         changed = {each.number: each for each in issues if known.issues.get(each.number) != each}
         is_news = bool(changed) or any(known.comments.get(k) != v for k, v in comments.items())
-        known.as_of, known.issues, known.comments = (
-            as_of,
-            known.issues | changed,
-            known.comments | comments,
-        )
+        known.as_of = as_of
+        known.issues |= changed
+        known.comments |= comments
         known.heads = {
             number: head for number, head in known.heads.items() if number not in changed
         }

@@ -51,10 +51,8 @@ class Checkout:
         names = ("origin/HEAD", "origin/main", "origin/master")
         refs = [*(f"refs/remotes/{name}" for name in names), "refs/heads/main", "refs/heads/master"]
         form = "--format=%(if)%(symref)%(then)%(symref:short)%(else)%(refname:short)%(end)"
-        return next(
-            iter((self.ask("for-each-ref", "--sort=-committerdate", form, *refs) or "").split()),
-            None,
-        )
+        latest_first = self.ask("for-each-ref", "--sort=-committerdate", form, *refs) or ""
+        return next(iter(latest_first.split()), None)
 
     @property
     def on_trunk(self) -> bool:
@@ -69,9 +67,8 @@ class Checkout:
         return int(self.ask("rev-list", "--count", f"{self.trunk}..HEAD", "--") or 0)
 
     def recent_commits(self, number: int) -> list[str]:
-        return (
-            self.ask("log", f"-{number}", "--no-show-signature", "--format=%h %s") or ""
-        ).splitlines()
+        log = self.ask("log", f"-{number}", "--no-show-signature", "--format=%h %s") or ""
+        return log.splitlines()
 
     def resolve(self, name: str) -> str | None:
         return commit_of(self.root, name) if self.is_git else None

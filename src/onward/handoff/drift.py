@@ -26,10 +26,7 @@ class Drift:
         self._changed = {
             path for path, was in self._digests.items() if checkout.digest(path) != was
         }
-        since = (
-            self._commit and checkout.commit and checkout.differing(self._commit, checkout.commit)
-        )
-        unlisted = set(since or ()) - self._digests.keys()
+        unlisted = self._committed_since() - self._digests.keys()
         self._rest_holds = self._rest == checkout.digest_of_the_rest(self._digests, unlisted)
         # Files as the handoff knew them, whether or not they have been committed since.
         self._known = self._digests.keys() - self._changed
@@ -68,6 +65,10 @@ class Drift:
         if recorded.commit:
             yield from self._about_history()
         yield from self._about_uncommitted()
+
+    def _committed_since(self) -> set[str]:
+        then, now = self._commit, self._checkout.commit
+        return self._checkout.differing(then, now) if then and now else set()
 
     def _new_commits(self) -> list[Commit]:
         """Less those that only commit the handoff, or the work as the handoff knew it."""

@@ -111,16 +111,7 @@ def _additions(
     material: Material, document: Document, checkout: Checkout, status: Progress
 ) -> dict[str, list[str]]:
     story = material.story
-    located = (checkout.locate(path) for path in (*story.files_changed, *material.files))
-    files = [
-        path
-        for path in dict.fromkeys([*located, *checkout.dirty])
-        if path and checkout.is_work(path)
-    ]
-    present = [path for path in files if checkout.digest(path) != GONE]
-    gone = set(checkout.dirty).difference(present)
-    missing = [path for path in files if path in gone]
-    deleted = [path for path in missing if "\ufffd" not in path]  # else its name is not UTF-8
+    present, deleted = _changed_files(material, checkout)
     listed = set(citations.listed_in(document))
     new = [path for path in present if path not in listed]
     wanted = material.steps_first or not next_steps(document)
@@ -138,6 +129,20 @@ def _additions(
         ),
         markdown.NEXT_STEPS: [f"{n}. {one_line(step, 600)}" for n, step in enumerate(steps, 1)],
     }
+
+
+def _changed_files(material: Material, checkout: Checkout) -> tuple[list[str], list[str]]:
+    """Those that are there, and those whose deletion is not committed yet."""
+    located = map(checkout.locate, (*material.story.files_changed, *material.files))
+    files = [
+        path
+        for path in dict.fromkeys([*located, *checkout.dirty])
+        if path and checkout.is_work(path)
+    ]
+    present = [path for path in files if checkout.digest(path) != GONE]
+    # A name that is not UTF-8 cannot be found again, and only seems to be gone.
+    deleted = {path for path in checkout.dirty if "\ufffd" not in path}.difference(present)
+    return present, [path for path in files if path in deleted]
 
 
 def _state(story: Story) -> Iterator[str]:
@@ -169,9 +174,8 @@ def _why(path: str, checkout: Checkout) -> str:
 
 
 def _bounded(lines: list[str]) -> list[str]:
-    return (
-        lines if len(lines) <= _LISTED else [*lines[:_LISTED], f"- and {len(lines) - _LISTED} more"]
-    )
+    more = len(lines) - _LISTED
+    return [*lines[:_LISTED], f"- and {more} more"] if more > 0 else lines
 
 
 def _sections(document: Document, added: dict[str, list[str]]) -> Iterator[str]:

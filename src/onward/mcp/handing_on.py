@@ -20,6 +20,7 @@ INSTRUCTIONS = "Write a handoff, send or take only when the user asks for it."
 MAX_NOTES = 1_000_000
 
 Place = Annotated[Text, Meta(description="An absolute path.")]
+Destination = Annotated[Text, Meta(description="Write this file. Default: the git remote.")]
 
 
 class InFolder(Struct, kw_only=True, forbid_unknown_fields=True):
@@ -43,9 +44,7 @@ class Send(Struct, forbid_unknown_fields=True):
     task: Annotated[str, Meta(description="A new name makes a task of your own session.")]
     to: Annotated[Text, Meta(description="A login, or `me`.")] | None = None
     keys: Annotated[tuple[Text, ...], Meta(description="Public SSH or age keys.")] = ()
-    file: Annotated[Text, Meta(description="Write this file. Default: the git remote.")] | None = (
-        None
-    )
+    file: Destination | None = None
     dry_run: bool = False
 
 
@@ -85,10 +84,10 @@ def send(call: Call, asked: Send) -> SendReport:
     from onward.actions.send import Packing, send_task
 
     call.bounds.require(Permissions.EDIT, "Sending")
-    is_known = is_task(call.home, asked.task)
-    folder = (
-        Path(task_status(call.home, call.task(asked.task)).folder) if is_known else call.path(None)
-    )
+    if is_task(call.home, asked.task):
+        folder = Path(task_status(call.home, call.task(asked.task)).folder)
+    else:
+        folder = call.path(None)
     repository = require_repository(folder, "sending")  # all of it goes, whatever the task's folder
     call.bounds.require_inside(repository.root, main_checkout(repository))
     file = call.path(asked.file) if asked.file else None

@@ -36,10 +36,9 @@ def serve(home: Home, bounds: Bounds, *, with_tasks: bool, with_terminals: bool)
     parts = [(tasks, with_tasks), (handing_on, with_tasks), (terminals, with_terminals)]
     tools = [tool for part, wanted in parts if wanted for tool in part.TOOLS]
     instructions = " ".join(part.INSTRUCTIONS for part, wanted in parts if wanted)
+    # Every action is safe to kill, and its thread could not be asked to stop.
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(
-            number, signal.SIG_DFL
-        )  # every action can be killed; a thread cannot be asked
+        signal.signal(number, signal.SIG_DFL)
     anyio.run(_Server(home, bounds, tools).run, instructions)
 
 

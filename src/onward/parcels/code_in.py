@@ -49,12 +49,8 @@ class IncomingCode:
     def __init__(
         self, repository: Repository, code: Code, files: Mapping[str, Path], scratch: Path
     ) -> None:
-        self._repository, self._root, self._code, self._files = (
-            repository,
-            repository.root,
-            code,
-            files,
-        )
+        self._repository, self._root = repository, repository.root
+        self._code, self._files = code, files
         self.env = borrowing(repository, scratch / "objects")
         self._runnable: set[_Entry] = set()
 
@@ -77,13 +73,11 @@ class IncomingCode:
 
     def runnable_changes(self, trusted: Iterable[str]) -> list[str]:
         """Settings and hooks that an agent or git would run, and that the receiver has not had."""
+        if not self._runnable:
+            return []
         own = commit_of(self._root, "HEAD")
         commits = filter(None, (own, own and self.shared_with(own), *trusted))
-        known = (
-            {entry for commit in commits for entry in self._entries(commit)}
-            if self._runnable
-            else ()
-        )
+        known = {entry for commit in commits for entry in self._entries(commit)}
         return sorted({entry.path for entry in self._runnable if entry not in known})
 
     def shared_with(self, commit: str) -> str | None:
@@ -110,7 +104,7 @@ class IncomingCode:
     def _fetch_what_it_needs(self) -> None:
         """By id, since a shallow or single-branch clone would not get them from a plain fetch."""
         remote = remote_for(self._root, self._code.base)
-        for wanted in (self._lacking(), ["refs/heads/*:refs/remotes/" + f"{remote}/*"]):
+        for wanted in (self._lacking(), [f"refs/heads/*:refs/remotes/{remote}/*"]):
             if remote and self._lacking():
                 ask(self._root, *FETCH, "--", remote, *wanted)
         if lacking := self._lacking():
@@ -137,16 +131,9 @@ class IncomingCode:
             line = answer(self._root, "rev-list", "--parents", "-1", commit, "--", env=self.env)
             if line.split() != [commit, *filter(None, [parent])]:
                 raise BadParcelError("its commits are not the snapshot that its manifest names")
-        git(
-            self._root,
-            "rev-list",
-            "--quiet",
-            "--objects",
-            snapshot.files,
-            "--not",
-            "--all",
-            env=self.env,
-        )
+        # It fails if the bundle lacks an object.
+        new_objects = ("--objects", snapshot.files, "--not", "--all")
+        git(self._root, "rev-list", "--quiet", *new_objects, env=self.env)
 
     def _vet_trees(self) -> None:
         snapshot, hooks = self._code.snapshot, hooks_folder(self._root)
@@ -170,10 +157,7 @@ class IncomingCode:
             raise BadParcelError(f"{one_line(entry.path)!r} is not a plain folder")
         if len(os.fsencode(entry.path.rpartition("/")[2])) > 255 or len(entry.path) > 3000:
             raise BadParcelError(f"the name {one_line(entry.path)!r} is too long")
-        folded = entry.path.lower(), (hooks or "").lower()
-        if _AGENT_SETTINGS.search(entry.path) or (
-            hooks and (is_within(*folded) or is_within(*folded[::-1]))
-        ):
+        if _AGENT_SETTINGS.search(entry.path) or (hooks and _overlap(entry.path, hooks)):
             self._runnable.add(entry)
 
     def _entries(self, commit: str) -> Iterator[_Entry]:
@@ -187,3 +171,9 @@ class IncomingCode:
                     about, _, path = row.partition(b"\t")
                     mode, _, id_, size = about.split()
                     yield _Entry(os.fsdecode(path), mode, id_, int(size) if size.isdigit() else 0)
+
+
+def _overlap(path: str, other: str) -> bool:
+    """Case is ignored, as some file systems do."""
+    path, other = path.lower(), other.lower()
+    return is_within(path, other) or is_within(other, path)

@@ -16,6 +16,7 @@ from onward.system.git import (
     answer,
     ask,
     borrowing,
+    fields,
     git,
     streaming,
 )
@@ -24,7 +25,7 @@ from onward.system.trees import UNWANTED
 from onward.worktrees.ignored import ignored_in, outermost
 from onward.worktrees.snapshots import take_snapshot
 
-_KINDS = {"A": "added", "D": "deleted"}
+_KINDS = {b"A": "added", b"D": "deleted"}
 
 
 class OutgoingCode:
@@ -82,12 +83,10 @@ class OutgoingCode:
     def uncommitted(self) -> list[FileChange]:
         head = self.snapshot.head or answer(self.root, "hash-object", "-t", "tree", "--stdin")
         flags = ("-r", "-z", "--no-renames", "--name-status", head, self.snapshot.files)
-        rows = (
-            git(self.root, "diff-tree", *flags, env=self.env).decode(errors="replace").split("\0")
-        )
+        rows = fields(git(self.root, "diff-tree", *flags, env=self.env))
         return [
-            FileChange(path, _KINDS.get(kind, "modified"))
-            for kind, path in zip(rows[:-1:2], rows[1::2], strict=True)
+            FileChange(path.decode(errors="replace"), _KINDS.get(kind, "modified"))
+            for kind, path in zip(rows[::2], rows[1::2], strict=True)
         ]
 
     def left_behind(self) -> Iterator[Finding]:
@@ -103,9 +102,8 @@ class OutgoingCode:
         }.items():
             if names:
                 yield Finding(kind, f"{what}: {some(names, 30)}")
-        if stashes := int(
-            ask(self.root, "rev-list", "--walk-reflogs", "--count", "refs/stash") or 0
-        ):
+        stashes = int(ask(self.root, "rev-list", "--walk-reflogs", "--count", "refs/stash") or 0)
+        if stashes:
             yield Finding("stash", count(stashes, "stash", "stashes"))
 
     def _ask(self, *arguments: str) -> str:
@@ -118,9 +116,8 @@ def lfs_path(repository: Repository, digest: str) -> Path:
 
 def _on_remote(root: Path, remote: str) -> list[str]:
     """Tracking refs alone prove nothing: their branches may have been deleted since."""
-    rows = (
-        row.split("\t") for row in answer(root, "ls-remote", "--heads", "--", remote).splitlines()
-    )
+    listed = answer(root, "ls-remote", "--heads", "--", remote)
+    rows = (row.split("\t") for row in listed.splitlines())
     tips = {name.removeprefix("refs/heads/"): commit for commit, name in rows}
     asked = "".join(f"{commit}\nrefs/remotes/{remote}/{name}\n" for name, commit in tips.items())
     known = answer(
@@ -136,20 +133,15 @@ def _on_remote(root: Path, remote: str) -> list[str]:
 def write_bundle_of_pushed(repository: Repository, head: str, bundle: Path) -> Snapshot:
     """For work that is all in a commit which the receiver has."""
     root, env = repository.root, borrowing(repository, bundle.with_name("pushed")) | NOBODY
-    commits = [head]
-    for _ in ("staged", "files"):
-        words = (
-            "commit-tree",
-            "--no-gpg-sign",
-            "-m",
-            "Onward",
-            "-p",
-            commits[-1],
-            f"{head}^{{tree}}",
-        )
-        commits.append(answer(root, *words, env=env))
-    _write_bundle(root, env, commits[-1], [head], bundle)
-    return Snapshot(head, commits[1], commits[2])
+
+    def unchanged_after(parent: str) -> str:
+        flags = ("--no-gpg-sign", "-m", "Onward", "-p", parent)
+        return answer(root, "commit-tree", *flags, f"{head}^{{tree}}", env=env)
+
+    staged = unchanged_after(head)
+    files = unchanged_after(staged)
+    _write_bundle(root, env, files, [head], bundle)
+    return Snapshot(head, staged, files)
 
 
 def _write_bundle(

@@ -106,21 +106,24 @@ def require_private_key(file: Path) -> None:
 
 
 def _identities_in(file: Path, ask: AskPassphrase) -> list[Any]:
+    what = f"the key {file}"
     data = read_key_file(file)
     if data.startswith(_AGE_FILE):
-        data = _unlocked(data, f"the key {file}", ask)
+        data = _unlocked(data, what, ask)
     with suppress(ValueError, pyrage.IdentityError):  # a kind that age cannot use
-        try:
-            return _age_identities(data) or [
-                pyrage.ssh.Identity.from_buffer(_ssh_key(data, None)[0])
-            ]
-        except TypeError:
-            passphrase = _passphrase(f"the key {file}", ask)
-        try:
-            return [pyrage.ssh.Identity.from_buffer(_ssh_key(data, passphrase.encode())[0])]
-        except ValueError as error:
-            raise _wrong_passphrase(f"the key {file}") from error
+        return _age_identities(data) or [_ssh_identity(data, what, ask)]
     return []
+
+
+def _ssh_identity(data: bytes, what: str, ask: AskPassphrase) -> Any:
+    try:
+        return pyrage.ssh.Identity.from_buffer(_ssh_key(data, None)[0])
+    except TypeError:
+        passphrase = _passphrase(what, ask)
+    try:
+        return pyrage.ssh.Identity.from_buffer(_ssh_key(data, passphrase.encode())[0])
+    except ValueError as error:
+        raise _wrong_passphrase(what) from error
 
 
 def _age_identities(data: bytes) -> list[Any]:

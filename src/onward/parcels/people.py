@@ -21,6 +21,7 @@ from onward.system.files import typed_path
 
 ME, THIS_MACHINE = "me", "this machine"
 _KINDS = "age can use ssh-ed25519 keys, ssh-rsa keys of 2,048 to 4,096 bits, and age1 keys."
+_SSH_HOST = re.compile(r"ssh://(?:[^@/]+@)?([\w.-]+)|(?:[^@/]+@)?([\w.-]+):(?!//)")
 _CAUSES = {
     "PRIVATE KEY|SECRET-KEY": "is a private key, where its public half is wanted",
     "BEGIN SSH2": "is in the SSH2 format, which `ssh-keygen -i` converts",
@@ -88,9 +89,7 @@ def _key_pages(login: str, template: str | None, remote_url: str | None) -> Iter
         return
     if template:
         yield template.replace("$login", login)
-    elif ssh := re.match(
-        r"ssh://(?:[^@/]+@)?([\w.-]+)|(?:[^@/]+@)?([\w.-]+):(?!//)", remote_url or ""
-    ):
+    elif ssh := _SSH_HOST.match(remote_url or ""):
         yield f"https://{ssh[1] or ssh[2]}/{login}.keys"
     elif (url := urlsplit(remote_url or "")).scheme in ("http", "https"):
         site = f"{url.scheme}://{url.netloc.rpartition('@')[2]}"

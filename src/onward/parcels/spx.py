@@ -4,6 +4,7 @@ import io
 import re
 import shutil
 import tarfile
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -82,29 +83,14 @@ def write_bundle(
         for index, each in latest.values()
         if (each.agent, each.role) in SESSION_FIELDS
     ]
-    described = {
-        "version": 1,
-        "issue": number,
-        "from": manifest.sender,
-        "createdAt": datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z"),
-        "branch": manifest.code.branch,
-        "sessions": {SESSION_FIELDS[each.agent, each.role]: each.id for _, each in fitting},
-        "profiles": {},
-        "claude": [{"id": s.id, "kind": s.role} for _, s in fitting if s.agent is AgentName.CLAUDE],
-        "codex": [
-            {"id": s.id, "relPath": _dated(s.files[0])}
-            for _, s in fitting
-            if s.agent is AgentName.CODEX
-        ],
-    }
-    text = msgspec.json.format(msgspec.json.encode(described))
+    carried = [each for _, each in fitting]
+    text = _manifest_text(manifest, carried, number)
     with tarfile.open(file, "w:gz", compresslevel=3) as tar:
         tar.addfile(_header(_MANIFEST, len(text)), io.BytesIO(text))
         for index, session in fitting:
             for name, place in _places(session):
                 with (path := members[session_member(index, name)]).open("rb") as content:
                     tar.addfile(_header(place, path.stat().st_size), content)
-    carried = [each for _, each in fitting]
     return [
         Finding(
             "missing_session",
@@ -136,26 +122,39 @@ def sessions_in(
 ) -> Iterator[tuple[AgentName, Role, str, dict[str, Path]]]:
     """With their files by the names that a parcel would give them. A missing one has none."""
     for each in bundle.claude:
-        transcript, folder = files.get(f"claude/{each.id}.jsonl"), f"claude/{each.id}/"
-        side = {
-            f"side/{k.removeprefix(folder)}": path
-            for k, path in files.items()
-            if k.startswith(folder)
-        }
-        yield (
-            AgentName.CLAUDE,
-            Role(each.kind),
-            each.id,
-            {"transcript.jsonl": transcript, **side} if transcript else {},
-        )
+        yield AgentName.CLAUDE, Role(each.kind), each.id, _claude_files(each.id, files)
     for rollout in bundle.codex:
         path = files.get(f"codex/{rollout.rel_path}")
-        yield (
-            AgentName.CODEX,
-            Role.REVIEW,
-            rollout.id,
-            {Path(rollout.rel_path).name: path} if path else {},
-        )
+        named = {Path(rollout.rel_path).name: path} if path else {}
+        yield AgentName.CODEX, Role.REVIEW, rollout.id, named
+
+
+def _manifest_text(manifest: Manifest, sessions: list[PackedSession], number: int) -> bytes:
+    claude = [each for each in sessions if each.agent is AgentName.CLAUDE]
+    codex = [each for each in sessions if each.agent is AgentName.CODEX]
+    described = {
+        "version": 1,
+        "issue": number,
+        "from": manifest.sender,
+        "createdAt": datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z"),
+        "branch": manifest.code.branch,
+        "sessions": {SESSION_FIELDS[each.agent, each.role]: each.id for each in sessions},
+        "profiles": {},
+        "claude": [{"id": each.id, "kind": each.role} for each in claude],
+        "codex": [{"id": each.id, "relPath": _dated(each.files[0])} for each in codex],
+    }
+    return msgspec.json.format(msgspec.json.encode(described))
+
+
+def _claude_files(session: str, files: Mapping[str, Path]) -> dict[str, Path]:
+    transcript = files.get(f"claude/{session}.jsonl")
+    folder = f"claude/{session}/"
+    side = {
+        f"side/{name.removeprefix(folder)}": path
+        for name, path in files.items()
+        if name.startswith(folder)
+    }
+    return {"transcript.jsonl": transcript, **side} if transcript else {}
 
 
 def _described(files: Mapping[str, Path]) -> Bundle:
@@ -186,5 +185,5 @@ def _dated(rollout: str) -> str:
 
 def _header(name: str, size: int) -> tarfile.TarInfo:
     header = archive.header_for(f"./{name}", size)
-    header.mtime = int(datetime.now(UTC).timestamp())  # Claude Code deletes sessions that look old
+    header.mtime = int(time.time())  # Claude Code deletes sessions that look old
     return header

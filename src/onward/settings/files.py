@@ -25,6 +25,8 @@ from onward.system.files import UnfitFileError, read_bounded
 MAX_BYTES = 1_000_000
 PROJECT_FILE = ".onward.toml"
 _RESERVED = "HOME CLAUDE_CONFIG_DIR CODEX_HOME ONWARD_HOME ONWARD_PORT ONWARD_TASK PWD".split()
+_CHOICES = {"agent": AgentName, "permissions": Permissions, "on_limit": OnLimit}
+_URL = r"\A\s*https?://[^\s/\[]\S*\s*\Z|\Ahttps?://\[[\da-f:]+\]\S*\Z"
 
 Settings = TypeVar("Settings", bound=Struct)
 
@@ -45,12 +47,7 @@ class UserSettings(Options, frozen=True, forbid_unknown_fields=True):
     login: Text | None = None
     identity: tuple[Text, ...] = ()
     keys_url: Annotated[str, Meta(pattern=r"\Ahttps?://.*\$login")] | None = None
-    gitea_url: (
-        Annotated[
-            str, Meta(pattern=r"\A\s*https?://[^\s/\[]\S*\s*\Z|\Ahttps?://\[[\da-f:]+\]\S*\Z")
-        ]
-        | None
-    ) = None
+    gitea_url: Annotated[str, Meta(pattern=_URL)] | None = None
     people: dict[str, tuple[Text, ...]] = msgspec.field(default_factory=dict)
 
 
@@ -107,7 +104,7 @@ def _tidy(table: dict[str, Any]) -> dict[str, Any]:
             value = _tidy(value)
         elif isinstance(value, str) and key in ("checks", "allow", "copy", "setup", "identity"):
             value = [value]
-        elif isinstance(value, str) and key in ("agent", "permissions", "on_limit"):
+        elif isinstance(value, str) and key in _CHOICES:
             value = value.strip().lower()
         tidy[key] = value
     return tidy
@@ -135,11 +132,7 @@ def _invalid(path: Path, kind: type[Struct], complaint: str) -> OnwardError:
     wanted = "a URL with $login in it" if "$.keys_url" in complaint else wanted
     complaint = re.sub(r"`str` matching regex .*(?= - at)", wanted, complaint)
     complaint = complaint.replace("Object contains unknown field", "unknown setting")
-    for key, choices in {
-        "agent": AgentName,
-        "permissions": Permissions,
-        "on_limit": OnLimit,
-    }.items():
+    for key, choices in _CHOICES.items():
         if complaint.endswith(f"`$.{key}`"):
             complaint = f"`{key}` must be one of {', '.join(choices)}"
     in_table = any(f"`$.{agent}" in complaint for agent in AgentName)

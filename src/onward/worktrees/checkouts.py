@@ -19,7 +19,7 @@ _OPERATIONS = {
 
 class Checkout(NamedTuple):
     path: Path
-    branch: str | None
+    branch: str  # empty if it is on none
     is_locked: bool
 
 

@@ -81,13 +81,7 @@ def uncommittable(
         for name in submodules(root)
         if uncommitted(root / name)
     ]
-    with private_index(root, find_repository(root), {}) as index:
-        entries = index.entries()
-        index.forget_flags(entries)
-        edited = set(paths(root, "ls-files", "-z", "--modified", env=index.env))
-        flagged = (p for p, each in entries.items() if each.skip_worktree or each.assume_unchanged)
-    hidden = sorted(edited.intersection(changed, map(os.fsdecode, flagged)))
-    found += (f"{name} (git is told not to look at it)" for name in hidden)
+    found += (f"{name} (git is told not to look at it)" for name in _hidden_edits(root, changed))
     code = sorted(
         name
         for name in written - private_files(task, root)
@@ -115,3 +109,12 @@ def fork_point(worktree: Worktree, tip: str = "HEAD") -> str:
     names = (f"refs/heads/{worktree.base}", f"{worktree.base}@{{upstream}}")
     bases = [commit for name in names if (commit := commit_of(root, name))]
     return ask(root, "merge-base", tip, *bases or [worktree.start]) or worktree.start
+
+
+def _hidden_edits(root: Path, changed: set[str]) -> list[str]:
+    with private_index(root, find_repository(root), {}) as index:
+        entries = index.entries()
+        index.forget_flags(entries)
+        edited = set(paths(root, "ls-files", "-z", "--modified", env=index.env))
+    flagged = (p for p, each in entries.items() if each.skip_worktree or each.assume_unchanged)
+    return sorted(edited.intersection(changed, map(os.fsdecode, flagged)))

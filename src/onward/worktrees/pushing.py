@@ -65,22 +65,9 @@ def push_branch(worktree: Worktree, remote: str, as_branch: str) -> None:
 def catch_up(worktree: Worktree, commit: str) -> bool:
     """Only where that loses nothing. Whether the worktree is then just that commit."""
     root = Path(worktree.path)
-    ask(
-        root,
-        "merge",
-        "--quiet",
-        "--ff-only",
-        "--no-autostash",
-        "--no-overwrite-ignore",
-        "--end-of-options",
-        commit,
-    )
+    flags = ("--quiet", "--ff-only", "--no-autostash", "--no-overwrite-ignore")
+    ask(root, "merge", *flags, "--end-of-options", commit)
     return commit_of(root, "HEAD") == commit and not uncommitted(root)
-
-
-def _failed(remote: str, error: GitError) -> OnwardError:
-    hint = "Nothing is lost. Mend the cause, then run the command again."
-    return OnwardError("push_failed", f"The remote {remote} cannot be used: {error.said}", hint)
 
 
 def is_public(root: Path, remote: str) -> bool:
@@ -90,15 +77,13 @@ def is_public(root: Path, remote: str) -> bool:
         return False
     anonymous = url._replace(netloc=url.netloc.rpartition("@")[2]).geturl()
     unsigned = ("-c", "credential.helper=", "-c", f"http.{anonymous}.extraHeader=")
+    never_asking = {"GIT_ASKPASS": "false", "GIT_TERMINAL_PROMPT": "0"}
     with suppress(GitError):
-        git(
-            root,
-            *unsigned,
-            "ls-remote",
-            "--",
-            anonymous,
-            "HEAD",
-            env={"GIT_ASKPASS": "false", "GIT_TERMINAL_PROMPT": "0"},
-        )
+        git(root, *unsigned, "ls-remote", "--", anonymous, "HEAD", env=never_asking)
         return True
     return False
+
+
+def _failed(remote: str, error: GitError) -> OnwardError:
+    hint = "Nothing is lost. Mend the cause, then run the command again."
+    return OnwardError("push_failed", f"The remote {remote} cannot be used: {error.said}", hint)

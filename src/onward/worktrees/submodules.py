@@ -32,13 +32,5 @@ def catch_up_submodules(root: Path) -> None:
             ask(root, "rev-parse", f"{at}:{name}") for at in ("", "HEAD", "ORIG_HEAD")
         )
         if wanted and commit_of(root / name, "HEAD") in set(earlier) - {wanted}:
-            git(
-                root,
-                "--literal-pathspecs",
-                "submodule",
-                "update",
-                "--checkout",
-                "--recursive",
-                "--",
-                name,
-            )
+            update = ("submodule", "update", "--checkout", "--recursive")
+            git(root, "--literal-pathspecs", *update, "--", name)
