@@ -95,12 +95,18 @@ class Checkout:
         rest = [f"{path} {self.digest(path)}" for path in paths]
         return hashlib.sha256("\n".join(rest).encode()).hexdigest()[:12] if rest else None
 
+    def exists(self, path: str) -> bool:
+        """Unlike Path's own methods, it does not raise for a name that is too long."""
+        return os.path.lexists(self.root / path)
+
     def digest(self, path: str) -> str:
         """Line ends are left out of it, as they differ between checkouts of the same text."""
+        if not self.exists(path):
+            return GONE
         file = self.root / path
         try:
             if file.is_symlink() or not file.is_file():
-                return "other" if os.path.lexists(file) else GONE
+                return "other"
             if file.stat().st_size <= _TEXT_BYTES:
                 return hashlib.sha256(file.read_bytes().replace(b"\r\n", b"\n")).hexdigest()[:12]
             with file.open("rb") as opened:

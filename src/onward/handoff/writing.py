@@ -13,7 +13,7 @@ from datetime import date
 from msgspec import Struct
 
 from onward.handoff import citations, markdown
-from onward.handoff.checkout import GONE, Checkout
+from onward.handoff.checkout import Checkout
 from onward.handoff.facts import next_steps, recorded_in, without_machine_lines
 from onward.handoff.markdown import Document, Section
 from onward.model.handoff import Progress
@@ -83,7 +83,7 @@ def _front_matter(
 ) -> list[str]:
     listed = [checkout.locate(each) for each in citations.listed_in(body)]
     mentioned = [checkout.locate(each) for each in citations.mentioned_in(body)]
-    existing = [path for path in mentioned if path and checkout.digest(path) != GONE]
+    existing = [path for path in mentioned if path and checkout.exists(path)]
     cited = [*filter(None, listed), *existing][: citations.MAX_CITED]
     git = {"git_branch": checkout.branch or "HEAD", "git_dirty": bool(checkout.dirty)}
     fields: dict[str, object] = {
@@ -139,7 +139,7 @@ def _changed_files(material: Material, checkout: Checkout) -> tuple[list[str], l
         for path in dict.fromkeys([*located, *checkout.dirty])
         if path and checkout.is_work(path)
     ]
-    present = [path for path in files if checkout.digest(path) != GONE]
+    present = list(filter(checkout.exists, files))
     # A name that is not UTF-8 cannot be found again, and only seems to be gone.
     deleted = {path for path in checkout.dirty if "\ufffd" not in path}.difference(present)
     return present, [path for path in files if path in deleted]
