@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from onward.evidence import effects
 from onward.evidence.calls import Call
 from onward.evidence.freshness import History
 from onward.evidence.outcomes import Execution, executions
@@ -58,7 +57,7 @@ class Runs:
         if outcome is Outcome.FAILED:
             exited = f" (exit {run.call.exit_code})" if run.call.exit_code else ""
             # A search that finds nothing exits 1, and that may be just what was wanted.
-            searched = effects.only_looks(run.command) and run.command.words[0] in ("grep", "rg")
+            searched = run.command.words[:1] in (("grep",), ("rg",))
             judgement = Judgement.UNVERIFIED if searched else Judgement.CONTRADICTED
             return Ruling(judgement, f"{call} failed{shown or exited}")
         if outcome is Outcome.UNKNOWN:
