@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from onward.evidence import effects
 from onward.evidence.calls import Call
 from onward.evidence.freshness import History
 from onward.evidence.outcomes import Execution, executions
@@ -58,7 +57,7 @@ class Runs:
         if outcome is Outcome.FAILED:
             exited = f" (exit {run.call.exit_code})" if run.call.exit_code else ""
             # A search that finds nothing exits 1, and that may be just what was wanted.
-            searched = effects.only_looks(run.command) and run.command.words[0] in ("grep", "rg")
+            searched = run.command.words[:1] in (("grep",), ("rg",))
             judgement = Judgement.UNVERIFIED if searched else Judgement.CONTRADICTED
             return Ruling(judgement, f"{call} failed{shown or exited}")
         if outcome is Outcome.UNKNOWN:
@@ -80,9 +79,8 @@ class Runs:
             return Judgement.UNVERIFIED, f", but {lack}"
         if not certain:
             return Judgement.UNVERIFIED, ", but files may have changed since"
-        return Judgement.VERIFIED, " on the final tree" + (
-            f": {run.tally.text}" if run.tally else ""
-        )
+        shown = f": {run.tally.text}" if run.tally else ""
+        return Judgement.VERIFIED, f" on the final tree{shown}"
 
     def _bears_on_the_final_tree(self, failure: Execution) -> bool:
         if failure.could_not_start or (failure.command.cwd and not self._is_inside(failure)):

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from onward.system.files import typed_path
-from onward.system.git import ask, find_repository, git
+from onward.system.git import ask, commit_of, find_repository, git, is_ancestor
 from onward.system.trees import NOT_WORK
 
 MAX_DIGESTS = 200
@@ -51,10 +51,8 @@ class Checkout:
         names = ("origin/HEAD", "origin/main", "origin/master")
         refs = [*(f"refs/remotes/{name}" for name in names), "refs/heads/main", "refs/heads/master"]
         form = "--format=%(if)%(symref)%(then)%(symref:short)%(else)%(refname:short)%(end)"
-        return next(
-            iter((self.ask("for-each-ref", "--sort=-committerdate", form, *refs) or "").split()),
-            None,
-        )
+        latest_first = self.ask("for-each-ref", "--sort=-committerdate", form, *refs) or ""
+        return next(iter(latest_first.split()), None)
 
     @property
     def on_trunk(self) -> bool:
@@ -69,17 +67,14 @@ class Checkout:
         return int(self.ask("rev-list", "--count", f"{self.trunk}..HEAD", "--") or 0)
 
     def recent_commits(self, number: int) -> list[str]:
-        return (
-            self.ask("log", f"-{number}", "--no-show-signature", "--format=%h %s") or ""
-        ).splitlines()
+        log = self.ask("log", f"-{number}", "--no-show-signature", "--format=%h %s") or ""
+        return log.splitlines()
 
     def resolve(self, name: str) -> str | None:
-        return self.ask(
-            "rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}"
-        )
+        return commit_of(self.root, name) if self.is_git else None
 
     def is_ancestor(self, commit: str, of: str) -> bool:
-        return self.ask("merge-base", "--is-ancestor", commit, of) is not None
+        return is_ancestor(self.root, commit, of)
 
     def differing(self, old: str, new: str) -> set[str]:
         listed = self.ask("diff-tree", "-r", "-z", "--name-only", "--no-renames", old, new) or ""
@@ -100,12 +95,18 @@ class Checkout:
         rest = [f"{path} {self.digest(path)}" for path in paths]
         return hashlib.sha256("\n".join(rest).encode()).hexdigest()[:12] if rest else None
 
+    def exists(self, path: str) -> bool:
+        """Unlike Path's own methods, it does not raise for a name that is too long."""
+        return os.path.lexists(self.root / path)
+
     def digest(self, path: str) -> str:
         """Line ends are left out of it, as they differ between checkouts of the same text."""
+        if not self.exists(path):
+            return GONE
         file = self.root / path
         try:
             if file.is_symlink() or not file.is_file():
-                return "other" if os.path.lexists(file) else GONE
+                return "other"
             if file.stat().st_size <= _TEXT_BYTES:
                 return hashlib.sha256(file.read_bytes().replace(b"\r\n", b"\n")).hexdigest()[:12]
             with file.open("rb") as opened:
