@@ -20,6 +20,7 @@ from tests.rig.script import Say, Write, report
 
 HOSTILE = '<img src="http://127.0.0.1:1/a" onerror="document.title=1"><script>throw 1</script>'
 MARKDOWN = f"{HOSTILE}\n\n[click](javascript:alert(1)) ![pixel](http://127.0.0.1:1/b) \u202eevil"
+SLOW_TO_PARSE = "_a*" * 20_000
 
 
 def test_no_language_lacks_a_key_or_a_placeholder():
@@ -42,10 +43,10 @@ def test_no_language_lacks_a_key_or_a_placeholder():
 
 def test_agent_and_issue_text_stays_text(project, board_of, browser):
     alice = project.alice
-    project.file_issue(HOSTILE, f"{MARKDOWN} a &amp; b <!-- aside -->\n\n{'_a*' * 20_000}")
+    project.file_issue(HOSTILE, f"{MARKDOWN} a &amp; b <!-- aside -->")
     said = {"summary": HOSTILE, "issues": [HOSTILE], "command": HOSTILE, "question": HOSTILE}
     alice.model.plays(Write("<img src=x>.py", HOSTILE))
-    alice.model.plays(Write(".onward/t/HANDOFF.md", f"## Learnings\n{MARKDOWN}"))
+    alice.model.plays(Write(".onward/t/HANDOFF.md", f"## Learnings\n{MARKDOWN}\n\n{SLOW_TO_PARSE}"))
     alice.model.plays(report("NEEDS_USER_INPUT", **said)[0], Say(HOSTILE))
     alice.run(prompt=HOSTILE)
     page = board_of(alice).visit(browser)
@@ -68,7 +69,7 @@ def test_the_demo_s_board_is_populated_themed_and_fits_a_phone(bare_machine, boa
     for column in Column:
         expect(page.locator(f'[data-column="{column}"] .card').first).to_be_attached()
     expect(card(page, "task:shop-front")).to_contain_text("⏳ Ready")
-    expect(page).to_have_title(re.compile(r"^\(3\) .* ⏳ Onward"))
+    expect(page).to_have_title(re.compile(r"^\(4\) .* ⏳ Onward"))
     dark = page.evaluate(background)
     button(page, "Theme: as the system").click()
     page.reload()

@@ -1,7 +1,6 @@
 """`handoff write` and `handoff check`. Neither needs to write to Onward's state."""
 
 from contextlib import suppress
-from datetime import date, datetime
 from pathlib import Path
 
 from onward.handoff import files, markdown
@@ -13,9 +12,9 @@ from onward.model.errors import OnwardError
 from onward.model.handoff import Draft, HandoffCheck, Progress, Scenario
 from onward.model.story import Story
 from onward.model.task import HANDOFF_FILE, OWN_FOLDER
-from onward.model.text import one_line
+from onward.model.text import one_line, today
 from onward.system.files import typed_path
-from onward.system.git import find_repository
+from onward.system.git import find_repository, project_root
 from onward.system.home import Home
 
 
@@ -50,7 +49,7 @@ def draft_handoff(
         status=status,
         role=role,
     )
-    text = compose(material, checkout, _today())
+    text = compose(material, checkout, today())
     return Draft(str(file), text, count_masks(text), transcript)
 
 
@@ -68,7 +67,7 @@ def check(home: Home, file: Path | None, folder: Path | None) -> HandoffCheck:
     else:
         file = typed_path(file)
         file.stat()  # for its error, if there is no such file
-    return check_handoff(file, here if folder else _folder_of(file) or here, _today())
+    return check_handoff(file, here if folder else _folder_of(file) or here, today())
 
 
 def task_handoff(home: Home, name: str) -> TaskHandoff:
@@ -84,8 +83,7 @@ def task_handoff(home: Home, name: str) -> TaskHandoff:
 
 
 def _newest(home: Home, folder: Path) -> Path:
-    repository = find_repository(folder)
-    root = repository.root if repository else folder
+    root = project_root(folder)
     if file := files.newest_handoff(folder, root, _of_tasks(home, root)):
         return file
     message = f"There is no handoff in {folder}."
@@ -127,10 +125,6 @@ def _existing(path: Path) -> Path:
             "folder_missing", f"There is no folder {folder}.", "Name another with -C."
         )
     return folder
-
-
-def _today() -> date:
-    return datetime.now().astimezone().date()
 
 
 def notice(home: Home) -> dict[str, object] | None:

@@ -14,7 +14,7 @@ from onward.model.errors import OnwardError
 from onward.model.install import Change, Installation, Target
 from onward.model.options import AgentName
 from onward.settings.skills import SKILLS, is_as_installed, skill_text
-from onward.system.files import typed_path, unique_stamp, write_atomically
+from onward.system.files import typed_path, unique_stamp, user_home, write_atomically
 from onward.system.home import Home, own_command
 from onward.system.wsl import is_wsl, through_wsl
 
@@ -81,7 +81,7 @@ def apply(plan: Installation) -> Installation:
 def _folder(home: Home, target: Target, their_home: Path | None) -> Path:
     if target is not Target.WORKBUDDY:
         return AGENTS[AgentName(target)].home(home.env)
-    folder = typed_path(their_home or home.env.get("HOME") or Path.home())
+    folder = typed_path(their_home or user_home(home.env))
     if not folder.is_dir():
         hint = "Name it with --home. A Windows path is understood only under WSL."
         raise OnwardError("folder_missing", f"There is no folder {their_home or folder}.", hint)

@@ -3,6 +3,7 @@
 import re
 import time
 import unicodedata
+from datetime import date, datetime
 
 _COLOUR_CODES = re.compile(r"\x1b\[[0-9;]*[mK]")
 # Control characters but tab and newline, marks that reorder a line, and lone surrogates.
@@ -73,3 +74,7 @@ def local_time(timestamp: float) -> str:
 def columns(text: str) -> int:
     """How wide a terminal draws the text."""
     return sum(2 if unicodedata.east_asian_width(letter) in "WF" else 1 for letter in text)
+
+
+def today() -> date:
+    return datetime.now().astimezone().date()

@@ -28,7 +28,10 @@ def decode(line: bytes, *, at_any_depth: bool = False) -> Record | None:
         record = _decode(line)
     except (ValueError, RecursionError):
         return None
-    return record if isinstance(record, dict) and (at_any_depth or not _too_deep(record)) else None
+    if not isinstance(record, dict):
+        return None
+    may_be_deep = not at_any_depth and line.count(b"{") + line.count(b"[") >= _MAX_DEPTH
+    return None if may_be_deep and _too_deep(record) else record
 
 
 def _decode(line: bytes) -> object:

@@ -1,6 +1,5 @@
 """Installing a session from a parcel, without losing one that is here."""
 
-import shutil
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
@@ -16,7 +15,7 @@ from onward.model.text import one_line
 from onward.model.verdict import Finding
 from onward.parcels import records
 from onward.parcels.paths import Rewriter
-from onward.system.files import BUFFER, replacing, total_size
+from onward.system.files import BUFFER, copy_atomically, replacing, total_size
 from onward.system.gauges import Gauge, Meter
 
 MAX_LINE_BYTES = 200_000_000
@@ -40,9 +39,7 @@ class IncomingSession:
         self._older: list[Path] = []
         self._newer: Path | None = None
         if not self._compare():
-            self.id = str(
-                uuid.UUID(bytes=uuid.uuid5(uuid.UUID(packed.id), parcel).bytes, version=4)
-            )
+            self.id = _forked_id(packed.id, parcel)
             self._compare()
             message = (
                 f"Your session {packed.id} went another way, and stays. The parcel's is {self.id}."
@@ -122,8 +119,7 @@ class IncomingSession:
         for path in paths:
             copy = backups / self.packed.agent / path.relative_to(home)
             copy.parent.mkdir(parents=True, exist_ok=True)
-            with path.open("rb") as original, replacing(copy, 0o600) as file:
-                shutil.copyfileobj(original, file)
+            copy_atomically(path, copy, 0o600)
         if paths:
             message = f"Your older copy of the session {self.id} is now in {backups}."
             self.warnings.append(Finding("session_backup", message))
@@ -142,6 +138,11 @@ class IncomingSession:
 
     def _whole(self, old: dict[str, Any], new: dict[str, Any]) -> Record:
         return old if self._travel.stand_in_for(old) else new
+
+
+def _forked_id(session: str, parcel: str) -> str:
+    """The same for each try at taking that parcel."""
+    return str(uuid.UUID(bytes=uuid.uuid5(uuid.UUID(session), parcel).bytes, version=4))
 
 
 def _bounded_lines(path: Path) -> Iterator[bytes]:

@@ -27,12 +27,8 @@ class OutgoingSession:
     def __init__(
         self, session: Session, transcript: Path, scratch: Path, env: Mapping[str, str]
     ) -> None:
-        self._session, self._transcript, self._scratch, self._env = (
-            session,
-            transcript,
-            scratch,
-            env,
-        )
+        self._session, self._transcript = session, transcript
+        self._scratch, self._env = scratch, env
         self._travel = AGENTS[session.agent].travel()
         self._model: str | None = None
         self._damaged = 0
@@ -54,8 +50,8 @@ class OutgoingSession:
             if records.holds_records(name):
                 redactor.learn(self._copy_records(path, copy, meter))
             else:
-                copy.write_bytes(path.read_bytes())
-                redactor.learn([copy.read_bytes().decode(errors="replace")])
+                copy.write_bytes(data := path.read_bytes())
+                redactor.learn([data.decode(errors="replace")])
             self.files[name] = copy
 
     def redact(self, redactor: Redactor, gauge: Gauge) -> None:

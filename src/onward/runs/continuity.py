@@ -16,7 +16,7 @@ from onward.redaction import mask
 from onward.sessions.copies import Copy
 from onward.sessions.locating import transcript_of
 from onward.sessions.reader import SessionReader
-from onward.system.git import find_repository
+from onward.system.git import project_root
 from onward.system.home import Home
 
 # In characters. The digest's own parts are bounded too, so this cuts only a crowded one.
@@ -54,9 +54,8 @@ def briefing(home: Home, task: Task) -> str:
 
 def _handoffs(task: Task) -> Iterator[str]:
     """The task's own, and the shared one if somebody has written that since."""
-    repository = find_repository(Path(task.folder))
     own = Path(task.handoff_dir, HANDOFF_FILE)
-    shared = shared_file(repository.root if repository else Path(task.folder))
+    shared = shared_file(project_root(Path(task.folder)))
     written = {path: path.stat().st_mtime for path in (own, shared) if path.is_file()}
     for path, time in written.items():
         if time >= written.get(own, 0) and not path.is_symlink():

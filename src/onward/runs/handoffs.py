@@ -1,7 +1,6 @@
 """Completing the agent's handoff after a step, with the facts, the verdict and the transcripts."""
 
 from collections.abc import Iterator
-from datetime import datetime
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -15,6 +14,7 @@ from onward.model.receipt import Status
 from onward.model.run import Ending, Run, State
 from onward.model.story import Story
 from onward.model.task import HANDOFF_FILE, RECEIPT_FILE, Role, Task
+from onward.model.text import today
 from onward.runs import handoff_dir
 from onward.system.files import write_atomically
 
@@ -56,7 +56,7 @@ def handoff_text(task: Task, run: Run, story: Story, ending: Ending | None) -> s
         ),
     )
     checkout = Checkout(Path(task.folder), unseen=(file, file.with_name(RECEIPT_FILE)))
-    return compose(material, checkout, datetime.now().astimezone().date())
+    return compose(material, checkout, today())
 
 
 def _progress(task: Task, ending: Ending | None) -> Progress | None:

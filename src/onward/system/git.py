@@ -197,6 +197,12 @@ def repository_at(folder: Path) -> Repository | None:
     return repository if repository and repository.root == folder else None
 
 
+def project_root(folder: Path) -> Path:
+    """Outside a repository, the folder itself."""
+    repository = find_repository(folder)
+    return repository.root if repository else folder
+
+
 def require_repository(folder: Path, purpose: str) -> Repository:
     if repository := find_repository(folder):
         return repository
