@@ -3,9 +3,13 @@
 python -m onward.runs.observer STATE_DIR TASK CALL before|after < COMMAND
 """
 
+import gc
 import os
 import sys
 from pathlib import Path
+
+if __name__ == "__main__":
+    gc.disable()  # it lives for a moment, and makes no garbage worth looking for
 
 from onward.evidence.marks import Marks, is_worth_marking
 from onward.evidence.trees import task_trees
@@ -24,3 +28,4 @@ def main(state: str, name: str, call: str, phase: str) -> None:
 
 if __name__ == "__main__":
     main(*sys.argv[1:])
+    gc.freeze()  # spares the last collection

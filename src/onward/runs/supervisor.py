@@ -3,12 +3,16 @@
 python -m onward.runs.supervisor STATE_DIR RUN LOCK_FD,LOCK_FD [--after-crash]
 """
 
+import gc
 import os
 import signal
 import sys
 import time
 from contextlib import suppress
 from pathlib import Path
+
+if __name__ == "__main__":
+    gc.disable()  # imports make no garbage, and looking for it takes a sixth of their time
 
 from onward.evidence.audits import tools_used
 from onward.evidence.findings import written_outside
@@ -156,4 +160,6 @@ def _release(locks: list[int]) -> None:
 
 
 if __name__ == "__main__":
+    gc.freeze()
+    gc.enable()
     main(*sys.argv[1:])
