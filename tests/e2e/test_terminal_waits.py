@@ -7,14 +7,26 @@ import pytest
 
 from onward.model import terminal as model
 from onward.model.errors import OnwardError
+from tests.rig.machine import Machine
 from tests.rig.terminals import Term
 
 PAD = "x" * 150
 
 
+@pytest.fixture(scope="module")
+def host(tmp_path_factory):
+    """One terminal host for them all, as starting it takes longer than most of these tests."""
+    machine = Machine(tmp_path_factory.mktemp("host"))
+    Term(machine)  # a host with no terminals exits
+    yield machine
+    machine.close()
+
+
 @pytest.fixture
-def term(bare_machine):
-    return Term(bare_machine, size=(40, 10))
+def term(bare_machine, host):
+    term = Term(bare_machine, size=(40, 10), host=host)
+    yield term
+    term.all.close(term.about)
 
 
 @pytest.fixture
@@ -229,8 +241,8 @@ def test_until_exit_after_an_answer_a_signal_and_an_open_quote(term):
     assert term.send("'; (exit 8)").finishes() == 8
 
 
-def test_a_hard_expression_on_a_long_line_ends(bare_machine, term):
-    other = Term(bare_machine)
+def test_a_hard_expression_on_a_long_line_ends(bare_machine, host, term):
+    other = Term(bare_machine, host=host)
     term.send("head -c 3000000 /dev/zero | tr '\\0' a; echo b")
     hard = term.waiting_for("(a|aa)+$^z", until_exit=True)
 

@@ -11,8 +11,10 @@ PATIENCE_MS = 45_000
 
 
 class Term:
-    def __init__(self, machine, command="", size=None, env=None):
-        self.all = Terminals(Home(machine.state, machine.state / "none", machine.env | (env or {})))
+    def __init__(self, machine, command="", size=None, env=None, host=None):
+        """`host` is another machine, whose terminal host it is to use."""
+        state = (host or machine).state
+        self.all = Terminals(Home(state, state / "none", machine.env | (env or {})))
         self.uuid = self.all.create(model.Create(command=command), machine.project).uuid
         self.about = model.About(self.uuid)
         if size:
