@@ -108,7 +108,7 @@ def test_killed_at_five_random_moments_each(alice, bob, seed):
         before = state_of(sender, folder)
         for machine, command in ((sender, ("send", "t", *to(receiver))), (receiver, ("take", "t"))):
             started = time.monotonic()
-            machine.onward(*command, "--dry-run")
+            machine.onward(*command, "--dry-run", cold=True)  # as the one that is killed starts
             moment = chance.uniform(0.3, 1.4) * (time.monotonic() - started)
             killed_at(machine, moment, *command, with_children=chance.random() < 0.5)
             again = machine.onward(*command)

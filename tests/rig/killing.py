@@ -22,4 +22,7 @@ if __name__ == "__main__":
         os.kill(os.getpid(), signal.SIGKILL)
 
     setattr(owner, last, and_die)
+    for name, loaded in list(sys.modules.items()):  # those that have imported it by name
+        if name.startswith("onward.") and vars(loaded).get(last) is original:
+            setattr(loaded, last, and_die)
     main()

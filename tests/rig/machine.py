@@ -15,12 +15,15 @@ from onward.store.registry import Registry
 from onward.system import processes
 from onward.system.home import Home
 from onward.terminals.presence import host_processes
-from tests.rig import openai
+from tests.rig import openai, warm
 from tests.rig.model import Model
 
 ROOT = Path(__file__).parents[2]
 AGENTS_BIN = ROOT / ".tools/agents/node_modules/.bin"
 VENV_BIN = Path(sys.executable).parent
+KILLING = str(ROOT / "tests/rig/killing.py")
+# Parts of pytest that the scratch project has no use for, and that slow each start.
+_UNUSED_PLUGINS = "debugging doctest faulthandler legacypath pastebin setuponly setupplan stepwise"
 
 # Of two sizes: Python takes a same-size edit within one second for its cached copy.
 BROKEN = "def add(a, b):\n    return a - (b)\n"
@@ -28,12 +31,12 @@ MENDED = "def add(a, b):\n    return a + b\n"
 TEST = "from calc import add\n\n\ndef test_add():\n    assert add(2, 3) == 5\n"
 
 
-def eventually(condition, seconds=45):
+def eventually(condition, seconds=45, pause=0.03):
     """Wait for something that gives no signal of its own, and return it."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.03)
+        time.sleep(pause)
     return value
 
 
@@ -93,6 +96,7 @@ class Machine:
             "GIT_CEILING_DIRECTORIES": str(self.root),
             "KF_RULE_CACHE_DIR": str(ROOT / ".tools/kingfisher"),  # compiling them takes 5 s
             "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
+            "PYTEST_ADDOPTS": " ".join(f"-p no:{name}" for name in _UNUSED_PLUGINS.split()),
             "ANTHROPIC_BASE_URL": self.model.url,
             "ANTHROPIC_API_KEY": "made-up",
             "CLAUDE_CODE_TMPDIR": str(self.root / "tmp"),
@@ -127,16 +131,22 @@ class Machine:
         self.git("add", "-A")
         self.git("commit", "-qm", message)
 
-    def execute(self, *command, stdin=b"", cwd=None, env=None):
-        done = subprocess.run(
-            list(map(str, command)),
-            cwd=cwd or self.project,
-            env=self.env | (env or {}),
-            input=stdin,
-            capture_output=True,
-            timeout=100,
-        )
+    def execute(self, *command, stdin=b"", cwd=None, env=None, cold=False):
+        """Onward starts warm (see warm.py) unless `cold`, which is for a test that times it."""
+        command, env = list(map(str, command)), self.env | (env or {})
+        script = None if cold else self._warm_script(command[0], env)
+        options = {"cwd": cwd or self.project, "env": env, "input": stdin, "timeout": 100}
+        if script:
+            done = warm.run([script, *command[1:]], **options)
+        else:
+            python = [sys.executable, "-P"] if command[0] == KILLING else []
+            done = subprocess.run([*python, *command], capture_output=True, **options)
         return Result(done.returncode, done.stdout.decode(), done.stderr.decode())
+
+    def _warm_script(self, program, env):
+        script = shutil.which(program, path=env["PATH"]) if program == "onward" else program
+        ours = script in (str(VENV_BIN / "onward"), KILLING)
+        return script if ours and warm.can_run(env, self._environment()) else None
 
     def spawn(self, *command, **options):
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
@@ -158,17 +168,21 @@ class Machine:
 
     def killed(self, after, *arguments):
         """An onward command that gets SIGKILL once the function `after` has returned."""
-        result = self.execute(
-            sys.executable, "-P", ROOT / "tests/rig/killing.py", after, *arguments
-        )
+        result = self.execute(KILLING, after, *arguments)
         assert result.code == -9, result
 
     def reaches(self, state, task="t"):
         def look():
+            if self._state_of(task) != state:  # far cheaper to poll than the command
+                return None
             status = self.onward("status", task)
             return status if status.json.get("state") == state else None
 
         return eventually(look)
+
+    def _state_of(self, task):
+        with contextlib.suppress(OnwardError):  # the task may not be there yet
+            return self.stored_run(task).state
 
     def registry(self):
         return Registry(Home.at(self.state, self.env))
