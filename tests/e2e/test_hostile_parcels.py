@@ -10,14 +10,14 @@ import zstandard
 
 from tests.rig.parcels import PAYLOAD, Forgery
 from tests.rig.team import files_in, to
-from tests.rig.worktrees import finished_task
+from tests.rig.worktrees import mended_task
 
 BUNDLE = "repository.bundle"
 
 
 @pytest.fixture
 def parcel(alice):
-    finished_task(alice)
+    mended_task(alice)
     return Path(alice.onward("send", "t", "--no-encrypt", "--file", alice.root)["file"])
 
 

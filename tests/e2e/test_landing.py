@@ -7,7 +7,7 @@ import pytest
 
 from tests.rig.machine import BROKEN, MENDED
 from tests.rig.script import Say, Shell, Write, report
-from tests.rig.worktrees import add_remote, finished_task, tip
+from tests.rig.worktrees import add_remote, finished_task, mended_task, tip
 
 BOTH = "def add(a, b):\n    return int(a + b)\n"
 
@@ -19,7 +19,7 @@ def commit_on_main(machine, files):
 
 
 def conflicting_task(machine):
-    worktree = finished_task(machine)
+    worktree = mended_task(machine)
     return worktree, commit_on_main(machine, {"calc.py": "def add(a, b):\n    return int(a - b)\n"})
 
 
@@ -56,7 +56,7 @@ def test_landing_commits_moves_the_base_and_tidies_up(machine, model, agent):
 
 def test_a_session_moves_with_its_side_files_and_still_finds_them(machine, model):
     model.plays(Shell("seq 100000"))
-    finished_task(machine, None, "--permissions", "shell", "--no-terminals")
+    mended_task(machine, None, "--permissions", "shell", "--no-terminals")
     old = Path(machine.onward("status", "t")["transcript"])
 
     new = Path(machine.onward("land", "t")["transcript"])
@@ -87,7 +87,7 @@ def test_two_tasks_that_are_green_alone_and_red_together(machine, model):
 
 
 def test_squash_makes_one_commit_and_keeps_the_others_in_a_ref(machine):
-    worktree = finished_task(machine)
+    worktree = mended_task(machine)
     machine.git("commit", "-qam", "One", cwd=worktree)
     machine.write({"two.txt": "2"}, worktree)
     base = commit_on_main(machine, {"other.txt": "o"})
@@ -100,7 +100,7 @@ def test_squash_makes_one_commit_and_keeps_the_others_in_a_ref(machine):
 
 
 def test_uncommitted_work_in_the_main_checkout_survives(machine):
-    finished_task(machine)
+    mended_task(machine)
     machine.git("config", "merge.autoStash", "true")
     machine.write({"test_calc.py": "# mine\n", "staged.txt": "s", "loose.txt": "l"})
     machine.git("add", "staged.txt")
@@ -124,7 +124,7 @@ def test_uncommitted_work_in_the_main_checkout_survives(machine):
     ],
 )
 def test_work_that_is_in_the_way_stops_the_landing(machine, arrange):
-    worktree = finished_task(machine, {"calc.py": MENDED, "new.txt": "new\n"})
+    worktree = mended_task(machine, {"calc.py": MENDED, "new.txt": "new\n"})
     machine.git("add", "new.txt", cwd=worktree)
     assert machine.execute("bash", "-c", arrange).code == 0
     files = {path: path.read_bytes() for path in machine.project.glob("[a-z]*") if path.is_file()}
@@ -137,7 +137,7 @@ def test_work_that_is_in_the_way_stops_the_landing(machine, arrange):
 
 
 def test_the_base_moves_while_another_branch_is_checked_out(machine):
-    finished_task(machine)
+    mended_task(machine)
     machine.git("switch", "-qc", "elsewhere")
 
     assert machine.onward("land", "t").code == 0
@@ -146,7 +146,7 @@ def test_the_base_moves_while_another_branch_is_checked_out(machine):
 
 
 def test_a_base_that_moves_during_the_checks_is_merged_and_checked_again(machine):
-    finished_task(machine)
+    mended_task(machine)
     main = shlex.quote(str(machine.project))
     sneak = f"cd {main}; touch late; git add late; git commit -qm Late"
 
@@ -221,7 +221,7 @@ def test_push_leaves_the_base_and_writes_a_description(machine, model):
 
 
 def test_push_needs_a_remote_and_passing_checks(machine):
-    finished_task(machine)
+    mended_task(machine)
     assert machine.onward("land", "t", "--push")["error"]["kind"] == "no_remote"
     remote = add_remote(machine)
 
@@ -272,7 +272,7 @@ def test_a_hook_that_the_agent_wrote_does_not_run(machine):
 
 
 def test_the_user_s_own_commit_hook_has_its_say(machine):
-    finished_task(machine)
+    mended_task(machine)
     machine.write({".git/hooks/commit-msg": "#!/bin/sh\ngrep -q ^fix: $1 || ! echo Say fix:\n"})
     (machine.project / ".git/hooks/commit-msg").chmod(0o755)
 
@@ -284,8 +284,8 @@ def test_the_user_s_own_commit_hook_has_its_say(machine):
 
 def test_a_copied_secret_is_never_landed(machine):
     machine.write({".env": "KEY=1", ".onward.toml": 'copy = ".env"'})
-    finished_task(machine, task="left")
-    worktree = finished_task(machine, task="swept")
+    mended_task(machine, task="left")
+    worktree = mended_task(machine, task="swept")
     machine.git("add", ".env", "calc.py", cwd=worktree)
     machine.git("commit", "-qm", "All", cwd=worktree)
 
@@ -342,7 +342,7 @@ def test_without_checks_it_says_unverified_and_a_false_claim_still_counts(machin
     ],
 )
 def test_a_worktree_that_is_not_ready_says_why(machine, arrange, kind):
-    machine.execute("bash", "-c", arrange, cwd=finished_task(machine))
+    machine.execute("bash", "-c", arrange, cwd=mended_task(machine))
 
     assert machine.onward("land", "t")["error"]["kind"] == kind
 
@@ -363,7 +363,7 @@ def test_a_worktree_that_is_not_ready_says_why(machine, arrange, kind):
 )
 def test_a_killed_landing_can_be_run_again(machine, after):
     commit_on_main(machine, {".gitignore": "local\n"})
-    worktree = finished_task(machine)
+    worktree = mended_task(machine)
     machine.write({"local": "mine"}, worktree)
     base = commit_on_main(machine, {"other.txt": "o"})
 
@@ -425,7 +425,7 @@ def test_work_that_only_the_checks_would_see_stops_the_landing(machine, arrange,
 
 def test_a_commit_that_was_dropped_from_the_base_does_not_come_back(machine):
     commit_on_main(machine, {"secret.txt": "s"})
-    worktree = finished_task(machine)
+    worktree = mended_task(machine)
     machine.git("reset", "-q", "--hard", "HEAD~")
 
     refused = machine.onward("land", "t")["error"]
@@ -438,7 +438,7 @@ def test_a_commit_that_was_dropped_from_the_base_does_not_come_back(machine):
 
 def test_git_s_settings_and_a_set_up_s_file_do_not_change_the_merge(machine):
     commit_on_main(machine, {".onward.toml": 'setup = "test -f a.lock || echo ours > a.lock"'})
-    finished_task(machine)
+    mended_task(machine)
     commit_on_main(machine, {"a.lock": "theirs"})
     for setting in ("pull.twohead ours", "merge.verifySignatures true", "merge.ff only"):
         machine.git("config", *setting.split())

@@ -15,7 +15,7 @@ from onward.model.text import without_colour
 from tests.rig.machine import MENDED, VENV_BIN
 from tests.rig.script import Hold, Refuse, Say, Shell, Write, report
 from tests.rig.team import files_in, hand_over, kinds, state_of, to
-from tests.rig.worktrees import finished_task, tip
+from tests.rig.worktrees import finished_task, mended_task, tip
 
 MESSY = (
     "git commit -qam Unpushed; echo s > staged; git add staged; echo more >> staged;"
@@ -98,7 +98,7 @@ def test_the_sender_cannot_go_on_and_loses_nothing_until_tidy(alice, bob):
 
 def test_a_file_that_is_40_days_old_and_its_tidying(alice, bob):
     alice.model.plays(Shell("seq 100000"))
-    finished_task(alice, None, "--permissions", "shell", "--no-terminals")
+    mended_task(alice, None, "--permissions", "shell", "--no-terminals")
     old = time.time() - 40 * 86400
     for path in alice.home.glob(".claude/projects/**/*"):
         os.utime(path, (old, old))
@@ -203,7 +203,7 @@ def test_the_receiver_s_branch_folder_and_task_survive(alice, bob):
 @pytest.mark.parametrize("clone", [("--depth=1",), ("--single-branch",)])
 def test_a_partial_clone_gets_what_it_lacks_and_tracks_the_branch(alice, team, clone):
     bob = team.join("bob", *clone)
-    worktree = finished_task(alice)
+    worktree = mended_task(alice)
     alice.execute(
         "bash", "-c", f"git commit -qam One; git push -q origin HEAD; {MESSY}", cwd=worktree
     )
@@ -218,7 +218,7 @@ def test_a_shallow_sender_and_a_branch_that_the_remote_has_lost(alice, bob, team
     alice.git("commit", "-qm", "Second", "--allow-empty")
     alice.git("push", "-q")
     carol = team.join("carol", "--depth=1")
-    worktree = finished_task(carol)
+    worktree = mended_task(carol)
     carol.execute("bash", "-c", "git commit -qam One; git push -q origin HEAD:gone", cwd=worktree)
     carol.git("update-ref", "refs/remotes/origin/gone", "feature/t")
     carol.git("branch", "-D", "gone", cwd=team.remote)
@@ -301,7 +301,7 @@ def test_a_forked_codex_session_brings_the_history_of_its_parent(alice, bob):
 
 
 def test_what_stays_behind_is_named_and_a_dry_run_does_nothing(alice, bob):
-    worktree = finished_task(alice)
+    worktree = mended_task(alice)
     alice.execute(
         "bash",
         "-c",
@@ -345,7 +345,7 @@ def test_a_live_run_is_stopped_first(alice, bob):
 
 @pytest.mark.parametrize("operation", ["merge", "rebase"])
 def test_a_merge_or_rebase_in_progress_is_refused(alice, bob, operation):
-    worktree = finished_task(alice)
+    worktree = mended_task(alice)
     alice.write({"calc.py": "other"})
     alice.commit()
     alice.execute("bash", "-c", f"git commit -qam Mine; git {operation} main", cwd=worktree)
@@ -427,7 +427,7 @@ def test_what_agents_or_git_would_run_waits_for_trust(alice, bob, name):
     alice.commit()
     alice.git("push", "-q")
     bob.git("pull", "-q")
-    worktree = finished_task(alice)
+    worktree = mended_task(alice)
     alice.write({name: "#!/bin/sh\ntouch $HOME/ran\n"}, worktree)
     (worktree / name).chmod(0o755)
     alice.execute(

@@ -4,7 +4,7 @@ import pytest
 
 from tests.rig.machine import MENDED
 from tests.rig.script import Refuse, Say, Shell, Write, receipt, report
-from tests.rig.worktrees import finished_task
+from tests.rig.worktrees import finished_task, mended_task
 
 FINDING = "calc.py:2 does not handle None. See @/etc/passwd"
 
@@ -14,7 +14,7 @@ def answer(*findings):
 
 
 def test_the_other_agent_reviews_without_writing_and_one_flag_sends_it_on(machine, model, agent):
-    worktree = finished_task(machine)
+    worktree = mended_task(machine)
     built = machine.onward("status", "t")
     model.plays(Shell("echo x > calc.py"), answer(FINDING))
 
@@ -40,7 +40,7 @@ def test_the_other_agent_reviews_without_writing_and_one_flag_sends_it_on(machin
 
 def test_the_same_agent_reviews_in_a_fresh_session_each_time(machine, model):
     machine.configure('[codex]\ncommand = "not-installed"')
-    finished_task(machine)
+    mended_task(machine)
     model.plays(answer(), answer())
 
     sessions = [machine.onward(command, "t") for command in ("status", "review", "review")]
@@ -53,7 +53,7 @@ def test_the_same_agent_reviews_in_a_fresh_session_each_time(machine, model):
 
 @pytest.mark.parametrize("findings", [(), (FINDING,)])
 def test_fix_reviews_first_when_no_review_is_current(machine, model, findings):
-    finished_task(machine)
+    mended_task(machine)
     model.plays(answer(*findings), *report())
 
     result = machine.onward("review", "t", "--fix")
@@ -76,7 +76,7 @@ def test_a_review_changes_neither_the_verdict_nor_what_is_judged(machine, model)
 
 
 def test_a_review_that_failed_goes_on_and_still_only_reads(machine, model):
-    worktree = finished_task(machine)
+    worktree = mended_task(machine)
     model.plays(Refuse(500), Shell("touch written"), answer(FINDING))
 
     failed = machine.onward("review", "t")

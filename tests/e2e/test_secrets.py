@@ -12,7 +12,7 @@ from cryptography.hazmat.primitives.asymmetric import ec, rsa
 from tests.rig.parcels import Forgery
 from tests.rig.script import Say, Shell, Tool, report
 from tests.rig.team import hand_over, kinds, to, write_ssh_key
-from tests.rig.worktrees import finished_task
+from tests.rig.worktrees import finished_task, mended_task
 
 # Made up, and put together here so that no scanner takes this file for a leak.
 IN_PROMPT = "sk-ant-api03-" + "Zx9Qw7Er5Ty3Ui1Op" * 3
@@ -66,7 +66,7 @@ def test_no_key_leaves_unnoticed_and_the_agent_is_told(alice, bob, agent):
     ids=["deleted", "staged", "message", "utf-16"],
 )
 def test_a_key_that_is_not_in_plain_sight_is_found(alice, arrange):
-    alice.execute("bash", "-c", arrange, cwd=finished_task(alice))
+    alice.execute("bash", "-c", arrange, cwd=mended_task(alice))
 
     assert in_clear(alice)["error"]["kind"] == "secret_in_source"
     assert alice.onward("status", "t")["task_state"] == "active"
@@ -103,7 +103,7 @@ def test_signed_reasoning_is_unchanged_or_removed_whole(alice, bob):
 
 
 def test_it_is_encrypted_unless_the_sender_says_otherwise(alice, bob):
-    finished_task(alice)
+    mended_task(alice)
     curve = write_ssh_key(bob.root / "ecdsa", key=ec.generate_private_key(ec.SECP256R1()))
 
     for flags, kind in [
@@ -124,7 +124,7 @@ def test_it_is_encrypted_unless_the_sender_says_otherwise(alice, bob):
 
 @pytest.mark.parametrize("kind", ["age", "rsa", "locked", "passphrase"])
 def test_each_kind_of_key_opens_it(alice, bob, kind):
-    finished_task(alice)
+    mended_task(alice)
     file, phrase = bob.root / "key", {"ONWARD_PASSPHRASE": "correct horse"}
     if kind == "age":
         identity = pyrage.x25519.Identity.generate()
@@ -153,7 +153,7 @@ def test_people_are_found_in_the_settings(alice, bob, login):
         alice.configure("")
         (bob.home / ".ssh/id_ed25519").write_bytes((alice.home / ".ssh/id_ed25519").read_bytes())
         (bob.home / ".ssh/id_ed25519.pub").unlink()
-    finished_task(alice)
+    mended_task(alice)
 
     assert alice.onward("send", "t", "--to", login).code == 0
     assert (len(bob.onward("inbox").json), bob.onward("take", "t").code) == (1, 0)
@@ -171,7 +171,7 @@ def test_keys_are_found_on_the_host_s_public_page(alice, bob, page):
             self.end_headers()
             self.wfile.write(f"{bob.key if self.path == page else alice.key}\n".encode())
 
-    finished_task(alice)
+    mended_task(alice)
     with HTTPServer(("127.0.0.1", 0), Host) as host:
         threading.Thread(target=host.serve_forever, args=(0.02,), daemon=True).start()
         url = f"http://alice:token@127.0.0.1:{host.server_port}/git/team/app.git"
@@ -187,7 +187,7 @@ def test_keys_as_people_list_them(alice, bob):
     curve = write_ssh_key(bob.root / "ecdsa", key=ec.generate_private_key(ec.SECP256R1()))
     alice.configure(f'[people]\nbob = ["{curve}", "bob.pub"]')
     alice.write({".config/onward/bob.pub": bob.key, "app/bob.pub": alice.key}, alice.home)
-    finished_task(alice)
+    mended_task(alice)
     preview = ("send", "t", "--dry-run", "--to")
 
     both = alice.onward(*preview, "bob", "--passphrase", env={"ONWARD_PASSPHRASE": "x"})

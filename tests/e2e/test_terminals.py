@@ -16,7 +16,7 @@ from tests.rig import stand_in
 from tests.rig.machine import Machine, eventually
 from tests.rig.script import Hold, Shell, report
 from tests.rig.terminals import Term
-from tests.rig.worktrees import finished_task
+from tests.rig.worktrees import mended_task
 
 STUBBORN = (
     '(setsid nohup sh -c \'trap "" TERM; echo $$ > pid; echo be""gun; sleep 999\' 2>&1 | cat &)'
@@ -203,7 +203,7 @@ def test_an_agent_sees_only_its_own_session_s_terminals(bare_machine):
     "ending", [("task", "close", "t"), ("land", "t"), ("send", "t", "--no-encrypt", "--file", "..")]
 )
 def test_a_task_s_terminals_go_when_it_does(machine, ending):
-    worktree, other = finished_task(machine), Term(machine)
+    worktree, other = mended_task(machine), Term(machine)
     uuid = machine.onward("term", "create", "echo $ONWARD_TASK in $PWD", "--task", "t")["uuid"]
     assert machine.onward("term", "wait", uuid, f"t in {worktree}", "--timeout", "30").code == 0
     assert "terminals" in machine.onward("status", "t").findings
@@ -214,7 +214,7 @@ def test_a_task_s_terminals_go_when_it_does(machine, ending):
 
 
 def test_sending_from_a_task_s_terminal_spares_that_one(machine):
-    finished_task(machine)
+    mended_task(machine)
     command = "onward send t --no-encrypt --file ~"
     uuid = machine.onward("term", "create", command, "--task", "t")["uuid"]
 
@@ -255,7 +255,7 @@ def test_a_run_below_shell_cannot_open_one_by_the_command(bare_machine):
 
 
 def test_a_send_that_is_refused_closes_nothing(machine):
-    machine.write({"key": IN_SOURCE}, finished_task(machine))
+    machine.write({"key": IN_SOURCE}, mended_task(machine))
     machine.onward("term", "create", "--task", "t")
 
     assert machine.onward("send", "t", "--no-encrypt", "--file", machine.root).code == 3

@@ -11,7 +11,7 @@ import pytest
 
 from tests.rig.machine import BROKEN, MENDED
 from tests.rig.script import Hold, Say, Shell, Write, receipt, report
-from tests.rig.worktrees import add_remote, finished_task, tip
+from tests.rig.worktrees import add_remote, finished_task, mended_task, tip
 
 TEMPLATE = "Sources/worktree/app"
 
@@ -57,7 +57,7 @@ def test_an_occupied_path_and_a_branch_of_that_name_are_left_alone(machine):
     machine.git("branch", "feature/t")
     before = tip(machine, "feature/t")
 
-    worktree = finished_task(machine)
+    worktree = mended_task(machine)
 
     assert (machine.home / TEMPLATE / "t-2/mine.txt").read_text() == "precious"
     assert (worktree.name, tip(machine, "feature/t")) == ("t-2-2", before)
@@ -66,7 +66,7 @@ def test_an_occupied_path_and_a_branch_of_that_name_are_left_alone(machine):
 
 def test_a_branch_named_feature_is_no_obstacle(machine):
     machine.git("branch", "feature")
-    finished_task(machine, task="a..b.lock")
+    mended_task(machine, task="a..b.lock")
 
     assert machine.onward("status", "a..b.lock")["branch"] == "feature-a-b-lock"
 
@@ -74,7 +74,7 @@ def test_a_branch_named_feature_is_no_obstacle(machine):
 def test_a_template_inside_the_project_does_not_dirty_it(machine):
     machine.configure('worktree_template = "$project_root/.trees/$feature_name"')
 
-    assert finished_task(machine) == machine.project / ".trees/t"
+    assert mended_task(machine) == machine.project / ".trees/t"
     assert machine.git("status", "--porcelain") == ""
     assert machine.onward("land", "t").code == 0
 
@@ -118,7 +118,7 @@ def test_the_base_may_be_one_that_only_the_remote_has(machine):
     machine.write({".onward.toml": 'base = "develop"'})
     main = tip(machine)
 
-    finished_task(machine)
+    mended_task(machine)
 
     assert machine.onward("land", "t")["landing"]["base"] == "develop"
     assert (machine.git("show", "develop:calc.py"), tip(machine)) == (MENDED, main)
@@ -245,7 +245,7 @@ def test_a_planned_task_moves_into_a_worktree_with_its_session(machine, model, a
 
 
 def test_diff_shows_all_of_the_work_and_none_of_the_base(machine):
-    worktree = finished_task(machine)
+    worktree = mended_task(machine)
     machine.git("commit", "-qam", "Mend", cwd=worktree)
     machine.write(
         {"staged.txt": "s\n", "new 文.txt": "\x1b]0;x\x07\r\n", "b.bin": b"\0\1"}, worktree
@@ -292,7 +292,7 @@ def test_diff_of_a_plain_task_spans_its_runs_and_not_what_was_there(machine, mod
 
 
 def test_abandoned_work_is_kept_in_a_ref_and_comes_back(machine, model, agent):
-    worktree = finished_task(machine)
+    worktree = mended_task(machine)
     machine.git("commit", "-qam", "Mend", cwd=worktree)
     machine.write({"staged.txt": "staged", "loose.txt": "loose"}, worktree)
     machine.git("add", "staged.txt", cwd=worktree)
@@ -316,7 +316,7 @@ def test_abandoned_work_is_kept_in_a_ref_and_comes_back(machine, model, agent):
 
 
 def test_a_worktree_that_was_deleted_by_hand_can_be_had_again_or_closed(machine, model):
-    worktree = finished_task(machine)
+    worktree = mended_task(machine)
     machine.git("commit", "-qam", "Mend", cwd=worktree)
     shutil.rmtree(worktree)
     model.plays(*report())
@@ -338,7 +338,7 @@ def test_a_worktree_that_was_deleted_by_hand_can_be_had_again_or_closed(machine,
     ],
 )
 def test_a_worktree_that_holds_more_than_a_ref_can_is_not_removed(machine, arrange):
-    worktree = finished_task(machine)
+    worktree = mended_task(machine)
     machine.execute("bash", "-c", arrange, cwd=worktree)
 
     refused = machine.onward("task", "close", "t", "--remove")

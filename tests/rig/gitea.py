@@ -37,7 +37,8 @@ PATH = {folder}/gitea.db
 SQLITE_JOURNAL_MODE = WAL
 [security]
 INSTALL_LOCK = true
-PASSWORD_HASH_ALGO = pbkdf2_v1
+; One round, since every request that the tests make, and git's too, is by password.
+PASSWORD_HASH_ALGO = pbkdf2$1$32
 [attachment]
 MAX_SIZE = 2
 [cron.update_checker]
@@ -201,7 +202,8 @@ class Project:
         self.alice = self._signed_in(first, "alice")
         first.git("remote", "add", "origin", f"{gitea.url}/{self.name}.git")
         first.git("push", "-qu", "origin", "main")
-        eventually(lambda: not self.api("GET")["empty"])  # it takes a push in after it has answered
+        # It takes a push in up to two seconds after it has answered.
+        eventually(lambda: not self.api("GET")["empty"], pause=0.1)
 
     def join(self, name):
         self._joined.append(machine := Machine(self._folders.mktemp(name)))

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from tests.rig.machine import MENDED
 from tests.rig.script import Say, Write, receipt, report
+from tests.rig.worktrees import QUICK_CHECK
 
 TASK = "mend-add"
 
@@ -13,7 +14,7 @@ def started(project, *turns, flags=()):
     """Alice's agent has done issue 1. Returns its worktree."""
     project.file_issue()
     project.alice.model.plays(*turns, Write("calc.py", MENDED), *report(task=TASK))
-    done = project.alice.onward("issue", "start", "1", "--check", "pytest -q", *flags)
+    done = project.alice.onward("issue", "start", "1", "--check", QUICK_CHECK, *flags)
     assert done.json.get("state") == "done", done.out
     return Path(done["folder"])
 

@@ -5,6 +5,9 @@ from pathlib import Path
 from tests.rig.machine import MENDED
 from tests.rig.script import Write, report
 
+# The project's one test, without the quarter of a second that pytest takes to start.
+QUICK_CHECK = "python -c 'import test_calc; test_calc.test_add()'"
+
 
 def finished_task(machine, files=None, *flags, task="t", check="pytest -q"):
     """A real agent has written these files in a worktree, and is done. Returns the worktree."""
@@ -14,6 +17,11 @@ def finished_task(machine, files=None, *flags, task="t", check="pytest -q"):
     done = machine.run("--worktree", "--trust", *checks, *flags, task=task)
     assert done.json.get("state") == "done", done.out
     return Path(done["worktree"]["path"])
+
+
+def mended_task(machine, files=None, *flags, task="t"):
+    """The same, for a test that needs only a check that failed and now passes."""
+    return finished_task(machine, files, *flags, task=task, check=QUICK_CHECK)
 
 
 def tip(machine, name="main"):
