@@ -6,15 +6,11 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from onward.actions.choices import Choices, apply_choices
+from onward.actions.folders import require_same_folder, usable_folder
+from onward.actions.holding import task_lock
 from onward.actions.leases import owner_or_default, require_available
 from onward.actions.run import blank_task, idle_run, new_task
-from onward.actions.starting import (
-    give_port,
-    require_no_other_task,
-    require_same_folder,
-    task_lock,
-    usable_folder,
-)
+from onward.actions.starting import give_port, require_no_other_task
 from onward.agents import AGENTS
 from onward.evidence.stories import story_of
 from onward.evidence.trees import task_trees

@@ -9,8 +9,8 @@ import msgspec
 from msgspec import Struct
 
 from onward.actions import addressing, offers
+from onward.actions.holding import task_lock
 from onward.actions.settling import Settler, preview
-from onward.actions.starting import task_lock
 from onward.actions.trust import Commands, require_trusted
 from onward.actions.unpacking import Unpacker, task_for
 from onward.carriers.protocol import Carrier, Posted

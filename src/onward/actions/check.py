@@ -5,7 +5,9 @@ import time
 from pathlib import Path
 
 from onward.actions.choices import Choices, apply_choices
-from onward.actions.starting import busy, settle_checks, task_lock, usable_folder
+from onward.actions.folders import usable_folder
+from onward.actions.holding import busy, task_lock
+from onward.actions.starting import settle_checks
 from onward.actions.status import Inspector
 from onward.evidence.checks import require_started
 from onward.evidence.examiner import Examiner

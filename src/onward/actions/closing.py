@@ -3,8 +3,9 @@
 from pathlib import Path
 
 from onward.actions import retiring
+from onward.actions.holding import task_lock
 from onward.actions.project import removal_hook
-from onward.actions.starting import require_no_other_task, task_lock
+from onward.actions.starting import require_no_other_task
 from onward.actions.status import Inspector
 from onward.model.report import Report
 from onward.model.run import Tell

@@ -59,8 +59,7 @@ def _once(
         if task:
             bounds.require_task(task)
         choices = bounds.applied(choices, task, read_user_settings(home.settings))
-        active = [each for each in registry.tasks() if each.state is TaskState.ACTIVE]
-        runs = [(each, registry.run(each.run)) for each in active]
+        runs = registry.tasks_and_runs(TaskState.ACTIVE)
         for other, run in runs:
             if (run.call == call or _call_mark(home, run.id, call).exists()) and _is_unanswered(
                 home, run

@@ -9,9 +9,9 @@ from onward.actions.adopt import adopt_session
 from onward.actions.callers import caller_of
 from onward.actions.choices import Choices
 from onward.actions.forge import main_of, reported, tracker_for
+from onward.actions.holding import task_lock
 from onward.actions.naming import plan_path
 from onward.actions.run import free_name, run_task
-from onward.actions.starting import task_lock
 from onward.forges import markers
 from onward.forges.listing import Listing
 from onward.forges.tracker import Tracker

@@ -7,12 +7,13 @@ from msgspec.structs import replace
 from onward.actions.choices import Choices
 from onward.actions.closing import reopen_task
 from onward.actions.forge import main_of, tasks_by_issue, tracker_for
+from onward.actions.holding import task_lock
 from onward.actions.leases import owner_or_default, require_available
 from onward.actions.naming import new_branch_for, task_name_for
 from onward.actions.recall import repository_of
 from onward.actions.routes import carrier_of_sent
 from onward.actions.run import idle_run, new_task
-from onward.actions.starting import give_port, task_lock
+from onward.actions.starting import give_port
 from onward.actions.worktrees import provide_worktree
 from onward.model.errors import OnwardError
 from onward.model.issue import Pull

@@ -11,10 +11,12 @@ from msgspec.structs import replace
 
 from onward.actions import retiring
 from onward.actions.choices import Choices, apply_choices
+from onward.actions.folders import follow_move
+from onward.actions.holding import Held, taking_over
 from onward.actions.integrating import Integration
 from onward.actions.leases import owner_or_default, require_available
 from onward.actions.project import removal_hook
-from onward.actions.starting import Held, follow_move, settle_checks, start_run, taking_over
+from onward.actions.starting import settle_checks, start_run
 from onward.actions.wait import wait_for
 from onward.actions.worktrees import change_base
 from onward.model.errors import Exit, NeedsPersonError, OnwardError

@@ -1,136 +1,34 @@
-"""`inbox` and `decline`, and choosing among the offers on a remote."""
+"""Which of the offers on a remote are for the user, and can still be taken."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from datetime import datetime
 from pathlib import Path
 
 from onward.actions import addressing
-from onward.actions.forge import tracker_for, tracker_if_any
-from onward.actions.routes import carrier_of_offer, carrier_of_sent, git_carrier
+from onward.actions.routes import carrier_of_sent
 from onward.carriers.git import GitCarrier
 from onward.carriers.protocol import Posted
 from onward.forges.cards import same
-from onward.forges.listing import Listing
 from onward.forges.tracker import Tracker
 from onward.model.errors import OnwardError
 from onward.model.issue import number_in
 from onward.model.parcel import Offer, Standing
-from onward.model.report import moment
-from onward.model.run import Tell
 from onward.model.task import Task, TaskState
-from onward.model.text import one_line, some
-from onward.model.transfer import OfferReport, Sent
+from onward.model.text import some
+from onward.model.transfer import Sent
 from onward.parcels.keys import public_half
 from onward.parcels.people import own_key_files
 from onward.settings.files import read_people
 from onward.store.registry import Registry
-from onward.system.files import typed_path
-from onward.system.git import Repository, require_repository
+from onward.system.git import Repository
 from onward.system.home import Home
-from onward.system.scratch import scratch_folder
-
-ELSEWHERE = "superwork keeps it in its own object store, which Onward has no way to reach."
-
-
-def inbox(
-    home: Home,
-    folder: Path,
-    remote: str | None,
-    *,
-    everything: bool,
-    via: str | None = None,
-    tell: Tell = lambda *_: None,
-    keys_at_hand: bool = False,
-) -> list[OfferReport]:
-    """What waits for the user: offers to take, and their own that were declined.
-
-    With `keys_at_hand`, the user is taken to have no keys but those that we find.
-    """
-    repository = require_repository(typed_path(folder), "the inbox")
-    with Registry(home) as registry, scratch_folder(home) as scratch:
-        carrier = git_carrier(repository, remote, scratch)
-        tracker = _signed_in(home, repository.root, carrier.remote, via, tell)
-        found = [each.offer for each in carrier.offers() if via != "gitea" or each.offer.issue]
-        reader = _Reader(registry, repository.root, (), tracker, keys_at_hand=keys_at_hand)
-    names = Counter(offer.task.lower() for offer in found if reader.awaits(offer))
-    reports = [
-        _report(offer, reader, by_id=names[offer.task.lower()] > 1)
-        for offer in found
-        if everything or reader.awaits(offer)
-    ]
-    return reports + (list(_of_superwork(home, tracker, everything=everything)) if tracker else [])
-
-
-def _signed_in(home: Home, root: Path, remote: str, via: str | None, tell: Tell) -> Tracker | None:
-    """Unless the forge was asked for, its failure does not hide the offers in git."""
-    if via:
-        return tracker_for(home, root, remote) if via == "gitea" else None
-    try:
-        if tracker := tracker_if_any(home, root, remote):
-            tracker.forge.me()
-    except OnwardError as error:
-        tell("note", f"Issues were not looked at. {error}")
-        return None
-    return tracker
-
-
-def _of_superwork(home: Home, tracker: Tracker, *, everything: bool) -> Iterator[OfferReport]:
-    listing = Listing(tracker.forge, home.state)
-    for issue in listing.reports():
-        waits = issue.takeover
-        if waits and waits.format != "onward" and (everything or listing.me in issue.assignees):
-            is_elsewhere = waits.format == "elsewhere"
-            yield OfferReport(
-                task=one_line(issue.title, 40),
-                parcel="",
-                sender=waits.sender or "superwork",
-                to=waits.to,
-                state=Standing.OFFERED,
-                by=None,
-                reason=ELSEWHERE if is_elsewhere else None,
-                updated=datetime.fromisoformat(listing.issue(issue.number).updated),
-                bytes=0,
-                encrypted=False,
-                next=None if is_elsewhere else f"onward take {issue.number}",
-                issue=issue.number,
-            )
-
-
-def decline(
-    home: Home, name: str, folder: Path, remote: str | None, reason: str | None
-) -> OfferReport:
-    repository = require_repository(typed_path(folder), "declining")
-    with Registry(home) as registry, scratch_folder(home) as scratch:
-        carrier = git_carrier(repository, remote, scratch)
-        posted, reader = (
-            choose(registry, carrier, name, repository.root, ()),
-            _Reader(registry, repository.root, ()),
-        )
-        if isinstance(posted, Task) or posted.offer.id in reader.received:
-            message = f"You have taken {name} already."
-            raise OnwardError("already_taken", message, "Send it back with `onward send`.")
-        offer = posted.offer
-        if not (offer.issue or reader.is_addressed(offer)):
-            message = f"The task {offer.task} is offered to {offer.to or 'other keys'}."
-            raise OnwardError("no_offer", message, "Only they can decline it.")
-        if not attempt_file(home, offer.id).exists() or offer.standing is Standing.TAKEN:
-            require_open(offer, None)
-        why = reason and one_line(reason, 300)
-        changed = carrier_of_offer(home, repository.root, carrier, offer).change(
-            posted, standing=Standing.DECLINED, by=reader.name, claim=None, reason=why
-        )
-        if changed is None:
-            raise OnwardError("already_taken", "The offer has just changed.", "See `onward inbox`.")
-        return _report(changed.offer, reader)
 
 
 def choose(
     registry: Registry, carrier: GitCarrier, name: str, root: Path, identities: Sequence[Path]
 ) -> Posted | Task:
     """By its task, issue or id. With no offer left, the task that came of it."""
-    reader = _Reader(registry, root, identities)
+    reader = Reader(registry, root, identities)
     named = [
         each
         for each in carrier.offers()
@@ -195,7 +93,7 @@ def attempt_file(home: Home, parcel_id: str) -> Path:
     return home.state / "arrivals" / f"{parcel_id}.json"
 
 
-class _Reader:
+class Reader:
     """The user, as far as offers go."""
 
     def __init__(
@@ -230,22 +128,3 @@ class _Reader:
         if offer.standing is Standing.CLAIMED:
             return attempt_file(self._home, offer.id).exists()
         return offer.standing is Standing.OFFERED and self.is_addressed(offer)
-
-
-def _report(offer: Offer, reader: _Reader, *, by_id: bool = False) -> OfferReport:
-    take = f"take {offer.issue or (offer.id[:8] if by_id else offer.task)}"
-    command = f"recall {offer.task}" if offer.id in reader.sent else take
-    return OfferReport(
-        task=offer.task,
-        parcel=offer.id,
-        sender=offer.sender,
-        to=offer.to,
-        state=offer.standing,
-        by=offer.by,
-        reason=offer.reason,
-        updated=moment(offer.at),
-        bytes=offer.bytes,
-        encrypted=offer.encrypted,
-        next=f"onward {command}" if reader.awaits(offer) else None,
-        issue=offer.issue,
-    )

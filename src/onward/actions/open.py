@@ -6,8 +6,9 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from onward.actions.choices import Choices, apply_choices
+from onward.actions.folders import follow_move, usable_folder
+from onward.actions.holding import taking_over
 from onward.actions.leases import owner_or_default, require_available
-from onward.actions.starting import follow_move, taking_over, usable_folder
 from onward.actions.status import Inspector
 from onward.agents import AGENTS, find_executable
 from onward.model.errors import OnwardError

@@ -3,9 +3,10 @@
 from pathlib import Path
 
 from onward.actions.forge import task_named
+from onward.actions.holding import task_lock
 from onward.actions.retiring import report_with
 from onward.actions.routes import carrier_of_sent
-from onward.actions.starting import require_no_other_task, task_lock
+from onward.actions.starting import require_no_other_task
 from onward.model.errors import OnwardError
 from onward.model.parcel import Standing
 from onward.model.report import Report

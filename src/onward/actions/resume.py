@@ -5,8 +5,10 @@ import copy
 from msgspec.structs import replace
 
 from onward.actions.choices import Choices, apply_choices, vet_prompt
+from onward.actions.folders import follow_move
+from onward.actions.holding import taking_over
 from onward.actions.leases import owner_or_default, require_available
-from onward.actions.starting import follow_move, require_answer, start_run, taking_over
+from onward.actions.starting import require_answer, start_run
 from onward.model.errors import OnwardError
 from onward.model.report import Report
 from onward.model.run import Run, State
@@ -42,10 +44,8 @@ def continue_task(home: Home, name: str, prompt: str | None, choices: Choices) -
 def continue_limited(home: Home, choices: Choices) -> list[Report]:
     """Every task that a usage limit stopped. One that cannot go on does not hold up the rest."""
     with Registry(home) as registry:
-        active = [task for task in registry.tasks() if task.state is TaskState.ACTIVE]
-        runs = [(task, registry.run(task.run)) for task in active]
         reports = []
-        for task, run in runs:
+        for task, run in registry.tasks_and_runs(TaskState.ACTIVE):
             if run.limited and run.state in (State.UNFINISHED, State.LOST):  # lost while waiting
                 try:
                     reports.append(

@@ -7,8 +7,9 @@ from msgspec.structs import replace
 
 from onward.actions.choices import Choices, apply_choices
 from onward.actions.diff import diff_of
+from onward.actions.holding import taking_over
 from onward.actions.leases import owner_or_default, require_available
-from onward.actions.starting import require_answer, start_run, taking_over
+from onward.actions.starting import require_answer, start_run
 from onward.agents import AGENTS, find_executable
 from onward.evidence.trees import task_trees
 from onward.model.errors import OnwardError

@@ -9,15 +9,10 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from onward.actions.choices import Choices, apply_choices, vet_prompt
+from onward.actions.folders import follow_move, require_same_folder, usable_folder
+from onward.actions.holding import taking_over
 from onward.actions.leases import owner_or_default, require_available
-from onward.actions.starting import (
-    follow_move,
-    require_answer,
-    require_same_folder,
-    start_run,
-    taking_over,
-    usable_folder,
-)
+from onward.actions.starting import require_answer, start_run
 from onward.model.options import Permissions
 from onward.model.report import Report
 from onward.model.run import Run, State

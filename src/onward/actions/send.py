@@ -14,11 +14,12 @@ from onward.actions.addressing import Address, Recipients
 from onward.actions.adopt import with_caller
 from onward.actions.choices import Choices
 from onward.actions.delivering import Delivery
+from onward.actions.folders import follow_move
 from onward.actions.forge import issue_named, tasks_by_issue
+from onward.actions.holding import taking_over
 from onward.actions.leases import owner_or_default, require_available
 from onward.actions.packing import Packer
 from onward.actions.routes import require_open, route_for
-from onward.actions.starting import follow_move, taking_over
 from onward.actions.stop import stop_task
 from onward.actions.superwork import adopt_issue
 from onward.model.errors import OnwardError

@@ -5,8 +5,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from onward.actions import handoff
+from onward.actions.holding import task_lock
 from onward.actions.project import accept_received_checks
-from onward.actions.starting import task_lock
 from onward.actions.trust import UntrustedError, accept
 from onward.actions.unpacking import Unpacker
 from onward.actions.worktrees import read_settings_again

@@ -1,16 +1,13 @@
 """What `run` and `continue` share: vetting a task, and starting its supervisor."""
 
-import os
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
-
-from msgspec.structs import replace
 
 from onward.actions.callers import calling_run
 from onward.actions.choices import Choices
+from onward.actions.folders import (
+    usable_folder,
+)
 from onward.actions.leases import owner_or_default
 from onward.agents import AGENTS, find_executable
 from onward.model.errors import OnwardError
@@ -22,36 +19,12 @@ from onward.model.verdict import Finding
 from onward.runs import handoff_dir
 from onward.runs.launch import launch_supervisor
 from onward.runs.reports import build_report, question_of
-from onward.runs.salvage import salvage
 from onward.sessions.locating import require_not_live
 from onward.store.registry import Registry
 from onward.system import locks
-from onward.system.files import typed_path, unique_stamp
-from onward.system.git import current_branch, find_repository
+from onward.system.files import unique_stamp
+from onward.system.git import current_branch
 from onward.worktrees.environment import free_port
-
-# A supervisor frees the task's lock a moment after it has recorded its ending.
-_HANDOVER_SECONDS = 2
-
-
-class FolderMissingError(OnwardError):
-    def __init__(self, folder: Path) -> None:
-        super().__init__(
-            "folder_missing",
-            f"The folder {folder} does not exist.",
-            "Create it, or name another with -C.",
-        )
-        self.folder = folder
-
-
-def usable_folder(path: Path) -> Path:
-    folder = typed_path(path)
-    if not os.path.lexists(folder):
-        raise FolderMissingError(folder)
-    if not (folder.is_dir() and os.access(folder, os.R_OK | os.W_OK | os.X_OK)):
-        message = f"{folder} is not a folder that you can write to."
-        raise OnwardError("folder_unusable", message, "Name another with -C.")
-    return folder
 
 
 def require_answer(task: Task, run: Run, prompt: str | None, choices: Choices) -> None:
@@ -66,15 +39,6 @@ def require_answer(task: Task, run: Run, prompt: str | None, choices: Choices) -
         )
 
 
-def require_same_folder(task: Task, folder: Path) -> None:
-    if str(folder) != task.folder and not _is_its_project(task, folder):
-        raise OnwardError(
-            "task_conflict",
-            f"The task {task.name} belongs to another folder, {task.folder}.",
-            f"Choose another name here, or go on there with `onward continue {task.name}`.",
-        )
-
-
 def require_no_other_task(registry: Registry, session: Session, name: str) -> None:
     """Two tasks would drive it at once."""
     for task in registry.tasks():
@@ -84,85 +48,6 @@ def require_no_other_task(registry: Registry, session: Session, name: str) -> No
                 message = f"That session is the {held.role} session of the task {task.name}."
                 hint = f"Go on with `onward continue {task.name}`, or close that task first."
                 raise OnwardError("session_taken", message, hint)
-
-
-def follow_move(task: Task, choices: Choices) -> None:
-    """A folder is taken to have moved only if it is no longer where it was."""
-    old, new = Path(task.folder), usable_folder(choices.folder) if choices.folder else None
-    worktree = task.own_worktree
-    if new and _is_its_project(task, new):
-        new = None
-    if new is None and not old.is_dir() and not (worktree and choices.worktree):
-        again = f" Or check its branch out again: onward continue {task.name} --worktree"
-        hint = f"If it was moved, name its new place with -C.{again if worktree else ''}"
-        raise OnwardError("folder_missing", f"The task's folder {old} is gone.", hint)
-    if new and old.exists():
-        require_same_folder(replace(task, folder=str(typed_path(old))), new)
-    if new and worktree:
-        worktree.path = str(_moved_worktree(new, worktree.branch))
-    if new:
-        task.move_to(str(new))
-
-
-def _is_its_project(task: Task, folder: Path) -> bool:
-    """Where a task in a worktree was started from."""
-    worktree = task.own_worktree
-    return worktree is not None and str(folder) in (worktree.main, worktree.folder_in_main)
-
-
-def _moved_worktree(folder: Path, branch: str) -> Path:
-    """Any other checkout is somebody else's, and `land` would remove it."""
-    repository = find_repository(folder)
-    linked = repository and repository.git_dir != repository.common_dir
-    if not (repository and linked and current_branch(folder) == branch):
-        message = f"{folder} is not in a worktree of the task's branch {branch}."
-        raise OnwardError("task_conflict", message, "`git worktree repair` mends one that moved.")
-    return repository.root
-
-
-class Held(NamedTuple):
-    """The task's lock, and the task and its run as they were once it was had."""
-
-    lock: int
-    task: Task
-    run: Run
-
-
-def busy(task: Task, doing: str = "") -> OnwardError:
-    if doing:
-        return OnwardError(
-            "task_busy", f"The task {task.name} is {doing}.", "Try again after that."
-        )
-    return OnwardError(
-        "task_busy",
-        f"The task {task.name} is busy with its run {task.run}.",
-        f"Follow it with `onward watch {task.name}`, or end it with `onward stop {task.name}`.",
-    )
-
-
-@contextmanager
-def task_lock(registry: Registry, name: str, doing: str = "") -> Iterator[Held]:
-    """`doing` is left in the lock's file, for those who are refused meanwhile."""
-    task, run = registry.task_and_run(name)
-    path = registry.task_lock(task)
-    lock = None if run.state.is_live else locks.acquire(path, _HANDOVER_SECONDS)
-    if lock is None:
-        raise busy(task, "" if run.state.is_live else path.read_text(errors="replace"))
-    try:
-        os.ftruncate(lock, 0)
-        os.write(lock, f"{doing} (process {os.getpid()})".encode() if doing else b"")
-        yield Held(lock, *registry.task_and_run(name))
-    finally:
-        os.close(lock)
-
-
-@contextmanager
-def taking_over(registry: Registry, name: str, doing: str = "") -> Iterator[Held]:
-    """The task's lock, for one who will drive its session: no lost run's agent is left on it."""
-    with task_lock(registry, name, doing) as held:
-        if held.run.state is State.LOST:
-            salvage(registry, held.task, held.run)
-        yield held
 
 
 def start_run(

@@ -7,8 +7,8 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
+from onward.actions.inbox import ELSEWHERE
 from onward.actions.naming import task_name_for
-from onward.actions.offers import ELSEWHERE
 from onward.actions.run import blank_task, idle_run
 from onward.actions.starting import require_no_other_task
 from onward.agents.records import is_session_id

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from onward.actions import offers
 from onward.actions.addressing import own_name
 from onward.actions.forge import tracker_if_any
+from onward.actions.inbox import list_offers
 from onward.forges.listing import Listing
 from onward.model.board import Survey
 from onward.model.errors import OnwardError, explain
@@ -26,7 +26,7 @@ def survey(home: Home, folder: Path, earlier: Survey) -> Survey:
             return Survey(at=found.at)
         _read_issues(home, folder, found)
     with _noting_failure(found):
-        found.offers = offers.inbox(home, folder, None, everything=True, keys_at_hand=True)
+        found.offers = list_offers(home, folder, None, everything=True, keys_at_hand=True)
     return found
 
 

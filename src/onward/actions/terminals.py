@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from onward.actions.callers import Caller, caller_of
-from onward.actions.starting import usable_folder
+from onward.actions.folders import usable_folder
 from onward.agents import fresh_environment
 from onward.model import terminal as model
 from onward.model.errors import OnwardError

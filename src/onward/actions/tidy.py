@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from onward.actions import offers, retiring
+from onward.actions.holding import task_lock
 from onward.actions.project import removal_hook
 from onward.actions.recall import repository_of, require_sent
 from onward.actions.routes import carrier_of_sent
-from onward.actions.starting import task_lock
 from onward.actions.trust import UntrustedError
 from onward.model.errors import OnwardError
 from onward.model.parcel import Standing

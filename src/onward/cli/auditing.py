@@ -7,8 +7,7 @@ from collections.abc import Iterator
 
 import click
 
-from onward.cli.completion import task_names
-from onward.cli.flags import json_flag
+from onward.cli.flags import json_flag, task_names
 from onward.cli.output import labelled, print_json, styled
 from onward.model.activity import Outcome
 from onward.model.audit import Audit, CommandAudit, Moment

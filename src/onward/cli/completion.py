@@ -1,31 +1,14 @@
-"""Shell completion."""
-
-from contextlib import suppress
+"""`completion`."""
 
 import click
 
+from onward.cli.flags import json_flag
 from onward.cli.output import print_json
-from onward.model.errors import OnwardError
-from onward.system.home import Home
-
-
-def task_names(_: click.Context, __: click.Parameter, typed: str) -> list[str]:
-    """Closed ones only if no other fits. Pressing Tab makes no database, and prints no error."""
-    from onward.model.task import TaskState
-    from onward.store.registry import Registry
-
-    with suppress(OnwardError, OSError):
-        if Registry.file(home := Home.current()).exists():
-            with Registry(home) as registry:
-                fitting = [task for task in registry.tasks() if task.name.startswith(typed)]
-            open_ones = [task for task in fitting if task.state is not TaskState.CLOSED]
-            return sorted(task.name for task in open_ones or fitting)
-    return []
 
 
 @click.command()
 @click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
+@json_flag
 @click.pass_context
 def completion(context: click.Context, shell: str, as_json: bool) -> None:
     """Print the script that completes commands, flags and task names.

@@ -5,20 +5,18 @@ import sys
 from collections.abc import Callable
 from functools import partial
 from itertools import islice
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn
 
 import click
 
-from onward.cli.completion import task_names
-from onward.cli.flags import run_flags
+from onward.cli.consent import with_consent
+from onward.cli.flags import run_flags, task_names
 from onward.cli.following import wait_for_all, watch_run, worst_exit_code
-from onward.cli.output import can_ask, leave, print_json, styled
+from onward.cli.output import leave, print_json, styled
 from onward.cli.reports import show_report, show_table
 from onward.model.errors import Exit, OnwardError
 from onward.model.report import Report
 from onward.system.home import Home
-
-Result = TypeVar("Result")
 
 
 class _TakesPrompt(click.Command):
@@ -117,25 +115,6 @@ def resume(
     attend(home, started, detach=detach, as_json=as_json)
 
 
-def with_consent(
-    home: Home, action: Callable[[], Result], *, trust: bool, as_json: bool, may_create: bool = True
-) -> Result:
-    """Do it, asking for whatever it needs a person to agree to."""
-    from onward.actions.starting import FolderMissingError
-    from onward.actions.trust import UntrustedError, accept
-
-    while True:
-        try:
-            return action()
-        except FolderMissingError as missing:
-            _require_consent(missing, "Create it?", as_json=as_json or not may_create)
-            missing.folder.mkdir(parents=True)
-        except UntrustedError as untrusted:
-            if not trust:
-                _require_consent(untrusted, "Accept them?", as_json=as_json)
-            accept(home, untrusted)
-
-
 def prompt_in(words: tuple[str, ...]) -> str | None:
     from onward.actions.choices import MAX_PROMPT_BYTES, prompt_too_long
 
@@ -149,13 +128,6 @@ def prompt_in(words: tuple[str, ...]) -> str | None:
     if len(words) > 1:
         raise click.UsageError("Put the prompt in quotes, as one argument.")
     return words[0]
-
-
-def _require_consent(error: OnwardError, question: str, *, as_json: bool) -> None:
-    if as_json or not can_ask():
-        raise error
-    if not click.confirm(f"{styled(error.problem.message)}\n{question}", err=True):
-        raise error
 
 
 def attend(

@@ -1,14 +1,16 @@
 """Flags that several commands share."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 
-from onward.cli.completion import task_names
+from onward.model.errors import OnwardError
 from onward.model.options import MAX_SECONDS, AgentName, OnLimit, Permissions
-from onward.model.task import Role
+from onward.model.task import Role, TaskState
+from onward.system.home import Home
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -48,6 +50,19 @@ def _commands(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> 
     if not all(command.strip() for command in given):
         raise click.BadParameter("it is empty, and would always pass.")
     return given or None
+
+
+def task_names(_: click.Context, __: click.Parameter, typed: str) -> list[str]:
+    """For Tab, which must make no database and print no error. Closed ones if no other fits."""
+    from onward.store.registry import Registry
+
+    with suppress(OnwardError, OSError):
+        if Registry.file(home := Home.current()).exists():
+            with Registry(home) as registry:
+                fitting = [task for task in registry.tasks() if task.name.startswith(typed)]
+            open_ones = [task for task in fitting if task.state is not TaskState.CLOSED]
+            return sorted(task.name for task in open_ones or fitting)
+    return []
 
 
 def seconds_flag(name: str, text: str) -> Callable[[Command], Command]:

@@ -5,8 +5,7 @@ from contextlib import contextmanager
 
 import click
 
-from onward.cli.completion import task_names
-from onward.cli.flags import WAITING_TIME, json_flag
+from onward.cli.flags import WAITING_TIME, json_flag, task_names
 from onward.cli.output import leave, print_json, styled
 from onward.cli.reports import show_report, show_table
 from onward.model.errors import Exit, OnwardError

@@ -5,8 +5,7 @@ from pathlib import Path
 
 import click
 
-from onward.cli.completion import task_names
-from onward.cli.flags import PLACE, folder_flag, json_flag
+from onward.cli.flags import PLACE, folder_flag, json_flag, task_names
 from onward.cli.output import can_ask, labelled, leave, print_json, styled
 from onward.model.errors import Exit
 from onward.model.handoff import HandoffCheck, Progress, Scenario

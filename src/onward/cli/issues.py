@@ -7,8 +7,9 @@ from typing import Any
 import click
 
 from onward.cli import flags
-from onward.cli.completion import task_names
-from onward.cli.delegating import attend, prompt_in, with_consent
+from onward.cli.consent import with_consent
+from onward.cli.delegating import attend, prompt_in
+from onward.cli.flags import task_names
 from onward.cli.following import watch_run
 from onward.cli.live import live_view, print_event
 from onward.cli.output import leave, print_json, print_table, styled

@@ -7,7 +7,8 @@ from typing import Any
 import click
 
 from onward.cli import flags
-from onward.cli.delegating import attend, with_consent
+from onward.cli.consent import with_consent
+from onward.cli.delegating import attend
 from onward.cli.following import watch_run
 from onward.cli.live import live_view, print_event
 from onward.cli.output import leave, print_json, styled

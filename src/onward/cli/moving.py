@@ -11,8 +11,8 @@ from msgspec.structs import replace
 
 from onward.cli import flags
 from onward.cli.bar import Bar
-from onward.cli.completion import task_names
-from onward.cli.delegating import with_consent
+from onward.cli.consent import with_consent
+from onward.cli.flags import task_names
 from onward.cli.live import print_event
 from onward.cli.output import can_ask, leave, print_json, styled
 from onward.cli.parcels import show_offers, show_sent, show_taken, show_tidied
@@ -172,9 +172,9 @@ def inbox(
     Example:
       onward inbox
     """
-    from onward.actions import offers
+    from onward.actions.inbox import list_offers
 
-    found = offers.inbox(
+    found = list_offers(
         Home.current(),
         folder or Path.cwd(),
         remote,
@@ -206,9 +206,9 @@ def decline(
     Example:
       onward decline fix-login --reason "Away until Monday"
     """
-    from onward.actions import offers
+    from onward.actions.inbox import decline
 
-    offer = offers.decline(Home.current(), name, folder or Path.cwd(), remote, reason)
+    offer = decline(Home.current(), name, folder or Path.cwd(), remote, reason)
     if as_json:
         print_json(offer)
     else:

@@ -57,7 +57,7 @@ def mcp(
       onward mcp --root ~/src --max-permissions shell
     """
     from onward.actions.bounds import Bounds
-    from onward.actions.starting import usable_folder
+    from onward.actions.folders import usable_folder
     from onward.mcp.server import serve
 
     if terminals and max_permissions and not max_permissions.has_shell:

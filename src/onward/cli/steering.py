@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from onward.cli.delegating import with_consent
+from onward.cli.consent import with_consent
 from onward.cli.flags import check_flags, json_flag, task_argument, trust_flag
 from onward.cli.live import print_event
 from onward.cli.output import leave

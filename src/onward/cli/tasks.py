@@ -9,8 +9,7 @@ from typing import Any
 
 import click
 
-from onward.cli.completion import task_names
-from onward.cli.delegating import with_consent
+from onward.cli.consent import with_consent
 from onward.cli.flags import (
     check_flags,
     folder_flag,
@@ -19,6 +18,7 @@ from onward.cli.flags import (
     role_flag,
     seconds_flag,
     task_argument,
+    task_names,
     trust_flag,
 )
 from onward.cli.output import styled

@@ -8,7 +8,7 @@ import click
 import msgspec
 
 from onward.cli import flags
-from onward.cli.completion import task_names
+from onward.cli.flags import task_names
 from onward.cli.output import can_ask, leave, print_json, print_table, styled
 from onward.model import terminal as model
 from onward.model.errors import Exit

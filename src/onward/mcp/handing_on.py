@@ -113,9 +113,9 @@ def take(call: Call, asked: Take) -> TakeReport:
 
 def inbox(call: Call, asked: InFolder) -> Offers:
     """List the tasks that teammates have sent to the user through the repository's remote."""
-    from onward.actions import offers
+    from onward.actions.inbox import list_offers
 
-    return Offers(offers.inbox(call.home, call.path(asked.folder), None, everything=False))
+    return Offers(list_offers(call.home, call.path(asked.folder), None, everything=False))
 
 
 TOOLS = (

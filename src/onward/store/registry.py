@@ -10,7 +10,7 @@ import msgspec
 
 from onward.model.errors import OnwardError
 from onward.model.run import ProcessId, Run, State
-from onward.model.task import DEFAULT_TTL, Lease, Task
+from onward.model.task import DEFAULT_TTL, Lease, Task, TaskState
 from onward.store.database import Database
 from onward.system import locks
 from onward.system.home import Home
@@ -52,8 +52,8 @@ class Registry:
         task = self.task(name)
         return task, self.run(task.run)
 
-    def tasks_and_runs(self) -> list[tuple[Task, Run]]:
-        return [(task, self.run(task.run)) for task in self.tasks()]
+    def tasks_and_runs(self, state: TaskState | None = None) -> list[tuple[Task, Run]]:
+        return [(task, self.run(task.run)) for task in self.tasks() if state in (None, task.state)]
 
     def tasks(self) -> list[Task]:
         return self._records(Task, "SELECT record FROM tasks")

@@ -129,7 +129,7 @@ class Verbs:
         return take_task(self._home, offer, taking, lambda _: passphrase, self._tell, self._gauge)
 
     def do_decline(self) -> OfferReport:
-        from onward.actions.offers import decline
+        from onward.actions.inbox import decline
 
         return decline(self._home, self._order.offer or "", self._folder, None, self._order.prompt)
 
