@@ -92,6 +92,8 @@ def _listen(site: Site, port: int | None) -> socket.socket:
             message = f"The port {port} cannot be used: {os.strerror(error.errno or 0)}."
             raise OnwardError("port_taken", message, "Name another, or leave it out.") from error
         listener = socket.create_server((_LOOPBACK, 0))
+    # asyncio does this only for sockets of its own making. Without it, replies wait 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     port = listener.getsockname()[1]
     if earlier is None or earlier.port != port:
         address = Address(port, secrets.token_urlsafe(32))
