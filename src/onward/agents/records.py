@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Annotated, Generic, TypeVar
 
 import msgspec
 
@@ -16,6 +16,9 @@ from onward.system.files import BUFFER
 from onward.system.json_lines import Tail
 
 Record = TypeVar("Record")
+# Bounded, so that a number which is damaged can neither be NaN nor overflow a sum or a date.
+Count = Annotated[int, msgspec.Meta(ge=-(2**45), le=2**45)]
+Amount = Annotated[float, msgspec.Meta(ge=-(2**45), le=2**45)]
 # One of these in a shape that we cannot read is a loss to the audit, not an unknown record.
 _ESSENTIAL = ("user", "assistant", "response_item")
 
@@ -81,10 +84,13 @@ def seconds(timestamp: str) -> float:
 def text_of(content: object) -> str:
     """Content is a string, a block, or a list of blocks, of which some are text."""
     if isinstance(content, list):
-        return "\n".join(filter(None, map(text_of, content)))
-    if isinstance(content, dict):
-        content = content.get("text")
-    return content if isinstance(content, str) else ""
+        return "\n".join(filter(None, map(_text_of_block, content)))
+    return _text_of_block(content)
+
+
+def _text_of_block(block: object) -> str:
+    text = block.get("text") if isinstance(block, dict) else block
+    return text if isinstance(text, str) else ""
 
 
 def first_fit(patterns: dict[str, str], text: str) -> str | None:

@@ -12,9 +12,12 @@ from onward.system.json_files import as_list, as_text, as_texts, parse_object
 
 MAX_BYTES = 1_000_000
 _MAX_TEXT = 20_000
-_FENCE = re.compile(rb"\A\s*```(?:json)?\s*\n(.*)```\s*\Z", re.DOTALL)
+_FENCE = re.compile(rb"\A(?:\xef\xbb\xbf)?\s*```(?:json)?[^\S\n]*\n(.*)```\s*\Z", re.DOTALL)
 _NO_COMMAND = re.compile(r"\W*(?:$|(?:n/?a|none|null|no|not|nothing|skipped)\b(?![-./]\w))", re.I)
-_DRESSING = re.compile(r"\A```\w*\n|\A(?:`|\$ |[Rr][au]n:? `?)+|`*(?:\s+\([^()$]*\))?\Z")
+# It looks behind so as to try a run of backticks or blanks once, and not from each of them.
+_DRESSING = re.compile(
+    r"\A```\w*\n|\A(?:`|\$ |[Rr][au]n:? `?)+|(?<!`)`*+(?:(?<!\s)\s++\([^()$]*\))?\Z"
+)
 
 
 def read_receipt(path: Path) -> Receipt | None:
@@ -29,7 +32,13 @@ def read_receipt(path: Path) -> Receipt | None:
 
 
 def parse_receipt(data: bytes) -> Receipt:
-    fields = parse_object(data)
+    try:
+        return _receipt(parse_object(data))
+    except RecursionError as error:  # what could just be read may be too deep to be made text
+        raise ValueError("it is nested too deeply") from error
+
+
+def _receipt(fields: dict[str, object]) -> Receipt:
     return Receipt(
         status=Status.spelled(as_text(fields.get("status"))),
         summary=shorten("\n".join(as_texts(fields.get("summary"))), _MAX_TEXT),

@@ -1,6 +1,7 @@
 """What is hidden in comments: superwork's state and review marker, and Onward's own records."""
 
 import json
+import math
 import re
 from contextlib import suppress
 from typing import Any
@@ -8,8 +9,9 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from onward.model.errors import OnwardError
 from onward.model.parcel import Digest, Id
-from onward.model.text import harmless
+from onward.model.text import encodable, harmless
 
 State = dict[str, Any]
 
@@ -45,14 +47,20 @@ def state_in(body: str) -> State | None:
     """Only at a comment's start, so that one which quotes a state is none."""
     start = _STATE.match(body) if len(body) <= MAX_STATE else None
     with suppress(ValueError, RecursionError):
-        state = json.JSONDecoder().raw_decode(body, start.end())[0] if start else {}
-        if not SHARED_FIELDS.isdisjoint(state):
-            return {k: v for k, v in state.items() if k not in _LOCAL_FIELDS and v != ""}
+        decoder = json.JSONDecoder(parse_float=_finite, parse_constant=_finite)
+        state = decoder.raw_decode(body, start.end())[0] if start else {}
+        if not SHARED_FIELDS.isdisjoint(state) and _is_shallow(state):
+            kept = ((k, v) for k, v in state.items() if k not in _LOCAL_FIELDS and v != "")
+            return {k: encodable(v) if isinstance(v, str) else v for k, v in kept}
     return None
 
 
 def state_comment(state: State) -> str:
-    return f"<!-- spx-state\n{_hidden(state)}\n-->"
+    comment = f"<!-- spx-state\n{_hidden(state)}\n-->"
+    if len(comment) > MAX_STATE:  # it would be posted, and then passed over by every reader
+        message = f"The issue's state would be longer than {MAX_STATE:,} characters."
+        raise OnwardError("state_too_long", message, "Shorten its latest state comment.")
+    return comment
 
 
 def offer_in(body: str) -> OfferRecord | None:
@@ -88,6 +96,17 @@ def marker(name: str, value: str) -> str:
 def inert(text: str) -> str:
     """An agent's words are posted under the user's name, where a marker would be believed."""
     return harmless(text).replace("<!--", "<! --")
+
+
+def _is_shallow(value: object, levels: int = 100) -> bool:
+    """What is nested so that it can only just be read could not be written back."""
+    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return levels > 0 and all(_is_shallow(each, levels - 1) for each in inner)
+
+
+def _finite(spelled: str) -> float | None:
+    """Written back, NaN or Infinity would be no JSON. JavaScript too makes them null."""
+    return number if math.isfinite(number := float(spelled)) else None
 
 
 def _hidden(value: object) -> str:

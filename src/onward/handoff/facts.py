@@ -4,6 +4,7 @@ import json
 import re
 from contextlib import suppress
 from datetime import date, datetime
+from itertools import pairwise
 
 from msgspec import Struct
 
@@ -11,7 +12,7 @@ from onward.handoff import markdown
 from onward.handoff.markdown import Document, field_in, outside_code
 from onward.model.handoff import Progress
 from onward.model.receipt import Status
-from onward.model.text import one_line
+from onward.model.text import encodable, one_line
 
 _NAMES = {
     "date": "handoffdate date lastupdated updated 日期",
@@ -73,7 +74,8 @@ def recorded_in(document: Document) -> Recorded:
     _read_status(found, values["status"])
     _read_date(found, first["date"], document.title)
     with suppress(IndexError, ValueError, AttributeError, RecursionError):
-        found.digests = {path: str(each) for path, each in json.loads(values["digests"][0]).items()}
+        digests = json.loads(values["digests"][0]).items()
+        found.digests = {encodable(path): encodable(str(each)) for path, each in digests}
     return found
 
 
@@ -111,18 +113,13 @@ def progress_of(text: str) -> Progress | None:
 
 def _unwrapped(lines: list[str]) -> list[str]:
     """An indented line that is no item goes on from the line above."""
-    joined: list[str] = []
-    for line in lines:
-        if (
-            joined
-            and joined[-1].strip()
-            and re.match(r"\s+\S", line)
-            and not _ITEMS[-1].match(line)
-        ):
-            joined[-1] += f" {line.strip()}"
+    groups: list[list[str]] = []
+    for above, line in pairwise(["", *lines]):
+        if above.strip() and re.match(r"\s+\S", line) and not _ITEMS[-1].match(line):
+            groups[-1].append(line.strip())
         else:
-            joined.append(line)
-    return joined
+            groups.append([line])
+    return list(map(" ".join, groups))
 
 
 def _is_machine_line(line: str) -> bool:
@@ -138,7 +135,7 @@ def _marked(lines: list[str]) -> list[tuple[str, bool]]:
     marked, in_history = [], False
     for line in lines:
         found = _is_machine_line(line)
-        listed = in_history and bool(re.fullmatch(r"\s*[-*]? *`?\S.*\.(jsonl|zst)`?\s*", line))
+        listed = in_history and bool(re.fullmatch(r"\s*\S.*\.(jsonl|zst)`?\s*", line))
         marked.append((line, bool(found or listed)))
         in_history = listed or (found and "TRANSCRIPT_HISTORY" in line)
     return marked
@@ -159,7 +156,7 @@ def _fields(document: Document) -> list[tuple[str, str]]:
 
 def _plain(value: str) -> str:
     quoted = re.match(r"""["“'‘`]([^"”'’`]*)""", value)
-    plain = quoted[1] if quoted else re.sub(r"\s+#.*", "", value).strip(" *_,;")
+    plain = quoted[1] if quoted else re.split(r"\s#", value)[0].rstrip().strip(" *_,;")
     return "" if not quoted and plain.lower() in ("null", "~", "none", "n/a") else plain.strip()
 
 

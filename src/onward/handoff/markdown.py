@@ -39,6 +39,7 @@ _FRONT_MATTER = re.compile(
 _FIELD = re.compile(r"[\s>*_`+-]*([^\W\d_][\w -]{0,25}?)[*_` ]*[:：=][*_ ]*(.*)")
 _HEADING = re.compile(r" {0,3}(#{1,6}+)(?: +|(?![\d!]))(\S.*)")
 _BARE_HEADING = re.compile(r"(?:\*\*|__)?([^\W\d][^:：*]{1,30}?)[:：]?(?:\*\*|__)?[:：]?")
+_RULE = re.compile(r"(-{3,}|={3,})\s*")
 _FENCE = re.compile(r"\s*(```|~~~)")
 
 
@@ -131,7 +132,8 @@ def _sections(lines: list[str]) -> list[Section]:
     sections = [Section("", None, 0)]
     for line, fenced in with_fencing(lines):
         current = sections[-1]
-        if not fenced and re.fullmatch(r"(-{3,}|={3,})\s*", line) and not current.text:
+        if not fenced and _RULE.fullmatch(line) and not any(reversed(current.lines)):
+            current.lines.clear()  # all blank, and not to be looked through again
             continue  # the underline of the heading just read
         new = None if fenced else _heading(line)
         if new and not (current.kind and new.level > current.level and not new.kind):

@@ -44,6 +44,7 @@ _DAMAGE = (
     zlib.error,
     gzip.BadGzipFile,
     EOFError,
+    OverflowError,
 )
 
 Described = TypeVar("Described", bound=Struct)
@@ -93,7 +94,10 @@ def read_envelope(parcel: Path) -> Envelope:
     if parcel.stat().st_size > MAX_BYTES + MAX_ENVELOPE_BYTES:
         raise too_large(f"it has more than {MAX_BYTES:,} bytes")
     with _opened(parcel, _ENVELOPE) as file:
-        return decode_versioned(file.read(MAX_ENVELOPE_BYTES), Envelope, "envelope")
+        text = file.read(MAX_ENVELOPE_BYTES + 1)
+    if len(text) > MAX_ENVELOPE_BYTES:
+        raise BadParcelError(f"its envelope has more than {MAX_ENVELOPE_BYTES:,} bytes")
+    return decode_versioned(text, Envelope, "envelope")
 
 
 def decode_versioned(text: bytes, kind: type[Described], what: str) -> Described:
@@ -253,6 +257,8 @@ def _opened(parcel: Path, name: str) -> Iterator[IO[bytes]]:
             or entry.flag_bits & 1
         ):
             raise BadParcelError(f"its {name} is not stored plainly")
+        if not 0 <= entry.header_offset < parcel.stat().st_size:
+            raise zipfile.BadZipFile(f"{name} lies outside it")
         with archive.open(entry) as file:
             yield file
 

@@ -8,7 +8,7 @@ from typing import Any
 from msgspec import Raw, Struct, field
 
 from onward.agents.claude.permissions import remedy
-from onward.agents.records import RecordDecoder, open_steps, text_of
+from onward.agents.records import Count, RecordDecoder, open_steps, text_of
 from onward.model.activity import (
     CallDetached,
     CallEnded,
@@ -65,10 +65,10 @@ class Block(Struct, gc=False):
 
 
 class Usage(Struct, gc=False):
-    input_tokens: int | None = None
-    output_tokens: int | None = None
-    cache_read_input_tokens: int | None = None
-    cache_creation_input_tokens: int | None = None
+    input_tokens: Count | None = None
+    output_tokens: Count | None = None
+    cache_read_input_tokens: Count | None = None
+    cache_creation_input_tokens: Count | None = None
 
     def tokens(self) -> Tokens:
         return Tokens(

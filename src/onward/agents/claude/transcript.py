@@ -8,7 +8,7 @@ from typing import Any
 from msgspec import Raw, Struct, field
 
 from onward.agents.claude.calls import Arguments, Block, Calls, Details, Message, Usage
-from onward.agents.records import RecordDecoder, seconds, text_of
+from onward.agents.records import Amount, RecordDecoder, seconds, text_of
 from onward.model.activity import Activity, Compacted, Notice, Said, SkillLoaded, Tokens
 
 _NOTIFICATION = "<task-notification>"
@@ -43,7 +43,7 @@ class _Record(Struct, rename="camel", gc=False):
     tool_denial_kind: str | None = None
     attachment: _Attachment | None = None
     content: Any = None
-    total_cost: float | None = field(default=None, name="totalCostUSD")
+    total_cost: Amount | None = field(default=None, name="totalCostUSD")
     custom_title: str | None = None
     # Of `call-started`.
     tool_use_id: str = ""

@@ -5,15 +5,16 @@ from typing import Any
 
 from msgspec import Struct
 
+from onward.agents.records import Amount, Count
 from onward.model.activity import Tokens
 from onward.system.programs import script_of
 
 
 class Usage(Struct, frozen=True, gc=False):
-    input_tokens: int = 0
-    cached_input_tokens: int = 0
-    cache_write_input_tokens: int = 0
-    output_tokens: int = 0
+    input_tokens: Count = 0
+    cached_input_tokens: Count = 0
+    cache_write_input_tokens: Count = 0
+    output_tokens: Count = 0
 
     @property
     def tokens(self) -> Tokens:
@@ -29,7 +30,7 @@ class TokenCount(Struct, gc=False):
 
 class Window(Struct, gc=False):
     used_percent: float = 0
-    resets_at: float | None = None
+    resets_at: Amount | None = None
 
 
 class RateLimits(Struct, gc=False):
@@ -79,7 +80,7 @@ class Payload(Struct, gc=False):
     output: Any = None
     # What Codex itself saw happen.
     item: "Payload | None" = None
-    started_at_ms: int | None = None
+    started_at_ms: Count | None = None
     status: Any = None
     command: list[str] | str = ""
     parsed_cmd: list[ParsedCommand] = []
