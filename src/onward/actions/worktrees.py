@@ -1,6 +1,9 @@
 """Giving a task a worktree: a new one, or its own again."""
 
+from contextlib import suppress
 from pathlib import Path
+
+import msgspec
 
 from onward.actions.choices import Choices
 from onward.actions.project import take_worktree_settings
@@ -12,11 +15,21 @@ from onward.model.verdict import Finding
 from onward.model.worktree import Stage, Worktree
 from onward.runs import handoff_dir
 from onward.store.registry import Registry
+from onward.system.files import write_atomically
 from onward.system.git import Repository, answer, ask, commit_of, require_repository
 from onward.worktrees import creating
 from onward.worktrees.checkouts import branch_tip, main_checkout, remote_for, uncommitted
 from onward.worktrees.copying import vet_patterns
 from onward.worktrees.snapshots import restore_snapshot
+
+
+class _Attempt(msgspec.Struct):
+    """Noted before a worktree is made, since its task is stored only afterwards."""
+
+    main: str
+    path: str
+    branch: str
+    tip: str
 
 
 def provide_worktree(registry: Registry, task: Task, choices: Choices) -> list[Finding]:
@@ -32,7 +45,9 @@ def provide_worktree(registry: Registry, task: Task, choices: Choices) -> list[F
         return []
     folder = Path(task.folder)
     script = _read_settings(registry, task, folder)
-    worktree, notes = _create(task, require_repository(folder, "a worktree"), choices.base)
+    repository = require_repository(folder, "a worktree")
+    _undo_killed_attempt(registry, task)
+    worktree, notes = _create(registry, task, repository, choices.base)
     worktree.post_create = script
     return notes
 
@@ -70,7 +85,28 @@ def move_in(task: Task, worktree: Worktree) -> None:
     handoff_dir.carry_over(old, task)
 
 
-def _create(task: Task, repository: Repository, base: str | None) -> tuple[Worktree, list[Finding]]:
+def _attempt_file(registry: Registry, task: Task) -> Path:
+    return registry.home.state / "worktree-attempts" / f"{task.name.lower()}.json"
+
+
+def _note_attempt(registry: Registry, task: Task, worktree: Worktree, tip: str) -> None:
+    attempt = _Attempt(worktree.main, worktree.path, worktree.branch, tip)
+    (file := _attempt_file(registry, task)).parent.mkdir(exist_ok=True)
+    write_atomically(file, msgspec.json.encode(attempt))
+
+
+def _undo_killed_attempt(registry: Registry, task: Task) -> None:
+    """Or the task would find its own name taken. If this fails, it just gets another."""
+    with suppress(OSError, OnwardError, msgspec.DecodeError):
+        noted = msgspec.json.decode(_attempt_file(registry, task).read_bytes(), type=_Attempt)
+        stored = (each.worktree for each in registry.tasks() if each.worktree)
+        if not any(each.branch == noted.branch or each.path == noted.path for each in stored):
+            creating.undo_if_untouched(Path(noted.main), Path(noted.path), noted.branch, noted.tip)
+
+
+def _create(
+    registry: Registry, task: Task, repository: Repository, base: str | None
+) -> tuple[Worktree, list[Finding]]:
     """Work that `task close --remove` kept is brought back."""
     main, old = main_checkout(repository), task.worktree
     kept = task.kept_work
@@ -87,6 +123,7 @@ def _create(task: Task, repository: Repository, base: str | None) -> tuple[Workt
     start = (pushed and ask(main, "merge-base", start, pushed)) or start
     worktree = Worktree(str(path), str(main), branch, base, start, subfolder)
     behind = uncommitted(repository.root)
+    _note_attempt(registry, task, worktree, tip)
     creating.add_worktree(main, path, branch, tip)
     try:
         if old and kept:

@@ -9,9 +9,17 @@ from pathlib import Path
 from string import Template
 
 from onward.model.errors import OnwardError
+from onward.model.task import OWN_FOLDER
 from onward.system.files import typed_path
 from onward.system.git import GitError, Repository, ask, commit_of, current_branch, git
-from onward.worktrees.checkouts import branch_tip, branches, checkouts, is_branch_name, remote_for
+from onward.worktrees.checkouts import (
+    Checkout,
+    branch_tip,
+    branches,
+    checkouts,
+    is_branch_name,
+    remote_for,
+)
 
 PREFIX = "feature/"
 _TEMPLATE_HINT = (
@@ -101,6 +109,23 @@ def undo_worktree(main: Path, path: Path, branch: str, start: str) -> None:
     with suppress(GitError):
         git(main, "worktree", "remove", "--force", str(path))
         git(main, "update-ref", "-d", f"refs/heads/{branch}", start)
+
+
+def undo_if_untouched(main: Path, path: Path, branch: str, start: str) -> None:
+    """For one whose maker was killed, if it holds nothing but what `start` and Onward put there."""
+    if branch_tip(main, branch) != start:
+        return
+    holders = [each for each in checkouts(main) if each.branch == branch]
+    if not holders:
+        git(main, "update-ref", "-d", f"refs/heads/{branch}", start)
+    elif holders == [Checkout(path, branch, is_locked=False)] and _is_as_checked_out(path):
+        undo_worktree(main, path, branch, start)
+
+
+def _is_as_checked_out(path: Path) -> bool:
+    flags = ("--porcelain", "--ignored", "--untracked-files=all", "--ignore-submodules=none")
+    ours = f":(exclude,glob)**/{OWN_FOLDER}/**"
+    return path.is_dir() and ask(path, "status", *flags, ours) == ""
 
 
 def _hide_from(main: Path, path: Path) -> None:
