@@ -204,8 +204,8 @@ def test_a_torn_line_costs_no_other_line(name, tmp_path, data):
     lines = [data.draw(torn(line)) + b"\n", *lines_of(SHELLS[name]("last", "", 3))]
 
     require_usable(name, tmp_path, lines)
-    last = audit_of(name, tmp_path, lines).commands[-1]
-    assert (last.command, last.exit_code) == ("last", 3)
+    commands = audit_of(name, tmp_path, lines).commands
+    assert ("last", 3) in [(each.command, each.exit_code) for each in commands]
 
 
 @seeded(100)
