@@ -67,12 +67,12 @@ def _fill(registry):
 def _cards(board, page, plain, registry, task, run) -> Iterator[Figure]:
     def load():
         _open(page, board.origin, "Card number 0.")
-        assert page.evaluate("document.querySelectorAll('.card').length") == CARDS
+        page.wait_for_function(f"() => document.querySelectorAll('.card').length === {CARDS}")
 
     def change(text):
         registry.save_run(replace(run, doing=Doing(text, time.time())), task)
 
-    yield _beside_plain(f"{CARDS} cards", load, plain, ["Card number"] * CARDS)
+    yield _beside_plain(f"{CARDS} cards, all drawn", load, plain, ["Card number"] * CARDS)
     yield _delay("A change to a card", page, change)
 
 

@@ -22,6 +22,5 @@ effect(() => {
   document.title = `${first ? `(${rest.length + 1}) ${first.title} · ` : ""}${waits}Onward`;
 });
 addEventListener("hashchange", arrive);
+void arrive().then(followBoard);
 render(<App />, document.body);
-await arrive();
-followBoard();

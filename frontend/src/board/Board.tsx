@@ -1,5 +1,6 @@
 import { useSignal } from "@preact/signals";
 import { FilePlus, Kanban, Plus, RefreshCw, Search } from "lucide-preact";
+import { useEffect, useState } from "preact/hooks";
 import { newIssue, newTask } from "../dialogs/NewWork";
 import { Button, bound, IconButton } from "../parts/Controls";
 import { Blank, Skeleton } from "../parts/States";
@@ -13,6 +14,7 @@ import { dragged, useFocusKeeper } from "./handling";
 import { move, verbFor } from "./moves";
 
 const DONE_SHOWN = 30;
+const SCREENFUL = 10;
 
 export function Board() {
   const all = cards.value && [...cards.value.values()];
@@ -90,6 +92,7 @@ function Tools() {
 
 function Lane({ column, cards }: { column: Column; cards?: Card[] }) {
   const limit = useSignal(column === "done" ? DONE_SHOWN : Number.POSITIVE_INFINITY);
+  const drawn = useDrawn(Math.min(cards?.length ?? 0, limit.value));
   const verb = dragged.value && verbFor(dragged.value, column);
   const isClosed = dragged.value && !verb && dragged.value.column !== column;
   return (
@@ -115,7 +118,7 @@ function Lane({ column, cards }: { column: Column; cards?: Card[] }) {
         {cards?.length === 0 && (
           <p class="none">{t(filter.value ? "empty.filter" : `empty.${column}`)}</p>
         )}
-        {cards?.slice(0, limit.value).map((card) => (
+        {cards?.slice(0, drawn).map((card) => (
           <CardView key={card.key} card={card} />
         ))}
         {cards && cards.length > limit.value && (
@@ -130,6 +133,15 @@ function Lane({ column, cards }: { column: Column; cards?: Card[] }) {
       </div>
     </section>
   );
+}
+
+/** The first screenful is drawn at once, and the rest in parts, between which the page responds. */
+function useDrawn(wanted: number) {
+  const [drawn, setDrawn] = useState(SCREENFUL);
+  useEffect(() => {
+    if (drawn < wanted) setDrawn(drawn + 2 * SCREENFUL);
+  }, [drawn, wanted]);
+  return Math.min(drawn, wanted);
 }
 
 function isWanted({ mine, title, key, work, issue }: Card) {

@@ -1,8 +1,10 @@
-// A list of any length. Only the blocks of rows near the screen are drawn; the rest keep their room.
+// A list of any length. Only the rows near the screen are drawn; the rest keep their room.
 import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 
-const BLOCK = 50;
+// Rows are in blocks, and those in larger ones, so that a long list has few to look after.
+const BLOCK = 40;
+const SIZES = [BLOCK * BLOCK, BLOCK];
 
 type Props<T> = {
   items: T[];
@@ -13,19 +15,26 @@ type Props<T> = {
 };
 
 export function LongList<T>({ items, rowHeight, row, opensAtEnd }: Props<T>) {
-  const blocks = Math.ceil(items.length / BLOCK);
-  return (
-    <>
-      {Array.from({ length: blocks }, (_, index) => (
+  const isSeenFirst = (start: number, end: number) =>
+    opensAtEnd ? end > items.length - BLOCK : start === 0;
+
+  function blocks(from: number, to: number, [size, ...smaller]: number[]): ComponentChildren {
+    if (!size) return items.slice(from, to).map(row);
+    return Array.from({ length: Math.ceil((to - from) / size) }, (_, index) => {
+      const start = from + index * size;
+      const end = Math.min(start + size, to);
+      return (
         <Block
-          key={index}
-          guess={Math.min(BLOCK, items.length - index * BLOCK) * rowHeight}
-          isNearAtFirst={opensAtEnd ? index >= blocks - 2 : index === 0}
-          rows={() => items.slice(index * BLOCK, (index + 1) * BLOCK).map(row)}
+          key={start}
+          guess={(end - start) * rowHeight}
+          isNearAtFirst={isSeenFirst(start, end)}
+          rows={() => blocks(start, end, smaller)}
         />
-      ))}
-    </>
-  );
+      );
+    });
+  }
+
+  return blocks(0, items.length, SIZES);
 }
 
 type BlockProps = { guess: number; isNearAtFirst: boolean; rows: () => ComponentChildren };

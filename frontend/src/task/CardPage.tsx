@@ -1,6 +1,7 @@
 import { ArrowLeft, GitBranch, SearchX } from "lucide-preact";
 import { HandoverBadge, VerdictBadge, WorkState } from "../parts/Badges";
-import { Markdown, Outside } from "../parts/Markdown";
+import { Markdown } from "../parts/Markdown";
+import { Outside } from "../parts/Outside";
 import { Blank, Callout, OnceLoaded, Ticks } from "../parts/States";
 import { cardNamed } from "../state/board";
 import { type Loaded, useLoaded } from "../state/hooks";

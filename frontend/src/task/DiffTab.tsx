@@ -43,7 +43,7 @@ function Changes({ changes, patch, left_out }: Diff) {
 }
 
 const row = ({ kind, text, before, after }: Line) => (
-  <div class={kind} data-before={before} data-after={after}>
+  <div class={`line ${kind}`} data-before={before} data-after={after}>
     <span>{visible(text)}</span>
   </div>
 );

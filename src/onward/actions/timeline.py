@@ -1,6 +1,6 @@
 """A task's whole history: its runs with their cost, and what was said and done in them."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Generator
 from contextlib import suppress
 
 from onward.evidence.audits import audit_session
@@ -37,7 +37,7 @@ def follow_timeline(home: Home, name: str) -> Generator[Stretch | None, None, No
         while True:
             registry.database.await_writer()
             waiting = [each.text for each in registry.waiting_messages(task)]
-            entries = list(reader.new_entries())
+            entries = reader.new_entries()
             yield Stretch(entries, waiting) if entries or waiting != queued else None
             queued = waiting
             wakeups.wait(1)
@@ -49,24 +49,24 @@ class _TimelineReader:
         self._logs: dict[str, EventReader] = {}
         self._finished: set[str] = set()
 
-    def new_entries(self) -> Iterator[Entry]:
-        earlier_end = 0.0
+    def new_entries(self) -> list[Entry]:
+        entries, earlier_end = list[Entry](), 0.0
         for run in self._registry.runs(self._task):
             if run.id not in self._finished:
-                yield from self._of_run(run) if run.has_agent else self._before(run, earlier_end)
+                entries += self._of_run(run) if run.has_agent else self._before(run, earlier_end)
             if not run.state.is_live:
                 self._finished.add(run.id)
             earlier_end = run.ended or run.started
+        return entries
 
-    def _of_run(self, run: Run) -> Iterator[Entry]:
+    def _of_run(self, run: Run) -> list[Entry]:
         folder = self._registry.home.run_dir(run.id)
         if run.state.is_live:
             self._wakeups.on_change(folder)
-        for event in self._logs.setdefault(run.id, EventReader(folder)).new_events():
-            if event.kind != "state":
-                yield Entry(event.at, event.kind, event.text)
-        if not run.state.is_live:
-            yield Entry(run.ended or run.updated, "end", run.state)
+        events = self._logs.setdefault(run.id, EventReader(folder)).new_events()
+        entries = [Entry(each.at, each.kind, each.text) for each in events if each.kind != "state"]
+        ending = [] if run.state.is_live else [Entry(run.ended or run.updated, "end", run.state)]
+        return entries + ending
 
     def _before(self, arrival: Run, since: float) -> list[Entry]:
         """A task that was adopted or taken has a past, which only its transcripts know."""

@@ -114,6 +114,7 @@ def main() -> NoReturn:
 
 def _take_charge_of_the_process() -> None:
     gc.set_threshold(100_000)  # an audit makes many small objects, and no cycles
+    bytes(1 << 24)  # once glibc has freed a block this large, it reuses smaller ones, not maps anew
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # left ignored, every exit code reads as 0
     for number in (signal.SIGTERM, signal.SIGHUP):  # so that a running check is ended too
         if signal.getsignal(number) is signal.SIG_DFL:

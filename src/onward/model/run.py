@@ -156,7 +156,7 @@ class Run(Struct):
 Tell = Callable[[str, str], None]
 
 
-class Event(Struct, frozen=True):
+class Event(Struct, frozen=True, gc=False):
     """One line of a run's log."""
 
     number: int

@@ -61,7 +61,7 @@ def write_payload(
     manifest = replace(manifest, members=listed)
     text = msgspec.json.encode(manifest)
     meter = Meter(gauge, "Compressing", total_size(members.values()))
-    compressor = zstandard.ZstdCompressor(write_checksum=True, threads=2)
+    compressor = zstandard.ZstdCompressor(level=1, write_checksum=True, threads=2)
     with (
         compressor.stream_writer(payload.open("wb")) as packed,
         tarfile.TarFile(fileobj=packed, mode="w", copybufsize=BUFFER) as tar,

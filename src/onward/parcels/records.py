@@ -15,6 +15,7 @@ _PICTURE_KEYS = ("data", "base64", "image_url")
 _STRUCTURE_KEYS = ("type", "subtype", "role")
 _STRUCTURE = re.compile(r"[a-z_-]*")
 _ID = re.compile(r"[0-9a-f-]{36}|(toolu|msg|call|req|resp|item)_\w+")
+_MAY_HOLD_TEXT = (str, dict, list)
 _MAX_DEPTH = 200
 
 
@@ -28,10 +29,7 @@ def decode(line: bytes, *, at_any_depth: bool = False) -> Record | None:
         record = _decode(line)
     except (ValueError, RecursionError):
         return None
-    if not isinstance(record, dict):
-        return None
-    may_be_deep = not at_any_depth and line.count(b"{") + line.count(b"[") >= _MAX_DEPTH
-    return None if may_be_deep and _too_deep(record) else record
+    return record if isinstance(record, dict) and (at_any_depth or not _too_deep(record)) else None
 
 
 def _decode(line: bytes) -> object:
@@ -97,7 +95,13 @@ def changed(
         return [changed(inner, change, whole, key) for inner in value]
     if type(value) is not dict:
         return value
-    new = {change(name): changed(inner, change, whole, name) for name, inner in value.items()}
+    new = {}
+    for name, inner in value.items():  # most are plain or no text, and are spared the call
+        if type(inner) is str and _is_plain(name):
+            new[change(name)] = change(inner)
+        else:
+            may_hold_text = type(inner) in _MAY_HOLD_TEXT
+            new[change(name)] = changed(inner, change, whole, name) if may_hold_text else inner
     return value if new == value else whole(value, new)
 
 

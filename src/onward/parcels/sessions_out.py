@@ -56,7 +56,7 @@ class OutgoingSession:
 
     def redact(self, redactor: Redactor, gauge: Gauge) -> None:
         meter = Meter(gauge, "Redacting", total_size(self.files.values()))
-        for name, copy in self.files.items():
+        for name, copy in self.files.items() if redactor.knows_any else ():
             self.files[name] = copy.with_suffix(".redacted")
             with copy.open("rb") as original, self.files[name].open("wb") as file:
                 if records.holds_records(name):

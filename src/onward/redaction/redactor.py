@@ -53,6 +53,10 @@ class Redactor:
         for compiled in ("_starts", "_pattern", "_anchors"):
             self.__dict__.pop(compiled, None)
 
+    @property
+    def knows_any(self) -> bool:
+        return bool(self._forms)
+
     def first_suspect(self, lines: bytes, start: int = 0) -> int | None:
         """Where a secret may be, by a quick look at JSON, however its strings are escaped."""
         found = self._anchors.search(lines, start) if self._forms else None

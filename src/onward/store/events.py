@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -12,6 +11,7 @@ from onward.model.text import encodable
 from onward.system.json_lines import Tail
 
 _NAME = "events.jsonl"
+_DECODER = msgspec.json.Decoder(Event)
 
 
 class EventWriter:
@@ -31,5 +31,7 @@ class EventReader:
 
     def new_events(self) -> Iterator[Event]:
         for line in self._tail.lines():
-            with suppress(msgspec.DecodeError):  # torn by a full disk
-                yield msgspec.json.decode(line, type=Event)
+            try:
+                yield _DECODER.decode(line)
+            except msgspec.DecodeError:  # torn by a full disk
+                continue

@@ -42,8 +42,9 @@ def open_compressed(path: Path, offset: int = 0) -> BinaryIO:
 
 
 def compress(source: Path, copy: Path) -> None:
+    compressor = zstandard.ZstdCompressor(level=1, write_checksum=True, threads=2)
     with source.open("rb") as original, replacing(copy, 0o600) as file:
-        zstandard.ZstdCompressor(write_checksum=True, threads=2).copy_stream(original, file)
+        compressor.copy_stream(original, file)
 
 
 def decompress(copy: Path, target: Path) -> None:

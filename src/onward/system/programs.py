@@ -91,6 +91,8 @@ def runner_of(words: Words) -> Words | None:
 
 def _is_a_whole_job(name: str, arguments: Words) -> bool:
     """As `python -u check.py` and `node --test` are, and `python -c CODE` and `python -u` not."""
+    if not arguments:
+        return False
     takes_code = any(re.fullmatch(r"-[a-zA-Z]*[ceEpr]|--(eval|print|call).*", a) for a in arguments)
     named = not arguments[-1].startswith("-") or (name, arguments[0]) == ("node", "--test")
     return named and not takes_code and name not in ("git", "conda", "mamba", "micromamba")
