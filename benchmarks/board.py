@@ -43,7 +43,10 @@ def figures() -> Iterator[Figure]:
             task, run = _fill(registry)
             with locks.holding(registry.run_lock(run.id)):
                 board = Board(machine)
-                page, plain = board.visit(browser), browser.new_page()
+                page, plain = (
+                    board.visit(browser, reduced_motion="no-preference"),
+                    browser.new_page(),
+                )
                 yield from _cards(board, page, plain, registry, task, run)
                 yield from _timeline(board, page, plain, EventWriter(registry.home.run_dir(run.id)))
                 board.close()

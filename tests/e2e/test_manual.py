@@ -91,6 +91,8 @@ def test_a_page_s_examples_run(name, request):
         for made_up, real in ids.items():
             line = line.replace(made_up, real)
         type_in(people["Bob" if "# Bob" in line else "Alice"], line)
+        if name == "README":  # its first example is in another project than the rest
+            people["Alice"].git("checkout", ".")
 
 
 def test_its_sample_files_are_read(tmp_path):

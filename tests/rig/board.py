@@ -8,9 +8,9 @@ import httpx2
 
 from tests.rig.machine import eventually
 
-CHROMIUM = next(
-    filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
-)
+# The first is the same browser without its windows, whose pages cost a third as much to open.
+_BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
+CHROMIUM = next(filter(None, map(shutil.which, _BROWSERS)), None)
 PATIENCE_MS = 45_000
 
 
@@ -80,7 +80,8 @@ class Board:
 
     def visit(self, browser, place="", **settings):
         """A page of its own. Whatever it throws, or fetches from elsewhere, fails the test."""
-        page = browser.new_page(**{"viewport": {"width": 1280, "height": 800}} | settings)
+        usual = {"viewport": {"width": 1280, "height": 800}, "reduced_motion": "reduce"}
+        page = browser.new_page(**usual | settings)
         self._pages.append(page)
         page.set_default_timeout(PATIENCE_MS)
         page.on("pageerror", self.faults.append)
@@ -98,7 +99,7 @@ class Board:
         self.kill()
         jobs = self.machine.state.glob("boards/*/jobs/*.log")
         assert "Traceback" not in self.log + "".join(log.read_text() for log in jobs), self.log
-        assert not self.faults
+        assert not self.faults, [getattr(each, "stack", each) for each in self.faults]
 
 
 def card(page, key, column=None):

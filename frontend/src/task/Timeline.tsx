@@ -98,14 +98,15 @@ function useEnd(content: unknown) {
   const last = useRef({ top: 0, follows: true }).current;
 
   function toEnd() {
-    const box = scroller.current as HTMLDivElement;
+    const box = scroller.current;
+    if (!box) return;
     box.scrollTop = box.scrollHeight;
     last.top = box.scrollTop;
     last.follows = true;
   }
 
-  function onScroll() {
-    const { scrollTop, scrollHeight, clientHeight } = scroller.current as HTMLDivElement;
+  function onScroll(event: Event) {
+    const { scrollTop, scrollHeight, clientHeight } = event.currentTarget as HTMLDivElement;
     const isNear = scrollHeight - scrollTop - clientHeight < NEAR_THE_END;
     last.follows = isNear || (last.follows && scrollTop >= last.top);
     last.top = scrollTop;

@@ -12,6 +12,7 @@ import { Button, IconButton } from "../parts/Controls";
 import { Blank } from "../parts/States";
 import { terminals } from "../state/board";
 import { remembered } from "../state/place";
+import { link } from "../state/server";
 import type { Terminal } from "../state/types";
 import { t, visible } from "../words";
 import {
@@ -35,11 +36,14 @@ const isTall = remembered("dock.tall", false);
 const loaded = signal<typeof import("./screen") | null>(null);
 
 async function loadEmulation() {
-  loaded.value = await import("./screen");
+  loaded.value = await import("./screen").catch(() => loaded.value);
 }
 
 export function Dock() {
-  useEffect(() => void (terminals.value[0] && loadEmulation()), [terminals.value.length]);
+  useEffect(
+    () => void (terminals.value[0] && loadEmulation()),
+    [terminals.value.length, link.value],
+  );
   const shown = isDockOpen.value ? current.value : undefined;
   const unseen = terminals.value.filter((each) => each !== shown).map(agentsWait);
   // A terminal that opens later must not take the place of the one being typed into.
