@@ -2,7 +2,7 @@
 
 import sys
 
-from benchmarks import audit, board, issues, parcels, runs, sessions, terminals
+from benchmarks import audit, board, demo, issues, parcels, runs, sessions, terminals
 
 BENCHMARKS = {
     "runs": runs.figures,
@@ -12,6 +12,7 @@ BENCHMARKS = {
     "terminals": terminals.figures,
     "issues": issues.figures,
     "board": board.figures,
+    "demo": demo.figures,
 }
 
 missed = False

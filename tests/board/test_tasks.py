@@ -241,6 +241,20 @@ def test_stop_ends_a_landing_before_it_merges(machine, board, browser):
     assert tip(machine) == before
 
 
+def test_a_job_is_interrupted_from_its_notice(machine, board, browser):
+    waits, _ = gated(machine)
+    machine.model.plays(*report())
+    machine.run()
+    page = board.visit(browser)
+    board.api("POST", "jobs", json={"verb": "check", "task": "t", "checks": [waits]})
+    expect(card(page, "task:t")).to_contain_text("until")
+
+    button(page, "Interrupt it").click()
+
+    expect(page.get_by_role("alert")).to_contain_text("It was interrupted.")
+    assert machine.onward("check", "t", "--check", "true")["verdict"] == "verified"
+
+
 def test_a_draft_goes_only_once_its_order_has_worked(machine, model, board, browser):
     model.plays(*report(), *report())
     machine.run()

@@ -448,3 +448,16 @@ def test_an_overflowing_context_is_blamed_on_the_session_or_the_message(machine,
         not kept,
     )
     assert "undelivered" not in result.findings
+
+
+def test_what_was_asked_in_a_session_joins_the_task_that_adopts_it(machine, model):
+    model.plays(*report(), Say("Noted."))
+    machine.run(prompt="Build it.")
+    machine.execute("claude", "-p", "Never use Redis.")
+
+    for _ in range(2):
+        assert machine.onward("task", "adopt", "--task", "t", "--role", "brainstorm").code == 0
+
+    with machine.registry() as registry:
+        asked = [each.text for each in registry.messages(registry.task("t"))]
+    assert asked == ["Build it.", "Never use Redis."]

@@ -153,7 +153,7 @@ def test_codex_s_skills_profile_and_mcp_servers_work(machine, model):
     server = (
         f'[mcp_servers.notes]\ncommand = "{sys.executable}"\nargs = ["{mcp_server.__file__}"]\n'
     )
-    files = {".codex/skills/tidy/SKILL.md": SKILL, ".codex/work.config.toml": server}
+    files = {".codex/skills/tidy/SKILL.md": SKILL, ".codex/work.config.toml": f"\ufeff{server}"}
     machine.write(files, machine.home)
     model.plays(Tool("ping", namespace="mcp__notes"), *report())
 

@@ -1,6 +1,5 @@
 """`task adopt`: make a task of a session that began outside Onward."""
 
-from collections.abc import Iterable
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -17,6 +16,7 @@ from onward.evidence.trees import task_trees
 from onward.model.errors import OnwardError
 from onward.model.report import Report
 from onward.model.run import Run
+from onward.model.story import Story
 from onward.model.task import Role, Session, Task, require_valid_name
 from onward.model.text import one_line
 from onward.runs.continuity import keep_copies
@@ -39,22 +39,21 @@ def adopt_session(
     session = Session(located.agent, header.session or "", str(located.path))
     session.role = choices.role or Role.IMPLEMENT
     _require_resumable(home, session, header.parent)
+    story = story_of(SessionReader(*located))
     with Registry(home) as registry, registry.admission():
         require_no_other_task(registry, session, name)
         if task := registry.find_task(name):
-            run = _add_to(registry, task, session, choices, replacing=replacing)
+            run = _add_to(registry, task, session, choices, story, replacing=replacing)
             return build_report(registry, registry.task(name), run)
         folder = usable_folder(choices.folder or Path(header.folder or Path.cwd()))
         task = new_task(registry, name, folder, choices)
-        story = story_of(SessionReader(*located))
         task.description = one_line(story.request or "")
         task.branch, task.base_tree = current_branch(folder), task_trees(home, task).snapshot()
         task.first_tree = task.base_tree
         give_port(registry, task)
         run = idle_run(name)
         task.run = run.id
-        asked = filter(None, (story.request, *story.corrections))
-        _save_with(registry, task, run, session, choices, asked)
+        _save_with(registry, task, run, session, choices, story)
         return build_report(registry, task, run)
 
 
@@ -109,7 +108,13 @@ def _require_resumable(home: Home, session: Session, parent: str | None) -> None
 
 
 def _add_to(
-    registry: Registry, task: Task, session: Session, choices: Choices, *, replacing: bool
+    registry: Registry,
+    task: Task,
+    session: Session,
+    choices: Choices,
+    story: Story,
+    *,
+    replacing: bool,
 ) -> Run:
     with task_lock(registry, task.name) as held:
         task, present = held.task, held.task.last_session(session.role)
@@ -122,7 +127,7 @@ def _add_to(
                 f"The task {task.name} has a session in the {session.role} role: {present.id}.",
                 "Choose another --role, or pass --replace; the old one stays in its history.",
             )
-        _save_with(registry, task, held.run, session, choices)
+        _save_with(registry, task, held.run, session, choices, story)
         return held.run
 
 
@@ -132,10 +137,11 @@ def _save_with(
     run: Run,
     session: Session,
     choices: Choices,
-    asked: Iterable[str] = (),
+    story: Story,
 ) -> None:
-    """What was `asked` is kept with the task, so that every later session is told of it."""
+    """What the user asked in it is kept with the task, so that every later session is told of it."""
     present = task.last_session(session.role)
+    is_new = all(each.id != session.id for each in task.sessions)
     if not (present and present.id == session.id):
         task.sessions.append(session)
     apply_choices(task, replace(choices, agent=session.agent, role=session.role))
@@ -143,5 +149,5 @@ def _save_with(
     with registry.transaction():
         registry.save_run(run, task)
         registry.save_task(task)
-        for text in asked:
+        for text in filter(None, (story.request, *story.corrections) if is_new else ()):
             registry.add_message(task, text, delivered=True)

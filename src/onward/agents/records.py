@@ -15,7 +15,7 @@ from onward.model.text import encodable
 from onward.system.files import BUFFER
 from onward.system.json_lines import Tail
 
-Record = TypeVar("Record")
+Shape = TypeVar("Shape")
 # Bounded, so that a number which is damaged can neither be NaN nor overflow a sum or a date.
 Count = Annotated[int, msgspec.Meta(ge=-(2**45), le=2**45)]
 Amount = Annotated[float, msgspec.Meta(ge=-(2**45), le=2**45)]
@@ -23,20 +23,20 @@ Amount = Annotated[float, msgspec.Meta(ge=-(2**45), le=2**45)]
 _ESSENTIAL = ("user", "assistant", "response_item")
 
 
-class RecordDecoder(Generic[Record]):
+class RecordDecoder(Generic[Shape]):
     """Gives None for a line that is no such record, and counts those that are not JSON."""
 
-    def __init__(self, kind: type[Record]) -> None:
+    def __init__(self, kind: type[Shape]) -> None:
         self._decoder = msgspec.json.Decoder(kind, strict=False)
         self.damaged = 0
 
-    def decode(self, line: bytes | msgspec.Raw) -> Record | None:
+    def decode(self, line: bytes | msgspec.Raw) -> Shape | None:
         try:
             return self._decoder.decode(line)
         except (ValueError, RecursionError):
             return self._decode_leniently(bytes(line))
 
-    def _decode_leniently(self, line: bytes) -> Record | None:
+    def _decode_leniently(self, line: bytes) -> Shape | None:
         """Real transcripts hold halves of surrogate pairs, and null for any field."""
         try:
             value = json.loads(
@@ -55,7 +55,7 @@ def _without_nulls(fields: dict[str, object]) -> dict[str, object]:
     return {name: value for name, value in fields.items() if value is not None}
 
 
-def first_record(path: Path, kind: type[Record]) -> Record | None:
+def first_record(path: Path, kind: type[Shape]) -> Shape | None:
     with suppress(OSError, OnwardError):
         for line in Tail(path).lines(to_the_end=True):
             return RecordDecoder(kind).decode(line)

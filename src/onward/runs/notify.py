@@ -30,7 +30,7 @@ def notify(
         try:
             command.wait(PATIENCE)
         except subprocess.TimeoutExpired:
-            processes.end_family(filter(None, [processes.identify(command.pid)]), grace=1)
+            processes.end_family(processes.as_roots(command.pid), grace=1)
 
 
 def _start(line: str, registry: Registry, task: Task, run: Run) -> subprocess.Popen[bytes]:

@@ -124,7 +124,7 @@ class Step:
         if process.poll() is not None:
             return
         self._we_ended_it = True
-        family = processes.family(filter(None, [processes.identify(process.pid)]))
+        family = processes.family(processes.as_roots(process.pid))
         process.terminate()
         with suppress(subprocess.TimeoutExpired):
             process.wait(STOP_GRACE)

@@ -58,7 +58,7 @@ def _wait(process: subprocess.Popen[bytes], deadline: float) -> int | None:
 
 
 def _end(process: subprocess.Popen[bytes]) -> None:
-    processes.end_family(filter(None, [processes.identify(process.pid)]), grace=1)
+    processes.end_family(processes.as_roots(process.pid), grace=1)
     # Its orphans are still in its group, whose id is ours until the command is reaped.
     with contextlib.suppress(ProcessLookupError, PermissionError):
         os.killpg(process.pid, signal.SIGKILL)

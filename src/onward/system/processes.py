@@ -21,6 +21,11 @@ def identify(pid: int) -> ProcessId | None:
     return ProcessId(pid, started) if started else None
 
 
+def as_roots(pid: int) -> list[ProcessId]:
+    """Of a family, which is empty if the process has gone."""
+    return [process] if (process := identify(pid)) else []
+
+
 def is_alive(process: ProcessId) -> bool:
     return identify(process.pid) == process
 

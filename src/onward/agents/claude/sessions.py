@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from onward.agents.records import first_record, is_session_id, latest_first
 from onward.system import processes
+from onward.system.files import user_home
 
 # Inside a string the quotes would be escaped, so these can only be the record's own.
 _TOOL_OUTPUT = re.compile(rb'"role":"user","content":\[\{"(?:tool_use_id|type":"tool_result)"')
@@ -27,7 +28,7 @@ class _Registration(Struct, rename="camel"):
 
 
 def config_dir(env: Mapping[str, str]) -> Path:
-    return Path(env.get("CLAUDE_CONFIG_DIR") or Path(env.get("HOME") or Path.home(), ".claude"))
+    return Path(env.get("CLAUDE_CONFIG_DIR") or user_home(env) / ".claude")
 
 
 def recognises(record: dict[str, object]) -> bool:

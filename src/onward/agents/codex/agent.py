@@ -150,7 +150,8 @@ def _mcp_approvals(launch: Launch) -> Iterator[str]:
     files = (f"{sessions.codex_home(launch.env)}/config.toml", launch.options.profile)
     for file in filter(None, files):
         try:
-            for name, server in tomllib.loads(Path(file).read_text("utf-8"))["mcp_servers"].items():
+            settings = tomllib.loads(Path(file).read_text("utf-8-sig"))
+            for name, server in settings["mcp_servers"].items():
                 servers.setdefault(name, {}).update(server)
         except (OSError, ValueError, KeyError, AttributeError, TypeError):
             continue  # Codex says what is wrong with its own file

@@ -6,13 +6,14 @@ from pathlib import Path
 from onward.agents.codex.rollout import Line, Payload
 from onward.agents.records import first_record, is_session_id, latest_first
 from onward.system import locks
+from onward.system.files import user_home
 
 _ROLLOUTS = "rollout-*.jsonl*"  # old ones may be compressed
 _headers: dict[Path, Payload] = {}  # a rollout's first line never changes
 
 
 def codex_home(env: Mapping[str, str]) -> Path:
-    return Path(env.get("CODEX_HOME") or Path(env.get("HOME") or Path.home(), ".codex"))
+    return Path(env.get("CODEX_HOME") or user_home(env) / ".codex")
 
 
 def recognises(record: dict[str, object]) -> bool:
