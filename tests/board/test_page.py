@@ -13,9 +13,13 @@ from onward.model.issue import Column
 from onward.model.run import State
 from onward.model.verdict import Judgement
 from onward.store.events import EventWriter
+from onward.store.registry import Registry
+from onward.system import processes
+from onward.system.home import Home
+from onward.terminals.presence import host_processes
 from onward.web.orders import Order
 from tests.rig.board import button, card
-from tests.rig.machine import ROOT
+from tests.rig.machine import ROOT, eventually
 from tests.rig.script import Say, Write, report
 
 HOSTILE = '<img src="http://127.0.0.1:1/a" onerror="document.title=1"><script>throw 1</script>'
@@ -60,6 +64,13 @@ def test_agent_and_issue_text_stays_text(project, board_of, browser):
     expect(page.locator(".scroller")).to_contain_text("\\u202eevil a & b <!-- aside -->")
 
 
+def processes_of_the_demo(machine):
+    [state] = machine.root.glob("tmp/*/alice/state")
+    with Registry(Home.at(state, {})) as registry:
+        run = registry.run(registry.task("shop-front").run)
+    return [run.keeper, run.supervisor, *host_processes(state)]
+
+
 def test_the_demo_s_board_is_populated_themed_and_fits_a_phone(bare_machine, board_of, browser):
     board = board_of(bare_machine, ("demo", "--board"))
     page = board.visit(browser, viewport={"width": 375, "height": 700}, color_scheme="dark")
@@ -85,8 +96,12 @@ def test_the_demo_s_board_is_populated_themed_and_fits_a_phone(bare_machine, boa
         expect(page.locator(".skeleton")).to_have_count(0)
         assert page.evaluate(widest) == 375, tab
 
+    started = processes_of_the_demo(bare_machine)
     board.process.send_signal(signal.SIGINT)
+    eventually(lambda: not all(map(processes.is_alive, started)))
+    board.process.send_signal(signal.SIGINT)  # as a person does, while it is tidying up
     assert board.process.wait(45) == 130
+    eventually(lambda: not any(map(processes.is_alive, started)))
     assert list((bare_machine.root / "tmp").iterdir()) == []
     assert not bare_machine.state.exists()
 

@@ -58,9 +58,10 @@ def test_doctor_says_how_to_get_what_teamwork_needs(project):
     for key in alice.home.glob(".ssh/*"):
         key.unlink()
     found = checks(GITEA_TOKEN="")
-    assert (found["key"]["level"], found["issues"]["level"]) == ("warning", "warning")
+    assert (found["key"]["level"], found["issues"]["level"]) == ("warning", "ok")
+    assert checks(GITEA_TOKEN="made-up")["issues"]["level"] == "warning"
     assert "ssh-keygen" in found["key"]["hint"]
-    assert "tea login add" in found["issues"]["hint"]
+    assert "tea login add" in found["issues"]["message"]
 
 
 def commands(command=onward, path=("onward",)):
@@ -83,6 +84,7 @@ def test_the_top_help_groups_the_commands_by_job(bare_machine):
     text = bare_machine.text("--help").out
 
     assert re.search(r"Delegate and follow:\n  run .*Work with a team:\n  send ", text, re.DOTALL)
+    assert "Did you mean 'status'?" in bare_machine.text("stauts").err
     assert all(f"\n  {name} " in text for name in onward.list_commands(None))
 
 

@@ -139,7 +139,7 @@ def _save_with(
     choices: Choices,
     story: Story,
 ) -> None:
-    """What the user asked in it is kept with the task, so that every later session is told of it."""
+    """What the user asked in it is kept with the task, for every later session."""
     present = task.last_session(session.role)
     is_new = all(each.id != session.id for each in task.sessions)
     if not (present and present.id == session.id):

@@ -13,18 +13,17 @@ from msgspec.structs import replace
 from onward.actions.forge import tracker_for
 from onward.agents import AGENTS, find_executable, fresh_environment
 from onward.agents.protocol import Agent
+from onward.forges.finding import NoForgeError
 from onward.model.errors import OnwardError, explain
 from onward.model.options import AgentName, AgentOptions, Options
 from onward.model.text import count, one_line, some
 from onward.parcels.people import own_key_files
 from onward.settings.files import read_people, read_user_settings
 from onward.store.registry import Registry
-from onward.system.git import find_repository
+from onward.system.git import INSTALL_GIT, MINIMUM_GIT, find_repository
 from onward.system.home import Home, require_page
 from onward.terminals.shell import shell_command
 from onward.worktrees.checkouts import remote_for
-
-MINIMUM_GIT = (2, 31)  # for `rev-parse --path-format`
 
 
 class Diagnosis(Struct):
@@ -85,15 +84,18 @@ def _forge(home: Home) -> str:
     here = find_repository(Path.cwd())
     if not (here and remote_for(here.root, None)):
         return "not tested: there is no git remote here"
-    forge = tracker_for(home, here.root).forge
+    try:
+        forge = tracker_for(home, here.root).forge
+    except NoForgeError as error:
+        return f"not set up, which matters only on a Gitea. {error} {error.problem.hint}"
     return f"{forge.repository} at {forge.site}, as {forge.me()}"
 
 
 def _git(home: Home) -> str:
     version = _output(home, "git", "--version") or ""
     if tuple(map(int, re.findall(r"\d+", version)[:2])) < MINIMUM_GIT:
-        hint = "Install git {}.{} or newer with your system's package manager.".format(*MINIMUM_GIT)
-        raise OnwardError("git", f"{version} is too old." if version else "git is missing.", hint)
+        message = f"{version} is too old." if version else "git is missing."
+        raise OnwardError("git", message, INSTALL_GIT)
     return version
 
 
@@ -134,7 +136,7 @@ def _version(home: Home, agent: Agent, options: AgentOptions) -> str:
     agent.vet(options, home.env)
     version = _output(home, executable, "--version")
     if version is None:
-        hint = f"Install it again with `npm install -g {agent.package}`."
+        hint = f"Run that to see why. `npm install -g {agent.package}` installs it again."
         raise OnwardError("agent_broken", f"`{executable} --version` fails.", hint)
     tested = "" if agent.tested_version in version else f" (tested with {agent.tested_version})"
     return one_line(version) + tested

@@ -41,7 +41,7 @@ def owner_or_default(home: Home, owner: str | None) -> str:
 
 def require_available(registry: Registry, task: Task, run: Run, owner: str) -> None:
     if task.state is TaskState.CLOSED:
-        hint = f"Reopen it with `onward task reopen {task.name}`."
+        hint = f"Reopen it with `onward task reopen {task.name}`, or give new work another name."
         raise OnwardError("task_closed", f"The task {task.name} is closed.", hint)
     if task.sent:
         message = f"The task {task.name} was sent to {task.sent.report.to or 'somebody else'}."

@@ -81,7 +81,7 @@ class Inspector:
             yield Finding("terminals", f"Terminals still open: {some(titles)}. `onward term list`")
         if waiting := self._registry.waiting_messages(task):
             number = count(len(waiting), "message")
-            yield Finding("undelivered", f"{number} of yours will go with the next `continue`.")
+            yield Finding("undelivered", f"The agent has yet to get {number}; `continue` delivers.")
 
     def _drift(self, task: Task, run: Run) -> Iterator[Finding]:
         if task.state is TaskState.CLOSED:

@@ -22,7 +22,8 @@ def find_executable(agent: Agent, options: AgentOptions, env: Mapping[str, str])
     raise OnwardError(
         "agent_missing",
         f"{agent.title} is not installed: there is no `{program}` to run.",
-        f"Install it with `npm install -g {agent.package}`, or choose another with --agent.",
+        f"Install it with `npm install -g {agent.package}`. To use the other one, give `run` "
+        "--agent, or set `agent` in your settings.",
     )
 
 

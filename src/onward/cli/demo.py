@@ -11,7 +11,7 @@ from onward.cli.handoffs import show_handoff
 from onward.cli.live import live_view, print_event
 from onward.cli.output import leave, print_json, styled
 from onward.cli.parcels import show_sent, show_taken
-from onward.cli.reports import show_report
+from onward.cli.reports import MARKS, show_report
 from onward.model.handoff import HandoffCheck
 from onward.model.report import Report
 from onward.model.transfer import SendReport, TakeReport
@@ -76,7 +76,7 @@ def _tell_story() -> Report:
                 case TakeReport():
                     show_taken(told)
                 case Judgement():
-                    print_event("pass" if told is Judgement.VERIFIED else "fail", told)
+                    click.echo(styled(f"{MARKS[told][0]} {told}", fg=MARKS[told][1], bold=True))
     return report
 
 

@@ -65,6 +65,10 @@ def task_names(_: click.Context, __: click.Parameter, typed: str) -> list[str]:
     return []
 
 
+def file_names(context: click.Context, parameter: click.Parameter, typed: str) -> list[Any]:
+    return PLACE.shell_complete(context, parameter, typed)
+
+
 def seconds_flag(name: str, text: str) -> Callable[[Command], Command]:
     return click.option(name, type=_Amount(MAX_SECONDS), metavar="S", help=text)
 
@@ -90,7 +94,7 @@ json_flag = click.option("--json", "as_json", is_flag=True, help="Print one JSON
 folder_flag = click.option("-C", "folder", type=PLACE, metavar="DIR", help="The folder to work in.")
 task_argument = click.argument("name", metavar="TASK", shell_complete=task_names)
 model_flag = click.option("--model", metavar="M", help="Passed to the agent.")
-base_flag = click.option("--base", metavar="BRANCH", help="The branch to start from and land on.")
+base_flag = click.option("--base", metavar="BRANCH", help="The branch that the work is for.")
 detach_flag = click.option("--detach", is_flag=True, help="Return at once; the run goes on.")
 trust_flag = click.option("--trust", is_flag=True, help="Accept the repository's commands.")
 owner_flag = click.option("--owner", metavar="ID", help="[default: ONWARD_OWNER, else your login]")
@@ -112,7 +116,10 @@ check_flags: Callable[[Any], Any] = _all(
 
 board_flags: Callable[[Any], Any] = _all(
     click.option(
-        "--port", type=click.IntRange(0, 65535), metavar="N", help="[default: the one it had]"
+        "--port",
+        type=click.IntRange(0, 65535),
+        metavar="N",
+        help="[default: its last, or any free one]",
     ),
     click.option("--no-open", is_flag=True, help="Only print the link."),
 )
@@ -127,7 +134,7 @@ run_flags: Callable[[Any], Any] = _all(
         "--worktree", is_flag=True, help="Work on a new branch, in a checkout of its own."
     ),
     base_flag,
-    agent_flag("[default: claude]"),
+    agent_flag("[default: the task's, or your settings', or claude]"),
     model_flag,
     click.option("--profile", type=PLACE, metavar="FILE", help="A settings file of the agent's."),
     check_flags,

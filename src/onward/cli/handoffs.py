@@ -55,7 +55,9 @@ def write(
     yes: bool,
     as_json: bool,
 ) -> None:
-    """Draft docs/HANDOFF.md from git, the transcript and your text, and write it once approved.
+    """Draft docs/HANDOFF.md, and write it once approved.
+
+    It is made from git, the transcript and your text.
 
     \b
     Example:

@@ -65,6 +65,13 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         return _load(cmd_name) if cmd_name in _COMMANDS else None
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in _COMMANDS and not ctx.resilient_parsing:
+            raise click.NoSuchCommand(args[0], possibilities=_COMMANDS, ctx=ctx)
+        return super().resolve_command(ctx, args)
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         width = max(map(len, _COMMANDS))
         for job, names in _JOBS.items():
@@ -107,7 +114,9 @@ def main() -> NoReturn:
         command = error.ctx.command_path if error.ctx else "onward"
         _fail(Problem("usage", error.format_message(), f"See `{command} --help`."), Exit.USAGE)
     except (click.Abort, KeyboardInterrupt):
-        _fail(Problem("interrupted", "Interrupted.", "Run it again to go on."), Exit.INTERRUPTED)
+        _fail(
+            Problem("interrupted", "Interrupted.", "It is safe to run it again."), Exit.INTERRUPTED
+        )
     except (OnwardError, OSError, UnicodeError) as error:
         _fail(explain(error), error.exit_code if isinstance(error, OnwardError) else Exit.ERROR)
 

@@ -33,7 +33,14 @@ _clone_flag = click.option("-C", "folder", type=flags.PLACE, metavar="DIR", help
 @click.command()
 @flags.task_argument
 @click.option("--to", metavar="LOGIN", help="From [people] or the git host. `me` for yourself.")
-@click.option("--key", "keys", multiple=True, metavar="PUBKEY", help="SSH or age, or its file.")
+@click.option(
+    "--key",
+    "keys",
+    multiple=True,
+    metavar="PUBKEY",
+    shell_complete=flags.file_names,
+    help="SSH or age, or its file.",
+)
 @click.option("--passphrase", is_flag=True, help="Encrypt with one that you tell the receiver.")
 @click.option("--no-encrypt", is_flag=True, help="Send it in clear.")
 @click.option(
@@ -119,7 +126,7 @@ def send(
 
 
 @click.command()
-@click.argument("source", metavar="FILE|TASK|ISSUE")
+@click.argument("source", metavar="FILE|TASK|ISSUE", shell_complete=flags.file_names)
 @_via_flag
 @_remote_flag
 @click.option(

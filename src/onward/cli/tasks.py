@@ -61,7 +61,9 @@ def task() -> None:
 def adopt(
     session: str | None, name: str, replacing: bool, trust: bool, as_json: bool, **chosen: Any
 ) -> None:
-    """Make a task of a session: by default the calling agent's, else the folder's newest.
+    """Make a task of a session.
+
+    By default that is the calling agent's, else the folder's newest.
 
     \b
     Example:

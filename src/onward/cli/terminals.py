@@ -125,7 +125,7 @@ def read(as_json: bool, **given: Any) -> None:
 @click.option("--until-exit", is_flag=True, help="Also return if the command ends.")
 @flags.json_flag
 def wait(timeout: float, as_json: bool, **given: Any) -> None:
-    """Wait for text or an RE2 expression in the output since the last send.
+    """Wait for text or an RE2 expression since the last send.
 
     Exits 8 if time runs out, and 4 if the command or the shell ends first.
 

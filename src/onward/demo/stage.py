@@ -2,12 +2,14 @@
 
 import os
 import shlex
+import signal
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import pyrage
@@ -22,6 +24,7 @@ from onward.system import locks
 from onward.system.git import git
 from onward.system.home import Home, own_command
 
+_INTERRUPTS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _INHERITED = ("LANG", "LC_ALL", "PYTHONPATH", "TMPDIR", "KF_RULE_CACHE_DIR")
 _SETTINGS = """\
 login = "{name}"
@@ -80,7 +83,15 @@ class Stage:
         self.bob.move_in(self.alice, plays)
         self._make_project(scratch / "shop.git")
         # A machine's first `send` takes seconds over this, which the first run can hide.
-        self.compiling = subprocess.Popen([sys.executable, "-P", "-c", _COMPILE_RULES], env=env)
+        self.compiling = subprocess.Popen(
+            [sys.executable, "-P", "-c", _COMPILE_RULES], env=env, start_new_session=True
+        )
+
+    def strike(self) -> None:
+        self.compiling.kill()
+        self.compiling.wait()
+        self.alice.leave()
+        self.bob.leave()
 
     def _make_project(self, remote: Path) -> None:
         clone = self.alice.clone
@@ -101,15 +112,20 @@ class Stage:
 
 @contextmanager
 def staged(plays: list[Play]) -> Iterator[Stage]:
-    with tempfile.TemporaryDirectory(prefix="onward-demo-") as name:
+    with ExitStack() as leaving:
+        # A second Ctrl-C must not leave processes that nothing has a record of.
+        usual = {number: signal.getsignal(number) for number in _INTERRUPTS}
+        leaving.callback(_handle, usual)
+        name = leaving.enter_context(tempfile.TemporaryDirectory(prefix="onward-demo-"))
         stage = Stage(Path(name).resolve(), plays)
-        try:
-            yield stage
-        finally:
-            stage.compiling.kill()
-            stage.compiling.wait()
-            stage.alice.leave()
-            stage.bob.leave()
+        leaving.callback(stage.strike)
+        leaving.callback(_handle, dict.fromkeys(_INTERRUPTS, signal.SIG_IGN))
+        yield stage
+
+
+def _handle(handlers: Mapping[signal.Signals, Any]) -> None:
+    for number, handler in handlers.items():
+        signal.signal(number, handler)
 
 
 def _environment(scratch: Path) -> dict[str, str]:

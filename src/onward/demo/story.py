@@ -33,7 +33,8 @@ def play_story(tell: Tell, watch: Callable[[Home], Report]) -> Generator[object,
     with staged(THE_FIX) as stage:
         alice, bob = stage.alice, stage.bob
         with alice.acting() as home:
-            yield Scene("Alice delegates", f'alice$ onward run "{PROMPT}" --check "{CHECK}"')
+            flags = f'--task {TASK} --check "{CHECK}"'
+            yield Scene("Alice delegates", f'alice$ onward run "{PROMPT}" {flags}')
             choices = Choices(folder=alice.clone, checks=(CHECK,))
             run_task(home, PROMPT, TASK, choices)
             yield (report := watch(home))

@@ -34,6 +34,9 @@ _WHY = {
     Request.CLARIFY: ": asked what blocks it",
     Request.RECEIPT: ": asked for its receipt",
 }
+_NOT_IN_A_WORKTREE = (
+    "A worktree lacks ignored files such as .venv: add `setup` or `copy` to .onward.toml. "
+)
 
 
 class Loop:
@@ -50,7 +53,8 @@ class Loop:
         if wanted:
             self._journal.log("step", "Checks before the work")
         results = self.examiner.workspace.begin(self._journal.directory if wanted else None)
-        require_started(results, "If the agent is to create it, pass --no-baseline.")
+        lacking = _NOT_IN_A_WORKTREE if self._task.own_worktree else ""
+        require_started(results, f"{lacking}If the agent is to create it, pass --no-baseline.")
         # A run that goes on with unfinished work is compared with the start of that work.
         self._run.baseline = (*self._run.baseline, *results)
 

@@ -12,6 +12,8 @@ from onward.model.errors import OnwardError
 from onward.model.options import OWN_SECRETS
 from onward.model.text import shorten
 
+MINIMUM_GIT = (2, 31)  # for `rev-parse --path-format`
+INSTALL_GIT = "Install git {}.{} or newer with your system's package manager.".format(*MINIMUM_GIT)
 _FLAGS = (
     "--no-optional-locks",
     *("-c", "core.fsmonitor=false"),
@@ -44,8 +46,8 @@ REPOSITORY_VARIABLES = frozenset(
 
 
 class GitError(OnwardError):
-    def __init__(self, message: str) -> None:
-        super().__init__("git", f"git failed: {message}", "Run `git status` in the folder.")
+    def __init__(self, message: str, hint: str = "Run `git status` in the folder.") -> None:
+        super().__init__("git", f"git failed: {message}", hint)
         self.said = message
 
 
@@ -73,6 +75,8 @@ def git(
             capture_output=True,
         )
     except OSError as error:
+        if error.filename == "git":
+            raise GitError("it is not installed", INSTALL_GIT) from error
         raise GitError(str(error)) from error
     if done.returncode:
         said = done.stderr or done.stdout

@@ -15,7 +15,7 @@ from onward.worktrees.committing import may_run_hooks
 def require_remote(root: Path, branch: str | None) -> str:
     if remote := remote_for(root, branch):
         return remote
-    message = f"The repository at {root} has no remote to push to, or several and no `origin`."
+    message = f"The repository at {root} has no remote, or several and no `origin`."
     raise OnwardError(
         "no_remote", message, "Add one with `git remote add origin URL`. `send` can use --file."
     )
