@@ -10,9 +10,11 @@ from pathlib import Path
 
 import pytest
 
+from onward.worktrees.checkouts import checkouts
 from tests.e2e.test_moving import messy_task, resumed
 from tests.rig.machine import eventually
 from tests.rig.team import hand_over, state_of, to
+from tests.rig.worktrees import as_if_git_was_killed_making
 
 CARRIER, UNPACKER = "onward.carriers.git:GitCarrier", "onward.actions.unpacking:Unpacker"
 # Each is the function that ends a stage. A test kills `send` after one, and `take` after the other.
@@ -61,6 +63,15 @@ def test_killed_after_each_stage(alice, bob, in_send, in_take):
     assert "Make the failing test pass." in bob.model.sent()
 
 
+def test_killed_while_git_makes_the_worktree_which_breaks_every_fetch(alice, bob):
+    before = state_of(alice, messy_task(alice))
+    alice.onward("send", "t", *to(bob))
+    bob.killed("onward.worktrees.creating:check_out_at", "take", "t")
+    as_if_git_was_killed_making(bob, checkouts(bob.project)[1].path)
+
+    assert_it_has_moved(alice, bob, bob.onward("take", "t"), before)
+
+
 def test_killed_in_the_middle_of_the_upload(alice, bob, team):
     before = state_of(alice, messy_task(alice))
     hook, reached = team.remote / "hooks/pre-receive", team.remote / "reached"
@@ -102,14 +113,16 @@ def killed_at(machine, seconds, *arguments, with_children):
 def test_killed_at_five_random_moments_each(alice, bob, seed):
     """The task goes back and forth. A dry run first says how long there is to kill in."""
     chance, folder = random.Random(seed), messy_task(alice)
-    sender, receiver = alice, bob
+    sender, receiver, seconds = alice, bob, {}
     for turn in range(5):
         sender.write({f"turn-{turn}": chance.randbytes(2000), "staged": f"{turn}"}, Path(folder))
         before = state_of(sender, folder)
         for machine, command in ((sender, ("send", "t", *to(receiver))), (receiver, ("take", "t"))):
-            started = time.monotonic()
-            machine.onward(*command, "--dry-run", cold=True)  # as the one that is killed starts
-            moment = chance.uniform(0.3, 1.4) * (time.monotonic() - started)
+            if turn == 0:
+                started = time.monotonic()
+                machine.onward(*command, "--dry-run", cold=True)  # as the one that is killed starts
+                seconds[command[0]] = time.monotonic() - started
+            moment = chance.uniform(0.3, 1.4) * seconds[command[0]]
             killed_at(machine, moment, *command, with_children=chance.random() < 0.5)
             again = machine.onward(*command)
             assert again.code == 0, again.out

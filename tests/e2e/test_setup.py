@@ -84,7 +84,7 @@ def test_the_top_help_groups_the_commands_by_job(bare_machine):
     text = bare_machine.text("--help").out
 
     assert re.search(r"Delegate and follow:\n  run .*Work with a team:\n  send ", text, re.DOTALL)
-    assert "Did you mean 'status'?" in bare_machine.text("stauts").err
+    assert "Did you mean one of: 'status'" in bare_machine.text("stauts").err
     assert all(f"\n  {name} " in text for name in onward.list_commands(None))
 
 

@@ -6,6 +6,7 @@ import pytest
 
 from onward.worktrees.checkouts import branches, checkouts
 from tests.rig import stand_in
+from tests.rig.worktrees import as_if_git_was_killed_making
 
 CREATING = "onward.worktrees.creating"
 
@@ -31,6 +32,12 @@ def test_the_retry_gets_the_same_name_and_leaves_no_orphan(machine, after):
 
     assert (done["state"], Path(done["folder"])) == ("done", orphan)
     assert branches(machine.project) == ["feature/t", "main"]
+
+
+def test_a_worktree_that_git_had_half_made_is_made_anew(machine):
+    as_if_git_was_killed_making(machine, orphan := orphan_of(machine))
+
+    assert Path(machine.run("--worktree")["folder"]) == orphan
 
 
 def test_a_branch_that_never_got_its_worktree_is_no_obstacle(machine):

@@ -34,3 +34,10 @@ def add_remote(machine):
     machine.git("remote", "add", "origin", remote)
     machine.git("push", "-qu", "origin", "main")
     return remote
+
+
+def as_if_git_was_killed_making(machine, worktree):
+    """It has written the worktree's record and `.git`, and not yet its HEAD."""
+    record = machine.project / ".git/worktrees" / worktree.name
+    machine.write({"HEAD": "0" * 40 + "\n", "locked": "initializing\n"}, record)
+    machine.execute("find", worktree, "-mindepth", "1", "!", "-name", ".git", "-delete")

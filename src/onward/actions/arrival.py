@@ -29,6 +29,7 @@ from onward.system.gauges import Gauge
 from onward.system.git import Repository, require_repository
 from onward.worktrees.arriving import worktree_at
 from onward.worktrees.checkouts import main_checkout
+from onward.worktrees.creating import clear_if_headless
 
 
 class Taking(Struct, frozen=True, kw_only=True):
@@ -61,6 +62,15 @@ class Arrival:
         self._carrier: Carrier | None = None
         self._posted: Posted | None = None
         self._attempt = _Attempt(os.urandom(16).hex())
+
+    def clear_failed_starts(self) -> None:
+        """Of killed tries. It comes before any fetch, which they would make fail."""
+        for file in self._home.state.glob("arrivals/*.json"):
+            if (lock := locks.acquire(file.with_suffix(".lock"))) is not None:
+                with suppress(FileNotFoundError, msgspec.DecodeError), os.fdopen(lock):
+                    begun = msgspec.json.decode(file.read_bytes(), type=_Attempt).worktree
+                    if begun and begun.main == str(self.main.root):
+                        clear_if_headless(self.main.root, Path(begun.path))
 
     @contextmanager
     def attempting(self, parcel_id: str) -> Iterator[None]:

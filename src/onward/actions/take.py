@@ -64,6 +64,8 @@ class _Taker:
         self._identities = list(map(typed_path, taking.identities))
         for file in self._identities:
             require_private_key(file)
+        if not taking.dry_run:
+            self._arrival.clear_failed_starts()
 
     def take_file(self, parcel: Path) -> TakeReport:
         envelope = archive.read_envelope(parcel)

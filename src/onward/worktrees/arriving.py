@@ -17,7 +17,7 @@ from onward.system.git import (
 )
 from onward.system.index import Index
 from onward.worktrees import creating
-from onward.worktrees.checkouts import branch_tip, checkouts, remote_for
+from onward.worktrees.checkouts import branch_tip, remote_for
 from onward.worktrees.kept_refs import keep_in_ref
 from onward.worktrees.snapshots import restore_snapshot, take_snapshot
 
@@ -45,7 +45,7 @@ def check_out(worktree: Worktree, snapshot: Snapshot, name: str, left_out: Colle
     if existing := worktree_at(root):
         _make_way(worktree, existing, name, left_out)
     else:
-        _clear_a_failed_start(main, root)
+        creating.clear_a_failed_start(main, root)
         creating.check_out_at(main, root, snapshot.staged, "--detach", "--no-checkout")
     restore_snapshot(root, snapshot)
     ref, tip = f"refs/heads/{worktree.branch}", branch_tip(main, worktree.branch)
@@ -90,12 +90,3 @@ def _outwait(lock: Path) -> None:
     while lock.exists() and time.monotonic() < deadline:
         time.sleep(0.05)
     lock.unlink(missing_ok=True)
-
-
-def _clear_a_failed_start(main: Path, root: Path) -> None:
-    """What a killed `git worktree add` leaves: at most a `.git` file, and its own record."""
-    if root.is_dir() and os.listdir(root) in ([], [".git"]) and not (root / ".git").is_dir():  # noqa: PTH208
-        (root / ".git").unlink(missing_ok=True)
-        root.rmdir()
-    if not root.exists() and any(each.path == root for each in checkouts(main)):
-        ask(main, "worktree", "remove", "--force", "--force", str(root))

@@ -104,6 +104,21 @@ def forget_worktree(main: Path, path: Path) -> None:
         git(main, "worktree", "remove", "--force", str(path))
 
 
+def clear_a_failed_start(main: Path, root: Path) -> None:
+    """What a killed `git worktree add` leaves: at most a `.git` file, and its own record."""
+    if root.is_dir() and os.listdir(root) in ([], [".git"]) and not (root / ".git").is_dir():  # noqa: PTH208
+        (root / ".git").unlink(missing_ok=True)
+        root.rmdir()
+    if not root.exists() and any(each.path == root for each in checkouts(main)):
+        ask(main, "worktree", "remove", "--force", "--force", str(root))
+
+
+def clear_if_headless(main: Path, root: Path) -> None:
+    """Until its HEAD is written, no fetch works in the whole repository."""
+    if (root / ".git").is_file() and commit_of(root, "HEAD") is None:
+        clear_a_failed_start(main, root)
+
+
 def undo_worktree(main: Path, path: Path, branch: str, start: str) -> None:
     """Only for one that was made a moment ago, and that nobody has been told of."""
     with suppress(GitError):
@@ -113,6 +128,7 @@ def undo_worktree(main: Path, path: Path, branch: str, start: str) -> None:
 
 def undo_if_untouched(main: Path, path: Path, branch: str, start: str) -> None:
     """For one whose maker was killed, if it holds nothing but what `start` and Onward put there."""
+    clear_if_headless(main, path)
     if branch_tip(main, branch) != start:
         return
     holders = [each for each in checkouts(main) if each.branch == branch]
