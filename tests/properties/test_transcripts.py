@@ -50,6 +50,8 @@ def counted(**usages):
 
 
 SHELLS = {"claude": claude_shell, "codex": codex_shell}
+# Made once: each call's id is new, and what is drawn from must be the same for every example.
+FAILURES = {name: shell("pytest", "1 failed in 1s", 1) for name, shell in SHELLS.items()}
 # Each is a few records that belong together. Between them, they have every field that is read.
 SCENES = {
     "claude": [
@@ -211,7 +213,7 @@ def test_a_torn_line_costs_no_other_line(name, tmp_path, data):
 @seeded(100)
 @given(data=st.data())
 def test_damage_never_turns_a_failure_into_a_pass(name, tmp_path, data):
-    request, answer = SHELLS[name]("pytest", "1 failed in 1s", 1)
+    request, answer = FAILURES[name]
     spoiled = data.draw(
         mutations([request, answer]).map(lines_of)
         | torn(b"".join(lines_of([request, answer]))).map(lambda data: [data])
