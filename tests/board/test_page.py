@@ -18,7 +18,7 @@ from onward.system import processes
 from onward.system.home import Home
 from onward.terminals.presence import host_processes
 from onward.web.orders import Order
-from tests.rig.board import button, card
+from tests.rig.board import button, card, go_to
 from tests.rig.machine import ROOT, eventually
 from tests.rig.script import Say, Write, report
 
@@ -58,7 +58,7 @@ def test_agent_and_issue_text_stays_text(project, board_of, browser):
 
     tabs = (f"/task/t/{name}" for name in ("timeline", "verdict", "diff", "handoff"))
     for place in (*tabs, "/issue/1"):
-        page.evaluate("place => { location.hash = place }", place)
+        go_to(page, place)
         expect(page.locator(".scroller")).to_contain_text(HOSTILE)
         expect(page.locator("main img, main script, [href^=javascript]")).to_have_count(0)
     expect(page.locator(".scroller")).to_contain_text("\\u202eevil a & b <!-- aside -->")
@@ -91,7 +91,7 @@ def test_the_demo_s_board_is_populated_themed_and_fits_a_phone(bare_machine, boa
     expect(card(page, "task:tax", "review")).to_contain_text("Findings: 1")
     assert page.evaluate(widest) == 375
     for tab in ("timeline", "verdict", "diff", "handoff", "sessions"):
-        page.evaluate("place => { location.hash = place }", f"/task/rounding/{tab}")
+        go_to(page, f"/task/rounding/{tab}")
         expect(page.locator(f"[aria-current][href$={tab}]")).to_be_attached()
         expect(page.locator(".skeleton")).to_have_count(0)
         assert page.evaluate(widest) == 375, tab

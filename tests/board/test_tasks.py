@@ -23,6 +23,13 @@ def gated(machine):
     return f"until [ -e {gate} ]; do sleep 0.05; done", gate.touch
 
 
+def task_whose_landing_runs(machine, command):
+    """Its check does so only once the base is merged in."""
+    finished_task(machine, check=f"[ ! -e late ] || ({command})")
+    machine.write({"late": ""})
+    machine.commit()
+
+
 def test_delegating_and_watching_to_verified(machine, model, board, browser):
     waits, release = gated(machine)
     model.plays(*report(command="pytest -q", summary="All tests pass."), Shell(waits))
@@ -164,9 +171,7 @@ def test_moving_a_card_by_mouse_and_keyboard(machine, model, board, browser):
 
 def test_a_landing_outlives_the_board_happens_once_and_tells_why_it_failed(machine, board, browser):
     waits, release = gated(machine)
-    finished_task(machine, check=f"[ ! -e late ] || ({waits}; false)")
-    machine.write({"late": ""})
-    machine.commit()
+    task_whose_landing_runs(machine, f"{waits}; false")
     page, before = board.visit(browser, "/task/t"), tip(machine)
     button(page, "Land").click()
     button(page.get_by_role("dialog"), "Land").click()
@@ -226,9 +231,7 @@ def test_a_run_that_dies_unseen_shows_as_lost(machine, model, board, browser):
 
 def test_stop_ends_a_landing_before_it_merges(machine, board, browser):
     waits, _ = gated(machine)
-    finished_task(machine, check=f"[ ! -e late ] || ({waits})")
-    machine.write({"late": ""})
-    machine.commit()
+    task_whose_landing_runs(machine, waits)
     page, before = board.visit(browser, "/task/t"), tip(machine)
     landing = board.api("POST", "jobs", json={"verb": "land", "task": "t"}).json()
     expect(page.locator(".corner")).to_contain_text("until")

@@ -89,7 +89,7 @@ class Board:
         page.goto(self.new_link())
         page.locator(".top .primary[aria-disabled=false]").wait_for()
         if place:
-            page.evaluate("place => { location.hash = place }", place)
+            go_to(page, place)
         return page
 
     def close(self):
@@ -100,6 +100,10 @@ class Board:
         jobs = self.machine.state.glob("boards/*/jobs/*.log")
         assert "Traceback" not in self.log + "".join(log.read_text() for log in jobs), self.log
         assert not self.faults, [getattr(each, "stack", each) for each in self.faults]
+
+
+def go_to(page, place):
+    page.evaluate("place => { location.hash = place }", place)
 
 
 def card(page, key, column=None):

@@ -65,7 +65,7 @@ class Arrival:
 
     def clear_failed_starts(self) -> None:
         """Of killed tries. It comes before any fetch, which they would make fail."""
-        for file in self._home.state.glob("arrivals/*.json"):
+        for file in offers.attempts_folder(self._home).glob("*.json"):
             if (lock := locks.acquire(file.with_suffix(".lock"))) is not None:
                 with suppress(FileNotFoundError, msgspec.DecodeError), os.fdopen(lock):
                     begun = msgspec.json.decode(file.read_bytes(), type=_Attempt).worktree

@@ -90,7 +90,11 @@ def forget(home: Home, sent: Sent, repository: Repository, scratch: Path) -> Non
 
 def attempt_file(home: Home, parcel_id: str) -> Path:
     """It exists from just before a claim until the parcel is acknowledged."""
-    return home.state / "arrivals" / f"{parcel_id}.json"
+    return attempts_folder(home) / f"{parcel_id}.json"
+
+
+def attempts_folder(home: Home) -> Path:
+    return home.state / "arrivals"
 
 
 class Reader:

@@ -1,5 +1,6 @@
 """`demo`."""
 
+import os
 import sys
 from contextlib import closing, redirect_stdout
 
@@ -49,8 +50,6 @@ def demo(on_board: bool, port: int | None, no_open: bool, as_json: bool) -> None
 
 
 def _show_workday(port: int | None, *, no_open: bool, as_json: bool) -> None:
-    import os
-
     from onward.demo.workday import workday
 
     own = dict(os.environ)  # for the browser, which must not get Alice's home

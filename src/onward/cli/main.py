@@ -11,7 +11,6 @@ import click
 
 from onward.cli.output import print_json, print_problem
 from onward.model.errors import Exit, OnwardError, Problem, explain
-from onward.model.text import encodable
 
 # As `--help` groups them, each with where it is. Only the one that is called is imported.
 _JOBS = {
@@ -135,8 +134,7 @@ def _take_charge_of_the_process() -> None:
 def _fail(problem: Problem, exit_code: Exit) -> NoReturn:
     """With --json, even an error in the flags is one JSON value."""
     if "--json" in sys.argv:
-        texts = (encodable(text) for text in (problem.message, problem.hint))
-        print_json({"error": Problem(problem.kind, *texts)})
+        print_json({"error": problem.encodable()})
     else:
         print_problem(problem)
     sys.exit(exit_code)

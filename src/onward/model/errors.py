@@ -5,6 +5,8 @@ from enum import IntEnum
 
 from msgspec import Struct
 
+from onward.model.text import encodable
+
 
 class Exit(IntEnum):
     OK = 0
@@ -22,6 +24,10 @@ class Problem(Struct, frozen=True):
     kind: str
     message: str
     hint: str
+
+    def encodable(self) -> "Problem":
+        """It may quote a file's name, which need not be text."""
+        return Problem(self.kind, encodable(self.message), encodable(self.hint))
 
 
 class OnwardError(Exception):

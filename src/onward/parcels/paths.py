@@ -25,10 +25,8 @@ class Rewriter:
         posix = "|".join(re.escape(old) for old in olds if "\\" not in old) or "(?!)"
         # Not in the middle of a longer path or name, though it may follow an escaped newline.
         start = r"(?:(?<![A-Za-z0-9_.~-])|(?<=\\[nt]))"
-        # Looking at the first letter before all else is several times faster.
-        first = "|".join({re.escape(old[0]) for old in olds}) or "(?!)"
         self._pattern = re.compile(
-            rf"(?={first}){start}(?:({posix}){_ENDS}|({windows}){_ENDS}({_WINDOWS_REST}))"
+            rf"{start}(?:({posix}){_ENDS}|({windows}){_ENDS}({_WINDOWS_REST}))"
         )
         # Most start with the sender's home, so a look for that rules them all out.
         self._telling = [old for old in olds if not any(o in old for o in olds if o != old)]

@@ -15,7 +15,6 @@ _PICTURE_KEYS = ("data", "base64", "image_url")
 _STRUCTURE_KEYS = ("type", "subtype", "role")
 _STRUCTURE = re.compile(r"[a-z_-]*")
 _ID = re.compile(r"[0-9a-f-]{36}|(toolu|msg|call|req|resp|item)_\w+")
-_MAY_HOLD_TEXT = (str, dict, list)
 _MAX_DEPTH = 200
 
 
@@ -95,13 +94,7 @@ def changed(
         return [changed(inner, change, whole, key) for inner in value]
     if type(value) is not dict:
         return value
-    new = {}
-    for name, inner in value.items():  # most are plain or no text, and are spared the call
-        if type(inner) is str and _is_plain(name):
-            new[change(name)] = change(inner)
-        else:
-            may_hold_text = type(inner) in _MAY_HOLD_TEXT
-            new[change(name)] = changed(inner, change, whole, name) if may_hold_text else inner
+    new = {change(name): changed(inner, change, whole, name) for name, inner in value.items()}
     return value if new == value else whole(value, new)
 
 

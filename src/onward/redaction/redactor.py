@@ -100,19 +100,15 @@ class Redactor:
         return _any_of([*{max(each, key=len, default=b"[^\n]") for each in runs}, rb"\\u00[3-7]"])
 
     def _batches(self, texts: Iterable[str]) -> Iterator[bytes]:
-        batch, size, seen = list[str](), 0, self._seen
+        batch = bytearray()
         for text in texts:
-            if len(text) > 5 and hash(text) not in seen:  # transcripts repeat themselves
-                seen.add(hash(text))
-                batch.append(_unescaped(text) if "\\" in text else text)
-                if (size := size + len(text)) > _BATCH:
-                    yield _joined(batch)
-                    batch, size = [], 0
-        yield _joined(batch)
-
-
-def _joined(texts: list[str]) -> bytes:
-    return b"\n#\n".join([*(text.encode(errors="surrogatepass") for text in texts), b""])
+            if len(text) > 5 and hash(text) not in self._seen:  # transcripts repeat themselves
+                self._seen.add(hash(text))
+                batch += _bytes(_unescaped(text)) + b"\n#\n"
+            if len(batch) > _BATCH:
+                yield bytes(batch)
+                batch.clear()
+        yield bytes(batch)
 
 
 def _forms_of(secret: Secret) -> Iterator[tuple[str, str]]:
@@ -123,6 +119,8 @@ def _forms_of(secret: Secret) -> Iterator[tuple[str, str]]:
 
 def _unescaped(text: str) -> str:
     """After `\\n`, a secret would seem to be the rest of a word."""
+    if "\\" not in text:
+        return text
     return re.sub(r'\\([nrt"\\])', lambda found: _ESCAPES.get(found[1], found[1]), text)
 
 

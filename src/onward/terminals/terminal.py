@@ -136,9 +136,8 @@ class Terminal:
             del self._unwritten[: os.write(self.pty.master, self._unwritten)]
         if self._unwritten:
             self._loop.add_writer(self.pty.master, self._write)
-        else:
-            if self._loop.remove_writer(self.pty.master):
-                self.announce_change()
+        elif self._loop.remove_writer(self.pty.master):
+            self.announce_change()
 
     def _read(self) -> None:
         if data := b"".join(map(self._take_in, self.pty.read())):

@@ -76,30 +76,35 @@ class Jobs:
     def cancel(self, job_id: str) -> None:
         """As Ctrl-C would its command, which can then be run again."""
         for job in self.listed():
-            if job.id == job_id and job.worker and not job.ended:
-                processes.send(job.worker, signal.SIGTERM)
+            if job.id == job_id:
+                _interrupt(job)
 
     def cancel_and_wait(self, subjects: Collection[str]) -> None:
         for job in list(self.listed()):
             if job.subject.lower() in subjects and job.verb != "stop" and not job.ended:
-                self.cancel(job.id)
+                _interrupt(job)
                 locks.await_release(self._file(job.id, ".lock"))
 
     def dismiss(self, job_id: str) -> None:
-        if any(job.id == job_id and job.ended for job in self.listed()):
+        for job in self.listed():
+            if job.id == job_id:
+                self._forget(job)
+
+    def _forget(self, job: Job) -> None:
+        if job.ended:
             for suffix in (".json", ".lock", ".log"):
-                self._file(job_id, suffix).unlink(missing_ok=True)
+                self._file(job.id, suffix).unlink(missing_ok=True)
 
     def _make_way_for(self, job: Job) -> None:
         for other in list(self.listed()):
             is_rival = other.subject.lower() == job.subject.lower() and _lane(other) == _lane(job)
             if is_rival and job.verb == "preview":
-                self.cancel(other.id)
+                _interrupt(other)
             elif is_rival and not other.ended:
                 message = f"`{other.verb}` is under way already."
                 raise OnwardError("job_busy", message, "Wait for it to end.")
             if is_rival or other.started < job.started - _KEPT_SECONDS:
-                self.dismiss(other.id)
+                self._forget(other)
 
     def _spawn(self, job: Job, lock: int) -> subprocess.Popen[bytes]:
         home, folder = self._site
@@ -118,6 +123,11 @@ class Jobs:
 
     def _file(self, job_id: str, suffix: str) -> Path:
         return self._site.jobs / f"{job_id}{suffix}"
+
+
+def _interrupt(job: Job) -> None:
+    if job.worker and not job.ended:
+        processes.send(job.worker, signal.SIGTERM)
 
 
 def _lane(job: Job) -> str | None:

@@ -8,7 +8,6 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from onward.model.errors import OnwardError, Problem, explain
-from onward.model.text import encodable
 
 # JSON may spell a byte of the longest prompt in six.
 MAX_BODY = 6_000_000
@@ -30,8 +29,7 @@ def reply(value: object, status: int = 200) -> Response:
 
 
 def refusal(problem: Problem, status: int | None = None) -> Response:
-    plain = Problem(problem.kind, encodable(problem.message), encodable(problem.hint))
-    return reply({"error": plain}, status or _STATUSES.get(problem.kind, 409))
+    return reply({"error": problem.encodable()}, status or _STATUSES.get(problem.kind, 409))
 
 
 def on_error(_: Request, error: Exception) -> Response:
