@@ -17,10 +17,10 @@ SEND = ("send", TASK, "--to", "bob")
 # A sender whose parcel says that it is for issue 1, wherever it is attached.
 MISLABELLING = """
 from msgspec.structs import replace
-from onward.actions import packing
+from onward.actions.transfer import _pack
 from onward.cli.main import main
 
-packing.replace = lambda link, **changes: replace(link, number=1, **changes)
+_pack.replace = lambda link, **changes: replace(link, number=1, **changes)
 main()
 """
 

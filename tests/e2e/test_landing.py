@@ -356,7 +356,7 @@ def test_a_worktree_that_is_not_ready_says_why(machine, arrange, kind):
         "onward.worktrees.removing:save_files",
         "os:renames",
         "onward.runs.handoff_dir:carry_over",
-        "onward.actions.retiring:mark_closed",
+        "onward.actions.land._remove_worktree:mark_closed",
         "onward.worktrees.creating:forget_worktree",
         "onward.worktrees.removing:delete_branch",
     ],

@@ -16,23 +16,26 @@ from tests.rig.machine import eventually
 from tests.rig.team import hand_over, state_of, to
 from tests.rig.worktrees import as_if_git_was_killed_making
 
-CARRIER, UNPACKER = "onward.carriers.git:GitCarrier", "onward.actions.unpacking:Unpacker"
+CARRIER, UNPACKER = "onward.carriers.git:GitCarrier", "onward.actions.transfer._unpack:Unpacker"
 # Each is the function that ends a stage. A test kills `send` after one, and `take` after the other.
 STAGES = [
-    ("onward.actions.stop:stop_task", f"{CARRIER}.download"),
+    ("onward.actions.task.stop:stop_task", f"{CARRIER}.download"),
     ("onward.worktrees.snapshots:take_snapshot", "onward.parcels.archive:unpack"),
-    ("onward.actions.packing:Packer.manifest", f"{UNPACKER}.plan"),
+    ("onward.actions.transfer._pack:Packer.manifest", f"{UNPACKER}.plan"),
     ("onward.parcels.archive:write_parcel", f"{CARRIER}.change"),
-    ("onward.actions.delivering:Delivery._record", "onward.worktrees.creating:check_out_at"),
+    (
+        "onward.actions.transfer._delivery:Delivery._record",
+        "onward.worktrees.creating:check_out_at",
+    ),
     (f"{CARRIER}.upload", "onward.worktrees.snapshots:_remove"),
     (f"{CARRIER}.post", f"{UNPACKER}.apply_worktree"),
     (
-        "onward.actions.delivering:Delivery.deliver",
+        "onward.actions.transfer._delivery:Delivery.deliver",
         "onward.parcels.sessions_in:IncomingSession._whole",
     ),
     (None, f"{UNPACKER}.apply_sessions"),
     (None, f"{UNPACKER}.record"),
-    (None, "onward.actions.arrival:Arrival._acknowledge"),
+    (None, "onward.actions.transfer._install_parcel:Arrival._acknowledge"),
 ]
 
 

@@ -24,7 +24,9 @@ def orphan_of(machine, after=f"{CREATING}:add_worktree"):
     return checkouts(machine.project)[1].path
 
 
-@pytest.mark.parametrize("after", [f"{CREATING}:add_worktree", "onward.actions.starting:give_port"])
+@pytest.mark.parametrize(
+    "after", [f"{CREATING}:add_worktree", "onward.actions.task._start_run:give_port"]
+)
 def test_the_retry_gets_the_same_name_and_leaves_no_orphan(machine, after):
     orphan = orphan_of(machine, after)
 

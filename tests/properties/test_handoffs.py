@@ -14,7 +14,7 @@ from onward.handoff.facts import next_steps, recorded_in, transcripts_in
 from onward.handoff.writing import Material, compose
 from onward.model.errors import OnwardError
 from onward.model.handoff import Progress
-from onward.model.story import Story
+from onward.model.session_digest import Story
 from tests.properties.damage import dumps, mutations, seeded, splices, torn
 
 WRITTEN = (Path(__file__).parents[1] / "fixtures/handoff-1.md").read_bytes()

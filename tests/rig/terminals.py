@@ -2,7 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
-from onward.actions.terminals import Terminals
+from onward.actions.terminal.term import Terminals
 from onward.model import terminal as model
 from onward.system.home import Home
 from tests.rig.machine import eventually

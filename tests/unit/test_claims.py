@@ -5,8 +5,8 @@ import pytest
 from onward.evidence.calls import CallLog
 from onward.evidence.claims import ClaimJudge
 from onward.evidence.freshness import History
-from onward.evidence.marks import Marks
-from onward.evidence.summaries import statement_in
+from onward.evidence.success_statements import statement_in
+from onward.evidence.tree_marks import Marks
 from onward.model.options import AgentName
 from onward.model.verdict import CheckResult
 from onward.sessions.reader import SessionReader

@@ -7,7 +7,7 @@ import pytest
 from onward.handoff.checking import check_handoff
 from onward.handoff.checkout import Checkout
 from onward.handoff.writing import Material, compose
-from onward.model.story import Story
+from onward.model.session_digest import Story
 
 TOO_LONG = "输入/" + "输出" * 50
 

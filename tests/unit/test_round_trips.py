@@ -7,11 +7,11 @@ import time
 
 import pytest
 
-from onward.actions.addressing import Address
-from onward.actions.arrival import Taking
-from onward.actions.run import blank_task
-from onward.actions.send import Packing, send_task
-from onward.actions.take import take_task
+from onward.actions.task.run import blank_task
+from onward.actions.transfer._install_parcel import Taking
+from onward.actions.transfer._recipients import Address
+from onward.actions.transfer.send import Packing, send_task
+from onward.actions.transfer.take import take_task
 from onward.model.run import Run, State
 from onward.store.registry import Registry
 from onward.system.home import Home

@@ -8,11 +8,12 @@ import msgspec
 import pytest
 
 from benchmarks.corpus import generate
-from onward.actions.sessions import list_sessions
+from onward.actions.session.list import list_sessions
 from onward.model.audit import Listed
 from onward.model.options import AgentName, OnLimit, Options
 from onward.model.task import Session
-from onward.runs import limits
+from onward.runs import usage_limits
+from onward.runs.usage_limits import Limits
 from onward.sessions.copies import Copy
 from onward.system.home import Home
 from onward.system.json_lines import Tail
@@ -162,7 +163,7 @@ def test_a_wait_for_a_limit_follows_the_wall_clock_through_a_suspend(monkeypatch
         clock.slept.append(seconds)
         clock.now += seconds + 4 * 3600  # the lid was shut
 
-    monkeypatch.setattr(limits, "time", SimpleNamespace(time=lambda: clock.now, sleep=sleep))
+    monkeypatch.setattr(usage_limits, "time", SimpleNamespace(time=lambda: clock.now, sleep=sleep))
     journal = SimpleNamespace(
         task=SimpleNamespace(options=Options(on_limit=OnLimit.WAIT)),
         run=SimpleNamespace(),
@@ -170,5 +171,5 @@ def test_a_wait_for_a_limit_follows_the_wall_clock_through_a_suspend(monkeypatch
         enter=lambda *_: None,
     )
 
-    assert limits.Limits(journal).met("limit", resets_at=clock.now + 3 * 3600) is None
+    assert Limits(journal).met("limit", resets_at=clock.now + 3 * 3600) is None
     assert sum(clock.slept) <= 5

@@ -7,8 +7,10 @@ from types import SimpleNamespace
 import msgspec
 import pytest
 
-from onward.actions import filing, issues, sessions
-from onward.actions.run import blank_task
+from onward.actions.issue.new import NewIssue, _vet
+from onward.actions.issue.start import _plan_of
+from onward.actions.session.list import list_sessions
+from onward.actions.task.run import blank_task
 from onward.agents.claude.settings import read_profile
 from onward.forges.markers import state_comment, state_in
 from onward.model import terminal
@@ -17,7 +19,7 @@ from onward.model.parcel import Manifest, Member
 from onward.model.report import Diff
 from onward.model.worktree import Worktree
 from onward.parcels import archive
-from onward.runs.assignments import review
+from onward.runs.onward_requests import review
 from onward.sessions.summaries import summarise
 from onward.settings.charter import read_charter
 from onward.settings.files import read_user_settings
@@ -47,7 +49,7 @@ def refused(saying):
 
 def read_plan(path):
     work = SimpleNamespace(card=SimpleNamespace(plan=str(path)), main=path.parents[3])
-    return issues._plan_of(work, SimpleNamespace(folder=work.main))
+    return _plan_of(work, SimpleNamespace(folder=work.main))
 
 
 def read_hook(path):
@@ -93,10 +95,10 @@ def test_a_reviewer_is_told_that_a_diff_is_cut_and_where_the_rest_is(tmp_path):
 
 def test_an_issue_s_title():
     tracker = SimpleNamespace(require_writer=lambda: None)
-    filing._vet(tracker, filing.NewIssue(title="x" * 255))
+    _vet(tracker, NewIssue(title="x" * 255))
 
     with refused("1 to 255 characters"):
-        filing._vet(tracker, filing.NewIssue(title="x" * 256))
+        _vet(tracker, NewIssue(title="x" * 256))
 
 
 def test_a_state_comment_that_would_not_be_read_is_not_written():
@@ -123,9 +125,9 @@ def test_a_search_and_what_it_looks_through(tmp_path):
     path = save(tmp_path / "s.jsonl", claude("assistant", "x" * 99_999 + "yz"))
 
     assert summarise(str(path), "claude", (0, 0), None).recent_text.endswith("xy")
-    assert sessions.list_sessions(home, "x" * 500, None) == []
+    assert list_sessions(home, "x" * 500, None) == []
     with refused("1 to 500 characters"):
-        sessions.list_sessions(home, "x" * 501, None)
+        list_sessions(home, "x" * 501, None)
 
 
 def test_a_check_s_output_keeps_its_ends_and_its_log_has_it_all(tmp_path):

@@ -8,7 +8,7 @@ import pytest
 import zstandard
 
 from onward.evidence.audits import audit_session
-from onward.evidence.stories import story_of
+from onward.evidence.session_digest import story_of
 from onward.model.activity import Tokens
 from onward.model.errors import OnwardError
 from onward.sessions.locating import by_content, by_id

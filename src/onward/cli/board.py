@@ -26,7 +26,7 @@ def board(port: int | None, no_open: bool, folder: Path | None, as_json: bool) -
     Example:
       onward board --port 7400
     """
-    from onward.actions.folders import usable_folder
+    from onward.actions.task._folders import usable_folder
 
     home, where = Home.current(), usable_folder(folder or Path.cwd())
     with until_interrupted("The board is closed. Runs and terminals go on."):

@@ -16,8 +16,8 @@ def with_consent(
     home: Home, action: Callable[[], Result], *, trust: bool, as_json: bool, may_create: bool = True
 ) -> Result:
     """Do it, asking for whatever it needs a person to agree to."""
-    from onward.actions.folders import FolderMissingError
-    from onward.actions.trust import UntrustedError, accept
+    from onward.actions.task._folders import FolderMissingError
+    from onward.actions.task._trusted_commands import UntrustedError, accept
 
     while True:
         try:

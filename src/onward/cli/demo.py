@@ -8,11 +8,11 @@ import click
 
 from onward.cli import flags
 from onward.cli.board import show_board, until_interrupted
-from onward.cli.handoffs import show_handoff
-from onward.cli.live import live_view, print_event
+from onward.cli.handoff import show_handoff
+from onward.cli.live_view import live_view, print_event
 from onward.cli.output import leave, print_json, styled
-from onward.cli.parcels import show_sent, show_taken
-from onward.cli.reports import MARKS, show_report
+from onward.cli.report_output import MARKS, show_report
+from onward.cli.transfer_output import show_sent, show_taken
 from onward.model.handoff import HandoffCheck
 from onward.model.report import Report
 from onward.model.transfer import SendReport, TakeReport
@@ -80,7 +80,7 @@ def _tell_story() -> Report:
 
 
 def _watch(home: Home) -> Report:
-    from onward.actions.wait import wait_for
+    from onward.actions.task.wait import wait_for
     from onward.demo.story import TASK
 
     with live_view() as progress:

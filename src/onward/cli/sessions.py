@@ -29,7 +29,7 @@ def sessions(search: str | None, folder: Path | None, limit: int | None, as_json
     Example:
       onward sessions --search "rate limit"
     """
-    from onward.actions.sessions import list_sessions
+    from onward.actions.session.list import list_sessions
 
     found = list_sessions(Home.current(), search, folder)
     if as_json:

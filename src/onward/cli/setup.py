@@ -22,7 +22,7 @@ def doctor(as_json: bool) -> None:
     Example:
       onward doctor
     """
-    from onward.actions.doctor import examine_machine
+    from onward.actions.setup.doctor import examine_machine
 
     health = examine_machine(Home.current())
     if as_json:
@@ -58,7 +58,7 @@ def install(
     Example:
       onward install claude --hook
     """
-    from onward.actions.install import Wanted, apply, plan_install, plan_removal
+    from onward.actions.setup.install import Wanted, apply, plan_install, plan_removal
 
     home, chosen, wanted = Home.current(), Target(target), Wanted(**given)
     if wanted.hook and chosen is not Target.CLAUDE:

@@ -14,8 +14,8 @@ from typing import Any
 import msgspec
 import pyrage
 
-from onward.actions.stop import stop_task
-from onward.actions.terminals import Terminals
+from onward.actions.task.stop import stop_task
+from onward.actions.terminal.term import Terminals
 from onward.agents.claude.scripted import PLAYS_FILE, Play
 from onward.demo.shop import FILES, SECRETS
 from onward.model.terminal import About

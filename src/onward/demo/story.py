@@ -4,14 +4,14 @@ from collections.abc import Callable, Generator
 from pathlib import Path
 from typing import NamedTuple
 
-from onward.actions import handoff
-from onward.actions.addressing import Address
-from onward.actions.arrival import Taking
-from onward.actions.check import check_task
-from onward.actions.choices import Choices
-from onward.actions.run import run_task
-from onward.actions.send import Packing, send_task
-from onward.actions.take import take_task
+from onward.actions.handoff.check import check
+from onward.actions.task._chosen_options import Choices
+from onward.actions.task.check import check_task
+from onward.actions.task.run import run_task
+from onward.actions.transfer._install_parcel import Taking
+from onward.actions.transfer._recipients import Address
+from onward.actions.transfer.send import Packing, send_task
+from onward.actions.transfer.take import take_task
 from onward.demo.shop import CHECK, PROMPT, THE_FIX
 from onward.demo.stage import staged
 from onward.model.report import Report
@@ -39,7 +39,7 @@ def play_story(tell: Tell, watch: Callable[[Home], Report]) -> Generator[object,
             run_task(home, PROMPT, TASK, choices)
             yield (report := watch(home))
             yield Scene("The run has left a handoff", "alice$ onward handoff check")
-            yield handoff.check(home, Path(report.handoff_dir, HANDOFF_FILE), alice.clone)
+            yield check(home, Path(report.handoff_dir, HANDOFF_FILE), alice.clone)
             yield Scene("She sends it all, less her secret", f"alice$ onward send {TASK} --to bob")
             stage.compiling.wait()
             yield send_task(home, TASK, Address(to=bob.name), Packing(), tell)

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from onward.actions.addressing import Address
-from onward.actions.choices import Choices
-from onward.actions.land import Way, land_task
-from onward.actions.review import review_task
-from onward.actions.run import run_task
-from onward.actions.send import Packing, send_task
-from onward.actions.wait import wait_for
+from onward.actions.land.land import Way, land_task
+from onward.actions.task._chosen_options import Choices
+from onward.actions.task.review import review_task
+from onward.actions.task.run import run_task
+from onward.actions.task.wait import wait_for
+from onward.actions.transfer._recipients import Address
+from onward.actions.transfer.send import Packing, send_task
 from onward.agents.claude.scripted import Play, Run, Say, Write
 from onward.demo.shop import CHECK, PROMPT, THE_FIX
 from onward.demo.stage import Person, staged

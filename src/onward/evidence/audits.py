@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from onward.evidence.calls import Call, CallLog
-from onward.evidence.outcomes import true_outcome
+from onward.evidence.command_outcomes import true_outcome
 from onward.model.activity import Activity, Compacted, Notice, Outcome, Said, SkillLoaded
 from onward.model.audit import Audit, CommandAudit, DenialAudit, Moment
 from onward.model.report import moment

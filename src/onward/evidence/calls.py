@@ -7,8 +7,9 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from onward.evidence import effects, runners
-from onward.evidence.tallies import Tally, shows_trouble, tallies
+from onward.evidence import runners
+from onward.evidence.file_effects import MENTION, written_by
+from onward.evidence.runner_totals import Tally, shows_trouble, tallies
 from onward.model.activity import (
     Activity,
     CallDetached,
@@ -60,9 +61,9 @@ class Call(Struct, gc=False):
         """By an editing tool, or by a command that names its target."""
         if self.start.command is None or self.start.writes:
             return list(self.start.writes) if self.outcome is Outcome.PASSED else []
-        if self.denial or not effects.MENTION.search(self.start.command):
+        if self.denial or not MENTION.search(self.start.command):
             return []
-        return [path for command in self.commands for path in effects.written_by(command)]
+        return [path for command in self.commands for path in written_by(command)]
 
 
 Listener = Callable[[Activity, Call | None, bool], None]

@@ -4,15 +4,15 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from onward.evidence import effects
 from onward.evidence.calls import Call
+from onward.evidence.command_matching import Likeness, covers, likeness, substance
+from onward.evidence.command_outcomes import Execution, can_end_the_line
+from onward.evidence.command_rulings import Ruling, Runs
+from onward.evidence.file_effects import only_looks
 from onward.evidence.freshness import History
-from onward.evidence.outcomes import Execution, can_end_the_line
-from onward.evidence.rulings import Ruling, Runs
+from onward.evidence.runner_totals import tallies
 from onward.evidence.runners import SCRIPT, recognise
-from onward.evidence.sameness import Likeness, covers, likeness, substance
-from onward.evidence.summaries import Statement
-from onward.evidence.tallies import tallies
+from onward.evidence.success_statements import Statement
 from onward.model.activity import Outcome
 from onward.model.text import one_line
 from onward.model.verdict import CheckResult, Claim, Finding, Judgement
@@ -91,7 +91,7 @@ class ClaimJudge:
         for check in self._checks:
             if tallies(check.output):
                 return _by_check(check)
-        acted = any(not (effects.only_looks(run.command) or run.test) for run in self._runs.all)
+        acted = any(not (only_looks(run.command) or run.test) for run in self._runs.all)
         others = any(call.start.tool.startswith("mcp__") for call in self._calls or ())
         if self._calls is None or acted or others or self._checks or self._runs.unreadable:
             return Ruling(Judgement.UNVERIFIED, "no test runner that Onward knows was run")
@@ -133,7 +133,7 @@ class ClaimJudge:
 
     def _may_have_run_indirectly(self, claimed: Command) -> bool:
         """As another program's arguments, as with `docker run`, or from inside a script."""
-        acting = [run for run in self._runs.all if not effects.only_looks(run.command)]
+        acting = [run for run in self._runs.all if not only_looks(run.command)]
         given = [" ".join(run.command.words[1:]) for run in acting if run.command.words[0] != "git"]
         named = re.compile(rf"(?:^|[\s;&|(]){re.escape(' '.join(claimed.words))}(?:$|[\s;&|)])")
         test = recognise(claimed.words)

@@ -10,13 +10,13 @@ from onward.evidence.calls import Call, CallLog
 from onward.evidence.claims import ClaimJudge
 from onward.evidence.findings import about_changes
 from onward.evidence.freshness import History
-from onward.evidence.marks import Marks
-from onward.evidence.stories import Narrator
-from onward.evidence.summaries import statement_in
+from onward.evidence.session_digest import Narrator
+from onward.evidence.success_statements import statement_in
+from onward.evidence.tree_marks import Marks
 from onward.evidence.verdicts import weigh
 from onward.evidence.workspace import Workspace
 from onward.model.receipt import Receipt
-from onward.model.story import Story
+from onward.model.session_digest import Story
 from onward.model.task import Task
 from onward.model.text import some
 from onward.model.verdict import (

@@ -4,11 +4,11 @@ import os
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from onward.evidence import effects
 from onward.evidence.calls import Call
-from onward.evidence.marks import Mark, Marks
-from onward.evidence.outcomes import Execution
+from onward.evidence.command_outcomes import Execution
+from onward.evidence.file_effects import only_looks, written_by
 from onward.evidence.runners import recognise
+from onward.evidence.tree_marks import Mark, Marks
 from onward.system.shell import Command
 from onward.system.trees import Trees
 
@@ -81,9 +81,9 @@ class History:
 
     def _writers(self, commands: list[Command], began: float) -> Iterator[_Meddler]:
         for command in commands:
-            if targets := effects.written_by(command):
+            if targets := written_by(command):
                 yield _Meddler(began, self._inside(targets))
-            if not (effects.only_looks(command) and len(targets) >= len(_redirected(command))):
+            if not (only_looks(command) and len(targets) >= len(_redirected(command))):
                 yield _Meddler(began, None)
 
     def _inside(self, paths: list[str]) -> set[str]:
@@ -91,7 +91,7 @@ class History:
 
 
 def _may_undo(earlier: list[Command], later: list[Command]) -> bool:
-    return not (_leaves_files_alone(earlier) or all(map(effects.only_looks, later)))
+    return not (_leaves_files_alone(earlier) or all(map(only_looks, later)))
 
 
 def _redirected(command: Command) -> list[str]:
@@ -99,4 +99,4 @@ def _redirected(command: Command) -> list[str]:
 
 
 def _leaves_files_alone(commands: list[Command]) -> bool:
-    return all(effects.only_looks(command) and not _redirected(command) for command in commands)
+    return all(only_looks(command) and not _redirected(command) for command in commands)

@@ -17,7 +17,7 @@ from onward.handoff.checkout import Checkout
 from onward.handoff.facts import next_steps, recorded_in, without_machine_lines
 from onward.handoff.markdown import Document, Section
 from onward.model.handoff import Progress
-from onward.model.story import Story
+from onward.model.session_digest import Story
 from onward.model.text import harmless, one_line
 from onward.redaction import mask
 

@@ -14,10 +14,10 @@ from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
-from onward.actions.bounds import Bounds
-from onward.actions.callers import calling_run
+from onward.actions.task._caller import calling_run
+from onward.actions.task._caller_limits import Bounds
 from onward.agents import AGENTS
-from onward.mcp import handing_on, tasks, terminals
+from onward.mcp import handoffs_and_parcels, tasks, terminals
 from onward.mcp.tools import Call, Tool
 from onward.model.errors import OnwardError, explain
 from onward.model.options import AgentName
@@ -33,7 +33,7 @@ def serve(home: Home, bounds: Bounds, *, with_tasks: bool, with_terminals: bool)
     if with_tasks and with_terminals:
         with Registry(home) as registry:
             with_terminals = calling_run(registry) is None
-    parts = [(tasks, with_tasks), (handing_on, with_tasks), (terminals, with_terminals)]
+    parts = [(tasks, with_tasks), (handoffs_and_parcels, with_tasks), (terminals, with_terminals)]
     tools = [tool for part, wanted in parts if wanted for tool in part.TOOLS]
     instructions = " ".join(part.INSTRUCTIONS for part, wanted in parts if wanted)
     # Every action is safe to kill, and its thread could not be asked to stop.

@@ -6,13 +6,13 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct, field
 
-from onward.actions import delegating
-from onward.actions.audit import audit as audit_target
-from onward.actions.audit import is_task
-from onward.actions.choices import Choices
-from onward.actions.status import all_statuses, task_status
-from onward.actions.stop import stop_task
-from onward.actions.wait import wait_for_change, wait_for_run
+from onward.actions.session.audit import audit as audit_target
+from onward.actions.session.audit import is_task
+from onward.actions.task._chosen_options import Choices
+from onward.actions.task.delegate import delegate_task, mark_delivered, steer
+from onward.actions.task.status import all_statuses, task_status
+from onward.actions.task.stop import stop_task
+from onward.actions.task.wait import wait_for_change, wait_for_run
 from onward.mcp.tools import READS, RUNS_ANYTHING, Call, Tool, acts
 from onward.model.audit import Audit
 from onward.model.options import AgentName, CommandLine, Permissions, Text
@@ -92,7 +92,7 @@ def delegate(call: Call, asked: Delegate) -> Report:
     """Start new work in a folder, and return at once. Then `wait`. For a task that exists, use
     `continue`. Repeating the call starts no second agent."""
     choices = asked.choices(folder=call.path(asked.folder), worktree=asked.worktree)
-    report = delegating.delegate(call.home, asked.prompt, asked.task or None, choices, call.bounds)
+    report = delegate_task(call.home, asked.prompt, asked.task or None, choices, call.bounds)
     return _delivered(call, report)
 
 
@@ -100,7 +100,7 @@ def resume(call: Call, asked: Continue) -> Report:
     """Answer, steer or resume a task in its own session, and return at once. A live run gets the
     prompt at its next step."""
     choices, prompt = asked.choices(role=asked.role), asked.prompt or None
-    return _delivered(call, delegating.steer(call.home, prompt, asked.task, choices, call.bounds))
+    return _delivered(call, steer(call.home, prompt, asked.task, choices, call.bounds))
 
 
 def status(call: Call, asked: Status) -> Statuses:
@@ -141,7 +141,7 @@ def claude_code(call: Call, asked: Prompted) -> str:
     """Have Claude Code do a job, and wait for its checked result, which may take many minutes. If
     the call times out, repeat it unchanged: that joins the same run. Prefer `delegate`."""
     choices = Choices(folder=call.path(asked.folder), agent=AgentName.CLAUDE)
-    started = delegating.delegate(call.home, asked.prompt, None, choices, call.bounds)
+    started = delegate_task(call.home, asked.prompt, None, choices, call.bounds)
     report = wait_for_run(call.home, started.run, _Relay(call))
     report.findings[:0] = [each for each in started.findings if each.kind == "joined"]
     return _in_words(_delivered(call, report))
@@ -161,7 +161,7 @@ class _Relay:
 
 
 def _delivered(call: Call, report: Report) -> Report:
-    call.once_delivered.append(partial(delegating.mark_delivered, call.home, report))
+    call.once_delivered.append(partial(mark_delivered, call.home, report))
     return report
 
 

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from onward.actions.terminals import Terminals
+from onward.actions.terminal.term import Terminals
 from onward.mcp.tools import READS, RUNS_ANYTHING, Call, Tool, acts
 from onward.model import terminal as model
 

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple, get_type_hints
 import msgspec
 from mcp import types
 
-from onward.actions.bounds import Bounds
-from onward.actions.callers import caller_of
+from onward.actions.task._caller import caller_of
+from onward.actions.task._caller_limits import Bounds
 from onward.model.errors import OnwardError
 from onward.store.registry import Registry
 from onward.system.files import typed_path

@@ -12,7 +12,7 @@ from onward.model.errors import OnwardError
 from onward.model.handoff import Progress
 from onward.model.receipt import Status
 from onward.model.run import Ending, Run, State
-from onward.model.story import Story
+from onward.model.session_digest import Story
 from onward.model.task import HANDOFF_FILE, RECEIPT_FILE, Role, Task
 from onward.model.text import today
 from onward.runs import handoff_dir

@@ -17,13 +17,13 @@ from onward.model.task import RECEIPT_FILE
 from onward.model.text import one_line, shorten
 from onward.model.verdict import Judgement
 from onward.runs import handoff_dir
-from onward.runs.continuity import briefing, keep_copies, restore
+from onward.runs.agent_errors import Setbacks
+from onward.runs.agent_launch import launch_for
+from onward.runs.briefing import briefing, keep_copies, restore
 from onward.runs.decisions import Budget, Request, decide, needs_verdict
 from onward.runs.handoffs import complete_handoff
-from onward.runs.invocation import launch_for
-from onward.runs.journal import Journal
 from onward.runs.prompts import step_prompt
-from onward.runs.setbacks import Setbacks
+from onward.runs.recorder import Journal
 from onward.runs.step import Step
 from onward.sessions.locating import require_not_live
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from onward.agents.protocol import Agent, Launch
 from onward.model.charter import Charter
 from onward.model.options import Permissions
-from onward.model.story import OPENING, quote_user
+from onward.model.session_digest import OPENING, quote_user
 from onward.model.task import HANDOFF_FILE, RECEIPT_FILE, Role, Task
 from onward.model.text import fenced, shorten
 from onward.model.verdict import Verdict

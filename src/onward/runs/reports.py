@@ -19,7 +19,7 @@ from onward.model.task import Review, Task
 from onward.model.text import count, duration, some
 from onward.model.verdict import CheckResult, Finding
 from onward.model.worktree import Worktree
-from onward.runs.suggestions import has_finding, next_command
+from onward.runs.next_command import has_finding, next_command
 from onward.store.registry import Registry
 
 _HEADLINES = {

@@ -12,11 +12,11 @@ from onward.model.activity import Activity, CallEnded, CallStarted, Notice, Outc
 from onward.model.run import State
 from onward.model.task import Session
 from onward.model.text import duration, one_line, shorten
-from onward.runs.journal import Journal
-from onward.runs.leftovers import other_keepers, run_processes
 from onward.runs.liveness import Liveness
 from onward.runs.notify import notify
-from onward.runs.witness import Witness
+from onward.runs.recorder import Journal
+from onward.runs.run_processes import other_keepers, run_processes
+from onward.runs.transcript_watcher import Witness
 from onward.system import processes
 from onward.system.files import read_ends
 from onward.system.json_lines import Tail

@@ -20,10 +20,10 @@ from onward.model.errors import OnwardError, explain
 from onward.model.run import Ending, State, ran_out
 from onward.model.text import duration
 from onward.model.worktree import Stage
-from onward.runs.journal import Journal
-from onward.runs.leftovers import end_processes, run_processes
 from onward.runs.loop import Loop
 from onward.runs.notify import notify
+from onward.runs.recorder import Journal
+from onward.runs.run_processes import end_processes, run_processes
 from onward.store.registry import Registry
 from onward.system import processes
 from onward.system.git import current_branch
@@ -75,7 +75,7 @@ class Supervisor:
     def _prepare_worktree(self) -> None:
         journal, task = self._journal, self._journal.task
         if worktree := task.own_worktree:
-            from onward.runs.preparing import prepare_worktree
+            from onward.runs.worktree_setup import prepare_worktree
 
             if worktree.stage is Stage.NEW and (task.options.setup or worktree.post_create):
                 journal.log("step", "Setting up the worktree")

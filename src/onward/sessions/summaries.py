@@ -10,7 +10,7 @@ from msgspec import Struct
 from onward.agents import AGENTS
 from onward.model.activity import CallStarted, Said, Tokens
 from onward.model.options import AgentName
-from onward.model.story import typed_by_user
+from onward.model.session_digest import typed_by_user
 from onward.model.text import one_line
 from onward.system.json_lines import Tail
 

@@ -4,7 +4,7 @@ import time
 from collections.abc import Generator
 from contextlib import suppress
 
-from onward.actions.cards import all_cards
+from onward.actions.board.cards import all_cards
 from onward.model.board import Card, Setting, Survey
 from onward.model.errors import OnwardError, explain
 from onward.model.run import Run

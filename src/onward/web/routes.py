@@ -13,12 +13,12 @@ from starlette.responses import FileResponse, Response
 from starlette.routing import BaseRoute, Mount, Route, WebSocketRoute
 from starlette.staticfiles import StaticFiles
 
-from onward.actions.diff import diff_task
-from onward.actions.handoff import task_handoff
-from onward.actions.issue_list import read_issue
-from onward.actions.status import all_statuses, task_status
-from onward.actions.terminals import Terminals
-from onward.actions.timeline import task_runs
+from onward.actions.board.timeline import task_runs
+from onward.actions.handoff.check import task_handoff
+from onward.actions.issue.list import read_issue
+from onward.actions.task.diff import diff_task
+from onward.actions.task.status import all_statuses, task_status
+from onward.actions.terminal.term import Terminals
 from onward.model import terminal as model
 from onward.model.errors import OnwardError
 from onward.model.issue import number_in

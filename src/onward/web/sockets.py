@@ -10,8 +10,8 @@ import msgspec
 from anyio import from_thread, to_thread
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
-from onward.actions.terminals import Terminals
-from onward.actions.timeline import follow_timeline
+from onward.actions.board.timeline import follow_timeline
+from onward.actions.terminal.term import Terminals
 from onward.model.errors import OnwardError, explain
 from onward.model.terminal import MAX_LINES, About, Read
 from onward.terminals.messages import Keys

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from onward.actions.choices import Choices
+from onward.actions.task._chosen_options import Choices
 from onward.model.errors import Exit, OnwardError
 from onward.model.issue import IssueReport, number_in
 from onward.model.report import Report
@@ -34,7 +34,7 @@ class Verbs:
         return getattr(self, f"do_{self._order.verb}")()
 
     def do_run(self) -> Report:
-        from onward.actions.run import run_task
+        from onward.actions.task.run import run_task
 
         order = self._order
         with Registry(self._home) as registry:
@@ -48,12 +48,12 @@ class Verbs:
         return run_task(self._home, order.prompt or "", order.task, choices)
 
     def do_continue(self) -> Report:
-        from onward.actions.resume import continue_task
+        from onward.actions.task.continue_ import continue_task
 
         return continue_task(self._home, self._task, self._order.prompt, self._choices)
 
     def do_stop(self) -> Report:
-        from onward.actions.stop import stop_task
+        from onward.actions.task.stop import stop_task
 
         with Registry(self._home) as registry:
             task = registry.task(self._task)
@@ -64,34 +64,34 @@ class Verbs:
         return stop_task(self._home, self._task)
 
     def do_check(self) -> Report:
-        from onward.actions.check import check_task
+        from onward.actions.task.check import check_task
         from onward.model.verdict import announcing
 
         return check_task(self._home, self._task, self._choices, announcing(self._tell))
 
     def do_review(self) -> Report:
-        from onward.actions.review import review_task
+        from onward.actions.task.review import review_task
 
         return review_task(self._home, self._task, self._choices)
 
     def do_fix(self) -> Report | None:
-        from onward.actions.review import send_findings
+        from onward.actions.task.review import send_findings
 
         return send_findings(self._home, self._task, self._choices)
 
     def do_land(self) -> Report:
-        from onward.actions.land import Way, land_task
+        from onward.actions.land.land import Way, land_task
 
         way, choices = Way(squash=self._order.squash), self._choices
         return _held(land_task(self._home, self._task, way, choices, self._tell, self._relay))
 
     def do_close(self) -> Report:
-        from onward.actions.closing import close_task
+        from onward.actions.task.close import close_task
 
         return close_task(self._home, self._task)
 
     def do_reopen(self) -> Report:
-        from onward.actions.closing import reopen_task
+        from onward.actions.task.reopen import reopen_task
 
         return reopen_task(self._home, self._task)
 
@@ -108,12 +108,12 @@ class Verbs:
         return self._send(allowed_secrets=("all",))
 
     def do_recall(self) -> Report:
-        from onward.actions.recall import recall_task
+        from onward.actions.transfer.recall import recall_task
 
         return recall_task(self._home, self._task, force=False)
 
     def do_tidy(self) -> Tidied:
-        from onward.actions.tidy import tidy_tasks
+        from onward.actions.transfer.tidy import tidy_tasks
 
         [done] = tidy_tasks(self._home, [self._task], self._tell, confirmed=False, dry_run=False)
         if done.reason:
@@ -121,38 +121,38 @@ class Verbs:
         return done
 
     def do_take(self) -> TakeReport:
-        from onward.actions.arrival import Taking
-        from onward.actions.take import take_task
+        from onward.actions.transfer._install_parcel import Taking
+        from onward.actions.transfer.take import take_task
 
         offer, passphrase = self._order.offer or "", self._order.passphrase
         taking = Taking(folder=self._folder, via="gitea" if number_in(offer) else "git")
         return take_task(self._home, offer, taking, lambda _: passphrase, self._tell, self._gauge)
 
     def do_decline(self) -> OfferReport:
-        from onward.actions.inbox import decline
+        from onward.actions.transfer.decline import decline
 
         return decline(self._home, self._order.offer or "", self._folder, None, self._order.prompt)
 
     def do_issue_new(self) -> IssueReport:
-        from onward.actions.filing import NewIssue, new_issue
+        from onward.actions.issue.new import NewIssue, new_issue
 
         wanted = NewIssue(title=self._order.title, body=self._order.prompt or "")
         return new_issue(self._home, self._folder, wanted)
 
     def do_issue_start(self) -> Report:
-        from onward.actions.issues import start_issue
+        from onward.actions.issue.start import start_issue
 
         prompt = self._order.prompt
         return start_issue(self._home, self._issue, prompt, self._choices_here, self._tell)
 
     def do_issue_review(self) -> Report:
-        from onward.actions.pull_requests import review_issue
+        from onward.actions.issue.review import review_issue
 
         choices = self._choices_here
         return _held(review_issue(self._home, self._issue, choices, self._tell, self._relay))
 
     def do_issue_done(self) -> Report:
-        from onward.actions.pull_requests import finish_issue
+        from onward.actions.issue.done import finish_issue
 
         choices, squash = self._choices_here, self._order.squash
         return _held(
@@ -160,7 +160,7 @@ class Verbs:
         )
 
     def do_issue_reset(self) -> IssueReport:
-        from onward.actions.issues import reset_issue
+        from onward.actions.issue.reset import reset_issue
 
         return reset_issue(self._home, self._folder, self._issue)
 
@@ -168,8 +168,8 @@ class Verbs:
         """The worker surveys the remote after it, as after all that changes the remote."""
 
     def _send(self, *, dry_run: bool = False, allowed_secrets: tuple[str, ...] = ()) -> SendReport:
-        from onward.actions.addressing import Address
-        from onward.actions.send import Packing, send_task
+        from onward.actions.transfer._recipients import Address
+        from onward.actions.transfer.send import Packing, send_task
 
         order, packing = self._order, Packing(dry_run=dry_run, allowed_secrets=allowed_secrets)
         keys = (order.key,) if order.key else ()

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import msgspec
 
-from onward.actions.trust import UntrustedError, accept
+from onward.actions.task._trusted_commands import UntrustedError, accept
 from onward.model.errors import OnwardError, explain
 from onward.model.text import encodable, one_line
 from onward.system.home import Home
@@ -68,7 +68,7 @@ class Worker:
         self._job.steps, self._job.share = steps[-_STEPS_KEPT:], None
 
     def _survey(self) -> None:
-        from onward.actions.survey import survey
+        from onward.actions.board.survey import survey
 
         signal.signal(signal.SIGALRM, _give_up)
         signal.setitimer(signal.ITIMER_REAL, _SURVEY_SECONDS, _SURVEY_SECONDS)

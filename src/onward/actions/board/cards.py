@@ -1,0 +1,157 @@
+"""The board's cards: tasks, issues and offers, with one card for each piece of work."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from onward.actions.issue._tracker import by_issue
+from onward.model.board import Attention, Card, Handover, Survey, Work
+from onward.model.errors import Exit
+from onward.model.issue import Column, IssueLink, IssueReport
+from onward.model.parcel import Standing
+from onward.model.run import Run, State
+from onward.model.task import Role, Task, TaskState
+from onward.model.terminal import Listed
+from onward.model.text import one_line
+from onward.model.transfer import OfferReport
+from onward.runs.reports import question_of
+from onward.terminals.owners import owners_for
+
+_AT_REST = (State.IDLE, State.STOPPED)
+
+
+def all_cards(
+    tasks: list[tuple[Task, Run]], survey: Survey, terminals: list[Listed]
+) -> Iterator[Card]:
+    waits = {each.owner: each.waiting.needle for each in terminals if each.waiting}
+    offers = {offer.parcel: offer for offer in survey.offers}
+    local = {task.name: _task_card(task, run, survey.me, offers, waits) for task, run in tasks}
+    sent = {task.sent.report.parcel for task, _ in tasks if task.sent}
+    incoming = [each for each in survey.offers if each.parcel not in sent and _is_open(each)]
+    tied = by_issue([task for task, _ in tasks], lambda link: _is_surveyed(link, survey))
+    offered = {each.issue: each for each in incoming}
+    for issue in survey.issues:
+        own = local.pop(tied[issue.number].name) if issue.number in tied else None
+        yield _issue_card(issue, own, offered.get(issue.number), survey.me)
+    yield from local.values()
+    listed = {issue.number for issue in survey.issues}
+    yield from (_offer_card(each) for each in incoming if each.issue not in listed)
+
+
+def _is_surveyed(link: IssueLink, survey: Survey) -> bool:
+    return link.is_same_issue(IssueLink(survey.repository or "", link.number, None, survey.site))
+
+
+def _is_open(offer: OfferReport) -> bool:
+    return bool(offer.next) or offer.state == Standing.OFFERED
+
+
+def _task_card(
+    task: Task, run: Run, me: str, offers: dict[str, OfferReport], waits: dict[str | None, str]
+) -> Card:
+    handover = _sent_from_here(task, me, offers)
+    has_left = handover is not None and handover.state == Standing.TAKEN
+    return Card(
+        key=f"task:{task.name}",
+        title=task.description or task.name,
+        column=Column.DONE if has_left else _column(task, run),
+        attention=_attention(task, run, handover),
+        mine=True,
+        work=_work(task, run, next(filter(None, map(waits.get, owners_for(task))), None)),
+        handover=handover,
+    )
+
+
+def _column(task: Task, run: Run) -> Column:
+    if task.state is TaskState.CLOSED:
+        return Column.DONE
+    if task.is_reviewing or (task.landing and not task.landing.is_final):
+        return Column.REVIEW
+    return Column.TODO if run.state in _AT_REST else Column.IN_PROGRESS
+
+
+def _attention(task: Task, run: Run, handover: Handover | None) -> Attention | None:
+    if task.state is not TaskState.ACTIVE:
+        is_back = task.state is TaskState.SENT and handover and handover.state == Standing.DECLINED
+        return Attention.NEEDED if is_back else None
+    if run.state in _AT_REST or (run.state.is_live and run.state is not State.STUCK):
+        return None
+    has_findings = task.is_reviewing and task.review and task.review.findings
+    return Attention.READY if run.exit_code is Exit.OK and not has_findings else Attention.NEEDED
+
+
+def _work(task: Task, run: Run, needle: str | None) -> Work:
+    question, review, landing = question_of(run), task.review, task.landing
+    is_closed = task.state is TaskState.CLOSED
+    return Work(
+        task=task.name,
+        task_state=task.state,
+        run=run.id,
+        state=run.state,
+        verdict=run.verdict.judgement if run.verdict else None,
+        agent=task.options.agent,
+        doing=run.doing,
+        question=question and one_line(question, 300),
+        waiting=needle,
+        project=Path(task.worktree.main if task.worktree else task.folder).name,
+        issue=task.issue.number if task.issue else None,
+        role=task.role,
+        has_worktree=task.own_worktree is not None,
+        is_reviewing=task.is_reviewing,
+        findings=len(review.findings) if review and review.findings is not None else None,
+        landed_on=landing.base if landing and landing.is_final and is_closed else None,
+        updated=run.updated,
+    )
+
+
+def _sent_from_here(task: Task, me: str, offers: dict[str, OfferReport]) -> Handover | None:
+    if task.sent is None:
+        return None
+    to = task.sent.report.to
+    if offer := offers.get(task.sent.report.parcel):
+        return Handover(offer.sender, offer.by or to, offer.state, offer.reason)
+    return Handover(me or None, to, Standing.TAKEN if task.sent.acknowledged else Standing.OFFERED)
+
+
+def _issue_card(issue: IssueReport, own: Card | None, offer: OfferReport | None, me: str) -> Card:
+    handover = own.handover if own else None
+    if offer:
+        handover = _arriving(offer)
+    elif issue.takeover:
+        handover = Handover(issue.takeover.sender, issue.takeover.to, Standing.OFFERED)
+    attention = own.attention if own else None
+    return Card(
+        key=f"issue:{issue.number}",
+        title=issue.title,
+        column=Column.IN_PROGRESS if _is_reworked(issue, own) else issue.column,
+        attention=Attention.NEEDED if handover and handover.offer else attention,
+        mine=own is not None or me in (issue.author, *issue.assignees),
+        work=own.work if own else None,
+        issue=replace(issue, task=own.work.task if own and own.work else None),
+        handover=handover,
+    )
+
+
+def _is_reworked(issue: IssueReport, own: Card | None) -> bool:
+    """Its pull request is open, and the work has gone on here since."""
+    if issue.column is not Column.REVIEW or own is None or own.work is None:
+        return False
+    return own.column is Column.IN_PROGRESS and own.work.role is Role.IMPLEMENT
+
+
+def _offer_card(offer: OfferReport) -> Card:
+    return Card(
+        key=f"offer:{offer.parcel}",
+        title=offer.task,
+        column=Column.TODO,
+        attention=Attention.NEEDED if offer.next else None,
+        mine=offer.next is not None,
+        handover=_arriving(offer),
+    )
+
+
+def _arriving(offer: OfferReport) -> Handover:
+    """superwork's offers have no id, and go by their issue."""
+    name = (offer.parcel or str(offer.issue)) if offer.next else None
+    return Handover(offer.sender, offer.to, Standing.OFFERED, offer.reason, name)

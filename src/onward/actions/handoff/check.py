@@ -1,0 +1,77 @@
+"""`handoff check`: compare a handoff with the repository. It writes nothing to Onward's state."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from onward.handoff import files, markdown
+from onward.handoff.checking import check_handoff
+from onward.model.board import TaskHandoff
+from onward.model.errors import OnwardError
+from onward.model.handoff import HandoffCheck
+from onward.model.task import HANDOFF_FILE, OWN_FOLDER
+from onward.model.text import today
+from onward.system.files import typed_path
+from onward.system.git import find_repository, project_root
+from onward.system.home import Home
+
+
+def check(home: Home, file: Path | None, folder: Path | None) -> HandoffCheck:
+    """A file is held against the repository that it is in, if no folder is named."""
+    here = existing_folder(folder or Path.cwd())
+    if file is None:
+        file = _newest(home, here)
+    else:
+        file = typed_path(file)
+        file.stat()  # for its error, if there is no such file
+    return check_handoff(file, here if folder else _folder_of(file) or here, today())
+
+
+def task_handoff(home: Home, name: str) -> TaskHandoff:
+    from onward.store.registry import Registry
+
+    with Registry(home) as registry:
+        task = registry.task(name)
+    file = Path(task.handoff_dir, HANDOFF_FILE)
+    if file.is_symlink() or not file.is_file():  # an agent must not choose what is shown
+        message = f"The task {task.name} has no handoff yet."
+        raise OnwardError("no_handoff", message, "One is written after each step.")
+    return TaskHandoff(markdown.read_text(file), check(home, file, Path(task.folder)))
+
+
+def _newest(home: Home, folder: Path) -> Path:
+    root = project_root(folder)
+    if file := files.newest_handoff(folder, root, _of_tasks(home, root)):
+        return file
+    message = f"There is no handoff in {folder}."
+    raise OnwardError("no_handoff", message, "Write one with `onward handoff write`.")
+
+
+def _of_tasks(home: Home, root: Path) -> list[Path]:
+    """Only the registry knows of those in subfolders, or in directories chosen by hand."""
+    from onward.store.registry import Registry
+
+    with suppress(OnwardError, OSError):
+        if Registry.file(home).exists():
+            with Registry(home) as registry:
+                tasks = [
+                    task for task in registry.tasks() if Path(task.folder).is_relative_to(root)
+                ]
+            return [Path(task.handoff_dir, HANDOFF_FILE) for task in tasks]
+    return []
+
+
+def _folder_of(file: Path) -> Path | None:
+    if file.parent.parent.name == OWN_FOLDER:
+        return file.parents[2]
+    if repository := find_repository(file.parent):
+        return repository.root
+    return file.parents[1] if file.parent.name == "docs" else None
+
+
+def existing_folder(path: Path) -> Path:
+    folder = typed_path(path)
+    if not folder.is_dir():
+        raise OnwardError(
+            "folder_missing", f"There is no folder {folder}.", "Name another with -C."
+        )
+    return folder

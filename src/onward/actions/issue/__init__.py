@@ -1,0 +1,1 @@
+"""Working from a forge's issues."""

@@ -1,0 +1,194 @@
+"""What the `issue` commands share: one issue, its forge, and its task on this machine."""
+
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from onward.actions.issue._names import new_branch_for, task_name_for
+from onward.actions.issue._tracker import main_of, tasks_by_issue, tracker_for
+from onward.actions.task._chosen_options import Choices
+from onward.actions.task._leases import owner_or_default, require_available
+from onward.actions.task._provide_worktree import provide_worktree
+from onward.actions.task._start_run import give_port
+from onward.actions.task._task_lock import task_lock
+from onward.actions.task.reopen import reopen_task
+from onward.actions.task.run import idle_run, new_task
+from onward.actions.transfer._routes import carrier_of_sent
+from onward.actions.transfer.recall import repository_of
+from onward.model.errors import OnwardError
+from onward.model.issue import Pull
+from onward.model.parcel import Standing
+from onward.model.run import Tell
+from onward.model.task import Role, Task, TaskState
+from onward.model.text import one_line
+from onward.model.worktree import Stage
+from onward.runs.worktree_setup import prepare_worktree
+from onward.store.registry import Registry
+from onward.system.git import is_ancestor
+from onward.system.home import Home
+from onward.system.scratch import scratch_folder
+from onward.worktrees.checkouts import branch_tip, checkouts, is_branch_name, uncommitted
+from onward.worktrees.pushing import fetch_branch
+
+
+class Work:
+    def __init__(self, home: Home, folder: Path | None, number: int) -> None:
+        self.home, self.number = home, number
+        self.main = main_of(folder)
+        self.tracker = tracker_for(home, self.main)
+        self.forge, self.card = self.tracker.forge, self.tracker.card(number)
+        self.tracker.require_writer()
+        self._notice_a_take()
+
+    def local_task(self) -> Task | None:
+        with Registry(self.home) as registry:
+            return tasks_by_issue(registry, self.tracker).get(self.number)
+
+    def pull(self) -> Pull | None:
+        """Failing the one in its state, one that somebody has opened for its branch."""
+        if self.card.pr:
+            return self.forge.pull(self.card.pr)
+        return self.forge.pull_from(branch) if (branch := self.card.text("branch")) else None
+
+    def require_pull(self) -> Pull:
+        pull = self.pull()
+        if pull is None or not (pull.is_open or pull.merged_at):
+            message = f"The issue {self.number} has no pull request, or one that was closed."
+            raise OnwardError(
+                "no_pull_request", message, f"`onward issue review {self.number}` opens one."
+            )
+        return pull
+
+    def task(self, choices: Choices, pull: Pull | None = None) -> Task:
+        """Made if there is none, and told of its branch, from which a worktree would start."""
+        task = self.local_task()
+        if task and task.state is TaskState.CLOSED and not task.sent:
+            reopen_task(self.home, task.name)
+        branch = self._branch(task, pull)
+        if not (task and (task.own_worktree or task.sent)):
+            self.require_no_work_in_place(task)
+            self._require_no_other_work_on(branch)
+        with Registry(self.home) as registry, registry.admission():
+            task = tasks_by_issue(registry, self.tracker).get(self.number) or self._new_task(
+                registry, choices
+            )
+            run = registry.run(task.run)
+            require_available(registry, task, run, owner_or_default(self.home, choices.owner))
+            if not run.state.is_live:
+                with task_lock(registry, task.name) as (_, task, _):
+                    task.issue = self.tracker.link(self.number, branch)
+                    registry.save_task(task)
+            return task
+
+    def task_in_worktree(self, choices: Choices, pull: Pull | None, tell: Tell) -> Task:
+        """Ready for its checks, though no agent may have run here."""
+        task, branch = self.local_task(), self.card.text("branch") or ""
+        if not (pull or (task and (task.worktree or task.sent))):
+            self.require_no_work_in_place(task)
+            if not (
+                is_branch_name(self.main, branch)
+                and fetch_branch(self.main, self.tracker.remote, branch)
+            ):
+                message = f"No work on the issue {self.number} is here, and none is pushed."
+                raise OnwardError("no_diff", message, "Whoever has it must push it, or send it.")
+        name = self.task(choices, pull).name
+        with (
+            Registry(self.home) as registry,
+            task_lock(registry, name, "being set up") as (_, task, run),
+        ):
+            if not task.own_worktree and task.folder != str(self.main):
+                message = (
+                    f"The task {name} works in {task.folder}, which is not a worktree of Onward's."
+                )
+                raise OnwardError(
+                    "no_worktree", message, "Push it and open the pull request by hand."
+                )
+            with registry.admission():
+                wanted = Choices(worktree=True, base=pull.base if pull else choices.base)
+                notes = provide_worktree(registry, task, wanted)
+                give_port(registry, task)
+                registry.save_task(task)
+            if task.worktree and task.worktree.stage is Stage.NEW:
+                logs = self.home.run_dir(run.id)
+                logs.mkdir(parents=True, exist_ok=True)
+                notes += prepare_worktree(registry, task, task.worktree, logs, lambda *_: None)
+            for note in notes:
+                tell("note", note.message)
+            return task
+
+    def require_no_work_in_place(self, task: Task | None) -> None:
+        """Such a task's changes are on no branch of the issue's, and would be left behind."""
+        in_place = task and task.worktree is None and task.last_session(Role.IMPLEMENT)
+        if task and in_place and uncommitted(Path(task.folder)):
+            message = (
+                f"The task {task.name} has uncommitted work in {task.folder}, and no worktree."
+            )
+            raise OnwardError(
+                "not_pushed", message, "Commit it, and push it to the issue's branch."
+            )
+
+    def _require_no_other_work_on(self, branch: str) -> None:
+        """As superwork may have begun it. A worktree of ours would start without that."""
+        with Registry(self.home) as registry:
+            sent = (each.own_worktree for each in registry.tasks() if each.sent)
+            if any(each and (each.main, each.branch) == (str(self.main), branch) for each in sent):
+                return
+        tip, pushed = branch_tip(self.main, branch), f"refs/remotes/{self.tracker.remote}/{branch}"
+        places = [
+            each.path
+            for each in checkouts(self.main)
+            if each.branch == branch and each.path.is_dir()
+        ]
+        if tip and (not is_ancestor(self.main, tip, pushed) or any(map(uncommitted, places))):
+            where = f", in {places[0]}" if places else ""
+            message = f"The issue's branch {branch} has work here that is not pushed{where}."
+            raise OnwardError("not_pushed", message, "Commit and push it, then run this again.")
+
+    def _notice_a_take(self) -> None:
+        """Once it is taken, a task that was sent from here no longer stands in the way."""
+        task = self.local_task()
+        if not (task and task.sent and task.sent.report.remote) or self.card.takeover:
+            return
+        with Registry(self.home) as registry, scratch_folder(self.home) as scratch:
+            carrier = carrier_of_sent(self.home, repository_of(task), task.sent, scratch)
+            posted = carrier.find(task.sent.report.parcel)
+            with task_lock(registry, task.name) as (_, task, _):
+                if task.sent and posted and posted.offer.standing is Standing.TAKEN:
+                    task.sent.acknowledged = True
+                    registry.save_task(task)
+
+    def _branch(self, task: Task | None, pull: Pull | None) -> str:
+        if pull and pull.is_open and pull.branch is None:
+            message = (
+                f"The pull request {pull.number} comes from a fork, which Onward cannot push to."
+            )
+            raise OnwardError("no_pull_request", message, "Review and merge it on the forge.")
+        own = task.issue.branch if task and task.issue else None
+        own = own or (task.own_worktree.branch if task and task.own_worktree else None)
+        named = (pull.branch if pull and pull.is_open else None) or self.card.text("branch")
+        if named is None:  # what was landed has had its day, and so has its branch
+            is_spent = task and task.landing and task.landing.is_final
+            return (
+                own
+                if own and not is_spent
+                else new_branch_for(self.card, self.main, self.tracker.remote)
+            )
+        if not is_branch_name(self.main, named) or named == self.forge.project().default_branch:
+            message = f"The issue names {one_line(named)!r} as its branch, which cannot be."
+            raise OnwardError("wrong_branch", message, "Delete the comment that says so.")
+        fetch_branch(self.main, self.tracker.remote, named)
+        return named
+
+    def _new_task(self, registry: Registry, choices: Choices) -> Task:
+        name = task_name_for(registry, self.card)
+        task = new_task(registry, name, self.main, replace(choices, worktree=True))
+        task.options = replace(
+            task.options, base=task.options.base or self.forge.project().default_branch
+        )
+        run = idle_run(name)
+        task.description, task.run = one_line(self.card.issue.title), run.id
+        task.issue = self.tracker.link(self.number)
+        with registry.transaction():
+            registry.save_run(run, task)
+            registry.save_task(task)
+        return task

@@ -1,0 +1,45 @@
+"""What an issue's task, branch and plan are called."""
+
+import re
+from pathlib import Path, PurePosixPath
+
+from onward.actions.task.run import free_name
+from onward.forges.cards import Card
+from onward.model.task import MAX_NAME, is_valid_name, name_for
+from onward.store.registry import Registry
+from onward.system.files import typed_path
+from onward.system.git import commit_of
+from onward.worktrees import creating
+from onward.worktrees.pushing import fetch_branch
+
+_PLAN_PATH = re.compile(r"\S+/\S+\.md")  # what superwork's schema takes
+_HOLDS_ANY_PLAN = ("", "doc", "docs", "plan", "plans", "spec", "specs")
+
+
+def slug_of(card: Card) -> str:
+    """The plan's folder, if that is its own, else the title."""
+    folder = PurePosixPath(card.plan or "").parent.name
+    if folder.lower() not in _HOLDS_ANY_PLAN and is_valid_name(folder):
+        return folder[: MAX_NAME - 10]
+    name = name_for(card.issue.title)
+    return f"issue-{card.issue.number}" if name == "task" or name.isdigit() else name
+
+
+def task_name_for(registry: Registry, card: Card) -> str:
+    return free_name(registry, slug_of(card))
+
+
+def new_branch_for(card: Card, main: Path, remote: str) -> str:
+    """Another issue with the same title may have had the plain name."""
+    wanted = creating.branch_for(slug_of(card))
+    known = commit_of(main, f"refs/remotes/{remote}/{wanted}") or fetch_branch(main, remote, wanted)
+    is_free = not known and creating.free_branch(main, wanted) == wanted
+    return wanted if is_free else creating.free_branch(main, f"{wanted}-{card.issue.number}")
+
+
+def plan_path(root: Path, given: Path) -> str | None:
+    """From the root, if it is a Markdown file there: an issue must not get any other file read."""
+    path = typed_path(given, str(root))
+    name = str(path.relative_to(root)) if path.is_relative_to(root) and path.is_file() else ""
+    is_ours = name.startswith((".git/", ".onward/"))
+    return name if _PLAN_PATH.fullmatch(name) and not is_ours else None

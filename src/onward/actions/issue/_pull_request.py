@@ -1,0 +1,72 @@
+"""Pushing an issue's work, and opening or updating its pull request."""
+
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from onward.actions.issue._issue_work import Work
+from onward.actions.land.land import Way, land_task
+from onward.actions.task._chosen_options import Choices
+from onward.forges import markers
+from onward.forges.cards import last_reviewed
+from onward.model.errors import Exit
+from onward.model.issue import Column, Pull
+from onward.model.report import Report
+from onward.model.run import Tell
+from onward.model.text import one_line
+from onward.model.verdict import Finding
+from onward.model.worktree import Landing
+from onward.runs.follow import Progress
+from onward.system.git import commit_of
+from onward.worktrees.pushing import fetch_branch
+
+# What stands between these is Onward's to write again. The rest is people's.
+_OURS = "<!-- onward-verdict -->", "<!-- /onward-verdict -->"
+
+
+def link_to(work: Work, pull: Pull) -> Finding:
+    return Finding(
+        "pull_request", f"Its pull request: {work.forge.url_of(pull.number, is_pull=True)}"
+    )
+
+
+def push_work(work: Work, name: str, choices: Choices, tell: Tell, progress: Progress) -> Report:
+    """Conflicts are found, and resolved, here: the forge cannot tell one from not having looked."""
+    for_landing = replace(choices, folder=None, agent=None, model=None)
+    return land_task(work.home, name, Way(push=True), for_landing, tell, progress)
+
+
+def landing_in(report: Report) -> Landing | None:
+    return report.landing if report.exit_code is Exit.OK else None
+
+
+def publish(work: Work, landing: Landing, pull: Pull | None) -> Pull:
+    forge, task = work.forge, work.local_task()
+    branch = task.issue.branch if task and task.issue else None
+    assert branch
+    assert landing.description
+    checked = f"\nChecked at {landing.commit}.\n"
+    verdict = markers.inert(Path(landing.description).read_text("utf-8"))
+    ours = f"{_OURS[0]}\n{verdict}{checked}{_OURS[1]}"
+    pull = pull or forge.pull_from(branch)
+    if pull is None or not pull.is_open:
+        body = f"Closes #{work.number}\n\n{ours}"
+        pull = forge.create_pull(branch, landing.base, one_line(work.card.issue.title, 250), body)
+    else:
+        before, _, rest = pull.body.partition(_OURS[0])
+        body = f"{before.rstrip()}\n\n{ours}{rest.partition(_OURS[1])[2]}".lstrip()
+        # A teammate may lack the checks that verified this very commit.
+        is_weaker = checked.strip() in rest and "## Verdict: verified" not in ours
+        if body != pull.body and not is_weaker:
+            forge.describe_pull(pull.number, body)
+    reviewed = last_reviewed(forge.comments(pull.number), work.tracker.writers)
+    has_moved = (reviewed or pull.head) != landing.commit or work.card.pr != pull.number
+    reset = {"reviewPassed": False} if has_moved else {}
+    fields = {"implementStatus": "done", "branch": branch, "pr": str(pull.number)}
+    work.tracker.update(work.number, column=Column.REVIEW.value, **fields, **reset)
+    return pull
+
+
+def remote_tip(work: Work, branch: str | None) -> str | None:
+    ref = branch and fetch_branch(work.main, work.tracker.remote, branch)
+    return commit_of(work.main, ref) if ref else None

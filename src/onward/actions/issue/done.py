@@ -1,0 +1,126 @@
+"""`issue done`: check the work with its base, merge its pull request, and clean up."""
+
+import time
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from onward.actions.issue._issue_work import Work
+from onward.actions.issue._pull_request import (
+    landing_in,
+    link_to,
+    publish,
+    push_work,
+    remote_tip,
+)
+from onward.actions.land.land import MAX_ROUNDS, landed_elsewhere
+from onward.actions.task._chosen_options import Choices
+from onward.actions.task._project_settings import removal_hook
+from onward.actions.task.close import close_task
+from onward.actions.transfer._routes import require_not_offered
+from onward.forges.cards import last_reviewed
+from onward.model.errors import Exit, NeedsPersonError, OnwardError
+from onward.model.issue import Column, Pull
+from onward.model.report import Report
+from onward.model.run import Tell
+from onward.model.task import Task
+from onward.model.verdict import Finding
+from onward.model.worktree import Landing
+from onward.runs.follow import Progress
+from onward.store.registry import Registry
+from onward.system.git import answer, is_ancestor
+from onward.system.home import Home
+
+# After a push, the forge takes some seconds to see that a pull request can be merged.
+_MERGE_PATIENCE, _MERGE_PAUSE = 90, 0.5
+
+
+def finish_issue(
+    home: Home, number: int, choices: Choices, tell: Tell, progress: Progress, *, squash: bool
+) -> Report:
+    """Killed after the merge, or merged on the forge, it goes on from there."""
+    work = Work(home, choices.folder, number)
+    require_not_offered(work.card)
+    task = work.local_task()
+    if not (work.card.pr or work.card.text("branch") or (task and task.own_worktree)):
+        return _close_with_no_work(work, task, choices)
+    pull, notes = work.require_pull(), []
+    if pull.is_open:
+        task = work.task_in_worktree(choices, pull, tell)
+        with Registry(home) as registry:
+            removal_hook(registry, work.main)  # so that it is accepted before anything is merged
+        if not _has_passed_review(work, Path(task.folder), pull):
+            notes.append(Finding("not_reviewed", "No review has passed the work as it was merged."))
+        style = "squash" if squash else work.forge.project().merge_style
+        if refused := _merge(work, task.name, pull, style, choices, tell, progress):
+            return refused
+        pull = work.forge.pull(pull.number)
+    task = task or work.task(choices)
+    work.tracker.update(
+        number,
+        column=Column.DONE.value,
+        pr=str(pull.number),
+        prMerged=True,
+        prMergedAt=pull.merged_at,
+    )
+    _close(work)
+    report = landed_elsewhere(home, task.name, work.tracker.remote, pull, tell)
+    link = link_to(work, pull)
+    tell("note", link.message)
+    report.findings[:0] = [link, *notes]
+    return report
+
+
+def _has_passed_review(work: Work, root: Path, pull: Pull) -> bool:
+    """With nothing added since, on the forge or here."""
+    reviewed = last_reviewed(work.forge.comments(pull.number), work.tracker.writers)
+    is_pushed = is_ancestor(root, "HEAD", pull.head) and not answer(root, "diff", "HEAD", "--stat")
+    return (
+        work.card.state.get("reviewPassed") is True and reviewed in (None, pull.head) and is_pushed
+    )
+
+
+def _merge(
+    work: Work, name: str, pull: Pull, style: str, choices: Choices, tell: Tell, progress: Progress
+) -> Report | None:
+    """The report of a landing that did not hold, if that is how it ends."""
+    for _ in range(MAX_ROUNDS):
+        pushed = push_work(work, name, choices, tell, progress)
+        if not (landing := landing_in(pushed)):
+            return pushed
+        publish(work, landing, work.forge.pull(pull.number))
+        tell("step", f"Merging the pull request {pull.number}")
+        if _merge_as_checked(work, pull, landing, style):
+            return None
+        tell("note", "Its base or its branch has moved meanwhile.")
+    message = f"The base or the branch has moved {MAX_ROUNDS} times, and nothing was merged."
+    raise NeedsPersonError("base_unsettled", message, "Run this again.")
+
+
+def _merge_as_checked(work: Work, pull: Pull, landing: Landing, style: str) -> bool:
+    deadline = time.monotonic() + _MERGE_PATIENCE
+    while (remote_tip(work, pull.base), remote_tip(work, pull.branch)) == (
+        landing.onto,
+        landing.commit,
+    ):
+        if work.forge.merge(pull.number, landing.commit, style):
+            return True
+        if time.monotonic() > deadline:
+            message = "It has no conflict, but the forge is still not ready to merge it."
+            hint = f"See {work.forge.url_of(pull.number, is_pull=True)}, and run this again."
+            raise OnwardError("merge_refused", message, hint)
+        time.sleep(_MERGE_PAUSE)
+    return False
+
+
+def _close(work: Work) -> None:
+    if work.forge.issue(work.number).is_open:
+        work.forge.set_open(work.number, is_open=False)
+
+
+def _close_with_no_work(work: Work, task: Task | None, choices: Choices) -> Report:
+    work.require_no_work_in_place(task)
+    report = close_task(work.home, (task or work.task(choices)).name)
+    work.tracker.update(work.number, column=Column.DONE.value)
+    _close(work)
+    return replace(report, exit_code=Exit.OK, headline="Closed, with nothing to merge")

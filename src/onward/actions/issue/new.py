@@ -1,0 +1,138 @@
+"""`issue new`."""
+
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from onward.actions.issue._names import plan_path
+from onward.actions.issue._tracker import main_of, reported, tracker_for
+from onward.actions.task._caller import caller_of
+from onward.actions.task._chosen_options import Choices
+from onward.actions.task._task_lock import task_lock
+from onward.actions.task.adopt import adopt_session
+from onward.actions.task.run import free_name, run_task
+from onward.forges import markers
+from onward.forges.listing import Listing
+from onward.forges.tracker import Tracker
+from onward.model.errors import OnwardError
+from onward.model.issue import Column, IssueReport
+from onward.model.report import Report
+from onward.model.task import Role, Task, name_for
+from onward.redaction import mask
+from onward.runs import issue_prompts
+from onward.sessions.locating import calling
+from onward.store.registry import Registry
+from onward.system.files import typed_path
+from onward.system.home import Home
+
+MAX_TITLE = 255
+
+
+class NewIssue(Struct, frozen=True, kw_only=True):
+    title: str
+    body: str = ""
+    plan: Path | None = None
+    task: str | None = None
+
+
+def brainstorm(home: Home, new: NewIssue, choices: Choices) -> Report:
+    """In the main checkout. Once it is done, `new_issue` takes its task."""
+    main = main_of(choices.folder)
+    _vet(tracker_for(home, main), new)
+    choices = replace(choices, folder=main, role=Role.BRAINSTORM, description=new.title, checks=())
+    with Registry(home) as registry:
+        name = new.task or free_name(registry, name_for(new.title))
+    return run_task(home, issue_prompts.brainstorm(new.title, new.body), name, choices)
+
+
+def new_issue(home: Home, folder: Path | None, new: NewIssue) -> IssueReport:
+    """A task that is named, or else the calling agent's session, is tied to it."""
+    main = main_of(folder)
+    tracker = tracker_for(home, main)
+    _vet(tracker, new)
+    plan = _typed_plan(main, new.plan) if new.plan else None
+    with Registry(home) as registry:
+        name = new.task or _adopt_caller(registry, main, new.title)
+        task = registry.task(name) if name else None
+        if task and task.issue and new.task:
+            return reported(tracker, tracker.card(task.issue.number), task)
+        if task and main_of(Path(task.folder)) != main:
+            raise OnwardError(
+                "task_conflict", f"The task {name} is in another repository.", "Run this there."
+            )
+        summary, written = _outcome(registry, task, main) if task else ("", None)
+        plan = plan or written
+        marks = [
+            markers.marker(k, v)
+            for k, v in (("plan", plan), ("nonce", task and task.id))
+            if isinstance(v, str)
+        ]
+        body = "\n\n".join(filter(None, (new.body.strip(), summary, *marks)))
+        number = (task and _made_before(home, tracker, task)) or tracker.forge.create_issue(
+            new.title.strip(), body
+        ).number
+        branch = task.own_worktree.branch if task and task.own_worktree else None
+        column = Column.IN_PROGRESS if branch else Column.TODO
+        card = tracker.update(number, column=column.value, planFile=plan, branch=branch)
+        if task:
+            _tie(registry, task.name, tracker, number, branch)
+    return reported(tracker, card, task)
+
+
+def _vet(tracker: Tracker, new: NewIssue) -> None:
+    if not 0 < len(new.title.strip()) <= MAX_TITLE:
+        raise OnwardError(
+            "usage", f"A title has 1 to {MAX_TITLE} characters.", "Put the rest in --body."
+        )
+    tracker.require_writer()
+
+
+def _adopt_caller(registry: Registry, main: Path, title: str) -> str | None:
+    """A session that has a task is at other work, and only files an issue in passing."""
+    if calling(registry.home.env) is None or caller_of(registry).task:
+        return None
+    name, choices = (
+        free_name(registry, name_for(title)),
+        Choices(folder=main, role=Role.BRAINSTORM, checks=()),
+    )
+    return adopt_session(registry.home, None, name, choices).task
+
+
+def _outcome(registry: Registry, task: Task, main: Path) -> tuple[str, str | None]:
+    """What its brainstorm concluded, and the plan that it wrote."""
+    run = registry.run(task.run)
+    if run.state.is_live:
+        raise OnwardError(
+            "task_busy", f"The task {task.name} is running.", f"`onward wait {task.name}` first."
+        )
+    if task.role is not Role.BRAINSTORM or run.receipt is None:
+        return "", None
+    plans = (plan_path(main, Path(task.folder, each)) for each in run.receipt.artifacts)
+    found = sorted(filter(None, plans), key=lambda path: "plan" not in path.lower())
+    return markers.inert(mask(run.receipt.summary)), next(iter(found), None)
+
+
+def _made_before(home: Home, tracker: Tracker, task: Task) -> int | None:
+    """By a try that was cut off before it could tie the task."""
+    listing = Listing(tracker.forge, home.state)
+    ours = (each.number for each in listing.reports() if each.author == listing.me)
+    return next(
+        (n for n in ours if markers.marked(listing.issue(n).body, "nonce") == task.id), None
+    )
+
+
+def _tie(registry: Registry, name: str, tracker: Tracker, number: int, branch: str | None) -> None:
+    with task_lock(registry, name) as (_, task, _):
+        task.issue = tracker.link(number, branch)
+        task.options = replace(
+            task.options, base=task.options.base or tracker.forge.project().default_branch
+        )
+        registry.save_task(task)
+
+
+def _typed_plan(main: Path, given: Path) -> str:
+    if plan := plan_path(main, typed_path(given)):
+        return plan
+    hint = "It must be a .md file in a folder of the main checkout, with no space in its path."
+    raise OnwardError("bad_plan", f"{given} cannot be an issue's plan.", hint)

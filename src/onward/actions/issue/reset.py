@@ -1,0 +1,26 @@
+"""`issue reset`: put an issue back in `todo`."""
+
+from pathlib import Path
+
+from onward.actions.issue._issue_work import Work
+from onward.actions.issue._tracker import reported
+from onward.actions.task.stop import stop_task
+from onward.actions.transfer._routes import require_not_offered
+from onward.model.issue import Column, IssueReport
+from onward.system.home import Home
+
+
+def reset_issue(home: Home, folder: Path | None, number: int) -> IssueReport:
+    """Its run is stopped. Its branch, worktree, sessions and an open pull request stay."""
+    work = Work(home, folder, number)
+    require_not_offered(work.card)
+    pull, task = work.pull(), work.local_task()
+    if task:
+        stop_task(home, task.name)
+    if not work.card.issue.is_open:
+        work.forge.set_open(number, is_open=True)
+    spent = ("pr", "prMerged", "prMergedAt", "branch") if pull and pull.merged_at else ()
+    unset = dict.fromkeys(("implementStatus", "reviewPassed", *spent))
+    return reported(
+        work.tracker, work.tracker.update(number, column=Column.TODO.value, **unset), task
+    )

@@ -1,0 +1,60 @@
+"""`issue review`: push the work, open its pull request, and post a review there."""
+
+from msgspec.structs import replace
+
+from onward.actions.issue._issue_work import Work
+from onward.actions.issue._pull_request import landing_in, link_to, publish, push_work, remote_tip
+from onward.actions.task._chosen_options import Choices
+from onward.actions.task.review import has_current_review, review_task
+from onward.actions.task.status import task_status
+from onward.actions.task.wait import wait_for
+from onward.actions.transfer._routes import require_open
+from onward.forges import markers
+from onward.model.errors import Exit
+from onward.model.issue import Pull
+from onward.model.report import Report, ReviewReport
+from onward.model.run import Tell
+from onward.model.text import fenced
+from onward.redaction import mask
+from onward.runs.follow import Progress
+from onward.system.home import Home
+
+
+def review_issue(
+    home: Home, number: int, choices: Choices, tell: Tell, progress: Progress
+) -> Report:
+    """`choices.agent` and `choices.model` are the reviewer's."""
+    work = Work(home, choices.folder, number)
+    require_open(work.card)
+    pull = work.pull()
+    pull = pull if pull and pull.is_open else None
+    name = work.task_in_worktree(replace(choices, agent=None, model=None), pull, tell).name
+    pushed = push_work(work, name, choices, tell, progress)
+    if not (landing := landing_in(pushed)):
+        return pushed
+    pull = publish(work, landing, pull)
+    link = link_to(work, pull)
+    tell("note", link.message)
+    if not has_current_review(home, name):
+        review_task(
+            home, name, Choices(agent=choices.agent, model=choices.model, owner=choices.owner)
+        )
+        wait_for(home, [name], progress=progress)
+    report = task_status(home, name)
+    report.findings.insert(0, link)
+    if report.review is None:
+        return report
+    _post_review(work, pull, landing.commit, report.review)
+    return replace(report, exit_code=Exit.OK)
+
+
+def _post_review(work: Work, pull: Pull, commit: str, review: ReviewReport) -> None:
+    outcome = "no findings" if review.passed else "findings"
+    said = "\n".join((review.summary, *(f"- {each}" for each in review.findings)))
+    text = f"## Review by {review.agent} of {commit[:10]}: {outcome}\n\n{fenced(mask(said))}"
+    body = markers.review_comment(text, commit)
+    if all(each.body != body for each in work.forge.comments(pull.number)):
+        work.forge.comment(pull.number, body)
+    # Somebody may have pushed while it was being read.
+    is_current = remote_tip(work, pull.branch) == commit
+    work.tracker.update(work.number, reviewPassed=review.passed and is_current)

@@ -1,0 +1,1 @@
+"""Bringing a task's work onto its base, and removing its worktree."""

@@ -1,0 +1,1 @@
+"""Listing and auditing the agents' own sessions."""

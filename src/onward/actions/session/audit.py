@@ -1,0 +1,54 @@
+"""`audit`: what an agent really did in a session."""
+
+from onward.evidence.audits import audit_session
+from onward.model.audit import Audit
+from onward.model.errors import OnwardError
+from onward.sessions.copies import Copy
+from onward.sessions.locating import Located, by_content, by_id, transcript_of
+from onward.sessions.reader import SessionReader
+from onward.system.files import typed_path
+from onward.system.home import Home
+
+
+def audit(home: Home, target: str, *, with_timeline: bool = False) -> Audit:
+    return audit_session(SessionReader(*locate(home, target)), with_timeline=with_timeline)
+
+
+def is_task(home: Home, name: str) -> bool:
+    from onward.store.registry import Registry
+
+    with Registry(home) as registry:
+        return registry.find_task(name) is not None
+
+
+def locate(home: Home, target: str) -> Located:
+    """A task's name comes first, then a file, then a session's id."""
+    path = typed_path(target)
+    if "/" in target or (target.endswith((".jsonl", ".zst")) and path.is_file()):
+        path.stat()  # for its error, if there is no such file
+        return by_content(path)
+    if is_task(home, target):
+        return _of_task(home, target)
+    if found := (by_content(path) if path.is_file() else by_id(target, home.env)):
+        return found
+    raise OnwardError(
+        "unknown_task",
+        f"There is no task, session or file named {target[:100]!r}.",
+        "`onward status` lists the tasks. Of a session's id, give at least 8 characters.",
+    )
+
+
+def _of_task(home: Home, name: str) -> Located:
+    from onward.store.registry import Registry
+
+    with Registry(home) as registry:
+        task = registry.task(name)
+    session = task.last_session(task.role)
+    if session and (
+        path := transcript_of(session, home.env) or Copy(home, task, session).transcript()
+    ):
+        return Located(session.agent, path)
+    why = "is gone: agents delete old ones" if session else "has not begun"
+    raise OnwardError(
+        "no_transcript", f"The session of {name} {why}.", f"See `onward status {name}`."
+    )

@@ -1,0 +1,1 @@
+"""Setting Onward up on a machine."""

@@ -1,0 +1,158 @@
+"""`doctor`: what is missing on this machine, and how to get it."""
+
+import re
+import subprocess
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from onward.actions.issue._tracker import tracker_for
+from onward.agents import AGENTS, find_executable, fresh_environment
+from onward.agents.protocol import Agent
+from onward.forges.finding import NoForgeError
+from onward.model.errors import OnwardError, explain
+from onward.model.options import AgentName, AgentOptions, Options
+from onward.model.text import count, one_line, some
+from onward.parcels.people import own_key_files
+from onward.settings.files import read_people, read_user_settings
+from onward.store.registry import Registry
+from onward.system.git import INSTALL_GIT, MINIMUM_GIT, find_repository
+from onward.system.home import Home, require_page
+from onward.terminals.shell import shell_command
+from onward.worktrees.checkouts import remote_for
+
+
+class Diagnosis(Struct):
+    name: str
+    level: Literal["ok", "warning", "error"]
+    message: str
+    hint: str = ""
+
+
+class Health(Struct):
+    ok: bool
+    checks: list[Diagnosis]
+
+
+def examine_machine(home: Home) -> Health:
+    settings = _attempt("settings", lambda: _settings(home))
+    options = read_user_settings(home.settings) if settings.level == "ok" else Options()
+    found = [
+        _attempt("git", lambda: _git(home)),
+        _attempt("state", lambda: _state(home)),
+        settings,
+        _optional("terminals", lambda: shell_command(home.env)[0]),
+        _optional("board", _page),
+        _optional("key", lambda: _key(home)),
+        _optional("issues", lambda: _forge(home)),
+        *_agents(home, options),
+    ]
+    return Health(all(each.level != "error" for each in found), found)
+
+
+def _attempt(name: str, examine: Callable[[], str]) -> Diagnosis:
+    try:
+        return Diagnosis(name, "ok", examine())
+    except (OnwardError, OSError) as error:
+        problem = explain(error)
+        return Diagnosis(name, "error", problem.message, problem.hint)
+
+
+def _optional(name: str, examine: Callable[[], str]) -> Diagnosis:
+    """Runs work without it."""
+    diagnosis = _attempt(name, examine)
+    return replace(diagnosis, level="warning") if diagnosis.level == "error" else diagnosis
+
+
+def _page() -> str:
+    require_page()
+    return "its page is built"
+
+
+def _key(home: Home) -> str:
+    if files := own_key_files(read_people(home.settings), home.env):
+        return some(list(map(str, files)))
+    hint = "Make one with `ssh-keygen -t ed25519`, and add its public half to your git host."
+    raise OnwardError("no_key", "There is no SSH or age key to take an encrypted task with.", hint)
+
+
+def _forge(home: Home) -> str:
+    here = find_repository(Path.cwd())
+    if not (here and remote_for(here.root, None)):
+        return "not tested: there is no git remote here"
+    try:
+        forge = tracker_for(home, here.root).forge
+    except NoForgeError as error:
+        return f"not set up, which matters only on a Gitea. {error} {error.problem.hint}"
+    return f"{forge.repository} at {forge.site}, as {forge.me()}"
+
+
+def _git(home: Home) -> str:
+    version = _output(home, "git", "--version") or ""
+    if tuple(map(int, re.findall(r"\d+", version)[:2])) < MINIMUM_GIT:
+        message = f"{version} is too old." if version else "git is missing."
+        raise OnwardError("git", message, INSTALL_GIT)
+    return version
+
+
+def _state(home: Home) -> str:
+    with Registry(home) as registry:
+        registry.database.verify()
+        tempfile.TemporaryFile(dir=home.state).close()
+        return f"{home.state} ({count(len(registry.tasks()), 'task')})"
+
+
+def _settings(home: Home) -> str:
+    read_user_settings(home.settings)
+    return f"{home.settings}{'' if home.settings.exists() else ' (none; the defaults apply)'}"
+
+
+def _agents(home: Home, options: Options) -> Iterator[Diagnosis]:
+    """One working agent is enough."""
+    found = [_agent(home, name, getattr(options, name)) for name in AgentName]
+    for diagnosis in found:
+        if diagnosis.level == "error" and any(each.level != "error" for each in found):
+            diagnosis.level = "warning"
+    yield from found
+
+
+def _agent(home: Home, name: AgentName, options: AgentOptions) -> Diagnosis:
+    agent = AGENTS[name]
+    diagnosis = _attempt(name, lambda: _version(home, agent, options))
+    if diagnosis.level == "ok":
+        executable = find_executable(agent, options, home.env)
+        if _output(home, executable, *agent.sign_in_status) is None:
+            hint = f"Run `{agent.sign_in}`, unless you use a model provider of your own."
+            return Diagnosis(name, "warning", f"{diagnosis.message}, not signed in", hint)
+    return diagnosis
+
+
+def _version(home: Home, agent: Agent, options: AgentOptions) -> str:
+    executable = find_executable(agent, options, home.env)
+    agent.vet(options, home.env)
+    version = _output(home, executable, "--version")
+    if version is None:
+        hint = f"Run that to see why. `npm install -g {agent.package}` installs it again."
+        raise OnwardError("agent_broken", f"`{executable} --version` fails.", hint)
+    tested = "" if agent.tested_version in version else f" (tested with {agent.tested_version})"
+    return one_line(version) + tested
+
+
+def _output(home: Home, *command: str) -> str | None:
+    """None if the command fails."""
+    try:
+        done = subprocess.run(
+            command,
+            env=fresh_environment(home.env),
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=20,
+            check=True,
+        )
+    except (OSError, subprocess.SubprocessError):
+        return None
+    return done.stdout.decode(errors="replace").strip()

@@ -1,0 +1,145 @@
+"""`install`: give an agent Onward's skills and MCP server, and take nothing of the user's away."""
+
+import shlex
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec import Struct
+
+from onward.actions.setup._mcp_registration import (
+    ForeignServerError,
+    Registration,
+    settings_file,
+    with_server,
+)
+from onward.agents import AGENTS
+from onward.agents.claude.user_hooks import with_session_hook
+from onward.model.errors import OnwardError
+from onward.model.install import Change, Installation, Target
+from onward.model.options import AgentName
+from onward.settings.skills import SKILLS, is_as_installed, skill_text
+from onward.system.files import typed_path, unique_stamp, user_home, write_atomically
+from onward.system.home import Home, own_command
+from onward.system.wsl import is_wsl, through_wsl
+
+_BACKUP = ".onward-backup-"
+
+
+class Wanted(Struct, frozen=True, kw_only=True):
+    hook: bool = False
+    server: bool = True
+    terminals: bool = False
+    force: bool = False
+
+
+def plan_install(
+    home: Home, target: Target, their_home: Path | None, wanted: Wanted
+) -> Installation:
+    """`their_home` is the home folder that the program uses. Under WSL, that is on Windows."""
+    folder, whole = _folder(home, target, their_home), own_command()
+    command = "onward" if shutil.which("onward", path=home.env.get("PATH")) else shlex.join(whole)
+    if their_home and is_wsl():
+        whole = through_wsl(whole, home.env)
+        command = shlex.join(whole)
+    changes = [
+        _add_skill(
+            folder / "skills" / name / "SKILL.md", skill_text(name, command), force=wanted.force
+        )
+        for name in SKILLS
+    ]
+    if wanted.hook:
+        changes.append(_set_hook(folder / "settings.json", f"{command} handoff notice"))
+    if wanted.server:
+        registration = Registration(whole, wanted.terminals, wanted.force)
+        changes.append(_set_server(settings_file(target, folder, home.env), target, registration))
+    return Installation(target, changes)
+
+
+def plan_removal(home: Home, target: Target, their_home: Path | None) -> Installation:
+    folder = _folder(home, target, their_home)
+    changes = [_remove_skill(folder / "skills" / name / "SKILL.md") for name in SKILLS]
+    if target is Target.CLAUDE:
+        changes.append(_set_hook(folder / "settings.json", None))
+    changes.append(_set_server(settings_file(target, folder, home.env), target, None))
+    return Installation(target, changes)
+
+
+def apply(plan: Installation) -> Installation:
+    for change in plan.changes:
+        if change.action in ("unchanged", "keep"):
+            continue
+        path = typed_path(change.path)  # a link into someone's dotfiles stays a link
+        if change.backup:
+            shutil.copy2(path, change.backup)
+        if change.content is None:
+            Path(change.path).unlink()
+            with suppress(OSError):  # it is a link, or holds something of the user's
+                Path(change.path).parent.rmdir()
+        else:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(path, change.content)
+    plan.applied = True
+    return plan
+
+
+def _folder(home: Home, target: Target, their_home: Path | None) -> Path:
+    if target is not Target.WORKBUDDY:
+        return AGENTS[AgentName(target)].home(home.env)
+    folder = typed_path(their_home or user_home(home.env))
+    if not folder.is_dir():
+        hint = "Name it with --home. A Windows path is understood only under WSL."
+        raise OnwardError("folder_missing", f"There is no folder {their_home or folder}.", hint)
+    return folder if folder.name == ".workbuddy" else folder / ".workbuddy"
+
+
+def _add_skill(path: Path, text: bytes, *, force: bool) -> Change:
+    present = path.read_bytes() if path.exists() else None
+    if present is None or present == text:
+        return Change(str(path), "unchanged" if present else "create", content=text)
+    if is_as_installed(present):
+        return Change(str(path), "update", content=text)
+    if force:
+        return Change(str(path), "replace", _backup_for(path), content=text)
+    return Change(str(path), "keep", note="It is yours. --force replaces it, keeping a backup.")
+
+
+def _remove_skill(path: Path) -> Change:
+    if not path.exists():
+        return Change(str(path), "unchanged")
+    if not is_as_installed(path.read_bytes()):
+        return Change(str(path), "keep", note="It is yours, or you have edited it.")
+    if backups := list(path.parent.glob(f"{path.name}{_BACKUP}*")):
+        note = f"From {max(backups).name}."
+        return Change(str(path), "restore", note=note, content=max(backups).read_bytes())
+    return Change(str(path), "remove")
+
+
+def _set_hook(path: Path, command: str | None) -> Change:
+    return _settings_change(path, with_session_hook(path, command))
+
+
+def _set_server(path: Path, target: Target, wanted: Registration | None) -> Change:
+    try:
+        content = with_server(path, target, wanted)
+    except ForeignServerError:
+        note = "Its server `onward` is yours. --force replaces it, keeping a backup."
+        return Change(str(path), "keep", note=note)
+    if content and content.strip() in (b"", b"{}") and not path.is_symlink():
+        return Change(str(path), "remove")
+    change = _settings_change(path, content)
+    if wanted and not wanted.terminals:
+        change.note = "The server has no terminals. --terminals adds them."
+    return change
+
+
+def _settings_change(path: Path, content: bytes | None) -> Change:
+    if content is None:
+        return Change(str(path), "unchanged")
+    if path.exists():
+        return Change(str(path), "update", _backup_for(path), content=content)
+    return Change(str(path), "create", content=content)
+
+
+def _backup_for(path: Path) -> str:
+    return f"{path}{_BACKUP}{unique_stamp()}"

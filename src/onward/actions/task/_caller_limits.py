@@ -1,0 +1,95 @@
+"""What an agent that calls Onward may ask for. The user sets that, and the caller cannot."""
+
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from onward.actions.task._caller import Caller
+from onward.actions.task._chosen_options import Choices
+from onward.model.errors import OnwardError
+from onward.model.options import AgentName, Options, Permissions
+from onward.model.run import Limits
+from onward.model.task import Task
+from onward.system.files import typed_path
+
+Roots = tuple[str, ...] | None
+
+
+class Bounds(Struct, frozen=True):
+    permissions: Permissions
+    limits: Limits
+
+    def for_caller(self, caller: Caller) -> "Bounds":
+        """A run's agent cannot hand on more than it has. Below `shell`, that is one folder."""
+        run, task, _ = caller
+        if not (run and task):
+            return self
+        own, given = self.limits, run.limits or self.limits
+        reach = (
+            given.roots and (*given.roots, task.folder)
+            if task.permissions.has_shell
+            else (task.folder,)
+        )
+        ours = own.roots and (*own.roots, task.folder) if self.holds_task(task) else own.roots
+        limits = Limits(
+            _within_both(ours, reach), min(own.depth, given.depth), min(own.runs, given.runs)
+        )
+        return Bounds(min(self.permissions, task.permissions, key=Permissions.rank), limits)
+
+    def holds(self, *paths: str | Path | None) -> bool:
+        """Any of them, with links followed."""
+        roots = self.limits.roots
+        return roots is None or any(_is_under(typed_path(path), roots) for path in paths if path)
+
+    def holds_task(self, task: Task) -> bool:
+        return self.holds(*_places_of(task))
+
+    def require_inside(self, *paths: str | Path | None) -> None:
+        if not self.holds(*paths):
+            allowed = ", ".join(self.limits.roots or ()) or "none"
+            message = f"That is outside the folders that you may use: {allowed}."
+            raise OnwardError("not_allowed", message, "The user can add one with --root.")
+
+    def require_task(self, task: Task) -> None:
+        self.require_inside(*_places_of(task))
+
+    def require(self, permissions: Permissions, what: str) -> None:
+        if permissions.rank() > self.permissions.rank():
+            message = f"{what} needs `{permissions}`, and you have up to `{self.permissions}`."
+            hint = "The user can allow more with `onward mcp --max-permissions`."
+            raise OnwardError("not_allowed", message, hint)
+
+    def applied(self, choices: Choices, task: Task | None, defaults: Options) -> Choices:
+        """A default that is too wide is narrowed. A task that has more is not for the caller."""
+        self.require(choices.permissions or Permissions.READ, "What you ask for")
+        if choices.checks is not None:
+            self.require(Permissions.SHELL, "A check is any command, so giving one")
+        if task is None:
+            narrowed = min(defaults.permissions, self.permissions, key=Permissions.rank)
+            return replace(choices, permissions=choices.permissions or narrowed)
+        self.require(task.options.permissions, f"The task {task.name}")
+        if _allow_rules(task.options) - _allow_rules(defaults):
+            self.require(Permissions.SHELL, f"The task {task.name} has allow rules, and so")
+        return choices
+
+
+def _places_of(task: Task) -> tuple[str | None, ...]:
+    """Its worktree may be anywhere."""
+    return task.folder, task.began_in, task.worktree.folder_in_main if task.worktree else None
+
+
+def _allow_rules(options: Options) -> set[str]:
+    return {rule for agent in AgentName for rule in getattr(options, agent).allow}
+
+
+def _is_under(path: str | Path, roots: tuple[str, ...]) -> bool:
+    return any(Path(path).is_relative_to(root) for root in roots)
+
+
+def _within_both(one: Roots, other: Roots) -> Roots:
+    if one is None or other is None:
+        return other if one is None else one
+    return tuple(
+        {each for each in (*one, *other) if _is_under(each, one) and _is_under(each, other)}
+    )

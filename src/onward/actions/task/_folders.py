@@ -1,0 +1,75 @@
+"""A task's folder: whether it can be used, and following it when it has moved."""
+
+import os
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from onward.actions.task._chosen_options import Choices
+from onward.model.errors import OnwardError
+from onward.model.task import Task
+from onward.system.files import typed_path
+from onward.system.git import current_branch, find_repository
+
+
+class FolderMissingError(OnwardError):
+    def __init__(self, folder: Path) -> None:
+        super().__init__(
+            "folder_missing",
+            f"The folder {folder} does not exist.",
+            "Create it, or name another with -C.",
+        )
+        self.folder = folder
+
+
+def usable_folder(path: Path) -> Path:
+    folder = typed_path(path)
+    if not os.path.lexists(folder):
+        raise FolderMissingError(folder)
+    if not (folder.is_dir() and os.access(folder, os.R_OK | os.W_OK | os.X_OK)):
+        message = f"{folder} is not a folder that you can write to."
+        raise OnwardError("folder_unusable", message, "Name another with -C.")
+    return folder
+
+
+def require_same_folder(task: Task, folder: Path) -> None:
+    if str(folder) != task.folder and not _is_its_project(task, folder):
+        raise OnwardError(
+            "task_conflict",
+            f"The task {task.name} belongs to another folder, {task.folder}.",
+            f"Choose another name here, or go on there with `onward continue {task.name}`.",
+        )
+
+
+def follow_move(task: Task, choices: Choices) -> None:
+    """A folder is taken to have moved only if it is no longer where it was."""
+    old, new = Path(task.folder), usable_folder(choices.folder) if choices.folder else None
+    worktree = task.own_worktree
+    if new and _is_its_project(task, new):
+        new = None
+    if new is None and not old.is_dir() and not (worktree and choices.worktree):
+        again = f" Or check its branch out again: onward continue {task.name} --worktree"
+        hint = f"If it was moved, name its new place with -C.{again if worktree else ''}"
+        raise OnwardError("folder_missing", f"The task's folder {old} is gone.", hint)
+    if new and old.exists():
+        require_same_folder(replace(task, folder=str(typed_path(old))), new)
+    if new and worktree:
+        worktree.path = str(_moved_worktree(new, worktree.branch))
+    if new:
+        task.move_to(str(new))
+
+
+def _is_its_project(task: Task, folder: Path) -> bool:
+    """Where a task in a worktree was started from."""
+    worktree = task.own_worktree
+    return worktree is not None and str(folder) in (worktree.main, worktree.folder_in_main)
+
+
+def _moved_worktree(folder: Path, branch: str) -> Path:
+    """Any other checkout is somebody else's, and `land` would remove it."""
+    repository = find_repository(folder)
+    linked = repository and repository.git_dir != repository.common_dir
+    if not (repository and linked and current_branch(folder) == branch):
+        message = f"{folder} is not in a worktree of the task's branch {branch}."
+        raise OnwardError("task_conflict", message, "`git worktree repair` mends one that moved.")
+    return repository.root

@@ -1,0 +1,95 @@
+"""What a task takes from its repository: `.onward.toml` and the worktree hooks."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from onward.actions.task._trusted_commands import Commands, require_trusted
+from onward.model.errors import OnwardError
+from onward.model.task import Task
+from onward.settings.files import (
+    PROJECT_FILE,
+    ProjectSettings,
+    find_project_file,
+    read_project_settings,
+)
+from onward.store.registry import Registry
+from onward.system.git import require_repository
+from onward.worktrees.checkouts import main_checkout
+from onward.worktrees.hooks import POST_CREATE, PRE_REMOVE, Hook, read_hook
+
+
+class Project(NamedTuple):
+    file: Path
+    settings: ProjectSettings
+
+    @classmethod
+    def of(cls, folder: Path) -> "Project":
+        file = find_project_file(folder) or folder / PROJECT_FILE
+        return cls(file, read_project_settings(file))
+
+    def commands(self, *, checks: bool, setup: bool) -> Iterator[Commands]:
+        """A variable counts as one: PATH, for one, decides what every other command runs."""
+        variables = tuple(f"{name}={text}" for name, text in self.settings.env.items())
+        yield Commands(self.file, "checks", self.settings.checks if checks else ())
+        yield Commands(self.file, "set-up commands", (setup and self.settings.setup) or ())
+        yield Commands(self.file, "variables", variables)
+
+
+def take_settings(registry: Registry, task: Task, *, checks: bool) -> None:
+    """A task that has checks of its own can do without a file that cannot be read."""
+    try:
+        project = Project.of(Path(task.folder))
+    except OnwardError:
+        if checks:
+            raise
+        return
+    require_trusted(registry, project.commands(checks=checks, setup=False))
+    _take(task, project.settings, checks=checks)
+
+
+def take_worktree_settings(
+    registry: Registry, task: Task, folder: Path, *, checks: bool = False
+) -> Hook | None:
+    """Those too that only a worktree needs. Return the hook to run once it is made."""
+    repository, project = require_repository(folder, "a worktree"), Project.of(folder)
+    hooks = [read_hook(main_checkout(repository), name) for name in (POST_CREATE, PRE_REMOVE)]
+    scripts = map(_commands_of, filter(None, hooks))
+    require_trusted(registry, (*project.commands(checks=checks, setup=True), *scripts))
+    _take(task, project.settings, checks=checks)
+    given = {name: getattr(project.settings, name) for name in ("base", "copy", "setup")}
+    stated = {name: value for name, value in given.items() if value is not None}
+    task.options = replace(task.options, **stated)
+    place = project.file.parent if project.file.exists() else repository.root
+    task.settings_dir = str(place.relative_to(repository.root))
+    return hooks[0]
+
+
+def accept_received_checks(registry: Registry, task: Task, own: tuple[str, ...] | None) -> None:
+    """A parcel's, unless the user gives others. Accepted in the project's file, they are here."""
+    if task.received and task.received.checks:
+        if own is None:
+            folder = Path(task.worktree.folder_in_main if task.worktree else task.folder)
+            file = find_project_file(folder) or folder / PROJECT_FILE
+            require_trusted(
+                registry, [Commands(file, "checks", task.received.checks, "The parcel")]
+            )
+            task.options = replace(task.options, checks=task.received.checks)
+        task.received.checks = ()
+
+
+def removal_hook(registry: Registry, main: Path) -> Hook | None:
+    hook = read_hook(main, PRE_REMOVE)
+    require_trusted(registry, [_commands_of(hook)] if hook else [])
+    return hook
+
+
+def _take(task: Task, settings: ProjectSettings, *, checks: bool) -> None:
+    chosen = (checks and settings.checks) or task.options.checks
+    task.options = replace(task.options, checks=chosen, env=task.options.env | settings.env)
+
+
+def _commands_of(hook: Hook) -> Commands:
+    return Commands(hook.file, "commands", (hook.script,))

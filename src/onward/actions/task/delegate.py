@@ -1,0 +1,114 @@
+"""Starting runs for an agent: within its bounds, and once however often it asks."""
+
+import hashlib
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from onward.actions.task._caller import calling_run
+from onward.actions.task._caller_limits import Bounds
+from onward.actions.task._chosen_options import Choices
+from onward.actions.task.continue_ import continue_task
+from onward.actions.task.run import run_task
+from onward.actions.task.status import Inspector
+from onward.model.errors import OnwardError
+from onward.model.report import Report
+from onward.model.run import Limits, Run
+from onward.model.task import Task, TaskState
+from onward.model.text import local_time, some
+from onward.model.verdict import Finding
+from onward.settings.files import read_user_settings
+from onward.store.registry import Registry
+from onward.system import locks
+from onward.system.home import Home
+
+
+def delegate_task(
+    home: Home, prompt: str, name: str | None, choices: Choices, bounds: Bounds
+) -> Report:
+    bounds.require_inside(choices.folder)
+    return _once(home, prompt, name, choices, bounds, lambda c: run_task(home, prompt, name, c))
+
+
+def steer(home: Home, prompt: str | None, name: str, choices: Choices, bounds: Bounds) -> Report:
+    return _once(
+        home, prompt, name, choices, bounds, lambda c: continue_task(home, name, prompt, c)
+    )
+
+
+def mark_delivered(home: Home, report: Report) -> None:
+    """From now on, the same call is a new request."""
+    if not report.state.is_live:
+        with suppress(OSError):
+            _delivery_mark(home, report.run).touch()
+
+
+def _once(
+    home: Home,
+    prompt: str | None,
+    name: str | None,
+    choices: Choices,
+    bounds: Bounds,
+    start: Callable[[Choices], Report],
+) -> Report:
+    call = hashlib.sha256(
+        repr(((prompt or "").strip(), name, _given(choices))).encode()
+    ).hexdigest()
+    with Registry(home) as registry, locks.holding(home.state / "delegation.lock"):
+        task = registry.find_task(name) if name else None
+        if task:
+            bounds.require_task(task)
+        choices = bounds.applied(choices, task, read_user_settings(home.settings))
+        runs = registry.tasks_and_runs(TaskState.ACTIVE)
+        for other, run in runs:
+            if (run.call == call or _call_mark(home, run.id, call).exists()) and _is_unanswered(
+                home, run
+            ):
+                return _joined(registry, other, run)
+        if not (task and registry.run(task.run).state.is_live):
+            _require_room(registry, [run for _, run in runs], bounds.limits)
+        report = start(replace(choices, call=call, limits=bounds.limits))
+        _call_mark(home, report.run, call).touch()  # for a prompt that was queued for a live run
+        return report
+
+
+def _given(choices: Choices) -> list[tuple[str, str]]:
+    """Without those that are not given, so that a later release knows the same call."""
+    names = (
+        name
+        for name in Choices.__struct_fields__
+        if getattr(choices, name) != getattr(Choices(), name)
+    )
+    return [(name, str(getattr(choices, name))) for name in sorted(names)]
+
+
+def _is_unanswered(home: Home, run: Run) -> bool:
+    mark = _delivery_mark(home, run.id)
+    return run.state.is_live or (mark.parent.exists() and not mark.exists())
+
+
+def _call_mark(home: Home, run_id: str, call: str) -> Path:
+    return home.run_dir(run_id) / f"call-{call}"
+
+
+def _delivery_mark(home: Home, run_id: str) -> Path:
+    return home.run_dir(run_id) / "delivered"
+
+
+def _joined(registry: Registry, task: Task, run: Run) -> Report:
+    report = Inspector(registry).report(task, run)
+    message = f"The same call went to this run, of {local_time(run.started)}. No other was started."
+    report.findings.insert(0, Finding("joined", message))
+    return report
+
+
+def _require_room(registry: Registry, runs: list[Run], limits: Limits) -> None:
+    if (caller := calling_run(registry)) and caller.depth >= limits.depth:
+        message = f"Agents may delegate {limits.depth} deep, and you are at {caller.depth}."
+        raise OnwardError("too_deep", message, "Do this work yourself.")
+    live = [run.task for run in runs if run.call and run.state.is_live]
+    if len(live) >= limits.runs:
+        message = f"Agents may have {limits.runs} runs at once, and these are live: {some(live)}."
+        raise OnwardError("too_many_runs", message, "Wait for one to end, or stop it.")

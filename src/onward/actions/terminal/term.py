@@ -1,0 +1,129 @@
+"""`term`, and the terminal tools. An agent sees its own terminals, and a person sees them all."""
+
+import os
+import socket
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeVar
+
+from onward.actions.task._caller import Caller, caller_of
+from onward.actions.task._folders import usable_folder
+from onward.agents import fresh_environment
+from onward.model import terminal as model
+from onward.model.errors import OnwardError
+from onward.model.task import TaskState
+from onward.store.registry import Registry
+from onward.system.home import Home
+from onward.terminals import client
+from onward.terminals.client import NoHostError, OnWaiting
+from onward.terminals.messages import Origin, Request, Verb, unknown_terminal
+from onward.terminals.owners import owners_for, session_owner
+from onward.worktrees.environment import task_environment
+
+Result = TypeVar("Result")
+
+
+class Terminals:
+    def __init__(self, home: Home, *, unnamed_agent: bool = False) -> None:
+        """An agent that names no session is known by the folder that it works in."""
+        self._home = home
+        with Registry(home) as registry:
+            self._caller = caller_of(registry)
+        self._owners = _owners(self._caller) or (
+            [f"folder:{Path.cwd()}"] if unnamed_agent else None
+        )
+
+    def create(
+        self, asked: model.Create, folder: Path | None = None, task: str | None = None
+    ) -> model.Created:
+        self._require_shell_access()
+        request = Request("create", asked, origin=self._origin(folder, task))
+        with suppress(NoHostError):  # it was just exiting
+            return client.ask(self._home, request, model.Created)
+        return client.ask(self._home, request, model.Created)
+
+    def listed(self) -> list[model.Listed]:
+        with suppress(NoHostError):
+            return client.ask(self._home, Request("list", owners=self._owners), list[model.Listed])
+        return []
+
+    def send(self, asked: model.Send) -> model.Typed:
+        self._require_shell_access()
+        if len(asked.text.encode()) > model.MAX_TEXT:
+            message = f"The text is longer than {model.MAX_TEXT:,} bytes."
+            raise OnwardError("text_too_long", message, "Nothing was sent. Put it in a file.")
+        return self._ask("send", asked, model.Typed)
+
+    def read(self, asked: model.Read) -> model.Page:
+        return self._ask("read", asked, model.Page)
+
+    def wait_for(self, asked: model.WaitFor, on_waiting: OnWaiting | None = None) -> model.Waited:
+        request, patience = Request("wait", asked, self._owners), asked.timeout_ms / 1000 + 60
+        try:
+            return client.ask(
+                self._home, request, model.Waited, on_waiting=on_waiting, patience=patience
+            )
+        except NoHostError:
+            raise unknown_terminal(asked.uuid) from None
+
+    def resize(self, asked: model.Resize) -> model.Resized:
+        return self._ask("resize", asked, model.Resized)
+
+    def signal(self, asked: model.Signal) -> model.Signalled:
+        return self._ask("signal", asked, model.Signalled)
+
+    def skip(self, asked: model.About) -> model.Skipped:
+        with suppress(NoHostError):
+            return client.ask(self._home, Request("skip", asked, self._owners), model.Skipped)
+        return model.Skipped(ok=True, skipped=0)
+
+    def close(self, asked: model.About) -> model.Closed:
+        try:
+            return self._ask("close", asked, model.Closed)
+        except OnwardError as error:
+            if error.problem.kind != "unknown_terminal":
+                raise
+            return model.Closed(asked.uuid, closed=False)
+
+    def attach(self, asked: model.About) -> socket.socket:
+        """It gives the terminal's output, and takes a line of JSON for each `Keys`."""
+        self._require_shell_access()
+        self.read(model.Read(asked.uuid, count=1))  # for its error, if there is no such terminal
+        connection = client.connect(self._home)
+        client.exchange(connection, Request("attach", asked, self._owners))
+        return connection
+
+    def _ask(self, verb: Verb, asked: model.About, kind: type[Result]) -> Result:
+        try:
+            return client.ask(self._home, Request(verb, asked, self._owners), kind)
+        except NoHostError:
+            raise unknown_terminal(asked.uuid) from None
+
+    def _origin(self, folder: Path | None, name: str | None) -> Origin:
+        owner, env = self._owners[0] if self._owners else None, fresh_environment(self._home.env)
+        task = self._caller.task
+        if name:
+            with Registry(self._home) as registry:
+                task = registry.task(name)
+            owner, env = owners_for(task)[0], task_environment(self._home.env, task)
+            folder = folder or Path(task.folder)
+        if task and task.state is not TaskState.ACTIVE:
+            message = f"The task {task.name} is {task.state}."
+            raise OnwardError(f"task_{task.state}", message, f"See `onward status {task.name}`.")
+        folder = usable_folder(folder or Path.cwd())
+        pairs = [(os.fsencode(k), os.fsencode(v)) for k, v in (env | {"PWD": str(folder)}).items()]
+        return Origin(owner, os.fsencode(folder), pairs)
+
+    def _require_shell_access(self) -> None:
+        run, task, _ = self._caller
+        if run and task and not task.permissions.has_shell:
+            message = (
+                f"A terminal is a shell, and the task {task.name} runs at `{task.permissions}`."
+            )
+            raise OnwardError("not_allowed", message, "The user can grant --permissions shell.")
+
+
+def _owners(caller: Caller) -> list[str]:
+    """A new terminal belongs to the first."""
+    of_task = owners_for(caller.task) if caller.task else []
+    return [*of_task, *map(session_owner, caller.sessions)]

@@ -1,0 +1,134 @@
+"""Which of the offers on a remote are for the user, and can still be taken."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from onward.actions.transfer._recipients import own_name
+from onward.actions.transfer._routes import carrier_of_sent
+from onward.carriers.git import GitCarrier
+from onward.carriers.protocol import Posted
+from onward.forges.cards import same
+from onward.forges.tracker import Tracker
+from onward.model.errors import OnwardError
+from onward.model.issue import number_in
+from onward.model.parcel import Offer, Standing
+from onward.model.task import Task, TaskState
+from onward.model.text import some
+from onward.model.transfer import Sent
+from onward.parcels.keys import public_half
+from onward.parcels.people import own_key_files
+from onward.settings.files import read_people
+from onward.store.registry import Registry
+from onward.system.git import Repository
+from onward.system.home import Home
+
+
+def choose(
+    registry: Registry, carrier: GitCarrier, name: str, root: Path, identities: Sequence[Path]
+) -> Posted | Task:
+    """By its task, issue or id. With no offer left, the task that came of it."""
+    reader = Reader(registry, root, identities)
+    named = [
+        each
+        for each in carrier.offers()
+        if each.offer.task.lower() == name.lower()
+        or (each.offer.issue and each.offer.issue == number_in(name))
+        or (len(name) >= 6 and each.offer.id.startswith(name))
+    ]
+    theirs = [each for each in named if each.offer.id not in reader.sent]
+    if (
+        named
+        and named[0].offer.id in reader.sent
+        and not any(reader.awaits(each.offer) for each in theirs)
+    ):
+        own = named[0].offer
+        message = f"It is you who sent {own.task}{f' to {own.to}' if own.to else ''}."
+        raise OnwardError("task_sent", message, f"`onward recall {own.task}` takes it back.")
+    waiting = [each for each in theirs if reader.awaits(each.offer)]
+    if len(waiting) > 1:
+        listed = some([f"{each.offer.id[:8]} from {each.offer.sender}" for each in waiting])
+        raise OnwardError("ambiguous_offer", f"Several offers fit: {listed}.", "Give the id.")
+    if waiting or theirs:
+        return (waiting or theirs)[0]
+    for_issue = (
+        each for each in registry.tasks() if each.issue and each.issue.number == number_in(name)
+    )
+    task = registry.find_task(name) or next(
+        (each for each in for_issue if each.worktree and each.worktree.main == str(root)), None
+    )
+    if task and task.received and task.state is TaskState.ACTIVE:
+        return task
+    message = f"No file is named {name[:100]!r}, and {carrier.remote} has no such offer."
+    other = " To decline one of superwork's, reassign the issue." if number_in(name) else ""
+    raise OnwardError("no_offer", message, f"It may have been recalled. See `onward inbox`.{other}")
+
+
+def require_open(offer: Offer | None, own_claim: str | None) -> None:
+    if offer is None:
+        raise OnwardError("no_offer", "The offer was recalled.", "Nothing was changed.")
+    if offer.standing in (Standing.CLAIMED, Standing.TAKEN) and (offer.claim or "") != own_claim:
+        message = f"The task {offer.task} was taken by {offer.by}."
+        raise OnwardError("already_taken", message, "Nothing was changed. They can send it on.")
+
+
+def was_taken_here(registry: Registry, offer: Offer) -> bool:
+    """Then it can be taken again, as after its worktree was lost."""
+    received = (task.received for task in registry.tasks())
+    return offer.standing is Standing.TAKEN and any(
+        each and offer.id in each.parcels for each in received
+    )
+
+
+def forget(home: Home, sent: Sent, repository: Repository, scratch: Path) -> None:
+    """Remove the refs of a parcel that has served its purpose. They do no harm if they stay."""
+    with suppress(OnwardError):
+        if sent.report.remote:
+            carrier = carrier_of_sent(home, repository, sent, scratch)
+            carrier.withdraw(sent.report.parcel, carrier.find(sent.report.parcel))
+
+
+def attempt_file(home: Home, parcel_id: str) -> Path:
+    """It exists from just before a claim until the parcel is acknowledged."""
+    return attempts_folder(home) / f"{parcel_id}.json"
+
+
+def attempts_folder(home: Home) -> Path:
+    return home.state / "arrivals"
+
+
+class Reader:
+    """The user, as far as offers go."""
+
+    def __init__(
+        self,
+        registry: Registry,
+        root: Path,
+        identities: Sequence[Path],
+        tracker: Tracker | None = None,
+        *,
+        keys_at_hand: bool = False,
+    ) -> None:
+        self._tracker, self._may_have_other_keys = tracker, not keys_at_hand
+        self._home, tasks = registry.home, registry.tasks()
+        files = identities or own_key_files(read_people(self._home.settings), self._home.env)
+        self._keys = {key.fingerprint for file in files for key in public_half(file)}
+        self.name = own_name(self._home, root)
+        self.sent = {task.sent.report.parcel for task in tasks if task.sent}
+        self.received = {each for task in tasks if task.received for each in task.received.parcels}
+
+    def is_addressed(self, offer: Offer) -> bool:
+        """In doubt it is, as a key may be kept where we do not look."""
+        if offer.issue and self._tracker:
+            return same(self._tracker.forge.me(), offer.to)
+        is_in_doubt = self._may_have_other_keys and (offer.issue or not self._keys)
+        by_key = is_in_doubt or self._keys.intersection(offer.recipients)
+        by_name = (offer.to or "").lower() == self.name.lower()
+        return bool(not offer.encrypted or by_key or by_name or "passphrase" in offer.recipients)
+
+    def awaits(self, offer: Offer) -> bool:
+        if offer.id in self.sent:
+            return offer.standing is Standing.DECLINED
+        if offer.standing is Standing.CLAIMED:
+            return attempt_file(self._home, offer.id).exists()
+        return offer.standing is Standing.OFFERED and self.is_addressed(offer)

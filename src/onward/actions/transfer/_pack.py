@@ -1,0 +1,233 @@
+"""Gathering a task for its parcel. Nothing in the task's folder is written."""
+
+import os
+import re
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from onward.agents import AGENTS
+from onward.evidence.session_digest import story_of
+from onward.forges.logins import known_tokens
+from onward.handoff.checkout import Checkout
+from onward.model.errors import OnwardError, explain
+from onward.model.options import AgentName
+from onward.model.parcel import (
+    BUNDLE,
+    RELATIVE_PATH,
+    Code,
+    Manifest,
+    Places,
+    Request,
+    handoff_member,
+    lfs_member,
+    session_member,
+)
+from onward.model.run import Run
+from onward.model.session_digest import Story
+from onward.model.task import HANDOFF_FILE, Task
+from onward.model.text import encodable, one_line, some
+from onward.model.verdict import Finding
+from onward.parcels.code_out import OutgoingCode
+from onward.parcels.sessions_out import OutgoingSession, redact_bytes
+from onward.parcels.source_secrets import Leak, SourceScan
+from onward.redaction.redactor import Redactor
+from onward.redaction.scanning import Secret
+from onward.runs import handoff_dir
+from onward.runs.briefing import restore
+from onward.runs.handoffs import handoff_text
+from onward.runs.reports import question_of
+from onward.sessions.locating import transcript_of
+from onward.store.registry import Registry
+from onward.system.gauges import Gauge
+from onward.system.git import Repository, current_branch
+from onward.worktrees.checkouts import main_checkout, uncommitted
+
+MAX_DOCUMENT_BYTES = 5_000_000
+# Where, in the handoff directory, a plan arrives that was written before the task had a worktree.
+_FROM_MAIN = "main-checkout"
+
+
+class Packer:
+    """`gather` comes first, and `scan` before `manifest`, which redacts what both have found."""
+
+    def __init__(
+        self,
+        registry: Registry,
+        task: Task,
+        run: Run,
+        repository: Repository,
+        left_out: Collection[str],
+        scratch: Path,
+        gauge: Gauge,
+    ) -> None:
+        self._gauge = gauge
+        self._registry, self._home, self._task, self._run = registry, registry.home, task, run
+        self._scratch, self._main = scratch, main_checkout(repository)
+        self._documents: dict[str, bytes] = {}
+        self._sessions: list[OutgoingSession] = []
+        self._stories: dict[OutgoingSession, Story] = {}
+        self._lfs: list[Path] = []
+        self.code = OutgoingCode(repository, left_out, scratch)
+        self.redactor = Redactor()
+        self.left_behind = list(self.code.left_behind())
+        self.members: dict[str, Path] = {}
+
+    def gather(self, *, renew_handoff: bool) -> None:
+        self.redactor.add(
+            *(Secret("Gitea token", each, "") for each in known_tokens(self._home.env))
+        )
+        self._gather_sessions()
+        self._gather_documents(renew_handoff=renew_handoff)
+        self.redactor.learn(data.decode(errors="replace") for data in self._documents.values())
+        task, charter = self._task, self._task.charter
+        said = (message.text for message in self._registry.messages(task))
+        texts = (task.description, question_of(self._run) or "", charter.request, *self._checks())
+        self.redactor.learn((*texts, *said, *charter.decisions, *charter.constraints))
+
+    def scan(self) -> list[Leak]:
+        scan = SourceScan(self.code, self.redactor)
+        leaks, self._lfs = scan.leaks(), scan.lfs_files
+        return leaks
+
+    def manifest(self, parcel_id: str, sender: str) -> Manifest:
+        self._write_members()
+        task, redact = self._task, self.redactor.redact
+        role = task.review.of_role if task.review and task.is_reviewing else task.role
+        session = task.last_session(role) if role is not task.role else None
+        question = None if task.is_reviewing else question_of(self._run)
+        messages = self._registry.messages(task)
+        return Manifest(
+            id=parcel_id,
+            task=task.name,
+            lineage=task.lineage or task.id,
+            sender=sender,
+            description=one_line(redact(self._description()), 200),
+            agent=session.agent if session else task.options.agent,
+            role=role,
+            checks=tuple(map(redact, self._checks())),
+            requests=tuple(Request(redact(each.text), each.delivered) for each in messages),
+            question=question and redact(question),
+            charter_request=redact(task.charter.request),
+            decisions=tuple(map(redact, task.charter.decisions)),
+            constraints=tuple(map(redact, task.charter.constraints)),
+            redactions=len(self.redactor.redactions()),
+            places=self._places(),
+            code=self._code(),
+            sessions=tuple(each.described() for each in self._sessions),
+            handoffs=tuple(self._documents),
+            issue=replace(task.issue, site=None, branch=None) if task.issue else None,
+        )
+
+    def _description(self) -> str:
+        """One that was cut from a request may end in the start of a secret."""
+        return re.sub(r"\S+…$", "…", self._task.description)
+
+    def _checks(self) -> tuple[str, ...]:
+        received = self._task.received
+        return (received and received.checks) or self._task.options.checks
+
+    def _gather_sessions(self) -> None:
+        for number, session in enumerate(self._task.sessions):
+            restore(self._home, self._task, session)
+            try:
+                path = transcript_of(session, self._home.env)
+                if path is None:
+                    raise FileNotFoundError(2, "Its agent has deleted it")
+                outgoing = OutgoingSession(
+                    session, path, self._scratch / str(number), self._home.env
+                )
+                outgoing.gather(self.redactor, self._gauge)
+            except (FileNotFoundError, PermissionError, OnwardError) as error:
+                message = f"The {session.role} session {session.id}: {explain(error).message}"
+                self.left_behind.append(Finding("missing_session", message))
+                continue
+            self._sessions.append(outgoing)
+            self.left_behind += outgoing.left_behind()
+
+    def _gather_documents(self, *, renew_handoff: bool) -> None:
+        unfit = []
+        for name, path in self._document_files():
+            hidden = any(part.startswith(".") for part in name.split("/"))
+            plain = not (hidden or path.is_symlink()) and re.match(RELATIVE_PATH, name)
+            if plain and name == encodable(name) and path.stat().st_size <= MAX_DOCUMENT_BYTES:
+                self._documents[name] = path.read_bytes()
+            else:
+                unfit.append(str(path))
+        if unfit:
+            self.left_behind.append(Finding("document", f"Hidden, linked or large: {some(unfit)}"))
+        if renew_handoff or HANDOFF_FILE not in self._documents:
+            story = self._story(self._sessions[-1]) if self._sessions else Story()
+            self._documents[HANDOFF_FILE] = handoff_text(
+                self._task, self._run, story, None
+            ).encode()
+
+    def _document_files(self) -> Iterator[tuple[str, Path]]:
+        task, folder = self._task, Path(self._task.handoff_dir)
+        files = folder.rglob("*") if task.has_own_handoff_dir else [folder / HANDOFF_FILE]
+        for path in filter(Path.is_file, files):
+            is_ours = path.name in handoff_dir.CARRIED or path.name.startswith(".")
+            if path.name == HANDOFF_FILE or not is_ours:
+                yield str(path.relative_to(folder)), path
+        if self._main != self.code.root:
+            yield from self._plans_in_main()
+
+    def _plans_in_main(self) -> Iterator[tuple[str, Path]]:
+        """Uncommitted files there that the task's own sessions wrote. The rest is other work."""
+        others = []
+        for name in uncommitted(self._main):
+            path = self._main / name
+            stories = map(self._story, self._sessions)
+            if path.is_file() and any(str(path) in story.files_changed for story in stories):
+                yield f"{_FROM_MAIN}/{name}", path
+            else:
+                others.append(name)
+        if others:
+            message = f"Uncommitted in the main checkout: {some(others, 30)}"
+            self.left_behind.append(Finding("main_checkout", message))
+
+    def _story(self, session: OutgoingSession) -> Story:
+        if session not in self._stories:
+            self._stories[session] = story_of(session.reader())
+        return self._stories[session]
+
+    def _write_members(self) -> None:
+        self.members[BUNDLE] = self._scratch / BUNDLE
+        self.code.write_bundle(self.members[BUNDLE])
+        self.members |= {lfs_member(file.name): file for file in self._lfs}
+        for number, session in enumerate(self._sessions):
+            session.redact(self.redactor, self._gauge)
+            self.members |= {session_member(number, k): path for k, path in session.files.items()}
+        for number, (name, data) in enumerate(self._documents.items()):
+            file = self.members[handoff_member(name)] = self._scratch / f"document-{number}"
+            file.write_bytes(redact_bytes(data, self.redactor))
+
+    def _places(self) -> Places:
+        env = self._home.env
+        return Places(
+            checkout=str(self.code.root),
+            main=str(self._main),
+            home=env.get("HOME", ""),
+            handoff_dir=self._task.handoff_dir,
+            agent_homes={name: str(AGENTS[name].home(env)) for name in AgentName},
+        )
+
+    def _code(self) -> Code:
+        task, root = self._task, self.code.root
+        branch, base = current_branch(root), task.options.base
+        if task.own_worktree:
+            branch, base = branch or task.own_worktree.branch, task.own_worktree.base
+        elif (checkout := Checkout(root)).on_trunk or branch == base:
+            branch, base = None, branch
+        else:
+            base = base or (checkout.trunk and checkout.trunk.removeprefix("origin/"))
+        subfolder = os.path.relpath(task.folder, root)
+        return Code(
+            snapshot=self.code.snapshot,
+            branch=branch,
+            base=base,
+            subfolder=None if subfolder == "." else subfolder,
+            needs=tuple(self.code.needs),
+            lfs=tuple(file.name for file in self._lfs),
+        )

@@ -1,0 +1,145 @@
+"""Which way a parcel goes: to a file, to refs on the remote, or through the task's issue."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from onward.actions.issue._tracker import issue_of, tracker_for, tracker_if_any
+from onward.actions.transfer._recipients import Address
+from onward.carriers import file as file_carrier
+from onward.carriers.git import GitCarrier
+from onward.carriers.issue import IssueCarrier
+from onward.carriers.protocol import Carrier, Outbound
+from onward.carriers.spx import SpxCarrier
+from onward.forges.cards import Card, same
+from onward.forges.tracker import Tracker
+from onward.model.errors import OnwardError
+from onward.model.issue import Column
+from onward.model.parcel import PARCEL_SUFFIX, Offer
+from onward.model.task import Task
+from onward.model.text import one_line, some
+from onward.model.transfer import Sent
+from onward.parcels.people import ME
+from onward.parcels.spx import bundle_name
+from onward.system.git import Repository, answer
+from onward.system.home import Home
+from onward.worktrees.pushing import is_public, require_remote
+
+
+class RecipientNeededError(OnwardError):
+    def __init__(self, message: str, choices: list[str]) -> None:
+        hint = f"Give --to with one of {some(choices, 20)}." if choices else "Add a collaborator."
+        super().__init__("no_recipient", message, hint)
+        self.choices = choices
+
+
+class ThroughIssue(NamedTuple):
+    tracker: Tracker
+    number: int
+    to: str
+
+
+class Route(NamedTuple):
+    file: Path | None = None
+    remote: str | None = None
+    issue: ThroughIssue | None = None
+
+
+def route_for(home: Home, task: Task, address: Address, repository: Repository) -> Route:
+    if address.format == "spx":
+        _require_fit_for_spx(task, address)
+    if address.file:
+        name = bundle_name(task.issue.number) if task.issue and address.format == "spx" else None
+        return Route(
+            file=file_carrier.destination(
+                address.file, task.name, name or task.name + PARCEL_SUFFIX
+            )
+        )
+    remote = named_remote(repository, address.remote)
+    by_issue = address.via == "gitea" or address.format == "spx" or (task.issue and not address.via)
+    tracker = tracker_for(home, repository.root, remote) if by_issue else None
+    if not address.encrypt:
+        _require_private(
+            tracker or tracker_if_any(home, repository.root, remote), repository.root, remote
+        )
+    if tracker is None:
+        return Route(remote=remote)
+    return Route(
+        None,
+        remote,
+        ThroughIssue(tracker, issue_of(task, tracker), _recipient(tracker, address.to)),
+    )
+
+
+def require_open(card: Card) -> None:
+    require_not_offered(card)
+    if card.column is Column.DONE:
+        hint = f"`onward issue reset {card.issue.number}` opens it again."
+        raise OnwardError("issue_done", f"The issue {card.issue.number} is done.", hint)
+
+
+def require_not_offered(card: Card) -> None:
+    if takeover := card.takeover:
+        number, sender = card.issue.number, takeover.sender or "its sender"
+        message = (
+            f"The issue {number} awaits takeover by {takeover.to or 'somebody'}, from {sender}."
+        )
+        hint = f"`onward take {number}` takes it. Or {sender} can recall it, or delete its comment."
+        raise OnwardError("issue_offered", message, hint)
+
+
+def named_remote(repository: Repository, remote: str | None) -> str:
+    if remote and remote not in answer(repository.root, "remote").split():
+        message = f"The repository has no remote {remote[:100]!r}."
+        raise OnwardError("no_remote", message, "`git remote` lists them.")
+    return remote or require_remote(repository.root, None)
+
+
+def git_carrier(repository: Repository, remote: str | None, scratch: Path) -> GitCarrier:
+    return GitCarrier(repository, named_remote(repository, remote), scratch)
+
+
+def carrier_of_sent(
+    home: Home, repository: Repository, sent: Sent, scratch: Path, tracker: Tracker | None = None
+) -> Outbound:
+    report, refs = sent.report, git_carrier(repository, sent.report.remote, scratch)
+    if report.issue is None:
+        return refs
+    tracker = tracker or tracker_for(home, repository.root, refs.remote)
+    if report.format == "spx":
+        return SpxCarrier(tracker, report.issue, sent)
+    return IssueCarrier(refs, tracker, report.issue)
+
+
+def carrier_of_offer(home: Home, root: Path, refs: GitCarrier, offer: Offer) -> Carrier:
+    if offer.issue is None:
+        return refs
+    return IssueCarrier(refs, tracker_for(home, root, refs.remote), offer.issue)
+
+
+def _recipient(tracker: Tracker, to: str | None) -> str:
+    """Assigning anybody else would fail, and leave the issue with no assignee."""
+    tracker.require_writer()
+    me, login = tracker.forge.me(), (to or "").strip().removeprefix("@")
+    if found := next(
+        (each for each in tracker.writers if same(each, me if login.lower() == ME else login)), None
+    ):
+        return found
+    others = [each for each in tracker.writers if each != me]
+    cannot = f"{one_line(login)} cannot be given issues in {tracker.forge.repository}."
+    raise RecipientNeededError(cannot if to else "Who is it for?", others)
+
+
+def _require_private(tracker: Tracker | None, root: Path, remote: str) -> None:
+    if not tracker.forge.project().is_private if tracker else is_public(root, remote):
+        message = f"The repository at {remote} is public, so anyone could read what goes in clear."
+        raise OnwardError("public_repository", message, "Encrypt it, or write it to a --file.")
+
+
+def _require_fit_for_spx(task: Task, address: Address) -> None:
+    if address.encrypt:
+        raise OnwardError("usage", "superwork's format cannot be encrypted.", "Add --no-encrypt.")
+    if task.issue is None:
+        hint = f'`onward issue new "TITLE" --task {task.name}` makes one.'
+        raise OnwardError(
+            "no_issue", f"superwork hands over issues, and {task.name} has none.", hint
+        )

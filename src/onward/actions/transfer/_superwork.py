@@ -1,0 +1,216 @@
+"""Work that superwork holds: in its local state file, or in one of its bundles."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from onward.actions.issue._names import task_name_for
+from onward.actions.task._start_run import require_no_other_task
+from onward.actions.task.run import blank_task, idle_run
+from onward.actions.transfer.inbox import ELSEWHERE
+from onward.agents.records import is_session_id
+from onward.carriers.spx import clear_bundle, download_bundle
+from onward.forges.cards import Card
+from onward.forges.tracker import Tracker
+from onward.model.errors import OnwardError
+from onward.model.issue import IssueLink
+from onward.model.options import AgentName
+from onward.model.parcel import (
+    BUNDLE,
+    BadParcelError,
+    Code,
+    Manifest,
+    PackedSession,
+    Places,
+    session_member,
+)
+from onward.model.run import Run
+from onward.model.task import Role, Session, Task, is_valid_name, name_for
+from onward.model.text import one_line
+from onward.model.verdict import Finding
+from onward.parcels import spx
+from onward.parcels.code_out import write_bundle_of_pushed
+from onward.sessions.locating import Located, header_of
+from onward.store.registry import Registry
+from onward.system.files import digest, read_bounded, typed_path
+from onward.system.git import Repository, answer, current_branch, find_repository
+from onward.worktrees.checkouts import checkouts, is_branch_name, main_checkout
+from onward.worktrees.creating import PREFIX
+from onward.worktrees.pushing import fetch_branch
+
+MAX_STATE_BYTES = 20_000_000
+
+
+def adopt_issue(
+    registry: Registry, tracker: Tracker, card: Card, repository: Repository
+) -> tuple[Task, Run]:
+    """Nothing is stored, and superwork's file is only read. The worktree stays superwork's."""
+    main, number = main_checkout(repository), card.issue.number
+    local = _local_state(repository, number)
+    sessions = [
+        Session(agent, found, role=role)
+        for (agent, role), field in spx.SESSION_FIELDS.items()
+        if isinstance(found := local.get(field), str) and is_session_id(found)
+    ]
+    folder = _worktree_of(repository, local.get("worktreePath"), card.text("branch"))
+    if not (sessions or folder):
+        message = f"Neither Onward nor superwork has worked on the issue {number} here."
+        raise OnwardError("unknown_task", message, f"`onward issue start {number}` begins.")
+    if folder is None and card.text("branch"):
+        message = (
+            f"The issue's branch {one_line(card.text('branch') or '')} is not checked out here."
+        )
+        raise OnwardError("no_worktree", message, "Make a worktree for it with `git worktree add`.")
+    task = blank_task(registry, task_name_for(registry, card), folder or main)
+    for session in sessions:
+        require_no_other_task(registry, session, task.name)
+    task.sessions, task.description = sessions, one_line(card.issue.title)
+    task.role = Role.IMPLEMENT if folder else Role.BRAINSTORM
+    task.branch, task.options = (
+        current_branch(Path(task.folder)),
+        replace(task.options, agent=AgentName.CLAUDE),
+    )
+    task.issue = tracker.link(number, task.branch if folder else None)
+    run = idle_run(task.name)
+    task.run = run.id
+    return task, run
+
+
+def offered_card(tracker: Tracker, number: int) -> Card | None:
+    """The issue, if superwork has offered it to the user in a way that can be taken."""
+    try:
+        card = tracker.card(number)
+    except OnwardError as error:
+        if error.problem.kind == "no_issue":  # it may be a task's name
+            return None
+        raise
+    if card.takeover is None or card.takeover.format == "onward":
+        return None
+    if card.takeover.format == "elsewhere":
+        message = f"The issue {number} awaits takeover, but {ELSEWHERE}"
+        raise OnwardError(
+            "offer_elsewhere", message, "Take it on superwork's board, or ask for `onward send`."
+        )
+    if tracker.forge.me() not in card.issue.assignees:
+        message = (
+            f"The issue {number} was sent to {card.takeover.to}, and you are {tracker.forge.me()}."
+        )
+        raise OnwardError("not_recipient", message, "Only its assignee can take it.")
+    return card
+
+
+def acknowledge(tracker: Tracker, card: Card, taken: Path | None, scratch: Path) -> list[Finding]:
+    """`taken` is the file, if that did not come from the issue. It may be an older one."""
+    try:
+        if not (card.text("handoffAttachmentId") and tracker.forge.me() in card.issue.assignees):
+            return []
+        if taken:
+            download_bundle(tracker, card, offered := scratch / "offered.tgz")
+            if digest(offered) != digest(taken):
+                message = f"The issue {card.issue.number} offers another bundle, which stays there."
+                return [Finding("not_acknowledged", message)]
+        clear_bundle(tracker, card)
+    except OnwardError as error:
+        return [
+            Finding("not_acknowledged", f"The issue was not cleared. Run `take` again. {error}")
+        ]
+    return []
+
+
+class OpenedBundle:
+    """A bundle as the parcel that it would be, with the code from the remote."""
+
+    def __init__(self, file: Path, scratch: Path) -> None:
+        self.id, self._scratch = digest(file)[:16], scratch
+        self.bundle, self._files = spx.read_bundle(file, scratch)
+        self.members: dict[str, Path] = {}
+        self.warnings: list[Finding] = []
+
+    def manifest(
+        self, main: Repository, remote: str, link: IssueLink | None, title: str
+    ) -> Manifest:
+        bundle, sessions = self.bundle, tuple(self._sessions())
+        folders = {each.role: each.folder or "" for each in sessions}
+        their_main = folders.get(Role.BRAINSTORM, "")
+        checkout = folders.get(Role.IMPLEMENT) or folders.get(Role.TEST) or their_main
+        name = (bundle.branch or "").removeprefix(PREFIX)
+        return Manifest(
+            id=self.id,
+            task=name if is_valid_name(name) else name_for(title or f"issue {bundle.issue}"),
+            lineage=self.id[:12],
+            sender=bundle.sender or "superwork",
+            description=one_line(title or f"Issue {bundle.issue}"),
+            agent=AgentName.CLAUDE,
+            role=Role.IMPLEMENT if bundle.branch else Role.BRAINSTORM,
+            checks=(),
+            requests=(),
+            question=None,
+            charter_request="",
+            decisions=(),
+            constraints=(),
+            redactions=0,
+            places=Places(checkout, their_main, "", "", {}),
+            code=self._code(main, remote),
+            sessions=sessions,
+            handoffs=(),
+            issue=link,
+        )
+
+    def _sessions(self) -> Iterator[PackedSession]:
+        number = 0
+        for agent, role, session, files in spx.sessions_in(self.bundle, self._files):
+            if not files:
+                message = f"The bundle names the {role} session {session}, and does not hold it."
+                self.warnings.append(Finding("missing_session", message))
+                continue
+            self.members |= {session_member(number, name): path for name, path in files.items()}
+            folder = header_of(Located(agent, next(iter(files.values())))).folder
+            yield PackedSession(agent, session, role, folder, "", tuple(files))
+            number += 1
+
+    def _code(self, main: Repository, remote: str) -> Code:
+        branch = self.bundle.branch or None
+        if branch and not is_branch_name(main.root, branch):
+            raise BadParcelError(f"{one_line(branch)!r} is not the name of a branch")
+        tip = fetch_branch(main.root, remote, branch) if branch else "HEAD"
+        if tip is None:
+            message = f"The bundle is for the branch {branch}, which {remote} does not have."
+            raise OnwardError("missing_base", message, "Ask its sender to push it.")
+        self.members[BUNDLE] = self._scratch / BUNDLE
+        head = answer(main.root, "rev-parse", "--verify", f"{tip}^{{commit}}")
+        snapshot = write_bundle_of_pushed(main, head, self.members[BUNDLE])
+        return Code(snapshot, branch, None, None, (head,))
+
+
+def _local_state(repository: Repository, number: int) -> dict[str, object]:
+    file = repository.common_dir / "superwork/local-issue-state.json"
+    try:
+        text = read_bounded(file, MAX_STATE_BYTES).decode("utf-8-sig")
+        return msgspec.json.decode(text, type=dict[str, dict[str, object]]).get(
+            f"forge:{number}", {}
+        )
+    except FileNotFoundError:
+        return {}
+    except ValueError as error:
+        message = f"{file} cannot be read: {one_line(str(error))}."
+        raise OnwardError(
+            "bad_settings", message, "If superwork was writing it, try again."
+        ) from error
+
+
+def _worktree_of(repository: Repository, recorded: object, branch: str | None) -> Path | None:
+    """Only one of this repository's. Failing the record, wherever the branch is checked out."""
+    main = main_checkout(repository)
+    named = [typed_path(recorded, str(main))] if recorded and isinstance(recorded, str) else []
+    for path in (
+        *named,
+        *(each.path for each in checkouts(main) if branch and each.branch == branch),
+    ):
+        with suppress(OSError):
+            found = find_repository(path) if path.is_dir() else None
+            if found and (found.root, found.common_dir) == (path, repository.common_dir):
+                return path
+    return None

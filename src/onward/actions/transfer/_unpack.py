@@ -1,0 +1,268 @@
+"""Making an opened parcel a task here. Planning changes nothing, and applying can be repeated."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
+
+from msgspec.structs import replace
+
+from onward.actions.task._start_run import give_port, require_no_other_task
+from onward.actions.task.run import blank_task, free_name, idle_run
+from onward.actions.transfer._choose_worktree import Placer
+from onward.agents import AGENTS, find_executable
+from onward.model.charter import Charter
+from onward.model.errors import OnwardError
+from onward.model.issue import IssueLink
+from onward.model.options import AgentOptions
+from onward.model.parcel import (
+    BUNDLE,
+    BadParcelError,
+    Manifest,
+    handoff_member,
+    lfs_member,
+    session_member,
+)
+from onward.model.receipt import Receipt, Status
+from onward.model.run import State
+from onward.model.task import HANDOFF_FILE, Role, Session, Task, TaskState, default_handoff_dir
+from onward.model.transfer import Received
+from onward.model.verdict import Finding
+from onward.model.worktree import Worktree
+from onward.parcels.code_in import IncomingCode
+from onward.parcels.paths import Rewriter
+from onward.parcels.sessions_in import IncomingSession
+from onward.runs import handoff_dir
+from onward.runs.briefing import restore
+from onward.sessions.copies import Copy
+from onward.sessions.locating import require_not_live
+from onward.store.registry import Registry
+from onward.system.files import unique_stamp
+from onward.system.gauges import Gauge
+from onward.system.git import Repository, commit_of, current_branch
+from onward.worktrees import arriving, creating
+from onward.worktrees.committing import private_files
+
+
+def task_for(registry: Registry, manifest: Manifest, main: Path, name: str | None) -> Task:
+    """The one that was sent from here, if it is coming back. Else a new one, not yet stored."""
+    related = [
+        task
+        for task in registry.tasks()
+        if (task.lineage or task.id) == manifest.lineage or _is_for(task, manifest.issue)
+    ]
+    for task in sorted(related, key=lambda task: list(TaskState).index(task.state)):
+        if task.state is TaskState.ACTIVE and Path(task.folder).exists():
+            message = f"You are working on that task already, as {task.name}."
+            hint = f"Yours stays if you run `onward task close {task.name}` and take this again."
+            raise OnwardError("task_conflict", message, hint)
+        if task.sent and task.received and manifest.id in task.received.parcels:
+            message = f"You have taken this parcel before, and sent {task.name} on since."
+            raise OnwardError(
+                "parcel_stale", message, f"`onward recall {task.name}` takes it back."
+            )
+        return task
+    return blank_task(registry, free_name(registry, name or manifest.task), main)
+
+
+def _is_for(task: Task, link: IssueLink | None) -> bool:
+    """An issue has one open task, or `issue done` could merge the wrong one's work."""
+    own = task.issue if task.sent or task.state is TaskState.ACTIVE else None
+    return bool(own and link and own.is_same_issue(link))
+
+
+class Unpacker:
+    def __init__(
+        self,
+        registry: Registry,
+        task: Task,
+        main: Repository,
+        manifest: Manifest,
+        files: dict[str, Path],
+        scratch: Path,
+    ) -> None:
+        _require_whole(manifest, files)
+        self._registry, self._home, self._main = registry, registry.home, main
+        self._manifest, self._files = manifest, files
+        self._code = IncomingCode(main, manifest.code, files, scratch)
+        self._sessions: list[IncomingSession] = []
+        self._warnings: list[Finding] = []
+        self.task = task
+        self.worktree: Worktree | None = None
+
+    def plan(self, into: Path | None, begun: Worktree | None) -> None:
+        manifest, task = self._manifest, self.task
+        for session in task.sessions:
+            restore(self._home, task, session)
+        for number, packed in enumerate(manifest.sessions):
+            files = {name: self._files[session_member(number, name)] for name in packed.files}
+            self._sessions.append(IncomingSession(packed, files, manifest.id, self._home.env))
+        self._code.vet()
+        placer = Placer(self._main, task, manifest, self._code)
+        self.worktree = placer.place(into, begun)
+        self._warnings += placer.warnings
+        taken = task.received.parcels if task.received else []
+        if manifest.id in taken and manifest.id != taken[-1]:
+            self._warnings.append(Finding("older_parcel", "You took a later parcel of it before."))
+        for session in self.sessions():
+            require_no_other_task(self._registry, session, task.name)
+            require_not_live(session, self._home.env)
+
+    def runnable_changes(self) -> list[str]:
+        sent = self.task.sent
+        own = (sent.snapshot.head,) if sent and sent.snapshot.head else ()
+        return self._code.runnable_changes(each for each in own if commit_of(self._main.root, each))
+
+    @property
+    def folder(self) -> Path:
+        if self.worktree:
+            return Path(self.worktree.folder)
+        return self._in_main()
+
+    def sessions(self) -> list[Session]:
+        return [each.as_session(self._folder_of(each)) for each in self._sessions]
+
+    def warnings(self) -> list[Finding]:
+        found = [*self._warnings, *(w for each in self._sessions for w in each.warnings)]
+        if self.task.name != self._manifest.task:
+            message = f"The sender's task {self._manifest.task} is called {self.task.name} here."
+            found.append(Finding("name_taken", message))
+        agent = self._manifest.agent
+        try:
+            find_executable(AGENTS[agent], self._options_of(agent), self._home.env)
+        except OnwardError as error:
+            found.append(Finding("agent_missing", f"{error} {error.problem.hint}"))
+        return found
+
+    def handoff(self) -> str:
+        documents = dict(self._documents())
+        return documents.get(HANDOFF_FILE, b"").decode(errors="replace")
+
+    def apply_worktree(self) -> None:
+        worktree, snapshot = self.worktree, self._manifest.code.snapshot
+        if worktree:
+            self._code.admit()
+            left_out = private_files(self.task, Path(worktree.path))
+            arriving.check_out(worktree, snapshot, self.task.name, left_out)
+            Path(worktree.folder).mkdir(parents=True, exist_ok=True)
+            arriving.track_remote_branch(worktree)
+            with suppress(OnwardError):  # `land` says so, if there is no such branch
+                creating.choose_base(self._main, worktree.base)
+
+    def apply_sessions(self, gauge: Gauge) -> None:
+        backups = self._home.state / "backups" / unique_stamp()
+        for each in self._sessions:
+            options = self._options_of(each.packed.agent)
+            each.install(self._folder_of(each), self._rewriter(each), options, backups, gauge)
+
+    def record(self) -> None:
+        """The pointer goes last."""
+        registry, task, manifest = self._registry, self.task, self._manifest
+        documents = list(self._documents())
+        self._become_the_parcel_s()
+        handoff_dir.prepare(task)
+        for name, data in documents:
+            handoff_dir.put(task, name, data)
+        for session in task.sessions:
+            Copy(self._home, task, session).renew()
+        run = idle_run(task.name)
+        if manifest.question:
+            run.state = State.NEEDS_INPUT
+            run.receipt = Receipt(Status.NEEDS_USER_INPUT, question=manifest.question)
+        task.run = run.id
+        give_port(registry, task)
+        with registry.transaction():
+            registry.save_run(run, task)
+            registry.save_task(task)
+            registry.replace_messages(
+                task, ((each.text, each.delivered) for each in manifest.requests)
+            )
+
+    def _become_the_parcel_s(self) -> None:
+        """Permissions, profiles, models and a charter's rules stay the receiver's own."""
+        task, manifest, sessions = self.task, self._manifest, self.sessions()
+        earlier = [each for each in task.sessions if each.id not in {new.id for new in sessions}]
+        task.handoff_dir, task.folder = self._handoff_dir(), str(self.folder)
+        task.lineage, task.description, task.role = (
+            manifest.lineage,
+            manifest.description,
+            manifest.role,
+        )
+        task.sessions, task.worktree = [*earlier, *sessions], self.worktree
+        task.branch = current_branch(self.folder)
+        task.options = replace(task.options, agent=manifest.agent)
+        task.charter = Charter(
+            manifest.charter_request, manifest.decisions, manifest.constraints, task.charter.rules
+        )
+        task.base_tree = task.first_tree = task.review = task.landing = None
+        task.assignment, task.issue = "", manifest.issue or task.issue
+        parcels = task.received.parcels if task.received else []
+        offered = () if manifest.checks == task.options.checks else manifest.checks
+        task.received = Received([*parcels, manifest.id], manifest.sender, offered)
+        task.mark_sent(None)
+
+    def _handoff_dir(self) -> str:
+        stays = self.task.folder == str(self.folder)
+        return (
+            self.task.handoff_dir
+            if stays
+            else default_handoff_dir(str(self.folder), self.task.name)
+        )
+
+    def _documents(self) -> Iterator[tuple[str, bytes]]:
+        rewrite = self._rewriter(None)
+        for name in self._manifest.handoffs:
+            text = rewrite(
+                self._files[handoff_member(name)].read_bytes().decode(errors="surrogateescape")
+            )
+            if name == HANDOFF_FILE and self.worktree:  # another name for the branch is no drift
+                line = f"git_branch: {self.worktree.branch}"  # a branch's name has no backslash
+                text = re.sub(r"(?m)^git_branch:.*$", line, text, count=1)
+            yield name, text.encode(errors="surrogateescape")
+
+    def _rewriter(self, session: IncomingSession | None) -> Rewriter:
+        places, env = self._manifest.places, self._home.env
+        pairs: list[tuple[str | None, str]] = [(places.handoff_dir, self._handoff_dir())]
+        for each in self._sessions:
+            new = each.transcript(self._folder_of(each))
+            old = each.packed.transcript
+            pairs += ((old, str(new)), (old.removesuffix(".jsonl"), str(new.with_suffix(""))))
+        in_main = (
+            session and session.packed.role is Role.BRAINSTORM and places.main == places.checkout
+        )
+        if self.worktree and not in_main:
+            pairs.append((places.checkout, self.worktree.path))
+        pairs += ((places.main, str(self._main.root)), (places.checkout, str(self._main.root)))
+        began = session and session.packed.folder
+        if session and began and not began.startswith((places.main, places.checkout)):
+            pairs.append((began, str(self._folder_of(session))))
+        pairs += ((old, str(AGENTS[name].home(env))) for name, old in places.agent_homes.items())
+        return Rewriter([*pairs, (places.home, env.get("HOME") or places.home)])
+
+    def _folder_of(self, session: IncomingSession) -> Path:
+        return self._in_main() if session.packed.role is Role.BRAINSTORM else self.folder
+
+    def _in_main(self) -> Path:
+        folder = self._main.root / (self._manifest.code.subfolder or "")
+        return folder if folder.is_dir() and folder == folder.resolve() else self._main.root
+
+    def _options_of(self, agent: str) -> AgentOptions:
+        options: AgentOptions = getattr(self.task.options, agent)
+        return options
+
+
+def _require_whole(manifest: Manifest, files: dict[str, Path]) -> None:
+    sessions = enumerate(manifest.sessions)
+    named = [
+        BUNDLE,
+        *map(lfs_member, manifest.code.lfs),
+        *map(handoff_member, manifest.handoffs),
+        *(session_member(number, name) for number, each in sessions for name in each.files),
+    ]
+    folders = {str(above) for name in named for above in PurePosixPath(name).parents}
+    if sorted(named) != sorted(files) or not folders.isdisjoint(named):
+        raise BadParcelError("its members are not those that its manifest describes")
+    if any("/." in handoff_member(name) for name in manifest.handoffs):
+        raise BadParcelError("its handoff has hidden files")
+    if len({each.id.lower() for each in manifest.sessions}) < len(manifest.sessions):
+        raise BadParcelError("it has one session twice")

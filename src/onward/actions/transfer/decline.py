@@ -1,0 +1,45 @@
+"""`decline`: tell a sender that their offer will not be taken."""
+
+from pathlib import Path
+
+from onward.actions.transfer._offers import Reader, attempt_file, choose, require_open
+from onward.actions.transfer._routes import carrier_of_offer, git_carrier
+from onward.actions.transfer.inbox import offer_report
+from onward.model.errors import OnwardError
+from onward.model.parcel import Standing
+from onward.model.task import Task
+from onward.model.text import one_line
+from onward.model.transfer import OfferReport
+from onward.store.registry import Registry
+from onward.system.files import typed_path
+from onward.system.git import require_repository
+from onward.system.home import Home
+from onward.system.scratch import scratch_folder
+
+
+def decline(
+    home: Home, name: str, folder: Path, remote: str | None, reason: str | None
+) -> OfferReport:
+    repository = require_repository(typed_path(folder), "declining")
+    with Registry(home) as registry, scratch_folder(home) as scratch:
+        carrier = git_carrier(repository, remote, scratch)
+        posted, reader = (
+            choose(registry, carrier, name, repository.root, ()),
+            Reader(registry, repository.root, ()),
+        )
+        if isinstance(posted, Task) or posted.offer.id in reader.received:
+            message = f"You have taken {name} already."
+            raise OnwardError("already_taken", message, "Send it back with `onward send`.")
+        offer = posted.offer
+        if not (offer.issue or reader.is_addressed(offer)):
+            message = f"The task {offer.task} is offered to {offer.to or 'other keys'}."
+            raise OnwardError("no_offer", message, "Only they can decline it.")
+        if not attempt_file(home, offer.id).exists() or offer.standing is Standing.TAKEN:
+            require_open(offer, None)
+        why = reason and one_line(reason, 300)
+        changed = carrier_of_offer(home, repository.root, carrier, offer).change(
+            posted, standing=Standing.DECLINED, by=reader.name, claim=None, reason=why
+        )
+        if changed is None:
+            raise OnwardError("already_taken", "The offer has just changed.", "See `onward inbox`.")
+        return offer_report(changed.offer, reader)

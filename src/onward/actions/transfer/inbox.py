@@ -1,0 +1,108 @@
+"""`inbox`: list the offers that wait for the user."""
+
+from collections import Counter
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path
+
+from onward.actions.issue._tracker import tracker_for, tracker_if_any
+from onward.actions.transfer._offers import Reader
+from onward.actions.transfer._routes import git_carrier
+from onward.forges.listing import Listing
+from onward.forges.tracker import Tracker
+from onward.model.errors import OnwardError
+from onward.model.parcel import Offer, Standing
+from onward.model.report import moment
+from onward.model.run import Tell
+from onward.model.text import one_line
+from onward.model.transfer import OfferReport
+from onward.store.registry import Registry
+from onward.system.files import typed_path
+from onward.system.git import require_repository
+from onward.system.home import Home
+from onward.system.scratch import scratch_folder
+
+ELSEWHERE = "superwork keeps it in its own object store, which Onward has no way to reach."
+
+
+def list_offers(
+    home: Home,
+    folder: Path,
+    remote: str | None,
+    *,
+    everything: bool,
+    via: str | None = None,
+    tell: Tell = lambda *_: None,
+    keys_at_hand: bool = False,
+) -> list[OfferReport]:
+    """What waits for the user: offers to take, and their own that were declined.
+
+    With `keys_at_hand`, the user is taken to have no keys but those that we find.
+    """
+    repository = require_repository(typed_path(folder), "the inbox")
+    with Registry(home) as registry, scratch_folder(home) as scratch:
+        carrier = git_carrier(repository, remote, scratch)
+        tracker = _signed_in(home, repository.root, carrier.remote, via, tell)
+        found = [each.offer for each in carrier.offers() if via != "gitea" or each.offer.issue]
+        reader = Reader(registry, repository.root, (), tracker, keys_at_hand=keys_at_hand)
+    names = Counter(offer.task.lower() for offer in found if reader.awaits(offer))
+    reports = [
+        offer_report(offer, reader, by_id=names[offer.task.lower()] > 1)
+        for offer in found
+        if everything or reader.awaits(offer)
+    ]
+    return reports + (list(_of_superwork(home, tracker, everything=everything)) if tracker else [])
+
+
+def _signed_in(home: Home, root: Path, remote: str, via: str | None, tell: Tell) -> Tracker | None:
+    """Unless the forge was asked for, its failure does not hide the offers in git."""
+    if via:
+        return tracker_for(home, root, remote) if via == "gitea" else None
+    try:
+        if tracker := tracker_if_any(home, root, remote):
+            tracker.forge.me()
+    except OnwardError as error:
+        tell("note", f"Issues were not looked at. {error}")
+        return None
+    return tracker
+
+
+def _of_superwork(home: Home, tracker: Tracker, *, everything: bool) -> Iterator[OfferReport]:
+    listing = Listing(tracker.forge, home.state)
+    for issue in listing.reports():
+        waits = issue.takeover
+        if waits and waits.format != "onward" and (everything or listing.me in issue.assignees):
+            is_elsewhere = waits.format == "elsewhere"
+            yield OfferReport(
+                task=one_line(issue.title, 40),
+                parcel="",
+                sender=waits.sender or "superwork",
+                to=waits.to,
+                state=Standing.OFFERED,
+                by=None,
+                reason=ELSEWHERE if is_elsewhere else None,
+                updated=datetime.fromisoformat(listing.issue(issue.number).updated),
+                bytes=0,
+                encrypted=False,
+                next=None if is_elsewhere else f"onward take {issue.number}",
+                issue=issue.number,
+            )
+
+
+def offer_report(offer: Offer, reader: Reader, *, by_id: bool = False) -> OfferReport:
+    take = f"take {offer.issue or (offer.id[:8] if by_id else offer.task)}"
+    command = f"recall {offer.task}" if offer.id in reader.sent else take
+    return OfferReport(
+        task=offer.task,
+        parcel=offer.id,
+        sender=offer.sender,
+        to=offer.to,
+        state=offer.standing,
+        by=offer.by,
+        reason=offer.reason,
+        updated=moment(offer.at),
+        bytes=offer.bytes,
+        encrypted=offer.encrypted,
+        next=f"onward {command}" if reader.awaits(offer) else None,
+        issue=offer.issue,
+    )

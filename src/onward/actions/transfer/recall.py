@@ -1,0 +1,72 @@
+"""`recall`: take back a task that was sent."""
+
+from pathlib import Path
+
+from onward.actions.issue._tracker import task_named
+from onward.actions.land._remove_worktree import report_with
+from onward.actions.task._start_run import require_no_other_task
+from onward.actions.task._task_lock import task_lock
+from onward.actions.transfer._routes import carrier_of_sent
+from onward.model.errors import OnwardError
+from onward.model.parcel import Standing
+from onward.model.report import Report
+from onward.model.task import Task
+from onward.model.transfer import Sent
+from onward.model.verdict import Finding
+from onward.store.registry import Registry
+from onward.system.git import Repository, require_repository
+from onward.system.home import Home
+from onward.system.scratch import scratch_folder
+
+_TWO = "Whoever has the parcel may be working on it too."
+
+
+def recall_task(home: Home, name: str, *, force: bool) -> Report:
+    with (
+        Registry(home) as registry,
+        task_lock(registry, task_named(registry, name), "being recalled") as (_, task, run),
+    ):
+        sent = require_sent(task)
+        for session in task.current_sessions:
+            require_no_other_task(registry, session, task.name)
+        try:
+            is_withdrawn = bool(sent.report.remote) and _withdraw(home, task, sent)
+        except OnwardError:
+            if not force:
+                raise
+            is_withdrawn = False
+        task.mark_sent(None)
+        registry.save_task(task)
+        return report_with(
+            registry, task, run, [] if is_withdrawn else [Finding("still_out", _TWO)]
+        )
+
+
+def require_sent(task: Task) -> Sent:
+    if task.sent is None:
+        raise OnwardError("not_sent", f"The task {task.name} is not sent.", "See `onward status`.")
+    return task.sent
+
+
+def repository_of(task: Task) -> Repository:
+    """Its worktree may be gone."""
+    return require_repository(Path(task.worktree.main if task.worktree else task.folder), "that")
+
+
+def _withdraw(home: Home, task: Task, sent: Sent) -> bool:
+    """By the same compare-and-swap as a claim, so that of the two, one wins."""
+    with scratch_folder(home) as scratch:
+        carrier = carrier_of_sent(home, repository_of(task), sent, scratch)
+        while True:
+            posted = carrier.find(sent.report.parcel)
+            if sent.acknowledged or (
+                posted and posted.offer.standing in (Standing.CLAIMED, Standing.TAKEN)
+            ):
+                taker = (posted.offer.by if posted else sent.report.to) or "its receiver"
+                raise OnwardError(
+                    "already_taken",
+                    f"The task {task.name} was taken by {taker}.",
+                    "Ask them to send it back. With --force, you both have it.",
+                )
+            if carrier.withdraw(sent.report.parcel, posted):
+                return True

@@ -1,0 +1,291 @@
+"""`send`: pack a whole task, and give it to a carrier."""
+
+import os
+import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from onward.actions.issue._tracker import issue_named, tasks_by_issue
+from onward.actions.task._chosen_options import Choices
+from onward.actions.task._folders import follow_move
+from onward.actions.task._leases import owner_or_default, require_available
+from onward.actions.task._task_lock import taking_over
+from onward.actions.task.adopt import with_caller
+from onward.actions.task.stop import stop_task
+from onward.actions.transfer._delivery import Delivery
+from onward.actions.transfer._pack import Packer
+from onward.actions.transfer._recipients import (
+    Address,
+    Recipients,
+    addressee,
+    own_name,
+    recipients_of,
+)
+from onward.actions.transfer._routes import require_open, route_for
+from onward.actions.transfer._superwork import adopt_issue
+from onward.model.errors import OnwardError
+from onward.model.parcel import FORMAT, Envelope, Manifest
+from onward.model.run import Run, Tell
+from onward.model.task import Task, TaskState
+from onward.model.transfer import MovedSession, SendReport, Sent
+from onward.model.verdict import Finding
+from onward.parcels import archive, spx
+from onward.parcels.source_secrets import require_allowed
+from onward.runs.run_processes import is_caller
+from onward.sessions.locating import calling_id, require_not_live
+from onward.store.registry import Registry
+from onward.system import locks
+from onward.system.files import digest
+from onward.system.gauges import Gauge, unwatched
+from onward.system.git import commit_of, current_branch, require_repository
+from onward.system.home import Home
+from onward.system.index import Index
+from onward.system.scratch import scratch_folder
+from onward.terminals.owners import close_terminals
+from onward.worktrees.checkouts import in_progress_error, operation_in_progress, remote_for
+from onward.worktrees.committing import private_files
+from onward.worktrees.pushing import fetch_branch
+
+
+class Packing(Struct, frozen=True, kw_only=True):
+    full: bool = False
+    allowed_secrets: tuple[str, ...] = ()
+    dry_run: bool = False
+    owner: str | None = None
+
+
+def send_task(
+    home: Home, name: str, address: Address, packing: Packing, tell: Tell, gauge: Gauge = unwatched
+) -> SendReport:
+    with Registry(home) as registry, scratch_folder(home) as scratch:
+        task, run = _by_issue(registry, name) or with_caller(registry, name)
+        follow_move(task, Choices())
+        with locks.holding(home.task_dir(task.id) / "send.lock"):
+            sender = _Sender(registry, task, run, address, packing, scratch, tell, gauge)
+            return sender.send()
+
+
+def _by_issue(registry: Registry, name: str) -> tuple[Task, Run] | None:
+    """The task of the issue with that number, or failing one what superwork has of it."""
+    if not (issue := issue_named(registry, name)):
+        return None
+    tracker, number = issue
+    if task := tasks_by_issue(registry, tracker).get(number):
+        return with_caller(registry, task.name)
+    return adopt_issue(
+        registry, tracker, tracker.card(number), require_repository(Path.cwd(), "sending")
+    )
+
+
+class _Sender:
+    def __init__(
+        self,
+        registry: Registry,
+        task: Task,
+        run: Run,
+        address: Address,
+        packing: Packing,
+        scratch: Path,
+        tell: Tell,
+        gauge: Gauge,
+    ) -> None:
+        self._gauge = gauge
+        self._registry, self._home, self._task, self._run = registry, registry.home, task, run
+        self._address, self._packing, self._scratch, self._tell = address, packing, scratch, tell
+        self._repository = require_repository(Path(task.folder), "sending")
+        self._root = self._repository.root
+        self._route = route_for(self._home, task, address, self._repository)
+        self._file, self._issue = self._route.file, self._route.issue
+        if self._issue:
+            self._address = replace(address, to=self._issue.to)
+
+    def send(self) -> SendReport:
+        forge, dry_run = self._issue.tracker.forge if self._issue else None, self._packing.dry_run
+        recipients = recipients_of(self._home, self._address, self._root, forge)
+        if self._task.sent is None:
+            self._assignees()  # so that a run is not stopped for an issue that cannot be sent
+        with self._stopped():
+            registry, task, run = self._registry, self._task, self._run
+            left_out = private_files(task, self._root, self._file)
+            packer = Packer(
+                registry, task, run, self._repository, left_out, self._scratch, self._gauge
+            )
+            delivery = Delivery(registry, task, run, self._route, self._repository, self._scratch)
+            keys, snapshot = [key.fingerprint for key in recipients.theirs], packer.code.snapshot
+            if not (report := delivery.earlier(self._to(), keys, snapshot, dry_run=dry_run)):
+                report, parcel = self._pack(packer, recipients)
+                if not dry_run:
+                    sent = Sent(report, snapshot, assignees=self._assignees())
+                    delivery.deliver(sent, parcel, self._own_name(), self._tell)
+            if not dry_run:
+                close_terminals(self._home, task)
+            return report
+
+    def _assignees(self) -> tuple[str, ...]:
+        """Of its issue, provided that that can be sent."""
+        if self._issue is None:
+            return ()
+        card = self._issue.tracker.card(self._issue.number)
+        require_open(card)
+        return card.issue.assignees
+
+    @contextmanager
+    def _stopped(self) -> Iterator[None]:
+        """Under the task's lock, unless its own run is the caller: that one is never stopped."""
+        registry, name = self._registry, self._task.name
+        self._vet()
+        stored = registry.find_task(name)
+        runs = registry.runs(stored) if stored else []
+        if self._packing.dry_run or not stored or any(is_caller(registry, run) for run in runs):
+            yield
+            return
+        if self._run.state.is_live:
+            self._tell("step", "Stopping the run")
+        stop_task(self._home, name)
+        with taking_over(registry, name, "being sent"):
+            self._task, self._run = with_caller(registry, name)
+            self._vet()
+            for session in self._task.current_sessions:
+                if session.id != calling_id(self._home.env):
+                    require_not_live(session, self._home.env)
+            yield
+
+    def _vet(self) -> None:
+        task = self._task
+        if task.state is not TaskState.SENT:
+            owner = owner_or_default(self._home, self._packing.owner)
+            require_available(self._registry, task, self._run, owner)
+        if task.kept_work and not task.own_worktree:
+            message = f"The work of {task.name} is in a ref, as its worktree was removed."
+            raise OnwardError("no_worktree", message, f"`onward continue {task.name}` restores it.")
+        why = "and a parcel cannot carry its state"
+        if operation := operation_in_progress(self._repository):
+            raise in_progress_error(self._root, operation, why)
+        if Index(self._root).unmerged():
+            message = f"There are unresolved conflicts in {self._root}, {why}."
+            raise OnwardError("operation_in_progress", message, "Resolve them, and `git add` them.")
+
+    def _pack(self, packer: Packer, recipients: Recipients) -> tuple[SendReport, Path]:
+        packing, sent = self._packing, self._task.sent
+        remote = self._route.remote or remote_for(self._root, None)
+        warnings = [
+            *recipients.notes,
+            *packer.code.choose_commits(None if packing.full else remote),
+        ]
+        if self._address.format == "spx":
+            warnings.append(self._vet_for_spx(packer, remote))
+        self._tell("step", "Looking for secrets")
+        packer.gather(
+            renew_handoff=calling_id(self._home.env) in {each.id for each in self._task.sessions}
+        )
+        leaks = packer.scan()
+        if not packing.dry_run:
+            require_allowed(leaks, packing.allowed_secrets, self._root)
+        warnings += (
+            Finding("secret_in_source", f"In {each.where}: {each.label}") for each in leaks
+        )
+        same = sent and sent.report.file and sent.snapshot == packer.code.snapshot
+        if sent and sent.delivered and sent.report.file:
+            warnings.append(Finding("sent_before", "Whoever has the earlier file can take it too."))
+        self._tell("step", "Packing")
+        parcel_id = sent.report.parcel if sent and same else os.urandom(8).hex()
+        manifest = packer.manifest(parcel_id, self._own_name())
+        if self._address.format == "spx" and self._task.issue:
+            parcel = self._scratch / "bundle.tgz"
+            packer.left_behind += spx.write_bundle(
+                manifest, packer.members, self._task.issue.number, parcel
+            )
+        else:
+            parcel = self._seal(manifest, packer, recipients)
+        return self._report(manifest, packer, recipients, parcel, warnings), parcel
+
+    def _vet_for_spx(self, packer: Packer, remote: str | None) -> Finding:
+        """It carries no code, so all of that must be on the remote."""
+        branch, head = current_branch(self._root), packer.code.snapshot.head
+        pushed = remote and branch and fetch_branch(self._root, remote, branch)
+        if packer.code.uncommitted() or not (pushed and commit_of(self._root, pushed) == head):
+            message = (
+                f"superwork's format carries no code, and {self._root} has work that is not pushed."
+            )
+            raise OnwardError(
+                "not_pushed", message, "Commit and push it, or leave out --format spx."
+            )
+        return Finding(
+            "older_board", "Only superwork's older board reads this. The current one does not."
+        )
+
+    def _seal(self, manifest: Manifest, packer: Packer, recipients: Recipients) -> Path:
+        payload, parcel = self._scratch / "payload.tar", self._scratch / "parcel.zip"
+        archive.write_payload(manifest, packer.members, payload, self._gauge)
+        if recipients.everyone:
+            payload = archive.encrypt(payload, recipients.everyone)
+        envelope = Envelope(
+            format=FORMAT,
+            id=manifest.id,
+            task=manifest.task,
+            sender=manifest.sender,
+            to=self._to(),
+            recipients=tuple(key.fingerprint for key in recipients.everyone),
+            encrypted=bool(recipients.everyone),
+            sha256=digest(payload),
+            bytes=payload.stat().st_size,
+            locked_key=recipients.locked_key,
+        )
+        archive.write_parcel(envelope, payload, parcel)
+        return parcel
+
+    def _report(
+        self,
+        manifest: Manifest,
+        packer: Packer,
+        recipients: Recipients,
+        parcel: Path,
+        warnings: list[Finding],
+    ) -> SendReport:
+        redacted = packer.redactor.redactions()
+        return SendReport(
+            task=manifest.task,
+            parcel=manifest.id,
+            bytes=parcel.stat().st_size,
+            encrypted=bool(recipients.everyone),
+            to=self._to(),
+            recipients=[key.fingerprint for key in recipients.theirs],
+            file=str(self._file) if self._file else None,
+            remote=self._route.remote,
+            branch=manifest.code.branch,
+            commits=len(packer.code.commits),
+            changes=packer.code.uncommitted(),
+            sessions=[
+                MovedSession(each.role, each.agent, each.id, each.transcript, each.model)
+                for each in manifest.sessions
+            ],
+            redactions=len(redacted),
+            redacted=redacted,
+            left_behind=packer.left_behind,
+            warnings=warnings,
+            dry_run=self._packing.dry_run,
+            message=self._message(manifest),
+            issue=self._issue.number if self._issue else None,
+            format=self._address.format,
+        )
+
+    def _message(self, manifest: Manifest) -> str:
+        source = [self._file.name] if self._file else [manifest.task, "--via", "git"]
+        source = [str(self._issue.number)] if self._issue else source
+        source[0] = f"./{source[0]}" if source[0].startswith("-") else source[0]
+        about = f": {manifest.description}" if manifest.description else "."
+        return (
+            f"{manifest.sender} has sent you the task {manifest.task}{about}\n"
+            f"In your clone of {Path(manifest.places.main).name}, run: "
+            + shlex.join(["onward", "take", *source])
+        )
+
+    def _own_name(self) -> str:
+        return self._issue.tracker.forge.me() if self._issue else own_name(self._home, self._root)
+
+    def _to(self) -> str | None:
+        return self._issue.to if self._issue else addressee(self._home, self._address, self._root)

@@ -1,0 +1,157 @@
+"""`take`: fetch and open what was sent, as a file, an offer or a bundle of superwork's."""
+
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from onward.actions.issue._tracker import tracker_for, tracker_if_any
+from onward.actions.transfer._install_parcel import Arrival, Taking
+from onward.actions.transfer._offers import choose
+from onward.actions.transfer._routes import carrier_of_offer, git_carrier, named_remote
+from onward.actions.transfer._superwork import OpenedBundle, acknowledge, offered_card
+from onward.carriers.spx import download_bundle
+from onward.forges.cards import Card, same
+from onward.model.errors import OnwardError
+from onward.model.issue import IssueLink, number_in
+from onward.model.parcel import BadParcelError, Envelope
+from onward.model.run import Tell
+from onward.model.task import Task, require_valid_name
+from onward.model.transfer import TakeReport
+from onward.parcels import archive, spx
+from onward.parcels.keys import AskPassphrase, identities_for, require_private_key
+from onward.parcels.people import own_key_files
+from onward.settings.files import read_people
+from onward.store.registry import Registry
+from onward.system.files import typed_path
+from onward.system.gauges import Gauge, unwatched
+from onward.system.home import Home
+from onward.system.scratch import scratch_folder
+
+
+def take_task(
+    home: Home,
+    source: str,
+    taking: Taking,
+    ask: AskPassphrase,
+    tell: Tell,
+    gauge: Gauge = unwatched,
+) -> TakeReport:
+    if taking.name:
+        require_valid_name(taking.name)
+    with Registry(home) as registry, scratch_folder(home) as scratch:
+        taker = _Taker(registry, taking, scratch, ask, tell, gauge)
+        path = typed_path(source)
+        is_file = path.is_file() or "/" in source or source.endswith((".zip", ".tgz"))
+        if is_file and not (taking.via or taking.remote):
+            path.stat()  # for its error, if there is no such file
+            return taker.take_bundle(path) if spx.is_bundle(path) else taker.take_file(path)
+        return taker.take_from_superwork(source) or taker.take_offer(source)
+
+
+class _Taker:
+    def __init__(
+        self,
+        registry: Registry,
+        taking: Taking,
+        scratch: Path,
+        ask: AskPassphrase,
+        tell: Tell,
+        gauge: Gauge,
+    ) -> None:
+        self._registry, self._home, self._taking = registry, registry.home, taking
+        self._scratch, self._ask, self._tell, self._gauge = scratch, ask, tell, gauge
+        self._arrival = Arrival(registry, taking, scratch, tell, gauge)
+        self._main, self._root = self._arrival.main, self._arrival.main.root
+        self._identities = list(map(typed_path, taking.identities))
+        for file in self._identities:
+            require_private_key(file)
+        if not taking.dry_run:
+            self._arrival.clear_failed_starts()
+
+    def take_file(self, parcel: Path) -> TakeReport:
+        envelope = archive.read_envelope(parcel)
+        with self._arrival.attempting(envelope.id):
+            return self._arrival.taken_already(envelope.id) or self._open(parcel, envelope, None)
+
+    def take_offer(self, name: str) -> TakeReport:
+        refs, arrival = git_carrier(self._main, self._taking.remote, self._scratch), self._arrival
+        found = choose(self._registry, refs, name, self._root, self._identities)
+        if isinstance(found, Task):  # taken before, and the sender has tidied up
+            return arrival.settler.finish(found, [])
+        offer, carrier = found.offer, carrier_of_offer(self._home, self._root, refs, found.offer)
+        with arrival.attempting(offer.id):
+            arrival.follow(carrier, found)
+            if report := arrival.taken_already(offer.id):
+                return report
+            arrival.require_open()
+            self._tell(
+                "step", f"Downloading from {f'issue {offer.issue}' if offer.issue else refs.remote}"
+            )
+            carrier.download(offer, parcel := self._scratch / "parcel.zip")
+            envelope = archive.read_envelope(parcel)
+            if (envelope.id, envelope.task) != (offer.id, offer.task):
+                raise BadParcelError("it is not the one that was offered")
+            through = (
+                tracker_for(self._home, self._root, refs.remote).link(offer.issue)
+                if offer.issue
+                else None
+            )
+            return self._open(parcel, envelope, through)
+
+    def take_from_superwork(self, name: str) -> TakeReport | None:
+        """None unless that is an issue which superwork has offered."""
+        number, via = number_in(name), self._taking.via
+        if number is None or via == "git":
+            return None
+        find_tracker = tracker_for if via == "gitea" else tracker_if_any
+        tracker = find_tracker(self._home, self._root, self._taking.remote)
+        if not (tracker and (card := offered_card(tracker, number))):
+            return None
+        self._tell("step", f"Downloading from issue {number}")
+        download_bundle(tracker, card, file := self._scratch / "bundle.tgz")
+        return self.take_bundle(file, card)
+
+    def take_bundle(self, file: Path, card: Card | None = None) -> TakeReport:
+        opened, arrival = OpenedBundle(file, self._scratch), self._arrival
+        number, remote = opened.bundle.issue, named_remote(self._main, self._taking.remote)
+        if card and card.issue.number != number:
+            raise _for_another_issue(card.issue.number)
+        tracker = tracker_if_any(self._home, self._root, remote)
+        is_the_offer, card = card is not None, card or (tracker.card(number) if tracker else None)
+        with arrival.attempting(opened.id):
+            if not (report := arrival.taken_already(opened.id)):
+                link = tracker.link(number) if tracker else None
+                manifest = opened.manifest(
+                    self._main, remote, link, card.issue.title if card else ""
+                )
+                report = arrival.install(manifest, opened.members, opened.id)
+        report.warnings += opened.warnings
+        if tracker and card and not self._taking.dry_run:
+            report.warnings += acknowledge(
+                tracker, card, None if is_the_offer else file, self._scratch
+            )
+        return report
+
+    def _open(self, parcel: Path, envelope: Envelope, through: IssueLink | None) -> TakeReport:
+        self._tell("step", "Opening and vetting the parcel")
+        files = self._identities or own_key_files(read_people(self._home.settings), self._home.env)
+        identities = identities_for(envelope, files, self._ask)
+        manifest, members = archive.unpack(parcel, envelope, identities, self._scratch, self._gauge)
+        manifest = replace(manifest, issue=_issue_of(manifest.issue, through))
+        return self._arrival.install(manifest, members, envelope.sha256)
+
+
+def _issue_of(named: IssueLink | None, through: IssueLink | None) -> IssueLink | None:
+    """A parcel can name its issue, but not the site, or the branch that would be pushed to."""
+    if through is None:
+        return IssueLink(named.repository, named.number) if named else None
+    if named and named.number == through.number and same(named.repository, through.repository):
+        return through
+    raise _for_another_issue(through.number)
+
+
+def _for_another_issue(number: int) -> OnwardError:
+    message = f"What is attached to the issue {number} is the parcel of another issue."
+    return OnwardError(
+        "bad_parcel", message, "Nothing was changed. Ask its sender to send it again."
+    )

@@ -1,0 +1,104 @@
+"""`tidy`: remove what a sent task has left here, once it is proven to have arrived."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from onward.actions.land._remove_worktree import (
+    clear_worktree,
+    mark_closed,
+    require_removable,
+    retire,
+)
+from onward.actions.task._project_settings import removal_hook
+from onward.actions.task._task_lock import task_lock
+from onward.actions.task._trusted_commands import UntrustedError
+from onward.actions.transfer._offers import forget
+from onward.actions.transfer._routes import carrier_of_sent
+from onward.actions.transfer.recall import repository_of, require_sent
+from onward.model.errors import OnwardError
+from onward.model.parcel import Standing
+from onward.model.run import Tell
+from onward.model.task import Task, TaskState
+from onward.model.transfer import Sent, Tidied
+from onward.model.worktree import Stage, Worktree
+from onward.store.registry import Registry
+from onward.system.git import borrowing
+from onward.system.home import Home
+from onward.system.scratch import scratch_folder
+from onward.worktrees.arriving import worktree_at
+from onward.worktrees.committing import private_files
+from onward.worktrees.snapshots import take_snapshot
+
+
+def tidy_tasks(
+    home: Home, names: Sequence[str], tell: Tell, *, confirmed: bool, dry_run: bool
+) -> list[Tidied]:
+    """With no names, every sent task. One that must stay does not hold up the rest."""
+    with Registry(home) as registry, scratch_folder(home) as scratch:
+        tasks = [registry.task(name) for name in names] or list(
+            filter(_is_untidy, registry.tasks())
+        )
+        results = []
+        for task in tasks:
+            try:
+                with task_lock(registry, task.name, "being tidied") as held:
+                    _require_arrived(home, held.task, scratch, confirmed=confirmed)
+                    results.append(_tidy(registry, held.task, scratch, tell, dry_run=dry_run))
+            except UntrustedError:
+                raise
+            except OnwardError as error:
+                results.append(Tidied(task.name, False, f"{error} {error.problem.hint}", []))
+        return results
+
+
+def _is_untidy(task: Task) -> bool:
+    half_removed = task.worktree and task.worktree.stage is Stage.REMOVING
+    return bool(task.sent and (task.state is TaskState.SENT or half_removed))
+
+
+def _require_arrived(home: Home, task: Task, scratch: Path, *, confirmed: bool) -> None:
+    sent = require_sent(task)
+    if sent.acknowledged:
+        return
+    posted = None
+    if sent.report.remote:
+        posted = carrier_of_sent(home, repository_of(task), sent, scratch).find(sent.report.parcel)
+    if posted and posted.offer.standing is not Standing.TAKEN:
+        message = f"It is {posted.offer.standing}, and not taken."
+        other = "Send it again" if posted.offer.standing is Standing.DECLINED else "Wait"
+        raise OnwardError("not_received", message, f"{other}, or `onward recall {task.name}`.")
+    if not (posted or sent.delivered):
+        raise OnwardError("not_received", "Sending it was interrupted.", "Send it again.")
+    if not (posted or confirmed):
+        message = "Nothing says that it has arrived."
+        raise OnwardError("not_received", message, "Once it has, pass --confirm-received.")
+
+
+def _tidy(registry: Registry, task: Task, scratch: Path, tell: Tell, *, dry_run: bool) -> Tidied:
+    """A main checkout is never touched: such a task is only closed."""
+    sent, worktree, hook = require_sent(task), task.worktree, None
+    if worktree and worktree.in_use:
+        _require_as_sent(task, worktree, sent, scratch)
+        require_removable(registry, task, worktree)
+        hook = None if dry_run else removal_hook(registry, Path(worktree.main))
+    if dry_run:
+        return Tidied(task.name, False, None, [])
+    sent.acknowledged = True
+    registry.save_task(task)
+    forget(registry.home, sent, repository_of(task), scratch)
+    if worktree is None:
+        mark_closed(registry, task)
+        return Tidied(task.name, True, None, [])
+    clear_worktree(registry, task)
+    return Tidied(task.name, True, None, retire(registry, task, worktree, hook, tell))
+
+
+def _require_as_sent(task: Task, worktree: Worktree, sent: Sent, scratch: Path) -> None:
+    if repository := worktree_at(Path(worktree.path)):
+        env = borrowing(repository, scratch / "objects")
+        if take_snapshot(repository, private_files(task, repository.root), env) != sent.snapshot:
+            raise OnwardError(
+                "changed_since",
+                f"{worktree.path} has changed since it was sent.",
+                f"`onward task close {task.name} --remove` keeps that in a ref.",
+            )

@@ -1,0 +1,138 @@
+"""`audit`, and how a session's doings are shown."""
+
+import shutil
+import sys
+from collections import Counter
+from collections.abc import Iterator
+
+import click
+
+from onward.cli.flags import json_flag, task_names
+from onward.cli.output import labelled, print_json, styled
+from onward.model.activity import Outcome
+from onward.model.audit import Audit, CommandAudit, Moment
+from onward.model.text import count, one_line, some
+from onward.system.home import Home
+
+_MARKS = {
+    Outcome.PASSED: ("✓", "green"),
+    Outcome.FAILED: ("✗", "red"),
+    Outcome.UNKNOWN: ("?", "yellow"),
+    None: ("→", None),
+}
+_LAST_COMMANDS = 8
+
+
+@click.command()
+@click.argument("target", metavar="TASK|SESSION|FILE", shell_complete=task_names)
+@click.option("--timeline", is_flag=True, help="Show every message and call, in order.")
+@json_flag
+def audit(target: str, timeline: bool, as_json: bool) -> None:
+    """Show what an agent really did in a session, from its transcript.
+
+    \b
+    Example:
+      onward audit fix-login --timeline
+    """
+    from onward.actions.session.audit import audit
+
+    found = audit(Home.current(), target, with_timeline=timeline)
+    if as_json:
+        print_json(found)
+    else:
+        moments = [_moment_line(each, found.folder) for each in found.timeline or ()]
+        click.echo("\n".join([*moments, *([""] if moments else []), *_summary(found)]))
+
+
+def watch_session(home: Home, target: str, timeout: float | None, *, as_json: bool) -> None:
+    from onward.actions.session.audit import locate
+    from onward.actions.session.watch import follow_session
+
+    located = locate(home, target)
+    notice = styled(f"Following {located.path} from now on. Ctrl-C ends that.", dim=True)
+    watched = follow_session(
+        located,
+        lambda moment: click.echo(_moment_line(moment), err=as_json),
+        timeout,
+        ready=lambda: click.echo(notice, err=True),
+    )
+    if as_json:
+        print_json(watched)
+
+
+def _moment_line(moment: Moment, folder: str | None = None) -> str:
+    clock = moment.at.astimezone().strftime("%H:%M:%S") if moment.at else "--:--:--"
+    lead = styled(clock, dim=True) + ("    " if moment.subagent else "  ")
+    if moment.kind != "call":
+        return f"{lead}{styled(moment.kind + ':', bold=True)} {styled(moment.text)}"
+    return lead + _call(moment.outcome, _relative(moment.text, folder), list(moment.notes))
+
+
+def _summary(found: Audit) -> Iterator[str]:
+    yield styled(f"{found.agent} session {found.session}", bold=True)
+    if found.folder:
+        yield styled(found.folder, dim=True)
+    yield ""
+    tokens, ordinary = (
+        found.tokens,
+        {k: v for k, v in found.tools.items() if k not in found.mcp_calls},
+    )
+    usage = (
+        f"{tokens.input:,} in, {tokens.output:,} out, "
+        f"{tokens.cache_read:,} cache read, {tokens.cache_write:,} cache write"
+    )
+    denials = [_fit(f"{each.tool} {each.detail}") for each in found.denials[-3:]]
+    earlier = len(found.denials) - len(denials)
+    yield from labelled(
+        {
+            "Request": [_fit(found.request)] if found.request else [],
+            "Tools": _listing([f"{name} {n}" for name, n in ordinary.items()]) or ["none"],
+            "MCP": _listing([f"{name[5:]} {n}" for name, n in found.mcp_calls.items()]),
+            "Skills": _listing(found.skills),
+            "Read": _listing([_relative(path, found.folder) for path in found.files_read]),
+            "Written": _listing([_relative(path, found.folder) for path in found.files_written]),
+            "Commands": list(_commands(found.commands)),
+            "Denied": denials + [f"and {earlier} before these"] * bool(earlier),
+            "Tokens": [usage],
+            "Compacted": [count(found.compactions, "time")] * bool(found.compactions),
+            "Damaged": [f"{count(found.damaged_lines, 'line')} skipped"]
+            * bool(found.damaged_lines),
+        }
+    )
+
+
+def _commands(commands: list[CommandAudit]) -> Iterator[str]:
+    if not commands:
+        return
+    outcomes = Counter(command.outcome for command in commands)
+    totals = ", ".join(f"{outcomes[each]:,} {each}" for each in Outcome if outcomes[each])
+    yield totals + (f"; the last {_LAST_COMMANDS}:" if len(commands) > _LAST_COMMANDS else "")
+    for each in commands[-_LAST_COMMANDS:]:
+        notes = [f"exit {each.exit_code}"] * bool(each.exit_code) + list(each.notes)
+        yield _call(
+            each.outcome, one_line(each.command, _room() - len(", ".join(notes)) - 4), notes
+        )
+
+
+def _call(outcome: Outcome | None, text: str, notes: list[str]) -> str:
+    mark, colour = _MARKS[outcome]
+    remarks = styled("  " + ", ".join(notes).replace("_", " "), dim=True) if notes else ""
+    return f"{styled(mark, fg=colour)} {styled(text)}{remarks}"
+
+
+def _listing(names: list[str]) -> list[str]:
+    """As many as fit on one line."""
+    fitting = (n for n in range(min(len(names), 20), 1, -1) if len(some(names, n)) <= _room())
+    return [styled(one_line(some(names, next(fitting, 1)), 2 * _room()))] if names else []
+
+
+def _relative(text: str, folder: str | None) -> str:
+    return text.replace(f"{folder}/", "") if folder else text
+
+
+def _fit(text: str) -> str:
+    return styled(one_line(text, _room()))
+
+
+def _room() -> int:
+    return max(60, shutil.get_terminal_size().columns - 10) if sys.stdout.isatty() else 110

@@ -1,0 +1,147 @@
+"""`handoff write` and `handoff check`."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from onward.cli.flags import PLACE, folder_flag, json_flag, task_names
+from onward.cli.output import can_ask, labelled, leave, print_json, styled
+from onward.model.errors import Exit
+from onward.model.handoff import HandoffCheck, Progress, Scenario
+from onward.model.text import count, one_line, some
+from onward.system.home import Home
+
+_SCENARIOS = {
+    Scenario.COMPLETE: ("Complete: the work is finished", "green"),
+    Scenario.STALE: ("Stale: it was written more than 7 days ago", "yellow"),
+    Scenario.DIVERGED: ("Diverged: the folder has changed since", "yellow"),
+    Scenario.INCOMPLETE: ("Incomplete: there is work to go on with", "cyan"),
+    Scenario.CLEAN: ("Clean: the facts that it records still hold", "green"),
+    Scenario.UNKNOWN: ("Unknown: it has too little to compare", "yellow"),
+}
+
+
+@click.group()
+def handoff() -> None:
+    """Write a briefing for whoever goes on, or check one against the repository.
+
+    \b
+    Example:
+      onward handoff write --from notes.md
+    """
+
+
+@handoff.command()
+@click.option("--from", "notes", type=PLACE, metavar="FILE|-", help="Your own text, in Markdown.")
+@click.option("--status", type=click.Choice([each.value for each in Progress]))
+@click.option("--role", metavar="NAME", help="The author's. [default: developer]")
+@click.option(
+    "--session",
+    "source",
+    metavar="TASK|SESSION",
+    shell_complete=task_names,
+    help="[default: the calling agent's, else the folder's newest]",
+)
+@folder_flag
+@click.option("--yes", is_flag=True, help="Write it without asking.")
+@json_flag
+def write(
+    notes: Path | None,
+    status: str | None,
+    role: str | None,
+    source: str | None,
+    folder: Path | None,
+    yes: bool,
+    as_json: bool,
+) -> None:
+    """Draft docs/HANDOFF.md, and write it once approved.
+
+    It is made from git, the transcript and your text.
+
+    \b
+    Example:
+      onward handoff write --from notes.md --status paused
+    """
+    from onward.actions.handoff.write import draft_handoff, save_handoff
+
+    progress = Progress(status) if status else None
+    where, text = folder or Path.cwd(), _read(notes)
+    draft = draft_handoff(Home.current(), where, text, source=source, status=progress, role=role)
+    if not as_json:
+        click.echo(styled(draft.draft))
+    if draft.masked:
+        click.echo(styled(f"{count(draft.masked, 'secret')} masked.", fg="yellow"), err=True)
+    question = styled(f"Write this to {draft.file}?")
+    if yes or (can_ask() and not as_json and click.confirm(question, err=True)):
+        draft = save_handoff(draft)
+    kept = f" The version it replaces is kept as {draft.replaced}." if draft.replaced else ""
+    said = (
+        f"Wrote {draft.file}.{kept}" if draft.written else "Nothing was written; --yes approves it."
+    )
+    click.echo(styled(said), err=True)
+    if as_json:
+        print_json(draft)
+    leave(Exit.OK if draft.written else Exit.NEEDS_PERSON)
+
+
+@handoff.command()
+@click.argument("file", type=PLACE, required=False)
+@folder_flag
+@json_flag
+def check(file: Path | None, folder: Path | None, as_json: bool) -> None:
+    """Say whether a handoff still holds. By default, the folder's newest.
+
+    \b
+    Example:
+      onward handoff check docs/HANDOFF.md
+    """
+    from onward.actions.handoff.check import check
+
+    found = check(Home.current(), file, folder)
+    (print_json if as_json else show_handoff)(found)
+
+
+@handoff.command(hidden=True)
+@json_flag
+def notice(as_json: bool) -> None:
+    """For Claude Code's SessionStart hook: mention a handoff that is waiting.
+
+    \b
+    Example:
+      onward handoff notice
+    """
+    from onward.actions.handoff.notice import notice
+
+    if (said := notice(Home.current())) or as_json:
+        print_json(said or {})
+
+
+def show_handoff(found: HandoffCheck) -> None:
+    headline, colour = _SCENARIOS[found.scenario]
+    about = " · ".join(filter(None, (found.file, found.status, found.date)))
+    lines = [styled(headline, fg=colour, bold=True), styled(about, dim=True), ""]
+    click.echo("\n".join([*lines, *labelled(_details(found))]).rstrip())
+
+
+def _read(notes: Path | None) -> str:
+    from onward.handoff.markdown import MAX_BYTES, decode
+
+    if notes is None:
+        return ""
+    if str(notes) == "-":
+        return decode(sys.stdin.buffer.read(MAX_BYTES + 1), "The text")
+    with notes.open("rb") as file:  # it may be a pipe, as from `<(...)`
+        return decode(file.read(MAX_BYTES + 1), str(notes))
+
+
+def _details(found: HandoffCheck) -> dict[str, list[str]]:
+    files = [each.path + f" ({each.state})" * (each.state != "present") for each in found.artifacts]
+    steps = [f"{number}. {one_line(step, 200)}" for number, step in enumerate(found.next_steps, 1)]
+    details = {
+        "Drift": [one_line(each.message, 500) for each in found.drift],
+        "Warnings": found.warnings,
+        "Files": [one_line(some(files, 10), 500)] if files else [],
+        "Next": steps[:10],
+    }
+    return {label: list(map(styled, lines)) for label, lines in details.items()}

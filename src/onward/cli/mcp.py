@@ -1,0 +1,73 @@
+"""`mcp`."""
+
+from pathlib import Path
+
+import click
+
+from onward.cli import flags
+from onward.model.options import Permissions
+from onward.model.run import Limits
+from onward.system.home import Home
+
+
+@click.command()
+@click.option("--terminals", is_flag=True, help="Offer terminals: shells outside any sandbox.")
+@click.option("--only-terminals", is_flag=True, hidden=True)
+@click.option(
+    "--root",
+    "roots",
+    type=flags.PLACE,
+    multiple=True,
+    metavar="DIR",
+    help="Allow only folders under this one. Repeatable. [default: any]",
+)
+@click.option(
+    "--max-permissions",
+    type=click.Choice(Permissions, case_sensitive=False),
+    help="The most that a caller may ask for. [default: edit; shell with --terminals]",
+)
+@click.option(
+    "--max-depth",
+    type=click.IntRange(1),
+    default=2,
+    metavar="N",
+    help="Of agents that delegate to agents. [default: 2]",
+)
+@click.option(
+    "--max-runs",
+    type=click.IntRange(1),
+    default=4,
+    metavar="N",
+    help="Started by agents, at once. [default: 4]",
+)
+def mcp(
+    terminals: bool,
+    only_terminals: bool,
+    roots: tuple[Path, ...],
+    max_permissions: Permissions | None,
+    max_depth: int,
+    max_runs: int,
+) -> None:
+    """Serve Onward's tools to an agent, over standard input and output.
+
+    `onward install` registers it.
+
+    \b
+    Example:
+      onward mcp --root ~/src --max-permissions shell
+    """
+    from onward.actions.task._caller_limits import Bounds
+    from onward.actions.task._folders import usable_folder
+    from onward.mcp.server import serve
+
+    if terminals and max_permissions and not max_permissions.has_shell:
+        raise click.UsageError("A terminal is a shell, so --terminals needs `shell` or `full`.")
+    folders = tuple(str(usable_folder(root)) for root in roots) or None
+    permissions = max_permissions or (Permissions.SHELL if terminals else Permissions.EDIT)
+    bounds = Bounds(permissions, Limits(folders, max_depth, max_runs))
+    serve(
+        Home.current(),
+        bounds,
+        with_tasks=not only_terminals,
+        with_terminals=terminals or only_terminals,
+    )

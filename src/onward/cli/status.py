@@ -1,0 +1,127 @@
+"""`status`, `watch` and `wait`."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import click
+
+from onward.cli.flags import WAITING_TIME, json_flag, task_names
+from onward.cli.output import leave, print_json, styled
+from onward.cli.report_output import show_report, show_table
+from onward.model.errors import Exit, OnwardError
+from onward.model.report import Report
+from onward.model.task import TaskState
+from onward.system.home import Home
+
+_WORST_FIRST = (Exit.RUNNING, Exit.ERROR, Exit.DID_NOT_HOLD, Exit.NEEDS_PERSON, Exit.OK)
+
+
+class StoppedWatchingError(OnwardError):
+    exit_code = Exit.INTERRUPTED
+
+
+@click.command()
+@click.argument("name", metavar="[TASK]", shell_complete=task_names, required=False)
+@click.option("--all", "with_closed", is_flag=True, help="Closed tasks too, as --json always has.")
+@json_flag
+def status(name: str | None, with_closed: bool, as_json: bool) -> None:
+    """List the tasks, or report on one and exit as its run did.
+
+    \b
+    Example:
+      onward status fix-login --json
+    """
+    from onward.actions.task.status import all_statuses, task_status
+
+    if name is None:
+        reports = all_statuses(Home.current())
+        shown = [each for each in reports if with_closed or each.task_state is not TaskState.CLOSED]
+        if as_json:
+            print_json(reports)
+        elif shown or not reports:
+            show_table(shown)
+        if not as_json and len(shown) < len(reports):
+            click.echo(styled(f"{len(reports) - len(shown)} closed (--all)", dim=True))
+        return
+    report = task_status(Home.current(), name)
+    show_report(report, as_json=as_json)
+    leave(report.exit_code)
+
+
+@click.command()
+@click.argument("target", metavar="TASK|SESSION|FILE", shell_complete=task_names)
+@click.option("--timeout", type=WAITING_TIME, metavar="S", help="Stop watching after this long.")
+@json_flag
+def watch(target: str, timeout: float | None, as_json: bool) -> None:
+    """Show a task's run from its start until it ends, or any session from now on.
+
+    \b
+    Example:
+      onward watch fix-login
+    """
+    from onward.actions.session.audit import is_task
+    from onward.actions.task.status import task_status
+    from onward.cli.audit import watch_session
+
+    home = Home.current()
+    if is_task(home, target):
+        show_report(watch_run(home, task_status(home, target), timeout), as_json=as_json)
+    else:
+        watch_session(home, target, timeout, as_json=as_json)
+
+
+@click.command()
+@click.argument("names", metavar="TASK...", shell_complete=task_names, nargs=-1, required=True)
+@click.option("--timeout", type=WAITING_TIME, metavar="S", help="Give up and exit 8.")
+@json_flag
+def wait(names: tuple[str, ...], timeout: float | None, as_json: bool) -> None:
+    """Wait until the runs end, and exit as the worst of them did.
+
+    \b
+    Example:
+      onward wait fix-login add-search --timeout 30
+    """
+    reports = wait_for_all(Home.current(), names, timeout)
+    if len(reports) == 1:
+        show_report(reports[0], as_json=as_json)
+    else:
+        (print_json if as_json else show_table)(reports)
+    leave(worst_exit_code(reports))
+
+
+def wait_for_all(home: Home, names: Sequence[str], timeout: float | None = None) -> list[Report]:
+    from onward.actions.task.wait import wait_for
+
+    with _rejoinable(names[0]):
+        return wait_for(home, names, timeout)
+
+
+def worst_exit_code(reports: list[Report]) -> Exit:
+    return min((each.exit_code for each in reports), key=_WORST_FIRST.index, default=Exit.OK)
+
+
+def watch_run(home: Home, started: Report, timeout: float | None = None) -> Report:
+    with _rejoinable(started.task):
+        from onward.actions.task.wait import wait_for
+        from onward.cli.live_view import live_view, print_event
+
+        about = f"Task {started.task} · {started.agent} · {started.folder}"
+        click.echo(styled(about, dim=True), err=True)
+        for finding in started.findings if started.state.is_live else ():
+            print_event("note", finding.message)
+        with live_view() as progress:
+            [report] = wait_for(home, [started.task], timeout, progress)
+    click.echo(err=True)
+    return report
+
+
+@contextmanager
+def _rejoinable(name: str) -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        raise StoppedWatchingError(
+            "interrupted",
+            "Stopped watching. The run goes on.",
+            f"Rejoin it with `onward watch {name}`, or end it with `onward stop {name}`.",
+        ) from None

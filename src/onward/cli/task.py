@@ -1,0 +1,200 @@
+"""`task ...` and `open`."""
+
+import signal
+import subprocess
+from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import click
+
+from onward.cli.consent import with_consent
+from onward.cli.flags import (
+    check_flags,
+    folder_flag,
+    json_flag,
+    owner_flag,
+    role_flag,
+    seconds_flag,
+    task_argument,
+    task_names,
+    trust_flag,
+)
+from onward.cli.output import styled
+from onward.cli.report_output import show_report
+from onward.model.errors import OnwardError
+from onward.model.report import Report
+from onward.model.task import DEFAULT_TTL
+from onward.model.text import local_time
+from onward.system.home import Home
+
+
+@click.group()
+def task() -> None:
+    """Adopt, claim, release, close or reopen a task.
+
+    \b
+    Example:
+      onward task adopt --task alpha
+    """
+
+
+@task.command()
+@click.argument("session", metavar="[SESSION]", required=False)
+@click.option(
+    "--task",
+    "name",
+    metavar="NAME",
+    shell_complete=task_names,
+    required=True,
+    help="A new task, or one that exists.",
+)
+@role_flag
+@click.option("--replace", "replacing", is_flag=True, help="Even if the role has a session.")
+@folder_flag
+@click.option("--desc", "description", metavar="TEXT", help="A line for `status`.")
+@check_flags
+@trust_flag
+@owner_flag
+@json_flag
+def adopt(
+    session: str | None, name: str, replacing: bool, trust: bool, as_json: bool, **chosen: Any
+) -> None:
+    """Make a task of a session.
+
+    By default that is the calling agent's, else the folder's newest.
+
+    \b
+    Example:
+      onward task adopt 5cd808f5 --task alpha
+    """
+    from onward.actions.task._chosen_options import Choices
+    from onward.actions.task.adopt import adopt_session
+
+    home = Home.current()
+    report = with_consent(
+        home,
+        lambda: adopt_session(home, session, name, Choices(**chosen), replacing=replacing),
+        trust=trust,
+        as_json=as_json,
+        may_create=False,
+    )
+    said = f"The {report.role} session of {report.task} is {report.session} ({report.agent})."
+    _tell(report, f"{said}\nGo on with: onward continue {report.task}", as_json=as_json)
+
+
+@task.command()
+@task_argument
+@owner_flag
+@seconds_flag("--ttl", f"How long the lease lasts. [default: {DEFAULT_TTL}]")
+@json_flag
+def claim(name: str, owner: str | None, ttl: float | None, as_json: bool) -> None:
+    """Take or renew a lease, so that other owners are refused.
+
+    \b
+    Example:
+      onward task claim alpha --owner night-shift --ttl 3600
+    """
+    from onward.actions.task.claim import claim_task
+
+    report = claim_task(Home.current(), name, owner, ttl or DEFAULT_TTL)
+    _tell(report, _holder(report), as_json=as_json)
+
+
+@task.command()
+@task_argument
+@owner_flag
+@click.option("--force", is_flag=True, help="Even if the lease is another owner's.")
+@json_flag
+def release(name: str, owner: str | None, force: bool, as_json: bool) -> None:
+    """Give up a lease.
+
+    \b
+    Example:
+      onward task release alpha --owner night-shift
+    """
+    from onward.actions.task.release import release_task
+
+    report = release_task(Home.current(), name, owner, force=force)
+    _tell(report, _holder(report), as_json=as_json)
+
+
+@task.command()
+@task_argument
+@click.option("--remove", is_flag=True, help="Remove its worktree too. The work is kept in a ref.")
+@trust_flag
+@json_flag
+def close(name: str, remove: bool, trust: bool, as_json: bool) -> None:
+    """Put a task away. Its sessions are kept, and its lease is cleared.
+
+    \b
+    Example:
+      onward task close alpha --remove
+    """
+    from onward.actions.task.close import close_and_remove, close_task
+    from onward.cli.live_view import print_event
+
+    home = Home.current()
+    action = partial(close_and_remove, tell=print_event) if remove else close_task
+    report = with_consent(home, lambda: action(home, name), trust=trust, as_json=as_json)
+    notes = "".join(f"\n{each.message}" for each in report.findings if each.kind == "left_running")
+    removed = ", and its worktree is removed" if remove else ""
+    _tell(report, f"{report.task} is closed{removed}.{notes}", as_json=as_json)
+
+
+@task.command()
+@task_argument
+@json_flag
+def reopen(name: str, as_json: bool) -> None:
+    """Bring a closed task back.
+
+    \b
+    Example:
+      onward task reopen alpha
+    """
+    from onward.actions.task.reopen import reopen_task
+
+    report = reopen_task(Home.current(), name)
+    _tell(report, f"{report.task} is {report.task_state}. Next: {report.next}", as_json=as_json)
+
+
+@click.command("open")
+@task_argument
+@role_flag
+@folder_flag
+@owner_flag
+@json_flag
+def open_interface(name: str, as_json: bool, **chosen: Any) -> None:
+    """Open a task's session in the agent's own interface. No run can start meanwhile.
+
+    \b
+    Example:
+      onward open alpha
+    """
+    from onward.actions.task._chosen_options import Choices
+    from onward.actions.task.open import open_task
+
+    def on_this_terminal(command: list[str], folder: Path, env: Mapping[str, str]) -> None:
+        signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C is the agent's to handle
+        done = subprocess.run(command, cwd=folder, env=env, stdout=2 if as_json else None)
+        if done.returncode > 0:
+            message = f"{Path(command[0]).name} exited {done.returncode}."
+            raise OnwardError("agent_failed", message, "Its own message is above.")
+
+    report = open_task(Home.current(), name, Choices(**chosen), on_this_terminal)
+    _tell(report, f"Go on with: onward continue {report.task}", as_json=as_json)
+
+
+def _holder(report: Report) -> str:
+    if report.lease is None:
+        return f"Nobody holds {report.task}."
+    until = local_time(report.lease.expires.timestamp())
+    return f"{report.lease.owner} holds {report.task} until {until}."
+
+
+def _tell(report: Report, text: str, *, as_json: bool) -> None:
+    if as_json:
+        show_report(report, as_json=True)
+    else:
+        click.echo(styled(text))

@@ -1,0 +1,287 @@
+"""`send`, `take`, `inbox`, `recall`, `decline` and `tidy`."""
+
+import os
+import sys
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+import click
+from msgspec.structs import replace
+
+from onward.cli import flags
+from onward.cli.consent import with_consent
+from onward.cli.flags import task_names
+from onward.cli.live_view import print_event
+from onward.cli.output import can_ask, leave, print_json, styled
+from onward.cli.progress_bar import Bar
+from onward.cli.transfer_output import show_offers, show_sent, show_taken, show_tidied
+from onward.model.errors import Exit, NeedsPersonError
+from onward.model.transfer import SendReport, TakeReport
+from onward.system.home import Home
+
+_via_flag = click.option(
+    "--via",
+    type=click.Choice(["git", "gitea"]),
+    help="Refs on the git remote, or the task's issue.",
+)
+_remote_flag = click.option("--remote", metavar="NAME", help="[default: origin]")
+_dry_run_flag = click.option("--dry-run", is_flag=True, help="Only show what would happen.")
+_clone_flag = click.option("-C", "folder", type=flags.PLACE, metavar="DIR", help="Your clone.")
+
+
+@click.command()
+@flags.task_argument
+@click.option("--to", metavar="LOGIN", help="From [people] or the git host. `me` for yourself.")
+@click.option(
+    "--key",
+    "keys",
+    multiple=True,
+    metavar="PUBKEY",
+    shell_complete=flags.file_names,
+    help="SSH or age, or its file.",
+)
+@click.option("--passphrase", is_flag=True, help="Encrypt with one that you tell the receiver.")
+@click.option("--no-encrypt", is_flag=True, help="Send it in clear.")
+@click.option(
+    "--file",
+    type=flags.NEW_FILE,
+    metavar="PATH",
+    help="Write a file. [default: its issue, else git]",
+)
+@_via_flag
+@_remote_flag
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["onward", "spx"]),
+    default="onward",
+    help="spx is for superwork's older board.",
+)
+@click.option("--full", is_flag=True, help="With the commits that the remote has, too.")
+@click.option(
+    "--allow-secret",
+    "allowed_secrets",
+    multiple=True,
+    metavar="PATH|all",
+    help="Send this source file although it seems to hold a secret. Repeatable.",
+)
+@_dry_run_flag
+@flags.owner_flag
+@flags.json_flag
+def send(
+    name: str,
+    to: str | None,
+    keys: tuple[str, ...],
+    passphrase: bool,
+    no_encrypt: bool,
+    file: Path | None,
+    via: str | None,
+    remote: str | None,
+    form: str,
+    as_json: bool,
+    **packing: Any,
+) -> None:
+    """Hand a whole task to a teammate or another machine.
+
+    TASK may be an issue's number. Inside an agent, its session goes too, and TASK may be new.
+
+    \b
+    Example:
+      onward send fix-login --to bob
+    """
+    from onward.actions.transfer._recipients import Address
+    from onward.actions.transfer._routes import RecipientNeededError
+    from onward.actions.transfer.send import Packing, send_task
+
+    if file and (via or remote):
+        raise click.UsageError("Give --file or --via.")
+    if form == "spx" and (via == "git" or not no_encrypt):
+        raise click.UsageError("--format spx needs --no-encrypt, and goes by issue or --file.")
+    if no_encrypt and (keys or passphrase):
+        raise click.UsageError("--no-encrypt cannot go with --key or --passphrase.")
+    phrase = _new_passphrase() if passphrase else None
+    address = Address(
+        to=to,
+        keys=keys,
+        passphrase=phrase,
+        encrypt=not no_encrypt,
+        file=file,
+        remote=remote,
+        via=via,
+        format=form,
+    )
+
+    def action(address: Address) -> SendReport:
+        with Bar() as bar:
+            return send_task(Home.current(), name, address, Packing(**packing), bar.tell, bar.show)
+
+    try:
+        report = action(address)
+    except RecipientNeededError as needed:
+        if to or as_json or not (can_ask() and needed.choices):
+            raise
+        report = action(replace(address, to=_chosen(needed.choices)))
+    (print_json if as_json else show_sent)(report)
+
+
+@click.command()
+@click.argument("source", metavar="FILE|TASK|ISSUE", shell_complete=flags.file_names)
+@_via_flag
+@_remote_flag
+@click.option(
+    "--identity",
+    "identities",
+    type=flags.PLACE,
+    multiple=True,
+    metavar="KEY",
+    help="A private key's file. [default: those in ~/.ssh]",
+)
+@click.option("--into", type=flags.PLACE, metavar="DIR", help="The worktree's path, or your clone.")
+@_clone_flag
+@click.option("--task", "name", metavar="NAME", help="[default: the sender's]")
+@click.option("--trust", is_flag=True, help="Accept its checks, hooks and agent settings.")
+@_dry_run_flag
+@flags.json_flag
+def take(source: str, as_json: bool, **chosen: Any) -> None:
+    """Take over a task that was sent to you, with its files and sessions.
+
+    \b
+    Example:
+      onward take fix-login
+    """
+    from onward.actions.transfer._install_parcel import Taking
+    from onward.actions.transfer.take import take_task
+
+    home, taking = Home.current(), Taking(**chosen)
+    ask = cache(_passphrase)
+
+    def action() -> TakeReport:
+        with Bar() as bar:
+            return take_task(home, source, taking, bar.pausing(ask), bar.tell, bar.show)
+
+    report = with_consent(home, action, trust=taking.trust, as_json=as_json, may_create=False)
+    (print_json if as_json else show_taken)(report)
+
+
+@click.command()
+@click.option("--all", "everything", is_flag=True, help="Everybody's, and those that are settled.")
+@_via_flag
+@_remote_flag
+@_clone_flag
+@flags.json_flag
+def inbox(
+    everything: bool, via: str | None, remote: str | None, folder: Path | None, as_json: bool
+) -> None:
+    """List the tasks that wait for you on the remote and its issues.
+
+    \b
+    Example:
+      onward inbox
+    """
+    from onward.actions.transfer.inbox import list_offers
+
+    found = list_offers(
+        Home.current(),
+        folder or Path.cwd(),
+        remote,
+        everything=everything,
+        via=via,
+        tell=print_event,
+    )
+    (print_json if as_json else show_offers)(found)
+
+
+@click.command()
+@flags.task_argument
+@click.option("--reason", metavar="TEXT", help="For the sender. It is not encrypted.")
+@_via_flag
+@_remote_flag
+@_clone_flag
+@flags.json_flag
+def decline(
+    name: str,
+    reason: str | None,
+    via: str | None,
+    remote: str | None,
+    folder: Path | None,
+    as_json: bool,
+) -> None:
+    """Tell the sender that you will not take a task.
+
+    \b
+    Example:
+      onward decline fix-login --reason "Away until Monday"
+    """
+    from onward.actions.transfer.decline import decline
+
+    offer = decline(Home.current(), name, folder or Path.cwd(), remote, reason)
+    if as_json:
+        print_json(offer)
+    else:
+        click.echo(styled(f"Declined. {offer.sender} sees that in `onward inbox`."))
+
+
+@click.command()
+@flags.task_argument
+@click.option("--force", is_flag=True, help="Even if it was taken, or the remote is out of reach.")
+@flags.json_flag
+def recall(name: str, force: bool, as_json: bool) -> None:
+    """Take back a task that you sent, and that nobody has taken.
+
+    \b
+    Example:
+      onward recall fix-login
+    """
+    from onward.actions.transfer.recall import recall_task
+
+    report = recall_task(Home.current(), name, force=force)
+    if as_json:
+        print_json(report)
+    else:
+        notes = "".join(f" {each.message}" for each in report.findings if each.kind == "still_out")
+        click.echo(styled(f"{report.task} is yours again.{notes}"))
+
+
+@click.command()
+@click.argument("names", metavar="[TASK]...", shell_complete=task_names, nargs=-1)
+@click.option("--confirm-received", "confirmed", is_flag=True, help="A parcel file has arrived.")
+@flags.trust_flag
+@_dry_run_flag
+@flags.json_flag
+def tidy(names: tuple[str, ...], trust: bool, as_json: bool, **chosen: bool) -> None:
+    """Remove the worktrees of sent tasks that have arrived and not changed since.
+
+    \b
+    Example:
+      onward tidy
+    """
+    from onward.actions.transfer.tidy import tidy_tasks
+
+    home = Home.current()
+    action = partial(tidy_tasks, home, names, print_event, **chosen)
+    results = with_consent(home, action, trust=trust, as_json=as_json)
+    (print_json if as_json else show_tidied)(results)
+    leave(Exit.ERROR if names and any(each.reason for each in results) else Exit.OK)
+
+
+def _chosen(logins: list[str]) -> str:
+    for number, login in enumerate(logins, 1):
+        click.echo(styled(f"{number:>3}  {login}"), err=True)
+    return logins[click.prompt("Send it to", type=click.IntRange(1, len(logins)), err=True) - 1]
+
+
+def _passphrase(what: str, *, twice: bool = False) -> str | None:
+    if given := os.environ.get("ONWARD_PASSPHRASE"):
+        return given
+    if not (sys.stdin and sys.stdin.isatty()):
+        return None
+    question = styled(f"Passphrase for {what}")
+    return str(click.prompt(question, hide_input=True, confirmation_prompt=twice, err=True))
+
+
+def _new_passphrase() -> str:
+    if phrase := _passphrase("the parcel", twice=True):
+        return phrase
+    hint = "Run this on a terminal, or put it in ONWARD_PASSPHRASE."
+    raise NeedsPersonError("passphrase_needed", "--passphrase needs one.", hint)

@@ -1,0 +1,102 @@
+"""Parcels and offers as a person reads them."""
+
+import re
+import time
+
+import click
+
+from onward.cli.output import indented, labelled, print_table, styled
+from onward.cli.report_output import finding_line, first
+from onward.model.text import count, duration, one_line, shorten, size
+from onward.model.transfer import MovedSession, OfferReport, SendReport, TakeReport, Tidied
+
+_NOT_FOR_READING = re.compile(r"\A---\n.*?\n---\n|^<!--.*?-->\n|^## Transcripts\n.*", re.S | re.M)
+
+
+def show_sent(report: SendReport) -> None:
+    where = (
+        f"in {report.file}"
+        if report.file
+        else f"on {f'issue {report.issue}' if report.issue else report.remote}"
+    )
+    to = f" for {report.to}" if report.to else ""
+    headline = f"{report.task} {'would be' if report.dry_run else 'is'} {where}{to}"
+    sealed = "encrypted" if report.encrypted else "in clear"
+    work = f"{count(report.commits, 'commit')} and {count(len(report.changes), 'uncommitted file')}"
+    files = [styled(f"{one_line(each.path)}  {each.change}", dim=True) for each in report.changes]
+    redacted = [
+        f"{each.placeholder} in {count(each.occurrences, 'place')}" for each in report.redacted
+    ]
+    sections = {
+        "Work": [
+            styled(work + (f" on {report.branch}" if report.branch else "")),
+            *first(files, 20),
+        ],
+        "Sessions": list(map(_session, report.sessions)),
+        "Keys": list(map(styled, report.recipients)),
+        "Redacted": first(list(map(styled, redacted)), 20),
+        "Stays": [styled(one_line(each.message, 1000)) for each in report.left_behind],
+        "Warnings": list(map(finding_line, report.warnings)),
+    }
+    click.echo(styled(headline, fg="green", bold=True))
+    click.echo(styled(f"{size(report.bytes)} · {sealed}\n", dim=True))
+    click.echo("\n".join(labelled(sections)))
+    if not report.dry_run:
+        click.echo(f"\nTell the receiver:\n\n{indented(styled(report.message))}")
+
+
+def show_taken(report: TakeReport) -> None:
+    verb = "Would take" if report.dry_run else "Took"
+    click.echo(styled(f"{verb} {report.task} from {report.sender}\n", fg="green", bold=True))
+    if handoff := _NOT_FOR_READING.sub("", report.handoff).strip():
+        click.echo(indented(styled(shorten(handoff, 8000)), "│ ").replace("\n\n", "\n│\n") + "\n")
+    sections = {
+        "Folder": [styled(report.folder)],
+        "Branch": [styled(report.branch)] if report.branch else [],
+        "Sessions": list(map(_session, report.sessions)),
+        "Warnings": list(map(finding_line, report.warnings)),
+        "Next": [styled(report.next, bold=True)],
+    }
+    click.echo("\n".join(labelled(sections)))
+
+
+def show_offers(offers: list[OfferReport]) -> None:
+    if offers:
+        print_table(("TASK", "STATE", "FROM", "TO", "SIZE", "UPDATED", ""), list(map(_row, offers)))
+    else:
+        click.echo("Nothing waits for you.")
+
+
+def show_tidied(results: list[Tidied]) -> None:
+    for each in results:
+        outcome = (
+            "tidied"
+            if each.tidied
+            else f"stays. {each.reason}"
+            if each.reason
+            else "would be tidied"
+        )
+        click.echo(styled(f"{each.task}: {outcome}"))
+    if not results:
+        click.echo("No sent task is left to tidy.")
+
+
+def _row(offer: OfferReport) -> tuple[str, ...]:
+    age = f"{duration(time.time() - offer.updated.timestamp())} ago"
+    state = f"{offer.state} by {offer.by}" if offer.by else offer.state
+    note = " ".join(filter(None, (offer.reason and f"“{offer.reason}”", offer.next)))
+    name = f"#{offer.issue} {offer.task}" if offer.issue else offer.task
+    return (
+        name,
+        state,
+        offer.sender,
+        offer.to or "-",
+        size(offer.bytes) if offer.bytes else "-",
+        age,
+        note,
+    )
+
+
+def _session(session: MovedSession) -> str:
+    about = (session.role, session.agent, session.model, session.session)
+    return styled(" · ".join(filter(None, about)))

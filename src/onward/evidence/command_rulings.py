@@ -1,0 +1,113 @@
+"""What a session's runs of commands show, one by one and taken together."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from onward.evidence.calls import Call
+from onward.evidence.command_matching import covers
+from onward.evidence.command_outcomes import Execution, executions
+from onward.evidence.freshness import History
+from onward.evidence.runners import SCRIPT
+from onward.model.activity import Outcome
+from onward.model.text import one_line, some
+from onward.model.verdict import Judgement
+from onward.system.files import typed_path
+
+
+class Ruling(NamedTuple):
+    judgement: Judgement
+    evidence: str
+    passed: bool = False  # whatever else may be said against it
+
+
+class Runs:
+    """Every command that a session ran, in order."""
+
+    def __init__(self, folder: Path, calls: list[Call], history: History) -> None:
+        self._folder, self._history = folder, history
+        ran = [call for call in calls if call.start.command and not call.never_ran]
+        self.all = [run for call in ran for run in executions(call)]
+        self.unreadable = [call.start.command or "" for call in ran if not call.commands]
+        self.tests = [run for run in self.all if run.test and not run.test.idle]
+
+    def telling(self, runs: list[Execution]) -> Execution:
+        """The last, unless it is a failure that says nothing of the final tree and a pass does.
+
+        Agents stash their work to see a test fail, or try the tests in another checkout.
+        """
+        for run in reversed(runs):
+            if run.outcome is not Outcome.FAILED or self._bears_on_the_final_tree(run):
+                verified = self.ruling(run).judgement is Judgement.VERIFIED
+                return run if verified else runs[-1]
+        return runs[-1]
+
+    def standing_failures(self) -> list[Execution]:
+        """Tests that failed on the final tree, and have not passed since."""
+        standing: list[Execution] = []
+        for run in self.tests:
+            if run.outcome is Outcome.FAILED:
+                standing.append(run)
+            elif run.outcome is Outcome.PASSED:
+                standing = [each for each in standing if not covers(run.command, each.command)]
+        return list(filter(self._bears_on_the_final_tree, standing))
+
+    def ruling(self, run: Execution) -> Ruling:
+        call, tally, outcome = _name(run.call), run.tally, run.outcome
+        shown = f": {tally.text}" if tally else ""
+        if outcome is Outcome.FAILED:
+            exited = f" (exit {run.call.exit_code})" if run.call.exit_code else ""
+            # A search that finds nothing exits 1, and that may be just what was wanted.
+            searched = run.command.words[:1] in (("grep",), ("rg",))
+            judgement = Judgement.UNVERIFIED if searched else Judgement.CONTRADICTED
+            return Ruling(judgement, f"{call} failed{shown or exited}")
+        if outcome is Outcome.UNKNOWN:
+            hidden = "hides its exit code, and its output does not settle it"
+            unended = run.call.outcome is Outcome.UNKNOWN or run.command.background
+            return Ruling(
+                Judgement.UNVERIFIED, f"{call} {'has no known end' if unended else hidden}"
+            )
+        judgement, rest = self._worth_of_a_pass(run)
+        return Ruling(judgement, f"{call} passed{rest}", passed=True)
+
+    def _worth_of_a_pass(self, run: Execution) -> tuple[Judgement, str]:
+        if not self._is_inside(run):
+            return Judgement.UNVERIFIED, ", but not clearly in the task's folder"
+        changed, certain = self._history.freshness(run)
+        if changed:
+            return Judgement.STALE, f", and then {some(changed)} changed"
+        if lack := _why_no_proof(run):
+            return Judgement.UNVERIFIED, f", but {lack}"
+        if not certain:
+            return Judgement.UNVERIFIED, ", but files may have changed since"
+        shown = f": {run.tally.text}" if run.tally else ""
+        return Judgement.VERIFIED, f" on the final tree{shown}"
+
+    def _bears_on_the_final_tree(self, failure: Execution) -> bool:
+        if failure.could_not_start or (failure.command.cwd and not self._is_inside(failure)):
+            return False
+        return not self._history.freshness(failure).changed
+
+    def _is_inside(self, run: Execution) -> bool:
+        cwd = run.command.cwd
+        named = [word.rpartition("=")[2] for word in (run.test.selection if run.test else ())]
+        places = [".", *(word for word in named if word.startswith(("/", "..", "~")))]
+        return cwd is not None and all(
+            "\0" not in cwd + place and typed_path(place, cwd).is_relative_to(self._folder)
+            for place in places
+        )
+
+
+def _name(call: Call) -> str:
+    who = "a subagent's " if call.by_subagent else ""
+    return f"{who}`{one_line(call.start.command or '', 80)}`"
+
+
+def _why_no_proof(run: Execution) -> str | None:
+    if run.test is None:
+        return "it is not a test runner that Onward knows"
+    tally = run.tally
+    if run.test.idle or (tally and not tally.passed):
+        return "it ran no tests"
+    if tally is None and (run.test.runner is SCRIPT or not run.test.runner.fails_without_tests):
+        return "nothing shows that it ran any tests"
+    return None

@@ -1,0 +1,31 @@
+"""Takes a mark when an agent's hook asks for one. The command waits until it is done.
+
+python -m onward.runs.mark_hook STATE_DIR TASK CALL before|after < COMMAND
+"""
+
+import gc
+import os
+import sys
+from pathlib import Path
+
+if __name__ == "__main__":
+    gc.disable()  # it lives for a moment, and makes no garbage worth looking for
+
+from onward.evidence.tree_marks import Marks, is_worth_marking
+from onward.evidence.trees import task_trees
+from onward.store.registry import Registry
+from onward.system.home import Home
+
+
+def main(state: str, name: str, call: str, phase: str) -> None:
+    if is_worth_marking(sys.stdin.buffer.read().decode()):
+        home = Home(Path(state), Path(os.devnull), {})
+        with Registry(home) as registry:
+            task = registry.task(name)
+        marks = Marks(home.task_dir(task.id))
+        marks.take(task_trees(home, task), call, "before" if phase == "before" else "after")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
+    gc.freeze()  # spares the last collection
