@@ -41,7 +41,7 @@ def figures() -> Iterator[Figure]:
         machine.run("--check", "pytest -q")
         with machine.registry() as registry:
             task, run = _fill(registry)
-            with locks.holding(registry.run_lock(run.id)):
+            with locks.locked(registry.run_lock(run.id)):
                 board = Board(machine)
                 page, plain = (
                     board.visit(browser, reduced_motion="no-preference"),

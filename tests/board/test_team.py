@@ -37,7 +37,7 @@ def test_alice_hands_over_and_only_bob_can_take_over(project, board_of, browser)
     expect(button(dialog, "Hand over")).to_be_disabled()
     expect(dialog.get_by_role("progressbar")).to_be_visible()
     expect(page.locator(".facts")).to_contain_text("Awaiting takeover: alice → bob")
-    assert len(project.standing(1)[2]) == 1
+    assert len(project.visible_state(1)[2]) == 1
 
     onlooker, his = board_of(carol).visit(browser), board_of(bob).visit(browser)
     button(onlooker, "All").click()

@@ -33,7 +33,7 @@ def offers_on(machine):
 def test_a_failure_at_any_request_of_send_leaves_all_as_it_was(project, takes_effect):
     alice = project.alice
     started(project)
-    before, writes = project.standing(1), []
+    before, writes = project.visible_state(1), []
     for number in itertools.count():
         failed = project.proxy.fail_at(number, takes_effect=takes_effect)
 
@@ -42,9 +42,9 @@ def test_a_failure_at_any_request_of_send_leaves_all_as_it_was(project, takes_ef
         if not failed:
             break
         writes += [each for each in failed if not each.startswith("GET")]
-        assert (sent.code, project.standing(1), offers_on(alice)) == (1, before, ""), failed
+        assert (sent.code, project.visible_state(1), offers_on(alice)) == (1, before, ""), failed
         assert alice.onward("status", TASK)["task_state"] == "active"
-    assert (sent.code, len(writes), project.standing(1)[0]) == (0, 3, ["bob"])
+    assert (sent.code, len(writes), project.visible_state(1)[0]) == (0, 3, ["bob"])
 
 
 def test_a_take_that_fails_at_any_request_can_be_retried(project):
@@ -76,14 +76,14 @@ def test_a_take_that_fails_at_any_request_can_be_retried(project):
     project.proxy.meddle = lambda _: None
     assert {command for command, *_ in seen} == {"GET", "PATCH", "DELETE"}
     assert state_of(bob, taken["folder"]) == state_of(alice, worktree)
-    assert (project.standing(1)[::2], listed(bob)[1]["takeover"]) == ((["bob"], []), None)
+    assert (project.visible_state(1)[::2], listed(bob)[1]["takeover"]) == ((["bob"], []), None)
     assert [each["task"] for each in bob.onward("status").json] == [TASK]
 
 
 def test_a_send_that_cannot_be_undone_or_is_killed_is_finished_by_the_next(project):
     alice, proxy = project.alice, project.proxy
     started(project)
-    before = project.standing(1)
+    before = project.visible_state(1)
 
     def goes_down(request):
         if request.command == "PATCH":
@@ -95,14 +95,14 @@ def test_a_send_that_cannot_be_undone_or_is_killed_is_finished_by_the_next(proje
     proxy.meddle = goes_down
     assert "half sent" in refusal(alice.onward(*SEND))[1]
     proxy.meddle = lambda _: None
-    assert (alice.onward("recall", "1").code, project.standing(1)) == (0, before)
+    assert (alice.onward("recall", "1").code, project.visible_state(1)) == (0, before)
     alice.killed("onward.forges.gitea:Gitea.assign", *SEND)
 
     for _ in range(2):
         assert alice.onward(*SEND).code == 0
 
-    assert [len(each) for each in project.standing(1)] == [1, len(before[1]) + 1, 1]
-    assert (alice.onward("recall", TASK).code, project.standing(1), offers_on(alice)) == (
+    assert [len(each) for each in project.visible_state(1)] == [1, len(before[1]) + 1, 1]
+    assert (alice.onward("recall", TASK).code, project.visible_state(1), offers_on(alice)) == (
         0,
         before,
         "",
@@ -133,13 +133,13 @@ def test_only_bob_can_take_or_decline_it_and_it_can_come_back(project):
         )
     assert refusal(bob.onward("issue", "start", "1"))[0] == "issue_offered"
     bob.onward("decline", "1")
-    assert project.standing(1)[::2] == (["alice"], [])
+    assert project.visible_state(1)[::2] == (["alice"], [])
     alice.onward(*SEND)
     bob.write({"bobs": "x"}, Path(bob.onward("take", "#1")["folder"]))
     assert refusal(alice.onward("recall", TASK))[0] == "already_taken"
     assert bob.onward("send", "1", "--to", "alice").code == 0
     assert alice.onward("take", "1")["folder"] == str(worktree)
-    assert ((worktree / "bobs").exists(), project.standing(1)[::2]) == (True, (["alice"], []))
+    assert ((worktree / "bobs").exists(), project.visible_state(1)[::2]) == (True, (["alice"], []))
 
 
 def test_each_refusal_of_a_send_says_what_to_do(project):
@@ -148,11 +148,11 @@ def test_each_refusal_of_a_send_says_what_to_do(project):
     worktree = started(
         project, Shell("cat ~/token"), flags=("--permissions", "shell", "--no-terminals")
     )
-    before = project.standing(1)
+    before = project.visible_state(1)
 
     def refused(*flags, to="bob", **env):
         found = refusal(alice.onward("send", TASK, *(("--to", to) if to else ()), *flags, env=env))
-        assert (project.standing(1), alice.onward("status", TASK)["task_state"]) == (
+        assert (project.visible_state(1), alice.onward("status", TASK)["task_state"]) == (
             before,
             "active",
         )

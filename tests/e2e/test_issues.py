@@ -37,7 +37,7 @@ def test_alice_starts_and_bob_takes_it_through_a_conflict_to_the_merge(project):
 
     sent = alice.onward("send", TASK, "--to", "BOB")
 
-    assignees, comments, attachments = project.standing(1)
+    assignees, comments, attachments = project.visible_state(1)
     assert (assignees, attachments, "onward take 1" in comments[-1]) == (
         ["bob"],
         [f"onward-{sent['parcel']}.zip"],
@@ -48,7 +48,11 @@ def test_alice_starts_and_bob_takes_it_through_a_conflict_to_the_merge(project):
 
     taken = bob.onward("take", "1", "--trust")
 
-    assert (project.standing(1)[2], listed(bob)[1]["takeover"], taken["warnings"]) == ([], None, [])
+    assert (project.visible_state(1)[2], listed(bob)[1]["takeover"], taken["warnings"]) == (
+        [],
+        None,
+        [],
+    )
     bob.model.plays(Write("notes.txt", "By Bob\n"), *report(task=TASK))
     assert bob.onward("continue", TASK, "Go on.")["session"] == session
     assert "an-early-output" in bob.model.sent()
@@ -200,7 +204,7 @@ def test_a_brainstorm_becomes_an_issue_whose_plan_names_the_branch(project):
 
     assert (filed[0] == filed[1], filed[0]["plan"], filed[0]["task"]) == (True, plan, TASK)
     assert project.api("GET", "/issues/1")["body"].startswith("Add them. <! -- spx")
-    assert brainstorm not in json.dumps(project.standing(1))
+    assert brainstorm not in json.dumps(project.visible_state(1))
     alice.model.plays(*report(task=TASK))
     run = alice.onward("issue", "start", "1", "Mind the style.", "--trust")
     assert (run["branch"], run["issue"], run["next"]) == (
@@ -210,7 +214,7 @@ def test_a_brainstorm_becomes_an_issue_whose_plan_names_the_branch(project):
     )
     assert [each["role"] for each in run["sessions"]] == ["brainstorm", "implement"]
     assert all(text in alice.model.sent() for text in ("STEP-ONE \\@/etc", "Mind the style."))
-    assert ((alice.home / "number").read_text(), project.standing(1)[0]) == ("1\n", ["alice"])
+    assert ((alice.home / "number").read_text(), project.visible_state(1)[0]) == ("1\n", ["alice"])
 
 
 def test_an_agent_that_files_an_issue_is_tied_to_it(project):
@@ -241,7 +245,10 @@ def test_what_cannot_be_started_is_left_as_it_was(project):
         assert refusal(alice.onward("issue", "start", given))[0] == kind
     assert refusal(project.join("carol").onward("issue", "start", number))[0] == "forge_refused"
     assert refusal(alice.onward("issue", "start", number, "--allow", "?"))[0] == "bad_allow_rule"
-    assert (project.standing(number)[0], board_state(project, number)) == ([], {"column": "todo"})
+    assert (project.visible_state(number)[0], board_state(project, number)) == (
+        [],
+        {"column": "todo"},
+    )
     alice.model.plays(*report(task="private"))
     assert "notes.md is not in" in alice.onward("issue", "start", f"#{number}").err
     assert "PRIVATE" not in alice.model.sent()

@@ -110,11 +110,11 @@ def test_a_bundle_on_the_issue_is_taken_and_its_fields_are_cleared(project):
     assert "another issue" in refusal(bob.onward("take", "2"))[1]
     assert refusal(alice.onward("take", "1"))[0] == "not_recipient"
     older = bob.onward("take", bundle(alice.root / "old.tgz", {}))
-    assert ("not_acknowledged" in kinds(older), len(project.standing(1)[2])) == (True, 1)
+    assert ("not_acknowledged" in kinds(older), len(project.visible_state(1)[2])) == (True, 1)
     bob.onward("task", "close", older["task"])
     taken = bob.onward("take", "1")
 
-    assert (board_state(project), project.standing(1)[2]) == (
+    assert (board_state(project), project.visible_state(1)[2]) == (
         {"column": "in-progress", "color": "terminal.ansiRed"},
         [],
     )
@@ -160,13 +160,17 @@ def test_a_bundle_is_written_redacted_from_a_pushed_branch(project):
     assert KEY.encode() not in b"".join(members.values())
     alice.onward("recall", TASK)
     alice.onward(*SPX, "--to", "bob")
-    assert (alice.onward("recall", TASK).code, board_state(project), project.standing(1)[::2]) == (
+    assert (
+        alice.onward("recall", TASK).code,
+        board_state(project),
+        project.visible_state(1)[::2],
+    ) == (
         0,
         before,
         (["alice"], []),
     )
     alice.onward(*SPX, "--to", "bob")
-    assert (board_state(project)["handoffFrom"], project.standing(1)[0]) == ("alice", ["bob"])
+    assert (board_state(project)["handoffFrom"], project.visible_state(1)[0]) == ("alice", ["bob"])
     assert refusal(alice.onward("issue", "reset", "1"))[0] == "issue_offered"
     assert {each["role"] for each in bob.onward("take", "1")["sessions"]} == ids.keys()
     assert "[REDACTED API key" in resumes_with_its_history(bob, TASK)

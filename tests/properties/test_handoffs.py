@@ -14,7 +14,7 @@ from onward.handoff.facts import next_steps, recorded_in, transcripts_in
 from onward.handoff.writing import Material, compose
 from onward.model.errors import OnwardError
 from onward.model.handoff import Progress
-from onward.model.session_digest import Story
+from onward.model.session_digest import SessionDigest
 from tests.properties.damage import dumps, mutations, seeded, splices, torn
 
 WRITTEN = (Path(__file__).parents[1] / "fixtures/handoff-1.md").read_bytes()
@@ -48,7 +48,7 @@ def test_what_is_written_is_read_back_and_written_again_the_same(
     tmp_path, steps, status, today, role, names
 ):
     transcripts = [f"/{name}.jsonl" for name in dict.fromkeys(names)]
-    given = {"story": Story(), "transcripts": transcripts, "steps": tuple(steps)}
+    given = {"story": SessionDigest(), "transcripts": transcripts, "steps": tuple(steps)}
     checkout = Checkout(tmp_path)
 
     text = compose(Material(authored="", status=status, role=role, **given), checkout, today)

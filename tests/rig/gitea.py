@@ -225,7 +225,7 @@ class Project:
     def comments(self, number):
         return [each["body"] for each in self.api("GET", f"/issues/{number}/comments")]
 
-    def standing(self, number):
+    def visible_state(self, number):
         """All that a send or a take changes on an issue."""
         issue = self.api("GET", f"/issues/{number}")
         assignees = [each["login"] for each in issue["assignees"] or ()]

@@ -4,7 +4,7 @@ import pytest
 
 from onward.evidence.calls import CallLog
 from onward.evidence.claims import ClaimJudge
-from onward.evidence.freshness import History
+from onward.evidence.freshness import TreeTimeline
 from onward.evidence.success_statements import statement_in
 from onward.evidence.tree_marks import Marks
 from onward.model.options import AgentName
@@ -66,7 +66,9 @@ def judge(tmp_path):
             marks.take(trees, call.start.id, "after")
         tree = trees.snapshot()
         results = [CheckResult(command, code, 0, output, "") for command, output, code in checks]
-        return ClaimJudge(folder, log.calls, History(log.calls, marks, trees, tree, tree), results)
+        return ClaimJudge(
+            folder, log.calls, TreeTimeline(log.calls, marks, trees, tree, tree), results
+        )
 
     return after
 

@@ -13,7 +13,7 @@ from onward.model.audit import Listed
 from onward.model.options import AgentName, OnLimit, Options
 from onward.model.task import Session
 from onward.runs import usage_limits
-from onward.runs.usage_limits import Limits
+from onward.runs.usage_limits import UsageLimits
 from onward.sessions.copies import Copy
 from onward.system.home import Home
 from onward.system.json_lines import Tail
@@ -164,12 +164,12 @@ def test_a_wait_for_a_limit_follows_the_wall_clock_through_a_suspend(monkeypatch
         clock.now += seconds + 4 * 3600  # the lid was shut
 
     monkeypatch.setattr(usage_limits, "time", SimpleNamespace(time=lambda: clock.now, sleep=sleep))
-    journal = SimpleNamespace(
+    recorder = SimpleNamespace(
         task=SimpleNamespace(options=Options(on_limit=OnLimit.WAIT)),
         run=SimpleNamespace(),
         log=lambda *_: None,
         enter=lambda *_: None,
     )
 
-    assert Limits(journal).met("limit", resets_at=clock.now + 3 * 3600) is None
+    assert UsageLimits(recorder).met("limit", resets_at=clock.now + 3 * 3600) is None
     assert sum(clock.slept) <= 5

@@ -8,7 +8,7 @@ import pytest
 import zstandard
 
 from onward.evidence.audits import audit_session
-from onward.evidence.session_digest import story_of
+from onward.evidence.session_digest import digest_session
 from onward.model.activity import Tokens
 from onward.model.errors import OnwardError
 from onward.sessions.locating import by_content, by_id
@@ -277,4 +277,4 @@ def test_the_open_steps_of_claude_code_s_task_list(tmp_path):
     updated = [claude_call("TaskUpdate", {"taskId": n, "status": status}) for n, status in changes]
     path = save(tmp_path / "s.jsonl", *created, *updated)
 
-    assert story_of(SessionReader(*by_content(path))).open_steps == ("c", "b")
+    assert digest_session(SessionReader(*by_content(path))).open_steps == ("c", "b")

@@ -15,7 +15,7 @@ from onward.forges.protocol import Forge
 from onward.forges.tracker import Tracker
 from onward.model.errors import OnwardError
 from onward.model.issue import Attachment
-from onward.model.parcel import BadParcelError, Offer, Standing
+from onward.model.parcel import BadParcelError, Offer, OfferState
 from onward.system.files import digest
 
 
@@ -50,19 +50,19 @@ class IssueCarrier:
 
     def change(self, posted: Posted, **fields: Any) -> Posted | None:
         """A take is finished by the ref, last, so that it is retried until the issue is clear."""
-        offer, standing = posted.offer, fields["standing"]
+        offer, state = posted.offer, fields["state"]
         self.require_recipient(offer)
-        if standing is Standing.TAKEN:
+        if state is OfferState.TAKEN:
             self._clear(offer.id, f"Handed over to {offer.to}, who has taken it.", give_back=False)
         changed = self._refs.change(posted, **fields)
-        if changed and standing is Standing.DECLINED:
+        if changed and state is OfferState.DECLINED:
             self._clear(offer.id, f"Offered to {offer.to}, who has declined it.", give_back=True)
         return changed
 
     def withdraw(self, parcel_id: str, posted: Posted | None) -> bool:
         if posted and not self._refs.withdraw(parcel_id, posted):
             return False
-        if not (posted and posted.offer.standing is Standing.TAKEN):
+        if not (posted and posted.offer.state is OfferState.TAKEN):
             self._clear(parcel_id, None, give_back=True)
         return True
 

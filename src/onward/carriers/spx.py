@@ -8,7 +8,7 @@ from onward.forges.cards import Card, same
 from onward.forges.tracker import Tracker
 from onward.model.errors import OnwardError
 from onward.model.issue import Attachment
-from onward.model.parcel import FORMAT, Offer, Standing, too_large
+from onward.model.parcel import FORMAT, Offer, OfferState, too_large
 from onward.model.transfer import Sent
 from onward.parcels.archive import MAX_BYTES
 from onward.parcels.spx import bundle_name
@@ -38,15 +38,15 @@ class SpxCarrier:
         is_waiting = takeover and takeover.format == "spx" and same(takeover.sender, me)
         if not (is_waiting or self._sent.delivered):
             return None
-        standing, by = (Standing.OFFERED, None) if is_waiting else (Standing.TAKEN, report.to)
+        state, by = (OfferState.OFFERED, None) if is_waiting else (OfferState.TAKEN, report.to)
         offer = Offer(
-            FORMAT, parcel_id, report.task, me, report.to, (), False, report.bytes, 0, standing, by
+            FORMAT, parcel_id, report.task, me, report.to, (), False, report.bytes, 0, state, by
         )
         return Posted(offer, "")
 
     def withdraw(self, parcel_id: str, posted: Posted | None) -> bool:
         report = self._sent.report
-        if posted and posted.offer.standing is Standing.TAKEN:
+        if posted and posted.offer.state is OfferState.TAKEN:
             return True
         reassign(self._forge, self._number, report.to, self._sent.assignees)
         if posted:

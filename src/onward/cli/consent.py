@@ -17,7 +17,7 @@ def with_consent(
 ) -> Result:
     """Do it, asking for whatever it needs a person to agree to."""
     from onward.actions.task._folders import FolderMissingError
-    from onward.actions.task._trusted_commands import UntrustedError, accept
+    from onward.actions.task._trusted_commands import UntrustedError, remember_trust
 
     while True:
         try:
@@ -28,7 +28,7 @@ def with_consent(
         except UntrustedError as untrusted:
             if not trust:
                 _require_consent(untrusted, "Accept them?", as_json=as_json)
-            accept(home, untrusted)
+            remember_trust(home, untrusted)
 
 
 def _require_consent(error: OnwardError, question: str, *, as_json: bool) -> None:

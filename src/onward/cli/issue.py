@@ -255,10 +255,10 @@ def _show(report: IssueReport, text: str, *, as_json: bool) -> None:
 
 
 def _row(found: IssueReport) -> tuple[str, ...]:
-    standing = " merged" if found.pr_merged else " ✓" if found.review_passed else ""
+    outcome = " merged" if found.pr_merged else " ✓" if found.review_passed else ""
     waits = found.takeover
     note = f"[awaiting takeover: {waits.sender or '?'} → {waits.to or '?'}] " if waits else ""
-    pr = f"#{found.pr}{standing}" if found.pr else "-"
+    pr = f"#{found.pr}{outcome}" if found.pr else "-"
     return (
         f"#{found.number}",
         found.column,

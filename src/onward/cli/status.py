@@ -13,7 +13,7 @@ from onward.model.report import Report
 from onward.model.task import TaskState
 from onward.system.home import Home
 
-_WORST_FIRST = (Exit.RUNNING, Exit.ERROR, Exit.DID_NOT_HOLD, Exit.NEEDS_PERSON, Exit.OK)
+_WORST_FIRST = (Exit.RUNNING, Exit.ERROR, Exit.REJECTED, Exit.NEEDS_PERSON, Exit.OK)
 
 
 class StoppedWatchingError(OnwardError):

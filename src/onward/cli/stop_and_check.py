@@ -51,6 +51,6 @@ def check(name: str, trust: bool, as_json: bool, **chosen: Any) -> None:
     report = with_consent(home, action, trust=trust, as_json=as_json, may_create=False)
     show_report(report, as_json=as_json)
     if report.verdict and report.verdict.rejects:
-        leave(Exit.DID_NOT_HOLD)
+        leave(Exit.REJECTED)
     if report.verdict is Judgement.UNVERIFIED and report.state.exit_code is Exit.OK:
         leave(report.exit_code)  # 3 with --require-verified

@@ -137,7 +137,7 @@ def wait(timeout: float, as_json: bool, **given: Any) -> None:
         _asked(model.WaitFor, given | {"timeout_ms": round(timeout * 1000)})
     )
     _show(waited, _outcome(waited), as_json=as_json)
-    leave(_EXITS.get(waited.kind, Exit.DID_NOT_HOLD))
+    leave(_EXITS.get(waited.kind, Exit.REJECTED))
 
 
 @term.command()

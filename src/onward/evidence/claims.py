@@ -7,9 +7,9 @@ from pathlib import Path
 from onward.evidence.calls import Call
 from onward.evidence.command_matching import Likeness, covers, likeness, substance
 from onward.evidence.command_outcomes import Execution, can_end_the_line
-from onward.evidence.command_rulings import Ruling, Runs
+from onward.evidence.command_rulings import CommandRuns, Ruling
 from onward.evidence.file_effects import only_looks
-from onward.evidence.freshness import History
+from onward.evidence.freshness import TreeTimeline
 from onward.evidence.runner_totals import tallies
 from onward.evidence.runners import SCRIPT, recognise
 from onward.evidence.success_statements import Statement
@@ -31,11 +31,11 @@ class ClaimJudge:
         self,
         folder: Path,
         calls: list[Call] | None,
-        history: History,
+        timeline: TreeTimeline,
         checks: Sequence[CheckResult],
     ) -> None:
         self._folder, self._calls, self._checks = folder, calls, checks
-        self._runs = Runs(folder, calls or [], history)
+        self._runs = CommandRuns(folder, calls or [], timeline)
         failures = self._runs.standing_failures()
         self._failing = [run for run in failures if not self._check_for(run.command)]
         self.findings: list[Finding] = []

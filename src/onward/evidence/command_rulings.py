@@ -6,7 +6,7 @@ from typing import NamedTuple
 from onward.evidence.calls import Call
 from onward.evidence.command_matching import covers
 from onward.evidence.command_outcomes import Execution, executions
-from onward.evidence.freshness import History
+from onward.evidence.freshness import TreeTimeline
 from onward.evidence.runners import SCRIPT
 from onward.model.activity import Outcome
 from onward.model.text import one_line, some
@@ -20,11 +20,11 @@ class Ruling(NamedTuple):
     passed: bool = False  # whatever else may be said against it
 
 
-class Runs:
+class CommandRuns:
     """Every command that a session ran, in order."""
 
-    def __init__(self, folder: Path, calls: list[Call], history: History) -> None:
-        self._folder, self._history = folder, history
+    def __init__(self, folder: Path, calls: list[Call], timeline: TreeTimeline) -> None:
+        self._folder, self._timeline = folder, timeline
         ran = [call for call in calls if call.start.command and not call.never_ran]
         self.all = [run for call in ran for run in executions(call)]
         self.unreadable = [call.start.command or "" for call in ran if not call.commands]
@@ -43,13 +43,13 @@ class Runs:
 
     def standing_failures(self) -> list[Execution]:
         """Tests that failed on the final tree, and have not passed since."""
-        standing: list[Execution] = []
+        failures: list[Execution] = []
         for run in self.tests:
             if run.outcome is Outcome.FAILED:
-                standing.append(run)
+                failures.append(run)
             elif run.outcome is Outcome.PASSED:
-                standing = [each for each in standing if not covers(run.command, each.command)]
-        return list(filter(self._bears_on_the_final_tree, standing))
+                failures = [each for each in failures if not covers(run.command, each.command)]
+        return list(filter(self._bears_on_the_final_tree, failures))
 
     def ruling(self, run: Execution) -> Ruling:
         call, tally, outcome = _name(run.call), run.tally, run.outcome
@@ -72,7 +72,7 @@ class Runs:
     def _worth_of_a_pass(self, run: Execution) -> tuple[Judgement, str]:
         if not self._is_inside(run):
             return Judgement.UNVERIFIED, ", but not clearly in the task's folder"
-        changed, certain = self._history.freshness(run)
+        changed, certain = self._timeline.freshness(run)
         if changed:
             return Judgement.STALE, f", and then {some(changed)} changed"
         if lack := _why_no_proof(run):
@@ -85,7 +85,7 @@ class Runs:
     def _bears_on_the_final_tree(self, failure: Execution) -> bool:
         if failure.could_not_start or (failure.command.cwd and not self._is_inside(failure)):
             return False
-        return not self._history.freshness(failure).changed
+        return not self._timeline.freshness(failure).changed
 
     def _is_inside(self, run: Execution) -> bool:
         cwd = run.command.cwd

@@ -9,14 +9,14 @@ from onward.evidence.artifacts import judge_artifact
 from onward.evidence.calls import Call, CallLog
 from onward.evidence.claims import ClaimJudge
 from onward.evidence.findings import about_changes
-from onward.evidence.freshness import History
-from onward.evidence.session_digest import Narrator
+from onward.evidence.freshness import TreeTimeline
+from onward.evidence.session_digest import DigestBuilder
 from onward.evidence.success_statements import statement_in
 from onward.evidence.tree_marks import Marks
 from onward.evidence.verdicts import weigh
 from onward.evidence.workspace import Workspace
 from onward.model.receipt import Receipt
-from onward.model.session_digest import Story
+from onward.model.session_digest import SessionDigest
 from onward.model.task import Task
 from onward.model.text import some
 from onward.model.verdict import (
@@ -39,7 +39,7 @@ class Examiner:
     def __init__(self, home: Home, task: Task, progress: CheckProgress) -> None:
         self._home, self._task = home, task
         self._log: CallLog | None = None
-        self._narrator = Narrator()
+        self._narrator = DigestBuilder()
         self.workspace = Workspace(home, task, progress)
         self.marks = Marks(home.task_dir(task.id))
 
@@ -47,9 +47,9 @@ class Examiner:
     def agent(self) -> Agent:
         return AGENTS[self._task.options.agent]
 
-    def story(self) -> Story:
+    def story(self) -> SessionDigest:
         calls = self.calls()
-        return Story() if calls is None else self._narrator.story(calls)
+        return SessionDigest() if calls is None else self._narrator.story(calls)
 
     def call_log(self) -> CallLog | None:
         """Of the task's session, as far as it has been read. None while it has no transcript."""
@@ -59,7 +59,7 @@ class Examiner:
             return None
         session.transcript = str(path)
         if self._log is None or self._log.reader.path != path:
-            self._narrator = Narrator()
+            self._narrator = DigestBuilder()
             self._log = CallLog(SessionReader(session.agent, path), listener=self._narrator.hear)
         return self._log
 
@@ -124,8 +124,8 @@ class Examiner:
         if not (receipt.command or statement):
             return []
         calls, task = self.calls(), self._task
-        history = History(calls or [], self.marks, self.workspace.trees, task.base_tree, tree)
-        judge = ClaimJudge(Path(task.folder), calls, history, checks)
+        timeline = TreeTimeline(calls or [], self.marks, self.workspace.trees, task.base_tree, tree)
+        judge = ClaimJudge(Path(task.folder), calls, timeline, checks)
         claims = [judge.command(receipt.command)] if receipt.command else []
         claims += [judge.statement(statement)] if statement else []
         findings += judge.findings

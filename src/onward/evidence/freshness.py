@@ -25,7 +25,7 @@ class _Meddler(NamedTuple):
     targets: set[str] | None  # None: it could be any file
 
 
-class History:
+class TreeTimeline:
     """A session's calls beside the trees that were noted while it ran."""
 
     def __init__(

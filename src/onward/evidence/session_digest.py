@@ -7,7 +7,7 @@ from onward.evidence.calls import Call, CallLog
 from onward.evidence.command_outcomes import true_outcome
 from onward.evidence.file_effects import only_looks
 from onward.model.activity import Activity, CallEnded, Outcome, Said
-from onward.model.session_digest import Story, typed_by_user
+from onward.model.session_digest import SessionDigest, typed_by_user
 from onward.model.text import one_line, shorten, without_colour
 from onward.redaction import mask
 from onward.sessions.reader import SessionReader
@@ -25,7 +25,7 @@ _CORRECTING = re.compile(
 )
 
 
-class Narrator:
+class DigestBuilder:
     """Listens to a CallLog."""
 
     def __init__(self) -> None:
@@ -42,12 +42,12 @@ class Narrator:
         elif call and call.start.command and isinstance(activity, CallEnded):
             self._hear_outcome(call, call.start.command, activity.output)
 
-    def story(self, calls: list[Call]) -> Story:
+    def story(self, calls: list[Call]) -> SessionDigest:
         request, *later = list(self._from_user) or [""]
         command, output = next(reversed(self._failing.items()), ("", ""))
         unended = [call for call in calls[-1:] if call.ended is None and call.start.command]
         cut_off = [f"See to `{call.start.command}`, which had not ended" for call in unended]
-        return Story(
+        return SessionDigest(
             request=_told(request, 1500) or None,
             corrections=tuple(_told(text, 500) for text in _most_telling(later)),
             files_changed=tuple(dict.fromkeys(path for call in calls for path in call.written())),
@@ -76,8 +76,8 @@ class Narrator:
                 del self._failing[next(iter(self._failing))]
 
 
-def story_of(reader: SessionReader) -> Story:
-    narrator = Narrator()
+def digest_session(reader: SessionReader) -> SessionDigest:
+    narrator = DigestBuilder()
     log = CallLog(reader, every_tally=False, listener=narrator.hear)
     log.catch_up(to_the_end=True)
     return narrator.story(log.calls)

@@ -41,7 +41,7 @@ def save_shared(root: Path, text: str) -> Path | None:
             message = f"{path} leads through a link to outside the project."
             raise OnwardError("handoff_dir", message, "Replace the link with a plain folder.")
     file = typed_path(file)
-    with locks.holding(kept / "lock"):  # so that of two writers, the second keeps the first's
+    with locks.locked(kept / "lock"):  # so that of two writers, the second keeps the first's
         ignore_own_folder(root)
         copy = kept / f"HANDOFF-{unique_stamp()}.md" if file.exists() else None
         if copy:

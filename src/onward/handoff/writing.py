@@ -17,7 +17,7 @@ from onward.handoff.checkout import Checkout
 from onward.handoff.facts import next_steps, recorded_in, without_machine_lines
 from onward.handoff.markdown import Document, Section
 from onward.model.handoff import Progress
-from onward.model.session_digest import Story
+from onward.model.session_digest import SessionDigest
 from onward.model.text import harmless, one_line
 from onward.redaction import mask
 
@@ -29,7 +29,7 @@ _LISTED = 30
 
 class Material(Struct, frozen=True, kw_only=True):
     authored: str
-    story: Story
+    story: SessionDigest
     transcripts: list[str]  # oldest first
     title: str = "Handoff"
     status: Progress | None = None  # None: as the author says
@@ -145,7 +145,7 @@ def _changed_files(material: Material, checkout: Checkout) -> tuple[list[str], l
     return present, [path for path in files if path in deleted]
 
 
-def _state(story: Story) -> Iterator[str]:
+def _state(story: SessionDigest) -> Iterator[str]:
     if story.request:
         yield f"The first request: {story.request}"
     if words := [text for who, text in story.last_exchange if who == "agent"]:
@@ -155,7 +155,7 @@ def _state(story: Story) -> Iterator[str]:
         yield f"The last failing command: `{story.failing_command}`.{ending}"
 
 
-def _open_steps(story: Story, status: Progress) -> tuple[str, ...]:
+def _open_steps(story: SessionDigest, status: Progress) -> tuple[str, ...]:
     if status is Progress.COMPLETE:
         return ()
     if story.open_steps:

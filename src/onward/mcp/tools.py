@@ -69,7 +69,7 @@ class Call:
 
     def task_names(self) -> set[str]:
         with Registry(self.home) as registry:
-            return {task.name for task in registry.tasks() if self.bounds.holds_task(task)}
+            return {task.name for task in registry.tasks() if self.bounds.allows_task(task)}
 
     def tell(self, kind: str, text: str) -> None:
         self.report(text)

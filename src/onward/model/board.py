@@ -46,7 +46,7 @@ class Work(Struct, frozen=True, kw_only=True):
 class Handover(Struct, frozen=True):
     sender: str | None
     to: str | None
-    state: str  # a Standing
+    state: str  # a OfferState
     reason: str | None = None
     offer: str | None = None  # what to take, given to its recipient alone
 

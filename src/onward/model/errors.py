@@ -13,7 +13,7 @@ class Exit(IntEnum):
     ERROR = 1
     USAGE = 2
     NEEDS_PERSON = 3
-    DID_NOT_HOLD = 4
+    REJECTED = 4
     RUNNING = 8
     INTERRUPTED = 130
 

@@ -7,7 +7,7 @@ is held to a pattern here.
 from enum import StrEnum
 from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
 from onward.model.errors import OnwardError
 from onward.model.issue import IssueLink, Number
@@ -105,7 +105,7 @@ class Manifest(Struct, frozen=True, kw_only=True):
     issue: IssueLink | None = None
 
 
-class Standing(StrEnum):
+class OfferState(StrEnum):
     OFFERED = "offered"
     CLAIMED = "claimed"
     TAKEN = "taken"
@@ -124,7 +124,7 @@ class Offer(Struct, frozen=True):
     encrypted: bool
     bytes: Size
     at: float
-    standing: Standing = Standing.OFFERED
+    state: OfferState = field(default=OfferState.OFFERED, name="standing")  # its name in format 1
     by: Label | None = None
     claim: Label | None = None  # known to the one who claimed it, who may have to start again
     reason: Label | None = None

@@ -41,7 +41,7 @@ class State(StrEnum):
 _ENDED = {
     State.IDLE: Exit.OK,
     State.DONE: Exit.OK,
-    State.REJECTED: Exit.DID_NOT_HOLD,
+    State.REJECTED: Exit.REJECTED,
     State.NEEDS_INPUT: Exit.NEEDS_PERSON,
     State.BLOCKED: Exit.NEEDS_PERSON,
     State.UNFINISHED: Exit.NEEDS_PERSON,

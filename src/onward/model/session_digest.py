@@ -8,7 +8,7 @@ OPENING = "Onward is supervising your work"
 _QUOTED = re.compile(r"<from-the-user>\n(.*?)\n</from-the-user>", re.DOTALL)
 
 
-class Story(Struct, frozen=True):
+class SessionDigest(Struct, frozen=True):
     request: str | None = None
     corrections: tuple[str, ...] = ()  # the user's later messages that matter most, in order
     files_changed: tuple[str, ...] = ()

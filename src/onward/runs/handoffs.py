@@ -12,7 +12,7 @@ from onward.model.errors import OnwardError
 from onward.model.handoff import Progress
 from onward.model.receipt import Status
 from onward.model.run import Ending, Run, State
-from onward.model.session_digest import Story
+from onward.model.session_digest import SessionDigest
 from onward.model.task import HANDOFF_FILE, RECEIPT_FILE, Role, Task
 from onward.model.text import today
 from onward.runs import handoff_dir
@@ -26,14 +26,14 @@ _PROGRESS = {
 }
 
 
-def complete_handoff(task: Task, run: Run, story: Story, ending: Ending | None) -> None:
+def complete_handoff(task: Task, run: Run, story: SessionDigest, ending: Ending | None) -> None:
     """Raises OnwardError, leaving the file alone, if the agent's text cannot be read."""
     handoff_dir.prepare(task)
     text = handoff_text(task, run, story, ending)
     write_atomically(Path(task.handoff_dir, HANDOFF_FILE), text.encode())
 
 
-def handoff_text(task: Task, run: Run, story: Story, ending: Ending | None) -> str:
+def handoff_text(task: Task, run: Run, story: SessionDigest, ending: Ending | None) -> str:
     file, receipt = Path(task.handoff_dir, HANDOFF_FILE), run.receipt
     if file.is_symlink():
         raise OnwardError("bad_handoff", f"{file} is a link.", "Remove it.")

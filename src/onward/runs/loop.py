@@ -17,13 +17,13 @@ from onward.model.task import RECEIPT_FILE
 from onward.model.text import one_line, shorten
 from onward.model.verdict import Judgement
 from onward.runs import handoff_dir
-from onward.runs.agent_errors import Setbacks
+from onward.runs.agent_errors import AgentErrors
 from onward.runs.agent_launch import launch_for
 from onward.runs.briefing import briefing, keep_copies, restore
 from onward.runs.decisions import Budget, Request, decide, needs_verdict
 from onward.runs.handoffs import complete_handoff
 from onward.runs.prompts import step_prompt
-from onward.runs.recorder import Journal
+from onward.runs.recorder import RunRecorder
 from onward.runs.step import Step
 from onward.sessions.locating import require_not_live
 
@@ -40,19 +40,19 @@ _NOT_IN_A_WORKTREE = (
 
 
 class Loop:
-    def __init__(self, journal: Journal) -> None:
-        self._journal = journal
-        self._task, self._run = journal.task, journal.run
-        self._home = journal.registry.home
-        self._setbacks = Setbacks(journal)
+    def __init__(self, recorder: RunRecorder) -> None:
+        self._recorder = recorder
+        self._task, self._run = recorder.task, recorder.run
+        self._home = recorder.registry.home
+        self._agent_errors = AgentErrors(recorder)
         self._budget = Budget(self._task.options.max_steps)
-        self.examiner = Examiner(journal.registry.home, self._task, journal.show_check)
+        self.examiner = Examiner(recorder.registry.home, self._task, recorder.show_check)
 
     def take_baseline(self) -> None:
         wanted = self._run.wants_baseline and self._task.options.checks
         if wanted:
-            self._journal.log("step", "Checks before the work")
-        results = self.examiner.workspace.begin(self._journal.directory if wanted else None)
+            self._recorder.log("step", "Checks before the work")
+        results = self.examiner.workspace.begin(self._recorder.directory if wanted else None)
         lacking = _NOT_IN_A_WORKTREE if self._task.own_worktree else ""
         require_started(results, f"{lacking}If the agent is to create it, pass --no-baseline.")
         # A run that goes on with unfinished work is compared with the start of that work.
@@ -63,8 +63,8 @@ class Loop:
         decision: Request | Ending | None = None
         while not isinstance(decision, Ending):
             if self._budget_left() == 0:
-                return self._setbacks.out_of_budget()
-            if self._journal.registry.task(self._task.name).sent:
+                return self._agent_errors.out_of_budget()
+            if self._recorder.registry.task(self._task.name).sent:
                 return Ending(State.STOPPED)
             decision = self._step(decision)
         return decision
@@ -81,20 +81,20 @@ class Loop:
         try:
             yield
         except (OnwardError, OSError) as error:
-            self._journal.note(kind, explain(error).message)
+            self._recorder.note(kind, explain(error).message)
 
     def _step(self, request: Request | None) -> Request | Ending | None:
         earlier_verdict, resumed = self._run.verdict, self._task.session is not None
         result, step = self._ask_agent(request)
         if result.error is None:
-            self._setbacks.none_met()
+            self._agent_errors.none_met()
             decision = self._decide(result.message, step.directory)
             self.record(decision if isinstance(decision, Ending) else None)
             return decision
         self.record(None)  # now, as another agent may be briefed from it, or a long wait follow
         log = self.examiner.call_log()
         resets_at = log.reader.main.resets_at if log else None
-        ending = self._setbacks.meet(
+        ending = self._agent_errors.meet(
             result, refused=resumed and not step.heard, resets_at=resets_at
         )
         if ending is None:  # the same step again, and it does not count
@@ -135,14 +135,14 @@ class Loop:
         return reading and not all(check.passed for check in checks)
 
     def _ask_agent(self, request: Request | None) -> tuple[StepResult, Step]:
-        registry, task, run = self._journal.registry, self._task, self._run
+        registry, task, run = self._recorder.registry, self._task, self._run
         messages = registry.messages(self._task)
         if not all(message.delivered for message in messages):
             self._budget = Budget(self._task.options.max_steps)  # a person has spoken
         self._budget.steps += 1
         self._budget.asked |= {request} if request else set()
         for text in (message.text for message in messages if not message.delivered):
-            self._journal.log("asked", shorten(text, 2000))
+            self._recorder.log("asked", shorten(text, 2000))
         directory = self._open_step(request)
         with tempfile.TemporaryDirectory(dir=directory) as scratch:
             launch = launch_for(
@@ -152,31 +152,31 @@ class Loop:
             prompt = step_prompt(task, messages, request, run.verdict, agent, launch, brief)
             run.receipt, run.verdict = None, run.verdict if task.is_reviewing else None
             heard = partial(registry.mark_delivered, task, messages)
-            step = Step(self._journal, self.examiner, launch, directory, heard)
+            step = Step(self._recorder, self.examiner, launch, directory, heard)
             return step.run(prompt), step
 
     def _open_step(self, request: Request | None) -> Path:
         require_not_live(self._task.session, self._home.env)
         if restore(self._home, self._task, self._task.session):
-            self._journal.note(
+            self._recorder.note(
                 "session_restored", "The session was lost, and is restored from its copy."
             )
         self._run.steps += 1
-        directory = self._journal.directory / f"step-{self._run.steps}"
+        directory = self._recorder.directory / f"step-{self._run.steps}"
         directory.mkdir()
         handoff_dir.prepare(self._task)
         moved = handoff_dir.set_aside(self._task, directory)
         if moved and not self._task.sessions:
-            self._journal.note("receipt_moved", f"An earlier {RECEIPT_FILE} was moved to {moved}.")
-        self._journal.log("step", f"Step {self._run.steps}{_WHY[request]}")
+            self._recorder.note("receipt_moved", f"An earlier {RECEIPT_FILE} was moved to {moved}.")
+        self._recorder.log("step", f"Step {self._run.steps}{_WHY[request]}")
         return directory
 
     def _judge(self, directory: Path) -> None:
-        self._journal.log("step", "Checking its account")
+        self._recorder.log("step", "Checking its account")
         verdict = self._run.verdict = self.examiner.judge(self._run.receipt, directory)
         if verdict.judgement is not Judgement.VERIFIED:
             kind = "fail" if verdict.judgement.rejects else "note"
-            self._journal.log(kind, f"{verdict.judgement}: {one_line(verdict.reason, 300)}")
+            self._recorder.log(kind, f"{verdict.judgement}: {one_line(verdict.reason, 300)}")
 
     def _budget_left(self) -> float | None:
         limit = self._task.options.max_cost

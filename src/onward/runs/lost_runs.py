@@ -10,7 +10,7 @@ from onward.store.registry import Registry
 from onward.system.json_lines import Tail
 
 
-def salvage(registry: Registry, task: Task, lost: Run) -> None:
+def take_over_lost_run(registry: Registry, task: Task, lost: Run) -> None:
     """End the agent, and learn from its output what the supervisor never saw.
 
     That may be the session's id, and that the prompt was acted on and must not be sent again.

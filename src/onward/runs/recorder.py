@@ -9,7 +9,7 @@ from onward.store.events import EventWriter
 from onward.store.registry import Registry
 
 
-class Journal:
+class RunRecorder:
     """While the run is live, it is the only writer of the run and, but for `send`, its task."""
 
     def __init__(self, registry: Registry, run_id: str) -> None:

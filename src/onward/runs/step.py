@@ -14,9 +14,9 @@ from onward.model.task import Session
 from onward.model.text import duration, one_line, shorten
 from onward.runs.liveness import Liveness
 from onward.runs.notify import notify
-from onward.runs.recorder import Journal
+from onward.runs.recorder import RunRecorder
 from onward.runs.run_processes import other_keepers, run_processes
-from onward.runs.transcript_watcher import Witness
+from onward.runs.transcript_watcher import TranscriptWatcher
 from onward.system import processes
 from onward.system.files import read_ends
 from onward.system.json_lines import Tail
@@ -33,21 +33,21 @@ _CENSUS_SECONDS = 2
 class Step:
     def __init__(
         self,
-        journal: Journal,
+        recorder: RunRecorder,
         examiner: Examiner,
         launch: Launch,
         directory: Path,
         on_heard: Callable[[], None],
     ) -> None:
         """`on_heard` is called once the agent shows that it has taken in its prompt."""
-        self._journal = journal
+        self._recorder = recorder
         self._examiner = examiner
         self._agent = examiner.agent
         self._on_heard = on_heard
         self._launch = launch
         self.directory = directory
         self._stream = self._agent.stream()
-        self._liveness = Liveness(journal.task.options)
+        self._liveness = Liveness(recorder.task.options)
         # Files, not pipes: the agent's daemons would hold a pipe open after it has gone.
         self._stdout = Tail(directory / "stdout.jsonl")
         self._stderr = directory / "stderr.log"
@@ -59,7 +59,7 @@ class Step:
 
     def run(self, prompt: str) -> StepResult:
         with Wakeups() as wakeups:
-            witness = Witness(self._examiner, wakeups)
+            watcher = TranscriptWatcher(self._examiner, wakeups)
             spent = self._spent()
             process = self._spawn(prompt)
             try:
@@ -67,14 +67,14 @@ class Step:
                 wakeups.on_exit(process.pid)
                 while process.poll() is None and not self._has_overstayed():
                     self._read_stream()
-                    if witness.look(process.pid):
+                    if watcher.look(process.pid):
                         self._liveness.moved()
                     self._observe()
-                    wakeups.wait(_SHORT_TICK if witness.expects_a_file else _TICK)
+                    wakeups.wait(_SHORT_TICK if watcher.expects_a_file else _TICK)
             finally:
                 self._reap(process)
                 self._read_stream(to_the_end=True)
-                witness.look(None)
+                watcher.look(None)
                 self._account(*spent)
         result = self._result(process.returncode)
         if result.error is None:
@@ -107,15 +107,15 @@ class Step:
     def _observe(self) -> None:
         if time.monotonic() >= self._census_at:
             self._take_census()
-        journal, was = self._journal, self._journal.run.state
-        journal.enter(*self._liveness.state())
-        if journal.run.state is State.STUCK and was is not State.STUCK:
-            if not journal.task.options.kill_stuck:
-                notify(journal.registry, journal.task, journal.run)
+        recorder, was = self._recorder, self._recorder.run.state
+        recorder.enter(*self._liveness.state())
+        if recorder.run.state is State.STUCK and was is not State.STUCK:
+            if not recorder.task.options.kill_stuck:
+                notify(recorder.registry, recorder.task, recorder.run)
 
     def _has_overstayed(self) -> bool:
-        journal = self._journal
-        self._stuck = journal.run.state is State.STUCK and journal.task.options.kill_stuck
+        recorder = self._recorder
+        self._stuck = recorder.run.state is State.STUCK and recorder.task.options.kill_stuck
         finished = self._stream.result and self._liveness.idle_seconds() >= EXIT_GRACE
         return bool(self._stuck or finished)
 
@@ -128,7 +128,7 @@ class Step:
         process.terminate()
         with suppress(subprocess.TimeoutExpired):
             process.wait(STOP_GRACE)
-        spare = other_keepers(self._journal.registry, self._journal.run)
+        spare = other_keepers(self._recorder.registry, self._recorder.run)
         processes.end_family(family, grace=1, spare=spare)
         process.wait()
 
@@ -140,7 +140,7 @@ class Step:
         self._note_session()
 
     def _note(self, activity: Activity) -> None:
-        log = self._journal.log
+        log = self._recorder.log
         match activity:
             case Said(text) if text.strip():
                 self._hear()
@@ -161,18 +161,18 @@ class Step:
                 log("note", one_line(text, 300))
 
     def _note_session(self) -> None:
-        task, reported = self._journal.task, self._stream.session
+        task, reported = self._recorder.task, self._stream.session
         if reported and not (task.session and task.session.id == reported):
             task.sessions.append(Session(task.options.agent, reported, role=task.role))
-            self._journal.save()
+            self._recorder.save()
 
     def _take_census(self) -> None:
         self._census_at = time.monotonic() + _CENSUS_SECONDS
-        run = self._journal.run
-        living = run_processes(self._journal.registry, run)
+        run = self._recorder.run
+        living = run_processes(self._recorder.registry, run)
         if not set(living) <= set(run.processes):
             run.processes = living
-            self._journal.save()
+            self._recorder.save()
 
     def _spent(self) -> tuple[float, Tokens]:
         """By the session so far, in this run or not."""
@@ -180,7 +180,7 @@ class Step:
         return (log.reader.main.cost_usd, log.reader.tokens) if log else (0, Tokens())
 
     def _account(self, cost_before: float, tokens_before: Tokens) -> None:
-        run, result = self._journal.run, self._stream.result
+        run, result = self._recorder.run, self._stream.result
         self._examiner.calls()
         run.tokens = run.tokens.plus(self._spent()[1].plus(tokens_before, -1))
         if result and result.cost_usd is not None:
@@ -191,7 +191,7 @@ class Step:
         if result and (result.error or exit_code == 0 or self._we_ended_it):
             return result
         if self._stuck:
-            silence = duration(self._journal.task.options.stuck_after)
+            silence = duration(self._recorder.task.options.stuck_after)
             return StepResult(error=f"it showed no sign of work for {silence}, and was ended")
         how = f"was killed by signal {-exit_code}" if exit_code < 0 else f"exited {exit_code}"
         stderr = read_ends(self._stderr, 1500).strip()

@@ -22,7 +22,7 @@ from onward.model.text import duration
 from onward.model.worktree import Stage
 from onward.runs.loop import Loop
 from onward.runs.notify import notify
-from onward.runs.recorder import Journal
+from onward.runs.recorder import RunRecorder
 from onward.runs.run_processes import end_processes, run_processes
 from onward.store.registry import Registry
 from onward.system import processes
@@ -43,9 +43,9 @@ class Interrupted(BaseException):
 
 
 class Supervisor:
-    def __init__(self, journal: Journal) -> None:
-        self._journal = journal
-        self._loop = Loop(journal)
+    def __init__(self, recorder: RunRecorder) -> None:
+        self._recorder = recorder
+        self._loop = Loop(recorder)
 
     def supervise(self) -> None:
         try:
@@ -63,71 +63,71 @@ class Supervisor:
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # left ignored, every exit code reads as 0
         for number in _INTERRUPTS:
             signal.signal(number, self._interrupt)
-        signal.setitimer(signal.ITIMER_REAL, self._journal.task.options.timeout or 0)
+        signal.setitimer(signal.ITIMER_REAL, self._recorder.task.options.timeout or 0)
         # Recorded once the handlers are set: `stop` signals us as soon as it knows our pid.
-        run = self._journal.run
+        run = self._recorder.run
         run.supervisor, run.keeper = map(processes.identify, (os.getpid(), os.getppid()))
         if os.getpgid(os.getppid()) != os.getpgrp():
             run.keeper = None  # it has died, and our new parent is a stranger
-        self._journal.save()
-        self._journal.log("state", run.state)
+        self._recorder.save()
+        self._recorder.log("state", run.state)
 
     def _prepare_worktree(self) -> None:
-        journal, task = self._journal, self._journal.task
+        recorder, task = self._recorder, self._recorder.task
         if worktree := task.own_worktree:
             from onward.runs.worktree_setup import prepare_worktree
 
             if worktree.stage is Stage.NEW and (task.options.setup or worktree.post_create):
-                journal.log("step", "Setting up the worktree")
-            logs, show = journal.directory, journal.show_check
-            for finding in prepare_worktree(journal.registry, task, worktree, logs, show):
-                journal.note(finding.kind, finding.message)
+                recorder.log("step", "Setting up the worktree")
+            logs, show = recorder.directory, recorder.show_check
+            for finding in prepare_worktree(recorder.registry, task, worktree, logs, show):
+                recorder.note(finding.kind, finding.message)
 
     def _interrupt(self, number: int, _: object) -> None:
         _ignore_interrupts()
         if number != signal.SIGALRM:
             raise Interrupted(Ending(State.STOPPED))
-        message = f"The time limit of {duration(self._journal.task.options.timeout or 0)} ran out."
+        message = f"The time limit of {duration(self._recorder.task.options.timeout or 0)} ran out."
         raise Interrupted(ran_out("out_of_time", message))
 
     def _abort(self, ending: Ending) -> None:
         _ignore_interrupts()
-        end_processes(self._journal.registry, self._journal.run)
-        if self._journal.run.steps:
+        end_processes(self._recorder.registry, self._recorder.run)
+        if self._recorder.run.steps:
             with suppress(OSError):  # a full disk must not keep the ending from being stored
                 self._loop.record(ending)
         self._end(ending)
 
     def _end(self, ending: Ending, *, unless_spoken_to: bool = False) -> bool:
-        journal, registry = self._journal, self._journal.registry
+        recorder, registry = self._recorder, self._recorder.registry
         self._take_stock()
         listening = unless_spoken_to and ending in _LISTENING
         # One transaction, so that a message is either seen here or finds the run ended.
         with registry.transaction():
-            if listening and registry.waiting_messages(journal.task):
+            if listening and registry.waiting_messages(recorder.task):
                 return False
             _ignore_interrupts()
             if ending.state is State.DONE:
-                journal.task.fulfil_assignment()
-            journal.run.state, journal.run.problem = ending.state, ending.problem
-            journal.run.doing, journal.run.ended = None, time.time()
-            journal.write()
+                recorder.task.fulfil_assignment()
+            recorder.run.state, recorder.run.problem = ending.state, ending.problem
+            recorder.run.doing, recorder.run.ended = None, time.time()
+            recorder.write()
         return True
 
     def _take_stock(self) -> None:
-        journal, run, examiner = self._journal, self._journal.run, self._loop.examiner
-        if run.verdict is None or journal.task.is_reviewing:
+        recorder, run, examiner = self._recorder, self._recorder.run, self._loop.examiner
+        if run.verdict is None or recorder.task.is_reviewing:
             examiner.workspace.look()
         run.changes = examiner.workspace.changes()
         calls = [call for call in examiner.calls() or () if call.start.at >= run.started]
         log = examiner.call_log()
         run.tools, run.skills = tools_used(calls), log.skills(run.started) if log else []
         run.denials = list(dict.fromkeys(call.denial for call in calls if call.denial))
-        if journal.task.own_worktree:
+        if recorder.task.own_worktree:
             run.written = sorted({path for call in calls for path in call.written()})[:2000]
-        run.outside = written_outside(calls, journal.task)
-        journal.run.processes = run_processes(journal.registry, journal.run)
-        journal.task.branch = current_branch(Path(journal.task.folder))
+        run.outside = written_outside(calls, recorder.task)
+        recorder.run.processes = run_processes(recorder.registry, recorder.run)
+        recorder.task.branch = current_branch(Path(recorder.task.folder))
 
 
 def _ignore_interrupts() -> None:
@@ -139,18 +139,18 @@ def _ignore_interrupts() -> None:
 def main(state: str, run_id: str, lock_numbers: str, *flags: str) -> None:
     home = Home(Path(state), Path(os.devnull), dict(os.environ))
     with Registry(home) as registry:
-        journal = Journal(registry, run_id)
+        recorder = RunRecorder(registry, run_id)
         if "--after-crash" in flags:
-            if journal.run.state is State.LOST:
-                journal.run.supervisor = processes.identify(os.getpid())
-                registry.save_run(journal.run, journal.task)
-                notify(registry, journal.task, journal.run)
+            if recorder.run.state is State.LOST:
+                recorder.run.supervisor = processes.identify(os.getpid())
+                registry.save_run(recorder.run, recorder.task)
+                notify(registry, recorder.task, recorder.run)
             return
         locks = [int(number) for number in lock_numbers.split(",")]
         for lock in locks:
             os.set_inheritable(lock, False)
-        Supervisor(journal).supervise()
-        notify(registry, journal.task, journal.run, meanwhile=lambda: _release(locks))
+        Supervisor(recorder).supervise()
+        notify(registry, recorder.task, recorder.run, meanwhile=lambda: _release(locks))
 
 
 def _release(locks: list[int]) -> None:

@@ -14,7 +14,7 @@ from onward.system.wakeups import Wakeups
 _STARTING_SECONDS = 5
 
 
-class Witness:
+class TranscriptWatcher:
     """Takes the marks that no hook has: all of Codex's, and those of background commands."""
 
     def __init__(self, examiner: Examiner, wakeups: Wakeups) -> None:

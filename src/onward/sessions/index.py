@@ -93,7 +93,7 @@ def current_index(home: Home) -> Iterator[Index]:
     with ExitStack() as stack:
         try:
             home.state.mkdir(mode=0o700, parents=True, exist_ok=True)
-            stack.enter_context(locks.holding(home.state / "sessions.lock"))
+            stack.enter_context(locks.locked(home.state / "sessions.lock"))
             index = _refreshed(stack, str(home.state / _FILE), home)
         except (OSError, sqlite3.Error, msgspec.DecodeError):
             with suppress(OSError):

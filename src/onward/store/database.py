@@ -86,7 +86,7 @@ class Database:
 
     def _migrate(self) -> None:
         # SQLite does not wait its turn to switch to WAL, so first starts queue on our own lock.
-        with locks.holding(self.path.with_suffix(".lock")):
+        with locks.locked(self.path.with_suffix(".lock")):
             self.path.parent.chmod(0o700)
             self.query("PRAGMA journal_mode = WAL")
             with self.transaction():

@@ -46,7 +46,7 @@ class Registry:
 
     def admission(self) -> AbstractContextManager[int]:
         """Held from looking at the tasks to changing one, so that racing callers take turns."""
-        return locks.holding(self.home.state / "admission.lock")
+        return locks.locked(self.home.state / "admission.lock")
 
     def task_and_run(self, name: str) -> tuple[Task, Run]:
         task = self.task(name)
@@ -81,7 +81,7 @@ class Registry:
     def run(self, run_id: str) -> Run:
         """The run as it is now: `lost` if it was never ended and nobody holds its lock."""
         run = self._stored_run(run_id)
-        if run.state.is_live and not locks.is_held(self.run_lock(run_id)):
+        if run.state.is_live and not locks.is_locked(self.run_lock(run_id)):
             run = self._stored_run(run_id)  # it may have ended between the two looks
             if run.state.is_live:
                 run.state, run.doing = State.LOST, None

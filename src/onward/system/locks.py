@@ -21,7 +21,7 @@ def acquire(path: Path, patience: float = 0) -> int | None:
 
 
 @contextmanager
-def holding(path: Path) -> Iterator[int]:
+def locked(path: Path) -> Iterator[int]:
     """Wait for the lock, however long that takes."""
     descriptor = _open(path)
     try:
@@ -31,7 +31,7 @@ def holding(path: Path) -> Iterator[int]:
         os.close(descriptor)
 
 
-def is_held(path: Path) -> bool:
+def is_locked(path: Path) -> bool:
     """Only for a lock that is taken once, before anyone looks: a look briefly shares it."""
     try:
         descriptor = os.open(path, os.O_RDONLY)
@@ -44,7 +44,7 @@ def is_held(path: Path) -> bool:
 
 
 def await_release(path: Path) -> None:
-    """For a lock that `is_held` is asked of, which must not take us for its holder."""
+    """For a lock that `is_locked` is asked of, which must not take us for its holder."""
     with suppress(FileNotFoundError), path.open("rb") as file:
         fcntl.flock(file, fcntl.LOCK_SH)
 

@@ -15,9 +15,9 @@ from onward.system.home import Home
 def scratch_folder(home: Home) -> Iterator[Path]:
     """Those that a killed command has left are removed first."""
     parent = home.state / "scratch"
-    with locks.holding(parent / "lock"):
+    with locks.locked(parent / "lock"):
         for old in filter(Path.is_dir, parent.iterdir()):
-            if not locks.is_held(old / "lock"):
+            if not locks.is_locked(old / "lock"):
                 shutil.rmtree(old, ignore_errors=True)
         folder = Path(tempfile.mkdtemp(dir=parent))
         lock = locks.acquire(folder / "lock")

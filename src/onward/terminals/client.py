@@ -70,7 +70,7 @@ def connect(home: Home, *, start: bool = False) -> socket.socket:
         return _connect(folder)
     home.state.mkdir(mode=0o700, parents=True, exist_ok=True)
     folder.mkdir(mode=0o700, exist_ok=True)
-    with locks.holding(folder / "start.lock"):
+    with locks.locked(folder / "start.lock"):
         with suppress(NoHostError):
             return _connect(folder)
         return _start_host(home, folder)

@@ -58,7 +58,7 @@ class _Feed:
         registry = self._registry
         registry.database.await_writer()
         sources = (registry.database.data_version(), survey, terminals)
-        are_alive = all(locks.is_held(registry.run_lock(run.id)) for run in self._live)
+        are_alive = all(locks.is_locked(registry.run_lock(run.id)) for run in self._live)
         if sources == self._sources and are_alive:
             return {}
         tasks = registry.tasks_and_runs()

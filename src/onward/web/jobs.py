@@ -47,9 +47,9 @@ class Jobs:
 
     def start(self, order: Order) -> Job:
         job = Job(unique_stamp(), order.verb, order.subject, time.time(), order.tag)
-        with locks.holding(self._site.files / "jobs.lock"):
+        with locks.locked(self._site.files / "jobs.lock"):
             self._make_way_for(job)
-            with locks.holding(self._file(job.id, ".lock")) as lock:
+            with locks.locked(self._file(job.id, ".lock")) as lock:
                 worker = self._spawn(job, lock)
                 job.worker = processes.identify(worker.pid)
                 self.save(job)
@@ -64,7 +64,7 @@ class Jobs:
                 yield self.read(file.stem)
 
     def read(self, job_id: str) -> Job:
-        is_alive = locks.is_held(self._file(job_id, ".lock"))  # first, as it may end meanwhile
+        is_alive = locks.is_locked(self._file(job_id, ".lock"))  # first, as it may end meanwhile
         job = msgspec.json.decode(self._file(job_id, ".json").read_bytes(), type=Job)
         if not (job.ended or is_alive):
             job.ended, job.problem = True, _INTERRUPTED

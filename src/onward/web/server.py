@@ -49,7 +49,7 @@ def serve_board(
     A browser is opened if there is a `desktop`, which is its environment.
     """
     site = _site_for(home, folder)
-    with locks.holding(site.files / "start.lock"):
+    with locks.locked(site.files / "start.lock"):
         lock = locks.acquire(site.files / "board.lock")
         listener = None if lock is None else _listen(site, port)
         address = _stored_address(site)

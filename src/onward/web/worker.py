@@ -11,7 +11,7 @@ from pathlib import Path
 
 import msgspec
 
-from onward.actions.task._trusted_commands import UntrustedError, accept
+from onward.actions.task._trusted_commands import UntrustedError, remember_trust
 from onward.model.errors import OnwardError, explain
 from onward.model.text import encodable, one_line
 from onward.system.home import Home
@@ -49,7 +49,7 @@ class Worker:
             except UntrustedError as untrusted:
                 if untrusted.problem.message not in order.accepted:
                     raise
-                accept(self._site.home, untrusted)
+                remember_trust(self._site.home, untrusted)
 
     def _tell(self, kind: str, text: str) -> None:
         self._add_step(kind, text)

@@ -9,7 +9,7 @@ from onward.actions.issue._tracker import by_issue
 from onward.model.board import Attention, Card, Handover, Survey, Work
 from onward.model.errors import Exit
 from onward.model.issue import Column, IssueLink, IssueReport
-from onward.model.parcel import Standing
+from onward.model.parcel import OfferState
 from onward.model.run import Run, State
 from onward.model.task import Role, Task, TaskState
 from onward.model.terminal import Listed
@@ -44,14 +44,14 @@ def _is_surveyed(link: IssueLink, survey: Survey) -> bool:
 
 
 def _is_open(offer: OfferReport) -> bool:
-    return bool(offer.next) or offer.state == Standing.OFFERED
+    return bool(offer.next) or offer.state == OfferState.OFFERED
 
 
 def _task_card(
     task: Task, run: Run, me: str, offers: dict[str, OfferReport], waits: dict[str | None, str]
 ) -> Card:
     handover = _sent_from_here(task, me, offers)
-    has_left = handover is not None and handover.state == Standing.TAKEN
+    has_left = handover is not None and handover.state == OfferState.TAKEN
     return Card(
         key=f"task:{task.name}",
         title=task.description or task.name,
@@ -73,7 +73,9 @@ def _column(task: Task, run: Run) -> Column:
 
 def _attention(task: Task, run: Run, handover: Handover | None) -> Attention | None:
     if task.state is not TaskState.ACTIVE:
-        is_back = task.state is TaskState.SENT and handover and handover.state == Standing.DECLINED
+        is_back = (
+            task.state is TaskState.SENT and handover and handover.state == OfferState.DECLINED
+        )
         return Attention.NEEDED if is_back else None
     if run.state in _AT_REST or (run.state.is_live and run.state is not State.STUCK):
         return None
@@ -111,7 +113,9 @@ def _sent_from_here(task: Task, me: str, offers: dict[str, OfferReport]) -> Hand
     to = task.sent.report.to
     if offer := offers.get(task.sent.report.parcel):
         return Handover(offer.sender, offer.by or to, offer.state, offer.reason)
-    return Handover(me or None, to, Standing.TAKEN if task.sent.acknowledged else Standing.OFFERED)
+    return Handover(
+        me or None, to, OfferState.TAKEN if task.sent.acknowledged else OfferState.OFFERED
+    )
 
 
 def _issue_card(issue: IssueReport, own: Card | None, offer: OfferReport | None, me: str) -> Card:
@@ -119,7 +123,7 @@ def _issue_card(issue: IssueReport, own: Card | None, offer: OfferReport | None,
     if offer:
         handover = _arriving(offer)
     elif issue.takeover:
-        handover = Handover(issue.takeover.sender, issue.takeover.to, Standing.OFFERED)
+        handover = Handover(issue.takeover.sender, issue.takeover.to, OfferState.OFFERED)
     attention = own.attention if own else None
     return Card(
         key=f"issue:{issue.number}",
@@ -154,4 +158,4 @@ def _offer_card(offer: OfferReport) -> Card:
 def _arriving(offer: OfferReport) -> Handover:
     """superwork's offers have no id, and go by their issue."""
     name = (offer.parcel or str(offer.issue)) if offer.next else None
-    return Handover(offer.sender, offer.to, Standing.OFFERED, offer.reason, name)
+    return Handover(offer.sender, offer.to, OfferState.OFFERED, offer.reason, name)

@@ -11,7 +11,7 @@ from onward.handoff.checkout import Checkout
 from onward.handoff.facts import transcripts_in
 from onward.model.errors import OnwardError
 from onward.model.handoff import Draft, Progress
-from onward.model.session_digest import Story
+from onward.model.session_digest import SessionDigest
 from onward.model.text import today
 from onward.system.home import Home
 
@@ -27,7 +27,7 @@ def draft_handoff(
 ) -> Draft:
     """`source` is a task or a session: by default the caller's, else the folder's newest."""
     from onward.actions.session.audit import locate
-    from onward.evidence.session_digest import story_of
+    from onward.evidence.session_digest import digest_session
     from onward.handoff.writing import Material, compose
     from onward.redaction import count_masks
     from onward.sessions.locating import calling, newest_in
@@ -42,7 +42,7 @@ def draft_handoff(
     earlier = [path for path in _history_in(file) if path != transcript]
     material = Material(
         authored=authored,
-        story=story_of(SessionReader(*located)) if located else Story(),
+        story=digest_session(SessionReader(*located)) if located else SessionDigest(),
         transcripts=[*earlier, *filter(None, [transcript])],
         status=status,
         role=role,

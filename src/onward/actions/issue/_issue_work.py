@@ -17,7 +17,7 @@ from onward.actions.transfer._routes import carrier_of_sent
 from onward.actions.transfer.recall import repository_of
 from onward.model.errors import OnwardError
 from onward.model.issue import Pull
-from onward.model.parcel import Standing
+from onward.model.parcel import OfferState
 from onward.model.run import Tell
 from onward.model.task import Role, Task, TaskState
 from onward.model.text import one_line
@@ -31,7 +31,7 @@ from onward.worktrees.checkouts import branch_tip, checkouts, is_branch_name, un
 from onward.worktrees.pushing import fetch_branch
 
 
-class Work:
+class IssueWork:
     def __init__(self, home: Home, folder: Path | None, number: int) -> None:
         self.home, self.number = home, number
         self.main = main_of(folder)
@@ -153,7 +153,7 @@ class Work:
             carrier = carrier_of_sent(self.home, repository_of(task), task.sent, scratch)
             posted = carrier.find(task.sent.report.parcel)
             with task_lock(registry, task.name) as (_, task, _):
-                if task.sent and posted and posted.offer.standing is Standing.TAKEN:
+                if task.sent and posted and posted.offer.state is OfferState.TAKEN:
                     task.sent.acknowledged = True
                     registry.save_task(task)
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from onward.actions.issue._issue_work import Work
+from onward.actions.issue._issue_work import IssueWork
 from onward.actions.land.land import Way, land_task
 from onward.actions.task._chosen_options import Choices
 from onward.forges import markers
@@ -24,13 +24,15 @@ from onward.worktrees.pushing import fetch_branch
 _OURS = "<!-- onward-verdict -->", "<!-- /onward-verdict -->"
 
 
-def link_to(work: Work, pull: Pull) -> Finding:
+def link_to(work: IssueWork, pull: Pull) -> Finding:
     return Finding(
         "pull_request", f"Its pull request: {work.forge.url_of(pull.number, is_pull=True)}"
     )
 
 
-def push_work(work: Work, name: str, choices: Choices, tell: Tell, progress: Progress) -> Report:
+def push_work(
+    work: IssueWork, name: str, choices: Choices, tell: Tell, progress: Progress
+) -> Report:
     """Conflicts are found, and resolved, here: the forge cannot tell one from not having looked."""
     for_landing = replace(choices, folder=None, agent=None, model=None)
     return land_task(work.home, name, Way(push=True), for_landing, tell, progress)
@@ -40,7 +42,7 @@ def landing_in(report: Report) -> Landing | None:
     return report.landing if report.exit_code is Exit.OK else None
 
 
-def publish(work: Work, landing: Landing, pull: Pull | None) -> Pull:
+def publish(work: IssueWork, landing: Landing, pull: Pull | None) -> Pull:
     forge, task = work.forge, work.local_task()
     branch = task.issue.branch if task and task.issue else None
     assert branch
@@ -67,6 +69,6 @@ def publish(work: Work, landing: Landing, pull: Pull | None) -> Pull:
     return pull
 
 
-def remote_tip(work: Work, branch: str | None) -> str | None:
+def remote_tip(work: IssueWork, branch: str | None) -> str | None:
     ref = branch and fetch_branch(work.main, work.tracker.remote, branch)
     return commit_of(work.main, ref) if ref else None

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from onward.actions.issue._issue_work import Work
+from onward.actions.issue._issue_work import IssueWork
 from onward.actions.issue._pull_request import (
     landing_in,
     link_to,
@@ -39,7 +39,7 @@ def finish_issue(
     home: Home, number: int, choices: Choices, tell: Tell, progress: Progress, *, squash: bool
 ) -> Report:
     """Killed after the merge, or merged on the forge, it goes on from there."""
-    work = Work(home, choices.folder, number)
+    work = IssueWork(home, choices.folder, number)
     require_not_offered(work.card)
     task = work.local_task()
     if not (work.card.pr or work.card.text("branch") or (task and task.own_worktree)):
@@ -71,7 +71,7 @@ def finish_issue(
     return report
 
 
-def _has_passed_review(work: Work, root: Path, pull: Pull) -> bool:
+def _has_passed_review(work: IssueWork, root: Path, pull: Pull) -> bool:
     """With nothing added since, on the forge or here."""
     reviewed = last_reviewed(work.forge.comments(pull.number), work.tracker.writers)
     is_pushed = is_ancestor(root, "HEAD", pull.head) and not answer(root, "diff", "HEAD", "--stat")
@@ -81,7 +81,13 @@ def _has_passed_review(work: Work, root: Path, pull: Pull) -> bool:
 
 
 def _merge(
-    work: Work, name: str, pull: Pull, style: str, choices: Choices, tell: Tell, progress: Progress
+    work: IssueWork,
+    name: str,
+    pull: Pull,
+    style: str,
+    choices: Choices,
+    tell: Tell,
+    progress: Progress,
 ) -> Report | None:
     """The report of a landing that did not hold, if that is how it ends."""
     for _ in range(MAX_ROUNDS):
@@ -97,7 +103,7 @@ def _merge(
     raise NeedsPersonError("base_unsettled", message, "Run this again.")
 
 
-def _merge_as_checked(work: Work, pull: Pull, landing: Landing, style: str) -> bool:
+def _merge_as_checked(work: IssueWork, pull: Pull, landing: Landing, style: str) -> bool:
     deadline = time.monotonic() + _MERGE_PATIENCE
     while (remote_tip(work, pull.base), remote_tip(work, pull.branch)) == (
         landing.onto,
@@ -113,12 +119,12 @@ def _merge_as_checked(work: Work, pull: Pull, landing: Landing, style: str) -> b
     return False
 
 
-def _close(work: Work) -> None:
+def _close(work: IssueWork) -> None:
     if work.forge.issue(work.number).is_open:
         work.forge.set_open(work.number, is_open=False)
 
 
-def _close_with_no_work(work: Work, task: Task | None, choices: Choices) -> Report:
+def _close_with_no_work(work: IssueWork, task: Task | None, choices: Choices) -> Report:
     work.require_no_work_in_place(task)
     report = close_task(work.home, (task or work.task(choices)).name)
     work.tracker.update(work.number, column=Column.DONE.value)

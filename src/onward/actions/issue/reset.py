@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from onward.actions.issue._issue_work import Work
+from onward.actions.issue._issue_work import IssueWork
 from onward.actions.issue._tracker import reported
 from onward.actions.task.stop import stop_task
 from onward.actions.transfer._routes import require_not_offered
@@ -12,7 +12,7 @@ from onward.system.home import Home
 
 def reset_issue(home: Home, folder: Path | None, number: int) -> IssueReport:
     """Its run is stopped. Its branch, worktree, sessions and an open pull request stay."""
-    work = Work(home, folder, number)
+    work = IssueWork(home, folder, number)
     require_not_offered(work.card)
     pull, task = work.pull(), work.local_task()
     if task:

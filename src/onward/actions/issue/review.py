@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from onward.actions.issue._issue_work import Work
+from onward.actions.issue._issue_work import IssueWork
 from onward.actions.issue._pull_request import landing_in, link_to, publish, push_work, remote_tip
 from onward.actions.task._chosen_options import Choices
 from onward.actions.task.review import has_current_review, review_task
@@ -24,7 +24,7 @@ def review_issue(
     home: Home, number: int, choices: Choices, tell: Tell, progress: Progress
 ) -> Report:
     """`choices.agent` and `choices.model` are the reviewer's."""
-    work = Work(home, choices.folder, number)
+    work = IssueWork(home, choices.folder, number)
     require_open(work.card)
     pull = work.pull()
     pull = pull if pull and pull.is_open else None
@@ -48,7 +48,7 @@ def review_issue(
     return replace(report, exit_code=Exit.OK)
 
 
-def _post_review(work: Work, pull: Pull, commit: str, review: ReviewReport) -> None:
+def _post_review(work: IssueWork, pull: Pull, commit: str, review: ReviewReport) -> None:
     outcome = "no findings" if review.passed else "findings"
     said = "\n".join((review.summary, *(f"- {each}" for each in review.findings)))
     text = f"## Review by {review.agent} of {commit[:10]}: {outcome}\n\n{fenced(mask(said))}"

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from onward.actions.issue._issue_work import Work
+from onward.actions.issue._issue_work import IssueWork
 from onward.actions.issue._names import plan_path
 from onward.actions.issue._tracker import main_of, tracker_for
 from onward.actions.task._chosen_options import Choices
@@ -29,7 +29,7 @@ def start_issue(
     home: Home, number: int, prompt: str | None, choices: Choices, tell: Tell
 ) -> Report:
     """Start a run and return at once. The issue is marked first, so that nobody else begins it."""
-    work = Work(home, choices.folder, number)
+    work = IssueWork(home, choices.folder, number)
     require_open(work.card)
     me, assignees = work.forge.me(), work.card.issue.assignees
     if assignees and not any(same(me, each) for each in assignees):
@@ -62,14 +62,14 @@ def start_issue(
     return report
 
 
-def _put_back(work: Work) -> None:
+def _put_back(work: IssueWork) -> None:
     fields = {name: work.card.state.get(name) for name in ("implementStatus", "branch")}
     work.tracker.update(work.number, column=work.card.column.value, **fields)
     if not work.card.issue.assignees:
         work.forge.assign(work.number, [])
 
 
-def _plan_of(work: Work, task: Task) -> str | None:
+def _plan_of(work: IssueWork, task: Task) -> str | None:
     named = work.card.plan
     for root in (Path(task.folder), work.main) if named and "\0" not in named else ():
         if name := plan_path(root, root / (named or "")):
@@ -84,6 +84,6 @@ def _plan_of(work: Work, task: Task) -> str | None:
 
 def note_failure(home: Home, folder: Path | None, report: Report) -> None:
     """For one who has waited for the run. That it is done is noted when the pull request opens."""
-    if report.issue and report.exit_code in (Exit.ERROR, Exit.DID_NOT_HOLD):
+    if report.issue and report.exit_code in (Exit.ERROR, Exit.REJECTED):
         with suppress(OnwardError):
             tracker_for(home, main_of(folder)).update(report.issue, implementStatus="failed")

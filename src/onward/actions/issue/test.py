@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from onward.actions.issue._issue_work import Work
+from onward.actions.issue._issue_work import IssueWork
 from onward.actions.task._chosen_options import Choices
 from onward.actions.task.continue_ import continue_task
 from onward.actions.transfer._routes import require_not_offered
@@ -16,7 +16,7 @@ from onward.worktrees.pushing import catch_up
 
 def test_issue(home: Home, number: int, prompt: str | None, choices: Choices, tell: Tell) -> Report:
     """In the pull request's worktree or, once that is merged, in the main checkout."""
-    work = Work(home, choices.folder, number)
+    work = IssueWork(home, choices.folder, number)
     require_not_offered(work.card)
     pull = work.require_pull()
     task = work.task_in_worktree(choices, pull, tell) if pull.is_open else work.task(choices)

@@ -73,7 +73,7 @@ def mark_closed(registry: Registry, task: Task) -> None:
         registry.save_lease(task, None)
 
 
-def retire(
+def close_and_remove_worktree(
     registry: Registry, task: Task, worktree: Worktree, hook: Hook | None, tell: Tell
 ) -> list[Finding]:
     """Close the task and remove its worktree. Killed at any point, it can be run again."""

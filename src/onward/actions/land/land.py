@@ -12,11 +12,11 @@ from msgspec.structs import replace
 from onward.actions.land._merge_and_check import Integration
 from onward.actions.land._remove_worktree import (
     clear_worktree,
+    close_and_remove_worktree,
     mark_closed,
     reason_to_keep,
     report_with,
     require_worktree,
-    retire,
 )
 from onward.actions.task._chosen_options import Choices, apply_choices
 from onward.actions.task._folders import follow_move
@@ -24,7 +24,7 @@ from onward.actions.task._leases import owner_or_default, require_available
 from onward.actions.task._project_settings import removal_hook
 from onward.actions.task._provide_worktree import change_base
 from onward.actions.task._start_run import settle_checks, start_run
-from onward.actions.task._task_lock import Held, taking_over
+from onward.actions.task._task_lock import LockedTask, taking_over
 from onward.actions.task.wait import wait_for
 from onward.model.errors import Exit, NeedsPersonError, OnwardError
 from onward.model.issue import Pull
@@ -85,7 +85,7 @@ def landed_elsewhere(home: Home, name: str, remote: str, pull: Pull, tell: Tell)
 
 class _Lander:
     def __init__(
-        self, registry: Registry, held: Held, way: Way, choices: Choices, tell: Tell
+        self, registry: Registry, held: LockedTask, way: Way, choices: Choices, tell: Tell
     ) -> None:
         self._registry, self._way, self._choices, self._tell = registry, way, choices, tell
         self._lock, self._task, self._run = held
@@ -151,7 +151,7 @@ class _Lander:
             return self._record(Landing(worktree.base, worktree.start, base_tip))
         merging.require_base_free(worktree, base_tip, answer(root, "rev-parse", "HEAD"))
         if not work.holds():
-            return self._report(Exit.DID_NOT_HOLD)
+            return self._report(Exit.REJECTED)
         commit = merging.landing_commit(worktree, base_tip, work.message, squash=self._way.squash)
         if not merging.move_base(worktree, base_tip, commit):
             self._tell("note", f"{worktree.base} has moved meanwhile.")
@@ -172,7 +172,7 @@ class _Lander:
         if not all(map(work.merge, (theirs, base) if theirs and is_ahead else (base,))):
             return self._resolve()
         if not (verdict := work.holds()):
-            return self._report(Exit.DID_NOT_HOLD)
+            return self._report(Exit.REJECTED)
         if extra := int(answer(root, "rev-list", "--count", worktree.start, "--not", base)):
             message = f"It carries {count(extra, 'commit')} of {worktree.base} that {remote} lacks."
             self._findings.append(Finding("base_ahead", message))
@@ -216,7 +216,7 @@ class _Lander:
             self._findings.append(Finding("worktree_kept", message))
             mark_closed(registry, task)
         else:
-            self._findings += retire(registry, task, worktree, hook, self._tell)
+            self._findings += close_and_remove_worktree(registry, task, worktree, hook, self._tell)
         return self._report(Exit.OK)
 
     def _report(self, exit_code: Exit) -> Report:
@@ -236,5 +236,5 @@ def _our_turn(home: Home, worktree: Worktree, tell: Tell) -> Iterator[None]:
             stack.callback(os.close, lock)
         else:
             tell("note", f"Waiting for another task to land on {worktree.base}.")
-            stack.enter_context(locks.holding(path))
+            stack.enter_context(locks.locked(path))
         yield

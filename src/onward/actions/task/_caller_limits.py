@@ -31,22 +31,22 @@ class Bounds(Struct, frozen=True):
             if task.permissions.has_shell
             else (task.folder,)
         )
-        ours = own.roots and (*own.roots, task.folder) if self.holds_task(task) else own.roots
+        ours = own.roots and (*own.roots, task.folder) if self.allows_task(task) else own.roots
         limits = Limits(
             _within_both(ours, reach), min(own.depth, given.depth), min(own.runs, given.runs)
         )
         return Bounds(min(self.permissions, task.permissions, key=Permissions.rank), limits)
 
-    def holds(self, *paths: str | Path | None) -> bool:
+    def allows(self, *paths: str | Path | None) -> bool:
         """Any of them, with links followed."""
         roots = self.limits.roots
         return roots is None or any(_is_under(typed_path(path), roots) for path in paths if path)
 
-    def holds_task(self, task: Task) -> bool:
-        return self.holds(*_places_of(task))
+    def allows_task(self, task: Task) -> bool:
+        return self.allows(*_places_of(task))
 
     def require_inside(self, *paths: str | Path | None) -> None:
-        if not self.holds(*paths):
+        if not self.allows(*paths):
             allowed = ", ".join(self.limits.roots or ()) or "none"
             message = f"That is outside the folders that you may use: {allowed}."
             raise OnwardError("not_allowed", message, "The user can add one with --root.")

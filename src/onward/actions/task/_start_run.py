@@ -65,7 +65,7 @@ def start_run(
     give_port(registry, task)
     if task.run:
         _carry_over(task, registry.run(task.run), run)
-    with locks.holding(registry.run_lock(run.id)) as alive:
+    with locks.locked(registry.run_lock(run.id)) as alive:
         task.run, task.branch = run.id, current_branch(folder)
         with registry.transaction():
             if prompt is not None:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from onward.model.errors import OnwardError
 from onward.model.run import Run, State
 from onward.model.task import Task
-from onward.runs.lost_runs import salvage
+from onward.runs.lost_runs import take_over_lost_run
 from onward.store.registry import Registry
 from onward.system import locks
 
@@ -16,7 +16,7 @@ from onward.system import locks
 _HANDOVER_SECONDS = 2
 
 
-class Held(NamedTuple):
+class LockedTask(NamedTuple):
     """The task's lock, and the task and its run as they were once it was had."""
 
     lock: int
@@ -37,7 +37,7 @@ def busy(task: Task, doing: str = "") -> OnwardError:
 
 
 @contextmanager
-def task_lock(registry: Registry, name: str, doing: str = "") -> Iterator[Held]:
+def task_lock(registry: Registry, name: str, doing: str = "") -> Iterator[LockedTask]:
     """`doing` is left in the lock's file, for those who are refused meanwhile."""
     task, run = registry.task_and_run(name)
     path = registry.task_lock(task)
@@ -47,15 +47,15 @@ def task_lock(registry: Registry, name: str, doing: str = "") -> Iterator[Held]:
     try:
         os.ftruncate(lock, 0)
         os.write(lock, f"{doing} (process {os.getpid()})".encode() if doing else b"")
-        yield Held(lock, *registry.task_and_run(name))
+        yield LockedTask(lock, *registry.task_and_run(name))
     finally:
         os.close(lock)
 
 
 @contextmanager
-def taking_over(registry: Registry, name: str, doing: str = "") -> Iterator[Held]:
+def taking_over(registry: Registry, name: str, doing: str = "") -> Iterator[LockedTask]:
     """The task's lock, for one who will drive its session: no lost run's agent is left on it."""
     with task_lock(registry, name, doing) as held:
         if held.run.state is State.LOST:
-            salvage(registry, held.task, held.run)
+            take_over_lost_run(registry, held.task, held.run)
         yield held

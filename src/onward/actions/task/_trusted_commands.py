@@ -40,7 +40,7 @@ def require_trusted(registry: Registry, wanted: Iterable[Commands]) -> None:
         raise UntrustedError(new)
 
 
-def accept(home: Home, error: UntrustedError) -> None:
+def remember_trust(home: Home, error: UntrustedError) -> None:
     """Exactly what was shown, whatever the files say by now."""
     with Registry(home) as registry:
         for each in error.shown:

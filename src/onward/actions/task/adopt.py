@@ -11,12 +11,12 @@ from onward.actions.task._start_run import give_port, require_no_other_task
 from onward.actions.task._task_lock import task_lock
 from onward.actions.task.run import blank_task, idle_run, new_task
 from onward.agents import AGENTS
-from onward.evidence.session_digest import story_of
+from onward.evidence.session_digest import digest_session
 from onward.evidence.trees import task_trees
 from onward.model.errors import OnwardError
 from onward.model.report import Report
 from onward.model.run import Run
-from onward.model.session_digest import Story
+from onward.model.session_digest import SessionDigest
 from onward.model.task import Role, Session, Task, require_valid_name
 from onward.model.text import one_line
 from onward.runs.briefing import keep_copies
@@ -39,7 +39,7 @@ def adopt_session(
     session = Session(located.agent, header.session or "", str(located.path))
     session.role = choices.role or Role.IMPLEMENT
     _require_resumable(home, session, header.parent)
-    story = story_of(SessionReader(*located))
+    story = digest_session(SessionReader(*located))
     with Registry(home) as registry, registry.admission():
         require_no_other_task(registry, session, name)
         if task := registry.find_task(name):
@@ -71,7 +71,7 @@ def with_caller(registry: Registry, name: str) -> tuple[Task, Run]:
         require_valid_name(name)
         require_no_other_task(registry, session, name)
         task = blank_task(registry, name, usable_folder(Path.cwd()))
-        task.description = one_line(story_of(SessionReader(*located)).request or "")
+        task.description = one_line(digest_session(SessionReader(*located)).request or "")
         task.sessions, task.options = [session], replace(task.options, agent=session.agent)
         run = idle_run(name)
         task.run, task.branch = run.id, current_branch(Path(task.folder))
@@ -112,7 +112,7 @@ def _add_to(
     task: Task,
     session: Session,
     choices: Choices,
-    story: Story,
+    story: SessionDigest,
     *,
     replacing: bool,
 ) -> Run:
@@ -137,7 +137,7 @@ def _save_with(
     run: Run,
     session: Session,
     choices: Choices,
-    story: Story,
+    story: SessionDigest,
 ) -> None:
     """What the user asked in it is kept with the task, for every later session."""
     present = task.last_session(session.role)

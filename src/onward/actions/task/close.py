@@ -4,11 +4,11 @@ from pathlib import Path
 
 from onward.actions.land._remove_worktree import (
     clear_worktree,
+    close_and_remove_worktree,
     mark_closed,
     report_with,
     require_removable,
     require_worktree,
-    retire,
 )
 from onward.actions.task._project_settings import removal_hook
 from onward.actions.task._task_lock import task_lock
@@ -35,5 +35,5 @@ def close_and_remove(home: Home, name: str, tell: Tell) -> Report:
             hook = removal_hook(registry, Path(worktree.main))
             require_removable(registry, task, worktree)
             clear_worktree(registry, task)
-        findings = retire(registry, task, worktree, hook, tell)
+        findings = close_and_remove_worktree(registry, task, worktree, hook, tell)
         return report_with(registry, task, run, findings)

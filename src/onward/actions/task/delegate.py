@@ -56,7 +56,7 @@ def _once(
     call = hashlib.sha256(
         repr(((prompt or "").strip(), name, _given(choices))).encode()
     ).hexdigest()
-    with Registry(home) as registry, locks.holding(home.state / "delegation.lock"):
+    with Registry(home) as registry, locks.locked(home.state / "delegation.lock"):
         task = registry.find_task(name) if name else None
         if task:
             bounds.require_task(task)

@@ -1,7 +1,7 @@
 """`task reopen`: bring a closed task back."""
 
 from onward.actions.land._remove_worktree import (
-    retire,
+    close_and_remove_worktree,
 )
 from onward.actions.task._start_run import require_no_other_task
 from onward.actions.task._task_lock import task_lock
@@ -21,7 +21,7 @@ def reopen_task(home: Home, name: str) -> Report:
                 for session in task.current_sessions:
                     require_no_other_task(registry, session, task.name)
                 if task.worktree and task.worktree.stage is Stage.REMOVING:
-                    retire(registry, task, task.worktree, None, lambda *_: None)
+                    close_and_remove_worktree(registry, task, task.worktree, None, lambda *_: None)
                 task.mark_sent(task.sent)
                 registry.save_task(task)
         return Inspector(registry).report(task, run)

@@ -45,7 +45,7 @@ def run_task(home: Home, prompt: str, name: str | None, choices: Choices) -> Rep
                 registry.withdraw_messages(task)
         else:
             task = new_task(registry, name, folder, choices)
-            lock = stack.enter_context(locks.holding(registry.task_lock(task)))
+            lock = stack.enter_context(locks.locked(registry.task_lock(task)))
         task.description = task.description or one_line(prompt)
         apply_choices(task, choices)
         return start_run(registry, task, lock, prompt, choices)

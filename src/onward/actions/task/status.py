@@ -19,7 +19,7 @@ from onward.store.registry import Registry
 from onward.system.home import Home
 from onward.terminals.owners import open_terminals, owners_for
 
-_URGENCY = (Exit.NEEDS_PERSON, Exit.DID_NOT_HOLD, Exit.ERROR, Exit.RUNNING, Exit.OK)
+_URGENCY = (Exit.NEEDS_PERSON, Exit.REJECTED, Exit.ERROR, Exit.RUNNING, Exit.OK)
 
 
 def task_status(home: Home, name: str) -> Report:

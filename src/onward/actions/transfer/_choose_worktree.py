@@ -17,7 +17,7 @@ from onward.worktrees.committing import private_files
 from onward.worktrees.snapshots import differs_from_head, take_snapshot
 
 
-class Placer:
+class WorktreeChooser:
     def __init__(
         self, main: Repository, task: Task, manifest: Manifest, code: IncomingCode
     ) -> None:

@@ -10,7 +10,7 @@ from onward.actions.transfer._routes import Route, carrier_of_sent
 from onward.carriers import file as file_carrier
 from onward.carriers.protocol import Outbound
 from onward.model.errors import OnwardError
-from onward.model.parcel import FORMAT, Offer, Standing
+from onward.model.parcel import FORMAT, Offer, OfferState
 from onward.model.run import Run, Tell
 from onward.model.task import Task
 from onward.model.transfer import SendReport, Sent
@@ -42,7 +42,7 @@ class Delivery:
             return None
         report, carrier = sent.report, self._carrier(sent)
         posted = carrier.find(report.parcel)
-        is_void = posted.offer.standing is Standing.DECLINED if posted else not sent.delivered
+        is_void = posted.offer.state is OfferState.DECLINED if posted else not sent.delivered
         if is_void and (dry_run or carrier.withdraw(report.parcel, posted)):
             if not dry_run:
                 self._record(None)
@@ -54,8 +54,8 @@ class Delivery:
         if not dry_run:
             sent.delivered = True
             self._record(sent)
-        if posted and posted.offer.standing is not Standing.OFFERED:
-            note = Finding("sent_before", f"It was {posted.offer.standing} by {posted.offer.by}.")
+        if posted and posted.offer.state is not OfferState.OFFERED:
+            note = Finding("sent_before", f"It was {posted.offer.state} by {posted.offer.by}.")
             return replace(report, warnings=[*report.warnings, note])
         return report
 

@@ -18,11 +18,11 @@ from onward.actions.transfer._offers import (
     was_taken_here,
 )
 from onward.actions.transfer._recipients import own_name
-from onward.actions.transfer._set_up_taken_task import Settler, preview
+from onward.actions.transfer._set_up_taken_task import TakenTaskSetup, preview
 from onward.actions.transfer._unpack import Unpacker, task_for
 from onward.carriers.protocol import Carrier, Posted
 from onward.model.errors import OnwardError
-from onward.model.parcel import Manifest, Standing
+from onward.model.parcel import Manifest, OfferState
 from onward.model.run import Tell
 from onward.model.task import TaskState
 from onward.model.text import some
@@ -65,7 +65,7 @@ class Arrival:
         self._registry, self._home, self._taking = registry, registry.home, taking
         self._scratch, self._gauge = scratch, gauge
         self.main, self._into = _destination(taking)
-        self.settler = Settler(registry, tell, trust=taking.trust, dry_run=taking.dry_run)
+        self.setup = TakenTaskSetup(registry, tell, trust=taking.trust, dry_run=taking.dry_run)
         self._carrier: Carrier | None = None
         self._posted: Posted | None = None
         self._attempt = _Attempt(os.urandom(16).hex())
@@ -82,7 +82,7 @@ class Arrival:
     @contextmanager
     def attempting(self, parcel_id: str) -> Iterator[None]:
         self._attempt_file = attempt_file(self._home, parcel_id)
-        with locks.holding(self._attempt_file.with_suffix(".lock")):
+        with locks.locked(self._attempt_file.with_suffix(".lock")):
             with suppress(FileNotFoundError, msgspec.DecodeError):
                 self._attempt = msgspec.json.decode(self._attempt_file.read_bytes(), type=_Attempt)
             yield
@@ -104,7 +104,7 @@ class Arrival:
                 and Path(task.folder).exists()
             ):
                 note = Finding("taken_already", "You have taken this parcel before.")
-                return self.settler.finish(task, [note, *self._acknowledge()])
+                return self.setup.finish(task, [note, *self._acknowledge()])
         return None
 
     def install(self, manifest: Manifest, members: dict[str, Path], digest: str) -> TakeReport:
@@ -126,7 +126,7 @@ class Arrival:
             unpacker.apply_sessions(self._gauge)
             unpacker.record()
         warnings += (*unpacker.warnings(), *self._acknowledge())
-        return self.settler.finish(task, [*warnings, *self.settler.drift(task)])
+        return self.setup.finish(task, [*warnings, *self.setup.drift(task)])
 
     def _vet_runnable(self, unpacker: Unpacker, digest: str) -> Iterator[Finding]:
         """Once they are on the disk, git or an agent would run them unasked."""
@@ -141,7 +141,7 @@ class Arrival:
         while carrier and posted and posted.offer.claim != claim:
             name = own_name(self._home, self.main.root)
             won = carrier.change(
-                posted, standing=Standing.CLAIMED, by=name, claim=claim, reason=None
+                posted, state=OfferState.CLAIMED, by=name, claim=claim, reason=None
             )
             posted = self._posted = won or carrier.find(posted.offer.id)
             require_open(posted and posted.offer, claim)
@@ -152,10 +152,10 @@ class Arrival:
             return []
         if self._attempt.earlier:
             forget(self._home, self._attempt.earlier, self.main, self._scratch)
-        if carrier and posted and posted.offer.standing is Standing.CLAIMED:
+        if carrier and posted and posted.offer.state is OfferState.CLAIMED:
             try:
                 if posted.offer.claim != self._attempt.claim or not carrier.change(
-                    posted, standing=Standing.TAKEN
+                    posted, state=OfferState.TAKEN
                 ):
                     return [Finding("not_acknowledged", "The sender has recalled it meanwhile.")]
             except OnwardError as error:

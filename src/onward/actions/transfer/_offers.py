@@ -12,7 +12,7 @@ from onward.forges.cards import same
 from onward.forges.tracker import Tracker
 from onward.model.errors import OnwardError
 from onward.model.issue import number_in
-from onward.model.parcel import Offer, Standing
+from onward.model.parcel import Offer, OfferState
 from onward.model.task import Task, TaskState
 from onward.model.text import some
 from onward.model.transfer import Sent
@@ -67,7 +67,7 @@ def choose(
 def require_open(offer: Offer | None, own_claim: str | None) -> None:
     if offer is None:
         raise OnwardError("no_offer", "The offer was recalled.", "Nothing was changed.")
-    if offer.standing in (Standing.CLAIMED, Standing.TAKEN) and (offer.claim or "") != own_claim:
+    if offer.state in (OfferState.CLAIMED, OfferState.TAKEN) and (offer.claim or "") != own_claim:
         message = f"The task {offer.task} was taken by {offer.by}."
         raise OnwardError("already_taken", message, "Nothing was changed. They can send it on.")
 
@@ -75,7 +75,7 @@ def require_open(offer: Offer | None, own_claim: str | None) -> None:
 def was_taken_here(registry: Registry, offer: Offer) -> bool:
     """Then it can be taken again, as after its worktree was lost."""
     received = (task.received for task in registry.tasks())
-    return offer.standing is Standing.TAKEN and any(
+    return offer.state is OfferState.TAKEN and any(
         each and offer.id in each.parcels for each in received
     )
 
@@ -128,7 +128,7 @@ class Reader:
 
     def awaits(self, offer: Offer) -> bool:
         if offer.id in self.sent:
-            return offer.standing is Standing.DECLINED
-        if offer.standing is Standing.CLAIMED:
+            return offer.state is OfferState.DECLINED
+        if offer.state is OfferState.CLAIMED:
             return attempt_file(self._home, offer.id).exists()
-        return offer.standing is Standing.OFFERED and self.is_addressed(offer)
+        return offer.state is OfferState.OFFERED and self.is_addressed(offer)

@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from onward.agents import AGENTS
-from onward.evidence.session_digest import story_of
+from onward.evidence.session_digest import digest_session
 from onward.forges.logins import known_tokens
 from onward.handoff.checkout import Checkout
 from onward.model.errors import OnwardError, explain
@@ -25,7 +25,7 @@ from onward.model.parcel import (
     session_member,
 )
 from onward.model.run import Run
-from onward.model.session_digest import Story
+from onward.model.session_digest import SessionDigest
 from onward.model.task import HANDOFF_FILE, Task
 from onward.model.text import encodable, one_line, some
 from onward.model.verdict import Finding
@@ -67,7 +67,7 @@ class Packer:
         self._scratch, self._main = scratch, main_checkout(repository)
         self._documents: dict[str, bytes] = {}
         self._sessions: list[OutgoingSession] = []
-        self._stories: dict[OutgoingSession, Story] = {}
+        self._stories: dict[OutgoingSession, SessionDigest] = {}
         self._lfs: list[Path] = []
         self.code = OutgoingCode(repository, left_out, scratch)
         self.redactor = Redactor()
@@ -158,7 +158,7 @@ class Packer:
         if unfit:
             self.left_behind.append(Finding("document", f"Hidden, linked or large: {some(unfit)}"))
         if renew_handoff or HANDOFF_FILE not in self._documents:
-            story = self._story(self._sessions[-1]) if self._sessions else Story()
+            story = self._story(self._sessions[-1]) if self._sessions else SessionDigest()
             self._documents[HANDOFF_FILE] = handoff_text(
                 self._task, self._run, story, None
             ).encode()
@@ -187,9 +187,9 @@ class Packer:
             message = f"Uncommitted in the main checkout: {some(others, 30)}"
             self.left_behind.append(Finding("main_checkout", message))
 
-    def _story(self, session: OutgoingSession) -> Story:
+    def _story(self, session: OutgoingSession) -> SessionDigest:
         if session not in self._stories:
-            self._stories[session] = story_of(session.reader())
+            self._stories[session] = digest_session(session.reader())
         return self._stories[session]
 
     def _write_members(self) -> None:

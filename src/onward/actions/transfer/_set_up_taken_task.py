@@ -8,7 +8,7 @@ from onward.actions.handoff.check import check
 from onward.actions.task._project_settings import accept_received_checks
 from onward.actions.task._provide_worktree import read_settings_again
 from onward.actions.task._task_lock import task_lock
-from onward.actions.task._trusted_commands import UntrustedError, accept
+from onward.actions.task._trusted_commands import UntrustedError, remember_trust
 from onward.actions.transfer._unpack import Unpacker
 from onward.model.errors import OnwardError
 from onward.model.parcel import Manifest
@@ -23,7 +23,7 @@ from onward.store.registry import Registry
 from onward.worktrees.copying import copy_files
 
 
-class Settler:
+class TakenTaskSetup:
     def __init__(self, registry: Registry, tell: Tell, *, trust: bool, dry_run: bool) -> None:
         self._registry, self._home, self._show = registry, registry.home, announcing(tell)
         self._trust, self._dry_run = trust, dry_run
@@ -90,7 +90,7 @@ class Settler:
         except UntrustedError as error:
             if not self._trust:
                 raise
-            accept(self._home, error)
+            remember_trust(self._home, error)
             action()
 
 

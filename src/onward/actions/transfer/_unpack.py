@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from onward.actions.task._start_run import give_port, require_no_other_task
 from onward.actions.task.run import blank_task, free_name, idle_run
-from onward.actions.transfer._choose_worktree import Placer
+from onward.actions.transfer._choose_worktree import WorktreeChooser
 from onward.agents import AGENTS, find_executable
 from onward.model.charter import Charter
 from onward.model.errors import OnwardError
@@ -98,9 +98,9 @@ class Unpacker:
             files = {name: self._files[session_member(number, name)] for name in packed.files}
             self._sessions.append(IncomingSession(packed, files, manifest.id, self._home.env))
         self._code.vet()
-        placer = Placer(self._main, task, manifest, self._code)
-        self.worktree = placer.place(into, begun)
-        self._warnings += placer.warnings
+        chooser = WorktreeChooser(self._main, task, manifest, self._code)
+        self.worktree = chooser.place(into, begun)
+        self._warnings += chooser.warnings
         taken = task.received.parcels if task.received else []
         if manifest.id in taken and manifest.id != taken[-1]:
             self._warnings.append(Finding("older_parcel", "You took a later parcel of it before."))

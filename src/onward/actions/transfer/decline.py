@@ -6,7 +6,7 @@ from onward.actions.transfer._offers import Reader, attempt_file, choose, requir
 from onward.actions.transfer._routes import carrier_of_offer, git_carrier
 from onward.actions.transfer.inbox import offer_report
 from onward.model.errors import OnwardError
-from onward.model.parcel import Standing
+from onward.model.parcel import OfferState
 from onward.model.task import Task
 from onward.model.text import one_line
 from onward.model.transfer import OfferReport
@@ -34,11 +34,11 @@ def decline(
         if not (offer.issue or reader.is_addressed(offer)):
             message = f"The task {offer.task} is offered to {offer.to or 'other keys'}."
             raise OnwardError("no_offer", message, "Only they can decline it.")
-        if not attempt_file(home, offer.id).exists() or offer.standing is Standing.TAKEN:
+        if not attempt_file(home, offer.id).exists() or offer.state is OfferState.TAKEN:
             require_open(offer, None)
         why = reason and one_line(reason, 300)
         changed = carrier_of_offer(home, repository.root, carrier, offer).change(
-            posted, standing=Standing.DECLINED, by=reader.name, claim=None, reason=why
+            posted, state=OfferState.DECLINED, by=reader.name, claim=None, reason=why
         )
         if changed is None:
             raise OnwardError("already_taken", "The offer has just changed.", "See `onward inbox`.")

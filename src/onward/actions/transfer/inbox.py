@@ -11,7 +11,7 @@ from onward.actions.transfer._routes import git_carrier
 from onward.forges.listing import Listing
 from onward.forges.tracker import Tracker
 from onward.model.errors import OnwardError
-from onward.model.parcel import Offer, Standing
+from onward.model.parcel import Offer, OfferState
 from onward.model.report import moment
 from onward.model.run import Tell
 from onward.model.text import one_line
@@ -78,7 +78,7 @@ def _of_superwork(home: Home, tracker: Tracker, *, everything: bool) -> Iterator
                 parcel="",
                 sender=waits.sender or "superwork",
                 to=waits.to,
-                state=Standing.OFFERED,
+                state=OfferState.OFFERED,
                 by=None,
                 reason=ELSEWHERE if is_elsewhere else None,
                 updated=datetime.fromisoformat(listing.issue(issue.number).updated),
@@ -97,7 +97,7 @@ def offer_report(offer: Offer, reader: Reader, *, by_id: bool = False) -> OfferR
         parcel=offer.id,
         sender=offer.sender,
         to=offer.to,
-        state=offer.standing,
+        state=offer.state,
         by=offer.by,
         reason=offer.reason,
         updated=moment(offer.at),

@@ -8,7 +8,7 @@ from onward.actions.task._start_run import require_no_other_task
 from onward.actions.task._task_lock import task_lock
 from onward.actions.transfer._routes import carrier_of_sent
 from onward.model.errors import OnwardError
-from onward.model.parcel import Standing
+from onward.model.parcel import OfferState
 from onward.model.report import Report
 from onward.model.task import Task
 from onward.model.transfer import Sent
@@ -60,7 +60,7 @@ def _withdraw(home: Home, task: Task, sent: Sent) -> bool:
         while True:
             posted = carrier.find(sent.report.parcel)
             if sent.acknowledged or (
-                posted and posted.offer.standing in (Standing.CLAIMED, Standing.TAKEN)
+                posted and posted.offer.state in (OfferState.CLAIMED, OfferState.TAKEN)
             ):
                 taker = (posted.offer.by if posted else sent.report.to) or "its receiver"
                 raise OnwardError(

@@ -64,7 +64,7 @@ def send_task(
     with Registry(home) as registry, scratch_folder(home) as scratch:
         task, run = _by_issue(registry, name) or with_caller(registry, name)
         follow_move(task, Choices())
-        with locks.holding(home.task_dir(task.id) / "send.lock"):
+        with locks.locked(home.task_dir(task.id) / "send.lock"):
             sender = _Sender(registry, task, run, address, packing, scratch, tell, gauge)
             return sender.send()
 

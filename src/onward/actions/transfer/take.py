@@ -77,7 +77,7 @@ class _Taker:
         refs, arrival = git_carrier(self._main, self._taking.remote, self._scratch), self._arrival
         found = choose(self._registry, refs, name, self._root, self._identities)
         if isinstance(found, Task):  # taken before, and the sender has tidied up
-            return arrival.settler.finish(found, [])
+            return arrival.setup.finish(found, [])
         offer, carrier = found.offer, carrier_of_offer(self._home, self._root, refs, found.offer)
         with arrival.attempting(offer.id):
             arrival.follow(carrier, found)

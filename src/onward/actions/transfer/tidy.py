@@ -5,9 +5,9 @@ from pathlib import Path
 
 from onward.actions.land._remove_worktree import (
     clear_worktree,
+    close_and_remove_worktree,
     mark_closed,
     require_removable,
-    retire,
 )
 from onward.actions.task._project_settings import removal_hook
 from onward.actions.task._task_lock import task_lock
@@ -16,7 +16,7 @@ from onward.actions.transfer._offers import forget
 from onward.actions.transfer._routes import carrier_of_sent
 from onward.actions.transfer.recall import repository_of, require_sent
 from onward.model.errors import OnwardError
-from onward.model.parcel import Standing
+from onward.model.parcel import OfferState
 from onward.model.run import Tell
 from onward.model.task import Task, TaskState
 from onward.model.transfer import Sent, Tidied
@@ -63,9 +63,9 @@ def _require_arrived(home: Home, task: Task, scratch: Path, *, confirmed: bool) 
     posted = None
     if sent.report.remote:
         posted = carrier_of_sent(home, repository_of(task), sent, scratch).find(sent.report.parcel)
-    if posted and posted.offer.standing is not Standing.TAKEN:
-        message = f"It is {posted.offer.standing}, and not taken."
-        other = "Send it again" if posted.offer.standing is Standing.DECLINED else "Wait"
+    if posted and posted.offer.state is not OfferState.TAKEN:
+        message = f"It is {posted.offer.state}, and not taken."
+        other = "Send it again" if posted.offer.state is OfferState.DECLINED else "Wait"
         raise OnwardError("not_received", message, f"{other}, or `onward recall {task.name}`.")
     if not (posted or sent.delivered):
         raise OnwardError("not_received", "Sending it was interrupted.", "Send it again.")
@@ -90,7 +90,9 @@ def _tidy(registry: Registry, task: Task, scratch: Path, tell: Tell, *, dry_run:
         mark_closed(registry, task)
         return Tidied(task.name, True, None, [])
     clear_worktree(registry, task)
-    return Tidied(task.name, True, None, retire(registry, task, worktree, hook, tell))
+    return Tidied(
+        task.name, True, None, close_and_remove_worktree(registry, task, worktree, hook, tell)
+    )
 
 
 def _require_as_sent(task: Task, worktree: Worktree, sent: Sent, scratch: Path) -> None:

@@ -41,7 +41,7 @@ def is_tool_output(line: bytes) -> bool:
 
 
 def driver(session: str, env: Mapping[str, str]) -> str | None:
-    held = locks.is_held(codex_home(env) / "thread-writer-locks" / f"{session}.lock")
+    held = locks.is_locked(codex_home(env) / "thread-writer-locks" / f"{session}.lock")
     return "Codex" if held else None
 
 
