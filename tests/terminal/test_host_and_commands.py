@@ -11,12 +11,12 @@ from onward.model import terminal as model
 from onward.model.errors import OnwardError
 from onward.system import processes
 from onward.terminals.presence import host_processes
-from tests.e2e.test_secrets import IN_SOURCE
 from tests.rig import stand_in
 from tests.rig.machine import Machine, eventually
 from tests.rig.script import Hold, Shell, report
 from tests.rig.terminals import Term
 from tests.rig.worktrees import mended_task
+from tests.transfer.test_secrets_and_encryption import IN_SOURCE
 
 STUBBORN = (
     '(setsid nohup sh -c \'trap "" TERM; echo $$ > pid; echo be""gun; sleep 999\' 2>&1 | cat &)'

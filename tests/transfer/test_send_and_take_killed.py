@@ -11,10 +11,10 @@ from pathlib import Path
 import pytest
 
 from onward.worktrees.checkouts import checkouts
-from tests.e2e.test_moving import messy_task, resumed
 from tests.rig.machine import eventually
 from tests.rig.team import hand_over, state_of, to
 from tests.rig.worktrees import as_if_git_was_killed_making
+from tests.transfer.test_send_and_take import messy_task, resumed
 
 CARRIER, UNPACKER = "onward.carriers.git:GitCarrier", "onward.actions.transfer._unpack:Unpacker"
 # Each is the function that ends a stage. A test kills `send` after one, and `take` after the other.

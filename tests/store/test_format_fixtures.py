@@ -17,7 +17,7 @@ TESTS = Path(__file__).parents[1]
 
 def fixture(name):
     assert (TESTS / "fixtures" / name).exists(), "make it with the release that brings the format"
-    assert f'"{name}"' in (TESTS / "e2e/test_stored_state.py").read_text(), (
+    assert f'"{name}"' in (TESTS / "store/test_stored_state.py").read_text(), (
         "no test goes on from it"
     )
     return TESTS / "fixtures" / name
