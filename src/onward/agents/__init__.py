@@ -8,8 +8,9 @@ from pathlib import Path
 from onward.agents.claude.agent import ClaudeCode
 from onward.agents.codex.agent import Codex
 from onward.agents.protocol import Agent
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
 from onward.model.options import OWN_SECRETS, AgentName, AgentOptions
+from onward.model.remedies import Placeholder, Remedy
 from onward.system.git import REPOSITORY_VARIABLES
 
 AGENTS: dict[AgentName, Agent] = {AgentName.CLAUDE: ClaudeCode(), AgentName.CODEX: Codex()}
@@ -20,10 +21,16 @@ def find_executable(agent: Agent, options: AgentOptions, env: Mapping[str, str])
     if found := shutil.which(program, path=env.get("PATH")):
         return str(Path(found).absolute())
     raise OnwardError(
-        "agent_missing",
+        ErrorKind.AGENT_MISSING,
         f"{agent.title} is not installed: there is no `{program}` to run.",
-        f"Install it with `npm install -g {agent.package}`. To use the other one, give `run` "
-        "--agent, or set `agent` in your settings.",
+        "To use the other agent by default, set `agent` in your settings.",
+        Remedy.outside("Install it", "npm", "install", "-g", agent.package),
+        Remedy.onward(
+            "Use the other agent once",
+            "run",
+            prompt=Placeholder("PROMPT"),
+            agent=Placeholder("AGENT"),
+        ),
     )
 
 

@@ -17,8 +17,9 @@ import msgspec
 from msgspec.structs import replace
 
 from onward.carriers.protocol import Posted
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
 from onward.model.parcel import BadParcelError, Offer, too_large
+from onward.model.remedies import Placeholder, Remedy
 from onward.parcels.archive import MAX_BYTES, MAX_ENVELOPE_BYTES, decode_versioned
 from onward.system.git import FETCH, NOBODY, GitError, Repository, answer, borrowing, git, streaming
 
@@ -147,7 +148,11 @@ class GitCarrier:
             yield
         except GitError as error:
             raise OnwardError(
-                "carrier_failed",
+                ErrorKind.CARRIER_FAILED,
                 f"The remote {self.remote} cannot be used: {error.said}",
-                "Run the command again. If the host refuses refs/onward/, use `send --file`.",
+                "If the host refuses refs/onward/, the task can be sent as a file.",
+                Remedy.retry(),
+                Remedy.onward(
+                    "Write it to a file", "send", Placeholder("TASK"), file=Placeholder("PATH")
+                ),
             ) from error

@@ -13,7 +13,7 @@ from onward.forges import markers
 from onward.forges.cards import Recorded, same
 from onward.forges.protocol import Forge
 from onward.forges.tracker import Tracker
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
 from onward.model.issue import Attachment
 from onward.model.parcel import BadParcelError, Offer, OfferState
 from onward.system.files import digest
@@ -75,7 +75,7 @@ class IssueCarrier:
         attachment = next((each for each in self._attachments() if each.id == wanted), None)
         if not (recorded and attachment):
             message = f"The issue {self._number} no longer has the parcel, or its sender's record."
-            raise OnwardError("no_offer", message, f"Ask {offer.sender} to send it again.")
+            raise OnwardError(ErrorKind.NO_OFFER, message, f"Ask {offer.sender} to send it again.")
         if attachment.size == offer.bytes:
             self._forge.download(attachment, parcel)
         if not parcel.exists() or digest(parcel) != recorded.offer.sha256:
@@ -87,7 +87,9 @@ class IssueCarrier:
                 f"The issue {self._number} was sent to {offer.to}, and you are {self._forge.me()}."
             )
             raise OnwardError(
-                "not_recipient", message, f"{offer.sender} can recall it, and send it to you."
+                ErrorKind.NOT_RECIPIENT,
+                message,
+                f"{offer.sender} can recall it, and send it to you.",
             )
 
     def _clear(self, parcel_id: str, epitaph: str | None, *, give_back: bool) -> None:

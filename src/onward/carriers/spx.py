@@ -6,7 +6,7 @@ from onward.carriers.issue import reassign
 from onward.carriers.protocol import Posted
 from onward.forges.cards import Card, same
 from onward.forges.tracker import Tracker
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
 from onward.model.issue import Attachment
 from onward.model.parcel import FORMAT, Offer, OfferState, too_large
 from onward.model.transfer import Sent
@@ -62,7 +62,7 @@ def download_bundle(tracker: Tracker, card: Card, file: Path) -> None:
     attachment = next((each for each in forge.attachments(number) if str(each.id) == wanted), None)
     if attachment is None:
         message = f"The issue {number} no longer has the attachment that its state names."
-        raise OnwardError("no_offer", message, "Ask its sender to hand it over again.")
+        raise OnwardError(ErrorKind.NO_OFFER, message, "Ask its sender to hand it over again.")
     if attachment.size > MAX_BYTES:
         raise too_large(f"it has more than {MAX_BYTES:,} bytes")
     forge.download(attachment, file)

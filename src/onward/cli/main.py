@@ -10,7 +10,7 @@ from typing import NoReturn
 import click
 
 from onward.cli.output import print_json, print_problem
-from onward.model.errors import Exit, OnwardError, Problem, explain
+from onward.model.errors import ErrorKind, Exit, OnwardError, Problem, explain
 
 # As `--help` groups them, each with where it is. Only the one that is called is imported.
 _JOBS = {
@@ -110,14 +110,16 @@ def main() -> NoReturn:
         error.show()
         sys.exit(Exit.USAGE)
     except click.UsageError as error:
-        command = error.ctx.command_path if error.ctx else "onward"
-        _fail(Problem("usage", error.format_message(), f"See `{command} --help`."), Exit.USAGE)
+        _fail(_usage_problem(error))
     except (click.Abort, KeyboardInterrupt):
-        _fail(
-            Problem("interrupted", "Interrupted.", "It is safe to run it again."), Exit.INTERRUPTED
-        )
+        _fail(Problem.of(ErrorKind.INTERRUPTED, "Interrupted.", "It is safe to run it again."))
     except (OnwardError, OSError, UnicodeError) as error:
-        _fail(explain(error), error.exit_code if isinstance(error, OnwardError) else Exit.ERROR)
+        _fail(explain(error))
+
+
+def _usage_problem(error: click.UsageError) -> Problem:
+    command = error.ctx.command_path if error.ctx else "onward"
+    return Problem.of(ErrorKind.USAGE, error.format_message(), f"See `{command} --help`.")
 
 
 def _take_charge_of_the_process() -> None:
@@ -131,10 +133,10 @@ def _take_charge_of_the_process() -> None:
         sys.stdout.reconfigure(errors="replace")
 
 
-def _fail(problem: Problem, exit_code: Exit) -> NoReturn:
+def _fail(problem: Problem) -> NoReturn:
     """With --json, even an error in the flags is one JSON value."""
     if "--json" in sys.argv:
         print_json({"error": problem.encodable()})
     else:
         print_problem(problem)
-    sys.exit(exit_code)
+    sys.exit(problem.exit_code)

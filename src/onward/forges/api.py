@@ -8,7 +8,9 @@ from typing import Any, TypeVar
 import httpx2
 import msgspec
 
-from onward.model.errors import OnwardError
+from onward.forges.logins import TEA_LOGIN
+from onward.model.errors import ErrorKind, OnwardError
+from onward.model.remedies import Remedy
 from onward.model.text import one_line
 
 Answer = TypeVar("Answer")
@@ -18,8 +20,16 @@ _TIMEOUT = httpx2.Timeout(120, connect=15)
 
 
 class ForgeError(OnwardError):
-    def __init__(self, kind: str, message: str, hint: str, status: int = 0, said: str = "") -> None:
-        super().__init__(kind, message, hint)
+    def __init__(
+        self,
+        kind: ErrorKind,
+        message: str,
+        advice: str,
+        *remedies: Remedy,
+        status: int = 0,
+        said: str = "",
+    ) -> None:
+        super().__init__(kind, message, advice, *remedies)
         self.status, self.said = status, said
 
 
@@ -57,28 +67,38 @@ class Api:
             message = (
                 f"{self.site} cannot be reached: {self._harmless(str(error)) or 'it is silent'}."
             )
-            raise ForgeError("forge_unreachable", message, "Run the command again.") from error
+            raise ForgeError(ErrorKind.FORGE_UNREACHABLE, message, "", Remedy.retry()) from error
 
     def not_the_api(self) -> ForgeError:
         message = f"{self.site} answers with a web page, such as a login page, or a redirect."
-        hint = "Set gitea_url to Gitea's own address. A proxy before it must let the token through."
-        return ForgeError("login_page", message, hint)
+        advice = (
+            "Set gitea_url to Gitea's own address. A proxy before it must let the token through."
+        )
+        return ForgeError(ErrorKind.LOGIN_PAGE, message, advice)
 
     def _refusal(self, response: httpx2.Response, request: str) -> ForgeError:
         status, said = response.status_code, self._harmless(_message_in(response))
         if response.is_redirect:
             return self.not_the_api()
         if status == 401:
-            hint = f"Make one there with {_SCOPES}, for `tea login add` or GITEA_TOKEN."
-            return ForgeError("bad_token", f"{self.site} does not accept the token.", hint, status)
+            message = f"{self.site} does not accept the token."
+            advice = f"Make one there with {_SCOPES}. Put it in GITEA_TOKEN, or give it to tea."
+            return ForgeError(ErrorKind.BAD_TOKEN, message, advice, TEA_LOGIN, status=status)
         if scope := re.search(r"required(?:=| scope\(s\): )\[([^\]]+)\]", said):
             message = f"The token lacks the scope {scope[1]}."
             return ForgeError(
-                "missing_scope", message, f"Make one at {self.site} with {_SCOPES}.", status
+                ErrorKind.MISSING_SCOPE,
+                message,
+                f"Make one at {self.site} with {_SCOPES}.",
+                status=status,
             )
-        hint = "Run the command again." if status >= 500 else "Check your access to the repository."
         message = f"{self.site} answers {status} to {request}{': ' * bool(said)}{said}"
-        return ForgeError("forge_refused", message, hint, status, said)
+        if status >= 500:
+            return ForgeError(
+                ErrorKind.FORGE_REFUSED, message, "", Remedy.retry(), status=status, said=said
+            )
+        advice = "Check your access to the repository."
+        return ForgeError(ErrorKind.FORGE_REFUSED, message, advice, status=status, said=said)
 
     def _harmless(self, text: str) -> str:
         return one_line(text.replace(self._token, "[token]") if self._token else text, 300)

@@ -5,9 +5,10 @@ import re
 from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
-from onward.forges.logins import TOKEN_VARIABLE, Login, tea_logins
+from onward.forges.logins import TEA_LOGIN, TOKEN_VARIABLE, Login, tea_logins
 from onward.forges.protocol import Forge
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
+from onward.model.remedies import Remedy
 from onward.settings.files import read_people
 from onward.system.home import Home
 
@@ -17,8 +18,8 @@ _PORTS = {"http": ":80", "https": ":443"}
 
 
 class NoForgeError(OnwardError):
-    def __init__(self, message: str, hint: str) -> None:
-        super().__init__("no_forge", message, hint)
+    def __init__(self, message: str, advice: str, *remedies: Remedy) -> None:
+        super().__init__(ErrorKind.NO_FORGE, message, advice, *remedies)
 
 
 class _Remote(NamedTuple):
@@ -38,8 +39,8 @@ def find_forge(home: Home, url: str) -> Forge:
     if not token and configured in (None, site):
         token = home.env.get(TOKEN_VARIABLE, "").strip()
     if not re.fullmatch(r"[!-~]+", token):
-        hint = f"Run `tea login add`, or put one in {TOKEN_VARIABLE}. Onward reads no keyring."
-        raise NoForgeError(f"There is no usable token for {site}.", hint)
+        advice = f"Put one in {TOKEN_VARIABLE}, or give it to tea. Onward reads no keyring."
+        raise NoForgeError(f"There is no usable token for {site}.", advice, TEA_LOGIN)
     from onward.forges.gitea import Gitea
 
     if not (login or configured):
@@ -72,7 +73,7 @@ def _site_for(remote: _Remote, configured: str | None, logins: list[Login]) -> s
         return configured
     message = f"The remote is reached by SSH at {remote.host}, which does not tell where Gitea is."
     raise NoForgeError(
-        message, 'Set gitea_url = "https://…" in your settings, or run `tea login add`.'
+        message, 'Set gitea_url = "https://…" in your settings, or log in.', TEA_LOGIN
     )
 
 

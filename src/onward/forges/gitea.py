@@ -18,8 +18,9 @@ from httpx2 import Response
 from onward.forges import gitea_records as records
 from onward.forges.api import Api, ForgeError
 from onward.forges.protocol import Changed
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
 from onward.model.issue import Attachment, Comment, Issue, Project, Pull
+from onward.model.remedies import Placeholder, Remedy
 from onward.model.text import size as size_in_words
 from onward.model.text import some
 
@@ -27,7 +28,10 @@ Answer = TypeVar("Answer")
 
 _PAGE = 50  # the most that it gives by default. Asked for more, it silently gives that
 _AT_ONCE = 4
-_OTHER_WAYS = "Send it with --via git or --file, or ask Gitea's administrator"
+_OTHER_WAYS = (
+    Remedy.retry("Send it through the git remote", via="git"),
+    Remedy.retry("Write it to a file", file=Placeholder("PATH")),
+)
 
 
 class Gitea:
@@ -46,7 +50,7 @@ class Gitea:
         return Project(found.private, found.default_branch, found.default_merge_style or "merge")
 
     def writers(self) -> list[str]:
-        with self._missing("no_forge", f"repository {self.repository}"):
+        with self._missing(ErrorKind.NO_FORGE, f"repository {self.repository}"):
             return [each.login for each in self._get(f"{self._repo}/assignees", list[records.User])]
 
     def keys_of(self, login: str) -> list[str]:
@@ -54,12 +58,12 @@ class Gitea:
         return [each.key for each in self._get(path, list[records.Key], limit=_PAGE)]
 
     def issue(self, number: int) -> Issue:
-        with self._missing("no_issue", f"issue {number} in {self.repository}"):
+        with self._missing(ErrorKind.NO_ISSUE, f"issue {number} in {self.repository}"):
             return self._get(f"{self._repo}/issues/{number}", records.Issue).plain()
 
     def issues(self, since: str | None) -> Changed:
         path, query = f"{self._repo}/issues", {"state": "all", "limit": _PAGE} | _since(since)
-        with self._missing("no_forge", f"repository {self.repository} with issues"):
+        with self._missing(ErrorKind.NO_FORGE, f"repository {self.repository} with issues"):
             first = self._ask("GET", path, params=query)
         found = self._api.decoded(first, list[records.Issue])
         pages = math.ceil(_total(first) / len(found)) if found else 1
@@ -103,7 +107,9 @@ class Gitea:
         now = self._send("PATCH", f"/issues/{number}", records.Issue, assignees=logins).plain()
         if {each.lower() for each in now.assignees} != {each.lower() for each in logins}:
             message = f"{self.site} would not assign the issue to {some(list(logins)) or 'nobody'}."
-            raise OnwardError("forge_refused", message, "You need write access to the repository.")
+            raise OnwardError(
+                ErrorKind.FORGE_REFUSED, message, "You need write access to the repository."
+            )
 
     def comment(self, number: int, body: str) -> None:
         self._send("POST", f"/issues/{number}/comments", records.Comment, body=body)
@@ -155,7 +161,7 @@ class Gitea:
                     break
 
     def pull(self, number: int) -> Pull:
-        with self._missing("no_pull_request", f"pull request {number}"):
+        with self._missing(ErrorKind.NO_PULL_REQUEST, f"pull request {number}"):
             return self._get(f"{self._repo}/pulls/{number}", records.Pull).plain()
 
     def pull_from(self, branch: str) -> Pull | None:
@@ -196,7 +202,7 @@ class Gitea:
             if error.status == 405:
                 message = f"{self.site} will not merge the pull request. {error.said}"
                 raise OnwardError(
-                    "merge_refused", message, f"See {self.url_of(number, is_pull=True)}"
+                    ErrorKind.MERGE_REFUSED, message, f"See {self.url_of(number, is_pull=True)}"
                 ) from error
             raise
         return True
@@ -211,23 +217,33 @@ class Gitea:
         return self._api.decoded(self._ask(method, self._repo + path, json=fields), kind)
 
     @contextmanager
-    def _missing(self, kind: str, what: str) -> Iterator[None]:
+    def _missing(self, kind: ErrorKind, what: str) -> Iterator[None]:
         """What is private, it says is not there."""
         try:
             yield
         except ForgeError as error:
             if error.status != 404:
                 raise
-            hint = "Check your access. If Gitea is under a path, name its address in gitea_url."
-            raise OnwardError(kind, f"{self.site} shows you no {what}.", hint) from error
+            advice = "Check your access. If Gitea is under a path, name its address in gitea_url."
+            raise OnwardError(kind, f"{self.site} shows you no {what}.", advice) from error
 
     def _type_refused(self, name: str) -> OnwardError:
         message = f"{self.site} does not take {Path(name).suffix} files as attachments."
-        return OnwardError("attachment_refused", message, f"{_OTHER_WAYS} to allow them.")
+        return OnwardError(
+            ErrorKind.ATTACHMENT_REFUSED,
+            message,
+            "Gitea's administrator can allow them.",
+            *_OTHER_WAYS,
+        )
 
     def _size_refused(self, size: int, limit: str = "") -> OnwardError:
         message = f"At {size_in_words(size)}, it is past the limit{limit} at {self.site}."
-        return OnwardError("attachment_refused", message, f"{_OTHER_WAYS} to raise it.")
+        return OnwardError(
+            ErrorKind.ATTACHMENT_REFUSED,
+            message,
+            "Gitea's administrator can raise it.",
+            *_OTHER_WAYS,
+        )
 
 
 def is_gitea(site: str, *, verify: bool) -> bool:
@@ -236,7 +252,7 @@ def is_gitea(site: str, *, verify: bool) -> bool:
     try:
         return "version" in api.decoded(api.ask("GET", "/api/v1/version"), dict[str, Any])
     except ForgeError as error:
-        if error.status == 0 and error.problem.kind == "forge_unreachable":
+        if error.status == 0 and error.problem.kind == ErrorKind.FORGE_UNREACHABLE:
             raise
         return error.status == 403 and "signed in user" in error.said
 

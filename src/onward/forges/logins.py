@@ -8,12 +8,14 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
+from onward.model.remedies import Remedy
 from onward.model.text import one_line
 from onward.system.files import read_bounded, user_home
 
 TOKEN_VARIABLE = "GITEA_TOKEN"
 MAX_BYTES = 1_000_000
+TEA_LOGIN = Remedy.outside("Log in with tea", "tea", "login", "add")
 
 
 class Login(Struct, frozen=True):
@@ -45,7 +47,10 @@ def tea_logins(env: Mapping[str, str]) -> list[Login]:
         mark = getattr(error, "problem_mark", None)  # its own message would quote the line
         cause = f"line {mark.line + 1} is not YAML" if mark else one_line(str(error).split("\n")[0])
         raise OnwardError(
-            "bad_settings", f"{file} cannot be used: {cause}.", "Mend it, or run `tea login add`."
+            ErrorKind.BAD_SETTINGS,
+            f"{file} cannot be used: {cause}.",
+            "Mend it, or log in again.",
+            TEA_LOGIN,
         ) from None
     return sorted(logins, key=lambda login: not login.default)
 

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
 from onward.model.parcel import Digest, Id
 from onward.model.text import encodable, harmless
 
@@ -59,7 +59,7 @@ def state_comment(state: State) -> str:
     comment = f"<!-- spx-state\n{_hidden(state)}\n-->"
     if len(comment) > MAX_STATE:  # it would be posted, and then passed over by every reader
         message = f"The issue's state would be longer than {MAX_STATE:,} characters."
-        raise OnwardError("state_too_long", message, "Shorten its latest state comment.")
+        raise OnwardError(ErrorKind.STATE_TOO_LONG, message, "Shorten its latest state comment.")
     return comment
 
 

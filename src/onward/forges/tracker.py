@@ -5,7 +5,7 @@ from functools import cached_property
 from onward.forges import markers
 from onward.forges.cards import Card
 from onward.forges.protocol import Forge
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
 from onward.model.issue import IssueLink
 
 
@@ -21,7 +21,7 @@ class Tracker:
         issue = self.forge.issue(number)
         if issue.is_pull:
             raise OnwardError(
-                "no_issue", f"{number} is a pull request.", "Give its issue's number."
+                ErrorKind.NO_ISSUE, f"{number} is a pull request.", "Give its issue's number."
             )
         return Card.of(issue, self.forge.comments(number), self.writers)
 
@@ -38,7 +38,7 @@ class Tracker:
     def require_writer(self) -> None:
         if self.forge.me() not in self.writers:
             message = f"{self.forge.me()} cannot write to {self.forge.repository}."
-            raise OnwardError("forge_refused", message, "Ask its owner for write access.")
+            raise OnwardError(ErrorKind.FORGE_REFUSED, message, "Ask its owner for write access.")
 
     def link(self, number: int, branch: str | None = None) -> IssueLink:
         return IssueLink(self.forge.repository, number, branch, self.forge.site)

@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
 from onward.model.task import HANDOFF_FILE, OWN_FOLDER
 from onward.system import locks
 from onward.system.files import typed_path, unique_stamp, write_atomically
@@ -39,7 +39,9 @@ def save_shared(root: Path, text: str) -> Path | None:
     for path in (file, kept):
         if not typed_path(path).is_relative_to(root):
             message = f"{path} leads through a link to outside the project."
-            raise OnwardError("handoff_dir", message, "Replace the link with a plain folder.")
+            raise OnwardError(
+                ErrorKind.HANDOFF_DIR, message, "Replace the link with a plain folder."
+            )
     file = typed_path(file)
     with locks.locked(kept / "lock"):  # so that of two writers, the second keeps the first's
         ignore_own_folder(root)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
 from onward.system.files import UnfitFileError, read_bounded
 
 MAX_BYTES = 1_000_000
@@ -67,18 +67,22 @@ def read_text(path: Path) -> str:
     try:
         return decode(read_bounded(path, MAX_BYTES), str(path))
     except UnfitFileError as error:
-        hint = "A handoff is a short Markdown file."
-        raise OnwardError("bad_handoff", f"{path} cannot be read: {error}.", hint) from error
+        advice = "A handoff is a short Markdown file."
+        raise OnwardError(
+            ErrorKind.BAD_HANDOFF, f"{path} cannot be read: {error}.", advice
+        ) from error
 
 
 def decode(data: bytes, name: str) -> str:
     if len(data) > MAX_BYTES:
         message = f"{name} is larger than {MAX_BYTES:,} bytes."
-        raise OnwardError("bad_handoff", message, "A handoff is a short Markdown file.")
+        raise OnwardError(ErrorKind.BAD_HANDOFF, message, "A handoff is a short Markdown file.")
     try:
         return data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
-        raise OnwardError("bad_handoff", f"{name} is not UTF-8.", "Save it as UTF-8.") from error
+        raise OnwardError(
+            ErrorKind.BAD_HANDOFF, f"{name} is not UTF-8.", "Save it as UTF-8."
+        ) from error
 
 
 def parse(text: str) -> Document:

@@ -18,8 +18,9 @@ from onward.actions.task._caller import calling_run
 from onward.actions.task._caller_limits import Bounds
 from onward.agents import AGENTS
 from onward.mcp import handoffs_and_parcels, tasks, terminals
+from onward.mcp.hints import Hints
 from onward.mcp.tools import Call, Tool
-from onward.model.errors import OnwardError, explain
+from onward.model.errors import ErrorKind, OnwardError, explain
 from onward.model.options import AgentName
 from onward.model.text import encodable
 from onward.store.registry import Registry
@@ -45,6 +46,7 @@ def serve(home: Home, bounds: Bounds, *, with_tasks: bool, with_terminals: bool)
 class _Server:
     def __init__(self, home: Home, bounds: Bounds, tools: Sequence[Tool]) -> None:
         self._home, self._bounds, self._tools = home, bounds, {tool.name: tool for tool in tools}
+        self._hints = Hints(self._tools)
 
     async def run(self, instructions: str) -> None:
         anyio.to_thread.current_default_thread_limiter().total_tokens = _MOST_CALLS
@@ -71,7 +73,7 @@ class _Server:
                 send = context.session.report_progress
                 anyio.from_thread.run(send, next(counter), None, encodable(text))
 
-        call = Call(self._home_for(context), self._bounds, report)
+        call = Call(self._home_for(context), self._bounds, report, self._hints.reword_reports)
         try:
             tool = self._tool(params.name)
             asked = tool.parse(params.arguments)
@@ -79,19 +81,22 @@ class _Server:
                 tool.function, call, asked, abandon_on_cancel=True
             )
         except (OnwardError, OSError, UnicodeError) as error:
-            return types.CallToolResult(content=_text({"error": explain(error)}), is_error=True)
+            task = (params.arguments or {}).get("task")
+            problem = self._hints.reworded(explain(error), params.name, task)
+            return types.CallToolResult(content=_text({"error": problem}), is_error=True)
         finally:
             call.abandon()
         await anyio.lowlevel.checkpoint()  # a call that was cancelled has delivered nothing
         for note in call.once_delivered:
             note()
+        self._hints.reword_reports(result)
         structured = None if isinstance(result, str) else msgspec.to_builtins(result)
         return types.CallToolResult(content=_text(result), structured_content=structured)
 
     def _tool(self, name: str) -> Tool:
         if name not in self._tools:
-            hint = f"This server has {', '.join(self._tools)}."
-            raise OnwardError("usage", f"There is no tool named {name[:100]!r}.", hint)
+            advice = f"This server has {', '.join(self._tools)}."
+            raise OnwardError(ErrorKind.USAGE, f"There is no tool named {name[:100]!r}.", advice)
         return self._tools[name]
 
     def _home_for(self, context: ServerRequestContext[Any]) -> Home:

@@ -13,7 +13,7 @@ from mcp import types
 
 from onward.actions.task._caller import caller_of
 from onward.actions.task._caller_limits import Bounds
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
 from onward.store.registry import Registry
 from onward.system.files import typed_path
 from onward.system.home import Home
@@ -42,8 +42,16 @@ class AbandonedError(Exception):
 class Call:
     """Tools run in threads, as actions are synchronous. This is their line to the client."""
 
-    def __init__(self, home: Home, bounds: Bounds, report: Callable[[str], None]) -> None:
+    def __init__(
+        self,
+        home: Home,
+        bounds: Bounds,
+        report: Callable[[str], None],
+        reword: Callable[[object], None],
+    ) -> None:
         self.home, self._bounds, self.report = home, bounds, report
+        # The server rewords the reports that a tool returns. A tool that returns text calls this.
+        self.reword_reports = reword
         self.once_delivered: list[Callable[[], None]] = []
         self._abandoned = threading.Event()
         self._give_up: Callable[[], None] = lambda: None
@@ -58,7 +66,9 @@ class Call:
         text = os.path.expanduser(from_windows(given.strip())) if given is not None else "."  # noqa: PTH111
         if given is not None and not text.startswith("/"):
             message = f"{given[:200]!r} is not an absolute path."
-            raise OnwardError("usage", message, "Give the whole path. Ask the user if you lack it.")
+            raise OnwardError(
+                ErrorKind.USAGE, message, "Give the whole path. Ask the user if you lack it."
+            )
         self.bounds.require_inside(text)
         return typed_path(text)
 
@@ -101,7 +111,10 @@ class Tool(NamedTuple):
             return msgspec.convert(given, get_type_hints(self.function)["asked"], strict=False)
         except msgspec.ValidationError as error:
             message = f"{self.name} cannot take that: {str(error)[:300]}."
-            raise OnwardError("usage", message, "See the tool's input schema.") from error
+            raise OnwardError(ErrorKind.USAGE, message, "See the tool's input schema.") from error
+
+    def argument_names(self) -> set[str]:
+        return set(_schema(get_type_hints(self.function)["asked"])["properties"])
 
     def described(self) -> types.Tool:
         hints = get_type_hints(self.function)

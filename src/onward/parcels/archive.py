@@ -19,8 +19,9 @@ import zstandard
 from msgspec import Struct
 from msgspec.structs import replace
 
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
 from onward.model.parcel import FORMAT, BadParcelError, Envelope, Manifest, Member, too_large
+from onward.model.remedies import Placeholder, Remedy
 from onward.model.text import one_line, some
 from onward.parcels.keys import PublicKey
 from onward.system.files import BUFFER, digest, total_size
@@ -103,7 +104,7 @@ def read_envelope(parcel: Path) -> Envelope:
 def decode_versioned(text: bytes, kind: type[Described], what: str) -> Described:
     if (version := decode(text, _Versioned, what).format) > FORMAT:
         message = f"The parcel has format {version}, and this Onward reads up to {FORMAT}."
-        raise OnwardError("parcel_newer", message, "Upgrade Onward. Nothing was changed.")
+        raise OnwardError(ErrorKind.PARCEL_NEWER, message, "Upgrade Onward. Nothing was changed.")
     return decode(text, kind, what)
 
 
@@ -178,7 +179,9 @@ def _read_manifest(tar: tarfile.TarFile, stream: _Rationed, payload: Path) -> Ma
     manifest = decode(_content(tar, stream, header).read(), Manifest, "manifest")
     _require_within_limits(manifest, header.size, payload)
     if sum(each.size for each in manifest.members.values()) > shutil.disk_usage(payload).free:
-        raise OnwardError("disk_full", "The parcel does not fit on the disk.", "Free some space.")
+        raise OnwardError(
+            ErrorKind.DISK_FULL, "The parcel does not fit on the disk.", "Free some space."
+        )
     return manifest
 
 
@@ -227,10 +230,11 @@ def _decrypt(payload: Path, envelope: Envelope, identities: Iterable[Any]) -> Pa
                 raise error if error.errno else BadParcelError("its payload is damaged") from error
             return plain
     raise OnwardError(
-        "wrong_key",
+        ErrorKind.WRONG_KEY,
         f"None of your keys opens the parcel. It is for {one_line(envelope.to or 'these keys')}: "
         + one_line(some(list(envelope.recipients)), 400),
-        "Name the private key with --identity, or give the sender your public key.",
+        "If you have no such key, give the sender your public key.",
+        Remedy.retry("Name the private key", identity=Placeholder("FILE")),
     )
 
 

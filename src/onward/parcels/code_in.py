@@ -7,8 +7,9 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
 from onward.model.parcel import BUNDLE, BadParcelError, Code, lfs_member, too_large
+from onward.model.remedies import Placeholder, Remedy
 from onward.model.task import OWN_FOLDER
 from onward.model.text import one_line
 from onward.parcels.code_out import lfs_path
@@ -109,10 +110,11 @@ class IncomingCode:
                 ask(self._root, *FETCH, "--", remote, *wanted)
         if lacking := self._lacking():
             raise OnwardError(
-                "missing_base",
+                ErrorKind.MISSING_BASE,
                 f"The parcel builds on the commit {lacking[0][:12]}, which is neither in "
                 f"{self._root} nor to be had from its remote.",
-                "Run this in a clone of the same project, or ask the sender to send with --full.",
+                "If you have no such clone, ask the sender for a full parcel (`send --full`).",
+                Remedy.retry("Take it in a clone of the same project", folder=Placeholder("CLONE")),
             )
 
     def _lacking(self) -> list[str]:

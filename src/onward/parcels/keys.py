@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 
 import pyrage
 
-from onward.model.errors import NeedsPersonError, OnwardError
+from onward.model.errors import ErrorKind, OnwardError
 from onward.model.parcel import Envelope
+from onward.model.remedies import Remedy
 from onward.system.files import UnfitFileError, read_bounded, user_home
 
 MAX_KEY_BYTES = 200_000
@@ -72,7 +73,7 @@ def read_key_file(file: Path) -> bytes:
         return read_bounded(file, MAX_KEY_BYTES)
     except (OSError, UnfitFileError) as error:
         message = f"The key {file} cannot be read: {getattr(error, 'strerror', error)}."
-        raise OnwardError("bad_key", message, "Check the path.") from error
+        raise OnwardError(ErrorKind.BAD_KEY, message, "Check the path.") from error
 
 
 def lock_key(passphrase: str) -> tuple[PublicKey, str]:
@@ -87,8 +88,11 @@ def identities_for(envelope: Envelope, files: Sequence[Path], ask: AskPassphrase
     halves = {file: {key.fingerprint for key in public_half(file)} for file in files}
     for file in (file for file in files if halves[file].intersection(envelope.recipients)):
         if not (identities := _identities_in(file, ask)) and not envelope.locked_key:
-            hint = f"`ssh-keygen -p -Z aes256-ctr -f {file}` saves it in a form that can be read."
-            raise OnwardError("bad_key", f"{file} is the right key, but cannot be read.", hint)
+            rewrite = ("ssh-keygen", "-p", "-Z", "aes256-ctr", "-f", file)
+            remedy = Remedy.outside("Save it in a form that can be read", *rewrite)
+            raise OnwardError(
+                ErrorKind.BAD_KEY, f"{file} is the right key, but cannot be read.", "", remedy
+            )
         yield from identities
     if envelope.locked_key:
         with suppress(ValueError):  # not Base64
@@ -102,7 +106,9 @@ def require_private_key(file: Path) -> None:
     data = read_key_file(file)
     if not (b"PRIVATE KEY" in data or data.startswith(_AGE_FILE) or _age_identities(data)):
         message = f"{file} is not a private SSH or age key."
-        raise OnwardError("bad_key", message, "Give the private key, and not its .pub file.")
+        raise OnwardError(
+            ErrorKind.BAD_KEY, message, "Give the private key, and not its .pub file."
+        )
 
 
 def _identities_in(file: Path, ask: AskPassphrase) -> list[Any]:
@@ -155,9 +161,11 @@ def _unlocked(data: bytes, what: str, ask: AskPassphrase) -> bytes:
 def _passphrase(what: str, ask: AskPassphrase) -> str:
     if passphrase := ask(what):
         return passphrase
-    hint = "Run this on a terminal, or put it in ONWARD_PASSPHRASE."
-    raise NeedsPersonError("passphrase_needed", f"A passphrase is needed for {what}.", hint)
+    advice = "Run this on a terminal, or put it in ONWARD_PASSPHRASE."
+    raise OnwardError(ErrorKind.PASSPHRASE_NEEDED, f"A passphrase is needed for {what}.", advice)
 
 
 def _wrong_passphrase(what: str) -> OnwardError:
-    return OnwardError("wrong_key", f"That is not the passphrase for {what}.", "Try again.")
+    return OnwardError(
+        ErrorKind.WRONG_KEY, f"That is not the passphrase for {what}.", "", Remedy.retry()
+    )

@@ -6,7 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
+from onward.model.remedies import Placeholder, Remedy
 from onward.model.text import one_line
 from onward.parcels.keys import (
     MAX_KEY_BYTES,
@@ -38,7 +39,7 @@ def given_keys(given: Sequence[str]) -> list[PublicKey]:
         if not (found := public_keys_in(content)):
             shown = one_line(text, 16) if content is text else text  # it may be a private one
             cause = next(said for sign, said in _CAUSES.items() if re.search(sign, content))
-            raise OnwardError("bad_key", f"{shown} {cause}.", _KINDS)
+            raise OnwardError(ErrorKind.BAD_KEY, f"{shown} {cause}.", _KINDS)
         keys += found
     return keys
 
@@ -68,7 +69,9 @@ def keys_of(
         contents = [_content_of(each, str(settings_file.parent)) for each in listed]
         if keys := public_keys_in("\n".join(contents)):  # they may have other kinds as well
             return keys, "[people]"
-        raise OnwardError("bad_key", f"[people] has no usable key of {one_line(login)}.", _KINDS)
+        raise OnwardError(
+            ErrorKind.BAD_KEY, f"[people] has no usable key of {one_line(login)}.", _KINDS
+        )
     on_host = settings.login if login.lower() == ME else login
     pages = list(_key_pages(on_host, settings.keys_url, remote_url)) if on_host else []
     for page in pages:
@@ -77,9 +80,10 @@ def keys_of(
     if login.lower() == ME and (keys := own_keys(settings, env)):
         return keys, THIS_MACHINE
     raise OnwardError(
-        "no_recipient",
+        ErrorKind.NO_RECIPIENT,
         f"No key of {one_line(login)} is in {' or at '.join(('[people]', *pages))}.",
-        f"Ask for their public key, and pass it with --key or add it to [people]. {_KINDS}",
+        f"Ask for their public key, which you can add to [people]. {_KINDS}",
+        Remedy.retry("Give their key", keys=Placeholder("PUBLIC_KEY")),
     )
 
 

@@ -6,7 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from onward.model.errors import NeedsPersonError
+from onward.model.errors import ErrorKind, OnwardError
+from onward.model.remedies import Placeholder, Remedy
 from onward.parcels.code_out import OutgoingCode
 from onward.redaction.redactor import Redactor
 from onward.redaction.scanning import Secret, find_secrets
@@ -67,10 +68,11 @@ def require_allowed(leaks: list[Leak], given: Collection[str], root: Path) -> No
     allowed = {*given, *(os.path.relpath(place, root) for place in places)}
     if open_ := [leak for leak in leaks if leak.where not in allowed and "all" not in allowed]:
         listed = "".join(f"\n    {leak.where}: {leak.label}" for leak in open_[:50])
-        raise NeedsPersonError(
-            "secret_in_source",
+        raise OnwardError(
+            ErrorKind.SECRET_IN_SOURCE,
             f"Nothing was sent. The code, or a commit not yet pushed, may hold a secret:{listed}",
-            "Remove it, from the commits too. Or send it with --allow-secret PATH (or `all`).",
+            "Remove it, from the commits too, unless it may be sent. The path `all` allows any.",
+            Remedy.retry("Send it anyway", allow_secret=Placeholder("PATH")),
         )
 
 

@@ -14,7 +14,7 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta, Struct
 
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
 from onward.model.issue import Number
 from onward.model.options import AgentName
 from onward.model.parcel import (
@@ -164,7 +164,9 @@ def _described(files: Mapping[str, Path]) -> Bundle:
     bundle = archive.decode(file.read_bytes(), Bundle, _MANIFEST)
     if bundle.version != 1:
         message = f"The bundle has version {bundle.version}, and Onward reads version 1."
-        raise OnwardError("parcel_newer", message, "Take it with superwork. Nothing was changed.")
+        raise OnwardError(
+            ErrorKind.PARCEL_NEWER, message, "Take it with superwork. Nothing was changed."
+        )
     return bundle
 
 

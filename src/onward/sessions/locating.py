@@ -9,8 +9,9 @@ from typing import NamedTuple
 from onward.agents import AGENTS
 from onward.agents.protocol import Transcript
 from onward.agents.records import RecordDecoder, latest_first
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
 from onward.model.options import AgentName
+from onward.model.remedies import Remedy
 from onward.model.task import Session
 from onward.model.text import some
 from onward.system.files import typed_path
@@ -43,7 +44,7 @@ def by_id(text: str, env: Mapping[str, str]) -> Located | None:
     names = sorted({each.path.name for each in found})
     if len(names) > 1:
         message = f"{text} fits several sessions: {some(names, 3)}."
-        raise OnwardError("ambiguous_session", message, "Give more of the id.")
+        raise OnwardError(ErrorKind.AMBIGUOUS_SESSION, message, "Give more of the id.")
     return found[0] if found else None
 
 
@@ -55,7 +56,7 @@ def by_content(path: Path) -> Located:
             if agent.recognises(record):
                 return Located(name, path.resolve())
     raise OnwardError(
-        "bad_transcript",
+        ErrorKind.BAD_TRANSCRIPT,
         f"{path} is not a transcript of Claude Code or Codex.",
         "Give a file as the agent wrote it: UTF-8, with one JSON record on each line.",
     )
@@ -67,9 +68,10 @@ def by_name(text: str, env: Mapping[str, str]) -> Located:
     if found := (by_content(path) if path.is_file() else by_id(text, env)):
         return found
     raise OnwardError(
-        "unknown_session",
+        ErrorKind.UNKNOWN_SESSION,
         f"There is no session or file named {text[:100]!r}.",
-        "`onward sessions` lists them. Of an id, give at least 8 characters.",
+        "Give at least 8 characters of an id.",
+        Remedy.onward("List the sessions", "sessions"),
     )
 
 
@@ -115,7 +117,7 @@ def require_not_live(session: Session | None, env: Mapping[str, str]) -> None:
     """Resumed a second time, a session would fork, and one branch of it be lost."""
     if session and (driver := AGENTS[session.agent].driver(session.id, env)):
         raise OnwardError(
-            "session_live",
+            ErrorKind.SESSION_LIVE,
             f"The session {session.id} is open in {driver}.",
             "Go on there, or close it first.",
         )

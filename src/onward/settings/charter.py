@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from onward.model.charter import Action, Charter, Condition, Rule
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
 from onward.model.receipt import Status
 from onward.model.text import one_line
 from onward.model.verdict import Judgement
@@ -21,7 +21,7 @@ _KEYS = (
     "autonomy_rules",
     "escalation_rules",
 )
-_HINT = (
+_ADVICE = (
     f"A charter is a JSON object with {', '.join(_KEYS)}. "
     'A rule is {"when": "status==BLOCKED", "action": "ESCALATE"}.'
 )
@@ -33,7 +33,9 @@ def read_charter(path: Path) -> Charter:
         return _charter(parse_object(read_bounded(path, MAX_BYTES)))
     except (OSError, ValueError) as error:
         cause = error.strerror if isinstance(error, OSError) else error
-        raise OnwardError("bad_charter", f"{path} cannot be used: {cause}.", _HINT) from error
+        raise OnwardError(
+            ErrorKind.BAD_CHARTER, f"{path} cannot be used: {cause}.", _ADVICE
+        ) from error
 
 
 def _charter(fields: dict[str, Any]) -> Charter:

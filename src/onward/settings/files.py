@@ -9,7 +9,7 @@ from typing import Annotated, Any, TypeVar
 import msgspec
 from msgspec import Meta, Struct
 
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
 from onward.model.options import (
     AgentName,
     AgentOptions,
@@ -81,8 +81,8 @@ def _read(path: Path, kind: type[Settings]) -> Settings:
     except UnicodeDecodeError as error:
         raise _broken(path, "it is not UTF-8", "Save it as UTF-8, as TOML requires.") from error
     except (tomllib.TOMLDecodeError, UnfitFileError, RecursionError) as error:
-        hint = 'Write TOML, with straight quotes around text: checks = ["pytest -q"]'
-        raise _broken(path, str(error), hint) from error
+        advice = 'Write TOML, with straight quotes around text: checks = ["pytest -q"]'
+        raise _broken(path, str(error), advice) from error
     except msgspec.ValidationError as error:
         raise _invalid(path, kind, str(error)) from error
 
@@ -137,9 +137,9 @@ def _invalid(path: Path, kind: type[Struct], complaint: str) -> OnwardError:
             complaint = f"`{key}` must be one of {', '.join(choices)}"
     in_table = any(f"`$.{agent}" in complaint for agent in AgentName)
     known: Iterable[str] = (AgentOptions if in_table else kind).__struct_fields__
-    hint = f"The settings allowed here are: {', '.join(known)}. See docs/settings.md."
-    return _broken(path, complaint.replace(" - at `$.", " at `"), hint)
+    advice = f"The settings allowed here are: {', '.join(known)}. See docs/settings.md."
+    return _broken(path, complaint.replace(" - at `$.", " at `"), advice)
 
 
-def _broken(path: Path, cause: str, hint: str) -> OnwardError:
-    return OnwardError("bad_settings", f"{path} cannot be used: {cause}.", hint)
+def _broken(path: Path, cause: str, advice: str) -> OnwardError:
+    return OnwardError(ErrorKind.BAD_SETTINGS, f"{path} cannot be used: {cause}.", advice)

@@ -7,7 +7,7 @@ from typing import Any, BinaryIO
 
 import zstandard
 
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
 from onward.system.files import replacing
 
 
@@ -27,7 +27,9 @@ class _Decompressing(io.RawIOBase):
             return self._reader.readinto(buffer)
         except zstandard.ZstdError as error:
             message = f"{self._path} cannot be decompressed: {error}."
-            raise OnwardError("bad_transcript", message, "Get another copy of it.") from error
+            raise OnwardError(
+                ErrorKind.BAD_TRANSCRIPT, message, "Get another copy of it."
+            ) from error
 
     def close(self) -> None:
         self._file.close()

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
 from onward.system.files import read_bounded
 
 MAX_BYTES = 100_000_000  # Claude Code keeps its history of projects in one
@@ -23,7 +23,9 @@ def edited(path: Path, change: Callable[[Any], None]) -> bytes | None:
         cause = str(error) if isinstance(error, ValueError) else "a part of it has the wrong shape"
         cause = "it is not UTF-8" if isinstance(error, UnicodeError) else cause
         message = f"{path} is not a settings file that Onward can add to: {cause}."
-        raise OnwardError("bad_settings", message, "Mend it first. Nothing was changed.") from error
+        raise OnwardError(
+            ErrorKind.BAD_SETTINGS, message, "Mend it first. Nothing was changed."
+        ) from error
     if written is None:
         return None
     newline = "\r\n" if "\r\n" in text else "\n"

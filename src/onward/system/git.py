@@ -8,8 +8,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
 from onward.model.options import OWN_SECRETS
+from onward.model.remedies import Remedy
 from onward.model.text import shorten
 
 MINIMUM_GIT = (2, 31)  # for `rev-parse --path-format`
@@ -46,8 +47,9 @@ REPOSITORY_VARIABLES = frozenset(
 
 
 class GitError(OnwardError):
-    def __init__(self, message: str, hint: str = "Run `git status` in the folder.") -> None:
-        super().__init__("git", f"git failed: {message}", hint)
+    def __init__(self, message: str, advice: str = "") -> None:
+        remedies = () if advice else (Remedy.outside("Look at the repository", "git", "status"),)
+        super().__init__(ErrorKind.GIT, f"git failed: {message}", advice, *remedies)
         self.said = message
 
 
@@ -211,7 +213,12 @@ def require_repository(folder: Path, purpose: str) -> Repository:
     if repository := find_repository(folder):
         return repository
     message = f"{folder} is not in a git repository, which {purpose} needs."
-    raise OnwardError("no_repository", message, "Go to one, or make one with `git init`.")
+    raise OnwardError(
+        ErrorKind.NO_REPOSITORY,
+        message,
+        "Go to one.",
+        Remedy.outside("Make one here", "git", "init", folder=folder),
+    )
 
 
 def current_branch(folder: Path) -> str | None:

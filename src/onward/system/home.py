@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
 from onward.system.files import typed_path
 
 PAGE = Path(__file__).parents[1] / "web/page"  # bundled when Onward is installed
@@ -46,5 +46,5 @@ def own_command() -> list[str]:
 
 def require_page() -> None:
     if not (PAGE / "index.html").exists():
-        hint = "Install Onward again, which builds it."
-        raise OnwardError("no_page", "This installation lacks the board's page.", hint)
+        advice = "Install Onward again, which builds it."
+        raise OnwardError(ErrorKind.NO_PAGE, "This installation lacks the board's page.", advice)

@@ -10,7 +10,8 @@ from typing import TypeVar
 
 import msgspec
 
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
+from onward.model.remedies import Remedy
 from onward.system import locks
 from onward.system.home import Home
 from onward.system.keeping import start_kept
@@ -29,8 +30,12 @@ _PATIENCE = 60
 
 class NoHostError(OnwardError):
     def __init__(self) -> None:
-        hint = "Its terminals have ended with it. `onward term create` starts another."
-        super().__init__("no_host", "The terminal host is not running.", hint)
+        super().__init__(
+            ErrorKind.NO_HOST,
+            "The terminal host is not running.",
+            "Its terminals have ended with it.",
+            Remedy.onward("Open a new terminal", "term create"),
+        )
 
 
 def ask(
@@ -60,7 +65,7 @@ def exchange(connection: socket.socket, request: Request) -> object:
         raise NoHostError
     reply = msgspec.json.decode(line, type=Reply)
     if problem := reply.problem:
-        raise OnwardError(problem.kind, problem.message, problem.hint)
+        raise OnwardError.from_problem(problem)
     return reply.result
 
 

@@ -11,7 +11,8 @@ from uuid import uuid4
 from msgspec import convert
 
 from onward.model import terminal as model
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
+from onward.model.remedies import Remedy
 from onward.model.text import one_line
 from onward.terminals.messages import Request, unknown_terminal
 from onward.terminals.presence import run_keepers, signal_change
@@ -58,7 +59,9 @@ class Desk:
         given = str(request.asked["uuid"]).strip().lower()
         fitting = [entry for entry in self._seen_by(request) if entry.uuid.startswith(given)]
         if len(fitting) > 1 and given:
-            raise OnwardError("usage", f"{given} fits several terminals.", "Give more of the id.")
+            raise OnwardError(
+                ErrorKind.USAGE, f"{given} fits several terminals.", "Give more of the id."
+            )
         if not (fitting and given):
             raise unknown_terminal(given)
         return fitting[0]
@@ -95,7 +98,12 @@ class Desk:
         assert origin
         if len(self._entries) >= MAX_TERMINALS:
             message = f"There are {MAX_TERMINALS} terminals already."
-            raise OnwardError("too_many_terminals", message, "Close some.")
+            raise OnwardError(
+                ErrorKind.TOO_MANY_TERMINALS,
+                message,
+                "Close some.",
+                Remedy.onward("List the terminals", "term list"),
+            )
         env = {os.fsdecode(name): os.fsdecode(value) for name, value in origin.env}
         terminal = Terminal(os.fsdecode(origin.folder), env, self._list_changed)
         title = one_line(asked.title, 200) or one_line(asked.command, 40) or "shell"
@@ -137,5 +145,5 @@ def _signal_named(given: str) -> signal.Signals:
     name = f"SIG{given.strip().upper().removeprefix('SIG')}"
     if name not in model.SIGNALS:
         message = f"{one_line(given)!r} is not a signal that can be sent."
-        raise OnwardError("bad_signal", message, f"Give one of {', '.join(model.SIGNALS)}.")
+        raise OnwardError(ErrorKind.BAD_SIGNAL, message, f"Give one of {', '.join(model.SIGNALS)}.")
     return signal.Signals[name]

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import msgspec
 
-from onward.model.errors import OnwardError, Problem, explain
+from onward.model.errors import ErrorKind, OnwardError, Problem, explain
 from onward.model.terminal import MAX_TEXT
 from onward.system import processes
 from onward.terminals.messages import Keys, Reply, Request
@@ -56,10 +56,14 @@ class Server:
                 return
             reply = Reply(await self._while_connected(request, reader))
         except msgspec.ValidationError as error:
-            hint = "If Onward was upgraded, close all terminals, so that their host is too."
-            reply = Reply(problem=Problem("usage", f"The terminal host refuses it: {error}.", hint))
+            advice = "If Onward was upgraded, close all terminals, so that their host is too."
+            reply = Reply(
+                problem=Problem.of(
+                    ErrorKind.USAGE, f"The terminal host refuses it: {error}.", advice
+                )
+            )
         except (OnwardError, OSError) as error:
-            reply = Reply(problem=explain(error))
+            reply = Reply(problem=explain(error).encodable())
         writer.write(msgspec.json.encode(reply) + b"\n")
         await writer.drain()
 

@@ -8,7 +8,8 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from onward.model.errors import OnwardError, Problem
+from onward.model.errors import ErrorKind, OnwardError, Problem
+from onward.model.remedies import Remedy
 
 Verb = Literal[
     "create", "list", "send", "read", "wait", "resize", "signal", "skip", "attach", "close", "clear"
@@ -41,5 +42,10 @@ class Keys(Struct, frozen=True):
 
 
 def unknown_terminal(given: str) -> OnwardError:
-    hint = "List the terminals for their ids. A closed one is gone, and so is its output."
-    return OnwardError("unknown_terminal", f"There is no terminal {given[:100]!r}.", hint)
+    advice = "A closed terminal is gone, and so is its output."
+    return OnwardError(
+        ErrorKind.UNKNOWN_TERMINAL,
+        f"There is no terminal {given[:100]!r}.",
+        advice,
+        Remedy.onward("List the terminals", "term list"),
+    )

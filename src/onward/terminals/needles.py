@@ -5,7 +5,8 @@ from typing import Any
 
 import re2
 
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
+from onward.model.remedies import Remedy
 from onward.model.terminal import Mode
 from onward.terminals.echo import Echo, Span
 from onward.terminals.scrollback import Scrollback
@@ -73,6 +74,11 @@ def _expression(text: str, mode: Mode) -> Any:
         if mode == "auto":
             return None
         message = f"The needle is no RE2 expression: {error.args[0].decode(errors='replace')}."
-        hint = "RE2 has no lookaround or backreferences. For plain text, use the mode `literal`."
-        raise OnwardError("bad_needle", message, hint) from error
+        advice = "RE2 has no lookaround or backreferences."
+        raise OnwardError(
+            ErrorKind.BAD_NEEDLE,
+            message,
+            advice,
+            Remedy.retry("Search for it as plain text", mode="literal"),
+        ) from error
     return None if mode == "auto" and pattern.search(b"") else pattern

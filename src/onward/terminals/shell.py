@@ -4,15 +4,15 @@ import shlex
 import shutil
 from collections.abc import Mapping
 
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
 
 
 def shell_command(env: Mapping[str, str]) -> list[str]:
     """Without the user's start-up files, which could undo the creator's environment."""
     bash = shutil.which("bash", path=env.get("PATH")) or shutil.which("bash")
     if bash is None:
-        hint = "Install it with your system's package manager."
-        raise OnwardError("no_shell", "A terminal needs bash, and there is none.", hint)
+        advice = "Install it with your system's package manager."
+        raise OnwardError(ErrorKind.NO_SHELL, "A terminal needs bash, and there is none.", advice)
     return [bash, "--norc", "--noprofile", "+H", "-i"]  # +H: `!` is not for history
 
 

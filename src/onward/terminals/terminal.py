@@ -9,7 +9,8 @@ import time
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
+from onward.model.remedies import Remedy
 from onward.model.run import ProcessId
 from onward.model.terminal import MAX_TEXT
 from onward.system.pty import Pty
@@ -92,8 +93,13 @@ class Terminal:
 
     def require_running(self) -> None:
         if self.exit_status is not None:
-            hint = "Its output can still be read. Create another to go on."
-            raise OnwardError("terminal_exited", "The terminal's shell has exited.", hint)
+            advice = "Its output can still be read."
+            raise OnwardError(
+                ErrorKind.TERMINAL_EXITED,
+                "The terminal's shell has exited.",
+                advice,
+                Remedy.onward("Open a new terminal", "term create"),
+            )
 
     async def close(self, spare: Collection[ProcessId]) -> None:
         self._exit(-signal.SIGHUP)
@@ -118,7 +124,9 @@ class Terminal:
             message = f"This program can be given lines of up to {_LONGEST_LINE:,} bytes."
         else:
             return
-        raise OnwardError("text_too_long", message, "Nothing was sent. Put the text in a file.")
+        raise OnwardError(
+            ErrorKind.TEXT_TOO_LONG, message, "Nothing was sent. Put the text in a file."
+        )
 
     def _type(self, keys: bytes, *, pasted: bool) -> None:
         echoes = self.pty.echoes

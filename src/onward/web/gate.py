@@ -7,7 +7,8 @@ from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
-from onward.model.errors import Problem
+from onward.model.errors import ErrorKind, Problem
+from onward.model.remedies import Remedy
 from onward.web.access import Access, Use
 from onward.web.replies import refusal
 
@@ -53,12 +54,14 @@ class Gate:
     def _from_elsewhere(self, connection: HTTPConnection) -> Problem | None:
         host = connection.headers.get("host", "")
         if host not in self._hosts:
-            hint = f"Use {self._hosts[0]}. An SSH tunnel must have that port at both ends."
-            return Problem("foreign_host", f"The Host is {host[:100]!a}.", hint)
+            advice = f"Use {self._hosts[0]}. An SSH tunnel must have that port at both ends."
+            return Problem.of(ErrorKind.FOREIGN_HOST, f"The Host is {host[:100]!a}.", advice)
         for origin in connection.headers.getlist("origin"):
             if origin != f"http://{host}":
-                hint = "Only the board's own page may call it."
-                return Problem("foreign_origin", f"The Origin is {origin[:100]!a}.", hint)
+                advice = "Only the board's own page may call it."
+                return Problem.of(
+                    ErrorKind.FOREIGN_ORIGIN, f"The Origin is {origin[:100]!a}.", advice
+                )
         return None
 
     def _without_token(self, connection: HTTPConnection) -> Problem | None:
@@ -69,5 +72,7 @@ class Gate:
         else:
             has_token = scheme.lower() == "bearer" and self._access.is_token(token)
             is_allowed = has_token or path in _OPEN or path.startswith(_ASSETS)
-        hint = "Run `onward board` for a new link."
-        return None if is_allowed else Problem("no_token", "It has no valid token or ticket.", hint)
+        if is_allowed:
+            return None
+        new_link = Remedy.onward("Get a new link", "board")
+        return Problem.of(ErrorKind.NO_TOKEN, "It has no valid token or ticket.", "", new_link)

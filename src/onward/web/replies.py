@@ -7,21 +7,10 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
-from onward.model.errors import OnwardError, Problem, explain
+from onward.model.errors import ErrorKind, OnwardError, Problem, explain
 
 # JSON may spell a byte of the longest prompt in six.
 MAX_BODY = 6_000_000
-_STATUSES = {
-    "usage": 400,
-    "no_token": 401,
-    "foreign_host": 403,
-    "foreign_origin": 403,
-    "unknown_task": 404,
-    "unknown_terminal": 404,
-    "no_handoff": 404,
-    "no_issue": 404,
-    "request_too_large": 413,
-}
 
 
 def reply(value: object, status: int = 200) -> Response:
@@ -29,12 +18,12 @@ def reply(value: object, status: int = 200) -> Response:
 
 
 def refusal(problem: Problem, status: int | None = None) -> Response:
-    return reply({"error": problem.encodable()}, status or _STATUSES.get(problem.kind, 409))
+    return reply({"error": problem.encodable()}, status or problem.http_status)
 
 
 def on_error(_: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
-        problem = Problem("usage", f"{error.detail}.", "docs/board.md lists the routes.")
+        problem = Problem.of(ErrorKind.USAGE, f"{error.detail}.", "docs/board.md lists the routes.")
         return refusal(problem, error.status_code)
     assert isinstance(error, OnwardError | OSError | UnicodeError)
     return refusal(explain(error))
@@ -46,9 +35,9 @@ async def body_of(request: Request, kind: Any) -> Any:
         body += piece
         if len(body) > MAX_BODY:
             message = f"The request is larger than {MAX_BODY:,} bytes."
-            raise OnwardError("request_too_large", message, "Put long text in a file.")
+            raise OnwardError(ErrorKind.REQUEST_TOO_LARGE, message, "Put long text in a file.")
     try:
         return msgspec.json.decode(body, type=kind)
     except (ValueError, RecursionError) as error:
-        hint = "docs/board.md says what each route takes."
-        raise OnwardError("usage", f"The request is refused: {error}.", hint) from error
+        advice = "docs/board.md says what each route takes."
+        raise OnwardError(ErrorKind.USAGE, f"The request is refused: {error}.", advice) from error

@@ -15,7 +15,8 @@ import msgspec
 import uvicorn
 
 from onward.agents import AGENTS
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
+from onward.model.remedies import Placeholder, Remedy
 from onward.store.registry import Registry
 from onward.system import locks
 from onward.system.files import write_atomically
@@ -61,7 +62,12 @@ def serve_board(
 
     if not listener and port and port != address.port:
         message = f"The board of {site.folder} is running on port {address.port}."
-        raise OnwardError("port_taken", message, "End it first, or leave out --port.")
+        raise OnwardError(
+            ErrorKind.PORT_TAKEN,
+            message,
+            "End it first.",
+            Remedy.onward("Open the running board", "board"),
+        )
     announce(new_link(), listener is not None)
     if desktop and _has_a_screen(desktop):
         _open_in_browser(site, new_link(), desktop)
@@ -90,7 +96,12 @@ def _listen(site: Site, port: int | None) -> socket.socket:
     except OSError as error:
         if port:
             message = f"The port {port} cannot be used: {os.strerror(error.errno or 0)}."
-            raise OnwardError("port_taken", message, "Name another, or leave it out.") from error
+            raise OnwardError(
+                ErrorKind.PORT_TAKEN,
+                message,
+                "",
+                Remedy.retry("Use another port", port=Placeholder("PORT")),
+            ) from error
         listener = socket.create_server((_LOOPBACK, 0))
     # asyncio does this only for sockets of its own making. Without it, replies wait 40 ms.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

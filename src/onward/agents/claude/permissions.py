@@ -6,8 +6,9 @@ import shlex
 
 from onward.agents.protocol import Launch
 from onward.model.activity import CallStarted
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
 from onward.model.options import Permissions
+from onward.model.remedies import Placeholder, Remedy
 from onward.system.programs import runner_of
 from onward.system.shell import commands
 
@@ -28,9 +29,10 @@ _ANY_COMMAND = ("--permissions", "shell")
 def vet_rule(rule: str) -> None:
     if not _RULE.fullmatch(rule):
         raise OnwardError(
-            "bad_allow_rule",
+            ErrorKind.BAD_ALLOW_RULE,
             f"{rule!r} is not a Claude Code permission rule.",
-            "Name a tool, and perhaps a pattern: --allow 'Bash(ruff *)' or --allow WebFetch",
+            "A rule names a tool, and perhaps a pattern, as in `WebFetch` or `Bash(ruff *)`.",
+            Remedy.retry("Give another rule", allow=Placeholder("RULE")),
         )
 
 

@@ -14,7 +14,7 @@ from msgspec import Struct
 
 from onward.agents.claude.permissions import allow_rules
 from onward.agents.protocol import Launch
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
 from onward.model.options import Permissions
 from onward.system.files import read_bounded
 
@@ -43,7 +43,7 @@ def read_profile(path: str | None) -> dict[str, Any]:
         msgspec.convert(profile, _Profile)
     except (OSError, ValueError, RecursionError) as error:
         raise OnwardError(
-            "bad_profile",
+            ErrorKind.BAD_PROFILE,
             f"The profile {path} cannot be used: {getattr(error, 'strerror', error)}.",
             "For Claude Code, a profile is a JSON settings file, as for `claude --settings`.",
         ) from error

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from onward.agents.codex import sandbox, sessions
 from onward.agents.protocol import TERMINAL_SERVER, Launch, Stream, Transcript, Travel
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
 from onward.model.options import MAX_SECONDS, AgentOptions, Permissions
 
 _PROFILE_SUFFIX = ".config.toml"
@@ -113,7 +113,7 @@ def _profile_name(path: Path, env: Mapping[str, str]) -> str:
     at_home = path.parent.resolve() == home.resolve() and path.name.endswith(_PROFILE_SUFFIX)
     if not (at_home and path.is_file()):
         raise OnwardError(
-            "bad_profile",
+            ErrorKind.BAD_PROFILE,
             f"The profile {path} cannot be used.",
             f"For Codex, a profile is a file {home}/NAME{_PROFILE_SUFFIX}.",
         )

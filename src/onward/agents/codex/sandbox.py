@@ -3,8 +3,9 @@
 from pathlib import Path
 
 from onward.agents.protocol import Launch
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
 from onward.model.options import Permissions
+from onward.model.remedies import Placeholder, Remedy
 from onward.system.git import find_repository
 
 NETWORK = "network"
@@ -21,9 +22,10 @@ _SANDBOXES = {
 def vet_rule(rule: str) -> None:
     if rule not in (NETWORK, GIT) and not rule.startswith(("/", "~/")):
         raise OnwardError(
-            "bad_allow_rule",
+            ErrorKind.BAD_ALLOW_RULE,
             f"{rule!r} is not a rule for Codex, which runs any command, but in a sandbox.",
-            "Widen the sandbox with --allow network, --allow git or --allow /some/folder",
+            "A rule widens the sandbox. It is `network`, `git` or a folder's absolute path.",
+            Remedy.retry("Give another rule", allow=Placeholder("RULE")),
         )
 
 
