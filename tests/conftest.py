@@ -23,9 +23,17 @@ def _away_from_the_real_home(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path_factory.getbasetemp() / "no-home"))
 
 
+def _wants_stand_ins(test):
+    """The marker nearest to the test decides, and without one the agents are real."""
+    names = (marker.name for marker in test.iter_markers())
+    chosen = next((name for name in names if name in ("stand_in_agents", "real_agents")), None)
+    return chosen == "stand_in_agents"
+
+
 @pytest.fixture
-def bare_machine(tmp_path_factory):
-    machine = Machine(tmp_path_factory.mktemp("m"))
+def bare_machine(request, tmp_path_factory):
+    stand_ins = _wants_stand_ins(request.node)
+    machine = Machine(tmp_path_factory.mktemp("m"), stand_in_agents=stand_ins)
     yield machine
     machine.close()
 
@@ -33,7 +41,10 @@ def bare_machine(tmp_path_factory):
 @pytest.fixture
 def machine(bare_machine):
     installed = all((AGENTS_BIN / name).exists() for name in ("claude", "codex"))
-    need(installed, "the agent CLIs, which scripts/test installs from npm")
+    need(
+        installed or bare_machine.stand_in_agents,
+        "the agent CLIs, which scripts/test installs from npm",
+    )
     return bare_machine
 
 
@@ -44,7 +55,7 @@ def model(machine):
 
 @pytest.fixture(params=["claude", "codex"])
 def agent(request, machine):
-    """Runs the test with each real agent, as the machine's default."""
+    """Runs the test with each agent, as the machine's default."""
     machine.configure(f'agent = "{request.param}"\n')
     return request.param
 

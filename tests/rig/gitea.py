@@ -206,7 +206,8 @@ class Project:
         eventually(lambda: not self.api("GET")["empty"], pause=0.1)
 
     def join(self, name):
-        self._joined.append(machine := Machine(self._folders.mktemp(name)))
+        machine = Machine(self._folders.mktemp(name), stand_in_agents=self.alice.stand_in_agents)
+        self._joined.append(machine)
         shutil.rmtree(self._signed_in(machine, name).project)
         machine.git(
             "clone", "-q", f"{self.gitea.url}/{self.name}.git", machine.project, cwd=machine.root

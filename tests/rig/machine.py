@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -40,6 +41,13 @@ def eventually(condition, seconds=45, pause=0.03):
     return value
 
 
+def _stand_in(name):
+    """Returns a script that starts the agent's stand-in, which tests/rig/stand_ins describes."""
+    start = f"sys.path.append({str(ROOT)!r}); from tests.rig.stand_ins.{name} import main; main()"
+    command = shlex.join([sys.executable, "-I", "-S", "-c", f"import sys; {start}"])
+    return f'#!/bin/sh\nexec {command} "$@"\n'
+
+
 @dataclass
 class Result:
     code: int
@@ -66,7 +74,7 @@ class Result:
 
 
 class Machine:
-    def __init__(self, root):
+    def __init__(self, root, *, stand_in_agents=False):
         self.root = root.resolve()
         self.home, self.project, self.bin = (self.root / name for name in ("home", "app", "bin"))
         self.state = self.home / ".local/state/onward"
@@ -74,6 +82,10 @@ class Machine:
             folder.mkdir(parents=True)
         for tool in filter(None, map(shutil.which, ("node", "npm", "git"))):
             (self.bin / Path(tool).name).symlink_to(tool)
+        self.stand_in_agents = stand_in_agents
+        if stand_in_agents:
+            for name in ("claude", "codex"):
+                self.program(name, _stand_in(name))
         self.model = Model(self.project)
         self.env = self._environment()
         self._children = []

@@ -29,7 +29,8 @@ class Team:
         self.remote = add_remote(first)
 
     def join(self, name, *clone_flags, under="m"):
-        machine = Machine(self._folders.mktemp(name) / under)
+        root = self._folders.mktemp(name) / under
+        machine = Machine(root, stand_in_agents=self.alice.stand_in_agents)
         self._joined.append(machine)
         shutil.rmtree(machine.project)
         url = f"file://{self.remote}"
