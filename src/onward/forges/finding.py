@@ -2,18 +2,17 @@
 
 import hashlib
 import re
-from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from onward.forges.logins import TEA_LOGIN, TOKEN_VARIABLE, Login, tea_logins
 from onward.forges.protocol import Forge
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.remedies import Remedy
+from onward.model.remote_url import RemoteUrl
 from onward.settings.files import read_people
 from onward.system.home import Home
 
 _OTHER_FORGES = ("github.com", "ssh.github.com", "gitlab.com", "bitbucket.org")
-_SCP = re.compile(r"(?:[^@/]+@)?([^:/]+):(?!//)(.+)")
 _PORTS = {"http": ":80", "https": ":443"}
 
 
@@ -22,14 +21,10 @@ class NoForgeError(OnwardError):
         super().__init__(ErrorKind.NO_FORGE, message, advice, *remedies)
 
 
-class _Remote(NamedTuple):
-    host: str
-    site: str | None  # an SSH address does not tell
-    repository: str
-
-
 def find_forge(home: Home, url: str) -> Forge:
-    remote = _parse(url)
+    remote = RemoteUrl.parse(url)
+    if not (remote and remote.repository) or remote.host in _OTHER_FORGES:
+        raise NoForgeError("The repository's remote is not on a Gitea.", "Issues work only there.")
     setting, logins = read_people(home.settings).gitea_url, tea_logins(home.env)
     configured = _site(setting) if setting else None
     site = _site_for(remote, configured, logins)
@@ -45,26 +40,14 @@ def find_forge(home: Home, url: str) -> Forge:
 
     if not (login or configured):
         _require_gitea(home, site)
-    return Gitea(site, remote.repository, token, verify=not (login and login.insecure))
+    return Gitea(site, unquote(remote.repository), token, verify=not (login and login.insecure))
 
 
-def _parse(url: str) -> _Remote:
-    scp, parts = _SCP.fullmatch(url), urlsplit(url if "://" in url else "")
-    host, path = (scp[1], scp[2]) if scp else (parts.hostname or "", parts.path)
-    segments: list[str] = path.strip("/").removesuffix(".git").split("/")
-    above, (owner, name) = segments[:-2], ["", *segments][-2:]
-    if not (host and owner and name) or host.lower() in _OTHER_FORGES:
-        raise NoForgeError("The repository's remote is not on a Gitea.", "Issues work only there.")
-    prefix = "/".join(above)
-    site = _site(f"{parts.scheme}://{parts.netloc}/{prefix}") if parts.scheme in _PORTS else None
-    return _Remote(host.lower(), site, unquote(f"{owner}/{name}"))
-
-
-def _site_for(remote: _Remote, configured: str | None, logins: list[Login]) -> str:
+def _site_for(remote: RemoteUrl, configured: str | None, logins: list[Login]) -> str:
     if configured and urlsplit(configured).hostname == remote.host:
         return configured
     if remote.site:
-        return remote.site
+        return _site(remote.site)
     for login in logins:
         ssh_host = login.ssh_host.lower().partition(":")[0]
         if remote.host in (ssh_host, urlsplit(_site(login.url)).hostname):

@@ -2,7 +2,6 @@
 
 import re
 import time
-import unicodedata
 from datetime import date, datetime
 
 _COLOUR_CODES = re.compile(r"\x1b\[[0-9;]*[mK]")
@@ -72,8 +71,12 @@ def local_time(timestamp: float) -> str:
 
 
 def columns(text: str) -> int:
-    """How wide a terminal draws the text."""
-    return sum(2 if unicodedata.east_asian_width(letter) in "WF" else 1 for letter in text)
+    """Return how many columns a terminal uses to draw the text."""
+    if text.isascii():  # as most is, which spares the import
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
 
 
 def today() -> date:

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.remedies import Placeholder, Remedy
+from onward.model.remote_url import RemoteUrl
 from onward.model.text import one_line
 from onward.parcels.keys import (
     MAX_KEY_BYTES,
@@ -22,7 +22,6 @@ from onward.system.files import typed_path
 
 ME, THIS_MACHINE = "me", "this machine"
 _KINDS = "age can use ssh-ed25519 keys, ssh-rsa keys of 2,048 to 4,096 bits, and age1 keys."
-_SSH_HOST = re.compile(r"ssh://(?:[^@/]+@)?([\w.-]+)|(?:[^@/]+@)?([\w.-]+):(?!//)")
 _CAUSES = {
     "PRIVATE KEY|SECRET-KEY": "is a private key, where its public half is wanted",
     "BEGIN SSH2": "is in the SSH2 format, which `ssh-keygen -i` converts",
@@ -91,22 +90,28 @@ def _key_pages(login: str, template: str | None, remote_url: str | None) -> Iter
     """GitHub, GitLab and Gitea publish them. Gitea may be under a path, and GitLab has groups."""
     if not re.fullmatch(r"\w[\w.-]{0,99}", login, re.ASCII):
         return
+    remote = RemoteUrl.parse(remote_url or "")
     if template:
         yield template.replace("$login", login)
-    elif ssh := _SSH_HOST.match(remote_url or ""):
-        yield f"https://{ssh[1] or ssh[2]}/{login}.keys"
-    elif (url := urlsplit(remote_url or "")).scheme in ("http", "https"):
-        site = f"{url.scheme}://{url.netloc.rpartition('@')[2]}"
-        prefix = url.path.rstrip("/").rsplit("/", 2)[0]
-        yield from dict.fromkeys((f"{site}{prefix}/{login}.keys", f"{site}/{login}.keys"))
+    elif remote and remote.is_http:
+        yield from dict.fromkeys(f"{site}/{login}.keys" for site in (remote.site, remote.origin))
+    elif remote and remote.scheme == "ssh" and re.fullmatch(r"[\w.-]+", remote.host):
+        yield f"https://{remote.host}/{login}.keys"
 
 
 def _download(page: str) -> str:
-    """A web page is not a list of keys, whatever somebody has written on it."""
-    from http.client import HTTPException
-    from urllib.request import urlopen
+    """Return the start of a page of keys, or "" if it cannot be had or is HTML.
 
-    with suppress(OSError, ValueError, HTTPException), urlopen(page, timeout=10) as response:
-        if response.headers.get_content_type() != "text/html":
-            return str(response.read(MAX_KEY_BYTES).decode(errors="replace"))
+    Anyone may have written a key on an ordinary web page, so HTML never counts.
+    """
+    import httpx2
+
+    plain = {"Accept-Encoding": "identity"}  # so that the limit counts what is kept in memory
+    with (
+        suppress(httpx2.HTTPError, httpx2.InvalidURL, OSError, ValueError),
+        httpx2.stream("GET", page, headers=plain, timeout=10, follow_redirects=True) as response,
+    ):
+        is_html = response.headers.get("Content-Type", "").lower().startswith("text/html")
+        if response.is_success and not is_html:
+            return next(response.iter_raw(MAX_KEY_BYTES), b"").decode(errors="replace")
     return ""

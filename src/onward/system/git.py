@@ -47,8 +47,13 @@ REPOSITORY_VARIABLES = frozenset(
 
 
 class GitError(OnwardError):
-    def __init__(self, message: str, advice: str = "") -> None:
-        remedies = () if advice else (Remedy.outside("Look at the repository", "git", "status"),)
+    def __init__(
+        self,
+        message: str,
+        advice: str = "Check the repository's state.",
+        folder: Path | None = None,
+    ) -> None:
+        remedies = [Remedy.outside("Look at it", "git", "status", folder=folder)] if folder else []
         super().__init__(ErrorKind.GIT, f"git failed: {message}", advice, *remedies)
         self.said = message
 
@@ -82,7 +87,7 @@ def git(
         raise GitError(str(error)) from error
     if done.returncode:
         said = done.stderr or done.stdout
-        raise GitError(shorten(said.decode(errors="replace").strip(), 3000))
+        raise GitError(shorten(said.decode(errors="replace").strip(), 3000), folder=folder)
     return done.stdout
 
 
@@ -110,7 +115,7 @@ def streaming(
                 raise
         if process.returncode:
             said.seek(0)
-            raise GitError(said.read(3000).decode(errors="replace").strip())
+            raise GitError(said.read(3000).decode(errors="replace").strip(), folder=folder)
 
 
 def blobs(

@@ -77,5 +77,14 @@ def _as_shown(line: str, width: int) -> str:
         elif piece.isascii():
             cells += piece
         else:
-            cells += (cell for letter in piece for cell in (letter, "")[: columns(letter)])
+            _add_cells(cells, piece)
     return "".join(cells)
+
+
+def _add_cells(cells: list[str], text: str) -> None:
+    """Append the text: two cells for a wide letter, and none of its own for an accent."""
+    for letter in text:
+        if (width := columns(letter)) or not cells:
+            cells += (letter, "") if width == 2 else (letter,)
+        else:
+            cells[-1] += letter

@@ -1,14 +1,13 @@
 """Starting a folder's board, or finding the one that is running."""
 
 import html
-import http.client
 import os
 import secrets
 import socket
 import subprocess
 import sys
 from collections.abc import Callable, Mapping
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -17,6 +16,7 @@ import uvicorn
 from onward.agents import AGENTS
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.remedies import Placeholder, Remedy
+from onward.model.text import one_line
 from onward.store.registry import Registry
 from onward.system import locks
 from onward.system.files import write_atomically
@@ -119,9 +119,17 @@ def _stored_address(site: Site) -> Address | None:
 
 
 def _ask_for_link(address: Address) -> str:
-    with closing(http.client.HTTPConnection(_LOOPBACK, address.port, _PATIENCE)) as connection:
-        connection.request("POST", "/api/links", None, {"Authorization": f"Bearer {address.token}"})
-        return msgspec.json.decode(connection.getresponse().read(), type=dict[str, str])["url"]
+    """Ask the running board for a new link. No proxy is used, as it would see the token."""
+    import httpx2
+
+    url, headers = f"{address.origin}/api/links", {"Authorization": f"Bearer {address.token}"}
+    try:
+        response = httpx2.post(url, headers=headers, timeout=_PATIENCE, trust_env=False)
+        content = response.raise_for_status().content
+    except httpx2.HTTPError as error:
+        message = f"The board on port {address.port} gives no link: {one_line(str(error), 200)}"
+        raise OnwardError(ErrorKind.SYSTEM, message, "", Remedy.retry()) from error
+    return msgspec.json.decode(content, type=dict[str, str])["url"]
 
 
 def _has_a_screen(env: Mapping[str, str]) -> bool:

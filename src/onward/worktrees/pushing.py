@@ -3,9 +3,9 @@
 import os
 from contextlib import suppress
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from onward.model.errors import OnwardError
+from onward.model.remote_url import RemoteUrl
 from onward.model.worktree import Worktree
 from onward.system.git import FETCH, GitError, ask, commit_of, git, is_ancestor
 from onward.worktrees.checkouts import remote_for, uncommitted
@@ -72,10 +72,10 @@ def catch_up(worktree: Worktree, commit: str) -> bool:
 
 def is_public(root: Path, remote: str) -> bool:
     """Whether it can be read with no sign-in. Of one that is reached by SSH, that is not known."""
-    url = urlsplit(ask(root, "remote", "get-url", "--", remote) or "")
-    if url.scheme not in ("http", "https"):
+    url = RemoteUrl.parse(ask(root, "remote", "get-url", "--", remote) or "")
+    if not (url and url.is_http):
         return False
-    anonymous = url._replace(netloc=url.netloc.rpartition("@")[2]).geturl()
+    anonymous = url.origin + url.path
     unsigned = ("-c", "credential.helper=", "-c", f"http.{anonymous}.extraHeader=")
     never_asking = {"GIT_ASKPASS": "false", "GIT_TERMINAL_PROMPT": "0"}
     with suppress(GitError):
