@@ -35,7 +35,11 @@ def find_executable(agent: Agent, options: AgentOptions, env: Mapping[str, str])
 
 
 def fresh_environment(env: Mapping[str, str]) -> dict[str, str]:
-    """The caller's environment, less our own secrets, and the marks of an agent or a git hook."""
+    """Return the environment in which to start an agent or a check.
+
+    It is the caller's, without Onward's own secrets and the variables that an agent or a git hook
+    sets for its children.
+    """
     prefixes = tuple(name for agent in AGENTS.values() for name in agent.nesting_variables)
     return {
         name: value

@@ -1,4 +1,4 @@
-"""When a usage limit resets, from the words in which an agent says that it has met one."""
+"""Reading when a usage limit resets from an agent's error message."""
 
 import re
 from datetime import datetime, timedelta, tzinfo
@@ -25,7 +25,9 @@ def reset_time(message: str, now: float) -> float | None:
     found = _AT.search(message)
     try:
         return (
-            _next(found["day"] or "", found["time"], _zone(found["zone"]), now) if found else None
+            _next_occurrence(found["day"] or "", found["time"], _zone(found["zone"]), now)
+            if found
+            else None
         )
     except (ValueError, OverflowError, ZoneInfoNotFoundError):
         return None
@@ -37,7 +39,7 @@ def _zone(name: str | None) -> tzinfo:
     return ZoneInfo(name) if name else tz.tzlocal()
 
 
-def _next(day: str, time: str, zone: tzinfo, now: float) -> float:
+def _next_occurrence(day: str, time: str, zone: tzinfo, now: float) -> float:
     from dateutil import parser
 
     current = datetime.fromtimestamp(now, zone)

@@ -24,7 +24,10 @@ class Observer(Struct, frozen=True):
 
 
 class Launch(Struct, frozen=True):
-    """One step. Agents remember none of this on resume, so all of it is passed every time."""
+    """Everything needed to start one step.
+
+    Agents remember none of this on resume, so all of it is passed every time.
+    """
 
     executable: str
     folder: Path
@@ -37,11 +40,11 @@ class Launch(Struct, frozen=True):
     resume: str | None
     budget_usd: float | None
     observer: Observer
-    terminals: tuple[str, ...] = ()  # the command of the MCP server for them, if it may have any
+    terminals: tuple[str, ...] = ()  # the command of the terminals' MCP server, if allowed
 
 
 class StepResult(Struct, frozen=True):
-    """The agent's last word. The cost is the total for the whole session."""
+    """How a step ended, as the agent reports it. The cost is the whole session's total."""
 
     message: str = ""
     error: str | None = None
@@ -65,8 +68,8 @@ class Transcript(Protocol):
     parent: str | None  # the session of which this file is a part, if it is not the main one
     folder: str | None
     title: str | None
-    cost_usd: float  # of the whole session, as last recorded
-    resets_at: float | None  # of a usage limit that its latest record shows as reached
+    cost_usd: float  # the whole session's cost, as last recorded
+    resets_at: float | None  # when the usage limit resets, if the latest record shows one
     usage: dict[str, Tokens]  # by response, since records repeat it
 
     @property
@@ -75,34 +78,43 @@ class Transcript(Protocol):
     def read(self, line: bytes) -> Iterable[Activity]: ...
 
     def finish(self) -> Iterable[Activity]:
-        """What was held back in case a later line would tell more."""
+        """Yield the activities that were kept back in case a later line would tell more."""
 
 
 class Travel(Protocol):
     """Taking a session to another machine."""
 
     def luggage(self, transcript: Path, env: Mapping[str, str]) -> dict[str, Path]:
-        """Its files, the transcript first, by names that hold on any machine."""
+        """Return the session's files, the transcript first, by names that suit any machine."""
 
     def lines(self, path: Path, env: Mapping[str, str]) -> Iterator[bytes]:
-        """Of one of its files, with those that it takes from another session."""
+        """Yield the lines of one of its files, with those inherited from another session."""
 
     def place(self, name: str, session: str, folder: Path, env: Mapping[str, str]) -> Path | None:
-        """Where a piece of luggage belongs. None if there is no such piece."""
+        """Return where a file that `luggage` named belongs here, or None for an unknown name."""
 
     def portable(self, record: Record) -> Record | None:
-        """Less what holds only for the sender. The receiver asks too, as parcels can be forged."""
+        """Return the record without what is valid only for the sender, or None to drop it.
+
+        The receiver calls this too, as parcels can be forged.
+        """
 
     def settled(self, record: Record, options: AgentOptions, env: Mapping[str, str]) -> Record:
-        """With what the receiver's agent needs of its own."""
+        """Return the record with what the receiver's agent needs in order to resume it."""
 
     def identity(self, record: Record) -> str | None:
-        """For a part of the conversation: the same in every copy of the session."""
+        """Return a key for the record that is the same in every copy of the session.
+
+        Return None if the record is no part of the conversation.
+        """
 
     def model_in(self, record: Record) -> str | None: ...
 
     def stand_in_for(self, block: dict[str, Any]) -> Record | None:
-        """For a signed block, which is kept or replaced whole."""
+        """Return the block that replaces a signed block, or None if this one is not signed.
+
+        A signed block is kept or replaced whole.
+        """
 
 
 class Agent(Protocol):
@@ -111,12 +123,13 @@ class Agent(Protocol):
     package: str
     tested_version: str
     reports_cost: bool
-    has_hooks: bool  # and so calls the Observer
+    has_hooks: bool  # whether it calls the Observer
     sign_in_status: tuple[str, ...]
     sign_in: str
-    # What the agent sets for its own children. A new agent must not take itself for one.
+    # Variables that the agent sets for its children. They are removed for a new agent, which would
+    # otherwise take itself for such a child.
     nesting_variables: tuple[str, ...]
-    session_variable: str  # in which its children find their session's id
+    session_variable: str  # gives the agent's children their session's id
     # A pattern for its errors that mean that a session will never resume.
     cannot_resume: str
     turns_stand_alone: bool  # whether a transcript can be counted from any user's message on
@@ -127,16 +140,16 @@ class Agent(Protocol):
         """Raise OnwardError if the profile or an allow rule is unusable."""
 
     def command(self, launch: Launch) -> list[str]:
-        """The command line. The prompt goes to standard input."""
+        """Return the command line for one step. The prompt goes to standard input."""
 
     def interactive_command(self, launch: Launch) -> list[str]:
-        """The command line for its own interface."""
+        """Return the command line that opens the agent's own interface."""
 
     def advice(self, launch: Launch) -> str:
-        """What the agent should know about its permissions."""
+        """Return what the agent should be told about its permissions."""
 
     def inert(self, text: str) -> str:
-        """The text, with nothing in it that the agent's program would act on in a prompt."""
+        """Return the text with nothing that the agent's program would act on in a prompt."""
 
     def travel(self) -> Travel: ...
 
@@ -145,25 +158,28 @@ class Agent(Protocol):
     def transcript(self, path: Path) -> Transcript: ...
 
     def recognises(self, record: dict[str, object]) -> bool:
-        """Whether this is a line of its transcripts."""
+        """Return whether this record is a line of the agent's transcripts."""
 
     def find_transcripts(self, session: str, env: Mapping[str, str]) -> list[Path]:
-        """Those whose session id starts with this, the latest written first."""
+        """Return the transcripts whose session id starts with `session`, the latest first."""
 
     def side_transcripts(self, transcript: Path) -> list[Path]:
-        """The session's other files, such as those of its subagents."""
+        """Return the session's other transcripts, such as those of its subagents."""
 
     def session_files(self, transcript: Path) -> list[Path]:
-        """Everything that belongs to the session, transcripts or not."""
+        """Return every file that belongs to the session, transcript or not."""
 
     def refile(self, transcript: Path, folder: Path, env: Mapping[str, str]) -> Path:
         """Make the session one of this folder, and return where it is. It can be repeated."""
 
     def all_transcripts(self, env: Mapping[str, str]) -> Iterable[str]:
-        """Side transcripts included."""
+        """Return the path of every transcript on this machine, side transcripts included."""
 
     def is_tool_output(self, line: bytes) -> bool:
-        """A quick look, for readers that may skip such lines. In doubt, it is not."""
+        """Guess quickly whether a line is a tool's output, for readers that may skip those.
+
+        In doubt, the answer is False.
+        """
 
     def driver(self, session: str, env: Mapping[str, str]) -> str | None:
-        """Words for the process in which the session is live, if it is."""
+        """Describe the process that has the session open, or return None if none has."""

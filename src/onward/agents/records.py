@@ -37,7 +37,10 @@ class RecordDecoder(Generic[Shape]):
             return self._decode_leniently(bytes(line))
 
     def _decode_leniently(self, line: bytes) -> Shape | None:
-        """Real transcripts hold halves of surrogate pairs, and null for any field."""
+        """Decode a line that the strict decoder refused.
+
+        Real transcripts have halves of surrogate pairs, and null for any field.
+        """
         try:
             value = json.loads(
                 line.decode("utf-8-sig", errors="replace"), object_hook=_without_nulls
@@ -63,7 +66,7 @@ def first_record(path: Path, kind: type[Shape]) -> Shape | None:
 
 
 def whole_lines(path: Path, end: int | None = None) -> Iterator[bytes]:
-    """Unabridged, and up to the offset `end`."""
+    """Yield a file's lines, unabridged, up to the offset `end`."""
     from onward.system.compression import open_compressed
 
     with open_compressed(path) if path.suffix == ".zst" else path.open("rb", BUFFER) as file:
@@ -82,7 +85,7 @@ def seconds(timestamp: str) -> float:
 
 
 def text_of(content: object) -> str:
-    """Content is a string, a block, or a list of blocks, of which some are text."""
+    """Return the text in a message's content: a string, a block or a list of blocks."""
     if isinstance(content, list):
         return "\n".join(filter(None, map(_text_of_block, content)))
     return _text_of_block(content)
@@ -98,7 +101,7 @@ def first_fit(patterns: dict[str, str], text: str) -> str | None:
 
 
 def open_steps(plan: object, key: str) -> tuple[str, ...]:
-    """Of a list of steps with a status each: those under way, then those to come."""
+    """Return a plan's unfinished steps: those in progress, then those to come."""
     steps = [step for step in plan if isinstance(step, dict)] if isinstance(plan, list) else []
     wanted = ("in_progress", "pending")
     return tuple(
@@ -111,5 +114,5 @@ def latest_first(paths: Iterable[Path]) -> list[Path]:
 
 
 def is_session_id(text: str) -> bool:
-    """It goes into a pattern of file names."""
+    """Return whether the text is safe to use as a session id in a glob pattern."""
     return bool(re.fullmatch(r"[\w-]{1,100}", text))

@@ -1,1 +1,1 @@
-"""Carriers: what stores a parcel on its way, and says who holds the task."""
+"""Carriers: what stores a parcel on its way, and says who has the task."""

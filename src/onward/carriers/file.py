@@ -12,7 +12,10 @@ _ANOTHER_PLACE = Remedy.retry("Write it elsewhere", file=Placeholder("PATH"))
 
 
 def destination(given: Path, task: str, name: str) -> Path:
-    """Only an earlier parcel of the same task is ever replaced."""
+    """Return the path at which to write the parcel.
+
+    The only content that may be replaced there is an earlier parcel of the same task.
+    """
     path = typed_path(given)
     path = path / name if path.is_dir() else path
     if not path.parent.is_dir():

@@ -29,7 +29,10 @@ _PIECE_BYTES = 40_000_000
 
 
 class GitCarrier:
-    """It uses the repository's remote and credentials, and keeps its objects in `scratch`."""
+    """Carries parcels as refs on the repository's remote, with the repository's credentials.
+
+    It keeps its git objects in `scratch`.
+    """
 
     def __init__(self, repository: Repository, remote: str, scratch: Path) -> None:
         self._root, self.remote = repository.root, remote
@@ -39,23 +42,27 @@ class GitCarrier:
         with parcel.open("rb") as file:
             pieces = enumerate(iter(lambda: file.read(_PIECE_BYTES), b""))
             commit = self._commit((f"parcel.{number:03}", piece) for number, piece in pieces)
-        with self._reaching():
+        with self._explaining_failure():
             self._push(f"{_PARCELS}{parcel_id}", None, commit)
 
     def post(self, offer: Offer) -> None:
         self._swap(offer.id, None, self._commit([(_OFFER_FILE, msgspec.json.encode(offer))]))
 
     def change(self, posted: Posted, **fields: Any) -> Posted | None:
-        """None if somebody else has changed it since it was read."""
+        """Change the offer and return it, or None if somebody else changed it since it was read."""
         offer = replace(posted.offer, at=time.time(), **fields)
         commit = self._commit([(_OFFER_FILE, msgspec.json.encode(offer))])
         return Posted(offer, commit) if self._swap(offer.id, posted.commit, commit) else None
 
     def withdraw(self, parcel_id: str, posted: Posted | None) -> bool:
-        """As `change`. Hosts may keep the data of a deleted ref."""
+        """Delete the offer and its parcel.
+
+        Return False if somebody else has changed the offer. Hosts may keep the data of a deleted
+        ref.
+        """
         if posted and not self._swap(parcel_id, posted.commit, None):
             return False
-        with self._reaching():
+        with self._explaining_failure():
             for ref, commit in self._refs(f"{_PARCELS}{parcel_id}").items():
                 self._push(ref, commit, None)
         return True
@@ -64,8 +71,11 @@ class GitCarrier:
         return next(iter(self.offers(parcel_id)), None)
 
     def offers(self, parcel_id: str = "*") -> list[Posted]:
-        """Those that cannot be read are passed over, as anyone may have pushed them."""
-        with self._reaching():
+        """Return the offers, the latest first.
+
+        Those that cannot be read are skipped, as anyone may have pushed them.
+        """
+        with self._explaining_failure():
             refs = self._refs(f"{_OFFERS}{parcel_id}", f"{_PARCELS}{parcel_id}")
             commits = self._fetch([ref for ref in refs if ref.startswith(_OFFERS)])
         found = []
@@ -79,7 +89,7 @@ class GitCarrier:
     def download(self, offer: Offer, parcel: Path) -> None:
         if offer.bytes > MAX_BYTES + MAX_ENVELOPE_BYTES:
             raise too_large(f"it has more than {MAX_BYTES:,} bytes")
-        with self._reaching():
+        with self._explaining_failure():
             [commit] = self._fetch([f"{_PARCELS}{offer.id}"]).values()
         listed = self._ask("ls-tree", "-l", "--full-tree", commit)
         pieces = [row.split()[1:4] for row in listed.splitlines()]
@@ -100,9 +110,12 @@ class GitCarrier:
         return None
 
     def _swap(self, parcel_id: str, old: str | None, new: str | None) -> bool:
-        """A push can fail after it has taken effect, so the remote is asked what is so."""
+        """Move the offer's ref from `old` to `new`, and return whether that worked.
+
+        A push can fail after it has taken effect, so after a failure the remote is asked.
+        """
         ref = f"{_OFFERS}{parcel_id}"
-        with self._reaching():
+        with self._explaining_failure():
             try:
                 self._push(ref, old, new)
             except GitError:
@@ -118,7 +131,10 @@ class GitCarrier:
         self._ask("push", *flags, lease, "--", self.remote, f"{new or ''}:{ref}")
 
     def _fetch(self, refs: list[str]) -> dict[str, str]:
-        """Their commits, without a ref being made here. One that moves meanwhile is asked again."""
+        """Fetch the refs' commits and return them, without making a ref here.
+
+        If one moves meanwhile, the fetch is repeated.
+        """
         if not refs:
             return {}
         for _ in range(3):
@@ -143,7 +159,7 @@ class GitCarrier:
         return answer(self._root, *arguments, env=self._env, stdin=stdin)
 
     @contextmanager
-    def _reaching(self) -> Iterator[None]:
+    def _explaining_failure(self) -> Iterator[None]:
         try:
             yield
         except GitError as error:

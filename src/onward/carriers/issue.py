@@ -1,6 +1,6 @@
 """An issue as the carrier: the parcel is an attachment, and a comment says whose it is.
 
-A forge has no compare-and-swap, so who holds the parcel is still settled by the git ref.
+A forge has no compare-and-swap, so who has the parcel is still settled by the git ref.
 """
 
 from collections.abc import Sequence
@@ -29,7 +29,10 @@ class IssueCarrier:
         self._uploaded = self._forge.attach(self._number, _name(parcel_id), parcel), digest(parcel)
 
     def post(self, offer: Offer) -> None:
-        """The comment goes first: it has the assignees that `withdraw` would put back."""
+        """Record the offer in a comment, assign the issue, and then post the offer's ref.
+
+        The comment goes first: it has the assignees that `withdraw` would put back.
+        """
         assert self._uploaded
         assert offer.to
         attachment, sha256 = self._uploaded
@@ -49,7 +52,10 @@ class IssueCarrier:
         return self._refs.find(parcel_id)
 
     def change(self, posted: Posted, **fields: Any) -> Posted | None:
-        """A take is finished by the ref, last, so that it is retried until the issue is clear."""
+        """Change the offer's state, and clear the issue once the offer is taken or declined.
+
+        For a take, the ref changes last, so that the take is retried until the issue is clear.
+        """
         offer, state = posted.offer, fields["state"]
         self.require_recipient(offer)
         if state is OfferState.TAKEN:
@@ -92,12 +98,15 @@ class IssueCarrier:
                 f"{offer.sender} can recall it, and send it to you.",
             )
 
-    def _clear(self, parcel_id: str, epitaph: str | None, *, give_back: bool) -> None:
-        """By what the issue has, as a request that failed may still have taken effect."""
+    def _clear(self, parcel_id: str, note: str | None, *, give_back: bool) -> None:
+        """Remove the attachment, and replace the offer's comment with `note` or delete it.
+
+        This goes by what the issue has now, as a request that failed may still have taken effect.
+        """
         if recorded := self._recorded(parcel_id):
             if give_back:
                 reassign(self._forge, self._number, recorded.offer.to, recorded.offer.assignees)
-            self._forge.edit_comment(recorded.comment, epitaph)
+            self._forge.edit_comment(recorded.comment, note)
         for attachment in self._attachments():
             if attachment.name == _name(parcel_id):
                 self._forge.detach(self._number, attachment.id)
@@ -111,7 +120,10 @@ class IssueCarrier:
 
 
 def reassign(forge: Forge, number: int, recipient: str | None, earlier: Sequence[str]) -> None:
-    """Unless somebody has chosen others since. A failed change may have removed some already."""
+    """Give the issue back to its earlier assignees, unless somebody has chosen others since.
+
+    A change that failed may have removed some of them already.
+    """
     now = set(forge.issue(number).assignees)
     if now != set(earlier) and all(each in earlier or same(each, recipient) for each in now):
         forge.assign(number, earlier)

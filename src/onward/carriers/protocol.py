@@ -1,4 +1,4 @@
-"""What stores a parcel away from its sender, and says who holds it."""
+"""What stores a parcel away from its sender, and says who has it."""
 
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
@@ -26,6 +26,6 @@ class Outbound(Protocol):
 
 class Carrier(Outbound, Protocol):
     def change(self, posted: Posted, **fields: Any) -> Posted | None:
-        """None if somebody else has changed it since it was read."""
+        """Change the offer and return it, or None if somebody else changed it since it was read."""
 
     def download(self, offer: Offer, parcel: Path) -> None: ...

@@ -15,7 +15,10 @@ from onward.parcels.spx import bundle_name
 
 
 class SpxCarrier:
-    """It has no claim. That the fields are cleared is all that tells of a take."""
+    """Carries a bundle on an issue, as superwork does.
+
+    Nobody claims it: the only sign of a take is that the state's fields are cleared.
+    """
 
     def __init__(self, tracker: Tracker, number: int, sent: Sent) -> None:
         self._tracker, self._forge, self._number, self._sent = tracker, tracker.forge, number, sent
@@ -69,7 +72,10 @@ def download_bundle(tracker: Tracker, card: Card, file: Path) -> None:
 
 
 def clear_bundle(tracker: Tracker, card: Card) -> None:
-    """The attachment goes last: while the state names it, a second try needs it."""
+    """Remove the bundle from the issue's state, and then delete its attachment.
+
+    The attachment goes last: while the state names it, a second try needs it.
+    """
     forge, number, named = tracker.forge, card.issue.number, card.text("handoffAttachmentId")
     tracker.update(number, handoffAttachmentId=None, handoffFrom=None)
     for each in forge.attachments(number):

@@ -12,7 +12,8 @@ import click
 from onward.cli.output import print_json, print_problem
 from onward.model.errors import ErrorKind, Exit, OnwardError, Problem, explain
 
-# As `--help` groups them, each with where it is. Only the one that is called is imported.
+# The commands as `--help` groups them, each with its module and function. Only the one that is
+# called is imported.
 _JOBS = {
     "Delegate and follow": {
         "run": "run:run",
@@ -101,7 +102,7 @@ def onward() -> None:
 
 
 def main() -> NoReturn:
-    _take_charge_of_the_process()
+    _set_up_process()
     try:
         exit_code = onward.main(prog_name="onward", standalone_mode=False)
         gc.freeze()  # spares the last collection, which would free what exiting frees anyway
@@ -122,7 +123,7 @@ def _usage_problem(error: click.UsageError) -> Problem:
     return Problem.of(ErrorKind.USAGE, error.format_message(), f"See `{command} --help`.")
 
 
-def _take_charge_of_the_process() -> None:
+def _set_up_process() -> None:
     gc.set_threshold(100_000)  # an audit makes many small objects, and no cycles
     bytes(1 << 24)  # once glibc has freed a block this large, it reuses smaller ones, not maps anew
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # left ignored, every exit code reads as 0
@@ -134,7 +135,7 @@ def _take_charge_of_the_process() -> None:
 
 
 def _fail(problem: Problem) -> NoReturn:
-    """With --json, even an error in the flags is one JSON value."""
+    """Print the problem and exit. With --json, even an error in the flags is one JSON value."""
     if "--json" in sys.argv:
         print_json({"error": problem.encodable()})
     else:

@@ -21,7 +21,10 @@ def indented(text: str, margin: str = "  ") -> str:
 
 
 def labelled(sections: dict[str, list[str]]) -> Iterator[str]:
-    """Lines in a column, each section's first beside its label. Empty sections are left out."""
+    """Yield lines in a column, each section's first beside its label.
+
+    Empty sections are left out.
+    """
     for label, lines in sections.items():
         for line in lines:
             yield styled(f"{label:<10}", dim=True) + indented(line, " " * 10).lstrip(" ")
@@ -31,7 +34,10 @@ def labelled(sections: dict[str, list[str]]) -> Iterator[str]:
 def print_table(
     header: tuple[str, ...], rows: Sequence[tuple[str, ...]], colours: Sequence[str] = ()
 ) -> None:
-    """The last column is cut to fit a terminal. `colours` are for the second."""
+    """Print a table, cutting its last column to fit a terminal.
+
+    `colours` has a colour for the second cell of each row.
+    """
     table = [[harmless(" ".join(cell.split())) for cell in row] for row in (header, *rows)]
     widths = [max(map(columns, column)) + 2 for column in zip(*table, strict=True)][:-1]
     room = shutil.get_terminal_size().columns - sum(widths) if sys.stdout.isatty() else 200

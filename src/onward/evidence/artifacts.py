@@ -12,7 +12,10 @@ _DECORATION = re.compile(r"(?::\d[\d,-]*)?`?(?:\s+\(.*\)|\s+(?:--?|—)\s.*|:\s.
 
 
 def judge_artifact(text: str, folder: Path, handoff_dir: Path, deleted: Collection[Path]) -> Claim:
-    """As it is written, or else without what agents add, as in `calc.py:12 (modified)`."""
+    """Judge the claim that a file was made or changed.
+
+    The name is tried as written, then without what agents add, as in `calc.py:12 (modified)`.
+    """
     literal = _judge(text, folder, handoff_dir, deleted)
     if literal.judgement is Judgement.VERIFIED or len(text) > 1000 or "\0" in text:
         return literal

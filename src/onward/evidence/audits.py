@@ -58,7 +58,7 @@ def tools_used(calls: Iterable[Call]) -> dict[str, int]:
 
 
 def moment_of(activity: Activity, *, by_subagent: bool) -> Moment | None:
-    """For anything but a call."""
+    """Return the timeline's entry for an activity, or None for a call: see `call_moment`."""
     match activity:
         case Said(text, at, by_user):
             kind = "user" if by_user else "agent"
@@ -82,7 +82,7 @@ def call_moment(call: Call) -> Moment:
 
 
 def _in_order(timeline: list[tuple[float, Call | Moment]], *, merge: bool) -> list[Moment]:
-    """One file is in order as it is. Several are merged by time."""
+    """Return the timeline's moments. One file is in order already; several are merged by time."""
     ordered = sorted(timeline, key=lambda entry: entry[0]) if merge else timeline
     return [call_moment(each) if isinstance(each, Call) else each for _, each in ordered]
 

@@ -58,7 +58,7 @@ class Call(Struct, gc=False):
         return bool(_IS_COMPOUND.search(self.start.command or "")) and self.mentions_tests
 
     def written(self) -> list[str]:
-        """By an editing tool, or by a command that names its target."""
+        """Return the files written by an editing tool, or by a command that names its target."""
         if self.start.command is None or self.start.writes:
             return list(self.start.writes) if self.outcome is Outcome.PASSED else []
         if self.denial or not MENTION.search(self.start.command):
@@ -70,7 +70,10 @@ Listener = Callable[[Activity, Call | None, bool], None]
 
 
 class CallLog:
-    """Without `every_tally`, summary lines are read only where an exit code may mislead."""
+    """Collects a session's calls as its transcript grows.
+
+    Without `every_tally`, test runners' summary lines are read only where an exit code may mislead.
+    """
 
     def __init__(
         self, reader: SessionReader, *, every_tally: bool = True, listener: Listener | None = None
@@ -83,14 +86,17 @@ class CallLog:
 
     @property
     def calls(self) -> list[Call]:
-        """In the order in which they began."""
+        """The calls, in the order in which they began."""
         calls = list(self._calls.values())
         if any(call.by_subagent for call in calls):
             calls.sort(key=lambda call: call.start.at)
         return calls
 
     def skills(self, since: float = 0) -> list[str]:
-        """Codex has no tool for skills: it is given them, or reads their files."""
+        """Return the skills used from the time `since` on.
+
+        Codex has no tool for skills: it is given them, or reads their files.
+        """
         names = [skill.name for skill in self._loaded if skill.at >= since]
         for call in self._calls.values():
             start = call.start
@@ -103,7 +109,7 @@ class CallLog:
         return list(dict.fromkeys(names))
 
     def update(self, *, to_the_end: bool = False) -> Iterator[tuple[Activity, Call | None, bool]]:
-        """Take in what is new: each activity, the call it belongs to, and if a subagent did it."""
+        """Read what is new. Yield each activity, its call, and whether a subagent did it."""
         for activity, by_subagent in self.reader.read(to_the_end=to_the_end):
             call = None
             if isinstance(activity, CallStarted):

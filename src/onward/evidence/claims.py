@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from onward.evidence.calls import Call
-from onward.evidence.command_matching import Likeness, covers, likeness, substance
+from onward.evidence.command_matching import Likeness, covers, likeness, main_commands
 from onward.evidence.command_outcomes import Execution, can_end_the_line
 from onward.evidence.command_rulings import CommandRuns, Ruling
 from onward.evidence.file_effects import only_looks
@@ -25,7 +25,10 @@ _PROSE = re.compile(
 
 
 class ClaimJudge:
-    """`calls` is None where there is no readable transcript."""
+    """Judges an agent's claims about commands and tests.
+
+    `calls` is None where there is no readable transcript.
+    """
 
     def __init__(
         self,
@@ -36,19 +39,21 @@ class ClaimJudge:
     ) -> None:
         self._folder, self._calls, self._checks = folder, calls, checks
         self._runs = CommandRuns(folder, calls or [], timeline)
-        failures = self._runs.standing_failures()
+        failures = self._runs.unresolved_failures()
         self._failing = [run for run in failures if not self._check_for(run.command)]
         self.findings: list[Finding] = []
 
     def command(self, text: str) -> Claim:
-        parts = [] if _PROSE.match(text) else substance(text, self._folder)
+        parts = [] if _PROSE.match(text) else main_commands(text, self._folder)
         if not parts:
             return Claim("command", text, Judgement.UNVERIFIED, "it cannot be read as a command")
         rulings = [(recognise(part.words), self._part(part)) for part in parts]
         # A test that passed on the final tree is not undone by a linter that passed beside it.
         tested = any(ruling.judgement is Judgement.VERIFIED for _, ruling in rulings)
-        telling = [ruling for test, ruling in rulings if test or not (tested and ruling.passed)]
-        worst = min(telling or [rulings[0][1]], key=lambda each: _WORST_FIRST.index(each.judgement))
+        relevant = [ruling for test, ruling in rulings if test or not (tested and ruling.passed)]
+        worst = min(
+            relevant or [rulings[0][1]], key=lambda each: _WORST_FIRST.index(each.judgement)
+        )
         if self._failing and not worst.judgement.rejects:
             failure = self._runs.ruling(self._failing[-1]).evidence
             self.findings.append(Finding("tests_failing", f"In the session, {failure}."))
@@ -78,7 +83,7 @@ class ClaimJudge:
         started = [run for run in self._runs.tests if not run.could_not_start]
         if not started:
             return self._without_a_test_run()
-        last = self._runs.telling(started)
+        last = self._runs.deciding_run(started)
         ruling = self._runs.ruling(last)
         if check := self._check_for(last.command):
             return self._overruled(ruling, check, last.command.text)
@@ -119,8 +124,8 @@ class ClaimJudge:
         return Ruling(Judgement.CONTRADICTED, f"it {'was denied, and ' * refused}never ran")
 
     def _by_runs(self, same: list[Execution]) -> Ruling:
-        """A later pass of all the tests stands for a part of them."""
-        last = self._runs.telling(same)
+        """Judge a command by its runs. A later pass of all the tests counts for a part of them."""
+        last = self._runs.deciding_run(same)
         since = self._runs.all[self._runs.all.index(last) + 1 :]
         wider = [run for run in since if run.test and covers(run.command, last.command)]
         if wider and wider[-1].outcome is Outcome.PASSED:
@@ -132,7 +137,10 @@ class ClaimJudge:
         return ruling
 
     def _may_have_run_indirectly(self, claimed: Command) -> bool:
-        """As another program's arguments, as with `docker run`, or from inside a script."""
+        """Return whether the command may have run inside a script or another program.
+
+        `docker run`, for one, takes a command as its arguments.
+        """
         acting = [run for run in self._runs.all if not only_looks(run.command)]
         given = [" ".join(run.command.words[1:]) for run in acting if run.command.words[0] != "git"]
         named = re.compile(rf"(?:^|[\s;&|(]){re.escape(' '.join(claimed.words))}(?:$|[\s;&|)])")
@@ -142,16 +150,19 @@ class ClaimJudge:
         return bool(summed_up) or any(map(named.search, (*given, *self._runs.unreadable)))
 
     def _check_for(self, command: Command, *, as_claimed: bool = False) -> CheckResult | None:
-        """A check that ran this command or all its tests, and whose result is theirs."""
+        """Return a check that ran this command or all its tests, and whose result is theirs."""
         for check in self._checks:
-            for part in substance(check.command, self._folder, pipefail=True):
+            for part in main_commands(check.command, self._folder, pipefail=True):
                 same = as_claimed and likeness(command, part, self._folder) is Likeness.SAME
                 if part.proven_by_success and (same or covers(part, command)):
                     return check
         return None
 
     def _overruled(self, ruling: Ruling, check: CheckResult, text: str) -> Ruling:
-        """Onward's own run decides: an agent's sandbox can fail a good test."""
+        """Return the check's judgement in place of the transcript's.
+
+        Onward's own run decides, because an agent's sandbox can fail a good test.
+        """
         if check.passed and ruling.judgement is Judgement.CONTRADICTED:
             message = f"`{one_line(text)}` passes as a check, but in the session {ruling.evidence}."
             self.findings.append(Finding("claim_mismatch", message))

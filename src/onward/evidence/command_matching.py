@@ -8,8 +8,8 @@ from onward.evidence.runners import SCRIPT, recognise
 from onward.system.programs import Words, program_name, runner_of, unwrap
 from onward.system.shell import Command, commands
 
-# These only set the scene for a command, or dress its result.
-_SCENERY = frozenset(
+# These only prepare for a command, or present its result.
+_INCIDENTAL = frozenset(
     {"cd", "pushd", "popd", "set", "export", "source", ".", "echo", "exit", "true"}
 )
 
@@ -20,18 +20,21 @@ class Likeness(Enum):
     OTHER = auto()
 
 
-def substance(line: str, folder: Path, *, pipefail: bool = False) -> list[Command]:
-    """The commands that a line is about: in `cd app && pytest -q | tail`, pytest."""
+def main_commands(line: str, folder: Path, *, pipefail: bool = False) -> list[Command]:
+    """Return the commands that a line is about: in `cd app && pytest -q | tail`, pytest."""
     found = [each for each in commands(line, str(folder), pipefail=pipefail) or [] if each.words]
     return [
         each
         for each in found
-        if recognise(each.words) or not (each.piped or each.words[0] in _SCENERY)
+        if recognise(each.words) or not (each.piped or each.words[0] in _INCIDENTAL)
     ] or found[-1:]
 
 
 def likeness(named: Command, ran: Command, folder: Path) -> Likeness:
-    """A command that names no folder of its own may have been run in any."""
+    """Compare a claimed command with one that ran.
+
+    A command that names no folder of its own may have been run in any.
+    """
     first, second = _identity(named), _identity(ran)
     if first[0] != second[0]:
         return Likeness.OTHER
@@ -42,7 +45,7 @@ def likeness(named: Command, ran: Command, folder: Path) -> Likeness:
 
 
 def covers(wide: Command, narrow: Command) -> bool:
-    """Whether the first runs the second's tests: the same ones, or all where it names some."""
+    """Return whether `wide` runs the tests of `narrow`: the same ones, or all of them."""
     test, (program, chosen) = recognise(wide.words), _identity(wide)
     other_program, other_chosen = _identity(narrow)
     if not test or test.idle or program != other_program or _real(wide.cwd) != _real(narrow.cwd):
@@ -53,18 +56,21 @@ def covers(wide: Command, narrow: Command) -> bool:
 
 
 def _as_wide(ran: Command, named: Command) -> bool:
-    """Variables such as RUN_SLOW=1, and arguments such as `./...`, add tests."""
+    """Return whether `ran` has every variable and argument with which `named` adds tests.
+
+    Examples are RUN_SLOW=1 and `./...`.
+    """
     tests = recognise(ran.words), recognise(named.words)
     given, wanted = (test.breadth if test else frozenset[str]() for test in tests)
     return wanted <= given and set(named.assignments) <= {*ran.assignments, *ran.exported}
 
 
 def _identity(command: Command) -> tuple[Words, frozenset[str] | Words]:
-    """What is run, and with which arguments that matter."""
+    """Return the program that a command runs, and those of its arguments that matter."""
     if test := recognise(command.words):
-        # Variables such as PYTEST_ADDOPTS are arguments by another road.
+        # Variables such as PYTEST_ADDOPTS count as arguments.
         given = (*command.exported, *command.assignments, *command.words)
-        hidden = set(filter(_holds_flags, given))
+        hidden = set(filter(_passes_flags, given))
         script = program_name(unwrap(command.words)[0]) if test.runner is SCRIPT else ""
         return (test.runner.name, script), test.selection | hidden
     name, *arguments = unwrap(command.words) or ("",)
@@ -73,7 +79,7 @@ def _identity(command: Command) -> tuple[Words, frozenset[str] | Words]:
     return program, tuple(arguments[target:])
 
 
-def _holds_flags(word: str) -> bool:
+def _passes_flags(word: str) -> bool:
     name, assigned, _ = word.partition("=")
     return bool(assigned) and name.endswith(("OPTS", "FLAGS"))
 

@@ -31,7 +31,7 @@ class Execution:
 
     @property
     def could_not_start(self) -> bool:
-        """No such program, script or folder, or no test was chosen."""
+        """Whether the program, script or folder was missing, or no test was chosen."""
         tally, code = self.tally, self.call.exit_code
         if tally and (tally.passed or tally.failed):
             return False
@@ -65,10 +65,10 @@ class Execution:
         return Outcome.PASSED if tally.passed and self._would_show_failure() else Outcome.UNKNOWN
 
     def _despite_failures(self, own: Tally | None) -> Outcome:
-        """It seems to have exited 0, yet failures are shown.
+        """Return the outcome of a command that seems to have exited 0, yet shows failures.
 
-        Tests of a test tool print such lines and pass. But a script may swallow its runner's
-        exit code, and Claude Code shows `pytest && grep x` as passed when it exits 1.
+        Tests of a test tool print such lines and pass. But a script may swallow its runner's exit
+        code, and Claude Code shows `pytest && grep x` as passed when it exits 1.
         """
         if self.test and self.test.runner is not SCRIPT and not (self.pipes or self.later):
             return Outcome.PASSED
@@ -80,7 +80,7 @@ class Execution:
         return {resolve(self.command.cwd, path) for path in (*redirected, *teed)} - {None}
 
     def _readers(self) -> list[Command]:
-        """Later commands that show the file to which the output was saved."""
+        """Return the later commands that print the file to which the output was saved."""
         saved = self._saved_to()
         return [each for each in self.later if saved & _files_printed(each)]
 
@@ -103,7 +103,10 @@ class Execution:
         return _runs_a_script(other) and not (other in self.earlier and _runs_typed_code(other))
 
     def _would_show_failure(self) -> bool:
-        """Where one line has all the counts, any filter that leaves lines whole will do."""
+        """Return whether a failure would have got through the filters on the output.
+
+        Where one line has all the counts, any filter that leaves lines whole will do.
+        """
         one_line = self.tally is not None and self.tally.runner in ("pytest", "unittest")
         cut_short = not one_line and "timeout" in self.command.words
         if self.call.shows_trouble or cut_short:
@@ -120,7 +123,7 @@ def executions(call: Call) -> list[Execution]:
 
 
 def true_outcome(call: Call) -> Outcome:
-    """The line's outcome, unless its exit code hides that of a test runner in it."""
+    """Return the line's outcome, or a worse one of a test runner that its exit code hides."""
     if call.outcome is not Outcome.PASSED or not call.may_hide_tests:
         return call.outcome
     fared = {each.outcome for each in executions(call) if each.test}
@@ -148,7 +151,7 @@ def _runs_typed_code(command: Command) -> bool:
 
 
 def _spells_a_summary(command: Command) -> bool:
-    """As `echo 3 passed in 0.1s` and `printf` do."""
+    """Return whether the arguments look like a test summary, as in `echo 3 passed in 0.1s`."""
     arguments = command.words[1:]
     return bool(tallies("\n".join(arguments).replace("\\n", "\n")) or tallies(" ".join(arguments)))
 
@@ -161,7 +164,10 @@ def _cuts_lines(command: Command) -> bool:
 
 
 def _files_printed(command: Command) -> set[str | None]:
-    """None stands for a file that cannot be told, and for text typed in as a here-document."""
+    """Return the files whose content the command prints.
+
+    None stands for a file that cannot be told, and for text typed in as a here-document.
+    """
     if _name(command) not in _PRINT_FILES or command.writes or not only_looks(command):
         return set()
     operands = [word for word in command.words[1:] if not (word[:1] in "-+" or word.isdigit())]

@@ -17,7 +17,7 @@ from onward.system.files import typed_path
 class Ruling(NamedTuple):
     judgement: Judgement
     evidence: str
-    passed: bool = False  # whatever else may be said against it
+    passed: bool = False  # true for any pass, even one that proves nothing
 
 
 class CommandRuns:
@@ -30,10 +30,11 @@ class CommandRuns:
         self.unreadable = [call.start.command or "" for call in ran if not call.commands]
         self.tests = [run for run in self.all if run.test and not run.test.idle]
 
-    def telling(self, runs: list[Execution]) -> Execution:
-        """The last, unless it is a failure that says nothing of the final tree and a pass does.
+    def deciding_run(self, runs: list[Execution]) -> Execution:
+        """Return the run by which a command is judged: as a rule, its latest.
 
-        Agents stash their work to see a test fail, or try the tests in another checkout.
+        If that failed on different files, an earlier pass on the final files counts instead. Agents
+        stash their work to see a test fail, or try the tests in another checkout.
         """
         for run in reversed(runs):
             if run.outcome is not Outcome.FAILED or self._bears_on_the_final_tree(run):
@@ -41,8 +42,8 @@ class CommandRuns:
                 return run if verified else runs[-1]
         return runs[-1]
 
-    def standing_failures(self) -> list[Execution]:
-        """Tests that failed on the final tree, and have not passed since."""
+    def unresolved_failures(self) -> list[Execution]:
+        """Return the test runs that failed on the final tree, and have not passed since."""
         failures: list[Execution] = []
         for run in self.tests:
             if run.outcome is Outcome.FAILED:

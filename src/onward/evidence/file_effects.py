@@ -6,7 +6,7 @@ from itertools import pairwise
 from onward.system.programs import program_name, unwrap
 from onward.system.shell import Command, resolve
 
-# A quick look for what may write, before the dearer parsing.
+# Finds quickly what may write, so that other lines need not be parsed.
 MENTION = re.compile(r">(?!&|\s*/dev/null)|\b(?:tee|touch|mkdir|rm|cp|mv|ln|sed -\w*i)\b")
 
 _READERS = frozenset(
@@ -29,7 +29,7 @@ _TAKE_A_VALUE = {
 
 
 def only_looks(command: Command) -> bool:
-    """Whether its program leaves the content of files alone. Redirections are another matter."""
+    """Return whether the program leaves files' content alone. Redirections are not considered."""
     name, *arguments = unwrap(command.words) or (":",)
     match program_name(name):
         case "git":
@@ -42,7 +42,7 @@ def only_looks(command: Command) -> bool:
 
 
 def written_by(command: Command) -> list[str]:
-    """The files that it names as its targets."""
+    """Return the files that the command names as its targets."""
     name, *arguments = unwrap(command.words) or (":",)
     if name == "git" and arguments[:1] in (["mv"], ["rm"]):
         name, *arguments = arguments

@@ -14,11 +14,11 @@ from onward.system.trees import Trees
 
 
 class Freshness(NamedTuple):
-    changed: list[str]  # known to have changed since
-    certain: bool  # that nothing else has
+    changed: list[str]  # the files known to have changed since
+    certain: bool  # whether it is certain that no other file has
 
 
-class _Meddler(NamedTuple):
+class _PossibleWriter(NamedTuple):
     """Something that may have written between the command's start and the mark at its end."""
 
     began: float
@@ -48,14 +48,14 @@ class TreeTimeline:
             return Freshness(sorted(since_end), certain=True)
         # In `git stash && pytest; git stash pop`, no mark shows the tree that was tested.
         changed, certain = set[str](), not _may_undo(run.earlier, run.later)
-        for meddler in self._meddlers(run, before, after):
-            witnessed = before is not None and before.at <= meddler.began
+        for writer in self._possible_writers(run, before, after):
+            witnessed = before is not None and before.at <= writer.began
             suspects = since_start if witnessed else self._changed_since(self._base)
-            if suspects is None or (meddler.targets is None and (suspects or not witnessed)):
+            if suspects is None or (writer.targets is None and (suspects or not witnessed)):
                 certain = False
-            elif meddler.targets and meddler.began >= call.at:
-                changed |= meddler.targets & suspects
-            elif meddler.targets and meddler.targets & suspects:
+            elif writer.targets and writer.began >= call.at:
+                changed |= writer.targets & suspects
+            elif writer.targets and writer.targets & suspects:
                 certain = False
         return Freshness(sorted(changed), certain)
 
@@ -63,7 +63,9 @@ class TreeTimeline:
         changes = self._trees.changes(tree, self._final)
         return None if changes is None else {change.path for change in changes}
 
-    def _meddlers(self, run: Execution, before: Mark | None, after: Mark) -> Iterator[_Meddler]:
+    def _possible_writers(
+        self, run: Execution, before: Mark | None, after: Mark
+    ) -> Iterator[_PossibleWriter]:
         hooked = before if before and before.phase == "before" else None
         began = hooked.at if hooked else run.call.start.at
         yield from self._writers([*run.later, *(c for c in run.earlier if c.background)], began)
@@ -72,19 +74,19 @@ class TreeTimeline:
             if call is run.call or call.never_ran or not overlaps:
                 continue
             if call.start.writes:
-                yield _Meddler(call.start.at, self._inside(list(call.start.writes)))
+                yield _PossibleWriter(call.start.at, self._inside(list(call.start.writes)))
             elif call.start.tool.startswith("mcp__") or (call.start.command and not call.commands):
-                yield _Meddler(call.start.at, None)
+                yield _PossibleWriter(call.start.at, None)
             else:
                 others = [each for each in call.commands if not recognise(each.words)]
                 yield from self._writers(others, call.start.at)
 
-    def _writers(self, commands: list[Command], began: float) -> Iterator[_Meddler]:
+    def _writers(self, commands: list[Command], began: float) -> Iterator[_PossibleWriter]:
         for command in commands:
             if targets := written_by(command):
-                yield _Meddler(began, self._inside(targets))
+                yield _PossibleWriter(began, self._inside(targets))
             if not (only_looks(command) and len(targets) >= len(_redirected(command))):
-                yield _Meddler(began, None)
+                yield _PossibleWriter(began, None)
 
     def _inside(self, paths: list[str]) -> set[str]:
         return {os.path.relpath(os.path.realpath(path), self._trees.root) for path in paths}

@@ -14,14 +14,14 @@ MAX_BYTES = 1_000_000
 _MAX_TEXT = 20_000
 _FENCE = re.compile(rb"\A(?:\xef\xbb\xbf)?\s*```(?:json)?[^\S\n]*\n(.*)```\s*\Z", re.DOTALL)
 _NO_COMMAND = re.compile(r"\W*(?:$|(?:n/?a|none|null|no|not|nothing|skipped)\b(?![-./]\w))", re.I)
-# It looks behind so as to try a run of backticks or blanks once, and not from each of them.
-_DRESSING = re.compile(
+# The lookbehinds make it try a run of backticks or blanks once, and not from each of them.
+_DECORATION = re.compile(
     r"\A```\w*\n|\A(?:`|\$ |[Rr][au]n:? `?)+|(?<!`)`*+(?:(?<!\s)\s++\([^()$]*\))?\Z"
 )
 
 
 def read_receipt(path: Path) -> Receipt | None:
-    """None if there is none. A link to a file elsewhere is none."""
+    """Read the receipt, or return None if there is none. A symbolic link is ignored."""
     if path.is_symlink() or not path.exists():
         return None
     try:
@@ -34,7 +34,7 @@ def read_receipt(path: Path) -> Receipt | None:
 def parse_receipt(data: bytes) -> Receipt:
     try:
         return _receipt(parse_object(data))
-    except RecursionError as error:  # what could just be read may be too deep to be made text
+    except RecursionError as error:  # a value that parsed may still be too deep to print
         raise ValueError("it is nested too deeply") from error
 
 
@@ -51,7 +51,10 @@ def _receipt(fields: dict[str, object]) -> Receipt:
 
 
 def receipt_in_message(message: str) -> bytes | None:
-    """For an agent that may not write files. JSON that it merely quotes is no receipt."""
+    """Return the receipt in the message of an agent that may not write files, if it has one.
+
+    JSON that the agent merely quotes is no receipt.
+    """
     decoder, found, end = json.JSONDecoder(strict=False), None, 0
     for opening in list(re.finditer(r'\{\s*"', message[:MAX_BYTES]))[:1000]:
         if opening.start() >= end:
@@ -74,10 +77,13 @@ def _command(verification: object) -> str | None:
     entries = as_list(verification)
     named = [entry.get("command") if isinstance(entry, dict) else entry for entry in entries]
     texts = (text for each in named for text in as_texts(each) if not _NO_COMMAND.match(text))
-    return " && ".join(map(_undressed, texts)) or None
+    return " && ".join(map(_bare_command, texts)) or None
 
 
-def _undressed(text: str) -> str:
-    """Without a fence, a prompt sign or a remark. Brackets after an operator are a subshell."""
-    bare = _DRESSING.sub("", text[:_MAX_TEXT]).strip()
+def _bare_command(text: str) -> str:
+    """Return the command without a fence, a prompt sign or a remark in brackets.
+
+    Brackets after an operator are a subshell, and stay.
+    """
+    bare = _DECORATION.sub("", text[:_MAX_TEXT]).strip()
     return text if bare.endswith(("&", "|", ";")) or bare.count("`") % 2 else bare

@@ -50,10 +50,10 @@ def _tally(runner: Runner, summaries: list[re.Match[str]]) -> Tally:
     counted = [_count(summary) for summary in summaries]
     passed, failed = map(sum, zip(*counted, strict=True))
     # The line to quote: the last that shows a failure, or else a pass.
-    telling = max(
+    quoted = max(
         reversed(range(len(counted))), key=lambda n: (counted[n][1] > 0, counted[n][0] > 0)
     )
-    return Tally(runner.name, passed, failed, " ".join(summaries[telling][0].strip("= ").split()))
+    return Tally(runner.name, passed, failed, " ".join(summaries[quoted][0].strip("= ").split()))
 
 
 def _count(summary: re.Match[str]) -> tuple[int, int]:

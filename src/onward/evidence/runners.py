@@ -23,7 +23,7 @@ class Runner(Struct, frozen=True):
     neutral: str
     # Arguments that mean every test.
     everything: str = "."
-    # Those of them without which it runs fewer.
+    # The arguments in `everything` without which it runs fewer tests.
     widening: str = ""
     # Flags with which it exits 0 having run no test.
     idle: str = ""
@@ -108,7 +108,7 @@ SCRIPT = Runner(
     summary="",
     neutral="--silent --run --ci --watchAll=false",
 )
-# A quick look for what may be a test or a check, before the dearer parsing.
+# Finds quickly what may be a test or a check, so that other lines need not be parsed.
 MENTION = r"test|jest|spec|check|lint|verify|[tn]ox|(npm|cargo) t\b"
 
 _VERBOSITY = re.compile(r"-[qvxsl]+|-r[a-zA-Z]+|--")
@@ -127,7 +127,7 @@ def recognise(words: Words) -> TestCommand | None:
     inner = unwrap(words)
     if not inner or not _is_installed(inner[0]):
         return None
-    named = _without_run((program_name(inner[0]), *inner[1:]))
+    named = _normalised((program_name(inner[0]), *inner[1:]))
     for runner in (*RUNNERS, SCRIPT):
         for spelling in (tuple(command.split()) for command in runner.commands):
             if named[: len(spelling)] == spelling:
@@ -140,12 +140,15 @@ def recognise(words: Words) -> TestCommand | None:
 
 
 def _is_installed(program: str) -> bool:
-    """`./pytest` is anybody's script."""
+    """Return whether the path looks like an installed program. `./pytest` is anybody's script."""
     return posixpath.basename(posixpath.dirname(program)) in ("", "bin", ".bin")
 
 
-def _without_run(named: Words) -> Words:
-    """`npm run test:unit` is `npm test :unit`, and `yarn jest` is `jest`."""
+def _normalised(named: Words) -> Words:
+    """Return a package manager's command in one spelling.
+
+    `npm run test:unit` becomes `npm test :unit`, and `yarn jest` becomes `jest`.
+    """
     if named[0] == "cargo" and named[1:2] and named[1].startswith("+"):  # a toolchain
         return (named[0], *named[2:], named[1])
     if named[0] not in ("npm", "pnpm", "yarn", "bun"):

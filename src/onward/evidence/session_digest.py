@@ -13,7 +13,7 @@ from onward.redaction import mask
 from onward.sessions.reader import SessionReader
 
 MAX_CORRECTIONS = 20
-_KEPT = 4000  # of a message. More than is shown, so that a secret is masked before it is cut.
+_KEPT = 4000  # characters kept: more than is shown, so that a secret is masked before it is cut
 _NUDGE = re.compile(
     r"(ok(ay)?|yes|y|no|thanks?( you)?|go( on| ahead)?|continue|proceed|next|好的?|继续|/.*)\W*",
     re.I,
@@ -26,7 +26,7 @@ _CORRECTING = re.compile(
 
 
 class DigestBuilder:
-    """Listens to a CallLog."""
+    """Builds a session's digest from what a CallLog passes to `hear`."""
 
     def __init__(self) -> None:
         self._from_user: dict[str, None] = {}
@@ -48,12 +48,12 @@ class DigestBuilder:
         unended = [call for call in calls[-1:] if call.ended is None and call.start.command]
         cut_off = [f"See to `{call.start.command}`, which had not ended" for call in unended]
         return SessionDigest(
-            request=_told(request, 1500) or None,
-            corrections=tuple(_told(text, 500) for text in _most_telling(later)),
+            request=_masked_line(request, 1500) or None,
+            corrections=tuple(_masked_line(text, 500) for text in _most_relevant(later)),
             files_changed=tuple(dict.fromkeys(path for call in calls for path in call.written())),
-            failing_command=_told(command, 300) or None,
-            failure=_told(_last_lines(output), 400),
-            open_steps=tuple(_told(step, 300) for step in (self._plan or cut_off)[:10]),
+            failing_command=_masked_line(command, 300) or None,
+            failure=_masked_line(_last_lines(output), 400),
+            open_steps=tuple(_masked_line(step, 300) for step in (self._plan or cut_off)[:10]),
             last_exchange=tuple((who, shorten(mask(text), 1200)) for who, text in self._exchange),
         )
 
@@ -94,8 +94,12 @@ def _merely_looks(call: Call) -> bool:
     return bool(commands) and not by_git and all(map(only_looks, commands))
 
 
-def _most_telling(messages: list[str]) -> list[str]:
-    """Those worded as corrections, then the rest. Of too many, the earliest and the latest."""
+def _most_relevant(messages: list[str]) -> list[str]:
+    """Choose up to MAX_CORRECTIONS of the user's messages, and return them in order.
+
+    The last two always count, then those worded as corrections, then the rest. If there are too
+    many, the earliest and the latest are preferred.
+    """
 
     def rank(index: int) -> tuple[bool, int]:
         return not _CORRECTING.search(messages[index]), min(index, len(messages) - 1 - index)
@@ -105,5 +109,5 @@ def _most_telling(messages: list[str]) -> list[str]:
     return [messages[index] for index in sorted({*chosen, *last})]
 
 
-def _told(text: str, limit: int) -> str:
+def _masked_line(text: str, limit: int) -> str:
     return one_line(mask(text[:_KEPT]), limit)

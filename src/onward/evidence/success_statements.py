@@ -44,7 +44,7 @@ class Statement(NamedTuple):
 
 
 def statement_in(summary: str) -> Statement | None:
-    """The strongest one."""
+    """Return the summary's strongest statement that tests pass, if it makes one."""
     admits = bool(_FAILURE.search(_NO_FAILURE.sub("", summary.lower())))
     sentences = (each.strip() for each in re.split(r"(?<=[.!?;])\s+|[\n。；]", summary))
     found = filter(None, (_statement(sentence, admits=admits) for sentence in sentences))

@@ -28,7 +28,7 @@ class Mark(Struct, frozen=True):
 
 
 class Marks:
-    """One file for a task, appended to by its supervisor and by the agent's hooks."""
+    """A task's marks, in one file to which its supervisor and the agent's hooks append."""
 
     def __init__(self, task_dir: Path) -> None:
         self._tail = Tail(task_dir / "marks.jsonl")
@@ -48,7 +48,10 @@ class Marks:
 
 
 def is_worth_marking(line: str) -> bool:
-    """A snapshot of a large repository takes a while, so only likely claims get one."""
+    """Return whether the line looks like a test or a check that the agent may later claim.
+
+    A snapshot of a large repository takes a while, so other commands get none.
+    """
     return bool(re.search(runners.MENTION, line)) and any(
         runners.recognise(command.words)
         or (

@@ -9,7 +9,10 @@ from onward.model.verdict import CheckResult, Claim, Judgement
 def weigh(
     checks: Sequence[CheckResult], claims: Sequence[Claim], unsettled: Sequence[str]
 ) -> tuple[Judgement, str]:
-    """The verdict and its reason. `unsettled` files changed even while the checks ran again."""
+    """Return the verdict and its reason.
+
+    `unsettled` lists the files that changed even while the checks ran a second time.
+    """
     failures = [f"`{check.command}` {check.outcome}" for check in checks if not check.passed]
     if against := failures or _reasons(claims, Judgement.CONTRADICTED):
         return Judgement.CONTRADICTED, "; ".join(against[:3])

@@ -34,12 +34,15 @@ class ForgeError(OnwardError):
 
 
 class Api:
-    """It follows no redirect and uses no address that the site gives, so the token stays there."""
+    """An HTTP client for one site.
+
+    It follows no redirect and uses no address that the site gives, so the token goes nowhere else.
+    """
 
     def __init__(self, site: str, token: str | None, *, verify: bool) -> None:
         self.site, self._token = site, token
         headers = {"Authorization": f"token {token}"} if token else {}
-        # Loading the certificates takes longer than a request.
+        # Plain HTTP skips loading the certificates, which takes longer than a request.
         self._client = httpx2.Client(
             headers=headers, timeout=_TIMEOUT, verify=verify and site.startswith("https")
         )

@@ -60,7 +60,7 @@ class Card(NamedTuple):
         return None
 
     def report(self, forge: Forge) -> IssueReport:
-        """As its state has it. The pull request itself may know better."""
+        """Return the issue as its state describes it. Its pull request may be more up to date."""
         passed = self.state.get("reviewPassed")
         return IssueReport(
             number=self.issue.number,
@@ -79,12 +79,15 @@ class Card(NamedTuple):
 
 
 def believed(comments: Iterable[Comment], writers: Collection[str]) -> list[Comment]:
-    """Oldest first."""
+    """Return the comments of those who can write to the repository, the oldest first."""
     return sorted((each for each in comments if each.author in writers), key=lambda each: each.id)
 
 
 def last_reviewed(comments: Iterable[Comment], writers: Collection[str]) -> str | None:
-    """The commit that a pull request's latest review read. superwork's reviews do not say."""
+    """Return the commit that a pull request's latest review read.
+
+    superwork's reviews do not name one.
+    """
     reviews = [each for each in believed(comments, writers) if each.body.startswith(markers.REVIEW)]
     return markers.reviewed_commit(reviews[-1].body) if reviews else None
 

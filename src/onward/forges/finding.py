@@ -61,14 +61,17 @@ def _site_for(remote: RemoteUrl, configured: str | None, logins: list[Login]) ->
 
 
 def _site(url: str) -> str:
-    """In one spelling, and without a name or password."""
+    """Return a site's address in one spelling, without a user name or password."""
     parts = urlsplit(url.strip() if "://" in url else f"https://{url.strip()}")
     place = parts.netloc.rpartition("@")[2].lower().removesuffix(_PORTS.get(parts.scheme, ""))
     return f"{parts.scheme}://{place}{parts.path.rstrip('/').removesuffix('/api/v1')}"
 
 
 def _require_gitea(home: Home, site: str) -> None:
-    """Nothing but the remote names this site, so it is not given the token on that alone."""
+    """Raise unless the site answers as a Gitea.
+
+    Nothing but the remote names this site, and that alone is no reason to give it the token.
+    """
     from onward.forges.gitea import is_gitea
 
     mark = home.state / "forges" / f"{hashlib.sha256(site.encode()).hexdigest()[:24]}.is-gitea"

@@ -26,7 +26,7 @@ from onward.model.text import some
 
 Answer = TypeVar("Answer")
 
-_PAGE = 50  # the most that it gives by default. Asked for more, it silently gives that
+_PAGE = 50  # Gitea's default limit, to which it silently cuts a larger page
 _AT_ONCE = 4
 _OTHER_WAYS = (
     Remedy.retry("Send it through the git remote", via="git"),
@@ -82,7 +82,7 @@ class Gitea:
         return [each.plain() for each in found]
 
     def all_comments(self, since: str | None) -> list[Comment]:
-        """With no page named, it gives them all, and far sooner."""
+        """Return the repository's comments. With no page named, Gitea gives all, and far sooner."""
         found = self._get(f"{self._repo}/issues/comments", list[records.Comment], **_since(since))
         return [each.plain() for each in found]
 
@@ -103,7 +103,10 @@ class Gitea:
         )
 
     def assign(self, number: int, logins: Sequence[str]) -> None:
-        """It answers that all is well when the caller may not assign."""
+        """Set the assignees, and check the result.
+
+        Gitea reports success even when the caller may not assign.
+        """
         now = self._send("PATCH", f"/issues/{number}", records.Issue, assignees=logins).plain()
         if {each.lower() for each in now.assignees} != {each.lower() for each in logins}:
             message = f"{self.site} would not assign the issue to {some(list(logins)) or 'nobody'}."
@@ -150,7 +153,10 @@ class Gitea:
         self._ask("DELETE", f"{self._repo}/issues/{number}/assets/{attachment}")
 
     def download(self, attachment: Attachment, file: Path) -> None:
-        """A byte more than it is said to have is enough to tell that it is another."""
+        """Download the attachment, stopping once it is larger than Gitea said.
+
+        One byte more is enough to tell that it is another file.
+        """
         path = f"/attachments/{quote(attachment.uuid, safe='')}"
         with self._api.streaming("GET", path) as response, file.open("wb") as target:
             if response.headers.get("Content-Type", "").startswith("text/html"):
@@ -165,7 +171,10 @@ class Gitea:
             return self._get(f"{self._repo}/pulls/{number}", records.Pull).plain()
 
     def pull_from(self, branch: str) -> Pull | None:
-        """Its route for one pair of branches may give one that was closed, so lists are read."""
+        """Return the branch's open pull request, or else one that was merged lately.
+
+        Lists are read, because Gitea's route for one pair of branches may give a closed one.
+        """
 
         def page(state: str, number: int) -> list[Pull]:
             query = {"state": state, "sort": "recentupdate", "page": number, "limit": _PAGE}
@@ -192,7 +201,10 @@ class Gitea:
         self._send("PATCH", f"/pulls/{number}", records.Pull, body=body)
 
     def merge(self, number: int, head: str, style: str) -> bool:
-        """It gives one answer for a conflict and for not having looked yet."""
+        """Merge the pull request, and return False if Gitea is not ready to.
+
+        Gitea gives the same answer for a conflict and for not having looked yet.
+        """
         path = f"{self._repo}/pulls/{number}/merge"
         try:
             self._ask("POST", path, json={"Do": style, "head_commit_id": head})
@@ -218,7 +230,7 @@ class Gitea:
 
     @contextmanager
     def _missing(self, kind: ErrorKind, what: str) -> Iterator[None]:
-        """What is private, it says is not there."""
+        """Turn a 404 into an error of this kind. Gitea also answers 404 for what is private."""
         try:
             yield
         except ForgeError as error:
@@ -247,7 +259,10 @@ class Gitea:
 
 
 def is_gitea(site: str, *, verify: bool) -> bool:
-    """Asked without the token. One that wants a sign-in for everything still says so as Gitea."""
+    """Return whether the site is a Gitea, asking without the token.
+
+    One that wants a sign-in for everything still refuses in Gitea's own words.
+    """
     api = Api(site, None, verify=verify)
     try:
         return "version" in api.decoded(api.ask("GET", "/api/v1/version"), dict[str, Any])

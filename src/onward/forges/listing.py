@@ -45,7 +45,7 @@ class Listing:
         return self._known.issues[number]
 
     def reports(self) -> list[IssueReport]:
-        """The newest first."""
+        """Bring the cache up to date, and return every issue, the newest first."""
         if self._known.as_of is None or not self._catch_up():
             self._load()
         known, comments = self._known, defaultdict(list)
@@ -80,7 +80,7 @@ class Listing:
         )
 
     def _catch_up(self) -> bool:
-        """False if something was deleted, which only the totals show."""
+        """Fetch what has changed. Return False if something was deleted, as only totals show."""
         forge, known = self._forge, self._known
         issues, as_of = forge.issues(known.as_of)
         comments = _by_id(forge.all_comments(known.as_of))
@@ -107,7 +107,7 @@ class Listing:
 
 
 def _by_id(comments: list[Comment]) -> dict[int, Comment]:
-    """Only the bodies that say something to a program are kept."""
+    """Return the comments by id, keeping only the bodies that have a marker or a state."""
 
     def is_marked(body: str) -> bool:
         return "<!--" in body or markers.state_in(body) is not None

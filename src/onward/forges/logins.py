@@ -31,7 +31,7 @@ class _Settings(Struct):
 
 
 def tea_logins(env: Mapping[str, str]) -> list[Login]:
-    """The default one first."""
+    """Return the logins in tea's settings, the default one first."""
     home = user_home(env)
     usual = "Library/Application Support" if sys.platform == "darwin" else ".config"
     file = Path(env.get("XDG_CONFIG_HOME") or home / usual) / "tea/config.yml"
@@ -40,7 +40,7 @@ def tea_logins(env: Mapping[str, str]) -> list[Login]:
     import yaml
 
     try:
-        # All as text, or a token of digits would be taken for a number.
+        # Load every value as text, or a token of digits would be taken for a number.
         loaded = yaml.load(read_bounded(file, MAX_BYTES), yaml.BaseLoader) or {}
         logins = msgspec.convert(loaded, _Settings, strict=False).logins
     except (yaml.YAMLError, ValueError, RecursionError) as error:
@@ -56,7 +56,7 @@ def tea_logins(env: Mapping[str, str]) -> list[Login]:
 
 
 def known_tokens(env: Mapping[str, str]) -> set[str]:
-    """To keep out of parcels, as an agent may have read them."""
+    """Return the user's tokens, to keep them out of parcels. An agent may have read them."""
     tokens = {env.get(TOKEN_VARIABLE, "")}
     with suppress(OnwardError, OSError):
         tokens.update(login.token for login in tea_logins(env))

@@ -20,7 +20,7 @@ SHARED_FIELDS = frozenset(
     planFile prototypeFile handoffBundleKey handoffFrom handoffRequestFrom handoffRequestError
     handoffAttachmentId""".split()
 )
-# Old comments have them. They mean something on one machine only.
+# Old comments have these fields, which mean something on one machine only.
 _LOCAL_FIELDS = frozenset(
     """sessionId implementSessionId testSessionId prototypeSessionId reviewSessionId profilePath
     brainstormProfilePath testProfilePath prototypeProfilePath worktreePath prDiffFile""".split()
@@ -39,12 +39,12 @@ class OfferRecord(Struct, frozen=True):
     sha256: Digest
     sender: str
     to: str
-    assignees: tuple[str, ...]  # as they were, for when it is taken back
+    assignees: tuple[str, ...]  # the earlier ones, to restore if the offer is recalled
     format: int = 1
 
 
 def state_in(body: str) -> State | None:
-    """Only at a comment's start, so that one which quotes a state is none."""
+    """Return the state that a comment starts with, if any. One quoted further in does not count."""
     start = _STATE.match(body) if len(body) <= MAX_STATE else None
     with suppress(ValueError, RecursionError):
         decoder = json.JSONDecoder(parse_float=_finite, parse_constant=_finite)
@@ -84,7 +84,7 @@ def review_comment(text: str, commit: str) -> str:
 
 
 def marked(body: str, name: str) -> str | None:
-    """The value of a marker in an issue's body, such as `plan`."""
+    """Return the value of a marker in an issue's body, such as `plan`."""
     found = re.findall(rf"<!--\s*spx:{name}=(\S{{1,500}}?)\s*-->", body)
     return str(found[-1]) if found else None
 
@@ -94,18 +94,27 @@ def marker(name: str, value: str) -> str:
 
 
 def inert(text: str) -> str:
-    """An agent's words are posted under the user's name, where a marker would be believed."""
+    """Return the text with any hidden marker broken up.
+
+    An agent's words are posted under the user's name, where a marker would be believed.
+    """
     return harmless(text).replace("<!--", "<! --")
 
 
 def _is_shallow(value: object, levels: int = 100) -> bool:
-    """What is nested so that it can only just be read could not be written back."""
+    """Return whether the value is nested less than `levels` deep.
+
+    A value that can only just be read could not be written back.
+    """
     inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
     return levels > 0 and all(_is_shallow(each, levels - 1) for each in inner)
 
 
 def _finite(spelled: str) -> float | None:
-    """Written back, NaN or Infinity would be no JSON. JavaScript too makes them null."""
+    """Parse a number, with None for NaN and Infinity, as JavaScript writes them.
+
+    Written back as they are, they would not be JSON.
+    """
     return number if math.isfinite(number := float(spelled)) else None
 
 

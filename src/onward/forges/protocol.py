@@ -24,14 +24,14 @@ class Forge(Protocol):
     def project(self) -> Project: ...
 
     def writers(self) -> list[str]:
-        """Those who can push, and so can be given work."""
+        """Return the logins that can push, and so can be given work."""
 
     def keys_of(self, login: str) -> list[str]: ...
 
     def issue(self, number: int) -> Issue: ...
 
     def issues(self, since: str | None) -> Changed:
-        """Pull requests too."""
+        """Return the issues and pull requests that changed after `since`, or all of them."""
 
     def comments(self, number: int) -> list[Comment]: ...
 
@@ -46,12 +46,12 @@ class Forge(Protocol):
     def set_open(self, number: int, *, is_open: bool) -> None: ...
 
     def assign(self, number: int, logins: Sequence[str]) -> None:
-        """In place of the present ones. It raises unless that is so afterwards."""
+        """Replace the assignees. Raise unless the issue has exactly these afterwards."""
 
     def comment(self, number: int, body: str) -> None: ...
 
     def edit_comment(self, comment: int, body: str | None) -> None:
-        """None deletes it."""
+        """Replace a comment's body, or delete the comment if `body` is None."""
 
     def vet_attachment(self, name: str, size: int) -> None: ...
 
@@ -66,11 +66,14 @@ class Forge(Protocol):
     def pull(self, number: int) -> Pull: ...
 
     def pull_from(self, branch: str) -> Pull | None:
-        """One that is open, or else was merged lately."""
+        """Return the branch's open pull request, or else one that was merged lately."""
 
     def create_pull(self, branch: str, base: str, title: str, body: str) -> Pull: ...
 
     def describe_pull(self, number: int, body: str) -> None: ...
 
     def merge(self, number: int, head: str, style: str) -> bool:
-        """Only if `head` is its last commit. False if the forge is not ready to, or not sure."""
+        """Merge the pull request, but only if `head` is its last commit.
+
+        Return False if the forge is not ready to merge, or not sure that it can.
+        """

@@ -26,7 +26,10 @@ class Tracker:
         return Card.of(issue, self.forge.comments(number), self.writers)
 
     def update(self, number: int, **changes: object) -> Card:
-        """None unsets a field. There is no lock, so the state is read at the last moment."""
+        """Change fields of the issue's state, where None unsets one.
+
+        There is no lock, so the state is read at the last moment.
+        """
         assert changes.keys() <= markers.SHARED_FIELDS
         card = self.card(number)
         merged = {"column": card.column.value} | card.state | changes

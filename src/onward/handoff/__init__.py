@@ -1,1 +1,1 @@
-"""HANDOFF.md: reading every dialect, writing ours, and holding it against the repository."""
+"""HANDOFF.md: reading every dialect, writing ours, and comparing it with the repository."""

@@ -48,7 +48,7 @@ def _scenario(recorded: Recorded, drift: list[Finding], today: date) -> Scenario
 
 
 def _commit_of(file: Path, checkout: Checkout) -> str | None:
-    """The commit that gave the file its present text, if one did."""
+    """Return the commit that gave the file its present text, if one did."""
     if not file.is_relative_to(checkout.root) or checkout.ask("status", "-s", "--", str(file)):
         return None
     return checkout.ask("rev-list", "-1", "HEAD", "--", str(file)) or None

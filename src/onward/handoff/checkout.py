@@ -17,7 +17,10 @@ _TEXT_BYTES = 10_000_000
 
 
 class Checkout:
-    """Paths are relative to `root`. Handoffs are never dirt, and `unseen` names more of them."""
+    """A folder's branch, commit and uncommitted files, with paths relative to `root`.
+
+    Handoffs never count as uncommitted work, and neither do the files in `unseen`.
+    """
 
     def __init__(self, folder: Path, unseen: Collection[Path] = ()) -> None:
         repository = find_repository(folder)
@@ -35,7 +38,10 @@ class Checkout:
         return ask(self.root, "--literal-pathspecs", *arguments) if self.is_git else None
 
     def locate(self, cited: str) -> str | None:
-        """From the root or, if it is only there, from the author's folder. None if outside."""
+        """Return a cited path relative to the root, or None if it is outside.
+
+        It is read from the root, or from the author's folder if it exists only there.
+        """
         paths = [
             typed_path(cited.replace("\0", ""), str(base)) for base in (self.root, self._folder)
         ]
@@ -81,7 +87,7 @@ class Checkout:
         return set(filter(self.is_work, listed.split("\0")[:-1]))
 
     def digests(self, cited: Iterable[str]) -> dict[str, str]:
-        """For what a commit cannot vouch for: uncommitted files, and cited ones."""
+        """Return digests of what a commit cannot vouch for: uncommitted and cited files."""
         listed = dict.fromkeys([*self.dirty[:MAX_DIGESTS], *filter(self.is_work, cited)])
         digests = {path: self.digest(path) for path in listed}
         if rest := self.digest_of_the_rest(listed):
@@ -96,11 +102,14 @@ class Checkout:
         return hashlib.sha256("\n".join(rest).encode()).hexdigest()[:12] if rest else None
 
     def exists(self, path: str) -> bool:
-        """Unlike Path's own methods, it does not raise for a name that is too long."""
+        """Return whether the path exists. Unlike Path.exists, a name too long raises nothing."""
         return os.path.lexists(self.root / path)
 
     def digest(self, path: str) -> str:
-        """Line ends are left out of it, as they differ between checkouts of the same text."""
+        """Return a short digest of the file.
+
+        Line endings are ignored, as they differ between checkouts of the same text.
+        """
         if not self.exists(path):
             return GONE
         file = self.root / path

@@ -19,14 +19,17 @@ _MENTION = re.compile(r"`([^`\n]{1,300})`|(?<![\w/`.:-])([\w.-]+(?:/[\w.-]+)*\.[
 
 
 def listed_in(document: Document) -> list[str]:
-    """Those that it lists as such, and so vouches for."""
+    """Return the paths in the handoff's lists of artifacts and references, which it vouches for."""
     lines = outside_code(document.lines_of(markdown.ARTIFACTS, markdown.REFERENCES))
     entries = (_first_path(found[1][:600]) for line in lines if (found := _BULLET.fullmatch(line)))
     return list(dict.fromkeys(filter(None, entries)))[:MAX_CITED]
 
 
 def mentioned_in(document: Document) -> list[str]:
-    """Whatever looks like a path anywhere. It may be a file yet to be made, or none at all."""
+    """Return whatever looks like a path anywhere in the handoff.
+
+    It may be a file yet to be made, or no file at all.
+    """
     return list(dict.fromkeys(_mentions(document)))[: 5 * MAX_CITED]
 
 

@@ -15,7 +15,10 @@ class Commit(NamedTuple):
 
 
 class Drift:
-    """`committed_in` is the commit that brought the handoff, for one that names none itself."""
+    """The differences between what a handoff recorded and the checkout now.
+
+    `committed_in` is the commit that added the handoff, for one that names no commit itself.
+    """
 
     def __init__(self, recorded: Recorded, checkout: Checkout, committed_in: str | None) -> None:
         self._recorded, self._checkout = recorded, checkout
@@ -27,10 +30,10 @@ class Drift:
             path for path, was in self._digests.items() if checkout.digest(path) != was
         }
         unlisted = self._committed_since() - self._digests.keys()
-        self._rest_holds = self._rest == checkout.digest_of_the_rest(self._digests, unlisted)
+        self._rest_unchanged = self._rest == checkout.digest_of_the_rest(self._digests, unlisted)
         # Files as the handoff knew them, whether or not they have been committed since.
         self._known = self._digests.keys() - self._changed
-        if self._rest and self._rest_holds:
+        if self._rest and self._rest_unchanged:
             self._known |= unlisted
         else:
             self._changed |= unlisted
@@ -42,7 +45,7 @@ class Drift:
         return path in self._changed or (became_dirty and unlisted and path in self._checkout.dirty)
 
     def was_there(self, path: str) -> bool | None:
-        """None if that cannot be told."""
+        """Return whether the file existed when the handoff was written, or None if unknown."""
         if path in self._digests:
             return self._digests[path] != GONE
         at_commit = self._commit and self._checkout.ask("cat-file", "-e", f"{self._commit}:{path}")
@@ -71,7 +74,10 @@ class Drift:
         return self._checkout.differing(then, now) if then and now else set()
 
     def _new_commits(self) -> list[Commit]:
-        """Less those that only commit the handoff, or the work as the handoff knew it."""
+        """Return the commits made since the handoff was written.
+
+        Those that only commit the handoff, or the work as the handoff knew it, are left out.
+        """
         since = self._commit
         if not (since and self._checkout.commit):
             return []
@@ -136,7 +142,7 @@ class Drift:
         committed = {path for commit in self._commits for path in commit.files}
         undone = {path for path in self._changed & self._digests.keys() if path not in committed}
         differing = sorted({*filter(self.has_changed, dirty), *undone})
-        if self._rest and not self._rest_holds:
+        if self._rest and not self._rest_unchanged:
             differing.append("files too many to have been listed")
         if differing:
             yield Finding("uncommitted", f"Uncommitted work differs: {some(differing, 10)}.")

@@ -80,7 +80,7 @@ def recorded_in(document: Document) -> Recorded:
 
 
 def next_steps(document: Document) -> list[str]:
-    """The outermost items that are not ticked off, or else the section's paragraphs."""
+    """Return the outermost items that are not ticked off, or else the section's paragraphs."""
     lines = list(outside_code(document.lines_of(markdown.NEXT_STEPS)))
     lines = [line for line in without_machine_lines(lines) if not line.startswith(("<!--", "---"))]
     lines = _unwrapped(lines)
@@ -112,7 +112,7 @@ def progress_of(text: str) -> Progress | None:
 
 
 def _unwrapped(lines: list[str]) -> list[str]:
-    """An indented line that is no item goes on from the line above."""
+    """Join each indented line that is no list item to the line above."""
     groups: list[list[str]] = []
     for above, line in pairwise(["", *lines]):
         if above.strip() and re.match(r"\s+\S", line) and not _ITEMS[-1].match(line):
@@ -123,7 +123,10 @@ def _unwrapped(lines: list[str]) -> list[str]:
 
 
 def _is_machine_line(line: str) -> bool:
-    """`STATUS: half applied` is somebody's sentence."""
+    """Return whether this is one of cc-delegate's machine-read lines.
+
+    `STATUS: half applied` is not: it is somebody's sentence.
+    """
     found = _MACHINE_LINE.match(line)
     return found is not None and (
         found[1] != "STATUS" or progress_of(line[found.end() :]) is not None
@@ -131,7 +134,10 @@ def _is_machine_line(line: str) -> bool:
 
 
 def _marked(lines: list[str]) -> list[tuple[str, bool]]:
-    """cc-delegate's three machine-read lines, and the list under the last."""
+    """Return each line with whether it is machine-read.
+
+    That is so for cc-delegate's three lines, and for the list under the last of them.
+    """
     marked, in_history = [], False
     for line in lines:
         found = _is_machine_line(line)
@@ -142,7 +148,10 @@ def _marked(lines: list[str]) -> list[tuple[str, bool]]:
 
 
 def _fields(document: Document) -> list[tuple[str, str]]:
-    """Further down, `Status: done` is about some part of the work, unless it is cc-delegate's."""
+    """Return the names and values of the fields near the top, and of cc-delegate's lines.
+
+    Further down, `Status: done` is about some part of the work.
+    """
     lines = list(document.front)
     for section in document.sections:
         near_the_top = not section.heading or section.kind == markdown.STATE

@@ -14,7 +14,10 @@ def shared_file(root: Path) -> Path:
 
 
 def newest_handoff(folder: Path, root: Path, others: list[Path]) -> Path | None:
-    """Of the shared one and those of tasks. Failing those, a note by the same name at the top."""
+    """Return the newest of the shared handoff and the tasks' handoffs.
+
+    If there are none, a HANDOFF.md at the top of the folder or the project counts.
+    """
     places = dict.fromkeys((folder, root))
     found = [path for place in places for path in (place / OWN_FOLDER).glob(f"*/{HANDOFF_FILE}")]
     found += [*map(shared_file, places), *others]
@@ -31,7 +34,7 @@ def ignore_own_folder(folder: Path) -> None:
 
 
 def save_shared(root: Path, text: str) -> Path | None:
-    """Return where the version that was replaced is kept.
+    """Write the shared handoff, and return where the version that it replaced is kept.
 
     That is in the checkout, as an agent's sandbox may not write to Onward's state.
     """

@@ -22,7 +22,7 @@ STATE, REFERENCES, CHANGES, LEARNINGS = (
     "Learnings",
 )
 ARTIFACTS, NEXT_STEPS, NOTES = "Artifacts", "Next Steps", "Notes"
-# In the order in which they are written, each with the headings that mean it.
+# The sections in the order in which they are written, each with the headings that mean it.
 SECTIONS = {
     STATE: r"current (state|status)|state|status|当前状态",
     REFERENCES: r"(critical|key( code)?) references|references",
@@ -101,13 +101,13 @@ def parse(text: str) -> Document:
 
 
 def field_in(line: str) -> tuple[str, str] | None:
-    """`**Git branch:** main` gives ("gitbranch", "main")."""
+    """Return a line's field name and value: `**Git branch:** main` gives ("gitbranch", "main")."""
     found = _FIELD.fullmatch(line[:100_000])
     return (re.sub(r"[\W_]", "", found[1]).lower(), found[2].strip()) if found else None
 
 
 def split_heading(heading: str) -> tuple[str, str]:
-    """`Next (after lunch)` gives ("Next", "after lunch")."""
+    """Split a heading from its remark: `Next (after lunch)` gives ("Next", "after lunch")."""
     name, *remark = re.split(r"[(（:：/]| [-–—] ", heading, maxsplit=1)
     return name, "".join(remark).strip(" )）")
 
@@ -117,7 +117,10 @@ def outside_code(lines: list[str]) -> Iterator[str]:
 
 
 def _is_front_matter(above: str, block: str) -> bool:
-    """Two rules with prose between them are not, and neither is an underlined heading."""
+    """Return whether the block between two rules is front matter.
+
+    Prose between two rules is not, and neither is an underlined heading.
+    """
     lines = [line for line in block.split("\n") if line.strip() and line[0] not in " \t#-"]
     return bool(lines) and all(map(field_in, lines)) and "\n## " not in f"\n{above}{block}"
 
@@ -132,7 +135,10 @@ def with_fencing(lines: list[str]) -> Iterator[tuple[str, bool]]:
 
 
 def _sections(lines: list[str]) -> list[Section]:
-    """A heading of no known kind belongs to a known section above it, if it is a level deeper."""
+    """Split the lines into sections.
+
+    A heading of no known kind belongs to the known section above it, if it is a level deeper.
+    """
     sections = [Section("", None, 0)]
     for line, fenced in with_fencing(lines):
         current = sections[-1]

@@ -46,7 +46,7 @@ def compose(material: Material, checkout: Checkout, today: date) -> str:
     status = material.status or said.status or Progress.IN_PROGRESS
     added = _additions(material, document, checkout, status)
     parts = [f"# {document.title or material.title}", *_sections(document, added)]
-    body = _ADDED.sub(_sealed, harmless(mask("\n\n".join(filter(None, parts)))))
+    body = _ADDED.sub(_with_checksums, harmless(mask("\n\n".join(filter(None, parts)))))
     role = material.role or said.role or "developer"
     front = _front_matter(checkout, markdown.parse(body), today, status, one_line(mask(role)))
     front += mask("\n".join(_other_fields(document.front))).splitlines()
@@ -58,7 +58,7 @@ def _checksum(line: str) -> str:
     return f"{zlib.crc32(line.strip().encode()) & 0xFFFF:04x}"
 
 
-def _sealed(block: re.Match[str]) -> str:
+def _with_checksums(block: re.Match[str]) -> str:
     return f"{_BEGIN}\n{block[1]}{_END} {' '.join(map(_checksum, block[1].splitlines()))} -->"
 
 
@@ -69,7 +69,7 @@ def _typed_inside(block: re.Match[str]) -> str:
 
 
 def _other_fields(lines: list[str]) -> Iterator[str]:
-    """The author's own front matter, as it was typed."""
+    """Yield the author's own lines of front matter, as they were typed."""
     keep = True
     for line in lines:
         if field := line[:1] not in " \t-" and markdown.field_in(line):
@@ -99,7 +99,10 @@ def _front_matter(
 
 
 def _yaml(value: object) -> str:
-    """JSON is YAML. Text goes without its quotes where it cannot be taken for anything else."""
+    """Return the value as YAML.
+
+    JSON is valid YAML. Text goes without its quotes where it cannot be taken for anything else.
+    """
     plain = isinstance(value, str) and re.fullmatch(r"[\w/][\w/.-]*", value, re.ASCII)
     other = r"(?i)true|false|yes|no|on|off|null|none|y|n|[\d._-]+(e\d+)?|0x[\da-f]+|0b[01]+"
     if plain and not re.fullmatch(other, str(value)):
@@ -132,7 +135,7 @@ def _additions(
 
 
 def _changed_files(material: Material, checkout: Checkout) -> tuple[list[str], list[str]]:
-    """Those that are there, and those whose deletion is not committed yet."""
+    """Return the changed files that exist, and those whose deletion is not committed yet."""
     located = map(checkout.locate, (*material.story.files_changed, *material.files))
     files = [
         path
@@ -179,7 +182,7 @@ def _bounded(lines: list[str]) -> list[str]:
 
 
 def _sections(document: Document, added: dict[str, list[str]]) -> Iterator[str]:
-    """The known ones in their order, then the author's others. Empty ones are left out."""
+    """Yield the known sections in their order, then the author's others, but no empty ones."""
     preamble, *headed = document.sections
     for kind in markdown.SECTIONS:
         own = [preamble] if kind == markdown.STATE else []
@@ -191,20 +194,20 @@ def _sections(document: Document, added: dict[str, list[str]]) -> Iterator[str]:
             yield "\n\n".join([f"## {kind}", *filter(None, texts)])
     for section in headed:
         text = _text(section, None)
-        only_held_machine_lines = section.text and not text
-        if section.kind is None and not only_held_machine_lines:
+        had_only_machine_lines = section.text and not text
+        if section.kind is None and not had_only_machine_lines:
             yield f"{'#' * max(2, section.level)} {section.heading}\n\n{text}".rstrip()
 
 
 def _text(section: Section, kind: str | None) -> str:
-    """A heading that says more than the section's name, as `Next: the parser` does, is kept."""
+    """Return a section's text, led by any remark in its heading, as in `Next: the parser`."""
     text = "\n".join(without_machine_lines(section.lines)).strip("\n")
     remark = markdown.split_heading(section.heading)[1] if kind else ""
     return f"{remark}\n\n{text}".strip() if remark else text.rstrip()
 
 
 def _machine_lines(status: Progress, transcripts: list[str]) -> Iterator[str]:
-    """cc-delegate's, which programs read."""
+    """Yield cc-delegate's lines, which programs read."""
     yield "## Transcripts\n"
     yield f"STATUS: {'DONE' if status is Progress.COMPLETE else 'IN_PROGRESS'}"
     yield f"LAST_TRANSCRIPT: {transcripts[-1] if transcripts else ''}".rstrip()

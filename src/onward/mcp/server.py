@@ -30,7 +30,11 @@ _MOST_CALLS = 500
 
 
 def serve(home: Home, bounds: Bounds, *, with_tasks: bool, with_terminals: bool) -> None:
-    """A run that may have terminals is given a server for them, so no other offers it any."""
+    """Serve the chosen tools until the client goes.
+
+    Inside a run, a server with the task tools leaves out the terminal tools: a run that may have
+    terminals is given a separate server for them.
+    """
     if with_tasks and with_terminals:
         with Registry(home) as registry:
             with_terminals = calling_run(registry) is None
@@ -100,7 +104,10 @@ class _Server:
         return self._tools[name]
 
     def _home_for(self, context: ServerRequestContext[Any]) -> Home:
-        """Codex names its session in each call, where Claude Code does in the environment."""
+        """Return the home with the calling session in its environment.
+
+        Codex names its session in each call, whereas Claude Code does so in the environment.
+        """
         thread = (context.meta or {}).get("threadId")
         if not isinstance(thread, str):
             return self._home

@@ -40,7 +40,7 @@ class AbandonedError(Exception):
 
 
 class Call:
-    """Tools run in threads, as actions are synchronous. This is their line to the client."""
+    """One tool call's line to the client. Tools run in threads, as actions are synchronous."""
 
     def __init__(
         self,
@@ -62,7 +62,10 @@ class Call:
             return self._bounds.for_caller(caller_of(registry))
 
     def path(self, given: str | None) -> Path:
-        """The client's idea of the current folder may not be ours. None is ours."""
+        """Return the given path, or the server's own folder for None, if it is within bounds.
+
+        A given path must be absolute, as the client's current folder may not be ours.
+        """
         text = os.path.expanduser(from_windows(given.strip())) if given is not None else "."  # noqa: PTH111
         if given is not None and not text.startswith("/"):
             message = f"{given[:200]!r} is not an absolute path."
@@ -98,14 +101,17 @@ class Call:
 
 
 class Tool(NamedTuple):
-    """Its function's docstring is its description, and its types are its schemas."""
+    """An MCP tool. Its function's docstring is its description, and its types are its schemas."""
 
     name: str
     function: Callable[[Call, Any], object]
     annotations: types.ToolAnnotations
 
     def parse(self, arguments: dict[str, Any] | None) -> object:
-        """Models send null for what they mean to leave out, and numbers as text."""
+        """Convert the arguments to the tool's type, leniently.
+
+        Models send null for what they mean to leave out, and numbers as text.
+        """
         given = {name: value for name, value in (arguments or {}).items() if value is not None}
         try:
             return msgspec.convert(given, get_type_hints(self.function)["asked"], strict=False)
@@ -128,7 +134,10 @@ class Tool(NamedTuple):
 
 
 def _schema(kind: type) -> dict[str, Any]:
-    """All in one piece, as not every client follows references, and without Python's patterns."""
+    """Return a type's JSON schema, with no references and without Python's patterns.
+
+    Not every client follows references.
+    """
     (root,), definitions = msgspec.json.schema_components([kind], ref_template="{name}")
 
     def inlined(node: dict[str, Any]) -> dict[str, Any]:

@@ -14,7 +14,7 @@ class Outcome(StrEnum):
 
 
 class Tokens(Struct, frozen=True, gc=False):
-    """`input` leaves out what was read from or written to the cache."""
+    """Counts of tokens. `input` leaves out what was read from or written to the cache."""
 
     input: int = 0
     output: int = 0
@@ -80,7 +80,7 @@ class CallEnded(Struct, gc=False):
     outcome: Outcome
     exit_code: int | None = None
     at: float = 0
-    output: str = ""  # a command's
+    output: str = ""  # set for commands
     output_file: str | None = None  # has the output, if that was too long or came too late
     denial: Denial | None = None
     never_ran: bool = False
@@ -89,7 +89,7 @@ class CallEnded(Struct, gc=False):
 
 
 class SkillLoaded(Struct, gc=False):
-    """By the user's asking, not by a call."""
+    """A skill was loaded because the user asked for it, and not by a tool call."""
 
     name: str
     at: float = 0

@@ -24,7 +24,10 @@ class Rule(Struct, frozen=True):
     action: Action
 
     def matches(self, facts: dict[str, str | None]) -> bool:
-        """A condition on a verdict that was not made holds neither way."""
+        """Return whether every condition is true.
+
+        A condition on a verdict that was not made is false, whether it has `==` or `!=`.
+        """
         return all(
             facts[test.field] is not None and (facts[test.field] == test.value) == test.equal
             for test in self.conditions

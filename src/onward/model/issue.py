@@ -21,9 +21,7 @@ class IssueLink(Struct, frozen=True):
 
     repository: Name  # owner/name
     number: Number
-    branch: Name | None = (
-        None  # on the remote, where the local one may have had to take another name
-    )
+    branch: Name | None = None  # its name on the remote; the local one may differ
     site: Name | None = None  # as this machine reaches it, so it never travels
 
     def is_same_issue(self, other: "IssueLink") -> bool:
@@ -39,7 +37,7 @@ class Project(Struct, frozen=True):
 
 
 class Issue(Struct, frozen=True):
-    """Or a pull request, as a list of issues shows one."""
+    """An issue, or a pull request as a list of issues shows one."""
 
     number: int
     title: str
@@ -79,7 +77,7 @@ class Pull(Struct, frozen=True):
 
 
 class Takeover(Struct, frozen=True):
-    """An issue's wait for the person that it was sent to."""
+    """A hand-over of an issue that its recipient has not taken yet."""
 
     sender: str | None
     to: str | None
@@ -87,7 +85,7 @@ class Takeover(Struct, frozen=True):
 
 
 class IssueReport(Struct, kw_only=True):
-    """These fields are the JSON contract: add, never change."""
+    """What commands say about an issue. These fields are the JSON contract: add, never change."""
 
     number: int
     title: str

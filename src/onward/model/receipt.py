@@ -16,7 +16,10 @@ class Status(StrEnum):
 
     @classmethod
     def spelled(cls, word: str) -> "Status":
-        """Whole words only, so that NOT_DONE is never read as DONE."""
+        """Return the status that a word means.
+
+        Only whole words match, so NOT_DONE is never DONE.
+        """
         return _SPELLINGS.get(re.sub(r"[\s_.!-]", "", word).casefold(), cls.UNKNOWN)
 
 

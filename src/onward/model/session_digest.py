@@ -23,5 +23,5 @@ def quote_user(text: str) -> str:
 
 
 def typed_by_user(prompt: str) -> list[str]:
-    """A person's own words in a prompt, without those that Onward put around them."""
+    """Return a person's own words in a prompt, without those that Onward put around them."""
     return _QUOTED.findall(prompt) if prompt.startswith(OPENING) else [prompt]

@@ -88,12 +88,12 @@ class Page(Struct, rename="camel"):
     text: str
     total_lines: int
     line_begin: int
-    line_end: int  # the first that is not in it
+    line_end: int  # the first line after the page
     truncated: bool
 
 
 class Waited(Struct, rename="camel"):
-    """Which fields it has depends on its kind."""
+    """The result of a wait. Which fields it has depends on its kind."""
 
     kind: Literal["found", "timeout", "exited", "finished", "skipped"]
     needle: str
@@ -121,7 +121,7 @@ class Signalled(Struct):
 
 class Closed(Struct):
     uuid: str
-    closed: bool  # False if it was so already
+    closed: bool  # False if it was closed already
 
 
 class Skipped(Struct):

@@ -30,7 +30,10 @@ def one_line(text: str, limit: int = 100) -> str:
 
 
 def shorten(text: str, limit: int) -> str:
-    """Cut out the middle: output tends to open with the cause and close with the summary."""
+    """Cut out the middle of a long text.
+
+    Output tends to open with the cause and close with the summary.
+    """
     if len(text) <= limit:
         return text
     head = limit // 4
@@ -38,7 +41,7 @@ def shorten(text: str, limit: int) -> str:
 
 
 def fenced(text: str) -> str:
-    """In a Markdown fence that the text cannot close."""
+    """Return the text in a Markdown fence that it cannot close."""
     fence = "`" * (1 + max(map(len, re.findall("``+", text)), default=2))
     return f"{fence}\n{text.rstrip()}\n{fence}"
 

@@ -71,7 +71,7 @@ def write_payload(
         for name, path in members.items():
             with path.open("rb") as file:
                 tar.addfile(header_for(name, listed[name].size), MeteredFile(file, meter))
-    # As the receiver will: it is better refused here.
+    # Apply the receiver's limits now, since it is better to refuse the parcel here.
     _require_within_limits(decode(text, Manifest, "manifest"), len(text), payload)
 
 
@@ -111,7 +111,11 @@ def decode_versioned(text: bytes, kind: type[Described], what: str) -> Described
 def unpack(
     parcel: Path, envelope: Envelope, identities: Iterable[Any], scratch: Path, gauge: Gauge
 ) -> tuple[Manifest, dict[str, Path]]:
-    """Members are copied to names of our own, and never extracted by theirs."""
+    """Decrypt and unpack a parcel.
+
+    Return its manifest, and a file for each member. Members are copied to names of our own, and
+    never extracted by theirs.
+    """
     payload = scratch / "payload"
     if envelope.bytes > parcel.stat().st_size * 2:
         raise BadParcelError("its payload is larger than the file could hold")
@@ -124,7 +128,7 @@ def unpack(
     if envelope.encrypted:
         payload = _decrypt(payload, envelope, identities)
     with refusing_damage(), payload.open("rb") as file:
-        stream = _Rationed(zstandard.ZstdDecompressor().stream_reader(file))
+        stream = _LimitedStream(zstandard.ZstdDecompressor().stream_reader(file))
         with tarfile.open(fileobj=stream, mode="r|", bufsize=_READ_AHEAD) as tar:  # type: ignore[call-overload]
             manifest = _read_manifest(tar, stream, payload)
             if (manifest.id, manifest.task) != (envelope.id, envelope.task):
@@ -134,13 +138,13 @@ def unpack(
 
 @contextmanager
 def gzipped_tar(file: Path) -> Iterator[Iterator[tuple[str, IO[bytes]]]]:
-    """The files of an archive that has no manifest to list them, within the same limits."""
+    """Yield the files of a gzipped tar, which has no manifest, within a parcel's limits."""
     packed = file.stat().st_size
     if packed > MAX_BYTES:
         raise too_large(f"it has more than {MAX_BYTES:,} bytes")
     room = min(MAX_UNPACKED_BYTES, FREE_BYTES + packed * 100, shutil.disk_usage(file).free)
 
-    def files(tar: tarfile.TarFile, stream: _Rationed) -> Iterator[tuple[str, IO[bytes]]]:
+    def files(tar: tarfile.TarFile, stream: _LimitedStream) -> Iterator[tuple[str, IO[bytes]]]:
         size = 0
         for number, header in enumerate(iter(tar.next, None)):
             if (size := size + header.size) > room or number >= MAX_MEMBERS:
@@ -150,16 +154,19 @@ def gzipped_tar(file: Path) -> Iterator[Iterator[tuple[str, IO[bytes]]]]:
                 yield header.name, _content(tar, stream, header)
 
     with refusing_damage(), gzip.open(file) as unpacked:
-        stream = _Rationed(cast(IO[bytes], unpacked))
+        stream = _LimitedStream(cast(IO[bytes], unpacked))
         with tarfile.open(fileobj=stream, mode="r|") as tar:  # type: ignore[call-overload]
             yield files(tar, stream)
         stream.allowed = _HEADER_BYTES
-        while stream.read(BUFFER):  # to its checksum
+        while stream.read(BUFFER):  # read on to gzip's checksum
             pass
 
 
-class _Rationed:
-    """Gives only as much as has been allowed: tarfile reads a header of any size into memory."""
+class _LimitedStream:
+    """A stream that gives only as many bytes as have been allowed.
+
+    Without it, tarfile would read a header of any size into memory.
+    """
 
     def __init__(self, stream: IO[bytes]) -> None:
         self._stream, self.allowed = stream, _HEADER_BYTES
@@ -172,7 +179,7 @@ class _Rationed:
         return data
 
 
-def _read_manifest(tar: tarfile.TarFile, stream: _Rationed, payload: Path) -> Manifest:
+def _read_manifest(tar: tarfile.TarFile, stream: _LimitedStream, payload: Path) -> Manifest:
     header = tar.next()
     if header is None or header.name != _MANIFEST or not 0 < header.size <= MAX_MANIFEST_BYTES:
         raise BadParcelError(f"it starts with no manifest of up to {MAX_MANIFEST_BYTES:,} bytes")
@@ -186,7 +193,7 @@ def _read_manifest(tar: tarfile.TarFile, stream: _Rationed, payload: Path) -> Ma
 
 
 def _read_members(
-    tar: tarfile.TarFile, stream: _Rationed, manifest: Manifest, scratch: Path, gauge: Gauge
+    tar: tarfile.TarFile, stream: _LimitedStream, manifest: Manifest, scratch: Path, gauge: Gauge
 ) -> dict[str, Path]:
     meter = Meter(gauge, "Unpacking", sum(each.size for each in manifest.members.values()))
     files: dict[str, Path] = {}
@@ -202,7 +209,7 @@ def _read_members(
     return files
 
 
-def _content(tar: tarfile.TarFile, stream: _Rationed, header: tarfile.TarInfo) -> IO[bytes]:
+def _content(tar: tarfile.TarFile, stream: _LimitedStream, header: tarfile.TarInfo) -> IO[bytes]:
     file = tar.extractfile(header) if header.isreg() and not header.issparse() else None
     if file is None:
         raise BadParcelError(f"the member {one_line(header.name)!r} is not a plain file")

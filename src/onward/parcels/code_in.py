@@ -28,10 +28,11 @@ from onward.system.git import (
 from onward.system.index import FOLDER, LINK
 from onward.worktrees.checkouts import hooks_folder, is_branch_name, is_within, remote_for
 
-# Beyond what the receiver's own checkout has: a few bytes of git trees can name a million files.
+# Limits on what a parcel adds to the receiver's own checkout. A few bytes of git trees can name a
+# million files.
 MAX_NEW_PATHS = 50_000
 MAX_NEW_BYTES = 1_000_000_000
-# What old, honest histories have.
+# Strict checking, but for the flaws that old, honest repositories have.
 _STRICT = "--strict=" + ",".join(
     f"{flaw}=ignore"
     for flaw in "zeroPaddedFilemode badTimezone missingSpaceBeforeDate missingEmail".split()
@@ -73,7 +74,7 @@ class IncomingCode:
             ) from error
 
     def runnable_changes(self, trusted: Iterable[str]) -> list[str]:
-        """Settings and hooks that an agent or git would run, and that the receiver has not had."""
+        """Return the settings and hooks, new to the receiver, that an agent or git would run."""
         if not self._runnable:
             return []
         own = commit_of(self._root, "HEAD")
@@ -82,7 +83,7 @@ class IncomingCode:
         return sorted({entry.path for entry in self._runnable if entry not in known})
 
     def shared_with(self, commit: str) -> str | None:
-        """The last commit that the parcel's work has in common with this one."""
+        """Return the last commit that the parcel's work has in common with this one."""
         with suppress(GitError):
             return answer(
                 self._root, "merge-base", commit, self._code.snapshot.staged, env=self.env
@@ -90,7 +91,7 @@ class IncomingCode:
         return None
 
     def admit(self) -> None:
-        """Only objects are added."""
+        """Add the parcel's git and LFS objects to the repository. Nothing else is changed."""
         self._index_pack(None)
         for each in self._code.lfs:
             target = lfs_path(self._repository, each)
@@ -98,12 +99,16 @@ class IncomingCode:
             copy_atomically(self._files[lfs_member(each)], target)
 
     def paths(self) -> set[str]:
-        """All that the worktree will hold, at its end or on the way."""
+        """Return every path that the worktree will have, in the end or on the way there."""
         commits = (self._code.snapshot.staged, self._code.snapshot.files)
         return {each.path for c in commits for each in self._entries(c) if each.mode != FOLDER}
 
     def _fetch_what_it_needs(self) -> None:
-        """By id, since a shallow or single-branch clone would not get them from a plain fetch."""
+        """Fetch the commits on which the parcel builds.
+
+        They are fetched by id first, since a plain fetch would miss them in a shallow or
+        single-branch clone.
+        """
         remote = remote_for(self._root, self._code.base)
         for wanted in (self._lacking(), [f"refs/heads/*:refs/remotes/{remote}/*"]):
             if remote and self._lacking():
@@ -121,7 +126,10 @@ class IncomingCode:
         return [commit for commit in self._code.needs if not commit_of(self._root, commit)]
 
     def _index_pack(self, env: Mapping[str, str] | None) -> None:
-        """Unlike a fetch, this refuses trees with `.git`, `..` or one name twice."""
+        """Store the bundle's objects.
+
+        Unlike a fetch, this refuses trees with `.git`, `..` or one name twice.
+        """
         with self._files[BUNDLE].open("rb", buffering=0) as bundle:
             header, gap, _ = bundle.read(100_000).partition(b"\n\n")
             bundle.seek(len(header) + len(gap))
@@ -176,6 +184,6 @@ class IncomingCode:
 
 
 def _overlap(path: str, other: str) -> bool:
-    """Case is ignored, as some file systems do."""
+    """Return whether one path is within the other, ignoring case as some file systems do."""
     path, other = path.lower(), other.lower()
     return is_within(path, other) or is_within(other, path)

@@ -29,18 +29,24 @@ _KINDS = {b"A": "added", b"D": "deleted"}
 
 
 class OutgoingCode:
-    """The repository is only read: new objects go to the scratch folder."""
+    """The code of a task that is being sent.
+
+    The repository is only read: new objects go to the scratch folder.
+    """
 
     def __init__(self, repository: Repository, left_out: Collection[str], scratch: Path) -> None:
         self.repository, self.root, self._left_out = repository, repository.root, left_out
         self.env = borrowing(repository, scratch / "objects")
         self.snapshot = take_snapshot(repository, left_out, self.env)
         self.needs: list[str] = []
-        self.commits: list[str] = []  # of the work itself
+        self.commits: list[str] = []  # the work's own commits, without the snapshot's
         self._revisions = b""
 
     def choose_commits(self, remote: str | None) -> Iterator[Finding]:
-        """All of them, if there is no remote from which the receiver could have the others."""
+        """Choose the commits that the remote lacks, or all of them if there is no remote.
+
+        Yield a warning if the remote cannot be asked.
+        """
         shallow = self.repository.common_dir / "shallow"
         shared = shallow.read_text().split() if shallow.exists() else []
         try:
@@ -64,7 +70,10 @@ class OutgoingCode:
         _write_bundle(self.root, self.env, self.snapshot.files, self.needs, bundle)
 
     def objects(self) -> Iterator[tuple[bytes, str | None]]:
-        """The bundle's files, each with a path that it has had, and its commits, with None."""
+        """Yield the ids of the bundle's files and commits.
+
+        A file comes with a path that it has had, and a commit with None.
+        """
         listed = git(
             self.root, "rev-list", "--objects", "--stdin", env=self.env, stdin=self._revisions
         )
@@ -75,7 +84,7 @@ class OutgoingCode:
                 yield id_, os.fsdecode(path) if kind == b"blob" else None
 
     def lfs_file(self, content: bytes) -> Path | None:
-        """The content that a Git LFS pointer stands for, if it is on this machine."""
+        """Return the file that a Git LFS pointer stands for, if it is on this machine."""
         pointer = re.match(rb"version https://git-lfs\S+\noid sha256:([0-9a-f]{64})\n", content)
         file = lfs_path(self.repository, pointer[1].decode()) if pointer else None
         return file if file and file.is_file() else None
@@ -115,7 +124,10 @@ def lfs_path(repository: Repository, digest: str) -> Path:
 
 
 def _on_remote(root: Path, remote: str) -> list[str]:
-    """Tracking refs alone prove nothing: their branches may have been deleted since."""
+    """Return the commits known here that the remote's branches have.
+
+    The remote is asked, because the branches of tracking refs may have been deleted since.
+    """
     listed = answer(root, "ls-remote", "--heads", "--", remote)
     rows = (row.split("\t") for row in listed.splitlines())
     tips = {name.removeprefix("refs/heads/"): commit for commit, name in rows}
@@ -131,7 +143,7 @@ def _on_remote(root: Path, remote: str) -> list[str]:
 
 
 def write_bundle_of_pushed(repository: Repository, head: str, bundle: Path) -> Snapshot:
-    """For work that is all in a commit which the receiver has."""
+    """Write a bundle for work that is all in `head`, a commit which the receiver has."""
     root, env = repository.root, borrowing(repository, bundle.with_name("pushed")) | NOBODY
 
     def unchanged_after(parent: str) -> str:
@@ -147,7 +159,7 @@ def write_bundle_of_pushed(repository: Repository, head: str, bundle: Path) -> S
 def _write_bundle(
     root: Path, env: dict[str, str], tip: str, needs: list[str], bundle: Path
 ) -> None:
-    """`git bundle create` would need a ref in the repository."""
+    """Write a bundle with `pack-objects`, as `git bundle create` would need a ref here."""
     version = "v2 git bundle" if len(tip) == 40 else "v3 git bundle\n@object-format=sha256"
     listed = "".join(f"-{commit}\n" for commit in needs)
     revisions = "".join(f"{each}\n" for each in (tip, *(f"^{commit}" for commit in needs)))

@@ -34,7 +34,7 @@ class PublicKey(NamedTuple):
 
 
 def public_keys_in(text: str) -> list[PublicKey]:
-    """Those that age can use. Comments, options and other kinds of key are passed over."""
+    """Return the keys in the text that age can use, ignoring comments, options and other keys."""
     keys = []
     for found in _PUBLIC.finditer(text):
         with suppress(ValueError, pyrage.RecipientError):
@@ -48,7 +48,7 @@ def public_keys_in(text: str) -> list[PublicKey]:
 
 
 def key_files(env: Mapping[str, str], chosen: Sequence[Path]) -> list[Path]:
-    """The user's private keys, unless some are chosen."""
+    """Return the chosen private key files or, if none are chosen, the user's usual ones."""
     home = user_home(env)
     ssh = {*home.glob(".ssh/id_*"), *(path.with_suffix("") for path in home.glob(".ssh/*.pub"))}
     age = (Path(env.get("XDG_CONFIG_HOME") or home / ".config") / "age/keys.txt",)
@@ -57,7 +57,7 @@ def key_files(env: Mapping[str, str], chosen: Sequence[Path]) -> list[Path]:
 
 
 def public_half(file: Path) -> list[PublicKey]:
-    """As far as it can be told without a passphrase."""
+    """Return a private key file's public keys, as far as they are known without a passphrase."""
     with suppress(OnwardError):
         return public_keys_in(read_key_file(Path(f"{file}.pub")).decode(errors="replace"))
     with suppress(OnwardError, ValueError, TypeError, pyrage.IdentityError):
@@ -77,14 +77,20 @@ def read_key_file(file: Path) -> bytes:
 
 
 def lock_key(passphrase: str) -> tuple[PublicKey, str]:
-    """A new key, and its private half under the passphrase. age cannot stream with one itself."""
+    """Make a key, and return it with its private half encrypted by the passphrase.
+
+    age cannot itself stream with a passphrase.
+    """
     identity = pyrage.x25519.Identity.generate()
     locked = pyrage.passphrase.encrypt(str(identity).encode(), passphrase)
     return PublicKey(str(identity.to_public()), "passphrase"), base64.b64encode(locked).decode()
 
 
 def identities_for(envelope: Envelope, files: Sequence[Path], ask: AskPassphrase) -> Iterator[Any]:
-    """The likeliest first, so that a passphrase is asked for only if it is needed."""
+    """Yield the private keys that may open the parcel.
+
+    The likeliest come first, so that a passphrase is asked for only if it is needed.
+    """
     halves = {file: {key.fingerprint for key in public_half(file)} for file in files}
     for file in (file for file in files if halves[file].intersection(envelope.recipients)):
         if not (identities := _identities_in(file, ask)) and not envelope.locked_key:
@@ -137,7 +143,10 @@ def _age_identities(data: bytes) -> list[Any]:
 
 
 def _ssh_key(data: bytes, passphrase: bytes | None) -> tuple[bytes, str]:
-    """Unlocked, and its public half. Raises TypeError if it needs a passphrase."""
+    """Return an SSH key unlocked, and its public half.
+
+    Raises TypeError if it needs a passphrase.
+    """
     from cryptography.exceptions import UnsupportedAlgorithm
     from cryptography.hazmat.primitives import serialization as keys
 

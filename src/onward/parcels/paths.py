@@ -12,10 +12,13 @@ _ENDS = r"(?![A-Za-z0-9_-]|\.\w)"
 
 
 class Rewriter:
-    """In one pass and the longest first, so that a new path is not rewritten in its turn."""
+    """Replaces old paths with new ones in a text.
+
+    It works in one pass, longest first, so that a new path is not rewritten in its turn.
+    """
 
     def __init__(self, pairs: Iterable[tuple[str | None, str]]) -> None:
-        """Of two pairs with the same old path, the first counts."""
+        """Take (old, new) pairs. Of two with the same old path, the first counts."""
         self._new: dict[str, str] = {}
         for old, new in pairs:
             for spelled, replacement in _spellings((old or "").rstrip("/\\"), new):
@@ -28,12 +31,12 @@ class Rewriter:
         self._pattern = re.compile(
             rf"{start}(?:({posix}){_ENDS}|({windows}){_ENDS}({_WINDOWS_REST}))"
         )
-        # Most start with the sender's home, so a look for that rules them all out.
-        self._telling = [old for old in olds if not any(o in old for o in olds if o != old)]
+        # Most old paths start with the sender's home, so one search for that rules them all out.
+        self._shortest_olds = [old for old in olds if not any(o in old for o in olds if o != old)]
 
     def __call__(self, text: str) -> str:
         if "/" in text or "\\" in text:
-            for old in self._telling:
+            for old in self._shortest_olds:
                 if old in text:
                     return self._pattern.sub(self._replacement, text)
         return text

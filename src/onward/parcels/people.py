@@ -31,7 +31,7 @@ _CAUSES = {
 
 
 def given_keys(given: Sequence[str]) -> list[PublicKey]:
-    """Each is a public key, or a file with some."""
+    """Return the keys that were given. Each text is a public key, or the path of a file of them."""
     keys = []
     for text in given:
         content = _content_of(text, "")
@@ -60,7 +60,7 @@ def own_key_files(settings: UserSettings, env: Mapping[str, str]) -> list[Path]:
 def keys_of(
     login: str, settings_file: Path, remote_url: str | None, env: Mapping[str, str]
 ) -> tuple[list[PublicKey], str]:
-    """With where they were found."""
+    """Return a person's public keys, and where they were found."""
     settings = read_people(settings_file)
     known = {name.lower(): keys for name, keys in settings.people.items()}
     names = (ME, (settings.login or ME).lower()) if login.lower() == ME else (login.lower(),)
@@ -87,7 +87,10 @@ def keys_of(
 
 
 def _key_pages(login: str, template: str | None, remote_url: str | None) -> Iterator[str]:
-    """GitHub, GitLab and Gitea publish them. Gitea may be under a path, and GitLab has groups."""
+    """Yield the addresses at which the login's public keys may be published.
+
+    GitHub, GitLab and Gitea publish them. Gitea may be under a path, and GitLab has groups.
+    """
     if not re.fullmatch(r"\w[\w.-]{0,99}", login, re.ASCII):
         return
     remote = RemoteUrl.parse(remote_url or "")

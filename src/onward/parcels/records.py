@@ -18,12 +18,15 @@ _ID = re.compile(r"[0-9a-f-]{36}|(toolu|msg|call|req|resp|item)_\w+")
 _MAX_DEPTH = 200
 
 
-def holds_records(name: str) -> bool:
+def has_records(name: str) -> bool:
     return name.endswith((".jsonl", ".jsonl.record"))
 
 
 def decode(line: bytes, *, at_any_depth: bool = False) -> Record | None:
-    """`strings_in` tells as it goes whether a record is too deep, and so spares a walk here."""
+    """Return the line's record, or None if it is no JSON object or is nested too deeply.
+
+    Callers of `strings_in`, which checks the depth as it goes, pass `at_any_depth` to save a walk.
+    """
     try:
         record = _decode(line)
     except (ValueError, RecursionError):
@@ -47,7 +50,10 @@ def encode(record: Record) -> bytes:
 
 
 def strings_in(record: Record) -> list[str] | None:
-    """A value that its key marks as secret is given with it. None if the record is too deep."""
+    """Return the record's texts to scan for secrets, or None if it is nested too deeply.
+
+    A value whose key marks it as secret is given as `key="value"`.
+    """
     found, level = list[str](), list(record.items())
     for _ in range(_MAX_DEPTH):
         level = _gather_strings(level, found)
@@ -57,7 +63,7 @@ def strings_in(record: Record) -> list[str] | None:
 
 
 def _gather_strings(level: list[tuple[str, Any]], found: list[str]) -> list[tuple[str, Any]]:
-    """Return the next level."""
+    """Add one level's strings to `found`, and return the next level."""
     below: list[tuple[str, Any]] = []
     for key, value in level:
         kind = type(value)
@@ -85,7 +91,11 @@ def changed(
     whole: Callable[[dict[str, Any], dict[str, Any]], Any],
     key: str = "",
 ) -> Any:
-    """`whole` is given each object that would change, as it was and as it would be, and chooses."""
+    """Return the value with `change` applied to each of its texts.
+
+    For each object that would change, `whole` is given the old and the new one, and returns the one
+    to use.
+    """
     if type(value) is str:
         if _is_plain(key):
             return change(value)
@@ -106,7 +116,7 @@ def _changed_text(key: str, value: str, change: Callable[[str], str]) -> str:
 
 
 def _is_text(key: str, value: str) -> bool:
-    """Not what holds the transcript together, and no picture or signature."""
+    """Return whether the value is text, as against a type, an id, a picture or a signature."""
     if len(value) > 1000:
         is_picture = key in _PICTURE_KEYS and " " not in value[:1000]
         return not (is_picture or (key in _OPAQUE_KEYS and " " not in value))
@@ -117,7 +127,7 @@ def _is_text(key: str, value: str) -> bool:
 
 @lru_cache(1000)
 def _is_plain(key: str) -> bool:
-    """Whatever string it has is text, and stands for itself."""
+    """Return whether any string under this key is text that can be scanned without the key."""
     special = key in (*_OPAQUE_KEYS, *_PICTURE_KEYS, *_STRUCTURE_KEYS)
     return not (special or _names_an_id(key) or _names_a_secret(key))
 

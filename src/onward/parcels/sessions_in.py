@@ -22,10 +22,11 @@ MAX_LINE_BYTES = 200_000_000
 
 
 class IncomingSession:
-    """Copies are compared by the records that they have, as redaction and paths change bytes.
+    """A parcel's session, and what becomes of any copy of it that is already here.
 
-    An older one here gives way, to a backup. A newer one stays and is used. If each has records
-    that the other lacks, both stay, and the parcel's gets another id.
+    Copies are compared by the records that they have, as redaction and paths change bytes. An older
+    one here is backed up and replaced. A newer one stays and is used. If each has records that the
+    other lacks, both stay, and the parcel's gets another id.
     """
 
     def __init__(
@@ -58,7 +59,11 @@ class IncomingSession:
     def install(
         self, folder: Path, rewrite: Rewriter, options: AgentOptions, backups: Path, gauge: Gauge
     ) -> None:
-        """Backups first, the transcript after its side files, and other copies go last."""
+        """Write the session's files into the agent's home.
+
+        Backups are made first, the transcript follows its side files, and other copies are removed
+        last.
+        """
         if self._newer:
             return
         ours = {
@@ -94,11 +99,13 @@ class IncomingSession:
         return self._identities(_bounded_lines(self._files[self.packed.files[0]]))
 
     def _compare(self) -> bool:
-        """False if a copy here has diverged."""
+        """Find older and newer copies here. Return False if one has diverged from the parcel's."""
         copies = self._agent.find_transcripts(self.id, self._env)
-        held = {path: self._identities(self._travel.lines(path, self._env)) for path in copies}
-        self._older = [path for path in copies if held[path] <= self._theirs]
-        self._newer = next((path for path in copies if held[path] > self._theirs), None)
+        identities = {
+            path: self._identities(self._travel.lines(path, self._env)) for path in copies
+        }
+        self._older = [path for path in copies if identities[path] <= self._theirs]
+        self._newer = next((path for path in copies if identities[path] > self._theirs), None)
         if self._newer:
             message = f"Your copy of the session {self.id} is newer than the parcel's, and is used."
             self.warnings.append(Finding("session_newer", message))
@@ -127,7 +134,7 @@ class IncomingSession:
     def _content(self, name: str, rewrite: Rewriter, options: AgentOptions) -> Iterator[bytes]:
         old_id, new_id = f'"{self.packed.id}"'.encode(), f'"{self.id}"'.encode()
         for line in _bounded_lines(self._files[name]):
-            if not records.holds_records(name):
+            if not records.has_records(name):
                 yield rewrite(line.decode(errors="surrogateescape")).encode(
                     errors="surrogateescape"
                 )
@@ -141,7 +148,7 @@ class IncomingSession:
 
 
 def _forked_id(session: str, parcel: str) -> str:
-    """The same for each try at taking that parcel."""
+    """Return a new id for a diverged session, the same on each try at taking that parcel."""
     return str(uuid.UUID(bytes=uuid.uuid5(uuid.UUID(session), parcel).bytes, version=4))
 
 

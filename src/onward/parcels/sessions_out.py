@@ -22,7 +22,10 @@ MAX_SIDE_FILE_BYTES = 100_000_000
 
 
 class OutgoingSession:
-    """It is copied first and read from the copy, as its agent may be writing to it."""
+    """A session that is being sent.
+
+    It is copied first and read from the copy, as its agent may be writing to it.
+    """
 
     def __init__(
         self, session: Session, transcript: Path, scratch: Path, env: Mapping[str, str]
@@ -41,13 +44,11 @@ class OutgoingSession:
         meter = Meter(gauge, "Scanning", total_size(luggage.values()))
         for name, path in luggage.items():
             copy = self._scratch / str(len(self.files))
-            too_large = (
-                not records.holds_records(name) and path.stat().st_size > MAX_SIDE_FILE_BYTES
-            )
+            too_large = not records.has_records(name) and path.stat().st_size > MAX_SIDE_FILE_BYTES
             if too_large or not re.match(RELATIVE_PATH, name):
                 self._unfit.append(name)
                 continue
-            if records.holds_records(name):
+            if records.has_records(name):
                 redactor.learn(self._copy_records(path, copy, meter))
             else:
                 copy.write_bytes(data := path.read_bytes())
@@ -59,7 +60,7 @@ class OutgoingSession:
         for name, copy in self.files.items() if redactor.knows_any else ():
             self.files[name] = copy.with_suffix(".redacted")
             with copy.open("rb") as original, self.files[name].open("wb") as file:
-                if records.holds_records(name):
+                if records.has_records(name):
                     while lines := meter.count(original.read(BUFFER) + original.readline()):
                         file.writelines(self._redacted(lines, redactor))
                 else:
@@ -88,7 +89,7 @@ class OutgoingSession:
             yield Finding("session_part", f"Of the session {self._session.id}: {some(parts)}")
 
     def _copy_records(self, path: Path, copy: Path, meter: Meter) -> Iterator[str]:
-        """Yield the strings of what is copied."""
+        """Copy the records that may travel, and yield their strings."""
         is_transcript = path == self._transcript
         with copy.open("wb", BUFFER) as file:
             for line in meter.counting(self._travel.lines(path, self._env)):
@@ -111,11 +112,11 @@ class OutgoingSession:
             start, end = lines.rfind(b"\n", 0, suspect) + 1, lines.index(b"\n", suspect) + 1
             record = records.decode(lines[start:end], at_any_depth=True)
             yield memoryview(lines)[at:start]
-            yield records.encode(records.changed(record, redactor.redact, self._whole))
+            yield records.encode(records.changed(record, redactor.redact, self._replace_if_signed))
             at = end
         yield memoryview(lines)[at:]
 
-    def _whole(self, old: dict[str, Any], new: dict[str, Any]) -> Record:
+    def _replace_if_signed(self, old: dict[str, Any], new: dict[str, Any]) -> Record:
         return self._travel.stand_in_for(old) or new
 
 

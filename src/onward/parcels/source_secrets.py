@@ -23,7 +23,10 @@ class Leak(NamedTuple):
 
 
 class SourceScan:
-    """Of every version in the bundle: a key that was committed and deleted again is still there."""
+    """Scans every version of every file in the bundle for secrets.
+
+    A key that was committed and deleted again is still there.
+    """
 
     def __init__(self, code: OutgoingCode, redactor: Redactor) -> None:
         self._code, self._redactor = code, redactor
@@ -31,7 +34,7 @@ class SourceScan:
         self.lfs_files: list[Path] = []
 
     def leaks(self) -> list[Leak]:
-        """The redactor learns them too."""
+        """Return the secrets that the remote does not have yet, and teach all to the redactor."""
         objects = list(self._code.objects())
         contents = blobs(self._code.root, (id_ for id_, _ in objects), self._code.env)
         for (id_, path), pieces in zip(objects, contents, strict=True):
@@ -53,7 +56,7 @@ class SourceScan:
                     self._scan(where, iter(lambda: opened.read(1 << 20), b""))
 
     def _is_shared_already(self, path: str, value: str) -> bool:
-        """In the same file on the remote, as a test's made-up key often is."""
+        """Return whether the remote has the secret in the same file, like a test's fake key."""
         for commit in self._code.needs[:10]:
             with suppress(GitError):
                 before = git(self._code.root, "cat-file", "blob", f"{commit}:{path}")
@@ -63,7 +66,10 @@ class SourceScan:
 
 
 def require_allowed(leaks: list[Leak], given: Collection[str], root: Path) -> None:
-    """A path may be given from the root, from here, or whole."""
+    """Raise unless `given` allows every leak.
+
+    A path in it may be absolute, or relative to the root or to the current folder.
+    """
     places = (typed_path(each, start) for each in given for start in ("", str(root)))
     allowed = {*given, *(os.path.relpath(place, root) for place in places)}
     if open_ := [leak for leak in leaks if leak.where not in allowed and "all" not in allowed]:

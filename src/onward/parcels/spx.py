@@ -33,7 +33,7 @@ from onward.model.verdict import Finding
 from onward.parcels import archive
 
 _MANIFEST = "handoff.json"
-# By which superwork knows a session, here and in its local state.
+# The field under which superwork stores each session, in a bundle and in its local state.
 SESSION_FIELDS = {
     (AgentName.CLAUDE, Role.BRAINSTORM): "sessionId",
     (AgentName.CLAUDE, Role.IMPLEMENT): "implementSessionId",
@@ -53,7 +53,10 @@ class CodexSession(Struct, rename="camel"):
 
 
 class Bundle(Struct, kw_only=True, rename="camel"):
-    """Its `profiles` are paths that would become settings, and are never read."""
+    """The manifest of superwork's bundle.
+
+    Its `profiles` are paths that would become settings, so they are never read.
+    """
 
     version: int
     issue: Number
@@ -76,7 +79,7 @@ def is_bundle(file: Path) -> bool:
 def write_bundle(
     manifest: Manifest, members: Mapping[str, Path], number: int, file: Path
 ) -> list[Finding]:
-    """Return the sessions that it has no place for."""
+    """Write superwork's bundle, and return a finding for each session that it has no place for."""
     latest = {each.role: (index, each) for index, each in enumerate(manifest.sessions)}
     fitting = [
         (index, each)
@@ -102,7 +105,10 @@ def write_bundle(
 
 
 def read_bundle(file: Path, scratch: Path) -> tuple[Bundle, dict[str, Path]]:
-    """Its files are copied to names of our own, and never extracted by theirs."""
+    """Return the bundle's manifest, and a file for each member.
+
+    Members are copied to names of our own, and never extracted by theirs.
+    """
     files: dict[str, Path] = {}
     with archive.gzipped_tar(file) as members:
         for spelled, content in members:
@@ -120,7 +126,10 @@ def read_bundle(file: Path, scratch: Path) -> tuple[Bundle, dict[str, Path]]:
 def sessions_in(
     bundle: Bundle, files: Mapping[str, Path]
 ) -> Iterator[tuple[AgentName, Role, str, dict[str, Path]]]:
-    """With their files by the names that a parcel would give them. A missing one has none."""
+    """Yield each session with its files, by the names that a parcel would give them.
+
+    A session that is missing from the bundle has no files.
+    """
     for each in bundle.claude:
         yield AgentName.CLAUDE, Role(each.kind), each.id, _claude_files(each.id, files)
     for rollout in bundle.codex:
@@ -181,7 +190,7 @@ def _places(session: PackedSession) -> Iterator[tuple[str, str]]:
 
 
 def _dated(rollout: str) -> str:
-    """Its path under Codex's `sessions` folder."""
+    """Return a rollout's path under Codex's `sessions` folder."""
     return "/".join((*rollout.removeprefix("rollout-")[:10].split("-"), rollout))
 
 

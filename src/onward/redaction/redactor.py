@@ -25,12 +25,16 @@ _START = 20
 class Redactor:
     def __init__(self) -> None:
         self._placeholders: dict[str, str] = {}  # by value
-        self._forms: dict[bytes, tuple[str, str]] = {}  # text to find: what stays of it, and value
+        # Each text's lead-in to keep, and its secret.
+        self._forms: dict[bytes, tuple[str, str]] = {}
         self._seen: set[int] = set()
         self._used: Counter[str] = Counter()
 
     def learn(self, texts: Iterable[str]) -> None:
-        """The scanners let go of the interpreter, so they work while the next batch is made."""
+        """Scan the texts for secrets, and remember them.
+
+        The scanners release the GIL, so they work while the next batch is made.
+        """
         with ThreadPoolExecutor(_SCANNERS) as scanner:
             scans: deque[Future[list[Secret]]] = deque()
             for batch in self._batches(texts):
@@ -58,7 +62,10 @@ class Redactor:
         return bool(self._forms)
 
     def first_suspect(self, lines: bytes, start: int = 0) -> int | None:
-        """Where a secret may be, by a quick look at JSON, however its strings are escaped."""
+        """Return the first offset in the JSON lines at which a secret may be, or None.
+
+        This is a quick search that works however the strings are escaped.
+        """
         found = self._anchors.search(lines, start) if self._forms else None
         return found.start() if found else None
 
@@ -118,7 +125,10 @@ def _forms_of(secret: Secret) -> Iterator[tuple[str, str]]:
 
 
 def _unescaped(text: str) -> str:
-    """After `\\n`, a secret would seem to be the rest of a word."""
+    """Undo JSON's simple escapes.
+
+    After an escaped newline, a secret would seem to be the rest of a word.
+    """
     if "\\" not in text:
         return text
     return re.sub(r'\\([nrt"\\])', lambda found: _ESCAPES.get(found[1], found[1]), text)

@@ -48,7 +48,7 @@ class Secret(NamedTuple):
 
     @property
     def is_distinctive(self) -> bool:
-        """Whether it is the secret wherever it stands, as `test` or `postgres` would not be."""
+        """Whether the value is a secret wherever it appears, as `test` or `postgres` is not."""
         mixed = re.search(r"\d", self.value) and re.search(r"\D", self.value)
         return len(self.value) >= (8 if mixed else 16)
 
@@ -121,7 +121,7 @@ def _cue(label: str) -> Any:
 
 @cache
 def _all_cues() -> Any:
-    """One pass tells which of them are worth a pass of their own."""
+    """Return all cues as one set, so that one pass tells which rules are worth running."""
     cues = re2.Set.SearchSet()
     for cue in _CUES.values():
         cues.Add(cue.encode())

@@ -24,11 +24,17 @@ class Copy:
         self._listing_file = self._folder / "files.json"
 
     def update(self) -> None:
-        """A file that has shrunk has lost something, so it never replaces its copy."""
+        """Copy the files that have changed.
+
+        A file that has shrunk has lost something, so it never replaces its copy.
+        """
         self._copy(self._listing())
 
     def renew(self) -> None:
-        """For a session that Onward has moved or replaced: it must not come back as it was."""
+        """Copy the session afresh, and drop the copies of files that it no longer has.
+
+        Call this after moving or replacing a session, so that it cannot be restored as it was.
+        """
         old = self._listing()
         if transcript_of(self._session, self._env):
             self._copy({})
@@ -48,7 +54,7 @@ class Copy:
             write_atomically(self._listing_file, msgspec.json.encode(listing))
 
     def restore(self) -> bool:
-        """Put back what is lost, with today's time. Whether the transcript itself was."""
+        """Put back lost files, with the current time. Return whether the transcript was one."""
         live, listing = transcript_of(self._session, self._env), self._listing()
         if live and not any(name in listing for name, _ in self._live_files()):
             return False  # the agent has moved it, and a second copy would fork the session
@@ -61,7 +67,7 @@ class Copy:
         return self._transcript_name() in lost
 
     def transcript(self) -> Path | None:
-        """The copy of the main transcript, to be read where it is."""
+        """Return the compressed copy of the main transcript, which can be read in place."""
         name = self._transcript_name()
         return self._copy_of(name) if name else None
 
@@ -69,7 +75,7 @@ class Copy:
         return next(iter(self._listing()), None)  # it is always copied first
 
     def _is_lost(self, name: str, copied_size: int) -> bool:
-        """Gone, or cut short with nothing in it that the copy lacks."""
+        """Return whether the file is gone, or cut short with nothing that the copy lacks."""
         path = self._agent_home / name
         if not path.exists() or path.stat().st_size >= copied_size:
             return not path.exists()

@@ -16,7 +16,7 @@ from onward.system import locks
 from onward.system.home import Home
 from onward.system.parallel import map_on_cores
 
-# Raise it when a summary's shape or meaning changes.
+# Raise the number when a summary's shape or meaning changes.
 _FILE = "sessions-1.db"
 _SCHEMA = """
     PRAGMA synchronous = OFF;
@@ -55,9 +55,9 @@ class Index:
                 self._store(reading)
 
     def find(self, word: str) -> dict[str, int]:
-        """For each file in which the word was said, the row of its first saying.
+        """Return each file in which the word was said, with the row where it first was.
 
-        A plain scan, as Chinese has no spaces to make words of, and the text is small.
+        This is a plain scan, as Chinese has no spaces to make words of, and the text is small.
         """
         if word.isascii() or word.lower() == word.upper():  # LIKE knows only ASCII's cases
             pattern = "".join(f"\\{c}" if c in "%_\\" else c for c in word)
@@ -89,7 +89,11 @@ class Index:
 
 @contextmanager
 def current_index(home: Home) -> Iterator[Index]:
-    """On disk if it can be: the state folder is read-only in a sandbox, and a disk may be full."""
+    """Yield the index, brought up to date.
+
+    It is kept on disk if possible, and else in memory: the state folder is read-only in a sandbox,
+    and a disk may be full.
+    """
     with ExitStack() as stack:
         try:
             home.state.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -129,7 +133,7 @@ def _unread(job: _Job) -> int:
 
 
 def _read(job: _Job) -> Reading:
-    """One unreadable file must not hide the others. It counts as empty, and is tried again."""
+    """Summarise one file. An unreadable one counts as empty, and is tried again next time."""
     path, agent, _, _ = job
     with suppress(OSError, OnwardError):
         return summarise(*job)

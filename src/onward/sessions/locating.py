@@ -33,7 +33,7 @@ def transcript_of(session: Session, env: Mapping[str, str]) -> Path | None:
 
 
 def by_id(text: str, env: Mapping[str, str]) -> Located | None:
-    """A session's id, or its first characters."""
+    """Find a session by its id, or by the id's first characters."""
     if len(text) < _SHORTEST_PREFIX:
         return None
     found = [
@@ -63,7 +63,7 @@ def by_content(path: Path) -> Located:
 
 
 def by_name(text: str, env: Mapping[str, str]) -> Located:
-    """A file, or a session's id."""
+    """Find a session by its file's path or by its id."""
     path = typed_path(text)
     if found := (by_content(path) if path.is_file() else by_id(text, env)):
         return found
@@ -76,7 +76,7 @@ def by_name(text: str, env: Mapping[str, str]) -> Located:
 
 
 def calling(env: Mapping[str, str]) -> Located | None:
-    """The session of the agent that runs us. Of nested ones, the one that wrote last."""
+    """Return the session of the agent that runs Onward. Of nested ones, the last to write wins."""
     found = [
         Located(name, path)
         for name, agent in AGENTS.items()
@@ -91,7 +91,10 @@ def calling_id(env: Mapping[str, str]) -> str | None:
 
 
 def newest_in(folders: Collection[Path], env: Mapping[str, str]) -> Located | None:
-    """It needs no index, so it works where the state folder is read-only."""
+    """Return the latest session that began in one of the folders.
+
+    This needs no index, so it works where the state folder is read-only.
+    """
     agents = {
         Path(path): name for name, agent in AGENTS.items() for path in agent.all_transcripts(env)
     }
@@ -104,7 +107,7 @@ def newest_in(folders: Collection[Path], env: Mapping[str, str]) -> Located | No
 
 
 def header_of(located: Located) -> Transcript:
-    """The transcript, read only until it has said which folder it began in."""
+    """Return the transcript, read only until it has said which folder it began in."""
     transcript = AGENTS[located.agent].transcript(located.path)
     for line in islice(Tail(located.path).lines(to_the_end=True), _LINES_TO_RECOGNISE):
         list(transcript.read(line))
@@ -114,7 +117,10 @@ def header_of(located: Located) -> Transcript:
 
 
 def require_not_live(session: Session | None, env: Mapping[str, str]) -> None:
-    """Resumed a second time, a session would fork, and one branch of it be lost."""
+    """Raise if another process has the session open.
+
+    Resumed a second time, a session would fork, and one branch of it would be lost.
+    """
     if session and (driver := AGENTS[session.agent].driver(session.id, env)):
         raise OnwardError(
             ErrorKind.SESSION_LIVE,

@@ -10,7 +10,7 @@ from onward.model.activity import Activity, Tokens
 from onward.model.options import AgentName
 from onward.system.json_lines import Tail
 
-# Looking for subagents' files costs a listing. They appear only just after a session moves.
+# Looking for subagents' files costs a listing, and they appear only just after a session grows.
 _BUSY_FOR = 1
 _LOOK_WHEN_BUSY, _LOOK_WHEN_IDLE = 0.1, 10
 # Enough of a file's end to hold the start of a call that is still running.
@@ -21,7 +21,7 @@ class SessionReader:
     def __init__(self, agent: AgentName, path: Path, *, only_the_end: bool = False) -> None:
         self.agent, self.path = agent, path
         self._files: dict[Path, tuple[Tail, Transcript]] = {}
-        self._moved_at = self._looked_at = float("-inf")
+        self._grew_at = self._looked_at = float("-inf")
         self._add(path)
         if only_the_end:
             self._look_for_files()
@@ -38,7 +38,7 @@ class SessionReader:
 
     @property
     def is_busy(self) -> bool:
-        return time.monotonic() - self._moved_at < _BUSY_FOR
+        return time.monotonic() - self._grew_at < _BUSY_FOR
 
     @property
     def bytes_read(self) -> int:
@@ -56,7 +56,7 @@ class SessionReader:
         return Tokens.sum(responses.values())
 
     def read(self, *, to_the_end: bool = False) -> Iterator[tuple[Activity, bool]]:
-        """What is new, file by file, and for each whether a subagent did it."""
+        """Yield the new activities, file by file, each with whether a subagent did it."""
         now, before = time.monotonic(), self.bytes_read
         pause = _LOOK_WHEN_BUSY if self.is_busy else _LOOK_WHEN_IDLE
         if to_the_end or now - self._looked_at >= pause:
@@ -69,7 +69,7 @@ class SessionReader:
             for activity in transcript.finish() if to_the_end else ():
                 yield activity, by_subagent
         if self.bytes_read != before:
-            self._moved_at = now
+            self._grew_at = now
 
     def _look_for_files(self) -> None:
         self._looked_at = time.monotonic()

@@ -14,7 +14,7 @@ from onward.model.session_digest import typed_by_user
 from onward.model.text import one_line
 from onward.system.json_lines import Tail
 
-_SEAL_BYTES = 512
+_CHECKSUM_BYTES = 512
 _MAX_MESSAGE = 100_000
 
 
@@ -40,7 +40,7 @@ class Summary(Struct, array_like=True, gc=False):
 
 
 class Reading(Struct, gc=False):
-    """What was said from `since` on: up to the new checkpoint, and after it."""
+    """A file's summary, and what was said from `since` on: before the checkpoint and after it."""
 
     path: str
     summary: Summary
@@ -52,14 +52,14 @@ class Reading(Struct, gc=False):
 def summarise(
     path: str, agent: AgentName, version: tuple[int, int], old: Summary | None
 ) -> Reading:
-    """A file that has only grown is read from the start of its last turn."""
-    grown = old and old.checkpoint and old.seal == _seal(path, old.checkpoint)
+    """Summarise a transcript. One that has only grown is read from the start of its last turn."""
+    grown = old and old.checkpoint and old.seal == _checksum_before(path, old.checkpoint)
     summary = old if old and grown else Summary(agent, version)
     summary.version, since = version, summary.checkpoint
     reader = _Reader(Path(path), summary)
     reader.read()
     if summary.checkpoint != since:
-        summary.seal = _seal(path, summary.checkpoint)
+        summary.seal = _checksum_before(path, summary.checkpoint)
     texts = reader.texts[: reader.settled_texts], reader.texts[reader.settled_texts :]
     return Reading(path, summary, since, *map("\n".join, texts))
 
@@ -111,7 +111,7 @@ class _Reader:
         return Counts(dict(tools), Tokens.sum([self._before.tokens, *used]))
 
 
-def _seal(path: str, checkpoint: int) -> int:
+def _checksum_before(path: str, checkpoint: int) -> int:
     with Path(path).open("rb") as file:
-        file.seek(max(0, checkpoint - _SEAL_BYTES))
-        return zlib.crc32(file.read(min(checkpoint, _SEAL_BYTES)))
+        file.seek(max(0, checkpoint - _CHECKSUM_BYTES))
+        return zlib.crc32(file.read(min(checkpoint, _CHECKSUM_BYTES)))

@@ -50,7 +50,10 @@ def _charter(fields: dict[str, Any]) -> Charter:
 
 
 def _refuse_misspellings(fields: dict[str, Any]) -> None:
-    """Other tools may add fields, but a mistyped one would silently drop a constraint."""
+    """Raise for a field that looks like a misspelling of a known one.
+
+    Other tools may add fields, but a mistyped one would silently drop a constraint.
+    """
     from difflib import get_close_matches
 
     if not fields.keys() & set(_KEYS):

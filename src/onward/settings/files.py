@@ -32,7 +32,7 @@ Settings = TypeVar("Settings", bound=Struct)
 
 
 class ProjectSettings(Struct, frozen=True, forbid_unknown_fields=True):
-    """A repository may say how it is set up and checked, but not choose permissions or models."""
+    """A repository's settings: how it is set up and checked, but not permissions or models."""
 
     checks: tuple[CommandLine, ...] = ()
     base: Text | None = None
@@ -42,7 +42,7 @@ class ProjectSettings(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class UserSettings(Options, frozen=True, forbid_unknown_fields=True):
-    """With those that are about people, and so are no part of a task."""
+    """The user's settings: a task's options, and those about people, which no task stores."""
 
     login: Text | None = None
     identity: tuple[Text, ...] = ()
@@ -65,7 +65,7 @@ def read_project_settings(path: Path) -> ProjectSettings:
 
 
 def find_project_file(folder: Path) -> Path | None:
-    """The nearest one from the folder up to the root of its repository."""
+    """Return the nearest `.onward.toml`, from the folder up to the root of its repository."""
     places = [folder, *folder.parents]
     root = next((place for place in places if (place / ".git").exists()), folder)
     files = (place / PROJECT_FILE for place in places[: places.index(root) + 1])
@@ -111,7 +111,10 @@ def _tidy(table: dict[str, Any]) -> dict[str, Any]:
 
 
 def _variables(table: object) -> dict[str, object]:
-    """Names keep their case. Numbers and truth values are taken as they were typed."""
+    """Check the `env` table, and return it with every value as text.
+
+    Names keep their case. Numbers and truth values are taken as they were typed.
+    """
     if not isinstance(table, dict):
         raise msgspec.ValidationError('`env` must be a table, as in env = { DEBUG = "1" }')
     for name, value in table.items():

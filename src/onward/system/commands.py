@@ -44,7 +44,10 @@ def run_command(
 
 
 def _shell() -> list[str]:
-    """With pipefail, or `pytest | tail` would pass whatever the tests do."""
+    """Return the shell that runs a command line: bash with pipefail, if there is a bash.
+
+    Without pipefail, `pytest | tail` would pass whatever the tests do.
+    """
     bash = shutil.which("bash") or shutil.which("bash", path=os.defpath)
     return [bash, "-o", "pipefail", "-c"] if bash else ["/bin/sh", "-c"]
 

@@ -14,7 +14,7 @@ MAX_BYTES = 100_000_000  # Claude Code keeps its history of projects in one
 
 
 def edited(path: Path, change: Callable[[Any], None]) -> bytes | None:
-    """The JSON or TOML file as it would be. None if that is as it is."""
+    """Return the JSON or TOML file's content after `change`, or None if nothing changes."""
     try:
         text = read_bounded(path, MAX_BYTES).decode("utf-8-sig") if path.exists() else ""
         edit = _edited_toml if path.suffix == ".toml" else _edited_json

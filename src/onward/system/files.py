@@ -18,7 +18,10 @@ class UnfitFileError(ValueError):
 
 
 def typed_path(path: str | Path, relative_to: str = "") -> Path:
-    """Absolute, with `~` and links followed. Unlike Path's own methods, it never raises."""
+    """Return the absolute path that a person means, with `~` and links followed.
+
+    Unlike Path's own methods, it never raises.
+    """
     whole = os.path.expanduser(from_windows(str(path)))  # noqa: PTH111
     return Path(os.path.realpath(Path(relative_to, whole)))
 
@@ -42,7 +45,7 @@ def read_bounded(path: Path, limit: int) -> bytes:
 
 
 def read_ends(path: Path, limit: int) -> str:
-    """The start and the end of a log of any size."""
+    """Return the start and the end of a log of any size."""
     with path.open("rb") as file:
         size = os.fstat(file.fileno()).st_size
         if size <= limit:
@@ -55,7 +58,7 @@ def read_ends(path: Path, limit: int) -> str:
 
 @contextmanager
 def replacing(path: Path, mode: int = 0o666) -> Iterator[BinaryIO]:
-    """A file to write, which takes the path's place, and permissions, once it is whole."""
+    """Yield a file to write, which replaces `path` once it is whole and keeps its permissions."""
     draft = path.with_name(f".{path.name[:100]}.{os.urandom(4).hex()}.tmp")
     try:
         with open(
@@ -91,7 +94,7 @@ def digest(path: Path) -> str:
 
 
 def unique_stamp() -> str:
-    """For names that sort by time."""
+    """Return a unique piece of a file name that sorts by time."""
     return f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{os.urandom(3).hex()}"
 
 

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import IO
 
-Gauge = Callable[[str, float], None]  # what is being done, and the share of it that is
+Gauge = Callable[[str, float], None]  # given what is being done, and the share that is done
 
 _STRIDE = 1 << 20
 
 
 def unwatched(what: str, share: float) -> None:
-    """A gauge that nobody looks at."""
+    """Do nothing. This is the gauge to use when no progress is shown."""
 
 
 class Meter:

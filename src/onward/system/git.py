@@ -22,17 +22,17 @@ _FLAGS = (
     *("-c", "core.safecrlf=false"),
 )
 _NO_HOOKS = ("-c", "core.hooksPath=/dev/null")  # writing even a copy of the index runs one
-# Only what is asked for, and no clean-up afterwards.
+# Fetches only what is asked for, and does no clean-up afterwards.
 FETCH = (
     "fetch --quiet --no-tags --no-write-fetch-head --no-recurse-submodules --no-auto-gc --no-prune"
 ).split()
-# For Onward's own commits: the same content gives the same id.
+# The author and date of Onward's own commits, fixed so that the same content gives the same id.
 NOBODY = {
     f"GIT_{who}_{what}": text
     for who in ("AUTHOR", "COMMITTER")
     for what, text in {"NAME": "Onward", "EMAIL": "onward@localhost", "DATE": "@1 +0000"}.items()
 }
-# Set for git's hooks, from which Onward may be called. They would point git elsewhere.
+# Git sets these for its hooks, which may call Onward. They would point git at another repository.
 REPOSITORY_VARIABLES = frozenset(
     {
         "GIT_ALTERNATE_OBJECT_DIRECTORIES",
@@ -95,7 +95,7 @@ def git(
 def streaming(
     folder: Path, *arguments: str, env: Mapping[str, str] | None = None, stdin: bytes = b""
 ) -> Iterator[IO[bytes]]:
-    """For output of any size. Git is ended if the reader gives up."""
+    """Run git and yield its output as a stream. Git is killed if the reader gives up."""
     with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as said:
         given.write(stdin)
         given.seek(0)
@@ -121,7 +121,7 @@ def streaming(
 def blobs(
     root: Path, ids: Iterable[bytes], env: Mapping[str, str] | None = None
 ) -> Iterator[Iterator[bytes]]:
-    """Each object in pieces, all of which must be read before the next object."""
+    """Yield each object as an iterator of pieces. Read all of them before the next object."""
     with subprocess.Popen(
         command("cat-file", "--batch"),
         cwd=root,
@@ -158,7 +158,7 @@ def answer(
 
 
 def ask(folder: Path, *arguments: str) -> str | None:
-    """Git's answer, or None where it has none: no repository, no such commit."""
+    """Return git's output, or None if it fails, as it does for a missing repository or commit."""
     try:
         return answer(folder, *arguments)
     except GitError:
@@ -166,7 +166,7 @@ def ask(folder: Path, *arguments: str) -> str | None:
 
 
 def fields(output: bytes) -> list[bytes]:
-    """Of a command that was given -z."""
+    """Split the output of a command that was given -z."""
     return output.split(b"\0")[:-1]
 
 
@@ -183,12 +183,12 @@ def tree_of(folder: Path, commit: str) -> str:
 
 
 def is_ancestor(folder: Path, earlier: str, later: str) -> bool:
-    """Or the same commit."""
+    """Return whether `earlier` is an ancestor of `later`, or the same commit."""
     return ask(folder, "merge-base", "--is-ancestor", earlier, later) is not None
 
 
 def borrowing(repository: Repository, objects: Path) -> dict[str, str]:
-    """Variables with which git reads the repository's objects, and writes new ones elsewhere."""
+    """Return variables with which git reads the repository's objects but writes to `objects`."""
     objects.mkdir(parents=True, exist_ok=True)
     # Quoted, because the variable is a list and a path may hold its separator.
     theirs = str(repository.common_dir / "objects")
@@ -203,13 +203,13 @@ def find_repository(folder: Path) -> Repository | None:
 
 
 def repository_at(folder: Path) -> Repository | None:
-    """Only if the folder is its root."""
+    """Return the repository whose root is this very folder, or None."""
     repository = find_repository(folder)
     return repository if repository and repository.root == folder else None
 
 
 def project_root(folder: Path) -> Path:
-    """Outside a repository, the folder itself."""
+    """Return the root of the folder's repository, or the folder itself if it has none."""
     repository = find_repository(folder)
     return repository.root if repository else folder
 

@@ -39,7 +39,7 @@ class Home(NamedTuple):
 
 
 def own_command() -> list[str]:
-    """It needs no PATH, of which a desktop program has little."""
+    """Return the command that starts Onward without PATH, which is short in a desktop program."""
     script = Path(sys.executable).with_name("onward")
     return [str(script)] if script.exists() else [sys.executable, "-P", "-m", "onward"]
 

@@ -31,7 +31,7 @@ class Entry(NamedTuple):
 
 
 class Index:
-    """The checkout's own, unless `env` names another."""
+    """A git index: the checkout's own, unless `env` names another."""
 
     def __init__(self, root: Path, env: Mapping[str, str] | None = None) -> None:
         self.root = root
@@ -63,7 +63,7 @@ class Index:
         return self.untracked(excluded, "--modified", "--deleted")
 
     def untracked(self, excluded: Iterable[str] = (), *flags: str) -> set[bytes]:
-        """A repository inside is listed as its folder, with a slash."""
+        """Return the untracked files. A nested repository is listed as its folder, with a slash."""
         patterns = [f"--exclude={pattern}" for pattern in excluded]
         listed = self.git("ls-files", "-z", "--others", "--exclude-standard", *patterns, *flags)
         return set(fields(listed))
@@ -87,7 +87,7 @@ def private_index(
 ) -> Iterator[Index]:
     with tempfile.TemporaryDirectory(dir=scratch) as folder:
         if copy_of:
-            # With its time: git compares it with a file's to notice a same-second edit.
+            # Keep the index's time: git compares it with a file's to notice a same-second edit.
             with contextlib.suppress(FileNotFoundError):
                 shutil.copy2(copy_of.git_dir / "index", folder)
         yield Index(root, {**env, "GIT_INDEX_FILE": f"{folder}/index"})

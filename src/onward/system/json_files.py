@@ -8,7 +8,10 @@ from onward.model.text import encodable
 
 
 def parse_object(data: bytes | str) -> dict[str, Any]:
-    """Raises ValueError, worded for a person. Keys are lower case, with `_` between words."""
+    """Parse a JSON object, making its keys lower case with `_` between words.
+
+    Raises ValueError, worded for a person.
+    """
     try:
         value = json.loads(data, object_pairs_hook=_tidy_keys, strict=False)
     except RecursionError as error:
@@ -30,7 +33,7 @@ def as_text(value: object) -> str:
 
 
 def as_list(value: object) -> list[object]:
-    """One value stands for a list of one, and nothing for an empty list."""
+    """Return the value as a list without empty items. One value stands for a list of one."""
     return [item for item in (value if isinstance(value, list) else [value]) if item]
 
 

@@ -23,7 +23,11 @@ class Tail:
         self.offset = self.line_start = offset
 
     def lines(self, *, to_the_end: bool = False) -> Iterator[bytes]:
-        """A last line with no newline waits for its rest, unless the writer has finished."""
+        """Yield the lines added since the last call.
+
+        A last line with no newline waits for its rest, unless `to_the_end` says that the writer has
+        finished.
+        """
         try:
             file = self._open()
         except FileNotFoundError:
@@ -51,7 +55,7 @@ class Tail:
 
 
 def _abridge(start: bytes, file: BinaryIO) -> tuple[bytes, int]:
-    """The line that begins with `start`, abridged, and its true size."""
+    """Read the long line that begins with `start`. Return it abridged, with its true size."""
     abridger, size, piece = _Abridger(), 0, start
     while piece:
         size += len(piece)

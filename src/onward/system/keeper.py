@@ -31,7 +31,10 @@ def keep(locks: list[int], command: list[str]) -> None:
 
 
 def _prepare_to_wait() -> None:
-    """Done while the supervisor starts up, long before it has a child to lose."""
+    """Become the parent of orphans, and make sure that exit statuses can be read.
+
+    This runs while the supervisor starts up, long before that has a child to lose.
+    """
     import signal
 
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)

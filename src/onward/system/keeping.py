@@ -11,7 +11,10 @@ _KEEPER = Path(__file__).with_name("keeper.py")
 def start_kept(
     command: list[str], descriptors: list[int], log: Path, env: Mapping[str, str]
 ) -> None:
-    """The command inherits the descriptors, and gets their numbers as its last argument."""
+    """Start the command under a keeper, in a session of its own.
+
+    The command inherits the descriptors, and gets their numbers as its last argument.
+    """
     numbers = ",".join(map(str, descriptors))
     with log.open("ab") as file:
         subprocess.run(

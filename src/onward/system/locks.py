@@ -1,4 +1,4 @@
-"""OS locks, which the kernel frees however their holder dies."""
+"""OS locks, which the kernel frees however their owner dies."""
 
 import fcntl
 import os
@@ -9,7 +9,7 @@ from pathlib import Path
 
 
 def acquire(path: Path, patience: float = 0) -> int | None:
-    """Return the descriptor that holds the lock, or None if another process does."""
+    """Take the lock and return its descriptor, or None if another process has it."""
     descriptor = _open(path)
     deadline = time.monotonic() + patience
     while not _try(descriptor, fcntl.LOCK_EX):
@@ -22,7 +22,7 @@ def acquire(path: Path, patience: float = 0) -> int | None:
 
 @contextmanager
 def locked(path: Path) -> Iterator[int]:
-    """Wait for the lock, however long that takes."""
+    """Take the lock for the length of the block, waiting as long as is needed."""
     descriptor = _open(path)
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX)
@@ -32,7 +32,11 @@ def locked(path: Path) -> Iterator[int]:
 
 
 def is_locked(path: Path) -> bool:
-    """Only for a lock that is taken once, before anyone looks: a look briefly shares it."""
+    """Return whether another process has the lock.
+
+    Use it only for a lock that is taken once, before anyone looks: looking takes a shared lock for
+    a moment.
+    """
     try:
         descriptor = os.open(path, os.O_RDONLY)
     except FileNotFoundError:
@@ -44,7 +48,10 @@ def is_locked(path: Path) -> bool:
 
 
 def await_release(path: Path) -> None:
-    """For a lock that `is_locked` is asked of, which must not take us for its holder."""
+    """Wait until the lock is free.
+
+    The wait takes only a shared lock, so that `is_locked` does not mistake it for the owner.
+    """
     with suppress(FileNotFoundError), path.open("rb") as file:
         fcntl.flock(file, fcntl.LOCK_SH)
 

@@ -19,7 +19,10 @@ Result = TypeVar("Result")
 def map_on_cores(
     work: Callable[[Job], Result], jobs: Sequence[Job], kind: type[Result], most: int
 ) -> Iterator[Result]:
-    """In no set order. Jobs are dealt out in turn, so sort them by size for an even share."""
+    """Yield each job's result, in no set order, using up to `most` cores.
+
+    Jobs are dealt out in turn, so sort them by size for an even share.
+    """
     cores = min(os.cpu_count() or 1, len(jobs), most)
     if cores < 2 or threading.active_count() > 1:  # forking is safe only without other threads
         yield from map(work, jobs)

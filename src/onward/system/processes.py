@@ -16,13 +16,13 @@ _KILL_PATIENCE = 5
 
 
 def identify(pid: int) -> ProcessId | None:
-    """None if there is no such process, or only its zombie."""
-    started = _started_by_proc(pid) if _HAS_PROC else _started_by_psutil(pid)
+    """Return the process's identity, or None if there is no such process or only its zombie."""
+    started = _start_time_from_proc(pid) if _HAS_PROC else _start_time_from_psutil(pid)
     return ProcessId(pid, started) if started else None
 
 
 def as_roots(pid: int) -> list[ProcessId]:
-    """Of a family, which is empty if the process has gone."""
+    """Return the process as the roots for `family`: an empty list if it has gone."""
     return [process] if (process := identify(pid)) else []
 
 
@@ -31,7 +31,7 @@ def is_alive(process: ProcessId) -> bool:
 
 
 def family(roots: Iterable[ProcessId], spare: Collection[ProcessId] = ()) -> list[ProcessId]:
-    """The roots that live and all their descendants, less the spared ones and theirs."""
+    """Return the living roots and their descendants, leaving out `spare` and theirs."""
     found: dict[ProcessId, None] = {}
     waiting = [root for root in roots if is_alive(root)]
     while waiting:
@@ -43,7 +43,7 @@ def family(roots: Iterable[ProcessId], spare: Collection[ProcessId] = ()) -> lis
 
 
 def ancestors() -> Iterator[ProcessId]:
-    """Ours, the nearest first."""
+    """Yield this process's ancestors, the nearest first."""
     pid = os.getppid()
     while process := identify(pid) if pid > 1 else None:
         yield process
@@ -80,9 +80,10 @@ def end_family(
     spare: Collection[ProcessId] = (),
     keep: Collection[ProcessId] = (),
 ) -> None:
-    """Ask, then kill, walking the tree again until nobody is left: dying processes may fork.
+    """End the roots and their descendants: SIGTERM first, and SIGKILL after `grace` seconds.
 
-    Those in `keep` are not signalled, but their descendants are.
+    The tree is walked again until it is empty, because dying processes may fork. Those in `keep`
+    are not signalled, but their descendants are.
     """
     known = set(roots)
     asked: set[ProcessId] = set()
@@ -102,8 +103,11 @@ def end_family(
         time.sleep(0.02)
 
 
-def _started_by_proc(pid: int) -> str | None:
-    """Ticks since boot: unlike psutil's start time, they do not move with the clock."""
+def _start_time_from_proc(pid: int) -> str | None:
+    """Return the start time as the boot's id and ticks since boot.
+
+    Unlike psutil's start time, ticks do not move with the clock.
+    """
     fields = _stat(pid)
     return f"{_boot_id()}:{int(fields[19])}" if fields and fields[0] not in b"ZX" else None
 
@@ -129,7 +133,7 @@ def _boot_id() -> str:
     return (_PROC / "sys/kernel/random/boot_id").read_text().strip()
 
 
-def _started_by_psutil(pid: int) -> str | None:
+def _start_time_from_psutil(pid: int) -> str | None:
     import psutil
 
     try:

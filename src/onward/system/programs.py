@@ -51,7 +51,7 @@ def program_name(word: str) -> str:
 
 
 def script_of(words: tuple[str, ...] | list[str]) -> str | None:
-    """The SCRIPT of `bash -c SCRIPT` and its relatives."""
+    """Return the SCRIPT of `bash -c SCRIPT` and its relatives, or None for another command."""
     if len(words) < 3 or posixpath.basename(words[0]) not in SHELLS:
         return None
     for flag, script in pairwise(words[1:]):
@@ -63,14 +63,14 @@ def script_of(words: tuple[str, ...] | list[str]) -> str | None:
 
 
 def unwrap(words: Words) -> Words:
-    """`uv run python -m pytest -q` gives `pytest -q`."""
+    """Strip the launchers off a command: `uv run python -m pytest -q` gives `pytest -q`."""
     while inner := _launched(words):
         words = inner
     return words
 
 
 def runner_of(words: Words) -> Words | None:
-    """The leading words that are still the same job whatever arguments follow them."""
+    """Return the leading words that stay the same job whatever arguments follow, if any do."""
     inner = unwrap(words)
     if not inner:
         return None
@@ -90,7 +90,10 @@ def runner_of(words: Words) -> Words | None:
 
 
 def _is_a_whole_job(name: str, arguments: Words) -> bool:
-    """As `python -u check.py` and `node --test` are, and `python -c CODE` and `python -u` not."""
+    """Return whether the arguments name a definite job for the interpreter.
+
+    `python -u check.py` and `node --test` do. `python -c CODE` and `python -u` do not.
+    """
     if not arguments:
         return False
     takes_code = any(re.fullmatch(r"-[a-zA-Z]*[ceEpr]|--(eval|print|call).*", a) for a in arguments)

@@ -43,7 +43,7 @@ class Pty:
         self._root = processes.identify(self._keeper.pid)
 
     def read(self) -> Iterator[bytes]:
-        """What is there now, or as much as leaves others their turn.
+        """Yield the output that is there now, up to a limit that leaves other terminals a turn.
 
         The kernel gives 4 KB at a time, and fetches the next while the caller works on this one.
         """
@@ -54,7 +54,10 @@ class Pty:
                 yield piece
 
     def exit_status(self) -> int:
-        """Once `report` can be read. Negative for a signal, as in `subprocess`."""
+        """Return the shell's exit code, which is negative for a signal, as in `subprocess`.
+
+        Call this once `report` is readable.
+        """
         status = os.read(self.report, 20)
         return os.waitstatus_to_exitcode(int(status)) if status else -signal.SIGKILL
 
@@ -67,7 +70,7 @@ class Pty:
 
     @property
     def is_raw(self) -> bool:
-        """A program reads keys as they come, where otherwise the kernel would gather lines."""
+        """Whether the program reads keys as they come, instead of lines that the kernel gathers."""
         return not termios.tcgetattr(self.master)[3] & termios.ICANON
 
     @property
@@ -89,7 +92,10 @@ class Pty:
             os.close(descriptor)
 
     def end(self, spare: Collection[ProcessId]) -> None:
-        """The keeper goes last, so that it adopts whatever forks meanwhile."""
+        """Hang up and end every process in the terminal, except for `spare`.
+
+        The keeper goes last, so that it adopts whatever forks meanwhile.
+        """
         family = self.processes(spare)
         self.hang_up()
         processes.end_family(family, grace=1, spare=spare, keep=family[:1])

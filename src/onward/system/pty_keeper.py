@@ -20,7 +20,7 @@ def keep(report: int, command: list[str]) -> None:
 
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     if not (shell := os.fork()):
-        _become(command)
+        _exec_shell(command)
     os.closerange(0, 3)
     while True:
         try:
@@ -33,8 +33,11 @@ def keep(report: int, command: list[str]) -> None:
             return
 
 
-def _become(command: list[str]) -> None:
-    """What is ignored stays so in all that the shell starts, and Ctrl-C would do nothing."""
+def _exec_shell(command: list[str]) -> None:
+    """Replace this process with the shell, after resetting every signal to its default.
+
+    An ignored signal stays ignored in all that the shell starts, so Ctrl-C would do nothing.
+    """
     os.login_tty(os.dup(0))
     for number in set(signal.Signals) - {signal.SIGKILL, signal.SIGSTOP}:
         signal.signal(number, signal.SIG_DFL)

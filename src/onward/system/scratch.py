@@ -13,7 +13,10 @@ from onward.system.home import Home
 
 @contextmanager
 def scratch_folder(home: Home) -> Iterator[Path]:
-    """Those that a killed command has left are removed first."""
+    """Yield a private folder, and remove it afterwards.
+
+    Folders that a killed command has left are removed first.
+    """
     parent = home.state / "scratch"
     with locks.locked(parent / "lock"):
         for old in filter(Path.is_dir, parent.iterdir()):

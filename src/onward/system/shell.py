@@ -13,14 +13,14 @@ from onward.system.shell_syntax import Block, Chain, Pipeline, Simple, parse
 
 _MAX_NESTING = 5
 # After one of these, a later command may never run or may not be what its name says.
-_DERAILING = frozenset({"exit", "return", "exec", "trap", "alias", "eval"})
+_MAKE_UNPREDICTABLE = frozenset({"exit", "return", "exec", "trap", "alias", "eval"})
 MAX_COMMANDS = 500
 
 
 class Command(Struct, frozen=True):
     words: tuple[str, ...]
     assignments: tuple[str, ...]
-    exported: tuple[str, ...]  # by earlier commands of the line
+    exported: tuple[str, ...]  # what earlier commands of the line exported
     text: str
     writes: tuple[str, ...]  # where its output is redirected
     cwd: str | None  # None after a `cd` that cannot be followed
@@ -36,12 +36,12 @@ class _Shell(Struct):
     cwd: str | None
     pipefail: bool = False
     errexit: bool = False
-    derailed: bool = False
+    unpredictable: bool = False
     nesting: int = 0
     exported: tuple[str, ...] = ()
 
 
-class _Place(Struct, frozen=True):
+class _Surroundings(Struct, frozen=True):
     """What a command's surroundings do to its exit code and its output."""
 
     proven: bool = True
@@ -52,22 +52,25 @@ class _Place(Struct, frozen=True):
 
 
 def commands(line: str, cwd: str | None = ".", *, pipefail: bool = False) -> list[Command] | None:
-    """Every command in the order typed, those inside `bash -c` too. None if it is unreadable."""
+    """Return every command of the line in the order typed, or None if it cannot be read.
+
+    Commands inside `bash -c` are included.
+    """
     chains = parse(line)
     if chains is None:
         return None
-    found = list(islice(_chains(chains, _Shell(cwd, pipefail), _Place()), MAX_COMMANDS + 1))
+    found = list(islice(_chains(chains, _Shell(cwd, pipefail), _Surroundings()), MAX_COMMANDS + 1))
     return found if len(found) <= MAX_COMMANDS else None
 
 
 def resolve(cwd: str | None, path: str) -> str | None:
-    """Where a typed path leads, as far as that can be told without running anything."""
+    """Return where a typed path leads, or None if that cannot be told without running anything."""
     if re.search(r"[$`*?]|^~|^-$", path) or (cwd is None and not path.startswith("/")):
         return None
     return posixpath.normpath(posixpath.join(cwd or "/", path))
 
 
-def _chains(chains: list[Chain], shell: _Shell, place: _Place) -> Iterator[Command]:
+def _chains(chains: list[Chain], shell: _Shell, place: _Surroundings) -> Iterator[Command]:
     for chain in chains:
         ends_on_failure = shell.errexit and len(chain.pipelines) == 1
         counts = (chain is chains[-1] or ends_on_failure) and not chain.background
@@ -83,7 +86,7 @@ def _chains(chains: list[Chain], shell: _Shell, place: _Place) -> Iterator[Comma
             yield from _pipeline(pipeline, shell, here)
 
 
-def _pipeline(pipeline: Pipeline, shell: _Shell, place: _Place) -> Iterator[Command]:
+def _pipeline(pipeline: Pipeline, shell: _Shell, place: _Surroundings) -> Iterator[Command]:
     for stage in pipeline.stages:
         visible = shell.pipefail or stage is pipeline.stages[-1]
         piped = place.piped or stage is not pipeline.stages[0]
@@ -96,20 +99,20 @@ def _pipeline(pipeline: Pipeline, shell: _Shell, place: _Place) -> Iterator[Comm
             yield from _simple(stage, own_shell, here)
 
 
-def _block(block: Block, shell: _Shell, place: _Place) -> Iterator[Command]:
-    if block.unsure:
+def _block(block: Block, shell: _Shell, place: _Surroundings) -> Iterator[Command]:
+    if block.may_not_run:
         place = replace(place, proven=False, sets_exit_code=False)
     inner = replace(shell, errexit=False)  # bash ignores `set -e` in a block that is tested
-    inner.cwd = None if block.adrift else inner.cwd
+    inner.cwd = None if block.cwd_unknown else inner.cwd
     yield from _chains(block.chains, inner, place)
     if not block.subshell:
-        shell.cwd = None if block.unsure and inner.cwd != shell.cwd else inner.cwd
-        shell.derailed |= inner.derailed or block.defines
+        shell.cwd = None if block.may_not_run and inner.cwd != shell.cwd else inner.cwd
+        shell.unpredictable |= inner.unpredictable or block.defines_function
         shell.pipefail &= inner.pipefail
 
 
-def _simple(simple: Simple, shell: _Shell, place: _Place) -> Iterator[Command]:
-    if shell.derailed:
+def _simple(simple: Simple, shell: _Shell, place: _Surroundings) -> Iterator[Command]:
+    if shell.unpredictable:
         place = replace(place, proven=False, sets_exit_code=False)
     words = list(unwrap(tuple(simple.words)))
     script = script_of(words) if shell.nesting < _MAX_NESTING else None
@@ -142,8 +145,8 @@ def _take_effect(words: list[str], shell: _Shell) -> None:
         shell.exported += tuple(arguments)
     elif name == "set":
         _set_options(shell, arguments)
-    elif name in _DERAILING and arguments != ["1"]:  # as in `cd app || exit 1`
-        shell.derailed = True
+    elif name in _MAKE_UNPREDICTABLE and arguments != ["1"]:  # as in `cd app || exit 1`
+        shell.unpredictable = True
 
 
 def _set_options(shell: _Shell, flags: list[str]) -> None:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 MAX_LINE = 200_000
 
 _OPERATORS = {"&&": "&&", "||": "||", "|": "|", "|&": "|", "&": "&", "!": "!"}
-_RUNS_ON = {"list", "pipeline", "negated_command", "redirected_statement", "heredoc_redirect"}
+_FLATTENED = {"list", "pipeline", "negated_command", "redirected_statement", "heredoc_redirect"}
 _BLOCKS = {"subshell", "compound_statement"}
 _BUILTINS = {"declaration_command", "unset_command", "test_command"}
 _SUBSTITUTIONS = {"command_substitution", "process_substitution"}
@@ -35,13 +35,13 @@ class Simple(Struct):
 
 
 class Block(Struct):
-    """Commands in brackets, or with `unsure`, in a branch, loop, function or substitution."""
+    """Commands in brackets or, with `may_not_run`, in a branch, loop, function or substitution."""
 
     chains: list[Chain]
     subshell: bool = False
-    unsure: bool = False
-    adrift: bool = False  # a substitution, which is read before a `cd` that may precede it
-    defines: bool = False  # a function
+    may_not_run: bool = False
+    cwd_unknown: bool = False  # for a substitution, which is read before any `cd` on its line
+    defines_function: bool = False
     writes: list[str] = []
 
 
@@ -65,7 +65,7 @@ _Token = Simple | Block | _Redirect | str
 
 
 def parse(line: str) -> list[Chain] | None:
-    """None if bash would refuse the line, or it is beyond what we read."""
+    """Return the line's chains, or None if bash would refuse it or it is too long or too deep."""
     if len(line) > MAX_LINE:
         return None
     root = _parser().parse(line.encode(errors="replace")).root_node
@@ -90,9 +90,12 @@ def _statements(parent: Node) -> Iterator[_Token]:
         elif node.is_named and node.type != "comment":
             yield ";"
             for inner in _substitutions(node):
-                adrift = bool(re.search(r"\b(cd|pushd|popd)\b", _text(node)))
+                cwd_unknown = bool(re.search(r"\b(cd|pushd|popd)\b", _text(node)))
                 chains = _group(_statements(inner))
-                yield from (Block(chains, subshell=True, unsure=True, adrift=adrift), ";")
+                yield from (
+                    Block(chains, subshell=True, may_not_run=True, cwd_unknown=cwd_unknown),
+                    ";",
+                )
             yield from _tokens(node)
 
 
@@ -107,7 +110,7 @@ def _substitutions(node: Node) -> Iterator[Node]:
 def _tokens(node: Node) -> Iterator[_Token]:
     if node.type in _OPERATORS:
         yield _OPERATORS[node.type]
-    elif node.type in _RUNS_ON:
+    elif node.type in _FLATTENED:
         for child in node.children:
             yield from _tokens(child)
     elif node.type == "command":
@@ -121,8 +124,8 @@ def _tokens(node: Node) -> Iterator[_Token]:
     elif node.type in _BLOCKS:
         yield Block(_group(_statements(node)), subshell=node.type == "subshell")
     elif node.type.endswith(("_statement", "_clause", "_definition", "do_group", "case_item")):
-        defines = node.type == "function_definition"
-        yield Block(_group(_statements(node)), unsure=True, defines=defines)
+        defines_function = node.type == "function_definition"
+        yield Block(_group(_statements(node)), may_not_run=True, defines_function=defines_function)
 
 
 def _command(node: Node) -> Iterator[_Token]:
@@ -144,7 +147,7 @@ def _redirect(node: Node) -> _Redirect:
 
 
 def _word(node: Node) -> str:
-    """Without its quotes. Variables and patterns stay as they were typed."""
+    """Return a word without its quotes. Variables and patterns stay as they were typed."""
     text = _text(node)
     if not any(mark in text for mark in "'\"\\"):
         return text

@@ -22,7 +22,7 @@ from onward.system.git import (
 )
 from onward.system.index import SUBMODULE, Index, private_index
 
-# Past these, reading everything that git does not track would hold up the work.
+# Past these limits, reading everything that git does not track would delay the work.
 MAX_CHANGED_FILES = 20_000
 MAX_CHANGED_BYTES = 2_000_000_000
 # Larger files count by their hash alone. No copy is kept, so their lines are not counted.
@@ -47,7 +47,7 @@ class Trees:
     """Snapshots of one folder. Paths are relative to `root`, its repository's if it has one."""
 
     def __init__(self, folder: Path, store: Path, unseen: Collection[Path] = ()) -> None:
-        """`unseen` files and folders are left out."""
+        """Keep snapshots in `store`. The files and folders in `unseen` are left out of them."""
         self._store = store
         self._repository = _repository_that_sees(folder)
         self.root = self._repository.root if self._repository else folder
@@ -55,14 +55,14 @@ class Trees:
         self._unseen = {os.fsencode(path.relative_to(self.root)) for path in inside}
 
     def snapshot(self) -> str | None:
-        """None if the content cannot be read, or there is too much of it."""
+        """Return the folder's tree id, or None if its content is unreadable or too large."""
         try:
             return self._snapshot()
         except (GitError, OSError, TooLargeError):
             return None
 
     def of_commit(self, commit: str) -> str:
-        """The id that a clean checkout of the commit has."""
+        """Return the tree id that a clean checkout of the commit would have."""
         with private_index(self.root, None, self.env(), self._store) as index:
             index.git("read-tree", commit)
             self._forget_unseen(index, index.entries())
@@ -71,7 +71,10 @@ class Trees:
     def patch(
         self, old: str, new: str, skipped: Iterable[str], *flags: str
     ) -> tuple[bytes, list[str]]:
-        """With the files that it lacks, because they were too large to keep a copy of."""
+        """Return the patch between two trees, and the files that it leaves out.
+
+        Those are the files that were too large to keep a copy of.
+        """
         rows = self._diff("--raw", old, new)
         ids = {
             id_: os.fsdecode(path)
@@ -87,7 +90,7 @@ class Trees:
         return patch, lacking
 
     def changes(self, old: str | None, new: str | None) -> list[FileChange] | None:
-        """None if either tree is unknown."""
+        """Return the files that differ between two trees, or None if either is unknown."""
         if not (old and new):
             return None
         if old == new:
@@ -115,7 +118,7 @@ class Trees:
         return fields(git(self.root, "diff-tree", *flags, old, new, env=self.env()))
 
     def env(self) -> dict[str, str]:
-        """With which git finds these trees, and stores others beside them."""
+        """Return the variables with which git finds these trees, and stores others beside them."""
         objects = self._store / "objects"
         if self._repository:
             return borrowing(self._repository, objects)
@@ -168,7 +171,10 @@ def _add(index: Index, paths: set[bytes]) -> None:
 
 
 def _repository_that_sees(folder: Path) -> Repository | None:
-    """A repository that ignores the folder, as a home folder's often does, is blind to it."""
+    """Return the folder's repository, unless that ignores the folder.
+
+    A repository in a home folder often ignores everything, and so would show no change.
+    """
     repository = find_repository(folder)
     if repository and repository.root != folder and ask(folder, "check-ignore", str(folder)):
         return None

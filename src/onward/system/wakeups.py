@@ -12,7 +12,10 @@ POLL_SECONDS = 0.05
 
 
 class Wakeups:
-    """`wait` may return early, so callers look at what they wait for and call again."""
+    """Sleeps until a watched file changes or a watched process ends.
+
+    `wait` may return early, so callers look at what they wait for and call again.
+    """
 
     def __init__(self) -> None:
         self._poller = select.poll()

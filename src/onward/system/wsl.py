@@ -11,7 +11,10 @@ def is_wsl() -> bool:
 
 
 def from_windows(path: str) -> str:
-    """`E:\\x` as it is mounted here. Anything else, or anywhere else, stays as it is."""
+    """Return where a Windows path with a drive letter is mounted in WSL.
+
+    Any other path, and any path outside WSL, is returned as it is.
+    """
     if not ((found := _ON_A_DRIVE.fullmatch(path)) and is_wsl()):
         return path
     import shutil
@@ -25,7 +28,10 @@ def from_windows(path: str) -> str:
 
 
 def through_wsl(command: list[str], env: dict[str, str]) -> list[str]:
-    """For a program on Windows. No profile is read that way, so the agents need today's PATH."""
+    """Return the command as a program on Windows must start it, through `wsl.exe`.
+
+    No shell profile is read that way, so the current PATH is passed on for the agents.
+    """
     distribution = ["-d", env["WSL_DISTRO_NAME"]] if env.get("WSL_DISTRO_NAME") else []
     path = (each for each in env.get("PATH", "").split(":") if not re.match(r"/mnt/\w/", each))
     kept = [f"PATH={':'.join(path)}"]

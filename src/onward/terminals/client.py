@@ -19,12 +19,12 @@ from onward.terminals.messages import Reply, Request
 from onward.terminals.presence import folder_of
 
 Result = TypeVar("Result")
-# Told how to give up a request, which another thread may then do.
+# Is given a function that cancels the request, which another thread may then call.
 OnWaiting = Callable[[Callable[[], None]], None]
 
 _LONGEST_ADDRESS = 100
 _HOST_VARIABLES = ("PATH", "LANG", "LC_ALL", "LC_CTYPE", "PYTHONPATH")
-# For all but a wait, so that a host that is suspended does not hang its callers.
+# The timeout of every request but a wait, so that a suspended host does not hang its callers.
 _PATIENCE = 60
 
 
@@ -54,7 +54,10 @@ def ask(
 
 
 def exchange(connection: socket.socket, request: Request) -> object:
-    """Nothing past the reply is read: after `attach`, that is the terminal's output."""
+    """Send a request, and return the result or raise the host's error.
+
+    Nothing past the reply is read: after `attach`, that is the terminal's output.
+    """
     try:
         connection.sendall(msgspec.json.encode(request) + b"\n")
         with connection.makefile("rb", buffering=0 if request.verb == "attach" else -1) as file:
@@ -95,7 +98,10 @@ def _connect(folder: Path) -> socket.socket:
 
 
 def _start_host(home: Home, folder: Path) -> socket.socket:
-    """It is handed a socket on which we are already waiting, so there is no readiness to poll."""
+    """Start the host, and return a connection to it.
+
+    The host is given a socket to which we have already connected, so there is no readiness to poll.
+    """
     with socket.socket(socket.AF_UNIX) as listener, _address_in(folder) as address:
         Path(address).unlink(missing_ok=True)
         listener.bind(address)
@@ -109,7 +115,10 @@ def _start_host(home: Home, folder: Path) -> socket.socket:
 
 @contextmanager
 def _address_in(folder: Path) -> Iterator[str]:
-    """A socket's path must be short, and the state folder's may not be."""
+    """Yield an address for the host's socket that is short enough to use.
+
+    A socket's path has a low limit, which the state folder's path may exceed.
+    """
     if (
         len(os.fsencode(path := folder / "host.sock")) <= _LONGEST_ADDRESS
         or sys.platform != "linux"

@@ -36,6 +36,8 @@ class Entry(NamedTuple):
 
 
 class Desk:
+    """The host's open terminals. It answers each request about them."""
+
     def __init__(self, state: Path) -> None:
         self._state, self._list_changed = state, partial(signal_change, state)
         self._entries: dict[str, Entry] = {}
@@ -55,7 +57,7 @@ class Desk:
         return await self._answer_about(self.find(request), request)
 
     def find(self, request: Request) -> Entry:
-        """By its id, or enough of its start."""
+        """Return the terminal that the request names, by its id or a unique start of it."""
         given = str(request.asked["uuid"]).strip().lower()
         fitting = [entry for entry in self._seen_by(request) if entry.uuid.startswith(given)]
         if len(fitting) > 1 and given:
@@ -120,7 +122,7 @@ class Desk:
         return model.Created(entry.uuid, title)
 
     async def _clear(self, request: Request) -> list[model.Closed]:
-        """All but the one in which the caller itself runs."""
+        """Close the request's terminals, except for the one in which the caller itself runs."""
         others = [
             entry
             for entry in self._seen_by(request)

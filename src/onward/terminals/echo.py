@@ -13,10 +13,10 @@ from typing import NamedTuple
 from onward.terminals.escapes import without_codes
 from onward.terminals.scrollback import Scrollback
 
-# With a space more for each move of the cursor.
+# The end of a prompt. Up to four spaces may follow, as each move of the cursor becomes one.
 _PROMPT_END = re.compile(r"(?:[>$#%)\]|]:?|\.\.\.:?|❯|›) {1,4}\Z".encode())
 _PROMPT_BYTES = 8
-_HEAD = 16  # of a line's bytes, those that no wrapping is likely to have split
+_HEAD = 16  # a line is known by this many first bytes, which wrapping is unlikely to split
 _MOST_LINES = 2000
 
 Span = tuple[int, int]
@@ -29,6 +29,8 @@ class _Line(NamedTuple):
 
 
 class Echo:
+    """Tracks which spans of the scrollback are the echo of typed text."""
+
     def __init__(self, scrollback: Scrollback) -> None:
         self._scrollback = scrollback
         self._hidden: list[Span] = []
@@ -42,7 +44,7 @@ class Echo:
 
     def typed(self, text: bytes, *, pasted: bool, by_kernel: bool, silently: bool) -> None:
         if not self._drawing:
-            self._judge(final=True)
+            self._find_echoes(final=True)
         self._unread, self._drawing = True, self.editor_is_reading
         *whole, rest = without_codes(text).replace(b"\r", b"\n").split(b"\n")
         if not silently:
@@ -51,19 +53,19 @@ class Echo:
 
     def printed(self) -> None:
         if not self._drawing:
-            self._judge(final=False)
+            self._find_echoes(final=False)
 
     def editor_turned(self, *, is_reading: bool) -> None:
         if self._drawing and not is_reading:
             self._hide_drawing()
-        self._judge(final=True)
+        self._find_echoes(final=True)
         self.editor_is_reading, self._drawing = is_reading, is_reading and self._unread
 
     def settle(self, *, at_our_prompt: bool, all_was_read: bool) -> None:
-        """Output has paused, so what was held back is all that there is of it."""
+        """Decide about all pending text, because output has paused and no more will follow."""
         if self._drawing and at_our_prompt and self._awaited:
             self._hide_drawing()
-        self._judge(final=True)
+        self._find_echoes(final=True)
         self._drawing = self._drawing and not all_was_read
         if all_was_read:
             self._unread = False
@@ -92,7 +94,7 @@ class Echo:
         while self._hidden and self._hidden[0][1] < self._scrollback.start:
             del self._hidden[0]
 
-    def _judge(self, *, final: bool) -> None:
+    def _find_echoes(self, *, final: bool) -> None:
         end, at = self._scrollback.end, max(self.decided, self._scrollback.start)
         if not (self._awaited or self._repeatable):
             self.decided = end
@@ -120,7 +122,10 @@ class Echo:
     def _drawn(
         self, typed: bytes, start: int, end: int, *, only_after_a_prompt: bool
     ) -> Iterator[Span]:
-        """Where a program has drawn it: exactly, or wrapped and so up to the end of the line."""
+        """Yield the spans in which a program has drawn the typed text.
+
+        If the text was wrapped, the span runs to the end of the line.
+        """
         text, head, at = self._scrollback.between(start, end), typed[:_HEAD], -1
         while (at := text.find(head, at + 1)) >= 0:
             before = self._scrollback.between(start + at - _PROMPT_BYTES, start + at)

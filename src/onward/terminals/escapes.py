@@ -15,35 +15,37 @@ _NEEDLESS_RETURNS = re.compile(rb"\r++(?=\n)|(?<=[\r\n])\r++")
 _BYTEWISE = re2.Options()
 _BYTEWISE.encoding = re2.Options.Encoding.LATIN1
 _LONE_RETURN = re2.compile(rb"\r[^\n]", _BYTEWISE)
-_MOST_HELD = 1 << 16
+_MAX_PENDING = 1 << 16
 
 
 class Editor(NamedTuple):
-    """A line editor turns bracketed paste on for as long as it reads a line."""
+    """An event: a line editor began or stopped reading, as its bracketed paste mode shows."""
 
     is_reading: bool
 
 
 class Prompt(NamedTuple):
-    """Our shell asks for a command or, with no exit code, for the rest of one."""
+    """An event: our shell asks for a command or, with no exit code, for the rest of one."""
 
     exit_code: int | None
 
 
 class Started(NamedTuple):
-    """Our shell has given the terminal back to the kernel, and runs a command."""
+    """An event: our shell has given the terminal back to the kernel, and runs a command."""
 
 
 class Cleaner:
+    """Turns a terminal's output into plain text and events, piece by piece."""
+
     def __init__(self, nonce: str) -> None:
         mark = rb"\x1b\]133;(?:C|D;(\d{0,3}));" + nonce.encode() + rb"\x07"
         self._events = re.compile(rb"\x1b\[\?2004([hl])|" + mark)
-        self._held = b""  # the start of a code
+        self._pending = b""  # the start of a code
         self._returning = False  # a carriage return, which a newline may yet follow
         self._at_line_start = True
 
     def feed(self, data: bytes) -> Iterator[bytes | Editor | Prompt | Started]:
-        data, at = self._held + data, 0
+        data, at = self._pending + data, 0
         if b"\x1b" in data:
             data = self._finished_part(data)
             for event in self._events.finditer(data):
@@ -55,18 +57,18 @@ class Cleaner:
     def _finished_part(self, data: bytes) -> bytes:
         last_two = data.rfind(b"\x1b", 0, data.rfind(b"\x1b"))
         unfinished = _UNFINISHED.search(data, max(last_two, 0))
-        self._held = unfinished[0] if unfinished and len(unfinished[0]) < _MOST_HELD else b""
-        return data[: len(data) - len(self._held)]
+        self._pending = unfinished[0] if unfinished and len(unfinished[0]) < _MAX_PENDING else b""
+        return data[: len(data) - len(self._pending)]
 
     def _lines(self, data: bytes) -> bytes:
-        """A carriage return stays only where it has text to overwrite."""
+        """Return the data as plain text, keeping only carriage returns that overwrite text."""
         data = _uncoded(b"\r" + data if self._returning else data)
         if _LONE_RETURN.search(data):
             text = data.translate(None, _CONTROLS)
             self._returning = text.endswith(b"\r")
             text = _NEEDLESS_RETURNS.sub(b"", text.replace(b"\r\n", b"\n").rstrip(b"\r"))
             text = text.lstrip(b"\r") if self._at_line_start else text
-        else:  # as in most floods, and in one pass
+        else:  # the usual case in a flood, done in one pass
             text, self._returning = data.translate(None, _CONTROLS + b"\r"), data.endswith(b"\r")
         self._at_line_start = text.endswith(b"\n") if text else self._at_line_start
         return text
@@ -83,11 +85,14 @@ def without_codes(data: bytes) -> bytes:
 
 
 def _uncoded(data: bytes) -> bytes:
-    return _CODE.sub(b"", _MOVE.sub(_in_place_of, data)) if b"\x1b" in data else data
+    return _CODE.sub(b"", _MOVE.sub(_text_for_move, data)) if b"\x1b" in data else data
 
 
-def _in_place_of(move: re.Match[bytes]) -> bytes:
-    """Programs move the cursor where others would print a space or a newline."""
+def _text_for_move(move: re.Match[bytes]) -> bytes:
+    """Return the plain text that stands for a move of the cursor.
+
+    Programs move the cursor where others would print a space or a newline.
+    """
     if move[2] == b"D":
         return b"\b" * int(move[1][:3].partition(b";")[0] or 1)
     if move[2] == b"G" and move[1] in (b"", b"0", b"1"):

@@ -21,12 +21,12 @@ from onward.terminals.presence import Host, announce_host, run_keepers
 
 class Server:
     def __init__(self, state: Path) -> None:
-        from onward.terminals.desk import Desk  # slow, so only once the host is known of
+        from onward.terminals.desk import Desk  # slow, so imported after the host is announced
 
         self._desk, self._connections, self._unneeded = Desk(state), 0, asyncio.Event()
 
     async def serve(self, listener: socket.socket) -> None:
-        # JSON may spell a byte of text in six.
+        # JSON may use six bytes to spell one byte of text.
         server = await asyncio.start_unix_server(self._connected, sock=listener, limit=8 * MAX_TEXT)
         while True:
             await self._unneeded.wait()
@@ -68,7 +68,10 @@ class Server:
         await writer.drain()
 
     async def _while_connected(self, request: Request, reader: asyncio.StreamReader) -> object:
-        """Only a wait is given up when its client goes. The rest is never left half done."""
+        """Answer the request, cancelling a wait if its client goes.
+
+        Other requests are never left half done.
+        """
         if request.verb != "wait":
             return await self._desk.answer(request)
         answer = asyncio.create_task(self._desk.answer(request))
@@ -103,7 +106,7 @@ async def _end_of(reader: asyncio.StreamReader) -> None:
 def main(state: str, descriptor: str, *flags: str) -> None:
     keeper, own = map(processes.identify, (os.getppid(), os.getpid()))
     if not (keeper and own and os.getpgid(keeper.pid) == os.getpgrp()):
-        return  # it has died, and our new parent is a stranger
+        return  # the keeper has died, and our new parent is not ours
     if "--after-crash" in flags:  # what ran in the terminals is now the keeper's
         processes.end_family([keeper], grace=1, spare=run_keepers(Path(state)), keep=[keeper, own])
         return

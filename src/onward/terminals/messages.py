@@ -17,11 +17,11 @@ Verb = Literal[
 
 
 class Origin(Struct, frozen=True):
-    """Of a new terminal."""
+    """The owner, folder and environment of a new terminal."""
 
     owner: str | None
     folder: bytes
-    env: list[tuple[bytes, bytes]]  # neither need be text
+    env: list[tuple[bytes, bytes]]  # bytes, as names and values need not be UTF-8
 
 
 class Request(Struct, frozen=True):

@@ -13,7 +13,8 @@ from onward.terminals.scrollback import Scrollback
 
 # How far back an expression's match may begin, when more text comes.
 _OVERLAP = 8 << 10
-# Searched before other terminals get a turn. It is more than one of them reads in its turn.
+# How much is searched before other terminals get a turn. It is more than a terminal reads in one
+# turn.
 _STRIDE = 1 << 20
 _SPECIAL = "\\.^$*+?([{|"
 # As expressions, `[done]` and `...` would match nearly anything.
@@ -27,7 +28,10 @@ class Needle:
         self.overlap = _OVERLAP if self._pattern else len(text.encode())
 
     def first_in(self, text: bytes, start: int) -> Span | None:
-        """Of the two readings, the one that matches first. If both do, the literal one."""
+        """Return the first match of the needle, read as plain text or as an expression.
+
+        If both readings match at the same place, the literal one wins.
+        """
         at = text.find(self._literal, start) if self._literal else -1
         found = self._pattern.search(text, start) if self._pattern else None
         if found and not 0 <= at < max(found.end(), found.start() + 1):
@@ -50,7 +54,7 @@ class Search:
         start = max(self._start, self._scrollback.start, self.reached - self._needle.overlap)
         self.reached = max(start, min(self._echo.decided, start + _STRIDE))
         for first, last in self._echo.visible(start, self.reached):
-            # With the byte before it, or `^` would match wherever the search happens to resume.
+            # Include the byte before, or `^` would match wherever the search happens to resume.
             lead = int(first == start and start > max(self._start, self._scrollback.start))
             text = self._scrollback.between(first - lead, last)
             if found := self._needle.first_in(text, lead):

@@ -1,4 +1,4 @@
-"""A task's terminals: its own, and those that its sessions opened before they were its."""
+"""A task's terminals: its own, and those that its sessions opened before they joined it."""
 
 import os
 from contextlib import suppress
@@ -21,7 +21,10 @@ def session_owner(session: str) -> str:
 
 
 def open_terminals(home: Home) -> list[Listed]:
-    """For a report, which a host that does not answer must not hold up."""
+    """Return the open terminals, or none if the host does not answer within two seconds.
+
+    Reports call this, and must not wait for a stuck host.
+    """
     if any(map(processes.is_alive, host_processes(home.state))):
         from onward.terminals.client import ask
 

@@ -23,7 +23,8 @@ def folder_of(state: Path) -> Path:
 
 class Host(Struct, frozen=True):
     keeper: ProcessId
-    # Named too, as a run may have recorded it as its own in the moment before it was announced.
+    # The server is named too, as a run may have recorded it as its own just before it was
+    # announced.
     server: ProcessId
 
 
@@ -32,13 +33,13 @@ def announce_host(state: Path, host: Host) -> None:
 
 
 def signal_change(state: Path) -> None:
-    """Wakes those who show the list of terminals, and who watch this folder for that."""
+    """Touch a file to wake those who show the list of terminals. They watch its folder."""
     with suppress(OSError):
         os.close(os.open(folder_of(state) / "changed", os.O_WRONLY | os.O_CREAT, 0o600))
 
 
 def host_processes(state: Path) -> list[ProcessId]:
-    """Those of the latest host, which may have exited. Its keeper comes first."""
+    """Return the latest host's processes, its keeper first. They may have exited."""
     with suppress(OSError, msgspec.DecodeError):
         host = msgspec.json.decode((folder_of(state) / "host.json").read_bytes(), type=Host)
         return [host.keeper, host.server]

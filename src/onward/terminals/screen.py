@@ -8,7 +8,7 @@ import pyghostty
 
 from onward.model.terminal import Page
 
-# Those that change what keys send, or what is shown: cursor keys, cursor, bracketed paste.
+# The modes that change what keys send or what is shown: cursor keys, cursor, bracketed paste.
 _MODES = (1, 25, 2004)
 _MOUSE_MODES = (1000, 1002, 1003, 1006)  # only ever turned on: turning one off turns off all
 _ALTERNATE_SCREEN = 1049
@@ -18,14 +18,17 @@ _NO_COLOUR = re.compile(rb"\x1b(?!\[[0-9;]*+[mK])")
 
 class Screen:
     def __init__(self, size: tuple[int, int], reply: Callable[[bytes], None]) -> None:
-        """Programs ask a terminal questions. If somebody watches, theirs answers."""
+        """`reply` answers a program's queries to the terminal, unless a viewer's terminal does."""
         self.size = size
         self._emulator = pyghostty.Terminal(*size, scrollback=0)
         self._emulator.on_reply(lambda answer: None if self._viewers else reply(answer))
         self._viewers: dict[asyncio.StreamWriter, asyncio.Task[None] | None] = {}
 
     def feed(self, data: bytes) -> None:
-        """A viewer that falls behind misses output, and is shown the screen when it catches up."""
+        """Give output to the emulator and to every viewer.
+
+        A viewer that falls behind misses output, and is shown the screen when it catches up.
+        """
         self._emulator.feed(_abridged(data, rows=self.size[1]))
         for viewer, catching_up in self._viewers.items():
             if catching_up or viewer.is_closing():
@@ -49,7 +52,7 @@ class Screen:
 
     def admit(self, viewer: asyncio.StreamWriter) -> None:
         self._viewers[viewer] = None
-        viewer.write(self._picture())
+        viewer.write(self._redraw_codes())
 
     def dismiss(self, viewer: asyncio.StreamWriter) -> None:
         if catching_up := self._viewers.pop(viewer, None):
@@ -67,8 +70,8 @@ class Screen:
             return
         self.admit(viewer)
 
-    def _picture(self) -> bytes:
-        """Without colours, which come back as the program draws."""
+    def _redraw_codes(self) -> bytes:
+        """Return the codes that redraw the screen. Colours come back only as the program draws."""
         emulator, (column, row) = self._emulator, self._emulator.cursor
         screen = "\x1b[?1049h" if emulator.mode(_ALTERNATE_SCREEN) else ""
         modes = "".join(f"\x1b[?{mode}{'h' if emulator.mode(mode) else 'l'}" for mode in _MODES)
@@ -78,9 +81,10 @@ class Screen:
 
 
 def _abridged(data: bytes, rows: int) -> bytes:
-    """Without lines that would only scroll through: in a flood, emulating them is most of the work.
+    """Drop the lines that would only scroll through the screen.
 
-    Enough stay to bring the cursor to the bottom, and then to fill the screen.
+    In a flood, emulating them is most of the work. Enough stay to bring the cursor to the bottom,
+    and then to fill the screen.
     """
     if b"\x1b" in data and _NO_COLOUR.search(data):
         return data

@@ -36,7 +36,7 @@ class Scrollback:
         return self.start + self._text.rfind(b"\n", 0, offset - self.start) + 1
 
     def position(self, offset: int) -> tuple[int, int]:
-        """Its line, and its column in characters."""
+        """Return the offset's line, and its column in characters."""
         before = self.between(self.line_start(offset), offset).rpartition(b"\r")[2]
         line = self._newlines - self._text.count(b"\n", offset - self.start)
         return line, len(before.decode(errors="replace"))
@@ -57,7 +57,10 @@ class Scrollback:
         return Page("\n".join(lines), total, begin, begin + len(lines), truncated)
 
     def _lines_from(self, begin: int, first_kept: int, count: int) -> list[bytearray]:
-        """From the nearer end, as there may be millions."""
+        """Return `count` lines from `begin`.
+
+        There may be millions, so it splits from the nearer end.
+        """
         skipped, left = begin - first_kept, self._newlines + 1 - begin
         if skipped < left:
             return self._text.split(b"\n", skipped + count)[skipped : skipped + count]
@@ -65,7 +68,10 @@ class Scrollback:
 
 
 def _as_shown(line: str, width: int) -> str:
-    """What follows a carriage return replaces its row, as in a progress bar."""
+    """Return the line as a terminal shows it, with carriage returns and backspaces applied.
+
+    What follows a carriage return replaces its row, as in a progress bar.
+    """
     if "\r" not in line and "\b" not in line:
         return line
     cells: list[str] = []

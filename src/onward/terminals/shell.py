@@ -8,7 +8,10 @@ from onward.model.errors import ErrorKind, OnwardError
 
 
 def shell_command(env: Mapping[str, str]) -> list[str]:
-    """Without the user's start-up files, which could undo the creator's environment."""
+    """Return the command for a bash that reads no start-up files.
+
+    They could undo the environment of whoever created the terminal.
+    """
     bash = shutil.which("bash", path=env.get("PATH")) or shutil.which("bash")
     if bash is None:
         advice = "Install it with your system's package manager."
@@ -17,7 +20,10 @@ def shell_command(env: Mapping[str, str]) -> list[str]:
 
 
 def shell_environment(env: Mapping[str, str], nonce: str) -> dict[str, str]:
-    """Each prompt is marked with the last exit code, and a nonce that programs do not know."""
+    """Return the shell's environment, set up so that Onward can recognise its prompts.
+
+    Each prompt is marked with the last exit code, and with a nonce that programs do not know.
+    """
     mark = rf"printf '\033]133;D;%s;{nonce}\007' $?"
     more = rf"\[\e]133;D;;{nonce}\a\]> "
     start = rf"\e]133;C;{nonce}\a"
@@ -32,9 +38,11 @@ def shell_environment(env: Mapping[str, str], nonce: str) -> dict[str, str]:
 
 
 class Turn:
-    """A prompt may be that of an earlier command, with ours typed ahead and still to run.
+    """Tracks whether the last text that was sent has finished, and with which exit code.
 
-    So it ends the turn at once only if the shell was idle at the send, and else once it is idle.
+    A prompt may be that of an earlier command, with ours typed ahead and still to run. So a prompt
+    ends the turn at once only if the shell was idle at the send. Otherwise the turn ends when the
+    shell is next idle.
     """
 
     def __init__(self) -> None:
@@ -80,5 +88,8 @@ class Turn:
             self.exit_code = None if self._is_blank else self._prompted_with
 
     def program_prompts(self) -> None:
-        """A REPL has no exit code to give. If it was none, the shell's will follow."""
+        """End the turn at a REPL's prompt, without an exit code.
+
+        If the program was no REPL after all, the shell's exit code follows.
+        """
         self.has_ended = self.has_ended or self._went_to_a_program

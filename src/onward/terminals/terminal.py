@@ -24,7 +24,7 @@ _FIRST_SIZE = 80, 24
 # Output has settled after this much quiet or, if it never pauses, after this long.
 _QUIET, _PATIENCE = 0.1, 2
 _START_SECONDS = 20
-_LONGEST_LINE = 4095 if sys.platform == "linux" else 1023  # the kernel drops the rest, unasked
+_LONGEST_LINE = 4095 if sys.platform == "linux" else 1023  # the kernel silently drops the rest
 _REPL_PROMPT = re.compile(r".{0,60}(?:[>$#❯›]|\D%|\]:)|\(\w+\)| *\.\.\.:?|\|")
 _KEYS = re.compile(rb"[\x00-\x08\x0b-\x1f\x7f]")
 
@@ -42,7 +42,7 @@ class Terminal:
         self.exit_status: int | None = None
         self._unwritten = bytearray()
         self._changed = asyncio.Event()
-        self._stirred = 0.0
+        self._active_at = 0.0
         self._settling: asyncio.TimerHandle | None = None
         self._loop.add_reader(self.pty.master, self._read)
         self._loop.add_reader(self.pty.report, lambda: self._exit(self.pty.exit_status()))
@@ -58,7 +58,10 @@ class Terminal:
         await self._until(lambda: self.turn.at_prompt, _START_SECONDS)
 
     async def send(self, text: str, *, submit: bool) -> int:
-        """Several lines are pasted if they can be: that keeps tabs, and makes them one command."""
+        """Type the text, and return its size in bytes.
+
+        Several lines are pasted if they can be: that keeps tabs, and makes them one command.
+        """
         await self._until(self._is_in_a_settled_mode, _PATIENCE)
         self.require_running()
         self._read()
@@ -78,7 +81,10 @@ class Terminal:
         return len(text.encode()) + submit
 
     async def press(self, keys: bytes) -> None:
-        """By a person, so it is not the send that waits go by. A long paste waits for room."""
+        """Type a person's keys.
+
+        Unlike `send`, this does not move where waits start to search. A long paste waits for room.
+        """
         while self.exit_status is None and len(self._unwritten) > MAX_TEXT:
             await self.change()
         if self.exit_status is None:
@@ -113,7 +119,10 @@ class Terminal:
                     await self.change()
 
     def _is_in_a_settled_mode(self) -> bool:
-        """An Enter that arrives as the shell's editor leaves is no newline to what follows."""
+        """Return whether the terminal has finished switching between the shell and a program.
+
+        An Enter that arrives just as the shell's editor leaves is no newline to the next program.
+        """
         return self.pty.is_raw if self.turn.at_prompt else not self.turn.is_accepting
 
     def _require_room(self, data: bytes) -> None:
@@ -133,7 +142,7 @@ class Terminal:
         silently = not (echoes or self.pty.is_raw)  # as a password is
         self.echo.typed(keys, pasted=pasted, by_kernel=echoes, silently=silently)
         self._write(keys)
-        self._stir()
+        self._note_activity()
 
     def _write(self, keys: bytes = b"") -> None:
         if self.exit_status is not None:
@@ -150,7 +159,7 @@ class Terminal:
     def _read(self) -> None:
         if data := b"".join(map(self._take_in, self.pty.read())):
             self.screen.feed(data)
-            self._stir()
+            self._note_activity()
             self.announce_change()
 
     def _take_in(self, data: bytes) -> bytes:
@@ -169,11 +178,16 @@ class Terminal:
                     self.echo.printed()
         return data
 
-    def _stir(self) -> None:
-        """One timer serves any amount of output, and an idle terminal has none."""
-        self._stirred = time.monotonic()
+    def _note_activity(self) -> None:
+        """Note that there was activity, and set the timer that notices when it has settled.
+
+        One timer serves any amount of output, and an idle terminal has none.
+        """
+        self._active_at = time.monotonic()
         if self._settling is None and self.exit_status is None:
-            self._settling = self._loop.call_later(_QUIET, self._settle, self._stirred + _PATIENCE)
+            self._settling = self._loop.call_later(
+                _QUIET, self._settle, self._active_at + _PATIENCE
+            )
 
     def _settle(self, deadline: float) -> None:
         unread = bool(self._unwritten) or self.pty.has_unread_input
@@ -181,12 +195,12 @@ class Terminal:
         is_raw, now = self.pty.is_raw, time.monotonic()
         # A line editor that is yet to start, or has input, is about to draw.
         will_draw = unread and is_raw if not self.turn.at_prompt else unread or not is_raw
-        if (will_draw or now < self._stirred + _QUIET) and now < deadline:
+        if (will_draw or now < self._active_at + _QUIET) and now < deadline:
             self._settling = self._loop.call_later(_QUIET, self._settle, deadline)
             return
         self._settling = None
         if will_draw and self.turn.at_prompt and self.echo.editor_is_reading:
-            self._stir()  # our shell is slow, or has much to read
+            self._note_activity()  # our shell is slow, or has much to read
             return
         self.echo.settle(at_our_prompt=self.turn.at_prompt, all_was_read=not unread)
         if is_raw and not unread:

@@ -43,7 +43,8 @@ class Waits:
             asked, Search(needle, terminal.scrollback, terminal.echo, start), time.monotonic()
         )
         try:
-            # What is there already is searched whatever the timeout, and with no sign of a wait.
+            # Existing output is searched whatever the timeout, and before the wait is shown to
+            # anyone.
             end = terminal.echo.decided
             while not (outcome := self._look(wait)) and wait.search.reached < end:
                 await asyncio.sleep(0)
@@ -88,7 +89,7 @@ class Waits:
 
 
 def ending(terminal: Terminal) -> tuple[int | None, str | None]:
-    """Its shell's exit code, or the signal that ended it."""
+    """Return the shell's exit code and the name of the signal that ended it. At most one is set."""
     status = terminal.exit_status
     if status is None or status >= 0:
         return status, None

@@ -11,7 +11,10 @@ from msgspec import Struct
 
 
 class Address(Struct, frozen=True):
-    """Kept in a private file, so that an open page outlives a restart on the same port."""
+    """The board's port and token.
+
+    They are kept in a private file, so that an open page outlives a restart on the same port.
+    """
 
     port: int
     token: str
@@ -21,12 +24,12 @@ class Address(Struct, frozen=True):
         return f"http://127.0.0.1:{self.port}"
 
     def link(self, ticket: str) -> str:
-        """A browser sends the fragment nowhere."""
+        """Return a link with the ticket in its fragment, which a browser sends nowhere."""
         return f"{self.origin}/#ticket={ticket}"
 
 
 class Use(Enum):
-    """Each with how many seconds its ticket lasts."""
+    """What a ticket is for. Each value is how many seconds such a ticket lasts."""
 
     LINK = 12 * 3600
     SOCKET = 30
@@ -46,7 +49,10 @@ class Access:
         return hmac.compare_digest(given.encode(), self.address.token.encode())
 
     def proof(self, challenge: str) -> str:
-        """While the board is down, anyone may take its port. So a page asks for this first."""
+        """Sign a challenge, to prove to a page that this server knows the token.
+
+        While the board is down, anyone may take its port, so a page asks for this first.
+        """
         return hmac.new(self.address.token.encode(), challenge.encode(), "sha256").hexdigest()
 
     def new_ticket(self, use: Use) -> str:
@@ -61,5 +67,5 @@ class Access:
 
 
 def _key_of(ticket: str) -> bytes:
-    """How long a lookup takes then tells nothing about a ticket."""
+    """Return the ticket's hash, so that the time of a lookup tells nothing about a ticket."""
     return hashlib.sha256(ticket.encode()).digest()

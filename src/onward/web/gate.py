@@ -12,7 +12,8 @@ from onward.model.remedies import Remedy
 from onward.web.access import Access, Use
 from onward.web.replies import refusal
 
-# The page holds no data. The other two are how it comes by the token, and knows where to send it.
+# Routes that need no token. The page has no data in it. It uses the other two to get the token, and
+# to check that it is talking to the real board.
 _OPEN = ("/", "/door/token", "/door/proof")
 _ASSETS = "/assets/"
 _NOTHING = "default-src 'none'; frame-ancestors 'none'; base-uri 'none'; form-action 'none'"

@@ -9,7 +9,7 @@ from starlette.responses import Response
 
 from onward.model.errors import ErrorKind, OnwardError, Problem, explain
 
-# JSON may spell a byte of the longest prompt in six.
+# Room for the longest prompt, since JSON may use six bytes to spell one.
 MAX_BODY = 6_000_000
 
 

@@ -34,7 +34,7 @@ _LOOPBACK = "127.0.0.1"
 _LONGEST_MESSAGE = 1 << 20
 _PATIENCE = 10
 
-# Told of a link to the board, and whether this process is the one that serves it.
+# Is given a link to the board, and whether this process is the one that serves it.
 Announce = Callable[[str, bool], None]
 
 
@@ -45,9 +45,10 @@ def serve_board(
     announce: Announce,
     desktop: Mapping[str, str] | None,
 ) -> None:
-    """Until it is interrupted. If the folder has a board already, that gives a new link.
+    """Serve the folder's board until interrupted.
 
-    A browser is opened if there is a `desktop`, which is its environment.
+    If it has one already, get a new link to that. A browser is opened if there is a `desktop`,
+    which is its environment.
     """
     site = _site_for(home, folder)
     with locks.locked(site.files / "start.lock"):
@@ -76,7 +77,10 @@ def serve_board(
 
 
 def _site_for(home: Home, folder: Path) -> Site:
-    """The board acts for a person, even if an agent's shell has started it."""
+    """Return the folder's site, with its folders made and an agent's variables removed.
+
+    The board acts for a person, even if an agent's shell has started it.
+    """
     require_page()
     marks = {TASK_VARIABLE, *(agent.session_variable for agent in AGENTS.values())}
     env = {name: value for name, value in home.env.items() if name not in marks}
@@ -89,7 +93,10 @@ def _site_for(home: Home, folder: Path) -> Site:
 
 
 def _listen(site: Site, port: int | None) -> socket.socket:
-    """On the port that it had, unless another is named. With a new port comes a new token."""
+    """Listen on `port`, or else on the port that the board last had.
+
+    A new port gets a new token.
+    """
     earlier = _stored_address(site)
     try:
         listener = socket.create_server((_LOOPBACK, port or (earlier.port if earlier else 0)))
@@ -133,12 +140,12 @@ def _ask_for_link(address: Address) -> str:
 
 
 def _has_a_screen(env: Mapping[str, str]) -> bool:
-    """Without one, a text browser would take over the terminal."""
+    """Return whether a graphical browser can open. A text browser would take over the terminal."""
     return sys.platform == "darwin" or any(map(env.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")))
 
 
 def _open_in_browser(site: Site, link: str, desktop: Mapping[str, str]) -> None:
-    """By way of a private file, since any user can read a browser's arguments."""
+    """Open the link by way of a private file, since any user can read a browser's arguments."""
     file = site.files / "open.html"
     page = f'<!doctype html><meta http-equiv="refresh" content="0;url={html.escape(link)}">'
     write_atomically(file, page.encode(), 0o600)

@@ -92,7 +92,7 @@ class ClaudeCode:
         )
 
     def inert(self, text: str) -> str:
-        """`@path` would attach that file, whatever the permissions say."""
+        """Escape each `@path`, which would attach that file whatever the permissions say."""
         return re.sub(r"(?<![\w\\])@(?=\S)", r"\\@", text, flags=re.ASCII)
 
     def refile(self, transcript: Path, folder: Path, env: Mapping[str, str]) -> Path:

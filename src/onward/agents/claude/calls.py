@@ -34,7 +34,10 @@ _FINAL_CODE = re.compile(r"exit code (\d{1,3})\)?</summary>|<exit_code>(\d{1,3})
 
 
 class Arguments(Struct, gc=False):
-    """Any type, because an MCP tool may give one of these names to anything."""
+    """The arguments of a tool call that Onward reads.
+
+    Each has any type, because an MCP tool may use one of these names for anything.
+    """
 
     command: Any = None
     file_path: Any = None
@@ -60,7 +63,7 @@ class Block(Struct, gc=False):
     name: str = ""
     input: Arguments | str | list[Any] | None = None
     tool_use_id: str = ""
-    content: Raw = Raw(b"null")  # most of a transcript, and seldom needed
+    content: Raw = Raw(b"null")  # left undecoded: it is large and seldom needed
     is_error: bool | None = None
 
 
@@ -87,7 +90,7 @@ class Message(Struct, gc=False):
 
 
 class Details(Struct, rename="camel", gc=False):
-    """Of a result. The copy of the output that is among them is never decoded."""
+    """The `toolUseResult` of a result. Its second copy of the output is never decoded."""
 
     interrupted: Any = None
     return_code_interpretation: Any = None
@@ -100,9 +103,9 @@ class Calls:
     def __init__(self, spilled: Path | None = None) -> None:
         self._spilled = spilled
         self._open: dict[str, CallStarted] = {}
-        self._background: dict[str, str] = {}  # a task's id, to that of its call
-        self._polls: dict[str, str] = {}  # a call's id, to that of the task it asks about
-        self._steps: dict[str, dict[str, Any]] = {}  # of the plan, by number
+        self._background: dict[str, str] = {}  # maps a background task's id to its call's id
+        self._polls: dict[str, str] = {}  # maps a polling call's id to its task's id
+        self._steps: dict[str, dict[str, Any]] = {}  # the plan's steps, by number
         self._contents: RecordDecoder[Any] = RecordDecoder(object)
 
     def start(
@@ -150,16 +153,18 @@ class Calls:
         else:
             yield CallEnded(call.id, Outcome.PASSED, None, at)
             if call.id in self._polls:
-                yield from self._settle(self._polls.pop(call.id), self._text(block), at)
+                yield from self._end_background_task(
+                    self._polls.pop(call.id), self._text(block), at
+                )
 
     def is_open(self, call_id: str) -> bool:
         return call_id in self._open
 
     def notified(self, text: str, at: float) -> Iterator[CallEnded]:
-        """A `<task-notification>`, which says how background work has ended."""
-        return self._settle(_tag("task-id", text), text, at)
+        """Yield the end of the background work that a `<task-notification>` reports."""
+        return self._end_background_task(_tag("task-id", text), text, at)
 
-    def _settle(self, task: str, text: str, at: float) -> Iterator[CallEnded]:
+    def _end_background_task(self, task: str, text: str, at: float) -> Iterator[CallEnded]:
         head = text.partition("<stdout>")[0].partition("<output>")[0]
         status, found = _tag("status", head), _FINAL_CODE.search(head)
         if status in ("", "running") or task not in self._background:

@@ -17,7 +17,10 @@ def project_dir(folder: Path, env: Mapping[str, str]) -> Path:
 
 
 def project_name(folder: str) -> str:
-    """As Claude Code makes it, in JavaScript: by UTF-16 unit, with a hash if it is too long."""
+    """Return the name under which Claude Code files a folder's sessions.
+
+    This follows its JavaScript: it works by UTF-16 unit, and adds a hash if the name is too long.
+    """
     units = memoryview(folder.encode("utf-16", "surrogatepass")).cast("H")[1:]
     name = "".join(chr(unit) if unit < 128 and chr(unit).isalnum() else "-" for unit in units)
     if len(name) <= _LONGEST_NAME:
@@ -29,7 +32,10 @@ def project_name(folder: str) -> str:
 
 
 def refile(transcript: Path, folder: Path, env: Mapping[str, str]) -> Path:
-    """Files are renamed, so there is never a second copy. The transcript goes last."""
+    """Move a session to the folder's project, and return the transcript's new path.
+
+    Files are renamed, so there is never a second copy. The transcript moves last.
+    """
     old, new = transcript.parent, project_dir(folder, env)
     if old.resolve() == new.resolve() or (new / transcript.name).exists():
         return transcript
@@ -41,7 +47,10 @@ def refile(transcript: Path, folder: Path, env: Mapping[str, str]) -> Path:
 
 
 def _repoint(path: Path, old: Path, new: Path) -> None:
-    """Long tool output is kept in a file, which the transcript names by its whole path."""
+    """Rewrite a transcript's paths under `old` to lie under `new`.
+
+    Long tool output is kept in a file, which the transcript names by its whole path.
+    """
     before, after = (json.dumps(f"{at}/", ensure_ascii=False)[1:-1].encode() for at in (old, new))
     with path.open("rb") as original, replacing(path) as file:
         for line in original:

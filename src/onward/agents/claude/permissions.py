@@ -47,7 +47,7 @@ def allow_rules(launch: Launch) -> list[str]:
 
 
 def remedy(call: CallStarted, reason: str) -> tuple[str, ...]:
-    """The flags for `continue` that would let a denied call through."""
+    """Return the flags for `continue` that would let a denied call through."""
     if "disabled for this session" in reason:
         return ("--permissions", "edit") if call.writes or call.command else ()
     if call.command is not None:
@@ -72,20 +72,23 @@ def _check_rules(check: str) -> list[str]:
     rules = [rule for _, rule in _rules(check) if rule]
     if any(re.search(r"[( /]pytest \*\)$", rule) for rule in rules):
         rules += ("Bash(pytest *)", "Bash(python -m pytest *)", "Bash(python3 -m pytest *)")
-    return [*rules, *filter(None, [_exactly(check)])]
+    return [*rules, *filter(None, [_exact_rule(check)])]
 
 
 def _rules(line: str) -> list[tuple[str, str | None]]:
-    """Each command of the line, with the rule that admits it, if a safe one does."""
+    """Return each command of the line with the rule that allows it, or None if no safe one does."""
     rules = []
     for command in commands(line) or []:
         runner = runner_of(command.words)
         prefix = " ".join([*command.assignments, shlex.join(runner or ())])
         widened = runner and "*" not in prefix and command.text.startswith(prefix)
-        rules.append((command.text, f"Bash({prefix} *)" if widened else _exactly(command.text)))
+        rules.append((command.text, f"Bash({prefix} *)" if widened else _exact_rule(command.text)))
     return rules
 
 
-def _exactly(text: str) -> str | None:
-    """A star cannot be escaped in a rule: `python -c "a*b"` would admit any program."""
+def _exact_rule(text: str) -> str | None:
+    """Return the rule that allows only this command, or None if there can be no such rule.
+
+    A star cannot be escaped in a rule: `python -c "a*b"` would allow any program.
+    """
     return f"Bash({text})" if text and "*" not in text and "\n" not in text else None

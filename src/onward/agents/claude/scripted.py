@@ -117,7 +117,10 @@ class _Player:
 
 
 def _report(player: _Player, play: Play, prompt: str) -> str:
-    """Its last message. One that may only read gives its receipt as that."""
+    """Deliver the play's receipt, and return the last message.
+
+    An agent that may only read gives its receipt as that message.
+    """
     named = re.findall(r"^(.+) is your receipt:$", prompt, re.MULTILINE)
     if not named:
         return play.receipt()

@@ -37,7 +37,10 @@ def recognises(record: dict[str, object]) -> bool:
 
 
 def find_transcripts(session: str, env: Mapping[str, str]) -> list[Path]:
-    """By id alone, as a session stays filed under the folder in which it began."""
+    """Return the transcripts whose session id starts with `session`, the latest first.
+
+    Every project is searched, as a session stays filed under the folder in which it began.
+    """
     projects = config_dir(env) / "projects"
     return latest_first(projects.glob(f"*/{session}*.jsonl") if is_session_id(session) else ())
 
@@ -80,7 +83,7 @@ def driver(session: str, env: Mapping[str, str]) -> str | None:
     for path in (config_dir(env) / "sessions").glob("*.json"):
         noted = first_record(path, _Registration)
         if noted and noted.session_id == session and (live := processes.identify(noted.pid)):
-            # Its start is noted in ticks on Linux, as ours is. Elsewhere the pid must do.
+            # On Linux both sides note the start time in ticks. Elsewhere only the pid is compared.
             if not noted.proc_start.isdigit() or live.started.endswith(f":{noted.proc_start}"):
                 return f"Claude Code (process {noted.pid})"
     return None

@@ -29,7 +29,7 @@ class _ProfilePermissions(Struct):
 
 
 class _Profile(Struct):
-    """The parts that are added to, and so must have the right shape."""
+    """The parts of a profile that Onward adds to, which must therefore have the right shape."""
 
     permissions: _ProfilePermissions = msgspec.field(default_factory=_ProfilePermissions)
     hooks: dict[str, list[Any]] = {}

@@ -45,7 +45,7 @@ class _Record(Struct, rename="camel", gc=False):
     content: Any = None
     total_cost: Amount | None = field(default=None, name="totalCostUSD")
     custom_title: str | None = None
-    # Of `call-started`.
+    # The fields of a `call-started` record.
     tool_use_id: str = ""
     name: str = ""
     input: Arguments | str | None = None
@@ -117,10 +117,10 @@ class ClaudeTranscript:
                 denied = record.tool_denial_kind is not None
                 yield from self._calls.end(block, at, record.tool_use_result, denied=denied)
             elif block.type == "text":
-                yield from self._words(record, block.text, at)
+                yield from self._user_text(record, block.text, at)
 
-    def _words(self, record: _Record, text: str, at: float) -> Iterator[Activity]:
-        """Much that has the user's role was not typed by a person."""
+    def _user_text(self, record: _Record, text: str, at: float) -> Iterator[Activity]:
+        """Yield what a text in the user's role means. Much of it was not typed by a person."""
         command, self._slash_command = self._slash_command, None
         if text.startswith(_NOTIFICATION):
             yield from self._calls.notified(text, at)
@@ -147,7 +147,9 @@ class ClaudeTranscript:
         elif record.type == "queue-operation" and text_of(record.content).startswith(_NOTIFICATION):
             yield from self._calls.notified(text_of(record.content), seconds(record.timestamp))
         elif attachment.type == "queued_command":
-            yield from self._words(record, text_of(attachment.prompt), seconds(record.timestamp))
+            yield from self._user_text(
+                record, text_of(attachment.prompt), seconds(record.timestamp)
+            )
         elif attachment.came and attachment.came.usage:  # the request that compacted the session
             self.usage[attachment.came.request_id or record.timestamp] = (
                 attachment.came.usage.tokens()

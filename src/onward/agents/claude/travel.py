@@ -11,8 +11,9 @@ from onward.agents.protocol import Record
 from onward.agents.records import whole_lines
 from onward.model.options import AgentOptions
 
-# A log of requests, and what would choose a folder, a mode or files to write on resuming.
-_STAYS = (
+# Records that are not sent: the log of requests, and those that would choose a folder, a mode or
+# files to write on resuming.
+_NOT_SENT = (
     "api-request",
     "file-history",
     "worktree-state",
@@ -20,9 +21,10 @@ _STAYS = (
     "permission-mode",
     "agent-setting",
 )
-# These are links in the chain of records, so they are emptied instead.
+# These attachments are links in the chain of records, so they are emptied instead of dropped.
 _EMPTIED = ("prompt_snapshot", "command_permissions", "model")
-# With the second, or a `model` attachment, it would resume on the sender's own gateway's model.
+# Fields that are dropped. With `requestedModel`, or a `model` attachment, the session would resume
+# on a model of the sender's own gateway.
 _NOT_IN_A_RECORD = ("permissionMode", "requestedModel")
 _SLUG = re.compile(rb'"slug":"([\w-]{1,100})"')
 
@@ -62,9 +64,12 @@ def place(name: str, session: str, folder: Path, env: Mapping[str, str]) -> Path
 
 
 def portable(record: Record) -> Record | None:
-    """The receiver's own system prompt, model and permissions take the place of the sender's."""
+    """Return the record without the sender's system prompt, model and permissions.
+
+    The receiver's own take their place. A record that must not travel at all gives None.
+    """
     match record:
-        case {"type": str(kind)} if kind.startswith(_STAYS) and "uuid" not in record:
+        case {"type": str(kind)} if kind.startswith(_NOT_SENT) and "uuid" not in record:
             return None
         case {"attachment": {"type": kind}} if kind in _EMPTIED:
             kept = {key: value for key, value in record.items() if key != "rendered"}

@@ -11,7 +11,10 @@ _OURS = re.compile(r"onward'? handoff notice$")
 
 
 def with_session_hook(path: Path, command: str | None) -> bytes | None:
-    """The settings with this as our one hook, or with none. None if they are so already."""
+    """Return the settings with `command` as Onward's only hook, or with none if it is None.
+
+    Return None if the file needs no change.
+    """
 
     def change(settings: Any) -> None:
         if _our_commands(settings) != ([command] if command else []):
@@ -21,7 +24,7 @@ def with_session_hook(path: Path, command: str | None) -> bytes | None:
 
 
 def session_context(text: str) -> dict[str, object]:
-    """What a SessionStart hook prints to tell the model something."""
+    """Return what a SessionStart hook prints to tell the model something."""
     return {"hookSpecificOutput": {"hookEventName": _EVENT, "additionalContext": text}}
 
 

@@ -24,7 +24,7 @@ class Codex:
     package = "@openai/codex"
     tested_version = "0.177.3"
     reports_cost = False
-    has_hooks = False  # it skips untrusted ones, and its bypass would trust everybody's
+    has_hooks = False  # it skips untrusted hooks, and its bypass would trust everybody's
     sign_in_status: tuple[str, ...] = ("login", "status")
     sign_in = "codex login"
     nesting_variables: tuple[str, ...] = (
@@ -65,7 +65,7 @@ class Codex:
         return [launch.executable, "exec", *flags, *resume, "-"]
 
     def interactive_command(self, launch: Launch) -> list[str]:
-        # Without its daemon, so that the session is let go of when the interface closes.
+        # Run without the daemon, so that the session is released when the interface closes.
         return [launch.executable, "resume", "--no-daemon", *_flags(launch), launch.resume or ""]
 
     def advice(self, launch: Launch) -> str:
@@ -108,7 +108,10 @@ def _flags(launch: Launch) -> list[str]:
 
 
 def _profile_name(path: Path, env: Mapping[str, str]) -> str:
-    """Codex takes a profile by name alone. Its keys as flags would show secrets to `ps`."""
+    """Return the name of the profile at `path`, which must be in Codex's home.
+
+    Codex takes a profile only by name. Passing its keys as flags would show secrets to `ps`.
+    """
     home = sessions.codex_home(env)
     at_home = path.parent.resolve() == home.resolve() and path.name.endswith(_PROFILE_SUFFIX)
     if not (at_home and path.is_file()):
@@ -121,7 +124,10 @@ def _profile_name(path: Path, env: Mapping[str, str]) -> str:
 
 
 def _terminal_server(launch: Launch) -> list[str]:
-    """Codex passes a server only the variables that are named, and a terminal needs them all."""
+    """Return the settings that give Codex the MCP server for terminals.
+
+    Codex passes a server only the variables that are named, and a terminal needs them all.
+    """
     if not launch.terminals:
         return []
     settings = {
@@ -141,7 +147,10 @@ def _terminal_server(launch: Launch) -> list[str]:
 
 
 def _mcp_approvals(launch: Launch) -> Iterator[str]:
-    """With nobody to ask, Codex refuses MCP tools unless they are approved or only read."""
+    """Yield settings that approve the tools of the user's MCP servers.
+
+    With nobody to ask, Codex refuses MCP tools unless they are approved or only read.
+    """
     import tomllib
 
     if launch.permissions is Permissions.READ:

@@ -32,9 +32,9 @@ class Calls:
         self.sandbox = ""
         self._open: dict[str, CallStarted] = {}
         self._seen: set[str] = set()
-        self._running: dict[str, str] = {}  # a process's session number, to its call's id
-        self._polls: dict[str, str] = {}  # a `write_stdin` call's id, to that number
-        self._output: dict[str, str] = {}  # of running commands, so far
+        self._running: dict[str, str] = {}  # maps a process's session number to its call's id
+        self._polls: dict[str, str] = {}  # maps a `write_stdin` call's id to that number
+        self._output: dict[str, str] = {}  # what each running command has printed so far
         # Commands that a code-mode script spells out, and of which no item has told yet.
         self._scripted: list[CallStarted] = []
 
@@ -65,7 +65,7 @@ class Calls:
         call = self._open.get(payload.call_id or "")
         if call is None:
             return
-        header, output = _split(text_of(payload.output))
+        header, output = _header_and_output(text_of(payload.output))
         if call.command is not None or call.writes:
             yield self._progress(call, header, output, at)
             return
@@ -80,7 +80,7 @@ class Calls:
         command, cwd = as_typed(item.command), unquote((item.cwd or "").removeprefix("file://"))
         call_id = item.call_id or item.id or ""
         if call_id not in self._seen:
-            spelled = self._spelled(command)
+            spelled = self._find_scripted(command)
             if spelled:
                 self._scripted.remove(spelled)
                 call_id = spelled.id
@@ -92,7 +92,7 @@ class Calls:
             yield ended
 
     def other_ended(self, item: Payload, started: float, at: float) -> Iterator[Activity]:
-        """A patch or an MCP call."""
+        """Yield the end of a patch or an MCP call, and its start if that was not seen."""
         call_id = item.call_id or item.id or ""
         if call_id not in self._seen:
             moved = (change.move_path for change in item.changes.values() if change.move_path)
@@ -104,8 +104,11 @@ class Calls:
             error = str(item.error or "")
             yield self._end(call, Outcome.PASSED if passed else Outcome.FAILED, None, at, error)
 
-    def _spelled(self, command: str) -> CallStarted | None:
-        """In the latest script that has it, as an earlier script may never have reached its own."""
+    def _find_scripted(self, command: str) -> CallStarted | None:
+        """Find the command among those that code-mode scripts spell out.
+
+        The latest script that has it counts, as an earlier one may never have reached it.
+        """
         fitting = [each for each in self._scripted if each.command == command]
         return next((each for each in fitting if each.at == fitting[-1].at), None)
 
@@ -138,7 +141,10 @@ class Calls:
                 yield CallStarted(call_id, "exec_command", text, script.at, text, self.cwd)
 
     def _unreported(self, script: CallStarted, printed: str) -> Iterator[Activity]:
-        """They still run, were refused, or were never reached. A script's word proves no pass."""
+        """Yield the script's commands for which Codex recorded no result.
+
+        They still run, were refused, or were never reached. A script's own output proves no pass.
+        """
         for call in [each for each in self._scripted if each.id.startswith(f"{script.id}/")]:
             yield self._start(call)
             if denial := denial_in(call, printed.replace("\\n", "\n"), self.sandbox, ran=True):
@@ -179,8 +185,11 @@ class Calls:
         return ended
 
 
-def _split(text: str) -> tuple[str, str]:
-    """Codex's own header, and the command's output, in which a look-alike means nothing."""
+def _header_and_output(text: str) -> tuple[str, str]:
+    """Split a result into Codex's own header and the command's output.
+
+    Text in the output that looks like a header means nothing.
+    """
     old = _object(text) if text.startswith('{"output"') else {}
     if isinstance(old.get("metadata"), dict):
         return f"Exit code: {old['metadata'].get('exit_code')}", str(old["output"])

@@ -21,17 +21,20 @@ _PATH = re.compile(r"""(?:^|[\s'"‘])((?:/|\.\./)[^\s'"’:]+)""")
 
 
 def denial_in(call: CallStarted, output: str, sandbox: str, *, ran: bool) -> Denial | None:
-    """For a call that failed. `sandbox` is the turn's, by Codex's name for it."""
+    """Return the denial that a failed call's output shows, if it shows one.
+
+    `sandbox` is the turn's sandbox, by Codex's name for it.
+    """
     output = output[-20_000:]
     remedy: tuple[str, ...]
     if not ran and _REJECTED.search(output):
-        remedy = _folder_of(call, call.writes)
+        remedy = _flags_to_allow(call, call.writes)
     elif sandbox == "danger-full-access":
         return None
     elif _READ_ONLY in output:
         line = next(line for line in output.split("\n") if _READ_ONLY in line)
         in_git = "/.git/" in line or " .git/" in line
-        remedy = ("--allow", GIT) if in_git else _folder_of(call, _PATH.findall(line)[-1:])
+        remedy = ("--allow", GIT) if in_git else _flags_to_allow(call, _PATH.findall(line)[-1:])
     elif _OFFLINE.search(output) or (_FORBIDDEN.search(output) and _SOCKETS.search(output)):
         remedy = ("--allow", NETWORK)
     else:
@@ -40,7 +43,7 @@ def denial_in(call: CallStarted, output: str, sandbox: str, *, ran: bool) -> Den
     return Denial(call.tool, one_line(call.detail, 200), remedy)
 
 
-def _folder_of(call: CallStarted, paths: tuple[str, ...] | list[str]) -> tuple[str, ...]:
+def _flags_to_allow(call: CallStarted, paths: tuple[str, ...] | list[str]) -> tuple[str, ...]:
     cwd = call.cwd or "/"
     resolved = (posixpath.normpath(posixpath.join(cwd, path)) for path in paths)
     outside = [posixpath.dirname(path) for path in resolved if not path.startswith(f"{cwd}/")]

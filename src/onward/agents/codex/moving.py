@@ -11,8 +11,10 @@ _SETTINGS = "thread_settings_applied"
 
 
 def refile(transcript: Path, folder: Path) -> Path:
-    """Codex resumes in the folder of its last settings. They are appended, as it does itself:
-    a fork refers to its parent by byte offset, so nothing before them may move.
+    """Append settings that give the session its new folder, and return the transcript.
+
+    Codex resumes in the folder of its last settings. They are appended, as Codex does itself: a
+    fork refers to its parent by byte offset, so nothing before them may move.
     """
     settings, ordinal = _last_settings(transcript)
     old = settings and settings["payload"]["thread_settings"].get("cwd")
@@ -28,7 +30,7 @@ def refile(transcript: Path, folder: Path) -> Path:
 
 
 def _last_settings(transcript: Path) -> tuple[dict[str, Any] | None, int | None]:
-    """And the number of the last record, if they are numbered."""
+    """Return the last settings record, and the last record's number if records are numbered."""
     settings, ordinal, decoder = None, None, RecordDecoder(dict[str, Any])
     for record in filter(None, map(decoder.decode, Tail(transcript).lines(to_the_end=True))):
         match record:

@@ -18,7 +18,7 @@ class Usage(Struct, frozen=True, gc=False):
 
     @property
     def tokens(self) -> Tokens:
-        """Codex counts cached tokens within its input."""
+        """The usage in Onward's terms. Codex counts cached tokens within its input."""
         cached = (self.cached_input_tokens, self.cache_write_input_tokens)
         return Tokens(max(0, self.input_tokens - sum(cached)), self.output_tokens, *cached)
 
@@ -38,7 +38,7 @@ class RateLimits(Struct, gc=False):
     secondary: Window | None = None
 
     def reset(self) -> float | None:
-        """When the last of the windows that are used up opens again."""
+        """Return when the last of the used-up windows opens again, or None if none is used up."""
         full = [
             each for each in (self.primary, self.secondary) if each and each.used_percent >= 100
         ]
@@ -55,7 +55,7 @@ class Change(Struct, gc=False):
 
 
 class Payload(Struct, gc=False):
-    """Every kind of payload and item, as their fields hardly overlap."""
+    """A payload or item of any kind. One type serves, as their fields hardly overlap."""
 
     type: str = ""
     id: str | None = None
@@ -98,7 +98,10 @@ class Payload(Struct, gc=False):
 
     @property
     def parent(self) -> str | None:
-        """Before `parent_thread_id`, it was only deep in `source`."""
+        """The id of a subagent's parent session, or "".
+
+        Versions without `parent_thread_id` kept it deep inside `source`.
+        """
         found = self.source
         for key in ("subagent", "thread_spawn", "parent_thread_id"):
             found = found.get(key) if isinstance(found, dict) else None
@@ -106,7 +109,7 @@ class Payload(Struct, gc=False):
 
 
 class Line(Payload, gc=False):
-    """In the oldest rollouts there is no envelope, and a line is its own payload."""
+    """One line of a rollout. The oldest have no envelope, so a line is its own payload."""
 
     timestamp: str = ""
     ordinal: int | None = None
@@ -114,5 +117,5 @@ class Line(Payload, gc=False):
 
 
 def as_typed(command: list[str] | str) -> str:
-    """Without the `/bin/bash -c` that Codex puts around it."""
+    """Return the command without the `/bin/bash -c` that Codex puts around it."""
     return command if isinstance(command, str) else script_of(command) or shlex.join(command)

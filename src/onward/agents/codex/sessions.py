@@ -46,7 +46,7 @@ def driver(session: str, env: Mapping[str, str]) -> str | None:
 
 
 def side_transcripts(transcript: Path) -> list[Path]:
-    """A subagent has a rollout of its own, which names its parent."""
+    """Return the rollouts of the session's subagents. Each one names its parent."""
     children: dict[str | None, list[Path]] = {}
     for path in _later_rollouts(transcript):
         children.setdefault(_header(path).parent, []).append(path)
@@ -62,7 +62,10 @@ def _rollouts(pattern: str, env: Mapping[str, str]) -> Iterator[Path]:
 
 
 def _later_rollouts(transcript: Path) -> Iterator[Path]:
-    """They are filed as sessions/YYYY/MM/DD, so only that day and the later ones are listed."""
+    """Yield the other rollouts of the transcript's day and of later days.
+
+    They are filed as sessions/YYYY/MM/DD, so earlier days need not be listed.
+    """
     day = transcript.parent
     dated = len(day.parents) > 2 and day.parents[2].name == "sessions"
     days = [other for other in day.parents[2].glob("*/*/*") if other >= day] if dated else [day]

@@ -75,7 +75,7 @@ class CodexStream:
                 error = (record.error and record.error.message) or "the turn failed"
                 self.result = StepResult(error=error, out_of=first_fit(_OUT_OF, error))
                 yield from self._abandon_open_calls()
-            case "error":  # also a retry: only `turn.failed` is final
+            case "error":  # this may be a retry: only `turn.failed` is final
                 yield Notice(record.message)
             case "item.started" | "item.completed" if record.item:
                 yield from self._item(record.item, completed=record.type == "item.completed")
@@ -98,7 +98,7 @@ class CodexStream:
                 )
 
     def _abandon_open_calls(self) -> Iterator[Activity]:
-        """Codex kills what still runs when a turn ends, and says nothing of it."""
+        """End every open call as unknown. Codex kills them at a turn's end without saying so."""
         while self._started:
             yield CallEnded(self._started.pop(), Outcome.UNKNOWN)
 
@@ -117,7 +117,7 @@ def _describe(item: _Item) -> tuple[str, str]:
 
 
 def _command(command: str) -> str:
-    """Without the `/bin/bash -c` that Codex puts around it."""
+    """Return the command without the `/bin/bash -c` that Codex puts around it."""
     try:
         words = shlex.split(command[:10_000])
     except ValueError:

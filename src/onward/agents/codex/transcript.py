@@ -24,7 +24,7 @@ class CodexTranscript:
         self.usage: dict[str, Tokens] = {}
         self._decoder = RecordDecoder(Line)
         self._calls = Calls()
-        self._own_from = 0  # a subagent's rollout begins with a copy of its parent's
+        self._first_own_ordinal = 0  # a subagent's rollout begins with a copy of its parent's
         self._total: Usage | None = None
         self._has_usage_records = False
 
@@ -34,7 +34,9 @@ class CodexTranscript:
 
     def read(self, line: bytes) -> Iterable[Activity]:
         record = self._decoder.decode(line)
-        if record is None or (record.ordinal is not None and record.ordinal < self._own_from):
+        if record is None or (
+            record.ordinal is not None and record.ordinal < self._first_own_ordinal
+        ):
             return ()
         payload, at = record.payload or record, seconds(record.timestamp)
         match record.type:
@@ -59,7 +61,7 @@ class CodexTranscript:
     def _begin(self, header: Payload) -> None:
         self.session, self.folder = header.id, header.cwd
         self._calls.cwd = header.cwd
-        self._own_from = header.subagent_history_start_ordinal or 0
+        self._first_own_ordinal = header.subagent_history_start_ordinal or 0
         self.parent = header.parent or None
 
     def _begin_turn(self, context: Payload) -> None:
@@ -105,7 +107,10 @@ class CodexTranscript:
         return ()
 
     def _count_tokens(self, event: Payload) -> None:
-        """For older rollouts. The event is repeated, so it counts only if the total has moved."""
+        """Count tokens from a `token_count` event, which is all that older rollouts have.
+
+        The event is repeated, so it counts only if the total has changed.
+        """
         info = event.info
         if info and not self._has_usage_records and info.total_token_usage != self._total:
             total, earlier = (each or Usage() for each in (info.total_token_usage, self._total))

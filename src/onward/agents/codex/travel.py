@@ -29,7 +29,10 @@ def lines(path: Path, env: Mapping[str, str]) -> Iterator[bytes]:
 
 
 def _with_inherited(path: Path, env: Mapping[str, str], end: int | None) -> Iterator[bytes]:
-    """A fork holds only a byte offset into its parent, whose lines are put in its place."""
+    """Yield a rollout's lines, with those that a fork inherits from its parent.
+
+    A fork stores only a byte offset into its parent.
+    """
     own = whole_lines(path, end)
     yield next(own, b"")
     match first_record(path, dict[str, Any]):
@@ -51,7 +54,10 @@ def place(name: str, session: str, folder: Path, env: Mapping[str, str]) -> Path
 
 
 def portable(record: Record) -> Record | None:
-    """Without a compaction that is encrypted, the lines before it are the history again."""
+    """Return the record without what is valid only for the sender, or None to drop it.
+
+    When an encrypted compaction is dropped, Codex uses the lines before it again.
+    """
     match record:
         case {"type": "response_item", "payload": {"type": kind}} if kind in _ENCRYPTED:
             return None
@@ -66,7 +72,10 @@ def portable(record: Record) -> Record | None:
 
 
 def settled(record: Record, options: AgentOptions, env: Mapping[str, str]) -> Record:
-    """Codex will not resume a session whose provider it does not know."""
+    """Give the header the receiver's model provider.
+
+    Codex will not resume a session whose provider it does not know.
+    """
     match record:
         case {"type": "session_meta", "payload": dict(header)}:
             return record | {"payload": header | {"model_provider": _provider(options, env)}}

@@ -9,7 +9,10 @@ _SEAL = re.compile(rb"(?s)(.*)\n<!-- Installed by `onward install`\. (\w+) -->\n
 
 
 def skill_text(name: str, command: str) -> bytes:
-    """It ends with its own digest, by which an untouched copy is told from the user's work."""
+    """Return a skill's text as it is installed.
+
+    It ends with its own digest, which tells an untouched copy from one that the user edited.
+    """
     template = Path(__file__).with_name(f"{name}.md").read_text("utf-8")
     text = template.replace("{onward}", command).encode()
     return b"%s\n<!-- Installed by `onward install`. %s -->\n" % (text, _digest(text))
