@@ -1,6 +1,5 @@
 """The `onward` command, and the one place where errors become messages and exit codes."""
 
-import gc
 import io
 import signal
 import sys
@@ -104,9 +103,7 @@ def onward() -> None:
 def main() -> NoReturn:
     _set_up_process()
     try:
-        exit_code = onward.main(prog_name="onward", standalone_mode=False)
-        gc.freeze()  # spares the last collection, which would free what exiting frees anyway
-        sys.exit(exit_code)
+        sys.exit(onward.main(prog_name="onward", standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         sys.exit(Exit.USAGE)
@@ -124,8 +121,10 @@ def _usage_problem(error: click.UsageError) -> Problem:
 
 
 def _set_up_process() -> None:
-    gc.set_threshold(100_000)  # an audit makes many small objects, and no cycles
-    bytes(1 << 24)  # once glibc has freed a block this large, it reuses smaller ones, not maps anew
+    # Once glibc has freed a block this large, it reuses smaller ones instead of mapping them anew.
+    # "`take`, to `send`" in benchmarks/parcels.py needs that: without it, `take` has four times the
+    # page faults, which cost it about as much as its margin to the target.
+    bytes(1 << 24)
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # left ignored, every exit code reads as 0
     for number in (signal.SIGTERM, signal.SIGHUP):  # so that a running check is ended too
         if signal.getsignal(number) is signal.SIG_DFL:

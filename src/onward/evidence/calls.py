@@ -31,7 +31,7 @@ _NOTHING_TO_RUN = re.compile(r"Missing script|No rule to make target|cd: .*No su
 _OUTPUT_READ = 64_000
 
 
-class Call(Struct, gc=False):
+class Call(Struct):
     start: CallStarted
     by_subagent: bool
     outcome: Outcome = Outcome.UNKNOWN  # by the exit code alone

@@ -13,7 +13,7 @@ class Outcome(StrEnum):
     UNKNOWN = "unknown"
 
 
-class Tokens(Struct, frozen=True, gc=False):
+class Tokens(Struct, frozen=True):
     """Counts of tokens. `input` leaves out what was read from or written to the cache."""
 
     input: int = 0
@@ -49,13 +49,13 @@ class Denial(Struct, frozen=True):
 # `at` is in seconds since the epoch, and 0 where the source gives no time.
 
 
-class Said(Struct, gc=False):
+class Said(Struct):
     text: str
     at: float = 0
     by_user: bool = False
 
 
-class CallStarted(Struct, gc=False):
+class CallStarted(Struct):
     id: str
     tool: str
     detail: str
@@ -68,14 +68,14 @@ class CallStarted(Struct, gc=False):
     plan: tuple[str, ...] | None = None  # the steps still open, if it changes the agent's plan
 
 
-class CallDetached(Struct, gc=False):
+class CallDetached(Struct):
     """The call has returned, but its command goes on. Its end may come much later, or never."""
 
     id: str
     timed_out: bool = False
 
 
-class CallEnded(Struct, gc=False):
+class CallEnded(Struct):
     id: str
     outcome: Outcome
     exit_code: int | None = None
@@ -88,18 +88,18 @@ class CallEnded(Struct, gc=False):
     reads: tuple[str, ...] = ()
 
 
-class SkillLoaded(Struct, gc=False):
+class SkillLoaded(Struct):
     """A skill was loaded because the user asked for it, and not by a tool call."""
 
     name: str
     at: float = 0
 
 
-class Compacted(Struct, gc=False):
+class Compacted(Struct):
     at: float = 0
 
 
-class Notice(Struct, gc=False):
+class Notice(Struct):
     """A remark by the agent's program, such as a retry."""
 
     text: str

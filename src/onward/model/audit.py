@@ -8,7 +8,7 @@ from onward.model.activity import Outcome, Tokens
 from onward.model.options import AgentName
 
 
-class CommandAudit(Struct, gc=False):
+class CommandAudit(Struct):
     command: str
     outcome: Outcome
     exit_code: int | None
@@ -20,7 +20,7 @@ class DenialAudit(Struct):
     detail: str
 
 
-class Moment(Struct, gc=False):
+class Moment(Struct):
     at: datetime | None
     kind: str  # user, agent, call, skill, compaction or notice
     text: str
@@ -54,7 +54,7 @@ class Watched(Struct):
     events: int
 
 
-class Listed(Struct, gc=False):
+class Listed(Struct):
     """A session as `sessions` lists it."""
 
     agent: AgentName

@@ -18,12 +18,12 @@ _CHECKSUM_BYTES = 512
 _MAX_MESSAGE = 100_000
 
 
-class Counts(Struct, array_like=True, gc=False):
+class Counts(Struct, array_like=True):
     tools: dict[str, int] = {}
     tokens: Tokens = Tokens()
 
 
-class Summary(Struct, array_like=True, gc=False):
+class Summary(Struct, array_like=True):
     agent: AgentName
     version: tuple[int, int]  # the file's size and time when it was read
     session: str = ""
@@ -39,7 +39,7 @@ class Summary(Struct, array_like=True, gc=False):
     seal: int = 0
 
 
-class Reading(Struct, gc=False):
+class Reading(Struct):
     """A file's summary, and what was said from `since` on: before the checkpoint and after it."""
 
     path: str

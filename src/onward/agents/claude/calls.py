@@ -33,7 +33,7 @@ _NOT_STARTED = re.compile(r"<tool_use_error>|PreToolUse|Hook |InputValidationErr
 _FINAL_CODE = re.compile(r"exit code (\d{1,3})\)?</summary>|<exit_code>(\d{1,3})</exit_code>")
 
 
-class Arguments(Struct, gc=False):
+class Arguments(Struct):
     """The arguments of a tool call that Onward reads.
 
     Each has any type, because an MCP tool may use one of these names for anything.
@@ -56,7 +56,7 @@ class Arguments(Struct, gc=False):
     step_number: Any = field(default=None, name="taskId")
 
 
-class Block(Struct, gc=False):
+class Block(Struct):
     type: str = ""
     text: str = ""
     id: str = ""
@@ -67,7 +67,7 @@ class Block(Struct, gc=False):
     is_error: bool | None = None
 
 
-class Usage(Struct, gc=False):
+class Usage(Struct):
     input_tokens: Count | None = None
     output_tokens: Count | None = None
     cache_read_input_tokens: Count | None = None
@@ -82,14 +82,14 @@ class Usage(Struct, gc=False):
         )
 
 
-class Message(Struct, gc=False):
+class Message(Struct):
     content: list[Block] | str = ""
     id: str = ""
     model: str = ""
     usage: Usage | None = None
 
 
-class Details(Struct, rename="camel", gc=False):
+class Details(Struct, rename="camel"):
     """The `toolUseResult` of a result. Its second copy of the output is never decoded."""
 
     interrupted: Any = None

@@ -18,18 +18,18 @@ _SLASH_COMMAND = re.compile(r"<command-name>(.*?)</command-name>(?:.*?<command-a
 _NOT_TYPED = ("<local-command-", "<system-reminder>", "<bash-std", "[Request interrupted")
 
 
-class _Response(Struct, rename="camel", gc=False):
+class _Response(Struct, rename="camel"):
     request_id: str = ""
     usage: Usage | None = None
 
 
-class _Attachment(Struct, gc=False):
+class _Attachment(Struct):
     type: str = ""
     prompt: Any = None
     came: _Response | None = None
 
 
-class _Record(Struct, rename="camel", gc=False):
+class _Record(Struct, rename="camel"):
     type: str = ""
     subtype: str = ""
     timestamp: str = ""

@@ -10,7 +10,7 @@ from onward.model.activity import Tokens
 from onward.system.programs import script_of
 
 
-class Usage(Struct, frozen=True, gc=False):
+class Usage(Struct, frozen=True):
     input_tokens: Count = 0
     cached_input_tokens: Count = 0
     cache_write_input_tokens: Count = 0
@@ -23,17 +23,17 @@ class Usage(Struct, frozen=True, gc=False):
         return Tokens(max(0, self.input_tokens - sum(cached)), self.output_tokens, *cached)
 
 
-class TokenCount(Struct, gc=False):
+class TokenCount(Struct):
     total_token_usage: Usage | None = None
     last_token_usage: Usage | None = None
 
 
-class Window(Struct, gc=False):
+class Window(Struct):
     used_percent: float = 0
     resets_at: Amount | None = None
 
 
-class RateLimits(Struct, gc=False):
+class RateLimits(Struct):
     primary: Window | None = None
     secondary: Window | None = None
 
@@ -45,16 +45,16 @@ class RateLimits(Struct, gc=False):
         return max((each.resets_at for each in full if each.resets_at), default=None)
 
 
-class ParsedCommand(Struct, gc=False):
+class ParsedCommand(Struct):
     type: str = ""
     path: str | None = None
 
 
-class Change(Struct, gc=False):
+class Change(Struct):
     move_path: str | None = None
 
 
-class Payload(Struct, gc=False):
+class Payload(Struct):
     """A payload or item of any kind. One type serves, as their fields hardly overlap."""
 
     type: str = ""
@@ -108,7 +108,7 @@ class Payload(Struct, gc=False):
         return self.parent_thread_id or (found if isinstance(found, str) else "")
 
 
-class Line(Payload, gc=False):
+class Line(Payload):
     """One line of a rollout. The oldest have no envelope, so a line is its own payload."""
 
     timestamp: str = ""
