@@ -7,9 +7,14 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from benchmarks.measuring import Figure, scratch_machine, seconds
-from onward.model.run import Doing, State
+from onward.model.entries import VerdictGiven
+from onward.model.history import History, Run, last
+from onward.model.run import Doing, Ending, RunProgress, RunSetup, State
+from onward.model.verdict import Judgement
 from onward.store.events import EventWriter
 from onward.system import locks
+from onward.tasks.transitions.messages import mark_delivered
+from onward.tasks.transitions.runs import end_run, record_verdict, save_progress, start_run
 from tests.rig.board import Board, chromium
 from tests.rig.machine import MENDED
 from tests.rig.script import Write, report
@@ -40,40 +45,49 @@ def figures() -> Iterator[Figure]:
         machine.model.plays(Write("calc.py", MENDED), *report())
         machine.run("--check", "pytest -q")
         with machine.registry() as registry:
-            task, run = _fill(registry)
+            run = _fill(registry)
             with locks.locked(registry.run_lock(run.id)):
                 board = Board(machine)
                 page, plain = (
                     board.visit(browser, reduced_motion="no-preference"),
                     browser.new_page(),
                 )
-                yield from _cards(board, page, plain, registry, task, run)
+                yield from _cards(board, page, plain, registry, run)
                 yield from _timeline(board, page, plain, EventWriter(registry.home.run_dir(run.id)))
                 board.close()
 
 
 def _fill(registry):
     """Copies of a real task, in every column but `done`, which shows only its latest."""
-    task, run = registry.task_and_run("t")
+    task = registry.task("t")
+    done, setup = registry.latest_run(task), RunSetup("claude")
     states = (State.DONE, State.STOPPED, State.NEEDS_INPUT, State.REJECTED)
+    judged = last(task.history.entries, VerdictGiven)
+    rejected = replace(judged.verdict, judgement=Judgement.CONTRADICTED)
+    progress = RunProgress(facts=done.facts)
     with registry.transaction():
         for number in range(CARDS - 1):
-            name = f"task-{number}"
-            copy = replace(task, name=name, id=name, run=name, description=f"Card number {number}.")
-            registry.save_task(copy)
-            registry.save_run(replace(run, id=name, task=name, state=states[number % 4]), copy)
-        run.state = State.IN_TOOL
-        registry.save_run(run, task)
-    return task, run
+            name, state = f"task-{number}", states[number % 4]
+            about = {"description": f"Card number {number}.", "history": History()}
+            start = replace(done.start, run=name)
+            copy = replace(task, name=name, id=name, **about)
+            copy = start_run(registry, copy, start, setup, progress, "Make the failing test pass.")
+            copy = mark_delivered(registry, copy, copy.history.messages)
+            verdict = rejected if state is State.REJECTED else judged.verdict
+            record_verdict(registry, copy, replace(judged, run=name, verdict=verdict), copy.tracked)
+            end_run(registry, copy, Run(start, None, progress), Ending(state))
+        start = replace(done.start, run="live", id="live", at=time.time())
+        start_run(registry, task, start, setup, RunProgress(state=State.IN_TOOL))
+    return registry.run("live")
 
 
-def _cards(board, page, plain, registry, task, run) -> Iterator[Figure]:
+def _cards(board, page, plain, registry, run) -> Iterator[Figure]:
     def load():
         _open(page, board.origin, "Card number 0.")
         page.wait_for_function(f"() => document.querySelectorAll('.card').length === {CARDS}")
 
     def change(text):
-        registry.save_run(replace(run, doing=Doing(text, time.time())), task)
+        save_progress(registry, run.id, replace(run.progress, doing=Doing(text, time.time())))
 
     yield _beside_plain(f"{CARDS} cards, all drawn", load, plain, ["Card number"] * CARDS)
     yield _delay("A change to a card", page, change)

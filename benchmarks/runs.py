@@ -80,8 +80,10 @@ def idle_run(machine: Machine) -> Iterator[Figure]:
     machine.run("--detach", "--check", "true", task="idle")
     hold.wait()
     run = machine.stored_run("idle")
-    ours = [psutil.Process(process.pid) for process in (run.keeper, run.supervisor)]
-    agent = psutil.Process(processes.family([run.supervisor])[1].pid)
+    ours = [
+        psutil.Process(process.pid) for process in (run.progress.keeper, run.progress.supervisor)
+    ]
+    agent = psutil.Process(processes.family([run.progress.supervisor])[1].pid)
 
     def cpu() -> list[float]:
         return [sum(process.cpu_times()[:4]) for process in (*ours, agent)]

@@ -11,10 +11,10 @@ from starlette.routing import Route, WebSocketRoute
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
+from onward.actions.board._site import Site
 from onward.web import access
 from onward.web.access import Access, Address, Use
 from onward.web.routes import application
-from onward.web.site import Site
 from tests.rig.machine import eventually
 from tests.rig.terminals import Term
 

@@ -10,6 +10,7 @@ from typing import get_args
 from playwright.sync_api import expect
 
 from onward.model.issue import Column
+from onward.model.order import Order
 from onward.model.run import State
 from onward.model.verdict import Judgement
 from onward.store.events import EventWriter
@@ -17,7 +18,6 @@ from onward.store.registry import Registry
 from onward.system import processes
 from onward.system.home import Home
 from onward.terminals.presence import host_processes
-from onward.web.orders import Order
 from tests.rig.board import button, card, go_to
 from tests.rig.machine import ROOT, eventually
 from tests.rig.script import Say, Write, report
@@ -67,8 +67,8 @@ def test_agent_and_issue_text_stays_text(project, board_of, browser):
 def processes_of_the_demo(machine):
     [state] = machine.root.glob("tmp/*/alice/state")
     with Registry(Home.at(state, {})) as registry:
-        run = registry.run(registry.task("shop-front").run)
-    return [run.keeper, run.supervisor, *host_processes(state)]
+        run = registry.latest_run(registry.task("shop-front"))
+    return [run.progress.keeper, run.progress.supervisor, *host_processes(state)]
 
 
 def test_the_demo_s_board_is_populated_themed_and_fits_a_phone(bare_machine, board_of, browser):

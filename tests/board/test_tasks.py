@@ -221,9 +221,9 @@ def test_a_run_that_dies_unseen_shows_as_lost(machine, model, board, browser):
     hold.wait()
     page = board.visit(browser)
     expect(card(page, "task:t")).to_contain_text("Working")
-    run = eventually(lambda: (run := machine.stored_run()).processes and run)
+    run = eventually(lambda: (run := machine.stored_run()).progress.processes and run)
 
-    for process in (run.keeper, run.supervisor):
+    for process in (run.progress.keeper, run.progress.supervisor):
         processes.send(process, 9)
 
     expect(card(page, "task:t")).to_contain_text(re.compile("Needs you.*Lost"))

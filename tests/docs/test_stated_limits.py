@@ -6,11 +6,12 @@ from types import SimpleNamespace
 
 import msgspec
 import pytest
+from msgspec.structs import replace
 
 from onward.actions.issue.new import NewIssue, _vet
 from onward.actions.issue.start import _plan_of
 from onward.actions.session.list import list_sessions
-from onward.actions.task.run import blank_task
+from onward.actions.task._new_task import blank_task
 from onward.agents.claude.settings import read_profile
 from onward.forges.markers import state_comment, state_in
 from onward.model import terminal
@@ -207,7 +208,9 @@ def test_a_hook_that_outlasts_its_time_is_ended_with_a_warning(tmp_path, monkeyp
     monkeypatch.setattr(hooks, "SECONDS", 0)
     with Registry(Home.at(tmp_path, {})) as registry:
         task = blank_task(registry, "t", tmp_path)
-    task.worktree = Worktree(str(tmp_path), str(tmp_path), "b", "main", "0" * 40, ".")
+    task = replace(
+        task, worktree=Worktree(str(tmp_path), str(tmp_path), "b", "main", "0" * 40, ".")
+    )
     hook = hooks.Hook(tmp_path / hooks.POST_CREATE, "sleep 600")
 
     warning = hooks.run_hook(hook, task, {"PATH": os.defpath}, tmp_path)

@@ -9,6 +9,7 @@ import pexpect
 import pytest
 from msgspec.structs import replace
 
+from onward.tasks.transitions.lifecycle import tie_to_issue
 from tests.rig.issues import TASK, listed, refusal, started
 from tests.rig.script import Shell
 from tests.rig.team import kinds, state_of
@@ -210,7 +211,6 @@ def test_each_refusal_of_a_take_changes_nothing(project):
     alice.onward("recall", TASK)
     with alice.registry() as registry:
         task = registry.task(TASK)
-        task.issue = replace(task.issue, number=2)
-        registry.save_task(task)
+        tie_to_issue(registry, task, replace(task.issue, number=2))
     assert alice.execute("python", "-c", MISLABELLING, *SEND).code == 0
     assert "the parcel of another issue" in " ".join(refusal(bob.onward("take", "2")))

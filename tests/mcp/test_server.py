@@ -145,7 +145,7 @@ def test_the_server_s_flags_cap_folders_and_permissions(machine, model):
     client("delegate", **work(machine, task="t"))
     assert client.until_it_ends("t")["state"] == "done"
     with machine.registry() as registry:
-        assert registry.task("t").permissions == "edit"
+        assert registry.latest_run(registry.task("t")).spec.permissions == "edit"
 
 
 def test_a_caller_cannot_grant_trust_or_send_in_clear(alice, bob):

@@ -15,6 +15,7 @@ from onward.model.errors import OnwardError
 from onward.store.registry import Registry
 from onward.system import processes
 from onward.system.home import Home
+from onward.tasks.observing import standing_of
 from onward.terminals.presence import host_processes
 from tests.rig import openai, warm
 from tests.rig.model import Model
@@ -193,15 +194,16 @@ class Machine:
         return eventually(look)
 
     def _state_of(self, task):
-        with contextlib.suppress(OnwardError):  # the task may not be there yet
-            return self.stored_run(task).state
+        # The task may not be there yet.
+        with contextlib.suppress(OnwardError), self.registry() as registry:
+            return standing_of(registry, registry.task(task)).state
 
     def registry(self):
         return Registry(Home.at(self.state, self.env))
 
     def stored_run(self, task="t"):
         with self.registry() as registry:
-            return registry.run(registry.task(task).run)
+            return registry.latest_run(registry.task(task))
 
     def close(self):
         """End what is left of this machine's own processes, by their recorded identity."""
@@ -214,7 +216,11 @@ class Machine:
         processes.end_family(host_processes(self.state), grace=0)
         with contextlib.suppress(OnwardError), self.registry() as registry:
             runs = [run for task in registry.tasks() for run in registry.runs(task)]
-            ours = [each for run in runs for each in (run.keeper, run.supervisor, *run.processes)]
+            ours = [
+                each
+                for run in runs
+                for each in (run.progress.keeper, run.progress.supervisor, *run.progress.processes)
+            ]
             processes.end_family(filter(None, ours), grace=0)
         self.model.close()
         assert not any(crashes), crashes

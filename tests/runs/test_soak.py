@@ -121,7 +121,7 @@ class Soak:
             return
         keeper, supervisor = eventually(lambda: self._keeper_and_supervisor(run), PATIENCE)
         if errand.moment == "agent":
-            eventually(lambda: self.machine.stored_run(errand.name).steps, PATIENCE)
+            eventually(lambda: self.machine.stored_run(errand.name).facts.steps, PATIENCE)
         elif errand.moment != "launch":
             assert errand.reached[errand.moment].wait(PATIENCE), errand.name
         time.sleep(errand.delay)  # not a wait: it is the random moment
@@ -200,7 +200,7 @@ class Soak:
 
     def states(self):
         with self.machine.registry() as registry:
-            return {task.name: run.state for task, run in registry.tasks_and_runs()}
+            return {task.name: registry.latest_run(task).state for task in registry.tasks()}
 
     def resume(self, name):
         self.errands[name].is_doomed = False

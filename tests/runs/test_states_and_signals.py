@@ -35,7 +35,7 @@ def process_in(pid_file):
 def agent_of(machine):
     def look():
         run = machine.stored_run()
-        return run.supervisor and processes.family([run.supervisor])[1:]
+        return run.progress.supervisor and processes.family([run.progress.supervisor])[1:]
 
     return eventually(look)[0]
 
@@ -183,7 +183,7 @@ def test_stop_ends_a_double_forked_child_and_spares_a_bystander(machine, model):
         machine.onward("stop", "t")
 
         assert (processes.is_alive(ours), processes.is_alive(bystander)) == (False, True)
-        eventually(lambda: not processes.is_alive(machine.stored_run().keeper))
+        eventually(lambda: not processes.is_alive(machine.stored_run().progress.keeper))
     finally:
         processes.send(bystander, signal.SIGKILL)
 
@@ -208,7 +208,7 @@ def test_a_killed_supervisor_is_lost_and_its_leftovers_are_ended(machine, model,
     eventually(lambda: machine.onward("status", "t")["session"])
     waiter, orphan = machine.spawn("onward", "wait", "t"), agent_of(machine)
 
-    processes.send(machine.stored_run().supervisor, signal.SIGKILL)
+    processes.send(machine.stored_run().progress.supervisor, signal.SIGKILL)
 
     assert waiter.wait(30) == 1
     assert machine.onward("status", "t").outcome == (1, "lost", None)
@@ -225,11 +225,11 @@ def test_recorded_processes_are_ended_when_the_keeper_is_killed_too(machine, mod
     machine.run("--detach")
     hold.wait()
     orphan = agent_of(machine)
-    eventually(lambda: orphan in machine.stored_run().processes)
+    eventually(lambda: orphan in machine.stored_run().progress.processes)
     run = machine.stored_run()
 
-    processes.send(run.keeper, signal.SIGKILL)
-    processes.send(run.supervisor, signal.SIGKILL)
+    processes.send(run.progress.keeper, signal.SIGKILL)
+    processes.send(run.progress.supervisor, signal.SIGKILL)
     machine.reaches("lost")
     machine.onward("stop", "t")
 
@@ -318,7 +318,7 @@ def test_notify_runs_when_a_run_needs_a_person_or_is_lost(machine, model):
     machine.onward("continue", "t", "No.", "--detach", "--stuck-after", "2")
     hold.wait()
     eventually((machine.home / "stuck").exists)
-    processes.send(machine.stored_run().supervisor, signal.SIGKILL)
+    processes.send(machine.stored_run().progress.supervisor, signal.SIGKILL)
     eventually((machine.home / "lost").exists)
 
 

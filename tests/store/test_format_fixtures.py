@@ -31,7 +31,8 @@ def test_each_version_of_the_database_has_a_fixture(tmp_path, version):
         assert database.execute("PRAGMA user_version").fetchone() == (version,)
 
     with Registry(home) as registry:
-        assert registry.tasks_and_runs()
+        assert all(task.history.entries for task in registry.tasks())
+        assert registry.tasks()
 
 
 @pytest.mark.parametrize("version", range(1, FORMAT + 1))

@@ -415,7 +415,7 @@ def test_a_run_that_died_waiting_for_a_limit_has_fresh_steps_and_is_picked_up(ma
     machine.run()
     machine.onward("continue", "t", "Add sub.", "--on-limit", "wait", "--detach")
     machine.reaches("limited")
-    processes.send(machine.stored_run().supervisor, signal.SIGKILL)
+    processes.send(machine.stored_run().progress.supervisor, signal.SIGKILL)
     machine.reaches("lost")
 
     assert "Add sub." in machine.onward("handoff", "check")["next_steps"][0]
@@ -459,5 +459,5 @@ def test_what_was_asked_in_a_session_joins_the_task_that_adopts_it(machine, mode
         assert machine.onward("task", "adopt", "--task", "t", "--role", "brainstorm").code == 0
 
     with machine.registry() as registry:
-        asked = [each.text for each in registry.messages(registry.task("t"))]
+        asked = [each.text for each in registry.task("t").history.messages]
     assert asked == ["Build it.", "Never use Redis."]

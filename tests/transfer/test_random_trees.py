@@ -3,18 +3,17 @@
 import os
 import random
 import shutil
-import time
 
 import pytest
 
-from onward.actions.task.run import blank_task
+from onward.actions.task._new_task import blank_task
 from onward.actions.transfer._install_parcel import Taking
 from onward.actions.transfer._recipients import Address
 from onward.actions.transfer.send import Packing, send_task
 from onward.actions.transfer.take import take_task
-from onward.model.run import Run, State
 from onward.store.registry import Registry
 from onward.system.home import Home
+from onward.tasks.transitions.lifecycle import configure
 from tests.rig.team import files_in, state_of
 
 NAMES = [
@@ -91,11 +90,7 @@ def test_a_random_tree_arrives_as_it_was(bare_machine, monkeypatch, seed):
         scribbler.act()
     here, there = (Home.at(machine.root / name, machine.env) for name in ("here", "there"))
     with Registry(here) as registry:
-        task = blank_task(registry, "t", machine.project)
-        run = Run(task.id, "t", "", time.time(), time.time(), state=State.IDLE)
-        task.run = run.id
-        registry.save_run(run, task)
-        registry.save_task(task)
+        configure(registry, blank_task(registry, "t", machine.project))
     before, everything = state_of(machine, machine.project), files_in(machine.project, skipped=())
     address = Address(encrypt=False, file=machine.root)
 

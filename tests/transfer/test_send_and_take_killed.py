@@ -19,12 +19,12 @@ from tests.transfer.test_send_and_take import messy_task, resumed
 CARRIER, UNPACKER = "onward.carriers.git:GitCarrier", "onward.actions.transfer._unpack:Unpacker"
 # Each is the function that ends a stage. A test kills `send` after one, and `take` after the other.
 STAGES = [
-    ("onward.actions.task.stop:stop_task", f"{CARRIER}.download"),
+    ("onward.actions.task.stop:stop_runs", f"{CARRIER}.download"),
     ("onward.worktrees.snapshots:take_snapshot", "onward.parcels.archive:unpack"),
     ("onward.actions.transfer._pack:Packer.manifest", f"{UNPACKER}.plan"),
     ("onward.parcels.archive:write_parcel", f"{CARRIER}.change"),
     (
-        "onward.actions.transfer._delivery:Delivery._record",
+        "onward.tasks.transitions.handovers:begin_sending",
         "onward.worktrees.creating:check_out_at",
     ),
     (f"{CARRIER}.upload", "onward.worktrees.snapshots:_remove"),

@@ -7,10 +7,11 @@ from collections.abc import Iterator
 
 import click
 
-from onward.cli.flags import json_flag, task_names
+from onward.cli.flags import json_flag, role_flag, task_names
 from onward.cli.output import labelled, print_json, styled
 from onward.model.activity import Outcome
 from onward.model.audit import Audit, CommandAudit, Moment
+from onward.model.role import Role
 from onward.model.text import count, one_line, some
 from onward.system.home import Home
 
@@ -26,9 +27,12 @@ _LAST_COMMANDS = 8
 @click.command()
 @click.argument("target", metavar="TASK|SESSION|FILE", shell_complete=task_names)
 @click.option("--timeline", is_flag=True, help="Show every message and call, in order.")
+@role_flag
 @json_flag
-def audit(target: str, timeline: bool, as_json: bool) -> None:
+def audit(target: str, timeline: bool, role: Role | None, as_json: bool) -> None:
     """Show what an agent really did in a session, from its transcript.
+
+    Of a task, that is the session which did the work, unless --role names another.
 
     \b
     Example:
@@ -36,7 +40,7 @@ def audit(target: str, timeline: bool, as_json: bool) -> None:
     """
     from onward.actions.session.audit import audit
 
-    found = audit(Home.current(), target, with_timeline=timeline)
+    found = audit(Home.current(), target, role, with_timeline=timeline)
     if as_json:
         print_json(found)
     else:

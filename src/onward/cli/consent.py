@@ -1,12 +1,15 @@
 """Asking a person for what an action needs them to agree to."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import TypeVar
 
 import click
+from msgspec.structs import replace
 
 from onward.cli.output import can_ask, styled
 from onward.model.errors import OnwardError
+from onward.model.worktree import LandingWay
 from onward.system.home import Home
 
 Result = TypeVar("Result")
@@ -29,6 +32,30 @@ def with_consent(
             if not trust:
                 _require_consent(untrusted, "Accept them?", as_json=as_json)
             remember_trust(home, untrusted)
+
+
+def with_landing_consent(
+    home: Home,
+    attempt: Callable[[LandingWay, bool], Result],
+    way: LandingWay,
+    *,
+    trust: bool,
+    as_json: bool,
+) -> Result:
+    """Land, asking on a terminal about open findings and about unfinished work.
+
+    `attempt` takes the way to land, and whether to raise open findings as a question.
+    """
+    ask = can_ask() and not (as_json or way.anyway)
+    while True:
+        try:
+            action = partial(attempt, way, ask)
+            return with_consent(home, action, trust=trust, as_json=as_json, may_create=False)
+        except OnwardError as error:
+            if error.problem.kind not in ("open_findings", "not_done"):
+                raise
+            _require_consent(error, "Land it anyway?", as_json=as_json)
+            way, ask = replace(way, anyway=error.problem.kind == "not_done"), False
 
 
 def _require_consent(error: OnwardError, question: str, *, as_json: bool) -> None:

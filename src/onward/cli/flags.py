@@ -8,8 +8,9 @@ from typing import Any, TypeVar
 import click
 
 from onward.model.errors import OnwardError
+from onward.model.history import TaskState
 from onward.model.options import MAX_SECONDS, AgentName, OnLimit, Permissions
-from onward.model.task import Role, TaskState
+from onward.model.role import Role
 from onward.system.home import Home
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -58,7 +59,7 @@ def task_names(_: click.Context, __: click.Parameter, typed: str) -> list[str]:
 
     with suppress(OnwardError, OSError):
         if Registry.file(home := Home.current()).exists():
-            with Registry(home) as registry:
+            with Registry(home, patient=False) as registry:
                 fitting = [task for task in registry.tasks() if task.name.startswith(typed)]
             open_ones = [task for task in fitting if task.state is not TaskState.CLOSED]
             return sorted(task.name for task in open_ones or fitting)
@@ -96,6 +97,9 @@ task_argument = click.argument("name", metavar="TASK", shell_complete=task_names
 model_flag = click.option("--model", metavar="M", help="Passed to the agent.")
 base_flag = click.option("--base", metavar="BRANCH", help="The branch that the work is for.")
 detach_flag = click.option("--detach", is_flag=True, help="Return at once; the run goes on.")
+anyway_flag = click.option(
+    "--anyway", is_flag=True, help="Even if its run is unfinished, or has an open question."
+)
 trust_flag = click.option("--trust", is_flag=True, help="Accept the repository's commands.")
 owner_flag = click.option("--owner", metavar="ID", help="[default: ONWARD_OWNER, else your login]")
 role_flag = click.option(

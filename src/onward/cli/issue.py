@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from onward.cli import flags
-from onward.cli.consent import with_consent
+from onward.cli.consent import with_consent, with_landing_consent
 from onward.cli.flags import task_names
 from onward.cli.live_view import live_view, print_event
 from onward.cli.output import leave, print_json, print_table, styled
@@ -18,6 +18,7 @@ from onward.model.issue import Column, IssueReport, number_in
 from onward.model.report import Report
 from onward.model.run import State
 from onward.model.text import some
+from onward.model.worktree import LandingWay
 from onward.system.home import Home
 
 _COLOURS = {
@@ -163,8 +164,9 @@ def start(
 @_number_argument
 @flags.agent_flag("The reviewer. [default: the other one, if it is installed]")
 @flags.model_flag
+@flags.anyway_flag
 @flags.landing_flags
-def review(number: int, trust: bool, as_json: bool, **chosen: Any) -> None:
+def review(number: int, anyway: bool, trust: bool, as_json: bool, **chosen: Any) -> None:
     """Check and push the work, open its pull request, and post the other agent's review.
 
     \b
@@ -176,8 +178,12 @@ def review(number: int, trust: bool, as_json: bool, **chosen: Any) -> None:
 
     home = Home.current()
     with live_view(spinner=False) as progress:
-        action = partial(review_issue, home, number, Choices(**chosen), print_event, progress)
-        report = with_consent(home, action, trust=trust, as_json=as_json, may_create=False)
+
+        def attempt(way: LandingWay, _: bool) -> Report:  # earlier findings do not stop a review
+            return review_issue(home, number, way, Choices(**chosen), print_event, progress)
+
+        way = LandingWay(anyway=anyway)
+        report = with_landing_consent(home, attempt, way, trust=trust, as_json=as_json)
     _end_with(report, as_json=as_json)
 
 
@@ -206,8 +212,11 @@ def test(
 @issue.command()
 @_number_argument
 @click.option("--squash", is_flag=True, help="[default: the repository's way of merging]")
+@flags.anyway_flag
 @flags.landing_flags
-def done(number: int, squash: bool, trust: bool, as_json: bool, **chosen: Any) -> None:
+def done(
+    number: int, squash: bool, anyway: bool, trust: bool, as_json: bool, **chosen: Any
+) -> None:
     """Check the work with its base merged in, merge the pull request, and clean up.
 
     \b
@@ -219,8 +228,14 @@ def done(number: int, squash: bool, trust: bool, as_json: bool, **chosen: Any) -
 
     home, choices = Home.current(), Choices(**chosen)
     with live_view(spinner=False) as progress:
-        action = partial(finish_issue, home, number, choices, print_event, progress, squash=squash)
-        report = with_consent(home, action, trust=trust, as_json=as_json, may_create=False)
+
+        def attempt(way: LandingWay, ask: bool) -> Report:
+            return finish_issue(
+                home, number, way, choices, print_event, progress, ask_about_findings=ask
+            )
+
+        way = LandingWay(squash=squash, anyway=anyway)
+        report = with_landing_consent(home, attempt, way, trust=trust, as_json=as_json)
     _end_with(report, as_json=as_json)
 
 

@@ -7,15 +7,16 @@ from typing import Any
 import click
 
 from onward.cli import flags
-from onward.cli.consent import with_consent
+from onward.cli.consent import with_landing_consent
 from onward.cli.live_view import live_view, print_event
 from onward.cli.output import leave, print_json, styled
 from onward.cli.report_output import diffstat, show_report
 from onward.cli.run import attend
 from onward.cli.status import watch_run
 from onward.model.errors import Exit
-from onward.model.report import Diff
+from onward.model.report import Diff, Report
 from onward.model.text import harmless, some
+from onward.model.worktree import LandingWay
 from onward.system.home import Home
 
 _COLOURS: dict[str, dict[str, Any]] = {
@@ -68,20 +69,20 @@ def review(name: str, fix: bool, detach: bool, as_json: bool, **chosen: Any) -> 
       onward review fix-login --fix
     """
     from onward.actions.task._chosen_options import Choices
-    from onward.actions.task.review import has_current_review, review_task, send_findings
-    from onward.actions.task.status import task_status
+    from onward.actions.task.review import await_review, fix_findings, review_task
 
     home, choices = Home.current(), Choices(**chosen)
-    if not (fix and has_current_review(home, name)):
+    if fix:
+        with live_view() as progress:
+            report = fix_findings(home, name, choices, progress)
+        if report.state.is_live:
+            attend(home, report, detach=detach, as_json=as_json)
+    else:
         report = review_task(home, name, choices)
-        report = report if detach and not fix else watch_run(home, report)
-        if not (fix and report.review):
-            show_report(report, as_json=as_json)
-            leave(Exit.OK if report.review or report.state.is_live else report.exit_code)
-    if started := send_findings(home, name, choices):
-        attend(home, started, detach=detach, as_json=as_json)
-    print_event("note", "The review has no findings, so nothing was sent.")
-    show_report(task_status(home, name), as_json=as_json)
+        if not detach:
+            report = watch_run(home, report, wait=partial(await_review, home, report.run))
+    show_report(report, as_json=as_json)
+    leave(Exit.OK if detach and not fix else report.exit_code)
 
 
 @click.command()
@@ -89,6 +90,7 @@ def review(name: str, fix: bool, detach: bool, as_json: bool, **chosen: Any) -> 
 @click.option("--squash", is_flag=True, help="Make one commit on the base.")
 @click.option("--push", is_flag=True, help="Push the branch for a pull request instead.")
 @click.option("-m", "--message", metavar="TEXT", help="[default: the task and its summary]")
+@flags.anyway_flag
 @flags.base_flag
 @flags.check_flags
 @flags.trust_flag
@@ -99,6 +101,7 @@ def land(
     squash: bool,
     push: bool,
     message: str | None,
+    anyway: bool,
     trust: bool,
     as_json: bool,
     **chosen: Any,
@@ -109,15 +112,21 @@ def land(
     Example:
       onward land fix-login --squash
     """
-    from onward.actions.land.land import Way, land_task
+    from onward.actions.land.land import land_task
     from onward.actions.task._chosen_options import Choices
 
     if squash and push:
         raise click.UsageError("Give --squash or --push. A host can squash the pull request.")
-    home, way = Home.current(), Way(squash, push, (message or "").strip() or None)
+    home, way = Home.current(), LandingWay(squash, push, (message or "").strip() or None, anyway)
     with live_view(spinner=False) as progress:
-        action = partial(land_task, home, name, way, Choices(**chosen), print_event, progress)
-        report = with_consent(home, action, trust=trust, as_json=as_json, may_create=False)
+
+        def attempt(way: LandingWay, ask: bool) -> Report:
+            choices = Choices(**chosen)
+            return land_task(
+                home, name, way, choices, print_event, progress, ask_about_findings=ask
+            )
+
+        report = with_landing_consent(home, attempt, way, trust=trust, as_json=as_json)
     click.echo(err=True)
     show_report(report, as_json=as_json)
     leave(report.exit_code)

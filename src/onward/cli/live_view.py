@@ -8,7 +8,8 @@ from contextlib import contextmanager
 import click
 
 from onward.cli.output import indented, styled
-from onward.model.run import Event, Run, State
+from onward.model.history import Run
+from onward.model.run import Event, State
 from onward.model.text import duration, harmless
 from onward.runs.follow import Progress
 

@@ -32,7 +32,11 @@ def labelled(sections: dict[str, list[str]]) -> Iterator[str]:
 
 
 def print_table(
-    header: tuple[str, ...], rows: Sequence[tuple[str, ...]], colours: Sequence[str] = ()
+    header: tuple[str, ...],
+    rows: Sequence[tuple[str, ...]],
+    colours: Sequence[str] = (),
+    *,
+    wrap: bool = False,
 ) -> None:
     """Print a table, cutting its last column to fit a terminal.
 
@@ -48,6 +52,8 @@ def print_table(
         if number and colours:
             cells[1] = styled(cells[1], fg=colours[number - 1])
         line = ("".join(cells) + one_line(last, max(20, room))).rstrip()
+        if wrap and columns(last) > room:
+            line = "".join(cells).rstrip() + (f"\n  {one_line(last, 300)}" if last else "")
         click.echo(line if number else styled(line, dim=True))
 
 

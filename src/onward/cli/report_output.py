@@ -7,10 +7,11 @@ import click
 
 from onward.cli.output import indented, labelled, print_json, print_table, styled
 from onward.model.errors import Exit
+from onward.model.history import TaskState
 from onward.model.report import Report
-from onward.model.task import TaskState
+from onward.model.run import Purpose
 from onward.model.text import count, duration, one_line, shorten, some
-from onward.model.verdict import FileChange, Finding, Judgement
+from onward.model.verdict import ChangeSize, FileChange, Finding, Judgement
 
 MARKS = {
     Judgement.VERIFIED: ("✓", "green"),
@@ -33,19 +34,49 @@ def show_table(reports: list[Report]) -> None:
     if not reports:
         click.echo('No tasks yet. Start one with: onward run "WHAT TO DO" --check "COMMAND"')
         return
-    header = ("TASK", "STATE", "VERDICT", "AGENT", "UPDATED", "")
-    print_table(header, list(map(_row, reports)), list(map(_colour, reports)))
+    header = ("TASK", "STATE", "VERDICT", "REPOSITORY", "CHANGE", "COST", "AGENT", "UPDATED", "")
+    print_table(header, list(map(_row, reports)), list(map(_colour, reports)), wrap=True)
 
 
 def _row(report: Report) -> tuple[str, ...]:
-    changed = any(finding.kind == "tree_changed" for finding in report.findings)
-    verdict = f"{report.verdict or '-'}{' (changed since)' if changed else ''}"
     age = f"{duration(time.time() - report.updated.timestamp())} ago"
-    about = report.headline if report.state.is_live else report.question or report.description
-    if report.lease and not report.state.is_live:
-        about = f"(held by {report.lease.owner}) {about}"
     state = report.task_state if report.task_state is not TaskState.ACTIVE else report.state
-    return report.task, state, verdict, report.agent, age, about
+    change, cost = _size(report.size), _dollars(report.total.cost_usd) or "-"
+    where = one_line(report.repository, 20)
+    return (
+        report.task,
+        state,
+        report.verdict or "-",
+        where,
+        change,
+        cost,
+        report.work.agent,
+        age,
+        _about(report),
+    )
+
+
+def _about(report: Report) -> str:
+    """Return why the task needs a person, or else what it is doing or is about."""
+    notes = [count(len(report.open_findings), "open finding")] if report.open_findings else []
+    notes += ["pushed"] if report.landing and report.landing.pushed_to else []
+    notes += (
+        [f"claimed by {report.lease.owner}"] if report.lease and not report.state.is_live else []
+    )
+    about = report.needs_you or (report.headline if report.state.is_live else report.description)
+    return f"({', '.join(notes)}) {about}" if notes else about
+
+
+def _size(size: ChangeSize | None) -> str:
+    if size is None:
+        return "-"
+    return (
+        f"{count(size.files, 'file')} +{size.added} -{size.removed}" if size.files else "no change"
+    )
+
+
+def _dollars(cost: float | None) -> str | None:
+    return None if cost is None else f"${cost:.{4 if 0 < cost < 0.01 else 2}f}"
 
 
 def _colour(report: Report) -> str:
@@ -62,14 +93,17 @@ def _report(report: Report) -> Iterator[str]:
         yield indented(styled(report.question, bold=True)) + "\n"
     yield styled(report.headline, fg=_colour(report), bold=True)
     about = [report.task, report.state, report.agent, count(report.steps, "step"), *_cost(report)]
-    about += [f"held by {report.lease.owner}"] if report.lease else []
+    about += [f"claimed by {report.lease.owner}"] if report.lease else []
     about += [report.task_state] if report.task_state is not TaskState.ACTIVE else []
     yield styled(" · ".join(about), dim=True)
     if report.problem:
         yield "\n" + indented(styled(report.problem.message))
         yield indented(styled(report.problem.hint, dim=True))
+    is_review = report.purpose is Purpose.REVIEW
+    if is_review and report.work.summary:
+        yield "\n" + indented(styled(report.work.summary))
     if report.summary and report.summary != report.question:
-        yield "\n" + indented(styled(report.summary))
+        yield "\n" + indented(styled(("The reviewer: " if is_review else "") + report.summary))
     yield ""
     yield from labelled(_sections(report))
 
@@ -79,6 +113,9 @@ def _sections(report: Report) -> dict[str, list[str]]:
     if report.verdict:
         word = styled(report.verdict, fg=MARKS[report.verdict][1], bold=True)
         verdict.append(f"{word}: {styled(shorten(report.reason or '', 600))}")
+    if theirs := report.senders_verdict:
+        said = f"{theirs.verdict} on {one_line(theirs.sender)}'s machine, and not yet checked here"
+        verdict.append(styled(f"{said}: {shorten(theirs.reason, 600)}", dim=True))
     return {
         "Verdict": verdict,
         "Checks": list(_checks(report)),
@@ -87,6 +124,7 @@ def _sections(report: Report) -> dict[str, list[str]]:
         "Findings": first(
             [finding_line(each) for each in report.findings if each.kind not in _TOLD], 20
         ),
+        "Queued": [styled(f"{each.id[:6]}  {one_line(each.text)}") for each in report.queued],
         "Worktree": _worktree(report),
         "Used": _used(report),
         "Next": [styled(report.next, bold=True)],
@@ -108,10 +146,12 @@ def _used(report: Report) -> list[str]:
 
 
 def _cost(report: Report) -> Iterator[str]:
-    if report.cost_usd is not None:
-        yield f"${report.cost_usd:.{4 if 0 < report.cost_usd < 0.01 else 2}f}"
+    """Yield what this run has spent and, if that is more, what the whole task has."""
+    yield from filter(None, [_dollars(report.cost_usd)])
     if report.tokens.total:
         yield count(report.tokens.total, "token")
+    if report.total.cost_usd not in (None, report.cost_usd):
+        yield f"{_dollars(report.total.cost_usd)} in all"
 
 
 def _marked(judgement: Judgement, what: str) -> str:

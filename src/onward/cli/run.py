@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 import click
 
 from onward.cli.consent import with_consent
-from onward.cli.flags import run_flags, task_names
+from onward.cli.flags import json_flag, owner_flag, run_flags, task_argument, task_names
 from onward.cli.output import leave, print_json, styled
 from onward.cli.report_output import show_report, show_table
 from onward.cli.status import wait_for_all, watch_run, worst_exit_code
@@ -96,7 +96,8 @@ def resume(
 ) -> None:
     """Answer, steer or resume a task, in the same session.
 
-    On a live run, PROMPT is queued for its next step. Flags stay with the task.
+    On a live run, PROMPT is queued for its next step, and `withdraw` takes it back.
+    Flags stay with the task.
 
     \b
     Example:
@@ -113,6 +114,30 @@ def resume(
     start = partial(continue_task, home, name, prompt_in(words), choices)
     started = with_consent(home, start, trust=trust, as_json=as_json, may_create=False)
     attend(home, started, detach=detach, as_json=as_json)
+
+
+@click.command()
+@task_argument
+@click.argument("which", metavar="[ID]", required=False)
+@owner_flag
+@json_flag
+def withdraw(name: str, which: str | None, owner: str | None, as_json: bool) -> None:
+    """Take back the queued messages that the agent has not been given yet.
+
+    With an ID, as `status TASK` shows it, only that one.
+
+    \b
+    Example:
+      onward withdraw fix-login
+    """
+    from onward.actions.task.withdraw import withdraw_messages
+
+    report = withdraw_messages(Home.current(), name, which, owner)
+    if as_json:
+        print_json(report)
+    for finding in () if as_json else report.findings:
+        if finding.kind == "withdrawn":
+            click.echo(styled(finding.message))
 
 
 def prompt_in(words: tuple[str, ...]) -> str | None:

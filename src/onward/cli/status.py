@@ -1,16 +1,18 @@
 """`status`, `watch` and `wait`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 import click
 
 from onward.cli.flags import WAITING_TIME, json_flag, task_names
+from onward.cli.log_output import show_log
 from onward.cli.output import leave, print_json, styled
 from onward.cli.report_output import show_report, show_table
 from onward.model.errors import Exit, OnwardError
+from onward.model.history import TaskState
 from onward.model.report import Report
-from onward.model.task import TaskState
+from onward.runs.follow import Progress
 from onward.system.home import Home
 
 _WORST_FIRST = (Exit.RUNNING, Exit.ERROR, Exit.REJECTED, Exit.NEEDS_PERSON, Exit.OK)
@@ -25,7 +27,7 @@ class StoppedWatchingError(OnwardError):
 @click.option("--all", "with_closed", is_flag=True, help="Closed tasks too, as --json always has.")
 @json_flag
 def status(name: str | None, with_closed: bool, as_json: bool) -> None:
-    """List the tasks, or report on one and exit as its run did.
+    """List the tasks, or report on one and exit by where its work stands.
 
     \b
     Example:
@@ -89,6 +91,22 @@ def wait(names: tuple[str, ...], timeout: float | None, as_json: bool) -> None:
     leave(worst_exit_code(reports))
 
 
+@click.command()
+@click.argument("name", metavar="TASK", shell_complete=task_names)
+@json_flag
+def log(name: str, as_json: bool) -> None:
+    """Show a task's history: its runs, questions, verdicts, reviews and landings.
+
+    \b
+    Example:
+      onward log fix-login
+    """
+    from onward.actions.task.log import task_log
+
+    entries = task_log(Home.current(), name)
+    (print_json if as_json else show_log)(entries)
+
+
 def wait_for_all(home: Home, names: Sequence[str], timeout: float | None = None) -> list[Report]:
     from onward.actions.task.wait import wait_for
 
@@ -100,7 +118,13 @@ def worst_exit_code(reports: list[Report]) -> Exit:
     return min((each.exit_code for each in reports), key=_WORST_FIRST.index, default=Exit.OK)
 
 
-def watch_run(home: Home, started: Report, timeout: float | None = None) -> Report:
+def watch_run(
+    home: Home,
+    started: Report,
+    timeout: float | None = None,
+    wait: Callable[[Progress], Report] | None = None,
+) -> Report:
+    """Show a run's events until it ends. `wait` replaces the usual wait for its task."""
     with _rejoinable(started.task):
         from onward.actions.task.wait import wait_for
         from onward.cli.live_view import live_view, print_event
@@ -110,7 +134,9 @@ def watch_run(home: Home, started: Report, timeout: float | None = None) -> Repo
         for finding in started.findings if started.state.is_live else ():
             print_event("note", finding.message)
         with live_view() as progress:
-            [report] = wait_for(home, [started.task], timeout, progress)
+            report = (
+                wait(progress) if wait else wait_for(home, [started.task], timeout, progress)[0]
+            )
     click.echo(err=True)
     return report
 

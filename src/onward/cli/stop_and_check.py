@@ -37,7 +37,7 @@ def stop(name: str, dry_run: bool, as_json: bool) -> None:
 @trust_flag
 @json_flag
 def check(name: str, trust: bool, as_json: bool, **chosen: Any) -> None:
-    """Run a task's checks again, and renew its verdict. No agent is started.
+    """Run a task's checks again, for a new verdict. No agent is started.
 
     \b
     Example:

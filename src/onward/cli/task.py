@@ -21,6 +21,7 @@ from onward.cli.flags import (
     task_names,
     trust_flag,
 )
+from onward.cli.live_view import print_event
 from onward.cli.output import styled
 from onward.cli.report_output import show_report
 from onward.model.errors import OnwardError
@@ -99,7 +100,7 @@ def claim(name: str, owner: str | None, ttl: float | None, as_json: bool) -> Non
     from onward.actions.task.claim import claim_task
 
     report = claim_task(Home.current(), name, owner, ttl or DEFAULT_TTL)
-    _tell(report, _holder(report), as_json=as_json)
+    _tell(report, _claimant(report), as_json=as_json)
 
 
 @task.command()
@@ -117,7 +118,7 @@ def release(name: str, owner: str | None, force: bool, as_json: bool) -> None:
     from onward.actions.task.release import release_task
 
     report = release_task(Home.current(), name, owner, force=force)
-    _tell(report, _holder(report), as_json=as_json)
+    _tell(report, _claimant(report), as_json=as_json)
 
 
 @task.command()
@@ -133,7 +134,6 @@ def close(name: str, remove: bool, trust: bool, as_json: bool) -> None:
       onward task close alpha --remove
     """
     from onward.actions.task.close import close_and_remove, close_task
-    from onward.cli.live_view import print_event
 
     home = Home.current()
     action = partial(close_and_remove, tell=print_event) if remove else close_task
@@ -182,15 +182,15 @@ def open_interface(name: str, as_json: bool, **chosen: Any) -> None:
             message = f"{Path(command[0]).name} exited {done.returncode}."
             raise OnwardError("agent_failed", message, "Its own message is above.")
 
-    report = open_task(Home.current(), name, Choices(**chosen), on_this_terminal)
+    report = open_task(Home.current(), name, Choices(**chosen), on_this_terminal, print_event)
     _tell(report, f"Go on with: onward continue {report.task}", as_json=as_json)
 
 
-def _holder(report: Report) -> str:
+def _claimant(report: Report) -> str:
     if report.lease is None:
-        return f"Nobody holds {report.task}."
+        return f"Nobody has claimed {report.task}."
     until = local_time(report.lease.expires.timestamp())
-    return f"{report.lease.owner} holds {report.task} until {until}."
+    return f"{report.lease.owner} has claimed {report.task} until {until}."
 
 
 def _tell(report: Report, text: str, *, as_json: bool) -> None:

@@ -14,6 +14,7 @@ from typing import Any
 import msgspec
 import pyrage
 
+from onward.actions.job._jobs import jobs_folder
 from onward.actions.task.stop import stop_task
 from onward.actions.terminal.term import Terminals
 from onward.agents.claude.scripted import PLAYS_FILE, Play
@@ -71,7 +72,7 @@ class Person:
             terminals = Terminals(home)
             for terminal in terminals.listed():
                 terminals.close(About(terminal.uuid))
-            for job in home.state.glob("boards/*/jobs/*.lock"):
+            for job in jobs_folder(home).glob("*.lock"):
                 locks.await_release(job)  # it would write to the folder as that is removed
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from onward.actions.land.land import Way, land_task
+from onward.actions.land.land import land_task
 from onward.actions.task._chosen_options import Choices
 from onward.actions.task.review import review_task
 from onward.actions.task.run import run_task
@@ -15,6 +15,7 @@ from onward.demo.shop import CHECK, PROMPT, THE_FIX
 from onward.demo.stage import Person, staged
 from onward.model.options import Permissions
 from onward.model.run import Tell
+from onward.model.worktree import LandingWay
 
 _CHORES = {
     "tax": "Add sales tax to the order total",
@@ -78,7 +79,7 @@ def workday(tell: Tell) -> Iterator[Person]:
 def _work(alice: Person) -> None:
     _start(alice, "discounts", f"Fix discounts: {PROMPT}")
     wait_for(alice.home, ["discounts"])
-    land_task(alice.home, "discounts", Way(), Choices(), _quietly, _quietly)
+    land_task(alice.home, "discounts", LandingWay(), Choices(), _quietly, _quietly)
     _start(alice, "currencies", "Let customers pay in their own currency")
     _start(alice, "rounding", "Round prices half to even")
     for name in ("tax", "receipts", "stock"):

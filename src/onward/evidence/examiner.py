@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from onward.agents import AGENTS
-from onward.agents.protocol import Agent
+from msgspec.structs import replace
+
 from onward.evidence.artifacts import judge_artifact
 from onward.evidence.calls import Call, CallLog
 from onward.evidence.claims import ClaimJudge
@@ -17,7 +17,7 @@ from onward.evidence.verdicts import weigh
 from onward.evidence.workspace import Workspace
 from onward.model.receipt import Receipt
 from onward.model.session_digest import SessionDigest
-from onward.model.task import Task
+from onward.model.task import Session, Task
 from onward.model.text import some
 from onward.model.verdict import (
     CheckProgress,
@@ -34,37 +34,36 @@ from onward.system.home import Home
 
 
 class Examiner:
-    """It notes what it learns on the task, which the caller saves."""
+    """Reads a task's folder and one of its sessions. It stores nothing."""
 
-    def __init__(self, home: Home, task: Task, progress: CheckProgress) -> None:
+    def __init__(
+        self, home: Home, task: Task, session: Session | None, progress: CheckProgress
+    ) -> None:
         self._home, self._task = home, task
         self._log: CallLog | None = None
-        self._narrator = DigestBuilder()
+        self._digest = DigestBuilder()
+        self.session = session  # a run replaces it when its agent reports another
         self.workspace = Workspace(home, task, progress)
         self.marks = Marks(home.task_dir(task.id))
 
-    @property
-    def agent(self) -> Agent:
-        return AGENTS[self._task.options.agent]
-
-    def story(self) -> SessionDigest:
+    def digest(self) -> SessionDigest:
         calls = self.calls()
-        return SessionDigest() if calls is None else self._narrator.story(calls)
+        return SessionDigest() if calls is None else self._digest.story(calls)
 
     def call_log(self) -> CallLog | None:
-        """Of the task's session, as far as it has been read. None while it has no transcript."""
-        session = self._task.session
+        """Return the session's calls as far as they are read. None while it has no transcript."""
+        session = self.session
         path = transcript_of(session, self._home.env) if session else None
         if not (session and path):
             return None
-        session.transcript = str(path)
+        self.session = replace(session, transcript=str(path))
         if self._log is None or self._log.reader.path != path:
-            self._narrator = DigestBuilder()
-            self._log = CallLog(SessionReader(session.agent, path), listener=self._narrator.hear)
+            self._digest = DigestBuilder()
+            self._log = CallLog(SessionReader(session.agent, path), listener=self._digest.hear)
         return self._log
 
     def calls(self) -> list[Call] | None:
-        """All of them, once the agent has ended. None if there is no readable transcript."""
+        """Return all calls, once the agent has ended. None if there is no readable transcript."""
         log = self.call_log()
         try:
             if log:
@@ -90,15 +89,19 @@ class Examiner:
         return Verdict(judgement, reason, workspace.tree, checks, tuple(claims), unique)
 
     def _unresolved_conflicts(self) -> list[Claim]:
-        """No check need read a file for its markers to be landed."""
-        worktree = self._task.own_worktree
-        if not (worktree and worktree.conflicts):
+        """Return a false claim for each file that still has conflict markers.
+
+        The checks may well pass without reading such a file.
+        """
+        worktree, conflict = self._task.own_worktree, self._task.history.conflict
+        if not (worktree and conflict):
             return []
         from onward.worktrees.merging import still_marked
 
         evidence = "it still has conflict markers"
         return [
-            Claim("file", name, Judgement.CONTRADICTED, evidence) for name in still_marked(worktree)
+            Claim("file", name, Judgement.CONTRADICTED, evidence)
+            for name in still_marked(worktree, conflict.files)
         ]
 
     def _about_the_folder(
@@ -124,7 +127,8 @@ class Examiner:
         if not (receipt.command or statement):
             return []
         calls, task = self.calls(), self._task
-        timeline = TreeTimeline(calls or [], self.marks, self.workspace.trees, task.base_tree, tree)
+        trees, start = self.workspace.trees, self.workspace.tracked.base_tree
+        timeline = TreeTimeline(calls or [], self.marks, trees, start, tree)
         judge = ClaimJudge(Path(task.folder), calls, timeline, checks)
         claims = [judge.command(receipt.command)] if receipt.command else []
         claims += [judge.statement(statement)] if statement else []

@@ -24,7 +24,10 @@ _CHECK_CONFIGURATION = re.compile(
 
 
 def about_changes(changes: tuple[FileChange, ...], task: Task, root: Path) -> Iterator[Finding]:
-    """New tests are no finding: they cannot make a failing test pass. New configuration can."""
+    """Yield a finding for an empty diff, for changed tests, and for changed configuration.
+
+    New tests are no finding: they cannot make a failing test pass. New configuration can.
+    """
     if not changes:
         yield Finding("empty_diff", "The agent changed no files.")
     named = {word for check in task.options.checks for word in re.split(r"[\s;&|'\"]+", check)}

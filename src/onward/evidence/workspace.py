@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from onward.evidence.trees import task_trees
+from onward.model.errors import OnwardError
 from onward.model.task import Task
-from onward.model.verdict import CheckProgress, CheckResult, FileChange
+from onward.model.verdict import Changes, ChangeSize, CheckProgress, CheckResult, FileChange
 from onward.system.commands import run_command
 from onward.system.home import Home
 from onward.worktrees.environment import task_environment
@@ -21,48 +24,62 @@ _REPORT = re.compile(
 
 
 class Workspace:
-    """It notes `base_tree` and `byproducts` on the task, which the caller saves."""
+    """It keeps `tracked` up to date as it learns. The caller stores that with the task."""
 
     def __init__(self, home: Home, task: Task, progress: CheckProgress) -> None:
         self._task = task
         self._env = task_environment(home.env, task)
         self._progress = progress
         self.trees = task_trees(home, task)
+        self.tracked = task.tracked
         self.tree: str | None = None
 
     def look(self) -> None:
-        """Take in the agent's work. A file of the checks' that it has changed is its work now."""
-        kept = [path for path in self._task.byproducts if not _REPORT.search(path)]
+        """Read the folder. A file of the checks' that the agent has changed is its work now."""
+        kept = [path for path in self.tracked.byproducts if not _REPORT.search(path)]
         edited = {change.path for change in self._advance(wanted=bool(kept))}.intersection(kept)
-        self._task.byproducts = [path for path in self._task.byproducts if path not in edited]
+        self._set_byproducts(set(self.tracked.byproducts) - edited)
 
     def begin(self, logs: Path | None) -> Results:
         """Note where the work starts from. Given a place for logs, run the checks first."""
         self.look()
         results = self._check(logs)[0] if logs else ()
-        self._task.base_tree = self._task.base_tree or self.tree
-        self._task.first_tree = self._task.first_tree or self._task.base_tree
+        base_tree = self.tracked.base_tree or self.tree
+        first_tree = self.tracked.first_tree or base_tree
+        self.tracked = replace(self.tracked, base_tree=base_tree, first_tree=first_tree)
         return results
 
     @contextmanager
     def making_byproducts(self, since: str | None = None) -> Iterator[None]:
-        """For a set-up: the files that it adds are no work of the agent's."""
+        """Count the files that are added meanwhile as a set-up's, and not as the agent's work."""
         self.tree = since or self.trees.snapshot()
         try:
             yield
         finally:
             made = (each.path for each in self._advance(wanted=True) if each.change == "added")
-            self._task.byproducts = sorted({*self._task.byproducts, *made})
+            self._set_byproducts({*self.tracked.byproducts, *made})
 
     def changes(self) -> tuple[FileChange, ...] | None:
-        """The work so far, as of the last look."""
-        changes = self.trees.changes(self._task.base_tree, self.tree)
-        if changes is None:
-            return None
-        return tuple(change for change in changes if change.path not in self._task.byproducts)
+        """Return what the current piece of work had changed at the last look."""
+        return self._changes_since(self.tracked.base_tree)
+
+    def measure(self) -> Changes:
+        """Return the same, with the size of all of the task's work."""
+        files, start, worktree = self.changes(), self.tracked.first_tree, self._task.own_worktree
+        if worktree and (start != self.tracked.base_tree or self._task.history.arrival):
+            from onward.worktrees.committing import fork_point
+
+            with suppress(OnwardError, OSError):  # the agent may have wrecked the worktree
+                start = self.trees.of_commit(fork_point(worktree))
+        whole = files if start == self.tracked.base_tree else self._changes_since(start)
+        return Changes(files, None if whole is None else ChangeSize.of(whole))
+
+    def _changes_since(self, tree: str | None) -> tuple[FileChange, ...] | None:
+        changes, byproducts = self.trees.changes(tree, self.tree), set(self.tracked.byproducts)
+        return None if changes is None else tuple(c for c in changes if c.path not in byproducts)
 
     def check_until_settled(self, logs: Path) -> tuple[Results, list[str], list[str]]:
-        """The results, the work's files that changed meanwhile, and those that changed twice.
+        """Run the checks. Return their results, the files they changed, and those changed twice.
 
         Checks that changed anything new run again, as what passed is not what is there now.
         """
@@ -70,11 +87,11 @@ class Workspace:
         second: set[str] = set()
         if first and all(check.passed for check in results):
             results, second = self._check(logs)
-        changed = (first | second).difference(self._task.byproducts)
+        changed = (first | second).difference(self.tracked.byproducts)
         return results, sorted(changed), sorted(second & changed)
 
     def _check(self, logs: Path) -> tuple[Results, set[str]]:
-        """The results, and the files that changed meanwhile, less the checks' known output."""
+        """Run the checks once. Return their results, and the work's files that they changed."""
         options, folder, results = self._task.options, Path(self._task.folder), []
         for number, command in enumerate(options.checks, 1):
             self._progress(command, None)
@@ -82,11 +99,14 @@ class Workspace:
             results.append(run_command(command, folder, self._env, options.check_timeout, log))
             self._progress(command, results[-1])
         changes = self._advance(wanted=True) if results else []
-        known, changed = set(self._task.byproducts), {change.path for change in changes}
+        known, changed = set(self.tracked.byproducts), {change.path for change in changes}
         reports = set(filter(_REPORT.search, changed))
         made = {change.path for change in changes if change.change == "added"}
-        self._task.byproducts = sorted(known | reports | made)
+        self._set_byproducts(known | reports | made)
         return tuple(results), changed - known - reports
+
+    def _set_byproducts(self, paths: set[str]) -> None:
+        self.tracked = replace(self.tracked, byproducts=tuple(sorted(paths)))
 
     def _advance(self, *, wanted: bool) -> list[FileChange]:
         before, self.tree = self.tree, self.trees.snapshot()

@@ -13,12 +13,14 @@ from onward.actions.task.delegate import delegate_task, mark_delivered, steer
 from onward.actions.task.status import all_statuses, task_status
 from onward.actions.task.stop import stop_task
 from onward.actions.task.wait import wait_for_change, wait_for_run
+from onward.actions.task.withdraw import withdraw_messages
 from onward.mcp.tools import READS, RUNS_ANYTHING, Call, Tool, acts
 from onward.model.audit import Audit
+from onward.model.history import Run, TaskState
 from onward.model.options import AgentName, CommandLine, Permissions, Text
 from onward.model.report import Report
-from onward.model.run import Event, Run
-from onward.model.task import Role, TaskState
+from onward.model.role import Role
+from onward.model.run import Event
 from onward.model.text import one_line
 
 INSTRUCTIONS = (
@@ -60,6 +62,7 @@ class Continue(_Choosing):
     task: str
     prompt: str | None = None
     role: Role | None = None
+    withdraw: Annotated[bool, Meta(description="First take back your queued prompts.")] = False
 
 
 class Named(Struct, forbid_unknown_fields=True):
@@ -77,6 +80,7 @@ class Wait(Named):
 class AuditTarget(Struct, forbid_unknown_fields=True):
     target: Annotated[Text, Meta(description="A task's name, a session's id or a transcript.")]
     timeline: bool = False
+    role: Role | None = None
 
 
 class Prompted(Struct, forbid_unknown_fields=True):
@@ -100,6 +104,10 @@ def resume(call: Call, asked: Continue) -> Report:
     """Answer, steer or resume a task in its own session, and return at once. A live run gets the
     prompt at its next step."""
     choices, prompt = asked.choices(role=asked.role), asked.prompt or None
+    if asked.withdraw:
+        report = withdraw_messages(call.home, call.task(asked.task), None, None)
+        if prompt is None:
+            return report
     return _delivered(call, steer(call.home, prompt, asked.task, choices, call.bounds))
 
 
@@ -131,7 +139,7 @@ def audit(call: Call, asked: AuditTarget) -> Audit:
     """See what an agent really did: commands and their outcomes, files, tools and skills. Use it
     to report on finished work, or to test a claim."""
     named = is_task(call.home, asked.target) and call.task(asked.target)
-    found = audit_target(call.home, asked.target, with_timeline=asked.timeline)
+    found = audit_target(call.home, asked.target, asked.role, with_timeline=asked.timeline)
     if not named:
         call.bounds.require_inside(found.folder)
     return found

@@ -8,12 +8,14 @@ from msgspec import Struct
 from onward.model.activity import Tokens
 from onward.model.errors import Problem
 from onward.model.handoff import HandoffCheck
+from onward.model.history import TaskState
 from onward.model.issue import Column, IssueReport
 from onward.model.options import AgentName, Permissions
-from onward.model.run import Doing, State
-from onward.model.task import Role, TaskState
+from onward.model.report import QueuedMessage
+from onward.model.role import Role
+from onward.model.run import Doing, Purpose, State
 from onward.model.transfer import OfferReport
-from onward.model.verdict import Judgement
+from onward.model.verdict import ChangeSize, Judgement
 
 
 class Attention(StrEnum):
@@ -41,6 +43,11 @@ class Work(Struct, frozen=True, kw_only=True):
     findings: int | None  # of its last review
     landed_on: str | None
     updated: float
+    open_findings: int
+    needs_you: str | None  # why, if nothing will happen until a person acts
+    is_pushed: bool
+    size: ChangeSize | None
+    cost_usd: float | None  # of all its runs
 
 
 class Handover(Struct, frozen=True):
@@ -87,19 +94,22 @@ class Setting(Struct, frozen=True, kw_only=True):
     problem: Problem | None
 
 
-class Entry(Struct, array_like=True, gc=False):
+class TimelineLine(Struct, array_like=True):
     """One line of a task's timeline."""
 
     at: float
-    kind: str  # asked, said, call, pass, fail, note, step or end
+    # From a run's log: asked, said, call, pass, fail, note, step or end. From the history: run,
+    # question, answer, verdict, review, conflict, landing, handover, closed or reopened.
+    kind: str
     text: str
 
 
 class Stretch(Struct):
     """What a timeline has gained, and all the messages that the agent has yet to get."""
 
-    entries: list[Entry]
+    entries: list[TimelineLine]
     queued: list[str]
+    messages: list[QueuedMessage]  # the same, each with the id by which it can be withdrawn
 
 
 class RunReport(Struct):
@@ -110,6 +120,9 @@ class RunReport(Struct):
     steps: int
     cost_usd: float | None
     tokens: Tokens
+    purpose: Purpose
+    role: Role
+    agent: AgentName
 
 
 class TaskHandoff(Struct):

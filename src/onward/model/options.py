@@ -41,7 +41,7 @@ class OnLimit(StrEnum):
 
 
 class AgentOptions(Struct, frozen=True, forbid_unknown_fields=True):
-    """What means something to one agent only, and so is kept apart for each."""
+    """Options that mean something to one agent only, and so are kept apart for each."""
 
     command: str | None = None
     model: str | None = None
@@ -73,6 +73,6 @@ class Options(Struct, frozen=True, forbid_unknown_fields=True):
     claude: AgentOptions = AgentOptions()
     codex: AgentOptions = AgentOptions()
 
-    @property
-    def for_agent(self) -> AgentOptions:
-        return self.claude if self.agent is AgentName.CLAUDE else self.codex
+    def of(self, agent: AgentName) -> AgentOptions:
+        """Return the options that are for that agent alone."""
+        return self.claude if agent is AgentName.CLAUDE else self.codex

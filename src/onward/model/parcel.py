@@ -5,17 +5,19 @@ is held to a pattern here.
 """
 
 from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Any
 
 from msgspec import Meta, Struct, field
 
 from onward.model.errors import OnwardError
 from onward.model.issue import IssueLink, Number
 from onward.model.options import AgentName, CommandLine
-from onward.model.task import Role, TaskName
+from onward.model.role import Role
+from onward.model.task import TaskName
 from onward.model.worktree import ObjectId, Snapshot
 
 FORMAT = 1
+MAX_ENTRIES = 20_000
 PARCEL_SUFFIX = ".onward.zip"
 
 Id = Annotated[str, Meta(pattern=r"\A[0-9a-f]{16}\Z")]
@@ -103,6 +105,9 @@ class Manifest(Struct, frozen=True, kw_only=True):
     handoffs: tuple[RelativePath, ...]
     members: dict[str, Member] = {}
     issue: IssueLink | None = None
+    # The entries of `model/entries.py`. `requests` and `question` repeat a part of them, for
+    # readers that know no history.
+    history: Annotated[tuple[dict[str, Any], ...], Meta(max_length=MAX_ENTRIES)] | None = None
 
 
 class OfferState(StrEnum):

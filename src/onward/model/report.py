@@ -7,10 +7,11 @@ from msgspec import Struct
 from onward.model.activity import Tokens
 from onward.model.charter import Action
 from onward.model.errors import Exit, Problem
+from onward.model.history import TaskState
 from onward.model.options import AgentName
-from onward.model.run import State
-from onward.model.task import Role, TaskState
-from onward.model.verdict import Claim, FileChange, Finding, Judgement
+from onward.model.role import Role
+from onward.model.run import Purpose, State
+from onward.model.verdict import ChangeSize, Claim, FileChange, Finding, Judgement
 from onward.model.worktree import Landing
 
 _LATEST = 200_000_000_000  # a damaged record may give any time, and datetime has a range
@@ -60,6 +61,73 @@ class ReviewReport(Struct):
     summary: str
     findings: list[str]
     passed: bool
+    sender: str | None = None  # if it was made on their machine
+
+
+class WorkReport(Struct):
+    """The latest run that was no review, and what is known of its work now."""
+
+    run: str | None
+    state: State
+    verdict: Judgement | None
+    agent: AgentName
+    summary: str
+
+
+class Total(Struct):
+    """What all of a task's runs have spent."""
+
+    cost_usd: float | None
+    tokens: Tokens
+
+
+class QueuedMessage(Struct, frozen=True):
+    id: str
+    role: Role
+    text: str
+
+
+class SendersVerdict(Struct):
+    """What the sender's machine found. It is their word, and counts for nothing here."""
+
+    sender: str
+    verdict: Judgement
+    reason: str
+
+
+class LogEntry(Struct, kw_only=True, omit_defaults=True):
+    """One entry of a task's history. Which fields follow `text` depends on its kind."""
+
+    at: datetime
+    kind: str
+    text: str
+    id: str
+    sender: str | None = None
+    run: str | None = None
+    purpose: Purpose | None = None
+    role: Role | None = None
+    agent: AgentName | None = None
+    model: str | None = None
+    host: str | None = None
+    state: str | None = None
+    step: int | None = None
+    summary: str | None = None
+    cost_usd: float | None = None
+    tokens: Tokens | None = None
+    problem: Problem | None = None
+    verdict: Judgement | None = None
+    reason: str | None = None
+    occasion: str | None = None
+    tree: str | None = None
+    checks: list[CheckReport] | None = None
+    claims: list[Claim] | None = None
+    notes: list[Finding] | None = None
+    question: str | None = None
+    answer: str | None = None
+    findings: list[str] | None = None
+    base: str | None = None
+    files: list[str] | None = None
+    landing: Landing | None = None
 
 
 class Diff(Struct):
@@ -112,6 +180,15 @@ class Report(Struct, kw_only=True):
     exit_code: Exit
     waiting: WaitReport | None = None
     issue: int | None = None
+    purpose: Purpose | None
+    work: WorkReport
+    total: Total
+    needs_you: str | None  # why, if nothing will happen until a person acts
+    repository: str
+    size: ChangeSize | None
+    open_findings: list[str]
+    queued: list[QueuedMessage]
+    senders_verdict: SendersVerdict | None
 
 
 def moment(timestamp: float) -> datetime:

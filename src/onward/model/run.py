@@ -6,10 +6,11 @@ from enum import StrEnum
 from msgspec import Struct
 
 from onward.model.activity import Denial, Tokens
-from onward.model.charter import Action
 from onward.model.errors import Exit, Problem
+from onward.model.options import AgentName, Permissions
 from onward.model.receipt import Receipt
-from onward.model.verdict import CheckResult, FileChange, Finding, Judgement, Verdict
+from onward.model.role import Role
+from onward.model.verdict import Changes, Finding
 
 
 class State(StrEnum):
@@ -19,7 +20,7 @@ class State(StrEnum):
     QUIET = "quiet"
     STUCK = "stuck"
     LIMITED = "limited"
-    IDLE = "idle"  # adopted, and not yet run
+    IDLE = "idle"  # the task has had no run on this machine yet
     DONE = "done"
     REJECTED = "rejected"
     NEEDS_INPUT = "needs_input"
@@ -51,6 +52,28 @@ _ENDED = {
 }
 
 
+class Purpose(StrEnum):
+    """What a run is for."""
+
+    WORK = "work"
+    REVIEW = "review"
+    RESOLVE = "resolve"  # a conflict that a landing has met
+
+
+class RunSpec(Struct, frozen=True):
+    """What a run is for and who does it. None of this changes once the run has started."""
+
+    purpose: Purpose
+    role: Role
+    agent: AgentName
+    model: str | None
+    permissions: Permissions
+
+    @property
+    def is_review(self) -> bool:
+        return self.purpose is Purpose.REVIEW
+
+
 class ProcessId(Struct, frozen=True):
     """Pids are reused, so a process is known by its pid and the moment it started."""
 
@@ -66,97 +89,80 @@ class Doing(Struct, frozen=True):
 
 
 class Ending(Struct, frozen=True):
+    """How a run ends."""
+
     state: State
     problem: Problem | None = None
+    switch_to: AgentName | None = None  # the agent that goes on with the work, in a new run
 
 
 def ran_out(kind: str, message: str) -> Ending:
-    """Of steps, time or money."""
+    """Return the ending of a run that has used up its steps, time or money."""
     hint = "`onward continue` goes on with a full budget."
     return Ending(State.UNFINISHED, Problem(kind, message, hint))
 
 
 class Limits(Struct, frozen=True):
-    """On an agent that delegates, and so on all that it delegates to."""
+    """The limits on an agent that delegates. They also bind every agent that it starts."""
 
     roots: tuple[str, ...] | None = None  # None: any folder
     depth: int = 2
     runs: int = 4
 
 
-class Run(Struct):
-    id: str
-    task: str
+class RunSetup(Struct, frozen=True):
+    """What a supervisor needs to carry out its run. It means nothing on another machine."""
+
     executable: str
-    started: float
-    updated: float
-    owner: str = ""
+    request: str = ""  # what Onward itself asks of the agent, such as a review
+    wants_baseline: bool = True
     call: str | None = None  # the digest of the agent's call that started it
     depth: int = 1  # 2 if a run's agent started it, and so on
     limits: Limits | None = None  # those of the server that it was started through
-    ended: float | None = None
-    limited: bool = False  # by a usage limit, as of its last step
-    resets_at: float | None = None  # of the usage limit that it met
-    wants_baseline: bool = True
-    assigned: bool = False  # it is on a request of Onward's own
-    require_verified: bool = False
-    state: State = State.WORKING
-    doing: Doing | None = None
-    problem: Problem | None = None
+
+
+class RunFacts(Struct, frozen=True):
+    """What a run has done and spent."""
+
     steps: int = 0
     last_message: str = ""
     receipt: Receipt | None = None
-    baseline: tuple[CheckResult, ...] = ()
-    verdict: Verdict | None = None
-    changes: tuple[FileChange, ...] | None = None
-    findings: list[Finding] = []
-    denials: list[Denial] = []
-    outside: list[str] = []  # files written outside the folder
-    written: list[str] = []  # by its calls, if it is in a worktree
+    changes: Changes | None = None  # None until the run ends, and for a review
+    findings: tuple[Finding, ...] = ()
+    denials: tuple[Denial, ...] = ()
+    outside: tuple[str, ...] = ()  # files written outside the folder
+    written: tuple[str, ...] = ()  # files written by its calls, if it is in a worktree
     tools: dict[str, int] = {}
-    skills: list[str] = []
+    skills: tuple[str, ...] = ()
     cost_usd: float | None = None
     tokens: Tokens = Tokens()
+    limited: bool = False  # its last step met a usage limit
+    resets_at: float | None = None  # when that limit resets
+
+    @property
+    def summary(self) -> str:
+        return (self.receipt and self.receipt.summary) or self.last_message
+
+
+class RunProgress(Struct, frozen=True):
+    """What a live run is doing now. It is overwritten all the time, and is not history."""
+
+    updated: float = 0
+    state: State = State.WORKING
+    doing: Doing | None = None
+    facts: RunFacts = RunFacts()
+    in_prompt: tuple[str, ...] = ()  # the ids of the messages that the current step was given
     keeper: ProcessId | None = None
     supervisor: ProcessId | None = None
     # For when the keeper is killed too, and can no longer vouch for its descendants.
-    processes: list[ProcessId] = []
-
-    def renew_verdict(self, verdict: Verdict, now: float) -> None:
-        """A finished run becomes `done` or `rejected` by it."""
-        self.verdict, self.updated = verdict, now
-        if self.state in (State.DONE, State.REJECTED):
-            self.state = State.REJECTED if verdict.judgement.rejects else State.DONE
-
-    @property
-    def action(self) -> Action:
-        if self.state is State.IDLE:
-            return Action.CONTINUE
-        if self.state.is_live:
-            return Action.POLL
-        return Action.CONSUME if self.exit_code is Exit.OK else Action.ESCALATE
-
-    @property
-    def has_agent(self) -> bool:
-        """Not so the run that stands for a task's adoption or arrival."""
-        return bool(self.executable)
-
-    @property
-    def is_verified(self) -> bool:
-        return self.verdict is not None and self.verdict.judgement is Judgement.VERIFIED
-
-    @property
-    def exit_code(self) -> Exit:
-        if self.state is State.DONE and self.require_verified and not self.is_verified:
-            return Exit.NEEDS_PERSON
-        return self.state.exit_code
+    processes: tuple[ProcessId, ...] = ()
 
 
-# Told of an event's kind and text, by a command that takes a while.
+# A command that takes a while calls this with each event's kind and text.
 Tell = Callable[[str, str], None]
 
 
-class Event(Struct, frozen=True, gc=False):
+class Event(Struct, frozen=True):
     """One line of a run's log."""
 
     number: int

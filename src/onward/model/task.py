@@ -2,18 +2,21 @@
 
 import posixpath
 import re
-from enum import StrEnum
 from pathlib import PurePosixPath
 from typing import Annotated
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from onward.model.charter import Charter
 from onward.model.errors import OnwardError
+from onward.model.history import History, TaskState
 from onward.model.issue import IssueLink
-from onward.model.options import AgentName, Options, Permissions
-from onward.model.transfer import Received, Sent
-from onward.model.worktree import Landing, Snapshot, Worktree
+from onward.model.options import AgentName, Options
+from onward.model.role import Role
+from onward.model.run import RunSpec
+from onward.model.transfer import Sent
+from onward.model.worktree import Snapshot, Worktree
 
 OWN_FOLDER = ".onward"
 RECEIPT_FILE = "result.json"
@@ -25,132 +28,119 @@ TaskName = Annotated[str, Meta(pattern=_NAME)]
 _FILLER = frozenset({"a", "an", "the", "please"})
 
 
-class TaskState(StrEnum):
-    ACTIVE = "active"
-    SENT = "sent"
-    CLOSED = "closed"
-
-
-class Role(StrEnum):
-    BRAINSTORM = "brainstorm"
-    IMPLEMENT = "implement"
-    TEST = "test"
-    REVIEW = "review"
-
-
 class Lease(Struct, frozen=True):
     owner: str
     expires: float
     ttl: float = DEFAULT_TTL
 
 
-class Session(Struct):
+class Session(Struct, frozen=True):
     """One conversation in the agent's own files."""
 
     agent: AgentName
     id: str
     transcript: str | None = None
     role: Role = Role.IMPLEMENT
-    unusable: bool = False  # the agent would not resume it
+    unusable: bool = False  # it must not be resumed, as when the agent has refused to
 
 
-class Review(Struct):
-    """What `review` asked for and, once the reviewer has answered, what it found."""
+class TrackedFiles(Struct, frozen=True):
+    """What Onward remembers of a task's folder, to tell the agent's work from the rest."""
 
-    tree: str | None
-    of_run: str  # the last run of the work itself
-    of_role: Role
-    agent: AgentName | None = None
-    summary: str = ""
-    findings: tuple[str, ...] | None = None
+    first_tree: str | None = None  # before any of the work
+    # Before the work that is not yet done, so that a diff spans interrupted runs.
+    base_tree: str | None = None
+    byproducts: tuple[str, ...] = ()  # files that the checks or the set-up created
 
 
-class Task(Struct):
+class Task(Struct, frozen=True):
+    """Where a task is and how it is set up, with the history of what has happened to it.
+
+    Only `onward.tasks` stores one. Anywhere else, a changed copy is a draft.
+    """
+
     name: str
     id: str
     folder: str
     handoff_dir: str
     description: str
     options: Options
-    state: TaskState = TaskState.ACTIVE
     charter: Charter = Charter()
     branch: str | None = None
-    # Oldest first. The last of a role is that role's session, and the others are history.
-    sessions: list[Session] = []
-    role: Role = Role.IMPLEMENT  # of the latest run
-    run: str = ""
-    # The tree before the work that is not yet done, so that a diff spans interrupted runs.
-    base_tree: str | None = None
-    # Files that the checks created. They are no work of the agent's.
-    byproducts: list[str] = []
-    first_tree: str | None = None  # before any of the work
+    # Oldest first. The last session of a role is the one that the role uses now.
+    sessions: tuple[Session, ...] = ()
+    role_agents: dict[Role, AgentName] = {}  # the agent that was chosen for each role
+    tracked: TrackedFiles = TrackedFiles()
     port: int | None = None
     worktree: Worktree | None = None
     # Where, from the root, the settings file is that `copy` and `setup` came from.
     settings_dir: str = ""
-    # Onward's own request, such as a review. It stands until a run is done or the role changes.
-    assignment: str = ""
-    review: Review | None = None
-    landing: Landing | None = None
+    offered_checks: tuple[str, ...] = ()  # a parcel's, until they are trusted or replaced
     lineage: str | None = None  # its id on the machine where it began, if that is another
-    sent: Sent | None = None
-    received: Received | None = None
     began_in: str | None = None  # the folder that it was made for, before any worktree
     issue: IssueLink | None = None
+    history: History = History()  # stored apart from the other fields
 
     @property
-    def is_reviewing(self) -> bool:
-        return self.role is Role.REVIEW and self.review is not None
+    def state(self) -> TaskState:
+        return self.history.task_state
 
     @property
-    def permissions(self) -> Permissions:
-        return Permissions.READ if self.is_reviewing else self.options.permissions
-
-    @property
-    def has_terminals(self) -> bool:
-        return self.options.terminals and self.permissions.has_shell
+    def sent(self) -> Sent | None:
+        return self.history.sent
 
     @property
     def own_worktree(self) -> Worktree | None:
+        """Its worktree, unless that has been removed."""
         return self.worktree if self.worktree and self.worktree.in_use else None
 
     @property
     def kept_work(self) -> Snapshot | None:
         """What was in its worktree, if that was removed without landing."""
-        landed = self.landing and self.landing.is_final
-        return self.worktree.kept if self.worktree and not landed else None
-
-    def mark_sent(self, sent: Sent | None) -> None:
-        self.sent, self.state = sent, TaskState.SENT if sent else TaskState.ACTIVE
-
-    def fulfil_assignment(self) -> None:
-        if self.worktree and self.worktree.conflicts and self.role is Role.IMPLEMENT:
-            self.worktree.resolved = self.worktree.resolved or bool(self.assignment)
-        self.assignment = ""
-
-    def move_to(self, folder: str) -> None:
-        """A handoff directory inside the folder goes along."""
-        handoffs = PurePosixPath(self.handoff_dir)
-        if handoffs.is_relative_to(self.folder):
-            self.handoff_dir = str(folder / handoffs.relative_to(self.folder))
-        self.folder = folder
+        return self.worktree.kept if self.worktree and not self.history.final_landing else None
 
     @property
-    def session(self) -> Session | None:
-        """The session that the next step resumes."""
-        last = self.last_session(self.role)
-        return last if last and last.agent is self.options.agent and not last.unusable else None
+    def project_folder(self) -> str:
+        """The main checkout of a task with a worktree, or else the task's own folder."""
+        return self.worktree.main if self.worktree else self.folder
 
-    def last_session(self, role: Role) -> Session | None:
-        return next((each for each in reversed(self.sessions) if each.role is role), None)
+    @property
+    def has_own_handoff_dir(self) -> bool:
+        return self.handoff_dir == default_handoff_dir(self.folder, self.name)
 
     @property
     def current_sessions(self) -> list[Session]:
         return [session for role in Role if (session := self.last_session(role))]
 
-    @property
-    def has_own_handoff_dir(self) -> bool:
-        return self.handoff_dir == default_handoff_dir(self.folder, self.name)
+    def last_session(self, role: Role) -> Session | None:
+        return next((each for each in reversed(self.sessions) if each.role is role), None)
+
+    def session_to_resume(self, role: Role, agent: AgentName) -> Session | None:
+        """Return the role's session if that agent can resume it. None means a new session."""
+        last = self.last_session(role)
+        return last if last and last.agent is agent and not last.unusable else None
+
+    def agent_for(self, role: Role) -> AgentName:
+        """Return the agent chosen for the role, else its session's, else the task's default."""
+        session = self.last_session(role)
+        return self.role_agents.get(role) or (session.agent if session else self.options.agent)
+
+    def has_terminals(self, spec: RunSpec) -> bool:
+        return self.options.terminals and spec.permissions.has_shell
+
+    def with_session(self, session: Session) -> "Task":
+        """Return a copy in which this is the current session of its role."""
+        last = self.last_session(session.role)
+        if last and last.id == session.id:
+            return replace(self, sessions=tuple(session if s is last else s for s in self.sessions))
+        return replace(self, sessions=(*self.sessions, session))
+
+    def moved_to(self, folder: str) -> "Task":
+        """Return a copy in another folder. A handoff directory inside the folder goes along."""
+        handoffs = PurePosixPath(self.handoff_dir)
+        if handoffs.is_relative_to(self.folder):
+            handoffs = folder / handoffs.relative_to(self.folder)
+        return replace(self, folder=folder, handoff_dir=str(handoffs))
 
 
 def default_handoff_dir(folder: str, name: str) -> str:
@@ -162,7 +152,7 @@ def is_valid_name(name: str) -> bool:
 
 
 def require_valid_name(name: str) -> None:
-    """A name becomes a folder and a word in commands that people paste."""
+    """Refuse a name that is unsafe as a folder, or as a word in a pasted command."""
     if not is_valid_name(name):
         raise OnwardError(
             "bad_task_name",

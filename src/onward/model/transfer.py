@@ -45,20 +45,14 @@ class SendReport(Struct, kw_only=True):
     format: str = "onward"
 
 
-class Sent(Struct):
-    """Kept with a task from just before its parcel leaves."""
+class Sent(Struct, frozen=True):
+    """A parcel that is out. It is recorded just before the parcel leaves."""
 
     report: SendReport
     snapshot: Snapshot
-    delivered: bool = False
-    acknowledged: bool = False
-    assignees: tuple[str, ...] = ()  # of its issue, before
-
-
-class Received(Struct):
-    parcels: list[str]  # all that the task has arrived in, the latest last
-    sender: str
-    checks: tuple[str, ...] = ()  # until they are accepted or replaced
+    delivered: bool = False  # its carrier has it, and offers it
+    acknowledged: bool = False  # its receiver has taken it
+    assignees: tuple[str, ...] = ()  # whom its issue was assigned to before
 
 
 class TakeReport(Struct, kw_only=True):

@@ -1,6 +1,6 @@
 """What the evidence says about the agent's account, for one exact tree."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from enum import StrEnum
 
 from msgspec import Struct
@@ -16,6 +16,7 @@ class Judgement(StrEnum):
 
     @property
     def rejects(self) -> bool:
+        """True if the evidence speaks against the work."""
         return self in (Judgement.STALE, Judgement.CONTRADICTED)
 
 
@@ -53,12 +54,12 @@ class CheckResult(Struct, frozen=True):
         return f"signal {-code}" if code < 0 else f"exit {code}"
 
 
-# Told of each command twice: as it starts, with None, and with its result.
+# Called twice for each command: with None as it starts, and then with its result.
 CheckProgress = Callable[[str, CheckResult | None], None]
 
 
 def announcing(tell: Callable[[str, str], None]) -> CheckProgress:
-    """Tells of each command as it starts."""
+    """Return a progress callback that passes each command to `tell` as it starts."""
     return lambda command, result: tell("call", one_line(command)) if result is None else None
 
 
@@ -82,10 +83,40 @@ class FileChange(Struct, frozen=True):
     removed: int = 0
 
 
+class ChangeSize(Struct, frozen=True):
+    """How many files and lines some work has changed."""
+
+    files: int
+    added: int
+    removed: int
+
+    @classmethod
+    def of(cls, changes: Collection[FileChange]) -> "ChangeSize":
+        added, removed = sum(c.added for c in changes), sum(c.removed for c in changes)
+        return cls(len(changes), added, removed)
+
+
+class Changes(Struct, frozen=True):
+    """What the work had changed at one moment. A field is None if that could not be found out."""
+
+    files: tuple[FileChange, ...] | None = None  # since the task was last done
+    whole_task: ChangeSize | None = None  # since the task began
+
+
 class Verdict(Struct, frozen=True):
+    """A judgement of one tree, with all the evidence for it."""
+
     judgement: Judgement
     reason: str
     tree: str | None
     checks: tuple[CheckResult, ...] = ()
     claims: tuple[Claim, ...] = ()
     findings: tuple[Finding, ...] = ()
+
+    @property
+    def failed_checks(self) -> list[CheckResult]:
+        return [check for check in self.checks if not check.passed]
+
+    @property
+    def has_false_claim(self) -> bool:
+        return any(claim.judgement is Judgement.CONTRADICTED for claim in self.claims)

@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 from pathlib import PurePosixPath
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
@@ -32,7 +32,9 @@ class Stage(StrEnum):
     REMOVED = "removed"
 
 
-class Worktree(Struct):
+class Worktree(Struct, frozen=True):
+    """The git worktree that Onward made for a task."""
+
     path: str
     main: str  # the main checkout
     branch: str
@@ -42,11 +44,9 @@ class Worktree(Struct):
     stage: Stage = Stage.NEW
     copied: dict[str, str] = {}  # from the root, each with its digest as it was copied
     post_create: str | None = None  # the hook's script, as it was accepted
-    bare_tree: str | None = None  # before the first try at setting it up
+    bare_tree: str | None = None  # its content before the first try at setting it up
     set_up_at: str | None = None  # the commit for which the set-up last ran, if not `start`
-    conflicts: list[str] = []  # of the merge that `land` began
-    resolved: bool = False  # a run has dealt with them
-    kept: Snapshot | None = None
+    kept: Snapshot | None = None  # the work that it had when it was removed
     kept_ref: str | None = None
     saved: str | None = None  # the folder that holds the files which git did not
 
@@ -63,6 +63,17 @@ class Worktree(Struct):
         return str(PurePosixPath(self.main, self.subfolder))
 
 
+class LandingWay(Struct, frozen=True):
+    """How a person asked for work to be landed."""
+
+    squash: bool = False
+    push: bool = False
+    message: str | None = None
+    anyway: bool = False  # even though the work is unfinished
+    # Set when the push is one step of `issue review` or `issue done`.
+    issue_verb: Literal["issue_review", "issue_done"] | None = None
+
+
 class Landing(Struct, frozen=True):
     """Where `land` put the work: on the base, or with `pushed_to` on a remote's branch."""
 
@@ -75,4 +86,5 @@ class Landing(Struct, frozen=True):
 
     @property
     def is_final(self) -> bool:
+        """True if the work is on the base. After a push, the task stays open."""
         return self.pushed_to is None

@@ -27,7 +27,7 @@ from onward.model.parcel import (
     SessionId,
     session_member,
 )
-from onward.model.task import Role
+from onward.model.role import Role
 from onward.model.text import one_line
 from onward.model.verdict import Finding
 from onward.parcels import archive

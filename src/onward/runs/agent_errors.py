@@ -2,11 +2,15 @@
 
 import re
 import time
+from collections.abc import Collection
+
+from msgspec.structs import replace
 
 from onward.agents import AGENTS
 from onward.agents.limits import reset_time
 from onward.agents.protocol import StepResult
 from onward.model.errors import Problem
+from onward.model.options import AgentName
 from onward.model.run import Ending, State, ran_out
 from onward.model.text import one_line
 from onward.runs.recorder import RunRecorder
@@ -16,17 +20,22 @@ _LONG_MESSAGE = 100_000
 
 
 class AgentErrors:
-    def __init__(self, recorder: RunRecorder) -> None:
+    def __init__(self, recorder: RunRecorder, limited: Collection[AgentName]) -> None:
         self._recorder = recorder
-        self._limits = UsageLimits(recorder)
+        self._limits = UsageLimits(recorder, limited)
 
-    def none_met(self) -> None:
+    def note_success(self) -> None:
         self._limits.lifted()
 
-    def meet(self, result: StepResult, *, refused: bool, resets_at: float | None) -> Ending | None:
-        """None if the step is to be taken again. `refused`: it was resumed, and did nothing."""
-        task, error = self._recorder.task, result.error or ""
-        agent = AGENTS[task.options.agent]
+    def handle(
+        self, result: StepResult, *, refused: bool, resets_at: float | None
+    ) -> Ending | None:
+        """Return how the run ends, or None if the step is to be taken again.
+
+        `refused` says that the session was resumed, and the agent then did nothing.
+        """
+        session, error = self._recorder.session, result.error or ""
+        agent = AGENTS[self._recorder.run.spec.agent]
         if result.out_of == "budget":
             return self.out_of_budget()
         if result.out_of == "allowance":
@@ -34,13 +43,13 @@ class AgentErrors:
         overflowed = result.out_of == "context"
         if overflowed and self._waiting_characters() > _LONG_MESSAGE:
             return self._too_long(error)
-        if refused and task.session and (overflowed or re.search(agent.cannot_resume, error)):
+        if refused and session and (overflowed or re.search(agent.cannot_resume, error)):
             self._recorder.note(
                 "session_lost",
-                f"{agent.title} would not resume the session {task.session.id}, so a new one "
+                f"{agent.title} would not resume the session {session.id}, so a new one "
                 f"starts from the handoff. It said: {one_line(error, 200)}",
             )
-            task.session.unusable = True
+            self._recorder.note_session(replace(session, unusable=True))
             return None
         hint = "The session is kept. Mend the cause (`onward doctor` may name it), then continue."
         return Ending(State.FAILED, Problem("agent_failed", f"{agent.title} failed: {error}", hint))
@@ -50,15 +59,13 @@ class AgentErrors:
         return ran_out("out_of_budget", message)
 
     def _waiting_characters(self) -> int:
-        return sum(
-            len(each.text) for each in self._recorder.registry.waiting_messages(self._recorder.task)
-        )
+        return sum(len(each.text) for each in self._recorder.messages_in_prompt)
 
     def _too_long(self, error: str) -> Ending:
-        """The message is at fault, not the session. Left waiting, it would fail every later run."""
+        """Withdraw the message, which is at fault. Left waiting, it would fail every later run."""
         recorder = self._recorder
-        recorder.registry.withdraw_messages(recorder.task)
-        kept = recorder.directory / f"step-{recorder.run.steps}" / "prompt.md"
+        recorder.withdraw_prompt()
+        kept = recorder.directory / f"step-{recorder.run.facts.steps}" / "prompt.md"
         message = f"The prompt does not fit the model's context: {one_line(error, 200)}"
         hint = (
             f"It is kept in {kept}. Put it in a file in the folder, and ask the agent to read that."

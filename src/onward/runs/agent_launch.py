@@ -3,29 +3,47 @@
 import sys
 from pathlib import Path
 
+from msgspec.structs import replace
+
+from onward.agents import AGENTS, find_executable
 from onward.agents.protocol import Launch, Observer
 from onward.evidence import runners
+from onward.model.options import AgentName
+from onward.model.run import RunSpec
 from onward.model.task import Task
 from onward.system.home import Home
 from onward.worktrees.environment import task_environment
 
 
 def launch_for(
-    home: Home, task: Task, executable: str, scratch: Path, budget_usd: float | None = None
+    home: Home,
+    task: Task,
+    spec: RunSpec,
+    executable: str,
+    scratch: Path,
+    budget_usd: float | None = None,
 ) -> Launch:
-    observer = (sys.executable, "-P", "-m", "onward.runs.mark_hook", str(home.state), task.name)
+    hook = (sys.executable, "-P", "-m", "onward.runs.mark_hook", str(home.state), task.id)
     server = (sys.executable, "-P", "-m", "onward", "mcp", "--only-terminals")
+    session = task.session_to_resume(spec.role, spec.agent)
     return Launch(
         executable=executable,
         folder=Path(task.folder),
         handoff_dir=Path(task.handoff_dir),
         scratch=scratch,
         env=task_environment(home.env, task),
-        permissions=task.permissions,
-        options=task.options.for_agent,
+        permissions=spec.permissions,
+        options=replace(task.options.of(spec.agent), model=spec.model),
         checks=task.options.checks,
-        resume=task.session.id if task.session else None,
+        resume=session.id if session else None,
         budget_usd=budget_usd,
-        observer=Observer(observer, runners.MENTION),
-        terminals=server if task.has_terminals else (),
+        observer=Observer(hook, runners.MENTION),
+        terminals=server if task.has_terminals(spec) else (),
     )
+
+
+def usable_executable(home: Home, task: Task, agent: AgentName) -> str:
+    """Return the agent's program. Raises OnwardError if it is missing, or its options are bad."""
+    executable = find_executable(AGENTS[agent], task.options.of(agent), home.env)
+    AGENTS[agent].vet(task.options.of(agent), home.env)
+    return executable

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
+from onward.model.entries import ReviewGiven
+from onward.model.history import last
 from onward.model.receipt import Status
-from onward.model.run import Run
 from onward.model.task import Task
 from onward.model.text import fenced, harmless, one_line, shorten
 from onward.model.verdict import Verdict
@@ -14,20 +15,21 @@ def title(task: Task) -> str:
     return one_line(harmless(mask(task.description)), 72) or task.name
 
 
-def commit_message(task: Task, runs: list[Run]) -> str:
-    return f"{title(task)}\n\n{_summary(runs)}".strip() + "\n"
+def commit_message(task: Task) -> str:
+    return f"{title(task)}\n\n{_summary(task)}".strip() + "\n"
 
 
-def pull_request(task: Task, runs: list[Run], verdict: Verdict) -> str:
+def pull_request(task: Task, verdict: Verdict) -> str:
     # Fenced, or the agent's words could mention people, close issues, or hide the verdict.
-    summary = fenced(_summary(runs) or title(task))
+    summary = fenced(_summary(task) or title(task))
     parts = ("## The agent's summary", summary, *_verdict(verdict), *_review(task, verdict))
     return harmless(mask("\n\n".join(parts))) + "\n"
 
 
-def _summary(runs: list[Run]) -> str:
-    """Of the last few runs that the user asked for."""
-    receipts = (run.receipt for run in runs if run.receipt and not run.assigned)
+def _summary(task: Task) -> str:
+    """Return the summaries of the last few finished runs that the user asked for here."""
+    runs = (run for run in task.history.own_runs if run.start.is_users_request)
+    receipts = (run.facts.receipt for run in runs if run.facts.receipt)
     said = list(dict.fromkeys(each.summary for each in receipts if each.status is Status.DONE))
     return shorten(harmless(mask("\n\n".join(said[-5:]))), 8000).strip()
 
@@ -40,7 +42,10 @@ def _verdict(verdict: Verdict) -> Iterator[str]:
 
 
 def _review(task: Task, verdict: Verdict) -> Iterator[str]:
-    if (review := task.review) and review.findings is not None:
+    if review := last(task.history.entries, ReviewGiven):
+        made_for = [f"As {one_line(review.sender)} reported it:"] if review.sender else []
         since = "" if review.tree == verdict.tree else ", of an earlier state"
         yield f"## Review by {review.agent}{since}"
-        yield fenced("\n".join((review.summary, *(f"- {each}" for each in review.findings))))
+        yield fenced(
+            "\n".join((*made_for, review.summary, *(f"- {each}" for each in review.findings)))
+        )

@@ -3,12 +3,13 @@
 import time
 from collections.abc import Callable, Sequence
 
-from onward.model.run import Event, Run
+from onward.model.history import Run
+from onward.model.run import Event
 from onward.store.events import EventReader
 from onward.store.registry import Registry
 from onward.system.wakeups import Wakeups
 
-# Told of what is new whenever there may be something, and at least once a second.
+# Called with a run and its new events whenever there may be some, and at least once a second.
 Progress = Callable[[Run, list[Event]], None]
 
 
@@ -19,18 +20,33 @@ def follow(
     progress: Progress | None = None,
     timeout: float | None = None,
     until: Callable[[Run], bool] = lambda run: not run.state.is_live,
+    only_same_purpose: bool = False,
 ) -> list[Run]:
-    """The runs as they are when `until` holds for all of them, or when time is up."""
+    """Return the runs as they are when `until` is true of all of them, or when time is up.
+
+    A supervisor may go straight on with another run, as when the other agent takes over. That run
+    is then followed in place of the first, unless `only_same_purpose` and it is for something else.
+    """
     deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
-    readers = {run_id: EventReader(registry.home.run_dir(run_id)) for run_id in run_ids}
+    readers: dict[str, EventReader] = {}
+
+    def look(run_id: str) -> Run:
+        folder = registry.home.run_dir(run_id)
+        if run_id not in readers:
+            readers[run_id] = EventReader(folder)
+            wakeups.on_change(folder)
+        run = registry.run(run_id)
+        if progress:
+            progress(run, list(readers[run_id].new_events()))
+        if run.end and (next_id := run.end.next_run):
+            if not only_same_purpose or registry.run(next_id).spec.purpose is run.spec.purpose:
+                return look(next_id)
+        return run
+
     with Wakeups() as wakeups:
-        for run_id in run_ids:
-            wakeups.on_change(registry.home.run_dir(run_id))
         while True:
-            runs = [registry.run(run_id) for run_id in run_ids]
-            if progress:
-                for run in runs:
-                    progress(run, list(readers[run.id].new_events()))
+            runs = list(map(look, run_ids))
             if all(map(until, runs)) or time.monotonic() >= deadline:
                 return runs
+            run_ids = [run.id for run in runs]
             wakeups.wait(min(1, deadline - time.monotonic()))

@@ -12,6 +12,7 @@ from onward.handoff.files import ignore_own_folder
 from onward.model.errors import OnwardError
 from onward.model.options import Permissions
 from onward.model.receipt import Receipt
+from onward.model.run import RunSpec
 from onward.model.task import HANDOFF_FILE, RECEIPT_FILE, Task
 from onward.system.files import (
     UnfitFileError,
@@ -80,11 +81,11 @@ def set_aside(task: Task, step_dir: Path) -> Path | None:
     return None
 
 
-def collect(task: Task, step_dir: Path, last_message: str) -> Receipt | None:
-    """The step's receipt, with copies kept. Raises ValueError if it cannot be parsed."""
+def collect(task: Task, spec: RunSpec, step_dir: Path, last_message: str) -> Receipt | None:
+    """Return the step's receipt, and keep copies. Raises ValueError if it cannot be parsed."""
     prepare(task)
     receipt_file, handoff_file = (Path(task.handoff_dir, n) for n in (RECEIPT_FILE, HANDOFF_FILE))
-    cannot_write = task.permissions is Permissions.READ
+    cannot_write = spec.permissions is Permissions.READ
     if cannot_write and (spoken := receipt_in_message(last_message)):
         write_atomically(receipt_file, spoken)
     _keep_copy(receipt_file, step_dir / RECEIPT_FILE)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from onward.handoff.checkout import Checkout
@@ -10,12 +11,15 @@ from onward.handoff.markdown import read_text
 from onward.handoff.writing import Material, compose
 from onward.model.errors import OnwardError
 from onward.model.handoff import Progress
-from onward.model.receipt import Status
-from onward.model.run import Ending, Run, State
+from onward.model.receipt import Receipt, Status
+from onward.model.role import Role
+from onward.model.run import Ending, State
 from onward.model.session_digest import SessionDigest
-from onward.model.task import HANDOFF_FILE, RECEIPT_FILE, Role, Task
+from onward.model.task import HANDOFF_FILE, RECEIPT_FILE, Task
 from onward.model.text import today
+from onward.model.verdict import Judgement, Verdict
 from onward.runs import handoff_dir
+from onward.runs.briefing import with_questions
 from onward.system.files import write_atomically
 
 _PROGRESS = {
@@ -26,30 +30,39 @@ _PROGRESS = {
 }
 
 
-def complete_handoff(task: Task, run: Run, story: SessionDigest, ending: Ending | None) -> None:
-    """Raises OnwardError, leaving the file alone, if the agent's text cannot be read."""
+class Account(Struct, frozen=True):
+    """What a handoff says of the latest step."""
+
+    role: Role
+    receipt: Receipt | None
+    verdict: Verdict | None
+    ending: Ending | None = None  # None while the run goes on
+
+
+def complete_handoff(task: Task, account: Account, story: SessionDigest) -> None:
+    """Add Onward's facts to the agent's handoff. One that cannot be read is left alone."""
     handoff_dir.prepare(task)
-    text = handoff_text(task, run, story, ending)
+    text = handoff_text(task, account, story)
     write_atomically(Path(task.handoff_dir, HANDOFF_FILE), text.encode())
 
 
-def handoff_text(task: Task, run: Run, story: SessionDigest, ending: Ending | None) -> str:
-    file, receipt = Path(task.handoff_dir, HANDOFF_FILE), run.receipt
+def handoff_text(task: Task, account: Account, story: SessionDigest) -> str:
+    file, receipt = Path(task.handoff_dir, HANDOFF_FILE), account.receipt
     if file.is_symlink():
         raise OnwardError("bad_handoff", f"{file} is a link.", "Remove it.")
     question = (
         [f"Get the user's answer to: {receipt.question}"] if receipt and receipt.question else []
     )
-    if run.is_verified:
+    if account.verdict and account.verdict.judgement is Judgement.VERIFIED:
         story = replace(story, failing_command=None)  # it would only mislead
     material = Material(
         authored=read_text(file) if file.exists() else "",
-        story=story,
+        story=with_questions(story, task.history),
         transcripts=[each.transcript for each in task.sessions if each.transcript],
         title=f"Handoff: {task.name}",
-        status=_progress(task, ending),
+        status=_progress(account),
         steps_first=receipt is None or bool(question),
-        state=tuple(_state(run, ending)),
+        state=tuple(_state(account)),
         steps=(*question, *(receipt.next_suggestions if receipt else ())),
         files=tuple(
             str(Path(task.folder, path)) for path in (receipt.artifacts if receipt else ())
@@ -59,16 +72,16 @@ def handoff_text(task: Task, run: Run, story: SessionDigest, ending: Ending | No
     return compose(material, checkout, today())
 
 
-def _progress(task: Task, ending: Ending | None) -> Progress | None:
-    """That a plan or a review is done says nothing of the work, so the status stays."""
-    state = ending.state if ending else State.WORKING
-    if state is State.DONE and task.role is not Role.IMPLEMENT:
+def _progress(account: Account) -> Progress | None:
+    """Return the handoff's new status. A review or a finished plan says nothing of the work."""
+    state = account.ending.state if account.ending else State.WORKING
+    if account.role is Role.REVIEW or (state is State.DONE and account.role is not Role.IMPLEMENT):
         return None
     return _PROGRESS.get(state, Progress.IN_PROGRESS)
 
 
-def _state(run: Run, ending: Ending | None) -> Iterator[str]:
-    receipt, verdict = run.receipt, run.verdict
+def _state(account: Account) -> Iterator[str]:
+    receipt, verdict, ending = account.receipt, account.verdict, account.ending
     if receipt and receipt.status is not Status.UNKNOWN:
         yield f"The agent reported {receipt.status}: {receipt.summary}"
         yield from (f"It noted: {issue}" for issue in receipt.issues[:10])

@@ -3,16 +3,18 @@
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 
+from onward.agents import AGENTS
 from onward.agents.protocol import StepResult
 from onward.evidence.checks import require_started
 from onward.evidence.examiner import Examiner
 from onward.model.charter import Charter
+from onward.model.entries import Mending, RunStarted
 from onward.model.errors import OnwardError, Problem, explain
-from onward.model.options import Permissions
-from onward.model.run import Ending, State
+from onward.model.options import AgentName, Permissions
+from onward.model.receipt import Receipt
+from onward.model.run import Ending, Purpose, State
 from onward.model.task import RECEIPT_FILE
 from onward.model.text import one_line, shorten
 from onward.model.verdict import Judgement
@@ -21,11 +23,12 @@ from onward.runs.agent_errors import AgentErrors
 from onward.runs.agent_launch import launch_for
 from onward.runs.briefing import briefing, keep_copies, restore
 from onward.runs.decisions import Budget, Request, decide, needs_verdict
-from onward.runs.handoffs import complete_handoff
+from onward.runs.handoffs import Account, complete_handoff
 from onward.runs.prompts import step_prompt
 from onward.runs.recorder import RunRecorder
 from onward.runs.step import Step
 from onward.sessions.locating import require_not_live
+from onward.tasks.observing import standing_of
 
 _WHY = {
     None: "",
@@ -34,29 +37,46 @@ _WHY = {
     Request.CLARIFY: ": asked what blocks it",
     Request.RECEIPT: ": asked for its receipt",
 }
+_MENDING = {
+    None: "",
+    Mending.FINDINGS: ": given the review's findings",
+    Mending.LANDING: ": given the checks that failed at landing",
+}
 _NOT_IN_A_WORKTREE = (
     "A worktree lacks ignored files such as .venv: add `setup` or `copy` to .onward.toml. "
 )
 
 
 class Loop:
-    def __init__(self, recorder: RunRecorder) -> None:
-        self._recorder = recorder
-        self._task, self._run = recorder.task, recorder.run
-        self._home = recorder.registry.home
-        self._agent_errors = AgentErrors(recorder)
-        self._budget = Budget(self._task.options.max_steps)
-        self.examiner = Examiner(recorder.registry.home, self._task, recorder.show_check)
+    def __init__(self, recorder: RunRecorder, relieved: "Loop | None" = None) -> None:
+        """`relieved` is the loop of the run that this one takes over from at a usage limit."""
+        self._recorder, self._spec = recorder, recorder.run.spec
+        self._home, self._options = recorder.registry.home, recorder.task.options
+        self._limited: tuple[AgentName, ...] = ()
+        self._budget = Budget(self._options.max_steps)
+        if relieved:
+            self._limited, self._budget = (
+                (*relieved._limited, relieved._spec.agent),
+                relieved._budget,
+            )
+        self._agent_errors = AgentErrors(recorder, self._limited)
+        now = standing_of(recorder.registry, recorder.task)
+        self._verdict = now.verdict  # on the latest step or, in a review, on the work
+        # What the next step is shown. At first, that is a failure which the agent has not seen.
+        self._evidence = now.last_failure.verdict if now.last_failure else None
+        self.examiner = Examiner(self._home, recorder.task, recorder.session, recorder.show_check)
 
     def take_baseline(self) -> None:
-        wanted = self._run.wants_baseline and self._task.options.checks
+        recorder, workspace = self._recorder, self.examiner.workspace
+        if self._spec.is_review:
+            return
+        wanted = recorder.setup.wants_baseline and self._options.checks
         if wanted:
-            self._recorder.log("step", "Checks before the work")
-        results = self.examiner.workspace.begin(self._recorder.directory if wanted else None)
-        lacking = _NOT_IN_A_WORKTREE if self._task.own_worktree else ""
+            recorder.log("step", "Checks before the work")
+        results = workspace.begin(recorder.directory if wanted else None)
+        lacking = _NOT_IN_A_WORKTREE if recorder.task.own_worktree else ""
         require_started(results, f"{lacking}If the agent is to create it, pass --no-baseline.")
-        # A run that goes on with unfinished work is compared with the start of that work.
-        self._run.baseline = (*self._run.baseline, *results)
+        recorder.record_baseline(workspace.tree, results, workspace.tracked)
 
     def work(self) -> Ending:
         """Take steps until one leads to an ending."""
@@ -64,17 +84,19 @@ class Loop:
         while not isinstance(decision, Ending):
             if self._budget_left() == 0:
                 return self._agent_errors.out_of_budget()
-            if self._recorder.registry.task(self._task.name).sent:
+            if self._recorder.reload_task().sent:
                 return Ending(State.STOPPED)
             decision = self._step(decision)
         return decision
 
     def record(self, ending: Ending | None) -> None:
-        """Complete the handoff and copy the session. A run is not lost for want of either."""
+        """Complete the handoff and copy the session. If either fails, that is only a finding."""
+        task = self._recorder.task
+        account = Account(self._spec.role, self._recorder.run.facts.receipt, self._verdict, ending)
         with self._noting("handoff_failed"):
-            complete_handoff(self._task, self._run, self.examiner.story(), ending)
+            complete_handoff(task, account, self.examiner.digest())
         with self._noting("session_copy_failed"):
-            keep_copies(self._home, self._task)
+            keep_copies(self._home, task)
 
     @contextmanager
     def _noting(self, kind: str) -> Iterator[None]:
@@ -84,107 +106,109 @@ class Loop:
             self._recorder.note(kind, explain(error).message)
 
     def _step(self, request: Request | None) -> Request | Ending | None:
-        earlier_verdict, resumed = self._run.verdict, self._task.session is not None
+        resumed = self._recorder.session is not None
         result, step = self._ask_agent(request)
         if result.error is None:
-            self._agent_errors.none_met()
+            self._agent_errors.note_success()
+            self._evidence = None
             decision = self._decide(result.message, step.directory)
             self.record(decision if isinstance(decision, Ending) else None)
             return decision
         self.record(None)  # now, as another agent may be briefed from it, or a long wait follow
         log = self.examiner.call_log()
         resets_at = log.reader.main.resets_at if log else None
-        ending = self._agent_errors.meet(
-            result, refused=resumed and not step.heard, resets_at=resets_at
-        )
-        if ending is None:  # the same step again, and it does not count
+        refused = resumed and not step.heard
+        ending = self._agent_errors.handle(result, refused=refused, resets_at=resets_at)
+        if ending is None or ending.switch_to:  # the step is taken again, and does not count
             self._budget.steps -= 1
-            self._run.verdict = earlier_verdict
         else:
             self.record(ending)
         return ending or request
 
     def _decide(self, last_message: str, directory: Path) -> Request | Ending:
-        self._run.last_message = shorten(last_message, 20_000)
+        recorder, charter = self._recorder, self._recorder.task.charter
+        recorder.add_facts(last_message=shorten(last_message, 20_000))
         try:
-            self._run.receipt = handoff_dir.collect(self._task, directory, last_message)
+            receipt = handoff_dir.collect(recorder.task, self._spec, directory, last_message)
         except ValueError as error:
             return Ending(State.BLOCKED, self._broken_receipt(error))
-        if self._task.is_reviewing:
-            return self._decide_on_review()
-        if needs_verdict(self._run.receipt, self._task.charter):
-            self._judge(directory)
-        judgement = self._run.verdict.judgement if self._run.verdict else None
-        decision = decide(self._run.receipt, judgement, self._task.charter, self._budget)
+        recorder.add_facts(receipt=receipt)
+        if self._spec.is_review:  # it makes no claim about the work, so there is nothing to judge
+            return decide(receipt, None, Charter(), self._budget)
+        if needs_verdict(receipt, charter):
+            self._judge(receipt, directory)
+        judgement = self._verdict.judgement if self._verdict else None
+        decision = decide(receipt, judgement, charter, self._budget)
         hopeless = decision is Request.MEND and self._cannot_mend()
         return Ending(State.REJECTED) if hopeless else decision
 
-    def _decide_on_review(self) -> Request | Ending:
-        """The verdict on the work stands as it was: a review is no claim about it."""
-        task, receipt, verdict = self._task, self._run.receipt, self._run.verdict
-        decision = decide(receipt, None, Charter(), self._budget)
-        if not (task.review and receipt and decision == Ending(State.DONE)):
-            return decision
-        task.review.agent, task.review.summary = task.options.agent, receipt.summary
-        task.review.findings, task.assignment = receipt.issues, ""
-        return Ending(State.REJECTED if verdict and verdict.judgement.rejects else State.DONE)
-
     def _cannot_mend(self) -> bool:
-        checks = self._run.verdict.checks if self._run.verdict else ()
-        reading = self._task.permissions is Permissions.READ
-        return reading and not all(check.passed for check in checks)
+        only_reads = self._spec.permissions is Permissions.READ
+        return bool(only_reads and self._verdict and self._verdict.failed_checks)
 
     def _ask_agent(self, request: Request | None) -> tuple[StepResult, Step]:
-        registry, task, run = self._recorder.registry, self._task, self._run
-        messages = registry.messages(self._task)
-        if not all(message.delivered for message in messages):
-            self._budget = Budget(self._task.options.max_steps)  # a person has spoken
-        self._budget.steps += 1
-        self._budget.asked |= {request} if request else set()
-        for text in (message.text for message in messages if not message.delivered):
-            self._recorder.log("asked", shorten(text, 2000))
+        recorder, spec = self._recorder, self._spec
         directory = self._open_step(request)
+        task, self.examiner.session = recorder.task, recorder.session
         with tempfile.TemporaryDirectory(dir=directory) as scratch:
-            launch = launch_for(
-                self._home, task, run.executable, Path(scratch), self._budget_left()
+            executable, budget = recorder.setup.executable, self._budget_left()
+            launch = launch_for(self._home, task, spec, executable, Path(scratch), budget)
+            brief = "" if recorder.session else briefing(self._home, task, spec.role)
+            evidence = None if spec.is_review else self._evidence
+            prompt = step_prompt(
+                task, spec, recorder.setup.request, request, evidence, launch, brief
             )
-            agent, brief = self.examiner.agent, "" if task.session else briefing(self._home, task)
-            prompt = step_prompt(task, messages, request, run.verdict, agent, launch, brief)
-            run.receipt, run.verdict = None, run.verdict if task.is_reviewing else None
-            heard = partial(registry.mark_delivered, task, messages)
-            step = Step(self._recorder, self.examiner, launch, directory, heard)
+            step = Step(recorder, self.examiner, launch, directory, recorder.mark_delivered)
             return step.run(prompt), step
 
     def _open_step(self, request: Request | None) -> Path:
-        require_not_live(self._task.session, self._home.env)
-        if restore(self._home, self._task, self._task.session):
-            self._recorder.note(
+        recorder = self._recorder
+        require_not_live(recorder.session, self._home.env)
+        if restore(self._home, recorder.task, recorder.session):
+            recorder.note(
                 "session_restored", "The session was lost, and is restored from its copy."
             )
-        self._run.steps += 1
-        directory = self._recorder.directory / f"step-{self._run.steps}"
+        recorder.begin_step()
+        self._verdict = self._verdict if self._spec.is_review else None
+        if recorder.messages_in_prompt:
+            self._budget = Budget(self._options.max_steps)  # a person has spoken
+        self._budget.steps += 1
+        self._budget.asked |= {request} if request else set()
+        for message in recorder.messages_in_prompt:
+            recorder.log("answer" if message.question else "asked", shorten(message.text, 2000))
+        number = recorder.run.facts.steps
+        directory = recorder.directory / f"step-{number}"
         directory.mkdir()
-        handoff_dir.prepare(self._task)
-        moved = handoff_dir.set_aside(self._task, directory)
-        if moved and not self._task.sessions:
-            self._recorder.note("receipt_moved", f"An earlier {RECEIPT_FILE} was moved to {moved}.")
-        self._recorder.log("step", f"Step {self._run.steps}{_WHY[request]}")
+        handoff_dir.prepare(recorder.task)
+        moved = handoff_dir.set_aside(recorder.task, directory)
+        if moved and not recorder.task.sessions:
+            recorder.note("receipt_moved", f"An earlier {RECEIPT_FILE} was moved to {moved}.")
+        why = _WHY[request] if request or number > 1 else _opening(recorder.run.start)
+        recorder.log("step", f"Step {number}{why}")
         return directory
 
-    def _judge(self, directory: Path) -> None:
+    def _judge(self, receipt: Receipt | None, directory: Path) -> None:
         self._recorder.log("step", "Checking its account")
-        verdict = self._run.verdict = self.examiner.judge(self._run.receipt, directory)
+        verdict = self._verdict = self._evidence = self.examiner.judge(receipt, directory)
+        self._recorder.record_verdict(verdict, self.examiner.workspace.tracked)
         if verdict.judgement is not Judgement.VERIFIED:
             kind = "fail" if verdict.judgement.rejects else "note"
             self._recorder.log(kind, f"{verdict.judgement}: {one_line(verdict.reason, 300)}")
 
     def _budget_left(self) -> float | None:
-        limit = self._task.options.max_cost
-        if limit is None or not self.examiner.agent.reports_cost:
+        limit = self._options.max_cost
+        if limit is None or not AGENTS[self._spec.agent].reports_cost:
             return None
-        return max(0, round(limit - (self._run.cost_usd or 0), 6))
+        return max(0, round(limit - (self._recorder.run.facts.cost_usd or 0), 6))
 
     def _broken_receipt(self, error: ValueError) -> Problem:
-        path = Path(self._task.handoff_dir, RECEIPT_FILE)
+        path = Path(self._recorder.task.handoff_dir, RECEIPT_FILE)
         hint = "Look at it, then continue and ask the agent to write it again."
         return Problem("bad_receipt", f"The receipt {path} cannot be read: {error}.", hint)
+
+
+def _opening(start: RunStarted) -> str:
+    """Say what a run's first step is for, if Onward has asked for it."""
+    if start.spec.purpose is Purpose.RESOLVE:
+        return ": resolving the conflict"
+    return _MENDING[start.mends]

@@ -2,33 +2,46 @@
 
 from onward.agents import AGENTS
 from onward.model.activity import CallStarted, Said
-from onward.model.run import Run
+from onward.model.history import Run
+from onward.model.run import Ending, State
 from onward.model.session_digest import quote_user
 from onward.model.task import Session, Task
 from onward.runs.run_processes import end_processes
 from onward.store.registry import Registry
 from onward.system.json_lines import Tail
+from onward.tasks.transitions.lifecycle import note_session
+from onward.tasks.transitions.messages import mark_delivered
+from onward.tasks.transitions.runs import end_run
 
 
-def take_over_lost_run(registry: Registry, task: Task, lost: Run) -> None:
-    """End the agent, and learn from its output what the supervisor never saw.
+def take_over_lost_run(registry: Registry, task: Task, lost: Run) -> Task:
+    """End the run's agent, learn from its output what the supervisor never saw, and end the run.
 
-    That may be the session's id, and that the prompt was acted on and must not be sent again.
+    The output may give the session's id. It may also show that the agent acted on its prompt,
+    which then must not be sent again.
     """
     end_processes(registry, lost)
+    if lost.end:
+        return task
+    with registry.transaction():
+        return end_run(registry, _learn_from_output(registry, task, lost), lost, Ending(State.LOST))
+
+
+def _learn_from_output(registry: Registry, task: Task, lost: Run) -> Task:
     outputs = registry.home.run_dir(lost.id).glob("step-*/stdout.jsonl")
     output = max(
         outputs, key=lambda path: int(path.parent.name.removeprefix("step-")), default=None
     )
     if output is None:
-        return
-    stream = AGENTS[task.options.agent].stream()
+        return task
+    stream = AGENTS[lost.spec.agent].stream()
     lines = Tail(output).lines(to_the_end=True)
     kinds = {type(activity) for line in lines for activity in stream.read(line)}
     if stream.session and all(session.id != stream.session for session in task.sessions):
-        task.sessions.append(Session(task.options.agent, stream.session, role=task.role))
-        registry.save_task(task)
+        session = Session(lost.spec.agent, stream.session, role=lost.spec.role)
+        task = note_session(registry, task, session)
     if kinds & {Said, CallStarted}:
         prompt = output.with_name("prompt.md").read_bytes().decode()
-        sent = [each for each in registry.waiting_messages(task) if quote_user(each.text) in prompt]
-        registry.mark_delivered(task, sent)
+        waiting = task.history.waiting_messages(lost.spec.role)
+        task = mark_delivered(registry, task, (m for m in waiting if quote_user(m.text) in prompt))
+    return task

@@ -2,87 +2,87 @@
 
 import shlex
 
-from onward.model.run import Run, State
-from onward.model.task import Role, Task, TaskState
-from onward.model.verdict import Finding
+from onward.model.history import TaskState
+from onward.model.role import Role
+from onward.model.run import State
+from onward.model.task import Task
+from onward.model.verdict import Finding, Judgement
+from onward.model.worktree import Landing, Worktree
+from onward.tasks.next_run import work_role
+from onward.tasks.standing import Next, Standing
 
 
-def next_command(task: Task, run: Run, findings: list[Finding]) -> str:
+def next_command(task: Task, now: Standing, findings: list[Finding]) -> str:
+    """Return what the standing says should happen next, as a command that can be pasted."""
+    name = task.name
+    if now.next in (Next.WAIT, Next.STOP):
+        return f"onward {'stop' if now.next is Next.STOP else 'watch'} {name}"
+    if now.next is Next.NOTHING:
+        return _when_away(task, now)
+    is_gone = any(finding.kind == "folder_missing" for finding in findings)
+    if task.worktree and (is_gone or not task.own_worktree):
+        return f"onward continue {name} --worktree"
+    if is_gone:
+        return f"onward continue {name} -C NEW_PLACE"
+    if now.next is Next.CHECK:
+        return f"onward check {name}" + ("" if task.options.checks else ' --check "COMMAND"')
+    if now.next is Next.FIX:
+        return f"onward review {name} --fix"
+    if now.next is Next.USE:
+        return _when_done(task, now)
+    return _continue(task, now) + (' "YOUR ANSWER"' if now.next is Next.ANSWER else "")
+
+
+def _when_away(task: Task, now: Standing) -> str:
+    """Return the command for a task that is sent or closed."""
     if task.sent and task.sent.acknowledged and not task.own_worktree:
         return "onward inbox"  # where it shows if it is sent back
-    if task.sent and task.state is TaskState.SENT:
+    if task.sent and now.task_state is TaskState.SENT:
         return f"onward {'tidy' if task.sent.delivered else 'recall'} {task.name}"
-    return _next_in_worktree(task, run, findings) or _next_for_run(task, run, findings)
+    has_landed = now.landing and now.landing.is_final
+    return f"onward {'diff' if has_landed else 'task reopen'} {task.name}"
 
 
-def _next_in_worktree(task: Task, run: Run, findings: list[Finding]) -> str | None:
-    """Or after a review."""
-    name, worktree, landing = task.name, task.worktree, task.landing
-    if landing and landing.is_final and task.state is TaskState.CLOSED:
-        return f"onward diff {name}"
-    if task.state is not TaskState.ACTIVE or run.state.is_live:
-        return None
-    if (
-        task.issue
-        and run.state is State.DONE
-        and (command := _next_for_issue(task, task.issue.number))
-    ):
-        return command
-    if worktree and landing and landing.description and not task.issue:
-        flags = (
-            "--base",
-            landing.base,
-            "--head",
-            worktree.branch,
-            "--title",
-            landing.title or name,
-        )
-        return shlex.join(["gh", "pr", "create", *flags, "--body-file", landing.description])
-    if worktree and (not worktree.in_use or has_finding(findings, "folder_missing")):
-        return f"onward continue {name} --worktree"
-    if task.is_reviewing and run.state is State.DONE and task.review and task.review.findings:
-        return f"onward review {name} --fix"
+def _when_done(task: Task, now: Standing) -> str:
+    name, worktree = task.name, task.worktree
+    if task.issue and (verb := _issue_verb(task, now)):
+        return f"onward issue {verb} {task.issue.number}"
+    if worktree and now.landing and now.landing.description and not task.issue:
+        return _pull_request_command(worktree, now.landing, name)
+    if now.judgement is Judgement.VERIFIED:
+        return f"onward land {name}" if worktree else f'onward continue {name} "WHAT NEXT"'
+    if now.tree_changed and task.options.checks:
+        return f"onward check {name}"
     return (
-        f"onward land {name}" if worktree and run.state is State.DONE and run.is_verified else None
+        _continue(task, now) if _allowing_flags(now) else f'onward check {name} --check "COMMAND"'
     )
 
 
-def _next_for_issue(task: Task, number: int) -> str | None:
-    if task.role is Role.BRAINSTORM:
-        return f"onward issue start {number}"
-    if not task.own_worktree or (task.is_reviewing and task.review and task.review.findings):
+def _issue_verb(task: Task, now: Standing) -> str | None:
+    role = work_role(task)
+    if role is Role.BRAINSTORM:
+        return "start"
+    if not task.own_worktree:
         return None
-    return f"onward issue {'review' if task.role is Role.IMPLEMENT else 'done'} {number}"
+    is_reviewed = now.run and now.run.spec.is_review and now.run.state is State.DONE
+    return "review" if role is Role.IMPLEMENT and not is_reviewed else "done"
 
 
-def _next_for_run(task: Task, run: Run, findings: list[Finding]) -> str:
-    name, verified = task.name, run.is_verified
-    if task.state is TaskState.CLOSED:
-        return f"onward task reopen {name}"
-    if has_finding(findings, "folder_missing"):
-        return f"onward continue {name} -C NEW_PLACE"
-    if run.state.is_live:
-        return f"onward {'stop' if run.state is State.STUCK else 'watch'} {name}"
-    if run.state is State.DONE and has_finding(findings, "tree_changed") and task.options.checks:
-        return f"onward check {name}"
-    if run.state is State.DONE and verified:
-        return f'onward continue {name} "WHAT NEXT"'
-    command = shlex.join(["onward", "continue", name, *_remedies(run)])
-    if run.state is State.NEEDS_INPUT:
-        return f'{command} "YOUR ANSWER"'
-    if run.state is State.DONE and not _remedies(run):
-        return f'onward check {name} --check "COMMAND"'
-    return command
+def _pull_request_command(worktree: Worktree, landing: Landing, name: str) -> str:
+    branches = ("--base", landing.base, "--head", worktree.branch)
+    text = ("--title", landing.title or name, "--body-file", landing.description or "")
+    return shlex.join(["gh", "pr", "create", *branches, *text])
 
 
-def _remedies(run: Run) -> list[str]:
+def _continue(task: Task, now: Standing) -> str:
+    return shlex.join(["onward", "continue", task.name, *_allowing_flags(now)])
+
+
+def _allowing_flags(now: Standing) -> list[str]:
+    """Return the flags that would allow the calls which the work's run was denied."""
     pairs = (
         pair
-        for denial in run.denials
+        for denial in (now.work.facts.denials if now.work else ())
         for pair in zip(denial.remedy[::2], denial.remedy[1::2], strict=True)
     )
     return [word for pair in dict.fromkeys(pairs) for word in pair]
-
-
-def has_finding(findings: list[Finding], kind: str) -> bool:
-    return any(finding.kind == kind for finding in findings)

@@ -7,12 +7,13 @@ from pathlib import Path
 
 import msgspec
 
-from onward.model.run import Run
+from onward.model.history import Run
 from onward.model.task import Task
 from onward.model.text import harmless, one_line
 from onward.runs.reports import build_report
 from onward.store.registry import Registry
 from onward.system import processes
+from onward.tasks.observing import standing_of
 
 PATIENCE = 30
 
@@ -34,13 +35,13 @@ def notify(
 
 
 def _start(line: str, registry: Registry, task: Task, run: Run) -> subprocess.Popen[bytes]:
-    report = build_report(registry, task, run)
+    report = build_report(registry, task, standing_of(registry, task))
     directory = registry.home.run_dir(run.id)
     report_file = directory / "notify.json"
     report_file.write_bytes(msgspec.json.encode(report))
     about = {
         "ONWARD_TASK": task.name,
-        "ONWARD_STATE": run.state,
+        "ONWARD_STATE": report.state,
         "ONWARD_VERDICT": report.verdict or "",
         "ONWARD_MESSAGE": harmless(one_line(report.question or report.headline, 500)),
     }

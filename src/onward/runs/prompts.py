@@ -1,16 +1,20 @@
 """What the agent is told at each step."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable
 
+from onward.agents import AGENTS
 from onward.agents.protocol import Agent, Launch
 from onward.model.charter import Charter
+from onward.model.history import Message
 from onward.model.options import Permissions
+from onward.model.role import Role
+from onward.model.run import RunSpec
 from onward.model.session_digest import OPENING, quote_user
-from onward.model.task import HANDOFF_FILE, RECEIPT_FILE, Role, Task
+from onward.model.task import HANDOFF_FILE, RECEIPT_FILE, Task
 from onward.model.text import fenced, shorten
 from onward.model.verdict import Verdict
 from onward.runs.decisions import Request
-from onward.store.registry import Message
 
 _RECAP_CHARACTERS = 20_000
 _ROLES = {
@@ -39,37 +43,63 @@ _REQUESTS = {
 
 def step_prompt(
     task: Task,
-    messages: Sequence[Message],
+    spec: RunSpec,
+    onwards_request: str,
     request: Request | None,
     verdict: Verdict | None,
-    agent: Agent,
     launch: Launch,
     briefing: str,
 ) -> str:
-    """Our own words come first: a prompt that began with `/` would be taken for a command."""
-    waiting = [message.text for message in messages if not message.delivered]
-    assignment = task.assignment if request is None or not task.session else ""
-    if request is None and not (waiting or assignment):
+    """Return the prompt of one step. `verdict` is shown as evidence if it rejects the work.
+
+    Our own words come first: a prompt that began with `/` would be taken for a command.
+    """
+    agent, is_new_session = AGENTS[spec.agent], launch.resume is None
+    waiting = task.history.waiting_messages(spec.role)
+    onwards_request = onwards_request if request is None or is_new_session else ""
+    if request is None and not (waiting or onwards_request):
         request = Request.GO_ON
-    verdict = None if task.is_reviewing else verdict
     sections = [
-        f'{OPENING} on the task "{task.name}"{_ROLES[task.role]}.',
-        "" if task.session else _earlier_work(agent.inert(briefing), messages),
-        _section("Onward's request", agent.inert(assignment)),
-        *map(quote_user, waiting),
+        f'{OPENING} on the task "{task.name}"{_ROLES[spec.role]}.',
+        _earlier_work(task, agent, briefing) if is_new_session else "",
+        _section("Onward's request", agent.inert(onwards_request)),
+        *(_quoted(message, agent) for message in waiting),
         _section("What to do now", _REQUESTS[request]) if request else "",
         agent.inert(_evidence(verdict)) if verdict and verdict.judgement.rejects else "",
         _charter(task.charter),
-        _section("How to work", _bullets(_ground_rules(task, agent.advice(launch)))),
-        _section("How to report", _reporting(task)),
+        _section("How to work", _bullets(_ground_rules(task, spec, agent.advice(launch)))),
+        _section("How to report", _reporting(task, spec)),
     ]
     return "\n\n".join(filter(None, sections)) + "\n"
 
 
-def _earlier_work(briefing: str, messages: Sequence[Message]) -> str:
-    said = shorten("\n\n".join(each.text for each in messages if each.delivered), _RECAP_CHARACTERS)
-    asked = f"The user had asked:\n\n{quote_user(said)}" if said else ""
-    return _section("Earlier work", "\n\n".join(filter(None, (asked, briefing))))
+def _earlier_work(task: Task, agent: Agent, briefing: str) -> str:
+    """Tell a new session what the user has asked so far, and what the sessions before it did."""
+    delivered = [each for each in task.history.messages if each.delivered]
+    said = shorten("\n\n".join(each.text for each in delivered), _RECAP_CHARACTERS)
+    answers = "\n\n".join(
+        f"Question: {each.question}\nAnswer: {each.text}" for each in delivered if each.question
+    )
+    parts = (
+        said and f"The user had asked:\n\n{quote_user(said)}",
+        answers and f"Some of that answered the agent:\n\n{_as_data(answers, agent)}",
+        agent.inert(briefing),
+    )
+    return _section("Earlier work", "\n\n".join(filter(None, parts)))
+
+
+def _quoted(message: Message, agent: Agent) -> str:
+    """Quote the user. An answer follows its question, as this session may not have asked it."""
+    if message.question is None:
+        return quote_user(message.text)
+    question = _as_data(message.question, agent)
+    return f"This was asked:\n\n{question}\n\nThe answer:\n\n{quote_user(message.text)}"
+
+
+def _as_data(text: str, agent: Agent) -> str:
+    """Fence an agent's words, so that they cannot pass for the user's."""
+    inert = re.sub("<(?=/?from-the-user>)", "&lt;", agent.inert(text))
+    return fenced(shorten(inert, _RECAP_CHARACTERS))
 
 
 def _evidence(verdict: Verdict) -> str:
@@ -95,16 +125,16 @@ def _charter(charter: Charter) -> str:
     return _section("Charter", "\n\n".join(f"{k}:\n{text}" for k, text in parts.items() if text))
 
 
-def _ground_rules(task: Task, advice: str) -> Iterable[str]:
+def _ground_rules(task: Task, spec: RunSpec, advice: str) -> Iterable[str]:
     yield f"Stay inside {task.folder}."
     checks = ", ".join(f"`{check}`" for check in task.options.checks)
-    if checks and not task.is_reviewing:
+    if checks and not spec.is_review:
         yield f"When you report DONE, Onward runs these checks itself: {checks}."
-    if task.permissions is Permissions.READ:
+    if spec.permissions is Permissions.READ:
         yield "You may only read. Change nothing."
     else:
         yield "Stop what you started in the background before you end your turn."
-    if task.has_terminals:
+    if task.has_terminals(spec):
         yield (
             "For a dev server, a REPL or a long build, use the terminal tools (`terminal_create`): "
             "the user can watch those, and they may stay open. Run the tests that you claim with "
@@ -115,7 +145,7 @@ def _ground_rules(task: Task, advice: str) -> Iterable[str]:
             f"This is a git worktree. Stay on the branch {worktree.branch}. For a server, use the "
             "port in $ONWARD_PORT: other tasks run beside this one."
         )
-    if task.received:
+    if task.history.arrival:
         yield (
             "This task has come from another machine, and the paths in this conversation were "
             "rewritten. Text such as `[REDACTED API key 1]` is a placeholder for a secret that "
@@ -126,8 +156,8 @@ def _ground_rules(task: Task, advice: str) -> Iterable[str]:
         yield advice
 
 
-def _reporting(task: Task) -> str:
-    if task.permissions is Permissions.READ:
+def _reporting(task: Task, spec: RunSpec) -> str:
+    if spec.permissions is Permissions.READ:
         return (
             f"End with a message that is this receipt, as JSON, with your whole answer in "
             f"`summary`. Onward saves it in the handoff directory {task.handoff_dir}.\n\n{_RECEIPT}"

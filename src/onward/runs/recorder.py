@@ -1,53 +1,105 @@
-"""A supervisor's record of its run: the stored state, and the log that watchers read."""
+"""A supervisor's record of its run: its progress, its entries, and the log that watchers read."""
 
 import time
+from typing import Any
 
-from onward.model.run import Doing, State
+from msgspec.structs import replace
+
+from onward.model.entries import BaselineTaken, Occasion, VerdictGiven
+from onward.model.history import Message
+from onward.model.run import Doing, Ending, State
+from onward.model.task import Session, Task, TrackedFiles
 from onward.model.text import one_line
-from onward.model.verdict import CheckResult, Finding
+from onward.model.verdict import CheckResult, Finding, Verdict
 from onward.store.events import EventWriter
 from onward.store.registry import Registry
+from onward.tasks.transitions import lifecycle, messages, runs
 
 
 class RunRecorder:
-    """While the run is live, it is the only writer of the run and, but for `send`, its task."""
+    """Has the latest copies of a live run and its task, and makes the transitions on them."""
 
     def __init__(self, registry: Registry, run_id: str) -> None:
         self.registry = registry
-        self.run = registry.run(run_id)
-        self.task = registry.task(self.run.task)
+        self.run, self.setup = registry.run(run_id), registry.run_setup(run_id)
+        self.task = registry.task_of(run_id)
         self.directory = registry.home.run_dir(run_id)
+        self.messages_in_prompt: list[Message] = []
+        self.has_judged_this_step = False
         self._events = EventWriter(self.directory)
+
+    @property
+    def session(self) -> Session | None:
+        """The session that the next step resumes."""
+        return self.task.session_to_resume(self.run.spec.role, self.run.spec.agent)
+
+    def reload_task(self) -> Task:
+        """Read the task again. Meanwhile, people queue messages, and its own agent may send it."""
+        self.task = self.registry.task_by_id(self.task.id)
+        return self.task
 
     def log(self, kind: str, text: str) -> None:
         self._events.add(kind, text)
 
     def note(self, kind: str, message: str) -> None:
-        """A finding: shown now, and again in the report."""
-        if Finding(kind, message) not in self.run.findings:
-            self.run.findings.append(Finding(kind, message))
+        """Add a finding. It is shown now, and again in the report."""
+        if Finding(kind, message) not in self.run.facts.findings:
+            self.add_facts(findings=(*self.run.facts.findings, Finding(kind, message)))
             self.log("note", message)
 
-    def save(self) -> None:
-        with self.registry.transaction():
-            self.write()
+    def add_facts(self, **facts: Any) -> None:
+        """Set fields of `RunFacts`. They are stored by the next `save`."""
+        self.add_progress(facts=replace(self.run.facts, **facts))
 
-    def write(self) -> None:
-        """For a caller that has its own transaction."""
-        self.run.updated = time.time()
-        self.task.mark_sent(self.registry.task(self.task.name).sent)  # its own agent may send it
-        self.registry.save_run(self.run, self.task)
-        self.registry.save_task(self.task)
+    def add_progress(self, **progress: Any) -> None:
+        """Set fields of `RunProgress`. They are stored by the next `save`."""
+        self.run = replace(self.run, progress=replace(self.run.progress, **progress))
+
+    def save(self, **progress: Any) -> None:
+        self.add_progress(updated=time.time(), **progress)
+        runs.save_progress(self.registry, self.run.id, self.run.progress)
 
     def enter(self, state: State, doing: Doing | None = None) -> None:
-        if (state, doing) == (self.run.state, self.run.doing):
-            return
-        self.run.state, self.run.doing = state, doing
-        self.save()
-        self.log("state", state)
+        if (state, doing) != (self.run.state, self.run.doing):
+            self.save(state=state, doing=doing)
+            self.log("state", state)
 
     def show_check(self, command: str, result: CheckResult | None) -> None:
         if result is None:
             self.enter(State.CHECKING, Doing(one_line(command), time.time()))
         else:
             self.log("pass" if result.passed else "fail", f"{one_line(command)} {result.outcome}")
+
+    def begin_step(self) -> None:
+        """Count a step, and take the waiting messages for it. They can no longer be withdrawn."""
+        with self.registry.transaction():
+            waiting = self.reload_task().history.waiting_messages(self.run.spec.role)
+            self.messages_in_prompt, self.has_judged_this_step = waiting, False
+            self.add_facts(steps=self.run.facts.steps + 1, receipt=None)
+            self.save(in_prompt=tuple(message.id for message in waiting))
+
+    def mark_delivered(self) -> None:
+        self.task = messages.mark_delivered(self.registry, self.task, self.messages_in_prompt)
+
+    def withdraw_prompt(self) -> None:
+        self.task = messages.withdraw(self.registry, self.task, self.messages_in_prompt)
+
+    def note_session(self, session: Session) -> None:
+        self.task = lifecycle.note_session(self.registry, self.task, session)
+
+    def record_baseline(
+        self, tree: str | None, checks: tuple[CheckResult, ...], tracked: TrackedFiles
+    ) -> None:
+        baseline = BaselineTaken(self.run.id, tree, checks)
+        self.task = runs.record_baseline(self.registry, self.task, baseline, tracked)
+
+    def record_verdict(self, verdict: Verdict, tracked: TrackedFiles) -> None:
+        judged = VerdictGiven(verdict, Occasion.STEP, self.run.id, self.run.facts.steps)
+        self.task = runs.record_verdict(self.registry, self.task, judged, tracked)
+        self.has_judged_this_step = True
+
+    def end(
+        self, ending: Ending, tracked: TrackedFiles, branch: str | None, next_run: str | None
+    ) -> None:
+        details: dict[str, Any] = {"tracked": tracked, "branch": branch, "next_run": next_run}
+        self.task = runs.end_run(self.registry, self.task, self.run, ending, **details)

@@ -1,116 +1,181 @@
-"""Wording a run for people and scripts."""
+"""Building the report that every command gives about a task."""
 
-import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
 
-from onward.model.errors import Problem
-from onward.model.receipt import Status
+from onward.model.entries import ReviewGiven, VerdictGiven
+from onward.model.history import Message, Run, Worker
 from onward.model.report import (
     CheckReport,
     LeaseReport,
+    QueuedMessage,
     Report,
     ReviewReport,
+    SendersVerdict,
     SessionReport,
+    Total,
+    WorkReport,
     WorktreeReport,
     moment,
 )
-from onward.model.run import Run, State
-from onward.model.task import Review, Task
-from onward.model.text import count, duration, some
+from onward.model.role import Role
+from onward.model.run import RunFacts, State
+from onward.model.task import Task
+from onward.model.text import some
 from onward.model.verdict import CheckResult, Finding
 from onward.model.worktree import Worktree
-from onward.runs.next_command import has_finding, next_command
+from onward.runs.headlines import headline, needs_you, problem_of
+from onward.runs.next_command import next_command
 from onward.store.registry import Registry
-
-_HEADLINES = {
-    State.WORKING: "Working",
-    State.IN_TOOL: "In a tool call",
-    State.CHECKING: "Checking",
-    State.QUIET: "Quiet",
-    State.STUCK: "Stuck",
-    State.LIMITED: "At a usage limit",
-    State.IDLE: "Adopted, and not yet run",
-    State.REJECTED: "Rejected: the agent says it is done, and the evidence says otherwise",
-    State.NEEDS_INPUT: "Needs your input",
-    State.BLOCKED: "Blocked",
-    State.UNFINISHED: "Unfinished",
-    State.FAILED: "Failed",
-    State.STOPPED: "Stopped",
-    State.LOST: "Lost",
-}
-_LOST = Problem(
-    "lost",
-    "The run's supervisor died, as in a reboot. Its agent may still be working.",
-    "`onward continue` ends what is left and resumes; `onward stop` only ends it.",
-)
+from onward.tasks.standing import Standing
 
 
 def build_report(
-    registry: Registry, task: Task, run: Run, noticed: Iterable[Finding] = ()
+    registry: Registry,
+    task: Task,
+    now: Standing,
+    noticed: Iterable[Finding] = (),
+    *,
+    about: Run | None = None,
 ) -> Report:
-    """`noticed` is what the caller has found by looking at the machine now."""
-    verdict, receipt, session = run.verdict, run.receipt, task.session
-    findings = [*noticed, *(verdict.findings if verdict else ()), *run.findings]
-    if run.outside:
-        message = f"The agent wrote outside its folder: {some(run.outside, 20)}"
-        findings.append(Finding("outside_folder", message))
-    findings += (Finding("denied", f"Denied: {each.tool} {each.detail}") for each in run.denials)
-    kind = "review" if task.is_reviewing else "agent_issue"
-    findings += (Finding(kind, issue) for issue in (receipt.issues if receipt else ()))
-    lease = registry.lease(task, run)
+    """Return the report on a task. `noticed` is what the caller has found on the machine.
+
+    Its state and verdict are the standing's. The fields that describe one run are the latest
+    run's, unless `about` names another.
+    """
+    run, verdict = about or now.run, now.verdict
+    facts = run.facts if run else RunFacts()
+    role, agent = (run.spec.role, run.spec.agent) if about and run else current_worker(task)
+    session = task.session_to_resume(role, agent)
+    findings = [*noticed, *_findings(now)]
+    lease, baseline = registry.lease(task, now.run), task.history.baseline
+    resets_at = facts.resets_at or (now.work.facts.resets_at if now.work else None)
     return Report(
         task=task.name,
-        task_state=task.state,
+        task_state=now.task_state,
         description=task.description,
-        updated=moment(run.updated),
+        updated=moment(now.updated),
         lease=LeaseReport(lease.owner, moment(lease.expires)) if lease else None,
-        run=run.id,
-        state=run.state,
-        verdict=verdict.judgement if verdict else None,
-        action=run.action,
-        question=question_of(run),
-        agent=task.options.agent,
+        run=run.id if run else "",
+        state=now.state,
+        verdict=now.judgement,
+        action=now.action,
+        question=now.question.text if now.question and not now.is_live else None,
+        agent=agent,
         session=session.id if session else None,
         transcript=session.transcript if session else None,
         folder=task.folder,
         branch=task.branch,
         handoff_dir=task.handoff_dir,
-        steps=run.steps,
-        summary=(receipt and receipt.summary) or run.last_message,
+        steps=facts.steps,
+        summary=facts.summary,
         findings=findings,
-        role=task.role,
+        role=role,
         sessions=[
             SessionReport(each.role, each.agent, each.id, each.transcript)
             for each in task.current_sessions
         ],
-        resets_at=moment(run.resets_at) if run.resets_at else None,
-        headline=_outcome(task, run) or _headline(run, findings),
-        reason=verdict.reason if verdict else None,
-        problem=_LOST if run.state is State.LOST else run.problem,
-        checks=[_check(check, run) for check in (verdict.checks if verdict else ())],
+        resets_at=moment(resets_at) if resets_at else None,
+        headline=headline(task, now),
+        reason=_reason(now),
+        problem=None if now.is_live else problem_of(now.work),
+        checks=[check_report(check, baseline) for check in (verdict.checks if verdict else ())],
         claims=list(verdict.claims if verdict else ()),
-        changes=None if run.changes is None else list(run.changes),
-        tools=run.tools,
-        skills=run.skills,
-        cost_usd=None if run.cost_usd is None else round(run.cost_usd, 6),
-        tokens=run.tokens,
+        changes=None if now.changes.files is None else list(now.changes.files),
+        tools=facts.tools,
+        skills=list(facts.skills),
+        cost_usd=rounded(facts.cost_usd),
+        tokens=facts.tokens,
         port=task.port,
         worktree=_worktree(task.worktree) if task.worktree else None,
-        review=_review(task.review) if task.review else None,
-        landing=task.landing,
-        next=next_command(task, run, findings),
-        exit_code=run.exit_code,
+        review=_review(now.review) if now.review else None,
+        landing=now.landing,
+        next=next_command(task, now, findings),
+        exit_code=now.exit_code,
         issue=task.issue.number if task.issue else None,
+        purpose=run.spec.purpose if run else None,
+        work=_work(task, now),
+        total=Total(rounded(now.cost_usd), now.tokens),
+        needs_you=needs_you(now),
+        repository=Path(task.project_folder).name,
+        size=now.changes.whole_task,
+        open_findings=list(now.open_findings),
+        queued=queued_messages(now.waiting, now.run),
+        senders_verdict=_senders_verdict(now.senders_verdict),
     )
 
 
-def question_of(run: Run) -> str | None:
-    receipt = run.receipt
-    if receipt is None or run.state not in (State.NEEDS_INPUT, State.BLOCKED):
-        return None
-    if receipt.status is Status.NEEDS_USER_INPUT:
-        return receipt.question or receipt.summary or "\n".join(receipt.issues) or run.last_message
-    return receipt.question
+def current_worker(task: Task) -> Worker:
+    """Return the role and the agent that a report names: those that last had the task."""
+    worker = task.history.last_worker(with_reviews=True)
+    return worker or Worker(Role.IMPLEMENT, task.agent_for(Role.IMPLEMENT))
+
+
+def queued_messages(waiting: Iterable[Message], run: Run | None) -> list[QueuedMessage]:
+    """Return the messages that can be withdrawn: those that no agent at work has been given."""
+    given = run.progress.in_prompt if run and run.end is None else ()
+    return [
+        QueuedMessage(each.id, each.role, each.text) for each in waiting if each.id not in given
+    ]
+
+
+def check_report(check: CheckResult, baseline: Mapping[str, bool]) -> CheckReport:
+    before = baseline.get(check.command)
+    if check.passed:
+        result = {None: "passes", True: "already passing", False: "failed, now passes"}[before]
+    else:
+        now = "times out" if check.exit_code is None else f"fails ({check.ending})"
+        result = {None: "", True: "passed, now ", False: "still "}[before] + now
+    return CheckReport(
+        check.command, check.passed, before, check.exit_code, result, check.output, check.log
+    )
+
+
+def rounded(cost: float | None) -> float | None:
+    return None if cost is None else round(cost, 6)
+
+
+def _reason(now: Standing) -> str | None:
+    if now.verdict and now.judgement is not now.verdict.judgement:
+        return "the folder has changed since it was verified"
+    return now.verdict.reason if now.verdict else None
+
+
+def _findings(now: Standing) -> Iterator[Finding]:
+    """Yield those of the verdict, of the work's run, of any review since, and of a landing."""
+    if now.tree_changed:
+        yield Finding("tree_changed", "The folder's content has changed since the verdict.")
+    if now.failed_landing and (problem := now.failed_landing.problem):
+        yield Finding("not_landed", f"The last landing failed. {problem.message}")
+    yield from now.verdict.findings if now.verdict else ()
+    review = now.run if now.run and now.run.spec.is_review else None
+    for run in filter(None, (now.work, review)):
+        yield from _findings_of(run)
+    if review and not now.is_live and review.state not in (State.DONE, State.NEEDS_INPUT):
+        problem = problem_of(review)
+        why = problem.message if problem else f"It ended as {review.state}."
+        yield Finding("review_failed", f"The review did not finish. {why}")
+    yield from (Finding("review", finding) for finding in now.open_findings)
+
+
+def _findings_of(run: Run) -> Iterator[Finding]:
+    facts = run.facts
+    yield from facts.findings
+    if facts.outside:
+        names = some(list(facts.outside), 20)
+        yield Finding("outside_folder", f"The agent wrote outside its folder: {names}")
+    yield from (Finding("denied", f"Denied: {each.tool} {each.detail}") for each in facts.denials)
+    if facts.receipt and not run.spec.is_review:
+        yield from (Finding("agent_issue", issue) for issue in facts.receipt.issues)
+
+
+def _work(task: Task, now: Standing) -> WorkReport:
+    if now.work is None:
+        worker = task.history.last_worker(with_reviews=False)
+        agent = worker.agent if worker else task.options.agent
+        return WorkReport(None, now.work_state, now.judgement, agent, "")
+    work = now.work
+    return WorkReport(work.id, now.work_state, now.judgement, work.spec.agent, work.facts.summary)
 
 
 def _worktree(worktree: Worktree) -> WorktreeReport:
@@ -125,49 +190,12 @@ def _worktree(worktree: Worktree) -> WorktreeReport:
     )
 
 
-def _review(review: Review) -> ReviewReport | None:
-    if review.findings is None:
+def _review(review: ReviewGiven) -> ReviewReport:
+    findings = list(review.findings)
+    return ReviewReport(review.agent, review.summary, findings, not findings, review.sender)
+
+
+def _senders_verdict(judged: VerdictGiven | None) -> SendersVerdict | None:
+    if not (judged and judged.sender):
         return None
-    return ReviewReport(review.agent, review.summary, list(review.findings), not review.findings)
-
-
-def _outcome(task: Task, run: Run) -> str | None:
-    """What has come of the work since its own last run."""
-    if task.sent and not run.state.is_live:
-        to = f" to {task.sent.report.to}" if task.sent.report.to else ""
-        return f"Sent{to}" if task.sent.delivered else f"Sending{to} has not finished"
-    if task.received and run.state is State.IDLE:
-        return f"Taken from {task.received.sender}, and not yet run"
-    if landing := task.landing:
-        where = (
-            f"Pushed to {landing.pushed_to}" if landing.pushed_to else f"Landed on {landing.base}"
-        )
-        return f"{where} as {landing.commit[:8]}{'' if run.is_verified else ', unverified'}"
-    if task.review and task.is_reviewing and run.state is State.DONE:
-        return f"Reviewed: {count(len(task.review.findings or ()), 'finding')}"
-    return None
-
-
-def _headline(run: Run, findings: list[Finding]) -> str:
-    if run.state is not State.DONE:
-        doing = run.doing and f": {run.doing.what} ({duration(time.time() - run.doing.since)})"
-        return _HEADLINES[run.state] + (doing or "")
-    if not run.is_verified:
-        return "The agent says it is done, but that is unverified"
-    if has_finding(findings, "tree_changed"):
-        return "Done and verified, but the folder has changed since"
-    if run.changes == () and run.baseline and all(check.passed for check in run.baseline):
-        return "Done, but nothing changed: the checks were already passing"
-    return "Done and verified"
-
-
-def _check(check: CheckResult, run: Run) -> CheckReport:
-    before = next((old.passed for old in run.baseline if old.command == check.command), None)
-    if check.passed:
-        result = {None: "passes", True: "already passing", False: "failed, now passes"}[before]
-    else:
-        now = "times out" if check.exit_code is None else f"fails ({check.ending})"
-        result = {None: "", True: "passed, now ", False: "still "}[before] + now
-    return CheckReport(
-        check.command, check.passed, before, check.exit_code, result, check.output, check.log
-    )
+    return SendersVerdict(judged.sender, judged.verdict.judgement, judged.verdict.reason)

@@ -2,7 +2,8 @@
 
 import os
 
-from onward.model.run import ProcessId, Run
+from onward.model.history import Run
+from onward.model.run import ProcessId
 from onward.store.registry import Registry
 from onward.system import processes
 from onward.terminals.presence import host_processes
@@ -11,10 +12,10 @@ GRACE = 2
 
 
 def run_processes(registry: Registry, run: Run) -> list[ProcessId]:
-    """All that the run started and that still lives, but for its keeper and its supervisor."""
-    ours = {run.keeper, run.supervisor}
+    """Return the living processes that the run started, less its keeper and its supervisor."""
+    ours = {run.progress.keeper, run.progress.supervisor}
     # Once the run has ended, the supervisor's only child is the user's notify command.
-    spare = [run.supervisor] if run.supervisor and not run.state.is_live else []
+    spare = [run.progress.supervisor] if run.progress.supervisor and not run.state.is_live else []
     if set(processes.family(_roots(run), spare)) <= ours:
         return []  # the usual case, in which the other runs need not be read
     family = processes.family(_roots(run), [*spare, *other_keepers(registry, run)])
@@ -22,13 +23,15 @@ def run_processes(registry: Registry, run: Run) -> list[ProcessId]:
 
 
 def end_processes(registry: Registry, run: Run) -> None:
-    """The keeper is left to exit by itself, so that it adopts whatever forks meanwhile."""
+    """End the run's processes. Its keeper is spared, so that it adopts whatever forks meanwhile."""
     if not any(map(processes.is_alive, _roots(run))):
         return
     spare = other_keepers(registry, run)
-    if run.supervisor and not run.state.is_live:
-        spare.append(run.supervisor)
-    keep = [process for process in (run.keeper, processes.identify(os.getpid())) if process]
+    if run.progress.supervisor and not run.state.is_live:
+        spare.append(run.progress.supervisor)
+    keep = [
+        process for process in (run.progress.keeper, processes.identify(os.getpid())) if process
+    ]
     processes.end_family(_roots(run), grace=GRACE, spare=spare, keep=keep)
 
 
@@ -38,13 +41,17 @@ def is_caller(registry: Registry, run: Run) -> bool:
 
 
 def other_keepers(registry: Registry, run: Run) -> list[ProcessId]:
-    """A run or a terminal host that an agent started is adopted by this run's keeper.
+    """Return the keepers of other runs and of the terminal host, which must be spared.
 
-    Yet it is its own affair.
+    If this run's agent started one of them, it has become a descendant of this run's keeper.
     """
     keepers = (*registry.keepers(), *host_processes(registry.home.state))
-    return [keeper for keeper in keepers if keeper != run.keeper]
+    return [keeper for keeper in keepers if keeper != run.progress.keeper]
 
 
 def _roots(run: Run) -> list[ProcessId]:
-    return [process for process in (run.keeper, run.supervisor, *run.processes) if process]
+    return [
+        process
+        for process in (run.progress.keeper, run.progress.supervisor, *run.progress.processes)
+        if process
+    ]

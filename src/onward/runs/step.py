@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+from onward.agents import AGENTS
 from onward.agents.protocol import Launch, StepResult
 from onward.evidence.examiner import Examiner
 from onward.model.activity import Activity, CallEnded, CallStarted, Notice, Outcome, Said, Tokens
@@ -42,7 +43,7 @@ class Step:
         """`on_heard` is called once the agent shows that it has taken in its prompt."""
         self._recorder = recorder
         self._examiner = examiner
-        self._agent = examiner.agent
+        self._agent = AGENTS[recorder.run.spec.agent]
         self._on_heard = on_heard
         self._launch = launch
         self.directory = directory
@@ -59,7 +60,7 @@ class Step:
 
     def run(self, prompt: str) -> StepResult:
         with Wakeups() as wakeups:
-            watcher = TranscriptWatcher(self._examiner, wakeups)
+            watcher = TranscriptWatcher(self._examiner, self._agent, wakeups)
             spent = self._spent()
             process = self._spawn(prompt)
             try:
@@ -161,30 +162,35 @@ class Step:
                 log("note", one_line(text, 300))
 
     def _note_session(self) -> None:
-        task, reported = self._recorder.task, self._stream.session
-        if reported and not (task.session and task.session.id == reported):
-            task.sessions.append(Session(task.options.agent, reported, role=task.role))
-            self._recorder.save()
+        """Record the session that the agent reports, and its transcript once that is found."""
+        examiner, spec, reported = self._examiner, self._recorder.run.spec, self._stream.session
+        if reported and not (examiner.session and examiner.session.id == reported):
+            examiner.session = Session(spec.agent, reported, role=spec.role)
+        if examiner.session and examiner.session != self._recorder.session:
+            self._recorder.note_session(examiner.session)
 
     def _take_census(self) -> None:
         self._census_at = time.monotonic() + _CENSUS_SECONDS
         run = self._recorder.run
         living = run_processes(self._recorder.registry, run)
-        if not set(living) <= set(run.processes):
-            run.processes = living
-            self._recorder.save()
+        if not set(living) <= set(run.progress.processes):
+            self._recorder.save(processes=tuple(living))
 
     def _spent(self) -> tuple[float, Tokens]:
-        """By the session so far, in this run or not."""
+        """Return what the session has spent so far, in this run and before it."""
         log = self._examiner.call_log()
         return (log.reader.main.cost_usd, log.reader.tokens) if log else (0, Tokens())
 
     def _account(self, cost_before: float, tokens_before: Tokens) -> None:
-        run, result = self._recorder.run, self._stream.result
+        recorder, result = self._recorder, self._stream.result
         self._examiner.calls()
-        run.tokens = run.tokens.plus(self._spent()[1].plus(tokens_before, -1))
+        self._note_session()
+        facts = recorder.run.facts
+        recorder.add_facts(tokens=facts.tokens.plus(self._spent()[1].plus(tokens_before, -1)))
         if result and result.cost_usd is not None:
-            run.cost_usd = (run.cost_usd or 0) + max(0, result.cost_usd - cost_before)
+            cost = max(0, result.cost_usd - cost_before)
+            recorder.add_facts(cost_usd=(facts.cost_usd or 0) + cost)
+        recorder.save()
 
     def _result(self, exit_code: int) -> StepResult:
         result = self._stream.result

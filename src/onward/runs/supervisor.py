@@ -7,27 +7,34 @@ import gc
 import os
 import signal
 import sys
-import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 if __name__ == "__main__":
     gc.disable()  # imports make no garbage, and looking for it takes a sixth of their time
 
+from msgspec.structs import replace
+
 from onward.evidence.audits import tools_used
+from onward.evidence.examiner import Examiner
 from onward.evidence.findings import written_outside
 from onward.model.errors import OnwardError, explain
 from onward.model.run import Ending, State, ran_out
+from onward.model.task import TrackedFiles
 from onward.model.text import duration
 from onward.model.worktree import Stage
+from onward.runs.follow import follow
 from onward.runs.loop import Loop
+from onward.runs.new_run import store_run, successor
 from onward.runs.notify import notify
 from onward.runs.recorder import RunRecorder
 from onward.runs.run_processes import end_processes, run_processes
 from onward.store.registry import Registry
-from onward.system import processes
+from onward.system import locks, processes
 from onward.system.git import current_branch
 from onward.system.home import Home
+from onward.tasks.transitions.runs import save_progress
 
 _INTERRUPTS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGALRM)
 # A message that arrives as the run ends this way is still worth a step. It was written before
@@ -43,16 +50,19 @@ class Interrupted(BaseException):
 
 
 class Supervisor:
-    def __init__(self, recorder: RunRecorder) -> None:
-        self._recorder = recorder
-        self._loop = Loop(recorder)
+    """Carries out a run, and any run that follows straight from it."""
+
+    def __init__(self, recorder: RunRecorder, task_lock: int, run_lock: int) -> None:
+        self.recorder, self.task_lock, self.run_lock = recorder, task_lock, run_lock
+        self._loop: Loop | None = None
 
     def supervise(self) -> None:
         try:
             self._begin()
             self._prepare_worktree()
+            self._loop = Loop(self.recorder)
             self._loop.take_baseline()
-            while not self._end(self._loop.work(), unless_spoken_to=True):
+            while not self._end(self._loop.work(), may_go_on=True):
                 pass
         except Interrupted as interruption:
             self._abort(interruption.ending)
@@ -63,75 +73,103 @@ class Supervisor:
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # left ignored, every exit code reads as 0
         for number in _INTERRUPTS:
             signal.signal(number, self._interrupt)
-        signal.setitimer(signal.ITIMER_REAL, self._recorder.task.options.timeout or 0)
+        signal.setitimer(signal.ITIMER_REAL, self.recorder.task.options.timeout or 0)
         # Recorded once the handlers are set: `stop` signals us as soon as it knows our pid.
-        run = self._recorder.run
-        run.supervisor, run.keeper = map(processes.identify, (os.getpid(), os.getppid()))
+        supervisor, keeper = map(processes.identify, (os.getpid(), os.getppid()))
         if os.getpgid(os.getppid()) != os.getpgrp():
-            run.keeper = None  # it has died, and our new parent is a stranger
-        self._recorder.save()
-        self._recorder.log("state", run.state)
+            keeper = None  # it has died, and our new parent is a stranger
+        self.recorder.save(supervisor=supervisor, keeper=keeper)
+        self.recorder.log("state", self.recorder.run.state)
 
     def _prepare_worktree(self) -> None:
-        recorder, task = self._recorder, self._recorder.task
+        recorder, task = self.recorder, self.recorder.task
         if worktree := task.own_worktree:
             from onward.runs.worktree_setup import prepare_worktree
 
             if worktree.stage is Stage.NEW and (task.options.setup or worktree.post_create):
                 recorder.log("step", "Setting up the worktree")
-            logs, show = recorder.directory, recorder.show_check
-            for finding in prepare_worktree(recorder.registry, task, worktree, logs, show):
-                recorder.note(finding.kind, finding.message)
+            recorder.task = prepare_worktree(
+                recorder.registry,
+                task,
+                recorder.directory,
+                recorder.show_check,
+                lambda finding: recorder.note(finding.kind, finding.message),
+            )
 
     def _interrupt(self, number: int, _: object) -> None:
         _ignore_interrupts()
         if number != signal.SIGALRM:
             raise Interrupted(Ending(State.STOPPED))
-        message = f"The time limit of {duration(self._recorder.task.options.timeout or 0)} ran out."
+        message = f"The time limit of {duration(self.recorder.task.options.timeout or 0)} ran out."
         raise Interrupted(ran_out("out_of_time", message))
 
     def _abort(self, ending: Ending) -> None:
         _ignore_interrupts()
-        end_processes(self._recorder.registry, self._recorder.run)
-        if self._recorder.run.steps:
+        end_processes(self.recorder.registry, self.recorder.run)
+        self.recorder.reload_task()
+        if self._loop and self.recorder.run.facts.steps:
             with suppress(OSError):  # a full disk must not keep the ending from being stored
                 self._loop.record(ending)
-        self._end(ending)
+        self._end(ending, may_go_on=False)
 
-    def _end(self, ending: Ending, *, unless_spoken_to: bool = False) -> bool:
-        recorder, registry = self._recorder, self._recorder.registry
-        self._take_stock()
-        listening = unless_spoken_to and ending in _LISTENING
+    def _end(self, ending: Ending, *, may_go_on: bool) -> bool:
+        """End the run. Return False if there is more to do: in this run, or in the next."""
+        recorder, loop = self.recorder, self._loop
+        tracked = self._take_stock(loop.examiner) if loop else recorder.task.tracked
+        branch = current_branch(Path(recorder.task.folder))
         # One transaction, so that a message is either seen here or finds the run ended.
-        with registry.transaction():
-            if listening and registry.waiting_messages(recorder.task):
-                return False
-            _ignore_interrupts()
-            if ending.state is State.DONE:
-                recorder.task.fulfil_assignment()
-            recorder.run.state, recorder.run.problem = ending.state, ending.problem
-            recorder.run.doing, recorder.run.ended = None, time.time()
-            recorder.write()
-        return True
+        with _interrupts_deferred(), ExitStack() as stack:
+            with recorder.registry.transaction():
+                waiting = recorder.reload_task().history.waiting_messages(recorder.run.spec.role)
+                if may_go_on and waiting and ending in _LISTENING:
+                    return False
+                next_run = successor(recorder, ending) if may_go_on else None
+                recorder.end(ending, tracked, branch, next_run.id if next_run else None)
+                if next_run is None:
+                    _ignore_interrupts()
+                    return True
+                lock = stack.enter_context(locks.locked(recorder.registry.run_lock(next_run.id)))
+                store_run(recorder.registry, recorder.task, next_run)
+            self.recorder = RunRecorder(recorder.registry, next_run.id)
+            self._loop = Loop(self.recorder, loop if ending.switch_to else None)
+            ended_lock, self.run_lock = self.run_lock, os.dup(lock)
+            os.close(ended_lock)
+        self._loop.take_baseline()
+        return False
 
-    def _take_stock(self) -> None:
-        recorder, run, examiner = self._recorder, self._recorder.run, self._loop.examiner
-        if run.verdict is None or recorder.task.is_reviewing:
-            examiner.workspace.look()
-        run.changes = examiner.workspace.changes()
-        calls = [call for call in examiner.calls() or () if call.start.at >= run.started]
+    def _take_stock(self, examiner: Examiner) -> TrackedFiles:
+        """Add what the run has done to its facts, and return what is known of the folder."""
+        recorder, task, run = self.recorder, self.recorder.task, self.recorder.run
+        if not run.spec.is_review:
+            if not recorder.has_judged_this_step:
+                examiner.workspace.look()
+            recorder.add_facts(changes=examiner.workspace.measure())
+        calls = [call for call in examiner.calls() or () if call.start.at >= run.start.at]
         log = examiner.call_log()
-        run.tools, run.skills = tools_used(calls), log.skills(run.started) if log else []
-        run.denials = list(dict.fromkeys(call.denial for call in calls if call.denial))
-        if recorder.task.own_worktree:
-            run.written = sorted({path for call in calls for path in call.written()})[:2000]
-        run.outside = written_outside(calls, recorder.task)
-        recorder.run.processes = run_processes(recorder.registry, recorder.run)
-        recorder.task.branch = current_branch(Path(recorder.task.folder))
+        written = {path for call in calls for path in call.written()} if task.own_worktree else ()
+        recorder.add_facts(
+            tools=tools_used(calls),
+            skills=tuple(log.skills(run.start.at) if log else ()),
+            denials=tuple(dict.fromkeys(call.denial for call in calls if call.denial)),
+            written=tuple(sorted(written)[:2000]),
+            outside=tuple(written_outside(calls, task)),
+        )
+        recorder.add_progress(processes=tuple(run_processes(recorder.registry, run)))
+        return examiner.workspace.tracked
+
+
+@contextmanager
+def _interrupts_deferred() -> Iterator[None]:
+    """Keep a stop that arrives meanwhile for afterwards, when it is clear which run it is for."""
+    signal.pthread_sigmask(signal.SIG_BLOCK, _INTERRUPTS)
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, _INTERRUPTS)
 
 
 def _ignore_interrupts() -> None:
-    """By a handler, since SIG_IGN would be passed on to the notify command."""
+    """Ignore them with a handler, since SIG_IGN would be passed on to the notify command."""
     for number in _INTERRUPTS:
         signal.signal(number, lambda *_: None)
 
@@ -139,23 +177,30 @@ def _ignore_interrupts() -> None:
 def main(state: str, run_id: str, lock_numbers: str, *flags: str) -> None:
     home = Home(Path(state), Path(os.devnull), dict(os.environ))
     with Registry(home) as registry:
-        recorder = RunRecorder(registry, run_id)
         if "--after-crash" in flags:
-            if recorder.run.state is State.LOST:
-                recorder.run.supervisor = processes.identify(os.getpid())
-                registry.save_run(recorder.run, recorder.task)
-                notify(registry, recorder.task, recorder.run)
+            _tell_of_loss(registry, run_id)
             return
-        locks = [int(number) for number in lock_numbers.split(",")]
-        for lock in locks:
+        task_lock, run_lock = map(int, lock_numbers.split(","))
+        for lock in (task_lock, run_lock):
             os.set_inheritable(lock, False)
-        Supervisor(recorder).supervise()
-        notify(registry, recorder.task, recorder.run, meanwhile=lambda: _release(locks))
+        supervisor = Supervisor(RunRecorder(registry, run_id), task_lock, run_lock)
+        supervisor.supervise()
+        task, run = supervisor.recorder.task, supervisor.recorder.run
+        notify(registry, task, run, meanwhile=lambda: _release([task_lock, supervisor.run_lock]))
 
 
-def _release(locks: list[int]) -> None:
-    """Closing the run's lock is also what wakes those who wait for it."""
-    for lock in locks:
+def _tell_of_loss(registry: Registry, run_id: str) -> None:
+    """Run the user's notify command for a supervisor that died."""
+    [run] = follow(registry, [run_id], timeout=0)
+    if run.state is State.LOST:
+        progress = replace(run.progress, supervisor=processes.identify(os.getpid()))
+        save_progress(registry, run.id, progress)
+        notify(registry, registry.task_of(run.id), run)
+
+
+def _release(descriptors: list[int]) -> None:
+    """Free the locks. Closing the run's is also what wakes those who wait for it."""
+    for lock in descriptors:
         os.close(lock)
 
 

@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+from onward.agents.protocol import Agent
 from onward.evidence.examiner import Examiner
 from onward.evidence.tree_marks import Phase, is_worth_marking
 from onward.model.activity import CallEnded
@@ -17,7 +18,8 @@ _STARTING_SECONDS = 5
 class TranscriptWatcher:
     """Takes the marks that no hook has: all of Codex's, and those of background commands."""
 
-    def __init__(self, examiner: Examiner, wakeups: Wakeups) -> None:
+    def __init__(self, examiner: Examiner, agent: Agent, wakeups: Wakeups) -> None:
+        self._agent = agent
         self._examiner, self._wakeups = examiner, wakeups
         self._bytes_read: int | None = None
         self._worth_marking: set[str] = set()
@@ -51,7 +53,7 @@ class TranscriptWatcher:
         return grown
 
     def _mark(self, wanted: dict[str, Phase], agent_pid: int | None) -> None:
-        marks, hooked = self._examiner.marks, self._examiner.agent.has_hooks
+        marks, hooked = self._examiner.marks, self._agent.has_hooks
         for call, phase in wanted.items():
             if not (hooked if phase == "during" else marks.find(call, phase)):
                 with _paused(agent_pid):

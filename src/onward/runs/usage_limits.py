@@ -1,14 +1,14 @@
 """What a run does when its agent meets a usage limit."""
 
 import time
+from collections.abc import Collection
 
-from msgspec.structs import replace
-
-from onward.agents import AGENTS, find_executable
+from onward.agents import AGENTS
 from onward.model.errors import OnwardError, Problem
 from onward.model.options import AgentName, OnLimit
 from onward.model.run import Doing, Ending, State
 from onward.model.text import local_time, one_line
+from onward.runs.agent_launch import usable_executable
 from onward.runs.recorder import RunRecorder
 
 # Between tries when the time is unknown, or has passed and the limit still holds.
@@ -17,36 +17,35 @@ _LOOK_AT_THE_CLOCK = 5
 
 
 class UsageLimits:
-    def __init__(self, recorder: RunRecorder) -> None:
+    def __init__(self, recorder: RunRecorder, limited: Collection[AgentName] = ()) -> None:
+        """`limited` are the agents that met a limit in the runs that led straight to this one."""
         self._recorder = recorder
-        self._limited: set[AgentName] = set()
+        self._limited = {*limited, recorder.run.spec.agent}
         self._tries = 0
 
     def lifted(self) -> None:
-        self._tries, self._recorder.run.limited, self._recorder.run.resets_at = 0, False, None
+        self._tries = 0
+        self._recorder.add_facts(limited=False, resets_at=None)
 
     def met(self, error: str, resets_at: float | None) -> Ending | None:
-        """None if the run can go on: after a wait, or with the other agent."""
-        options = self._recorder.task.options
-        self._recorder.run.limited, self._recorder.run.resets_at = True, resets_at
-        self._limited.add(options.agent)
+        """Return how the run ends, or None if it has waited and can try again."""
+        on_limit, agent = self._recorder.task.options.on_limit, self._recorder.run.spec.agent
+        self._recorder.add_facts(limited=True, resets_at=resets_at)
         when = (
             f"It resets at {local_time(resets_at)}" if resets_at else "It does not say until when"
         )
-        message = f"{AGENTS[options.agent].title} has reached a usage limit. {when}."
-        if options.on_limit is OnLimit.WAIT:
+        message = f"{AGENTS[agent].title} has reached a usage limit. {when}."
+        if on_limit is OnLimit.WAIT:
             self._recorder.log("note", f"{message} Waiting.")
             self._wait(resets_at)
             return None
-        if options.on_limit is OnLimit.SWITCH and self._switch(message):
-            return None
         hint = "Then `onward continue --limited` picks it up. Or go on now with the other --agent."
-        return Ending(
-            State.UNFINISHED, Problem("usage_limit", f"{message} ({one_line(error, 300)})", hint)
-        )
+        problem = Problem("usage_limit", f"{message} ({one_line(error, 300)})", hint)
+        other = self._other_agent(message) if on_limit is OnLimit.SWITCH else None
+        return Ending(State.UNFINISHED, problem, switch_to=other)
 
     def _wait(self, resets_at: float | None) -> None:
-        """By the wall clock, in short sleeps: a long one stands still while the machine does."""
+        """Wait by the wall clock, in short sleeps: a long one stops while the machine sleeps."""
         pause = _PAUSES[min(self._tries + (resets_at is None), len(_PAUSES) - 1)]
         until = max((resets_at or 0) + 1, time.time() + pause)
         self._tries += 1
@@ -57,19 +56,19 @@ class UsageLimits:
             time.sleep(min(left, _LOOK_AT_THE_CLOCK))
         self._recorder.enter(State.WORKING)
 
-    def _switch(self, message: str) -> bool:
-        recorder, env = self._recorder, self._recorder.registry.home.env
+    def _other_agent(self, message: str) -> AgentName | None:
+        """Return an agent that can take over, and tell the user either way."""
+        recorder = self._recorder
         for name in AGENTS.keys() - self._limited:
-            options = replace(recorder.task.options, agent=name)
             try:
-                AGENTS[name].vet(options.for_agent, env)
-                recorder.run.executable = find_executable(AGENTS[name], options.for_agent, env)
+                usable_executable(recorder.registry.home, recorder.task, name)
             except OnwardError as error:
                 recorder.note("switched", f"There is no agent to switch to: {error}")
             else:
-                recorder.task.options = options
-                unmetered = options.max_cost and not AGENTS[name].reports_cost
-                caveat = " It reports no cost, so --max-cost no longer holds." if unmetered else ""
+                unmetered = recorder.task.options.max_cost and not AGENTS[name].reports_cost
+                caveat = (
+                    " It reports no cost, so --max-cost no longer applies." if unmetered else ""
+                )
                 recorder.note("switched", f"{message} {AGENTS[name].title} has taken over.{caveat}")
-                return True
-        return False
+                return name
+        return None

@@ -1,26 +1,50 @@
 """Getting a worktree ready, before any token is spent."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from onward.evidence.workspace import Workspace
 from onward.model.task import Task
 from onward.model.verdict import CheckProgress, Finding
-from onward.model.worktree import Stage, Worktree
+from onward.model.worktree import Stage
 from onward.store.registry import Registry
+from onward.tasks.transitions.lifecycle import update_worktree
+from onward.worktrees.copying import copy_files, files_to_copy
 from onward.worktrees.editable import wrong_code_warning
 from onward.worktrees.setup import set_up
 
+Note = Callable[[Finding], None]
+
 
 def prepare_worktree(
-    registry: Registry, task: Task, worktree: Worktree, logs: Path, progress: CheckProgress
-) -> Iterator[Finding]:
+    registry: Registry, task: Task, logs: Path, progress: CheckProgress, note: Note
+) -> Task:
+    """Set up the task's worktree, unless that has passed before. Return the task as it then is."""
     env = registry.home.env
-    if worktree.stage is Stage.NEW:
+    if task.own_worktree and task.own_worktree.stage is Stage.NEW:
         workspace = Workspace(registry.home, task, progress)
-        worktree.bare_tree = worktree.bare_tree or workspace.trees.snapshot()
-        registry.save_task(task)
-        with workspace.making_byproducts(worktree.bare_tree):
-            yield from set_up(task, worktree, env, logs, progress)
-        registry.save_task(task)
-    yield from filter(None, [wrong_code_warning(task, worktree, env)])
+        bare_tree = task.own_worktree.bare_tree or workspace.trees.snapshot()
+        task = update_worktree(registry, task, replace(task.own_worktree, bare_tree=bare_tree))
+        with workspace.making_byproducts(bare_tree):
+            task = copy_into_worktree(registry, task, note)
+            assert task.worktree
+            for finding in set_up(task, task.worktree, env, logs, progress):
+                note(finding)
+        ready = replace(task.worktree, stage=Stage.READY)
+        task = update_worktree(registry, task, ready, workspace.tracked)
+    if task.own_worktree and (warning := wrong_code_warning(task, task.own_worktree, env)):
+        note(warning)
+    return task
+
+
+def copy_into_worktree(registry: Registry, task: Task, note: Note) -> Task:
+    """Copy the files that the `copy` setting names. They are recorded first, as no one's work."""
+    assert task.worktree
+    wanted, findings = files_to_copy(task, task.worktree)
+    worktree = replace(task.worktree, copied=task.worktree.copied | wanted)
+    task = update_worktree(registry, task, worktree)
+    for finding in (*findings, *copy_files(worktree, wanted)):
+        note(finding)
+    return task

@@ -1,4 +1,4 @@
-"""Opening the SQLite file, migrating it, and wording its failures."""
+"""Opening the SQLite file, upgrading it, and explaining its failures."""
 
 import sqlite3
 from collections.abc import Iterator
@@ -9,32 +9,18 @@ from typing import Any
 import msgspec
 
 from onward.model.errors import OnwardError
+from onward.store.schema import MIGRATIONS
 from onward.system import locks
-
-# Never edit one that was released: append. `user_version` counts those applied.
-# Records are JSON, so a new field with a default needs no migration.
-MIGRATIONS: tuple[tuple[str, ...], ...] = (
-    (
-        "CREATE TABLE tasks (name TEXT PRIMARY KEY COLLATE NOCASE, record TEXT NOT NULL)",
-        "CREATE TABLE runs (id TEXT PRIMARY KEY, task TEXT NOT NULL, record TEXT NOT NULL)",
-        "CREATE INDEX runs_by_task ON runs (task)",
-        "CREATE TABLE messages (id INTEGER PRIMARY KEY, task TEXT NOT NULL, text TEXT NOT NULL,"
-        " delivered INTEGER NOT NULL DEFAULT 0)",
-        "CREATE TABLE leases (task TEXT PRIMARY KEY, record TEXT NOT NULL)",
-        "CREATE TABLE trusted (file TEXT NOT NULL, commands TEXT NOT NULL,"
-        " PRIMARY KEY (file, commands))",
-    ),
-)
 
 
 class Database:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, *, patient: bool = True) -> None:
         self.path = path
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with self.explained():
             self._connection = sqlite3.connect(path, timeout=30, isolation_level=None)
         if self._version() != len(MIGRATIONS):
-            self._migrate()
+            self._migrate(patient=patient)
 
     def query(self, sql: str, *values: object) -> list[Any]:
         with self.explained():
@@ -42,7 +28,13 @@ class Database:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        """Writers queue here, so what is read inside still holds when it is written."""
+        """Make what is inside one atomic write. One inside another is part of the outer one.
+
+        Writers queue here, so what is read inside is still true when it is written.
+        """
+        if self._connection.in_transaction:
+            yield
+            return
         try:
             self.query("BEGIN IMMEDIATE")
             yield
@@ -51,12 +43,12 @@ class Database:
             self._connection.rollback()
 
     def await_writer(self) -> None:
-        """For one who is woken by a write to the file, which comes before its commit."""
+        """Wait for any open write to commit. inotify fires before that, so call this first."""
         with self.transaction():
             pass
 
     def data_version(self) -> int:
-        """It differs once another connection has changed anything."""
+        """Return a number that changes whenever another connection has changed anything."""
         return int(self.query("PRAGMA data_version")[0][0])
 
     def verify(self) -> None:
@@ -84,15 +76,26 @@ class Database:
             )
         return version
 
-    def _migrate(self) -> None:
-        # SQLite does not wait its turn to switch to WAL, so first starts queue on our own lock.
-        with locks.locked(self.path.with_suffix(".lock")):
-            self.path.parent.chmod(0o700)
+    def _migrate(self, *, patient: bool) -> None:
+        from onward.store.upgrading import back_up, once_older_onward_is_idle
+
+        def is_upgraded() -> bool:
+            return self._version() in (0, len(MIGRATIONS))  # a new file has no older writer
+
+        state = self.path.parent
+        with (
+            once_older_onward_is_idle(state, is_upgraded, patient=patient),
+            # SQLite does not wait its turn to switch to WAL, so first starts queue on our own lock.
+            locks.locked(self.path.with_suffix(".lock")),
+            self.explained(),
+        ):
+            state.chmod(0o700)
             self.query("PRAGMA journal_mode = WAL")
+            if not is_upgraded():
+                back_up(self._connection, state, self._version())
             with self.transaction():
-                for statements in MIGRATIONS[self._version() :]:
-                    for statement in statements:
-                        self.query(statement)
+                for migrate in MIGRATIONS[self._version() :]:
+                    migrate(self._connection, state)
                 self.query(f"PRAGMA user_version = {len(MIGRATIONS)}")
 
     def _explain(self, error: Exception) -> OnwardError:

@@ -8,10 +8,17 @@ import msgspec
 
 from onward.model.run import Event
 from onward.model.text import encodable
+from onward.system.files import unique_stamp
+from onward.system.home import Home
 from onward.system.json_lines import Tail
 
 _NAME = "events.jsonl"
 _DECODER = msgspec.json.Decoder(Event)
+
+
+def new_log_folder(home: Home, purpose: str) -> Path:
+    """Return a folder for the logs of commands that are run outside any run. It is not made yet."""
+    return home.run_dir(f"{unique_stamp()}-{purpose}")
 
 
 class EventWriter:

@@ -1,35 +1,41 @@
-"""Tasks, runs and the messages that wait for them."""
+"""Reading tasks, their histories and their runs. `store/writing.py` is the writing half."""
 
 import time
-from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import NamedTuple, Self, TypeVar
+from typing import Self, TypeVar
 
 import msgspec
+from msgspec.structs import replace
 
+from onward.model.entries import Entry, RunEnded, RunStarted
 from onward.model.errors import OnwardError
-from onward.model.run import ProcessId, Run, State
-from onward.model.task import DEFAULT_TTL, Lease, Task, TaskState
+from onward.model.history import History, Run, TaskState
+from onward.model.run import ProcessId, RunProgress, RunSetup, State
+from onward.model.task import DEFAULT_TTL, Lease, Task
 from onward.store.database import Database
 from onward.system import locks
 from onward.system.home import Home
 
-Record = TypeVar("Record", Task, Run, ProcessId, Lease)
+Record = TypeVar("Record")
 
-
-class Message(NamedTuple):
-    """Something that a person told the agent. It waits until a step has delivered it."""
-
-    id: int
-    text: str
-    delivered: bool
+# A task and its history are read in one statement, so that they are from the same moment.
+_TASKS = """
+    SELECT record, (SELECT group_concat(record) FROM
+        (SELECT record FROM history WHERE subject = tasks.id ORDER BY number))
+    FROM tasks"""
+_RUNS = """
+    SELECT progress,
+        (SELECT record FROM history WHERE run = runs.id AND kind = 'run'),
+        (SELECT record FROM history WHERE run = runs.id AND kind = 'run_end')
+    FROM runs WHERE id = ?"""
 
 
 class Registry:
-    def __init__(self, home: Home) -> None:
+    def __init__(self, home: Home, *, patient: bool = True) -> None:
+        """Open the database. Unless `patient`, refuse where an upgrade would have to wait."""
         self.home = home
-        self.database = Database(self.file(home))
+        self.database = Database(self.file(home), patient=patient)
 
     @staticmethod
     def file(home: Home) -> Path:
@@ -45,22 +51,14 @@ class Registry:
         return self.database.transaction()
 
     def admission(self) -> AbstractContextManager[int]:
-        """Held from looking at the tasks to changing one, so that racing callers take turns."""
+        """Take the lock that makes racing callers take turns at starting or changing tasks."""
         return locks.locked(self.home.state / "admission.lock")
 
-    def task_and_run(self, name: str) -> tuple[Task, Run]:
-        task = self.task(name)
-        return task, self.run(task.run)
-
-    def tasks_and_runs(self, state: TaskState | None = None) -> list[tuple[Task, Run]]:
-        return [(task, self.run(task.run)) for task in self.tasks() if state in (None, task.state)]
-
-    def tasks(self) -> list[Task]:
-        return self._records(Task, "SELECT record FROM tasks")
+    def tasks(self, state: TaskState | None = None) -> list[Task]:
+        return [task for task in self._tasks("") if state is None or task.state is state]
 
     def find_task(self, name: str) -> Task | None:
-        found = self._records(Task, "SELECT record FROM tasks WHERE name = ?", name)
-        return found[0] if found else None
+        return next(iter(self._tasks("WHERE name = ? ORDER BY rowid DESC LIMIT 1", name)), None)
 
     def task(self, name: str) -> Task:
         if task := self.find_task(name):
@@ -75,98 +73,104 @@ class Registry:
             f"{guess}`onward status` lists the tasks.",
         )
 
-    def save_task(self, task: Task) -> None:
-        self.database.query("REPLACE INTO tasks VALUES (?, ?)", task.name, _encode(task))
+    def task_by_id(self, task_id: str) -> Task:
+        return self._tasks("WHERE id = ?", task_id)[0]
+
+    def task_of(self, run_id: str) -> Task:
+        return self._tasks("WHERE id = (SELECT task FROM runs WHERE id = ?)", run_id)[0]
+
+    def is_stored(self, task: Task) -> bool:
+        return bool(self.database.query("SELECT 1 FROM tasks WHERE id = ?", task.id))
 
     def run(self, run_id: str) -> Run:
-        """The run as it is now: `lost` if it was never ended and nobody holds its lock."""
+        """Return the run as it is now. Only its lock can tell a live run from a lost one."""
         run = self._stored_run(run_id)
-        if run.state.is_live and not locks.is_locked(self.run_lock(run_id)):
-            run = self._stored_run(run_id)  # it may have ended between the two looks
-            if run.state.is_live:
-                run.state, run.doing = State.LOST, None
-        return run
+        if run.end:
+            return run
+        if locks.is_locked(self.run_lock(run_id)):
+            return replace(run, is_alive=True)
+        return self._stored_run(run_id)  # it may have ended between the two looks
+
+    def latest_run(self, task: Task) -> Run | None:
+        latest = task.history.latest_run
+        return self.run(latest.id) if latest else None
+
+    def live_run(self, task: Task) -> Run | None:
+        latest = task.history.latest_run
+        run = self.run(latest.id) if latest and latest.end is None else None
+        while run and run.end and run.end.next_run:  # the task was read just before this ended
+            run = self.run(run.end.next_run)
+        return run if run and run.state.is_live else None
 
     def runs(self, task: Task) -> list[Run]:
-        """Oldest first."""
-        rows = self.database.query("SELECT id FROM runs WHERE task = ?", task.id)
-        return sorted((self.run(run_id) for (run_id,) in rows), key=lambda run: run.started)
+        """Return all of the task's runs on this machine, oldest first."""
+        return [self.run(run.id) for run in task.history.own_runs]
+
+    def run_setup(self, run_id: str) -> RunSetup:
+        return self._records(RunSetup, "SELECT setup FROM runs WHERE id = ?", run_id)[0]
 
     def keepers(self) -> list[ProcessId]:
-        sql = "SELECT json_extract(record, '$.keeper') AS keeper FROM runs WHERE keeper NOT NULL"
+        sql = "SELECT json_extract(progress, '$.keeper') AS keeper FROM runs WHERE keeper NOT NULL"
         return self._records(ProcessId, sql)
 
     def run_kept_by(self, keeper: ProcessId) -> Run:
-        sql = "SELECT id FROM runs WHERE json_extract(record, '$.keeper') = ?"
-        return self.run(self.database.query(sql, _encode(keeper))[0][0])
-
-    def save_run(self, run: Run, task: Task) -> None:
-        self.database.query("REPLACE INTO runs VALUES (?, ?, ?)", run.id, task.id, _encode(run))
+        """Return the latest run of the supervisor under that keeper."""
+        sql = "SELECT id FROM runs WHERE json_extract(progress, '$.keeper') = ? ORDER BY rowid DESC"
+        return self.run(self.database.query(sql, as_json(keeper))[0][0])
 
     def run_lock(self, run_id: str) -> Path:
-        """Held for as long as the run is alive."""
+        """Return the file that is locked for as long as the run is alive."""
         return self.home.run_dir(run_id) / "alive.lock"
 
     def task_lock(self, task: Task) -> Path:
-        """Held by whoever drives the task's session or runs its checks."""
+        """Return the file that is locked by whoever drives the task's session or checks it."""
         return self.home.task_dir(task.id) / "task.lock"
 
-    def lease(self, task: Task, run: Run) -> Lease | None:
-        """Who holds the task now. Its run renews the lease for as long as it lives.
+    def landing_job_lock(self, task: Task) -> Path:
+        """Return the file that is locked by a job which waits to land the task after a conflict."""
+        return self.home.task_dir(task.id) / "landing-job.lock"
 
-        That is worked out here, not written by a timer, so it holds through a suspend too.
+    def lease(self, task: Task, run: Run | None) -> Lease | None:
+        """Return the lease on the task now. `run` is its latest, which renews it while it lives.
+
+        The renewal is worked out here, and not written by a timer, so that it survives a suspend.
         """
         now = time.time()
         found = self._records(Lease, "SELECT record FROM leases WHERE task = ?", task.id)
         claim = found[0] if found else None
-        renewed = claim and claim.owner == run.owner and claim.expires >= run.started
-        if run.state.is_live:
+        renewed = run and claim and claim.owner == run.start.owner and claim.expires >= run.start.at
+        if run and run.state.is_live:
             ttl = claim.ttl if claim and renewed else DEFAULT_TTL
-            return Lease(run.owner, now + ttl, ttl)
-        if claim and renewed and run.ended:
-            claim = Lease(claim.owner, max(claim.expires, run.ended + claim.ttl), claim.ttl)
+            return Lease(run.start.owner, now + ttl, ttl)
+        if claim and renewed and run and run.end and run.state is not State.LOST:
+            claim = replace(claim, expires=max(claim.expires, run.end.at + claim.ttl))
         return claim if claim and claim.expires > now else None
-
-    def save_lease(self, task: Task, lease: Lease | None) -> None:
-        self.database.query("DELETE FROM leases WHERE task = ?", task.id)
-        if lease:
-            self.database.query("INSERT INTO leases VALUES (?, ?)", task.id, _encode(lease))
-
-    def add_message(self, task: Task, text: str, *, delivered: bool = False) -> None:
-        """Saying the same thing twice before it is delivered, as a retry does, says it once."""
-        if all(message.text != text for message in self.waiting_messages(task)):
-            sql = "INSERT INTO messages (task, text, delivered) VALUES (?, ?, ?)"
-            self.database.query(sql, task.id, text, delivered)
-
-    def replace_messages(self, task: Task, messages: Iterable[tuple[str, bool]]) -> None:
-        """Each with whether it was delivered."""
-        self.database.query("DELETE FROM messages WHERE task = ?", task.id)
-        for text, delivered in messages:
-            self.add_message(task, text, delivered=delivered)
-
-    def messages(self, task: Task) -> list[Message]:
-        sql = "SELECT id, text, delivered FROM messages WHERE task = ? ORDER BY id"
-        return [Message(n, text, bool(done)) for n, text, done in self.database.query(sql, task.id)]
-
-    def waiting_messages(self, task: Task) -> list[Message]:
-        return [message for message in self.messages(task) if not message.delivered]
-
-    def mark_delivered(self, task: Task, messages: list[Message]) -> None:
-        sql = "UPDATE messages SET delivered = 1 WHERE task = ? AND id <= ?"
-        self.database.query(sql, task.id, max((message.id for message in messages), default=0))
-
-    def withdraw_messages(self, task: Task) -> None:
-        self.database.query("DELETE FROM messages WHERE task = ? AND NOT delivered", task.id)
 
     def is_trusted(self, file: Path, commands: tuple[str, ...]) -> bool:
         sql = "SELECT 1 FROM trusted WHERE file = ? AND commands = ?"
-        return bool(self.database.query(sql, str(file), _encode(commands)))
+        return bool(self.database.query(sql, str(file), as_json(commands)))
 
     def trust(self, file: Path, commands: tuple[str, ...]) -> None:
-        self.database.query("REPLACE INTO trusted VALUES (?, ?)", str(file), _encode(commands))
+        self.database.query("REPLACE INTO trusted VALUES (?, ?)", str(file), as_json(commands))
+
+    def _tasks(self, condition: str, *values: object) -> list[Task]:
+        with self.database.explained():
+            return [
+                replace(
+                    msgspec.json.decode(record, type=Task),
+                    history=History(_ENTRIES.decode(f"[{entries or ''}]")),
+                )
+                for record, entries in self.database.query(f"{_TASKS} {condition}", *values)
+            ]
 
     def _stored_run(self, run_id: str) -> Run:
-        return self._records(Run, "SELECT record FROM runs WHERE id = ?", run_id)[0]
+        with self.database.explained():
+            [(progress, start, end)] = self.database.query(_RUNS, run_id)
+            return Run(
+                msgspec.json.decode(start, type=RunStarted),
+                msgspec.json.decode(end, type=RunEnded) if end else None,
+                msgspec.json.decode(progress, type=RunProgress),
+            )
 
     def _records(self, kind: type[Record], sql: str, *values: object) -> list[Record]:
         with self.database.explained():
@@ -174,5 +178,8 @@ class Registry:
             return [msgspec.json.decode(record, type=kind) for (record,) in rows]
 
 
-def _encode(value: object) -> str:
+_ENTRIES = msgspec.json.Decoder(tuple[Entry, ...])
+
+
+def as_json(value: object) -> str:
     return msgspec.json.encode(value).decode()

@@ -2,23 +2,27 @@
 
 import time
 from collections.abc import Generator
-from contextlib import suppress
+from contextlib import closing, suppress
+from pathlib import Path
 
+from onward.actions.board._folder_watcher import FolderWatcher
+from onward.actions.board._site import Site
 from onward.actions.board.cards import all_cards
+from onward.actions.job._jobs import Jobs, jobs_folder
 from onward.model.board import Card, Setting, Survey
 from onward.model.errors import OnwardError, explain
-from onward.model.run import Run
+from onward.model.order import Order
+from onward.model.task import Task
 from onward.model.terminal import Listed
 from onward.settings.files import UserSettings, read_people
 from onward.store.registry import Registry
 from onward.system import locks
 from onward.system.git import find_repository
 from onward.system.wakeups import Wakeups
+from onward.tasks.observing import standing_of
+from onward.tasks.standing import Standing
 from onward.terminals.owners import open_terminals
 from onward.terminals.presence import folder_of
-from onward.web.jobs import Jobs
-from onward.web.orders import Order
-from onward.web.site import Site
 
 # A forge and a git remote tell nobody of their changes, so they are asked while a page is open.
 REFRESH_SECONDS = 30
@@ -27,22 +31,27 @@ REFRESH_SECONDS = 30
 def follow_board(site: Site) -> Generator[dict[str, object] | None, None, None]:
     """None at least once a second, if nothing has changed."""
     state = site.home.state
-    with Registry(site.home) as registry, Wakeups() as wakeups:
-        wakeups.on_change(state, folder_of(state), site.files, site.jobs)
-        feed = _Feed(site, registry)
+    with (
+        Registry(site.home) as registry,
+        Wakeups() as wakeups,
+        closing(FolderWatcher(site.home)) as folders,
+    ):
+        wakeups.on_change(state, folder_of(state), site.files, jobs_folder(site.home))
+        feed = _Feed(site, registry, folders)
         while True:
             yield feed.news() or None
             wakeups.wait(1)
 
 
 class _Feed:
-    def __init__(self, site: Site, registry: Registry) -> None:
-        self._site, self._registry, self._jobs = site, registry, Jobs(site)
+    def __init__(self, site: Site, registry: Registry, folders: FolderWatcher) -> None:
+        self._site, self._registry, self._jobs = site, registry, Jobs(*site)
+        self._folders = folders
         self._is_repository = find_repository(site.folder) is not None
         self._shown: dict[str, object] = {}
         self._cards: dict[str, Card] | None = None
         self._sources: object = None
-        self._live: list[Run] = []
+        self._locks: list[Path] = []  # of the runs and landings that were live at the last look
         self._asked_at = 0.0
 
     def news(self) -> dict[str, object]:
@@ -57,18 +66,34 @@ class _Feed:
     def _changed_cards(self, survey: Survey, terminals: list[Listed]) -> dict[str, object]:
         registry = self._registry
         registry.database.await_writer()
-        sources = (registry.database.data_version(), survey, terminals)
-        are_alive = all(locks.is_locked(registry.run_lock(run.id)) for run in self._live)
-        if sources == self._sources and are_alive:
+        if self._cards is not None:
+            self._folders.refresh()
+        version = registry.database.data_version()
+        is_same = (version, survey, terminals, self._folders.folders) == self._sources
+        if is_same and all(map(locks.is_locked, self._locks)):
             return {}
-        tasks = registry.tasks_and_runs()
-        self._sources, self._live = sources, [run for _, run in tasks if run.state.is_live]
+        tasks = self._standings(registry.tasks())
+        if self._cards is None:  # so that the first cards do not say `verified` of changed files
+            self._folders.refresh(is_first=True)
+            tasks = self._standings([task for task, _ in tasks]) if self._folders.folders else tasks
+        self._sources = (version, survey, terminals, self._folders.folders)
         before, now = self._cards, {card.key: card for card in all_cards(tasks, survey, terminals)}
         self._cards = now
         if before is None:
             return {"cards": list(now.values()), "gone": []}
         changed = [card for key, card in now.items() if before.get(key) != card]
         return {"cards": changed, "gone": list(before.keys() - now)} if before != now else {}
+
+    def _standings(self, tasks: list[Task]) -> list[tuple[Task, Standing]]:
+        registry, read = self._registry, self._folders.folder_of
+        self._folders.forget_tasks()
+        found = [(task, standing_of(registry, task, read, with_landing_job=True)) for task in tasks]
+        self._locks = [
+            registry.run_lock(now.run.id) if now.is_live else registry.landing_job_lock(task)
+            for task, now in found
+            if now.run and now.state.is_live
+        ]
+        return found
 
     def _keep_fresh(self, survey: Survey) -> None:
         now = time.time()

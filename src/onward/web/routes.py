@@ -13,23 +13,25 @@ from starlette.responses import FileResponse, Response
 from starlette.routing import BaseRoute, Mount, Route, WebSocketRoute
 from starlette.staticfiles import StaticFiles
 
+from onward.actions.board._site import Site
 from onward.actions.board.timeline import task_runs
 from onward.actions.handoff.check import task_handoff
 from onward.actions.issue.list import read_issue
+from onward.actions.job._jobs import Jobs
 from onward.actions.task.diff import diff_task
+from onward.actions.task.log import task_log
 from onward.actions.task.status import all_statuses, task_status
 from onward.actions.terminal.term import Terminals
 from onward.model import terminal as model
 from onward.model.errors import OnwardError
 from onward.model.issue import number_in
+from onward.model.order import Order
 from onward.store.registry import Registry
 from onward.system.home import PAGE, own_command
+from onward.tasks.next_run import work_role
 from onward.web import sockets
 from onward.web.access import Access, Use
-from onward.web.jobs import Jobs
-from onward.web.orders import Order
 from onward.web.replies import body_of, on_error, reply
-from onward.web.site import Site
 
 
 class Ticket(Struct):
@@ -89,7 +91,7 @@ def _door(access: Access) -> list[BaseRoute]:
 
 
 def _api(site: Site) -> list[BaseRoute]:
-    home, jobs = site.home, Jobs(site)
+    home, jobs = site.home, Jobs(*site)
 
     def resize(size: Size, uuid: str) -> model.Resized:
         return Terminals(home).resize(model.Resize(uuid, size.cols, size.rows))
@@ -99,6 +101,7 @@ def _api(site: Site) -> list[BaseRoute]:
         _route("GET", "/api/tasks/{name}", lambda name: task_status(home, name)),
         _route("GET", "/api/tasks/{name}/diff", lambda name: diff_task(home, name)),
         _route("GET", "/api/tasks/{name}/handoff", lambda name: task_handoff(home, name)),
+        _route("GET", "/api/tasks/{name}/log", lambda name: task_log(home, name)),
         _route("GET", "/api/tasks/{name}/runs", lambda name: task_runs(home, name)),
         _route("GET", "/api/issues/{n}", lambda n: read_issue(*site, number_in(n) or 0)),
         _route("GET", "/api/jobs", lambda: list(jobs.listed())),
@@ -144,5 +147,5 @@ def _new_terminal(site: Site, asked: NewTerminal) -> model.Created:
     wanted = model.Create(task.name)
     if asked.interface:
         command = shlex.join([*own_command(), "open", task.name])
-        wanted = model.Create(f"{task.options.agent} · {task.name}", command)
+        wanted = model.Create(f"{task.agent_for(work_role(task))} · {task.name}", command)
     return terminals.create(wanted, Path(task.folder))

@@ -13,6 +13,8 @@ from pathlib import Path
 import msgspec
 import uvicorn
 
+from onward.actions.board._site import Site
+from onward.actions.job._jobs import jobs_folder
 from onward.agents import AGENTS
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.remedies import Placeholder, Remedy
@@ -26,7 +28,6 @@ from onward.terminals.presence import folder_of
 from onward.web.access import Access, Address, Use
 from onward.web.gate import Gate
 from onward.web.routes import application
-from onward.web.site import Site
 from onward.worktrees.checkouts import main_checkout
 from onward.worktrees.environment import TASK_VARIABLE
 
@@ -87,7 +88,7 @@ def _site_for(home: Home, folder: Path) -> Site:
     repository = find_repository(folder)
     site = Site(home._replace(env=env), main_checkout(repository) if repository else folder)
     with Registry(home):  # makes the state folder private, and finds a damaged database now
-        for each in (site.jobs, folder_of(home.state)):
+        for each in (site.files, jobs_folder(home), folder_of(home.state)):
             each.mkdir(mode=0o700, parents=True, exist_ok=True)
     return site
 

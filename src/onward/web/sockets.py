@@ -10,13 +10,13 @@ import msgspec
 from anyio import from_thread, to_thread
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
+from onward.actions.board._site import Site
 from onward.actions.board.timeline import follow_timeline
 from onward.actions.terminal.term import Terminals
 from onward.model.errors import OnwardError, explain
 from onward.model.terminal import MAX_LINES, About, Read
 from onward.terminals.messages import Keys
 from onward.web.feed import follow_board
-from onward.web.site import Site
 
 # What either end's going raises. Starlette has a RuntimeError for a send after that.
 _GONE = (WebSocketDisconnect, ConnectionError, RuntimeError)

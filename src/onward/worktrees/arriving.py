@@ -5,6 +5,8 @@ import time
 from collections.abc import Collection
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from onward.model.worktree import Snapshot, Worktree
 from onward.system.git import (
     FETCH,
@@ -39,11 +41,16 @@ def would_overwrite(
     )
 
 
-def check_out(worktree: Worktree, snapshot: Snapshot, name: str, left_out: Collection[str]) -> None:
-    """It can be repeated after a crash. Whatever it replaces is kept in a ref first."""
+def check_out(
+    worktree: Worktree, snapshot: Snapshot, name: str, left_out: Collection[str]
+) -> Worktree:
+    """Make the worktree hold the snapshot. It can be repeated after a crash.
+
+    Whatever this replaces is kept in a ref first, which the returned worktree names.
+    """
     main, root = Path(worktree.main), Path(worktree.path)
     if existing := worktree_at(root):
-        _make_way(worktree, existing, name, left_out)
+        worktree = _make_way(worktree, existing, name, left_out)
     else:
         creating.clear_a_failed_start(main, root)
         creating.check_out_at(main, root, snapshot.staged, "--detach", "--no-checkout")
@@ -54,6 +61,7 @@ def check_out(worktree: Worktree, snapshot: Snapshot, name: str, left_out: Colle
             git(root, "merge-base", "--is-ancestor", tip, snapshot.head)
         git(root, "update-ref", "-m", "onward take", ref, snapshot.head, tip or "")
     git(root, "symbolic-ref", "HEAD", ref)
+    return worktree
 
 
 def track_remote_branch(worktree: Worktree) -> None:
@@ -72,16 +80,16 @@ def track_remote_branch(worktree: Worktree) -> None:
 
 def _make_way(
     worktree: Worktree, repository: Repository, name: str, left_out: Collection[str]
-) -> None:
-    """Every file becomes tracked, so that git removes those which the new state lacks."""
+) -> Worktree:
+    """Make every file tracked, so that git removes those which the new state lacks."""
     _outwait(repository.git_dir / "index.lock")
     now = take_snapshot(repository, left_out)
     if paths(repository.root, "ls-tree", "-z", "--name-only", now.files):
-        keep_in_ref(worktree, repository, name, left_out)
-        worktree.kept = None
+        worktree = replace(keep_in_ref(worktree, repository, name, left_out), kept=None)
     index = Index(repository.root)
     index.git("read-tree", "--empty")
     index.git("read-tree", now.files)
+    return worktree
 
 
 def _outwait(lock: Path) -> None:

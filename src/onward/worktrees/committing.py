@@ -35,7 +35,7 @@ def stage_work(index: Index, task: Task) -> list[str]:
     """Return the untracked files that are left out, but for caches and Onward's own."""
     index.git("add", "--update")
     untracked = set(map(os.fsdecode, index.untracked(UNWANTED))) - private_files(task, index.root)
-    left_out = {path for path in untracked if path.endswith("/") or path in task.byproducts}
+    left_out = {path for path in untracked if path.endswith("/") or path in task.tracked.byproducts}
     index.update(map(os.fsencode, untracked - left_out), "--add", "--replace", "--stdin")
     return sorted(left_out)
 

@@ -3,7 +3,7 @@
 import glob
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePosixPath
 
 from onward.model.errors import OnwardError
@@ -27,19 +27,30 @@ def vet_patterns(task: Task) -> None:
             )
 
 
-def copy_files(task: Task, worktree: Worktree) -> Iterator[Finding]:
-    """From the main checkout. A file that the worktree has already is left as it is."""
+def files_to_copy(task: Task, worktree: Worktree) -> tuple[dict[str, str], list[Finding]]:
+    """Return the main checkout's files that `copy` names and the worktree lacks, with digests.
+
+    The caller records them before they are copied, so that a copy is never taken for work.
+    """
     main, root = Path(worktree.main), Path(worktree.path)
+    wanted, findings = {}, []
     for pattern in task.options.copy:
         names = _matches(main, os.path.normpath(Path(task.settings_dir, pattern)), root)
         if not names:
-            yield Finding("not_copied", f"`copy` names {pattern}, and {main} has no such file.")
+            message = f"`copy` names {pattern}, and {main} has no such file."
+            findings.append(Finding("not_copied", message))
         for name in names:
-            target = root / name
-            if not os.path.lexists(target) and typed_path(target) == target:
-                target.parent.mkdir(parents=True, exist_ok=True)
-                shutil.copy2(main / name, target)
-                worktree.copied[name] = digest(target)
+            if not os.path.lexists(root / name) and typed_path(root / name) == root / name:
+                wanted[name] = digest(main / name)
+    return wanted, findings
+
+
+def copy_files(worktree: Worktree, names: Iterable[str]) -> Iterator[Finding]:
+    """Copy files from the main checkout, and warn of any copy that git does not ignore."""
+    main, root = Path(worktree.main), Path(worktree.path)
+    for name in names:
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy2(main / name, root / name)
     untracked = Index(root).untracked() if worktree.copied else set()
     if seen := [name for name in worktree.copied if os.fsencode(name) in untracked]:
         message = f"Git does not ignore {some(seen)}. `land` leaves it out, but an agent may not."

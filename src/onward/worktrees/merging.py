@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Collection
 from pathlib import Path
 
 from onward.model.errors import OnwardError
@@ -76,12 +77,17 @@ def require_base(worktree: Worktree) -> str:
     )
 
 
-def has_open_conflicts(worktree: Worktree) -> bool:
-    """Some have no markers, as when one side deleted the file. A run or `git add` settles those."""
+def open_conflicts(worktree: Worktree, known: Collection[str], *, resolved: bool) -> list[str]:
+    """Return the files of an unfinished merge, if any of them still needs resolving.
+
+    `known` are those that the task's history lists, and `resolved` says that a run has dealt with
+    them. Some conflicts have no markers, as when one side deleted the file. Such a run, or
+    `git add`, settles those.
+    """
     pending = unmerged(worktree)
-    if not set(pending) <= set(worktree.conflicts):  # a merge that we have no record of
-        worktree.conflicts, worktree.resolved = pending, False
-    return bool(still_marked(worktree) or (pending and not worktree.resolved))
+    if not set(pending) <= set(known):  # a merge that we have no record of
+        return pending
+    return list(known) if still_marked(worktree, known) or (pending and not resolved) else []
 
 
 def merge_into_branch(worktree: Worktree, ref: str) -> list[str]:
@@ -102,9 +108,9 @@ def unmerged(worktree: Worktree) -> list[str]:
     return list(map(os.fsdecode, Index(Path(worktree.path)).unmerged()))
 
 
-def still_marked(worktree: Worktree) -> list[str]:
-    """The files that were in conflict, and hold git's markers yet."""
-    return [name for name in worktree.conflicts if _has_markers(Path(worktree.path, name))]
+def still_marked(worktree: Worktree, names: Collection[str]) -> list[str]:
+    """Return those of the files that still have git's conflict markers."""
+    return [name for name in names if _has_markers(Path(worktree.path, name))]
 
 
 def landing_commit(worktree: Worktree, base_tip: str, message: str, *, squash: bool) -> str:

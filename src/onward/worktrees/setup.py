@@ -7,9 +7,8 @@ from onward.model.errors import OnwardError
 from onward.model.task import Task
 from onward.model.text import one_line, shorten
 from onward.model.verdict import CheckProgress, Finding
-from onward.model.worktree import Stage, Worktree
+from onward.model.worktree import Worktree
 from onward.system.commands import run_command
-from onward.worktrees.copying import copy_files
 from onward.worktrees.environment import task_environment, worktree_variables
 from onward.worktrees.hooks import POST_CREATE, Hook, hook_file, run_hook
 
@@ -21,13 +20,11 @@ def set_up(
     logs: Path,
     progress: CheckProgress,
 ) -> Iterator[Finding]:
-    """It can be repeated after a failure. The caller saves the task, whatever happens."""
-    yield from copy_files(task, worktree)
+    """Run the worktree's hook, and then its set-up commands. It can be repeated after a failure."""
     if worktree.post_create:
         hook = Hook(hook_file(Path(worktree.main), POST_CREATE), worktree.post_create)
         yield from filter(None, [run_hook(hook, task, env, logs)])
     run_setup(task, worktree, env, logs, progress)
-    worktree.stage = Stage.READY
 
 
 def run_setup(

@@ -7,26 +7,29 @@ from msgspec.structs import replace
 
 from onward.actions.issue._tracker import by_issue
 from onward.model.board import Attention, Card, Handover, Survey, Work
-from onward.model.errors import Exit
+from onward.model.history import TaskState
 from onward.model.issue import Column, IssueLink, IssueReport
 from onward.model.parcel import OfferState
-from onward.model.run import Run, State
-from onward.model.task import Role, Task, TaskState
+from onward.model.role import Role
+from onward.model.run import State
+from onward.model.task import Task
 from onward.model.terminal import Listed
 from onward.model.text import one_line
 from onward.model.transfer import OfferReport
-from onward.runs.reports import question_of
+from onward.runs.headlines import needs_you
+from onward.runs.reports import current_worker, rounded
+from onward.tasks.standing import Next, Standing
 from onward.terminals.owners import owners_for
 
 _AT_REST = (State.IDLE, State.STOPPED)
 
 
 def all_cards(
-    tasks: list[tuple[Task, Run]], survey: Survey, terminals: list[Listed]
+    tasks: list[tuple[Task, Standing]], survey: Survey, terminals: list[Listed]
 ) -> Iterator[Card]:
     waits = {each.owner: each.waiting.needle for each in terminals if each.waiting}
     offers = {offer.parcel: offer for offer in survey.offers}
-    local = {task.name: _task_card(task, run, survey.me, offers, waits) for task, run in tasks}
+    local = {task.name: _task_card(task, now, survey.me, offers, waits) for task, now in tasks}
     sent = {task.sent.report.parcel for task, _ in tasks if task.sent}
     incoming = [each for each in survey.offers if each.parcel not in sent and _is_open(each)]
     tied = by_issue([task for task, _ in tasks], lambda link: _is_surveyed(link, survey))
@@ -48,62 +51,74 @@ def _is_open(offer: OfferReport) -> bool:
 
 
 def _task_card(
-    task: Task, run: Run, me: str, offers: dict[str, OfferReport], waits: dict[str | None, str]
+    task: Task, now: Standing, me: str, offers: dict[str, OfferReport], waits: dict[str | None, str]
 ) -> Card:
     handover = _sent_from_here(task, me, offers)
     has_left = handover is not None and handover.state == OfferState.TAKEN
     return Card(
         key=f"task:{task.name}",
         title=task.description or task.name,
-        column=Column.DONE if has_left else _column(task, run),
-        attention=_attention(task, run, handover),
+        column=Column.DONE if has_left else _column(task, now),
+        attention=_attention(task, now, handover),
         mine=True,
-        work=_work(task, run, next(filter(None, map(waits.get, owners_for(task))), None)),
+        work=_work(task, now, next(filter(None, map(waits.get, owners_for(task))), None)),
         handover=handover,
     )
 
 
-def _column(task: Task, run: Run) -> Column:
+def _column(task: Task, now: Standing) -> Column:
     if task.state is TaskState.CLOSED:
         return Column.DONE
-    if task.is_reviewing or (task.landing and not task.landing.is_final):
+    if _is_reviewing(now) or _is_pushed(now):
         return Column.REVIEW
-    return Column.TODO if run.state in _AT_REST else Column.IN_PROGRESS
+    return Column.TODO if now.state in _AT_REST else Column.IN_PROGRESS
 
 
-def _attention(task: Task, run: Run, handover: Handover | None) -> Attention | None:
+def _is_reviewing(now: Standing) -> bool:
+    return now.run is not None and now.run.spec.is_review
+
+
+def _is_pushed(now: Standing) -> bool:
+    return now.landing is not None and not now.landing.is_final
+
+
+def _attention(task: Task, now: Standing, handover: Handover | None) -> Attention | None:
     if task.state is not TaskState.ACTIVE:
         is_back = (
             task.state is TaskState.SENT and handover and handover.state == OfferState.DECLINED
         )
         return Attention.NEEDED if is_back else None
-    if run.state in _AT_REST or (run.state.is_live and run.state is not State.STUCK):
+    if now.state in _AT_REST or now.next is Next.WAIT:
         return None
-    has_findings = task.is_reviewing and task.review and task.review.findings
-    return Attention.READY if run.exit_code is Exit.OK and not has_findings else Attention.NEEDED
+    return Attention.NEEDED if now.needs_a_person else Attention.READY
 
 
-def _work(task: Task, run: Run, needle: str | None) -> Work:
-    question, review, landing = question_of(run), task.review, task.landing
-    is_closed = task.state is TaskState.CLOSED
+def _work(task: Task, now: Standing, needle: str | None) -> Work:
+    role, agent = current_worker(task)
+    landing = task.history.final_landing if task.state is TaskState.CLOSED else None
     return Work(
         task=task.name,
         task_state=task.state,
-        run=run.id,
-        state=run.state,
-        verdict=run.verdict.judgement if run.verdict else None,
-        agent=task.options.agent,
-        doing=run.doing,
-        question=question and one_line(question, 300),
+        run=now.run.id if now.run else "",
+        state=now.state,
+        verdict=now.judgement,
+        agent=agent,
+        doing=now.run.doing if now.run else None,
+        question=one_line(now.question.text, 300) if now.question and not now.is_live else None,
         waiting=needle,
-        project=Path(task.worktree.main if task.worktree else task.folder).name,
+        project=Path(task.project_folder).name,
         issue=task.issue.number if task.issue else None,
-        role=task.role,
+        role=role,
         has_worktree=task.own_worktree is not None,
-        is_reviewing=task.is_reviewing,
-        findings=len(review.findings) if review and review.findings is not None else None,
-        landed_on=landing.base if landing and landing.is_final and is_closed else None,
-        updated=run.updated,
+        is_reviewing=_is_reviewing(now),
+        findings=len(now.review.findings) if now.review else None,
+        landed_on=landing.base if landing else None,
+        updated=now.updated,
+        open_findings=len(now.open_findings),
+        needs_you=needs_you(now),
+        is_pushed=_is_pushed(now),
+        size=now.changes.whole_task,
+        cost_usd=rounded(now.cost_usd),
     )
 
 

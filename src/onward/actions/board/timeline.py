@@ -1,16 +1,19 @@
-"""A task's whole history: its runs with their cost, and what was said and done in them."""
+"""A task's timeline: its history, with what was said and done in each run."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from contextlib import suppress
 
 from onward.evidence.audits import audit_session
 from onward.model.activity import Outcome
 from onward.model.audit import Moment
-from onward.model.board import Entry, RunReport, Stretch
+from onward.model.board import RunReport, Stretch, TimelineLine
+from onward.model.entries import Arrived, HandOverStage, SessionAdopted, VerdictGiven
 from onward.model.errors import OnwardError
-from onward.model.report import moment
-from onward.model.run import Run
+from onward.model.history import History, Run, last
+from onward.model.report import LogEntry, moment
 from onward.model.task import Task
+from onward.runs.log_entries import log_entries
+from onward.runs.reports import queued_messages
 from onward.sessions.locating import transcript_of
 from onward.sessions.reader import SessionReader
 from onward.store.events import EventReader
@@ -19,72 +22,115 @@ from onward.system.home import Home
 from onward.system.wakeups import Wakeups
 
 _KINDS = {"user": "asked", "agent": "said", "call": "call"}
+# A run's own log, or a transcript, already has what the other kinds of history entry say.
+_FROM_HISTORY = "run question verdict review conflict landing handover closed reopened".split()
 
 
 def task_runs(home: Home, name: str) -> list[RunReport]:
     with Registry(home) as registry:
-        runs = registry.runs(registry.task(name))
-    return [_run_report(run) for run in runs if run.has_agent]
+        task = registry.task(name)
+        runs = registry.runs(task)
+    return [_run_report(run, task.history) for run in runs]
 
 
 def follow_timeline(home: Home, name: str) -> Generator[Stretch | None, None, None]:
-    """All that there is, and then each change. None at least once a second, if there is none."""
+    """Yield all that there is, and then each change. With none, yield None once a second."""
     with Registry(home) as registry, Wakeups() as wakeups:
         wakeups.on_change(home.state)
-        task = registry.task(name)
-        reader = _TimelineReader(registry, task, wakeups)
-        queued = None
+        task_id, reader, shown = registry.task(name).id, _TimelineReader(registry, wakeups), None
         while True:
             registry.database.await_writer()
-            waiting = [each.text for each in registry.waiting_messages(task)]
-            entries = reader.new_entries()
-            yield Stretch(entries, waiting) if entries or waiting != queued else None
-            queued = waiting
+            task = registry.task_by_id(task_id)
+            queued = queued_messages(task.history.waiting_messages(), registry.live_run(task))
+            lines = reader.new_lines(task)
+            stretch = Stretch(lines, [each.text for each in queued], queued)
+            yield stretch if lines or queued != shown else None
+            shown = queued
             wakeups.wait(1)
 
 
 class _TimelineReader:
-    def __init__(self, registry: Registry, task: Task, wakeups: Wakeups) -> None:
-        self._registry, self._task, self._wakeups = registry, task, wakeups
+    def __init__(self, registry: Registry, wakeups: Wakeups) -> None:
+        self._registry, self._wakeups = registry, wakeups
         self._logs: dict[str, EventReader] = {}
-        self._finished: set[str] = set()
+        self._finished: set[str] = set()  # runs whose every line has been given
+        self._entries_seen = 0
 
-    def new_entries(self) -> list[Entry]:
-        entries, earlier_end = list[Entry](), 0.0
-        for run in self._registry.runs(self._task):
+    def new_lines(self, task: Task) -> list[TimelineLine]:
+        """Return the lines that no earlier call has, in the order of their times."""
+        lines = (
+            list(self._of_history(task)) if len(task.history.entries) > self._entries_seen else []
+        )
+        for run in task.history.own_runs:
             if run.id not in self._finished:
-                entries += self._of_run(run) if run.has_agent else self._before(run, earlier_end)
-            if not run.state.is_live:
-                self._finished.add(run.id)
-            earlier_end = run.ended or run.started
-        return entries
+                lines += self._of_run(self._registry.run(run.id) if run.end is None else run)
+        return sorted(lines, key=lambda line: line.at)
 
-    def _of_run(self, run: Run) -> list[Entry]:
+    def _of_history(self, task: Task) -> Iterator[TimelineLine]:
+        entries = task.history.entries
+        new, self._entries_seen = entries[self._entries_seen :], len(entries)
+        described = {each.id: each for each in log_entries(task.history, None)}
+        has_logs = all(self._registry.home.run_dir(r.id).exists() for r in task.history.own_runs)
+        for entry in new:
+            if isinstance(entry, Arrived | SessionAdopted):
+                yield from self._of_transcripts(task, entry)
+            if (line := described.get(entry.id)) and _is_shown(line, has_logs=has_logs):
+                kind = "asked" if line.kind == "message" else line.kind
+                whose = f"{entry.sender}: " if entry.sender else ""
+                asked = f"\nIn answer to: {line.question}" if kind == "answer" else ""
+                yield TimelineLine(entry.at, kind, whose + line.text + asked)
+
+    def _of_run(self, run: Run) -> list[TimelineLine]:
         folder = self._registry.home.run_dir(run.id)
         if run.state.is_live:
             self._wakeups.on_change(folder)
         events = self._logs.setdefault(run.id, EventReader(folder)).new_events()
-        entries = [Entry(each.at, each.kind, each.text) for each in events if each.kind != "state"]
-        ending = [] if run.state.is_live else [Entry(run.ended or run.updated, "end", run.state)]
-        return entries + ending
+        lines = [
+            TimelineLine(e.at, e.kind, e.text) for e in events if e.kind not in ("state", "answer")
+        ]
+        if run.state.is_live:
+            return lines
+        self._finished.add(run.id)
+        return [*lines, TimelineLine(run.updated, "end", run.state)]
 
-    def _before(self, arrival: Run, since: float) -> list[Entry]:
-        """A task that was adopted or taken has a past, which only its transcripts know."""
-        entries: list[Entry] = []
-        for session in self._registry.task(self._task.name).sessions:
+    def _of_transcripts(self, task: Task, since: Arrived | SessionAdopted) -> list[TimelineLine]:
+        """Return what was said before the task was taken or adopted. Only transcripts have that."""
+        earlier = [run.updated for run in task.history.own_runs if run.updated < since.at]
+        lines: list[TimelineLine] = []
+        for session in task.sessions:
             with suppress(OnwardError, OSError):
-                if path := transcript_of(session, self._registry.home.env):
+                is_wanted = isinstance(since, Arrived) or session.id == since.session
+                if is_wanted and (path := transcript_of(session, self._registry.home.env)):
                     audit = audit_session(SessionReader(session.agent, path), with_timeline=True)
-                    entries += map(_entry, audit.timeline or ())
-        return [each for each in entries if since <= each.at <= arrival.started]
+                    lines += map(_line, audit.timeline or ())
+        start = max(earlier, default=0) if isinstance(since, Arrived) else 0
+        return [each for each in lines if start <= each.at <= since.at]
 
 
-def _entry(told: Moment) -> Entry:
+def _is_shown(entry: LogEntry, *, has_logs: bool) -> bool:
+    if entry.kind == "message":
+        return not has_logs and entry.state == "delivered" and entry.sender is None
+    return entry.kind in (*_FROM_HISTORY, "answer") and entry.state != HandOverStage.SENDING
+
+
+def _line(told: Moment) -> TimelineLine:
     kind = "fail" if told.outcome is Outcome.FAILED else _KINDS.get(told.kind, "note")
-    return Entry(told.at.timestamp() if told.at else 0, kind, told.text)
+    return TimelineLine(told.at.timestamp() if told.at else 0, kind, told.text)
 
 
-def _run_report(run: Run) -> RunReport:
-    verdict = run.verdict.judgement if run.verdict else None
-    started = moment(run.started)
-    return RunReport(run.id, started, run.state, verdict, run.steps, run.cost_usd, run.tokens)
+def _run_report(run: Run, history: History) -> RunReport:
+    """Return a run as it ended, with the verdict on its own last step."""
+    facts, spec = run.facts, run.spec
+    judged = last(history.own, VerdictGiven, lambda v: (v.run, v.step) == (run.id, facts.steps))
+    return RunReport(
+        run=run.id,
+        started=moment(run.start.at),
+        state=run.state,
+        verdict=judged.verdict.judgement if judged else None,
+        steps=facts.steps,
+        cost_usd=facts.cost_usd,
+        tokens=facts.tokens,
+        purpose=spec.purpose,
+        role=spec.role,
+        agent=spec.agent,
+    )

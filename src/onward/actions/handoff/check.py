@@ -52,7 +52,7 @@ def _of_tasks(home: Home, root: Path) -> list[Path]:
 
     with suppress(OnwardError, OSError):
         if Registry.file(home).exists():
-            with Registry(home) as registry:
+            with Registry(home, patient=False) as registry:
                 tasks = [
                     task for task in registry.tasks() if Path(task.folder).is_relative_to(root)
                 ]

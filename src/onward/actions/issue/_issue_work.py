@@ -7,26 +7,28 @@ from msgspec.structs import replace
 from onward.actions.issue._names import new_branch_for, task_name_for
 from onward.actions.issue._tracker import main_of, tasks_by_issue, tracker_for
 from onward.actions.task._chosen_options import Choices
-from onward.actions.task._leases import owner_or_default, require_available
-from onward.actions.task._provide_worktree import provide_worktree
-from onward.actions.task._start_run import give_port
+from onward.actions.task._leases import require_available
+from onward.actions.task._new_task import new_task
+from onward.actions.task._provide_worktree import set_up_now, store_new_worktree
 from onward.actions.task._task_lock import task_lock
 from onward.actions.task.reopen import reopen_task
-from onward.actions.task.run import idle_run, new_task
 from onward.actions.transfer._routes import carrier_of_sent
 from onward.actions.transfer.recall import repository_of
 from onward.model.errors import OnwardError
+from onward.model.history import TaskState
 from onward.model.issue import Pull
 from onward.model.parcel import OfferState
+from onward.model.role import Role
 from onward.model.run import Tell
-from onward.model.task import Role, Task, TaskState
+from onward.model.task import Task
 from onward.model.text import one_line
 from onward.model.worktree import Stage
-from onward.runs.worktree_setup import prepare_worktree
 from onward.store.registry import Registry
 from onward.system.git import is_ancestor
 from onward.system.home import Home
 from onward.system.scratch import scratch_folder
+from onward.tasks.transitions.handovers import confirm_taken
+from onward.tasks.transitions.lifecycle import configure, tie_to_issue
 from onward.worktrees.checkouts import branch_tip, checkouts, is_branch_name, uncommitted
 from onward.worktrees.pushing import fetch_branch
 
@@ -72,12 +74,10 @@ class IssueWork:
             task = tasks_by_issue(registry, self.tracker).get(self.number) or self._new_task(
                 registry, choices
             )
-            run = registry.run(task.run)
-            require_available(registry, task, run, owner_or_default(self.home, choices.owner))
-            if not run.state.is_live:
-                with task_lock(registry, task.name) as (_, task, _):
-                    task.issue = self.tracker.link(self.number, branch)
-                    registry.save_task(task)
+            require_available(registry, task, choices.owner)
+            if not registry.live_run(task):
+                with task_lock(registry, task.name) as (_, task):
+                    task = tie_to_issue(registry, task, self.tracker.link(self.number, branch))
             return task
 
     def task_in_worktree(self, choices: Choices, pull: Pull | None, tell: Tell) -> Task:
@@ -94,7 +94,7 @@ class IssueWork:
         name = self.task(choices, pull).name
         with (
             Registry(self.home) as registry,
-            task_lock(registry, name, "being set up") as (_, task, run),
+            task_lock(registry, name, "being set up") as (_, task),
         ):
             if not task.own_worktree and task.folder != str(self.main):
                 message = (
@@ -104,17 +104,10 @@ class IssueWork:
                     "no_worktree", message, "Push it and open the pull request by hand."
                 )
             with registry.admission():
-                wanted = Choices(worktree=True, base=pull.base if pull else choices.base)
-                notes = provide_worktree(registry, task, wanted)
-                give_port(registry, task)
-                registry.save_task(task)
-            if task.worktree and task.worktree.stage is Stage.NEW:
-                logs = self.home.run_dir(run.id)
-                logs.mkdir(parents=True, exist_ok=True)
-                notes += prepare_worktree(registry, task, task.worktree, logs, lambda *_: None)
-            for note in notes:
-                tell("note", note.message)
-            return task
+                base = pull.base if pull else choices.base
+                task = store_new_worktree(registry, task, base, tell)
+            is_new = task.worktree and task.worktree.stage is Stage.NEW
+            return set_up_now(registry, task, tell) if is_new else task
 
     def require_no_work_in_place(self, task: Task | None) -> None:
         """Such a task's changes are on no branch of the issue's, and would be left behind."""
@@ -152,10 +145,9 @@ class IssueWork:
         with Registry(self.home) as registry, scratch_folder(self.home) as scratch:
             carrier = carrier_of_sent(self.home, repository_of(task), task.sent, scratch)
             posted = carrier.find(task.sent.report.parcel)
-            with task_lock(registry, task.name) as (_, task, _):
-                if task.sent and posted and posted.offer.state is OfferState.TAKEN:
-                    task.sent.acknowledged = True
-                    registry.save_task(task)
+            with task_lock(registry, task.name) as (_, task):
+                if posted and posted.offer.state is OfferState.TAKEN:
+                    confirm_taken(registry, task)
 
     def _branch(self, task: Task | None, pull: Pull | None) -> str:
         if pull and pull.is_open and pull.branch is None:
@@ -167,7 +159,7 @@ class IssueWork:
         own = own or (task.own_worktree.branch if task and task.own_worktree else None)
         named = (pull.branch if pull and pull.is_open else None) or self.card.text("branch")
         if named is None:  # what was landed has had its day, and so has its branch
-            is_spent = task and task.landing and task.landing.is_final
+            is_spent = task and task.history.final_landing
             return (
                 own
                 if own and not is_spent
@@ -182,13 +174,11 @@ class IssueWork:
     def _new_task(self, registry: Registry, choices: Choices) -> Task:
         name = task_name_for(registry, self.card)
         task = new_task(registry, name, self.main, replace(choices, worktree=True))
-        task.options = replace(
-            task.options, base=task.options.base or self.forge.project().default_branch
+        base = task.options.base or self.forge.project().default_branch
+        draft = replace(
+            task,
+            options=replace(task.options, base=base),
+            description=one_line(self.card.issue.title),
+            issue=self.tracker.link(self.number),
         )
-        run = idle_run(name)
-        task.description, task.run = one_line(self.card.issue.title), run.id
-        task.issue = self.tracker.link(self.number)
-        with registry.transaction():
-            registry.save_run(run, task)
-            registry.save_task(task)
-        return task
+        return configure(registry, draft)

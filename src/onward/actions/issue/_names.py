@@ -3,7 +3,7 @@
 import re
 from pathlib import Path, PurePosixPath
 
-from onward.actions.task.run import free_name
+from onward.actions.task._new_task import free_name
 from onward.forges.cards import Card
 from onward.model.task import MAX_NAME, is_valid_name, name_for
 from onward.store.registry import Registry

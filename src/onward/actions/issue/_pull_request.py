@@ -5,7 +5,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from onward.actions.issue._issue_work import IssueWork
-from onward.actions.land.land import Way, land_task
+from onward.actions.land.land import land_task
 from onward.actions.task._chosen_options import Choices
 from onward.forges import markers
 from onward.forges.cards import last_reviewed
@@ -15,7 +15,7 @@ from onward.model.report import Report
 from onward.model.run import Tell
 from onward.model.text import one_line
 from onward.model.verdict import Finding
-from onward.model.worktree import Landing
+from onward.model.worktree import Landing, LandingWay
 from onward.runs.follow import Progress
 from onward.system.git import commit_of
 from onward.worktrees.pushing import fetch_branch
@@ -31,23 +31,25 @@ def link_to(work: IssueWork, pull: Pull) -> Finding:
 
 
 def push_work(
-    work: IssueWork, name: str, choices: Choices, tell: Tell, progress: Progress
+    work: IssueWork, name: str, way: LandingWay, choices: Choices, tell: Tell, progress: Progress
 ) -> Report:
-    """Conflicts are found, and resolved, here: the forge cannot tell one from not having looked."""
+    """Merge, check and push. Conflicts are resolved here, as a forge is slow to report them."""
     for_landing = replace(choices, folder=None, agent=None, model=None)
-    return land_task(work.home, name, Way(push=True), for_landing, tell, progress)
+    return land_task(work.home, name, replace(way, push=True), for_landing, tell, progress)
 
 
 def landing_in(report: Report) -> Landing | None:
     return report.landing if report.exit_code is Exit.OK else None
 
 
-def publish(work: IssueWork, landing: Landing, pull: Pull | None) -> Pull:
+def publish(work: IssueWork, landing: Landing, pull: Pull | None, *, is_verified: bool) -> Pull:
+    """Open the pull request or update its text, and move the issue to review."""
     forge, task = work.forge, work.local_task()
     branch = task.issue.branch if task and task.issue else None
     assert branch
     assert landing.description
-    checked = f"\nChecked at {landing.commit}.\n"
+    mark = f"<!-- onward-checked {landing.commit} -->"
+    checked = f"\nChecked at {landing.commit}.\n{mark}\n"
     verdict = markers.inert(Path(landing.description).read_text("utf-8"))
     ours = f"{_OURS[0]}\n{verdict}{checked}{_OURS[1]}"
     pull = pull or forge.pull_from(branch)
@@ -58,7 +60,7 @@ def publish(work: IssueWork, landing: Landing, pull: Pull | None) -> Pull:
         before, _, rest = pull.body.partition(_OURS[0])
         body = f"{before.rstrip()}\n\n{ours}{rest.partition(_OURS[1])[2]}".lstrip()
         # A teammate may lack the checks that verified this very commit.
-        is_weaker = checked.strip() in rest and "## Verdict: verified" not in ours
+        is_weaker = mark in rest and not is_verified
         if body != pull.body and not is_weaker:
             forge.describe_pull(pull.number, body)
     reviewed = last_reviewed(forge.comments(pull.number), work.tracker.writers)

@@ -10,8 +10,9 @@ from onward.forges.cards import Card
 from onward.forges.finding import NoForgeError, find_forge
 from onward.forges.tracker import Tracker
 from onward.model.errors import OnwardError
+from onward.model.history import TaskState
 from onward.model.issue import IssueLink, IssueReport, number_in
-from onward.model.task import Task, TaskState
+from onward.model.task import Task
 from onward.store.registry import Registry
 from onward.system.files import typed_path
 from onward.system.git import answer, find_repository, require_repository
@@ -44,7 +45,7 @@ def by_issue(tasks: list[Task], is_ours: Callable[[IssueLink], bool]) -> dict[in
         task.issue.number: task
         for task in sorted(tasks, key=lambda task: -list(TaskState).index(task.state))
         if task.issue and is_ours(task.issue) and not (task.sent and task.sent.acknowledged)
-        if Path(task.worktree.main if task.worktree else task.folder).exists()
+        if Path(task.project_folder).exists()
     }
 
 

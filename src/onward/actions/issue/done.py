@@ -13,6 +13,7 @@ from onward.actions.issue._pull_request import (
     push_work,
     remote_tip,
 )
+from onward.actions.land._unfinished_work import show_open_findings
 from onward.actions.land.land import MAX_ROUNDS, landed_elsewhere
 from onward.actions.task._chosen_options import Choices
 from onward.actions.task._project_settings import removal_hook
@@ -24,8 +25,8 @@ from onward.model.issue import Column, Pull
 from onward.model.report import Report
 from onward.model.run import Tell
 from onward.model.task import Task
-from onward.model.verdict import Finding
-from onward.model.worktree import Landing
+from onward.model.verdict import Finding, Judgement
+from onward.model.worktree import Landing, LandingWay
 from onward.runs.follow import Progress
 from onward.store.registry import Registry
 from onward.system.git import answer, is_ancestor
@@ -36,9 +37,16 @@ _MERGE_PATIENCE, _MERGE_PAUSE = 90, 0.5
 
 
 def finish_issue(
-    home: Home, number: int, choices: Choices, tell: Tell, progress: Progress, *, squash: bool
+    home: Home,
+    number: int,
+    way: LandingWay,
+    choices: Choices,
+    tell: Tell,
+    progress: Progress,
+    *,
+    ask_about_findings: bool = False,
 ) -> Report:
-    """Killed after the merge, or merged on the forge, it goes on from there."""
+    """Merge the issue's pull request and clean up. If that is merged already, only clean up."""
     work = IssueWork(home, choices.folder, number)
     require_not_offered(work.card)
     task = work.local_task()
@@ -48,11 +56,13 @@ def finish_issue(
     if pull.is_open:
         task = work.task_in_worktree(choices, pull, tell)
         with Registry(home) as registry:
-            removal_hook(registry, work.main)  # so that it is accepted before anything is merged
+            removal_hook(registry, work.main)  # so that it is trusted before anything is merged
+            if ask_about_findings:
+                show_open_findings(task, registry, tell, ask=True)
         if not _has_passed_review(work, Path(task.folder), pull):
             notes.append(Finding("not_reviewed", "No review has passed the work as it was merged."))
-        style = "squash" if squash else work.forge.project().merge_style
-        if refused := _merge(work, task.name, pull, style, choices, tell, progress):
+        way = replace(way, issue_verb="issue_done")
+        if refused := _merge(work, task.name, pull, way, choices, tell, progress):
             return refused
         pull = work.forge.pull(pull.number)
     task = task or work.task(choices)
@@ -84,17 +94,19 @@ def _merge(
     work: IssueWork,
     name: str,
     pull: Pull,
-    style: str,
+    way: LandingWay,
     choices: Choices,
     tell: Tell,
     progress: Progress,
 ) -> Report | None:
-    """The report of a landing that did not hold, if that is how it ends."""
+    """Push and merge. Return None once it is merged, or the report of a push that failed."""
+    style = "squash" if way.squash else work.forge.project().merge_style
     for _ in range(MAX_ROUNDS):
-        pushed = push_work(work, name, choices, tell, progress)
+        pushed = push_work(work, name, way, choices, tell, progress)
         if not (landing := landing_in(pushed)):
             return pushed
-        publish(work, landing, work.forge.pull(pull.number))
+        is_verified = pushed.verdict is Judgement.VERIFIED
+        publish(work, landing, work.forge.pull(pull.number), is_verified=is_verified)
         tell("step", f"Merging the pull request {pull.number}")
         if _merge_as_checked(work, pull, landing, style):
             return None

@@ -9,22 +9,27 @@ from onward.actions.issue._names import plan_path
 from onward.actions.issue._tracker import main_of, reported, tracker_for
 from onward.actions.task._caller import caller_of
 from onward.actions.task._chosen_options import Choices
+from onward.actions.task._new_task import free_name
 from onward.actions.task._task_lock import task_lock
 from onward.actions.task.adopt import adopt_session
-from onward.actions.task.run import free_name, run_task
+from onward.actions.task.run import run_task
 from onward.forges import markers
 from onward.forges.listing import Listing
 from onward.forges.tracker import Tracker
 from onward.model.errors import OnwardError
 from onward.model.issue import Column, IssueReport
 from onward.model.report import Report
-from onward.model.task import Role, Task, name_for
+from onward.model.role import Role
+from onward.model.task import Task, name_for
 from onward.redaction import mask
 from onward.runs import issue_prompts
 from onward.sessions.locating import calling
 from onward.store.registry import Registry
 from onward.system.files import typed_path
 from onward.system.home import Home
+from onward.tasks.next_run import work_role
+from onward.tasks.observing import standing_of
+from onward.tasks.transitions.lifecycle import tie_to_issue
 
 MAX_TITLE = 255
 
@@ -101,16 +106,17 @@ def _adopt_caller(registry: Registry, main: Path, title: str) -> str | None:
 
 def _outcome(registry: Registry, task: Task, main: Path) -> tuple[str, str | None]:
     """What its brainstorm concluded, and the plan that it wrote."""
-    run = registry.run(task.run)
-    if run.state.is_live:
+    now = standing_of(registry, task)
+    if now.is_live:
         raise OnwardError(
             "task_busy", f"The task {task.name} is running.", f"`onward wait {task.name}` first."
         )
-    if task.role is not Role.BRAINSTORM or run.receipt is None:
+    receipt = now.work.facts.receipt if now.work else None
+    if work_role(task) is not Role.BRAINSTORM or receipt is None:
         return "", None
-    plans = (plan_path(main, Path(task.folder, each)) for each in run.receipt.artifacts)
+    plans = (plan_path(main, Path(task.folder, each)) for each in receipt.artifacts)
     found = sorted(filter(None, plans), key=lambda path: "plan" not in path.lower())
-    return markers.inert(mask(run.receipt.summary)), next(iter(found), None)
+    return markers.inert(mask(receipt.summary)), next(iter(found), None)
 
 
 def _made_before(home: Home, tracker: Tracker, task: Task) -> int | None:
@@ -123,12 +129,9 @@ def _made_before(home: Home, tracker: Tracker, task: Task) -> int | None:
 
 
 def _tie(registry: Registry, name: str, tracker: Tracker, number: int, branch: str | None) -> None:
-    with task_lock(registry, name) as (_, task, _):
-        task.issue = tracker.link(number, branch)
-        task.options = replace(
-            task.options, base=task.options.base or tracker.forge.project().default_branch
-        )
-        registry.save_task(task)
+    with task_lock(registry, name) as (_, task):
+        base = task.options.base or tracker.forge.project().default_branch
+        tie_to_issue(registry, task, tracker.link(number, branch), base)
 
 
 def _typed_plan(main: Path, given: Path) -> str:

@@ -5,9 +5,8 @@ from msgspec.structs import replace
 from onward.actions.issue._issue_work import IssueWork
 from onward.actions.issue._pull_request import landing_in, link_to, publish, push_work, remote_tip
 from onward.actions.task._chosen_options import Choices
-from onward.actions.task.review import has_current_review, review_task
-from onward.actions.task.status import task_status
-from onward.actions.task.wait import wait_for
+from onward.actions.task._inspect import report_on
+from onward.actions.task.review import await_review, current_review, review_task
 from onward.actions.transfer._routes import require_open
 from onward.forges import markers
 from onward.model.errors import Exit
@@ -15,32 +14,38 @@ from onward.model.issue import Pull
 from onward.model.report import Report, ReviewReport
 from onward.model.run import Tell
 from onward.model.text import fenced
+from onward.model.verdict import Judgement
+from onward.model.worktree import LandingWay
 from onward.redaction import mask
 from onward.runs.follow import Progress
+from onward.store.registry import Registry
 from onward.system.home import Home
 
 
 def review_issue(
-    home: Home, number: int, choices: Choices, tell: Tell, progress: Progress
+    home: Home, number: int, way: LandingWay, choices: Choices, tell: Tell, progress: Progress
 ) -> Report:
-    """`choices.agent` and `choices.model` are the reviewer's."""
+    """Push the work, open its pull request, and post a review of it there.
+
+    `choices.agent` and `choices.model` are the reviewer's.
+    """
     work = IssueWork(home, choices.folder, number)
     require_open(work.card)
     pull = work.pull()
     pull = pull if pull and pull.is_open else None
     name = work.task_in_worktree(replace(choices, agent=None, model=None), pull, tell).name
-    pushed = push_work(work, name, choices, tell, progress)
+    pushed = push_work(work, name, replace(way, issue_verb="issue_review"), choices, tell, progress)
     if not (landing := landing_in(pushed)):
         return pushed
-    pull = publish(work, landing, pull)
+    pull = publish(work, landing, pull, is_verified=pushed.verdict is Judgement.VERIFIED)
     link = link_to(work, pull)
     tell("note", link.message)
-    if not has_current_review(home, name):
-        review_task(
-            home, name, Choices(agent=choices.agent, model=choices.model, owner=choices.owner)
-        )
-        wait_for(home, [name], progress=progress)
-    report = task_status(home, name)
+    if (review := current_review(home, name)) and review.sender is None:
+        with Registry(home) as registry:
+            report = report_on(registry, registry.task(name))
+    else:
+        reviewer = Choices(agent=choices.agent, model=choices.model, owner=choices.owner)
+        report = await_review(home, review_task(home, name, reviewer).run, progress)
     report.findings.insert(0, link)
     if report.review is None:
         return report

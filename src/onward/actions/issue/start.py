@@ -15,8 +15,9 @@ from onward.forges.cards import same
 from onward.model.errors import Exit, OnwardError
 from onward.model.issue import Column
 from onward.model.report import Report
+from onward.model.role import Role
 from onward.model.run import Tell
-from onward.model.task import Role, Task
+from onward.model.task import Task
 from onward.model.text import one_line, some
 from onward.runs import issue_prompts
 from onward.system.files import UnfitFileError, read_bounded

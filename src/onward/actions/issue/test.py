@@ -7,8 +7,8 @@ from onward.actions.task._chosen_options import Choices
 from onward.actions.task.continue_ import continue_task
 from onward.actions.transfer._routes import require_not_offered
 from onward.model.report import Report
+from onward.model.role import Role
 from onward.model.run import Tell
-from onward.model.task import Role
 from onward.runs import issue_prompts
 from onward.system.home import Home
 from onward.worktrees.pushing import catch_up
@@ -23,6 +23,5 @@ def test_issue(home: Home, number: int, prompt: str | None, choices: Choices, te
     if task.own_worktree and pull.is_open and not catch_up(task.own_worktree, pull.head):
         tell("note", "The worktree differs from the pull request, and is tested as it is.")
     asked = "\n\n".join(filter(None, (issue_prompts.test(work.card.issue, pull), prompt)))
-    return continue_task(
-        home, task.name, asked, replace(choices, folder=None, worktree=False, role=Role.TEST)
-    )
+    where = replace(choices, folder=None, worktree=False, in_main_checkout=not pull.is_open)
+    return continue_task(home, task.name, asked, replace(where, role=Role.TEST))

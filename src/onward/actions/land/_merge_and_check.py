@@ -2,21 +2,28 @@
 
 import os
 import re
-import time
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from onward.actions.task.check import examiner_of_work, receipt_of_work
 from onward.evidence.checks import require_started
-from onward.evidence.examiner import Examiner
+from onward.evidence.trees import task_trees
+from onward.evidence.workspace import Workspace
+from onward.model.entries import Occasion, VerdictGiven
 from onward.model.errors import NeedsPersonError, OnwardError
-from onward.model.run import Run, State, Tell
+from onward.model.receipt import Receipt
+from onward.model.run import Tell
 from onward.model.task import Task
 from onward.model.text import some
 from onward.model.verdict import Finding, Judgement, Verdict, announcing
-from onward.runs.onward_requests import mend_merge
+from onward.store.events import new_log_folder
 from onward.store.registry import Registry
 from onward.system.git import answer, paths, tree_of
+from onward.tasks.observing import standing_of
+from onward.tasks.transitions.landings import note_merge
+from onward.tasks.transitions.lifecycle import update_worktree
+from onward.tasks.transitions.runs import record_verdict
 from onward.worktrees import merging
 from onward.worktrees.committing import commit_work, require_no_copy_committed, uncommittable
 from onward.worktrees.editable import wrong_code_warning
@@ -30,56 +37,67 @@ _DEPENDENCIES = re.compile(
 
 
 class Integration:
-    """It saves what it learns on the task and on its latest run, and adds to `findings`."""
+    """Commits, merges and checks in the worktree. `task` is always the task as last stored."""
 
     def __init__(
-        self,
-        registry: Registry,
-        task: Task,
-        run: Run,
-        message: str,
-        findings: list[Finding],
-        tell: Tell,
+        self, registry: Registry, task: Task, message: str, findings: list[Finding], tell: Tell
     ) -> None:
+        """What a person should know of the landing is added to `findings`."""
         assert task.worktree
-        self.message = message
-        self._registry, self._task, self._run, self._worktree = registry, task, run, task.worktree
+        self.task, self.message = task, message
+        self._registry, self._worktree = registry, task.worktree
         self._findings, self._tell = findings, tell
-        self._root, self._logs = Path(task.worktree.path), registry.home.run_dir(run.id) / "land"
+        self._root, self._logs = Path(task.worktree.path), new_log_folder(registry.home, "land")
         self._show = announcing(tell)
-        self._examiner = Examiner(registry.home, task, self._show)
-        self._trees = self._examiner.workspace.trees
-        self._unmerged_tree = self._trees.snapshot()
+        self._now = standing_of(registry, task)
+        self._trees = task_trees(registry.home, task)
+        self._unmerged_tree, self._has_merged = self._trees.snapshot(), False
 
-    def merge(self, base: str) -> bool:
-        """False if there are conflicts, which the task's worktree then lists."""
-        worktree = self._worktree
-        if merging.has_open_conflicts(worktree):
+    def has_false_claim(self) -> bool:
+        """Whether the work is still rejected for a claim, although none of its checks failed.
+
+        This is asked before any merge. A merge makes no claim true, and a run that resolved a
+        conflict would replace the receipt that has the claim.
+        """
+        verdict = self._now.verdict
+        if not (verdict and verdict.has_false_claim) or verdict.failed_checks or self._now.conflict:
             return False
+        self._tell("step", "Judging the agent's claims again")
+        return self._judge(receipt_of_work(self._now)).judgement.rejects
+
+    def merge(self, base: str) -> list[str]:
+        """Commit the work and merge the ref `base` into it. Return the files in conflict."""
+        worktree = self._worktree
+        if conflicts := self.open_conflicts():
+            return conflicts
         self._commit()
-        worktree.conflicts, worktree.resolved = [], False
         require_no_copy_committed(worktree)
         if tree_of(self._root, "HEAD") == tree_of(self._root, worktree.start):
-            message = f"The task {self._task.name} has changed nothing."
-            hint = f"`onward task close {self._task.name} --remove` puts it away."
+            message = f"The task {self.task.name} has changed nothing."
+            hint = f"`onward task close {self.task.name} --remove` puts it away."
             raise OnwardError("nothing_to_land", message, hint)
         self._tell("step", f"Merging {base.split('/', 2)[2]} into {worktree.branch}")
         self._set_aside_byproducts(base)
-        worktree.conflicts = merging.merge_into_branch(worktree, base)
-        self._task.base_tree = self._trees.of_commit(base)
-        self._registry.save_task(self._task)
-        return not worktree.conflicts
+        tip = answer(self._root, "rev-parse", "HEAD")
+        conflicts = merging.merge_into_branch(worktree, base)
+        self._has_merged |= tip != answer(self._root, "rev-parse", "HEAD")
+        self.task = note_merge(self._registry, self.task, self._trees.of_commit(base))
+        return conflicts
 
-    def holds(self) -> Verdict | None:
-        """The verdict on the branch's tip, or None if that speaks against it."""
+    def open_conflicts(self) -> list[str]:
+        """Return the files of an earlier merge, if it still needs resolving."""
+        known = self._now.conflict.files if self._now.conflict else ()
+        return merging.open_conflicts(self._worktree, known, resolved=self._now.is_resolved)
+
+    def check(self) -> Verdict | None:
+        """Judge the branch's tip. Return the verdict, or None if it speaks against the work."""
         self._require_all_committed()
         self._renew_setup()
-        verdict = self._judge()
-        self._store(verdict)
+        verdict = self._verdict_on_the_merge()
         if verdict.judgement.rejects:
             return None
         self._commit()  # what a formatter among the checks has changed
-        options = self._task.options
+        options = self.task.options
         if verdict.tree != self._trees.snapshot():
             raise self._unverified("its files changed after the checks")
         if verdict.judgement is not Judgement.VERIFIED and (
@@ -89,25 +107,27 @@ class Integration:
         return verdict
 
     def _commit(self) -> None:
-        if left_out := commit_work(self._task, self._worktree, self.message):
+        if left_out := commit_work(self.task, self._worktree, self.message):
             message = f"Not committed (`git add` them if they belong): {some(left_out, 20)}"
             self._note(Finding("left_out", message))
 
     def _set_aside_byproducts(self, base: str) -> None:
-        """Such as a lock file that the set-up made here, and that the base has gained since."""
+        """Move away files of the set-up's that the base has gained since, such as a lock file."""
         added = ("diff-tree", "-r", "-z", "--name-only", "--diff-filter=A", "HEAD", base)
-        for name in set(paths(self._root, *added)).intersection(self._task.byproducts):
+        for name in set(paths(self._root, *added)).intersection(self.task.tracked.byproducts):
             if (self._root / name).is_file():
                 save_files(self._root, [name], self._logs / "set-aside")
                 (self._root / name).unlink()
 
     def _require_all_committed(self) -> None:
-        task, trees = self._task, self._trees
-        changed = {each.path for each in trees.changes(task.first_tree, trees.snapshot()) or ()}
+        task, trees = self.task, self._trees
+        changed = {
+            each.path for each in trees.changes(task.tracked.first_tree, trees.snapshot()) or ()
+        }
         named = [
             path
-            for run in self._registry.runs(task)
-            for path in (*run.written, *(run.receipt.artifacts if run.receipt else ()))
+            for facts in (run.facts for run in task.history.own_runs)
+            for path in (*facts.written, *(facts.receipt.artifacts if facts.receipt else ()))
         ]
         written = {os.path.relpath(Path(task.folder, path), self._root) for path in named}
         if left := uncommittable(task, self._worktree, changed, written):
@@ -118,48 +138,65 @@ class Integration:
             )
 
     def _renew_setup(self) -> None:
-        """If the merge, or the agent, has changed what is to be installed."""
+        """Run the set-up again if the merge, or the agent, has changed what is to be installed."""
         worktree, since = self._worktree, self._worktree.set_up_at or self._worktree.start
         changed = paths(self._root, "diff-tree", "-r", "-z", "--name-only", since, "HEAD")
-        if self._task.options.setup and any(map(_DEPENDENCIES.search, changed)):
+        if self.task.options.setup and any(map(_DEPENDENCIES.search, changed)):
             self._tell("step", "Setting up again, as the dependencies have changed")
-            with self._examiner.workspace.making_byproducts():
-                run_setup(self._task, worktree, self._registry.home.env, self._logs, self._show)
-            worktree.set_up_at = answer(self._root, "rev-parse", "HEAD")
+            home = self._registry.home
+            workspace = Workspace(home, self.task, self._show)
+            try:
+                with workspace.making_byproducts():
+                    run_setup(self.task, worktree, home.env, self._logs, self._show)
+                worktree = replace(worktree, set_up_at=answer(self._root, "rev-parse", "HEAD"))
+            finally:
+                self.task = update_worktree(self._registry, self.task, worktree, workspace.tracked)
 
-    def _judge(self) -> Verdict:
+    def _verdict_on_the_merge(self) -> Verdict:
         """With no checks, what was found of the agent's claims is all that there is to go by."""
-        earlier = self._run.verdict
-        if earlier and not self._task.options.checks and not earlier.checks:
-            tree = self._trees.snapshot()
-            if earlier.tree == tree:
-                return earlier
-            if earlier.judgement.rejects and earlier.tree == self._unmerged_tree:
-                return replace(earlier, tree=tree)  # merging has made no false claim true
-        if self._task.options.checks:
+        earlier, checks = self._now.verdict, self.task.options.checks
+        if earlier and not checks and not earlier.checks:
+            workspace = Workspace(self._registry.home, self.task, self._show)
+            workspace.look()
+            # Merging has made no false claim true.
+            is_rejected = earlier.judgement.rejects and earlier.tree == self._unmerged_tree
+            if earlier.tree == workspace.tree or is_rejected:
+                return self._record(replace(earlier, tree=workspace.tree), workspace)
+        if checks:
             self._tell("step", "Checking the merged tree")
-            self._note(wrong_code_warning(self._task, self._worktree, self._registry.home.env))
-        verdict = self._examiner.judge(None, self._logs)
+            self._note(wrong_code_warning(self.task, self._worktree, self._registry.home.env))
+        return self._judge(
+            receipt_of_work(self._now) if earlier and earlier.has_false_claim else None
+        )
+
+    def _judge(self, receipt: Receipt | None) -> Verdict:
+        home = self._registry.home
+        examiner = examiner_of_work(home, self.task, self._now, self._show)
+        verdict = examiner.judge(receipt, new_log_folder(home, "land"))
         require_started(verdict.checks, "The base is as it was.")
+        return self._record(verdict, examiner.workspace)
+
+    def _record(self, verdict: Verdict, workspace: Workspace) -> Verdict:
+        earlier, work = self._now.verdict, self._now.work
+        is_merged = verdict.tree != self._unmerged_tree and self._has_merged
+        was_verified = earlier and earlier.judgement is Judgement.VERIFIED
+        judged = VerdictGiven(
+            verdict,
+            Occasion.LANDING,
+            work.id if work else None,
+            changes=workspace.measure(),
+            merged=self._worktree.base if is_merged else None,
+            passed_alone=bool(was_verified and earlier and earlier.tree == self._unmerged_tree),
+        )
+        self.task = record_verdict(self._registry, self.task, judged, workspace.tracked)
+        self._now = standing_of(self._registry, self.task)
         return verdict
 
-    def _store(self, verdict: Verdict) -> None:
-        task, run = self._task, self._run
-        if verdict is not run.verdict:
-            run.changes = self._examiner.workspace.changes()
-        run.renew_verdict(verdict, time.time())
-        failing = not all(check.passed for check in verdict.checks)
-        task.assignment = mend_merge(self._worktree, verdict.checks) if failing else ""
-        if run.state not in (State.DONE, State.REJECTED):
-            self._note(Finding("not_done", f"The task's last run ended as {run.state}."))
-        with self._registry.transaction():
-            self._registry.save_run(run, task)
-            self._registry.save_task(task)
-
     def _note(self, finding: Finding | None) -> None:
-        if finding and finding not in (*self._findings, *self._run.findings):
+        known = self._now.work.facts.findings if self._now.work else ()
+        if finding and finding not in (*self._findings, *known):
             self._findings.append(finding)
 
     def _unverified(self, reason: str) -> OnwardError:
-        message = f"The task {self._task.name} is unverified, and was not landed: {reason}."
+        message = f"The task {self.task.name} is unverified, and was not landed: {reason}."
         return NeedsPersonError("unverified", message, "Land again, with --check if it has none.")

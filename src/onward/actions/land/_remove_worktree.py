@@ -1,27 +1,30 @@
 """Removing a task's worktree, after `land` or for `task close --remove`."""
 
-from collections.abc import Iterator
 from pathlib import Path
 
-from onward.actions.task.status import Inspector
+from msgspec.structs import replace
+
 from onward.agents import AGENTS
 from onward.evidence.trees import task_trees
 from onward.model.errors import OnwardError
-from onward.model.report import Report
-from onward.model.run import Run, Tell
-from onward.model.task import OWN_FOLDER, Role, Task, TaskState, default_handoff_dir
+from onward.model.history import TaskState
+from onward.model.role import Role
+from onward.model.run import Tell
+from onward.model.task import OWN_FOLDER, Session, Task, default_handoff_dir
 from onward.model.text import some
 from onward.model.verdict import Finding
 from onward.model.worktree import Stage, Worktree
 from onward.runs import handoff_dir
 from onward.runs.briefing import keep_copies, restore
 from onward.runs.run_processes import end_processes
+from onward.runs.worktree_setup import Note
 from onward.sessions.copies import Copy
 from onward.sessions.locating import require_not_live, transcript_of
 from onward.store.registry import Registry
 from onward.system.files import unique_stamp
 from onward.system.git import current_branch, find_repository
 from onward.system.home import Home
+from onward.tasks.transitions import lifecycle
 from onward.terminals.owners import close_terminals
 from onward.worktrees import removing
 from onward.worktrees.committing import private_files
@@ -41,7 +44,10 @@ def require_worktree(task: Task, purpose: str) -> Worktree:
 
 
 def clear_worktree(registry: Registry, task: Task) -> None:
-    """Of whoever works in it. A brainstorm is held in the main checkout."""
+    """End the processes and terminals in the task's worktree. Refuse if a session is open there.
+
+    A brainstorm's session does not count, as it is in the main checkout.
+    """
     for session in task.current_sessions:
         if session.role is not Role.BRAINSTORM:
             require_not_live(session, registry.home.env)
@@ -64,91 +70,93 @@ def require_removable(registry: Registry, task: Task, worktree: Worktree) -> Non
         raise OnwardError("worktree_in_use", message, "Nothing was changed. See to that first.")
 
 
-def mark_closed(registry: Registry, task: Task) -> None:
+def mark_closed(registry: Registry, task: Task) -> Task:
+    """Close the task's terminals, copy its sessions, and close it."""
     close_terminals(registry.home, task)
     keep_copies(registry.home, task)
-    task.state = TaskState.CLOSED
-    with registry.transaction():
-        registry.save_task(task)
-        registry.save_lease(task, None)
+    return lifecycle.close(registry, task)
 
 
 def close_and_remove_worktree(
-    registry: Registry, task: Task, worktree: Worktree, hook: Hook | None, tell: Tell
-) -> list[Finding]:
+    registry: Registry, task: Task, hook: Hook | None, tell: Tell
+) -> tuple[Task, list[Finding]]:
     """Close the task and remove its worktree. Killed at any point, it can be run again."""
-    if worktree.stage is Stage.REMOVED:
-        return []
+    assert task.worktree
+    if task.worktree.stage is Stage.REMOVED:
+        return mark_closed(registry, task), []
     findings = []
-    for finding in _store_elsewhere(registry.home, task, worktree, hook):
+
+    def note(finding: Finding) -> None:
         findings.append(finding)
         tell("note", finding.message)
+
+    worktree = _store_elsewhere(registry.home, task, task.worktree, hook, note)
     if worktree.in_use:
-        _move_out(registry.home, task, worktree)
-    mark_closed(registry, task)
+        task = _move_out(registry.home, task, worktree)
+    worktree = replace(worktree, stage=Stage.REMOVING)
+    task = mark_closed(registry, replace(task, worktree=worktree))
     removing.delete_worktree(worktree, task.id)
     removing.delete_branch(worktree)
-    worktree.stage = Stage.REMOVED
-    registry.save_task(task)
-    return findings
-
-
-def report_with(registry: Registry, task: Task, run: Run, findings: list[Finding]) -> Report:
-    report = Inspector(registry).report(task, run, just_judged=True)
-    report.findings[:0] = findings
-    return report
+    removed = replace(worktree, stage=Stage.REMOVED)
+    return lifecycle.update_worktree(registry, task, removed), findings
 
 
 def _store_elsewhere(
-    home: Home, task: Task, worktree: Worktree, hook: Hook | None
-) -> Iterator[Finding]:
+    home: Home, task: Task, worktree: Worktree, hook: Hook | None, note: Note
+) -> Worktree:
+    """Keep whatever only the worktree has. Return the worktree with those places noted."""
     root = Path(worktree.path)
     repository = find_repository(root)
     if repository and hook and worktree.in_use:
-        yield from filter(None, [run_hook(hook, task, home.env, home.task_dir(task.id))])
+        if failure := run_hook(hook, task, home.env, home.task_dir(task.id)):
+            note(failure)
     if repository:
-        keep_in_ref(worktree, repository, task.name, private_files(task, root))
+        worktree = keep_in_ref(worktree, repository, task.name, private_files(task, root))
     elif worktree.in_use:
-        keep_branch(worktree, task.name)
+        worktree = keep_branch(worktree, task.name)
     if worktree.kept_ref:
-        yield Finding("kept", f"What the base does not have is kept in {worktree.kept_ref}.")
-    if repository:
-        yield from _save_ignored(home, task, worktree)
+        note(Finding("kept", f"What the base does not have is kept in {worktree.kept_ref}."))
+    return _save_ignored(home, task, worktree, note) if repository else worktree
 
 
-def _save_ignored(home: Home, task: Task, worktree: Worktree) -> Iterator[Finding]:
+def _save_ignored(home: Home, task: Task, worktree: Worktree, note: Note) -> Worktree:
     root = Path(worktree.path)
     carried = [Path(task.handoff_dir, name) for name in handoff_dir.CARRIED]
     ours = {*carried, Path(worktree.folder, OWN_FOLDER, ".gitignore")}
     ignored = sort_ignored(worktree)
     if names := [name for name in ignored.to_save if root / name not in ours]:
-        worktree.saved = str(home.task_dir(task.id) / "saved" / unique_stamp())
-        removing.save_files(root, names, Path(worktree.saved))
-        yield Finding("saved", f"Saved in {worktree.saved}: {some(names, 50)}")
+        saved = home.task_dir(task.id) / "saved" / unique_stamp()
+        removing.save_files(root, names, saved)
+        worktree = replace(worktree, saved=str(saved))
+        note(Finding("saved", f"Saved in {saved}: {some(names, 50)}"))
     if ignored.to_drop:
-        yield Finding("dropped", f"Ignored, and removed with it: {some(ignored.to_drop, 50)}")
+        dropped = some(ignored.to_drop, 50)
+        message = f"Deleted with the worktree (caches and installed packages): {dropped}"
+        note(Finding("dropped", message))
+    return worktree
 
 
-def _move_out(home: Home, task: Task, worktree: Worktree) -> None:
-    folder, old = Path(worktree.folder_in_main), Path(task.handoff_dir)
-    task.folder = str(folder if folder.is_dir() else worktree.main)
-    task.branch = current_branch(Path(task.folder))
+def _move_out(home: Home, task: Task, worktree: Worktree) -> Task:
+    """Return the task in the main checkout, with its handoff and its sessions moved there."""
+    old = Path(task.handoff_dir)
+    folder = worktree.folder_in_main if Path(worktree.folder_in_main).is_dir() else worktree.main
+    task = replace(task, folder=folder, branch=current_branch(Path(folder)))
     if old.is_relative_to(worktree.path):
-        task.handoff_dir = default_handoff_dir(task.folder, task.name)
-    handoff_dir.carry_over(old, task, _refile_sessions(home, task))
-    task.base_tree, task.assignment = task_trees(home, task).snapshot(), ""
-    worktree.stage = Stage.REMOVING
+        task = replace(task, handoff_dir=default_handoff_dir(folder, task.name))
+    sessions = tuple(_refile(home, task, session) for session in task.sessions)
+    pairs = zip(task.sessions, sessions, strict=True)
+    renamed = {a.transcript: b.transcript for a, b in pairs if a.transcript and b.transcript}
+    handoff_dir.carry_over(old, task, renamed)
+    tracked = replace(task.tracked, base_tree=task_trees(home, task).snapshot())
+    return replace(task, sessions=sessions, tracked=tracked)
 
 
-def _refile_sessions(home: Home, task: Task) -> dict[str, str]:
-    """Each transcript's old path, with its new one."""
-    moved = {}
-    for session in task.sessions:
-        agent = AGENTS[session.agent]
-        restore(home, task, session)
-        path = transcript_of(session, home.env)
-        if path and not agent.driver(session.id, home.env):
-            new = str(agent.refile(path, Path(task.folder), home.env))
-            moved[session.transcript or new], session.transcript = new, new
-            Copy(home, task, session).renew()
-    return moved
+def _refile(home: Home, task: Task, session: Session) -> Session:
+    """Move a session to where its agent keeps those of the task's folder, unless it is open."""
+    agent = AGENTS[session.agent]
+    restore(home, task, session)
+    path = transcript_of(session, home.env)
+    if path and not agent.driver(session.id, home.env):
+        session = replace(session, transcript=str(agent.refile(path, Path(task.folder), home.env)))
+        Copy(home, task, session).renew()
+    return session

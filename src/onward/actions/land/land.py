@@ -3,10 +3,9 @@
 import hashlib
 import os
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from onward.actions.land._merge_and_check import Integration
@@ -15,34 +14,41 @@ from onward.actions.land._remove_worktree import (
     close_and_remove_worktree,
     mark_closed,
     reason_to_keep,
-    report_with,
     require_worktree,
 )
+from onward.actions.land._unfinished_work import require_finished, show_open_findings
 from onward.actions.task._chosen_options import Choices, apply_choices
 from onward.actions.task._folders import follow_move
-from onward.actions.task._leases import owner_or_default, require_available
+from onward.actions.task._inspect import Inspector, report_on
+from onward.actions.task._leases import require_available
 from onward.actions.task._project_settings import removal_hook
 from onward.actions.task._provide_worktree import change_base
 from onward.actions.task._start_run import settle_checks, start_run
 from onward.actions.task._task_lock import LockedTask, taking_over
-from onward.actions.task.wait import wait_for
-from onward.model.errors import Exit, NeedsPersonError, OnwardError
+from onward.model.entries import ConflictFound
+from onward.model.errors import Exit, NeedsPersonError, OnwardError, Problem, explain
+from onward.model.history import TaskState
 from onward.model.issue import Pull
 from onward.model.report import Report
-from onward.model.run import State, Tell
-from onward.model.task import Role, TaskState
-from onward.model.text import count, some
-from onward.model.verdict import Finding
-from onward.model.worktree import Landing, Worktree
+from onward.model.role import Role
+from onward.model.run import Purpose, State, Tell
+from onward.model.task import Task
+from onward.model.text import count, encodable, some
+from onward.model.verdict import Finding, Verdict
+from onward.model.worktree import Landing, LandingWay, Worktree
 from onward.runs import handoff_dir
 from onward.runs.commit_text import commit_message, pull_request, title
-from onward.runs.follow import Progress
-from onward.runs.onward_requests import resolve_conflicts
+from onward.runs.follow import Progress, follow
+from onward.runs.headlines import failure_after_merge
 from onward.store.registry import Registry
 from onward.system import locks
 from onward.system.files import write_atomically
 from onward.system.git import answer, commit_of, is_ancestor, tree_of
 from onward.system.home import Home
+from onward.tasks.next_run import plan_run
+from onward.tasks.observing import standing_of
+from onward.tasks.transitions.landings import record_conflict, record_failed_landing, record_landing
+from onward.tasks.transitions.lifecycle import configure
 from onward.worktrees import merging, pushing
 from onward.worktrees.checkouts import branch_tip
 from onward.worktrees.hooks import Hook
@@ -51,57 +57,78 @@ from onward.worktrees.hooks import Hook
 MAX_ROUNDS = 5
 
 
-class Way(Struct, frozen=True):
-    squash: bool = False
-    push: bool = False
-    message: str | None = None
-
-
 def land_task(
-    home: Home, name: str, way: Way, choices: Choices, tell: Tell, progress: Progress
+    home: Home,
+    name: str,
+    way: LandingWay,
+    choices: Choices,
+    tell: Tell,
+    progress: Progress,
+    *,
+    ask_about_findings: bool = False,
 ) -> Report:
-    """The report's exit code is the landing's. A run that resolves a conflict is waited for."""
-    for _ in range(MAX_ROUNDS):
-        with Registry(home) as registry, taking_over(registry, name, "being landed") as held:
-            report = _Lander(registry, held, way, choices, tell).land()
-        if report and report.state.is_live:
-            [report] = wait_for(home, [name], progress=progress)
-            if report.state is not State.DONE:
+    """Land a task, and wait for any run that resolves a conflict on the way.
+
+    The report is about the work, and its exit code is the landing's. Open findings of a review
+    are shown first. With `ask_about_findings`, they are raised as a question instead.
+    """
+    with Registry(home) as registry:
+        show_open_findings(registry.task(name), registry, tell, ask=ask_about_findings)
+        for _ in range(MAX_ROUNDS):
+            with taking_over(registry, name, "being landed") as locked:
+                report = _Lander(registry, locked, way, choices, tell).land()
+            if report and report.state.is_live:
+                [run] = follow(registry, [report.run], progress=progress)
+                report = report_on(registry, registry.task(name))
+                if run.state is State.DONE:
+                    continue
+            if report:
                 return report
-        elif report:
-            return report
-    message = f"The base has moved or been in conflict {MAX_ROUNDS} times, and was left alone."
-    raise NeedsPersonError("base_unsettled", message, "Look at the worktree, then land again.")
+        message = f"The base has moved or been in conflict {MAX_ROUNDS} times, and was left alone."
+        error = NeedsPersonError(
+            "base_unsettled", message, "Look at the worktree, then land again."
+        )
+        task = registry.task(name)
+        record_failed_landing(registry, task, require_worktree(task, "land").base, error.problem)
+        raise error
 
 
 def landed_elsewhere(home: Home, name: str, remote: str, pull: Pull, tell: Tell) -> Report:
-    """A forge has merged it. The base here follows if it can, and the rest is as after `land`."""
-    with Registry(home) as registry, taking_over(registry, name, "being landed") as held:
-        if held.task.worktree is None:
-            mark_closed(registry, held.task)
-            return replace(report_with(registry, held.task, held.run, []), exit_code=Exit.OK)
-        return _Lander(registry, held, Way(), Choices(), tell).follow(remote, pull)
+    """Finish a task that a forge has merged. The base here follows if it can."""
+    with Registry(home) as registry, taking_over(registry, name, "being landed") as locked:
+        if locked.task.worktree is None:
+            report = report_on(registry, mark_closed(registry, locked.task))
+            return replace(report, exit_code=Exit.OK)
+        return _Lander(registry, locked, LandingWay(), Choices(), tell).follow(remote, pull)
 
 
 class _Lander:
     def __init__(
-        self, registry: Registry, held: LockedTask, way: Way, choices: Choices, tell: Tell
+        self, registry: Registry, locked: LockedTask, way: LandingWay, choices: Choices, tell: Tell
     ) -> None:
         self._registry, self._way, self._choices, self._tell = registry, way, choices, tell
-        self._lock, self._task, self._run = held
-        self._worktree = require_worktree(held.task, "land")
+        self._lock, self._task = locked
         self._findings: list[Finding] = []
 
+    @property
+    def _worktree(self) -> Worktree:
+        return require_worktree(self._task, "land")
+
     def land(self) -> Report | None:
-        """None if it must be tried again."""
-        task, worktree = self._task, self._worktree
-        if task.landing and task.landing.is_final and task.state is TaskState.CLOSED:
+        """Try once. Return None if the base has moved meanwhile, and it must be tried again."""
+        worktree = self._worktree
+        if self._task.history.final_landing and self._task.state is TaskState.CLOSED:
             return self._report(Exit.OK) if worktree.in_use else self._finish(None)
         self._vet()
         if self._way.push:
-            return self._push(pushing.require_remote(Path(worktree.path), worktree.base))
+            remote = pushing.require_remote(Path(self._worktree.path), self._worktree.base)
+            with self._recording_failure():
+                return self._push(remote)
         hook = removal_hook(self._registry, Path(worktree.main))
-        with _our_turn(self._registry.home, worktree, self._tell):
+        with (
+            _landing_lock(self._registry.home, self._worktree, self._tell),
+            self._recording_failure(),
+        ):
             outcome = self._move_base()
         return self._finish(hook) if isinstance(outcome, Landing) else outcome
 
@@ -109,14 +136,12 @@ class _Lander:
         worktree, main = self._worktree, Path(self._worktree.main)
         hook = removal_hook(self._registry, main) if worktree.in_use else None
         clear_worktree(self._registry, self._task)
-        theirs, ours = (
-            pushing.fetch_branch(main, remote, worktree.base),
-            branch_tip(main, worktree.base),
-        )
+        theirs = pushing.fetch_branch(main, remote, worktree.base)
+        ours = branch_tip(main, worktree.base)
         if theirs and ours and not is_ancestor(main, theirs, ours):
             why = "It has commits of its own."
             try:
-                with _our_turn(self._registry.home, worktree, self._tell):
+                with _landing_lock(self._registry.home, worktree, self._tell):
                     has_moved = merging.move_base(worktree, ours, answer(main, "rev-parse", theirs))
             except OnwardError as error:
                 has_moved, why = False, str(error)
@@ -124,34 +149,49 @@ class _Lander:
                 message = f"Your {worktree.base} was left behind {remote}'s. {why}"
                 self._findings.append(Finding("base_behind", message))
         merged = pull.merge_commit or pull.head
-        self._record(
-            Landing(worktree.base, commit_of(main, f"{merged}^") or worktree.start, merged)
-        )
+        onto = commit_of(main, f"{merged}^") or worktree.start
+        self._record(Landing(worktree.base, onto, merged))
         return self._finish(hook)
 
     def _vet(self) -> None:
-        registry, task, choices = self._registry, self._task, self._choices
-        require_available(registry, task, self._run, owner_or_default(registry.home, choices.owner))
-        follow_move(task, choices)
+        """Refuse a task that cannot be landed, and store the caller's choices with one that can."""
+        registry, choices = self._registry, self._choices
+        require_available(registry, self._task, choices.owner)
+        task = apply_choices(follow_move(self._task, choices), choices)
         if choices.base:
-            change_base(self._worktree, choices.base)
-        apply_choices(task, choices)
-        settle_checks(registry, task, choices)
-        merging.require_ready(task, self._worktree)
+            task = replace(task, worktree=change_base(require_worktree(task, "land"), choices.base))
+        task = settle_checks(registry, task, choices)
+        merging.require_ready(task, require_worktree(task, "land"))
+        if not self._way.anyway:
+            require_finished(task, standing_of(registry, task))
         clear_worktree(registry, task)
-        task.landing = None
+        self._task = configure(registry, task)
+
+    @contextmanager
+    def _recording_failure(self) -> Iterator[None]:
+        """Put whatever stops the landing into the task's history."""
+        try:
+            yield
+        except (OnwardError, OSError) as error:
+            with suppress(OnwardError):  # the disk may be full
+                record_failed_landing(
+                    self._registry, self._task, self._worktree.base, explain(error)
+                )
+            raise
 
     def _move_base(self) -> Landing | Report | None:
         worktree, root = self._worktree, Path(self._worktree.path)
         base_tip = merging.require_base(worktree)
         work = self._integration()
-        if not work.merge(f"refs/heads/{worktree.base}"):
-            return self._resolve()
+        if work.has_false_claim():
+            return self._rejected(work)
+        if conflicts := work.merge(f"refs/heads/{worktree.base}"):
+            return self._resolve(work, conflicts)
         if tree_of(root, "HEAD") == tree_of(root, base_tip):  # landed by hand, or before a crash
             return self._record(Landing(worktree.base, worktree.start, base_tip))
         merging.require_base_free(worktree, base_tip, answer(root, "rev-parse", "HEAD"))
-        if not work.holds():
-            return self._report(Exit.REJECTED)
+        if not work.check():
+            return self._rejected(work)
         commit = merging.landing_commit(worktree, base_tip, work.message, squash=self._way.squash)
         if not merging.move_base(worktree, base_tip, commit):
             self._tell("note", f"{worktree.base} has moved meanwhile.")
@@ -159,76 +199,100 @@ class _Lander:
         return self._record(Landing(worktree.base, base_tip, commit))
 
     def _push(self, remote: str) -> Report:
-        task, worktree, root = self._task, self._worktree, Path(self._worktree.path)
+        worktree, root = self._worktree, Path(self._worktree.path)
         merging.require_base(worktree)
         base = pushing.fetch_branch(root, remote, worktree.base) or f"refs/heads/{worktree.base}"
         # Teammates push to an issue's branch too.
-        shared = task.issue.branch if task.issue else None
+        shared = self._task.issue.branch if self._task.issue else None
         theirs = shared and pushing.fetch_branch(root, remote, shared)
         is_ahead = theirs and not is_ancestor(root, theirs, "HEAD")
         if theirs:
             pushing.require_not_rewritten(worktree, theirs)
         work = self._integration()
-        if not all(map(work.merge, (theirs, base) if theirs and is_ahead else (base,))):
-            return self._resolve()
-        if not (verdict := work.holds()):
-            return self._report(Exit.REJECTED)
+        if work.has_false_claim():
+            return self._rejected(work)
+        for ref in (theirs, base) if theirs and is_ahead else (base,):
+            if conflicts := work.merge(ref):
+                return self._resolve(work, conflicts)
+        if not (verdict := work.check()):
+            return self._rejected(work)
         if extra := int(answer(root, "rev-list", "--count", worktree.start, "--not", base)):
             message = f"It carries {count(extra, 'commit')} of {worktree.base} that {remote} lacks."
             self._findings.append(Finding("base_ahead", message))
         pushing.push_branch(worktree, remote, shared or worktree.branch)
-        handoff_dir.prepare(task)
-        place = (
-            task.handoff_dir if task.has_own_handoff_dir else self._registry.home.task_dir(task.id)
-        )
-        file = Path(place, handoff_dir.DESCRIPTION_FILE)
-        text = pull_request(task, self._registry.runs(task), verdict)
-        write_atomically(file, text.encode())
+        file = self._write_description(work.task, verdict)
         onto, commit = answer(root, "rev-parse", base, "HEAD").split()
-        self._record(Landing(worktree.base, onto, commit, remote, str(file), title(task)))
+        self._record(Landing(worktree.base, onto, commit, remote, str(file), title(work.task)))
         return self._report(Exit.OK)
 
-    def _integration(self) -> Integration:
-        message = self._way.message or commit_message(self._task, self._registry.runs(self._task))
-        return Integration(
-            self._registry, self._task, self._run, message, self._findings, self._tell
-        )
+    def _write_description(self, task: Task, verdict: Verdict) -> Path:
+        handoff_dir.prepare(task)
+        own = task.has_own_handoff_dir  # one that the caller chose might be part of the work
+        place = task.handoff_dir if own else self._registry.home.task_dir(task.id)
+        file = Path(place, handoff_dir.DESCRIPTION_FILE)
+        write_atomically(file, pull_request(task, verdict).encode())
+        return file
 
-    def _resolve(self) -> Report:
-        task, worktree = self._task, self._worktree
-        self._tell("fail", f"In conflict with {worktree.base}: {some(worktree.conflicts)}")
-        choices = replace(self._choices, role=Role.IMPLEMENT, baseline=False)
-        apply_choices(task, choices)
-        task.assignment, task.base_tree = resolve_conflicts(worktree), None
-        self._registry.save_task(task)
-        with self._registry.admission():
-            return start_run(self._registry, task, self._lock, None, choices)
+    def _integration(self) -> Integration:
+        message = self._way.message or commit_message(self._task)
+        return Integration(self._registry, self._task, message, self._findings, self._tell)
+
+    def _resolve(self, work: Integration, files: list[str]) -> Report:
+        """Record the conflict, and start the implementer on it."""
+        registry, base = self._registry, self._worktree.base
+        self._tell("fail", f"In conflict with {base}: {some(files)}. An agent is resolving it.")
+        conflict = ConflictFound(base, tuple(map(encodable, files)), self._way)
+        choices = replace(self._choices, baseline=False)
+        task = apply_choices(
+            record_conflict(registry, work.task, conflict), choices, Role.IMPLEMENT
+        )
+        plan = plan_run(task, standing_of(registry, task), Role.IMPLEMENT, choices.agent)
+        with registry.admission():
+            return start_run(registry, LockedTask(self._lock, task), plan, None, choices)
 
     def _record(self, landing: Landing) -> Landing:
-        self._task.landing = landing
-        self._registry.save_task(self._task)
+        self._task = record_landing(self._registry, self._task, landing)
         return landing
+
+    def _rejected(self, work: Integration) -> Report:
+        now, base = standing_of(self._registry, work.task), self._worktree.base
+        failure = failure_after_merge(now.judged)
+        why = ": ".join(filter(None, (failure, now.verdict.reason if now.verdict else None)))
+        problem = Problem("did_not_hold", f"{why[0].upper()}{why[1:]}.", "")
+        self._task = record_failed_landing(self._registry, work.task, base, problem)
+        report = self._report(Exit.REJECTED)
+        headline = ". ".join(filter(None, (f"Not landed: {base} is as it was", failure)))
+        findings = [each for each in report.findings if each.kind != "not_landed"]
+        return replace(report, headline=headline, findings=findings, landing=None)
 
     def _finish(self, hook: Hook | None) -> Report:
         registry, task, worktree = self._registry, self._task, self._worktree
         if worktree.in_use and (reason := reason_to_keep(registry, task, worktree)):
             message = f"The worktree {worktree.path} stays, as {reason}."
             self._findings.append(Finding("worktree_kept", message))
-            mark_closed(registry, task)
+            self._task = mark_closed(registry, task)
         else:
-            self._findings += close_and_remove_worktree(registry, task, worktree, hook, self._tell)
+            self._task, findings = close_and_remove_worktree(registry, task, hook, self._tell)
+            self._findings += findings
         return self._report(Exit.OK)
 
     def _report(self, exit_code: Exit) -> Report:
-        report = report_with(self._registry, self._task, self._run, self._findings)
-        if exit_code is not Exit.OK:
-            report.headline = f"Not landed: {self._worktree.base} is as it was"
+        """Report on the run that did the work, and not on a reviewer's or a resolver's."""
+        task, now = self._task, standing_of(self._registry, self._task)
+        work = [run for run in task.history.current_runs if run.spec.purpose is Purpose.WORK]
+        if now.unfinished:
+            message = f"The task's last run ended as {now.unfinished.state}."
+            self._findings.append(Finding("not_done", message))
+        about = work[-1] if work else None
+        report = Inspector(self._registry).report(
+            task, self._findings, about=about, just_judged=True
+        )
         return replace(report, exit_code=exit_code)
 
 
 @contextmanager
-def _our_turn(home: Home, worktree: Worktree, tell: Tell) -> Iterator[None]:
-    """Two landings at once would each check a tree that lacks the other's work."""
+def _landing_lock(home: Home, worktree: Worktree, tell: Tell) -> Iterator[None]:
+    """Wait for other landings on the base. Two at once would each check without the other."""
     key = hashlib.sha256(os.fsencode(f"{worktree.main}\0{worktree.base}")).hexdigest()[:16]
     path = home.state / "landings" / f"{key}.lock"
     with ExitStack() as stack:

@@ -3,6 +3,7 @@
 from onward.evidence.audits import audit_session
 from onward.model.audit import Audit
 from onward.model.errors import OnwardError
+from onward.model.role import Role
 from onward.sessions.copies import Copy
 from onward.sessions.locating import Located, by_content, by_id, transcript_of
 from onward.sessions.reader import SessionReader
@@ -10,8 +11,10 @@ from onward.system.files import typed_path
 from onward.system.home import Home
 
 
-def audit(home: Home, target: str, *, with_timeline: bool = False) -> Audit:
-    return audit_session(SessionReader(*locate(home, target)), with_timeline=with_timeline)
+def audit(
+    home: Home, target: str, role: Role | None = None, *, with_timeline: bool = False
+) -> Audit:
+    return audit_session(SessionReader(*locate(home, target, role)), with_timeline=with_timeline)
 
 
 def is_task(home: Home, name: str) -> bool:
@@ -21,14 +24,19 @@ def is_task(home: Home, name: str) -> bool:
         return registry.find_task(name) is not None
 
 
-def locate(home: Home, target: str) -> Located:
-    """A task's name comes first, then a file, then a session's id."""
+def locate(home: Home, target: str, role: Role | None = None) -> Located:
+    """Find the transcript that `target` names: a task first, then a file, then a session's id.
+
+    Of a task, that is the session which did the work, unless `role` names another.
+    """
+    if role:
+        return _of_task(home, target, role)
     path = typed_path(target)
     if "/" in target or (target.endswith((".jsonl", ".zst")) and path.is_file()):
         path.stat()  # for its error, if there is no such file
         return by_content(path)
     if is_task(home, target):
-        return _of_task(home, target)
+        return _of_task(home, target, None)
     if found := (by_content(path) if path.is_file() else by_id(target, home.env)):
         return found
     raise OnwardError(
@@ -38,17 +46,19 @@ def locate(home: Home, target: str) -> Located:
     )
 
 
-def _of_task(home: Home, name: str) -> Located:
+def _of_task(home: Home, name: str, role: Role | None) -> Located:
     from onward.store.registry import Registry
+    from onward.tasks.next_run import work_role
 
     with Registry(home) as registry:
         task = registry.task(name)
-    session = task.last_session(task.role)
+    role = role or work_role(task)
+    session = task.last_session(role)
     if session and (
         path := transcript_of(session, home.env) or Copy(home, task, session).transcript()
     ):
         return Located(session.agent, path)
     why = "is gone: agents delete old ones" if session else "has not begun"
     raise OnwardError(
-        "no_transcript", f"The session of {name} {why}.", f"See `onward status {name}`."
+        "no_transcript", f"The {role} session of {name} {why}.", f"See `onward status {name}`."
     )

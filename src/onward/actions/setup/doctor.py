@@ -113,7 +113,7 @@ def _settings(home: Home) -> str:
 
 def _agents(home: Home, options: Options) -> Iterator[Diagnosis]:
     """One working agent is enough."""
-    found = [_agent(home, name, getattr(options, name)) for name in AgentName]
+    found = [_agent(home, name, options.of(name)) for name in AgentName]
     for diagnosis in found:
         if diagnosis.level == "error" and any(each.level != "error" for each in found):
             diagnosis.level = "warning"

@@ -3,8 +3,9 @@
 from typing import NamedTuple
 
 from onward.agents import AGENTS
-from onward.model.run import Run
-from onward.model.task import Task, TaskState
+from onward.model.history import Run, TaskState
+from onward.model.run import Limits
+from onward.model.task import Task
 from onward.store.registry import Registry
 from onward.system import processes
 from onward.terminals.presence import host_processes
@@ -15,6 +16,7 @@ class Caller(NamedTuple):
     run: Run | None
     task: Task | None
     sessions: list[str]
+    limits: Limits | None  # those that its run was started with
 
 
 def caller_of(registry: Registry) -> Caller:
@@ -22,16 +24,17 @@ def caller_of(registry: Registry) -> Caller:
     sessions = [
         env[agent.session_variable] for agent in AGENTS.values() if env.get(agent.session_variable)
     ]
-    task = registry.find_task(run.task if run else env.get(TASK_VARIABLE, ""))
+    task = registry.task_of(run.id) if run else registry.find_task(env.get(TASK_VARIABLE, ""))
     if task is None and sessions:
-        active = (each for each in registry.tasks() if each.state is TaskState.ACTIVE)
+        active = registry.tasks(TaskState.ACTIVE)
         task = next((each for each in active if any(s.id in sessions for s in each.sessions)), None)
-    return Caller(run, task, sessions)
+    return Caller(run, task, sessions, registry.run_setup(run.id).limits if run else None)
 
 
 def calling_run(registry: Registry) -> Run | None:
-    """By descent, as Codex gives its MCP servers little of its environment.
+    """Return the live run that this process belongs to, if any.
 
+    That is told by descent, as Codex gives its MCP servers little of its environment.
     The terminal host descends from whoever first needed it, so in a terminal the variable decides.
     """
     host, keepers = host_processes(registry.home.state), set(registry.keepers())
@@ -41,4 +44,4 @@ def calling_run(registry: Registry) -> Run | None:
         if ancestor in keepers and (run := registry.run_kept_by(ancestor)).state.is_live:
             return run
     task = registry.find_task(registry.home.env.get(TASK_VARIABLE, ""))
-    return run if task and (run := registry.run(task.run)).state.is_live else None
+    return registry.live_run(task) if task else None

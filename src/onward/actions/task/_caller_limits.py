@@ -22,20 +22,20 @@ class Bounds(Struct, frozen=True):
 
     def for_caller(self, caller: Caller) -> "Bounds":
         """A run's agent cannot hand on more than it has. Below `shell`, that is one folder."""
-        run, task, _ = caller
+        run, task = caller.run, caller.task
         if not (run and task):
             return self
-        own, given = self.limits, run.limits or self.limits
+        own, given = self.limits, caller.limits or self.limits
         reach = (
             given.roots and (*given.roots, task.folder)
-            if task.permissions.has_shell
+            if run.spec.permissions.has_shell
             else (task.folder,)
         )
         ours = own.roots and (*own.roots, task.folder) if self.allows_task(task) else own.roots
         limits = Limits(
             _within_both(ours, reach), min(own.depth, given.depth), min(own.runs, given.runs)
         )
-        return Bounds(min(self.permissions, task.permissions, key=Permissions.rank), limits)
+        return Bounds(min(self.permissions, run.spec.permissions, key=Permissions.rank), limits)
 
     def allows(self, *paths: str | Path | None) -> bool:
         """Any of them, with links followed."""
@@ -80,7 +80,7 @@ def _places_of(task: Task) -> tuple[str | None, ...]:
 
 
 def _allow_rules(options: Options) -> set[str]:
-    return {rule for agent in AgentName for rule in getattr(options, agent).allow}
+    return {rule for agent in AgentName for rule in options.of(agent).allow}
 
 
 def _is_under(path: str | Path, roots: tuple[str, ...]) -> bool:

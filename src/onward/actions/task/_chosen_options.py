@@ -8,11 +8,13 @@ from msgspec.structs import asdict, replace
 from onward.agents import AGENTS
 from onward.model.errors import OnwardError
 from onward.model.options import AgentName, OnLimit, Options, Permissions
-from onward.model.run import Limits, Run, State
-from onward.model.task import Role, Task
+from onward.model.role import Role
+from onward.model.run import Limits
+from onward.model.task import Task
 from onward.model.text import one_line
 from onward.settings.charter import read_charter
 from onward.system.files import typed_path
+from onward.tasks.next_run import only_reviews
 
 # Codex refuses more than about a million characters, and Onward adds its own instructions.
 MAX_PROMPT_BYTES = 900_000
@@ -25,6 +27,7 @@ class Choices(Struct, frozen=True, kw_only=True):
     charter: Path | None = None
     baseline: bool = True
     worktree: bool = False
+    in_main_checkout: bool = False  # even though it has had a worktree
     owner: str | None = None
     role: Role | None = None
     model: str | None = None
@@ -48,26 +51,26 @@ class Choices(Struct, frozen=True, kw_only=True):
     on_limit: OnLimit | None = None
     base: str | None = None
 
-    def with_role_for(self, task: Task, run: Run) -> "Choices":
-        """Unfinished business goes on in its own role. After that, the work is the default."""
-        finished = run.state in (State.DONE, State.IDLE) and task.last_session(Role.IMPLEMENT)
-        if task.review and task.is_reviewing and task.review.findings is not None:
-            return replace(self, role=self.role or task.review.of_role)
-        return replace(self, role=self.role or (Role.IMPLEMENT if finished else task.role))
 
+def apply_choices(task: Task, choices: Choices, role: Role | None = None) -> Task:
+    """Return a draft of the task with the caller's choices, which stay with it from then on.
 
-def apply_choices(task: Task, choices: Choices) -> None:
-    if choices.role and choices.role is not task.role:
-        task.role, session = choices.role, task.last_session(choices.role)
-        task.assignment = ""
-        choices = replace(choices, agent=choices.agent or (session.agent if session else None))
-    task.options = _options(task.options, choices)
+    The agent and its options are chosen for one `role`. A reviewer's model is for that review
+    alone, and is not kept.
+    """
+    given = {name: value for name, value in asdict(choices).items() if value is not None}
+    shared = {k: v for k, v in given.items() if k in Options.__struct_fields__ and k != "agent"}
+    task = replace(task, options=replace(task.options, **shared))
+    if role:
+        is_review = only_reviews(task, role)
+        task = _with_agent(task, replace(choices, model=None) if is_review else choices, role)
     if choices.description:
-        task.description = one_line(choices.description, 200)
+        task = replace(task, description=one_line(choices.description, 200))
     if choices.handoff_dir:
-        task.handoff_dir = str(typed_path(choices.handoff_dir))
+        task = replace(task, handoff_dir=str(typed_path(choices.handoff_dir)))
     if choices.charter:
-        task.charter = read_charter(typed_path(choices.charter))
+        task = replace(task, charter=read_charter(typed_path(choices.charter)))
+    return task
 
 
 def prompt_too_long() -> OnwardError:
@@ -85,10 +88,9 @@ def vet_prompt(prompt: str) -> None:
         raise OnwardError("empty_prompt", "The prompt is empty.", "Say what the agent should do.")
 
 
-def _options(options: Options, choices: Choices) -> Options:
-    given = {name: value for name, value in asdict(choices).items() if value is not None}
-    options = replace(options, **{k: v for k, v in given.items() if k in Options.__struct_fields__})
-    agent, kept = AGENTS[options.agent], options.for_agent
+def _with_agent(task: Task, choices: Choices, role: Role) -> Task:
+    name = choices.agent or task.agent_for(role)
+    agent, kept = AGENTS[name], task.options.of(name)
     if choices.max_cost and not agent.reports_cost:
         raise OnwardError(
             "no_cost",
@@ -102,4 +104,6 @@ def _options(options: Options, choices: Choices) -> Options:
         profile=str(typed_path(Path(profile).parent) / Path(profile).name) if profile else None,
         allow=tuple(dict.fromkeys((*kept.allow, *choices.allow))),
     )
-    return replace(options, **{options.agent.value: for_agent})
+    default = task.options.agent if only_reviews(task, role) else name
+    options = replace(task.options, agent=default, **{name.value: for_agent})
+    return replace(task, options=options, role_agents=task.role_agents | {role: name})

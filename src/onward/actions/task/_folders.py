@@ -41,8 +41,8 @@ def require_same_folder(task: Task, folder: Path) -> None:
         )
 
 
-def follow_move(task: Task, choices: Choices) -> None:
-    """A folder is taken to have moved only if it is no longer where it was."""
+def follow_move(task: Task, choices: Choices) -> Task:
+    """Return the task in the folder that the caller names, if its own is no longer where it was."""
     old, new = Path(task.folder), usable_folder(choices.folder) if choices.folder else None
     worktree = task.own_worktree
     if new and _is_its_project(task, new):
@@ -54,9 +54,9 @@ def follow_move(task: Task, choices: Choices) -> None:
     if new and old.exists():
         require_same_folder(replace(task, folder=str(typed_path(old))), new)
     if new and worktree:
-        worktree.path = str(_moved_worktree(new, worktree.branch))
-    if new:
-        task.move_to(str(new))
+        moved = replace(worktree, path=str(_moved_worktree(new, worktree.branch)))
+        task = replace(task, worktree=moved)
+    return task.moved_to(str(new)) if new else task
 
 
 def _is_its_project(task: Task, folder: Path) -> bool:

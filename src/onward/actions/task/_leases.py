@@ -3,8 +3,8 @@
 import getpass
 
 from onward.model.errors import OnwardError
-from onward.model.run import Run
-from onward.model.task import Task, TaskState
+from onward.model.history import TaskState
+from onward.model.task import Task
 from onward.model.text import local_time, one_line
 from onward.store.registry import Registry
 from onward.system.home import Home
@@ -17,7 +17,8 @@ def owner_or_default(home: Home, owner: str | None) -> str:
         return "me"
 
 
-def require_available(registry: Registry, task: Task, run: Run, owner: str) -> None:
+def require_available(registry: Registry, task: Task, owner: str | None) -> None:
+    """Refuse a task that is closed, sent, or leased to another owner."""
     if task.state is TaskState.CLOSED:
         hint = f"Reopen it with `onward task reopen {task.name}`, or give new work another name."
         raise OnwardError("task_closed", f"The task {task.name} is closed.", hint)
@@ -25,15 +26,17 @@ def require_available(registry: Registry, task: Task, run: Run, owner: str) -> N
         message = f"The task {task.name} was sent to {task.sent.report.to or 'somebody else'}."
         taken, recall = "Ask them to send it back.", f"`onward recall {task.name}` takes it back."
         raise OnwardError("task_sent", message, taken if task.sent.acknowledged else recall)
-    require_no_other_owner(registry, task, run, owner)
+    require_no_other_owner(registry, task, owner)
 
 
-def require_no_other_owner(registry: Registry, task: Task, run: Run, owner: str) -> None:
+def require_no_other_owner(registry: Registry, task: Task, owner: str | None) -> None:
+    run = registry.latest_run(task)
     lease = registry.lease(task, run)
-    if lease is None or lease.owner == owner:
+    if lease is None or lease.owner == owner_or_default(registry.home, owner):
         return
-    until = "while its run lasts" if run.state.is_live else f"until {local_time(lease.expires)}"
-    free = f"stop {task.name}" if run.state.is_live else f"task release {task.name} --force"
+    is_live = run and run.state.is_live
+    until = "while its run lasts" if is_live else f"until {local_time(lease.expires)}"
+    free = f"stop {task.name}" if is_live else f"task release {task.name} --force"
     raise OnwardError(
         "task_held",
         f"The task {task.name} is held by {lease.owner} {until}.",

@@ -38,46 +38,48 @@ class Project(NamedTuple):
         yield Commands(self.file, "variables", variables)
 
 
-def take_settings(registry: Registry, task: Task, *, checks: bool) -> None:
-    """A task that has checks of its own can do without a file that cannot be read."""
+def take_settings(registry: Registry, task: Task, *, checks: bool) -> Task:
+    """Return the task with the project's variables and, if `checks`, with its checks.
+
+    A task that has checks of its own can do without a file that cannot be read.
+    """
     try:
         project = Project.of(Path(task.folder))
     except OnwardError:
         if checks:
             raise
-        return
+        return task
     require_trusted(registry, project.commands(checks=checks, setup=False))
-    _take(task, project.settings, checks=checks)
+    return _take(task, project.settings, checks=checks)
 
 
 def take_worktree_settings(
     registry: Registry, task: Task, folder: Path, *, checks: bool = False
-) -> Hook | None:
-    """Those too that only a worktree needs. Return the hook to run once it is made."""
+) -> tuple[Task, Hook | None]:
+    """Also take the settings that only a worktree needs, and the hook to run once it is made."""
     repository, project = require_repository(folder, "a worktree"), Project.of(folder)
     hooks = [read_hook(main_checkout(repository), name) for name in (POST_CREATE, PRE_REMOVE)]
     scripts = map(_commands_of, filter(None, hooks))
     require_trusted(registry, (*project.commands(checks=checks, setup=True), *scripts))
-    _take(task, project.settings, checks=checks)
+    task = _take(task, project.settings, checks=checks)
     given = {name: getattr(project.settings, name) for name in ("base", "copy", "setup")}
     stated = {name: value for name, value in given.items() if value is not None}
-    task.options = replace(task.options, **stated)
     place = project.file.parent if project.file.exists() else repository.root
-    task.settings_dir = str(place.relative_to(repository.root))
-    return hooks[0]
+    options, settings_dir = replace(task.options, **stated), str(place.relative_to(repository.root))
+    return replace(task, options=options, settings_dir=settings_dir), hooks[0]
 
 
-def accept_received_checks(registry: Registry, task: Task, own: tuple[str, ...] | None) -> None:
-    """A parcel's, unless the user gives others. Accepted in the project's file, they are here."""
-    if task.received and task.received.checks:
-        if own is None:
-            folder = Path(task.worktree.folder_in_main if task.worktree else task.folder)
-            file = find_project_file(folder) or folder / PROJECT_FILE
-            require_trusted(
-                registry, [Commands(file, "checks", task.received.checks, "The parcel")]
-            )
-            task.options = replace(task.options, checks=task.received.checks)
-        task.received.checks = ()
+def settle_offered_checks(registry: Registry, task: Task, own: tuple[str, ...] | None) -> Task:
+    """Make a parcel's checks the task's, once they are trusted, unless the user gives their own.
+
+    Checks that the user has trusted in the project's own file count as trusted here.
+    """
+    if task.offered_checks and own is None:
+        folder = Path(task.worktree.folder_in_main if task.worktree else task.folder)
+        file = find_project_file(folder) or folder / PROJECT_FILE
+        require_trusted(registry, [Commands(file, "checks", task.offered_checks, "The parcel")])
+        task = replace(task, options=replace(task.options, checks=task.offered_checks))
+    return replace(task, offered_checks=())
 
 
 def removal_hook(registry: Registry, main: Path) -> Hook | None:
@@ -86,9 +88,10 @@ def removal_hook(registry: Registry, main: Path) -> Hook | None:
     return hook
 
 
-def _take(task: Task, settings: ProjectSettings, *, checks: bool) -> None:
+def _take(task: Task, settings: ProjectSettings, *, checks: bool) -> Task:
     chosen = (checks and settings.checks) or task.options.checks
-    task.options = replace(task.options, checks=chosen, env=task.options.env | settings.env)
+    options = replace(task.options, checks=chosen, env=task.options.env | settings.env)
+    return replace(task, options=options)
 
 
 def _commands_of(hook: Hook) -> Commands:

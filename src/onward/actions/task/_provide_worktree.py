@@ -4,19 +4,24 @@ from contextlib import suppress
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
-from onward.actions.task._chosen_options import Choices
 from onward.actions.task._project_settings import take_worktree_settings
+from onward.actions.task._start_run import give_port
 from onward.model.errors import OnwardError
 from onward.model.options import Permissions
-from onward.model.task import Task, default_handoff_dir
+from onward.model.run import Tell
+from onward.model.task import Task, TrackedFiles, default_handoff_dir
 from onward.model.text import count, one_line, some
-from onward.model.verdict import Finding
+from onward.model.verdict import Finding, announcing
 from onward.model.worktree import Stage, Worktree
 from onward.runs import handoff_dir
+from onward.runs.worktree_setup import prepare_worktree
+from onward.store.events import new_log_folder
 from onward.store.registry import Registry
 from onward.system.files import write_atomically
 from onward.system.git import Repository, answer, ask, commit_of, require_repository
+from onward.tasks.transitions.lifecycle import configure
 from onward.worktrees import creating
 from onward.worktrees.checkouts import branch_tip, main_checkout, remote_for, uncommitted
 from onward.worktrees.copying import vet_patterns
@@ -32,57 +37,83 @@ class _Attempt(msgspec.Struct):
     tip: str
 
 
-def provide_worktree(registry: Registry, task: Task, choices: Choices) -> list[Finding]:
-    """Its set-up is left to the caller. Until that has passed, the settings are read anew."""
-    worktree = task.own_worktree
-    if worktree and choices.base:
-        change_base(worktree, choices.base)
-    if worktree and not Path(worktree.path).exists():
-        _check_out_again(worktree)
-    if worktree:
-        if worktree.stage is Stage.NEW:
-            read_settings_again(registry, task, worktree)
-        return []
+def provide_worktree(
+    registry: Registry, task: Task, base: str | None
+) -> tuple[Task, list[Finding]]:
+    """Return a draft of the task with a worktree that exists. The caller stores it and sets it up.
+
+    Until the set-up has passed, the project's settings are read anew each time.
+    """
+    if worktree := task.own_worktree:
+        worktree = change_base(worktree, base) if base else worktree
+        worktree = worktree if Path(worktree.path).exists() else _check_out_again(worktree)
+        task = replace(task, worktree=worktree)
+        return read_settings_again(registry, task) if worktree.stage is Stage.NEW else task, []
     folder = Path(task.folder)
-    script = _read_settings(registry, task, folder)
+    task, script = _read_settings(registry, task, folder)
     repository = require_repository(folder, "a worktree")
     _undo_killed_attempt(registry, task)
-    worktree, notes = _create(registry, task, repository, choices.base)
-    worktree.post_create = script
-    return notes
+    return _create(registry, task, repository, base, script)
 
 
-def read_settings_again(registry: Registry, task: Task, worktree: Worktree) -> None:
-    folder = Path(worktree.folder_in_main)
+def store_new_worktree(registry: Registry, task: Task, base: str | None, tell: Tell) -> Task:
+    """Give the task a worktree, with no run. The caller has the admission lock and the task's."""
+    task, notes = provide_worktree(registry, task, base)
+    task = configure(registry, give_port(registry, task))
+    for note in notes:
+        tell("note", note.message)
+    return task
+
+
+def set_up_now(registry: Registry, task: Task, tell: Tell) -> Task:
+    """Run the worktree's set-up here, and not in a supervisor. The caller has the task's lock."""
+    logs = new_log_folder(registry.home, "setup")
+    return prepare_worktree(
+        registry, task, logs, announcing(tell), lambda finding: tell("note", finding.message)
+    )
+
+
+def read_settings_again(registry: Registry, task: Task) -> Task:
+    """Return a draft with the project's settings as they are now in the main checkout."""
+    assert task.worktree
+    worktree, folder = task.worktree, Path(task.worktree.folder_in_main)
     present = next(filter(Path.is_dir, (folder, *folder.parents)))
-    worktree.post_create = _read_settings(registry, task, present)
+    task, script = _read_settings(registry, task, present)
+    return replace(task, worktree=replace(worktree, post_create=script))
 
 
-def _read_settings(registry: Registry, task: Task, folder: Path) -> str | None:
-    """Return the script to run once it is made. A task planned at `read` has taken no checks."""
-    has_checks = task.options.checks or (task.received and task.received.checks)
+def _read_settings(registry: Registry, task: Task, folder: Path) -> tuple[Task, str | None]:
+    """Return the task with the project's settings, and the script for a new worktree.
+
+    A task that was planned at `read` has taken no checks yet, and takes them now.
+    """
+    has_checks = task.options.checks or task.offered_checks
     checks = not has_checks and task.options.permissions is not Permissions.READ
-    hook = take_worktree_settings(registry, task, folder, checks=checks)
+    task, hook = take_worktree_settings(registry, task, folder, checks=checks)
     vet_patterns(task)
-    return hook.script if hook else None
+    return task, hook.script if hook else None
 
 
-def change_base(worktree: Worktree, base: str) -> None:
+def change_base(worktree: Worktree, base: str) -> Worktree:
     repository = require_repository(Path(worktree.main), "a worktree")
     if base == worktree.branch:
         raise OnwardError("bad_base", f"{base} is the task's own branch.", "Name another.")
-    worktree.base = creating.choose_base(repository, base)[0]
+    return replace(worktree, base=creating.choose_base(repository, base)[0])
 
 
-def move_in(task: Task, worktree: Worktree) -> None:
-    """A handoff directory that the caller chose stays where the caller will look for it."""
-    old = Path(task.handoff_dir)
+def _move_in(task: Task, worktree: Worktree, byproducts: tuple[str, ...]) -> Task:
+    """Return the task in its new worktree. A handoff directory that the caller chose stays."""
     Path(worktree.folder).mkdir(parents=True, exist_ok=True)
-    if task.has_own_handoff_dir:
-        task.handoff_dir = default_handoff_dir(worktree.folder, task.name)
-    task.folder, task.worktree, task.landing = worktree.folder, worktree, None
-    task.base_tree = task.first_tree = None
-    handoff_dir.carry_over(old, task)
+    own = default_handoff_dir(worktree.folder, task.name)
+    moved = replace(
+        task,
+        folder=worktree.folder,
+        handoff_dir=own if task.has_own_handoff_dir else task.handoff_dir,
+        worktree=worktree,
+        tracked=TrackedFiles(byproducts=byproducts),
+    )
+    handoff_dir.carry_over(Path(task.handoff_dir), moved)
+    return moved
 
 
 def _attempt_file(registry: Registry, task: Task) -> Path:
@@ -96,7 +127,10 @@ def _note_attempt(registry: Registry, task: Task, worktree: Worktree, tip: str) 
 
 
 def _undo_killed_attempt(registry: Registry, task: Task) -> None:
-    """Or the task would find its own name taken. If this fails, it just gets another."""
+    """Remove the worktree that a killed `run` left, so that its branch name is free.
+
+    If this fails, the task just gets another name.
+    """
     with suppress(OSError, OnwardError, msgspec.DecodeError):
         noted = msgspec.json.decode(_attempt_file(registry, task).read_bytes(), type=_Attempt)
         stored = (each.worktree for each in registry.tasks() if each.worktree)
@@ -105,9 +139,9 @@ def _undo_killed_attempt(registry: Registry, task: Task) -> None:
 
 
 def _create(
-    registry: Registry, task: Task, repository: Repository, base: str | None
-) -> tuple[Worktree, list[Finding]]:
-    """Work that `task close --remove` kept is brought back."""
+    registry: Registry, task: Task, repository: Repository, base: str | None, script: str | None
+) -> tuple[Task, list[Finding]]:
+    """Make a worktree and move the task in. Work that `task close --remove` kept comes back."""
     main, old = main_checkout(repository), task.worktree
     kept = task.kept_work
     base, start = creating.choose_base(repository, base or (old and old.base) or task.options.base)
@@ -121,17 +155,15 @@ def _create(
     )
     tip = (kept and kept.head) or pushed or start
     start = (pushed and ask(main, "merge-base", start, pushed)) or start
-    worktree = Worktree(str(path), str(main), branch, base, start, subfolder)
+    worktree = Worktree(str(path), str(main), branch, base, start, subfolder, post_create=script)
     behind = uncommitted(repository.root)
     _note_attempt(registry, task, worktree, tip)
     creating.add_worktree(main, path, branch, tip)
     try:
         if old and kept:
-            worktree.start = old.start
+            worktree = replace(worktree, start=old.start)
             restore_snapshot(path, kept)
-        else:
-            task.byproducts = []
-        move_in(task, worktree)
+        task = _move_in(task, worktree, task.tracked.byproducts if old and kept else ())
     except BaseException:
         creating.undo_worktree(main, path, branch, tip)
         raise
@@ -146,11 +178,11 @@ def _create(
     if behind:
         files = f"{count(len(behind), 'uncommitted file')} in {repository.root}"
         notes.append(Finding("stays_behind", f"Left behind, {files}: {some(behind, 20)}"))
-    return worktree, notes
+    return task, notes
 
 
-def _check_out_again(worktree: Worktree) -> None:
-    """Its folder was deleted. What was committed is still on the branch."""
+def _check_out_again(worktree: Worktree) -> Worktree:
+    """Bring back a worktree whose folder was deleted. What was committed is on its branch."""
     main, path = Path(worktree.main), Path(worktree.path)
     if not branch_tip(main, worktree.branch):
         message = f"The worktree {path} is gone, and so is its branch {worktree.branch}."
@@ -158,7 +190,7 @@ def _check_out_again(worktree: Worktree) -> None:
     creating.forget_worktree(main, path)
     creating.check_out_at(main, path, worktree.branch)
     Path(worktree.folder).mkdir(parents=True, exist_ok=True)
-    worktree.stage, worktree.copied, worktree.bare_tree = Stage.NEW, {}, None
+    return replace(worktree, stage=Stage.NEW, copied={}, bare_tree=None)
 
 
 def _named(root: Path, commit: str) -> str:

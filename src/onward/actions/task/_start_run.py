@@ -3,137 +3,171 @@
 import time
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from onward.actions.task._caller import calling_run
-from onward.actions.task._chosen_options import Choices
+from onward.actions.task._chosen_options import Choices, apply_choices
 from onward.actions.task._folders import (
+    follow_move,
     usable_folder,
 )
 from onward.actions.task._leases import owner_or_default
-from onward.agents import AGENTS, find_executable
+from onward.actions.task._task_lock import LockedTask
 from onward.model.errors import OnwardError
+from onward.model.history import Run, TaskState
 from onward.model.report import Report
-from onward.model.run import Run, State
-from onward.model.task import Session, Task, TaskState
+from onward.model.role import Role
+from onward.model.run import Purpose, RunFacts, RunProgress, RunSetup, RunSpec
+from onward.model.task import Session, Task, TrackedFiles
 from onward.model.text import some
 from onward.model.verdict import Finding
 from onward.runs import handoff_dir
+from onward.runs.agent_launch import usable_executable
 from onward.runs.launch import launch_supervisor
-from onward.runs.reports import build_report, question_of
+from onward.runs.new_run import NewRun, run_entry, store_run
+from onward.runs.onward_requests import request_for
+from onward.runs.reports import build_report
 from onward.sessions.locating import require_not_live
 from onward.store.registry import Registry
 from onward.system import locks
-from onward.system.files import unique_stamp
 from onward.system.git import current_branch
+from onward.tasks.next_run import RunPlan, default_role, plan_run
+from onward.tasks.observing import standing_of
+from onward.tasks.standing import Observed, Standing, standing
 from onward.worktrees.environment import free_port
 
 
-def require_answer(task: Task, run: Run, prompt: str | None, choices: Choices) -> None:
-    """Sent on without an answer, the agent would guess. Another role's run would bury it."""
-    if prompt is not None and choices.role in (None, task.role):
-        return
-    if question := run.state is State.NEEDS_INPUT and question_of(run):
+def require_answer(task: Task, now: Standing, role: Role, prompt: str | None) -> None:
+    """Refuse a run while a question is open, unless the run brings its answer.
+
+    Without one, the agent would guess. A run in another role would bury the question.
+    """
+    question = now.question
+    if question and question.needs_answer and (prompt is None or role is not question.role):
         raise OnwardError(
             "answer_needed",
-            f"The agent is waiting for an answer: {question}",
+            f"The agent is waiting for an answer: {question.text}",
             f'Give it with `onward continue {task.name} "YOUR ANSWER"`.',
         )
 
 
 def require_no_other_task(registry: Registry, session: Session, name: str) -> None:
-    """Two tasks would drive it at once."""
+    """Refuse a session that another open task has, as the two would drive it at once."""
     for task in registry.tasks():
         ours = task.name.lower() == name.lower()
-        for held in task.current_sessions if task.state is TaskState.ACTIVE else ():
-            if held.id == session.id and not (ours and held.role is session.role):
-                message = f"That session is the {held.role} session of the task {task.name}."
+        for used in task.current_sessions if task.state is TaskState.ACTIVE else ():
+            if used.id == session.id and not (ours and used.role is session.role):
+                message = f"That session is the {used.role} session of the task {task.name}."
                 hint = f"Go on with `onward continue {task.name}`, or close that task first."
                 raise OnwardError("session_taken", message, hint)
 
 
-def start_run(
-    registry: Registry, task: Task, lock: int, prompt: str | None, choices: Choices
+def resume_task(
+    registry: Registry, locked: LockedTask, prompt: str | None, choices: Choices
 ) -> Report:
-    """The caller holds the admission lock and the task's. Nothing is stored until all is vetted."""
-    run = _new_run(registry, task, choices)
-    if not task.is_reviewing:
-        settle_checks(registry, task, choices)
-    require_not_live(task.session, registry.home.env)
-    run.findings += _worktree_notes(registry, task, choices)
+    """Start a run in the role that the caller names, or else in the one whose turn it is."""
+    task, now = locked.task, standing_of(registry, locked.task)
+    role = choices.role or default_role(task, now, has_message=prompt is not None)
+    require_answer(task, now, role, prompt)
+    task = apply_choices(follow_move(task, choices), choices, role)
+    plan = plan_run(task, now, role, choices.agent, choices.model)
+    return start_run(registry, LockedTask(locked.lock, task), plan, prompt, choices)
+
+
+def start_run(
+    registry: Registry, locked: LockedTask, plan: RunPlan, prompt: str | None, choices: Choices
+) -> Report:
+    """Vet a run, store it with the task's draft, and start its supervisor.
+
+    The caller has the admission lock and the task's. Nothing is stored until all is vetted.
+    """
+    home, task, spec = registry.home, locked.task, plan.spec
+    now, executable = standing_of(registry, task), usable_executable(home, task, spec.agent)
+    task = task if spec.is_review else settle_checks(registry, task, choices)
+    require_not_live(task.session_to_resume(spec.role, spec.agent), home.env)
+    task, notes = _with_worktree(registry, task, spec, choices)
     folder = usable_folder(Path(task.folder))
-    run.findings += _neighbours(registry, task)
+    notes += _neighbours(registry, task)
     handoff_dir.prepare(task)
-    give_port(registry, task)
-    if task.run:
-        _carry_over(task, registry.run(task.run), run)
+    task = replace(give_port(registry, task), branch=current_branch(folder))
+    run = _new_run(registry, task, now, plan, executable, choices)
+    run = run._replace(progress=RunProgress(facts=RunFacts(findings=tuple(notes))))
     with locks.locked(registry.run_lock(run.id)) as alive:
-        task.run, task.branch = run.id, current_branch(folder)
-        with registry.transaction():
-            if prompt is not None:
-                registry.add_message(task, prompt)
-            registry.save_run(run, task)
-            registry.save_task(task)
-        launch_supervisor(registry.home, run.id, [lock, alive])
-    return build_report(registry, task, run)
+        task = store_run(registry, task, run, prompt)
+        launch_supervisor(home, run.id, [locked.lock, alive])
+        report = build_report(registry, task, _as_it_starts(task, run))
+    if spec.purpose is Purpose.RESOLVE and prompt and now.question and now.conflict:
+        from onward.actions.job._jobs import start_landing_job
+
+        start_landing_job(registry, task, run.start.owner)
+    return report
 
 
-def _new_run(registry: Registry, task: Task, choices: Choices) -> Run:
-    agent, options, now = AGENTS[task.options.agent], task.options, time.time()
-    executable = find_executable(agent, options.for_agent, registry.home.env)
-    agent.vet(options.for_agent, registry.home.env)
+def _as_it_starts(task: Task, run: NewRun) -> Standing:
+    """Return the standing at the run's start, however quick its supervisor has been since."""
+    started = Run(run.start, None, run.progress, is_alive=True)
+    return standing(task.history, Observed(time.time(), started))
+
+
+def _new_run(
+    registry: Registry, task: Task, now: Standing, plan: RunPlan, executable: str, choices: Choices
+) -> NewRun:
+    start = run_entry(task, now, plan, owner_or_default(registry.home, choices.owner))
+    request = request_for(task, now, plan)
+    if plan.spec.is_review:
+        from onward.actions.task._review_request import review_request
+
+        request, tree = review_request(registry.home, task)
+        start = replace(start, reviewed_tree=tree)
     caller = calling_run(registry)
-    return Run(
-        id=unique_stamp(),
-        task=task.name,
-        executable=executable,
-        started=now,
-        updated=now,
-        owner=owner_or_default(registry.home, choices.owner),
+    above = registry.run_setup(caller.id) if caller else None
+    setup = RunSetup(
+        executable,
+        request,
+        wants_baseline=choices.baseline,
         call=choices.call,
-        depth=caller.depth + 1 if caller else 1,
-        limits=choices.limits or (caller.limits if caller else None),
-        wants_baseline=choices.baseline and not task.is_reviewing,
-        require_verified=options.require_verified,
-        assigned=bool(task.assignment),
+        depth=above.depth + 1 if above else 1,
+        limits=choices.limits or (above.limits if above else None),
     )
+    return NewRun(start, setup, RunProgress())
 
 
-def settle_checks(registry: Registry, task: Task, choices: Choices) -> None:
-    if task.received:
-        from onward.actions.task._project_settings import accept_received_checks
+def settle_checks(registry: Registry, task: Task, choices: Choices) -> Task:
+    """Return the task with a parcel's checks either trusted or replaced by the caller's."""
+    if not task.offered_checks:
+        return task
+    from onward.actions.task._project_settings import settle_offered_checks
 
-        accept_received_checks(registry, task, choices.checks)
+    return settle_offered_checks(registry, task, choices.checks)
 
 
-def give_port(registry: Registry, task: Task) -> None:
-    """It keeps its port, on which a server of its own may be listening."""
+def give_port(registry: Registry, task: Task) -> Task:
+    """Return the task with a port of its own. It keeps one that it has, as a server may use it."""
     others = (each for each in registry.tasks() if each.state is not TaskState.CLOSED)
     taken = {other.port for other in others if other.id != task.id}
-    if task.port is None or task.port in taken:
-        task.port = free_port(taken)
+    return replace(task, port=free_port(taken)) if task.port is None or task.port in taken else task
 
 
-def _worktree_notes(registry: Registry, task: Task, choices: Choices) -> list[Finding]:
-    if choices.worktree or task.own_worktree or task.kept_work:
+def has_lost_its_worktree(task: Task) -> bool:
+    """Whether the task once had a worktree, and would now work in the user's own checkout."""
+    return not task.own_worktree and bool(task.worktree or task.history.has_ever_landed)
+
+
+def _with_worktree(
+    registry: Registry, task: Task, spec: RunSpec, choices: Choices
+) -> tuple[Task, list[Finding]]:
+    """A task that has had a worktree gets another, unless the run only looks at landed work."""
+    only_looks = spec.is_review or choices.in_main_checkout
+    needs_another = task.kept_work or (has_lost_its_worktree(task) and not only_looks)
+    if choices.worktree or task.own_worktree or needs_another:
         from onward.actions.task._provide_worktree import provide_worktree
 
-        return provide_worktree(registry, task, choices)
+        return provide_worktree(registry, task, choices.base)
     if choices.base:
         raise OnwardError("bad_base", "Only a worktree has a base.", "Add --worktree.")
-    if task.worktree:  # it was removed, and the work goes on in the main checkout
-        task.worktree, task.first_tree, task.byproducts = None, None, []
-    return []
-
-
-def _carry_over(task: Task, previous: Run, run: Run) -> None:
-    """Unfinished work is still compared with its start."""
-    task.landing = None
-    if task.is_reviewing:
-        run.verdict = previous.verdict
-    if previous.state is State.DONE and not task.is_reviewing:
-        task.base_tree = None
-    else:
-        first = {check.command: check for check in reversed(previous.baseline)}
-        run.baseline = tuple(first.values())
+    if task.worktree and choices.in_main_checkout:
+        return replace(task, worktree=None, tracked=TrackedFiles()), []
+    return task, []
 
 
 def _neighbours(registry: Registry, task: Task) -> list[Finding]:
@@ -143,7 +177,7 @@ def _neighbours(registry: Registry, task: Task) -> list[Finding]:
         for other in registry.tasks()
         if other.id != task.id
         and (other.folder == task.folder or other.handoff_dir == task.handoff_dir)
-        and registry.run(other.run).state.is_live
+        and registry.live_run(other)
     ]
     for other in near:
         if other.handoff_dir == task.handoff_dir:

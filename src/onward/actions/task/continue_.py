@@ -1,24 +1,27 @@
 """`continue`: answer, steer or resume a task."""
 
-import copy
-
 from msgspec.structs import replace
 
 from onward.actions.task._chosen_options import Choices, apply_choices, vet_prompt
 from onward.actions.task._folders import follow_move
-from onward.actions.task._leases import owner_or_default, require_available
-from onward.actions.task._start_run import require_answer, start_run
+from onward.actions.task._leases import require_available
+from onward.actions.task._start_run import resume_task
 from onward.actions.task._task_lock import taking_over
 from onward.model.errors import OnwardError
+from onward.model.history import Run, TaskState
 from onward.model.report import Report
-from onward.model.run import Run, State
-from onward.model.task import Task, TaskState
+from onward.model.run import State
+from onward.model.task import Task
 from onward.model.verdict import Finding
 from onward.runs.reports import build_report
 from onward.store.registry import Registry
 from onward.system.home import Home
+from onward.tasks.next_run import default_role
+from onward.tasks.observing import standing_of
+from onward.tasks.transitions.messages import add_message
 
 _QUEUED = Finding("queued", "The run is live. Your message is queued for its next step.")
+_AFTER_REVIEW = Finding("queued", "A review is under way. Your message is delivered after it.")
 
 
 def continue_task(home: Home, name: str, prompt: str | None, choices: Choices) -> Report:
@@ -27,46 +30,53 @@ def continue_task(home: Home, name: str, prompt: str | None, choices: Choices) -
         vet_prompt(prompt)
     with Registry(home) as registry, registry.admission():
         with registry.transaction():  # against the supervisor's, in which it ends the run
-            task, run = registry.task_and_run(name)
-            require_available(registry, task, run, owner_or_default(home, choices.owner))
-            if run.state.is_live:
+            task = registry.task(name)
+            require_available(registry, task, choices.owner)
+            if run := registry.live_run(task):
                 return _join(registry, task, run, prompt, choices)
-        with taking_over(registry, name) as held:
-            task, run = held.task, held.run
-            if run.denials and (choices.allow or choices.permissions):
+        with taking_over(registry, name) as locked:
+            work = standing_of(registry, locked.task).work
+            if work and work.facts.denials and (choices.allow or choices.permissions):
                 prompt = prompt or "Your permissions have changed. Try again what was denied."
-            require_answer(task, run, prompt, choices)
-            follow_move(task, choices)
-            apply_choices(task, choices.with_role_for(task, run))
-            return start_run(registry, task, held.lock, prompt, choices)
+            return resume_task(registry, locked, prompt, choices)
 
 
 def continue_limited(home: Home, choices: Choices) -> list[Report]:
-    """Every task that a usage limit stopped. One that cannot go on does not hold up the rest."""
+    """Continue every task that a usage limit stopped. One that cannot go on stops no other."""
     with Registry(home) as registry:
         reports = []
-        for task, run in registry.tasks_and_runs(TaskState.ACTIVE):
-            if run.limited and run.state in (State.UNFINISHED, State.LOST):  # lost while waiting
+        for task in registry.tasks(TaskState.ACTIVE):
+            now = standing_of(registry, task)
+            # A run that is waiting for the limit to reset may have been lost meanwhile.
+            if (
+                now.run
+                and now.run.facts.limited
+                and now.run.state in (State.UNFINISHED, State.LOST)
+            ):
+                own = replace(choices, folder=None, role=choices.role or now.run.spec.role)
                 try:
-                    reports.append(
-                        continue_task(home, task.name, None, replace(choices, folder=None))
-                    )
+                    reports.append(continue_task(home, task.name, None, own))
                 except OnwardError as error:
                     refusal = Finding("not_continued", error.problem.message)
-                    reports.append(build_report(registry, task, run, [refusal]))
+                    reports.append(build_report(registry, task, now, [refusal]))
         return reports
 
 
 def _join(registry: Registry, task: Task, run: Run, prompt: str | None, choices: Choices) -> Report:
-    wanted = copy.deepcopy(task)
-    follow_move(wanted, choices)
-    apply_choices(wanted, choices)
-    if wanted != task or (choices.worktree and not task.own_worktree):
+    """Queue the prompt for the live run. During a review, it is for whoever does the work."""
+    role = run.spec.role
+    if run.spec.is_review:
+        role = choices.role or default_role(task, standing_of(registry, task), has_message=True)
+    wanted = apply_choices(follow_move(task, choices), choices, role)
+    is_changed = wanted != apply_choices(task, Choices(), role) or choices.role not in (None, role)
+    if is_changed or (choices.worktree and not task.own_worktree):
         raise OnwardError(
             "task_busy",
             f"The task {task.name} is running, and a live run cannot take other flags.",
             f"Leave them out to queue a message, or `onward stop {task.name}` first.",
         )
+    noticed = []
     if prompt is not None:
-        registry.add_message(task, prompt)
-    return build_report(registry, task, run, [_QUEUED] if prompt else [])
+        task = add_message(registry, task, role, prompt)
+        noticed = [_QUEUED if role is run.spec.role else _AFTER_REVIEW]
+    return build_report(registry, task, standing_of(registry, task), noticed)

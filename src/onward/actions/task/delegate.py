@@ -10,13 +10,14 @@ from msgspec.structs import replace
 from onward.actions.task._caller import calling_run
 from onward.actions.task._caller_limits import Bounds
 from onward.actions.task._chosen_options import Choices
+from onward.actions.task._inspect import report_on
 from onward.actions.task.continue_ import continue_task
 from onward.actions.task.run import run_task
-from onward.actions.task.status import Inspector
 from onward.model.errors import OnwardError
+from onward.model.history import Run, TaskState
 from onward.model.report import Report
-from onward.model.run import Limits, Run
-from onward.model.task import Task, TaskState
+from onward.model.run import Limits
+from onward.model.task import Task
 from onward.model.text import local_time, some
 from onward.model.verdict import Finding
 from onward.settings.files import read_user_settings
@@ -40,7 +41,7 @@ def steer(home: Home, prompt: str | None, name: str, choices: Choices, bounds: B
 
 def mark_delivered(home: Home, report: Report) -> None:
     """From now on, the same call is a new request."""
-    if not report.state.is_live:
+    if report.run and not report.state.is_live:
         with suppress(OSError):
             _delivery_mark(home, report.run).touch()
 
@@ -61,14 +62,15 @@ def _once(
         if task:
             bounds.require_task(task)
         choices = bounds.applied(choices, task, read_user_settings(home.settings))
-        runs = registry.tasks_and_runs(TaskState.ACTIVE)
-        for other, run in runs:
-            if (run.call == call or _call_mark(home, run.id, call).exists()) and _is_unanswered(
-                home, run
-            ):
+        latest = [(each, registry.latest_run(each)) for each in registry.tasks(TaskState.ACTIVE)]
+        runs = [(each, run, registry.run_setup(run.id).call) for each, run in latest if run]
+        for other, run, its_call in runs:
+            is_same_call = its_call == call or _call_mark(home, run.id, call).exists()
+            if is_same_call and _is_unanswered(home, run):
                 return _joined(registry, other, run)
-        if not (task and registry.run(task.run).state.is_live):
-            _require_room(registry, [run for _, run in runs], bounds.limits)
+        if not (task and registry.live_run(task)):
+            live = [other.name for other, run, its_call in runs if its_call and run.state.is_live]
+            _require_room(registry, live, bounds.limits)
         report = start(replace(choices, call=call, limits=bounds.limits))
         _call_mark(home, report.run, call).touch()  # for a prompt that was queued for a live run
         return report
@@ -98,17 +100,17 @@ def _delivery_mark(home: Home, run_id: str) -> Path:
 
 
 def _joined(registry: Registry, task: Task, run: Run) -> Report:
-    report = Inspector(registry).report(task, run)
-    message = f"The same call went to this run, of {local_time(run.started)}. No other was started."
-    report.findings.insert(0, Finding("joined", message))
-    return report
+    started = local_time(run.start.at)
+    message = f"The same call went to this run, of {started}. No other was started."
+    return report_on(registry, task, [Finding("joined", message)])
 
 
-def _require_room(registry: Registry, runs: list[Run], limits: Limits) -> None:
-    if (caller := calling_run(registry)) and caller.depth >= limits.depth:
-        message = f"Agents may delegate {limits.depth} deep, and you are at {caller.depth}."
+def _require_room(registry: Registry, live: list[str], limits: Limits) -> None:
+    """Refuse a run past the limits. `live` names the tasks that agents have running."""
+    caller = calling_run(registry)
+    if caller and (depth := registry.run_setup(caller.id).depth) >= limits.depth:
+        message = f"Agents may delegate {limits.depth} deep, and you are at {depth}."
         raise OnwardError("too_deep", message, "Do this work yourself.")
-    live = [run.task for run in runs if run.call and run.state.is_live]
     if len(live) >= limits.runs:
         message = f"Agents may have {limits.runs} runs at once, and these are live: {some(live)}."
         raise OnwardError("too_many_runs", message, "Wait for one to end, or stop it.")

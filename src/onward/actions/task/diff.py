@@ -42,7 +42,7 @@ def diff_of(home: Home, task: Task) -> Diff:
 
 
 def exact_patch(home: Home, name: str) -> bytes:
-    """For `git apply`."""
+    """Return the diff as the exact bytes that `git apply` takes."""
     with Registry(home) as registry:
         task = registry.task(name)
     trees = _trees(home, task)
@@ -63,13 +63,13 @@ def _span(task: Task, trees: Trees) -> _Span:
         with private_index(repository.root, repository, trees.env()) as index:
             left_out = stage_work(index, task)
             return _Span(fork_point(worktree), index.write_tree(), left_out)
-    if task.landing and task.landing.is_final:
-        return _Span(task.landing.onto, task.landing.commit, [])
+    if landing := task.history.final_landing:
+        return _Span(landing.onto, landing.commit, [])
     if worktree:
         tip = worktree.kept.files if worktree.kept else worktree.start
         return _Span(fork_point(worktree, tip), tip, [])
-    start, now = task.first_tree or task.base_tree, trees.snapshot()
+    start, now = task.tracked.first_tree or task.tracked.base_tree, trees.snapshot()
     if not (start and now):
         message = f"What {task.folder} held before the work, or holds now, is not known."
         raise OnwardError("no_diff", message, "It may be too large to read. Try `git diff` there.")
-    return _Span(start, now, task.byproducts)
+    return _Span(start, now, list(task.tracked.byproducts))

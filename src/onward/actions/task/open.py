@@ -5,51 +5,78 @@ from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 
-from onward.actions.task._chosen_options import Choices, apply_choices
+from msgspec.structs import replace
+
+from onward.actions.task._chosen_options import Choices
 from onward.actions.task._folders import follow_move, usable_folder
+from onward.actions.task._inspect import report_on
 from onward.actions.task._leases import owner_or_default, require_available
+from onward.actions.task._provide_worktree import set_up_now, store_new_worktree
+from onward.actions.task._start_run import has_lost_its_worktree
 from onward.actions.task._task_lock import taking_over
-from onward.actions.task.status import Inspector
 from onward.agents import AGENTS, find_executable
 from onward.model.errors import OnwardError
 from onward.model.report import Report
-from onward.model.task import Task
+from onward.model.role import Role
+from onward.model.run import RunSpec, Tell
+from onward.model.task import Session, Task
 from onward.runs.agent_launch import launch_for
 from onward.runs.briefing import keep_copies, restore
 from onward.sessions.locating import require_not_live, transcript_of
 from onward.store.registry import Registry
 from onward.system.home import Home
+from onward.tasks.next_run import default_role, plan_run
+from onward.tasks.observing import standing_of
+from onward.tasks.standing import Standing
+from onward.tasks.transitions.lifecycle import configure
 
 # Runs a command line in a folder, with an environment, on the caller's terminal.
 Terminal = Callable[[list[str], Path, Mapping[str, str]], None]
 
 
-def open_task(home: Home, name: str, choices: Choices, terminal: Terminal) -> Report:
+def open_task(home: Home, name: str, choices: Choices, terminal: Terminal, tell: Tell) -> Report:
     owner = owner_or_default(home, choices.owner)
     with Registry(home) as registry, ExitStack() as stack:
         with registry.admission():
-            require_available(registry, *registry.task_and_run(name), owner)
-            held = stack.enter_context(taking_over(registry, name, f"open in {owner}'s terminal"))
-            task, run = held.task, held.run
-            follow_move(task, choices)
-            apply_choices(task, choices.with_role_for(task, run))
-            _require_session(home, task)
-            agent, folder = AGENTS[task.options.agent], usable_folder(Path(task.folder))
-            executable = find_executable(agent, task.options.for_agent, home.env)
-            registry.save_task(task)
+            require_available(registry, registry.task(name), owner)
+            _, task = stack.enter_context(
+                taking_over(registry, name, f"open in {owner}'s terminal")
+            )
+            now = standing_of(registry, task)
+            role = choices.role or default_role(task, now, has_message=True)
+            task = follow_move(task, choices)
+            spec = _spec_for(task, now, role)
+            session = _require_session(home, task, spec)
+            executable = find_executable(AGENTS[spec.agent], task.options.of(spec.agent), home.env)
+            needs_worktree = has_lost_its_worktree(task) and not spec.is_review
+            if needs_worktree:
+                task = store_new_worktree(registry, task, None, tell)
+            task = configure(registry, task)
+        if needs_worktree:
+            task = set_up_now(registry, task, tell)
+        folder = usable_folder(Path(task.folder))
         scratch = stack.enter_context(tempfile.TemporaryDirectory(dir=home.task_dir(task.id)))
-        launch = launch_for(home, task, executable, Path(scratch))
-        terminal(agent.interactive_command(launch), folder, launch.env)
+        launch = launch_for(home, task, spec, executable, Path(scratch))
+        terminal(AGENTS[spec.agent].interactive_command(launch), folder, launch.env)
         keep_copies(home, task)
-        return Inspector(registry).report(task, run)
+        opened = {"role": role, "agent": spec.agent, "transcript": session.transcript}
+        return replace(report_on(registry, task), session=session.id, **opened)
 
 
-def _require_session(home: Home, task: Task) -> None:
-    require_not_live(task.session, home.env)
-    restore(home, task, task.session)
-    if not (task.session and transcript_of(task.session, home.env)):
+def _spec_for(task: Task, now: Standing, role: Role) -> RunSpec:
+    """The role's session is opened in the agent that it belongs to, even a stand-in."""
+    session = task.last_session(role)
+    return plan_run(task, now, role, session.agent if session else None).spec
+
+
+def _require_session(home: Home, task: Task, spec: RunSpec) -> Session:
+    session = task.session_to_resume(spec.role, spec.agent)
+    require_not_live(session, home.env)
+    restore(home, task, session)
+    if not (session and transcript_of(session, home.env)):
         raise OnwardError(
             "no_transcript",
-            f"The task {task.name} has no {task.role} session to open.",
-            f"`onward continue {task.name} --role {task.role}` starts one from the handoff.",
+            f"The task {task.name} has no {spec.role} session to open.",
+            f"`onward continue {task.name} --role {spec.role}` starts one from the handoff.",
         )
+    return session

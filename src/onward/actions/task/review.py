@@ -1,98 +1,116 @@
 """`review`: a second opinion on a task's diff, and sending it to the one who did the work."""
 
 from contextlib import suppress
-from pathlib import Path
 
 from msgspec.structs import replace
 
 from onward.actions.task._chosen_options import Choices, apply_choices
-from onward.actions.task._leases import owner_or_default, require_available
+from onward.actions.task._inspect import report_on
+from onward.actions.task._leases import require_available
 from onward.actions.task._start_run import require_answer, start_run
-from onward.actions.task._task_lock import taking_over
-from onward.actions.task.diff import diff_of
+from onward.actions.task._task_lock import LockedTask, taking_over
 from onward.agents import AGENTS, find_executable
 from onward.evidence.trees import task_trees
-from onward.model.errors import OnwardError
+from onward.model.charter import Action
+from onward.model.entries import Mending, ReviewGiven
+from onward.model.errors import Exit, OnwardError
+from onward.model.history import last
 from onward.model.options import AgentName
 from onward.model.report import Report
-from onward.model.task import Review, Role, Task
-from onward.runs import handoff_dir
-from onward.runs.onward_requests import mend_findings, review
+from onward.model.role import Role
+from onward.model.run import Purpose, State
+from onward.model.task import Task
+from onward.model.verdict import Finding
+from onward.runs.follow import Progress, follow
+from onward.runs.headlines import problem_of
 from onward.store.registry import Registry
-from onward.system.files import write_atomically
 from onward.system.home import Home
+from onward.tasks.next_run import RunPlan, plan_run, review_spec
+from onward.tasks.observing import standing_of
+from onward.tasks.standing import Standing
+
+_NOTHING_TO_FIX = Finding("nothing_to_fix", "The review has no findings, so nothing was sent.")
 
 
 def review_task(home: Home, name: str, choices: Choices) -> Report:
     """Start the reviewer and return at once. It always has a fresh session."""
     with Registry(home) as registry, registry.admission():
-        owner = owner_or_default(home, choices.owner)
-        require_available(registry, *registry.task_and_run(name), owner)
-        with taking_over(registry, name) as (lock, task, run):
-            if not task.is_reviewing:
-                require_answer(task, run, None, choices)
-            _require_no_message(registry, task)
-            assignment = _assignment(home, task)
-            tree = task_trees(home, task).snapshot()
-            earlier = task.review if task.is_reviewing else None
-            task.review = Review(
-                tree, *((earlier.of_run, earlier.of_role) if earlier else (run.id, task.role))
-            )
+        require_available(registry, registry.task(name), choices.owner)
+        with taking_over(registry, name) as (lock, task):
+            now = standing_of(registry, task)
+            if not (now.question and now.question.role is Role.REVIEW):  # this review replaces that
+                require_answer(task, now, Role.REVIEW, None)
+            _require_no_message(task, now)
             if session := task.last_session(Role.REVIEW):
-                session.unusable = True
+                task = task.with_session(replace(session, unusable=True))
             agent = choices.agent or _reviewer(home, task)
-            apply_choices(task, replace(choices, role=Role.REVIEW, agent=agent))
-            task.assignment = assignment
-            return start_run(registry, task, lock, None, choices)
+            task = replace(task, role_agents=task.role_agents | {Role.REVIEW: agent})
+            plan = RunPlan(review_spec(task, agent, choices.model))
+            return start_run(registry, LockedTask(lock, task), plan, None, choices)
 
 
-def has_current_review(home: Home, name: str) -> bool:
-    """Whether a review has finished on the folder as it is now."""
+def await_review(home: Home, run_id: str, progress: Progress) -> Report:
+    """Wait for a review, and report on it. Its exit code is 0 if it finished, whatever it found."""
+    with Registry(home) as registry:
+        [run] = follow(registry, [run_id], progress=progress, only_same_purpose=True)
+        report = report_on(registry, registry.task_of(run.id), about=run)
+    if run.state is State.DONE:
+        return replace(report, exit_code=Exit.OK)
+    unfinished = {"state": run.state, "problem": problem_of(run), "action": Action.ESCALATE}
+    return replace(report, review=None, exit_code=run.state.exit_code, **unfinished)
+
+
+def current_review(home: Home, name: str) -> ReviewGiven | None:
+    """Return the last finished review, if it was of the folder as it is now."""
     with Registry(home) as registry:
         task = registry.task(name)
-    review = task.review
-    if review is None or review.findings is None or review.tree is None:
-        return False
-    return review.tree == task_trees(home, task).snapshot()
+    review = last(task.history.entries, ReviewGiven)
+    is_current = review and review.tree and review.tree == task_trees(home, task).snapshot()
+    return review if is_current else None
 
 
-def send_findings(home: Home, name: str, choices: Choices) -> Report | None:
-    """Start a run of the implementing session on them. None if there are none."""
+def fix_findings(home: Home, name: str, choices: Choices, progress: Progress) -> Report:
+    """Start the implementer on a review's findings, and return at once.
+
+    Unless there is a review of the files as they are now, one is made and waited for first. If it
+    fails or finds nothing, no run starts, and its report is returned.
+    """
+    review = current_review(home, name)
+    if review is None or (review.sender and not review.findings):  # a sender cannot pass the work
+        reviewed = await_review(home, review_task(home, name, choices).run, progress)
+        if reviewed.review is None:
+            return reviewed
     with Registry(home) as registry, registry.admission():
-        owner = owner_or_default(home, choices.owner)
-        require_available(registry, *registry.task_and_run(name), owner)
-        with taking_over(registry, name) as (lock, task, run):
-            if not (task.review and task.review.findings):
-                return None
-            require_answer(task, run, None, choices)
-            apply_choices(task, Choices(role=Role.IMPLEMENT))
-            task.assignment = mend_findings(task.review)
-            return start_run(registry, task, lock, None, Choices(owner=choices.owner))
-
-
-def _assignment(home: Home, task: Task) -> str:
-    diff = diff_of(home, task)
-    if not diff.changes:
-        message = f"The task {task.name} has changed nothing, so there is nothing to review."
-        raise OnwardError("no_diff", message, f"See `onward status {task.name}`.")
-    handoff_dir.prepare(task)
-    own = task.has_own_handoff_dir  # one that the caller chose might be part of the work
-    file = Path(task.handoff_dir if own else home.task_dir(task.id), handoff_dir.DIFF_FILE)
-    write_atomically(file, diff.patch.encode())
-    return review(diff, file)
+        require_available(registry, registry.task(name), choices.owner)
+        with taking_over(registry, name) as (lock, task):
+            now = standing_of(registry, task)
+            if not (now.review and now.review.findings):
+                return replace(report_on(registry, task, [_NOTHING_TO_FIX]), exit_code=Exit.OK)
+            require_answer(task, now, Role.IMPLEMENT, None)
+            task = apply_choices(task, Choices(), Role.IMPLEMENT)
+            plan = plan_run(task, now, Role.IMPLEMENT)
+            plan = RunPlan(
+                replace(plan.spec, purpose=Purpose.WORK), Mending.FINDINGS, plan.stand_in
+            )
+            own = Choices(owner=choices.owner)
+            return start_run(registry, LockedTask(lock, task), plan, None, own)
 
 
 def _reviewer(home: Home, task: Task) -> AgentName:
+    """Return the agent that did not do the work, if it is installed."""
     worker = task.last_session(Role.IMPLEMENT)
     own = worker.agent if worker else task.options.agent
     for name in AGENTS.keys() - {own}:
         with suppress(OnwardError):
-            find_executable(AGENTS[name], getattr(task.options, name), home.env)
+            find_executable(AGENTS[name], task.options.of(name), home.env)
             return name
     return own
 
 
-def _require_no_message(registry: Registry, task: Task) -> None:
-    if registry.waiting_messages(task):
-        message = "A message of yours has not reached the agent yet, and would go to the reviewer."
-        raise OnwardError("task_busy", message, f"Deliver it with `onward continue {task.name}`.")
+def _require_no_message(task: Task, now: Standing) -> None:
+    if any(message.role is not Role.REVIEW for message in now.waiting):
+        raise OnwardError(
+            "task_busy",
+            "A message of yours has not reached the agent yet, so it is too early for a review.",
+            f"Deliver it with `onward continue {task.name}`, or `onward withdraw {task.name}`.",
+        )

@@ -1,13 +1,12 @@
 """`stop`: end a task's run and every process that its runs left, and nothing else."""
 
 import signal
-import time
 
-from msgspec.structs import replace
-
-from onward.actions.task.status import Inspector
+from onward.actions.job._jobs import cancel_jobs_of
+from onward.actions.task._inspect import report_on
+from onward.model.history import Run
 from onward.model.report import Report
-from onward.model.run import Run, State
+from onward.model.run import Ending, State
 from onward.model.task import Task
 from onward.model.text import count
 from onward.model.verdict import Finding
@@ -16,57 +15,60 @@ from onward.runs.run_processes import end_processes, run_processes
 from onward.store.registry import Registry
 from onward.system import processes
 from onward.system.home import Home
+from onward.tasks.transitions.runs import end_run
 
 # Longer than a supervisor needs to ask its agent, and then the rest, to end.
 PATIENCE = 12
 
 
 def stop_task(home: Home, name: str) -> Report:
+    """Cancel the task's jobs, such as a landing, and end its run and all that its runs left."""
     with Registry(home) as registry:
-        task, run = registry.task_and_run(name)
-        living = {
-            process for each in registry.runs(task) for process in run_processes(registry, each)
-        }
-        if run.state.is_live:
-            _stop_live_run(registry, task, run)
-        for each in registry.runs(task):
-            if not each.state.is_live:
-                end_processes(registry, each)
-        report = Inspector(registry).report(registry.task(name), registry.run(run.id))
-    if ended := [process for process in living if not processes.is_alive(process)]:
-        report.findings.append(
-            Finding("ended", f"Ended {count(len(ended), 'process', 'processes')}.")
-        )
+        task = registry.task(name)
+        cancel_jobs_of(home, task)  # first, or a landing would start another run
+        ended = stop_runs(registry, registry.task_by_id(task.id))
+        report = report_on(registry, registry.task_by_id(task.id))
+    if ended:
+        report.findings.append(Finding("ended", f"Ended {count(ended, 'process', 'processes')}."))
     return report
 
 
+def stop_runs(registry: Registry, task: Task) -> int:
+    """End the live run and every process that any run left. Return how many processes that was."""
+    living = {process for run in registry.runs(task) for process in run_processes(registry, run)}
+    if run := registry.live_run(task):
+        _stop_live_run(registry, task, run)
+    for each in registry.runs(registry.task_by_id(task.id)):
+        if not each.state.is_live:
+            end_processes(registry, each)
+    return sum(not processes.is_alive(process) for process in living)
+
+
 def plan_stop(home: Home, name: str) -> Report:
-    """The status, with a finding for each process that `stop` would end."""
+    """Return the status, with a finding for each process that `stop` would end."""
     with Registry(home) as registry:
-        task, latest = registry.task_and_run(name)
-        report = Inspector(registry).report(task, latest)
+        task = registry.task(name)
+        report = report_on(registry, task)
+        living = (
+            process for run in registry.runs(task) for process in run_processes(registry, run)
+        )
         report.findings += [
-            Finding(
-                "would_end", f"Would end {process.pid}: {processes.command_line(process)[:200]}"
-            )
-            for run in registry.runs(task)
-            for process in run_processes(registry, run)
+            Finding("would_end", f"Would end {each.pid}: {processes.command_line(each)[:200]}")
+            for each in dict.fromkeys(living)
         ]
         return report
 
 
 def _stop_live_run(registry: Registry, task: Task, run: Run) -> None:
     [run] = follow(registry, [run.id], timeout=PATIENCE, until=_can_be_signalled)
-    if run.supervisor and run.state.is_live:
-        processes.send(run.supervisor, signal.SIGTERM)
-        processes.send(run.supervisor, signal.SIGCONT)
+    if (supervisor := run.progress.supervisor) and run.state.is_live:
+        processes.send(supervisor, signal.SIGTERM)
+        processes.send(supervisor, signal.SIGCONT)
         [run] = follow(registry, [run.id], timeout=PATIENCE)
-    if run.supervisor and run.state.is_live:  # it is past asking
-        stopped = replace(run, state=State.STOPPED, doing=None, updated=time.time())
-        registry.save_run(stopped, task)  # first, or its keeper would report it lost
+    if supervisor and run.state.is_live:  # it does not answer
+        end_run(registry, task, run, Ending(State.STOPPED))  # first, or it would be reported lost
         end_processes(registry, run)
-        registry.save_run(stopped, task)
 
 
 def _can_be_signalled(run: Run) -> bool:
-    return run.supervisor is not None or not run.state.is_live
+    return run.progress.supervisor is not None or not run.state.is_live

@@ -1,49 +1,96 @@
 """`wait` and `watch`: follow runs until they end. Giving up on them leaves them running."""
 
+import math
+import time
 from collections.abc import Sequence
 
-from onward.actions.task.status import Inspector
+from msgspec.structs import replace
+
+from onward.actions.task._inspect import Inspector, report_on
+from onward.model.errors import Exit
+from onward.model.history import Run
 from onward.model.report import Report
-from onward.model.run import Run, State
+from onward.model.run import Event, State
+from onward.model.task import Task
 from onward.runs.follow import Progress, follow
 from onward.store.registry import Registry
+from onward.system import locks
 from onward.system.home import Home
+from onward.system.wakeups import Wakeups
 
 
 def wait_for(
     home: Home, names: Sequence[str], timeout: float | None = None, progress: Progress | None = None
 ) -> list[Report]:
+    """Wait for each task's latest run, and for a landing that goes on after it."""
+    deadline = time.monotonic() + (math.inf if timeout is None else timeout)
     with Registry(home) as registry:
-        run_ids = [registry.task(name).run for name in names]
-        alone_and_live = len(run_ids) == 1 and registry.run(run_ids[0]).state.is_live
-        runs = follow(registry, run_ids, progress=progress, timeout=timeout)
-        inspector = Inspector(registry)
-        return [
-            inspector.report(registry.task(run.task), run, just_judged=alone_and_live)
-            for run in runs
+        tasks = list(map(registry.task, names))
+        was_live = len(tasks) == 1 and registry.live_run(tasks[0]) is not None
+        latest = [run.id for task in tasks if (run := task.history.latest_run)]
+        runs = follow(registry, latest, progress=progress, timeout=timeout)
+        landed = [_await_landing(registry, task, deadline, progress) for task in tasks]
+        just_judged = was_live and not (runs[0].spec.is_review or any(landed))
+        inspector = Inspector(registry, with_landing_job=True)
+        reports = [
+            inspector.report(registry.task_by_id(t.id), just_judged=just_judged) for t in tasks
         ]
+    return [_after_landing(r) if tried else r for r, tried in zip(reports, landed, strict=True)]
 
 
 def wait_for_change(home: Home, name: str, timeout: float, progress: Progress) -> Report:
-    """A call that starts or ends is no change: there may be several a second."""
+    """Wait until the run ends, stalls, recovers or takes another step.
+
+    A call that starts or ends is no change: there may be several a second.
+    """
+    deadline = time.monotonic() + timeout
     with Registry(home) as registry:
-        _, run = registry.task_and_run(name)
-        phase = _phase(run)
+        task = registry.task(name)
+        if first := registry.latest_run(task):
 
-        def has_changed(run: Run) -> bool:
-            return not run.state.is_live or _phase(run) != phase
+            def has_changed(run: Run) -> bool:
+                return not run.state.is_live or _phase(run) != _phase(first)
 
-        [run] = follow(registry, [run.id], progress=progress, timeout=timeout, until=has_changed)
-        return Inspector(registry).report(registry.task(name), run)
+            [run] = follow(
+                registry, [first.id], progress=progress, timeout=timeout, until=has_changed
+            )
+            if not run.state.is_live:
+                _await_landing(registry, task, deadline, progress)
+        return Inspector(registry, with_landing_job=True).report(registry.task_by_id(task.id))
 
 
 def wait_for_run(home: Home, run_id: str, progress: Progress) -> Report:
-    """That very run, even if its task has had another since."""
+    """Wait for that very run, and report on it even if its task has had another since."""
     with Registry(home) as registry:
-        [run] = follow(registry, [run_id], progress=progress)
-        return Inspector(registry).report(registry.task(run.task), run)
+        [run] = follow(registry, [run_id], progress=progress, only_same_purpose=True)
+        return report_on(registry, registry.task_of(run.id), about=run)
 
 
-def _phase(run: Run) -> tuple[State, int]:
+def _await_landing(
+    registry: Registry, task: Task, deadline: float, progress: Progress | None
+) -> bool:
+    """Wait for the job that lands the task after a conflict. Return whether there was one."""
+    lock = registry.landing_job_lock(task)
+    if not locks.is_locked(lock):
+        return False
+    events = [Event(0, time.time(), "step", "Going on with the landing")]
+    with Wakeups() as wakeups:
+        wakeups.on_change(lock.parent)
+        while locks.is_locked(lock) and time.monotonic() < deadline:
+            run = registry.latest_run(registry.task_by_id(task.id))
+            if progress and run and run.state is State.DONE:
+                progress(run, events)
+                events = []
+            wakeups.wait(min(1, deadline - time.monotonic()))
+    return True
+
+
+def _after_landing(report: Report) -> Report:
+    """The work may be fine although its landing was refused. A person is then needed."""
+    has_failed = report.exit_code is Exit.OK and report.landing is None
+    return replace(report, exit_code=Exit.NEEDS_PERSON) if has_failed else report
+
+
+def _phase(run: Run) -> tuple[str, State, int]:
     is_busy = run.state in (State.IN_TOOL, State.CHECKING)
-    return State.WORKING if is_busy else run.state, max(run.steps, 1)
+    return run.id, State.WORKING if is_busy else run.state, max(run.facts.steps, 1)

@@ -11,7 +11,7 @@ from onward.actions.task._folders import usable_folder
 from onward.agents import fresh_environment
 from onward.model import terminal as model
 from onward.model.errors import OnwardError
-from onward.model.task import TaskState
+from onward.model.history import TaskState
 from onward.store.registry import Registry
 from onward.system.home import Home
 from onward.terminals import client
@@ -115,10 +115,10 @@ class Terminals:
         return Origin(owner, os.fsencode(folder), pairs)
 
     def _require_shell_access(self) -> None:
-        run, task, _ = self._caller
-        if run and task and not task.permissions.has_shell:
+        run, task = self._caller.run, self._caller.task
+        if run and task and not run.spec.permissions.has_shell:
             message = (
-                f"A terminal is a shell, and the task {task.name} runs at `{task.permissions}`."
+                f"A terminal is a shell, and the task {task.name} runs at `{run.spec.permissions}`."
             )
             raise OnwardError("not_allowed", message, "The user can grant --permissions shell.")
 

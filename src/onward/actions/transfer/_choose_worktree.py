@@ -5,7 +5,8 @@ from pathlib import Path
 
 from onward.model.errors import OnwardError
 from onward.model.parcel import Manifest
-from onward.model.task import Role, Task
+from onward.model.role import Role
+from onward.model.task import Task
 from onward.model.verdict import Finding
 from onward.model.worktree import Worktree
 from onward.parcels.code_in import IncomingCode

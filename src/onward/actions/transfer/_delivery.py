@@ -11,13 +11,14 @@ from onward.carriers import file as file_carrier
 from onward.carriers.protocol import Outbound
 from onward.model.errors import OnwardError
 from onward.model.parcel import FORMAT, Offer, OfferState
-from onward.model.run import Run, Tell
+from onward.model.run import Tell
 from onward.model.task import Task
 from onward.model.transfer import SendReport, Sent
 from onward.model.verdict import Finding
 from onward.model.worktree import Snapshot
 from onward.store.registry import Registry
 from onward.system.git import Repository
+from onward.tasks.transitions.handovers import begin_sending, fail_sending, finish_sending
 
 
 class Delivery:
@@ -25,19 +26,21 @@ class Delivery:
         self,
         registry: Registry,
         task: Task,
-        run: Run,
         route: Route,
         repository: Repository,
         scratch: Path,
     ) -> None:
-        self._registry, self._task, self._run = registry, task, run
+        self._registry, self.task = registry, task
         self._route, self._repository, self._scratch = route, repository, scratch
 
     def earlier(
         self, to: str | None, keys: list[str], snapshot: Snapshot, *, dry_run: bool
     ) -> SendReport | None:
-        """The same send again is a rerun. A file can be made anew; an offer must be recalled."""
-        sent, route = self._task.sent, self._route
+        """Return the report of an earlier send, if this is the same send again.
+
+        A file can simply be made anew. An offer that differs must be recalled first.
+        """
+        sent, route = self.task.sent, self._route
         if sent is None or sent.report.remote is None:
             return None
         report, carrier = sent.report, self._carrier(sent)
@@ -45,26 +48,31 @@ class Delivery:
         is_void = posted.offer.state is OfferState.DECLINED if posted else not sent.delivered
         if is_void and (dry_run or carrier.withdraw(report.parcel, posted)):
             if not dry_run:
-                self._record(None)
+                fail_sending(self._registry, self.task)
+                self.task = replace(
+                    self.task, history=self._registry.task_by_id(self.task.id).history
+                )
             return None
         wanted = (route.remote, route.issue.number if route.issue else None, keys, to, snapshot)
         if wanted != (report.remote, report.issue, report.recipients, report.to, sent.snapshot):
             message = f"The task {report.task} was sent already, as it was then."
             raise OnwardError("task_sent", message, f"`onward recall {report.task}` takes it back.")
         if not dry_run:
-            sent.delivered = True
-            self._record(sent)
+            self.task = finish_sending(self._registry, self.task)
         if posted and posted.offer.state is not OfferState.OFFERED:
             note = Finding("sent_before", f"It was {posted.offer.state} by {posted.offer.by}.")
             return replace(report, warnings=[*report.warnings, note])
         return report
 
     def deliver(self, sent: Sent, parcel: Path, sender: str, tell: Tell) -> None:
-        """It counts as sent first, or a crash would leave two people working on it."""
-        earlier, report = self._task.sent, sent.report
+        """Give the parcel to its carrier. The task is marked as sent before it leaves.
+
+        Otherwise a crash would leave two people working on it.
+        """
+        earlier, report = self.task.sent, sent.report
         earlier = earlier if earlier and earlier.delivered else None
         carrier = self._carrier(sent) if report.remote else None
-        self._record(sent)
+        self.task = begin_sending(self._registry, self.task, sent)
         try:
             if carrier:
                 tell(
@@ -75,15 +83,14 @@ class Delivery:
             elif self._route.file:
                 file_carrier.store(parcel, self._route.file)
         except (OnwardError, OSError):
-            self._record(earlier)
+            self.task = fail_sending(self._registry, self.task, earlier)
             with suppress(OnwardError):  # what may be left is offered to nobody
                 if carrier and report.issue:
                     carrier.withdraw(report.parcel, None)
             raise
         if carrier:
             self._post(carrier, _offer(report, sender), earlier)
-        sent.delivered = True
-        self._record(sent)
+        self.task = finish_sending(self._registry, self.task)
 
     def _post(self, carrier: Outbound, offer: Offer, earlier: Sent | None) -> None:
         try:
@@ -98,29 +105,12 @@ class Delivery:
                     f"It is half sent. Send it again, or undo it with `onward recall {offer.task}`."
                 )
                 raise OnwardError(error.problem.kind, error.problem.message, hint) from error
-            self._record(earlier)
+            self.task = fail_sending(self._registry, self.task, earlier)
             raise
 
     def _carrier(self, sent: Sent) -> Outbound:
         tracker = self._route.issue.tracker if self._route.issue else None
         return carrier_of_sent(self._registry.home, self._repository, sent, self._scratch, tracker)
-
-    def _record(self, sent: Sent | None) -> None:
-        registry, task = self._registry, self._task
-        with registry.transaction():
-            stored = registry.find_task(task.name)
-            if stored is None:
-                registry.save_run(self._run, task)
-            elif stored.id != task.id:
-                raise OnwardError(
-                    "task_conflict", f"{task.name} is now another task.", "Try again."
-                )
-            elif self._run.state.is_live:  # its supervisor has the newer record
-                task = stored
-            self._task.mark_sent(sent)
-            task.mark_sent(sent)
-            registry.save_task(task)
-            registry.save_lease(task, None)
 
 
 def _offer(report: SendReport, sender: str) -> Offer:

@@ -22,9 +22,9 @@ from onward.actions.transfer._set_up_taken_task import TakenTaskSetup, preview
 from onward.actions.transfer._unpack import Unpacker, task_for
 from onward.carriers.protocol import Carrier, Posted
 from onward.model.errors import OnwardError
+from onward.model.history import TaskState
 from onward.model.parcel import Manifest, OfferState
 from onward.model.run import Tell
-from onward.model.task import TaskState
 from onward.model.text import some
 from onward.model.transfer import Sent, TakeReport
 from onward.model.verdict import Finding
@@ -97,9 +97,8 @@ class Arrival:
 
     def taken_already(self, parcel_id: str) -> TakeReport | None:
         for task in self._registry.tasks():
-            latest = task.received and task.received.parcels[-1]
             if (
-                latest == parcel_id
+                task.history.parcels[-1:] == [parcel_id]
                 and task.state is TaskState.ACTIVE
                 and Path(task.folder).exists()
             ):
@@ -111,8 +110,8 @@ class Arrival:
         registry = self._registry
         with registry.admission(), ExitStack() as stack:
             task = task_for(registry, manifest, self.main.root, self._taking.name)
-            if task.run:
-                stack.enter_context(task_lock(registry, task.name, "being taken"))
+            if registry.is_stored(task):
+                _, task = stack.enter_context(task_lock(registry, task.name, "being taken"))
             self._attempt.earlier = task.sent
             unpacker = Unpacker(registry, task, self.main, manifest, members, self._scratch)
             unpacker.plan(self._into, self._attempt.worktree)
@@ -125,6 +124,7 @@ class Arrival:
             unpacker.apply_worktree()
             unpacker.apply_sessions(self._gauge)
             unpacker.record()
+        task = unpacker.task
         warnings += (*unpacker.warnings(), *self._acknowledge())
         return self.setup.finish(task, [*warnings, *self.setup.drift(task)])
 

@@ -11,9 +11,10 @@ from onward.carriers.protocol import Posted
 from onward.forges.cards import same
 from onward.forges.tracker import Tracker
 from onward.model.errors import OnwardError
+from onward.model.history import TaskState
 from onward.model.issue import number_in
 from onward.model.parcel import Offer, OfferState
-from onward.model.task import Task, TaskState
+from onward.model.task import Task
 from onward.model.text import some
 from onward.model.transfer import Sent
 from onward.parcels.keys import public_half
@@ -57,7 +58,7 @@ def choose(
     task = registry.find_task(name) or next(
         (each for each in for_issue if each.worktree and each.worktree.main == str(root)), None
     )
-    if task and task.received and task.state is TaskState.ACTIVE:
+    if task and task.history.arrival and task.state is TaskState.ACTIVE:
         return task
     message = f"No file is named {name[:100]!r}, and {carrier.remote} has no such offer."
     other = " To decline one of superwork's, reassign the issue." if number_in(name) else ""
@@ -74,10 +75,8 @@ def require_open(offer: Offer | None, own_claim: str | None) -> None:
 
 def was_taken_here(registry: Registry, offer: Offer) -> bool:
     """Then it can be taken again, as after its worktree was lost."""
-    received = (task.received for task in registry.tasks())
-    return offer.state is OfferState.TAKEN and any(
-        each and offer.id in each.parcels for each in received
-    )
+    is_ours = any(offer.id in task.history.parcels for task in registry.tasks())
+    return offer.state is OfferState.TAKEN and is_ours
 
 
 def forget(home: Home, sent: Sent, repository: Repository, scratch: Path) -> None:
@@ -115,7 +114,7 @@ class Reader:
         self._keys = {key.fingerprint for file in files for key in public_half(file)}
         self.name = own_name(self._home, root)
         self.sent = {task.sent.report.parcel for task in tasks if task.sent}
-        self.received = {each for task in tasks if task.received for each in task.received.parcels}
+        self.received = {each for task in tasks for each in task.history.parcels}
 
     def is_addressed(self, offer: Offer) -> bool:
         """In doubt it is, as a key may be kept where we do not look."""

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from onward.actions.task.check import receipt_of_work
 from onward.agents import AGENTS
 from onward.evidence.session_digest import digest_session
 from onward.forges.logins import known_tokens
@@ -24,24 +25,25 @@ from onward.model.parcel import (
     lfs_member,
     session_member,
 )
-from onward.model.run import Run
 from onward.model.session_digest import SessionDigest
 from onward.model.task import HANDOFF_FILE, Task
 from onward.model.text import encodable, one_line, some
 from onward.model.verdict import Finding
 from onward.parcels.code_out import OutgoingCode
+from onward.parcels.history import outgoing_entries, packed, texts_in
 from onward.parcels.sessions_out import OutgoingSession, redact_bytes
 from onward.parcels.source_secrets import Leak, SourceScan
 from onward.redaction.redactor import Redactor
 from onward.redaction.scanning import Secret
 from onward.runs import handoff_dir
 from onward.runs.briefing import restore
-from onward.runs.handoffs import handoff_text
-from onward.runs.reports import question_of
+from onward.runs.handoffs import Account, handoff_text
 from onward.sessions.locating import transcript_of
 from onward.store.registry import Registry
 from onward.system.gauges import Gauge
 from onward.system.git import Repository, current_branch
+from onward.tasks.next_run import work_role
+from onward.tasks.observing import standing_of
 from onward.worktrees.checkouts import main_checkout, uncommitted
 
 MAX_DOCUMENT_BYTES = 5_000_000
@@ -56,14 +58,14 @@ class Packer:
         self,
         registry: Registry,
         task: Task,
-        run: Run,
         repository: Repository,
         left_out: Collection[str],
         scratch: Path,
         gauge: Gauge,
     ) -> None:
         self._gauge = gauge
-        self._registry, self._home, self._task, self._run = registry, registry.home, task, run
+        self._home, self._task, self._now = registry.home, task, standing_of(registry, task)
+        self._entries = outgoing_entries(task.history)
         self._scratch, self._main = scratch, main_checkout(repository)
         self._documents: dict[str, bytes] = {}
         self._sessions: list[OutgoingSession] = []
@@ -82,9 +84,8 @@ class Packer:
         self._gather_documents(renew_handoff=renew_handoff)
         self.redactor.learn(data.decode(errors="replace") for data in self._documents.values())
         task, charter = self._task, self._task.charter
-        said = (message.text for message in self._registry.messages(task))
-        texts = (task.description, question_of(self._run) or "", charter.request, *self._checks())
-        self.redactor.learn((*texts, *said, *charter.decisions, *charter.constraints))
+        texts = (task.description, charter.request, *self._checks(), *texts_in(self._entries))
+        self.redactor.learn((*texts, *charter.decisions, *charter.constraints))
 
     def scan(self) -> list[Leak]:
         scan = SourceScan(self.code, self.redactor)
@@ -94,21 +95,20 @@ class Packer:
     def manifest(self, parcel_id: str, sender: str) -> Manifest:
         self._write_members()
         task, redact = self._task, self.redactor.redact
-        role = task.review.of_role if task.review and task.is_reviewing else task.role
-        session = task.last_session(role) if role is not task.role else None
-        question = None if task.is_reviewing else question_of(self._run)
-        messages = self._registry.messages(task)
+        role, worker = work_role(task), task.history.last_worker(with_reviews=False)
+        asked, messages = task.history.open_question(role), task.history.messages
+        history = packed(self._entries, redact)
         return Manifest(
             id=parcel_id,
             task=task.name,
             lineage=task.lineage or task.id,
             sender=sender,
             description=one_line(redact(self._description()), 200),
-            agent=session.agent if session else task.options.agent,
+            agent=worker.agent if worker else task.options.agent,
             role=role,
             checks=tuple(map(redact, self._checks())),
             requests=tuple(Request(redact(each.text), each.delivered) for each in messages),
-            question=question and redact(question),
+            question=redact(asked.text) if asked else None,
             charter_request=redact(task.charter.request),
             decisions=tuple(map(redact, task.charter.decisions)),
             constraints=tuple(map(redact, task.charter.constraints)),
@@ -118,6 +118,7 @@ class Packer:
             sessions=tuple(each.described() for each in self._sessions),
             handoffs=tuple(self._documents),
             issue=replace(task.issue, site=None, branch=None) if task.issue else None,
+            history=history,
         )
 
     def _description(self) -> str:
@@ -125,8 +126,7 @@ class Packer:
         return re.sub(r"\S+…$", "…", self._task.description)
 
     def _checks(self) -> tuple[str, ...]:
-        received = self._task.received
-        return (received and received.checks) or self._task.options.checks
+        return self._task.offered_checks or self._task.options.checks
 
     def _gather_sessions(self) -> None:
         for number, session in enumerate(self._task.sessions):
@@ -159,9 +159,8 @@ class Packer:
             self.left_behind.append(Finding("document", f"Hidden, linked or large: {some(unfit)}"))
         if renew_handoff or HANDOFF_FILE not in self._documents:
             story = self._story(self._sessions[-1]) if self._sessions else SessionDigest()
-            self._documents[HANDOFF_FILE] = handoff_text(
-                self._task, self._run, story, None
-            ).encode()
+            account = Account(work_role(self._task), receipt_of_work(self._now), self._now.verdict)
+            self._documents[HANDOFF_FILE] = handoff_text(self._task, account, story).encode()
 
     def _document_files(self) -> Iterator[tuple[str, Path]]:
         task, folder = self._task, Path(self._task.handoff_dir)

@@ -2,25 +2,29 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from onward.actions.handoff.check import check
-from onward.actions.task._project_settings import accept_received_checks
+from onward.actions.task._project_settings import settle_offered_checks
 from onward.actions.task._provide_worktree import read_settings_again
 from onward.actions.task._task_lock import task_lock
 from onward.actions.task._trusted_commands import UntrustedError, remember_trust
 from onward.actions.transfer._unpack import Unpacker
 from onward.model.errors import OnwardError
 from onward.model.parcel import Manifest
-from onward.model.run import State, Tell
+from onward.model.run import Tell
 from onward.model.task import HANDOFF_FILE, Session, Task
 from onward.model.text import one_line, some
 from onward.model.transfer import MovedSession, TakeReport
 from onward.model.verdict import Finding, announcing
 from onward.model.worktree import Stage
-from onward.runs.worktree_setup import prepare_worktree
+from onward.runs.worktree_setup import Note, copy_into_worktree, prepare_worktree
+from onward.store.events import new_log_folder
 from onward.store.registry import Registry
-from onward.worktrees.copying import copy_files
+from onward.tasks.observing import standing_of
+from onward.tasks.standing import Next
+from onward.tasks.transitions.lifecycle import configure
 
 
 class TakenTaskSetup:
@@ -29,22 +33,19 @@ class TakenTaskSetup:
         self._trust, self._dry_run = trust, dry_run
 
     def finish(self, task: Task, warnings: list[Finding]) -> TakeReport:
-        assert task.received
-        run = self._registry.run(task.run)
-        if not (self._dry_run or run.state.is_live):
-            with task_lock(self._registry, task.name, "being set up") as (_, task, _):
-                try:
-                    warnings += self._set_up(task)
-                    warnings += self._accept_checks(task)
-                finally:
-                    self._registry.save_task(task)
-        file = Path(task.handoff_dir, HANDOFF_FILE)
-        answer = ' "YOUR ANSWER"' if run.state is State.NEEDS_INPUT else ""
-        assert task.received
+        """Set the task up as far as the user has allowed, and return the report of `take`."""
+        if not (self._dry_run or self._registry.live_run(task)):
+            with task_lock(self._registry, task.name, "being set up") as (_, task):
+                self._set_up(task, warnings.append)
+                task = self._trust_checks(self._registry.task_by_id(task.id), warnings.append)
+        file, arrival = Path(task.handoff_dir, HANDOFF_FILE), task.history.arrival
+        is_asked = standing_of(self._registry, task).next is Next.ANSWER
+        answer = ' "YOUR ANSWER"' if is_asked else ""
+        assert arrival
         return TakeReport(
             task=task.name,
-            parcel=task.received.parcels[-1],
-            sender=task.received.sender,
+            parcel=arrival.parcel,
+            sender=arrival.taken_from,
             folder=task.folder,
             branch=task.branch,
             sessions=list(map(_moved, task.current_sessions)),
@@ -62,36 +63,42 @@ class TakenTaskSetup:
                 if each.kind in ("commits", "uncommitted", "rewritten"):
                     yield Finding("handoff_drift", f"Since the handoff: {each.message}")
 
-    def _set_up(self, task: Task) -> Iterator[Finding]:
-        """Its commands would run the sender's code, so without --trust they wait for `continue`."""
-        worktree = task.own_worktree
-        if worktree is None or worktree.stage is not Stage.NEW:
+    def _set_up(self, task: Task, note: Note) -> None:
+        """Set up a new worktree. Its commands run the sender's code, so they wait for --trust."""
+        registry = self._registry
+        if task.own_worktree is None or task.own_worktree.stage is not Stage.NEW:
             return
         try:
-            self._with_trust(lambda: read_settings_again(self._registry, task, worktree))
-            if (task.options.setup or worktree.post_create) and not self._trust:
-                yield from copy_files(task, worktree)
-                yield Finding("not_set_up", "The worktree's set-up runs with the first `continue`.")
+            task = configure(
+                registry, self._with_trust(partial(read_settings_again, registry, task))
+            )
+            has_commands = task.options.setup or (task.worktree and task.worktree.post_create)
+            if has_commands and not self._trust:
+                copy_into_worktree(registry, task, note)
+                note(Finding("not_set_up", "The worktree's set-up runs with the first `continue`."))
             else:
-                logs = self._home.run_dir(task.run)
-                yield from prepare_worktree(self._registry, task, worktree, logs, self._show)
+                prepare_worktree(
+                    registry, task, new_log_folder(self._home, "setup"), self._show, note
+                )
         except OnwardError as error:
-            yield Finding("not_set_up", f"`continue` sets the worktree up. {error}")
+            note(Finding("not_set_up", f"`continue` sets the worktree up. {error}"))
 
-    def _accept_checks(self, task: Task) -> Iterator[Finding]:
+    def _trust_checks(self, task: Task, note: Note) -> Task:
         try:
-            self._with_trust(lambda: accept_received_checks(self._registry, task, None))
+            draft = self._with_trust(partial(settle_offered_checks, self._registry, task, None))
         except UntrustedError as error:
-            yield _about_checks(error.shown[0].lines)
+            note(_about_checks(error.shown[0].lines))
+            return task
+        return configure(self._registry, draft)
 
-    def _with_trust(self, action: Callable[[], None]) -> None:
+    def _with_trust(self, action: Callable[[], Task]) -> Task:
         try:
-            action()
+            return action()
         except UntrustedError as error:
             if not self._trust:
                 raise
             remember_trust(self._home, error)
-            action()
+            return action()
 
 
 def preview(unpacker: Unpacker, manifest: Manifest, warnings: list[Finding]) -> TakeReport:

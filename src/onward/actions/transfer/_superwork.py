@@ -8,8 +8,9 @@ import msgspec
 from msgspec.structs import replace
 
 from onward.actions.issue._names import task_name_for
+from onward.actions.task._new_task import blank_task
 from onward.actions.task._start_run import require_no_other_task
-from onward.actions.task.run import blank_task, idle_run
+from onward.actions.task.adopt import adopted_draft
 from onward.actions.transfer.inbox import ELSEWHERE
 from onward.agents.records import is_session_id
 from onward.carriers.spx import clear_bundle, download_bundle
@@ -27,8 +28,8 @@ from onward.model.parcel import (
     Places,
     session_member,
 )
-from onward.model.run import Run
-from onward.model.task import Role, Session, Task, is_valid_name, name_for
+from onward.model.role import Role
+from onward.model.task import Session, Task, is_valid_name, name_for
 from onward.model.text import one_line
 from onward.model.verdict import Finding
 from onward.parcels import spx
@@ -36,7 +37,7 @@ from onward.parcels.code_out import write_bundle_of_pushed
 from onward.sessions.locating import Located, header_of
 from onward.store.registry import Registry
 from onward.system.files import digest, read_bounded, typed_path
-from onward.system.git import Repository, answer, current_branch, find_repository
+from onward.system.git import Repository, answer, find_repository
 from onward.worktrees.checkouts import checkouts, is_branch_name, main_checkout
 from onward.worktrees.creating import PREFIX
 from onward.worktrees.pushing import fetch_branch
@@ -44,9 +45,7 @@ from onward.worktrees.pushing import fetch_branch
 MAX_STATE_BYTES = 20_000_000
 
 
-def adopt_issue(
-    registry: Registry, tracker: Tracker, card: Card, repository: Repository
-) -> tuple[Task, Run]:
+def adopt_issue(registry: Registry, tracker: Tracker, card: Card, repository: Repository) -> Task:
     """Nothing is stored, and superwork's file is only read. The worktree stays superwork's."""
     main, number = main_checkout(repository), card.issue.number
     local = _local_state(repository, number)
@@ -67,16 +66,10 @@ def adopt_issue(
     task = blank_task(registry, task_name_for(registry, card), folder or main)
     for session in sessions:
         require_no_other_task(registry, session, task.name)
-    task.sessions, task.description = sessions, one_line(card.issue.title)
-    task.role = Role.IMPLEMENT if folder else Role.BRAINSTORM
-    task.branch, task.options = (
-        current_branch(Path(task.folder)),
-        replace(task.options, agent=AgentName.CLAUDE),
-    )
-    task.issue = tracker.link(number, task.branch if folder else None)
-    run = idle_run(task.name)
-    task.run = run.id
-    return task, run
+    role = Role.IMPLEMENT if folder else Role.BRAINSTORM
+    sessions.sort(key=lambda each: (each.role is role, each.agent is AgentName.CLAUDE))
+    task = adopted_draft(replace(task, description=one_line(card.issue.title)), sessions)
+    return replace(task, issue=tracker.link(number, task.branch if folder else None))
 
 
 def offered_card(tracker: Tracker, number: int) -> Card | None:

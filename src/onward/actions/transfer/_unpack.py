@@ -7,14 +7,15 @@ from pathlib import Path, PurePosixPath
 
 from msgspec.structs import replace
 
+from onward.actions.task._new_task import blank_task, free_name
 from onward.actions.task._start_run import give_port, require_no_other_task
-from onward.actions.task.run import blank_task, free_name, idle_run
 from onward.actions.transfer._choose_worktree import WorktreeChooser
 from onward.agents import AGENTS, find_executable
 from onward.model.charter import Charter
+from onward.model.entries import Arrived
 from onward.model.errors import OnwardError
+from onward.model.history import TaskState
 from onward.model.issue import IssueLink
-from onward.model.options import AgentOptions
 from onward.model.parcel import (
     BUNDLE,
     BadParcelError,
@@ -23,13 +24,12 @@ from onward.model.parcel import (
     lfs_member,
     session_member,
 )
-from onward.model.receipt import Receipt, Status
-from onward.model.run import State
-from onward.model.task import HANDOFF_FILE, Role, Session, Task, TaskState, default_handoff_dir
-from onward.model.transfer import Received
+from onward.model.role import Role
+from onward.model.task import HANDOFF_FILE, Session, Task, TrackedFiles, default_handoff_dir
 from onward.model.verdict import Finding
 from onward.model.worktree import Worktree
 from onward.parcels.code_in import IncomingCode
+from onward.parcels.history import incoming_entries
 from onward.parcels.paths import Rewriter
 from onward.parcels.sessions_in import IncomingSession
 from onward.runs import handoff_dir
@@ -40,6 +40,7 @@ from onward.store.registry import Registry
 from onward.system.files import unique_stamp
 from onward.system.gauges import Gauge
 from onward.system.git import Repository, commit_of, current_branch
+from onward.tasks.transitions.handovers import arrive
 from onward.worktrees import arriving, creating
 from onward.worktrees.committing import private_files
 
@@ -56,7 +57,7 @@ def task_for(registry: Registry, manifest: Manifest, main: Path, name: str | Non
             message = f"You are working on that task already, as {task.name}."
             hint = f"Yours stays if you run `onward task close {task.name}` and take this again."
             raise OnwardError("task_conflict", message, hint)
-        if task.sent and task.received and manifest.id in task.received.parcels:
+        if task.sent and manifest.id in task.history.parcels:
             message = f"You have taken this parcel before, and sent {task.name} on since."
             raise OnwardError(
                 "parcel_stale", message, f"`onward recall {task.name}` takes it back."
@@ -101,7 +102,7 @@ class Unpacker:
         chooser = WorktreeChooser(self._main, task, manifest, self._code)
         self.worktree = chooser.place(into, begun)
         self._warnings += chooser.warnings
-        taken = task.received.parcels if task.received else []
+        taken = task.history.parcels
         if manifest.id in taken and manifest.id != taken[-1]:
             self._warnings.append(Finding("older_parcel", "You took a later parcel of it before."))
         for session in self.sessions():
@@ -129,7 +130,7 @@ class Unpacker:
             found.append(Finding("name_taken", message))
         agent = self._manifest.agent
         try:
-            find_executable(AGENTS[agent], self._options_of(agent), self._home.env)
+            find_executable(AGENTS[agent], self.task.options.of(agent), self._home.env)
         except OnwardError as error:
             found.append(Finding("agent_missing", f"{error} {error.problem.hint}"))
         return found
@@ -143,7 +144,7 @@ class Unpacker:
         if worktree:
             self._code.admit()
             left_out = private_files(self.task, Path(worktree.path))
-            arriving.check_out(worktree, snapshot, self.task.name, left_out)
+            self.worktree = arriving.check_out(worktree, snapshot, self.task.name, left_out)
             Path(worktree.folder).mkdir(parents=True, exist_ok=True)
             arriving.track_remote_branch(worktree)
             with suppress(OnwardError):  # `land` says so, if there is no such branch
@@ -152,54 +153,43 @@ class Unpacker:
     def apply_sessions(self, gauge: Gauge) -> None:
         backups = self._home.state / "backups" / unique_stamp()
         for each in self._sessions:
-            options = self._options_of(each.packed.agent)
+            options = self.task.options.of(each.packed.agent)
             each.install(self._folder_of(each), self._rewriter(each), options, backups, gauge)
 
     def record(self) -> None:
-        """The pointer goes last."""
-        registry, task, manifest = self._registry, self.task, self._manifest
-        documents = list(self._documents())
-        self._become_the_parcel_s()
+        """Write the handoff and copy the sessions. The task itself is stored last."""
+        registry, manifest = self._registry, self._manifest
+        documents, task = list(self._documents()), self._as_the_parcel_has_it()
         handoff_dir.prepare(task)
         for name, data in documents:
             handoff_dir.put(task, name, data)
         for session in task.sessions:
             Copy(self._home, task, session).renew()
-        run = idle_run(task.name)
-        if manifest.question:
-            run.state = State.NEEDS_INPUT
-            run.receipt = Receipt(Status.NEEDS_USER_INPUT, question=manifest.question)
-        task.run = run.id
-        give_port(registry, task)
-        with registry.transaction():
-            registry.save_run(run, task)
-            registry.save_task(task)
-            registry.replace_messages(
-                task, ((each.text, each.delivered) for each in manifest.requests)
-            )
+        arrived = Arrived(manifest.id, manifest.sender, manifest.role, manifest.agent)
+        brought = incoming_entries(manifest, task.history)
+        self.task = arrive(registry, give_port(registry, task), brought, arrived)
 
-    def _become_the_parcel_s(self) -> None:
-        """Permissions, profiles, models and a charter's rules stay the receiver's own."""
+    def _as_the_parcel_has_it(self) -> Task:
+        """Return the task's draft. Permissions, profiles, models and rules stay the receiver's."""
         task, manifest, sessions = self.task, self._manifest, self.sessions()
         earlier = [each for each in task.sessions if each.id not in {new.id for new in sessions}]
-        task.handoff_dir, task.folder = self._handoff_dir(), str(self.folder)
-        task.lineage, task.description, task.role = (
-            manifest.lineage,
-            manifest.description,
-            manifest.role,
+        agreed = manifest.charter_request, manifest.decisions, manifest.constraints
+        return replace(
+            task,
+            folder=str(self.folder),
+            handoff_dir=self._handoff_dir(),
+            lineage=manifest.lineage,
+            description=manifest.description,
+            sessions=(*earlier, *sessions),
+            worktree=self.worktree,
+            branch=current_branch(self.folder),
+            options=replace(task.options, agent=manifest.agent),
+            role_agents={manifest.role: manifest.agent},
+            charter=Charter(*agreed, task.charter.rules),
+            tracked=TrackedFiles(byproducts=task.tracked.byproducts),
+            offered_checks=() if manifest.checks == task.options.checks else manifest.checks,
+            issue=manifest.issue or task.issue,
         )
-        task.sessions, task.worktree = [*earlier, *sessions], self.worktree
-        task.branch = current_branch(self.folder)
-        task.options = replace(task.options, agent=manifest.agent)
-        task.charter = Charter(
-            manifest.charter_request, manifest.decisions, manifest.constraints, task.charter.rules
-        )
-        task.base_tree = task.first_tree = task.review = task.landing = None
-        task.assignment, task.issue = "", manifest.issue or task.issue
-        parcels = task.received.parcels if task.received else []
-        offered = () if manifest.checks == task.options.checks else manifest.checks
-        task.received = Received([*parcels, manifest.id], manifest.sender, offered)
-        task.mark_sent(None)
 
     def _handoff_dir(self) -> str:
         stays = self.task.folder == str(self.folder)
@@ -245,10 +235,6 @@ class Unpacker:
     def _in_main(self) -> Path:
         folder = self._main.root / (self._manifest.code.subfolder or "")
         return folder if folder.is_dir() and folder == folder.resolve() else self._main.root
-
-    def _options_of(self, agent: str) -> AgentOptions:
-        options: AgentOptions = getattr(self.task.options, agent)
-        return options
 
 
 def _require_whole(manifest: Manifest, files: dict[str, Path]) -> None:

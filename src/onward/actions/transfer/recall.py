@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from onward.actions.issue._tracker import task_named
-from onward.actions.land._remove_worktree import report_with
+from onward.actions.task._inspect import report_on
 from onward.actions.task._start_run import require_no_other_task
 from onward.actions.task._task_lock import task_lock
 from onward.actions.transfer._routes import carrier_of_sent
@@ -17,6 +17,7 @@ from onward.store.registry import Registry
 from onward.system.git import Repository, require_repository
 from onward.system.home import Home
 from onward.system.scratch import scratch_folder
+from onward.tasks.transitions.handovers import recall
 
 _TWO = "Whoever has the parcel may be working on it too."
 
@@ -24,7 +25,7 @@ _TWO = "Whoever has the parcel may be working on it too."
 def recall_task(home: Home, name: str, *, force: bool) -> Report:
     with (
         Registry(home) as registry,
-        task_lock(registry, task_named(registry, name), "being recalled") as (_, task, run),
+        task_lock(registry, task_named(registry, name), "being recalled") as (_, task),
     ):
         sent = require_sent(task)
         for session in task.current_sessions:
@@ -35,11 +36,8 @@ def recall_task(home: Home, name: str, *, force: bool) -> Report:
             if not force:
                 raise
             is_withdrawn = False
-        task.mark_sent(None)
-        registry.save_task(task)
-        return report_with(
-            registry, task, run, [] if is_withdrawn else [Finding("still_out", _TWO)]
-        )
+        noticed = [] if is_withdrawn else [Finding("still_out", _TWO)]
+        return report_on(registry, recall(registry, task), noticed)
 
 
 def require_sent(task: Task) -> Sent:
@@ -50,7 +48,7 @@ def require_sent(task: Task) -> Sent:
 
 def repository_of(task: Task) -> Repository:
     """Its worktree may be gone."""
-    return require_repository(Path(task.worktree.main if task.worktree else task.folder), "that")
+    return require_repository(Path(task.project_folder), "that")
 
 
 def _withdraw(home: Home, task: Task, sent: Sent) -> bool:

@@ -12,10 +12,10 @@ from msgspec.structs import replace
 from onward.actions.issue._tracker import issue_named, tasks_by_issue
 from onward.actions.task._chosen_options import Choices
 from onward.actions.task._folders import follow_move
-from onward.actions.task._leases import owner_or_default, require_available
+from onward.actions.task._leases import require_available
 from onward.actions.task._task_lock import taking_over
 from onward.actions.task.adopt import with_caller
-from onward.actions.task.stop import stop_task
+from onward.actions.task.stop import stop_runs
 from onward.actions.transfer._delivery import Delivery
 from onward.actions.transfer._pack import Packer
 from onward.actions.transfer._recipients import (
@@ -28,9 +28,10 @@ from onward.actions.transfer._recipients import (
 from onward.actions.transfer._routes import require_open, route_for
 from onward.actions.transfer._superwork import adopt_issue
 from onward.model.errors import OnwardError
+from onward.model.history import TaskState
 from onward.model.parcel import FORMAT, Envelope, Manifest
-from onward.model.run import Run, Tell
-from onward.model.task import Task, TaskState
+from onward.model.run import Tell
+from onward.model.task import Task
 from onward.model.transfer import MovedSession, SendReport, Sent
 from onward.model.verdict import Finding
 from onward.parcels import archive, spx
@@ -62,14 +63,14 @@ def send_task(
     home: Home, name: str, address: Address, packing: Packing, tell: Tell, gauge: Gauge = unwatched
 ) -> SendReport:
     with Registry(home) as registry, scratch_folder(home) as scratch:
-        task, run = _by_issue(registry, name) or with_caller(registry, name)
+        task = _by_issue(registry, name) or with_caller(registry, name)
         follow_move(task, Choices())
         with locks.locked(home.task_dir(task.id) / "send.lock"):
-            sender = _Sender(registry, task, run, address, packing, scratch, tell, gauge)
+            sender = _Sender(registry, task, address, packing, scratch, tell, gauge)
             return sender.send()
 
 
-def _by_issue(registry: Registry, name: str) -> tuple[Task, Run] | None:
+def _by_issue(registry: Registry, name: str) -> Task | None:
     """The task of the issue with that number, or failing one what superwork has of it."""
     if not (issue := issue_named(registry, name)):
         return None
@@ -86,7 +87,6 @@ class _Sender:
         self,
         registry: Registry,
         task: Task,
-        run: Run,
         address: Address,
         packing: Packing,
         scratch: Path,
@@ -94,7 +94,7 @@ class _Sender:
         gauge: Gauge,
     ) -> None:
         self._gauge = gauge
-        self._registry, self._home, self._task, self._run = registry, registry.home, task, run
+        self._registry, self._home, self._task = registry, registry.home, task
         self._address, self._packing, self._scratch, self._tell = address, packing, scratch, tell
         self._repository = require_repository(Path(task.folder), "sending")
         self._root = self._repository.root
@@ -109,14 +109,13 @@ class _Sender:
         if self._task.sent is None:
             self._assignees()  # so that a run is not stopped for an issue that cannot be sent
         with self._stopped():
-            registry, task, run = self._registry, self._task, self._run
+            registry, task = self._registry, self._task
             left_out = private_files(task, self._root, self._file)
-            packer = Packer(
-                registry, task, run, self._repository, left_out, self._scratch, self._gauge
-            )
-            delivery = Delivery(registry, task, run, self._route, self._repository, self._scratch)
+            packer = Packer(registry, task, self._repository, left_out, self._scratch, self._gauge)
+            delivery = Delivery(registry, task, self._route, self._repository, self._scratch)
             keys, snapshot = [key.fingerprint for key in recipients.theirs], packer.code.snapshot
             if not (report := delivery.earlier(self._to(), keys, snapshot, dry_run=dry_run)):
+                self._task = delivery.task
                 report, parcel = self._pack(packer, recipients)
                 if not dry_run:
                     sent = Sent(report, snapshot, assignees=self._assignees())
@@ -143,11 +142,11 @@ class _Sender:
         if self._packing.dry_run or not stored or any(is_caller(registry, run) for run in runs):
             yield
             return
-        if self._run.state.is_live:
+        if registry.live_run(stored):
             self._tell("step", "Stopping the run")
-        stop_task(self._home, name)
+        stop_runs(registry, stored)
         with taking_over(registry, name, "being sent"):
-            self._task, self._run = with_caller(registry, name)
+            self._task = with_caller(registry, name)
             self._vet()
             for session in self._task.current_sessions:
                 if session.id != calling_id(self._home.env):
@@ -157,8 +156,7 @@ class _Sender:
     def _vet(self) -> None:
         task = self._task
         if task.state is not TaskState.SENT:
-            owner = owner_or_default(self._home, self._packing.owner)
-            require_available(self._registry, task, self._run, owner)
+            require_available(self._registry, task, self._packing.owner)
         if task.kept_work and not task.own_worktree:
             message = f"The work of {task.name} is in a ref, as its worktree was removed."
             raise OnwardError("no_worktree", message, f"`onward continue {task.name}` restores it.")

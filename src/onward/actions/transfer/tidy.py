@@ -16,15 +16,17 @@ from onward.actions.transfer._offers import forget
 from onward.actions.transfer._routes import carrier_of_sent
 from onward.actions.transfer.recall import repository_of, require_sent
 from onward.model.errors import OnwardError
+from onward.model.history import TaskState
 from onward.model.parcel import OfferState
 from onward.model.run import Tell
-from onward.model.task import Task, TaskState
+from onward.model.task import Task
 from onward.model.transfer import Sent, Tidied
 from onward.model.worktree import Stage, Worktree
 from onward.store.registry import Registry
 from onward.system.git import borrowing
 from onward.system.home import Home
 from onward.system.scratch import scratch_folder
+from onward.tasks.transitions.handovers import confirm_taken
 from onward.worktrees.arriving import worktree_at
 from onward.worktrees.committing import private_files
 from onward.worktrees.snapshots import take_snapshot
@@ -41,9 +43,9 @@ def tidy_tasks(
         results = []
         for task in tasks:
             try:
-                with task_lock(registry, task.name, "being tidied") as held:
-                    _require_arrived(home, held.task, scratch, confirmed=confirmed)
-                    results.append(_tidy(registry, held.task, scratch, tell, dry_run=dry_run))
+                with task_lock(registry, task.name, "being tidied") as (_, locked):
+                    _require_arrived(home, locked, scratch, confirmed=confirmed)
+                    results.append(_tidy(registry, locked, scratch, tell, dry_run=dry_run))
             except UntrustedError:
                 raise
             except OnwardError as error:
@@ -83,16 +85,13 @@ def _tidy(registry: Registry, task: Task, scratch: Path, tell: Tell, *, dry_run:
         hook = None if dry_run else removal_hook(registry, Path(worktree.main))
     if dry_run:
         return Tidied(task.name, False, None, [])
-    sent.acknowledged = True
-    registry.save_task(task)
+    task = confirm_taken(registry, task)
     forget(registry.home, sent, repository_of(task), scratch)
     if worktree is None:
         mark_closed(registry, task)
         return Tidied(task.name, True, None, [])
     clear_worktree(registry, task)
-    return Tidied(
-        task.name, True, None, close_and_remove_worktree(registry, task, worktree, hook, tell)
-    )
+    return Tidied(task.name, True, None, close_and_remove_worktree(registry, task, hook, tell)[1])
 
 
 def _require_as_sent(task: Task, worktree: Worktree, sent: Sent, scratch: Path) -> None:

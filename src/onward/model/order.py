@@ -1,4 +1,4 @@
-"""What the board can be told to do. These fields are the JSON contract: add, never change."""
+"""What a job can be told to do. These fields are the JSON contract: add, never change."""
 
 import hashlib
 from typing import Annotated, Literal
@@ -22,6 +22,8 @@ class Order(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         "review",
         "fix",
         "land",
+        "resume_landing",
+        "withdraw",
         "close",
         "reopen",
         "preview",
@@ -48,6 +50,8 @@ class Order(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     checks: tuple[CommandLine, ...] | None = None
     worktree: bool = False
     squash: bool = False
+    anyway: bool = False  # land it although it is not done
+    message: Filled | None = None  # the id of the queued message to withdraw
     to: Filled | None = None
     key: Filled | None = None
     passphrase: str | None = None

@@ -2,24 +2,24 @@
 
 from msgspec.structs import replace
 
+from onward.actions.board._site import Site
 from onward.actions.task._chosen_options import Choices
 from onward.model.errors import Exit, OnwardError
+from onward.model.history import Run
 from onward.model.issue import IssueReport, number_in
+from onward.model.order import Order
 from onward.model.report import Report
-from onward.model.run import Event, Run, Tell
+from onward.model.run import Event, Tell
 from onward.model.transfer import OfferReport, SendReport, TakeReport, Tidied
+from onward.model.worktree import LandingWay
 from onward.store.registry import Registry
 from onward.system.files import typed_path
 from onward.system.gauges import Gauge
-from onward.web.jobs import Jobs
-from onward.web.orders import Order
-from onward.web.site import Site
 
 
 class Verbs:
     def __init__(self, site: Site, order: Order, tell: Tell, gauge: Gauge) -> None:
         self._home, self._folder = site
-        self._jobs = Jobs(site)
         self._order, self._tell, self._gauge = order, tell, gauge
         self._task, self._issue = order.task or "", order.issue or 0
         self._choices = Choices(
@@ -28,6 +28,7 @@ class Verbs:
             checks=order.checks or None,
             worktree=order.worktree,
         )
+        self._way = LandingWay(squash=order.squash, anyway=order.anyway)
         self._choices_here = replace(self._choices, folder=site.folder)
 
     def carry_out(self) -> object:
@@ -55,12 +56,6 @@ class Verbs:
     def do_stop(self) -> Report:
         from onward.actions.task.stop import stop_task
 
-        with Registry(self._home) as registry:
-            task = registry.task(self._task)
-        issue = [f"issue:{task.issue.number}"] if task.issue else []
-        self._jobs.cancel_and_wait(
-            [f"task:{task.name.lower()}", *issue]
-        )  # or a landing would go on
         return stop_task(self._home, self._task)
 
     def do_check(self) -> Report:
@@ -74,16 +69,29 @@ class Verbs:
 
         return review_task(self._home, self._task, self._choices)
 
-    def do_fix(self) -> Report | None:
-        from onward.actions.task.review import send_findings
+    def do_fix(self) -> Report:
+        from onward.actions.task.review import fix_findings
 
-        return send_findings(self._home, self._task, self._choices)
+        return fix_findings(self._home, self._task, self._choices, self._relay)
+
+    def do_withdraw(self) -> Report:
+        from onward.actions.task.withdraw import withdraw_messages
+
+        return withdraw_messages(self._home, self._task, self._order.message, None)
 
     def do_land(self) -> Report:
-        from onward.actions.land.land import Way, land_task
+        from onward.actions.land.land import land_task
 
-        way, choices = Way(squash=self._order.squash), self._choices
-        return _held(land_task(self._home, self._task, way, choices, self._tell, self._relay))
+        landed = land_task(
+            self._home, self._task, self._way, self._choices, self._tell, self._relay
+        )
+        return _succeeded(landed)
+
+    def do_resume_landing(self) -> Report | None:
+        from onward.actions.land._resume_landing import resume_landing
+
+        report = resume_landing(self._home, self._task, self._tell, self._relay)
+        return report and _succeeded(report)
 
     def do_close(self) -> Report:
         from onward.actions.task.close import close_task
@@ -149,14 +157,16 @@ class Verbs:
         from onward.actions.issue.review import review_issue
 
         choices = self._choices_here
-        return _held(review_issue(self._home, self._issue, choices, self._tell, self._relay))
+        return _succeeded(
+            review_issue(self._home, self._issue, self._way, choices, self._tell, self._relay)
+        )
 
     def do_issue_done(self) -> Report:
         from onward.actions.issue.done import finish_issue
 
-        choices, squash = self._choices_here, self._order.squash
-        return _held(
-            finish_issue(self._home, self._issue, choices, self._tell, self._relay, squash=squash)
+        choices = self._choices_here
+        return _succeeded(
+            finish_issue(self._home, self._issue, self._way, choices, self._tell, self._relay)
         )
 
     def do_issue_reset(self) -> IssueReport:
@@ -182,8 +192,8 @@ class Verbs:
                 self._tell(event.kind, event.text)
 
 
-def _held(report: Report) -> Report:
-    """The command line says this with its exit code."""
+def _succeeded(report: Report) -> Report:
+    """Return the report, or raise what the command line would say with its exit code."""
     if report.exit_code is Exit.OK:
         return report
     cause = report.question or (report.problem and report.problem.message) or report.reason

@@ -1,6 +1,6 @@
-"""A job's process. It reads its order from standard input, and records how that goes.
+"""A job's process. It reads its order from a pipe, and records how that goes.
 
-python -m onward.web.worker STATE_DIR SETTINGS_FILE FOLDER JOB LOCK_FD
+python -m onward.actions.job._worker STATE_DIR SETTINGS_FILE FOLDER JOB PIPE_FD,LOCK_FD
 """
 
 import os
@@ -11,14 +11,15 @@ from pathlib import Path
 
 import msgspec
 
+from onward.actions.board._site import Site
+from onward.actions.job._jobs import Job, Jobs
+from onward.actions.job._verbs import Verbs
 from onward.actions.task._trusted_commands import UntrustedError, remember_trust
 from onward.model.errors import OnwardError, explain
+from onward.model.order import Order
 from onward.model.text import encodable, one_line
+from onward.system import processes
 from onward.system.home import Home
-from onward.web.jobs import Job, Jobs
-from onward.web.orders import Order
-from onward.web.site import Site
-from onward.web.verbs import Verbs
 
 _STEPS_KEPT = 30
 _GAUGE_SECONDS = 0.1
@@ -28,7 +29,7 @@ _CHANGE_THE_REMOTE = ("refresh", "send", "recall", "tidy", "take", "decline", "i
 
 class Worker:
     def __init__(self, site: Site, job: Job) -> None:
-        self._site, self._job, self._jobs = site, job, Jobs(site)
+        self._site, self._job, self._jobs = site, job, Jobs(*site)
         self._saved_at = 0.0
 
     def work(self, order: Order) -> None:
@@ -82,12 +83,26 @@ def _give_up(*_: object) -> None:
     raise OnwardError("forge_unreachable", "The remote does not answer.", "Check the network.")
 
 
-def main(state: str, settings: str, folder: str, job_id: str, lock: str) -> None:
-    os.set_inheritable(int(lock), False)
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # so that a running check is ended too
+def main(
+    state: str, settings: str, folder: str, job_id: str, descriptors: str, *flags: str
+) -> None:
+    if "--after-crash" in flags:  # a job whose lock is free reads as interrupted by itself
+        return
+    pipe, *job_locks = map(int, descriptors.split(","))
+    for lock in job_locks:
+        os.set_inheritable(lock, False)
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # left ignored, every exit code reads as 0
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # so that a running check is ended too
     site = Site(Home(Path(state), Path(settings), dict(os.environ)), Path(folder))
-    order = msgspec.json.decode(sys.stdin.buffer.read(), type=Order)
-    Worker(site, Jobs(site).read(job_id)).work(order)
+    jobs = Jobs(*site)
+    job = jobs.read(job_id)
+    job.worker = processes.identify(os.getpid())
+    jobs.save(job)
+    with os.fdopen(pipe, "rb") as source:
+        order = msgspec.json.decode(source.read(), type=Order)
+    if not jobs.file(job_id, ".cancel").exists():
+        os.chdir(folder)
+        Worker(site, job).work(order)
 
 
 if __name__ == "__main__":

@@ -24,10 +24,6 @@ class Site(NamedTuple):
         )
 
     @property
-    def jobs(self) -> Path:
-        return self.files / "jobs"
-
-    @property
     def survey_file(self) -> Path:
         return self.files / "survey.json"
 

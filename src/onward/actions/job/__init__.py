@@ -1,0 +1,1 @@
+"""Jobs: actions that go on in a process of their own, whatever becomes of their caller."""

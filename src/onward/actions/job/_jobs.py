@@ -1,0 +1,160 @@
+"""Starting, listing and cancelling jobs. Each has a process, a lock and a file of its own."""
+
+import os
+import signal
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import msgspec
+from msgspec import Struct
+
+from onward.model.errors import OnwardError, Problem
+from onward.model.order import Order
+from onward.model.run import ProcessId
+from onward.model.task import Task
+from onward.model.text import encodable
+from onward.store.registry import Registry
+from onward.system import locks, processes
+from onward.system.files import unique_stamp, write_atomically
+from onward.system.home import Home
+from onward.system.keeping import start_kept
+
+_KEPT_SECONDS = 86400
+# These may go on beside another job on their card: a landing may be waiting for a run.
+_ASIDE = ("stop", "preview", "withdraw", "resume_landing")
+_INTERRUPTED = Problem("interrupted", "It was interrupted.", "Do it again to go on.")
+
+
+class Job(Struct):
+    id: str
+    verb: str
+    subject: str
+    started: float
+    tag: str
+    folder: str  # new tasks start here, and the issues are this repository's
+    worker: ProcessId | None = None
+    ended: bool = False
+    steps: list[tuple[str, str]] = []  # the latest, each a kind and a text
+    share: float | None = None  # of the last step
+    result: Any = None
+    problem: Problem | None = None
+
+
+def jobs_folder(home: Home) -> Path:
+    return home.state / "jobs"
+
+
+def start_landing_job(registry: Registry, task: Task, owner: str) -> None:
+    """Start the job that waits for the task's run, and then goes on with its landing."""
+    home = registry.home._replace(env=registry.home.env | {"ONWARD_OWNER": owner})
+    with locks.locked(registry.landing_job_lock(task)) as lock:
+        Jobs(home, Path(task.project_folder)).start(
+            Order(verb="resume_landing", task=task.name), lock
+        )
+
+
+def cancel_jobs_of(home: Home, task: Task) -> None:
+    """Interrupt the jobs on a task or its issue, but for the caller's, and wait for their end."""
+    jobs, me = Jobs(home, Path(task.project_folder)), processes.identify(os.getpid())
+    subjects = [
+        f"task:{task.name.lower()}",
+        *([f"issue:{task.issue.number}"] if task.issue else []),
+    ]
+    for job in list(jobs.listed()):
+        if job.subject.lower() in subjects and job.verb != "stop" and job.worker != me:
+            jobs.interrupt(job)
+            locks.await_release(jobs.file(job.id, ".lock"))
+
+
+class Jobs:
+    """The jobs that concern one folder: those started in it, and those on any task."""
+
+    def __init__(self, home: Home, folder: Path) -> None:
+        self._home, self._folder = home, folder
+
+    def start(self, order: Order, *other_locks: int) -> Job:
+        """Start a job and return at once. It has `other_locks` too, for as long as it lives."""
+        folder = encodable(str(self._folder))
+        job = Job(unique_stamp(), order.verb, order.subject, time.time(), order.tag, folder)
+        with locks.locked(self.file("starting", ".lock")):
+            self._make_way_for(job)
+            with locks.locked(self.file(job.id, ".lock")) as lock:
+                self.save(job)
+                pipe = self._spawn(job, [lock, *other_locks])
+        with suppress(BrokenPipeError), pipe:  # not by a file, as it may have a passphrase
+            pipe.write(msgspec.json.encode(order))
+        return job
+
+    def listed(self) -> Iterator[Job]:
+        for file in sorted(jobs_folder(self._home).glob("*.json")):
+            with suppress(FileNotFoundError, msgspec.DecodeError):
+                job = self.read(file.stem)
+                if job.subject.startswith("task:") or job.folder == encodable(str(self._folder)):
+                    yield job
+
+    def read(self, job_id: str) -> Job:
+        is_alive = locks.is_locked(self.file(job_id, ".lock"))  # first, as it may end meanwhile
+        job = msgspec.json.decode(self.file(job_id, ".json").read_bytes(), type=Job)
+        if not (job.ended or is_alive):
+            job.ended, job.problem = True, _INTERRUPTED
+        return job
+
+    def save(self, job: Job) -> None:
+        write_atomically(self.file(job.id, ".json"), msgspec.json.encode(job), 0o600)
+
+    def cancel(self, job_id: str) -> None:
+        """Interrupt a job, as Ctrl-C would its command. It can then be ordered again."""
+        for job in self.listed():
+            if job.id == job_id:
+                self.interrupt(job)
+
+    def interrupt(self, job: Job) -> None:
+        """Tell a job to end. One that has not yet recorded its process finds the mark instead."""
+        if not job.ended:
+            self.file(job.id, ".cancel").touch()
+            with suppress(FileNotFoundError):
+                if worker := self.read(job.id).worker:
+                    processes.send(worker, signal.SIGTERM)
+
+    def dismiss(self, job_id: str) -> None:
+        for job in self.listed():
+            if job.id == job_id:
+                self._forget(job)
+
+    def _forget(self, job: Job) -> None:
+        if job.ended:
+            for suffix in (".json", ".lock", ".log", ".cancel"):
+                self.file(job.id, suffix).unlink(missing_ok=True)
+
+    def _make_way_for(self, job: Job) -> None:
+        for other in list(self.listed()):
+            is_rival = other.subject.lower() == job.subject.lower() and _lane(other) == _lane(job)
+            if is_rival and job.verb == "preview":
+                self.interrupt(other)
+            elif is_rival and not other.ended:
+                message = f"`{other.verb}` is under way already."
+                raise OnwardError("job_busy", message, "Wait for it to end.")
+            if is_rival or other.started < job.started - _KEPT_SECONDS:
+                self._forget(other)
+
+    def _spawn(self, job: Job, descriptors: list[int]) -> BinaryIO:
+        """Start the job's process, and return the pipe on which it reads its order."""
+        home, (reading, writing) = self._home, os.pipe()
+        places = map(os.fspath, (home.state, home.settings, self._folder))
+        command = [sys.executable, "-P", "-m", "onward.actions.job._worker", *places, job.id]
+        try:
+            start_kept(command, [reading, *descriptors], self.file(job.id, ".log"), home.env)
+        finally:
+            os.close(reading)
+        return os.fdopen(writing, "wb")
+
+    def file(self, job_id: str, suffix: str) -> Path:
+        return jobs_folder(self._home) / f"{job_id}{suffix}"
+
+
+def _lane(job: Job) -> str | None:
+    return job.verb if job.verb in _ASIDE else None

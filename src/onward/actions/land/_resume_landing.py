@@ -1,0 +1,34 @@
+"""Going on with a landing whose conflict needed an answer from a person."""
+
+from pathlib import Path
+
+from onward.actions.issue.done import finish_issue
+from onward.actions.issue.review import review_issue
+from onward.actions.land.land import land_task
+from onward.actions.task._chosen_options import Choices
+from onward.model.report import Report
+from onward.model.run import State, Tell
+from onward.runs.follow import Progress, follow
+from onward.store.registry import Registry
+from onward.system.home import Home
+
+
+def resume_landing(home: Home, name: str, tell: Tell, progress: Progress) -> Report | None:
+    """Wait for the run that resolves the conflict, then land in the way that was first asked for.
+
+    Return None if there is nothing to land yet, as when the agent has asked again.
+    """
+    with Registry(home) as registry:
+        task = registry.task(name)
+        conflict, latest = task.history.conflict, task.history.latest_run
+        if not (conflict and conflict.way and latest):
+            return None
+        [run] = follow(registry, [latest.id], progress=progress)
+    if run.state is not State.DONE:
+        return None
+    way = conflict.way
+    if task.issue and way.issue_verb:
+        action = finish_issue if way.issue_verb == "issue_done" else review_issue
+        here = Choices(folder=Path(task.project_folder))
+        return action(home, task.issue.number, way, here, tell, progress)
+    return land_task(home, name, way, Choices(), tell, progress)

@@ -1,0 +1,45 @@
+"""What a person must agree to before a landing: unfinished work, and a review's open findings."""
+
+from onward.model.errors import NeedsPersonError
+from onward.model.history import TaskState
+from onward.model.run import Purpose, Tell
+from onward.model.task import Task
+from onward.model.text import count, one_line
+from onward.store.registry import Registry
+from onward.tasks.observing import standing_of
+from onward.tasks.standing import Standing
+from onward.worktrees.merging import open_conflicts
+
+
+def require_finished(task: Task, now: Standing) -> None:
+    """Refuse work whose run was cut short, or whose agent still waits for an answer."""
+    if now.question and not _was_resolved_by_hand(task, now):
+        why = f"its agent has asked, and got no answer: {one_line(now.question.text, 500)}"
+    elif run := now.unfinished:
+        where = f" on {one_line(run.start.sender)}'s machine" if run.start.sender else ""
+        why = f"its last run{where} ended as {run.state}, so the work may be half done."
+    else:
+        return
+    hint = f"Finish it with `onward continue {task.name}`, or land it as it is with --anyway."
+    raise NeedsPersonError("not_done", f"The task {task.name} is not done: {why}", hint)
+
+
+def show_open_findings(task: Task, registry: Registry, tell: Tell, *, ask: bool) -> None:
+    """Tell of the findings that no run has mended. With `ask`, raise them as a question."""
+    findings = standing_of(registry, task).open_findings
+    if not findings or task.state is not TaskState.ACTIVE:
+        return
+    lead = f"The review of {task.name} has {count(len(findings), 'open finding')}:"
+    message = "\n".join((lead, *(f"- {one_line(finding, 500)}" for finding in findings)))
+    if ask:
+        hint = f"Send them to the agent with `onward review {task.name} --fix`, or use --anyway."
+        raise NeedsPersonError("open_findings", message, hint)
+    tell("note", message)
+
+
+def _was_resolved_by_hand(task: Task, now: Standing) -> bool:
+    """Whether the question was about a conflict that the user has since resolved themselves."""
+    if not (now.conflict and now.work and now.work.spec.purpose is Purpose.RESOLVE):
+        return False
+    assert task.worktree
+    return not open_conflicts(task.worktree, now.conflict.files, resolved=False)

@@ -1,0 +1,52 @@
+"""Drafts of new tasks, and their names."""
+
+import os
+from itertools import count
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from onward.actions.task._chosen_options import Choices
+from onward.model.options import Permissions
+from onward.model.task import MAX_NAME, Task, default_handoff_dir
+from onward.settings.files import find_project_file, read_user_settings
+from onward.store.registry import Registry
+
+
+def blank_task(registry: Registry, name: str, folder: Path) -> Task:
+    """Return the draft of a new task, with the user's settings and none of the repository's."""
+    return Task(
+        name=name,
+        id=os.urandom(6).hex(),
+        folder=str(folder),
+        handoff_dir=default_handoff_dir(str(folder), name),
+        description="",
+        began_in=str(folder),
+        options=read_user_settings(registry.home.settings),
+    )
+
+
+def new_task(registry: Registry, name: str, folder: Path, choices: Choices) -> Task:
+    """Return the draft of a new task, with the settings of the user and of the repository."""
+    task = blank_task(registry, name, folder)
+    options = task.options
+    reading = (choices.permissions or options.permissions) is Permissions.READ
+    if reading:
+        task = replace(
+            task, options=replace(options, checks=())
+        )  # it could not mend one that fails
+    wants_checks = choices.checks is None and not reading
+    if choices.worktree:
+        from onward.actions.task._project_settings import take_worktree_settings
+
+        task, _ = take_worktree_settings(registry, task, folder, checks=wants_checks)
+    elif not reading and find_project_file(folder):
+        from onward.actions.task._project_settings import take_settings
+
+        task = take_settings(registry, task, checks=wants_checks)
+    return task
+
+
+def free_name(registry: Registry, stem: str) -> str:
+    names = (stem if number == 1 else f"{stem[: MAX_NAME - 5]}-{number}" for number in count(1))
+    return next(name for name in names if registry.find_task(name) is None)

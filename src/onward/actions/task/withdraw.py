@@ -1,0 +1,39 @@
+"""`withdraw`: take back messages that have not reached the agent yet."""
+
+from onward.actions.task._inspect import report_on
+from onward.actions.task._leases import require_available
+from onward.model.errors import OnwardError
+from onward.model.report import Report
+from onward.model.text import one_line
+from onward.model.verdict import Finding
+from onward.runs.reports import queued_messages
+from onward.store.registry import Registry
+from onward.system.home import Home
+from onward.tasks.transitions.messages import withdraw
+
+
+def withdraw_messages(home: Home, name: str, which: str | None, owner: str | None) -> Report:
+    """Withdraw the queued message whose id starts with `which`, or all of them if that is None."""
+    with Registry(home) as registry:
+        with registry.transaction():  # against the supervisor's, in which a step takes messages
+            task = registry.task(name)
+            require_available(registry, task, owner)
+            waiting = task.history.waiting_messages()
+            queued = {each.id for each in queued_messages(waiting, registry.latest_run(task))}
+            chosen = [
+                each for each in waiting if each.id in queued and each.id.startswith(which or "")
+            ]
+            if not chosen or (which is not None and (len(chosen) > 1 or not which)):
+                raise _nothing_to_withdraw(task.name, which, len(chosen))
+            task = withdraw(registry, task, chosen)
+        said = (Finding("withdrawn", f"Withdrawn: {one_line(each.text, 200)}") for each in chosen)
+        return report_on(registry, task, said)
+
+
+def _nothing_to_withdraw(name: str, which: str | None, fitting: int) -> OnwardError:
+    if which is None:
+        message = f"The task {name} has no queued message. The agent has been given them all."
+    else:
+        how_many = "Several queued messages have" if fitting else "No queued message has"
+        message = f"{how_many} an id that starts with {one_line(which, 40)!r}."
+    return OnwardError("no_message", message, f"`onward status {name}` lists the queued ones.")

@@ -1,0 +1,201 @@
+"""The entries of a history. Each says one thing that happened, and is never changed.
+
+They are stored as JSON and travel in parcels, so a new field needs a default.
+"""
+
+import os
+import time
+from enum import StrEnum
+
+from msgspec import Struct, field
+
+from onward.model.errors import Problem
+from onward.model.options import AgentName
+from onward.model.role import Role
+from onward.model.run import Purpose, RunFacts, RunSpec, State
+from onward.model.transfer import Sent
+from onward.model.verdict import Changes, CheckResult, Verdict
+from onward.model.worktree import Landing, LandingWay
+
+
+def new_entry_id() -> str:
+    return os.urandom(6).hex()
+
+
+class BaseEntry(Struct, frozen=True, kw_only=True, tag_field="kind", omit_defaults=True):
+    id: str = field(default_factory=new_entry_id)  # the same on every machine
+    at: float = field(default_factory=time.time)
+    # Who sent it here in a parcel. Such an entry is their word, and None marks our own.
+    sender: str | None = None
+
+
+class Mending(StrEnum):
+    """What Onward has asked a run of the work to mend."""
+
+    FINDINGS = "findings"  # of a review
+    LANDING = "landing"  # checks that failed when the work was being landed
+
+
+class StandIn(Struct, frozen=True):
+    """Marks a run that the other agent does, because the task's own is at a usage limit."""
+
+    until: float | None  # when that limit resets, if it is known
+
+
+class RunStarted(BaseEntry, frozen=True, tag="run"):
+    run: str
+    spec: RunSpec
+    owner: str = ""
+    host: str = ""
+    mends: Mending | None = None
+    stand_in: StandIn | None = None
+    # True if the work before it was done. Its checks and changes are then compared with its own
+    # start. Otherwise they are compared with the start of the work that it goes on with.
+    starts_afresh: bool = False
+    require_verified: bool = False
+    reviewed_tree: str | None = None  # for a review: the tree whose diff it is given
+
+    @property
+    def is_users_request(self) -> bool:
+        """False if Onward asked for the run itself: a review, a conflict, or something to mend."""
+        return self.spec.purpose is Purpose.WORK and self.mends is None
+
+
+class RunEnded(BaseEntry, frozen=True, tag="run_end"):
+    run: str
+    state: State
+    problem: Problem | None = None
+    facts: RunFacts = RunFacts()
+    next_run: str | None = None  # the run that its supervisor went straight on with
+
+
+class BaselineTaken(BaseEntry, frozen=True, tag="baseline"):
+    """The checks were run before the agent began."""
+
+    run: str
+    tree: str | None
+    checks: tuple[CheckResult, ...]
+
+
+class Occasion(StrEnum):
+    """What a verdict was made for."""
+
+    STEP = "step"  # an agent said that it was done
+    CHECK = "check"
+    LANDING = "landing"
+
+
+class VerdictGiven(BaseEntry, frozen=True, tag="verdict"):
+    verdict: Verdict
+    occasion: Occasion
+    run: str | None = None  # the latest run of the work
+    step: int | None = None  # of that run, if the occasion is a step
+    changes: Changes | None = None  # after a step, the run's ending has them
+    merged: str | None = None  # the base, if a landing had merged it into this tree
+    passed_alone: bool = False  # the work was verified just before that merge
+
+
+class QuestionAsked(BaseEntry, frozen=True, tag="question"):
+    role: Role
+    text: str
+    run: str | None = None
+    needs_answer: bool = True  # False if the agent is blocked, and may also just try again
+
+
+class MessageAdded(BaseEntry, frozen=True, tag="message"):
+    """A person said something to the session of one role. It waits until a step delivers it."""
+
+    role: Role
+    text: str
+    answers: str | None = None  # the id of the question that it answers
+
+
+class MessagesDelivered(BaseEntry, frozen=True, tag="delivered"):
+    messages: tuple[str, ...]
+
+
+class MessagesWithdrawn(BaseEntry, frozen=True, tag="withdrawn"):
+    messages: tuple[str, ...]
+
+
+class ReviewGiven(BaseEntry, frozen=True, tag="review"):
+    run: str
+    agent: AgentName
+    tree: str | None
+    summary: str
+    findings: tuple[str, ...]
+
+
+class ConflictFound(BaseEntry, frozen=True, tag="conflict"):
+    """A landing merged the base into the task's branch, and git left these files in conflict."""
+
+    base: str
+    files: tuple[str, ...]
+    way: LandingWay | None = None  # how the landing goes on afterwards, if that is known
+
+
+class LandingTried(BaseEntry, frozen=True, tag="landing"):
+    """A landing ended. It has a `landing` if it worked, and a `problem` if it did not."""
+
+    base: str
+    landing: Landing | None = None
+    problem: Problem | None = None
+
+
+class HandOverStage(StrEnum):
+    SENDING = "sending"
+    SENT = "sent"
+    TAKEN = "taken"  # its receiver has it
+    FAILED = "failed"  # the parcel did not leave, or was declined
+    RECALLED = "recalled"
+
+
+class HandedOver(BaseEntry, frozen=True, tag="handover"):
+    """Sending the task from this machine has reached another stage."""
+
+    stage: HandOverStage
+    to: str | None
+    sent: Sent | None = None  # the parcel that is out from now on, if any
+
+
+class Arrived(BaseEntry, frozen=True, tag="arrival"):
+    """The task was taken from a parcel. The entries that came with it stand before this one."""
+
+    parcel: str
+    taken_from: str
+    role: Role
+    agent: AgentName
+
+
+class SessionAdopted(BaseEntry, frozen=True, tag="adoption"):
+    role: Role
+    agent: AgentName
+    session: str
+
+
+class Closed(BaseEntry, frozen=True, tag="closed"):
+    pass
+
+
+class Reopened(BaseEntry, frozen=True, tag="reopened"):
+    pass
+
+
+Entry = (
+    RunStarted
+    | RunEnded
+    | BaselineTaken
+    | VerdictGiven
+    | QuestionAsked
+    | MessageAdded
+    | MessagesDelivered
+    | MessagesWithdrawn
+    | ReviewGiven
+    | ConflictFound
+    | LandingTried
+    | HandedOver
+    | Arrived
+    | SessionAdopted
+    | Closed
+    | Reopened
+)

@@ -1,0 +1,262 @@
+"""A task's history: what happened to it, in order. Reading one is all that this module does."""
+
+from collections.abc import Callable, Iterable, Sequence
+from enum import StrEnum
+from functools import cached_property
+from typing import NamedTuple, TypeVar
+
+from msgspec import Struct
+
+from onward.model.entries import (
+    Arrived,
+    BaselineTaken,
+    Closed,
+    ConflictFound,
+    Entry,
+    HandedOver,
+    LandingTried,
+    MessageAdded,
+    MessagesDelivered,
+    MessagesWithdrawn,
+    Occasion,
+    QuestionAsked,
+    Reopened,
+    RunEnded,
+    RunStarted,
+    SessionAdopted,
+    VerdictGiven,
+)
+from onward.model.errors import Problem
+from onward.model.options import AgentName
+from onward.model.role import Role
+from onward.model.run import Doing, RunFacts, RunProgress, RunSpec, State
+from onward.model.transfer import Sent
+from onward.model.worktree import Landing
+
+Kind = TypeVar("Kind", bound=Entry)
+
+
+class TaskState(StrEnum):
+    ACTIVE = "active"
+    SENT = "sent"
+    CLOSED = "closed"
+
+
+class Run(Struct, frozen=True):
+    """A run as it is now: its two entries, and what its supervisor last wrote."""
+
+    start: RunStarted
+    end: RunEnded | None = None
+    progress: RunProgress = RunProgress()
+    is_alive: bool = False  # its supervisor has the run's lock
+
+    @property
+    def id(self) -> str:
+        return self.start.run
+
+    @property
+    def spec(self) -> RunSpec:
+        return self.start.spec
+
+    @property
+    def state(self) -> State:
+        """A run that never ended, and whose supervisor is gone, is `lost`."""
+        if self.end:
+            return self.end.state
+        return self.progress.state if self.is_alive else State.LOST
+
+    @property
+    def doing(self) -> Doing | None:
+        return self.progress.doing if self.state.is_live else None
+
+    @property
+    def problem(self) -> Problem | None:
+        return self.end.problem if self.end else None
+
+    @property
+    def facts(self) -> RunFacts:
+        return self.end.facts if self.end else self.progress.facts
+
+    @property
+    def updated(self) -> float:
+        return self.end.at if self.end else max(self.start.at, self.progress.updated)
+
+
+class Message(NamedTuple):
+    """Something that a person told an agent, and has not withdrawn."""
+
+    id: str
+    role: Role
+    text: str
+    delivered: bool
+    question: str | None  # what the agent had asked, if this is the answer
+
+
+class Worker(NamedTuple):
+    """A role, and the agent that last played it."""
+
+    role: Role
+    agent: AgentName
+
+
+class History(Struct, frozen=True, dict=True):
+    """The entries, oldest first, with those that came in parcels.
+
+    What a sender's entries say is shown, and their questions, messages and findings stay open.
+    They never decide a verdict, a landing, or whether the task is sent or closed.
+    """
+
+    entries: tuple[Entry, ...] = ()
+
+    def plus(self, *entries: Entry) -> "History":
+        return History((*self.entries, *entries))
+
+    @cached_property
+    def own(self) -> list[Entry]:
+        """The entries that were made on this machine."""
+        return [entry for entry in self.entries if entry.sender is None]
+
+    @cached_property
+    def since_arrival(self) -> list[Entry]:
+        """Our own entries since the task last arrived. Any before that are about older work."""
+        return after(self.own, last(self.own, Arrived))
+
+    @cached_property
+    def task_state(self) -> TaskState:
+        for entry in reversed(self.since_arrival):
+            if isinstance(entry, Closed):
+                return TaskState.CLOSED
+            if isinstance(entry, Reopened) or (isinstance(entry, HandedOver) and not entry.sent):
+                break
+        return TaskState.SENT if self.sent else TaskState.ACTIVE
+
+    @cached_property
+    def sent(self) -> Sent | None:
+        """The parcel in which the task is out, if it is."""
+        entry = last(self.since_arrival, HandedOver)
+        return entry.sent if entry else None
+
+    @property
+    def arrival(self) -> Arrived | None:
+        return last(self.own, Arrived)
+
+    @property
+    def parcels(self) -> list[str]:
+        """The ids of the parcels that the task has arrived in, the latest last."""
+        return [entry.parcel for entry in only(self.own, Arrived)]
+
+    @cached_property
+    def runs(self) -> list[Run]:
+        """Every run, a sender's too, without the progress of one that is live."""
+        ends = {(entry.sender, entry.run): entry for entry in only(self.entries, RunEnded)}
+        starts = only(self.entries, RunStarted)
+        return [Run(start, ends.get((start.sender, start.run))) for start in starts]
+
+    @property
+    def own_runs(self) -> list[Run]:
+        return [run for run in self.runs if run.start.sender is None]
+
+    @cached_property
+    def current_runs(self) -> list[Run]:
+        """The runs on this machine since the task last arrived."""
+        current = {entry.run for entry in only(self.since_arrival, RunStarted)}
+        return [run for run in self.own_runs if run.id in current]
+
+    @property
+    def latest_run(self) -> Run | None:
+        return self.current_runs[-1] if self.current_runs else None
+
+    def last_worker(self, *, with_reviews: bool) -> Worker | None:
+        """Return who last ran, was adopted, or arrived."""
+        for entry in reversed(self.own):
+            if isinstance(entry, SessionAdopted | Arrived):
+                return Worker(entry.role, entry.agent)
+            if isinstance(entry, RunStarted) and (with_reviews or not entry.spec.is_review):
+                return Worker(entry.spec.role, entry.spec.agent)
+        return None
+
+    @cached_property
+    def messages(self) -> list[Message]:
+        delivered = {m for entry in only(self.entries, MessagesDelivered) for m in entry.messages}
+        withdrawn = {m for entry in only(self.entries, MessagesWithdrawn) for m in entry.messages}
+        questions = {entry.id: entry.text for entry in only(self.entries, QuestionAsked)}
+        return [
+            Message(m.id, m.role, m.text, m.id in delivered, questions.get(m.answers or ""))
+            for m in only(self.entries, MessageAdded)
+            if m.id in delivered or m.id not in withdrawn
+        ]
+
+    def waiting_messages(self, role: Role | None = None) -> list[Message]:
+        """Return those that no step has delivered yet: for one role, or for any."""
+        return [m for m in self.messages if not m.delivered and role in (None, m.role)]
+
+    def open_question(self, role: Role | None = None) -> QuestionAsked | None:
+        """Return the latest question that still waits for a person: of one role, or of any."""
+        return last(self.entries, QuestionAsked, lambda q: role in (None, q.role) and self._open(q))
+
+    def _open(self, question: QuestionAsked) -> bool:
+        later = after(self.entries, question)
+        answers = {entry.id for entry in only(later, MessageAdded) if entry.answers == question.id}
+        if any(message.id in answers for message in self.messages):
+            return False
+        if last(later, LandingTried, lambda entry: entry.landing is not None):
+            return False
+        # If its answers were all withdrawn, the runs that they started do not close it.
+        runs = [] if answers else only(later, RunStarted)
+        return not any(question.role in (run.spec.role, Role.REVIEW) for run in runs)
+
+    @property
+    def baseline(self) -> dict[str, bool]:
+        """Whether each check passed before the current piece of work began, by its command."""
+        start = last(self.since_arrival, RunStarted, lambda run: run.starts_afresh)
+        taken = only(after(self.since_arrival, start), BaselineTaken)
+        return {check.command: check.passed for each in reversed(taken) for check in each.checks}
+
+    @property
+    def since_work_began(self) -> list[Entry]:
+        """Our own entries since the latest run that was no review started."""
+        start = last(self.since_arrival, RunStarted, lambda run: not run.spec.is_review)
+        return after(self.since_arrival, start)
+
+    @property
+    def landing(self) -> Landing | None:
+        """Where the work was last landed or pushed, unless it has gone on since."""
+        entry = last(self.since_work_began, LandingTried, lambda tried: tried.landing is not None)
+        return entry.landing if entry else None
+
+    @property
+    def final_landing(self) -> Landing | None:
+        """As `landing`, but only if the work is on its base."""
+        return self.landing if self.landing and self.landing.is_final else None
+
+    @property
+    def has_ever_landed(self) -> bool:
+        return any(each.landing and each.landing.is_final for each in only(self.own, LandingTried))
+
+    @property
+    def conflict(self) -> ConflictFound | None:
+        """The conflict that a landing met, until a landing has committed its resolution."""
+        found = last(self.since_arrival, ConflictFound)
+        for entry in after(self.since_arrival, found) if found else ():
+            judged = isinstance(entry, VerdictGiven) and entry.occasion is Occasion.LANDING
+            if judged or (isinstance(entry, LandingTried) and entry.landing):
+                return None
+        return found
+
+
+def only(entries: Iterable[Entry], kind: type[Kind]) -> list[Kind]:
+    """Return the entries of one kind."""
+    return [entry for entry in entries if isinstance(entry, kind)]
+
+
+def last(
+    entries: Sequence[Entry], kind: type[Kind], test: Callable[[Kind], bool] = bool
+) -> Kind | None:
+    """Return the latest entry of one kind that passes the test."""
+    return next((each for each in reversed(entries) if isinstance(each, kind) and test(each)), None)
+
+
+def after(entries: Sequence[Entry], mark: Entry | None) -> list[Entry]:
+    """Return the entries that follow `mark`, or all of them if it is None."""
+    start = next((n + 1 for n, entry in enumerate(entries) if entry is mark), 0)
+    return list(entries[start:])

@@ -1,0 +1,139 @@
+"""One line that says where a task is, and one that says why it needs a person."""
+
+import time
+
+from onward.model.entries import VerdictGiven
+from onward.model.errors import Problem
+from onward.model.history import Run
+from onward.model.run import Purpose, State
+from onward.model.task import Task
+from onward.model.text import count, duration, one_line, some
+from onward.model.verdict import Judgement
+from onward.tasks.standing import Next, Standing
+
+_STATES = {
+    State.WORKING: "Working",
+    State.IN_TOOL: "In a tool call",
+    State.CHECKING: "Checking",
+    State.QUIET: "Quiet",
+    State.STUCK: "Stuck",
+    State.LIMITED: "At a usage limit",
+    State.IDLE: "Adopted, and not yet run",
+    State.REJECTED: "Rejected: the agent says it is done, and the evidence says otherwise",
+    State.NEEDS_INPUT: "Needs your input",
+    State.BLOCKED: "Blocked",
+    State.UNFINISHED: "Unfinished",
+    State.FAILED: "Failed",
+    State.STOPPED: "Stopped",
+    State.LOST: "Lost",
+}
+_LOST = Problem(
+    "lost",
+    "The run's supervisor died, as in a reboot. Its agent may still be working.",
+    "`onward continue` ends what is left and resumes; `onward stop` only ends it.",
+)
+
+
+def problem_of(run: Run | None) -> Problem | None:
+    """Return what ended the run, if that was not the agent's receipt."""
+    if run is None:
+        return None
+    return _LOST if run.state is State.LOST else run.problem
+
+
+def headline(task: Task, now: Standing) -> str:
+    if now.run and now.is_live:
+        return _while_live(now.run, now)
+    if now.state.is_live:
+        return "Landing, now that the conflict is resolved"
+    return _whereabouts(task, now) or _with_its_review(_about_the_work(task, now), now)
+
+
+def needs_you(now: Standing) -> str | None:
+    """Return why nothing will happen until a person acts, if that is so."""
+    if not now.needs_a_person:
+        return None
+    return one_line(_cause(now), 300)
+
+
+def failure_after_merge(judged: VerdictGiven | None) -> str | None:
+    """Describe a verdict whose checks failed only once a landing had merged the base in."""
+    if not (judged and judged.merged and judged.verdict.failed_checks):
+        return None
+    lead = "Passed alone; fails" if judged.passed_alone else "Fails"
+    return f"{lead} with {judged.merged} merged in"
+
+
+def _while_live(run: Run, now: Standing) -> str:
+    doing = run.doing and f": {run.doing.what} ({duration(time.time() - run.doing.since)})"
+    state = _STATES[run.state] + (doing or "")
+    if run.spec.purpose is Purpose.RESOLVE and now.conflict:
+        files = some(list(now.conflict.files), 3)
+        return f"Resolving a conflict with {now.conflict.base} in {files}. {state}"
+    return f"Being reviewed. {state}" if run.spec.is_review else state
+
+
+def _whereabouts(task: Task, now: Standing) -> str | None:
+    """Say where the work has gone, if it has been sent, pushed or landed."""
+    if task.sent:
+        to = f" to {task.sent.report.to}" if task.sent.report.to else ""
+        return f"Sent{to}" if task.sent.delivered else f"Sending{to} has not finished"
+    landing = now.landing
+    if landing is None or now.failed_landing or now.next in (Next.CHECK, Next.ANSWER):
+        return None
+    where = f"Pushed to {landing.pushed_to}" if landing.pushed_to else f"Landed on {landing.base}"
+    caveats: list[str] = (
+        [] if now.judgement is Judgement.VERIFIED else [now.judgement or "unverified"]
+    )
+    caveats += [] if now.work_state in (State.DONE, State.IDLE) else ["though not finished"]
+    line = ", ".join((f"{where} as {landing.commit[:8]}", *caveats))
+    return line if landing.is_final else _with_its_review(line, now)
+
+
+def _about_the_work(task: Task, now: Standing) -> str:
+    if now.state is State.IDLE and (arrival := task.history.arrival):
+        return f"Taken from {arrival.taken_from}, and not yet run"
+    if now.state is State.IDLE and not task.sessions:
+        return "Not yet run"
+    if now.state is State.REJECTED and (failure := failure_after_merge(now.judged)):
+        return failure
+    if now.state is not State.DONE:
+        in_conflict = now.conflict and not now.is_resolved
+        base = now.conflict.base if now.conflict else ""
+        return _STATES[now.state] + (f", in a conflict with {base}" if in_conflict else "")
+    if now.judgement is Judgement.STALE:
+        return "Stale: it was verified, but the folder has changed since"
+    if now.judgement is not Judgement.VERIFIED:
+        return "The agent says it is done, but that is unverified"
+    baseline = task.history.baseline
+    if now.changes.files == () and baseline and all(baseline.values()):
+        return "Done, but nothing changed: the checks were already passing"
+    return "Done and verified"
+
+
+def _with_its_review(line: str, now: Standing) -> str:
+    if not (now.run and now.run.spec.is_review) or now.run.state is State.NEEDS_INPUT:
+        return line
+    if now.run.state is State.DONE and now.review:
+        return f"{line}. Reviewed: {count(len(now.review.findings), 'finding')}"
+    return f"{line}. Its review did not finish"
+
+
+def _cause(now: Standing) -> str:
+    if now.question:
+        return f"Asks: {now.question.text}"
+    if now.run and now.state is State.STUCK:
+        return _while_live(now.run, now)
+    if now.state is State.REJECTED and now.verdict:
+        return ": ".join(filter(None, (failure_after_merge(now.judged), now.verdict.reason)))
+    if now.state not in (State.DONE, State.IDLE):
+        problem, said = problem_of(now.work), now.work.facts.summary if now.work else ""
+        return problem.message if problem else ": ".join(filter(None, (_STATES[now.state], said)))
+    causes = {
+        Next.CONTINUE: f"{count(len(now.waiting), 'message')} of yours did not reach the agent",
+        Next.CHECK: "The files have changed since they were verified",
+        Next.FIX: f"The review has {count(len(now.open_findings), 'open finding')}",
+    }
+    if now.next is Next.USE and now.failed_landing and now.failed_landing.problem:
+        return f"Not landed: {now.failed_landing.problem.message}"
+    return causes.get(now.next, "It is unverified, and the task requires `verified`")

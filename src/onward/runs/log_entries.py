@@ -1,0 +1,180 @@
+"""A task's history in words, as `onward log` and the board show it."""
+
+from collections.abc import Iterator
+from functools import singledispatchmethod
+from typing import Any
+
+from onward.agents import AGENTS
+from onward.model import entries
+from onward.model.entries import Entry, HandOverStage, Mending, Occasion
+from onward.model.history import History, Run
+from onward.model.report import LogEntry, moment
+from onward.model.role import Role
+from onward.model.run import Purpose
+from onward.model.text import count, some
+from onward.runs.headlines import failure_after_merge
+from onward.runs.reports import check_report, rounded
+
+_WORK = {
+    Role.BRAINSTORM: "thinks it through",
+    Role.IMPLEMENT: "works on it",
+    Role.TEST: "tests it",
+    Role.REVIEW: "works on it in the review role",
+}
+_MENDING = {
+    Mending.FINDINGS: "works on the review's findings",
+    Mending.LANDING: "works on the checks that failed at landing",
+}
+_PURPOSES = {Purpose.REVIEW: "reviews it", Purpose.RESOLVE: "resolves the conflict"}
+_STAGES = {
+    HandOverStage.SENT: "Sent{to}",
+    HandOverStage.SENDING: "Began to send it{to}",
+    HandOverStage.TAKEN: "Its receiver has taken it",
+    HandOverStage.FAILED: "Sending it{to} failed, or it was declined",
+    HandOverStage.RECALLED: "Recalled",
+}
+
+# A log entry's kind, its text, and the fields that only some kinds have.
+Described = tuple[str, str, dict[str, Any]]
+
+
+def log_entries(history: History, latest: Run | None) -> list[LogEntry]:
+    """Return the history, oldest first. `latest` is the latest run as it is now."""
+    return list(_Log(history, latest).described())
+
+
+class _Log:
+    def __init__(self, history: History, latest: Run | None) -> None:
+        self._history = history
+        self._runs = {run.start.id: run for run in (*history.runs, *filter(None, [latest]))}
+        self._messages = {message.id: message for message in history.messages}
+        self._answers = {
+            entry.answers: entry.text
+            for entry in history.entries
+            if isinstance(entry, entries.MessageAdded) and entry.id in self._messages
+        }
+        self._baseline: dict[str, bool] = {}  # as it was at the entry that is being described
+
+    def described(self) -> Iterator[LogEntry]:
+        for entry in self._history.entries:
+            if described := self._describe(entry):
+                kind, text, fields = described
+                run = getattr(entry, "run", None)
+                common: dict[str, Any] = {"id": entry.id, "sender": entry.sender, "run": run}
+                yield LogEntry(at=moment(entry.at), kind=kind, text=text, **common | fields)
+
+    @singledispatchmethod
+    def _describe(self, entry: Entry) -> Described | None:
+        """That messages were delivered or withdrawn is shown on the messages themselves."""
+        return None
+
+    @_describe.register
+    def _(self, start: entries.RunStarted) -> Described:
+        if start.starts_afresh:
+            self._baseline = {}
+        spec, run = start.spec, self._runs[start.id]
+        does = _PURPOSES.get(spec.purpose) or (start.mends and _MENDING[start.mends])
+        text = f"{AGENTS[spec.agent].title} {does or _WORK[spec.role]}"
+        text += f", with {spec.model}" if spec.model else ""
+        text += ", while the task's own agent is at a usage limit" if start.stand_in else ""
+        who = {"purpose": spec.purpose, "role": spec.role, "agent": spec.agent, "model": spec.model}
+        return "run", text, who | {"host": start.host or None, "state": run.state}
+
+    @_describe.register
+    def _(self, end: entries.RunEnded) -> Described:
+        facts = end.facts
+        said = end.problem.message if end.problem else facts.receipt and facts.receipt.summary
+        text = f"Ended as {end.state} after {count(facts.steps, 'step')}"
+        spent = {"cost_usd": rounded(facts.cost_usd), "tokens": facts.tokens}
+        fields = {"state": end.state, "summary": facts.summary, "problem": end.problem, **spent}
+        return "run_end", f"{text}: {said}" if said else text, fields
+
+    @_describe.register
+    def _(self, taken: entries.BaselineTaken) -> Described:
+        self._baseline = {check.command: check.passed for check in taken.checks} | self._baseline
+        results = "; ".join(f"`{check.command}` {check.outcome}" for check in taken.checks)
+        checks = [check_report(check, {}) for check in taken.checks]
+        return "baseline", f"Before the work, {results}", {"checks": checks, "tree": taken.tree}
+
+    @_describe.register
+    def _(self, judged: entries.VerdictGiven) -> Described:
+        verdict = judged.verdict
+        when = {
+            Occasion.STEP: f"After step {judged.step}",
+            Occasion.CHECK: "Checked again",
+            Occasion.LANDING: f"With {judged.merged} merged in" if judged.merged else "At landing",
+        }
+        lead = failure_after_merge(judged) or when[judged.occasion]
+        fields = {
+            "verdict": verdict.judgement,
+            "reason": verdict.reason,
+            "occasion": judged.occasion,
+            "step": judged.step,
+            "tree": verdict.tree,
+            "checks": [check_report(check, self._baseline) for check in verdict.checks],
+            "claims": list(verdict.claims),
+            "notes": list(verdict.findings),
+        }
+        return "verdict", f"{lead}: {verdict.judgement}, as {verdict.reason}", fields
+
+    @_describe.register
+    def _(self, asked: entries.QuestionAsked) -> Described:
+        fields = {"role": asked.role, "question": asked.text, "answer": self._answers.get(asked.id)}
+        return "question", asked.text, fields
+
+    @_describe.register
+    def _(self, added: entries.MessageAdded) -> Described:
+        message = self._messages.get(added.id)
+        state = "withdrawn" if message is None else "delivered" if message.delivered else "queued"
+        question = message.question if message else None
+        fields = {"role": added.role, "state": state, "question": question}
+        return "answer" if question else "message", added.text, fields
+
+    @_describe.register
+    def _(self, review: entries.ReviewGiven) -> Described:
+        found = count(len(review.findings), "finding") if review.findings else "no findings"
+        lines = (f"{AGENTS[review.agent].title} has {found}. {review.summary}".strip(),)
+        text = "\n".join((*lines, *(f"- {finding}" for finding in review.findings)))
+        fields = {"agent": review.agent, "summary": review.summary, "tree": review.tree}
+        return "review", text, fields | {"findings": list(review.findings)}
+
+    @_describe.register
+    def _(self, conflict: entries.ConflictFound) -> Described:
+        files = list(conflict.files)
+        text = f"In conflict with {conflict.base}: {some(files, 20)}. An agent is to resolve it"
+        return "conflict", text, {"base": conflict.base, "files": files}
+
+    @_describe.register
+    def _(self, tried: entries.LandingTried) -> Described:
+        landing, fields = tried.landing, {"base": tried.base, "problem": tried.problem}
+        if landing is None:
+            why = tried.problem.message if tried.problem else ""
+            return "landing", f"Not landed on {tried.base}. {why}", fields | {"state": "failed"}
+        state = "landed" if landing.is_final else "pushed"
+        where = (
+            f"Landed on {landing.base}" if landing.is_final else f"Pushed to {landing.pushed_to}"
+        )
+        text = f"{where} as {landing.commit[:8]}"
+        return "landing", text, {**fields, "state": state, "landing": landing}
+
+    @_describe.register
+    def _(self, handed: entries.HandedOver) -> Described:
+        text = _STAGES[handed.stage].format(to=f" to {handed.to}" if handed.to else "")
+        return "handover", text, {"state": handed.stage}
+
+    @_describe.register
+    def _(self, arrived: entries.Arrived) -> Described:
+        return "handover", f"Taken from {arrived.taken_from}", {"state": "arrived"}
+
+    @_describe.register
+    def _(self, adopted: entries.SessionAdopted) -> Described:
+        text = f"Adopted the {AGENTS[adopted.agent].title} session {adopted.session}"
+        return "adoption", text, {"role": adopted.role, "agent": adopted.agent}
+
+    @_describe.register
+    def _(self, _: entries.Closed) -> Described:
+        return "closed", "Closed", {}
+
+    @_describe.register
+    def _(self, _: entries.Reopened) -> Described:
+        return "reopened", "Reopened", {}

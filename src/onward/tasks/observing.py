@@ -1,0 +1,60 @@
+"""Looking at what `standing` needs besides a history: locks, the clock and the task's folder."""
+
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from onward.evidence.trees import task_trees
+from onward.model.history import TaskState
+from onward.model.task import Task
+from onward.store.registry import Registry
+from onward.system import locks
+from onward.system.home import Home
+from onward.tasks.standing import Folder, Observed, Standing, standing
+
+# Returns what the task's folder is like now, or None if that is not known yet.
+FolderReader = Callable[[Task], Folder | None]
+
+
+def standing_of(
+    registry: Registry,
+    task: Task,
+    read_folder: FolderReader | None = None,
+    *,
+    with_landing_job: bool = False,
+) -> Standing:
+    """Return where the task is now.
+
+    Reading its folder takes time, so that is done only with `read_folder`, and only where it
+    could make a verdict stale. A caller that has the task's lock leaves out `with_landing_job`.
+    """
+    history, run = task.history, task.history.latest_run
+    while run and run.end is None and (run := registry.run(run.id)).end:
+        history = registry.task_by_id(task.id).history  # it has ended since the task was read
+        run = history.latest_run
+    is_landing = with_landing_job and locks.is_locked(registry.landing_job_lock(task))
+    observed = Observed(time.time(), run, is_landing=is_landing)
+    now = standing(history, observed)
+    if read_folder and _can_be_stale(task, now):
+        return standing(history, replace(observed, folder=read_folder(task)))
+    return now
+
+
+def read_folder(home: Home, task: Task) -> Folder:
+    if not Path(task.folder).is_dir():
+        return Folder(exists=False)
+    return Folder(exists=True, tree=task_trees(home, task).snapshot())
+
+
+def folder_key(task: Task) -> tuple[str, str]:
+    """Return a key that is the same for tasks whose folders must give the same tree."""
+    return task.folder, "" if task.has_own_handoff_dir else task.handoff_dir
+
+
+def _can_be_stale(task: Task, now: Standing) -> bool:
+    """Once a worktree is removed, its verdict is about work that is kept in a commit."""
+    is_removed = task.worktree is not None and task.own_worktree is None
+    is_at_rest = not now.state.is_live and now.task_state is not TaskState.CLOSED
+    return bool(is_at_rest and not is_removed and now.verdict and now.verdict.tree)

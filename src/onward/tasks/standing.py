@@ -1,0 +1,275 @@
+"""Where a task is now and what should happen next, as a pure function of its history."""
+
+from enum import Enum, auto
+
+from msgspec import Struct
+
+from onward.model.activity import Tokens
+from onward.model.charter import Action
+from onward.model.entries import (
+    ConflictFound,
+    LandingTried,
+    Mending,
+    Occasion,
+    QuestionAsked,
+    ReviewGiven,
+    RunEnded,
+    RunStarted,
+    StandIn,
+    VerdictGiven,
+)
+from onward.model.errors import Exit
+from onward.model.history import History, Message, Run, TaskState, after, last, only
+from onward.model.role import Role
+from onward.model.run import Purpose, State
+from onward.model.verdict import Changes, Judgement, Verdict
+from onward.model.worktree import Landing
+
+
+class Folder(Struct, frozen=True):
+    """What a look at the task's folder showed."""
+
+    exists: bool
+    tree: str | None = None  # None if it could not be read
+
+
+class Observed(Struct, frozen=True):
+    """What no history can tell, and so has to be looked at."""
+
+    now: float
+    run: Run | None = None  # the latest run, with its progress and its lock
+    folder: Folder | None = None  # None if nobody has looked
+    is_landing: bool = False  # a job is going on with a landing that a question had held up
+
+
+class Next(Enum):
+    """What should happen to a task next."""
+
+    WAIT = auto()  # something is at work on it
+    STOP = auto()  # its agent is stuck
+    ANSWER = auto()
+    CONTINUE = auto()  # the work is not done, or a message has yet to reach the agent
+    CHECK = auto()  # its verdict is for files that have changed since
+    FIX = auto()  # a review has findings
+    USE = auto()  # the work is done: land it, or ask for more
+    NOTHING = auto()  # it is closed, or somebody else has it
+
+
+class Standing(Struct, frozen=True, kw_only=True):
+    task_state: TaskState
+    state: State  # the live run's, or else the work's
+    next: Next
+    exit_code: Exit
+    updated: float
+    run: Run | None  # the latest, whatever it was for
+    work: Run | None  # the latest that was no review
+    work_state: State  # that run's, as later verdicts leave it
+    unfinished: Run | None  # a run of the work that was cut short, and has not gone on since
+    judged: VerdictGiven | None  # the verdict on the work, unless the work has gone on since
+    judgement: Judgement | None  # the same, but `stale` if it was `verified` for other files
+    tree_changed: bool
+    last_failure: VerdictGiven | None  # the latest verdict, if it spoke against the work
+    senders_verdict: VerdictGiven | None  # until this machine has judged or changed the work
+    changes: Changes
+    question: QuestionAsked | None
+    waiting: list[Message]
+    review: ReviewGiven | None  # the last that finished
+    open_findings: tuple[str, ...]
+    conflict: ConflictFound | None
+    is_resolved: bool  # a run has dealt with that conflict
+    landing: Landing | None
+    failed_landing: LandingTried | None  # if the last try at landing this work failed
+    stand_in: StandIn | None  # if the other agent stands in, and the limit has not reset
+    cost_usd: float | None  # of all runs. None if none of them reported a cost
+    tokens: Tokens
+
+    @property
+    def verdict(self) -> Verdict | None:
+        return self.judged.verdict if self.judged else None
+
+    @property
+    def is_live(self) -> bool:
+        """True while a run is at work."""
+        return self.run is not None and self.run.state.is_live
+
+    @property
+    def action(self) -> Action:
+        """What an agent that follows the task should do."""
+        if self.state is State.IDLE:
+            return Action.CONTINUE
+        if self.state.is_live:
+            return Action.POLL
+        return Action.CONSUME if self.exit_code is Exit.OK else Action.ESCALATE
+
+    @property
+    def needs_a_person(self) -> bool:
+        if self.next in (Next.NOTHING, Next.WAIT) or self.state is State.IDLE:
+            return False
+        is_usable = self.next is Next.USE and self.exit_code is Exit.OK
+        return not is_usable or self.failed_landing is not None
+
+
+def standing(history: History, observed: Observed) -> Standing:
+    """Say where a task is. Every front door asks this, so that they cannot disagree."""
+    latest = observed.run
+    runs = [latest if latest and _is_same(run, latest) else run for run in history.runs]
+    current = [latest if latest and run.id == latest.id else run for run in history.current_runs]
+    run = current[-1] if current else None
+    work = next((each for each in reversed(current) if not each.spec.is_review), None)
+    judged, question = _verdict_on(work, history), history.open_question()
+    tree_changed = _has_changed(judged, observed.folder)
+    judgement = _judgement(judged, tree_changed=tree_changed)
+    work_state = _work_state(work, judged, question)
+    state = _state(run, work_state, question, observed)
+    review = last(history.entries, ReviewGiven)
+    findings, waiting = _open_findings(history, review), history.waiting_messages()
+    is_stale = tree_changed and judgement is Judgement.STALE
+    latest_verdict = last(history.since_arrival, VerdictGiven)
+    tried = last(history.since_work_began, LandingTried)
+    costs = [each.facts.cost_usd for each in runs if each.facts.cost_usd is not None]
+    return Standing(
+        task_state=history.task_state,
+        state=state,
+        next=_next(history.task_state, state, is_stale, bool(waiting), bool(findings)),
+        exit_code=_exit_code(state, work, judgement),
+        updated=max([run.updated if run else 0, *(entry.at for entry in history.own[-1:])]),
+        run=run,
+        work=work,
+        work_state=work_state,
+        unfinished=_unfinished(runs),
+        judged=judged,
+        judgement=judgement,
+        tree_changed=tree_changed,
+        last_failure=latest_verdict if _rejects(latest_verdict) else None,
+        senders_verdict=None if work or judged else _senders_verdict(history),
+        changes=_changes(history),
+        question=question,
+        waiting=waiting,
+        review=review,
+        open_findings=findings,
+        conflict=history.conflict,
+        is_resolved=_is_resolved(history),
+        landing=history.landing,
+        failed_landing=tried if tried and tried.problem else None,
+        stand_in=_stand_in(run, observed.now),
+        cost_usd=sum(costs) if costs else None,
+        tokens=Tokens.sum(each.facts.tokens for each in runs),
+    )
+
+
+def _is_same(run: Run, own: Run) -> bool:
+    return run.start.sender is None and run.id == own.id
+
+
+def _rejects(judged: VerdictGiven | None) -> bool:
+    return judged is not None and judged.verdict.judgement.rejects
+
+
+def _verdict_on(work: Run | None, history: History) -> VerdictGiven | None:
+    """Return the latest verdict, unless the agent has begun another step since."""
+    judged = last(history.since_work_began, VerdictGiven)
+    if judged and work and judged.occasion is Occasion.STEP and judged.step != work.facts.steps:
+        return None
+    return judged
+
+
+def _unfinished(runs: list[Run]) -> Run | None:
+    """A tester's finished run does not make up for an implementer's that was cut short."""
+    work = [run for run in runs if run.spec.purpose is Purpose.WORK]
+    implementing = [run for run in work if run.spec.role is Role.IMPLEMENT]
+    ended = (State.DONE, State.REJECTED)
+    return next((run for run in (*work[-1:], *implementing[-1:]) if run.state not in ended), None)
+
+
+def _has_changed(judged: VerdictGiven | None, folder: Folder | None) -> bool:
+    if not (judged and judged.verdict.tree and folder and folder.exists):
+        return False
+    return folder.tree != judged.verdict.tree
+
+
+def _judgement(judged: VerdictGiven | None, *, tree_changed: bool) -> Judgement | None:
+    judgement = judged.verdict.judgement if judged else None
+    return Judgement.STALE if tree_changed and judgement is Judgement.VERIFIED else judgement
+
+
+def _work_state(
+    work: Run | None, judged: VerdictGiven | None, question: QuestionAsked | None
+) -> State:
+    if work is None:
+        return State.NEEDS_INPUT if question else State.IDLE
+    if judged and work.state in (State.DONE, State.REJECTED):
+        return State.REJECTED if _rejects(judged) else State.DONE
+    return work.state
+
+
+def _state(
+    run: Run | None, work_state: State, question: QuestionAsked | None, observed: Observed
+) -> State:
+    if run and run.state.is_live:
+        return run.state
+    if observed.is_landing:
+        return State.CHECKING
+    return State.NEEDS_INPUT if question and question.needs_answer else work_state
+
+
+def _exit_code(state: State, work: Run | None, judgement: Judgement | None) -> Exit:
+    if state is State.DONE and judgement is not Judgement.VERIFIED:
+        if judgement is Judgement.STALE or (work and work.start.require_verified):
+            return Exit.NEEDS_PERSON
+    return state.exit_code
+
+
+def _next(
+    task_state: TaskState, state: State, is_stale: bool, has_messages: bool, has_findings: bool
+) -> Next:
+    """The first row that fits decides."""
+    rows = (
+        (state is State.STUCK, Next.STOP),
+        (state.is_live, Next.WAIT),
+        (task_state is not TaskState.ACTIVE, Next.NOTHING),
+        (state is State.NEEDS_INPUT, Next.ANSWER),
+        (has_messages, Next.CONTINUE),
+        (state is State.DONE and is_stale, Next.CHECK),
+        (state in (State.DONE, State.IDLE) and has_findings, Next.FIX),
+        (state is not State.DONE, Next.CONTINUE),
+    )
+    return next((step for fits, step in rows if fits), Next.USE)
+
+
+def _open_findings(history: History, review: ReviewGiven | None) -> tuple[str, ...]:
+    """Findings are open until a run that was given them is done, or another review finishes."""
+    if review is None:
+        return ()
+    later = History(tuple(after(history.entries, review))).runs
+    is_mended = any(r.start.mends is Mending.FINDINGS and r.state is State.DONE for r in later)
+    return () if is_mended else review.findings
+
+
+def _is_resolved(history: History) -> bool:
+    later = after(history.own, history.conflict) if history.conflict else ()
+    runs = History(tuple(later)).runs
+    return any(run.spec.purpose is Purpose.RESOLVE and run.state is State.DONE for run in runs)
+
+
+def _senders_verdict(history: History) -> VerdictGiven | None:
+    """Return the last verdict that came in a parcel, unless its sender worked on after it."""
+    judged = last(history.entries, VerdictGiven)
+    later = only(after(history.entries, judged), RunStarted)
+    is_last_word = judged and judged.sender and all(run.spec.is_review for run in later)
+    return judged if is_last_word else None
+
+
+def _changes(history: History) -> Changes:
+    for entry in reversed(history.entries):
+        if isinstance(entry, RunStarted) and not entry.spec.is_review:
+            break
+        found = entry.facts.changes if isinstance(entry, RunEnded) else None
+        if found := entry.changes if isinstance(entry, VerdictGiven) else found:
+            return found if entry.sender is None else Changes(None, found.whole_task)
+    return Changes()
+
+
+def _stand_in(run: Run | None, now: float) -> StandIn | None:
+    """If nobody knows when the limit resets, the task's own agent is tried again."""
+    stand_in = run.start.stand_in if run else None
+    return stand_in if stand_in and stand_in.until and now < stand_in.until else None

@@ -1,0 +1,35 @@
+"""The one write that every transition is made of."""
+
+from typing import Any
+
+from msgspec.structs import replace
+
+from onward.model.entries import Entry
+from onward.model.errors import OnwardError
+from onward.model.task import Task
+from onward.store import writing
+from onward.store.registry import Registry
+
+
+def change(registry: Registry, task: Task, *entries: Entry, **fields: Any) -> Task:
+    """Add entries to a stored task's history and set some of its fields, in one transaction."""
+    with registry.transaction():
+        if fields:
+            writing.put_task(registry.database, replace(registry.task_by_id(task.id), **fields))
+        writing.append(registry.database, task.id, entries)
+        return registry.task_by_id(task.id)
+
+
+def store_draft(registry: Registry, draft: Task, *entries: Entry) -> Task:
+    """Store all the fields of a task that is new, or whose lock the caller has.
+
+    A new task is stored with the history that its draft has.
+    """
+    with registry.transaction():
+        if not registry.is_stored(draft):
+            if registry.find_task(draft.name):
+                message = f"{draft.name} is now the name of another task."
+                raise OnwardError("task_conflict", message, "Try again.")
+            entries = (*draft.history.entries, *entries)
+        writing.put_task(registry.database, draft)
+        return change(registry, draft, *entries)
