@@ -8,7 +8,7 @@ import click
 from msgspec.structs import replace
 
 from onward.cli.output import can_ask, styled
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
 from onward.model.worktree import LandingWay
 from onward.system.home import Home
 
@@ -52,10 +52,10 @@ def with_landing_consent(
             action = partial(attempt, way, ask)
             return with_consent(home, action, trust=trust, as_json=as_json, may_create=False)
         except OnwardError as error:
-            if error.problem.kind not in ("open_findings", "not_done"):
+            if error.problem.kind not in (ErrorKind.OPEN_FINDINGS, ErrorKind.NOT_DONE):
                 raise
             _require_consent(error, "Land it anyway?", as_json=as_json)
-            way, ask = replace(way, anyway=error.problem.kind == "not_done"), False
+            way, ask = replace(way, anyway=error.problem.kind == ErrorKind.NOT_DONE), False
 
 
 def _require_consent(error: OnwardError, question: str, *, as_json: bool) -> None:

@@ -14,7 +14,7 @@ from onward.cli.flags import json_flag, owner_flag, run_flags, task_argument, ta
 from onward.cli.output import leave, print_json, styled
 from onward.cli.report_output import show_report, show_table
 from onward.cli.status import wait_for_all, watch_run, worst_exit_code
-from onward.model.errors import Exit, OnwardError
+from onward.model.errors import ErrorKind, Exit, OnwardError
 from onward.model.report import Report
 from onward.system.home import Home
 
@@ -168,7 +168,7 @@ def attend(
         leave(Exit.OK)
     report = watch_run(home, started)
     then(report)
-    if report.problem and report.problem.kind == "check_cannot_start":
+    if report.problem and report.problem.kind == ErrorKind.CHECK_CANNOT_START:
         raise OnwardError(report.problem.kind, report.problem.message, report.problem.hint)
     show_report(report, as_json=as_json)
     leave(report.exit_code)

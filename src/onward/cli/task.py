@@ -24,7 +24,7 @@ from onward.cli.flags import (
 from onward.cli.live_view import print_event
 from onward.cli.output import styled
 from onward.cli.report_output import show_report
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
 from onward.model.report import Report
 from onward.model.task import DEFAULT_TTL
 from onward.model.text import local_time
@@ -180,7 +180,7 @@ def open_interface(name: str, as_json: bool, **chosen: Any) -> None:
         done = subprocess.run(command, cwd=folder, env=env, stdout=2 if as_json else None)
         if done.returncode > 0:
             message = f"{Path(command[0]).name} exited {done.returncode}."
-            raise OnwardError("agent_failed", message, "Its own message is above.")
+            raise OnwardError(ErrorKind.AGENT_FAILED, message, "Its own message is above.")
 
     report = open_task(Home.current(), name, Choices(**chosen), on_this_terminal, print_event)
     _tell(report, f"Go on with: onward continue {report.task}", as_json=as_json)

@@ -16,7 +16,7 @@ from onward.cli.live_view import print_event
 from onward.cli.output import can_ask, leave, print_json, styled
 from onward.cli.progress_bar import Bar
 from onward.cli.transfer_output import show_offers, show_sent, show_taken, show_tidied
-from onward.model.errors import Exit, NeedsPersonError
+from onward.model.errors import ErrorKind, Exit, OnwardError
 from onward.model.transfer import SendReport, TakeReport
 from onward.system.home import Home
 
@@ -284,4 +284,4 @@ def _new_passphrase() -> str:
     if phrase := _passphrase("the parcel", twice=True):
         return phrase
     hint = "Run this on a terminal, or put it in ONWARD_PASSPHRASE."
-    raise NeedsPersonError("passphrase_needed", "--passphrase needs one.", hint)
+    raise OnwardError(ErrorKind.PASSPHRASE_NEEDED, "--passphrase needs one.", hint)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
 from onward.model.text import one_line
 from onward.model.verdict import CheckResult
 
@@ -11,7 +11,7 @@ def require_started(results: Iterable[CheckResult], advice: str) -> None:
     for check in results:
         if check.could_not_start:
             raise OnwardError(
-                "check_cannot_start",
+                ErrorKind.CHECK_CANNOT_START,
                 f"The check `{check.command}` cannot start: {one_line(check.output, 300)}",
                 f"Mend the command or PATH. {advice}",
             )

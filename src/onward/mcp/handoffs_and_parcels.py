@@ -10,7 +10,7 @@ from onward.actions.handoff.write import draft_handoff, save_handoff
 from onward.actions.session.audit import is_task
 from onward.actions.task.status import task_status
 from onward.mcp.tools import READS, READS_A_REMOTE, Call, Tool, acts
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
 from onward.model.handoff import Draft, HandoffCheck, Progress
 from onward.model.options import Permissions, Text
 from onward.model.transfer import OfferReport, SendReport, TakeReport
@@ -104,7 +104,9 @@ def take(call: Call, asked: Take) -> TakeReport:
 
     call.bounds.require(Permissions.EDIT, "Taking")
     if bool(asked.task) == bool(asked.file):
-        raise OnwardError("usage", "Give either `task` or `file`.", "`inbox` lists the tasks.")
+        raise OnwardError(
+            ErrorKind.USAGE, "Give either `task` or `file`.", "`inbox` lists the tasks."
+        )
     source = asked.task or str(call.path(asked.file))
     taking = Taking(
         folder=call.path(asked.folder), via=None if asked.file else "remote", dry_run=asked.dry_run

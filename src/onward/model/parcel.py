@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct, field
 
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
 from onward.model.issue import IssueLink, Number
 from onward.model.options import AgentName, CommandLine
 from onward.model.role import Role
@@ -159,4 +159,4 @@ class BadParcelError(OnwardError):
 
 def too_large(what: str) -> OnwardError:
     hint = "Push large files, or have git ignore them. docs/formats.md lists the limits."
-    return OnwardError("parcel_too_large", f"The parcel is past a limit: {what}.", hint)
+    return OnwardError(ErrorKind.PARCEL_TOO_LARGE, f"The parcel is past a limit: {what}.", hint)

@@ -99,7 +99,7 @@ class Ending(Struct, frozen=True):
 def ran_out(kind: str, message: str) -> Ending:
     """Return the ending of a run that has used up its steps, time or money."""
     hint = "`onward continue` goes on with a full budget."
-    return Ending(State.UNFINISHED, Problem(kind, message, hint))
+    return Ending(State.UNFINISHED, Problem.of(kind, message, hint))
 
 
 class Limits(Struct, frozen=True):

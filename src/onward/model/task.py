@@ -9,7 +9,7 @@ from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from onward.model.charter import Charter
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
 from onward.model.history import History, TaskState
 from onward.model.issue import IssueLink
 from onward.model.options import AgentName, Options
@@ -155,7 +155,7 @@ def require_valid_name(name: str) -> None:
     """Refuse a name that is unsafe as a folder, or as a word in a pasted command."""
     if not is_valid_name(name):
         raise OnwardError(
-            "bad_task_name",
+            ErrorKind.BAD_TASK_NAME,
             f"{name[:100]!r} cannot be a task name.",
             f"Use up to {MAX_NAME} letters, digits, '-', '_' and '.', as in {name_for(name)!r}.",
         )

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from onward.agents import AGENTS
 from onward.agents.limits import reset_time
 from onward.agents.protocol import StepResult
-from onward.model.errors import Problem
+from onward.model.errors import ErrorKind, Problem
 from onward.model.options import AgentName
 from onward.model.run import Ending, State, ran_out
 from onward.model.text import one_line
@@ -52,7 +52,9 @@ class AgentErrors:
             self._recorder.note_session(replace(session, unusable=True))
             return None
         hint = "The session is kept. Mend the cause (`onward doctor` may name it), then continue."
-        return Ending(State.FAILED, Problem("agent_failed", f"{agent.title} failed: {error}", hint))
+        return Ending(
+            State.FAILED, Problem.of(ErrorKind.AGENT_FAILED, f"{agent.title} failed: {error}", hint)
+        )
 
     def out_of_budget(self) -> Ending:
         message = f"The cost limit of ${self._recorder.task.options.max_cost:g} was reached."
@@ -70,4 +72,4 @@ class AgentErrors:
         hint = (
             f"It is kept in {kept}. Put it in a file in the folder, and ask the agent to read that."
         )
-        return Ending(State.FAILED, Problem("prompt_too_long", message, hint))
+        return Ending(State.FAILED, Problem.of(ErrorKind.PROMPT_TOO_LONG, message, hint))

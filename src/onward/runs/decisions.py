@@ -5,7 +5,7 @@ from enum import Enum, auto
 from msgspec import Struct
 
 from onward.model.charter import Action, Charter
-from onward.model.errors import Problem
+from onward.model.errors import ErrorKind, Problem
 from onward.model.receipt import Receipt, Status
 from onward.model.run import Ending, State, ran_out
 from onward.model.text import count
@@ -51,7 +51,7 @@ def decide(
     request, escalation = _table(receipt, judgement)
     ruling = _ruling(charter, status, judgement)
     if ruling is Action.ESCALATE:
-        problem = Problem("charter", "A rule of the charter asks for a person.", _REPLY)
+        problem = Problem.of(ErrorKind.CHARTER, "A rule of the charter asks for a person.", _REPLY)
         return Ending(escalation, problem)
     asks = receipt is not None and receipt.question is not None
     if ruling is Action.CONSUME and judgement and not (judgement.rejects or asks):
@@ -105,6 +105,8 @@ def _out_of_steps(
 
 def _no_receipt(receipt: Receipt | None) -> Problem:
     if receipt and receipt.status is Status.ERROR:
-        return Problem("agent_error", "The agent reports an error.", _REPLY)
+        return Problem.of(ErrorKind.AGENT_ERROR, "The agent reports an error.", _REPLY)
     lack = "a receipt with no known status" if receipt else "no receipt"
-    return Problem("no_receipt", f"The agent left {lack}, so its work was not judged.", _REPLY)
+    return Problem.of(
+        ErrorKind.NO_RECEIPT, f"The agent left {lack}, so its work was not judged.", _REPLY
+    )

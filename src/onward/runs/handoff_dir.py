@@ -9,7 +9,7 @@ from pathlib import Path
 
 from onward.evidence.receipts import MAX_BYTES, read_receipt, receipt_in_message
 from onward.handoff.files import ignore_own_folder
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
 from onward.model.options import Permissions
 from onward.model.receipt import Receipt
 from onward.model.run import RunSpec
@@ -35,16 +35,18 @@ def prepare(task: Task) -> None:
     if not Path(task.folder).is_dir():
         message = f"The folder {task.folder} is gone."
         raise OnwardError(
-            "folder_missing", message, f"If it was moved: onward continue {task.name} -C NEW_PLACE"
+            ErrorKind.FOLDER_MISSING,
+            message,
+            f"If it was moved: onward continue {task.name} -C NEW_PLACE",
         )
     if typed_path(path) != path:  # a clone or an agent must not choose where we write
-        raise OnwardError("handoff_dir", f"{path} leads through a link to elsewhere.", hint)
+        raise OnwardError(ErrorKind.HANDOFF_DIR, f"{path} leads through a link to elsewhere.", hint)
     try:
         path.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=path).close()
     except (PermissionError, FileExistsError, NotADirectoryError, FileNotFoundError) as error:
         message = f"The handoff directory {path} cannot be written to: {error.strerror}."
-        raise OnwardError("handoff_dir", message, hint) from error
+        raise OnwardError(ErrorKind.HANDOFF_DIR, message, hint) from error
     if task.has_own_handoff_dir:
         ignore_own_folder(Path(task.folder))
 

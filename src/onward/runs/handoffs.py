@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from onward.handoff.checkout import Checkout
 from onward.handoff.markdown import read_text
 from onward.handoff.writing import Material, compose
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
 from onward.model.handoff import Progress
 from onward.model.receipt import Receipt, Status
 from onward.model.role import Role
@@ -49,7 +49,7 @@ def complete_handoff(task: Task, account: Account, story: SessionDigest) -> None
 def handoff_text(task: Task, account: Account, story: SessionDigest) -> str:
     file, receipt = Path(task.handoff_dir, HANDOFF_FILE), account.receipt
     if file.is_symlink():
-        raise OnwardError("bad_handoff", f"{file} is a link.", "Remove it.")
+        raise OnwardError(ErrorKind.BAD_HANDOFF, f"{file} is a link.", "Remove it.")
     question = (
         [f"Get the user's answer to: {receipt.question}"] if receipt and receipt.question else []
     )

@@ -3,7 +3,7 @@
 import time
 
 from onward.model.entries import VerdictGiven
-from onward.model.errors import Problem
+from onward.model.errors import ErrorKind, Problem
 from onward.model.history import Run
 from onward.model.run import Purpose, State
 from onward.model.task import Task
@@ -27,8 +27,8 @@ _STATES = {
     State.STOPPED: "Stopped",
     State.LOST: "Lost",
 }
-_LOST = Problem(
-    "lost",
+_LOST = Problem.of(
+    ErrorKind.LOST,
     "The run's supervisor died, as in a reboot. Its agent may still be working.",
     "`onward continue` ends what is left and resumes; `onward stop` only ends it.",
 )

@@ -11,7 +11,7 @@ from onward.evidence.checks import require_started
 from onward.evidence.examiner import Examiner
 from onward.model.charter import Charter
 from onward.model.entries import Mending, RunStarted
-from onward.model.errors import OnwardError, Problem, explain
+from onward.model.errors import ErrorKind, OnwardError, Problem, explain
 from onward.model.options import AgentName, Permissions
 from onward.model.receipt import Receipt
 from onward.model.run import Ending, Purpose, State
@@ -204,7 +204,9 @@ class Loop:
     def _broken_receipt(self, error: ValueError) -> Problem:
         path = Path(self._recorder.task.handoff_dir, RECEIPT_FILE)
         hint = "Look at it, then continue and ask the agent to write it again."
-        return Problem("bad_receipt", f"The receipt {path} cannot be read: {error}.", hint)
+        return Problem.of(
+            ErrorKind.BAD_RECEIPT, f"The receipt {path} cannot be read: {error}.", hint
+        )
 
 
 def _opening(start: RunStarted) -> str:

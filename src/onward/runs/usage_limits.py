@@ -4,7 +4,7 @@ import time
 from collections.abc import Collection
 
 from onward.agents import AGENTS
-from onward.model.errors import OnwardError, Problem
+from onward.model.errors import ErrorKind, OnwardError, Problem
 from onward.model.options import AgentName, OnLimit
 from onward.model.run import Doing, Ending, State
 from onward.model.text import local_time, one_line
@@ -40,7 +40,7 @@ class UsageLimits:
             self._wait(resets_at)
             return None
         hint = "Then `onward continue --limited` picks it up. Or go on now with the other --agent."
-        problem = Problem("usage_limit", f"{message} ({one_line(error, 300)})", hint)
+        problem = Problem.of(ErrorKind.USAGE_LIMIT, f"{message} ({one_line(error, 300)})", hint)
         other = self._other_agent(message) if on_limit is OnLimit.SWITCH else None
         return Ending(State.UNFINISHED, problem, switch_to=other)
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
 from onward.store.schema import MIGRATIONS
 from onward.system import locks
 
@@ -70,7 +70,7 @@ class Database:
         version: int = self.query("PRAGMA user_version")[0][0]
         if version > len(MIGRATIONS):
             raise OnwardError(
-                "database_newer",
+                ErrorKind.DATABASE_NEWER,
                 f"{self.path} was written by a newer Onward.",
                 "Upgrade Onward. The file was not changed.",
             )
@@ -102,16 +102,18 @@ class Database:
         code = getattr(error, "sqlite_errorname", "")
         if code.startswith("SQLITE_FULL"):
             return OnwardError(
-                "disk_full", f"The disk is full ({self.path}).", "Free some space and try again."
+                ErrorKind.DISK_FULL,
+                f"The disk is full ({self.path}).",
+                "Free some space and try again.",
             )
         if code.startswith(("SQLITE_IOERR", "SQLITE_CANTOPEN", "SQLITE_READONLY", "SQLITE_BUSY")):
             return OnwardError(
-                "database_unavailable",
+                ErrorKind.DATABASE_UNAVAILABLE,
                 f"{self.path} cannot be used: {error}.",
                 "Check that the disk is not full and that the folder is writable.",
             )
         return OnwardError(
-            "database_damaged",
+            ErrorKind.DATABASE_DAMAGED,
             f"{self.path} is damaged: {error}.",
             "Onward has left it as it is. Restore a backup, or move it aside to start afresh: "
             "your folders, handoffs and the agents' sessions are not in it.",

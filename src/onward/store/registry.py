@@ -9,7 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from onward.model.entries import Entry, RunEnded, RunStarted
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
 from onward.model.history import History, Run, TaskState
 from onward.model.run import ProcessId, RunProgress, RunSetup, State
 from onward.model.task import DEFAULT_TTL, Lease, Task
@@ -68,7 +68,7 @@ class Registry:
         close = get_close_matches(name[:100], [task.name for task in self.tasks()], n=1)
         guess = f"Did you mean {close[0]}? " if close else ""
         raise OnwardError(
-            "unknown_task",
+            ErrorKind.UNKNOWN_TASK,
             f"There is no task named {name[:100]!r}.",
             f"{guess}`onward status` lists the tasks.",
         )

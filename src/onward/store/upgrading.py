@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
 from onward.system import locks
 from onward.system.files import unique_stamp
 
@@ -47,6 +47,6 @@ def _wait_for(lock: Path, *, patient: bool) -> None:
     what = f"the run {lock.parent.name}" if lock.name == "alive.lock" else "a command"
     message = f"The database must be upgraded, and an older Onward is still busy with {what}."
     if not patient or "ONWARD_TASK" in os.environ:  # a run's own agent would wait for itself
-        raise OnwardError("upgrade_waiting", message, "Try again when that has ended.")
+        raise OnwardError(ErrorKind.UPGRADE_WAITING, message, "Try again when that has ended.")
     logging.getLogger("onward").warning("%s Waiting for it to end.", message)
     locks.await_release(lock)

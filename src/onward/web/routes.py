@@ -23,7 +23,7 @@ from onward.actions.task.log import task_log
 from onward.actions.task.status import all_statuses, task_status
 from onward.actions.terminal.term import Terminals
 from onward.model import terminal as model
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
 from onward.model.issue import number_in
 from onward.model.order import Order
 from onward.store.registry import Registry
@@ -68,7 +68,9 @@ def _door(access: Access) -> list[BaseRoute]:
     async def token(request: Request) -> Response:
         if not access.redeem((await body_of(request, Ticket)).ticket, Use.LINK):
             hint = "Run `onward board` for a new one."
-            raise OnwardError("no_token", "That link was used already, or is too old.", hint)
+            raise OnwardError(
+                ErrorKind.NO_TOKEN, "That link was used already, or is too old.", hint
+            )
         return reply({"token": access.address.token})
 
     async def proof(request: Request) -> Response:

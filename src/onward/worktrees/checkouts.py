@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
 from onward.system.git import Repository, answer, ask, commit_of, fields, git
 
 # The file or folder by which git marks an operation that has stopped half way.
@@ -80,7 +80,7 @@ def operation_in_progress(repository: Repository) -> str | None:
 def in_progress_error(root: Path, operation: str, why: str) -> OnwardError:
     message = f"A {operation} is in progress in {root}, {why}."
     hint = f"Finish it with `git {operation} --continue`, or undo it with --abort."
-    return OnwardError("operation_in_progress", message, hint)
+    return OnwardError(ErrorKind.OPERATION_IN_PROGRESS, message, hint)
 
 
 def hooks_folder(root: Path) -> str | None:

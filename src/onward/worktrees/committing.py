@@ -5,7 +5,7 @@ import os
 import re
 from pathlib import Path
 
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
 from onward.model.parcel import PARCEL_SUFFIX
 from onward.model.task import HANDOFF_FILE, RECEIPT_FILE, Task
 from onward.model.text import some
@@ -55,7 +55,7 @@ def commit_work(task: Task, worktree: Worktree, message: str) -> list[str]:
         except GitError as error:
             hint = f"Mend that in {root}, or give another message with -m. Then land again."
             raise OnwardError(
-                "commit_failed", f"git would not commit: {error.said}", hint
+                ErrorKind.COMMIT_FAILED, f"git would not commit: {error.said}", hint
             ) from error
     return left_out
 
@@ -97,7 +97,7 @@ def require_no_copy_committed(worktree: Worktree) -> None:
     added = set(paths(root, "log", "--no-show-signature", *flags, f"{fork}..HEAD"))
     if leaked := sorted(added.intersection(worktree.copied)):
         raise OnwardError(
-            "copy_committed",
+            ErrorKind.COPY_COMMITTED,
             f"The branch has a commit with {some(leaked)}, which was copied in and may be secret.",
             f"In {root}, `git reset {fork[:12]}` undoes the commits and keeps the files.",
         )

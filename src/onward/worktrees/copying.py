@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePosixPath
 
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
 from onward.model.task import Task
 from onward.model.text import some
 from onward.model.verdict import Finding
@@ -23,7 +23,7 @@ def vet_patterns(task: Task) -> None:
         if not path.parts or path.parts[0] in ("/", "..", ".git") or pattern.startswith("~"):
             message = f"`copy` names {pattern!r}, which is not a file inside the project."
             raise OnwardError(
-                "bad_settings", message, "Name paths from the settings file's folder."
+                ErrorKind.BAD_SETTINGS, message, "Name paths from the settings file's folder."
             )
 
 
@@ -72,6 +72,6 @@ def _matches(main: Path, pattern: str, worktree: Path) -> list[str]:
         if len(names) > MAX_FILES:
             message = f"`copy` names more than {MAX_FILES:,} files with {pattern!r}."
             raise OnwardError(
-                "bad_settings", message, "Have a `setup` command install or copy them."
+                ErrorKind.BAD_SETTINGS, message, "Have a `setup` command install or copy them."
             )
     return list(dict.fromkeys(names))

@@ -8,7 +8,7 @@ from itertools import count
 from pathlib import Path
 from string import Template
 
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
 from onward.model.task import OWN_FOLDER
 from onward.system.files import typed_path
 from onward.system.git import GitError, Repository, ask, commit_of, current_branch, git
@@ -32,17 +32,19 @@ def choose_base(repository: Repository, wanted: str | None) -> tuple[str, str]:
     root, base = repository.root, wanted or current_branch(repository.root)
     hint = "Name a local branch with --base, or with `base` in .onward.toml."
     if not base:
-        raise OnwardError("bad_base", f"{root} is on no branch to land on later.", hint)
+        raise OnwardError(ErrorKind.BAD_BASE, f"{root} is on no branch to land on later.", hint)
     if not is_branch_name(root, base):
-        raise OnwardError("bad_base", f"{base[:100]!r} is not the name of a branch.", hint)
+        raise OnwardError(ErrorKind.BAD_BASE, f"{base[:100]!r} is not the name of a branch.", hint)
     upstream = f"refs/remotes/{remote_for(root, base)}/{base}"
     if not branch_tip(root, base) and commit_of(root, upstream):
         git(root, "branch", "--track", base, upstream)
     if tip := branch_tip(root, base):
         return base, tip
     if base == current_branch(root):
-        raise OnwardError("bad_base", f"The branch {base} has no commit yet.", "Make one first.")
-    raise OnwardError("bad_base", f"There is no local branch {base}.", hint)
+        raise OnwardError(
+            ErrorKind.BAD_BASE, f"The branch {base} has no commit yet.", "Make one first."
+        )
+    raise OnwardError(ErrorKind.BAD_BASE, f"There is no local branch {base}.", hint)
 
 
 def branch_for(name: str) -> str:
@@ -71,10 +73,12 @@ def path_for(template: str, main: Path, branch: str) -> Path:
     known = {"project_name": main.name, "project_root": str(main), "feature_name": feature}
     pattern = Template(template)
     if not pattern.is_valid() or set(pattern.get_identifiers()) - {*known, "HOME"}:
-        raise OnwardError("bad_settings", f"The template {template} is unusable.", _TEMPLATE_HINT)
+        raise OnwardError(
+            ErrorKind.BAD_SETTINGS, f"The template {template} is unusable.", _TEMPLATE_HINT
+        )
     if "feature_name" not in pattern.get_identifiers():
         message = f"The template {template} would put every task in one folder."
-        raise OnwardError("bad_settings", message, _TEMPLATE_HINT)
+        raise OnwardError(ErrorKind.BAD_SETTINGS, message, _TEMPLATE_HINT)
     return typed_path(pattern.substitute(known, HOME=Path.home()), str(main))
 
 

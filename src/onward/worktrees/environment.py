@@ -6,7 +6,7 @@ from itertools import chain
 from string import Template
 
 from onward.agents import fresh_environment
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
 from onward.model.task import Task
 
 # An agent that finds this has its briefing, and needs no hook's.
@@ -51,4 +51,4 @@ def free_port(taken: Collection[int | None]) -> int:
                 except OSError:
                     continue
             return port
-    raise OnwardError("system", "No port is free for the task.", "Close some tasks.")
+    raise OnwardError(ErrorKind.SYSTEM, "No port is free for the task.", "Close some tasks.")

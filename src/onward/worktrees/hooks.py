@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
 from onward.model.task import Task
 from onward.model.text import one_line
 from onward.model.verdict import Finding
@@ -36,7 +36,9 @@ def read_hook(main: Path, name: str) -> Hook | None:
         return None
     except (UnfitFileError, UnicodeDecodeError) as error:
         hint = f"A hook is a bash script in UTF-8, of up to {MAX_BYTES:,} bytes."
-        raise OnwardError("bad_settings", f"{file} cannot be used: {error}.", hint) from error
+        raise OnwardError(
+            ErrorKind.BAD_SETTINGS, f"{file} cannot be used: {error}.", hint
+        ) from error
     return Hook(file, script.replace("\r\n", "\n").replace("\0", ""))
 
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection
 from pathlib import Path
 
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
 from onward.model.task import Task
 from onward.model.text import some
 from onward.model.worktree import Worktree
@@ -45,7 +45,7 @@ def require_ready(task: Task, worktree: Worktree) -> None:
     if not worktree.in_use:
         message = f"The worktree of {task.name} was removed."
         hint = f"`onward continue {task.name} --worktree` gives it one again."
-        raise OnwardError("no_worktree", message, hint)
+        raise OnwardError(ErrorKind.NO_WORKTREE, message, hint)
     root = Path(worktree.path)
     operation = operation_in_progress(require_repository(root, "a landing"))
     if operation not in (None, "merge"):
@@ -53,7 +53,7 @@ def require_ready(task: Task, worktree: Worktree) -> None:
     if (branch := current_branch(root)) != worktree.branch:
         message = f"{root} is on {branch or 'no branch'}, and the task's is {worktree.branch}."
         hint = f"There, `git switch -C {worktree.branch}` makes this the task's work."
-        raise OnwardError("wrong_branch", message, hint)
+        raise OnwardError(ErrorKind.WRONG_BRANCH, message, hint)
 
 
 def require_base(worktree: Worktree) -> str:
@@ -66,14 +66,14 @@ def require_base(worktree: Worktree) -> str:
         and not any(is_ancestor(root, start, each) for each in (tip, upstream))
     ):
         raise OnwardError(
-            "base_rewritten",
+            ErrorKind.BASE_REWRITTEN,
             f"{worktree.base} lacks {start[:8]}, where the task began. Landing would add it.",
             f"In {root}: git rebase --autostash --onto {worktree.base} {start[:12]}",
         )
     if tip:
         return tip
     raise OnwardError(
-        "bad_base", f"The branch {worktree.base} is gone.", "Name another with --base."
+        ErrorKind.BAD_BASE, f"The branch {worktree.base} is gone.", "Name another with --base."
     )
 
 
@@ -99,7 +99,7 @@ def merge_into_branch(worktree: Worktree, ref: str) -> list[str]:
     except GitError as error:
         if not unmerged(worktree):
             hint = f"See to that in {root}, then land again."
-            raise OnwardError("git", f"git would not merge: {error.said}", hint) from error
+            raise OnwardError(ErrorKind.GIT, f"git would not merge: {error.said}", hint) from error
     catch_up_submodules(root)
     return unmerged(worktree)
 
@@ -165,7 +165,7 @@ def _checkout_of_base(worktree: Worktree) -> Path | None:
 
 def _in_the_way(checkout: Path, what: str) -> OnwardError:
     hint = "Nothing there was touched. Commit, stash or move that, then land again."
-    return OnwardError("base_dirty", f"The base's checkout {checkout} {what}.", hint)
+    return OnwardError(ErrorKind.BASE_DIRTY, f"The base's checkout {checkout} {what}.", hint)
 
 
 def _has_markers(path: Path) -> bool:

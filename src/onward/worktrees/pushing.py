@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
 from onward.model.remote_url import RemoteUrl
 from onward.model.worktree import Worktree
 from onward.system.git import FETCH, GitError, ask, commit_of, git, is_ancestor
@@ -17,7 +17,9 @@ def require_remote(root: Path, branch: str | None) -> str:
         return remote
     message = f"The repository at {root} has no remote, or several and no `origin`."
     raise OnwardError(
-        "no_remote", message, "Add one with `git remote add origin URL`. `send` can use --file."
+        ErrorKind.NO_REMOTE,
+        message,
+        "Add one with `git remote add origin URL`. `send` can use --file.",
     )
 
 
@@ -41,11 +43,13 @@ def require_not_rewritten(worktree: Worktree, theirs: str) -> None:
     if shared and not is_ancestor(root, shared, theirs):
         hint = f"In {root}: git rebase --autostash --onto {name} {shared[:12]}"
         raise OnwardError(
-            "branch_rewritten", f"{name} was rewritten, and lacks {shared[:8]}.", hint
+            ErrorKind.BRANCH_REWRITTEN, f"{name} was rewritten, and lacks {shared[:8]}.", hint
         )
     if commit_of(root, theirs) in had and not is_ancestor(root, theirs, "HEAD"):
         hint = f"If that was meant, run `git push --force-with-lease` in {root}."
-        raise OnwardError("branch_rewritten", f"Your branch has dropped commits of {name}.", hint)
+        raise OnwardError(
+            ErrorKind.BRANCH_REWRITTEN, f"Your branch has dropped commits of {name}.", hint
+        )
 
 
 def push_branch(worktree: Worktree, remote: str, as_branch: str) -> None:
@@ -86,4 +90,6 @@ def is_public(root: Path, remote: str) -> bool:
 
 def _failed(remote: str, error: GitError) -> OnwardError:
     hint = "Nothing is lost. Mend the cause, then run the command again."
-    return OnwardError("push_failed", f"The remote {remote} cannot be used: {error.said}", hint)
+    return OnwardError(
+        ErrorKind.PUSH_FAILED, f"The remote {remote} cannot be used: {error.said}", hint
+    )

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
 from onward.model.task import Task
 from onward.model.text import one_line, shorten
 from onward.model.verdict import CheckProgress, Finding
@@ -39,7 +39,7 @@ def run_setup(
         progress(command, result)
         if not result.passed:
             raise OnwardError(
-                "setup_failed",
+                ErrorKind.SETUP_FAILED,
                 f"The set-up `{one_line(command)}` {result.outcome}:\n"
                 + shorten(result.output.strip(), 1200),
                 f"Mend the cause or `setup`, then `onward continue {task.name}`. The log: {log}",

@@ -6,7 +6,7 @@ from pathlib import Path
 from onward.handoff import files, markdown
 from onward.handoff.checking import check_handoff
 from onward.model.board import TaskHandoff
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
 from onward.model.handoff import HandoffCheck
 from onward.model.task import HANDOFF_FILE, OWN_FOLDER
 from onward.model.text import today
@@ -34,7 +34,7 @@ def task_handoff(home: Home, name: str) -> TaskHandoff:
     file = Path(task.handoff_dir, HANDOFF_FILE)
     if file.is_symlink() or not file.is_file():  # an agent must not choose what is shown
         message = f"The task {task.name} has no handoff yet."
-        raise OnwardError("no_handoff", message, "One is written after each step.")
+        raise OnwardError(ErrorKind.NO_HANDOFF, message, "One is written after each step.")
     return TaskHandoff(markdown.read_text(file), check(home, file, Path(task.folder)))
 
 
@@ -43,7 +43,7 @@ def _newest(home: Home, folder: Path) -> Path:
     if file := files.newest_handoff(folder, root, _of_tasks(home, root)):
         return file
     message = f"There is no handoff in {folder}."
-    raise OnwardError("no_handoff", message, "Write one with `onward handoff write`.")
+    raise OnwardError(ErrorKind.NO_HANDOFF, message, "Write one with `onward handoff write`.")
 
 
 def _of_tasks(home: Home, root: Path) -> list[Path]:
@@ -72,6 +72,6 @@ def existing_folder(path: Path) -> Path:
     folder = typed_path(path)
     if not folder.is_dir():
         raise OnwardError(
-            "folder_missing", f"There is no folder {folder}.", "Name another with -C."
+            ErrorKind.FOLDER_MISSING, f"There is no folder {folder}.", "Name another with -C."
         )
     return folder

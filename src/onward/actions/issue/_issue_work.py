@@ -14,7 +14,7 @@ from onward.actions.task._task_lock import task_lock
 from onward.actions.task.reopen import reopen_task
 from onward.actions.transfer._routes import carrier_of_sent
 from onward.actions.transfer.recall import repository_of
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
 from onward.model.history import TaskState
 from onward.model.issue import Pull
 from onward.model.parcel import OfferState
@@ -57,7 +57,9 @@ class IssueWork:
         if pull is None or not (pull.is_open or pull.merged_at):
             message = f"The issue {self.number} has no pull request, or one that was closed."
             raise OnwardError(
-                "no_pull_request", message, f"`onward issue review {self.number}` opens one."
+                ErrorKind.NO_PULL_REQUEST,
+                message,
+                f"`onward issue review {self.number}` opens one.",
             )
         return pull
 
@@ -90,7 +92,9 @@ class IssueWork:
                 and fetch_branch(self.main, self.tracker.remote, branch)
             ):
                 message = f"No work on the issue {self.number} is here, and none is pushed."
-                raise OnwardError("no_diff", message, "Whoever has it must push it, or send it.")
+                raise OnwardError(
+                    ErrorKind.NO_DIFF, message, "Whoever has it must push it, or send it."
+                )
         name = self.task(choices, pull).name
         with (
             Registry(self.home) as registry,
@@ -101,7 +105,7 @@ class IssueWork:
                     f"The task {name} works in {task.folder}, which is not a worktree of Onward's."
                 )
                 raise OnwardError(
-                    "no_worktree", message, "Push it and open the pull request by hand."
+                    ErrorKind.NO_WORKTREE, message, "Push it and open the pull request by hand."
                 )
             with registry.admission():
                 base = pull.base if pull else choices.base
@@ -117,7 +121,7 @@ class IssueWork:
                 f"The task {task.name} has uncommitted work in {task.folder}, and no worktree."
             )
             raise OnwardError(
-                "not_pushed", message, "Commit it, and push it to the issue's branch."
+                ErrorKind.NOT_PUSHED, message, "Commit it, and push it to the issue's branch."
             )
 
     def _require_no_other_work_on(self, branch: str) -> None:
@@ -135,7 +139,9 @@ class IssueWork:
         if tip and (not is_ancestor(self.main, tip, pushed) or any(map(uncommitted, places))):
             where = f", in {places[0]}" if places else ""
             message = f"The issue's branch {branch} has work here that is not pushed{where}."
-            raise OnwardError("not_pushed", message, "Commit and push it, then run this again.")
+            raise OnwardError(
+                ErrorKind.NOT_PUSHED, message, "Commit and push it, then run this again."
+            )
 
     def _notice_a_take(self) -> None:
         """Once it is taken, a task that was sent from here no longer stands in the way."""
@@ -154,7 +160,9 @@ class IssueWork:
             message = (
                 f"The pull request {pull.number} comes from a fork, which Onward cannot push to."
             )
-            raise OnwardError("no_pull_request", message, "Review and merge it on the forge.")
+            raise OnwardError(
+                ErrorKind.NO_PULL_REQUEST, message, "Review and merge it on the forge."
+            )
         own = task.issue.branch if task and task.issue else None
         own = own or (task.own_worktree.branch if task and task.own_worktree else None)
         named = (pull.branch if pull and pull.is_open else None) or self.card.text("branch")
@@ -167,7 +175,7 @@ class IssueWork:
             )
         if not is_branch_name(self.main, named) or named == self.forge.project().default_branch:
             message = f"The issue names {one_line(named)!r} as its branch, which cannot be."
-            raise OnwardError("wrong_branch", message, "Delete the comment that says so.")
+            raise OnwardError(ErrorKind.WRONG_BRANCH, message, "Delete the comment that says so.")
         fetch_branch(self.main, self.tracker.remote, named)
         return named
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from onward.forges.cards import Card
 from onward.forges.finding import NoForgeError, find_forge
 from onward.forges.tracker import Tracker
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
 from onward.model.history import TaskState
 from onward.model.issue import IssueLink, IssueReport, number_in
 from onward.model.task import Task
@@ -71,7 +71,7 @@ def issue_of(task: Task, tracker: Tracker) -> int:
     if task.issue is None or not tracker.is_ours(task.issue):
         message = f"The task {task.name} has no issue in {tracker.forge.repository}."
         hint = f'`onward issue new "TITLE" --task {task.name}` makes one. Or use --via git.'
-        raise OnwardError("no_issue", message, hint)
+        raise OnwardError(ErrorKind.NO_ISSUE, message, hint)
     return task.issue.number
 
 

@@ -20,7 +20,7 @@ from onward.actions.task._project_settings import removal_hook
 from onward.actions.task.close import close_task
 from onward.actions.transfer._routes import require_not_offered
 from onward.forges.cards import last_reviewed
-from onward.model.errors import Exit, NeedsPersonError, OnwardError
+from onward.model.errors import ErrorKind, Exit, OnwardError
 from onward.model.issue import Column, Pull
 from onward.model.report import Report
 from onward.model.run import Tell
@@ -112,7 +112,7 @@ def _merge(
             return None
         tell("note", "Its base or its branch has moved meanwhile.")
     message = f"The base or the branch has moved {MAX_ROUNDS} times, and nothing was merged."
-    raise NeedsPersonError("base_unsettled", message, "Run this again.")
+    raise OnwardError(ErrorKind.BASE_UNSETTLED, message, "Run this again.")
 
 
 def _merge_as_checked(work: IssueWork, pull: Pull, landing: Landing, style: str) -> bool:
@@ -126,7 +126,7 @@ def _merge_as_checked(work: IssueWork, pull: Pull, landing: Landing, style: str)
         if time.monotonic() > deadline:
             message = "It has no conflict, but the forge is still not ready to merge it."
             hint = f"See {work.forge.url_of(pull.number, is_pull=True)}, and run this again."
-            raise OnwardError("merge_refused", message, hint)
+            raise OnwardError(ErrorKind.MERGE_REFUSED, message, hint)
         time.sleep(_MERGE_PAUSE)
     return False
 

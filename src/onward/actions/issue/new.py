@@ -16,7 +16,7 @@ from onward.actions.task.run import run_task
 from onward.forges import markers
 from onward.forges.listing import Listing
 from onward.forges.tracker import Tracker
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
 from onward.model.issue import Column, IssueReport
 from onward.model.report import Report
 from onward.model.role import Role
@@ -64,7 +64,9 @@ def new_issue(home: Home, folder: Path | None, new: NewIssue) -> IssueReport:
             return reported(tracker, tracker.card(task.issue.number), task)
         if task and main_of(Path(task.folder)) != main:
             raise OnwardError(
-                "task_conflict", f"The task {name} is in another repository.", "Run this there."
+                ErrorKind.TASK_CONFLICT,
+                f"The task {name} is in another repository.",
+                "Run this there.",
             )
         summary, written = _outcome(registry, task, main) if task else ("", None)
         plan = plan or written
@@ -88,7 +90,7 @@ def new_issue(home: Home, folder: Path | None, new: NewIssue) -> IssueReport:
 def _vet(tracker: Tracker, new: NewIssue) -> None:
     if not 0 < len(new.title.strip()) <= MAX_TITLE:
         raise OnwardError(
-            "usage", f"A title has 1 to {MAX_TITLE} characters.", "Put the rest in --body."
+            ErrorKind.USAGE, f"A title has 1 to {MAX_TITLE} characters.", "Put the rest in --body."
         )
     tracker.require_writer()
 
@@ -109,7 +111,9 @@ def _outcome(registry: Registry, task: Task, main: Path) -> tuple[str, str | Non
     now = standing_of(registry, task)
     if now.is_live:
         raise OnwardError(
-            "task_busy", f"The task {task.name} is running.", f"`onward wait {task.name}` first."
+            ErrorKind.TASK_BUSY,
+            f"The task {task.name} is running.",
+            f"`onward wait {task.name}` first.",
         )
     receipt = now.work.facts.receipt if now.work else None
     if work_role(task) is not Role.BRAINSTORM or receipt is None:
@@ -138,4 +142,4 @@ def _typed_plan(main: Path, given: Path) -> str:
     if plan := plan_path(main, typed_path(given)):
         return plan
     hint = "It must be a .md file in a folder of the main checkout, with no space in its path."
-    raise OnwardError("bad_plan", f"{given} cannot be an issue's plan.", hint)
+    raise OnwardError(ErrorKind.BAD_PLAN, f"{given} cannot be an issue's plan.", hint)

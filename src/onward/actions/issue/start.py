@@ -12,7 +12,7 @@ from onward.actions.task._chosen_options import Choices
 from onward.actions.task.continue_ import continue_task
 from onward.actions.transfer._routes import require_open
 from onward.forges.cards import same
-from onward.model.errors import Exit, OnwardError
+from onward.model.errors import ErrorKind, Exit, OnwardError
 from onward.model.issue import Column
 from onward.model.report import Report
 from onward.model.role import Role
@@ -36,7 +36,7 @@ def start_issue(
     if assignees and not any(same(me, each) for each in assignees):
         message = f"The issue {number} is assigned to {some(list(assignees))}."
         raise OnwardError(
-            "task_held", message, "Ask them to send it, or assign yourself on the forge."
+            ErrorKind.TASK_HELD, message, "Ask them to send it, or assign yourself on the forge."
         )
     task = work.task(choices, work.pull())
     assert task.issue
@@ -78,7 +78,7 @@ def _plan_of(work: IssueWork, task: Task) -> str | None:
                 return read_bounded(root / name, MAX_PLAN_BYTES).decode("utf-8-sig", "replace")
             except UnfitFileError as error:
                 raise OnwardError(
-                    "bad_plan", f"The plan {name} cannot be used: {error}.", "Split it."
+                    ErrorKind.BAD_PLAN, f"The plan {name} cannot be used: {error}.", "Split it."
                 ) from error
     return None
 

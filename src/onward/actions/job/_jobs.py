@@ -12,7 +12,7 @@ from typing import Any, BinaryIO
 import msgspec
 from msgspec import Struct
 
-from onward.model.errors import OnwardError, Problem
+from onward.model.errors import ErrorKind, OnwardError, Problem
 from onward.model.order import Order
 from onward.model.run import ProcessId
 from onward.model.task import Task
@@ -26,7 +26,7 @@ from onward.system.keeping import start_kept
 _KEPT_SECONDS = 86400
 # These may go on beside another job on their card: a landing may be waiting for a run.
 _ASIDE = ("stop", "preview", "withdraw", "resume_landing")
-_INTERRUPTED = Problem("interrupted", "It was interrupted.", "Do it again to go on.")
+_INTERRUPTED = Problem.of(ErrorKind.INTERRUPTED, "It was interrupted.", "Do it again to go on.")
 
 
 class Job(Struct):
@@ -137,7 +137,7 @@ class Jobs:
                 self.interrupt(other)
             elif is_rival and not other.ended:
                 message = f"`{other.verb}` is under way already."
-                raise OnwardError("job_busy", message, "Wait for it to end.")
+                raise OnwardError(ErrorKind.JOB_BUSY, message, "Wait for it to end.")
             if is_rival or other.started < job.started - _KEPT_SECONDS:
                 self._forget(other)
 

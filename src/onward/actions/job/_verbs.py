@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from onward.actions.board._site import Site
 from onward.actions.task._chosen_options import Choices
-from onward.model.errors import Exit, OnwardError
+from onward.model.errors import ErrorKind, Exit, OnwardError
 from onward.model.history import Run
 from onward.model.issue import IssueReport, number_in
 from onward.model.order import Order
@@ -43,7 +43,7 @@ class Verbs:
         if namesake and namesake.sessions:  # `run` would go on with it, which a form does not say
             message = f"There is a task named {namesake.name} already."
             raise OnwardError(
-                "task_conflict", message, "Choose another name, or continue that one."
+                ErrorKind.TASK_CONFLICT, message, "Choose another name, or continue that one."
             )
         choices = replace(self._choices, folder=typed_path(order.folder or ".", str(self._folder)))
         return run_task(self._home, order.prompt or "", order.task, choices)
@@ -111,7 +111,10 @@ class Verbs:
             return self._send()
         except OnwardError as error:
             problem = error.problem
-            if problem.kind != "secret_in_source" or problem.message not in self._order.accepted:
+            if (
+                problem.kind != ErrorKind.SECRET_IN_SOURCE
+                or problem.message not in self._order.accepted
+            ):
                 raise
         return self._send(allowed_secrets=("all",))
 
@@ -125,7 +128,7 @@ class Verbs:
 
         [done] = tidy_tasks(self._home, [self._task], self._tell, confirmed=False, dry_run=False)
         if done.reason:
-            raise OnwardError("not_tidied", f"The task {done.task} stays.", done.reason)
+            raise OnwardError(ErrorKind.NOT_TIDIED, f"The task {done.task} stays.", done.reason)
         return done
 
     def do_take(self) -> TakeReport:
@@ -197,4 +200,6 @@ def _succeeded(report: Report) -> Report:
     if report.exit_code is Exit.OK:
         return report
     cause = report.question or (report.problem and report.problem.message) or report.reason
-    raise OnwardError("did_not_hold", f"{report.headline}.", cause or "Open the task to see why.")
+    raise OnwardError(
+        ErrorKind.DID_NOT_HOLD, f"{report.headline}.", cause or "Open the task to see why."
+    )

@@ -15,7 +15,7 @@ from onward.actions.board._site import Site
 from onward.actions.job._jobs import Job, Jobs
 from onward.actions.job._verbs import Verbs
 from onward.actions.task._trusted_commands import UntrustedError, remember_trust
-from onward.model.errors import OnwardError, explain
+from onward.model.errors import ErrorKind, OnwardError, explain
 from onward.model.order import Order
 from onward.model.text import encodable, one_line
 from onward.system import processes
@@ -80,7 +80,9 @@ class Worker:
 
 
 def _give_up(*_: object) -> None:
-    raise OnwardError("forge_unreachable", "The remote does not answer.", "Check the network.")
+    raise OnwardError(
+        ErrorKind.FORGE_UNREACHABLE, "The remote does not answer.", "Check the network."
+    )
 
 
 def main(

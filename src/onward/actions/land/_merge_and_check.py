@@ -11,7 +11,7 @@ from onward.evidence.checks import require_started
 from onward.evidence.trees import task_trees
 from onward.evidence.workspace import Workspace
 from onward.model.entries import Occasion, VerdictGiven
-from onward.model.errors import NeedsPersonError, OnwardError
+from onward.model.errors import ErrorKind, OnwardError
 from onward.model.receipt import Receipt
 from onward.model.run import Tell
 from onward.model.task import Task
@@ -75,7 +75,7 @@ class Integration:
         if tree_of(self._root, "HEAD") == tree_of(self._root, worktree.start):
             message = f"The task {self.task.name} has changed nothing."
             hint = f"`onward task close {self.task.name} --remove` puts it away."
-            raise OnwardError("nothing_to_land", message, hint)
+            raise OnwardError(ErrorKind.NOTHING_TO_LAND, message, hint)
         self._tell("step", f"Merging {base.split('/', 2)[2]} into {worktree.branch}")
         self._set_aside_byproducts(base)
         tip = answer(self._root, "rev-parse", "HEAD")
@@ -131,8 +131,8 @@ class Integration:
         ]
         written = {os.path.relpath(Path(task.folder, path), self._root) for path in named}
         if left := uncommittable(task, self._worktree, changed, written):
-            raise NeedsPersonError(
-                "uncommittable",
+            raise OnwardError(
+                ErrorKind.UNCOMMITTABLE,
                 f"The checks would see work that the base would not get: {some(left, 20)}",
                 f"In {self._root}, commit it or remove it. Then land again.",
             )
@@ -199,4 +199,6 @@ class Integration:
 
     def _unverified(self, reason: str) -> OnwardError:
         message = f"The task {self.task.name} is unverified, and was not landed: {reason}."
-        return NeedsPersonError("unverified", message, "Land again, with --check if it has none.")
+        return OnwardError(
+            ErrorKind.UNVERIFIED, message, "Land again, with --check if it has none."
+        )

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from onward.agents import AGENTS
 from onward.evidence.trees import task_trees
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
 from onward.model.history import TaskState
 from onward.model.role import Role
 from onward.model.run import Tell
@@ -36,7 +36,7 @@ from onward.worktrees.kept_refs import keep_branch, keep_in_ref
 def require_worktree(task: Task, purpose: str) -> Worktree:
     if task.worktree is None:
         raise OnwardError(
-            "no_worktree",
+            ErrorKind.NO_WORKTREE,
             f"The task {task.name} works in {task.folder}, with no worktree to {purpose}.",
             "Commit its work there as usual. A task started with --worktree has one.",
         )
@@ -67,7 +67,9 @@ def reason_to_keep(registry: Registry, task: Task, worktree: Worktree) -> str | 
 def require_removable(registry: Registry, task: Task, worktree: Worktree) -> None:
     if reason := reason_to_keep(registry, task, worktree):
         message = f"The worktree {worktree.path} cannot be removed: {reason}."
-        raise OnwardError("worktree_in_use", message, "Nothing was changed. See to that first.")
+        raise OnwardError(
+            ErrorKind.WORKTREE_IN_USE, message, "Nothing was changed. See to that first."
+        )
 
 
 def mark_closed(registry: Registry, task: Task) -> Task:

@@ -1,6 +1,6 @@
 """What a person must agree to before a landing: unfinished work, and a review's open findings."""
 
-from onward.model.errors import NeedsPersonError
+from onward.model.errors import ErrorKind, OnwardError
 from onward.model.history import TaskState
 from onward.model.run import Purpose, Tell
 from onward.model.task import Task
@@ -21,7 +21,7 @@ def require_finished(task: Task, now: Standing) -> None:
     else:
         return
     hint = f"Finish it with `onward continue {task.name}`, or land it as it is with --anyway."
-    raise NeedsPersonError("not_done", f"The task {task.name} is not done: {why}", hint)
+    raise OnwardError(ErrorKind.NOT_DONE, f"The task {task.name} is not done: {why}", hint)
 
 
 def show_open_findings(task: Task, registry: Registry, tell: Tell, *, ask: bool) -> None:
@@ -33,7 +33,7 @@ def show_open_findings(task: Task, registry: Registry, tell: Tell, *, ask: bool)
     message = "\n".join((lead, *(f"- {one_line(finding, 500)}" for finding in findings)))
     if ask:
         hint = f"Send them to the agent with `onward review {task.name} --fix`, or use --anyway."
-        raise NeedsPersonError("open_findings", message, hint)
+        raise OnwardError(ErrorKind.OPEN_FINDINGS, message, hint)
     tell("note", message)
 
 

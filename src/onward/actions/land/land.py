@@ -26,7 +26,7 @@ from onward.actions.task._provide_worktree import change_base
 from onward.actions.task._start_run import settle_checks, start_run
 from onward.actions.task._task_lock import LockedTask, taking_over
 from onward.model.entries import ConflictFound
-from onward.model.errors import Exit, NeedsPersonError, OnwardError, Problem, explain
+from onward.model.errors import ErrorKind, Exit, OnwardError, Problem, explain
 from onward.model.history import TaskState
 from onward.model.issue import Pull
 from onward.model.report import Report
@@ -85,8 +85,8 @@ def land_task(
             if report:
                 return report
         message = f"The base has moved or been in conflict {MAX_ROUNDS} times, and was left alone."
-        error = NeedsPersonError(
-            "base_unsettled", message, "Look at the worktree, then land again."
+        error = OnwardError(
+            ErrorKind.BASE_UNSETTLED, message, "Look at the worktree, then land again."
         )
         task = registry.task(name)
         record_failed_landing(registry, task, require_worktree(task, "land").base, error.problem)
@@ -258,7 +258,7 @@ class _Lander:
         now, base = standing_of(self._registry, work.task), self._worktree.base
         failure = failure_after_merge(now.judged)
         why = ": ".join(filter(None, (failure, now.verdict.reason if now.verdict else None)))
-        problem = Problem("did_not_hold", f"{why[0].upper()}{why[1:]}.", "")
+        problem = Problem.of(ErrorKind.DID_NOT_HOLD, f"{why[0].upper()}{why[1:]}.", "")
         self._task = record_failed_landing(self._registry, work.task, base, problem)
         report = self._report(Exit.REJECTED)
         headline = ". ".join(filter(None, (f"Not landed: {base} is as it was", failure)))

@@ -2,7 +2,7 @@
 
 from onward.evidence.audits import audit_session
 from onward.model.audit import Audit
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
 from onward.model.role import Role
 from onward.sessions.copies import Copy
 from onward.sessions.locating import Located, by_content, by_id, transcript_of
@@ -40,7 +40,7 @@ def locate(home: Home, target: str, role: Role | None = None) -> Located:
     if found := (by_content(path) if path.is_file() else by_id(target, home.env)):
         return found
     raise OnwardError(
-        "unknown_task",
+        ErrorKind.UNKNOWN_TASK,
         f"There is no task, session or file named {target[:100]!r}.",
         "`onward status` lists the tasks. Of a session's id, give at least 8 characters.",
     )
@@ -60,5 +60,7 @@ def _of_task(home: Home, name: str, role: Role | None) -> Located:
         return Located(session.agent, path)
     why = "is gone: agents delete old ones" if session else "has not begun"
     raise OnwardError(
-        "no_transcript", f"The {role} session of {name} {why}.", f"See `onward status {name}`."
+        ErrorKind.NO_TRANSCRIPT,
+        f"The {role} session of {name} {why}.",
+        f"See `onward status {name}`.",
     )

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from onward.model.activity import Tokens
 from onward.model.audit import Listed
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
 from onward.model.report import moment
 from onward.model.text import encodable
 from onward.sessions.index import Index, current_index
@@ -36,7 +36,9 @@ def list_sessions(home: Home, search: str | None, folder: Path | None) -> list[L
 def _words(search: str) -> list[str]:
     if not search.strip() or len(search) > MAX_SEARCH:
         message = f"A search takes from 1 to {MAX_SEARCH} characters."
-        raise OnwardError("bad_search", message, "Give a few words that were said in the session.")
+        raise OnwardError(
+            ErrorKind.BAD_SEARCH, message, "Give a few words that were said in the session."
+        )
     return search.split()
 
 

@@ -14,7 +14,7 @@ from onward.actions.issue._tracker import tracker_for
 from onward.agents import AGENTS, find_executable, fresh_environment
 from onward.agents.protocol import Agent
 from onward.forges.finding import NoForgeError
-from onward.model.errors import OnwardError, explain
+from onward.model.errors import ErrorKind, OnwardError, explain
 from onward.model.options import AgentName, AgentOptions, Options
 from onward.model.text import count, one_line, some
 from onward.parcels.people import own_key_files
@@ -77,7 +77,9 @@ def _key(home: Home) -> str:
     if files := own_key_files(read_people(home.settings), home.env):
         return some(list(map(str, files)))
     hint = "Make one with `ssh-keygen -t ed25519`, and add its public half to your git host."
-    raise OnwardError("no_key", "There is no SSH or age key to take an encrypted task with.", hint)
+    raise OnwardError(
+        ErrorKind.NO_KEY, "There is no SSH or age key to take an encrypted task with.", hint
+    )
 
 
 def _forge(home: Home) -> str:
@@ -95,7 +97,7 @@ def _git(home: Home) -> str:
     version = _output(home, "git", "--version") or ""
     if tuple(map(int, re.findall(r"\d+", version)[:2])) < MINIMUM_GIT:
         message = f"{version} is too old." if version else "git is missing."
-        raise OnwardError("git", message, INSTALL_GIT)
+        raise OnwardError(ErrorKind.GIT, message, INSTALL_GIT)
     return version
 
 
@@ -137,7 +139,7 @@ def _version(home: Home, agent: Agent, options: AgentOptions) -> str:
     version = _output(home, executable, "--version")
     if version is None:
         hint = f"Run that to see why. `npm install -g {agent.package}` installs it again."
-        raise OnwardError("agent_broken", f"`{executable} --version` fails.", hint)
+        raise OnwardError(ErrorKind.AGENT_BROKEN, f"`{executable} --version` fails.", hint)
     tested = "" if agent.tested_version in version else f" (tested with {agent.tested_version})"
     return one_line(version) + tested
 

@@ -15,7 +15,7 @@ from onward.actions.setup._mcp_registration import (
 )
 from onward.agents import AGENTS
 from onward.agents.claude.user_hooks import with_session_hook
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
 from onward.model.install import Change, Installation, Target
 from onward.model.options import AgentName
 from onward.settings.skills import SKILLS, is_as_installed, skill_text
@@ -89,7 +89,9 @@ def _folder(home: Home, target: Target, their_home: Path | None) -> Path:
     folder = typed_path(their_home or user_home(home.env))
     if not folder.is_dir():
         hint = "Name it with --home. A Windows path is understood only under WSL."
-        raise OnwardError("folder_missing", f"There is no folder {their_home or folder}.", hint)
+        raise OnwardError(
+            ErrorKind.FOLDER_MISSING, f"There is no folder {their_home or folder}.", hint
+        )
     return folder if folder.name == ".workbuddy" else folder / ".workbuddy"
 
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from onward.actions.task._caller import Caller
 from onward.actions.task._chosen_options import Choices
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
 from onward.model.options import AgentName, Options, Permissions
 from onward.model.run import Limits
 from onward.model.task import Task
@@ -49,7 +49,7 @@ class Bounds(Struct, frozen=True):
         if not self.allows(*paths):
             allowed = ", ".join(self.limits.roots or ()) or "none"
             message = f"That is outside the folders that you may use: {allowed}."
-            raise OnwardError("not_allowed", message, "The user can add one with --root.")
+            raise OnwardError(ErrorKind.NOT_ALLOWED, message, "The user can add one with --root.")
 
     def require_task(self, task: Task) -> None:
         self.require_inside(*_places_of(task))
@@ -58,7 +58,7 @@ class Bounds(Struct, frozen=True):
         if permissions.rank() > self.permissions.rank():
             message = f"{what} needs `{permissions}`, and you have up to `{self.permissions}`."
             hint = "The user can allow more with `onward mcp --max-permissions`."
-            raise OnwardError("not_allowed", message, hint)
+            raise OnwardError(ErrorKind.NOT_ALLOWED, message, hint)
 
     def applied(self, choices: Choices, task: Task | None, defaults: Options) -> Choices:
         """A default that is too wide is narrowed. A task that has more is not for the caller."""

@@ -6,7 +6,7 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from onward.agents import AGENTS
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
 from onward.model.options import AgentName, OnLimit, Options, Permissions
 from onward.model.role import Role
 from onward.model.run import Limits
@@ -75,7 +75,7 @@ def apply_choices(task: Task, choices: Choices, role: Role | None = None) -> Tas
 
 def prompt_too_long() -> OnwardError:
     return OnwardError(
-        "prompt_too_long",
+        ErrorKind.PROMPT_TOO_LONG,
         f"The prompt is longer than {MAX_PROMPT_BYTES:,} bytes.",
         "Save it in a file in the folder, and ask the agent to read that.",
     )
@@ -85,7 +85,9 @@ def vet_prompt(prompt: str) -> None:
     if len(prompt.encode()) > MAX_PROMPT_BYTES:
         raise prompt_too_long()
     if not prompt.strip():
-        raise OnwardError("empty_prompt", "The prompt is empty.", "Say what the agent should do.")
+        raise OnwardError(
+            ErrorKind.EMPTY_PROMPT, "The prompt is empty.", "Say what the agent should do."
+        )
 
 
 def _with_agent(task: Task, choices: Choices, role: Role) -> Task:
@@ -93,7 +95,7 @@ def _with_agent(task: Task, choices: Choices, role: Role) -> Task:
     agent, kept = AGENTS[name], task.options.of(name)
     if choices.max_cost and not agent.reports_cost:
         raise OnwardError(
-            "no_cost",
+            ErrorKind.NO_COST,
             f"{agent.title} does not report its cost, so --max-cost could not be kept.",
             "Limit the run with --max-steps or --timeout.",
         )

@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from onward.actions.task._chosen_options import Choices
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
 from onward.model.task import Task
 from onward.system.files import typed_path
 from onward.system.git import current_branch, find_repository
@@ -28,14 +28,14 @@ def usable_folder(path: Path) -> Path:
         raise FolderMissingError(folder)
     if not (folder.is_dir() and os.access(folder, os.R_OK | os.W_OK | os.X_OK)):
         message = f"{folder} is not a folder that you can write to."
-        raise OnwardError("folder_unusable", message, "Name another with -C.")
+        raise OnwardError(ErrorKind.FOLDER_UNUSABLE, message, "Name another with -C.")
     return folder
 
 
 def require_same_folder(task: Task, folder: Path) -> None:
     if str(folder) != task.folder and not _is_its_project(task, folder):
         raise OnwardError(
-            "task_conflict",
+            ErrorKind.TASK_CONFLICT,
             f"The task {task.name} belongs to another folder, {task.folder}.",
             f"Choose another name here, or go on there with `onward continue {task.name}`.",
         )
@@ -50,7 +50,7 @@ def follow_move(task: Task, choices: Choices) -> Task:
     if new is None and not old.is_dir() and not (worktree and choices.worktree):
         again = f" Or check its branch out again: onward continue {task.name} --worktree"
         hint = f"If it was moved, name its new place with -C.{again if worktree else ''}"
-        raise OnwardError("folder_missing", f"The task's folder {old} is gone.", hint)
+        raise OnwardError(ErrorKind.FOLDER_MISSING, f"The task's folder {old} is gone.", hint)
     if new and old.exists():
         require_same_folder(replace(task, folder=str(typed_path(old))), new)
     if new and worktree:
@@ -71,5 +71,7 @@ def _moved_worktree(folder: Path, branch: str) -> Path:
     linked = repository and repository.git_dir != repository.common_dir
     if not (repository and linked and current_branch(folder) == branch):
         message = f"{folder} is not in a worktree of the task's branch {branch}."
-        raise OnwardError("task_conflict", message, "`git worktree repair` mends one that moved.")
+        raise OnwardError(
+            ErrorKind.TASK_CONFLICT, message, "`git worktree repair` mends one that moved."
+        )
     return repository.root

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from onward.actions.task._project_settings import take_worktree_settings
 from onward.actions.task._start_run import give_port
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
 from onward.model.options import Permissions
 from onward.model.run import Tell
 from onward.model.task import Task, TrackedFiles, default_handoff_dir
@@ -97,7 +97,7 @@ def _read_settings(registry: Registry, task: Task, folder: Path) -> tuple[Task, 
 def change_base(worktree: Worktree, base: str) -> Worktree:
     repository = require_repository(Path(worktree.main), "a worktree")
     if base == worktree.branch:
-        raise OnwardError("bad_base", f"{base} is the task's own branch.", "Name another.")
+        raise OnwardError(ErrorKind.BAD_BASE, f"{base} is the task's own branch.", "Name another.")
     return replace(worktree, base=creating.choose_base(repository, base)[0])
 
 
@@ -186,7 +186,7 @@ def _check_out_again(worktree: Worktree) -> Worktree:
     main, path = Path(worktree.main), Path(worktree.path)
     if not branch_tip(main, worktree.branch):
         message = f"The worktree {path} is gone, and so is its branch {worktree.branch}."
-        raise OnwardError("folder_missing", message, "Close the task with --remove.")
+        raise OnwardError(ErrorKind.FOLDER_MISSING, message, "Close the task with --remove.")
     creating.forget_worktree(main, path)
     creating.check_out_at(main, path, worktree.branch)
     Path(worktree.folder).mkdir(parents=True, exist_ok=True)

@@ -13,7 +13,7 @@ from onward.actions.task._folders import (
 )
 from onward.actions.task._leases import owner_or_default
 from onward.actions.task._task_lock import LockedTask
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
 from onward.model.history import Run, TaskState
 from onward.model.report import Report
 from onward.model.role import Role
@@ -45,7 +45,7 @@ def require_answer(task: Task, now: Standing, role: Role, prompt: str | None) ->
     question = now.question
     if question and question.needs_answer and (prompt is None or role is not question.role):
         raise OnwardError(
-            "answer_needed",
+            ErrorKind.ANSWER_NEEDED,
             f"The agent is waiting for an answer: {question.text}",
             f'Give it with `onward continue {task.name} "YOUR ANSWER"`.',
         )
@@ -59,7 +59,7 @@ def require_no_other_task(registry: Registry, session: Session, name: str) -> No
             if used.id == session.id and not (ours and used.role is session.role):
                 message = f"That session is the {used.role} session of the task {task.name}."
                 hint = f"Go on with `onward continue {task.name}`, or close that task first."
-                raise OnwardError("session_taken", message, hint)
+                raise OnwardError(ErrorKind.SESSION_TAKEN, message, hint)
 
 
 def resume_task(
@@ -164,7 +164,7 @@ def _with_worktree(
 
         return provide_worktree(registry, task, choices.base)
     if choices.base:
-        raise OnwardError("bad_base", "Only a worktree has a base.", "Add --worktree.")
+        raise OnwardError(ErrorKind.BAD_BASE, "Only a worktree has a base.", "Add --worktree.")
     if task.worktree and choices.in_main_checkout:
         return replace(task, worktree=None, tracked=TrackedFiles()), []
     return task, []
@@ -182,7 +182,7 @@ def _neighbours(registry: Registry, task: Task) -> list[Finding]:
     for other in near:
         if other.handoff_dir == task.handoff_dir:
             message = f"The task {other.name} is using {task.handoff_dir} now."
-            raise OnwardError("handoff_dir", message, "Choose another with --handoff-dir.")
+            raise OnwardError(ErrorKind.HANDOFF_DIR, message, "Choose another with --handoff-dir.")
     message = (
         f"Also running in this folder: {some([other.name for other in near])}. Their edits mix "
         "with this task's, in its diff and its checks. With --worktree, each has its own checkout."

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
 from onward.model.run import State
 from onward.model.task import Task
 from onward.runs.lost_runs import take_over_lost_run
@@ -26,10 +26,10 @@ class LockedTask(NamedTuple):
 def busy(task: Task, doing: str = "") -> OnwardError:
     if doing:
         return OnwardError(
-            "task_busy", f"The task {task.name} is {doing}.", "Try again after that."
+            ErrorKind.TASK_BUSY, f"The task {task.name} is {doing}.", "Try again after that."
         )
     return OnwardError(
-        "task_busy",
+        ErrorKind.TASK_BUSY,
         f"The task {task.name} is busy with its run.",
         f"Follow it with `onward watch {task.name}`, or end it with `onward stop {task.name}`.",
     )

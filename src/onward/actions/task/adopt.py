@@ -15,7 +15,7 @@ from onward.agents import AGENTS
 from onward.evidence.session_digest import digest_session
 from onward.evidence.trees import task_trees
 from onward.model.entries import SessionAdopted
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
 from onward.model.report import Report
 from onward.model.role import Role
 from onward.model.session_digest import SessionDigest
@@ -105,20 +105,24 @@ def _find(home: Home, which: str | None, folder: Path | None) -> Located:
     if found := calling(home.env) or newest_in({here}, home.env):
         return found
     message = f"No session began in {here}."
-    raise OnwardError("unknown_session", message, "`onward sessions` lists them; give one's id.")
+    raise OnwardError(
+        ErrorKind.UNKNOWN_SESSION, message, "`onward sessions` lists them; give one's id."
+    )
 
 
 def _require_resumable(home: Home, session: Session, parent: str | None) -> None:
     if parent:
         message = "That is a subagent's transcript."
-        raise OnwardError("unknown_session", message, f"Adopt its session, {parent}.")
+        raise OnwardError(ErrorKind.UNKNOWN_SESSION, message, f"Adopt its session, {parent}.")
     if Path(session.transcript or "") not in map(
         Path.resolve, AGENTS[session.agent].find_transcripts(session.id, home.env)
     ):
         message = (
             f"{session.transcript} is not where its agent keeps sessions, so it cannot resume."
         )
-        raise OnwardError("unknown_session", message, "`onward sessions` lists those that can.")
+        raise OnwardError(
+            ErrorKind.UNKNOWN_SESSION, message, "`onward sessions` lists those that can."
+        )
 
 
 def _require_room(
@@ -131,7 +135,7 @@ def _require_room(
     present = task.last_session(session.role)
     if present and present.id != session.id and not replacing:
         raise OnwardError(
-            "role_taken",
+            ErrorKind.ROLE_TAKEN,
             f"The task {task.name} has a session in the {session.role} role: {present.id}.",
             "Choose another --role, or pass --replace; the old one stays in its history.",
         )

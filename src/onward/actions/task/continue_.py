@@ -7,7 +7,7 @@ from onward.actions.task._folders import follow_move
 from onward.actions.task._leases import require_available
 from onward.actions.task._start_run import resume_task
 from onward.actions.task._task_lock import taking_over
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
 from onward.model.history import Run, TaskState
 from onward.model.report import Report
 from onward.model.run import State
@@ -71,7 +71,7 @@ def _join(registry: Registry, task: Task, run: Run, prompt: str | None, choices:
     is_changed = wanted != apply_choices(task, Choices(), role) or choices.role not in (None, role)
     if is_changed or (choices.worktree and not task.own_worktree):
         raise OnwardError(
-            "task_busy",
+            ErrorKind.TASK_BUSY,
             f"The task {task.name} is running, and a live run cannot take other flags.",
             f"Leave them out to queue a message, or `onward stop {task.name}` first.",
         )

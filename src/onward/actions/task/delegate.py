@@ -13,7 +13,7 @@ from onward.actions.task._chosen_options import Choices
 from onward.actions.task._inspect import report_on
 from onward.actions.task.continue_ import continue_task
 from onward.actions.task.run import run_task
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
 from onward.model.history import Run, TaskState
 from onward.model.report import Report
 from onward.model.run import Limits
@@ -110,7 +110,7 @@ def _require_room(registry: Registry, live: list[str], limits: Limits) -> None:
     caller = calling_run(registry)
     if caller and (depth := registry.run_setup(caller.id).depth) >= limits.depth:
         message = f"Agents may delegate {limits.depth} deep, and you are at {depth}."
-        raise OnwardError("too_deep", message, "Do this work yourself.")
+        raise OnwardError(ErrorKind.TOO_DEEP, message, "Do this work yourself.")
     if len(live) >= limits.runs:
         message = f"Agents may have {limits.runs} runs at once, and these are live: {some(live)}."
-        raise OnwardError("too_many_runs", message, "Wait for one to end, or stop it.")
+        raise OnwardError(ErrorKind.TOO_MANY_RUNS, message, "Wait for one to end, or stop it.")

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from onward.evidence.trees import task_trees
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
 from onward.model.report import Diff
 from onward.model.task import Task
 from onward.store.registry import Registry
@@ -52,7 +52,9 @@ def exact_patch(home: Home, name: str) -> bytes:
 def _trees(home: Home, task: Task) -> Trees:
     if not Path(task.folder).is_dir():
         hint = f"`onward status {task.name}` says how to go on."
-        raise OnwardError("folder_missing", f"The task's folder {task.folder} is gone.", hint)
+        raise OnwardError(
+            ErrorKind.FOLDER_MISSING, f"The task's folder {task.folder} is gone.", hint
+        )
     return task_trees(home, task)
 
 
@@ -71,5 +73,7 @@ def _span(task: Task, trees: Trees) -> _Span:
     start, now = task.tracked.first_tree or task.tracked.base_tree, trees.snapshot()
     if not (start and now):
         message = f"What {task.folder} held before the work, or holds now, is not known."
-        raise OnwardError("no_diff", message, "It may be too large to read. Try `git diff` there.")
+        raise OnwardError(
+            ErrorKind.NO_DIFF, message, "It may be too large to read. Try `git diff` there."
+        )
     return _Span(start, now, list(task.tracked.byproducts))

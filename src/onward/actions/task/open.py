@@ -15,7 +15,7 @@ from onward.actions.task._provide_worktree import set_up_now, store_new_worktree
 from onward.actions.task._start_run import has_lost_its_worktree
 from onward.actions.task._task_lock import taking_over
 from onward.agents import AGENTS, find_executable
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
 from onward.model.report import Report
 from onward.model.role import Role
 from onward.model.run import RunSpec, Tell
@@ -75,7 +75,7 @@ def _require_session(home: Home, task: Task, spec: RunSpec) -> Session:
     restore(home, task, session)
     if not (session and transcript_of(session, home.env)):
         raise OnwardError(
-            "no_transcript",
+            ErrorKind.NO_TRANSCRIPT,
             f"The task {task.name} has no {spec.role} session to open.",
             f"`onward continue {task.name} --role {spec.role}` starts one from the handoff.",
         )

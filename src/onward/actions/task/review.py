@@ -13,7 +13,7 @@ from onward.agents import AGENTS, find_executable
 from onward.evidence.trees import task_trees
 from onward.model.charter import Action
 from onward.model.entries import Mending, ReviewGiven
-from onward.model.errors import Exit, OnwardError
+from onward.model.errors import ErrorKind, Exit, OnwardError
 from onward.model.history import last
 from onward.model.options import AgentName
 from onward.model.report import Report
@@ -110,7 +110,7 @@ def _reviewer(home: Home, task: Task) -> AgentName:
 def _require_no_message(task: Task, now: Standing) -> None:
     if any(message.role is not Role.REVIEW for message in now.waiting):
         raise OnwardError(
-            "task_busy",
+            ErrorKind.TASK_BUSY,
             "A message of yours has not reached the agent yet, so it is too early for a review.",
             f"Deliver it with `onward continue {task.name}`, or `onward withdraw {task.name}`.",
         )

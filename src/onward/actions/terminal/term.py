@@ -10,7 +10,7 @@ from onward.actions.task._caller import Caller, caller_of
 from onward.actions.task._folders import usable_folder
 from onward.agents import fresh_environment
 from onward.model import terminal as model
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
 from onward.model.history import TaskState
 from onward.store.registry import Registry
 from onward.system.home import Home
@@ -51,7 +51,9 @@ class Terminals:
         self._require_shell_access()
         if len(asked.text.encode()) > model.MAX_TEXT:
             message = f"The text is longer than {model.MAX_TEXT:,} bytes."
-            raise OnwardError("text_too_long", message, "Nothing was sent. Put it in a file.")
+            raise OnwardError(
+                ErrorKind.TEXT_TOO_LONG, message, "Nothing was sent. Put it in a file."
+            )
         return self._ask("send", asked, model.Typed)
 
     def read(self, asked: model.Read) -> model.Page:
@@ -81,7 +83,7 @@ class Terminals:
         try:
             return self._ask("close", asked, model.Closed)
         except OnwardError as error:
-            if error.problem.kind != "unknown_terminal":
+            if error.problem.kind != ErrorKind.UNKNOWN_TERMINAL:
                 raise
             return model.Closed(asked.uuid, closed=False)
 
@@ -120,7 +122,9 @@ class Terminals:
             message = (
                 f"A terminal is a shell, and the task {task.name} runs at `{run.spec.permissions}`."
             )
-            raise OnwardError("not_allowed", message, "The user can grant --permissions shell.")
+            raise OnwardError(
+                ErrorKind.NOT_ALLOWED, message, "The user can grant --permissions shell."
+            )
 
 
 def _owners(caller: Caller) -> list[str]:

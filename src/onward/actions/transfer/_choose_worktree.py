@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
 from onward.model.parcel import Manifest
 from onward.model.role import Role
 from onward.model.task import Task
@@ -52,7 +52,7 @@ class WorktreeChooser:
         ):
             message = f"The parcel has no commit in common with {self._root}."
             hint = "Run this in a clone of its project. An orphan branch needs --into NEW_FOLDER."
-            raise OnwardError("missing_base", message, hint)
+            raise OnwardError(ErrorKind.MISSING_BASE, message, hint)
 
     def _has_no_work(self) -> bool:
         """A brainstorm, which needs no branch yet."""
@@ -100,7 +100,9 @@ class WorktreeChooser:
         path = creating.free_path(self._root, wanted)
         if into and path != into:
             if not (into.is_dir() and not any(into.iterdir())):
-                raise OnwardError("path_taken", f"{into} is taken.", "Name another with --into.")
+                raise OnwardError(
+                    ErrorKind.PATH_TAKEN, f"{into} is taken.", "Name another with --into."
+                )
             path = into
         elif path != wanted:
             self.warnings.append(Finding("name_taken", f"{wanted} is taken, and is left alone."))

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from onward.actions.transfer._routes import Route, carrier_of_sent
 from onward.carriers import file as file_carrier
 from onward.carriers.protocol import Outbound
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
 from onward.model.parcel import FORMAT, Offer, OfferState
 from onward.model.run import Tell
 from onward.model.task import Task
@@ -56,7 +56,9 @@ class Delivery:
         wanted = (route.remote, route.issue.number if route.issue else None, keys, to, snapshot)
         if wanted != (report.remote, report.issue, report.recipients, report.to, sent.snapshot):
             message = f"The task {report.task} was sent already, as it was then."
-            raise OnwardError("task_sent", message, f"`onward recall {report.task}` takes it back.")
+            raise OnwardError(
+                ErrorKind.TASK_SENT, message, f"`onward recall {report.task}` takes it back."
+            )
         if not dry_run:
             self.task = finish_sending(self._registry, self.task)
         if posted and posted.offer.state is not OfferState.OFFERED:

@@ -10,7 +10,7 @@ from onward.carriers.git import GitCarrier
 from onward.carriers.protocol import Posted
 from onward.forges.cards import same
 from onward.forges.tracker import Tracker
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
 from onward.model.history import TaskState
 from onward.model.issue import number_in
 from onward.model.parcel import Offer, OfferState
@@ -45,11 +45,15 @@ def choose(
     ):
         own = named[0].offer
         message = f"It is you who sent {own.task}{f' to {own.to}' if own.to else ''}."
-        raise OnwardError("task_sent", message, f"`onward recall {own.task}` takes it back.")
+        raise OnwardError(
+            ErrorKind.TASK_SENT, message, f"`onward recall {own.task}` takes it back."
+        )
     waiting = [each for each in theirs if reader.awaits(each.offer)]
     if len(waiting) > 1:
         listed = some([f"{each.offer.id[:8]} from {each.offer.sender}" for each in waiting])
-        raise OnwardError("ambiguous_offer", f"Several offers fit: {listed}.", "Give the id.")
+        raise OnwardError(
+            ErrorKind.AMBIGUOUS_OFFER, f"Several offers fit: {listed}.", "Give the id."
+        )
     if waiting or theirs:
         return (waiting or theirs)[0]
     for_issue = (
@@ -62,15 +66,19 @@ def choose(
         return task
     message = f"No file is named {name[:100]!r}, and {carrier.remote} has no such offer."
     other = " To decline one of superwork's, reassign the issue." if number_in(name) else ""
-    raise OnwardError("no_offer", message, f"It may have been recalled. See `onward inbox`.{other}")
+    raise OnwardError(
+        ErrorKind.NO_OFFER, message, f"It may have been recalled. See `onward inbox`.{other}"
+    )
 
 
 def require_open(offer: Offer | None, own_claim: str | None) -> None:
     if offer is None:
-        raise OnwardError("no_offer", "The offer was recalled.", "Nothing was changed.")
+        raise OnwardError(ErrorKind.NO_OFFER, "The offer was recalled.", "Nothing was changed.")
     if offer.state in (OfferState.CLAIMED, OfferState.TAKEN) and (offer.claim or "") != own_claim:
         message = f"The task {offer.task} was taken by {offer.by}."
-        raise OnwardError("already_taken", message, "Nothing was changed. They can send it on.")
+        raise OnwardError(
+            ErrorKind.ALREADY_TAKEN, message, "Nothing was changed. They can send it on."
+        )
 
 
 def was_taken_here(registry: Registry, offer: Offer) -> bool:

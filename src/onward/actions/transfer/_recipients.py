@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from onward.actions.task._leases import owner_or_default
 from onward.forges.protocol import Forge
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
 from onward.model.text import one_line
 from onward.model.verdict import Finding
 from onward.parcels.keys import PublicKey, lock_key, public_keys_in
@@ -51,14 +51,14 @@ def recipients_of(
                 else _look_up(home, address.to, address.remote, root, notes)
             )
         except OnwardError as error:
-            if not (address.passphrase and error.problem.kind == "no_recipient"):
+            if not (address.passphrase and error.problem.kind == ErrorKind.NO_RECIPIENT):
                 raise
     if address.passphrase:
         key, locked = lock_key(address.passphrase)
         theirs.append(key)
     if not theirs:
         raise OnwardError(
-            "no_recipient",
+            ErrorKind.NO_RECIPIENT,
             "There is nobody to encrypt it for.",
             "Give --to LOGIN, --key PUBLIC_KEY or --passphrase. --no-encrypt sends it in clear.",
         )
@@ -70,7 +70,7 @@ def _on_forge(forge: Forge, login: str) -> list[PublicKey]:
     if keys := public_keys_in("\n".join(forge.keys_of(login))):
         return keys
     raise OnwardError(
-        "no_recipient",
+        ErrorKind.NO_RECIPIENT,
         f"{login} has no ssh-ed25519 or ssh-rsa key at {forge.site} to encrypt it for.",
         f"Ask them to add one at {forge.site}/user/settings/keys, or give --key or --passphrase.",
     )

@@ -12,7 +12,7 @@ from onward.carriers.protocol import Carrier, Outbound
 from onward.carriers.spx import SpxCarrier
 from onward.forges.cards import Card, same
 from onward.forges.tracker import Tracker
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
 from onward.model.issue import Column
 from onward.model.parcel import PARCEL_SUFFIX, Offer
 from onward.model.task import Task
@@ -74,7 +74,7 @@ def require_open(card: Card) -> None:
     require_not_offered(card)
     if card.column is Column.DONE:
         hint = f"`onward issue reset {card.issue.number}` opens it again."
-        raise OnwardError("issue_done", f"The issue {card.issue.number} is done.", hint)
+        raise OnwardError(ErrorKind.ISSUE_DONE, f"The issue {card.issue.number} is done.", hint)
 
 
 def require_not_offered(card: Card) -> None:
@@ -84,13 +84,13 @@ def require_not_offered(card: Card) -> None:
             f"The issue {number} awaits takeover by {takeover.to or 'somebody'}, from {sender}."
         )
         hint = f"`onward take {number}` takes it. Or {sender} can recall it, or delete its comment."
-        raise OnwardError("issue_offered", message, hint)
+        raise OnwardError(ErrorKind.ISSUE_OFFERED, message, hint)
 
 
 def named_remote(repository: Repository, remote: str | None) -> str:
     if remote and remote not in answer(repository.root, "remote").split():
         message = f"The repository has no remote {remote[:100]!r}."
-        raise OnwardError("no_remote", message, "`git remote` lists them.")
+        raise OnwardError(ErrorKind.NO_REMOTE, message, "`git remote` lists them.")
     return remote or require_remote(repository.root, None)
 
 
@@ -132,14 +132,18 @@ def _recipient(tracker: Tracker, to: str | None) -> str:
 def _require_private(tracker: Tracker | None, root: Path, remote: str) -> None:
     if not tracker.forge.project().is_private if tracker else is_public(root, remote):
         message = f"The repository at {remote} is public, so anyone could read what goes in clear."
-        raise OnwardError("public_repository", message, "Encrypt it, or write it to a --file.")
+        raise OnwardError(
+            ErrorKind.PUBLIC_REPOSITORY, message, "Encrypt it, or write it to a --file."
+        )
 
 
 def _require_fit_for_spx(task: Task, address: Address) -> None:
     if address.encrypt:
-        raise OnwardError("usage", "superwork's format cannot be encrypted.", "Add --no-encrypt.")
+        raise OnwardError(
+            ErrorKind.USAGE, "superwork's format cannot be encrypted.", "Add --no-encrypt."
+        )
     if task.issue is None:
         hint = f'`onward issue new "TITLE" --task {task.name}` makes one.'
         raise OnwardError(
-            "no_issue", f"superwork hands over issues, and {task.name} has none.", hint
+            ErrorKind.NO_ISSUE, f"superwork hands over issues, and {task.name} has none.", hint
         )

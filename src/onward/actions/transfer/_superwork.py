@@ -16,7 +16,7 @@ from onward.agents.records import is_session_id
 from onward.carriers.spx import clear_bundle, download_bundle
 from onward.forges.cards import Card
 from onward.forges.tracker import Tracker
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
 from onward.model.issue import IssueLink
 from onward.model.options import AgentName
 from onward.model.parcel import (
@@ -57,12 +57,14 @@ def adopt_issue(registry: Registry, tracker: Tracker, card: Card, repository: Re
     folder = _worktree_of(repository, local.get("worktreePath"), card.text("branch"))
     if not (sessions or folder):
         message = f"Neither Onward nor superwork has worked on the issue {number} here."
-        raise OnwardError("unknown_task", message, f"`onward issue start {number}` begins.")
+        raise OnwardError(ErrorKind.UNKNOWN_TASK, message, f"`onward issue start {number}` begins.")
     if folder is None and card.text("branch"):
         message = (
             f"The issue's branch {one_line(card.text('branch') or '')} is not checked out here."
         )
-        raise OnwardError("no_worktree", message, "Make a worktree for it with `git worktree add`.")
+        raise OnwardError(
+            ErrorKind.NO_WORKTREE, message, "Make a worktree for it with `git worktree add`."
+        )
     task = blank_task(registry, task_name_for(registry, card), folder or main)
     for session in sessions:
         require_no_other_task(registry, session, task.name)
@@ -77,7 +79,7 @@ def offered_card(tracker: Tracker, number: int) -> Card | None:
     try:
         card = tracker.card(number)
     except OnwardError as error:
-        if error.problem.kind == "no_issue":  # it may be a task's name
+        if error.problem.kind == ErrorKind.NO_ISSUE:  # it may be a task's name
             return None
         raise
     if card.takeover is None or card.takeover.format == "onward":
@@ -85,13 +87,15 @@ def offered_card(tracker: Tracker, number: int) -> Card | None:
     if card.takeover.format == "elsewhere":
         message = f"The issue {number} awaits takeover, but {ELSEWHERE}"
         raise OnwardError(
-            "offer_elsewhere", message, "Take it on superwork's board, or ask for `onward send`."
+            ErrorKind.OFFER_ELSEWHERE,
+            message,
+            "Take it on superwork's board, or ask for `onward send`.",
         )
     if tracker.forge.me() not in card.issue.assignees:
         message = (
             f"The issue {number} was sent to {card.takeover.to}, and you are {tracker.forge.me()}."
         )
-        raise OnwardError("not_recipient", message, "Only its assignee can take it.")
+        raise OnwardError(ErrorKind.NOT_RECIPIENT, message, "Only its assignee can take it.")
     return card
 
 
@@ -171,7 +175,7 @@ class OpenedBundle:
         tip = fetch_branch(main.root, remote, branch) if branch else "HEAD"
         if tip is None:
             message = f"The bundle is for the branch {branch}, which {remote} does not have."
-            raise OnwardError("missing_base", message, "Ask its sender to push it.")
+            raise OnwardError(ErrorKind.MISSING_BASE, message, "Ask its sender to push it.")
         self.members[BUNDLE] = self._scratch / BUNDLE
         head = answer(main.root, "rev-parse", "--verify", f"{tip}^{{commit}}")
         snapshot = write_bundle_of_pushed(main, head, self.members[BUNDLE])
@@ -190,7 +194,7 @@ def _local_state(repository: Repository, number: int) -> dict[str, object]:
     except ValueError as error:
         message = f"{file} cannot be read: {one_line(str(error))}."
         raise OnwardError(
-            "bad_settings", message, "If superwork was writing it, try again."
+            ErrorKind.BAD_SETTINGS, message, "If superwork was writing it, try again."
         ) from error
 
 

@@ -13,7 +13,7 @@ from onward.actions.transfer._choose_worktree import WorktreeChooser
 from onward.agents import AGENTS, find_executable
 from onward.model.charter import Charter
 from onward.model.entries import Arrived
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
 from onward.model.history import TaskState
 from onward.model.issue import IssueLink
 from onward.model.parcel import (
@@ -56,11 +56,11 @@ def task_for(registry: Registry, manifest: Manifest, main: Path, name: str | Non
         if task.state is TaskState.ACTIVE and Path(task.folder).exists():
             message = f"You are working on that task already, as {task.name}."
             hint = f"Yours stays if you run `onward task close {task.name}` and take this again."
-            raise OnwardError("task_conflict", message, hint)
+            raise OnwardError(ErrorKind.TASK_CONFLICT, message, hint)
         if task.sent and manifest.id in task.history.parcels:
             message = f"You have taken this parcel before, and sent {task.name} on since."
             raise OnwardError(
-                "parcel_stale", message, f"`onward recall {task.name}` takes it back."
+                ErrorKind.PARCEL_STALE, message, f"`onward recall {task.name}` takes it back."
             )
         return task
     return blank_task(registry, free_name(registry, name or manifest.task), main)

@@ -5,7 +5,7 @@ from pathlib import Path
 from onward.actions.transfer._offers import Reader, attempt_file, choose, require_open
 from onward.actions.transfer._routes import carrier_of_offer, git_carrier
 from onward.actions.transfer.inbox import offer_report
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
 from onward.model.parcel import OfferState
 from onward.model.task import Task
 from onward.model.text import one_line
@@ -29,11 +29,11 @@ def decline(
         )
         if isinstance(posted, Task) or posted.offer.id in reader.received:
             message = f"You have taken {name} already."
-            raise OnwardError("already_taken", message, "Send it back with `onward send`.")
+            raise OnwardError(ErrorKind.ALREADY_TAKEN, message, "Send it back with `onward send`.")
         offer = posted.offer
         if not (offer.issue or reader.is_addressed(offer)):
             message = f"The task {offer.task} is offered to {offer.to or 'other keys'}."
-            raise OnwardError("no_offer", message, "Only they can decline it.")
+            raise OnwardError(ErrorKind.NO_OFFER, message, "Only they can decline it.")
         if not attempt_file(home, offer.id).exists() or offer.state is OfferState.TAKEN:
             require_open(offer, None)
         why = reason and one_line(reason, 300)
@@ -41,5 +41,7 @@ def decline(
             posted, state=OfferState.DECLINED, by=reader.name, claim=None, reason=why
         )
         if changed is None:
-            raise OnwardError("already_taken", "The offer has just changed.", "See `onward inbox`.")
+            raise OnwardError(
+                ErrorKind.ALREADY_TAKEN, "The offer has just changed.", "See `onward inbox`."
+            )
         return offer_report(changed.offer, reader)

@@ -7,7 +7,7 @@ from onward.actions.task._inspect import report_on
 from onward.actions.task._start_run import require_no_other_task
 from onward.actions.task._task_lock import task_lock
 from onward.actions.transfer._routes import carrier_of_sent
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
 from onward.model.parcel import OfferState
 from onward.model.report import Report
 from onward.model.task import Task
@@ -42,7 +42,9 @@ def recall_task(home: Home, name: str, *, force: bool) -> Report:
 
 def require_sent(task: Task) -> Sent:
     if task.sent is None:
-        raise OnwardError("not_sent", f"The task {task.name} is not sent.", "See `onward status`.")
+        raise OnwardError(
+            ErrorKind.NOT_SENT, f"The task {task.name} is not sent.", "See `onward status`."
+        )
     return task.sent
 
 
@@ -62,7 +64,7 @@ def _withdraw(home: Home, task: Task, sent: Sent) -> bool:
             ):
                 taker = (posted.offer.by if posted else sent.report.to) or "its receiver"
                 raise OnwardError(
-                    "already_taken",
+                    ErrorKind.ALREADY_TAKEN,
                     f"The task {task.name} was taken by {taker}.",
                     "Ask them to send it back. With --force, you both have it.",
                 )

@@ -27,7 +27,7 @@ from onward.actions.transfer._recipients import (
 )
 from onward.actions.transfer._routes import require_open, route_for
 from onward.actions.transfer._superwork import adopt_issue
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
 from onward.model.history import TaskState
 from onward.model.parcel import FORMAT, Envelope, Manifest
 from onward.model.run import Tell
@@ -159,13 +159,17 @@ class _Sender:
             require_available(self._registry, task, self._packing.owner)
         if task.kept_work and not task.own_worktree:
             message = f"The work of {task.name} is in a ref, as its worktree was removed."
-            raise OnwardError("no_worktree", message, f"`onward continue {task.name}` restores it.")
+            raise OnwardError(
+                ErrorKind.NO_WORKTREE, message, f"`onward continue {task.name}` restores it."
+            )
         why = "and a parcel cannot carry its state"
         if operation := operation_in_progress(self._repository):
             raise in_progress_error(self._root, operation, why)
         if Index(self._root).unmerged():
             message = f"There are unresolved conflicts in {self._root}, {why}."
-            raise OnwardError("operation_in_progress", message, "Resolve them, and `git add` them.")
+            raise OnwardError(
+                ErrorKind.OPERATION_IN_PROGRESS, message, "Resolve them, and `git add` them."
+            )
 
     def _pack(self, packer: Packer, recipients: Recipients) -> tuple[SendReport, Path]:
         packing, sent = self._packing, self._task.sent
@@ -210,7 +214,7 @@ class _Sender:
                 f"superwork's format carries no code, and {self._root} has work that is not pushed."
             )
             raise OnwardError(
-                "not_pushed", message, "Commit and push it, or leave out --format spx."
+                ErrorKind.NOT_PUSHED, message, "Commit and push it, or leave out --format spx."
             )
         return Finding(
             "older_board", "Only superwork's older board reads this. The current one does not."

@@ -11,7 +11,7 @@ from onward.actions.transfer._routes import carrier_of_offer, git_carrier, named
 from onward.actions.transfer._superwork import OpenedBundle, acknowledge, offered_card
 from onward.carriers.spx import download_bundle
 from onward.forges.cards import Card, same
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
 from onward.model.issue import IssueLink, number_in
 from onward.model.parcel import BadParcelError, Envelope
 from onward.model.run import Tell
@@ -153,5 +153,5 @@ def _issue_of(named: IssueLink | None, through: IssueLink | None) -> IssueLink |
 def _for_another_issue(number: int) -> OnwardError:
     message = f"What is attached to the issue {number} is the parcel of another issue."
     return OnwardError(
-        "bad_parcel", message, "Nothing was changed. Ask its sender to send it again."
+        ErrorKind.BAD_PARCEL, message, "Nothing was changed. Ask its sender to send it again."
     )

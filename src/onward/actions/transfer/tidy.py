@@ -15,7 +15,7 @@ from onward.actions.task._trusted_commands import UntrustedError
 from onward.actions.transfer._offers import forget
 from onward.actions.transfer._routes import carrier_of_sent
 from onward.actions.transfer.recall import repository_of, require_sent
-from onward.model.errors import OnwardError
+from onward.model.errors import ErrorKind, OnwardError
 from onward.model.history import TaskState
 from onward.model.parcel import OfferState
 from onward.model.run import Tell
@@ -68,12 +68,14 @@ def _require_arrived(home: Home, task: Task, scratch: Path, *, confirmed: bool) 
     if posted and posted.offer.state is not OfferState.TAKEN:
         message = f"It is {posted.offer.state}, and not taken."
         other = "Send it again" if posted.offer.state is OfferState.DECLINED else "Wait"
-        raise OnwardError("not_received", message, f"{other}, or `onward recall {task.name}`.")
+        raise OnwardError(
+            ErrorKind.NOT_RECEIVED, message, f"{other}, or `onward recall {task.name}`."
+        )
     if not (posted or sent.delivered):
-        raise OnwardError("not_received", "Sending it was interrupted.", "Send it again.")
+        raise OnwardError(ErrorKind.NOT_RECEIVED, "Sending it was interrupted.", "Send it again.")
     if not (posted or confirmed):
         message = "Nothing says that it has arrived."
-        raise OnwardError("not_received", message, "Once it has, pass --confirm-received.")
+        raise OnwardError(ErrorKind.NOT_RECEIVED, message, "Once it has, pass --confirm-received.")
 
 
 def _tidy(registry: Registry, task: Task, scratch: Path, tell: Tell, *, dry_run: bool) -> Tidied:
@@ -99,7 +101,7 @@ def _require_as_sent(task: Task, worktree: Worktree, sent: Sent, scratch: Path) 
         env = borrowing(repository, scratch / "objects")
         if take_snapshot(repository, private_files(task, repository.root), env) != sent.snapshot:
             raise OnwardError(
-                "changed_since",
+                ErrorKind.CHANGED_SINCE,
                 f"{worktree.path} has changed since it was sent.",
                 f"`onward task close {task.name} --remove` keeps that in a ref.",
             )
