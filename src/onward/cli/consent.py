@@ -30,7 +30,7 @@ def with_consent(
             missing.folder.mkdir(parents=True)
         except UntrustedError as untrusted:
             if not trust:
-                _require_consent(untrusted, "Accept them?", as_json=as_json)
+                _require_consent(untrusted, "Trust them?", as_json=as_json)
             remember_trust(home, untrusted)
 
 

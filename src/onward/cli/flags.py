@@ -100,7 +100,7 @@ detach_flag = click.option("--detach", is_flag=True, help="Return at once; the r
 anyway_flag = click.option(
     "--anyway", is_flag=True, help="Even if its run is unfinished, or has an open question."
 )
-trust_flag = click.option("--trust", is_flag=True, help="Accept the repository's commands.")
+trust_flag = click.option("--trust", is_flag=True, help="Trust the repository's commands.")
 owner_flag = click.option("--owner", metavar="ID", help="[default: ONWARD_OWNER, else your login]")
 role_flag = click.option(
     "--role", type=click.Choice(Role, case_sensitive=False), help="Which of the task's sessions."

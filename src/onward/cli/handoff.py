@@ -17,7 +17,7 @@ _SCENARIOS = {
     Scenario.STALE: ("Stale: it was written more than 7 days ago", "yellow"),
     Scenario.DIVERGED: ("Diverged: the folder has changed since", "yellow"),
     Scenario.INCOMPLETE: ("Incomplete: there is work to go on with", "cyan"),
-    Scenario.CLEAN: ("Clean: the facts that it records still hold", "green"),
+    Scenario.CLEAN: ("Clean: the facts that it records are still true", "green"),
     Scenario.UNKNOWN: ("Unknown: it has too little to compare", "yellow"),
 }
 
@@ -90,7 +90,7 @@ def write(
 @folder_flag
 @json_flag
 def check(file: Path | None, folder: Path | None, as_json: bool) -> None:
-    """Say whether a handoff still holds. By default, the folder's newest.
+    """Say whether a handoff is still accurate. By default, the folder's newest.
 
     \b
     Example:

@@ -15,6 +15,7 @@ from onward.cli.report_output import show_report
 from onward.cli.run import attend, prompt_in
 from onward.cli.status import watch_run
 from onward.model.issue import Column, IssueReport, number_in
+from onward.model.remedies import Remedy
 from onward.model.report import Report
 from onward.model.run import State
 from onward.model.text import some
@@ -111,7 +112,6 @@ def new(
     Example:
       onward issue new "Log in with a passkey" --brainstorm
     """
-    import shlex
 
     from onward.actions.issue.new import NewIssue, brainstorm, new_issue
     from onward.actions.task._chosen_options import Choices
@@ -123,7 +123,8 @@ def new(
         report = watch_run(home, with_consent(home, start, trust=trust, as_json=as_json))
         task = report.task
         if report.state is not State.DONE:
-            report.next += f" && onward issue new {shlex.quote(title)} --task {task}"
+            file_it = Remedy.onward("File it", "issue new", task, prompt=title)
+            report.next += f" && {file_it.command_line()}"
             _end_with(report, as_json=as_json)
     filing = partial(new_issue, home, choices.folder, wanted(task=task))
     filed = with_consent(home, filing, trust=trust, as_json=as_json, may_create=False)

@@ -10,6 +10,7 @@ import click
 
 from onward.cli.output import print_json, print_problem
 from onward.model.errors import ErrorKind, Exit, OnwardError, Problem, explain
+from onward.model.remedies import Remedy
 
 # The commands as `--help` groups them, each with its module and function. Only the one that is
 # called is imported.
@@ -114,12 +115,19 @@ def main() -> NoReturn:
     except (click.Abort, KeyboardInterrupt):
         _fail(Problem.of(ErrorKind.INTERRUPTED, "Interrupted.", "It is safe to run it again."))
     except (OnwardError, OSError, UnicodeError) as error:
-        _fail(explain(error))
+        problem = explain(error)
+        # Exit code 2 says that the command line did not parse. A value that an action refuses is 1.
+        _fail(problem, Exit.ERROR if problem.kind == ErrorKind.USAGE else None)
 
 
 def _usage_problem(error: click.UsageError) -> Problem:
     command = error.ctx.command_path if error.ctx else "onward"
-    return Problem.of(ErrorKind.USAGE, error.format_message(), f"See `{command} --help`.")
+    return Problem.of(
+        ErrorKind.USAGE,
+        error.format_message(),
+        "",
+        Remedy.outside("See how it is used", *command.split(), "--help"),
+    )
 
 
 def _set_up_process() -> None:
@@ -135,10 +143,10 @@ def _set_up_process() -> None:
         sys.stdout.reconfigure(errors="replace")
 
 
-def _fail(problem: Problem) -> NoReturn:
+def _fail(problem: Problem, exit_code: Exit | None = None) -> NoReturn:
     """Print the problem and exit. With --json, even an error in the flags is one JSON value."""
     if "--json" in sys.argv:
         print_json({"error": problem.encodable()})
     else:
         print_problem(problem)
-    sys.exit(problem.exit_code)
+    sys.exit(exit_code or problem.exit_code)

@@ -169,7 +169,7 @@ def attend(
     report = watch_run(home, started)
     then(report)
     if report.problem and report.problem.kind == ErrorKind.CHECK_CANNOT_START:
-        raise OnwardError(report.problem.kind, report.problem.message, report.problem.hint)
+        raise OnwardError.from_problem(report.problem)
     show_report(report, as_json=as_json)
     leave(report.exit_code)
 

@@ -9,17 +9,14 @@ from onward.cli.flags import WAITING_TIME, json_flag, task_names
 from onward.cli.log_output import show_log
 from onward.cli.output import leave, print_json, styled
 from onward.cli.report_output import show_report, show_table
-from onward.model.errors import Exit, OnwardError
+from onward.model.errors import ErrorKind, Exit, OnwardError
 from onward.model.history import TaskState
+from onward.model.remedies import Remedy
 from onward.model.report import Report
 from onward.runs.follow import Progress
 from onward.system.home import Home
 
 _WORST_FIRST = (Exit.RUNNING, Exit.ERROR, Exit.REJECTED, Exit.NEEDS_PERSON, Exit.OK)
-
-
-class StoppedWatchingError(OnwardError):
-    exit_code = Exit.INTERRUPTED
 
 
 @click.command()
@@ -146,8 +143,10 @@ def _rejoinable(name: str) -> Iterator[None]:
     try:
         yield
     except KeyboardInterrupt:
-        raise StoppedWatchingError(
-            "interrupted",
+        raise OnwardError(
+            ErrorKind.INTERRUPTED,
             "Stopped watching. The run goes on.",
-            f"Rejoin it with `onward watch {name}`, or end it with `onward stop {name}`.",
+            "",
+            Remedy.onward("Rejoin it", "watch", name),
+            Remedy.onward("Stop the run", "stop", name),
         ) from None

@@ -64,7 +64,7 @@ _clone_flag = click.option("-C", "folder", type=flags.PLACE, metavar="DIR", help
     "allowed_secrets",
     multiple=True,
     metavar="PATH|all",
-    help="Send this source file although it seems to hold a secret. Repeatable.",
+    help="Send this source file although it seems to contain a secret. Repeatable.",
 )
 @_dry_run_flag
 @flags.owner_flag
@@ -140,7 +140,7 @@ def send(
 @click.option("--into", type=flags.PLACE, metavar="DIR", help="The worktree's path, or your clone.")
 @_clone_flag
 @click.option("--task", "name", metavar="NAME", help="[default: the sender's]")
-@click.option("--trust", is_flag=True, help="Accept its checks, hooks and agent settings.")
+@click.option("--trust", is_flag=True, help="Trust its checks, hooks and agent settings.")
 @_dry_run_flag
 @flags.json_flag
 def take(source: str, as_json: bool, **chosen: Any) -> None:
@@ -283,5 +283,5 @@ def _passphrase(what: str, *, twice: bool = False) -> str | None:
 def _new_passphrase() -> str:
     if phrase := _passphrase("the parcel", twice=True):
         return phrase
-    hint = "Run this on a terminal, or put it in ONWARD_PASSPHRASE."
-    raise OnwardError(ErrorKind.PASSPHRASE_NEEDED, "--passphrase needs one.", hint)
+    advice = "Run this on a terminal, or put it in ONWARD_PASSPHRASE."
+    raise OnwardError(ErrorKind.PASSPHRASE_NEEDED, "--passphrase needs one.", advice)

@@ -46,5 +46,5 @@ def play_story(tell: Tell, watch: Callable[[Home], Report]) -> Generator[object,
         with bob.acting() as home:
             yield Scene("Bob takes it over", f"bob$ onward take {TASK} --trust")
             yield take_task(home, TASK, Taking(folder=bob.clone, trust=True), lambda _: None, tell)
-            yield Scene("It holds on his machine too", f"bob$ onward check {TASK}")
+            yield Scene("It passes on his machine too", f"bob$ onward check {TASK}")
             yield check_task(home, TASK, Choices(), announcing(tell)).verdict

@@ -13,6 +13,7 @@ from onward.mcp.tools import READS, READS_A_REMOTE, Call, Tool, acts
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.handoff import Draft, HandoffCheck, Progress
 from onward.model.options import Permissions, Text
+from onward.model.remedies import Remedy
 from onward.model.transfer import OfferReport, SendReport, TakeReport
 from onward.system.git import require_repository
 from onward.worktrees.checkouts import main_checkout
@@ -98,14 +99,17 @@ def send(call: Call, asked: Send) -> SendReport:
 
 def take(call: Call, asked: Take) -> TakeReport:
     """Take over a task that was sent to the user, into a new worktree of their clone. Nothing of
-    the sender's runs until the user accepts it in their own shell."""
+    the sender's runs until the user trusts it in their own shell."""
     from onward.actions.transfer._install_parcel import Taking
     from onward.actions.transfer.take import take_task
 
     call.bounds.require(Permissions.EDIT, "Taking")
     if bool(asked.task) == bool(asked.file):
         raise OnwardError(
-            ErrorKind.USAGE, "Give either `task` or `file`.", "`inbox` lists the tasks."
+            ErrorKind.USAGE,
+            "Give either `task` or `file`.",
+            "",
+            Remedy.onward("List the offers", "inbox"),
         )
     source = asked.task or str(call.path(asked.file))
     taking = Taking(

@@ -152,6 +152,7 @@ def claude_code(call: Call, asked: Prompted) -> str:
     started = delegate_task(call.home, asked.prompt, None, choices, call.bounds)
     report = wait_for_run(call.home, started.run, _Relay(call))
     report.findings[:0] = [each for each in started.findings if each.kind == "joined"]
+    call.reword_reports(report)
     return _in_words(_delivered(call, report))
 
 

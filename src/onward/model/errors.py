@@ -6,7 +6,7 @@ from typing import Self
 
 import msgspec
 from msgspec import Struct
-from msgspec.structs import force_setattr
+from msgspec.structs import force_setattr, replace
 
 from onward.model.remedies import Remedy
 from onward.model.text import encodable
@@ -204,9 +204,21 @@ class Problem(Struct, frozen=True):
             force_setattr(self, "advice", self.hint)
 
     @classmethod
-    def of(cls, kind: "KindOrText", message: str, advice: str, *remedies: Remedy) -> "Problem":
-        lines = (advice, *(remedy.for_shell() for remedy in remedies))
-        return cls(str(kind), message, "\n".join(filter(None, lines)), advice, remedies)
+    def of(cls, kind: ErrorKind, message: str, advice: str, *remedies: Remedy) -> "Problem":
+        return cls(kind.value, message, _hint(advice, remedies), advice, remedies)
+
+    def retried_by(self, request: Remedy) -> "Problem":
+        """Return a copy in which each retry is spelled out as `request`, with its own arguments.
+
+        A stored problem needs this: whoever reads it later did not make the request that failed.
+        """
+        remedies = tuple(
+            replace(request, does=each.does, arguments=request.arguments | each.arguments)
+            if each.is_retry
+            else each
+            for each in self.remedies
+        )
+        return replace(self, hint=_hint(self.advice, remedies), remedies=remedies)
 
     @property
     def exit_code(self) -> Exit:
@@ -229,6 +241,10 @@ class Problem(Struct, frozen=True):
         return Problem(self.kind, message, hint, advice, tuple(filter(_encodes, self.remedies)))
 
 
+def _hint(advice: str, remedies: tuple[Remedy, ...]) -> str:
+    return "\n".join(filter(None, (advice, *(remedy.for_shell() for remedy in remedies))))
+
+
 def _encodes(remedy: Remedy) -> bool:
     try:
         msgspec.json.encode(remedy)
@@ -240,7 +256,7 @@ def _encodes(remedy: Remedy) -> bool:
 class OnwardError(Exception):
     """An expected failure. `advice` may be empty if the remedies say it all."""
 
-    def __init__(self, kind: "KindOrText", message: str, advice: str, *remedies: Remedy) -> None:
+    def __init__(self, kind: ErrorKind, message: str, advice: str, *remedies: Remedy) -> None:
         super().__init__(message)
         self.problem = Problem.of(kind, message, advice, *remedies)
 
@@ -254,11 +270,6 @@ class OnwardError(Exception):
     @property
     def exit_code(self) -> Exit:
         return self.problem.exit_code
-
-
-# For callers that do not use ErrorKind yet. Delete both names once there are none.
-KindOrText = ErrorKind | str
-NeedsPersonError = OnwardError
 
 
 def explain(error: OnwardError | OSError | UnicodeError) -> Problem:

@@ -153,10 +153,10 @@ def lfs_member(digest: str) -> str:
 
 class BadParcelError(OnwardError):
     def __init__(self, cause: str) -> None:
-        hint = "Nothing was changed. Ask the sender for it again."
-        super().__init__("bad_parcel", f"The parcel is refused: {cause}.", hint)
+        advice = "Nothing was changed. Ask the sender for it again."
+        super().__init__(ErrorKind.BAD_PARCEL, f"The parcel is refused: {cause}.", advice)
 
 
 def too_large(what: str) -> OnwardError:
-    hint = "Push large files, or have git ignore them. docs/formats.md lists the limits."
-    return OnwardError(ErrorKind.PARCEL_TOO_LARGE, f"The parcel is past a limit: {what}.", hint)
+    advice = "Push large files, or have git ignore them. docs/formats.md lists the limits."
+    return OnwardError(ErrorKind.PARCEL_TOO_LARGE, f"The parcel is past a limit: {what}.", advice)

@@ -59,9 +59,9 @@ class Remedy(Struct, frozen=True, omit_defaults=True):
         """Return the text to paste into a shell. For a retry, that is only the arguments to add."""
         if self.command:
             go_there = f"cd {quoted(self.folder)} && " if self.folder else ""
-            return go_there + " ".join(map(quoted, self.command))
+            return go_there + shell_line(*self.command)
         start = ["onward", *self.verb.split()] if self.verb else []
-        return " ".join(map(quoted, [*start, *self._words()]))
+        return shell_line(*start, *self._words())
 
     def for_shell(self) -> str:
         """Return its line in a hint. The command comes last, so that it is easy to copy."""
@@ -82,6 +82,11 @@ class Remedy(Struct, frozen=True, omit_defaults=True):
         if any(text.startswith("-") for text in positional):
             return [*_flags(named), "--", *positional]
         return [*positional, *_flags(named)]
+
+
+def shell_line(*words: str) -> str:
+    """Return a command that can be pasted into a shell, with each word quoted."""
+    return " ".join(map(quoted, words))
 
 
 def quoted(word: str) -> str:

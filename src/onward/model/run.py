@@ -9,6 +9,7 @@ from onward.model.activity import Denial, Tokens
 from onward.model.errors import Exit, Problem
 from onward.model.options import AgentName, Permissions
 from onward.model.receipt import Receipt
+from onward.model.remedies import Remedy
 from onward.model.role import Role
 from onward.model.verdict import Changes, Finding
 
@@ -96,10 +97,14 @@ class Ending(Struct, frozen=True):
     switch_to: AgentName | None = None  # the agent that goes on with the work, in a new run
 
 
-def ran_out(kind: str, message: str) -> Ending:
+from onward.model.errors import ErrorKind
+
+
+def ran_out(kind: ErrorKind, message: str) -> Ending:
     """Return the ending of a run that has used up its steps, time or money."""
-    hint = "`onward continue` goes on with a full budget."
-    return Ending(State.UNFINISHED, Problem.of(kind, message, hint))
+    return Ending(
+        State.UNFINISHED, Problem.of(kind, message, "", Remedy.retry("Go on with a full budget"))
+    )
 
 
 class Limits(Struct, frozen=True):

@@ -4,6 +4,7 @@ from datetime import datetime
 
 from msgspec import Struct
 
+from onward.model.errors import Problem
 from onward.model.options import AgentName
 from onward.model.verdict import FileChange, Finding
 from onward.model.worktree import Snapshot
@@ -86,5 +87,6 @@ class OfferReport(Struct):
 class Tidied(Struct):
     task: str
     tidied: bool
-    reason: str | None
+    reason: str | None  # why the task stays: the problem's message and advice, as one text
     findings: list[Finding]
+    problem: Problem | None = None

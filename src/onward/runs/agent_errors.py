@@ -11,6 +11,7 @@ from onward.agents.limits import reset_time
 from onward.agents.protocol import StepResult
 from onward.model.errors import ErrorKind, Problem
 from onward.model.options import AgentName
+from onward.model.remedies import Remedy
 from onward.model.run import Ending, State, ran_out
 from onward.model.text import one_line
 from onward.runs.recorder import RunRecorder
@@ -51,14 +52,20 @@ class AgentErrors:
             )
             self._recorder.note_session(replace(session, unusable=True))
             return None
-        hint = "The session is kept. Mend the cause (`onward doctor` may name it), then continue."
         return Ending(
-            State.FAILED, Problem.of(ErrorKind.AGENT_FAILED, f"{agent.title} failed: {error}", hint)
+            State.FAILED,
+            Problem.of(
+                ErrorKind.AGENT_FAILED,
+                f"{agent.title} failed: {error}",
+                "The session is kept. Mend the cause first.",
+                Remedy.onward("Look for the cause", "doctor"),
+                Remedy.retry("Go on"),
+            ),
         )
 
     def out_of_budget(self) -> Ending:
         message = f"The cost limit of ${self._recorder.task.options.max_cost:g} was reached."
-        return ran_out("out_of_budget", message)
+        return ran_out(ErrorKind.OUT_OF_BUDGET, message)
 
     def _waiting_characters(self) -> int:
         return sum(len(each.text) for each in self._recorder.messages_in_prompt)
@@ -69,7 +76,7 @@ class AgentErrors:
         recorder.withdraw_prompt()
         kept = recorder.directory / f"step-{recorder.run.facts.steps}" / "prompt.md"
         message = f"The prompt does not fit the model's context: {one_line(error, 200)}"
-        hint = (
+        advice = (
             f"It is kept in {kept}. Put it in a file in the folder, and ask the agent to read that."
         )
-        return Ending(State.FAILED, Problem.of(ErrorKind.PROMPT_TOO_LONG, message, hint))
+        return Ending(State.FAILED, Problem.of(ErrorKind.PROMPT_TOO_LONG, message, advice))

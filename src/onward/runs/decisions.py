@@ -7,6 +7,7 @@ from msgspec import Struct
 from onward.model.charter import Action, Charter
 from onward.model.errors import ErrorKind, Problem
 from onward.model.receipt import Receipt, Status
+from onward.model.remedies import Placeholder, Remedy
 from onward.model.run import Ending, State, ran_out
 from onward.model.text import count
 from onward.model.verdict import Judgement
@@ -30,7 +31,8 @@ class Budget(Struct):
 
 
 _ONLY_ONCE = (Request.CLARIFY, Request.RECEIPT)
-_REPLY = "Read the summary, then reply with `onward continue`."
+_READ_FIRST = "Read the agent's summary first."
+_REPLY = Remedy.retry("Reply to it", prompt=Placeholder("YOUR REPLY"))
 
 
 def needs_verdict(receipt: Receipt | None, charter: Charter) -> bool:
@@ -51,7 +53,9 @@ def decide(
     request, escalation = _table(receipt, judgement)
     ruling = _ruling(charter, status, judgement)
     if ruling is Action.ESCALATE:
-        problem = Problem.of(ErrorKind.CHARTER, "A rule of the charter asks for a person.", _REPLY)
+        problem = Problem.of(
+            ErrorKind.CHARTER, "A rule of the charter asks for a person.", _READ_FIRST, _REPLY
+        )
         return Ending(escalation, problem)
     asks = receipt is not None and receipt.question is not None
     if ruling is Action.CONSUME and judgement and not (judgement.rejects or asks):
@@ -100,13 +104,16 @@ def _out_of_steps(
     if request in (Request.MEND, Request.CLARIFY):
         return Ending(state)
     message = f"The limit of {count(budget.max_steps, 'step')} was reached."
-    return ran_out("out_of_steps", message)
+    return ran_out(ErrorKind.OUT_OF_STEPS, message)
 
 
 def _no_receipt(receipt: Receipt | None) -> Problem:
     if receipt and receipt.status is Status.ERROR:
-        return Problem.of(ErrorKind.AGENT_ERROR, "The agent reports an error.", _REPLY)
+        return Problem.of(ErrorKind.AGENT_ERROR, "The agent reports an error.", _READ_FIRST, _REPLY)
     lack = "a receipt with no known status" if receipt else "no receipt"
     return Problem.of(
-        ErrorKind.NO_RECEIPT, f"The agent left {lack}, so its work was not judged.", _REPLY
+        ErrorKind.NO_RECEIPT,
+        f"The agent left {lack}, so its work was not judged.",
+        _READ_FIRST,
+        _REPLY,
     )

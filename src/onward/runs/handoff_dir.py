@@ -12,6 +12,7 @@ from onward.handoff.files import ignore_own_folder
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.options import Permissions
 from onward.model.receipt import Receipt
+from onward.model.remedies import Placeholder, Remedy
 from onward.model.run import RunSpec
 from onward.model.task import HANDOFF_FILE, RECEIPT_FILE, Task
 from onward.system.files import (
@@ -31,22 +32,30 @@ _EARLIER_HANDOFF = f"earlier-{HANDOFF_FILE}"
 def prepare(task: Task) -> None:
     """Make it, also when the agent's `git clean` has removed it, and prove it writable."""
     path = Path(task.handoff_dir)
-    hint = "Choose another with --handoff-dir."
+    elsewhere = Remedy.retry("Choose another", handoff_dir=Placeholder("DIR"))
     if not Path(task.folder).is_dir():
         message = f"The folder {task.folder} is gone."
         raise OnwardError(
             ErrorKind.FOLDER_MISSING,
             message,
-            f"If it was moved: onward continue {task.name} -C NEW_PLACE",
+            "",
+            Remedy.onward(
+                "If it was moved, go on there",
+                "continue",
+                task.name,
+                folder=Placeholder("NEW_PLACE"),
+            ),
         )
     if typed_path(path) != path:  # a clone or an agent must not choose where we write
-        raise OnwardError(ErrorKind.HANDOFF_DIR, f"{path} leads through a link to elsewhere.", hint)
+        raise OnwardError(
+            ErrorKind.HANDOFF_DIR, f"{path} leads through a link to elsewhere.", "", elsewhere
+        )
     try:
         path.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=path).close()
     except (PermissionError, FileExistsError, NotADirectoryError, FileNotFoundError) as error:
         message = f"The handoff directory {path} cannot be written to: {error.strerror}."
-        raise OnwardError(ErrorKind.HANDOFF_DIR, message, hint) from error
+        raise OnwardError(ErrorKind.HANDOFF_DIR, message, "", elsewhere) from error
     if task.has_own_handoff_dir:
         ignore_own_folder(Path(task.folder))
 

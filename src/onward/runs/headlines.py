@@ -5,6 +5,7 @@ import time
 from onward.model.entries import VerdictGiven
 from onward.model.errors import ErrorKind, Problem
 from onward.model.history import Run
+from onward.model.remedies import Remedy
 from onward.model.run import Purpose, State
 from onward.model.task import Task
 from onward.model.text import count, duration, one_line, some
@@ -27,18 +28,26 @@ _STATES = {
     State.STOPPED: "Stopped",
     State.LOST: "Lost",
 }
-_LOST = Problem.of(
-    ErrorKind.LOST,
-    "The run's supervisor died, as in a reboot. Its agent may still be working.",
-    "`onward continue` ends what is left and resumes; `onward stop` only ends it.",
-)
+_LOST = "The run's supervisor died, as in a reboot. Its agent may still be working."
 
 
-def problem_of(run: Run | None) -> Problem | None:
+def problem_of(task: Task, run: Run | None) -> Problem | None:
     """Return what ended the run, if that was not the agent's receipt."""
     if run is None:
         return None
-    return _LOST if run.state is State.LOST else run.problem
+    if run.state is not State.LOST:
+        return run.problem
+    resume = Remedy.onward("End what is left, and resume", "continue", task.name)
+    return Problem.of(
+        ErrorKind.LOST, _LOST, "", resume, Remedy.onward("Only end it", "stop", task.name)
+    )
+
+
+def problem_message(run: Run | None) -> str | None:
+    """Return the message of the problem that ended the run, if one did."""
+    if run and run.state is State.LOST:
+        return _LOST
+    return run.problem.message if run and run.problem else None
 
 
 def headline(task: Task, now: Standing) -> str:
@@ -127,8 +136,8 @@ def _cause(now: Standing) -> str:
     if now.state is State.REJECTED and now.verdict:
         return ": ".join(filter(None, (failure_after_merge(now.judged), now.verdict.reason)))
     if now.state not in (State.DONE, State.IDLE):
-        problem, said = problem_of(now.work), now.work.facts.summary if now.work else ""
-        return problem.message if problem else ": ".join(filter(None, (_STATES[now.state], said)))
+        said = now.work.facts.summary if now.work else ""
+        return problem_message(now.work) or ": ".join(filter(None, (_STATES[now.state], said)))
     causes = {
         Next.CONTINUE: f"{count(len(now.waiting), 'message')} of yours did not reach the agent",
         Next.CHECK: "The files have changed since they were verified",

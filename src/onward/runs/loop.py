@@ -14,6 +14,7 @@ from onward.model.entries import Mending, RunStarted
 from onward.model.errors import ErrorKind, OnwardError, Problem, explain
 from onward.model.options import AgentName, Permissions
 from onward.model.receipt import Receipt
+from onward.model.remedies import Remedy
 from onward.model.run import Ending, Purpose, State
 from onward.model.task import RECEIPT_FILE
 from onward.model.text import one_line, shorten
@@ -43,7 +44,7 @@ _MENDING = {
     Mending.LANDING: ": given the checks that failed at landing",
 }
 _NOT_IN_A_WORKTREE = (
-    "A worktree lacks ignored files such as .venv: add `setup` or `copy` to .onward.toml. "
+    "A worktree lacks ignored files such as .venv: add `setup` or `copy` to .onward.toml."
 )
 
 
@@ -75,7 +76,8 @@ class Loop:
             recorder.log("step", "Checks before the work")
         results = workspace.begin(recorder.directory if wanted else None)
         lacking = _NOT_IN_A_WORKTREE if recorder.task.own_worktree else ""
-        require_started(results, f"{lacking}If the agent is to create it, pass --no-baseline.")
+        skip = Remedy.retry("Skip the first checks, if the agent is to create it", baseline=False)
+        require_started(results, lacking, skip)
         recorder.record_baseline(workspace.tree, results, workspace.tracked)
 
     def work(self) -> Ending:
@@ -203,9 +205,11 @@ class Loop:
 
     def _broken_receipt(self, error: ValueError) -> Problem:
         path = Path(self._recorder.task.handoff_dir, RECEIPT_FILE)
-        hint = "Look at it, then continue and ask the agent to write it again."
         return Problem.of(
-            ErrorKind.BAD_RECEIPT, f"The receipt {path} cannot be read: {error}.", hint
+            ErrorKind.BAD_RECEIPT,
+            f"The receipt {path} cannot be read: {error}.",
+            "Look at it first.",
+            Remedy.retry("Have it written again", prompt="Write your receipt again."),
         )
 
 

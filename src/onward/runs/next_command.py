@@ -1,8 +1,7 @@
 """The command that a person is most likely to want next."""
 
-import shlex
-
 from onward.model.history import TaskState
+from onward.model.remedies import shell_line
 from onward.model.role import Role
 from onward.model.run import State
 from onward.model.task import Task
@@ -71,11 +70,11 @@ def _issue_verb(task: Task, now: Standing) -> str | None:
 def _pull_request_command(worktree: Worktree, landing: Landing, name: str) -> str:
     branches = ("--base", landing.base, "--head", worktree.branch)
     text = ("--title", landing.title or name, "--body-file", landing.description or "")
-    return shlex.join(["gh", "pr", "create", *branches, *text])
+    return shell_line("gh", "pr", "create", *branches, *text)
 
 
 def _continue(task: Task, now: Standing) -> str:
-    return shlex.join(["onward", "continue", task.name, *_allowing_flags(now)])
+    return shell_line("onward", "continue", task.name, *_allowing_flags(now))
 
 
 def _allowing_flags(now: Standing) -> list[str]:

@@ -24,7 +24,7 @@ from onward.model.task import Task
 from onward.model.text import some
 from onward.model.verdict import CheckResult, Finding
 from onward.model.worktree import Worktree
-from onward.runs.headlines import headline, needs_you, problem_of
+from onward.runs.headlines import headline, needs_you, problem_message, problem_of
 from onward.runs.next_command import next_command
 from onward.store.registry import Registry
 from onward.tasks.standing import Standing
@@ -78,7 +78,7 @@ def build_report(
         resets_at=moment(resets_at) if resets_at else None,
         headline=headline(task, now),
         reason=_reason(now),
-        problem=None if now.is_live else problem_of(now.work),
+        problem=None if now.is_live else problem_of(task, now.work),
         checks=[check_report(check, baseline) for check in (verdict.checks if verdict else ())],
         claims=list(verdict.claims if verdict else ()),
         changes=None if now.changes.files is None else list(now.changes.files),
@@ -152,8 +152,7 @@ def _findings(now: Standing) -> Iterator[Finding]:
     for run in filter(None, (now.work, review)):
         yield from _findings_of(run)
     if review and not now.is_live and review.state not in (State.DONE, State.NEEDS_INPUT):
-        problem = problem_of(review)
-        why = problem.message if problem else f"It ended as {review.state}."
+        why = problem_message(review) or f"It ended as {review.state}."
         yield Finding("review_failed", f"The review did not finish. {why}")
     yield from (Finding("review", finding) for finding in now.open_findings)
 

@@ -19,7 +19,7 @@ from msgspec.structs import replace
 from onward.evidence.audits import tools_used
 from onward.evidence.examiner import Examiner
 from onward.evidence.findings import written_outside
-from onward.model.errors import OnwardError, explain
+from onward.model.errors import ErrorKind, OnwardError, explain
 from onward.model.run import Ending, State, ran_out
 from onward.model.task import TrackedFiles
 from onward.model.text import duration
@@ -101,7 +101,7 @@ class Supervisor:
         if number != signal.SIGALRM:
             raise Interrupted(Ending(State.STOPPED))
         message = f"The time limit of {duration(self.recorder.task.options.timeout or 0)} ran out."
-        raise Interrupted(ran_out("out_of_time", message))
+        raise Interrupted(ran_out(ErrorKind.OUT_OF_TIME, message))
 
     def _abort(self, ending: Ending) -> None:
         _ignore_interrupts()

@@ -6,6 +6,7 @@ from collections.abc import Collection
 from onward.agents import AGENTS
 from onward.model.errors import ErrorKind, OnwardError, Problem
 from onward.model.options import AgentName, OnLimit
+from onward.model.remedies import Remedy
 from onward.model.run import Doing, Ending, State
 from onward.model.text import local_time, one_line
 from onward.runs.agent_launch import usable_executable
@@ -39,8 +40,17 @@ class UsageLimits:
             self._recorder.log("note", f"{message} Waiting.")
             self._wait(resets_at)
             return None
-        hint = "Then `onward continue --limited` picks it up. Or go on now with the other --agent."
-        problem = Problem.of(ErrorKind.USAGE_LIMIT, f"{message} ({one_line(error, 300)})", hint)
+        problem = Problem.of(
+            ErrorKind.USAGE_LIMIT,
+            f"{message} ({one_line(error, 300)})",
+            "",
+            Remedy.retry("Go on once it has reset"),
+            Remedy.retry(
+                "Go on now with the other agent",
+                agent=next(n for n in AGENTS if n is not agent).value,
+            ),
+            Remedy.onward("Go on with every task that a limit stopped", "continue", limited=True),
+        )
         other = self._other_agent(message) if on_limit is OnLimit.SWITCH else None
         return Ending(State.UNFINISHED, problem, switch_to=other)
 

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from onward.model.entries import Entry, RunEnded, RunStarted
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.history import History, Run, TaskState
+from onward.model.remedies import Remedy
 from onward.model.run import ProcessId, RunProgress, RunSetup, State
 from onward.model.task import DEFAULT_TTL, Lease, Task
 from onward.store.database import Database
@@ -66,11 +67,12 @@ class Registry:
         from difflib import get_close_matches
 
         close = get_close_matches(name[:100], [task.name for task in self.tasks()], n=1)
-        guess = f"Did you mean {close[0]}? " if close else ""
+
         raise OnwardError(
             ErrorKind.UNKNOWN_TASK,
             f"There is no task named {name[:100]!r}.",
-            f"{guess}`onward status` lists the tasks.",
+            f"Did you mean {close[0]}?" if close else "",
+            Remedy.onward("List the tasks", "status"),
         )
 
     def task_by_id(self, task_id: str) -> Task:

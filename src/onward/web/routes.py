@@ -26,6 +26,7 @@ from onward.model import terminal as model
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.issue import number_in
 from onward.model.order import Order
+from onward.model.remedies import Remedy
 from onward.store.registry import Registry
 from onward.system.home import PAGE, own_command
 from onward.tasks.next_run import work_role
@@ -67,9 +68,11 @@ def _door(access: Access) -> list[BaseRoute]:
 
     async def token(request: Request) -> Response:
         if not access.redeem((await body_of(request, Ticket)).ticket, Use.LINK):
-            hint = "Run `onward board` for a new one."
             raise OnwardError(
-                ErrorKind.NO_TOKEN, "That link was used already, or is too old.", hint
+                ErrorKind.NO_TOKEN,
+                "That link was used already, or is too old.",
+                "",
+                Remedy.onward("Get a new link", "board"),
             )
         return reply({"token": access.address.token})
 

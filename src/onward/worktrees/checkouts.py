@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from onward.model.errors import ErrorKind, OnwardError
+from onward.model.remedies import Remedy
 from onward.system.git import Repository, answer, ask, commit_of, fields, git
 
 # The file or folder by which git marks an operation that has stopped half way.
@@ -79,8 +80,19 @@ def operation_in_progress(repository: Repository) -> str | None:
 
 def in_progress_error(root: Path, operation: str, why: str) -> OnwardError:
     message = f"A {operation} is in progress in {root}, {why}."
-    hint = f"Finish it with `git {operation} --continue`, or undo it with --abort."
-    return OnwardError(ErrorKind.OPERATION_IN_PROGRESS, message, hint)
+    return OnwardError(
+        ErrorKind.OPERATION_IN_PROGRESS,
+        message,
+        "",
+        Remedy.outside("Finish it", "git", operation, "--continue", folder=root),
+        Remedy.outside("Undo it", "git", operation, "--abort", folder=root),
+    )
+
+
+def rebase_remedy(root: Path, onto: str, since: str) -> Remedy:
+    """Return the remedy that moves the commits after `since` onto a rewritten branch."""
+    rebase = ("git", "rebase", "--autostash", "--onto", onto, since[:12])
+    return Remedy.outside("Move the task's own commits onto it", *rebase, folder=root)
 
 
 def hooks_folder(root: Path) -> str | None:

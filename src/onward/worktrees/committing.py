@@ -7,6 +7,7 @@ from pathlib import Path
 
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.parcel import PARCEL_SUFFIX
+from onward.model.remedies import Placeholder, Remedy
 from onward.model.task import HANDOFF_FILE, RECEIPT_FILE, Task
 from onward.model.text import some
 from onward.model.worktree import Worktree
@@ -53,9 +54,11 @@ def commit_work(task: Task, worktree: Worktree, message: str) -> list[str]:
         try:
             git(root, "commit", "--quiet", *words, stdin=message.encode(), hooks=hooks)
         except GitError as error:
-            hint = f"Mend that in {root}, or give another message with -m. Then land again."
             raise OnwardError(
-                ErrorKind.COMMIT_FAILED, f"git would not commit: {error.said}", hint
+                ErrorKind.COMMIT_FAILED,
+                f"git would not commit: {error.said}",
+                f"Mend that in {root}, then land again.",
+                Remedy.retry("Use another commit message", message=Placeholder("TEXT")),
             ) from error
     return left_out
 
@@ -99,7 +102,10 @@ def require_no_copy_committed(worktree: Worktree) -> None:
         raise OnwardError(
             ErrorKind.COPY_COMMITTED,
             f"The branch has a commit with {some(leaked)}, which was copied in and may be secret.",
-            f"In {root}, `git reset {fork[:12]}` undoes the commits and keeps the files.",
+            "",
+            Remedy.outside(
+                "Undo the commits and keep the files", "git", "reset", fork[:12], folder=root
+            ),
         )
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from string import Template
 
 from onward.model.errors import ErrorKind, OnwardError
+from onward.model.remedies import Placeholder, Remedy
 from onward.model.task import OWN_FOLDER
 from onward.system.files import typed_path
 from onward.system.git import GitError, Repository, ask, commit_of, current_branch, git
@@ -22,7 +23,7 @@ from onward.worktrees.checkouts import (
 )
 
 PREFIX = "feature/"
-_TEMPLATE_HINT = (
+_TEMPLATE_ADVICE = (
     "Mend worktree_template. It may use $project_name, $project_root and $feature_name."
 )
 
@@ -30,11 +31,16 @@ _TEMPLATE_HINT = (
 def choose_base(repository: Repository, wanted: str | None) -> tuple[str, str]:
     """A local branch and its commit. One that only the remote has is made here too."""
     root, base = repository.root, wanted or current_branch(repository.root)
-    hint = "Name a local branch with --base, or with `base` in .onward.toml."
+    advice = "The setting `base` in .onward.toml gives the default."
+    name_one = Remedy.retry("Name a local branch", base=Placeholder("BRANCH"))
     if not base:
-        raise OnwardError(ErrorKind.BAD_BASE, f"{root} is on no branch to land on later.", hint)
+        raise OnwardError(
+            ErrorKind.BAD_BASE, f"{root} is on no branch to land on later.", advice, name_one
+        )
     if not is_branch_name(root, base):
-        raise OnwardError(ErrorKind.BAD_BASE, f"{base[:100]!r} is not the name of a branch.", hint)
+        raise OnwardError(
+            ErrorKind.BAD_BASE, f"{base[:100]!r} is not the name of a branch.", advice, name_one
+        )
     upstream = f"refs/remotes/{remote_for(root, base)}/{base}"
     if not branch_tip(root, base) and commit_of(root, upstream):
         git(root, "branch", "--track", base, upstream)
@@ -44,7 +50,7 @@ def choose_base(repository: Repository, wanted: str | None) -> tuple[str, str]:
         raise OnwardError(
             ErrorKind.BAD_BASE, f"The branch {base} has no commit yet.", "Make one first."
         )
-    raise OnwardError(ErrorKind.BAD_BASE, f"There is no local branch {base}.", hint)
+    raise OnwardError(ErrorKind.BAD_BASE, f"There is no local branch {base}.", advice, name_one)
 
 
 def branch_for(name: str) -> str:
@@ -74,11 +80,11 @@ def path_for(template: str, main: Path, branch: str) -> Path:
     pattern = Template(template)
     if not pattern.is_valid() or set(pattern.get_identifiers()) - {*known, "HOME"}:
         raise OnwardError(
-            ErrorKind.BAD_SETTINGS, f"The template {template} is unusable.", _TEMPLATE_HINT
+            ErrorKind.BAD_SETTINGS, f"The template {template} is unusable.", _TEMPLATE_ADVICE
         )
     if "feature_name" not in pattern.get_identifiers():
         message = f"The template {template} would put every task in one folder."
-        raise OnwardError(ErrorKind.BAD_SETTINGS, message, _TEMPLATE_HINT)
+        raise OnwardError(ErrorKind.BAD_SETTINGS, message, _TEMPLATE_ADVICE)
     return typed_path(pattern.substitute(known, HOME=Path.home()), str(main))
 
 

@@ -35,9 +35,9 @@ def read_hook(main: Path, name: str) -> Hook | None:
     except (FileNotFoundError, NotADirectoryError):
         return None
     except (UnfitFileError, UnicodeDecodeError) as error:
-        hint = f"A hook is a bash script in UTF-8, of up to {MAX_BYTES:,} bytes."
+        advice = f"A hook is a bash script in UTF-8, of up to {MAX_BYTES:,} bytes."
         raise OnwardError(
-            ErrorKind.BAD_SETTINGS, f"{file} cannot be used: {error}.", hint
+            ErrorKind.BAD_SETTINGS, f"{file} cannot be used: {error}.", advice
         ) from error
     return Hook(file, script.replace("\r\n", "\n").replace("\0", ""))
 

@@ -6,6 +6,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from onward.model.errors import ErrorKind, OnwardError
+from onward.model.remedies import Placeholder, Remedy
 from onward.model.task import Task
 from onward.model.text import some
 from onward.model.worktree import Worktree
@@ -28,6 +29,7 @@ from onward.worktrees.checkouts import (
     in_progress_error,
     is_within,
     operation_in_progress,
+    rebase_remedy,
     uncommitted,
 )
 from onward.worktrees.submodules import catch_up_submodules
@@ -44,16 +46,26 @@ def require_ready(task: Task, worktree: Worktree) -> None:
     """On its own branch, and in the middle of nothing but a merge."""
     if not worktree.in_use:
         message = f"The worktree of {task.name} was removed."
-        hint = f"`onward continue {task.name} --worktree` gives it one again."
-        raise OnwardError(ErrorKind.NO_WORKTREE, message, hint)
+        raise OnwardError(
+            ErrorKind.NO_WORKTREE,
+            message,
+            "",
+            Remedy.onward("Give it one again", "continue", task.name, worktree=True),
+        )
     root = Path(worktree.path)
     operation = operation_in_progress(require_repository(root, "a landing"))
     if operation not in (None, "merge"):
         raise in_progress_error(root, operation or "", "so its files are not the task's work")
     if (branch := current_branch(root)) != worktree.branch:
         message = f"{root} is on {branch or 'no branch'}, and the task's is {worktree.branch}."
-        hint = f"There, `git switch -C {worktree.branch}` makes this the task's work."
-        raise OnwardError(ErrorKind.WRONG_BRANCH, message, hint)
+        raise OnwardError(
+            ErrorKind.WRONG_BRANCH,
+            message,
+            "",
+            Remedy.outside(
+                "Make this the task's work", "git", "switch", "-C", worktree.branch, folder=root
+            ),
+        )
 
 
 def require_base(worktree: Worktree) -> str:
@@ -68,12 +80,16 @@ def require_base(worktree: Worktree) -> str:
         raise OnwardError(
             ErrorKind.BASE_REWRITTEN,
             f"{worktree.base} lacks {start[:8]}, where the task began. Landing would add it.",
-            f"In {root}: git rebase --autostash --onto {worktree.base} {start[:12]}",
+            "",
+            rebase_remedy(root, worktree.base, start),
         )
     if tip:
         return tip
     raise OnwardError(
-        ErrorKind.BAD_BASE, f"The branch {worktree.base} is gone.", "Name another with --base."
+        ErrorKind.BAD_BASE,
+        f"The branch {worktree.base} is gone.",
+        "",
+        Remedy.retry("Name another", base=Placeholder("BRANCH")),
     )
 
 
@@ -98,8 +114,10 @@ def merge_into_branch(worktree: Worktree, ref: str) -> list[str]:
         git(root, "merge", *_PLAIN, "--ff", "--commit", "-m", message, ref)
     except GitError as error:
         if not unmerged(worktree):
-            hint = f"See to that in {root}, then land again."
-            raise OnwardError(ErrorKind.GIT, f"git would not merge: {error.said}", hint) from error
+            advice = f"See to that in {root}, then land again."
+            raise OnwardError(
+                ErrorKind.GIT, f"git would not merge: {error.said}", advice
+            ) from error
     catch_up_submodules(root)
     return unmerged(worktree)
 
@@ -164,8 +182,8 @@ def _checkout_of_base(worktree: Worktree) -> Path | None:
 
 
 def _in_the_way(checkout: Path, what: str) -> OnwardError:
-    hint = "Nothing there was touched. Commit, stash or move that, then land again."
-    return OnwardError(ErrorKind.BASE_DIRTY, f"The base's checkout {checkout} {what}.", hint)
+    advice = "Nothing there was touched. Commit, stash or move that, then land again."
+    return OnwardError(ErrorKind.BASE_DIRTY, f"The base's checkout {checkout} {what}.", advice)
 
 
 def _has_markers(path: Path) -> bool:

@@ -5,10 +5,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from onward.model.errors import ErrorKind, OnwardError
+from onward.model.remedies import Remedy
 from onward.model.remote_url import RemoteUrl
 from onward.model.worktree import Worktree
 from onward.system.git import FETCH, GitError, ask, commit_of, git, is_ancestor
-from onward.worktrees.checkouts import remote_for, uncommitted
+from onward.worktrees.checkouts import rebase_remedy, remote_for, uncommitted
 from onward.worktrees.committing import may_run_hooks
 
 
@@ -19,7 +20,8 @@ def require_remote(root: Path, branch: str | None) -> str:
     raise OnwardError(
         ErrorKind.NO_REMOTE,
         message,
-        "Add one with `git remote add origin URL`. `send` can use --file.",
+        "A task can be sent without one, as a file.",
+        Remedy.outside("Add one", "git", "remote", "add", "origin", "URL", folder=root),
     )
 
 
@@ -41,14 +43,20 @@ def require_not_rewritten(worktree: Worktree, theirs: str) -> None:
     shared = ask(root, "merge-base", "--fork-point", theirs, "HEAD")
     had = (ask(root, "rev-list", "--walk-reflogs", f"refs/heads/{worktree.branch}") or "").split()
     if shared and not is_ancestor(root, shared, theirs):
-        hint = f"In {root}: git rebase --autostash --onto {name} {shared[:12]}"
         raise OnwardError(
-            ErrorKind.BRANCH_REWRITTEN, f"{name} was rewritten, and lacks {shared[:8]}.", hint
+            ErrorKind.BRANCH_REWRITTEN,
+            f"{name} was rewritten, and lacks {shared[:8]}.",
+            "",
+            rebase_remedy(root, name, shared),
         )
     if commit_of(root, theirs) in had and not is_ancestor(root, theirs, "HEAD"):
-        hint = f"If that was meant, run `git push --force-with-lease` in {root}."
         raise OnwardError(
-            ErrorKind.BRANCH_REWRITTEN, f"Your branch has dropped commits of {name}.", hint
+            ErrorKind.BRANCH_REWRITTEN,
+            f"Your branch has dropped commits of {name}.",
+            "",
+            Remedy.outside(
+                "Overwrite it, if that was meant", "git", "push", "--force-with-lease", folder=root
+            ),
         )
 
 
@@ -89,7 +97,7 @@ def is_public(root: Path, remote: str) -> bool:
 
 
 def _failed(remote: str, error: GitError) -> OnwardError:
-    hint = "Nothing is lost. Mend the cause, then run the command again."
+    advice = "Nothing is lost. Mend the cause, then run the command again."
     return OnwardError(
-        ErrorKind.PUSH_FAILED, f"The remote {remote} cannot be used: {error.said}", hint
+        ErrorKind.PUSH_FAILED, f"The remote {remote} cannot be used: {error.said}", advice
     )

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from onward.model.errors import ErrorKind, OnwardError
+from onward.model.remedies import Remedy
 from onward.model.task import Task
 from onward.model.text import one_line, shorten
 from onward.model.verdict import CheckProgress, Finding
@@ -42,5 +43,6 @@ def run_setup(
                 ErrorKind.SETUP_FAILED,
                 f"The set-up `{one_line(command)}` {result.outcome}:\n"
                 + shorten(result.output.strip(), 1200),
-                f"Mend the cause or `setup`, then `onward continue {task.name}`. The log: {log}",
+                f"Mend the cause or the `setup` setting. The log is {log}.",
+                Remedy.onward("Then go on", "continue", task.name),
             )

@@ -8,6 +8,7 @@ from onward.handoff.checking import check_handoff
 from onward.model.board import TaskHandoff
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.handoff import HandoffCheck
+from onward.model.remedies import Placeholder, Remedy
 from onward.model.task import HANDOFF_FILE, OWN_FOLDER
 from onward.model.text import today
 from onward.system.files import typed_path
@@ -43,7 +44,9 @@ def _newest(home: Home, folder: Path) -> Path:
     if file := files.newest_handoff(folder, root, _of_tasks(home, root)):
         return file
     message = f"There is no handoff in {folder}."
-    raise OnwardError(ErrorKind.NO_HANDOFF, message, "Write one with `onward handoff write`.")
+    raise OnwardError(
+        ErrorKind.NO_HANDOFF, message, "", Remedy.onward("Write one", "handoff write")
+    )
 
 
 def _of_tasks(home: Home, root: Path) -> list[Path]:
@@ -72,6 +75,9 @@ def existing_folder(path: Path) -> Path:
     folder = typed_path(path)
     if not folder.is_dir():
         raise OnwardError(
-            ErrorKind.FOLDER_MISSING, f"There is no folder {folder}.", "Name another with -C."
+            ErrorKind.FOLDER_MISSING,
+            f"There is no folder {folder}.",
+            "",
+            Remedy.retry("Name another", folder=Placeholder("DIR")),
         )
     return folder

@@ -18,6 +18,7 @@ from onward.model.errors import ErrorKind, OnwardError
 from onward.model.history import TaskState
 from onward.model.issue import Pull
 from onward.model.parcel import OfferState
+from onward.model.remedies import Remedy
 from onward.model.role import Role
 from onward.model.run import Tell
 from onward.model.task import Task
@@ -59,7 +60,8 @@ class IssueWork:
             raise OnwardError(
                 ErrorKind.NO_PULL_REQUEST,
                 message,
-                f"`onward issue review {self.number}` opens one.",
+                "",
+                Remedy.onward("Open one", "issue review", issue=self.number),
             )
         return pull
 

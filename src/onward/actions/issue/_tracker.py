@@ -12,6 +12,7 @@ from onward.forges.tracker import Tracker
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.history import TaskState
 from onward.model.issue import IssueLink, IssueReport, number_in
+from onward.model.remedies import Placeholder, Remedy
 from onward.model.task import Task
 from onward.store.registry import Registry
 from onward.system.files import typed_path
@@ -70,8 +71,13 @@ def task_named(registry: Registry, name: str) -> str:
 def issue_of(task: Task, tracker: Tracker) -> int:
     if task.issue is None or not tracker.is_ours(task.issue):
         message = f"The task {task.name} has no issue in {tracker.forge.repository}."
-        hint = f'`onward issue new "TITLE" --task {task.name}` makes one. Or use --via git.'
-        raise OnwardError(ErrorKind.NO_ISSUE, message, hint)
+        raise OnwardError(
+            ErrorKind.NO_ISSUE,
+            message,
+            "",
+            Remedy.onward("File one", "issue new", task.name, prompt=Placeholder("TITLE")),
+            Remedy.retry("Use git alone", via="git"),
+        )
     return task.issue.number
 
 

@@ -22,6 +22,7 @@ from onward.actions.transfer._routes import require_not_offered
 from onward.forges.cards import last_reviewed
 from onward.model.errors import ErrorKind, Exit, OnwardError
 from onward.model.issue import Column, Pull
+from onward.model.remedies import Remedy
 from onward.model.report import Report
 from onward.model.run import Tell
 from onward.model.task import Task
@@ -112,7 +113,7 @@ def _merge(
             return None
         tell("note", "Its base or its branch has moved meanwhile.")
     message = f"The base or the branch has moved {MAX_ROUNDS} times, and nothing was merged."
-    raise OnwardError(ErrorKind.BASE_UNSETTLED, message, "Run this again.")
+    raise OnwardError(ErrorKind.BASE_UNSETTLED, message, "", Remedy.retry())
 
 
 def _merge_as_checked(work: IssueWork, pull: Pull, landing: Landing, style: str) -> bool:
@@ -125,8 +126,12 @@ def _merge_as_checked(work: IssueWork, pull: Pull, landing: Landing, style: str)
             return True
         if time.monotonic() > deadline:
             message = "It has no conflict, but the forge is still not ready to merge it."
-            hint = f"See {work.forge.url_of(pull.number, is_pull=True)}, and run this again."
-            raise OnwardError(ErrorKind.MERGE_REFUSED, message, hint)
+            raise OnwardError(
+                ErrorKind.MERGE_REFUSED,
+                message,
+                f"See {work.forge.url_of(pull.number, is_pull=True)}.",
+                Remedy.retry(),
+            )
         time.sleep(_MERGE_PAUSE)
     return False
 

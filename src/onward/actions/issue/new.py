@@ -18,6 +18,7 @@ from onward.forges.listing import Listing
 from onward.forges.tracker import Tracker
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.issue import Column, IssueReport
+from onward.model.remedies import Placeholder, Remedy
 from onward.model.report import Report
 from onward.model.role import Role
 from onward.model.task import Task, name_for
@@ -66,7 +67,8 @@ def new_issue(home: Home, folder: Path | None, new: NewIssue) -> IssueReport:
             raise OnwardError(
                 ErrorKind.TASK_CONFLICT,
                 f"The task {name} is in another repository.",
-                "Run this there.",
+                "",
+                Remedy.retry("File it there", folder=task.folder),
             )
         summary, written = _outcome(registry, task, main) if task else ("", None)
         plan = plan or written
@@ -90,7 +92,10 @@ def new_issue(home: Home, folder: Path | None, new: NewIssue) -> IssueReport:
 def _vet(tracker: Tracker, new: NewIssue) -> None:
     if not 0 < len(new.title.strip()) <= MAX_TITLE:
         raise OnwardError(
-            ErrorKind.USAGE, f"A title has 1 to {MAX_TITLE} characters.", "Put the rest in --body."
+            ErrorKind.USAGE,
+            f"A title has 1 to {MAX_TITLE} characters.",
+            "",
+            Remedy.retry("Shorten it, and put the rest in the body", body=Placeholder("TEXT")),
         )
     tracker.require_writer()
 
@@ -113,7 +118,8 @@ def _outcome(registry: Registry, task: Task, main: Path) -> tuple[str, str | Non
         raise OnwardError(
             ErrorKind.TASK_BUSY,
             f"The task {task.name} is running.",
-            f"`onward wait {task.name}` first.",
+            "",
+            Remedy.onward("Wait for it first", "wait", task.name),
         )
     receipt = now.work.facts.receipt if now.work else None
     if work_role(task) is not Role.BRAINSTORM or receipt is None:
@@ -141,5 +147,5 @@ def _tie(registry: Registry, name: str, tracker: Tracker, number: int, branch: s
 def _typed_plan(main: Path, given: Path) -> str:
     if plan := plan_path(main, typed_path(given)):
         return plan
-    hint = "It must be a .md file in a folder of the main checkout, with no space in its path."
-    raise OnwardError(ErrorKind.BAD_PLAN, f"{given} cannot be an issue's plan.", hint)
+    advice = "It must be a .md file in a folder of the main checkout, with no space in its path."
+    raise OnwardError(ErrorKind.BAD_PLAN, f"{given} cannot be an issue's plan.", advice)

@@ -8,6 +8,7 @@ from onward.model.errors import ErrorKind, Exit, OnwardError
 from onward.model.history import Run
 from onward.model.issue import IssueReport, number_in
 from onward.model.order import Order
+from onward.model.remedies import Remedy
 from onward.model.report import Report
 from onward.model.run import Event, Tell
 from onward.model.transfer import OfferReport, SendReport, TakeReport, Tidied
@@ -43,7 +44,10 @@ class Verbs:
         if namesake and namesake.sessions:  # `run` would go on with it, which a form does not say
             message = f"There is a task named {namesake.name} already."
             raise OnwardError(
-                ErrorKind.TASK_CONFLICT, message, "Choose another name, or continue that one."
+                ErrorKind.TASK_CONFLICT,
+                message,
+                "Choose another name.",
+                Remedy.onward("Go on with that one", "continue", namesake.name),
             )
         choices = replace(self._choices, folder=typed_path(order.folder or ".", str(self._folder)))
         return run_task(self._home, order.prompt or "", order.task, choices)
@@ -127,8 +131,13 @@ class Verbs:
         from onward.actions.transfer.tidy import tidy_tasks
 
         [done] = tidy_tasks(self._home, [self._task], self._tell, confirmed=False, dry_run=False)
-        if done.reason:
-            raise OnwardError(ErrorKind.NOT_TIDIED, f"The task {done.task} stays.", done.reason)
+        if problem := done.problem:
+            raise OnwardError(
+                ErrorKind.NOT_TIDIED,
+                f"The task {done.task} stays. {problem.message}",
+                problem.advice,
+                *problem.remedies,
+            )
         return done
 
     def do_take(self) -> TakeReport:
@@ -201,5 +210,8 @@ def _succeeded(report: Report) -> Report:
         return report
     cause = report.question or (report.problem and report.problem.message) or report.reason
     raise OnwardError(
-        ErrorKind.DID_NOT_HOLD, f"{report.headline}.", cause or "Open the task to see why."
+        ErrorKind.DID_NOT_HOLD,
+        f"{report.headline}.",
+        cause or "Open the task to see why.",
+        *(report.problem.remedies if report.problem else ()),
     )

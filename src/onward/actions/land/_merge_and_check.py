@@ -13,6 +13,7 @@ from onward.evidence.workspace import Workspace
 from onward.model.entries import Occasion, VerdictGiven
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.receipt import Receipt
+from onward.model.remedies import Placeholder, Remedy
 from onward.model.run import Tell
 from onward.model.task import Task
 from onward.model.text import some
@@ -74,8 +75,12 @@ class Integration:
         require_no_copy_committed(worktree)
         if tree_of(self._root, "HEAD") == tree_of(self._root, worktree.start):
             message = f"The task {self.task.name} has changed nothing."
-            hint = f"`onward task close {self.task.name} --remove` puts it away."
-            raise OnwardError(ErrorKind.NOTHING_TO_LAND, message, hint)
+            raise OnwardError(
+                ErrorKind.NOTHING_TO_LAND,
+                message,
+                "",
+                Remedy.onward("Put it away", "task close", self.task.name, remove=True),
+            )
         self._tell("step", f"Merging {base.split('/', 2)[2]} into {worktree.branch}")
         self._set_aside_byproducts(base)
         tip = answer(self._root, "rev-parse", "HEAD")
@@ -200,5 +205,10 @@ class Integration:
     def _unverified(self, reason: str) -> OnwardError:
         message = f"The task {self.task.name} is unverified, and was not landed: {reason}."
         return OnwardError(
-            ErrorKind.UNVERIFIED, message, "Land again, with --check if it has none."
+            ErrorKind.UNVERIFIED,
+            message,
+            "",
+            Remedy.retry("Land again")
+            if self.task.options.checks
+            else Remedy.retry("Give it a check", checks=Placeholder("COMMAND")),
         )

@@ -8,6 +8,7 @@ from onward.agents import AGENTS
 from onward.evidence.trees import task_trees
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.history import TaskState
+from onward.model.remedies import Placeholder, Remedy
 from onward.model.role import Role
 from onward.model.run import Tell
 from onward.model.task import OWN_FOLDER, Session, Task, default_handoff_dir
@@ -38,7 +39,10 @@ def require_worktree(task: Task, purpose: str) -> Worktree:
         raise OnwardError(
             ErrorKind.NO_WORKTREE,
             f"The task {task.name} works in {task.folder}, with no worktree to {purpose}.",
-            "Commit its work there as usual. A task started with --worktree has one.",
+            "Commit its work there as usual.",
+            Remedy.onward(
+                "Give new work a worktree", "run", prompt=Placeholder("PROMPT"), worktree=True
+            ),
         )
     return task.worktree
 

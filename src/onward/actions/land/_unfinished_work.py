@@ -2,6 +2,7 @@
 
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.history import TaskState
+from onward.model.remedies import Remedy
 from onward.model.run import Purpose, Tell
 from onward.model.task import Task
 from onward.model.text import count, one_line
@@ -9,6 +10,8 @@ from onward.store.registry import Registry
 from onward.tasks.observing import standing_of
 from onward.tasks.standing import Standing
 from onward.worktrees.merging import open_conflicts
+
+_LAND_ANYWAY = Remedy.retry("Land it anyway", anyway=True)
 
 
 def require_finished(task: Task, now: Standing) -> None:
@@ -20,8 +23,13 @@ def require_finished(task: Task, now: Standing) -> None:
         why = f"its last run{where} ended as {run.state}, so the work may be half done."
     else:
         return
-    hint = f"Finish it with `onward continue {task.name}`, or land it as it is with --anyway."
-    raise OnwardError(ErrorKind.NOT_DONE, f"The task {task.name} is not done: {why}", hint)
+    raise OnwardError(
+        ErrorKind.NOT_DONE,
+        f"The task {task.name} is not done: {why}",
+        "",
+        Remedy.onward("Finish it", "continue", task.name),
+        _LAND_ANYWAY,
+    )
 
 
 def show_open_findings(task: Task, registry: Registry, tell: Tell, *, ask: bool) -> None:
@@ -32,8 +40,13 @@ def show_open_findings(task: Task, registry: Registry, tell: Tell, *, ask: bool)
     lead = f"The review of {task.name} has {count(len(findings), 'open finding')}:"
     message = "\n".join((lead, *(f"- {one_line(finding, 500)}" for finding in findings)))
     if ask:
-        hint = f"Send them to the agent with `onward review {task.name} --fix`, or use --anyway."
-        raise OnwardError(ErrorKind.OPEN_FINDINGS, message, hint)
+        raise OnwardError(
+            ErrorKind.OPEN_FINDINGS,
+            message,
+            "",
+            Remedy.onward("Send them to the agent", "review", task.name, fix=True),
+            _LAND_ANYWAY,
+        )
     tell("note", message)
 
 

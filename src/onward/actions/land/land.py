@@ -29,6 +29,7 @@ from onward.model.entries import ConflictFound
 from onward.model.errors import ErrorKind, Exit, OnwardError, Problem, explain
 from onward.model.history import TaskState
 from onward.model.issue import Pull
+from onward.model.remedies import Remedy
 from onward.model.report import Report
 from onward.model.role import Role
 from onward.model.run import Purpose, State, Tell
@@ -174,9 +175,8 @@ class _Lander:
             yield
         except (OnwardError, OSError) as error:
             with suppress(OnwardError):  # the disk may be full
-                record_failed_landing(
-                    self._registry, self._task, self._worktree.base, explain(error)
-                )
+                problem = explain(error).retried_by(_landing_request(self._task, self._way))
+                record_failed_landing(self._registry, self._task, self._worktree.base, problem)
             raise
 
     def _move_base(self) -> Landing | Report | None:
@@ -288,6 +288,16 @@ class _Lander:
             task, self._findings, about=about, just_judged=True
         )
         return replace(report, exit_code=exit_code)
+
+
+def _landing_request(task: Task, way: LandingWay) -> Remedy:
+    """Return the request that lands the task in the same way again."""
+    given = {"squash": way.squash, "anyway": way.anyway, "push": way.push and not way.issue_verb}
+    flags = {name: True for name, is_set in given.items() if is_set}
+    if task.issue and way.issue_verb:
+        verb = way.issue_verb.replace("_", " ")
+        return Remedy.onward("Land again", verb, None, issue=task.issue.number, **flags)
+    return Remedy.onward("Land again", "land", task.name, **flags)
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 from onward.evidence.audits import audit_session
 from onward.model.audit import Audit
 from onward.model.errors import ErrorKind, OnwardError
+from onward.model.remedies import Remedy
 from onward.model.role import Role
 from onward.sessions.copies import Copy
 from onward.sessions.locating import Located, by_content, by_id, transcript_of
@@ -42,7 +43,8 @@ def locate(home: Home, target: str, role: Role | None = None) -> Located:
     raise OnwardError(
         ErrorKind.UNKNOWN_TASK,
         f"There is no task, session or file named {target[:100]!r}.",
-        "`onward status` lists the tasks. Of a session's id, give at least 8 characters.",
+        "Of a session's id, give at least 8 characters.",
+        Remedy.onward("List the tasks", "status"),
     )
 
 
@@ -62,5 +64,6 @@ def _of_task(home: Home, name: str, role: Role | None) -> Located:
     raise OnwardError(
         ErrorKind.NO_TRANSCRIPT,
         f"The {role} session of {name} {why}.",
-        f"See `onward status {name}`.",
+        "",
+        Remedy.onward("See its sessions", "status", name),
     )

@@ -16,6 +16,7 @@ from onward.agents.protocol import Agent
 from onward.forges.finding import NoForgeError
 from onward.model.errors import ErrorKind, OnwardError, explain
 from onward.model.options import AgentName, AgentOptions, Options
+from onward.model.remedies import Remedy
 from onward.model.text import count, one_line, some
 from onward.parcels.people import own_key_files
 from onward.settings.files import read_people, read_user_settings
@@ -76,9 +77,11 @@ def _page() -> str:
 def _key(home: Home) -> str:
     if files := own_key_files(read_people(home.settings), home.env):
         return some(list(map(str, files)))
-    hint = "Make one with `ssh-keygen -t ed25519`, and add its public half to your git host."
     raise OnwardError(
-        ErrorKind.NO_KEY, "There is no SSH or age key to take an encrypted task with.", hint
+        ErrorKind.NO_KEY,
+        "There is no SSH or age key to take an encrypted task with.",
+        "Make one, and add its public half to your git host.",
+        Remedy.outside("Make a key", "ssh-keygen", "-t", "ed25519"),
     )
 
 
@@ -138,8 +141,13 @@ def _version(home: Home, agent: Agent, options: AgentOptions) -> str:
     agent.vet(options, home.env)
     version = _output(home, executable, "--version")
     if version is None:
-        hint = f"Run that to see why. `npm install -g {agent.package}` installs it again."
-        raise OnwardError(ErrorKind.AGENT_BROKEN, f"`{executable} --version` fails.", hint)
+        raise OnwardError(
+            ErrorKind.AGENT_BROKEN,
+            f"{executable} fails when asked for its version.",
+            "",
+            Remedy.outside("See why", executable, "--version"),
+            Remedy.outside("Install it again", "npm", "install", "-g", agent.package),
+        )
     tested = "" if agent.tested_version in version else f" (tested with {agent.tested_version})"
     return one_line(version) + tested
 

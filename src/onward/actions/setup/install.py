@@ -18,6 +18,7 @@ from onward.agents.claude.user_hooks import with_session_hook
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.install import Change, Installation, Target
 from onward.model.options import AgentName
+from onward.model.remedies import Placeholder, Remedy
 from onward.settings.skills import SKILLS, is_as_installed, skill_text
 from onward.system.files import typed_path, unique_stamp, user_home, write_atomically
 from onward.system.home import Home, own_command
@@ -88,9 +89,11 @@ def _folder(home: Home, target: Target, their_home: Path | None) -> Path:
         return AGENTS[AgentName(target)].home(home.env)
     folder = typed_path(their_home or user_home(home.env))
     if not folder.is_dir():
-        hint = "Name it with --home. A Windows path is understood only under WSL."
         raise OnwardError(
-            ErrorKind.FOLDER_MISSING, f"There is no folder {their_home or folder}.", hint
+            ErrorKind.FOLDER_MISSING,
+            f"There is no folder {their_home or folder}.",
+            "A Windows path is understood only under WSL.",
+            Remedy.retry("Name the home folder", home=Placeholder("DIR")),
         )
     return folder if folder.name == ".workbuddy" else folder / ".workbuddy"
 

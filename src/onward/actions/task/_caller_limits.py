@@ -9,6 +9,7 @@ from onward.actions.task._caller import Caller
 from onward.actions.task._chosen_options import Choices
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.options import AgentName, Options, Permissions
+from onward.model.remedies import Placeholder, Remedy
 from onward.model.run import Limits
 from onward.model.task import Task
 from onward.system.files import typed_path
@@ -49,7 +50,14 @@ class Bounds(Struct, frozen=True):
         if not self.allows(*paths):
             allowed = ", ".join(self.limits.roots or ()) or "none"
             message = f"That is outside the folders that you may use: {allowed}."
-            raise OnwardError(ErrorKind.NOT_ALLOWED, message, "The user can add one with --root.")
+            raise OnwardError(
+                ErrorKind.NOT_ALLOWED,
+                message,
+                "Only the user can allow another.",
+                Remedy.onward(
+                    "Register the server with that folder", "mcp", root=Placeholder("DIR")
+                ),
+            )
 
     def require_task(self, task: Task) -> None:
         self.require_inside(*_places_of(task))
@@ -57,8 +65,14 @@ class Bounds(Struct, frozen=True):
     def require(self, permissions: Permissions, what: str) -> None:
         if permissions.rank() > self.permissions.rank():
             message = f"{what} needs `{permissions}`, and you have up to `{self.permissions}`."
-            hint = "The user can allow more with `onward mcp --max-permissions`."
-            raise OnwardError(ErrorKind.NOT_ALLOWED, message, hint)
+            raise OnwardError(
+                ErrorKind.NOT_ALLOWED,
+                message,
+                "Only the user can allow more.",
+                Remedy.onward(
+                    "Register the server with more", "mcp", max_permissions=permissions.value
+                ),
+            )
 
     def applied(self, choices: Choices, task: Task | None, defaults: Options) -> Choices:
         """A default that is too wide is narrowed. A task that has more is not for the caller."""

@@ -8,6 +8,7 @@ from msgspec.structs import asdict, replace
 from onward.agents import AGENTS
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.options import AgentName, OnLimit, Options, Permissions
+from onward.model.remedies import Placeholder, Remedy
 from onward.model.role import Role
 from onward.model.run import Limits
 from onward.model.task import Task
@@ -96,8 +97,10 @@ def _with_agent(task: Task, choices: Choices, role: Role) -> Task:
     if choices.max_cost and not agent.reports_cost:
         raise OnwardError(
             ErrorKind.NO_COST,
-            f"{agent.title} does not report its cost, so --max-cost could not be kept.",
-            "Limit the run with --max-steps or --timeout.",
+            f"{agent.title} does not report its cost, so a cost limit could not be kept.",
+            "Leave the cost limit out.",
+            Remedy.retry("Limit its steps", max_steps=Placeholder("N")),
+            Remedy.retry("Limit its time", timeout=Placeholder("SECONDS")),
         )
     profile = choices.profile or kept.profile
     for_agent = replace(

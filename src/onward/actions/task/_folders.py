@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from onward.actions.task._chosen_options import Choices
 from onward.model.errors import ErrorKind, OnwardError
+from onward.model.remedies import Placeholder, Remedy
 from onward.model.task import Task
 from onward.system.files import typed_path
 from onward.system.git import current_branch, find_repository
@@ -15,9 +16,10 @@ from onward.system.git import current_branch, find_repository
 class FolderMissingError(OnwardError):
     def __init__(self, folder: Path) -> None:
         super().__init__(
-            "folder_missing",
+            ErrorKind.FOLDER_MISSING,
             f"The folder {folder} does not exist.",
-            "Create it, or name another with -C.",
+            "Create it first.",
+            Remedy.retry("Name another", folder=Placeholder("DIR")),
         )
         self.folder = folder
 
@@ -28,7 +30,12 @@ def usable_folder(path: Path) -> Path:
         raise FolderMissingError(folder)
     if not (folder.is_dir() and os.access(folder, os.R_OK | os.W_OK | os.X_OK)):
         message = f"{folder} is not a folder that you can write to."
-        raise OnwardError(ErrorKind.FOLDER_UNUSABLE, message, "Name another with -C.")
+        raise OnwardError(
+            ErrorKind.FOLDER_UNUSABLE,
+            message,
+            "",
+            Remedy.retry("Name another", folder=Placeholder("DIR")),
+        )
     return folder
 
 
@@ -37,7 +44,8 @@ def require_same_folder(task: Task, folder: Path) -> None:
         raise OnwardError(
             ErrorKind.TASK_CONFLICT,
             f"The task {task.name} belongs to another folder, {task.folder}.",
-            f"Choose another name here, or go on there with `onward continue {task.name}`.",
+            "Choose another name for the work here.",
+            Remedy.onward("Go on there", "continue", task.name),
         )
 
 
@@ -48,9 +56,17 @@ def follow_move(task: Task, choices: Choices) -> Task:
     if new and _is_its_project(task, new):
         new = None
     if new is None and not old.is_dir() and not (worktree and choices.worktree):
-        again = f" Or check its branch out again: onward continue {task.name} --worktree"
-        hint = f"If it was moved, name its new place with -C.{again if worktree else ''}"
-        raise OnwardError(ErrorKind.FOLDER_MISSING, f"The task's folder {old} is gone.", hint)
+        moved_there = Remedy.onward(
+            "If it was moved, go on there", "continue", task.name, folder=Placeholder("NEW_PLACE")
+        )
+        again = Remedy.onward("Check its branch out again", "continue", task.name, worktree=True)
+        raise OnwardError(
+            ErrorKind.FOLDER_MISSING,
+            f"The task's folder {old} is gone.",
+            "",
+            moved_there,
+            *([again] if worktree else []),
+        )
     if new and old.exists():
         require_same_folder(replace(task, folder=str(typed_path(old))), new)
     if new and worktree:
@@ -72,6 +88,11 @@ def _moved_worktree(folder: Path, branch: str) -> Path:
     if not (repository and linked and current_branch(folder) == branch):
         message = f"{folder} is not in a worktree of the task's branch {branch}."
         raise OnwardError(
-            ErrorKind.TASK_CONFLICT, message, "`git worktree repair` mends one that moved."
+            ErrorKind.TASK_CONFLICT,
+            message,
+            "",
+            Remedy.outside(
+                "Repair a worktree that has moved", "git", "worktree", "repair", folder=folder
+            ),
         )
     return repository.root

@@ -4,6 +4,7 @@ import getpass
 
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.history import TaskState
+from onward.model.remedies import Remedy
 from onward.model.task import Task
 from onward.model.text import local_time, one_line
 from onward.store.registry import Registry
@@ -20,12 +21,19 @@ def owner_or_default(home: Home, owner: str | None) -> str:
 def require_available(registry: Registry, task: Task, owner: str | None) -> None:
     """Refuse a task that is closed, sent, or leased to another owner."""
     if task.state is TaskState.CLOSED:
-        hint = f"Reopen it with `onward task reopen {task.name}`, or give new work another name."
-        raise OnwardError(ErrorKind.TASK_CLOSED, f"The task {task.name} is closed.", hint)
+        raise OnwardError(
+            ErrorKind.TASK_CLOSED,
+            f"The task {task.name} is closed.",
+            "New work needs another name.",
+            Remedy.onward("Reopen it", "task reopen", task.name),
+        )
     if task.sent:
         message = f"The task {task.name} was sent to {task.sent.report.to or 'somebody else'}."
-        taken, recall = "Ask them to send it back.", f"`onward recall {task.name}` takes it back."
-        raise OnwardError(ErrorKind.TASK_SENT, message, taken if task.sent.acknowledged else recall)
+        if task.sent.acknowledged:
+            raise OnwardError(ErrorKind.TASK_SENT, message, "Ask them to send it back.")
+        raise OnwardError(
+            ErrorKind.TASK_SENT, message, "", Remedy.onward("Take it back", "recall", task.name)
+        )
     require_no_other_owner(registry, task, owner)
 
 
@@ -36,9 +44,12 @@ def require_no_other_owner(registry: Registry, task: Task, owner: str | None) ->
         return
     is_live = run and run.state.is_live
     until = "while its run lasts" if is_live else f"until {local_time(lease.expires)}"
-    free = f"stop {task.name}" if is_live else f"task release {task.name} --force"
+    stop = Remedy.onward("Stop their run", "stop", task.name)
+    release = Remedy.onward("End their claim", "task release", task.name, force=True)
     raise OnwardError(
         ErrorKind.TASK_HELD,
-        f"The task {task.name} is held by {lease.owner} {until}.",
-        f"If that is you, pass --owner. Else wait, or take it from them with `onward {free}`.",
+        f"The task {task.name} is claimed by {lease.owner} {until}.",
+        "Wait, unless that is you.",
+        Remedy.retry("Act as its owner", owner=lease.owner),
+        stop if is_live else release,
     )

@@ -10,6 +10,7 @@ from onward.actions.task._project_settings import take_worktree_settings
 from onward.actions.task._start_run import give_port
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.options import Permissions
+from onward.model.remedies import Remedy
 from onward.model.run import Tell
 from onward.model.task import Task, TrackedFiles, default_handoff_dir
 from onward.model.text import count, one_line, some
@@ -46,7 +47,7 @@ def provide_worktree(
     """
     if worktree := task.own_worktree:
         worktree = change_base(worktree, base) if base else worktree
-        worktree = worktree if Path(worktree.path).exists() else _check_out_again(worktree)
+        worktree = worktree if Path(worktree.path).exists() else _check_out_again(task, worktree)
         task = replace(task, worktree=worktree)
         return read_settings_again(registry, task) if worktree.stage is Stage.NEW else task, []
     folder = Path(task.folder)
@@ -181,12 +182,17 @@ def _create(
     return task, notes
 
 
-def _check_out_again(worktree: Worktree) -> Worktree:
+def _check_out_again(task: Task, worktree: Worktree) -> Worktree:
     """Bring back a worktree whose folder was deleted. What was committed is on its branch."""
     main, path = Path(worktree.main), Path(worktree.path)
     if not branch_tip(main, worktree.branch):
         message = f"The worktree {path} is gone, and so is its branch {worktree.branch}."
-        raise OnwardError(ErrorKind.FOLDER_MISSING, message, "Close the task with --remove.")
+        raise OnwardError(
+            ErrorKind.FOLDER_MISSING,
+            message,
+            "",
+            Remedy.onward("Close the task", "task close", task.name, remove=True),
+        )
     creating.forget_worktree(main, path)
     creating.check_out_at(main, path, worktree.branch)
     Path(worktree.folder).mkdir(parents=True, exist_ok=True)

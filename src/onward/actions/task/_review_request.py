@@ -5,6 +5,7 @@ from pathlib import Path
 from onward.actions.task.diff import diff_of
 from onward.evidence.trees import task_trees
 from onward.model.errors import ErrorKind, OnwardError
+from onward.model.remedies import Remedy
 from onward.model.task import Task
 from onward.runs import handoff_dir
 from onward.runs.onward_requests import review
@@ -17,7 +18,9 @@ def review_request(home: Home, task: Task) -> tuple[str, str | None]:
     diff = diff_of(home, task)
     if not diff.changes:
         message = f"The task {task.name} has changed nothing, so there is nothing to review."
-        raise OnwardError(ErrorKind.NO_DIFF, message, f"See `onward status {task.name}`.")
+        raise OnwardError(
+            ErrorKind.NO_DIFF, message, "", Remedy.onward("See where it is", "status", task.name)
+        )
     handoff_dir.prepare(task)
     own = task.has_own_handoff_dir  # one that the caller chose might be part of the work
     file = Path(task.handoff_dir if own else home.task_dir(task.id), handoff_dir.DIFF_FILE)

@@ -15,6 +15,7 @@ from onward.actions.task._leases import owner_or_default
 from onward.actions.task._task_lock import LockedTask
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.history import Run, TaskState
+from onward.model.remedies import Placeholder, Remedy
 from onward.model.report import Report
 from onward.model.role import Role
 from onward.model.run import Purpose, RunFacts, RunProgress, RunSetup, RunSpec
@@ -47,7 +48,8 @@ def require_answer(task: Task, now: Standing, role: Role, prompt: str | None) ->
         raise OnwardError(
             ErrorKind.ANSWER_NEEDED,
             f"The agent is waiting for an answer: {question.text}",
-            f'Give it with `onward continue {task.name} "YOUR ANSWER"`.',
+            "",
+            Remedy.onward("Answer it", "continue", task.name, prompt=Placeholder("YOUR ANSWER")),
         )
 
 
@@ -58,8 +60,13 @@ def require_no_other_task(registry: Registry, session: Session, name: str) -> No
         for used in task.current_sessions if task.state is TaskState.ACTIVE else ():
             if used.id == session.id and not (ours and used.role is session.role):
                 message = f"That session is the {used.role} session of the task {task.name}."
-                hint = f"Go on with `onward continue {task.name}`, or close that task first."
-                raise OnwardError(ErrorKind.SESSION_TAKEN, message, hint)
+                raise OnwardError(
+                    ErrorKind.SESSION_TAKEN,
+                    message,
+                    "",
+                    Remedy.onward("Go on with that task", "continue", task.name),
+                    Remedy.onward("Close that task first", "task close", task.name),
+                )
 
 
 def resume_task(
@@ -164,7 +171,12 @@ def _with_worktree(
 
         return provide_worktree(registry, task, choices.base)
     if choices.base:
-        raise OnwardError(ErrorKind.BAD_BASE, "Only a worktree has a base.", "Add --worktree.")
+        raise OnwardError(
+            ErrorKind.BAD_BASE,
+            "Only a worktree has a base.",
+            "",
+            Remedy.retry("Work in a worktree", worktree=True),
+        )
     if task.worktree and choices.in_main_checkout:
         return replace(task, worktree=None, tracked=TrackedFiles()), []
     return task, []
@@ -182,7 +194,12 @@ def _neighbours(registry: Registry, task: Task) -> list[Finding]:
     for other in near:
         if other.handoff_dir == task.handoff_dir:
             message = f"The task {other.name} is using {task.handoff_dir} now."
-            raise OnwardError(ErrorKind.HANDOFF_DIR, message, "Choose another with --handoff-dir.")
+            raise OnwardError(
+                ErrorKind.HANDOFF_DIR,
+                message,
+                "",
+                Remedy.retry("Choose another", handoff_dir=Placeholder("DIR")),
+            )
     message = (
         f"Also running in this folder: {some([other.name for other in near])}. Their edits mix "
         "with this task's, in its diff and its checks. With --worktree, each has its own checkout."

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from onward.model.errors import ErrorKind, OnwardError
+from onward.model.remedies import Remedy
 from onward.model.run import State
 from onward.model.task import Task
 from onward.runs.lost_runs import take_over_lost_run
@@ -31,7 +32,9 @@ def busy(task: Task, doing: str = "") -> OnwardError:
     return OnwardError(
         ErrorKind.TASK_BUSY,
         f"The task {task.name} is busy with its run.",
-        f"Follow it with `onward watch {task.name}`, or end it with `onward stop {task.name}`.",
+        "",
+        Remedy.onward("Follow the run", "watch", task.name),
+        Remedy.onward("Stop the run", "stop", task.name),
     )
 
 

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from onward.model.errors import NeedsPersonError
+from onward.model.errors import ErrorKind, OnwardError
+from onward.model.remedies import Placeholder, Remedy
 from onward.store.registry import Registry
 from onward.system.home import Home
 
@@ -25,11 +26,12 @@ class Commands(NamedTuple):
         return f"{source} has new or changed {self.what}, to run with your rights:{listed}"
 
 
-class UntrustedError(NeedsPersonError):
+class UntrustedError(OnwardError):
     def __init__(self, shown: list[Commands]) -> None:
-        only_checks = all(each.what == "checks" for each in shown)
-        hint = f"Accept them with --trust{', or give your own with --check' * only_checks}."
-        super().__init__("untrusted_commands", "\n".join(map(str, shown)), hint)
+        remedies = [Remedy.retry("Trust them", trust=True)]
+        if all(each.what == "checks" for each in shown):
+            remedies.append(Remedy.retry("Give your own checks", checks=Placeholder("COMMAND")))
+        super().__init__(ErrorKind.UNTRUSTED_COMMANDS, "\n".join(map(str, shown)), "", *remedies)
         self.shown = shown
 
 

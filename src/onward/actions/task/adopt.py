@@ -16,6 +16,7 @@ from onward.evidence.session_digest import digest_session
 from onward.evidence.trees import task_trees
 from onward.model.entries import SessionAdopted
 from onward.model.errors import ErrorKind, OnwardError
+from onward.model.remedies import Placeholder, Remedy
 from onward.model.report import Report
 from onward.model.role import Role
 from onward.model.session_digest import SessionDigest
@@ -106,14 +107,22 @@ def _find(home: Home, which: str | None, folder: Path | None) -> Located:
         return found
     message = f"No session began in {here}."
     raise OnwardError(
-        ErrorKind.UNKNOWN_SESSION, message, "`onward sessions` lists them; give one's id."
+        ErrorKind.UNKNOWN_SESSION,
+        message,
+        "Give a session's id.",
+        Remedy.onward("List the sessions", "sessions"),
     )
 
 
 def _require_resumable(home: Home, session: Session, parent: str | None) -> None:
     if parent:
         message = "That is a subagent's transcript."
-        raise OnwardError(ErrorKind.UNKNOWN_SESSION, message, f"Adopt its session, {parent}.")
+        raise OnwardError(
+            ErrorKind.UNKNOWN_SESSION,
+            message,
+            "",
+            Remedy.onward("Adopt its session", "task adopt", Placeholder("NAME"), session=parent),
+        )
     if Path(session.transcript or "") not in map(
         Path.resolve, AGENTS[session.agent].find_transcripts(session.id, home.env)
     ):
@@ -121,7 +130,7 @@ def _require_resumable(home: Home, session: Session, parent: str | None) -> None
             f"{session.transcript} is not where its agent keeps sessions, so it cannot resume."
         )
         raise OnwardError(
-            ErrorKind.UNKNOWN_SESSION, message, "`onward sessions` lists those that can."
+            ErrorKind.UNKNOWN_SESSION, message, "", Remedy.onward("List those that can", "sessions")
         )
 
 
@@ -137,7 +146,9 @@ def _require_room(
         raise OnwardError(
             ErrorKind.ROLE_TAKEN,
             f"The task {task.name} has a session in the {session.role} role: {present.id}.",
-            "Choose another --role, or pass --replace; the old one stays in its history.",
+            "A session that is replaced stays on record with the task.",
+            Remedy.retry("Choose another role", role=Placeholder("ROLE")),
+            Remedy.retry("Replace that session", replace=True),
         )
 
 

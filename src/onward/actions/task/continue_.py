@@ -9,6 +9,7 @@ from onward.actions.task._start_run import resume_task
 from onward.actions.task._task_lock import taking_over
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.history import Run, TaskState
+from onward.model.remedies import Remedy
 from onward.model.report import Report
 from onward.model.run import State
 from onward.model.task import Task
@@ -72,8 +73,9 @@ def _join(registry: Registry, task: Task, run: Run, prompt: str | None, choices:
     if is_changed or (choices.worktree and not task.own_worktree):
         raise OnwardError(
             ErrorKind.TASK_BUSY,
-            f"The task {task.name} is running, and a live run cannot take other flags.",
-            f"Leave them out to queue a message, or `onward stop {task.name}` first.",
+            f"The task {task.name} is running, and a live run cannot take other options.",
+            "A message with no other options is queued for it.",
+            Remedy.onward("Stop the run first", "stop", task.name),
         )
     noticed = []
     if prompt is not None:

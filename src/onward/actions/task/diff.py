@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from onward.evidence.trees import task_trees
 from onward.model.errors import ErrorKind, OnwardError
+from onward.model.remedies import Remedy
 from onward.model.report import Diff
 from onward.model.task import Task
 from onward.store.registry import Registry
@@ -51,9 +52,11 @@ def exact_patch(home: Home, name: str) -> bytes:
 
 def _trees(home: Home, task: Task) -> Trees:
     if not Path(task.folder).is_dir():
-        hint = f"`onward status {task.name}` says how to go on."
         raise OnwardError(
-            ErrorKind.FOLDER_MISSING, f"The task's folder {task.folder} is gone.", hint
+            ErrorKind.FOLDER_MISSING,
+            f"The task's folder {task.folder} is gone.",
+            "",
+            Remedy.onward("See how to go on", "status", task.name),
         )
     return task_trees(home, task)
 
@@ -72,8 +75,11 @@ def _span(task: Task, trees: Trees) -> _Span:
         return _Span(fork_point(worktree, tip), tip, [])
     start, now = task.tracked.first_tree or task.tracked.base_tree, trees.snapshot()
     if not (start and now):
-        message = f"What {task.folder} held before the work, or holds now, is not known."
+        message = f"The content of {task.folder}, before the work or now, is not known."
         raise OnwardError(
-            ErrorKind.NO_DIFF, message, "It may be too large to read. Try `git diff` there."
+            ErrorKind.NO_DIFF,
+            message,
+            "It may be too large to read.",
+            Remedy.outside("Ask git instead", "git", "diff", folder=task.folder),
         )
     return _Span(start, now, list(task.tracked.byproducts))

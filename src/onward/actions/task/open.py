@@ -16,6 +16,7 @@ from onward.actions.task._start_run import has_lost_its_worktree
 from onward.actions.task._task_lock import taking_over
 from onward.agents import AGENTS, find_executable
 from onward.model.errors import ErrorKind, OnwardError
+from onward.model.remedies import Remedy
 from onward.model.report import Report
 from onward.model.role import Role
 from onward.model.run import RunSpec, Tell
@@ -77,6 +78,9 @@ def _require_session(home: Home, task: Task, spec: RunSpec) -> Session:
         raise OnwardError(
             ErrorKind.NO_TRANSCRIPT,
             f"The task {task.name} has no {spec.role} session to open.",
-            f"`onward continue {task.name} --role {spec.role}` starts one from the handoff.",
+            "",
+            Remedy.onward(
+                "Start one from the handoff", "continue", task.name, role=spec.role.value
+            ),
         )
     return session

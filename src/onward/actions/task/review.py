@@ -16,6 +16,7 @@ from onward.model.entries import Mending, ReviewGiven
 from onward.model.errors import ErrorKind, Exit, OnwardError
 from onward.model.history import last
 from onward.model.options import AgentName
+from onward.model.remedies import Remedy
 from onward.model.report import Report
 from onward.model.role import Role
 from onward.model.run import Purpose, State
@@ -53,10 +54,11 @@ def await_review(home: Home, run_id: str, progress: Progress) -> Report:
     """Wait for a review, and report on it. Its exit code is 0 if it finished, whatever it found."""
     with Registry(home) as registry:
         [run] = follow(registry, [run_id], progress=progress, only_same_purpose=True)
-        report = report_on(registry, registry.task_of(run.id), about=run)
+        task = registry.task_of(run.id)
+        report = report_on(registry, task, about=run)
     if run.state is State.DONE:
         return replace(report, exit_code=Exit.OK)
-    unfinished = {"state": run.state, "problem": problem_of(run), "action": Action.ESCALATE}
+    unfinished = {"state": run.state, "problem": problem_of(task, run), "action": Action.ESCALATE}
     return replace(report, review=None, exit_code=run.state.exit_code, **unfinished)
 
 
@@ -112,5 +114,7 @@ def _require_no_message(task: Task, now: Standing) -> None:
         raise OnwardError(
             ErrorKind.TASK_BUSY,
             "A message of yours has not reached the agent yet, so it is too early for a review.",
-            f"Deliver it with `onward continue {task.name}`, or `onward withdraw {task.name}`.",
+            "",
+            Remedy.onward("Deliver it", "continue", task.name),
+            Remedy.onward("Withdraw it", "withdraw", task.name),
         )

@@ -3,6 +3,7 @@
 from onward.actions.task._inspect import report_on
 from onward.actions.task._leases import require_available
 from onward.model.errors import ErrorKind, OnwardError
+from onward.model.remedies import Remedy
 from onward.model.report import Report
 from onward.model.text import one_line
 from onward.model.verdict import Finding
@@ -37,5 +38,5 @@ def _nothing_to_withdraw(name: str, which: str | None, fitting: int) -> OnwardEr
         how_many = "Several queued messages have" if fitting else "No queued message has"
         message = f"{how_many} an id that starts with {one_line(which, 40)!r}."
     return OnwardError(
-        ErrorKind.NO_MESSAGE, message, f"`onward status {name}` lists the queued ones."
+        ErrorKind.NO_MESSAGE, message, "", Remedy.onward("List the queued messages", "status", name)
     )

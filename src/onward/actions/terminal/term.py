@@ -12,6 +12,7 @@ from onward.agents import fresh_environment
 from onward.model import terminal as model
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.history import TaskState
+from onward.model.remedies import Remedy
 from onward.store.registry import Registry
 from onward.system.home import Home
 from onward.terminals import client
@@ -111,7 +112,10 @@ class Terminals:
             folder = folder or Path(task.folder)
         if task and task.state is not TaskState.ACTIVE:
             message = f"The task {task.name} is {task.state}."
-            raise OnwardError(f"task_{task.state}", message, f"See `onward status {task.name}`.")
+            kind = ErrorKind.TASK_SENT if task.state is TaskState.SENT else ErrorKind.TASK_CLOSED
+            raise OnwardError(
+                kind, message, "", Remedy.onward("See how to go on", "status", task.name)
+            )
         folder = usable_folder(folder or Path.cwd())
         pairs = [(os.fsencode(k), os.fsencode(v)) for k, v in (env | {"PWD": str(folder)}).items()]
         return Origin(owner, os.fsencode(folder), pairs)
@@ -123,7 +127,17 @@ class Terminals:
                 f"A terminal is a shell, and the task {task.name} runs at `{run.spec.permissions}`."
             )
             raise OnwardError(
-                ErrorKind.NOT_ALLOWED, message, "The user can grant --permissions shell."
+                ErrorKind.NOT_ALLOWED,
+                message,
+                "Only the user can grant more.",
+                Remedy.outside(
+                    "Grant a shell, once the run has ended",
+                    "onward",
+                    "continue",
+                    task.name,
+                    "--permissions",
+                    "shell",
+                ),
             )
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.parcel import Manifest
+from onward.model.remedies import Placeholder, Remedy
 from onward.model.role import Role
 from onward.model.task import Task
 from onward.model.verdict import Finding
@@ -51,8 +52,12 @@ class WorktreeChooser:
             and not (self._manifest.code.needs or is_shallow or self._code.shared_with(own))
         ):
             message = f"The parcel has no commit in common with {self._root}."
-            hint = "Run this in a clone of its project. An orphan branch needs --into NEW_FOLDER."
-            raise OnwardError(ErrorKind.MISSING_BASE, message, hint)
+            raise OnwardError(
+                ErrorKind.MISSING_BASE,
+                message,
+                "Take it in a clone of its project.",
+                Remedy.retry("Take an orphan branch", into=Placeholder("NEW_FOLDER")),
+            )
 
     def _has_no_work(self) -> bool:
         """A brainstorm, which needs no branch yet."""
@@ -101,7 +106,10 @@ class WorktreeChooser:
         if into and path != into:
             if not (into.is_dir() and not any(into.iterdir())):
                 raise OnwardError(
-                    ErrorKind.PATH_TAKEN, f"{into} is taken.", "Name another with --into."
+                    ErrorKind.PATH_TAKEN,
+                    f"{into} is taken.",
+                    "",
+                    Remedy.retry("Name another", into=Placeholder("DIR")),
                 )
             path = into
         elif path != wanted:

@@ -11,6 +11,7 @@ from onward.carriers import file as file_carrier
 from onward.carriers.protocol import Outbound
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.parcel import FORMAT, Offer, OfferState
+from onward.model.remedies import Remedy
 from onward.model.run import Tell
 from onward.model.task import Task
 from onward.model.transfer import SendReport, Sent
@@ -57,7 +58,10 @@ class Delivery:
         if wanted != (report.remote, report.issue, report.recipients, report.to, sent.snapshot):
             message = f"The task {report.task} was sent already, as it was then."
             raise OnwardError(
-                ErrorKind.TASK_SENT, message, f"`onward recall {report.task}` takes it back."
+                ErrorKind.TASK_SENT,
+                message,
+                "",
+                Remedy.onward("Take it back", "recall", report.task),
             )
         if not dry_run:
             self.task = finish_sending(self._registry, self.task)
@@ -103,10 +107,14 @@ class Delivery:
                     return
                 carrier.withdraw(offer.id, None)
             except OnwardError:
-                hint = (
-                    f"It is half sent. Send it again, or undo it with `onward recall {offer.task}`."
-                )
-                raise OnwardError(error.problem.kind, error.problem.message, hint) from error
+                raise OnwardError(
+                    ErrorKind(error.problem.kind),
+                    error.problem.message,
+                    "It is half sent.",
+                    Remedy.retry("Send it again"),
+                    Remedy.onward("Undo the sending", "recall", offer.task),
+                    *error.problem.remedies,
+                ) from error
             self.task = fail_sending(self._registry, self.task, earlier)
             raise
 

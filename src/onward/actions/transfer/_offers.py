@@ -14,6 +14,7 @@ from onward.model.errors import ErrorKind, OnwardError
 from onward.model.history import TaskState
 from onward.model.issue import number_in
 from onward.model.parcel import Offer, OfferState
+from onward.model.remedies import Remedy
 from onward.model.task import Task
 from onward.model.text import some
 from onward.model.transfer import Sent
@@ -46,7 +47,7 @@ def choose(
         own = named[0].offer
         message = f"It is you who sent {own.task}{f' to {own.to}' if own.to else ''}."
         raise OnwardError(
-            ErrorKind.TASK_SENT, message, f"`onward recall {own.task}` takes it back."
+            ErrorKind.TASK_SENT, message, "", Remedy.onward("Take it back", "recall", own.task)
         )
     waiting = [each for each in theirs if reader.awaits(each.offer)]
     if len(waiting) > 1:
@@ -67,7 +68,10 @@ def choose(
     message = f"No file is named {name[:100]!r}, and {carrier.remote} has no such offer."
     other = " To decline one of superwork's, reassign the issue." if number_in(name) else ""
     raise OnwardError(
-        ErrorKind.NO_OFFER, message, f"It may have been recalled. See `onward inbox`.{other}"
+        ErrorKind.NO_OFFER,
+        message,
+        f"It may have been recalled.{other}",
+        Remedy.onward("List the offers", "inbox"),
     )
 
 

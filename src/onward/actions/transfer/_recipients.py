@@ -8,6 +8,7 @@ from msgspec import Struct
 from onward.actions.task._leases import owner_or_default
 from onward.forges.protocol import Forge
 from onward.model.errors import ErrorKind, OnwardError
+from onward.model.remedies import Placeholder, Remedy
 from onward.model.text import one_line
 from onward.model.verdict import Finding
 from onward.parcels.keys import PublicKey, lock_key, public_keys_in
@@ -16,6 +17,11 @@ from onward.settings.files import read_people
 from onward.system.git import ask
 from onward.system.home import Home
 from onward.worktrees.checkouts import remote_for
+
+_OTHER_KEYS = (
+    Remedy.retry("Give a public key", keys=Placeholder("PUBLIC_KEY")),
+    Remedy.retry("Use a passphrase", passphrase=True),
+)
 
 
 class Address(Struct, frozen=True, kw_only=True):
@@ -60,7 +66,10 @@ def recipients_of(
         raise OnwardError(
             ErrorKind.NO_RECIPIENT,
             "There is nobody to encrypt it for.",
-            "Give --to LOGIN, --key PUBLIC_KEY or --passphrase. --no-encrypt sends it in clear.",
+            "",
+            Remedy.retry("Name its receiver", to=Placeholder("LOGIN")),
+            *_OTHER_KEYS,
+            Remedy.retry("Send it in clear", encrypt=False),
         )
     everyone = list(dict.fromkeys((*theirs, *own_keys(people, home.env))))
     return Recipients(list(dict.fromkeys(theirs)), everyone, locked, notes)
@@ -72,7 +81,8 @@ def _on_forge(forge: Forge, login: str) -> list[PublicKey]:
     raise OnwardError(
         ErrorKind.NO_RECIPIENT,
         f"{login} has no ssh-ed25519 or ssh-rsa key at {forge.site} to encrypt it for.",
-        f"Ask them to add one at {forge.site}/user/settings/keys, or give --key or --passphrase.",
+        f"Ask them to add one at {forge.site}/user/settings/keys.",
+        *_OTHER_KEYS,
     )
 
 

@@ -15,6 +15,7 @@ from onward.forges.tracker import Tracker
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.issue import Column
 from onward.model.parcel import PARCEL_SUFFIX, Offer
+from onward.model.remedies import Placeholder, Remedy
 from onward.model.task import Task
 from onward.model.text import one_line, some
 from onward.model.transfer import Sent
@@ -27,8 +28,9 @@ from onward.worktrees.pushing import is_public, require_remote
 
 class RecipientNeededError(OnwardError):
     def __init__(self, message: str, choices: list[str]) -> None:
-        hint = f"Give --to with one of {some(choices, 20)}." if choices else "Add a collaborator."
-        super().__init__("no_recipient", message, hint)
+        advice = f"It can go to {some(choices, 20)}." if choices else "Add a collaborator."
+        remedies = [Remedy.retry("Name its receiver", to=Placeholder("LOGIN"))] if choices else []
+        super().__init__(ErrorKind.NO_RECIPIENT, message, advice, *remedies)
         self.choices = choices
 
 
@@ -73,8 +75,12 @@ def route_for(home: Home, task: Task, address: Address, repository: Repository) 
 def require_open(card: Card) -> None:
     require_not_offered(card)
     if card.column is Column.DONE:
-        hint = f"`onward issue reset {card.issue.number}` opens it again."
-        raise OnwardError(ErrorKind.ISSUE_DONE, f"The issue {card.issue.number} is done.", hint)
+        raise OnwardError(
+            ErrorKind.ISSUE_DONE,
+            f"The issue {card.issue.number} is done.",
+            "",
+            Remedy.onward("Open it again", "issue reset", issue=card.issue.number),
+        )
 
 
 def require_not_offered(card: Card) -> None:
@@ -83,14 +89,23 @@ def require_not_offered(card: Card) -> None:
         message = (
             f"The issue {number} awaits takeover by {takeover.to or 'somebody'}, from {sender}."
         )
-        hint = f"`onward take {number}` takes it. Or {sender} can recall it, or delete its comment."
-        raise OnwardError(ErrorKind.ISSUE_OFFERED, message, hint)
+        raise OnwardError(
+            ErrorKind.ISSUE_OFFERED,
+            message,
+            f"If it is not taken, {sender} can recall it, or delete its comment.",
+            Remedy.onward("Take it", "take", issue=number),
+        )
 
 
 def named_remote(repository: Repository, remote: str | None) -> str:
     if remote and remote not in answer(repository.root, "remote").split():
         message = f"The repository has no remote {remote[:100]!r}."
-        raise OnwardError(ErrorKind.NO_REMOTE, message, "`git remote` lists them.")
+        raise OnwardError(
+            ErrorKind.NO_REMOTE,
+            message,
+            "",
+            Remedy.outside("List the remotes", "git", "remote", folder=repository.root),
+        )
     return remote or require_remote(repository.root, None)
 
 
@@ -133,17 +148,25 @@ def _require_private(tracker: Tracker | None, root: Path, remote: str) -> None:
     if not tracker.forge.project().is_private if tracker else is_public(root, remote):
         message = f"The repository at {remote} is public, so anyone could read what goes in clear."
         raise OnwardError(
-            ErrorKind.PUBLIC_REPOSITORY, message, "Encrypt it, or write it to a --file."
+            ErrorKind.PUBLIC_REPOSITORY,
+            message,
+            "Encrypt it, or keep it off the remote.",
+            Remedy.retry("Write it to a file", file=Placeholder("PATH")),
         )
 
 
 def _require_fit_for_spx(task: Task, address: Address) -> None:
     if address.encrypt:
         raise OnwardError(
-            ErrorKind.USAGE, "superwork's format cannot be encrypted.", "Add --no-encrypt."
+            ErrorKind.USAGE,
+            "superwork's format cannot be encrypted.",
+            "",
+            Remedy.retry("Send it in clear", encrypt=False),
         )
     if task.issue is None:
-        hint = f'`onward issue new "TITLE" --task {task.name}` makes one.'
         raise OnwardError(
-            ErrorKind.NO_ISSUE, f"superwork hands over issues, and {task.name} has none.", hint
+            ErrorKind.NO_ISSUE,
+            f"superwork hands over issues, and {task.name} has none.",
+            "",
+            Remedy.onward("File one", "issue new", task.name, prompt=Placeholder("TITLE")),
         )

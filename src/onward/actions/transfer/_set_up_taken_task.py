@@ -123,4 +123,4 @@ def _moved(session: Session) -> MovedSession:
 
 def _about_checks(checks: tuple[str, ...]) -> Finding:
     listed = some([f"`{one_line(check, 300)}`" for check in checks], 100)
-    return Finding("checks", f"The sender's checks run once you accept them (--trust): {listed}")
+    return Finding("checks", f"The sender's checks run once you trust them (--trust): {listed}")

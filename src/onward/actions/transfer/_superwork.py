@@ -28,6 +28,7 @@ from onward.model.parcel import (
     Places,
     session_member,
 )
+from onward.model.remedies import Remedy
 from onward.model.role import Role
 from onward.model.task import Session, Task, is_valid_name, name_for
 from onward.model.text import one_line
@@ -57,13 +58,30 @@ def adopt_issue(registry: Registry, tracker: Tracker, card: Card, repository: Re
     folder = _worktree_of(repository, local.get("worktreePath"), card.text("branch"))
     if not (sessions or folder):
         message = f"Neither Onward nor superwork has worked on the issue {number} here."
-        raise OnwardError(ErrorKind.UNKNOWN_TASK, message, f"`onward issue start {number}` begins.")
+        raise OnwardError(
+            ErrorKind.UNKNOWN_TASK,
+            message,
+            "",
+            Remedy.onward("Begin it", "issue start", issue=number),
+        )
     if folder is None and card.text("branch"):
         message = (
             f"The issue's branch {one_line(card.text('branch') or '')} is not checked out here."
         )
         raise OnwardError(
-            ErrorKind.NO_WORKTREE, message, "Make a worktree for it with `git worktree add`."
+            ErrorKind.NO_WORKTREE,
+            message,
+            "",
+            Remedy.outside(
+                "Make a worktree for it",
+                "git",
+                "worktree",
+                "add",
+                "--",
+                "FOLDER",
+                card.text("branch"),
+                folder=main,
+            ),
         )
     task = blank_task(registry, task_name_for(registry, card), folder or main)
     for session in sessions:
@@ -89,7 +107,7 @@ def offered_card(tracker: Tracker, number: int) -> Card | None:
         raise OnwardError(
             ErrorKind.OFFER_ELSEWHERE,
             message,
-            "Take it on superwork's board, or ask for `onward send`.",
+            "Take it on superwork's board, or ask its sender to send it with Onward.",
         )
     if tracker.forge.me() not in card.issue.assignees:
         message = (
@@ -160,7 +178,7 @@ class OpenedBundle:
         number = 0
         for agent, role, session, files in spx.sessions_in(self.bundle, self._files):
             if not files:
-                message = f"The bundle names the {role} session {session}, and does not hold it."
+                message = f"The bundle names the {role} session {session}, and does not contain it."
                 self.warnings.append(Finding("missing_session", message))
                 continue
             self.members |= {session_member(number, name): path for name, path in files.items()}

@@ -24,6 +24,7 @@ from onward.model.parcel import (
     lfs_member,
     session_member,
 )
+from onward.model.remedies import Remedy
 from onward.model.role import Role
 from onward.model.task import HANDOFF_FILE, Session, Task, TrackedFiles, default_handoff_dir
 from onward.model.verdict import Finding
@@ -55,12 +56,19 @@ def task_for(registry: Registry, manifest: Manifest, main: Path, name: str | Non
     for task in sorted(related, key=lambda task: list(TaskState).index(task.state)):
         if task.state is TaskState.ACTIVE and Path(task.folder).exists():
             message = f"You are working on that task already, as {task.name}."
-            hint = f"Yours stays if you run `onward task close {task.name}` and take this again."
-            raise OnwardError(ErrorKind.TASK_CONFLICT, message, hint)
+            raise OnwardError(
+                ErrorKind.TASK_CONFLICT,
+                message,
+                "Your work stays if you close your task, and then take this again.",
+                Remedy.onward("Close yours", "task close", task.name),
+            )
         if task.sent and manifest.id in task.history.parcels:
             message = f"You have taken this parcel before, and sent {task.name} on since."
             raise OnwardError(
-                ErrorKind.PARCEL_STALE, message, f"`onward recall {task.name}` takes it back."
+                ErrorKind.PARCEL_STALE,
+                message,
+                "",
+                Remedy.onward("Take it back", "recall", task.name),
             )
         return task
     return blank_task(registry, free_name(registry, name or manifest.task), main)

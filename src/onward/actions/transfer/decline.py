@@ -7,6 +7,7 @@ from onward.actions.transfer._routes import carrier_of_offer, git_carrier
 from onward.actions.transfer.inbox import offer_report
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.parcel import OfferState
+from onward.model.remedies import Placeholder, Remedy
 from onward.model.task import Task
 from onward.model.text import one_line
 from onward.model.transfer import OfferReport
@@ -29,7 +30,17 @@ def decline(
         )
         if isinstance(posted, Task) or posted.offer.id in reader.received:
             message = f"You have taken {name} already."
-            raise OnwardError(ErrorKind.ALREADY_TAKEN, message, "Send it back with `onward send`.")
+            raise OnwardError(
+                ErrorKind.ALREADY_TAKEN,
+                message,
+                "",
+                Remedy.onward(
+                    "Send it back",
+                    "send",
+                    posted.name if isinstance(posted, Task) else posted.offer.task,
+                    to=Placeholder("LOGIN"),
+                ),
+            )
         offer = posted.offer
         if not (offer.issue or reader.is_addressed(offer)):
             message = f"The task {offer.task} is offered to {offer.to or 'other keys'}."
@@ -42,6 +53,9 @@ def decline(
         )
         if changed is None:
             raise OnwardError(
-                ErrorKind.ALREADY_TAKEN, "The offer has just changed.", "See `onward inbox`."
+                ErrorKind.ALREADY_TAKEN,
+                "The offer has just changed.",
+                "",
+                Remedy.onward("List the offers", "inbox"),
             )
         return offer_report(changed.offer, reader)

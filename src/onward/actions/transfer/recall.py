@@ -9,6 +9,7 @@ from onward.actions.task._task_lock import task_lock
 from onward.actions.transfer._routes import carrier_of_sent
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.parcel import OfferState
+from onward.model.remedies import Remedy
 from onward.model.report import Report
 from onward.model.task import Task
 from onward.model.transfer import Sent
@@ -43,7 +44,10 @@ def recall_task(home: Home, name: str, *, force: bool) -> Report:
 def require_sent(task: Task) -> Sent:
     if task.sent is None:
         raise OnwardError(
-            ErrorKind.NOT_SENT, f"The task {task.name} is not sent.", "See `onward status`."
+            ErrorKind.NOT_SENT,
+            f"The task {task.name} is not sent.",
+            "",
+            Remedy.onward("See where it is", "status", task.name),
         )
     return task.sent
 
@@ -66,7 +70,8 @@ def _withdraw(home: Home, task: Task, sent: Sent) -> bool:
                 raise OnwardError(
                     ErrorKind.ALREADY_TAKEN,
                     f"The task {task.name} was taken by {taker}.",
-                    "Ask them to send it back. With --force, you both have it.",
+                    "Ask them to send it back.",
+                    Remedy.retry("Recall it anyway, so that you both have it", force=True),
                 )
             if carrier.withdraw(sent.report.parcel, posted):
                 return True

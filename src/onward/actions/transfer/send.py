@@ -1,7 +1,6 @@
 """`send`: pack a whole task, and give it to a carrier."""
 
 import os
-import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -30,6 +29,7 @@ from onward.actions.transfer._superwork import adopt_issue
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.history import TaskState
 from onward.model.parcel import FORMAT, Envelope, Manifest
+from onward.model.remedies import Remedy, shell_line
 from onward.model.run import Tell
 from onward.model.task import Task
 from onward.model.transfer import MovedSession, SendReport, Sent
@@ -160,7 +160,10 @@ class _Sender:
         if task.kept_work and not task.own_worktree:
             message = f"The work of {task.name} is in a ref, as its worktree was removed."
             raise OnwardError(
-                ErrorKind.NO_WORKTREE, message, f"`onward continue {task.name}` restores it."
+                ErrorKind.NO_WORKTREE,
+                message,
+                "",
+                Remedy.onward("Restore the worktree", "continue", task.name),
             )
         why = "and a parcel cannot carry its state"
         if operation := operation_in_progress(self._repository):
@@ -168,7 +171,7 @@ class _Sender:
         if Index(self._root).unmerged():
             message = f"There are unresolved conflicts in {self._root}, {why}."
             raise OnwardError(
-                ErrorKind.OPERATION_IN_PROGRESS, message, "Resolve them, and `git add` them."
+                ErrorKind.OPERATION_IN_PROGRESS, message, "Resolve them, and stage the files."
             )
 
     def _pack(self, packer: Packer, recipients: Recipients) -> tuple[SendReport, Path]:
@@ -214,7 +217,10 @@ class _Sender:
                 f"superwork's format carries no code, and {self._root} has work that is not pushed."
             )
             raise OnwardError(
-                ErrorKind.NOT_PUSHED, message, "Commit and push it, or leave out --format spx."
+                ErrorKind.NOT_PUSHED,
+                message,
+                "Commit and push it first.",
+                Remedy.retry("Use Onward's own format", format="onward"),
             )
         return Finding(
             "older_board", "Only superwork's older board reads this. The current one does not."
@@ -283,7 +289,7 @@ class _Sender:
         return (
             f"{manifest.sender} has sent you the task {manifest.task}{about}\n"
             f"In your clone of {Path(manifest.places.main).name}, run: "
-            + shlex.join(["onward", "take", *source])
+            + shell_line("onward", "take", *source)
         )
 
     def _own_name(self) -> str:

@@ -18,6 +18,7 @@ from onward.actions.transfer.recall import repository_of, require_sent
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.history import TaskState
 from onward.model.parcel import OfferState
+from onward.model.remedies import Remedy
 from onward.model.run import Tell
 from onward.model.task import Task
 from onward.model.transfer import Sent, Tidied
@@ -49,7 +50,10 @@ def tidy_tasks(
             except UntrustedError:
                 raise
             except OnwardError as error:
-                results.append(Tidied(task.name, False, f"{error} {error.problem.hint}", []))
+                again = Remedy.onward("Tidy again", "tidy", task.name)
+                problem = error.problem.retried_by(again).encodable()
+                reason = f"{problem.message} {problem.hint}"
+                results.append(Tidied(task.name, False, reason, [], problem))
         return results
 
 
@@ -67,15 +71,23 @@ def _require_arrived(home: Home, task: Task, scratch: Path, *, confirmed: bool) 
         posted = carrier_of_sent(home, repository_of(task), sent, scratch).find(sent.report.parcel)
     if posted and posted.offer.state is not OfferState.TAKEN:
         message = f"It is {posted.offer.state}, and not taken."
-        other = "Send it again" if posted.offer.state is OfferState.DECLINED else "Wait"
+        other = "Send it again." if posted.offer.state is OfferState.DECLINED else "Wait."
         raise OnwardError(
-            ErrorKind.NOT_RECEIVED, message, f"{other}, or `onward recall {task.name}`."
+            ErrorKind.NOT_RECEIVED,
+            message,
+            other,
+            Remedy.onward("Take it back", "recall", task.name),
         )
     if not (posted or sent.delivered):
         raise OnwardError(ErrorKind.NOT_RECEIVED, "Sending it was interrupted.", "Send it again.")
     if not (posted or confirmed):
         message = "Nothing says that it has arrived."
-        raise OnwardError(ErrorKind.NOT_RECEIVED, message, "Once it has, pass --confirm-received.")
+        raise OnwardError(
+            ErrorKind.NOT_RECEIVED,
+            message,
+            "",
+            Remedy.retry("Confirm that it has", confirm_received=True),
+        )
 
 
 def _tidy(registry: Registry, task: Task, scratch: Path, tell: Tell, *, dry_run: bool) -> Tidied:
@@ -103,5 +115,8 @@ def _require_as_sent(task: Task, worktree: Worktree, sent: Sent, scratch: Path) 
             raise OnwardError(
                 ErrorKind.CHANGED_SINCE,
                 f"{worktree.path} has changed since it was sent.",
-                f"`onward task close {task.name} --remove` keeps that in a ref.",
+                "",
+                Remedy.onward(
+                    "Remove it, and keep the changes in a ref", "task close", task.name, remove=True
+                ),
             )

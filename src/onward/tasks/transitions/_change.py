@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from onward.model.entries import Entry
 from onward.model.errors import ErrorKind, OnwardError
+from onward.model.remedies import Remedy
 from onward.model.task import Task
 from onward.store import writing
 from onward.store.registry import Registry
@@ -29,7 +30,7 @@ def store_draft(registry: Registry, draft: Task, *entries: Entry) -> Task:
         if not registry.is_stored(draft):
             if registry.find_task(draft.name):
                 message = f"{draft.name} is now the name of another task."
-                raise OnwardError(ErrorKind.TASK_CONFLICT, message, "Try again.")
+                raise OnwardError(ErrorKind.TASK_CONFLICT, message, "", Remedy.retry())
             entries = (*draft.history.entries, *entries)
         writing.put_task(registry.database, draft)
         return change(registry, draft, *entries)

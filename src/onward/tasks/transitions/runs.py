@@ -13,6 +13,7 @@ from onward.model.entries import (
 )
 from onward.model.history import Run, last
 from onward.model.receipt import Status
+from onward.model.remedies import Remedy
 from onward.model.run import Ending, RunFacts, RunProgress, RunSetup, State
 from onward.model.task import Task, TrackedFiles
 from onward.store import writing
@@ -79,7 +80,9 @@ def end_run(
     if run.spec.is_review and ending.state is State.DONE and (said := facts.receipt):
         tree = run.start.reviewed_tree
         entries.append(ReviewGiven(run.id, run.spec.agent, tree, said.summary, said.issues))
-    ended = RunEnded(run.id, ending.state, ending.problem, facts, next_run)
+    go_on = Remedy.onward("Go on", "continue", task.name)
+    problem = ending.problem.retried_by(go_on).encodable() if ending.problem else None
+    ended = RunEnded(run.id, ending.state, problem, facts, next_run)
     entries.append(replace(ended, at=run.updated) if ending.state is State.LOST else ended)
     with registry.transaction():
         if registry.run(run.id).end:
