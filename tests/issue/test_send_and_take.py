@@ -159,7 +159,8 @@ def test_each_refusal_of_a_send_says_what_to_do(project):
         )
         return " ".join(found)
 
-    assert "no_recipient Who is it for? Give --to with one of bob." in refused(to=None)
+    name_one = "It can go to bob.\nName its receiver: run it again with --to LOGIN"
+    assert f"no_recipient Who is it for? {name_one}" in refused(to=None)
     assert "carol cannot be given issues" in refused(to="carol")
     project.api("PUT", "/collaborators/carol", permission="write")
     assert "/user/settings/keys" in refused(to="carol")

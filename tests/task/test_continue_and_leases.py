@@ -70,9 +70,9 @@ def test_a_lease_keeps_others_out_until_it_is_released_or_expires(machine, model
         ("open", "t"),
     ):
         error = machine.onward(*refused, env={"ONWARD_OWNER": "bob"})["error"]
-        assert (error["kind"], "held by ada until 20" in error["message"]) == ("task_held", True)
+        assert (error["kind"], "claimed by ada until 20" in error["message"]) == ("task_held", True)
     assert machine.run()["error"]["kind"] == "task_held"
-    assert "(held by ada)" in machine.text("status").out
+    assert "(claimed by ada)" in machine.text("status").out
     assert machine.onward("task", "release", "t", env={"ONWARD_OWNER": "ada"})["lease"] is None
 
     machine.onward("task", "claim", "t", "--owner", "bob", "--ttl", "1")
@@ -92,7 +92,7 @@ def test_a_live_run_renews_its_lease(machine, model):
     hold.release()
 
     assert past_its_end["expires"] > claimed["expires"]
-    assert "held by ada while its run lasts" in refusal["message"]
+    assert "claimed by ada while its run lasts" in refusal["message"]
     assert machine.onward("wait", "t")["lease"]["owner"] == "ada"
 
 

@@ -6,7 +6,7 @@ from enum import StrEnum
 from msgspec import Struct
 
 from onward.model.activity import Denial, Tokens
-from onward.model.errors import Exit, Problem
+from onward.model.errors import ErrorKind, Exit, Problem
 from onward.model.options import AgentName, Permissions
 from onward.model.receipt import Receipt
 from onward.model.remedies import Remedy
@@ -95,9 +95,6 @@ class Ending(Struct, frozen=True):
     state: State
     problem: Problem | None = None
     switch_to: AgentName | None = None  # the agent that goes on with the work, in a new run
-
-
-from onward.model.errors import ErrorKind
 
 
 def ran_out(kind: ErrorKind, message: str) -> Ending:
