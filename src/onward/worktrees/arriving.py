@@ -33,7 +33,7 @@ def worktree_at(path: Path) -> Repository | None:
 def would_overwrite(
     root: Path, now: Snapshot, wanted: Collection[str], env: dict[str, str]
 ) -> bool:
-    """Whether a file that is in no snapshot, being ignored, stands where one is to go."""
+    """Return whether an ignored file, which no snapshot has, is where a wanted file would go."""
     known = set(paths(root, "ls-tree", "-r", "-t", "-z", "--name-only", now.files, env=env))
     folders = {str(above) for path in wanted for above in Path(path).parents}
     return any(os.path.lexists(root / path) for path in set(wanted) - known) or any(
@@ -44,13 +44,13 @@ def would_overwrite(
 def check_out(
     worktree: Worktree, snapshot: Snapshot, name: str, left_out: Collection[str]
 ) -> Worktree:
-    """Make the worktree hold the snapshot. It can be repeated after a crash.
+    """Put the snapshot's files into the worktree. It can be repeated after a crash.
 
     Whatever this replaces is kept in a ref first, which the returned worktree names.
     """
     main, root = Path(worktree.main), Path(worktree.path)
     if existing := worktree_at(root):
-        worktree = _make_way(worktree, existing, name, left_out)
+        worktree = _keep_and_track_all(worktree, existing, name, left_out)
     else:
         creating.clear_a_failed_start(main, root)
         creating.check_out_at(main, root, snapshot.staged, "--detach", "--no-checkout")
@@ -65,7 +65,10 @@ def check_out(
 
 
 def track_remote_branch(worktree: Worktree) -> None:
-    """A single-branch clone must first be told to follow it."""
+    """Make the remote's branch the upstream of the worktree's branch, if the remote has it.
+
+    A single-branch clone must first be told to fetch that branch.
+    """
     main, branch = Path(worktree.main), worktree.branch
     remote = remote_for(main, worktree.base)
     tracking = f"refs/remotes/{remote}/{branch}"
@@ -78,11 +81,14 @@ def track_remote_branch(worktree: Worktree) -> None:
         ask(main, *follow)
 
 
-def _make_way(
+def _keep_and_track_all(
     worktree: Worktree, repository: Repository, name: str, left_out: Collection[str]
 ) -> Worktree:
-    """Make every file tracked, so that git removes those which the new state lacks."""
-    _outwait(repository.git_dir / "index.lock")
+    """Keep the worktree's present work in a ref, and track all of its files.
+
+    Git then removes the files that the new snapshot lacks.
+    """
+    _clear_git_lock(repository.git_dir / "index.lock")
     now = take_snapshot(repository, left_out)
     if paths(repository.root, "ls-tree", "-z", "--name-only", now.files):
         worktree = replace(keep_in_ref(worktree, repository, name, left_out), kept=None)
@@ -92,8 +98,11 @@ def _make_way(
     return worktree
 
 
-def _outwait(lock: Path) -> None:
-    """A git that was killed leaves its lock, and one whose caller was killed soon ends."""
+def _clear_git_lock(lock: Path) -> None:
+    """Wait briefly for git's lock file to go, then delete it.
+
+    A git that was killed leaves its lock behind. One whose caller was killed ends soon by itself.
+    """
     deadline = time.monotonic() + _LOCK_PATIENCE
     while lock.exists() and time.monotonic() < deadline:
         time.sleep(0.05)

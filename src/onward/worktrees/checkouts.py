@@ -20,12 +20,12 @@ _OPERATIONS = {
 
 class Checkout(NamedTuple):
     path: Path
-    branch: str  # empty if it is on none
+    branch: str  # empty if HEAD is detached
     is_locked: bool
 
 
 def checkouts(folder: Path) -> list[Checkout]:
-    """The main one first. Some may be gone from the disk."""
+    """Return the repository's checkouts, the main one first. Some may be gone from the disk."""
     listed = os.fsdecode(git(folder, "worktree", "list", "--porcelain")).strip().split("\n\n")
     rows = [dict(line.partition(" ")[::2] for line in text.split("\n")) for text in listed]
     return [
@@ -37,7 +37,7 @@ def checkouts(folder: Path) -> list[Checkout]:
 
 
 def main_checkout(repository: Repository) -> Path:
-    """In a bare repository there is none, and the caller's stands in."""
+    """Return the main checkout's root. A bare repository has none, so it gives the caller's."""
     if repository.git_dir == repository.common_dir:
         return repository.root
     first = checkouts(repository.root)[0].path
@@ -53,7 +53,11 @@ def branches(folder: Path) -> list[str]:
 
 
 def is_branch_name(folder: Path, name: str) -> bool:
-    """Git would also accept `@{-1}`, and answer with what that stands for."""
+    """Return whether the name is valid for a branch.
+
+    Git's own test also passes `@{-1}`, and prints the branch that it means, so the two are
+    compared.
+    """
     return "\0" not in name and ask(folder, "check-ref-format", "--branch", name) == name
 
 
@@ -96,7 +100,10 @@ def rebase_remedy(root: Path, onto: str, since: str) -> Remedy:
 
 
 def hooks_folder(root: Path) -> str | None:
-    """From the root, if git's hooks are among the checkout's files. Husky's call those above."""
+    """Return the folder of git's hooks, relative to the root, if it is inside the working tree.
+
+    For Husky's `_` folder this is its parent, which has the scripts that those hooks call.
+    """
     named = git(root, "rev-parse", "--git-path", "hooks", hooks=True).removesuffix(b"\n")
     folder = Path(os.path.normpath(root / os.fsdecode(named)))
     if not folder.is_relative_to(root) or folder.is_relative_to(root / ".git"):

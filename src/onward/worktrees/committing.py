@@ -24,7 +24,10 @@ _SOURCE = re.compile(
 
 
 def private_files(task: Task, root: Path, parcel: Path | None = None) -> set[str]:
-    """Those that Onward put there: the copies, a handoff directory's two files, and a parcel."""
+    """Return the files in the checkout that Onward put there, and that are not the task's work.
+
+    They are the copied files, the handoff, the receipt, and any parcel.
+    """
     ours = [Path(task.handoff_dir, name) for name in (HANDOFF_FILE, RECEIPT_FILE)]
     ours += (Path(file) for file in (parcel, task.sent.report.file if task.sent else None) if file)
     ours.append(Path(task.folder, f"{task.name}{PARCEL_SUFFIX}"))
@@ -33,7 +36,10 @@ def private_files(task: Task, root: Path, parcel: Path | None = None) -> set[str
 
 
 def stage_work(index: Index, task: Task) -> list[str]:
-    """Return the untracked files that are left out, but for caches and Onward's own."""
+    """Stage the task's work, and return the untracked files that were left out.
+
+    Caches and Onward's own files are left out too, but are not returned.
+    """
     index.git("add", "--update")
     untracked = set(map(os.fsdecode, index.untracked(UNWANTED))) - private_files(task, index.root)
     left_out = {path for path in untracked if path.endswith("/") or path in task.tracked.byproducts}
@@ -42,7 +48,10 @@ def stage_work(index: Index, task: Task) -> list[str]:
 
 
 def commit_work(task: Task, worktree: Worktree, message: str) -> list[str]:
-    """As the user's own `git commit` would, which also concludes a merge. As `stage_work`."""
+    """Commit the task's work, and return the untracked files that were left out.
+
+    It runs as the user's own `git commit` would, so it also concludes a merge.
+    """
     root = Path(worktree.path)
     index = Index(root)
     catch_up_submodules(root)
@@ -64,7 +73,10 @@ def commit_work(task: Task, worktree: Worktree, message: str) -> list[str]:
 
 
 def may_run_hooks(worktree: Worktree) -> bool:
-    """Only if they are the main checkout's: others could take an agent out of its sandbox."""
+    """Return whether git's hooks may run: only if they are the same as the main checkout's.
+
+    A hook that the agent has edited would run outside its sandbox.
+    """
     root = Path(worktree.path)
     folder = hooks_folder(root)
     if folder is None:
@@ -77,7 +89,7 @@ def may_run_hooks(worktree: Worktree) -> bool:
 def uncommittable(
     task: Task, worktree: Worktree, changed: set[str], written: set[str]
 ) -> list[str]:
-    """Work that the checks would see and the base would not get, each with the reason."""
+    """Return the files that the checks would see and the base would not get, with the reasons."""
     root = Path(worktree.path)
     found = [
         f"{name} (changed inside the submodule)"
@@ -94,7 +106,10 @@ def uncommittable(
 
 
 def require_no_copy_committed(worktree: Worktree) -> None:
-    """In any of its commits, since a file that was deleted again is still in the history."""
+    """Refuse a branch in which any commit adds a copied file, such as `.env`.
+
+    Every commit counts, since a file that was deleted later can still be read from an earlier one.
+    """
     root, fork = Path(worktree.path), fork_point(worktree)
     flags = ("-z", "--format=", "--name-only", "--no-renames", "--diff-filter=A")
     added = set(paths(root, "log", "--no-show-signature", *flags, f"{fork}..HEAD"))
@@ -110,7 +125,7 @@ def require_no_copy_committed(worktree: Worktree) -> None:
 
 
 def fork_point(worktree: Worktree, tip: str = "HEAD") -> str:
-    """The last commit that the branch shares with its base, here or on the base's remote."""
+    """Return the last commit that the branch shares with its base, here or on the base's remote."""
     root = Path(worktree.path if tip == "HEAD" else worktree.main)
     names = (f"refs/heads/{worktree.base}", f"{worktree.base}@{{upstream}}")
     bases = [commit for name in names if (commit := commit_of(root, name))]

@@ -29,7 +29,10 @@ _TEMPLATE_ADVICE = (
 
 
 def choose_base(repository: Repository, wanted: str | None) -> tuple[str, str]:
-    """A local branch and its commit. One that only the remote has is made here too."""
+    """Return the base branch and its commit.
+
+    If only the remote has that branch, a local one is created from it.
+    """
     root, base = repository.root, wanted or current_branch(repository.root)
     advice = "The setting `base` in .onward.toml gives the default."
     name_one = Remedy.retry("Name a local branch", base=Placeholder("BRANCH"))
@@ -58,12 +61,15 @@ def branch_for(name: str) -> str:
 
 
 def slug_for(name: str) -> str:
-    """A task's name may hold dots where a ref's may not."""
+    """Return the task's name in a form that git allows in a ref, where some dots are illegal."""
     return re.sub(r"\.\.+|\.$|\.(?=lock$)", "-", name).rstrip("-")
 
 
 def free_branch(main: Path, wanted: str) -> str:
-    """Case is ignored, as some file systems do."""
+    """Return `wanted`, or a numbered variant of it that no branch has.
+
+    Case is ignored, because some file systems ignore it.
+    """
     taken = [name.lower() for name in branches(main)]
     if blocking := next((name for name in taken if wanted.lower().startswith(f"{name}/")), None):
         wanted = wanted[: len(blocking)] + "-" + wanted[len(blocking) + 1 :]
@@ -109,13 +115,16 @@ def check_out_at(main: Path, path: Path, what: str, *flags: str) -> None:
 
 
 def forget_worktree(main: Path, path: Path) -> None:
-    """One whose folder is gone. `git worktree prune` would forget other people's too."""
+    """Remove git's record of a worktree whose folder is gone.
+
+    `git worktree prune` is not used, as it would also remove the records of the user's worktrees.
+    """
     if not os.path.lexists(path) and any(each.path == path for each in checkouts(main)):
         git(main, "worktree", "remove", "--force", str(path))
 
 
 def clear_a_failed_start(main: Path, root: Path) -> None:
-    """What a killed `git worktree add` leaves: at most a `.git` file, and its own record."""
+    """Remove what a killed `git worktree add` left: at most a `.git` file, and git's record."""
     if root.is_dir() and os.listdir(root) in ([], [".git"]) and not (root / ".git").is_dir():  # noqa: PTH208
         (root / ".git").unlink(missing_ok=True)
         root.rmdir()
@@ -124,27 +133,33 @@ def clear_a_failed_start(main: Path, root: Path) -> None:
 
 
 def clear_if_headless(main: Path, root: Path) -> None:
-    """Until its HEAD is written, no fetch works in the whole repository."""
+    """Remove a half-made worktree that has no HEAD, as it makes every fetch in the repository fail."""
     if (root / ".git").is_file() and commit_of(root, "HEAD") is None:
         clear_a_failed_start(main, root)
 
 
 def undo_worktree(main: Path, path: Path, branch: str, start: str) -> None:
-    """Only for one that was made a moment ago, and that nobody has been told of."""
+    """Remove a worktree and its branch by force.
+
+    Use this only on one that was made a moment ago, and that nobody has been told of.
+    """
     with suppress(GitError):
         git(main, "worktree", "remove", "--force", str(path))
         git(main, "update-ref", "-d", f"refs/heads/{branch}", start)
 
 
 def undo_if_untouched(main: Path, path: Path, branch: str, start: str) -> None:
-    """For one whose maker was killed, if it holds nothing but what `start` and Onward put there."""
+    """Remove a worktree whose creator was killed, unless somebody has changed it since.
+
+    Unchanged means that it has only the commit `start` and Onward's own files.
+    """
     clear_if_headless(main, path)
     if branch_tip(main, branch) != start:
         return
-    holders = [each for each in checkouts(main) if each.branch == branch]
-    if not holders:
+    on_branch = [each for each in checkouts(main) if each.branch == branch]
+    if not on_branch:
         git(main, "update-ref", "-d", f"refs/heads/{branch}", start)
-    elif holders == [Checkout(path, branch, is_locked=False)] and _is_as_checked_out(path):
+    elif on_branch == [Checkout(path, branch, is_locked=False)] and _is_as_checked_out(path):
         undo_worktree(main, path, branch, start)
 
 
@@ -155,7 +170,7 @@ def _is_as_checked_out(path: Path) -> bool:
 
 
 def _hide_from(main: Path, path: Path) -> None:
-    """Inside the main checkout, it would be swept into a commit there."""
+    """Make git ignore a worktree inside the main checkout, so that no commit there includes it."""
     if path.is_relative_to(main) and not ask(main, "check-ignore", str(path)):
         exclude = main / (ask(main, "rev-parse", "--git-path", "info/exclude") or "")
         exclude.parent.mkdir(exist_ok=True)

@@ -16,7 +16,7 @@ from onward.model.worktree import Worktree
 from onward.system.files import typed_path
 from onward.worktrees.environment import task_environment
 
-# These make and use an environment of the folder's own.
+# These commands create and use a virtual environment inside the folder.
 _ISOLATING = ("uv run", "tox", "nox")
 
 
@@ -53,7 +53,10 @@ def _split(search_path: str) -> list[str]:
 
 
 def _python_prefix(env: Mapping[str, str]) -> Path | None:
-    """The virtual environment that is first on PATH, or else the one that is said to be active."""
+    """Return the virtual environment that the task's Python uses.
+
+    That is the first on PATH if it is in the task's folder, else the active one, else the first.
+    """
     python = shutil.which("python3", path=env.get("PATH"))
     on_path = Path(python).absolute().parents[1] if python else None
     if on_path and on_path.is_relative_to(env["PWD"]):

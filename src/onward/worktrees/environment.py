@@ -9,14 +9,17 @@ from onward.agents import fresh_environment
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.task import Task
 
-# An agent that finds this has its briefing, and needs no hook's.
+# An agent that has this variable was briefed by Onward, so the session hook says nothing.
 TASK_VARIABLE = "ONWARD_TASK"
-# Below those that the system gives to outgoing connections, one of which might take ours later.
+# Below the range that the system uses for outgoing connections, which might take a task's port.
 _PORTS = range(20_000, 32_000)
 
 
 def task_environment(env: Mapping[str, str], task: Task) -> dict[str, str]:
-    """The task's own variables may name the caller's, Onward's, and those set before them."""
+    """Return the environment for the task's agent, checks and set-up.
+
+    The task's own variables may refer to the caller's, to Onward's, and to those set before them.
+    """
     result = fresh_environment(env) | {"PWD": task.folder, TASK_VARIABLE: task.name}
     if task.port:
         result["ONWARD_PORT"] = str(task.port)
@@ -26,7 +29,7 @@ def task_environment(env: Mapping[str, str], task: Task) -> dict[str, str]:
 
 
 def worktree_variables(task: Task) -> dict[str, str]:
-    """Those that superwork gives its hooks."""
+    """Return the variables that describe the worktree, named as superwork gives them to its hooks."""
     worktree = task.own_worktree
     return {
         "WORKTREE_PATH": worktree.path if worktree else task.folder,
@@ -46,7 +49,7 @@ def free_port(taken: Collection[int | None]) -> int:
             with socket.socket() as probe:
                 try:
                     probe.bind(("127.0.0.1", port))
-                except PermissionError:  # in a sandbox, which allows no look
+                except PermissionError:  # a sandbox does not allow the test
                     return port
                 except OSError:
                     continue

@@ -43,9 +43,12 @@ def read_hook(main: Path, name: str) -> Hook | None:
 
 
 def run_hook(hook: Hook, task: Task, env: Mapping[str, str], logs: Path) -> Finding | None:
-    """What was accepted runs, whatever the file says by now. A failure only warns."""
+    """Run the script that the user trusted, even if its file has changed since.
+
+    Return a finding if it fails. That is only a warning.
+    """
     variables = worktree_variables(task)
-    # From its file if possible, where it can find its neighbours through BASH_SOURCE.
+    # Run it from its file if possible, so that it can find its neighbours through BASH_SOURCE.
     unchanged = hook.file.is_file() and hook.file.read_bytes() == hook.script.encode()
     result = run_command(
         shlex.join(["bash", *(() if unchanged else ("-c", hook.script)), str(hook.file)]),

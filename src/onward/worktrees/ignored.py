@@ -18,13 +18,16 @@ class Ignored(NamedTuple):
 
 
 def ignored_in(root: Path) -> list[str]:
-    """With caches and installed packages. A folder's name ends with a slash."""
+    """List the ignored paths, with caches and installed packages. A folder's ends in a slash."""
     flags = ("-z", "--others", "--ignored", "--exclude-standard", "--directory")
     return paths(root, "ls-files", *flags, *(f"--exclude={pattern}" for pattern in UNWANTED))
 
 
 def sort_ignored(worktree: Worktree) -> Ignored:
-    """The files that git would not keep. Only caches and installed packages are dropped."""
+    """Sort the files that git would not keep into those to save and those to drop.
+
+    Only caches and installed packages are dropped.
+    """
     root = Path(worktree.path)
     changed = [
         name
@@ -48,7 +51,10 @@ def sort_ignored(worktree: Worktree) -> Ignored:
 
 
 def outermost(entries: list[str]) -> Iterator[str]:
-    """Git lists a folder that holds only ignored files, and then those files too."""
+    """Yield the entries that are not inside another entry.
+
+    Git lists a folder that has only ignored files, and then lists those files too.
+    """
     folder = None
     for entry in sorted(entries):
         if not (folder and entry.startswith(folder)):

@@ -27,7 +27,7 @@ def keep_in_ref(
 
 
 def keep_branch(worktree: Worktree, name: str) -> Worktree:
-    """Do the same for a worktree whose folder is gone, of which only the branch is left."""
+    """Put the branch's tip in a ref, for a worktree whose folder is gone."""
     tip = branch_tip(Path(worktree.main), worktree.branch)
     return _keep(worktree, name, Snapshot(tip, tip, tip), tip) if tip else worktree
 

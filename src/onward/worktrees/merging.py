@@ -43,7 +43,10 @@ _PLAIN = (
 
 
 def require_ready(task: Task, worktree: Worktree) -> None:
-    """On its own branch, and in the middle of nothing but a merge."""
+    """Refuse a worktree that is removed, is on another branch, or is part way through an operation.
+
+    A merge in progress is allowed, since landing concludes it.
+    """
     if not worktree.in_use:
         message = f"The worktree of {task.name} was removed."
         raise OnwardError(
@@ -107,7 +110,10 @@ def open_conflicts(worktree: Worktree, known: Collection[str], *, resolved: bool
 
 
 def merge_into_branch(worktree: Worktree, ref: str) -> list[str]:
-    """Return the files in conflict. The merge is then left in progress."""
+    """Merge `ref` into the task's branch, and return the files in conflict.
+
+    If there are any, the merge is left in progress.
+    """
     root = Path(worktree.path)
     message = f"Merge {ref.split('/', 2)[2]} into {worktree.branch}"
     try:
@@ -132,7 +138,10 @@ def still_marked(worktree: Worktree, names: Collection[str]) -> list[str]:
 
 
 def landing_commit(worktree: Worktree, base_tip: str, message: str, *, squash: bool) -> str:
-    """It has the branch's tree. The base's own commits stay on the line of first parents."""
+    """Return the commit to move the base to, creating it if needed. It has the branch's tree.
+
+    The base's own commits stay on the line of first parents.
+    """
     root = Path(worktree.path)
     tip = answer(root, "rev-parse", "HEAD")
     own_line = answer(root, "rev-list", "--first-parent", f"{base_tip}..{tip}").split()
@@ -145,7 +154,7 @@ def landing_commit(worktree: Worktree, base_tip: str, message: str, *, squash: b
 
 
 def require_base_free(worktree: Worktree, base_tip: str, new: str) -> None:
-    """Where the base is checked out, nobody's uncommitted work may be in the way."""
+    """Refuse to move the base if that would touch uncommitted work where it is checked out."""
     if checkout := _checkout_of_base(worktree):
         changed = paths(checkout, "diff-tree", "-r", "-z", "--name-only", base_tip, new)
         touched = {str(each) for path in changed for each in (Path(path), *Path(path).parents)}
@@ -159,7 +168,7 @@ def require_base_free(worktree: Worktree, base_tip: str, new: str) -> None:
 
 
 def move_base(worktree: Worktree, base_tip: str, new: str) -> bool:
-    """False if somebody else has moved it since it was merged."""
+    """Fast-forward the base to `new`. Return False if somebody has moved it since it was merged."""
     main, checkout = Path(worktree.main), _checkout_of_base(worktree)
     if branch_tip(main, worktree.base) != base_tip or not is_ancestor(main, base_tip, new):
         return False

@@ -26,7 +26,7 @@ def require_remote(root: Path, branch: str | None) -> str:
 
 
 def fetch_branch(root: Path, remote: str, branch: str) -> str | None:
-    """The ref that then has it. None if the remote has no such branch."""
+    """Fetch a branch, and return its remote-tracking ref. Return None if the remote lacks it."""
     theirs, ours = f"refs/heads/{branch}", f"refs/remotes/{remote}/{branch}"
     try:
         if not git(root, "ls-remote", "--end-of-options", remote, theirs):
@@ -38,7 +38,10 @@ def fetch_branch(root: Path, remote: str, branch: str) -> str | None:
 
 
 def require_not_rewritten(worktree: Worktree, theirs: str) -> None:
-    """Merging the two would bring back the commits that one side has dropped."""
+    """Refuse if the local or the remote branch has dropped commits that the other still has.
+
+    Merging the two would bring those commits back.
+    """
     root, name = Path(worktree.path), theirs.split("/", 2)[2]
     shared = ask(root, "merge-base", "--fork-point", theirs, "HEAD")
     had = (ask(root, "rev-list", "--walk-reflogs", f"refs/heads/{worktree.branch}") or "").split()
@@ -61,10 +64,10 @@ def require_not_rewritten(worktree: Worktree, theirs: str) -> None:
 
 
 def push_branch(worktree: Worktree, remote: str, as_branch: str) -> None:
-    """Never by force."""
+    """Push the task's branch, never by force."""
     refs = f"refs/heads/{worktree.branch}:refs/heads/{as_branch}"
     words = ("push", "--quiet", "--set-upstream", "--", remote, refs)
-    # Only with no hook to run does git get the forge's token, which a credential helper may want.
+    # A credential helper may need the forge's token, but git gets it only if no hook will run.
     root = Path(worktree.path)
     hook = git(root, "rev-parse", "--git-path", "hooks/pre-push", hooks=True).removesuffix(b"\n")
     has_hook = (root / os.fsdecode(hook)).exists()
@@ -75,7 +78,10 @@ def push_branch(worktree: Worktree, remote: str, as_branch: str) -> None:
 
 
 def catch_up(worktree: Worktree, commit: str) -> bool:
-    """Only where that loses nothing. Whether the worktree is then just that commit."""
+    """Fast-forward the worktree to `commit`, if that loses nothing.
+
+    Return whether it is then at that commit, with nothing uncommitted.
+    """
     root = Path(worktree.path)
     flags = ("--quiet", "--ff-only", "--no-autostash", "--no-overwrite-ignore")
     ask(root, "merge", *flags, "--end-of-options", commit)
@@ -83,7 +89,10 @@ def catch_up(worktree: Worktree, commit: str) -> bool:
 
 
 def is_public(root: Path, remote: str) -> bool:
-    """Whether it can be read with no sign-in. Of one that is reached by SSH, that is not known."""
+    """Return whether the remote can be read without signing in.
+
+    For an SSH remote that cannot be known, and the answer is False.
+    """
     url = RemoteUrl.parse(ask(root, "remote", "get-url", "--", remote) or "")
     if not (url and url.is_http):
         return False

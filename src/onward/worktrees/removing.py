@@ -1,4 +1,4 @@
-"""Removing a worktree, once whatever it alone holds has been stored elsewhere."""
+"""Removing a worktree, once everything that only it has is stored elsewhere."""
 
 import os
 import shutil
@@ -30,14 +30,17 @@ def reason_to_keep(worktree: Worktree) -> str | None:
 def save_files(root: Path, names: list[str], folder: Path) -> None:
     for name in names:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        try:  # a second name takes no time and no room
+        try:  # a hard link takes no time and no space
             os.link(root / name, folder / name, follow_symlinks=False)
         except OSError:
             shutil.copy2(root / name, folder / name, follow_symlinks=False)
 
 
 def delete_worktree(worktree: Worktree, task_id: str) -> None:
-    """It is renamed first, so that a half-deleted one is never taken for the task's work."""
+    """Delete the worktree's folder, and git's record of it.
+
+    The folder is renamed first, so that a half-deleted one is never mistaken for the task's work.
+    """
     main, root = Path(worktree.main), Path(worktree.path)
     doomed = root.with_name(f".removing-{task_id}")
     if root.exists():
@@ -48,11 +51,14 @@ def delete_worktree(worktree: Worktree, task_id: str) -> None:
 
 
 def delete_branch(worktree: Worktree) -> None:
-    """Only if its commits are on the base or in the kept ref, and it is not checked out."""
+    """Delete the branch, if its commits are on the base or in the kept ref.
+
+    A branch that is checked out somewhere stays.
+    """
     main = Path(worktree.main)
     tip = branch_tip(main, worktree.branch)
-    holders = filter(None, (f"refs/heads/{worktree.base}", worktree.kept_ref))
-    if tip and any(is_ancestor(main, tip, holder) for holder in holders):
+    keeping_refs = filter(None, (f"refs/heads/{worktree.base}", worktree.kept_ref))
+    if tip and any(is_ancestor(main, tip, ref) for ref in keeping_refs):
         with suppress(GitError):
             git(main, "branch", "--delete", "--force", worktree.branch)
 

@@ -21,9 +21,9 @@ from onward.system.trees import UNWANTED
 def take_snapshot(
     repository: Repository, left_out: Collection[str] = (), env: Mapping[str, str] | None = None
 ) -> Snapshot:
-    """It only adds objects, and the same state gives the same ids.
+    """Store the checkout's state as commits. Caches and untracked files in `left_out` are omitted.
 
-    Untracked files in `left_out`, and caches, are not in it.
+    This only adds objects to the repository, and the same state always gives the same ids.
     """
     head = commit_of(repository.root, "HEAD")
     with private_index(repository.root, repository, {**(env or {}), **NOBODY}) as index:
@@ -51,7 +51,10 @@ def take_snapshot(
 
 
 def restore_snapshot(root: Path, snapshot: Snapshot) -> None:
-    """Into a worktree that has no files yet, or whose own are proven to be stored elsewhere."""
+    """Make a worktree's index and files match the snapshot.
+
+    The worktree must have no files yet, or only files that are known to be stored elsewhere.
+    """
     index = Index(root)
     index.git("read-tree", "-u", "--reset", snapshot.staged)
     flags = ("-r", "-z", "--no-renames", "--raw")
@@ -72,7 +75,10 @@ def differs_from_head(root: Path, snapshot: Snapshot, env: Mapping[str, str] | N
 
 
 def _skipped(index: Index, entries: dict[bytes, Entry]) -> list[bytes]:
-    """A file that a sparse checkout hides is not deleted, and comes back elsewhere."""
+    """Return the paths whose skip-worktree flag belongs in the snapshot.
+
+    Files that a sparse checkout hides are omitted: they are not deleted, and appear when restored.
+    """
     is_sparse = ask(index.root, "config", "--type=bool", "core.sparseCheckout") == "true"
     flagged = (path for path, entry in entries.items() if entry.skip_worktree)
     return [path for path in flagged if not is_sparse or index.size(path) is not None]
@@ -91,7 +97,10 @@ def _lay_over(index: Index, paths: list[bytes]) -> None:
 
 
 def _mode(root: Path, name: bytes) -> bytes | None:
-    """None where there is no file: a folder, or a link to one, may have taken its place."""
+    """Return the file's git mode, or None if there is no such file.
+
+    A folder, or a link to one, may have taken its place.
+    """
     path = root / os.fsdecode(name)
     if not os.path.lexists(path) or _is_behind_a_link(path):
         return None
@@ -113,7 +122,7 @@ def _hex(paths: Iterable[bytes]) -> tuple[str, ...]:
 def _remove(root: Path, path: Path) -> None:
     if _is_behind_a_link(path):
         return
-    if path.is_dir() and not path.is_symlink():  # a submodule's
+    if path.is_dir() and not path.is_symlink():  # a submodule's empty folder
         path.rmdir()
     else:
         path.unlink(missing_ok=True)
@@ -140,7 +149,7 @@ def _write_raw(root: Path, files: list[tuple[bytes, bytes, bytes]]) -> None:
 
 def _restore_flags(index: Index, snapshot: Snapshot) -> None:
     if snapshot.intent_to_add:
-        with suppress(GitError):  # no content depends on it
+        with suppress(GitError):  # losing these flags loses no content
             _intend_to_add(index, snapshot)
     known = index.entries()
     for flag, paths in (
@@ -151,7 +160,11 @@ def _restore_flags(index: Index, snapshot: Snapshot) -> None:
 
 
 def _intend_to_add(index: Index, snapshot: Snapshot) -> None:
-    """Git takes that only from files, and these may have changed or gone. So it gets stand-ins."""
+    """Restore the entries that were made with `git add --intent-to-add`.
+
+    Git sets that flag only from files, and the real ones may have changed or gone, so it is given
+    temporary ones.
+    """
     blob = index.git("hash-object", "-w", "--stdin", stdin=b"stand-in").strip()
     wanted = {bytes.fromhex(path): mode.encode() for path, mode in snapshot.intent_to_add}
     with tempfile.TemporaryDirectory() as folder, private_index(index.root, None, {}) as stand_ins:
@@ -163,5 +176,8 @@ def _intend_to_add(index: Index, snapshot: Snapshot) -> None:
 
 
 def _is_behind_a_link(path: Path) -> bool:
-    """`resolve` would raise at a link that leads to itself."""
+    """Return whether any parent of the path is a symbolic link.
+
+    `resolve` is not used, as it raises on a link that leads to itself.
+    """
     return any(map(Path.is_symlink, path.parents))

@@ -10,7 +10,7 @@ from onward.system.trees import UNWANTED
 
 
 def submodules(root: Path) -> list[str]:
-    """Those that are checked out."""
+    """Return the paths of the submodules that are checked out."""
     entries = Index(root).entries()
     names = (os.fsdecode(path) for path, entry in entries.items() if entry.mode == SUBMODULE)
     return [name for name in names if repository_at(root / name)]
@@ -26,7 +26,10 @@ def repositories_inside(root: Path) -> Iterator[Path]:
 
 
 def catch_up_submodules(root: Path) -> None:
-    """A merge leaves them where they were, and committing that would undo what it brought."""
+    """Update the submodules that a merge has left at their old commits.
+
+    Committing them as they are would undo what the merge brought.
+    """
     for name in submodules(root):
         wanted, *earlier = (
             ask(root, "rev-parse", f"{at}:{name}") for at in ("", "HEAD", "ORIG_HEAD")
