@@ -106,7 +106,7 @@ class _OldTask:
         return self._entries[-1]
 
     def _add_arrival_or_adoption(self, run: Json, parcel: str | None) -> None:
-        """Format 1 made a run with no agent to stand for either."""
+        """Add an arrival or an adoption. Format 1 stored either as a run with no agent."""
         at, sessions = run["started"], self._task["sessions"]
         role = self._work_role if run is self._runs[-1] else "implement"
         later = [each for each in self._runs if each["started"] > at and _has_agent(each)]
@@ -174,7 +174,11 @@ class _OldTask:
         self._add_verdict(run, is_review=is_review)
 
     def _add_verdict(self, run: Json, *, is_review: bool) -> None:
-        """A review copied the work's verdict, and `check` and `land` overwrote the latest run's."""
+        """Add the run's verdict, unless it is a copy of the one before.
+
+        In format 1, a review copied the work's verdict, and `check` and `land` overwrote the latest
+        run's.
+        """
         verdict, earlier = run.get("verdict"), self._verdict
         if verdict is None or (verdict == earlier and (is_review or self._is_listed(run))):
             return
@@ -226,7 +230,10 @@ class _OldTask:
             self._add("delivered", at, messages=[message["id"]])
 
     def _add_conflict(self, at: float) -> None:
-        """Only the files of a conflict that is still open were kept, and not how to land."""
+        """Add the conflict that is still open, if any.
+
+        Format 1 kept its files, but not how to land.
+        """
         worktree = self._task.get("worktree") or {}
         if worktree.get("conflicts") and all(each["kind"] != "conflict" for each in self._entries):
             self._add("conflict", at, base=worktree["base"], files=worktree["conflicts"])
@@ -260,7 +267,10 @@ class _OldTask:
         return role, _request_in(asked[-1] if asked else "")
 
     def _guess_role_and_request(self, run: Json) -> tuple[str, str | None]:
-        """Without its prompt, go by this: only reviews and resolvers never wanted a baseline."""
+        """Guess the role and the request of a run whose prompt is gone.
+
+        The main clue is that only reviews and conflict resolutions never wanted a baseline.
+        """
         task = self._task
         if run is self._runs[-1] and task["role"] == "review" and task.get("review"):
             return "review", "review"

@@ -43,7 +43,7 @@ def work_role(task: Task) -> Role:
 
 
 def only_reviews(task: Task, role: Role) -> bool:
-    """Whether a run in that role is a review. It is, once `onward review` has been used."""
+    """Return whether a run in that role is a review, as it is once `onward review` has been used."""
     history = task.history
     has_reviews = any(run.spec.is_review for run in history.runs)
     return role is Role.REVIEW and (has_reviews or last(history.entries, ReviewGiven) is not None)
@@ -71,13 +71,16 @@ def review_spec(task: Task, agent: AgentName, model: str | None) -> RunSpec:
 
 
 def _reviewers_model(task: Task, agent: AgentName) -> str | None:
-    """A review that goes on keeps the model that it began with."""
+    """Return the model of the last review, if the same agent goes on with it."""
     reviews = [run.spec for run in task.history.own_runs if run.spec.is_review]
     return reviews[-1].model if reviews and reviews[-1].agent is agent else None
 
 
 def _to_mend(now: Standing, role: Role) -> Mending | None:
-    """A request of Onward's stands until the run that was given it is done."""
+    """Return what Onward asks the run to mend, if anything.
+
+    Such a request stays open until a run that was given it is done.
+    """
     if role is not Role.IMPLEMENT:
         return None
     if now.open_findings and now.work and now.work.start.mends is Mending.FINDINGS:

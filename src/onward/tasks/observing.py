@@ -54,7 +54,10 @@ def folder_key(task: Task) -> tuple[str, str]:
 
 
 def _can_be_stale(task: Task, now: Standing) -> bool:
-    """Once a worktree is removed, its verdict is about work that is kept in a commit."""
+    """Return whether a change to the folder could make the task's verdict stale.
+
+    It cannot once the worktree is removed, as the verdict is then about work kept in a commit.
+    """
     is_removed = task.worktree is not None and task.own_worktree is None
     is_at_rest = not now.state.is_live and now.task_state is not TaskState.CLOSED
     return bool(is_at_rest and not is_removed and now.verdict and now.verdict.tree)

@@ -34,12 +34,12 @@ class Folder(Struct, frozen=True):
 
 
 class Observed(Struct, frozen=True):
-    """What no history can tell, and so has to be looked at."""
+    """The facts that are not in a history: the time, the locks and the folder's content."""
 
     now: float
     run: Run | None = None  # the latest run, with its progress and its lock
     folder: Folder | None = None  # None if nobody has looked
-    is_landing: bool = False  # a job is going on with a landing that a question had held up
+    is_landing: bool = False  # a job is resuming a landing that had waited for an answer
 
 
 class Next(Enum):
@@ -174,7 +174,10 @@ def _verdict_on(work: Run | None, history: History) -> VerdictGiven | None:
 
 
 def _unfinished(runs: list[Run]) -> Run | None:
-    """A tester's finished run does not make up for an implementer's that was cut short."""
+    """Return the latest run of the work, or of the implementer, if it was cut short.
+
+    A tester's finished run does not make up for an implementer's that was cut short.
+    """
     work = [run for run in runs if run.spec.purpose is Purpose.WORK]
     implementing = [run for run in work if run.spec.role is Role.IMPLEMENT]
     ended = (State.DONE, State.REJECTED)
@@ -222,7 +225,7 @@ def _exit_code(state: State, work: Run | None, judgement: Judgement | None) -> E
 def _next(
     task_state: TaskState, state: State, is_stale: bool, has_messages: bool, has_findings: bool
 ) -> Next:
-    """The first row that fits decides."""
+    """Return what should happen next: the step of the first row that fits."""
     rows = (
         (state is State.STUCK, Next.STOP),
         (state.is_live, Next.WAIT),
@@ -237,7 +240,10 @@ def _next(
 
 
 def _open_findings(history: History, review: ReviewGiven | None) -> tuple[str, ...]:
-    """Findings are open until a run that was given them is done, or another review finishes."""
+    """Return the review's findings, if they are still open.
+
+    They are open until a run that was given them is done, or another review finishes.
+    """
     if review is None:
         return ()
     later = History(tuple(after(history.entries, review))).runs
@@ -270,6 +276,9 @@ def _changes(history: History) -> Changes:
 
 
 def _stand_in(run: Run | None, now: float) -> StandIn | None:
-    """If nobody knows when the limit resets, the task's own agent is tried again."""
+    """Return the run's stand-in, if the other agent should still replace the task's own.
+
+    If nobody knows when the usage limit resets, the task's own agent is tried again.
+    """
     stand_in = run.start.stand_in if run else None
     return stand_in if stand_in and stand_in.until and now < stand_in.until else None

@@ -16,7 +16,10 @@ def note_merge(registry: Registry, task: Task, base_tree: str) -> Task:
 
 
 def record_conflict(registry: Registry, task: Task, conflict: ConflictFound) -> Task:
-    """The run that resolves it is compared with its own start, as the merge is half done."""
+    """Record a conflict, and clear the base tree.
+
+    The merge is half done, so the run that resolves it is compared with its own start.
+    """
     return change(registry, task, conflict, tracked=replace(task.tracked, base_tree=None))
 
 

@@ -46,7 +46,10 @@ def save_progress(registry: Registry, run_id: str, progress: RunProgress) -> Non
 def record_baseline(
     registry: Registry, task: Task, baseline: BaselineTaken, tracked: TrackedFiles
 ) -> Task:
-    """Record where the work starts from. If no check was run, there is no entry."""
+    """Record the files and the check results that the work starts from.
+
+    If no check was run, no entry is added.
+    """
     return change(registry, task, *([baseline] if baseline.checks else []), tracked=tracked)
 
 
