@@ -36,7 +36,10 @@ _REPLY = Remedy.retry("Reply to it", prompt=Placeholder("YOUR REPLY"))
 
 
 def needs_verdict(receipt: Receipt | None, charter: Charter) -> bool:
-    """Nothing is accepted unchecked, not even by a rule."""
+    """Return whether the step must be judged.
+
+    It must whenever the run could end as done, even by a rule of the charter.
+    """
     if receipt is None or receipt.status is Status.NEEDS_USER_INPUT:
         return False
     return receipt.status is Status.DONE or any(
@@ -71,7 +74,7 @@ def decide(
 
 
 def _table(receipt: Receipt | None, judgement: Judgement | None) -> tuple[Request | None, State]:
-    """What to ask for, if anything, and the state in which a person takes over."""
+    """Return what to ask the agent for, if anything, and the state in which a person takes over."""
     match receipt.status if receipt else None:
         case Status.DONE if judgement and judgement.rejects:
             return Request.MEND, State.REJECTED
@@ -89,7 +92,7 @@ def _table(receipt: Receipt | None, judgement: Judgement | None) -> tuple[Reques
 def _ruling(charter: Charter, status: Status, judgement: Judgement | None) -> Action | None:
     facts: dict[str, str | None] = {"status": status, "verdict": judgement}
     for rule in charter.rules:
-        # Work that the agent does not call done is accepted only by a rule that says so.
+        # Work that the agent does not call done ends as done only by a rule that names its status.
         may_apply = rule.action is not Action.CONSUME or status is Status.DONE or rule.names(status)
         if may_apply and rule.matches(facts):
             return rule.action

@@ -30,7 +30,10 @@ _EARLIER_HANDOFF = f"earlier-{HANDOFF_FILE}"
 
 
 def prepare(task: Task) -> None:
-    """Make it, also when the agent's `git clean` has removed it, and prove it writable."""
+    """Create the handoff directory, and test that it is writable.
+
+    This is repeated often, since the agent's `git clean` may remove it.
+    """
     path = Path(task.handoff_dir)
     elsewhere = Remedy.retry("Choose another", handoff_dir=Placeholder("DIR"))
     if not Path(task.folder).is_dir():
@@ -61,7 +64,10 @@ def prepare(task: Task) -> None:
 
 
 def carry_over(old: Path, task: Task, renamed: Mapping[str, str] | None = None) -> None:
-    """To where the task has its handoff directory now."""
+    """Copy the handoff and the files beside it from `old` to the task's handoff directory.
+
+    `renamed` maps old paths to new ones, which replace them in the files' text.
+    """
     prepare(task)
     for source in (old / name for name in CARRIED if old != Path(task.handoff_dir)):
         if source.is_file() and not source.is_symlink():
@@ -72,7 +78,11 @@ def carry_over(old: Path, task: Task, renamed: Mapping[str, str] | None = None) 
 
 
 def put(task: Task, name: str, data: bytes) -> None:
-    """What is in the way is kept, where it does not count as a handoff and is not sent."""
+    """Write a file in the handoff directory.
+
+    A different file of that name is kept under a hidden name, so that it is neither read as a
+    handoff nor sent.
+    """
     target = Path(task.handoff_dir, name)
     target.parent.mkdir(parents=True, exist_ok=True)
     if target.is_file() and target.read_bytes() != data:

@@ -54,7 +54,8 @@ def handoff_text(task: Task, account: Account, story: SessionDigest) -> str:
         [f"Get the user's answer to: {receipt.question}"] if receipt and receipt.question else []
     )
     if account.verdict and account.verdict.judgement is Judgement.VERIFIED:
-        story = replace(story, failing_command=None)  # it would only mislead
+        # an old failure would mislead once the work is verified
+        story = replace(story, failing_command=None)
     material = Material(
         authored=read_text(file) if file.exists() else "",
         story=with_questions(story, task.history),

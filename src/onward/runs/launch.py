@@ -8,7 +8,10 @@ from onward.system.keeping import start_kept
 
 
 def launch_supervisor(home: Home, run_id: str, locks: list[int]) -> None:
-    """The locks are handed down while held, so the run is never seen without them."""
+    """Start the run's supervisor, and pass it the locks while they are still locked.
+
+    That way the run is never seen without them.
+    """
     supervisor = [sys.executable, "-P", "-m", "onward.runs.supervisor", str(home.state), run_id]
     env = {name: value for name, value in home.env.items() if name not in OWN_SECRETS}
     start_kept(supervisor, locks, home.run_dir(run_id) / "supervisor.log", env)

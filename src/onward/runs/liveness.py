@@ -25,7 +25,7 @@ class Liveness:
         self._open.pop(call_id, None)
 
     def idle_seconds(self) -> float:
-        """Waiting for a call is not idling, however long it takes."""
+        """Return the seconds since the last sign of work, or 0 while a tool call is open."""
         return 0 if self._open else time.monotonic() - self._moved_at
 
     def state(self) -> tuple[State, Doing | None]:

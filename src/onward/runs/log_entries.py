@@ -65,7 +65,10 @@ class _Log:
 
     @singledispatchmethod
     def _describe(self, entry: Entry) -> Described | None:
-        """That messages were delivered or withdrawn is shown on the messages themselves."""
+        """Return an entry's kind, text and extra fields, or None if it has no line of its own.
+
+        A delivery or a withdrawal has none, as it is shown on the message itself.
+        """
         return None
 
     @_describe.register

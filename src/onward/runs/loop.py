@@ -50,7 +50,10 @@ _NOT_IN_A_WORKTREE = (
 
 class Loop:
     def __init__(self, recorder: RunRecorder, relieved: "Loop | None" = None) -> None:
-        """`relieved` is the loop of the run that this one takes over from at a usage limit."""
+        """Prepare the loop.
+
+        At a usage limit, `relieved` is the loop that this one takes over from.
+        """
         self._recorder, self._spec = recorder, recorder.run.spec
         self._home, self._options = recorder.registry.home, recorder.task.options
         self._limited: tuple[AgentName, ...] = ()
@@ -190,7 +193,7 @@ class Loop:
         return directory
 
     def _judge(self, receipt: Receipt | None, directory: Path) -> None:
-        self._recorder.log("step", "Checking its account")
+        self._recorder.log("step", "Running the checks and verifying the agent's claims")
         verdict = self._verdict = self._evidence = self.examiner.judge(receipt, directory)
         self._recorder.record_verdict(verdict, self.examiner.workspace.tracked)
         if verdict.judgement is not Judgement.VERIFIED:

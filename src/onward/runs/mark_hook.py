@@ -28,4 +28,4 @@ def main(state: str, task_id: str, call: str, phase: str) -> None:
 
 if __name__ == "__main__":
     main(*sys.argv[1:])
-    gc.freeze()  # spares the last collection
+    gc.freeze()  # skips the garbage collection at exit

@@ -86,7 +86,7 @@ def _after_review(recorder: RunRecorder, ending: Ending) -> NewRun | None:
     waiting = [each for each in task.history.waiting_messages() if each.role is not Role.REVIEW]
     if not (run.spec.is_review and waiting) or ending.state in (State.STOPPED, State.NEEDS_INPUT):
         return None
-    if task.worktree and not task.own_worktree:  # `continue` has to make a new one first
+    if task.worktree and not task.own_worktree:  # `continue` has to make a new worktree first
         return None
     now = standing_of(recorder.registry, task)
     plan = plan_run(task, now, waiting[0].role)

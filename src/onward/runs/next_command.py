@@ -35,7 +35,7 @@ def next_command(task: Task, now: Standing, findings: list[Finding]) -> str:
 def _when_away(task: Task, now: Standing) -> str:
     """Return the command for a task that is sent or closed."""
     if task.sent and task.sent.acknowledged and not task.own_worktree:
-        return "onward inbox"  # where it shows if it is sent back
+        return "onward inbox"  # the task appears there if it is sent back
     if task.sent and now.task_state is TaskState.SENT:
         return f"onward {'tidy' if task.sent.delivered else 'recall'} {task.name}"
     has_landed = now.landing and now.landing.is_final

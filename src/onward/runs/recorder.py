@@ -17,7 +17,7 @@ from onward.tasks.transitions import lifecycle, messages, runs
 
 
 class RunRecorder:
-    """Has the latest copies of a live run and its task, and makes the transitions on them."""
+    """Keeps the latest copies of a live run and its task, and makes the transitions on them."""
 
     def __init__(self, registry: Registry, run_id: str) -> None:
         self.registry = registry

@@ -36,7 +36,7 @@ def end_processes(registry: Registry, run: Run) -> None:
 
 
 def is_caller(registry: Registry, run: Run) -> bool:
-    """Whether this process is one of the run's."""
+    """Return whether this process is one of the run's."""
     return processes.identify(os.getpid()) in run_processes(registry, run)
 
 

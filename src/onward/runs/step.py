@@ -40,7 +40,7 @@ class Step:
         directory: Path,
         on_heard: Callable[[], None],
     ) -> None:
-        """`on_heard` is called once the agent shows that it has taken in its prompt."""
+        """Prepare a step. `on_heard` is called once the agent shows that it has read its prompt."""
         self._recorder = recorder
         self._examiner = examiner
         self._agent = AGENTS[recorder.run.spec.agent]
@@ -49,7 +49,7 @@ class Step:
         self.directory = directory
         self._stream = self._agent.stream()
         self._liveness = Liveness(recorder.task.options)
-        # Files, not pipes: the agent's daemons would hold a pipe open after it has gone.
+        # Files are used because the agent's daemons would keep a pipe open after it has gone.
         self._stdout = Tail(directory / "stdout.jsonl")
         self._stderr = directory / "stderr.log"
         self._calls: dict[str, str] = {}
@@ -121,7 +121,10 @@ class Step:
         return bool(self._stuck or finished)
 
     def _reap(self, process: subprocess.Popen[bytes]) -> None:
-        """The agent is asked first and alone, so that it can save its session."""
+        """End the agent and its children, if it is still running.
+
+        The agent is signalled first and alone, so that it can save its session.
+        """
         if process.poll() is not None:
             return
         self._we_ended_it = True

@@ -37,8 +37,8 @@ from onward.system.home import Home
 from onward.tasks.transitions.runs import save_progress
 
 _INTERRUPTS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGALRM)
-# A message that arrives as the run ends this way is still worth a step. It was written before
-# any question or request for a person, so it never stands in for the reply to one.
+# After these endings, a message that has just arrived gets one more step. After a question or a
+# request for a person it does not, since it was written earlier and cannot be the reply.
 _LISTENING = (Ending(State.DONE), Ending(State.REJECTED))
 
 
@@ -70,7 +70,8 @@ class Supervisor:
             self._abort(Ending(State.FAILED, explain(error)))
 
     def _begin(self) -> None:
-        signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # left ignored, every exit code reads as 0
+        # if it stays ignored, every exit code reads as 0
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
         for number in _INTERRUPTS:
             signal.signal(number, self._interrupt)
         signal.setitimer(signal.ITIMER_REAL, self.recorder.task.options.timeout or 0)
@@ -169,7 +170,7 @@ def _interrupts_deferred() -> Iterator[None]:
 
 
 def _ignore_interrupts() -> None:
-    """Ignore them with a handler, since SIG_IGN would be passed on to the notify command."""
+    """Ignore further interrupts. A handler does it, as the notify command would inherit SIG_IGN."""
     for number in _INTERRUPTS:
         signal.signal(number, lambda *_: None)
 

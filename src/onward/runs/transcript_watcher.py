@@ -16,7 +16,7 @@ _STARTING_SECONDS = 5
 
 
 class TranscriptWatcher:
-    """Takes the marks that no hook has: all of Codex's, and those of background commands."""
+    """Marks the tree where no hook does: around all of Codex's tests, and background commands."""
 
     def __init__(self, examiner: Examiner, agent: Agent, wakeups: Wakeups) -> None:
         self._agent = agent
@@ -29,14 +29,17 @@ class TranscriptWatcher:
 
     @property
     def expects_a_file(self) -> bool:
-        """Nothing wakes us for a new transcript, so for a while it is looked for often."""
+        """True while a new transcript file may appear. Nothing wakes us for that, so we poll."""
         if self._bytes_read is None:
             return time.monotonic() - self._began < _STARTING_SECONDS
         log = self._examiner.call_log()
         return log is not None and log.reader.is_busy
 
     def look(self, agent_pid: int | None) -> bool:
-        """Whether the transcript has grown. `agent_pid` is None once the agent has gone."""
+        """Read what the transcript has gained, take any marks, and return whether it has grown.
+
+        `agent_pid` is None once the agent has gone.
+        """
         log = self._examiner.call_log()
         if log is None:
             return False
@@ -62,7 +65,10 @@ class TranscriptWatcher:
 
 @contextmanager
 def _paused(agent_pid: int | None) -> Iterator[None]:
-    """So that its next edit does not fall into the snapshot. Its commands are not paused."""
+    """Pause the agent, so that its next edit does not get into the snapshot.
+
+    The commands that it has started keep running.
+    """
 
     def send(number: signal.Signals) -> None:
         if agent_pid:  # our own child, not yet reaped, and the leader of its group

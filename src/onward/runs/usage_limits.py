@@ -12,14 +12,17 @@ from onward.model.text import local_time, one_line
 from onward.runs.agent_launch import usable_executable
 from onward.runs.recorder import RunRecorder
 
-# Between tries when the time is unknown, or has passed and the limit still holds.
+# Seconds between tries when the reset time is unknown, or has passed and the limit still applies.
 _PAUSES = (2, 60, 300, 900)
 _LOOK_AT_THE_CLOCK = 5
 
 
 class UsageLimits:
     def __init__(self, recorder: RunRecorder, limited: Collection[AgentName] = ()) -> None:
-        """`limited` are the agents that met a limit in the runs that led straight to this one."""
+        """Track one run's limits.
+
+        `limited` are the agents that met one in the runs just before it.
+        """
         self._recorder = recorder
         self._limited = {*limited, recorder.run.spec.agent}
         self._tries = 0

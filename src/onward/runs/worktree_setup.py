@@ -40,7 +40,10 @@ def prepare_worktree(
 
 
 def copy_into_worktree(registry: Registry, task: Task, note: Note) -> Task:
-    """Copy the files that the `copy` setting names. They are recorded first, as no one's work."""
+    """Copy the files that the `copy` setting names.
+
+    They are recorded first, so that they are never mistaken for the task's work.
+    """
     assert task.worktree
     wanted, findings = files_to_copy(task, task.worktree)
     worktree = replace(task.worktree, copied=task.worktree.copied | wanted)
