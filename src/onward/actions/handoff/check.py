@@ -17,13 +17,16 @@ from onward.system.home import Home
 
 
 def check(home: Home, file: Path | None, folder: Path | None) -> HandoffCheck:
-    """A file is held against the repository that it is in, if no folder is named."""
+    """Compare a handoff, by default the folder's newest, with its repository.
+
+    If a file is named and no folder, the repository is the one that the file is in.
+    """
     here = existing_folder(folder or Path.cwd())
     if file is None:
         file = _newest(home, here)
     else:
         file = typed_path(file)
-        file.stat()  # for its error, if there is no such file
+        file.stat()  # raises if there is no such file
     return check_handoff(file, here if folder else _folder_of(file) or here, today())
 
 
@@ -50,7 +53,10 @@ def _newest(home: Home, folder: Path) -> Path:
 
 
 def _of_tasks(home: Home, root: Path) -> list[Path]:
-    """Only the registry knows of those in subfolders, or in directories chosen by hand."""
+    """Return the handoff files of the tasks under `root`.
+
+    Only the registry knows of those in subfolders, or in directories that the user chose.
+    """
     from onward.store.registry import Registry
 
     with suppress(OnwardError, OSError):

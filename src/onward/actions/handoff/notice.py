@@ -12,7 +12,10 @@ from onward.system.home import Home
 
 
 def notice(home: Home) -> dict[str, object] | None:
-    """For a new session's hook. Nothing of the file's own text is in it: a clone wrote that."""
+    """Return the hook output that tells a new session of a waiting handoff, if there is one.
+
+    It quotes none of the file's text, which may have come with a clone and is not trusted.
+    """
     from onward.agents.claude.user_hooks import session_context
     from onward.worktrees.environment import TASK_VARIABLE
 

@@ -25,7 +25,10 @@ def draft_handoff(
     status: Progress | None = None,
     role: str | None = None,
 ) -> Draft:
-    """`source` is a task or a session: by default the caller's, else the folder's newest."""
+    """Return a draft of the shared handoff, without writing it.
+
+    `source` is a task or a session. The default is the caller's session, else the folder's newest.
+    """
     from onward.actions.session.audit import locate
     from onward.evidence.session_digest import digest_session
     from onward.handoff.writing import Material, compose
@@ -39,7 +42,7 @@ def draft_handoff(
     located = locate(home, source) if source else calling(home.env)
     located = located or newest_in({folder, checkout.root}, home.env)
     transcript = str(located.path) if located else None
-    earlier = [path for path in _history_in(file) if path != transcript]
+    earlier = [path for path in _transcripts_listed_in(file) if path != transcript]
     material = Material(
         authored=authored,
         story=digest_session(SessionReader(*located)) if located else SessionDigest(),
@@ -57,7 +60,7 @@ def save_handoff(draft: Draft) -> Draft:
     return draft
 
 
-def _history_in(file: Path) -> list[str]:
+def _transcripts_listed_in(file: Path) -> list[str]:
     with suppress(OnwardError, OSError):
         return transcripts_in(markdown.parse(markdown.read_text(file)))
     return []

@@ -48,7 +48,7 @@ class IssueWork:
             return tasks_by_issue(registry, self.tracker).get(self.number)
 
     def pull(self) -> Pull | None:
-        """Failing the one in its state, one that somebody has opened for its branch."""
+        """Return the pull request that the issue's state names, else one opened for its branch."""
         if self.card.pr:
             return self.forge.pull(self.card.pr)
         return self.forge.pull_from(branch) if (branch := self.card.text("branch")) else None
@@ -66,7 +66,10 @@ class IssueWork:
         return pull
 
     def task(self, choices: Choices, pull: Pull | None = None) -> Task:
-        """Made if there is none, and told of its branch, from which a worktree would start."""
+        """Return the issue's task, creating or reopening it if needed.
+
+        The task is linked to the issue's branch, from which a new worktree would start.
+        """
         task = self.local_task()
         if task and task.state is TaskState.CLOSED and not task.sent:
             reopen_task(self.home, task.name)
@@ -85,7 +88,10 @@ class IssueWork:
             return task
 
     def task_in_worktree(self, choices: Choices, pull: Pull | None, tell: Tell) -> Task:
-        """Ready for its checks, though no agent may have run here."""
+        """Return the issue's task in a worktree that is ready for its checks.
+
+        No agent need have run on this machine.
+        """
         task, branch = self.local_task(), self.card.text("branch") or ""
         if not (pull or (task and (task.worktree or task.sent))):
             self.require_no_work_in_place(task)
@@ -116,7 +122,10 @@ class IssueWork:
             return set_up_now(registry, task, tell) if is_new else task
 
     def require_no_work_in_place(self, task: Task | None) -> None:
-        """Such a task's changes are on no branch of the issue's, and would be left behind."""
+        """Refuse a task that has uncommitted work and no worktree.
+
+        Its changes are not on the issue's branch, and would be left behind.
+        """
         in_place = task and task.worktree is None and task.last_session(Role.IMPLEMENT)
         if task and in_place and uncommitted(Path(task.folder)):
             message = (
@@ -127,7 +136,10 @@ class IssueWork:
             )
 
     def _require_no_other_work_on(self, branch: str) -> None:
-        """As superwork may have begun it. A worktree of ours would start without that."""
+        """Refuse if the branch has local work that is not pushed, as when superwork began it.
+
+        A new worktree would start without that work.
+        """
         with Registry(self.home) as registry:
             sent = (each.own_worktree for each in registry.tasks() if each.sent)
             if any(each and (each.main, each.branch) == (str(self.main), branch) for each in sent):
@@ -146,7 +158,7 @@ class IssueWork:
             )
 
     def _notice_a_take(self) -> None:
-        """Once it is taken, a task that was sent from here no longer stands in the way."""
+        """Record that a task sent from here was taken, so that it no longer blocks a new one."""
         task = self.local_task()
         if not (task and task.sent and task.sent.report.remote) or self.card.takeover:
             return
@@ -168,7 +180,7 @@ class IssueWork:
         own = task.issue.branch if task and task.issue else None
         own = own or (task.own_worktree.branch if task and task.own_worktree else None)
         named = (pull.branch if pull and pull.is_open else None) or self.card.text("branch")
-        if named is None:  # what was landed has had its day, and so has its branch
+        if named is None:  # once its work has landed, a branch is not used again
             is_spent = task and task.history.final_landing
             return (
                 own

@@ -12,14 +12,14 @@ from onward.system.git import commit_of
 from onward.worktrees import creating
 from onward.worktrees.pushing import fetch_branch
 
-_PLAN_PATH = re.compile(r"\S+/\S+\.md")  # what superwork's schema takes
-_HOLDS_ANY_PLAN = ("", "doc", "docs", "plan", "plans", "spec", "specs")
+_PLAN_PATH = re.compile(r"\S+/\S+\.md")  # the paths that superwork's schema allows
+_SHARED_PLAN_FOLDERS = ("", "doc", "docs", "plan", "plans", "spec", "specs")
 
 
 def slug_of(card: Card) -> str:
-    """The plan's folder, if that is its own, else the title."""
+    """Return a short name for the issue: its plan's own folder, or else words from its title."""
     folder = PurePosixPath(card.plan or "").parent.name
-    if folder.lower() not in _HOLDS_ANY_PLAN and is_valid_name(folder):
+    if folder.lower() not in _SHARED_PLAN_FOLDERS and is_valid_name(folder):
         return folder[: MAX_NAME - 10]
     name = name_for(card.issue.title)
     return f"issue-{card.issue.number}" if name == "task" or name.isdigit() else name
@@ -30,7 +30,10 @@ def task_name_for(registry: Registry, card: Card) -> str:
 
 
 def new_branch_for(card: Card, main: Path, remote: str) -> str:
-    """Another issue with the same title may have had the plain name."""
+    """Return a free branch name for the issue.
+
+    The issue's number is added if the plain name is taken, as by an issue with the same title.
+    """
     wanted = creating.branch_for(slug_of(card))
     known = commit_of(main, f"refs/remotes/{remote}/{wanted}") or fetch_branch(main, remote, wanted)
     is_free = not known and creating.free_branch(main, wanted) == wanted
@@ -38,7 +41,10 @@ def new_branch_for(card: Card, main: Path, remote: str) -> str:
 
 
 def plan_path(root: Path, given: Path) -> str | None:
-    """From the root, if it is a Markdown file there: an issue must not get any other file read."""
+    """Return a plan's path from the root, or None unless it is a Markdown file under the root.
+
+    Anyone can edit an issue, so it must not be able to have any other file read.
+    """
     path = typed_path(given, str(root))
     name = str(path.relative_to(root)) if path.is_relative_to(root) and path.is_file() else ""
     is_ours = name.startswith((".git/", ".onward/"))

@@ -20,7 +20,7 @@ from onward.runs.follow import Progress
 from onward.system.git import commit_of
 from onward.worktrees.pushing import fetch_branch
 
-# What stands between these is Onward's to write again. The rest is people's.
+# Onward rewrites the text between these markers, and leaves the rest as people wrote it.
 _OURS = "<!-- onward-verdict -->", "<!-- /onward-verdict -->"
 
 

@@ -41,7 +41,10 @@ def tasks_by_issue(registry: Registry, tracker: Tracker) -> dict[int, Task]:
 
 
 def by_issue(tasks: list[Task], is_ours: Callable[[IssueLink], bool]) -> dict[int, Task]:
-    """Of several, the open one. One that has gone to another, or with its clone, is none."""
+    """Map issue numbers to their tasks, preferring an open task where there are several.
+
+    A task is left out if its receiver has taken it, or if its clone is gone.
+    """
     return {
         task.issue.number: task
         for task in sorted(tasks, key=lambda task: -list(TaskState).index(task.state))
@@ -51,7 +54,10 @@ def by_issue(tasks: list[Task], is_ours: Callable[[IssueLink], bool]) -> dict[in
 
 
 def issue_named(registry: Registry, name: str) -> tuple[Tracker, int] | None:
-    """If the name is no task's, and can be an issue's number in the repository that we are in."""
+    """Return the tracker and the issue number that `name` means, if it means an issue.
+
+    It does if no task has that name, it is a number, and the current repository has a forge.
+    """
     number = number_in(name)
     if number is None or registry.find_task(name) or not (here := find_repository(Path.cwd())):
         return None
@@ -60,7 +66,7 @@ def issue_named(registry: Registry, name: str) -> tuple[Tracker, int] | None:
 
 
 def task_named(registry: Registry, name: str) -> str:
-    """A task's name, for which its issue's number may stand."""
+    """Return the name of the task that `name` means. It may be the number of the task's issue."""
     if issue := issue_named(registry, name):
         tracker, number = issue
         if task := tasks_by_issue(registry, tracker).get(number):

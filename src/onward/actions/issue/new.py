@@ -1,4 +1,4 @@
-"""`issue new`."""
+"""`issue new`: file an issue, after a brainstorm if one is wanted."""
 
 from pathlib import Path
 
@@ -43,7 +43,7 @@ class NewIssue(Struct, frozen=True, kw_only=True):
 
 
 def brainstorm(home: Home, new: NewIssue, choices: Choices) -> Report:
-    """In the main checkout. Once it is done, `new_issue` takes its task."""
+    """Start a brainstorm in the main checkout. Once it is done, pass its task to `new_issue`."""
     main = main_of(choices.folder)
     _vet(tracker_for(home, main), new)
     choices = replace(choices, folder=main, role=Role.BRAINSTORM, description=new.title, checks=())
@@ -53,7 +53,7 @@ def brainstorm(home: Home, new: NewIssue, choices: Choices) -> Report:
 
 
 def new_issue(home: Home, folder: Path | None, new: NewIssue) -> IssueReport:
-    """A task that is named, or else the calling agent's session, is tied to it."""
+    """File an issue, and link it to the named task or else to the calling agent's session."""
     main = main_of(folder)
     tracker = tracker_for(home, main)
     _vet(tracker, new)
@@ -101,7 +101,10 @@ def _vet(tracker: Tracker, new: NewIssue) -> None:
 
 
 def _adopt_caller(registry: Registry, main: Path, title: str) -> str | None:
-    """A session that has a task is at other work, and only files an issue in passing."""
+    """Make a task of the calling agent's session and return its name, unless it has a task.
+
+    A session that has one is busy with other work, and only files this issue in passing.
+    """
     if calling(registry.home.env) is None or caller_of(registry).task:
         return None
     name, choices = (
@@ -112,7 +115,7 @@ def _adopt_caller(registry: Registry, main: Path, title: str) -> str | None:
 
 
 def _outcome(registry: Registry, task: Task, main: Path) -> tuple[str, str | None]:
-    """What its brainstorm concluded, and the plan that it wrote."""
+    """Return the summary of the task's brainstorm, and the path of the plan that it wrote."""
     now = standing_of(registry, task)
     if now.is_live:
         raise OnwardError(
@@ -130,7 +133,7 @@ def _outcome(registry: Registry, task: Task, main: Path) -> tuple[str, str | Non
 
 
 def _made_before(home: Home, tracker: Tracker, task: Task) -> int | None:
-    """By a try that was cut off before it could tie the task."""
+    """Return the issue that an interrupted attempt filed for this task, if there is one."""
     listing = Listing(tracker.forge, home.state)
     ours = (each.number for each in listing.reports() if each.author == listing.me)
     return next(

@@ -11,7 +11,10 @@ from onward.system.home import Home
 
 
 def reset_issue(home: Home, folder: Path | None, number: int) -> IssueReport:
-    """Its run is stopped. Its branch, worktree, sessions and an open pull request stay."""
+    """Stop the issue's run, and put the issue back in `todo`.
+
+    Its branch, worktree, sessions and any open pull request stay.
+    """
     work = IssueWork(home, folder, number)
     require_not_offered(work.card)
     pull, task = work.pull(), work.local_task()

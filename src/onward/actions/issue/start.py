@@ -84,7 +84,10 @@ def _plan_of(work: IssueWork, task: Task) -> str | None:
 
 
 def note_failure(home: Home, folder: Path | None, report: Report) -> None:
-    """For one who has waited for the run. That it is done is noted when the pull request opens."""
+    """Mark the issue as failed if its run failed. Call this after waiting for the run.
+
+    Success is recorded later, when the pull request opens.
+    """
     if report.issue and report.exit_code in (Exit.ERROR, Exit.REJECTED):
         with suppress(OnwardError):
             tracker_for(home, main_of(folder)).update(report.issue, implementStatus="failed")

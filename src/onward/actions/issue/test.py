@@ -15,7 +15,7 @@ from onward.worktrees.pushing import catch_up
 
 
 def test_issue(home: Home, number: int, prompt: str | None, choices: Choices, tell: Tell) -> Report:
-    """In the pull request's worktree or, once that is merged, in the main checkout."""
+    """Start a tester in the pull request's worktree or, once it is merged, in the main checkout."""
     work = IssueWork(home, choices.folder, number)
     require_not_offered(work.card)
     pull = work.require_pull()

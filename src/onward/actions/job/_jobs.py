@@ -24,7 +24,7 @@ from onward.system.home import Home
 from onward.system.keeping import start_kept
 
 _KEPT_SECONDS = 86400
-# These may go on beside another job on their card: a landing may be waiting for a run.
+# These verbs may run beside another job on the same task, such as a landing that waits for a run.
 _ASIDE = ("stop", "preview", "withdraw", "resume_landing")
 _INTERRUPTED = Problem.of(ErrorKind.INTERRUPTED, "It was interrupted.", "Do it again to go on.")
 
@@ -39,7 +39,7 @@ class Job(Struct):
     worker: ProcessId | None = None
     ended: bool = False
     steps: list[tuple[str, str]] = []  # the latest, each a kind and a text
-    share: float | None = None  # of the last step
+    share: float | None = None  # how much of the last step is done, from 0 to 1
     result: Any = None
     problem: Problem | None = None
 
@@ -85,7 +85,8 @@ class Jobs:
             with locks.locked(self.file(job.id, ".lock")) as lock:
                 self.save(job)
                 pipe = self._spawn(job, [lock, *other_locks])
-        with suppress(BrokenPipeError), pipe:  # not by a file, as it may have a passphrase
+        # a pipe and not a file, as an order may have a passphrase
+        with suppress(BrokenPipeError), pipe:
             pipe.write(msgspec.json.encode(order))
         return job
 

@@ -1,4 +1,4 @@
-"""Each order as the action that the command line calls. Each imports only its own."""
+"""The action behind each verb of an order. Each imports only the modules that it needs."""
 
 from msgspec.structs import replace
 
@@ -41,7 +41,7 @@ class Verbs:
         order = self._order
         with Registry(self._home) as registry:
             namesake = registry.find_task(order.task or "")
-        if namesake and namesake.sessions:  # `run` would go on with it, which a form does not say
+        if namesake and namesake.sessions:  # `run` would resume it, which the form does not offer
             message = f"There is a task named {namesake.name} already."
             raise OnwardError(
                 ErrorKind.TASK_CONFLICT,
@@ -187,7 +187,10 @@ class Verbs:
         return reset_issue(self._home, self._folder, self._issue)
 
     def do_refresh(self) -> None:
-        """The worker surveys the remote after it, as after all that changes the remote."""
+        """Do nothing.
+
+        The worker surveys the remote afterwards, as after any verb that changes it.
+        """
 
     def _send(self, *, dry_run: bool = False, allowed_secrets: tuple[str, ...] = ()) -> SendReport:
         from onward.actions.transfer._recipients import Address

@@ -75,7 +75,8 @@ class Worker:
         signal.setitimer(signal.ITIMER_REAL, _SURVEY_SECONDS, _SURVEY_SECONDS)
         found = survey(*self._site, self._site.last_survey())
         signal.setitimer(signal.ITIMER_REAL, 0)
-        if not found.at < self._site.last_survey().at <= time.time():  # a later one ended first
+        # unless a newer survey was saved meanwhile
+        if not found.at < self._site.last_survey().at <= time.time():
             self._site.save_survey(found)
 
 
@@ -88,12 +89,12 @@ def _give_up(*_: object) -> None:
 def main(
     state: str, settings: str, folder: str, job_id: str, descriptors: str, *flags: str
 ) -> None:
-    if "--after-crash" in flags:  # a job whose lock is free reads as interrupted by itself
+    if "--after-crash" in flags:  # nothing to do: a job with a free lock reads as interrupted
         return
     pipe, *job_locks = map(int, descriptors.split(","))
     for lock in job_locks:
         os.set_inheritable(lock, False)
-    signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # left ignored, every exit code reads as 0
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # if it stays ignored, every exit code reads as 0
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # so that a running check is ended too
     site = Site(Home(Path(state), Path(settings), dict(os.environ)), Path(folder))
     jobs = Jobs(*site)

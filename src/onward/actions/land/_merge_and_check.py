@@ -43,7 +43,7 @@ class Integration:
     def __init__(
         self, registry: Registry, task: Task, message: str, findings: list[Finding], tell: Tell
     ) -> None:
-        """What a person should know of the landing is added to `findings`."""
+        """Prepare to land a task. Whatever a person should know of it is added to `findings`."""
         assert task.worktree
         self.task, self.message = task, message
         self._registry, self._worktree = registry, task.worktree
@@ -55,7 +55,8 @@ class Integration:
         self._unmerged_tree, self._has_merged = self._trees.snapshot(), False
 
     def has_false_claim(self) -> bool:
-        """Whether the work is still rejected for a claim, although none of its checks failed.
+        """Return whether the work is still rejected for a claim, although none of its checks
+        failed.
 
         This is asked before any merge. A merge makes no claim true, and a run that resolved a
         conflict would replace the receipt that has the claim.
@@ -158,7 +159,11 @@ class Integration:
                 self.task = update_worktree(self._registry, self.task, worktree, workspace.tracked)
 
     def _verdict_on_the_merge(self) -> Verdict:
-        """With no checks, what was found of the agent's claims is all that there is to go by."""
+        """Return a verdict on the merged tree.
+
+        With no checks, the earlier verdict on the agent's claims is the only evidence, and is
+        reused.
+        """
         earlier, checks = self._now.verdict, self.task.options.checks
         if earlier and not checks and not earlier.checks:
             workspace = Workspace(self._registry.home, self.task, self._show)

@@ -51,7 +51,7 @@ def show_open_findings(task: Task, registry: Registry, tell: Tell, *, ask: bool)
 
 
 def _was_resolved_by_hand(task: Task, now: Standing) -> bool:
-    """Whether the question was about a conflict that the user has since resolved themselves."""
+    """Return whether the question was about a conflict that the user has since resolved."""
     if not (now.conflict and now.work and now.work.spec.purpose is Purpose.RESOLVE):
         return False
     assert task.worktree

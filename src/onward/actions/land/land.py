@@ -227,7 +227,8 @@ class _Lander:
 
     def _write_description(self, task: Task, verdict: Verdict) -> Path:
         handoff_dir.prepare(task)
-        own = task.has_own_handoff_dir  # one that the caller chose might be part of the work
+        # a directory that the caller chose might be part of the work
+        own = task.has_own_handoff_dir
         place = task.handoff_dir if own else self._registry.home.task_dir(task.id)
         file = Path(place, handoff_dir.DESCRIPTION_FILE)
         write_atomically(file, pull_request(task, verdict).encode())

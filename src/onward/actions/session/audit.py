@@ -34,7 +34,7 @@ def locate(home: Home, target: str, role: Role | None = None) -> Located:
         return _of_task(home, target, role)
     path = typed_path(target)
     if "/" in target or (target.endswith((".jsonl", ".zst")) and path.is_file()):
-        path.stat()  # for its error, if there is no such file
+        path.stat()  # raises if there is no such file
         return by_content(path)
     if is_task(home, target):
         return _of_task(home, target, None)

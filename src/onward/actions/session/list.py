@@ -19,7 +19,7 @@ _AROUND = 50
 
 
 def list_sessions(home: Home, search: str | None, folder: Path | None) -> list[Listed]:
-    """The newest first. With `search`, those in which each of its words was said."""
+    """Return the sessions, newest first. With `search`, only those in which all its words occur."""
     words = list(dict.fromkeys(_words(search))) if search is not None else []
     under = f"{typed_path(folder)}/".replace("//", "/") if folder else ""
     with current_index(home) as index:
@@ -43,7 +43,7 @@ def _words(search: str) -> list[str]:
 
 
 def _families(files: dict[str, Summary]) -> list[list[str]]:
-    """Each session's files, its main transcript first."""
+    """Group the transcript files by session, with each session's main transcript first."""
     parts: dict[str, list[str]] = {}
     for path, summary in files.items():
         if summary.parent:

@@ -17,7 +17,7 @@ def follow_session(
     timeout: float | None,
     ready: Callable[[], None],
 ) -> Watched:
-    """What is written from now on. A call is shown as it starts and as it ends."""
+    """Show what a session writes from now on. A call is shown as it starts and as it ends."""
     from onward.system.wakeups import Wakeups
 
     deadline = time.monotonic() + (float("inf") if timeout is None else timeout)

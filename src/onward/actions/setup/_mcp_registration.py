@@ -14,7 +14,7 @@ Settings = MutableMapping[str, Any]
 
 NAME = "onward"
 _TERMINALS = "--terminals"
-# Codex gives a server no variable that is not named. These choose state, sign-in and network.
+# Codex passes a server only the variables named here. They choose state, sign-in and network.
 _FOR_CODEX = {
     "startup_timeout_sec": 60,
     "tool_timeout_sec": 86400,
@@ -24,19 +24,20 @@ _FOR_CODEX = {
         ANTHROPIC_AUTH_TOKEN ANTHROPIC_BASE_URL SSH_AUTH_SOCK HTTP_PROXY HTTPS_PROXY NO_PROXY
         http_proxy https_proxy no_proxy VIRTUAL_ENV WSL_DISTRO_NAME""".split(),
 }
-# Codex begins without the tools of a server that takes a second to start, as the SDK does. The
-# odd number tells ours from the user's. `required` would do too, but break Codex if Onward went.
+# By default, Codex starts without the tools of a server that needs a second to start, as ours does.
+# The odd number tells our setting from the user's. `required` would work too, but would break Codex
+# if Onward were uninstalled.
 _GRACE, _OUR_GRACE = "mcp_optional_startup_grace_ms", 10_001
 
 
 class Registration(NamedTuple):
-    command: list[str]  # that starts Onward
+    command: list[str]  # the command that starts Onward
     terminals: bool
     force: bool
 
 
 class ForeignServerError(Exception):
-    """The user has a server of their own by our name."""
+    """Raised when the user has a server of their own that is named `onward`."""
 
 
 def settings_file(target: Target, folder: Path, env: dict[str, str]) -> Path:
@@ -47,7 +48,10 @@ def settings_file(target: Target, folder: Path, env: dict[str, str]) -> Path:
 
 
 def with_server(file: Path, target: Target, wanted: Registration | None) -> bytes | None:
-    """The file with our server as wanted, or without it. None if it is so already."""
+    """Return the file's content with our server set as wanted, or removed if that is None.
+
+    Return None if the file needs no change.
+    """
     if target is Target.CODEX:
         return edited(file, lambda settings: _set_for_codex(settings, wanted))
     return edited(file, lambda settings: _set(settings, "mcpServers", wanted, {}))
@@ -78,7 +82,7 @@ def _set(settings: Settings, key: str, wanted: Registration | None, extra: dict[
 
 
 def _entry(wanted: Registration, old: list[str]) -> dict[str, Any]:
-    """The limits that the user has added to it stay."""
+    """Return the server's entry, keeping any limits that the user added to its `old` arguments."""
     limits = [word for word in old[old.index("mcp") + 1 :] if word != _TERMINALS] if old else []
     program, *words = wanted.command
     return {"command": program, "args": [*words, "mcp", *limits, *[_TERMINALS] * wanted.terminals]}

@@ -64,7 +64,7 @@ def _attempt(name: str, examine: Callable[[], str]) -> Diagnosis:
 
 
 def _optional(name: str, examine: Callable[[], str]) -> Diagnosis:
-    """Runs work without it."""
+    """Examine something that runs do not need, so that its failure is only a warning."""
     diagnosis = _attempt(name, examine)
     return replace(diagnosis, level="warning") if diagnosis.level == "error" else diagnosis
 
@@ -117,7 +117,7 @@ def _settings(home: Home) -> str:
 
 
 def _agents(home: Home, options: Options) -> Iterator[Diagnosis]:
-    """One working agent is enough."""
+    """Examine each agent. A failure is only a warning if the other agent works."""
     found = [_agent(home, name, options.of(name)) for name in AgentName]
     for diagnosis in found:
         if diagnosis.level == "error" and any(each.level != "error" for each in found):
@@ -153,7 +153,7 @@ def _version(home: Home, agent: Agent, options: AgentOptions) -> str:
 
 
 def _output(home: Home, *command: str) -> str | None:
-    """None if the command fails."""
+    """Return the command's output, or None if it fails."""
     try:
         done = subprocess.run(
             command,

@@ -37,7 +37,10 @@ class Wanted(Struct, frozen=True, kw_only=True):
 def plan_install(
     home: Home, target: Target, their_home: Path | None, wanted: Wanted
 ) -> Installation:
-    """`their_home` is the home folder that the program uses. Under WSL, that is on Windows."""
+    """Return the changes that `install` would make.
+
+    `their_home` is the home folder that the target program uses. Under WSL, that is on Windows.
+    """
     folder, whole = _folder(home, target, their_home), own_command()
     command = "onward" if shutil.which("onward", path=home.env.get("PATH")) else shlex.join(whole)
     if their_home and is_wsl():
@@ -75,7 +78,7 @@ def apply(plan: Installation) -> Installation:
             shutil.copy2(path, change.backup)
         if change.content is None:
             Path(change.path).unlink()
-            with suppress(OSError):  # it is a link, or holds something of the user's
+            with suppress(OSError):  # it is a link, or contains a file of the user's
                 Path(change.path).parent.rmdir()
         else:
             path.parent.mkdir(parents=True, exist_ok=True)

@@ -22,7 +22,10 @@ class Bounds(Struct, frozen=True):
     limits: Limits
 
     def for_caller(self, caller: Caller) -> "Bounds":
-        """A run's agent cannot hand on more than it has. Below `shell`, that is one folder."""
+        """Return these limits, narrowed to what the calling run has itself.
+
+        A run's agent cannot hand on more than it has. Below `shell`, that is only its own folder.
+        """
         run, task = caller.run, caller.task
         if not (run and task):
             return self
@@ -39,7 +42,7 @@ class Bounds(Struct, frozen=True):
         return Bounds(min(self.permissions, run.spec.permissions, key=Permissions.rank), limits)
 
     def allows(self, *paths: str | Path | None) -> bool:
-        """Any of them, with links followed."""
+        """Return whether any of the paths is in an allowed folder, with links followed."""
         roots = self.limits.roots
         return roots is None or any(_is_under(typed_path(path), roots) for path in paths if path)
 
@@ -75,7 +78,10 @@ class Bounds(Struct, frozen=True):
             )
 
     def applied(self, choices: Choices, task: Task | None, defaults: Options) -> Choices:
-        """A default that is too wide is narrowed. A task that has more is not for the caller."""
+        """Return the choices within these limits, or refuse them.
+
+        A default permission that is too wide is narrowed. A task that already has more is refused.
+        """
         self.require(choices.permissions or Permissions.READ, "What you ask for")
         if choices.checks is not None:
             self.require(Permissions.SHELL, "A check is any command, so giving one")
@@ -89,7 +95,7 @@ class Bounds(Struct, frozen=True):
 
 
 def _places_of(task: Task) -> tuple[str | None, ...]:
-    """Its worktree may be anywhere."""
+    """Return the folders by which a task may be allowed. Its worktree may be outside them all."""
     return task.folder, task.began_in, task.worktree.folder_in_main if task.worktree else None
 
 

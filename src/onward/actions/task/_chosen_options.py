@@ -36,7 +36,7 @@ class Choices(Struct, frozen=True, kw_only=True):
     allow: tuple[str, ...] = ()
     call: str | None = None
     limits: Limits | None = None
-    # These have the names of the task's options.
+    # The following fields have the same names as the task's options.
     agent: AgentName | None = None
     permissions: Permissions | None = None
     checks: tuple[str, ...] | None = None

@@ -76,13 +76,16 @@ def follow_move(task: Task, choices: Choices) -> Task:
 
 
 def _is_its_project(task: Task, folder: Path) -> bool:
-    """Where a task in a worktree was started from."""
+    """Return whether `folder` is the checkout from which the task's worktree was made."""
     worktree = task.own_worktree
     return worktree is not None and str(folder) in (worktree.main, worktree.folder_in_main)
 
 
 def _moved_worktree(folder: Path, branch: str) -> Path:
-    """Any other checkout is somebody else's, and `land` would remove it."""
+    """Return the root of the task's worktree at its new place.
+
+    Any other checkout is refused: it is somebody else's, and `land` would remove it.
+    """
     repository = find_repository(folder)
     linked = repository and repository.git_dir != repository.common_dir
     if not (repository and linked and current_branch(folder) == branch):

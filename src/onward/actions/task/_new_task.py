@@ -34,7 +34,7 @@ def new_task(registry: Registry, name: str, folder: Path, choices: Choices) -> T
     if reading:
         task = replace(
             task, options=replace(options, checks=())
-        )  # it could not mend one that fails
+        )  # a read-only agent could not mend a failing check
     wants_checks = choices.checks is None and not reading
     if choices.worktree:
         from onward.actions.task._project_settings import take_worktree_settings

@@ -31,7 +31,10 @@ class Project(NamedTuple):
         return cls(file, read_project_settings(file))
 
     def commands(self, *, checks: bool, setup: bool) -> Iterator[Commands]:
-        """A variable counts as one: PATH, for one, decides what every other command runs."""
+        """Yield what the user must trust in the project's settings.
+
+        Variables are included, since one such as PATH decides what every command runs.
+        """
         variables = tuple(f"{name}={text}" for name, text in self.settings.env.items())
         yield Commands(self.file, "checks", self.settings.checks if checks else ())
         yield Commands(self.file, "set-up commands", (setup and self.settings.setup) or ())
@@ -56,7 +59,7 @@ def take_settings(registry: Registry, task: Task, *, checks: bool) -> Task:
 def take_worktree_settings(
     registry: Registry, task: Task, folder: Path, *, checks: bool = False
 ) -> tuple[Task, Hook | None]:
-    """Also take the settings that only a worktree needs, and the hook to run once it is made."""
+    """Return the task with the project's worktree settings too, and its post-create hook."""
     repository, project = require_repository(folder, "a worktree"), Project.of(folder)
     hooks = [read_hook(main_checkout(repository), name) for name in (POST_CREATE, PRE_REMOVE)]
     scripts = map(_commands_of, filter(None, hooks))

@@ -30,7 +30,7 @@ from onward.worktrees.snapshots import restore_snapshot
 
 
 class _Attempt(msgspec.Struct):
-    """Noted before a worktree is made, since its task is stored only afterwards."""
+    """A record of a worktree that is about to be made. Its task is stored only afterwards."""
 
     main: str
     path: str

@@ -22,7 +22,7 @@ def review_request(home: Home, task: Task) -> tuple[str, str | None]:
             ErrorKind.NO_DIFF, message, "", Remedy.onward("See where it is", "status", task.name)
         )
     handoff_dir.prepare(task)
-    own = task.has_own_handoff_dir  # one that the caller chose might be part of the work
+    own = task.has_own_handoff_dir  # a directory that the caller chose might be part of the work
     file = Path(task.handoff_dir if own else home.task_dir(task.id), handoff_dir.DIFF_FILE)
     write_atomically(file, diff.patch.encode())
     return review(diff, file), task_trees(home, task).snapshot()

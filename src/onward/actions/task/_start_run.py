@@ -156,14 +156,17 @@ def give_port(registry: Registry, task: Task) -> Task:
 
 
 def has_lost_its_worktree(task: Task) -> bool:
-    """Whether the task once had a worktree, and would now work in the user's own checkout."""
+    """Return whether the task once had a worktree, and would now work in the user's own checkout."""
     return not task.own_worktree and bool(task.worktree or task.history.has_ever_landed)
 
 
 def _with_worktree(
     registry: Registry, task: Task, spec: RunSpec, choices: Choices
 ) -> tuple[Task, list[Finding]]:
-    """A task that has had a worktree gets another, unless the run only looks at landed work."""
+    """Return the task with a worktree if it needs one, and any findings from making it.
+
+    A task that has had a worktree gets another, unless the run only looks at landed work.
+    """
     only_looks = spec.is_review or choices.in_main_checkout
     needs_another = task.kept_work or (has_lost_its_worktree(task) and not only_looks)
     if choices.worktree or task.own_worktree or needs_another:

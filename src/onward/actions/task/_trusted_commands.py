@@ -1,4 +1,4 @@
-"""Commands from a repository's files run only once a person has seen and accepted them."""
+"""Commands from a repository's files run only once a person has seen and trusted them."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -14,7 +14,7 @@ class Commands(NamedTuple):
     file: Path
     what: str
     lines: tuple[str, ...]
-    source: str | None = None  # if they are not from the file
+    source: str | None = None  # where they came from, if not from the file
 
     @property
     def as_stored(self) -> tuple[str, ...]:
@@ -36,14 +36,17 @@ class UntrustedError(OnwardError):
 
 
 def require_trusted(registry: Registry, wanted: Iterable[Commands]) -> None:
-    """All that are new are shown at once, so that --trust accepts nothing unseen."""
+    """Refuse commands that the user has not trusted.
+
+    All the new ones are shown at once, so that --trust covers nothing unseen.
+    """
     given = (each for each in wanted if each.lines)
     if new := [each for each in given if not registry.is_trusted(each.file, each.as_stored)]:
         raise UntrustedError(new)
 
 
 def remember_trust(home: Home, error: UntrustedError) -> None:
-    """Exactly what was shown, whatever the files say by now."""
+    """Trust exactly the commands that the error showed, even if their files have changed since."""
     with Registry(home) as registry:
         for each in error.shown:
             registry.trust(each.file, each.as_stored)

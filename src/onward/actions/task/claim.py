@@ -12,7 +12,7 @@ from onward.tasks.transitions.lifecycle import set_lease
 
 
 def claim_task(home: Home, name: str, owner: str | None, ttl: float) -> Report:
-    """Claiming again renews the lease."""
+    """Claim the task for `ttl` seconds, or renew the owner's lease on it."""
     owner = owner_or_default(home, owner)
     with Registry(home) as registry, registry.admission():
         task = registry.task(name)

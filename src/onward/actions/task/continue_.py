@@ -30,7 +30,7 @@ def continue_task(home: Home, name: str, prompt: str | None, choices: Choices) -
     if prompt is not None:
         vet_prompt(prompt)
     with Registry(home) as registry, registry.admission():
-        with registry.transaction():  # against the supervisor's, in which it ends the run
+        with registry.transaction():  # excludes the supervisor's transaction that ends the run
             task = registry.task(name)
             require_available(registry, task, choices.owner)
             if run := registry.live_run(task):

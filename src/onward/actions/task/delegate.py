@@ -1,4 +1,4 @@
-"""Starting runs for an agent: within its bounds, and once however often it asks."""
+"""Starting runs for an agent: within its limits, and only once however often it asks."""
 
 import hashlib
 from collections.abc import Callable
@@ -40,7 +40,7 @@ def steer(home: Home, prompt: str | None, name: str, choices: Choices, bounds: B
 
 
 def mark_delivered(home: Home, report: Report) -> None:
-    """From now on, the same call is a new request."""
+    """Record that the caller has this run's result, so that the same call now starts a new run."""
     if report.run and not report.state.is_live:
         with suppress(OSError):
             _delivery_mark(home, report.run).touch()
@@ -77,7 +77,10 @@ def _once(
 
 
 def _given(choices: Choices) -> list[tuple[str, str]]:
-    """Without those that are not given, so that a later release knows the same call."""
+    """Return the choices that differ from their defaults, as text.
+
+    Omitting the defaults lets a later release, with more choices, recognise the same call.
+    """
     names = (
         name
         for name in Choices.__struct_fields__

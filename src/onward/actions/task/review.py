@@ -39,7 +39,8 @@ def review_task(home: Home, name: str, choices: Choices) -> Report:
         require_available(registry, registry.task(name), choices.owner)
         with taking_over(registry, name) as (lock, task):
             now = standing_of(registry, task)
-            if not (now.question and now.question.role is Role.REVIEW):  # this review replaces that
+            # a new review replaces the old one's question
+            if not (now.question and now.question.role is Role.REVIEW):
                 require_answer(task, now, Role.REVIEW, None)
             _require_no_message(task, now)
             if session := task.last_session(Role.REVIEW):

@@ -86,7 +86,7 @@ def _await_landing(
 
 
 def _after_landing(report: Report) -> Report:
-    """The work may be fine although its landing was refused. A person is then needed."""
+    """Return the report with exit code 3 if the work is fine but its landing was refused."""
     has_failed = report.exit_code is Exit.OK and report.landing is None
     return replace(report, exit_code=Exit.NEEDS_PERSON) if has_failed else report
 

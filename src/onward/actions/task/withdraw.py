@@ -16,7 +16,8 @@ from onward.tasks.transitions.messages import withdraw
 def withdraw_messages(home: Home, name: str, which: str | None, owner: str | None) -> Report:
     """Withdraw the queued message whose id starts with `which`, or all of them if that is None."""
     with Registry(home) as registry:
-        with registry.transaction():  # against the supervisor's, in which a step takes messages
+        # excludes the supervisor's transaction that takes the messages
+        with registry.transaction():
             task = registry.task(name)
             require_available(registry, task, owner)
             waiting = task.history.waiting_messages()

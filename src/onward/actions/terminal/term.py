@@ -26,7 +26,10 @@ Result = TypeVar("Result")
 
 class Terminals:
     def __init__(self, home: Home, *, unnamed_agent: bool = False) -> None:
-        """An agent that names no session is known by the folder that it works in."""
+        """Find out which terminals the caller may see.
+
+        With `unnamed_agent`, a caller that names no session is known by its working folder.
+        """
         self._home = home
         with Registry(home) as registry:
             self._caller = caller_of(registry)
@@ -39,7 +42,7 @@ class Terminals:
     ) -> model.Created:
         self._require_shell_access()
         request = Request("create", asked, origin=self._origin(folder, task))
-        with suppress(NoHostError):  # it was just exiting
+        with suppress(NoHostError):  # the host was just exiting, so try again
             return client.ask(self._home, request, model.Created)
         return client.ask(self._home, request, model.Created)
 
@@ -89,9 +92,11 @@ class Terminals:
             return model.Closed(asked.uuid, closed=False)
 
     def attach(self, asked: model.About) -> socket.socket:
-        """It gives the terminal's output, and takes a line of JSON for each `Keys`."""
+        """Return a socket that gives the terminal's output, and takes a line of JSON for each
+        `Keys`.
+        """
         self._require_shell_access()
-        self.read(model.Read(asked.uuid, count=1))  # for its error, if there is no such terminal
+        self.read(model.Read(asked.uuid, count=1))  # raises if there is no such terminal
         connection = client.connect(self._home)
         client.exchange(connection, Request("attach", asked, self._owners))
         return connection
@@ -142,6 +147,6 @@ class Terminals:
 
 
 def _owners(caller: Caller) -> list[str]:
-    """A new terminal belongs to the first."""
+    """Return the owners whose terminals the caller may use. A new terminal belongs to the first."""
     of_task = owners_for(caller.task) if caller.task else []
     return [*of_task, *map(session_owner, caller.sessions)]

@@ -28,7 +28,10 @@ class WorktreeChooser:
         self.warnings: list[Finding] = []
 
     def place(self, into: Path | None, begun: Worktree | None) -> Worktree | None:
-        """None if the main checkout will do. `begun` is where an interrupted try was putting it."""
+        """Return the worktree for the parcel, or None if the main checkout will do.
+
+        `begun` is the worktree that an interrupted attempt had chosen.
+        """
         if into is None:
             self._require_same_project()
         if begun and self._is_still_ours(begun):
@@ -60,7 +63,7 @@ class WorktreeChooser:
             )
 
     def _has_no_work(self) -> bool:
-        """A brainstorm, which needs no branch yet."""
+        """Return whether the parcel is only a brainstorm, which needs no branch yet."""
         manifest = self._manifest
         only_talk = all(each.role is Role.BRAINSTORM for each in manifest.sessions)
         if not (only_talk and manifest.role is Role.BRAINSTORM and manifest.code.branch is None):
@@ -70,7 +73,9 @@ class WorktreeChooser:
         return self._head in manifest.code.needs or self._code.shared_with("HEAD") == self._head
 
     def _is_untouched(self, old: Worktree) -> bool:
-        """Since it was sent. Then the parcel is its continuation."""
+        """Return whether the worktree is unchanged since it was sent, so that the parcel can reuse
+        it.
+        """
         repository, sent = worktree_at(Path(old.path)), self._task.sent
         if not (repository and sent and repository.common_dir == self._main.common_dir):
             return False
@@ -125,7 +130,11 @@ class WorktreeChooser:
         return current_branch(self._root) or base or "main"
 
     def _branch(self, base: str) -> str:
-        """One that is here moves only if it is a feature's, is behind, and is not checked out."""
+        """Return the branch for the parcel's work.
+
+        An existing branch is moved only if it is a feature branch, is behind, and is not checked
+        out.
+        """
         wanted = self._manifest.code.branch
         if wanted is None or wanted in (base, "main", "master"):
             wanted = creating.branch_for(self._task.name)

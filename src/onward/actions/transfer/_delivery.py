@@ -1,4 +1,4 @@
-"""Giving a packed task to its carrier, so that a failure or a second try leaves one holder."""
+"""Giving a packed task to its carrier, so that one person has it even after a failure or a retry."""
 
 import time
 from contextlib import suppress
@@ -103,7 +103,7 @@ class Delivery:
             carrier.post(offer)
         except OnwardError as error:
             try:
-                if carrier.find(offer.id):  # only the answer was lost
+                if carrier.find(offer.id):  # the offer was posted, and only the reply was lost
                     return
                 carrier.withdraw(offer.id, None)
             except OnwardError:

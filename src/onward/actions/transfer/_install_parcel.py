@@ -51,7 +51,7 @@ class Taking(Struct, frozen=True, kw_only=True):
 
 
 class _Attempt(Struct):
-    """Noted before anything is changed, so that a second try goes on with the first."""
+    """A record made before `take` changes anything, so that a second attempt resumes the first."""
 
     claim: str
     worktree: Worktree | None = None
@@ -71,7 +71,10 @@ class Arrival:
         self._attempt = _Attempt(os.urandom(16).hex())
 
     def clear_failed_starts(self) -> None:
-        """Of killed tries. It comes before any fetch, which they would make fail."""
+        """Remove the half-made worktrees of killed attempts.
+
+        Call this before any fetch, since they would make it fail.
+        """
         for file in attempts_folder(self._home).glob("*.json"):
             if (lock := locks.acquire(file.with_suffix(".lock"))) is not None:
                 with suppress(FileNotFoundError, msgspec.DecodeError), os.fdopen(lock):
@@ -88,7 +91,10 @@ class Arrival:
             yield
 
     def follow(self, carrier: Carrier, found: Posted) -> None:
-        """Its offer is read again, as another try may have just ended."""
+        """Set the offer that is being taken.
+
+        It is read again, as another attempt may have just ended.
+        """
         self._carrier, self._posted = carrier, carrier.find(found.offer.id) or found
 
     def require_open(self) -> None:
@@ -129,7 +135,10 @@ class Arrival:
         return self.setup.finish(task, [*warnings, *self.setup.drift(task)])
 
     def _vet_runnable(self, unpacker: Unpacker, digest: str) -> Iterator[Finding]:
-        """Once they are on the disk, git or an agent would run them unasked."""
+        """Require trust for a parcel that changes hooks or agent settings, and warn of them.
+
+        Once those files are on the disk, git or an agent would run them without asking.
+        """
         if paths := unpacker.runnable_changes():
             if not (self._taking.trust or self._taking.dry_run):
                 key, what = Path(digest), "settings or hooks for agents or git"
@@ -166,7 +175,7 @@ class Arrival:
 
 
 def _destination(taking: Taking) -> tuple[Repository, Path | None]:
-    """The main checkout, and the worktree's path if one is named. --into may name either."""
+    """Return the main checkout, and the worktree's path if one is named. --into may name either."""
     into = taking.into and typed_path(taking.into)
     named = into and worktree_at(into)
     if named and named.git_dir == named.common_dir:

@@ -29,7 +29,10 @@ from onward.system.home import Home
 def choose(
     registry: Registry, carrier: GitCarrier, name: str, root: Path, identities: Sequence[Path]
 ) -> Posted | Task:
-    """By its task, issue or id. With no offer left, the task that came of it."""
+    """Return the offer that `name` means: a task's name, an issue's number or an offer's id.
+
+    If the offer is gone because it was taken here, return the task that came of it.
+    """
     reader = Reader(registry, root, identities)
     named = [
         each
@@ -86,7 +89,10 @@ def require_open(offer: Offer | None, own_claim: str | None) -> None:
 
 
 def was_taken_here(registry: Registry, offer: Offer) -> bool:
-    """Then it can be taken again, as after its worktree was lost."""
+    """Return whether the offer was taken on this machine.
+
+    It can then be taken again, as after its worktree was lost.
+    """
     is_ours = any(offer.id in task.history.parcels for task in registry.tasks())
     return offer.state is OfferState.TAKEN and is_ours
 
@@ -100,7 +106,7 @@ def forget(home: Home, sent: Sent, repository: Repository, scratch: Path) -> Non
 
 
 def attempt_file(home: Home, parcel_id: str) -> Path:
-    """It exists from just before a claim until the parcel is acknowledged."""
+    """Return the file that exists from just before a claim until the parcel is acknowledged."""
     return attempts_folder(home) / f"{parcel_id}.json"
 
 
@@ -109,7 +115,7 @@ def attempts_folder(home: Home) -> Path:
 
 
 class Reader:
-    """The user, as far as offers go."""
+    """Tells which offers are for the user, from their name, their keys and their tasks."""
 
     def __init__(
         self,
@@ -129,7 +135,10 @@ class Reader:
         self.received = {each for task in tasks for each in task.history.parcels}
 
     def is_addressed(self, offer: Offer) -> bool:
-        """In doubt it is, as a key may be kept where we do not look."""
+        """Return whether the offer is for the user.
+
+        In doubt the answer is yes, as they may keep a key where we do not look.
+        """
         if offer.issue and self._tracker:
             return same(self._tracker.forge.me(), offer.to)
         is_in_doubt = self._may_have_other_keys and (offer.issue or not self._keys)

@@ -52,7 +52,7 @@ _FROM_MAIN = "main-checkout"
 
 
 class Packer:
-    """`gather` comes first, and `scan` before `manifest`, which redacts what both have found."""
+    """Packs a task: call `gather`, `scan`, then `manifest`, which redacts what those two found."""
 
     def __init__(
         self,
@@ -122,7 +122,9 @@ class Packer:
         )
 
     def _description(self) -> str:
-        """One that was cut from a request may end in the start of a secret."""
+        """Return the description without a last word that was cut short, as that may start a
+        secret.
+        """
         return re.sub(r"\S+…$", "…", self._task.description)
 
     def _checks(self) -> tuple[str, ...]:
@@ -173,7 +175,10 @@ class Packer:
             yield from self._plans_in_main()
 
     def _plans_in_main(self) -> Iterator[tuple[str, Path]]:
-        """Uncommitted files there that the task's own sessions wrote. The rest is other work."""
+        """Yield the uncommitted files in the main checkout that the task's own sessions wrote.
+
+        The other files there are other work, and are reported as left behind.
+        """
         others = []
         for name in uncommitted(self._main):
             path = self._main / name

@@ -104,7 +104,10 @@ def _look_up(
 
 
 def own_name(home: Home, root: Path) -> str:
-    """Only a label: keys decide who can open a parcel."""
+    """Return the name that the user sends under.
+
+    It is only a label: keys decide who opens a parcel.
+    """
     named = read_people(home.settings).login or home.env.get("ONWARD_OWNER")
     return one_line(named or ask(root, "config", "user.name") or owner_or_default(home, None))
 

@@ -132,7 +132,10 @@ def carrier_of_offer(home: Home, root: Path, refs: GitCarrier, offer: Offer) -> 
 
 
 def _recipient(tracker: Tracker, to: str | None) -> str:
-    """Assigning anybody else would fail, and leave the issue with no assignee."""
+    """Return the login that `to` means, if that person can write to the repository.
+
+    Assigning anybody else would fail, and leave the issue with no assignee.
+    """
     tracker.require_writer()
     me, login = tracker.forge.me(), (to or "").strip().removeprefix("@")
     if found := next(

@@ -56,7 +56,7 @@ class TakenTaskSetup:
         )
 
     def drift(self, task: Task) -> Iterator[Finding]:
-        """The sender may have worked on after the handoff was written."""
+        """Yield a finding for each change that the sender made after the handoff was written."""
         with suppress(OnwardError, OSError):
             file = Path(task.handoff_dir, HANDOFF_FILE)
             for each in check(self._home, file, Path(task.folder)).drift:

@@ -1,4 +1,4 @@
-"""Work that superwork holds: in its local state file, or in one of its bundles."""
+"""Reading superwork's work, from its local state file or from one of its bundles."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -47,7 +47,10 @@ MAX_STATE_BYTES = 20_000_000
 
 
 def adopt_issue(registry: Registry, tracker: Tracker, card: Card, repository: Repository) -> Task:
-    """Nothing is stored, and superwork's file is only read. The worktree stays superwork's."""
+    """Return a draft task for the work that superwork has done on an issue here.
+
+    Nothing is stored, and superwork's file is only read. The worktree stays superwork's.
+    """
     main, number = main_checkout(repository), card.issue.number
     local = _local_state(repository, number)
     sessions = [
@@ -93,7 +96,7 @@ def adopt_issue(registry: Registry, tracker: Tracker, card: Card, repository: Re
 
 
 def offered_card(tracker: Tracker, number: int) -> Card | None:
-    """The issue, if superwork has offered it to the user in a way that can be taken."""
+    """Return the issue, if superwork has offered it to the user in a way that can be taken."""
     try:
         card = tracker.card(number)
     except OnwardError as error:
@@ -118,7 +121,11 @@ def offered_card(tracker: Tracker, number: int) -> Card | None:
 
 
 def acknowledge(tracker: Tracker, card: Card, taken: Path | None, scratch: Path) -> list[Finding]:
-    """`taken` is the file, if that did not come from the issue. It may be an older one."""
+    """Clear superwork's offer from the issue, and return a finding if that fails.
+
+    `taken` is the bundle's file if it did not come from the issue. The offer stays if that is
+    another bundle.
+    """
     try:
         if not (card.text("handoffAttachmentId") and tracker.forge.me() in card.issue.assignees):
             return []
@@ -136,7 +143,7 @@ def acknowledge(tracker: Tracker, card: Card, taken: Path | None, scratch: Path)
 
 
 class OpenedBundle:
-    """A bundle as the parcel that it would be, with the code from the remote."""
+    """A bundle of superwork's, presented as a parcel. Its code comes from the remote."""
 
     def __init__(self, file: Path, scratch: Path) -> None:
         self.id, self._scratch = digest(file)[:16], scratch
@@ -217,7 +224,10 @@ def _local_state(repository: Repository, number: int) -> dict[str, object]:
 
 
 def _worktree_of(repository: Repository, recorded: object, branch: str | None) -> Path | None:
-    """Only one of this repository's. Failing the record, wherever the branch is checked out."""
+    """Return superwork's worktree: the recorded one, else wherever the branch is checked out.
+
+    Only a worktree of this repository counts.
+    """
     main = main_checkout(repository)
     named = [typed_path(recorded, str(main))] if recorded and isinstance(recorded, str) else []
     for path in (

@@ -47,7 +47,7 @@ from onward.worktrees.committing import private_files
 
 
 def task_for(registry: Registry, manifest: Manifest, main: Path, name: str | None) -> Task:
-    """The one that was sent from here, if it is coming back. Else a new one, not yet stored."""
+    """Return the task that was sent from here, if it is coming back, or else a new draft."""
     related = [
         task
         for task in registry.tasks()
@@ -75,7 +75,10 @@ def task_for(registry: Registry, manifest: Manifest, main: Path, name: str | Non
 
 
 def _is_for(task: Task, link: IssueLink | None) -> bool:
-    """An issue has one open task, or `issue done` could merge the wrong one's work."""
+    """Return whether this is the open or sent task of the linked issue.
+
+    An issue may have only one, or `issue done` could merge the wrong task's work.
+    """
     own = task.issue if task.sent or task.state is TaskState.ACTIVE else None
     return bool(own and link and own.is_same_issue(link))
 

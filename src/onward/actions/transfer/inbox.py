@@ -35,7 +35,7 @@ def list_offers(
     tell: Tell = lambda *_: None,
     keys_at_hand: bool = False,
 ) -> list[OfferReport]:
-    """What waits for the user: offers to take, and their own that were declined.
+    """Return what waits for the user: offers to take, and their own that were declined.
 
     With `keys_at_hand`, the user is taken to have no keys but those that we find.
     """
@@ -55,7 +55,10 @@ def list_offers(
 
 
 def _signed_in(home: Home, root: Path, remote: str, via: str | None, tell: Tell) -> Tracker | None:
-    """Unless the forge was asked for, its failure does not hide the offers in git."""
+    """Return the tracker, if the user is signed in to a forge.
+
+    Unless the forge was asked for, its failure is only a note, so that the offers in git are shown.
+    """
     if via:
         return tracker_for(home, root, remote) if via == "gitea" else None
     try:

@@ -53,12 +53,15 @@ def require_sent(task: Task) -> Sent:
 
 
 def repository_of(task: Task) -> Repository:
-    """Its worktree may be gone."""
+    """Return the task's repository by its main checkout, since its worktree may be gone."""
     return require_repository(Path(task.project_folder), "that")
 
 
 def _withdraw(home: Home, task: Task, sent: Sent) -> bool:
-    """By the same compare-and-swap as a claim, so that of the two, one wins."""
+    """Withdraw the offer, or refuse if somebody has claimed it.
+
+    This uses the same compare-and-swap as a claim, so exactly one of the two wins.
+    """
     with scratch_folder(home) as scratch:
         carrier = carrier_of_sent(home, repository_of(task), sent, scratch)
         while True:

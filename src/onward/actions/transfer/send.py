@@ -71,7 +71,7 @@ def send_task(
 
 
 def _by_issue(registry: Registry, name: str) -> Task | None:
-    """The task of the issue with that number, or failing one what superwork has of it."""
+    """Return the task of the issue with that number, else a draft of superwork's work on it."""
     if not (issue := issue_named(registry, name)):
         return None
     tracker, number = issue
@@ -125,7 +125,7 @@ class _Sender:
             return report
 
     def _assignees(self) -> tuple[str, ...]:
-        """Of its issue, provided that that can be sent."""
+        """Return the assignees of the task's issue. Refuse an issue that cannot be sent."""
         if self._issue is None:
             return ()
         card = self._issue.tracker.card(self._issue.number)
@@ -134,7 +134,10 @@ class _Sender:
 
     @contextmanager
     def _stopped(self) -> Iterator[None]:
-        """Under the task's lock, unless its own run is the caller: that one is never stopped."""
+        """Stop the task's run, and keep the task locked meanwhile.
+
+        Neither is done for a dry run, or if the caller is the task's own run.
+        """
         registry, name = self._registry, self._task.name
         self._vet()
         stored = registry.find_task(name)
@@ -209,7 +212,10 @@ class _Sender:
         return self._report(manifest, packer, recipients, parcel, warnings), parcel
 
     def _vet_for_spx(self, packer: Packer, remote: str | None) -> Finding:
-        """It carries no code, so all of that must be on the remote."""
+        """Refuse work that is not pushed, since superwork's format carries no code.
+
+        Return the warning that goes with that format.
+        """
         branch, head = current_branch(self._root), packer.code.snapshot.head
         pushed = remote and branch and fetch_branch(self._root, remote, branch)
         if packer.code.uncommitted() or not (pushed and commit_of(self._root, pushed) == head):

@@ -43,7 +43,7 @@ def take_task(
         path = typed_path(source)
         is_file = path.is_file() or "/" in source or source.endswith((".zip", ".tgz"))
         if is_file and not (taking.via or taking.remote):
-            path.stat()  # for its error, if there is no such file
+            path.stat()  # raises if there is no such file
             return taker.take_bundle(path) if spx.is_bundle(path) else taker.take_file(path)
         return taker.take_from_superwork(source) or taker.take_offer(source)
 
@@ -99,7 +99,7 @@ class _Taker:
             return self._open(parcel, envelope, through)
 
     def take_from_superwork(self, name: str) -> TakeReport | None:
-        """None unless that is an issue which superwork has offered."""
+        """Take an issue that superwork has offered. Return None if `name` is no such issue."""
         number, via = number_in(name), self._taking.via
         if number is None or via == "git":
             return None
@@ -142,7 +142,10 @@ class _Taker:
 
 
 def _issue_of(named: IssueLink | None, through: IssueLink | None) -> IssueLink | None:
-    """A parcel can name its issue, but not the site, or the branch that would be pushed to."""
+    """Return the issue to link the taken task to.
+
+    A parcel may name its issue, but not the site, or the branch that would be pushed to.
+    """
     if through is None:
         return IssueLink(named.repository, named.number) if named else None
     if named and named.number == through.number and same(named.repository, through.repository):

@@ -36,7 +36,7 @@ from onward.worktrees.snapshots import take_snapshot
 def tidy_tasks(
     home: Home, names: Sequence[str], tell: Tell, *, confirmed: bool, dry_run: bool
 ) -> list[Tidied]:
-    """With no names, every sent task. One that must stay does not hold up the rest."""
+    """Tidy the named tasks, or else every sent task. One that must stay does not stop the rest."""
     with Registry(home) as registry, scratch_folder(home) as scratch:
         tasks = [registry.task(name) for name in names] or list(
             filter(_is_untidy, registry.tasks())
@@ -91,7 +91,7 @@ def _require_arrived(home: Home, task: Task, scratch: Path, *, confirmed: bool) 
 
 
 def _tidy(registry: Registry, task: Task, scratch: Path, tell: Tell, *, dry_run: bool) -> Tidied:
-    """A main checkout is never touched: such a task is only closed."""
+    """Close a task and remove its worktree. A main checkout is never touched."""
     sent, worktree, hook = require_sent(task), task.worktree, None
     if worktree and worktree.in_use:
         _require_as_sent(task, worktree, sent, scratch)
