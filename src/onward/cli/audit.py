@@ -1,4 +1,4 @@
-"""`audit`, and how a session's doings are shown."""
+"""The `audit` command, and how a session's calls and messages are shown."""
 
 import shutil
 import sys
@@ -125,7 +125,7 @@ def _call(outcome: Outcome | None, text: str, notes: list[str]) -> str:
 
 
 def _listing(names: list[str]) -> list[str]:
-    """As many as fit on one line."""
+    """Return one line with as many of the names as fit."""
     fitting = (n for n in range(min(len(names), 20), 1, -1) if len(some(names, n)) <= _room())
     return [styled(one_line(some(names, next(fitting, 1)), 2 * _room()))] if names else []
 

@@ -1,4 +1,4 @@
-"""`board`."""
+"""The `board` command."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -43,7 +43,7 @@ def show_board(
 
 @contextmanager
 def until_interrupted(farewell: str) -> Iterator[None]:
-    """Its one JSON value has been printed by then."""
+    """Exit with a farewell on Ctrl-C. No error is printed, as --json has had its one value."""
     try:
         yield
     except KeyboardInterrupt:

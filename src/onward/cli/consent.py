@@ -18,7 +18,7 @@ Result = TypeVar("Result")
 def with_consent(
     home: Home, action: Callable[[], Result], *, trust: bool, as_json: bool, may_create: bool = True
 ) -> Result:
-    """Do it, asking for whatever it needs a person to agree to."""
+    """Run the action, asking the user to create a missing folder or to trust new commands."""
     from onward.actions.task._folders import FolderMissingError
     from onward.actions.task._trusted_commands import UntrustedError, remember_trust
 

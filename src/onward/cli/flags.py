@@ -17,7 +17,7 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 
 
 class _Amount(click.ParamType[float]):
-    """click's FloatRange lets `nan` through."""
+    """A positive number with an upper limit. click's FloatRange would let `nan` through."""
 
     name = "number"
 
@@ -32,14 +32,17 @@ class _Amount(click.ParamType[float]):
 
 
 class _Place(click.Path):
-    """An unset variable, as in `-C "$DIR"`, must not come to mean the current folder."""
+    """A path that may not be empty, so that `-C "$UNSET"` does not mean the current folder."""
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         return Path(value) if value != "" else self.fail("it is empty.", param, ctx)
 
 
 class _NewFile(_Place):
-    """Path would drop the slash of `new/`, and a file would get the folder's name."""
+    """The path of a file to write. With a trailing slash, it must be an existing folder.
+
+    Path would drop the slash of `new/`, and the file would get the folder's name.
+    """
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         if str(value).endswith("/") and not Path(value).expanduser().is_dir():
@@ -54,7 +57,10 @@ def _commands(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> 
 
 
 def task_names(_: click.Context, __: click.Parameter, typed: str) -> list[str]:
-    """For Tab, which must make no database and print no error. Closed ones if no other fits."""
+    """Return task names for shell completion: the open ones that fit, or else the closed ones.
+
+    Completion must create no database and print no error.
+    """
     from onward.store.registry import Registry
 
     with suppress(OnwardError, OSError):

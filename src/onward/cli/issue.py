@@ -1,4 +1,4 @@
-"""`issue`."""
+"""The `issue` commands."""
 
 from functools import partial
 from pathlib import Path

@@ -40,7 +40,7 @@ def print_event(kind: str, text: str) -> None:
 
 @contextmanager
 def live_view(*, spinner: bool = True) -> Iterator[Progress]:
-    """A line for each event and, on a terminal, a spinner that says what is going on."""
+    """Yield a callback that prints each event and, on a terminal, keeps a spinner up to date."""
     if not (spinner and sys.stderr.isatty()):
         yield _print_events
         return

@@ -135,8 +135,8 @@ def _set_up_process() -> None:
     # "`take`, to `send`" in benchmarks/parcels.py needs that: without it, `take` has four times the
     # page faults, which cost it about as much as its margin to the target.
     bytes(1 << 24)
-    signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # left ignored, every exit code reads as 0
-    for number in (signal.SIGTERM, signal.SIGHUP):  # so that a running check is ended too
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # if it stays ignored, every exit code reads as 0
+    for number in (signal.SIGTERM, signal.SIGHUP):  # exit cleanly, to end a running check too
         if signal.getsignal(number) is signal.SIG_DFL:
             signal.signal(number, lambda number, _: sys.exit(128 + number))
     if isinstance(sys.stdout, io.TextIOWrapper):

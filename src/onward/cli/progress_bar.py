@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 class Bar(AbstractContextManager["Bar"]):
-    """It is there only while bytes are counted, and gives way to any line or question."""
+    """A bar that shows only while bytes are counted, and hides for any line or question."""
 
     def __init__(self) -> None:
         self._progress: Progress | None = None

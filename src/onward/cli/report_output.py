@@ -20,7 +20,8 @@ MARKS = {
     Judgement.CONTRADICTED: ("✗", "red"),
 }
 _SHOWN = 8
-_TOLD = ("worktree", "kept", "saved", "dropped", "pull_request")  # as they happened
+# these were already shown as they happened
+_TOLD = ("worktree", "kept", "saved", "dropped", "pull_request")
 
 
 def show_report(report: Report, *, as_json: bool) -> None:
@@ -169,7 +170,7 @@ def _checks(report: Report) -> Iterator[str]:
 
 
 def _claims(report: Report) -> list[str]:
-    """Files that are simply there are left to the diffstat."""
+    """Return a line for each claim, except verified files, which the diffstat shows."""
     return [
         _marked(claim.judgement, claim.quoted if claim.kind == "summary" else claim.text)
         + "\n"

@@ -20,7 +20,7 @@ from onward.system.home import Home
 
 
 class _TakesPrompt(click.Command):
-    """A prompt may start with a dash: what has spaces in it is no flag."""
+    """A command whose prompt may start with a dash. An argument with spaces is never a flag."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         options = [each for each in self.params if isinstance(each, click.Option)]

@@ -1,4 +1,4 @@
-"""`sessions`."""
+"""The `sessions` command."""
 
 import time
 from pathlib import Path

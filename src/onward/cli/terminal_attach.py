@@ -27,7 +27,7 @@ _RESET = (
 
 
 def join(terminals: Terminals, asked: About) -> bool:
-    """False if the terminal has ended, and True if the person has left it."""
+    """Attach to a terminal. Return True if the person detached, and False if the terminal ended."""
 
     def fit(*_: object) -> None:
         with suppress(OnwardError):  # `attach` says what is wrong

@@ -47,7 +47,9 @@ class Person:
 
     @contextmanager
     def acting(self) -> Iterator[Home]:
-        """git takes its settings from this process's own environment."""
+        """Act as this person, by replacing the process's environment, which git takes its settings
+        from.
+        """
         before = dict(os.environ)
         _become(self.home.env)
         try:
@@ -83,7 +85,8 @@ class Stage:
         self.alice.move_in(self.bob, plays)
         self.bob.move_in(self.alice, plays)
         self._make_project(scratch / "shop.git")
-        # A machine's first `send` takes seconds over this, which the first run can hide.
+        # A machine's first `send` takes seconds to compile these rules, so do that during the first
+        # run.
         self.compiling = subprocess.Popen(
             [sys.executable, "-P", "-c", _COMPILE_RULES], env=env, start_new_session=True
         )

@@ -25,11 +25,11 @@ TASK = "demo"
 
 class Scene(NamedTuple):
     title: str
-    command: str  # that a person would type for what follows
+    command: str  # what a person would type for this scene
 
 
 def play_story(tell: Tell, watch: Callable[[Home], Report]) -> Generator[object, None, None]:
-    """Each scene, and then what its command returns. `watch` follows the task to its end."""
+    """Yield each scene, and then what its command returns. `watch` follows the task to its end."""
     with staged(THE_FIX) as stage:
         alice, bob = stage.alice, stage.bob
         with alice.acting() as home:

@@ -58,7 +58,7 @@ _PLAYS = [
 
 @contextmanager
 def workday(tell: Tell) -> Iterator[Person]:
-    """Alice, acting, with her tasks as the day has left them."""
+    """Play the day's tasks, and yield Alice while acting as her."""
     with staged(_PLAYS) as stage:
         alice, bob = stage.alice, stage.bob
         with bob.acting():

@@ -50,7 +50,8 @@ class Call:
         reword: Callable[[object], None],
     ) -> None:
         self.home, self._bounds, self.report = home, bounds, report
-        # The server rewords the reports that a tool returns. A tool that returns text calls this.
+        # The server rewords the reports that a tool returns. A tool that returns text calls this
+        # itself.
         self.reword_reports = reword
         self.once_delivered: list[Callable[[], None]] = []
         self._abandoned = threading.Event()
@@ -62,7 +63,7 @@ class Call:
             return self._bounds.for_caller(caller_of(registry))
 
     def path(self, given: str | None) -> Path:
-        """Return the given path, or the server's own folder for None, if it is within bounds.
+        """Return the given path, or the server's own folder for None, if the caller may use it.
 
         A given path must be absolute, as the client's current folder may not be ours.
         """

@@ -44,8 +44,8 @@ class Challenge(Struct):
 
 
 class NewTerminal(Struct, forbid_unknown_fields=True):
-    task: str | None = None  # in whose folder
-    interface: bool = False  # with its agent's own interface
+    task: str | None = None  # the task in whose folder it opens
+    interface: bool = False  # run the agent's own interface in it
 
 
 class Size(Struct, forbid_unknown_fields=True):
@@ -61,7 +61,10 @@ def application(site: Site, access: Access) -> Starlette:
 
 
 def _door(access: Access) -> list[BaseRoute]:
-    """On the event loop, so that two who bring one ticket take turns."""
+    """Return the routes for the page, the token and the tickets.
+
+    They run on the event loop, so two requests with the same ticket cannot both redeem it.
+    """
 
     async def page(_: Request) -> Response:
         return FileResponse(PAGE / "index.html")
@@ -133,7 +136,10 @@ def _api(site: Site) -> list[BaseRoute]:
 def _route(
     method: str, path: str, action: Callable[..., object], body: type | None = None
 ) -> Route:
-    """The action gets the body, if it takes one, and the path's parts by name."""
+    """Return a route that calls `action` in a thread.
+
+    The action gets the body, if it takes one, and the path's parts by name.
+    """
 
     async def endpoint(request: Request) -> Response:
         given = [await body_of(request, body)] if body else []
@@ -143,7 +149,7 @@ def _route(
 
 
 def _new_terminal(site: Site, asked: NewTerminal) -> model.Created:
-    """It is the person's own, even in a task's folder, so that no agent can see it."""
+    """Open a terminal that belongs to the person, even in a task's folder, so no agent sees it."""
     terminals = Terminals(site.home)
     if asked.task is None:
         return terminals.create(model.Create(site.folder.name), site.folder)

@@ -35,7 +35,7 @@ _LOOPBACK = "127.0.0.1"
 _LONGEST_MESSAGE = 1 << 20
 _PATIENCE = 10
 
-# Is given a link to the board, and whether this process is the one that serves it.
+# Called with a link to the board, and whether this process is the one that serves it.
 Announce = Callable[[str, bool], None]
 
 

@@ -18,7 +18,7 @@ from onward.model.terminal import MAX_LINES, About, Read
 from onward.terminals.messages import Keys
 from onward.web.feed import follow_board
 
-# What either end's going raises. Starlette has a RuntimeError for a send after that.
+# What is raised when either end goes away. Starlette raises RuntimeError for a send after that.
 _GONE = (WebSocketDisconnect, ConnectionError, RuntimeError)
 
 
@@ -31,19 +31,22 @@ async def timeline(socket: WebSocket) -> None:
 
 
 async def terminal(socket: WebSocket) -> None:
-    """Bytes out are its output, and bytes in are keys. Connecting never starts anything."""
+    """Stream a terminal's output to the page, and the page's keys to the terminal.
+
+    Connecting never starts anything.
+    """
     site: Site = socket.app.state.site
     uuid = socket.path_params["uuid"]
     try:
         terminals = await to_thread.run_sync(Terminals, site.home)
-        history = await to_thread.run_sync(terminals.read, Read(uuid, offset=-MAX_LINES))
+        scrollback = await to_thread.run_sync(terminals.read, Read(uuid, offset=-MAX_LINES))
     except OnwardError:
         await socket.close()
         return
     await socket.accept()
     with suppress(*_GONE):
         # The host then draws the screen over the end of this, which leaves the rest to scroll to.
-        await socket.send_bytes(history.text.replace("\n", "\r\n").encode())
+        await socket.send_bytes(scrollback.text.replace("\n", "\r\n").encode())
         with suppress(OnwardError):  # its shell has exited
             connection = await to_thread.run_sync(terminals.attach, About(uuid))
             await _relay(socket, *await asyncio.open_unix_connection(sock=connection))
@@ -68,7 +71,10 @@ async def _relay(
 
 
 async def _push(socket: WebSocket, source: Generator[object, None, None]) -> None:
-    """The source has a thread of its own, which ends at the first thing it yields too late."""
+    """Send each value of `source` to the page as JSON, until either ends.
+
+    The source runs in its own thread, which ends at its first value after the page has left.
+    """
     has_left = threading.Event()
 
     def send(value: object) -> None:
