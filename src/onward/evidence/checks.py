@@ -1,4 +1,4 @@
-"""A check: a command that the user gave, and never one that only the agent named."""
+"""Refusing a check that cannot start. A check is a command that the user gave, never the agent."""
 
 from collections.abc import Iterable
 

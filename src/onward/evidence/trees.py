@@ -1,4 +1,4 @@
-"""A task's tree: the content of its folder, in which a handoff is never dirt."""
+"""A task's tree: the content of its folder, without the handoff, the receipt or Onward's state."""
 
 from pathlib import Path
 

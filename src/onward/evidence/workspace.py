@@ -24,7 +24,10 @@ _REPORT = re.compile(
 
 
 class Workspace:
-    """It keeps `tracked` up to date as it learns. The caller stores that with the task."""
+    """Runs a task's checks, and tells the agent's changes to the folder from theirs.
+
+    It keeps `tracked` up to date, and the caller stores that with the task.
+    """
 
     def __init__(self, home: Home, task: Task, progress: CheckProgress) -> None:
         self._task = task
@@ -35,7 +38,7 @@ class Workspace:
         self.tree: str | None = None
 
     def look(self) -> None:
-        """Read the folder. A file of the checks' that the agent has changed is its work now."""
+        """Read the folder. A byproduct of the checks that the agent has edited becomes its work."""
         kept = [path for path in self.tracked.byproducts if not _REPORT.search(path)]
         edited = {change.path for change in self._advance(wanted=bool(kept))}.intersection(kept)
         self._set_byproducts(set(self.tracked.byproducts) - edited)
@@ -64,7 +67,7 @@ class Workspace:
         return self._changes_since(self.tracked.base_tree)
 
     def measure(self) -> Changes:
-        """Return the same, with the size of all of the task's work."""
+        """Return the current piece of work's changes, with the size of all of the task's work."""
         files, start, worktree = self.changes(), self.tracked.first_tree, self._task.own_worktree
         if worktree and (start != self.tracked.base_tree or self._task.history.arrival):
             from onward.worktrees.committing import fork_point

@@ -53,7 +53,7 @@ class Work(Struct, frozen=True, kw_only=True):
 class Handover(Struct, frozen=True):
     sender: str | None
     to: str | None
-    state: str  # a OfferState
+    state: str  # an OfferState
     reason: str | None = None
     offer: str | None = None  # what to take, given to its recipient alone
 
@@ -70,7 +70,7 @@ class Card(Struct, frozen=True, kw_only=True):
 
 
 class Survey(Struct, kw_only=True):
-    """What a repository's remote and forge held when they were last asked."""
+    """What a repository's remote and forge had when they were last asked."""
 
     at: float = 0
     me: str = ""

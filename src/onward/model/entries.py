@@ -159,7 +159,7 @@ class HandedOver(BaseEntry, frozen=True, tag="handover"):
 
 
 class Arrived(BaseEntry, frozen=True, tag="arrival"):
-    """The task was taken from a parcel. The entries that came with it stand before this one."""
+    """The task was taken from a parcel. The entries that came with it are before this one."""
 
     parcel: str
     taken_from: str

@@ -60,7 +60,7 @@ class Run(Struct, frozen=True):
 
     @property
     def state(self) -> State:
-        """A run that never ended, and whose supervisor is gone, is `lost`."""
+        """The run's state. It is `lost` if the run never ended and its supervisor is gone."""
         if self.end:
             return self.end.state
         return self.progress.state if self.is_alive else State.LOST
@@ -187,7 +187,7 @@ class History(Struct, frozen=True, dict=True):
         ]
 
     def waiting_messages(self, role: Role | None = None) -> list[Message]:
-        """Return those that no step has delivered yet: for one role, or for any."""
+        """Return the messages that no step has delivered yet: for one role, or for any."""
         return [m for m in self.messages if not m.delivered and role in (None, m.role)]
 
     def open_question(self, role: Role | None = None) -> QuestionAsked | None:
@@ -226,7 +226,7 @@ class History(Struct, frozen=True, dict=True):
 
     @property
     def final_landing(self) -> Landing | None:
-        """As `landing`, but only if the work is on its base."""
+        """The last landing, but only if it put the work on its base."""
         return self.landing if self.landing and self.landing.is_final else None
 
     @property

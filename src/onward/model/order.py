@@ -12,7 +12,7 @@ Filled = Annotated[str, Meta(pattern=r"\A[^\x00]+\Z")]
 
 
 class Order(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """Which of the other fields count depends on the verb."""
+    """A request for a job. Which fields count, besides `verb`, depends on the verb."""
 
     verb: Literal[
         "run",
@@ -65,7 +65,10 @@ class Order(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     @property
     def subject(self) -> str:
-        """The card that it is about. For one that is yet to be, a digest of the order."""
+        """The key of the card that the order is about.
+
+        A card yet to be made gets a digest of it.
+        """
         if field := self._subject_field:
             return f"{field}:{getattr(self, field)}"
         wanted = repr((self.verb, self.task, self.title, self.prompt, self.folder))

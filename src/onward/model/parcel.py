@@ -1,7 +1,7 @@
-"""A parcel: one file that holds a whole task. docs/formats.md describes the format.
+"""A parcel: one file that contains a whole task. docs/formats.md describes the format.
 
-These types are read from strangers' files, so whatever becomes a path or a word in a command
-is held to a pattern here.
+These types are read from strangers' files, so whatever becomes a path or a word in a command must
+match a pattern here.
 """
 
 from enum import StrEnum
@@ -32,7 +32,7 @@ Place = Annotated[str, Meta(max_length=4096)]  # on the sender's machine: only e
 
 
 class Envelope(Struct, frozen=True):
-    """What can be read without a key. Nothing vouches for it."""
+    """The part of a parcel that can be read without a key. Nothing vouches for it."""
 
     format: int
     id: Id
@@ -118,7 +118,7 @@ class OfferState(StrEnum):
 
 
 class Offer(Struct, frozen=True):
-    """What a carrier says of a parcel: who may have it, and who holds it."""
+    """What a carrier says of a parcel: who may take it, and who has claimed or taken it."""
 
     format: int
     id: Id

@@ -38,17 +38,20 @@ class Remedy(Struct, frozen=True, omit_defaults=True):
     def onward(
         cls, does: str, verb: str, /, task: str | Placeholder | None = None, **given: Value
     ) -> "Remedy":
-        """Another request to Onward. `verb` is spelled as on the command line: "task close"."""
+        """Return another request to Onward.
+
+        `verb` is spelled as on the command line: "task close".
+        """
         return cls(does, verb, task, given)
 
     @classmethod
     def retry(cls, does: str = "Try again", /, **given: Value) -> "Remedy":
-        """The request that failed, made again with these arguments added or replaced."""
+        """Return the request that failed, to be made again with these arguments added or replaced."""
         return cls(does, arguments=given)
 
     @classmethod
     def outside(cls, does: str, /, *argv: object, folder: object = None) -> "Remedy":
-        """A command of another program, to be run in `folder` if that matters."""
+        """Return a command of another program, to be run in `folder` if that matters."""
         return cls(does, command=tuple(map(str, argv)), folder=str(folder) if folder else None)
 
     @property

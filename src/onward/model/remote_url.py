@@ -17,7 +17,7 @@ class RemoteUrl(NamedTuple):
 
     @classmethod
     def parse(cls, url: str) -> "RemoteUrl | None":
-        """Return None for a local path, or for an address that names no host."""
+        """Parse an address. Return None for a local path, or for one that names no host."""
         if short := _SCP_FORM.fullmatch(url):
             return cls("ssh", short[1].lower(), f"ssh://{short[1]}", short[2])
         try:

@@ -4,7 +4,7 @@ from enum import StrEnum
 
 
 class Role(StrEnum):
-    """A task has one current session for each role."""
+    """The part that a session plays. A task has one current session for each role."""
 
     BRAINSTORM = "brainstorm"
     IMPLEMENT = "implement"

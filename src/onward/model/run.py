@@ -76,7 +76,7 @@ class RunSpec(Struct, frozen=True):
 
 
 class ProcessId(Struct, frozen=True):
-    """Pids are reused, so a process is known by its pid and the moment it started."""
+    """A process's identity: its pid and the moment it started, since pids are reused."""
 
     pid: int
     started: str
@@ -156,7 +156,7 @@ class RunProgress(Struct, frozen=True):
     in_prompt: tuple[str, ...] = ()  # the ids of the messages that the current step was given
     keeper: ProcessId | None = None
     supervisor: ProcessId | None = None
-    # For when the keeper is killed too, and can no longer vouch for its descendants.
+    # The run's processes, recorded in case the keeper is killed too and they lose their ancestor.
     processes: tuple[ProcessId, ...] = ()
 
 

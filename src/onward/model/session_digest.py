@@ -1,4 +1,4 @@
-"""What a session was about and where it stands, in a size that does not grow with it."""
+"""A summary of what a session was about and how far it got, whose size does not grow with it."""
 
 import re
 

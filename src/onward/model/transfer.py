@@ -42,7 +42,7 @@ class SendReport(Struct, kw_only=True):
     warnings: list[Finding]
     dry_run: bool
     message: str
-    issue: int | None = None  # that it goes through
+    issue: int | None = None  # the issue that it is sent through
     format: str = "onward"
 
 

@@ -43,12 +43,12 @@ class Worktree(Struct, frozen=True):
     subfolder: str = ""  # the task's folder, from the root
     stage: Stage = Stage.NEW
     copied: dict[str, str] = {}  # from the root, each with its digest as it was copied
-    post_create: str | None = None  # the hook's script, as it was accepted
+    post_create: str | None = None  # the hook's script, as the user trusted it
     bare_tree: str | None = None  # its content before the first try at setting it up
     set_up_at: str | None = None  # the commit for which the set-up last ran, if not `start`
     kept: Snapshot | None = None  # the work that it had when it was removed
     kept_ref: str | None = None
-    saved: str | None = None  # the folder that holds the files which git did not
+    saved: str | None = None  # the folder with the saved files that git ignored
 
     @property
     def in_use(self) -> bool:
@@ -81,7 +81,7 @@ class Landing(Struct, frozen=True):
     onto: str  # the base's commit before
     commit: str
     pushed_to: str | None = None
-    description: str | None = None  # the file that holds the pull request's text
+    description: str | None = None  # the file with the pull request's text
     title: str | None = None
 
     @property
