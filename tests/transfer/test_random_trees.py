@@ -7,9 +7,9 @@ import shutil
 import pytest
 
 from onward.actions.task._new_task import blank_task
-from onward.actions.transfer._install_parcel import Taking
+from onward.actions.transfer._install_parcel import TakeOptions
 from onward.actions.transfer._recipients import Address
-from onward.actions.transfer.send import Packing, send_task
+from onward.actions.transfer.send import SendOptions, send_task
 from onward.actions.transfer.take import take_task
 from onward.store.registry import Registry
 from onward.system.home import Home
@@ -94,9 +94,9 @@ def test_a_random_tree_arrives_as_it_was(bare_machine, monkeypatch, seed):
     before, everything = state_of(machine, machine.project), files_in(machine.project, skipped=())
     address = Address(encrypt=False, file=machine.root)
 
-    sent = send_task(here, "t", address, Packing(), print)
+    sent = send_task(here, "t", address, SendOptions(), print)
     into = machine.root / "orphan" if seed % 10 == 1 else None
-    taken = take_task(there, sent.file, Taking(folder=clone, into=into), input, print)
+    taken = take_task(there, sent.file, TakeOptions(folder=clone, into=into), input, print)
 
     assert files_in(machine.project, skipped=()) == everything
     index, files = state_of(machine, taken.folder)

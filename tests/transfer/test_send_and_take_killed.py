@@ -35,7 +35,7 @@ STAGES = [
     ),
     (None, f"{UNPACKER}.apply_sessions"),
     (None, f"{UNPACKER}.record"),
-    (None, "onward.actions.transfer._install_parcel:Arrival._acknowledge"),
+    (None, "onward.actions.transfer._install_parcel:ParcelInstaller._acknowledge"),
 ]
 
 

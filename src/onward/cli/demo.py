@@ -41,7 +41,7 @@ def demo(on_board: bool, port: int | None, no_open: bool, as_json: bool) -> None
         _show_workday(port, no_open=no_open, as_json=as_json)
         return
     with redirect_stdout(sys.stderr if as_json else sys.stdout):
-        report = _tell_story()
+        report = _play_demo()
         click.echo(f"\nNow your own: {styled(_YOUR_TURN, bold=True)}\nOr: onward demo --board")
     report.next = _YOUR_TURN
     if as_json:
@@ -57,11 +57,11 @@ def _show_workday(port: int | None, *, no_open: bool, as_json: bool) -> None:
         show_board(alice.home, alice.clone, port, None if no_open else own, as_json=as_json)
 
 
-def _tell_story() -> Report:
+def _play_demo() -> Report:
     from onward.demo.story import Scene, play_story
 
-    with closing(play_story(print_event, _watch)) as story:
-        for told in story:
+    with closing(play_story(print_event, _watch)) as scenes:
+        for told in scenes:
             match told:
                 case Scene(title, command):
                     click.echo(styled(f"\n── {title} ".ljust(72, "─"), fg="cyan", bold=True))

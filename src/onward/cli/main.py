@@ -14,7 +14,7 @@ from onward.model.remedies import Remedy
 
 # The commands as `--help` groups them, each with its module and function. Only the one that is
 # called is imported.
-_JOBS = {
+_GROUPS = {
     "Delegate and follow": {
         "run": "run:run",
         "continue": "run:resume",
@@ -57,7 +57,7 @@ _JOBS = {
         "completion": "completion:completion",
     },
 }
-_COMMANDS = {name: place for commands in _JOBS.values() for name, place in commands.items()}
+_COMMANDS = {name: place for commands in _GROUPS.values() for name, place in commands.items()}
 
 
 class _Commands(click.Group):
@@ -76,8 +76,8 @@ class _Commands(click.Group):
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         width = max(map(len, _COMMANDS))
-        for job, names in _JOBS.items():
-            with formatter.section(job):
+        for group, names in _GROUPS.items():
+            with formatter.section(group):
                 formatter.write_dl(
                     [(name.ljust(width), _load(name).get_short_help_str(100)) for name in names]
                 )

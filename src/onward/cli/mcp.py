@@ -56,7 +56,7 @@ def mcp(
     Example:
       onward mcp --root ~/src --max-permissions shell
     """
-    from onward.actions.task._caller_limits import Bounds
+    from onward.actions.task._caller_limits import CallerLimits
     from onward.actions.task._folders import usable_folder
     from onward.mcp.server import serve
 
@@ -64,10 +64,10 @@ def mcp(
         raise click.UsageError("A terminal is a shell, so --terminals needs `shell` or `full`.")
     folders = tuple(str(usable_folder(root)) for root in roots) or None
     permissions = max_permissions or (Permissions.SHELL if terminals else Permissions.EDIT)
-    bounds = Bounds(permissions, Limits(folders, max_depth, max_runs))
+    caller_limits = CallerLimits(permissions, Limits(folders, max_depth, max_runs))
     serve(
         Home.current(),
-        bounds,
+        caller_limits,
         with_tasks=not only_terminals,
         with_terminals=terminals or only_terminals,
     )

@@ -58,9 +58,9 @@ def install(
     Example:
       onward install claude --hook
     """
-    from onward.actions.setup.install import Wanted, apply, plan_install, plan_removal
+    from onward.actions.setup.install import InstallOptions, apply, plan_install, plan_removal
 
-    home, chosen, wanted = Home.current(), Target(target), Wanted(**given)
+    home, chosen, wanted = Home.current(), Target(target), InstallOptions(**given)
     if wanted.hook and chosen is not Target.CLAUDE:
         raise click.UsageError("--hook is for claude only.")
     if their_home and chosen is not Target.WORKBUDDY:

@@ -80,7 +80,7 @@ def send(
     remote: str | None,
     form: str,
     as_json: bool,
-    **packing: Any,
+    **options: Any,
 ) -> None:
     """Hand a whole task to a teammate or another machine.
 
@@ -92,7 +92,7 @@ def send(
     """
     from onward.actions.transfer._recipients import Address
     from onward.actions.transfer._routes import RecipientNeededError
-    from onward.actions.transfer.send import Packing, send_task
+    from onward.actions.transfer.send import SendOptions, send_task
 
     if file and (via or remote):
         raise click.UsageError("Give --file or --via.")
@@ -114,7 +114,9 @@ def send(
 
     def action(address: Address) -> SendReport:
         with Bar() as bar:
-            return send_task(Home.current(), name, address, Packing(**packing), bar.tell, bar.show)
+            return send_task(
+                Home.current(), name, address, SendOptions(**options), bar.tell, bar.show
+            )
 
     try:
         report = action(address)
@@ -150,17 +152,17 @@ def take(source: str, as_json: bool, **chosen: Any) -> None:
     Example:
       onward take fix-login
     """
-    from onward.actions.transfer._install_parcel import Taking
+    from onward.actions.transfer._install_parcel import TakeOptions
     from onward.actions.transfer.take import take_task
 
-    home, taking = Home.current(), Taking(**chosen)
+    home, options = Home.current(), TakeOptions(**chosen)
     ask = cache(_passphrase)
 
     def action() -> TakeReport:
         with Bar() as bar:
-            return take_task(home, source, taking, bar.pausing(ask), bar.tell, bar.show)
+            return take_task(home, source, options, bar.pausing(ask), bar.tell, bar.show)
 
-    report = with_consent(home, action, trust=taking.trust, as_json=as_json, may_create=False)
+    report = with_consent(home, action, trust=options.trust, as_json=as_json, may_create=False)
     (print_json if as_json else show_taken)(report)
 
 

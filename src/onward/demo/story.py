@@ -8,9 +8,9 @@ from onward.actions.handoff.check import check
 from onward.actions.task._chosen_options import Choices
 from onward.actions.task.check import check_task
 from onward.actions.task.run import run_task
-from onward.actions.transfer._install_parcel import Taking
+from onward.actions.transfer._install_parcel import TakeOptions
 from onward.actions.transfer._recipients import Address
-from onward.actions.transfer.send import Packing, send_task
+from onward.actions.transfer.send import SendOptions, send_task
 from onward.actions.transfer.take import take_task
 from onward.demo.shop import CHECK, PROMPT, THE_FIX
 from onward.demo.stage import staged
@@ -42,9 +42,11 @@ def play_story(tell: Tell, watch: Callable[[Home], Report]) -> Generator[object,
             yield check(home, Path(report.handoff_dir, HANDOFF_FILE), alice.clone)
             yield Scene("She sends it all, less her secret", f"alice$ onward send {TASK} --to bob")
             stage.compiling.wait()
-            yield send_task(home, TASK, Address(to=bob.name), Packing(), tell)
+            yield send_task(home, TASK, Address(to=bob.name), SendOptions(), tell)
         with bob.acting() as home:
             yield Scene("Bob takes it over", f"bob$ onward take {TASK} --trust")
-            yield take_task(home, TASK, Taking(folder=bob.clone, trust=True), lambda _: None, tell)
+            yield take_task(
+                home, TASK, TakeOptions(folder=bob.clone, trust=True), lambda _: None, tell
+            )
             yield Scene("It passes on his machine too", f"bob$ onward check {TASK}")
             yield check_task(home, TASK, Choices(), announcing(tell)).verdict

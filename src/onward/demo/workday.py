@@ -9,7 +9,7 @@ from onward.actions.task.review import review_task
 from onward.actions.task.run import run_task
 from onward.actions.task.wait import wait_for
 from onward.actions.transfer._recipients import Address
-from onward.actions.transfer.send import Packing, send_task
+from onward.actions.transfer.send import SendOptions, send_task
 from onward.agents.claude.scripted import Play, Run, Say, Write
 from onward.demo.shop import CHECK, PROMPT, THE_FIX
 from onward.demo.stage import Person, staged
@@ -101,7 +101,7 @@ def _start(person: Person, name: str, prompt: str, checks: tuple[str, ...] = (CH
 
 def _send(sender: Person, name: str, receiver: Person) -> None:
     wait_for(sender.home, [name])
-    send_task(sender.home, name, Address(to=receiver.name), Packing(), _quietly)
+    send_task(sender.home, name, Address(to=receiver.name), SendOptions(), _quietly)
 
 
 def _quietly(*_: object) -> None:

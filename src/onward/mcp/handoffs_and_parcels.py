@@ -67,7 +67,7 @@ def handoff_write(call: Call, asked: Write) -> Draft:
     draft = draft_handoff(call.home, folder, asked.notes, status=asked.status)
     if not asked.approved:
         return draft
-    call.bounds.require(Permissions.EDIT, "Writing a handoff")
+    call.caller_limits.require(Permissions.EDIT, "Writing a handoff")
     call.path(draft.file)
     return save_handoff(draft)
 
@@ -83,27 +83,27 @@ def send(call: Call, asked: Send) -> SendReport:
     """Hand a whole task, with its uncommitted work and sessions, to a teammate or another machine,
     encrypted. It cannot be continued here afterwards. Try `dry_run` first."""
     from onward.actions.transfer._recipients import Address
-    from onward.actions.transfer.send import Packing, send_task
+    from onward.actions.transfer.send import SendOptions, send_task
 
-    call.bounds.require(Permissions.EDIT, "Sending")
+    call.caller_limits.require(Permissions.EDIT, "Sending")
     if is_task(call.home, asked.task):
         folder = Path(task_status(call.home, call.task(asked.task)).folder)
     else:
         folder = call.path(None)
     repository = require_repository(folder, "sending")  # all of it goes, whatever the task's folder
-    call.bounds.require_inside(repository.root, main_checkout(repository))
+    call.caller_limits.require_inside(repository.root, main_checkout(repository))
     file = call.path(asked.file) if asked.file else None
     address = Address(to=asked.to, keys=asked.keys, file=file)
-    return send_task(call.home, asked.task, address, Packing(dry_run=asked.dry_run), call.tell)
+    return send_task(call.home, asked.task, address, SendOptions(dry_run=asked.dry_run), call.tell)
 
 
 def take(call: Call, asked: Take) -> TakeReport:
     """Take over a task that was sent to the user, into a new worktree of their clone. Nothing of
     the sender's runs until the user trusts it in their own shell."""
-    from onward.actions.transfer._install_parcel import Taking
+    from onward.actions.transfer._install_parcel import TakeOptions
     from onward.actions.transfer.take import take_task
 
-    call.bounds.require(Permissions.EDIT, "Taking")
+    call.caller_limits.require(Permissions.EDIT, "Taking")
     if bool(asked.task) == bool(asked.file):
         raise OnwardError(
             ErrorKind.USAGE,
@@ -112,10 +112,10 @@ def take(call: Call, asked: Take) -> TakeReport:
             Remedy.onward("List the offers", "inbox"),
         )
     source = asked.task or str(call.path(asked.file))
-    taking = Taking(
+    options = TakeOptions(
         folder=call.path(asked.folder), via=None if asked.file else "remote", dry_run=asked.dry_run
     )
-    return take_task(call.home, source, taking, lambda _: None, call.tell)
+    return take_task(call.home, source, options, lambda _: None, call.tell)
 
 
 def inbox(call: Call, asked: InFolder) -> Offers:

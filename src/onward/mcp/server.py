@@ -15,7 +15,7 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from onward.actions.task._caller import calling_run
-from onward.actions.task._caller_limits import Bounds
+from onward.actions.task._caller_limits import CallerLimits
 from onward.agents import AGENTS
 from onward.mcp import handoffs_and_parcels, tasks, terminals
 from onward.mcp.hints import Hints
@@ -29,7 +29,9 @@ from onward.system.home import Home
 _MOST_CALLS = 500
 
 
-def serve(home: Home, bounds: Bounds, *, with_tasks: bool, with_terminals: bool) -> None:
+def serve(
+    home: Home, caller_limits: CallerLimits, *, with_tasks: bool, with_terminals: bool
+) -> None:
     """Serve the chosen tools until the client goes.
 
     Inside a run, a server with the task tools leaves out the terminal tools: a run that may have
@@ -44,12 +46,16 @@ def serve(home: Home, bounds: Bounds, *, with_tasks: bool, with_terminals: bool)
     # Every action is safe to kill, and its thread could not be asked to stop.
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.SIG_DFL)
-    anyio.run(_Server(home, bounds, tools).run, instructions)
+    anyio.run(_Server(home, caller_limits, tools).run, instructions)
 
 
 class _Server:
-    def __init__(self, home: Home, bounds: Bounds, tools: Sequence[Tool]) -> None:
-        self._home, self._bounds, self._tools = home, bounds, {tool.name: tool for tool in tools}
+    def __init__(self, home: Home, caller_limits: CallerLimits, tools: Sequence[Tool]) -> None:
+        self._home, self._caller_limits, self._tools = (
+            home,
+            caller_limits,
+            {tool.name: tool for tool in tools},
+        )
         self._hints = Hints(self._tools)
 
     async def run(self, instructions: str) -> None:
@@ -77,7 +83,9 @@ class _Server:
                 send = context.session.report_progress
                 anyio.from_thread.run(send, next(counter), None, encodable(text))
 
-        call = Call(self._home_for(context), self._bounds, report, self._hints.reword_reports)
+        call = Call(
+            self._home_for(context), self._caller_limits, report, self._hints.reword_reports
+        )
         try:
             tool = self._tool(params.name)
             asked = tool.parse(params.arguments)

@@ -96,7 +96,7 @@ def delegate(call: Call, asked: Delegate) -> Report:
     """Start new work in a folder, and return at once. Then `wait`. For a task that exists, use
     `continue`. Repeating the call starts no second agent."""
     choices = asked.choices(folder=call.path(asked.folder), worktree=asked.worktree)
-    report = delegate_task(call.home, asked.prompt, asked.task or None, choices, call.bounds)
+    report = delegate_task(call.home, asked.prompt, asked.task or None, choices, call.caller_limits)
     return _delivered(call, report)
 
 
@@ -108,7 +108,7 @@ def resume(call: Call, asked: Continue) -> Report:
         report = withdraw_messages(call.home, call.task(asked.task), None, None)
         if prompt is None:
             return report
-    return _delivered(call, steer(call.home, prompt, asked.task, choices, call.bounds))
+    return _delivered(call, steer(call.home, prompt, asked.task, choices, call.caller_limits))
 
 
 def status(call: Call, asked: Status) -> Statuses:
@@ -141,7 +141,7 @@ def audit(call: Call, asked: AuditTarget) -> Audit:
     named = is_task(call.home, asked.target) and call.task(asked.target)
     found = audit_target(call.home, asked.target, asked.role, with_timeline=asked.timeline)
     if not named:
-        call.bounds.require_inside(found.folder)
+        call.caller_limits.require_inside(found.folder)
     return found
 
 
@@ -149,7 +149,7 @@ def claude_code(call: Call, asked: Prompted) -> str:
     """Have Claude Code do a job, and wait for its checked result, which may take many minutes. If
     the call times out, repeat it unchanged: that joins the same run. Prefer `delegate`."""
     choices = Choices(folder=call.path(asked.folder), agent=AgentName.CLAUDE)
-    started = delegate_task(call.home, asked.prompt, None, choices, call.bounds)
+    started = delegate_task(call.home, asked.prompt, None, choices, call.caller_limits)
     report = wait_for_run(call.home, started.run, _Relay(call))
     report.findings[:0] = [each for each in started.findings if each.kind == "joined"]
     call.reword_reports(report)

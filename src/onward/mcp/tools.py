@@ -12,7 +12,7 @@ import msgspec
 from mcp import types
 
 from onward.actions.task._caller import caller_of
-from onward.actions.task._caller_limits import Bounds
+from onward.actions.task._caller_limits import CallerLimits
 from onward.model.errors import ErrorKind, OnwardError
 from onward.store.registry import Registry
 from onward.system.files import typed_path
@@ -45,11 +45,11 @@ class Call:
     def __init__(
         self,
         home: Home,
-        bounds: Bounds,
+        caller_limits: CallerLimits,
         report: Callable[[str], None],
         reword: Callable[[object], None],
     ) -> None:
-        self.home, self._bounds, self.report = home, bounds, report
+        self.home, self._caller_limits, self.report = home, caller_limits, report
         # The server rewords the reports that a tool returns. A tool that returns text calls this
         # itself.
         self.reword_reports = reword
@@ -58,9 +58,9 @@ class Call:
         self._give_up: Callable[[], None] = lambda: None
 
     @cached_property
-    def bounds(self) -> Bounds:
+    def caller_limits(self) -> CallerLimits:
         with Registry(self.home) as registry:
-            return self._bounds.for_caller(caller_of(registry))
+            return self._caller_limits.for_caller(caller_of(registry))
 
     def path(self, given: str | None) -> Path:
         """Return the given path, or the server's own folder for None, if the caller may use it.
@@ -73,17 +73,17 @@ class Call:
             raise OnwardError(
                 ErrorKind.USAGE, message, "Give the whole path. Ask the user if you lack it."
             )
-        self.bounds.require_inside(text)
+        self.caller_limits.require_inside(text)
         return typed_path(text)
 
     def task(self, name: str) -> str:
         with Registry(self.home) as registry:
-            self.bounds.require_task(registry.task(name))
+            self.caller_limits.require_task(registry.task(name))
         return name
 
     def task_names(self) -> set[str]:
         with Registry(self.home) as registry:
-            return {task.name for task in registry.tasks() if self.bounds.allows_task(task)}
+            return {task.name for task in registry.tasks() if self.caller_limits.allows_task(task)}
 
     def tell(self, kind: str, text: str) -> None:
         self.report(text)

@@ -46,7 +46,7 @@ class Remedy(Struct, frozen=True, omit_defaults=True):
 
     @classmethod
     def retry(cls, does: str = "Try again", /, **given: Value) -> "Remedy":
-        """Return the request that failed, to be made again with these arguments added or replaced."""
+        """Return the failed request, to be made again with these arguments added or replaced."""
         return cls(does, arguments=given)
 
     @classmethod

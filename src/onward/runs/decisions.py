@@ -53,7 +53,7 @@ def decide(
     status = receipt.status if receipt else Status.UNKNOWN
     if status is Status.NEEDS_USER_INPUT:
         return Ending(State.NEEDS_INPUT)
-    request, escalation = _table(receipt, judgement)
+    request, escalation = _default_decision(receipt, judgement)
     ruling = _ruling(charter, status, judgement)
     if ruling is Action.ESCALATE:
         problem = Problem.of(
@@ -73,7 +73,9 @@ def decide(
     return request or Request.GO_ON
 
 
-def _table(receipt: Receipt | None, judgement: Judgement | None) -> tuple[Request | None, State]:
+def _default_decision(
+    receipt: Receipt | None, judgement: Judgement | None
+) -> tuple[Request | None, State]:
     """Return what to ask the agent for, if anything, and the state in which a person takes over."""
     match receipt.status if receipt else None:
         case Status.DONE if judgement and judgement.rejects:

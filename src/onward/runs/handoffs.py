@@ -30,7 +30,7 @@ _PROGRESS = {
 }
 
 
-class Account(Struct, frozen=True):
+class StepOutcome(Struct, frozen=True):
     """What a handoff says of the latest step."""
 
     role: Role
@@ -39,31 +39,31 @@ class Account(Struct, frozen=True):
     ending: Ending | None = None  # None while the run goes on
 
 
-def complete_handoff(task: Task, account: Account, story: SessionDigest) -> None:
+def complete_handoff(task: Task, outcome: StepOutcome, digest: SessionDigest) -> None:
     """Add Onward's facts to the agent's handoff. One that cannot be read is left alone."""
     handoff_dir.prepare(task)
-    text = handoff_text(task, account, story)
+    text = handoff_text(task, outcome, digest)
     write_atomically(Path(task.handoff_dir, HANDOFF_FILE), text.encode())
 
 
-def handoff_text(task: Task, account: Account, story: SessionDigest) -> str:
-    file, receipt = Path(task.handoff_dir, HANDOFF_FILE), account.receipt
+def handoff_text(task: Task, outcome: StepOutcome, digest: SessionDigest) -> str:
+    file, receipt = Path(task.handoff_dir, HANDOFF_FILE), outcome.receipt
     if file.is_symlink():
         raise OnwardError(ErrorKind.BAD_HANDOFF, f"{file} is a link.", "Remove it.")
     question = (
         [f"Get the user's answer to: {receipt.question}"] if receipt and receipt.question else []
     )
-    if account.verdict and account.verdict.judgement is Judgement.VERIFIED:
+    if outcome.verdict and outcome.verdict.judgement is Judgement.VERIFIED:
         # an old failure would mislead once the work is verified
-        story = replace(story, failing_command=None)
+        digest = replace(digest, failing_command=None)
     material = Material(
         authored=read_text(file) if file.exists() else "",
-        story=with_questions(story, task.history),
+        story=with_questions(digest, task.history),
         transcripts=[each.transcript for each in task.sessions if each.transcript],
         title=f"Handoff: {task.name}",
-        status=_progress(account),
+        status=_progress(outcome),
         steps_first=receipt is None or bool(question),
-        state=tuple(_state(account)),
+        state=tuple(_state(outcome)),
         steps=(*question, *(receipt.next_suggestions if receipt else ())),
         files=tuple(
             str(Path(task.folder, path)) for path in (receipt.artifacts if receipt else ())
@@ -73,16 +73,16 @@ def handoff_text(task: Task, account: Account, story: SessionDigest) -> str:
     return compose(material, checkout, today())
 
 
-def _progress(account: Account) -> Progress | None:
+def _progress(outcome: StepOutcome) -> Progress | None:
     """Return the handoff's new status. A review or a finished plan says nothing of the work."""
-    state = account.ending.state if account.ending else State.WORKING
-    if account.role is Role.REVIEW or (state is State.DONE and account.role is not Role.IMPLEMENT):
+    state = outcome.ending.state if outcome.ending else State.WORKING
+    if outcome.role is Role.REVIEW or (state is State.DONE and outcome.role is not Role.IMPLEMENT):
         return None
     return _PROGRESS.get(state, Progress.IN_PROGRESS)
 
 
-def _state(account: Account) -> Iterator[str]:
-    receipt, verdict, ending = account.receipt, account.verdict, account.ending
+def _state(outcome: StepOutcome) -> Iterator[str]:
+    receipt, verdict, ending = outcome.receipt, outcome.verdict, outcome.ending
     if receipt and receipt.status is not Status.UNKNOWN:
         yield f"The agent reported {receipt.status}: {receipt.summary}"
         yield from (f"It noted: {issue}" for issue in receipt.issues[:10])

@@ -55,7 +55,7 @@ def headline(task: Task, now: Standing) -> str:
         return _while_live(now.run, now)
     if now.state.is_live:
         return "Landing, now that the conflict is resolved"
-    return _whereabouts(task, now) or _with_its_review(_about_the_work(task, now), now)
+    return _sent_or_landed(task, now) or _with_its_review(_about_the_work(task, now), now)
 
 
 def needs_you(now: Standing) -> str | None:
@@ -82,7 +82,7 @@ def _while_live(run: Run, now: Standing) -> str:
     return f"Being reviewed. {state}" if run.spec.is_review else state
 
 
-def _whereabouts(task: Task, now: Standing) -> str | None:
+def _sent_or_landed(task: Task, now: Standing) -> str | None:
     """Say where the work has gone, if it has been sent, pushed or landed."""
     if task.sent:
         to = f" to {task.sent.report.to}" if task.sent.report.to else ""

@@ -24,14 +24,14 @@ from onward.runs.agent_errors import AgentErrors
 from onward.runs.agent_launch import launch_for
 from onward.runs.briefing import briefing, keep_copies, restore
 from onward.runs.decisions import Budget, Request, decide, needs_verdict
-from onward.runs.handoffs import Account, complete_handoff
+from onward.runs.handoffs import StepOutcome, complete_handoff
 from onward.runs.prompts import step_prompt
 from onward.runs.recorder import RunRecorder
 from onward.runs.step import Step
 from onward.sessions.locating import require_not_live
 from onward.tasks.observing import standing_of
 
-_WHY = {
+_STEP_REASONS = {
     None: "",
     Request.MEND: ": sent back with the evidence",
     Request.GO_ON: ": going on",
@@ -97,14 +97,16 @@ class Loop:
     def record(self, ending: Ending | None) -> None:
         """Complete the handoff and copy the session. If either fails, that is only a finding."""
         task = self._recorder.task
-        account = Account(self._spec.role, self._recorder.run.facts.receipt, self._verdict, ending)
-        with self._noting("handoff_failed"):
-            complete_handoff(task, account, self.examiner.digest())
-        with self._noting("session_copy_failed"):
+        outcome = StepOutcome(
+            self._spec.role, self._recorder.run.facts.receipt, self._verdict, ending
+        )
+        with self._failure_as_finding("handoff_failed"):
+            complete_handoff(task, outcome, self.examiner.digest())
+        with self._failure_as_finding("session_copy_failed"):
             keep_copies(self._home, task)
 
     @contextmanager
-    def _noting(self, kind: str) -> Iterator[None]:
+    def _failure_as_finding(self, kind: str) -> Iterator[None]:
         try:
             yield
         except (OnwardError, OSError) as error:
@@ -188,7 +190,7 @@ class Loop:
         moved = handoff_dir.set_aside(recorder.task, directory)
         if moved and not recorder.task.sessions:
             recorder.note("receipt_moved", f"An earlier {RECEIPT_FILE} was moved to {moved}.")
-        why = _WHY[request] if request or number > 1 else _opening(recorder.run.start)
+        why = _STEP_REASONS[request] if request or number > 1 else _opening(recorder.run.start)
         recorder.log("step", f"Step {number}{why}")
         return directory
 

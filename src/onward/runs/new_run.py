@@ -60,13 +60,17 @@ def successor(recorder: RunRecorder, ending: Ending) -> NewRun | None:
     was queued for the implementer meanwhile.
     """
     try:
-        return _relief(recorder, ending) if ending.switch_to else _after_review(recorder, ending)
+        return (
+            _other_agents_run(recorder, ending)
+            if ending.switch_to
+            else _after_review(recorder, ending)
+        )
     except OnwardError as error:  # its agent cannot be started, so the task waits for a person
         recorder.note("not_continued", error.problem.message)
         return None
 
 
-def _relief(recorder: RunRecorder, ending: Ending) -> NewRun:
+def _other_agents_run(recorder: RunRecorder, ending: Ending) -> NewRun:
     task, run, agent = recorder.task, recorder.run, ending.switch_to
     assert agent
     spec = replace(run.spec, agent=agent, model=task.options.of(agent).model)

@@ -66,7 +66,7 @@ class Step:
             try:
                 wakeups.on_change(self._stdout.path)
                 wakeups.on_exit(process.pid)
-                while process.poll() is None and not self._has_overstayed():
+                while process.poll() is None and not self._should_be_ended():
                     self._read_stream()
                     if watcher.look(process.pid):
                         self._liveness.moved()
@@ -76,7 +76,7 @@ class Step:
                 self._reap(process)
                 self._read_stream(to_the_end=True)
                 watcher.look(None)
-                self._account(*spent)
+                self._record_spending(*spent)
         result = self._result(process.returncode)
         if result.error is None:
             self._hear()
@@ -107,14 +107,14 @@ class Step:
 
     def _observe(self) -> None:
         if time.monotonic() >= self._census_at:
-            self._take_census()
+            self._record_processes()
         recorder, was = self._recorder, self._recorder.run.state
         recorder.enter(*self._liveness.state())
         if recorder.run.state is State.STUCK and was is not State.STUCK:
             if not recorder.task.options.kill_stuck:
                 notify(recorder.registry, recorder.task, recorder.run)
 
-    def _has_overstayed(self) -> bool:
+    def _should_be_ended(self) -> bool:
         recorder = self._recorder
         self._stuck = recorder.run.state is State.STUCK and recorder.task.options.kill_stuck
         finished = self._stream.result and self._liveness.idle_seconds() >= EXIT_GRACE
@@ -172,7 +172,7 @@ class Step:
         if examiner.session and examiner.session != self._recorder.session:
             self._recorder.note_session(examiner.session)
 
-    def _take_census(self) -> None:
+    def _record_processes(self) -> None:
         self._census_at = time.monotonic() + _CENSUS_SECONDS
         run = self._recorder.run
         living = run_processes(self._recorder.registry, run)
@@ -184,7 +184,7 @@ class Step:
         log = self._examiner.call_log()
         return (log.reader.main.cost_usd, log.reader.tokens) if log else (0, Tokens())
 
-    def _account(self, cost_before: float, tokens_before: Tokens) -> None:
+    def _record_spending(self, cost_before: float, tokens_before: Tokens) -> None:
         recorder, result = self._recorder, self._stream.result
         self._examiner.calls()
         self._note_session()

@@ -39,7 +39,7 @@ from onward.tasks.transitions.runs import save_progress
 _INTERRUPTS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGALRM)
 # After these endings, a message that has just arrived gets one more step. After a question or a
 # request for a person it does not, since it was written earlier and cannot be the reply.
-_LISTENING = (Ending(State.DONE), Ending(State.REJECTED))
+_ENDINGS_THAT_TAKE_MESSAGES = (Ending(State.DONE), Ending(State.REJECTED))
 
 
 class Interrupted(BaseException):
@@ -116,13 +116,13 @@ class Supervisor:
     def _end(self, ending: Ending, *, may_go_on: bool) -> bool:
         """End the run. Return False if there is more to do: in this run, or in the next."""
         recorder, loop = self.recorder, self._loop
-        tracked = self._take_stock(loop.examiner) if loop else recorder.task.tracked
+        tracked = self._record_facts(loop.examiner) if loop else recorder.task.tracked
         branch = current_branch(Path(recorder.task.folder))
         # One transaction, so that a message is either seen here or finds the run ended.
         with _interrupts_deferred(), ExitStack() as stack:
             with recorder.registry.transaction():
                 waiting = recorder.reload_task().history.waiting_messages(recorder.run.spec.role)
-                if may_go_on and waiting and ending in _LISTENING:
+                if may_go_on and waiting and ending in _ENDINGS_THAT_TAKE_MESSAGES:
                     return False
                 next_run = successor(recorder, ending) if may_go_on else None
                 recorder.end(ending, tracked, branch, next_run.id if next_run else None)
@@ -138,7 +138,7 @@ class Supervisor:
         self._loop.take_baseline()
         return False
 
-    def _take_stock(self, examiner: Examiner) -> TrackedFiles:
+    def _record_facts(self, examiner: Examiner) -> TrackedFiles:
         """Add what the run has done to its facts, and return what is known of the folder."""
         recorder, task, run = self.recorder, self.recorder.task, self.recorder.run
         if not run.spec.is_review:

@@ -43,7 +43,7 @@ def work_role(task: Task) -> Role:
 
 
 def only_reviews(task: Task, role: Role) -> bool:
-    """Return whether a run in that role is a review, as it is once `onward review` has been used."""
+    """Return whether a run in that role is a review, as it is after any `onward review`."""
     history = task.history
     has_reviews = any(run.spec.is_review for run in history.runs)
     return role is Role.REVIEW and (has_reviews or last(history.entries, ReviewGiven) is not None)

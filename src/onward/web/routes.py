@@ -55,12 +55,12 @@ class Size(Struct, forbid_unknown_fields=True):
 
 def application(site: Site, access: Access) -> Starlette:
     errors = dict.fromkeys((HTTPException, OnwardError, OSError, UnicodeError), on_error)
-    app = Starlette(routes=[*_door(access), *_api(site)], exception_handlers=errors)
+    app = Starlette(routes=[*_access_routes(access), *_api(site)], exception_handlers=errors)
     app.state.site = site
     return app
 
 
-def _door(access: Access) -> list[BaseRoute]:
+def _access_routes(access: Access) -> list[BaseRoute]:
     """Return the routes for the page, the token and the tickets.
 
     They run on the event loop, so two requests with the same ticket cannot both redeem it.

@@ -133,7 +133,7 @@ def clear_a_failed_start(main: Path, root: Path) -> None:
 
 
 def clear_if_headless(main: Path, root: Path) -> None:
-    """Remove a half-made worktree that has no HEAD, as it makes every fetch in the repository fail."""
+    """Remove a half-made worktree that has no HEAD, as it makes every `git fetch` fail."""
     if (root / ".git").is_file() and commit_of(root, "HEAD") is None:
         clear_a_failed_start(main, root)
 

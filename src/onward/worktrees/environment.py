@@ -29,7 +29,7 @@ def task_environment(env: Mapping[str, str], task: Task) -> dict[str, str]:
 
 
 def worktree_variables(task: Task) -> dict[str, str]:
-    """Return the variables that describe the worktree, named as superwork gives them to its hooks."""
+    """Return the variables that describe the worktree, named as superwork names them."""
     worktree = task.own_worktree
     return {
         "WORKTREE_PATH": worktree.path if worktree else task.folder,

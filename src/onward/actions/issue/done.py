@@ -83,7 +83,7 @@ def finish_issue(
 
 
 def _has_passed_review(work: IssueWork, root: Path, pull: Pull) -> bool:
-    """Return whether a review has passed the work, with nothing added since on the forge or here."""
+    """Return whether a review has passed the work, and nothing was added since anywhere."""
     reviewed = last_reviewed(work.forge.comments(pull.number), work.tracker.writers)
     is_pushed = is_ancestor(root, "HEAD", pull.head) and not answer(root, "diff", "HEAD", "--stat")
     return (

@@ -58,12 +58,12 @@ def start_issue(
         )
     except (OnwardError, OSError):
         with suppress(OnwardError):
-            _put_back(work)
+            _restore_issue_state(work)
         raise
     return report
 
 
-def _put_back(work: IssueWork) -> None:
+def _restore_issue_state(work: IssueWork) -> None:
     fields = {name: work.card.state.get(name) for name in ("implementStatus", "branch")}
     work.tracker.update(work.number, column=work.card.column.value, **fields)
     if not work.card.issue.assignees:

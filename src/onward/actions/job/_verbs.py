@@ -18,7 +18,7 @@ from onward.system.files import typed_path
 from onward.system.gauges import Gauge
 
 
-class Verbs:
+class OrderActions:
     def __init__(self, site: Site, order: Order, tell: Tell, gauge: Gauge) -> None:
         self._home, self._folder = site
         self._order, self._tell, self._gauge = order, tell, gauge
@@ -141,12 +141,12 @@ class Verbs:
         return done
 
     def do_take(self) -> TakeReport:
-        from onward.actions.transfer._install_parcel import Taking
+        from onward.actions.transfer._install_parcel import TakeOptions
         from onward.actions.transfer.take import take_task
 
         offer, passphrase = self._order.offer or "", self._order.passphrase
-        taking = Taking(folder=self._folder, via="gitea" if number_in(offer) else "git")
-        return take_task(self._home, offer, taking, lambda _: passphrase, self._tell, self._gauge)
+        options = TakeOptions(folder=self._folder, via="gitea" if number_in(offer) else "git")
+        return take_task(self._home, offer, options, lambda _: passphrase, self._tell, self._gauge)
 
     def do_decline(self) -> OfferReport:
         from onward.actions.transfer.decline import decline
@@ -194,12 +194,12 @@ class Verbs:
 
     def _send(self, *, dry_run: bool = False, allowed_secrets: tuple[str, ...] = ()) -> SendReport:
         from onward.actions.transfer._recipients import Address
-        from onward.actions.transfer.send import Packing, send_task
+        from onward.actions.transfer.send import SendOptions, send_task
 
-        order, packing = self._order, Packing(dry_run=dry_run, allowed_secrets=allowed_secrets)
+        order, options = self._order, SendOptions(dry_run=dry_run, allowed_secrets=allowed_secrets)
         keys = (order.key,) if order.key else ()
         address = Address(to=order.to, keys=keys, passphrase=order.passphrase)
-        return send_task(self._home, self._task, address, packing, self._tell, self._gauge)
+        return send_task(self._home, self._task, address, options, self._tell, self._gauge)
 
     def _relay(self, _: Run, events: list[Event]) -> None:
         for event in events:

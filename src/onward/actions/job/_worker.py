@@ -13,7 +13,7 @@ import msgspec
 
 from onward.actions.board._site import Site
 from onward.actions.job._jobs import Job, Jobs
-from onward.actions.job._verbs import Verbs
+from onward.actions.job._verbs import OrderActions
 from onward.actions.task._trusted_commands import UntrustedError, remember_trust
 from onward.model.errors import ErrorKind, OnwardError, explain
 from onward.model.order import Order
@@ -43,10 +43,10 @@ class Worker:
         self._jobs.save(self._job)
 
     def _with_consent(self, order: Order) -> object:
-        verbs = Verbs(self._site, order, self._tell, self._gauge)
+        actions = OrderActions(self._site, order, self._tell, self._gauge)
         while True:
             try:
-                return verbs.carry_out()
+                return actions.carry_out()
             except UntrustedError as untrusted:
                 if untrusted.problem.message not in order.accepted:
                     raise

@@ -37,7 +37,7 @@ _DEPENDENCIES = re.compile(
 )
 
 
-class Integration:
+class WorktreeMerge:
     """Commits, merges and checks in the worktree. `task` is always the task as last stored."""
 
     def __init__(

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from onward.actions.land._merge_and_check import Integration
+from onward.actions.land._merge_and_check import WorktreeMerge
 from onward.actions.land._remove_worktree import (
     clear_worktree,
     close_and_remove_worktree,
@@ -182,7 +182,7 @@ class _Lander:
     def _move_base(self) -> Landing | Report | None:
         worktree, root = self._worktree, Path(self._worktree.path)
         base_tip = merging.require_base(worktree)
-        work = self._integration()
+        work = self._start_merge()
         if work.has_false_claim():
             return self._rejected(work)
         if conflicts := work.merge(f"refs/heads/{worktree.base}"):
@@ -208,7 +208,7 @@ class _Lander:
         is_ahead = theirs and not is_ancestor(root, theirs, "HEAD")
         if theirs:
             pushing.require_not_rewritten(worktree, theirs)
-        work = self._integration()
+        work = self._start_merge()
         if work.has_false_claim():
             return self._rejected(work)
         for ref in (theirs, base) if theirs and is_ahead else (base,):
@@ -234,11 +234,11 @@ class _Lander:
         write_atomically(file, pull_request(task, verdict).encode())
         return file
 
-    def _integration(self) -> Integration:
+    def _start_merge(self) -> WorktreeMerge:
         message = self._way.message or commit_message(self._task)
-        return Integration(self._registry, self._task, message, self._findings, self._tell)
+        return WorktreeMerge(self._registry, self._task, message, self._findings, self._tell)
 
-    def _resolve(self, work: Integration, files: list[str]) -> Report:
+    def _resolve(self, work: WorktreeMerge, files: list[str]) -> Report:
         """Record the conflict, and start the implementer on it."""
         registry, base = self._registry, self._worktree.base
         self._tell("fail", f"In conflict with {base}: {some(files)}. An agent is resolving it.")
@@ -255,7 +255,7 @@ class _Lander:
         self._task = record_landing(self._registry, self._task, landing)
         return landing
 
-    def _rejected(self, work: Integration) -> Report:
+    def _rejected(self, work: WorktreeMerge) -> Report:
         now, base = standing_of(self._registry, work.task), self._worktree.base
         failure = failure_after_merge(now.judged)
         why = ": ".join(filter(None, (failure, now.verdict.reason if now.verdict else None)))

@@ -26,7 +26,7 @@ def list_sessions(home: Home, search: str | None, folder: Path | None) -> list[L
         found = [index.find(word) for word in words]
         listed = [
             _listed(index, paths, _snippet(index, paths, words[0], found[0]) if words else None)
-            for paths in _families(index.files)
+            for paths in _files_by_session(index.files)
             if f"{index.files[paths[0]].folder}/".startswith(under)
             and all(not hits.keys().isdisjoint(paths) for hits in found)
         ]
@@ -42,17 +42,17 @@ def _words(search: str) -> list[str]:
     return search.split()
 
 
-def _families(files: dict[str, Summary]) -> list[list[str]]:
+def _files_by_session(files: dict[str, Summary]) -> list[list[str]]:
     """Group the transcript files by session, with each session's main transcript first."""
     parts: dict[str, list[str]] = {}
     for path, summary in files.items():
         if summary.parent:
             parts.setdefault(summary.parent, []).append(path)
-    families = [[path] for path, each in files.items() if not each.parent and each.updated]
-    for family in families:
-        for path in family:
-            family += parts.pop(files[path].session, [])
-    return families
+    sessions = [[path] for path, each in files.items() if not each.parent and each.updated]
+    for paths in sessions:
+        for path in paths:
+            paths += parts.pop(files[path].session, [])
+    return sessions
 
 
 def _listed(index: Index, paths: list[str], snippet: str | None) -> Listed:

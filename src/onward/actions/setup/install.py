@@ -27,7 +27,7 @@ from onward.system.wsl import is_wsl, through_wsl
 _BACKUP = ".onward-backup-"
 
 
-class Wanted(Struct, frozen=True, kw_only=True):
+class InstallOptions(Struct, frozen=True, kw_only=True):
     hook: bool = False
     server: bool = True
     terminals: bool = False
@@ -35,7 +35,7 @@ class Wanted(Struct, frozen=True, kw_only=True):
 
 
 def plan_install(
-    home: Home, target: Target, their_home: Path | None, wanted: Wanted
+    home: Home, target: Target, their_home: Path | None, wanted: InstallOptions
 ) -> Installation:
     """Return the changes that `install` would make.
 

@@ -17,11 +17,11 @@ from onward.system.files import typed_path
 Roots = tuple[str, ...] | None
 
 
-class Bounds(Struct, frozen=True):
+class CallerLimits(Struct, frozen=True):
     permissions: Permissions
     limits: Limits
 
-    def for_caller(self, caller: Caller) -> "Bounds":
+    def for_caller(self, caller: Caller) -> "CallerLimits":
         """Return these limits, narrowed to what the calling run has itself.
 
         A run's agent cannot hand on more than it has. Below `shell`, that is only its own folder.
@@ -39,7 +39,9 @@ class Bounds(Struct, frozen=True):
         limits = Limits(
             _within_both(ours, reach), min(own.depth, given.depth), min(own.runs, given.runs)
         )
-        return Bounds(min(self.permissions, run.spec.permissions, key=Permissions.rank), limits)
+        return CallerLimits(
+            min(self.permissions, run.spec.permissions, key=Permissions.rank), limits
+        )
 
     def allows(self, *paths: str | Path | None) -> bool:
         """Return whether any of the paths is in an allowed folder, with links followed."""

@@ -94,7 +94,7 @@ def start_run(
     require_not_live(task.session_to_resume(spec.role, spec.agent), home.env)
     task, notes = _with_worktree(registry, task, spec, choices)
     folder = usable_folder(Path(task.folder))
-    notes += _neighbours(registry, task)
+    notes += _vet_shared_folders(registry, task)
     handoff_dir.prepare(task)
     task = replace(give_port(registry, task), branch=current_branch(folder))
     run = _new_run(registry, task, now, plan, executable, choices)
@@ -156,7 +156,7 @@ def give_port(registry: Registry, task: Task) -> Task:
 
 
 def has_lost_its_worktree(task: Task) -> bool:
-    """Return whether the task once had a worktree, and would now work in the user's own checkout."""
+    """Return whether the task had a worktree, and would now work in the user's own checkout."""
     return not task.own_worktree and bool(task.worktree or task.history.has_ever_landed)
 
 
@@ -185,7 +185,7 @@ def _with_worktree(
     return task, []
 
 
-def _neighbours(registry: Registry, task: Task) -> list[Finding]:
+def _vet_shared_folders(registry: Registry, task: Task) -> list[Finding]:
     """Refuse a handoff directory that a live run uses, and warn of a shared folder."""
     near = [
         other

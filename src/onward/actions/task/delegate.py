@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from onward.actions.task._caller import calling_run
-from onward.actions.task._caller_limits import Bounds
+from onward.actions.task._caller_limits import CallerLimits
 from onward.actions.task._chosen_options import Choices
 from onward.actions.task._inspect import report_on
 from onward.actions.task.continue_ import continue_task
@@ -27,15 +27,19 @@ from onward.system.home import Home
 
 
 def delegate_task(
-    home: Home, prompt: str, name: str | None, choices: Choices, bounds: Bounds
+    home: Home, prompt: str, name: str | None, choices: Choices, caller_limits: CallerLimits
 ) -> Report:
-    bounds.require_inside(choices.folder)
-    return _once(home, prompt, name, choices, bounds, lambda c: run_task(home, prompt, name, c))
-
-
-def steer(home: Home, prompt: str | None, name: str, choices: Choices, bounds: Bounds) -> Report:
+    caller_limits.require_inside(choices.folder)
     return _once(
-        home, prompt, name, choices, bounds, lambda c: continue_task(home, name, prompt, c)
+        home, prompt, name, choices, caller_limits, lambda c: run_task(home, prompt, name, c)
+    )
+
+
+def steer(
+    home: Home, prompt: str | None, name: str, choices: Choices, caller_limits: CallerLimits
+) -> Report:
+    return _once(
+        home, prompt, name, choices, caller_limits, lambda c: continue_task(home, name, prompt, c)
     )
 
 
@@ -51,7 +55,7 @@ def _once(
     prompt: str | None,
     name: str | None,
     choices: Choices,
-    bounds: Bounds,
+    caller_limits: CallerLimits,
     start: Callable[[Choices], Report],
 ) -> Report:
     call = hashlib.sha256(
@@ -60,8 +64,8 @@ def _once(
     with Registry(home) as registry, locks.locked(home.state / "delegation.lock"):
         task = registry.find_task(name) if name else None
         if task:
-            bounds.require_task(task)
-        choices = bounds.applied(choices, task, read_user_settings(home.settings))
+            caller_limits.require_task(task)
+        choices = caller_limits.applied(choices, task, read_user_settings(home.settings))
         latest = [(each, registry.latest_run(each)) for each in registry.tasks(TaskState.ACTIVE)]
         runs = [(each, run, registry.run_setup(run.id).call) for each, run in latest if run]
         for other, run, its_call in runs:
@@ -70,8 +74,8 @@ def _once(
                 return _joined(registry, other, run)
         if not (task and registry.live_run(task)):
             live = [other.name for other, run, its_call in runs if its_call and run.state.is_live]
-            _require_room(registry, live, bounds.limits)
-        report = start(replace(choices, call=call, limits=bounds.limits))
+            _require_room(registry, live, caller_limits.limits)
+        report = start(replace(choices, call=call, limits=caller_limits.limits))
         _call_mark(home, report.run, call).touch()  # for a prompt that was queued for a live run
         return report
 

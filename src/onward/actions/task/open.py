@@ -65,7 +65,7 @@ def open_task(home: Home, name: str, choices: Choices, terminal: Terminal, tell:
 
 
 def _spec_for(task: Task, now: Standing, role: Role) -> RunSpec:
-    """Return the spec for opening the role's session in its own agent, even if that is a stand-in."""
+    """Return the spec that opens the role's session in its own agent, even a stand-in."""
     session = task.last_session(role)
     return plan_run(task, now, role, session.agent if session else None).spec
 

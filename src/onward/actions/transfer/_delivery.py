@@ -1,4 +1,4 @@
-"""Giving a packed task to its carrier, so that one person has it even after a failure or a retry."""
+"""Giving a packed task to its carrier, so that only one person has it, even after a failure."""
 
 import time
 from contextlib import suppress

@@ -39,7 +39,7 @@ from onward.worktrees.checkouts import main_checkout
 from onward.worktrees.creating import clear_if_headless
 
 
-class Taking(Struct, frozen=True, kw_only=True):
+class TakeOptions(Struct, frozen=True, kw_only=True):
     folder: Path | None = None
     into: Path | None = None
     name: str | None = None
@@ -58,14 +58,14 @@ class _Attempt(Struct):
     earlier: Sent | None = None  # of a task that is coming back, whose offer is then removed
 
 
-class Arrival:
+class ParcelInstaller:
     def __init__(
-        self, registry: Registry, taking: Taking, scratch: Path, tell: Tell, gauge: Gauge
+        self, registry: Registry, options: TakeOptions, scratch: Path, tell: Tell, gauge: Gauge
     ) -> None:
-        self._registry, self._home, self._taking = registry, registry.home, taking
+        self._registry, self._home, self._options = registry, registry.home, options
         self._scratch, self._gauge = scratch, gauge
-        self.main, self._into = _destination(taking)
-        self.setup = TakenTaskSetup(registry, tell, trust=taking.trust, dry_run=taking.dry_run)
+        self.main, self._into = _destination(options)
+        self.setup = TakenTaskSetup(registry, tell, trust=options.trust, dry_run=options.dry_run)
         self._carrier: Carrier | None = None
         self._posted: Posted | None = None
         self._attempt = _Attempt(os.urandom(16).hex())
@@ -115,14 +115,14 @@ class Arrival:
     def install(self, manifest: Manifest, members: dict[str, Path], digest: str) -> TakeReport:
         registry = self._registry
         with registry.admission(), ExitStack() as stack:
-            task = task_for(registry, manifest, self.main.root, self._taking.name)
+            task = task_for(registry, manifest, self.main.root, self._options.name)
             if registry.is_stored(task):
                 _, task = stack.enter_context(task_lock(registry, task.name, "being taken"))
             self._attempt.earlier = task.sent
             unpacker = Unpacker(registry, task, self.main, manifest, members, self._scratch)
             unpacker.plan(self._into, self._attempt.worktree)
             warnings = list(self._vet_runnable(unpacker, digest))
-            if self._taking.dry_run:
+            if self._options.dry_run:
                 return preview(unpacker, manifest, warnings)
             self._attempt.worktree = unpacker.worktree
             write_atomically(self._attempt_file, msgspec.json.encode(self._attempt))
@@ -140,7 +140,7 @@ class Arrival:
         Once those files are on the disk, git or an agent would run them without asking.
         """
         if paths := unpacker.runnable_changes():
-            if not (self._taking.trust or self._taking.dry_run):
+            if not (self._options.trust or self._options.dry_run):
                 key, what = Path(digest), "settings or hooks for agents or git"
                 require_trusted(self._registry, [Commands(key, what, tuple(paths), "The parcel")])
             yield Finding("runnable", f"It changes what agents or git run: {some(paths, 50)}")
@@ -157,7 +157,7 @@ class Arrival:
 
     def _acknowledge(self) -> list[Finding]:
         carrier, posted = self._carrier, self._posted
-        if self._taking.dry_run:
+        if self._options.dry_run:
             return []
         if self._attempt.earlier:
             forget(self._home, self._attempt.earlier, self.main, self._scratch)
@@ -174,11 +174,11 @@ class Arrival:
         return []
 
 
-def _destination(taking: Taking) -> tuple[Repository, Path | None]:
+def _destination(options: TakeOptions) -> tuple[Repository, Path | None]:
     """Return the main checkout, and the worktree's path if one is named. --into may name either."""
-    into = taking.into and typed_path(taking.into)
+    into = options.into and typed_path(options.into)
     named = into and worktree_at(into)
     if named and named.git_dir == named.common_dir:
         return named, None
-    here = require_repository(typed_path(taking.folder or Path.cwd()), "taking a task")
+    here = require_repository(typed_path(options.folder or Path.cwd()), "taking a task")
     return require_repository(main_checkout(here), "taking a task"), into

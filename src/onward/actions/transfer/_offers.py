@@ -33,7 +33,7 @@ def choose(
 
     If the offer is gone because it was taken here, return the task that came of it.
     """
-    reader = Reader(registry, root, identities)
+    offer_filter = OfferFilter(registry, root, identities)
     named = [
         each
         for each in carrier.offers()
@@ -41,18 +41,18 @@ def choose(
         or (each.offer.issue and each.offer.issue == number_in(name))
         or (len(name) >= 6 and each.offer.id.startswith(name))
     ]
-    theirs = [each for each in named if each.offer.id not in reader.sent]
+    theirs = [each for each in named if each.offer.id not in offer_filter.sent]
     if (
         named
-        and named[0].offer.id in reader.sent
-        and not any(reader.awaits(each.offer) for each in theirs)
+        and named[0].offer.id in offer_filter.sent
+        and not any(offer_filter.awaits(each.offer) for each in theirs)
     ):
         own = named[0].offer
         message = f"It is you who sent {own.task}{f' to {own.to}' if own.to else ''}."
         raise OnwardError(
             ErrorKind.TASK_SENT, message, "", Remedy.onward("Take it back", "recall", own.task)
         )
-    waiting = [each for each in theirs if reader.awaits(each.offer)]
+    waiting = [each for each in theirs if offer_filter.awaits(each.offer)]
     if len(waiting) > 1:
         listed = some([f"{each.offer.id[:8]} from {each.offer.sender}" for each in waiting])
         raise OnwardError(
@@ -114,7 +114,7 @@ def attempts_folder(home: Home) -> Path:
     return home.state / "arrivals"
 
 
-class Reader:
+class OfferFilter:
     """Tells which offers are for the user, from their name, their keys and their tasks."""
 
     def __init__(

@@ -37,7 +37,7 @@ from onward.redaction.redactor import Redactor
 from onward.redaction.scanning import Secret
 from onward.runs import handoff_dir
 from onward.runs.briefing import restore
-from onward.runs.handoffs import Account, handoff_text
+from onward.runs.handoffs import StepOutcome, handoff_text
 from onward.sessions.locating import transcript_of
 from onward.store.registry import Registry
 from onward.system.gauges import Gauge
@@ -69,7 +69,7 @@ class Packer:
         self._scratch, self._main = scratch, main_checkout(repository)
         self._documents: dict[str, bytes] = {}
         self._sessions: list[OutgoingSession] = []
-        self._stories: dict[OutgoingSession, SessionDigest] = {}
+        self._digests: dict[OutgoingSession, SessionDigest] = {}
         self._lfs: list[Path] = []
         self.code = OutgoingCode(repository, left_out, scratch)
         self.redactor = Redactor()
@@ -160,9 +160,11 @@ class Packer:
         if unfit:
             self.left_behind.append(Finding("document", f"Hidden, linked or large: {some(unfit)}"))
         if renew_handoff or HANDOFF_FILE not in self._documents:
-            story = self._story(self._sessions[-1]) if self._sessions else SessionDigest()
-            account = Account(work_role(self._task), receipt_of_work(self._now), self._now.verdict)
-            self._documents[HANDOFF_FILE] = handoff_text(self._task, account, story).encode()
+            digest = self._digest_of(self._sessions[-1]) if self._sessions else SessionDigest()
+            outcome = StepOutcome(
+                work_role(self._task), receipt_of_work(self._now), self._now.verdict
+            )
+            self._documents[HANDOFF_FILE] = handoff_text(self._task, outcome, digest).encode()
 
     def _document_files(self) -> Iterator[tuple[str, Path]]:
         task, folder = self._task, Path(self._task.handoff_dir)
@@ -182,8 +184,8 @@ class Packer:
         others = []
         for name in uncommitted(self._main):
             path = self._main / name
-            stories = map(self._story, self._sessions)
-            if path.is_file() and any(str(path) in story.files_changed for story in stories):
+            digests = map(self._digest_of, self._sessions)
+            if path.is_file() and any(str(path) in digest.files_changed for digest in digests):
                 yield f"{_FROM_MAIN}/{name}", path
             else:
                 others.append(name)
@@ -191,10 +193,10 @@ class Packer:
             message = f"Uncommitted in the main checkout: {some(others, 30)}"
             self.left_behind.append(Finding("main_checkout", message))
 
-    def _story(self, session: OutgoingSession) -> SessionDigest:
-        if session not in self._stories:
-            self._stories[session] = digest_session(session.reader())
-        return self._stories[session]
+    def _digest_of(self, session: OutgoingSession) -> SessionDigest:
+        if session not in self._digests:
+            self._digests[session] = digest_session(session.reader())
+        return self._digests[session]
 
     def _write_members(self) -> None:
         self.members[BUNDLE] = self._scratch / BUNDLE

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from onward.actions.transfer._offers import Reader, attempt_file, choose, require_open
+from onward.actions.transfer._offers import OfferFilter, attempt_file, choose, require_open
 from onward.actions.transfer._routes import carrier_of_offer, git_carrier
 from onward.actions.transfer.inbox import offer_report
 from onward.model.errors import ErrorKind, OnwardError
@@ -24,11 +24,11 @@ def decline(
     repository = require_repository(typed_path(folder), "declining")
     with Registry(home) as registry, scratch_folder(home) as scratch:
         carrier = git_carrier(repository, remote, scratch)
-        posted, reader = (
+        posted, offer_filter = (
             choose(registry, carrier, name, repository.root, ()),
-            Reader(registry, repository.root, ()),
+            OfferFilter(registry, repository.root, ()),
         )
-        if isinstance(posted, Task) or posted.offer.id in reader.received:
+        if isinstance(posted, Task) or posted.offer.id in offer_filter.received:
             message = f"You have taken {name} already."
             raise OnwardError(
                 ErrorKind.ALREADY_TAKEN,
@@ -42,14 +42,14 @@ def decline(
                 ),
             )
         offer = posted.offer
-        if not (offer.issue or reader.is_addressed(offer)):
+        if not (offer.issue or offer_filter.is_addressed(offer)):
             message = f"The task {offer.task} is offered to {offer.to or 'other keys'}."
             raise OnwardError(ErrorKind.NO_OFFER, message, "Only they can decline it.")
         if not attempt_file(home, offer.id).exists() or offer.state is OfferState.TAKEN:
             require_open(offer, None)
         why = reason and one_line(reason, 300)
         changed = carrier_of_offer(home, repository.root, carrier, offer).change(
-            posted, state=OfferState.DECLINED, by=reader.name, claim=None, reason=why
+            posted, state=OfferState.DECLINED, by=offer_filter.name, claim=None, reason=why
         )
         if changed is None:
             raise OnwardError(
@@ -58,4 +58,4 @@ def decline(
                 "",
                 Remedy.onward("List the offers", "inbox"),
             )
-        return offer_report(changed.offer, reader)
+        return offer_report(changed.offer, offer_filter)

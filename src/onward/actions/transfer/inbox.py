@@ -6,7 +6,7 @@ from datetime import datetime
 from pathlib import Path
 
 from onward.actions.issue._tracker import tracker_for, tracker_if_any
-from onward.actions.transfer._offers import Reader
+from onward.actions.transfer._offers import OfferFilter
 from onward.actions.transfer._routes import git_carrier
 from onward.forges.listing import Listing
 from onward.forges.tracker import Tracker
@@ -44,12 +44,14 @@ def list_offers(
         carrier = git_carrier(repository, remote, scratch)
         tracker = _signed_in(home, repository.root, carrier.remote, via, tell)
         found = [each.offer for each in carrier.offers() if via != "gitea" or each.offer.issue]
-        reader = Reader(registry, repository.root, (), tracker, keys_at_hand=keys_at_hand)
-    names = Counter(offer.task.lower() for offer in found if reader.awaits(offer))
+        offer_filter = OfferFilter(
+            registry, repository.root, (), tracker, keys_at_hand=keys_at_hand
+        )
+    names = Counter(offer.task.lower() for offer in found if offer_filter.awaits(offer))
     reports = [
-        offer_report(offer, reader, by_id=names[offer.task.lower()] > 1)
+        offer_report(offer, offer_filter, by_id=names[offer.task.lower()] > 1)
         for offer in found
-        if everything or reader.awaits(offer)
+        if everything or offer_filter.awaits(offer)
     ]
     return reports + (list(_of_superwork(home, tracker, everything=everything)) if tracker else [])
 
@@ -92,9 +94,9 @@ def _of_superwork(home: Home, tracker: Tracker, *, everything: bool) -> Iterator
             )
 
 
-def offer_report(offer: Offer, reader: Reader, *, by_id: bool = False) -> OfferReport:
+def offer_report(offer: Offer, offer_filter: OfferFilter, *, by_id: bool = False) -> OfferReport:
     take = f"take {offer.issue or (offer.id[:8] if by_id else offer.task)}"
-    command = f"recall {offer.task}" if offer.id in reader.sent else take
+    command = f"recall {offer.task}" if offer.id in offer_filter.sent else take
     return OfferReport(
         task=offer.task,
         parcel=offer.id,
@@ -106,6 +108,6 @@ def offer_report(offer: Offer, reader: Reader, *, by_id: bool = False) -> OfferR
         updated=moment(offer.at),
         bytes=offer.bytes,
         encrypted=offer.encrypted,
-        next=f"onward {command}" if reader.awaits(offer) else None,
+        next=f"onward {command}" if offer_filter.awaits(offer) else None,
         issue=offer.issue,
     )

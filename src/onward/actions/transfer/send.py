@@ -52,7 +52,7 @@ from onward.worktrees.committing import private_files
 from onward.worktrees.pushing import fetch_branch
 
 
-class Packing(Struct, frozen=True, kw_only=True):
+class SendOptions(Struct, frozen=True, kw_only=True):
     full: bool = False
     allowed_secrets: tuple[str, ...] = ()
     dry_run: bool = False
@@ -60,13 +60,18 @@ class Packing(Struct, frozen=True, kw_only=True):
 
 
 def send_task(
-    home: Home, name: str, address: Address, packing: Packing, tell: Tell, gauge: Gauge = unwatched
+    home: Home,
+    name: str,
+    address: Address,
+    options: SendOptions,
+    tell: Tell,
+    gauge: Gauge = unwatched,
 ) -> SendReport:
     with Registry(home) as registry, scratch_folder(home) as scratch:
         task = _by_issue(registry, name) or with_caller(registry, name)
         follow_move(task, Choices())
         with locks.locked(home.task_dir(task.id) / "send.lock"):
-            sender = _Sender(registry, task, address, packing, scratch, tell, gauge)
+            sender = _Sender(registry, task, address, options, scratch, tell, gauge)
             return sender.send()
 
 
@@ -88,14 +93,14 @@ class _Sender:
         registry: Registry,
         task: Task,
         address: Address,
-        packing: Packing,
+        options: SendOptions,
         scratch: Path,
         tell: Tell,
         gauge: Gauge,
     ) -> None:
         self._gauge = gauge
         self._registry, self._home, self._task = registry, registry.home, task
-        self._address, self._packing, self._scratch, self._tell = address, packing, scratch, tell
+        self._address, self._options, self._scratch, self._tell = address, options, scratch, tell
         self._repository = require_repository(Path(task.folder), "sending")
         self._root = self._repository.root
         self._route = route_for(self._home, task, address, self._repository)
@@ -104,7 +109,7 @@ class _Sender:
             self._address = replace(address, to=self._issue.to)
 
     def send(self) -> SendReport:
-        forge, dry_run = self._issue.tracker.forge if self._issue else None, self._packing.dry_run
+        forge, dry_run = self._issue.tracker.forge if self._issue else None, self._options.dry_run
         recipients = recipients_of(self._home, self._address, self._root, forge)
         if self._task.sent is None:
             self._assignees()  # so that a run is not stopped for an issue that cannot be sent
@@ -142,7 +147,7 @@ class _Sender:
         self._vet()
         stored = registry.find_task(name)
         runs = registry.runs(stored) if stored else []
-        if self._packing.dry_run or not stored or any(is_caller(registry, run) for run in runs):
+        if self._options.dry_run or not stored or any(is_caller(registry, run) for run in runs):
             yield
             return
         if registry.live_run(stored):
@@ -159,7 +164,7 @@ class _Sender:
     def _vet(self) -> None:
         task = self._task
         if task.state is not TaskState.SENT:
-            require_available(self._registry, task, self._packing.owner)
+            require_available(self._registry, task, self._options.owner)
         if task.kept_work and not task.own_worktree:
             message = f"The work of {task.name} is in a ref, as its worktree was removed."
             raise OnwardError(
@@ -178,11 +183,11 @@ class _Sender:
             )
 
     def _pack(self, packer: Packer, recipients: Recipients) -> tuple[SendReport, Path]:
-        packing, sent = self._packing, self._task.sent
+        options, sent = self._options, self._task.sent
         remote = self._route.remote or remote_for(self._root, None)
         warnings = [
             *recipients.notes,
-            *packer.code.choose_commits(None if packing.full else remote),
+            *packer.code.choose_commits(None if options.full else remote),
         ]
         if self._address.format == "spx":
             warnings.append(self._vet_for_spx(packer, remote))
@@ -191,8 +196,8 @@ class _Sender:
             renew_handoff=calling_id(self._home.env) in {each.id for each in self._task.sessions}
         )
         leaks = packer.scan()
-        if not packing.dry_run:
-            require_allowed(leaks, packing.allowed_secrets, self._root)
+        if not options.dry_run:
+            require_allowed(leaks, options.allowed_secrets, self._root)
         warnings += (
             Finding("secret_in_source", f"In {each.where}: {each.label}") for each in leaks
         )
@@ -281,7 +286,7 @@ class _Sender:
             redacted=redacted,
             left_behind=packer.left_behind,
             warnings=warnings,
-            dry_run=self._packing.dry_run,
+            dry_run=self._options.dry_run,
             message=self._message(manifest),
             issue=self._issue.number if self._issue else None,
             format=self._address.format,

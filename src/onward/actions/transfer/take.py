@@ -5,7 +5,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from onward.actions.issue._tracker import tracker_for, tracker_if_any
-from onward.actions.transfer._install_parcel import Arrival, Taking
+from onward.actions.transfer._install_parcel import ParcelInstaller, TakeOptions
 from onward.actions.transfer._offers import choose
 from onward.actions.transfer._routes import carrier_of_offer, git_carrier, named_remote
 from onward.actions.transfer._superwork import OpenedBundle, acknowledge, offered_card
@@ -31,18 +31,18 @@ from onward.system.scratch import scratch_folder
 def take_task(
     home: Home,
     source: str,
-    taking: Taking,
+    options: TakeOptions,
     ask: AskPassphrase,
     tell: Tell,
     gauge: Gauge = unwatched,
 ) -> TakeReport:
-    if taking.name:
-        require_valid_name(taking.name)
+    if options.name:
+        require_valid_name(options.name)
     with Registry(home) as registry, scratch_folder(home) as scratch:
-        taker = _Taker(registry, taking, scratch, ask, tell, gauge)
+        taker = _Taker(registry, options, scratch, ask, tell, gauge)
         path = typed_path(source)
         is_file = path.is_file() or "/" in source or source.endswith((".zip", ".tgz"))
-        if is_file and not (taking.via or taking.remote):
+        if is_file and not (options.via or options.remote):
             path.stat()  # raises if there is no such file
             return taker.take_bundle(path) if spx.is_bundle(path) else taker.take_file(path)
         return taker.take_from_superwork(source) or taker.take_offer(source)
@@ -52,38 +52,41 @@ class _Taker:
     def __init__(
         self,
         registry: Registry,
-        taking: Taking,
+        options: TakeOptions,
         scratch: Path,
         ask: AskPassphrase,
         tell: Tell,
         gauge: Gauge,
     ) -> None:
-        self._registry, self._home, self._taking = registry, registry.home, taking
+        self._registry, self._home, self._options = registry, registry.home, options
         self._scratch, self._ask, self._tell, self._gauge = scratch, ask, tell, gauge
-        self._arrival = Arrival(registry, taking, scratch, tell, gauge)
-        self._main, self._root = self._arrival.main, self._arrival.main.root
-        self._identities = list(map(typed_path, taking.identities))
+        self._installer = ParcelInstaller(registry, options, scratch, tell, gauge)
+        self._main, self._root = self._installer.main, self._installer.main.root
+        self._identities = list(map(typed_path, options.identities))
         for file in self._identities:
             require_private_key(file)
-        if not taking.dry_run:
-            self._arrival.clear_failed_starts()
+        if not options.dry_run:
+            self._installer.clear_failed_starts()
 
     def take_file(self, parcel: Path) -> TakeReport:
         envelope = archive.read_envelope(parcel)
-        with self._arrival.attempting(envelope.id):
-            return self._arrival.taken_already(envelope.id) or self._open(parcel, envelope, None)
+        with self._installer.attempting(envelope.id):
+            return self._installer.taken_already(envelope.id) or self._open(parcel, envelope, None)
 
     def take_offer(self, name: str) -> TakeReport:
-        refs, arrival = git_carrier(self._main, self._taking.remote, self._scratch), self._arrival
+        refs, installer = (
+            git_carrier(self._main, self._options.remote, self._scratch),
+            self._installer,
+        )
         found = choose(self._registry, refs, name, self._root, self._identities)
         if isinstance(found, Task):  # taken before, and the sender has tidied up
-            return arrival.setup.finish(found, [])
+            return installer.setup.finish(found, [])
         offer, carrier = found.offer, carrier_of_offer(self._home, self._root, refs, found.offer)
-        with arrival.attempting(offer.id):
-            arrival.follow(carrier, found)
-            if report := arrival.taken_already(offer.id):
+        with installer.attempting(offer.id):
+            installer.follow(carrier, found)
+            if report := installer.taken_already(offer.id):
                 return report
-            arrival.require_open()
+            installer.require_open()
             self._tell(
                 "step", f"Downloading from {f'issue {offer.issue}' if offer.issue else refs.remote}"
             )
@@ -100,11 +103,11 @@ class _Taker:
 
     def take_from_superwork(self, name: str) -> TakeReport | None:
         """Take an issue that superwork has offered. Return None if `name` is no such issue."""
-        number, via = number_in(name), self._taking.via
+        number, via = number_in(name), self._options.via
         if number is None or via == "git":
             return None
         find_tracker = tracker_for if via == "gitea" else tracker_if_any
-        tracker = find_tracker(self._home, self._root, self._taking.remote)
+        tracker = find_tracker(self._home, self._root, self._options.remote)
         if not (tracker and (card := offered_card(tracker, number))):
             return None
         self._tell("step", f"Downloading from issue {number}")
@@ -112,21 +115,21 @@ class _Taker:
         return self.take_bundle(file, card)
 
     def take_bundle(self, file: Path, card: Card | None = None) -> TakeReport:
-        opened, arrival = OpenedBundle(file, self._scratch), self._arrival
-        number, remote = opened.bundle.issue, named_remote(self._main, self._taking.remote)
+        opened, installer = OpenedBundle(file, self._scratch), self._installer
+        number, remote = opened.bundle.issue, named_remote(self._main, self._options.remote)
         if card and card.issue.number != number:
             raise _for_another_issue(card.issue.number)
         tracker = tracker_if_any(self._home, self._root, remote)
         is_the_offer, card = card is not None, card or (tracker.card(number) if tracker else None)
-        with arrival.attempting(opened.id):
-            if not (report := arrival.taken_already(opened.id)):
+        with installer.attempting(opened.id):
+            if not (report := installer.taken_already(opened.id)):
                 link = tracker.link(number) if tracker else None
                 manifest = opened.manifest(
                     self._main, remote, link, card.issue.title if card else ""
                 )
-                report = arrival.install(manifest, opened.members, opened.id)
+                report = installer.install(manifest, opened.members, opened.id)
         report.warnings += opened.warnings
-        if tracker and card and not self._taking.dry_run:
+        if tracker and card and not self._options.dry_run:
             report.warnings += acknowledge(
                 tracker, card, None if is_the_offer else file, self._scratch
             )
@@ -138,7 +141,7 @@ class _Taker:
         identities = identities_for(envelope, files, self._ask)
         manifest, members = archive.unpack(parcel, envelope, identities, self._scratch, self._gauge)
         manifest = replace(manifest, issue=_issue_of(manifest.issue, through))
-        return self._arrival.install(manifest, members, envelope.sha256)
+        return self._installer.install(manifest, members, envelope.sha256)
 
 
 def _issue_of(named: IssueLink | None, through: IssueLink | None) -> IssueLink | None:
