@@ -32,7 +32,7 @@ from onward.model.issue import Pull
 from onward.model.remedies import Remedy
 from onward.model.report import Report
 from onward.model.role import Role
-from onward.model.run import Purpose, State, Tell
+from onward.model.run import State, Tell
 from onward.model.task import Task
 from onward.model.text import count, encodable, some
 from onward.model.verdict import Finding, Verdict
@@ -278,15 +278,13 @@ class _Lander:
         return self._report(Exit.OK)
 
     def _report(self, exit_code: Exit) -> Report:
-        """Report on the run that did the work, and not on a reviewer's or a resolver's."""
+        """Report on the run that did the work, and not on a reviewer's."""
         task, now = self._task, standing_of(self._registry, self._task)
-        work = [run for run in task.history.current_runs if run.spec.purpose is Purpose.WORK]
         if now.unfinished:
             message = f"The task's last run ended as {now.unfinished.state}."
             self._findings.append(Finding("not_done", message))
-        about = work[-1] if work else None
         report = Inspector(self._registry).report(
-            task, self._findings, about=about, just_judged=True
+            task, self._findings, about=now.work, just_judged=True
         )
         return replace(report, exit_code=exit_code)
 
