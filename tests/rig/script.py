@@ -84,3 +84,17 @@ def report(status="DONE", *, task="t", when="", **fields):
     """The turns in which an agent writes its receipt and ends."""
     write = Write(f".onward/{task}/result.json", receipt(status, **fields), when=when)
     return [write, Say("That is all.", when=when)]
+
+
+def review(*findings, status="DONE", **fields):
+    """The turn in which a reviewer, who cannot write, gives its receipt as its last message."""
+    return Say(receipt(status, summary="I have read it.", issues=list(findings), **fields))
+
+
+def usage_limit(agent, resets_at):
+    """The refusal with which each agent's API says that the account's allowance is used up."""
+    if agent == "claude":
+        message = f"Claude AI usage limit reached|{resets_at}"
+        return Refuse(429, {"message": message}, {"retry-after": "3600"})
+    headers = {"x-codex-primary-used-percent": "100", "x-codex-primary-reset-at": str(resets_at)}
+    return Refuse(429, {"type": "usage_limit_reached", "resets_at": resets_at}, headers)

@@ -365,7 +365,7 @@ def test_check_renews_the_verdict_and_status_notices_changes(machine, model):
     machine.commit()
     assert "tree_changed" not in machine.onward("status", "t").findings
     (machine.project / "calc.py").unlink()
-    assert "verified (changed since)" in machine.text("status").out
+    assert " stale " in machine.text("status").out
     assert machine.onward("check", "t").outcome == (4, "rejected", "contradicted")
 
 

@@ -17,18 +17,10 @@ import pytest
 
 from onward.system import processes
 from tests.rig.machine import MENDED, VENV_BIN, eventually
-from tests.rig.script import Hold, Refuse, Say, Shell, Tool, Write, report
+from tests.rig.script import Hold, Refuse, Say, Shell, Tool, Write, report, usage_limit
 
 OUTSIDE = {"claude": ("claude", "-p"), "codex": ("codex", "exec")}
 OTHER = {"claude": "codex", "codex": "claude"}
-
-
-def limit(agent, resets_at):
-    if agent == "claude":
-        message = f"Claude AI usage limit reached|{resets_at}"
-        return Refuse(429, {"message": message}, {"retry-after": "3600"})
-    headers = {"x-codex-primary-used-percent": "100", "x-codex-primary-reset-at": str(resets_at)}
-    return Refuse(429, {"type": "usage_limit_reached", "resets_at": resets_at}, headers)
 
 
 def iso(timestamp):
@@ -203,7 +195,7 @@ def test_each_role_has_its_own_session_and_agent(machine, model):
 
 def test_a_limit_stops_the_run_with_its_reset_time_and_limited_picks_it_up(machine, model, agent):
     resets_at = int(time.time()) + 7200
-    model.plays(limit(agent, resets_at), limit(agent, resets_at), *report(task="fine"))
+    model.plays(usage_limit(agent, resets_at), usage_limit(agent, resets_at), *report(task="fine"))
     stopped = machine.run()
     machine.run(task="held")
     machine.run(task="fine")
@@ -241,7 +233,7 @@ def test_a_limit_worded_with_a_local_time_and_zone(machine, model):
 
 def test_with_wait_the_run_goes_on_by_itself_after_the_reset(machine, model, agent):
     resets_at = int(time.time()) + 8
-    model.plays(limit(agent, resets_at), hold := Hold(), *report())
+    model.plays(usage_limit(agent, resets_at), hold := Hold(), *report())
     machine.run("--on-limit", "wait", "--max-steps", "1", "--detach")
 
     assert machine.reaches("limited")["resets_at"] == iso(resets_at)
@@ -253,13 +245,13 @@ def test_with_wait_the_run_goes_on_by_itself_after_the_reset(machine, model, age
 
 def test_with_switch_the_other_agent_takes_over_once(machine, model, agent):
     later = int(time.time()) + 7200
-    model.plays(Shell("echo so-far"), limit(agent, later), *report())
+    model.plays(Shell("echo so-far"), usage_limit(agent, later), *report())
 
     switched = machine.run("--on-limit", "switch", "--max-steps", "1")
 
     assert (switched["state"], switched["agent"]) == ("done", OTHER[agent])
     assert "<conversation-digest>" in model.sent()
-    model.plays(limit(OTHER[agent], later), limit(agent, later))
+    model.plays(usage_limit(OTHER[agent], later), usage_limit(agent, later))
     assert machine.onward("continue", "t", "More.")["problem"]["kind"] == "usage_limit"
 
 
@@ -386,7 +378,9 @@ def test_an_agent_cut_off_by_a_limit_still_leaves_a_useful_handoff(machine, mode
     plan = [{"step": "Read", "status": "completed"}, {"step": "Mend add", "status": "in_progress"}]
     if agent == "codex":
         model.plays(Tool("update_plan", {"plan": plan}))
-    model.plays(Write("new.py", "x\n"), Shell("pytest -q"), limit(agent, int(time.time()) + 9999))
+    model.plays(
+        Write("new.py", "x\n"), Shell("pytest -q"), usage_limit(agent, int(time.time()) + 9999)
+    )
     machine.run("--check", "pytest -q")
 
     checked = machine.onward("handoff", "check")
@@ -411,7 +405,7 @@ def test_an_adopted_plan_reaches_every_later_session(machine, model):
 
 def test_a_run_that_died_waiting_for_a_limit_has_fresh_steps_and_is_picked_up(machine, model):
     model.plays(Write(".onward/t/HANDOFF.md", "## Next Steps\nNone.\n"), *report())
-    model.plays(limit("claude", int(time.time()) + 9999), *report())
+    model.plays(usage_limit("claude", int(time.time()) + 9999), *report())
     machine.run()
     machine.onward("continue", "t", "Add sub.", "--on-limit", "wait", "--detach")
     machine.reaches("limited")
