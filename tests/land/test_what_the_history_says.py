@@ -158,6 +158,16 @@ def test_after_the_answer_to_a_conflict_s_question_the_landing_goes_on_as_asked(
     assert (conflict["files"], conflict["base"]) == (["calc.py"], "main")
 
 
+def test_a_landing_that_goes_on_and_is_refused_needs_a_person_at_every_door(machine, model):
+    conflict_with_a_question(machine)
+    machine.write({"calc.py": "my own edit\n"})
+    model.plays(Write("calc.py", BOTH), *report())
+
+    for each in (machine.onward("continue", "t", "Both."), machine.onward("status", "t")):
+        assert (each.code, each["action"], each["next"]) == (3, "ESCALATE", "onward land t")
+        assert "uncommitted changes to calc.py" in each.findings["not_landed"]
+
+
 def test_a_push_that_met_a_conflict_goes_on_as_a_push_with_nobody_watching(machine, model):
     base = conflict_with_a_question(machine, "--push")
     model.plays(hold := Hold(), Write("calc.py", BOTH), *report())

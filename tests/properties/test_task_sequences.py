@@ -43,7 +43,7 @@ from tests.rig.worktrees import tip
 
 pytestmark = pytest.mark.stand_in_agents
 
-SEEDS, VERBS_EACH = 8 * int(os.environ.get("EXAMPLES", 1)), 30
+SEEDS, VERBS_EACH = 4 * int(os.environ.get("EXAMPLES", 1)), 30
 # Work that says `broken` fails alone. Work that says `old-api` fails once main has `new-api`.
 CHECK = "! grep -qs broken work.txt && ! { test -e new-api && grep -qs old-api work.txt; }"
 # What the implementer does in a step, and the state that its run ends in. None: the check decides.

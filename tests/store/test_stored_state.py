@@ -11,12 +11,16 @@ from tests.rig.script import report
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 
-def test_a_version_1_database_opens_whole_and_goes_on(bare_machine):
-    machine = bare_machine
+def load(machine, fixture):
     machine.state.mkdir(parents=True)
-    dump = (FIXTURES / "state-1.sql").read_text().replace("/scratch", str(machine.root))
+    dump = (FIXTURES / fixture).read_text().replace("/scratch", str(machine.root))
     with closing(sqlite3.connect(machine.state / "onward.db")) as database:
         database.executescript(dump)
+
+
+def test_a_version_1_database_opens_whole_and_goes_on(bare_machine):
+    machine = bare_machine
+    load(machine, "state-1.sql")
 
     status = machine.onward("status", "t")
 
@@ -26,6 +30,20 @@ def test_a_version_1_database_opens_whole_and_goes_on(bare_machine):
     stand_in.install(machine, "finish(sys.stdin.read())")
     resumed = machine.onward("continue", "t", "--owner", "ada", "--check", "true")
     assert (resumed["state"], "No new dependencies." in resumed["summary"]) == ("done", True)
+
+
+def test_a_version_2_database_opens_whole_and_goes_on(bare_machine):
+    machine = bare_machine
+    load(machine, "state-2.sql")
+
+    status, log = machine.onward("status", "t"), machine.onward("log", "t").json
+
+    assert (status["state"], status["open_findings"]) == ("done", ["None is not handled."])
+    assert [each["verdict"] for each in log if "verdict" in each] == ["contradicted", "verified"]
+    assert [each["answer"] for each in log if each["kind"] == "question"] == ["yes"]
+    stand_in.install(machine, "finish(sys.stdin.read())")
+    resumed = machine.onward("continue", "t", "More.", "--check", "true")
+    assert (resumed["state"], "More." in resumed["summary"]) == ("done", True)
 
 
 def test_a_version_1_handoff_opens_whole(bare_machine):

@@ -39,7 +39,7 @@ def test_the_log_has_every_verdict_with_its_evidence_after_the_run_s_files_are_d
     first, second = log[3:5]
     assert (first["verdict"], second["verdict"]) == ("contradicted", "verified")
     assert "AssertionError" in first["checks"][0]["output"]
-    assert first["claims"][0]["judgement"] == "contradicted"
+    assert first["claims"][0]["text"] == "All tests pass."
     assert [(each["purpose"], each["agent"]) for each in (log[1], log[6])] == [
         ("work", "claude"),
         ("review", "codex"),

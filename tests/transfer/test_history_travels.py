@@ -4,7 +4,7 @@ import msgspec
 import pytest
 
 from onward.model.entries import Closed, LandingTried, Occasion, RunEnded, VerdictGiven
-from onward.model.errors import ErrorKind, Problem
+from onward.model.errors import ErrorKind, OnwardError, Problem
 from onward.model.history import History
 from onward.model.remedies import Remedy
 from onward.model.run import State
@@ -49,6 +49,14 @@ def test_findings_stay_open_and_the_sender_s_verdict_is_not_the_receiver_s(alice
     verdicts = [each.get("sender") for each in back if each["kind"] == "verdict"]
     assert (verdicts, len({each["id"] for each in back})) == ([None, "bob"], len(back))
     assert alice.onward("status", "t").outcome == (0, "idle", None)
+
+
+def test_a_verdict_that_was_stale_for_its_sender_arrives_as_stale(alice, bob):
+    alice.write({"calc.py": "broken"}, mended_task(alice))
+
+    hand_over(alice, bob)
+
+    assert bob.onward("status", "t")["senders_verdict"]["verdict"] == "stale"
 
 
 def test_questions_arrive_with_their_answers_and_an_open_one_stays_open(alice, bob):
@@ -107,3 +115,5 @@ def test_past_the_size_limit_only_the_oldest_output_of_checks_stays_behind(monke
     sent = travelling.outgoing_entries(history)
 
     assert [len(each.verdict.checks[0].output) for each in sent] == [0, 10_000, 10_000]
+    with pytest.raises(OnwardError, match="may have 20,000"):
+        travelling.outgoing_entries(History((Closed(),) * 20_001))

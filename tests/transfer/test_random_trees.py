@@ -13,7 +13,7 @@ from onward.actions.transfer.send import SendOptions, send_task
 from onward.actions.transfer.take import take_task
 from onward.store.registry import Registry
 from onward.system.home import Home
-from onward.tasks.transitions.lifecycle import configure
+from onward.tasks.transitions.lifecycle import create
 from tests.rig.team import files_in, state_of
 
 NAMES = [
@@ -90,7 +90,7 @@ def test_a_random_tree_arrives_as_it_was(bare_machine, monkeypatch, seed):
         scribbler.act()
     here, there = (Home.at(machine.root / name, machine.env) for name in ("here", "there"))
     with Registry(here) as registry:
-        configure(registry, blank_task(registry, "t", machine.project))
+        create(registry, blank_task(registry, "t", machine.project))
     before, everything = state_of(machine, machine.project), files_in(machine.project, skipped=())
     address = Address(encrypt=False, file=machine.root)
 

@@ -16,6 +16,7 @@ from onward.actions.task.wait import wait_for_change, wait_for_run
 from onward.actions.task.withdraw import withdraw_messages
 from onward.mcp.tools import READS, RUNS_ANYTHING, Call, Tool, acts
 from onward.model.audit import Audit
+from onward.model.errors import ErrorKind, OnwardError
 from onward.model.history import Run, TaskState
 from onward.model.options import AgentName, CommandLine, Permissions, Text
 from onward.model.report import Report
@@ -62,7 +63,7 @@ class Continue(_Choosing):
     task: str
     prompt: str | None = None
     role: Role | None = None
-    withdraw: Annotated[bool, Meta(description="First take back your queued prompts.")] = False
+    withdraw: Annotated[bool, Meta(description="Only take back your queued prompts.")] = False
 
 
 class Named(Struct, forbid_unknown_fields=True):
@@ -104,10 +105,11 @@ def resume(call: Call, asked: Continue) -> Report:
     """Answer, steer or resume a task in its own session, and return at once. A live run gets the
     prompt at its next step."""
     choices, prompt = asked.choices(role=asked.role), asked.prompt or None
+    if asked.withdraw and prompt:  # repeated after a timeout, it would take back its own prompt
+        message = "Give either `withdraw` or `prompt`."
+        raise OnwardError(ErrorKind.USAGE, message, "Withdraw first, then send the new prompt.")
     if asked.withdraw:
-        report = withdraw_messages(call.home, call.task(asked.task), None, None)
-        if prompt is None:
-            return report
+        return withdraw_messages(call.home, call.task(asked.task), None, None)
     return _delivered(call, steer(call.home, prompt, asked.task, choices, call.caller_limits))
 
 

@@ -165,12 +165,17 @@ class Arrived(BaseEntry, frozen=True, tag="arrival"):
     taken_from: str
     role: Role
     agent: AgentName
+    verdict_was_stale: bool = False  # the sender's files had changed since their last verdict
 
 
 class SessionAdopted(BaseEntry, frozen=True, tag="adoption"):
     role: Role
     agent: AgentName
     session: str
+
+
+class Created(BaseEntry, frozen=True, tag="created"):
+    """The task was made with no run and no session, as for an issue that nobody has begun."""
 
 
 class Closed(BaseEntry, frozen=True, tag="closed"):
@@ -196,6 +201,7 @@ Entry = (
     | HandedOver
     | Arrived
     | SessionAdopted
+    | Created
     | Closed
     | Reopened
 )

@@ -192,18 +192,28 @@ class History(Struct, frozen=True, dict=True):
 
     def open_question(self, role: Role | None = None) -> QuestionAsked | None:
         """Return the latest question that still waits for a person: of one role, or of any."""
-        return last(self.entries, QuestionAsked, lambda q: role in (None, q.role) and self._open(q))
+        return last(self._open_questions, QuestionAsked, lambda asked: role in (None, asked.role))
 
-    def _open(self, question: QuestionAsked) -> bool:
-        later = after(self.entries, question)
-        answers = {entry.id for entry in only(later, MessageAdded) if entry.answers == question.id}
-        if any(message.id in answers for message in self.messages):
-            return False
-        if last(later, LandingTried, lambda entry: entry.landing is not None):
-            return False
-        # If its answers were all withdrawn, the runs that they started do not close it.
-        runs = [] if answers else only(later, RunStarted)
-        return not any(question.role in (run.spec.role, Role.REVIEW) for run in runs)
+    @cached_property
+    def _open_questions(self) -> list[QuestionAsked]:
+        """An answer or a landing closes a question, and so does a run that goes on without one."""
+        kept = {message.id for message in self.messages}
+        asked: dict[Role, QuestionAsked] = {}
+        withdrawn: set[str] = set()  # questions whose answer was, so that its run closes nothing
+        for entry in self.entries:
+            if isinstance(entry, QuestionAsked):
+                asked = {role: q for role, q in asked.items() if role is not entry.role}
+                asked[entry.role] = entry
+            elif isinstance(entry, MessageAdded) and entry.answers and entry.id in kept:
+                asked = {role: q for role, q in asked.items() if q.id != entry.answers}
+            elif isinstance(entry, MessageAdded) and entry.answers:
+                withdrawn.add(entry.answers)
+            elif isinstance(entry, RunStarted):
+                closed = (entry.spec.role, Role.REVIEW)
+                asked = {r: q for r, q in asked.items() if r not in closed or q.id in withdrawn}
+            elif isinstance(entry, LandingTried) and entry.landing:
+                asked = {}
+        return list(asked.values())
 
     @property
     def baseline(self) -> dict[str, bool]:

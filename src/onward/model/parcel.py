@@ -108,6 +108,7 @@ class Manifest(Struct, frozen=True, kw_only=True):
     # The entries of `model/entries.py`. `requests` and `question` repeat a part of them, for
     # readers that know no history.
     history: Annotated[tuple[dict[str, Any], ...], Meta(max_length=MAX_ENTRIES)] | None = None
+    verdict_is_stale: bool = False  # the files had changed since the history's last verdict
 
 
 class OfferState(StrEnum):

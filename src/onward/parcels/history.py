@@ -21,7 +21,7 @@ from onward.model.entries import (
 )
 from onward.model.errors import Problem
 from onward.model.history import History
-from onward.model.parcel import Manifest
+from onward.model.parcel import MAX_ENTRIES, Manifest, too_large
 
 Value = TypeVar("Value")
 
@@ -32,6 +32,8 @@ MAX_BYTES = 10_000_000
 def outgoing_entries(history: History) -> list[Entry]:
     """Return the entries to send, less what is about this machine's own parcels."""
     entries = [replace(e, sent=None) if isinstance(e, HandedOver) else e for e in history.entries]
+    if len(entries) > MAX_ENTRIES:
+        raise too_large(f"it has {len(entries):,} entries of history, and may have {MAX_ENTRIES:,}")
     excess = _size(entries) - MAX_BYTES
     for number, entry in enumerate(entries):
         if excess > 0:

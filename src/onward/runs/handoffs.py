@@ -19,7 +19,7 @@ from onward.model.task import HANDOFF_FILE, RECEIPT_FILE, Task
 from onward.model.text import today
 from onward.model.verdict import Judgement, Verdict
 from onward.runs import handoff_dir
-from onward.runs.briefing import with_questions
+from onward.runs.briefing import with_answers
 from onward.system.files import write_atomically
 
 _PROGRESS = {
@@ -58,7 +58,7 @@ def handoff_text(task: Task, outcome: StepOutcome, digest: SessionDigest) -> str
         digest = replace(digest, failing_command=None)
     material = Material(
         authored=read_text(file) if file.exists() else "",
-        story=with_questions(digest, task.history),
+        story=with_answers(digest, task.history),
         transcripts=[each.transcript for each in task.sessions if each.transcript],
         title=f"Handoff: {task.name}",
         status=_progress(outcome),

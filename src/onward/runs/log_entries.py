@@ -175,6 +175,10 @@ class _Log:
         return "adoption", text, {"role": adopted.role, "agent": adopted.agent}
 
     @_describe.register
+    def _(self, _: entries.Created) -> Described:
+        return "created", "Created", {}
+
+    @_describe.register
     def _(self, _: entries.Closed) -> Described:
         return "closed", "Closed", {}
 

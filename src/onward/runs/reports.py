@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from onward.model.entries import ReviewGiven, VerdictGiven
+from onward.model.entries import Arrived, Created, ReviewGiven, SessionAdopted
 from onward.model.history import Message, Run, Worker
 from onward.model.report import (
     CheckReport,
@@ -28,6 +28,8 @@ from onward.runs.headlines import headline, needs_you, problem_message, problem_
 from onward.runs.next_command import next_command
 from onward.store.registry import Registry
 from onward.tasks.standing import Standing
+
+_STALE = "the folder has changed since it was verified"
 
 
 def build_report(
@@ -56,7 +58,7 @@ def build_report(
         description=task.description,
         updated=moment(now.updated),
         lease=LeaseReport(lease.owner, moment(lease.expires)) if lease else None,
-        run=run.id if run else "",
+        run=run.id if run else placeholder_run(task),
         state=now.state,
         verdict=now.judgement,
         action=now.action,
@@ -101,7 +103,7 @@ def build_report(
         size=now.changes.whole_task,
         open_findings=list(now.open_findings),
         queued=queued_messages(now.waiting, now.run),
-        senders_verdict=_senders_verdict(now.senders_verdict),
+        senders_verdict=_senders_verdict(now),
     )
 
 
@@ -109,6 +111,12 @@ def current_worker(task: Task) -> Worker:
     """Return the role and the agent that a report names: those that last had the task."""
     worker = task.history.last_worker(with_reviews=True)
     return worker or Worker(Role.IMPLEMENT, task.agent_for(Role.IMPLEMENT))
+
+
+def placeholder_run(task: Task) -> str:
+    """Return what `run` says of a task with no run here: the id of the entry that brought it."""
+    brought = (e for e in task.history.own if isinstance(e, Arrived | Created | SessionAdopted))
+    return next((entry.id for entry in reversed(list(brought))), task.id)
 
 
 def queued_messages(waiting: Iterable[Message], run: Run | None) -> list[QueuedMessage]:
@@ -137,7 +145,7 @@ def rounded(cost: float | None) -> float | None:
 
 def _reason(now: Standing) -> str | None:
     if now.verdict and now.judgement is not now.verdict.judgement:
-        return "the folder has changed since it was verified"
+        return _STALE
     return now.verdict.reason if now.verdict else None
 
 
@@ -194,7 +202,9 @@ def _review(review: ReviewGiven) -> ReviewReport:
     return ReviewReport(review.agent, review.summary, findings, not findings, review.sender)
 
 
-def _senders_verdict(judged: VerdictGiven | None) -> SendersVerdict | None:
-    if not (judged and judged.sender):
+def _senders_verdict(now: Standing) -> SendersVerdict | None:
+    judged, judgement = now.senders_verdict, now.senders_judgement
+    if not (judged and judged.sender and judgement):
         return None
-    return SendersVerdict(judged.sender, judged.verdict.judgement, judged.verdict.reason)
+    is_stale = judgement is not judged.verdict.judgement
+    return SendersVerdict(judged.sender, judgement, _STALE if is_stale else judged.verdict.reason)

@@ -72,9 +72,10 @@ class _OldTask:
         task = self._task
         record = {name: task[name] for name in _KEPT_FIELDS if name in task}
         agent = self._own_agent()
+        own = task["options"][agent] | {"model": self._own_model(agent)}
         tracked = ("first_tree", "base_tree", "byproducts")
         return record | {
-            "options": task["options"] | {"agent": agent},
+            "options": task["options"] | {"agent": agent, agent: own},
             "role_agents": {self._work_role: agent},
             "tracked": {name: task[name] for name in tracked if name in task},
             "offered_checks": (task.get("received") or {}).get("checks", []),
@@ -116,11 +117,14 @@ class _OldTask:
             sender = self._task["received"]["sender"]
             self._add_question(run, role, sender=sender)
             agent = self._own_agent()
-            self._add("arrival", at, parcel=parcel, taken_from=sender, role=role, agent=agent)
+            about = {"parcel": parcel, "taken_from": sender, "role": role, "agent": agent}
+            self._add("arrival", at, id=run["id"], **about)
         elif sessions:
             first = sessions[-1] if run is self._runs[-1] else sessions[0]
             about = {"role": first["role"], "agent": first["agent"], "session": first["id"]}
-            self._add("adoption", at, **about)
+            self._add("adoption", at, id=run["id"], **about)
+        else:
+            self._add("created", at, id=run["id"])
         self._add_verdict(run, is_review=False)
 
     def _add_run(self, run: Json, earlier: Json | None) -> None:
@@ -317,6 +321,23 @@ class _OldTask:
         if switches and self._agent_of(switches[-1]) == agent and len(switches) % 2:
             return "claude" if agent == "codex" else "codex"
         return agent
+
+    def _own_model(self, agent: str) -> str | None:
+        """Return the work's model. The `--model` of a review by the same agent overwrote it."""
+        stored: str | None = self._task["options"][agent]["model"]
+        latest = {each["role"]: each for each in self._task["sessions"] if each["agent"] == agent}
+        if not (stored and "review" in latest and self._work_role in latest):
+            return stored
+        works, reviews = (_last_model(latest[role]) for role in (self._work_role, "review"))
+        return works if works and reviews and works != reviews else stored
+
+
+def _last_model(session: Json) -> str | None:
+    """Return the model that a session's transcript names last. Both agents spell it alike."""
+    with suppress(OSError), Path(session["transcript"] or "").open("rb") as file:
+        named = [name for line in file for name in re.findall(rb'"model": ?"([^"<\\]+)"', line)]
+        return named[-1].decode(errors="replace") if named else None
+    return None
 
 
 def _has_agent(run: Json) -> bool:

@@ -70,6 +70,7 @@ class Standing(Struct, frozen=True, kw_only=True):
     tree_changed: bool
     last_failure: VerdictGiven | None  # the latest verdict, if it spoke against the work
     senders_verdict: VerdictGiven | None  # until this machine has judged or changed the work
+    senders_judgement: Judgement | None  # the same, but `stale` if it was when they sent it
     changes: Changes
     question: QuestionAsked | None
     waiting: list[Message]
@@ -126,12 +127,15 @@ def standing(history: History, observed: Observed) -> Standing:
     is_stale = tree_changed and judgement is Judgement.STALE
     latest_verdict = last(history.since_arrival, VerdictGiven)
     tried = last(history.since_work_began, LandingTried)
+    failed_landing = tried if tried and tried.problem else None
+    theirs = None if work or judged else _senders_verdict(history)
+    was_stale = history.arrival is not None and history.arrival.verdict_was_stale
     costs = [each.facts.cost_usd for each in runs if each.facts.cost_usd is not None]
     return Standing(
         task_state=history.task_state,
         state=state,
         next=_next(history.task_state, state, is_stale, bool(waiting), bool(findings)),
-        exit_code=_exit_code(state, work, judgement),
+        exit_code=_exit_code(state, work, judgement, failed_landing),
         updated=max([run.updated if run else 0, *(entry.at for entry in history.own[-1:])]),
         run=run,
         work=work,
@@ -141,7 +145,8 @@ def standing(history: History, observed: Observed) -> Standing:
         judgement=judgement,
         tree_changed=tree_changed,
         last_failure=latest_verdict if _rejects(latest_verdict) else None,
-        senders_verdict=None if work or judged else _senders_verdict(history),
+        senders_verdict=theirs,
+        senders_judgement=_judgement(theirs, tree_changed=was_stale),
         changes=_changes(history),
         question=question,
         waiting=waiting,
@@ -150,7 +155,7 @@ def standing(history: History, observed: Observed) -> Standing:
         conflict=history.conflict,
         is_resolved=_is_resolved(history),
         landing=history.landing,
-        failed_landing=tried if tried and tried.problem else None,
+        failed_landing=failed_landing,
         stand_in=_stand_in(run, observed.now),
         cost_usd=sum(costs) if costs else None,
         tokens=Tokens.sum(each.facts.tokens for each in runs),
@@ -215,7 +220,12 @@ def _state(
     return State.NEEDS_INPUT if question and question.needs_answer else work_state
 
 
-def _exit_code(state: State, work: Run | None, judgement: Judgement | None) -> Exit:
+def _exit_code(
+    state: State, work: Run | None, judgement: Judgement | None, failed_landing: LandingTried | None
+) -> Exit:
+    """Return the state's exit code, unless work that is done still needs a person."""
+    if state is State.DONE and failed_landing and work and work.spec.purpose is Purpose.RESOLVE:
+        return Exit.NEEDS_PERSON  # the run was only a part of that landing
     if state is State.DONE and judgement is not Judgement.VERIFIED:
         if judgement is Judgement.STALE or (work and work.start.require_verified):
             return Exit.NEEDS_PERSON

@@ -17,7 +17,7 @@ from onward.model.terminal import Listed
 from onward.model.text import one_line
 from onward.model.transfer import OfferReport
 from onward.runs.headlines import needs_you
-from onward.runs.reports import current_worker, rounded
+from onward.runs.reports import current_worker, placeholder_run, rounded
 from onward.tasks.standing import Next, Standing
 from onward.terminals.owners import owners_for
 
@@ -99,7 +99,7 @@ def _work(task: Task, now: Standing, needle: str | None) -> Work:
     return Work(
         task=task.name,
         task_state=task.state,
-        run=now.run.id if now.run else "",
+        run=now.run.id if now.run else placeholder_run(task),
         state=now.state,
         verdict=now.judgement,
         agent=agent,

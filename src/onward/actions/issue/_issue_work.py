@@ -29,7 +29,7 @@ from onward.system.git import is_ancestor
 from onward.system.home import Home
 from onward.system.scratch import scratch_folder
 from onward.tasks.transitions.handovers import confirm_taken
-from onward.tasks.transitions.lifecycle import configure, tie_to_issue
+from onward.tasks.transitions.lifecycle import create, tie_to_issue
 from onward.worktrees.checkouts import branch_tip, checkouts, is_branch_name, uncommitted
 from onward.worktrees.pushing import fetch_branch
 
@@ -203,4 +203,4 @@ class IssueWork:
             description=one_line(self.card.issue.title),
             issue=self.tracker.link(self.number),
         )
-        return configure(registry, draft)
+        return create(registry, draft)

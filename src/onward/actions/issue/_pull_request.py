@@ -48,8 +48,7 @@ def publish(work: IssueWork, landing: Landing, pull: Pull | None, *, is_verified
     branch = task.issue.branch if task and task.issue else None
     assert branch
     assert landing.description
-    mark = f"<!-- onward-checked {landing.commit} -->"
-    checked = f"\nChecked at {landing.commit}.\n{mark}\n"
+    checked = f"\nChecked at {landing.commit}.\n"
     verdict = markers.inert(Path(landing.description).read_text("utf-8"))
     ours = f"{_OURS[0]}\n{verdict}{checked}{_OURS[1]}"
     pull = pull or forge.pull_from(branch)
@@ -60,7 +59,7 @@ def publish(work: IssueWork, landing: Landing, pull: Pull | None, *, is_verified
         before, _, rest = pull.body.partition(_OURS[0])
         body = f"{before.rstrip()}\n\n{ours}{rest.partition(_OURS[1])[2]}".lstrip()
         # A teammate may lack the checks that verified this very commit.
-        is_weaker = mark in rest and not is_verified
+        is_weaker = landing.commit in rest.partition(_OURS[1])[0] and not is_verified
         if body != pull.body and not is_weaker:
             forge.describe_pull(pull.number, body)
     reviewed = last_reviewed(forge.comments(pull.number), work.tracker.writers)

@@ -6,11 +6,16 @@ from onward.actions.issue.done import finish_issue
 from onward.actions.issue.review import review_issue
 from onward.actions.land.land import land_task
 from onward.actions.task._chosen_options import Choices
+from onward.model.errors import OnwardError
 from onward.model.report import Report
 from onward.model.run import State, Tell
+from onward.model.task import Task
+from onward.model.worktree import LandingWay
 from onward.runs.follow import Progress, follow
 from onward.store.registry import Registry
 from onward.system.home import Home
+from onward.tasks.observing import standing_of
+from onward.tasks.transitions.landings import record_failed_landing
 
 
 def resume_landing(home: Home, name: str, tell: Tell, progress: Progress) -> Report | None:
@@ -26,9 +31,18 @@ def resume_landing(home: Home, name: str, tell: Tell, progress: Progress) -> Rep
         [run] = follow(registry, [latest.id], progress=progress)
     if run.state is not State.DONE:
         return None
-    way = conflict.way
+    try:
+        return _land(home, task, conflict.way, tell, progress)
+    except OnwardError as error:  # nobody may be watching, so even a refusal goes into the history
+        with Registry(home) as registry:
+            if not standing_of(registry, registry.task_by_id(task.id)).failed_landing:
+                record_failed_landing(registry, task, conflict.base, error.problem)
+        raise
+
+
+def _land(home: Home, task: Task, way: LandingWay, tell: Tell, progress: Progress) -> Report:
     if task.issue and way.issue_verb:
         action = finish_issue if way.issue_verb == "issue_done" else review_issue
         here = Choices(folder=Path(task.project_folder))
         return action(home, task.issue.number, way, here, tell, progress)
-    return land_task(home, name, way, Choices(), tell, progress)
+    return land_task(home, task.name, way, Choices(), tell, progress)

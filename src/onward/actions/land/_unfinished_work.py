@@ -2,7 +2,7 @@
 
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.history import TaskState
-from onward.model.remedies import Remedy
+from onward.model.remedies import Placeholder, Remedy
 from onward.model.run import Purpose, Tell
 from onward.model.task import Task
 from onward.model.text import count, one_line
@@ -18,16 +18,18 @@ def require_finished(task: Task, now: Standing) -> None:
     """Refuse work whose run was cut short, or whose agent still waits for an answer."""
     if now.question and not _was_resolved_by_hand(task, now):
         why = f"its agent has asked, and got no answer: {one_line(now.question.text, 500)}"
+        finish = Remedy.onward("Answer it", "continue", task.name, prompt=Placeholder("ANSWER"))
     elif run := now.unfinished:
         where = f" on {one_line(run.start.sender)}'s machine" if run.start.sender else ""
         why = f"its last run{where} ended as {run.state}, so the work may be half done."
+        finish = Remedy.onward("Finish it", "continue", task.name)
     else:
         return
     raise OnwardError(
         ErrorKind.NOT_DONE,
         f"The task {task.name} is not done: {why}",
         "",
-        Remedy.onward("Finish it", "continue", task.name),
+        finish,
         _LAND_ANYWAY,
     )
 

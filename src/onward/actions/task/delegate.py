@@ -45,7 +45,7 @@ def steer(
 
 def mark_delivered(home: Home, report: Report) -> None:
     """Record that the caller has this run's result, so that the same call now starts a new run."""
-    if report.run and not report.state.is_live:
+    if not report.state.is_live:
         with suppress(OSError):
             _delivery_mark(home, report.run).touch()
 

@@ -4,10 +4,7 @@ import math
 import time
 from collections.abc import Sequence
 
-from msgspec.structs import replace
-
 from onward.actions.task._inspect import Inspector, report_on
-from onward.model.errors import Exit
 from onward.model.history import Run
 from onward.model.report import Report
 from onward.model.run import Event, State
@@ -32,10 +29,7 @@ def wait_for(
         landed = [_await_landing(registry, task, deadline, progress) for task in tasks]
         just_judged = was_live and not (runs[0].spec.is_review or any(landed))
         inspector = Inspector(registry, with_landing_job=True)
-        reports = [
-            inspector.report(registry.task_by_id(t.id), just_judged=just_judged) for t in tasks
-        ]
-    return [_after_landing(r) if tried else r for r, tried in zip(reports, landed, strict=True)]
+        return [inspector.report(registry.task_by_id(t.id), just_judged=just_judged) for t in tasks]
 
 
 def wait_for_change(home: Home, name: str, timeout: float, progress: Progress) -> Report:
@@ -83,12 +77,6 @@ def _await_landing(
                 events = []
             wakeups.wait(min(1, deadline - time.monotonic()))
     return True
-
-
-def _after_landing(report: Report) -> Report:
-    """Return the report with exit code 3 if the work is fine but its landing was refused."""
-    has_failed = report.exit_code is Exit.OK and report.landing is None
-    return replace(report, exit_code=Exit.NEEDS_PERSON) if has_failed else report
 
 
 def _phase(run: Run) -> tuple[str, State, int]:

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Collection, Iterator
+from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -28,7 +29,7 @@ from onward.model.parcel import (
 from onward.model.session_digest import SessionDigest
 from onward.model.task import HANDOFF_FILE, Task
 from onward.model.text import encodable, one_line, some
-from onward.model.verdict import Finding
+from onward.model.verdict import Finding, Judgement
 from onward.parcels.code_out import OutgoingCode
 from onward.parcels.history import outgoing_entries, packed, texts_in
 from onward.parcels.sessions_out import OutgoingSession, redact_bytes
@@ -43,7 +44,7 @@ from onward.store.registry import Registry
 from onward.system.gauges import Gauge
 from onward.system.git import Repository, current_branch
 from onward.tasks.next_run import work_role
-from onward.tasks.observing import standing_of
+from onward.tasks.observing import read_folder, standing_of
 from onward.worktrees.checkouts import main_checkout, uncommitted
 
 MAX_DOCUMENT_BYTES = 5_000_000
@@ -64,7 +65,11 @@ class Packer:
         gauge: Gauge,
     ) -> None:
         self._gauge = gauge
-        self._home, self._task, self._now = registry.home, task, standing_of(registry, task)
+        self._home, self._task, self._now = (
+            registry.home,
+            task,
+            standing_of(registry, task, partial(read_folder, registry.home)),
+        )
         self._entries = outgoing_entries(task.history)
         self._scratch, self._main = scratch, main_checkout(repository)
         self._documents: dict[str, bytes] = {}
@@ -119,6 +124,8 @@ class Packer:
             handoffs=tuple(self._documents),
             issue=replace(task.issue, site=None, branch=None) if task.issue else None,
             history=history,
+            verdict_is_stale=self._now.tree_changed
+            or self._now.senders_judgement is Judgement.STALE,
         )
 
     def _description(self) -> str:

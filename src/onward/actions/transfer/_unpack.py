@@ -176,7 +176,9 @@ class Unpacker:
             handoff_dir.put(task, name, data)
         for session in task.sessions:
             Copy(self._home, task, session).renew()
-        arrived = Arrived(manifest.id, manifest.sender, manifest.role, manifest.agent)
+        arrived = Arrived(
+            manifest.id, manifest.sender, manifest.role, manifest.agent, manifest.verdict_is_stale
+        )
         brought = incoming_entries(manifest, task.history)
         self.task = arrive(registry, give_port(registry, task), brought, arrived)
 

@@ -4,7 +4,14 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from onward.model.entries import Closed, MessageAdded, MessagesDelivered, Reopened, SessionAdopted
+from onward.model.entries import (
+    Closed,
+    Created,
+    MessageAdded,
+    MessagesDelivered,
+    Reopened,
+    SessionAdopted,
+)
 from onward.model.history import TaskState
 from onward.model.issue import IssueLink
 from onward.model.task import Lease, Session, Task, TrackedFiles
@@ -14,8 +21,13 @@ from onward.store.registry import Registry
 from onward.tasks.transitions._change import change, store_draft
 
 
+def create(registry: Registry, draft: Task) -> Task:
+    """Store a new task that has no run and no session yet."""
+    return store_draft(registry, draft, Created())
+
+
 def configure(registry: Registry, draft: Task) -> Task:
-    """Store where a task is and how it is set up. It is new, or the caller has its lock."""
+    """Store where a task is and how it is set up. The caller has its lock."""
     return store_draft(registry, draft)
 
 
