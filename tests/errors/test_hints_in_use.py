@@ -67,3 +67,13 @@ def test_a_value_that_an_action_refuses_exits_1_and_a_wrong_flag_exits_2(machine
 
     assert (ambiguous["error"]["kind"], ambiguous.code) == ("usage", 1)
     assert (unparsed["error"]["kind"], unparsed.code) == ("usage", 2)
+
+
+def test_the_tool_that_answers_in_words_names_a_tool_in_its_hint(machine, model):
+    machine.configure("max_steps = 1")
+    model.plays(Say("I have left no receipt."))
+
+    said = Client(machine)("claude_code", prompt="Work", workFolder=str(machine.project))
+
+    assert 'Reply to it: call `continue` with {"task": "work", "prompt": "<YOUR REPLY>"}' in said
+    assert "onward continue" not in said
