@@ -1,10 +1,33 @@
 import os
+import signal
 
 import pytest
 
+from onward.system import keeping
+from tests.rig import warm
 from tests.rig.gitea import GITEA, Gitea, Project
-from tests.rig.machine import AGENTS_BIN, ROOT, Machine
+from tests.rig.machine import AGENTS_BIN, ROOT, USUAL_VARIABLES, Machine
 from tests.rig.team import Team
+
+
+def pytest_addoption(parser):
+    parser.addoption("--all", action="store_true", help="also run the tests marked slow")
+
+
+def pytest_configure():
+    """Under `nohup` or `&`, children would inherit the ignoring of signals that tests send them."""
+    for number in (signal.SIGHUP, signal.SIGINT):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
+
+
+def pytest_collection_modifyitems(config, items):
+    slow = [test for test in items if test.get_closest_marker("slow")]
+    for test in slow:
+        test.add_marker(pytest.mark.timeout(600))  # a limit of its own comes first
+    if not config.getoption("--all"):
+        config.hook.pytest_deselected(items=slow)
+        items[:] = [test for test in items if not test.get_closest_marker("slow")]
 
 
 def need(present, what):
@@ -21,6 +44,14 @@ def _away_from_the_real_home(tmp_path_factory, monkeypatch):
             monkeypatch.delenv(name)
     monkeypatch.setenv("KF_RULE_CACHE_DIR", str(ROOT / ".tools/kingfisher"))
     monkeypatch.setenv("HOME", str(tmp_path_factory.getbasetemp() / "no-home"))
+
+
+@pytest.fixture(autouse=True)
+def _warm_starts(request, monkeypatch):
+    """In slow tests, supervisors, servers and checks start cold, as they do for a user."""
+    if warm.WANTED and not request.node.get_closest_marker("slow"):
+        monkeypatch.setattr(Machine, "all_warm", True)
+        monkeypatch.setattr(keeping, "_KEEPER", warm.server(USUAL_VARIABLES).keeper)
 
 
 def _wants_stand_ins(test):

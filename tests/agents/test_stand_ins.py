@@ -19,13 +19,14 @@ def test_a_run_is_judged_resumed_and_failed_alike(machine, model, agent, kind):
     model.plays(Write("calc.py", MENDED), Shell("pytest -q"))
     model.plays(*report(command="pytest -q", artifacts=["calc.py"]))
 
-    done = machine.run("--permissions", "shell", prompt="FIRST-PROMPT")
+    done = machine.run("--permissions", "shell", "--no-terminals", prompt="FIRST-PROMPT")
 
     assert done.outcome == (0, "done", "verified"), done.out
     assert (machine.project / "calc.py").read_text() == MENDED
     assert machine.onward("audit", "t")["tokens"]["output"] == 20 * len(model.requests) == 80
 
-    model.plays(Refuse(500, {"message": "NOT-TODAY"}))
+    # Claude Code asks again after a 400, and Codex has its own words for a 500.
+    model.plays(Refuse(500 if agent == "claude" else 400, {"message": "NOT-TODAY"}))
     failed = machine.onward("continue", "t", "SECOND-PROMPT")
 
     assert (failed["state"], failed["session"]) == ("failed", done["session"])

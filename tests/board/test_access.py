@@ -7,6 +7,7 @@ import stat
 from pathlib import Path
 
 import psutil
+import pytest
 from starlette.routing import Route, WebSocketRoute
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
@@ -17,6 +18,8 @@ from onward.web.access import Access, Address, Use
 from onward.web.routes import application
 from tests.rig.machine import eventually
 from tests.rig.terminals import Term
+
+pytestmark = pytest.mark.stand_in_agents
 
 OPEN = {"/", "/door/token", "/door/proof"}
 

@@ -7,6 +7,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from typing import get_args
 
+import pytest
 from playwright.sync_api import expect
 
 from onward.model.issue import Column
@@ -21,6 +22,8 @@ from onward.terminals.presence import host_processes
 from tests.rig.board import button, card, go_to
 from tests.rig.machine import ROOT, eventually
 from tests.rig.script import Say, Write, report
+
+pytestmark = pytest.mark.stand_in_agents
 
 HOSTILE = '<img src="http://127.0.0.1:1/a" onerror="document.title=1"><script>throw 1</script>'
 MARKDOWN = f"{HOSTILE}\n\n[click](javascript:alert(1)) ![pixel](http://127.0.0.1:1/b) \u202eevil"
@@ -71,6 +74,7 @@ def processes_of_the_demo(machine):
     return [run.progress.keeper, run.progress.supervisor, *host_processes(state)]
 
 
+@pytest.mark.slow
 def test_the_demo_s_board_is_populated_themed_and_fits_a_phone(bare_machine, board_of, browser):
     board = board_of(bare_machine, ("demo", "--board"))
     page = board.visit(browser, viewport={"width": 375, "height": 700}, color_scheme="dark")

@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from onward.system import processes
@@ -9,6 +10,8 @@ from tests.rig.board import button, card
 from tests.rig.machine import MENDED, eventually
 from tests.rig.script import Hold, Say, Shell, Write, receipt, report
 from tests.rig.worktrees import finished_task, tip
+
+pytestmark = pytest.mark.stand_in_agents
 
 CHECK = "grep -q 'a + b' calc.py"
 
@@ -55,6 +58,7 @@ def test_delegating_and_watching_to_verified(machine, model, board, browser):
     assert board.api("GET", "tasks").json() == machine.onward("status").json
 
 
+@pytest.mark.real_agents
 def test_the_page_shows_claims_the_diff_the_handoff_and_the_cost(machine, model, board, browser):
     notes = Write(".onward/t/HANDOFF.md", "## Learnings\n\n- It **subtracted**.\n")
     model.plays(Write("calc.py", MENDED), notes, *report(command="pytest -q"))

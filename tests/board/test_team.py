@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.rig.board import button, card
@@ -11,6 +12,8 @@ from tests.rig.machine import MENDED
 from tests.rig.script import Say, Write, receipt, report
 from tests.rig.team import to
 from tests.rig.worktrees import finished_task
+
+pytestmark = pytest.mark.stand_in_agents
 
 # Made up, and put together here so that no scanner takes this file for a leak.
 IN_SESSION = "sk-ant-api03-" + "Zx9Qw7Er5Ty3Ui1Op" * 3
@@ -37,6 +40,7 @@ def test_alice_hands_over_and_only_bob_can_take_over(project, board_of, browser)
     expect(button(dialog, "Hand over")).to_be_disabled()
     expect(dialog.get_by_role("progressbar")).to_be_visible()
     expect(page.locator(".facts")).to_contain_text("Awaiting takeover: alice → bob")
+    expect(dialog.get_by_role("progressbar")).to_have_count(0)  # those words precede the upload
     assert len(project.visible_state(1)[2]) == 1
 
     onlooker, his = board_of(carol).visit(browser), board_of(bob).visit(browser)
@@ -107,6 +111,7 @@ def test_a_declined_task_needs_its_sender_and_a_stranger_is_offered_nothing(
     expect(card(hers, "task:t")).to_contain_text(re.compile("Needs you.*Declined by bob"))
 
 
+@pytest.mark.slow
 def test_an_issue_is_filed_and_moved_to_done(project, board_of, browser):
     alice = project.alice
     page = board_of(alice).visit(browser)

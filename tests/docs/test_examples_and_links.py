@@ -85,6 +85,7 @@ def type_in(machine, line):
 
 
 @pytest.mark.parametrize("name", [name for name, page in PAGES.items() if examples(page)])
+@pytest.mark.slow
 def test_a_page_s_examples_run(name, request):
     people, ids = set_the_scene(name, request)
     for line in examples(PAGES[name]):

@@ -4,11 +4,14 @@ import json
 from pathlib import Path
 
 import httpx2
+import pytest
 
 from tests.rig.issues import TASK, board_state, listed, refusal, reviewed, started, state_comment
 from tests.rig.machine import MENDED, eventually
 from tests.rig.script import Say, Shell, Write, report
 from tests.rig.worktrees import tip
+
+pytestmark = pytest.mark.stand_in_agents
 
 OTHER_WAY = "def add(a, b):\n    return sum((a, b))\n"
 
@@ -217,6 +220,7 @@ def test_a_brainstorm_becomes_an_issue_whose_plan_names_the_branch(project):
     assert ((alice.home / "number").read_text(), project.visible_state(1)[0]) == ("1\n", ["alice"])
 
 
+@pytest.mark.real_agents
 def test_an_agent_that_files_an_issue_is_tied_to_it(project):
     alice = project.alice
     alice.model.plays(Shell("onward issue new 'Mend add' --body 'From a talk.'"), Say("Filed."))
@@ -254,6 +258,7 @@ def test_what_cannot_be_started_is_left_as_it_was(project):
     assert "PRIVATE" not in alice.model.sent()
 
 
+@pytest.mark.slow
 def test_a_review_s_pass_is_lost_to_a_new_commit_and_a_teammate_can_test_and_finish(project):
     alice, bob = project.alice, project.join("bob")
     worktree = started(project)
@@ -292,6 +297,7 @@ def test_a_review_s_pass_is_lost_to_a_new_commit_and_a_teammate_can_test_and_fin
     assert alice.git("rev-list", "--count", "main") == "2\n"
 
 
+@pytest.mark.slow
 def test_reset_keeps_the_work_and_a_merge_on_the_forge_is_followed(project):
     alice = project.alice
     worktree = started(project)
@@ -317,6 +323,7 @@ def test_reset_keeps_the_work_and_a_merge_on_the_forge_is_followed(project):
     assert {each["column"] for each in listed(alice).values()} == {"done"}
 
 
+@pytest.mark.slow
 def test_an_issue_has_one_open_task_and_its_sender_can_review_what_was_taken(project):
     alice, bob = project.alice, project.join("bob")
     started(project)
@@ -338,6 +345,7 @@ def test_an_issue_has_one_open_task_and_its_sender_can_review_what_was_taken(pro
     assert board_state(project)["pr"] == "2"
 
 
+@pytest.mark.slow
 def test_nothing_unpushed_is_passed_over_and_nothing_dropped_comes_back(project):
     alice = project.alice
     project.comment(project.file_issue(), state_comment(column="in-progress", branch="feature/x"))

@@ -9,6 +9,8 @@ from tests.rig.machine import BROKEN, MENDED
 from tests.rig.script import Say, Shell, Write, report
 from tests.rig.worktrees import add_remote, finished_task, mended_task, tip
 
+pytestmark = pytest.mark.stand_in_agents
+
 BOTH = "def add(a, b):\n    return int(a + b)\n"
 
 
@@ -23,6 +25,7 @@ def conflicting_task(machine):
     return worktree, commit_on_main(machine, {"calc.py": "def add(a, b):\n    return int(a - b)\n"})
 
 
+@pytest.mark.real_agents
 def test_landing_commits_moves_the_base_and_tidies_up(machine, model, agent):
     worktree = finished_task(machine, {"calc.py": MENDED, "new.txt": "new\n"})
     before = machine.onward("status", "t")
@@ -54,6 +57,7 @@ def test_landing_commits_moves_the_base_and_tidies_up(machine, model, agent):
     assert len(list(machine.home.glob(f".c*/**/*{before['session']}.jsonl"))) == 1
 
 
+@pytest.mark.real_agents
 def test_a_session_moves_with_its_side_files_and_still_finds_them(machine, model):
     model.plays(Shell("seq 100000"))
     mended_task(machine, None, "--permissions", "shell", "--no-terminals")
@@ -361,6 +365,7 @@ def test_a_worktree_that_is_not_ready_says_why(machine, arrange, kind):
         "onward.worktrees.removing:delete_branch",
     ],
 )
+@pytest.mark.slow
 def test_a_killed_landing_can_be_run_again(machine, after):
     commit_on_main(machine, {".gitignore": "local\n"})
     worktree = mended_task(machine)

@@ -11,6 +11,8 @@ from tests.rig.script import Hold, Shell, Tool, Write, report
 from tests.rig.terminals import Term
 from tests.rig.worktrees import finished_task
 
+pytestmark = pytest.mark.stand_in_agents
+
 TASK_TOOLS = """delegate continue status wait stop audit claude_code handoff_write handoff_check
 send take inbox""".split()
 TERMINAL_TOOLS = [
@@ -196,6 +198,7 @@ def test_only_so_many_runs_are_live_at_once(machine, model):
     assert client("delegate", **work(machine, "Other work."))["action"] == "POLL"
 
 
+@pytest.mark.real_agents
 def test_an_agent_cannot_delegate_deeper_or_wider_than_it_was_given(machine, model, agent):
     machine.onward("install", agent, "--terminals")
     for asked in (
@@ -215,6 +218,7 @@ def test_an_agent_cannot_delegate_deeper_or_wider_than_it_was_given(machine, mod
     assert (len(machine.onward("status").json), machine.onward("term", "list").json) == (1, [])
 
 
+@pytest.mark.real_agents
 def test_a_run_s_own_server_keeps_to_the_first_one_s_limits(machine, model):
     machine.write({"sub/x": ""})
     machine.commit()

@@ -43,7 +43,7 @@ class Board:
     def start(self):
         self._log = self.machine.root / "board.log"
         with self._log.open("a") as log:
-            self.process = self.machine.spawn(*self._command, "--no-open", "--json", stderr=log)
+            self.process = self.machine.serve(*self._command, "--no-open", "--json", stderr=log)
         line = self.process.stdout.readline()
         assert "url" in line, line + self.log
         self.link = json.loads(line)["url"]

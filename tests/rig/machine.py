@@ -24,6 +24,12 @@ ROOT = Path(__file__).parents[2]
 AGENTS_BIN = ROOT / ".tools/agents/node_modules/.bin"
 VENV_BIN = Path(sys.executable).parent
 KILLING = str(ROOT / "tests/rig/killing.py")
+# The part of every machine's environment that is read as Python starts.
+USUAL_VARIABLES = {
+    "LANG": "C.UTF-8",
+    "TZ": "UTC",
+    "KF_RULE_CACHE_DIR": str(ROOT / ".tools/kingfisher"),  # compiling the rules takes 5 s
+}
 # Parts of pytest that the scratch project has no use for, and that slow each start.
 _UNUSED_PLUGINS = "debugging doctest faulthandler legacypath pastebin setuponly setupplan stepwise"
 
@@ -42,11 +48,16 @@ def eventually(condition, seconds=45, pause=0.03):
     return value
 
 
+def _launcher(source, *arguments):
+    """Returns a script that runs this source in Python, without its usual imports."""
+    command = shlex.join(map(str, [sys.executable, "-I", "-S", "-c", source, *arguments]))
+    return f'#!/bin/sh\nexec {command} "$@"\n'
+
+
 def _stand_in(name):
     """Returns a script that starts the agent's stand-in, which tests/rig/stand_ins describes."""
-    start = f"sys.path.append({str(ROOT)!r}); from tests.rig.stand_ins.{name} import main; main()"
-    command = shlex.join([sys.executable, "-I", "-S", "-c", f"import sys; {start}"])
-    return f'#!/bin/sh\nexec {command} "$@"\n'
+    start = f"from tests.rig.stand_ins.{name} import main; main()"
+    return _launcher(f"import sys; sys.path.append({str(ROOT)!r}); {start}")
 
 
 @dataclass
@@ -75,6 +86,10 @@ class Result:
 
 
 class Machine:
+    # Whether supervisors, servers and pytest start warm too, and not only short commands. Off for
+    # the benchmarks, which measure those processes. tests/conftest.py turns it on.
+    all_warm = False
+
     def __init__(self, root, *, stand_in_agents=False):
         self.root = root.resolve()
         self.home, self.project, self.bin = (self.root / name for name in ("home", "app", "bin"))
@@ -90,6 +105,9 @@ class Machine:
         self.model = Model(self.project)
         self.env = self._environment()
         self._children = []
+        if self.all_warm:
+            source = warm.server(USUAL_VARIABLES).relay_source("script")
+            self.program("pytest", _launcher(source, VENV_BIN / "pytest"))
         (self.home / ".codex/config.toml").write_text(openai.CONFIG.format(url=self.model.url))
         (self.home / ".gitconfig").write_text("[user]\nname = Ada\nemail = ada@example.com\n")
         self.write({"calc.py": BROKEN, "test_calc.py": TEST})
@@ -102,12 +120,10 @@ class Machine:
             "HOME": str(self.home),
             "XDG_STATE_HOME": str(self.state.parent),
             "XDG_CONFIG_HOME": str(self.home / ".config"),
-            "LANG": "C.UTF-8",
-            "TZ": "UTC",
+            **USUAL_VARIABLES,
             "TMPDIR": str(self.root / "tmp"),
             "GIT_CONFIG_NOSYSTEM": "1",
             "GIT_CEILING_DIRECTORIES": str(self.root),
-            "KF_RULE_CACHE_DIR": str(ROOT / ".tools/kingfisher"),  # compiling them takes 5 s
             "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
             "PYTEST_ADDOPTS": " ".join(f"-p no:{name}" for name in _UNUSED_PLUGINS.split()),
             "ANTHROPIC_BASE_URL": self.model.url,
@@ -145,12 +161,14 @@ class Machine:
         self.git("commit", "-qm", message)
 
     def execute(self, *command, stdin=b"", cwd=None, env=None, cold=False):
-        """Onward starts warm (see warm.py) unless `cold`, which is for a test that times it."""
+        """Onward starts warm (see warm/) unless `cold`, which is for a test that times it."""
         command, env = list(map(str, command)), self.env | (env or {})
         script = None if cold else self._warm_script(command[0], env)
         options = {"cwd": cwd or self.project, "env": env, "input": stdin, "timeout": 100}
         if script:
-            done = warm.run([script, *command[1:]], **options)
+            server = warm.server(USUAL_VARIABLES)
+            keeper = server.keeper if self.all_warm else None
+            done = server.run([script, *command[1:]], keeper=keeper, **options)
         else:
             python = [sys.executable, "-P"] if command[0] == KILLING else []
             done = subprocess.run([*python, *command], capture_output=True, **options)
@@ -159,12 +177,23 @@ class Machine:
     def _warm_script(self, program, env):
         script = shutil.which(program, path=env["PATH"]) if program == "onward" else program
         ours = script in (str(VENV_BIN / "onward"), KILLING)
-        return script if ours and warm.can_run(env, self._environment()) else None
+        return script if ours and warm.can_run(env, USUAL_VARIABLES) else None
 
     def spawn(self, *command, **options):
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         options = {"cwd": self.project, "env": self.env, "text": True, **pipes, **options}
         self._children.append(subprocess.Popen(list(map(str, command)), **options))
+        return self._children[-1]
+
+    def serve(self, *command, env=None, **pipes):
+        """Starts a server such as the board: as `spawn`, but warm where it can be."""
+        env = self.env | (env or {})
+        script = self.all_warm and self._warm_script(str(command[0]), env)
+        if not script:
+            return self.spawn(*command, env=env, **pipes)
+        server, command = warm.server(USUAL_VARIABLES), [script, *map(str, command[1:])]
+        options = {"cwd": self.project, "env": env, "keeper": server.keeper, **pipes}
+        self._children.append(warm.Fork(server, command, **options))
         return self._children[-1]
 
     def text(self, *arguments, **options):

@@ -9,9 +9,7 @@ import jsonschema
 
 class Client:
     def __init__(self, machine, *flags, command=("onward", "mcp"), env=None):
-        self.server = machine.spawn(
-            *command, *flags, stdin=subprocess.PIPE, env=machine.env | (env or {})
-        )
+        self.server = machine.serve(*command, *flags, stdin=subprocess.PIPE, env=env)
         self.progress, self._ids, self._replies = [], itertools.count(1), {}
         hello = {"capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
         self.reply(self._request("initialize", hello | {"protocolVersion": "2025-11-25"}))

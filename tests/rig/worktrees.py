@@ -10,7 +10,7 @@ QUICK_CHECK = "python -c 'import test_calc; test_calc.test_add()'"
 
 
 def finished_task(machine, files=None, *flags, task="t", check="pytest -q"):
-    """A real agent has written these files in a worktree, and is done. Returns the worktree."""
+    """The agent has written these files in a worktree, and is done. Returns the worktree."""
     files = {"calc.py": MENDED} if files is None else files
     machine.model.plays(*(Write(*each) for each in files.items()), *report(task=task))
     checks = ("--check", check) if check else ()

@@ -1,4 +1,4 @@
-"""The run loop, with the real agents."""
+"""The run loop: steps, checks, receipts and limits."""
 
 import json
 import shutil
@@ -9,10 +9,13 @@ import pytest
 from tests.rig.machine import MENDED
 from tests.rig.script import Hold, Refuse, Say, Shell, Write, receipt, report
 
+pytestmark = pytest.mark.stand_in_agents
+
 CHECK = ("--check", "pytest -q")
 MEND = Write("calc.py", MENDED + "# mended\n")
 
 
+@pytest.mark.real_agents
 def test_an_early_done_is_sent_back_with_the_failing_output(machine, model, agent):
     model.plays(*report(), MEND, *report(summary="Mended add.", artifacts=["calc.py"]))
 
@@ -33,6 +36,7 @@ def test_an_early_done_is_sent_back_with_the_failing_output(machine, model, agen
     assert machine.git("status", "--porcelain", "--", ":(exclude)__pycache__") == " M calc.py\n"
 
 
+@pytest.mark.real_agents
 def test_a_person_sees_the_work_and_a_short_report(machine, model):
     model.plays(Shell("pytest -q"), MEND, *report(summary="Mended add."))
 
@@ -44,6 +48,7 @@ def test_a_person_sees_the_work_and_a_short_report(machine, model):
         assert shown in result.out
 
 
+@pytest.mark.real_agents
 def test_the_json_has_the_contract_s_fields(machine, model):
     model.plays(*report())
     contract = """task task_state description updated lease run state verdict action question agent
@@ -255,6 +260,7 @@ def test_the_charter_is_sent_at_every_step_and_its_rules_come_first(machine, mod
     ["- fix the Cache\n\"double\" 'single' $(touch pwned) `id`\r\n修复测试", "/cost of this?"],
     ids=["awkward", "slash"],
 )
+@pytest.mark.real_agents
 def test_a_prompt_arrives_unchanged(machine, model, agent, prompt):
     model.plays(*report())
 
@@ -263,6 +269,7 @@ def test_a_prompt_arrives_unchanged(machine, model, agent, prompt):
     assert not (machine.project / "pwned").exists()
 
 
+@pytest.mark.real_agents
 def test_a_prompt_of_500_kb_arrives_unchanged(machine, model, agent):
     prompt = "".join(f"line {number} 行\n" for number in range(35_000))
     model.plays(*report())
@@ -272,6 +279,7 @@ def test_a_prompt_of_500_kb_arrives_unchanged(machine, model, agent):
     assert prompt in model.sent(0)
 
 
+@pytest.mark.real_agents
 def test_a_folder_that_is_no_repository_works(machine, model, agent):
     shutil.rmtree(machine.project / ".git")
     model.plays(MEND, *report())
@@ -283,6 +291,7 @@ def test_a_folder_that_is_no_repository_works(machine, model, agent):
     assert not (machine.project / ".git").exists()
 
 
+@pytest.mark.real_agents
 def test_a_handoff_directory_outside_the_folder_works(machine, model, agent):
     outside = machine.root / "hand offs"
     model.plays(Write(str(outside / "result.json"), receipt()), Say("Done."))
@@ -295,6 +304,7 @@ def test_a_handoff_directory_outside_the_folder_works(machine, model, agent):
 
 
 @pytest.mark.parametrize("status", [401, 500])
+@pytest.mark.real_agents
 def test_an_api_error_is_never_done(machine, model, agent, status):
     model.plays(report()[0], *[Refuse(status) for _ in range(3)])
 
@@ -303,6 +313,7 @@ def test_an_api_error_is_never_done(machine, model, agent, status):
     assert (*result.outcome, result["steps"]) == (1, "failed", None, 1)
 
 
+@pytest.mark.real_agents
 def test_a_usage_limit_leaves_the_run_unfinished(machine, model, agent):
     error = {"type": "usage_limit_reached", "message": "Claude AI usage limit reached|1900000000"}
     model.plays(Refuse(429, error, {"retry-after": "3600"}))
@@ -316,6 +327,7 @@ def test_a_usage_limit_leaves_the_run_unfinished(machine, model, agent):
     )
 
 
+@pytest.mark.real_agents
 def test_the_cost_limit_ends_the_run(machine, model):
     model.plays(*report("IN_PROGRESS"), *[Shell("ls") for _ in range(9)])
 
@@ -434,6 +446,7 @@ def test_a_folder_that_the_agent_renamed_may_be_claimed(machine, model):
     assert machine.run("--check", "true")["verdict"] == "verified"
 
 
+@pytest.mark.real_agents
 def test_output_and_receipts_cannot_attach_files_to_a_prompt(machine, model):
     machine.write({"private.txt": "PRIVATE-WORDS"}, machine.home)
     model.plays(*report(artifacts=["x @~/private.txt y"]), *report())

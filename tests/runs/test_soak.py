@@ -27,6 +27,8 @@ from tests.rig.model import texts
 from tests.rig.script import Refuse, Say, Shell, Write, receipt
 from tests.rig.terminals import Term
 
+pytestmark = pytest.mark.slow
+
 SEED = int(os.environ.get("SOAK_SEED", 1))
 RUNS = 20
 PATIENCE = 240  # twenty agents start slowly on a busy machine

@@ -12,6 +12,8 @@ from tests.rig import stand_in
 from tests.rig.machine import eventually
 from tests.rig.script import Hold, Say, Shell, report
 
+pytestmark = pytest.mark.stand_in_agents
+
 IMPATIENT = ("--quiet-after", "0.5", "--stuck-after", "4")
 # Forks twice into a new session, ignores SIGTERM, and writes its pid to the file it is given.
 DAEMON = """\
@@ -40,6 +42,7 @@ def agent_of(machine):
     return eventually(look)[0]
 
 
+@pytest.mark.real_agents
 def test_silence_is_quiet_then_stuck_and_the_session_resumes_after_stop(machine, model, agent):
     model.plays(Shell("echo first-call"), hold := Hold(), *report())
     machine.run("--detach", *IMPATIENT)
@@ -57,6 +60,7 @@ def test_silence_is_quiet_then_stuck_and_the_session_resumes_after_stop(machine,
     assert "first-call" in model.sent()
 
 
+@pytest.mark.real_agents
 def test_kill_stuck_ends_a_silent_agent(machine, model):
     model.plays(Hold())
 
@@ -66,6 +70,7 @@ def test_kill_stuck_ends_a_silent_agent(machine, model):
     assert "no sign of work" in result["problem"]["message"]
 
 
+@pytest.mark.real_agents
 def test_a_long_tool_call_is_in_tool_and_not_killed(machine, model, agent):
     os.mkfifo(gate := machine.project / "gate")
     model.plays(Shell("sh -c 'read word < gate'"), *report())
@@ -82,6 +87,7 @@ def test_a_long_tool_call_is_in_tool_and_not_killed(machine, model, agent):
     assert machine.onward("wait", "t")["state"] == "done"
 
 
+@pytest.mark.real_agents
 def test_the_result_after_background_work_is_the_one_that_counts(machine, model):
     os.mkfifo(gate := machine.project / "gate")
     model.plays(Shell("sh -c 'read word < gate'", background=True), *report("IN_PROGRESS"))
@@ -130,6 +136,7 @@ def test_a_growing_transcript_is_work_though_stdout_is_silent(machine):
     assert machine.onward("wait", "t")["state"] == "done"
 
 
+@pytest.mark.real_agents
 def test_an_interrupted_agent_is_never_done_though_it_exits_0(machine, model):
     model.plays(report()[0], Shell("sh -c 'echo $$ > tool.pid; exec sleep 600'"))
     machine.run("--detach", "--permissions", "shell", "--no-terminals")
@@ -140,6 +147,7 @@ def test_an_interrupted_agent_is_never_done_though_it_exits_0(machine, model):
     assert machine.onward("wait", "t").outcome == (1, "failed", None)
 
 
+@pytest.mark.real_agents
 def test_an_open_silent_stdin_does_not_hold_up_the_run(machine, model, agent):
     model.plays(*report())
 
@@ -165,6 +173,7 @@ def test_the_run_survives_its_caller(machine, model, number):
     assert (watched["state"], "Step 1" in watched.err) == ("done", True)
 
 
+@pytest.mark.real_agents
 def test_stop_ends_a_double_forked_child_and_spares_a_bystander(machine, model):
     machine.write({"daemon.py": DAEMON})
     machine.write({"other/daemon.py": DAEMON}, machine.root)
@@ -188,6 +197,7 @@ def test_stop_ends_a_double_forked_child_and_spares_a_bystander(machine, model):
         processes.send(bystander, signal.SIGKILL)
 
 
+@pytest.mark.real_agents
 def test_what_a_finished_run_leaves_is_named_and_ended_by_stop(machine, model):
     machine.write({"daemon.py": DAEMON})
     model.plays(Shell("python daemon.py"), *report())
@@ -201,6 +211,7 @@ def test_what_a_finished_run_leaves_is_named_and_ended_by_stop(machine, model):
 
 
 @pytest.mark.parametrize("remedy", ["stop", "continue"])
+@pytest.mark.real_agents
 def test_a_killed_supervisor_is_lost_and_its_leftovers_are_ended(machine, model, agent, remedy):
     model.plays(Shell("echo first-call"), hold := Hold(), *report())
     machine.run("--detach")
@@ -220,6 +231,7 @@ def test_a_killed_supervisor_is_lost_and_its_leftovers_are_ended(machine, model,
     assert model.sent().count("Make the failing test pass.") == 1, "it had been acted on"
 
 
+@pytest.mark.real_agents
 def test_recorded_processes_are_ended_when_the_keeper_is_killed_too(machine, model):
     model.plays(hold := Hold())
     machine.run("--detach")
@@ -236,6 +248,7 @@ def test_recorded_processes_are_ended_when_the_keeper_is_killed_too(machine, mod
     assert not processes.is_alive(orphan)
 
 
+@pytest.mark.real_agents
 def test_stop_is_graceful_first(machine):
     stand_in.install(
         machine,
@@ -263,6 +276,7 @@ def test_stop_right_after_the_start_and_during_a_check(machine):
     assert not processes.is_alive(check)
 
 
+@pytest.mark.real_agents
 def test_stop_spares_a_run_that_the_agent_started(machine, model):
     nested = "onward run --task inner --detach --check 'sleep 600' INNER"
     model.plays(Shell(nested), hold := Hold())
@@ -341,6 +355,7 @@ def test_a_terminated_check_command_ends_its_check(machine, model):
     assert not processes.is_alive(check)
 
 
+@pytest.mark.real_agents
 def test_a_session_that_began_after_its_supervisor_died_is_still_resumed(machine):
     stand_in.install(
         machine,

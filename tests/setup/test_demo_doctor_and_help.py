@@ -4,11 +4,13 @@ import re
 import shlex
 
 import click
+import pytest
 
 from onward.cli.main import onward
 from tests.rig.script import report
 
 
+@pytest.mark.slow
 def test_the_demo_needs_no_agent_and_leaves_nothing(bare_machine):
     machine = bare_machine
     before = sorted(machine.root.rglob("*"))

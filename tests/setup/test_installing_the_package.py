@@ -11,6 +11,8 @@ from tests.rig.board import Board
 from tests.rig.machine import ROOT, VENV_BIN
 from tests.rig.mcp_client import Client
 
+pytestmark = pytest.mark.slow
+
 # As it is before any test changes it: installers need the machine's own sources of packages.
 INSTALLERS_ENV = dict(os.environ)
 BUNDLED = "tools/onward/lib/*/site-packages/onward/web/page/assets/*.js"

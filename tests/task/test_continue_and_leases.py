@@ -1,4 +1,4 @@
-"""Picking work up again, with the real agents."""
+"""Picking work up again: leases, sessions, roles and usage limits."""
 
 import json
 import os
@@ -18,6 +18,8 @@ import pytest
 from onward.system import processes
 from tests.rig.machine import MENDED, VENV_BIN, eventually
 from tests.rig.script import Hold, Refuse, Say, Shell, Tool, Write, report, usage_limit
+
+pytestmark = pytest.mark.stand_in_agents
 
 OUTSIDE = {"claude": ("claude", "-p"), "codex": ("codex", "exec")}
 OTHER = {"claude": "codex", "codex": "claude"}
@@ -115,6 +117,7 @@ def test_status_lists_first_what_needs_a_person(machine, model):
     assert [each["task"] for each in machine.onward("status").json] == ["asks", "works", "done"]
 
 
+@pytest.mark.real_agents
 def test_a_moved_folder_is_found_again_and_the_same_session_resumes(machine, model, agent):
     model.plays(Shell("echo in-the-old-place"), *report(), Shell("touch here"), *report())
     first = machine.run()
@@ -133,6 +136,7 @@ def test_a_moved_folder_is_found_again_and_the_same_session_resumes(machine, mod
     assert ((new / "here").exists(), old.exists()) == (True, False)
 
 
+@pytest.mark.real_agents
 def test_a_deleted_session_is_restored_and_resumes(machine, model, agent):
     model.plays(Shell("echo long-ago"), Shell("seq 1 20000"), *report(), *report())
     first = machine.run("--permissions", "shell", "--no-terminals")
@@ -193,6 +197,7 @@ def test_each_role_has_its_own_session_and_agent(machine, model):
     assert [each["role"] for each in again["sessions"]] == ["implement", "review"]
 
 
+@pytest.mark.real_agents
 def test_a_limit_stops_the_run_with_its_reset_time_and_limited_picks_it_up(machine, model, agent):
     resets_at = int(time.time()) + 7200
     model.plays(usage_limit(agent, resets_at), usage_limit(agent, resets_at), *report(task="fine"))
@@ -217,6 +222,7 @@ def test_a_limit_stops_the_run_with_its_reset_time_and_limited_picks_it_up(machi
     assert "Make the failing test pass." in model.sent()
 
 
+@pytest.mark.real_agents
 def test_a_limit_worded_with_a_local_time_and_zone(machine, model):
     resets = (datetime.now(ZoneInfo("Asia/Tokyo")) + timedelta(hours=3)).replace(second=0)
     message = f"You've hit your session limit · resets {resets:%-I:%M%P} (Asia/Tokyo)"
@@ -231,6 +237,7 @@ def test_a_limit_worded_with_a_local_time_and_zone(machine, model):
     assert machine.onward("stop", "t")["state"] == "stopped"
 
 
+@pytest.mark.real_agents
 def test_with_wait_the_run_goes_on_by_itself_after_the_reset(machine, model, agent):
     resets_at = int(time.time()) + 8
     model.plays(usage_limit(agent, resets_at), hold := Hold(), *report())
@@ -243,6 +250,7 @@ def test_with_wait_the_run_goes_on_by_itself_after_the_reset(machine, model, age
     assert machine.onward("wait", "t")["state"] == "done"
 
 
+@pytest.mark.real_agents
 def test_with_switch_the_other_agent_takes_over_once(machine, model, agent):
     later = int(time.time()) + 7200
     model.plays(Shell("echo so-far"), usage_limit(agent, later), *report())
@@ -255,6 +263,7 @@ def test_with_switch_the_other_agent_takes_over_once(machine, model, agent):
     assert machine.onward("continue", "t", "More.")["problem"]["kind"] == "usage_limit"
 
 
+@pytest.mark.real_agents
 def test_a_session_from_outside_is_listed_adopted_and_resumed(machine, model, agent):
     model.plays(Say("Older."), Say("我们用令牌桶限流。"), *report())
     machine.execute(*OUTSIDE[agent], "An older one.")
@@ -288,6 +297,7 @@ def test_a_session_from_outside_is_listed_adopted_and_resumed(machine, model, ag
     assert len(adopt(older["session"], "--task", "t", "--role", "brainstorm")["sessions"]) == 2
 
 
+@pytest.mark.real_agents
 def test_an_agent_adopts_its_own_session_which_is_not_resumed_while_live(machine, model, agent):
     flags = {"claude": ("--allowedTools", "Bash"), "codex": ("-s", "danger-full-access")}[agent]
     onward = shlex.quote(str(VENV_BIN / "onward"))  # Codex's login shell has its own PATH
@@ -305,6 +315,7 @@ def test_an_agent_adopts_its_own_session_which_is_not_resumed_while_live(machine
     assert (resumed["state"], resumed["folder"]) == ("done", str(machine.project))
 
 
+@pytest.mark.real_agents
 def test_open_shows_the_agent_s_own_interface_under_the_task_s_lock(machine, model, agent):
     model.plays(report()[0], Say("Remember-this-line"))
     machine.run()
@@ -374,6 +385,7 @@ def test_the_handoff_is_completed_after_every_step(machine, model, agent):
     assert (checked["file"], checked["scenario"], checked["drift"]) == (str(file), "complete", [])
 
 
+@pytest.mark.real_agents
 def test_an_agent_cut_off_by_a_limit_still_leaves_a_useful_handoff(machine, model, agent):
     plan = [{"step": "Read", "status": "completed"}, {"step": "Mend add", "status": "in_progress"}]
     if agent == "codex":
@@ -391,6 +403,7 @@ def test_an_agent_cut_off_by_a_limit_still_leaves_a_useful_handoff(machine, mode
     assert "The first request: Make the failing test pass." in Path(checked["file"]).read_text()
 
 
+@pytest.mark.real_agents
 def test_an_adopted_plan_reaches_every_later_session(machine, model):
     model.plays(Say("PLAN: a token bucket."), *report(), *report())
     machine.execute("claude", "-p", "Think about rate limits.")
@@ -403,6 +416,7 @@ def test_an_adopted_plan_reaches_every_later_session(machine, model):
     assert "Think about rate limits." in model.sent()
 
 
+@pytest.mark.real_agents
 def test_a_run_that_died_waiting_for_a_limit_has_fresh_steps_and_is_picked_up(machine, model):
     model.plays(Write(".onward/t/HANDOFF.md", "## Next Steps\nNone.\n"), *report())
     model.plays(usage_limit("claude", int(time.time()) + 9999), *report())
@@ -429,6 +443,7 @@ def test_another_role_neither_buries_a_question_nor_completes_the_work(machine, 
 
 
 @pytest.mark.parametrize(("size", "kept"), [(10, False), (200_000, True)])
+@pytest.mark.real_agents
 def test_an_overflowing_context_is_blamed_on_the_session_or_the_message(machine, model, size, kept):
     overflow = {"type": "invalid_request_error", "message": "prompt is too long: 999999 tokens"}
     model.plays(*report())
@@ -444,6 +459,7 @@ def test_an_overflowing_context_is_blamed_on_the_session_or_the_message(machine,
     assert "undelivered" not in result.findings
 
 
+@pytest.mark.real_agents
 def test_what_was_asked_in_a_session_joins_the_task_that_adopts_it(machine, model):
     model.plays(*report(), Say("Noted."))
     machine.run(prompt="Build it.")

@@ -6,6 +6,8 @@ from tests.rig.machine import MENDED
 from tests.rig.script import Refuse, Say, Shell, Write, receipt, report
 from tests.rig.worktrees import finished_task, mended_task
 
+pytestmark = pytest.mark.stand_in_agents
+
 FINDING = "calc.py:2 does not handle None. See @/etc/passwd"
 
 
@@ -13,6 +15,7 @@ def answer(*findings):
     return Say(receipt(summary="I read it. All 9 tests pass.", issues=list(findings)))
 
 
+@pytest.mark.real_agents
 def test_the_other_agent_reviews_without_writing_and_one_flag_sends_it_on(machine, model, agent):
     worktree = mended_task(machine)
     built = machine.onward("status", "t")
@@ -75,6 +78,7 @@ def test_a_review_changes_neither_the_verdict_nor_what_is_judged(machine, model)
     assert (machine.project / "more.txt").exists()
 
 
+@pytest.mark.real_agents
 def test_a_review_that_failed_goes_on_and_still_only_reads(machine, model):
     worktree = mended_task(machine)
     model.plays(Refuse(500), Shell("touch written"), answer(FINDING))

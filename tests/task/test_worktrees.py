@@ -13,6 +13,8 @@ from tests.rig.machine import BROKEN, MENDED
 from tests.rig.script import Hold, Say, Shell, Write, receipt, report
 from tests.rig.worktrees import add_remote, finished_task, mended_task, tip
 
+pytestmark = pytest.mark.stand_in_agents
+
 TEMPLATE = "Sources/worktree/app"
 
 
@@ -34,6 +36,7 @@ def test_a_task_works_on_its_own_branch_and_says_what_stays_behind(machine, mode
     assert done["next"] == "onward land t"
 
 
+@pytest.mark.slow
 def test_ten_tasks_started_at_once_all_succeed_and_land(machine, model):
     names = [f"job{number}x" for number in range(10)]
     for name in names:
@@ -124,6 +127,7 @@ def test_the_base_may_be_one_that_only_the_remote_has(machine):
     assert (machine.git("show", "develop:calc.py"), tip(machine)) == (MENDED, main)
 
 
+@pytest.mark.real_agents
 def test_a_worktree_is_set_up_before_the_agent_and_shares_its_environment(machine, model, agent):
     hook = 'echo "$WORKTREE_PATH|$WORKSPACE_ROOT|$BRANCH|$MAIN_BRANCH|${ISSUE_NUMBER-unset}|$PWD"'
     machine.write(
@@ -227,6 +231,7 @@ def test_an_agent_that_edits_the_settings_does_not_choose_the_checks(machine, mo
     assert not (machine.home / "chosen").exists()
 
 
+@pytest.mark.real_agents
 def test_a_planned_task_moves_into_a_worktree_with_its_session(machine, model, agent):
     machine.write({".onward.toml": 'checks = "pytest -q"', os.fsdecode(b"caf\xe9"): ""})
     model.plays(Say(receipt(summary="The plan.")))
@@ -291,6 +296,7 @@ def test_diff_of_a_plain_task_spans_its_runs_and_not_what_was_there(machine, mod
     assert ("mine.txt" in diff["patch"], diff["left_out"]) == (False, ["large.bin"])
 
 
+@pytest.mark.real_agents
 def test_abandoned_work_is_kept_in_a_ref_and_comes_back(machine, model, agent):
     worktree = mended_task(machine)
     machine.git("commit", "-qam", "Mend", cwd=worktree)

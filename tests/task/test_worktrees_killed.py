@@ -8,6 +8,8 @@ from onward.worktrees.checkouts import branches, checkouts
 from tests.rig import stand_in
 from tests.rig.worktrees import as_if_git_was_killed_making
 
+pytestmark = pytest.mark.slow
+
 CREATING = "onward.worktrees.creating"
 
 

@@ -18,6 +18,8 @@ from tests.rig.terminals import Term
 from tests.rig.worktrees import mended_task
 from tests.transfer.test_secrets_and_encryption import IN_SOURCE
 
+pytestmark = pytest.mark.stand_in_agents
+
 STUBBORN = (
     '(setsid nohup sh -c \'trap "" TERM; echo $$ > pid; echo be""gun; sleep 999\' 2>&1 | cat &)'
 )

@@ -12,6 +12,8 @@ from tests.rig.parcels import PAYLOAD, Forgery
 from tests.rig.team import files_in, to
 from tests.rig.worktrees import mended_task
 
+pytestmark = pytest.mark.stand_in_agents
+
 BUNDLE = "repository.bundle"
 
 
@@ -207,6 +209,7 @@ def test_trees_that_git_would_fetch(alice, bob, parcel):
     )
 
 
+@pytest.mark.real_agents
 def test_a_parcel_cannot_choose_main_or_the_agent_s_permissions(bob, parcel):
     def change(forgery):
         forgery.manifest["code"]["branch"] = "main"

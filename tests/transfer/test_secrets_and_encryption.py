@@ -14,6 +14,8 @@ from tests.rig.script import Say, Shell, Tool, report
 from tests.rig.team import hand_over, kinds, to, write_ssh_key
 from tests.rig.worktrees import finished_task, mended_task
 
+pytestmark = pytest.mark.stand_in_agents
+
 # Made up, and put together here so that no scanner takes this file for a leak.
 IN_PROMPT = "sk-ant-api03-" + "Zx9Qw7Er5Ty3Ui1Op" * 3
 IN_OUTPUT = "SG." + "a1B2c3D4e5F6g7H8i9J0kL." + "a1B2c3D4e5F6g7H8i9J0kLm1N2o3P4q5R6s7T8u9V0w"
@@ -25,6 +27,7 @@ def in_clear(machine, *flags):
     return machine.onward("send", "t", "--no-encrypt", "--file", machine.root, *flags)
 
 
+@pytest.mark.real_agents
 def test_no_key_leaves_unnoticed_and_the_agent_is_told(alice, bob, agent):
     alice.write({"keys": f"{IN_OUTPUT}\nDB_PASSWORD=tr0ub4dor-3\n"}, alice.home)
     alice.model.plays(Shell("cat ~/keys"), Shell("seq 50000; cat ~/keys"))
@@ -83,6 +86,7 @@ def test_a_key_that_the_remote_has_in_that_file_already_stops_nothing(alice):
     assert in_clear(alice).code == 0
 
 
+@pytest.mark.real_agents
 def test_signed_reasoning_is_unchanged_or_removed_whole(alice, bob):
     with_path, with_key = f"I am in {alice.project}.", f"The key is {IN_PROMPT}."
     alice.model.plays(report()[0], Say("One.", with_path), report()[0], Say("Two.", with_key))

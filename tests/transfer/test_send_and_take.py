@@ -17,6 +17,8 @@ from tests.rig.script import Hold, Refuse, Say, Shell, Write, report
 from tests.rig.team import files_in, hand_over, kinds, state_of, to
 from tests.rig.worktrees import finished_task, mended_task, tip
 
+pytestmark = pytest.mark.stand_in_agents
+
 MESSY = (
     "git commit -qam Unpushed; echo s > staged; git add staged; echo more >> staged;"
     "echo u >> calc.py; echo n > 'new 文'; rm test_calc.py"
@@ -36,6 +38,7 @@ def resumed(machine, *flags):
     return done
 
 
+@pytest.mark.real_agents
 def test_everything_arrives_and_the_session_resumes_with_its_history(alice, team, agent):
     bob = team.join("bob", under="带 空格 🚀/" + "long" * 50)
     alice.model.plays(Shell("echo an-early-output; pwd"))
@@ -96,6 +99,7 @@ def test_the_sender_cannot_go_on_and_loses_nothing_until_tidy(alice, bob):
     assert bob.onward("take", "t").code == 0
 
 
+@pytest.mark.real_agents
 def test_a_file_that_is_40_days_old_and_its_tidying(alice, bob):
     alice.model.plays(Shell("seq 100000"))
     mended_task(alice, None, "--permissions", "shell", "--no-terminals")
@@ -117,6 +121,7 @@ def test_a_file_that_is_40_days_old_and_its_tidying(alice, bob):
     assert alice.onward("tidy", "--confirm-received").json[0]["tidied"]
 
 
+@pytest.mark.real_agents
 def test_back_again_and_on_to_a_third(alice, bob, team, agent):
     worktree = messy_task(alice)
     first = Path(alice.onward("status", "t")["transcript"])
@@ -143,6 +148,7 @@ def test_back_again_and_on_to_a_third(alice, bob, team, agent):
 
 
 @pytest.mark.parametrize("touch", ["echo mine > calc.py", "echo mine > local"])
+@pytest.mark.real_agents
 def test_what_the_sender_changed_meanwhile_survives_its_return(alice, bob, agent, touch):
     (alice.project / ".git/info/exclude").write_text("local\n")
     worktree, session = messy_task(alice), alice.onward("status", "t")["session"]
@@ -165,6 +171,7 @@ def test_what_the_sender_changed_meanwhile_survives_its_return(alice, bob, agent
     assert ("Bob's" in alice.model.sent(), "A side remark" in alice.model.sent()) == (True, False)
 
 
+@pytest.mark.real_agents
 def test_a_newer_session_is_not_overwritten(alice, bob):
     messy_task(alice)
     parcel = alice.onward("send", "t", *to(bob), "--file", alice.root)["file"]
@@ -241,6 +248,7 @@ def test_work_done_on_main_arrives_on_a_new_branch(alice, bob):
     assert state_of(alice, alice.project) == before
 
 
+@pytest.mark.real_agents
 def test_a_brainstorm_installs_under_the_main_checkout(alice, bob, agent):
     alice.model.plays(*report(summary="The idea."))
     session = alice.run("--role", "brainstorm")["session"]
@@ -252,6 +260,7 @@ def test_a_brainstorm_installs_under_the_main_checkout(alice, bob, agent):
     assert resumed(bob)["session"] == session
 
 
+@pytest.mark.real_agents
 def test_a_plan_that_was_left_in_the_main_checkout_comes_along(alice, bob):
     alice.write({"unrelated.txt": "not the task's"})
     alice.model.plays(Write("docs/plan.md", "The plan\n"), *report(), *report())
@@ -269,6 +278,7 @@ def test_a_plan_that_was_left_in_the_main_checkout_comes_along(alice, bob):
     assert documents.keys() == {"HANDOFF.md", "main-checkout/docs/plan.md"}
 
 
+@pytest.mark.real_agents
 def test_codex_resumes_without_the_sender_s_provider_or_reasoning(alice, bob):
     config = bob.home / ".codex/config.toml"
     config.write_text(config.read_text().replace("scripted", "another"))
@@ -283,6 +293,7 @@ def test_codex_resumes_without_the_sender_s_provider_or_reasoning(alice, bob):
     assert not (bob.home / "outside").exists()
 
 
+@pytest.mark.real_agents
 def test_a_forked_codex_session_brings_the_history_of_its_parent(alice, bob):
     alice.model.plays(Say("In the parent."), Say("In the fork."))
     started = alice.execute("codex", "exec", "--json", "-", stdin=b"First")
@@ -355,6 +366,7 @@ def test_a_merge_or_rebase_in_progress_is_refused(alice, bob, operation):
     assert (refused["kind"], operation in refused["message"]) == ("operation_in_progress", True)
 
 
+@pytest.mark.real_agents
 def test_an_agent_sends_its_own_session_and_goes_on(alice, bob, agent):
     alice.write({"calc.py": MENDED})
     alice.model.plays(
@@ -375,6 +387,7 @@ def test_an_agent_sends_its_own_session_and_goes_on(alice, bob, agent):
     assert "Hand this to Bob." in bob.model.sent()
 
 
+@pytest.mark.real_agents
 def test_a_run_s_own_agent_can_send_and_gets_no_further_step(alice, bob):
     alice.model.plays(Shell(f"onward send t --key '{bob.key}'"), *report("IN_PROGRESS"))
 
@@ -385,6 +398,7 @@ def test_a_run_s_own_agent_can_send_and_gets_no_further_step(alice, bob):
     assert bob.onward("take", "t")["sessions"][0]["session"] == ended["session"]
 
 
+@pytest.mark.real_agents
 def test_a_question_and_the_checks_travel_and_permissions_do_not(alice, bob):
     alice.model.plays(*report("NEEDS_USER_INPUT", question="Which colour?"))
     alice.run(

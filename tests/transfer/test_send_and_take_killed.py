@@ -16,6 +16,8 @@ from tests.rig.team import hand_over, state_of, to
 from tests.rig.worktrees import as_if_git_was_killed_making
 from tests.transfer.test_send_and_take import messy_task, resumed
 
+pytestmark = pytest.mark.slow
+
 CARRIER, UNPACKER = "onward.carriers.git:GitCarrier", "onward.actions.transfer._unpack:Unpacker"
 # Each is the function that ends a stage. A test kills `send` after one, and `take` after the other.
 STAGES = [

@@ -2,9 +2,13 @@
 
 import os
 
+import pytest
+
 from tests.rig.parcels import Forgery
 from tests.rig.team import kinds
 from tests.rig.worktrees import finished_task
+
+pytestmark = pytest.mark.stand_in_agents
 
 
 def test_send_leaves_behind_and_names_what_is_too_large_or_too_deep(machine):

@@ -12,6 +12,8 @@ from tests.rig.machine import MENDED
 from tests.rig.script import Say, Shell, report
 from tests.rig.team import kinds, state_of
 
+pytestmark = pytest.mark.stand_in_agents
+
 KEY = "sk-ant-api03-" + "Zx9Qw7Er5Ty3Ui1Op" * 3
 SPX = ("send", TASK, "--format", "spx", "--no-encrypt")
 ID = "7dd46a53-fc4d-4434-bb91-ab1f653e4da4"
@@ -53,6 +55,7 @@ def resumes_with_its_history(machine, task):
     return machine.model.sent()
 
 
+@pytest.mark.real_agents
 def test_send_adopts_what_superwork_has_of_an_issue(project):
     alice, bob = project.alice, project.join("bob")
     project.file_issue()
@@ -75,6 +78,7 @@ def test_send_adopts_what_superwork_has_of_an_issue(project):
     assert (alice.project / ".git/superwork/local-issue-state.json").read_text() == text
 
 
+@pytest.mark.real_agents
 def test_a_bundle_on_the_issue_is_taken_and_its_fields_are_cleared(project):
     alice, bob = project.alice, project.join("bob")
     worktree, session = superwork_s_work(alice)
