@@ -22,6 +22,9 @@ def pytest_configure():
 
 
 def pytest_collection_modifyitems(config, items):
+    for test in items:
+        if {"gitea", "browser"} & set(test.fixturenames):
+            test.add_marker(pytest.mark.slow)
     slow = [test for test in items if test.get_closest_marker("slow")]
     for test in slow:
         test.add_marker(pytest.mark.timeout(600))  # a limit of its own comes first

@@ -74,7 +74,6 @@ def processes_of_the_demo(machine):
     return [run.progress.keeper, run.progress.supervisor, *host_processes(state)]
 
 
-@pytest.mark.slow
 def test_the_demo_s_board_is_populated_themed_and_fits_a_phone(bare_machine, board_of, browser):
     board = board_of(bare_machine, ("demo", "--board"))
     page = board.visit(browser, viewport={"width": 375, "height": 700}, color_scheme="dark")

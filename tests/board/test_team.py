@@ -111,7 +111,6 @@ def test_a_declined_task_needs_its_sender_and_a_stranger_is_offered_nothing(
     expect(card(hers, "task:t")).to_contain_text(re.compile("Needs you.*Declined by bob"))
 
 
-@pytest.mark.slow
 def test_an_issue_is_filed_and_moved_to_done(project, board_of, browser):
     alice = project.alice
     page = board_of(alice).visit(browser)

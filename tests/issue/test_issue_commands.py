@@ -258,7 +258,6 @@ def test_what_cannot_be_started_is_left_as_it_was(project):
     assert "PRIVATE" not in alice.model.sent()
 
 
-@pytest.mark.slow
 def test_a_review_s_pass_is_lost_to_a_new_commit_and_a_teammate_can_test_and_finish(project):
     alice, bob = project.alice, project.join("bob")
     worktree = started(project)
@@ -297,7 +296,6 @@ def test_a_review_s_pass_is_lost_to_a_new_commit_and_a_teammate_can_test_and_fin
     assert alice.git("rev-list", "--count", "main") == "2\n"
 
 
-@pytest.mark.slow
 def test_reset_keeps_the_work_and_a_merge_on_the_forge_is_followed(project):
     alice = project.alice
     worktree = started(project)
@@ -323,7 +321,6 @@ def test_reset_keeps_the_work_and_a_merge_on_the_forge_is_followed(project):
     assert {each["column"] for each in listed(alice).values()} == {"done"}
 
 
-@pytest.mark.slow
 def test_an_issue_has_one_open_task_and_its_sender_can_review_what_was_taken(project):
     alice, bob = project.alice, project.join("bob")
     started(project)
@@ -345,7 +342,6 @@ def test_an_issue_has_one_open_task_and_its_sender_can_review_what_was_taken(pro
     assert board_state(project)["pr"] == "2"
 
 
-@pytest.mark.slow
 def test_nothing_unpushed_is_passed_over_and_nothing_dropped_comes_back(project):
     alice = project.alice
     project.comment(project.file_issue(), state_comment(column="in-progress", branch="feature/x"))

@@ -33,7 +33,6 @@ def offers_on(machine):
 
 
 @pytest.mark.parametrize("takes_effect", [False, True], ids=["is lost", "loses its answer"])
-@pytest.mark.slow
 def test_a_failure_at_any_request_of_send_leaves_all_as_it_was(project, takes_effect):
     alice = project.alice
     started(project)
@@ -51,7 +50,6 @@ def test_a_failure_at_any_request_of_send_leaves_all_as_it_was(project, takes_ef
     assert (sent.code, len(writes), project.visible_state(1)[0]) == (0, 3, ["bob"])
 
 
-@pytest.mark.slow
 def test_a_take_that_fails_at_any_request_can_be_retried(project):
     """One take, which gets a request further each time, as what it has done is not undone."""
     alice, bob, seen = project.alice, project.join("bob"), []
@@ -85,7 +83,6 @@ def test_a_take_that_fails_at_any_request_can_be_retried(project):
     assert [each["task"] for each in bob.onward("status").json] == [TASK]
 
 
-@pytest.mark.slow
 def test_a_send_that_cannot_be_undone_or_is_killed_is_finished_by_the_next(project):
     alice, proxy = project.alice, project.proxy
     started(project)
@@ -115,7 +112,6 @@ def test_a_send_that_cannot_be_undone_or_is_killed_is_finished_by_the_next(proje
     )
 
 
-@pytest.mark.slow
 def test_only_bob_can_take_or_decline_it_and_it_can_come_back(project):
     project.api("PUT", "/collaborators/carol", permission="write")
     alice, bob, carol = project.alice, project.join("bob"), project.join("carol")
@@ -193,7 +189,6 @@ def test_each_refusal_of_a_send_says_what_to_do(project):
     assert "issue_done" in refused()
 
 
-@pytest.mark.slow
 def test_each_refusal_of_a_take_changes_nothing(project):
     alice, bob, proxy = project.alice, project.join("bob"), project.proxy
     started(project)
