@@ -29,7 +29,7 @@ from onward.actions.task.stop import stop_task
 from onward.actions.task.withdraw import withdraw_messages
 from onward.actions.transfer._recipients import Address
 from onward.actions.transfer.recall import recall_task
-from onward.actions.transfer.send import Packing, send_task
+from onward.actions.transfer.send import SendOptions, send_task
 from onward.model.board import Survey
 from onward.model.errors import OnwardError
 from onward.model.options import AgentName
@@ -187,7 +187,7 @@ class Player:
 
     def do_send(self):
         address = Address(encrypt=False, file=self.machine.root)
-        send_task(self.home, "t", address, Packing(), quietly)
+        send_task(self.home, "t", address, SendOptions(), quietly)
         self.task_state = "sent"
 
     def do_recall(self):
