@@ -96,7 +96,8 @@ def test_a_question_comes_first_and_is_answered(machine, model, board, browser):
     button(page, "Answer").click()
 
     expect(page).to_have_title("Onward")
-    expect(page.get_by_role("log")).to_contain_text(re.compile("Spaces, four.*Finished"))
+    answered = re.compile("Spaces, four.*In answer to: Tabs or spaces.*Finished", re.S)
+    expect(page.get_by_role("log")).to_contain_text(answered)
     assert "Spaces, four." in model.sent()
     expect(page.get_by_label("What next?")).to_be_empty()
 
@@ -110,7 +111,7 @@ def test_queueing_stopping_continuing_and_switching_agent(machine, model, board,
 
     page.get_by_label("A message for its next step").fill("Mind the docs.")
     button(page, "Queue").click()
-    expect(page.locator(".entry.queued")).to_have_text("Mind the docs.")
+    expect(page.locator(".entry.queued p")).to_have_text("Mind the docs.")
     button(page, "Stop").click()
     expect(facts).to_contain_text("Stopped")
     hold.drop()

@@ -41,6 +41,7 @@ def test_alice_hands_over_and_only_bob_can_take_over(project, board_of, browser)
     expect(dialog.get_by_role("progressbar")).to_be_visible()
     expect(page.locator(".facts")).to_contain_text("Awaiting takeover: alice → bob")
     expect(dialog.get_by_role("progressbar")).to_have_count(0)  # those words precede the upload
+    expect(dialog).to_have_count(0)  # the card shows the offer before the upload has ended
     assert len(project.visible_state(1)[2]) == 1
 
     onlooker, his = board_of(carol).visit(browser), board_of(bob).visit(browser)

@@ -4,14 +4,15 @@ import { Dialog, showDialog } from "../dialogs/Dialog";
 import { takeOver } from "../dialogs/TakeOver";
 import { HandoverBadge, VerdictBadge, WorkState } from "../parts/Badges";
 import { Button, IconButton } from "../parts/Controls";
-import { Progress } from "../parts/States";
+import { Progress, Ticks } from "../parts/States";
 import { setting } from "../state/board";
 import { isBusy, jobOn } from "../state/orders";
 import { pathOf } from "../state/place";
 import { AGENTS, type Card, COLUMNS, type Column, type Work } from "../state/types";
+import { needsCheck } from "../state/work";
 import { age, t, visible } from "../words";
 import { dragged, onCardKey } from "./handling";
-import { move, verbFor } from "./moves";
+import { act, move, verbFor } from "./moves";
 
 export function CardView({ card }: { card: Card }) {
   const { work, issue, handover } = card;
@@ -60,6 +61,11 @@ export function CardView({ card }: { card: Card }) {
           {t("do.take")}
         </Button>
       )}
+      {work && needsCheck(work) && (
+        <Button disabled={isBusy(card)} onClick={() => act(card, "check")}>
+          {t("do.check")}
+        </Button>
+      )}
       <Foot card={card} />
     </article>
   );
@@ -71,7 +77,11 @@ const Activity = ({ work }: { work: Work }) => (
       <WorkState work={work} />
       {work.verdict && <VerdictBadge verdict={work.verdict} />}
     </div>
-    {work.question && <p class="question">{visible(work.question)}</p>}
+    {work.needs_you && (
+      <p class="cause">
+        <Ticks text={work.question ?? work.needs_you} />
+      </p>
+    )}
     {work.doing && (
       <p class="doing">
         <code title={work.doing.what}>

@@ -1,8 +1,15 @@
 // What moving a card does. A card goes where its work goes, so it moves once the server says so.
-import { askToConfirm, askToMerge } from "../dialogs/Questions";
+import { handOver } from "../dialogs/HandOver";
+import { askToMerge } from "../dialogs/Merge";
+import { startWork } from "../dialogs/NewWork";
+import { askToConfirm } from "../dialogs/Questions";
+import { takeOver } from "../dialogs/TakeOver";
 import { give, isBusy, notify } from "../state/orders";
 import { pathOf } from "../state/place";
-import { type Card, type Column, isLive, type Verb, type Work } from "../state/types";
+import type { Changes } from "../state/remedies";
+import { ownProblem } from "../state/server";
+import type { Card, Column, Verb, Work } from "../state/types";
+import { isLive } from "../state/work";
 import { t } from "../words";
 
 export function verbFor(card: Card, to: Column): Verb | null {
@@ -23,7 +30,7 @@ function forIssue({ column, work }: Card, to: Column): Verb | null {
 function forTask(work: Work, to: Column): Verb | null {
   if (work.task_state === "closed") return to === "in-progress" ? "reopen" : null;
   if (isLive(work.state)) return to === "todo" && !work.is_reviewing ? "stop" : null;
-  if (to === "in-progress") return work.is_reviewing && work.findings ? "fix" : "continue";
+  if (to === "in-progress") return work.open_findings ? "fix" : "continue";
   // An issue's work goes in by its pull request, on its own repository's board.
   if (to === "done" && !work.issue) return work.has_worktree ? "land" : "close";
   return to === "review" ? "review" : null;
@@ -33,7 +40,7 @@ export async function move(card: Card, to: Column) {
   const verb = verbFor(card, to);
   if (!verb) {
     const message = t("move.refused", { column: t(`column.${to}`) });
-    notify({ problem: { kind: "move", message, hint: "" } });
+    notify({ problem: ownProblem("move", message) });
   } else if (verb === "continue" && card.work?.state === "done") {
     location.hash = pathOf(card); // The agent would have nothing to go on without a message.
   } else {
@@ -41,17 +48,25 @@ export async function move(card: Card, to: Column) {
   }
 }
 
-export async function act(card: Card, verb: Verb) {
+/** Opens the verb's own dialog if it has one, and otherwise gives the order. */
+export function begin(card: Card, verb: Verb, given: Changes = {}) {
+  if (verb === "take") return takeOver(card);
+  if (verb === "send" && card.work) return handOver(card.work);
+  if (verb === "issue_start" && !card.work) return startWork(card.issue?.number);
+  return act(card, verb, given);
+}
+
+export async function act(card: Card, verb: Verb, given: Changes = {}) {
   if (isBusy(card, verb)) return;
-  const how = await agreed(card, verb);
+  const how = await agreed(card, verb, given);
   const about = verb.startsWith("issue_")
     ? { issue: card.issue?.number }
     : { task: card.work?.task };
-  if (how) await give({ verb, ...about, ...how });
+  if (how) await give({ verb, ...about, ...given, ...how });
 }
 
 /** What the person adds to the order, or nothing if they are against it. */
-async function agreed(card: Card, verb: Verb) {
+async function agreed(card: Card, verb: Verb, given: Changes) {
   const { issue, work } = card;
   const title = { title: `#${issue?.number}` };
   if (verb === "issue_done" && !(issue?.pr || issue?.branch || work?.has_worktree)) {
@@ -61,5 +76,5 @@ async function agreed(card: Card, verb: Verb) {
   if (verb === "issue_reset" && isShared) {
     return (await askToConfirm(t("reset.title", title), t("reset.hint"), t(`do.${verb}`))) && {};
   }
-  return verb === "land" || verb === "issue_done" ? askToMerge(card) : {};
+  return verb === "land" || verb === "issue_done" ? askToMerge(card, verb, given.squash) : {};
 }

@@ -5,7 +5,8 @@ import { Callout, Lines, OrderState } from "../parts/States";
 import { setting } from "../state/board";
 import { useOrder } from "../state/hooks";
 import { notify } from "../state/orders";
-import { isLive, type Parcel, type Work } from "../state/types";
+import type { SendReport, Work } from "../state/types";
+import { isLive } from "../state/work";
 import { kilobytes, t } from "../words";
 import { Dialog, showDialog } from "./Dialog";
 
@@ -19,9 +20,9 @@ export const handOver = (work: Work) => showDialog((close) => <HandOver {...{ wo
 function HandOver({ work, close }: { work: Work; close: () => void }) {
   const people = setting.value?.people ?? [];
   const chosen = useSignal(people.length > 1 ? null : (people[0] ?? ""));
-  const seen = useSignal<{ recipient: Recipient; parcel: Parcel } | null>(null);
+  const seen = useSignal<{ recipient: Recipient; parcel: SendReport } | null>(null);
   const wanted = useRef<Recipient | null>(null);
-  const [preview, sending] = [useOrder<Parcel>(), useOrder<Parcel>()];
+  const [preview, sending] = [useOrder<SendReport>(), useOrder<SendReport>()];
 
   async function look(recipient: Recipient | null) {
     seen.value = null;
@@ -55,12 +56,12 @@ function HandOver({ work, close }: { work: Work; close: () => void }) {
       </fieldset>
       {chosen.value === null && <p class="muted">{t("send.choose")}</p>}
       <OrderState of={preview} />
-      {preview.problem && chosen.value && (
+      {preview.failed && chosen.value && (
         <Button onClick={() => look({ to: chosen.value ?? "" })}>{t("retry")}</Button>
       )}
       {seen.value && <Contents parcel={seen.value.parcel} />}
       {seen.value && isLive(work.state) && <Callout tone="warn" title={t("send.stops")} />}
-      <OrderState of={sending} />
+      <OrderState of={sending} again={send} />
     </Dialog>
   );
 }
@@ -104,7 +105,7 @@ function Stranger({ look }: { look: (who: Recipient | null) => void }) {
   );
 }
 
-function Contents({ parcel }: { parcel: Parcel }) {
+function Contents({ parcel }: { parcel: SendReport }) {
   const summary = t("send.summary", {
     commits: parcel.commits,
     files: parcel.changes.length,

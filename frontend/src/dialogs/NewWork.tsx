@@ -6,6 +6,7 @@ import { setting } from "../state/board";
 import { draft } from "../state/drafts";
 import { useOrder } from "../state/hooks";
 import { taskPath } from "../state/place";
+import type { Changes } from "../state/remedies";
 import type { Order, Report, Setting } from "../state/types";
 import { t } from "../words";
 import { Dialog, showDialog } from "./Dialog";
@@ -28,7 +29,7 @@ function Start({ close, here, issue }: StartProps) {
   const worktree = useSignal(here.is_repository);
   const order = useOrder<Report>();
 
-  async function start() {
+  async function start(changes?: Changes) {
     const what: Order = issue
       ? { verb: "issue_start", issue }
       : { verb: "run", task: name.value.trim() || undefined, folder: folder.value.trim() };
@@ -40,6 +41,7 @@ function Start({ close, here, issue }: StartProps) {
         permissions: permissions.value,
         checks: checks.value.split("\n").filter((line) => line.trim()),
         worktree: worktree.value,
+        ...changes,
       },
       prompt,
     );
@@ -91,7 +93,7 @@ function Start({ close, here, issue }: StartProps) {
           <Checkbox of={worktree} label={t("form.worktree")} />
         </>
       )}
-      <OrderState of={order} />
+      <OrderState of={order} again={start} />
     </Dialog>
   );
 }
@@ -120,7 +122,7 @@ function NewIssue({ close }: { close: () => void }) {
         {t("form.body")}
         <textarea rows={6} {...bound(body.text)} />
       </label>
-      <OrderState of={order} />
+      <OrderState of={order} again={file} />
     </Dialog>
   );
 }

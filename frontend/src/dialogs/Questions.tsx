@@ -1,7 +1,7 @@
 // What a person must agree to, or supply, before an order can go on.
 import { signal } from "@preact/signals";
-import { bound, Checkbox } from "../parts/Controls";
-import type { Card } from "../state/types";
+import { bound } from "../parts/Controls";
+import type { Verb } from "../state/types";
 import { t, visible } from "../words";
 import { Dialog, showDialog } from "./Dialog";
 
@@ -32,22 +32,9 @@ export function askPassphrase(text: string) {
   ));
 }
 
-export function askToMerge(card: Card) {
-  const squash = signal(false);
-  return showDialog<{ squash: boolean }>((close) => (
-    <Dialog
-      title={t("merge.title", { title: card.issue ? `#${card.issue.number}` : card.key.slice(5) })}
-      close={close}
-      action={{
-        label: t(card.issue ? "do.issue_done" : "do.land"),
-        run: () => close({ squash: squash.value }),
-      }}
-    >
-      <p>{t(card.issue ? "merge.issue" : "merge.task")}</p>
-      <Checkbox of={squash} label={t("merge.squash")} />
-    </Dialog>
-  ));
-}
+/** Asks whether to go on with work that the server has refused as not done. */
+export const askAnyway = (verb: Verb, refusal: string) =>
+  askToConfirm(t("anyway.title"), visible(refusal), t("anyway", { action: t(`do.${verb}`) }));
 
 export const askToConfirm = (title: string, text: string, label: string) =>
   showDialog<true>((close) => (

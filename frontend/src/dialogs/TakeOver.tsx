@@ -4,11 +4,9 @@ import { Button } from "../parts/Controls";
 import { Callout, Lines, OrderState } from "../parts/States";
 import { useOrder } from "../state/hooks";
 import { taskPath } from "../state/place";
-import type { Card, Finding } from "../state/types";
+import type { Card, TakeReport } from "../state/types";
 import { t } from "../words";
 import { Dialog, showDialog } from "./Dialog";
-
-type Taken = { task: string; warnings: Finding[] };
 
 export async function takeOver(card: Card) {
   const task = await showDialog<string>((close) => <TakeOver {...{ card, close }} />);
@@ -16,7 +14,7 @@ export async function takeOver(card: Card) {
 }
 
 function TakeOver({ card, close }: { card: Card; close: (task?: string) => void }) {
-  const [order, taken] = [useOrder<Taken>(), useSignal<Taken | null>(null)];
+  const [order, taken] = [useOrder<TakeReport>(), useSignal<TakeReport | null>(null)];
   const [offer, title] = [card.handover?.offer ?? "", t("take.title", { title: card.title })];
 
   async function take() {
@@ -51,7 +49,7 @@ function TakeOver({ card, close }: { card: Card; close: (task?: string) => void 
     >
       <div>{card.handover && <HandoverBadge handover={card.handover} />}</div>
       <p>{t("take.hint")}</p>
-      <OrderState of={order} />
+      <OrderState of={order} again={order.failed?.verb === "decline" ? decline : take} />
     </Dialog>
   );
 }

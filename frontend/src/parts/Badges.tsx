@@ -13,8 +13,8 @@ import {
   ShieldQuestion,
   TriangleAlert,
 } from "lucide-preact";
-import type { Handover, State, Verdict, Work } from "../state/types";
-import { t } from "../words";
+import type { Handover, Judgement, State, Work } from "../state/types";
+import { t, visible } from "../words";
 import type { Tone } from "./States";
 
 const STATES: Record<State, [LucideIcon, string]> = {
@@ -35,7 +35,7 @@ const STATES: Record<State, [LucideIcon, string]> = {
   lost: [CircleX, "bad"],
 };
 
-export const VERDICTS: Record<Verdict, [LucideIcon, Tone]> = {
+export const VERDICTS: Record<Judgement, [LucideIcon, Tone]> = {
   verified: [ShieldCheck, "good"],
   unverified: [ShieldQuestion, "warn"],
   stale: [ShieldAlert, "bad"],
@@ -63,14 +63,14 @@ export function WorkState({ work }: { work: Work }) {
     );
   }
   if (work.task_state === "closed") return <StateLabel state="done" text={t("state.closed")} />;
-  if (work.is_reviewing && work.state === "done") {
-    return <StateLabel state="done" text={t("state.reviewed", { count: work.findings ?? 0 })} />;
+  if (work.is_reviewing && work.state === "done" && work.findings !== null) {
+    return <StateLabel state="done" text={t("state.reviewed", { count: work.findings })} />;
   }
   const isReading = work.is_reviewing && ["working", "in_tool"].includes(work.state);
   return <StateLabel state={work.state} text={isReading ? t("state.reviewing") : undefined} />;
 }
 
-export function VerdictBadge({ verdict }: { verdict: Verdict }) {
+export function VerdictBadge({ verdict }: { verdict: Judgement }) {
   const [Icon, tone] = VERDICTS[verdict];
   return (
     <span class={`badge ${tone}`}>
@@ -79,6 +79,14 @@ export function VerdictBadge({ verdict }: { verdict: Verdict }) {
     </span>
   );
 }
+
+/** It is never green or red, since this machine has not judged the work. */
+export const SendersBadge = ({ sender, verdict }: { sender: string; verdict: Judgement }) => (
+  <span class="badge info">{sendersVerdict(sender, verdict)}</span>
+);
+
+export const sendersVerdict = (sender: string, verdict: Judgement) =>
+  t("verdict.senders", { sender: visible(sender), verdict: t(`verdict.${verdict}`) });
 
 export const HandoverBadge = ({ handover: { state, sender, to } }: { handover: Handover }) => (
   <span class={`badge ${state === "declined" ? "bad" : "info"}`}>

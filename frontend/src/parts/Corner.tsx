@@ -1,9 +1,10 @@
 // Jobs that no dialog shows, and how they ended.
 import { CircleStop, X } from "lucide-preact";
 import { jobs } from "../state/board";
-import { cancel, claimed, dismiss, forget, type Notice, notices } from "../state/orders";
+import { cancel, claimed, dismiss, forget, give, type Notice, notices } from "../state/orders";
 import { t } from "../words";
 import { IconButton } from "./Controls";
+import { Remedies, type Retry } from "./Remedies";
 import { Callout, Progress, Ticks } from "./States";
 
 export function Corner() {
@@ -30,13 +31,24 @@ export function Corner() {
   );
 }
 
-function Outcome({ verb, problem, onDismiss }: Notice & { onDismiss: () => void }) {
+function Outcome({ verb, order, problem, onDismiss }: Notice & { onDismiss: () => void }) {
   const action = verb && t(`do.${verb}`);
   const title = action ? t(problem ? "job.failed" : "job.done", { action }) : "";
+  const retry: Retry | undefined = order && {
+    verb: order.verb,
+    run: (changes) => give({ ...order, ...changes }),
+  };
   return (
     <div class="toast outcome">
       <Callout tone={problem ? "bad" : "good"} title={title} isAlert={!!problem}>
-        {problem && <Ticks text={`${problem.message}\n${problem.hint}`} />}
+        {problem && (
+          <>
+            <p>
+              <Ticks text={problem.message} />
+            </p>
+            <Remedies problem={problem} retry={retry} onChosen={onDismiss} />
+          </>
+        )}
       </Callout>
       <IconButton icon={X} label={t("dismiss")} onClick={onDismiss} />
     </div>

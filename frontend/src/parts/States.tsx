@@ -4,6 +4,7 @@ import type { ComponentChildren } from "preact";
 import type { Loaded, Ordering } from "../state/hooks";
 import type { Job, Problem } from "../state/types";
 import { t, visible } from "../words";
+import { Remedies, type Retry } from "./Remedies";
 
 export type Tone = "good" | "warn" | "bad" | "info";
 
@@ -26,9 +27,9 @@ export function Callout({ tone, title, isAlert, children }: CalloutProps) {
   );
 }
 
-export const Failure = ({ problem }: { problem: Problem }) => (
+export const Failure = ({ problem, retry }: { problem: Problem; retry?: Retry }) => (
   <Callout tone="bad" title={problem.message} isAlert>
-    <Ticks text={problem.hint} />
+    <Remedies problem={problem} retry={retry} />
   </Callout>
 );
 
@@ -73,8 +74,12 @@ export const Progress = ({ job }: { job?: Job }) => (
   </div>
 );
 
-export function OrderState({ of }: { of: Ordering }) {
-  return of.isPending ? <Progress job={of.job} /> : of.problem && <Failure problem={of.problem} />;
+/** `again` submits the form once more, with what a remedy changes. */
+export function OrderState({ of, again }: { of: Ordering; again?: Retry["run"] }) {
+  if (of.isPending) return <Progress job={of.job} />;
+  if (!of.failed) return null;
+  const { verb, problem } = of.failed;
+  return <Failure problem={problem} retry={again && { verb, run: again }} />;
 }
 
 export const Lines = ({ lines }: { lines: string[] }) => (

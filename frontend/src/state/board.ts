@@ -1,20 +1,11 @@
 // What the server pushes. The page keeps nothing else of the work, so a reload loses none of it.
 import { batch, computed, signal } from "@preact/signals";
-import { follow, link, verifyServer } from "./server";
-import type { Card, Job, Problem, Setting, Terminal } from "./types";
-
-type News = {
-  cards?: Card[];
-  gone?: string[];
-  setting?: Setting;
-  terminals?: Terminal[];
-  jobs?: Job[];
-  error?: Problem;
-};
+import { follow, link, type Pushed, verifyServer } from "./server";
+import type { Card, Job, Listed, News, Problem, Setting } from "./types";
 
 export const cards = signal<Map<string, Card> | null>(null);
 export const setting = signal<Setting | null>(null);
-export const terminals = signal<Terminal[]>([]);
+export const terminals = signal<Listed[]>([]);
 export const jobs = signal<Job[]>([]);
 export const failure = signal<Problem | null>(null);
 
@@ -46,7 +37,7 @@ export function followBoard() {
   });
 }
 
-function takeIn(news: News, isFirst: boolean) {
+function takeIn(news: Pushed<News>, isFirst: boolean) {
   batch(() => {
     failure.value = news.error ?? null;
     setting.value = news.setting ?? setting.value;

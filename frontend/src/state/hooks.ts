@@ -4,7 +4,7 @@ import { jobs } from "./board";
 import type { Draft } from "./drafts";
 import { claimed, notify, perform } from "./orders";
 import { api, link, problemOf } from "./server";
-import type { Order, Problem } from "./types";
+import type { Order, Problem, Verb } from "./types";
 
 export type Loaded<T> = { value?: T; problem?: Problem };
 
@@ -37,7 +37,7 @@ export function useLoaded<T>(path: string, version: unknown): Loaded<T> {
 /** For a form, which shows its own job's progress and failure for as long as it is there. */
 export function useOrder<T>() {
   const [latest, id] = [useSignal<Order | null>(null), useSignal("")];
-  const problem = useSignal<Problem | null>(null);
+  const failed = useSignal<{ verb: Verb; problem: Problem } | null>(null);
   const isGone = useSignal(false);
   useEffect(
     () => () => {
@@ -51,22 +51,22 @@ export function useOrder<T>() {
   async function submit(order: Order, ...drafts: Draft[]) {
     if (latest.peek() && order.verb !== "preview") return null;
     latest.value = order;
-    problem.value = null;
+    failed.value = null;
     const onJob = (started: string) => {
       id.value = started;
     };
     const outcome = await perform<T>(order, { drafts, onJob });
     if (latest.peek() !== order) return null;
     latest.value = null;
-    problem.value = outcome.problem;
+    failed.value = outcome.problem && { verb: order.verb, problem: outcome.problem };
     if (isGone.peek() && order.verb !== "preview") {
-      notify({ verb: order.verb, problem: outcome.problem });
+      notify({ verb: order.verb, order, problem: outcome.problem });
     }
     return outcome.result;
   }
 
   const job = latest.value ? jobs.value.find((each) => each.id === id.value) : undefined;
-  return { submit, job, isPending: latest.value !== null, problem: problem.value };
+  return { submit, job, isPending: latest.value !== null, failed: failed.value };
 }
 
 export type Ordering = Omit<ReturnType<typeof useOrder>, "submit">;

@@ -1,18 +1,26 @@
 // Giving an order, waiting for its job, and asking the person for whatever that turns out to need.
 import { effect, signal } from "@preact/signals";
-import { askConsent, askPassphrase } from "../dialogs/Questions";
+import { askAnyway, askConsent, askPassphrase } from "../dialogs/Questions";
 import { t } from "../words";
 import { isAbout, jobs } from "./board";
 import { type Draft, tagFor } from "./drafts";
-import { api, problemOf } from "./server";
+import { api, ownProblem, problemOf } from "./server";
 import type { Card, Job, Order, Problem, Verb } from "./types";
 
 export type Outcome<T> = { result: T; problem: null } | { result: null; problem: Problem };
-export type Notice = { verb?: Verb; problem: Problem | null };
+export type Notice = { verb?: Verb; order?: Order; problem: Problem | null };
 
 const NOTICE_MS = 5000;
 // Their effect is plain to see, so success needs no notice.
-const SELF_EVIDENT: Verb[] = ["run", "continue", "review", "fix", "issue_start", "refresh"];
+const SELF_EVIDENT: Verb[] = [
+  "run",
+  "continue",
+  "review",
+  "fix",
+  "withdraw",
+  "issue_start",
+  "refresh",
+];
 
 /** Jobs that a dialog or a form is showing, which the corner therefore does not. */
 export const claimed = signal<string[]>([]);
@@ -36,7 +44,7 @@ export const dismiss = (job: Job) => api("DELETE", `jobs/${job.id}`).catch(() =>
 export async function give<T>(order: Order): Promise<T | null> {
   const { result, problem } = await perform<T>(order);
   if (problem?.kind !== "declined" && (problem || !SELF_EVIDENT.includes(order.verb))) {
-    notify({ verb: order.verb, problem });
+    notify({ verb: order.verb, order, problem });
   }
   return result;
 }
@@ -64,7 +72,7 @@ export async function perform<T>(order: Order, form?: Form): Promise<Outcome<T>>
   if (!job.problem) return { result: job.result as T, problem: null };
   const mended = await mend(order, job.problem);
   if (mended === false) {
-    return { result: null, problem: { kind: "declined", message: t("declined"), hint: "" } };
+    return { result: null, problem: ownProblem("declined", t("declined")) };
   }
   return mended ? perform(mended, form) : { result: null, problem: job.problem };
 }
@@ -85,7 +93,7 @@ async function post(order: Order, onJob?: (id: string) => void) {
 const ended = (known: Job) =>
   until(() => {
     const job = jobs.value.find((each) => each.id === known.id);
-    const problem = { kind: "declined", message: t("job.gone"), hint: "" };
+    const problem = ownProblem("declined", t("job.gone"));
     return job ? (job.ended ? job : undefined) : { ...known, problem };
   });
 
@@ -105,6 +113,9 @@ async function mend(order: Order, problem: Problem): Promise<Order | false | nul
   if (problem.kind === "untrusted_commands" || problem.kind === "secret_in_source") {
     const accepted = [...(order.accepted ?? []), problem.message];
     return (await askConsent(problem.kind, problem.message)) && { ...order, accepted };
+  }
+  if (problem.kind === "not_done" && !order.anyway) {
+    return (await askAnyway(order.verb, problem.message)) ? { ...order, anyway: true } : false;
   }
   if (problem.kind === "passphrase_needed") {
     const passphrase = await askPassphrase(problem.message);

@@ -1,7 +1,7 @@
 // Reaching the server. The token goes in a header, and only once the server has shown that it has it.
 import { signal } from "@preact/signals";
 import { t } from "../words";
-import type { Problem } from "./types";
+import type { Problem, Ticket } from "./types";
 
 const TOKEN = "onward.token";
 const RETRY_MS = 700;
@@ -14,10 +14,17 @@ export class Refusal extends Error {
   }
 }
 
+/** A problem that the page itself has met. */
+export const ownProblem = (kind: string, message: string, advice = ""): Problem => ({
+  kind,
+  message,
+  hint: advice,
+  advice,
+  remedies: [],
+});
+
 export const problemOf = (error: unknown): Problem =>
-  error instanceof Refusal
-    ? error.problem
-    : { kind: "offline", message: t("offline"), hint: t("offline.hint") };
+  error instanceof Refusal ? error.problem : ownProblem("offline", t("offline"), t("offline.hint"));
 
 export async function api<T>(method: string, path: string, body?: unknown): Promise<T> {
   if (link.peek() !== "online") throw new Error("offline");
@@ -46,6 +53,9 @@ export async function verifyServer(): Promise<boolean> {
   return link.peek() === "online";
 }
 
+/** A socket sends an error in place of its next message, and then closes. */
+export type Pushed<T> = Partial<T> & { error?: Problem };
+
 type Listener = {
   before?: () => Promise<unknown>;
   opened?: (socket: WebSocket) => void;
@@ -63,7 +73,7 @@ export function follow(path: string, listener: Listener): () => void {
   async function connect() {
     try {
       await listener.before?.();
-      const { ticket } = await api<{ ticket: string }>("POST", "tickets");
+      const { ticket } = await api<Ticket>("POST", "tickets");
       if (!isWanted) return;
       const opening = new WebSocket(`ws://${location.host}/api/${path}?ticket=${ticket}`);
       opening.binaryType = "arraybuffer";
@@ -87,7 +97,7 @@ async function request<T>(method: string, url: string, body?: unknown, token?: s
   const headers: HeadersInit = token ? { Authorization: `Bearer ${token}` } : {};
   const response = await fetch(url, { method, headers, body: JSON.stringify(body) });
   if (response.status >= 500) {
-    throw new Refusal({ kind: "system", message: t("crashed"), hint: t("crashed.hint") });
+    throw new Refusal(ownProblem("system", t("crashed"), t("crashed.hint")));
   }
   const value = await response.json();
   if (!response.ok) throw new Refusal(value.error);

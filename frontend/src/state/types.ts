@@ -1,119 +1,232 @@
-// What the server sends, as far as the page reads it. The originals are in onward/model and web.
+// Generated from the models by scripts/page_types.py. Run that instead of editing this.
+
+export const AGENTS = {"claude": "Claude Code", "codex": "Codex"} as const;
 
 export const COLUMNS = ["todo", "in-progress", "review", "done"] as const;
-export const AGENTS = { claude: "Claude Code", codex: "Codex" } as const;
+
+export const LIVE_STATES = ["working", "in_tool", "checking", "quiet", "stuck", "limited"] as const;
+
 export const PERMISSIONS = ["read", "edit", "shell", "full"] as const;
-export const LIVE = ["working", "in_tool", "checking", "quiet", "stuck", "limited"] as const;
 
-export type Column = (typeof COLUMNS)[number];
-export type Agent = keyof typeof AGENTS;
-export type Permissions = (typeof PERMISSIONS)[number];
-export type Verdict = "verified" | "unverified" | "stale" | "contradicted";
-export type Role = "brainstorm" | "implement" | "test" | "review";
-export type State =
-  | (typeof LIVE)[number]
-  | "idle"
-  | "done"
-  | "rejected"
-  | "needs_input"
-  | "blocked"
-  | "unfinished"
-  | "failed"
-  | "stopped"
-  | "lost";
+export type Action = "CONSUME" | "CONTINUE" | "RETRY" | "POLL" | "ESCALATE";
 
-export const isLive = (state: State) => (LIVE as readonly State[]).includes(state);
+export type AgentName = "claude" | "codex";
 
-export type Problem = { kind: string; message: string; hint: string };
-export type Finding = { kind: string; message: string };
-export type Change = { path: string; change: string; added: number; removed: number };
-export type Tokens = Record<"input" | "output" | "cache_read" | "cache_write", number>;
-export type Session = { role: Role; agent: Agent; session: string; transcript: string | null };
-
-export type Work = {
-  task: string;
-  task_state: "active" | "sent" | "closed";
-  run: string;
-  state: State;
-  verdict: Verdict | null;
-  agent: Agent;
-  doing: { what: string; since: number } | null;
-  question: string | null;
-  waiting: string | null;
-  project: string;
-  issue: number | null;
-  has_worktree: boolean;
-  is_reviewing: boolean;
-  findings: number | null;
-  landed_on: string | null;
-  updated: number;
+export type Artifact = {
+  path: string;
+  state: string;
 };
 
-export type Handover = {
-  sender: string | null;
-  to: string | null;
-  state: "offered" | "claimed" | "taken" | "declined";
-  reason: string | null;
-  offer: string | null;
-};
+export type Attention = "needed" | "ready";
 
 export type Card = {
   key: string;
   title: string;
   column: Column;
-  attention: "needed" | "ready" | null;
+  attention: Attention | null;
   mine: boolean;
   work: Work | null;
-  issue: {
-    number: number;
-    url: string;
-    assignees: string[];
-    branch: string | null;
-    pr: number | null;
-  } | null;
+  issue: IssueReport | null;
   handover: Handover | null;
 };
 
-export type Setting = {
+export type ChangeSize = {
+  files: number;
+  added: number;
+  removed: number;
+};
+
+export type CheckReport = {
+  command: string;
+  passed: boolean;
+  passed_before: boolean | null;
+  exit_code: number | null;
+  result: string;
+  output: string;
+  log: string;
+};
+
+export type Claim = {
+  kind: string;
+  text: string;
+  judgement: Judgement;
+  evidence: string;
+};
+
+export type Column = "todo" | "in-progress" | "review" | "done";
+
+export type Created = {
+  uuid: string;
+  title: string;
+};
+
+export type Diff = {
+  task: string;
+  base: string | null;
+  start: string;
+  changes: FileChange[];
+  left_out: string[];
+  patch: string;
+};
+
+export type Doing = {
+  what: string;
+  since: number;
+};
+
+export type Exit = 0 | 1 | 2 | 3 | 4 | 8 | 130;
+
+export type FileChange = {
+  path: string;
+  change: string;
+  added: number;
+  removed: number;
+};
+
+export type Finding = {
+  kind: string;
+  message: string;
+};
+
+export type HandoffCheck = {
+  file: string;
+  scenario: Scenario;
+  status: Progress | null;
+  drift: Finding[];
+  next_steps: string[];
+  artifacts: Artifact[];
+  date: string | null;
+  warnings: string[];
+};
+
+export type Handover = {
+  sender: string | null;
+  to: string | null;
+  state: OfferState;
+  reason: string | null;
+  offer: string | null;
+};
+
+export type Issue = {
+  number: number;
+  title: string;
+  body: string;
+  is_open: boolean;
+  author: string;
+  assignees: string[];
+  updated: string;
+  is_pull: boolean;
+  is_merged: boolean;
+};
+
+export type IssueReport = {
+  number: number;
+  title: string;
+  url: string;
+  column: Column;
+  author: string;
+  assignees: string[];
+  branch: string | null;
+  plan: string | null;
+  pr: number | null;
+  pr_merged: boolean;
+  review_passed: boolean | null;
+  takeover: Takeover | null;
+  task: string | null;
+};
+
+export type Job = {
+  id: string;
+  verb: Verb;
+  subject: string;
+  started: number;
+  tag: string;
   folder: string;
-  is_repository: boolean;
-  forge: string | null;
-  people: string[];
-  agent: Agent;
-  permissions: Permissions;
+  worker: ProcessId | null;
+  ended: boolean;
+  steps: [string, string][];
+  share: number | null;
+  result: unknown;
   problem: Problem | null;
 };
 
-export type Terminal = {
+export type Judgement = "verified" | "unverified" | "stale" | "contradicted";
+
+export type Landing = {
+  base: string;
+  onto: string;
+  commit: string;
+  pushed_to: string | null;
+  description: string | null;
+  title: string | null;
+};
+
+export type LeaseReport = {
+  owner: string;
+  expires: string;
+};
+
+export type Listed = {
   uuid: string;
   title: string;
+  command: string;
   exited: boolean;
-  waiting: { needle: string; since: number } | null;
+  exitCode: number | null;
+  exitSignal: string | null;
+  waiting: Waiting | null;
   owner: string | null;
 };
 
-export type Verb =
-  | "run"
-  | "continue"
-  | "stop"
-  | "check"
-  | "review"
-  | "fix"
-  | "land"
-  | "close"
-  | "reopen"
-  | "preview"
-  | "send"
-  | "recall"
-  | "tidy"
-  | "take"
-  | "decline"
-  | "issue_new"
-  | "issue_start"
-  | "issue_review"
-  | "issue_done"
-  | "issue_reset"
-  | "refresh";
+export type LogEntry = {
+  at: string;
+  kind: string;
+  text: string;
+  id: string;
+  sender?: string;
+  run?: string;
+  purpose?: Purpose;
+  role?: Role;
+  agent?: AgentName;
+  model?: string;
+  host?: string;
+  state?: string;
+  step?: number;
+  summary?: string;
+  cost_usd?: number;
+  tokens?: Tokens;
+  problem?: Problem;
+  verdict?: Judgement;
+  reason?: string;
+  occasion?: string;
+  tree?: string;
+  checks?: CheckReport[];
+  claims?: Claim[];
+  notes?: Finding[];
+  question?: string;
+  answer?: string;
+  findings?: string[];
+  base?: string;
+  files?: string[];
+  landing?: Landing;
+};
+
+export type MovedSession = {
+  role: string;
+  agent: AgentName;
+  session: string;
+  transcript: string;
+  model: string | null;
+};
+
+export type News = {
+  setting?: Setting;
+  terminals?: Listed[];
+  jobs?: Job[];
+  cards?: Card[];
+  gone?: string[];
+};
+
+export type OfferState = "offered" | "claimed" | "taken" | "declined";
 
 export type Order = {
   verb: Verb;
@@ -123,11 +236,13 @@ export type Order = {
   title?: string;
   prompt?: string;
   folder?: string;
-  agent?: Agent;
+  agent?: AgentName;
   permissions?: Permissions;
   checks?: string[];
   worktree?: boolean;
   squash?: boolean;
+  anyway?: boolean;
+  message?: string;
   to?: string;
   key?: string;
   passphrase?: string;
@@ -135,64 +250,277 @@ export type Order = {
   tag?: string;
 };
 
-export type Job = {
+export type Permissions = "read" | "edit" | "shell" | "full";
+
+export type Placeholder = {
+  placeholder: string;
+};
+
+export type Problem = {
+  kind: string;
+  message: string;
+  hint: string;
+  advice: string;
+  remedies: Remedy[];
+};
+
+export type ProcessId = {
+  pid: number;
+  started: string;
+};
+
+export type Progress = "in_progress" | "blocked" | "paused" | "ready_for_review" | "complete";
+
+export type Purpose = "work" | "review" | "resolve";
+
+export type QueuedMessage = {
   id: string;
-  verb: Verb;
-  subject: string;
-  tag: string;
-  ended: boolean;
-  steps: [kind: string, text: string][];
-  share: number | null;
-  result: unknown;
-  problem: Problem | null;
+  role: Role;
+  text: string;
+};
+
+export type Redaction = {
+  placeholder: string;
+  occurrences: number;
+};
+
+export type Remedy = {
+  does: string;
+  verb?: string;
+  task?: string | Placeholder;
+  arguments?: Record<string, boolean | number | string | string[] | Placeholder>;
+  command?: string[];
+  folder?: string;
 };
 
 export type Report = {
   task: string;
-  headline: string;
-  summary: string;
+  task_state: TaskState;
+  description: string;
+  updated: string;
+  lease: LeaseReport | null;
+  run: string;
+  state: State;
+  verdict: Judgement | null;
+  action: Action;
   question: string | null;
-  verdict: Verdict | null;
-  reason: string | null;
-  problem: Problem | null;
+  agent: AgentName;
+  session: string | null;
+  transcript: string | null;
   folder: string;
   branch: string | null;
-  worktree: { base: string } | null;
-  sessions: Session[];
+  handoff_dir: string;
+  steps: number;
+  summary: string;
   findings: Finding[];
-  checks: { command: string; passed: boolean; result: string; output: string }[];
-  claims: { kind: string; text: string; judgement: Verdict; evidence: string }[];
-  review: { agent: Agent; summary: string; findings: string[] } | null;
+  role: Role;
+  sessions: SessionReport[];
+  resets_at: string | null;
+  headline: string;
+  reason: string | null;
+  problem: Problem | null;
+  checks: CheckReport[];
+  claims: Claim[];
+  changes: FileChange[] | null;
+  tools: Record<string, number>;
+  skills: string[];
+  cost_usd: number | null;
+  tokens: Tokens;
+  port: number | null;
+  worktree: WorktreeReport | null;
+  review: ReviewReport | null;
+  landing: Landing | null;
+  next: string;
+  exit_code: Exit;
+  waiting: WaitReport | null;
+  issue: number | null;
+  purpose: Purpose | null;
+  work: WorkReport;
+  total: Total;
+  needs_you: string | null;
+  repository: string;
+  size: ChangeSize | null;
+  open_findings: string[];
+  queued: QueuedMessage[];
+  senders_verdict: SendersVerdict | null;
 };
 
-export type Run = {
+export type ReviewReport = {
+  agent: AgentName | null;
+  summary: string;
+  findings: string[];
+  passed: boolean;
+  sender: string | null;
+};
+
+export type Role = "brainstorm" | "implement" | "test" | "review";
+
+export type RunReport = {
   run: string;
   started: string;
   state: State;
-  verdict: Verdict | null;
+  verdict: Judgement | null;
   steps: number;
+  cost_usd: number | null;
+  tokens: Tokens;
+  purpose: Purpose;
+  role: Role;
+  agent: AgentName;
+};
+
+export type Scenario = "complete" | "stale" | "diverged" | "incomplete" | "clean" | "unknown";
+
+export type SendReport = {
+  task: string;
+  parcel: string;
+  bytes: number;
+  encrypted: boolean;
+  to: string | null;
+  recipients: string[];
+  file: string | null;
+  remote: string | null;
+  branch: string | null;
+  commits: number;
+  changes: FileChange[];
+  sessions: MovedSession[];
+  redactions: number;
+  redacted: Redaction[];
+  left_behind: Finding[];
+  warnings: Finding[];
+  dry_run: boolean;
+  message: string;
+  issue: number | null;
+  format: string;
+};
+
+export type SendersVerdict = {
+  sender: string;
+  verdict: Judgement;
+  reason: string;
+};
+
+export type SessionReport = {
+  role: Role;
+  agent: AgentName;
+  session: string;
+  transcript: string | null;
+};
+
+export type Setting = {
+  folder: string;
+  is_repository: boolean;
+  forge: string | null;
+  people: string[];
+  agent: AgentName;
+  permissions: Permissions;
+  problem: Problem | null;
+};
+
+export type State = "working" | "in_tool" | "checking" | "quiet" | "stuck" | "limited" | "idle" | "done" | "rejected" | "needs_input" | "blocked" | "unfinished" | "failed" | "stopped" | "lost";
+
+export type Stretch = {
+  entries: TimelineLine[];
+  queued: string[];
+  messages: QueuedMessage[];
+};
+
+export type TakeReport = {
+  task: string;
+  parcel: string;
+  sender: string;
+  folder: string;
+  branch: string | null;
+  sessions: MovedSession[];
+  warnings: Finding[];
+  handoff: string;
+  dry_run: boolean;
+  next: string;
+};
+
+export type Takeover = {
+  sender: string | null;
+  to: string | null;
+  format: string;
+};
+
+export type TaskHandoff = {
+  text: string;
+  check: HandoffCheck;
+};
+
+export type TaskState = "active" | "sent" | "closed";
+
+export type Ticket = {
+  ticket: string;
+};
+
+export type TimelineLine = [at: number, kind: string, text: string];
+
+export type Tokens = {
+  input: number;
+  output: number;
+  cache_read: number;
+  cache_write: number;
+};
+
+export type Total = {
   cost_usd: number | null;
   tokens: Tokens;
 };
 
-export type Entry = [at: number, kind: string, text: string];
-export type Diff = { changes: Change[]; left_out: string[]; patch: string };
+export type Verb = "run" | "continue" | "stop" | "check" | "review" | "fix" | "land" | "resume_landing" | "withdraw" | "close" | "reopen" | "preview" | "send" | "recall" | "tidy" | "take" | "decline" | "issue_new" | "issue_start" | "issue_review" | "issue_done" | "issue_reset" | "refresh";
 
-export type Handoff = {
-  text: string;
-  check: {
-    scenario: "complete" | "stale" | "diverged" | "incomplete" | "clean" | "unknown";
-    drift: Finding[];
-    warnings: string[];
-  };
+export type WaitReport = {
+  terminal: string;
+  title: string;
+  needle: string;
+  since: string;
 };
 
-export type Parcel = {
-  bytes: number;
-  commits: number;
-  changes: Change[];
-  sessions: Session[];
-  redacted: { placeholder: string; occurrences: number }[];
-  left_behind: Finding[];
-  warnings: Finding[];
+export type Waiting = {
+  needle: string;
+  since: number;
+};
+
+export type Work = {
+  task: string;
+  task_state: TaskState;
+  run: string;
+  state: State;
+  verdict: Judgement | null;
+  agent: AgentName;
+  doing: Doing | null;
+  question: string | null;
+  waiting: string | null;
+  project: string;
+  issue: number | null;
+  role: Role;
+  has_worktree: boolean;
+  is_reviewing: boolean;
+  findings: number | null;
+  landed_on: string | null;
+  updated: number;
+  open_findings: number;
+  needs_you: string | null;
+  is_pushed: boolean;
+  size: ChangeSize | null;
+  cost_usd: number | null;
+};
+
+export type WorkReport = {
+  run: string | null;
+  state: State;
+  verdict: Judgement | null;
+  agent: AgentName;
+  summary: string;
+};
+
+export type WorktreeReport = {
+  path: string;
+  branch: string;
+  base: string;
+  start: string;
+  removed: boolean;
+  kept_ref: string | null;
+  saved: string | null;
 };

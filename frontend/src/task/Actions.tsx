@@ -1,16 +1,14 @@
 import { Ellipsis } from "lucide-preact";
-import { act, verbFor } from "../board/moves";
+import { act, begin, verbFor } from "../board/moves";
 import { Dialog, showDialog } from "../dialogs/Dialog";
-import { handOver } from "../dialogs/HandOver";
-import { startWork } from "../dialogs/NewWork";
-import { takeOver } from "../dialogs/TakeOver";
 import { Button, IconButton } from "../parts/Controls";
 import { isBusy } from "../state/orders";
-import { AGENTS, type Card, isLive, type Verb } from "../state/types";
+import { AGENTS, type Card, type Verb } from "../state/types";
+import { isAtRest, isLive, needsCheck } from "../state/work";
 import { openTerminal } from "../terminals/tabs";
 import { t } from "../words";
 
-const PRIMARY: Verb[] = ["take", "issue_start", "fix"];
+const PRIMARY: Verb[] = ["take", "issue_start", "fix", "check"];
 const PRIMARY_IF_READY: Verb[] = ["land", "issue_done"];
 
 export function Actions({ card }: { card: Card }) {
@@ -45,29 +43,23 @@ function verbsOn(card: Card): Verb[] {
   if (work?.state === "needs_input") return ["send"];
   const verbs: (Verb | false | null)[] = [
     work?.task_state === "active" && "send",
-    work?.is_reviewing === true && !!work.findings && "fix",
+    work && needsCheck(work) && "check",
+    work && isAtRest(work) && work.open_findings > 0 && "fix",
     issue ? card.column !== "todo" && "issue_review" : "review",
     issue && card.column === "todo" ? "issue_start" : verbFor(card, "done"),
   ];
   return verbs.filter((verb) => !!verb) as Verb[];
 }
 
-function begin(card: Card, verb: Verb) {
-  if (verb === "take") return takeOver(card);
-  if (verb === "send" && card.work) return handOver(card.work);
-  return verb === "issue_start" && !card.work ? startWork(card.issue?.number) : act(card, verb);
-}
-
 async function more(card: Card) {
   if (!card.work) return;
-  const { task, agent, state, task_state } = card.work;
-  const isAtRest = task_state === "active" && !isLive(state);
+  const [{ task, agent }, isIdle] = [card.work, isAtRest(card.work)];
   const choices: [label: string, run: () => unknown, isPossible: boolean][] = [
-    [t("task.interface", { agent: AGENTS[agent] }), () => openTerminal(task, true), isAtRest],
+    [t("task.interface", { agent: AGENTS[agent] }), () => openTerminal(task, true), isIdle],
     [t("task.shell"), () => openTerminal(task), true],
-    [t("do.check"), () => act(card, "check"), isAtRest],
+    [t("do.check"), () => act(card, "check"), isIdle],
     [t("do.stop"), () => act(card, "stop"), true],
-    [t("do.close"), () => act(card, "close"), isAtRest],
+    [t("do.close"), () => act(card, "close"), isIdle],
   ];
   const chosen = await showDialog<() => unknown>((close) => (
     <Dialog title={task} close={close}>

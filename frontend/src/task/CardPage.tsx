@@ -1,13 +1,14 @@
 import { ArrowLeft, GitBranch, SearchX } from "lucide-preact";
-import { HandoverBadge, VerdictBadge, WorkState } from "../parts/Badges";
+import { HandoverBadge, SendersBadge, VerdictBadge, WorkState } from "../parts/Badges";
 import { Markdown } from "../parts/Markdown";
 import { Outside } from "../parts/Outside";
-import { Blank, Callout, OnceLoaded, Ticks } from "../parts/States";
+import { Remedies } from "../parts/Remedies";
+import { Blank, Callout, OnceLoaded } from "../parts/States";
 import { cardNamed } from "../state/board";
 import { type Loaded, useLoaded } from "../state/hooks";
 import { taskPath } from "../state/place";
-import { AGENTS, type Card, type Report, type Work } from "../state/types";
-import { t, visible } from "../words";
+import { AGENTS, type Card, type Issue, type Report, type Work } from "../state/types";
+import { dollars, t, visible } from "../words";
 import { Actions } from "./Actions";
 import { Composer } from "./Composer";
 import { DiffTab } from "./DiffTab";
@@ -61,11 +62,11 @@ function TaskPage({ card, work, tab }: { card: Card; work: Work; tab: (typeof TA
         </nav>
       </Heading>
       {tab === "timeline" ? (
-        <Timeline path={path} />
+        <Timeline path={path} task={work.task} />
       ) : (
         <section key={tab} class="scroller" aria-label={t(`tab.${tab}`)}>
           <div class="sheet">
-            {tab === "verdict" && <VerdictTab report={report} />}
+            {tab === "verdict" && <VerdictTab path={path} version={version} report={report} />}
             {tab === "issue" && card.issue && <IssueText number={card.issue.number} />}
             {tab === "diff" && <DiffTab path={path} version={version} />}
             {tab === "handoff" && <HandoffTab path={path} version={version} />}
@@ -82,7 +83,6 @@ type HeadingProps = { card: Card; report?: Loaded<Report>; children?: preact.Com
 
 function Heading({ card, report, children }: HeadingProps) {
   const { work, issue, handover } = card;
-  const outdated = report?.value?.findings.find((each) => each.kind === "tree_changed");
   return (
     <header class="heading">
       <div class="title">
@@ -95,6 +95,7 @@ function Heading({ card, report, children }: HeadingProps) {
       <div class="facts">
         {work && <WorkState work={work} />}
         {work?.verdict && <VerdictBadge verdict={work.verdict} />}
+        {report?.value?.senders_verdict && <SendersBadge {...report.value.senders_verdict} />}
         {handover && <HandoverBadge handover={handover} />}
         {issue && <Outside href={issue.url}>#{issue.number}</Outside>}
         {issue?.pr && (
@@ -112,21 +113,49 @@ function Heading({ card, report, children }: HeadingProps) {
             <GitBranch /> {report.value.branch}
           </span>
         )}
+        {work && <Totals work={work} />}
       </div>
-      {outdated && <Callout tone="warn" title={outdated.message} />}
       {handover?.reason && <Callout tone="info" title={handover.reason} />}
-      {report?.value?.problem && (
-        <Callout tone="bad" title={report.value.problem.message}>
-          <Ticks text={report.value.problem.hint} />
-        </Callout>
-      )}
+      {work && report?.value && <Causes work={work} report={report.value} />}
       {children}
     </header>
   );
 }
 
+const Totals = ({ work: { size, cost_usd, is_pushed } }: { work: Work }) => (
+  <>
+    {is_pushed && <span>{t("task.pushed")}</span>}
+    {size && <span>{size.files ? t("task.size", size) : t("task.unchanged")}</span>}
+    {cost_usd !== null && <span title={t("runs.total")}>{dollars(cost_usd)}</span>}
+  </>
+);
+
+/** Why the task needs a person. A question is left to the composer, where it is answered. */
+function Causes({
+  work,
+  report: { problem, findings, needs_you },
+}: {
+  work: Work;
+  report: Report;
+}) {
+  const outdated = findings.find((each) => each.kind === "tree_changed");
+  const cause = !problem && !work.question && needs_you;
+  const isSaid = cause && work.verdict === "stale" && work.state === "done";
+  return (
+    <>
+      {outdated && !isSaid && <Callout tone="warn" title={outdated.message} />}
+      {cause && <Callout tone={work.state === "rejected" ? "bad" : "warn"} title={cause} />}
+      {problem && (
+        <Callout tone="bad" title={problem.message}>
+          <Remedies problem={problem} />
+        </Callout>
+      )}
+    </>
+  );
+}
+
 const IssueText = ({ number }: { number: number }) => (
-  <OnceLoaded of={useLoaded<{ body: string }>(`issues/${number}`, number)}>
+  <OnceLoaded of={useLoaded<Issue>(`issues/${number}`, number)}>
     {({ body }) => <Markdown text={body.trim() || t("issue.empty")} />}
   </OnceLoaded>
 );

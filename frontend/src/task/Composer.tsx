@@ -10,35 +10,42 @@ import {
 import { Callout, OrderState } from "../parts/States";
 import { draft } from "../state/drafts";
 import { useOrder } from "../state/hooks";
-import {
-  AGENTS,
-  type Agent,
-  isLive,
-  type Permissions,
-  type Report,
-  type Work,
-} from "../state/types";
+import type { Changes } from "../state/remedies";
+import { AGENTS, type AgentName, type Permissions, type Report, type Work } from "../state/types";
+import { isLive } from "../state/work";
 import { t, visible } from "../words";
+
+const LABELS = {
+  continue: "do.continue",
+  answer: "task.answer",
+  queue: "task.queue",
+  afterReview: "task.queue",
+  resumeReview: "task.resumeReview",
+} as const;
 
 export function Composer({ work, report }: { work: Work; report?: Report }) {
   const [message, order] = [draft(`task.${work.task}`), useOrder()];
   const { text } = message;
-  const [chosen, permissions] = [useSignal<Agent | "">(""), useSignal<Permissions | "">("")];
-  // After a review, a message goes to the agent that did the work.
-  const worker = report?.sessions.find((each) => each.role === "implement")?.agent;
-  const usual = (work.is_reviewing && work.findings !== null && worker) || work.agent;
+  const [chosen, permissions] = [useSignal<AgentName | "">(""), useSignal<Permissions | "">("")];
+  const prompt = text.value.trim() ? text.value : undefined;
+  const kind = kindOf(work, report, prompt);
+  const usual = report && kind !== "resumeReview" ? recipient(work, report) : work.agent;
   const isRunning = isLive(work.state);
   const agent = !isRunning && chosen.value && chosen.value !== usual ? chosen.value : undefined;
-  const kind = isRunning ? "queue" : work.question ? "answer" : "continue";
-  const label = t(kind === "continue" ? "do.continue" : `task.${kind}`);
+  const label = t(LABELS[kind]);
+  const hint = t(`task.${kind}.hint`, { agent: AGENTS[report ? recipient(work, report) : usual] });
 
-  async function submit(event: Event) {
-    event.preventDefault();
-    const prompt = text.value.trim() ? text.value : undefined;
-    const changes = { agent, permissions: (!isRunning && permissions.value) || undefined };
-    if (await order.submit({ verb: "continue", task: work.task, prompt, ...changes }, message)) {
+  async function send(changes?: Changes) {
+    const choices = { agent, permissions: (!isRunning && permissions.value) || undefined };
+    const wanted = { task: work.task, prompt, ...choices, ...changes };
+    if (await order.submit({ verb: "continue", ...wanted }, message)) {
       chosen.value = permissions.value = "";
     }
+  }
+
+  function submit(event: Event) {
+    event.preventDefault();
+    void send();
   }
 
   return (
@@ -48,12 +55,12 @@ export function Composer({ work, report }: { work: Work; report?: Report }) {
           {visible(report?.question ?? work.question)}
         </Callout>
       )}
-      <OrderState of={order} />
+      <OrderState of={order} again={send} />
       <div class="box">
         <textarea
           rows={1}
-          aria-label={t(`task.${kind}.hint`)}
-          placeholder={t(`task.${kind}.hint`)}
+          aria-label={hint}
+          placeholder={hint}
           required={isRunning || work.state === "needs_input"}
           {...bound(text)}
         />
@@ -72,4 +79,21 @@ export function Composer({ work, report }: { work: Work; report?: Report }) {
       </div>
     </form>
   );
+}
+
+const isSettled = ({ work }: Report) => work.state === "done" || work.state === "idle";
+
+/** Returns what submitting does. With no message, a review that was cut short goes on. */
+function kindOf(work: Work, report?: Report, prompt?: string): keyof typeof LABELS {
+  if (isLive(work.state)) return report?.purpose === "review" ? "afterReview" : "queue";
+  if (work.question) return "answer";
+  const isCutShort = report?.findings.some((each) => each.kind === "review_failed");
+  return report && isCutShort && isSettled(report) && !prompt ? "resumeReview" : "continue";
+}
+
+/** Returns the agent that gets a message. A reviewer gets only the answer to its own question. */
+function recipient(work: Work, report: Report): AgentName {
+  if (work.state === "needs_input" && report.work.state !== "needs_input") return work.agent;
+  const implementer = report.sessions.find((each) => each.role === "implement");
+  return (isSettled(report) && implementer?.agent) || report.work.agent;
 }

@@ -2,13 +2,13 @@ import { FileText } from "lucide-preact";
 import { Markdown } from "../parts/Markdown";
 import { Blank, Callout, Lines, OnceLoaded, type Tone } from "../parts/States";
 import { useLoaded } from "../state/hooks";
-import type { Handoff } from "../state/types";
+import type { Scenario, TaskHandoff } from "../state/types";
 import { t } from "../words";
 
 // The front matter, Onward's comments and the transcripts' paths are for programs.
 const NOT_FOR_READING =
   /^---\r?\n.*?\n---\r?\n|(?<=\n)<!--[^\n]*-->|\n## Transcripts\r?\n.*?(?=\n## |$)/gs;
-const TONES: Record<Handoff["check"]["scenario"], Tone> = {
+const TONES: Record<Scenario, Tone> = {
   complete: "good",
   clean: "good",
   incomplete: "info",
@@ -18,7 +18,7 @@ const TONES: Record<Handoff["check"]["scenario"], Tone> = {
 };
 
 export function HandoffTab({ path, version }: { path: string; version: string }) {
-  const handoff = useLoaded<Handoff>(`${path}/handoff`, version);
+  const handoff = useLoaded<TaskHandoff>(`${path}/handoff`, version);
   if (handoff.problem?.kind === "no_handoff") {
     return <Blank icon={FileText}>{t("handoff.empty")}</Blank>;
   }

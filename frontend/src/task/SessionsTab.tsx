@@ -1,7 +1,7 @@
 import { StateLabel, VerdictBadge } from "../parts/Badges";
 import { OnceLoaded } from "../parts/States";
 import { type Loaded, useLoaded } from "../state/hooks";
-import { AGENTS, type Report, type Run } from "../state/types";
+import { AGENTS, type Report, type RunReport } from "../state/types";
 import { dateTime, dollars, number, t } from "../words";
 
 type Props = { path: string; version: string; report: Loaded<Report> };
@@ -14,7 +14,7 @@ export const SessionsTab = ({ path, version, report }: Props) => (
     </section>
     <section>
       <h2>{t("runs")}</h2>
-      <OnceLoaded of={useLoaded<Run[]>(`${path}/runs`, version)}>
+      <OnceLoaded of={useLoaded<RunReport[]>(`${path}/runs`, version)}>
         {(runs) => <Runs runs={runs} />}
       </OnceLoaded>
       {report.value?.sessions.some((each) => each.agent === "codex") && (
@@ -43,19 +43,23 @@ const Sessions = ({ sessions }: Report) =>
     <p class="muted">{t("sessions.none")}</p>
   );
 
-const Runs = ({ runs }: { runs: Run[] }) => (
+const Runs = ({ runs }: { runs: RunReport[] }) => (
   <table class="figures">
     <thead>
       <tr>
-        {(["started", "outcome", "steps", "tokens", "cost"] as const).map((name) => (
-          <th key={name}>{t(`runs.${name}`)}</th>
-        ))}
+        {(["started", "purpose", "agent", "outcome", "steps", "tokens", "cost"] as const).map(
+          (name) => (
+            <th key={name}>{t(`runs.${name}`)}</th>
+          ),
+        )}
       </tr>
     </thead>
     <tbody>
       {runs.map((run) => (
         <tr key={run.run}>
           <td>{dateTime.format(new Date(run.started))}</td>
+          <td>{t(run.purpose === "resolve" ? "runs.resolve" : `role.${run.role}`)}</td>
+          <td>{AGENTS[run.agent]}</td>
           <td>
             <StateLabel state={run.state} /> {run.verdict && <VerdictBadge verdict={run.verdict} />}
           </td>
@@ -65,7 +69,7 @@ const Runs = ({ runs }: { runs: Run[] }) => (
     </tbody>
     <tfoot>
       <tr>
-        <th colSpan={2}>{t("runs.total")}</th>
+        <th colSpan={4}>{t("runs.total")}</th>
         <Figures runs={runs} />
       </tr>
     </tfoot>
@@ -74,7 +78,7 @@ const Runs = ({ runs }: { runs: Run[] }) => (
 
 const sum = (values: number[]) => values.reduce((total, value) => total + value, 0);
 
-function Figures({ runs }: { runs: Run[] }) {
+function Figures({ runs }: { runs: RunReport[] }) {
   const costs = runs.flatMap((run) => run.cost_usd ?? []);
   return (
     <>

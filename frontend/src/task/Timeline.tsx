@@ -1,19 +1,53 @@
-import { ArrowDown, Check, ChevronRight, Clock, History, Info, X } from "lucide-preact";
+import {
+  Archive,
+  ArchiveRestore,
+  ArrowDown,
+  ArrowRightLeft,
+  Check,
+  ChevronRight,
+  CircleHelp,
+  Clock,
+  GitMerge,
+  GitMergeConflict,
+  History,
+  Info,
+  type LucideIcon,
+  Play,
+  Scale,
+  ScanEye,
+  X,
+} from "lucide-preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { StateLabel } from "../parts/Badges";
 import { Button } from "../parts/Controls";
 import { LongList } from "../parts/LongList";
-import { Blank, Failure, Skeleton } from "../parts/States";
-import { follow } from "../state/server";
-import type { Entry, Problem, State } from "../state/types";
-import { clock, dateTime, t, visible } from "../words";
+import { Blank, Failure, Skeleton, Ticks } from "../parts/States";
+import { give } from "../state/orders";
+import { follow, type Pushed } from "../state/server";
+import type { QueuedMessage, State, Stretch, TimelineLine } from "../state/types";
+import { clock, dateTime, type Key, t, visible } from "../words";
 
-type Stretch = { entries: Entry[]; queued: string[]; error?: Problem };
-
-const ICONS = { call: ChevronRight, pass: Check, fail: X, note: Info };
+/** How each kind of line looks: its class, its icon, and the label above its text. */
+const LOOKS: Record<string, [look: string, icon?: LucideIcon, label?: Key]> = {
+  call: ["call", ChevronRight],
+  pass: ["pass", Check],
+  fail: ["fail", X],
+  note: ["note", Info],
+  asked: ["asked", undefined, "timeline.you"],
+  answer: ["asked", undefined, "timeline.answer"],
+  run: ["history", Play],
+  question: ["history warn", CircleHelp, "task.asks"],
+  verdict: ["history", Scale, "tab.verdict"],
+  review: ["history", ScanEye, "role.review"],
+  conflict: ["history warn", GitMergeConflict, "timeline.conflict"],
+  landing: ["history", GitMerge],
+  handover: ["history", ArrowRightLeft],
+  closed: ["history", Archive],
+  reopened: ["history", ArchiveRestore],
+};
 const NEAR_THE_END = 40;
 
-export function Timeline({ path }: { path: string }) {
+export function Timeline({ path, task }: { path: string; task: string }) {
   const stretch = useStretch(path);
   const { scroller, isAtEnd, onScroll, toEnd } = useEnd(stretch);
   return (
@@ -26,7 +60,7 @@ export function Timeline({ path }: { path: string }) {
         aria-label={t("tab.timeline")}
         onScroll={onScroll}
       >
-        <div class="sheet">{stretch ? <Rows {...stretch} /> : <Skeleton />}</div>
+        <div class="sheet">{stretch ? <Rows task={task} {...stretch} /> : <Skeleton />}</div>
       </div>
       {!isAtEnd && (
         <Button icon={ArrowDown} class="latest" onClick={toEnd}>
@@ -37,52 +71,67 @@ export function Timeline({ path }: { path: string }) {
   );
 }
 
-function Rows({ entries, queued, error }: Stretch) {
+function Rows({ task, entries = [], messages = [], error }: Pushed<Stretch> & { task: string }) {
   if (error) return <Failure problem={error} />;
-  if (!entries.length && !queued.length) return <Blank icon={History}>{t("timeline.empty")}</Blank>;
-  const lastAsked = entries.findLast(([, kind]) => kind === "asked" || kind === "end");
-  // One that the agent has been given counts as waiting until the agent reacts to it.
-  const isGiven = (text: string) =>
-    lastAsked?.[1] === "asked" && lastAsked[2].slice(0, 400) === text.slice(0, 400);
+  if (!entries.length && !messages.length)
+    return <Blank icon={History}>{t("timeline.empty")}</Blank>;
   return (
     <>
       <LongList items={entries} rowHeight={28} row={row} opensAtEnd />
-      {queued
-        .filter((text) => !isGiven(text))
-        .map((text) => (
-          <div key={text} class="entry asked queued">
-            <Clock />
-            <p data-who={t("timeline.queued")}>{visible(text.slice(0, 2000))}</p>
-          </div>
-        ))}
+      {messages.map((message) => (
+        <Queued key={message.id} task={task} {...message} />
+      ))}
     </>
   );
 }
 
-function row([at, kind, text]: Entry) {
-  const Icon = ICONS[kind as keyof typeof ICONS];
+function row([at, kind, text]: TimelineLine) {
+  const [look, Icon, label] = LOOKS[kind] ?? [kind];
   return (
-    <div class={`entry ${kind}`}>
+    <div class={`entry ${look}`} data-kind={kind}>
       <time title={dateTime.format(at * 1000)}>{clock.format(at * 1000)}</time>
       {Icon && <Icon />}
-      <p data-who={kind === "asked" ? t("timeline.you") : undefined}>
-        {kind === "end" ? <StateLabel state={text as State} /> : visible(text)}
+      <p data-who={label && t(label)}>{contentOf(kind, text)}</p>
+    </div>
+  );
+}
+
+function contentOf(kind: string, text: string) {
+  if (kind === "end") return <StateLabel state={text as State} />;
+  return kind === "verdict" || kind === "landing" ? <Ticks text={text} /> : visible(text);
+}
+
+function Queued({ task, id, role, text }: QueuedMessage & { task: string }) {
+  const [isLeaving, setLeaving] = useState(false);
+  async function withdraw() {
+    setLeaving(true);
+    await give({ verb: "withdraw", task, message: id });
+    setLeaving(false);
+  }
+  return (
+    <div class="entry asked queued">
+      <Clock />
+      <p data-who={`${t("timeline.queued")} · ${t(`role.${role}`)}`}>
+        {visible(text.slice(0, 2000))}
       </p>
+      <Button disabled={isLeaving} onClick={withdraw}>
+        {t("do.withdraw")}
+      </Button>
     </div>
   );
 }
 
 /** Each connection starts with all that there is. */
 function useStretch(path: string) {
-  const [stretch, setStretch] = useState<Stretch | null>(null);
+  const [stretch, setStretch] = useState<Pushed<Stretch> | null>(null);
   useLayoutEffect(() => {
-    let entries: Entry[] = [];
+    let entries: TimelineLine[] = [];
     return follow(`${path}/timeline`, {
       opened() {
         entries = [];
       },
       received(data) {
-        const news: Stretch = JSON.parse(data as string);
+        const news: Pushed<Stretch> = JSON.parse(data as string);
         entries = entries.concat(news.entries ?? []);
         setStretch({ ...news, entries });
       },

@@ -1,49 +1,148 @@
+import { useSignal } from "@preact/signals";
 import { Check, Scale, X } from "lucide-preact";
-import { VERDICTS, VerdictBadge } from "../parts/Badges";
+import { sendersVerdict, VERDICTS, VerdictBadge } from "../parts/Badges";
+import { bound } from "../parts/Controls";
 import { Blank, Callout, Lines, OnceLoaded, Ticks } from "../parts/States";
-import type { Loaded } from "../state/hooks";
-import { AGENTS, type Report } from "../state/types";
-import { t, visible } from "../words";
+import { type Loaded, useLoaded } from "../state/hooks";
+import {
+  AGENTS,
+  type Finding,
+  type Judgement,
+  type LogEntry,
+  type Report,
+  type ReviewReport,
+} from "../state/types";
+import { dateTime, t, visible } from "../words";
 
-export const VerdictTab = ({ report }: { report: Loaded<Report> }) => (
-  <OnceLoaded of={report}>{(loaded) => <Verdict {...loaded} />}</OnceLoaded>
-);
+type Judged = LogEntry & { verdict: Judgement };
+type Props = { path: string; version: string; report: Loaded<Report> };
 
-function Verdict({ verdict, reason, summary, claims, checks, review, findings }: Report) {
-  const remarks = findings.filter((each) => each.kind !== "review").map((each) => each.message);
+const isJudged = (entry: LogEntry): entry is Judged => entry.kind === "verdict";
+
+export function VerdictTab({ path, version, report }: Props) {
+  const log = useLoaded<LogEntry[]>(`${path}/log`, version);
+  return (
+    <OnceLoaded of={report}>
+      {(loaded) => (
+        <OnceLoaded of={log}>
+          {(entries) => <Verdicts report={loaded} all={entries.filter(isJudged).reverse()} />}
+        </OnceLoaded>
+      )}
+    </OnceLoaded>
+  );
+}
+
+/** Shows the newest verdict, which comes first in `all`, until the person chooses another. */
+function Verdicts({ report, all }: { report: Report; all: Judged[] }) {
+  const chosen = useSignal("");
+  const older = all.slice(1).find((each) => each.id === chosen.value);
   return (
     <>
-      {verdict ? (
-        <Callout tone={VERDICTS[verdict][1]} title={t(`verdict.${verdict}`)}>
-          <Ticks text={reason ?? ""} />
-        </Callout>
+      {all.length > 1 && (
+        <select aria-label={t("verdict.choose")} {...bound(chosen)}>
+          {all.map((each, index) => (
+            <option key={each.id} value={index ? each.id : ""}>
+              {titleOf(each)}
+            </option>
+          ))}
+        </select>
+      )}
+      {older ? (
+        <>
+          <Earlier entry={older} />
+          <Remarks findings={older.notes ?? []} />
+        </>
       ) : (
-        <Blank icon={Scale}>{t("verdict.none")}</Blank>
-      )}
-      {summary && summary !== review?.summary && (
-        <section>
-          <h2>{t("verdict.summary")}</h2>
-          <blockquote>{visible(summary)}</blockquote>
-        </section>
-      )}
-      {claims.length > 0 && <Claims claims={claims} />}
-      {checks.length > 0 && <Checks checks={checks} />}
-      {review && (
-        <section>
-          <h2>{t("verdict.review", { agent: AGENTS[review.agent] })}</h2>
-          <blockquote>{visible(review.summary)}</blockquote>
-          <Lines lines={review.findings} />
-        </section>
-      )}
-      {remarks.length > 0 && (
-        <section>
-          <h2>{t("verdict.findings")}</h2>
-          <Lines lines={remarks} />
-        </section>
+        <Latest report={report} entry={all[0]} />
       )}
     </>
   );
 }
+
+function titleOf({ at, sender, verdict, occasion, step }: Judged) {
+  const when =
+    occasion === "check" || occasion === "landing"
+      ? t(`verdict.at.${occasion}`)
+      : t("verdict.at.step", { step: step ?? 1 });
+  const what = sender ? sendersVerdict(sender, verdict) : t(`verdict.${verdict}`);
+  return [dateTime.format(new Date(at)), when, what].join(" · ");
+}
+
+/** A report has no verdict once the work has gone on, so the history's last one stands in. */
+function Latest({ report, entry }: { report: Report; entry?: Judged }) {
+  const { verdict, reason, work, review, findings } = report;
+  return (
+    <>
+      {verdict && (
+        <Callout tone={VERDICTS[verdict][1]} title={t(`verdict.${verdict}`)}>
+          <Ticks text={reason ?? ""} />
+        </Callout>
+      )}
+      {!verdict &&
+        (entry ? <Earlier entry={entry} /> : <Blank icon={Scale}>{t("verdict.none")}</Blank>)}
+      {work.summary && (
+        <section>
+          <h2>{t("verdict.summary")}</h2>
+          <blockquote>{visible(work.summary)}</blockquote>
+        </section>
+      )}
+      {verdict && <Evidence {...report} />}
+      {review && <Review {...review} />}
+      <Remarks findings={findings.filter((each) => each.kind !== "review")} />
+    </>
+  );
+}
+
+/** A verdict that does not count now: the work has gone on since, or it is the sender's. */
+function Earlier({ entry }: { entry: Judged }) {
+  const { sender, verdict, text } = entry;
+  return (
+    <>
+      <Callout
+        tone={sender ? "info" : VERDICTS[verdict][1]}
+        title={
+          sender
+            ? sendersVerdict(sender, verdict)
+            : t("verdict.earlier", { verdict: t(`verdict.${verdict}`) })
+        }
+      >
+        <Ticks text={text} />
+        {sender && <p>{t("verdict.senders.hint")}</p>}
+      </Callout>
+      <Evidence {...entry} />
+    </>
+  );
+}
+
+type EvidenceProps = Pick<LogEntry, "claims" | "checks" | "sender">;
+
+const Evidence = ({ claims = [], checks = [], sender }: EvidenceProps) => (
+  <>
+    {claims.length > 0 && <Claims claims={claims} />}
+    {checks.length > 0 && <Checks checks={checks} title={t("verdict.checks") + whose(sender)} />}
+  </>
+);
+
+const whose = (sender?: string | null) =>
+  sender ? ` · ${t("verdict.elsewhere", { sender: visible(sender) })}` : "";
+
+const Review = ({ agent, sender, summary, findings }: ReviewReport) => (
+  <section>
+    <h2>
+      {(agent ? t("verdict.review", { agent: AGENTS[agent] }) : t("role.review")) + whose(sender)}
+    </h2>
+    <blockquote>{visible(summary)}</blockquote>
+    <Lines lines={findings} />
+  </section>
+);
+
+const Remarks = ({ findings }: { findings: Finding[] }) =>
+  findings.length > 0 && (
+    <section>
+      <h2>{t("verdict.findings")}</h2>
+      <Lines lines={findings.map((each) => each.message)} />
+    </section>
+  );
 
 const Claims = ({ claims }: Pick<Report, "claims">) => (
   <table class="claims">
@@ -70,9 +169,9 @@ const Claims = ({ claims }: Pick<Report, "claims">) => (
   </table>
 );
 
-const Checks = ({ checks }: Pick<Report, "checks">) => (
+const Checks = ({ checks, title }: Pick<Report, "checks"> & { title: string }) => (
   <section>
-    <h2>{t("verdict.checks")}</h2>
+    <h2>{title}</h2>
     {checks.map(({ command, passed, result, output }) => (
       <details key={command} class="panel" open={!passed}>
         <summary>

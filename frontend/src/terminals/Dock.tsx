@@ -13,7 +13,7 @@ import { Blank } from "../parts/States";
 import { terminals } from "../state/board";
 import { remembered } from "../state/place";
 import { link } from "../state/server";
-import type { Terminal } from "../state/types";
+import type { Listed as Terminal } from "../state/types";
 import { t, visible } from "../words";
 import {
   agentsWait,

@@ -4,7 +4,7 @@ import { terminals } from "../state/board";
 import { notify } from "../state/orders";
 import { remembered } from "../state/place";
 import { api, problemOf } from "../state/server";
-import type { Terminal } from "../state/types";
+import type { Created, Listed as Terminal } from "../state/types";
 import { t } from "../words";
 
 export const isDockOpen = remembered("dock", false);
@@ -38,7 +38,7 @@ export function toggleDock() {
 }
 
 export async function openTerminal(task?: string, withInterface = false) {
-  const opened = await ask<Terminal>("POST", "terminals", { task, interface: withInterface });
+  const opened = await ask<Created>("POST", "terminals", { task, interface: withInterface });
   if (opened) show(opened.uuid);
 }
 

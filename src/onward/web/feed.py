@@ -4,11 +4,14 @@ import time
 from collections.abc import Generator
 from contextlib import closing, suppress
 from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
 
 from onward.actions.board._folder_watcher import FolderWatcher
 from onward.actions.board._site import Site
 from onward.actions.board.cards import all_cards
-from onward.actions.job._jobs import Jobs, jobs_folder
+from onward.actions.job._jobs import Job, Jobs, jobs_folder
 from onward.model.board import Card, Setting, Survey
 from onward.model.errors import OnwardError, explain
 from onward.model.order import Order
@@ -28,8 +31,18 @@ from onward.terminals.presence import folder_of
 REFRESH_SECONDS = 30
 
 
-def follow_board(site: Site) -> Generator[dict[str, object] | None, None, None]:
-    """None at least once a second, if nothing has changed."""
+class News(Struct, omit_defaults=True):
+    """Whatever has changed on the board. The first that a page gets has everything."""
+
+    setting: Setting | None = None
+    terminals: list[Listed] | None = None
+    jobs: list[Job] | None = None
+    cards: list[Card] | None = None
+    gone: list[str] | None = None  # the keys of cards
+
+
+def follow_board(site: Site) -> Generator[News | None, None, None]:
+    """Yield the whole board, and then each change. With none, yield None once a second."""
     state = site.home.state
     with (
         Registry(site.home) as registry,
@@ -39,7 +52,7 @@ def follow_board(site: Site) -> Generator[dict[str, object] | None, None, None]:
         wakeups.on_change(state, folder_of(state), site.files, jobs_folder(site.home))
         feed = _Feed(site, registry, folders)
         while True:
-            yield feed.news() or None
+            yield feed.news()
             wakeups.wait(1)
 
 
@@ -54,14 +67,17 @@ class _Feed:
         self._locks: list[Path] = []  # of the runs and landings that were live at the last look
         self._asked_at = 0.0
 
-    def news(self) -> dict[str, object]:
+    def news(self) -> News | None:
         jobs = list(self._jobs.listed())  # first, so that one which has ended comes with its work
         survey, terminals = self._site.last_survey(), open_terminals(self._site.home)
         self._keep_fresh(survey)
         now = {"setting": self._setting(survey), "terminals": terminals, "jobs": jobs}
-        changed = {name: value for name, value in now.items() if self._shown.get(name) != value}
+        changed: dict[str, Any] = {
+            k: value for k, value in now.items() if self._shown.get(k) != value
+        }
         self._shown = now
-        return changed | self._changed_cards(survey, terminals)
+        changed |= self._changed_cards(survey, terminals)
+        return News(**changed) if changed else None
 
     def _changed_cards(self, survey: Survey, terminals: list[Listed]) -> dict[str, object]:
         registry = self._registry

@@ -1,0 +1,9 @@
+// What the page concludes from a task's state.
+import { LIVE_STATES, type State, type Work } from "./types";
+
+export const isLive = (state: State) => (LIVE_STATES as readonly State[]).includes(state);
+
+/** True if the task is this machine's to work on, and no run is under way. */
+export const isAtRest = (work: Work) => work.task_state === "active" && !isLive(work.state);
+
+export const needsCheck = (work: Work) => isAtRest(work) && work.verdict === "stale";
