@@ -140,7 +140,6 @@ def test_unfinished_work_lands_only_when_that_is_agreed_to(machine, model, board
     assert machine.git("show", "main:calc.py") == MENDED
 
 
-@pytest.mark.slow
 def test_an_issue_s_unfinished_work_is_asked_about_too(project, board_of, browser):
     alice = project.alice
     project.file_issue()
