@@ -1,20 +1,20 @@
 """What counts as a task's work, and committing it."""
 
-import filecmp
 import os
 import re
 from pathlib import Path
 
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.parcel import PARCEL_SUFFIX
-from onward.model.remedies import Placeholder, Remedy
+from onward.model.remedies import Remedy
 from onward.model.task import HANDOFF_FILE, RECEIPT_FILE, Task
 from onward.model.text import some
 from onward.model.worktree import Worktree
-from onward.system.git import GitError, ask, commit_of, find_repository, git, paths, tree_of
+from onward.system.git import ask, commit_of, find_repository, paths
 from onward.system.index import Index, private_index
 from onward.system.trees import UNWANTED
-from onward.worktrees.checkouts import hooks_folder, uncommitted
+from onward.worktrees.checkouts import uncommitted
+from onward.worktrees.hooked_commits import commit_staged
 from onward.worktrees.ignored import is_rebuilt
 from onward.worktrees.submodules import catch_up_submodules, submodules
 
@@ -56,34 +56,8 @@ def commit_work(task: Task, worktree: Worktree, message: str) -> list[str]:
     index = Index(root)
     catch_up_submodules(root)
     left_out = stage_work(index, task)
-    merging = commit_of(root, "MERGE_HEAD")
-    if merging or index.write_tree() != tree_of(root, "HEAD"):
-        words = ("--no-edit", "--cleanup=strip") if merging else ("--file=-",)
-        hooks = may_run_hooks(worktree)
-        try:
-            git(root, "commit", "--quiet", *words, stdin=message.encode(), hooks=hooks)
-        except GitError as error:
-            raise OnwardError(
-                ErrorKind.COMMIT_FAILED,
-                f"git would not commit: {error.said}",
-                f"Mend that in {root}, then land again.",
-                Remedy.retry("Use another commit message", message=Placeholder("TEXT")),
-            ) from error
+    commit_staged(worktree, message, lambda: stage_work(index, task))
     return left_out
-
-
-def may_run_hooks(worktree: Worktree) -> bool:
-    """Return whether git's hooks may run: only if they are the same as the main checkout's.
-
-    A hook that the agent has edited would run outside its sandbox.
-    """
-    root = Path(worktree.path)
-    folder = hooks_folder(root)
-    if folder is None:
-        return True
-    files = (path for path in (root / folder).rglob("*") if path.is_file())
-    pairs = ((path, worktree.main / path.relative_to(root)) for path in files)
-    return all(main.is_file() and filecmp.cmp(path, main, shallow=False) for path, main in pairs)
 
 
 def uncommittable(

@@ -32,6 +32,7 @@ from onward.worktrees.checkouts import (
     rebase_remedy,
     uncommitted,
 )
+from onward.worktrees.hooked_commits import landing_message
 from onward.worktrees.submodules import catch_up_submodules
 
 _MARKER = re.compile(rb"<{7,} HEAD\b|>{7,} refs/")
@@ -149,8 +150,8 @@ def landing_commit(worktree: Worktree, base_tip: str, message: str, *, squash: b
         return tip
     parents = ("-p", base_tip) if squash else ("-p", base_tip, "-p", tip)
     signed = ("-S",) if ask(root, "config", "--type=bool", "commit.gpgSign") == "true" else ()
-    text = message if squash else f"Merge {worktree.branch}\n\n{message}"
-    return answer(root, "commit-tree", *signed, *parents, tree_of(root, tip), stdin=text.encode())
+    text = landing_message(worktree, message, squash=squash)
+    return answer(root, "commit-tree", *signed, *parents, tree_of(root, tip), stdin=text)
 
 
 def require_base_free(worktree: Worktree, base_tip: str, new: str) -> None:

@@ -1,6 +1,5 @@
 """A task's branch and its remote."""
 
-import os
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,7 +9,7 @@ from onward.model.remote_url import RemoteUrl
 from onward.model.worktree import Worktree
 from onward.system.git import FETCH, GitError, ask, commit_of, git, is_ancestor
 from onward.worktrees.checkouts import rebase_remedy, remote_for, uncommitted
-from onward.worktrees.committing import may_run_hooks
+from onward.worktrees.git_hooks import git_hooks
 
 
 def require_remote(root: Path, branch: str | None) -> str:
@@ -68,11 +67,12 @@ def push_branch(worktree: Worktree, remote: str, as_branch: str) -> None:
     refs = f"refs/heads/{worktree.branch}:refs/heads/{as_branch}"
     words = ("push", "--quiet", "--set-upstream", "--", remote, refs)
     # A credential helper may need the forge's token, but git gets it only if no hook will run.
-    root = Path(worktree.path)
-    hook = git(root, "rev-parse", "--git-path", "hooks/pre-push", hooks=True).removesuffix(b"\n")
-    has_hook = (root / os.fsdecode(hook)).exists()
     try:
-        git(root, *words, hooks=has_hook and may_run_hooks(worktree))
+        with git_hooks(worktree, "pre-push") as hooks:
+            if hooks:
+                hooks.git(*words)
+            else:
+                git(Path(worktree.path), *words)
     except GitError as error:
         raise _failed(remote, error) from error
 

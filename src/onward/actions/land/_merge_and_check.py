@@ -99,12 +99,16 @@ class WorktreeMerge:
         """Judge the branch's tip. Return the verdict, or None if it speaks against the work."""
         self._require_all_committed()
         self._renew_setup()
-        verdict = self._verdict_on_the_merge()
-        if verdict.judgement.rejects:
-            return None
-        self._commit()  # what a formatter among the checks has changed
+        for _ in range(2):  # once more if a hook mends files during the commit
+            verdict = self._verdict_on_the_merge()
+            if verdict.judgement.rejects:
+                return None
+            checked = self._trees.snapshot()
+            self._commit()  # what a formatter among the checks has changed
+            if (committed := self._trees.snapshot()) == checked:
+                break
         options = self.task.options
-        if verdict.tree != self._trees.snapshot():
+        if verdict.tree != committed:
             raise self._unverified("its files changed after the checks")
         if verdict.judgement is not Judgement.VERIFIED and (
             options.checks or options.require_verified
