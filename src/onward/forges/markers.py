@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from onward.model.closing_keywords import closing_nothing
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.parcel import Digest, Id
 from onward.model.text import encodable, harmless
@@ -80,7 +81,8 @@ def reviewed_commit(body: str) -> str | None:
 
 
 def review_comment(text: str, commit: str) -> str:
-    return f"{REVIEW}\n{inert(text)}\n\n<!-- onward-reviewed {commit} -->"
+    # When Gitea merges a pull request, it also acts on the keywords in its comments.
+    return f"{REVIEW}\n{closing_nothing(inert(text))}\n\n<!-- onward-reviewed {commit} -->"
 
 
 def marked(body: str, name: str) -> str | None:

@@ -1,7 +1,11 @@
-"""A task's work in words, for a commit and for a pull request. Secrets are masked."""
+"""A task's work in words, for a commit and for a pull request. Secrets are masked.
+
+None of it closes or reopens an issue.
+"""
 
 from collections.abc import Iterator
 
+from onward.model.closing_keywords import closing_nothing
 from onward.model.entries import ReviewGiven
 from onward.model.history import last
 from onward.model.receipt import Status
@@ -12,18 +16,19 @@ from onward.redaction import mask
 
 
 def title(task: Task) -> str:
-    return one_line(harmless(mask(task.description)), 72) or task.name
+    return one_line(closing_nothing(harmless(mask(task.description))), 72) or task.name
 
 
 def commit_message(task: Task) -> str:
-    return f"{title(task)}\n\n{_summary(task)}".strip() + "\n"
+    return closing_nothing(f"{title(task)}\n\n{_summary(task)}").strip() + "\n"
 
 
 def pull_request(task: Task, verdict: Verdict) -> str:
-    # Fenced, or the agent's words could mention people, close issues, or hide the verdict.
+    # Fenced, or the agent's words could mention people or hide the verdict. A fence does not
+    # stop them from closing an issue, as a forge may copy the description into a squash commit.
     summary = fenced(_summary(task) or title(task))
     parts = ("## The agent's summary", summary, *_verdict(verdict), *_review(task, verdict))
-    return harmless(mask("\n\n".join(parts))) + "\n"
+    return closing_nothing(harmless(mask("\n\n".join(parts)))) + "\n"
 
 
 def _summary(task: Task) -> str:

@@ -9,6 +9,7 @@ from onward.actions.land.land import land_task
 from onward.actions.task._chosen_options import Choices
 from onward.forges import markers
 from onward.forges.cards import last_reviewed
+from onward.model.closing_keywords import closing_nothing
 from onward.model.errors import Exit
 from onward.model.issue import Column, Pull
 from onward.model.report import Report
@@ -54,7 +55,8 @@ def publish(work: IssueWork, landing: Landing, pull: Pull | None, *, is_verified
     pull = pull or forge.pull_from(branch)
     if pull is None or not pull.is_open:
         body = f"Closes #{work.number}\n\n{ours}"
-        pull = forge.create_pull(branch, landing.base, one_line(work.card.issue.title, 250), body)
+        title = one_line(closing_nothing(work.card.issue.title), 250)
+        pull = forge.create_pull(branch, landing.base, title, body)
     else:
         before, _, rest = pull.body.partition(_OURS[0])
         body = f"{before.rstrip()}\n\n{ours}{rest.partition(_OURS[1])[2]}".lstrip()
