@@ -94,7 +94,7 @@ def test_a_random_tree_arrives_as_it_was(bare_machine, monkeypatch, seed):
     before, everything = state_of(machine, machine.project), files_in(machine.project, skipped=())
     address = Address(encrypt=False, file=machine.root)
 
-    sent = send_task(here, "t", address, SendOptions(), print)
+    sent = send_task(here, "t", address, SendOptions(with_untracked=True), print)
     into = machine.root / "orphan" if seed % 10 == 1 else None
     taken = take_task(there, sent.file, TakeOptions(folder=clone, into=into), input, print)
 

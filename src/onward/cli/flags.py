@@ -106,6 +106,9 @@ detach_flag = click.option("--detach", is_flag=True, help="Return at once; the r
 anyway_flag = click.option(
     "--anyway", is_flag=True, help="Even if its run is unfinished, or has an open question."
 )
+this_branch_flag = click.option(
+    "--this-branch", is_flag=True, help="Even if the task's folder is now on another branch."
+)
 trust_flag = click.option("--trust", is_flag=True, help="Trust the repository's commands.")
 owner_flag = click.option("--owner", metavar="ID", help="[default: ONWARD_OWNER, else your login]")
 role_flag = click.option(
@@ -175,6 +178,7 @@ run_flags: Callable[[Any], Any] = _all(
         help="At a usage limit: end, wait for its reset, or use the other agent. [default: stop]",
     ),
     role_flag,
+    this_branch_flag,
     owner_flag,
     trust_flag,
     detach_flag,

@@ -56,6 +56,7 @@ def diff(name: str, stat: bool, exact: bool, as_json: bool) -> None:
 @click.option("--fix", is_flag=True, help="Send the findings to the implementing session.")
 @flags.agent_flag("[default: the other one, if it is installed]")
 @flags.model_flag
+@flags.this_branch_flag
 @flags.owner_flag
 @flags.detach_flag
 @flags.json_flag

@@ -33,6 +33,7 @@ _GROUPS = {
         "diff": "land:diff",
         "review": "land:review",
         "land": "land:land",
+        "undo": "undo:undo",
     },
     "Pick work up again": {
         "sessions": "sessions:sessions",

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from onward.cli.consent import with_consent
-from onward.cli.flags import check_flags, json_flag, task_argument, trust_flag
+from onward.cli.flags import check_flags, json_flag, task_argument, this_branch_flag, trust_flag
 from onward.cli.live_view import print_event
 from onward.cli.output import leave
 from onward.cli.report_output import show_report
@@ -34,6 +34,7 @@ def stop(name: str, dry_run: bool, as_json: bool) -> None:
 @click.command()
 @task_argument
 @check_flags
+@this_branch_flag
 @trust_flag
 @json_flag
 def check(name: str, trust: bool, as_json: bool, **chosen: Any) -> None:

@@ -19,6 +19,7 @@ from onward.cli.flags import (
     seconds_flag,
     task_argument,
     task_names,
+    this_branch_flag,
     trust_flag,
 )
 from onward.cli.live_view import print_event
@@ -163,6 +164,7 @@ def reopen(name: str, as_json: bool) -> None:
 @task_argument
 @role_flag
 @folder_flag
+@this_branch_flag
 @owner_flag
 @json_flag
 def open_interface(name: str, as_json: bool, **chosen: Any) -> None:

@@ -66,6 +66,8 @@ _clone_flag = click.option("-C", "folder", type=flags.PLACE, metavar="DIR", help
     metavar="PATH|all",
     help="Send this source file although it seems to contain a secret. Repeatable.",
 )
+@click.option("--with-untracked", is_flag=True, help="Your own files from before the task, too.")
+@flags.this_branch_flag
 @_dry_run_flag
 @flags.owner_flag
 @flags.json_flag

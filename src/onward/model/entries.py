@@ -140,6 +140,15 @@ class LandingTried(BaseEntry, frozen=True, tag="landing"):
     base: str
     landing: Landing | None = None
     problem: Problem | None = None
+    moved_base: bool = False  # Onward did, so the landing's commits are the task's and no others
+
+
+class LandingUndone(BaseEntry, frozen=True, tag="undo"):
+    """A landing was taken back, and the task has its work again."""
+
+    landing: Landing
+    commit: str  # the base's first commit without the work
+    checks: tuple[CheckResult, ...] = ()  # on that commit
 
 
 class HandOverStage(StrEnum):
@@ -198,6 +207,7 @@ Entry = (
     | ReviewGiven
     | ConflictFound
     | LandingTried
+    | LandingUndone
     | HandedOver
     | Arrived
     | SessionAdopted

@@ -109,6 +109,12 @@ class ErrorKind(StrEnum):
     PUSH_FAILED = "push_failed"
     WORKTREE_IN_USE = "worktree_in_use"
 
+    # Taking a landing back
+    NOT_LANDED = "not_landed"
+    CHANGE_UNKNOWN = "change_unknown"
+    UNDO_CONFLICT = "undo_conflict"
+    UNDO_BREAKS = "undo_breaks", Exit.REJECTED
+
     # Sending and taking
     BAD_PARCEL = "bad_parcel"
     PARCEL_NEWER = "parcel_newer"

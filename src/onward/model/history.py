@@ -15,6 +15,7 @@ from onward.model.entries import (
     Entry,
     HandedOver,
     LandingTried,
+    LandingUndone,
     MessageAdded,
     MessagesDelivered,
     MessagesWithdrawn,
@@ -230,9 +231,17 @@ class History(Struct, frozen=True, dict=True):
 
     @property
     def landing(self) -> Landing | None:
-        """Where the work was last landed or pushed, unless it has gone on since."""
+        """Where the work was last landed or pushed, unless it has gone on or was undone since."""
         entry = last(self.since_work_began, LandingTried, lambda tried: tried.landing is not None)
-        return entry.landing if entry else None
+        is_undone = last(after(self.since_work_began, entry), LandingUndone)
+        return entry.landing if entry and not is_undone else None
+
+    @property
+    def undone(self) -> LandingUndone | None:
+        """The entry that took the last landing back, until the task lands again."""
+        entry = last(self.own, LandingUndone)
+        later = only(after(self.own, entry), LandingTried)
+        return None if any(each.landing and each.landing.is_final for each in later) else entry
 
     @property
     def final_landing(self) -> Landing | None:

@@ -23,6 +23,7 @@ class Order(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         "fix",
         "land",
         "resume_landing",
+        "undo",
         "withdraw",
         "close",
         "reopen",

@@ -34,10 +34,18 @@ class OutgoingCode:
     The repository is only read: new objects go to the scratch folder.
     """
 
-    def __init__(self, repository: Repository, left_out: Collection[str], scratch: Path) -> None:
+    def __init__(
+        self,
+        repository: Repository,
+        left_out: Collection[str],
+        scratch: Path,
+        users_files: Collection[str] = (),
+    ) -> None:
+        """Take a snapshot without the untracked files in `left_out` and `users_files`."""
+        self._users_files = users_files
         self.repository, self.root, self._left_out = repository, repository.root, left_out
         self.env = borrowing(repository, scratch / "objects")
-        self.snapshot = take_snapshot(repository, left_out, self.env)
+        self.snapshot = take_snapshot(repository, {*left_out, *users_files}, self.env)
         self.needs: list[str] = []
         self.commits: list[str] = []  # the work's own commits, without the snapshot's
         self._revisions = b""
@@ -106,6 +114,10 @@ class OutgoingCode:
         for kind, (what, names) in {
             "ignored": ("Ignored files", [p for p in ignored if ".onward" not in p.split("/")]),
             "private": ("Files of this machine's", sorted(untracked.intersection(self._left_out))),
+            "untracked": (
+                "Your own untracked files from before the task (--with-untracked sends them)",
+                sorted(self._users_files),
+            ),
             "submodule": ("The files in the submodules", list(linked)),
             "nested_repository": ("Repositories inside", [p for p in untracked if p.endswith("/")]),
         }.items():

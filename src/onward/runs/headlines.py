@@ -2,9 +2,9 @@
 
 import time
 
-from onward.model.entries import VerdictGiven
+from onward.model.entries import Entry, Reopened, VerdictGiven
 from onward.model.errors import ErrorKind, Problem
-from onward.model.history import Run
+from onward.model.history import Run, TaskState, after
 from onward.model.remedies import Remedy
 from onward.model.run import Purpose, State
 from onward.model.task import Task
@@ -87,7 +87,9 @@ def _sent_or_landed(task: Task, now: Standing) -> str | None:
     if task.sent:
         to = f" to {task.sent.report.to}" if task.sent.report.to else ""
         return f"Sent{to}" if task.sent.delivered else f"Sending{to} has not finished"
-    landing = now.landing
+    landing, undone = now.landing, task.history.undone
+    if undone and now.task_state is TaskState.ACTIVE and _is_latest_news(task, undone):
+        return f"Taken back from {undone.landing.base} as {undone.commit[:8]}, and open again"
     if landing is None or now.failed_landing or now.next in (Next.CHECK, Next.ANSWER):
         return None
     where = f"Pushed to {landing.pushed_to}" if landing.pushed_to else f"Landed on {landing.base}"
@@ -97,6 +99,10 @@ def _sent_or_landed(task: Task, now: Standing) -> str | None:
     caveats += [] if now.work_state in (State.DONE, State.IDLE) else ["though not finished"]
     line = ", ".join((f"{where} as {landing.commit[:8]}", *caveats))
     return line if landing.is_final else _with_its_review(line, now)
+
+
+def _is_latest_news(task: Task, entry: Entry) -> bool:
+    return all(isinstance(each, Reopened) for each in after(task.history.own, entry))
 
 
 def _about_the_work(task: Task, now: Standing) -> str:

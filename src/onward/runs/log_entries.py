@@ -161,6 +161,13 @@ class _Log:
         return "landing", text, {**fields, "state": state, "landing": landing}
 
     @_describe.register
+    def _(self, undone: entries.LandingUndone) -> Described:
+        landing, checks = undone.landing, [check_report(check, {}) for check in undone.checks]
+        text = f"The landing {landing.commit[:8]} was taken back from {landing.base}"
+        fields = {"base": landing.base, "landing": landing, "checks": checks}
+        return "undo", f"{text} as {undone.commit[:8]}", fields
+
+    @_describe.register
     def _(self, handed: entries.HandedOver) -> Described:
         text = _STAGES[handed.stage].format(to=f" to {handed.to}" if handed.to else "")
         return "handover", text, {"state": handed.stage}

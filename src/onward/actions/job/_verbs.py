@@ -97,6 +97,11 @@ class OrderActions:
         report = resume_landing(self._home, self._task, self._tell, self._relay)
         return report and _succeeded(report)
 
+    def do_undo(self) -> Report:
+        from onward.actions.land.undo import undo_landing
+
+        return undo_landing(self._home, self._task, self._choices, self._tell)
+
     def do_close(self) -> Report:
         from onward.actions.task.close import close_task
 

@@ -196,7 +196,7 @@ class _Lander:
         if not merging.move_base(worktree, base_tip, commit):
             self._tell("note", f"{worktree.base} has moved meanwhile.")
             return None
-        return self._record(Landing(worktree.base, base_tip, commit))
+        return self._record(Landing(worktree.base, base_tip, commit), moved_base=True)
 
     def _push(self, remote: str) -> Report:
         worktree, root = self._worktree, Path(self._worktree.path)
@@ -251,8 +251,8 @@ class _Lander:
         with registry.admission():
             return start_run(registry, LockedTask(self._lock, task), plan, None, choices)
 
-    def _record(self, landing: Landing) -> Landing:
-        self._task = record_landing(self._registry, self._task, landing)
+    def _record(self, landing: Landing, *, moved_base: bool = False) -> Landing:
+        self._task = record_landing(self._registry, self._task, landing, moved_base=moved_base)
         return landing
 
     def _rejected(self, work: WorktreeMerge) -> Report:

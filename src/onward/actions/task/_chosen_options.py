@@ -29,6 +29,7 @@ class Choices(Struct, frozen=True, kw_only=True):
     baseline: bool = True
     worktree: bool = False
     in_main_checkout: bool = False  # even though it has had a worktree
+    this_branch: bool = False  # the folder's branch is the task's, even if it has changed
     owner: str | None = None
     role: Role | None = None
     model: str | None = None

@@ -134,7 +134,9 @@ def _undo_killed_attempt(registry: Registry, task: Task) -> None:
     """
     with suppress(OSError, OnwardError, msgspec.DecodeError):
         noted = msgspec.json.decode(_attempt_file(registry, task).read_bytes(), type=_Attempt)
-        stored = (each.worktree for each in registry.tasks() if each.worktree)
+        is_restoring = task.kept_work is not None and task.kept_work.head == noted.tip
+        others = (each for each in registry.tasks() if not (is_restoring and each.id == task.id))
+        stored = (each.worktree for each in others if each.worktree)
         if not any(each.branch == noted.branch or each.path == noted.path for each in stored):
             creating.undo_if_untouched(Path(noted.main), Path(noted.path), noted.branch, noted.tip)
 

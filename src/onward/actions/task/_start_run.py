@@ -5,6 +5,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from onward.actions.task._branch import require_same_branch
 from onward.actions.task._caller import calling_run
 from onward.actions.task._chosen_options import Choices, apply_choices
 from onward.actions.task._folders import (
@@ -89,6 +90,9 @@ def start_run(
     The caller has the admission lock and the task's. Nothing is stored until all is vetted.
     """
     home, task, spec = registry.home, locked.task, plan.spec
+    names_its_base = choices.worktree and (choices.base or task.options.base or task.issue)
+    if not (choices.this_branch or names_its_base):
+        require_same_branch(task)
     now, executable = standing_of(registry, task), usable_executable(home, task, spec.agent)
     task = task if spec.is_review else settle_checks(registry, task, choices)
     require_not_live(task.session_to_resume(spec.role, spec.agent), home.env)

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from onward.actions.task._branch import on_current_branch, require_same_branch
 from onward.actions.task._chosen_options import Choices, apply_choices
 from onward.actions.task._folders import usable_folder
 from onward.actions.task._inspect import Inspector
@@ -35,6 +36,8 @@ def check_task(home: Home, name: str, choices: Choices, progress: CheckProgress)
                 if run_processes(registry, registry.run(now.run.id)):
                     raise busy(task)  # its agent may still be editing
             usable_folder(Path(task.folder))
+            task = on_current_branch(task) if choices.this_branch else task
+            require_same_branch(task)
             task = settle_checks(registry, apply_choices(task, choices), choices)
             examiner = examiner_of_work(home, task, now, progress)
             verdict = examiner.judge(receipt_of_work(now), new_log_folder(home, "check"))

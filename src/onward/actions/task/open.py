@@ -7,6 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from onward.actions.task._branch import on_current_branch, require_same_branch
 from onward.actions.task._chosen_options import Choices
 from onward.actions.task._folders import follow_move, usable_folder
 from onward.actions.task._inspect import report_on
@@ -46,6 +47,8 @@ def open_task(home: Home, name: str, choices: Choices, terminal: Terminal, tell:
             now = standing_of(registry, task)
             role = choices.role or default_role(task, now, has_message=True)
             task = follow_move(task, choices)
+            task = on_current_branch(task) if choices.this_branch else task
+            require_same_branch(task)
             spec = _spec_for(task, now, role)
             session = _require_session(home, task, spec)
             executable = find_executable(AGENTS[spec.agent], task.options.of(spec.agent), home.env)
@@ -58,7 +61,10 @@ def open_task(home: Home, name: str, choices: Choices, terminal: Terminal, tell:
         folder = usable_folder(Path(task.folder))
         scratch = stack.enter_context(tempfile.TemporaryDirectory(dir=home.task_dir(task.id)))
         launch = launch_for(home, task, spec, executable, Path(scratch))
-        terminal(AGENTS[spec.agent].interactive_command(launch), folder, launch.env)
+        try:
+            terminal(AGENTS[spec.agent].interactive_command(launch), folder, launch.env)
+        finally:
+            task = configure(registry, on_current_branch(task))
         keep_copies(home, task)
         opened = {"role": role, "agent": spec.agent, "transcript": session.transcript}
         return replace(report_on(registry, task), session=session.id, **opened)

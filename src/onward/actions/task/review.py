@@ -95,7 +95,7 @@ def fix_findings(home: Home, name: str, choices: Choices, progress: Progress) ->
             plan = RunPlan(
                 replace(plan.spec, purpose=Purpose.WORK), Mending.FINDINGS, plan.stand_in
             )
-            own = Choices(owner=choices.owner)
+            own = Choices(owner=choices.owner, this_branch=choices.this_branch)
             return start_run(registry, LockedTask(lock, task), plan, None, own)
 
 

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
@@ -42,7 +42,7 @@ from onward.runs.handoffs import StepOutcome, handoff_text
 from onward.sessions.locating import transcript_of
 from onward.store.registry import Registry
 from onward.system.gauges import Gauge
-from onward.system.git import Repository, current_branch
+from onward.system.git import current_branch
 from onward.tasks.next_run import work_role
 from onward.tasks.observing import read_folder, standing_of
 from onward.worktrees.checkouts import main_checkout, uncommitted
@@ -59,8 +59,7 @@ class Packer:
         self,
         registry: Registry,
         task: Task,
-        repository: Repository,
-        left_out: Collection[str],
+        code: OutgoingCode,
         scratch: Path,
         gauge: Gauge,
     ) -> None:
@@ -71,12 +70,12 @@ class Packer:
             standing_of(registry, task, partial(read_folder, registry.home)),
         )
         self._entries = outgoing_entries(task.history)
-        self._scratch, self._main = scratch, main_checkout(repository)
+        self._scratch, self._main = scratch, main_checkout(code.repository)
         self._documents: dict[str, bytes] = {}
         self._sessions: list[OutgoingSession] = []
         self._digests: dict[OutgoingSession, SessionDigest] = {}
         self._lfs: list[Path] = []
-        self.code = OutgoingCode(repository, left_out, scratch)
+        self.code = code
         self.redactor = Redactor()
         self.left_behind = list(self.code.left_behind())
         self.members: dict[str, Path] = {}

@@ -9,6 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from onward.actions.issue._tracker import issue_named, tasks_by_issue
+from onward.actions.task._branch import require_same_branch
 from onward.actions.task._chosen_options import Choices
 from onward.actions.task._folders import follow_move
 from onward.actions.task._leases import require_available
@@ -26,6 +27,7 @@ from onward.actions.transfer._recipients import (
 )
 from onward.actions.transfer._routes import require_open, route_for
 from onward.actions.transfer._superwork import adopt_issue
+from onward.actions.transfer._users_files import users_files
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.history import TaskState
 from onward.model.parcel import FORMAT, Envelope, Manifest
@@ -35,6 +37,7 @@ from onward.model.task import Task
 from onward.model.transfer import MovedSession, SendReport, Sent
 from onward.model.verdict import Finding
 from onward.parcels import archive, spx
+from onward.parcels.code_out import OutgoingCode
 from onward.parcels.source_secrets import require_allowed
 from onward.runs.run_processes import is_caller
 from onward.sessions.locating import calling_id, require_not_live
@@ -55,6 +58,8 @@ from onward.worktrees.pushing import fetch_branch
 class SendOptions(Struct, frozen=True, kw_only=True):
     full: bool = False
     allowed_secrets: tuple[str, ...] = ()
+    with_untracked: bool = False
+    this_branch: bool = False
     dry_run: bool = False
     owner: str | None = None
 
@@ -114,9 +119,7 @@ class _Sender:
         if self._task.sent is None:
             self._assignees()  # so that a run is not stopped for an issue that cannot be sent
         with self._stopped():
-            registry, task = self._registry, self._task
-            left_out = private_files(task, self._root, self._file)
-            packer = Packer(registry, task, self._repository, left_out, self._scratch, self._gauge)
+            registry, task, packer = self._registry, self._task, self._packer()
             delivery = Delivery(registry, task, self._route, self._repository, self._scratch)
             keys, snapshot = [key.fingerprint for key in recipients.theirs], packer.code.snapshot
             if not (report := delivery.earlier(self._to(), keys, snapshot, dry_run=dry_run)):
@@ -128,6 +131,13 @@ class _Sender:
             if not dry_run:
                 close_terminals(self._home, task)
             return report
+
+    def _packer(self) -> Packer:
+        task, root = self._task, self._root
+        private = private_files(task, root, self._file)
+        own = set() if self._options.with_untracked else users_files(self._home, task, root)
+        code = OutgoingCode(self._repository, private, self._scratch, own - private)
+        return Packer(self._registry, task, code, self._scratch, self._gauge)
 
     def _assignees(self) -> tuple[str, ...]:
         """Return the assignees of the task's issue. Refuse an issue that cannot be sent."""
@@ -165,6 +175,9 @@ class _Sender:
         task = self._task
         if task.state is not TaskState.SENT:
             require_available(self._registry, task, self._options.owner)
+        is_running = self._registry.is_stored(task) and self._registry.live_run(task)
+        if not (self._options.this_branch or is_running):  # a live run may have made a branch
+            require_same_branch(task)
         if task.kept_work and not task.own_worktree:
             message = f"The work of {task.name} is in a ref, as its worktree was removed."
             raise OnwardError(

@@ -1,0 +1,53 @@
+"""Making the commit that takes a change back, and the one that brings it again."""
+
+from pathlib import Path
+
+from onward.model.errors import ErrorKind, OnwardError
+from onward.model.remedies import Remedy
+from onward.model.text import some
+from onward.model.worktree import Worktree
+from onward.system.git import NOBODY, GitError, answer, ask, git, tree_of
+from onward.system.index import Index
+from onward.worktrees.merging import unmerged
+
+_TRAILER = "Undoes-landing"
+
+
+def revert_message(task: str, landed: str) -> str:
+    return f"Revert the task {task}\n\n{_TRAILER}: {landed}\n"
+
+
+def find_revert(main: Path, landed: str, tip: str) -> str | None:
+    """Return the commit, up to `tip`, with which Onward has taken that landing back."""
+    found = answer(main, "rev-list", f"--grep=^{_TRAILER}: {landed}$", f"{landed}..{tip}").split()
+    return found[-1] if found else None
+
+
+def tree_with_change(scratch: Worktree, onto: str, old: str, new: str) -> str:
+    """Return the tree of the commit `onto` with the change from `old` to `new` merged in.
+
+    The scratch worktree's files are overwritten. A conflict is refused.
+    """
+    root, main = Path(scratch.path), scratch.main
+    flags = ("--no-gpg-sign", "-m", "Onward", "-p", old)
+    change = answer(root, "commit-tree", *flags, tree_of(root, new), env=NOBODY)
+    git(root, "reset", "--quiet", "--hard", onto)
+    try:
+        git(root, "-c", "rerere.enabled=false", "cherry-pick", "--no-commit", change)
+    except GitError as error:
+        if not (files := unmerged(scratch)):
+            raise
+        later = ("git", "log", "--oneline", f"{old[:12]}..{scratch.base}", "--", *files[:20])
+        raise OnwardError(
+            ErrorKind.UNDO_CONFLICT,
+            f"Later commits on {scratch.base} conflict with the revert in {some(files, 20)}.",
+            "Nothing was changed. Take those commits back first, or revert by hand.",
+            Remedy.outside("List them", *later, folder=main),
+        ) from error
+    return Index(root).write_tree()
+
+
+def commit_tree(main: Path, tree: str, parent: str, message: str) -> str:
+    """Return a new commit by the user, which no branch has. As in `git revert`, no hook vets it."""
+    signed = ("-S",) if ask(main, "config", "--type=bool", "commit.gpgSign") == "true" else ()
+    return answer(main, "commit-tree", *signed, "-p", parent, tree, stdin=message.encode())
