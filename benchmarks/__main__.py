@@ -2,10 +2,11 @@
 
 import sys
 
-from benchmarks import audit, board, demo, issues, parcels, runs, sessions, terminals
+from benchmarks import audit, board, demo, issues, landing, parcels, runs, sessions, terminals
 
 BENCHMARKS = {
     "runs": runs.figures,
+    "landing": landing.figures,
     "audit": audit.figures,
     "sessions": sessions.figures,
     "parcels": parcels.figures,

@@ -139,11 +139,15 @@ def _show_diff(diff: Diff, *, stat: bool) -> None:
     elif stat:
         click.echo("\n".join(diffstat(diff.changes, len(diff.changes))))
     else:
-        click.echo("\n".join(map(_coloured, diff.patch.removesuffix("\n").split("\n"))))
+        click.echo(coloured_diff(diff.patch))
         if harmless(diff.patch) != diff.patch or "\ufffd" in diff.patch:
             print_event("note", "Control characters are spelled out. --patch gives exact bytes.")
     if diff.left_out:
         print_event("note", f"Left out, as the checks' output or too large: {some(diff.left_out)}")
+
+
+def coloured_diff(patch: str) -> str:
+    return "\n".join(map(_coloured, patch.removesuffix("\n").split("\n")))
 
 
 def _coloured(line: str) -> str:

@@ -32,6 +32,7 @@ _GROUPS = {
         "audit": "audit:audit",
         "diff": "land:diff",
         "review": "land:review",
+        "accept": "accept:accept",
         "land": "land:land",
         "undo": "undo:undo",
     },

@@ -119,6 +119,9 @@ def _sections(report: Report) -> dict[str, list[str]]:
         verdict.append(styled(f"{said}: {shorten(theirs.reason, 600)}", dim=True))
     return {
         "Verdict": verdict,
+        "Holds": first(
+            [f"{styled(h.kind, fg='yellow')}: {styled(h.message)}" for h in report.holds]
+        ),
         "Checks": list(_checks(report)),
         "Claims": first(_claims(report)),
         "Changes": diffstat(report.changes or []),

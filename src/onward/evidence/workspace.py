@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from onward.evidence.holds.stashes import users_stashes
 from onward.evidence.trees import task_trees
 from onward.model.errors import OnwardError
 from onward.model.task import Task
@@ -14,6 +15,7 @@ from onward.model.verdict import Changes, ChangeSize, CheckProgress, CheckResult
 from onward.system.commands import run_command
 from onward.system.home import Home
 from onward.worktrees.environment import task_environment
+from onward.worktrees.local_files import tool_folders
 
 Results = tuple[CheckResult, ...]
 # What checks write anew on every run, and nothing reads as code.
@@ -49,7 +51,12 @@ class Workspace:
         results = self._check(logs)[0] if logs else ()
         base_tree = self.tracked.base_tree or self.tree
         first_tree = self.tracked.first_tree or base_tree
-        self.tracked = replace(self.tracked, base_tree=base_tree, first_tree=first_tree)
+        self.tracked = replace(
+            self.tracked,
+            base_tree=base_tree,
+            first_tree=first_tree,
+            stashes=users_stashes(self._task),
+        )
         return results
 
     @contextmanager
@@ -57,7 +64,8 @@ class Workspace:
         """Count the files that are added meanwhile as a set-up's, and not as the agent's work."""
         self.tree = since or self.trees.snapshot()
         try:
-            yield
+            with self._noting_generated():
+                yield
         finally:
             made = (each.path for each in self._advance(wanted=True) if each.change == "added")
             self._set_byproducts({*self.tracked.byproducts, *made})
@@ -96,17 +104,33 @@ class Workspace:
     def _check(self, logs: Path) -> tuple[Results, set[str]]:
         """Run the checks once. Return their results, and the work's files that they changed."""
         options, folder, results = self._task.options, Path(self._task.folder), []
-        for number, command in enumerate(options.checks, 1):
-            self._progress(command, None)
-            log = logs / f"check-{number}.log"
-            results.append(run_command(command, folder, self._env, options.check_timeout, log))
-            self._progress(command, results[-1])
+        with self._noting_generated() if options.checks else nullcontext():
+            for number, command in enumerate(options.checks, 1):
+                self._progress(command, None)
+                log = logs / f"check-{number}.log"
+                results.append(run_command(command, folder, self._env, options.check_timeout, log))
+                self._progress(command, results[-1])
         changes = self._advance(wanted=True) if results else []
         known, changed = set(self.tracked.byproducts), {change.path for change in changes}
         reports = set(filter(_REPORT.search, changed))
         made = {change.path for change in changes if change.change == "added"}
         self._set_byproducts(known | reports | made)
         return tuple(results), changed - known - reports
+
+    @contextmanager
+    def _noting_generated(self) -> Iterator[None]:
+        """Note folders such as `node_modules` that appear meanwhile. No tree id includes them."""
+        before = self._tool_folders()
+        try:
+            yield
+        finally:
+            generated = {*self.tracked.generated, *(self._tool_folders() - before)}
+            self.tracked = replace(self.tracked, generated=tuple(sorted(generated)))
+
+    def _tool_folders(self) -> set[str]:
+        with suppress(OnwardError):  # the agent may have wrecked the worktree
+            return tool_folders(self.trees.root) if self._task.own_worktree else set()
+        return set()
 
     def _set_byproducts(self, paths: set[str]) -> None:
         self.tracked = replace(self.tracked, byproducts=tuple(sorted(paths)))

@@ -184,6 +184,7 @@ def _in_words(report: Report) -> str:
         report.question and f"Question for the user: {report.question}",
         f"{problem.message} {problem.hint}" if problem else None,
         f"Verdict: {report.verdict}: {report.reason}" if report.verdict else "Verdict: none",
+        *(f"Held, until the user accepts it: {each.message}" for each in report.holds[:20]),
         *(f"Finding: {one_line(each.message, 500)}" for each in report.findings[:20]),
         f"Task: {report.task} ({report.state}). The `continue` tool goes on in its session.",
     )

@@ -44,6 +44,7 @@ class Work(Struct, frozen=True, kw_only=True):
     landed_on: str | None
     updated: float
     open_findings: int
+    holds: int
     needs_you: str | None  # why, if nothing will happen until a person acts
     is_pushed: bool
     size: ChangeSize | None

@@ -30,6 +30,11 @@ def closing_nothing(text: str) -> str:
     return text
 
 
+def closed_references(text: str) -> list[str]:
+    """Return the references, such as "#2", that the text would close or reopen."""
+    return [found["reference"].strip() for found in _PHRASE.finditer(text)]
+
+
 def _reworded(found: re.Match[str]) -> str:
     is_pull = re.search(r"(!|/pulls?/)\d+$", found["reference"])
     gap = found.string[found.end("closing") : found.start("reference")] or " "

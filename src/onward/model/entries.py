@@ -10,6 +10,7 @@ from enum import StrEnum
 from msgspec import Struct, field
 
 from onward.model.errors import Problem
+from onward.model.holds import Hold
 from onward.model.options import AgentName
 from onward.model.role import Role
 from onward.model.run import Purpose, RunFacts, RunSpec, State
@@ -34,6 +35,7 @@ class Mending(StrEnum):
 
     FINDINGS = "findings"  # of a review
     LANDING = "landing"  # checks that failed when the work was being landed
+    HOLDS = "holds"  # that a landing was the first to find
 
 
 class StandIn(Struct, frozen=True):
@@ -126,12 +128,28 @@ class ReviewGiven(BaseEntry, frozen=True, tag="review"):
     findings: tuple[str, ...]
 
 
+class Inspected(BaseEntry, frozen=True, tag="inspection"):
+    """The holds on the work have changed. These are all that it has now, accepted or not."""
+
+    holds: tuple[Hold, ...]
+
+
+class HoldsSentBack(BaseEntry, frozen=True, tag="holds_sent_back"):
+    keys: tuple[str, ...]
+
+
+class HoldsAccepted(BaseEntry, frozen=True, tag="acceptance"):
+    keys: tuple[str, ...]
+    by: str
+
+
 class ConflictFound(BaseEntry, frozen=True, tag="conflict"):
     """A landing merged the base into the task's branch, and git left these files in conflict."""
 
     base: str
     files: tuple[str, ...]
     way: LandingWay | None = None  # how the landing goes on afterwards, if that is known
+    commits: str = ""  # those of the base that changed the files, with their messages
 
 
 class LandingTried(BaseEntry, frozen=True, tag="landing"):
@@ -205,6 +223,9 @@ Entry = (
     | MessagesDelivered
     | MessagesWithdrawn
     | ReviewGiven
+    | Inspected
+    | HoldsSentBack
+    | HoldsAccepted
     | ConflictFound
     | LandingTried
     | LandingUndone

@@ -97,6 +97,8 @@ class ErrorKind(StrEnum):
     NOTHING_TO_LAND = "nothing_to_land"
     NOT_DONE = "not_done", Exit.NEEDS_PERSON
     OPEN_FINDINGS = "open_findings", Exit.NEEDS_PERSON
+    HELD = "held", Exit.NEEDS_PERSON
+    NO_HOLD = "no_hold"
     WRONG_BRANCH = "wrong_branch"
     OPERATION_IN_PROGRESS = "operation_in_progress"
     COMMIT_FAILED = "commit_failed"

@@ -25,6 +25,7 @@ class Order(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         "resume_landing",
         "undo",
         "withdraw",
+        "accept",
         "close",
         "reopen",
         "preview",
@@ -52,6 +53,7 @@ class Order(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     worktree: bool = False
     squash: bool = False
     anyway: bool = False  # land it although it is not done
+    holds: tuple[str, ...] = ()  # the keys of those to accept
     message: Filled | None = None  # the id of the queued message to withdraw
     to: Filled | None = None
     key: Filled | None = None

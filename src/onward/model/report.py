@@ -8,6 +8,7 @@ from onward.model.activity import Tokens
 from onward.model.charter import Action
 from onward.model.errors import Exit, Problem
 from onward.model.history import TaskState
+from onward.model.holds import HoldKind
 from onward.model.options import AgentName
 from onward.model.role import Role
 from onward.model.run import Purpose, State
@@ -87,6 +88,13 @@ class QueuedMessage(Struct, frozen=True):
     text: str
 
 
+class HoldReport(Struct):
+    kind: HoldKind
+    message: str
+    diff: str
+    key: str  # by which it is accepted
+
+
 class SendersVerdict(Struct):
     """What the sender's machine found. It is their word, and counts for nothing here."""
 
@@ -128,6 +136,8 @@ class LogEntry(Struct, kw_only=True, omit_defaults=True):
     base: str | None = None
     files: list[str] | None = None
     landing: Landing | None = None
+    holds: list[HoldReport] | None = None
+    by: str | None = None
 
 
 class Diff(Struct):
@@ -189,6 +199,7 @@ class Report(Struct, kw_only=True):
     open_findings: list[str]
     queued: list[QueuedMessage]
     senders_verdict: SendersVerdict | None
+    holds: list[HoldReport]
 
 
 def moment(timestamp: float) -> datetime:

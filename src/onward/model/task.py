@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from onward.model.charter import Charter
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.history import History, TaskState
+from onward.model.holds import Stash
 from onward.model.issue import IssueLink
 from onward.model.options import AgentName, Options
 from onward.model.role import Role
@@ -51,6 +52,8 @@ class TrackedFiles(Struct, frozen=True):
     # Before the work that is not yet done, so that a diff spans interrupted runs.
     base_tree: str | None = None
     byproducts: tuple[str, ...] = ()  # files that the checks or the set-up created
+    generated: tuple[str, ...] = ()  # folders that they created, named like `node_modules`
+    stashes: tuple[Stash, ...] = ()  # the user's, which the agent must not take
 
 
 class Task(Struct, frozen=True):

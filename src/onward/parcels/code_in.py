@@ -12,7 +12,6 @@ from onward.model.parcel import BUNDLE, BadParcelError, Code, lfs_member, too_la
 from onward.model.remedies import Placeholder, Remedy
 from onward.model.task import OWN_FOLDER
 from onward.model.text import one_line
-from onward.parcels.code_out import lfs_path
 from onward.system.files import copy_atomically, digest
 from onward.system.git import (
     FETCH,
@@ -27,6 +26,7 @@ from onward.system.git import (
 )
 from onward.system.index import FOLDER, LINK
 from onward.worktrees.checkouts import hooks_folder, is_branch_name, is_within, remote_for
+from onward.worktrees.lfs import lfs_path
 
 # Limits on what a parcel adds to the receiver's own checkout. A few bytes of git trees can name a
 # million files.

@@ -1,7 +1,6 @@
 """Packing a checkout: a git bundle of its snapshot, and of the commits that the remote lacks."""
 
 import os
-import re
 import shutil
 from collections.abc import Collection, Iterator
 from pathlib import Path
@@ -23,6 +22,8 @@ from onward.system.git import (
 from onward.system.index import SUBMODULE, Index
 from onward.system.trees import UNWANTED
 from onward.worktrees.ignored import ignored_in, outermost
+from onward.worktrees.lfs import pointed_to
+from onward.worktrees.outgoing import list_objects
 from onward.worktrees.snapshots import take_snapshot
 
 _KINDS = {b"A": "added", b"D": "deleted"}
@@ -82,20 +83,11 @@ class OutgoingCode:
 
         A file comes with a path that it has had, and a commit with None.
         """
-        listed = git(
-            self.root, "rev-list", "--objects", "--stdin", env=self.env, stdin=self._revisions
-        )
-        form = "--batch-check=%(objecttype) %(objectname) %(rest)"
-        for line in git(self.root, "cat-file", form, env=self.env, stdin=listed).split(b"\n")[:-1]:
-            kind, id_, path = line.split(b" ", 2)
-            if kind in (b"blob", b"commit"):
-                yield id_, os.fsdecode(path) if kind == b"blob" else None
+        return ((o.id, o.path) for o in list_objects(self.root, self.env, self._revisions))
 
     def lfs_file(self, content: bytes) -> Path | None:
         """Return the file that a Git LFS pointer stands for, if it is on this machine."""
-        pointer = re.match(rb"version https://git-lfs\S+\noid sha256:([0-9a-f]{64})\n", content)
-        file = lfs_path(self.repository, pointer[1].decode()) if pointer else None
-        return file if file and file.is_file() else None
+        return pointed_to(self.repository, content)
 
     def uncommitted(self) -> list[FileChange]:
         head = self.snapshot.head or answer(self.root, "hash-object", "-t", "tree", "--stdin")
@@ -129,10 +121,6 @@ class OutgoingCode:
 
     def _ask(self, *arguments: str) -> str:
         return answer(self.root, *arguments, env=self.env, stdin=self._revisions)
-
-
-def lfs_path(repository: Repository, digest: str) -> Path:
-    return repository.common_dir / "lfs/objects" / digest[:2] / digest[2:4] / digest
 
 
 def _on_remote(root: Path, remote: str) -> list[str]:

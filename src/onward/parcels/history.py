@@ -12,6 +12,9 @@ from onward.model.entries import (
     BaselineTaken,
     Entry,
     HandedOver,
+    HoldsAccepted,
+    HoldsSentBack,
+    Inspected,
     LandingTried,
     MessageAdded,
     MessagesDelivered,
@@ -21,6 +24,7 @@ from onward.model.entries import (
 )
 from onward.model.errors import Problem
 from onward.model.history import History
+from onward.model.holds import HoldKind
 from onward.model.parcel import MAX_ENTRIES, Manifest, too_large
 
 Value = TypeVar("Value")
@@ -30,8 +34,13 @@ MAX_BYTES = 10_000_000
 
 
 def outgoing_entries(history: History) -> list[Entry]:
-    """Return the entries to send, less what is about this machine's own parcels."""
-    entries = [replace(e, sent=None) if isinstance(e, HandedOver) else e for e in history.entries]
+    """Return the entries to send, less acceptances, and what is about this machine's parcels."""
+    entries: list[Entry] = [
+        replace(e, sent=None) if isinstance(e, HandedOver) else e
+        for e in history.entries
+        if not isinstance(e, HoldsAccepted | HoldsSentBack)
+    ]
+    entries = [_without_keys(e) if isinstance(e, Inspected) else e for e in entries]
     if len(entries) > MAX_ENTRIES:
         raise too_large(f"it has {len(entries):,} entries of history, and may have {MAX_ENTRIES:,}")
     excess = _size(entries) - MAX_BYTES
@@ -98,6 +107,12 @@ def _from_requests(manifest: Manifest, known: History) -> Iterator[Entry]:
     still_open = known.open_question()
     if manifest.question and not (still_open and still_open.text == manifest.question):
         yield QuestionAsked(manifest.role, manifest.question)
+
+
+def _without_keys(entry: Inspected) -> Inspected:
+    """Blank the key of a secret's hold: a short password could be guessed from it."""
+    holds = (replace(h, key="") if h.kind is HoldKind.SECRET else h for h in entry.holds)
+    return replace(entry, holds=tuple(holds))
 
 
 def _without_output(entry: Entry) -> Entry:

@@ -53,8 +53,9 @@ class Secret(NamedTuple):
         return len(self.value) >= (8 if mixed else 16)
 
 
-def find_secrets(data: bytes) -> Iterator[Secret]:
-    for secret in (*_by_our_rules(data), *_by_kingfisher(data)):
+def find_secrets(data: bytes, *, thorough: bool = True) -> Iterator[Secret]:
+    """Yield the secrets that our own quick rules find and, if `thorough`, Kingfisher's too."""
+    for secret in (*_by_our_rules(data), *(_by_kingfisher(data) if thorough else ())):
         if PLACEHOLDER not in secret.value and not secret.value.startswith("[masked"):
             yield secret
 

@@ -17,6 +17,7 @@ class Request(Enum):
     """What the next step asks of the agent."""
 
     MEND = auto()
+    LIFT_HOLDS = auto()
     GO_ON = auto()
     CLARIFY = auto()
     RECEIPT = auto()

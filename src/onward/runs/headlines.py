@@ -90,7 +90,7 @@ def _sent_or_landed(task: Task, now: Standing) -> str | None:
     landing, undone = now.landing, task.history.undone
     if undone and now.task_state is TaskState.ACTIVE and _is_latest_news(task, undone):
         return f"Taken back from {undone.landing.base} as {undone.commit[:8]}, and open again"
-    if landing is None or now.failed_landing or now.next in (Next.CHECK, Next.ANSWER):
+    if landing is None or now.failed_landing or now.next in (Next.CHECK, Next.ANSWER, Next.ACCEPT):
         return None
     where = f"Pushed to {landing.pushed_to}" if landing.pushed_to else f"Landed on {landing.base}"
     caveats: list[str] = (
@@ -118,6 +118,8 @@ def _about_the_work(task: Task, now: Standing) -> str:
         return _STATES[now.state] + (f", in a conflict with {base}" if in_conflict else "")
     if now.judgement is Judgement.STALE:
         return "Stale: it was verified, but the folder has changed since"
+    if now.holds:
+        return f"Done, but held: {some(list(dict.fromkeys(hold.kind for hold in now.holds)))}"
     if now.judgement is not Judgement.VERIFIED:
         return "The agent says it is done, but that is unverified"
     baseline = task.history.baseline
@@ -147,6 +149,7 @@ def _cause(now: Standing) -> str:
     causes = {
         Next.CONTINUE: f"{count(len(now.waiting), 'message')} of yours did not reach the agent",
         Next.CHECK: "The files have changed since they were verified",
+        Next.ACCEPT: f"Held: {' '.join(hold.message for hold in now.holds)}",
         Next.FIX: f"The review has {count(len(now.open_findings), 'open finding')}",
     }
     if now.next is Next.USE and now.failed_landing and now.failed_landing.problem:

@@ -8,12 +8,13 @@ from onward.agents import AGENTS
 from onward.model import entries
 from onward.model.entries import Entry, HandOverStage, Mending, Occasion
 from onward.model.history import History, Run
+from onward.model.holds import Hold
 from onward.model.report import LogEntry, moment
 from onward.model.role import Role
 from onward.model.run import Purpose
 from onward.model.text import count, some
 from onward.runs.headlines import failure_after_merge
-from onward.runs.reports import check_report, rounded
+from onward.runs.reports import check_report, hold_reports, rounded
 
 _WORK = {
     Role.BRAINSTORM: "thinks it through",
@@ -23,6 +24,7 @@ _WORK = {
 }
 _MENDING = {
     Mending.FINDINGS: "works on the review's findings",
+    Mending.HOLDS: "works on what holds the landing",
     Mending.LANDING: "works on the checks that failed at landing",
 }
 _PURPOSES = {Purpose.REVIEW: "reviews it", Purpose.RESOLVE: "resolves the conflict"}
@@ -53,6 +55,7 @@ class _Log:
             for entry in history.entries
             if isinstance(entry, entries.MessageAdded) and entry.id in self._messages
         }
+        self._holds: dict[str, Hold] = {}  # all so far, by their keys
         self._baseline: dict[str, bool] = {}  # as it was at the entry that is being described
 
     def described(self) -> Iterator[LogEntry]:
@@ -140,6 +143,18 @@ class _Log:
         text = "\n".join((*lines, *(f"- {finding}" for finding in review.findings)))
         fields = {"agent": review.agent, "summary": review.summary, "tree": review.tree}
         return "review", text, fields | {"findings": list(review.findings)}
+
+    @_describe.register
+    def _(self, inspected: entries.Inspected) -> Described:
+        self._holds |= {hold.key: hold for hold in inspected.holds}
+        text = "\n".join(f"{hold.kind}: {hold.message}" for hold in inspected.holds)
+        return "hold", text or "No hold is left", {"holds": hold_reports(inspected.holds)}
+
+    @_describe.register
+    def _(self, accepted: entries.HoldsAccepted) -> Described:
+        holds = [self._holds[key] for key in accepted.keys if key in self._holds]
+        text = "\n".join(f"{accepted.by} accepted {hold.kind}: {hold.message}" for hold in holds)
+        return "acceptance", text, {"holds": hold_reports(holds), "by": accepted.by}
 
     @_describe.register
     def _(self, conflict: entries.ConflictFound) -> Described:

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from onward.agents import AGENTS
 from onward.agents.protocol import StepResult
 from onward.evidence.checks import require_started
@@ -25,15 +27,18 @@ from onward.runs.agent_launch import launch_for
 from onward.runs.briefing import briefing, keep_copies, restore
 from onward.runs.decisions import Budget, Request, decide, needs_verdict
 from onward.runs.handoffs import StepOutcome, complete_handoff
+from onward.runs.onward_requests import mend_holds
 from onward.runs.prompts import step_prompt
 from onward.runs.recorder import RunRecorder
 from onward.runs.step import Step
 from onward.sessions.locating import require_not_live
 from onward.tasks.observing import standing_of
+from onward.tasks.transitions.holds import record_inspection, send_back
 
 _STEP_REASONS = {
     None: "",
     Request.MEND: ": sent back with the evidence",
+    Request.LIFT_HOLDS: ": sent back with what holds the work",
     Request.GO_ON: ": going on",
     Request.CLARIFY: ": asked what blocks it",
     Request.RECEIPT: ": asked for its receipt",
@@ -41,6 +46,7 @@ _STEP_REASONS = {
 _MENDING = {
     None: "",
     Mending.FINDINGS: ": given the review's findings",
+    Mending.HOLDS: ": given what holds the landing",
     Mending.LANDING: ": given the checks that failed at landing",
 }
 _NOT_IN_A_WORKTREE = (
@@ -68,6 +74,7 @@ class Loop:
         self._verdict = now.verdict  # on the latest step or, in a review, on the work
         # What the next step is shown. At first, that is a failure which the agent has not seen.
         self._evidence = now.last_failure.verdict if now.last_failure else None
+        self._about_holds = ""  # Onward's request, once it sends holds back
         self.examiner = Examiner(self._home, recorder.task, recorder.session, recorder.show_check)
 
     def take_baseline(self) -> None:
@@ -146,8 +153,51 @@ class Loop:
             self._judge(receipt, directory)
         judgement = self._verdict.judgement if self._verdict else None
         decision = decide(receipt, judgement, charter, self._budget)
+        if decision == Ending(State.DONE):
+            return self._send_back_holds() or decision
         hopeless = decision is Request.MEND and self._cannot_mend()
         return Ending(State.REJECTED) if hopeless else decision
+
+    def _send_back_holds(self) -> Request | None:
+        """Look for holds on work that is done. Return a request if the agent is to mend any."""
+        recorder, budget = self._recorder, self._budget
+        self._record_holds()
+        now = standing_of(recorder.registry, recorder.task)
+        for hold in now.holds:
+            recorder.log("note", f"Held ({hold.kind}): {hold.message}")
+        was_asked = Request.LIFT_HOLDS in budget.asked or recorder.run.start.mends is Mending.HOLDS
+        can_edit = self._spec.permissions is not Permissions.READ
+        if not (now.holds_for_the_agent and can_edit):
+            return None
+        # What is left after one request counts as sent back too, so that no landing asks again.
+        if was_asked or budget.steps < budget.max_steps:
+            recorder.task = send_back(recorder.registry, recorder.task, now.holds_for_the_agent)
+        if was_asked or budget.steps >= budget.max_steps:
+            return None
+        self._about_holds = mend_holds(now.holds_for_the_agent)
+        return Request.LIFT_HOLDS
+
+    def guard_stashes(self) -> None:
+        """Put back a stash entry that the agent has taken, although its run ends unfinished."""
+        if self.examiner.workspace.tracked.stashes:
+            self._record_holds()
+
+    def _record_holds(self) -> None:
+        """Record the holds on the work, and put back any stash entry that the agent has taken."""
+        recorder, workspace = self._recorder, self.examiner.workspace
+        if not (recorder.task.own_worktree or workspace.tracked.stashes):
+            return
+        from onward.evidence.holds.inspection import inspect
+
+        calls = (call.start for call in self.examiner.calls() or ())
+        commands = [call.command or "" for call in calls if call.at >= recorder.run.start.at]
+        task = replace(recorder.task, tracked=workspace.tracked)
+        with self._failure_as_finding(
+            "not_inspected"
+        ):  # a landing inspects it again, and fails if it cannot
+            found = inspect(self._home, task, commands=commands)
+            recorder.task = record_inspection(recorder.registry, task, found.holds, found.stashes)
+            workspace.tracked = replace(workspace.tracked, stashes=found.stashes)
 
     def _cannot_mend(self) -> bool:
         only_reads = self._spec.permissions is Permissions.READ
@@ -162,9 +212,9 @@ class Loop:
             launch = launch_for(self._home, task, spec, executable, Path(scratch), budget)
             brief = "" if recorder.session else briefing(self._home, task, spec.role)
             evidence = None if spec.is_review else self._evidence
-            prompt = step_prompt(
-                task, spec, recorder.setup.request, request, evidence, launch, brief
-            )
+            is_held = request is Request.LIFT_HOLDS
+            ours = self._about_holds if is_held else recorder.setup.request
+            prompt = step_prompt(task, spec, ours, request, evidence, launch, brief)
             step = Step(recorder, self.examiner, launch, directory, recorder.mark_delivered)
             return step.run(prompt), step
 

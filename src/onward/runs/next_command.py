@@ -25,6 +25,8 @@ def next_command(task: Task, now: Standing, findings: list[Finding]) -> str:
         return f"onward continue {name} -C NEW_PLACE"
     if now.next is Next.CHECK:
         return f"onward check {name}" + ("" if task.options.checks else ' --check "COMMAND"')
+    if now.next is Next.ACCEPT:
+        return f"onward accept {name}"
     if now.next is Next.FIX:
         return f"onward review {name} --fix"
     if now.next is Next.USE:

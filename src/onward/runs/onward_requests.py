@@ -1,8 +1,10 @@
 """Requests that Onward itself makes of an agent. What they quote is data, and is fenced."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from onward.model.entries import ConflictFound, Mending, ReviewGiven
+from onward.model.holds import Hold, HoldKind
 from onward.model.report import Diff
 from onward.model.run import Purpose
 from onward.model.task import Task
@@ -12,6 +14,12 @@ from onward.tasks.next_run import RunPlan
 from onward.tasks.standing import Standing
 
 MAX_QUOTED = 60_000
+_HOW_TO_MEND = {
+    HoldKind.SECRET: "Remove this secret, from your commits too, or have git ignore its file.",
+    HoldKind.BULK: "Remove these files, from your commits too, or have git ignore them.",
+    HoldKind.CLOSES_ISSUE: "Reword this commit's message, so that it closes nothing.",
+    HoldKind.UNDOES_BASE: "Put back what somebody else has added. The diff shows what you drop.",
+}
 
 
 def review(diff: Diff, file: Path) -> str:
@@ -32,12 +40,28 @@ def request_for(task: Task, now: Standing, plan: RunPlan) -> str:
         return resolve_conflicts(worktree, now.conflict)
     if plan.mends is Mending.FINDINGS and now.review:
         return mend_findings(now.review)
+    if plan.mends is Mending.HOLDS:
+        return mend_holds(now.holds)
     if plan.mends is Mending.LANDING and worktree:
         return (
             f"The task did not land: with {worktree.base} merged in, the checks fail. "
             "Their output is under Evidence. Mend the cause."
         )
     return ""
+
+
+def mend_holds(holds: Iterable[Hold]) -> str:
+    """Ask the agent to mend the holds that are its own doing."""
+    lead = (
+        "Onward is holding your work: it cannot land as it is. Mend these and report again. "
+        "If one is what the user asked for, leave it and say so: they can then accept it."
+    )
+    parts = (
+        f"{_HOW_TO_MEND[hold.kind]}\n\n{_quoted(f'{hold.message}{chr(10) * 2}{hold.diff}')}"
+        for hold in list(holds)[:20]
+        if hold.kind.is_for_the_agent
+    )
+    return "\n\n".join((lead, *parts))
 
 
 def mend_findings(review: ReviewGiven) -> str:
@@ -51,11 +75,14 @@ def mend_findings(review: ReviewGiven) -> str:
 
 def resolve_conflicts(worktree: Worktree, conflict: ConflictFound) -> str:
     names = "\n".join(conflict.files)
+    commits = f"These commits changed them there:\n\n{_quoted(conflict.commits)}\n\n"
+    why = commits if conflict.commits else ""
     return (
         f"To land this task, Onward is merging {conflict.base} into {worktree.branch}. These files "
-        f"are in conflict:\n\n{_quoted(names)}\n\nEdit them so that what both sides meant is kept "
-        "and no conflict marker is left. Where one side deleted a file or it is binary, leave the "
-        "version that should stay, or delete it. Do not abort the merge. Onward commits the result."
+        f"are in conflict:\n\n{_quoted(names)}\n\n{why}"
+        "Edit them so that what both sides meant is kept, and no conflict marker is left. "
+        "Where one side deleted a file or it is binary, leave the version that should stay, or "
+        "delete it. Do not abort the merge. Onward commits the result."
     )
 
 

@@ -33,6 +33,7 @@ _RECEIPT = """\
 _REQUESTS = {
     Request.MEND: "You reported DONE, but the evidence says otherwise. Mend the cause, not the "
     "check. Run the tests after your last change, and report again.",
+    Request.LIFT_HOLDS: "See Onward's request above.",
     Request.GO_ON: "Go on with the work from where it stands.",
     Request.CLARIFY: "You reported BLOCKED. Look for another way within your permissions. If "
     "there is none, say exactly what blocks you and what the user must do.",
@@ -56,7 +57,9 @@ def step_prompt(
     """
     agent, is_new_session = AGENTS[spec.agent], launch.resume is None
     waiting = task.history.waiting_messages(spec.role)
-    onwards_request = onwards_request if request is None or is_new_session else ""
+    onwards_request = (
+        onwards_request if request in (None, Request.LIFT_HOLDS) or is_new_session else ""
+    )
     if request is None and not (waiting or onwards_request):
         request = Request.GO_ON
     sections = [

@@ -3,10 +3,12 @@
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from onward.model.entries import Arrived, Created, ReviewGiven, SessionAdopted
+from onward.model.entries import Arrived, Created, ReviewGiven, SessionAdopted, VerdictGiven
 from onward.model.history import Message, Run, Worker
+from onward.model.holds import Hold
 from onward.model.report import (
     CheckReport,
+    HoldReport,
     LeaseReport,
     QueuedMessage,
     Report,
@@ -22,7 +24,7 @@ from onward.model.role import Role
 from onward.model.run import RunFacts, State
 from onward.model.task import Task
 from onward.model.text import some
-from onward.model.verdict import CheckResult, Finding
+from onward.model.verdict import CheckResult, Finding, Judgement
 from onward.model.worktree import Worktree
 from onward.runs.headlines import headline, needs_you, problem_message, problem_of
 from onward.runs.next_command import next_command
@@ -79,7 +81,7 @@ def build_report(
         ],
         resets_at=moment(resets_at) if resets_at else None,
         headline=headline(task, now),
-        reason=_reason(now),
+        reason=_reason(now.judged, now.judgement),
         problem=None if now.is_live else problem_of(task, now.work),
         checks=[check_report(check, baseline) for check in (verdict.checks if verdict else ())],
         claims=list(verdict.claims if verdict else ()),
@@ -103,6 +105,7 @@ def build_report(
         size=now.changes.whole_task,
         open_findings=list(now.open_findings),
         queued=queued_messages(now.waiting, now.run),
+        holds=hold_reports(now.holds),
         senders_verdict=_senders_verdict(now),
     )
 
@@ -143,10 +146,15 @@ def rounded(cost: float | None) -> float | None:
     return None if cost is None else round(cost, 6)
 
 
-def _reason(now: Standing) -> str | None:
-    if now.verdict and now.judgement is not now.verdict.judgement:
-        return _STALE
-    return now.verdict.reason if now.verdict else None
+def hold_reports(holds: Iterable[Hold]) -> list[HoldReport]:
+    return [HoldReport(each.kind, each.message, each.diff, each.key) for each in holds]
+
+
+def _reason(judged: VerdictGiven | None, judgement: Judgement | None) -> str | None:
+    """Return the verdict's reason, or else why its `verified` does not count now."""
+    if judged is None or judgement is judged.verdict.judgement:
+        return judged.verdict.reason if judged else None
+    return _STALE if judgement is Judgement.STALE else f"{judged.verdict.reason}, but a hold stands"
 
 
 def _findings(now: Standing) -> Iterator[Finding]:
@@ -206,5 +214,4 @@ def _senders_verdict(now: Standing) -> SendersVerdict | None:
     judged, judgement = now.senders_verdict, now.senders_judgement
     if not (judged and judged.sender and judgement):
         return None
-    is_stale = judgement is not judged.verdict.judgement
-    return SendersVerdict(judged.sender, judgement, _STALE if is_stale else judged.verdict.reason)
+    return SendersVerdict(judged.sender, judgement, _reason(judged, judgement) or "")

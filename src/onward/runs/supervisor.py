@@ -116,6 +116,8 @@ class Supervisor:
     def _end(self, ending: Ending, *, may_go_on: bool) -> bool:
         """End the run. Return False if there is more to do: in this run, or in the next."""
         recorder, loop = self.recorder, self._loop
+        if loop and ending.state is not State.DONE and not recorder.run.spec.is_review:
+            loop.guard_stashes()
         tracked = self._record_facts(loop.examiner) if loop else recorder.task.tracked
         branch = current_branch(Path(recorder.task.folder))
         # One transaction, so that a message is either seen here or finds the run ended.

@@ -1,5 +1,6 @@
 """Where a task is now and what should happen next, as a pure function of its history."""
 
+from collections.abc import Sized
 from enum import Enum, auto
 
 from msgspec import Struct
@@ -8,6 +9,9 @@ from onward.model.activity import Tokens
 from onward.model.charter import Action
 from onward.model.entries import (
     ConflictFound,
+    HoldsAccepted,
+    HoldsSentBack,
+    Inspected,
     LandingTried,
     Mending,
     Occasion,
@@ -18,8 +22,9 @@ from onward.model.entries import (
     StandIn,
     VerdictGiven,
 )
-from onward.model.errors import Exit
+from onward.model.errors import ErrorKind, Exit
 from onward.model.history import History, Message, Run, TaskState, after, last, only
+from onward.model.holds import Hold
 from onward.model.role import Role
 from onward.model.run import Purpose, State
 from onward.model.verdict import Changes, Judgement, Verdict
@@ -50,6 +55,7 @@ class Next(Enum):
     ANSWER = auto()
     CONTINUE = auto()  # the work is not done, or a message has yet to reach the agent
     CHECK = auto()  # its verdict is for files that have changed since
+    ACCEPT = auto()  # a hold stands, which a person mends or accepts
     FIX = auto()  # a review has findings
     USE = auto()  # the work is done: land it, or ask for more
     NOTHING = auto()  # it is closed, or somebody else has it
@@ -76,6 +82,8 @@ class Standing(Struct, frozen=True, kw_only=True):
     waiting: list[Message]
     review: ReviewGiven | None  # the last that finished
     open_findings: tuple[str, ...]
+    holds: tuple[Hold, ...]  # those that nobody here has accepted
+    holds_for_the_agent: tuple[Hold, ...]  # those of them that it can mend, and has not been given
     conflict: ConflictFound | None
     is_resolved: bool  # a run has dealt with that conflict
     landing: Landing | None
@@ -119,7 +127,8 @@ def standing(history: History, observed: Observed) -> Standing:
     work = next((each for each in reversed(current) if not each.spec.is_review), None)
     judged, question = _verdict_on(work, history), history.open_question()
     tree_changed = _has_changed(judged, observed.folder)
-    judgement = _judgement(judged, tree_changed=tree_changed)
+    holds = _open_holds(history)
+    judgement = _judgement(judged, tree_changed=tree_changed, is_held=bool(holds))
     work_state = _work_state(work, judged, question)
     state = _state(run, work_state, question, observed)
     review = last(history.entries, ReviewGiven)
@@ -127,6 +136,8 @@ def standing(history: History, observed: Observed) -> Standing:
     is_stale = tree_changed and judgement is Judgement.STALE
     latest_verdict = last(history.since_arrival, VerdictGiven)
     tried = last(history.since_work_began, LandingTried)
+    if tried and tried.problem and tried.problem.kind == ErrorKind.HELD and not holds:
+        tried = None  # what stopped it is mended or accepted
     failed_landing = tried if tried and tried.problem else None
     theirs = None if work or judged else _senders_verdict(history)
     was_stale = history.arrival is not None and history.arrival.verdict_was_stale
@@ -134,8 +145,10 @@ def standing(history: History, observed: Observed) -> Standing:
     return Standing(
         task_state=history.task_state,
         state=state,
-        next=_next(history.task_state, state, is_stale, bool(waiting), bool(findings)),
-        exit_code=_exit_code(state, work, judgement, failed_landing),
+        next=_next(history.task_state, state, is_stale, waiting, holds, findings),
+        exit_code=Exit.NEEDS_PERSON
+        if holds and state is State.DONE
+        else _exit_code(state, work, judgement, failed_landing),
         updated=max([run.updated if run else 0, *(entry.at for entry in history.own[-1:])]),
         run=run,
         work=work,
@@ -146,12 +159,14 @@ def standing(history: History, observed: Observed) -> Standing:
         tree_changed=tree_changed,
         last_failure=latest_verdict if _rejects(latest_verdict) else None,
         senders_verdict=theirs,
-        senders_judgement=_judgement(theirs, tree_changed=was_stale),
+        senders_judgement=_judgement(theirs, tree_changed=was_stale, is_held=bool(holds)),
         changes=_changes(history),
         question=question,
         waiting=waiting,
         review=review,
         open_findings=findings,
+        holds=holds,
+        holds_for_the_agent=_not_yet_sent_back(history, holds),
         conflict=history.conflict,
         is_resolved=_is_resolved(history),
         landing=history.landing,
@@ -195,9 +210,25 @@ def _has_changed(judged: VerdictGiven | None, folder: Folder | None) -> bool:
     return folder.tree != judged.verdict.tree
 
 
-def _judgement(judged: VerdictGiven | None, *, tree_changed: bool) -> Judgement | None:
+def _judgement(
+    judged: VerdictGiven | None, *, tree_changed: bool, is_held: bool
+) -> Judgement | None:
+    """Return the verdict's word, but never `verified` for changed files or for held work."""
     judgement = judged.verdict.judgement if judged else None
-    return Judgement.STALE if tree_changed and judgement is Judgement.VERIFIED else judgement
+    if judgement is Judgement.VERIFIED and (tree_changed or is_held):
+        return Judgement.STALE if tree_changed else Judgement.UNVERIFIED
+    return judgement
+
+
+def _open_holds(history: History) -> tuple[Hold, ...]:
+    inspected = last(history.entries, Inspected)
+    accepted = {key for entry in only(history.own, HoldsAccepted) for key in entry.keys}
+    return tuple(hold for hold in inspected.holds if hold.key not in accepted) if inspected else ()
+
+
+def _not_yet_sent_back(history: History, holds: tuple[Hold, ...]) -> tuple[Hold, ...]:
+    sent = {key for entry in only(history.own, HoldsSentBack) for key in entry.keys}
+    return tuple(hold for hold in holds if hold.kind.is_for_the_agent and hold.key not in sent)
 
 
 def _work_state(
@@ -233,7 +264,12 @@ def _exit_code(
 
 
 def _next(
-    task_state: TaskState, state: State, is_stale: bool, has_messages: bool, has_findings: bool
+    task_state: TaskState,
+    state: State,
+    is_stale: bool,
+    waiting: Sized,
+    holds: Sized,
+    findings: Sized,
 ) -> Next:
     """Return what should happen next: the step of the first row that fits."""
     rows = (
@@ -241,9 +277,10 @@ def _next(
         (state.is_live, Next.WAIT),
         (task_state is not TaskState.ACTIVE, Next.NOTHING),
         (state is State.NEEDS_INPUT, Next.ANSWER),
-        (has_messages, Next.CONTINUE),
+        (len(waiting) > 0, Next.CONTINUE),
         (state is State.DONE and is_stale, Next.CHECK),
-        (state in (State.DONE, State.IDLE) and has_findings, Next.FIX),
+        (state in (State.DONE, State.IDLE) and len(holds) > 0, Next.ACCEPT),
+        (state in (State.DONE, State.IDLE) and len(findings) > 0, Next.FIX),
         (state is not State.DONE, Next.CONTINUE),
     )
     return next((step for fits, step in rows if fits), Next.USE)

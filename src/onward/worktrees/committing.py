@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 from onward.model.errors import ErrorKind, OnwardError
@@ -10,12 +11,12 @@ from onward.model.remedies import Remedy
 from onward.model.task import HANDOFF_FILE, RECEIPT_FILE, Task
 from onward.model.text import some
 from onward.model.worktree import Worktree
-from onward.system.git import ask, commit_of, find_repository, paths
+from onward.system.git import ask, commit_of, find_repository, is_ancestor, paths, tree_of
 from onward.system.index import Index, private_index
-from onward.system.trees import UNWANTED
 from onward.worktrees.checkouts import uncommitted
 from onward.worktrees.hooked_commits import commit_staged
 from onward.worktrees.ignored import is_rebuilt
+from onward.worktrees.local_files import LocalFiles, is_local_link, link_target
 from onward.worktrees.submodules import catch_up_submodules, submodules
 
 _SOURCE = re.compile(
@@ -36,14 +37,26 @@ def private_files(task: Task, root: Path, parcel: Path | None = None) -> set[str
 
 
 def stage_work(index: Index, task: Task) -> list[str]:
-    """Stage the task's work, and return the untracked files that were left out.
+    """Stage every file that git does not ignore, unless it only means something in this checkout.
 
-    Caches and Onward's own files are left out too, but are not returned.
+    Such a file is also taken out of the index, if the agent has added or committed it. Return
+    those that are left out, but for caches, installed packages and Onward's own files.
     """
+    assert task.worktree
+    worktree, root, tracked = task.worktree, index.root, task.tracked
     index.git("add", "--update")
-    untracked = set(map(os.fsdecode, index.untracked(UNWANTED))) - private_files(task, index.root)
-    left_out = {path for path in untracked if path.endswith("/") or path in task.tracked.byproducts}
-    index.update(map(os.fsencode, untracked - left_out), "--add", "--replace", "--stdin")
+    untracked = set(map(os.fsdecode, index.untracked()))
+    added = ("diff-index", "--cached", "-z", "--name-only", "--diff-filter=A", fork_point(worktree))
+    new = untracked.union(paths(root, *added, "--", env=index.env))
+    local, private = LocalFiles(root, tracked.generated), private_files(task, root)
+    unnamed = {
+        p for p in new if p in private or local.is_made_by_a_tool(p, was_added=p not in untracked)
+    }
+    left_out = {path for path in new - unnamed if is_local_link(worktree, path)}
+    left_out |= {p for p in untracked - unnamed if p.endswith("/")}
+    left_out |= (untracked - unnamed).intersection(tracked.byproducts)
+    index.update(map(os.fsencode, (unnamed | left_out) - untracked), "--force-remove", "--stdin")
+    index.update(map(os.fsencode, untracked - unnamed - left_out), "--add", "--replace", "--stdin")
     return sorted(left_out)
 
 
@@ -71,12 +84,31 @@ def uncommittable(
         if uncommitted(root / name)
     ]
     found += (f"{name} (git is told not to look at it)" for name in _hidden_edits(root, changed))
+    found += _stranded(task, worktree)
     code = sorted(
         name
         for name in written - private_files(task, root)
         if _SOURCE.search(name) and (root / name).is_file() and not is_rebuilt(name)
     )
     return found + [f"{name} (ignored)" for name in code if ask(root, "check-ignore", "--", name)]
+
+
+def has_nothing_left(worktree: Worktree) -> bool:
+    """Return whether the branch adds nothing to its base, although the base never got its work.
+
+    That is so after a conflict in which the base's side was taken. It is not so for work that
+    was merged by hand, where the base has the commits that were made on this branch.
+    """
+    root = Path(worktree.path)
+    if tree_of(root, "HEAD") != tree_of(root, fork := fork_point(worktree)):
+        return False
+    reflog = ("log", "--no-show-signature", "--walk-reflogs", "--format=%H %gs")
+    rows = (ask(root, *reflog, f"refs/heads/{worktree.branch}", "--") or "").splitlines()
+    made = (
+        row.split()[0] for row in rows if row.partition(" ")[2].startswith(("commit", "onward"))
+    )
+    landed = (each for each in made if each != worktree.start and is_ancestor(root, each, fork))
+    return next(landed, None) is None
 
 
 def require_no_copy_committed(worktree: Worktree) -> None:
@@ -103,7 +135,35 @@ def fork_point(worktree: Worktree, tip: str = "HEAD") -> str:
     root = Path(worktree.path if tip == "HEAD" else worktree.main)
     names = (f"refs/heads/{worktree.base}", f"{worktree.base}@{{upstream}}")
     bases = [commit for name in names if (commit := commit_of(root, name))]
-    return ask(root, "merge-base", tip, *bases or [worktree.start]) or worktree.start
+    merging = tip == "HEAD" and commit_of(root, "MERGE_HEAD")
+    fork = ask(root, "merge-base", tip, *bases or [worktree.start]) or worktree.start
+    # In an unfinished merge of the base, the files already have what that brings.
+    later = merging and ask(root, "merge-base", merging, *bases or [worktree.start])
+    return later if later and is_ancestor(root, fork, later) else fork
+
+
+def _stranded(task: Task, worktree: Worktree) -> Iterator[str]:
+    """Yield, with the reason, what the checks can follow here but the base could not."""
+    root, index = Path(worktree.path), Index(Path(worktree.path))
+    local = LocalFiles(root, task.tracked.generated)
+    untracked = [
+        path
+        for path in map(os.fsdecode, index.untracked())
+        if path.rstrip("/") not in task.tracked.byproducts
+        and not local.is_made_by_a_tool(path, was_added=False)
+    ]
+    changed = paths(root, "diff-tree", "-r", "-z", "--name-only", fork_point(worktree), "HEAD")
+    declared = ask(root, "config", "--file=.gitmodules", "--get-regexp", r"\.path$") or ""
+    linked = {line.partition(".path ")[2] for line in declared.splitlines()}
+    undeclared = set(submodules(root)).intersection(changed) - linked
+    for name in (*(path for path in untracked if path.endswith("/")), *sorted(undeclared)):
+        yield f"{name} (a git repository of its own: make it a submodule, or delete its .git)"
+    for name in untracked:
+        if (target := link_target(root, name)) and target.is_relative_to(root):
+            yield f"{name} (a link by this worktree's own path: make it relative)"
+    yield from (
+        f"{name} (now a link to this machine)" for name in changed if is_local_link(worktree, name)
+    )
 
 
 def _hidden_edits(root: Path, changed: set[str]) -> list[str]:

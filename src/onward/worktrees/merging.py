@@ -2,13 +2,13 @@
 
 import os
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.remedies import Placeholder, Remedy
 from onward.model.task import Task
-from onward.model.text import some
+from onward.model.text import shorten, some
 from onward.model.worktree import Worktree
 from onward.system.git import (
     GitError,
@@ -127,6 +127,20 @@ def merge_into_branch(worktree: Worktree, ref: str) -> list[str]:
             ) from error
     catch_up_submodules(root)
     return unmerged(worktree)
+
+
+def incoming_commits(worktree: Worktree, files: Sequence[str]) -> str:
+    """Return the commits that an unfinished merge brings to these files, with their messages."""
+    log = (
+        "--literal-pathspecs",
+        "log",
+        "--no-show-signature",
+        "-30",
+        "--format=%h %an%n%w(0,4,4)%B",
+    )
+    return shorten(
+        ask(Path(worktree.path), *log, "HEAD..MERGE_HEAD", "--", *files[:200]) or "", 8000
+    )
 
 
 def unmerged(worktree: Worktree) -> list[str]:

@@ -114,6 +114,7 @@ def _work(task: Task, now: Standing, needle: str | None) -> Work:
         findings=len(now.review.findings) if now.review else None,
         landed_on=landing.base if landing else None,
         updated=now.updated,
+        holds=len(now.holds),
         open_findings=len(now.open_findings),
         needs_you=needs_you(now),
         is_pushed=_is_pushed(now),

@@ -23,7 +23,9 @@ from onward.system.wakeups import Wakeups
 
 _KINDS = {"user": "asked", "agent": "said", "call": "call"}
 # A run's own log, or a transcript, already has what the other kinds of history entry say.
-_FROM_HISTORY = "run question verdict review conflict landing handover closed reopened".split()
+_FROM_HISTORY = (
+    "run question verdict review hold acceptance conflict landing handover closed reopened".split()
+)
 
 
 def task_runs(home: Home, name: str) -> list[RunReport]:

@@ -83,6 +83,11 @@ class OrderActions:
 
         return withdraw_messages(self._home, self._task, self._order.message, None)
 
+    def do_accept(self) -> Report:
+        from onward.actions.land.accept import accept_holds
+
+        return accept_holds(self._home, self._task, self._order.holds, None)
+
     def do_land(self) -> Report:
         from onward.actions.land.land import land_task
 
@@ -216,7 +221,8 @@ def _succeeded(report: Report) -> Report:
     """Return the report, or raise what the command line would say with its exit code."""
     if report.exit_code is Exit.OK:
         return report
-    cause = report.question or (report.problem and report.problem.message) or report.reason
+    held = " ".join(hold.message for hold in report.holds)
+    cause = held or report.question or (report.problem and report.problem.message) or report.reason
     raise OnwardError(
         ErrorKind.DID_NOT_HOLD,
         f"{report.headline}.",

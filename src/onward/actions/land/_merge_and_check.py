@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from onward.actions.task.check import examiner_of_work, receipt_of_work
 from onward.evidence.checks import require_started
+from onward.evidence.holds.inspection import inspect
 from onward.evidence.trees import task_trees
 from onward.evidence.workspace import Workspace
 from onward.model.entries import Occasion, VerdictGiven
@@ -18,15 +19,23 @@ from onward.model.run import Tell
 from onward.model.task import Task
 from onward.model.text import some
 from onward.model.verdict import Finding, Judgement, Verdict, announcing
+from onward.model.worktree import LandingWay
+from onward.runs.commit_text import commit_message
 from onward.store.events import new_log_folder
 from onward.store.registry import Registry
 from onward.system.git import answer, paths, tree_of
 from onward.tasks.observing import standing_of
+from onward.tasks.transitions.holds import record_inspection
 from onward.tasks.transitions.landings import note_merge
 from onward.tasks.transitions.lifecycle import update_worktree
 from onward.tasks.transitions.runs import record_verdict
 from onward.worktrees import merging
-from onward.worktrees.committing import commit_work, require_no_copy_committed, uncommittable
+from onward.worktrees.committing import (
+    commit_work,
+    has_nothing_left,
+    require_no_copy_committed,
+    uncommittable,
+)
 from onward.worktrees.editable import wrong_code_warning
 from onward.worktrees.removing import save_files
 from onward.worktrees.setup import run_setup
@@ -37,15 +46,20 @@ _DEPENDENCIES = re.compile(
 )
 
 
+class HeldError(Exception):
+    """The inspection has found a hold that nobody has accepted."""
+
+
 class WorktreeMerge:
     """Commits, merges and checks in the worktree. `task` is always the task as last stored."""
 
     def __init__(
-        self, registry: Registry, task: Task, message: str, findings: list[Finding], tell: Tell
+        self, registry: Registry, task: Task, way: LandingWay, findings: list[Finding], tell: Tell
     ) -> None:
         """Prepare to land a task. Whatever a person should know of it is added to `findings`."""
         assert task.worktree
-        self.task, self.message = task, message
+        self.task, self.message, self._way = task, way.message or commit_message(task), way
+        self._inspected_tree: str | None = None
         self._registry, self._worktree = registry, task.worktree
         self._findings, self._tell = findings, tell
         self._root, self._logs = Path(task.worktree.path), new_log_folder(registry.home, "land")
@@ -72,10 +86,14 @@ class WorktreeMerge:
         worktree = self._worktree
         if conflicts := self.open_conflicts():
             return conflicts
-        self._commit()
         require_no_copy_committed(worktree)
-        if tree_of(self._root, "HEAD") == tree_of(self._root, worktree.start):
-            message = f"The task {self.task.name} has changed nothing."
+        if self._inspected_tree is None:  # first, so that Onward itself never commits a secret
+            self._inspect()
+        self._commit()
+        is_empty = tree_of(self._root, "HEAD") == tree_of(self._root, worktree.start)
+        if is_empty or has_nothing_left(worktree):
+            message = f"Nothing is left to land: {self.task.name} adds nothing to {worktree.base}."
+            message = f"The task {self.task.name} has changed nothing." if is_empty else message
             raise OnwardError(
                 ErrorKind.NOTHING_TO_LAND,
                 message,
@@ -117,9 +135,24 @@ class WorktreeMerge:
         return verdict
 
     def _commit(self) -> None:
+        """Commit the work, and inspect it again if a hook or a check has changed it since."""
+        before = tree_of(self._root, "HEAD")
         if left_out := commit_work(self.task, self._worktree, self.message):
-            message = f"Not committed (`git add` them if they belong): {some(left_out, 20)}"
+            message = (
+                "Not committed, as the set-up or the checks made them, or they are links to "
+                f"this machine: {some(left_out, 20)}"
+            )
             self._note(Finding("left_out", message))
+        if tree_of(self._root, "HEAD") not in (before, self._inspected_tree):
+            self._inspect()
+
+    def _inspect(self) -> None:
+        """Record the holds on the work, and raise HeldError if any of them stands."""
+        found = inspect(self._registry.home, self.task, self._way)
+        self.task = record_inspection(self._registry, self.task, found.holds, found.stashes)
+        self._inspected_tree = found.tree
+        if standing_of(self._registry, self.task).holds:
+            raise HeldError
 
     def _set_aside_byproducts(self, base: str) -> None:
         """Move away files of the set-up's that the base has gained since, such as a lock file."""

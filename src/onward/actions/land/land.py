@@ -8,7 +8,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from onward.actions.land._merge_and_check import WorktreeMerge
+from onward.actions.land._merge_and_check import HeldError, WorktreeMerge
 from onward.actions.land._remove_worktree import (
     clear_worktree,
     close_and_remove_worktree,
@@ -25,20 +25,21 @@ from onward.actions.task._project_settings import removal_hook
 from onward.actions.task._provide_worktree import change_base
 from onward.actions.task._start_run import settle_checks, start_run
 from onward.actions.task._task_lock import LockedTask, taking_over
-from onward.model.entries import ConflictFound
+from onward.model.entries import ConflictFound, Mending
 from onward.model.errors import ErrorKind, Exit, OnwardError, Problem, explain
 from onward.model.history import TaskState
 from onward.model.issue import Pull
+from onward.model.options import Permissions
 from onward.model.remedies import Remedy
 from onward.model.report import Report
 from onward.model.role import Role
-from onward.model.run import State, Tell
+from onward.model.run import Purpose, State, Tell
 from onward.model.task import Task
-from onward.model.text import count, encodable, some
+from onward.model.text import encodable, some
 from onward.model.verdict import Finding, Verdict
 from onward.model.worktree import Landing, LandingWay, Worktree
 from onward.runs import handoff_dir
-from onward.runs.commit_text import commit_message, pull_request, title
+from onward.runs.commit_text import pull_request, title
 from onward.runs.follow import Progress, follow
 from onward.runs.headlines import failure_after_merge
 from onward.store.registry import Registry
@@ -46,8 +47,9 @@ from onward.system import locks
 from onward.system.files import write_atomically
 from onward.system.git import answer, commit_of, is_ancestor, tree_of
 from onward.system.home import Home
-from onward.tasks.next_run import plan_run
+from onward.tasks.next_run import RunPlan, plan_run
 from onward.tasks.observing import standing_of
+from onward.tasks.transitions.holds import send_back
 from onward.tasks.transitions.landings import record_conflict, record_failed_landing, record_landing
 from onward.tasks.transitions.lifecycle import configure
 from onward.worktrees import merging, pushing
@@ -121,11 +123,17 @@ class _Lander:
         if self._task.history.final_landing and self._task.state is TaskState.CLOSED:
             return self._report(Exit.OK) if worktree.in_use else self._finish(None)
         self._vet()
+        try:
+            return self._push_or_move_base()
+        except HeldError:
+            return self._held()
+
+    def _push_or_move_base(self) -> Report | None:
         if self._way.push:
             remote = pushing.require_remote(Path(self._worktree.path), self._worktree.base)
             with self._recording_failure():
                 return self._push(remote)
-        hook = removal_hook(self._registry, Path(worktree.main))
+        hook = removal_hook(self._registry, Path(self._worktree.main))
         with (
             _landing_lock(self._registry.home, self._worktree, self._tell),
             self._recording_failure(),
@@ -216,9 +224,6 @@ class _Lander:
                 return self._resolve(work, conflicts)
         if not (verdict := work.check()):
             return self._rejected(work)
-        if extra := int(answer(root, "rev-list", "--count", worktree.start, "--not", base)):
-            message = f"It carries {count(extra, 'commit')} of {worktree.base} that {remote} lacks."
-            self._findings.append(Finding("base_ahead", message))
         pushing.push_branch(worktree, remote, shared or worktree.branch)
         file = self._write_description(work.task, verdict)
         onto, commit = answer(root, "rev-parse", base, "HEAD").split()
@@ -235,14 +240,18 @@ class _Lander:
         return file
 
     def _start_merge(self) -> WorktreeMerge:
-        message = self._way.message or commit_message(self._task)
-        return WorktreeMerge(self._registry, self._task, message, self._findings, self._tell)
+        return WorktreeMerge(self._registry, self._task, self._way, self._findings, self._tell)
 
     def _resolve(self, work: WorktreeMerge, files: list[str]) -> Report:
         """Record the conflict, and start the implementer on it."""
         registry, base = self._registry, self._worktree.base
         self._tell("fail", f"In conflict with {base}: {some(files)}. An agent is resolving it.")
-        conflict = ConflictFound(base, tuple(map(encodable, files)), self._way)
+        conflict = ConflictFound(
+            base,
+            tuple(map(encodable, files)),
+            self._way,
+            merging.incoming_commits(self._worktree, files),
+        )
         choices = replace(self._choices, baseline=False)
         task = apply_choices(
             record_conflict(registry, work.task, conflict), choices, Role.IMPLEMENT
@@ -250,6 +259,37 @@ class _Lander:
         plan = plan_run(task, standing_of(registry, task), Role.IMPLEMENT, choices.agent)
         with registry.admission():
             return start_run(registry, LockedTask(self._lock, task), plan, None, choices)
+
+    def _held(self) -> Report:
+        """Start the implementer on holds that it has not been given yet, or else refuse."""
+        registry, task = self._registry, self._registry.task_by_id(self._task.id)
+        now, base = standing_of(registry, task), self._worktree.base
+        for hold in now.holds:
+            self._tell("note", f"Held ({hold.kind}): {hold.message}")
+        plan = plan_run(task, now, Role.IMPLEMENT)
+        can_mend = (
+            now.work
+            and now.work_state is State.DONE
+            and plan.spec.permissions is not Permissions.READ
+        )
+        if now.holds_for_the_agent and can_mend:
+            plan = RunPlan(replace(plan.spec, purpose=Purpose.WORK), Mending.HOLDS, plan.stand_in)
+            locked = LockedTask(self._lock, send_back(registry, task, now.holds_for_the_agent))
+            with registry.admission():
+                return start_run(
+                    registry, locked, plan, None, replace(self._choices, baseline=False)
+                )
+        accept = Remedy.onward(
+            "Look at each hold, and accept it if it is right", "accept", task.name
+        )
+        problem = Problem.of(
+            ErrorKind.HELD, " ".join(hold.message for hold in now.holds), "", accept
+        )
+        self._task = record_failed_landing(registry, task, base, problem)
+        report = self._report(Exit.NEEDS_PERSON)
+        findings = [each for each in report.findings if each.kind != "not_landed"]
+        headline = f"Not landed, as the work is held: {base} is as it was"
+        return replace(report, headline=headline, findings=findings, landing=None, problem=problem)
 
     def _record(self, landing: Landing, *, moved_base: bool = False) -> Landing:
         self._task = record_landing(self._registry, self._task, landing, moved_base=moved_base)

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from onward.actions.task._branch import on_current_branch, require_same_branch
 from onward.actions.task._chosen_options import Choices, apply_choices
 from onward.actions.task._folders import usable_folder
@@ -10,6 +12,7 @@ from onward.actions.task._start_run import settle_checks
 from onward.actions.task._task_lock import busy, task_lock
 from onward.evidence.checks import require_started
 from onward.evidence.examiner import Examiner
+from onward.evidence.holds.inspection import inspect
 from onward.model.entries import Occasion, VerdictGiven
 from onward.model.receipt import Receipt
 from onward.model.report import Report
@@ -23,6 +26,7 @@ from onward.store.registry import Registry
 from onward.system.home import Home
 from onward.tasks.observing import standing_of
 from onward.tasks.standing import Standing
+from onward.tasks.transitions.holds import record_inspection
 from onward.tasks.transitions.lifecycle import configure
 from onward.tasks.transitions.runs import record_verdict
 
@@ -44,10 +48,12 @@ def check_task(home: Home, name: str, choices: Choices, progress: CheckProgress)
             require_started(verdict.checks, "The task and its verdict are as they were.")
             run, workspace = now.work.id if now.work else None, examiner.workspace
             judged = VerdictGiven(verdict, Occasion.CHECK, run, changes=workspace.measure())
+            found = inspect(home, replace(task, tracked=workspace.tracked))
             with registry.transaction():
                 task = record_verdict(
                     registry, configure(registry, task), judged, workspace.tracked
                 )
+                task = record_inspection(registry, task, found.holds, found.stashes)
         return Inspector(registry).report(task, just_judged=True)
 
 

@@ -33,9 +33,9 @@ from onward.model.verdict import Finding, Judgement
 from onward.parcels.code_out import OutgoingCode
 from onward.parcels.history import outgoing_entries, packed, texts_in
 from onward.parcels.sessions_out import OutgoingSession, redact_bytes
-from onward.parcels.source_secrets import Leak, SourceScan
 from onward.redaction.redactor import Redactor
 from onward.redaction.scanning import Secret
+from onward.redaction.source_scan import Leak, SourceScan
 from onward.runs import handoff_dir
 from onward.runs.briefing import restore
 from onward.runs.handoffs import StepOutcome, handoff_text

@@ -1,0 +1,52 @@
+"""`accept`."""
+
+import click
+
+from onward.cli import flags
+from onward.cli.land import coloured_diff
+from onward.cli.output import can_ask, indented, leave, styled
+from onward.cli.report_output import show_report
+from onward.model.errors import Exit
+from onward.model.holds import Hold, HoldKind
+from onward.system.home import Home
+
+
+@click.command()
+@flags.task_argument
+@click.option(
+    "--kind",
+    "kinds",
+    multiple=True,
+    type=click.Choice([kind.value for kind in HoldKind]),
+    help="Only holds of this kind. Repeatable.",
+)
+@click.option("--yes", is_flag=True, help="Do not ask about each one on a terminal.")
+@click.option("--dry-run", is_flag=True, help="Only show them.")
+@flags.owner_flag
+@flags.json_flag
+def accept(
+    name: str, kinds: tuple[str, ...], yes: bool, dry_run: bool, owner: str | None, as_json: bool
+) -> None:
+    """Show each hold on a task's work, and lift it for that content only.
+
+    \b
+    Example:
+      onward accept fix-login
+    """
+    from onward.actions.land.accept import accept_holds, holds_to_accept
+    from onward.actions.task.status import task_status
+
+    home, asks = Home.current(), can_ask() and not (yes or as_json or dry_run)
+    holds = [each for each in holds_to_accept(home, name, owner) if not kinds or each.kind in kinds]
+    keys = [hold.key for hold in holds if _show(hold, ask=asks)]
+    if dry_run or (holds and not keys):
+        show_report(task_status(home, name), as_json=as_json)
+        leave(Exit.OK if dry_run else Exit.NEEDS_PERSON)
+    show_report(accept_holds(home, name, keys, owner), as_json=as_json)
+
+
+def _show(hold: Hold, *, ask: bool) -> bool:
+    """Show a hold with its diff, and return whether it is to be accepted."""
+    click.echo(f"{styled(hold.kind, fg='yellow', bold=True)}: {styled(hold.message)}", err=True)
+    click.echo(indented(coloured_diff(hold.diff)) + "\n", err=True)
+    return not ask or click.confirm("Accept this?", err=True)

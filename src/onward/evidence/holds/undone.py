@@ -1,0 +1,119 @@
+"""Finding changes of the base that the work would take back.
+
+Only what the base has gained since the task began counts: the agent was not asked to change that.
+An edit that builds on such a change is fine. The change is undone if nothing of it is left.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+
+from onward.model.holds import Hold, HoldKind, content_key
+from onward.model.text import one_line, shorten, some
+from onward.system.diffs import ChangedFile, Hunk, changed_files, hunks, joined, patch
+from onward.system.git import GitError, answer, ask, git
+from onward.worktrees.outgoing import OutgoingWork
+
+_WORD = re.compile(r"\w+")
+
+
+def undone_changes(work: OutgoingWork, since: str, base: str) -> Iterator[Hold]:
+    """Yield a hold if the work undoes anything that `base` has gained after the commit `since`."""
+    since = ask(work.root, "merge-base", since, work.fork) or work.fork
+    if since == work.fork:
+        return
+    gained = {each.path: each for each in changed_files(work.root, work.env, since, work.fork)}
+    comparison = _Comparison(work, since)
+    undone = [
+        each
+        for each in work.changed_files()
+        if each.path in gained and comparison.is_undone(gained[each.path], each)
+    ]
+    if not undone:
+        return
+    names = [each.path for each in undone]
+    span = (f"{since}..{work.fork}", "--", *names[:200])
+    log = ("--literal-pathspecs", "log", "--no-show-signature", "--no-merges", "--format=%h (%s)")
+    commits = [one_line(line) for line in answer(work.root, *log, *span).splitlines()]
+    yield Hold(
+        HoldKind.UNDOES_BASE,
+        f"It would undo what {base} has gained in {some(names)}, by {some(commits, 3)}.",
+        content_key(HoldKind.UNDOES_BASE, (f"{e.path} {e.old} {e.new}" for e in undone)),
+        shorten(patch(work.root, work.env, work.fork, work.tree, *names[:200]), 8000),
+        tuple(names[:200]),
+        since,
+    )
+
+
+class _Comparison:
+    def __init__(self, work: OutgoingWork, since: str) -> None:
+        self._work, self._since = work, since
+
+    def is_undone(self, theirs: ChangedFile, ours: ChangedFile) -> bool:
+        """`theirs` is the base's change to a file, and `ours` is the work's change after that."""
+        work, path = self._work, ours.path
+        if theirs.old == theirs.new or ours.old == ours.new:  # only the mode has changed
+            return False
+        if theirs.new is None:  # the base deleted it, and the work brings it back
+            return True
+        if ours.new is None and theirs.new in self._moved_contents:
+            return False
+        gained = hunks(work.root, work.env, self._since, work.fork, path)
+        if not gained:  # it is binary
+            return ours.new is None or ours.new in self._own_versions(theirs)
+        edit = joined(hunks(work.root, work.env, work.fork, work.tree, path))
+        dropped = [hunk for hunk in gained if _is_dropped(hunk, edit)]
+        if dropped and ours.new in self._own_versions(theirs) - {None}:
+            return True  # as after `git checkout --ours`
+        before, now = set(self._words(theirs.old)), {*self._words(ours.new), *self._added_words}
+        return any(self._leaves_nothing(hunk, edit, before, now) for hunk in dropped)
+
+    def _leaves_nothing(self, hunk: Hunk, edit: Hunk, before: set[str], now: set[str]) -> bool:
+        """Go by the words that were new to the file. If there were none, go by whole lines."""
+        if brought := set(_WORD.findall("\n".join(hunk.added))) - before:
+            return brought.isdisjoint(now)
+        is_back = set(hunk.removed) <= set(edit.added)
+        return is_back and (bool(hunk.removed) or set(hunk.added).isdisjoint(self._added_lines))
+
+    def _own_versions(self, theirs: ChangedFile) -> set[str | None]:
+        """Return the file's contents on the task's side: at its start, and before each merge."""
+        ids = (ask(self._work.root, "rev-parse", f"{c}:{theirs.path}") for c in self._own_commits)
+        return {theirs.old, *ids}
+
+    @cached_property
+    def _own_commits(self) -> list[str]:
+        root, [head, *merging] = self._work.root, self._work.tips
+        merges = answer(root, "rev-list", "--merges", "-20", f"{self._work.fork}..{head}").split()
+        return [*([head] if merging else []), *(f"{merge}^1" for merge in merges)]
+
+    @cached_property
+    def _moved_contents(self) -> set[str | None]:
+        return {each.new for each in self._work.changed_files() if each.old is None}
+
+    @cached_property
+    def _added_lines(self) -> set[str]:
+        """The lines that the work adds to any file, since it may have moved the base's."""
+        work = self._work
+        return set(joined(hunks(work.root, work.env, work.fork, work.tree)).added)
+
+    @cached_property
+    def _added_words(self) -> set[str]:
+        return set(_WORD.findall("\n".join(self._added_lines)))
+
+    def _words(self, blob: str | None) -> list[str]:
+        try:
+            content = git(self._work.root, "cat-file", "blob", blob or "", env=self._work.env)
+        except GitError:  # there is no such file, or it is a submodule
+            return []
+        return _WORD.findall(content.decode(errors="replace"))
+
+
+def _is_dropped(hunk: Hunk, edit: Hunk) -> bool:
+    """Return whether the edit removes most of the lines that the hunk added.
+
+    For a hunk that only deleted lines, that is whether the edit adds them all again.
+    """
+    if not hunk.added:
+        return bool(hunk.removed) and set(hunk.removed) <= set(edit.added)
+    gone = set(edit.removed) - set(edit.added)
+    return 2 * sum(line in gone for line in hunk.added) > len(hunk.added)

@@ -1,0 +1,47 @@
+"""Holds: reasons why work may not land yet, although its checks pass."""
+
+import hashlib
+from collections.abc import Iterable
+from enum import StrEnum
+
+from msgspec import Struct
+
+from onward.model.worktree import ObjectId
+
+
+class HoldKind(StrEnum):
+    SECRET = "secret"
+    BULK = "bulk"
+    UNDOES_BASE = "undoes_base"
+    CLOSES_ISSUE = "closes_issue"
+    FOREIGN_COMMITS = "foreign_commits"
+    STASH = "stash"
+
+    @property
+    def is_for_the_agent(self) -> bool:
+        """Whether the agent is asked to mend it. The other kinds are about the user's own work."""
+        return self not in (HoldKind.FOREIGN_COMMITS, HoldKind.STASH)
+
+
+class Hold(Struct, frozen=True):
+    kind: HoldKind
+    message: str
+    key: str  # names the content that it is about. Accepting it lifts holds with this key only
+    diff: str = ""  # the evidence. A secret itself is never in it
+    files: tuple[str, ...] = ()
+    since: ObjectId | None = None  # for `undoes_base`: the commit that the base was compared with
+
+
+class Stash(Struct, frozen=True):
+    """An entry of the user's own that `git stash list` had when a run began."""
+
+    commit: ObjectId
+    message: str
+    was_used: bool = False  # it was popped or applied during the task
+    is_listed: bool = True  # False once the user has removed it themselves
+
+
+def content_key(kind: HoldKind, parts: Iterable[str]) -> str:
+    """Return a hold's key, given whatever identifies its content."""
+    text = "\0".join((kind, *sorted(parts)))
+    return hashlib.sha256(text.encode(errors="surrogateescape")).hexdigest()[:16]

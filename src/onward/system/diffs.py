@@ -1,0 +1,60 @@
+"""What differs between two git trees: their files, and those files' lines."""
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from onward.system.git import (
+    fields,
+    git,
+)
+
+
+class ChangedFile(NamedTuple):
+    path: str
+    old: str | None  # the ids of its content. None where there is no such file
+    new: str | None
+
+
+def changed_files(root: Path, env: dict[str, str], old: str, new: str) -> list[ChangedFile]:
+    rows = fields(git(root, "diff-tree", "-r", "-z", "--no-renames", old, new, env=env))
+    return [
+        ChangedFile(
+            os.fsdecode(path), *(i if i.strip("0") else None for i in about.decode().split()[2:4])
+        )
+        for about, path in zip(rows[::2], rows[1::2], strict=True)
+    ]
+
+
+class Hunk(NamedTuple):
+    """One change, without blank lines and without indentation."""
+
+    removed: list[str]
+    added: list[str]
+
+
+def hunks(root: Path, env: dict[str, str], old: str, new: str, *paths: str) -> list[Hunk]:
+    """Return the changes between two trees: to those paths, or to every file."""
+    found: list[Hunk] = []
+    is_in_hunk = False
+    for line in patch(root, env, old, new, *paths, context=0).split("\n"):
+        if line.startswith(("@@", "diff --git")):
+            is_in_hunk = line.startswith("@@")
+            found += [Hunk([], [])] if is_in_hunk else []
+        elif is_in_hunk and line[:1] in ("-", "+") and line[1:].strip():
+            (found[-1].removed if line[0] == "-" else found[-1].added).append(line[1:].strip())
+    return found
+
+
+def joined(changes: list[Hunk]) -> Hunk:
+    removed = [line for hunk in changes for line in hunk.removed]
+    return Hunk(removed, [line for hunk in changes for line in hunk.added])
+
+
+def patch(
+    root: Path, env: dict[str, str], old: str, new: str, *paths: str, context: int = 3
+) -> str:
+    form = ("-c", "core.quotePath=false", "--literal-pathspecs", "diff-tree", "-r", "--no-renames")
+    return git(root, *form, f"-U{context}", old, new, "--", *paths, env=env).decode(
+        errors="replace"
+    )

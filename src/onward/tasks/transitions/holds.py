@@ -1,0 +1,33 @@
+"""Recording what an inspection finds, and what the agent and a person do about it."""
+
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
+from onward.model.entries import HoldsAccepted, HoldsSentBack, Inspected
+from onward.model.history import last
+from onward.model.holds import Hold, Stash
+from onward.model.task import Task
+from onward.store.registry import Registry
+from onward.tasks.transitions._change import change
+
+
+def record_inspection(
+    registry: Registry, task: Task, holds: tuple[Hold, ...], stashes: tuple[Stash, ...]
+) -> Task:
+    """Record the holds on the work. If they are the same as before, there is no new entry."""
+    earlier = last(task.history.entries, Inspected)
+    is_same = (earlier.holds == holds and not earlier.sender) if earlier else not holds
+    if is_same and stashes == task.tracked.stashes:
+        return task
+    entries = [] if is_same else [Inspected(holds)]
+    return change(registry, task, *entries, tracked=replace(task.tracked, stashes=stashes))
+
+
+def send_back(registry: Registry, task: Task, holds: Iterable[Hold]) -> Task:
+    """Record that the agent is asked to mend these holds. It is asked only once."""
+    return change(registry, task, HoldsSentBack(tuple(hold.key for hold in holds)))
+
+
+def accept(registry: Registry, task: Task, holds: Iterable[Hold], by: str) -> Task:
+    return change(registry, task, HoldsAccepted(tuple(hold.key for hold in holds), by))
