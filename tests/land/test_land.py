@@ -356,7 +356,7 @@ def test_a_worktree_that_is_not_ready_says_why(machine, arrange, kind):
     [
         "onward.worktrees.committing:commit_work",
         "onward.worktrees.merging:merge_into_branch",
-        "onward.worktrees.merging:move_base",
+        "onward.worktrees.moving_base:move_base",
         "onward.worktrees.removing:save_files",
         "os:renames",
         "onward.runs.handoff_dir:carry_over",

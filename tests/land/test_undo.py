@@ -156,7 +156,7 @@ def test_the_revert_is_set_up_and_checked_outside_the_users_checkout(machine):
     "after",
     [
         "onward.worktrees.creating:check_out_at",
-        "onward.worktrees.merging:move_base",
+        "onward.worktrees.moving_base:move_base",
         "onward.tasks.transitions.landings:record_undo",
         "onward.worktrees.creating:add_worktree",
     ],

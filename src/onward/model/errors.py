@@ -103,6 +103,7 @@ class ErrorKind(StrEnum):
     OPERATION_IN_PROGRESS = "operation_in_progress"
     COMMIT_FAILED = "commit_failed"
     COPY_COMMITTED = "copy_committed"
+    GIT_LOCKED = "git_locked"
     BASE_DIRTY = "base_dirty"
     BASE_UNSETTLED = "base_unsettled", Exit.NEEDS_PERSON
     BASE_REWRITTEN = "base_rewritten"

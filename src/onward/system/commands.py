@@ -13,6 +13,7 @@ from onward.model.text import without_colour
 from onward.model.verdict import CheckResult
 from onward.system import processes
 from onward.system.files import read_ends
+from onward.system.started import noted
 from onward.system.wakeups import Wakeups
 
 OUTPUT_BYTES = 12_000
@@ -35,7 +36,8 @@ def run_command(
             start_new_session=True,
         )
     try:
-        exit_code = _wait(process, started + timeout)
+        with noted(process.pid, command, log):
+            exit_code = _wait(process, started + timeout)
     finally:
         if process.returncode is None:
             _end(process)

@@ -12,6 +12,7 @@ from onward.model.errors import ErrorKind, OnwardError
 from onward.model.options import OWN_SECRETS
 from onward.model.remedies import Remedy
 from onward.model.text import shorten
+from onward.system import processes, started
 
 MINIMUM_GIT = (2, 31)  # for `rev-parse --path-format`
 INSTALL_GIT = "Install git {}.{} or newer with your system's package manager.".format(*MINIMUM_GIT)
@@ -52,10 +53,12 @@ class GitError(OnwardError):
         message: str,
         advice: str = "Check the repository's state.",
         folder: Path | None = None,
+        signal: int | None = None,
     ) -> None:
         remedies = [Remedy.outside("Look at it", "git", "status", folder=folder)] if folder else []
         super().__init__(ErrorKind.GIT, f"git failed: {message}", advice, *remedies)
-        self.said = message
+        self.said, self.folder = message, folder
+        self.signal = signal  # the one that git died of
 
 
 class Repository(NamedTuple):
@@ -72,23 +75,32 @@ def git(
     hooks: bool = False,
 ) -> bytes:
     try:
-        done = subprocess.run(
+        process = subprocess.Popen(
             command(*arguments, hooks=hooks),
             cwd=folder,
             # A hook may run the tests, and so whatever an agent has written.
             env={k: v for k, v in environment(env).items() if not (hooks and k in OWN_SECRETS)},
-            input=stdin if isinstance(stdin, bytes) else None,
-            stdin=None if isinstance(stdin, bytes) else stdin,
-            capture_output=True,
+            stdin=subprocess.PIPE if isinstance(stdin, bytes) else stdin,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
         )
     except OSError as error:
         if error.filename == "git":
             raise GitError("it is not installed", INSTALL_GIT) from error
         raise GitError(str(error)) from error
-    if done.returncode:
-        said = done.stderr or done.stdout
-        raise GitError(shorten(said.decode(errors="replace").strip(), 3000), folder=folder)
-    return done.stdout
+    with process, started.noted(process.pid, " ".join(("git", *arguments[:1]))):
+        try:
+            output, errors = process.communicate(stdin if isinstance(stdin, bytes) else None)
+        except BaseException:  # SIGTERM first, on which git removes its locks
+            if process.poll() is None:
+                processes.end_family(processes.as_roots(process.pid), grace=1)
+            raise
+    if code := process.returncode:
+        said = shorten((errors or output).decode(errors="replace").strip(), 3000)
+        if code < 0:
+            raise GitError(said or f"it died of signal {-code}", folder=folder, signal=-code)
+        raise GitError(said, folder=folder)
+    return output
 
 
 @contextmanager

@@ -12,7 +12,17 @@ from onward.model.errors import ErrorKind, OnwardError
 from onward.model.remedies import Placeholder, Remedy
 from onward.model.task import OWN_FOLDER
 from onward.system.files import typed_path
-from onward.system.git import GitError, Repository, ask, commit_of, current_branch, git
+from onward.system.git import (
+    GitError,
+    Repository,
+    answer,
+    ask,
+    commit_of,
+    current_branch,
+    fields,
+    git,
+    repository_at,
+)
 from onward.worktrees.checkouts import (
     Checkout,
     branch_tip,
@@ -21,6 +31,8 @@ from onward.worktrees.checkouts import (
     is_branch_name,
     remote_for,
 )
+from onward.worktrees.half_written import HalfWritten
+from onward.worktrees.journal import Journal
 
 PREFIX = "feature/"
 _TEMPLATE_ADVICE = (
@@ -101,12 +113,14 @@ def free_path(main: Path, wanted: Path) -> Path:
 
 
 def add_worktree(main: Path, path: Path, branch: str, start: str) -> None:
-    git(main, "branch", "--no-track", branch, start)
-    try:
-        check_out_at(main, path, branch)
-    except GitError:
-        git(main, "update-ref", "-d", f"refs/heads/{branch}", start)
-        raise
+    with Journal.at(main, branch).writing(in_checkout=False):
+        git(main, "branch", "--no-track", branch, start)
+        try:
+            check_out_at(main, path, branch)
+        except GitError:
+            clear_if_half_made(main, path)
+            git(main, "update-ref", "-d", f"refs/heads/{branch}", start)
+            raise
 
 
 def check_out_at(main: Path, path: Path, what: str, *flags: str) -> None:
@@ -138,6 +152,24 @@ def clear_if_headless(main: Path, root: Path) -> None:
         clear_a_failed_start(main, root)
 
 
+def clear_if_half_made(main: Path, root: Path) -> None:
+    """Remove a worktree that git never finished checking out, unless somebody has changed it."""
+    if not (repository := repository_at(root) if root.is_dir() else None):
+        clear_a_failed_start(main, root)
+        return
+    mark = repository.git_dir / "locked"  # git locks a worktree while it makes it
+    has_index = (repository.git_dir / "index").exists()
+    if not mark.exists() or (has_index and mark.read_bytes().strip() != b"initializing"):
+        return
+    if commit_of(root, "HEAD") is None:
+        clear_a_failed_start(main, root)
+        return
+    found = HalfWritten(root, answer(root, "hash-object", "-t", "tree", "--stdin"), "HEAD")
+    present = fields(git(root, "ls-files", "-z", "--cached", "--others"))
+    if not found.edited and found.paths.issuperset(present):
+        git(main, "worktree", "remove", "--force", "--force", str(root))
+
+
 def undo_worktree(main: Path, path: Path, branch: str, start: str) -> None:
     """Remove a worktree and its branch by force.
 
@@ -153,7 +185,8 @@ def undo_if_untouched(main: Path, path: Path, branch: str, start: str) -> None:
 
     Unchanged means that it has only the commit `start` and Onward's own files.
     """
-    clear_if_headless(main, path)
+    Journal.at(main, branch).clear_up()
+    clear_if_half_made(main, path)
     if branch_tip(main, branch) != start:
         return
     on_branch = [each for each in checkouts(main) if each.branch == branch]

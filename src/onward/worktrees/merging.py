@@ -1,4 +1,4 @@
-"""Merging the base into a task's branch, and moving the base to the result."""
+"""Merging the base into a task's branch, and making the commit that lands."""
 
 import os
 import re
@@ -8,7 +8,7 @@ from pathlib import Path
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.remedies import Placeholder, Remedy
 from onward.model.task import Task
-from onward.model.text import shorten, some
+from onward.model.text import shorten
 from onward.model.worktree import Worktree
 from onward.system.git import (
     GitError,
@@ -16,28 +16,27 @@ from onward.system.git import (
     ask,
     commit_of,
     current_branch,
+    fields,
     git,
     is_ancestor,
-    paths,
     require_repository,
     tree_of,
 )
 from onward.system.index import Index
 from onward.worktrees.checkouts import (
     branch_tip,
-    checkouts,
     in_progress_error,
-    is_within,
     operation_in_progress,
     rebase_remedy,
-    uncommitted,
 )
+from onward.worktrees.half_written import HalfWritten
 from onward.worktrees.hooked_commits import landing_message
+from onward.worktrees.journal import Journal, Move, left_journal
 from onward.worktrees.submodules import catch_up_submodules
 
 _MARKER = re.compile(rb"<{7,} HEAD\b|>{7,} refs/")
 # The user's settings must not turn a merge into something else.
-_PLAIN = (
+PLAIN_MERGE = (
     "--quiet --no-edit --no-autostash --no-squash --no-overwrite-ignore --no-verify-signatures "
     "--no-rerere-autoupdate --strategy=recursive"
 ).split()
@@ -117,9 +116,12 @@ def merge_into_branch(worktree: Worktree, ref: str) -> list[str]:
     """
     root = Path(worktree.path)
     message = f"Merge {ref.split('/', 2)[2]} into {worktree.branch}"
+    journal = Journal.at(root, worktree.branch)
     try:
-        git(root, "merge", *_PLAIN, "--ff", "--commit", "-m", message, ref)
+        with journal.writing(Move(*answer(root, "rev-parse", "HEAD", ref).split())):
+            git(root, "merge", *PLAIN_MERGE, "--ff", "--commit", "-m", message, ref)
     except GitError as error:
+        clear_up_worktree(worktree)
         if not unmerged(worktree):
             advice = f"See to that in {root}, then land again."
             raise OnwardError(
@@ -141,6 +143,32 @@ def incoming_commits(worktree: Worktree, files: Sequence[str]) -> str:
     return shorten(
         ask(Path(worktree.path), *log, "HEAD..MERGE_HEAD", "--", *files[:200]) or "", 8000
     )
+
+
+def clear_up_worktree(worktree: Worktree) -> None:
+    """Remove the locks of an interrupted write to the worktree, and undo a merge that it cut short.
+
+    Otherwise the base's half-written files would be committed as the task's work.
+    """
+    journal = left_journal(Path(worktree.main), worktree.branch)
+    if not (journal and (left := journal.clear_up())):
+        return
+    root, move = left
+    is_there = (root / ".git").exists() and commit_of(root, "HEAD") == move.old
+    if is_there and not commit_of(root, "MERGE_HEAD"):
+        listed = journal.folder / "paths"
+        # Putting back is witnessed too, and a person may have edited files before it began.
+        ended = None if listed.exists() else journal.ended
+        found = HalfWritten(
+            root, move.old, move.new, began=journal.began, ended=ended, restoring=listed
+        )
+        # The task's own files differ between the two commits too, and a person may delete one.
+        own = ("diff", "-z", "--name-only", "--no-renames", "--diff-filter=A")
+        added = fields(git(root, *own, f"{move.new}...{move.old}"))
+        if written := found.written.difference(added):
+            with Journal.at(root, worktree.branch).writing():
+                found.put_back(written)
+    journal.forget()
 
 
 def unmerged(worktree: Worktree) -> list[str]:
@@ -166,48 +194,6 @@ def landing_commit(worktree: Worktree, base_tip: str, message: str, *, squash: b
     signed = ("-S",) if ask(root, "config", "--type=bool", "commit.gpgSign") == "true" else ()
     text = landing_message(worktree, message, squash=squash)
     return answer(root, "commit-tree", *signed, *parents, tree_of(root, tip), stdin=text)
-
-
-def require_base_free(worktree: Worktree, base_tip: str, new: str) -> None:
-    """Refuse to move the base if that would touch uncommitted work where it is checked out."""
-    if checkout := _checkout_of_base(worktree):
-        changed = paths(checkout, "diff-tree", "-r", "-z", "--name-only", base_tip, new)
-        touched = {str(each) for path in changed for each in (Path(path), *Path(path).parents)}
-        clashing = [
-            path
-            for path in uncommitted(checkout)
-            if path in touched or any(is_within(path, each) for each in changed)
-        ]
-        if clashing:
-            raise _in_the_way(checkout, f"has uncommitted changes to {some(clashing)}")
-
-
-def move_base(worktree: Worktree, base_tip: str, new: str) -> bool:
-    """Fast-forward the base to `new`. Return False if somebody has moved it since it was merged."""
-    main, checkout = Path(worktree.main), _checkout_of_base(worktree)
-    if branch_tip(main, worktree.base) != base_tip or not is_ancestor(main, base_tip, new):
-        return False
-    require_base_free(worktree, base_tip, new)
-    try:
-        if checkout:
-            git(checkout, "merge", *_PLAIN, "--ff-only", new)
-        else:  # unlike update-ref, this refuses a branch that is being rebased
-            git(main, "fetch", "--no-write-fetch-head", ".", f"{new}:refs/heads/{worktree.base}")
-    except GitError as error:
-        if branch_tip(main, worktree.base) != base_tip:
-            return False
-        raise _in_the_way(checkout or main, f"cannot be updated: {error.said}") from error
-    return is_ancestor(main, new, f"refs/heads/{worktree.base}")
-
-
-def _checkout_of_base(worktree: Worktree) -> Path | None:
-    found = (each.path for each in checkouts(Path(worktree.main)) if each.branch == worktree.base)
-    return next(filter(Path.is_dir, found), None)
-
-
-def _in_the_way(checkout: Path, what: str) -> OnwardError:
-    advice = "Nothing there was touched. Commit, stash or move that, then land again."
-    return OnwardError(ErrorKind.BASE_DIRTY, f"The base's checkout {checkout} {what}.", advice)
 
 
 def _has_markers(path: Path) -> bool:

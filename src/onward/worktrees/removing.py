@@ -5,10 +5,12 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
+from onward.model.errors import OnwardError
 from onward.model.worktree import Worktree
-from onward.system.git import GitError, ask, git, is_ancestor
+from onward.system.git import ask, git, is_ancestor
 from onward.worktrees.checkouts import branch_tip, checkouts, uncommitted
 from onward.worktrees.creating import forget_worktree
+from onward.worktrees.journal import Journal
 from onward.worktrees.submodules import repositories_inside
 
 
@@ -59,7 +61,8 @@ def delete_branch(worktree: Worktree) -> None:
     tip = branch_tip(main, worktree.branch)
     keeping_refs = filter(None, (f"refs/heads/{worktree.base}", worktree.kept_ref))
     if tip and any(is_ancestor(main, tip, ref) for ref in keeping_refs):
-        with suppress(GitError):
+        journal = Journal.at(main, worktree.branch)
+        with suppress(OnwardError), journal.writing(in_checkout=False, deleting=True):
             git(main, "branch", "--delete", "--force", worktree.branch)
 
 

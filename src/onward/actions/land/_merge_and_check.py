@@ -37,6 +37,7 @@ from onward.worktrees.committing import (
     uncommittable,
 )
 from onward.worktrees.editable import wrong_code_warning
+from onward.worktrees.journal import Journal
 from onward.worktrees.removing import save_files
 from onward.worktrees.setup import run_setup
 
@@ -137,7 +138,9 @@ class WorktreeMerge:
     def _commit(self) -> None:
         """Commit the work, and inspect it again if a hook or a check has changed it since."""
         before = tree_of(self._root, "HEAD")
-        if left_out := commit_work(self.task, self._worktree, self.message):
+        with Journal.at(self._root, self._worktree.branch).writing():
+            left_out = commit_work(self.task, self._worktree, self.message)
+        if left_out:
             message = (
                 "Not committed, as the set-up or the checks made them, or they are links to "
                 f"this machine: {some(left_out, 20)}"

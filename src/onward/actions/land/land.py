@@ -52,7 +52,7 @@ from onward.tasks.observing import standing_of
 from onward.tasks.transitions.holds import send_back
 from onward.tasks.transitions.landings import record_conflict, record_failed_landing, record_landing
 from onward.tasks.transitions.lifecycle import configure
-from onward.worktrees import merging, pushing
+from onward.worktrees import merging, moving_base, pushing
 from onward.worktrees.checkouts import branch_tip
 from onward.worktrees.hooks import Hook
 
@@ -151,10 +151,12 @@ class _Lander:
             why = "It has commits of its own."
             try:
                 with _landing_lock(self._registry.home, worktree, self._tell):
-                    has_moved = merging.move_base(worktree, ours, answer(main, "rev-parse", theirs))
+                    has_moved = moving_base.move_base(
+                        worktree, ours, answer(main, "rev-parse", theirs)
+                    )
             except OnwardError as error:
                 has_moved, why = False, str(error)
-            if not has_moved:
+            if not has_moved and not is_ancestor(main, theirs, f"refs/heads/{worktree.base}"):
                 message = f"Your {worktree.base} was left behind {remote}'s. {why}"
                 self._findings.append(Finding("base_behind", message))
         merged = pull.merge_commit or pull.head
@@ -197,11 +199,11 @@ class _Lander:
             return self._resolve(work, conflicts)
         if tree_of(root, "HEAD") == tree_of(root, base_tip):  # landed by hand, or before a crash
             return self._record(Landing(worktree.base, worktree.start, base_tip))
-        merging.require_base_free(worktree, base_tip, answer(root, "rev-parse", "HEAD"))
+        moving_base.require_base_free(worktree, base_tip, answer(root, "rev-parse", "HEAD"))
         if not work.check():
             return self._rejected(work)
         commit = merging.landing_commit(worktree, base_tip, work.message, squash=self._way.squash)
-        if not merging.move_base(worktree, base_tip, commit):
+        if not moving_base.move_base(worktree, base_tip, commit):
             self._tell("note", f"{worktree.base} has moved meanwhile.")
             return None
         return self._record(Landing(worktree.base, base_tip, commit), moved_base=True)
@@ -350,4 +352,6 @@ def _landing_lock(home: Home, worktree: Worktree, tell: Tell) -> Iterator[None]:
         else:
             tell("note", f"Waiting for another task to land on {worktree.base}.")
             stack.enter_context(locks.locked(path))
+        if moving_base.finish_interrupted_move(worktree):
+            tell("note", f"Finished an interrupted landing on {worktree.base}.")
         yield

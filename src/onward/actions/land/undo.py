@@ -35,7 +35,7 @@ from onward.system.git import git, is_ancestor, tree_of
 from onward.system.home import Home
 from onward.tasks.transitions.landings import record_undo
 from onward.tasks.transitions.lifecycle import update_worktree
-from onward.worktrees import merging, reverting
+from onward.worktrees import moving_base, reverting
 from onward.worktrees.checkouts import branch_tip
 
 # Keeps the work from the revert until the task's new worktree has it.
@@ -96,9 +96,9 @@ class _Undoer:
                 return self._record(tip, reverting.tree_with_change(scratch, tip, *change))
         message = reverting.revert_message(self._task.name, landed)
         revert = reverting.commit_tree(main, tree, tip, message)
-        merging.require_base_free(self._worktree, tip, revert)
+        moving_base.require_base_free(self._worktree, tip, revert)
         checks = self._check(revert, change, tip)
-        if not merging.move_base(self._worktree, tip, revert):
+        if not moving_base.move_base(self._worktree, tip, revert):
             return None
         return self._record(revert, tree_of(main, tip), checks)
 

@@ -11,6 +11,7 @@ from onward.model.task import Task
 from onward.model.terminal import Listed
 from onward.model.text import count, duration, one_line, some
 from onward.model.verdict import Finding
+from onward.runs.left_commands import left_commands
 from onward.runs.reports import build_report
 from onward.runs.run_processes import run_processes
 from onward.store.registry import Registry
@@ -74,6 +75,9 @@ class Inspector:
         if run and (living := run_processes(self._registry, run)):
             number = count(len(living), "process", "processes")
             yield Finding("left_running", f"{number} left running: `onward stop {task.name}`")
+        for command in dict.fromkeys(left_commands(self._registry, task).values()):
+            what = f"`{one_line(command, 80)}` outlived the command that started it"
+            yield Finding("left_running", f"{what}: `onward stop {task.name}`")
         if titles := [each.title for each in self._terminals_of(task) if not each.exited]:
             yield Finding("terminals", f"Terminals still open: {some(titles)}. `onward term list`")
         if now.waiting:

@@ -26,6 +26,7 @@ from onward.tasks.transitions.lifecycle import configure
 from onward.worktrees import creating
 from onward.worktrees.checkouts import branch_tip, main_checkout, remote_for, uncommitted
 from onward.worktrees.copying import vet_patterns
+from onward.worktrees.journal import Journal
 from onward.worktrees.snapshots import restore_snapshot
 
 
@@ -47,6 +48,8 @@ def provide_worktree(
     """
     if worktree := task.own_worktree:
         worktree = change_base(worktree, base) if base else worktree
+        if worktree.in_use and Path(worktree.path).exists():
+            creating.clear_if_half_made(Path(worktree.main), Path(worktree.path))
         worktree = worktree if Path(worktree.path).exists() else _check_out_again(task, worktree)
         task = replace(task, worktree=worktree)
         return read_settings_again(registry, task) if worktree.stage is Stage.NEW else task, []
@@ -196,7 +199,8 @@ def _check_out_again(task: Task, worktree: Worktree) -> Worktree:
             Remedy.onward("Close the task", "task close", task.name, remove=True),
         )
     creating.forget_worktree(main, path)
-    creating.check_out_at(main, path, worktree.branch)
+    with Journal.at(main, worktree.branch).writing(in_checkout=False):
+        creating.check_out_at(main, path, worktree.branch)
     Path(worktree.folder).mkdir(parents=True, exist_ok=True)
     return replace(worktree, stage=Stage.NEW, copied={}, bare_tree=None)
 

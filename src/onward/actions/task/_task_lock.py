@@ -9,9 +9,11 @@ from onward.model.errors import ErrorKind, OnwardError
 from onward.model.remedies import Remedy
 from onward.model.run import State
 from onward.model.task import Task
+from onward.runs.left_commands import end_left_commands
 from onward.runs.lost_runs import take_over_lost_run
 from onward.store.registry import Registry
-from onward.system import locks
+from onward.system import locks, started
+from onward.worktrees.merging import clear_up_worktree
 
 # A supervisor frees the task's lock a moment after it has recorded its ending.
 _HANDOVER_SECONDS = 2
@@ -42,7 +44,8 @@ def busy(task: Task, doing: str = "") -> OnwardError:
 def task_lock(registry: Registry, name: str, doing: str = "") -> Iterator[LockedTask]:
     """Take the task's lock, or refuse with what it is busy with.
 
-    `doing` is left in the lock's file, for those who are refused meanwhile.
+    `doing` is left in the lock's file, for those who are refused meanwhile. Whatever a killed
+    command left of its checks and of its writes to the worktree is cleared up first.
     """
     task = registry.task(name)
     path, is_running = registry.task_lock(task), registry.live_run(task) is not None
@@ -52,7 +55,12 @@ def task_lock(registry: Registry, name: str, doing: str = "") -> Iterator[Locked
     try:
         os.ftruncate(lock, 0)
         os.write(lock, f"{doing} (process {os.getpid()})".encode() if doing else b"")
-        yield LockedTask(lock, registry.task_by_id(task.id))
+        end_left_commands(registry, task)
+        with started.noting_in(registry.home.task_dir(task.id)):
+            task = registry.task_by_id(task.id)
+            if task.worktree:
+                clear_up_worktree(task.worktree)
+            yield LockedTask(lock, task)
     finally:
         os.close(lock)
 

@@ -1,4 +1,4 @@
-"""`stop`: end a task's run and every process that its runs left, and nothing else."""
+"""`stop`: end a task's run and every process that its runs and checks left, and nothing else."""
 
 import signal
 
@@ -11,6 +11,7 @@ from onward.model.task import Task
 from onward.model.text import count
 from onward.model.verdict import Finding
 from onward.runs.follow import follow
+from onward.runs.left_commands import end_left_commands, left_commands
 from onward.runs.run_processes import end_processes, run_processes
 from onward.store.registry import Registry
 from onward.system import processes
@@ -36,6 +37,8 @@ def stop_task(home: Home, name: str) -> Report:
 def stop_runs(registry: Registry, task: Task) -> int:
     """End the live run and every process that any run left. Return how many processes that was."""
     living = {process for run in registry.runs(task) for process in run_processes(registry, run)}
+    living.update(left_commands(registry, task))
+    end_left_commands(registry, task)
     if run := registry.live_run(task):
         _stop_live_run(registry, task, run)
     for each in registry.runs(registry.task_by_id(task.id)):
@@ -54,7 +57,7 @@ def plan_stop(home: Home, name: str) -> Report:
         )
         report.findings += [
             Finding("would_end", f"Would end {each.pid}: {processes.command_line(each)[:200]}")
-            for each in dict.fromkeys(living)
+            for each in dict.fromkeys((*living, *left_commands(registry, task)))
         ]
         return report
 
