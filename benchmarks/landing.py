@@ -19,6 +19,12 @@ from tests.rig.script import Write, report
 
 ROUNDS = 7
 REPLAYED, LAST_REPLAYED = 50, "5d4fab0"
+# The holds that are right to ask about, by their commit and the file that they name.
+RIGHTLY_HELD = {
+    ("afed860", "src/onward/demo/shop.py"),  # a made-up token that looks like a real one
+    ("a2aa1cd", "tests/unit/test_handoff_text.py"),  # a made-up private key and JWT
+    ("a2aa1cd", "src/onward/runs/handoff_dir.py"),  # it removes what its parent had just added
+}
 _LAND = "from onward.cli.main import main; main()"
 # The same command, but with an inspection that looks at nothing and loads no scanner.
 _LAND_UNINSPECTED = f"""
@@ -33,7 +39,9 @@ def figures() -> Iterator[Figure]:
     with scratch_machine() as machine, mock.patch.dict(os.environ, machine.env, clear=True):
         held = list(replay(machine))
     detail = "".join(f"\n  {commit} {hold.kind}: {hold.message}" for commit, hold in held)
-    yield Figure(f"Held, of {REPLAYED} real commits", len(dict(held)), 0, "commits", detail)
+    wrong = [hold for commit, hold in held if {(commit, f) for f in hold.files} - RIGHTLY_HELD]
+    wrong += [hold for _, hold in held if not hold.files]
+    yield Figure(f"False holds in {REPLAYED} real commits", len(wrong), 0, "holds", detail)
 
 
 def added_time(machine: Machine) -> Figure:

@@ -4,6 +4,8 @@ import pexpect
 import pytest
 
 from onward.evidence.holds import leaving
+from onward.evidence.holds.likely_secrets import is_likely_real
+from onward.redaction.scanning import find_secrets
 from tests.rig.machine import MENDED
 from tests.rig.script import Shell, Write, report
 from tests.rig.team import hand_over, write_ssh_key
@@ -78,6 +80,26 @@ def test_a_secret_goes_back_once_then_holds_until_a_person_accepts_that_very_one
     assert len(assert_is_held(machine, "secret", "--push")["holds"]) == 1
     machine.onward("accept", "t")
     assert machine.onward("land", "t", "--push").code == 0
+
+
+@pytest.mark.parametrize(
+    ("path", "line", "is_held"),
+    [
+        (".env", "DB_PASSWORD=hunter", True),
+        ("config/app.json", '"password": "correct horse"', True),
+        ("settings.py", 'DB_PASSWORD = "Tr0ub4dor-3"', True),
+        ("tests/test_api.py", f'TOKEN = "{OTHER_KEY}"', True),
+        ("tests/test_api.py", 'DB_PASSWORD = "Tr0ub4dor-3"', False),
+        ("logins.py", 'TOKEN_VARIABLE = "GITEA_TOKEN"', False),
+        ("urls.py", r'URL = r"https://(?:[^@/]+@)?([\w.-]+)"', False),
+        ("words/en.json", '"passphrase": "Passphrase"', False),
+    ],
+)
+def test_code_that_only_mentions_a_secret_is_not_held(path, line, is_held):
+    found = list(find_secrets(line.encode(), thorough=False))
+
+    assert found
+    assert any(is_likely_real(secret, path) for secret in found) is is_held
 
 
 def test_a_secret_that_the_agent_removes_holds_nothing(machine):

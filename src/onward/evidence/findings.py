@@ -36,7 +36,7 @@ def about_changes(changes: tuple[FileChange, ...], task: Task, root: Path) -> It
     tests = [
         each
         for each in changes
-        if each.change != "added" and each not in setup and _TEST_FILE.search(each.path)
+        if each.change != "added" and each not in setup and is_test_file(each.path)
     ]
     setup += (
         each
@@ -47,6 +47,10 @@ def about_changes(changes: tuple[FileChange, ...], task: Task, root: Path) -> It
         yield Finding("tests_edited", f"Tests were changed: {_listed(tests)}.")
     if setup:
         yield Finding("checks_edited", f"What configures the checks was changed: {_listed(setup)}.")
+
+
+def is_test_file(path: str) -> bool:
+    return bool(_TEST_FILE.search(path))
 
 
 def written_outside(calls: Iterable[Call], task: Task) -> list[str]:

@@ -4,13 +4,14 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
+from onward.evidence.holds.likely_secrets import is_likely_real
 from onward.model.closing_keywords import closed_references
 from onward.model.holds import Hold, HoldKind, content_key
 from onward.model.task import Task
 from onward.model.text import count, one_line, size, some
 from onward.model.worktree import Worktree
 from onward.redaction import mask
-from onward.redaction.source_scan import SourceScan
+from onward.redaction.source_scan import Leak, SourceScan
 from onward.system.git import answer, ask, is_ancestor
 from onward.worktrees.outgoing import OutgoingWork
 
@@ -21,8 +22,11 @@ _LISTED = 30
 
 
 def secrets(work: OutgoingWork, *, thorough: bool) -> Iterator[Hold]:
-    """Yield a hold for each file or commit message with a secret. `send` uses the same scan."""
-    for leak in SourceScan(work, thorough=thorough).leaks():
+    """Yield a hold for each file or commit message with a likely secret, by `send`'s scan."""
+    for where, found in SourceScan(work, thorough=thorough).leaks():
+        leak = Leak(where, [each for each in found if is_likely_real(each, where)])
+        if not leak.secrets:
+            continue
         lines = (f"+{mask(each.before)}[{each.label}]" for each in leak.secrets[:_LISTED])
         yield Hold(
             HoldKind.SECRET,

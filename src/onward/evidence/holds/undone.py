@@ -15,6 +15,7 @@ from onward.system.git import GitError, answer, ask, git
 from onward.worktrees.outgoing import OutgoingWork
 
 _WORD = re.compile(r"\w+")
+_IMPORT = re.compile(r"(import|from \S+ import|use|using|#include|require)\b")
 
 
 def undone_changes(work: OutgoingWork, since: str, base: str) -> Iterator[Hold]:
@@ -66,7 +67,11 @@ class _Comparison:
         if dropped and ours.new in self._own_versions(theirs) - {None}:
             return True  # as after `git checkout --ours`
         before, now = set(self._words(theirs.old)), {*self._words(ours.new), *self._added_words}
-        return any(self._leaves_nothing(hunk, edit, before, now) for hunk in dropped)
+        return any(
+            self._leaves_nothing(hunk, edit, before, now)
+            for hunk in dropped
+            if not _only_imports(hunk)
+        )
 
     def _leaves_nothing(self, hunk: Hunk, edit: Hunk, before: set[str], now: set[str]) -> bool:
         """Go by the words that were new to the file. If there were none, go by whole lines."""
@@ -106,6 +111,11 @@ class _Comparison:
         except GitError:  # there is no such file, or it is a submodule
             return []
         return _WORD.findall(content.decode(errors="replace"))
+
+
+def _only_imports(hunk: Hunk) -> bool:
+    """Imports come and go with the code that needs them, so they are nobody's work."""
+    return all(map(_IMPORT.match, (*hunk.removed, *hunk.added)))
 
 
 def _is_dropped(hunk: Hunk, edit: Hunk) -> bool:
