@@ -91,7 +91,7 @@ def test_a_secret_goes_back_once_then_holds_until_a_person_accepts_that_very_one
         ("tests/test_api.py", f'TOKEN = "{OTHER_KEY}"', True),
         ("tests/test_api.py", 'DB_PASSWORD = "Tr0ub4dor-3"', False),
         ("logins.py", 'TOKEN_VARIABLE = "GITEA_TOKEN"', False),
-        ("urls.py", r'URL = r"https://(?:[^@/]+@)?([\w.-]+)"', False),
+        ("urls.py", r'URL = r"https://(?:\w+):(?:[^@/]+)@([\w.-]+)"', False),
         ("words/en.json", '"passphrase": "Passphrase"', False),
     ],
 )

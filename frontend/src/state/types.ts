@@ -107,6 +107,15 @@ export type Handover = {
   offer: string | null;
 };
 
+export type HoldKind = "secret" | "bulk" | "undoes_base" | "closes_issue" | "foreign_commits" | "stash";
+
+export type HoldReport = {
+  kind: HoldKind;
+  message: string;
+  diff: string;
+  key: string;
+};
+
 export type Issue = {
   number: number;
   title: string;
@@ -208,6 +217,8 @@ export type LogEntry = {
   base?: string;
   files?: string[];
   landing?: Landing;
+  holds?: HoldReport[];
+  by?: string;
 };
 
 export type MovedSession = {
@@ -242,6 +253,7 @@ export type Order = {
   worktree?: boolean;
   squash?: boolean;
   anyway?: boolean;
+  holds?: string[];
   message?: string;
   to?: string;
   key?: string;
@@ -343,6 +355,7 @@ export type Report = {
   open_findings: string[];
   queued: QueuedMessage[];
   senders_verdict: SendersVerdict | null;
+  holds: HoldReport[];
 };
 
 export type ReviewReport = {
@@ -468,7 +481,7 @@ export type Total = {
   tokens: Tokens;
 };
 
-export type Verb = "run" | "continue" | "stop" | "check" | "review" | "fix" | "land" | "resume_landing" | "withdraw" | "close" | "reopen" | "preview" | "send" | "recall" | "tidy" | "take" | "decline" | "issue_new" | "issue_start" | "issue_review" | "issue_done" | "issue_reset" | "refresh";
+export type Verb = "run" | "continue" | "stop" | "check" | "review" | "fix" | "land" | "resume_landing" | "undo" | "withdraw" | "accept" | "close" | "reopen" | "preview" | "send" | "recall" | "tidy" | "take" | "decline" | "issue_new" | "issue_start" | "issue_review" | "issue_done" | "issue_reset" | "refresh";
 
 export type WaitReport = {
   terminal: string;
@@ -501,6 +514,7 @@ export type Work = {
   landed_on: string | null;
   updated: number;
   open_findings: number;
+  holds: number;
   needs_you: string | null;
   is_pushed: boolean;
   size: ChangeSize | null;
