@@ -2,14 +2,14 @@ import { useComputed } from "@preact/signals";
 import { Ellipsis, GitPullRequest } from "lucide-preact";
 import { Dialog, showDialog } from "../dialogs/Dialog";
 import { takeOver } from "../dialogs/TakeOver";
-import { HandoverBadge, VerdictBadge, WorkState } from "../parts/Badges";
+import { HandoverBadge, HoldsBadge, VerdictBadge, WorkState } from "../parts/Badges";
 import { Button, IconButton } from "../parts/Controls";
 import { Progress, Ticks } from "../parts/States";
 import { setting } from "../state/board";
 import { isBusy, jobOn } from "../state/orders";
-import { pathOf } from "../state/place";
+import { pathOf, showHolds } from "../state/place";
 import { AGENTS, type Card, COLUMNS, type Column, type Work } from "../state/types";
-import { needsCheck } from "../state/work";
+import { isAtRest, isHeld, needsCheck } from "../state/work";
 import { age, t, visible } from "../words";
 import { dragged, onCardKey } from "./handling";
 import { act, move, verbFor } from "./moves";
@@ -66,6 +66,9 @@ export function CardView({ card }: { card: Card }) {
           {t("do.check")}
         </Button>
       )}
+      {work && isAtRest(work) && isHeld(work) && (
+        <Button onClick={() => showHolds(work.task)}>{t("holds.show")}</Button>
+      )}
       <Foot card={card} />
     </article>
   );
@@ -76,6 +79,7 @@ const Activity = ({ work }: { work: Work }) => (
     <div class="status">
       <WorkState work={work} />
       {work.verdict && <VerdictBadge verdict={work.verdict} />}
+      <HoldsBadge work={work} />
     </div>
     {work.needs_you && (
       <p class="cause">

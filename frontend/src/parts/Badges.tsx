@@ -7,6 +7,7 @@ import {
   CircleX,
   GitMerge,
   LoaderCircle,
+  Lock,
   type LucideIcon,
   ShieldAlert,
   ShieldCheck,
@@ -14,6 +15,7 @@ import {
   TriangleAlert,
 } from "lucide-preact";
 import type { Handover, Judgement, State, Work } from "../state/types";
+import { isHeld } from "../state/work";
 import { t, visible } from "../words";
 import type { Tone } from "./States";
 
@@ -79,6 +81,14 @@ export function VerdictBadge({ verdict }: { verdict: Judgement }) {
     </span>
   );
 }
+
+export const HoldsBadge = ({ work }: { work: Work }) =>
+  isHeld(work) && (
+    <span class="badge warn">
+      <Lock />
+      {t("holds.count", { count: work.holds })}
+    </span>
+  );
 
 /** It is never green or red, since this machine has not judged the work. */
 export const SendersBadge = ({ sender, verdict }: { sender: string; verdict: Judgement }) => (

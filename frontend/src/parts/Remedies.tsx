@@ -4,6 +4,7 @@ import { Check, Copy } from "lucide-preact";
 import { begin } from "../board/moves";
 import { cardNamed } from "../state/board";
 import { give } from "../state/orders";
+import { showHolds } from "../state/place";
 import { type Changes, isRetry, orderFor, remedyLines } from "../state/remedies";
 import type { Order, Problem, Verb } from "../state/types";
 import { t, visible } from "../words";
@@ -45,6 +46,7 @@ export function Remedies({ problem, retry, onChosen }: Props) {
 /** An order on a card asks whatever the card's own button would, such as before it lands. */
 function carryOut(order: Order) {
   const { verb, ...given } = order;
+  if (verb === "accept" && order.task) return showHolds(order.task); // Never accept unseen.
   const key = order.issue ? `issue:${order.issue}` : order.task && `task:${order.task}`;
   const card = key && cardNamed(key);
   return card && verb !== "run" ? begin(card, verb, given) : give(order);

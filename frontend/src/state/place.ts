@@ -15,6 +15,10 @@ export function readRoute() {
 
 export const taskPath = (task: string) => `#/task/${encodeURIComponent(task)}`;
 
+export function showHolds(task: string) {
+  location.hash = `${taskPath(task)}/holds`;
+}
+
 export const pathOf = (card: Card) =>
   card.work ? taskPath(card.work.task) : `#/${card.key.replace(":", "/")}`;
 

@@ -15,6 +15,7 @@ const FIELDS: Partial<Record<Verb, [Field, ...Field[]]>> = {
   check: ["task", "checks"],
   land: ["task", "squash", "anyway", ...CHOICES],
   withdraw: ["task", "message"],
+  accept: ["task"],
   stop: ["task"],
   close: ["task"],
   reopen: ["task"],

@@ -6,4 +6,6 @@ export const isLive = (state: State) => (LIVE_STATES as readonly State[]).includ
 /** True if the task is this machine's to work on, and no run is under way. */
 export const isAtRest = (work: Work) => work.task_state === "active" && !isLive(work.state);
 
+export const isHeld = (work: Work) => work.task_state === "active" && work.holds > 0;
+
 export const needsCheck = (work: Work) => isAtRest(work) && work.verdict === "stale";

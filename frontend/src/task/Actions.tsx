@@ -3,8 +3,9 @@ import { act, begin, verbFor } from "../board/moves";
 import { Dialog, showDialog } from "../dialogs/Dialog";
 import { Button, IconButton } from "../parts/Controls";
 import { isBusy } from "../state/orders";
+import { showHolds } from "../state/place";
 import { AGENTS, type Card, type Verb } from "../state/types";
-import { isAtRest, isLive, needsCheck } from "../state/work";
+import { isAtRest, isHeld, isLive, needsCheck } from "../state/work";
 import { openTerminal } from "../terminals/tabs";
 import { t } from "../words";
 
@@ -12,9 +13,15 @@ const PRIMARY: Verb[] = ["take", "issue_start", "fix", "check"];
 const PRIMARY_IF_READY: Verb[] = ["land", "issue_done"];
 
 export function Actions({ card }: { card: Card }) {
-  const primary = card.attention === "ready" ? [...PRIMARY, ...PRIMARY_IF_READY] : PRIMARY;
+  const held = card.work && isAtRest(card.work) && isHeld(card.work) ? card.work : null;
+  const primary = card.attention === "ready" && !held ? [...PRIMARY, ...PRIMARY_IF_READY] : PRIMARY;
   return (
     <div class="actions">
+      {held && (
+        <Button class="primary" onClick={() => showHolds(held.task)}>
+          {t("holds.show")}
+        </Button>
+      )}
       {verbsOn(card).map((verb) => (
         <Button
           key={verb}

@@ -1,5 +1,5 @@
 import { ArrowLeft, GitBranch, SearchX } from "lucide-preact";
-import { HandoverBadge, SendersBadge, VerdictBadge, WorkState } from "../parts/Badges";
+import { HandoverBadge, HoldsBadge, SendersBadge, VerdictBadge, WorkState } from "../parts/Badges";
 import { Markdown } from "../parts/Markdown";
 import { Outside } from "../parts/Outside";
 import { Remedies } from "../parts/Remedies";
@@ -8,16 +8,18 @@ import { cardNamed } from "../state/board";
 import { type Loaded, useLoaded } from "../state/hooks";
 import { taskPath } from "../state/place";
 import { AGENTS, type Card, type Issue, type Report, type Work } from "../state/types";
+import { isHeld } from "../state/work";
 import { dollars, t, visible } from "../words";
 import { Actions } from "./Actions";
 import { Composer } from "./Composer";
 import { DiffTab } from "./DiffTab";
 import { HandoffTab } from "./HandoffTab";
+import { HoldsTab } from "./HoldsTab";
 import { SessionsTab } from "./SessionsTab";
 import { Timeline } from "./Timeline";
 import { VerdictTab } from "./VerdictTab";
 
-const TABS = ["timeline", "verdict", "diff", "handoff", "sessions", "issue"] as const;
+const TABS = ["timeline", "verdict", "holds", "diff", "handoff", "sessions", "issue"] as const;
 
 export function CardPage({ name, tab }: { name: string; tab?: string }) {
   const card = cardNamed(name);
@@ -46,11 +48,12 @@ function TaskPage({ card, work, tab }: { card: Card; work: Work; tab: (typeof TA
   const [path, version] = [`tasks/${encodeURIComponent(work.task)}`, JSON.stringify(work)];
   // With the tab, as edits to the folder outdate a verdict and tell nobody.
   const report = useLoaded<Report>(path, version + tab);
+  const absent = [!card.issue && "issue", !isHeld(work) && tab !== "holds" && "holds"];
   return (
     <>
       <Heading card={card} report={report}>
         <nav>
-          {TABS.filter((each) => each !== "issue" || card.issue).map((each) => (
+          {TABS.filter((each) => !absent.includes(each)).map((each) => (
             <a
               key={each}
               href={`${taskPath(work.task)}/${each}`}
@@ -67,6 +70,7 @@ function TaskPage({ card, work, tab }: { card: Card; work: Work; tab: (typeof TA
         <section key={tab} class="scroller" aria-label={t(`tab.${tab}`)}>
           <div class="sheet">
             {tab === "verdict" && <VerdictTab path={path} version={version} report={report} />}
+            {tab === "holds" && <HoldsTab card={card} report={report} />}
             {tab === "issue" && card.issue && <IssueText number={card.issue.number} />}
             {tab === "diff" && <DiffTab path={path} version={version} />}
             {tab === "handoff" && <HandoffTab path={path} version={version} />}
@@ -95,6 +99,7 @@ function Heading({ card, report, children }: HeadingProps) {
       <div class="facts">
         {work && <WorkState work={work} />}
         {work?.verdict && <VerdictBadge verdict={work.verdict} />}
+        {work && <HoldsBadge work={work} />}
         {report?.value?.senders_verdict && <SendersBadge {...report.value.senders_verdict} />}
         {handover && <HandoverBadge handover={handover} />}
         {issue && <Outside href={issue.url}>#{issue.number}</Outside>}

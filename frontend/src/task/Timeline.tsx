@@ -11,6 +11,8 @@ import {
   GitMergeConflict,
   History,
   Info,
+  Lock,
+  LockOpen,
   type LucideIcon,
   Play,
   Scale,
@@ -39,12 +41,15 @@ const LOOKS: Record<string, [look: string, icon?: LucideIcon, label?: Key]> = {
   question: ["history warn", CircleHelp, "task.asks"],
   verdict: ["history", Scale, "tab.verdict"],
   review: ["history", ScanEye, "role.review"],
+  hold: ["history warn", Lock, "tab.holds"],
+  acceptance: ["history", LockOpen],
   conflict: ["history warn", GitMergeConflict, "timeline.conflict"],
   landing: ["history", GitMerge],
   handover: ["history", ArrowRightLeft],
   closed: ["history", Archive],
   reopened: ["history", ArchiveRestore],
 };
+const WITH_COMMANDS = ["verdict", "landing", "hold", "acceptance"];
 const NEAR_THE_END = 40;
 
 export function Timeline({ path, task }: { path: string; task: string }) {
@@ -98,7 +103,7 @@ function row([at, kind, text]: TimelineLine) {
 
 function contentOf(kind: string, text: string) {
   if (kind === "end") return <StateLabel state={text as State} />;
-  return kind === "verdict" || kind === "landing" ? <Ticks text={text} /> : visible(text);
+  return WITH_COMMANDS.includes(kind) ? <Ticks text={text} /> : visible(text);
 }
 
 function Queued({ task, id, role, text }: QueuedMessage & { task: string }) {

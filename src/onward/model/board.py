@@ -100,7 +100,8 @@ class TimelineLine(Struct, array_like=True):
 
     at: float
     # From a run's log: asked, said, call, pass, fail, note, step or end. From the history: run,
-    # question, answer, verdict, review, conflict, landing, handover, closed or reopened.
+    # question, answer, verdict, review, hold, acceptance, conflict, landing, handover, closed or
+    # reopened.
     kind: str
     text: str
 
