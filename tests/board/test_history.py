@@ -63,7 +63,7 @@ def test_a_landing_s_conflict_and_its_question_last(machine, model, board, brows
     model.plays(*report("NEEDS_USER_INPUT", question="Keep the int()?"))
     machine.onward("land", "t")
     page = board.visit(browser, "/task/t")
-    model.plays(Write("calc.py", MENDED), *report())
+    model.plays(Write("calc.py", "def add(a, b):\n    return int(a + b)\n"), *report())
 
     page.get_by_label("Your answer").fill("yes")
     button(page, "Answer").click()

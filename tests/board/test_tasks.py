@@ -76,7 +76,7 @@ def test_the_page_shows_claims_the_diff_the_handoff_and_the_cost(machine, model,
     expect(page.locator(".markdown li strong")).to_have_text("subtracted")
     expect(page.get_by_label("Drift")).to_contain_text("commit")
     tab(page, "Sessions and cost")
-    expect(page.get_by_role("row", name="Implement")).to_contain_text(done["session"])
+    expect(page.get_by_role("row", name=done["session"])).to_contain_text("Implement")
     expect(page.locator("tfoot")).to_contain_text(f"{sum(done['tokens'].values()):,}$0.0")
     expect(page.get_by_text("has changed since the verdict")).to_be_visible()
 
@@ -158,7 +158,7 @@ def test_moving_a_card_by_mouse_and_keyboard(machine, model, board, browser):
     hold.drop()
     model.plays(Write("calc.py", MENDED), *report(), Say(receipt()))
     card(page, "task:t").drag_to(page.locator('[data-column="in-progress"]'))
-    expect(card(page, "task:t", "in-progress")).to_contain_text("verified")
+    expect(card(page, "task:t", "in-progress")).to_contain_text(re.compile("Ready.*verified"))
 
     card(page, "task:t").get_by_role("link").press("Shift+ArrowRight")
     expect(card(page, "task:t", "review")).to_contain_text("Findings: 0")

@@ -167,7 +167,7 @@ def test_a_conflict_starts_a_run_and_onward_commits_its_result(machine, model, a
     landed = machine.onward("land", "t", "--check", "true")
 
     assert (landed.code, landed["steps"]) == (0, 2)
-    assert "calc.py`, but it still has conflict markers" in model.sent()
+    assert "`calc.py` still has conflict markers" in model.sent()
     assert machine.git("show", "main:calc.py") == BOTH
     assert machine.git("rev-parse", "main^").strip() == base
     assert "Merged." not in machine.git("log", "--format=%B")
@@ -182,7 +182,9 @@ def test_markers_never_land_and_a_person_can_finish(machine, model):
 
     machine.write({"calc.py": BOTH}, worktree)
     machine.git("add", "calc.py", cwd=worktree)
-    assert machine.onward("land", "t", "--squash").code == 0
+    landed = machine.onward("land", "t", "--squash")
+    assert (landed.code, landed["state"], landed["verdict"]) == (0, "done", "verified")
+    assert "not finished" not in landed["headline"]
     assert machine.git("show", "main:calc.py") == BOTH
 
 
@@ -190,10 +192,14 @@ def test_a_conflict_with_no_markers_is_still_put_to_the_agent(machine, model):
     finished_task(machine, {"test_calc.py": "# edited\n"}, check="true")
     machine.git("rm", "-q", "test_calc.py")
     machine.commit()
-    model.plays(*report())
+    model.plays(*report(), *report())
 
-    assert machine.onward("land", "t").code == 0
+    held = machine.onward("land", "t")  # as the agent keeps a file that the base has deleted
+
+    assert (held.code, [each["kind"] for each in held["holds"]]) == (3, ["undoes_base"])
     assert "are in conflict" in model.sent()
+    machine.onward("accept", "t")
+    assert machine.onward("land", "t").code == 0
     assert machine.git("show", "main:test_calc.py") == "# edited\n"
 
 

@@ -167,7 +167,8 @@ def test_the_upgrade_waits_for_a_live_run_of_the_old_version(machine):
         status = machine.spawn("onward", "status", "verified", "--json")
 
         assert select.select([status.stderr], [], [], 60)[0], "it never said why it waits"
-        assert "older Onward" in status.stderr.readline()
+        assert "older Onward is still busy with the task lost." in status.stderr.readline()
+        assert "busy with the task lost" in machine.onward("doctor").out
         assert (status.poll(), version_of(database)) == (None, 1)
 
     printed, _ = status.communicate(timeout=60)

@@ -1,5 +1,6 @@
 """A task's history: reviews, messages and changed files never overwrite what the work showed."""
 
+import os
 import shutil
 import sqlite3
 import time
@@ -225,3 +226,47 @@ def test_the_table_says_why_a_task_needs_you_and_how_large_its_change_is(machine
     assert ("Asks: Which?" in rows["asks"], "no change" in rows["asks"]) == (True, True)
     assert "the key is revoked" in rows["fails"]
     assert (" app " in rows["built"], "1 file +1 -1" in rows["built"]) == (True, True)
+
+
+def test_a_withdrawn_answer_starts_no_agent_and_leaves_the_question_open(machine, model):
+    gate = machine.root / "gate"
+    model.plays(*report("NEEDS_USER_INPUT", question="Drop the table?"))
+    machine.run("--check", f"test ! -p {gate} || cat {gate}")
+    os.mkfifo(gate)
+    requests = len(model.requests)
+
+    machine.onward("continue", "t", "Yes.", "--detach")
+    with gate.open("w"):  # opens once the checks before the work have begun
+        assert machine.onward("withdraw", "t")["queued"] == []
+    ended = machine.onward("wait", "t")
+
+    assert (ended["state"], ended["question"]) == ("needs_input", "Drop the table?")
+    assert len(model.requests) == requests
+
+
+def test_work_does_not_land_unasked_while_a_message_waits(machine, model):
+    mended_task(machine)
+    model.plays(hold := Hold())
+    machine.onward("review", "t", "--detach")
+    hold.wait()
+    machine.onward("continue", "t", "Also add docs.", "--detach")
+    machine.onward("stop", "t")
+
+    refusal = machine.onward("land", "t")["error"]
+
+    assert (refusal["kind"], "Also add docs." in refusal["message"]) == ("not_done", True)
+    machine.onward("withdraw", "t")
+    assert machine.onward("land", "t").code == 0
+
+
+def test_after_a_review_the_handoff_is_about_the_work_and_has_the_open_findings(machine, model):
+    model.plays(Write("calc.py", MENDED), *report(summary="Built."), review(FINDING))
+    handoff = Path(machine.run(*CHECK)["handoff_dir"], "HANDOFF.md")
+
+    machine.onward("review", "t")
+    assert "The agent reported DONE: Built." in handoff.read_text()
+    assert f"A review found: {FINDING}" in handoff.read_text()
+
+    model.plays(*report(summary="Mended."))
+    machine.onward("review", "t", "--fix")
+    assert "A review found" not in handoff.read_text()

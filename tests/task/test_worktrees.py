@@ -338,14 +338,25 @@ def test_a_worktree_that_was_deleted_by_hand_can_be_had_again_or_closed(machine,
 @pytest.mark.parametrize(
     "arrange",
     [
-        "git worktree lock .",
         "git init -q inner && touch inner/only-here",
         "git init -q inner; cd inner; git commit -qm a --allow-empty; git tag v1",
     ],
 )
-def test_a_worktree_that_holds_more_than_a_ref_can_is_not_removed(machine, arrange):
+def test_a_worktree_with_a_repository_in_it_is_neither_landed_nor_removed(machine, arrange):
     worktree = mended_task(machine)
     machine.execute("bash", "-c", arrange, cwd=worktree)
+
+    refused = machine.onward("task", "close", "t", "--remove")
+    not_landed = machine.onward("land", "t")
+
+    assert refused["error"]["kind"] == "worktree_in_use"
+    assert not_landed["error"]["kind"] == "uncommittable"
+    assert (worktree / "inner/.git").exists()
+
+
+def test_a_locked_worktree_is_not_removed(machine):
+    worktree = mended_task(machine)
+    machine.git("worktree", "lock", ".", cwd=worktree)
 
     refused = machine.onward("task", "close", "t", "--remove")
     landed = machine.onward("land", "t")

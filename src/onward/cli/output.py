@@ -63,7 +63,8 @@ def print_json(value: object) -> None:
 
 def print_problem(problem: Problem) -> None:
     click.echo(styled("error: ", fg="red", bold=True) + styled(problem.message), err=True)
-    click.echo(styled("hint: ", dim=True) + styled(problem.hint), err=True)
+    hint = styled(problem.hint).replace("\n", "\n" + " " * len("hint: "))
+    click.echo(styled("hint: ", dim=True) + hint, err=True)
 
 
 def can_ask() -> bool:

@@ -59,7 +59,8 @@ def _row(report: Report) -> tuple[str, ...]:
 
 def _about(report: Report) -> str:
     """Return why the task needs a person, or else what it is doing or is about."""
-    notes = [count(len(report.open_findings), "open finding")] if report.open_findings else []
+    findings = count(len(report.open_findings), "open finding")
+    notes = [findings] if report.open_findings and findings not in (report.needs_you or "") else []
     notes += ["pushed"] if report.landing and report.landing.pushed_to else []
     notes += (
         [f"claimed by {report.lease.owner}"] if report.lease and not report.state.is_live else []

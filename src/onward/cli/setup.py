@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from onward.cli.flags import PLACE, json_flag
-from onward.cli.output import leave, print_json, styled
+from onward.cli.output import indented, leave, print_json, styled
 from onward.model.errors import Exit
 from onward.model.install import Target
 from onward.system.home import Home
@@ -31,7 +31,7 @@ def doctor(as_json: bool) -> None:
         mark, colour = _LEVELS[each.level]
         click.echo(f"{styled(mark, fg=colour)} {each.name:<9} {styled(each.message)}")
         if each.hint:
-            click.echo(styled(f"{'':<12}{each.hint}", dim=True))
+            click.echo(styled(indented(each.hint, " " * 12), dim=True))
     leave(Exit.OK if health.ok else Exit.ERROR)
 
 

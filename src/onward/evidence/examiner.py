@@ -100,7 +100,7 @@ class Examiner:
 
         evidence = "it still has conflict markers"
         return [
-            Claim("file", name, Judgement.CONTRADICTED, evidence)
+            Claim("resolution", name, Judgement.CONTRADICTED, evidence)
             for name in still_marked(worktree, conflict.files)
         ]
 

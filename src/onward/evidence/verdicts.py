@@ -35,7 +35,9 @@ def weigh(
 
 def _reasons(claims: Sequence[Claim], judgement: Judgement) -> list[str]:
     return [
-        f"the agent claims {claim.quoted}, but {claim.evidence}"
+        f"`{claim.text}` still has conflict markers"
+        if claim.kind == "resolution"
+        else f"the agent claims {claim.quoted}, but {claim.evidence}"
         for claim in claims
         if claim.judgement is judgement
     ]

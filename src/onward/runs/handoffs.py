@@ -37,6 +37,7 @@ class StepOutcome(Struct, frozen=True):
     receipt: Receipt | None
     verdict: Verdict | None
     ending: Ending | None = None  # None while the run goes on
+    open_findings: tuple[str, ...] = ()  # of a review
 
 
 def complete_handoff(task: Task, outcome: StepOutcome, digest: SessionDigest) -> None:
@@ -92,5 +93,6 @@ def _state(outcome: StepOutcome) -> Iterator[str]:
         yield from (finding.message for finding in verdict.findings)
     else:
         yield "There is no verdict: nothing here has been checked."
+    yield from (f"A review found: {finding}" for finding in outcome.open_findings)
     if ending and ending.state is not State.DONE:
         yield f"The run ended as {ending.state}. {ending.problem.message if ending.problem else ''}"

@@ -96,7 +96,8 @@ def _sent_or_landed(task: Task, now: Standing) -> str | None:
     caveats: list[str] = (
         [] if now.judgement is Judgement.VERIFIED else [now.judgement or "unverified"]
     )
-    caveats += [] if now.work_state in (State.DONE, State.IDLE) else ["though not finished"]
+    is_finished = now.work_state in (State.DONE, State.IDLE) and not now.unfinished
+    caveats += [] if is_finished else ["though not finished"]
     line = ", ".join((f"{where} as {landing.commit[:8]}", *caveats))
     return line if landing.is_final else _with_its_review(line, now)
 

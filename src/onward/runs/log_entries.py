@@ -110,7 +110,8 @@ class _Log:
             Occasion.CHECK: "Checked again",
             Occasion.LANDING: f"With {judged.merged} merged in" if judged.merged else "At landing",
         }
-        lead = failure_after_merge(judged) or when[judged.occasion]
+        is_at_landing = judged.occasion is Occasion.LANDING
+        lead = (is_at_landing and failure_after_merge(judged)) or when[judged.occasion]
         fields = {
             "verdict": verdict.judgement,
             "reason": verdict.reason,

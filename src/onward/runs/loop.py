@@ -96,17 +96,31 @@ class Loop:
         while not isinstance(decision, Ending):
             if self._budget_left() == 0:
                 return self._agent_errors.out_of_budget()
-            if self._recorder.reload_task().sent:
+            if self._recorder.reload_task().sent or self._has_lost_its_answer():
                 return Ending(State.STOPPED)
             decision = self._step(decision)
         return decision
 
+    def _has_lost_its_answer(self) -> bool:
+        """Return whether the answer that began this run was withdrawn. The agent would guess."""
+        question = self._recorder.task.history.open_question(self._spec.role)
+        return bool(question and question.needs_answer and not self._recorder.run.facts.steps)
+
     def record(self, ending: Ending | None) -> None:
         """Complete the handoff and copy the session. If either fails, that is only a finding."""
-        task = self._recorder.task
-        outcome = StepOutcome(
-            self._spec.role, self._recorder.run.facts.receipt, self._verdict, ending
-        )
+        task, receipt = self._recorder.task, self._recorder.run.facts.receipt
+        now = standing_of(self._recorder.registry, task)
+        outcome = StepOutcome(self._spec.role, receipt, self._verdict, ending, now.open_findings)
+        if self._spec.is_review:  # the handoff stays about the work, and gains the findings
+            is_finished = ending == Ending(State.DONE) and receipt is not None
+            outcome = replace(
+                outcome,
+                receipt=now.work.facts.receipt if now.work else None,
+                ending=Ending(now.work_state) if now.work else None,
+                open_findings=receipt.issues if receipt and is_finished else now.open_findings,
+            )
+        elif ending == Ending(State.DONE) and self._recorder.run.start.mends is Mending.FINDINGS:
+            outcome = replace(outcome, open_findings=())
         with self._failure_as_finding("handoff_failed"):
             complete_handoff(task, outcome, self.examiner.digest())
         with self._failure_as_finding("session_copy_failed"):

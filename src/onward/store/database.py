@@ -84,7 +84,7 @@ class Database:
 
         state = self.path.parent
         with (
-            once_older_onward_is_idle(state, is_upgraded, patient=patient),
+            once_older_onward_is_idle(self._connection, state, is_upgraded, patient=patient),
             # SQLite does not wait for a busy database when it switches to WAL, so use a lock of our
             # own.
             locks.locked(self.path.with_suffix(".lock")),

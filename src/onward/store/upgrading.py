@@ -7,8 +7,12 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+import msgspec
+
 from onward.model.errors import ErrorKind, OnwardError
-from onward.system import locks
+from onward.model.remedies import Remedy
+from onward.model.run import ProcessId
+from onward.system import locks, processes
 from onward.system.files import unique_stamp
 
 
@@ -25,7 +29,7 @@ def back_up(connection: sqlite3.Connection, state: Path, version: int) -> None:
 
 @contextmanager
 def once_older_onward_is_idle(
-    state: Path, is_upgraded: Callable[[], bool], *, patient: bool
+    connection: sqlite3.Connection, state: Path, is_upgraded: Callable[[], bool], *, patient: bool
 ) -> Iterator[None]:
     """Wait until no run or command of the older version is working on a task, and keep it so.
 
@@ -39,14 +43,34 @@ def once_older_onward_is_idle(
             if not busy or is_upgraded():
                 yield
                 return
-        _wait_for(busy[0], patient=patient)
+        _wait_for(connection, busy[0], patient=patient)
     yield
 
 
-def _wait_for(lock: Path, *, patient: bool) -> None:
-    what = f"the run {lock.parent.name}" if lock.name == "alive.lock" else "a command"
+def _wait_for(connection: sqlite3.Connection, lock: Path, *, patient: bool) -> None:
+    what, supervisor = _who_has(connection, lock)
+    stop = [Remedy.outside("Stop that run", "kill", str(supervisor))] if supervisor else []
     message = f"The database must be upgraded, and an older Onward is still busy with {what}."
     if not patient or "ONWARD_TASK" in os.environ:  # a run's own agent would wait for itself
-        raise OnwardError(ErrorKind.UPGRADE_WAITING, message, "Try again when that has ended.")
-    logging.getLogger("onward").warning("%s Waiting for it to end.", message)
+        advice = "Try again when that has ended."
+        raise OnwardError(ErrorKind.UPGRADE_WAITING, message, advice, *stop)
+    how_to_stop = f" To stop it now: kill {supervisor}" if supervisor else ""
+    logging.getLogger("onward").warning("%s Waiting for it to end.%s", message, how_to_stop)
     locks.await_release(lock)
+
+
+def _who_has(connection: sqlite3.Connection, lock: Path) -> tuple[str, int | None]:
+    """Return the task that a lock of format 1 is for, and its living supervisor's pid."""
+    sql = (
+        "SELECT tasks.name, json_extract(runs.record, '$.supervisor') FROM tasks"
+        " JOIN runs ON runs.task = tasks.id WHERE ? IN (runs.id, tasks.id) ORDER BY runs.rowid DESC"
+    )
+    try:
+        row = connection.execute(sql, (lock.parent.name,)).fetchone()
+    except sqlite3.OperationalError:  # another command has just upgraded the file
+        row = None
+    if row is None:
+        return "a task", None
+    supervisor = msgspec.json.decode(row[1] or "null", type=ProcessId | None)
+    is_alive = supervisor is not None and processes.is_alive(supervisor)
+    return f"the task {row[0]}", supervisor.pid if is_alive else None

@@ -185,6 +185,10 @@ def _rejects(judged: VerdictGiven | None) -> bool:
     return judged is not None and judged.verdict.judgement.rejects
 
 
+def _is_at_landing(judged: VerdictGiven) -> bool:
+    return judged.occasion is Occasion.LANDING
+
+
 def _verdict_on(work: Run | None, history: History) -> VerdictGiven | None:
     """Return the latest verdict, unless the agent has begun another step since."""
     judged = last(history.since_work_began, VerdictGiven)
@@ -236,7 +240,9 @@ def _work_state(
 ) -> State:
     if work is None:
         return State.NEEDS_INPUT if question else State.IDLE
-    if judged and work.state in (State.DONE, State.REJECTED):
+    # A landing that judged the merge has finished what a resolver left, as a person resolved it.
+    was_resolved = judged and work.spec.purpose is Purpose.RESOLVE and _is_at_landing(judged)
+    if judged and (was_resolved or work.state in (State.DONE, State.REJECTED)):
         return State.REJECTED if _rejects(judged) else State.DONE
     return work.state
 

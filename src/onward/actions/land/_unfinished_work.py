@@ -15,7 +15,7 @@ _LAND_ANYWAY = Remedy.retry("Land it anyway", anyway=True)
 
 
 def require_finished(task: Task, now: Standing) -> None:
-    """Refuse work whose run was cut short, or whose agent still waits for an answer."""
+    """Refuse work whose run was cut short, or whose agent lacks an answer or a message."""
     if now.question and not _was_resolved_by_hand(task, now):
         why = f"its agent has asked, and got no answer: {one_line(now.question.text, 500)}"
         finish = Remedy.onward("Answer it", "continue", task.name, prompt=Placeholder("ANSWER"))
@@ -23,6 +23,9 @@ def require_finished(task: Task, now: Standing) -> None:
         where = f" on {one_line(run.start.sender)}'s machine" if run.start.sender else ""
         why = f"its last run{where} ended as {run.state}, so the work may be half done."
         finish = Remedy.onward("Finish it", "continue", task.name)
+    elif now.waiting:
+        why = f"a message has not reached its agent: {one_line(now.waiting[0].text, 500)}"
+        finish = Remedy.onward("Deliver it", "continue", task.name)
     else:
         return
     raise OnwardError(

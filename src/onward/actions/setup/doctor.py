@@ -105,7 +105,7 @@ def _git(home: Home) -> str:
 
 
 def _state(home: Home) -> str:
-    with Registry(home) as registry:
+    with Registry(home, patient=False) as registry:
         registry.database.verify()
         tempfile.TemporaryFile(dir=home.state).close()
         return f"{home.state} ({count(len(registry.tasks()), 'task')})"

@@ -82,7 +82,8 @@ class Inspector:
             yield Finding("terminals", f"Terminals still open: {some(titles)}. `onward term list`")
         if now.waiting:
             number = count(len(now.waiting), "message")
-            yield Finding("undelivered", f"The agent has yet to get {number}; `continue` delivers.")
+            remedy = "Use `continue` to deliver, or `withdraw` to take back."
+            yield Finding("undelivered", f"{number} did not reach the agent. {remedy}")
         if now.task_state is not TaskState.CLOSED and not Path(task.folder).is_dir():
             yield Finding("folder_missing", f"The folder {task.folder} is gone.")
 

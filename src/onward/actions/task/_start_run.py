@@ -135,7 +135,7 @@ def _new_run(
     setup = RunSetup(
         executable,
         request,
-        wants_baseline=choices.baseline,
+        wants_baseline=choices.baseline and plan.spec.purpose is not Purpose.RESOLVE,
         call=choices.call,
         depth=above.depth + 1 if above else 1,
         limits=choices.limits or (above.limits if above else None),

@@ -167,9 +167,8 @@ class Packer:
             self.left_behind.append(Finding("document", f"Hidden, linked or large: {some(unfit)}"))
         if renew_handoff or HANDOFF_FILE not in self._documents:
             digest = self._digest_of(self._sessions[-1]) if self._sessions else SessionDigest()
-            outcome = StepOutcome(
-                work_role(self._task), receipt_of_work(self._now), self._now.verdict
-            )
+            now, role = self._now, work_role(self._task)
+            outcome = StepOutcome(role, receipt_of_work(now), now.verdict, None, now.open_findings)
             self._documents[HANDOFF_FILE] = handoff_text(self._task, outcome, digest).encode()
 
     def _document_files(self) -> Iterator[tuple[str, Path]]:
