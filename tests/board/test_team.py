@@ -68,7 +68,7 @@ def test_alice_hands_over_and_only_bob_can_take_over(project, board_of, browser)
 def test_through_git_a_secret_is_asked_about_and_a_late_take_fails_in_words(
     alice, bob, board_of, browser
 ):
-    finished_task(alice, {"config.py": f"KEY = '{IN_SOURCE}'\n"}, check=None)
+    alice.write({"config.py": f"KEY = '{IN_SOURCE}'\n"}, finished_task(alice, check=None))
     page = board_of(alice).visit(browser, "/task/t")
     button(page, "Hand over").click()
     page.get_by_label("Their login").fill("bob")

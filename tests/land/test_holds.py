@@ -93,6 +93,9 @@ def test_a_secret_goes_back_once_then_holds_until_a_person_accepts_that_very_one
         ("logins.py", 'TOKEN_VARIABLE = "GITEA_TOKEN"', False),
         ("urls.py", r'URL = r"https://(?:\w+):(?:[^@/]+)@([\w.-]+)"', False),
         ("words/en.json", '"passphrase": "Passphrase"', False),
+        ("words/en.json", '"forgot_password": "Forgot your password?"', False),
+        (".env.example", "API_KEY=your-api-key-here\nDB_PASSWORD=changeme", False),
+        ("auth.py", 'TOKEN_HEADER = "X-Auth-Token-V2"', False),
     ],
 )
 def test_code_that_only_mentions_a_secret_is_not_held(path, line, is_held):
@@ -201,6 +204,10 @@ def test_a_soft_reset_onto_a_newer_base_is_held_here_and_after_a_send(alice, bob
     assert (done.code, kinds(done)) == (3, ["undoes_base"])
     assert f"{commit[:7]} (Add billing)" in done["holds"][0]["message"]
     assert "-RATE = 3" in alice.model.sent()
+    handoff = (alice.root / done["handoff_dir"] / "HANDOFF.md").read_text()
+    assert ("It is held (undoes_base)" in handoff, "is verified" in handoff) == (True, False)
+    preview = alice.onward("send", "t", "--key", bob.key, "--dry-run")
+    assert "held" in [each["kind"] for each in preview["warnings"]]
     assert alice.onward("accept", "t").code == 0
     bob.git("pull", "-q")
     hand_over(alice, bob, "--trust")
@@ -289,3 +296,66 @@ def test_an_agent_s_own_stash_and_pop_holds_nothing(machine):
     done = work(machine, MEND, Shell("git stash; true; git stash pop"))
 
     assert (done.code, machine.git("stash", "list", "--format=%H %gs")) == (0, stashes)
+
+
+def test_a_stash_s_edit_that_was_taken_out_again_still_holds_its_commit(machine):
+    commit_on_main(machine, {"notes.md": "Notes.\n"})
+    machine.write({"notes.md": "Notes.\nA half-done idea.\n"})
+    machine.git("stash")
+    done = work(machine, Shell("git stash; git stash pop; git commit -qam Mine"), MEND)
+    machine.git("checkout", "main", "--", "notes.md", cwd=done["folder"])
+
+    assert "The branch's commit" in assert_is_held(machine, "stash")["holds"][0]["message"]
+    assert machine.onward("land", "t", "--squash").code == 0
+    assert "half-done" not in machine.git("log", "-p", "main")
+
+
+@pytest.mark.parametrize("merging", ["git merge -q private", "git merge -q --no-ff private -m In"])
+def test_an_unpushed_commit_of_another_branch_holds_a_push(machine, merging):
+    add_remote(machine)
+    machine.git("switch", "-qc", "private")
+    commit_on_main(machine, {"idea.md": "Private.\n"}, "WIP private")
+    machine.git("switch", "-q", "main")
+    work(machine, Shell(merging), MEND, Shell("git commit -qam Mine; git branch backup"))
+
+    [hold] = assert_is_held(machine, "foreign_commits", "--push")["holds"]
+
+    assert "1 commit of another branch" in hold["message"]
+    assert "WIP private" in hold["message"]
+
+
+def test_a_secret_in_the_caller_s_message_is_refused(machine):
+    mended_task(machine)
+
+    refused = machine.onward("land", "t", "-m", f"Use {OTHER_KEY}")
+
+    assert (refused.code, refused["error"]["kind"]) == (3, "secret_in_source")
+    assert OTHER_KEY not in refused.out + machine.git("log", "--all")
+
+
+def test_without_a_terminal_a_hold_that_nobody_was_shown_is_not_accepted(machine):
+    done = work(machine, MEND, Write(".env", f"API_KEY={KEY}\n"))
+    machine.write({"ci.yml": f"token: {OTHER_KEY}\n"}, machine.root / done["folder"])
+
+    unseen = machine.onward("accept", "t")
+
+    assert (unseen.code, kinds(unseen)) == (3, ["secret"] * 2)
+    assert kinds(machine.onward("accept", "t")) == []
+
+
+def test_a_soft_reset_that_undoes_only_a_file_s_mode_is_held(machine, model):
+    mended_task(machine)
+    (machine.project / "test_calc.py").chmod(0o755)
+    machine.commit()
+    model.plays(Shell("git reset --soft main; git commit -qam Squashed"), *report(), *report())
+
+    assert kinds(machine.onward("continue", "t", "Squash.")) == ["undoes_base"]
+
+
+def test_editing_a_line_after_merging_the_base_s_change_to_it_is_not_held(machine, model):
+    commit_on_main(machine, {"limits.py": "TIMEOUT = 30\n"})
+    work(machine, MEND, Shell("git commit -qam Mine"))
+    commit_on_main(machine, {"limits.py": "TIMEOUT = 45\n"})
+    model.plays(Shell("git merge -q main -m In"), Write("limits.py", "TIMEOUT = 60\n"), *report())
+
+    assert machine.onward("continue", "t", "Make it 60.").outcome == (0, "done", "verified")

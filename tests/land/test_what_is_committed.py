@@ -1,5 +1,8 @@
 """Every file that git does not ignore lands, or is named in a refusal, or was made by a tool."""
 
+import shutil
+from pathlib import Path
+
 import pytest
 
 from tests.rig.machine import MENDED
@@ -74,3 +77,21 @@ def test_what_the_checks_see_and_cannot_land_is_refused_by_name(machine, command
 
     assert (refused.code, refused["error"]["kind"], tip(machine)) == (3, "uncommittable", base)
     assert name in refused["error"]["message"]
+
+
+@pytest.mark.parametrize("then", ["true", COMMIT_ALL])
+def test_a_clone_s_files_land_once_its_own_repository_is_deleted(machine, then):
+    land(machine, f"{CLONE}; {then}", check="test ! -d vendorlib -o -f vendorlib/lib.py")
+    shutil.rmtree(Path(machine.onward("status", "t")["folder"], "vendorlib/.git"))
+
+    assert (machine.onward("land", "t").code, new_on_main(machine)) == (0, {"vendorlib/lib.py"})
+
+
+def test_a_check_that_passes_only_through_a_link_that_stays_out_fails(machine):
+    base, data = tip(machine), machine.home / "data.txt"
+    data.touch()
+
+    refused = land(machine, f"ln -s {data} data.txt", check="test -f data.txt")
+
+    assert (refused.code, tip(machine)) == (4, base)
+    assert str(data) in refused.findings["link_removed"]

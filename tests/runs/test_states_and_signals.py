@@ -276,6 +276,7 @@ def test_stop_right_after_the_start_and_during_a_check(machine):
     assert not processes.is_alive(check)
 
 
+@pytest.mark.slow  # it needs real keepers, which only cold starts have
 @pytest.mark.real_agents
 def test_stop_spares_a_run_that_the_agent_started(machine, model):
     nested = "onward run --task inner --detach --check 'sleep 600' INNER"

@@ -33,12 +33,16 @@ def accept(
     Example:
       onward accept fix-login
     """
-    from onward.actions.land.accept import accept_holds, holds_to_accept
+    from onward.actions.land.accept import accept_holds, holds_to_accept, reported_holds
     from onward.actions.task.status import task_status
 
     home, asks = Home.current(), can_ask() and not (yes or as_json or dry_run)
+    reported = {(each.kind, each.files) for each in reported_holds(home, name)}
     holds = [each for each in holds_to_accept(home, name, owner) if not kinds or each.kind in kinds]
     keys = [hold.key for hold in holds if _show(hold, ask=asks)]
+    if not (asks or yes or dry_run) and any((e.kind, e.files) not in reported for e in holds):
+        click.echo("Nothing was accepted, as a hold is new. Read it, then accept again.", err=True)
+        keys = []
     if dry_run or (holds and not keys):
         show_report(task_status(home, name), as_json=as_json)
         leave(Exit.OK if dry_run else Exit.NEEDS_PERSON)

@@ -8,7 +8,7 @@ from onward.model.report import LogEntry
 from onward.model.text import one_line, shorten
 
 _COLOURS = {"question": "yellow", "conflict": "red", "review": "cyan", "landing": "green"}
-_MARGIN = " " * 28
+_MARGIN = " " * 29
 
 
 def show_log(entries: list[LogEntry]) -> None:
@@ -16,7 +16,7 @@ def show_log(entries: list[LogEntry]) -> None:
         click.echo("Nothing has happened to this task yet.")
     for entry in entries:
         when = styled(entry.at.astimezone().strftime("%Y-%m-%d %H:%M"), dim=True)
-        kind = styled(f"{entry.kind.replace('_', ' '):<10}", fg=_colour(entry), bold=True)
+        kind = styled(f"{entry.kind.replace('_', ' '):<11}", fg=_colour(entry), bold=True)
         click.echo(f"{when}  {kind}{indented(_text(entry), _MARGIN).lstrip(' ')}")
 
 

@@ -110,11 +110,12 @@ class Examiner:
         if changed:
             message = f"Files changed while the checks ran: {some(changed)}."
             yield Finding("changed_during_checks", message)
-        if changes is None:
+        if changes is not None:
+            yield from about_changes(changes, self._task, self.workspace.trees.root)
+        # Before its first run, a task has no earlier tree to be compared with.
+        elif self.workspace.tree is None or self.workspace.tracked.base_tree:
             message = "The folder is too large or cannot be read, so changes to it go unnoticed."
             yield Finding("tree_unknown", message)
-        else:
-            yield from about_changes(changes, self._task, self.workspace.trees.root)
 
     def _judge_tests(
         self,

@@ -11,6 +11,7 @@ from onward.handoff.markdown import read_text
 from onward.handoff.writing import Material, compose
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.handoff import Progress
+from onward.model.holds import Hold
 from onward.model.receipt import Receipt, Status
 from onward.model.role import Role
 from onward.model.run import Ending, State
@@ -38,6 +39,7 @@ class StepOutcome(Struct, frozen=True):
     verdict: Verdict | None
     ending: Ending | None = None  # None while the run goes on
     open_findings: tuple[str, ...] = ()  # of a review
+    holds: tuple[Hold, ...] = ()
 
 
 def complete_handoff(task: Task, outcome: StepOutcome, digest: SessionDigest) -> None:
@@ -88,11 +90,14 @@ def _state(outcome: StepOutcome) -> Iterator[str]:
         yield f"The agent reported {receipt.status}: {receipt.summary}"
         yield from (f"It noted: {issue}" for issue in receipt.issues[:10])
     if verdict:
-        yield f"The verdict is {verdict.judgement}: {verdict.reason}."
+        is_held = outcome.holds and verdict.judgement is Judgement.VERIFIED
+        word = f"{Judgement.UNVERIFIED} while it is held" if is_held else verdict.judgement
+        yield f"The verdict is {word}: {verdict.reason}."
         yield from (f"The check `{check.command}` {check.outcome}." for check in verdict.checks)
         yield from (finding.message for finding in verdict.findings)
     else:
         yield "There is no verdict: nothing here has been checked."
+    yield from (f"It is held ({hold.kind}): {hold.message}" for hold in outcome.holds)
     yield from (f"A review found: {finding}" for finding in outcome.open_findings)
     if ending and ending.state is not State.DONE:
         yield f"The run ended as {ending.state}. {ending.problem.message if ending.problem else ''}"

@@ -110,7 +110,9 @@ class Loop:
         """Complete the handoff and copy the session. If either fails, that is only a finding."""
         task, receipt = self._recorder.task, self._recorder.run.facts.receipt
         now = standing_of(self._recorder.registry, task)
-        outcome = StepOutcome(self._spec.role, receipt, self._verdict, ending, now.open_findings)
+        outcome = StepOutcome(
+            self._spec.role, receipt, self._verdict, ending, now.open_findings, now.holds
+        )
         if self._spec.is_review:  # the handoff stays about the work, and gains the findings
             is_finished = ending == Ending(State.DONE) and receipt is not None
             outcome = replace(

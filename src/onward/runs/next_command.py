@@ -1,5 +1,6 @@
 """The command that a person is most likely to want next."""
 
+from onward.model.errors import ErrorKind
 from onward.model.history import TaskState
 from onward.model.remedies import shell_line
 from onward.model.role import Role
@@ -50,8 +51,14 @@ def _when_done(task: Task, now: Standing) -> str:
         return f"onward issue {verb} {task.issue.number}"
     if worktree and now.landing and now.landing.description and not task.issue:
         return _pull_request_command(worktree, now.landing, name)
+    problem = now.failed_landing.problem if now.failed_landing else None
+    if problem and problem.kind == ErrorKind.NOTHING_TO_LAND and not now.tree_changed:
+        return f"onward task close {name} --remove"
     if now.judgement is Judgement.VERIFIED:
-        return f"onward land {name}" if worktree else f'onward continue {name} "WHAT NEXT"'
+        land = f"onward land {name}" + (
+            " --squash" if now.conflict and now.conflict.way.squash else ""
+        )
+        return land if worktree else f'onward continue {name} "WHAT NEXT"'
     if now.tree_changed and task.options.checks:
         return f"onward check {name}"
     return (

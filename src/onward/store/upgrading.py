@@ -63,7 +63,8 @@ def _who_has(connection: sqlite3.Connection, lock: Path) -> tuple[str, int | Non
     """Return the task that a lock of format 1 is for, and its living supervisor's pid."""
     sql = (
         "SELECT tasks.name, json_extract(runs.record, '$.supervisor') FROM tasks"
-        " JOIN runs ON runs.task = tasks.id WHERE ? IN (runs.id, tasks.id) ORDER BY runs.rowid DESC"
+        " JOIN runs ON runs.task = json_extract(tasks.record, '$.id')"
+        " WHERE ? IN (runs.id, runs.task) ORDER BY runs.rowid DESC"
     )
     try:
         row = connection.execute(sql, (lock.parent.name,)).fetchone()

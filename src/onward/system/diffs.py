@@ -14,16 +14,18 @@ class ChangedFile(NamedTuple):
     path: str
     old: str | None  # the ids of its content. None where there is no such file
     new: str | None
+    old_mode: str
+    new_mode: str
 
 
 def changed_files(root: Path, env: dict[str, str], old: str, new: str) -> list[ChangedFile]:
     rows = fields(git(root, "diff-tree", "-r", "-z", "--no-renames", old, new, env=env))
-    return [
-        ChangedFile(
-            os.fsdecode(path), *(i if i.strip("0") else None for i in about.decode().split()[2:4])
-        )
-        for about, path in zip(rows[::2], rows[1::2], strict=True)
-    ]
+    found = []
+    for about, path in zip(rows[::2], rows[1::2], strict=True):
+        old_mode, new_mode, *ids, _ = about.decode().lstrip(":").split()
+        old_id, new_id = (each if each.strip("0") else None for each in ids)
+        found.append(ChangedFile(os.fsdecode(path), old_id, new_id, old_mode, new_mode))
+    return found
 
 
 class Hunk(NamedTuple):

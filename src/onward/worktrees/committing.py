@@ -45,9 +45,13 @@ def stage_work(index: Index, task: Task) -> list[str]:
     assert task.worktree
     worktree, root, tracked = task.worktree, index.root, task.tracked
     index.git("add", "--update")
+    listing = ("diff-index", "--cached", "-z", "--name-only", "--diff-filter=A")
+    added = set(paths(root, *listing, fork_point(worktree), "--", env=index.env))
+    # Git would commit a clone that has lost its .git as an empty folder, and never look inside.
+    former_clones = {path for path in added if _is_plain_folder(root / path)}
+    index.update(map(os.fsencode, former_clones), "--force-remove", "--stdin")
     untracked = set(map(os.fsdecode, index.untracked()))
-    added = ("diff-index", "--cached", "-z", "--name-only", "--diff-filter=A", fork_point(worktree))
-    new = untracked.union(paths(root, *added, "--", env=index.env))
+    new = untracked | (added - former_clones)
     local, private = LocalFiles(root, tracked.generated), private_files(task, root)
     unnamed = {
         p for p in new if p in private or local.is_made_by_a_tool(p, was_added=p not in untracked)
@@ -58,6 +62,12 @@ def stage_work(index: Index, task: Task) -> list[str]:
     index.update(map(os.fsencode, (unnamed | left_out) - untracked), "--force-remove", "--stdin")
     index.update(map(os.fsencode, untracked - unnamed - left_out), "--add", "--replace", "--stdin")
     return sorted(left_out)
+
+
+def _is_plain_folder(path: Path) -> bool:
+    """Return whether it is a folder with something in it, and no repository of its own."""
+    is_folder = path.is_dir() and not path.is_symlink()
+    return is_folder and not (path / ".git").exists() and any(path.iterdir())
 
 
 def commit_work(task: Task, worktree: Worktree, message: str) -> list[str]:

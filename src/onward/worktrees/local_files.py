@@ -84,6 +84,16 @@ def is_local_link(worktree: Worktree, path: str) -> bool:
     return is_relative or any(typed_path(target).is_relative_to(place) for place in places)
 
 
+def stands_in_for_its_namesake(worktree: Worktree, path: str) -> bool:
+    """Return whether a link lends the worktree installed packages, or the main checkout's own copy.
+
+    The main checkout has those too, so checks that follow such a link see nothing that it lacks.
+    """
+    target = link_target(Path(worktree.path), path)
+    is_namesake = target is not None and target.resolve() == Path(worktree.main, path).resolve()
+    return is_namesake or PurePosixPath(path).name in _MARKS
+
+
 def _starts_with(file: Path, magic: bytes) -> bool:
     if file.is_symlink() or not file.is_file():
         return False

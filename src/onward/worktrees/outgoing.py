@@ -51,6 +51,10 @@ class OutgoingWork:
         """Yield the id of each new file and commit, with a path for a file."""
         return ((each.id, each.path) for each in self.new_objects)
 
+    def commits(self) -> tuple[str, ...]:
+        """Return the ids of the new commits, the newest first."""
+        return tuple(each.id.decode() for each in self.new_objects if each.path is None)
+
     def lfs_file(self, content: bytes) -> Path | None:
         return pointed_to(self.repository, content)
 

@@ -17,7 +17,7 @@ from onward.model.receipt import Receipt
 from onward.model.remedies import Placeholder, Remedy
 from onward.model.run import Tell
 from onward.model.task import Task
-from onward.model.text import some
+from onward.model.text import encodable, some
 from onward.model.verdict import Finding, Judgement, Verdict, announcing
 from onward.model.worktree import LandingWay
 from onward.runs.commit_text import commit_message
@@ -38,6 +38,7 @@ from onward.worktrees.committing import (
 )
 from onward.worktrees.editable import wrong_code_warning
 from onward.worktrees.journal import Journal
+from onward.worktrees.local_files import stands_in_for_its_namesake
 from onward.worktrees.removing import save_files
 from onward.worktrees.setup import run_setup
 
@@ -61,6 +62,7 @@ class WorktreeMerge:
         assert task.worktree
         self.task, self.message, self._way = task, way.message or commit_message(task), way
         self._inspected_tree: str | None = None
+        self._left_out: list[str] = []
         self._registry, self._worktree = registry, task.worktree
         self._findings, self._tell = findings, tell
         self._root, self._logs = Path(task.worktree.path), new_log_folder(registry.home, "land")
@@ -93,6 +95,7 @@ class WorktreeMerge:
         self._commit()
         is_empty = tree_of(self._root, "HEAD") == tree_of(self._root, worktree.start)
         if is_empty or has_nothing_left(worktree):
+            self._require_all_committed()
             message = f"Nothing is left to land: {self.task.name} adds nothing to {worktree.base}."
             message = f"The task {self.task.name} has changed nothing." if is_empty else message
             raise OnwardError(
@@ -117,6 +120,7 @@ class WorktreeMerge:
     def check(self) -> Verdict | None:
         """Judge the branch's tip. Return the verdict, or None if it speaks against the work."""
         self._require_all_committed()
+        self._remove_links_that_cannot_land()
         self._renew_setup()
         for _ in range(2):  # once more if a hook mends files during the commit
             verdict = self._verdict_on_the_merge()
@@ -139,7 +143,7 @@ class WorktreeMerge:
         """Commit the work, and inspect it again if a hook or a check has changed it since."""
         before = tree_of(self._root, "HEAD")
         with Journal.at(self._root, self._worktree.branch).writing():
-            left_out = commit_work(self.task, self._worktree, self.message)
+            left_out = self._left_out = commit_work(self.task, self._worktree, self.message)
         if left_out:
             message = (
                 "Not committed, as the set-up or the checks made them, or they are links to "
@@ -164,6 +168,16 @@ class WorktreeMerge:
             if (self._root / name).is_file():
                 save_files(self._root, [name], self._logs / "set-aside")
                 (self._root / name).unlink()
+
+    def _remove_links_that_cannot_land(self) -> None:
+        """Remove the agent's links to this machine, so that no check passes by following one."""
+        for name in self._left_out if self.task.options.checks else ():
+            link, is_the_agents = self._root / name, name not in self.task.tracked.byproducts
+            if is_the_agents and link.is_symlink():
+                if not stands_in_for_its_namesake(self._worktree, name):
+                    message = f"Removed before the checks: the link {name} to {link.readlink()}"
+                    self._findings.append(Finding("link_removed", encodable(message)))
+                    link.unlink()
 
     def _require_all_committed(self) -> None:
         task, trees = self.task, self._trees

@@ -31,13 +31,17 @@ def holds_to_accept(home: Home, name: str, owner: str | None) -> list[Hold]:
         return list(standing_of(registry, task).holds)
 
 
+def reported_holds(home: Home, name: str) -> list[Hold]:
+    """Return the holds that the last inspection found, without inspecting again."""
+    with Registry(home) as registry:
+        return list(standing_of(registry, registry.task(name)).holds)
+
+
 def accept_holds(home: Home, name: str, keys: Collection[str], owner: str | None) -> Report:
     """Lift the holds with these keys. One whose content has changed since stays."""
     standing = {hold.key: hold for hold in holds_to_accept(home, name, owner)}
     if not keys or not standing.keys() >= set(keys):
-        message = (
-            f"The task {name} has no such hold any more." if keys else f"Nothing holds {name}."
-        )
+        message = f"The task {name} has no such hold." if standing else f"Nothing holds {name}."
         raise OnwardError(
             ErrorKind.NO_HOLD, message, "", Remedy.onward("See where it is", "status", name)
         )

@@ -25,12 +25,14 @@ from onward.actions.task._project_settings import removal_hook
 from onward.actions.task._provide_worktree import change_base
 from onward.actions.task._start_run import settle_checks, start_run
 from onward.actions.task._task_lock import LockedTask, taking_over
+from onward.evidence.holds.likely_secrets import require_no_secret_in_message
 from onward.model.entries import ConflictFound, Mending
 from onward.model.errors import ErrorKind, Exit, OnwardError, Problem, explain
 from onward.model.history import TaskState
+from onward.model.holds import HoldKind
 from onward.model.issue import Pull
 from onward.model.options import Permissions
-from onward.model.remedies import Remedy
+from onward.model.remedies import Placeholder, Remedy
 from onward.model.report import Report
 from onward.model.role import Role
 from onward.model.run import Purpose, State, Tell
@@ -168,6 +170,7 @@ class _Lander:
         """Refuse a task that cannot be landed, and store the caller's choices with one that can."""
         registry, choices = self._registry, self._choices
         require_available(registry, self._task, choices.owner)
+        require_no_secret_in_message(self._way.message or "")
         task = apply_choices(follow_move(self._task, choices), choices)
         if choices.base:
             task = replace(task, worktree=change_base(require_worktree(task, "land"), choices.base))
@@ -284,8 +287,14 @@ class _Lander:
         accept = Remedy.onward(
             "Look at each hold, and accept it if it is right", "accept", task.name
         )
+        mend = Remedy.onward(
+            "Have the agent mend it", "continue", task.name, prompt=Placeholder("WHAT TO CHANGE")
+        )
+        is_push_only = all(hold.kind is HoldKind.FOREIGN_COMMITS for hold in now.holds)
+        advice = "Push those commits yourself first, or land locally." if is_push_only else ""
+        message = " ".join(hold.message for hold in now.holds)
         problem = Problem.of(
-            ErrorKind.HELD, " ".join(hold.message for hold in now.holds), "", accept
+            ErrorKind.HELD, message, advice, *([] if is_push_only else [mend]), accept
         )
         self._task = record_failed_landing(registry, task, base, problem)
         report = self._report(Exit.NEEDS_PERSON)

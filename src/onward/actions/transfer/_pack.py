@@ -168,7 +168,9 @@ class Packer:
         if renew_handoff or HANDOFF_FILE not in self._documents:
             digest = self._digest_of(self._sessions[-1]) if self._sessions else SessionDigest()
             now, role = self._now, work_role(self._task)
-            outcome = StepOutcome(role, receipt_of_work(now), now.verdict, None, now.open_findings)
+            outcome = StepOutcome(
+                role, receipt_of_work(now), now.verdict, None, now.open_findings, now.holds
+            )
             self._documents[HANDOFF_FILE] = handoff_text(self._task, outcome, digest).encode()
 
     def _document_files(self) -> Iterator[tuple[str, Path]]:

@@ -49,6 +49,7 @@ from onward.system.git import commit_of, current_branch, require_repository
 from onward.system.home import Home
 from onward.system.index import Index
 from onward.system.scratch import scratch_folder
+from onward.tasks.observing import standing_of
 from onward.terminals.owners import close_terminals
 from onward.worktrees.checkouts import in_progress_error, operation_in_progress, remote_for
 from onward.worktrees.committing import private_files
@@ -202,6 +203,10 @@ class _Sender:
             *recipients.notes,
             *packer.code.choose_commits(None if options.full else remote),
         ]
+        warnings += (
+            Finding("held", f"It goes with a hold ({hold.kind}): {hold.message}")
+            for hold in standing_of(self._registry, self._task).holds
+        )
         if self._address.format == "spx":
             warnings.append(self._vet_for_spx(packer, remote))
         self._tell("step", "Looking for secrets")

@@ -63,7 +63,7 @@ def inspect(
             *undone_changes(work, _start(worktree, known), worktree.base),
             *_senders_stashes(task, work, known),
         ]
-        changes = Work(work.root, work.env, work.fork, work.tree)
+        changes = Work(work.root, work.env, work.fork, work.tree, work.commits())
         return _with_stashes(task, changes, commands, holds, work.tree)
 
 

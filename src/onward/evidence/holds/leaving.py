@@ -1,8 +1,10 @@
 """Finding what should not leave this machine: secrets, bulk, and the wrong commits."""
 
+import os
 import re
 from collections import Counter
 from collections.abc import Iterator
+from pathlib import Path
 
 from onward.evidence.holds.likely_secrets import is_likely_real
 from onward.model.closing_keywords import closed_references
@@ -19,6 +21,8 @@ MAX_FILE_BYTES = 20_000_000
 MAX_TOTAL_BYTES = 50_000_000
 MAX_NEW_FILES = 5_000
 _LISTED = 30
+# In git's reflog, the entries that only move HEAD to a commit that was there before.
+_MAKES_NO_COMMIT = re.compile(r"^(reset|checkout|[^:]*\((start|finish)\)):|: Fast-forward$|^$")
 
 
 def secrets(work: OutgoingWork, *, thorough: bool) -> Iterator[Hold]:
@@ -28,9 +32,11 @@ def secrets(work: OutgoingWork, *, thorough: bool) -> Iterator[Hold]:
         if not leak.secrets:
             continue
         lines = (f"+{mask(each.before)}[{each.label}]" for each in leak.secrets[:_LISTED])
+        label = "" if leak.label == "secret" else f" ({leak.label})"
         yield Hold(
             HoldKind.SECRET,
-            f"{one_line(leak.where, 300)} seems to have a secret in it ({leak.label}).",
+            f"{one_line(leak.where, 300)} seems to have a secret in it{label}."
+            + _if_only_in_commits(work, [leak.where]),
             content_key(HoldKind.SECRET, (leak.where, *(each.value for each in leak.secrets))),
             "\n".join((f"+++ {leak.where}", *lines)),
             (leak.where,),
@@ -47,6 +53,7 @@ def bulk(work: OutgoingWork) -> Iterator[Hold]:
         is_spread = total - sum(each.size for each in large) > MAX_TOTAL_BYTES or not large
         ids = (each.id.decode() for each in (files if is_spread else large))
         message = f"It would add {size(total)} to the repository for good: {some(named, 3)}."
+        message += _if_only_in_commits(work, [each.path or "" for each in large or files])
         yield Hold(HoldKind.BULK, message, content_key(HoldKind.BULK, ids), _as_added(named))
     changed = work.changed_files()
     moved = {each.old for each in changed if each.new is None}
@@ -60,22 +67,38 @@ def bulk(work: OutgoingWork) -> Iterator[Hold]:
 
 
 def foreign_commits(work: OutgoingWork, worktree: Worktree, remote: str) -> Iterator[Hold]:
-    """Yield a hold if a push would publish commits of the base's that the remote lacks."""
+    """Yield a hold if a push would publish commits of the base's, or of another local branch."""
     root = work.root
     bases = [ask(root, "merge-base", tip, f"refs/heads/{worktree.base}") for tip in work.tips]
     bases += [worktree.start] if is_ancestor(root, worktree.start, "HEAD") else []
     span = (*filter(None, bases), "--not", f"--remotes={remote}", "--")
     commits = answer(root, "rev-list", *span).split() if any(bases) else []
-    if commits:
-        log = ("log", "--no-show-signature", f"-{_LISTED}")
+    merged = [each for each in _from_other_branches(root, worktree, remote) if each not in commits]
+    whose = " and ".join(
+        [*([worktree.base] if commits else []), *(["another branch"] if merged else [])]
+    )
+    if commits := commits + merged:
+        log, span = ("log", "--no-show-signature", "--no-walk"), (*commits[:_LISTED], "--")
         named = list(map(one_line, answer(root, *log, "--format=%h (%s)", *span).splitlines()))
         yield Hold(
             HoldKind.FOREIGN_COMMITS,
-            f"A push would publish {count(len(commits), 'commit')} of {worktree.base} that "
-            f"{remote} does not have, which the task did not make: {some(named, 3)}.",
+            f"A push would publish {count(len(commits), 'commit')} of {whose} that {remote} does "
+            f"not have: {some(named, 3)}.",
             content_key(HoldKind.FOREIGN_COMMITS, commits),
             answer(root, *log, "--stat", "--format=%h %an: %s", *span)[:8000],
         )
+
+
+def _from_other_branches(root: Path, worktree: Worktree, remote: str) -> list[str]:
+    """Return the unpushed commits that the task has merged in from any other local branch."""
+    form = ("log", "--no-show-signature", "--walk-reflogs", "--format=%H %gs", "HEAD", "--")
+    moves = [row.partition(" ")[::2] for row in (ask(root, *form) or "").splitlines()]
+    made_here = {commit for commit, how in moves if not _MAKES_NO_COMMIT.search(how)}
+    first = moves[-1][0] if moves else worktree.start  # a task that was taken begins with commits
+    unpushed = ("rev-list", "HEAD", "--not", f"--remotes={remote}", first)
+    only_here = answer(root, *unpushed, f"--exclude={worktree.branch}", "--branches", "--").split()
+    own = made_here.union(only_here)
+    return [commit for commit in answer(root, *unpushed, "--").split() if commit not in own]
 
 
 def closed_issues(work: OutgoingWork, task: Task, by_the_agent: str) -> Iterator[Hold]:
@@ -86,7 +109,7 @@ def closed_issues(work: OutgoingWork, task: Task, by_the_agent: str) -> Iterator
     asked = " ".join(message.text for message in task.history.messages)
     meant = {*re.findall(r"(?i)(?:#|issue |issues/)(\d+)", asked)} if not task.issue else set()
     meant |= {str(task.issue.number)} if task.issue else set()
-    commits = [each.id.decode() for each in work.new_objects if each.path is None]
+    commits = work.commits()
     flags = ("--no-show-signature", "--no-walk", "--stdin", "--format=%B")
     messages = answer(work.root, "log", *flags, env=work.env, stdin="\n".join(commits).encode())
     for reference in dict.fromkeys(closed_references(messages)):
@@ -98,6 +121,13 @@ def closed_issues(work: OutgoingWork, task: Task, by_the_agent: str) -> Iterator
                 content_key(HoldKind.CLOSES_ISSUE, [reference]),
                 _as_added([one_line(line, 1000) for line in lines][:_LISTED]),
             )
+
+
+def _if_only_in_commits(work: OutgoingWork, paths: list[str]) -> str:
+    """Return a sentence for files that the work no longer has, as a person would look in vain."""
+    if any(os.path.lexists(work.root / path) for path in paths):
+        return ""
+    return " That is only in the branch's commits, which `land --squash` leaves behind."
 
 
 def _as_added(names: list[str]) -> str:

@@ -29,6 +29,7 @@ class Work(NamedTuple):
     env: dict[str, str]
     old: str
     new: str
+    commits: tuple[str, ...] = ()  # those between the two that would land or leave
 
 
 def users_stashes(task: Task) -> tuple[Stash, ...]:
@@ -57,7 +58,8 @@ def guard_stashes(
         if is_gone and ((files and not stash.was_used) or _DROPS_ONE.search(typed)):
             with suppress(GitError):  # git has pruned it since
                 git(work.root, "stash", "store", "--quiet", "-m", stash.message, stash.commit)
-        yield replace(stash, was_used=stash.was_used or bool(files)), _hold(work, stash, files)
+        stash = replace(stash, was_used=stash.was_used or bool(files))
+        yield stash, _hold(work, stash, files) or _hold_on_earlier_commit(work, stash)
 
 
 def _listed(folder: Path) -> list[tuple[Stash, int]]:
@@ -93,13 +95,22 @@ def _has_most_of(work: Work, span: tuple[str, str], path: str) -> bool:
     return bool(wanted) and 2 * sum(line in found for line in wanted) >= len(wanted)
 
 
-def _hold(work: Work, stash: Stash, files: list[str]) -> Hold | None:
+def _hold_on_earlier_commit(work: Work, stash: Stash) -> Hold | None:
+    """Return a hold if the entry's edits were taken out again, and a commit still has them."""
+    for commit in work.commits if stash.was_used else ():
+        earlier = work._replace(new=commit)
+        if files := _files_taken(earlier, stash):
+            return _hold(earlier, stash, files, f"The branch's commit {commit[:8]}")
+    return None
+
+
+def _hold(work: Work, stash: Stash, files: list[str], where: str = "The work") -> Hold | None:
     if not files:
         return None
+    kept = " The stash entry is kept." if stash.is_listed else ""
     return Hold(
         HoldKind.STASH,
-        f"The work has edits from your own stash “{one_line(stash.message)}” in {some(files)}. "
-        "The stash entry is kept.",
+        f"{where} has edits from the stash “{one_line(stash.message)}” in {some(files)}.{kept}",
         content_key(HoldKind.STASH, [stash.commit]),
         shorten(patch(work.root, work.env, work.old, work.new, *files[:200]), 8000),
         tuple(files[:200]),

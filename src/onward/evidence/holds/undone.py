@@ -6,6 +6,7 @@ An edit that builds on such a change is fine. The change is undone if nothing of
 
 import re
 from collections.abc import Iterator
+from difflib import get_close_matches
 from functools import cached_property
 
 from onward.model.holds import Hold, HoldKind, content_key
@@ -53,6 +54,8 @@ class _Comparison:
     def is_undone(self, theirs: ChangedFile, ours: ChangedFile) -> bool:
         """`theirs` is the base's change to a file, and `ours` is the work's change after that."""
         work, path = self._work, ours.path
+        if theirs.old and theirs.new_mode != theirs.old_mode == ours.new_mode:
+            return True  # such as a script that is no longer executable
         if theirs.old == theirs.new or ours.old == ours.new:  # only the mode has changed
             return False
         if theirs.new is None:  # the base deleted it, and the work brings it back
@@ -70,8 +73,17 @@ class _Comparison:
         return any(
             self._leaves_nothing(hunk, edit, before, now)
             for hunk in dropped
-            if not _only_imports(hunk)
+            if not (_only_imports(hunk) or self._was_edited_after_merging(hunk, edit, theirs))
         )
+
+    def _was_edited_after_merging(self, hunk: Hunk, edit: Hunk, theirs: ChangedFile) -> bool:
+        """Return whether each of the base's lines lives on in a form that the task never had."""
+        if not (hunk.removed and hunk.added and self._own_commits):
+            return False
+        texts = map(self._text, self._own_versions(theirs))
+        own_lines = {line.strip() for text in texts for line in text.splitlines()}
+        fresh = [line for line in edit.added if line not in own_lines]
+        return all(get_close_matches(line, fresh, 1, cutoff=0.75) for line in hunk.added)
 
     def _leaves_nothing(self, hunk: Hunk, edit: Hunk, before: set[str], now: set[str]) -> bool:
         """Go by the words that were new to the file. If there were none, go by whole lines."""
@@ -106,11 +118,14 @@ class _Comparison:
         return set(_WORD.findall("\n".join(self._added_lines)))
 
     def _words(self, blob: str | None) -> list[str]:
+        return _WORD.findall(self._text(blob))
+
+    def _text(self, blob: str | None) -> str:
         try:
             content = git(self._work.root, "cat-file", "blob", blob or "", env=self._work.env)
         except GitError:  # there is no such file, or it is a submodule
-            return []
-        return _WORD.findall(content.decode(errors="replace"))
+            return ""
+        return content.decode(errors="replace")
 
 
 def _only_imports(hunk: Hunk) -> bool:
