@@ -55,9 +55,8 @@ def _when_done(task: Task, now: Standing) -> str:
     if problem and problem.kind == ErrorKind.NOTHING_TO_LAND and not now.tree_changed:
         return f"onward task close {name} --remove"
     if now.judgement is Judgement.VERIFIED:
-        land = f"onward land {name}" + (
-            " --squash" if now.conflict and now.conflict.way.squash else ""
-        )
+        way = now.conflict.way if now.conflict else None
+        land = f"onward land {name}{' --squash' if way and way.squash else ''}"
         return land if worktree else f'onward continue {name} "WHAT NEXT"'
     if now.tree_changed and task.options.checks:
         return f"onward check {name}"

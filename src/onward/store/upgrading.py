@@ -73,5 +73,5 @@ def _who_has(connection: sqlite3.Connection, lock: Path) -> tuple[str, int | Non
     if row is None:
         return "a task", None
     supervisor = msgspec.json.decode(row[1] or "null", type=ProcessId | None)
-    is_alive = supervisor is not None and processes.is_alive(supervisor)
-    return f"the task {row[0]}", supervisor.pid if is_alive else None
+    pid = supervisor.pid if supervisor and processes.is_alive(supervisor) else None
+    return f"the task {row[0]}", pid
