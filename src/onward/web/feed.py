@@ -10,7 +10,8 @@ from msgspec import Struct
 
 from onward.actions.board._folder_watcher import FolderWatcher
 from onward.actions.board._site import Site
-from onward.actions.board.cards import all_cards
+from onward.actions.board._standings import Standings
+from onward.actions.board.cards import TaskCards, all_cards
 from onward.actions.job._jobs import Job, Jobs, jobs_folder
 from onward.model.board import Card, Setting, Survey
 from onward.model.errors import OnwardError, explain
@@ -22,7 +23,6 @@ from onward.store.registry import Registry
 from onward.system import locks
 from onward.system.git import find_repository
 from onward.system.wakeups import Wakeups
-from onward.tasks.observing import standing_of
 from onward.tasks.standing import Standing
 from onward.terminals.owners import open_terminals
 from onward.terminals.presence import folder_of
@@ -60,6 +60,7 @@ class _Feed:
     def __init__(self, site: Site, registry: Registry, folders: FolderWatcher) -> None:
         self._site, self._registry, self._jobs = site, registry, Jobs(*site)
         self._folders = folders
+        self._standings, self._task_cards = Standings(registry, folders), TaskCards()
         self._is_repository = find_repository(site.folder) is not None
         self._shown: dict[str, object] = {}
         self._cards: dict[str, Card] | None = None
@@ -88,22 +89,21 @@ class _Feed:
         is_same = (version, survey, terminals, self._folders.folders) == self._sources
         if is_same and all(map(locks.is_locked, self._locks)):
             return {}
-        tasks = self._standings(registry.tasks())
+        tasks = self._read_tasks()
         if self._cards is None:  # so that the first cards do not say `verified` of changed files
             self._folders.refresh(is_first=True)
-            tasks = self._standings([task for task, _ in tasks]) if self._folders.folders else tasks
+            tasks = self._read_tasks() if self._folders.folders else tasks
         self._sources = (version, survey, terminals, self._folders.folders)
-        before, now = self._cards, {card.key: card for card in all_cards(tasks, survey, terminals)}
+        cards = all_cards(tasks, survey, terminals, self._task_cards)
+        before, now = self._cards, {card.key: card for card in cards}
         self._cards = now
         if before is None:
             return {"cards": list(now.values()), "gone": []}
         changed = [card for key, card in now.items() if before.get(key) != card]
         return {"cards": changed, "gone": list(before.keys() - now)} if before != now else {}
 
-    def _standings(self, tasks: list[Task]) -> list[tuple[Task, Standing]]:
-        registry, read = self._registry, self._folders.folder_of
-        self._folders.forget_tasks()
-        found = [(task, standing_of(registry, task, read, with_landing_job=True)) for task in tasks]
+    def _read_tasks(self) -> list[tuple[Task, Standing]]:
+        registry, found = self._registry, self._standings.read()
         self._locks = [
             registry.run_lock(now.run.id) if now.is_live else registry.landing_job_lock(task)
             for task, now in found

@@ -24,12 +24,33 @@ from onward.terminals.owners import owners_for
 _AT_REST = (State.IDLE, State.STOPPED)
 
 
+class TaskCards:
+    """Makes the tasks' own cards, and reuses each until something that it is made from changes."""
+
+    def __init__(self) -> None:
+        self._made: dict[str, tuple[object, Card]] = {}
+
+    def by_name(
+        self, tasks: list[tuple[Task, Standing]], survey: Survey, terminals: list[Listed]
+    ) -> dict[str, Card]:
+        waits = {each.owner: each.waiting.needle for each in terminals if each.waiting}
+        offers = {offer.parcel: offer for offer in survey.offers}
+        earlier, self._made = self._made, {}
+        for task, now in tasks:
+            sources = (task, now, survey.me, offers if task.sent else {}, waits)
+            made = earlier.get(task.name)
+            card = made[1] if made and made[0] == sources else _task_card(*sources)
+            self._made[task.name] = (sources, card)
+        return {name: card for name, (_, card) in self._made.items()}
+
+
 def all_cards(
-    tasks: list[tuple[Task, Standing]], survey: Survey, terminals: list[Listed]
+    tasks: list[tuple[Task, Standing]],
+    survey: Survey,
+    terminals: list[Listed],
+    task_cards: TaskCards | None = None,
 ) -> Iterator[Card]:
-    waits = {each.owner: each.waiting.needle for each in terminals if each.waiting}
-    offers = {offer.parcel: offer for offer in survey.offers}
-    local = {task.name: _task_card(task, now, survey.me, offers, waits) for task, now in tasks}
+    local = (task_cards or TaskCards()).by_name(tasks, survey, terminals)
     sent = {task.sent.report.parcel for task, _ in tasks if task.sent}
     incoming = [each for each in survey.offers if each.parcel not in sent and _is_open(each)]
     tied = by_issue([task for task, _ in tasks], lambda link: _is_surveyed(link, survey))

@@ -9,9 +9,12 @@ from onward.model.audit import Moment
 from onward.model.board import RunReport, Stretch, TimelineLine
 from onward.model.entries import Arrived, HandOverStage, SessionAdopted, VerdictGiven
 from onward.model.errors import OnwardError
-from onward.model.history import History, Run, last
+from onward.model.history import History, Run, last, only
 from onward.model.report import LogEntry, moment
+from onward.model.run import Event
 from onward.model.task import Task
+from onward.model.text import one_line
+from onward.model.verdict import Judgement
 from onward.runs.log_entries import log_entries
 from onward.runs.reports import queued_messages
 from onward.sessions.locating import transcript_of
@@ -22,6 +25,7 @@ from onward.system.home import Home
 from onward.system.wakeups import Wakeups
 
 _KINDS = {"user": "asked", "agent": "said", "call": "call"}
+_VERDICT_LEADS = tuple(f"{judgement}: " for judgement in Judgement)
 # A run's own log, or a transcript, already has what the other kinds of history entry say.
 _FROM_HISTORY = (
     "run question verdict review hold acceptance conflict landing handover closed reopened".split()
@@ -88,12 +92,25 @@ class _TimelineReader:
             self._wakeups.on_change(folder)
         events = self._logs.setdefault(run.id, EventReader(folder)).new_events()
         lines = [
-            TimelineLine(e.at, e.kind, e.text) for e in events if e.kind not in ("state", "answer")
+            TimelineLine(e.at, e.kind, e.text)
+            for e in events
+            if e.kind not in ("state", "answer") and not self._repeats_a_verdict(run, e)
         ]
         if run.state.is_live:
             return lines
         self._finished.add(run.id)
         return [*lines, TimelineLine(run.updated, "end", run.state)]
+
+    def _repeats_a_verdict(self, run: Run, event: Event) -> bool:
+        """Return whether the event tells of a verdict that the history has too.
+
+        The history is read anew, as the run may have added the verdict since the task was read.
+        """
+        if event.kind not in ("fail", "note") or not event.text.startswith(_VERDICT_LEADS):
+            return False
+        given = only(self._registry.task_of(run.id).history.own, VerdictGiven)
+        verdicts = (each.verdict for each in given if each.run == run.id)
+        return any(event.text == f"{v.judgement}: {one_line(v.reason, 300)}" for v in verdicts)
 
     def _of_transcripts(self, task: Task, since: Arrived | SessionAdopted) -> list[TimelineLine]:
         """Return what was said before the task was taken or adopted. Only transcripts have that."""

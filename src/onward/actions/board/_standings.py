@@ -1,0 +1,62 @@
+"""Every task's standing, worked out again only where it can have changed."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from onward.actions.board._folder_watcher import FolderWatcher
+from onward.model.task import Task
+from onward.store.registry import Registry
+from onward.system import locks
+from onward.tasks.observing import standing_of
+from onward.tasks.standing import Folder, Standing
+
+# A history is only ever added to, so the number of its last entry stands for all of it.
+_STAMPS = """
+    SELECT id, record, (SELECT max(number) FROM history WHERE subject = tasks.id)
+    FROM tasks ORDER BY rowid"""
+
+
+class _Known(NamedTuple):
+    stamp: object  # differs once anything that is stored of the task does
+    task: Task
+    now: Standing
+    folders: list[Folder | None]  # what it was told of the task's folder, if it asked
+    landing_lock: Path
+
+
+class Standings:
+    def __init__(self, registry: Registry, folders: FolderWatcher) -> None:
+        self._registry, self._folders = registry, folders
+        self._known: dict[str, _Known] = {}
+
+    def read(self) -> list[tuple[Task, Standing]]:
+        """Return each task with its standing. One that cannot have changed is the same object."""
+        self._folders.forget_tasks()
+        # Stamps are read before tasks, so a write between the two is noticed at the next call.
+        stamps = self._registry.database.query(_STAMPS)
+        self._known = {stamp[0]: self._current(stamp[0], stamp) for stamp in stamps}
+        return [(each.task, each.now) for each in self._known.values()]
+
+    def _current(self, task_id: str, stamp: object) -> _Known:
+        known = self._known.get(task_id)
+        if known is None or known.stamp != stamp:
+            return self._observe(stamp, self._registry.task_by_id(task_id))
+        return known if self._is_still_true(known) else self._observe(stamp, known.task)
+
+    def _is_still_true(self, known: _Known) -> bool:
+        """Return whether all that a standing takes from outside the history is as it was."""
+        now = known.now
+        is_open_ended = now.state.is_live or (now.run is not None and now.run.end is None)
+        if is_open_ended or now.stand_in or locks.is_locked(known.landing_lock):
+            return False
+        return all(self._folders.folder_of(known.task) == each for each in known.folders)
+
+    def _observe(self, stamp: object, task: Task) -> _Known:
+        folders: list[Folder | None] = []
+
+        def read_folder(task: Task) -> Folder | None:
+            folders.append(self._folders.folder_of(task))
+            return folders[-1]
+
+        now = standing_of(self._registry, task, read_folder, with_landing_job=True)
+        return _Known(stamp, task, now, folders, self._registry.landing_job_lock(task))
