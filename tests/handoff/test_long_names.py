@@ -17,7 +17,7 @@ def test_a_name_that_no_file_can_have_is_not_reported_as_gone(tmp_path, section)
     (tmp_path / "输入").mkdir()
     today, file = date(2026, 3, 14), tmp_path / "HANDOFF.md"
     material = Material(
-        authored=f"## {section}\n- `{TOO_LONG}`\n", story=SessionDigest(), transcripts=[]
+        authored=f"## {section}\n- `{TOO_LONG}`\n", session=SessionDigest(), transcripts=[]
     )
     file.write_text(compose(material, Checkout(tmp_path), today), "utf-8")
 

@@ -194,6 +194,9 @@ def test_stop_cancels_a_landing_that_waits_for_its_conflict(machine, model):
 
     assert (stopped["state"], resolved["state"], tip(machine)) == ("stopped", "done", base)
     assert resolved["next"] == "onward land t"
+    assert "interrupted" in stopped.findings["not_landed"]
+    landings = [each for each in machine.onward("log", "t").json if each["kind"] == "landing"]
+    assert ["interrupted" in each["text"] for each in landings] == [True]
 
 
 @pytest.mark.parametrize("put_away", [("land", "t"), ("task", "close", "t", "--remove")])

@@ -48,7 +48,7 @@ def test_what_is_written_is_read_back_and_written_again_the_same(
     tmp_path, steps, status, today, role, names
 ):
     transcripts = [f"/{name}.jsonl" for name in dict.fromkeys(names)]
-    given = {"story": SessionDigest(), "transcripts": transcripts, "steps": tuple(steps)}
+    given = {"session": SessionDigest(), "transcripts": transcripts, "steps": tuple(steps)}
     checkout = Checkout(tmp_path)
 
     text = compose(Material(authored="", status=status, role=role, **given), checkout, today)

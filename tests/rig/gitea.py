@@ -78,7 +78,11 @@ class Gitea:
             self._server = subprocess.Popen(
                 [*self._command, "web"], stdout=log, stderr=log, **self._as
             )
-        eventually(self._is_up)
+        try:
+            eventually(self._is_up)
+        except BaseException:
+            self.close()
+            raise
         self.keys = {name: ed25519.Ed25519PrivateKey.generate() for name in USERS}
         self.tokens = {name: self._add_user(name) for name in USERS}
 

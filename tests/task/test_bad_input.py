@@ -17,7 +17,8 @@ def refused(machine, *arguments, code=1, **options):
     shown, result = (machine.text(*arguments, *flag, **options) for flag in ((), ("--json",)))
     error = result["error"]
     assert (shown.code, result.code, shown.out) == (code, code, "")
-    assert shown.err == f"error: {error['message']}\nhint: {error['hint']}\n"
+    hint = error["hint"].replace("\n", "\n      ")  # its later lines stand under the first
+    assert shown.err == f"error: {error['message']}\nhint: {hint}\n"
     assert machine.model.requests == []
     return error
 

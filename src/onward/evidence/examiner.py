@@ -48,7 +48,7 @@ class Examiner:
 
     def digest(self) -> SessionDigest:
         calls = self.calls()
-        return SessionDigest() if calls is None else self._digest.story(calls)
+        return SessionDigest() if calls is None else self._digest.build(calls)
 
     def call_log(self) -> CallLog | None:
         """Return the session's calls as far as they are read. None while it has no transcript."""

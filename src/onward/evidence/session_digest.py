@@ -42,7 +42,7 @@ class DigestBuilder:
         elif call and call.start.command and isinstance(activity, CallEnded):
             self._hear_outcome(call, call.start.command, activity.output)
 
-    def story(self, calls: list[Call]) -> SessionDigest:
+    def build(self, calls: list[Call]) -> SessionDigest:
         request, *later = list(self._from_user) or [""]
         command, output = next(reversed(self._failing.items()), ("", ""))
         unended = [call for call in calls[-1:] if call.ended is None and call.start.command]
@@ -77,10 +77,10 @@ class DigestBuilder:
 
 
 def digest_session(reader: SessionReader) -> SessionDigest:
-    narrator = DigestBuilder()
-    log = CallLog(reader, every_tally=False, listener=narrator.hear)
+    builder = DigestBuilder()
+    log = CallLog(reader, every_tally=False, listener=builder.hear)
     log.catch_up(to_the_end=True)
-    return narrator.story(log.calls)
+    return builder.build(log.calls)
 
 
 def _last_lines(output: str) -> str:

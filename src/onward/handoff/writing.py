@@ -29,7 +29,7 @@ _LISTED = 30
 
 class Material(Struct, frozen=True, kw_only=True):
     authored: str
-    story: SessionDigest
+    session: SessionDigest
     transcripts: list[str]  # oldest first
     title: str = "Handoff"
     status: Progress | None = None  # None: as the author says
@@ -37,7 +37,7 @@ class Material(Struct, frozen=True, kw_only=True):
     state: tuple[str, ...] = ()  # more to say under Current State
     steps: tuple[str, ...] = ()  # in case the author gives none
     steps_first: bool = False  # even if the author gives some: those may be out of date
-    files: tuple[str, ...] = ()  # changed, besides those that the story knows of
+    files: tuple[str, ...] = ()  # changed, besides those that the session knows of
 
 
 def compose(material: Material, checkout: Checkout, today: date) -> str:
@@ -113,20 +113,22 @@ def _yaml(value: object) -> str:
 def _additions(
     material: Material, document: Document, checkout: Checkout, status: Progress
 ) -> dict[str, list[str]]:
-    story = material.story
+    session = material.session
     present, deleted = _changed_files(material, checkout)
     listed = set(citations.listed_in(document))
     new = [path for path in present if path not in listed]
     wanted = material.steps_first or not next_steps(document)
-    steps = (material.steps or _open_steps(story, status)) if wanted else ()
+    steps = (material.steps or _open_steps(session, status)) if wanted else ()
     commits = checkout.recent_commits(5)
     return {
-        markdown.STATE: [f"- {one_line(line, 2000)}" for line in (*material.state, *_state(story))],
+        markdown.STATE: [
+            f"- {one_line(line, 2000)}" for line in (*material.state, *_state(session))
+        ],
         markdown.CHANGES: [
             *_bounded([f"- `{path}` was deleted" for path in deleted]),
             *(f"- Commit {one_line(commit)}" for commit in commits),
         ],
-        markdown.LEARNINGS: [f"- The user said: {text}" for text in story.corrections],
+        markdown.LEARNINGS: [f"- The user said: {text}" for text in session.corrections],
         markdown.ARTIFACTS: _bounded(
             [f"- {_cite(path)} -- {_why(path, checkout)}" for path in new]
         ),
@@ -136,7 +138,7 @@ def _additions(
 
 def _changed_files(material: Material, checkout: Checkout) -> tuple[list[str], list[str]]:
     """Return the changed files that exist, and those whose deletion is not committed yet."""
-    located = map(checkout.locate, (*material.story.files_changed, *material.files))
+    located = map(checkout.locate, (*material.session.files_changed, *material.files))
     files = [
         path
         for path in dict.fromkeys([*located, *checkout.dirty])
@@ -148,23 +150,23 @@ def _changed_files(material: Material, checkout: Checkout) -> tuple[list[str], l
     return present, [path for path in files if path in deleted]
 
 
-def _state(story: SessionDigest) -> Iterator[str]:
-    if story.request:
-        yield f"The first request: {story.request}"
-    if words := [text for who, text in story.last_exchange if who == "agent"]:
+def _state(session: SessionDigest) -> Iterator[str]:
+    if session.request:
+        yield f"The first request: {session.request}"
+    if words := [text for who, text in session.last_exchange if who == "agent"]:
         yield f"The agent's last words: {one_line(words[-1], 500)}"
-    if story.failing_command:
-        ending = f" It ended: {story.failure}" if story.failure else ""
-        yield f"The last failing command: `{story.failing_command}`.{ending}"
+    if session.failing_command:
+        ending = f" It ended: {session.failure}" if session.failure else ""
+        yield f"The last failing command: `{session.failing_command}`.{ending}"
 
 
-def _open_steps(story: SessionDigest, status: Progress) -> tuple[str, ...]:
+def _open_steps(session: SessionDigest, status: Progress) -> tuple[str, ...]:
     if status is Progress.COMPLETE:
         return ()
-    if story.open_steps:
-        return story.open_steps
-    mend = [f"Find out why `{story.failing_command}` fails"] if story.failing_command else []
-    latest = story.corrections[-1] if story.corrections else story.request
+    if session.open_steps:
+        return session.open_steps
+    mend = [f"Find out why `{session.failing_command}` fails"] if session.failing_command else []
+    latest = session.corrections[-1] if session.corrections else session.request
     return (*mend, *([f"Go on with the user's latest request: {latest}"] if latest else []))
 
 

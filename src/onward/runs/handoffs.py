@@ -61,7 +61,7 @@ def handoff_text(task: Task, outcome: StepOutcome, digest: SessionDigest) -> str
         digest = replace(digest, failing_command=None)
     material = Material(
         authored=read_text(file) if file.exists() else "",
-        story=with_answers(digest, task.history),
+        session=with_answers(digest, task.history),
         transcripts=[each.transcript for each in task.sessions if each.transcript],
         title=f"Handoff: {task.name}",
         status=_progress(outcome),

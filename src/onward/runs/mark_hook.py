@@ -3,13 +3,9 @@
 python -m onward.runs.mark_hook STATE_DIR TASK_ID CALL before|after < COMMAND
 """
 
-import gc
 import os
 import sys
 from pathlib import Path
-
-if __name__ == "__main__":
-    gc.disable()  # it lives for a moment, and makes no garbage worth looking for
 
 from onward.evidence.tree_marks import Marks, is_worth_marking
 from onward.evidence.trees import task_trees
@@ -28,4 +24,3 @@ def main(state: str, task_id: str, call: str, phase: str) -> None:
 
 if __name__ == "__main__":
     main(*sys.argv[1:])
-    gc.freeze()  # skips the garbage collection at exit

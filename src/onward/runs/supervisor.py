@@ -12,7 +12,9 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 if __name__ == "__main__":
-    gc.disable()  # imports make no garbage, and looking for it takes a sixth of their time
+    # Imports make no garbage, and looking for it takes a sixth of their time. "A trivial run" in
+    # benchmarks/runs.py needs that time.
+    gc.disable()
 
 from msgspec.structs import replace
 

@@ -45,7 +45,7 @@ def draft_handoff(
     earlier = [path for path in _transcripts_listed_in(file) if path != transcript]
     material = Material(
         authored=authored,
-        story=digest_session(SessionReader(*located)) if located else SessionDigest(),
+        session=digest_session(SessionReader(*located)) if located else SessionDigest(),
         transcripts=[*earlier, *filter(None, [transcript])],
         status=status,
         role=role,

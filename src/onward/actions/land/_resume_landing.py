@@ -4,6 +4,7 @@ from pathlib import Path
 
 from onward.actions.issue.done import finish_issue
 from onward.actions.issue.review import review_issue
+from onward.actions.land._interruptions import recording_interruption
 from onward.actions.land.land import land_task
 from onward.actions.task._chosen_options import Choices
 from onward.model.errors import OnwardError
@@ -28,7 +29,8 @@ def resume_landing(home: Home, name: str, tell: Tell, progress: Progress) -> Rep
         conflict, latest = task.history.conflict, task.history.latest_run
         if not (conflict and conflict.way and latest):
             return None
-        [run] = follow(registry, [latest.id], progress=progress)
+        with recording_interruption(registry, task):
+            [run] = follow(registry, [latest.id], progress=progress)
     if run.state is not State.DONE:
         return None
     try:

@@ -1,13 +1,13 @@
 """`land`: commit, merge the base, check the result, and only then move the base or push."""
 
-import hashlib
-import os
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from onward.actions.land._interruptions import recording_interruption
+from onward.actions.land._landing_lock import landing_lock
 from onward.actions.land._merge_and_check import HeldError, WorktreeMerge
 from onward.actions.land._remove_worktree import (
     clear_worktree,
@@ -45,7 +45,6 @@ from onward.runs.commit_text import pull_request, title
 from onward.runs.follow import Progress, follow
 from onward.runs.headlines import failure_after_merge
 from onward.store.registry import Registry
-from onward.system import locks
 from onward.system.files import write_atomically
 from onward.system.git import answer, commit_of, is_ancestor, tree_of
 from onward.system.home import Home
@@ -77,7 +76,7 @@ def land_task(
     The report is about the work, and its exit code is the landing's. Open findings of a review
     are shown first. With `ask_about_findings`, they are raised as a question instead.
     """
-    with Registry(home) as registry:
+    with Registry(home) as registry, recording_interruption(registry, registry.task(name)):
         show_open_findings(registry.task(name), registry, tell, ask=ask_about_findings)
         for _ in range(MAX_ROUNDS):
             with taking_over(registry, name, "being landed") as locked:
@@ -137,7 +136,7 @@ class _Lander:
                 return self._push(remote)
         hook = removal_hook(self._registry, Path(self._worktree.main))
         with (
-            _landing_lock(self._registry.home, self._worktree, self._tell),
+            landing_lock(self._registry.home, self._worktree, self._tell),
             self._recording_failure(),
         ):
             outcome = self._move_base()
@@ -152,7 +151,7 @@ class _Lander:
         if theirs and ours and not is_ancestor(main, theirs, ours):
             why = "It has commits of its own."
             try:
-                with _landing_lock(self._registry.home, worktree, self._tell):
+                with landing_lock(self._registry.home, worktree, self._tell):
                     has_moved = moving_base.move_base(
                         worktree, ours, answer(main, "rev-parse", theirs)
                     )
@@ -348,19 +347,3 @@ def _landing_request(task: Task, way: LandingWay) -> Remedy:
         verb = way.issue_verb.replace("_", " ")
         return Remedy.onward("Land again", verb, None, issue=task.issue.number, **flags)
     return Remedy.onward("Land again", "land", task.name, **flags)
-
-
-@contextmanager
-def _landing_lock(home: Home, worktree: Worktree, tell: Tell) -> Iterator[None]:
-    """Wait for other landings on the base. Two at once would each check without the other."""
-    key = hashlib.sha256(os.fsencode(f"{worktree.main}\0{worktree.base}")).hexdigest()[:16]
-    path = home.state / "landings" / f"{key}.lock"
-    with ExitStack() as stack:
-        if (lock := locks.acquire(path)) is not None:
-            stack.callback(os.close, lock)
-        else:
-            tell("note", f"Waiting for another task to land on {worktree.base}.")
-            stack.enter_context(locks.locked(path))
-        if moving_base.finish_interrupted_move(worktree):
-            tell("note", f"Finished an interrupted landing on {worktree.base}.")
-        yield

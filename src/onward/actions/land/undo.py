@@ -6,8 +6,9 @@ from msgspec.structs import replace
 
 from onward.actions.land._check_revert import RevertChecker, scratch_worktree
 from onward.actions.land._landed_change import Change, landed_change
+from onward.actions.land._landing_lock import landing_lock
 from onward.actions.land._remove_worktree import close_and_remove_worktree
-from onward.actions.land.land import MAX_ROUNDS, _landing_lock
+from onward.actions.land.land import MAX_ROUNDS
 from onward.actions.task._chosen_options import Choices, apply_choices
 from onward.actions.task._inspect import report_on
 from onward.actions.task._leases import require_available, require_no_other_owner
@@ -73,7 +74,7 @@ class _Undoer:
 
     def take_back(self) -> Task:
         home, base = self._registry.home, self._landing.base
-        with _landing_lock(home, self._worktree, self._tell):
+        with landing_lock(home, self._worktree, self._tell):
             for _ in range(MAX_ROUNDS):
                 if task := self._try_once():
                     return task
