@@ -112,7 +112,9 @@ def _evidence(verdict: Verdict) -> str:
         if not check.passed
     ]
     parts += (
-        f"You claimed {claim.quoted}, but {claim.evidence}."
+        f"`{claim.text}` still has conflict markers."
+        if claim.kind == "resolution"
+        else f"You claimed {claim.quoted}, but {claim.evidence}."
         for claim in verdict.claims[:100]
         if claim.judgement.rejects
     )
