@@ -3,6 +3,7 @@
 A git filter or hook stops git in the middle of the write, and the test sends the signal then.
 """
 
+import contextlib
 import os
 import shutil
 import signal
@@ -101,6 +102,28 @@ def test_land_finishes_an_update_of_the_checkout_that_was_interrupted(machine, t
     assert (landed.code, landed.json.get("task_state")) == (0, "closed"), landed.out
     assert_landed(machine)
     assert not processes.is_alive(trapped)
+
+
+def test_a_kill_as_the_first_of_1500_files_changes(machine, trap):
+    names = [f"many/{number:04}" for number in range(1500)]
+    machine.write(dict.fromkeys(names, "old\n"))
+    machine.commit()
+    machine.write(dict.fromkeys(names, "new\n"), rewriting_task(machine))
+    child = machine.spawn("onward", "land", "t", start_new_session=True)
+    first = machine.project / names[0]
+    eventually(lambda: not _is_old(first), pause=0)
+    os.killpg(child.pid, signal.SIGKILL)
+    child.wait()
+
+    assert machine.onward("land", "t").code == 0
+    assert {(machine.project / name).read_text() for name in names} == {"new\n"}
+    assert_landed(machine)
+
+
+def _is_old(file):
+    with contextlib.suppress(FileNotFoundError):
+        return file.read_text() == "old\n"
+    return False
 
 
 def test_another_task_finishes_it_even_after_a_second_kill(machine, trap):
