@@ -65,7 +65,7 @@ def test_alice_starts_and_bob_takes_it_through_a_conflict_to_the_merge(project):
     assert (body.startswith("Closes #1"), "Verdict: verified" in body) == (True, True)
     assert project.comments(2)[0].startswith("<!-- spx:review=1 -->")
     push_to_main(alice, {"calc.py": OTHER_WAY})
-    bob.model.plays(Write("calc.py", MENDED + "# Both.\n"), *report(task=TASK))
+    bob.model.plays(Write("calc.py", OTHER_WAY + "# Both.\n"), *report(task=TASK))
 
     done = bob.onward("issue", "done", "1")
 
@@ -74,7 +74,7 @@ def test_alice_starts_and_bob_takes_it_through_a_conflict_to_the_merge(project):
         True,
         False,
     )
-    assert (bob.project / "calc.py").read_text() == MENDED + "# Both.\n"
+    assert (bob.project / "calc.py").read_text() == OTHER_WAY + "# Both.\n"
     assert (Path(taken["folder"]).exists(), bob.git("branch", "--list", "feature/*")) == (False, "")
     assert (project.api("GET", "/issues/1")["state"], board_state(project)["prMerged"]) == (
         "closed",
