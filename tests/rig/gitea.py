@@ -100,7 +100,7 @@ class Gitea:
 
     def new_repository(self):
         name = self.api(
-            "alice", "POST", "/user/repos", name=f"app{next(self._names)}", private=True
+            "alice", "POST", "/user/repos", name=f"app-{next(self._names)}", private=True
         )["full_name"]
         for user, permission in (("bob", "write"), ("carol", "read")):
             self.api("alice", "PUT", f"/repos/{name}/collaborators/{user}", permission=permission)
