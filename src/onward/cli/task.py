@@ -34,7 +34,7 @@ from onward.system.home import Home
 
 @click.group()
 def task() -> None:
-    """Adopt, claim, release, close or reopen a task.
+    """Adopt, claim, release, commit, close or reopen a task.
 
     \b
     Example:
@@ -142,6 +142,24 @@ def close(name: str, remove: bool, trust: bool, as_json: bool) -> None:
     notes = "".join(f"\n{each.message}" for each in report.findings if each.kind == "left_running")
     removed = ", and its worktree is removed" if remove else ""
     _tell(report, f"{report.task} is closed{removed}.{notes}", as_json=as_json)
+
+
+@task.command()
+@task_argument
+@click.option("-m", "--message", metavar="TEXT", help="Default: the task's description.")
+@owner_flag
+@json_flag
+def commit(name: str, message: str | None, owner: str | None, as_json: bool) -> None:
+    """Commit a task's work to its own branch, so that another task can start from it.
+
+    \b
+    Example:
+      onward task commit alpha
+    """
+    from onward.actions.land.commit import commit_task
+
+    report = commit_task(Home.current(), name, message, owner, print_event)
+    _tell(report, f"The work of {report.task} is committed to {report.branch}.", as_json=as_json)
 
 
 @task.command()

@@ -253,6 +253,12 @@ class History(Struct, frozen=True, dict=True):
         return any(each.landing and each.landing.is_final for each in only(self.own, LandingTried))
 
     @property
+    def last_push(self) -> Landing | None:
+        """The last push, even if the work has gone on, unless the task has landed since."""
+        entry = last(self.entries, LandingTried, lambda tried: tried.landing is not None)
+        return entry.landing if entry and entry.landing and not entry.landing.is_final else None
+
+    @property
     def conflict(self) -> ConflictFound | None:
         """The conflict that a landing met, until a landing has committed its resolution."""
         found = last(self.since_arrival, ConflictFound)

@@ -49,6 +49,8 @@ class Worktree(Struct, frozen=True):
     kept: Snapshot | None = None  # the work that it had when it was removed
     kept_ref: str | None = None
     saved: str | None = None  # the folder with the saved files that git ignored
+    # If `start` is another task's commit, and that task has landed squashed: the base's commit.
+    start_squashed_as: str | None = None
 
     @property
     def in_use(self) -> bool:

@@ -55,14 +55,20 @@ def _when_done(task: Task, now: Standing) -> str:
     if problem and problem.kind == ErrorKind.NOTHING_TO_LAND and not now.tree_changed:
         return f"onward task close {name} --remove"
     if now.judgement is Judgement.VERIFIED:
-        way = now.conflict.way if now.conflict else None
-        land = f"onward land {name}{' --squash' if way and way.squash else ''}"
-        return land if worktree else f'onward continue {name} "WHAT NEXT"'
+        return _land_command(task, now) if worktree else f'onward continue {name} "WHAT NEXT"'
     if now.tree_changed and task.options.checks:
         return f"onward check {name}"
     return (
         _continue(task, now) if _allowing_flags(now) else f'onward check {name} --check "COMMAND"'
     )
+
+
+def _land_command(task: Task, now: Standing) -> str:
+    """Return the command that lands the task in the way that was last asked for."""
+    way = now.conflict.way if now.conflict else None
+    if way.push if way else task.history.last_push:
+        return f"onward land {task.name} --push"
+    return f"onward land {task.name}{' --squash' if way and way.squash else ''}"
 
 
 def _issue_verb(task: Task, now: Standing) -> str | None:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,7 +12,16 @@ from onward.model.remedies import Remedy
 from onward.model.task import HANDOFF_FILE, RECEIPT_FILE, Task
 from onward.model.text import some
 from onward.model.worktree import Worktree
-from onward.system.git import ask, commit_of, find_repository, is_ancestor, paths, tree_of
+from onward.system.git import (
+    ask,
+    borrowing,
+    commit_of,
+    find_repository,
+    is_ancestor,
+    paths,
+    require_repository,
+    tree_of,
+)
 from onward.system.index import Index, private_index
 from onward.worktrees.checkouts import uncommitted
 from onward.worktrees.hooked_commits import commit_staged
@@ -83,6 +93,18 @@ def commit_work(task: Task, worktree: Worktree, message: str) -> list[str]:
     return left_out
 
 
+def uncommitted_work(task: Task) -> list[str]:
+    """Return the files that `commit_work` would commit."""
+    assert task.worktree
+    repository = require_repository(Path(task.worktree.path), "a worktree")
+    with tempfile.TemporaryDirectory() as scratch:
+        env = borrowing(repository, Path(scratch, "objects"))
+        with private_index(repository.root, repository, env) as index:
+            stage_work(index, task)
+            listing = ("diff-index", "--cached", "-z", "--name-only", "HEAD", "--")
+            return list(paths(index.root, *listing, env=index.env))
+
+
 def uncommittable(
     task: Task, worktree: Worktree, changed: set[str], written: set[str]
 ) -> list[str]:
@@ -149,7 +171,14 @@ def fork_point(worktree: Worktree, tip: str = "HEAD") -> str:
     fork = ask(root, "merge-base", tip, *bases or [worktree.start]) or worktree.start
     # In an unfinished merge of the base, the files already have what that brings.
     later = merging and ask(root, "merge-base", merging, *bases or [worktree.start])
-    return later if later and is_ancestor(root, fork, later) else fork
+    fork = later if later and is_ancestor(root, fork, later) else fork
+    return fork if has_merged_squash(worktree, fork) else worktree.start
+
+
+def has_merged_squash(worktree: Worktree, commit: str) -> bool:
+    """Return False if the task began from work that was squashed, and `commit` lacks the squash."""
+    squash = worktree.start_squashed_as
+    return squash is None or is_ancestor(Path(worktree.main), squash, commit)
 
 
 def _stranded(task: Task, worktree: Worktree) -> Iterator[str]:

@@ -29,6 +29,7 @@ from onward.worktrees.checkouts import (
     operation_in_progress,
     rebase_remedy,
 )
+from onward.worktrees.committing import has_merged_squash
 from onward.worktrees.half_written import HalfWritten
 from onward.worktrees.hooked_commits import landing_message
 from onward.worktrees.journal import Journal, Move, left_journal
@@ -74,11 +75,11 @@ def require_ready(task: Task, worktree: Worktree) -> None:
 def require_base(worktree: Worktree) -> str:
     root, start = Path(worktree.path), worktree.start
     tip = branch_tip(root, worktree.base)
-    upstream = f"{worktree.base}@{{upstream}}"
+    upstream, on_base = f"{worktree.base}@{{upstream}}", worktree.start_squashed_as or start
     if (
         tip
         and is_ancestor(root, start, "HEAD")
-        and not any(is_ancestor(root, start, each) for each in (tip, upstream))
+        and not any(is_ancestor(root, on_base, each) for each in (tip, upstream))
     ):
         raise OnwardError(
             ErrorKind.BASE_REWRITTEN,
@@ -117,6 +118,8 @@ def merge_into_branch(worktree: Worktree, ref: str) -> list[str]:
     root = Path(worktree.path)
     message = f"Merge {ref.split('/', 2)[2]} into {worktree.branch}"
     journal = Journal.at(root, worktree.branch)
+    if has_merged_squash(worktree, ref) and not has_merged_squash(worktree, _head(worktree)):
+        ref = _joined_with_start(worktree, ref)
     try:
         with journal.writing(Move(*answer(root, "rev-parse", "HEAD", ref).split())):
             git(root, "merge", *PLAIN_MERGE, "--ff", "--commit", "-m", message, ref)
@@ -129,6 +132,24 @@ def merge_into_branch(worktree: Worktree, ref: str) -> list[str]:
             ) from error
     catch_up_submodules(root)
     return unmerged(worktree)
+
+
+def _head(worktree: Worktree) -> str:
+    return f"refs/heads/{worktree.branch}"
+
+
+def _joined_with_start(worktree: Worktree, ref: str) -> str:
+    """Return a ref with the files of `ref`, whose history also has the task's start.
+
+    The base has that work only as a squashed copy. Merged directly, the two copies would conflict
+    wherever the task has built on it.
+    """
+    root, name = Path(worktree.path), ref.split("/", 2)[2]
+    flags = ("--no-gpg-sign", "-m", f"Note that {name} has this work", "-p", ref)
+    commit = answer(root, "commit-tree", *flags, "-p", worktree.start, tree_of(root, ref))
+    joined = f"refs/worktree/{name}"  # private to the worktree, and removed with it
+    git(root, "update-ref", joined, commit)
+    return joined
 
 
 def incoming_commits(worktree: Worktree, files: Sequence[str]) -> str:

@@ -36,6 +36,23 @@ def fetch_branch(root: Path, remote: str, branch: str) -> str | None:
     return ours
 
 
+def require_same_work(worktree: Worktree, theirs: str, base: str) -> None:
+    """Refuse a remote branch that has only its name in common with the task's."""
+    root, name = Path(worktree.path), theirs.split("/", 2)[2]
+    shared = ask(root, "merge-base", theirs, "HEAD")
+    if is_ancestor(root, theirs, base):  # it was merged, and never deleted
+        return
+    if shared and not any(is_ancestor(root, shared, each) for each in (base, worktree.start)):
+        return
+    raise OnwardError(
+        ErrorKind.PUSH_FAILED,
+        f"{name} exists already, with work that is not this task's. Nothing was pushed.",
+        "Delete or rename that branch on the remote, or land the task locally.",
+        Remedy.outside("See what it has", "git", "log", f"{base}..{theirs}", folder=root),
+        Remedy.outside("Make it a part of this task", "git", "merge", name, folder=root),
+    )
+
+
 def require_not_rewritten(worktree: Worktree, theirs: str) -> None:
     """Refuse if the local or the remote branch has dropped commits that the other still has.
 

@@ -89,10 +89,7 @@ class WorktreeMerge:
         worktree = self._worktree
         if conflicts := self.open_conflicts():
             return conflicts
-        require_no_copy_committed(worktree)
-        if self._inspected_tree is None:  # first, so that Onward itself never commits a secret
-            self._inspect()
-        self._commit()
+        self.inspect_and_commit()
         is_empty = tree_of(self._root, "HEAD") == tree_of(self._root, worktree.start)
         if is_empty or has_nothing_left(worktree):
             self._require_all_committed()
@@ -111,6 +108,13 @@ class WorktreeMerge:
         self._has_merged |= tip != answer(self._root, "rev-parse", "HEAD")
         self.task = note_merge(self._registry, self.task, self._trees.of_commit(base))
         return conflicts
+
+    def inspect_and_commit(self) -> None:
+        """Commit the work to its branch, or raise HeldError."""
+        require_no_copy_committed(self._worktree)
+        if self._inspected_tree is None:  # first, so that Onward itself never commits a secret
+            self._inspect()
+        self._commit()
 
     def open_conflicts(self) -> list[str]:
         """Return the files of an earlier merge, if it still needs resolving."""

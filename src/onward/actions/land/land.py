@@ -16,6 +16,7 @@ from onward.actions.land._remove_worktree import (
     reason_to_keep,
     require_worktree,
 )
+from onward.actions.land._stacked_tasks import follow_landed_base, restack_tasks_on
 from onward.actions.land._unfinished_work import require_finished, show_open_findings
 from onward.actions.task._chosen_options import Choices, apply_choices
 from onward.actions.task._folders import follow_move
@@ -170,7 +171,7 @@ class _Lander:
         registry, choices = self._registry, self._choices
         require_available(registry, self._task, choices.owner)
         require_no_secret_in_message(self._way.message or "")
-        task = apply_choices(follow_move(self._task, choices), choices)
+        task = apply_choices(follow_move(self._follow_base(), choices), choices)
         if choices.base:
             task = replace(task, worktree=change_base(require_worktree(task, "land"), choices.base))
         task = settle_checks(registry, task, choices)
@@ -179,6 +180,15 @@ class _Lander:
             require_finished(task, standing_of(registry, task))
         clear_worktree(registry, task)
         self._task = configure(registry, task)
+
+    def _follow_base(self) -> Task:
+        """Return the task with its present base, if it was stacked on one that has landed."""
+        task = follow_landed_base(self._registry, self._task)
+        if task.worktree and task.worktree.start_squashed_as:
+            if not (self._way.squash or self._way.push):  # or the squashed commits would land too
+                self._tell("note", "This lands as one commit, as the work that it builds on did.")
+                self._way = replace(self._way, squash=True)
+        return task
 
     @contextmanager
     def _recording_failure(self) -> Iterator[None]:
@@ -198,7 +208,7 @@ class _Lander:
         if work.has_false_claim():
             return self._rejected(work)
         if conflicts := work.merge(f"refs/heads/{worktree.base}"):
-            return self._resolve(work, conflicts)
+            return self._resolve(work, conflicts, worktree.base)
         if tree_of(root, "HEAD") == tree_of(root, base_tip):  # landed by hand, or before a crash
             return self._record(Landing(worktree.base, worktree.start, base_tip))
         moving_base.require_base_free(worktree, base_tip, answer(root, "rev-parse", "HEAD"))
@@ -214,21 +224,23 @@ class _Lander:
         worktree, root = self._worktree, Path(self._worktree.path)
         merging.require_base(worktree)
         base = pushing.fetch_branch(root, remote, worktree.base) or f"refs/heads/{worktree.base}"
-        # Teammates push to an issue's branch too.
-        shared = self._task.issue.branch if self._task.issue else None
-        theirs = shared and pushing.fetch_branch(root, remote, shared)
+        branch = self._task.issue.branch if self._task.issue else None
+        theirs = pushing.fetch_branch(root, remote, branch or worktree.branch)
         is_ahead = theirs and not is_ancestor(root, theirs, "HEAD")
-        if theirs:
+        if theirs:  # teammates may push to the branch too
+            if is_ahead and not (branch or self._task.history.last_push):
+                pushing.require_same_work(worktree, theirs, base)
             pushing.require_not_rewritten(worktree, theirs)
         work = self._start_merge()
         if work.has_false_claim():
             return self._rejected(work)
         for ref in (theirs, base) if theirs and is_ahead else (base,):
             if conflicts := work.merge(ref):
-                return self._resolve(work, conflicts)
+                merged = ref.removeprefix("refs/remotes/") if ref == theirs else worktree.base
+                return self._resolve(work, conflicts, merged)
         if not (verdict := work.check()):
             return self._rejected(work)
-        pushing.push_branch(worktree, remote, shared or worktree.branch)
+        pushing.push_branch(worktree, remote, branch or worktree.branch)
         file = self._write_description(work.task, verdict)
         onto, commit = answer(root, "rev-parse", base, "HEAD").split()
         self._record(Landing(worktree.base, onto, commit, remote, str(file), title(work.task)))
@@ -246,9 +258,9 @@ class _Lander:
     def _start_merge(self) -> WorktreeMerge:
         return WorktreeMerge(self._registry, self._task, self._way, self._findings, self._tell)
 
-    def _resolve(self, work: WorktreeMerge, files: list[str]) -> Report:
-        """Record the conflict, and start the implementer on it."""
-        registry, base = self._registry, self._worktree.base
+    def _resolve(self, work: WorktreeMerge, files: list[str], base: str) -> Report:
+        """Record the conflict with the branch `base`, and start the implementer on it."""
+        registry = self._registry
         self._tell("fail", f"In conflict with {base}: {some(files)}. An agent is resolving it.")
         conflict = ConflictFound(
             base,
@@ -318,6 +330,9 @@ class _Lander:
 
     def _finish(self, hook: Hook | None) -> Report:
         registry, task, worktree = self._registry, self._task, self._worktree
+        if stacked := [each.name for each in restack_tasks_on(registry, task)]:
+            message = f"Built on this task, and now to land on {worktree.base}: {some(stacked)}."
+            self._findings.append(Finding("restacked", message))
         if worktree.in_use and (reason := reason_to_keep(registry, task, worktree)):
             message = f"The worktree {worktree.path} stays, as {reason}."
             self._findings.append(Finding("worktree_kept", message))

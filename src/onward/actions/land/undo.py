@@ -137,7 +137,9 @@ class _Undoer:
         work = reverting.commit_tree(self._main, with_work, revert, commit_message(task))
         git(self._main, "update-ref", ref, work)
         kept = Snapshot(work, work, work)
-        worktree = replace(self._worktree, start=revert, kept=kept, kept_ref=ref)
+        worktree = replace(
+            self._worktree, start=revert, start_squashed_as=None, kept=kept, kept_ref=ref
+        )
         undone = LandingUndone(self._landing, revert, checks)
         return record_undo(self._registry, task, undone, worktree)
 

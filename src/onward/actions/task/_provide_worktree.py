@@ -6,6 +6,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
+from onward.actions.land._stacked_tasks import require_committed
 from onward.actions.task._project_settings import take_worktree_settings
 from onward.actions.task._start_run import give_port
 from onward.model.errors import ErrorKind, OnwardError
@@ -151,6 +152,8 @@ def _create(
     main, old = main_checkout(repository), task.worktree
     kept = task.kept_work
     base, start = creating.choose_base(repository, base or (old and old.base) or task.options.base)
+    if not kept:
+        require_committed(registry, main, base)
     wanted = (task.issue.branch if task.issue else None) or creating.branch_for(task.name)
     branch = creating.free_branch(main, wanted)
     wanted_path = creating.path_for(task.options.worktree_template, main, branch)
@@ -167,7 +170,7 @@ def _create(
     creating.add_worktree(main, path, branch, tip)
     try:
         if old and kept:
-            worktree = replace(worktree, start=old.start)
+            worktree = replace(worktree, start=old.start, start_squashed_as=old.start_squashed_as)
             restore_snapshot(path, kept)
         task = _move_in(task, worktree, task.tracked.byproducts if old and kept else ())
     except BaseException:

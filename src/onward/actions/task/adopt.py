@@ -13,6 +13,7 @@ from onward.actions.task._start_run import give_port, require_no_other_task
 from onward.actions.task._task_lock import task_lock
 from onward.agents import AGENTS
 from onward.evidence.session_digest import digest_session
+from onward.evidence.session_files import SessionFiles
 from onward.evidence.trees import task_trees
 from onward.model.entries import SessionAdopted
 from onward.model.errors import ErrorKind, OnwardError
@@ -53,7 +54,9 @@ def adopt_session(
                 return report_on(registry, _store(registry, task, session, choices, digest))
         folder = usable_folder(choices.folder or Path(header.folder or Path.cwd()))
         task = new_task(registry, name, folder, choices)
-        tree = task_trees(home, task).snapshot()
+        trees = task_trees(home, task)
+        tree = trees.snapshot()
+        tree = tree and SessionFiles(SessionReader(*located)).tree_before(trees, tree)
         task = replace(
             give_port(registry, task),
             description=one_line(digest.request or ""),

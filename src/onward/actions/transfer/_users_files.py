@@ -1,12 +1,11 @@
 """Telling the user's own untracked files from the work of a task that has no worktree."""
 
-import math
 import os
 import time
 from contextlib import suppress
 from pathlib import Path
 
-from onward.evidence.calls import CallLog
+from onward.evidence.session_files import SessionFiles, changed_at
 from onward.evidence.trees import task_trees
 from onward.model.entries import SessionAdopted
 from onward.model.errors import OnwardError
@@ -18,9 +17,6 @@ from onward.system.git import paths
 from onward.system.home import Home
 from onward.system.index import Index
 from onward.system.trees import UNWANTED
-
-# How far a transcript's times may be from those of the commands that it records.
-_SLACK_SECONDS = 2
 
 
 def users_files(home: Home, task: Task, root: Path) -> set[str]:
@@ -51,7 +47,7 @@ def _as_before_the_task(home: Home, task: Task, root: Path, names: set[str]) -> 
             changed = paths(root, "diff-tree", *listing, first, now, env=trees.env())
             return names.intersection(before).difference(changed)
     began = min((entry.at for entry in task.history.own), default=time.time())
-    return {name for name in names if _changed_at(root / name) < began}
+    return {name for name in names if changed_at(root / name) < began}
 
 
 def _made_by(home: Home, session: Session, root: Path, names: set[str]) -> set[str]:
@@ -59,29 +55,5 @@ def _made_by(home: Home, session: Session, root: Path, names: set[str]) -> set[s
     path = transcript_of(session, home.env)
     if path is None:
         return set()
-    log = CallLog(SessionReader(session.agent, path), every_tally=False)
-    times = (getattr(activity, "at", 0) for activity, _, _ in log.update(to_the_end=True))
-    began = min(filter(None, times), default=0)
-    written = {os.path.realpath(each) for call in log.calls for each in call.written()}
-    spans = [
-        (
-            max(began, call.start.at - _SLACK_SECONDS),
-            call.ended + _SLACK_SECONDS if call.ended and not call.background else math.inf,
-        )
-        for call in log.calls
-        if call.start.command and not call.never_ran
-    ]
-    return {
-        name
-        for name in names
-        for changed in [_changed_at(root / name)]
-        if str(root / name) in written or any(start <= changed <= end for start, end in spans)
-    }
-
-
-def _changed_at(path: Path) -> float:
-    """Return when the file last changed. Unlike its mtime, `mv` and `cp -p` cannot set it back."""
-    try:
-        return path.lstat().st_ctime
-    except OSError:
-        return math.inf
+    files = SessionFiles(SessionReader(session.agent, path))
+    return {name for name in names if files.changed(root / name)}

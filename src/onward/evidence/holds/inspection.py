@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from onward.evidence.holds import leaving
 from onward.evidence.holds.stashes import Work, guard_stashes
-from onward.evidence.holds.undone import undone_changes
+from onward.evidence.holds.undone import undone_changes, undone_on_the_pushed_branch
 from onward.evidence.trees import task_trees
 from onward.model.entries import Inspected
 from onward.model.history import last
@@ -21,6 +21,7 @@ from onward.redaction import mask
 from onward.system.git import is_ancestor
 from onward.system.home import Home
 from onward.worktrees.checkouts import remote_for
+from onward.worktrees.committing import has_merged_squash
 from onward.worktrees.outgoing import OutgoingWork
 
 
@@ -51,6 +52,7 @@ def inspect(
     # Outside a landing, a hold that only a push or the slower scan had found must not be forgotten.
     is_for_push = way.push if way else HoldKind.FOREIGN_COMMITS in kinds
     remote = remote_for(Path(worktree.path), worktree.base) if is_for_push else None
+    pushed, branch = task.history.last_push, (task.issue and task.issue.branch) or worktree.branch
     home.task_dir(task.id).mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=home.task_dir(task.id)) as scratch:
         squash = bool(way and way.squash and not way.push)
@@ -60,7 +62,8 @@ def inspect(
             *leaving.bulk(work),
             *leaving.closed_issues(work, task, "\n".join((*commands, *closing))),
             *(leaving.foreign_commits(work, worktree, remote) if remote else ()),
-            *undone_changes(work, _start(worktree, known), worktree.base),
+            *undone_changes(work, _start(worktree, work.fork, known), work.fork, worktree.base),
+            *(undone_on_the_pushed_branch(work, pushed, branch) if pushed else ()),
             *_senders_stashes(task, work, known),
         ]
         changes = Work(work.root, work.env, work.fork, work.tree, work.commits())
@@ -76,8 +79,10 @@ def _with_stashes(
     return Inspection(tuple(map(_fit_to_show, found)), tuple(each for each, _ in guarded), tree)
 
 
-def _start(worktree: Worktree, known: Iterable[Hold]) -> str:
+def _start(worktree: Worktree, fork: str, known: Iterable[Hold]) -> str:
     """Return where the work began. For a task that was taken, a hold may know an earlier commit."""
+    if worktree.start_squashed_as and has_merged_squash(worktree, fork):
+        return worktree.start_squashed_as
     earlier = (hold.since for hold in known if hold.since)
     main = Path(worktree.main)
     return next(

@@ -9,8 +9,11 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 from functools import cached_property
 
+from msgspec.structs import replace
+
 from onward.model.holds import Hold, HoldKind, content_key
 from onward.model.text import one_line, shorten, some
+from onward.model.worktree import Landing
 from onward.system.diffs import ChangedFile, Hunk, changed_files, hunks, joined, patch
 from onward.system.git import GitError, answer, ask, git
 from onward.worktrees.outgoing import OutgoingWork
@@ -19,37 +22,41 @@ _WORD = re.compile(r"\w+")
 _IMPORT = re.compile(r"(import|from \S+ import|use|using|#include|require)\b")
 
 
-def undone_changes(work: OutgoingWork, since: str, base: str) -> Iterator[Hold]:
-    """Yield a hold if the work undoes anything that `base` has gained after the commit `since`."""
-    since = ask(work.root, "merge-base", since, work.fork) or work.fork
-    if since == work.fork:
+def undone_changes(work: OutgoingWork, since: str, merged: str, branch: str) -> Iterator[Hold]:
+    """Yield a hold if the work undoes anything that `branch` has gained after the commit `since`.
+
+    `merged` is the last of that branch's commits that the work has.
+    """
+    since = ask(work.root, "merge-base", since, merged) or merged
+    if since == merged:
         return
-    gained = {each.path: each for each in changed_files(work.root, work.env, since, work.fork)}
-    comparison = _Comparison(work, since)
+    gained = {each.path: each for each in changed_files(work.root, work.env, since, merged)}
+    comparison = _Comparison(work, since, merged)
     undone = [
         each
-        for each in work.changed_files()
+        for each in comparison.changed_files
         if each.path in gained and comparison.is_undone(gained[each.path], each)
     ]
     if not undone:
         return
     names = [each.path for each in undone]
-    span = (f"{since}..{work.fork}", "--", *names[:200])
+    span = (f"{since}..{merged}", "--", *names[:200])
     log = ("--literal-pathspecs", "log", "--no-show-signature", "--no-merges", "--format=%h (%s)")
     commits = [one_line(line) for line in answer(work.root, *log, *span).splitlines()]
     yield Hold(
         HoldKind.UNDOES_BASE,
-        f"It would undo what {base} has gained in {some(names)}, by {some(commits, 3)}.",
+        f"It would undo what {branch} has gained in {some(names)}, by {some(commits, 3)}.",
         content_key(HoldKind.UNDOES_BASE, (f"{e.path} {e.old} {e.new}" for e in undone)),
-        shorten(patch(work.root, work.env, work.fork, work.tree, *names[:200]), 8000),
+        shorten(patch(work.root, work.env, merged, work.tree, *names[:200]), 8000),
         tuple(names[:200]),
         since,
     )
 
 
 class _Comparison:
-    def __init__(self, work: OutgoingWork, since: str) -> None:
-        self._work, self._since = work, since
+    def __init__(self, work: OutgoingWork, since: str, merged: str) -> None:
+        self._work, self._since, self._merged = work, since, merged
+        self.changed_files = changed_files(work.root, work.env, merged, work.tree)
 
     def is_undone(self, theirs: ChangedFile, ours: ChangedFile) -> bool:
         """`theirs` is the base's change to a file, and `ours` is the work's change after that."""
@@ -62,10 +69,10 @@ class _Comparison:
             return True
         if ours.new is None and theirs.new in self._moved_contents:
             return False
-        gained = hunks(work.root, work.env, self._since, work.fork, path)
+        gained = hunks(work.root, work.env, self._since, self._merged, path)
         if not gained:  # it is binary
             return ours.new is None or ours.new in self._own_versions(theirs)
-        edit = joined(hunks(work.root, work.env, work.fork, work.tree, path))
+        edit = joined(hunks(work.root, work.env, self._merged, work.tree, path))
         dropped = [hunk for hunk in gained if _is_dropped(hunk, edit)]
         if dropped and ours.new in self._own_versions(theirs) - {None}:
             return True  # as after `git checkout --ours`
@@ -100,18 +107,18 @@ class _Comparison:
     @cached_property
     def _own_commits(self) -> list[str]:
         root, [head, *merging] = self._work.root, self._work.tips
-        merges = answer(root, "rev-list", "--merges", "-20", f"{self._work.fork}..{head}").split()
+        merges = answer(root, "rev-list", "--merges", "-20", f"{self._merged}..{head}").split()
         return [*([head] if merging else []), *(f"{merge}^1" for merge in merges)]
 
     @cached_property
     def _moved_contents(self) -> set[str | None]:
-        return {each.new for each in self._work.changed_files() if each.old is None}
+        return {each.new for each in self.changed_files if each.old is None}
 
     @cached_property
     def _added_lines(self) -> set[str]:
         """The lines that the work adds to any file, since it may have moved the base's."""
         work = self._work
-        return set(joined(hunks(work.root, work.env, work.fork, work.tree)).added)
+        return set(joined(hunks(work.root, work.env, self._merged, work.tree)).added)
 
     @cached_property
     def _added_words(self) -> set[str]:
@@ -142,3 +149,13 @@ def _is_dropped(hunk: Hunk, edit: Hunk) -> bool:
         return bool(hunk.removed) and set(hunk.removed) <= set(edit.added)
     gone = set(edit.removed) - set(edit.added)
     return 2 * sum(line in gone for line in hunk.added) > len(hunk.added)
+
+
+def undone_on_the_pushed_branch(work: OutgoingWork, pushed: Landing, branch: str) -> Iterator[Hold]:
+    """Yield a hold if merging a teammate's commits to the pushed branch has dropped their work."""
+    name = f"{pushed.pushed_to}/{branch}"
+    merged = ask(work.root, "merge-base", f"refs/remotes/{name}", *work.tips)
+    own_line = ask(work.root, "rev-list", "--first-parent", f"{pushed.commit}..HEAD", "--") or ""
+    if merged and merged not in own_line:
+        for hold in undone_changes(work, pushed.commit, merged, name):
+            yield replace(hold, since=None)  # that field is about the base

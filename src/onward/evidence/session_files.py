@@ -1,0 +1,85 @@
+"""Which files a session changed while Onward was not watching, and what they were like before."""
+
+import math
+import os
+from pathlib import Path
+
+from onward.evidence.calls import CallLog
+from onward.sessions.reader import SessionReader
+from onward.system.diffs import changed_files
+from onward.system.git import ask, commit_of, find_repository
+from onward.system.index import private_index
+from onward.system.trees import Trees
+
+# How far a transcript's times may be from those of the commands that it records.
+_SLACK_SECONDS = 2
+
+
+class SessionFiles:
+    """Tells a session's changes from other people's, by its transcript and the files' times."""
+
+    def __init__(self, reader: SessionReader) -> None:
+        log = CallLog(reader, every_tally=False)
+        times = (getattr(activity, "at", 0) for activity, _, _ in log.update(to_the_end=True))
+        self._began = min(filter(None, times), default=0)
+        self._written = {os.path.realpath(each) for call in log.calls for each in call.written()}
+        ran = [call for call in log.calls if call.start.command and not call.never_ran]
+        self._commands = [(call.start.at, call.start.command or "") for call in ran]
+        self._spans = [
+            (
+                max(self._began, call.start.at - _SLACK_SECONDS),
+                call.ended + _SLACK_SECONDS if call.ended and not call.background else math.inf,
+            )
+            for call in ran
+        ]
+
+    def changed(self, path: Path) -> bool:
+        """Return whether the session wrote the file by name, or it changed while a command ran.
+
+        A deleted file has no time, so it counts if a command names it, or its deleted folder.
+        """
+        if str(path) in self._written:
+            return True
+        if not os.path.lexists(path):
+            gone = [each.name for each in (path, *path.parents) if not os.path.lexists(each)]
+            return any(name in command for name in gone for _, command in self._commands)
+        return any(start <= changed_at(path) <= end for start, end in self._spans)
+
+    def tree_before(self, trees: Trees, now: str) -> str:
+        """Return the tree `now` with the session's changes taken back.
+
+        Each such file is as in the commit that was checked out when the session began.
+        """
+        root, env = trees.root, trees.env()
+        with private_index(root, None, env) as index:
+            commit = self._first_commit(root)
+            start = trees.of_commit(commit) if commit else index.write_tree()
+            index.git("read-tree", now)
+            rows = (
+                os.fsencode(f"{each.old_mode} {each.old or each.new}\t{each.path}")
+                for each in changed_files(root, env, start, now)
+                if self.changed(root / each.path)
+            )
+            index.update(rows, "--index-info")  # the mode 000000 removes a file
+            return index.write_tree()
+
+    def _first_commit(self, root: Path) -> str | None:
+        """Return the commit that was checked out when the session began, by git's reflog."""
+        repository = find_repository(root)
+        if repository is None or repository.root != root:
+            return None
+        form = ("--no-show-signature", "--walk-reflogs", "--date=unix", "--format=%H %gd")
+        rows = [row.split() for row in (ask(root, "log", *form, "HEAD", "--") or "").splitlines()]
+        # The reflog has whole seconds, in one of which the session may begin and also commit.
+        used_git = min((at for at, line in self._commands if "git " in line), default=math.inf)
+        latest = min(self._began, used_git - 1)
+        earlier = (commit for commit, when in rows if int(when[len("HEAD@{") : -1]) <= latest)
+        return next(earlier, rows[-1][0] if rows else commit_of(root, "HEAD"))
+
+
+def changed_at(path: Path) -> float:
+    """Return when the file last changed. Unlike its mtime, `mv` and `cp -p` cannot set it back."""
+    try:
+        return path.lstat().st_ctime
+    except OSError:
+        return math.inf
