@@ -169,6 +169,15 @@ class LandingUndone(BaseEntry, frozen=True, tag="undo"):
     checks: tuple[CheckResult, ...] = ()  # on that commit
 
 
+class Retried(BaseEntry, frozen=True, tag="retry"):
+    """The work so far was set aside. What follows is a new attempt, from the base."""
+
+    role: Role  # whose work starts again
+    requests: tuple[str, ...]  # the ids of the messages that are to be delivered again
+    sessions: tuple[str, ...]  # the ids of the sessions that the new attempt is not told of
+    kept_ref: str | None = None  # has the earlier attempt, unless that changed nothing
+
+
 class HandOverStage(StrEnum):
     SENDING = "sending"
     SENT = "sent"
@@ -229,6 +238,7 @@ Entry = (
     | ConflictFound
     | LandingTried
     | LandingUndone
+    | Retried
     | HandedOver
     | Arrived
     | SessionAdopted

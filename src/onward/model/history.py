@@ -22,6 +22,8 @@ from onward.model.entries import (
     Occasion,
     QuestionAsked,
     Reopened,
+    Retried,
+    ReviewGiven,
     RunEnded,
     RunStarted,
     SessionAdopted,
@@ -123,6 +125,26 @@ class History(Struct, frozen=True, dict=True):
         return after(self.own, last(self.own, Arrived))
 
     @cached_property
+    def retry(self) -> Retried | None:
+        """The entry with which the current attempt began, unless it is the first."""
+        return last(self.entries, Retried)
+
+    @cached_property
+    def attempt(self) -> list[Entry]:
+        """The entries of the current attempt, a sender's too: all since the last retry."""
+        return after(self.entries, self.retry)
+
+    @cached_property
+    def own_attempt(self) -> list[Entry]:
+        """Our own entries since the task last arrived or was retried."""
+        return after(self.since_arrival, last(self.since_arrival, Retried))
+
+    @property
+    def review(self) -> ReviewGiven | None:
+        """The last finished review of the current attempt."""
+        return last(self.attempt, ReviewGiven)
+
+    @cached_property
     def task_state(self) -> TaskState:
         for entry in reversed(self.since_arrival):
             if isinstance(entry, Closed):
@@ -159,9 +181,14 @@ class History(Struct, frozen=True, dict=True):
 
     @cached_property
     def current_runs(self) -> list[Run]:
-        """The runs on this machine since the task last arrived."""
-        current = {entry.run for entry in only(self.since_arrival, RunStarted)}
+        """The runs on this machine since the task last arrived or was retried."""
+        current = {entry.run for entry in only(self.own_attempt, RunStarted)}
         return [run for run in self.own_runs if run.id in current]
+
+    @property
+    def attempt_runs(self) -> list[Run]:
+        """The current attempt's runs on this machine, also from before the task was sent away."""
+        return History(tuple(self.attempt)).own_runs
 
     @property
     def latest_run(self) -> Run | None:
@@ -178,7 +205,12 @@ class History(Struct, frozen=True, dict=True):
 
     @cached_property
     def messages(self) -> list[Message]:
-        delivered = {m for entry in only(self.entries, MessagesDelivered) for m in entry.messages}
+        delivered: set[str] = set()
+        for entry in self.entries:
+            if isinstance(entry, MessagesDelivered):
+                delivered.update(entry.messages)
+            elif isinstance(entry, Retried):
+                delivered.difference_update(entry.requests)
         withdrawn = {m for entry in only(self.entries, MessagesWithdrawn) for m in entry.messages}
         questions = {entry.id: entry.text for entry in only(self.entries, QuestionAsked)}
         return [
@@ -186,6 +218,18 @@ class History(Struct, frozen=True, dict=True):
             for m in only(self.entries, MessageAdded)
             if m.id in delivered or m.id not in withdrawn
         ]
+
+    @property
+    def unlanded_messages(self) -> list[Message]:
+        """The messages since the last landing that was not undone, whose work the base lacks."""
+        landings: list[Entry] = []
+        for entry in self.own:
+            if isinstance(entry, LandingTried) and entry.landing and entry.landing.is_final:
+                landings.append(entry)
+            elif isinstance(entry, LandingUndone):
+                del landings[-1:]
+        later = {entry.id for entry in after(self.entries, landings[-1] if landings else None)}
+        return [message for message in self.messages if message.id in later]
 
     def waiting_messages(self, role: Role | None = None) -> list[Message]:
         """Return the messages that no step has delivered yet: for one role, or for any."""
@@ -197,11 +241,11 @@ class History(Struct, frozen=True, dict=True):
 
     @cached_property
     def _open_questions(self) -> list[QuestionAsked]:
-        """An answer or a landing closes a question, and so does a run that goes on without one."""
+        """A question is closed by an answer, a landing, a retry, or a run that goes on without."""
         kept = {message.id for message in self.messages}
         asked: dict[Role, QuestionAsked] = {}
         withdrawn: set[str] = set()  # questions whose answer was, so that its run closes nothing
-        for entry in self.entries:
+        for entry in self.attempt:
             if isinstance(entry, QuestionAsked):
                 asked = {role: q for role, q in asked.items() if role is not entry.role}
                 asked[entry.role] = entry
@@ -219,15 +263,15 @@ class History(Struct, frozen=True, dict=True):
     @property
     def baseline(self) -> dict[str, bool]:
         """Whether each check passed before the current piece of work began, by its command."""
-        start = last(self.since_arrival, RunStarted, lambda run: run.starts_afresh)
-        taken = only(after(self.since_arrival, start), BaselineTaken)
+        start = last(self.own_attempt, RunStarted, lambda run: run.starts_afresh)
+        taken = only(after(self.own_attempt, start), BaselineTaken)
         return {check.command: check.passed for each in reversed(taken) for check in each.checks}
 
     @property
     def since_work_began(self) -> list[Entry]:
         """Our own entries since the latest run that was no review started."""
-        start = last(self.since_arrival, RunStarted, lambda run: not run.spec.is_review)
-        return after(self.since_arrival, start)
+        start = last(self.own_attempt, RunStarted, lambda run: not run.spec.is_review)
+        return after(self.own_attempt, start)
 
     @property
     def landing(self) -> Landing | None:
@@ -261,8 +305,8 @@ class History(Struct, frozen=True, dict=True):
     @property
     def conflict(self) -> ConflictFound | None:
         """The conflict that a landing met, until a landing has committed its resolution."""
-        found = last(self.since_arrival, ConflictFound)
-        for entry in after(self.since_arrival, found) if found else ():
+        found = last(self.own_attempt, ConflictFound)
+        for entry in after(self.own_attempt, found) if found else ():
             judged = isinstance(entry, VerdictGiven) and entry.occasion is Occasion.LANDING
             if judged or (isinstance(entry, LandingTried) and entry.landing):
                 return None

@@ -184,6 +184,13 @@ class _Log:
         return "undo", f"{text} as {undone.commit[:8]}", fields
 
     @_describe.register
+    def _(self, retried: entries.Retried) -> Described:
+        self._baseline = {}
+        kept = f". The earlier attempt was kept in {retried.kept_ref}" if retried.kept_ref else ""
+        fields = {"role": retried.role, "kept_ref": retried.kept_ref}
+        return "retry", f"Started again from the base{kept}", fields
+
+    @_describe.register
     def _(self, handed: entries.HandedOver) -> Described:
         text = _STAGES[handed.stage].format(to=f" to {handed.to}" if handed.to else "")
         return "handover", text, {"state": handed.stage}

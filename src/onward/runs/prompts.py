@@ -40,6 +40,11 @@ _REQUESTS = {
     Request.RECEIPT: "Your last turn left no usable receipt. If work remains, go on with it. "
     "Then give the receipt as described below.",
 }
+_FRESH_START = (
+    "The user has set an earlier attempt at this task aside, and none of its changes are in your "
+    "folder. Do the whole task your own way. Their requests follow in the order in which they "
+    "were made, so a later one may correct an earlier one, or speak of that attempt."
+)
 
 
 def step_prompt(
@@ -65,6 +70,7 @@ def step_prompt(
     sections = [
         f'{OPENING} on the task "{task.name}"{_ROLES[spec.role]}.',
         _earlier_work(task, agent, briefing) if is_new_session else "",
+        _section("A fresh start", _FRESH_START) if _begins_a_retry(task, spec) else "",
         _section("Onward's request", agent.inert(onwards_request)),
         *(_quoted(message, agent) for message in waiting),
         _section("What to do now", _REQUESTS[request]) if request else "",
@@ -74,6 +80,12 @@ def step_prompt(
         _section("How to report", _reporting(task, spec)),
     ]
     return "\n\n".join(filter(None, sections)) + "\n"
+
+
+def _begins_a_retry(task: Task, spec: RunSpec) -> bool:
+    """Return whether this step delivers the requests that a retry has queued again."""
+    retry, waiting = task.history.retry, task.history.waiting_messages(spec.role)
+    return retry is not None and any(each.id in retry.requests for each in waiting)
 
 
 def _earlier_work(task: Task, agent: Agent, briefing: str) -> str:
