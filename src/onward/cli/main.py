@@ -18,6 +18,7 @@ _GROUPS = {
     "Delegate and follow": {
         "run": "run:run",
         "continue": "run:resume",
+        "retry": "retry:retry",
         "status": "status:status",
         "log": "status:log",
         "watch": "status:watch",

@@ -114,6 +114,7 @@ class ErrorKind(StrEnum):
 
     # Taking a landing back
     NOT_LANDED = "not_landed"
+    ALREADY_LANDED = "already_landed"
     CHANGE_UNKNOWN = "change_unknown"
     UNDO_CONFLICT = "undo_conflict"
     UNDO_BREAKS = "undo_breaks", Exit.REJECTED

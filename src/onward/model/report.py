@@ -138,6 +138,7 @@ class LogEntry(Struct, kw_only=True, omit_defaults=True):
     landing: Landing | None = None
     holds: list[HoldReport] | None = None
     by: str | None = None
+    kept_ref: str | None = None
 
 
 class Diff(Struct):

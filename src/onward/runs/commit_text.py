@@ -6,8 +6,6 @@ None of it closes or reopens an issue.
 from collections.abc import Iterator
 
 from onward.model.closing_keywords import closing_nothing
-from onward.model.entries import ReviewGiven
-from onward.model.history import last
 from onward.model.receipt import Status
 from onward.model.task import Task
 from onward.model.text import fenced, harmless, one_line, shorten
@@ -33,7 +31,7 @@ def pull_request(task: Task, verdict: Verdict) -> str:
 
 def _summary(task: Task) -> str:
     """Return the summaries of the last few finished runs that the user asked for here."""
-    runs = (run for run in task.history.own_runs if run.start.is_users_request)
+    runs = (run for run in task.history.attempt_runs if run.start.is_users_request)
     receipts = (run.facts.receipt for run in runs if run.facts.receipt)
     said = list(dict.fromkeys(each.summary for each in receipts if each.status is Status.DONE))
     return shorten(harmless(mask("\n\n".join(said[-5:]))), 8000).strip()
@@ -47,7 +45,7 @@ def _verdict(verdict: Verdict) -> Iterator[str]:
 
 
 def _review(task: Task, verdict: Verdict) -> Iterator[str]:
-    if review := last(task.history.entries, ReviewGiven):
+    if review := task.history.review:
         made_for = [f"As {one_line(review.sender)} reported it:"] if review.sender else []
         since = "" if review.tree == verdict.tree else ", of an earlier state"
         yield f"## Review by {review.agent}{since}"

@@ -20,7 +20,7 @@ from onward.model.task import HANDOFF_FILE, RECEIPT_FILE, Task
 from onward.model.text import today
 from onward.model.verdict import Judgement, Verdict
 from onward.runs import handoff_dir
-from onward.runs.briefing import with_answers
+from onward.runs.briefing import sessions_of_attempt, with_answers
 from onward.system.files import write_atomically
 
 _PROGRESS = {
@@ -62,7 +62,7 @@ def handoff_text(task: Task, outcome: StepOutcome, digest: SessionDigest) -> str
     material = Material(
         authored=read_text(file) if file.exists() else "",
         session=with_answers(digest, task.history),
-        transcripts=[each.transcript for each in task.sessions if each.transcript],
+        transcripts=[each.transcript for each in sessions_of_attempt(task) if each.transcript],
         title=f"Handoff: {task.name}",
         status=_progress(outcome),
         steps_first=receipt is None or bool(question),

@@ -107,6 +107,8 @@ def _is_latest_news(task: Task, entry: Entry) -> bool:
 
 
 def _about_the_work(task: Task, now: Standing) -> str:
+    if now.state is State.IDLE and task.history.retry in task.history.since_arrival:
+        return "Started again, and not yet run"
     if now.state is State.IDLE and (arrival := task.history.arrival):
         return f"Taken from {arrival.taken_from}, and not yet run"
     if now.state is State.IDLE and not task.sessions:

@@ -131,10 +131,10 @@ def standing(history: History, observed: Observed) -> Standing:
     judgement = _judgement(judged, tree_changed=tree_changed, is_held=bool(holds))
     work_state = _work_state(work, judged, question)
     state = _state(run, work_state, question, observed)
-    review = last(history.entries, ReviewGiven)
+    review = history.review
     findings, waiting = _open_findings(history, review), history.waiting_messages()
     is_stale = tree_changed and judgement is Judgement.STALE
-    latest_verdict = last(history.since_arrival, VerdictGiven)
+    latest_verdict = last(history.own_attempt, VerdictGiven)
     tried = last(history.since_work_began, LandingTried)
     if tried and tried.problem and tried.problem.kind == ErrorKind.HELD and not holds:
         tried = None  # what stopped it is mended or accepted
@@ -231,7 +231,8 @@ def _open_holds(history: History) -> tuple[Hold, ...]:
 
 
 def _not_yet_sent_back(history: History, holds: tuple[Hold, ...]) -> tuple[Hold, ...]:
-    sent = {key for entry in only(history.own, HoldsSentBack) for key in entry.keys}
+    ours = (entry for entry in only(history.attempt, HoldsSentBack) if entry.sender is None)
+    sent = {key for entry in ours for key in entry.keys}
     return tuple(hold for hold in holds if hold.kind.is_for_the_agent and hold.key not in sent)
 
 
@@ -312,14 +313,14 @@ def _is_resolved(history: History) -> bool:
 
 def _senders_verdict(history: History) -> VerdictGiven | None:
     """Return the last verdict that came in a parcel, unless its sender worked on after it."""
-    judged = last(history.entries, VerdictGiven)
+    judged = last(history.attempt, VerdictGiven)
     later = only(after(history.entries, judged), RunStarted)
     is_last_word = judged and judged.sender and all(run.spec.is_review for run in later)
     return judged if is_last_word else None
 
 
 def _changes(history: History) -> Changes:
-    for entry in reversed(history.entries):
+    for entry in reversed(history.attempt):
         if isinstance(entry, RunStarted) and not entry.spec.is_review:
             break
         found = entry.facts.changes if isinstance(entry, RunEnded) else None

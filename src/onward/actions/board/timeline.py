@@ -28,8 +28,8 @@ _KINDS = {"user": "asked", "agent": "said", "call": "call"}
 _VERDICT_LEADS = tuple(f"{judgement}: " for judgement in Judgement)
 # A run's own log, or a transcript, already has what the other kinds of history entry say.
 _FROM_HISTORY = (
-    "run question verdict review hold acceptance conflict landing handover closed reopened".split()
-)
+    "run question verdict review hold acceptance conflict landing retry handover closed reopened"
+).split()
 
 
 def task_runs(home: Home, name: str) -> list[RunReport]:

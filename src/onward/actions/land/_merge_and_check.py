@@ -190,7 +190,7 @@ class WorktreeMerge:
         }
         named = [
             path
-            for facts in (run.facts for run in task.history.own_runs)
+            for facts in (run.facts for run in task.history.attempt_runs)
             for path in (*facts.written, *(facts.receipt.artifacts if facts.receipt else ()))
         ]
         written = {os.path.relpath(Path(task.folder, path), self._root) for path in named}

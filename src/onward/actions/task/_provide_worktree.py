@@ -138,7 +138,7 @@ def _undo_killed_attempt(registry: Registry, task: Task) -> None:
     """
     with suppress(OSError, OnwardError, msgspec.DecodeError):
         noted = msgspec.json.decode(_attempt_file(registry, task).read_bytes(), type=_Attempt)
-        is_restoring = task.kept_work is not None and task.kept_work.head == noted.tip
+        is_restoring = task.worktree is not None and task.worktree.stage is Stage.REMOVED
         others = (each for each in registry.tasks() if not (is_restoring and each.id == task.id))
         stored = (each.worktree for each in others if each.worktree)
         if not any(each.branch == noted.branch or each.path == noted.path for each in stored):

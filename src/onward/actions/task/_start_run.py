@@ -1,6 +1,7 @@
 """What `run` and `continue` share: vetting a task, and starting its supervisor."""
 
 import time
+from collections.abc import Iterable
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -83,7 +84,12 @@ def resume_task(
 
 
 def start_run(
-    registry: Registry, locked: LockedTask, plan: RunPlan, prompt: str | None, choices: Choices
+    registry: Registry,
+    locked: LockedTask,
+    plan: RunPlan,
+    prompt: str | None,
+    choices: Choices,
+    noticed: Iterable[Finding] = (),
 ) -> Report:
     """Vet a run, store it with the task's draft, and start its supervisor.
 
@@ -102,7 +108,7 @@ def start_run(
     handoff_dir.prepare(task)
     task = replace(give_port(registry, task), branch=current_branch(folder))
     run = _new_run(registry, task, now, plan, executable, choices)
-    run = run._replace(progress=RunProgress(facts=RunFacts(findings=tuple(notes))))
+    run = run._replace(progress=RunProgress(facts=RunFacts(findings=(*noticed, *notes))))
     with locks.locked(registry.run_lock(run.id)) as alive:
         task = store_run(registry, task, run, prompt)
         launch_supervisor(home, run.id, [locked.lock, alive])

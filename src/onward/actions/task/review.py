@@ -14,7 +14,6 @@ from onward.evidence.trees import task_trees
 from onward.model.charter import Action
 from onward.model.entries import Mending, ReviewGiven
 from onward.model.errors import ErrorKind, Exit, OnwardError
-from onward.model.history import last
 from onward.model.options import AgentName
 from onward.model.remedies import Remedy
 from onward.model.report import Report
@@ -67,7 +66,7 @@ def current_review(home: Home, name: str) -> ReviewGiven | None:
     """Return the last finished review, if it was of the folder as it is now."""
     with Registry(home) as registry:
         task = registry.task(name)
-    review = last(task.history.entries, ReviewGiven)
+    review = task.history.review
     is_current = review and review.tree and review.tree == task_trees(home, task).snapshot()
     return review if is_current else None
 
