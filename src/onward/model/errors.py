@@ -47,6 +47,7 @@ class ErrorKind(StrEnum):
     UPGRADE_WAITING = "upgrade_waiting"
     GIT = "git"
     SYSTEM = "system"
+    NOT_KEPT = "not_kept"
 
     # Tasks and runs
     UNKNOWN_TASK = "unknown_task", Exit.ERROR, 404

@@ -71,6 +71,15 @@ class Copy:
         name = self._transcript_name()
         return self._copy_of(name) if name else None
 
+    @property
+    def folder(self) -> Path:
+        return self._folder
+
+    def is_last(self) -> bool:
+        """Return whether the copy may have something that the agent's own files lack."""
+        sizes = {name: path.stat().st_size for name, path in self._live_files()}
+        return any(sizes.get(name, -1) < size for name, (size, _) in self._listing().items())
+
     def _transcript_name(self) -> str | None:
         return next(iter(self._listing()), None)  # it is always copied first
 
