@@ -1,5 +1,6 @@
 """Setting aside the attempt that `retry` replaces, so that nothing of it is lost."""
 
+from itertools import takewhile
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -11,7 +12,8 @@ from onward.model.entries import Retried
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.history import only
 from onward.model.remedies import Placeholder, Remedy
-from onward.model.task import OWN_FOLDER, Task, default_handoff_dir
+from onward.model.role import Role
+from onward.model.task import HANDOFF_FILE, OWN_FOLDER, Task, default_handoff_dir
 from onward.model.text import some
 from onward.model.verdict import Finding
 from onward.model.worktree import Snapshot, Stage, Worktree
@@ -100,12 +102,27 @@ def require_base_without_attempt(home: Home, task: Task, base: str, tip: str) ->
         )
 
 
-def set_handoff_aside(task: Task) -> None:
-    """Give the handoff and the files beside it hidden names, so that no new session reads them."""
+def set_handoff_aside(task: Task, *, is_copy: bool) -> None:
+    """Give the handoff and the files beside it hidden names, so that no new session reads them.
+
+    Copies that were only just made for a new worktree are deleted instead.
+    """
     stamp = unique_stamp()
     for path in (Path(task.handoff_dir, name) for name in handoff_dir.CARRIED):
-        if path.is_file():
+        if is_copy:
+            path.unlink(missing_ok=True)
+        elif path.is_file():
             path.rename(path.with_name(f".{stamp}-{path.name}"))
+
+
+def restore_plan(home: Home, task: Task, role: Role) -> None:
+    """Put back the handoff that the planning left, as the role's first step after it found it."""
+    runs = takewhile(lambda run: run.spec.role is not Role.BRAINSTORM, reversed(task.history.runs))
+    began = [run for run in runs if run.spec.role is role and run.facts.steps]
+    if began and began[-1].start.sender is None:
+        plan = home.run_dir(began[-1].id) / "step-1" / f"earlier-{HANDOFF_FILE}"
+        if plan.is_file():
+            handoff_dir.put(task, HANDOFF_FILE, plan.read_bytes())
 
 
 def _empty_of_processes(

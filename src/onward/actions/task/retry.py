@@ -10,6 +10,7 @@ from onward.actions.task._earlier_attempt import (
     keep_checkout,
     remove_attempt,
     require_base_without_attempt,
+    restore_plan,
     set_handoff_aside,
 )
 from onward.actions.task._folders import usable_folder
@@ -71,6 +72,7 @@ class _Retrier:
         if base or has_lost_its_worktree(task) or has_changed_its_folder(self._registry.home, task):
             return self._leave_checkout(task, base)
         tracked = TrackedFiles(byproducts=task.tracked.byproducts)
+        set_handoff_aside(task, is_copy=False)
         return self._record(replace(task, tracked=tracked), None)
 
     def _replace_worktree(self, task: Task, base: str | None) -> Task:
@@ -103,14 +105,16 @@ class _Retrier:
         with self._registry.admission():
             task, made = provide_worktree(self._registry, task, base)
             self._notes += made
+            set_handoff_aside(task, is_copy=task.has_own_handoff_dir)
             return self._record(task, kept_ref)
 
     def _record(self, draft: Task, kept_ref: str | None) -> Task:
         """Store the retry. A plan that came before the work stays, as requests may refer to it."""
-        has_plan = self._role is not Role.BRAINSTORM
+        has_plan = self._role is not Role.BRAINSTORM and draft.last_session(Role.BRAINSTORM)
         ended = [s.id for s in draft.sessions if not (has_plan and s.role is Role.BRAINSTORM)]
         requests = [each.id for each in draft.history.unlanded_messages if each.role is self._role]
-        set_handoff_aside(draft)
+        if has_plan:
+            restore_plan(self._registry.home, draft, self._role)
         retried = Retried(self._role, tuple(requests), tuple(ended), kept_ref)
         return start_again(self._registry, draft, retried)
 
