@@ -41,6 +41,7 @@ class Launch(Struct, frozen=True):
     budget_usd: float | None
     observer: Observer
     terminals: tuple[str, ...] = ()  # the command of the terminals' MCP server, if allowed
+    test_runners: tuple[str, ...] = ()  # the ways to start those behind the checks: `npx jest`
 
 
 class StepResult(Struct, frozen=True):
@@ -123,6 +124,7 @@ class Agent(Protocol):
     package: str
     tested_version: str
     reports_cost: bool
+    deletes_old_sessions: bool
     has_hooks: bool  # whether it calls the Observer
     sign_in_status: tuple[str, ...]
     sign_in: str

@@ -8,9 +8,10 @@ from msgspec.structs import replace
 from onward.agents import AGENTS, find_executable
 from onward.agents.protocol import Launch, Observer
 from onward.evidence import runners
-from onward.model.options import AgentName
+from onward.model.options import AgentName, Permissions
 from onward.model.run import RunSpec
 from onward.model.task import Task
+from onward.runs.check_runners import runners_behind_checks
 from onward.system.home import Home
 from onward.worktrees.environment import task_environment
 
@@ -39,6 +40,9 @@ def launch_for(
         budget_usd=budget_usd,
         observer=Observer(hook, runners.MENTION),
         terminals=server if task.has_terminals(spec) else (),
+        test_runners=runners_behind_checks(home, task)
+        if spec.permissions is Permissions.EDIT
+        else (),
     )
 
 

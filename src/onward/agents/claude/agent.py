@@ -16,6 +16,7 @@ class ClaudeCode:
     package = "@anthropic-ai/claude-code"
     tested_version = "2.1.358"
     reports_cost = True
+    deletes_old_sessions = True
     has_hooks = True
     sign_in_status: tuple[str, ...] = ("auth", "status")
     sign_in = "claude auth login"

@@ -21,7 +21,7 @@ MODES = {
 # At `read` the other tools are withheld, not just left unapproved: the user's own allow
 # rules would approve them.
 READING_TOOLS = ("Read", "Grep", "Glob", "Agent", "Skill", "ToolSearch", "WebFetch", "WebSearch")
-_GIT_RULES = ("Bash(git add *)", "Bash(git mv *)", "Bash(git commit *)")
+_GIT_RULES = ("Bash(git add *)", "Bash(git mv *)", "Bash(git rm *)", "Bash(git commit *)")
 _RULE = re.compile(r"(?P<tool>[A-Z]\w*|mcp__[\w*.-]+)(\(.+\))?", re.DOTALL)
 _ANY_COMMAND = ("--permissions", "shell")
 
@@ -41,6 +41,7 @@ def allow_rules(launch: Launch) -> list[str]:
     if launch.permissions is Permissions.EDIT:
         rules += _GIT_RULES
         rules += (rule for check in launch.checks for rule in _check_rules(check))
+        rules += (f"Bash({runner} *)" for runner in launch.test_runners)
     elif launch.permissions is not Permissions.READ:
         rules += ("Bash", "WebFetch", "WebSearch")
     return list(dict.fromkeys(rules))
@@ -70,8 +71,9 @@ def _command_remedy(line: str, reason: str) -> tuple[str, ...]:
 
 def _check_rules(check: str) -> list[str]:
     rules = [rule for _, rule in _rules(check) if rule]
-    if any(re.search(r"[( /]pytest \*\)$", rule) for rule in rules):
-        rules += ("Bash(pytest *)", "Bash(python -m pytest *)", "Bash(python3 -m pytest *)")
+    for manager in ("npm", "pnpm", "yarn"):  # to these, the two commands are the same
+        spellings = (f"Bash({manager} test *)", f"Bash({manager} run test *)")
+        rules += spellings if set(spellings).intersection(rules) else ()
     return [*rules, *filter(None, [_exact_rule(check)])]
 
 

@@ -24,6 +24,7 @@ class Codex:
     package = "@openai/codex"
     tested_version = "0.177.3"
     reports_cost = False
+    deletes_old_sessions = False
     has_hooks = False  # it skips untrusted hooks, and its bypass would trust everybody's
     sign_in_status: tuple[str, ...] = ("login", "status")
     sign_in = "codex login"
