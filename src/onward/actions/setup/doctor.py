@@ -17,14 +17,17 @@ from onward.forges.finding import NoForgeError
 from onward.model.errors import ErrorKind, OnwardError, explain
 from onward.model.options import AgentName, AgentOptions, Options
 from onward.model.remedies import Remedy
-from onward.model.text import count, one_line, some
+from onward.model.text import count, one_line, size, some
 from onward.parcels.people import own_key_files
 from onward.settings.files import read_people, read_user_settings
 from onward.store.registry import Registry
+from onward.system.disk_usage import bytes_in
 from onward.system.git import INSTALL_GIT, MINIMUM_GIT, find_repository
 from onward.system.home import Home, require_page
 from onward.terminals.shell import shell_command
 from onward.worktrees.checkouts import remote_for
+
+LARGE_STATE = 2_000_000_000  # bytes
 
 
 class Diagnosis(Struct):
@@ -45,6 +48,7 @@ def examine_machine(home: Home) -> Health:
     found = [
         _attempt("git", lambda: _git(home)),
         _attempt("state", lambda: _state(home)),
+        *_disk_space(home),
         settings,
         _optional("terminals", lambda: shell_command(home.env)[0]),
         _optional("board", _page),
@@ -109,6 +113,13 @@ def _state(home: Home) -> str:
         registry.database.verify()
         tempfile.TemporaryFile(dir=home.state).close()
         return f"{home.state} ({count(len(registry.tasks()), 'task')})"
+
+
+def _disk_space(home: Home) -> Iterator[Diagnosis]:
+    """Yield a warning if the state folder has grown large."""
+    if (used := bytes_in(home.state.resolve())) > LARGE_STATE:
+        look = Remedy.onward("See what can be removed", "gc", dry_run=True)
+        yield Diagnosis("disk", "warning", f"{home.state} takes {size(used)}", look.for_shell())
 
 
 def _settings(home: Home) -> str:

@@ -1,0 +1,92 @@
+"""`usage`: what the runs on this machine have cost, by day, repository and agent."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from datetime import date
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+from onward.model.activity import Tokens
+from onward.model.entries import Occasion, VerdictGiven
+from onward.model.history import Run, only
+from onward.model.housekeeping import AgentUsage, DayUsage, RepositoryUsage, Spent, Usage
+from onward.model.report import moment
+from onward.model.text import encodable
+from onward.model.verdict import Judgement
+from onward.runs.reports import rounded
+from onward.store.registry import Registry
+from onward.system.git import find_repository
+from onward.system.home import Home
+from onward.worktrees.checkouts import main_checkout
+
+Key = TypeVar("Key")
+
+
+class _Counted(NamedTuple):
+    run: Run
+    project: Path
+    judgements: list[Judgement]  # one for each time that its agent said it was done
+
+    @property
+    def day(self) -> date:
+        return moment(self.run.start.at).astimezone().date()
+
+
+def total_usage(home: Home, since: float | None) -> Usage:
+    """Add up the runs that started at `since` or later. A sender's runs are not ours."""
+    with Registry(home) as registry:
+        runs = sorted(_runs(registry, since or 0), key=lambda each: each.run.start.at)
+    return Usage(
+        since=None if since is None else moment(since),
+        total=Spent(**_sums(runs)),
+        days=[DayUsage(day=day, **sums) for day, sums in _by(runs, lambda each: each.day)],
+        repositories=[
+            RepositoryUsage(repository=encodable(path.name), folder=encodable(str(path)), **sums)
+            for path, sums in _by(runs, lambda each: each.project)
+        ],
+        agents=[
+            AgentUsage(agent=agent, **sums)
+            for agent, sums in _by(runs, lambda each: each.run.spec.agent)
+        ],
+    )
+
+
+def _runs(registry: Registry, since: float) -> Iterator[_Counted]:
+    project_of = cache(_project_of)
+    for task in registry.tasks():
+        judged = [v for v in only(task.history.own, VerdictGiven) if v.occasion is Occasion.STEP]
+        for run in (each for each in task.history.own_runs if each.start.at >= since):
+            judgements = [each.verdict.judgement for each in judged if each.run == run.id]
+            with_progress = run if run.end else registry.run(run.id)
+            yield _Counted(with_progress, project_of(task.project_folder), judgements)
+
+
+def _project_of(folder: str) -> Path:
+    """Return the main checkout of the folder's repository, or the folder if it has none."""
+    repository = find_repository(Path(folder))
+    return main_checkout(repository) if repository else Path(folder)
+
+
+def _by(runs: list[_Counted], key: Callable[[_Counted], Key]) -> list[tuple[Key, dict[str, Any]]]:
+    groups = defaultdict(list)
+    for each in runs:
+        groups[key(each)].append(each)
+    return [(name, _sums(group)) for name, group in groups.items()]
+
+
+def _sums(counted: list[_Counted]) -> dict[str, Any]:
+    """Return the fields of `Spent`. A run that never started its agent is known to be free."""
+    runs = [each.run for each in counted]
+    costs = [run.facts.cost_usd for run in runs if run.facts.cost_usd is not None]
+    unknown = sum(run.facts.cost_usd is None and run.facts.steps > 0 for run in runs)
+    judgements = [judgement for each in counted for judgement in each.judgements]
+    return {
+        "runs": len(runs),
+        "cost_usd": None if unknown and not costs else rounded(sum(costs, 0.0)),
+        "unknown_cost_runs": unknown,
+        "tokens": Tokens.sum(run.facts.tokens for run in runs),
+        "seconds": round(sum(max(0, run.updated - run.start.at) for run in runs), 1),
+        "dones": len(judgements),
+        "false_dones": judgements.count(Judgement.CONTRADICTED),
+    }

@@ -1,0 +1,164 @@
+"""`usage` and `gc`."""
+
+import re
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import datetime
+from typing import Any
+
+import click
+
+from onward.cli.flags import json_flag
+from onward.cli.output import print_json, print_table, styled
+from onward.model.housekeeping import Cleanup, Spent, Usage
+from onward.model.text import count, duration, size, some
+from onward.system.home import Home
+
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
+_USES = {
+    "logs": "Logs of runs and checks",
+    "sessions": "Copies of sessions",
+    "snapshots": "Snapshots of tasks' files",
+    "saved": "Files saved from worktrees",
+    "backups": "Backups",
+    "databases": "Databases",
+    "other": "Other",
+    "worktrees": "Worktrees, in their own folders",
+}
+
+
+class _PastMoment(click.ParamType[float]):
+    """An age such as `7d`, or a date in local time. The value is in seconds since the epoch."""
+
+    name = "age"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        text = str(value).strip()
+        if age := re.fullmatch(r"(\d+(?:\.\d+)?) ?([smhdwHDW])", "0s" if text == "0" else text):
+            return max(0.0, time.time() - float(age[1]) * _SECONDS[age[2].lower()])
+        with suppress(ValueError, OverflowError, OSError):
+            return max(0.0, datetime.fromisoformat(text).timestamp())
+        advice = "give an age such as 12h, 7d or 4w, or a date such as 2026-03-14."
+        return self.fail(advice, param, ctx)
+
+
+@click.command()
+@click.option("--since", type=_PastMoment(), help="Such as 7d, or a date. [default: all runs]")
+@json_flag
+def usage(since: float | None, as_json: bool) -> None:
+    """Show cost, tokens and time, by day, repository and agent.
+
+    \b
+    Example:
+      onward usage --since 7d
+    """
+    from onward.actions.housekeeping.usage import total_usage
+
+    used = total_usage(Home.current(), since)
+    if as_json:
+        print_json(used)
+    elif used.total.runs:
+        _show_usage(used)
+    else:
+        click.echo("No run has started on this machine" + (" in that time." if since else "."))
+
+
+@click.command()
+@click.option(
+    "--older-than",
+    "cutoff",
+    type=_PastMoment(),
+    default="30d",
+    help="How long a task must have been closed. [default: 30d]",
+)
+@click.option(
+    "--remove",
+    "names",
+    multiple=True,
+    metavar="NAME",
+    help="Remove this listed path or ref for good, and nothing else. Repeatable.",
+)
+@click.option("--dry-run", is_flag=True, help="Only say what would be removed.")
+@json_flag
+def gc(cutoff: float, names: tuple[str, ...], dry_run: bool, as_json: bool) -> None:
+    """Show what Onward keeps on disk, and remove closed tasks' logs and caches.
+
+    What may exist nowhere else is listed, and is removed only when you name it.
+
+    \b
+    Example:
+      onward gc --older-than 30d --dry-run
+    """
+    from onward.actions.housekeeping.gc import clean_up, remove_named
+
+    home = Home.current()
+    if names:
+        done = remove_named(home, names, dry_run=dry_run)
+    else:
+        done = clean_up(home, cutoff, dry_run=dry_run)
+    if as_json:
+        print_json(done)
+    elif names:
+        for each in done.removed:
+            click.echo(styled(f"{'Would remove' if dry_run else 'Removed'} {each.name}"))
+    else:
+        _show_cleanup(done)
+
+
+def _show_usage(used: Usage) -> None:
+    names = [each.repository for each in used.repositories]
+    tables: dict[str, Sequence[tuple[str, Spent]]] = {
+        "DAY": [*((str(each.day), each) for each in used.days), ("Total", used.total)],
+        "REPOSITORY": [
+            (each.repository if names.count(each.repository) == 1 else each.folder, each)
+            for each in used.repositories
+        ],
+        "AGENT": [(each.agent, each) for each in used.agents],
+    }
+    for title, rows in tables.items():
+        header = (title, "RUNS", "COST", "TOKENS", "TIME", "FALSE DONES")
+        print_table(header, [(name, *_cells(spent)) for name, spent in rows])
+        click.echo()
+    total = used.total
+    said = f"Agents said they were done {count(total.dones, 'time')}"
+    click.echo(f"{said}, and Onward caught {total.false_dones:,} of those false.")
+    if total.unknown_cost_runs:
+        click.echo(f"{count(total.unknown_cost_runs, 'run')} reported no cost.")
+
+
+def _cells(spent: Spent) -> tuple[str, ...]:
+    false_dones = f"{spent.false_dones:,} of {spent.dones:,}"
+    tokens = f"{spent.tokens.total:,}"
+    return f"{spent.runs:,}", _cost(spent), tokens, duration(spent.seconds), false_dones
+
+
+def _cost(spent: Spent) -> str:
+    if spent.cost_usd is None:
+        return "unknown"
+    known = "<$0.01" if 0 < spent.cost_usd < 0.01 else f"${spent.cost_usd:,.2f}"
+    return f"{known} + unknown" if spent.unknown_cost_runs else known
+
+
+def _show_cleanup(done: Cleanup) -> None:
+    click.echo(styled(f"Onward's state is in {done.folder}.\n"))
+    print_table(("ON DISK", "SIZE"), [(_USES[use], size(n)) for use, n in done.sizes.items() if n])
+    click.echo(styled(f"\n{_removal(done)}"))
+    if done.busy:
+        click.echo(styled(f"In use, and left for another time: {some(done.busy, 20)}"))
+    if done.kept:
+        click.echo(
+            "\nThese may exist nowhere else. `onward gc --remove NAME` removes one for good."
+        )
+    for each in done.kept:
+        about = (each.task, f"in {each.repository}" if each.repository else size(each.bytes or 0))
+        click.echo(styled(f"  {each.kind:<10} {each.name}  ({', '.join(filter(None, about))})"))
+
+
+def _removal(done: Cleanup) -> str:
+    if not done.removed:
+        return "Nothing to remove: no task that has been closed for that long has logs or caches."
+    tasks = list(dict.fromkeys(each.task for each in done.removed if each.task))
+    whose = f", of {some(tasks, 20)}" if tasks else ""
+    verb = "Would remove" if done.dry_run else "Removed"
+    return f"{verb} {size(done.freed_bytes)} of logs and caches{whose}."
