@@ -219,6 +219,7 @@ export type LogEntry = {
   landing?: Landing;
   holds?: HoldReport[];
   by?: string;
+  kept_ref?: string;
 };
 
 export type MovedSession = {

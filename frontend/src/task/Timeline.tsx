@@ -45,6 +45,7 @@ const LOOKS: Record<string, [look: string, icon?: LucideIcon, label?: Key]> = {
   acceptance: ["history", LockOpen],
   conflict: ["history warn", GitMergeConflict, "timeline.conflict"],
   landing: ["history", GitMerge],
+  retry: ["history", History],
   handover: ["history", ArrowRightLeft],
   closed: ["history", Archive],
   reopened: ["history", ArchiveRestore],

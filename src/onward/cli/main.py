@@ -52,6 +52,10 @@ _GROUPS = {
         "tidy": "transfer:tidy",
         "issue": "issue:issue",
     },
+    "Keep house": {
+        "usage": "housekeeping:usage",
+        "gc": "housekeeping:gc",
+    },
     "Set up": {
         "demo": "demo:demo",
         "doctor": "setup:doctor",
