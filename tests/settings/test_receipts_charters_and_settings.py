@@ -146,6 +146,8 @@ def test_settings_as_windows_saves_and_people_type_them(saved):
     ("content", "cause"),
     [
         ("checks = [pytest]", "line 1"),
+        ('max_steps = 1\r\nchecks =\u00a0"t"', "line 2.*no-break"),
+        ('```toml\nchecks = "t"\n```', "Markdown fence"),
         ('checks = [""]', r"Expected a command at `checks\[0\]`"),
         ('agent = "gemini"', "`agent` must be one of claude, codex"),
         ("max_steps = 0", ">= 1 at `max_steps`"),

@@ -9,6 +9,7 @@ from onward.model.errors import ErrorKind, OnwardError
 from onward.model.receipt import Status
 from onward.model.text import one_line
 from onward.model.verdict import Judgement
+from onward.settings.pasted import with_likely_cause
 from onward.system.files import read_bounded
 from onward.system.json_files import as_list, as_text, as_texts, parse_object
 
@@ -29,17 +30,22 @@ _CONDITION = re.compile(r"""\s*(status|verdict)\s*(==?|!=)\s*['"]?([\w -]+?)['"]
 
 
 def read_charter(path: Path) -> Charter:
+    data = b""
     try:
-        return _charter(parse_object(read_bounded(path, MAX_BYTES)))
+        data = read_bounded(path, MAX_BYTES)
+        return _charter(parse_object(data))
     except (OSError, ValueError) as error:
-        cause = error.strerror if isinstance(error, OSError) else error
+        complaint = str(error.strerror if isinstance(error, OSError) else error)
+        cause = with_likely_cause(complaint, data.decode("utf-8-sig", errors="replace"))
         raise OnwardError(
             ErrorKind.BAD_CHARTER, f"{path} cannot be used: {cause}.", _ADVICE
         ) from error
 
 
 def _charter(fields: dict[str, Any]) -> Charter:
-    _refuse_misspellings(fields)
+    if not fields.keys() & set(_KEYS):
+        raise ValueError("it has none of a charter's fields")
+    _refuse_unknown(fields, _KEYS, "a charter")
     rules = [*as_list(fields.get("escalation_rules")), *as_list(fields.get("autonomy_rules"))]
     return Charter(
         request=as_text(fields.get("original_request")),
@@ -49,23 +55,21 @@ def _charter(fields: dict[str, Any]) -> Charter:
     )
 
 
-def _refuse_misspellings(fields: dict[str, Any]) -> None:
-    """Raise for a field that looks like a misspelling of a known one.
-
-    Other tools may add fields, but a mistyped one would silently drop a constraint.
-    """
+def _refuse_unknown(fields: dict[str, Any], known: tuple[str, ...], of: str) -> None:
+    """Raise for a field that Onward would not follow, as its writer expects it to count."""
     from difflib import get_close_matches
 
-    if not fields.keys() & set(_KEYS):
-        raise ValueError("it has none of a charter's fields")
-    for key in fields.keys() - set(_KEYS):
-        if meant := get_close_matches(key, _KEYS, n=1, cutoff=0.8):
-            raise ValueError(f"{key!r} is not a field; did you mean {meant[0]!r}?")
+    for key in fields:
+        if key not in known:
+            meant = get_close_matches(key, known, n=1, cutoff=0.8)
+            guess = f"; did you mean {meant[0]!r}?" if meant else ""
+            raise ValueError(f"{one_line(key)!r} is not a field of {of}{guess}")
 
 
 def _rule(rule: object) -> Rule:
     if not isinstance(rule, dict) or not {"when", "action"} <= rule.keys():
         raise ValueError(f"the rule {one_line(as_text(rule))} needs a `when` and an `action`")
+    _refuse_unknown(rule, ("when", "action"), "a rule")
     action = as_text(rule["action"]).upper()
     possible = [choice.value for choice in Action if choice is not Action.POLL]
     if action not in possible:

@@ -20,6 +20,8 @@ from onward.model.options import (
     Text,
     VariableName,
 )
+from onward.settings.misplaced import Misplaced, misplaced_settings
+from onward.settings.pasted import with_likely_cause
 from onward.system.files import UnfitFileError, read_bounded
 
 MAX_BYTES = 1_000_000
@@ -29,6 +31,10 @@ _CHOICES = {"agent": AgentName, "permissions": Permissions, "on_limit": OnLimit}
 _URL = r"\A\s*https?://[^\s/\[]\S*\s*\Z|\Ahttps?://\[[\da-f:]+\]\S*\Z"
 
 Settings = TypeVar("Settings", bound=Struct)
+
+
+class MisplacedSettingError(OnwardError):
+    """A setting is below a table's header. Its writer expects it to count."""
 
 
 class ProjectSettings(Struct, frozen=True, forbid_unknown_fields=True):
@@ -73,8 +79,12 @@ def find_project_file(folder: Path) -> Path | None:
 
 
 def _read(path: Path, kind: type[Settings]) -> Settings:
+    text = ""
     try:
-        table = tomllib.loads(read_bounded(path, MAX_BYTES).decode("utf-8-sig"))
+        text = read_bounded(path, MAX_BYTES).decode("utf-8-sig")
+        table = tomllib.loads(text)
+        if found := next(misplaced_settings(text, table, UserSettings.__struct_fields__), None):
+            raise _misplaced(path, kind, found)
         return msgspec.convert(_tidy(table), kind, strict=False)
     except FileNotFoundError:
         return kind()
@@ -82,7 +92,7 @@ def _read(path: Path, kind: type[Settings]) -> Settings:
         raise _broken(path, "it is not UTF-8", "Save it as UTF-8, as TOML requires.") from error
     except (tomllib.TOMLDecodeError, UnfitFileError, RecursionError) as error:
         advice = 'Write TOML, with straight quotes around text: checks = ["pytest -q"]'
-        raise _broken(path, str(error), advice) from error
+        raise _broken(path, with_likely_cause(str(error), text), advice) from error
     except msgspec.ValidationError as error:
         raise _invalid(path, kind, str(error)) from error
 
@@ -125,6 +135,19 @@ def _variables(table: object) -> dict[str, object]:
         if not isinstance(value, str | int):
             raise msgspec.ValidationError(f"{name} in `env` must be text in quotes")
     return {k: text if isinstance(text, str) else str(text).lower() for k, text in table.items()}
+
+
+def _misplaced(path: Path, kind: type[Struct], found: Misplaced) -> OnwardError:
+    key, setting, table = found
+    cause = f"`{key}` is below [{table}], which makes it part of that table"
+    advice = "Settings stand at the top of the file, before every [table]."
+    if setting in kind.__struct_fields__:
+        cause += f": move it above [{table}]" + ("" if key == setting else f", as `{setting}`")
+    else:
+        advice = f"A repository cannot set `{setting}`: move it to your own config.toml."
+    if table.lower() in ("env", "people"):
+        advice += f" If it is meant for the table, write its entries as {table}.{key} = …"
+    return MisplacedSettingError(ErrorKind.BAD_SETTINGS, f"{path} cannot be used: {cause}.", advice)
 
 
 def _invalid(path: Path, kind: type[Struct], complaint: str) -> OnwardError:
