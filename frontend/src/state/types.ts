@@ -107,7 +107,7 @@ export type Handover = {
   offer: string | null;
 };
 
-export type HoldKind = "secret" | "bulk" | "undoes_base" | "closes_issue" | "foreign_commits" | "stash";
+export type HoldKind = "secret" | "bulk" | "undoes_base" | "closes_issue" | "foreign_commits" | "stash" | "wrong_code";
 
 export type HoldReport = {
   kind: HoldKind;

@@ -16,11 +16,12 @@ class HoldKind(StrEnum):
     CLOSES_ISSUE = "closes_issue"
     FOREIGN_COMMITS = "foreign_commits"
     STASH = "stash"
+    WRONG_CODE = "wrong_code"
 
     @property
     def is_for_the_agent(self) -> bool:
-        """Whether the agent is asked to mend it. The other kinds are about the user's own work."""
-        return self not in (HoldKind.FOREIGN_COMMITS, HoldKind.STASH)
+        """Whether the agent is asked to mend it. The others are the user's own work or set-up."""
+        return self not in (HoldKind.FOREIGN_COMMITS, HoldKind.STASH, HoldKind.WRONG_CODE)
 
 
 class Hold(Struct, frozen=True):

@@ -10,9 +10,11 @@ from onward.model.task import Task
 from onward.model.verdict import CheckProgress, Finding
 from onward.model.worktree import Stage
 from onward.store.registry import Registry
+from onward.tasks.observing import standing_of
+from onward.tasks.transitions.holds import record_wrong_code
 from onward.tasks.transitions.lifecycle import update_worktree
 from onward.worktrees.copying import copy_files, files_to_copy
-from onward.worktrees.editable import wrong_code_warning
+from onward.worktrees.editable import wrong_code_holds
 from onward.worktrees.setup import set_up
 
 Note = Callable[[Finding], None]
@@ -34,8 +36,17 @@ def prepare_worktree(
                 note(finding)
         ready = replace(task.worktree, stage=Stage.READY)
         task = update_worktree(registry, task, ready, workspace.tracked)
-    if task.own_worktree and (warning := wrong_code_warning(task, task.own_worktree, env)):
-        note(warning)
+    return hold_wrong_code(registry, task, note)
+
+
+def hold_wrong_code(registry: Registry, task: Task, note: Note) -> Task:
+    """Hold the work, and say so, if its checks would test another checkout's code."""
+    if task.own_worktree:
+        holds = wrong_code_holds(task, task.own_worktree, registry.home.env)
+        task = record_wrong_code(registry, task, holds)
+        for hold in standing_of(registry, task).holds if holds else ():
+            if hold in holds:
+                note(Finding(hold.kind.value, f"Held ({hold.kind}): {hold.message}"))
     return task
 
 

@@ -224,9 +224,14 @@ def _judgement(
     return judgement
 
 
+def accepted_holds(history: History) -> set[str]:
+    """Return the keys of the holds that a person has accepted on this machine."""
+    return {key for entry in only(history.own, HoldsAccepted) for key in entry.keys}
+
+
 def _open_holds(history: History) -> tuple[Hold, ...]:
     inspected = last(history.entries, Inspected)
-    accepted = {key for entry in only(history.own, HoldsAccepted) for key in entry.keys}
+    accepted = accepted_holds(history)
     return tuple(hold for hold in inspected.holds if hold.key not in accepted) if inspected else ()
 
 

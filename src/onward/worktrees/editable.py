@@ -1,79 +1,114 @@
-"""Noticing that Python would import the main checkout's code, and not the worktree's."""
+"""Proving that a task's checks import its worktree's code, and not another checkout's.
 
-import os
-import shutil
+The task's environment already leads Python to the worktree. This finds what gets around that.
+"""
+
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from functools import cache
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
 
-import msgspec
-from msgspec import Struct
-
+from onward.model.holds import Hold, HoldKind, content_key
 from onward.model.task import Task
+from onward.model.text import encodable, one_line
 from onward.model.verdict import Finding
 from onward.model.worktree import Worktree
-from onward.system.files import typed_path
+from onward.system.git import paths
+from onward.system.programs import program_name
+from onward.worktrees.checkouts import checkouts
 from onward.worktrees.environment import task_environment
+from onward.worktrees.imports.calls import Call, calls_in
+from onward.worktrees.imports.node import package_locations
+from onward.worktrees.imports.python import Module, find_modules, module_names, python_of
 
-# These commands create and use a virtual environment inside the folder.
-_ISOLATING = ("uv run", "tox", "nox")
+_INSTALLED = {"site-packages", "dist-packages", "node_modules"}
+_RUNNERS = "pytest tox nox uv poetry node npm npx pnpm yarn bun cargo go make just mise".split()
+_OWN_INSTALL = "give the worktree its own install with `setup` in .onward.toml"
 
 
-class _Origin(Struct):
-    """An installed package's `direct_url.json`."""
-
-    url: str
-    dir_info: dict[str, bool] = {}
+def wrong_code_holds(task: Task, worktree: Worktree, env: Mapping[str, str]) -> list[Hold]:
+    """Return a hold for each way in which the checks would test another checkout's code."""
+    proof = _Proof(task, worktree, task_environment(env, task))
+    holds = (*proof.of_checks(), *proof.of_node_packages())
+    return list({hold.key: hold for hold in holds}.values())
 
 
 def wrong_code_warning(task: Task, worktree: Worktree, env: Mapping[str, str]) -> Finding | None:
-    root, main, env = Path(worktree.path), Path(worktree.main), task_environment(env, task)
-    search = [typed_path(each, task.folder) for each in _split(env.get("PYTHONPATH", ""))]
-    isolated = task.options.checks and all(c.startswith(_ISOLATING) for c in task.options.checks)
-    if isolated or any(path.is_relative_to(root) for path in search):
-        return None
-    sources = {"PYTHONPATH": search}
-    if prefix := _python_prefix(env):
-        sources[f"an editable install in {prefix}"] = list(_editable_sources(prefix))
-    for how, paths in sources.items():
-        for path in paths:
-            if path.is_relative_to(main) and not path.is_relative_to(root):
-                return Finding(
-                    "wrong_code",
-                    f"The checks may test the wrong code: Python imports {path} through {how}. "
-                    'In .onward.toml, set setup = "uv sync" and env.PATH = "$PWD/.venv/bin:$PATH", '
-                    'or env.PYTHONPATH = "$PWD/src".',
+    """Return those holds as one finding, or None if the checks import the worktree's code."""
+    messages = [hold.message for hold in wrong_code_holds(task, worktree, env)]
+    return Finding(HoldKind.WRONG_CODE.value, " ".join(messages)) if messages else None
+
+
+class _Proof:
+    def __init__(self, task: Task, worktree: Worktree, env: Mapping[str, str]) -> None:
+        self._task, self._env, self._root = task, env, Path(worktree.path).resolve()
+        known = (Path(worktree.main), *(each.path for each in checkouts(self._root)))
+        self._checkouts = {self._root, *(each.resolve() for each in known)}
+        listing = ("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+        files = paths(self._root, *listing)
+        self._files = [name for name in files if _INSTALLED.isdisjoint(name.split("/"))]
+        names = module_names(self._files)
+        self._modules = cache(lambda python: find_modules(python, names) if names else [])
+
+    def of_checks(self) -> Iterator[Hold]:
+        """Yield at most one hold for each check. With no check, the agent's Python is asked."""
+        for check in self._task.options.checks or ("python3 -c ''",):
+            who = f"The check `{one_line(check)}`" if self._task.options.checks else "Python"
+            calls = list(calls_in(check, Path(self._task.folder), self._env, self._root))
+            faults = (fault for call in calls for fault in self._python_faults(call))
+            ends_in = calls[-1].folder if calls and _runs_code(calls[-1]) else self._root
+            if other := self._other_checkout(ends_in):
+                yield _hold(f"{who} runs in {other}, and not in the worktree.", check, other)
+            elif fault := next(faults, None):
+                yield _hold(f"{who} {fault[1]}", check, fault[0])
+
+    def of_node_packages(self) -> Iterator[Hold]:
+        """Yield a hold for each checkout that one of the project's packages is loaded from."""
+        found = sorted(package_locations(self._root, self._files, self._env), reverse=True)
+        for name, folder in found:
+            if other := self._other_checkout(folder):
+                message = (
+                    f"Node loads {name} from {folder}, and not from the worktree. "
+                    f"Remove any link to that checkout's node_modules, and {_OWN_INSTALL}."
                 )
-    return None
+                yield _hold(message, "node", other)
+
+    def _python_faults(self, call: Call) -> Iterator[tuple[Path, str]]:
+        """Yield the checkout that each wrong module is from, and what to say about it."""
+        python = python_of(call)
+        for module in self._modules(python) if python else ():
+            if other := self._other_checkout(Path(module.copied_from or module.file)):
+                yield other, _python_fault(module)
+
+    def _other_checkout(self, path: Path) -> Path | None:
+        """Return the checkout whose own code the path is, unless that is the worktree."""
+        path = path.resolve()
+        root = next((each for each in (path, *path.parents) if each in self._checkouts), None)
+        is_code = root and _INSTALLED.isdisjoint(path.relative_to(root).parts)
+        return root if is_code and root != self._root and not _is_in_python(path, root) else None
 
 
-def _split(search_path: str) -> list[str]:
-    return [each for each in search_path.split(os.pathsep) if each]
+def _runs_code(call: Call) -> bool:
+    return program_name(call.words[0]) in _RUNNERS or python_of(call) is not None
 
 
-def _python_prefix(env: Mapping[str, str]) -> Path | None:
-    """Return the virtual environment that the task's Python uses.
-
-    That is the first on PATH if it is in the task's folder, else the active one, else the first.
-    """
-    python = shutil.which("python3", path=env.get("PATH"))
-    on_path = Path(python).absolute().parents[1] if python else None
-    if on_path and on_path.is_relative_to(env["PWD"]):
-        return on_path
-    active = env.get("VIRTUAL_ENV") or env.get("CONDA_PREFIX")
-    return Path(active) if active else on_path
+def _is_in_python(path: Path, root: Path | None) -> bool:
+    """Return whether the path is part of a Python that is installed inside the checkout."""
+    folders = (each for each in path.parents if root in each.parents)
+    return any((each / "bin/python3").exists() for each in folders)
 
 
-def _editable_sources(prefix: Path) -> Iterator[Path]:
-    for packages in prefix.glob("lib/python*/site-packages"):
-        for file in packages.glob("*.dist-info/direct_url.json"):
-            with suppress(OSError, msgspec.DecodeError):
-                origin = msgspec.json.decode(file.read_bytes(), type=_Origin)
-                if origin.dir_info.get("editable"):
-                    yield typed_path(unquote(urlsplit(origin.url).path))
-        for file in packages.glob("*.pth"):
-            with suppress(OSError):
-                lines = file.read_text(errors="replace").splitlines()
-                paths = (typed_path(line) for line in lines if line.startswith("/"))
-                yield from (path for path in paths if not path.is_relative_to(prefix))
+def _python_fault(module: Module) -> str:
+    if module.copied_from:
+        return (
+            f"imports a copy of {module.name} that was installed from {module.copied_from}, and "
+            f"not the worktree's. Install it with `pip install -e`, or {_OWN_INSTALL}."
+        )
+    return (
+        f"imports {module.name} from {module.file}, and not from the worktree. Let it keep "
+        f"Onward's PYTHONPATH (PYTHONPATH=$PYTHONPATH:MORE, and no -I or -E), or {_OWN_INSTALL}."
+    )
+
+
+def _hold(message: str, cause: str, checkout: Path) -> Hold:
+    key = content_key(HoldKind.WRONG_CODE, [cause, str(checkout)])
+    return Hold(HoldKind.WRONG_CODE, encodable(message), key)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Collection, Mapping
 from itertools import chain
+from pathlib import Path
 from string import Template
 
 from onward.agents import fresh_environment
@@ -13,6 +14,8 @@ from onward.model.task import Task
 TASK_VARIABLE = "ONWARD_TASK"
 # Below the range that the system uses for outgoing connections, which might take a task's port.
 _PORTS = range(20_000, 32_000)
+# Its `sitecustomize.py` makes Python import the worktree that the variable names.
+_PYTHON_PATH, _WORKTREE_VARIABLE = str(Path(__file__).with_name("python_path")), "ONWARD_WORKTREE"
 
 
 def task_environment(env: Mapping[str, str], task: Task) -> dict[str, str]:
@@ -25,7 +28,16 @@ def task_environment(env: Mapping[str, str], task: Task) -> dict[str, str]:
         result["ONWARD_PORT"] = str(task.port)
     for name, text in task.options.env.items():
         result[name] = Template(text).safe_substitute(result | worktree_variables(task))
-    return result
+    return _importing_own_code(result, task)
+
+
+def _importing_own_code(env: dict[str, str], task: Task) -> dict[str, str]:
+    """Return the environment in which Python imports the task's worktree, if it has one."""
+    if not task.own_worktree:  # the caller may be the agent of a task that has one
+        return {name: text for name, text in env.items() if name != _WORKTREE_VARIABLE}
+    given = env["PYTHONPATH"].split(os.pathsep) if env.get("PYTHONPATH") else []
+    search = os.pathsep.join(dict.fromkeys((_PYTHON_PATH, *given)))
+    return env | {"PYTHONPATH": search, _WORKTREE_VARIABLE: task.own_worktree.path}
 
 
 def worktree_variables(task: Task) -> dict[str, str]:

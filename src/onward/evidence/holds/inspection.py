@@ -22,6 +22,7 @@ from onward.system.git import is_ancestor
 from onward.system.home import Home
 from onward.worktrees.checkouts import remote_for
 from onward.worktrees.committing import has_merged_squash
+from onward.worktrees.editable import wrong_code_holds
 from onward.worktrees.outgoing import OutgoingWork
 
 
@@ -65,6 +66,7 @@ def inspect(
             *undone_changes(work, _start(worktree, work.fork, known), work.fork, worktree.base),
             *(undone_on_the_pushed_branch(work, pushed, branch) if pushed else ()),
             *_senders_stashes(task, work, known),
+            *wrong_code_holds(task, worktree, home.env),
         ]
         changes = Work(work.root, work.env, work.fork, work.tree, work.commits())
         return _with_stashes(task, changes, commands, holds, work.tree)

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from onward.model.entries import HoldsAccepted, HoldsSentBack, Inspected
 from onward.model.history import last
-from onward.model.holds import Hold, Stash
+from onward.model.holds import Hold, HoldKind, Stash
 from onward.model.task import Task
 from onward.store.registry import Registry
 from onward.tasks.transitions._change import change
@@ -22,6 +22,14 @@ def record_inspection(
         return task
     entries = [] if is_same else [Inspected(holds)]
     return change(registry, task, *entries, tracked=replace(task.tracked, stashes=stashes))
+
+
+def record_wrong_code(registry: Registry, task: Task, holds: Iterable[Hold]) -> Task:
+    """Replace the holds about wrong code, which are known before any work. The others stay."""
+    earlier = last(task.history.entries, Inspected)
+    known = earlier.holds if earlier else ()
+    found = (*(hold for hold in known if hold.kind is not HoldKind.WRONG_CODE), *holds)
+    return task if set(found) == set(known) else change(registry, task, Inspected(found))
 
 
 def send_back(registry: Registry, task: Task, holds: Iterable[Hold]) -> Task:
