@@ -109,6 +109,9 @@ anyway_flag = click.option(
 this_branch_flag = click.option(
     "--this-branch", is_flag=True, help="Even if the task's folder is now on another branch."
 )
+refresh_flag = click.option(
+    "--refresh-settings", is_flag=True, help="Take your edits to .onward.toml since the task began."
+)
 trust_flag = click.option("--trust", is_flag=True, help="Trust the repository's commands.")
 owner_flag = click.option("--owner", metavar="ID", help="[default: ONWARD_OWNER, else your login]")
 role_flag = click.option(
@@ -180,6 +183,7 @@ run_flags: Callable[[Any], Any] = _all(
     role_flag,
     this_branch_flag,
     owner_flag,
+    refresh_flag,
     trust_flag,
     detach_flag,
     json_flag,

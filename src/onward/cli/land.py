@@ -94,6 +94,7 @@ def review(name: str, fix: bool, detach: bool, as_json: bool, **chosen: Any) -> 
 @flags.anyway_flag
 @flags.base_flag
 @flags.check_flags
+@flags.refresh_flag
 @flags.trust_flag
 @flags.owner_flag
 @flags.json_flag

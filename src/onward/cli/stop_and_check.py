@@ -6,7 +6,14 @@ from typing import Any
 import click
 
 from onward.cli.consent import with_consent
-from onward.cli.flags import check_flags, json_flag, task_argument, this_branch_flag, trust_flag
+from onward.cli.flags import (
+    check_flags,
+    json_flag,
+    refresh_flag,
+    task_argument,
+    this_branch_flag,
+    trust_flag,
+)
 from onward.cli.live_view import print_event
 from onward.cli.output import leave
 from onward.cli.report_output import show_report
@@ -35,6 +42,7 @@ def stop(name: str, dry_run: bool, as_json: bool) -> None:
 @task_argument
 @check_flags
 @this_branch_flag
+@refresh_flag
 @trust_flag
 @json_flag
 def check(name: str, trust: bool, as_json: bool, **chosen: Any) -> None:

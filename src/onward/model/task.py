@@ -54,6 +54,10 @@ class TrackedFiles(Struct, frozen=True):
     byproducts: tuple[str, ...] = ()  # files that the checks or the set-up created
     generated: tuple[str, ...] = ()  # folders that they created, named like `node_modules`
     stashes: tuple[Stash, ...] = ()  # the user's, which the agent must not take
+    # For a task with no worktree, fingerprints of the settings in `.onward.toml`: as its last
+    # run found or left them, and those that changed during a run.
+    settings_seen: tuple[str, ...] | None = None
+    agents_settings: tuple[str, ...] = ()
 
 
 class Task(Struct, frozen=True):
@@ -78,6 +82,7 @@ class Task(Struct, frozen=True):
     worktree: Worktree | None = None
     # Where, from the root, the settings file is that `copy` and `setup` came from.
     settings_dir: str = ""
+    settings_taken: dict[str, tuple[str, ...]] | None = None  # that file's, when it was read
     offered_checks: tuple[str, ...] = ()  # a parcel's, until they are trusted or replaced
     lineage: str | None = None  # its id on the machine where it began, if that is another
     began_in: str | None = None  # the folder that it was made for, before any worktree

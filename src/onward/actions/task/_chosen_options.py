@@ -30,6 +30,7 @@ class Choices(Struct, frozen=True, kw_only=True):
     worktree: bool = False
     in_main_checkout: bool = False  # even though it has had a worktree
     this_branch: bool = False  # the folder's branch is the task's, even if it has changed
+    refresh_settings: bool = False  # take `.onward.toml` as it is now
     owner: str | None = None
     role: Role | None = None
     model: str | None = None
