@@ -9,8 +9,10 @@ from msgspec.structs import replace
 from onward.actions.task._trusted_commands import Commands, require_trusted
 from onward.model.errors import OnwardError
 from onward.model.task import Task
+from onward.settings.changes import as_lines
 from onward.settings.files import (
     PROJECT_FILE,
+    MisplacedSettingError,
     ProjectSettings,
     find_project_file,
     read_project_settings,
@@ -30,12 +32,12 @@ class Project(NamedTuple):
         file = find_project_file(folder) or folder / PROJECT_FILE
         return cls(file, read_project_settings(file))
 
-    def commands(self, *, checks: bool, setup: bool) -> Iterator[Commands]:
+    def commands(self, *, checks: bool, setup: bool, env: bool = True) -> Iterator[Commands]:
         """Yield what the user must trust in the project's settings.
 
         Variables are included, since one such as PATH decides what every command runs.
         """
-        variables = tuple(f"{name}={text}" for name, text in self.settings.env.items())
+        variables = as_lines(self.settings)["env"] if env else ()
         yield Commands(self.file, "checks", self.settings.checks if checks else ())
         yield Commands(self.file, "set-up commands", (setup and self.settings.setup) or ())
         yield Commands(self.file, "variables", variables)
@@ -48,8 +50,8 @@ def take_settings(registry: Registry, task: Task, *, checks: bool) -> Task:
     """
     try:
         project = Project.of(Path(task.folder))
-    except OnwardError:
-        if checks:
+    except OnwardError as error:
+        if checks or isinstance(error, MisplacedSettingError):
             raise
         return task
     require_trusted(registry, project.commands(checks=checks, setup=False))
@@ -94,7 +96,10 @@ def removal_hook(registry: Registry, main: Path) -> Hook | None:
 def _take(task: Task, settings: ProjectSettings, *, checks: bool) -> Task:
     chosen = (checks and settings.checks) or task.options.checks
     options = replace(task.options, checks=chosen, env=task.options.env | settings.env)
-    return replace(task, options=options)
+    taken = as_lines(settings)
+    if task.settings_taken is not None and not checks:
+        taken["checks"] = task.settings_taken.get("checks", ())
+    return replace(task, options=options, settings_taken=taken)
 
 
 def _commands_of(hook: Hook) -> Commands:

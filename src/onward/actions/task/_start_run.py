@@ -30,6 +30,7 @@ from onward.runs.launch import launch_supervisor
 from onward.runs.new_run import NewRun, run_entry, store_run
 from onward.runs.onward_requests import request_for
 from onward.runs.reports import build_report
+from onward.runs.settings_edits import before_run
 from onward.sessions.locating import require_not_live
 from onward.store.registry import Registry
 from onward.system import locks
@@ -100,13 +101,14 @@ def start_run(
     if not (choices.this_branch or names_its_base):
         require_same_branch(task)
     now, executable = standing_of(registry, task), usable_executable(home, task, spec.agent)
-    task = task if spec.is_review else settle_checks(registry, task, choices)
+    task, differences = (task, []) if spec.is_review else _with_settings(registry, task, choices)
     require_not_live(task.session_to_resume(spec.role, spec.agent), home.env)
     task, notes = _with_worktree(registry, task, spec, choices)
     folder = usable_folder(Path(task.folder))
-    notes += _vet_shared_folders(registry, task)
+    notes += [*differences, *_vet_shared_folders(registry, task)]
     handoff_dir.prepare(task)
     task = replace(give_port(registry, task), branch=current_branch(folder))
+    task = replace(task, tracked=before_run(task, task.tracked))
     run = _new_run(registry, task, now, plan, executable, choices)
     run = run._replace(progress=RunProgress(facts=RunFacts(findings=(*noticed, *notes))))
     with locks.locked(registry.run_lock(run.id)) as alive:
@@ -147,6 +149,16 @@ def _new_run(
         limits=choices.limits or (above.limits if above else None),
     )
     return NewRun(start, setup, RunProgress())
+
+
+def _with_settings(registry: Registry, task: Task, choices: Choices) -> tuple[Task, list[Finding]]:
+    """Return the task with the settings that it is to run with, and how the project's differ."""
+    differences: list[Finding] = []
+    if registry.is_stored(task):  # a new one has just read them
+        from onward.actions.task._changed_settings import settle_settings
+
+        task, differences = settle_settings(registry, task, choices)
+    return settle_checks(registry, task, choices), differences
 
 
 def settle_checks(registry: Registry, task: Task, choices: Choices) -> Task:

@@ -5,6 +5,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from onward.actions.task._branch import on_current_branch, require_same_branch
+from onward.actions.task._changed_settings import advice, refresh_and_set_up
 from onward.actions.task._chosen_options import Choices, apply_choices
 from onward.actions.task._folders import usable_folder
 from onward.actions.task._inspect import Inspector
@@ -18,7 +19,7 @@ from onward.model.receipt import Receipt
 from onward.model.report import Report
 from onward.model.run import State
 from onward.model.task import Task
-from onward.model.verdict import CheckProgress
+from onward.model.verdict import CheckProgress, Finding
 from onward.runs.briefing import restore
 from onward.runs.run_processes import run_processes
 from onward.store.events import new_log_folder
@@ -42,10 +43,13 @@ def check_task(home: Home, name: str, choices: Choices, progress: CheckProgress)
             usable_folder(Path(task.folder))
             task = on_current_branch(task) if choices.this_branch else task
             require_same_branch(task)
-            task = settle_checks(registry, apply_choices(task, choices), choices)
+            noticed: list[Finding] = []
+            task = apply_choices(task, choices)
+            task = refresh_and_set_up(registry, task, choices, progress, noticed.append)
+            task = settle_checks(registry, task, choices)
             examiner = examiner_of_work(home, task, now, progress)
             verdict = examiner.judge(receipt_of_work(now), new_log_folder(home, "check"))
-            require_started(verdict.checks, "The task and its verdict are as they were.")
+            require_started(verdict.checks, f"The verdict is as it was. {advice(task, noticed)}")
             run, workspace = now.work.id if now.work else None, examiner.workspace
             judged = VerdictGiven(verdict, Occasion.CHECK, run, changes=workspace.measure())
             found = inspect(home, replace(task, tracked=workspace.tracked))
@@ -54,7 +58,7 @@ def check_task(home: Home, name: str, choices: Choices, progress: CheckProgress)
                     registry, configure(registry, task), judged, workspace.tracked
                 )
                 task = record_inspection(registry, task, found.holds, found.stashes)
-        return Inspector(registry).report(task, just_judged=True)
+        return Inspector(registry).report(task, noticed, just_judged=True)
 
 
 def examiner_of_work(home: Home, task: Task, now: Standing, progress: CheckProgress) -> Examiner:

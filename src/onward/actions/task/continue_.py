@@ -70,7 +70,7 @@ def _join(registry: Registry, task: Task, run: Run, prompt: str | None, choices:
         role = choices.role or default_role(task, standing_of(registry, task), has_message=True)
     wanted = apply_choices(follow_move(task, choices), choices, role)
     is_changed = wanted != apply_choices(task, Choices(), role) or choices.role not in (None, role)
-    if is_changed or (choices.worktree and not task.own_worktree):
+    if is_changed or choices.refresh_settings or (choices.worktree and not task.own_worktree):
         raise OnwardError(
             ErrorKind.TASK_BUSY,
             f"The task {task.name} is running, and a live run cannot take other options.",
