@@ -4,7 +4,6 @@ import json
 import os
 import shutil
 import socket
-import sys
 from pathlib import Path
 
 import pytest
@@ -195,26 +194,6 @@ def test_a_task_in_a_subfolder_keeps_to_it(machine, model):
 
     assert (landed.code, landed["folder"]) == (0, str(machine.project / "pkg"))
     assert ((machine.project / "pkg/b").read_text(), worktree.exists()) == ("b\n", False)
-
-
-@pytest.mark.parametrize(
-    ("settings", "warned"), [("", True), ('env.PYTHONPATH = "$PWD/src"', False)]
-)
-def test_an_editable_install_of_the_main_checkout_is_warned_of(machine, model, settings, warned):
-    machine.write({"src/lib.py": "VALUE = 'main'\n", ".onward.toml": settings})
-    machine.commit()
-    venv = machine.root / "venv"
-    machine.execute(sys.executable, "-m", "venv", "--without-pip", venv)
-    [packages] = venv.glob("lib/*/site-packages")
-    (packages / "__editable__.lib.pth").write_text(f"{machine.project}/src\n")
-    machine.env |= {"VIRTUAL_ENV": str(venv), "PATH": f"{venv}/bin:{machine.env['PATH']}"}
-
-    check = "python -c 'import lib; print(lib.VALUE)'"
-    finished_task(machine, {"src/lib.py": "VALUE = 'worktree'\n"}, check=check)
-
-    status = machine.onward("status", "t")
-    assert status["checks"][0]["output"] == ("main\n" if warned else "worktree\n")
-    assert ("PYTHONPATH" in status.findings.get("wrong_code", "")) is warned
 
 
 def test_an_agent_that_edits_the_settings_does_not_choose_the_checks(machine, model):

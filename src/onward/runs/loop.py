@@ -14,6 +14,7 @@ from onward.evidence.examiner import Examiner
 from onward.model.charter import Charter
 from onward.model.entries import Mending, RunStarted
 from onward.model.errors import ErrorKind, OnwardError, Problem, explain
+from onward.model.holds import HoldKind
 from onward.model.options import AgentName, Permissions
 from onward.model.receipt import Receipt
 from onward.model.remedies import Remedy
@@ -216,8 +217,21 @@ class Loop:
             workspace.tracked = replace(workspace.tracked, stashes=found.stashes)
 
     def _cannot_mend(self) -> bool:
-        only_reads = self._spec.permissions is Permissions.READ
-        return bool(only_reads and self._verdict and self._verdict.failed_checks)
+        if not (self._verdict and self._verdict.failed_checks):
+            return False
+        return self._spec.permissions is Permissions.READ or self._tests_wrong_code()
+
+    def _tests_wrong_code(self) -> bool:
+        """Return whether the checks test another checkout, so that no edit here can mend them."""
+
+        def is_held() -> bool:
+            holds = standing_of(self._recorder.registry, self._recorder.task).holds
+            return any(hold.kind is HoldKind.WRONG_CODE for hold in holds)
+
+        if not is_held():
+            return False
+        self._record_holds()  # the agent may have mended the cause
+        return is_held()
 
     def _ask_agent(self, request: Request | None) -> tuple[StepResult, Step]:
         recorder, spec = self._recorder, self._spec

@@ -3,9 +3,16 @@
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from onward.model.entries import Arrived, Created, ReviewGiven, SessionAdopted, VerdictGiven
+from onward.model.entries import (
+    Arrived,
+    Created,
+    Occasion,
+    ReviewGiven,
+    SessionAdopted,
+    VerdictGiven,
+)
 from onward.model.history import Message, Run, Worker
-from onward.model.holds import Hold
+from onward.model.holds import Hold, HoldKind
 from onward.model.report import (
     CheckReport,
     HoldReport,
@@ -166,11 +173,19 @@ def _findings(now: Standing) -> Iterator[Finding]:
     yield from now.verdict.findings if now.verdict else ()
     review = now.run if now.run and now.run.spec.is_review else None
     for run in filter(None, (now.work, review)):
-        yield from _findings_of(run)
+        yield from (each for each in _findings_of(run) if not _is_outdated(each, now))
     if review and not now.is_live and review.state not in (State.DONE, State.NEEDS_INPUT):
         why = problem_message(review) or f"It ended as {review.state}."
         yield Finding("review_failed", f"The review did not finish. {why}")
     yield from (Finding("review", finding) for finding in now.open_findings)
+
+
+def _is_outdated(finding: Finding, now: Standing) -> bool:
+    """Return whether a later command has looked again at what a run noted as it started."""
+    if finding.kind == HoldKind.WRONG_CODE:
+        return not any(hold.message in finding.message for hold in now.holds)
+    is_rejudged = now.judged is not None and now.judged.occasion is not Occasion.STEP
+    return finding.kind == "settings_differ" and is_rejudged
 
 
 def _findings_of(run: Run) -> Iterator[Finding]:

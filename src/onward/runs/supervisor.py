@@ -32,6 +32,7 @@ from onward.runs.new_run import store_run, successor
 from onward.runs.notify import notify
 from onward.runs.recorder import RunRecorder
 from onward.runs.run_processes import end_processes, run_processes
+from onward.runs.settings_edits import after_run
 from onward.store.registry import Registry
 from onward.system import locks, processes
 from onward.system.git import current_branch
@@ -160,7 +161,8 @@ class Supervisor:
             outside=tuple(written_outside(calls, task)),
         )
         recorder.add_progress(processes=tuple(run_processes(recorder.registry, run)))
-        return examiner.workspace.tracked
+        tracked = examiner.workspace.tracked
+        return tracked if run.spec.is_review else after_run(task, tracked)
 
 
 @contextmanager

@@ -17,7 +17,11 @@ WIDTH = 8
 
 
 def read_at_start(env):
-    return tuple(sorted(each for each in env.items() if each[0].startswith(_READ_AT_START)))
+    read = dict(each for each in env.items() if each[0].startswith(_READ_AT_START))
+    # With nothing else on the path, the rig's own Python has no import for Onward to redirect.
+    if ":" not in read.get("PYTHONPATH", ":") and read["PYTHONPATH"].endswith("/python_path"):
+        del read["PYTHONPATH"]
+    return tuple(sorted(read.items()))
 
 
 def packed(value):

@@ -19,9 +19,10 @@ from onward.model.worktree import Stage, Worktree
 from onward.store.events import new_log_folder
 from onward.system.git import ask, tree_of
 from onward.system.home import Home
+from onward.tasks.standing import accepted_holds
 from onward.worktrees import creating, removing
 from onward.worktrees.copying import copy_files, files_to_copy
-from onward.worktrees.editable import wrong_code_warning
+from onward.worktrees.editable import wrong_code_holds
 from onward.worktrees.hooks import Hook, run_hook
 from onward.worktrees.setup import set_up
 
@@ -118,8 +119,17 @@ class RevertChecker:
         except OnwardError as error:  # its remedy would start the agent
             advice = f"{self._base} is as it was. {error.problem.advice}"
             raise OnwardError(ErrorKind.SETUP_FAILED, str(error), advice, Remedy.retry()) from error
-        for finding in (*findings, wrong_code_warning(task, scratch, env)):
+        for finding in findings:
             self._note(finding)
+        accepted = accepted_holds(task.history)
+        for hold in wrong_code_holds(task, scratch, env):
+            if hold.key not in accepted:
+                raise OnwardError(
+                    ErrorKind.HELD,
+                    f"Held ({hold.kind}): {hold.message}",
+                    f"{self._base} is as it was.",
+                    Remedy.retry("Use other checks", checks=Placeholder("COMMAND")),
+                )
 
     def _note(self, finding: Finding | None) -> None:
         if finding and finding not in self._findings:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from onward.actions.task._changed_settings import advice
 from onward.actions.task.check import examiner_of_work, receipt_of_work
 from onward.evidence.checks import require_started
 from onward.evidence.holds.inspection import inspect
@@ -21,6 +22,7 @@ from onward.model.text import encodable, some
 from onward.model.verdict import Finding, Judgement, Verdict, announcing
 from onward.model.worktree import LandingWay
 from onward.runs.commit_text import commit_message
+from onward.runs.worktree_setup import hold_wrong_code
 from onward.store.events import new_log_folder
 from onward.store.registry import Registry
 from onward.system.git import answer, paths, tree_of
@@ -36,7 +38,6 @@ from onward.worktrees.committing import (
     require_no_copy_committed,
     uncommittable,
 )
-from onward.worktrees.editable import wrong_code_warning
 from onward.worktrees.journal import Journal
 from onward.worktrees.local_files import stands_in_for_its_namesake
 from onward.worktrees.removing import save_files
@@ -232,16 +233,24 @@ class WorktreeMerge:
                 return self._record(replace(earlier, tree=workspace.tree), workspace)
         if checks:
             self._tell("step", "Checking the merged tree")
-            self._note(wrong_code_warning(self.task, self._worktree, self._registry.home.env))
+            self._require_own_code()
         return self._judge(
             receipt_of_work(self._now) if earlier and earlier.has_false_claim else None
         )
+
+    def _require_own_code(self) -> None:
+        """Raise HeldError if the merge or the set-up has led the checks to another checkout."""
+        self.task = hold_wrong_code(self._registry, self.task, lambda _: None)
+        if standing_of(self._registry, self.task).holds:
+            raise HeldError
 
     def _judge(self, receipt: Receipt | None) -> Verdict:
         home = self._registry.home
         examiner = examiner_of_work(home, self.task, self._now, self._show)
         verdict = examiner.judge(receipt, new_log_folder(home, "land"))
-        require_started(verdict.checks, "The base is as it was.")
+        require_started(
+            verdict.checks, f"The base is as it was. {advice(self.task, self._findings)}"
+        )
         return self._record(verdict, examiner.workspace)
 
     def _record(self, verdict: Verdict, workspace: Workspace) -> Verdict:

@@ -18,6 +18,7 @@ from onward.actions.land._remove_worktree import (
 )
 from onward.actions.land._stacked_tasks import follow_landed_base, restack_tasks_on
 from onward.actions.land._unfinished_work import require_finished, show_open_findings
+from onward.actions.task._changed_settings import refresh_and_set_up
 from onward.actions.task._chosen_options import Choices, apply_choices
 from onward.actions.task._folders import follow_move
 from onward.actions.task._inspect import Inspector, report_on
@@ -39,7 +40,7 @@ from onward.model.role import Role
 from onward.model.run import Purpose, State, Tell
 from onward.model.task import Task
 from onward.model.text import encodable, some
-from onward.model.verdict import Finding, Verdict
+from onward.model.verdict import Finding, Verdict, announcing
 from onward.model.worktree import Landing, LandingWay, Worktree
 from onward.runs import handoff_dir
 from onward.runs.commit_text import pull_request, title
@@ -174,6 +175,8 @@ class _Lander:
         task = apply_choices(follow_move(self._follow_base(), choices), choices)
         if choices.base:
             task = replace(task, worktree=change_base(require_worktree(task, "land"), choices.base))
+        show, note = announcing(self._tell), self._findings.append
+        task = refresh_and_set_up(registry, task, choices, show, note)
         task = settle_checks(registry, task, choices)
         merging.require_ready(task, require_worktree(task, "land"))
         if not self._way.anyway:
@@ -303,6 +306,8 @@ class _Lander:
         )
         is_push_only = all(hold.kind is HoldKind.FOREIGN_COMMITS for hold in now.holds)
         advice = "Push those commits yourself first, or land locally." if is_push_only else ""
+        if all(hold.kind is HoldKind.WRONG_CODE for hold in now.holds):
+            mend = Remedy.retry("Land with the mended .onward.toml", refresh_settings=True)
         message = " ".join(hold.message for hold in now.holds)
         problem = Problem.of(
             ErrorKind.HELD, message, advice, *([] if is_push_only else [mend]), accept
