@@ -19,7 +19,12 @@ from onward.model.options import AgentName, AgentOptions, Options
 from onward.model.remedies import Remedy
 from onward.model.text import count, one_line, size, some
 from onward.parcels.people import own_key_files
-from onward.settings.files import read_people, read_user_settings
+from onward.settings.files import (
+    find_project_file,
+    read_people,
+    read_project_settings,
+    read_user_settings,
+)
 from onward.store.registry import Registry
 from onward.system.disk_usage import bytes_in
 from onward.system.git import INSTALL_GIT, MINIMUM_GIT, find_repository
@@ -50,6 +55,7 @@ def examine_machine(home: Home) -> Health:
         _attempt("state", lambda: _state(home)),
         *_disk_space(home),
         settings,
+        *_project_settings(),
         _optional("terminals", lambda: shell_command(home.env)[0]),
         _optional("board", _page),
         _optional("key", lambda: _key(home)),
@@ -125,6 +131,17 @@ def _disk_space(home: Home) -> Iterator[Diagnosis]:
 def _settings(home: Home) -> str:
     read_user_settings(home.settings)
     return f"{home.settings}{'' if home.settings.exists() else ' (none; the defaults apply)'}"
+
+
+def _project_settings() -> Iterator[Diagnosis]:
+    """Examine the `.onward.toml` of the current folder, if it has one."""
+
+    def read(file: Path) -> str:
+        read_project_settings(file)
+        return str(file)
+
+    if file := find_project_file(Path.cwd()):
+        yield _attempt("project", lambda: read(file))
 
 
 def _agents(home: Home, options: Options) -> Iterator[Diagnosis]:
