@@ -146,7 +146,14 @@ function useDrawn(wanted: number) {
 }
 
 function isWanted({ mine, title, key, work, issue }: Card) {
-  const text = [title, key.replace("issue:", "#"), work?.task, work?.project, issue?.assignees];
+  const text = [
+    title,
+    key.replace("issue:", "#"),
+    work?.task,
+    work?.id,
+    work?.project,
+    issue?.assignees,
+  ];
   const known = text.join(" ").toLowerCase();
   const words = filter.value.toLowerCase().split(/\s+/);
   return (mine || !onlyMine.value) && words.every((word) => known.includes(word));

@@ -67,7 +67,7 @@ export function CardView({ card }: { card: Card }) {
         </Button>
       )}
       {work && isAtRest(work) && isHeld(work) && (
-        <Button onClick={() => showHolds(work.task)}>{t("holds.show")}</Button>
+        <Button onClick={() => showHolds(work.handle)}>{t("holds.show")}</Button>
       )}
       <Foot card={card} />
     </article>

@@ -59,9 +59,7 @@ export function begin(card: Card, verb: Verb, given: Changes = {}) {
 export async function act(card: Card, verb: Verb, given: Changes = {}) {
   if (isBusy(card, verb)) return;
   const how = await agreed(card, verb, given);
-  const about = verb.startsWith("issue_")
-    ? { issue: card.issue?.number }
-    : { task: card.work?.task };
+  const about = verb.startsWith("issue_") ? { issue: card.issue?.number } : { task: card.work?.id };
   if (how) await give({ verb, ...about, ...given, ...how });
 }
 

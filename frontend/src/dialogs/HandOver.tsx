@@ -28,13 +28,13 @@ function HandOver({ work, close }: { work: Work; close: () => void }) {
     seen.value = null;
     wanted.current = recipient;
     if (!recipient) return;
-    const parcel = await preview.submit({ verb: "preview", task: work.task, ...recipient });
+    const parcel = await preview.submit({ verb: "preview", task: work.id, ...recipient });
     if (parcel && wanted.current === recipient) seen.value = { recipient, parcel };
   }
 
   async function send() {
     const recipient = seen.value?.recipient;
-    if (recipient && (await sending.submit({ verb: "send", task: work.task, ...recipient }))) {
+    if (recipient && (await sending.submit({ verb: "send", task: work.id, ...recipient }))) {
       notify({ verb: "send", problem: null });
       close();
     }

@@ -22,7 +22,7 @@ export const askToMerge = (card: Card, verb: Verb, squashes = false) =>
 
 /** It cannot be agreed to until the findings are there to read. */
 function MergeDespite({ work, ...props }: Props & { work: Work }) {
-  const report = useLoaded<Report>(`tasks/${encodeURIComponent(work.task)}`, work.task);
+  const report = useLoaded<Report>(`tasks/${work.id}`, work.id);
   return (
     <Merge {...props} disabled={!report.value}>
       <Callout tone="warn" title={t("merge.findings", { count: work.open_findings })}>

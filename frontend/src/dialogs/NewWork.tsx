@@ -45,7 +45,7 @@ function Start({ close, here, issue }: StartProps) {
       },
       prompt,
     );
-    if (started) close(started.task);
+    if (started) close(started.handle);
   }
 
   return (

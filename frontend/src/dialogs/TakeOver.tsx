@@ -26,8 +26,8 @@ function TakeOver({ card, close }: { card: Card; close: (task?: string) => void 
   }
 
   if (taken.value) {
-    const { task, warnings } = taken.value;
-    const action = { label: t("take.open"), run: () => close(task) };
+    const { id, task, warnings } = taken.value;
+    const action = { label: t("take.open"), run: () => close(id ?? task) };
     return (
       <Dialog title={title} close={close} action={action} isOver>
         <Callout tone="good" title={t("take.done")} isAlert />

@@ -13,13 +13,19 @@ export const needed = computed(() =>
   [...(cards.value?.values() ?? [])].filter((card) => card.attention === "needed"),
 );
 
-/** A task that has an issue is on the issue's card. */
+/** A task that has an issue is on the issue's card. A task is also found by its id. */
 export const cardNamed = (key: string) =>
   cards.value?.get(key) ??
-  [...(cards.value?.values() ?? [])].find((card) => `task:${card.work?.task}` === key);
+  [...(cards.value?.values() ?? [])].find(({ work }) =>
+    [`task:${work?.handle}`, `task:${work?.id}`].includes(key),
+  );
 
 export const isAbout = (job: Job, card: Card) =>
-  [card.key, `task:${card.work?.task}`, `offer:${card.handover?.offer}`].includes(job.subject);
+  job.task_id
+    ? job.task_id === card.work?.id
+    : [card.key, `task:${card.work?.handle}`, `offer:${card.handover?.offer}`].includes(
+        job.subject,
+      );
 
 export function followBoard() {
   let isFirst = true;

@@ -125,6 +125,6 @@ async function mend(order: Order, problem: Problem): Promise<Order | false | nul
 }
 
 const isFor = (order: Order, card: Card) =>
-  (order.task !== undefined && order.task === card.work?.task) ||
+  (order.task !== undefined && [card.work?.id, card.work?.handle].includes(order.task)) ||
   (order.issue !== undefined && order.issue === card.issue?.number) ||
   (order.offer !== undefined && order.offer === card.handover?.offer);

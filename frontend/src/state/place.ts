@@ -20,7 +20,7 @@ export function showHolds(task: string) {
 }
 
 export const pathOf = (card: Card) =>
-  card.work ? taskPath(card.work.task) : `#/${card.key.replace(":", "/")}`;
+  card.work ? taskPath(card.work.handle) : `#/${card.key.replace(":", "/")}`;
 
 const kept = new Map<string, Signal<unknown>>();
 

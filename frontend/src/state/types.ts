@@ -151,6 +151,7 @@ export type Job = {
   started: number;
   tag: string;
   folder: string;
+  task_id: string | null;
   worker: ProcessId | null;
   ended: boolean;
   steps: [string, string][];
@@ -308,6 +309,8 @@ export type Remedy = {
 
 export type Report = {
   task: string;
+  id: string;
+  handle: string;
   task_state: TaskState;
   description: string;
   updated: string;
@@ -440,6 +443,7 @@ export type Stretch = {
 
 export type TakeReport = {
   task: string;
+  id: string | null;
   parcel: string;
   sender: string;
   folder: string;
@@ -498,6 +502,8 @@ export type Waiting = {
 
 export type Work = {
   task: string;
+  id: string;
+  handle: string;
   task_state: TaskState;
   run: string;
   state: State;

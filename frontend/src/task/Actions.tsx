@@ -18,7 +18,7 @@ export function Actions({ card }: { card: Card }) {
   return (
     <div class="actions">
       {held && (
-        <Button class="primary" onClick={() => showHolds(held.task)}>
+        <Button class="primary" onClick={() => showHolds(held.handle)}>
           {t("holds.show")}
         </Button>
       )}
@@ -60,10 +60,10 @@ function verbsOn(card: Card): Verb[] {
 
 async function more(card: Card) {
   if (!card.work) return;
-  const [{ task, agent }, isIdle] = [card.work, isAtRest(card.work)];
+  const [{ id, task, agent }, isIdle] = [card.work, isAtRest(card.work)];
   const choices: [label: string, run: () => unknown, isPossible: boolean][] = [
-    [t("task.interface", { agent: AGENTS[agent] }), () => openTerminal(task, true), isIdle],
-    [t("task.shell"), () => openTerminal(task), true],
+    [t("task.interface", { agent: AGENTS[agent] }), () => openTerminal(id, true), isIdle],
+    [t("task.shell"), () => openTerminal(id), true],
     [t("do.check"), () => act(card, "check"), isIdle],
     [t("do.stop"), () => act(card, "stop"), true],
     [t("do.close"), () => act(card, "close"), isIdle],

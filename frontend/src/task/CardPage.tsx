@@ -45,7 +45,7 @@ export function CardPage({ name, tab }: { name: string; tab?: string }) {
 }
 
 function TaskPage({ card, work, tab }: { card: Card; work: Work; tab: (typeof TABS)[number] }) {
-  const [path, version] = [`tasks/${encodeURIComponent(work.task)}`, JSON.stringify(work)];
+  const [path, version] = [`tasks/${work.id}`, JSON.stringify(work)];
   // With the tab, as edits to the folder outdate a verdict and tell nobody.
   const report = useLoaded<Report>(path, version + tab);
   const absent = [!card.issue && "issue", !isHeld(work) && tab !== "holds" && "holds"];
@@ -56,7 +56,7 @@ function TaskPage({ card, work, tab }: { card: Card; work: Work; tab: (typeof TA
           {TABS.filter((each) => !absent.includes(each)).map((each) => (
             <a
               key={each}
-              href={`${taskPath(work.task)}/${each}`}
+              href={`${taskPath(work.handle)}/${each}`}
               aria-current={each === tab ? "page" : undefined}
             >
               {t(`tab.${each}`)}
@@ -65,7 +65,7 @@ function TaskPage({ card, work, tab }: { card: Card; work: Work; tab: (typeof TA
         </nav>
       </Heading>
       {tab === "timeline" ? (
-        <Timeline path={path} task={work.task} />
+        <Timeline path={path} task={work.id} />
       ) : (
         <section key={tab} class="scroller" aria-label={t(`tab.${tab}`)}>
           <div class="sheet">
@@ -113,6 +113,7 @@ function Heading({ card, report, children }: HeadingProps) {
         ))}
         {work && <span>{AGENTS[work.agent]}</span>}
         {work && <code title={report?.value?.folder}>{work.task}</code>}
+        {work && work.handle !== work.task && <code>{work.id}</code>}
         {report?.value?.branch && (
           <span>
             <GitBranch /> {report.value.branch}

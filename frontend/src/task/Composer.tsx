@@ -24,7 +24,7 @@ const LABELS = {
 } as const;
 
 export function Composer({ work, report }: { work: Work; report?: Report }) {
-  const [message, order] = [draft(`task.${work.task}`), useOrder()];
+  const [message, order] = [draft(`task.${work.id}`), useOrder()];
   const { text } = message;
   const [chosen, permissions] = [useSignal<AgentName | "">(""), useSignal<Permissions | "">("")];
   const prompt = text.value.trim() ? text.value : undefined;
@@ -37,7 +37,7 @@ export function Composer({ work, report }: { work: Work; report?: Report }) {
 
   async function send(changes?: Changes) {
     const choices = { agent, permissions: (!isRunning && permissions.value) || undefined };
-    const wanted = { task: work.task, prompt, ...choices, ...changes };
+    const wanted = { task: work.id, prompt, ...choices, ...changes };
     if (await order.submit({ verb: "continue", ...wanted }, message)) {
       chosen.value = permissions.value = "";
     }

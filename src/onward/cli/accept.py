@@ -6,13 +6,14 @@ from onward.cli import flags
 from onward.cli.land import coloured_diff
 from onward.cli.output import can_ask, indented, leave, styled
 from onward.cli.report_output import show_report
+from onward.cli.task_arguments import chosen_id
 from onward.model.errors import Exit
 from onward.model.holds import Hold, HoldKind
 from onward.system.home import Home
 
 
 @click.command()
-@flags.task_argument
+@flags.optional_task_argument
 @click.option(
     "--kind",
     "kinds",
@@ -25,9 +26,16 @@ from onward.system.home import Home
 @flags.owner_flag
 @flags.json_flag
 def accept(
-    name: str, kinds: tuple[str, ...], yes: bool, dry_run: bool, owner: str | None, as_json: bool
+    name: str | None,
+    kinds: tuple[str, ...],
+    yes: bool,
+    dry_run: bool,
+    owner: str | None,
+    as_json: bool,
 ) -> None:
     """Show each hold on a task's work, and lift it for that content only.
+
+    Inside a task's worktree, TASK may be left out.
 
     \b
     Example:
@@ -37,6 +45,7 @@ def accept(
     from onward.actions.task.status import task_status
 
     home, asks = Home.current(), can_ask() and not (yes or as_json or dry_run)
+    name = chosen_id(home, name)
     reported = {(each.kind, each.files) for each in reported_holds(home, name)}
     holds = [each for each in holds_to_accept(home, name, owner) if not kinds or each.kind in kinds]
     keys = [hold.key for hold in holds if _show(hold, ask=asks)]

@@ -8,7 +8,6 @@ from typing import Any, TypeVar
 import click
 
 from onward.model.errors import OnwardError
-from onward.model.history import TaskState
 from onward.model.options import MAX_SECONDS, AgentName, OnLimit, Permissions
 from onward.model.role import Role
 from onward.system.home import Home
@@ -59,6 +58,7 @@ def _commands(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> 
 def task_names(_: click.Context, __: click.Parameter, typed: str) -> list[str]:
     """Return task names for shell completion: the open ones that fit, or else the closed ones.
 
+    A task whose name is not enough is offered by its id too.
     Completion must create no database and print no error.
     """
     from onward.store.registry import Registry
@@ -66,9 +66,14 @@ def task_names(_: click.Context, __: click.Parameter, typed: str) -> list[str]:
     with suppress(OnwardError, OSError):
         if Registry.file(home := Home.current()).exists():
             with Registry(home, patient=False) as registry:
-                fitting = [task for task in registry.tasks() if task.name.startswith(typed)]
-            open_ones = [task for task in fitting if task.state is not TaskState.CLOSED]
-            return sorted(task.name for task in open_ones or fitting)
+                fitting = [
+                    (word, task.is_open)
+                    for task in registry.tasks()
+                    for word in (task.name, task.handle)
+                    if word.startswith(typed)
+                ]
+            open_ones = {word for word, is_open in fitting if is_open}
+            return sorted(open_ones or {word for word, _ in fitting})
     return []
 
 
@@ -100,6 +105,10 @@ json_flag = click.option("--json", "as_json", is_flag=True, help="Print one JSON
 
 folder_flag = click.option("-C", "folder", type=PLACE, metavar="DIR", help="The folder to work in.")
 task_argument = click.argument("name", metavar="TASK", shell_complete=task_names)
+optional_task_argument = click.argument(
+    "name", metavar="[TASK]", shell_complete=task_names, required=False
+)
+tasks_argument = click.argument("names", metavar="[TASK]...", shell_complete=task_names, nargs=-1)
 model_flag = click.option("--model", metavar="M", help="Passed to the agent.")
 base_flag = click.option("--base", metavar="BRANCH", help="The branch that the work is for.")
 detach_flag = click.option("--detach", is_flag=True, help="Return at once; the run goes on.")

@@ -13,8 +13,10 @@ from onward.cli.output import leave, print_json, styled
 from onward.cli.report_output import diffstat, show_report
 from onward.cli.run import attend
 from onward.cli.status import watch_run
+from onward.cli.task_arguments import act_on_each, chosen_id, chosen_tasks
 from onward.model.errors import Exit
 from onward.model.report import Diff, Report
+from onward.model.task import Task
 from onward.model.text import harmless, some
 from onward.model.worktree import LandingWay
 from onward.system.home import Home
@@ -30,12 +32,14 @@ _COLOURS: dict[str, dict[str, Any]] = {
 
 
 @click.command()
-@flags.task_argument
+@flags.optional_task_argument
 @click.option("--stat", is_flag=True, help="Only the files, with their line counts.")
 @click.option("--patch", "exact", is_flag=True, help="The exact bytes, for `git apply`.")
 @flags.json_flag
-def diff(name: str, stat: bool, exact: bool, as_json: bool) -> None:
+def diff(name: str | None, stat: bool, exact: bool, as_json: bool) -> None:
     """Show all of a task's work against its base, uncommitted and untracked included.
+
+    Inside a task's worktree, TASK may be left out.
 
     \b
     Example:
@@ -43,16 +47,18 @@ def diff(name: str, stat: bool, exact: bool, as_json: bool) -> None:
     """
     from onward.actions.task.diff import diff_task, exact_patch
 
+    home = Home.current()
+    name = chosen_id(home, name)
     if exact and not (as_json or sys.stdout.isatty()):
-        click.echo(exact_patch(Home.current(), name), nl=False)
+        click.echo(exact_patch(home, name), nl=False)
     elif as_json:
-        print_json(diff_task(Home.current(), name))
+        print_json(diff_task(home, name))
     else:
-        _show_diff(diff_task(Home.current(), name), stat=stat)
+        _show_diff(diff_task(home, name), stat=stat)
 
 
 @click.command()
-@flags.task_argument
+@flags.optional_task_argument
 @click.option("--fix", is_flag=True, help="Send the findings to the implementing session.")
 @flags.agent_flag("[default: the other one, if it is installed]")
 @flags.model_flag
@@ -60,10 +66,11 @@ def diff(name: str, stat: bool, exact: bool, as_json: bool) -> None:
 @flags.owner_flag
 @flags.detach_flag
 @flags.json_flag
-def review(name: str, fix: bool, detach: bool, as_json: bool, **chosen: Any) -> None:
+def review(name: str | None, fix: bool, detach: bool, as_json: bool, **chosen: Any) -> None:
     """Have the other agent read a task's diff. It can change nothing.
 
     With --fix, a review of the files as they are now is used, or else made first.
+    Inside a task's worktree, TASK may be left out.
 
     \b
     Example:
@@ -73,6 +80,7 @@ def review(name: str, fix: bool, detach: bool, as_json: bool, **chosen: Any) -> 
     from onward.actions.task.review import await_review, fix_findings, review_task
 
     home, choices = Home.current(), Choices(**chosen)
+    name = chosen_id(home, name)
     if fix:
         with live_view() as progress:
             report = fix_findings(home, name, choices, progress)
@@ -87,7 +95,7 @@ def review(name: str, fix: bool, detach: bool, as_json: bool, **chosen: Any) -> 
 
 
 @click.command()
-@flags.task_argument
+@flags.tasks_argument
 @click.option("--squash", is_flag=True, help="Make one commit on the base.")
 @click.option("--push", is_flag=True, help="Push the branch for a pull request instead.")
 @click.option("-m", "--message", metavar="TEXT", help="[default: the task and its summary]")
@@ -99,7 +107,7 @@ def review(name: str, fix: bool, detach: bool, as_json: bool, **chosen: Any) -> 
 @flags.owner_flag
 @flags.json_flag
 def land(
-    name: str,
+    names: tuple[str, ...],
     squash: bool,
     push: bool,
     message: str | None,
@@ -109,6 +117,8 @@ def land(
     **chosen: Any,
 ) -> None:
     """Merge a worktree task's base, check the result, and then move the base.
+
+    Several tasks land one after the other. Inside a task's worktree, TASK may be left out.
 
     \b
     Example:
@@ -120,18 +130,21 @@ def land(
     if squash and push:
         raise click.UsageError("Give --squash or --push. A host can squash the pull request.")
     home, way = Home.current(), LandingWay(squash, push, (message or "").strip() or None, anyway)
-    with live_view(spinner=False) as progress:
 
-        def attempt(way: LandingWay, ask: bool) -> Report:
-            choices = Choices(**chosen)
-            return land_task(
-                home, name, way, choices, print_event, progress, ask_about_findings=ask
-            )
+    def land_one(task: Task) -> tuple[Report, Exit]:
+        with live_view(spinner=False) as progress:
 
-        report = with_landing_consent(home, attempt, way, trust=trust, as_json=as_json)
-    click.echo(err=True)
-    show_report(report, as_json=as_json)
-    leave(report.exit_code)
+            def attempt(way: LandingWay, ask: bool) -> Report:
+                choices = Choices(**chosen)
+                return land_task(
+                    home, task.id, way, choices, print_event, progress, ask_about_findings=ask
+                )
+
+            report = with_landing_consent(home, attempt, way, trust=trust, as_json=as_json)
+        click.echo(err=True)
+        return report, report.exit_code
+
+    act_on_each(home, chosen_tasks(home, names), land_one, as_list=len(names) > 1, as_json=as_json)
 
 
 def _show_diff(diff: Diff, *, stat: bool) -> None:

@@ -5,10 +5,11 @@ from contextlib import contextmanager
 
 import click
 
-from onward.cli.flags import WAITING_TIME, json_flag, task_names
+from onward.cli.flags import WAITING_TIME, json_flag, optional_task_argument, task_names
 from onward.cli.log_output import show_log
 from onward.cli.output import leave, print_json, styled
 from onward.cli.report_output import show_report, show_table
+from onward.cli.task_arguments import chosen_id, worst_of
 from onward.model.errors import ErrorKind, Exit, OnwardError
 from onward.model.history import TaskState
 from onward.model.remedies import Remedy
@@ -16,11 +17,9 @@ from onward.model.report import Report
 from onward.runs.follow import Progress
 from onward.system.home import Home
 
-_WORST_FIRST = (Exit.RUNNING, Exit.ERROR, Exit.REJECTED, Exit.NEEDS_PERSON, Exit.OK)
-
 
 @click.command()
-@click.argument("name", metavar="[TASK]", shell_complete=task_names, required=False)
+@optional_task_argument
 @click.option("--all", "with_closed", is_flag=True, help="Closed tasks too, as --json always has.")
 @json_flag
 def status(name: str | None, with_closed: bool, as_json: bool) -> None:
@@ -89,10 +88,12 @@ def wait(names: tuple[str, ...], timeout: float | None, as_json: bool) -> None:
 
 
 @click.command()
-@click.argument("name", metavar="TASK", shell_complete=task_names)
+@optional_task_argument
 @json_flag
-def log(name: str, as_json: bool) -> None:
+def log(name: str | None, as_json: bool) -> None:
     """Show a task's history: its runs, questions, verdicts, reviews and landings.
+
+    Inside a task's worktree, TASK may be left out.
 
     \b
     Example:
@@ -100,7 +101,8 @@ def log(name: str, as_json: bool) -> None:
     """
     from onward.actions.task.log import task_log
 
-    entries = task_log(Home.current(), name)
+    home = Home.current()
+    entries = task_log(home, chosen_id(home, name))
     (print_json if as_json else show_log)(entries)
 
 
@@ -112,7 +114,7 @@ def wait_for_all(home: Home, names: Sequence[str], timeout: float | None = None)
 
 
 def worst_exit_code(reports: list[Report]) -> Exit:
-    return min((each.exit_code for each in reports), key=_WORST_FIRST.index, default=Exit.OK)
+    return worst_of([each.exit_code for each in reports])
 
 
 def watch_run(
@@ -122,7 +124,7 @@ def watch_run(
     wait: Callable[[Progress], Report] | None = None,
 ) -> Report:
     """Show a run's events until it ends. `wait` replaces the usual wait for its task."""
-    with _rejoinable(started.task):
+    with _rejoinable(started.handle):
         from onward.actions.task.wait import wait_for
         from onward.cli.live_view import live_view, print_event
 
@@ -131,9 +133,7 @@ def watch_run(
         for finding in started.findings if started.state.is_live else ():
             print_event("note", finding.message)
         with live_view() as progress:
-            report = (
-                wait(progress) if wait else wait_for(home, [started.task], timeout, progress)[0]
-            )
+            report = wait(progress) if wait else wait_for(home, [started.id], timeout, progress)[0]
     click.echo(err=True)
     return report
 

@@ -9,44 +9,61 @@ from onward.cli.consent import with_consent
 from onward.cli.flags import (
     check_flags,
     json_flag,
+    optional_task_argument,
     refresh_flag,
-    task_argument,
+    tasks_argument,
     this_branch_flag,
     trust_flag,
 )
 from onward.cli.live_view import print_event
 from onward.cli.output import leave
 from onward.cli.report_output import show_report
+from onward.cli.task_arguments import act_on_each, chosen_id, chosen_tasks
 from onward.model.errors import Exit
 from onward.model.verdict import Judgement, announcing
 from onward.system.home import Home
 
 
 @click.command()
-@task_argument
+@tasks_argument
+@click.option("--all", "everything", is_flag=True, help="Every task that has anything running.")
 @click.option("--dry-run", is_flag=True, help="Only list the processes that would be ended.")
 @json_flag
-def stop(name: str, dry_run: bool, as_json: bool) -> None:
+def stop(names: tuple[str, ...], everything: bool, dry_run: bool, as_json: bool) -> None:
     """End a task's run and every process that it started. The session is kept.
 
     \b
     Example:
-      onward stop fix-login
+      onward stop fix-login add-search
     """
-    from onward.actions.task.stop import plan_stop, stop_task
+    from onward.actions.task.stop import plan_stop, stop_task, tasks_to_stop
 
-    show_report((plan_stop if dry_run else stop_task)(Home.current(), name), as_json=as_json)
+    if bool(names) == everything:
+        raise click.UsageError("Give either one or more tasks, or --all.")
+    home, action = Home.current(), plan_stop if dry_run else stop_task
+    tasks = tasks_to_stop(home) if everything else chosen_tasks(home, names)
+    if not (tasks or as_json):
+        click.echo("Nothing is running.")
+    act_on_each(
+        home,
+        tasks,
+        lambda task: (action(home, task.id), Exit.OK),
+        as_list=len(names) != 1,
+        as_json=as_json,
+    )
 
 
 @click.command()
-@task_argument
+@optional_task_argument
 @check_flags
 @this_branch_flag
 @refresh_flag
 @trust_flag
 @json_flag
-def check(name: str, trust: bool, as_json: bool, **chosen: Any) -> None:
+def check(name: str | None, trust: bool, as_json: bool, **chosen: Any) -> None:
     """Run a task's checks again, for a new verdict. No agent is started.
+
+    Inside a task's worktree, TASK may be left out.
 
     \b
     Example:
@@ -56,6 +73,7 @@ def check(name: str, trust: bool, as_json: bool, **chosen: Any) -> None:
     from onward.actions.task.check import check_task
 
     home = Home.current()
+    name = chosen_id(home, name)
     action = partial(check_task, home, name, Choices(**chosen), announcing(print_event))
     report = with_consent(home, action, trust=trust, as_json=as_json, may_create=False)
     show_report(report, as_json=as_json)

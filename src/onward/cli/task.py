@@ -25,9 +25,10 @@ from onward.cli.flags import (
 from onward.cli.live_view import print_event
 from onward.cli.output import styled
 from onward.cli.report_output import show_report
-from onward.model.errors import ErrorKind, OnwardError
+from onward.cli.task_arguments import act_on_each, chosen_tasks
+from onward.model.errors import ErrorKind, Exit, OnwardError
 from onward.model.report import Report
-from onward.model.task import DEFAULT_TTL
+from onward.model.task import DEFAULT_TTL, Task
 from onward.model.text import local_time
 from onward.system.home import Home
 
@@ -83,7 +84,7 @@ def adopt(
         may_create=False,
     )
     said = f"The {report.role} session of {report.task} is {report.session} ({report.agent})."
-    _tell(report, f"{said}\nGo on with: onward continue {report.task}", as_json=as_json)
+    _tell(report, f"{said}\nGo on with: onward continue {report.handle}", as_json=as_json)
 
 
 @task.command()
@@ -123,11 +124,11 @@ def release(name: str, owner: str | None, force: bool, as_json: bool) -> None:
 
 
 @task.command()
-@task_argument
+@click.argument("names", metavar="TASK...", shell_complete=task_names, nargs=-1, required=True)
 @click.option("--remove", is_flag=True, help="Remove its worktree too. The work is kept in a ref.")
 @trust_flag
 @json_flag
-def close(name: str, remove: bool, trust: bool, as_json: bool) -> None:
+def close(names: tuple[str, ...], remove: bool, trust: bool, as_json: bool) -> None:
     """Put a task away. Its sessions are kept, and its lease is cleared.
 
     \b
@@ -138,10 +139,18 @@ def close(name: str, remove: bool, trust: bool, as_json: bool) -> None:
 
     home = Home.current()
     action = partial(close_and_remove, tell=print_event) if remove else close_task
-    report = with_consent(home, lambda: action(home, name), trust=trust, as_json=as_json)
-    notes = "".join(f"\n{each.message}" for each in report.findings if each.kind == "left_running")
-    removed = ", and its worktree is removed" if remove else ""
-    _tell(report, f"{report.task} is closed{removed}.{notes}", as_json=as_json)
+
+    def close_one(task: Task) -> tuple[Report, Exit]:
+        closing = partial(action, home, task.id)
+        return with_consent(home, closing, trust=trust, as_json=as_json), Exit.OK
+
+    def show(report: Report) -> None:
+        notes = "".join(f"\n{e.message}" for e in report.findings if e.kind == "left_running")
+        removed = ", and its worktree is removed" if remove else ""
+        click.echo(styled(f"{report.task} is closed{removed}.{notes}"))
+
+    tasks = chosen_tasks(home, names)
+    act_on_each(home, tasks, close_one, as_list=len(names) > 1, as_json=as_json, show=show)
 
 
 @task.command()
@@ -203,7 +212,7 @@ def open_interface(name: str, as_json: bool, **chosen: Any) -> None:
             raise OnwardError(ErrorKind.AGENT_FAILED, message, "Its own message is above.")
 
     report = open_task(Home.current(), name, Choices(**chosen), on_this_terminal, print_event)
-    _tell(report, f"Go on with: onward continue {report.task}", as_json=as_json)
+    _tell(report, f"Go on with: onward continue {report.handle}", as_json=as_json)
 
 
 def _claimant(report: Report) -> str:

@@ -86,15 +86,14 @@ def send(call: Call, asked: Send) -> SendReport:
     from onward.actions.transfer.send import SendOptions, send_task
 
     call.caller_limits.require(Permissions.EDIT, "Sending")
-    if is_task(call.home, asked.task):
-        folder = Path(task_status(call.home, call.task(asked.task)).folder)
-    else:
-        folder = call.path(None)
+    task_id = call.task(asked.task) if is_task(call.home, asked.task) else None
+    folder = Path(task_status(call.home, task_id).folder) if task_id else call.path(None)
     repository = require_repository(folder, "sending")  # all of it goes, whatever the task's folder
     call.caller_limits.require_inside(repository.root, main_checkout(repository))
     file = call.path(asked.file) if asked.file else None
     address = Address(to=asked.to, keys=asked.keys, file=file)
-    return send_task(call.home, asked.task, address, SendOptions(dry_run=asked.dry_run), call.tell)
+    options = SendOptions(dry_run=asked.dry_run)
+    return send_task(call.home, task_id or asked.task, address, options, call.tell)
 
 
 def take(call: Call, asked: Take) -> TakeReport:

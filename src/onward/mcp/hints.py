@@ -42,7 +42,7 @@ class Hints:
         """Reword the problem of each report in a tool's result, in place."""
         if isinstance(result, Report):
             if result.problem:  # a run is tried again by continuing it
-                result.problem = self.reworded(result.problem, "continue", result.task)
+                result.problem = self.reworded(result.problem, "continue", result.handle)
         elif isinstance(result, Struct):
             self.reword_reports(msgspec.structs.astuple(result))
         elif isinstance(result, list | tuple):

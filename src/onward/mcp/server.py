@@ -57,6 +57,7 @@ class _Server:
             {tool.name: tool for tool in tools},
         )
         self._hints = Hints(self._tools)
+        self._delegated: set[str] = set()
 
     async def run(self, instructions: str) -> None:
         anyio.to_thread.current_default_thread_limiter().total_tokens = _MOST_CALLS
@@ -83,9 +84,8 @@ class _Server:
                 send = context.session.report_progress
                 anyio.from_thread.run(send, next(counter), None, encodable(text))
 
-        call = Call(
-            self._home_for(context), self._caller_limits, report, self._hints.reword_reports
-        )
+        home, reword = self._home_for(context), self._hints.reword_reports
+        call = Call(home, self._caller_limits, report, reword, self._delegated)
         try:
             tool = self._tool(params.name)
             asked = tool.parse(params.arguments)

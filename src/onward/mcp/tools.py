@@ -14,6 +14,7 @@ from mcp import types
 from onward.actions.task._caller import caller_of
 from onward.actions.task._caller_limits import CallerLimits
 from onward.model.errors import ErrorKind, OnwardError
+from onward.store.names import choose, current_folder
 from onward.store.registry import Registry
 from onward.system.files import typed_path
 from onward.system.home import Home
@@ -48,7 +49,9 @@ class Call:
         caller_limits: CallerLimits,
         report: Callable[[str], None],
         reword: Callable[[object], None],
+        delegated: set[str],
     ) -> None:
+        self.delegated = delegated  # the ids of the tasks that this client has delegated
         self.home, self._caller_limits, self.report = home, caller_limits, report
         # The server rewords the reports that a tool returns. A tool that returns text calls this
         # itself.
@@ -77,13 +80,22 @@ class Call:
         return typed_path(text)
 
     def task(self, name: str) -> str:
-        with Registry(self.home) as registry:
-            self.caller_limits.require_task(registry.task(name))
-        return name
+        """Return the id of the task that the caller means by a name or an id, if it may use it.
 
-    def task_names(self) -> set[str]:
+        Of tasks with one name, those that it has delegated come first, wherever they are.
+        """
         with Registry(self.home) as registry:
-            return {task.name for task in registry.tasks() if self.caller_limits.allows_task(task)}
+            namesakes = registry.tasks_named(name) or [registry.task(name)]
+        allowed = list(filter(self.caller_limits.allows_task, namesakes))
+        if not allowed:
+            self.caller_limits.require_task(namesakes[0])
+        if its_own := [task for task in allowed if task.id in self.delegated]:
+            return choose(its_own, None).id
+        return choose(allowed, current_folder()).id
+
+    def task_ids(self) -> set[str]:
+        with Registry(self.home) as registry:
+            return {task.id for task in registry.tasks() if self.caller_limits.allows_task(task)}
 
     def tell(self, kind: str, text: str) -> None:
         self.report(text)

@@ -27,6 +27,8 @@ class Work(Struct, frozen=True, kw_only=True):
     """A task on this machine."""
 
     task: str
+    id: str
+    handle: str  # as in a report
     task_state: TaskState
     run: str
     state: State
@@ -60,7 +62,7 @@ class Handover(Struct, frozen=True):
 
 
 class Card(Struct, frozen=True, kw_only=True):
-    key: str  # task:NAME, issue:NUMBER or offer:ID
+    key: str  # task:HANDLE, issue:NUMBER or offer:ID
     title: str
     column: Column
     attention: Attention | None

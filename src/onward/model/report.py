@@ -152,6 +152,8 @@ class Diff(Struct):
 
 class Report(Struct, kw_only=True):
     task: str
+    id: str
+    handle: str  # what to give as TASK, in any folder: the name, or the id if that is not enough
     task_state: TaskState
     description: str
     updated: datetime

@@ -87,7 +87,29 @@ class Task(Struct, frozen=True):
     lineage: str | None = None  # its id on the machine where it began, if that is another
     began_in: str | None = None  # the folder that it was made for, before any worktree
     issue: IssueLink | None = None
-    history: History = History()  # stored apart from the other fields
+    name_was_used: bool = False  # another task had its name when it was made
+    handoff_name: str | None = None  # of its folder in `.onward`, if that is not its name
+    # The rest is not part of the stored record. The registry fills it in.
+    history: History = History()
+    has_namesake: bool = False  # another task has its name
+    needs_id: bool = False  # in some folder, its name would not reach it
+
+    @property
+    def handle(self) -> str:
+        """What to type to reach it from any folder: its name if that will do, or else its id.
+
+        Use this in hints. To look the task up again, use `id`.
+        """
+        return self.id if self.needs_id else self.name
+
+    @property
+    def name_with_id(self) -> str:
+        """A label that no other task has, since a name cannot contain `@`."""
+        return f"{self.name[:48]}@{self.id}"
+
+    @property
+    def is_open(self) -> bool:
+        return self.state is not TaskState.CLOSED
 
     @property
     def state(self) -> TaskState:
@@ -114,7 +136,11 @@ class Task(Struct, frozen=True):
 
     @property
     def has_own_handoff_dir(self) -> bool:
-        return self.handoff_dir == default_handoff_dir(self.folder, self.name)
+        return self.handoff_dir == self.own_handoff_dir(self.folder)
+
+    def own_handoff_dir(self, folder: str) -> str:
+        """Return where its handoff directory is by default, when it works in `folder`."""
+        return default_handoff_dir(folder, self.handoff_name or self.name)
 
     @property
     def current_sessions(self) -> list[Session]:

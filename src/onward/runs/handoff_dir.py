@@ -45,7 +45,7 @@ def prepare(task: Task) -> None:
             Remedy.onward(
                 "If it was moved, go on there",
                 "continue",
-                task.name,
+                task.handle,
                 folder=Placeholder("NEW_PLACE"),
             ),
         )

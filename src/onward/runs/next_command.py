@@ -14,7 +14,7 @@ from onward.tasks.standing import Next, Standing
 
 def next_command(task: Task, now: Standing, findings: list[Finding]) -> str:
     """Return what the standing says should happen next, as a command that can be pasted."""
-    name = task.name
+    name = task.handle
     if now.next in (Next.WAIT, Next.STOP):
         return f"onward {'stop' if now.next is Next.STOP else 'watch'} {name}"
     if now.next is Next.NOTHING:
@@ -40,17 +40,17 @@ def _when_away(task: Task, now: Standing) -> str:
     if task.sent and task.sent.acknowledged and not task.own_worktree:
         return "onward inbox"  # the task appears there if it is sent back
     if task.sent and now.task_state is TaskState.SENT:
-        return f"onward {'tidy' if task.sent.delivered else 'recall'} {task.name}"
+        return f"onward {'tidy' if task.sent.delivered else 'recall'} {task.handle}"
     has_landed = now.landing and now.landing.is_final
-    return f"onward {'diff' if has_landed else 'task reopen'} {task.name}"
+    return f"onward {'diff' if has_landed else 'task reopen'} {task.handle}"
 
 
 def _when_done(task: Task, now: Standing) -> str:
-    name, worktree = task.name, task.worktree
+    name, worktree = task.handle, task.worktree
     if task.issue and (verb := _issue_verb(task, now)):
         return f"onward issue {verb} {task.issue.number}"
     if worktree and now.landing and now.landing.description and not task.issue:
-        return _pull_request_command(worktree, now.landing, name)
+        return _pull_request_command(worktree, now.landing, task.name)
     problem = now.failed_landing.problem if now.failed_landing else None
     if problem and problem.kind == ErrorKind.NOTHING_TO_LAND and not now.tree_changed:
         return f"onward task close {name} --remove"
@@ -88,7 +88,7 @@ def _pull_request_command(worktree: Worktree, landing: Landing, name: str) -> st
 
 
 def _continue(task: Task, now: Standing) -> str:
-    return shell_line("onward", "continue", task.name, *_allowing_flags(now))
+    return shell_line("onward", "continue", task.handle, *_allowing_flags(now))
 
 
 def _allowing_flags(now: Standing) -> list[str]:

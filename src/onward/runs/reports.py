@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from onward.model.entries import (
     Arrived,
     Created,
@@ -11,6 +13,7 @@ from onward.model.entries import (
     SessionAdopted,
     VerdictGiven,
 )
+from onward.model.errors import Problem
 from onward.model.history import Message, Run, Worker
 from onward.model.holds import Hold, HoldKind
 from onward.model.report import (
@@ -63,6 +66,8 @@ def build_report(
     resets_at = facts.resets_at or (now.work.facts.resets_at if now.work else None)
     return Report(
         task=task.name,
+        id=task.id,
+        handle=task.handle,
         task_state=now.task_state,
         description=task.description,
         updated=moment(now.updated),
@@ -89,7 +94,7 @@ def build_report(
         resets_at=moment(resets_at) if resets_at else None,
         headline=headline(task, now),
         reason=_reason(now.judged, now.judgement),
-        problem=None if now.is_live else problem_of(task, now.work),
+        problem=None if now.is_live else with_handle(problem_of(task, now.work), task),
         checks=[check_report(check, baseline) for check in (verdict.checks if verdict else ())],
         claims=list(verdict.claims if verdict else ()),
         changes=None if now.changes.files is None else list(now.changes.files),
@@ -115,6 +120,17 @@ def build_report(
         holds=hold_reports(now.holds),
         senders_verdict=_senders_verdict(now),
     )
+
+
+def with_handle(problem: Problem | None, task: Task) -> Problem | None:
+    """Return a stored problem with the task's id in its remedies, if the name no longer does."""
+    if not (problem and task.needs_id and any(each.task == task.name for each in problem.remedies)):
+        return problem
+    remedies = tuple(
+        replace(each, task=task.id) if each.task == task.name else each for each in problem.remedies
+    )
+    lines = filter(None, (problem.advice, *(each.for_shell() for each in remedies)))
+    return replace(problem, hint="\n".join(lines), remedies=remedies)
 
 
 def current_worker(task: Task) -> Worker:

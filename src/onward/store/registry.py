@@ -1,7 +1,9 @@
 """Reading tasks, their histories and their runs. `store/writing.py` is the writing half."""
 
 import time
+from collections import defaultdict
 from contextlib import AbstractContextManager
+from itertools import starmap
 from pathlib import Path
 from typing import Self, TypeVar
 
@@ -14,8 +16,10 @@ from onward.model.history import History, Run, TaskState
 from onward.model.remedies import Remedy
 from onward.model.run import ProcessId, RunProgress, RunSetup, State
 from onward.model.task import DEFAULT_TTL, Lease, Task
+from onward.store import names
 from onward.store.database import Database
 from onward.system import locks
+from onward.system.files import typed_path
 from onward.system.home import Home
 
 Record = TypeVar("Record")
@@ -25,6 +29,14 @@ _TASKS = """
     SELECT record, (SELECT group_concat(record) FROM
         (SELECT record FROM history WHERE subject = tasks.id ORDER BY number))
     FROM tasks"""
+# The tasks that share a name, each with only the entries that tell whether it is closed.
+_NAMESAKES = """
+    SELECT lower(name), record, (SELECT group_concat(record) FROM
+        (SELECT record FROM history WHERE subject = tasks.id
+            AND kind IN ('closed', 'reopened', 'handover', 'arrival') ORDER BY number))
+    FROM tasks WHERE name IN (SELECT name FROM tasks {})
+        AND (SELECT count(*) FROM tasks AS other WHERE other.name = tasks.name) > 1
+    ORDER BY rowid"""
 _RUNS = """
     SELECT progress,
         (SELECT record FROM history WHERE run = runs.id AND kind = 'run'),
@@ -37,6 +49,7 @@ class Registry:
         """Open the database. Unless `patient`, refuse where an upgrade would have to wait."""
         self.home = home
         self.database = Database(self.file(home), patient=patient)
+        self._ids: dict[str, str] = {}  # of the tasks that were found by name
 
     @staticmethod
     def file(home: Home) -> Path:
@@ -58,11 +71,44 @@ class Registry:
     def tasks(self, state: TaskState | None = None) -> list[Task]:
         return [task for task in self._tasks("") if state is None or task.state is state]
 
-    def find_task(self, name: str) -> Task | None:
-        return next(iter(self._tasks("WHERE name = ? ORDER BY rowid DESC LIMIT 1", name)), None)
+    def tasks_named(self, name: str) -> list[Task]:
+        """Return the task with that id, or else every task with that name, oldest first."""
+        by_id = self._tasks("WHERE id = ?", name)
+        return by_id or self._tasks("WHERE name = ? ORDER BY rowid", name)
 
-    def task(self, name: str) -> Task:
-        if task := self.find_task(name):
+    def find_task(self, name: str, folder: Path | None = None) -> Task | None:
+        """Return the task that a name or an id means in `folder`, by default the current one.
+
+        A name that could mean several is refused. Once found, a name keeps its meaning for as long
+        as this registry is open, even if the task is closed and another takes the name.
+        """
+        if not (namesakes := self.tasks_named(self._ids.get(name, name))):
+            return None
+        task = names.choose(namesakes, typed_path(folder) if folder else names.current_folder())
+        self._ids[name] = task.id
+        return task
+
+    def task_using(self, name: str, folder: Path) -> Task | None:
+        """Return the task that keeps a new one in `folder` from having that name, if any does.
+
+        That is the project's open task of that name, or the task with that id.
+        """
+        using = self._tasks_using(name, folder)
+        return names.choose(using, folder) if using else None
+
+    def is_name_taken(self, name: str, folder: Path) -> bool:
+        return bool(self._tasks_using(name, folder))
+
+    def namesakes(self, condition: str = "", *values: object) -> dict[str, bool]:
+        """Return the id of each task that shares its name, with whether it needs that id."""
+        groups: dict[str, list[Task]] = defaultdict(list)
+        for name, *row in self.database.query(_NAMESAKES.format(condition), *values):
+            groups[name].append(self._decoded(*row))
+        meant = {name: names.meant_everywhere(group) for name, group in groups.items()}
+        return {task.id: task is not meant[name] for name in groups for task in groups[name]}
+
+    def task(self, name: str, folder: Path | None = None) -> Task:
+        if task := self.find_task(name, folder):
             return task
         from difflib import get_close_matches
 
@@ -156,14 +202,25 @@ class Registry:
         self.database.query("REPLACE INTO trusted VALUES (?, ?)", str(file), as_json(commands))
 
     def _tasks(self, condition: str, *values: object) -> list[Task]:
+        rows = self.database.query(f"{_TASKS} {condition}", *values)
+        shared = self.namesakes(condition, *values) if rows else {}
+        return [
+            replace(task, has_namesake=True, needs_id=shared[task.id])
+            if task.id in shared
+            else task
+            for task in starmap(self._decoded, rows)
+        ]
+
+    def _tasks_using(self, name: str, folder: Path) -> list[Task]:
+        found = self.tasks_named(name)
+        if found and found[0].id == name:
+            return found
+        return names.in_project([task for task in found if task.is_open], folder)
+
+    def _decoded(self, record: str, entries: str | None) -> Task:
         with self.database.explained():
-            return [
-                replace(
-                    msgspec.json.decode(record, type=Task),
-                    history=History(_ENTRIES.decode(f"[{entries or ''}]")),
-                )
-                for record, entries in self.database.query(f"{_TASKS} {condition}", *values)
-            ]
+            history = History(_ENTRIES.decode(f"[{entries or ''}]"))
+            return replace(msgspec.json.decode(record, type=Task), history=history)
 
     def _stored_run(self, run_id: str) -> Run:
         with self.database.explained():

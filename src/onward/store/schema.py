@@ -20,7 +20,7 @@ _FORMAT_1 = (
 )
 
 _FORMAT_2 = (
-    # A task is known by its id. The table does not need names to be unique.
+    # A task is known by its id. Several tasks may have one name.
     "CREATE TABLE tasks (id TEXT PRIMARY KEY, name TEXT NOT NULL COLLATE NOCASE,"
     " record TEXT NOT NULL)",
     "CREATE INDEX tasks_by_name ON tasks (name)",

@@ -10,10 +10,12 @@ from onward.model.task import Lease, Task
 from onward.store.database import Database
 from onward.store.registry import as_json
 
+_NOT_IN_RECORD = ("history", "has_namesake", "needs_id")
+
 
 def put_task(database: Database, task: Task) -> None:
-    """Store everything of a task but its history."""
-    record = {name: value for name, value in asdict(task).items() if name != "history"}
+    """Store everything of a task but its history, and what is worked out when it is read."""
+    record = {name: value for name, value in asdict(task).items() if name not in _NOT_IN_RECORD}
     sql = "INSERT INTO tasks VALUES (?, ?, ?) ON CONFLICT (id) DO UPDATE SET record = ?3"
     database.query(sql, task.id, task.name, as_json(record))
 

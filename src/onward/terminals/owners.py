@@ -13,7 +13,8 @@ from onward.terminals.presence import host_processes
 
 
 def owners_for(task: Task) -> list[str]:
-    return [f"task:{task.name}", *(session_owner(each.id) for each in task.sessions)]
+    own = task.name_with_id if task.name_was_used else task.name
+    return [f"task:{own}", *(session_owner(each.id) for each in task.sessions)]
 
 
 def session_owner(session: str) -> str:

@@ -19,6 +19,7 @@ from onward.actions.handoff.check import task_handoff
 from onward.actions.issue.list import read_issue
 from onward.actions.job._jobs import Jobs
 from onward.actions.task.diff import diff_task
+from onward.actions.task.find import task_id
 from onward.actions.task.log import task_log
 from onward.actions.task.status import all_statuses, task_status
 from onward.actions.terminal.term import Terminals
@@ -28,7 +29,7 @@ from onward.model.issue import number_in
 from onward.model.order import Order
 from onward.model.remedies import Remedy
 from onward.store.registry import Registry
-from onward.system.home import PAGE, own_command
+from onward.system.home import PAGE, Home, own_command
 from onward.tasks.next_run import work_role
 from onward.web import sockets
 from onward.web.access import Access, Use
@@ -104,13 +105,16 @@ def _api(site: Site) -> list[BaseRoute]:
     def resize(size: Size, uuid: str) -> model.Resized:
         return Terminals(home).resize(model.Resize(uuid, size.cols, size.rows))
 
+    def of_task(action: Callable[[Home, str], object]) -> Callable[..., object]:
+        return lambda name: action(home, task_id(home, name, site.folder))
+
     return [
         _route("GET", "/api/tasks", lambda: all_statuses(home)),
-        _route("GET", "/api/tasks/{name}", lambda name: task_status(home, name)),
-        _route("GET", "/api/tasks/{name}/diff", lambda name: diff_task(home, name)),
-        _route("GET", "/api/tasks/{name}/handoff", lambda name: task_handoff(home, name)),
-        _route("GET", "/api/tasks/{name}/log", lambda name: task_log(home, name)),
-        _route("GET", "/api/tasks/{name}/runs", lambda name: task_runs(home, name)),
+        _route("GET", "/api/tasks/{name}", of_task(task_status)),
+        _route("GET", "/api/tasks/{name}/diff", of_task(diff_task)),
+        _route("GET", "/api/tasks/{name}/handoff", of_task(task_handoff)),
+        _route("GET", "/api/tasks/{name}/log", of_task(task_log)),
+        _route("GET", "/api/tasks/{name}/runs", of_task(task_runs)),
         _route("GET", "/api/issues/{n}", lambda n: read_issue(*site, number_in(n) or 0)),
         _route("GET", "/api/jobs", lambda: list(jobs.listed())),
         _route("POST", "/api/jobs", jobs.start, Order),
@@ -154,9 +158,9 @@ def _new_terminal(site: Site, asked: NewTerminal) -> model.Created:
     if asked.task is None:
         return terminals.create(model.Create(site.folder.name), site.folder)
     with Registry(site.home) as registry:
-        task = registry.task(asked.task)
+        task = registry.task(asked.task, site.folder)
     wanted = model.Create(task.name)
     if asked.interface:
-        command = shlex.join([*own_command(), "open", task.name])
+        command = shlex.join([*own_command(), "open", task.handle])
         wanted = model.Create(f"{task.agent_for(work_role(task))} · {task.name}", command)
     return terminals.create(wanted, Path(task.folder))

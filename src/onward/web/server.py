@@ -29,7 +29,7 @@ from onward.web.access import Access, Address, Use
 from onward.web.gate import Gate
 from onward.web.routes import application
 from onward.worktrees.checkouts import main_checkout
-from onward.worktrees.environment import TASK_VARIABLE
+from onward.worktrees.environment import TASK_ID_VARIABLE, TASK_VARIABLE
 
 _LOOPBACK = "127.0.0.1"
 _LONGEST_MESSAGE = 1 << 20
@@ -83,7 +83,8 @@ def _site_for(home: Home, folder: Path) -> Site:
     The board acts for a person, even if an agent's shell has started it.
     """
     require_page()
-    marks = {TASK_VARIABLE, *(agent.session_variable for agent in AGENTS.values())}
+    sessions = (agent.session_variable for agent in AGENTS.values())
+    marks = {TASK_VARIABLE, TASK_ID_VARIABLE, *sessions}
     env = {name: value for name, value in home.env.items() if name not in marks}
     repository = find_repository(folder)
     site = Site(home._replace(env=env), main_checkout(repository) if repository else folder)

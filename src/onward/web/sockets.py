@@ -27,7 +27,7 @@ async def feed(socket: WebSocket) -> None:
 
 
 async def timeline(socket: WebSocket) -> None:
-    await _push(socket, follow_timeline(socket.app.state.site.home, socket.path_params["name"]))
+    await _push(socket, follow_timeline(socket.app.state.site, socket.path_params["name"]))
 
 
 async def terminal(socket: WebSocket) -> None:

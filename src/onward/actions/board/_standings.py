@@ -34,7 +34,8 @@ class Standings:
         self._folders.forget_tasks()
         # Stamps are read before tasks, so a write between the two is noticed at the next call.
         stamps = self._registry.database.query(_STAMPS)
-        self._known = {stamp[0]: self._current(stamp[0], stamp) for stamp in stamps}
+        shared = self._registry.namesakes()  # another task can change how this one is reached
+        self._known = {row[0]: self._current(row[0], (row, shared.get(row[0]))) for row in stamps}
         return [(each.task, each.now) for each in self._known.values()]
 
     def _current(self, task_id: str, stamp: object) -> _Known:

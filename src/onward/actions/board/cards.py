@@ -30,7 +30,7 @@ class TaskCards:
     def __init__(self) -> None:
         self._made: dict[str, tuple[object, Card]] = {}
 
-    def by_name(
+    def by_id(
         self, tasks: list[tuple[Task, Standing]], survey: Survey, terminals: list[Listed]
     ) -> dict[str, Card]:
         waits = {each.owner: each.waiting.needle for each in terminals if each.waiting}
@@ -38,10 +38,10 @@ class TaskCards:
         earlier, self._made = self._made, {}
         for task, now in tasks:
             sources = (task, now, survey.me, offers if task.sent else {}, waits)
-            made = earlier.get(task.name)
+            made = earlier.get(task.id)
             card = made[1] if made and made[0] == sources else _task_card(*sources)
-            self._made[task.name] = (sources, card)
-        return {name: card for name, (_, card) in self._made.items()}
+            self._made[task.id] = (sources, card)
+        return {task_id: card for task_id, (_, card) in self._made.items()}
 
 
 def all_cards(
@@ -50,13 +50,13 @@ def all_cards(
     terminals: list[Listed],
     task_cards: TaskCards | None = None,
 ) -> Iterator[Card]:
-    local = (task_cards or TaskCards()).by_name(tasks, survey, terminals)
+    local = (task_cards or TaskCards()).by_id(tasks, survey, terminals)
     sent = {task.sent.report.parcel for task, _ in tasks if task.sent}
     incoming = [each for each in survey.offers if each.parcel not in sent and _is_open(each)]
     tied = by_issue([task for task, _ in tasks], lambda link: _is_surveyed(link, survey))
     offered = {each.issue: each for each in incoming}
     for issue in survey.issues:
-        own = local.pop(tied[issue.number].name) if issue.number in tied else None
+        own = local.pop(tied[issue.number].id) if issue.number in tied else None
         yield _issue_card(issue, own, offered.get(issue.number), survey.me)
     yield from local.values()
     listed = {issue.number for issue in survey.issues}
@@ -77,7 +77,7 @@ def _task_card(
     handover = _sent_from_here(task, me, offers)
     has_left = handover is not None and handover.state == OfferState.TAKEN
     return Card(
-        key=f"task:{task.name}",
+        key=f"task:{task.handle}",
         title=task.description or task.name,
         column=Column.DONE if has_left else _column(task, now),
         attention=_attention(task, now, handover),
@@ -119,6 +119,8 @@ def _work(task: Task, now: Standing, needle: str | None) -> Work:
     landing = task.history.final_landing if task.state is TaskState.CLOSED else None
     return Work(
         task=task.name,
+        id=task.id,
+        handle=task.handle,
         task_state=task.state,
         run=now.run.id if now.run else placeholder_run(task),
         state=now.state,
@@ -169,7 +171,7 @@ def _issue_card(issue: IssueReport, own: Card | None, offer: OfferReport | None,
         attention=Attention.NEEDED if handover and handover.offer else attention,
         mine=own is not None or me in (issue.author, *issue.assignees),
         work=own.work if own else None,
-        issue=replace(issue, task=own.work.task if own and own.work else None),
+        issue=replace(issue, task=own.work.handle if own and own.work else None),
         handover=handover,
     )
 

@@ -11,6 +11,7 @@ from typing import Any, BinaryIO
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from onward.model.errors import ErrorKind, OnwardError, Problem
 from onward.model.order import Order
@@ -36,6 +37,7 @@ class Job(Struct):
     started: float
     tag: str
     folder: str  # new tasks start here, and the issues are this repository's
+    task_id: str | None = None  # of the task that it is about
     worker: ProcessId | None = None
     ended: bool = False
     steps: list[tuple[str, str]] = []  # the latest, each a kind and a text
@@ -53,21 +55,29 @@ def start_landing_job(registry: Registry, task: Task, owner: str) -> None:
     home = registry.home._replace(env=registry.home.env | {"ONWARD_OWNER": owner})
     with locks.locked(registry.landing_job_lock(task)) as lock:
         Jobs(home, Path(task.project_folder)).start(
-            Order(verb="resume_landing", task=task.name), lock
+            Order(verb="resume_landing", task=task.id), lock
         )
 
 
 def cancel_jobs_of(home: Home, task: Task) -> None:
     """Interrupt the jobs on a task or its issue, but for the caller's, and wait for their end."""
     jobs, me = Jobs(home, Path(task.project_folder)), processes.identify(os.getpid())
-    subjects = [
-        f"task:{task.name.lower()}",
-        *([f"issue:{task.issue.number}"] if task.issue else []),
-    ]
     for job in list(jobs.listed()):
-        if job.subject.lower() in subjects and job.verb != "stop" and job.worker != me:
+        if is_job_of(job, task) and job.verb != "stop" and job.worker != me:
             jobs.interrupt(job)
             locks.await_release(jobs.file(job.id, ".lock"))
+
+
+def live_jobs(home: Home) -> list[Job]:
+    """Return the jobs that have not ended, whatever folder they were started in."""
+    return [job for job in Jobs(home, home.state).everywhere() if not job.ended]
+
+
+def is_job_of(job: Job, task: Task) -> bool:
+    """Return whether the job is about the task, or about its issue."""
+    if task.issue and job.subject == f"issue:{task.issue.number}":
+        return job.folder == encodable(task.project_folder)
+    return job.task_id == task.id
 
 
 class Jobs:
@@ -80,6 +90,9 @@ class Jobs:
         """Start a job and return at once. It has `other_locks` too, for as long as it lives."""
         folder = encodable(str(self._folder))
         job = Job(unique_stamp(), order.verb, order.subject, time.time(), order.tag, folder)
+        if task := self._task_of(order):
+            job.subject, job.task_id = f"task:{task.handle}", task.id
+            order = replace(order, task=task.id)
         with locks.locked(self.file("starting", ".lock")):
             self._make_way_for(job)
             with locks.locked(self.file(job.id, ".lock")) as lock:
@@ -91,11 +104,14 @@ class Jobs:
         return job
 
     def listed(self) -> Iterator[Job]:
+        for job in self.everywhere():
+            if job.subject.startswith("task:") or job.folder == encodable(str(self._folder)):
+                yield job
+
+    def everywhere(self) -> Iterator[Job]:
         for file in sorted(jobs_folder(self._home).glob("*.json")):
             with suppress(FileNotFoundError, msgspec.DecodeError):
-                job = self.read(file.stem)
-                if job.subject.startswith("task:") or job.folder == encodable(str(self._folder)):
-                    yield job
+                yield self.read(file.stem)
 
     def read(self, job_id: str) -> Job:
         is_alive = locks.is_locked(self.file(job_id, ".lock"))  # first, as it may end meanwhile
@@ -126,6 +142,13 @@ class Jobs:
             if job.id == job_id:
                 self._forget(job)
 
+    def _task_of(self, order: Order) -> Task | None:
+        """Return the task that the order is about. If there is none, the job itself says why."""
+        if order.task and order.subject.startswith("task:"):
+            with suppress(OnwardError), Registry(self._home) as registry:
+                return registry.find_task(order.task, self._folder)
+        return None
+
     def _forget(self, job: Job) -> None:
         if job.ended:
             for suffix in (".json", ".lock", ".log", ".cancel"):
@@ -133,7 +156,7 @@ class Jobs:
 
     def _make_way_for(self, job: Job) -> None:
         for other in list(self.listed()):
-            is_rival = other.subject.lower() == job.subject.lower() and _lane(other) == _lane(job)
+            is_rival = _about(other) == _about(job) and _lane(other) == _lane(job)
             if is_rival and job.verb == "preview":
                 self.interrupt(other)
             elif is_rival and not other.ended:
@@ -155,6 +178,10 @@ class Jobs:
 
     def file(self, job_id: str, suffix: str) -> Path:
         return jobs_folder(self._home) / f"{job_id}{suffix}"
+
+
+def _about(job: Job) -> str:
+    return job.task_id or job.subject.lower()
 
 
 def _lane(job: Job) -> str | None:

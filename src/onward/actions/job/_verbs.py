@@ -39,17 +39,18 @@ class OrderActions:
         from onward.actions.task.run import run_task
 
         order = self._order
+        folder = typed_path(order.folder or ".", str(self._folder))
         with Registry(self._home) as registry:
-            namesake = registry.find_task(order.task or "")
+            namesake = registry.task_using(order.task or "", folder)
         if namesake and namesake.sessions:  # `run` would resume it, which the form does not offer
             message = f"There is a task named {namesake.name} already."
             raise OnwardError(
                 ErrorKind.TASK_CONFLICT,
                 message,
                 "Choose another name.",
-                Remedy.onward("Go on with that one", "continue", namesake.name),
+                Remedy.onward("Go on with that one", "continue", namesake.handle),
             )
-        choices = replace(self._choices, folder=typed_path(order.folder or ".", str(self._folder)))
+        choices = replace(self._choices, folder=folder)
         return run_task(self._home, order.prompt or "", order.task, choices)
 
     def do_continue(self) -> Report:

@@ -1,15 +1,18 @@
 """Who is calling: a run's agent, an agent of the user's own, or a person."""
 
+from contextlib import suppress
 from typing import NamedTuple
 
 from onward.agents import AGENTS
+from onward.model.errors import OnwardError
 from onward.model.history import Run, TaskState
 from onward.model.run import Limits
 from onward.model.task import Task
+from onward.store.names import choose, current_folder
 from onward.store.registry import Registry
 from onward.system import processes
 from onward.terminals.presence import host_processes
-from onward.worktrees.environment import TASK_VARIABLE
+from onward.worktrees.environment import TASK_ID_VARIABLE, TASK_VARIABLE
 
 
 class Caller(NamedTuple):
@@ -24,7 +27,7 @@ def caller_of(registry: Registry) -> Caller:
     sessions = [
         env[agent.session_variable] for agent in AGENTS.values() if env.get(agent.session_variable)
     ]
-    task = registry.task_of(run.id) if run else registry.find_task(env.get(TASK_VARIABLE, ""))
+    task = registry.task_of(run.id) if run else _task_of_variables(registry)
     if task is None and sessions:
         active = registry.tasks(TaskState.ACTIVE)
         task = next((each for each in active if any(s.id in sessions for s in each.sessions)), None)
@@ -43,5 +46,20 @@ def calling_run(registry: Registry) -> Run | None:
             break
         if ancestor in keepers and (run := registry.run_kept_by(ancestor)).state.is_live:
             return run
-    task = registry.find_task(registry.home.env.get(TASK_VARIABLE, ""))
+    task = _task_of_variables(registry)
     return registry.live_run(task) if task else None
+
+
+def _task_of_variables(registry: Registry) -> Task | None:
+    """Return the task that the environment names. Its id tells it from others of that name.
+
+    A caller that has lost the id, and is in none of their projects, is taken for the oldest: only
+    that one can have been started by a release that set no id.
+    """
+    env = registry.home.env
+    if not (namesakes := registry.tasks_named(env.get(TASK_VARIABLE, ""))):
+        return None
+    same_id = [task for task in namesakes if task.id == env.get(TASK_ID_VARIABLE)]
+    with suppress(OnwardError):
+        return choose(same_id or namesakes, current_folder())
+    return namesakes[0]

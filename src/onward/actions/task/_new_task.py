@@ -22,6 +22,7 @@ def blank_task(registry: Registry, name: str, folder: Path) -> Task:
         handoff_dir=default_handoff_dir(str(folder), name),
         description="",
         began_in=str(folder),
+        name_was_used=bool(registry.tasks_named(name)),
         options=read_user_settings(registry.home.settings),
     )
 
@@ -47,6 +48,16 @@ def new_task(registry: Registry, name: str, folder: Path, choices: Choices) -> T
     return task
 
 
-def free_name(registry: Registry, stem: str) -> str:
+def free_name(registry: Registry, stem: str, folder: Path | None = None) -> str:
+    """Return `stem`, or a numbered variant of it, that no task has ever had.
+
+    With a `folder`, it is enough that no open task of that project has it.
+    """
+
+    def is_taken(name: str) -> bool:
+        if folder is None:
+            return bool(registry.tasks_named(name))
+        return registry.is_name_taken(name, folder)
+
     names = (stem if number == 1 else f"{stem[: MAX_NAME - 5]}-{number}" for number in count(1))
-    return next(name for name in names if registry.find_task(name) is None)
+    return next(name for name in names if not is_taken(name))

@@ -35,8 +35,8 @@ def busy(task: Task, doing: str = "") -> OnwardError:
         ErrorKind.TASK_BUSY,
         f"The task {task.name} is busy with its run.",
         "",
-        Remedy.onward("Follow the run", "watch", task.name),
-        Remedy.onward("Stop the run", "stop", task.name),
+        Remedy.onward("Follow the run", "watch", task.handle),
+        Remedy.onward("Stop the run", "stop", task.handle),
     )
 
 

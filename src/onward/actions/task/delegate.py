@@ -23,6 +23,7 @@ from onward.model.verdict import Finding
 from onward.settings.files import read_user_settings
 from onward.store.registry import Registry
 from onward.system import locks
+from onward.system.files import typed_path
 from onward.system.home import Home
 
 
@@ -30,16 +31,27 @@ def delegate_task(
     home: Home, prompt: str, name: str | None, choices: Choices, caller_limits: CallerLimits
 ) -> Report:
     caller_limits.require_inside(choices.folder)
+    folder = typed_path(choices.folder or Path.cwd())
     return _once(
-        home, prompt, name, choices, caller_limits, lambda c: run_task(home, prompt, name, c)
+        home,
+        _call_id(prompt, name, choices),
+        lambda registry: registry.task_using(name, folder) if name else None,
+        choices,
+        caller_limits,
+        lambda within_limits: run_task(home, prompt, name, within_limits),
     )
 
 
 def steer(
-    home: Home, prompt: str | None, name: str, choices: Choices, caller_limits: CallerLimits
+    home: Home, prompt: str | None, task_id: str, choices: Choices, caller_limits: CallerLimits
 ) -> Report:
     return _once(
-        home, prompt, name, choices, caller_limits, lambda c: continue_task(home, name, prompt, c)
+        home,
+        _call_id(prompt, task_id, choices),
+        lambda registry: registry.task(task_id),
+        choices,
+        caller_limits,
+        lambda within_limits: continue_task(home, task_id, prompt, within_limits),
     )
 
 
@@ -52,17 +64,14 @@ def mark_delivered(home: Home, report: Report) -> None:
 
 def _once(
     home: Home,
-    prompt: str | None,
-    name: str | None,
+    call: str,
+    find_task: Callable[[Registry], Task | None],
     choices: Choices,
     caller_limits: CallerLimits,
     start: Callable[[Choices], Report],
 ) -> Report:
-    call = hashlib.sha256(
-        repr(((prompt or "").strip(), name, _given(choices))).encode()
-    ).hexdigest()
     with Registry(home) as registry, locks.locked(home.state / "delegation.lock"):
-        task = registry.find_task(name) if name else None
+        task = find_task(registry)
         if task:
             caller_limits.require_task(task)
         choices = caller_limits.applied(choices, task, read_user_settings(home.settings))
@@ -73,11 +82,17 @@ def _once(
             if is_same_call and _is_unanswered(home, run):
                 return _joined(registry, other, run)
         if not (task and registry.live_run(task)):
-            live = [other.name for other, run, its_call in runs if its_call and run.state.is_live]
+            live = [each.handle for each, run, its_call in runs if its_call and run.state.is_live]
             _require_room(registry, live, caller_limits.limits)
         report = start(replace(choices, call=call, limits=caller_limits.limits))
         _call_mark(home, report.run, call).touch()  # for a prompt that was queued for a live run
         return report
+
+
+def _call_id(prompt: str | None, name: str | None, choices: Choices) -> str:
+    """Return a digest that is the same whenever the same call is repeated."""
+    call = ((prompt or "").strip(), name, _given(choices))
+    return hashlib.sha256(repr(call).encode()).hexdigest()
 
 
 def _given(choices: Choices) -> list[tuple[str, str]]:

@@ -40,7 +40,7 @@ def open_task(home: Home, name: str, choices: Choices, terminal: Terminal, tell:
     owner = owner_or_default(home, choices.owner)
     with Registry(home) as registry, ExitStack() as stack:
         with registry.admission():
-            require_available(registry, registry.task(name), owner)
+            require_available(registry, registry.task(name, choices.folder), owner)
             _, task = stack.enter_context(
                 taking_over(registry, name, f"open in {owner}'s terminal")
             )
@@ -86,7 +86,7 @@ def _require_session(home: Home, task: Task, spec: RunSpec) -> Session:
             f"The task {task.name} has no {spec.role} session to open.",
             "",
             Remedy.onward(
-                "Start one from the handoff", "continue", task.name, role=spec.role.value
+                "Start one from the handoff", "continue", task.handle, role=spec.role.value
             ),
         )
     return session

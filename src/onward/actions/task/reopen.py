@@ -20,7 +20,7 @@ def reopen_task(home: Home, name: str) -> Report:
         if task.state is TaskState.CLOSED:
             with task_lock(registry, name) as (_, task):
                 for session in task.current_sessions:
-                    require_no_other_task(registry, session, task.name)
+                    require_no_other_task(registry, session, task.id)
                 if task.worktree and task.worktree.stage is Stage.REMOVING:
                     task, _findings = close_and_remove_worktree(
                         registry, task, None, lambda *_: None

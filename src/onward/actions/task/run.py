@@ -9,6 +9,7 @@ from onward.actions.task._chosen_options import Choices, vet_prompt
 from onward.actions.task._folders import require_same_folder, usable_folder
 from onward.actions.task._leases import require_available
 from onward.actions.task._new_task import free_name, new_task
+from onward.actions.task._reuse_name import make_room_for, name_findings
 from onward.actions.task._start_run import resume_task
 from onward.actions.task._task_lock import LockedTask, taking_over
 from onward.model.report import Report
@@ -21,21 +22,25 @@ from onward.tasks.transitions.messages import withdraw
 
 
 def run_task(home: Home, prompt: str, name: str | None, choices: Choices) -> Report:
-    """Start a run and return at once. A name that this folder has used resumes that task."""
+    """Start a run and return at once. The name of this folder's open task resumes that task."""
     vet_prompt(prompt)
     folder = usable_folder(choices.folder or Path.cwd())
     with Registry(home) as registry, registry.admission(), ExitStack() as stack:
         if name is None:
             name = free_name(registry, name_for(prompt))
         require_valid_name(name)
-        if task := registry.find_task(name):
+        noticed = []
+        if task := registry.task_using(name, folder):
             require_same_folder(task, folder)
             require_available(registry, task, choices.owner)
-            lock, task = stack.enter_context(taking_over(registry, name))
+            lock, task = stack.enter_context(taking_over(registry, task.id))
             if not task.sessions:  # it never began: this is another try, not a second request
                 task = withdraw(registry, task, task.history.waiting_messages())
         else:
-            task = new_task(registry, name, folder, choices)
+            task = make_room_for(registry, new_task(registry, name, folder, choices))
+            noticed = name_findings(registry, task)
             lock = stack.enter_context(locks.locked(registry.task_lock(task)))
         task = replace(task, description=task.description or one_line(prompt))
-        return resume_task(registry, LockedTask(lock, task), prompt, replace(choices, folder=None))
+        locked = LockedTask(lock, task)
+        report = resume_task(registry, locked, prompt, replace(choices, folder=None))
+        return replace(report, findings=[*noticed, *report.findings])

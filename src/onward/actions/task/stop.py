@@ -2,7 +2,8 @@
 
 import signal
 
-from onward.actions.job._jobs import cancel_jobs_of
+from onward.actions.job._jobs import cancel_jobs_of, is_job_of, live_jobs
+from onward.actions.task._caller import caller_of
 from onward.actions.task._inspect import report_on
 from onward.model.history import Run
 from onward.model.report import Report
@@ -34,6 +35,21 @@ def stop_task(home: Home, name: str) -> Report:
     return report
 
 
+def tasks_to_stop(home: Home) -> list[Task]:
+    """Return every task that has a live run, a job or a process left.
+
+    The caller's own task comes last, as stopping it ends the caller.
+    """
+    with Registry(home) as registry:
+        own, jobs = caller_of(registry).task, live_jobs(home)
+        found = [
+            task
+            for task in registry.tasks()
+            if any(is_job_of(job, task) for job in jobs) or _has_processes(registry, task)
+        ]
+        return sorted(found, key=lambda task: own is not None and task.id == own.id)
+
+
 def stop_runs(registry: Registry, task: Task) -> int:
     """End the live run and every process that any run left. Return how many processes that was."""
     living = {process for run in registry.runs(task) for process in run_processes(registry, run)}
@@ -60,6 +76,12 @@ def plan_stop(home: Home, name: str) -> Report:
             for each in dict.fromkeys((*living, *left_commands(registry, task)))
         ]
         return report
+
+
+def _has_processes(registry: Registry, task: Task) -> bool:
+    if registry.live_run(task) or left_commands(registry, task):
+        return True
+    return any(run_processes(registry, run) for run in registry.runs(task))
 
 
 def _stop_live_run(registry: Registry, task: Task, run: Run) -> None:

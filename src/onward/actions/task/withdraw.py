@@ -26,7 +26,7 @@ def withdraw_messages(home: Home, name: str, which: str | None, owner: str | Non
                 each for each in waiting if each.id in queued and each.id.startswith(which or "")
             ]
             if not chosen or (which is not None and (len(chosen) > 1 or not which)):
-                raise _nothing_to_withdraw(task.name, which, len(chosen))
+                raise _nothing_to_withdraw(task.handle, which, len(chosen))
             task = withdraw(registry, task, chosen)
         said = (Finding("withdrawn", f"Withdrawn: {one_line(each.text, 200)}") for each in chosen)
         return report_on(registry, task, said)

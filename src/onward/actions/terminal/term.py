@@ -112,14 +112,14 @@ class Terminals:
         task = self._caller.task
         if name:
             with Registry(self._home) as registry:
-                task = registry.task(name)
+                task = registry.task(name, folder)
             owner, env = owners_for(task)[0], task_environment(self._home.env, task)
             folder = folder or Path(task.folder)
         if task and task.state is not TaskState.ACTIVE:
             message = f"The task {task.name} is {task.state}."
             kind = ErrorKind.TASK_SENT if task.state is TaskState.SENT else ErrorKind.TASK_CLOSED
             raise OnwardError(
-                kind, message, "", Remedy.onward("See how to go on", "status", task.name)
+                kind, message, "", Remedy.onward("See how to go on", "status", task.handle)
             )
         folder = usable_folder(folder or Path.cwd())
         pairs = [(os.fsencode(k), os.fsencode(v)) for k, v in (env | {"PWD": str(folder)}).items()]
@@ -139,7 +139,7 @@ class Terminals:
                     "Grant a shell, once the run has ended",
                     "onward",
                     "continue",
-                    task.name,
+                    task.handle,
                     "--permissions",
                     "shell",
                 ),
