@@ -100,11 +100,12 @@ def test_an_agent_that_is_not_installed(bare_machine):
     assert "npm install -g @openai/codex" in doctor["checks"][-1]["hint"]
 
 
-def test_a_name_that_is_another_folder_s(machine):
+def test_a_name_that_is_another_folder_s_in_the_same_repository(machine):
+    (machine.project / "sub").mkdir()
     stand_in.install(machine, "finish()")
     first = machine.run()
 
-    error = refused(machine, "run", "Go", "--task", "T", "-C", machine.home)
+    error = refused(machine, "run", "Go", "--task", "T", "-C", machine.project / "sub")
 
     assert (error["kind"], str(machine.project) in error["message"]) == ("task_conflict", True)
     assert machine.run()["session"] == first["session"] == "s1"

@@ -3,15 +3,17 @@
 from contextlib import suppress
 from pathlib import Path
 
+from onward.model.entries import HandedOver
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.remedies import Placeholder, Remedy
+from onward.model.task import Task
 from onward.parcels.archive import read_envelope
 from onward.system.files import copy_atomically, typed_path
 
 _ANOTHER_PLACE = Remedy.retry("Write it elsewhere", file=Placeholder("PATH"))
 
 
-def destination(given: Path, task: str, name: str) -> Path:
+def destination(given: Path, task: Task, name: str) -> Path:
     """Return the path at which to write the parcel.
 
     The only content that may be replaced there is an earlier parcel of the same task.
@@ -24,9 +26,15 @@ def destination(given: Path, task: str, name: str) -> Path:
     if not path.exists() or (path.is_file() and path.stat().st_size == 0):
         return path
     with suppress(OnwardError):
-        if read_envelope(path).task == task:
+        envelope = read_envelope(path)
+        if envelope.task == task.name and not _may_be_a_namesakes(envelope.id, task):
             return path
     raise OnwardError(ErrorKind.PATH_TAKEN, f"{path} exists already.", "", _ANOTHER_PLACE)
+
+
+def _may_be_a_namesakes(parcel: str, task: Task) -> bool:
+    sent = (e.sent.report.parcel for e in task.history.own if isinstance(e, HandedOver) and e.sent)
+    return task.has_namesake and parcel not in (*sent, *task.history.parcels)
 
 
 def store(parcel: Path, path: Path) -> None:

@@ -121,7 +121,7 @@ def new(
     if think:
         start = partial(brainstorm, home, wanted(task=task), choices)
         report = watch_run(home, with_consent(home, start, trust=trust, as_json=as_json))
-        task = report.task
+        task = report.handle
         if report.state is not State.DONE:
             file_it = Remedy.onward("File it", "issue new", task, prompt=title)
             report.next += f" && {file_it.command_line()}"

@@ -45,7 +45,7 @@ def _row(report: Report) -> tuple[str, ...]:
     change, cost = _size(report.size), _dollars(report.total.cost_usd) or "-"
     where = one_line(report.repository, 20)
     return (
-        report.task,
+        _name(report),
         state,
         report.verdict or "-",
         where,
@@ -55,6 +55,11 @@ def _row(report: Report) -> tuple[str, ...]:
         age,
         _about(report),
     )
+
+
+def _name(report: Report) -> str:
+    """Return the task's name, with its id if the name alone may reach another task."""
+    return report.task if report.handle == report.task else f"{report.task} ({report.id})"
 
 
 def _about(report: Report) -> str:
@@ -94,7 +99,7 @@ def _report(report: Report) -> Iterator[str]:
         yield styled("The agent asks:", fg="yellow", bold=True)
         yield indented(styled(report.question, bold=True)) + "\n"
     yield styled(report.headline, fg=_colour(report), bold=True)
-    about = [report.task, report.state, report.agent, count(report.steps, "step"), *_cost(report)]
+    about = [_name(report), report.state, report.agent, count(report.steps, "step"), *_cost(report)]
     about += [f"claimed by {report.lease.owner}"] if report.lease else []
     about += [report.task_state] if report.task_state is not TaskState.ACTIVE else []
     yield styled(" · ".join(about), dim=True)

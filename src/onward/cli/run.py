@@ -178,7 +178,7 @@ def _attend_all(home: Home, started: list[Report], *, detach: bool, as_json: boo
     refused = [report for report in started if not report.state.is_live]
     for report in refused:
         click.echo(styled(f"{report.task}: {report.findings[0].message}"), err=True)
-    names = [report.task for report in started if report.state.is_live]
+    names = [report.handle for report in started if report.state.is_live]
     reports = [*wait_for_all(home, names), *refused] if names and not detach else started
     if as_json:
         print_json(reports)

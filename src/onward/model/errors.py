@@ -51,6 +51,7 @@ class ErrorKind(StrEnum):
 
     # Tasks and runs
     UNKNOWN_TASK = "unknown_task", Exit.ERROR, 404
+    AMBIGUOUS_TASK = "ambiguous_task"
     BAD_TASK_NAME = "bad_task_name"
     TASK_BUSY = "task_busy"
     TASK_CLOSED = "task_closed"

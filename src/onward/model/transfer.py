@@ -58,6 +58,7 @@ class Sent(Struct, frozen=True):
 
 class TakeReport(Struct, kw_only=True):
     task: str
+    id: str | None = None  # the task's, unless this is a dry run
     parcel: str
     sender: str
     folder: str

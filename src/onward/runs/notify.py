@@ -41,6 +41,7 @@ def _start(line: str, registry: Registry, task: Task, run: Run) -> subprocess.Po
     report_file.write_bytes(msgspec.json.encode(report))
     about = {
         "ONWARD_TASK": task.name,
+        "ONWARD_TASK_ID": task.id,
         "ONWARD_STATE": report.state,
         "ONWARD_VERDICT": report.verdict or "",
         "ONWARD_MESSAGE": harmless(one_line(report.question or report.headline, 500)),

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
@@ -77,12 +77,12 @@ def slug_for(name: str) -> str:
     return re.sub(r"\.\.+|\.$|\.(?=lock$)", "-", name).rstrip("-")
 
 
-def free_branch(main: Path, wanted: str) -> str:
+def free_branch(main: Path, wanted: str, reserved: Iterable[str] = ()) -> str:
     """Return `wanted`, or a numbered variant of it that no branch has.
 
     Case is ignored, because some file systems ignore it.
     """
-    taken = [name.lower() for name in branches(main)]
+    taken = [name.lower() for name in (*branches(main), *reserved)]
     if blocking := next((name for name in taken if wanted.lower().startswith(f"{name}/")), None):
         wanted = wanted[: len(blocking)] + "-" + wanted[len(blocking) + 1 :]
     return next(
@@ -106,8 +106,8 @@ def path_for(template: str, main: Path, branch: str) -> Path:
     return typed_path(pattern.substitute(known, HOME=Path.home()), str(main))
 
 
-def free_path(main: Path, wanted: Path) -> Path:
-    registered = {checkout.path for checkout in checkouts(main)}
+def free_path(main: Path, wanted: Path, reserved: Iterable[Path] = ()) -> Path:
+    registered = {checkout.path for checkout in checkouts(main)}.union(reserved)
     paths = map(Path, _numbered(str(wanted)))
     return next(path for path in paths if not os.path.lexists(path) and path not in registered)
 

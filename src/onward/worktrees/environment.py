@@ -12,6 +12,7 @@ from onward.model.task import Task
 
 # An agent that has this variable was briefed by Onward, so the session hook says nothing.
 TASK_VARIABLE = "ONWARD_TASK"
+TASK_ID_VARIABLE = "ONWARD_TASK_ID"
 # Below the range that the system uses for outgoing connections, which might take a task's port.
 _PORTS = range(20_000, 32_000)
 # Its `sitecustomize.py` makes Python import the worktree that the variable names.
@@ -24,6 +25,7 @@ def task_environment(env: Mapping[str, str], task: Task) -> dict[str, str]:
     The task's own variables may refer to the caller's, to Onward's, and to those set before them.
     """
     result = fresh_environment(env) | {"PWD": task.folder, TASK_VARIABLE: task.name}
+    result[TASK_ID_VARIABLE] = task.id
     if task.port:
         result["ONWARD_PORT"] = str(task.port)
     for name, text in task.options.env.items():

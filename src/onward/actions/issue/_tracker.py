@@ -59,18 +59,18 @@ def issue_named(registry: Registry, name: str) -> tuple[Tracker, int] | None:
     It does if no task has that name, it is a number, and the current repository has a forge.
     """
     number = number_in(name)
-    if number is None or registry.find_task(name) or not (here := find_repository(Path.cwd())):
+    if number is None or registry.tasks_named(name) or not (here := find_repository(Path.cwd())):
         return None
     tracker = tracker_if_any(registry.home, here.root)
     return (tracker, number) if tracker else None
 
 
 def task_named(registry: Registry, name: str) -> str:
-    """Return the name of the task that `name` means. It may be the number of the task's issue."""
+    """Return the id of the task whose issue has the number `name`, or else `name` itself."""
     if issue := issue_named(registry, name):
         tracker, number = issue
         if task := tasks_by_issue(registry, tracker).get(number):
-            return task.name
+            return task.id
     return name
 
 
@@ -81,7 +81,7 @@ def issue_of(task: Task, tracker: Tracker) -> int:
             ErrorKind.NO_ISSUE,
             message,
             "",
-            Remedy.onward("File one", "issue new", task.name, prompt=Placeholder("TITLE")),
+            Remedy.onward("File one", "issue new", task.handle, prompt=Placeholder("TITLE")),
             Remedy.retry("Use git alone", via="git"),
         )
     return task.issue.number
@@ -92,4 +92,4 @@ def main_of(folder: Path | None) -> Path:
 
 
 def reported(tracker: Tracker, card: Card, task: Task | None) -> IssueReport:
-    return replace(card.report(tracker.forge), task=task.name if task else None)
+    return replace(card.report(tracker.forge), task=task.handle if task else None)

@@ -60,7 +60,7 @@ def new_issue(home: Home, folder: Path | None, new: NewIssue) -> IssueReport:
     plan = _typed_plan(main, new.plan) if new.plan else None
     with Registry(home) as registry:
         name = new.task or _adopt_caller(registry, main, new.title)
-        task = registry.task(name) if name else None
+        task = registry.task(name, main) if name else None
         if task and task.issue and new.task:
             return reported(tracker, tracker.card(task.issue.number), task)
         if task and main_of(Path(task.folder)) != main:
@@ -85,7 +85,7 @@ def new_issue(home: Home, folder: Path | None, new: NewIssue) -> IssueReport:
         column = Column.IN_PROGRESS if branch else Column.TODO
         card = tracker.update(number, column=column.value, planFile=plan, branch=branch)
         if task:
-            _tie(registry, task.name, tracker, number, branch)
+            _tie(registry, task.id, tracker, number, branch)
     return reported(tracker, card, task)
 
 
@@ -101,7 +101,7 @@ def _vet(tracker: Tracker, new: NewIssue) -> None:
 
 
 def _adopt_caller(registry: Registry, main: Path, title: str) -> str | None:
-    """Make a task of the calling agent's session and return its name, unless it has a task.
+    """Make a task of the calling agent's session and return its id, unless it has a task.
 
     A session that has one is busy with other work, and only files this issue in passing.
     """
@@ -111,7 +111,7 @@ def _adopt_caller(registry: Registry, main: Path, title: str) -> str | None:
         free_name(registry, name_for(title)),
         Choices(folder=main, role=Role.BRAINSTORM, checks=()),
     )
-    return adopt_session(registry.home, None, name, choices).task
+    return adopt_session(registry.home, None, name, choices).id
 
 
 def _outcome(registry: Registry, task: Task, main: Path) -> tuple[str, str | None]:
@@ -122,7 +122,7 @@ def _outcome(registry: Registry, task: Task, main: Path) -> tuple[str, str | Non
             ErrorKind.TASK_BUSY,
             f"The task {task.name} is running.",
             "",
-            Remedy.onward("Wait for it first", "wait", task.name),
+            Remedy.onward("Wait for it first", "wait", task.handle),
         )
     receipt = now.work.facts.receipt if now.work else None
     if work_role(task) is not Role.BRAINSTORM or receipt is None:

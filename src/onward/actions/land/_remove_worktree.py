@@ -11,7 +11,7 @@ from onward.model.history import TaskState
 from onward.model.remedies import Placeholder, Remedy
 from onward.model.role import Role
 from onward.model.run import Tell
-from onward.model.task import OWN_FOLDER, Session, Task, default_handoff_dir
+from onward.model.task import OWN_FOLDER, Session, Task
 from onward.model.text import some
 from onward.model.verdict import Finding
 from onward.model.worktree import Stage, Worktree
@@ -148,7 +148,7 @@ def _move_out(home: Home, task: Task, worktree: Worktree) -> Task:
     folder = worktree.folder_in_main if Path(worktree.folder_in_main).is_dir() else worktree.main
     task = replace(task, folder=folder, branch=current_branch(Path(folder)))
     if old.is_relative_to(worktree.path):
-        task = replace(task, handoff_dir=default_handoff_dir(folder, task.name))
+        task = replace(task, handoff_dir=task.own_handoff_dir(folder))
     sessions = tuple(_refile(home, task, session) for session in task.sessions)
     pairs = zip(task.sessions, sessions, strict=True)
     renamed = {a.transcript: b.transcript for a, b in pairs if a.transcript and b.transcript}

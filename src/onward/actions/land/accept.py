@@ -8,6 +8,7 @@ from onward.actions.task._folders import follow_move
 from onward.actions.task._inspect import report_on
 from onward.actions.task._leases import owner_or_default, require_available
 from onward.actions.task._task_lock import task_lock
+from onward.actions.task.find import find_tasks
 from onward.evidence.holds.inspection import inspect
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.holds import Hold
@@ -41,9 +42,11 @@ def accept_holds(home: Home, name: str, keys: Collection[str], owner: str | None
     """Lift the holds with these keys. One whose content has changed since stays."""
     standing = {hold.key: hold for hold in holds_to_accept(home, name, owner)}
     if not keys or not standing.keys() >= set(keys):
-        message = f"The task {name} has no such hold." if standing else f"Nothing holds {name}."
+        [task] = find_tasks(home, [name])
+        message = f"The task {task.name} has no such hold."
+        message = message if standing else f"Nothing holds {task.name}."
         raise OnwardError(
-            ErrorKind.NO_HOLD, message, "", Remedy.onward("See where it is", "status", name)
+            ErrorKind.NO_HOLD, message, "", Remedy.onward("See where it is", "status", task.handle)
         )
     holds = [standing[key] for key in dict.fromkeys(keys)]
     with Registry(home) as registry:

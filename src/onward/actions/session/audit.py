@@ -22,7 +22,7 @@ def is_task(home: Home, name: str) -> bool:
     from onward.store.registry import Registry
 
     with Registry(home) as registry:
-        return registry.find_task(name) is not None
+        return bool(registry.tasks_named(name))
 
 
 def locate(home: Home, target: str, role: Role | None = None) -> Located:
@@ -65,5 +65,5 @@ def _of_task(home: Home, name: str, role: Role | None) -> Located:
         ErrorKind.NO_TRANSCRIPT,
         f"The {role} session of {name} {why}.",
         "",
-        Remedy.onward("See its sessions", "status", name),
+        Remedy.onward("See its sessions", "status", task.handle),
     )

@@ -22,7 +22,7 @@ _FOR_CODEX = {
         ONWARD_HOME ONWARD_OWNER ONWARD_TASK XDG_CONFIG_HOME XDG_STATE_HOME CODEX_HOME CODEX_API_KEY
         OPENAI_API_KEY CLAUDE_CONFIG_DIR CLAUDE_CODE_OAUTH_TOKEN ANTHROPIC_API_KEY
         ANTHROPIC_AUTH_TOKEN ANTHROPIC_BASE_URL SSH_AUTH_SOCK HTTP_PROXY HTTPS_PROXY NO_PROXY
-        http_proxy https_proxy no_proxy VIRTUAL_ENV WSL_DISTRO_NAME""".split(),
+        http_proxy https_proxy no_proxy VIRTUAL_ENV WSL_DISTRO_NAME ONWARD_TASK_ID""".split(),
 }
 # By default, Codex starts without the tools of a server that needs a second to start, as ours does.
 # The odd number tells our setting from the user's. `required` would work too, but would break Codex

@@ -8,12 +8,13 @@ from msgspec.structs import replace
 
 from onward.actions.land._stacked_tasks import require_committed
 from onward.actions.task._project_settings import take_worktree_settings
+from onward.actions.task._reuse_name import used_by_namesakes
 from onward.actions.task._start_run import give_port
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.options import Permissions
 from onward.model.remedies import Remedy
 from onward.model.run import Tell
-from onward.model.task import Task, TrackedFiles, default_handoff_dir
+from onward.model.task import Task, TrackedFiles
 from onward.model.text import count, one_line, some
 from onward.model.verdict import Finding, announcing
 from onward.model.worktree import Stage, Worktree
@@ -109,7 +110,7 @@ def change_base(worktree: Worktree, base: str) -> Worktree:
 def _move_in(task: Task, worktree: Worktree, byproducts: tuple[str, ...]) -> Task:
     """Return the task in its new worktree. A handoff directory that the caller chose stays."""
     Path(worktree.folder).mkdir(parents=True, exist_ok=True)
-    own = default_handoff_dir(worktree.folder, task.name)
+    own = task.own_handoff_dir(worktree.folder)
     moved = replace(
         task,
         folder=worktree.folder,
@@ -155,9 +156,10 @@ def _create(
     if not kept:
         require_committed(registry, main, base)
     wanted = (task.issue.branch if task.issue else None) or creating.branch_for(task.name)
-    branch = creating.free_branch(main, wanted)
+    used = used_by_namesakes(registry, task, main)
+    branch = creating.free_branch(main, wanted, used.branches)
     wanted_path = creating.path_for(task.options.worktree_template, main, branch)
-    path = creating.free_path(main, wanted_path)
+    path = creating.free_path(main, wanted_path, used.paths)
     subfolder = str(Path(task.folder).relative_to(repository.root))
     pushed = (
         commit_of(main, f"refs/remotes/{remote_for(main, base)}/{wanted}") if task.issue else None
@@ -199,7 +201,7 @@ def _check_out_again(task: Task, worktree: Worktree) -> Worktree:
             ErrorKind.FOLDER_MISSING,
             message,
             "",
-            Remedy.onward("Close the task", "task close", task.name, remove=True),
+            Remedy.onward("Close the task", "task close", task.handle, remove=True),
         )
     creating.forget_worktree(main, path)
     with Journal.at(main, worktree.branch).writing(in_checkout=False):

@@ -52,14 +52,14 @@ def require_answer(task: Task, now: Standing, role: Role, prompt: str | None) ->
             ErrorKind.ANSWER_NEEDED,
             f"The agent is waiting for an answer: {question.text}",
             "",
-            Remedy.onward("Answer it", "continue", task.name, prompt=Placeholder("YOUR ANSWER")),
+            Remedy.onward("Answer it", "continue", task.handle, prompt=Placeholder("YOUR ANSWER")),
         )
 
 
-def require_no_other_task(registry: Registry, session: Session, name: str) -> None:
+def require_no_other_task(registry: Registry, session: Session, task_id: str | None) -> None:
     """Refuse a session that another open task has, as the two would drive it at once."""
     for task in registry.tasks():
-        ours = task.name.lower() == name.lower()
+        ours = task.id == task_id
         for used in task.current_sessions if task.state is TaskState.ACTIVE else ():
             if used.id == session.id and not (ours and used.role is session.role):
                 message = f"That session is the {used.role} session of the task {task.name}."
@@ -67,8 +67,8 @@ def require_no_other_task(registry: Registry, session: Session, name: str) -> No
                     ErrorKind.SESSION_TAKEN,
                     message,
                     "",
-                    Remedy.onward("Go on with that task", "continue", task.name),
-                    Remedy.onward("Close that task first", "task close", task.name),
+                    Remedy.onward("Go on with that task", "continue", task.handle),
+                    Remedy.onward("Close that task first", "task close", task.handle),
                 )
 
 

@@ -9,6 +9,7 @@ from onward.actions.task._folders import require_same_folder, usable_folder
 from onward.actions.task._inspect import report_on
 from onward.actions.task._leases import require_available
 from onward.actions.task._new_task import blank_task, new_task
+from onward.actions.task._reuse_name import make_room_for
 from onward.actions.task._start_run import give_port, require_no_other_task
 from onward.actions.task._task_lock import task_lock
 from onward.agents import AGENTS
@@ -47,13 +48,14 @@ def adopt_session(
     _require_resumable(home, session, header.parent)
     digest = digest_session(SessionReader(*located))
     with Registry(home) as registry, registry.admission():
-        require_no_other_task(registry, session, name)
-        if registry.find_task(name):
-            with task_lock(registry, name) as (_, task):
+        existing = _task_to_join(registry, name, choices, header.folder)
+        require_no_other_task(registry, session, existing.id if existing else None)
+        if existing:
+            with task_lock(registry, existing.id) as (_, task):
                 _require_room(registry, task, session, choices, replacing=replacing)
                 return report_on(registry, _store(registry, task, session, choices, digest))
         folder = usable_folder(choices.folder or Path(header.folder or Path.cwd()))
-        task = new_task(registry, name, folder, choices)
+        task = make_room_for(registry, new_task(registry, name, folder, choices))
         trees = task_trees(home, task)
         tree = trees.snapshot()
         tree = tree and SessionFiles(SessionReader(*located)).tree_before(trees, tree)
@@ -78,7 +80,7 @@ def with_caller(registry: Registry, name: str) -> Task:
     session = Session(located.agent, header.session or "", str(located.path))
     if task is None:
         require_valid_name(name)
-        require_no_other_task(registry, session, name)
+        require_no_other_task(registry, session, None)
         task = blank_task(registry, name, usable_folder(Path.cwd()))
         request = digest_session(SessionReader(*located)).request
         return adopted_draft(replace(task, description=one_line(request or "")), [session])
@@ -100,6 +102,15 @@ def adopted_draft(task: Task, sessions: list[Session]) -> Task:
         branch=current_branch(Path(task.folder)),
         history=task.history.plus(*adoptions),
     )
+
+
+def _task_to_join(
+    registry: Registry, name: str, choices: Choices, began_in: str | None
+) -> Task | None:
+    """Return the open task of that name in the session's project. With a role, any will do."""
+    own = registry.task_using(name, typed_path(choices.folder or began_in or Path.cwd()))
+    other = registry.find_task(name) if choices.role and not (own or choices.folder) else None
+    return own or (other if other and other.is_open else None)
 
 
 def _find(home: Home, which: str | None, folder: Path | None) -> Located:

@@ -31,7 +31,7 @@ def continue_task(home: Home, name: str, prompt: str | None, choices: Choices) -
         vet_prompt(prompt)
     with Registry(home) as registry, registry.admission():
         with registry.transaction():  # excludes the supervisor's transaction that ends the run
-            task = registry.task(name)
+            task = registry.task(name, choices.folder)
             require_available(registry, task, choices.owner)
             if run := registry.live_run(task):
                 return _join(registry, task, run, prompt, choices)
@@ -56,7 +56,7 @@ def continue_limited(home: Home, choices: Choices) -> list[Report]:
             ):
                 own = replace(choices, folder=None, role=choices.role or now.run.spec.role)
                 try:
-                    reports.append(continue_task(home, task.name, None, own))
+                    reports.append(continue_task(home, task.id, None, own))
                 except OnwardError as error:
                     refusal = Finding("not_continued", error.problem.message)
                     reports.append(build_report(registry, task, now, [refusal]))
@@ -75,7 +75,7 @@ def _join(registry: Registry, task: Task, run: Run, prompt: str | None, choices:
             ErrorKind.TASK_BUSY,
             f"The task {task.name} is running, and a live run cannot take other options.",
             "A message with no other options is queued for it.",
-            Remedy.onward("Stop the run first", "stop", task.name),
+            Remedy.onward("Stop the run first", "stop", task.handle),
         )
     noticed = []
     if prompt is not None:

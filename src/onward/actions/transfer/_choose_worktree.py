@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from onward.actions.task._reuse_name import UsedByNamesakes
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.parcel import Manifest
 from onward.model.remedies import Placeholder, Remedy
@@ -21,8 +22,14 @@ from onward.worktrees.snapshots import differs_from_head, take_snapshot
 
 class WorktreeChooser:
     def __init__(
-        self, main: Repository, task: Task, manifest: Manifest, code: IncomingCode
+        self,
+        main: Repository,
+        task: Task,
+        manifest: Manifest,
+        code: IncomingCode,
+        used: UsedByNamesakes,
     ) -> None:
+        self._used = used._replace(branches=[]) if manifest.issue else used
         self._main, self._root, self._task = main, main.root, task
         self._manifest, self._code, self._head = manifest, code, manifest.code.snapshot.head
         self.warnings: list[Finding] = []
@@ -107,7 +114,7 @@ class WorktreeChooser:
         code, base = self._manifest.code, self._base()
         branch = self._branch(base)
         wanted = into or creating.path_for(self._task.options.worktree_template, self._root, branch)
-        path = creating.free_path(self._root, wanted)
+        path = creating.free_path(self._root, wanted, self._used.paths)
         if into and path != into:
             if not (into.is_dir() and not any(into.iterdir())):
                 raise OnwardError(
@@ -141,9 +148,10 @@ class WorktreeChooser:
         is_free = all(each.branch != wanted for each in checkouts(self._root))
         tip = branch_tip(self._root, wanted)
         ours = tip == self._head or wanted.startswith(creating.PREFIX)
+        is_free = is_free and wanted not in self._used.branches
         if tip and is_free and ours and self._can_move_forward(wanted):
             return wanted
-        branch = creating.free_branch(self._root, wanted)
+        branch = creating.free_branch(self._root, wanted, self._used.branches)
         if branch != wanted:
             message = f"Your branch {wanted} stays as it is. The work is on {branch}."
             self.warnings.append(Finding("name_taken", message))

@@ -61,7 +61,7 @@ class Delivery:
                 ErrorKind.TASK_SENT,
                 message,
                 "",
-                Remedy.onward("Take it back", "recall", report.task),
+                Remedy.onward("Take it back", "recall", self.task.handle),
             )
         if not dry_run:
             self.task = finish_sending(self._registry, self.task)
@@ -112,7 +112,7 @@ class Delivery:
                     error.problem.message,
                     "It is half sent.",
                     Remedy.retry("Send it again"),
-                    Remedy.onward("Undo the sending", "recall", offer.task),
+                    Remedy.onward("Undo the sending", "recall", self.task.handle),
                     *error.problem.remedies,
                 ) from error
             self.task = fail_sending(self._registry, self.task, earlier)

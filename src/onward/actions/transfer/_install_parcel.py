@@ -8,6 +8,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
+from onward.actions.task._reuse_name import make_room_for
 from onward.actions.task._task_lock import task_lock
 from onward.actions.task._trusted_commands import Commands, require_trusted
 from onward.actions.transfer._offers import (
@@ -117,13 +118,14 @@ class ParcelInstaller:
         with registry.admission(), ExitStack() as stack:
             task = task_for(registry, manifest, self.main.root, self._options.name)
             if registry.is_stored(task):
-                _, task = stack.enter_context(task_lock(registry, task.name, "being taken"))
+                _, task = stack.enter_context(task_lock(registry, task.id, "being taken"))
             self._attempt.earlier = task.sent
             unpacker = Unpacker(registry, task, self.main, manifest, members, self._scratch)
             unpacker.plan(self._into, self._attempt.worktree)
             warnings = list(self._vet_runnable(unpacker, digest))
             if self._options.dry_run:
                 return preview(unpacker, manifest, warnings)
+            unpacker.task = make_room_for(registry, task)
             self._attempt.worktree = unpacker.worktree
             write_atomically(self._attempt_file, msgspec.json.encode(self._attempt))
             self._claim()

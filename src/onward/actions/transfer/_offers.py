@@ -50,7 +50,10 @@ def choose(
         own = named[0].offer
         message = f"It is you who sent {own.task}{f' to {own.to}' if own.to else ''}."
         raise OnwardError(
-            ErrorKind.TASK_SENT, message, "", Remedy.onward("Take it back", "recall", own.task)
+            ErrorKind.TASK_SENT,
+            message,
+            "",
+            Remedy.onward("Take it back", "recall", offer_filter.sent[own.id]),
         )
     waiting = [each for each in theirs if offer_filter.awaits(each.offer)]
     if len(waiting) > 1:
@@ -63,7 +66,7 @@ def choose(
     for_issue = (
         each for each in registry.tasks() if each.issue and each.issue.number == number_in(name)
     )
-    task = registry.find_task(name) or next(
+    task = registry.task_using(name, root) or next(
         (each for each in for_issue if each.worktree and each.worktree.main == str(root)), None
     )
     if task and task.history.arrival and task.state is TaskState.ACTIVE:
@@ -131,8 +134,9 @@ class OfferFilter:
         files = identities or own_key_files(read_people(self._home.settings), self._home.env)
         self._keys = {key.fingerprint for file in files for key in public_half(file)}
         self.name = own_name(self._home, root)
-        self.sent = {task.sent.report.parcel for task in tasks if task.sent}
-        self.received = {each for task in tasks for each in task.history.parcels}
+        # Each maps a parcel's id to the handle of its task.
+        self.sent = {task.sent.report.parcel: task.handle for task in tasks if task.sent}
+        self.received = {each: task.handle for task in tasks for each in task.history.parcels}
 
     def is_addressed(self, offer: Offer) -> bool:
         """Return whether the offer is for the user.

@@ -52,9 +52,7 @@ def route_for(home: Home, task: Task, address: Address, repository: Repository) 
     if address.file:
         name = bundle_name(task.issue.number) if task.issue and address.format == "spx" else None
         return Route(
-            file=file_carrier.destination(
-                address.file, task.name, name or task.name + PARCEL_SUFFIX
-            )
+            file=file_carrier.destination(address.file, task, name or task.name + PARCEL_SUFFIX)
         )
     remote = named_remote(repository, address.remote)
     by_issue = address.via == "gitea" or address.format == "spx" or (task.issue and not address.via)
@@ -171,5 +169,5 @@ def _require_fit_for_spx(task: Task, address: Address) -> None:
             ErrorKind.NO_ISSUE,
             f"superwork hands over issues, and {task.name} has none.",
             "",
-            Remedy.onward("File one", "issue new", task.name, prompt=Placeholder("TITLE")),
+            Remedy.onward("File one", "issue new", task.handle, prompt=Placeholder("TITLE")),
         )

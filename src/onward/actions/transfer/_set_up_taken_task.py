@@ -35,7 +35,7 @@ class TakenTaskSetup:
     def finish(self, task: Task, warnings: list[Finding]) -> TakeReport:
         """Set the task up as far as the user has allowed, and return the report of `take`."""
         if not (self._dry_run or self._registry.live_run(task)):
-            with task_lock(self._registry, task.name, "being set up") as (_, task):
+            with task_lock(self._registry, task.id, "being set up") as (_, task):
                 self._set_up(task, warnings.append)
                 task = self._trust_checks(self._registry.task_by_id(task.id), warnings.append)
         file, arrival = Path(task.handoff_dir, HANDOFF_FILE), task.history.arrival
@@ -44,6 +44,7 @@ class TakenTaskSetup:
         assert arrival
         return TakeReport(
             task=task.name,
+            id=task.id,
             parcel=arrival.parcel,
             sender=arrival.taken_from,
             folder=task.folder,
@@ -52,7 +53,7 @@ class TakenTaskSetup:
             warnings=warnings,
             handoff=file.read_text(errors="replace") if file.is_file() else "",
             dry_run=self._dry_run,
-            next=f"onward continue {task.name}{answer}",
+            next=f"onward continue {task.handle}{answer}",
         )
 
     def drift(self, task: Task) -> Iterator[Finding]:

@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 from msgspec.structs import replace
 
 from onward.actions.task._new_task import blank_task, free_name
+from onward.actions.task._reuse_name import used_by_namesakes
 from onward.actions.task._start_run import give_port, require_no_other_task
 from onward.actions.transfer._choose_worktree import WorktreeChooser
 from onward.agents import AGENTS, find_executable
@@ -26,7 +27,7 @@ from onward.model.parcel import (
 )
 from onward.model.remedies import Remedy
 from onward.model.role import Role
-from onward.model.task import HANDOFF_FILE, Session, Task, TrackedFiles, default_handoff_dir
+from onward.model.task import HANDOFF_FILE, Session, Task, TrackedFiles
 from onward.model.verdict import Finding
 from onward.model.worktree import Worktree
 from onward.parcels.code_in import IncomingCode
@@ -60,7 +61,7 @@ def task_for(registry: Registry, manifest: Manifest, main: Path, name: str | Non
                 ErrorKind.TASK_CONFLICT,
                 message,
                 "Your work stays if you close your task, and then take this again.",
-                Remedy.onward("Close yours", "task close", task.name),
+                Remedy.onward("Close yours", "task close", task.handle),
             )
         if task.sent and manifest.id in task.history.parcels:
             message = f"You have taken this parcel before, and sent {task.name} on since."
@@ -68,10 +69,10 @@ def task_for(registry: Registry, manifest: Manifest, main: Path, name: str | Non
                 ErrorKind.PARCEL_STALE,
                 message,
                 "",
-                Remedy.onward("Take it back", "recall", task.name),
+                Remedy.onward("Take it back", "recall", task.handle),
             )
         return task
-    return blank_task(registry, free_name(registry, name or manifest.task), main)
+    return blank_task(registry, free_name(registry, name or manifest.task, main), main)
 
 
 def _is_for(task: Task, link: IssueLink | None) -> bool:
@@ -110,14 +111,15 @@ class Unpacker:
             files = {name: self._files[session_member(number, name)] for name in packed.files}
             self._sessions.append(IncomingSession(packed, files, manifest.id, self._home.env))
         self._code.vet()
-        chooser = WorktreeChooser(self._main, task, manifest, self._code)
+        used = used_by_namesakes(self._registry, task, self._main.root)
+        chooser = WorktreeChooser(self._main, task, manifest, self._code, used)
         self.worktree = chooser.place(into, begun)
         self._warnings += chooser.warnings
         taken = task.history.parcels
         if manifest.id in taken and manifest.id != taken[-1]:
             self._warnings.append(Finding("older_parcel", "You took a later parcel of it before."))
         for session in self.sessions():
-            require_no_other_task(self._registry, session, task.name)
+            require_no_other_task(self._registry, session, task.id)
             require_not_live(session, self._home.env)
 
     def runnable_changes(self) -> list[str]:
@@ -206,11 +208,7 @@ class Unpacker:
 
     def _handoff_dir(self) -> str:
         stays = self.task.folder == str(self.folder)
-        return (
-            self.task.handoff_dir
-            if stays
-            else default_handoff_dir(str(self.folder), self.task.name)
-        )
+        return self.task.handoff_dir if stays else self.task.own_handoff_dir(str(self.folder))
 
     def _documents(self) -> Iterator[tuple[str, bytes]]:
         rewrite = self._rewriter(None)

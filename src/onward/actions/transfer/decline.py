@@ -30,16 +30,13 @@ def decline(
         )
         if isinstance(posted, Task) or posted.offer.id in offer_filter.received:
             message = f"You have taken {name} already."
+            taken = offer_filter.received
+            handle = posted.handle if isinstance(posted, Task) else taken[posted.offer.id]
             raise OnwardError(
                 ErrorKind.ALREADY_TAKEN,
                 message,
                 "",
-                Remedy.onward(
-                    "Send it back",
-                    "send",
-                    posted.name if isinstance(posted, Task) else posted.offer.task,
-                    to=Placeholder("LOGIN"),
-                ),
+                Remedy.onward("Send it back", "send", handle, to=Placeholder("LOGIN")),
             )
         offer = posted.offer
         if not (offer.issue or offer_filter.is_addressed(offer)):

@@ -96,7 +96,7 @@ def _of_superwork(home: Home, tracker: Tracker, *, everything: bool) -> Iterator
 
 def offer_report(offer: Offer, offer_filter: OfferFilter, *, by_id: bool = False) -> OfferReport:
     take = f"take {offer.issue or (offer.id[:8] if by_id else offer.task)}"
-    command = f"recall {offer.task}" if offer.id in offer_filter.sent else take
+    command = f"recall {offer_filter.sent[offer.id]}" if offer.id in offer_filter.sent else take
     return OfferReport(
         task=offer.task,
         parcel=offer.id,

@@ -87,7 +87,7 @@ def _by_issue(registry: Registry, name: str) -> Task | None:
         return None
     tracker, number = issue
     if task := tasks_by_issue(registry, tracker).get(number):
-        return with_caller(registry, task.name)
+        return with_caller(registry, task.id)
     return adopt_issue(
         registry, tracker, tracker.card(number), require_repository(Path.cwd(), "sending")
     )
@@ -154,9 +154,9 @@ class _Sender:
 
         Neither is done for a dry run, or if the caller is the task's own run.
         """
-        registry, name = self._registry, self._task.name
+        registry, task_id = self._registry, self._task.id
         self._vet()
-        stored = registry.find_task(name)
+        stored = registry.find_task(task_id)
         runs = registry.runs(stored) if stored else []
         if self._options.dry_run or not stored or any(is_caller(registry, run) for run in runs):
             yield
@@ -164,8 +164,8 @@ class _Sender:
         if registry.live_run(stored):
             self._tell("step", "Stopping the run")
         stop_runs(registry, stored)
-        with taking_over(registry, name, "being sent"):
-            self._task = with_caller(registry, name)
+        with taking_over(registry, task_id, "being sent"):
+            self._task = with_caller(registry, task_id)
             self._vet()
             for session in self._task.current_sessions:
                 if session.id != calling_id(self._home.env):
@@ -185,7 +185,7 @@ class _Sender:
                 ErrorKind.NO_WORKTREE,
                 message,
                 "",
-                Remedy.onward("Restore the worktree", "continue", task.name),
+                Remedy.onward("Restore the worktree", "continue", task.handle),
             )
         why = "and a parcel cannot carry its state"
         if operation := operation_in_progress(self._repository):

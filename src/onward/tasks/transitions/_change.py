@@ -1,5 +1,6 @@
 """The one write that every transition is made of."""
 
+from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
@@ -28,7 +29,8 @@ def store_draft(registry: Registry, draft: Task, *entries: Entry) -> Task:
     """
     with registry.transaction():
         if not registry.is_stored(draft):
-            if registry.find_task(draft.name):
+            was_made_meanwhile = not draft.name_was_used and registry.tasks_named(draft.name)
+            if was_made_meanwhile or registry.is_name_taken(draft.name, Path(draft.project_folder)):
                 message = f"{draft.name} is now the name of another task."
                 raise OnwardError(ErrorKind.TASK_CONFLICT, message, "", Remedy.retry())
             entries = (*draft.history.entries, *entries)
