@@ -70,7 +70,7 @@ class Person:
     def leave(self) -> None:
         with self.acting() as home, Registry(home) as registry:
             for task in registry.tasks():
-                stop_task(home, task.name)
+                stop_task(home, task.id)
             terminals = Terminals(home)
             for terminal in terminals.listed():
                 terminals.close(About(terminal.uuid))

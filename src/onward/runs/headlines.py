@@ -37,9 +37,9 @@ def problem_of(task: Task, run: Run | None) -> Problem | None:
         return None
     if run.state is not State.LOST:
         return run.problem
-    resume = Remedy.onward("End what is left, and resume", "continue", task.name)
+    resume = Remedy.onward("End what is left, and resume", "continue", task.handle)
     return Problem.of(
-        ErrorKind.LOST, _LOST, "", resume, Remedy.onward("Only end it", "stop", task.name)
+        ErrorKind.LOST, _LOST, "", resume, Remedy.onward("Only end it", "stop", task.handle)
     )
 
 

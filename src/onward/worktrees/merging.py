@@ -54,7 +54,7 @@ def require_ready(task: Task, worktree: Worktree) -> None:
             ErrorKind.NO_WORKTREE,
             message,
             "",
-            Remedy.onward("Give it one again", "continue", task.name, worktree=True),
+            Remedy.onward("Give it one again", "continue", task.handle, worktree=True),
         )
     root = Path(worktree.path)
     operation = operation_in_progress(require_repository(root, "a landing"))

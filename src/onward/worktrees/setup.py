@@ -44,5 +44,5 @@ def run_setup(
                 f"The set-up `{one_line(command)}` {result.outcome}:\n"
                 + shorten(result.output.strip(), 1200),
                 f"Mend the cause or the `setup` setting. The log is {log}.",
-                Remedy.onward("Then go on", "continue", task.name),
+                Remedy.onward("Then go on", "continue", task.handle),
             )

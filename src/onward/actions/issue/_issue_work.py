@@ -72,7 +72,7 @@ class IssueWork:
         """
         task = self.local_task()
         if task and task.state is TaskState.CLOSED and not task.sent:
-            reopen_task(self.home, task.name)
+            reopen_task(self.home, task.id)
         branch = self._branch(task, pull)
         if not (task and (task.own_worktree or task.sent)):
             self.require_no_work_in_place(task)
@@ -83,7 +83,7 @@ class IssueWork:
             )
             require_available(registry, task, choices.owner)
             if not registry.live_run(task):
-                with task_lock(registry, task.name) as (_, task):
+                with task_lock(registry, task.id) as (_, task):
                     task = tie_to_issue(registry, task, self.tracker.link(self.number, branch))
             return task
 
@@ -165,7 +165,7 @@ class IssueWork:
         with Registry(self.home) as registry, scratch_folder(self.home) as scratch:
             carrier = carrier_of_sent(self.home, repository_of(task), task.sent, scratch)
             posted = carrier.find(task.sent.report.parcel)
-            with task_lock(registry, task.name) as (_, task):
+            with task_lock(registry, task.id) as (_, task):
                 if posted and posted.offer.state is OfferState.TAKEN:
                     confirm_taken(registry, task)
 

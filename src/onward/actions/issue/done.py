@@ -63,7 +63,7 @@ def finish_issue(
         if not _has_passed_review(work, Path(task.folder), pull):
             notes.append(Finding("not_reviewed", "No review has passed the work as it was merged."))
         way = replace(way, issue_verb="issue_done")
-        if refused := _merge(work, task.name, pull, way, choices, tell, progress):
+        if refused := _merge(work, task.id, pull, way, choices, tell, progress):
             return refused
         pull = work.forge.pull(pull.number)
     task = task or work.task(choices)
@@ -75,7 +75,7 @@ def finish_issue(
         prMergedAt=pull.merged_at,
     )
     _close(work)
-    report = landed_elsewhere(home, task.name, work.tracker.remote, pull, tell)
+    report = landed_elsewhere(home, task.id, work.tracker.remote, pull, tell)
     link = link_to(work, pull)
     tell("note", link.message)
     report.findings[:0] = [link, *notes]

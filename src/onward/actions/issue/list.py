@@ -18,7 +18,7 @@ def list_issues(home: Home, folder: Path | None, *, mine: bool, afresh: bool) ->
         )
     reports = listing.reports()
     for report in reports:
-        report.task = tasks[report.number].name if report.number in tasks else None
+        report.task = tasks[report.number].handle if report.number in tasks else None
     return [each for each in reports if not mine or listing.me in (each.author, *each.assignees)]
 
 

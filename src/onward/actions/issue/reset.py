@@ -19,7 +19,7 @@ def reset_issue(home: Home, folder: Path | None, number: int) -> IssueReport:
     require_not_offered(work.card)
     pull, task = work.pull(), work.local_task()
     if task:
-        stop_task(home, task.name)
+        stop_task(home, task.id)
     if not work.card.issue.is_open:
         work.forge.set_open(number, is_open=True)
     spent = ("pr", "prMerged", "prMergedAt", "branch") if pull and pull.merged_at else ()

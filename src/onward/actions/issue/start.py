@@ -54,7 +54,7 @@ def start_issue(
     try:
         role = choices.role or Role.IMPLEMENT
         report = continue_task(
-            home, task.name, request, replace(choices, folder=None, worktree=True, role=role)
+            home, task.id, request, replace(choices, folder=None, worktree=True, role=role)
         )
     except (OnwardError, OSError):
         with suppress(OnwardError):

@@ -24,4 +24,4 @@ def test_issue(home: Home, number: int, prompt: str | None, choices: Choices, te
         tell("note", "The worktree differs from the pull request, and is tested as it is.")
     asked = "\n\n".join(filter(None, (issue_prompts.test(work.card.issue, pull), prompt)))
     where = replace(choices, folder=None, worktree=False, in_main_checkout=not pull.is_open)
-    return continue_task(home, task.name, asked, replace(where, role=Role.TEST))
+    return continue_task(home, task.id, asked, replace(where, role=Role.TEST))

@@ -19,7 +19,7 @@ def recording_interruption(registry: Registry, task: Task) -> Iterator[None]:
         with suppress(OnwardError):
             now = registry.task_by_id(task.id)
             if now.worktree and now.history.landing in (None, task.history.landing):
-                again = Remedy.onward("Land again", "land", task.name)
+                again = Remedy.onward("Land again", "land", task.handle)
                 problem = Problem.of(ErrorKind.INTERRUPTED, "It was interrupted.", "", again)
                 record_failed_landing(registry, now, now.worktree.base, problem)
         raise

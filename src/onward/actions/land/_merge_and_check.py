@@ -100,7 +100,7 @@ class WorktreeMerge:
                 ErrorKind.NOTHING_TO_LAND,
                 message,
                 "",
-                Remedy.onward("Put it away", "task close", self.task.name, remove=True),
+                Remedy.onward("Put it away", "task close", self.task.handle, remove=True),
             )
         self._tell("step", f"Merging {base.split('/', 2)[2]} into {worktree.branch}")
         self._set_aside_byproducts(base)

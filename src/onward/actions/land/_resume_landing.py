@@ -47,4 +47,4 @@ def _land(home: Home, task: Task, way: LandingWay, tell: Tell, progress: Progres
         action = finish_issue if way.issue_verb == "issue_done" else review_issue
         here = Choices(folder=Path(task.project_folder))
         return action(home, task.issue.number, way, here, tell, progress)
-    return land_task(home, task.name, way, Choices(), tell, progress)
+    return land_task(home, task.id, way, Choices(), tell, progress)

@@ -18,14 +18,14 @@ def require_finished(task: Task, now: Standing) -> None:
     """Refuse work whose run was cut short, or whose agent lacks an answer or a message."""
     if now.question and not _was_resolved_by_hand(task, now):
         why = f"its agent has asked, and got no answer: {one_line(now.question.text, 500)}"
-        finish = Remedy.onward("Answer it", "continue", task.name, prompt=Placeholder("ANSWER"))
+        finish = Remedy.onward("Answer it", "continue", task.handle, prompt=Placeholder("ANSWER"))
     elif run := now.unfinished:
         where = f" on {one_line(run.start.sender)}'s machine" if run.start.sender else ""
         why = f"its last run{where} ended as {run.state}, so the work may be half done."
-        finish = Remedy.onward("Finish it", "continue", task.name)
+        finish = Remedy.onward("Finish it", "continue", task.handle)
     elif now.waiting:
         why = f"a message has not reached its agent: {one_line(now.waiting[0].text, 500)}"
-        finish = Remedy.onward("Deliver it", "continue", task.name)
+        finish = Remedy.onward("Deliver it", "continue", task.handle)
     else:
         return
     raise OnwardError(
@@ -49,7 +49,7 @@ def show_open_findings(task: Task, registry: Registry, tell: Tell, *, ask: bool)
             ErrorKind.OPEN_FINDINGS,
             message,
             "",
-            Remedy.onward("Send them to the agent", "review", task.name, fix=True),
+            Remedy.onward("Send them to the agent", "review", task.handle, fix=True),
             _LAND_ANYWAY,
         )
     tell("note", message)

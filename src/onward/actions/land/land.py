@@ -299,10 +299,10 @@ class _Lander:
                     registry, locked, plan, None, replace(self._choices, baseline=False)
                 )
         accept = Remedy.onward(
-            "Look at each hold, and accept it if it is right", "accept", task.name
+            "Look at each hold, and accept it if it is right", "accept", task.handle
         )
         mend = Remedy.onward(
-            "Have the agent mend it", "continue", task.name, prompt=Placeholder("WHAT TO CHANGE")
+            "Have the agent mend it", "continue", task.handle, prompt=Placeholder("WHAT TO CHANGE")
         )
         is_push_only = all(hold.kind is HoldKind.FOREIGN_COMMITS for hold in now.holds)
         advice = "Push those commits yourself first, or land locally." if is_push_only else ""
@@ -366,4 +366,4 @@ def _landing_request(task: Task, way: LandingWay) -> Remedy:
     if task.issue and way.issue_verb:
         verb = way.issue_verb.replace("_", " ")
         return Remedy.onward("Land again", verb, None, issue=task.issue.number, **flags)
-    return Remedy.onward("Land again", "land", task.name, **flags)
+    return Remedy.onward("Land again", "land", task.handle, **flags)

@@ -159,7 +159,7 @@ def _require_landed(task: Task) -> tuple[Landing, Worktree]:
         ErrorKind.NOT_LANDED,
         f"The task {task.name} {cause}.",
         advice,
-        Remedy.onward("See its history", "log", task.name),
+        Remedy.onward("See its history", "log", task.handle),
     )
 
 
@@ -170,13 +170,13 @@ def _require_free(registry: Registry, task: Task, worktree: Worktree, owner: str
     else:
         require_available(registry, task, owner)
     for session in task.current_sessions:
-        require_no_other_task(registry, session, task.name)
+        require_no_other_task(registry, session, task.id)
     if worktree.in_use:
         raise OnwardError(
             ErrorKind.WORKTREE_IN_USE,
             f"The task {task.name} has landed, and still has its worktree {worktree.path}.",
             "Nothing was changed.",
-            Remedy.onward("Remove that first", "task close", task.name, remove=True),
+            Remedy.onward("Remove that first", "task close", task.handle, remove=True),
         )
 
 

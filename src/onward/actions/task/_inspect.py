@@ -74,10 +74,10 @@ class Inspector:
         run = self._registry.run(now.run.id) if now.run else None
         if run and (living := run_processes(self._registry, run)):
             number = count(len(living), "process", "processes")
-            yield Finding("left_running", f"{number} left running: `onward stop {task.name}`")
+            yield Finding("left_running", f"{number} left running: `onward stop {task.handle}`")
         for command in dict.fromkeys(left_commands(self._registry, task).values()):
             what = f"`{one_line(command, 80)}` outlived the command that started it"
-            yield Finding("left_running", f"{what}: `onward stop {task.name}`")
+            yield Finding("left_running", f"{what}: `onward stop {task.handle}`")
         if titles := [each.title for each in self._terminals_of(task) if not each.exited]:
             yield Finding("terminals", f"Terminals still open: {some(titles)}. `onward term list`")
         if now.waiting:

@@ -25,14 +25,14 @@ def require_available(registry: Registry, task: Task, owner: str | None) -> None
             ErrorKind.TASK_CLOSED,
             f"The task {task.name} is closed.",
             "New work needs another name.",
-            Remedy.onward("Reopen it", "task reopen", task.name),
+            Remedy.onward("Reopen it", "task reopen", task.handle),
         )
     if task.sent:
         message = f"The task {task.name} was sent to {task.sent.report.to or 'somebody else'}."
         if task.sent.acknowledged:
             raise OnwardError(ErrorKind.TASK_SENT, message, "Ask them to send it back.")
         raise OnwardError(
-            ErrorKind.TASK_SENT, message, "", Remedy.onward("Take it back", "recall", task.name)
+            ErrorKind.TASK_SENT, message, "", Remedy.onward("Take it back", "recall", task.handle)
         )
     require_no_other_owner(registry, task, owner)
 
@@ -44,8 +44,8 @@ def require_no_other_owner(registry: Registry, task: Task, owner: str | None) ->
         return
     is_live = run and run.state.is_live
     until = "while its run lasts" if is_live else f"until {local_time(lease.expires)}"
-    stop = Remedy.onward("Stop their run", "stop", task.name)
-    release = Remedy.onward("End their claim", "task release", task.name, force=True)
+    stop = Remedy.onward("Stop their run", "stop", task.handle)
+    release = Remedy.onward("End their claim", "task release", task.handle, force=True)
     raise OnwardError(
         ErrorKind.TASK_HELD,
         f"The task {task.name} is claimed by {lease.owner} {until}.",

@@ -56,7 +56,7 @@ def _trees(home: Home, task: Task) -> Trees:
             ErrorKind.FOLDER_MISSING,
             f"The task's folder {task.folder} is gone.",
             "",
-            Remedy.onward("See how to go on", "status", task.name),
+            Remedy.onward("See how to go on", "status", task.handle),
         )
     return task_trees(home, task)
 

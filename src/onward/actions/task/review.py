@@ -115,6 +115,6 @@ def _require_no_message(task: Task, now: Standing) -> None:
             ErrorKind.TASK_BUSY,
             "A message of yours has not reached the agent yet, so it is too early for a review.",
             "",
-            Remedy.onward("Deliver it", "continue", task.name),
-            Remedy.onward("Withdraw it", "withdraw", task.name),
+            Remedy.onward("Deliver it", "continue", task.handle),
+            Remedy.onward("Withdraw it", "withdraw", task.handle),
         )

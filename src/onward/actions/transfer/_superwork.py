@@ -88,7 +88,7 @@ def adopt_issue(registry: Registry, tracker: Tracker, card: Card, repository: Re
         )
     task = blank_task(registry, task_name_for(registry, card), folder or main)
     for session in sessions:
-        require_no_other_task(registry, session, task.name)
+        require_no_other_task(registry, session, task.id)
     role = Role.IMPLEMENT if folder else Role.BRAINSTORM
     sessions.sort(key=lambda each: (each.role is role, each.agent is AgentName.CLAUDE))
     task = adopted_draft(replace(task, description=one_line(card.issue.title)), sessions)

@@ -30,7 +30,7 @@ def recall_task(home: Home, name: str, *, force: bool) -> Report:
     ):
         sent = require_sent(task)
         for session in task.current_sessions:
-            require_no_other_task(registry, session, task.name)
+            require_no_other_task(registry, session, task.id)
         try:
             is_withdrawn = bool(sent.report.remote) and _withdraw(home, task, sent)
         except OnwardError:
@@ -47,7 +47,7 @@ def require_sent(task: Task) -> Sent:
             ErrorKind.NOT_SENT,
             f"The task {task.name} is not sent.",
             "",
-            Remedy.onward("See where it is", "status", task.name),
+            Remedy.onward("See where it is", "status", task.handle),
         )
     return task.sent
 

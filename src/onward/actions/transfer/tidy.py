@@ -44,13 +44,13 @@ def tidy_tasks(
         results = []
         for task in tasks:
             try:
-                with task_lock(registry, task.name, "being tidied") as (_, locked):
+                with task_lock(registry, task.id, "being tidied") as (_, locked):
                     _require_arrived(home, locked, scratch, confirmed=confirmed)
                     results.append(_tidy(registry, locked, scratch, tell, dry_run=dry_run))
             except UntrustedError:
                 raise
             except OnwardError as error:
-                again = Remedy.onward("Tidy again", "tidy", task.name)
+                again = Remedy.onward("Tidy again", "tidy", task.handle)
                 problem = error.problem.retried_by(again).encodable()
                 reason = f"{problem.message} {problem.hint}"
                 results.append(Tidied(task.name, False, reason, [], problem))
@@ -76,7 +76,7 @@ def _require_arrived(home: Home, task: Task, scratch: Path, *, confirmed: bool) 
             ErrorKind.NOT_RECEIVED,
             message,
             other,
-            Remedy.onward("Take it back", "recall", task.name),
+            Remedy.onward("Take it back", "recall", task.handle),
         )
     if not (posted or sent.delivered):
         raise OnwardError(ErrorKind.NOT_RECEIVED, "Sending it was interrupted.", "Send it again.")
@@ -117,6 +117,9 @@ def _require_as_sent(task: Task, worktree: Worktree, sent: Sent, scratch: Path) 
                 f"{worktree.path} has changed since it was sent.",
                 "",
                 Remedy.onward(
-                    "Remove it, and keep the changes in a ref", "task close", task.name, remove=True
+                    "Remove it, and keep the changes in a ref",
+                    "task close",
+                    task.handle,
+                    remove=True,
                 ),
             )
