@@ -93,7 +93,7 @@ def _leave_removed_folder(task: Task) -> None:
     """If the command has removed the worktree that it was run in, say where to go, and go there."""
     from onward.store.names import current_folder
 
-    if task.own_worktree and current_folder() is None:
+    if task.worktree_path and current_folder() is None:
         way_out = shell_line("cd", task.project_folder)
         click.echo(styled(f"The folder that you are in was removed. Run: {way_out}"), err=True)
         with suppress(OSError):

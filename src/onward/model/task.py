@@ -17,7 +17,7 @@ from onward.model.options import AgentName, Options
 from onward.model.role import Role
 from onward.model.run import RunSpec
 from onward.model.transfer import Sent
-from onward.model.worktree import Snapshot, Worktree
+from onward.model.worktree import Snapshot, Stage, Worktree
 
 OWN_FOLDER = ".onward"
 RECEIPT_FILE = "result.json"
@@ -123,6 +123,12 @@ class Task(Struct, frozen=True):
     def own_worktree(self) -> Worktree | None:
         """Its worktree, unless that has been removed."""
         return self.worktree if self.worktree and self.worktree.in_use else None
+
+    @property
+    def worktree_path(self) -> str | None:
+        """Where its worktree is, until the removal of that has finished."""
+        worktree = self.worktree
+        return worktree.path if worktree and worktree.stage is not Stage.REMOVED else None
 
     @property
     def kept_work(self) -> Snapshot | None:

@@ -49,9 +49,9 @@ def in_project(tasks: Sequence[Task], folder: Path) -> list[Task]:
 def worktree_owner(tasks: Sequence[Task], folder: Path) -> Task | None:
     """Return the task whose worktree `folder` is in. Of nested worktrees, the innermost counts."""
     owners = {
-        Path(task.own_worktree.path).resolve(): task
+        Path(task.worktree_path).resolve(): task
         for task in sorted(tasks, key=lambda task: task.is_open)
-        if task.own_worktree
+        if task.worktree_path
     }
     real = folder.resolve()
     return next((owners[each] for each in (real, *real.parents) if each in owners), None)

@@ -27,7 +27,8 @@ async def feed(socket: WebSocket) -> None:
 
 
 async def timeline(socket: WebSocket) -> None:
-    await _push(socket, follow_timeline(socket.app.state.site, socket.path_params["name"]))
+    home, folder = socket.app.state.site
+    await _push(socket, follow_timeline(home, socket.path_params["name"], folder))
 
 
 async def terminal(socket: WebSocket) -> None:

@@ -2,8 +2,8 @@
 
 from collections.abc import Generator, Iterator
 from contextlib import suppress
+from pathlib import Path
 
-from onward.actions.board._site import Site
 from onward.evidence.audits import audit_session
 from onward.model.activity import Outcome
 from onward.model.audit import Moment
@@ -40,11 +40,13 @@ def task_runs(home: Home, name: str) -> list[RunReport]:
     return [_run_report(run, task.history) for run in runs]
 
 
-def follow_timeline(site: Site, name: str) -> Generator[Stretch | None, None, None]:
+def follow_timeline(
+    home: Home, name: str, folder: Path | None = None
+) -> Generator[Stretch | None, None, None]:
     """Yield all that there is, and then each change. With none, yield None once a second."""
-    with Registry(site.home) as registry, Wakeups() as wakeups:
-        wakeups.on_change(site.home.state)
-        task_id = registry.task(name, site.folder).id
+    with Registry(home) as registry, Wakeups() as wakeups:
+        wakeups.on_change(home.state)
+        task_id = registry.task(name, folder).id
         reader, shown = _TimelineReader(registry, wakeups), None
         while True:
             registry.database.await_writer()

@@ -31,7 +31,7 @@ def used_by_namesakes(registry: Registry, task: Task, main: Path) -> UsedByNames
     near = [] if task.issue else in_project(others, main)
     return UsedByNamesakes(
         [each.worktree.branch for each in near if each.worktree],
-        [Path(each.own_worktree.path) for each in others if each.own_worktree],
+        [Path(each.worktree_path) for each in others if each.worktree_path],
     )
 
 
