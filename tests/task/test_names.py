@@ -1,6 +1,7 @@
 """Tasks that have one name are never taken for each other."""
 
 import ast
+import re
 from pathlib import Path
 
 import pytest
@@ -168,10 +169,10 @@ def test_no_hint_or_look_up_uses_a_task_s_bare_name():
     found = [
         f"{path.name}:{call.lineno}"
         for path in (Path(__file__).parents[2] / "src/onward").rglob("*.py")
-        if "task.name" in (source := path.read_text())
+        if "task" in (source := path.read_text()) and ".name" in source
         for call in ast.walk(ast.parse(source))
         if isinstance(call, ast.Call) and ast.unparse(call.func).endswith((*takers, "_task"))
         if not ast.unparse(call.func).endswith(("new_task", "blank_task"))
-        if any(ast.unparse(each).endswith("task.name") for each in call.args)
+        if any(re.search(r"task(\(.*\))?\)?\.name$", ast.unparse(each)) for each in call.args)
     ]
     assert found == []
