@@ -220,7 +220,8 @@ def test_a_remedy_is_a_button_or_a_command_to_copy(machine, board, browser):
     )
     button(alert, "Copy the command").last.click()
     assert page.evaluate("navigator.clipboard.readText()") == outside.command_line()
-    assert posted_by("Use the other agent") == {"verb": "review", "task": "t", "agent": "codex"}
+    task = machine.onward("status", "t")["id"]
+    assert posted_by("Use the other agent") == {"verb": "review", "task": task, "agent": "codex"}
     button(alert, "Land it").click()
     expect(page.get_by_label("As one commit")).to_be_checked()
     page.keyboard.press("Escape")

@@ -103,14 +103,15 @@ class IssueWork:
                 raise OnwardError(
                     ErrorKind.NO_DIFF, message, "Whoever has it must push it, or send it."
                 )
-        name = self.task(choices, pull).name
+        task_id = self.task(choices, pull).id
         with (
             Registry(self.home) as registry,
-            task_lock(registry, name, "being set up") as (_, task),
+            task_lock(registry, task_id, "being set up") as (_, task),
         ):
             if not task.own_worktree and task.folder != str(self.main):
                 message = (
-                    f"The task {name} works in {task.folder}, which is not a worktree of Onward's."
+                    f"The task {task.name} works in {task.folder}, "
+                    "which is not a worktree of Onward's."
                 )
                 raise OnwardError(
                     ErrorKind.NO_WORKTREE, message, "Push it and open the pull request by hand."

@@ -66,7 +66,7 @@ def new_issue(home: Home, folder: Path | None, new: NewIssue) -> IssueReport:
         if task and main_of(Path(task.folder)) != main:
             raise OnwardError(
                 ErrorKind.TASK_CONFLICT,
-                f"The task {name} is in another repository.",
+                f"The task {task.name} is in another repository.",
                 "",
                 Remedy.retry("File it there", folder=task.folder),
             )

@@ -33,7 +33,7 @@ def review_issue(
     require_open(work.card)
     pull = work.pull()
     pull = pull if pull and pull.is_open else None
-    name = work.task_in_worktree(replace(choices, agent=None, model=None), pull, tell).name
+    name = work.task_in_worktree(replace(choices, agent=None, model=None), pull, tell).id
     pushed = push_work(work, name, replace(way, issue_verb="issue_review"), choices, tell, progress)
     if not (landing := landing_in(pushed)):
         return pushed
