@@ -67,8 +67,8 @@ def _land_command(task: Task, now: Standing) -> str:
     """Return the command that lands the task in the way that was last asked for."""
     way = now.conflict.way if now.conflict else None
     if way.push if way else task.history.last_push:
-        return f"onward land {task.name} --push"
-    return f"onward land {task.name}{' --squash' if way and way.squash else ''}"
+        return f"onward land {task.handle} --push"
+    return f"onward land {task.handle}{' --squash' if way and way.squash else ''}"
 
 
 def _issue_verb(task: Task, now: Standing) -> str | None:

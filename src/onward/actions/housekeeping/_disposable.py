@@ -28,8 +28,8 @@ def disposable(home: Home, task: Task) -> list[Stored]:
     caches = [folder / DIFF_FILE, *_spare_sessions(home, task)]
     caches += [] if _needs_its_snapshots(task) else [folder / "trees"]
     return [
-        *(Stored("logs", str(path), task.name, bytes_in(path)) for path in logs if path.exists()),
-        *(Stored("cache", str(p), task.name, bytes_in(p)) for p in caches if p.exists()),
+        *(Stored("logs", str(path), task.handle, bytes_in(path)) for path in logs if path.exists()),
+        *(Stored("cache", str(p), task.handle, bytes_in(p)) for p in caches if p.exists()),
     ]
 
 

@@ -33,13 +33,13 @@ def only_copies(home: Home, tasks: list[Task]) -> list[OnlyCopy]:
 def _files_of(home: Home, task: Task) -> Iterator[Stored]:
     folder = home.task_dir(task.id)
     for saved in entries_in(folder / "saved"):
-        yield Stored("saved", str(saved), task.name, bytes_in(saved))
+        yield Stored("saved", str(saved), task.handle, bytes_in(saved))
     for copy in {each.id: Copy(home, task, each) for each in task.sessions}.values():
         if copy.is_last():
-            yield Stored("session", str(copy.folder), task.name, bytes_in(copy.folder))
+            yield Stored("session", str(copy.folder), task.handle, bytes_in(copy.folder))
     # With no worktree, only these say what the folder was like before the work.
     if task.state is TaskState.CLOSED and not task.worktree and (folder / "trees").exists():
-        yield Stored("snapshots", str(folder / "trees"), task.name, bytes_in(folder / "trees"))
+        yield Stored("snapshots", str(folder / "trees"), task.handle, bytes_in(folder / "trees"))
 
 
 def _refs(tasks: list[Task]) -> Iterator[OnlyCopy]:
@@ -47,7 +47,7 @@ def _refs(tasks: list[Task]) -> Iterator[OnlyCopy]:
         owners = {ref: task for task in its_tasks for ref in _refs_of(task)}
         for ref in (ask(root, "for-each-ref", "--format=%(refname)", *_REFS) or "").split():
             task = owners.get(ref)
-            yield OnlyCopy(Stored("ref", ref, task.name if task else None, None, str(root)), task)
+            yield OnlyCopy(Stored("ref", ref, task.handle if task else None, None, str(root)), task)
 
 
 def _refs_of(task: Task) -> Iterator[str]:

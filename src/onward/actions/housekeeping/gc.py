@@ -72,7 +72,7 @@ class _Sweep:
             return False
         with _unless_busy(self._registry, task) as is_ours:
             if not is_ours:
-                self._busy.append(task.name)
+                self._busy.append(task.handle)
                 return False
             task = self._registry.task_by_id(task.id)  # it may have been reopened meanwhile
             if is_old := _is_closed_since(task, cutoff):

@@ -21,14 +21,14 @@ def require_committed(registry: Registry, main: Path, base: str) -> None:
     for task in _tasks_on_branch(registry, str(main), base):
         worktree = task.own_worktree
         if worktree and Path(worktree.path).is_dir() and (files := uncommitted_work(task)):
-            wait = Remedy.onward("Wait for its run to end", "wait", task.name)
+            wait = Remedy.onward("Wait for its run to end", "wait", task.handle)
             raise OnwardError(
                 ErrorKind.BASE_DIRTY,
                 f"The task {task.name} has work that is not committed to {base} yet, so the new "
                 f"task would start without it: {some(files, 20)}",
                 "",
                 *([wait] if registry.live_run(task) else []),
-                Remedy.onward("Commit it", "task commit", task.name),
+                Remedy.onward("Commit it", "task commit", task.handle),
             )
 
 

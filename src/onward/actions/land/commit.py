@@ -47,7 +47,7 @@ def _in_conflict(task: Task, files: list[str]) -> OnwardError:
         ErrorKind.OPERATION_IN_PROGRESS,
         f"The task {task.name} has a merge conflict in {some(files)}.",
         "",
-        Remedy.onward("Have it resolved", "land", task.name),
+        Remedy.onward("Have it resolved", "land", task.handle),
     )
 
 
@@ -56,5 +56,5 @@ def _held(registry: Registry, task: Task) -> OnwardError:
         ErrorKind.HELD,
         " ".join(hold.message for hold in standing_of(registry, task).holds),
         "",
-        Remedy.onward("Look at each hold, and accept it if it is right", "accept", task.name),
+        Remedy.onward("Look at each hold, and accept it if it is right", "accept", task.handle),
     )

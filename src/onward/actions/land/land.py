@@ -335,7 +335,7 @@ class _Lander:
 
     def _finish(self, hook: Hook | None) -> Report:
         registry, task, worktree = self._registry, self._task, self._worktree
-        if stacked := [each.name for each in restack_tasks_on(registry, task)]:
+        if stacked := [each.handle for each in restack_tasks_on(registry, task)]:
             message = f"Built on this task, and now to land on {worktree.base}: {some(stacked)}."
             self._findings.append(Finding("restacked", message))
         if worktree.in_use and (reason := reason_to_keep(registry, task, worktree)):

@@ -94,7 +94,10 @@ class _SettingsFile:
                 "write to it, and an agent's edit is never taken.",
                 "Restore the file, or write your own settings into it.",
                 Remedy.onward(
-                    "Name the checks yourself", "check", self._task.name, checks=Placeholder("CMD")
+                    "Name the checks yourself",
+                    "check",
+                    self._task.handle,
+                    checks=Placeholder("CMD"),
                 ),
             )
         return self._names()
@@ -113,7 +116,7 @@ class _SettingsFile:
         names = [name for name in self._edited() if name not in unless]
         if not names:
             return []
-        command = shell_line("onward", "check", self._task.name, "--refresh-settings")
+        command = shell_line("onward", "check", self._task.handle, "--refresh-settings")
         message = (
             f"The settings in {self._project.file} differ from the task's, which keeps its own. "
             f"{' '.join(map(self._difference, names))} To take the file's: {command}"

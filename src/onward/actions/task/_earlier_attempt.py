@@ -13,7 +13,7 @@ from onward.model.errors import ErrorKind, OnwardError
 from onward.model.history import only
 from onward.model.remedies import Placeholder, Remedy
 from onward.model.role import Role
-from onward.model.task import HANDOFF_FILE, OWN_FOLDER, Task, default_handoff_dir
+from onward.model.task import HANDOFF_FILE, OWN_FOLDER, Task
 from onward.model.text import some
 from onward.model.verdict import Finding
 from onward.model.worktree import Snapshot, Stage, Worktree
@@ -181,7 +181,7 @@ def _moved_out(task: Task, worktree: Worktree) -> Task:
     """Return the task in the main checkout, where it waits for its next worktree."""
     folder = worktree.folder_in_main if Path(worktree.folder_in_main).is_dir() else worktree.main
     is_inside = Path(task.handoff_dir).is_relative_to(worktree.path)
-    handoffs = default_handoff_dir(folder, task.name) if is_inside else task.handoff_dir
+    handoffs = task.own_handoff_dir(folder) if is_inside else task.handoff_dir
     return replace(task, folder=folder, handoff_dir=handoffs, worktree=worktree)
 
 

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from onward.actions.land._stacked_tasks import require_committed
 from onward.actions.task._chosen_options import Choices, apply_choices
 from onward.actions.task._earlier_attempt import (
     has_changed_its_folder,
@@ -84,6 +85,7 @@ class _Retrier:
             message = f"{base} is the task's own branch."
             raise OnwardError(ErrorKind.BAD_BASE, message, "Name another.")
         _require_issue_branch_unpushed(task, main.root, base)
+        require_committed(self._registry, main.root, base)
         read_settings_again(self._registry, task)
         self._tell("step", "Setting the earlier attempt aside")
         task = remove_attempt(self._registry, task, self._notes)
@@ -125,7 +127,7 @@ def _require_not_landed(task: Task) -> None:
             ErrorKind.ALREADY_LANDED,
             f"The task {task.name} has landed, so {landing.base} already has its work.",
             "",
-            Remedy.onward("Take the landing back first", "undo", task.name),
+            Remedy.onward("Take the landing back first", "undo", task.handle),
         )
 
 
@@ -141,7 +143,7 @@ def _role_to_retry(task: Task) -> Role:
         ErrorKind.NO_MESSAGE,
         f"The task {task.name} has no request to start again with.",
         "",
-        Remedy.onward("Give it one", "continue", task.name, prompt=Placeholder("PROMPT")),
+        Remedy.onward("Give it one", "continue", task.handle, prompt=Placeholder("PROMPT")),
     )
 
 
