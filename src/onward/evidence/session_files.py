@@ -24,7 +24,7 @@ class SessionFiles:
         self._began = min(filter(None, times), default=0)
         self._written = {os.path.realpath(each) for call in log.calls for each in call.written()}
         ran = [call for call in log.calls if call.start.command and not call.never_ran]
-        self._commands = [(call.start.at, call.start.command or "") for call in ran]
+        self._commands = [call.start.command or "" for call in ran]
         self._spans = [
             (
                 max(self._began, call.start.at - _SLACK_SECONDS),
@@ -42,7 +42,7 @@ class SessionFiles:
             return True
         if not os.path.lexists(path):
             gone = [each.name for each in (path, *path.parents) if not os.path.lexists(each)]
-            return any(name in command for name in gone for _, command in self._commands)
+            return any(name in command for name in gone for command in self._commands)
         return any(start <= changed_at(path) <= end for start, end in self._spans)
 
     def tree_before(self, trees: Trees, now: str) -> str:
@@ -68,13 +68,20 @@ class SessionFiles:
         repository = find_repository(root)
         if repository is None or repository.root != root:
             return None
-        form = ("--no-show-signature", "--walk-reflogs", "--date=unix", "--format=%H %gd")
-        rows = [row.split() for row in (ask(root, "log", *form, "HEAD", "--") or "").splitlines()]
-        # The reflog has whole seconds, in one of which the session may begin and also commit.
-        used_git = min((at for at, line in self._commands if "git " in line), default=math.inf)
-        latest = min(self._began, used_git - 1)
-        earlier = (commit for commit, when in rows if int(when[len("HEAD@{") : -1]) <= latest)
+        form = ("--no-show-signature", "--walk-reflogs", "--date=unix", "--format=%H %gd %s")
+        rows = [row.split(" ", 2) for row in (ask(root, "log", *form, "HEAD") or "").splitlines()]
+        earlier = (commit for commit, when, *subject in rows if self._is_earlier(when, *subject))
         return next(earlier, rows[-1][0] if rows else commit_of(root, "HEAD"))
+
+    def _is_earlier(self, when: str, subject: str = "") -> bool:
+        """Return whether a reflog's entry, such as `HEAD@{1700000000}`, is from before the session.
+
+        It has whole seconds. In the session's first, a commit is its own if it typed the subject.
+        """
+        second = int(when.removeprefix("HEAD@{").removesuffix("}"))
+        if second == int(self._began):
+            return not any(subject in command for command in self._commands)
+        return second < self._began
 
 
 def changed_at(path: Path) -> float:
