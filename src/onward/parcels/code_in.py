@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -118,7 +119,8 @@ class IncomingCode:
                 ErrorKind.MISSING_BASE,
                 f"The parcel builds on the commit {lacking[0][:12]}, which is neither in "
                 f"{self._root} nor to be had from its remote.",
-                "If you have no such clone, ask the sender for a full parcel (`send --full`).",
+                "If you have no such clone, ask the sender for a full parcel (`send --full`). "
+                "A shallow clone cannot make one.",
                 Remedy.retry("Take it in a clone of the same project", folder=Placeholder("CLONE")),
             )
 
@@ -130,10 +132,12 @@ class IncomingCode:
 
         Unlike a fetch, this refuses trees with `.git`, `..` or one name twice.
         """
+        # `--strict` also wants every object that the new trees name, which a partial clone lacks.
+        strict = "--fsck-objects" if self._repository.is_partial else _STRICT
         with self._files[BUNDLE].open("rb", buffering=0) as bundle:
             header, gap, _ = bundle.read(100_000).partition(b"\n\n")
             bundle.seek(len(header) + len(gap))
-            git(self._root, "index-pack", "--stdin", "--fix-thin", _STRICT, env=env, stdin=bundle)
+            git(self._root, "index-pack", "--stdin", "--fix-thin", strict, env=env, stdin=bundle)
 
     def _vet_commits(self) -> None:
         snapshot = self._code.snapshot
@@ -170,16 +174,26 @@ class IncomingCode:
         if _AGENT_SETTINGS.search(entry.path) or (hooks and _overlap(entry.path, hooks)):
             self._runnable.add(entry)
 
+    @cached_property
+    def _sizes_here(self) -> dict[bytes, bytes] | None:
+        """The sizes of a partial clone's objects. Asked for any other size, git would fetch it."""
+        if not self._repository.is_partial:
+            return None
+        words = ("--batch-all-objects", "--unordered", "--batch-check=%(objectname) %(objectsize)")
+        rows = git(self._root, "cat-file", *words, env=self.env).split()
+        return dict(zip(rows[::2], rows[1::2], strict=True))
+
     def _entries(self, commit: str) -> Iterator[_Entry]:
-        with streaming(
-            self._root, "ls-tree", "-r", "-t", "-l", "-z", commit, env=self.env
-        ) as listed:
+        known = self._sizes_here
+        flags = ("-r", "-t", "-z", *(("-l",) if known is None else ()))
+        with streaming(self._root, "ls-tree", *flags, commit, env=self.env) as listed:
             rest = b""
             while piece := listed.read(1 << 16):
                 *rows, rest = (rest + piece).split(b"\0")
                 for row in rows:
                     about, _, path = row.partition(b"\t")
-                    mode, _, id_, size = about.split()
+                    mode, _, id_, *listed_size = about.split()
+                    size = listed_size[0] if known is None else known.get(id_, b"0")
                     yield _Entry(os.fsdecode(path), mode, id_, int(size) if size.isdigit() else 0)
 
 

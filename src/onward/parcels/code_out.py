@@ -21,6 +21,7 @@ from onward.system.git import (
 )
 from onward.system.index import SUBMODULE, Index
 from onward.system.trees import UNWANTED
+from onward.worktrees.encryption import exposed_files, plain_texts
 from onward.worktrees.ignored import ignored_in, outermost
 from onward.worktrees.lfs import pointed_to
 from onward.worktrees.outgoing import list_objects
@@ -58,6 +59,9 @@ class OutgoingCode:
         """
         shallow = self.repository.common_dir / "shallow"
         shared = shallow.read_text().split() if shallow.exists() else []
+        if shared and not remote:
+            message = "This is a shallow clone, so the receiver needs a clone of the project too."
+            yield Finding("shallow_clone", f"{message} `git fetch --unshallow` gets all of it.")
         try:
             shared += _on_remote(self.root, remote) if remote else ()
         except GitError:
@@ -84,6 +88,18 @@ class OutgoingCode:
         A file comes with a path that it has had, and a commit with None.
         """
         return ((o.id, o.path) for o in list_objects(self.root, self.env, self._revisions))
+
+    def exposed_files(self) -> dict[str, list[str]]:
+        """Return the bundle's files that have git-crypt's plain text, with their objects' ids."""
+        objects = list_objects(self.root, self.env, self._revisions)
+        return exposed_files(self.repository, self.env, objects, self._recent_commits())
+
+    def plain_texts(self) -> Iterator[bytes]:
+        """Yield the encrypted files' content, which the task's sessions may have read."""
+        return plain_texts(self.repository, self.env, self._recent_commits())
+
+    def _recent_commits(self) -> list[str]:
+        return [*self.needs[:10], *self.commits[:50]]
 
     def lfs_file(self, content: bytes) -> Path | None:
         """Return the file that a Git LFS pointer stands for, if it is on this machine."""

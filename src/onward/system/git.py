@@ -5,6 +5,7 @@ import subprocess
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -13,6 +14,9 @@ from onward.model.options import OWN_SECRETS
 from onward.model.remedies import Remedy
 from onward.model.text import shorten
 from onward.system import processes, started
+from onward.system.clone_limits import with_cause
+from onward.system.links import has_dead_link
+from onward.system.local_remotes import with_absolute_remotes
 
 MINIMUM_GIT = (2, 31)  # for `rev-parse --path-format`
 INSTALL_GIT = "Install git {}.{} or newer with your system's package manager.".format(*MINIMUM_GIT)
@@ -23,6 +27,9 @@ _FLAGS = (
     *("-c", "core.safecrlf=false"),
 )
 _NO_HOOKS = ("-c", "core.hooksPath=/dev/null")  # writing even a copy of the index runs one
+# These take revisions and then paths. Without `--`, they refuse a revision if a file has its name.
+_TAKES_PATHS = frozenset("diff diff-index diff-tree log reset rev-list shortlog show".split())
+_USES_A_REMOTE = frozenset("fetch ls-remote pull push".split())
 # Fetches only what is asked for, and does no clean-up afterwards.
 FETCH = (
     "fetch --quiet --no-tags --no-write-fetch-head --no-recurse-submodules --no-auto-gc --no-prune"
@@ -55,6 +62,7 @@ class GitError(OnwardError):
         folder: Path | None = None,
         signal: int | None = None,
     ) -> None:
+        message = with_cause(message)
         remedies = [Remedy.outside("Look at it", "git", "status", folder=folder)] if folder else []
         super().__init__(ErrorKind.GIT, f"git failed: {message}", advice, *remedies)
         self.said, self.folder = message, folder
@@ -66,6 +74,20 @@ class Repository(NamedTuple):
     git_dir: Path
     common_dir: Path
 
+    @property
+    def is_shallow(self) -> bool:
+        return (self.common_dir / "shallow").exists()
+
+    @property
+    def is_partial(self) -> bool:
+        """True if git fetches some objects only when they are needed."""
+        return any(self.common_dir.glob("objects/pack/*.promisor"))
+
+    @property
+    def has_reftable(self) -> bool:
+        """True if its refs are in git's reftable format, and not in a file each."""
+        return (self.common_dir / "reftable").is_dir()
+
 
 def git(
     folder: Path,
@@ -74,6 +96,8 @@ def git(
     stdin: bytes | IO[bytes] = b"",
     hooks: bool = False,
 ) -> bytes:
+    if _verb(arguments) in _USES_A_REMOTE and not (folder / ".git").is_dir():
+        env = with_absolute_remotes(environment() | dict(env or {}), partial(ask, folder))
     try:
         process = subprocess.Popen(
             command(*arguments, hooks=hooks),
@@ -155,7 +179,14 @@ def blobs(
 
 
 def command(*arguments: str, hooks: bool = False) -> list[str]:
-    return ["git", *_FLAGS, *(() if hooks else _NO_HOOKS), *arguments]
+    """Return the command line for git. Any paths among the arguments must come after `--`."""
+    end = ("--",) if _verb(arguments) in _TAKES_PATHS and "--" not in arguments else ()
+    return ["git", *_FLAGS, *(() if hooks else _NO_HOOKS), *arguments, *end]
+
+
+def _verb(arguments: tuple[str, ...]) -> str | None:
+    pairs = zip(("", *arguments), arguments, strict=False)
+    return next((w for before, w in pairs if before not in ("-c", "-C") and w[:1] != "-"), None)
 
 
 def environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:
@@ -229,12 +260,31 @@ def project_root(folder: Path) -> Path:
 def require_repository(folder: Path, purpose: str) -> Repository:
     if repository := find_repository(folder):
         return repository
+    if root := next(filter(has_dead_link, (folder, *folder.parents)), None):
+        raise moved_error(root)
+    if folder.is_dir() and ask(folder, "rev-parse", "--is-bare-repository") == "true":
+        raise OnwardError(
+            ErrorKind.NO_REPOSITORY,
+            f"{folder} is a bare repository, and {purpose} needs one of its checkouts.",
+            "Go to one.",
+            Remedy.outside("List them", "git", "worktree", "list", folder=folder),
+        )
     message = f"{folder} is not in a git repository, which {purpose} needs."
     raise OnwardError(
         ErrorKind.NO_REPOSITORY,
         message,
         "Go to one.",
         Remedy.outside("Make one here", "git", "init", folder=folder),
+    )
+
+
+def moved_error(worktree: Path) -> OnwardError:
+    repair = ("git", "-C", "NEW_PLACE", "worktree", "repair", worktree)
+    return OnwardError(
+        ErrorKind.NO_REPOSITORY,
+        f"The repository of the worktree {worktree} has been moved or deleted.",
+        "The worktree's files are as they were.",
+        Remedy.outside("Link it to where the repository is now", *repair),
     )
 
 

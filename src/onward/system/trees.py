@@ -7,6 +7,7 @@ Git works on a copy of the index and stores objects in our folder: the repositor
 import os
 import re
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from onward.model.verdict import FileChange
@@ -65,7 +66,13 @@ class Trees:
         """Return the tree id that a clean checkout of the commit would have."""
         with private_index(self.root, None, self.env(), self._store) as index:
             index.git("read-tree", commit)
-            self._forget_unseen(index, index.entries())
+            self._forget_unseen(index, entries := index.entries())
+            linked = (path for path, entry in entries.items() if entry.mode == SUBMODULE)
+            for path in (path for path in linked if repository_at(self.root / os.fsdecode(path))):
+                recorded = index.git("rev-parse", f":0:{os.fsdecode(path)}").decode().strip()
+                with suppress(GitError):  # the submodule lacks that commit
+                    inner = Trees(self.root / os.fsdecode(path), self._store).of_commit(recorded)
+                    index.update([b"%s %s\t%s" % (SUBMODULE, inner.encode(), path)], "--index-info")
             return index.write_tree()
 
     def patch(

@@ -22,6 +22,8 @@ from onward.worktrees import creating
 from onward.worktrees.checkouts import branch_tip, remote_for
 from onward.worktrees.kept_refs import keep_in_ref
 from onward.worktrees.snapshots import restore_snapshot, take_snapshot
+from onward.worktrees.sparse import reveal_work
+from onward.worktrees.submodule_checkouts import move_submodules, recorded_commits
 
 _LOCK_PATIENCE = 3
 
@@ -49,7 +51,9 @@ def check_out(
     Whatever this replaces is kept in a ref first, which the returned worktree names.
     """
     main, root = Path(worktree.main), Path(worktree.path)
+    was_at = {}
     if existing := worktree_at(root):
+        was_at = recorded_commits(root)
         worktree = _keep_and_track_all(worktree, existing, name, left_out)
     else:
         creating.clear_a_failed_start(main, root)
@@ -61,6 +65,10 @@ def check_out(
             git(root, "merge-base", "--is-ancestor", tip, snapshot.head)
         git(root, "update-ref", "-m", "onward take", ref, snapshot.head, tip or "")
     git(root, "symbolic-ref", "HEAD", ref)
+    if snapshot.head:
+        creating.close_private_folders(main, root)
+    reveal_work(root, worktree.start)
+    move_submodules(root, main, was_at)
     return worktree
 
 

@@ -1,21 +1,26 @@
 """What git knows of a repository's checkouts and branches."""
 
 import os
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.remedies import Remedy
-from onward.system.git import Repository, answer, ask, commit_of, fields, git
+from onward.system.git import Repository, answer, ask, commit_of, current_branch, fields, git
+from onward.system.links import linked_git_dir
 
 # The file or folder by which git marks an operation that has stopped half way.
 _OPERATIONS = {
     "rebase-merge": "rebase",
+    "rebase-apply/applying": "am",
     "rebase-apply": "rebase",
     "MERGE_HEAD": "merge",
-    "CHERRY_PICK_HEAD": "cherry-pick",
-    "REVERT_HEAD": "revert",
 }
+# These marks are refs, which are files only in git's older format.
+_OPERATION_REFS = {"CHERRY_PICK_HEAD": "cherry-pick", "REVERT_HEAD": "revert"}
+# Names for a bare repository inside its project's folder.
+_PART_NAMES = ("bare", "git", "repo")
 
 
 class Checkout(NamedTuple):
@@ -37,11 +42,42 @@ def checkouts(folder: Path) -> list[Checkout]:
 
 
 def main_checkout(repository: Repository) -> Path:
-    """Return the main checkout's root. A bare repository has none, so it gives the caller's."""
-    if repository.git_dir == repository.common_dir:
-        return repository.root
-    first = checkouts(repository.root)[0].path
-    return first if (first / ".git").exists() else repository.root
+    """Return the main checkout's root.
+
+    A bare repository has none. There it is the caller's checkout if that is beside the repository,
+    else the one that is on the default branch, else again the caller's.
+    """
+    root, own, common = repository
+    if own == common:
+        return root
+    first, *linked = checkouts(root)
+    if not _is_bare(common):
+        return first.path if (first.path / ".git").exists() else root
+    if root.parent in (common, common.parent):
+        return root
+    default = ask(root, f"--git-dir={common}", "symbolic-ref", "HEAD")
+    found = (each.path for each in linked if f"refs/heads/{each.branch}" == default)
+    return next(filter(Path.is_dir, found), root)
+
+
+def project_name(main: Path) -> str:
+    """Return the name of the main checkout's folder, or that of the bare repository behind it.
+
+    So `shop/.bare`, `shop/.git` and `shop.git` are all `shop`, whatever their checkouts are called.
+    """
+    git_dir = linked_git_dir(main)
+    if not (git_dir and git_dir.parent.name == "worktrees" and _is_bare(git_dir.parents[1])):
+        return main.name
+    bare = git_dir.parents[1]
+    is_only_a_part = bare.name.startswith(".") or bare.name.removesuffix(".git") in _PART_NAMES
+    return bare.parent.name if is_only_a_part else bare.name.removesuffix(".git")
+
+
+@cache
+def _is_bare(common_dir: Path) -> bool:
+    files = (f"--file={common_dir / name}" for name in ("config.worktree", "config"))
+    answers = (ask(Path("/"), "config", file, "--type=bool", "core.bare") for file in files)
+    return next(filter(None, answers), None) == "true"
 
 
 def branch_tip(folder: Path, branch: str) -> str | None:
@@ -78,18 +114,40 @@ def uncommitted(root: Path) -> list[str]:
 
 
 def operation_in_progress(repository: Repository) -> str | None:
-    marks = (name for mark, name in _OPERATIONS.items() if (repository.git_dir / mark).exists())
-    return next(marks, None)
+    """Return the git command that has stopped half way in this checkout, if one has."""
+    root, own, _ = repository
+    for mark, name in (_OPERATIONS | _OPERATION_REFS).items():
+        is_in_table = repository.has_reftable and mark in _OPERATION_REFS
+        if _is_ref(root, mark) if is_in_table else (own / mark).exists():
+            return name
+    if (steps := own / "sequencer/todo").exists():  # between two commits of a series
+        return "revert" if steps.read_bytes().startswith(b"revert") else "cherry-pick"
+    return "bisect" if (own / "BISECT_LOG").exists() and not current_branch(root) else None
+
+
+def _is_ref(root: Path, name: str) -> bool:
+    """Return whether a ref has this very name. A branch or a tag of that name does not count."""
+    words = ("-c", "core.warnAmbiguousRefs=false", "rev-parse", "--verify", "--symbolic-full-name")
+    return ask(root, *words, name) == name
 
 
 def in_progress_error(root: Path, operation: str, why: str) -> OnwardError:
-    message = f"A {operation} is in progress in {root}, {why}."
+    message = f"A {'`git am`' if operation == 'am' else operation} is in progress in {root}, {why}."
+    ways = {"Finish it": "--continue", "Undo it": "--abort"}
+    remedies = (
+        Remedy.outside(does, "git", operation, word, folder=root)
+        for does, word in ({"End it": "reset"} if operation == "bisect" else ways).items()
+    )
+    return OnwardError(ErrorKind.OPERATION_IN_PROGRESS, message, "", *remedies)
+
+
+def shallow_error(root: Path, lacking: str) -> OnwardError:
+    """Return the error for history that a shallow clone does not have."""
     return OnwardError(
-        ErrorKind.OPERATION_IN_PROGRESS,
-        message,
-        "",
-        Remedy.outside("Finish it", "git", operation, "--continue", folder=root),
-        Remedy.outside("Undo it", "git", operation, "--abort", folder=root),
+        ErrorKind.MISSING_BASE,
+        f"The repository is a shallow clone, and lacks {lacking}.",
+        "Nothing was changed.",
+        Remedy.outside("Fetch its whole history", "git", "fetch", "--unshallow", folder=root),
     )
 
 

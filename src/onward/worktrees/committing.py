@@ -23,11 +23,12 @@ from onward.system.git import (
     tree_of,
 )
 from onward.system.index import Index, private_index
-from onward.worktrees.checkouts import uncommitted
 from onward.worktrees.hooked_commits import commit_staged
 from onward.worktrees.ignored import is_rebuilt
 from onward.worktrees.local_files import LocalFiles, is_local_link, link_target
-from onward.worktrees.submodules import catch_up_submodules, submodules
+from onward.worktrees.sparse import stage_outside_sparse_checkout
+from onward.worktrees.submodule_checkouts import catch_up_submodules
+from onward.worktrees.submodules import has_changes, submodules
 
 _SOURCE = re.compile(
     r"^(?!(.*/)?\.onward/).*\.(py|[cm]?[jt]sx?|go|rs|java|kt|rb|php|cs|c|cc|cpp|h|swift|vue)$"
@@ -55,6 +56,7 @@ def stage_work(index: Index, task: Task) -> list[str]:
     assert task.worktree
     worktree, root, tracked = task.worktree, index.root, task.tracked
     index.git("add", "--update")
+    stage_outside_sparse_checkout(index)
     listing = ("diff-index", "--cached", "-z", "--name-only", "--diff-filter=A")
     added = set(paths(root, *listing, fork_point(worktree), "--", env=index.env))
     # Git would commit a clone that has lost its .git as an empty folder, and never look inside.
@@ -87,7 +89,7 @@ def commit_work(task: Task, worktree: Worktree, message: str) -> list[str]:
     """
     root = Path(worktree.path)
     index = Index(root)
-    catch_up_submodules(root)
+    catch_up_submodules(root, Path(worktree.main))
     left_out = stage_work(index, task)
     commit_staged(worktree, message, lambda: stage_work(index, task))
     return left_out
@@ -113,7 +115,7 @@ def uncommittable(
     found = [
         f"{name} (changed inside the submodule)"
         for name in submodules(root)
-        if uncommitted(root / name)
+        if has_changes(root / name)
     ]
     found += (f"{name} (git is told not to look at it)" for name in _hidden_edits(root, changed))
     found += _stranded(task, worktree)

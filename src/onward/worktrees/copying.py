@@ -2,7 +2,6 @@
 
 import glob
 import os
-import shutil
 from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePosixPath
 
@@ -13,6 +12,8 @@ from onward.model.verdict import Finding
 from onward.model.worktree import Worktree
 from onward.system.files import digest, typed_path
 from onward.system.index import Index
+from onward.system.privacy import copy_privately, match_privacy
+from onward.worktrees.included import included_files
 
 MAX_FILES = 2000
 
@@ -28,29 +29,31 @@ def vet_patterns(task: Task) -> None:
 
 
 def files_to_copy(task: Task, worktree: Worktree) -> tuple[dict[str, str], list[Finding]]:
-    """Return the main checkout's files that `copy` names and the worktree lacks, with digests.
+    """Return the main checkout's files that are to be copied and the worktree lacks, with digests.
 
+    They are those that `copy` or `.worktreeinclude` names.
     The caller records them before they are copied, so that a copy is never taken for work.
     """
     main, root = Path(worktree.main), Path(worktree.path)
-    wanted, findings = {}, []
+    named, findings = included_files(main, MAX_FILES)
     for pattern in task.options.copy:
         names = _matches(main, os.path.normpath(Path(task.settings_dir, pattern)), root)
         if not names:
             message = f"`copy` names {pattern}, and {main} has no such file."
             findings.append(Finding("not_copied", message))
-        for name in names:
-            if not os.path.lexists(root / name) and typed_path(root / name) == root / name:
-                wanted[name] = digest(main / name)
-    return wanted, findings
+        named += names
+    free = (n for n in named if not os.path.lexists(root / n) and typed_path(root / n) == root / n)
+    return {name: digest(main / name) for name in free}, findings
 
 
 def copy_files(worktree: Worktree, names: Iterable[str]) -> Iterator[Finding]:
     """Copy files from the main checkout, and warn of any copy that git does not ignore."""
     main, root = Path(worktree.main), Path(worktree.path)
     for name in names:
-        (root / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy2(main / name, root / name)
+        for folder in reversed(Path(name).parents[:-1]):
+            (root / folder).mkdir(exist_ok=True)
+            match_privacy(root / folder, main / folder)
+        copy_privately(main / name, root / name)
     untracked = Index(root).untracked() if worktree.copied else set()
     if seen := [name for name in worktree.copied if os.fsencode(name) in untracked]:
         message = f"Git does not ignore {some(seen)}. `land` leaves it out, but an agent may not."

@@ -2,6 +2,7 @@
 
 import os
 import re
+import stat
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import count
@@ -21,18 +22,24 @@ from onward.system.git import (
     current_branch,
     fields,
     git,
+    paths,
     repository_at,
+    require_repository,
 )
+from onward.system.privacy import match_privacy
 from onward.worktrees.checkouts import (
     Checkout,
     branch_tip,
     branches,
     checkouts,
     is_branch_name,
+    project_name,
     remote_for,
 )
+from onward.worktrees.encryption import key_folder, lend_keys
 from onward.worktrees.half_written import HalfWritten
 from onward.worktrees.journal import Journal
+from onward.worktrees.submodule_checkouts import check_out_submodules
 
 PREFIX = "feature/"
 _TEMPLATE_ADVICE = (
@@ -65,6 +72,16 @@ def choose_base(repository: Repository, wanted: str | None) -> tuple[str, str]:
         raise OnwardError(
             ErrorKind.BAD_BASE, f"The branch {base} has no commit yet.", "Make one first."
         )
+    remote = remote_for(root, base)
+    if remote and "*" not in (ask(root, "config", "--get-all", f"remote.{remote}.fetch") or ""):
+        raise OnwardError(
+            ErrorKind.BAD_BASE,
+            f"There is no local branch {base}. This clone does not fetch every branch of {remote}, "
+            "as is usual for a shallow or single-branch clone.",
+            advice,
+            Remedy.outside("Fetch it", "git", "fetch", remote, f"{base}:{base}", folder=root),
+            name_one,
+        )
     raise OnwardError(ErrorKind.BAD_BASE, f"There is no local branch {base}.", advice, name_one)
 
 
@@ -94,7 +111,7 @@ def free_branch(main: Path, wanted: str, reserved: Iterable[str] = ()) -> str:
 
 def path_for(template: str, main: Path, branch: str) -> Path:
     feature = branch.removeprefix(PREFIX).replace("/", "-")
-    known = {"project_name": main.name, "project_root": str(main), "feature_name": feature}
+    known = {"project_name": project_name(main), "project_root": str(main), "feature_name": feature}
     pattern = Template(template)
     if not pattern.is_valid() or set(pattern.get_identifiers()) - {*known, "HOME"}:
         raise OnwardError(
@@ -108,8 +125,8 @@ def path_for(template: str, main: Path, branch: str) -> Path:
 
 def free_path(main: Path, wanted: Path, reserved: Iterable[Path] = ()) -> Path:
     registered = {checkout.path for checkout in checkouts(main)}.union(reserved)
-    paths = map(Path, _numbered(str(wanted)))
-    return next(path for path in paths if not os.path.lexists(path) and path not in registered)
+    places = map(Path, _numbered(str(wanted)))
+    return next(path for path in places if not os.path.lexists(path) and path not in registered)
 
 
 def add_worktree(main: Path, path: Path, branch: str, start: str) -> None:
@@ -117,15 +134,54 @@ def add_worktree(main: Path, path: Path, branch: str, start: str) -> None:
         git(main, "branch", "--no-track", branch, start)
         try:
             check_out_at(main, path, branch)
-        except GitError:
+        except (GitError, OSError):
             clear_if_half_made(main, path)
             git(main, "update-ref", "-d", f"refs/heads/{branch}", start)
             raise
 
 
 def check_out_at(main: Path, path: Path, what: str, *flags: str) -> None:
-    git(main, "worktree", "add", "--quiet", *flags, str(path), what)
+    """Add a worktree that is as private as the main checkout, with its keys and its submodules."""
+    is_new, wants_files = not path.exists(), "--no-checkout" not in flags
+    path.mkdir(parents=True, exist_ok=True)
+    match_privacy(path, main)
+    try:
+        if key_folder(require_repository(main, "a worktree")):
+            _add_with_keys(main, path, what, flags)
+        else:
+            git(main, "worktree", "add", "--quiet", *flags, str(path), what)
+    except GitError:
+        if is_new:
+            with suppress(OSError):
+                path.rmdir()
+        raise
     _hide_from(main, path)
+    if wants_files:
+        close_private_folders(main, path)
+        check_out_submodules(path, main, from_anywhere=True)
+
+
+def close_private_folders(main: Path, root: Path) -> None:
+    """Make each tracked folder as private as it is in the main checkout."""
+    for name in paths(root, "ls-tree", "-r", "-d", "-z", "--name-only", "HEAD"):
+        with suppress(OSError):  # one of the two lacks it
+            if not (main / name).stat().st_mode & stat.S_IXOTH:
+                match_privacy(root / name, main / name)
+
+
+def _add_with_keys(main: Path, path: Path, what: str, flags: tuple[str, ...]) -> None:
+    """Add a worktree in two steps, since git-crypt needs its keys before any file is written."""
+    git(main, "worktree", "add", "--quiet", "--lock", *flags, "--no-checkout", str(path), what)
+    repository = require_repository(path, "a worktree")
+    (mark := repository.git_dir / "locked").write_text("initializing\n")  # as git itself does
+    lend_keys(repository)
+    try:
+        if "--no-checkout" not in flags:
+            git(path, "reset", "--quiet", "--hard", "--no-recurse-submodules")
+    except GitError:
+        ask(main, "worktree", "remove", "--force", "--force", str(path))
+        raise
+    mark.unlink()
 
 
 def forget_worktree(main: Path, path: Path) -> None:

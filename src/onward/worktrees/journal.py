@@ -129,6 +129,9 @@ class Journal:
         names = [common / "refs/heads" / self._branch]
         names += [own / "index", own / "HEAD", own / "ORIG_HEAD"] if in_checkout else []
         names += [common / "packed-refs", common / "config"] if deleting else []
+        if self._repository.has_reftable:  # one lock for all of a folder's refs
+            folders = dict.fromkeys((common, own) if in_checkout else (common,))
+            names += (folder / "reftable/tables.list" for folder in folders)
         locks = [name.with_name(f"{name.name}.lock") for name in names]
         return [*locks, common / "packed-refs.new"] if deleting else locks  # a lock in effect
 

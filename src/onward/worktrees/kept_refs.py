@@ -9,7 +9,7 @@ from onward.model.worktree import Snapshot, Worktree
 from onward.system.git import Repository, commit_of, git, is_ancestor
 from onward.worktrees.checkouts import branch_tip
 from onward.worktrees.creating import slug_for
-from onward.worktrees.snapshots import differs_from_head, take_snapshot
+from onward.worktrees.snapshots import differs_from_head, snapshot_to_keep
 
 KEPT_REFS = "refs/onward/kept"
 
@@ -21,7 +21,7 @@ def keep_in_ref(
 
     Return the worktree with that ref noted. An earlier ref of the same name is not replaced.
     """
-    snapshot = take_snapshot(repository, left_out)
+    snapshot = snapshot_to_keep(repository, left_out)
     is_clean = not differs_from_head(repository.root, snapshot)
     return _keep(worktree, name, snapshot, snapshot.head if is_clean else snapshot.files)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.remedies import Placeholder, Remedy
 from onward.model.task import Task
-from onward.model.text import shorten
+from onward.model.text import shorten, some
 from onward.model.worktree import Worktree
 from onward.system.git import (
     GitError,
@@ -23,17 +23,21 @@ from onward.system.git import (
     tree_of,
 )
 from onward.system.index import Index
+from onward.system.trees import UNWANTED
 from onward.worktrees.checkouts import (
     branch_tip,
     in_progress_error,
     operation_in_progress,
     rebase_remedy,
+    shallow_error,
 )
 from onward.worktrees.committing import has_merged_squash
+from onward.worktrees.encryption import require_encryptable
 from onward.worktrees.half_written import HalfWritten
 from onward.worktrees.hooked_commits import landing_message
 from onward.worktrees.journal import Journal, Move, left_journal
-from onward.worktrees.submodules import catch_up_submodules
+from onward.worktrees.sparse import reveal_work
+from onward.worktrees.submodule_checkouts import catch_up_submodules
 
 _MARKER = re.compile(rb"<{7,} HEAD\b|>{7,} refs/")
 # The user's settings must not turn a merge into something else.
@@ -57,9 +61,15 @@ def require_ready(task: Task, worktree: Worktree) -> None:
             Remedy.onward("Give it one again", "continue", task.handle, worktree=True),
         )
     root = Path(worktree.path)
-    operation = operation_in_progress(require_repository(root, "a landing"))
+    operation = operation_in_progress(repository := require_repository(root, "a landing"))
     if operation not in (None, "merge"):
         raise in_progress_error(root, operation or "", "so its files are not the task's work")
+    if operation is None and (files := unmerged(worktree)):  # as after `git stash pop`
+        message = f"{root} has conflicts in {some(files)} that no merge of the base has caused."
+        raise OnwardError(
+            ErrorKind.OPERATION_IN_PROGRESS, message, "Resolve them, and stage the files."
+        )
+    require_encryptable(repository, Index(root).differing(UNWANTED))
     if (branch := current_branch(root)) != worktree.branch:
         message = f"{root} is on {branch or 'no branch'}, and the task's is {worktree.branch}."
         raise OnwardError(
@@ -81,6 +91,7 @@ def require_base(worktree: Worktree) -> str:
         and is_ancestor(root, start, "HEAD")
         and not any(is_ancestor(root, on_base, each) for each in (tip, upstream))
     ):
+        require_shared_history(worktree, tip)
         raise OnwardError(
             ErrorKind.BASE_REWRITTEN,
             f"{worktree.base} lacks {start[:8]}, where the task began. Landing would add it.",
@@ -95,6 +106,16 @@ def require_base(worktree: Worktree) -> str:
         "",
         Remedy.retry("Name another", base=Placeholder("BRANCH")),
     )
+
+
+def require_shared_history(worktree: Worktree, ref: str) -> None:
+    """Refuse a shallow clone whose history stops before the task's branch and `ref` meet."""
+    root = Path(worktree.path)
+    if require_repository(root, "a landing").is_shallow and not ask(
+        root, "merge-base", "HEAD", ref
+    ):
+        lacking = f"the commits that join {worktree.branch} to {worktree.base}"
+        raise shallow_error(Path(worktree.main), lacking)
 
 
 def open_conflicts(worktree: Worktree, known: Collection[str], *, resolved: bool) -> list[str]:
@@ -126,11 +147,13 @@ def merge_into_branch(worktree: Worktree, ref: str) -> list[str]:
     except GitError as error:
         clear_up_worktree(worktree)
         if not unmerged(worktree):
+            require_shared_history(worktree, ref)
             advice = f"See to that in {root}, then land again."
             raise OnwardError(
                 ErrorKind.GIT, f"git would not merge: {error.said}", advice
             ) from error
-    catch_up_submodules(root)
+    reveal_work(root, ref)
+    catch_up_submodules(root, Path(worktree.main))
     return unmerged(worktree)
 
 

@@ -12,8 +12,23 @@ from onward.model.errors import ErrorKind, OnwardError, explain
 from onward.model.remedies import Remedy
 from onward.model.text import some
 from onward.model.worktree import Worktree
-from onward.system.git import GitError, commit_of, fields, git, is_ancestor, paths
-from onward.worktrees.checkouts import branch_tip, checkouts, is_within, uncommitted
+from onward.system.git import (
+    GitError,
+    commit_of,
+    fields,
+    git,
+    is_ancestor,
+    paths,
+    require_repository,
+)
+from onward.worktrees.checkouts import (
+    branch_tip,
+    checkouts,
+    in_progress_error,
+    is_within,
+    operation_in_progress,
+    uncommitted,
+)
 from onward.worktrees.half_written import HalfWritten
 from onward.worktrees.journal import Journal, Move, left_journal
 from onward.worktrees.merging import PLAIN_MERGE
@@ -31,6 +46,8 @@ _IN_ENGLISH = {"LC_ALL": "C"}  # so that a full disk is recognised
 def require_base_free(worktree: Worktree, base_tip: str, new: str) -> None:
     """Refuse to move the base if that would touch uncommitted work where it is checked out."""
     if checkout := _checkout_of_base(worktree):
+        if operation := operation_in_progress(require_repository(checkout, "a landing")):
+            raise in_progress_error(checkout, operation, f"so {worktree.base} cannot move")
         changed = paths(checkout, "diff-tree", "-r", "-z", "--name-only", base_tip, new)
         touched = {str(each) for path in changed for each in (Path(path), *Path(path).parents)}
         clashing = [

@@ -18,6 +18,7 @@ from onward.system.git import (
 )
 from onward.system.index import private_index
 from onward.worktrees.committing import fork_point, stage_work
+from onward.worktrees.encryption import exposed_files
 from onward.worktrees.lfs import pointed_to
 
 
@@ -57,6 +58,10 @@ class OutgoingWork:
 
     def lfs_file(self, content: bytes) -> Path | None:
         return pointed_to(self.repository, content)
+
+    def exposed_files(self) -> dict[str, list[str]]:
+        """Return the files that have git-crypt's plain text, each with its objects' ids."""
+        return exposed_files(self.repository, self.env, self.new_objects, [self.fork])
 
     def changed_files(self) -> list[ChangedFile]:
         """Return the files that the work would change on its base."""

@@ -7,15 +7,18 @@ from pathlib import Path
 
 from onward.model.errors import OnwardError
 from onward.model.worktree import Worktree
-from onward.system.git import ask, git, is_ancestor
-from onward.worktrees.checkouts import branch_tip, checkouts, uncommitted
+from onward.system.git import git, is_ancestor, moved_error
+from onward.system.links import has_dead_link
+from onward.worktrees.checkouts import branch_tip, checkouts
 from onward.worktrees.creating import forget_worktree
 from onward.worktrees.journal import Journal
-from onward.worktrees.submodules import repositories_inside
+from onward.worktrees.submodules import has_work_of_its_own, repositories_inside
 
 
 def reason_to_keep(worktree: Worktree) -> str | None:
     root = Path(worktree.path)
+    if has_dead_link(root) and not Path(worktree.main).exists():
+        raise moved_error(root)
     everyone = checkouts(Path(worktree.main))
     if any(each.path == root and each.is_locked for each in everyone):
         return "it is locked (`git worktree unlock`)"
@@ -24,7 +27,7 @@ def reason_to_keep(worktree: Worktree) -> str | None:
     if not any(each.path == root for each in everyone) or not (root / ".git").is_file():
         return "git no longer knows it as a worktree"
     for inner in repositories_inside(root):
-        if _has_unpushed_commits(inner) or uncommitted(inner):
+        if has_work_of_its_own(inner):
             return f"the repository {inner} in it has work that is nowhere else"
     return None
 
@@ -64,11 +67,6 @@ def delete_branch(worktree: Worktree) -> None:
         journal = Journal.at(main, worktree.branch)
         with suppress(OnwardError), journal.writing(in_checkout=False, deleting=True):
             git(main, "branch", "--delete", "--force", worktree.branch)
-
-
-def _has_unpushed_commits(root: Path) -> bool:
-    local = ("--branches", "--glob=refs/stash*", "HEAD")
-    return bool(ask(root, "rev-list", "-1", *local, "--not", "--remotes"))
 
 
 def _delete_folder(folder: Path) -> None:

@@ -1,7 +1,8 @@
 """A checkout's whole state as commits, and putting that back into a new worktree.
 
 `git add -A` would not do: it passes over files that git was told to ignore changes in, and its
-filters and line-end rules change bytes. So whatever differs from the index is stored raw.
+filters and line-end rules change bytes. So whatever differs from the index is stored raw, except
+for the files that a filter encrypts.
 """
 
 import os
@@ -11,11 +12,21 @@ from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from onward.model.errors import ErrorKind, OnwardError
+from onward.model.text import some
 from onward.model.worktree import Snapshot
 from onward.system.files import replacing
-from onward.system.git import NOBODY, GitError, Repository, ask, blobs, commit_of, fields, git
+from onward.system.git import NOBODY, GitError, Repository, blobs, borrowing, commit_of, fields, git
 from onward.system.index import LINK, SUBMODULE, Entry, Index, private_index
 from onward.system.trees import UNWANTED
+from onward.worktrees.encryption import (
+    decrypt_in_place,
+    exposed_files,
+    key_folder,
+    require_encryptable,
+)
+from onward.worktrees.outgoing import list_objects
+from onward.worktrees.sparse import is_sparse
 
 
 def take_snapshot(
@@ -38,7 +49,8 @@ def take_snapshot(
         unwanted = {os.fsencode(path) for path in left_out} - entries.keys()
         submodules = {path for path, entry in entries.items() if entry.mode == SUBMODULE}
         differing = index.differing(UNWANTED) - unwanted - submodules
-        _lay_over(index, sorted(path for path in differing if not path.endswith(b"/")))
+        files = {path for path in differing if not path.endswith(b"/")}
+        _lay_over(index, sorted(files), require_encryptable(repository, files))
         staged_commit = _commit(index, staged, head, "What was staged")
         return Snapshot(
             head,
@@ -60,12 +72,38 @@ def restore_snapshot(root: Path, snapshot: Snapshot) -> None:
     flags = ("-r", "-z", "--no-renames", "--raw")
     rows = fields(index.git("diff-tree", *flags, snapshot.staged, snapshot.files))
     changes = [(about.split(), path) for about, path in zip(rows[::2], rows[1::2], strict=True)]
+    if is_sparse(root):  # or git would take a file that was deleted for one that it hides
+        index.update((p for (*_, k), p in changes if k != b"A"), "--no-skip-worktree", "--stdin")
     for (*_, kind), path in changes:
         if kind != b"A":
             _remove(root, root / os.fsdecode(path))
     wanted = [(mode, id_, path) for (_, mode, _, id_, kind), path in changes if kind != b"D"]
     _write_raw(root, [each for each in wanted if each[0] != SUBMODULE])
+    decrypt_in_place(index, (path for mode, _, path in wanted if mode not in (LINK, SUBMODULE)))
     _restore_flags(index, snapshot)
+
+
+def snapshot_to_keep(repository: Repository, left_out: Collection[str]) -> Snapshot:
+    """Take a snapshot for a ref. Refuse one that adds plain text which git-crypt should encrypt."""
+    if key_folder(repository):  # tried elsewhere first, so that a refusal leaves no such object
+        with tempfile.TemporaryDirectory() as scratch:
+            env = borrowing(repository, Path(scratch))
+            _require_nothing_exposed(repository, take_snapshot(repository, left_out, env), env)
+    _require_nothing_exposed(repository, snapshot := take_snapshot(repository, left_out), {})
+    return snapshot
+
+
+def _require_nothing_exposed(
+    repository: Repository, snapshot: Snapshot, env: dict[str, str]
+) -> None:
+    root, bases = repository.root, list(filter(None, [snapshot.head]))
+    revisions = "\n".join((snapshot.files, *(f"^{each}" for each in bases))).encode()
+    if exposed := exposed_files(repository, env, list_objects(root, env, revisions), bases):
+        raise OnwardError(
+            ErrorKind.UNCOMMITTABLE,
+            f"Git would store {some(sorted(exposed))} in plain text, which git-crypt encrypted.",
+            f"In {root}, have .gitattributes encrypt it again, or move it out.",
+        )
 
 
 def differs_from_head(root: Path, snapshot: Snapshot, env: Mapping[str, str] | None = None) -> bool:
@@ -79,21 +117,21 @@ def _skipped(index: Index, entries: dict[bytes, Entry]) -> list[bytes]:
 
     Files that a sparse checkout hides are omitted: they are not deleted, and appear when restored.
     """
-    is_sparse = ask(index.root, "config", "--type=bool", "core.sparseCheckout") == "true"
+    hides = is_sparse(index.root)
     flagged = (path for path, entry in entries.items() if entry.skip_worktree)
-    return [path for path in flagged if not is_sparse or index.size(path) is not None]
+    return [path for path in flagged if not hides or index.size(path) is not None]
 
 
-def _lay_over(index: Index, paths: list[bytes]) -> None:
+def _lay_over(index: Index, paths: list[bytes], encrypted: Collection[bytes]) -> None:
     modes = {path: _mode(index.root, path) for path in paths}
-    links = [path for path in paths if modes[path] == LINK]
-    plain = [path for path in paths if modes[path] not in (None, LINK)]
+    by_git = {path for path in paths if modes[path] == LINK or (modes[path] and path in encrypted)}
+    plain = [path for path in paths if modes[path] and path not in by_git]
     quoted = b"".join(b'"%s"\n' % b"".join(b"\\%03o" % byte for byte in path) for path in plain)
     ids = index.git("hash-object", "-w", "--no-filters", "--stdin-paths", stdin=quoted).split()
     index.update((path for path in paths if not modes[path]), "--force-remove", "--stdin")
     lines = (b"%s %s\t%s" % (modes[p], id_, p) for p, id_ in zip(plain, ids, strict=True))
     index.update(lines, "--add", "--replace", "--index-info")
-    index.update(links, "--add", "--replace", "--stdin")
+    index.update(by_git, "--add", "--replace", "--stdin")
 
 
 def _mode(root: Path, name: bytes) -> bytes | None:

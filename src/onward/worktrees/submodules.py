@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from onward.system.git import ask, commit_of, git, paths, repository_at
+from onward.system.git import ask, git, paths, repository_at
 from onward.system.index import SUBMODULE, Index
 from onward.system.trees import UNWANTED
 
@@ -25,15 +25,15 @@ def repositories_inside(root: Path) -> Iterator[Path]:
         yield from repositories_inside(root / name)
 
 
-def catch_up_submodules(root: Path) -> None:
-    """Update the submodules that a merge has left at their old commits.
+def has_changes(root: Path) -> bool:
+    """Return whether the checkout has uncommitted work. Caches that checks leave are not work."""
+    flags = ("--porcelain", "--untracked-files=no", "--ignore-submodules=dirty")
+    if git(root, "status", *flags) or Index(root).untracked(UNWANTED):
+        return True
+    return any(has_changes(root / name) for name in submodules(root))
 
-    Committing them as they are would undo what the merge brought.
-    """
-    for name in submodules(root):
-        wanted, *earlier = (
-            ask(root, "rev-parse", f"{at}:{name}") for at in ("", "HEAD", "ORIG_HEAD")
-        )
-        if wanted and commit_of(root / name, "HEAD") in set(earlier) - {wanted}:
-            update = ("submodule", "update", "--checkout", "--recursive")
-            git(root, "--literal-pathspecs", *update, "--", name)
+
+def has_work_of_its_own(root: Path) -> bool:
+    """Return whether the repository has changes, or commits that no remote is known to have."""
+    local = ("--branches", "--glob=refs/stash*", "HEAD")
+    return bool(ask(root, "rev-list", "-1", *local, "--not", "--remotes")) or has_changes(root)

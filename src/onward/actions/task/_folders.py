@@ -9,8 +9,13 @@ from onward.actions.task._chosen_options import Choices
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.remedies import Placeholder, Remedy
 from onward.model.task import Task
+from onward.store.registry import Registry
 from onward.system.files import typed_path
-from onward.system.git import current_branch, find_repository
+from onward.system.git import current_branch, find_repository, moved_error, repository_at
+from onward.system.links import has_dead_link
+from onward.tasks.transitions.lifecycle import configure
+from onward.worktrees.encryption import catch_up_with_unlock
+from onward.worktrees.moved import with_moved_repository
 
 
 class FolderMissingError(OnwardError):
@@ -51,8 +56,12 @@ def require_same_folder(task: Task, folder: Path) -> None:
 
 def follow_move(task: Task, choices: Choices) -> Task:
     """Return the task in the folder that the caller names, if its own is no longer where it was."""
-    old, new = Path(task.folder), usable_folder(choices.folder) if choices.folder else None
+    new = usable_folder(choices.folder) if choices.folder else None
+    task = with_moved_repository(task, new)
+    old = Path(task.folder)
     worktree = task.own_worktree
+    if worktree and has_dead_link(Path(worktree.path)) and not Path(worktree.main).exists():
+        raise moved_error(Path(worktree.path))
     if new and _is_its_project(task, new):
         new = None
     if new is None and not old.is_dir() and not (worktree and choices.worktree):
@@ -73,6 +82,18 @@ def follow_move(task: Task, choices: Choices) -> Task:
         moved = replace(worktree, path=str(_moved_worktree(new, worktree.branch)))
         task = replace(task, worktree=moved)
     return task.moved_to(str(new)) if new else task
+
+
+def keep_up_with_repository(registry: Registry, task: Task) -> Task:
+    """Return the task once it has followed its repository through a move or git-crypt's unlock.
+
+    The caller has the task's lock.
+    """
+    if (moved := with_moved_repository(task)) != task:
+        task = configure(registry, moved)
+    if task.own_worktree and (repository := repository_at(Path(task.own_worktree.path))):
+        catch_up_with_unlock(repository)
+    return task
 
 
 def _is_its_project(task: Task, folder: Path) -> bool:

@@ -30,6 +30,12 @@ from onward.worktrees.checkouts import branch_tip, main_checkout, remote_for, un
 from onward.worktrees.copying import vet_patterns
 from onward.worktrees.journal import Journal
 from onward.worktrees.snapshots import restore_snapshot
+from onward.worktrees.sparse import reveal_work, sparse_note
+from onward.worktrees.submodule_checkouts import (
+    missing_submodules,
+    move_submodules,
+    recorded_commits,
+)
 
 
 class _Attempt(msgspec.Struct):
@@ -173,7 +179,10 @@ def _create(
     try:
         if old and kept:
             worktree = replace(worktree, start=old.start, start_squashed_as=old.start_squashed_as)
+            was_at = recorded_commits(path)
             restore_snapshot(path, kept)
+            move_submodules(path, main, was_at)
+        reveal_work(path, worktree.start)
         task = _move_in(task, worktree, task.tracked.byproducts if old and kept else ())
     except BaseException:
         creating.undo_worktree(main, path, branch, tip)
@@ -189,7 +198,7 @@ def _create(
     if behind:
         files = f"{count(len(behind), 'uncommitted file')} in {repository.root}"
         notes.append(Finding("stays_behind", f"Left behind, {files}: {some(behind, 20)}"))
-    return task, notes
+    return task, [*notes, *missing_submodules(path), *sparse_note(path)]
 
 
 def _check_out_again(task: Task, worktree: Worktree) -> Worktree:
@@ -206,6 +215,7 @@ def _check_out_again(task: Task, worktree: Worktree) -> Worktree:
     creating.forget_worktree(main, path)
     with Journal.at(main, worktree.branch).writing(in_checkout=False):
         creating.check_out_at(main, path, worktree.branch)
+        reveal_work(path, worktree.start)
     Path(worktree.folder).mkdir(parents=True, exist_ok=True)
     return replace(worktree, stage=Stage.NEW, copied={}, bare_tree=None)
 

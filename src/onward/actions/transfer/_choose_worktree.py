@@ -55,7 +55,7 @@ class WorktreeChooser:
 
     def _require_same_project(self) -> None:
         own = commit_of(self._root, "HEAD")
-        is_shallow = (self._main.common_dir / "shallow").exists()
+        is_shallow = self._main.is_shallow
         if (
             own
             and self._head

@@ -31,6 +31,7 @@ from onward.model.task import HANDOFF_FILE, Task
 from onward.model.text import encodable, one_line, some
 from onward.model.verdict import Finding, Judgement
 from onward.parcels.code_out import OutgoingCode
+from onward.parcels.encrypted_text import EXPOSED, secrets_of
 from onward.parcels.history import outgoing_entries, packed, texts_in
 from onward.parcels.sessions_out import OutgoingSession, redact_bytes
 from onward.redaction.redactor import Redactor
@@ -43,9 +44,11 @@ from onward.sessions.locating import transcript_of
 from onward.store.registry import Registry
 from onward.system.gauges import Gauge
 from onward.system.git import current_branch
+from onward.system.index import Index
 from onward.tasks.next_run import work_role
 from onward.tasks.observing import read_folder, standing_of
 from onward.worktrees.checkouts import main_checkout, uncommitted
+from onward.worktrees.encryption import encrypted_paths
 
 MAX_DOCUMENT_BYTES = 5_000_000
 # Where, in the handoff directory, a plan arrives that was written before the task had a worktree.
@@ -94,7 +97,10 @@ class Packer:
     def scan(self) -> list[Leak]:
         scan = SourceScan(self.code, self.redactor)
         leaks, self._lfs = scan.leaks(), scan.lfs_files
-        return leaks
+        # Only now, as an ordinary line of an encrypted file is no leak in the source.
+        self.redactor.add(*secrets_of(self.code.plain_texts()))
+        exposed = self.code.exposed_files()
+        return leaks + [Leak(path, [Secret(EXPOSED, "", "")]) for path in sorted(exposed)]
 
     def manifest(self, parcel_id: str, sender: str) -> Manifest:
         self._write_members()
@@ -189,10 +195,13 @@ class Packer:
         The other files there are other work, and are reported as left behind.
         """
         others = []
-        for name in uncommitted(self._main):
+        names = uncommitted(self._main)
+        encrypted = encrypted_paths(Index(self._main), map(os.fsencode, names))
+        for name in names:
             path = self._main / name
             digests = map(self._digest_of, self._sessions)
-            if path.is_file() and any(str(path) in digest.files_changed for digest in digests):
+            may_go = path.is_file() and os.fsencode(name) not in encrypted
+            if may_go and any(str(path) in digest.files_changed for digest in digests):
                 yield f"{_FROM_MAIN}/{name}", path
             else:
                 others.append(name)

@@ -45,6 +45,8 @@ from onward.system.git import Repository, commit_of, current_branch
 from onward.tasks.transitions.handovers import arrive
 from onward.worktrees import arriving, creating
 from onward.worktrees.committing import private_files
+from onward.worktrees.sparse import sparse_note
+from onward.worktrees.submodule_checkouts import missing_submodules
 
 
 def task_for(registry: Registry, manifest: Manifest, main: Path, name: str | None) -> Task:
@@ -159,6 +161,8 @@ class Unpacker:
             left_out = private_files(self.task, Path(worktree.path))
             self.worktree = arriving.check_out(worktree, snapshot, self.task.name, left_out)
             Path(worktree.folder).mkdir(parents=True, exist_ok=True)
+            self._warnings += missing_submodules(Path(worktree.path))
+            self._warnings += sparse_note(Path(worktree.path))
             arriving.track_remote_branch(worktree)
             with suppress(OnwardError):  # `land` says so, if there is no such branch
                 creating.choose_base(self._main, worktree.base)

@@ -51,7 +51,12 @@ from onward.system.index import Index
 from onward.system.scratch import scratch_folder
 from onward.tasks.observing import standing_of
 from onward.terminals.owners import close_terminals
-from onward.worktrees.checkouts import in_progress_error, operation_in_progress, remote_for
+from onward.worktrees.checkouts import (
+    in_progress_error,
+    operation_in_progress,
+    project_name,
+    remote_for,
+)
 from onward.worktrees.committing import private_files
 from onward.worktrees.pushing import fetch_branch
 
@@ -75,7 +80,7 @@ def send_task(
 ) -> SendReport:
     with Registry(home) as registry, scratch_folder(home) as scratch:
         task = _by_issue(registry, name) or with_caller(registry, name)
-        follow_move(task, Choices())
+        task = follow_move(task, Choices())
         with locks.locked(home.task_dir(task.id) / "send.lock"):
             sender = _Sender(registry, task, address, options, scratch, tell, gauge)
             return sender.send()
@@ -317,7 +322,7 @@ class _Sender:
         about = f": {manifest.description}" if manifest.description else "."
         return (
             f"{manifest.sender} has sent you the task {manifest.task}{about}\n"
-            f"In your clone of {Path(manifest.places.main).name}, run: "
+            f"In your clone of {project_name(Path(manifest.places.main))}, run: "
             + shell_line("onward", "take", *source)
         )
 
