@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
+from onward.actions.task._folders import keep_up_with_repository
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.remedies import Remedy
 from onward.model.run import State
@@ -57,7 +58,7 @@ def task_lock(registry: Registry, name: str, doing: str = "") -> Iterator[Locked
         os.write(lock, f"{doing} (process {os.getpid()})".encode() if doing else b"")
         end_left_commands(registry, task)
         with started.noting_in(registry.home.task_dir(task.id)):
-            task = registry.task_by_id(task.id)
+            task = keep_up_with_repository(registry, registry.task_by_id(task.id))
             if task.worktree:
                 clear_up_worktree(task.worktree)
             yield LockedTask(lock, task)

@@ -14,6 +14,7 @@ from onward.system.home import Home
 from onward.system.index import private_index
 from onward.system.trees import Trees
 from onward.worktrees.committing import fork_point, stage_work
+from onward.worktrees.moved import with_moved_repository
 
 
 class _Span(NamedTuple):
@@ -24,7 +25,7 @@ class _Span(NamedTuple):
 
 def diff_task(home: Home, name: str) -> Diff:
     with Registry(home) as registry:
-        return diff_of(home, registry.task(name))
+        return diff_of(home, with_moved_repository(registry.task(name)))
 
 
 def diff_of(home: Home, task: Task) -> Diff:
@@ -45,7 +46,7 @@ def diff_of(home: Home, task: Task) -> Diff:
 def exact_patch(home: Home, name: str) -> bytes:
     """Return the diff as the exact bytes that `git apply` takes."""
     with Registry(home) as registry:
-        task = registry.task(name)
+        task = with_moved_repository(registry.task(name))
     trees = _trees(home, task)
     return trees.patch(*_span(task, trees), "--binary")[0]
 
