@@ -8,6 +8,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from onward.evidence.holds import leaving
+from onward.evidence.holds.decrypted import decrypted_files
 from onward.evidence.holds.stashes import Work, guard_stashes
 from onward.evidence.holds.undone import undone_changes, undone_on_the_pushed_branch
 from onward.evidence.trees import task_trees
@@ -60,6 +61,7 @@ def inspect(
         work = OutgoingWork(task, worktree, Path(scratch), remote, squash=squash)
         holds = [
             *leaving.secrets(work, thorough=way is not None or HoldKind.SECRET in kinds),
+            *decrypted_files(work),
             *leaving.bulk(work),
             *leaving.closed_issues(work, task, "\n".join((*commands, *closing))),
             *(leaving.foreign_commits(work, worktree, remote) if remote else ()),
