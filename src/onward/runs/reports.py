@@ -40,6 +40,7 @@ from onward.runs.headlines import headline, needs_you, problem_message, problem_
 from onward.runs.next_command import next_command
 from onward.store.registry import Registry
 from onward.tasks.standing import Standing
+from onward.worktrees.checkouts import project_name
 
 _STALE = "the folder has changed since it was verified"
 
@@ -113,7 +114,7 @@ def build_report(
         work=_work(task, now),
         total=Total(rounded(now.cost_usd), now.tokens),
         needs_you=needs_you(now),
-        repository=Path(task.project_folder).name,
+        repository=project_name(Path(task.project_folder)),
         size=now.changes.whole_task,
         open_findings=list(now.open_findings),
         queued=queued_messages(now.waiting, now.run),

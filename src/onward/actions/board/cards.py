@@ -20,6 +20,7 @@ from onward.runs.headlines import needs_you
 from onward.runs.reports import current_worker, placeholder_run, rounded
 from onward.tasks.standing import Next, Standing
 from onward.terminals.owners import owners_for
+from onward.worktrees.checkouts import project_name
 
 _AT_REST = (State.IDLE, State.STOPPED)
 
@@ -129,7 +130,7 @@ def _work(task: Task, now: Standing, needle: str | None) -> Work:
         doing=now.run.doing if now.run else None,
         question=one_line(now.question.text, 300) if now.question and not now.is_live else None,
         waiting=needle,
-        project=Path(task.project_folder).name,
+        project=project_name(Path(task.project_folder)),
         issue=task.issue.number if task.issue else None,
         role=role,
         has_worktree=task.own_worktree is not None,
