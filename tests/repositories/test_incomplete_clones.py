@@ -94,6 +94,7 @@ def test_a_shallow_clone_is_named_where_its_history_stops(alice, team):
     assert "shallow or single-branch" in other["message"]
     assert "shallow clone" in kinds(full)["shallow_clone"]
     assert "is a shallow clone" in error["message"]
+    assert bob.onward("land", "t", "--push")["error"]["message"] == error["message"]
     bob.git(*error["remedies"][0]["command"][1:])
     succeeds(bob, "land", "t")
     assert tip(bob, "main^") == tip(alice)

@@ -67,7 +67,8 @@ def test_a_submodule_comes_from_local_objects_at_the_recorded_commit(machine):
     assert (worktree / "lib/shared.py").read_text() == "VERSION = 2\n"
     assert machine.git("remote", "get-url", "origin", cwd=worktree / "lib") == f"{library}\n"
     assert (machine.project / ".git/config").read_text() == settings
-    assert (succeeds(machine, "land", "t")["verdict"], worktree.exists()) == ("verified", False)
+    landed = succeeds(machine, "land", "t")
+    assert (landed["verdict"], landed["size"]["files"], worktree.exists()) == ("verified", 1, False)
 
 
 @pytest.mark.slow

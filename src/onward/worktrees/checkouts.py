@@ -7,7 +7,16 @@ from typing import NamedTuple
 
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.remedies import Remedy
-from onward.system.git import Repository, answer, ask, commit_of, current_branch, fields, git
+from onward.system.git import (
+    Repository,
+    answer,
+    ask,
+    commit_of,
+    current_branch,
+    fields,
+    git,
+    require_repository,
+)
 from onward.system.links import linked_git_dir
 
 # The file or folder by which git marks an operation that has stopped half way.
@@ -141,14 +150,16 @@ def in_progress_error(root: Path, operation: str, why: str) -> OnwardError:
     return OnwardError(ErrorKind.OPERATION_IN_PROGRESS, message, "", *remedies)
 
 
-def shallow_error(root: Path, lacking: str) -> OnwardError:
-    """Return the error for history that a shallow clone does not have."""
-    return OnwardError(
-        ErrorKind.MISSING_BASE,
-        f"The repository is a shallow clone, and lacks {lacking}.",
-        "Nothing was changed.",
-        Remedy.outside("Fetch its whole history", "git", "fetch", "--unshallow", folder=root),
-    )
+def require_shared_history(root: Path, work: str, base: str) -> None:
+    """Refuse a shallow clone whose history stops before these two commits meet."""
+    if require_repository(root, "a landing").is_shallow and not ask(root, "merge-base", work, base):
+        raise OnwardError(
+            ErrorKind.MISSING_BASE,
+            "The repository is a shallow clone, and lacks the commits that join the task's work "
+            "to its base.",
+            "The base is as it was.",
+            Remedy.outside("Fetch its whole history", "git", "fetch", "--unshallow", folder=root),
+        )
 
 
 def rebase_remedy(root: Path, onto: str, since: str) -> Remedy:

@@ -29,7 +29,7 @@ from onward.worktrees.checkouts import (
     in_progress_error,
     operation_in_progress,
     rebase_remedy,
-    shallow_error,
+    require_shared_history,
 )
 from onward.worktrees.committing import has_merged_squash
 from onward.worktrees.encryption import require_encryptable
@@ -91,7 +91,7 @@ def require_base(worktree: Worktree) -> str:
         and is_ancestor(root, start, "HEAD")
         and not any(is_ancestor(root, on_base, each) for each in (tip, upstream))
     ):
-        require_shared_history(worktree, tip)
+        require_shared_history(root, "HEAD", tip)
         raise OnwardError(
             ErrorKind.BASE_REWRITTEN,
             f"{worktree.base} lacks {start[:8]}, where the task began. Landing would add it.",
@@ -106,16 +106,6 @@ def require_base(worktree: Worktree) -> str:
         "",
         Remedy.retry("Name another", base=Placeholder("BRANCH")),
     )
-
-
-def require_shared_history(worktree: Worktree, ref: str) -> None:
-    """Refuse a shallow clone whose history stops before the task's branch and `ref` meet."""
-    root = Path(worktree.path)
-    if require_repository(root, "a landing").is_shallow and not ask(
-        root, "merge-base", "HEAD", ref
-    ):
-        lacking = f"the commits that join {worktree.branch} to {worktree.base}"
-        raise shallow_error(Path(worktree.main), lacking)
 
 
 def open_conflicts(worktree: Worktree, known: Collection[str], *, resolved: bool) -> list[str]:
@@ -147,7 +137,7 @@ def merge_into_branch(worktree: Worktree, ref: str) -> list[str]:
     except GitError as error:
         clear_up_worktree(worktree)
         if not unmerged(worktree):
-            require_shared_history(worktree, ref)
+            require_shared_history(root, "HEAD", ref)
             advice = f"See to that in {root}, then land again."
             raise OnwardError(
                 ErrorKind.GIT, f"git would not merge: {error.said}", advice
