@@ -56,7 +56,7 @@ from onward.tasks.transitions.holds import send_back
 from onward.tasks.transitions.landings import record_conflict, record_failed_landing, record_landing
 from onward.tasks.transitions.lifecycle import configure
 from onward.worktrees import merging, moving_base, pushing
-from onward.worktrees.checkouts import branch_tip
+from onward.worktrees.checkouts import branch_tip, require_shared_history
 from onward.worktrees.hooks import Hook
 
 # How often the base may move, or conflict anew, before a person is told.
@@ -227,6 +227,7 @@ class _Lander:
         worktree, root = self._worktree, Path(self._worktree.path)
         merging.require_base(worktree)
         base = pushing.fetch_branch(root, remote, worktree.base) or f"refs/heads/{worktree.base}"
+        require_shared_history(root, "HEAD", base)
         branch = self._task.issue.branch if self._task.issue else None
         theirs = pushing.fetch_branch(root, remote, branch or worktree.branch)
         is_ahead = theirs and not is_ancestor(root, theirs, "HEAD")

@@ -37,7 +37,7 @@ from onward.system.home import Home
 from onward.tasks.transitions.landings import record_undo
 from onward.tasks.transitions.lifecycle import update_worktree
 from onward.worktrees import moving_base, reverting
-from onward.worktrees.checkouts import branch_tip
+from onward.worktrees.checkouts import branch_tip, require_shared_history
 
 # Keeps the work from the revert until the task's new worktree has it.
 _UNDONE_REFS = "refs/onward/undone"
@@ -111,6 +111,7 @@ class _Undoer:
                 ErrorKind.BAD_BASE, f"The branch {base} is gone.", "Restore it first."
             )
         if not is_ancestor(self._main, landed, tip):
+            require_shared_history(self._main, landed, tip)
             raise OnwardError(
                 ErrorKind.BASE_REWRITTEN,
                 f"{base} lacks {landed[:8]}, as which the task landed.",
