@@ -14,6 +14,7 @@ from onward.model.text import some
 from onward.system.files import write_atomically
 from onward.system.git import GitError, Repository, ask, blobs, fields
 from onward.system.index import Index, private_index
+from onward.system.trees import UNWANTED
 
 _KEYS = "git-crypt"  # the folder in a checkout's git folder
 _MAGIC = b"\0GITCRYPT\0"
@@ -85,6 +86,14 @@ def require_encryptable(repository: Repository, paths: Collection[bytes]) -> set
             Remedy.outside("Unlock it, in your own checkout", "git-crypt", "unlock"),
         )
     return {path for path, name in wanted.items() if name in usable}
+
+
+def require_work_encryptable(repository: Repository) -> None:
+    """Refuse a checkout whose uncommitted work git cannot encrypt now."""
+    index = Index(repository.root)
+    # Asked first, as finding the changed files runs every filter.
+    if encrypted_paths(index, {*index.entries(), *index.untracked(UNWANTED)}):
+        require_encryptable(repository, index.differing(UNWANTED))
 
 
 def decrypt_in_place(index: Index, paths: Iterable[bytes]) -> dict[bytes, bytes]:

@@ -23,7 +23,6 @@ from onward.system.git import (
     tree_of,
 )
 from onward.system.index import Index
-from onward.system.trees import UNWANTED
 from onward.worktrees.checkouts import (
     branch_tip,
     in_progress_error,
@@ -32,7 +31,7 @@ from onward.worktrees.checkouts import (
     require_shared_history,
 )
 from onward.worktrees.committing import has_merged_squash
-from onward.worktrees.encryption import require_encryptable
+from onward.worktrees.encryption import require_work_encryptable
 from onward.worktrees.half_written import HalfWritten
 from onward.worktrees.hooked_commits import landing_message
 from onward.worktrees.journal import Journal, Move, left_journal
@@ -69,7 +68,7 @@ def require_ready(task: Task, worktree: Worktree) -> None:
         raise OnwardError(
             ErrorKind.OPERATION_IN_PROGRESS, message, "Resolve them, and stage the files."
         )
-    require_encryptable(repository, Index(root).differing(UNWANTED))
+    require_work_encryptable(repository)
     if (branch := current_branch(root)) != worktree.branch:
         message = f"{root} is on {branch or 'no branch'}, and the task's is {worktree.branch}."
         raise OnwardError(
