@@ -57,6 +57,7 @@ _GROUPS = {
         "gc": "housekeeping:gc",
     },
     "Set up": {
+        "init": "init:init",
         "demo": "demo:demo",
         "doctor": "setup:doctor",
         "install": "setup:install",

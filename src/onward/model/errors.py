@@ -114,6 +114,10 @@ class ErrorKind(StrEnum):
     PUSH_FAILED = "push_failed"
     WORKTREE_IN_USE = "worktree_in_use"
 
+    # Finding a repository's settings
+    NOTHING_RECOGNISED = "nothing_recognised"
+    NOT_PROVED = "not_proved", Exit.REJECTED
+
     # Taking a landing back
     NOT_LANDED = "not_landed"
     ALREADY_LANDED = "already_landed"
