@@ -1,0 +1,1 @@
+"""Working out a project's checks and set-up from its own files, with `toolchains.toml`."""

@@ -1,0 +1,38 @@
+"""Writing a repository's settings as TOML for a person to read and edit."""
+
+from collections.abc import Iterable
+
+import tomlkit
+
+from onward.settings.files import ProjectSettings
+
+_COMMENTS = {
+    "checks": "These must pass before work counts as done.",
+    "copy": "Copied into each worktree, since git does not have them.",
+    "setup": "These run in each new worktree, before the agent starts.",
+}
+
+
+def settings_text(settings: ProjectSettings, left_out: Iterable[str] = ()) -> str:
+    """Return the file's text. Checks in `left_out` are kept as comments."""
+    sections = [f"base = {_quoted(settings.base)}"] if settings.base else []
+    for key, comment in _COMMENTS.items():
+        values, unused = getattr(settings, key) or (), left_out if key == "checks" else ()
+        if values or key == "checks":
+            sections.append(f"# {comment}\n{key} = {_array(values, unused)}")
+    if settings.env:
+        variables = (f"{name} = {_quoted(text)}" for name, text in settings.env.items())
+        sections.append("\n".join(("[env]  # other settings go above this line", *variables)))
+    return "\n\n".join(sections) + "\n"
+
+
+def _array(values: Iterable[str], unused: Iterable[str]) -> str:
+    items, comments = list(map(_quoted, values)), [f"# {_quoted(each)}" for each in unused]
+    if len(items) <= 1 and not comments:
+        return f"[{''.join(items)}]"
+    return "[\n" + "".join(f"  {item},\n" for item in (*items, *comments)) + "]"
+
+
+def _quoted(text: str) -> str:
+    is_literal = '"' in text and "'" not in text and text.isprintable()
+    return tomlkit.string(text, literal=is_literal).as_string()
