@@ -11,7 +11,7 @@ import click
 
 from onward.cli.consent import with_consent
 from onward.cli.flags import json_flag, owner_flag, run_flags, task_argument, task_names
-from onward.cli.output import leave, print_json, styled
+from onward.cli.output import can_ask, leave, print_json, styled
 from onward.cli.report_output import show_report, show_table
 from onward.cli.status import wait_for_all, watch_run, worst_exit_code
 from onward.model.errors import ErrorKind, Exit, OnwardError
@@ -65,13 +65,19 @@ def run(
     Example:
       onward run "make the failing test pass" --check "pytest -q"
     """
-    from onward.actions.task._chosen_options import Choices
+    from onward.actions.task._chosen_options import Choices, vet_prompt
     from onward.actions.task.run import run_task
 
     home, prompt = Home.current(), prompt_in(words)
     if prompt is None:
         raise click.UsageError("Missing argument 'PROMPT'.")
-    start = partial(run_task, home, prompt, name, Choices(**chosen))
+    choices = Choices(**chosen)
+    if choices.worktree and can_ask() and not as_json:
+        from onward.cli.init import offer_init
+
+        vet_prompt(prompt)
+        offer_init(home, choices.folder, name, choices.permissions)
+    start = partial(run_task, home, prompt, name, choices)
     attend(
         home,
         with_consent(home, start, trust=trust, as_json=as_json),
