@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from onward.agents import AGENTS
 from onward.agents.protocol import StepResult
-from onward.evidence.checks import require_started
+from onward.evidence.checks import init_remedies, require_started
 from onward.evidence.examiner import Examiner
 from onward.model.charter import Charter
 from onward.model.entries import Mending, RunStarted
@@ -88,7 +88,7 @@ class Loop:
         results = workspace.begin(recorder.directory if wanted else None)
         lacking = _NOT_IN_A_WORKTREE if recorder.task.own_worktree else ""
         skip = Remedy.retry("Skip the first checks, if the agent is to create it", baseline=False)
-        require_started(results, lacking, skip)
+        require_started(results, lacking, *init_remedies(recorder.task), skip)
         recorder.record_baseline(workspace.tree, results, workspace.tracked)
 
     def work(self) -> Ending:

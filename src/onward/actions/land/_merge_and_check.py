@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from onward.actions.task._changed_settings import advice
 from onward.actions.task.check import examiner_of_work, receipt_of_work
-from onward.evidence.checks import require_started
+from onward.evidence.checks import init_remedies, require_started
 from onward.evidence.holds.inspection import inspect
 from onward.evidence.trees import task_trees
 from onward.evidence.workspace import Workspace
@@ -248,9 +248,8 @@ class WorktreeMerge:
         home = self._registry.home
         examiner = examiner_of_work(home, self.task, self._now, self._show)
         verdict = examiner.judge(receipt, new_log_folder(home, "land"))
-        require_started(
-            verdict.checks, f"The base is as it was. {advice(self.task, self._findings)}"
-        )
+        unchanged = f"The base is as it was. {advice(self.task, self._findings)}"
+        require_started(verdict.checks, unchanged, *init_remedies(self.task))
         return self._record(verdict, examiner.workspace)
 
     def _record(self, verdict: Verdict, workspace: Workspace) -> Verdict:

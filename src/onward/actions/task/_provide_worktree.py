@@ -7,6 +7,7 @@ import msgspec
 from msgspec.structs import replace
 
 from onward.actions.land._stacked_tasks import require_committed
+from onward.actions.setup._init_plan import suggest_init
 from onward.actions.task._project_settings import take_worktree_settings
 from onward.actions.task._reuse_name import used_by_namesakes
 from onward.actions.task._start_run import give_port
@@ -20,6 +21,7 @@ from onward.model.verdict import Finding, announcing
 from onward.model.worktree import Stage, Worktree
 from onward.runs import handoff_dir
 from onward.runs.worktree_setup import prepare_worktree
+from onward.settings.files import PROJECT_FILE
 from onward.store.events import new_log_folder
 from onward.store.registry import Registry
 from onward.system.files import write_atomically
@@ -65,7 +67,8 @@ def provide_worktree(
     task, script = _read_settings(registry, task, folder)
     repository = require_repository(folder, "a worktree")
     _undo_killed_attempt(registry, task)
-    return _create(registry, task, repository, base, script)
+    task, notes = _create(registry, task, repository, base, script)
+    return task, [*notes, *suggest_init(task, folder)]
 
 
 def store_new_worktree(registry: Registry, task: Task, base: str | None, tell: Tell) -> Task:
@@ -173,7 +176,7 @@ def _create(
     tip = (kept and kept.head) or pushed or start
     start = (pushed and ask(main, "merge-base", start, pushed)) or start
     worktree = Worktree(str(path), str(main), branch, base, start, subfolder, post_create=script)
-    behind = uncommitted(repository.root)
+    behind = [name for name in uncommitted(repository.root) if Path(name).name != PROJECT_FILE]
     _note_attempt(registry, task, worktree, tip)
     creating.add_worktree(main, path, branch, tip)
     try:

@@ -11,7 +11,7 @@ from onward.actions.task._folders import usable_folder
 from onward.actions.task._inspect import Inspector
 from onward.actions.task._start_run import settle_checks
 from onward.actions.task._task_lock import busy, task_lock
-from onward.evidence.checks import require_started
+from onward.evidence.checks import init_remedies, require_started
 from onward.evidence.examiner import Examiner
 from onward.evidence.holds.inspection import inspect
 from onward.model.entries import Occasion, VerdictGiven
@@ -49,7 +49,8 @@ def check_task(home: Home, name: str, choices: Choices, progress: CheckProgress)
             task = settle_checks(registry, task, choices)
             examiner = examiner_of_work(home, task, now, progress)
             verdict = examiner.judge(receipt_of_work(now), new_log_folder(home, "check"))
-            require_started(verdict.checks, f"The verdict is as it was. {advice(task, noticed)}")
+            unchanged = f"The verdict is as it was. {advice(task, noticed)}"
+            require_started(verdict.checks, unchanged, *init_remedies(task))
             run, workspace = now.work.id if now.work else None, examiner.workspace
             judged = VerdictGiven(verdict, Occasion.CHECK, run, changes=workspace.measure())
             found = inspect(home, replace(task, tracked=workspace.tracked))
