@@ -80,9 +80,7 @@ def _find_test(project: Project, found: list[Project]) -> None:
     """Set the project's test command. Those of the projects inside it must be known by now."""
     folder, family = project.folder, project.family
     if family.members_test_themselves:
-        folder.inner = list(_tested_inside(project, found))
-        inner = tuple(f"{path}/" for path in folder.inner)
-        folder.names = [name for name in folder.names if not name.startswith(inner)]
+        folder.leave_out(list(_tested_inside(project, found)))
     folder.words = family.words | project.tool.words
     folder.test = next(folder.commands(family.tests), "")
 

@@ -20,9 +20,16 @@ class Folder:
 
     def __init__(self, files: CommittedFiles, path: str, names: list[str]) -> None:
         self._files, self.path, self.names = files, path, names
+        self._near = [name for name in names if name.count("/") <= 2]  # most queries stop there
         self.inner: list[str] = []
         self.test = ""
         self.words: dict[str, str | Word] = {}
+
+    def leave_out(self, inner: list[str]) -> None:
+        """Stop counting the files in these subfolders as this folder's own."""
+        self.inner, starts = inner, tuple(f"{path}/" for path in inner)
+        self.names = [name for name in self.names if not name.startswith(starts)]
+        self._near = [name for name in self._near if not name.startswith(starts)]
 
     def shows(self, queries: Queries) -> bool:
         return any(map(self.find, queries))
@@ -53,7 +60,8 @@ class Folder:
         pattern, _, keys = source.partition(":")
         if pattern == "ignored":
             return [keys] if self._files.is_ignored(posixpath.join(self.path, keys)) else []
-        names = list(filter(_compiled(pattern).fullmatch, self.names))
+        candidates = self.names if "**" in pattern else self._near
+        names = list(filter(_compiled(pattern).fullmatch, candidates))
         return self._read(names[:MAX_FILES], keys) if keys or wants_content else names
 
     def _read(self, names: list[str], keys: str) -> list[str]:

@@ -1,8 +1,7 @@
 """Writing a repository's settings as TOML for a person to read and edit."""
 
+import json
 from collections.abc import Iterable
-
-import tomlkit
 
 from onward.settings.files import ProjectSettings
 
@@ -34,5 +33,6 @@ def _array(values: Iterable[str], unused: Iterable[str]) -> str:
 
 
 def _quoted(text: str) -> str:
-    is_literal = '"' in text and "'" not in text and text.isprintable()
-    return tomlkit.string(text, literal=is_literal).as_string()
+    if '"' in text and "'" not in text and text.isprintable():
+        return f"'{text}'"
+    return json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")  # TOML reads it alike
