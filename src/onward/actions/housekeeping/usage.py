@@ -18,7 +18,7 @@ from onward.runs.reports import rounded
 from onward.store.registry import Registry
 from onward.system.git import find_repository
 from onward.system.home import Home
-from onward.worktrees.checkouts import main_checkout
+from onward.worktrees.checkouts import main_checkout, project_name
 
 Key = TypeVar("Key")
 
@@ -42,7 +42,9 @@ def total_usage(home: Home, since: float | None) -> Usage:
         total=Spent(**_sums(runs)),
         days=[DayUsage(day=day, **sums) for day, sums in _by(runs, lambda each: each.day)],
         repositories=[
-            RepositoryUsage(repository=encodable(path.name), folder=encodable(str(path)), **sums)
+            RepositoryUsage(
+                repository=encodable(project_name(path)), folder=encodable(str(path)), **sums
+            )
             for path, sums in _by(runs, lambda each: each.project)
         ],
         agents=[

@@ -28,7 +28,7 @@ from onward.worktrees.checkouts import branch_tip
 from onward.worktrees.committing import private_files
 from onward.worktrees.hooks import run_hook
 from onward.worktrees.ignored import sort_ignored
-from onward.worktrees.snapshots import differs_from_head, take_snapshot
+from onward.worktrees.snapshots import differs_from_head, snapshot_to_keep
 
 ATTEMPT_REFS = "refs/onward/attempts"
 
@@ -61,7 +61,7 @@ def remove_attempt(registry: Registry, task: Task, notes: list[Finding]) -> Task
 def keep_checkout(task: Task, repository: Repository, tip: str, notes: list[Finding]) -> str | None:
     """Put the state of the user's checkout in a ref, and return that. No file is changed."""
     root = repository.root
-    snapshot = _trimmed(root, take_snapshot(repository, private_files(task, root)))
+    snapshot = _trimmed(root, snapshot_to_keep(repository, private_files(task, root)))
     if is_ancestor(root, snapshot.files, tip):
         return None
     ref = _put_in_ref(task, root, snapshot.files)
@@ -140,7 +140,7 @@ def _stored_elsewhere(home: Home, task: Task, worktree: Worktree) -> Worktree:
     """Store whatever only the worktree has. Return the worktree with those places noted."""
     main, root, snapshot = Path(worktree.main), Path(worktree.path), task.kept_work
     if worktree.stage is not Stage.REMOVED and (repository := repository_at(root)):
-        snapshot = _trimmed(root, take_snapshot(repository, private_files(task, root)))
+        snapshot = _trimmed(root, snapshot_to_keep(repository, private_files(task, root)))
         worktree = _with_ignored_files_saved(home, task, worktree)
     elif worktree.in_use and (tip := branch_tip(main, worktree.branch)):
         snapshot = Snapshot(tip, tip, tip)
