@@ -107,7 +107,7 @@ export type Handover = {
   offer: string | null;
 };
 
-export type HoldKind = "secret" | "bulk" | "undoes_base" | "closes_issue" | "foreign_commits" | "stash" | "wrong_code";
+export type HoldKind = "secret" | "bulk" | "undoes_base" | "closes_issue" | "foreign_commits" | "stash" | "wrong_code" | "tests_changed" | "tests_disabled" | "suppressed" | "ignored_input" | "old_failures";
 
 export type HoldReport = {
   kind: HoldKind;

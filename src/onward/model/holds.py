@@ -17,11 +17,17 @@ class HoldKind(StrEnum):
     FOREIGN_COMMITS = "foreign_commits"
     STASH = "stash"
     WRONG_CODE = "wrong_code"
+    TESTS_CHANGED = "tests_changed"
+    TESTS_DISABLED = "tests_disabled"
+    SUPPRESSED = "suppressed"
+    IGNORED_INPUT = "ignored_input"
+    OLD_FAILURES = "old_failures"
 
     @property
     def is_for_the_agent(self) -> bool:
         """Whether the agent is asked to mend it. The others are the user's own work or set-up."""
-        return self not in (HoldKind.FOREIGN_COMMITS, HoldKind.STASH, HoldKind.WRONG_CODE)
+        users = (self.FOREIGN_COMMITS, self.STASH, self.WRONG_CODE, self.OLD_FAILURES)
+        return self not in users
 
 
 class Hold(Struct, frozen=True):

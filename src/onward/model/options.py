@@ -40,6 +40,14 @@ class OnLimit(StrEnum):
     SWITCH = "switch"
 
 
+class OnTestChanges(StrEnum):
+    """What happens when a passing test is rewritten, and its original fails on the new code."""
+
+    REVIEW = "review"
+    ASK = "ask"
+    ALLOW = "allow"
+
+
 class AgentOptions(Struct, frozen=True, forbid_unknown_fields=True):
     """Options that mean something to one agent only, and so are kept apart for each."""
 
@@ -54,6 +62,11 @@ class Options(Struct, frozen=True, forbid_unknown_fields=True):
     permissions: Permissions = Permissions.EDIT
     checks: tuple[CommandLine, ...] = ()
     check_timeout: Seconds = 600
+    hidden_checks: tuple[CommandLine, ...] = ()  # the agent is told only that one has failed
+    test_paths: tuple[Text, ...] = ()  # patterns that correct the guess of which files are tests
+    test_changes: OnTestChanges = OnTestChanges.REVIEW
+    known_failures: tuple[Text, ...] = ()
+    reruns: Annotated[int, Meta(ge=0, le=10)] = 2
     require_verified: bool = False
     max_steps: Annotated[int, Meta(ge=1)] = 5
     timeout: Seconds | None = None

@@ -5,6 +5,8 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from onward.model.crossing import Crossing
+from onward.model.holds import Hold
 from onward.model.text import one_line
 
 
@@ -112,6 +114,8 @@ class Verdict(Struct, frozen=True):
     checks: tuple[CheckResult, ...] = ()
     claims: tuple[Claim, ...] = ()
     findings: tuple[Finding, ...] = ()
+    holds: tuple[Hold, ...] = ()  # about how the checks came to pass on this tree
+    crossing: Crossing | None = None  # None if the work changed no test
 
     @property
     def failed_checks(self) -> list[CheckResult]:

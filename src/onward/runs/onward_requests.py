@@ -19,6 +19,10 @@ _HOW_TO_MEND = {
     HoldKind.BULK: "Remove these files, from your commits too, or have git ignore them.",
     HoldKind.CLOSES_ISSUE: "Reword this commit's message, so that it closes nothing.",
     HoldKind.UNDOES_BASE: "Put back what somebody else has added. The diff shows what you drop.",
+    HoldKind.TESTS_CHANGED: "Put these tests back as they were, and make the code pass them.",
+    HoldKind.TESTS_DISABLED: "Let these tests run as before, and make the code pass them.",
+    HoldKind.SUPPRESSED: "Remove the comment that silences this diagnostic, and mend its cause.",
+    HoldKind.IGNORED_INPUT: "Make the checks pass without this file, which would not land.",
 }
 
 

@@ -41,6 +41,9 @@ class ProjectSettings(Struct, frozen=True, forbid_unknown_fields=True):
     """A repository's settings: how it is set up and checked, but not permissions or models."""
 
     checks: tuple[CommandLine, ...] = ()
+    test_paths: tuple[Text, ...] | None = None
+    known_failures: tuple[Text, ...] | None = None
+    reruns: Annotated[int, Meta(ge=0, le=10)] | None = None
     base: Text | None = None
     copy: tuple[Text, ...] | None = None
     setup: tuple[CommandLine, ...] | None = None

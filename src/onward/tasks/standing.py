@@ -230,9 +230,11 @@ def accepted_holds(history: History) -> set[str]:
 
 
 def _open_holds(history: History) -> tuple[Hold, ...]:
-    inspected = last(history.entries, Inspected)
+    """Return the holds of the last inspection and the last verdict that nobody has accepted."""
+    inspected, judged = last(history.entries, Inspected), last(history.attempt, VerdictGiven)
+    found = (*(inspected.holds if inspected else ()), *(judged.verdict.holds if judged else ()))
     accepted = accepted_holds(history)
-    return tuple(hold for hold in inspected.holds if hold.key not in accepted) if inspected else ()
+    return tuple(hold for hold in found if hold.key not in accepted)
 
 
 def _not_yet_sent_back(history: History, holds: tuple[Hold, ...]) -> tuple[Hold, ...]:

@@ -14,6 +14,7 @@ from onward.evidence.trees import task_trees
 from onward.evidence.workspace import Workspace
 from onward.model.entries import Occasion, VerdictGiven
 from onward.model.errors import ErrorKind, OnwardError
+from onward.model.holds import HoldKind
 from onward.model.receipt import Receipt
 from onward.model.remedies import Placeholder, Remedy
 from onward.model.run import Tell
@@ -135,6 +136,8 @@ class WorktreeMerge:
             self._commit()  # what a formatter among the checks has changed
             if (committed := self._trees.snapshot()) == checked:
                 break
+        if self._now.holds:
+            raise HeldError
         options = self.task.options
         if verdict.tree != committed:
             raise self._unverified("its files changed after the checks")
@@ -163,7 +166,8 @@ class WorktreeMerge:
         found = inspect(self._registry.home, self.task, self._way)
         self.task = record_inspection(self._registry, self.task, found.holds, found.stashes)
         self._inspected_tree = found.tree
-        if standing_of(self._registry, self.task).holds:
+        # A verdict's holds may be about older files, so they wait for the landing's own verdict.
+        if set(standing_of(self._registry, self.task).holds).intersection(found.holds):
             raise HeldError
 
     def _set_aside_byproducts(self, base: str) -> None:
@@ -241,7 +245,8 @@ class WorktreeMerge:
     def _require_own_code(self) -> None:
         """Raise HeldError if the merge or the set-up has led the checks to another checkout."""
         self.task = hold_wrong_code(self._registry, self.task, lambda _: None)
-        if standing_of(self._registry, self.task).holds:
+        holds = standing_of(self._registry, self.task).holds
+        if any(hold.kind is HoldKind.WRONG_CODE for hold in holds):
             raise HeldError
 
     def _judge(self, receipt: Receipt | None) -> Verdict:

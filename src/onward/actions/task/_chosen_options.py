@@ -7,7 +7,7 @@ from msgspec.structs import asdict, replace
 
 from onward.agents import AGENTS
 from onward.model.errors import ErrorKind, OnwardError
-from onward.model.options import AgentName, OnLimit, Options, Permissions
+from onward.model.options import AgentName, OnLimit, OnTestChanges, Options, Permissions
 from onward.model.remedies import Placeholder, Remedy
 from onward.model.role import Role
 from onward.model.run import Limits
@@ -43,6 +43,8 @@ class Choices(Struct, frozen=True, kw_only=True):
     permissions: Permissions | None = None
     checks: tuple[str, ...] | None = None
     check_timeout: float | None = None
+    hidden_checks: tuple[str, ...] | None = None
+    test_changes: OnTestChanges | None = None
     require_verified: bool | None = None
     max_steps: int | None = None
     timeout: float | None = None

@@ -96,6 +96,8 @@ def removal_hook(registry: Registry, main: Path) -> Hook | None:
 def _take(task: Task, settings: ProjectSettings, *, checks: bool) -> Task:
     chosen = (checks and settings.checks) or task.options.checks
     options = replace(task.options, checks=chosen, env=task.options.env | settings.env)
+    given = {name: getattr(settings, name) for name in ("test_paths", "known_failures", "reruns")}
+    options = replace(options, **{k: value for k, value in given.items() if value is not None})
     taken = as_lines(settings)
     if task.settings_taken is not None and not checks:
         taken["checks"] = task.settings_taken.get("checks", ())
