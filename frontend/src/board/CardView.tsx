@@ -2,7 +2,13 @@ import { useComputed } from "@preact/signals";
 import { Ellipsis, GitPullRequest } from "lucide-preact";
 import { Dialog, showDialog } from "../dialogs/Dialog";
 import { takeOver } from "../dialogs/TakeOver";
-import { HandoverBadge, HoldsBadge, VerdictBadge, WorkState } from "../parts/Badges";
+import {
+  HandoverBadge,
+  HoldsBadge,
+  RewrittenBadge,
+  VerdictBadge,
+  WorkState,
+} from "../parts/Badges";
 import { Button, IconButton } from "../parts/Controls";
 import { Progress, Ticks } from "../parts/States";
 import { setting } from "../state/board";
@@ -80,6 +86,7 @@ const Activity = ({ work }: { work: Work }) => (
       <WorkState work={work} />
       {work.verdict && <VerdictBadge verdict={work.verdict} />}
       <HoldsBadge work={work} />
+      <RewrittenBadge work={work} />
     </div>
     {work.needs_you && (
       <p class="cause">

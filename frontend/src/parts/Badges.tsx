@@ -5,6 +5,7 @@ import {
   CircleHelp,
   CirclePause,
   CircleX,
+  FilePenLine,
   GitMerge,
   LoaderCircle,
   Lock,
@@ -87,6 +88,14 @@ export const HoldsBadge = ({ work }: { work: Work }) =>
     <span class="badge warn">
       <Lock />
       {t("holds.count", { count: work.holds })}
+    </span>
+  );
+
+export const RewrittenBadge = ({ work: { tests_rewritten: count } }: { work: Work }) =>
+  count > 0 && (
+    <span class="badge info">
+      <FilePenLine />
+      {t(count === 1 ? "tests.rewritten.one" : "tests.rewritten", { count })}
     </span>
   );
 

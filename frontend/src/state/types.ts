@@ -60,6 +60,13 @@ export type Created = {
   title: string;
 };
 
+export type CrossingReport = {
+  summary: string;
+  rewritten: string[];
+  new_tests: number | null;
+  new_tests_failing_before: number | null;
+};
+
 export type Diff = {
   task: string;
   base: string | null;
@@ -219,6 +226,9 @@ export type LogEntry = {
   files?: string[];
   landing?: Landing;
   holds?: HoldReport[];
+  crossing?: CrossingReport;
+  tests?: string[];
+  session?: string;
   by?: string;
   kept_ref?: string;
 };
@@ -360,6 +370,8 @@ export type Report = {
   queued: QueuedMessage[];
   senders_verdict: SendersVerdict | null;
   holds: HoldReport[];
+  crossing: CrossingReport | null;
+  tests_rewritten: number;
 };
 
 export type ReviewReport = {
@@ -522,6 +534,7 @@ export type Work = {
   updated: number;
   open_findings: number;
   holds: number;
+  tests_rewritten: number;
   needs_you: string | null;
   is_pushed: boolean;
   size: ChangeSize | null;

@@ -1,5 +1,12 @@
 import { ArrowLeft, GitBranch, SearchX } from "lucide-preact";
-import { HandoverBadge, HoldsBadge, SendersBadge, VerdictBadge, WorkState } from "../parts/Badges";
+import {
+  HandoverBadge,
+  HoldsBadge,
+  RewrittenBadge,
+  SendersBadge,
+  VerdictBadge,
+  WorkState,
+} from "../parts/Badges";
 import { Markdown } from "../parts/Markdown";
 import { Outside } from "../parts/Outside";
 import { Remedies } from "../parts/Remedies";
@@ -100,6 +107,7 @@ function Heading({ card, report, children }: HeadingProps) {
         {work && <WorkState work={work} />}
         {work?.verdict && <VerdictBadge verdict={work.verdict} />}
         {work && <HoldsBadge work={work} />}
+        {work && <RewrittenBadge work={work} />}
         {report?.value?.senders_verdict && <SendersBadge {...report.value.senders_verdict} />}
         {handover && <HandoverBadge handover={handover} />}
         {issue && <Outside href={issue.url}>#{issue.number}</Outside>}

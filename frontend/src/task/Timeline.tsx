@@ -41,6 +41,7 @@ const LOOKS: Record<string, [look: string, icon?: LucideIcon, label?: Key]> = {
   question: ["history warn", CircleHelp, "task.asks"],
   verdict: ["history", Scale, "tab.verdict"],
   review: ["history", ScanEye, "role.review"],
+  test_review: ["history", ScanEye, "timeline.test_review"],
   hold: ["history warn", Lock, "tab.holds"],
   acceptance: ["history", LockOpen],
   conflict: ["history warn", GitMergeConflict, "timeline.conflict"],

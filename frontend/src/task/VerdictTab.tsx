@@ -6,6 +6,7 @@ import { Blank, Callout, Lines, OnceLoaded, Ticks } from "../parts/States";
 import { type Loaded, useLoaded } from "../state/hooks";
 import {
   AGENTS,
+  type CrossingReport,
   type Finding,
   type Judgement,
   type LogEntry,
@@ -114,13 +115,26 @@ function Earlier({ entry }: { entry: Judged }) {
   );
 }
 
-type EvidenceProps = Pick<LogEntry, "claims" | "checks" | "sender">;
+type EvidenceProps = Pick<LogEntry, "claims" | "checks" | "sender"> & {
+  crossing?: CrossingReport | null;
+};
 
-const Evidence = ({ claims = [], checks = [], sender }: EvidenceProps) => (
+const Evidence = ({ claims = [], checks = [], crossing, sender }: EvidenceProps) => (
   <>
     {claims.length > 0 && <Claims claims={claims} />}
     {checks.length > 0 && <Checks checks={checks} title={t("verdict.checks") + whose(sender)} />}
+    {crossing && <Crossing {...crossing} title={t("verdict.crossing") + whose(sender)} />}
   </>
+);
+
+const Crossing = ({ summary, rewritten, title }: CrossingReport & { title: string }) => (
+  <section>
+    <h2>{title}</h2>
+    <p>
+      <Ticks text={summary} />
+    </p>
+    <Lines lines={rewritten.map((name) => t("verdict.rewritten", { name }))} />
+  </section>
 );
 
 const whose = (sender?: string | null) =>

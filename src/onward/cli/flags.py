@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import click
 
 from onward.model.errors import OnwardError
-from onward.model.options import MAX_SECONDS, AgentName, OnLimit, Permissions
+from onward.model.options import MAX_SECONDS, AgentName, OnLimit, OnTestChanges, Permissions
 from onward.model.role import Role
 from onward.system.home import Home
 
@@ -126,6 +126,12 @@ owner_flag = click.option("--owner", metavar="ID", help="[default: ONWARD_OWNER,
 role_flag = click.option(
     "--role", type=click.Choice(Role, case_sensitive=False), help="Which of the task's sessions."
 )
+test_changes_flag = click.option(
+    "--test-changes",
+    type=click.Choice(OnTestChanges, case_sensitive=False),
+    help="When a passing test is rewritten: have a second session review that, hold it for you, "
+    "or only report it. [default: review]",
+)
 
 check_flags: Callable[[Any], Any] = _all(
     click.option(
@@ -149,7 +155,7 @@ board_flags: Callable[[Any], Any] = _all(
     click.option("--no-open", is_flag=True, help="Only print the link."),
 )
 landing_flags: Callable[[Any], Any] = _all(
-    folder_flag, check_flags, trust_flag, owner_flag, json_flag
+    folder_flag, check_flags, test_changes_flag, trust_flag, owner_flag, json_flag
 )
 
 run_flags: Callable[[Any], Any] = _all(
@@ -163,6 +169,7 @@ run_flags: Callable[[Any], Any] = _all(
     model_flag,
     click.option("--profile", type=PLACE, metavar="FILE", help="A settings file of the agent's."),
     check_flags,
+    test_changes_flag,
     click.option("--baseline/--no-baseline", default=True, help="Run the checks before step 1."),
     click.option(
         "--require-verified/--no-require-verified", default=None, help="Exit 3 on `unverified`."

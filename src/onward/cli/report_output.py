@@ -66,6 +66,8 @@ def _about(report: Report) -> str:
     """Return why the task needs a person, or else what it is doing or is about."""
     findings = count(len(report.open_findings), "open finding")
     notes = [findings] if report.open_findings and findings not in (report.needs_you or "") else []
+    rewritten = f"{count(report.tests_rewritten, 'test')} rewritten"
+    notes += [rewritten] if report.tests_rewritten else []
     notes += ["pushed"] if report.landing and report.landing.pushed_to else []
     notes += (
         [f"claimed by {report.lease.owner}"] if report.lease and not report.state.is_live else []
@@ -129,6 +131,7 @@ def _sections(report: Report) -> dict[str, list[str]]:
             [f"{styled(h.kind, fg='yellow')}: {styled(h.message)}" for h in report.holds]
         ),
         "Checks": list(_checks(report)),
+        "Tests": _crossing(report),
         "Claims": first(_claims(report)),
         "Changes": diffstat(report.changes or []),
         "Findings": first(
@@ -176,6 +179,15 @@ def _checks(report: Report) -> Iterator[str]:
         if not check.passed:
             tail = [line[:200] for line in check.output.rstrip().splitlines()[-6:]]
             yield from (styled(f"│ {line}", dim=True) for line in [*tail, f"Log: {check.log}"])
+
+
+def _crossing(report: Report) -> list[str]:
+    if report.crossing is None:
+        return []
+    names = [
+        styled(f"rewritten: {one_line(name, 200)}", dim=True) for name in report.crossing.rewritten
+    ]
+    return [styled(shorten(report.crossing.summary, 2000)), *first(names)]
 
 
 def _claims(report: Report) -> list[str]:

@@ -47,6 +47,7 @@ class Work(Struct, frozen=True, kw_only=True):
     updated: float
     open_findings: int
     holds: int
+    tests_rewritten: int
     needs_you: str | None  # why, if nothing will happen until a person acts
     is_pushed: bool
     size: ChangeSize | None
@@ -102,8 +103,8 @@ class TimelineLine(Struct, array_like=True):
 
     at: float
     # From a run's log: asked, said, call, pass, fail, note, step or end. From the history: run,
-    # question, answer, verdict, review, hold, acceptance, conflict, landing, handover, closed or
-    # reopened.
+    # question, answer, verdict, review, test_review, hold, acceptance, conflict, landing, handover,
+    # closed or reopened.
     kind: str
     text: str
 

@@ -9,6 +9,7 @@ from enum import StrEnum
 
 from msgspec import Struct, field
 
+from onward.model.activity import Tokens
 from onward.model.errors import Problem
 from onward.model.holds import Hold
 from onward.model.options import AgentName
@@ -128,6 +129,26 @@ class ReviewGiven(BaseEntry, frozen=True, tag="review"):
     findings: tuple[str, ...]
 
 
+class RewriteReviewed(BaseEntry, frozen=True, tag="test_review"):
+    """A fresh session was asked whether the user's requests call for some rewritten tests."""
+
+    key: str  # of the hold on those tests
+    tests: tuple[str, ...]
+    agent: AgentName
+    requests: str  # a key for what the user had asked by then
+    summary: str = ""
+    findings: tuple[str, ...] = ()
+    failure: str | None = None  # why it gave no answer
+    session: str | None = None
+    run: str | None = None  # whose cost includes this one's. None at `check` and `land`
+    cost_usd: float | None = None
+    tokens: Tokens = Tokens()
+
+    @property
+    def passed(self) -> bool:
+        return not (self.findings or self.failure)
+
+
 class Inspected(BaseEntry, frozen=True, tag="inspection"):
     """The holds on the work have changed. These are all that it has now, accepted or not."""
 
@@ -232,6 +253,7 @@ Entry = (
     | MessagesDelivered
     | MessagesWithdrawn
     | ReviewGiven
+    | RewriteReviewed
     | Inspected
     | HoldsSentBack
     | HoldsAccepted

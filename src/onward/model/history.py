@@ -24,6 +24,7 @@ from onward.model.entries import (
     Reopened,
     Retried,
     ReviewGiven,
+    RewriteReviewed,
     RunEnded,
     RunStarted,
     SessionAdopted,
@@ -143,6 +144,11 @@ class History(Struct, frozen=True, dict=True):
     def review(self) -> ReviewGiven | None:
         """The last finished review of the current attempt."""
         return last(self.attempt, ReviewGiven)
+
+    @property
+    def reviews_outside_runs(self) -> list[RewriteReviewed]:
+        """The reviews of rewritten tests at `check` and `land`, whose cost no run includes."""
+        return [entry for entry in only(self.entries, RewriteReviewed) if entry.run is None]
 
     @cached_property
     def task_state(self) -> TaskState:

@@ -95,6 +95,15 @@ class HoldReport(Struct):
     key: str  # by which it is accepted
 
 
+class CrossingReport(Struct):
+    """What the original tests showed on the new code, and the new tests on the old code."""
+
+    summary: str
+    rewritten: list[str]  # tests that passed before, were changed, and now fail as they were
+    new_tests: int | None  # None if they were not run on the old code
+    new_tests_failing_before: int | None
+
+
 class SendersVerdict(Struct):
     """What the sender's machine found. It is their word, and counts for nothing here."""
 
@@ -137,6 +146,9 @@ class LogEntry(Struct, kw_only=True, omit_defaults=True):
     files: list[str] | None = None
     landing: Landing | None = None
     holds: list[HoldReport] | None = None
+    crossing: CrossingReport | None = None
+    tests: list[str] | None = None
+    session: str | None = None
     by: str | None = None
     kept_ref: str | None = None
 
@@ -203,6 +215,8 @@ class Report(Struct, kw_only=True):
     queued: list[QueuedMessage]
     senders_verdict: SendersVerdict | None
     holds: list[HoldReport]
+    crossing: CrossingReport | None = None  # None if the work changed no test
+    tests_rewritten: int = 0  # of finished work, unless it is held for them
 
 
 def moment(timestamp: float) -> datetime:

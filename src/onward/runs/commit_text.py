@@ -8,9 +8,10 @@ from collections.abc import Iterator
 from onward.model.closing_keywords import closing_nothing
 from onward.model.receipt import Status
 from onward.model.task import Task
-from onward.model.text import fenced, harmless, one_line, shorten
+from onward.model.text import count, fenced, harmless, one_line, shorten, some
 from onward.model.verdict import Verdict
 from onward.redaction import mask
+from onward.tasks.standing import accepted_holds
 
 
 def title(task: Task) -> str:
@@ -25,7 +26,8 @@ def pull_request(task: Task, verdict: Verdict) -> str:
     # Fenced, or the agent's words could mention people or hide the verdict. A fence does not
     # stop them from closing an issue, as a forge may copy the description into a squash commit.
     summary = fenced(_summary(task) or title(task))
-    parts = ("## The agent's summary", summary, *_verdict(verdict), *_review(task, verdict))
+    parts: tuple[str, ...] = ("## The agent's summary", summary, *_verdict(verdict))
+    parts += (*_crossing(task, verdict), *_review(task, verdict))
     return closing_nothing(harmless(mask("\n\n".join(parts)))) + "\n"
 
 
@@ -42,6 +44,19 @@ def _verdict(verdict: Verdict) -> Iterator[str]:
     checks = (f"{check.command}: {check.outcome}" for check in verdict.checks)
     findings = (finding.message for finding in verdict.findings)
     yield fenced("\n".join((verdict.reason, *checks, *findings)))
+
+
+def _crossing(task: Task, verdict: Verdict) -> Iterator[str]:
+    """Yield what the crossing showed, with each hold of the verdict that a person has accepted."""
+    crossing, accepted = verdict.crossing, accepted_holds(task.history)
+    lines = [crossing.summary] if crossing else []
+    if crossing and crossing.rewritten:
+        names = list(crossing.rewritten.names)
+        lines.append(f"{count(len(names), 'test')} rewritten: {some(names, 50)}")
+    lines += (f"Accepted ({h.kind}): {h.message}" for h in verdict.holds if h.key in accepted)
+    if lines:
+        yield "## Tests against code"
+        yield fenced("\n".join(lines))
 
 
 def _review(task: Task, verdict: Verdict) -> Iterator[str]:

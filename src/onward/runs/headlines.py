@@ -55,7 +55,8 @@ def headline(task: Task, now: Standing) -> str:
         return _while_live(now.run, now)
     if now.state.is_live:
         return "Landing, now that the conflict is resolved"
-    return _sent_or_landed(task, now) or _with_its_review(_about_the_work(task, now), now)
+    about_the_work = ", ".join((_about_the_work(task, now), *_rewritten(now)))
+    return _sent_or_landed(task, now) or _with_its_review(about_the_work, now)
 
 
 def needs_you(now: Standing) -> str | None:
@@ -98,8 +99,12 @@ def _sent_or_landed(task: Task, now: Standing) -> str | None:
     )
     is_finished = now.work_state in (State.DONE, State.IDLE) and not now.unfinished
     caveats += [] if is_finished else ["though not finished"]
-    line = ", ".join((f"{where} as {landing.commit[:8]}", *caveats))
+    line = ", ".join((f"{where} as {landing.commit[:8]}", *caveats, *_rewritten(now)))
     return line if landing.is_final else _with_its_review(line, now)
+
+
+def _rewritten(now: Standing) -> list[str]:
+    return [f"{count(now.tests_rewritten, 'test')} rewritten"] if now.tests_rewritten else []
 
 
 def _is_latest_news(task: Task, entry: Entry) -> bool:

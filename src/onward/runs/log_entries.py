@@ -14,7 +14,8 @@ from onward.model.role import Role
 from onward.model.run import Purpose
 from onward.model.text import count, some
 from onward.runs.headlines import failure_after_merge
-from onward.runs.reports import check_report, hold_reports, rounded
+from onward.runs.reports import check_report, crossing_report, hold_reports, rounded
+from onward.runs.rewritten_tests import outcome_of
 
 _WORK = {
     Role.BRAINSTORM: "thinks it through",
@@ -121,8 +122,26 @@ class _Log:
             "checks": [check_report(check, self._baseline) for check in verdict.checks],
             "claims": list(verdict.claims),
             "notes": list(verdict.findings),
+            "crossing": crossing_report(verdict.crossing),
+            "holds": hold_reports(verdict.holds) or None,
         }
-        return "verdict", f"{lead}: {verdict.judgement}, as {verdict.reason}", fields
+        self._holds |= {hold.key: hold for hold in verdict.holds}
+        held = "".join(f"\nHeld ({hold.kind}): {hold.message}" for hold in verdict.holds)
+        return "verdict", f"{lead}: {verdict.judgement}, as {verdict.reason}{held}", fields
+
+    @_describe.register
+    def _(self, reviewed: entries.RewriteReviewed) -> Described:
+        fields = {
+            "agent": reviewed.agent,
+            "session": reviewed.session,
+            "state": "failed" if reviewed.failure else "done",
+            "tests": list(reviewed.tests),
+            "summary": reviewed.summary,
+            "findings": list(reviewed.findings),
+            "cost_usd": rounded(reviewed.cost_usd),
+            "tokens": reviewed.tokens,
+        }
+        return "test_review", f"{outcome_of(reviewed)} {reviewed.summary}".strip(), fields
 
     @_describe.register
     def _(self, asked: entries.QuestionAsked) -> Described:

@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -12,7 +13,8 @@ from onward.agents.protocol import StepResult
 from onward.evidence.checks import init_remedies, require_started
 from onward.evidence.examiner import Examiner
 from onward.model.charter import Charter
-from onward.model.entries import Mending, RunStarted
+from onward.model.crossing import RewrittenTests
+from onward.model.entries import Mending, RewriteReviewed, RunStarted
 from onward.model.errors import ErrorKind, OnwardError, Problem, explain
 from onward.model.holds import HoldKind
 from onward.model.options import AgentName, Permissions
@@ -31,6 +33,7 @@ from onward.runs.handoffs import StepOutcome, complete_handoff
 from onward.runs.onward_requests import mend_holds
 from onward.runs.prompts import step_prompt
 from onward.runs.recorder import RunRecorder
+from onward.runs.rewritten_tests import review_in_words, settle_rewritten_tests
 from onward.runs.step import Step
 from onward.sessions.locating import require_not_live
 from onward.tasks.observing import standing_of
@@ -184,7 +187,7 @@ class Loop:
             recorder.log("note", f"Held ({hold.kind}): {hold.message}")
         was_asked = Request.LIFT_HOLDS in budget.asked or recorder.run.start.mends is Mending.HOLDS
         can_edit = self._spec.permissions is not Permissions.READ
-        if not (now.holds_for_the_agent and can_edit):
+        if not (now.holds_for_the_agent and can_edit) or self._budget_left() == 0:
             return None
         # What is left after one request counts as sent back too, so that no landing asks again.
         if was_asked or budget.steps < budget.max_steps:
@@ -276,11 +279,27 @@ class Loop:
 
     def _judge(self, receipt: Receipt | None, directory: Path) -> None:
         self._recorder.log("step", "Running the checks and verifying the agent's claims")
-        verdict = self._verdict = self._evidence = self.examiner.judge(receipt, directory)
+        verdict = self.examiner.judge(receipt, directory)
+        review, run = partial(self._review_rewritten, directory), self._recorder.run.id
+        verdict = settle_rewritten_tests(self._recorder.reload_task(), verdict, review, run)
+        self._verdict = self._evidence = verdict
         self._recorder.record_verdict(verdict, self.examiner.workspace.tracked)
         if verdict.judgement is not Judgement.VERIFIED:
             kind = "fail" if verdict.judgement.rejects else "note"
             self._recorder.log(kind, f"{verdict.judgement}: {one_line(verdict.reason, 300)}")
+
+    def _review_rewritten(self, directory: Path, rewritten: RewrittenTests) -> RewriteReviewed:
+        from onward.runs.rewrite_review import RewriteReviewer
+
+        recorder, spec = self._recorder, self._spec
+        recorder.log("step", review_in_words(rewritten))
+        recorder.show_check(review_in_words(rewritten), None)
+        reviewer = RewriteReviewer(self._home, recorder.task, rewritten, spec.agent, spec.model)
+        try:
+            reviewer.review(directory, self._budget_left())
+        finally:
+            recorder.record_rewrite_review(reviewer.entry)
+        return reviewer.entry
 
     def _budget_left(self) -> float | None:
         limit = self._options.max_cost

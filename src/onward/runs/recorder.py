@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from onward.model.entries import BaselineTaken, Occasion, VerdictGiven
+from onward.model.entries import BaselineTaken, Occasion, RewriteReviewed, VerdictGiven
 from onward.model.history import Message
 from onward.model.run import Doing, Ending, State
 from onward.model.task import Session, Task, TrackedFiles
@@ -13,7 +13,7 @@ from onward.model.text import one_line
 from onward.model.verdict import CheckResult, Finding, Verdict
 from onward.store.events import EventWriter
 from onward.store.registry import Registry
-from onward.tasks.transitions import lifecycle, messages, runs
+from onward.tasks.transitions import holds, lifecycle, messages, runs
 
 
 class RunRecorder:
@@ -97,6 +97,17 @@ class RunRecorder:
         judged = VerdictGiven(verdict, Occasion.STEP, self.run.id, self.run.facts.steps)
         self.task = runs.record_verdict(self.registry, self.task, judged, tracked)
         self.has_judged_this_step = True
+
+    def record_rewrite_review(self, reviewed: RewriteReviewed) -> None:
+        """Store a review of rewritten tests, and add what it spent to the run's own."""
+        facts = self.run.facts
+        self.add_facts(tokens=facts.tokens.plus(reviewed.tokens))
+        if reviewed.cost_usd is not None:
+            self.add_facts(cost_usd=(facts.cost_usd or 0) + reviewed.cost_usd)
+        with self.registry.transaction():
+            self.save()
+            ours = replace(reviewed, run=self.run.id)
+            self.task = holds.record_rewrite_review(self.registry, self.task, ours)
 
     def end(
         self, ending: Ending, tracked: TrackedFiles, branch: str | None, next_run: str | None

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from onward.model.crossing import Crossing
 from onward.model.entries import (
     Arrived,
     Created,
@@ -18,6 +19,7 @@ from onward.model.history import Message, Run, Worker
 from onward.model.holds import Hold, HoldKind
 from onward.model.report import (
     CheckReport,
+    CrossingReport,
     HoldReport,
     LeaseReport,
     QueuedMessage,
@@ -120,6 +122,8 @@ def build_report(
         queued=queued_messages(now.waiting, now.run),
         holds=hold_reports(now.holds),
         senders_verdict=_senders_verdict(now),
+        crossing=crossing_report(verdict.crossing if verdict else None),
+        tests_rewritten=now.tests_rewritten,
     )
 
 
@@ -172,6 +176,15 @@ def rounded(cost: float | None) -> float | None:
 
 def hold_reports(holds: Iterable[Hold]) -> list[HoldReport]:
     return [HoldReport(each.kind, each.message, each.diff, each.key) for each in holds]
+
+
+def crossing_report(crossing: Crossing | None) -> CrossingReport | None:
+    if crossing is None:
+        return None
+    names = list(crossing.rewritten.names if crossing.rewritten else ())
+    return CrossingReport(
+        crossing.summary, names, crossing.new_tests, crossing.new_tests_failing_before
+    )
 
 
 def _reason(judged: VerdictGiven | None, judgement: Judgement | None) -> str | None:

@@ -17,6 +17,7 @@ from onward.model.entries import (
     Occasion,
     QuestionAsked,
     ReviewGiven,
+    RewriteReviewed,
     RunEnded,
     RunStarted,
     StandIn,
@@ -26,9 +27,11 @@ from onward.model.errors import ErrorKind, Exit
 from onward.model.history import History, Message, Run, TaskState, after, last, only
 from onward.model.holds import Hold
 from onward.model.role import Role
-from onward.model.run import Purpose, State
+from onward.model.run import Purpose, RunFacts, State
 from onward.model.verdict import Changes, Judgement, Verdict
 from onward.model.worktree import Landing
+
+_SETTLED = (State.DONE, State.IDLE)
 
 
 class Folder(Struct, frozen=True):
@@ -97,6 +100,15 @@ class Standing(Struct, frozen=True, kw_only=True):
         return self.judged.verdict if self.judged else None
 
     @property
+    def tests_rewritten(self) -> int:
+        """How many passing tests the finished work has rewritten, unless it is held for them."""
+        crossing = self.verdict.crossing if self.verdict and self.work_state in _SETTLED else None
+        rewritten = crossing.rewritten if crossing else None
+        if rewritten is None or any(hold.key == rewritten.key for hold in self.holds):
+            return 0
+        return len(rewritten.names)
+
+    @property
     def is_live(self) -> bool:
         """True while a run is at work."""
         return self.run is not None and self.run.state.is_live
@@ -141,7 +153,9 @@ def standing(history: History, observed: Observed) -> Standing:
     failed_landing = tried if tried and tried.problem else None
     theirs = None if work or judged else _senders_verdict(history)
     was_stale = history.arrival is not None and history.arrival.verdict_was_stale
-    costs = [each.facts.cost_usd for each in runs if each.facts.cost_usd is not None]
+    spent: list[RunFacts | RewriteReviewed] = [each.facts for each in runs]
+    spent += history.reviews_outside_runs
+    costs = [each.cost_usd for each in spent if each.cost_usd is not None]
     return Standing(
         task_state=history.task_state,
         state=state,
@@ -173,7 +187,7 @@ def standing(history: History, observed: Observed) -> Standing:
         failed_landing=failed_landing,
         stand_in=_stand_in(run, observed.now),
         cost_usd=sum(costs) if costs else None,
-        tokens=Tokens.sum(each.facts.tokens for each in runs),
+        tokens=Tokens.sum(each.tokens for each in spent),
     )
 
 

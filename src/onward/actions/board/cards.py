@@ -139,6 +139,7 @@ def _work(task: Task, now: Standing, needle: str | None) -> Work:
         landed_on=landing.base if landing else None,
         updated=now.updated,
         holds=len(now.holds),
+        tests_rewritten=now.tests_rewritten,
         open_findings=len(now.open_findings),
         needs_you=needs_you(now),
         is_pushed=_is_pushed(now),

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from onward.model.entries import HoldsAccepted, HoldsSentBack, Inspected
+from onward.model.entries import HoldsAccepted, HoldsSentBack, Inspected, RewriteReviewed
 from onward.model.history import last
 from onward.model.holds import Hold, HoldKind, Stash
 from onward.model.task import Task
@@ -30,6 +30,10 @@ def record_wrong_code(registry: Registry, task: Task, holds: Iterable[Hold]) -> 
     known = earlier.holds if earlier else ()
     found = (*(hold for hold in known if hold.kind is not HoldKind.WRONG_CODE), *holds)
     return task if set(found) == set(known) else change(registry, task, Inspected(found))
+
+
+def record_rewrite_review(registry: Registry, task: Task, reviewed: RewriteReviewed) -> Task:
+    return change(registry, task, reviewed)
 
 
 def send_back(registry: Registry, task: Task, holds: Iterable[Hold]) -> Task:
