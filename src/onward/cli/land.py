@@ -102,6 +102,7 @@ def review(name: str | None, fix: bool, detach: bool, as_json: bool, **chosen: A
 @flags.anyway_flag
 @flags.base_flag
 @flags.check_flags
+@flags.test_changes_flag
 @flags.refresh_flag
 @flags.trust_flag
 @flags.owner_flag

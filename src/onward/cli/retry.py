@@ -18,6 +18,7 @@ from onward.system.home import Home
 @flags.model_flag
 @flags.base_flag
 @flags.check_flags
+@flags.test_changes_flag
 @flags.owner_flag
 @flags.trust_flag
 @flags.detach_flag

@@ -12,6 +12,7 @@ from onward.cli.flags import (
     optional_task_argument,
     refresh_flag,
     tasks_argument,
+    test_changes_flag,
     this_branch_flag,
     trust_flag,
 )
@@ -56,13 +57,15 @@ def stop(names: tuple[str, ...], everything: bool, dry_run: bool, as_json: bool)
 @click.command()
 @optional_task_argument
 @check_flags
+@test_changes_flag
 @this_branch_flag
 @refresh_flag
 @trust_flag
 @json_flag
 def check(name: str | None, trust: bool, as_json: bool, **chosen: Any) -> None:
-    """Run a task's checks again, for a new verdict. No agent is started.
+    """Run a task's checks again, for a new verdict.
 
+    No agent is started, except a read-only one to review newly rewritten tests.
     Inside a task's worktree, TASK may be left out.
 
     \b

@@ -187,6 +187,7 @@ def _in_words(report: Report) -> str:
         report.question and f"Question for the user: {report.question}",
         f"{problem.message} {problem.hint}" if problem else None,
         f"Verdict: {report.verdict}: {report.reason}" if report.verdict else "Verdict: none",
+        f"Tests: {report.crossing.summary}" if report.crossing else None,
         *(f"Held, until the user accepts it: {each.message}" for each in report.holds[:20]),
         *(f"Finding: {one_line(each.message, 500)}" for each in report.findings[:20]),
         f"Task: {report.handle} ({report.state}). The `continue` tool goes on in its session.",

@@ -15,6 +15,7 @@ from onward.model.options import (
     AgentOptions,
     CommandLine,
     OnLimit,
+    OnTestChanges,
     Options,
     Permissions,
     Text,
@@ -28,6 +29,7 @@ MAX_BYTES = 1_000_000
 PROJECT_FILE = ".onward.toml"
 _RESERVED = "HOME CLAUDE_CONFIG_DIR CODEX_HOME ONWARD_HOME ONWARD_PORT ONWARD_TASK PWD".split()
 _CHOICES = {"agent": AgentName, "permissions": Permissions, "on_limit": OnLimit}
+_CHOICES |= {"test_changes": OnTestChanges}
 _URL = r"\A\s*https?://[^\s/\[]\S*\s*\Z|\Ahttps?://\[[\da-f:]+\]\S*\Z"
 
 Settings = TypeVar("Settings", bound=Struct)

@@ -11,7 +11,9 @@ from onward.model.activity import Tokens
 from onward.model.entries import Occasion, VerdictGiven
 from onward.model.history import Run, only
 from onward.model.housekeeping import AgentUsage, DayUsage, RepositoryUsage, Spent, Usage
+from onward.model.options import AgentName
 from onward.model.report import moment
+from onward.model.run import RunFacts
 from onward.model.text import encodable
 from onward.model.verdict import Judgement
 from onward.runs.reports import rounded
@@ -24,19 +26,24 @@ Key = TypeVar("Key")
 
 
 class _Counted(NamedTuple):
-    run: Run
+    """A run, or a review of rewritten tests that no run includes."""
+
+    at: float
+    agent: AgentName
     project: Path
-    judgements: list[Judgement]  # one for each time that its agent said it was done
+    facts: RunFacts
+    run: Run | None = None
+    judgements: tuple[Judgement, ...] = ()  # one for each time that its agent said it was done
 
     @property
     def day(self) -> date:
-        return moment(self.run.start.at).astimezone().date()
+        return moment(self.at).astimezone().date()
 
 
 def total_usage(home: Home, since: float | None) -> Usage:
     """Add up the runs that started at `since` or later. A sender's runs are not ours."""
     with Registry(home) as registry:
-        runs = sorted(_runs(registry, since or 0), key=lambda each: each.run.start.at)
+        runs = sorted(_runs(registry, since or 0), key=lambda each: each.at)
     return Usage(
         since=None if since is None else moment(since),
         total=Spent(**_sums(runs)),
@@ -48,8 +55,7 @@ def total_usage(home: Home, since: float | None) -> Usage:
             for path, sums in _by(runs, lambda each: each.project)
         ],
         agents=[
-            AgentUsage(agent=agent, **sums)
-            for agent, sums in _by(runs, lambda each: each.run.spec.agent)
+            AgentUsage(agent=agent, **sums) for agent, sums in _by(runs, lambda each: each.agent)
         ],
     )
 
@@ -59,9 +65,14 @@ def _runs(registry: Registry, since: float) -> Iterator[_Counted]:
     for task in registry.tasks():
         judged = [v for v in only(task.history.own, VerdictGiven) if v.occasion is Occasion.STEP]
         for run in (each for each in task.history.own_runs if each.start.at >= since):
-            judgements = [each.verdict.judgement for each in judged if each.run == run.id]
-            with_progress = run if run.end else registry.run(run.id)
-            yield _Counted(with_progress, project_of(task.project_folder), judgements)
+            judgements = tuple(each.verdict.judgement for each in judged if each.run == run.id)
+            now = run if run.end else registry.run(run.id)
+            project = project_of(task.project_folder)
+            yield _Counted(run.start.at, run.spec.agent, project, now.facts, now, judgements)
+        for review in task.history.reviews_outside_runs:
+            if review.sender is None and review.at >= since:
+                facts = RunFacts(cost_usd=review.cost_usd, tokens=review.tokens)
+                yield _Counted(review.at, review.agent, project_of(task.project_folder), facts)
 
 
 def _project_of(folder: str) -> Path:
@@ -79,15 +90,16 @@ def _by(runs: list[_Counted], key: Callable[[_Counted], Key]) -> list[tuple[Key,
 
 def _sums(counted: list[_Counted]) -> dict[str, Any]:
     """Return the fields of `Spent`. A run that never started its agent is known to be free."""
-    runs = [each.run for each in counted]
-    costs = [run.facts.cost_usd for run in runs if run.facts.cost_usd is not None]
+    runs = [each.run for each in counted if each.run]
+    costs = [each.facts.cost_usd for each in counted if each.facts.cost_usd is not None]
+    tokens = Tokens.sum(each.facts.tokens for each in counted)
     unknown = sum(run.facts.cost_usd is None and run.facts.steps > 0 for run in runs)
     judgements = [judgement for each in counted for judgement in each.judgements]
     return {
         "runs": len(runs),
-        "cost_usd": None if unknown and not costs else rounded(sum(costs, 0.0)),
+        "cost_usd": None if (unknown or tokens.total) and not costs else rounded(sum(costs, 0.0)),
         "unknown_cost_runs": unknown,
-        "tokens": Tokens.sum(run.facts.tokens for run in runs),
+        "tokens": tokens,
         "seconds": round(sum(max(0, run.updated - run.start.at) for run in runs), 1),
         "dones": len(judgements),
         "false_dones": judgements.count(Judgement.CONTRADICTED),

@@ -7,6 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from onward.actions.task._changed_settings import advice
+from onward.actions.task._rewritten_tests import with_rewrites_settled
 from onward.actions.task.check import examiner_of_work, receipt_of_work
 from onward.evidence.checks import init_remedies, require_started
 from onward.evidence.holds.inspection import inspect
@@ -252,9 +253,11 @@ class WorktreeMerge:
     def _judge(self, receipt: Receipt | None) -> Verdict:
         home = self._registry.home
         examiner = examiner_of_work(home, self.task, self._now, self._show)
-        verdict = examiner.judge(receipt, new_log_folder(home, "land"))
+        logs = new_log_folder(home, "land")
+        verdict = examiner.judge(receipt, logs)
         unchanged = f"The base is as it was. {advice(self.task, self._findings)}"
         require_started(verdict.checks, unchanged, *init_remedies(self.task))
+        verdict = with_rewrites_settled(self._registry, self.task, verdict, logs, self._show)
         return self._record(verdict, examiner.workspace)
 
     def _record(self, verdict: Verdict, workspace: Workspace) -> Verdict:

@@ -14,6 +14,7 @@ from onward.actions.task._folders import (
     usable_folder,
 )
 from onward.actions.task._leases import owner_or_default
+from onward.actions.task._rewritten_tests import require_person_to_loosen
 from onward.actions.task._task_lock import LockedTask
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.history import Run, TaskState
@@ -97,6 +98,7 @@ def start_run(
     The caller has the admission lock and the task's. Nothing is stored until all is vetted.
     """
     home, task, spec = registry.home, locked.task, plan.spec
+    require_person_to_loosen(registry, task, choices)
     names_its_base = choices.worktree and (choices.base or task.options.base or task.issue)
     if not (choices.this_branch or names_its_base):
         require_same_branch(task)
@@ -163,6 +165,7 @@ def _with_settings(registry: Registry, task: Task, choices: Choices) -> tuple[Ta
 
 def settle_checks(registry: Registry, task: Task, choices: Choices) -> Task:
     """Return the task with a parcel's checks either trusted or replaced by the caller's."""
+    require_person_to_loosen(registry, task, choices)
     if not task.offered_checks:
         return task
     from onward.actions.task._project_settings import settle_offered_checks

@@ -9,6 +9,7 @@ from onward.actions.task._changed_settings import advice, refresh_and_set_up
 from onward.actions.task._chosen_options import Choices, apply_choices
 from onward.actions.task._folders import usable_folder
 from onward.actions.task._inspect import Inspector
+from onward.actions.task._rewritten_tests import with_rewrites_settled
 from onward.actions.task._start_run import settle_checks
 from onward.actions.task._task_lock import busy, task_lock
 from onward.evidence.checks import init_remedies, require_started
@@ -33,7 +34,7 @@ from onward.tasks.transitions.runs import record_verdict
 
 
 def check_task(home: Home, name: str, choices: Choices, progress: CheckProgress) -> Report:
-    """Add a new verdict, with no agent. Finished work is then `done` or `rejected` by it."""
+    """Add a new verdict, with no run. Finished work is then `done` or `rejected` by it."""
     with Registry(home) as registry:
         with task_lock(registry, name, "being checked") as (_, task):
             now = standing_of(registry, task)
@@ -48,9 +49,11 @@ def check_task(home: Home, name: str, choices: Choices, progress: CheckProgress)
             task = refresh_and_set_up(registry, task, choices, progress, noticed.append)
             task = settle_checks(registry, task, choices)
             examiner = examiner_of_work(home, task, now, progress)
-            verdict = examiner.judge(receipt_of_work(now), new_log_folder(home, "check"))
+            logs = new_log_folder(home, "check")
+            verdict = examiner.judge(receipt_of_work(now), logs)
             unchanged = f"The verdict is as it was. {advice(task, noticed)}"
             require_started(verdict.checks, unchanged, *init_remedies(task))
+            verdict = with_rewrites_settled(registry, task, verdict, logs, progress)
             run, workspace = now.work.id if now.work else None, examiner.workspace
             judged = VerdictGiven(verdict, Occasion.CHECK, run, changes=workspace.measure())
             found = inspect(home, replace(task, tracked=workspace.tracked))
