@@ -144,6 +144,16 @@ def test_ask_always_holds_and_only_a_person_may_loosen_it(machine):
     assert reviews(machine) == []
 
 
+def test_what_the_implementer_queues_for_itself_is_no_request(machine, model):
+    model.plays(Shell(f"onward continue t '{ACCOUNT}'"))
+
+    held = rewriting(machine, review(FINDING), *report(), flags=["--permissions", "shell"])
+
+    assert (ACCOUNT in model.sent(-3), REQUEST in model.sent(-3)) == (False, True)
+    assert f"<from-the-user>\n{ACCOUNT}" in model.sent()
+    assert (kinds(held), len(reviews(machine))) == (["tests_changed"], 1)
+
+
 def test_the_review_can_be_stopped_and_nothing_is_verified_meanwhile(machine, model):
     silence = Hold()
     rewriting(machine, silence, flags=["--detach"])

@@ -111,6 +111,7 @@ class MessageAdded(BaseEntry, frozen=True, tag="message"):
     role: Role
     text: str
     answers: str | None = None  # the id of the question that it answers
+    by_own_agent: bool = False  # the task's live run queued it itself, so no person asked for it
 
 
 class MessagesDelivered(BaseEntry, frozen=True, tag="delivered"):

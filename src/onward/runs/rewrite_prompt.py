@@ -7,7 +7,8 @@ from pathlib import Path
 
 from onward.agents.protocol import Agent
 from onward.model.crossing import RewrittenTests
-from onward.model.history import Message
+from onward.model.entries import MessageAdded
+from onward.model.history import Message, only
 from onward.model.role import Role
 from onward.model.session_digest import OPENING, quote_user
 from onward.model.task import Task
@@ -39,9 +40,18 @@ Nobody can answer a question: if you cannot tell, that is a finding."""
 
 
 def requests_of(task: Task) -> list[Message]:
-    """Return what the user has asked of the work. What they told a reviewer is left out."""
-    is_reviewed = any(run.spec.is_review for run in task.history.runs)
-    return [m for m in task.history.messages if not (is_reviewed and m.role is Role.REVIEW)]
+    """Return what the user has asked of the work.
+
+    What they told a reviewer is left out, and so is what the implementer queued for itself.
+    """
+    history = task.history
+    is_reviewed = any(run.spec.is_review for run in history.runs)
+    left_out = {
+        each.id
+        for each in only(history.entries, MessageAdded)
+        if each.by_own_agent or (is_reviewed and each.role is Role.REVIEW)
+    }
+    return [message for message in history.messages if message.id not in left_out]
 
 
 def requests_key(task: Task) -> str:

@@ -10,7 +10,9 @@ from onward.store.registry import Registry
 from onward.tasks.transitions._change import change
 
 
-def add_message(registry: Registry, task: Task, role: Role, text: str) -> Task:
+def add_message(
+    registry: Registry, task: Task, role: Role, text: str, *, by_own_agent: bool = False
+) -> Task:
     """Queue a message for a role. If that role has an open question, this is the answer.
 
     Saying the same thing twice before it is delivered, as a retry does, says it once.
@@ -21,7 +23,8 @@ def add_message(registry: Registry, task: Task, role: Role, text: str) -> Task:
         is_repeat = any(each.text == text for each in task.history.waiting_messages(role))
         if is_repeat and question is None:
             return task
-        return change(registry, task, MessageAdded(role, text, question.id if question else None))
+        answers = question.id if question else None
+        return change(registry, task, MessageAdded(role, text, answers, by_own_agent))
 
 
 def mark_delivered(registry: Registry, task: Task, messages: Iterable[Message]) -> Task:
