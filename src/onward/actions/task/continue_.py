@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from onward.actions.task._caller import calling_run
 from onward.actions.task._chosen_options import Choices, apply_choices, vet_prompt
 from onward.actions.task._folders import follow_move
 from onward.actions.task._leases import require_available
@@ -79,6 +80,7 @@ def _join(registry: Registry, task: Task, run: Run, prompt: str | None, choices:
         )
     noticed = []
     if prompt is not None:
-        task = add_message(registry, task, role, prompt)
+        is_own = (caller := calling_run(registry)) is not None and caller.id == run.id
+        task = add_message(registry, task, role, prompt, by_own_agent=is_own)
         noticed = [_QUEUED if role is run.spec.role else _AFTER_REVIEW]
     return build_report(registry, task, standing_of(registry, task), noticed)
