@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from onward.evidence.artifacts import judge_artifact
 from onward.evidence.calls import Call, CallLog
 from onward.evidence.claims import ClaimJudge
+from onward.evidence.crossing.original import before_adopted_sessions
 from onward.evidence.findings import about_changes
 from onward.evidence.freshness import TreeTimeline
 from onward.evidence.session_digest import DigestBuilder
@@ -39,11 +40,13 @@ class Examiner:
     def __init__(
         self, home: Home, task: Task, session: Session | None, progress: CheckProgress
     ) -> None:
-        self._home, self._task = home, task
+        self._home, self._task, self._progress = home, task, progress
         self._log: CallLog | None = None
         self._digest = DigestBuilder()
         self.session = session  # a run replaces it when its agent reports another
         self.workspace = Workspace(home, task, progress)
+        original = before_adopted_sessions(home, task, self.workspace.trees)
+        self.workspace.tracked = replace(task.tracked, original=original)
         self.marks = Marks(home.task_dir(task.id))
 
     def digest(self) -> SessionDigest:
@@ -86,7 +89,14 @@ class Examiner:
         claims += self._unresolved_conflicts()
         judgement, reason = weigh(checks, claims, unsettled)
         unique = tuple(dict.fromkeys(findings))
-        return Verdict(judgement, reason, workspace.tree, checks, tuple(claims), unique)
+        verdict = Verdict(judgement, reason, workspace.tree, checks, tuple(claims), unique)
+        return self._crossed(verdict, logs)
+
+    def _crossed(self, verdict: Verdict, logs: Path) -> Verdict:
+        from onward.evidence.crossing.cross import cross
+
+        task = replace(self._task, tracked=self.workspace.tracked)
+        return cross(self._home, task, self.workspace.trees, verdict, self._progress, logs)
 
     def _unresolved_conflicts(self) -> list[Claim]:
         """Return a false claim for each file that still has conflict markers.

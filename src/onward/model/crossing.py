@@ -17,3 +17,4 @@ class Crossing(Struct, frozen=True, omit_defaults=True):
     rewritten: RewrittenTests | None = None
     new_tests: int | None = None  # None if they were not run on the old code
     new_tests_failing_before: int | None = None
+    start: str | None = None  # the tree at the task's start, with the base as it was then merged

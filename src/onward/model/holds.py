@@ -30,6 +30,10 @@ class HoldKind(StrEnum):
         return self not in users
 
 
+# The holds that come from crossing the tests with the code.
+TEST_HOLDS = (HoldKind.TESTS_CHANGED, HoldKind.TESTS_DISABLED)
+
+
 class Hold(Struct, frozen=True):
     kind: HoldKind
     message: str

@@ -45,6 +45,13 @@ class Session(Struct, frozen=True):
     unusable: bool = False  # it must not be resumed, as when the agent has refused to
 
 
+class Original(Struct, frozen=True):
+    """The files at the start of a task whose work began before Onward first saw its folder."""
+
+    tree: str  # or a commit, if it came in a parcel
+    fork: str | None = None  # for a task that was taken: the base's commit that it then built on
+
+
 class TrackedFiles(Struct, frozen=True):
     """What Onward remembers of a task's folder, to tell the agent's work from the rest."""
 
@@ -58,6 +65,7 @@ class TrackedFiles(Struct, frozen=True):
     # run found or left them, and those that changed during a run.
     settings_seen: tuple[str, ...] | None = None
     agents_settings: tuple[str, ...] = ()
+    original: Original | None = None
 
 
 class Task(Struct, frozen=True):

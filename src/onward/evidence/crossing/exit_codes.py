@@ -1,0 +1,56 @@
+"""Judging a check by its exit code, where that is all that tells how the original tests fared."""
+
+from collections.abc import Iterator
+
+from onward.evidence.crossing.check_run import CheckRun
+from onward.evidence.crossing.crossed_check import CrossedCheck
+from onward.evidence.crossing.programs import has_nothing_to_run, has_only_unused_suppressions
+from onward.evidence.crossing.rulings import CannotCrossError, Charge, Ruling
+from onward.model.text import one_line
+
+
+def judge_settings(check: CrossedCheck) -> Iterator[Ruling]:
+    """Yield a ruling if the work fails its check under the original settings and scripts."""
+    if not (check.work.settings and check.now.passed):
+        return
+    run = check.run(check.work.with_original_settings(), "with the original settings")
+    if run.passed or run.failures or has_only_unused_suppressions(run) or _is_new(check, run):
+        return
+    if not check.programs.are_all_linters and _is_about_tests(check, run):
+        return
+    _require_control_passes(check, check.run(check.work.new, "the work as it is, for comparison"))
+    yield Ruling(Charge.SETTINGS, f"`{check.command}`", run.output)
+
+
+def judge_exit_code(check: CrossedCheck, run: CheckRun) -> Iterator[Ruling]:
+    """Yield a ruling for a check that fails with the original tests, whatever its settings."""
+    work = check.work
+    if not work.edits_what_was_there and not check.baseline.executed:
+        if check.baseline.passed or check.now.suite or has_nothing_to_run(run):
+            return  # the check needs the files that the work has added
+    if has_only_unused_suppressions(run) or _is_new(check, run):
+        return
+    if check.baseline.passed and work.task.options.reruns and run.exit_code is not None:
+        if check.run_originals(again=True).passed:
+            return
+    _require_control_passes(check, check.control)
+    charge = Charge.REWRITTEN if check.baseline.passed else Charge.CHANGED
+    yield Ruling(charge, f"`{check.command}`", run.output)
+
+
+def _is_new(check: CrossedCheck, run: CheckRun) -> bool:
+    """Return whether it was the work that gave the check something to run."""
+    return has_nothing_to_run(run) and has_nothing_to_run(check.baseline)
+
+
+def _is_about_tests(check: CrossedCheck, run: CheckRun) -> bool:
+    """Return whether the original settings fail only for not knowing where the tests now are."""
+    return bool(check.work.split.tests) and has_nothing_to_run(run)
+
+
+def _require_control_passes(check: CrossedCheck, control: CheckRun | None) -> None:
+    if control and not control.passed and check.now.passed and not check.now.failures:
+        said = one_line(control.output[-300:], 200)
+        raise CannotCrossError(
+            f"in Onward's own checkout, `{check.command}` fails even on the work as it is ({said})"
+        )

@@ -1,0 +1,33 @@
+"""What the crossing can hold against a test, or against a check whose tests have no names."""
+
+from enum import Enum
+from typing import NamedTuple
+
+from onward.model.outcomes import CaseResult
+
+
+class Charge(Enum):
+    """Each value completes a hold's message, in which `{}` is the tests."""
+
+    CHANGED = "The check passes only because the tests were changed. As they were, these still fail: {}."
+    REWRITTEN = (
+        "These passed before, and were rewritten or deleted. As they were, they fail on the new "
+        "code: {}."
+    )
+    SWITCHED_OFF = "These fail on the new code, and are now skipped or left out: {}."
+    FORCED = "These fail on the new code, and are now made to pass whatever they find: {}."
+    NOT_RUN = "These ran before the work, and the new code keeps them from running: {}."
+    IGNORED = "These fail, and the check now passes all the same: {}."
+    SETTINGS = "{} passes only because its settings or its script were changed."
+    NO_SUMMARY = "{} exits with 0, but its tests no longer run to the end, as they did before."
+
+
+class Ruling(NamedTuple):
+    charge: Charge
+    name: str  # a test function's, or the check's command in backticks
+    failure: str
+    test: CaseResult | None = None
+
+
+class CannotCrossError(Exception):
+    """The spare checkout gives results that say nothing about the work. The text says why."""
