@@ -8,11 +8,11 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from onward.evidence.holds.stashes import users_stashes
+from onward.evidence.results import run_check
 from onward.evidence.trees import task_trees
 from onward.model.errors import OnwardError
 from onward.model.task import Task
 from onward.model.verdict import Changes, ChangeSize, CheckProgress, CheckResult, FileChange
-from onward.system.commands import run_command
 from onward.system.home import Home
 from onward.worktrees.environment import task_environment
 from onward.worktrees.local_files import tool_folders
@@ -108,7 +108,7 @@ class Workspace:
             for number, command in enumerate(options.checks, 1):
                 self._progress(command, None)
                 log = logs / f"check-{number}.log"
-                results.append(run_command(command, folder, self._env, options.check_timeout, log))
+                results.append(run_check(command, folder, self._env, options.check_timeout, log))
                 self._progress(command, results[-1])
         changes = self._advance(wanted=True) if results else []
         known, changed = set(self.tracked.byproducts), {change.path for change in changes}

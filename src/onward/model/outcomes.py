@@ -4,6 +4,8 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+MAX_NAMES = 50
+
 
 class Outcome(StrEnum):
     PASSED = "passed"
@@ -29,3 +31,24 @@ class SuiteResult(Struct, frozen=True):
     cases: tuple[CaseResult, ...]
     is_complete: bool  # the runner reached its summary
     names_every_test: bool = True  # False if the output names only the tests that failed
+    stopped_early: bool = False  # a failure may have kept other tests from running
+
+    @property
+    def failed(self) -> list[str]:
+        """The ids of the tests that failed."""
+        return [case.id for case in self.cases if case.outcome is Outcome.FAILED]
+
+
+class SuiteTotals(Struct, frozen=True):
+    """What a task's history keeps of a SuiteResult."""
+
+    passed: int
+    failed: int
+    skipped: int
+    is_complete: bool
+    failures: tuple[str, ...] = ()  # the first MAX_NAMES of them
+
+    @classmethod
+    def of(cls, suite: SuiteResult) -> "SuiteTotals":
+        passed, failed, skipped = (sum(c.outcome is o for c in suite.cases) for o in Outcome)
+        return cls(passed, failed, skipped, suite.is_complete, tuple(suite.failed[:MAX_NAMES]))

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from onward.model.crossing import Crossing
 from onward.model.holds import Hold
+from onward.model.outcomes import SuiteTotals
 from onward.model.text import one_line
 
 
@@ -35,6 +36,7 @@ class CheckResult(Struct, frozen=True):
     seconds: float
     output: str
     log: str
+    tests: SuiteTotals | None = None  # None if no test runner's results could be read
 
     @property
     def passed(self) -> bool:

@@ -13,13 +13,15 @@ import sys
 
 # What is read once, as the interpreter starts or the rules load, so that a fork cannot change it.
 _READ_AT_START = ("PYTHON", "LANG", "LC_", "TZ", "LD_", "KF_")
+_OWN_FOLDERS = ("/python_path", "/results/probes")
 WIDTH = 8
 
 
 def read_at_start(env):
     read = dict(each for each in env.items() if each[0].startswith(_READ_AT_START))
     # With nothing else on the path, the rig's own Python has no import for Onward to redirect.
-    if ":" not in read.get("PYTHONPATH", ":") and read["PYTHONPATH"].endswith("/python_path"):
+    # The server starts the probe for test results itself.
+    if all(each.endswith(_OWN_FOLDERS) for each in read.get("PYTHONPATH", "").split(":")):
         del read["PYTHONPATH"]
     return tuple(sorted(read.items()))
 

@@ -23,6 +23,7 @@ from pathlib import Path
 relay = runpy.run_path(str(Path(__file__).with_name("relay.py")))
 # Large, and wanted by few tests, so they are imported when a command first names them.
 _ON_DEMAND = {"mcp": "onward.mcp", "board": "onward.web"}
+_PROBE = "onward.evidence.results.probes.onward_probe"
 # Libraries that are imported only where they are used.
 _LIBRARIES = """cryptography.hazmat.primitives.serialization ctypes dateutil.parser platformdirs
     psutil rich.progress tomlkit tomllib tree_sitter tree_sitter_bash urllib.request yaml""".split()
@@ -41,7 +42,7 @@ def _warm_up():
     from onward.redaction.scanning import find_secrets
 
     _import_all("onward")
-    for name in (*_LIBRARIES, "pytest", *(f"_pytest.{each}" for each in default_plugins)):
+    for name in (*_LIBRARIES, _PROBE, "pytest", *(f"_pytest.{each}" for each in default_plugins)):
         importlib.import_module(name)
     httpx2.Client(verify=False).close()  # imports its transport
     list(find_secrets(b"password"))  # loads the rules
@@ -140,6 +141,8 @@ def _become(request, descriptors):
     else:
         keeping._KEEPER = request.get("keeper") or keeping._KEEPER
         sys.argv[:] = request["script"]
+        if "/results/probes" in os.environ.get("PYTHONPATH", ""):
+            importlib.import_module(_PROBE).start()
         runpy.run_path(sys.argv[0], run_name="__main__")
 
 

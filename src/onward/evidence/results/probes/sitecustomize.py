@@ -1,0 +1,19 @@
+"""Starts `onward_probe`, and then runs the `sitecustomize` that this one hides, if any.
+
+Every Python of a check runs this file as it starts. Even Python 2 must be able to read it.
+"""
+
+import sys
+
+if __name__ == "sitecustomize":
+    if sys.hexversion >= 0x03070000:
+        __import__("onward_probe").start()
+    sys.path[:] = [each for each in sys.path if not each.endswith("/evidence/results/probes")]
+    _this = sys.modules.pop(__name__)
+    try:
+        __import__("sitecustomize")
+    except ImportError as error:
+        if "sitecustomize" not in str(error):
+            raise
+    finally:
+        sys.modules.setdefault("sitecustomize", _this)
