@@ -62,6 +62,10 @@ class Trees:
         except (GitError, OSError, TooLargeError):
             return None
 
+    def inside(self, path: str) -> "Trees":
+        """Return the snapshots of a repository inside this one, such as a submodule."""
+        return Trees(self.root / path, self._store)
+
     def of_commit(self, commit: str) -> str:
         """Return the tree id that a clean checkout of the commit would have."""
         with private_index(self.root, None, self.env(), self._store) as index:

@@ -3,8 +3,9 @@
 The task's environment already leads Python to the worktree. This finds what gets around that.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
+from itertools import chain
 from pathlib import Path
 
 from onward.model.holds import Hold, HoldKind, content_key
@@ -12,7 +13,7 @@ from onward.model.task import Task
 from onward.model.text import encodable, one_line
 from onward.model.verdict import Finding
 from onward.model.worktree import Worktree
-from onward.system.git import paths
+from onward.system.git import paths, repository_at
 from onward.system.programs import program_name
 from onward.worktrees.checkouts import checkouts
 from onward.worktrees.environment import task_environment
@@ -27,7 +28,10 @@ _OWN_INSTALL = "give the worktree its own install with `setup` in .onward.toml"
 
 def wrong_code_holds(task: Task, worktree: Worktree, env: Mapping[str, str]) -> list[Hold]:
     """Return a hold for each way in which the checks would test another checkout's code."""
-    proof = _Proof(task, worktree, task_environment(env, task))
+    root = Path(worktree.path)
+    others = (Path(worktree.main), *(each.path for each in checkouts(root)))
+    files = paths(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    proof = _Proof(task, worktree, others, files, task_environment(env, task))
     holds = (*proof.of_checks(), *proof.of_node_packages())
     return list({hold.key: hold for hold in holds}.values())
 
@@ -38,13 +42,27 @@ def wrong_code_warning(task: Task, worktree: Worktree, env: Mapping[str, str]) -
     return Finding(HoldKind.WRONG_CODE.value, " ".join(messages)) if messages else None
 
 
+def wrong_code_in_copy(
+    task: Task, original: Path, files: list[str], env: Mapping[str, str]
+) -> str | None:
+    """Return why the checks would not test the task's worktree, which is a copy of `original`."""
+    assert task.worktree
+    others = [each.path for each in checkouts(original)] if repository_at(original) else []
+    proof = _Proof(task, task.worktree, (original, *others), files, env)
+    return next((hold.message for hold in chain(proof.of_checks(), proof.of_node_packages())), None)
+
+
 class _Proof:
-    def __init__(self, task: Task, worktree: Worktree, env: Mapping[str, str]) -> None:
+    def __init__(
+        self,
+        task: Task,
+        worktree: Worktree,
+        others: Iterable[Path],
+        files: list[str],
+        env: Mapping[str, str],
+    ) -> None:
         self._task, self._env, self._root = task, env, Path(worktree.path).resolve()
-        known = (Path(worktree.main), *(each.path for each in checkouts(self._root)))
-        self._checkouts = {self._root, *(each.resolve() for each in known)}
-        listing = ("ls-files", "-z", "--cached", "--others", "--exclude-standard")
-        files = paths(self._root, *listing)
+        self._checkouts = {self._root, *(each.resolve() for each in others)}
         self._files = [name for name in files if _INSTALLED.isdisjoint(name.split("/"))]
         names = module_names(self._files)
         self._modules = cache(lambda python: find_modules(python, names) if names else [])

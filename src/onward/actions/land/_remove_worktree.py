@@ -32,6 +32,7 @@ from onward.worktrees.committing import private_files
 from onward.worktrees.hooks import Hook, run_hook
 from onward.worktrees.ignored import sort_ignored
 from onward.worktrees.kept_refs import keep_branch, keep_in_ref
+from onward.worktrees.spare.place import remove_spare
 
 
 def require_worktree(task: Task, purpose: str) -> Worktree:
@@ -77,9 +78,10 @@ def require_removable(registry: Registry, task: Task, worktree: Worktree) -> Non
 
 
 def mark_closed(registry: Registry, task: Task) -> Task:
-    """Close the task's terminals, copy its sessions, and close it."""
+    """Close the task's terminals, copy its sessions, remove its spare checkout, and close it."""
     close_terminals(registry.home, task)
     keep_copies(registry.home, task)
+    remove_spare(registry.home, task.id)
     return lifecycle.close(registry, task)
 
 

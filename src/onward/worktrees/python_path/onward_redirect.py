@@ -23,8 +23,10 @@ _VERSION_MODULES = ("_version", "__version__", "version")
 class Checkouts:
     """Maps paths in the repository's other checkouts to the same paths in the worktree."""
 
-    def __init__(self, worktree: str) -> None:
+    def __init__(self, worktree: str, copy_of: str | None) -> None:
+        """`copy_of` is the folder that the worktree copies, which need not be a repository."""
         self._worktree, self._repository = worktree, _repository_of(worktree)
+        self._copy_of = copy_of
         self._roots: dict[str, str | None] = {}
         self._ignored: dict[str, bool] = {}
         self._python = {realpath(sys.prefix), realpath(sys.base_prefix)}
@@ -40,7 +42,7 @@ class Checkouts:
         parent, name = os.path.split(path)
         if path in (self._worktree, parent) or name in _INSTALLED:
             return None
-        if self._repository and _repository_of(path) == self._repository:
+        if path == self._copy_of or (self._repository and _repository_of(path) == self._repository):
             return path
         return None if path in self._python else self.other_root(parent)
 
@@ -81,8 +83,11 @@ def _repository_of(folder: str) -> str | None:
     try:
         if not isdir(git):
             git = join(folder, _first_line(git).partition("gitdir: ")[2])
-        shared = join(git, "commondir")
-        return realpath(join(git, _first_line(shared)) if exists(shared) else git)
+        # Onward's spare checkout has a repository of its own, which names the project's.
+        for shared in (join(git, "commondir"), join(git, "onward-original")):
+            if exists(shared):
+                return realpath(join(git, _first_line(shared)))
+        return realpath(git)
     except (OSError, ValueError):
         return None
 
@@ -185,7 +190,7 @@ def _module_at(name: str, file: str) -> ModuleSpec | None:
 def start() -> None:
     worktree = os.environ.get("ONWARD_WORKTREE")
     if worktree:
-        checkouts = Checkouts(realpath(worktree))
+        checkouts = Checkouts(realpath(worktree), os.environ.get("ONWARD_COPY_OF"))
         # A Python that is started in another checkout is meant to run that one's code.
         if not checkouts.other_root(_here()):
             Redirect(checkouts).install()
