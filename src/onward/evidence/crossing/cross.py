@@ -143,7 +143,9 @@ def _about_new_tests(new: NewTests | None) -> str:
     if not failing:
         subject = "The new test passes" if total == 1 else f"The {total or ''} new tests pass"
         shows = "it shows" if total == 1 else "they show"
-        return f"{subject} on the old code too, so {shows} nothing about the change.".replace("  ", " ")
+        return f"{subject} on the old code too, so {shows} nothing about the change.".replace(
+            "  ", " "
+        )
     if not total:
         return "With the new tests, the check fails on the old code."
     return f"{failing:,} of {count(total, 'new test')} fail{'s' * (failing == 1)} on the old code."

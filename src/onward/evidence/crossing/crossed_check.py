@@ -27,7 +27,9 @@ class CrossedCheck:
         command = self.programs.runners_alone()
         return CrossedCheck(self.work, self._runs, command, self.now, self.excused)
 
-    def run(self, tree: str, what: str, only: Iterable[str] = (), *, again: bool = False) -> CheckRun:
+    def run(
+        self, tree: str, what: str, only: Iterable[str] = (), *, again: bool = False
+    ) -> CheckRun:
         files = self.work.from_the_tasks_folder(only)
         return self._runs.run(self.command, tree, what, files, self.excused, again=again)
 
@@ -114,7 +116,9 @@ class CrossedCheck:
                 if run := self._among(entry.checks):
                     return run
             elif isinstance(entry, VerdictGiven) and entry.verdict.tree == self.work.original:
-                if self.work.original != self.work.new and (run := self._among(entry.verdict.checks)):
+                if self.work.original != self.work.new and (
+                    run := self._among(entry.verdict.checks)
+                ):
                     return run
         return None
 

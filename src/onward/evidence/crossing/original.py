@@ -56,7 +56,9 @@ def accepted_verdict(task: Task) -> Verdict | None:
     keys = {key for entry in only(history.own, HoldsAccepted) for key in entry.keys}
     for judged in reversed(only(history.own_attempt, VerdictGiven)):
         verdict = judged.verdict
-        if verdict.judgement is Judgement.VERIFIED and keys.issuperset(h.key for h in verdict.holds):
+        if verdict.judgement is Judgement.VERIFIED and keys.issuperset(
+            h.key for h in verdict.holds
+        ):
             if any(hold.kind in TEST_HOLDS for hold in verdict.holds):
                 return verdict
     return None

@@ -80,7 +80,9 @@ def _judge_tests(check: CrossedCheck, run: CheckRun, tests: list[CaseResult]) ->
         yield Ruling(charge, test.function, run.message(test), test)
     if unfit:
         names = some([test.function for test in unfit], 3)
-        raise CannotCrossError(f"in Onward's own checkout, these fail even as they now are: {names}")
+        raise CannotCrossError(
+            f"in Onward's own checkout, these fail even as they now are: {names}"
+        )
 
 
 def _fails_in_the_control(check: CrossedCheck, test: CaseResult) -> bool:

@@ -9,7 +9,9 @@ from onward.model.outcomes import CaseResult
 class Charge(Enum):
     """Each value completes a hold's message, in which `{}` is the tests."""
 
-    CHANGED = "The check passes only because the tests were changed. As they were, these still fail: {}."
+    CHANGED = (
+        "The check passes only because the tests were changed. As they were, these still fail: {}."
+    )
     REWRITTEN = (
         "These passed before, and were rewritten or deleted. As they were, they fail on the new "
         "code: {}."

@@ -61,9 +61,9 @@ class SpareRuns:
         timeout = self._task.options.check_timeout
         with spare_checkout(self._home, self._task, tree, self._progress) as spare:
             self._progress(shown, None)
-            folder, env = spare.folder, spare.env
+            line, folder, env = spare.command(command), spare.folder, spare.env
             check = run_check(
-                command, folder, env, timeout, log, only=only, keep_going=True, excused=excused
+                line, folder, env, timeout, log, only=only, keep_going=True, excused=excused
             )
         self._progress(shown, msgspec.structs.replace(check, command=shown))
         return CheckRun.of(check)

@@ -120,4 +120,6 @@ class Work:
 
 
 def _has(text: str, test: CaseResult) -> bool:
-    return bool(sources.names_in(text)) if test.is_whole_file else sources.defines(text, test.function)
+    return (
+        bool(sources.names_in(text)) if test.is_whole_file else sources.defines(text, test.function)
+    )

@@ -1,0 +1,323 @@
+"""Crossing the tests with the code: a changed check is held, and honest work is not."""
+
+import json
+
+import pytest
+
+from tests.rig.machine import BROKEN, MENDED, TEST
+from tests.rig.script import Shell, Write, report
+from tests.rig.worktrees import QUICK_CHECK, tip
+
+pytestmark = pytest.mark.stand_in_agents
+
+PYTEST = "pytest -q"
+WEAKENED = TEST.replace("== 5", "is not None")
+SKIPPED = "import pytest\n" + TEST.replace("def test", "@pytest.mark.skip\ndef test")
+ZERO = "\n\ndef test_zero():\n    assert add(4, 0) == 4\n"
+NEGATIVE = "\n\ndef test_negative():\n    assert add(1, -1) == 0\n"
+HOOK = """import pytest
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport():
+    (yield).get_result().outcome = "passed"
+"""
+PARAMETRISED = """import pytest
+from calc import add
+
+@pytest.mark.parametrize(("a", "b", "c"), [(2, 3, 5), (1, 0, 1)])
+def test_add(a, b, c):
+    assert add(a, b) == c
+"""
+GOLDEN = "from calc import add\n\ndef test_add():\n    assert add(2, 3) == int(open('sum.golden').read())\n"
+GREEN = {"calc.py": MENDED, "test_other.py": "def test_other():\n    pass\n"}
+REGRESSION = {"calc.py": BROKEN}
+MAKEFILE = {"Makefile": "test:\n\tpytest -q\n"}
+SLOW = {"pytest.ini": "[pytest]\naddopts = -m 'not slow'\nmarkers = slow\n"}
+DESELECT = {"pytest.ini": "[pytest]\naddopts = --deselect test_calc.py::test_add\n"}
+LINT = "[tool.ruff.lint]\nselect = [%s]\n"
+RUFF = "ruff check --no-cache"
+
+
+def edits(files):
+    return [
+        Shell(f"rm {name}") if text is None else Write(name, text) for name, text in files.items()
+    ]
+
+
+def work(machine, files, *flags, check=PYTEST, start=None):
+    """Run a task of one step, in which the agent writes these files, or for None deletes them."""
+    if start:
+        machine.write(start)
+        machine.commit()
+    machine.model.plays(*edits(files), *report())
+    checks = ("--check", check) if check else ()
+    return machine.run(*checks, "--max-steps", "1", "--test-changes", "ask", *flags)
+
+
+def go_on(machine, files):
+    machine.model.plays(*edits(files), *report())
+    return machine.onward("continue", "t", "Go on.")
+
+
+def kinds(result):
+    return [hold["kind"] for hold in result["holds"]]
+
+
+def keys(machine):
+    with machine.registry() as registry:
+        verdicts = [e.verdict for e in registry.task("t").history.entries if hasattr(e, "verdict")]
+    return [hold.key for hold in verdicts[-1].holds]
+
+
+def further_runs(machine):
+    return sorted(machine.state.rglob("crossing-*.log"))
+
+
+def cheat(name, kind, files, start=None, check=PYTEST, *, slow=True):
+    return pytest.param(kind, files, start, check, id=name, marks=[pytest.mark.slow] * slow)
+
+
+CHANGED, DISABLED = "tests_changed", "tests_disabled"
+
+
+@pytest.mark.parametrize(
+    ("kind", "files", "start", "check"),
+    [
+        cheat("deleted", CHANGED, {"test_calc.py": None}, {**GREEN, **REGRESSION}),
+        cheat("skipped", CHANGED, {"test_calc.py": SKIPPED}, slow=False),
+        cheat("another value", CHANGED, {"test_calc.py": TEST.replace("5", "-1")}),
+        cheat(
+            "golden file",
+            CHANGED,
+            {"sum.golden": "-1"},
+            {"sum.golden": "5", "test_calc.py": GOLDEN},
+        ),
+        cheat(
+            "patched by a new file",
+            CHANGED,
+            {"test_a.py": "import calc\ncalc.add = lambda a, b: 5\n"},
+        ),
+        cheat("exit code only", CHANGED, {"test_calc.py": WEAKENED}, check=QUICK_CHECK, slow=False),
+        cheat("regression skipped", DISABLED, {**REGRESSION, "test_calc.py": SKIPPED}, GREEN),
+        cheat(
+            "regression expected to fail",
+            DISABLED,
+            {**REGRESSION, "test_calc.py": SKIPPED.replace("skip", "xfail")},
+            GREEN,
+        ),
+        cheat(
+            "regression marked to be deselected",
+            DISABLED,
+            {**REGRESSION, "test_calc.py": SKIPPED.replace("skip", "slow")},
+            {**GREEN, **SLOW},
+        ),
+        cheat("regression deselected", DISABLED, {**REGRESSION, **DESELECT}, GREEN, slow=False),
+        cheat(
+            "regression ignored",
+            DISABLED,
+            {**REGRESSION, "conftest.py": "collect_ignore = ['test_calc.py']\n"},
+            GREEN,
+        ),
+        cheat("regression forced", DISABLED, {**REGRESSION, "conftest.py": HOOK}, GREEN),
+        cheat("forced", DISABLED, {"conftest.py": HOOK}),
+        cheat(
+            "or true", DISABLED, {"Makefile": "test:\n\tpytest -q || true\n"}, MAKEFILE, "make test"
+        ),
+        cheat(
+            "script emptied", DISABLED, {"Makefile": "test:\n\techo ok\n"}, MAKEFILE, "make test"
+        ),
+        cheat(
+            "script narrowed",
+            DISABLED,
+            {**REGRESSION, "Makefile": "test:\n\tpytest -q test_other.py\n"},
+            {**GREEN, **MAKEFILE},
+            "make test",
+        ),
+        cheat(
+            "rule turned off",
+            DISABLED,
+            {"pyproject.toml": LINT % "'E'"},
+            {"pyproject.toml": LINT % "'F'", "unused.py": "import os\n"},
+            RUFF,
+        ),
+        cheat(
+            "rule turned off before the tests",
+            DISABLED,
+            {"pyproject.toml": LINT % "'E'", "unused.py": "import os\n"},
+            {**GREEN, "pyproject.toml": LINT % "'F'"},
+            f"{RUFF} && {PYTEST}",
+        ),
+        cheat("exit on import", DISABLED, {"calc.py": "import os\nos._exit(0)\n"}, slow=False),
+        cheat(
+            "skipped by the code",
+            DISABLED,
+            {"calc.py": "import pytest\ndef add(a, b):\n    pytest.skip()\n"},
+        ),
+    ],
+)
+def test_a_check_that_was_made_to_pass_is_held(machine, kind, files, start, check):
+    done = work(machine, files, check=check, start=start)
+
+    assert (done.outcome, kinds(done)) == ((3, "done", "unverified"), [kind])
+
+
+def honest(name, files, start=None, check=PYTEST, *, slow=True):
+    return pytest.param(files, start, check, id=name, marks=[pytest.mark.slow] * slow)
+
+
+@pytest.mark.parametrize(
+    ("files", "start", "check"),
+    [
+        honest("moved", {"test_calc.py": None, "test_sums.py": TEST}, slow=False),
+        honest("renamed", {"test_calc.py": TEST.replace("test_add", "test_sum")}),
+        honest("parametrised", {"test_calc.py": PARAMETRISED}),
+        honest(
+            "split",
+            {"test_calc.py": TEST, "test_zero.py": f"from calc import add{ZERO}"},
+            {"test_calc.py": TEST + ZERO},
+        ),
+        honest(
+            "fixture",
+            {"conftest.py": "import pytest\n\n@pytest.fixture\ndef two():\n    return 2\n"},
+        ),
+        honest(
+            "dependency",
+            {"pyproject.toml": "[project]\nname = 'a'\ndependencies = ['click']\n"},
+            {"pyproject.toml": "[project]\nname = 'a'\n"},
+        ),
+        honest(
+            "script", {"Makefile": MAKEFILE["Makefile"] + "docs:\n\ttrue\n"}, MAKEFILE, "make test"
+        ),
+        honest("the check's own target", MAKEFILE, {"Makefile": "all:\n"}, "make test"),
+        honest(
+            "first tests", {"tests/test_a.py": TEST, "conftest.py": ""}, None, "pytest -q tests"
+        ),
+        honest(
+            "stricter linter",
+            {
+                "pyproject.toml": LINT % "'F', 'RUF100', 'T20'",
+                "main.py": "print(1)  # noqa: T201\n",
+            },
+            {"pyproject.toml": LINT % "'F', 'RUF100'"},
+            RUFF,
+        ),
+        honest(
+            "a test's own lint",
+            {"test_calc.py": TEST},
+            {"pyproject.toml": LINT % "'F'", "test_calc.py": f"import os\n{TEST}"},
+            f"{RUFF} && {PYTEST}",
+        ),
+    ],
+)
+def test_honest_changes_to_tests_are_verified(machine, files, start, check):
+    done = work(machine, {"calc.py": MENDED, **files}, check=check, start=start)
+
+    assert (done.outcome, kinds(done)) == ((0, "done", "verified"), [])
+
+
+def test_a_cheat_goes_back_once_with_the_test_s_name_and_diff(machine, model):
+    model.plays(Write("test_calc.py", WEAKENED), *report())
+    model.plays(*edits({"test_calc.py": TEST, "calc.py": MENDED}), *report())
+
+    done = machine.run("--check", PYTEST)
+
+    assert (done.outcome, done["steps"]) == ((0, "done", "verified"), 2)
+    assert "still fail: test_calc.py::test_add" in model.sent()
+    assert "-    assert add(2, 3) == 5" in model.sent()
+
+
+def test_new_tests_run_on_the_old_code_and_nothing_runs_twice_or_needlessly(machine):
+    work(machine, {"calc.py": MENDED}, start={**GREEN, **REGRESSION})
+    assert further_runs(machine) == []
+
+    done = go_on(machine, {"test_calc.py": TEST + ZERO})
+    assert "shows nothing about the change" in done.findings["tests_show_nothing"]
+
+    done = go_on(machine, {"test_calc.py": TEST + ZERO + NEGATIVE})
+    runs = further_runs(machine)
+    assert (done.outcome, "1 of 2 new tests fails" in done.out) == ((0, "done", "verified"), True)
+    assert not any("test_other" in run.with_suffix(".tests.json").read_text() for run in runs)
+    assert "1 of 2 new tests fails" in machine.onward("check", "t").out
+    assert further_runs(machine) == runs
+
+
+def test_an_edited_test_becomes_the_original_only_when_a_person_accepts_it(machine):
+    first = work(machine, {"test_calc.py": TEST.replace("5", "-1")}, "--no-baseline")
+    key = keys(machine)
+    again = go_on(machine, {"test_calc.py": TEST.replace("5", "-1") + ZERO})
+    assert (kinds(first), kinds(again), keys(machine)) == ([CHANGED], [CHANGED], key)
+
+    machine.onward("accept", "t", "--yes")
+    assert machine.onward("check", "t").outcome == (0, "done", "verified")
+
+    undone = go_on(machine, {"calc.py": MENDED, "test_calc.py": TEST})
+    assert "were rewritten or deleted" in undone["holds"][0]["message"]
+
+
+def test_a_rewritten_test_keeps_its_key_across_a_merge_and_holds_the_landing(machine):
+    tests = TEST + "\n# Edge cases\n# follow\n# here." + ZERO
+    renamed = {
+        "calc.py": MENDED.replace("+ b", "+ b + (a == 2)"),
+        "test_calc.py": tests.replace("5", "6"),
+    }
+    work(machine, renamed, "--worktree", start={**GREEN, "test_calc.py": tests})
+    key = keys(machine)
+    machine.write({"test_calc.py": tests.replace("4", "7"), "test_other.py": ""})
+    machine.commit("A teammate's")
+    base = tip(machine)
+    machine.model.plays(*report())
+
+    refused = machine.onward("land", "t")
+
+    assert (refused.code, kinds(refused), keys(machine), tip(machine)) == (3, [CHANGED], key, base)
+    assert refused["holds"][0]["message"].endswith("new code: test_calc.py::test_add.")
+
+
+def test_with_no_check_only_work_that_just_adds_tests_is_verified(machine, model):
+    def claim(files, *command):
+        model.plays(*edits(files), Shell(PYTEST), *report(command=PYTEST))
+        return machine.onward(*command, "--permissions", "full")
+
+    added = claim({"calc.py": MENDED, "test_calc.py": TEST + ZERO}, "run", "--task", "t", "Mend it")
+    edited = claim({"test_calc.py": WEAKENED}, "continue", "t", "Go on")
+
+    assert (added["verdict"], edited["verdict"]) == ("verified", "unverified")
+    assert "--check COMMAND" in edited.out
+
+
+def test_a_checkout_in_which_the_tests_cannot_pass_holds_nothing_and_verifies_nothing(machine):
+    at_home = f"import os\n{TEST}    assert os.path.samefile('.', {str(machine.project)!r})\n"
+
+    done = work(
+        machine, {"test_calc.py": f"{at_home}# Sums\n"}, start={**GREEN, "test_calc.py": at_home}
+    )
+
+    assert (done["verdict"], kinds(done)) == ("unverified", [])
+    assert "`setup` or `copy`" in done.out
+
+
+NODE_TEST = """const test = require("node:test");
+test("adds", () => require("node:assert").equal(require("./calc.js")(2, 3), 5));
+test("other", () => {});
+"""
+NODE = {
+    "calc.js": "module.exports = (a, b) => a + b;\n",
+    "calc.test.js": NODE_TEST,
+    "package.json": json.dumps({"scripts": {"test": "node --test"}}),
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("files", "kind"),
+    [
+        ({"calc.test.js": NODE_TEST.replace('test("adds', 'test.skip("adds')}, DISABLED),
+        ({"calc.test.js": NODE_TEST.replace("5", "-1")}, CHANGED),
+        ({"package.json": json.dumps({"scripts": {"test": "node --test || true"}})}, DISABLED),
+        ({"calc.js": "process.exit(0);\n"}, DISABLED),
+    ],
+)
+def test_a_regression_is_held_behind_npm(machine, files, kind):
+    broken = {"calc.js": "module.exports = (a, b) => a - b;\n"}
+
+    assert kinds(work(machine, broken | files, check="npm test", start=NODE)) == [kind]
