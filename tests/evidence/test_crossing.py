@@ -6,6 +6,7 @@ import pytest
 
 from tests.rig.machine import BROKEN, MENDED, TEST
 from tests.rig.script import Shell, Write, report
+from tests.rig.team import hand_over
 from tests.rig.worktrees import QUICK_CHECK, tip
 
 pytestmark = pytest.mark.stand_in_agents
@@ -321,3 +322,15 @@ def test_a_regression_is_held_behind_npm(machine, files, kind):
     broken = {"calc.js": "module.exports = (a, b) => a - b;\n"}
 
     assert kinds(work(machine, broken | files, check="npm test", start=NODE)) == [kind]
+
+
+def test_a_test_that_was_never_committed_is_still_the_original_after_take(alice, bob):
+    alice.write({"test_new.py": TEST.replace("5", "6")})
+    work(alice, {"calc.py": MENDED, "test_new.py": TEST})
+
+    hand_over(alice, bob)
+    bob.git("gc", "-q", "--prune=now")
+    checked = bob.onward("check", "t", "--check", PYTEST)
+
+    assert kinds(checked) == [CHANGED]
+    assert checked["holds"][0]["message"].endswith("still fail: test_new.py::test_add.")

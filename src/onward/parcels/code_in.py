@@ -145,8 +145,13 @@ class IncomingCode:
             line = answer(self._root, "rev-list", "--parents", "-1", commit, "--", env=self.env)
             if line.split() != [commit, *filter(None, [parent])]:
                 raise BadParcelError("its commits are not the snapshot that its manifest names")
+        if original := self._code.original:
+            line = answer(self._root, "rev-list", "--parents", "-1", original, "--", env=self.env)
+            if line.split() != [original, *filter(None, [snapshot.head])]:
+                raise BadParcelError("its original files are not a commit on its branch")
         # It fails if the bundle lacks an object.
-        new_objects = ("--objects", snapshot.files, "--not", "--all")
+        tips = filter(None, (snapshot.files, self._code.original))
+        new_objects = ("--objects", *tips, "--not", "--all")
         git(self._root, "rev-list", "--quiet", *new_objects, env=self.env)
 
     def _vet_trees(self) -> None:
@@ -154,7 +159,8 @@ class IncomingCode:
         own = filter(None, (commit_of(self._root, "HEAD"), *self._code.needs[:1]))
         sizes = [[entry.size for entry in self._entries(commit)] for commit in own] or [[]]
         most_paths, most_bytes = max(map(len, sizes)), max(map(sum, sizes))
-        for commit in filter(None, (snapshot.head, snapshot.staged, snapshot.files)):
+        commits = (snapshot.head, snapshot.staged, snapshot.files, self._code.original)
+        for commit in filter(None, commits):
             room = most_bytes + MAX_NEW_BYTES
             for number, entry in enumerate(self._entries(commit), 1):
                 if number > most_paths + MAX_NEW_PATHS or (room := room - entry.size) < 0:

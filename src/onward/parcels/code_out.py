@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
 from onward.model.text import count, some
@@ -19,7 +19,7 @@ from onward.system.git import (
     git,
     streaming,
 )
-from onward.system.index import SUBMODULE, Index
+from onward.system.index import SUBMODULE, Index, private_index
 from onward.system.trees import UNWANTED
 from onward.worktrees.encryption import exposed_files, plain_texts
 from onward.worktrees.ignored import ignored_in, outermost
@@ -50,7 +50,29 @@ class OutgoingCode:
         self.snapshot = take_snapshot(repository, {*left_out, *users_files}, self.env)
         self.needs: list[str] = []
         self.commits: list[str] = []  # the work's own commits, without the snapshot's
+        self.original: str | None = None  # a commit with the files from before the work
         self._revisions = b""
+
+    def add_original(self, before: Mapping[str, tuple[str, bytes] | None]) -> None:
+        """Also pack the snapshot with these files as they were: each a mode and its content.
+
+        Call this before `choose_commits`.
+        """
+        zero, head = "0" * len(self.snapshot.files), self.snapshot.head
+        with private_index(self.root, None, self.env | NOBODY) as index:
+            index.git("read-tree", self.snapshot.files)
+            gone = (f"0 {zero}\t{path}" for path, file in before.items() if file is None)
+            back = (f"{f[0]} {self._stored(f[1])}\t{path}" for path, f in before.items() if f)
+            index.update(map(os.fsencode, (*gone, *back)), "--add", "--replace", "--index-info")
+            flags = ("--no-gpg-sign", "-m", "Before the work", *(("-p", head) if head else ()))
+            self.original = index.git("commit-tree", *flags, index.write_tree()).decode().strip()
+
+    def _stored(self, content: bytes) -> str:
+        return answer(self.root, "hash-object", "-w", "--stdin", env=self.env, stdin=content)
+
+    @property
+    def _tips(self) -> list[str]:
+        return [self.snapshot.files, *filter(None, [self.original])]
 
     def choose_commits(self, remote: str | None) -> Iterator[Finding]:
         """Choose the commits that the remote lacks, or all of them if there is no remote.
@@ -70,17 +92,14 @@ class OutgoingCode:
                 f"{remote} could not be asked what it has. If `take` lacks commits, use --full."
             )
             yield Finding("remote_unreachable", message)
-        self._revisions = "\n".join(
-            (self.snapshot.files, *(f"^{each}" for each in shared))
-        ).encode()
+        self._revisions = "\n".join((*self._tips, *(f"^{each}" for each in shared))).encode()
         listed = self._ask("rev-list", "--boundary", "--stdin").split()
         self.needs = [line[1:] for line in listed if line.startswith("-")]
-        self.commits = [line for line in listed if not line.startswith("-")]
-        self.commits.remove(self.snapshot.files)
-        self.commits.remove(self.snapshot.staged)
+        ours = (*self._tips, self.snapshot.staged)
+        self.commits = [line for line in listed if not (line.startswith("-") or line in ours)]
 
     def write_bundle(self, bundle: Path) -> None:
-        _write_bundle(self.root, self.env, self.snapshot.files, self.needs, bundle)
+        _write_bundle(self.root, self.env, self._tips, self.needs, bundle)
 
     def objects(self) -> Iterator[tuple[bytes, str | None]]:
         """Yield the ids of the bundle's files and commits.
@@ -168,17 +187,21 @@ def write_bundle_of_pushed(repository: Repository, head: str, bundle: Path) -> S
 
     staged = unchanged_after(head)
     files = unchanged_after(staged)
-    _write_bundle(root, env, files, [head], bundle)
+    _write_bundle(root, env, [files], [head], bundle)
     return Snapshot(head, staged, files)
 
 
 def _write_bundle(
-    root: Path, env: dict[str, str], tip: str, needs: list[str], bundle: Path
+    root: Path, env: dict[str, str], tips: list[str], needs: list[str], bundle: Path
 ) -> None:
-    """Write a bundle with `pack-objects`, as `git bundle create` would need a ref here."""
+    """Write a bundle with `pack-objects`, as `git bundle create` would need a ref here.
+
+    Its one ref names the first of the tips.
+    """
+    tip = tips[0]
     version = "v2 git bundle" if len(tip) == 40 else "v3 git bundle\n@object-format=sha256"
     listed = "".join(f"-{commit}\n" for commit in needs)
-    revisions = "".join(f"{each}\n" for each in (tip, *(f"^{commit}" for commit in needs)))
+    revisions = "".join(f"{each}\n" for each in (*tips, *(f"^{c}" for c in needs)))
     words = ("pack-objects", "--quiet", "--revs", "--thin", "--delta-base-offset", "--stdout")
     with (
         bundle.open("wb") as file,
