@@ -58,6 +58,7 @@ class Code(Struct, frozen=True):
     subfolder: RelativePath | None
     needs: Annotated[tuple[ObjectId, ...], Meta(max_length=1000)]  # commits that are not in it
     lfs: tuple[Digest, ...] = ()
+    original: ObjectId | None = None  # the files before the work, if those were not the base's
 
 
 class PackedSession(Struct, frozen=True):

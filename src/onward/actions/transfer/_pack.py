@@ -252,4 +252,5 @@ class Packer:
             subfolder=None if subfolder == "." else subfolder,
             needs=tuple(self.code.needs),
             lfs=tuple(file.name for file in self._lfs),
+            original=self.code.original,
         )

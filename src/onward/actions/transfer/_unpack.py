@@ -11,6 +11,7 @@ from onward.actions.task._new_task import blank_task, free_name
 from onward.actions.task._reuse_name import used_by_namesakes
 from onward.actions.task._start_run import give_port, require_no_other_task
 from onward.actions.transfer._choose_worktree import WorktreeChooser
+from onward.actions.transfer._original import keep_original
 from onward.agents import AGENTS, find_executable
 from onward.model.charter import Charter
 from onward.model.entries import Arrived
@@ -177,6 +178,8 @@ class Unpacker:
         """Write the handoff and copy the sessions. The task itself is stored last."""
         registry, manifest = self._registry, self._manifest
         documents, task = list(self._documents()), self._as_the_parcel_has_it()
+        original = keep_original(self._home, task, manifest.code)
+        task = replace(task, tracked=replace(task.tracked, original=original))
         handoff_dir.prepare(task)
         for name, data in documents:
             handoff_dir.put(task, name, data)

@@ -17,6 +17,7 @@ from onward.actions.task._task_lock import taking_over
 from onward.actions.task.adopt import with_caller
 from onward.actions.task.stop import stop_runs
 from onward.actions.transfer._delivery import Delivery
+from onward.actions.transfer._original import add_original
 from onward.actions.transfer._pack import Packer
 from onward.actions.transfer._recipients import (
     Address,
@@ -143,6 +144,7 @@ class _Sender:
         private = private_files(task, root, self._file)
         own = set() if self._options.with_untracked else users_files(self._home, task, root)
         code = OutgoingCode(self._repository, private, self._scratch, own - private)
+        add_original(self._home, task, code)
         return Packer(self._registry, task, code, self._scratch, self._gauge)
 
     def _assignees(self) -> tuple[str, ...]:
