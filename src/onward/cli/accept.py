@@ -11,6 +11,8 @@ from onward.model.errors import Exit
 from onward.model.holds import Hold, HoldKind
 from onward.system.home import Home
 
+_OFFER = "List those tests as known_failures in .onward.toml, so that they hold no other task?"
+
 
 @click.command()
 @flags.optional_task_argument
@@ -23,6 +25,9 @@ from onward.system.home import Home
 )
 @click.option("--yes", is_flag=True, help="Do not ask about each one on a terminal.")
 @click.option("--dry-run", is_flag=True, help="Only show them.")
+@click.option(
+    "--known-failures", is_flag=True, help="Also list old failures as known, in .onward.toml."
+)
 @flags.owner_flag
 @flags.json_flag
 def accept(
@@ -30,6 +35,7 @@ def accept(
     kinds: tuple[str, ...],
     yes: bool,
     dry_run: bool,
+    known_failures: bool,
     owner: str | None,
     as_json: bool,
 ) -> None:
@@ -41,7 +47,7 @@ def accept(
     Example:
       onward accept fix-login
     """
-    from onward.actions.land.accept import accept_holds, holds_to_accept, reported_holds
+    from onward.actions.land.accept import accept_holds, holds_to_accept, list_old_failures, reported_holds
     from onward.actions.task.status import task_status
 
     home, asks = Home.current(), can_ask() and not (yes or as_json or dry_run)
@@ -55,7 +61,13 @@ def accept(
     if dry_run or (holds and not keys):
         show_report(task_status(home, name), as_json=as_json)
         leave(Exit.OK if dry_run else Exit.NEEDS_PERSON)
-    show_report(accept_holds(home, name, keys, owner), as_json=as_json)
+    has_old = any(each.kind is HoldKind.OLD_FAILURES and each.key in keys for each in holds)
+    lists = known_failures or (has_old and asks and click.confirm(_OFFER, err=True))
+    if lists and not keys:
+        report = list_old_failures(home, name, owner)
+    else:
+        report = accept_holds(home, name, keys, owner, list_failures=lists)
+    show_report(report, as_json=as_json)
 
 
 def _show(hold: Hold, *, ask: bool) -> bool:

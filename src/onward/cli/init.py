@@ -11,6 +11,7 @@ from onward.cli.output import can_ask, indented, leave, print_json, print_proble
 from onward.model.init import InitReport
 from onward.model.options import Permissions
 from onward.model.remedies import Remedy
+from onward.model.text import some
 from onward.system.home import Home
 
 if TYPE_CHECKING:
@@ -22,8 +23,9 @@ if TYPE_CHECKING:
 @click.option("--yes", "-y", is_flag=True, help="Ask nothing, and run the commands that it shows.")
 @click.option("--replace", is_flag=True, help="Propose a new file in place of the one you have.")
 @click.option("--anyway", is_flag=True, help="Write and trust it even if the proof fails.")
+@click.option("--known-failures", is_flag=True, help="List tests that fail as known_failures.")
 @json_flag
-def init(folder: Path | None, yes: bool, replace: bool, anyway: bool, as_json: bool) -> None:
+def init(folder: Path | None, yes: bool, replace: bool, anyway: bool, known_failures: bool, as_json: bool) -> None:
     """Find the project's checks and set-up, prove them, and write .onward.toml.
 
     The proof runs in a throwaway worktree. A file that you have is proved and left as it is.
@@ -39,7 +41,7 @@ def init(folder: Path | None, yes: bool, replace: bool, anyway: bool, as_json: b
     if not plan.is_empty:
         _show_plan(plan)
     if not plan.is_empty and (yes or (may_ask and _agrees_to(plan))):
-        report = _carry_out(home, plan, may_ask=may_ask, anyway=anyway)
+        report = _carry_out(home, plan, may_ask=may_ask, anyway=anyway, lists=known_failures)
     else:
         report = unproved_report(plan)
     if as_json:
@@ -82,7 +84,7 @@ def _agrees_to(plan: "InitPlan") -> bool:
     return click.confirm(f"Run these commands in a throwaway worktree, and then {then}?", err=True)
 
 
-def _carry_out(home: Home, plan: "InitPlan", *, may_ask: bool, anyway: bool) -> InitReport:
+def _carry_out(home: Home, plan: "InitPlan", *, may_ask: bool, anyway: bool, lists: bool = False) -> InitReport:
     from onward.actions.setup._init_proof import prove
     from onward.actions.setup.init import finish_init
 
@@ -90,7 +92,10 @@ def _carry_out(home: Home, plan: "InitPlan", *, may_ask: bool, anyway: bool) -> 
     if proof.problem and may_ask and plan.is_proposal and not anyway:
         click.echo(styled(proof.problem.message), err=True)
         anyway = click.confirm("Write the file anyway, to edit it yourself?", err=True)
-    return finish_init(home, plan, proof, anyway=anyway)
+    if proof.failing and may_ask and not lists:
+        click.echo(styled(f"Already failing: {some(list(proof.failing), 20)}"), err=True)
+        lists = click.confirm("List as known_failures, which hold no work?", err=True)
+    return finish_init(home, plan, proof, anyway=anyway, list_failures=lists)
 
 
 def _show_report(report: InitReport, *, is_offer: bool = False) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from onward.model.outcomes import Excuse
 from onward.model.text import count, some
 from onward.model.verdict import CheckResult, Claim, Judgement
 
@@ -13,7 +14,7 @@ def weigh(
 
     `unsettled` lists the files that changed even while the checks ran a second time.
     """
-    failures = [f"`{check.command}` {check.outcome}" for check in checks if not check.passed]
+    failures = [f"`{check.command}` {check.outcome}" for check in checks if check.counts_against]
     if against := failures or _reasons(claims, Judgement.CONTRADICTED):
         return Judgement.CONTRADICTED, "; ".join(against[:3])
     if checks and unsettled:
@@ -23,7 +24,7 @@ def weigh(
         )
     if checks:
         passed = "the check" if len(checks) == 1 else f"all {count(len(checks), 'check')}"
-        return Judgement.VERIFIED, f"{passed} passed on the final tree"
+        return Judgement.VERIFIED, f"{passed} passed on the final tree{_exception(checks)}"
     if stale := _reasons(claims, Judgement.STALE):
         return Judgement.STALE, stale[0]
     about_tests = [claim for claim in claims if claim.kind != "file"]
@@ -31,6 +32,13 @@ def weigh(
     if not about_tests:
         return Judgement.UNVERIFIED, "there is no check, and the agent claims no test"
     return about_tests[0].judgement, about_tests[0].evidence
+
+
+def _exception(checks: Sequence[CheckResult]) -> str:
+    excuses = {check.excuse for check in checks if check.excuse}
+    if excuses == {Excuse.KNOWN}:
+        return ", apart from the known failures"
+    return ", apart from tests that failed before the work" if excuses else ""
 
 
 def _reasons(claims: Sequence[Claim], judgement: Judgement) -> list[str]:

@@ -1,13 +1,15 @@
 """A task's folder over time: what the agent changed in it, and what the checks did."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from onward.evidence.baseline import baseline_checks
 from onward.evidence.holds.stashes import users_stashes
+from onward.evidence.reruns import FailureSorter
 from onward.evidence.results import run_check
 from onward.evidence.trees import task_trees
 from onward.model.errors import OnwardError
@@ -38,6 +40,7 @@ class Workspace:
         self.trees = task_trees(home, task)
         self.tracked = task.tracked
         self.tree: str | None = None
+        self._baseline: dict[str, CheckResult] = {}  # once `begin` has taken one
 
     def look(self) -> None:
         """Read the folder. A byproduct of the checks that the agent has edited becomes its work."""
@@ -48,7 +51,10 @@ class Workspace:
     def begin(self, logs: Path | None) -> Results:
         """Note where the work starts from. Given a place for logs, run the checks first."""
         self.look()
-        results = self._check(logs)[0] if logs else ()
+        results = self._check(logs, is_baseline=True)[0] if logs else ()
+        if not self.tracked.base_tree or self.tracked.base_tree == self.tree:
+            taken = {check.command: check for check in results}
+            self._baseline = baseline_checks(self._task.history) | taken
         base_tree = self.tracked.base_tree or self.tree
         first_tree = self.tracked.first_tree or base_tree
         self.tracked = replace(
@@ -96,26 +102,48 @@ class Workspace:
         """
         results, first = self._check(logs)
         second: set[str] = set()
-        if first and all(check.passed for check in results):
+        if first and not any(check.counts_against for check in results):
             results, second = self._check(logs)
         changed = (first | second).difference(self.tracked.byproducts)
         return results, sorted(changed), sorted(second & changed)
 
-    def _check(self, logs: Path) -> tuple[Results, set[str]]:
+    def _check(self, logs: Path, *, is_baseline: bool = False) -> tuple[Results, set[str]]:
         """Run the checks once. Return their results, and the work's files that they changed."""
-        options, folder, results = self._task.options, Path(self._task.folder), []
+        options, results = self._task.options, []
         with self._noting_generated() if options.checks else nullcontext():
             for number, command in enumerate(options.checks, 1):
-                self._progress(command, None)
                 log = logs / f"check-{number}.log"
-                results.append(run_check(command, folder, self._env, options.check_timeout, log))
-                self._progress(command, results[-1])
+                # A baseline that stopped at its first failure would make the others look new.
+                result = self._run(command, log, keep_going=is_baseline)
+                results.append(result if is_baseline else self._sorted(result))
         changes = self._advance(wanted=True) if results else []
         known, changed = set(self.tracked.byproducts), {change.path for change in changes}
         reports = set(filter(_REPORT.search, changed))
         made = {change.path for change in changes if change.change == "added"}
         self._set_byproducts(known | reports | made)
         return tuple(results), changed - known - reports
+
+    def _run(
+        self, command: str, log: Path, *, keep_going: bool, excused: Collection[str] = ()
+    ) -> CheckResult:
+        folder, timeout = Path(self._task.folder), self._task.options.check_timeout
+        self._progress(command, None)
+        result = run_check(
+            command, folder, self._env, timeout, log, keep_going=keep_going, excused=excused
+        )
+        self._progress(command, result)
+        return result
+
+    def _sorted(self, check: CheckResult) -> CheckResult:
+        """Return the check with its flaky, known and old failures told from the others."""
+        task, log = self._task, Path(check.log)
+
+        def run_again(label: str, excused: list[str]) -> CheckResult:
+            other = log.with_stem(f"{log.stem}-{label}")
+            return self._run(check.command, other, keep_going=True, excused=excused)
+
+        baseline = (self._baseline or baseline_checks(task.history)).get(check.command)
+        return FailureSorter(task, baseline, run_again).sorted(check)
 
     @contextmanager
     def _noting_generated(self) -> Iterator[None]:

@@ -4,6 +4,8 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from onward.model.text import one_line
+
 MAX_NAMES = 50
 
 
@@ -36,7 +38,16 @@ class SuiteResult(Struct, frozen=True):
     @property
     def failed(self) -> list[str]:
         """The ids of the tests that failed."""
-        return [case.id for case in self.cases if case.outcome is Outcome.FAILED]
+        return [case.id for case in self.failed_cases]
+
+    @property
+    def failed_cases(self) -> list[CaseResult]:
+        return [case for case in self.cases if case.outcome is Outcome.FAILED]
+
+    @property
+    def passed(self) -> list[str]:
+        """The ids of the tests that passed."""
+        return [case.id for case in self.cases if case.outcome is Outcome.PASSED]
 
 
 class SuiteTotals(Struct, frozen=True):
@@ -52,3 +63,45 @@ class SuiteTotals(Struct, frozen=True):
     def of(cls, suite: SuiteResult) -> "SuiteTotals":
         passed, failed, skipped = (sum(c.outcome is o for c in suite.cases) for o in Outcome)
         return cls(passed, failed, skipped, suite.is_complete, tuple(suite.failed[:MAX_NAMES]))
+
+
+class Excuse(StrEnum):
+    """Why a check that failed does not speak against the work."""
+
+    KNOWN = "known"  # every failed test is in `known_failures`
+    OLD = "old"  # every failed test is in `known_failures`, or failed at the baseline
+    OLD_BUT_CUT_SHORT = "old_but_cut_short"  # as OLD, but the rest of the check may not have run
+
+
+_TITLES = {
+    "fixed": "Fixed",
+    "still_failing": "Failed before the work, and still failing",
+    "newly_failing": "Newly failing",
+    "newly_skipped": "Newly skipped",
+    "vanished": "Vanished",
+}
+
+
+class Comparison(Struct, frozen=True):
+    """How a check's tests have fared since the baseline. Each list has at most MAX_NAMES."""
+
+    fixed: tuple[str, ...] = ()
+    still_failing: tuple[str, ...] = ()
+    newly_failing: tuple[str, ...] = ()
+    newly_skipped: tuple[str, ...] = ()
+    vanished: tuple[str, ...] = ()
+    counts: dict[str, int] = {}  # each list's full length
+
+    @classmethod
+    def of(cls, **lists: list[str]) -> "Comparison":
+        first = {kind: tuple(names[:MAX_NAMES]) for kind, names in lists.items()}
+        return cls(**first, counts={kind: len(names) for kind, names in lists.items()})
+
+    def lines(self, limit: int) -> list[str]:
+        """Return a line for each list that is not empty, with up to `limit` names."""
+        lines = []
+        for kind, title in _TITLES.items():
+            if names := [one_line(name, 200) for name in getattr(self, kind)[:limit]]:
+                more = self.counts.get(kind, 0) - len(names)
+                lines.append(f"{title}: {', '.join(names)}" + f" and {more} more" * (more > 0))
+        return lines

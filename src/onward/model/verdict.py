@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from onward.model.crossing import Crossing
 from onward.model.holds import Hold
-from onward.model.outcomes import SuiteTotals
+from onward.model.outcomes import Comparison, Excuse, SuiteTotals
 from onward.model.text import one_line
 
 
@@ -37,10 +37,18 @@ class CheckResult(Struct, frozen=True):
     output: str
     log: str
     tests: SuiteTotals | None = None  # None if no test runner's results could be read
+    comparison: Comparison | None = None  # None if there is nothing to compare its tests with
+    excuse: Excuse | None = None
+    flaky: tuple[str, ...] = ()  # the tests, or the command, that failed once before this rerun
 
     @property
     def passed(self) -> bool:
         return self.exit_code == 0
+
+    @property
+    def counts_against(self) -> bool:
+        """True if it failed, and not just for tests that are known to or did before the work."""
+        return not (self.passed or self.excuse)
 
     @property
     def could_not_start(self) -> bool:
@@ -121,7 +129,7 @@ class Verdict(Struct, frozen=True):
 
     @property
     def failed_checks(self) -> list[CheckResult]:
-        return [check for check in self.checks if not check.passed]
+        return [check for check in self.checks if check.counts_against]
 
     @property
     def has_false_claim(self) -> bool:

@@ -8,12 +8,13 @@ from onward.agents.protocol import Agent, Launch
 from onward.model.charter import Charter
 from onward.model.history import Message
 from onward.model.options import Permissions
+from onward.model.outcomes import Excuse
 from onward.model.role import Role
 from onward.model.run import RunSpec
 from onward.model.session_digest import OPENING, quote_user
 from onward.model.task import HANDOFF_FILE, RECEIPT_FILE, Task
 from onward.model.text import fenced, shorten
-from onward.model.verdict import Verdict
+from onward.model.verdict import CheckResult, Verdict
 from onward.runs.decisions import Request
 
 _RECAP_CHARACTERS = 20_000
@@ -40,6 +41,10 @@ _REQUESTS = {
     Request.RECEIPT: "Your last turn left no usable receipt. If work remains, go on with it. "
     "Then give the receipt as described below.",
 }
+_OLD_FAILURES = (
+    "Of the tests that failed before your work, mend those that belong to the task. Leave the "
+    "others as they are, and say in your summary that they still fail."
+)
 _FRESH_START = (
     "The user has set an earlier attempt at this task aside, and none of its changes are in your "
     "folder. Do the whole task your own way. Their requests follow in the order in which they "
@@ -120,6 +125,7 @@ def _as_data(text: str, agent: Agent) -> str:
 def _evidence(verdict: Verdict) -> str:
     parts = [
         f"The check `{check.command}` {check.outcome}. Its output:\n\n{fenced(check.output)}"
+        + _about_its_tests(check)
         for check in verdict.checks
         if not check.passed
     ]
@@ -131,6 +137,17 @@ def _evidence(verdict: Verdict) -> str:
         if claim.judgement.rejects
     )
     return _section("Evidence", "\n\n".join(parts))
+
+
+def _about_its_tests(check: CheckResult) -> str:
+    """Name the tests whose results have changed, and say what to do about old failures."""
+    lines = check.comparison.lines(20) if check.comparison else []
+    parts = ["Its tests, compared with before your work:", fenced("\n".join(lines))] * bool(lines)
+    if check.excuse is Excuse.KNOWN:
+        parts.append("The user lists these as known failures. Do not claim that all tests pass.")
+    elif check.comparison and check.comparison.still_failing:
+        parts.append(_OLD_FAILURES)
+    return "".join(f"\n\n{part}" for part in parts)
 
 
 def _charter(charter: Charter) -> str:

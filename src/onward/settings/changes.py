@@ -3,12 +3,15 @@
 import hashlib
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from onward.model.errors import OnwardError
 from onward.model.options import Options
 from onward.settings.files import ProjectSettings, find_project_file, read_project_settings
 
 Lines = dict[str, tuple[str, ...]]
+# The settings that decide what the checks' results count for.
+ABOUT_TESTS = ("test_paths", "known_failures", "reruns")
 
 
 def as_lines(settings: ProjectSettings | Options) -> Lines:
@@ -18,7 +21,16 @@ def as_lines(settings: ProjectSettings | Options) -> Lines:
         "setup": settings.setup or (),
         "copy": settings.copy or (),
         "env": tuple(f"{name}={text}" for name, text in settings.env.items()),
+        "test_paths": settings.test_paths or (),
+        "known_failures": settings.known_failures or (),
+        "reruns": () if settings.reruns is None else (str(settings.reruns),),
     }
+
+
+def stated_about_tests(settings: ProjectSettings) -> dict[str, Any]:
+    """Return those of the settings in ABOUT_TESTS that the file has."""
+    values = {name: getattr(settings, name) for name in ABOUT_TESTS}
+    return {name: value for name, value in values.items() if value is not None}
 
 
 def fingerprint(name: str, lines: Iterable[str]) -> str:

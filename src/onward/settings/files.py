@@ -117,6 +117,8 @@ def _tidy(table: dict[str, Any]) -> dict[str, Any]:
             value = _tidy(value)
         elif isinstance(value, str) and key in ("checks", "allow", "copy", "setup", "identity"):
             value = [value]
+        elif isinstance(value, str) and key in ("test_paths", "known_failures"):
+            value = [value]
         elif isinstance(value, str) and key in _CHOICES:
             value = value.strip().lower()
         tidy[key] = value

@@ -10,6 +10,8 @@ from onward.actions.setup._init_plan import InitPlan
 from onward.actions.setup._throwaway import NAME, throwaway_worktree
 from onward.actions.task._new_task import blank_task
 from onward.actions.task._start_run import give_port
+from onward.evidence.old_failures import unlisted_failures
+from onward.evidence.results import run_check
 from onward.model.errors import ErrorKind, OnwardError, Problem
 from onward.model.run import Tell
 from onward.model.task import Task
@@ -19,7 +21,6 @@ from onward.model.worktree import Worktree
 from onward.settings.toolchains.knowledge import knowledge
 from onward.store.events import new_log_folder
 from onward.store.registry import Registry
-from onward.system.commands import run_command
 from onward.system.git import git, paths
 from onward.system.home import Home
 from onward.worktrees.copying import copy_files, files_to_copy, vet_patterns
@@ -35,6 +36,7 @@ class Proof(NamedTuple):
     left_out: list[str]  # optional checks that did not pass
     findings: list[Finding]
     problem: Problem | None  # why the settings would not work
+    failing: tuple[str, ...] = ()  # the tests that fail, and are not in `known_failures` yet
 
 
 def prove(home: Home, plan: InitPlan, tell: Tell) -> Proof:
@@ -82,8 +84,17 @@ class _Trial:
         finally:
             if self._plan.pre_remove:
                 run_hook(self._plan.pre_remove, self._task, self._env, self._logs)
-        proved = bool(results) and all(result.passed for result in results)
-        return Proof(proved, self._left_out, self._findings, None)
+        proved = bool(results) and all(map(self._passes, results))
+        failing = tuple(self._unlisted([result for result in results if not result.passed]))
+        return Proof(proved, self._left_out, self._findings, None, failing)
+
+    def _unlisted(self, results: list[CheckResult]) -> list[str]:
+        return unlisted_failures(results, self._plan.settings.known_failures or ())
+
+    def _passes(self, result: CheckResult) -> bool:
+        """Return whether the check passes, apart from tests that are listed as known failures."""
+        has_failed_tests = bool(result.tests and result.tests.failed and result.tests.is_complete)
+        return result.passed or (has_failed_tests and not self._unlisted([result]))
 
     def _set_up(self) -> None:
         self._copied, findings = files_to_copy(self._task, self._worktree)
@@ -109,7 +120,7 @@ class _Trial:
         for number, command in enumerate(task.options.checks, 1):
             before, log = self._edited(), self._logs / f"check-{number}.log"
             self._show(command, None)
-            result = run_command(command, Path(task.folder), env, timeout, log)
+            result = run_check(command, Path(task.folder), env, timeout, log, keep_going=True)
             self._show(command, result)
             if self._stays(result, sorted(self._edited() - before)):
                 kept.append(result)
@@ -128,12 +139,13 @@ class _Trial:
             return False
         if edited:
             self._note("changed_during_checks", f"{name} changes {some(edited)}.")
-        if not result.passed:
+        if not self._passes(result):
             _require_tests_ran(result)
+            failing = some([one_line(each, 200) for each in self._unlisted([result])], 10)
             self._note(
                 "tests_failing",
-                f"{name} runs, but tests fail on the untouched code. No task is verified until "
-                f"they pass. The log is {result.log}.",
+                f"{name} runs, but tests fail on the untouched code{failing and ': '}{failing}. "
+                f"The log is {result.log}.",
             )
         return True
 

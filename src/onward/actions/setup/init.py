@@ -10,6 +10,7 @@ from onward.actions.setup._init_plan import InitPlan, plan_for, plan_if_unset
 from onward.actions.setup._init_proof import Proof
 from onward.actions.task._caller import calling_run
 from onward.actions.task._folders import usable_folder
+from onward.actions.task._known_failures import list_as_known
 from onward.actions.task._project_settings import Project
 from onward.actions.task._trusted_commands import Commands
 from onward.model.errors import ErrorKind, OnwardError, Problem
@@ -69,7 +70,7 @@ def unproved_report(plan: InitPlan) -> InitReport:
     return replace(_report(plan, plan.settings), problem=problem)
 
 
-def finish_init(home: Home, plan: InitPlan, proof: Proof, *, anyway: bool) -> InitReport:
+def finish_init(home: Home, plan: InitPlan, proof: Proof, *, anyway: bool, list_failures: bool = False) -> InitReport:
     """Write a proposal and trust the commands, unless the proof found that they do not work."""
     checks = tuple(check for check in plan.settings.checks if check not in proof.left_out)
     settings, findings = replace(plan.settings, checks=checks), list(proof.findings)
@@ -82,6 +83,7 @@ def finish_init(home: Home, plan: InitPlan, proof: Proof, *, anyway: bool) -> In
     if plan.is_proposal:
         findings += _write(home, plan, settings_text(settings, proof.left_out))
     _trust(home, plan, settings)
+    findings += _about_failures(home, plan, proof, list_them=list_failures)
     return replace(
         _report(plan, settings),
         proved=proof.proved,
@@ -89,6 +91,20 @@ def finish_init(home: Home, plan: InitPlan, proof: Proof, *, anyway: bool) -> In
         trusted=True,
         findings=(*findings, *_advice(plan, settings)),
     )
+
+
+def _about_failures(
+    home: Home, plan: InitPlan, proof: Proof, *, list_them: bool
+) -> Iterator[Finding]:
+    if proof.failing and list_them:
+        with Registry(home) as registry:
+            yield list_as_known(registry, plan.file, proof.failing)
+    elif proof.failing:
+        yield Finding(
+            "old_failures",
+            "Work that leaves these tests failing will be held for you to accept. To list them as "
+            "`known_failures`: onward init --yes --known-failures",
+        )
 
 
 def _report(plan: InitPlan, settings: ProjectSettings) -> InitReport:

@@ -18,7 +18,7 @@ from onward.model.verdict import CheckProgress, Finding
 from onward.model.worktree import Stage
 from onward.runs.settings_edits import after_run
 from onward.runs.worktree_setup import Note, prepare_worktree
-from onward.settings.changes import as_lines, fingerprint
+from onward.settings.changes import ABOUT_TESTS, as_lines, fingerprint, stated_about_tests
 from onward.settings.files import read_user_settings
 from onward.store.events import new_log_folder
 from onward.store.registry import Registry
@@ -126,7 +126,7 @@ class _SettingsFile:
     def take(self, registry: Registry, names: Collection[str]) -> Task:
         task, project = self._task, self._project
         shown = project.commands(
-            checks="checks" in names, setup="setup" in names, env="env" in names
+            checks="checks" in names, setup="setup" in names, env="env" in names, tests=not set(ABOUT_TESTS).isdisjoint(names)
         )
         require_trusted(registry, shown)
         wanted = self._as_for_a_new_task(read_user_settings(registry.home.settings))
@@ -146,6 +146,7 @@ class _SettingsFile:
             setup=users.setup if settings.setup is None else settings.setup,
             copy=users.copy if settings.copy is None else settings.copy,
             env=users.env | settings.env,
+            **stated_about_tests(settings),
         )
 
     def _to_be_set_up(self, draft: Task) -> Task:

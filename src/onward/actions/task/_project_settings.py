@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from onward.actions.task._trusted_commands import Commands, require_trusted
 from onward.model.errors import OnwardError
 from onward.model.task import Task
-from onward.settings.changes import as_lines
+from onward.settings.changes import ABOUT_TESTS, as_lines, stated_about_tests
 from onward.settings.files import (
     PROJECT_FILE,
     MisplacedSettingError,
@@ -32,7 +32,7 @@ class Project(NamedTuple):
         file = find_project_file(folder) or folder / PROJECT_FILE
         return cls(file, read_project_settings(file))
 
-    def commands(self, *, checks: bool, setup: bool, env: bool = True) -> Iterator[Commands]:
+    def commands(self, *, checks: bool, setup: bool, env: bool = True, tests: bool = True) -> Iterator[Commands]:
         """Yield what the user must trust in the project's settings.
 
         Variables are included, since one such as PATH decides what every command runs.
@@ -41,6 +41,14 @@ class Project(NamedTuple):
         yield Commands(self.file, "checks", self.settings.checks if checks else ())
         yield Commands(self.file, "set-up commands", (setup and self.settings.setup) or ())
         yield Commands(self.file, "variables", variables)
+        if tests:
+            yield self.test_settings()
+
+    def test_settings(self) -> Commands:
+        """Return the settings about tests. They need trust, as they can excuse any failure."""
+        lines = as_lines(self.settings)
+        named = (f"{name}: {line}" for name in ABOUT_TESTS for line in lines[name])
+        return Commands(self.file, "settings about tests", tuple(named), are_run=False)
 
 
 def take_settings(registry: Registry, task: Task, *, checks: bool) -> Task:
@@ -96,8 +104,7 @@ def removal_hook(registry: Registry, main: Path) -> Hook | None:
 def _take(task: Task, settings: ProjectSettings, *, checks: bool) -> Task:
     chosen = (checks and settings.checks) or task.options.checks
     options = replace(task.options, checks=chosen, env=task.options.env | settings.env)
-    given = {name: getattr(settings, name) for name in ("test_paths", "known_failures", "reruns")}
-    options = replace(options, **{k: value for k, value in given.items() if value is not None})
+    options = replace(options, **stated_about_tests(settings))
     taken = as_lines(settings)
     if task.settings_taken is not None and not checks:
         taken["checks"] = task.settings_taken.get("checks", ())

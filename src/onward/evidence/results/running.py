@@ -52,12 +52,12 @@ def run_check(
     _results_file(log).unlink(missing_ok=True)
     records.mkdir(parents=True)
     request = {"only": [os.path.normpath(each) for each in only], "excused": list(excused)}
-    given = request | {"folder": str(real), "keep_going": keep_going or bool(excused)}
+    given = request | {"folder": str(real), "keep_going": keep_going}
     (records / "request").write_text(json.dumps(given))
     line = _keeping_probes(_without_early_stop(command) if keep_going else command)
     try:
         check = run_command(line, folder, _with_probes(env, records), timeout, log)
-        return _with_results(replace(check, command=command), records, real, line)
+        return _with_results(replace(check, command=command), records, real, keep_going)
     finally:
         shutil.rmtree(records, ignore_errors=True)
 
@@ -99,19 +99,21 @@ def _without_early_stop(command: str) -> str:
     return re.sub(r"(\bgo test\b[^;&|]*) -failfast(?=\s|$)", r"\1", command)
 
 
-def _with_results(check: CheckResult, records: Path, folder: Path, line: str) -> CheckResult:
+def _with_results(check: CheckResult, records: Path, folder: Path, kept_going: bool) -> CheckResult:
     output = without_colour(read_ends(Path(check.log), _LOG_READ)).replace("\r", "")
+    line = _without_early_stop(check.command) if kept_going else check.command
     parts = [
         *(list(recorded_suites(records, folder)) or plain_suites(output)),
         *go_suites(output, folder),
-        *cargo_suites(output, folder, kept_going="--no-fail-fast" in line),
+        *cargo_suites(output, folder, kept_going="--no-fail-fast" in f"{line} {output[:2000]}"),
     ]
     if not parts:
         return check
     suite = _joined(parts, folder)
+    bails = r"\s-failfast" if kept_going else r"\s(-failfast|--bail)"
     if check.exit_code is None:
         suite = replace(suite, is_complete=False)
-    if re.search(r"\s(--bail|-failfast)", output[:2000] + line) and suite.failed:
+    if suite.failed and re.search(bails, f"{line} {output[:2000]}"):
         suite = replace(suite, stopped_early=True)
     _results_file(Path(check.log)).write_bytes(msgspec.json.encode(suite))
     shown = check.output

@@ -9,12 +9,15 @@ _COMMENTS = {
     "checks": "These must pass before work counts as done.",
     "copy": "Copied into each worktree, since git does not have them.",
     "setup": "These run in each new worktree, before the agent starts.",
+    "test_paths": "These correct Onward's guess of which files are tests.",
+    "known_failures": "These tests may fail without holding any work.",
 }
 
 
 def settings_text(settings: ProjectSettings, left_out: Iterable[str] = ()) -> str:
     """Return the file's text. Checks in `left_out` are kept as comments."""
     sections = [f"base = {_quoted(settings.base)}"] if settings.base else []
+    sections += [] if settings.reruns is None else [f"reruns = {settings.reruns}"]
     for key, comment in _COMMENTS.items():
         values, unused = getattr(settings, key) or (), left_out if key == "checks" else ()
         if values or key == "checks":

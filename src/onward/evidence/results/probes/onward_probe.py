@@ -179,7 +179,7 @@ class UnittestWatcher:
         del runner._makeResult
         recording.end(True, bool(result.shouldStop))
         if recording.has_only_excused_failures():
-            result.wasSuccessful = lambda: True
+            result.failures, result.errors, result.unexpectedSuccesses = [], [], []
         return result
 
 

@@ -1,0 +1,122 @@
+"""What a verdict makes of tests that are flaky, listed as known, or failed before the work."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from onward.evidence.baseline import known_results
+from onward.evidence.command_matching import main_commands
+from onward.evidence.reruns import is_listed
+from onward.evidence.runners import recognise
+from onward.evidence.success_statements import admits_failure
+from onward.model.entries import HoldsAccepted, VerdictGiven
+from onward.model.holds import Hold, HoldKind, content_key
+from onward.model.outcomes import MAX_NAMES, Excuse
+from onward.model.receipt import Receipt
+from onward.model.task import Task
+from onward.model.text import count, one_line, some
+from onward.model.verdict import CheckResult, Claim, Finding, Judgement
+
+_OLD = (Excuse.OLD, Excuse.OLD_BUT_CUT_SHORT)
+
+
+class OldFailures:
+    """Decides whether the checks' old failures are a hold, or speak against the work.
+
+    They are a hold if the work changed something and the agent admits to them. `checks` are the
+    given ones, without the excuses that do not apply.
+    """
+
+    def __init__(
+        self, task: Task, checks: Sequence[CheckResult], receipt: Receipt | None, has_changed: bool
+    ) -> None:
+        self._task, self.checks = task, tuple(checks)
+        self.holds = tuple(self._holds())
+        if not all(self._applies(hold, receipt, has_changed) for hold in self.holds):
+            self.checks = tuple(replace(c, excuse=None) if c.excuse in _OLD else c for c in checks)
+            self.holds = ()
+
+    def findings(self) -> Iterator[Finding]:
+        reruns = count(self._task.options.reruns, "rerun")
+        for check in self.checks:
+            if check.flaky:
+                message = f"Passed before the work, failed once, and then passed {reruns}"
+                yield Finding("flaky", f"{message}: {_listed(check.flaky)}.")
+            if check.excuse is Excuse.KNOWN and check.tests:
+                message = f"Still failing, as `known_failures` allows: {_listed(check.tests.failures)}."
+                yield Finding("known_failures", message)
+
+    def fair(self, claim: Claim) -> Claim:
+        """Return the claim, which is not false just because it names tests with old failures."""
+        failed = [check for check in self.checks if not check.passed]
+        is_excused = failed and all(check.excuse for check in failed)
+        if not (is_excused and claim.kind == "command" and self._is_about_tests(claim)):
+            return claim
+        evidence = f"only old or known failures are left: {claim.evidence}"
+        return replace(claim, judgement=Judgement.UNVERIFIED, evidence=evidence)
+
+    def _is_about_tests(self, claim: Claim) -> bool:
+        """Return whether the claim is false, and only because tests fail."""
+        if claim.judgement is not Judgement.CONTRADICTED:
+            return False
+        parts = main_commands(claim.text, Path(self._task.folder))
+        has_run = not re.search("never ran|no readable transcript", claim.evidence)
+        by_check = claim.evidence.startswith("Onward's own run")
+        return by_check or (has_run and all(recognise(part.words) for part in parts))
+
+    def _holds(self) -> Iterator[Hold]:
+        old = [check for check in self.checks if check.excuse in _OLD]
+        if not old:
+            return
+        cut = [check.command for check in old if check.excuse is Excuse.OLD_BUT_CUT_SHORT]
+        names = unlisted_failures(old, () if cut else self._task.options.known_failures)
+        message = f"Failed before the work, and still {_fails(names)}: {_listed(names)}."
+        message += "".join(
+            f" That may stop `{one_line(each)}` before its other tests or commands run."
+            for each in cut
+        )
+        key = content_key(HoldKind.OLD_FAILURES, (*names, *cut))
+        # An acceptance lasts while some of its tests are mended.
+        wider = (h.key for h in self._accepted() if set(names) <= set(h.diff.split("\n")))
+        key = key if cut else next(wider, key)
+        yield Hold(HoldKind.OLD_FAILURES, message, key, "\n".join(names[:MAX_NAMES]))
+
+    def _applies(self, hold: Hold, receipt: Receipt | None, has_changed: bool) -> bool:
+        if hold.key in {each.key for each in self._accepted()}:
+            return True
+        was_held = hold.key in {each.key for each in self._earlier_holds()}
+        if receipt is None and not was_held:  # at a landing, what the agent last said counts
+            runs = self._task.history.attempt_runs
+            said = [run.facts.receipt for run in runs if not run.spec.is_review]
+            receipt = next(filter(None, reversed(said)), None)
+        return (has_changed or was_held) and (receipt is None or _admits(receipt))
+
+    def _earlier_holds(self) -> list[Hold]:
+        verdicts = (e.verdict for e in self._task.history.attempt if isinstance(e, VerdictGiven))
+        return [h for each in verdicts for h in each.holds if h.kind is HoldKind.OLD_FAILURES]
+
+    def _accepted(self) -> list[Hold]:
+        entries = (each for each in self._task.history.own if isinstance(each, HoldsAccepted))
+        keys = {key for entry in entries for key in entry.keys}
+        return [hold for hold in self._earlier_holds() if hold.key in keys]
+
+
+def unlisted_failures(checks: Sequence[CheckResult], known_failures: Sequence[str]) -> list[str]:
+    """Return the tests that fail in these checks, but for those that are listed as known."""
+    suites = filter(None, map(known_results, checks))
+    cases = (case for suite in suites for case in suite.failed_cases)
+    return sorted({case.id for case in cases if not is_listed(case, known_failures)})
+
+
+def _admits(receipt: Receipt) -> bool:
+    return any(map(admits_failure, (receipt.summary, *receipt.issues)))
+
+
+def _fails(names: Sequence[str]) -> str:
+    return "fails" if len(names) == 1 else "fail"
+
+
+def _listed(names: Sequence[str]) -> str:
+    return some([one_line(name, 200) for name in names], 10)
