@@ -15,9 +15,9 @@ from onward.evidence.crossing.silent_tests import judge_silent_tests
 from onward.evidence.crossing.spare_runs import SpareRuns
 from onward.evidence.crossing.test_holds import holds_for
 from onward.evidence.crossing.work import Work
+from onward.evidence.reruns import is_listed
 from onward.model.crossing import Crossing
 from onward.model.errors import OnwardError, explain
-from onward.model.holds import HoldKind
 from onward.model.task import Task
 from onward.model.text import count, encodable, some
 from onward.model.verdict import CheckProgress, CheckResult, Finding, Judgement, Verdict
@@ -84,8 +84,7 @@ class _Crosser:
 
     def _crossed(self, check: CheckResult) -> CrossedCheck:
         now, known = CheckRun.of(check), self._work.task.options.known_failures
-        are_old = any(hold.kind is HoldKind.OLD_FAILURES for hold in self._verdict.holds)
-        excused = [c.id for c in now.failures if are_old or {c.id, c.function}.intersection(known)]
+        excused = [case.id for case in now.failures if check.excuse or is_listed(case, known)]
         return CrossedCheck(self._work, self._runs, check.command, now, excused)
 
     def _judge(self, check: CrossedCheck) -> None:
@@ -141,11 +140,9 @@ def _about_new_tests(new: NewTests | None) -> str:
         return ""
     total, failing = len(new.names), len(new.failing)
     if not failing:
-        subject = "The new test passes" if total == 1 else f"The {total or ''} new tests pass"
+        lead = "The new test passes" if total == 1 else "The new tests pass"
         shows = "it shows" if total == 1 else "they show"
-        return f"{subject} on the old code too, so {shows} nothing about the change.".replace(
-            "  ", " "
-        )
+        return f"{lead} on the old code too, so {shows} nothing about the change."
     if not total:
         return "With the new tests, the check fails on the old code."
     return f"{failing:,} of {count(total, 'new test')} fail{'s' * (failing == 1)} on the old code."

@@ -33,6 +33,10 @@ class CrossedCheck:
         files = self.work.from_the_tasks_folder(only)
         return self._runs.run(self.command, tree, what, files, self.excused, again=again)
 
+    def has_failed_tests(self, run: CheckRun) -> bool:
+        """Return whether any test failed in a run, but for those that are allowed to."""
+        return any(case.id not in self.excused for case in run.failures)
+
     def narrowed(self, paths: Iterable[str]) -> list[str]:
         """Return the files to limit a run to. That is none if the check cannot be limited."""
         return sorted(paths) if self.can_narrow else []
@@ -116,9 +120,7 @@ class CrossedCheck:
                 if run := self._among(entry.checks):
                     return run
             elif isinstance(entry, VerdictGiven) and entry.verdict.tree == self.work.original:
-                if self.work.original != self.work.new and (
-                    run := self._among(entry.verdict.checks)
-                ):
+                if run := self._among(entry.verdict.checks):
                     return run
         return None
 

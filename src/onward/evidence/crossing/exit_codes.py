@@ -11,15 +11,18 @@ from onward.model.text import one_line
 
 def judge_settings(check: CrossedCheck) -> Iterator[Ruling]:
     """Yield a ruling if the work fails its check under the original settings and scripts."""
-    if not (check.work.settings and check.now.passed):
+    if not check.work.settings:
         return
     run = check.run(check.work.with_original_settings(), "with the original settings")
-    if run.passed or run.failures or has_only_unused_suppressions(run) or _is_new(check, run):
+    if run.passed or check.has_failed_tests(run) or has_only_unused_suppressions(run):
         return
-    if not check.programs.are_all_linters and _is_about_tests(check, run):
+    if _is_new(check, run) or _is_about_tests(check, run):
         return
-    _require_control_passes(check, check.run(check.work.new, "the work as it is, for comparison"))
-    yield Ruling(Charge.SETTINGS, f"`{check.command}`", run.output)
+    control = check.run(check.work.new, "the work as it is, for comparison")
+    _require_control_passes(check, control)
+    if control.passed:  # it may not, where old failures decide the exit code
+        charge = Charge.REWRITTEN if _is_rewritten_script(check) else Charge.SETTINGS
+        yield Ruling(charge, f"`{check.command}`", run.output)
 
 
 def judge_exit_code(check: CrossedCheck, run: CheckRun) -> Iterator[Ruling]:
@@ -45,7 +48,19 @@ def _is_new(check: CrossedCheck, run: CheckRun) -> bool:
 
 def _is_about_tests(check: CrossedCheck, run: CheckRun) -> bool:
     """Return whether the original settings fail only for not knowing where the tests now are."""
-    return bool(check.work.split.tests) and has_nothing_to_run(run)
+    has_tests = check.work.split.tests and not check.programs.are_all_linters
+    return bool(has_tests and check.now.executed) and has_nothing_to_run(run)
+
+
+def _is_rewritten_script(check: CrossedCheck) -> bool:
+    """Return whether a script that is itself the test now expects something else.
+
+    Such a script fails on the old code, where one that was switched off passes on any.
+    """
+    if check.programs.has_linter or check.now.suite or not check.baseline.passed:
+        return False
+    tree = check.work.split.new_tests_on_old_code
+    return not check.run(tree, "the new tests on the old code").passed
 
 
 def _require_control_passes(check: CrossedCheck, control: CheckRun | None) -> None:

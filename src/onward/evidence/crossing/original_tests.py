@@ -25,7 +25,7 @@ def judge_original_tests(check: CrossedCheck) -> Iterator[Ruling]:
         yield from _after_a_breakdown(check, run)
     elif tests := _failing(check, run):
         yield from _judge_tests(check, run, tests)
-    elif not (run.passed or check.scope or run.failures):
+    elif not (run.passed or check.scope or check.has_failed_tests(run)):
         yield from judge_settings(check)  # no test failed, so another part of the check did
     _require_failing_tests_ran(check, run)
 

@@ -43,14 +43,16 @@ def _compare(check: CrossedCheck, before: CheckRun) -> Iterator[Ruling]:
             yield Ruling(Charge.IGNORED, test.function, test.message, test)
     for test in before.executed if now.names_every_test else ():
         if _is_silent(now, before, test) and _counts(check, before, test):
-            if _is_silent(check.originals or now, before, test):
+            originals = check.originals or now
+            if originals.has_summary and _is_silent(originals, before, test):
                 said = next((case.message for case in now.cases_of(test) if case.message), "")
                 yield Ruling(Charge.NOT_RUN, test.function, said, test)
 
 
 def _has_lost_its_summary(before: CheckRun, now: CheckRun) -> bool:
-    if not before.has_summary:  # its tests may not have compiled
-        return now.suite is not None and not now.has_summary and not before.passed
+    if not before.has_summary:
+        did_not_compile = before.suite is None and not before.passed
+        return did_not_compile and now.suite is not None and not now.has_summary
     is_empty = now.names_every_test and not now.cases
     return not now.has_summary or (is_empty and any(not t.is_whole_file for t in before.executed))
 
