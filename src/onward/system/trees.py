@@ -6,7 +6,7 @@ Git works on a copy of the index and stores objects in our folder: the repositor
 
 import os
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -116,6 +116,29 @@ class Trees:
             for code, path in zip(listed[::2], listed[1::2], strict=True)
             for counts in [lines.get(path, ())]
         ]
+
+    def diffstat(
+        self, old: str | None, new: str | None, skipped: Collection[str] = ()
+    ) -> list[FileChange] | None:
+        """Return the changes as a person counts them: a renamed file is one change, not two."""
+        if (changes := self.changes(old, new)) is None:
+            return None
+        shown = {each.path: each for each in changes if each.path not in skipped}
+        if old and new and {"added", "deleted"} <= {each.change for each in shown.values()}:
+            for rename in self._renames(old, new):
+                if rename.path in shown and rename.renamed_from in shown:
+                    del shown[rename.renamed_from]
+                    shown[rename.path] = rename
+        return list(shown.values())
+
+    def _renames(self, old: str, new: str) -> Iterator[FileChange]:
+        flags = ("-r", "-z", "-M", "--diff-filter=R", "--numstat")
+        with suppress(GitError):  # a large file, of which there is no copy
+            rows = fields(git(self.root, "diff-tree", *flags, old, new, env=self.env()))
+            names = [row.decode(errors="replace") for row in rows]
+            for counts, before, after in zip(names[::3], names[1::3], names[2::3], strict=True):
+                plus, minus = (int(each.strip("-") or 0) for each in counts.split())
+                yield FileChange(after, "renamed", plus, minus, before)
 
     def _line_counts(self, old: str, new: str) -> dict[bytes, tuple[int, int]]:
         try:

@@ -16,6 +16,7 @@ from onward.runs.handoff_dir import DIFF_FILE
 from onward.sessions.copies import Copy
 from onward.system.disk_usage import bytes_in, entries_in
 from onward.system.home import Home
+from onward.worktrees.spare.place import SPARE
 
 # Logs of commands that ran outside any run, such as `20260314-090200-a1b2c3-setup`.
 _LOOSE_LOGS = re.compile(r"\d{8}-\d{6}-[0-9a-f]{6}-[a-z]+")
@@ -30,7 +31,14 @@ def disposable(home: Home, task: Task) -> list[Stored]:
     return [
         *(Stored("logs", str(path), task.handle, bytes_in(path)) for path in logs if path.exists()),
         *(Stored("cache", str(p), task.handle, bytes_in(p)) for p in caches if p.exists()),
+        *spare_checkouts(home, task),
     ]
+
+
+def spare_checkouts(home: Home, task: Task) -> list[Stored]:
+    """Return the task's spare checkout, and one whose removal was cut short."""
+    folders = sorted(filter(Path.is_dir, home.task_dir(task.id).glob(f"{SPARE}*")))
+    return [Stored("cache", str(folder), task.handle, bytes_in(folder)) for folder in folders]
 
 
 def unowned_logs(home: Home, staying: Iterable[Task], cutoff: float) -> Iterator[Stored]:

@@ -1,14 +1,13 @@
 """`gc`: show what Onward keeps on disk, and remove what closed tasks no longer need."""
 
 import os
-import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from onward.actions.housekeeping._disposable import disposable, unowned_logs
+from onward.actions.housekeeping._disposable import disposable, spare_checkouts, unowned_logs
 from onward.actions.housekeeping._only_copies import OnlyCopy, only_copies
 from onward.actions.task._task_lock import busy
 from onward.model.errors import ErrorKind, OnwardError
@@ -24,8 +23,15 @@ from onward.system.files import typed_path, unique_stamp
 from onward.system.git import git
 from onward.system.home import Home
 from onward.tasks.transitions.lifecycle import configure
+from onward.worktrees.spare.mirror import remove
+from onward.worktrees.spare.place import SPARE
 
-_PARTS_OF_A_TASK = {"sessions": "sessions", "snapshots": "trees", "saved": "saved"}
+_PARTS_OF_A_TASK = {
+    "sessions": "sessions",
+    "snapshots": "trees",
+    "saved": "saved",
+    "spare_checkouts": SPARE,
+}
 
 
 def clean_up(home: Home, cutoff: float, *, dry_run: bool) -> Cleanup:
@@ -37,6 +43,8 @@ def clean_up(home: Home, cutoff: float, *, dry_run: bool) -> Cleanup:
         sweep = _Sweep(registry, dry_run=dry_run)
         cleaned = {task.id for task in registry.tasks() if sweep.clean(task, cutoff)}
         staying = [task for task in registry.tasks() if task.id not in cleaned]
+        for task in staying:
+            sweep.remove_spare(task, cutoff)
         sweep.remove(unowned_logs(home, staying, cutoff))
         return sweep.finish()
 
@@ -79,6 +87,13 @@ class _Sweep:
                 self.remove(disposable(self._home, task))
             return is_old
 
+    def remove_spare(self, task: Task, cutoff: float) -> None:
+        """Remove the spare checkout of a task that is closed, or idle since `cutoff`."""
+        is_idle = not task.is_open or all(entry.at <= cutoff for entry in task.history.own[-1:])
+        if is_idle and (found := spare_checkouts(self._home, task)):
+            with _unless_busy(self._registry, task) as is_ours:
+                self.remove(found if is_ours else ())
+
     def remove(self, things: Iterable[Stored]) -> None:
         for stored in things:
             if _key(stored) not in self._removed and not self._dry_run:
@@ -116,13 +131,8 @@ def _key(stored: Stored) -> tuple[str | None, str]:
 
 
 def _delete(path: Path) -> None:
-    try:
-        if path.is_dir() and not path.is_symlink():
-            shutil.rmtree(path)
-        else:
-            path.unlink()
-    except FileNotFoundError:  # another `gc` is deleting it too
-        return
+    with suppress(FileNotFoundError):  # another `gc` is deleting it too
+        remove(path)
 
 
 def _is_closed_since(task: Task, cutoff: float) -> bool:

@@ -26,6 +26,7 @@ from onward.system.home import Home
 from onward.system.tree_files import TreeFiles
 from onward.system.trees import UNWANTED
 from onward.worktrees.editable import wrong_code_in_copy
+from onward.worktrees.ignored import ignored_in
 from onward.worktrees.setup import set_up
 from onward.worktrees.spare.borrowed import Lender
 from onward.worktrees.spare.environment import relocated, spare_environment
@@ -84,7 +85,7 @@ def _check_again(task: Task) -> Remedy:
 
 class _LastSetup(msgspec.Struct):
     inputs: str = ""  # a digest. Empty until a set-up has passed
-    made: list[bytes] = []  # the files that it made, and git does not ignore
+    made: list[bytes] = []  # the files and folders that it made
 
 
 class _Preparation:
@@ -117,11 +118,17 @@ class _Preparation:
         mirror = Mirror(root, self._way / "files")
         mirror.update(sources)
         if repository := repository_at(trees.root):
-            make_repository(root, repository, trees, files.id)
-        kept = {*sources, *map(os.fsdecode, self._last_setup().made)}
-        mirror.discard(path for path in self._untracked() if path not in kept)
+            make_repository(root, repository, files)
+        mirror.discard(self._left_by_checks(sources))
         mirror.discard(p for p in without if self._borrows and _is_inside(p) and p not in sources)
         link_siblings(root, files, self._task.options.checks)
+
+    def _left_by_checks(self, sources: Sources) -> list[str]:
+        """Return the files that earlier checks have made here, except those that git ignores."""
+        made = {os.fsdecode(path).rstrip("/") for path in self._last_setup().made}
+        others = [path for path in self._untracked() if path not in sources]
+        folders = {folder for path in sources for folder in _above(path)} if others else set()
+        return [p for p in others if p not in folders and made.isdisjoint((p, *_above(p)))]
 
     def _copies(self, without: Collection[str]) -> Sources:
         """Return the files that `copy` gave the worktree, as the main checkout has them."""
@@ -163,7 +170,7 @@ class _Preparation:
             message = re.sub(r"^The set-up", "In Onward's own checkout, the set-up", str(error))
             advice, again = error.problem.advice, _check_again(task)
             raise OnwardError(ErrorKind.SETUP_FAILED, message, advice, again) from error
-        made = [os.fsencode(path) for path in self._untracked()]
+        made = [os.fsencode(path) for path in (*self._untracked(), *ignored_in(self._root))]
         write_atomically(record, msgspec.msgpack.encode(_LastSetup(inputs, made)))
 
     def _prove(self, task: Task, spare: Spare, files: TreeFiles) -> None:

@@ -38,24 +38,28 @@ def split_changes(task: Task, trees: Trees, original: str, new: str) -> SplitCha
     """Return the changes to the tests between two trees, and the ids of the crossed trees."""
     if original == new:
         return SplitChanges((), (), (), frozenset(), frozenset(), frozenset(), new, original)
-    before, after = TreeFiles(trees, original), TreeFiles(trees, new)
-    split = _Split(FileRoles(task, before, after), before, after)
-    for path in sorted(before.differing(after).difference(task.tracked.byproducts)):
-        split.add(path)
-    return split.result()
+    return _Split(task, trees, original, new).result()
+
+
+def changed_roles(task: Task, trees: Trees, original: str, new: str) -> dict[str, FileRole]:
+    """Return the changed files that are not only code, each with what it is to the checks."""
+    return _Split(task, trees, original, new).found
 
 
 class _Split:
-    def __init__(self, roles: FileRoles, before: TreeFiles, after: TreeFiles) -> None:
-        self._roles, self._before, self._after = roles, before, after
-        self._found: dict[str, FileRole] = {}
+    def __init__(self, task: Task, trees: Trees, original: str, new: str) -> None:
+        before, after = TreeFiles(trees, original), TreeFiles(trees, new)
+        self._roles, self._before, self._after = FileRoles(task, before, after), before, after
+        self.found: dict[str, FileRole] = {}
         self._shared: set[str] = set()
         self._back: Edits = {}  # to the new tree
         self._forward: Edits = {}  # to the original tree
+        for path in sorted(before.differing(after).difference(task.tracked.byproducts)):
+            self._add(path)
 
-    def add(self, path: str) -> None:
+    def _add(self, path: str) -> None:
         if role := self._roles.of_whole_file(path):
-            self._found[path] = role
+            self.found[path] = role
             self._back[path], self._forward[path] = self._before.get(path), self._after.get(path)
             return
         self._add_part(path)
@@ -71,7 +75,7 @@ class _Split:
             return  # its tests went with the code that they were about
         if not splicer.differs(old, new):
             return
-        self._found[path] = splicer.role
+        self.found[path] = splicer.role
         self._shared.add(path)
         self._back[path] = self._stored(path, splicer.graft(old, onto=new))
         if path in self._before:
@@ -84,7 +88,7 @@ class _Split:
         return (self._after if path in self._after else self._before).with_text(path, text)
 
     def result(self) -> SplitChanges:
-        found, before, after = self._found, self._before, self._after
+        found, before, after = self.found, self._before, self._after
         tests, fixtures, configuration = (
             tuple(path for path in found if found[path] is role) for role in FileRole
         )

@@ -14,7 +14,7 @@ from pathlib import Path
 from onward.system.git import paths, repository_at
 from onward.system.trees import Trees
 from onward.worktrees.ignored import ignored_in, outermost
-from onward.worktrees.spare.mirror import Source, Sources, copy_of, link_to, signature
+from onward.worktrees.spare.mirror import EMPTY_FOLDER, Source, Sources, copy_of, link_to, signature
 from onward.worktrees.spare.tracked import CACHE_TAG, moved
 from onward.worktrees.submodules import repositories_inside
 
@@ -61,7 +61,7 @@ class Lender:
         place = self._root / path
         if path in self._without or self._spare.is_relative_to(place):
             return
-        if (place / "pyvenv.cfg").is_file():
+        if os.access(place / "pyvenv.cfg", os.R_OK):
             yield from self._venv(path, path)
         elif place.name == "node_modules" and place.is_dir():
             yield from self._packages(path)
@@ -75,14 +75,18 @@ class Lender:
 
     def _folder(self, path: str) -> Found:
         place = self._root / path
+        if not os.access(place, os.R_OK | os.X_OK):
+            return
         if (place / CACHE_TAG).exists() or (place / ".git").is_file():  # a cache, or a worktree
             return
         inside = (found for child in self._children(path) for found in self._entry(child))
         found = list(islice(inside, None if path in self._opened else MAX_COPIED_FILES + 1))
         if len(found) > MAX_COPIED_FILES and path not in self._opened:
             yield path, link_to(place)
-        else:
+        elif found or any(place.iterdir()):
             yield from found
+        else:
+            yield path, EMPTY_FOLDER
 
     def _packages(self, path: str) -> Found:
         """Yield a `node_modules`. Its links stay relative, so they lead to the spare's packages."""
@@ -123,7 +127,7 @@ class Lender:
         return link_to(moved(str((self._root / path).readlink()), self._root, path))
 
     def _relocated(self, original: Path) -> Source:
-        """Return a copy of a script or a list of paths, which names the spare and not the folder."""
+        """Return a copy of a script or a list of paths that names the spare instead."""
         if original.stat().st_size > _MAX_SCRIPT_BYTES:
             return link_to(original)
         return Source(signature(original), partial(self._write_relocated, original))

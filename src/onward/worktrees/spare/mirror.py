@@ -23,6 +23,7 @@ class Source(NamedTuple):
 
 
 Sources = dict[str, Source]
+EMPTY_FOLDER = Source("empty", Path.mkdir)
 
 
 class _Record(msgspec.Struct):

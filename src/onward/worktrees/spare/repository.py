@@ -5,12 +5,13 @@ It reads the project's objects and writes nothing there, so `git worktree list` 
 
 import os
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from onward.system.git import GitError, Repository, commit_of, git
-from onward.system.index import Index
+from onward.system.git import GitError, Repository, commit_of, git, repository_at
+from onward.system.index import SUBMODULE, Index
+from onward.system.tree_files import TreeFiles
 from onward.system.trees import Trees
 from onward.worktrees.spare.mirror import remove
 
@@ -18,12 +19,12 @@ from onward.worktrees.spare.mirror import remove
 _ORIGINAL = "onward-original"
 
 
-def make_repository(spare: Path, original: Repository, trees: Trees, tree: str) -> None:
-    """Give the spare the task's commit and tags, with `tree` staged.
+def make_repository(spare: Path, original: Repository, files: TreeFiles) -> str | None:
+    """Give the spare the task's commit and tags, with `files` staged. Return the commit.
 
     It is made anew each time, which also clears whatever a killed command or a check left in it.
     """
-    own = spare / ".git"
+    own, trees, tree = spare / ".git", files.trees, files.id
     remove(own)
     kind = "sha256" if len(tree) == 64 else "sha1"
     env = {"GIT_DEFAULT_REF_FORMAT": "files"}
@@ -41,6 +42,17 @@ def make_repository(spare: Path, original: Repository, trees: Trees, tree: str) 
         (own / "HEAD").write_text(f"{head}\n")
     with suppress(GitError):  # a partial clone may lack what only git's own commands would read
         git(spare, "read-tree", tree)
+    Index(spare).update(_make_submodules(spare, files), "--index-info")
+    return head
+
+
+def _make_submodules(spare: Path, files: TreeFiles) -> Iterator[bytes]:
+    """Give each submodule a repository too, and yield the line that stages its commit."""
+    for path in (path for path, file in files.items() if file.mode == SUBMODULE.decode()):
+        if (inner := repository_at(files.trees.root / path)) and (spare / path).is_dir():
+            content = TreeFiles(files.trees.inside(path), files[path].id)
+            if head := make_repository(spare / path, inner, content):
+                yield b"%s %s\t%s" % (SUBMODULE, head.encode(), os.fsencode(path))
 
 
 def untracked_in(spare: Path, trees: Trees, excluded: Iterable[str]) -> list[str]:

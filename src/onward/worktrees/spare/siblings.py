@@ -1,5 +1,6 @@
-"""Linking the folders beside a project that it reaches as `../name`, such as a path dependency."""
+"""Linking what a project uses from outside its folder, such as a dependency at `../name`."""
 
+import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -10,8 +11,11 @@ _MANIFESTS = ("Cargo.toml", "go.mod", "go.work", "package.json", "pyproject.toml
 
 
 def link_siblings(spare: Path, files: TreeFiles, checks: Iterable[str]) -> None:
-    for text in (*checks, *map(files.text, _MANIFESTS)):
-        for found in re.findall(r"(?<![\w./])\.\./([\w-][\w.-]*)", text):
-            original, link = files.trees.root.parent / found, spare.parent / found
-            if original.exists() and not link.exists() and not link.is_symlink():
-                link.symlink_to(original)
+    root = files.trees.root
+    text = "\n".join((*checks, *map(files.text, _MANIFESTS)))
+    named = re.findall(r"(?<![\w./])\.\./([\w-][\w.-]*)", text)
+    above = (folder / "node_modules" for folder in root.parents)  # Node looks in each of them
+    for original in (*(root.parent / name for name in named), *above):
+        link = spare.parent / original.name
+        if os.access(original, os.R_OK) and not os.path.lexists(link):
+            link.symlink_to(original)

@@ -10,7 +10,7 @@ from onward.system.git import fields, git, repository_at
 from onward.system.index import LINK, SUBMODULE
 from onward.system.tree_files import TreeFiles
 from onward.system.trees import Trees
-from onward.worktrees.spare.mirror import Source, Sources
+from onward.worktrees.spare.mirror import EMPTY_FOLDER, Source, Sources
 
 CACHE_TAG = "CACHEDIR.TAG"  # marks a folder of build output, such as cargo's `target`
 
@@ -24,7 +24,8 @@ def tracked_sources(trees: Trees, tree: str, live: str | None) -> Sources:
     wanted = TreeFiles(trees, tree)
     present = wanted if live == tree else TreeFiles(trees, live) if live else {}
     caches = tuple(p.removesuffix(CACHE_TAG) for p in wanted if p.endswith(f"/{CACHE_TAG}"))
-    hidden, sources = _hidden_by_sparse_checkout(trees.root), {}
+    hidden = _hidden_by_sparse_checkout(trees.root)
+    sources: Sources = {}
     for path, file in wanted.items():
         if path.startswith(caches) or path in hidden:
             continue
@@ -44,7 +45,7 @@ def _submodule(
         for name, source in tracked_sources(trees.inside(path), tree, live).items():
             yield f"{path}/{name}", source
     else:
-        yield path, Source("empty", Path.mkdir)
+        yield path, EMPTY_FOLDER
 
 
 def _write(tree: TreeFiles, path: str, file: Path, *, is_live: bool) -> None:
