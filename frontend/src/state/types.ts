@@ -81,6 +81,7 @@ export type FileChange = {
   change: string;
   added: number;
   removed: number;
+  renamed_from: string | null;
 };
 
 export type Finding = {

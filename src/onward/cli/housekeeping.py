@@ -21,6 +21,7 @@ _USES = {
     "sessions": "Copies of sessions",
     "snapshots": "Snapshots of tasks' files",
     "saved": "Files saved from worktrees",
+    "spare_checkouts": "Checkouts for running the original tests",
     "backups": "Backups",
     "databases": "Databases",
     "other": "Other",

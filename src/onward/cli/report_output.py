@@ -195,7 +195,7 @@ def diffstat(changes: list[FileChange], limit: int = _SHOWN) -> list[str]:
 
     rows = [
         f"{styled(one_line(each.path))}  {lines(each.added, each.removed)}"
-        + ("" if each.change == "modified" else styled(f"  {each.change}", dim=True))
+        + ("" if each.change == "modified" else styled(f"  {one_line(each.described)}", dim=True))
         for each in changes
     ]
     total = lines(sum(each.added for each in changes), sum(each.removed for each in changes))

@@ -121,7 +121,7 @@ class Examiner:
             message = f"Files changed while the checks ran: {some(changed)}."
             yield Finding("changed_during_checks", message)
         if changes is not None:
-            yield from about_changes(changes, self._task, self.workspace.trees.root)
+            yield from about_changes(changes, self._task, self.workspace)
         # Before its first run, a task has no earlier tree to be compared with.
         elif self.workspace.tree is None or self.workspace.tracked.base_tree:
             message = "The folder is too large or cannot be read, so changes to it go unnoticed."
@@ -150,5 +150,6 @@ class Examiner:
         folder, handoff_dir = Path(self._task.folder), Path(self._task.handoff_dir)
         root = self.workspace.trees.root
         deleted = [root / each.path for each in changes if each.change == "deleted"]
+        deleted += [root / each.renamed_from for each in changes if each.renamed_from]
         named = dict.fromkeys(receipt.artifacts)
         return [judge_artifact(text, folder, handoff_dir, deleted) for text in named]

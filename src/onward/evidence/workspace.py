@@ -86,8 +86,8 @@ class Workspace:
         return Changes(files, None if whole is None else ChangeSize.of(whole))
 
     def _changes_since(self, tree: str | None) -> tuple[FileChange, ...] | None:
-        changes, byproducts = self.trees.changes(tree, self.tree), set(self.tracked.byproducts)
-        return None if changes is None else tuple(c for c in changes if c.path not in byproducts)
+        changes = self.trees.diffstat(tree, self.tree, set(self.tracked.byproducts))
+        return None if changes is None else tuple(changes)
 
     def check_until_settled(self, logs: Path) -> tuple[Results, list[str], list[str]]:
         """Run the checks. Return their results, the files they changed, and those changed twice.

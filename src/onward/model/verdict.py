@@ -82,9 +82,14 @@ class Claim(Struct, frozen=True):
 
 class FileChange(Struct, frozen=True):
     path: str
-    change: str  # added, modified or deleted
+    change: str  # added, modified, deleted or renamed
     added: int = 0
     removed: int = 0
+    renamed_from: str | None = None
+
+    @property
+    def described(self) -> str:
+        return f"renamed from {self.renamed_from}" if self.renamed_from else self.change
 
 
 class ChangeSize(Struct, frozen=True):

@@ -88,7 +88,8 @@ def require_base_without_attempt(home: Home, task: Task, base: str, tip: str) ->
     if not (runs and task.tracked.first_tree):
         return
     changes = (run.facts.changes for run in runs if run.facts.changes)
-    worked_on = {file.path for each in changes for file in each.files or ()}
+    touched = [file for each in changes for file in each.files or ()]
+    worked_on = {path for file in touched for path in (file.path, file.renamed_from) if path}
     differing = trees.changes(task.tracked.first_tree, trees.of_commit(tip)) or ()
     flags = ("--no-show-signature", "--format=", "--name-only", "--no-renames", "-z")
     since = f"--max-age={int(runs[0].start.at)}"

@@ -32,12 +32,11 @@ def diff_of(home: Home, task: Task) -> Diff:
     trees = _trees(home, task)
     span = _span(task, trees)
     patch, lacking = trees.patch(span.old, span.new, span.left_out)
-    changes = trees.changes(span.old, span.new) or []
     return Diff(
         task=task.name,
         base=task.worktree.base if task.worktree else None,
         start=span.old,
-        changes=[change for change in changes if change.path not in span.left_out],
+        changes=trees.diffstat(span.old, span.new, set(span.left_out)) or [],
         left_out=[*span.left_out, *lacking],
         patch=patch.decode(errors="replace"),
     )
