@@ -82,7 +82,13 @@ class FileRoles:
         is_usual = posixpath.basename(path).startswith("test_") or path.endswith("_test.py")
         if is_usual and (is_in_test_folder or self._has(path, re.compile(r"def test"))):
             return True
-        return self._has(path, _HAS_TESTS)
+        return self._has(path, _HAS_TESTS) or (is_usual and self._is_only_collected(path))
+
+    def _is_only_collected(self, path: str) -> bool:
+        """Return whether a new module is run by the test runner alone, as no code names it."""
+        module = PurePosixPath(path).stem
+        others = (p for p in self._before.differing(self._after) if p != path)
+        return path not in self._before and not any(module in self._after.text(p) for p in others)
 
     def _is_given_to_a_runner(self, path: str) -> bool:
         """Return whether pytest collects a file with an unusual name, and finds tests in it."""
