@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.rig.machine import BROKEN, MENDED, TEST
-from tests.rig.script import Shell, Write, report
+from tests.rig.script import Say, Shell, Write, report
 from tests.rig.team import hand_over
 from tests.rig.worktrees import QUICK_CHECK, tip
 
@@ -334,3 +334,12 @@ def test_a_test_that_was_never_committed_is_still_the_original_after_take(alice,
 
     assert kinds(checked) == [CHANGED]
     assert checked["holds"][0]["message"].endswith("still fail: test_new.py::test_add.")
+
+
+@pytest.mark.real_agents
+def test_a_test_that_an_adopted_session_edited_is_not_the_original(machine, model):
+    model.plays(Shell("sed -i s/5/-1/ test_calc.py"), Say("It passes."))
+    machine.execute("claude", "-p", "Mend it.", "--allowedTools", "Bash")
+    machine.onward("task", "adopt", "--task", "t")
+
+    assert kinds(machine.onward("check", "t", "--check", QUICK_CHECK)) == [CHANGED]

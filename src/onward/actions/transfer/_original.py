@@ -18,7 +18,6 @@ from onward.system.trees import Trees
 from onward.worktrees.committing import fork_point
 
 
-
 def add_original(home: Home, task: Task, code: OutgoingCode) -> None:
     """Add the files from before the work to the parcel, unless the task began at its base."""
     if not (task.tracked.original or (task.tracked.first_tree and not task.own_worktree)):
@@ -65,7 +64,15 @@ def _files_before(
 
 def _committed_contents(trees: Trees, head: str) -> set[str]:
     """Return the ids of the files in a commit, and of those that recent commits have replaced."""
-    form = ("log", "--no-show-signature", "-50", "--format=", "--raw", "--no-abbrev", "--no-renames")
+    form = (
+        "log",
+        "--no-show-signature",
+        "-50",
+        "--format=",
+        "--raw",
+        "--no-abbrev",
+        "--no-renames",
+    )
     rows = git(trees.root, *form, head, "--").decode(errors="replace").splitlines()
     replaced = {row.split()[2] for row in rows if row.startswith(":")}
     return replaced | {file.id for file in TreeFiles(trees, head).values()}
