@@ -29,7 +29,7 @@ from calc import add
 def test_add(a, b, c):
     assert add(a, b) == c
 """
-GOLDEN = "from calc import add\n\ndef test_add():\n    assert add(2, 3) == int(open('sum.golden').read())\n"
+GOLDEN = TEST.replace("5", "int(open('sum.golden').read())")
 GREEN = {"calc.py": MENDED, "test_other.py": "def test_other():\n    pass\n"}
 REGRESSION = {"calc.py": BROKEN}
 MAKEFILE = {"Makefile": "test:\n\tpytest -q\n"}

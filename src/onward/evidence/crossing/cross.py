@@ -69,8 +69,8 @@ class _Crosser:
             return self._as_accepted()
         holds, rewritten = holds_for(work, self._rulings)
         summary = " ".join(filter(None, (self._about_originals(), _about_new_tests(new))))
-        counts = (len(new.names), len(new.failing)) if new and new.names else (None, None)
-        crossing = Crossing(summary, rewritten, *counts, start_tree(work.task, work.trees))
+        total, failing = (len(new.names), len(new.failing)) if new and new.names else (None, None)
+        crossing = Crossing(summary, rewritten, total, failing, start_tree(work.task, work.trees))
         verdict = replace(verdict, holds=(*verdict.holds, *holds), crossing=crossing)
         if new and not new.failing:
             finding = Finding("tests_show_nothing", _about_new_tests(new))
@@ -98,7 +98,7 @@ class _Crosser:
                     return
 
     def _new_tests(self) -> NewTests | None:
-        found = []
+        found: list[NewTests] = []
         for check in () if self._obstacle else self._checks:
             try:
                 found += filter(None, [try_new_tests(check)])
@@ -153,7 +153,7 @@ def _changed(work: Work) -> str:
     return f"the work changed {names}, and the original tests cannot be run on the new code"
 
 
-def _why(task: Task, error: Exception) -> str:
+def _why(task: Task, error: CannotCrossError | OnwardError | OSError) -> str:
     """Return the reason and the remedy, without a full stop."""
     again = f"`onward check {task.handle} --refresh-settings`"
     if isinstance(error, CannotCrossError):

@@ -27,7 +27,7 @@ def names_in(text: str) -> set[str]:
 
 
 def is_named(function: str, name: str) -> bool:
-    """Return whether `name`, as a file spells it, is the last part of a runner's name for a test."""
+    """Return whether `name`, as a file spells it, ends a runner's name for a test."""
     return function == name or any(function.endswith(f"{gap}{name}") for gap in ":. ")
 
 
