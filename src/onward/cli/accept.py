@@ -47,7 +47,12 @@ def accept(
     Example:
       onward accept fix-login
     """
-    from onward.actions.land.accept import accept_holds, holds_to_accept, list_old_failures, reported_holds
+    from onward.actions.land.accept import (
+        accept_holds,
+        holds_to_accept,
+        list_old_failures,
+        reported_holds,
+    )
     from onward.actions.task.status import task_status
 
     home, asks = Home.current(), can_ask() and not (yes or as_json or dry_run)

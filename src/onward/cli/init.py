@@ -25,7 +25,9 @@ if TYPE_CHECKING:
 @click.option("--anyway", is_flag=True, help="Write and trust it even if the proof fails.")
 @click.option("--known-failures", is_flag=True, help="List tests that fail as known_failures.")
 @json_flag
-def init(folder: Path | None, yes: bool, replace: bool, anyway: bool, known_failures: bool, as_json: bool) -> None:
+def init(
+    folder: Path | None, yes: bool, replace: bool, anyway: bool, known_failures: bool, as_json: bool
+) -> None:
     """Find the project's checks and set-up, prove them, and write .onward.toml.
 
     The proof runs in a throwaway worktree. A file that you have is proved and left as it is.
@@ -84,7 +86,9 @@ def _agrees_to(plan: "InitPlan") -> bool:
     return click.confirm(f"Run these commands in a throwaway worktree, and then {then}?", err=True)
 
 
-def _carry_out(home: Home, plan: "InitPlan", *, may_ask: bool, anyway: bool, lists: bool = False) -> InitReport:
+def _carry_out(
+    home: Home, plan: "InitPlan", *, may_ask: bool, anyway: bool, lists: bool = False
+) -> InitReport:
     from onward.actions.setup._init_proof import prove
     from onward.actions.setup.init import finish_init
 

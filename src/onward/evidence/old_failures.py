@@ -20,6 +20,11 @@ from onward.model.text import count, one_line, some
 from onward.model.verdict import CheckResult, Claim, Finding, Judgement
 
 _OLD = (Excuse.OLD, Excuse.OLD_BUT_CUT_SHORT)
+_MENDED = re.compile(r"\bfailing (?:\S+ ){1,4}?(?:now )?pass\w*")
+_FAILED_BEFORE = re.compile(
+    r"\balready (?:fail|broken|red\b)"
+    r"|\b(?:fail\w*|broken)\b[^.;]{0,40}\b(?:already|before (?:my|the|this|i) )"
+)
 
 
 class OldFailures:
@@ -45,7 +50,9 @@ class OldFailures:
                 message = f"Passed before the work, failed once, and then passed {reruns}"
                 yield Finding("flaky", f"{message}: {_listed(check.flaky)}.")
             if check.excuse is Excuse.KNOWN and check.tests:
-                message = f"Still failing, as `known_failures` allows: {_listed(check.tests.failures)}."
+                message = (
+                    f"Still failing, as `known_failures` allows: {_listed(check.tests.failures)}."
+                )
                 yield Finding("known_failures", message)
 
     def fair(self, claim: Claim) -> Claim:
@@ -111,7 +118,9 @@ def unlisted_failures(checks: Sequence[CheckResult], known_failures: Sequence[st
 
 
 def _admits(receipt: Receipt) -> bool:
-    return any(map(admits_failure, (receipt.summary, *receipt.issues)))
+    """Return whether the agent says that tests fail, and not only that it has mended some."""
+    texts = (_MENDED.sub("", text.lower()) for text in (receipt.summary, *receipt.issues))
+    return any(admits_failure(text) or _FAILED_BEFORE.search(text) for text in texts)
 
 
 def _fails(names: Sequence[str]) -> str:

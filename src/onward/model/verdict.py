@@ -60,6 +60,12 @@ class CheckResult(Struct, frozen=True):
             return "timed out"
         return "passed" if self.passed else f"failed ({self.ending})"
 
+    def without_output(self) -> "CheckResult":
+        """Return it without what the command printed, which includes its tests' names."""
+        return CheckResult(
+            self.command, self.exit_code, self.seconds, "", self.log, excuse=self.excuse
+        )
+
     @property
     def ending(self) -> str:
         code = self.exit_code or 0

@@ -27,6 +27,7 @@ from onward.system.files import UnfitFileError, read_bounded
 MAX_BYTES = 1_000_000
 PROJECT_FILE = ".onward.toml"
 _RESERVED = "HOME CLAUDE_CONFIG_DIR CODEX_HOME ONWARD_HOME ONWARD_PORT ONWARD_TASK PWD".split()
+_LISTS = "checks allow copy setup identity test_paths known_failures hidden_checks".split()
 _CHOICES = {"agent": AgentName, "permissions": Permissions, "on_limit": OnLimit}
 _URL = r"\A\s*https?://[^\s/\[]\S*\s*\Z|\Ahttps?://\[[\da-f:]+\]\S*\Z"
 
@@ -115,9 +116,7 @@ def _tidy(table: dict[str, Any]) -> dict[str, Any]:
             }
         elif isinstance(value, dict):
             value = _tidy(value)
-        elif isinstance(value, str) and key in ("checks", "allow", "copy", "setup", "identity"):
-            value = [value]
-        elif isinstance(value, str) and key in ("test_paths", "known_failures"):
+        elif isinstance(value, str) and key in _LISTS:
             value = [value]
         elif isinstance(value, str) and key in _CHOICES:
             value = value.strip().lower()

@@ -4,31 +4,29 @@ from collections.abc import Collection
 from pathlib import Path
 
 from msgspec.structs import replace
-from onward.actions.task._known_failures import list_as_known
-from onward.evidence.old_failures import unlisted_failures
-from onward.model.holds import HoldKind
-from onward.model.remedies import shell_line
-from onward.model.task import Task
-from onward.settings.files import PROJECT_FILE, find_project_file
-from onward.tasks.transitions.lifecycle import configure
 
 from onward.actions.task._caller import caller_of
 from onward.actions.task._chosen_options import Choices
 from onward.actions.task._folders import follow_move
 from onward.actions.task._inspect import report_on
+from onward.actions.task._known_failures import list_as_known
 from onward.actions.task._leases import owner_or_default, require_available
 from onward.actions.task._task_lock import task_lock
 from onward.actions.task.find import find_tasks
 from onward.evidence.holds.inspection import inspect
+from onward.evidence.old_failures import unlisted_failures
 from onward.model.errors import ErrorKind, OnwardError
-from onward.model.holds import Hold
-from onward.model.remedies import Remedy
+from onward.model.holds import Hold, HoldKind
+from onward.model.remedies import Remedy, shell_line
 from onward.model.report import Report
+from onward.model.task import Task
 from onward.model.verdict import Finding
+from onward.settings.files import PROJECT_FILE, find_project_file
 from onward.store.registry import Registry
 from onward.system.home import Home
 from onward.tasks.observing import standing_of
 from onward.tasks.transitions.holds import accept, record_inspection
+from onward.tasks.transitions.lifecycle import configure
 
 
 def holds_to_accept(home: Home, name: str, owner: str | None) -> list[Hold]:
@@ -48,7 +46,9 @@ def reported_holds(home: Home, name: str) -> list[Hold]:
         return list(standing_of(registry, registry.task(name)).holds)
 
 
-def accept_holds(home: Home, name: str, keys: Collection[str], owner: str | None, *, list_failures: bool = False) -> Report:
+def accept_holds(
+    home: Home, name: str, keys: Collection[str], owner: str | None, *, list_failures: bool = False
+) -> Report:
     """Lift the holds with these keys. One whose content has changed since stays.
 
     `list_failures` also adds old failures to `known_failures` in the project's settings.

@@ -70,7 +70,9 @@ def unproved_report(plan: InitPlan) -> InitReport:
     return replace(_report(plan, plan.settings), problem=problem)
 
 
-def finish_init(home: Home, plan: InitPlan, proof: Proof, *, anyway: bool, list_failures: bool = False) -> InitReport:
+def finish_init(
+    home: Home, plan: InitPlan, proof: Proof, *, anyway: bool, list_failures: bool = False
+) -> InitReport:
     """Write a proposal and trust the commands, unless the proof found that they do not work."""
     checks = tuple(check for check in plan.settings.checks if check not in proof.left_out)
     settings, findings = replace(plan.settings, checks=checks), list(proof.findings)

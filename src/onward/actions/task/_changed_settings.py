@@ -126,7 +126,10 @@ class _SettingsFile:
     def take(self, registry: Registry, names: Collection[str]) -> Task:
         task, project = self._task, self._project
         shown = project.commands(
-            checks="checks" in names, setup="setup" in names, env="env" in names, tests=not set(ABOUT_TESTS).isdisjoint(names)
+            checks="checks" in names,
+            setup="setup" in names,
+            env="env" in names,
+            tests=not set(ABOUT_TESTS).isdisjoint(names),
         )
         require_trusted(registry, shown)
         wanted = self._as_for_a_new_task(read_user_settings(registry.home.settings))

@@ -32,7 +32,9 @@ class Project(NamedTuple):
         file = find_project_file(folder) or folder / PROJECT_FILE
         return cls(file, read_project_settings(file))
 
-    def commands(self, *, checks: bool, setup: bool, env: bool = True, tests: bool = True) -> Iterator[Commands]:
+    def commands(
+        self, *, checks: bool, setup: bool, env: bool = True, tests: bool = True
+    ) -> Iterator[Commands]:
         """Yield what the user must trust in the project's settings.
 
         Variables are included, since one such as PATH decides what every command runs.

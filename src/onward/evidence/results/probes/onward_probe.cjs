@@ -5,6 +5,7 @@ const fs = require("fs");
 const path = require("path");
 
 const folder = process.env.ONWARD_RESULTS;
+const TAKES_A_VALUE = /^(-c|--(config|env|environment|pool|reporter|root|rootDir))$/;
 
 // Starts a record, and hides the variable so that runners inside the tests are left alone.
 function begin(runner) {
@@ -26,7 +27,10 @@ const isGiven = (flag) => process.argv.slice(2).some((word) => flag.test(word));
 
 // Names the wanted files, unless the command may choose files of its own.
 function narrowing(request) {
-  if (!request.only.length || isGiven(/^(?!-|run$)|^--testPathPattern/)) return [];
+  const words = process.argv.slice(2);
+  const choosesFiles = (word, at) =>
+    /^(?!-|run$|\d+%?$)|^--testPathPattern/.test(word) && !TAKES_A_VALUE.test(words[at - 1]);
+  if (!request.only.length || words.some(choosesFiles)) return [];
   return ["--passWithNoTests=true", ...request.only.map((file) => path.join(request.folder, file))];
 }
 

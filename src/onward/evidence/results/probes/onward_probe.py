@@ -183,6 +183,10 @@ class UnittestWatcher:
         return result
 
 
+def _watch_unittest(module: Any) -> None:
+    UnittestWatcher(module).install()
+
+
 _UNITTEST_OUTCOMES = {
     "addSuccess": "passed",
     "addError": "failed",
@@ -268,7 +272,7 @@ class AfterImport:
 
 
 def start() -> None:
-    watchers = {"_pytest.config": _watch_pytest, "unittest": lambda m: UnittestWatcher(m).install()}
+    watchers = {"_pytest.config": _watch_pytest, "unittest": _watch_unittest}
     for name, watch in watchers.items() if VARIABLE in os.environ else ():
         if name in sys.modules:
             watch(sys.modules[name])
