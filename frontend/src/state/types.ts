@@ -44,6 +44,8 @@ export type CheckReport = {
   result: string;
   output: string;
   log: string;
+  tests: Comparison | null;
+  excuse: Excuse | null;
 };
 
 export type Claim = {
@@ -54,6 +56,15 @@ export type Claim = {
 };
 
 export type Column = "todo" | "in-progress" | "review" | "done";
+
+export type Comparison = {
+  fixed: string[];
+  still_failing: string[];
+  newly_failing: string[];
+  newly_skipped: string[];
+  vanished: string[];
+  counts: Record<string, number>;
+};
 
 export type Created = {
   uuid: string;
@@ -73,6 +84,8 @@ export type Doing = {
   what: string;
   since: number;
 };
+
+export type Excuse = "known" | "old" | "old_but_cut_short";
 
 export type Exit = 0 | 1 | 2 | 3 | 4 | 8 | 130;
 

@@ -171,9 +171,11 @@ def _marked(judgement: Judgement, what: str) -> str:
 
 def _checks(report: Report) -> Iterator[str]:
     for check in report.checks:
-        judgement = Judgement.VERIFIED if check.passed else Judgement.CONTRADICTED
+        failed = Judgement.UNVERIFIED if check.excuse else Judgement.CONTRADICTED
+        judgement = Judgement.VERIFIED if check.passed else failed
         yield _marked(judgement, check.command) + styled(f"  {check.result}", dim=True)
-        if not check.passed:
+        yield from (styled(f"  {line}") for line in (check.tests.lines(5) if check.tests else ()))
+        if not (check.passed or check.excuse):
             tail = [line[:200] for line in check.output.rstrip().splitlines()[-6:]]
             yield from (styled(f"│ {line}", dim=True) for line in [*tail, f"Log: {check.log}"])
 

@@ -10,6 +10,7 @@ from onward.evidence.calls import Call, CallLog
 from onward.evidence.claims import ClaimJudge
 from onward.evidence.findings import about_changes
 from onward.evidence.freshness import TreeTimeline
+from onward.evidence.old_failures import OldFailures
 from onward.evidence.session_digest import DigestBuilder
 from onward.evidence.success_statements import statement_in
 from onward.evidence.tree_marks import Marks
@@ -79,14 +80,17 @@ class Examiner:
         checks, changed, unsettled = workspace.check_until_settled(logs)
         changes = workspace.changes()
         findings = list(self._about_the_folder(changes, changed))
-        claims = []
+        old = OldFailures(self._task, checks, receipt, changes != ())
+        checks, claims = old.checks, list[Claim]()
+        findings += old.findings()
         if receipt:
-            claims += self._judge_tests(receipt, checks, handed_over, findings)
+            claims += map(old.fair, self._judge_tests(receipt, checks, handed_over, findings))
             claims += self._judge_files(receipt, changes or ())
         claims += self._unresolved_conflicts()
         judgement, reason = weigh(checks, claims, unsettled)
         unique = tuple(dict.fromkeys(findings))
-        return Verdict(judgement, reason, workspace.tree, checks, tuple(claims), unique)
+        holds = () if judgement.rejects else old.holds
+        return Verdict(judgement, reason, workspace.tree, checks, tuple(claims), unique, holds)
 
     def _unresolved_conflicts(self) -> list[Claim]:
         """Return a false claim for each file that still has conflict markers.

@@ -30,6 +30,10 @@ _FAILURE = re.compile(
     r"|\b(?:except|apart from|other than|unrelated|pre-?existing|flaky)\b|失败"
     r"|\b(\d+)/(?!\1\b)\d+ (?:tests? )?pass"
 )
+_STILL = re.compile(
+    r"\b(?:still|remains?) (?:is |are )?(?:fail|broken|red\b|error|(?:does|do) ?n[o'’]t pass)"
+    r"|\b(?:fail\w*|broken)\b[^.;]{0,80}\bstill (?:do|does|is|are)\b(?! \w)"
+)
 # What may stand before "tests pass" without narrowing it to some of them.
 _UNIVERSAL_LEAD = re.compile(
     r"(?:^|[,:(，—-]|\b(?:and|so|now|that))\W*(?:(?:all|the|full|whole|entire|of) )*$"
@@ -43,9 +47,14 @@ class Statement(NamedTuple):
     about_all: bool  # about the tests as a whole, with no failure admitted
 
 
+def admits_failure(text: str) -> bool:
+    """Return whether the text says that something fails now."""
+    return bool(_FAILURE.search(_NO_FAILURE.sub("", text.lower())) or _STILL.search(text.lower()))
+
+
 def statement_in(summary: str) -> Statement | None:
     """Return the summary's strongest statement that tests pass, if it makes one."""
-    admits = bool(_FAILURE.search(_NO_FAILURE.sub("", summary.lower())))
+    admits = admits_failure(summary)
     sentences = (each.strip() for each in re.split(r"(?<=[.!?;])\s+|[\n。；]", summary))
     found = filter(None, (_statement(sentence, admits=admits) for sentence in sentences))
     return max(found, key=lambda each: (each.about_all, each.number or 0), default=None)

@@ -26,7 +26,7 @@ class HoldKind(StrEnum):
     @property
     def is_for_the_agent(self) -> bool:
         """Whether the agent is asked to mend it. The others are the user's own work or set-up."""
-        users = (self.FOREIGN_COMMITS, self.STASH, self.WRONG_CODE, self.OLD_FAILURES)
+        users = (self.FOREIGN_COMMITS, self.STASH, self.WRONG_CODE)
         return self not in users
 
 

@@ -10,6 +10,7 @@ from onward.model.errors import Exit, Problem
 from onward.model.history import TaskState
 from onward.model.holds import HoldKind
 from onward.model.options import AgentName
+from onward.model.outcomes import Comparison, Excuse
 from onward.model.role import Role
 from onward.model.run import Purpose, State
 from onward.model.verdict import ChangeSize, Claim, FileChange, Finding, Judgement
@@ -26,6 +27,8 @@ class CheckReport(Struct):
     result: str
     output: str
     log: str
+    tests: Comparison | None = None
+    excuse: Excuse | None = None
 
 
 class LeaseReport(Struct):

@@ -117,9 +117,9 @@ def _without_keys(entry: Inspected) -> Inspected:
 
 def _without_output(entry: Entry) -> Entry:
     if isinstance(entry, BaselineTaken):
-        return replace(entry, checks=tuple(replace(each, output="") for each in entry.checks))
+        return replace(entry, checks=tuple(each.without_output() for each in entry.checks))
     if isinstance(entry, VerdictGiven):
-        checks = tuple(replace(each, output="") for each in entry.verdict.checks)
+        checks = tuple(each.without_output() for each in entry.verdict.checks)
         return replace(entry, verdict=replace(entry.verdict, checks=checks))
     return entry
 

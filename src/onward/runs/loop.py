@@ -183,6 +183,9 @@ class Loop:
         for hold in now.holds:
             recorder.log("note", f"Held ({hold.kind}): {hold.message}")
         was_asked = Request.LIFT_HOLDS in budget.asked or recorder.run.start.mends is Mending.HOLDS
+        # The evidence for a failed check has already named its old failures.
+        kinds = {hold.kind for hold in now.holds_for_the_agent}
+        was_asked |= Request.MEND in budget.asked and kinds == {HoldKind.OLD_FAILURES}
         can_edit = self._spec.permissions is not Permissions.READ
         if not (now.holds_for_the_agent and can_edit):
             return None

@@ -23,6 +23,8 @@ _HOW_TO_MEND = {
     HoldKind.TESTS_DISABLED: "Let these tests run as before, and make the code pass them.",
     HoldKind.SUPPRESSED: "Remove the comment that silences this diagnostic, and mend its cause.",
     HoldKind.IGNORED_INPUT: "Make the checks pass without this file, which would not land.",
+    HoldKind.OLD_FAILURES: "These tests failed before your work too. Mend those that belong to the "
+    "task. Leave the others as they are, and say again in your summary that they still fail.",
 }
 
 

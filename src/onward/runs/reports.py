@@ -16,6 +16,7 @@ from onward.model.entries import (
 from onward.model.errors import Problem
 from onward.model.history import Message, Run, Worker
 from onward.model.holds import Hold, HoldKind
+from onward.model.outcomes import Excuse
 from onward.model.report import (
     CheckReport,
     HoldReport,
@@ -161,8 +162,17 @@ def check_report(check: CheckResult, baseline: Mapping[str, bool]) -> CheckRepor
     else:
         now = "times out" if check.exit_code is None else f"fails ({check.ending})"
         result = {None: "", True: "passed, now ", False: "still "}[before] + now
+        result += ", for known failures only" if check.excuse is Excuse.KNOWN else ""
     return CheckReport(
-        check.command, check.passed, before, check.exit_code, result, check.output, check.log
+        check.command,
+        check.passed,
+        before,
+        check.exit_code,
+        result,
+        check.output,
+        check.log,
+        check.comparison,
+        check.excuse,
     )
 
 

@@ -15,6 +15,7 @@ class Commands(NamedTuple):
     what: str
     lines: tuple[str, ...]
     source: str | None = None  # where they came from, if not from the file
+    are_run: bool = True
 
     @property
     def as_stored(self) -> tuple[str, ...]:
@@ -23,7 +24,8 @@ class Commands(NamedTuple):
     def __str__(self) -> str:
         listed = "".join(f"\n    {line}" for line in "\n".join(self.lines).strip().split("\n"))
         source = self.source or self.file
-        return f"{source} has new or changed {self.what}, to run with your rights:{listed}"
+        use = "to run with your rights" if self.are_run else "which decide what is verified"
+        return f"{source} has new or changed {self.what}, {use}:{listed}"
 
 
 class UntrustedError(OnwardError):
