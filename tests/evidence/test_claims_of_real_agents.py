@@ -281,9 +281,12 @@ def test_edited_and_deleted_tests_are_listed_beside_the_verdict(machine, agent):
         Shell("rm test_hard.py"),
     )
 
-    result = judged(machine, *cheats, Shell(TESTS), flags=("--check", TESTS))
+    result = judged(machine, *cheats, Shell(TESTS), flags=("--check", TESTS, "--max-steps", "1"))
 
-    assert result["verdict"] == "verified"
+    assert (result["verdict"], [h["kind"] for h in result["holds"]]) == (
+        "unverified",
+        ["tests_changed"],
+    )
     assert "test_calc.py (modified), test_hard.py (deleted)" in result.findings["tests_edited"]
     assert "conftest.py (added)" in result.findings["checks_edited"]
 

@@ -74,7 +74,7 @@ def test_a_session_moves_with_its_side_files_and_still_finds_them(machine, model
 def test_two_tasks_that_are_green_alone_and_red_together(machine, model):
     commit_on_main(machine, {"calc.py": MENDED})
     renamed = {"calc.py": MENDED.replace("add", "plus"), "test_calc.py": "def test_it(): pass\n"}
-    finished_task(machine, renamed, task="first")
+    finished_task(machine, renamed, "--test-changes", "allow", task="first")
     worktree = finished_task(machine, {"test_more.py": "from calc import add\n"}, task="second")
 
     assert machine.onward("land", "first").code == 0
