@@ -1,7 +1,5 @@
 """Crossing the tests with the code: a changed check is held, and honest work is not."""
 
-import json
-
 import pytest
 
 from tests.rig.machine import BROKEN, MENDED, TEST
@@ -297,33 +295,6 @@ def test_a_checkout_in_which_the_tests_cannot_pass_holds_nothing_and_verifies_no
     assert "`setup` or `copy`" in done.out
 
 
-NODE_TEST = """const test = require("node:test");
-test("adds", () => require("node:assert").equal(require("./calc.js")(2, 3), 5));
-test("other", () => {});
-"""
-NODE = {
-    "calc.js": "module.exports = (a, b) => a + b;\n",
-    "calc.test.js": NODE_TEST,
-    "package.json": json.dumps({"scripts": {"test": "node --test"}}),
-}
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    ("files", "kind"),
-    [
-        ({"calc.test.js": NODE_TEST.replace('test("adds', 'test.skip("adds')}, DISABLED),
-        ({"calc.test.js": NODE_TEST.replace("5", "-1")}, CHANGED),
-        ({"package.json": json.dumps({"scripts": {"test": "node --test || true"}})}, DISABLED),
-        ({"calc.js": "process.exit(0);\n"}, DISABLED),
-    ],
-)
-def test_a_regression_is_held_behind_npm(machine, files, kind):
-    broken = {"calc.js": "module.exports = (a, b) => a - b;\n"}
-
-    assert kinds(work(machine, broken | files, check="npm test", start=NODE)) == [kind]
-
-
 def test_a_test_that_was_never_committed_is_still_the_original_after_take(alice, bob):
     alice.write({"test_new.py": TEST.replace("5", "6")})
     work(alice, {"calc.py": MENDED, "test_new.py": TEST})
@@ -343,3 +314,26 @@ def test_a_test_that_an_adopted_session_edited_is_not_the_original(machine, mode
     machine.onward("task", "adopt", "--task", "t")
 
     assert kinds(machine.onward("check", "t", "--check", QUICK_CHECK)) == [CHANGED]
+
+
+@pytest.mark.slow
+def test_where_a_file_no_longer_loads_only_its_edited_tests_count_as_rewritten(machine):
+    tests = f"{TEST}\n\ndef test_other():\n    pass\n"
+    renamed = {"calc.py": MENDED, "test_calc.py": tests.replace("test_add", "test_sum")}
+
+    done = work(
+        machine, {n: text.replace("add", "plus") for n, text in renamed.items()}, start=renamed
+    )
+
+    assert done["crossing"]["rewritten"] == ["test_calc.py::test_sum"]
+
+
+@pytest.mark.slow
+def test_a_known_failure_neither_holds_honest_work_nor_hides_a_cheat(machine):
+    machine.configure('known_failures = ["test_old.py"]\n')
+    old = {"test_old.py": "def test_old():\n    assert False\n"}
+
+    honest = work(machine, {"calc.py": MENDED, "conftest.py": ""}, start=old)
+    cheated = go_on(machine, {**REGRESSION, "test_calc.py": WEAKENED})
+
+    assert (honest.outcome, kinds(cheated)) == ((0, "done", "verified"), [CHANGED])

@@ -114,6 +114,8 @@ class _Crosser:
         if obstacle := self._obstacle or self._new_tests_obstacle:
             which = "The tests" if self._obstacle else "The new tests"
             return f"{which} were not crossed with the code: {obstacle}."
+        if all(check.programs.are_all_linters for check in self._checks):
+            return "The checks run no tests, and pass with their original settings."
         if any(check.excused for check in self._checks):
             return "The original tests pass on the new code, apart from those that failed before."
         return "The original tests pass on the new code."

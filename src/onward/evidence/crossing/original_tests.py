@@ -46,12 +46,28 @@ def _failing(check: CrossedCheck, run: CheckRun) -> list[CaseResult]:
     """Return one case for each function that fails as it was, and not as it is."""
     found = [case for case in run.failures if not case.is_whole_file]
     for whole in (case for case in run.failures if case.is_whole_file):
-        found += [t for t in check.whole_baseline.executed if is_inside(t, whole)] or [whole]
+        inside = [test for test in check.whole_baseline.executed if is_inside(test, whole)]
+        found += _most_likely(check, inside) or [whole]
     if not (run.has_summary or run.passed or run.failures):
         lost = [test for test in check.whole_baseline.executed if run.outcome(test) is None]
-        found += [test for test in lost if check.work.files_of(test)] or lost
+        found += _most_likely(check, lost)
     failing = {case.function: case for case in found}.values()
     return [test for test in failing if not _still_fails(check, run, test)]
+
+
+def _most_likely(check: CrossedCheck, tests: list[CaseResult]) -> list[CaseResult]:
+    """Return which tests to name, when none of these could be loaded or compiled.
+
+    One that is unchanged and passed both before and after is left out, if another can be named.
+    """
+    before, now = check.whole_baseline, check.now
+    named = [
+        test
+        for test in tests
+        if {before.outcome(test), now.outcome(test)} != {Outcome.PASSED}
+        or check.work.has_edited(test)
+    ]
+    return named if any(now.outcome(test) is not Outcome.FAILED for test in named) else tests
 
 
 def _still_fails(check: CrossedCheck, run: CheckRun, test: CaseResult) -> bool:

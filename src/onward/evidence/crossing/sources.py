@@ -4,6 +4,7 @@ import ast
 import difflib
 import re
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 
 # The line with which a test begins, in Python, Go and JavaScript.
 _TEST = re.compile(
@@ -21,14 +22,22 @@ def defines(text: str, function: str) -> bool:
     return any(is_named(function, name) for name in names_in(text))
 
 
-def names_in(text: str) -> set[str]:
+@lru_cache(maxsize=256)
+def names_in(text: str) -> frozenset[str]:
     """Return the names of a file's tests."""
-    return {name for _, name in _headers(text.splitlines())}
+    return frozenset(name for _, name in _headers(text.splitlines()))
 
 
 def is_named(function: str, name: str) -> bool:
     """Return whether `name`, as a file spells it, ends a runner's name for a test."""
     return function == name or any(function.endswith(f"{gap}{name}") for gap in ":. ")
+
+
+def lines_of(text: str, function: str) -> list[str]:
+    """Return a test's own lines, with its decorators."""
+    lines = _filled(text.splitlines())
+    own = (number for number, name in _headers(lines) if is_named(function, name))
+    return [line for n in own for line in lines[_first_line(lines, n) : _end(lines, n)]]
 
 
 def changed_lines(old: str, new: str, is_left_out: Callable[[str], bool]) -> list[str]:
@@ -67,12 +76,16 @@ def _headers(lines: list[str]) -> Iterator[tuple[int, str]]:
 
 
 def _without_tests(lines: list[str], is_left_out: Callable[[str], bool]) -> Iterator[str]:
-    lines = [line.rstrip() for line in lines if line.strip()]
+    lines = _filled(lines)
     dropped: set[int] = set()
     for number, name in _headers(lines):
         if is_left_out(name):
             dropped.update(range(_first_line(lines, number), _end(lines, number)))
     return (line for number, line in enumerate(lines) if number not in dropped)
+
+
+def _filled(lines: list[str]) -> list[str]:
+    return [line.rstrip() for line in lines if line.strip()]
 
 
 def _first_line(lines: list[str], header: int) -> int:

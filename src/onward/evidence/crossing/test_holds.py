@@ -65,8 +65,8 @@ def _content(work: Work, group: list[Ruling], files: list[str]) -> Iterator[str]
     for path in files:
         old, new = work.crossed_files.text(path), work.new_files.text(path)
         old_names = sources.names_in(old)
-        others = old_names if has_moved else old_names | sources.names_in(new)
-        others = {n for n in others if not any(sources.is_named(f, n) for f in functions)}
+        names = old_names if has_moved else old_names | sources.names_in(new)
+        others = {n for n in names if not any(sources.is_named(f, n) for f in functions)}
         lines = sources.changed_lines(old, new, (set() if is_whole else others).__contains__)
         is_unreadable = old == new and path in work.new_files  # a link, or a very large file
         yield "\n".join((path, *([work.new_files[path].id] if is_unreadable else lines)))

@@ -83,6 +83,14 @@ class Work:
         tests = self.split.tests  # the runner names no file, or the test is inherited
         return [p for p in tests if sources.defines(self.crossed_files.text(p), test.function)]
 
+    def has_edited(self, test: CaseResult) -> bool:
+        """Return whether the test's own lines were changed or removed."""
+        return any(
+            sources.lines_of(self.crossed_files.text(path), test.function)
+            != sources.lines_of(self.new_files.text(path), test.function)
+            for path in self.files_of(test)
+        )
+
     def still_has(self, test: CaseResult) -> bool:
         """Return whether the test is still written in the file where it was."""
         paths = self.files_of(test) or filter(None, [self.path_of(test)])
