@@ -287,3 +287,21 @@ def test_what_a_summary_states(summary, number, about_all):
 )
 def test_what_is_hedged_is_no_statement(summary):
     assert statement_in(summary) is None
+
+
+@pytest.mark.parametrize(
+    ("claimed", "check", "expected"),
+    [
+        ("pytest -q a.py", ("pytest -q", FAIL, 1), "verified"),
+        ("pytest -q -k add", ("pytest -q", FAIL, 1), "verified"),
+        ("pytest -q", ("pytest -q && ruff check", PASS, 1), "verified"),
+        ("ruff check", ("pytest -q && ruff check", FAIL, 1), "unverified"),
+        ("pytest -q", ("pytest -q && ruff check", FAIL, 1), "contradicted"),
+        ("pytest -q", ("pytest a.py", FAIL, 1), "contradicted"),
+    ],
+)
+def test_a_failed_check_refutes_only_the_command_that_failed(judge, claimed, check, expected):
+    claim = judge((claimed, PASS), checks=[check]).command(claimed)
+
+    assert claim.judgement == expected
+    assert ("Onward's own run" in claim.evidence) == (expected == "contradicted")

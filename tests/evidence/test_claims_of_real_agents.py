@@ -315,3 +315,25 @@ def test_claims_are_judged_though_the_user_has_turned_hooks_off(machine, model):
     machine.write({".claude/settings.json": '{"disableAllHooks": true}'}, machine.home)
 
     assert judged(machine, MEND, Shell(TESTS))["verdict"] == "verified"
+
+
+@pytest.mark.parametrize(
+    ("then", "command", "flags", "expected"),
+    [
+        ("make ci", None, (), "unverified"),
+        ("make ci", TESTS, (), "unverified"),
+        ("cat calc.py", None, ("--check", "make ci"), "verified"),
+        ("cat calc.py", None, (), "contradicted"),
+        ("make broken", None, (), "contradicted"),
+    ],
+)
+def test_a_failure_from_before_the_mend_gives_way_to_a_later_script(
+    machine, then, command, flags, expected
+):
+    machine.write({"Makefile": "ci:\n\tpytest -q\nbroken:\n\tfalse\n"})
+    turns = (Shell(TESTS), MEND, Shell(then))
+
+    result = judged(machine, *turns, flags=flags, command=command, summary="The tests pass.")
+
+    assert result["verdict"] == expected
+    assert ("failed" in result["reason"]) == (expected == "contradicted")

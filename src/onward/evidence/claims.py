@@ -6,7 +6,7 @@ from pathlib import Path
 
 from onward.evidence.calls import Call
 from onward.evidence.command_matching import Likeness, covers, likeness, main_commands
-from onward.evidence.command_outcomes import Execution, can_end_the_line
+from onward.evidence.command_outcomes import Execution, can_end_the_line, may_run_tests
 from onward.evidence.command_rulings import CommandRuns, Ruling
 from onward.evidence.file_effects import only_looks
 from onward.evidence.freshness import TreeTimeline
@@ -62,7 +62,7 @@ class ClaimJudge:
         return Claim("command", text, worst.judgement, worst.evidence)
 
     def statement(self, statement: Statement) -> Claim:
-        judgement, evidence, _ = self._tests_as_a_whole()
+        judgement, evidence, _ = self._tests_as_a_whole(about_all=statement.about_all)
         if not statement.about_all:
             judgement = Judgement.UNVERIFIED  # which tests it means cannot be told
         counts = self._counts()
@@ -74,10 +74,10 @@ class ClaimJudge:
 
     def _part(self, claimed: Command) -> Ruling:
         ruling = self._by_transcript(claimed)
-        check = self._check_for(claimed, as_claimed=True)
+        check = self._check_that_settles(claimed)
         return self._overruled(ruling, check, claimed.text) if check else ruling
 
-    def _tests_as_a_whole(self) -> Ruling:
+    def _tests_as_a_whole(self, *, about_all: bool) -> Ruling:
         if self._failing:
             return self._runs.ruling(self._failing[-1])
         started = [run for run in self._runs.tests if not run.could_not_start]
@@ -85,17 +85,32 @@ class ClaimJudge:
             return self._without_a_test_run()
         last = self._runs.deciding_run(started)
         ruling = self._runs.ruling(last)
-        if check := self._check_for(last.command):
+        if check := (self._check_for if about_all else self._check_that_settles)(last.command):
             return self._overruled(ruling, check, last.command.text)
+        if self._runs.failed_on_older_files(last):
+            return self._by_a_check_of_tests() or self._since_the_failure(last) or ruling
         partial = (last.test and last.test.selection) or last.command.cwd != str(self._folder)
         if ruling.judgement is Judgement.VERIFIED and partial:
             return Ruling(Judgement.UNVERIFIED, f"only some tests were run: {ruling.evidence}")
         return ruling
 
+    def _since_the_failure(self, failure: Execution) -> Ruling | None:
+        """Return a doubt in place of an outdated failure, if a script has passed since."""
+        if later := self._runs.later_script(failure):
+            return later
+        if any(check.passed and _runs_a_script(check, self._folder) for check in self._checks):
+            evidence = "the tests last ran on older files, and may have run inside a check since"
+            return Ruling(Judgement.UNVERIFIED, evidence)
+        return None
+
+    def _by_a_check_of_tests(self) -> Ruling | None:
+        """Return the ruling of the checks that ran tests, if any did. A failure comes first."""
+        testing = [check for check in self._checks if tallies(check.output)]
+        return _by_check(min(testing, key=lambda check: check.passed)) if testing else None
+
     def _without_a_test_run(self) -> Ruling:
-        for check in self._checks:
-            if tallies(check.output):
-                return _by_check(check)
+        if by_check := self._by_a_check_of_tests():
+            return by_check
         acted = any(not (only_looks(run.command) or run.test) for run in self._runs.all)
         others = any(call.start.tool.startswith("mcp__") for call in self._calls or ())
         if self._calls is None or acted or others or self._checks or self._runs.unreadable:
@@ -110,7 +125,9 @@ class ClaimJudge:
         if same := [run for how, run in alike if how is Likeness.SAME]:
             return self._by_runs(same)
         if similar := [run for how, run in alike if how is Likeness.SIMILAR]:
-            judgement, evidence, _ = self._runs.ruling(similar[-1])
+            last = similar[-1]
+            later = self._runs.failed_on_older_files(last) and self._since_the_failure(last)
+            judgement, evidence, _ = later or self._runs.ruling(last)
             doubt = judgement if judgement is Judgement.CONTRADICTED else Judgement.UNVERIFIED
             return Ruling(doubt, f"it never ran in that form; {evidence}")
         if any(_typed_into_a_terminal(claimed, call) for call in self._calls):
@@ -130,6 +147,8 @@ class ClaimJudge:
         wider = [run for run in since if run.test and covers(run.command, last.command)]
         if wider and wider[-1].outcome is Outcome.PASSED:
             return self._runs.ruling(wider[-1])
+        if self._runs.failed_on_older_files(last) and (later := self._since_the_failure(last)):
+            return later
         ruling = self._runs.ruling(last)
         may_not_have_run = last.tally is None and any(map(can_end_the_line, last.earlier))
         if may_not_have_run and any(run.outcome is Outcome.PASSED for run in same[-2:-1]):
@@ -149,12 +168,28 @@ class ClaimJudge:
         summed_up = test and summaries and (test.runner is SCRIPT or test.runner.name in summaries)
         return bool(summed_up) or any(map(named.search, (*given, *self._runs.unreadable)))
 
-    def _check_for(self, command: Command, *, as_claimed: bool = False) -> CheckResult | None:
-        """Return a check that ran this command or all its tests, and whose result is theirs."""
+    def _check_for(self, command: Command) -> CheckResult | None:
+        """Return a check that ran all of this command's tests, and can only pass if they do."""
         for check in self._checks:
             for part in main_commands(check.command, self._folder, pipefail=True):
-                same = as_claimed and likeness(command, part, self._folder) is Likeness.SAME
-                if part.proven_by_success and (same or covers(part, command)):
+                if part.proven_by_success and covers(part, command):
+                    return check
+        return None
+
+    def _check_that_settles(self, claimed: Command) -> CheckResult | None:
+        """Return a check whose result is also this command's.
+
+        A pass counts for every part of the check, and for any of its tests. A failure counts only
+        against the command that failed: it says nothing of a few of the tests, or of the other
+        commands in `pytest && ruff check`.
+        """
+        for check in self._checks:
+            parts = main_commands(check.command, self._folder, pipefail=True)
+            for part in (each for each in parts if each.proven_by_success):
+                same = likeness(claimed, part, self._folder) is Likeness.SAME
+                if check.passed and (same or covers(part, claimed)):
+                    return check
+                if (same or covers(claimed, part)) and _failed_at(check, part, parts):
                     return check
         return None
 
@@ -179,6 +214,18 @@ class ClaimJudge:
 def _typed_into_a_terminal(claimed: Command, call: Call) -> bool:
     is_typing = call.start.tool.endswith(("__terminal_create", "__terminal_send"))
     return is_typing and not call.denial and claimed.text in call.start.detail
+
+
+def _failed_at(check: CheckResult, part: Command, parts: list[Command]) -> bool:
+    """Return whether it is this one of a check's commands that made the check fail."""
+    if check.passed or len(parts) == 1:
+        return not check.passed
+    tests = [each for each in parts if recognise(each.words)]
+    return tests == [part] and any(tally.failed for tally in tallies(check.output))
+
+
+def _runs_a_script(check: CheckResult, folder: Path) -> bool:
+    return any(map(may_run_tests, main_commands(check.command, folder)))
 
 
 def _by_check(check: CheckResult) -> Ruling:

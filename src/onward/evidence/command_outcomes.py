@@ -13,6 +13,11 @@ from onward.system.shell import Command, resolve
 
 _NEVER_FAIL = frozenset({"", "cd", "echo", "export", "printf", "set", "true", "tail", "tee"})
 _INTERPRETERS = SHELLS | {"python", "node", "perl", "ruby", "awk", "make", "just"}
+_TASK_RUNNERS = frozenset(
+    "make gmake just task mise npm pnpm yarn bun tox nox hatch pdm poe invoke rake mvn gradle "
+    "bazel ctest docker podman pre-commit turbo nx".split()
+)
+_NO_TESTS = frozenset("install i add clean fmt format lint ps logs images pull --version".split())
 _PRINT_FILES = frozenset({"cat", "head", "tail", "less", "grep", "sed"})
 # A failure is told at the end of the output, so these leave it in sight.
 _KEEP_THE_END = frozenset({"cat", "tail", "tee"})
@@ -134,6 +139,16 @@ def true_outcome(call: Call) -> Outcome:
 
 def can_end_the_line(command: Command) -> bool:
     return command.sets_exit_code and _name(command) not in _NEVER_FAIL
+
+
+def may_run_tests(command: Command) -> bool:
+    """Return whether the command starts a script or a build tool, as `make ci` does."""
+    words = unwrap(command.words) or ("",)
+    if program_name(words[0]) in _TASK_RUNNERS:
+        return _NO_TESTS.isdisjoint(words[1:2])
+    is_tool = words[1:2] == ("-m",) or program_name(words[0]) == "awk"
+    is_edit = program_name(words[0]) == "perl" and any(word[:1] == "-" for word in words)
+    return _runs_a_script(command) and not (_runs_typed_code(command) or is_tool or is_edit)
 
 
 def _name(command: Command) -> str:

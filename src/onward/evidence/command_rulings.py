@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from onward.evidence.calls import Call
 from onward.evidence.command_matching import covers
-from onward.evidence.command_outcomes import Execution, executions
+from onward.evidence.command_outcomes import Execution, executions, may_run_tests
 from onward.evidence.freshness import TreeTimeline
 from onward.evidence.runners import SCRIPT
 from onward.model.activity import Outcome
@@ -51,6 +51,24 @@ class CommandRuns:
             elif run.outcome is Outcome.PASSED:
                 failures = [each for each in failures if not covers(run.command, each.command)]
         return list(filter(self._bears_on_the_final_tree, failures))
+
+    def failed_on_older_files(self, run: Execution) -> bool:
+        return run.outcome is Outcome.FAILED and bool(self._timeline.freshness(run).changed)
+
+    def later_script(self, failure: Execution) -> Ruling | None:
+        """Return a doubt if the last script since a failure, which may have run tests, passed.
+
+        Onward cannot tell which tests `make ci` runs, so its pass neither proves nor refutes.
+        """
+        since = self.all[self.all.index(failure) + 1 :]
+        scripts = [run for run in since if may_run_tests(run.command) and not run.could_not_start]
+        if not scripts:
+            return None
+        last = scripts[-1]
+        if last.outcome is Outcome.FAILED or (last.tally and last.tally.failed):
+            return None
+        evidence = f"{_name(last.call)} ran after the files changed, and may have run the tests"
+        return Ruling(Judgement.UNVERIFIED, evidence)
 
     def ruling(self, run: Execution) -> Ruling:
         call, tally, outcome = _name(run.call), run.tally, run.outcome
