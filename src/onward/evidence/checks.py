@@ -22,6 +22,13 @@ def init_remedies(task: Task) -> list[Remedy]:
 
 def require_started(results: Iterable[CheckResult], advice: str, *remedies: Remedy) -> None:
     for check in results:
+        if check.could_not_start and check.is_hidden:
+            raise OnwardError(
+                ErrorKind.CHECK_CANNOT_START,
+                f"The {check.command} cannot start.",
+                f"{check.output} Mend the command or PATH. {advice}".rstrip(),
+                *remedies,
+            )
         if check.could_not_start:
             raise OnwardError(
                 ErrorKind.CHECK_CANNOT_START,

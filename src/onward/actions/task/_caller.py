@@ -14,6 +14,9 @@ from onward.system import processes
 from onward.terminals.presence import host_processes
 from onward.worktrees.environment import TASK_ID_VARIABLE, TASK_VARIABLE
 
+# Set in each terminal that belongs to a task or to an agent's session.
+OWNER_VARIABLE = "ONWARD_TERMINAL_OWNER"
+
 
 class Caller(NamedTuple):
     run: Run | None
@@ -48,6 +51,12 @@ def calling_run(registry: Registry) -> Run | None:
             return run
     task = _task_of_variables(registry)
     return registry.live_run(task) if task else None
+
+
+def an_agent_may_be_reading(registry: Registry) -> bool:
+    """Return whether this process is in an agent's run or session, or in a terminal of one."""
+    caller, env = caller_of(registry), registry.home.env
+    return bool(caller.run or caller.task or caller.sessions or env.get(OWNER_VARIABLE))
 
 
 def _task_of_variables(registry: Registry) -> Task | None:

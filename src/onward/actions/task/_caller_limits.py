@@ -85,7 +85,7 @@ class CallerLimits(Struct, frozen=True):
         A default permission that is too wide is narrowed. A task that already has more is refused.
         """
         self.require(choices.permissions or Permissions.READ, "What you ask for")
-        if choices.checks is not None:
+        if choices.checks is not None or choices.hidden_checks is not None:
             self.require(Permissions.SHELL, "A check is any command, so giving one")
         if task is None:
             narrowed = min(defaults.permissions, self.permissions, key=Permissions.rank)

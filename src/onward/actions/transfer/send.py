@@ -212,6 +212,9 @@ class _Sender:
             Finding("held", f"It goes with a hold ({hold.kind}): {hold.message}")
             for hold in standing_of(self._registry, self._task).holds
         )
+        if self._task.options.hidden_checks:
+            message = "Its hidden checks stay here, and will not run for the receiver."
+            warnings.append(Finding("hidden_checks", message))
         if self._address.format == "spx":
             warnings.append(self._vet_for_spx(packer, remote))
         self._tell("step", "Looking for secrets")

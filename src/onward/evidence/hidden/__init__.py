@@ -1,0 +1,1 @@
+"""Hidden checks: checks whose command and output the agent is not shown."""
