@@ -74,6 +74,11 @@ def decide(
     return request or Request.GO_ON
 
 
+def stalled(request: Request) -> Ending:
+    """Return the ending after a step that got no further than the work that was sent back."""
+    return Ending(State.REJECTED if request is Request.MEND else State.UNFINISHED)
+
+
 def _default_decision(
     receipt: Receipt | None, judgement: Judgement | None
 ) -> tuple[Request | None, State]:
