@@ -26,11 +26,12 @@ from onward.runs import handoff_dir
 from onward.runs.agent_errors import AgentErrors
 from onward.runs.agent_launch import launch_for
 from onward.runs.briefing import briefing, keep_copies, restore
-from onward.runs.decisions import Budget, Request, decide, needs_verdict
+from onward.runs.decisions import Budget, Request, decide, needs_verdict, stalled
 from onward.runs.handoffs import StepOutcome, complete_handoff
 from onward.runs.onward_requests import mend_holds
 from onward.runs.prompts import step_prompt
 from onward.runs.recorder import RunRecorder
+from onward.runs.send_backs import SendBack
 from onward.runs.step import Step
 from onward.sessions.locating import require_not_live
 from onward.tasks.observing import standing_of
@@ -50,6 +51,10 @@ _MENDING = {
     Mending.HOLDS: ": given what holds the landing",
     Mending.LANDING: ": given the checks that failed at landing",
 }
+_NO_PROGRESS = (
+    "After the work was sent back, the agent changed nothing and brought no new evidence, so the "
+    "run has ended."
+)
 _NOT_IN_A_WORKTREE = (
     "A worktree lacks ignored files such as .venv: add `setup` or `copy` to .onward.toml."
 )
@@ -77,12 +82,15 @@ class Loop:
         self._evidence = now.last_failure.verdict if now.last_failure else None
         self._about_holds = ""  # Onward's request, once it sends holds back
         self.examiner = Examiner(self._home, recorder.task, recorder.session, recorder.show_check)
+        self._sent_back: SendBack | None = None
+        if self._evidence and recorder.run.start.mends is Mending.LANDING:
+            self._sent_back = SendBack(self._home, self.examiner, self._evidence)
 
     def take_baseline(self) -> None:
         recorder, workspace = self._recorder, self.examiner.workspace
         if self._spec.is_review:
             return
-        wanted = recorder.setup.wants_baseline and self._options.checks
+        wanted = recorder.setup.wants_baseline and self._options.has_checks
         if wanted:
             recorder.log("step", "Checks before the work")
         results = workspace.begin(recorder.directory if wanted else None)
@@ -142,7 +150,7 @@ class Loop:
         if result.error is None:
             self._agent_errors.note_success()
             self._evidence = None
-            decision = self._decide(result.message, step.directory)
+            decision = self._unless_stalled(self._decide(result.message, step.directory))
             self.record(decision if isinstance(decision, Ending) else None)
             return decision
         self.record(None)  # now, as another agent may be briefed from it, or a long wait follow
@@ -174,6 +182,23 @@ class Loop:
             return self._send_back_holds() or decision
         hopeless = decision is Request.MEND and self._cannot_mend()
         return Ending(State.REJECTED) if hopeless else decision
+
+    def _unless_stalled(self, decision: Request | Ending) -> Request | Ending:
+        """End the run if, since a send-back, a step has changed nothing and shown nothing new."""
+        if decision is not Request.MEND and decision is not Request.GO_ON:
+            return decision
+        sent_back, verdict = self._sent_back, self._verdict if decision is Request.MEND else None
+        if sent_back and self._verdict is None:
+            self.examiner.workspace.look()
+        if not (sent_back and sent_back.has_same_files()):
+            self._sent_back = SendBack(self._home, self.examiner, verdict) if verdict else None
+        elif not (sent_back.note_step(verdict) or self._has_waiting_messages()):
+            self._recorder.note("no_progress", _NO_PROGRESS)
+            return stalled(decision)
+        return decision
+
+    def _has_waiting_messages(self) -> bool:
+        return bool(self._recorder.reload_task().history.waiting_messages(self._spec.role))
 
     def _send_back_holds(self) -> Request | None:
         """Look for holds on work that is done. Return a request if the agent is to mend any."""
@@ -259,6 +284,7 @@ class Loop:
         self._verdict = self._verdict if self._spec.is_review else None
         if recorder.messages_in_prompt:
             self._budget = Budget(self._options.max_steps)  # a person has spoken
+            self._sent_back = None
         self._budget.steps += 1
         self._budget.asked |= {request} if request else set()
         for message in recorder.messages_in_prompt:
