@@ -44,6 +44,7 @@ export type CheckReport = {
   result: string;
   output: string;
   log: string;
+  hidden: boolean;
 };
 
 export type Claim = {

@@ -136,6 +136,14 @@ check_flags: Callable[[Any], Any] = _all(
         callback=_commands,
         help="A command that must pass. Repeatable; replaces the task's checks.",
     ),
+    click.option(
+        "--hidden-check",
+        "hidden_checks",
+        multiple=True,
+        metavar="CMD",
+        callback=_commands,
+        help="A check that the agent is not shown. Repeatable; replaces the task's hidden checks.",
+    ),
     seconds_flag("--check-timeout", "Fail a check that takes longer. [default: 600]"),
 )
 

@@ -2,7 +2,7 @@
 
 import click
 
-from onward.cli.output import indented, styled
+from onward.cli.output import for_the_caller, indented, styled
 from onward.cli.report_output import MARKS
 from onward.model.report import LogEntry
 from onward.model.text import one_line, shorten
@@ -14,7 +14,7 @@ _MARGIN = " " * 29
 def show_log(entries: list[LogEntry]) -> None:
     if not entries:
         click.echo("Nothing has happened to this task yet.")
-    for entry in entries:
+    for entry in for_the_caller(entries):
         when = styled(entry.at.astimezone().strftime("%Y-%m-%d %H:%M"), dim=True)
         kind = styled(f"{entry.kind.replace('_', ' '):<11}", fg=_colour(entry), bold=True)
         click.echo(f"{when}  {kind}{indented(_text(entry), _MARGIN).lstrip(' ')}")

@@ -3,13 +3,17 @@
 import shutil
 import sys
 from collections.abc import Iterator, Sequence
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar
 
 import click
 import msgspec
 
 from onward.model.errors import Problem
+from onward.model.hidden import mentions_a_hidden_check
 from onward.model.text import columns, harmless, one_line
+from onward.system.home import Home
+
+Value = TypeVar("Value")
 
 
 def styled(text: str, **style: Any) -> str:
@@ -57,11 +61,21 @@ def print_table(
         click.echo(line if number else styled(line, dim=True))
 
 
+def for_the_caller(value: Value) -> Value:
+    """Return the value with its hidden checks in full, unless an agent is calling."""
+    if not mentions_a_hidden_check(value):
+        return value
+    from onward.actions.task.reveal import revealed
+
+    return revealed(Home.current(), value)
+
+
 def print_json(value: object) -> None:
-    click.echo(msgspec.json.encode(value))
+    click.echo(msgspec.json.encode(for_the_caller(value)))
 
 
 def print_problem(problem: Problem) -> None:
+    problem = for_the_caller(problem)
     click.echo(styled("error: ", fg="red", bold=True) + styled(problem.message), err=True)
     hint = styled(problem.hint).replace("\n", "\n" + " " * len("hint: "))
     click.echo(styled("hint: ", dim=True) + hint, err=True)

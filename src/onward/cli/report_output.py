@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import click
 
-from onward.cli.output import indented, labelled, print_json, print_table, styled
+from onward.cli.output import for_the_caller, indented, labelled, print_json, print_table, styled
 from onward.model.errors import Exit
 from onward.model.history import TaskState
 from onward.model.report import Report
@@ -28,7 +28,7 @@ def show_report(report: Report, *, as_json: bool) -> None:
     if as_json:
         print_json(report)
     else:
-        click.echo("\n".join(_report(report)))
+        click.echo("\n".join(_report(for_the_caller(report))))
 
 
 def show_table(reports: list[Report]) -> None:
@@ -175,7 +175,8 @@ def _checks(report: Report) -> Iterator[str]:
         yield _marked(judgement, check.command) + styled(f"  {check.result}", dim=True)
         if not check.passed:
             tail = [line[:200] for line in check.output.rstrip().splitlines()[-6:]]
-            yield from (styled(f"│ {line}", dim=True) for line in [*tail, f"Log: {check.log}"])
+            tail += [f"Log: {check.log}"] if check.log else []
+            yield from (styled(f"│ {line}", dim=True) for line in tail)
 
 
 def _claims(report: Report) -> list[str]:

@@ -10,6 +10,7 @@ from onward.evidence.calls import Call, CallLog
 from onward.evidence.claims import ClaimJudge
 from onward.evidence.findings import about_changes
 from onward.evidence.freshness import TreeTimeline
+from onward.evidence.hidden.running import with_hidden_results
 from onward.evidence.session_digest import DigestBuilder
 from onward.evidence.success_statements import statement_in
 from onward.evidence.tree_marks import Marks
@@ -73,6 +74,11 @@ class Examiner:
         return log.calls if log and log.reader.main.folder else None
 
     def judge(self, receipt: Receipt | None, logs: Path) -> Verdict:
+        """Return the verdict. Hidden checks come last, so no claim, finding or hold quotes one."""
+        verdict = self._judge_in_the_open(receipt, logs)
+        return with_hidden_results(verdict, self.workspace.hidden_results())
+
+    def _judge_in_the_open(self, receipt: Receipt | None, logs: Path) -> Verdict:
         workspace = self.workspace
         workspace.look()
         handed_over = workspace.tree

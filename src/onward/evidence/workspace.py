@@ -7,6 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from onward.evidence.hidden.running import run_hidden_checks
 from onward.evidence.holds.stashes import users_stashes
 from onward.evidence.trees import task_trees
 from onward.model.errors import OnwardError
@@ -32,7 +33,7 @@ class Workspace:
     """
 
     def __init__(self, home: Home, task: Task, progress: CheckProgress) -> None:
-        self._task = task
+        self._home, self._task = home, task
         self._env = task_environment(home.env, task)
         self._progress = progress
         self.trees = task_trees(home, task)
@@ -57,7 +58,11 @@ class Workspace:
             first_tree=first_tree,
             stashes=users_stashes(self._task),
         )
-        return results
+        return (*results, *self.hidden_results()) if logs else results
+
+    def hidden_results(self) -> Results:
+        """Run the hidden checks on a copy of the folder, and return their stand-ins."""
+        return run_hidden_checks(self._home, self._task, self._progress)
 
     @contextmanager
     def making_byproducts(self, since: str | None = None) -> Iterator[None]:

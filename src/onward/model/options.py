@@ -86,6 +86,10 @@ class Options(Struct, frozen=True, forbid_unknown_fields=True):
     claude: AgentOptions = AgentOptions()
     codex: AgentOptions = AgentOptions()
 
+    @property
+    def has_checks(self) -> bool:
+        return bool(self.checks or self.hidden_checks)
+
     def of(self, agent: AgentName) -> AgentOptions:
         """Return the options that are for that agent alone."""
         return self.claude if agent is AgentName.CLAUDE else self.codex

@@ -17,7 +17,7 @@ Value = bool | int | str | tuple[str, ...] | Placeholder
 
 # An argument `dry_run` is the flag `--dry-run` on the command line, but for the following.
 _POSITIONAL = ("issue", "offer", "session", "uuid", "prompt")
-_FLAGS = {"folder": "-C", "checks": "--check", "keys": "--key"}
+_FLAGS = {"folder": "-C", "checks": "--check", "hidden_checks": "--hidden-check", "keys": "--key"}
 _VERBS_WITH_TASK_FLAG = ("run", "task adopt", "term create", "issue new")
 
 

@@ -26,6 +26,7 @@ class CheckReport(Struct):
     result: str
     output: str
     log: str
+    hidden: bool = False
 
 
 class LeaseReport(Struct):

@@ -35,6 +35,7 @@ class CheckResult(Struct, frozen=True):
     seconds: float
     output: str
     log: str
+    is_hidden: bool = False  # then this is a stand-in: see evidence/hidden/records.py
 
     @property
     def passed(self) -> bool:
@@ -48,6 +49,8 @@ class CheckResult(Struct, frozen=True):
     def outcome(self) -> str:
         if self.exit_code is None:
             return "timed out"
+        if self.is_hidden and not self.passed:
+            return "failed"
         return "passed" if self.passed else f"failed ({self.ending})"
 
     @property

@@ -25,7 +25,7 @@ def next_command(task: Task, now: Standing, findings: list[Finding]) -> str:
     if is_gone:
         return f"onward continue {name} -C NEW_PLACE"
     if now.next is Next.CHECK:
-        return f"onward check {name}" + ("" if task.options.checks else ' --check "COMMAND"')
+        return f"onward check {name}" + ("" if task.options.has_checks else ' --check "COMMAND"')
     if now.next is Next.ACCEPT:
         return f"onward accept {name}"
     if now.next is Next.FIX:
@@ -56,7 +56,7 @@ def _when_done(task: Task, now: Standing) -> str:
         return f"onward task close {name} --remove"
     if now.judgement is Judgement.VERIFIED:
         return _land_command(task, now) if worktree else f'onward continue {name} "WHAT NEXT"'
-    if now.tree_changed and task.options.checks:
+    if now.tree_changed and task.options.has_checks:
         return f"onward check {name}"
     return (
         _continue(task, now) if _allowing_flags(now) else f'onward check {name} --check "COMMAND"'

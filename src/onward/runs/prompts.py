@@ -40,6 +40,11 @@ _REQUESTS = {
     Request.RECEIPT: "Your last turn left no usable receipt. If work remains, go on with it. "
     "Then give the receipt as described below.",
 }
+_HIDDEN_FAILED = (
+    "A hidden check failed. The user keeps its command and output from you, so do not look for "
+    "them. Read the request again, and make the work right in general, not only for the tests "
+    "that you can see."
+)
 _FRESH_START = (
     "The user has set an earlier attempt at this task aside, and none of its changes are in your "
     "folder. Do the whole task your own way. Their requests follow in the order in which they "
@@ -121,8 +126,9 @@ def _evidence(verdict: Verdict) -> str:
     parts = [
         f"The check `{check.command}` {check.outcome}. Its output:\n\n{fenced(check.output)}"
         for check in verdict.checks
-        if not check.passed
+        if not (check.passed or check.is_hidden)
     ]
+    parts += [_HIDDEN_FAILED] if any(check.is_hidden for check in verdict.failed_checks) else []
     parts += (
         f"`{claim.text}` still has conflict markers."
         if claim.kind == "resolution"

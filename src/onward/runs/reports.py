@@ -160,10 +160,10 @@ def check_report(check: CheckResult, baseline: Mapping[str, bool]) -> CheckRepor
         result = {None: "passes", True: "already passing", False: "failed, now passes"}[before]
     else:
         now = "times out" if check.exit_code is None else f"fails ({check.ending})"
+        now = "fails" if check.is_hidden else now
         result = {None: "", True: "passed, now ", False: "still "}[before] + now
-    return CheckReport(
-        check.command, check.passed, before, check.exit_code, result, check.output, check.log
-    )
+    shown = (check.exit_code, result, check.output, check.log)
+    return CheckReport(check.command, check.passed, before, *shown, hidden=check.is_hidden)
 
 
 def rounded(cost: float | None) -> float | None:

@@ -28,6 +28,7 @@ MAX_BYTES = 1_000_000
 PROJECT_FILE = ".onward.toml"
 _RESERVED = "HOME CLAUDE_CONFIG_DIR CODEX_HOME ONWARD_HOME ONWARD_PORT ONWARD_TASK PWD".split()
 _CHOICES = {"agent": AgentName, "permissions": Permissions, "on_limit": OnLimit}
+_LISTS = ("checks", "hidden_checks", "allow", "copy", "setup", "identity")
 _URL = r"\A\s*https?://[^\s/\[]\S*\s*\Z|\Ahttps?://\[[\da-f:]+\]\S*\Z"
 
 Settings = TypeVar("Settings", bound=Struct)
@@ -115,7 +116,7 @@ def _tidy(table: dict[str, Any]) -> dict[str, Any]:
             }
         elif isinstance(value, dict):
             value = _tidy(value)
-        elif isinstance(value, str) and key in ("checks", "allow", "copy", "setup", "identity"):
+        elif isinstance(value, str) and key in _LISTS:
             value = [value]
         elif isinstance(value, str) and key in _CHOICES:
             value = value.strip().lower()
@@ -154,7 +155,14 @@ def _misplaced(path: Path, kind: type[Struct], found: Misplaced) -> OnwardError:
 
 
 def _invalid(path: Path, kind: type[Struct], complaint: str) -> OnwardError:
-    wanted = "a command" if re.search(r"\$\.(checks|setup|notify)", complaint) else "plain text"
+    if kind is ProjectSettings and "unknown field `hidden_checks`" in complaint:
+        cause = "a repository cannot set `hidden_checks`, as the agent can read this file"
+        return _broken(path, cause, "Move it to your own config.toml, or use --hidden-check.")
+    wanted = (
+        "a command"
+        if re.search(r"\$\.((hidden_)?checks|setup|notify)", complaint)
+        else "plain text"
+    )
     if "got `object`" in complaint and "$.people" in complaint:
         complaint = 'a login with a dot needs quotes in [people], as in "bob.smith" = "…"'
     wanted = "a URL that starts with https://" if "$.gitea_url" in complaint else wanted

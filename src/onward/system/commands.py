@@ -20,8 +20,15 @@ OUTPUT_BYTES = 12_000
 
 
 def run_command(
-    command: str, folder: Path, env: Mapping[str, str], timeout: float, log: Path
+    command: str,
+    folder: Path,
+    env: Mapping[str, str],
+    timeout: float,
+    log: Path,
+    *,
+    shown_as: str = "",
 ) -> CheckResult:
+    """Run a command line. If it outlives Onward, reports call it `shown_as`, where one is given."""
     started = time.monotonic()
     log.parent.mkdir(parents=True, exist_ok=True)
     # A file, not a pipe, which a server left running by the command would hold open.
@@ -36,7 +43,7 @@ def run_command(
             start_new_session=True,
         )
     try:
-        with noted(process.pid, command, log):
+        with noted(process.pid, shown_as or command, log):
             exit_code = _wait(process, started + timeout)
     finally:
         if process.returncode is None:

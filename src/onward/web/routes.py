@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from anyio import to_thread
@@ -21,6 +22,7 @@ from onward.actions.job._jobs import Jobs
 from onward.actions.task.diff import diff_task
 from onward.actions.task.find import task_id
 from onward.actions.task.log import task_log
+from onward.actions.task.reveal import revealed
 from onward.actions.task.status import all_statuses, task_status
 from onward.actions.terminal.term import Terminals
 from onward.model import terminal as model
@@ -147,7 +149,8 @@ def _route(
 
     async def endpoint(request: Request) -> Response:
         given = [await body_of(request, body)] if body else []
-        return await to_thread.run_sync(lambda: reply(action(*given, **request.path_params)))
+        home, act = request.app.state.site.home, partial(action, *given, **request.path_params)
+        return await to_thread.run_sync(lambda: reply(revealed(home, act())))
 
     return Route(path, endpoint, methods=[method])
 

@@ -12,6 +12,7 @@ from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from onward.actions.board._site import Site
 from onward.actions.board.timeline import follow_timeline
+from onward.actions.task.reveal import revealed
 from onward.actions.terminal.term import Terminals
 from onward.model.errors import OnwardError, explain
 from onward.model.terminal import MAX_LINES, About, Read
@@ -79,6 +80,7 @@ async def _push(socket: WebSocket, source: Generator[object, None, None]) -> Non
     has_left = threading.Event()
 
     def send(value: object) -> None:
+        value = revealed(socket.app.state.site.home, value)
         from_thread.run(socket.send_text, msgspec.json.encode(value).decode())
 
     def forward() -> None:

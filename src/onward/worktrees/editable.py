@@ -51,8 +51,10 @@ class _Proof:
 
     def of_checks(self) -> Iterator[Hold]:
         """Yield at most one hold for each check. With no check, the agent's Python is asked."""
-        for check in self._task.options.checks or ("python3 -c ''",):
-            who = f"The check `{one_line(check)}`" if self._task.options.checks else "Python"
+        options = self._task.options
+        named = dict.fromkeys(options.hidden_checks, "A hidden check")
+        named |= {check: f"The check `{one_line(check)}`" for check in options.checks}
+        for check, who in (named or {"python3 -c ''": "Python"}).items():
             calls = list(calls_in(check, Path(self._task.folder), self._env, self._root))
             faults = (fault for call in calls for fault in self._python_faults(call))
             ends_in = calls[-1].folder if calls and _runs_code(calls[-1]) else self._root

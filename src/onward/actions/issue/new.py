@@ -46,7 +46,14 @@ def brainstorm(home: Home, new: NewIssue, choices: Choices) -> Report:
     """Start a brainstorm in the main checkout. Once it is done, pass its task to `new_issue`."""
     main = main_of(choices.folder)
     _vet(tracker_for(home, main), new)
-    choices = replace(choices, folder=main, role=Role.BRAINSTORM, description=new.title, checks=())
+    choices = replace(
+        choices,
+        folder=main,
+        role=Role.BRAINSTORM,
+        description=new.title,
+        checks=(),
+        hidden_checks=(),
+    )
     with Registry(home) as registry:
         name = new.task or free_name(registry, name_for(new.title))
     return run_task(home, issue_prompts.brainstorm(new.title, new.body), name, choices)
@@ -109,7 +116,7 @@ def _adopt_caller(registry: Registry, main: Path, title: str) -> str | None:
         return None
     name, choices = (
         free_name(registry, name_for(title)),
-        Choices(folder=main, role=Role.BRAINSTORM, checks=()),
+        Choices(folder=main, role=Role.BRAINSTORM, checks=(), hidden_checks=()),
     )
     return adopt_session(registry.home, None, name, choices).id
 

@@ -8,13 +8,14 @@ from msgspec.structs import replace
 
 from onward.evidence.checks import require_started
 from onward.evidence.failures import failures_in
+from onward.evidence.hidden.records import in_full
 from onward.evidence.workspace import Results, Workspace
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.remedies import Placeholder, Remedy
 from onward.model.run import Tell
 from onward.model.task import Task, TrackedFiles
 from onward.model.text import one_line, some
-from onward.model.verdict import Finding, announcing
+from onward.model.verdict import CheckResult, Finding, announcing
 from onward.model.worktree import Stage, Worktree
 from onward.store.events import new_log_folder
 from onward.system.git import ask, tree_of
@@ -64,22 +65,30 @@ class RevertChecker:
 
         A failure is not new if the base had it before the landing, or has it without the revert.
         """
-        if not self._task.options.checks:
+        if not self._task.options.has_checks:
             self._note(Finding("not_checked", "The task has no checks, so none ran on the revert."))
             return ()
         results = self._run(revert, "Checking the reverted tree")
-        new = {check.command: failures_in(check) for check in results}
+        new = {check.command: self._failures(check) for check in results}
         if any(new.values()):
             is_as_before = tree_of(self._main, revert) == tree_of(self._main, before_landing)
             step = f"Comparing with {self._base} before the landing"
             for check in results if is_as_before else self._run(before_landing, step):
-                new[check.command] -= failures_in(check)
+                new[check.command] -= self._failures(check)
         if any(new.values()) or any(check.could_not_start for check in results):
             as_it_is = self._run(tip, f"Comparing with {self._base} as it is")
             require_started(as_it_is, "Nothing was changed.")
             for check in as_it_is:
-                new[check.command] -= failures_in(check)
+                new[check.command] -= self._failures(check)
         for check in results:
+            if new[check.command] and check.is_hidden:
+                raise OnwardError(
+                    ErrorKind.UNDO_BREAKS,
+                    f"The revert breaks {check.command}.",
+                    f"{self._base} is as it was. Later work seems to need this task's: take that "
+                    f"back first. {check.output}",
+                    Remedy.retry("Use other hidden checks", hidden_checks=Placeholder("COMMAND")),
+                )
             if broken := sorted(new[check.command]):
                 raise OnwardError(
                     ErrorKind.UNDO_BREAKS,
@@ -95,6 +104,9 @@ class RevertChecker:
             )
             self._note(Finding("failed_before", message))
         return results
+
+    def _failures(self, check: CheckResult) -> set[str]:
+        return failures_in(in_full(self._home, check))
 
     def _run(self, commit: str, step: str) -> Results:
         home, logs = self._home, new_log_folder(self._home, "undo")

@@ -142,7 +142,7 @@ class WorktreeMerge:
         if verdict.tree != committed:
             raise self._unverified("its files changed after the checks")
         if verdict.judgement is not Judgement.VERIFIED and (
-            options.checks or options.require_verified
+            options.has_checks or options.require_verified
         ):
             raise self._unverified(verdict.reason)
         return verdict
@@ -180,7 +180,7 @@ class WorktreeMerge:
 
     def _remove_links_that_cannot_land(self) -> None:
         """Remove the agent's links to this machine, so that no check passes by following one."""
-        for name in self._left_out if self.task.options.checks else ():
+        for name in self._left_out if self.task.options.has_checks else ():
             link, is_the_agents = self._root / name, name not in self.task.tracked.byproducts
             if is_the_agents and link.is_symlink():
                 if not stands_in_for_its_namesake(self._worktree, name):
@@ -227,7 +227,7 @@ class WorktreeMerge:
         With no checks, the earlier verdict on the agent's claims is the only evidence, and is
         reused.
         """
-        earlier, checks = self._now.verdict, self.task.options.checks
+        earlier, checks = self._now.verdict, self.task.options.has_checks
         if earlier and not checks and not earlier.checks:
             workspace = Workspace(self._registry.home, self.task, self._show)
             workspace.look()
@@ -285,6 +285,6 @@ class WorktreeMerge:
             message,
             "",
             Remedy.retry("Land again")
-            if self.task.options.checks
+            if self.task.options.has_checks
             else Remedy.retry("Give it a check", checks=Placeholder("COMMAND")),
         )

@@ -34,7 +34,7 @@ def new_task(registry: Registry, name: str, folder: Path, choices: Choices) -> T
     reading = (choices.permissions or options.permissions) is Permissions.READ
     if reading:
         task = replace(
-            task, options=replace(options, checks=())
+            task, options=replace(options, checks=(), hidden_checks=())
         )  # a read-only agent could not mend a failing check
     wants_checks = choices.checks is None and not reading
     if choices.worktree:

@@ -21,7 +21,7 @@ from onward.model.verdict import Finding, announcing
 from onward.model.worktree import Stage, Worktree
 from onward.runs import handoff_dir
 from onward.runs.worktree_setup import prepare_worktree
-from onward.settings.files import PROJECT_FILE
+from onward.settings.files import PROJECT_FILE, read_user_settings
 from onward.store.events import new_log_folder
 from onward.store.registry import Registry
 from onward.system.files import write_atomically
@@ -104,6 +104,9 @@ def _read_settings(registry: Registry, task: Task, folder: Path) -> tuple[Task, 
     """
     has_checks = task.options.checks or task.offered_checks
     checks = not has_checks and task.options.permissions is not Permissions.READ
+    if not (task.options.hidden_checks or task.options.permissions is Permissions.READ):
+        hidden = read_user_settings(registry.home.settings).hidden_checks
+        task = replace(task, options=replace(task.options, hidden_checks=hidden))
     task, hook = take_worktree_settings(registry, task, folder, checks=checks)
     vet_patterns(task)
     return task, hook.script if hook else None

@@ -3,7 +3,7 @@
 import signal
 
 from onward.actions.job._jobs import cancel_jobs_of, is_job_of, live_jobs
-from onward.actions.task._caller import caller_of
+from onward.actions.task._caller import an_agent_may_be_reading, caller_of
 from onward.actions.task._inspect import report_on
 from onward.model.history import Run
 from onward.model.report import Report
@@ -71,8 +71,11 @@ def plan_stop(home: Home, name: str) -> Report:
         living = (
             process for run in registry.runs(task) for process in run_processes(registry, run)
         )
+        # Any of the processes may be part of a hidden check.
+        is_hidden = task.options.hidden_checks and an_agent_may_be_reading(registry)
+        describe = (lambda _: "a process") if is_hidden else processes.command_line
         report.findings += [
-            Finding("would_end", f"Would end {each.pid}: {processes.command_line(each)[:200]}")
+            Finding("would_end", f"Would end {each.pid}: {describe(each)[:200]}")
             for each in dict.fromkeys((*living, *left_commands(registry, task)))
         ]
         return report

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
-from onward.actions.task._caller import Caller, caller_of
+from onward.actions.task._caller import OWNER_VARIABLE, Caller, caller_of
 from onward.actions.task._folders import usable_folder
 from onward.agents import fresh_environment
 from onward.model import terminal as model
@@ -122,6 +122,7 @@ class Terminals:
                 kind, message, "", Remedy.onward("See how to go on", "status", task.handle)
             )
         folder = usable_folder(folder or Path.cwd())
+        env |= {OWNER_VARIABLE: owner} if owner else {}
         pairs = [(os.fsencode(k), os.fsencode(v)) for k, v in (env | {"PWD": str(folder)}).items()]
         return Origin(owner, os.fsencode(folder), pairs)
 
