@@ -61,6 +61,13 @@ export type Created = {
   title: string;
 };
 
+export type CrossingReport = {
+  summary: string;
+  rewritten: string[];
+  new_tests: number | null;
+  new_tests_failing_before: number | null;
+};
+
 export type Diff = {
   task: string;
   base: string | null;
@@ -82,6 +89,7 @@ export type FileChange = {
   change: string;
   added: number;
   removed: number;
+  renamed_from: string | null;
 };
 
 export type Finding = {
@@ -220,6 +228,9 @@ export type LogEntry = {
   files?: string[];
   landing?: Landing;
   holds?: HoldReport[];
+  crossing?: CrossingReport;
+  tests?: string[];
+  session?: string;
   by?: string;
   kept_ref?: string;
 };
@@ -361,6 +372,8 @@ export type Report = {
   queued: QueuedMessage[];
   senders_verdict: SendersVerdict | null;
   holds: HoldReport[];
+  crossing: CrossingReport | null;
+  tests_rewritten: number;
 };
 
 export type ReviewReport = {
@@ -523,6 +536,7 @@ export type Work = {
   updated: number;
   open_findings: number;
   holds: number;
+  tests_rewritten: number;
   needs_you: string | null;
   is_pushed: boolean;
   size: ChangeSize | null;
