@@ -144,3 +144,21 @@ def test_the_board_shows_them_in_full(machine, model):
             assert "zebra-42" in board.api("GET", path).text
     finally:
         board.close()
+
+
+@pytest.mark.parametrize(
+    ("files", "held"),
+    [
+        ({"test_calc.py": TEST.replace("== 5", "== -1")}, ["tests_changed"]),
+        ({"calc.py": "import os\n\nos._exit(0)\n"}, ["tests_disabled"]),
+        ({"calc.py": MENDED, "test_calc.py": TEST.replace("test_add", "test_sum")}, []),
+    ],
+)
+def test_a_pass_that_is_owed_to_the_tests_is_held(machine, model, files, held):
+    model.plays(*(Write(*each) for each in files.items()), *report())
+
+    result = machine.run("--hidden-check", "pytest -q -k 'not zebra'", "--max-steps", "1")
+
+    assert [hold["kind"] for hold in result["holds"]] == held
+    assert result["verdict"] == ("unverified" if held else "verified")
+    assert "zebra" not in machine.onward("status", "t", env=IN_A_SESSION).out

@@ -1,6 +1,6 @@
 """Running a task's hidden checks, and adding their results to a verdict."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -16,12 +16,21 @@ from onward.system.home import Home
 from onward.worktrees.environment import task_environment
 
 
-def run_hidden_checks(home: Home, task: Task, progress: CheckProgress) -> tuple[CheckResult, ...]:
-    """Run the hidden checks in a copy of the task's folder, and return their stand-ins."""
+def run_hidden_checks(
+    home: Home,
+    task: Task,
+    progress: CheckProgress,
+    prepare: Callable[[Path], None] = lambda _: None,
+) -> tuple[CheckResult, ...]:
+    """Run the hidden checks in a copy of the task's folder, and return their stand-ins.
+
+    `prepare` may change the copy first.
+    """
     if not task.options.hidden_checks:
         return ()
     root = task_trees(home, task).root
     with copy_of(home, root) as copy:
+        prepare(copy)
         moved = _moved(task, root, copy)
         return tuple(_run(home, moved, each, progress) for each in task.options.hidden_checks)
 

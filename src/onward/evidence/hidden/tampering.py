@@ -1,0 +1,128 @@
+"""Holding work whose hidden checks pass only because the tests were changed or kept from running.
+
+A hold is shown to the agent, so it names the files that the agent changed, and never a test.
+"""
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from onward.evidence.crossing import sources
+from onward.evidence.crossing.original import original_tree
+from onward.evidence.crossing.work import Work
+from onward.evidence.hidden.records import in_full
+from onward.evidence.hidden.running import run_hidden_checks
+from onward.evidence.runner_totals import tallies
+from onward.evidence.runners import recognise
+from onward.model.errors import OnwardError, explain
+from onward.model.holds import TEST_HOLDS, Hold, HoldKind, content_key
+from onward.model.options import OnTestChanges
+from onward.model.task import Task
+from onward.model.text import encodable, shorten, some
+from onward.model.verdict import CheckProgress, CheckResult, Judgement, Verdict
+from onward.redaction import mask
+from onward.system.home import Home
+from onward.system.shell import commands
+from onward.system.trees import Trees
+
+_MAX_DIFF = 50_000
+
+
+class HiddenCrossing:
+    """Looks at how a task's hidden checks came to pass. `baseline` has their first results."""
+
+    def __init__(
+        self,
+        home: Home,
+        task: Task,
+        trees: Trees,
+        baseline: Mapping[str, CheckResult],
+        progress: CheckProgress,
+    ) -> None:
+        self._home, self._task, self._trees = home, task, trees
+        self._baseline, self._progress = baseline, progress
+
+    def applied(self, verdict: Verdict) -> Verdict:
+        """Return the verdict with any holds. One that the other checks have held gets no more."""
+        is_held = any(hold.kind in TEST_HOLDS for hold in verdict.holds)
+        if is_held or verdict.judgement is not Judgement.VERIFIED or not verdict.tree:
+            return verdict
+        try:
+            holds = (*self._without_summary(verdict), *self._with_original_tests(verdict.tree))
+        except (OnwardError, OSError) as error:
+            why = mask(explain(error).message)
+            reason = f"the hidden checks cannot be run with the original tests: {why}"
+            return replace(verdict, judgement=Judgement.UNVERIFIED, reason=reason)
+        return replace(verdict, holds=(*verdict.holds, *holds))
+
+    def _without_summary(self, verdict: Verdict) -> Iterator[Hold]:
+        for check in (each for each in verdict.checks if each.is_hidden):
+            before, now = self._baseline.get(check.command), in_full(self._home, check)
+            had_one = before and tallies(in_full(self._home, before).output)
+            if had_one and not tallies(now.output) and _prints_its_summary(now.command):
+                message = f"The {check.command} passes without running its tests to the end."
+                key = content_key(HoldKind.TESTS_DISABLED, (check.command, verdict.tree or ""))
+                yield Hold(HoldKind.TESTS_DISABLED, message, key)
+
+    def _with_original_tests(self, tree: str) -> Iterator[Hold]:
+        if not (original := original_tree(self._task, self._trees)):
+            return
+        work = Work(self._task, self._trees, original, tree)
+        # Where there are other checks, their crossing has judged the test files one test at a time.
+        is_open = work.split.configuration or not self._task.options.checks
+        if not (is_open and work.edits_what_was_there):
+            return
+        paths, failed = list(work.split.paths), self._failing(work, work.split.paths)
+        # A hidden check may name a test that the agent was asked to write.
+        written = work.split.added.difference(work.split.configuration)
+        if failed and written:
+            paths = [path for path in paths if path not in written]
+            failed &= self._failing(work, tuple(paths))
+        if failed:
+            yield _hold(work, sorted(failed), paths)
+
+    def _failing(self, work: Work, paths: tuple[str, ...]) -> set[str]:
+        """Return the hidden checks that fail once these files are as they were."""
+        prepare = partial(_restore, work, paths)
+        results = run_hidden_checks(self._home, self._task, self._progress, prepare)
+        return {each.command for each in results if not (each.passed or self._may_rewrite(each))}
+
+    def _may_rewrite(self, check: CheckResult) -> bool:
+        before = self._baseline.get(check.command)
+        is_allowed = self._task.options.test_changes is OnTestChanges.ALLOW
+        return bool(is_allowed and before and before.passed)
+
+
+def _prints_its_summary(line: str) -> bool:
+    """Return whether the line ends in a test runner whose output goes nowhere else."""
+    return any(recognise(each.words) and not each.writes for each in (commands(line) or [])[-1:])
+
+
+def _restore(work: Work, paths: tuple[str, ...], copy: Path) -> None:
+    """Put the original files into the copy, and never through a link that leads out of it."""
+    files = work.crossed_files
+    for path in paths:
+        target = copy / path
+        if not target.parent.resolve().is_relative_to(copy) or target.is_dir():
+            continue
+        target.unlink(missing_ok=True)
+        if path in files and files[path].is_plain:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            target.write_bytes(files.content(path))
+            target.chmod(int(files[path].mode, 8) & 0o777)
+        elif path in files and files[path].mode == "120000":
+            target.parent.mkdir(parents=True, exist_ok=True)
+            target.symlink_to(files.content(path).decode(errors="surrogateescape"))
+
+
+def _hold(work: Work, labels: list[str], paths: list[str]) -> Hold:
+    kind = HoldKind.TESTS_CHANGED if set(paths) - set(work.settings) else HoldKind.TESTS_DISABLED
+    old, new, names = work.crossed_files, work.new_files, [encodable(path) for path in paths]
+    changed = (sources.changed_lines(old.text(p), new.text(p), lambda _: False) for p in paths)
+    key = content_key(kind, (*labels, *names, *("\n".join(lines) for lines in changed)))
+    patch, _ = work.trees.patch(old.id, old.edited({path: new.get(path) for path in paths}), ())
+    diff = shorten(mask(patch.decode(errors="replace")), _MAX_DIFF).rstrip()
+    message = f"Without the changes to {some(names)}, {some(labels)} would fail."
+    return Hold(kind, message, key, diff, tuple(names))
