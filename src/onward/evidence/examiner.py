@@ -79,7 +79,15 @@ class Examiner:
     def judge(self, receipt: Receipt | None, logs: Path) -> Verdict:
         """Return the verdict. Hidden checks come last, so no claim, finding or hold quotes one."""
         verdict = self._judge_in_the_open(receipt, logs)
-        return with_hidden_results(verdict, self.workspace.hidden_results())
+        if not self._task.options.hidden_checks:
+            return verdict
+        from onward.evidence.hidden.tampering import HiddenCrossing
+
+        workspace = self.workspace
+        verdict = with_hidden_results(verdict, workspace.hidden_results())
+        task = replace(self._task, tracked=workspace.tracked)
+        trees, baseline = workspace.trees, workspace.baseline
+        return HiddenCrossing(self._home, task, trees, baseline, self._progress).applied(verdict)
 
     def _judge_in_the_open(self, receipt: Receipt | None, logs: Path) -> Verdict:
         workspace = self.workspace

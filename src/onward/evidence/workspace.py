@@ -52,7 +52,7 @@ class Workspace:
     def begin(self, logs: Path | None) -> Results:
         """Note where the work starts from. Given a place for logs, run the checks first."""
         self.look()
-        results = self._check(logs, is_baseline=True)[0] if logs else ()
+        results = self._check(logs, is_baseline=True)[0] + self.hidden_results() if logs else ()
         if not self.tracked.base_tree or self.tracked.base_tree == self.tree:
             taken = {check.command: check for check in results}
             self._baseline = baseline_checks(self._task.history) | taken
@@ -64,7 +64,12 @@ class Workspace:
             first_tree=first_tree,
             stashes=users_stashes(self._task),
         )
-        return (*results, *self.hidden_results()) if logs else results
+        return results
+
+    @property
+    def baseline(self) -> dict[str, CheckResult]:
+        """Each check's result before the work, by its command."""
+        return self._baseline or baseline_checks(self._task.history)
 
     def hidden_results(self) -> Results:
         """Run the hidden checks on a copy of the folder, and return their stand-ins."""
