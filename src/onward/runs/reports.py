@@ -17,6 +17,7 @@ from onward.model.entries import (
 from onward.model.errors import Problem
 from onward.model.history import Message, Run, Worker
 from onward.model.holds import Hold, HoldKind
+from onward.model.outcomes import Excuse
 from onward.model.report import (
     CheckReport,
     CrossingReport,
@@ -166,8 +167,19 @@ def check_report(check: CheckResult, baseline: Mapping[str, bool]) -> CheckRepor
         now = "times out" if check.exit_code is None else f"fails ({check.ending})"
         now = "fails" if check.is_hidden else now
         result = {None: "", True: "passed, now ", False: "still "}[before] + now
-    shown = (check.exit_code, result, check.output, check.log)
-    return CheckReport(check.command, check.passed, before, *shown, hidden=check.is_hidden)
+        result += ", for known failures only" if check.excuse is Excuse.KNOWN else ""
+    return CheckReport(
+        check.command,
+        check.passed,
+        before,
+        check.exit_code,
+        result,
+        check.output,
+        check.log,
+        check.comparison,
+        check.excuse,
+        check.is_hidden,
+    )
 
 
 def rounded(cost: float | None) -> float | None:
