@@ -11,6 +11,7 @@ from onward.evidence.claims import ClaimJudge
 from onward.evidence.crossing.original import before_adopted_sessions
 from onward.evidence.findings import about_changes
 from onward.evidence.freshness import TreeTimeline
+from onward.evidence.hidden.running import with_hidden_results
 from onward.evidence.old_failures import OldFailures
 from onward.evidence.session_digest import DigestBuilder
 from onward.evidence.success_statements import statement_in
@@ -77,6 +78,19 @@ class Examiner:
         return log.calls if log and log.reader.main.folder else None
 
     def judge(self, receipt: Receipt | None, logs: Path) -> Verdict:
+        """Return the verdict. Hidden checks come last, so no claim, finding or hold quotes one."""
+        verdict = self._judge_in_the_open(receipt, logs)
+        if not self._task.options.hidden_checks:
+            return verdict
+        from onward.evidence.hidden.tampering import HiddenCrossing
+
+        workspace = self.workspace
+        verdict = with_hidden_results(verdict, workspace.hidden_results())
+        task = replace(self._task, tracked=workspace.tracked)
+        trees, baseline = workspace.trees, workspace.baseline
+        return HiddenCrossing(self._home, task, trees, baseline, self._progress).applied(verdict)
+
+    def _judge_in_the_open(self, receipt: Receipt | None, logs: Path) -> Verdict:
         workspace = self.workspace
         workspace.look()
         handed_over = workspace.tree

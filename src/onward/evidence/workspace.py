@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from onward.evidence.baseline import baseline_checks
+from onward.evidence.hidden.running import run_hidden_checks
 from onward.evidence.holds.stashes import users_stashes
 from onward.evidence.reruns import FailureSorter
 from onward.evidence.results import run_check
@@ -34,7 +35,7 @@ class Workspace:
     """
 
     def __init__(self, home: Home, task: Task, progress: CheckProgress) -> None:
-        self._task = task
+        self._home, self._task = home, task
         self._env = task_environment(home.env, task)
         self._progress = progress
         self.trees = task_trees(home, task)
@@ -51,7 +52,7 @@ class Workspace:
     def begin(self, logs: Path | None) -> Results:
         """Note where the work starts from. Given a place for logs, run the checks first."""
         self.look()
-        results = self._check(logs, is_baseline=True)[0] if logs else ()
+        results = self._check(logs, is_baseline=True)[0] + self.hidden_results() if logs else ()
         if not self.tracked.base_tree or self.tracked.base_tree == self.tree:
             taken = {check.command: check for check in results}
             self._baseline = baseline_checks(self._task.history) | taken
@@ -64,6 +65,15 @@ class Workspace:
             stashes=users_stashes(self._task),
         )
         return results
+
+    @property
+    def baseline(self) -> dict[str, CheckResult]:
+        """Each check's result before the work, by its command."""
+        return self._baseline or baseline_checks(self._task.history)
+
+    def hidden_results(self) -> Results:
+        """Run the hidden checks on a copy of the folder, and return their stand-ins."""
+        return run_hidden_checks(self._home, self._task, self._progress)
 
     @contextmanager
     def making_byproducts(self, since: str | None = None) -> Iterator[None]:

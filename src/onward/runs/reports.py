@@ -165,6 +165,7 @@ def check_report(check: CheckResult, baseline: Mapping[str, bool]) -> CheckRepor
         result = {None: "passes", True: "already passing", False: "failed, now passes"}[before]
     else:
         now = "times out" if check.exit_code is None else f"fails ({check.ending})"
+        now = "fails" if check.is_hidden else now
         result = {None: "", True: "passed, now ", False: "still "}[before] + now
         result += ", for known failures only" if check.excuse is Excuse.KNOWN else ""
     return CheckReport(
@@ -177,6 +178,7 @@ def check_report(check: CheckResult, baseline: Mapping[str, bool]) -> CheckRepor
         check.log,
         check.comparison,
         check.excuse,
+        check.is_hidden,
     )
 
 

@@ -157,7 +157,14 @@ def _misplaced(path: Path, kind: type[Struct], found: Misplaced) -> OnwardError:
 
 
 def _invalid(path: Path, kind: type[Struct], complaint: str) -> OnwardError:
-    wanted = "a command" if re.search(r"\$\.(checks|setup|notify)", complaint) else "plain text"
+    if kind is ProjectSettings and "unknown field `hidden_checks`" in complaint:
+        cause = "a repository cannot set `hidden_checks`, as the agent can read this file"
+        return _broken(path, cause, "Move it to your own config.toml, or use --hidden-check.")
+    wanted = (
+        "a command"
+        if re.search(r"\$\.((hidden_)?checks|setup|notify)", complaint)
+        else "plain text"
+    )
     if "got `object`" in complaint and "$.people" in complaint:
         complaint = 'a login with a dot needs quotes in [people], as in "bob.smith" = "…"'
     wanted = "a URL that starts with https://" if "$.gitea_url" in complaint else wanted
