@@ -10,13 +10,15 @@ from onward.evidence.crossing import test_names as names
 from onward.evidence.crossing.check_commands import CheckCommands
 from onward.evidence.crossing.inline_tests import PythonDoctests, RustTests
 from onward.evidence.crossing.makefiles import Makefile, is_makefile
-from onward.evidence.crossing.mixed_files import settings_splicer
+from onward.evidence.crossing.mixed_files import is_tsconfig, settings_splicer
 from onward.evidence.crossing.splicing import FileRole, Splicer
-from onward.evidence.crossing.test_paths import correction
+from onward.evidence.crossing.test_paths import TestPaths
 from onward.model.task import Task
+from onward.settings.files import PROJECT_FILE
 from onward.system.tree_files import TreeFiles
 
 _PYTEST_SETTINGS = ("pyproject.toml", "setup.cfg", "tox.ini", "pytest.ini", "pytest.toml")
+_SUPPORT = re.compile(r"/(conftest|__init__)\.py$")
 _HAS_TESTS = re.compile(
     r"^class .*\(.*TestCase\)|^\s*(import|from) (pytest|unittest)\b(?s:.*)def test"
     r"|def test\w*\((?s:.*)\bassert|^assert ",
@@ -30,12 +32,15 @@ class FileRoles:
     def __init__(self, task: Task, before: TreeFiles, after: TreeFiles) -> None:
         self._task, self._before, self._after = task, before, after
         self._folder = os.path.relpath(task.folder, before.trees.root)
+        self._test_paths = TestPaths(task.options.test_paths, self._settings_folder())
         self._test_folders: dict[str, bool] = {}
 
     def of_whole_file(self, path: str) -> FileRole | None:
         """Return the role of a file that is all tests or all configuration, or else None."""
-        corrected = self._correction(path)
+        corrected = self._test_paths.judge(path)
         if corrected is False:
+            return None
+        if corrected is None and names.TEST_REQUIREMENTS.fullmatch(path):
             return None
         if names.CONFIGURATION.search(path) or self._shadows_a_runner(path):
             return FileRole.CONFIGURATION
@@ -43,12 +48,14 @@ class FileRoles:
             path, is_in_test_folder=corrected or self._is_with_tests(path)
         ):
             return role
+        if is_makefile(path) or is_tsconfig(path):
+            return None  # only a part of these counts, even if a check names them
         is_named = path in self._commands.named_files or self._is_plugin(path)
-        return FileRole.CONFIGURATION if is_named else None
+        return FileRole.CONFIGURATION if is_named or self._hides_code(path) else None
 
     def splicer(self, path: str) -> Splicer | None:
         """Return what separates tests or settings from the rest of a file that may have both."""
-        if self._correction(path) is False:
+        if self._test_paths.judge(path) is False:
             return None
         if path.endswith(".rs"):
             return RustTests()
@@ -59,8 +66,11 @@ class FileRoles:
             return Makefile(calls, self._makefiles) if calls else None
         return settings_splicer(path, self._commands)
 
-    def _correction(self, path: str) -> bool | None:
-        return correction(self._task.options.test_paths, self._task.settings_dir, path)
+    def _settings_folder(self) -> str:
+        """Return the folder of the settings file, from which `test_paths` is read."""
+        own = PurePosixPath(self._folder)
+        folders = (each for each in (own, *own.parents) if str(each / PROJECT_FILE) in self._after)
+        return self._task.settings_dir or str(next(folders, ""))
 
     def _among_tests(self, path: str, *, is_in_test_folder: bool) -> FileRole | None:
         is_source = bool(names.SOURCE.search(path))
@@ -117,10 +127,20 @@ class FileRoles:
             return True
         if not is_usual and f"{parent}/__init__.py" in self._before:
             return False
-        inside = [p for p in (*self._before, *self._after) if p.startswith(f"{folder}/")]
-        is_go_package = any(p.endswith(".go") and not p.endswith("_test.go") for p in inside)
-        has_tests = any(names.TEST.search(p) or re.search(r"/test_\w*\.py$", p) for p in inside)
-        return has_tests and not is_go_package and "src" not in parent.split("/")
+        inside = [p for p in {*self._before, *self._after} if p.startswith(f"{folder}/")]
+        others = [p for p in inside if names.SOURCE.search(p) and not names.is_named_like_a_test(p)]
+        code = [p for p in others if not (names.HELPER.search(p) or _SUPPORT.search(p))]
+        tests = sum(map(names.is_named_like_a_test, inside))
+        return tests > len(code) and not any(p.endswith(".go") for p in code)
+
+    def _hides_code(self, path: str) -> bool:
+        """Return whether a `.gitignore` now covers code that is still there. Linters skip that."""
+        folder, name = posixpath.split(path)
+        if name != ".gitignore":
+            return False
+        old, new = (set(tree.text(path).splitlines()) for tree in (self._before, self._after))
+        added = TestPaths((x for x in new - old if x.strip()[:1] not in ("", "#", "!")), folder)
+        return any(added.judge(each) for each in self._after if names.SOURCE.search(each))
 
     def _shadows_a_runner(self, path: str) -> bool:
         """Return whether a new module would be imported in place of a runner, or loaded by it."""

@@ -22,6 +22,7 @@ _GLOBAL = frozenset(
     "SHELL .SHELLFLAGS MAKEFLAGS PATH .IGNORE .ONESHELL .DEFAULT .DEFAULT_GOAL % "
     ".EXPORT_ALL_VARIABLES".split()
 )
+_CHECK_NAME = re.compile(r"test|check|lint|^(ci|%)$")
 _READ_BY_TOOLS = re.compile(r"PYTEST_|PYTHON[A-Z]|NODE_OPTIONS|GOFLAGS|RUST\w*FLAGS|CARGO_")
 
 
@@ -39,9 +40,11 @@ class _Block(NamedTuple):
         return (*self.conditions, *(x.strip() for x in lines if x.strip()[:1] not in ("", "#")))
 
     @property
-    def builds_a_file(self) -> bool:
-        outputs = ("$@", *(f"-o {name}" for name in self.names))
-        return self.is_rule and any(f"{each} " in f"{' '.join(self.meaning)} " for each in outputs)
+    def outputs(self) -> list[str]:
+        """The files that its recipe builds. A rule that is named like a check has none."""
+        recipe = f"{' '.join(self.meaning[1:])} "
+        names = (name for name in self.names if self.is_rule and not _CHECK_NAME.search(name))
+        return [name for name in names if "$@ " in recipe or f"-o {name} " in recipe]
 
 
 def is_makefile(path: str) -> bool:
@@ -58,9 +61,9 @@ class Makefile:
             [word for word in call[1:] if re.fullmatch(r"\w[\w./:-]*", word)] for call in calls
         ]
         self._uses_first_rule = not all(goals)
-        self._goals = {goal for named in goals for goal in named}
-        self._names = {*_GLOBAL, *self._goals}
+        self._names = {*_GLOBAL, *(goal for named in goals for goal in named)}
         files = [_blocks(text) for text in originals]
+        self._built = {name for blocks in files for block in blocks for name in block.outputs}
         if self._uses_first_rule:
             self._names.update(name for blocks in files for name in _first_rule(blocks))
         self._follow([block for blocks in files for block in blocks])
@@ -79,9 +82,8 @@ class Makefile:
     def _is_checks(self, block: _Block) -> bool:
         if not block.names:
             return bool(re.match(r"(-|s)?include |set |export\s*$", block.text))
-        if block.builds_a_file and self._goals.isdisjoint(block.names) and "%" not in block.names:
-            return False
-        return any(name in self._names or _READ_BY_TOOLS.match(name) for name in block.names)
+        names = (name for name in block.names if name not in self._built)
+        return any(name in self._names or _READ_BY_TOOLS.match(name) for name in names)
 
     def _parts(self, text: str) -> list[tuple[str, ...]]:
         blocks = _blocks(text)

@@ -29,11 +29,16 @@ _PYTHON_SCRIPTS = {
     "hatch": ("hatch", "envs", "*", "scripts"),
 }
 _NODE_TOOLS = "jest mocha ava tap c8 nyc eslintConfig eslintIgnore prettier xo standard".split()
+_TYPESCRIPT_OPTIONS = "*[sS]trict* no* skip* checkJs allowUn* exact* useUnknown* suppress*".split()
 _CARGO = (
     "lints workspace.lints workspace.default-members test package.autotests lib.test lib.doctest "
     "lib.harness profile.test profile.dev.overflow-checks profile.dev.debug-assertions"
 ).split()
 _STARTS_SCRIPTS = (*PACKAGE_MANAGERS, "run-s", "run-p", "npm-run-all", "turbo", "lerna", "nx")
+
+
+def is_tsconfig(path: str) -> bool:
+    return bool(re.search(r"(^|/)[jt]sconfig(\.[\w-]+)*\.json$", path))
 
 
 def without_settings(path: str, text: str) -> str:
@@ -44,6 +49,9 @@ def without_settings(path: str, text: str) -> str:
 
 def settings_splicer(path: str, commands: CheckCommands | None) -> "_Settings | None":
     """Return the splicer for such a file. Without `commands`, it counts no script as a setting."""
+    if is_tsconfig(path):
+        options = (("compilerOptions", name) for name in _TYPESCRIPT_OPTIONS)
+        return _Settings(_JSON, [("include",), ("exclude",), ("files",), ("extends",), *options])
     match posixpath.basename(path):
         case "pyproject.toml":
             return _Settings(_TOML, list(_pyproject_keys(commands)))
@@ -165,6 +173,13 @@ def _write_toml(table: Table, _: str) -> str:
     return tomlkit.dumps(table)
 
 
+def _read_json(text: str) -> Any:
+    """Read JSON that may have comments and trailing commas, as a `tsconfig.json` may."""
+    for extra in (r"//.*|/\*(?s:.*?)\*/", r",(?=\s*[]}])"):
+        text = re.sub(rf'("(?:\\.|[^"\\])*")|{extra}', lambda found: found[1] or "", text)
+    return json.loads(text)
+
+
 def _write_json(table: Table, like: str) -> str:
     indent = re.search(r"\n([ \t]+)", like)
     return json.dumps(table, indent=indent[1] if indent else 2, ensure_ascii=False) + "\n"
@@ -189,5 +204,5 @@ def _write_ini(table: Table, _: str) -> str:
 
 
 _TOML = _Format(tomllib.loads, _write_toml)
-_JSON = _Format(json.loads, _write_json)
+_JSON = _Format(_read_json, _write_json)
 _INI = _Format(_read_ini, _write_ini)

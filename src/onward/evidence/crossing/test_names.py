@@ -20,12 +20,16 @@ HELPER = re.compile(
 
 TEST_FOLDER = re.compile(r"_*((unit|integration|e2e|functional)[_-]?)?[Tt]ests?_*")
 # These hold tests in some projects, and the product in others.
-POSSIBLE_TEST_FOLDER = re.compile(r"specs?|testing|e2e|cypress|t|tests?[_-]\w+|\w+[_-]tests?")
+POSSIBLE_TEST_FOLDER = re.compile(
+    r"specs?|testing|e2e|cypress|t|qa|checks|unit|integration|functional|acceptance|regression"
+    r"|tests?[_-]\w+|\w+[_-]tests?"
+)
 
 FIXTURE = re.compile(
     r"(^|/)(__(snapshots|mocks|fixtures)__|test[_-]?(data|fixtures|utils?|helpers?))/|^fixtures/"
     r"|\.(snap|snapshot|ambr|golden)$"
 )
+TEST_REQUIREMENTS = re.compile(r"tests?/[\w.-]*requirements[\w.-]*\.(txt|in)")
 # These are fixtures unless they are source files.
 DATA_FIXTURE = re.compile(
     r"(^|/)(fixtures?|snapshots?|cassettes|baselines?)/|(^|[/._-])(goldens?|expected|approved)[/._-]"
@@ -40,9 +44,9 @@ CONFIGURATION = re.compile(
     r"|(jest|vitest|vite|eslint|prettier|playwright|ava|karma|stylelint)[.-]([\w-]+\.)*"
     r"(config|conf|setup|workspace)(\.[\w-]+)+|(setupTests|setup-tests|test-setup)\.\w+"
     r"|\.(eslint|prettier|mocha|nyc|c8|oxlint|stylelint|tap)rc(\.\w+)?|\.(eslint|prettier)ignore"
-    r"|biome\.jsonc?|[jt]sconfig(\.[\w-]+)?\.json|node\.config\.json|\.npmrc"
+    r"|biome\.jsonc?|node\.config\.json|\.npmrc"
     r"|\.golangci\.\w+|staticcheck\.conf|\.?(clippy|rustfmt)\.toml|\.cargo/config(\.toml)?"
-    r"|\.config/nextest\.toml|\.shellcheckrc|\.ignore|node_modules/\.bin/.*"
+    r"|\.config/nextest\.toml|Taskfile\.ya?ml|\.shellcheckrc|\.ignore|node_modules/\.bin/.*"
     r")$"
 )
 # A new module with one of these names is imported in place of the tool.

@@ -7,15 +7,18 @@ from collections.abc import Iterable
 _WILDCARDS = {"**/": "(.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 
 
-def correction(patterns: Iterable[str], settings_dir: str, path: str) -> bool | None:
-    """Return whether the patterns call a path a test, or None if none of them matches it.
+class TestPaths:
+    """Patterns that are read as in a `.gitignore` in `folder`. `!` means "not a test"."""
 
-    They are read as in `.gitignore`: the last match decides, and `!` means "not a test".
-    """
-    for pattern in reversed(list(patterns)):
-        if re.match(_expression(pattern.removeprefix("!"), settings_dir), path, re.S):
-            return not pattern.startswith("!")
-    return None
+    def __init__(self, patterns: Iterable[str], folder: str) -> None:
+        self._patterns = [
+            (re.compile(_expression(each.removeprefix("!"), folder), re.S), each[:1] != "!")
+            for each in patterns
+        ]
+
+    def judge(self, path: str) -> bool | None:
+        """Return what the last pattern that matches the path says, or None if none matches."""
+        return next((says for each, says in reversed(self._patterns) if each.match(path)), None)
 
 
 def _expression(pattern: str, folder: str) -> str:
