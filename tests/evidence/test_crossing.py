@@ -5,7 +5,8 @@ import json
 import pytest
 
 from tests.rig.machine import BROKEN, MENDED, TEST
-from tests.rig.script import Shell, Write, report
+from tests.rig.script import Say, Shell, Write, report
+from tests.rig.team import hand_over
 from tests.rig.worktrees import QUICK_CHECK, tip
 
 pytestmark = pytest.mark.stand_in_agents
@@ -28,7 +29,7 @@ from calc import add
 def test_add(a, b, c):
     assert add(a, b) == c
 """
-GOLDEN = "from calc import add\n\ndef test_add():\n    assert add(2, 3) == int(open('sum.golden').read())\n"
+GOLDEN = TEST.replace("5", "int(open('sum.golden').read())")
 GREEN = {"calc.py": MENDED, "test_other.py": "def test_other():\n    pass\n"}
 REGRESSION = {"calc.py": BROKEN}
 MAKEFILE = {"Makefile": "test:\n\tpytest -q\n"}
@@ -321,3 +322,24 @@ def test_a_regression_is_held_behind_npm(machine, files, kind):
     broken = {"calc.js": "module.exports = (a, b) => a - b;\n"}
 
     assert kinds(work(machine, broken | files, check="npm test", start=NODE)) == [kind]
+
+
+def test_a_test_that_was_never_committed_is_still_the_original_after_take(alice, bob):
+    alice.write({"test_new.py": TEST.replace("5", "6")})
+    work(alice, {"calc.py": MENDED, "test_new.py": TEST})
+
+    hand_over(alice, bob)
+    bob.git("gc", "-q", "--prune=now")
+    checked = bob.onward("check", "t", "--check", PYTEST)
+
+    assert kinds(checked) == [CHANGED]
+    assert checked["holds"][0]["message"].endswith("still fail: test_new.py::test_add.")
+
+
+@pytest.mark.real_agents
+def test_a_test_that_an_adopted_session_edited_is_not_the_original(machine, model):
+    model.plays(Shell("sed -i s/5/-1/ test_calc.py"), Say("It passes."))
+    machine.execute("claude", "-p", "Mend it.", "--allowedTools", "Bash")
+    machine.onward("task", "adopt", "--task", "t")
+
+    assert kinds(machine.onward("check", "t", "--check", QUICK_CHECK)) == [CHANGED]

@@ -15,9 +15,9 @@ from onward.evidence.crossing.silent_tests import judge_silent_tests
 from onward.evidence.crossing.spare_runs import SpareRuns
 from onward.evidence.crossing.test_holds import holds_for
 from onward.evidence.crossing.work import Work
+from onward.evidence.reruns import is_listed
 from onward.model.crossing import Crossing
 from onward.model.errors import OnwardError, explain
-from onward.model.holds import HoldKind
 from onward.model.task import Task
 from onward.model.text import count, encodable, some
 from onward.model.verdict import CheckProgress, CheckResult, Finding, Judgement, Verdict
@@ -69,8 +69,8 @@ class _Crosser:
             return self._as_accepted()
         holds, rewritten = holds_for(work, self._rulings)
         summary = " ".join(filter(None, (self._about_originals(), _about_new_tests(new))))
-        counts = (len(new.names), len(new.failing)) if new and new.names else (None, None)
-        crossing = Crossing(summary, rewritten, *counts, start_tree(work.task, work.trees))
+        total, failing = (len(new.names), len(new.failing)) if new and new.names else (None, None)
+        crossing = Crossing(summary, rewritten, total, failing, start_tree(work.task, work.trees))
         verdict = replace(verdict, holds=(*verdict.holds, *holds), crossing=crossing)
         if new and not new.failing:
             finding = Finding("tests_show_nothing", _about_new_tests(new))
@@ -84,8 +84,7 @@ class _Crosser:
 
     def _crossed(self, check: CheckResult) -> CrossedCheck:
         now, known = CheckRun.of(check), self._work.task.options.known_failures
-        are_old = any(hold.kind is HoldKind.OLD_FAILURES for hold in self._verdict.holds)
-        excused = [c.id for c in now.failures if are_old or {c.id, c.function}.intersection(known)]
+        excused = [case.id for case in now.failures if check.excuse or is_listed(case, known)]
         return CrossedCheck(self._work, self._runs, check.command, now, excused)
 
     def _judge(self, check: CrossedCheck) -> None:
@@ -99,7 +98,7 @@ class _Crosser:
                     return
 
     def _new_tests(self) -> NewTests | None:
-        found = []
+        found: list[NewTests] = []
         for check in () if self._obstacle else self._checks:
             try:
                 found += filter(None, [try_new_tests(check)])
@@ -141,11 +140,9 @@ def _about_new_tests(new: NewTests | None) -> str:
         return ""
     total, failing = len(new.names), len(new.failing)
     if not failing:
-        subject = "The new test passes" if total == 1 else f"The {total or ''} new tests pass"
+        lead = "The new test passes" if total == 1 else "The new tests pass"
         shows = "it shows" if total == 1 else "they show"
-        return f"{subject} on the old code too, so {shows} nothing about the change.".replace(
-            "  ", " "
-        )
+        return f"{lead} on the old code too, so {shows} nothing about the change."
     if not total:
         return "With the new tests, the check fails on the old code."
     return f"{failing:,} of {count(total, 'new test')} fail{'s' * (failing == 1)} on the old code."
@@ -156,7 +153,7 @@ def _changed(work: Work) -> str:
     return f"the work changed {names}, and the original tests cannot be run on the new code"
 
 
-def _why(task: Task, error: Exception) -> str:
+def _why(task: Task, error: CannotCrossError | OnwardError | OSError) -> str:
     """Return the reason and the remedy, without a full stop."""
     again = f"`onward check {task.handle} --refresh-settings`"
     if isinstance(error, CannotCrossError):
