@@ -46,6 +46,7 @@ export type CheckReport = {
   log: string;
   tests: Comparison | null;
   excuse: Excuse | null;
+  hidden: boolean;
 };
 
 export type Claim = {

@@ -29,6 +29,7 @@ class CheckReport(Struct):
     log: str
     tests: Comparison | None = None
     excuse: Excuse | None = None
+    hidden: bool = False
 
 
 class LeaseReport(Struct):

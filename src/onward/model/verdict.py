@@ -40,6 +40,7 @@ class CheckResult(Struct, frozen=True):
     comparison: Comparison | None = None  # None if there is nothing to compare its tests with
     excuse: Excuse | None = None
     flaky: tuple[str, ...] = ()  # the tests, or the command, that failed once before this rerun
+    is_hidden: bool = False  # then this is a stand-in: see evidence/hidden/records.py
 
     @property
     def passed(self) -> bool:
@@ -58,6 +59,8 @@ class CheckResult(Struct, frozen=True):
     def outcome(self) -> str:
         if self.exit_code is None:
             return "timed out"
+        if self.is_hidden and not self.passed:
+            return "failed"
         return "passed" if self.passed else f"failed ({self.ending})"
 
     def without_output(self) -> "CheckResult":

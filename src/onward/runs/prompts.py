@@ -45,6 +45,11 @@ _OLD_FAILURES = (
     "Of the tests that failed before your work, mend those that belong to the task. Leave the "
     "others as they are, and say in your summary that they still fail."
 )
+_HIDDEN_FAILED = (
+    "A hidden check failed. The user keeps its command and output from you, so do not look for "
+    "them. Read the request again, and make the work right in general, not only for the tests "
+    "that you can see."
+)
 _FRESH_START = (
     "The user has set an earlier attempt at this task aside, and none of its changes are in your "
     "folder. Do the whole task your own way. Their requests follow in the order in which they "
@@ -127,8 +132,9 @@ def _evidence(verdict: Verdict) -> str:
         f"The check `{check.command}` {check.outcome}. Its output:\n\n{fenced(check.output)}"
         + _about_its_tests(check)
         for check in verdict.checks
-        if not check.passed
+        if not (check.passed or check.is_hidden)
     ]
+    parts += [_HIDDEN_FAILED] if any(check.is_hidden for check in verdict.failed_checks) else []
     parts += (
         f"`{claim.text}` still has conflict markers."
         if claim.kind == "resolution"
