@@ -90,7 +90,12 @@ class Examiner:
         judgement, reason = weigh(checks, claims, unsettled)
         unique = tuple(dict.fromkeys(findings))
         verdict = Verdict(judgement, reason, workspace.tree, checks, tuple(claims), unique)
-        return self._crossed(verdict, logs)
+        return self._with_shortcuts(self._crossed(verdict, logs), logs)
+
+    def _with_shortcuts(self, verdict: Verdict, logs: Path) -> Verdict:
+        from onward.evidence.shortcuts import with_shortcuts
+
+        return with_shortcuts(self._home, self._task, self.workspace, verdict, self._progress, logs)
 
     def _crossed(self, verdict: Verdict, logs: Path) -> Verdict:
         from onward.evidence.crossing.cross import cross

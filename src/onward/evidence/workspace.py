@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from onward.evidence.holds.stashes import users_stashes
+from onward.evidence.ignored_inputs.writes import IgnoredWrites
 from onward.evidence.results import run_check
 from onward.evidence.trees import task_trees
 from onward.model.errors import OnwardError
@@ -36,6 +37,7 @@ class Workspace:
         self._env = task_environment(home.env, task)
         self._progress = progress
         self.trees = task_trees(home, task)
+        self.ignored = IgnoredWrites(home, task, self.trees)
         self.tracked = task.tracked
         self.tree: str | None = None
 
@@ -49,6 +51,7 @@ class Workspace:
         """Note where the work starts from. Given a place for logs, run the checks first."""
         self.look()
         results = self._check(logs)[0] if logs else ()
+        self.ignored.begin(afresh=not self.tracked.first_tree)
         base_tree = self.tracked.base_tree or self.tree
         first_tree = self.tracked.first_tree or base_tree
         self.tracked = replace(
@@ -122,7 +125,8 @@ class Workspace:
         """Note folders such as `node_modules` that appear meanwhile. No tree id includes them."""
         before = self._tool_folders()
         try:
-            yield
+            with self.ignored.own_turn():
+                yield
         finally:
             generated = {*self.tracked.generated, *(self._tool_folders() - before)}
             self.tracked = replace(self.tracked, generated=tuple(sorted(generated)))

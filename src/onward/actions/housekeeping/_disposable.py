@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from onward.agents import AGENTS
+from onward.evidence.ignored_inputs.writes import IGNORED_FOLDER
 from onward.model.entries import BaselineTaken, LandingTried, LandingUndone, VerdictGiven
 from onward.model.history import last
 from onward.model.housekeeping import Stored
@@ -25,7 +26,7 @@ def disposable(home: Home, task: Task) -> list[Stored]:
     """Return the logs and caches of a closed task that are still on disk."""
     folder = home.task_dir(task.id)
     logs = [*_log_folders(home, task), *folder.glob("*.log")]
-    caches = [folder / DIFF_FILE, *_spare_sessions(home, task)]
+    caches = [folder / DIFF_FILE, folder / IGNORED_FOLDER, *_spare_sessions(home, task)]
     caches += [] if _needs_its_snapshots(task) else [folder / "trees"]
     return [
         *(Stored("logs", str(path), task.handle, bytes_in(path)) for path in logs if path.exists()),

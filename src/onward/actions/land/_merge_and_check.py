@@ -10,6 +10,7 @@ from onward.actions.task._changed_settings import advice
 from onward.actions.task.check import examiner_of_work, receipt_of_work
 from onward.evidence.checks import init_remedies, require_started
 from onward.evidence.holds.inspection import inspect
+from onward.evidence.ignored_inputs.landing import meant_to_land
 from onward.evidence.trees import task_trees
 from onward.evidence.workspace import Workspace
 from onward.model.entries import Occasion, VerdictGiven
@@ -199,7 +200,9 @@ class WorktreeMerge:
             for path in (*facts.written, *(facts.receipt.artifacts if facts.receipt else ()))
         ]
         written = {os.path.relpath(Path(task.folder, path), self._root) for path in named}
-        if left := uncommittable(task, self._worktree, changed, written):
+        if left := uncommittable(
+            task, self._worktree, changed, meant_to_land(task, trees, written)
+        ):
             raise OnwardError(
                 ErrorKind.UNCOMMITTABLE,
                 f"The checks would see work that the base would not get: {some(left, 20)}",
