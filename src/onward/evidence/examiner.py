@@ -92,8 +92,8 @@ class Examiner:
         claims += self._unresolved_conflicts()
         judgement, reason = weigh(checks, claims, unsettled)
         unique = tuple(dict.fromkeys(findings))
-<<<<<<< HEAD
-        verdict = Verdict(judgement, reason, workspace.tree, checks, tuple(claims), unique)
+        holds = () if judgement.rejects else old.holds
+        verdict = Verdict(judgement, reason, workspace.tree, checks, tuple(claims), unique, holds)
         return self._with_shortcuts(self._crossed(verdict, logs), logs)
 
     def _with_shortcuts(self, verdict: Verdict, logs: Path) -> Verdict:
@@ -106,10 +106,6 @@ class Examiner:
 
         task = replace(self._task, tracked=self.workspace.tracked)
         return cross(self._home, task, self.workspace.trees, verdict, self._progress, logs)
-=======
-        holds = () if judgement.rejects else old.holds
-        return Verdict(judgement, reason, workspace.tree, checks, tuple(claims), unique, holds)
->>>>>>> results
 
     def _unresolved_conflicts(self) -> list[Claim]:
         """Return a false claim for each file that still has conflict markers.
