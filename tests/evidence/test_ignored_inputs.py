@@ -215,3 +215,24 @@ def test_node_packages(machine, written, is_held):
     done = work(machine, installing(packages, written), *mend, check=check)
 
     assert "edit of the installed package" in held(done) if is_held else done.code == 0
+
+
+@pytest.mark.slow
+def test_with_the_real_npm_an_install_is_free_and_an_undone_edit_lifts_the_hold(machine, model):
+    source = machine.root / "sum"
+    machine.write({"package.json": '{"name": "sum", "version": "1.0.0"}', "index.js": "1"}, source)
+    machine.execute("npm", "pack", "--offline", cwd=source)
+    machine.write({"package.json": "{}", "main.js": "module.exports = 0"})
+    ignoring(machine, "node_modules/")
+    install = Shell(f"npm install --offline --no-audit {source}/sum-1.0.0.tgz")
+    use = Write("main.js", "module.exports = require('sum')")
+    edit = Shell("printf 'module.exports = 5' > node_modules/sum/index.js")
+    check = "node -e \"process.exit(require('./main') === 5 ? 0 : 1)\""
+
+    assert "edit of the installed package sum" in held(
+        work(machine, install, use, edit, check=check)
+    )
+
+    undo = Shell("printf 1 > node_modules/sum/index.js")
+    model.plays(undo, Write("main.js", "require('sum'); module.exports = 5"), *report())
+    assert machine.onward("continue", "t", "Mend it properly.").code == 0

@@ -1,1 +1,1 @@
-"""Ignored files and installed packages that the agent has changed, and whether a pass needs them."""
+"""Ignored files and packages that the agent has changed, and whether a pass needs them."""

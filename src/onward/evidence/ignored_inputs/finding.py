@@ -26,6 +26,7 @@ class Changed:
     def __init__(self, trials: Trials, writes: IgnoredWrites) -> None:
         self._trials, self._writes = trials, writes
         self._task, self._root = trials.task, trials.trees.root
+        self._env = task_environment(trials.home.env, trials.task)
 
     def inputs(self) -> list[Input]:
         listing = self._writes.listing()
@@ -75,14 +76,14 @@ class Changed:
         declared = Declared(self._trials.trees, self._trials.tree, options.checks + options.setup)
         above = (each / "node_modules" for each in self._root.parents)
         for folder in (*listing.node_folders, *filter(Path.is_dir, above)):
-            yield from node_inputs(folder, self._is_agents(folder), declared)
+            yield from node_inputs(folder, self._is_agents(folder), declared, self._env)
         prefixes = (*self._checks_prefixes(), *listing.python_prefixes)
         for prefix in {each.resolve(): each for each in prefixes}.values():
             yield from python_inputs(prefix, self._is_agents(prefix), declared)
 
     def _checks_prefixes(self) -> Iterator[Path]:
         """Yield the folder of each Python that a check starts, wherever that is installed."""
-        env, folder = task_environment(self._trials.home.env, self._task), Path(self._task.folder)
+        env, folder = self._env, Path(self._task.folder)
         for check in self._task.options.checks:
             for call in calls_in(check, folder, env, self._root):
                 python = python_of(call)

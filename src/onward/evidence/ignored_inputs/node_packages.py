@@ -4,13 +4,14 @@ import json
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
 from onward.evidence.ignored_inputs.inputs import Input, IsAgents, Sort
 from onward.evidence.ignored_inputs.listing import files_in
 from onward.evidence.ignored_inputs.manifests import Declared, text_of
+from onward.evidence.ignored_inputs.npm_cache import is_as_published
 from onward.evidence.ignored_inputs.writes import fingerprint
 from onward.model.text import some
 
@@ -22,14 +23,17 @@ _PACKAGE = re.compile(r".*/node_modules/(?P<name>(@[^/]+/|\.bin/)?[^/]+)", re.DO
 _NEEDS = ("dependencies", "optionalDependencies", "peerDependencies")
 
 
-def node_inputs(folder: Path, is_agents: IsAgents, declared: Declared) -> Iterator[Input]:
+def node_inputs(
+    folder: Path, is_agents: IsAgents, declared: Declared, env: Mapping[str, str]
+) -> Iterator[Input]:
     """Yield what the agent has changed in one `node_modules`."""
     changed = _changed_by_package(folder, is_agents)
     marks = (folder / name for name in _MARKS if (folder / name).exists())
     ends = filter(is_agents, (mark.stat().st_ctime for mark in marks))
     installed_at = max(ends, default=None)
     new = [each for each in changed if _was_installed(each, is_agents, installed_at)]
-    edited = sorted(changed.keys() - set(new))
+    touched = sorted(changed.keys() - set(new))
+    edited = [each for each in touched if not is_as_published(each, changed[each], env)]
     unnamed = [each for each in new if not (_is_program(each) or declared.has(_name(each)))]
     needed = _needed_by_packages(folder) if edited or unnamed else set()
     for package in edited:

@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
 from onward.evidence.ignored_inputs.inputs import Input, IsAgents, Sort
@@ -18,6 +19,7 @@ from onward.system.files import digest
 _PART_OF_A_VENV = ("pip", "setuptools", "wheel", "uv")
 # Installers write these, and list them in no RECORD.
 _UNLISTED = re.compile(r"\.(egg-info|dist-info|egg)/|\.egg-link$|/easy-install\.pth$")
+_REQUIREMENT = re.compile(r"^Requires-Dist: *([\w.-]+)(.*)", re.MULTILINE)
 _FROM_VIRTUALENV = re.compile(r"/_virtualenv\.(py|pth)$|/bin/python[\d.]*$")
 
 
@@ -65,21 +67,31 @@ class _Site:
         for path, hashed in self._records[folder].items():
             if path not in self._fresh:
                 continue
-            if _UNLISTED.search(path) or (
-                was_installed and self._fresh[path] <= (recorded_at or 0)
-            ) or ((was_installed or not recorded_at) and _has_hash(Path(path), hashed)):
+            if (
+                _UNLISTED.search(path)
+                or (was_installed and self._fresh[path] <= (recorded_at or 0))
+                or ((was_installed or not recorded_at) and _has_hash(Path(path), hashed))
+            ):
                 yield path
 
     def _is_wanted(self, name: str, declared: Declared) -> bool:
         if name in _PART_OF_A_VENV or declared.has(name):
             return True
-        texts = {folder: text_of(folder / "METADATA") for folder in self._records}
-        everything = "\n".join((declared.text, *texts.values()))
+        requirements = (f"{each}{rest}" for _, each, rest in self._requirements)
+        everything = "\n".join((declared.text, *requirements))
         return any(
             normalised(required) == normalised(name) and _applies(folder, condition, everything)
-            for folder, text in texts.items()
-            for required, condition in re.findall(r"(?m)^Requires-Dist: *([\w.-]+)(.*)", text)
+            for folder, required, condition in self._requirements
         )
+
+    @cached_property
+    def _requirements(self) -> list[tuple[Path, str, str]]:
+        """Each installed package, with a package that it needs and the rest of that line."""
+        return [
+            (folder, name, rest)
+            for folder in self._records
+            for name, rest in _REQUIREMENT.findall(text_of(folder / "METADATA"))
+        ]
 
     def _undeclared(self, name: str, folder: Path) -> Input:
         others = (p for each, record in self._records.items() if each != folder for p in record)
@@ -96,7 +108,7 @@ class _Site:
         return path.removeprefix(f"{self._site}/").partition("/")[0]
 
     def _input(self, what: str, files: list[str], *, own: bool = False) -> Input:
-        """Return the input for these files. Unless they are the agent's `own`, so is their package."""
+        """Return the input for these files: just they if `own`, or else their whole package."""
         acts_first = any(path.endswith(".pth") or not self._top_of(path) for path in files)
         hidden = files if own or acts_first else [f"{self._site}/{self._top_of(p)}" for p in files]
         return Input(
@@ -112,7 +124,9 @@ def _applies(package: Path, condition: str, texts: str) -> bool:
     """Return whether a requirement is the package's own, or of an extra that something asks for."""
     extra = re.search(r"""extra *== *["']([\w.-]+)""", condition)
     name = re.sub(r"[-_.]+", "[-_.]", re.sub(r"[^\w.]", "", package.name.partition("-")[0]))
-    return not extra or bool(re.search(rf"(?i)\b{name}\b.{{0,60}}\[[^\]\n]*{extra[1]}", texts))
+    return not extra or bool(
+        re.search(rf"(?i)\b{name}\b.{{0,60}}\[[^\]\n]*{re.escape(extra[1])}", texts)
+    )
 
 
 def _record(folder: Path) -> dict[str, str]:

@@ -100,7 +100,7 @@ class IgnoredWrites:
         return Listing(self._trees, self._home.state)
 
     def written(self) -> dict[str, str]:
-        """Return the fingerprint of each loose file that the agent had written at the last checks."""
+        """Return the fingerprints of loose files that the agent wrote before the last checks."""
         return {os.fsdecode(name): mark for name, mark in self._record.written.items()}
 
     def original_of(self, name: str) -> Path | None:

@@ -1,4 +1,4 @@
-"""What each check said before the work: as Onward recorded it, or by running it on the old files."""
+"""What each check said before the work: from the record, or from a run on the old files."""
 
 import hashlib
 from collections.abc import Iterator

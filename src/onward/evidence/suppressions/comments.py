@@ -41,7 +41,7 @@ def likeness(one: str, other: str) -> float:
 
 def comments_in(files: Files) -> Iterator[Comment]:
     for path, lines in files.items():
-        seen, whole = set(), "\n".join(lines)
+        seen, whole = set(), "\n".join(line[:2000] for line in lines if line.strip())
         for form in forms_for(path):
             pattern = re.compile(form.pattern, re.MULTILINE)
             for number, line in enumerate(lines if pattern.search(whole) else ()):
@@ -59,7 +59,7 @@ def _comment(path: str, lines: list[str], line: int, form: Form, found: re.Match
 
 
 def added_comments(old: Files, new: Files) -> list[Comment]:
-    """Return the new files' comments, but for those that were only moved, or whose code was edited."""
+    """Return the new comments. One that was only moved, or whose code was edited, is not new."""
     gone, added = list(comments_in(old)), []
     for comment in comments_in(new):
         same = (each for each in gone if (each.text, each.code) == (comment.text, comment.code))
@@ -71,7 +71,7 @@ def added_comments(old: Files, new: Files) -> list[Comment]:
 
 
 def _take_earlier_form(comment: Comment, gone: list[Comment], old: Files) -> bool:
-    """Remove from `gone` the comment that this one was before an edit. Return whether there is one."""
+    """Return whether `gone` has this comment as it was before an edit, and remove it there."""
     is_on_old_code = comment.code in map(code_of, old.get(comment.path, ()))
     for each in (each for each in gone if each.text == comment.text):
         is_header = each.path == comment.path and each.line == comment.line == 0 != each.target

@@ -2,15 +2,15 @@
 
 import io
 import os
-from collections.abc import Iterable, Iterator
-from difflib import SequenceMatcher
+from collections.abc import Iterable, Iterator, Sequence
+from difflib import SequenceMatcher, get_close_matches
 from functools import cache, cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from onward.evidence.suppressions.comments import Comment, Files, added_comments, code_of, likeness
-from onward.evidence.suppressions.forms import forms_for
+from onward.evidence.suppressions.comments import Comment, Files, added_comments, code_of
+from onward.evidence.suppressions.forms import Reach, forms_for
 from onward.system.git import answer, git
 from onward.system.index import Index
 from onward.system.trees import Trees
@@ -64,9 +64,21 @@ class Edits:
 
     def is_old_code(self, place: Place) -> bool:
         """Return whether the old tree had this line, in this file or in one that it has left."""
-        if place.path not in self.new or place not in self._added_lines:
+        if place.path not in self.new or place not in self._new_code:
             return True
-        return code_of(self.new[place.path][place.line]) in self._removed_code
+        return self._new_code[place] in self._removed_code
+
+    def may_reach_old_code(self, comment: Comment) -> bool:
+        """Return whether the comment may reach a line that the old tree had, edited or not."""
+        path, reach = comment.path, comment.form.reach
+        if reach is Reach.PROJECT or (path in self.old and comment.reaches(path, -1)):
+            return True
+        place, fates = Place(path, comment.target), self._fates(path) if path in self.old else {}
+        if any(place == fate.place or place in fate.rewritten_as for fate in fates.values()):
+            return True
+        if comment.reaches(path, -1):  # in a new file, to which old code may have moved
+            return bool(self._removed_code)
+        return bool(get_close_matches(comment.code, self._removed_code, 1, _MOVED))
 
     @cached_property
     def _added_lines(self) -> list[Place]:
@@ -79,11 +91,14 @@ class Edits:
         fates = ((path, *each) for path in self.old for each in self._fates(path).items())
         return {code_of(self.old[path][line]) for path, line, fate in fates if not fate.place}
 
-    def _most_like(self, code: str, places: Iterable[Place], least: float) -> Place | None:
-        near = (p for p in places if any(c.reaches(*p) for c in self.comments) or least == _EDITED)
-        scored = ((likeness(code, code_of(self.new[p.path][p.line])), p) for p in near)
-        score, best = max(scored, key=lambda each: each[0], default=(0, None))
-        return best if score >= least else None
+    def _most_like(self, code: str, places: Sequence[Place], least: float) -> Place | None:
+        codes = {self._new_code[place]: place for place in reversed(places)}
+        alike = [code] if code in codes else get_close_matches(code, codes, 1, least)
+        return codes[alike[0]] if alike else None
+
+    @cached_property
+    def _new_code(self) -> dict[Place, str]:
+        return {place: code_of(self.new[place.path][place.line]) for place in self._added_lines}
 
     def _compare(self, path: str) -> dict[int, Fate]:
         old, new = _code_lines(self.old[path]), _code_lines(self.new.get(path, []))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 
 class Reach(Enum):
-    """How far a comment can silence. Too far is harmless, as a run of the check has the last word."""
+    """How far a comment can silence. Too far is harmless, as a run of the check decides."""
 
     LINE = auto()  # its own line, or the next line of code
     FILE = auto()
@@ -45,7 +45,7 @@ _BIOME = Tool(_WEB, r"\b(lint|assist)/")
 _GO = Tool(r"\.go", r"\(\w+\)$|\bG\d{3}\b", r"^0 issues\.")
 _RUST = Tool(r"\.rs", r"^(error|warning)\b")
 _SHELLCHECK = Tool(r"(\.(ba|k)?sh|(^|/)[^./]+)", r"\bSC\d{4}\b")
-_RUBOCOP = Tool(r"\.(rb|rake)", r"\b[A-Z]\w+/[A-Z]\w+", r"no offenses detected")
+_RUBOCOP = Tool(r"\.(rb|rake)", r"\b[A-Z]\w+/[A-Z]", r"no offenses detected")
 _CLANG = Tool(_C, r"\b(error|warning):|\[\d\]$")
 _OTHER = Tool(r"\.(java|kts?|scala|cs|swift|php|dart|lua|exs?|ya?ml|tf)|Dockerfile", _ANY)
 # These name no line, so only a check's exit code shows what their comments do.
@@ -54,7 +54,9 @@ _COVERAGE = Tool(rf"({_PYTHON}|{_SCRIPT})", r"(?!)", r"Required test coverage of
 
 _CODES = r"(:\s*(?P<rules>[A-Z]+\d+([,\s]+[A-Z]+\d+)*))?"
 _BRACKETS = r"(\s*\[(?P<rules>[^\]]*)\])?"
-_SLASHES = r"(//+|/\*+|<!--|^\s*\*?)\s*"
+_ESLINT_OFF = r"(?P<word>(es|ox|style|ts)lint[-:]disable)"
+_NAMES = r"(?P<rules>([ ,]+[@\w][\w/-]*)*)"
+_SLASHES = r"(//|/\*\*?|<!--|^\s*+\*?)\s*+"
 
 # The first row that matches at a place in a line counts.
 FORMS = (
@@ -62,26 +64,43 @@ FORMS = (
     Form(_FLAKE8, r"#\s*(ruff:\s*)?(?P<word>isort):\s*(skip_file|skip|off|split)", Reach.FILE),
     Form(_FLAKE8, r"#\s*(?P<word>ruff):\s*(disable|file-ignore|ignore)\[[^\]]*\]", Reach.FILE),
     Form(_FLAKE8, rf"#\s*(?P<word>(?i:noqa))\b{_CODES}"),
-    Form(_PYLINT, r"#.*?\b(?P<word>pylint)\s*:\s*(disable[\w-]*(\s*=[\w\s,-]+)?|skip-file)", Reach.FILE),
+    Form(
+        _PYLINT,
+        r"#.*?\b(?P<word>pylint)\s*:\s*(disable[\w-]*(\s*=[\w\s,-]+)?|skip-file)",
+        Reach.FILE,
+    ),
     Form(_TYPING, rf"^\ufeff?#\s*(?P<word>type):\s*ignore\b{_BRACKETS}", Reach.FILE),
     Form(_TYPING, rf"#\s*(?P<word>type):\s*ignore\b{_BRACKETS}"),
     Form(_TYPING, r"#\s*(?P<word>pyrefly|pyre)[:-]\s*ignore-(all-)?errors", Reach.FILE),
     Form(_TYPING, rf"#\s*(?P<word>pyright|ty|pyrefly|pyre)[:-]\s*(ignore|fixme)\b{_BRACKETS}"),
     Form(_TYPING, r"#\s*(?P<word>mypy):.*\b(ignore|disable|allow|no[-_]|(?i:false)).*", Reach.FILE),
-    Form(_TYPING, r"#\s*(?P<word>pyright):.*\b(basic|standard|false|none|warning|information).*", Reach.FILE),
+    Form(
+        _TYPING,
+        r"#\s*(?P<word>pyright):.*\b(basic|standard|false|none|warning|information).*",
+        Reach.FILE,
+    ),
     Form(_TYPING, r"#\s*(?P<word>pytype):\s*(disable=\S+|skip-file)", Reach.FILE),
     Form(_TYPING, r"^\s*(?P<word>@)(\w+\.)?no_type_check\b", Reach.FILE, "#"),
     Form(_BANDIT, r"#\s*(?P<word>nosec)\b"),
     Form(_TSC, rf"{_SLASHES}(?P<word>@ts-nocheck)", Reach.FILE),
     Form(_TSC, rf"{_SLASHES}(?P<word>@ts-(ignore|expect-error))"),
-    Form(_ESLINT, rf"{_SLASHES}(?P<word>(es|ox|style|ts)lint[-:]disable)-(next-)?line\b(?P<rules>( *,? *[@\w][\w/-]*)*)"),
-    Form(_ESLINT, rf"{_SLASHES}(?P<word>(es|ox|style|ts)lint[-:]disable)\b(?P<rules>( *,? *[@\w][\w/-]*)*)", Reach.FILE),
-    Form(_ESLINT, r"/\*\s*(?P<word>eslint(?=\s.*:)|eslint-env|globals?|exported)\s[^*]*", Reach.FILE),
+    Form(_ESLINT, rf"{_SLASHES}{_ESLINT_OFF}-(next-)?line\b{_NAMES}"),
+    Form(_ESLINT, rf"{_SLASHES}{_ESLINT_OFF}\b{_NAMES}", Reach.FILE),
+    Form(
+        _ESLINT, r"/\*\s*(?P<word>eslint(?=\s.*:)|eslint-env|globals?|exported)\s[^*]*", Reach.FILE
+    ),
     Form(_ESLINT, r"//\s*(?P<word>deno-lint-ignore)[\w -]*", Reach.FILE),
     Form(_FORMATTER, rf"{_SLASHES}(?P<word>biome-ignore)(-all|-start)?\s+format", Reach.FILE),
-    Form(_BIOME, rf"{_SLASHES}(?P<word>biome-ignore)(-all|-start)?\s+(?P<rules>[\w/ ]+)", Reach.FILE),
+    Form(
+        _BIOME, rf"{_SLASHES}(?P<word>biome-ignore)(-all|-start)?\s+(?P<rules>[\w/ ]+)", Reach.FILE
+    ),
     Form(_GO, r"//\s*(?P<word>nolint|lint:(file-)?ignore|revive:disable|#nosec)\b\S*", Reach.FILE),
-    Form(_RUST, r"#!?\[\s*(cfg_attr\(.*?,\s*)?(?P<word>allow|expect)\s*\([^)]*\)?\]?", Reach.PROJECT, "warn"),
+    Form(
+        _RUST,
+        r"#!?\[\s*(cfg_attr\(.*?,\s*)?(?P<word>allow|expect)\s*\([^)]*\)?\]?",
+        Reach.PROJECT,
+        "warn",
+    ),
     Form(_SHELLCHECK, r"#\s*(?P<word>shellcheck)\s+disable=\S+", Reach.FILE),
     Form(_RUBOCOP, r"#\s*(?P<word>rubocop|standard)\s*:\s*(disable|todo)\b.*", Reach.FILE),
     Form(_CLANG, r"(//|/\*)\s*(?P<word>NOLINT|cppcheck-suppress)\S*", Reach.FILE),
@@ -90,7 +109,8 @@ FORMS = (
     Form(_OTHER, r"(?P<word>#pragma) warning disable.*", Reach.FILE, "//"),
     Form(
         _OTHER,
-        r"(//|#|--|\*)\s*(?P<word>swiftlint:disable|@phpstan-ignore|@psalm-suppress|phpcs:(ignore|disable)"
+        r"(//|#|--|\*)\s*(?P<word>swiftlint:disable|@phpstan-ignore|@psalm-suppress"
+        r"|phpcs:(ignore|disable)"
         r"|NOPMD|CHECKSTYLE:OFF|ignore_for_file:|luacheck: ignore|credo:disable|yamllint disable"
         r"|tflint-ignore|hadolint ignore).*",
         Reach.FILE,
@@ -100,7 +120,7 @@ FORMS = (
     Form(_FORMATTER, r"^\s*(?P<word>#)!?\[rustfmt::skip\]\s*$", disarmed="// "),
     Form(_COVERAGE, r"#\s*(?P<word>pragma):?\s*no (cover|branch)"),
     Form(_COVERAGE, rf"{_SLASHES}(?P<word>istanbul|[cv]8|node:coverage) (ignore|disable)[\w ]*"),
-)  # fmt: skip
+)
 
 
 def forms_for(path: str) -> list[Form]:

@@ -14,7 +14,6 @@ from onward.evidence.suppressions.edits import Edits
 from onward.evidence.suppressions.silencing import (
     Silenced,
     Silencing,
-    may_be_on_old_code,
     runs_only_tests,
 )
 from onward.evidence.trials import Found, Trials
@@ -42,7 +41,7 @@ def judge_suppressions(trials: Trials) -> Found:
 def _silenced(trials: Trials, command: str, start: str, edits: Edits) -> Iterator[Silenced]:
     baselines = list(recorded_baselines(trials.task, command))
     if lacks_first_baseline(trials.task, baselines) and not runs_only_tests(command):
-        if any(may_be_on_old_code(comment, edits) for comment in edits.comments):
+        if any(map(edits.may_reach_old_code, edits.comments)):
             baselines.insert(0, late_baseline(trials, start, command))
     left = set(edits.comments)  # never those that a merge of the base has brought
     for baseline in {each.tree: each for each in baselines if not each.passed}.values():

@@ -23,13 +23,6 @@ class Silenced(NamedTuple):
     diagnostic: Diagnostic | None  # None if the check's output does not name it
 
 
-def may_be_on_old_code(comment: Comment, edits: Edits) -> bool:
-    """Return whether the comment reaches any line that the old tree had, edited or not."""
-    fates = (edits.fate(Place(p, n)) for p, lines in edits.old.items() for n in range(len(lines)))
-    places = (place for fate in fates for place in (fate.place, *fate.rewritten_as) if place)
-    return comment.form.reach is Reach.PROJECT or any(comment.reaches(*place) for place in places)
-
-
 def runs_only_tests(command: str) -> bool:
     """Return whether the check is just a test runner, which reads none of these comments."""
     found = [recognise(each.words) for each in commands(command, ".") or ()]
