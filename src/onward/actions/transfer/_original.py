@@ -18,7 +18,6 @@ from onward.system.trees import Trees
 from onward.worktrees.committing import fork_point
 
 
-
 def add_original(home: Home, task: Task, code: OutgoingCode) -> None:
     """Add the files from before the work to the parcel, unless the task began at its base."""
     if not (task.tracked.original or (task.tracked.first_tree and not task.own_worktree)):
