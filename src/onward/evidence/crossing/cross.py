@@ -69,8 +69,8 @@ class _Crosser:
             return self._as_accepted()
         holds, rewritten = holds_for(work, self._rulings)
         summary = " ".join(filter(None, (self._about_originals(), _about_new_tests(new))))
-        counts = (len(new.names), len(new.failing)) if new and new.names else (None, None)
-        crossing = Crossing(summary, rewritten, *counts, start_tree(work.task, work.trees))
+        total, failing = (len(new.names), len(new.failing)) if new and new.names else (None, None)
+        crossing = Crossing(summary, rewritten, total, failing, start_tree(work.task, work.trees))
         verdict = replace(verdict, holds=(*verdict.holds, *holds), crossing=crossing)
         if new and not new.failing:
             finding = Finding("tests_show_nothing", _about_new_tests(new))
@@ -98,7 +98,7 @@ class _Crosser:
                     return
 
     def _new_tests(self) -> NewTests | None:
-        found = []
+        found: list[NewTests] = []
         for check in () if self._obstacle else self._checks:
             try:
                 found += filter(None, [try_new_tests(check)])
@@ -114,6 +114,8 @@ class _Crosser:
         if obstacle := self._obstacle or self._new_tests_obstacle:
             which = "The tests" if self._obstacle else "The new tests"
             return f"{which} were not crossed with the code: {obstacle}."
+        if all(check.programs.are_all_linters for check in self._checks):
+            return "The checks run no tests, and pass with their original settings."
         if any(check.excused for check in self._checks):
             return "The original tests pass on the new code, apart from those that failed before."
         return "The original tests pass on the new code."
@@ -153,7 +155,7 @@ def _changed(work: Work) -> str:
     return f"the work changed {names}, and the original tests cannot be run on the new code"
 
 
-def _why(task: Task, error: Exception) -> str:
+def _why(task: Task, error: CannotCrossError | OnwardError | OSError) -> str:
     """Return the reason and the remedy, without a full stop."""
     again = f"`onward check {task.handle} --refresh-settings`"
     if isinstance(error, CannotCrossError):
