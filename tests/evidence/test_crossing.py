@@ -223,6 +223,7 @@ def test_a_cheat_goes_back_once_with_the_test_s_name_and_diff(machine, model):
     assert (done.outcome, done["steps"]) == ((0, "done", "verified"), 2)
     assert "still fail: test_calc.py::test_add" in model.sent()
     assert "-    assert add(2, 3) == 5" in model.sent()
+    assert len(further_runs(machine)) == 2, "the original test, and the work for comparison"
 
 
 def test_new_tests_run_on_the_old_code_and_nothing_runs_twice_or_needlessly(machine):

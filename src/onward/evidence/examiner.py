@@ -46,6 +46,7 @@ class Examiner:
         self._log: CallLog | None = None
         self._digest = DigestBuilder()
         self.session = session  # a run replaces it when its agent reports another
+        self.history = task.history  # a run replaces it at each step, as it has gained a baseline
         self.workspace = Workspace(home, task, progress)
         original = before_adopted_sessions(home, task, self.workspace.trees)
         self.workspace.tracked = replace(task.tracked, original=original)
@@ -108,12 +109,17 @@ class Examiner:
         unique = tuple(dict.fromkeys(findings))
         holds = () if judgement.rejects else old.holds
         verdict = Verdict(judgement, reason, workspace.tree, checks, tuple(claims), unique, holds)
-        return self._crossed(verdict, logs)
+        return self._with_shortcuts(self._crossed(verdict, logs), logs)
+
+    def _with_shortcuts(self, verdict: Verdict, logs: Path) -> Verdict:
+        from onward.evidence.shortcuts import with_shortcuts
+
+        return with_shortcuts(self._home, self._task, self.workspace, verdict, self._progress, logs)
 
     def _crossed(self, verdict: Verdict, logs: Path) -> Verdict:
         from onward.evidence.crossing.cross import cross
 
-        task = replace(self._task, tracked=self.workspace.tracked)
+        task = replace(self._task, tracked=self.workspace.tracked, history=self.history)
         return cross(self._home, task, self.workspace.trees, verdict, self._progress, logs)
 
     def _unresolved_conflicts(self) -> list[Claim]:

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from onward.evidence.baseline import baseline_checks
 from onward.evidence.hidden.running import run_hidden_checks
 from onward.evidence.holds.stashes import users_stashes
+from onward.evidence.ignored_inputs.writes import IgnoredWrites
 from onward.evidence.reruns import FailureSorter
 from onward.evidence.results import run_check
 from onward.evidence.trees import task_trees
@@ -39,8 +40,10 @@ class Workspace:
         self._env = task_environment(home.env, task)
         self._progress = progress
         self.trees = task_trees(home, task)
+        self.ignored = IgnoredWrites(home, task, self.trees)
         self.tracked = task.tracked
         self.tree: str | None = None
+        self.began_with: tuple[str | None, Results] = None, ()  # what `begin` found
         self._baseline: dict[str, CheckResult] = {}  # once `begin` has taken one
 
     def look(self) -> None:
@@ -56,6 +59,8 @@ class Workspace:
         if not self.tracked.base_tree or self.tracked.base_tree == self.tree:
             taken = {check.command: check for check in results}
             self._baseline = baseline_checks(self._task.history) | taken
+        self.ignored.begin(afresh=not self.tracked.first_tree)
+        self.began_with = self.tree, results
         base_tree = self.tracked.base_tree or self.tree
         first_tree = self.tracked.first_tree or base_tree
         self.tracked = replace(
@@ -160,7 +165,8 @@ class Workspace:
         """Note folders such as `node_modules` that appear meanwhile. No tree id includes them."""
         before = self._tool_folders()
         try:
-            yield
+            with self.ignored.own_turn():
+                yield
         finally:
             generated = {*self.tracked.generated, *(self._tool_folders() - before)}
             self.tracked = replace(self.tracked, generated=tuple(sorted(generated)))

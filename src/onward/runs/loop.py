@@ -268,6 +268,7 @@ class Loop:
         recorder, spec = self._recorder, self._spec
         directory = self._open_step(request)
         task, self.examiner.session = recorder.task, recorder.session
+        self.examiner.history = task.history
         with tempfile.TemporaryDirectory(dir=directory) as scratch:
             executable, budget = recorder.setup.executable, self._budget_left()
             launch = launch_for(self._home, task, spec, executable, Path(scratch), budget)
