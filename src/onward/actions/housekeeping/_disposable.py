@@ -6,11 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from onward.agents import AGENTS
-<<<<<<< HEAD
 from onward.evidence.hidden.records import logs_folder
-=======
 from onward.evidence.ignored_inputs.writes import IGNORED_FOLDER
->>>>>>> silenced
 from onward.model.entries import BaselineTaken, LandingTried, LandingUndone, VerdictGiven
 from onward.model.history import last
 from onward.model.housekeeping import Stored
@@ -30,13 +27,8 @@ _LOOSE_LOGS = re.compile(r"\d{8}-\d{6}-[0-9a-f]{6}-[a-z]+")
 def disposable(home: Home, task: Task) -> list[Stored]:
     """Return the logs and caches of a closed task that are still on disk."""
     folder = home.task_dir(task.id)
-<<<<<<< HEAD
     logs = [*_log_folders(home, task), *folder.glob("*.log"), logs_folder(home, task)]
-    caches = [folder / DIFF_FILE, *_spare_sessions(home, task)]
-=======
-    logs = [*_log_folders(home, task), *folder.glob("*.log")]
     caches = [folder / DIFF_FILE, folder / IGNORED_FOLDER, *_spare_sessions(home, task)]
->>>>>>> silenced
     caches += [] if _needs_its_snapshots(task) else [folder / "trees"]
     return [
         *(Stored("logs", str(path), task.handle, bytes_in(path)) for path in logs if path.exists()),
