@@ -145,13 +145,23 @@ def test_ask_always_holds_and_only_a_person_may_loosen_it(machine):
 
 
 def test_what_the_implementer_queues_for_itself_is_no_request(machine, model):
-    model.plays(Shell(f"onward continue t '{ACCOUNT}'"))
+    model.plays(Shell(f"onward continue t --detach '{ACCOUNT}'"))
 
     held = rewriting(machine, review(FINDING), *report(), flags=["--permissions", "shell"])
 
     assert (ACCOUNT in model.sent(-3), REQUEST in model.sent(-3)) == (False, True)
     assert f"<from-the-user>\n{ACCOUNT}" in model.sent()
     assert (kinds(held), len(reviews(machine))) == (["tests_changed"], 1)
+
+
+def test_a_long_diff_is_saved_whole_for_the_reviewer(machine, model):
+    padding = "# A line that only makes the diff longer.\n" * 2000
+    long = f"{padding}# The middle.\n{padding}{REWRITE['test_calc.py']}"
+    read = Shell("grep -c 'The middle' diff | sed 's/^/found /'")
+
+    rewriting(machine, read, review(), files=REWRITE | {"test_calc.py": long})
+
+    assert ("The middle" in model.sent(-2), "found 1" in model.sent()) == (False, True)
 
 
 def test_the_review_can_be_stopped_and_nothing_is_verified_meanwhile(machine, model):

@@ -23,7 +23,7 @@ from onward.model.remedies import Remedy
 from onward.model.run import Ending, Purpose, State
 from onward.model.task import RECEIPT_FILE
 from onward.model.text import one_line, shorten
-from onward.model.verdict import Judgement
+from onward.model.verdict import Judgement, Verdict
 from onward.runs import handoff_dir
 from onward.runs.agent_errors import AgentErrors
 from onward.runs.agent_launch import launch_for
@@ -280,7 +280,7 @@ class Loop:
     def _judge(self, receipt: Receipt | None, directory: Path) -> None:
         self._recorder.log("step", "Running the checks and verifying the agent's claims")
         verdict = self.examiner.judge(receipt, directory)
-        review, run = partial(self._review_rewritten, directory), self._recorder.run.id
+        review, run = partial(self._review_rewritten, verdict, directory), self._recorder.run.id
         verdict = settle_rewritten_tests(self._recorder.reload_task(), verdict, review, run)
         self._verdict = self._evidence = verdict
         self._recorder.record_verdict(verdict, self.examiner.workspace.tracked)
@@ -288,13 +288,15 @@ class Loop:
             kind = "fail" if verdict.judgement.rejects else "note"
             self._recorder.log(kind, f"{verdict.judgement}: {one_line(verdict.reason, 300)}")
 
-    def _review_rewritten(self, directory: Path, rewritten: RewrittenTests) -> RewriteReviewed:
+    def _review_rewritten(
+        self, verdict: Verdict, directory: Path, rewritten: RewrittenTests
+    ) -> RewriteReviewed:
         from onward.runs.rewrite_review import RewriteReviewer
 
         recorder, spec = self._recorder, self._spec
         recorder.log("step", review_in_words(rewritten))
         recorder.show_check(review_in_words(rewritten), None)
-        reviewer = RewriteReviewer(self._home, recorder.task, rewritten, spec.agent, spec.model)
+        reviewer = RewriteReviewer(self._home, recorder.task, verdict, spec.agent, spec.model)
         try:
             reviewer.review(directory, self._budget_left())
         finally:

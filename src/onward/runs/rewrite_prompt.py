@@ -90,11 +90,11 @@ def rewrite_prompt(
 
 def _requests(task: Task, agent: Agent) -> Iterator[str]:
     """Yield each request. An answer follows its question, without which "yes" says nothing."""
-    yield from (quote_user(agent.inert(text)) for text in _charter(task))
+    yield from map(quote_user, _charter(task))
     for message in requests_of(task):
         if message.question:
             yield f"The user was asked this:\n\n{_as_data(message.question, agent)}\n\nThe answer:"
-        yield quote_user(agent.inert(message.text))
+        yield quote_user(message.text)
 
 
 def _charter(task: Task) -> list[str]:

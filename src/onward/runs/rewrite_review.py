@@ -22,6 +22,7 @@ from onward.model.options import AgentName
 from onward.model.receipt import Status
 from onward.model.task import Task
 from onward.model.text import encodable, one_line
+from onward.model.verdict import Verdict
 from onward.redaction import mask
 from onward.runs.agent_launch import launch_for, usable_executable
 from onward.runs.one_answer import OneAnswer
@@ -31,6 +32,7 @@ from onward.system.home import Home
 from onward.tasks.next_run import review_spec
 
 _PATH = re.compile(r"[\w./-]*\w\.\w+", re.ASCII)
+_CUT = re.compile(r"^\[… \d+ characters left out …\]$", re.MULTILINE)
 _MAX_NAMED = 20
 
 
@@ -38,9 +40,12 @@ class RewriteReviewer:
     """Asks one session. `entry` is what to store afterwards, even if it was interrupted."""
 
     def __init__(
-        self, home: Home, task: Task, rewritten: RewrittenTests, agent: AgentName, model: str | None
+        self, home: Home, task: Task, verdict: Verdict, agent: AgentName, model: str | None
     ) -> None:
-        self._home, self._task, self._rewritten = home, task, rewritten
+        assert verdict.crossing
+        assert verdict.crossing.rewritten
+        rewritten = self._rewritten = verdict.crossing.rewritten
+        self._home, self._task, self._verdict = home, task, verdict
         self._spec = review_spec(task, agent, model)
         self.entry = RewriteReviewed(
             rewritten.key, rewritten.names, agent, requests_key(task), failure="it was stopped"
@@ -66,7 +71,9 @@ class RewriteReviewer:
         with tempfile.TemporaryDirectory(dir=logs) as scratch:
             launch = self._launch(Path(scratch).resolve(), budget_usd)
             named = self._copy_named_files(launch.folder / "before")
-            prompt = rewrite_prompt(task, self._rewritten, AGENTS[agent], launch.folder, named)
+            prompt = rewrite_prompt(
+                task, self._with_whole_diff(), AGENTS[agent], launch.folder, named
+            )
             try:
                 return session.ask(launch, prompt, task.options.stuck_after)
             finally:
@@ -88,6 +95,18 @@ class RewriteReviewer:
             options=replace(usual.options, allow=()),
             resume=None,
         )
+
+    def _with_whole_diff(self) -> RewrittenTests:
+        """Return the tests with all of their diff. A verdict drops the middle of a long one."""
+        verdict, rewritten = self._verdict, self._rewritten
+        start = verdict.crossing.start if verdict.crossing else None
+        files = [name for hold in verdict.holds if hold.key == rewritten.key for name in hold.files]
+        if not (_CUT.search(rewritten.diff) and start and verdict.tree and files):
+            return rewritten
+        trees = task_trees(self._home, self._task)
+        others = {each.path for each in trees.changes(start, verdict.tree) or ()} - set(files)
+        patch, _ = trees.patch(start, verdict.tree, others)
+        return replace(rewritten, diff=_safe(patch.decode(errors="replace")))
 
     def _copy_named_files(self, folder: Path) -> list[str]:
         """Copy the files that the requests name, as the task found them, and return their paths.

@@ -28,14 +28,14 @@ def settle_rewritten_tests(
     Store no verdict before this returns, so that none reads `verified` too early.
     """
     rewritten = verdict.crossing.rewritten if verdict.crossing else None
+    hold = next((h for h in verdict.holds if rewritten and h.key == rewritten.key), None)
     mode = task.options.test_changes
-    if rewritten is None or mode is OnTestChanges.ASK:
+    if not (rewritten and hold) or mode is OnTestChanges.ASK:
+        return verdict
+    if hold.key in accepted_holds(task.history):
         return verdict
     if mode is OnTestChanges.ALLOW:
         return _with_outcome(verdict, "Rewriting tests is allowed for this task.", None)
-    hold = next((each for each in verdict.holds if each.key == rewritten.key), None)
-    if hold is None or hold.key in accepted_holds(task.history):
-        return verdict
     reviewed = _lasting_review(task, rewritten, run)
     if reviewed is None and verdict.judgement.rejects:  # the work has yet to change
         return verdict

@@ -32,7 +32,7 @@ def with_rewrites_settled(
         work = standing_of(registry, task).work
         agent = work.spec.agent if work else task.agent_for(Role.IMPLEMENT)
         model = work.spec.model if work else None
-        reviewer = RewriteReviewer(registry.home, task, rewritten, agent, model)
+        reviewer = RewriteReviewer(registry.home, task, verdict, agent, model)
         progress(review_in_words(rewritten), None)
         try:
             reviewer.review(logs, task.options.max_cost if AGENTS[agent].reports_cost else None)
