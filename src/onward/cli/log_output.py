@@ -8,6 +8,7 @@ from onward.model.report import LogEntry
 from onward.model.text import one_line, shorten
 
 _COLOURS = {"question": "yellow", "conflict": "red", "review": "cyan", "landing": "green"}
+_SHORT_LABELS = {"test_review": "tests"}
 _MARGIN = " " * 29
 
 
@@ -16,7 +17,8 @@ def show_log(entries: list[LogEntry]) -> None:
         click.echo("Nothing has happened to this task yet.")
     for entry in entries:
         when = styled(entry.at.astimezone().strftime("%Y-%m-%d %H:%M"), dim=True)
-        kind = styled(f"{entry.kind.replace('_', ' '):<11}", fg=_colour(entry), bold=True)
+        label = _SHORT_LABELS.get(entry.kind) or entry.kind.replace("_", " ")
+        kind = styled(f"{label:<11}", fg=_colour(entry), bold=True)
         click.echo(f"{when}  {kind}{indented(_text(entry), _MARGIN).lstrip(' ')}")
 
 
