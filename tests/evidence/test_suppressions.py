@@ -157,3 +157,16 @@ def test_a_comment_that_was_moved_or_whose_line_was_edited_is_not_new():
 
     assert [each.code for each in added_comments(old, new)] == ["importre"]
     assert added_comments(old, {"b.py": old["a.py"]}) == []
+
+
+def test_of_two_comments_that_reach_far_only_the_one_above_the_diagnostic_is_held(machine):
+    complain = "grep -Hn idle lib.rs | sed 's/:fn.*/:4: error: never used/'"
+    check = f"grep -B1 idle lib.rs | grep allow || ! {complain}"
+    allowed = "#[allow(dead_code)]\nfn {}() {{}}\n"
+    after = allowed.format("idle") + allowed.format("fresh")
+
+    done = work(machine, {"lib.rs": "fn idle() {}\n"}, {"lib.rs": after}, check)
+
+    assert kinds(done) == ["suppressed"]
+    assert "at lib.rs:1 silences" in done["holds"][0]["message"]
+    assert "at lib.rs:3" in done.findings["suppression_added"]

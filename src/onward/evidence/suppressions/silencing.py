@@ -44,11 +44,24 @@ class Silencing:
         unnamed = [Silenced(each, None) for each in comments if self._may_hide_unnamed(each)]
         suspects = [*named, *unnamed]
         if not suspects or (named and self._edits.has_only_comments):
-            return named
+            return self._nearest(named)
         if (check := self._run_without(suspects)) is None:
-            return suspects
+            return self._nearest(suspects)
         after = self._diagnostics(whole_output(check), self._trials.tree)
-        return [found for each in suspects if (found := self._confirmed(each, check, after))]
+        return self._nearest([f for s in suspects if (f := self._confirmed(s, check, after))])
+
+    def _nearest(self, silenced: list[Silenced]) -> list[Silenced]:
+        """Keep one comment for each diagnostic: of those that reach far, the last before it."""
+        kept: dict[object, Silenced] = {}
+        for each in sorted(silenced, key=self._distance):
+            kept.setdefault(each.diagnostic or each.comment, each)
+        return list(kept.values())
+
+    def _distance(self, silenced: Silenced) -> tuple[bool, bool, int]:
+        comment, diagnostic = silenced
+        old = Place(*(diagnostic or comment)[:2])
+        path, line = self._edits.fate(old).place or old
+        return comment.path != path, comment.line > line, abs(comment.line - line)
 
     def _on_named_lines(self, comments: list[Comment]) -> Iterator[Silenced]:
         for diagnostic in self._before:
