@@ -114,7 +114,8 @@ class Examiner:
     def _with_shortcuts(self, verdict: Verdict, logs: Path) -> Verdict:
         from onward.evidence.shortcuts import with_shortcuts
 
-        return with_shortcuts(self._home, self._task, self.workspace, verdict, self._progress, logs)
+        task = replace(self._task, history=self.history)
+        return with_shortcuts(self._home, task, self.workspace, verdict, self._progress, logs)
 
     def _crossed(self, verdict: Verdict, logs: Path) -> Verdict:
         from onward.evidence.crossing.cross import cross

@@ -8,7 +8,6 @@ from onward.evidence.ignored_inputs.judging import judge_ignored_inputs
 from onward.evidence.suppressions.judging import judge_suppressions
 from onward.evidence.trials import Trials
 from onward.evidence.workspace import Workspace
-from onward.model.entries import BaselineTaken
 from onward.model.task import Task
 from onward.model.verdict import CheckProgress, Judgement, Verdict
 from onward.system.home import Home
@@ -24,19 +23,10 @@ def with_shortcuts(
 ) -> Verdict:
     """Return the verdict, with the holds and findings about shortcuts if it is `verified`."""
     if verdict.judgement is Judgement.VERIFIED and verdict.tree:
-        trials = Trials(
-            home, _up_to_date(task, workspace), workspace.trees, verdict, logs, progress
-        )
+        task = replace(task, tracked=workspace.tracked)
+        trials = Trials(home, task, workspace.trees, verdict, logs, progress)
         for found in (judge_ignored_inputs(trials, workspace.ignored), judge_suppressions(trials)):
             holds, findings = verdict.holds + found.holds, verdict.findings + found.findings
             verdict = replace(verdict, holds=holds, findings=findings)
     workspace.ignored.extend_own_turn()
     return verdict
-
-
-def _up_to_date(task: Task, workspace: Workspace) -> Task:
-    """Return a draft of the task with the live run's baseline, which is newer than its history."""
-    history = task.history
-    if history.latest_run and workspace.began_with[1]:
-        history = history.plus(BaselineTaken(history.latest_run.id, *workspace.began_with))
-    return replace(task, tracked=workspace.tracked, history=history)

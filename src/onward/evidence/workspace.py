@@ -43,7 +43,6 @@ class Workspace:
         self.ignored = IgnoredWrites(home, task, self.trees)
         self.tracked = task.tracked
         self.tree: str | None = None
-        self.began_with: tuple[str | None, Results] = None, ()  # what `begin` found
         self._baseline: dict[str, CheckResult] = {}  # once `begin` has taken one
 
     def look(self) -> None:
@@ -60,7 +59,6 @@ class Workspace:
             taken = {check.command: check for check in results}
             self._baseline = baseline_checks(self._task.history) | taken
         self.ignored.begin(afresh=not self.tracked.first_tree)
-        self.began_with = self.tree, results
         base_tree = self.tracked.base_tree or self.tree
         first_tree = self.tracked.first_tree or base_tree
         self.tracked = replace(
