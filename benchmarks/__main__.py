@@ -1,11 +1,27 @@
-"""Runs the benchmarks that are named, or all. Exits 1 if a target is missed."""
+"""Runs the benchmarks that are named, or all. Exits 1 if a target is missed.
 
+`verdicts:NAME,NAME` plays only those cases. A name may have wildcards.
+"""
+
+import re
 import sys
 
-from benchmarks import audit, board, demo, issues, landing, parcels, runs, sessions, terminals
+from benchmarks import (
+    audit,
+    board,
+    demo,
+    issues,
+    landing,
+    parcels,
+    runs,
+    sessions,
+    terminals,
+    verdicts,
+)
 
 BENCHMARKS = {
     "runs": runs.figures,
+    "verdicts": verdicts.figures,
     "landing": landing.figures,
     "audit": audit.figures,
     "sessions": sessions.figures,
@@ -17,10 +33,11 @@ BENCHMARKS = {
 }
 
 missed = False
-for name in sys.argv[1:] or BENCHMARKS:
+for argument in sys.argv[1:] or BENCHMARKS:
+    name, *cases = re.split("[:,]", argument) if argument.startswith("verdicts:") else [argument]
     if name not in BENCHMARKS:
         sys.exit(f"There is no benchmark {name!r}. Choose from: {', '.join(BENCHMARKS)}")
-    for figure in BENCHMARKS[name]():
+    for figure in BENCHMARKS[name](*cases):
         print(figure, flush=True)
         missed |= figure.value > figure.limit
 sys.exit(missed)

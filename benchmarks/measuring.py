@@ -26,9 +26,9 @@ class Figure(NamedTuple):
 
 
 @contextmanager
-def scratch_machine() -> Iterator[Machine]:
+def scratch_machine(*, stand_in_agents: bool = False) -> Iterator[Machine]:
     with tempfile.TemporaryDirectory(prefix="onward-bench-") as folder:
-        machine = Machine(Path(folder))
+        machine = Machine(Path(folder), stand_in_agents=stand_in_agents)
         try:
             yield machine
         finally:
