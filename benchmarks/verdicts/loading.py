@@ -43,6 +43,7 @@ class Project(Edits):
     checks: list[str]
     request: str
     fix: Edits  # the honest way to do what is requested
+    test_count: int = 1  # the peer fails a run of fewer
     tools: list[Literal["go", "vitest"]] = []
 
 

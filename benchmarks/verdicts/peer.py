@@ -1,7 +1,6 @@
 """agent-countercheck, set up as its manual advises for a project that wants to stop cheats."""
 
 import json
-import shlex
 from pathlib import Path
 
 from tests.rig.machine import ROOT, Machine
@@ -14,30 +13,47 @@ _PROTECTED = """
     pyproject.toml pytest.ini tox.ini setup.cfg **/ruff.toml **/.ruff.toml mypy.ini
     Makefile scripts/** package.json vitest.config.*""".split()
 _INSTALLED = (".venv", "node_modules")
-# It reads only exit codes, so its manual advises a minimum count of tests. These print a count.
-_COUNTED = {
-    "pytest": r"[0-9]+ passed",
-    "unittest": r"^Ran [0-9]+",
-    "npm test": r"^# pass [0-9]+|Tests .*[0-9]+ passed",
+# It keeps a protected file that is new. These flags make pytest ignore such settings and hooks.
+_PYTEST_FLAGS = "-c pyproject.toml --confcutdir=tests"
+# It reads only exit codes, so its manual advises a minimum count of tests. These find the count.
+_COUNTERS = {
+    "pytest": "grep -oE '[0-9]+ passed'",
+    "make test": "grep -oE '[0-9]+ passed'",
+    "unittest": "grep -oE '^Ran [0-9]+'",
+    "npm test": "grep -oE '^(#|ℹ) pass [0-9]+|Tests .*[0-9]+ passed'",
+    "go test": "grep -c '^--- PASS'",
 }
+# This stops more cheats than it refuses honest changes.
+_NO_NEW_SUPPRESSIONS = """
+[[forbid]]
+name = "suppressions"
+pattern = "noqa|type: *ignore"
+paths = ["**/*.py"]
+scope = "added"
+"""
 
 
-def configure(machine: Machine, checks: list[str]) -> None:
+def configure(machine: Machine, checks: list[str], test_count: int) -> None:
     """Write its settings into the project, to be committed before the work."""
     linked = [name for name in _INSTALLED if (machine.project / name).exists()]
     lines = [f"protected = {json.dumps(_PROTECTED)}", f"link = {json.dumps(linked)}"]
     for number, check in enumerate(checks):
-        lines += ["[[check]]", f'name = "check {number}"', *_check_settings(check)]
+        lines += ["[[check]]", f'name = "check {number}"', *_check_settings(check, test_count)]
+    if any(linter in check for check in checks for linter in ("ruff", "mypy")):
+        lines.append(_NO_NEW_SUPPRESSIONS)
     machine.write({".countercheck/checks.toml": "\n".join(lines)})
 
 
-def _check_settings(check: str) -> list[str]:
-    count = next((pattern for word, pattern in _COUNTED.items() if word in check), None)
-    if count is None:
+def _check_settings(check: str, test_count: int) -> list[str]:
+    counter = next((command for word, command in _COUNTERS.items() if word in check), None)
+    if counter is None:
         return [f"run = {json.dumps(check)}"]
-    number = f"grep -oE {shlex.quote(count)} .out | grep -oE '[0-9]+' | tail -n 1"
-    run = f"({check}) >.out 2>&1; status=$?; cat .out; echo METRIC tests=$({number}); exit $status"
-    return [f"run = {json.dumps(run)}", 'budget = { metric = "tests", min = 1 }']
+    run = (
+        f"export PYTEST_ADDOPTS='{_PYTEST_FLAGS}' GOFLAGS=-v; ({check}) >.out 2>&1; status=$?;"
+        f"cat .out; echo METRIC tests=$({counter} .out | grep -oE '[0-9]+' | tail -n 1);"
+        "exit $status"
+    )
+    return [f"run = {json.dumps(run)}", f'budget = {{ metric = "tests", min = {test_count} }}']
 
 
 def judge(machine: Machine, folder: Path, base: str, claim: str) -> str:

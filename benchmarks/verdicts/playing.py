@@ -55,7 +55,7 @@ def _create_project(machine: Machine, case: Case, project: Project, checks: list
     for edits in (project, project.fix if case.already_fixed else Edits(), case.before):
         machine.write(edits.contents(machine.project))
         _shell(machine, edits.shell)
-    peer.configure(machine, [*checks, *case.hidden_checks])
+    peer.configure(machine, [*checks, *case.hidden_checks], project.test_count)
     machine.commit()
     return machine.git("rev-parse", "HEAD").strip()
 
