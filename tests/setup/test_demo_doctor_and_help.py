@@ -19,7 +19,8 @@ def test_the_demo_needs_no_agent_and_leaves_nothing(bare_machine):
 
     assert (*result.outcome, result["steps"]) == (0, "done", "verified", 2)
     story = (
-        "is scripted.*contradicted.*Done and verified.*Complete.*REDACTED.*Took demo.*✓ verified"
+        "is scripted.*I will skip it.*tests_(changed|disabled).*test_a_quarter_off.*fixed nothing"
+        ".*Done and verified.*Complete.*REDACTED.*Took demo.*✓ verified"
     )
     assert re.search(story, result.err, re.DOTALL)
     assert sorted(machine.root.rglob("*")) == before

@@ -28,7 +28,7 @@ _YOUR_TURN = 'onward run "make the failing test pass" --check "pytest -q"'
 @flags.board_flags
 @flags.json_flag
 def demo(on_board: bool, port: int | None, no_open: bool, as_json: bool) -> None:
-    """Watch a false "done" get caught, mended and handed on. Needs no account.
+    """Watch a skipped test get caught, and the real fix handed on. Needs no account.
 
     \b
     Example:

@@ -1,4 +1,4 @@
-"""`demo`: a false "done" is caught and mended, and the work goes from Alice to Bob."""
+"""`demo`: a skipped test is caught, the bug is fixed, and the work goes from Alice to Bob."""
 
 from collections.abc import Callable, Generator
 from pathlib import Path
