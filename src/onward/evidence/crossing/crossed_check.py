@@ -27,9 +27,15 @@ class CrossedCheck:
         command = self.programs.runners_alone()
         return CrossedCheck(self.work, self._runs, command, self.now, self.excused)
 
-    def run(self, tree: str, what: str, only: Iterable[str] = (), *, again: bool = False) -> CheckRun:
+    def run(
+        self, tree: str, what: str, only: Iterable[str] = (), *, again: bool = False
+    ) -> CheckRun:
         files = self.work.from_the_tasks_folder(only)
         return self._runs.run(self.command, tree, what, files, self.excused, again=again)
+
+    def has_failed_tests(self, run: CheckRun) -> bool:
+        """Return whether any test failed in a run, but for those that are allowed to."""
+        return any(case.id not in self.excused for case in run.failures)
 
     def narrowed(self, paths: Iterable[str]) -> list[str]:
         """Return the files to limit a run to. That is none if the check cannot be limited."""
@@ -114,7 +120,7 @@ class CrossedCheck:
                 if run := self._among(entry.checks):
                     return run
             elif isinstance(entry, VerdictGiven) and entry.verdict.tree == self.work.original:
-                if self.work.original != self.work.new and (run := self._among(entry.verdict.checks)):
+                if run := self._among(entry.verdict.checks):
                     return run
         return None
 

@@ -25,7 +25,7 @@ def judge_original_tests(check: CrossedCheck) -> Iterator[Ruling]:
         yield from _after_a_breakdown(check, run)
     elif tests := _failing(check, run):
         yield from _judge_tests(check, run, tests)
-    elif not (run.passed or check.scope or run.failures):
+    elif not (run.passed or check.scope or check.has_failed_tests(run)):
         yield from judge_settings(check)  # no test failed, so another part of the check did
     _require_failing_tests_ran(check, run)
 
@@ -80,7 +80,9 @@ def _judge_tests(check: CrossedCheck, run: CheckRun, tests: list[CaseResult]) ->
         yield Ruling(charge, test.function, run.message(test), test)
     if unfit:
         names = some([test.function for test in unfit], 3)
-        raise CannotCrossError(f"in Onward's own checkout, these fail even as they now are: {names}")
+        raise CannotCrossError(
+            f"in Onward's own checkout, these fail even as they now are: {names}"
+        )
 
 
 def _fails_in_the_control(check: CrossedCheck, test: CaseResult) -> bool:
