@@ -42,11 +42,14 @@ def _added_tests(check: CrossedCheck) -> list[CaseResult]:
         before = check.originals or before
     known = set().union(*(each.ids for each in (before, check.originals) if each))
     old_names = _names(check, is_new=False)
+    if before:  # a name that is still in its place has not moved, so another class may use it too
+        gone = [function for function in before.functions if function not in now.functions]
+        old_names = {n for n in old_names if any(sources.is_named(each, n) for each in gone)}
     found = {}
     for case in (case for case in ran if case.id not in known):
-        has_old_name = any(sources.is_named(case.function, name) for name in old_names)
+        has_moved = any(sources.is_named(case.function, name) for name in old_names)
         earlier = before.functions.get(case.function, ()) if before else ()
-        if not has_old_name or 0 < len(earlier) < len(now.functions[case.function]):
+        if not has_moved and len(earlier) < len(now.functions[case.function]):
             found[case.function] = case
     return list(found.values())
 
