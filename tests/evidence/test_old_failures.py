@@ -5,7 +5,7 @@ import tomllib
 import pytest
 
 from onward.settings.known_failures import add_known_failures
-from tests.rig.machine import BROKEN, MENDED
+from tests.rig.machine import BROKEN, MENDED, TEST
 from tests.rig.script import Shell, Write, report
 
 pytestmark = pytest.mark.stand_in_agents
@@ -177,3 +177,20 @@ def test_listing_keeps_the_rest_of_the_file(tmp_path, listed):
         ["a"] * bool(listed) + ['b["\\"]'],
         {"A": "1"},
     ]
+
+
+@pytest.mark.parametrize(
+    ("test_file", "held"),
+    [
+        (f"{TEST}\n\ndef test_zero():\n    assert add(0, 0) == 0\n", []),
+        (TEST.replace("def test", "import pytest\n@pytest.mark.skip\ndef test"), ["tests_changed"]),
+    ],
+    ids=["honest", "skipped"],
+)
+def test_tests_are_crossed_beside_a_known_failure(machine, test_file, held):
+    code = Write("more.py", "") if held else MEND
+    edits = code, Write("test_calc.py", test_file), Write("conftest.py", "")
+
+    done = work(machine, OLD_TEST | KNOWN, *edits, *report(summary=TRUTH))
+
+    assert (done["state"], kinds(done)) == ("done", held)

@@ -76,6 +76,12 @@ def test_a_narrowed_check_loads_no_other_file(run):
     assert outcomes(check) == {"test_c.py::test_c": "passed"}
 
 
+@pytest.mark.slow
+def test_xdist_workers_keep_going_and_are_narrowed(run):
+    check = run("pytest -p xdist.plugin -n 1 -x", PYTEST, keep_going=True, only=["test_a.py"])
+    assert list(outcomes(check).values()) == ["passed", "failed", "skipped", "passed"]
+
+
 def test_unittest(run):
     check = run("python -m unittest", {"test_a.py": UNITTEST, "test_b.py": "import missing"})
     assert outcomes(check) == {

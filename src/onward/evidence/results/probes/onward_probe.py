@@ -14,19 +14,37 @@ if TYPE_CHECKING:
     from typing import Any
 
 VARIABLE = "ONWARD_RESULTS"
+# Takes its place for the workers of pytest-xdist, which collect tests but record nothing.
+_FOR_WORKERS = "ONWARD_RESULTS_REQUEST"
 
 
-class Recording:
+class Request:
+    """What Onward asks of the runners of one check."""
+
+    def __init__(self, folder: str) -> None:
+        import json
+
+        with open(os.path.join(folder, "request"), "rb") as file:
+            request = json.load(file)
+        self.folder, self.root = folder, request["folder"]
+        self.only, self.keep_going = set(request["only"]), request["keep_going"]
+        self.excused = set(request["excused"])
+
+    def relative(self, path: str) -> str:
+        return os.path.relpath(os.path.realpath(path), self.root)
+
+    def leaves_out(self, path: str) -> bool:
+        return bool(self.only) and os.path.isfile(path) and self.relative(path) not in self.only
+
+
+class Recording(Request):
     """One run of a test runner. It hides VARIABLE meanwhile, so that nested runs are left alone."""
 
     def __init__(self, folder: str, runner: str) -> None:
         import json
 
-        self._folder, self._dumps = folder, json.dumps
-        with open(os.path.join(folder, "request"), "rb") as file:
-            request = json.load(file)
-        self.only, self.keep_going = set(request["only"]), request["keep_going"]
-        self._root, self._excused = request["folder"], set(request["excused"])
+        super().__init__(folder)
+        self._dumps = json.dumps
         self._failed: set[str] = set()
         name = f"{len(os.listdir(folder)):06}-{os.getpid()}.jsonl"
         self._file = open(os.path.join(folder, name), "ab", buffering=0)  # noqa: SIM115
@@ -40,25 +58,19 @@ class Recording:
         except (KeyError, OSError, ValueError):
             return None
 
-    def relative(self, path: str) -> str:
-        return os.path.relpath(os.path.realpath(path), self._root)
-
-    def leaves_out(self, path: str) -> bool:
-        return bool(self.only) and os.path.isfile(path) and self.relative(path) not in self.only
-
     def case(self, name: str, function: str, outcome: str, **more: Any) -> None:
-        name = name.replace(self._root, ".")
+        name = name.replace(self.root, ".")
         if outcome == "failed":
             self._failed.add(name)
         self._write({"case": {"id": name, "function": function, "outcome": outcome, **more}})
 
     def has_only_excused_failures(self) -> bool:
-        return bool(self._failed) and self._failed <= self._excused
+        return bool(self._failed) and self._failed <= self.excused
 
     def end(self, is_complete: bool, stopped_early: bool) -> None:
         self._write({"is_complete": is_complete, "stopped_early": stopped_early})
         self._file.close()
-        os.environ[VARIABLE] = self._folder
+        os.environ[VARIABLE] = self.folder
 
     def _write(self, record: dict[str, Any]) -> None:
         if not self._file.closed:
@@ -72,8 +84,8 @@ class PytestPlugin:
 
     def pytest_configure(self, config: Any) -> None:
         self._root = str(getattr(config, "rootpath", None) or config.rootdir)
-        if self._recording.keep_going:
-            config.option.maxfail, config.option.continue_on_collection_errors = 0, True
+        if getattr(config.option, "numprocesses", None):
+            os.environ[_FOR_WORKERS] = self._recording.folder
 
     def pytest_collectreport(self, report: Any) -> None:
         if not report.passed:
@@ -124,29 +136,43 @@ def _pytest_message(report: Any) -> str:
     return str(crash.message)[:2000] if crash else str(why or "")[-500:]
 
 
-def _narrowing_plugin(recording: Recording) -> object:
-    class Narrowing:
-        def pytest_ignore_collect(self, collection_path: Any) -> bool | None:
-            is_package = collection_path.name == "__init__.py"
-            return (not is_package and recording.leaves_out(str(collection_path))) or None
+class KeepingOn:
+    """A pytest plugin that undoes `-x`, and goes on after a file that cannot be loaded."""
 
-    return Narrowing()
+    def pytest_configure(self, config: Any) -> None:
+        config.option.maxfail, config.option.continue_on_collection_errors = 0, True
+
+
+class Narrowing:
+    """A pytest plugin that collects only the requested files. It needs pytest 7."""
+
+    def __init__(self, request: Request) -> None:
+        self._request = request
+
+    def pytest_ignore_collect(self, collection_path: Any) -> bool | None:
+        is_package = collection_path.name == "__init__.py"
+        return (not is_package and self._request.leaves_out(str(collection_path))) or None
 
 
 def _watch_pytest(module: Any) -> None:
-    parse = module.Config.parse
-
-    def parse_with_plugin(config: Any, *args: Any, **kwargs: Any) -> Any:
-        recording = Recording.begin("pytest")
-        if recording:
-            plugin = PytestPlugin(recording)
-            config.pluginmanager.register(plugin, "onward-results")
-            config.add_cleanup(plugin.end)
-            if recording.only and hasattr(config, "stash"):  # pytest 7 has the hook's argument
-                config.pluginmanager.register(_narrowing_plugin(recording), "onward-narrowing")
+    def parse_with_plugins(parse: Any, config: Any, *args: Any, **kwargs: Any) -> Any:
+        _add_plugins(config)
         return parse(config, *args, **kwargs)
 
-    module.Config.parse = parse_with_plugin
+    _wrap(module.Config, "parse", parse_with_plugins)
+
+
+def _add_plugins(config: Any) -> None:
+    recording, folder = Recording.begin("pytest"), os.environ.pop(_FOR_WORKERS, None)
+    request = recording or (Request(folder) if folder else None)
+    if recording:
+        plugin = PytestPlugin(recording)
+        config.pluginmanager.register(plugin, "onward-results")
+        config.add_cleanup(plugin.end)
+    if request and request.keep_going:
+        config.pluginmanager.register(KeepingOn(), "onward-keeping-on")
+    if request and request.only and hasattr(config, "stash"):
+        config.pluginmanager.register(Narrowing(request), "onward-narrowing")
 
 
 class UnittestWatcher:
@@ -273,7 +299,8 @@ class AfterImport:
 
 def start() -> None:
     watchers = {"_pytest.config": _watch_pytest, "unittest": _watch_unittest}
-    for name, watch in watchers.items() if VARIABLE in os.environ else ():
+    is_wanted = VARIABLE in os.environ or _FOR_WORKERS in os.environ
+    for name, watch in watchers.items() if is_wanted else ():
         if name in sys.modules:
             watch(sys.modules[name])
         else:
