@@ -183,16 +183,29 @@ const Claims = ({ claims }: Pick<Report, "claims">) => (
   </table>
 );
 
+const FATES = ["fixed", "still_failing", "newly_failing", "newly_skipped", "vanished"] as const;
+
+const TestNames = ({ tests }: { tests: Comparison }) => (
+  <>
+    {FATES.filter((fate) => tests[fate].length > 0).map((fate) => (
+      <p key={fate}>
+        {t(`tests.${fate}`)} ({tests.counts[fate]}): <code>{visible(tests[fate].join(", "))}</code>
+      </p>
+    ))}
+  </>
+);
+
 const Checks = ({ checks, title }: Pick<Report, "checks"> & { title: string }) => (
   <section>
     <h2>{title}</h2>
-    {checks.map(({ command, passed, result, output }) => (
+    {checks.map(({ command, passed, result, output, tests }) => (
       <details key={command} class="panel" open={!passed}>
         <summary>
           <span class={`state ${passed ? "good" : "bad"}`}>{passed ? <Check /> : <X />}</span>
           <code>{visible(command)}</code>
           <span class="muted">{result}</span>
         </summary>
+        {tests && <TestNames tests={tests} />}
         <pre>{visible(output)}</pre>
       </details>
     ))}
