@@ -178,7 +178,7 @@ class _Preparation:
             raise OnwardError(
                 ErrorKind.SETUP_FAILED,
                 f"Onward's own checkout would test the wrong code. {fault}",
-                "`setup` is used for a task that has a worktree.",
+                "Only a task with a worktree runs `setup`.",
                 _check_again(task),
             )
 

@@ -18,10 +18,9 @@ from onward.worktrees.spare.mirror import EMPTY_FOLDER, Source, Sources, copy_of
 from onward.worktrees.spare.tracked import CACHE_TAG, moved
 from onward.worktrees.submodules import repositories_inside
 
-# A larger file, or a folder with more files, is linked.
-MAX_COPIED_BYTES = 200_000_000
-MAX_COPIED_FILES = 5000
-_MAX_SCRIPT_BYTES = 200_000
+MAX_COPIED_BYTES = 500_000_000  # in all. After that, files that are not small are linked
+MAX_COPIED_FILES = 5000  # a folder with more is linked
+_SMALL_BYTES = 200_000
 _NOT_LENT = frozenset(
     "__pycache__ .pytest_cache .mypy_cache .ruff_cache .hypothesis .coverage .tox .nox .onward "
     ".eslintcache .cache .vite .vite-temp .vitest .turbo .git".split()
@@ -38,6 +37,7 @@ class Lender:
         self._trees, self._root, self._spare = trees, trees.root, spare
         self._without = {path.rstrip("/") for path in without}
         self._opened = {str(folder) for path in self._without for folder in Path(path).parents}
+        self._room = MAX_COPIED_BYTES
         self._root_name = re.compile(re.escape(os.fsencode(self._root)) + rb"(?![\w.-])")
 
     def sources(self) -> Sources:
@@ -70,8 +70,14 @@ class Lender:
         elif place.is_dir():
             yield from self._folder(path)
         elif place.is_file() and os.access(place, os.R_OK):
-            is_small = place.stat().st_size <= MAX_COPIED_BYTES
-            yield path, copy_of(place) if is_small else link_to(place)
+            yield path, self._copy_or_link(place)
+
+    def _copy_or_link(self, file: Path) -> Source:
+        size = file.stat().st_size
+        if size > max(_SMALL_BYTES, self._room):
+            return link_to(file)
+        self._room -= size
+        return copy_of(file)
 
     def _folder(self, path: str) -> Found:
         place = self._root / path
@@ -128,7 +134,7 @@ class Lender:
 
     def _relocated(self, original: Path) -> Source:
         """Return a copy of a script or a list of paths that names the spare instead."""
-        if original.stat().st_size > _MAX_SCRIPT_BYTES:
+        if original.stat().st_size > _SMALL_BYTES:
             return link_to(original)
         return Source(signature(original), partial(self._write_relocated, original))
 

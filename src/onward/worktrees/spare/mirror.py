@@ -93,7 +93,7 @@ class Mirror:
                 place.mkdir()
         remove(file)
         source.write(file)
-        if not (source.keeps_time or file.is_symlink()):
+        if file.exists() and not (source.keeps_time or file.is_symlink()):
             os.utime(file, ns=(now, now))
         return file
 
@@ -117,8 +117,11 @@ def link_to(target: str | Path) -> Source:
 
 
 def copy_of(original: Path) -> Source:
-    is_output = original.suffix != ".py"
-    return Source(signature(original), lambda file: shutil.copy2(original, file), is_output)
+    def write(file: Path) -> None:
+        with suppress(FileNotFoundError):  # a server that is running there may have removed it
+            shutil.copy2(original, file)
+
+    return Source(signature(original), write, keeps_time=original.suffix != ".py")
 
 
 def remove(path: Path) -> None:
