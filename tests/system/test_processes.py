@@ -35,3 +35,12 @@ def test_a_family_that_ignores_sigterm_is_killed(bare_machine):
     processes.end_family([root], grace=0.1)
 
     assert not any(map(processes.is_alive, family))
+
+
+def test_a_root_that_descends_from_a_spared_process_is_spared_too(bare_machine):
+    top = bare_machine.spawn("sh", "-c", "sh -c 'sleep 600 & echo $$ $!; wait' & wait")
+    outer = processes.identify(top.pid)
+    middle, inner = (processes.identify(int(pid)) for pid in top.stdout.readline().split())
+
+    assert processes.family([outer, inner], spare=[middle]) == [outer]
+    assert set(processes.family([middle], spare=[outer])) == {middle, inner}

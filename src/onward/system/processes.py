@@ -33,13 +33,18 @@ def is_alive(process: ProcessId) -> bool:
 def family(roots: Iterable[ProcessId], spare: Collection[ProcessId] = ()) -> list[ProcessId]:
     """Return the living roots and their descendants, leaving out `spare` and theirs."""
     found: dict[ProcessId, None] = {}
+    spared = []
     waiting = [root for root in roots if is_alive(root)]
     while waiting:
         process = waiting.pop()
-        if process not in found and process not in spare:
+        if process in spare:
+            spared.append(process)
+        elif process not in found:
             found[process] = None
             waiting += filter(None, map(identify, _children(process.pid)))
-    return list(found)
+    # A root may itself be one of theirs, if it was noted before they were known.
+    theirs = set(family(spared)) if spared else set()
+    return [process for process in found if process not in theirs]
 
 
 def ancestors() -> Iterator[ProcessId]:
