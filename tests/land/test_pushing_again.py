@@ -45,6 +45,15 @@ def test_a_teammates_commit_is_merged_and_the_next_step_is_another_push(machine,
 
 
 @pytest.mark.usefixtures("pushed")
+def test_a_local_landing_brings_a_teammates_commit_that_was_fetched(machine):
+    teammate_pushes(machine, {"theirs.txt": "1\n"})
+    machine.git("fetch", "-q")
+
+    assert machine.onward("land", "t").code == 0
+    assert machine.git("show", "main:theirs.txt") == "1\n"
+
+
+@pytest.mark.usefixtures("pushed")
 def test_a_teammates_commit_is_checked(machine):
     theirs = teammate_pushes(machine, {"calc.py": BROKEN, "theirs.txt": "1\n"})
 

@@ -65,3 +65,17 @@ def test_the_upper_task_lands_where_the_lower_one_did(machine, model, flags):
     assert (lower in machine.git("rev-list", "main")) == (not flags)
     assert machine.onward("undo", "t2").code == 0
     assert machine.git("show", "main:calc.py") == MENDED
+
+
+def test_the_lower_task_is_not_retried_and_the_upper_one_is_undone_where_it_went(machine):
+    stack(machine)
+    while_open = machine.onward("retry", "t1")["error"]
+    assert machine.onward("land", "t2")["landing"]["base"] == "feature/t1"
+    once_landed = machine.onward("retry", "t1")["error"]
+
+    assert "onward retry t2 --base main" in while_open["hint"]
+    assert "onward undo t2" in once_landed["hint"]
+    assert machine.onward("land", "t1").code == 0
+    assert machine.git("show", "main:calc.py") == BUILT_ON
+    assert machine.onward("undo", "t2")["worktree"]["base"] == "main"
+    assert machine.git("show", "main:calc.py") == MENDED

@@ -117,12 +117,12 @@ def _show_usage(used: Usage) -> None:
         "AGENT": [(each.agent, each) for each in used.agents],
     }
     for title, rows in tables.items():
-        header = (title, "RUNS", "COST", "TOKENS", "TIME", "FALSE DONES")
+        header = (title, "RUNS", "COST", "TOKENS", "TIME", "FALSE CLAIMS")
         print_table(header, [(name, *_cells(spent)) for name, spent in rows])
         click.echo()
     total = used.total
     said = f"Agents said they were done {count(total.dones, 'time')}"
-    click.echo(f"{said}, and Onward caught {total.false_dones:,} of those false.")
+    click.echo(f"{said}. Onward found that untrue {count(total.false_dones, 'time')}.")
     if total.unknown_cost_runs:
         click.echo(f"{count(total.unknown_cost_runs, 'run')} reported no cost.")
 

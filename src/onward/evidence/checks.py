@@ -26,6 +26,6 @@ def require_started(results: Iterable[CheckResult], advice: str, *remedies: Reme
             raise OnwardError(
                 ErrorKind.CHECK_CANNOT_START,
                 f"The check `{check.command}` cannot start: {one_line(check.output, 300)}",
-                f"Mend the command or PATH. {advice}".rstrip(),
+                f"Fix the command or PATH. {advice}".rstrip(),
                 *remedies,
             )

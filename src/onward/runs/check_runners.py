@@ -26,7 +26,8 @@ from onward.system.shell import Command, commands
 from onward.system.trees import Trees
 
 _NODE_RUNNERS = (
-    "jest, vitest, mocha, ava, tap, jasmine, uvu, playwright test, react-scripts test, ng test"
+    "jest, vitest, mocha, ava, tap, tape, jasmine, uvu, qunit, karma start, playwright test, "
+    "react-scripts test, ng test"
 ).split(", ")
 _PYTHON_RUNNERS = ("pytest", "unittest")
 _OTHER_RUNNERS = "go test, cargo test, cargo nextest, bun test, deno test, rspec".split(", ")
@@ -81,6 +82,9 @@ def _is_script_file(path: str, about: str) -> bool:
 
 def _ways_to_start(command: Command, node_launchers: list[str]) -> Iterator[str]:
     """Yield the command as far as its runner, and the other usual ways to start that runner."""
+    script = command.words[:3]  # such as `npm run unit`, which the check starts in turn
+    if len(script) == 3 and script[0] in PACKAGE_MANAGERS and script[1] == "run":
+        yield from [" ".join(script)] if re.fullmatch(r"\w[\w:.-]*", script[2]) else []
     inner = _without_wrappers(command.words)
     runner, length = _runner_in(inner)
     if not runner:

@@ -127,7 +127,8 @@ def _about_the_work(task: Task, now: Standing) -> str:
         return "The agent says it is done, but that is unverified"
     baseline = task.history.baseline
     if now.changes.files == () and baseline and all(baseline.values()):
-        return "Done, but nothing changed: the checks were already passing"
+        when = " in this run" if now.changes.whole_task and now.changes.whole_task.files else ""
+        return f"Done, but nothing changed{when}: the checks were already passing"
     return "Done and verified"
 
 

@@ -202,7 +202,7 @@ def _is_outdated(finding: Finding, now: Standing) -> bool:
     if finding.kind == HoldKind.WRONG_CODE:
         return not any(hold.message in finding.message for hold in now.holds)
     is_rejudged = now.judged is not None and now.judged.occasion is not Occasion.STEP
-    return finding.kind == "settings_differ" and is_rejudged
+    return finding.kind in ("settings_differ", "no_settings") and is_rejudged
 
 
 def _findings_of(run: Run) -> Iterator[Finding]:

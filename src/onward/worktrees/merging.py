@@ -93,7 +93,8 @@ def require_base(worktree: Worktree) -> str:
         require_shared_history(root, "HEAD", tip)
         raise OnwardError(
             ErrorKind.BASE_REWRITTEN,
-            f"{worktree.base} lacks {start[:8]}, where the task began. Landing would add it.",
+            f"The task began at the commit {start[:8]}, which {worktree.base} no longer has. "
+            "Landing would bring that commit back.",
             "",
             rebase_remedy(root, worktree.base, start),
         )

@@ -6,7 +6,7 @@ from pathlib import Path
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.remedies import Remedy
 from onward.model.remote_url import RemoteUrl
-from onward.model.worktree import Worktree
+from onward.model.worktree import Landing, Worktree
 from onward.system.git import FETCH, GitError, ask, commit_of, git, is_ancestor
 from onward.worktrees.checkouts import rebase_remedy, remote_for, uncommitted
 from onward.worktrees.git_hooks import git_hooks
@@ -34,6 +34,18 @@ def fetch_branch(root: Path, remote: str, branch: str) -> str | None:
     except GitError as error:
         raise _failed(remote, error) from error
     return ours
+
+
+def teammates_commits(worktree: Worktree, pushed: Landing | None) -> str | None:
+    """Return the pushed branch's remote-tracking ref, if others have added commits to it.
+
+    It goes by the last fetch, since a local landing does not use the network.
+    """
+    if pushed is None:
+        return None
+    root, theirs = Path(worktree.path), f"refs/remotes/{pushed.pushed_to}/{worktree.branch}"
+    both_go_on = all(is_ancestor(root, pushed.commit, tip) for tip in (theirs, "HEAD"))
+    return theirs if both_go_on and not is_ancestor(root, theirs, "HEAD") else None
 
 
 def require_same_work(worktree: Worktree, theirs: str, base: str) -> None:

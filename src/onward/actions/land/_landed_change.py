@@ -33,7 +33,7 @@ def landed_change(home: Home, task: Task, worktree: Worktree, landing: Landing) 
     A landing that Onward made says which they are. After a merge by hand or by a forge, they are
     the stretch of the base that has the same patch as the work.
     """
-    tried = last(task.history.own, LandingTried, lambda each: each.landing == landing)
+    tried = last(task.history.own, LandingTried, lambda each: each.landing is not None)
     # Release 1 did not note who moved the base. For a merge by hand, it stored the task's start.
     may_be_a_forges = task.issue or last(task.history.own, LandingTried, _is_push)
     if (tried and tried.moved_base) or not (may_be_a_forges or landing.onto == worktree.start):

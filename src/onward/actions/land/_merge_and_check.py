@@ -154,6 +154,7 @@ class WorktreeMerge:
                 "Not committed, as the set-up or the checks made them, or they are links to "
                 f"this machine: {some(left_out, 20)}"
             )
+            self._findings[:] = [each for each in self._findings if each.kind != "left_out"]
             self._note(Finding("left_out", message))
         if tree_of(self._root, "HEAD") not in (before, self._inspected_tree):
             self._inspect()

@@ -121,7 +121,8 @@ def _store_elsewhere(
     elif worktree.in_use:
         worktree = keep_branch(worktree, task.name)
     if worktree.kept_ref:
-        note(Finding("kept", f"What the base does not have is kept in {worktree.kept_ref}."))
+        what = "The branch as it was before it landed" if task.history.final_landing else "The work"
+        note(Finding("kept", f"{what} is kept in {worktree.kept_ref}."))
     return _save_ignored(home, task, worktree, note) if repository else worktree
 
 

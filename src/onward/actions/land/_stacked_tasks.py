@@ -32,17 +32,46 @@ def require_committed(registry: Registry, main: Path, base: str) -> None:
             )
 
 
+def require_nothing_stacked(registry: Registry, task: Task) -> None:
+    """Refuse to discard a task's branch while another task builds on it, or has landed on it."""
+    below = task.worktree
+    for other in _tasks_based_on(registry, below) if below else ():
+        landing = other.history.final_landing
+        if landing and below and _has_had(below, landing.commit):
+            relation = "has landed on"
+            remedies = [Remedy.onward("Take that back first", "undo", other.handle)]
+        elif other.is_open and not landing and below:
+            relation = "builds on"
+            remedies = [
+                Remedy.onward("Start that one again first", "retry", other.handle, base=below.base),
+                Remedy.onward("Or put it away", "task close", other.handle, remove=True),
+            ]
+        else:
+            continue
+        message = f"The task {other.name} {relation} the work of {task.name}. Nothing was changed."
+        raise OnwardError(ErrorKind.TASK_CONFLICT, message, "", *remedies)
+
+
 def restack_tasks_on(registry: Registry, landed: Task) -> list[Task]:
     """Give the base of a task that has landed to the tasks that were stacked on it. Return them."""
     below, landing = landed.worktree, landed.history.final_landing
     if not (below and landing):
         return []
     return [
-        _restack(registry, task, task.worktree, landing)
-        for task in registry.tasks()
-        if task.worktree and not task.history.final_landing
-        if (task.worktree.main, task.worktree.base) == (below.main, below.branch)
+        _restack(registry, task, below, landing)
+        for task in _tasks_based_on(registry, below)
+        if not task.history.final_landing
     ]
+
+
+def follow_landing(registry: Registry, main: str, landing: Landing) -> Landing:
+    """Return the landing with the branch that has it now, if its own has since landed elsewhere."""
+    base = landing.base
+    for task in registry.tasks()[::-1]:  # a task is newer than the one that it is stacked on
+        worktree, later = task.worktree, task.history.final_landing
+        if worktree and later and (worktree.main, worktree.branch) == (main, base):
+            base = base if branch_tip(Path(main), base) else later.base
+    return replace(landing, base=base)
 
 
 def follow_landed_base(registry: Registry, task: Task) -> Task:
@@ -50,19 +79,37 @@ def follow_landed_base(registry: Registry, task: Task) -> Task:
     seen = {task.id}
     while (worktree := task.worktree) and not branch_tip(Path(worktree.main), worktree.base):
         below = _tasks_on_branch(registry, worktree.main, worktree.base)
-        landing = below[-1].history.final_landing if below else None
-        if landing is None or below[-1].id in seen:
+        lower = below[-1] if below and below[-1].id not in seen else None
+        if not (lower and lower.worktree and lower.history.final_landing):
             break
-        seen.add(below[-1].id)
-        task = _restack(registry, task, worktree, landing)
+        seen.add(lower.id)
+        task = _restack(registry, task, lower.worktree, lower.history.final_landing)
     return task
 
 
-def _restack(registry: Registry, task: Task, worktree: Worktree, landing: Landing) -> Task:
+def _restack(registry: Registry, task: Task, below: Worktree, landing: Landing) -> Task:
+    worktree = task.worktree
+    assert worktree
     has_start = is_ancestor(Path(worktree.main), worktree.start, landing.commit)
-    squash = None if has_start else landing.commit
+    # If the lower task has dropped that commit instead, `land` refuses, with the rebase to run.
+    squash = landing.commit if not has_start and _has_had(below, worktree.start) else None
     moved = replace(worktree, base=landing.base, start_squashed_as=squash)
     return update_worktree(registry, task, moved, task.tracked)
+
+
+def _has_had(worktree: Worktree, commit: str) -> bool:
+    """Return whether the worktree's branch has the commit, or had it when it was removed."""
+    main = Path(worktree.main)
+    tip = branch_tip(main, worktree.branch) or (worktree.kept and worktree.kept.head)
+    return bool(tip and is_ancestor(main, commit, tip))
+
+
+def _tasks_based_on(registry: Registry, below: Worktree) -> list[Task]:
+    return [
+        task
+        for task in registry.tasks()
+        if task.worktree and (task.worktree.main, task.worktree.base) == (below.main, below.branch)
+    ]
 
 
 def _tasks_on_branch(registry: Registry, main: str, branch: str) -> list[Task]:

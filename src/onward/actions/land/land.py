@@ -210,6 +210,9 @@ class _Lander:
         work = self._start_merge()
         if work.has_false_claim():
             return self._rejected(work)
+        if theirs := pushing.teammates_commits(worktree, self._task.history.last_push):
+            if conflicts := work.merge(theirs):
+                return self._resolve(work, conflicts, theirs.removeprefix("refs/remotes/"))
         if conflicts := work.merge(f"refs/heads/{worktree.base}"):
             return self._resolve(work, conflicts, worktree.base)
         if tree_of(root, "HEAD") == tree_of(root, base_tip):  # landed by hand, or before a crash
@@ -337,7 +340,9 @@ class _Lander:
     def _finish(self, hook: Hook | None) -> Report:
         registry, task, worktree = self._registry, self._task, self._worktree
         if stacked := [each.handle for each in restack_tasks_on(registry, task)]:
-            message = f"Built on this task, and now to land on {worktree.base}: {some(stacked)}."
+            message = (
+                f"Tasks that build on it will now land on {worktree.base}: {some(stacked)}."
+            )
             self._findings.append(Finding("restacked", message))
         if worktree.in_use and (reason := reason_to_keep(registry, task, worktree)):
             message = f"The worktree {worktree.path} stays, as {reason}."

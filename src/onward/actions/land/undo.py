@@ -8,6 +8,7 @@ from onward.actions.land._check_revert import RevertChecker, scratch_worktree
 from onward.actions.land._landed_change import Change, landed_change
 from onward.actions.land._landing_lock import landing_lock
 from onward.actions.land._remove_worktree import close_and_remove_worktree
+from onward.actions.land._stacked_tasks import follow_landing
 from onward.actions.land.land import MAX_ROUNDS
 from onward.actions.task._chosen_options import Choices, apply_choices
 from onward.actions.task._inspect import report_on
@@ -64,7 +65,8 @@ class _Undoer:
     ) -> None:
         self._registry, self._choices = registry, choices
         self._findings, self._tell = findings, tell
-        self._landing, worktree = _require_landed(task)
+        landing, worktree = _require_landed(registry, task)
+        self._landing = follow_landing(registry, worktree.main, landing)
         self._main = Path(worktree.main)
         _require_free(registry, task, worktree, choices.owner)
         if worktree.stage is Stage.REMOVING:  # the landing was killed at its very end
@@ -145,7 +147,7 @@ class _Undoer:
         return record_undo(self._registry, task, undone, worktree)
 
 
-def _require_landed(task: Task) -> tuple[Landing, Worktree]:
+def _require_landed(registry: Registry, task: Task) -> tuple[Landing, Worktree]:
     landing, advice = task.history.landing, "There is nothing to take back."
     if landing and landing.is_final and task.worktree:
         return landing, task.worktree
@@ -161,6 +163,11 @@ def _require_landed(task: Task) -> tuple[Landing, Worktree]:
         f"The task {task.name} {cause}.",
         advice,
         Remedy.onward("See its history", "log", task.handle),
+        *(
+            Remedy.onward("Take back the older task of that name", "undo", other.id)
+            for other in registry.tasks_named(task.name)
+            if other.history.final_landing and other.project_folder == task.project_folder
+        ),
     )
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from onward.actions.land._stacked_tasks import require_committed
+from onward.actions.land._stacked_tasks import follow_landing, require_committed
 from onward.actions.setup._init_plan import suggest_init
 from onward.actions.task._project_settings import take_worktree_settings
 from onward.actions.task._reuse_name import used_by_namesakes
@@ -161,6 +161,8 @@ def _create(
     """Make a worktree and move the task in. Work that `task close --remove` kept comes back."""
     main, old = main_checkout(repository), task.worktree
     kept = task.kept_work
+    if old and (landing := task.history.final_landing):
+        base = base or follow_landing(registry, old.main, landing).base
     base, start = creating.choose_base(repository, base or (old and old.base) or task.options.base)
     if not kept:
         require_committed(registry, main, base)
@@ -197,7 +199,8 @@ def _create(
     )
     notes = [Finding("worktree", f"Working in {path} on {branch}, from {origin}.")]
     if taken := [str(a) for a, b in ((wanted, branch), (wanted_path, path)) if a != b]:
-        notes.append(Finding("name_taken", f"Taken already, and left alone: {some(taken)}."))
+        message = f"It has another name than usual, as this was used before: {some(taken)}."
+        notes.append(Finding("name_taken", message))
     if behind:
         files = f"{count(len(behind), 'uncommitted file')} in {repository.root}"
         notes.append(Finding("stays_behind", f"Left behind, {files}: {some(behind, 20)}"))

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from onward.actions.land._stacked_tasks import require_committed
+from onward.actions.land._stacked_tasks import require_committed, require_nothing_stacked
 from onward.actions.task._chosen_options import Choices, apply_choices
 from onward.actions.task._earlier_attempt import (
     has_changed_its_folder,
@@ -85,6 +85,7 @@ class _Retrier:
             message = f"{base} is the task's own branch."
             raise OnwardError(ErrorKind.BAD_BASE, message, "Name another.")
         _require_issue_branch_unpushed(task, main.root, base)
+        require_nothing_stacked(self._registry, task)
         require_committed(self._registry, main.root, base)
         read_settings_again(self._registry, task)
         self._tell("step", "Setting the earlier attempt aside")
