@@ -13,6 +13,7 @@ from onward.model.text import without_colour
 from onward.model.verdict import CheckResult
 from onward.system import processes
 from onward.system.files import read_ends
+from onward.system.signals import handlers_deferred
 from onward.system.started import noted
 from onward.system.wakeups import Wakeups
 
@@ -24,9 +25,22 @@ def run_command(
 ) -> CheckResult:
     started = time.monotonic()
     log.parent.mkdir(parents=True, exist_ok=True)
+    with contextlib.ExitStack() as stack:
+        with handlers_deferred():  # or an interruption at this moment would leave it running
+            process = _start(command, folder, env, log)
+            stack.callback(_end, process)
+        with noted(process.pid, command, log):
+            exit_code = _wait(process, started + timeout)
+    text = without_colour(read_ends(log, OUTPUT_BYTES))
+    return CheckResult(command, exit_code, round(time.monotonic() - started, 3), text, str(log))
+
+
+def _start(
+    command: str, folder: Path, env: Mapping[str, str], log: Path
+) -> subprocess.Popen[bytes]:
     # A file, not a pipe, which a server left running by the command would hold open.
     with log.open("wb") as output:
-        process = subprocess.Popen(
+        return subprocess.Popen(
             [*_shell(), command],
             cwd=folder,
             env=env,
@@ -35,14 +49,6 @@ def run_command(
             stderr=subprocess.STDOUT,
             start_new_session=True,
         )
-    try:
-        with noted(process.pid, command, log):
-            exit_code = _wait(process, started + timeout)
-    finally:
-        if process.returncode is None:
-            _end(process)
-    text = without_colour(read_ends(log, OUTPUT_BYTES))
-    return CheckResult(command, exit_code, round(time.monotonic() - started, 3), text, str(log))
 
 
 def _shell() -> list[str]:
@@ -63,6 +69,8 @@ def _wait(process: subprocess.Popen[bytes], deadline: float) -> int | None:
 
 
 def _end(process: subprocess.Popen[bytes]) -> None:
+    if process.returncode is not None:
+        return
     processes.end_family(processes.as_roots(process.pid), grace=1)
     # Its orphans are still in its group, whose id is ours until the command is reaped.
     with contextlib.suppress(ProcessLookupError, PermissionError):

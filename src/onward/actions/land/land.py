@@ -340,9 +340,7 @@ class _Lander:
     def _finish(self, hook: Hook | None) -> Report:
         registry, task, worktree = self._registry, self._task, self._worktree
         if stacked := [each.handle for each in restack_tasks_on(registry, task)]:
-            message = (
-                f"Tasks that build on it will now land on {worktree.base}: {some(stacked)}."
-            )
+            message = f"Tasks that build on it will now land on {worktree.base}: {some(stacked)}."
             self._findings.append(Finding("restacked", message))
         if worktree.in_use and (reason := reason_to_keep(registry, task, worktree)):
             message = f"The worktree {worktree.path} stays, as {reason}."
