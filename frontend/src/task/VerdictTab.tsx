@@ -6,6 +6,7 @@ import { Blank, Callout, Lines, OnceLoaded, Ticks } from "../parts/States";
 import { type Loaded, useLoaded } from "../state/hooks";
 import {
   AGENTS,
+  type Comparison,
   type CrossingReport,
   type Finding,
   type Judgement,
