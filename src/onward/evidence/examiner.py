@@ -117,6 +117,8 @@ class Examiner:
         return with_shortcuts(self._home, self._task, self.workspace, verdict, self._progress, logs)
 
     def _crossed(self, verdict: Verdict, logs: Path) -> Verdict:
+        if verdict.judgement is not Judgement.VERIFIED:
+            return verdict
         from onward.evidence.crossing.cross import cross
 
         task = replace(self._task, tracked=self.workspace.tracked, history=self.history)

@@ -33,8 +33,8 @@ _ACCEPTED = "A person has accepted the changes to the tests."
 def cross(
     home: Home, task: Task, trees: Trees, verdict: Verdict, progress: CheckProgress, logs: Path
 ) -> Verdict:
-    """Return the verdict with what the crossing shows: a summary, holds, or `unverified`."""
-    if verdict.judgement is not Judgement.VERIFIED or not verdict.tree:
+    """Return a `verified` verdict with what the crossing shows, which may be `unverified`."""
+    if not verdict.tree:
         return verdict
     try:
         if not (original := original_tree(task, trees)):
