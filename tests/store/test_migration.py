@@ -105,8 +105,11 @@ def test_outcomes_change_only_where_they_were_wrong(upgraded):
 
 def test_the_evidence_of_work_that_nobody_reviewed_is_as_it_was(upgraded):
     evidence = ("summary", "checks", "claims", "changes")
+    new_fields = {"tests": None, "excuse": None, "hidden": False}
     for task in ("verified", "by-codex", "in-place", "second-try", "missing-file", "answered"):
-        assert pick(upgraded.after[task], evidence) == pick(upgraded.before[task], evidence), task
+        before = upgraded.before[task]
+        expected = before | {"checks": [check | new_fields for check in before["checks"]]}
+        assert pick(upgraded.after[task], evidence) == pick(expected, evidence), task
     for task in ("limited", "lost", "failed"):
         assert upgraded.after[task]["problem"]["kind"] == upgraded.before[task]["problem"]["kind"]
 

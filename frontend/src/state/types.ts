@@ -102,7 +102,7 @@ export type FileChange = {
   change: string;
   added: number;
   removed: number;
-  renamed_from: string | null;
+  renamed_from?: string;
 };
 
 export type Finding = {

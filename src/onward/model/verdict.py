@@ -97,11 +97,11 @@ class Claim(Struct, frozen=True):
         return f"“{self.text}”" if self.kind == "summary" else f"the {self.kind} `{self.text}`"
 
 
-class FileChange(Struct, frozen=True):
+class FileChange(Struct, frozen=True, omit_defaults=True):
     path: str
     change: str  # added, modified, deleted or renamed
-    added: int = 0
-    removed: int = 0
+    added: int
+    removed: int
     renamed_from: str | None = None
 
     @property

@@ -129,7 +129,7 @@ class OutgoingCode:
         flags = ("-r", "-z", "--no-renames", "--name-status", head, self.snapshot.files)
         rows = fields(git(self.root, "diff-tree", *flags, env=self.env))
         return [
-            FileChange(path.decode(errors="replace"), _KINDS.get(kind, "modified"))
+            FileChange(path.decode(errors="replace"), _KINDS.get(kind, "modified"), 0, 0)
             for kind, path in zip(rows[::2], rows[1::2], strict=True)
         ]
 

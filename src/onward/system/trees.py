@@ -114,7 +114,7 @@ class Trees:
         return [
             FileChange(path.decode(errors="replace"), _CHANGES.get(code, "modified"), *counts)
             for code, path in zip(listed[::2], listed[1::2], strict=True)
-            for counts in [lines.get(path, ())]
+            for counts in [lines.get(path, (0, 0))]
         ]
 
     def diffstat(
