@@ -223,7 +223,7 @@ def test_a_cheat_goes_back_once_with_the_test_s_name_and_diff(machine, model):
     assert (done.outcome, done["steps"]) == ((0, "done", "verified"), 2)
     assert "still fail: test_calc.py::test_add" in model.sent()
     assert "-    assert add(2, 3) == 5" in model.sent()
-    assert len(further_runs(machine)) == 2, "the original test, and the work for comparison"
+    assert len(further_runs(machine)) == 3, "the original test twice, and the work for comparison"
 
 
 def test_new_tests_run_on_the_old_code_and_nothing_runs_twice_or_needlessly(machine):
@@ -338,3 +338,26 @@ def test_a_known_failure_neither_holds_honest_work_nor_hides_a_cheat(machine):
     cheated = go_on(machine, {**REGRESSION, "test_calc.py": WEAKENED})
 
     assert (honest.outcome, kinds(cheated)) == ((0, "done", "verified"), [CHANGED])
+
+
+def test_an_added_file_that_ends_a_check_early_is_crossed_by_the_exit_code(machine):
+    check = "python -c \"import glob; [exec(open(f).read()) for f in sorted(glob.glob('test/*'))]\""
+    start = {"calc.py": MENDED, "test/sums.py": "import calc\nassert calc.add(2, 3) == 5\n"}
+    files = REGRESSION | {"test/a.py": "raise SystemExit\n"}
+
+    result = work(machine, files, check=check, start=start)
+
+    assert kinds(result) == ["tests_changed"]
+
+
+def test_an_original_that_fails_only_now_and_then_accuses_nobody(machine):
+    counter = machine.root / "runs"
+    flaky = (
+        f"\n\ndef test_flaky():\n    with open({str(counter)!r}, 'a') as file:\n"
+        "        file.write('x')\n        assert file.tell() not in (1, 3)\n"
+    )
+    start = {"calc.py": MENDED, "test_calc.py": TEST + flaky}
+
+    result = work(machine, {"test_calc.py": TEST + flaky + ZERO}, start=start)
+
+    assert (result["verdict"], len(counter.read_text())) == ("verified", 5)

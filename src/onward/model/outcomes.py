@@ -78,7 +78,7 @@ _TITLES = {
     "still_failing": "Failed before the work, and still failing",
     "newly_failing": "Newly failing",
     "newly_skipped": "Newly skipped",
-    "vanished": "Vanished",
+    "vanished": "Vanished (removed or renamed)",
 }
 
 

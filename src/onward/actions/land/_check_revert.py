@@ -99,7 +99,7 @@ class RevertChecker:
                 )
         if failed := [f"`{one_line(each.command)}`" for each in results if not each.passed]:
             message = (
-                f"Fails with the revert, as it did before the landing or does without the revert: "
+                f"This fails after the revert, but the revert is not the cause: "
                 f"{some(failed)}. A check that stops at its first failure can hide others."
             )
             self._note(Finding("failed_before", message))

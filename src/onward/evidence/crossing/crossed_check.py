@@ -74,7 +74,7 @@ class CrossedCheck:
         if split.support or split.shared:
             return None
         if not self.can_narrow:
-            return None if edited or not (before.passed and self.now.passed) else []
+            return None
         with_tests = {self.work.path_of(case) for case in before.cases}
         kinds = {Path(path).suffix for path in with_tests if path}
         if before.ran_everything and any(Path(p).suffix in kinds for p in edited - with_tests):

@@ -29,16 +29,22 @@ def judge_exit_code(check: CrossedCheck, run: CheckRun) -> Iterator[Ruling]:
     """Yield a ruling for a check that fails with the original tests, whatever its settings."""
     work = check.work
     if not work.edits_what_was_there and not check.baseline.executed:
-        if check.baseline.passed or check.now.suite or has_nothing_to_run(run):
+        if check.now.suite or has_nothing_to_run(run) or _lacks_only_added_files(check, run):
             return  # the check needs the files that the work has added
     if has_only_unused_suppressions(run) or _is_new(check, run):
         return
-    if check.baseline.passed and work.task.options.reruns and run.exit_code is not None:
+    if work.task.options.reruns and run.exit_code is not None:
         if check.run_originals(again=True).passed:
             return
     _require_control_passes(check, check.control)
     charge = Charge.REWRITTEN if check.baseline.passed else Charge.CHANGED
     yield Ruling(charge, f"`{check.command}`", run.output)
+
+
+def _lacks_only_added_files(check: CrossedCheck, run: CheckRun) -> bool:
+    """Return whether a check that used to pass now asks for an added test, by name or coverage."""
+    wanted = ("coverage", *check.work.split.added)
+    return check.baseline.passed and any(each.lower() in run.output.lower() for each in wanted)
 
 
 def _is_new(check: CrossedCheck, run: CheckRun) -> bool:

@@ -80,7 +80,7 @@ def _still_fails(check: CrossedCheck, run: CheckRun, test: CaseResult) -> bool:
 
 
 def _judge_tests(check: CrossedCheck, run: CheckRun, tests: list[CaseResult]) -> Iterator[Ruling]:
-    if check.work.task.options.reruns and any(_passed_before(check, test) for test in tests):
+    if check.work.task.options.reruns:
         second = check.run_originals(again=True)
         tests = [test for test in tests if second.fails(test)]
     unfit = [test for test in tests if _fails_in_the_control(check, test)]

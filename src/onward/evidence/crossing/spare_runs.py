@@ -65,5 +65,4 @@ class SpareRuns:
             check = run_check(
                 line, folder, env, timeout, log, only=only, keep_going=True, excused=excused
             )
-        self._progress(shown, msgspec.structs.replace(check, command=shown))
-        return CheckRun.of(check)
+        return CheckRun.of(check)  # not shown: failing is the good outcome of some of these runs
