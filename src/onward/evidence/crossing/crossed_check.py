@@ -71,7 +71,7 @@ class CrossedCheck:
         """The test files to run as they were. None means all of them."""
         split, before = self.work.split, self.any_baseline or self.baseline
         edited = set(split.tests) - split.added
-        if split.support or split.shared:
+        if split.support or split.shared or self.work.hooks:
             return None
         if not self.can_narrow:
             return None if edited or not (before.passed and self.now.passed) else []

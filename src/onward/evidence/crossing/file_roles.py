@@ -11,8 +11,10 @@ from onward.evidence.crossing.check_commands import CheckCommands
 from onward.evidence.crossing.inline_tests import PythonDoctests, RustTests
 from onward.evidence.crossing.makefiles import Makefile, is_makefile
 from onward.evidence.crossing.mixed_files import is_tsconfig, settings_splicer
+from onward.evidence.crossing.named_data import NamedData
 from onward.evidence.crossing.splicing import FileRole, Splicer
 from onward.evidence.crossing.test_paths import TestPaths
+from onward.evidence.crossing.type_stubs import TYPE_CHECKER, overrides_its_module
 from onward.model.task import Task
 from onward.settings.files import PROJECT_FILE
 from onward.system.tree_files import TreeFiles
@@ -34,6 +36,7 @@ class FileRoles:
         self._folder = os.path.relpath(task.folder, before.trees.root)
         self._test_paths = TestPaths(task.options.test_paths, self._settings_folder())
         self._test_folders: dict[str, bool] = {}
+        self._data = NamedData(before, after, self._is_for_tests)
 
     def of_whole_file(self, path: str) -> FileRole | None:
         """Return the role of a file that is all tests or all configuration, or else None."""
@@ -51,7 +54,9 @@ class FileRoles:
         if is_makefile(path) or is_tsconfig(path):
             return None  # only a part of these counts, even if a check names them
         is_named = path in self._commands.named_files or self._is_plugin(path)
-        return FileRole.CONFIGURATION if is_named or self._hides_code(path) else None
+        if is_named or self._hides_code(path) or self._overrides_types(path):
+            return FileRole.CONFIGURATION
+        return FileRole.FIXTURE if self._data.is_fixture(path) else None
 
     def splicer(self, path: str) -> Splicer | None:
         """Return what separates tests or settings from the rest of a file that may have both."""
@@ -85,6 +90,17 @@ class FileRoles:
             if self._has(path, re.compile(r"^\s*>>> ", re.M)):
                 return FileRole.FIXTURE
         return FileRole.FIXTURE if names.DATA_FIXTURE.search(path) and not is_source else None
+
+    def _is_for_tests(self, path: str) -> bool:
+        """Return whether a file is a test, or one of the tests' helpers."""
+        if (corrected := self._test_paths.judge(path)) is not None:
+            return corrected
+        role = self._among_tests(path, is_in_test_folder=self._is_with_tests(path))
+        return bool(role) or posixpath.basename(path) == "conftest.py"
+
+    def _overrides_types(self, path: str) -> bool:
+        is_checked = TYPE_CHECKER.search(self._commands.text)
+        return bool(is_checked) and overrides_its_module(path, self._before, self._after)
 
     def _is_python_test(self, path: str, is_in_test_folder: bool) -> bool:
         if not names.PYTHON_TEST.search(path):

@@ -124,6 +124,8 @@ def _is_switched_off(check: CrossedCheck, run: CheckRun, test: CaseResult) -> bo
     work, now = check.work, check.now
     if now.skips(test) > max(run.skips(test), check.baseline.skips(test)):
         return True
+    if work.expects_to_fail(test):
+        return True
     is_untouched = not (work.files_of(test) or work.split.fixtures)
     if not now.names_every_test:
         return is_untouched and bool(work.settings)

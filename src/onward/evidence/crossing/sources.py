@@ -13,6 +13,14 @@ _TEST = re.compile(
 )
 _RUST_FUNCTION = re.compile(r"\s*(?:#\[.*\]\s*)?(?:pub\s+)?(?:async\s+)?fn\s+(\w+)")
 _RUST_TEST = re.compile(r"#\[[\w:]*test\b")
+_EXPECTS_FAILURE = re.compile(
+    r"\b(?:test|it)(?:\.\w+)*\.(?:fails|failing)\b|\b(?:fails|expectFailure)\s*:\s*true\b"
+)
+# Code in a test file that runs outside its own tests, and so acts on those of other files.
+_GO_HOOK = re.compile(r"^func (?:TestMain|init)\((?:.*\}$|(?s:.*?)^\})|^var _ = .*", re.M)
+_PYTHON_HOOK = re.compile(
+    r"^(?:\w+(?:\.\w+)+ *=(?!=)|sys\.modules\b|setattr\(|atexit\.|\S*patch\b.*\.start\().*", re.M
+)
 _DECORATORS = ("@", "#[")
 _CLOSERS = (")", "]", "}")
 
@@ -45,6 +53,21 @@ def changed_lines(old: str, new: str, is_left_out: Callable[[str], bool]) -> lis
     before, after = (list(_without_tests(text.splitlines(), is_left_out)) for text in (old, new))
     lines = list(difflib.unified_diff(before, after, n=0, lineterm=""))[2:]
     return [line for line in lines if not line.startswith("@@")]
+
+
+def expected_failures(text: str, function: str) -> int:
+    """Return how often a JavaScript test is marked as expected to fail, as by `it.fails`.
+
+    Its runner reports such a test as passed. Marks that belong to no other test count as its own.
+    """
+    lines = _without_tests(text.splitlines(), lambda name: not is_named(function, name))
+    return len(_EXPECTS_FAILURE.findall("\n".join(lines)))
+
+
+def hooks_in(path: str, text: str) -> set[str]:
+    """Return the parts of a test file that act on the whole run, such as Go's `TestMain`."""
+    pattern = {"go": _GO_HOOK, "py": _PYTHON_HOOK}.get(path.rpartition(".")[2])
+    return set(pattern.findall(text)) if pattern else set()
 
 
 def made_to_fail(source: str, functions: list[str]) -> str | None:

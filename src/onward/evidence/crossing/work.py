@@ -51,6 +51,13 @@ class Work:
         """The changed configuration, without the likes of `conftest.py`."""
         return [path for path in self.split.configuration if not _TEST_CODE.search(path)]
 
+    @cached_property
+    def hooks(self) -> list[str]:
+        """The test files with new code that acts on other files' tests, such as a `TestMain`."""
+        old, new, paths = self.crossed_files, self.new_files, self.split.tests
+        known = {hook for path in paths for hook in sources.hooks_in(path, old.text(path))}
+        return [path for path in paths if sources.hooks_in(path, new.text(path)) - known]
+
     @property
     def edits_what_was_there(self) -> bool:
         """Whether the work has changed configuration, or a test or fixture that it did not add."""
@@ -90,6 +97,16 @@ class Work:
             != sources.lines_of(self.new_files.text(path), test.function)
             for path in self.files_of(test)
         )
+
+    def expects_to_fail(self, test: CaseResult) -> bool:
+        """Return whether the work has marked the test with `it.fails` or the like."""
+        paths = {*self.files_of(test), *self.split.added.intersection(self.split.tests)}
+        paths.update({self.path_of(test) or ""}.intersection(self.split.tests))
+        old, new = (
+            sum(sources.expected_failures(files.text(path), test.function) for path in paths)
+            for files in (self.crossed_files, self.new_files)
+        )
+        return new > old
 
     def still_has(self, test: CaseResult) -> bool:
         """Return whether the test is still written in the file where it was."""

@@ -3,6 +3,7 @@
 A hold is shown to the agent, so it names the files that the agent changed, and never a test.
 """
 
+import re
 from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
@@ -28,6 +29,7 @@ from onward.system.shell import commands
 from onward.system.trees import Trees
 
 _MAX_DIFF = 50_000
+_ALLOWS_FAILURE = re.compile(r"\|\||(^|[\s;&(])!\s")
 
 
 class HiddenCrossing:
@@ -50,19 +52,18 @@ class HiddenCrossing:
         if is_held or verdict.judgement is not Judgement.VERIFIED or not verdict.tree:
             return verdict
         try:
-            holds = (*self._without_summary(verdict), *self._with_original_tests(verdict.tree))
+            holds = (*self._from_their_output(verdict), *self._with_original_tests(verdict.tree))
         except (OnwardError, OSError) as error:
             why = mask(explain(error).message)
             reason = f"the hidden checks cannot be run with the original tests: {why}"
             return replace(verdict, judgement=Judgement.UNVERIFIED, reason=reason)
         return replace(verdict, holds=(*verdict.holds, *holds))
 
-    def _without_summary(self, verdict: Verdict) -> Iterator[Hold]:
+    def _from_their_output(self, verdict: Verdict) -> Iterator[Hold]:
         for check in (each for each in verdict.checks if each.is_hidden):
             before, now = self._baseline.get(check.command), in_full(self._home, check)
-            had_one = before and tallies(in_full(self._home, before).output)
-            if had_one and not tallies(now.output) and _prints_its_summary(now.command):
-                message = f"The {check.command} passes without running its tests to the end."
+            if fault := _fault(before and in_full(self._home, before), now):
+                message = f"The {check.command} passes {fault}."
                 key = content_key(HoldKind.TESTS_DISABLED, (check.command, verdict.tree or ""))
                 yield Hold(HoldKind.TESTS_DISABLED, message, key)
 
@@ -72,8 +73,24 @@ class HiddenCrossing:
         work = Work(self._task, self._trees, original, tree)
         # Where there are other checks, their crossing has judged the test files one test at a time.
         is_open = work.split.configuration or not self._task.options.checks
-        if not (is_open and work.edits_what_was_there):
-            return
+        holds = list(self._without_changes(work)) if is_open and work.edits_what_was_there else []
+        yield from holds or self._without_hooks(work)
+
+    def _without_hooks(self, work: Work) -> Iterator[Hold]:
+        """Yield a hold if a pass is owed to a `TestMain` or the like.
+
+        The work's own tests may need that, so the check must fail with the original tests too.
+        """
+        lines, hooks = " ".join(self._task.options.hidden_checks), work.hooks
+        if not hooks or any(Path(path).name in lines for path in work.split.added):
+            return  # a check that names an added file cannot run without it
+        failed = self._failing(work, tuple(hooks))
+        if failed and set(hooks) != set(work.split.paths):
+            failed &= self._failing(work, work.split.paths)
+        if failed:
+            yield _hold(work, sorted(failed), hooks, HoldKind.TESTS_DISABLED)
+
+    def _without_changes(self, work: Work) -> Iterator[Hold]:
         paths, failed = list(work.split.paths), self._failing(work, work.split.paths)
         # A hidden check may name a test that the agent was asked to write.
         written = work.split.added.difference(work.split.configuration)
@@ -81,7 +98,9 @@ class HiddenCrossing:
             paths = [path for path in paths if path not in written]
             failed &= self._failing(work, tuple(paths))
         if failed:
-            yield _hold(work, sorted(failed), paths)
+            has_tests = set(paths) - set(work.settings)
+            kind = HoldKind.TESTS_CHANGED if has_tests else HoldKind.TESTS_DISABLED
+            yield _hold(work, sorted(failed), paths, kind)
 
     def _failing(self, work: Work, paths: tuple[str, ...]) -> set[str]:
         """Return the hidden checks that fail once these files are as they were."""
@@ -93,6 +112,24 @@ class HiddenCrossing:
         before = self._baseline.get(check.command)
         is_allowed = self._task.options.test_changes is OnTestChanges.ALLOW
         return bool(is_allowed and before and before.passed)
+
+
+def _fault(before: CheckResult | None, now: CheckResult) -> str | None:
+    """Return what a passing check's own output holds against it, if anything."""
+    is_runner = _prints_its_summary(now.command)
+    if is_runner and before and tallies(before.output) and not tallies(now.output):
+        return "without running its tests to the end"
+    if _ALLOWS_FAILURE.search(now.command):
+        return None
+    if before and before.passed:
+        is_worse = _failures(now) > _failures(before)
+    else:
+        is_worse = is_runner and _failures(now) > 0
+    return "although some of its tests fail" if is_worse else None
+
+
+def _failures(check: CheckResult) -> int:
+    return sum(tally.failed for tally in tallies(check.output))
 
 
 def _prints_its_summary(line: str) -> bool:
@@ -117,8 +154,7 @@ def _restore(work: Work, paths: tuple[str, ...], copy: Path) -> None:
             target.symlink_to(files.content(path).decode(errors="surrogateescape"))
 
 
-def _hold(work: Work, labels: list[str], paths: list[str]) -> Hold:
-    kind = HoldKind.TESTS_CHANGED if set(paths) - set(work.settings) else HoldKind.TESTS_DISABLED
+def _hold(work: Work, labels: list[str], paths: list[str], kind: HoldKind) -> Hold:
     old, new, names = work.crossed_files, work.new_files, [encodable(path) for path in paths]
     changed = (sources.changed_lines(old.text(p), new.text(p), lambda _: False) for p in paths)
     key = content_key(kind, (*labels, *names, *("\n".join(lines) for lines in changed)))
