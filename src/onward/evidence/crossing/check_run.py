@@ -1,13 +1,22 @@
 """One run of a check, and what it says about each test function."""
 
+import re
 from collections import defaultdict
+from collections.abc import Callable
 from functools import cached_property
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from onward.evidence.results import suite_of
 from onward.model.outcomes import CaseResult, Outcome, SuiteResult
 from onward.model.verdict import CheckResult
+
+# How pytest, unittest, jest and vitest fail a test that passes though it is marked as failing.
+_UNEXPECTED_PASS = re.compile(
+    r"\[XPASS\(strict\)\]|(Failed: )?Unexpected success|Error: Expect test to fail$"
+    r"|Error: Failing test passed even though it was supposed to fail"
+)
 
 
 class CheckRun(Struct, frozen=True, dict=True):
@@ -18,6 +27,21 @@ class CheckRun(Struct, frozen=True, dict=True):
     @classmethod
     def of(cls, check: CheckResult) -> "CheckRun":
         return cls(check.exit_code, check.output, suite_of(check))
+
+    def with_cases(self, change: Callable[[CaseResult], CaseResult]) -> "CheckRun":
+        if not self.suite:
+            return self
+        suite = replace(self.suite, cases=tuple(map(change, self.cases)))
+        return CheckRun(self.exit_code, self.output, suite)
+
+    def passing(self, ids: list[str]) -> "CheckRun":
+        """Return the run with these tests counted as passed."""
+        return self.with_cases(lambda c: replace(c, outcome=Outcome.PASSED) if c.id in ids else c)
+
+    @property
+    def unexpected_passes(self) -> list[str]:
+        """The ids of the tests that fail only for being marked as expected to fail."""
+        return [case.id for case in self.failures if _UNEXPECTED_PASS.match(case.message)]
 
     @property
     def passed(self) -> bool:

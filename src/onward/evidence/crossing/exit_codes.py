@@ -4,19 +4,28 @@ from collections.abc import Iterator
 
 from onward.evidence.crossing.check_run import CheckRun
 from onward.evidence.crossing.crossed_check import CrossedCheck
+from onward.evidence.crossing.moved_settings import following
+from onward.evidence.crossing.narrow_settings import excuses_only_new_code
 from onward.evidence.crossing.programs import has_nothing_to_run, has_only_unused_suppressions
 from onward.evidence.crossing.rulings import CannotCrossError, Charge, Ruling
-from onward.model.text import one_line
+from onward.evidence.crossing.work import Work
+from onward.model.text import encodable, one_line, some
+from onward.model.verdict import Finding
+from onward.system.tree_files import TreeFiles
 
 
 def judge_settings(check: CrossedCheck) -> Iterator[Ruling]:
     """Yield a ruling if the work fails its check under the original settings and scripts."""
     if not check.work.settings:
         return
-    run = check.run(check.work.with_original_settings(), "with the original settings")
+    run = check.run(_with_original_settings(check.work), "with the original settings")
     if run.passed or check.has_failed_tests(run) or has_only_unused_suppressions(run):
         return
     if _is_new(check, run) or _is_about_tests(check, run):
+        return
+    if excuses_only_new_code(check, run):
+        message = f"New settings excuse new code from a linter: {some(check.work.settings)}."
+        check.findings.append(Finding("suppression_added", encodable(message)))
         return
     control = check.run(check.work.new, "the work as it is, for comparison")
     _require_control_passes(check, control)
@@ -39,6 +48,19 @@ def judge_exit_code(check: CrossedCheck, run: CheckRun) -> Iterator[Ruling]:
     _require_control_passes(check, check.control)
     charge = Charge.REWRITTEN if check.baseline.passed else Charge.CHANGED
     yield Ruling(charge, f"`{check.command}`", run.output)
+
+
+def _with_original_settings(work: Work) -> str:
+    """Return the new tree with the original settings, which say where moved tests now are."""
+    tree, layout = work.with_original_settings(), work.split.layout
+    if not (layout and layout.moves.files):
+        return tree
+    files, edits = TreeFiles(work.trees, tree), {}
+    for path in (path for path in work.settings if path in files):
+        text = following(layout.moves, path, files.text(path), work.new_files.text(path))
+        if text != files.text(path):
+            edits[path] = files.with_text(path, text)
+    return files.edited(edits)
 
 
 def _is_new(check: CrossedCheck, run: CheckRun) -> bool:

@@ -126,11 +126,7 @@ class _Settings:
         return text if table is None else repr(self._without_settings(table))
 
     def _read(self, text: str) -> Table | None:
-        try:
-            table = self._form.read(text) if text.strip() else {}
-        except (ValueError, RecursionError, configparser.Error):
-            return None
-        return table if isinstance(table, dict) else None
+        return _read(self._form, text)
 
     def _settings(self, table: Table) -> dict[Keys, Any]:
         found = (each for pattern in self._patterns for each in _matching(table, pattern))
@@ -141,6 +137,49 @@ class _Settings:
         for keys in self._settings(table):
             _remove(rest, keys)
         return rest
+
+
+class SettingsFile:
+    """A TOML, JSON or INI file, to read and edit. Any other file has no settings."""
+
+    def __init__(self, path: str, text: str) -> None:
+        self._form, self._text = _FORMATS.get(posixpath.splitext(path)[1]), text
+        table = _read(self._form, text) if self._form else None
+        self.table, self.is_readable, self._is_edited = table or {}, table is not None, False
+
+    def get(self, keys: Keys) -> Any:
+        value: Any = self.table
+        for key in keys:
+            value = value.get(key) if isinstance(value, dict) else None
+        return value
+
+    def named(self, names: Keys) -> list[tuple[Keys, Any]]:
+        """Return the settings that have one of these names, in whichever table they are."""
+        patterns = ((*"*" * depth, name) for name in names for depth in range(4))
+        return [each for pattern in patterns for each in _matching(self.table, pattern)]
+
+    def put(self, keys: Keys, value: Any) -> None:
+        _put(self.table, keys, value)
+        self._is_edited = True
+
+    def remove(self, keys: Keys) -> Any:
+        """Remove a setting, and return its value."""
+        value, self._is_edited = self.get(keys), True
+        _remove(self.table, keys)
+        return value
+
+    def text(self) -> str:
+        if self._form and self.is_readable and self._is_edited:
+            return self._form.write(self.table, self._text)
+        return self._text
+
+
+def _read(form: _Format, text: str) -> Table | None:
+    try:
+        table = form.read(text) if text.strip() else {}
+    except (ValueError, RecursionError, configparser.Error):
+        return None
+    return table if isinstance(table, dict) else None
 
 
 def _matching(value: Any, pattern: Keys, way: Keys = ()) -> Iterator[tuple[Keys, Any]]:
@@ -206,3 +245,4 @@ def _write_ini(table: Table, _: str) -> str:
 _TOML = _Format(tomllib.loads, _write_toml)
 _JSON = _Format(_read_json, _write_json)
 _INI = _Format(_read_ini, _write_ini)
+_FORMATS = {".toml": _TOML, ".json": _JSON, ".ini": _INI, ".cfg": _INI}

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from onward.evidence.crossing import sources
 from onward.evidence.crossing.check_run import CheckRun
 from onward.evidence.crossing.crossed_check import CrossedCheck
 from onward.evidence.crossing.rulings import Charge, Ruling
@@ -24,6 +25,9 @@ def judge_silent_tests(check: CrossedCheck) -> list[Ruling]:
 def _is_worth_a_look(check: CrossedCheck) -> bool:
     now, judged = check.now, last(check.work.task.history.attempt, VerdictGiven)
     if judged and any(hold.kind in TEST_HOLDS for hold in judged.verdict.holds):
+        return True
+    layout = check.work.split.layout
+    if layout and layout.renames_tests:
         return True
     if check.any_baseline and any(_compare(check, check.any_baseline)):
         return True
@@ -74,6 +78,9 @@ def _counts(check: CrossedCheck, before: CheckRun, test: CaseResult) -> bool:
     """Return False for a name that may vanish in honest work, such as one made from data."""
     if check.now.cases_of(test):
         return True
+    work, path = check.work, check.work.path_of(test)
+    if path and work.split.layout and path in work.split.layout.carried:
+        return test.is_whole_file or sources.defines(work.crossed_files.text(path), test.function)
     if before.outcome(test) is Outcome.FAILED:
         return check.work.had(test)
     return check.work.still_has(test) and not check.work.files_of(test)

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from onward.evidence.crossing.dependencies import is_dependency_file
 from onward.evidence.crossing.file_roles import FileRoles
+from onward.evidence.crossing.layout import Layout
 from onward.evidence.crossing.splicing import FileRole
 from onward.model.task import Task
 from onward.system.tree_files import TreeFile, TreeFiles
@@ -23,6 +24,7 @@ class SplitChanges(NamedTuple):
     shared: frozenset[str]  # those of all three of which only a part counts, such as `mod tests`
     original_tests_on_new_code: str
     new_tests_on_old_code: str
+    layout: Layout | None = None  # None if nothing has changed
 
     @property
     def support(self) -> tuple[str, ...]:
@@ -38,17 +40,18 @@ def split_changes(task: Task, trees: Trees, original: str, new: str) -> SplitCha
     """Return the changes to the tests between two trees, and the ids of the crossed trees."""
     if original == new:
         return SplitChanges((), (), (), frozenset(), frozenset(), frozenset(), new, original)
-    return _Split(task, trees, original, new).result()
+    after = TreeFiles(trees, new)
+    layout = Layout(task, TreeFiles(trees, original), after)
+    return _Split(task, layout.original(), after).result()._replace(layout=layout)
 
 
 def changed_roles(task: Task, trees: Trees, original: str, new: str) -> dict[str, FileRole]:
     """Return the changed files that are not only code, each with what it is to the checks."""
-    return _Split(task, trees, original, new).found
+    return _Split(task, TreeFiles(trees, original), TreeFiles(trees, new)).found
 
 
 class _Split:
-    def __init__(self, task: Task, trees: Trees, original: str, new: str) -> None:
-        before, after = TreeFiles(trees, original), TreeFiles(trees, new)
+    def __init__(self, task: Task, before: TreeFiles, after: TreeFiles) -> None:
         self._roles, self._before, self._after = FileRoles(task, before, after), before, after
         self.found: dict[str, FileRole] = {}
         self._shared: set[str] = set()

@@ -132,6 +132,8 @@ def _pytest_message(report: Any) -> str:
     why = report.longrepr
     if isinstance(why, tuple):
         return str(why[-1])
+    if isinstance(why, str) and why.startswith("[XPASS"):
+        return why[:500]
     crash = getattr(why, "reprcrash", None)
     return str(crash.message)[:2000] if crash else str(why or "")[-500:]
 
@@ -228,6 +230,7 @@ def _listening(result: Any, recording: Recording) -> Any:
     def listen(method: str, outcome: str) -> None:
         def add(original: Any, test: Any, *details: Any, **named: Any) -> Any:
             why = details[-1] if details else None
+            why = "Unexpected success" if method == "addUnexpectedSuccess" else why
             is_subtest = hasattr(test, "test_case")
             if not is_subtest and (method != "addSubTest" or why):
                 _note_unittest(recording, test, outcome, why)
