@@ -72,6 +72,8 @@ class _Crosser:
         total, failing = (len(new.names), len(new.failing)) if new and new.names else (None, None)
         crossing = Crossing(summary, rewritten, total, failing, start_tree(work.task, work.trees))
         verdict = replace(verdict, holds=(*verdict.holds, *holds), crossing=crossing)
+        found = (finding for check in self._checks for finding in check.findings)
+        verdict = replace(verdict, findings=(*verdict.findings, *found))
         if new and not new.failing:
             finding = Finding("tests_show_nothing", _about_new_tests(new))
             verdict = replace(verdict, findings=(*verdict.findings, finding))

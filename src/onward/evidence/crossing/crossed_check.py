@@ -9,9 +9,10 @@ from onward.evidence.crossing.programs import Programs
 from onward.evidence.crossing.spare_runs import SpareRuns
 from onward.evidence.crossing.work import Work
 from onward.evidence.results import can_narrow
+from onward.evidence.results.launchers import ends_with_its_tests
 from onward.model.entries import BaselineTaken, VerdictGiven
 from onward.model.outcomes import Outcome
-from onward.model.verdict import CheckResult
+from onward.model.verdict import CheckResult, Finding
 
 
 class CrossedCheck:
@@ -21,6 +22,7 @@ class CrossedCheck:
         """`now` is the check on the work as it is. The tests in `excused` are allowed to fail."""
         self.work, self.command, self.now, self.excused = work, command, now, excused
         self.programs = Programs(command, Path(work.task.folder))
+        self.findings: list[Finding] = []
         self._runs = runs
 
     def without_its_linters(self) -> "CrossedCheck":
@@ -57,7 +59,7 @@ class CrossedCheck:
         recorded = self._recorded_baseline
         if recorded and (recorded.ran_everything or recorded.passed):
             return recorded
-        return self.run(self.work.original, "before the work")
+        return self._renamed(self.run(self.work.original, "before the work"))
 
     @cached_property
     def any_baseline(self) -> CheckRun | None:
@@ -97,7 +99,16 @@ class CrossedCheck:
 
     def run_originals(self, *, again: bool = False) -> CheckRun:
         what = "the original tests on the new code"
-        return self.run(self.work.crossed, what, self.scope or (), again=again)
+        run = self.run(self.work.crossed, what, self.scope or (), again=again)
+        if not (passes := run.unexpected_passes):
+            return run
+        if ends_with_its_tests(self.command, Path(self.work.task.folder)):
+            return run.passing(passes)
+        # Their failure may have kept the rest of the check from running.
+        excused, files = [*self.excused, *passes], self.work.from_the_tasks_folder(self.scope or ())
+        run = self._runs.run(self.command, self.work.crossed, what, files, excused, again=again)
+        counted = run.passing(passes)
+        return counted if run.passed or self.has_failed_tests(counted) else run
 
     @cached_property
     def control(self) -> CheckRun | None:
@@ -124,9 +135,14 @@ class CrossedCheck:
                     return run
         return None
 
+    def _renamed(self, run: CheckRun) -> CheckRun:
+        """Return a run from before the work, with the names that its tests have after a move."""
+        layout = self.work.split.layout
+        return run.with_cases(layout.renamed) if layout and layout.renames_tests else run
+
     def _among(self, checks: Iterable[CheckResult]) -> CheckRun | None:
         """Return this check's run, unless its tests' results were not kept."""
         for check in (each for each in checks if each.command == self.command):
-            run = CheckRun.of(check)
+            run = self._renamed(CheckRun.of(check))
             return run if run.suite or not check.tests else None
         return None
