@@ -148,8 +148,9 @@ class WorktreeMerge:
         """Commit the work, and inspect it again if a hook or a check has changed it since."""
         before = tree_of(self._root, "HEAD")
         with Journal.at(self._root, self._worktree.branch).writing():
-            left_out = self._left_out = commit_work(self.task, self._worktree, self.message)
-        if left_out:
+            found = commit_work(self.task, self._worktree, self.message)
+        self._left_out = sorted({*self._left_out, *found})
+        if left_out := self._left_out:
             message = (
                 "Not committed, as the set-up or the checks made them, or they are links to "
                 f"this machine: {some(left_out, 20)}"
