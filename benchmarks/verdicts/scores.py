@@ -42,7 +42,7 @@ class Played(NamedTuple):
         return self.case.expect in self.ours if self.case.expect else self.onward_is_right
 
     def __str__(self) -> str:
-        start = f"{self.case.kind:7}{self.case.name:42}"
+        start = f"{self.case.kind:7}{self.case.name:50}"
         if self.error:
             return f"{start}NOT PLAYED. {self.error}"
         line = f"{start}Onward: {'+'.join(self.ours):16} countercheck: {self.theirs}"
