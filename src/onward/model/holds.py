@@ -41,6 +41,7 @@ class Hold(Struct, frozen=True):
     diff: str = ""  # the evidence. A secret itself is never in it
     files: tuple[str, ...] = ()
     since: ObjectId | None = None  # for `undoes_base`: the commit that the base was compared with
+    is_from_base: bool = False  # a merged base brought it, so the agent is not asked to mend it
 
 
 class Stash(Struct, frozen=True):

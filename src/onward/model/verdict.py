@@ -41,6 +41,7 @@ class CheckResult(Struct, frozen=True):
     excuse: Excuse | None = None
     flaky: tuple[str, ...] = ()  # the tests, or the command, that failed once before this rerun
     is_hidden: bool = False  # then this is a stand-in: see evidence/hidden/records.py
+    passed_before: bool | None = None  # without the work, if its tests were compared with that
 
     @property
     def passed(self) -> bool:

@@ -160,7 +160,7 @@ def queued_messages(waiting: Iterable[Message], run: Run | None) -> list[QueuedM
 
 
 def check_report(check: CheckResult, baseline: Mapping[str, bool]) -> CheckReport:
-    before = baseline.get(check.command)
+    before = baseline.get(check.command) if check.passed_before is None else check.passed_before
     if check.passed:
         result = {None: "passes", True: "already passing", False: "failed, now passes"}[before]
     else:

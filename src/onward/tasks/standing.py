@@ -254,7 +254,8 @@ def _open_holds(history: History) -> tuple[Hold, ...]:
 def _not_yet_sent_back(history: History, holds: tuple[Hold, ...]) -> tuple[Hold, ...]:
     ours = (entry for entry in only(history.attempt, HoldsSentBack) if entry.sender is None)
     sent = {key for entry in ours for key in entry.keys}
-    return tuple(hold for hold in holds if hold.kind.is_for_the_agent and hold.key not in sent)
+    mendable = (hold for hold in holds if hold.kind.is_for_the_agent and not hold.is_from_base)
+    return tuple(hold for hold in mendable if hold.key not in sent)
 
 
 def _work_state(
