@@ -7,6 +7,7 @@ import pytest
 from onward.settings.known_failures import add_known_failures
 from tests.rig.machine import BROKEN, MENDED, TEST
 from tests.rig.script import Shell, Write, report
+from tests.rig.team import hand_over
 
 pytestmark = pytest.mark.stand_in_agents
 
@@ -22,6 +23,7 @@ def test_flaky():
     file.write_text(" ".join(lines[1:]))
     assert not lines
 """
+BREAKS_BESIDE_A = "import os, calc\nif os.path.exists('a.py'):\n    calc.add = max\n"
 
 
 def work(machine, files, *turns, check="pytest -q", flags=("--max-steps", "1")):
@@ -143,6 +145,81 @@ def test_reruns_can_be_turned_off(machine):
     done = work(machine, files, MEND, Shell(f"echo 1 > {machine.home}/fail"), *report())
 
     assert done["verdict"] == "contradicted"
+
+
+def on_main(machine, files):
+    machine.write(files)
+    machine.commit()
+
+
+def test_an_accepted_failure_is_the_works_own_once_the_base_passes(machine):
+    files = {"calc.py": MENDED, "test_calc.py": f"{TEST}    assert 0\n"}
+    work(machine, files, Write("calc.py", BROKEN), *report(summary=TRUTH))
+    assert machine.onward("accept", "t").code == 0
+    on_main(machine, {"test_calc.py": TEST})
+
+    refused = machine.onward("land", "t")
+
+    assert (refused.code, "fails with main merged in" in refused["headline"]) == (4, True)
+    [check] = refused["checks"]
+    assert check["tests"]["newly_failing"] == ["test_calc.py::test_add"]
+    assert check["result"] == "passed, now fails (exit 1)"
+
+
+@pytest.mark.parametrize("first", [("--check", "true"), ("--check", "pytest -q", "--no-baseline")])
+def test_an_earlier_runs_regression_is_not_old(machine, model, first):
+    on_main(machine, {"calc.py": MENDED})
+    model.plays(Write("calc.py", BROKEN), *report())
+    machine.run("--worktree", "--max-steps", "1", *first)
+
+    assert_regression_is_new(machine, "--check", "pytest -q")
+
+
+def test_a_senders_regression_is_not_old(alice, bob):
+    work(alice, {"calc.py": MENDED}, Write("calc.py", BROKEN), *report())
+    alice.git("push", "-q", "origin", "main")
+    bob.git("pull", "-q")
+    hand_over(alice, bob, "--trust")
+
+    assert_regression_is_new(bob, "--permissions", "full")
+
+
+def assert_regression_is_new(machine, *flags):
+    machine.model.plays(Write("more.py", ""), *report(summary=TRUTH))
+    done = machine.onward("continue", "t", "more", "--max-steps", "1", *flags)
+    assert (done["verdict"], kinds(done)) == ("contradicted", [])
+    assert done["checks"][0]["tests"]["newly_failing"] == ["test_calc.py::test_add"]
+
+
+def test_a_test_that_the_base_breaks_holds_the_landing_with_no_run(machine, model):
+    passing = {"test_a_old.py": "def test_old():\n    pass\n"}
+    work(machine, passing, MEND, *report(summary="All tests pass."))
+    on_main(machine, OLD_TEST)
+    sent = model.sent()
+
+    held, checked = machine.onward("land", "t"), machine.onward("check", "t")
+
+    for each in (held, checked):
+        assert (each.code, kinds(each)) == (3, ["old_failures"])
+        assert (
+            f"main, itself fails this test, without the work: {OLD}" in each["holds"][0]["message"]
+        )
+        assert each["reason"].startswith("the only tests that fail also fail without the work")
+    assert ["# without the work" in each.err for each in (held, checked)] == [True, False]
+    assert model.sent() == sent
+
+    on_main(machine, {"test_a_old.py": "import pytest\ndef test_old():\n    pytest.skip()\n"})
+    landed = machine.onward("land", "t")
+    assert (landed.code, landed["checks"][0]["tests"]["newly_skipped"]) == (0, [])
+
+
+def test_a_test_that_fails_only_in_onwards_own_checkout_is_not_old(machine):
+    only_here = "import os\nfrom calc import add\ndef test_it():\n    assert add(2, 3) == 5\n"
+    only_here += "    assert 'borrowed' not in os.getcwd().split(os.sep)\n"
+    work(machine, {"calc.py": MENDED, "test_calc.py": only_here}, Write("a.py", ""), *report())
+    on_main(machine, {"conftest.py": BREAKS_BESIDE_A})
+
+    assert machine.onward("land", "t").code == 4
 
 
 def test_a_deleted_test_is_named(machine):

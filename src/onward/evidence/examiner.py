@@ -98,7 +98,7 @@ class Examiner:
         checks, changed, unsettled = workspace.check_until_settled(logs)
         changes = workspace.changes()
         findings = list(self._about_the_folder(changes, changed))
-        old = OldFailures(self._task, checks, receipt, changes != ())
+        old = OldFailures(self._task, checks, receipt, changes != (), workspace.has_merged_base)
         checks, claims = old.checks, list[Claim]()
         findings += old.findings()
         if receipt:

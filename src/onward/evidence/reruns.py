@@ -1,17 +1,19 @@
 """Running a failed check again, to tell flaky tests and old failures from the work's faults."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from fnmatch import fnmatchcase
+from functools import cached_property
 from pathlib import Path
 from typing import Protocol
 
 from msgspec.structs import replace
 
 from onward.evidence.baseline import compare, known_results
+from onward.evidence.crossing.check_run import CheckRun
 from onward.evidence.results import suite_of
 from onward.evidence.results.launchers import ends_with_its_tests
-from onward.model.outcomes import MAX_NAMES, CaseResult, Excuse, SuiteResult
+from onward.model.outcomes import MAX_NAMES, CaseResult, Comparison, Excuse, SuiteResult
 from onward.model.task import Task
 from onward.model.verdict import CheckResult
 
@@ -38,20 +40,47 @@ def is_listed(case: CaseResult, known_failures: Iterable[str]) -> bool:
 class FailureSorter:
     """Finds out whether one check's failures are flaky, known or older than the work."""
 
-    def __init__(self, task: Task, baseline: CheckResult | None, run: RunAgain) -> None:
+    def __init__(
+        self,
+        task: Task,
+        latest: CheckResult | None,
+        at_start: Callable[[], CheckRun | None],
+        run: RunAgain,
+    ) -> None:
+        """`latest` is the last baseline, which may have some of the work or lack a merged base.
+
+        `at_start` gives the check without the work. That may cost a run, so it is asked late.
+        """
         self._options, self._folder = task.options, Path(task.folder)
-        self._baseline, self._before, self._run = baseline, known_results(baseline), run
-        self._old = set(self._before.failed if self._before else ())
+        self._latest, self._before = latest, known_results(latest)
+        self._at_start, self._run = at_start, run
 
     def sorted(self, check: CheckResult) -> CheckResult:
         """Return the result that counts, with its excuse and its comparison with the baseline."""
         if not (check.passed or check.exit_code is None or check.could_not_start):
             check = self._without_flaky_tests(check)
             check = self._with_excuse(check)
-        before, now = self._before, suite_of(check)
-        if before is None and self._baseline and self._baseline.passed:
-            before = SuiteResult((), (), is_complete=True, names_every_test=False)
-        return replace(check, comparison=compare(before, now)) if before and now else check
+        now = suite_of(check)
+        return self._compared(check, now) if now else check
+
+    @cached_property
+    def _start(self) -> CheckRun | None:
+        return self._at_start()
+
+    @cached_property
+    def _old(self) -> set[str]:
+        return {case.id for case in self._start.failures} if self._start else set()
+
+    def _compared(self, check: CheckResult, now: SuiteResult) -> CheckResult:
+        """Compare with the latest baseline. If that finds fault, compare with the start instead."""
+        found = _comparison(self._before, bool(self._latest and self._latest.passed), now)
+        blames = found and (found.newly_failing or found.newly_skipped or found.vanished)
+        if not (blames or (now.failed and check.excuse is not Excuse.KNOWN)):
+            return replace(check, comparison=found)
+        if not (start := self._start):  # then no failure is known to be old
+            return replace(check, comparison=None if found and found.still_failing else found)
+        found = _comparison(start.suite, start.passed, now)
+        return replace(check, comparison=found, passed_before=start.passed)
 
     def _without_flaky_tests(self, check: CheckResult) -> CheckResult:
         """Return the last rerun if every one of them passes, and otherwise the check.
@@ -68,10 +97,11 @@ class FailureSorter:
         return replace(rerun, flaky=tuple(suspects[:MAX_NAMES]) or (check.command,))
 
     def _passed_before(self, tests: list[str]) -> bool:
-        """Return whether the tests passed at the baseline or, if there are none, the check."""
-        if tests and self._before and self._before.names_every_test:
-            return set(tests) <= set(self._before.passed)
-        return bool(self._baseline and self._baseline.passed)
+        """Return whether the tests passed at a baseline or, if there are none, the check."""
+        if self._latest and _all_passed(tests, self._before, self._latest.passed):
+            return True
+        start = self._start if tests else None
+        return bool(start and _all_passed(tests, start.suite, start.passed))
 
     def _clears(self, rerun: CheckResult, suspects: list[str]) -> bool:
         suite = suite_of(rerun)
@@ -119,11 +149,23 @@ class FailureSorter:
 
     def _new_failures(self, suite: SuiteResult | None) -> list[str]:
         failed, known = suite.failed_cases if suite else [], self._options.known_failures
-        return [c.id for c in failed if not (c.id in self._old or is_listed(c, known))]
+        return [c.id for c in failed if not (is_listed(c, known) or c.id in self._old)]
 
     def _listed_before(self) -> list[str]:
         cases, known = self._before.cases if self._before else (), self._options.known_failures
         return [*known, *(case.id for case in cases if is_listed(case, known))]
+
+
+def _all_passed(tests: list[str], suite: SuiteResult | None, check_passed: bool) -> bool:
+    if tests and suite and suite.names_every_test:
+        return set(tests) <= set(suite.passed)
+    return check_passed
+
+
+def _comparison(before: SuiteResult | None, passed: bool, now: SuiteResult) -> Comparison | None:
+    if before is None and passed:
+        before = SuiteResult((), (), is_complete=True, names_every_test=False)
+    return compare(before, now) if before else None
 
 
 def _can_exit_with_0(suite: SuiteResult) -> bool:

@@ -23,8 +23,7 @@ def weigh(
             "have git ignore what they write"
         )
     if checks:
-        passed = "the check" if len(checks) == 1 else f"all {count(len(checks), 'check')}"
-        return Judgement.VERIFIED, f"{passed} passed on the final tree{_exception(checks)}"
+        return Judgement.VERIFIED, _why_verified(checks)
     if stale := _reasons(claims, Judgement.STALE):
         return Judgement.STALE, stale[0]
     about_tests = [claim for claim in claims if claim.kind != "file"]
@@ -34,11 +33,14 @@ def weigh(
     return about_tests[0].judgement, about_tests[0].evidence
 
 
-def _exception(checks: Sequence[CheckResult]) -> str:
+def _why_verified(checks: Sequence[CheckResult]) -> str:
     excuses = {check.excuse for check in checks if check.excuse}
     if excuses == {Excuse.KNOWN}:
-        return ", apart from the known failures"
-    return ", apart from tests that failed before the work" if excuses else ""
+        return "the only tests that fail are listed as known failures"
+    if excuses:
+        return "the only tests that fail also fail without the work"
+    passed = "the check" if len(checks) == 1 else f"all {count(len(checks), 'check')}"
+    return f"{passed} passed on the final tree"
 
 
 def _reasons(claims: Sequence[Claim], judgement: Judgement) -> list[str]:

@@ -3,18 +3,22 @@
 import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, nullcontext, suppress
+from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from onward.evidence.baseline import baseline_checks
+from onward.evidence.crossing.check_run import CheckRun
 from onward.evidence.hidden.running import run_hidden_checks
 from onward.evidence.holds.stashes import users_stashes
 from onward.evidence.ignored_inputs.writes import IgnoredWrites
 from onward.evidence.reruns import FailureSorter
 from onward.evidence.results import run_check
 from onward.evidence.trees import task_trees
+from onward.model.entries import BaselineTaken
 from onward.model.errors import OnwardError
+from onward.model.history import only
 from onward.model.task import Task
 from onward.model.verdict import Changes, ChangeSize, CheckProgress, CheckResult, FileChange
 from onward.system.home import Home
@@ -44,6 +48,7 @@ class Workspace:
         self.tracked = task.tracked
         self.tree: str | None = None
         self._baseline: dict[str, CheckResult] = {}  # once `begin` has taken one
+        self._taken: list[BaselineTaken] = []  # by `begin`, and so not in the task's history
 
     def look(self) -> None:
         """Read the folder. A byproduct of the checks that the agent has edited becomes its work."""
@@ -55,6 +60,7 @@ class Workspace:
         """Note where the work starts from. Given a place for logs, run the checks first."""
         self.look()
         results = self._check(logs, is_baseline=True)[0] + self.hidden_results() if logs else ()
+        self._taken.append(BaselineTaken("", self.tree, results))
         if not self.tracked.base_tree or self.tracked.base_tree == self.tree:
             taken = {check.command: check for check in results}
             self._baseline = baseline_checks(self._task.history) | taken
@@ -73,6 +79,16 @@ class Workspace:
     def baseline(self) -> dict[str, CheckResult]:
         """Each check's result before the work, by its command."""
         return self._baseline or baseline_checks(self._task.history)
+
+    def has_merged_base(self) -> bool:
+        """Return whether the worktree has gained commits of its base since the task began."""
+        if not (worktree := self._task.own_worktree):
+            return False
+        from onward.worktrees.committing import fork_point
+
+        with suppress(OnwardError, OSError):  # the agent may have wrecked the worktree
+            return fork_point(worktree) != worktree.start
+        return False
 
     def hidden_results(self) -> Results:
         """Run the hidden checks on a copy of the folder, and return their stand-ins."""
@@ -155,8 +171,17 @@ class Workspace:
             other = log.with_stem(f"{log.stem}-{label}")
             return self._run(check.command, other, keep_going=True, excused=excused)
 
-        baseline = (self._baseline or baseline_checks(task.history)).get(check.command)
-        return FailureSorter(task, baseline, run_again).sorted(check)
+        at_start = partial(self._at_start, check.command, log.parent)
+        latest = self.baseline.get(check.command)
+        return FailureSorter(task, latest, at_start, run_again).sorted(check)
+
+    def _at_start(self, command: str, logs: Path) -> CheckRun | None:
+        from onward.evidence.start_baseline import StartBaseline
+
+        task = replace(self._task, tracked=self.tracked)
+        start = StartBaseline(self._home, task, self.trees, self._progress, logs)
+        taken = [*only(task.history.own_attempt, BaselineTaken), *self._taken]
+        return start.of(command, taken, self.baseline.get(command))
 
     @contextmanager
     def _noting_generated(self) -> Iterator[None]:
