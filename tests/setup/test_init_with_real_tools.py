@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.rig.script import Write, report
+from tests.rig.script import Write, report, review
 from tests.rig.toolchains import equip
 
 pytestmark = [pytest.mark.slow, pytest.mark.stand_in_agents]
@@ -108,8 +108,8 @@ def test_init_run_and_land(machine, model, tool, make, check):
     assert (found["tools"], found["checks"]) == ([tool], [check])
     assert machine.git("status", "--porcelain") == "?? .onward.toml\n"
 
-    # The new test passes only on the worktree's own code.
-    model.plays(*(Write(name, text.format(20)) for name, text in files), *report())
+    # The test passes only on the worktree's own code. A second session approves its rewriting.
+    model.plays(*(Write(name, text.format(20)) for name, text in files), *report(), review())
     done = machine.run("--worktree")
 
     assert done.outcome == (0, "done", "verified"), done.out
