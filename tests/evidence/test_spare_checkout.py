@@ -117,9 +117,10 @@ def test_the_set_up_runs_again_only_when_dependencies_change(tmp_path):
     assert runs({"broken.lock": None}) == 4
 
 
+@pytest.mark.slow
 def test_it_has_submodules_and_decrypted_files(tmp_path):
     crypt = shutil.which("git-crypt") or shutil.which(ROOT / ".tools/git-crypt/usr/bin/git-crypt")
-    need(crypt, "git-crypt, which scripts/test installs from Debian")
+    need(crypt, "git-crypt, which scripts/test --all installs from Debian")
     files = {".gitattributes": "key filter=git-crypt\n", "key": "old ", "../lib/a": "old"}
     folder = Folder(tmp_path, files)
     folder.commit("../lib")

@@ -10,7 +10,7 @@ from tests.rig.machine import ROOT
 def git_crypt():
     """The real git-crypt."""
     found = shutil.which("git-crypt") or shutil.which(ROOT / ".tools/git-crypt/usr/bin/git-crypt")
-    need(found, "git-crypt, which scripts/test installs from Debian")
+    need(found, "git-crypt, which scripts/test --all installs from Debian")
     return found
 
 
