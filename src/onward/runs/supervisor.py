@@ -37,9 +37,9 @@ from onward.store.registry import Registry
 from onward.system import locks, processes
 from onward.system.git import current_branch
 from onward.system.home import Home
+from onward.system.signals import INTERRUPTS
 from onward.tasks.transitions.runs import save_progress
 
-_INTERRUPTS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGALRM)
 # After these endings, a message that has just arrived gets one more step. After a question or a
 # request for a person it does not, since it was written earlier and cannot be the reply.
 _ENDINGS_THAT_TAKE_MESSAGES = (Ending(State.DONE), Ending(State.REJECTED))
@@ -75,7 +75,7 @@ class Supervisor:
     def _begin(self) -> None:
         # if it stays ignored, every exit code reads as 0
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-        for number in _INTERRUPTS:
+        for number in INTERRUPTS:
             signal.signal(number, self._interrupt)
         signal.setitimer(signal.ITIMER_REAL, self.recorder.task.options.timeout or 0)
         # Recorded once the handlers are set: `stop` signals us as soon as it knows our pid.
@@ -168,16 +168,16 @@ class Supervisor:
 @contextmanager
 def _interrupts_deferred() -> Iterator[None]:
     """Keep a stop that arrives meanwhile for afterwards, when it is clear which run it is for."""
-    signal.pthread_sigmask(signal.SIG_BLOCK, _INTERRUPTS)
+    signal.pthread_sigmask(signal.SIG_BLOCK, INTERRUPTS)
     try:
         yield
     finally:
-        signal.pthread_sigmask(signal.SIG_UNBLOCK, _INTERRUPTS)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, INTERRUPTS)
 
 
 def _ignore_interrupts() -> None:
     """Ignore further interrupts. A handler does it, as the notify command would inherit SIG_IGN."""
-    for number in _INTERRUPTS:
+    for number in INTERRUPTS:
         signal.signal(number, lambda *_: None)
 
 

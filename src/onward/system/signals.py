@@ -5,7 +5,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_INTERRUPTS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGALRM)
+INTERRUPTS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGALRM)
 
 
 @contextmanager
@@ -15,7 +15,7 @@ def handlers_deferred() -> Iterator[None]:
     Blocking the signals would not do while starting a process, which would inherit that.
     """
     is_main = threading.current_thread() is threading.main_thread()  # only it runs handlers
-    handled = [number for number in _INTERRUPTS if is_main and callable(signal.getsignal(number))]
+    handled = [number for number in INTERRUPTS if is_main and callable(signal.getsignal(number))]
     arrived: list[int] = []
     handlers = {
         each: signal.signal(each, lambda number, _: arrived.append(number)) for each in handled

@@ -81,22 +81,8 @@ class RevertChecker:
             for check in as_it_is:
                 new[check.command] -= self._failures(check)
         for check in results:
-            if new[check.command] and check.is_hidden:
-                raise OnwardError(
-                    ErrorKind.UNDO_BREAKS,
-                    f"The revert breaks {check.command}.",
-                    f"{self._base} is as it was. Later work seems to need this task's: take that "
-                    f"back first. {check.output}",
-                    Remedy.retry("Use other hidden checks", hidden_checks=Placeholder("COMMAND")),
-                )
             if broken := sorted(new[check.command]):
-                raise OnwardError(
-                    ErrorKind.UNDO_BREAKS,
-                    f"The revert breaks `{one_line(check.command)}`: {one_line(some(broken), 600)}",
-                    f"{self._base} is as it was. Later work seems to need this task's: take that "
-                    f"back first. The log is {check.log}.",
-                    Remedy.retry("Use other checks", checks=Placeholder("COMMAND")),
-                )
+                raise self._breaks(check, broken)
         if failed := [f"`{one_line(each.command)}`" for each in results if not each.passed]:
             message = (
                 f"This fails after the revert, but the revert is not the cause: "
@@ -107,6 +93,23 @@ class RevertChecker:
 
     def _failures(self, check: CheckResult) -> set[str]:
         return failures_in(in_full(self._home, check))
+
+    def _breaks(self, check: CheckResult, broken: list[str]) -> OnwardError:
+        """Return the refusal of a revert that breaks a check. It says little of a hidden one."""
+        if check.is_hidden:
+            what, details = f"{check.command}.", check.output
+            remedy = Remedy.retry("Use other hidden checks", hidden_checks=Placeholder("COMMAND"))
+        else:
+            what = f"`{one_line(check.command)}`: {one_line(some(broken), 600)}"
+            details = f"The log is {check.log}."
+            remedy = Remedy.retry("Use other checks", checks=Placeholder("COMMAND"))
+        return OnwardError(
+            ErrorKind.UNDO_BREAKS,
+            f"The revert breaks {what}",
+            f"{self._base} is as it was. Later work seems to need this task's: take that "
+            f"back first. {details}",
+            remedy,
+        )
 
     def _run(self, commit: str, step: str) -> Results:
         home, logs = self._home, new_log_folder(self._home, "undo")

@@ -34,13 +34,14 @@ def require_committed(registry: Registry, main: Path, base: str) -> None:
 
 def require_nothing_stacked(registry: Registry, task: Task) -> None:
     """Refuse to discard a task's branch while another task builds on it, or has landed on it."""
-    below = task.worktree
-    for other in _tasks_based_on(registry, below) if below else ():
+    if not (below := task.worktree):
+        return
+    for other in _tasks_based_on(registry, below):
         landing = other.history.final_landing
-        if landing and below and _has_had(below, landing.commit):
+        if landing and _has_had(below, landing.commit):
             relation = "has landed on"
             remedies = [Remedy.onward("Take that back first", "undo", other.handle)]
-        elif other.is_open and not landing and below:
+        elif other.is_open and not landing:
             relation = "builds on"
             remedies = [
                 Remedy.onward("Start that one again first", "retry", other.handle, base=below.base),
