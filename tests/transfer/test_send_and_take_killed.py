@@ -91,6 +91,30 @@ def test_killed_in_the_middle_of_the_upload(alice, bob, team):
     assert_it_has_moved(alice, bob, hand_over(alice, bob), before)
 
 
+@pytest.mark.parametrize("command", ["send", "take"])
+def test_killed_while_a_remote_in_a_folder_has_the_offer_locked(alice, bob, team, command):
+    before = state_of(alice, messy_task(alice))
+    send = ("send", "t", *to(bob))
+    machine, arguments = (alice, send) if command == "send" else (bob, ("take", "t"))
+    if command == "take":
+        alice.onward(*send)
+    hook, gate = team.remote / "hooks/reference-transaction", team.remote / "gate"
+    os.mkfifo(gate)
+    hook.write_text(f"#!/bin/sh\n! grep -q offers/ || [ $1 != prepared ] || cat {gate}\n")
+    hook.chmod(0o755)
+
+    killed = machine.spawn("onward", *arguments, start_new_session=True)
+    with gate.open("w"):  # returns once the hook reads it, which is while the ref is locked
+        os.killpg(killed.pid, signal.SIGKILL)
+        killed.wait()
+        hook.unlink()
+
+    eventually(lambda: not list(team.remote.glob("refs/**/*.lock")))
+    if command == "send":
+        assert alice.onward(*send).code == 0
+    assert_it_has_moved(alice, bob, bob.onward("take", "t"), before)
+
+
 def test_killed_while_writing_a_file_and_while_updating_in_place(alice, bob):
     worktree = messy_task(alice)
     alice.killed("onward.carriers.file:store", "send", "t", *to(bob), "--file", alice.root)

@@ -10,6 +10,7 @@ import shutil
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ from onward.carriers.protocol import Posted
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.parcel import BadParcelError, Offer, too_large
 from onward.model.remedies import Placeholder, Remedy
+from onward.model.remote_url import RemoteUrl
 from onward.parcels.archive import MAX_BYTES, MAX_ENVELOPE_BYTES, decode_versioned
 from onward.system.git import FETCH, NOBODY, GitError, Repository, answer, borrowing, git, streaming
 
@@ -128,7 +130,13 @@ class GitCarrier:
     def _push(self, ref: str, old: str | None, new: str | None) -> None:
         flags = ("--quiet", "--no-follow-tags", "--recurse-submodules=no", "--no-signed")
         lease = f"--force-with-lease={ref}:{old or ''}"
-        self._ask("push", *flags, lease, "--", self.remote, f"{new or ''}:{ref}")
+        arguments = ("push", *flags, lease, "--", self.remote, f"{new or ''}:{ref}")
+        git(self._root, *arguments, env=self._env, own_session=self._is_a_folder)
+
+    @cached_property
+    def _is_a_folder(self) -> bool:
+        """True if the remote is a folder, so that the git which locks its refs is our own child."""
+        return RemoteUrl.parse(self._ask("ls-remote", "--get-url", "--", self.remote)) is None
 
     def _fetch(self, refs: list[str]) -> dict[str, str]:
         """Fetch the refs' commits and return them, without making a ref here.

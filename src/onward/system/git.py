@@ -30,6 +30,7 @@ _NO_HOOKS = ("-c", "core.hooksPath=/dev/null")  # writing even a copy of the ind
 # These take revisions and then paths. Without `--`, they refuse a revision if a file has its name.
 _TAKES_PATHS = frozenset("diff diff-index diff-tree log reset rev-list shortlog show".split())
 _USES_A_REMOTE = frozenset("fetch ls-remote pull push".split())
+_WRITES_A_REF = frozenset("symbolic-ref update-ref".split())
 # Fetches only what is asked for, and does no clean-up afterwards.
 FETCH = (
     "fetch --quiet --no-tags --no-write-fetch-head --no-recurse-submodules --no-auto-gc --no-prune"
@@ -95,7 +96,14 @@ def git(
     env: Mapping[str, str] | None = None,
     stdin: bytes | IO[bytes] = b"",
     hooks: bool = False,
+    own_session: bool = False,
 ) -> bytes:
+    """Run git and return its output.
+
+    With `own_session`, git has no terminal to ask on, and a SIGKILL to Onward's process group does
+    not reach it. So it finishes, and leaves no lock file behind.
+    """
+    own_session = own_session or (_verb(arguments) in _WRITES_A_REF and not hooks)
     if _verb(arguments) in _USES_A_REMOTE and not (folder / ".git").is_dir():
         env = with_absolute_remotes(environment() | dict(env or {}), partial(ask, folder))
     try:
@@ -107,6 +115,7 @@ def git(
             stdin=subprocess.PIPE if isinstance(stdin, bytes) else stdin,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
+            start_new_session=own_session,
         )
     except OSError as error:
         if error.filename == "git":
