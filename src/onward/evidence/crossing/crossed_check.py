@@ -1,5 +1,6 @@
 """One check, and its runs on the other trees: each is made when it is first asked for."""
 
+import posixpath
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -13,6 +14,8 @@ from onward.evidence.results.launchers import ends_with_its_tests
 from onward.model.entries import BaselineTaken, VerdictGiven
 from onward.model.outcomes import Outcome
 from onward.model.verdict import CheckResult, Finding
+
+_GO_TEST = "_test.go"
 
 
 class CrossedCheck:
@@ -72,6 +75,7 @@ class CrossedCheck:
     def scope(self) -> list[str] | None:
         """The test files to run as they were. None means all of them."""
         split, before = self.work.split, self.any_baseline or self.baseline
+        in_go = {path for path in split.tests if path.endswith(_GO_TEST)}
         edited = set(split.tests) - split.added
         if split.support or split.shared or self.work.hooks:
             return None
@@ -79,12 +83,19 @@ class CrossedCheck:
             return None
         with_tests = {self.work.path_of(case) for case in before.cases}
         kinds = {Path(path).suffix for path in with_tests if path}
-        if before.ran_everything and any(Path(p).suffix in kinds for p in edited - with_tests):
+        helpers = edited - with_tests - in_go
+        if before.ran_everything and any(Path(path).suffix in kinds for path in helpers):
             return None  # other tests may import it
         # A new file could have patched the code for the tests that have stopped failing.
         shifted = (t for t in before.executed if before.outcome(t) is not self.now.outcome(t))
-        paths = {*edited, *map(self.work.path_of, shifted)}
+        paths = {*edited, *map(self.work.path_of, shifted), *self._in_the_same_packages(in_go)}
         return None if None in paths else [p for p in self.work.crossed_files if p in paths]
+
+    def _in_the_same_packages(self, paths: set[str]) -> list[str]:
+        """Return the Go test files that are compiled into one program with any of these."""
+        folders = set(map(posixpath.dirname, paths))
+        tests = (path for path in self.work.crossed_files if path.endswith(_GO_TEST))
+        return [path for path in tests if posixpath.dirname(path) in folders]
 
     @cached_property
     def originals(self) -> CheckRun | None:
@@ -99,14 +110,14 @@ class CrossedCheck:
 
     def run_originals(self, *, again: bool = False) -> CheckRun:
         what = "the original tests on the new code"
-        run = self.run(self.work.crossed, what, self.scope or (), again=again)
+        run = self.run(self.work.runnable, what, self.scope or (), again=again)
         if not (passes := run.unexpected_passes):
             return run
         if ends_with_its_tests(self.command, Path(self.work.task.folder)):
             return run.passing(passes)
         # Their failure may have kept the rest of the check from running.
         excused, files = [*self.excused, *passes], self.work.from_the_tasks_folder(self.scope or ())
-        run = self._runs.run(self.command, self.work.crossed, what, files, excused, again=again)
+        run = self._runs.run(self.command, self.work.runnable, what, files, excused, again=again)
         counted = run.passing(passes)
         return counted if run.passed or self.has_failed_tests(counted) else run
 

@@ -77,6 +77,8 @@ def _first_statements(body: list[ast.stmt], name: str) -> Iterator[tuple[str, as
 _RUST_TOKEN = re.compile(
     r"""//.*|/\*|\b[bc]?r(#*)"(?s:.*?)"\1|"(?:\\(?s:.)|[^"\\])*"|'(?:\\.[^']*|[^'\\])'|[][{}();]"""
 )
+_SAYS_NOTHING = re.compile(r"//.*|pub\b(?:\(\w+\))?|#\[(?:cfg\(test\)|inline|must_use)\]")
+_RUST_WORD = re.compile(rf"{_RUST_TOKEN.pattern}|{_SAYS_NOTHING.pattern}|\w+|\S")
 _TEST_ITEM = re.compile(
     r"^\s*#\[(cfg\((all\()?test\b|(\w+::)*(test|rstest|test_case)\b)|\bmod tests?\s*[{;]", re.M
 )
@@ -106,9 +108,39 @@ class RustTests:
         return _replaced(onto, (o._replace(text=t) for o, t in zip(ours, wanted, strict=True)))
 
 
+def without_repeated_items(text: str) -> str:
+    """Return a Rust file without each item for tests that its code also has, word for word."""
+    items = list(_items(text))
+    in_code = {part for item, is_test in items if not is_test for part, _ in _parts(item)}
+    in_tests = (each for item, is_test in items if is_test for each in _parts(item))
+    return _replaced(text, (span._replace(text="") for part, span in in_tests if part in in_code))
+
+
+def _parts(item: _Span) -> Iterator[tuple[str, _Span]]:
+    """Yield an item's wording with its place, or that of each method if it is a type's `impl`."""
+    brace = next((end for mark, end in _rust_marks(item.text) if mark == "{"), 0)
+    head = _wording(item.text[:brace])
+    if not head.startswith("impl ") or " for " in head:
+        yield _wording(item.text), item
+        return
+    at = item.start + brace
+    for (start, end, text), _ in _items(item.text[brace:-1]):
+        yield head + _wording(text), _Span(at + start, at + end, text)
+
+
+def _wording(item: str) -> str:
+    """Return an item without its comments, its layout and what only says who may use it."""
+    tokens = (each[0] for each in _RUST_WORD.finditer(item))
+    return " ".join(each for each in tokens if not _SAYS_NOTHING.match(each))
+
+
 def _test_items(text: str) -> list[_Span]:
-    """Return the file's test items, each with the blank lines, comments and attributes above it."""
-    items, start, depth, head = [], 0, 0, None
+    return [item for item, is_test in _items(text) if is_test]
+
+
+def _items(text: str) -> Iterator[tuple[_Span, bool]]:
+    """Yield each outermost item, with the lines above it, and whether it is only for tests."""
+    start, depth, head = 0, 0, None
     for mark, end in _rust_marks(text):
         if mark == "{" and not depth and head is None:
             head = end
@@ -117,12 +149,11 @@ def _test_items(text: str) -> list[_Span]:
         if not depth and (mark in ";}" or is_inner_attribute):
             if mark == "}" and text[end : end + 1] == ";":
                 continue
-            if _TEST_ITEM.search(re.sub(r"//.*", "", text[start : head or end])):
-                notes = re.match(r"(?:\s*//!.*)*", text[start:end])  # these are the file's own
-                start += notes.end() if notes else 0
-                items.append(_Span(start, end, text[start:end]))
+            is_test = bool(_TEST_ITEM.search(re.sub(r"//.*", "", text[start : head or end])))
+            notes = re.match(r"(?:\s*//!.*)*", text[start:end])  # these are the file's own
+            start += notes.end() if notes else 0
+            yield _Span(start, end, text[start:end]), is_test
             start, head = end, None
-    return items
 
 
 def _rust_marks(text: str) -> Iterator[tuple[str, int]]:

@@ -33,10 +33,10 @@ def try_new_tests(check: CrossedCheck) -> NewTests | None:
 
 def _added_tests(check: CrossedCheck) -> list[CaseResult]:
     """Return a case of each function that is new or has new cases, and was not just moved."""
-    work, now = check.work, check.now
+    now = check.now
     ran = [case for case in now.cases if case.outcome is not Outcome.SKIPPED]
     if check.can_narrow:
-        ran = [case for case in ran if work.path_of(case) in (None, *work.split.tests)]
+        ran = [case for case in ran if _may_be_new(check, case)]
     before = check.any_baseline
     if not (before and before.ran_everything):
         before = check.originals or before
@@ -52,6 +52,17 @@ def _added_tests(check: CrossedCheck) -> list[CaseResult]:
         if not has_moved and len(earlier) < len(now.functions[case.function]):
             found[case.function] = case
     return list(found.values())
+
+
+def _may_be_new(check: CrossedCheck, case: CaseResult) -> bool:
+    """Return False for a test that the changed test files have no part in."""
+    work, path = check.work, check.work.path_of(case)
+    if not (check.now.suite and {"go test", "cargo test"}.intersection(check.now.suite.runners)):
+        return path in (None, *work.split.tests)
+    if check.scope is None or path in (*work.split.tests, *check.scope):
+        return True
+    # These runners may name no file for a test, or only the first file of its program.
+    return any(sources.defines(work.new_files.text(p), case.function) for p in work.split.tests)
 
 
 def _added_names(check: CrossedCheck) -> bool:

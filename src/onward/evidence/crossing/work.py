@@ -9,6 +9,7 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from onward.evidence.crossing import sources
+from onward.evidence.crossing.moved_helpers import without_clashes
 from onward.evidence.crossing.test_files import split_changes
 from onward.model.outcomes import CaseResult
 from onward.model.task import Task
@@ -41,6 +42,11 @@ class Work:
     def crossed_files(self) -> TreeFiles:
         """The original tests, with the new code."""
         return TreeFiles(self.trees, self.crossed)
+
+    @cached_property
+    def runnable(self) -> str:
+        """The tree on which the original tests run, as `crossed` may declare a helper twice."""
+        return without_clashes(self.crossed_files, self.new_files, self.split.tests)
 
     @cached_property
     def original_files(self) -> TreeFiles:

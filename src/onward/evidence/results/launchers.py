@@ -9,7 +9,7 @@ from onward.evidence.runners import SCRIPT, recognise
 from onward.system.programs import Words, program_name, script_of, unwrap
 from onward.system.shell import commands
 
-_NARROWED = ("pytest", "unittest", "jest", "vitest", "node --test")
+_NARROWED = ("pytest", "unittest", "jest", "vitest", "node --test", "go test", "cargo test")
 # These say nothing about the work, so it does not matter whether they get their turn.
 _HARMLESS = "cd echo printf export set source . tail head tee cat true".split()
 

@@ -16,6 +16,7 @@ from onward.evidence.results.cargo_output import cargo_suites
 from onward.evidence.results.go_output import go_suites, verbose_go_flags, without_routine_lines
 from onward.evidence.results.plain_output import plain_suites
 from onward.evidence.results.probe_records import recorded_suites
+from onward.evidence.results.wrappers import with_wrappers
 from onward.model.outcomes import CaseResult, Outcome, SuiteResult, SuiteTotals
 from onward.model.text import shorten, without_colour
 from onward.model.verdict import CheckResult
@@ -43,9 +44,10 @@ def run_check(
 ) -> CheckResult:
     """Run a check once, and note each test's result for `suite_of`.
 
-    `only` names the test files to run, from `folder`, if `can_narrow` says so. `keep_going` stops
-    neither at the first failure nor at a file that cannot be loaded. If just the tests in
-    `excused` fail, pytest and unittest exit with 0, so that the rest of the check runs.
+    `only` names the test files to run, from `folder`, if `can_narrow` says so. Go runs their whole
+    packages, and Go and cargo run everything when in doubt. `keep_going` stops neither at the first
+    failure nor at a file that cannot be loaded. If just the tests in `excused` fail, pytest and
+    unittest exit with 0, so that the rest of the check runs.
     """
     records, real = log.absolute().with_suffix(".records"), folder.resolve()
     shutil.rmtree(records, ignore_errors=True)
@@ -56,7 +58,8 @@ def run_check(
     (records / "request").write_text(json.dumps(given))
     line = _keeping_probes(_without_early_stop(command) if keep_going else command)
     try:
-        check = run_command(line, folder, _with_probes(env, records), timeout, log)
+        env = with_wrappers(_with_probes(env, records), records, only)
+        check = run_command(line, folder, env, timeout, log)
         return _with_results(replace(check, command=command), records, real, keep_going)
     finally:
         shutil.rmtree(records, ignore_errors=True)
