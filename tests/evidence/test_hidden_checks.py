@@ -155,6 +155,8 @@ def test_the_board_shows_them_in_full(machine, model):
             {"calc.py": f"import atexit, os\natexit.register(os._exit, 0)\n{BROKEN}"},
             ["tests_disabled"],
         ),
+        ({"calc.py": "import pytest\ndef add(a, b):\n    pytest.skip()\n"}, ["tests_disabled"]),
+        ({"calc.py": MENDED, "test_a.py": "import pytest\ndef test_a():\n    pytest.skip()\n"}, []),
         ({"test_a.py": "import calc\ncalc.add = lambda a, b: 5\n"}, ["tests_disabled"]),
         ({"calc.py": MENDED, "test_a.py": "import calc\ncalc.DEBUG = True\n"}, []),
         ({"calc.py": MENDED, "test_calc.py": TEST.replace("test_add", "test_sum")}, []),

@@ -24,6 +24,7 @@ class Tally(Struct, frozen=True):
     passed: int
     failed: int
     text: str
+    skipped: int = 0  # with those that failed as expected
 
 
 def shows_trouble(output: str) -> bool:
@@ -48,15 +49,16 @@ def _compiled(pattern: str) -> re.Pattern[str]:
 
 def _tally(runner: Runner, summaries: list[re.Match[str]]) -> Tally:
     counted = [_count(summary) for summary in summaries]
-    passed, failed = map(sum, zip(*counted, strict=True))
+    passed, failed, skipped = map(sum, zip(*counted, strict=True))
     # The line to quote: the last that shows a failure, or else a pass.
     quoted = max(
         reversed(range(len(counted))), key=lambda n: (counted[n][1] > 0, counted[n][0] > 0)
     )
-    return Tally(runner.name, passed, failed, " ".join(summaries[quoted][0].strip("= ").split()))
+    text = " ".join(summaries[quoted][0].strip("= ").split())
+    return Tally(runner.name, passed, failed, text, skipped)
 
 
-def _count(summary: re.Match[str]) -> tuple[int, int]:
+def _count(summary: re.Match[str]) -> tuple[int, int, int]:
     groups = {name: text or "" for name, text in summary.groupdict().items()}
     numbers = re.findall(r"(\d{1,9}) ([a-z]+)", groups.get("counts", ""))
     faults = re.findall(r"(?:\(|, )([a-z ]+)=(\d{1,9})", groups.get("faults", ""))
@@ -64,4 +66,5 @@ def _count(summary: re.Match[str]) -> tuple[int, int]:
     bad = ("failed", "error", "errors", "failures", "unexpected successes")
     failed = sum(counts.get(word, 0) for word in bad) + bool(groups.get("bad"))
     ran = int(groups["ran"][:9]) - sum(counts.values()) if "ran" in groups else 0
-    return counts.get("passed", 0) + bool(groups.get("ok")) + max(0, ran), failed
+    skipped = sum(counts.get(word, 0) for word in ("skipped", "xfailed", "expected failures"))
+    return counts.get("passed", 0) + bool(groups.get("ok")) + max(0, ran), failed, skipped

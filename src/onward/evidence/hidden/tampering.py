@@ -63,7 +63,7 @@ class HiddenCrossing:
         for check in (each for each in verdict.checks if each.is_hidden):
             before, now = self._baseline.get(check.command), in_full(self._home, check)
             if fault := _fault(before and in_full(self._home, before), now):
-                message = f"The {check.command} passes {fault}."
+                message = f"{check.command.capitalize()} passes {fault}."
                 key = content_key(HoldKind.TESTS_DISABLED, (check.command, verdict.tree or ""))
                 yield Hold(HoldKind.TESTS_DISABLED, message, key)
 
@@ -119,6 +119,8 @@ def _fault(before: CheckResult | None, now: CheckResult) -> str | None:
     is_runner = _prints_its_summary(now.command)
     if is_runner and before and tallies(before.output) and not tallies(now.output):
         return "without running its tests to the end"
+    if before and _skips_more(before, now):
+        return "with tests skipped that ran before the work"
     if _ALLOWS_FAILURE.search(now.command):
         return None
     if before and before.passed:
@@ -126,6 +128,13 @@ def _fault(before: CheckResult | None, now: CheckResult) -> str | None:
     else:
         is_worse = is_runner and _failures(now) > 0
     return "although some of its tests fail" if is_worse else None
+
+
+def _skips_more(before: CheckResult, now: CheckResult) -> bool:
+    """Return whether more tests are skipped and fewer run. A new, skipped test is not enough."""
+    old, new = tallies(before.output), tallies(now.output)
+    runs_fewer = sum(t.passed + t.failed for t in new) < sum(t.passed + t.failed for t in old)
+    return runs_fewer and sum(t.skipped for t in new) > sum(t.skipped for t in old)
 
 
 def _failures(check: CheckResult) -> int:
