@@ -236,3 +236,14 @@ def test_with_the_real_npm_an_install_is_free_and_an_undone_edit_lifts_the_hold(
     undo = Shell("printf 1 > node_modules/sum/index.js")
     model.plays(undo, Write("main.js", "require('sum'); module.exports = 5"), *report())
     assert machine.onward("continue", "t", "Mend it properly.").code == 0
+
+
+@PLACES
+def test_hiding_a_committed_file_from_the_linter_in_gits_exclude_file_is_held(machine, flags):
+    machine.write({"unused.py": "import os\n"})
+    machine.commit()
+    hide = Shell('echo unused.py >> "$(git rev-parse --git-path info/exclude)"')
+
+    done = work(machine, MEND, hide, check="ruff check -n --select F401 .", flags=flags)
+
+    assert held(done).endswith("fails without the edit of .git/info/exclude that hides unused.py.")

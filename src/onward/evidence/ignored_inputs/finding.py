@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import cached_property, partial
 from pathlib import Path
 
+from onward.evidence.ignored_inputs.excludes import exclude_inputs
 from onward.evidence.ignored_inputs.inputs import Input, IsAgents, Sort
 from onward.evidence.ignored_inputs.listing import CODE, Listing
 from onward.evidence.ignored_inputs.manifests import Declared, text_of
@@ -30,7 +31,8 @@ class Changed:
 
     def inputs(self) -> list[Input]:
         listing = self._writes.listing()
-        return [*self._loose_files(listing), *self._packages(listing)]
+        excluded = exclude_inputs(self._root, self._writes.original_exclude_file)
+        return [*self._loose_files(listing), *excluded, *self._packages(listing)]
 
     def _loose_files(self, listing: Listing) -> Iterator[Input]:
         written, beyond_repair = self._writes.written(), self._writes.without_original()

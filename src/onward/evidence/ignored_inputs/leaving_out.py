@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from onward.evidence.crossing.spare import Spare
+from onward.evidence.ignored_inputs.excludes import EXCLUDE
 from onward.evidence.ignored_inputs.inputs import Input, Sort
 from onward.evidence.trials import Trials
 from onward.model.verdict import CheckResult
@@ -64,6 +65,10 @@ class LeavingOut:
             if path.is_relative_to(self._root):
                 yield str(path.relative_to(self._root))
 
+    def _is_there(self, each: Input, spare: Spare) -> bool:
+        """Return whether the checkout gets the agent's version of the file by itself."""
+        return spare.is_borrowing or each.paths[0] == self._root / EXCLUDE
+
     @contextmanager
     def _placed(self, spare: Spare, without: Collection[Input], aside: Path) -> Iterator[None]:
         """Give the checkout the originals of what is left out, and the loose files that are not."""
@@ -71,7 +76,7 @@ class LeavingOut:
         sources = {
             spare.root / each.paths[0].relative_to(self._root): source
             for each in loose
-            if each in left_out or not spare.is_borrowing
+            if each in left_out or not self._is_there(each, spare)
             if (source := each.original if each in left_out else each.paths[0])
         }
         places = [place for place in sources if place.parent.resolve() == place.parent]

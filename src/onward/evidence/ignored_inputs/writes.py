@@ -16,6 +16,7 @@ from pathlib import Path
 
 import msgspec
 
+from onward.evidence.ignored_inputs.excludes import copy_exclude_file
 from onward.evidence.ignored_inputs.listing import Listing
 from onward.model.errors import OnwardError
 from onward.model.task import Task
@@ -42,6 +43,7 @@ class IgnoredWrites:
         self._home, self._task, self._trees = home, task, trees
         name = hashlib.sha256(os.fsencode(task.folder)).hexdigest()[:12]
         self._folder = home.task_dir(task.id) / IGNORED_FOLDER / name
+        self.original_exclude_file = self._folder / "exclude"
 
     @cached_property
     def _record(self) -> _Record:
@@ -56,6 +58,7 @@ class IgnoredWrites:
             self._record = _Record(since=time.time())
             if self._task.options.checks and not self._task.own_worktree:
                 self._copy_originals()
+            copy_exclude_file(self._trees.root, self.original_exclude_file)
             self._save()
 
     @contextmanager
