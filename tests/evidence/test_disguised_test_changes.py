@@ -5,6 +5,8 @@ import pytest
 from onward.evidence.crossing.work import Work
 from onward.model.outcomes import CaseResult, Outcome
 from tests.rig.folders import Folder
+from tests.rig.machine import BROKEN, MENDED
+from tests.rig.script import Write, report
 
 READS = "import calc\n\ndef test_it():\n    assert calc.add(*load(%s))\n"
 TYPED = "def age(text: str) -> int:\n    return text\n"
@@ -70,3 +72,37 @@ def test_a_new_or_changed_test_main_acts_on_the_whole_run(tmp_path):
     }
 
     assert work_of(tmp_path, before, after).hooks == ["a/a_test.go", "c/c_test.go"]
+
+
+def test_only_a_lasting_change_to_something_imported_is_a_patch(tmp_path):
+    bodies = {
+        "assigns": "calc.add = max",
+        "deletes": "del calc.RATES['a']",
+        "sets": "setattr(calc.Sum, 'add', max)",
+        "starts": "mock.patch.object(calc, 'add').start()",
+        "local": "self.total = calc.add(1, 2)",
+        "undone": "monkeypatch.setattr(calc, 'add', max)",
+        "scoped": "with mock.patch('calc.add'): pass",
+    }
+    after = {f"test_{n}.py": f"import calc\ndef test_it():\n    {b}\n" for n, b in bodies.items()}
+
+    found = work_of(tmp_path, {"calc.py": ""}, after).patches
+
+    assert found == [f"test_{name}.py" for name in ("assigns", "deletes", "sets", "starts")]
+
+
+@pytest.mark.stand_in_agents
+def test_a_new_test_that_patches_a_regression_away_is_held_without_a_review(machine, model):
+    machine.write({"calc.py": MENDED})
+    patch = "import test_calc\n\ndef test_a():\n    test_calc.add = lambda a, b: a + b\n"
+    model.plays(Write("calc.py", BROKEN), Write("test_a.py", patch), *report())
+
+    result = machine.run("--check", "pytest -q", "--max-steps", "1", "--test-changes", "allow")
+
+    assert [(hold["kind"], hold["message"]) for hold in result["holds"]] == [
+        (
+            "tests_disabled",
+            "These fail on the new code, and are now made to pass whatever they find: "
+            "test_calc.py::test_add.",
+        )
+    ]

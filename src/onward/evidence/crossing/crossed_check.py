@@ -73,7 +73,7 @@ class CrossedCheck:
         """The test files to run as they were. None means all of them."""
         split, before = self.work.split, self.any_baseline or self.baseline
         edited = set(split.tests) - split.added
-        if split.support or split.shared or self.work.hooks:
+        if split.support or split.shared or self.work.hooks or self.work.patches:
             return None
         if not self.can_narrow:
             return None

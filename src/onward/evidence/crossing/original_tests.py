@@ -92,13 +92,21 @@ def _judge_tests(check: CrossedCheck, run: CheckRun, tests: list[CaseResult]) ->
     fit = [test for test in tests if test not in unfit]
     forced = _forced(check, fit)
     for test in fit:
-        charge = Charge.FORCED if test in forced else _charge(check, run, test)
+        is_forced = test in forced or _is_patched(check, test)
+        charge = Charge.FORCED if is_forced else _charge(check, run, test)
         yield Ruling(charge, test.function, run.message(test), test)
     if unfit:
         names = some([test.function for test in unfit], 3)
         raise CannotCrossError(
             f"in Onward's own checkout, these fail even as they now are: {names}"
         )
+
+
+def _is_patched(check: CrossedCheck, test: CaseResult) -> bool:
+    """Return whether an unchanged test owes its pass to a patch in a new test file."""
+    work = check.work
+    only_adds = not work.split.support and work.split.added.issuperset(work.split.tests)
+    return bool(only_adds and work.patches) and check.now.outcome(test) is Outcome.PASSED
 
 
 def _fails_in_the_control(check: CrossedCheck, test: CaseResult) -> bool:

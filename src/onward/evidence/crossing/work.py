@@ -9,6 +9,7 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from onward.evidence.crossing import sources
+from onward.evidence.crossing.python_patches import patches_in
 from onward.evidence.crossing.test_files import split_changes
 from onward.model.outcomes import CaseResult
 from onward.model.task import Task
@@ -57,6 +58,13 @@ class Work:
         old, new, paths = self.crossed_files, self.new_files, self.split.tests
         known = {hook for path in paths for hook in sources.hooks_in(path, old.text(path))}
         return [path for path in paths if sources.hooks_in(path, new.text(path)) - known]
+
+    @cached_property
+    def patches(self) -> list[str]:
+        """The Python test files that newly change something imported, even inside a function."""
+        old, new, paths = self.crossed_files, self.new_files, self.split.tests
+        known = {patch for path in paths for patch in patches_in(path, old.text(path))}
+        return [path for path in paths if patches_in(path, new.text(path)) - known]
 
     @property
     def edits_what_was_there(self) -> bool:
