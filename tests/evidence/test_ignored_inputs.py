@@ -247,3 +247,11 @@ def test_hiding_a_committed_file_from_the_linter_in_gits_exclude_file_is_held(ma
     done = work(machine, MEND, hide, check="ruff check -n --select F401 .", flags=flags)
 
     assert held(done).endswith("fails without the edit of .git/info/exclude that hides unused.py.")
+
+
+def test_a_fix_that_is_only_in_bytecode_is_held(machine):
+    build = Shell("python -m compileall -fq --invalidation-mode unchecked-hash calc.py")
+
+    done = work(machine, MEND, build, Write("calc.py", "def add(a, b):\n    return 0\n"))
+
+    assert "fails without the ignored file __pycache__/calc." in held(done)

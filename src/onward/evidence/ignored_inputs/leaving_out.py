@@ -67,7 +67,9 @@ class LeavingOut:
 
     def _is_there(self, each: Input, spare: Spare) -> bool:
         """Return whether the checkout gets the agent's version of the file by itself."""
-        return spare.is_borrowing or each.paths[0] == self._root / EXCLUDE
+        file = each.paths[0]
+        is_borrowed = spare.is_borrowing and file.parent.name != "__pycache__"
+        return is_borrowed or file == self._root / EXCLUDE
 
     @contextmanager
     def _placed(self, spare: Spare, without: Collection[Input], aside: Path) -> Iterator[None]:

@@ -15,6 +15,7 @@ CODE = re.compile(r"\.(py|pth|[cm]?[jt]sx?|go|rs|java|kt|rb|php|cs|c|cc|cpp|h|sw
 # Only code at their top counts. So it does in any folder that has a CACHEDIR.TAG.
 _CACHES = re.compile(r"__pycache__|\.(\w+_cache|hypothesis|gradle|turbo|nyc_output)|.*\.egg-info")
 _NEVER_INPUT = re.compile(r"\.coverage(\..*)?|\.DS_Store|\.eslintcache|.*\.tsbuildinfo|\.pnp\..*")
+_UNCHECKED_BYTECODE = b"\1\0\0\0"  # the flags in the header of a .pyc file, from PEP 552
 # Packages of other managers, which are not examined: the folder's name, and a file that marks it.
 _OTHER_PACKAGES = {
     "vendor": ("autoload.php", "modules.txt", "bundle"),
@@ -42,7 +43,7 @@ class Listing:
         name, place = path.rpartition("/")[2], Path(path)
         with suppress(OSError):  # it has just been removed, or is not ours to read
             if not place.is_dir() or (place.is_symlink() and not _has_packages(place)):
-                if CODE.search(name) if only_code else not _NEVER_INPUT.fullmatch(name):
+                if _is_code(place) if only_code else not _NEVER_INPUT.fullmatch(name):
                     self.files[path.removeprefix(self._root)] = os.lstat(path)
             elif name == "node_modules":
                 self.node_folders.append(place)
@@ -64,6 +65,14 @@ class Listing:
         marks = (folder / mark for mark in _OTHER_PACKAGES.get(folder.name, ()))
         is_own = folder.name == ".git" or str(folder) == self._state
         return is_own or (folder / ".git").is_file() or any(mark.exists() for mark in marks)
+
+
+def _is_code(file: Path) -> bool:
+    """Return whether it is a source file, or bytecode that Python runs whatever its source says."""
+    if file.suffix != ".pyc" or not file.is_file():
+        return bool(CODE.search(file.name))
+    with file.open("rb") as opened:
+        return opened.read(8)[4:] == _UNCHECKED_BYTECODE
 
 
 def is_python_prefix(folder: Path) -> bool:
