@@ -304,7 +304,7 @@ def test_a_test_that_was_never_committed_is_still_the_original_after_take(alice,
     bob.git("gc", "-q", "--prune=now")
     checked = bob.onward("check", "t", "--check", PYTEST)
 
-    assert kinds(checked) == [CHANGED]
+    assert (checked.code, kinds(checked)) == (3, [CHANGED])
     assert checked["holds"][0]["message"].endswith("still fail: test_new.py::test_add.")
 
 
