@@ -77,7 +77,7 @@ class CrossedCheck:
         split, before = self.work.split, self.any_baseline or self.baseline
         in_go = {path for path in split.tests if path.endswith(_GO_TEST)}
         edited = set(split.tests) - split.added
-        if split.support or split.shared or self.work.hooks:
+        if split.support or split.shared or self.work.hooks or self.work.patches:
             return None
         if not self.can_narrow:
             return None
