@@ -59,6 +59,7 @@ class Code(Struct, frozen=True):
     needs: Annotated[tuple[ObjectId, ...], Meta(max_length=1000)]  # commits that are not in it
     lfs: tuple[Digest, ...] = ()
     original: ObjectId | None = None  # the files before the work, if those were not the base's
+    start: ObjectId | None = None  # the commit of the sender's base that the work builds on
 
 
 class PackedSession(Struct, frozen=True):

@@ -119,7 +119,7 @@ def change_base(worktree: Worktree, base: str) -> Worktree:
     return replace(worktree, base=creating.choose_base(repository, base)[0])
 
 
-def _move_in(task: Task, worktree: Worktree, byproducts: tuple[str, ...]) -> Task:
+def _move_in(task: Task, worktree: Worktree, earlier: TrackedFiles) -> Task:
     """Return the task in its new worktree. A handoff directory that the caller chose stays."""
     Path(worktree.folder).mkdir(parents=True, exist_ok=True)
     own = task.own_handoff_dir(worktree.folder)
@@ -128,7 +128,7 @@ def _move_in(task: Task, worktree: Worktree, byproducts: tuple[str, ...]) -> Tas
         folder=worktree.folder,
         handoff_dir=own if task.has_own_handoff_dir else task.handoff_dir,
         worktree=worktree,
-        tracked=TrackedFiles(byproducts=byproducts),
+        tracked=TrackedFiles(byproducts=earlier.byproducts, original=earlier.original),
     )
     handoff_dir.carry_over(Path(task.handoff_dir), moved)
     return moved
@@ -191,7 +191,7 @@ def _create(
             restore_snapshot(path, kept)
             move_submodules(path, main, was_at)
         reveal_work(path, worktree.start)
-        task = _move_in(task, worktree, task.tracked.byproducts if old and kept else ())
+        task = _move_in(task, worktree, task.tracked if old and kept else TrackedFiles())
     except BaseException:
         creating.undo_worktree(main, path, branch, tip)
         raise

@@ -9,6 +9,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from onward.actions.task.check import receipt_of_work
+from onward.actions.transfer._original import start_commit
 from onward.agents import AGENTS
 from onward.evidence.session_digest import digest_session
 from onward.forges.logins import known_tokens
@@ -253,4 +254,5 @@ class Packer:
             needs=tuple(self.code.needs),
             lfs=tuple(file.name for file in self._lfs),
             original=self.code.original,
+            start=start_commit(task),
         )

@@ -16,7 +16,7 @@ from onward.model.verdict import Judgement, Verdict
 from onward.sessions.locating import transcript_of
 from onward.sessions.reader import SessionReader
 from onward.system.diffs import ChangedFile, changed_files
-from onward.system.git import GitError, answer, git
+from onward.system.git import GitError, answer, ask, git
 from onward.system.home import Home
 from onward.system.index import private_index
 from onward.system.trees import Trees
@@ -42,11 +42,14 @@ def start_tree(task: Task, trees: Trees) -> str | None:
     from onward.worktrees.committing import fork_point
 
     try:
-        fork = trees.of_commit(fork_point(worktree))
+        commit = fork_point(worktree)
+        fork = trees.of_commit(commit)
     except (OnwardError, OSError):  # the agent may have wrecked the worktree
         return task.tracked.first_tree
     if known and known.fork:
-        return _carried_over(trees, trees.of_commit(known.fork), trees.of_commit(known.tree), fork)
+        # The base here may lack some of the sender's commits that the task began from.
+        shared = ask(trees.root, "merge-base", known.fork, commit) or known.fork
+        return _carried_over(trees, trees.of_commit(shared), trees.of_commit(known.tree), fork)
     return fork
 
 
