@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 from fnmatch import fnmatchcase
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Protocol
 
 from msgspec.structs import replace
@@ -31,9 +31,11 @@ class RunAgain(Protocol):
 
 
 def is_listed(case: CaseResult, known_failures: Iterable[str]) -> bool:
-    """Return whether an entry names the test, its function or its file. `*` stands for any text."""
-    patterns = (re.sub(r"[\[?]", r"[\g<0>]", each.strip()) for each in known_failures)
-    names = (case.id, case.function, case.file or case.id)
+    """Return whether an entry names the test, its function, file or folder. `*` is any text."""
+    entries = (each.strip().removeprefix("./").rstrip("/") for each in known_failures)
+    patterns = (re.sub(r"[\[?]", r"[\g<0>]", each) for each in entries)
+    folders = map(str, PurePosixPath(case.file or "").parents[:-1])
+    names = (case.id, case.function, case.file or case.id, *folders)
     return any(fnmatchcase(name, pattern) for pattern in patterns for name in names)
 
 
