@@ -4,6 +4,8 @@ import tomllib
 
 import pytest
 
+from onward.evidence.reruns import is_listed
+from onward.model.outcomes import CaseResult, Outcome
 from onward.settings.known_failures import add_known_failures
 from tests.rig.machine import BROKEN, MENDED, TEST
 from tests.rig.script import Shell, Write, report
@@ -184,6 +186,40 @@ def test_a_senders_regression_is_not_old(alice, bob):
     assert_regression_is_new(bob, "--permissions", "full")
 
 
+@pytest.mark.parametrize("own_commit", [False, True], ids=["behind", "diverged"])
+def test_a_failure_on_a_receivers_older_base_is_not_old(alice, bob, own_commit):
+    work(alice, {"calc.py": MENDED}, Write("calc.py", BROKEN), *report())
+    alice.git("push", "-q", "origin", "main")
+    hand_over(alice, bob, "--trust")
+    if own_commit:
+        on_main(bob, {"notes.txt": "Bob's\n"})
+        folder = bob.onward("status", "t")["worktree"]["path"]
+        bob.git("merge", "-q", "--no-edit", "main", cwd=folder)
+
+    assert_regression_is_new(bob, "--permissions", "full")
+
+
+def test_the_start_outlasts_a_second_hand_over_and_a_removed_worktree(team, alice, bob):
+    carol = team.join("carol")
+    work(alice, {"calc.py": MENDED}, Write("calc.py", BROKEN), *report())
+    hand_over(alice, bob)
+    hand_over(bob, carol, "--trust")
+    assert carol.onward("task", "close", "t", "--remove").code == 0
+    assert carol.onward("task", "reopen", "t").code == 0
+
+    assert_regression_is_new(carol, "--permissions", "full")
+
+
+def test_a_test_that_the_senders_base_changed_is_not_the_works_change(alice, bob):
+    files = {"calc.py": MENDED.replace("add", "plus"), "test_calc.py": TEST.replace("add", "plus")}
+    work(alice, files, Write("more.py", ""), *report())
+    hand_over(alice, bob, "--trust")
+
+    checked = bob.onward("check", "t", "--test-changes", "ask")
+
+    assert (checked["verdict"], kinds(checked)) == ("verified", [])
+
+
 def assert_regression_is_new(machine, *flags):
     machine.model.plays(Write("more.py", ""), *report(summary=TRUTH))
     done = machine.onward("continue", "t", "more", "--max-steps", "1", *flags)
@@ -271,3 +307,20 @@ def test_tests_are_crossed_beside_a_known_failure(machine, test_file, held):
     done = work(machine, OLD_TEST | KNOWN, *edits, *report(summary=TRUTH))
 
     assert (done["state"], kinds(done)) == ("done", held)
+
+
+def test_a_new_list_leaves_each_comment_with_what_it_describes(tmp_path):
+    top, table = 'checks = """\n[ -f a ]\n"""\n', '\n# Variables\n[env]\nA = "1"\n'
+    (file := tmp_path / ".onward.toml").write_text(top + table)
+
+    add_known_failures(file, ["a"])
+
+    assert file.read_text() == f'{top}known_failures = [\n    "a",\n]\n{table}'
+
+
+def test_an_entry_may_be_a_folder_or_begin_with_a_dot_and_a_slash():
+    name = "tests/old/a.py::test_a"
+    case = CaseResult(name, name, Outcome.FAILED, file="tests/old/a.py")
+    entries = ["tests/old", "tests/old/", "./tests/old/a.py", "tests/ol", "old", "", ".", "/"]
+
+    assert [each for each in entries if is_listed(case, [each])] == entries[:3]
