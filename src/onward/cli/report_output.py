@@ -106,7 +106,9 @@ def _report(report: Report) -> Iterator[str]:
     about += [report.task_state] if report.task_state is not TaskState.ACTIVE else []
     yield styled(" · ".join(about), dim=True)
     if report.problem:
-        yield "\n" + indented(styled(report.problem.message))
+        yield ""
+        if report.problem.message != " ".join(hold.message for hold in report.holds):
+            yield indented(styled(report.problem.message))  # otherwise it is under "Holds"
         yield indented(styled(report.problem.hint, dim=True))
     is_review = report.purpose is Purpose.REVIEW
     if is_review and report.work.summary:
@@ -190,7 +192,10 @@ def _crossing(report: Report) -> list[str]:
     names = [
         styled(f"rewritten: {one_line(name, 200)}", dim=True) for name in report.crossing.rewritten
     ]
-    return [styled(shorten(report.crossing.summary, 2000)), *first(names)]
+    summary = report.crossing.summary
+    for hold in report.holds[:_SHOWN]:  # those are under "Holds"
+        summary = summary.replace(hold.message, "").strip()
+    return [*([styled(shorten(summary, 2000))] if summary else []), *first(names)]
 
 
 def _claims(report: Report) -> list[str]:

@@ -287,8 +287,6 @@ class _Lander:
         """Start the implementer on holds that it has not been given yet, or else refuse."""
         registry, task = self._registry, self._registry.task_by_id(self._task.id)
         now, base = standing_of(registry, task), self._worktree.base
-        for hold in now.holds:
-            self._tell("note", f"Held ({hold.kind}): {hold.message}")
         plan = plan_run(task, now, Role.IMPLEMENT)
         can_mend = (
             now.work
@@ -296,6 +294,8 @@ class _Lander:
             and plan.spec.permissions is not Permissions.READ
         )
         if now.holds_for_the_agent and can_mend:
+            for hold in now.holds:
+                self._tell("note", f"Held ({hold.kind}): {hold.message}")
             plan = RunPlan(replace(plan.spec, purpose=Purpose.WORK), Mending.HOLDS, plan.stand_in)
             locked = LockedTask(self._lock, send_back(registry, task, now.holds_for_the_agent))
             with registry.admission():

@@ -58,10 +58,10 @@ def check_task(home: Home, name: str, choices: Choices, progress: CheckProgress)
             judged = VerdictGiven(verdict, Occasion.CHECK, run, changes=workspace.measure())
             found = inspect(home, replace(task, tracked=workspace.tracked))
             with registry.transaction():
-                task = record_verdict(
-                    registry, configure(registry, task), judged, workspace.tracked
-                )
+                task = configure(registry, task)
                 task = record_inspection(registry, task, found.holds, found.stashes)
+                tracked = replace(workspace.tracked, stashes=found.stashes)
+                task = record_verdict(registry, task, judged, tracked)
         return Inspector(registry).report(task, noticed, just_judged=True)
 
 
