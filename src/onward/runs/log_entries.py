@@ -7,12 +7,13 @@ from typing import Any
 from onward.agents import AGENTS
 from onward.model import entries
 from onward.model.entries import Entry, HandOverStage, Mending, Occasion
-from onward.model.history import History, Run
+from onward.model.history import History, Run, after
 from onward.model.holds import Hold
 from onward.model.report import LogEntry, moment
 from onward.model.role import Role
 from onward.model.run import Purpose
 from onward.model.text import count, some
+from onward.model.verdict import Judgement
 from onward.runs.headlines import failure_after_merge
 from onward.runs.reports import check_report, crossing_report, hold_reports, rounded
 from onward.runs.rewritten_tests import outcome_of
@@ -57,6 +58,8 @@ class _Log:
             if isinstance(entry, entries.MessageAdded) and entry.id in self._messages
         }
         self._holds: dict[str, Hold] = {}  # all so far, by their keys
+        self._inspected: tuple[Hold, ...] = ()  # those of the latest inspection so far
+        self._accepted: set[str] = set()  # the keys of those accepted so far
         self._baseline: dict[str, bool] = {}  # as it was at the entry that is being described
 
     def described(self) -> Iterator[LogEntry]:
@@ -113,9 +116,14 @@ class _Log:
         }
         is_at_landing = judged.occasion is Occasion.LANDING
         lead = (is_at_landing and failure_after_merge(judged)) or when[judged.occasion]
+        holds = [hold for hold in verdict.holds if hold.key not in self._accepted]
+        found = [hold for hold in self._inspection_for(judged) if hold.key not in self._accepted]
+        judgement, reason = verdict.judgement, verdict.reason
+        if judgement is Judgement.VERIFIED and (holds or found):
+            judgement, reason = Judgement.UNVERIFIED, f"{reason}, but a hold stands"
         fields = {
-            "verdict": verdict.judgement,
-            "reason": verdict.reason,
+            "verdict": judgement,
+            "reason": reason,
             "occasion": judged.occasion,
             "step": judged.step,
             "tree": verdict.tree,
@@ -126,8 +134,21 @@ class _Log:
             "holds": hold_reports(verdict.holds) or None,
         }
         self._holds |= {hold.key: hold for hold in verdict.holds}
-        held = "".join(f"\nHeld ({hold.kind}): {hold.message}" for hold in verdict.holds)
-        return "verdict", f"{lead}: {verdict.judgement}, as {verdict.reason}{held}", fields
+        held = "".join(f"\nHeld ({hold.kind}): {hold.message}" for hold in holds)
+        return "verdict", f"{lead}: {judgement}, as {reason}{held}", fields
+
+    def _inspection_for(self, judged: entries.VerdictGiven) -> tuple[Hold, ...]:
+        """Return the holds that an inspection found on the judged work.
+
+        A step is inspected after its verdict. An inspection that finds the same has no entry.
+        """
+        if judged.occasion is Occasion.STEP:
+            for entry in after(self._history.entries, judged):
+                if isinstance(entry, entries.VerdictGiven | entries.RunEnded | entries.RunStarted):
+                    break
+                if isinstance(entry, entries.Inspected):
+                    return entry.holds
+        return self._inspected
 
     @_describe.register
     def _(self, reviewed: entries.RewriteReviewed) -> Described:
@@ -167,11 +188,13 @@ class _Log:
     @_describe.register
     def _(self, inspected: entries.Inspected) -> Described:
         self._holds |= {hold.key: hold for hold in inspected.holds}
+        self._inspected = inspected.holds
         text = "\n".join(f"{hold.kind}: {hold.message}" for hold in inspected.holds)
         return "hold", text or "No hold is left", {"holds": hold_reports(inspected.holds)}
 
     @_describe.register
     def _(self, accepted: entries.HoldsAccepted) -> Described:
+        self._accepted.update(accepted.keys)
         holds = [self._holds[key] for key in accepted.keys if key in self._holds]
         text = "\n".join(f"{accepted.by} accepted {hold.kind}: {hold.message}" for hold in holds)
         return "acceptance", text, {"holds": hold_reports(holds), "by": accepted.by}
