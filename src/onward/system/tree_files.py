@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from functools import lru_cache
 from typing import NamedTuple
 
 from onward.system.git import GitError, answer, fields, git
@@ -20,6 +21,12 @@ class TreeFile(NamedTuple):
         return self.mode.startswith("100")
 
 
+@lru_cache(maxsize=4)
+def _listing(trees: Trees, tree: str) -> bytes:
+    """Return git's list of a tree's files. A verdict reads the same few trees many times."""
+    return git(trees.root, "ls-tree", "-r", "-z", tree, env=trees.env())
+
+
 class TreeFiles(Mapping[str, TreeFile]):
     """The files of one tree, by their paths from the root. A submodule is one entry."""
 
@@ -27,7 +34,7 @@ class TreeFiles(Mapping[str, TreeFile]):
         self.trees, self.id, self._env = trees, tree, trees.env()
         self._files: dict[str, TreeFile] = {}
         self._texts: dict[str, str] = {}
-        for row in fields(git(trees.root, "ls-tree", "-r", "-z", tree, env=self._env)):
+        for row in fields(_listing(trees, tree)):
             about, _, path = row.partition(b"\t")
             mode, _, id_ = about.decode().split()
             self._files[os.fsdecode(path)] = TreeFile(mode, id_)

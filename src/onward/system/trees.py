@@ -50,8 +50,8 @@ class Trees:
     def __init__(self, folder: Path, store: Path, unseen: Collection[Path] = ()) -> None:
         """Keep snapshots in `store`. The files and folders in `unseen` are left out of them."""
         self._store = store
-        self._repository = _repository_that_sees(folder)
-        self.root = self._repository.root if self._repository else folder
+        self.repository = _repository_that_sees(folder)
+        self.root = self.repository.root if self.repository else folder
         inside = [path for path in unseen if path.is_relative_to(self.root)]
         self._unseen = {os.fsencode(path.relative_to(self.root)) for path in inside}
 
@@ -154,15 +154,15 @@ class Trees:
     def env(self) -> dict[str, str]:
         """Return the variables with which git finds these trees, and stores others beside them."""
         objects = self._store / "objects"
-        if self._repository:
-            return borrowing(self._repository, objects)
+        if self.repository:
+            return borrowing(self.repository, objects)
         if not (self._store / "HEAD").exists():
             objects.mkdir(parents=True, exist_ok=True)
             git(self._store, "init", "--quiet", "--bare", "--template=")
         return {"GIT_DIR": str(self._store), "GIT_WORK_TREE": str(self.root)}
 
     def _snapshot(self) -> str:
-        with private_index(self.root, self._repository, self.env(), self._store) as index:
+        with private_index(self.root, self.repository, self.env(), self._store) as index:
             for path in self._catch_up(index):
                 # A repository inside counts as one entry, whose id is that of its content.
                 inner = Trees(self.root / os.fsdecode(path), self._store)._snapshot()
