@@ -8,7 +8,7 @@ import sysconfig
 import pytest
 from msgspec.structs import replace
 
-from onward.evidence.crossing.spare import spare_checkout
+from onward.evidence.crossing.spare import SpareCheckout, spare_checkout
 from onward.model.errors import OnwardError
 from onward.model.worktree import Stage, Worktree
 from tests.conftest import need
@@ -181,3 +181,25 @@ def test_a_renamed_test_is_one_change_and_is_not_called_deleted(machine):
     assert "3 files  +2 -1" in machine.text("diff", "t", "--stat").out
     assert "test_sums.py (renamed from test_calc.py)." in done.findings["tests_edited"]
     assert "checks_edited" not in done.findings
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "proofs"),
+    [
+        ({}, {"calc.py": "x = 2"}, 1),
+        ({}, {"other.py": ""}, 2),
+        ({}, {"Makefile": "test:"}, 2),
+        ({"sitecustomize.py": "import calc"}, {"calc.py": "x = 2"}, 2),
+    ],
+)
+def test_a_proof_stands_while_only_modules_are_edited(tmp_path, monkeypatch, before, after, proofs):
+    folder, made = Folder(tmp_path, {"calc.py": "x = 1", "Makefile": "", **before}), []
+    monkeypatch.setattr(
+        "onward.evidence.crossing.spare.wrong_code_in_copy", lambda *given: made.append(given)
+    )
+    checkout = SpareCheckout(folder.home, folder.task, lambda *_: None)
+    for tree in (folder.snapshot(), folder.snapshot(after)):
+        with checkout.at(tree) as spare:
+            text = (spare.root / "calc.py").read_text()
+
+    assert (len(made), text) == (proofs, after.get("calc.py", "x = 1"))

@@ -4,7 +4,8 @@ import hashlib
 import os
 import re
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,7 +22,7 @@ from onward.model.worktree import Stage, Worktree
 from onward.store.events import new_log_folder
 from onward.system import locks
 from onward.system.files import write_atomically
-from onward.system.git import GitError, repository_at
+from onward.system.git import GitError
 from onward.system.home import Home
 from onward.system.tree_files import TreeFiles
 from onward.system.trees import UNWANTED
@@ -36,6 +37,9 @@ from onward.worktrees.spare.repository import make_repository, untracked_in
 from onward.worktrees.spare.siblings import link_siblings
 from onward.worktrees.spare.tracked import tracked_sources
 
+# Python runs these as it starts, and they may import any other module.
+_RUN_BY_THE_PROOF = re.compile(r"(site|user)customize|\.pth$")
+
 
 class Spare(NamedTuple):
     folder: Path  # where the checks run
@@ -49,7 +53,6 @@ class Spare(NamedTuple):
         return relocated(check, self.original_root, self.root)
 
 
-@contextmanager
 def spare_checkout(
     home: Home,
     task: Task,
@@ -58,25 +61,9 @@ def spare_checkout(
     *,
     without: Collection[str] = (),
     fresh: bool = False,
-) -> Iterator[Spare]:
-    """Yield the task's spare checkout at one of its trees. Uses of it cannot be nested.
-
-    `without` names ignored files or folders, from the root, that it must lack. `fresh` discards
-    what earlier uses installed or built. Raise OnwardError if it cannot test its own code.
-    """
-    with locks.locked(home.task_dir(task.id) / "spare.lock"):
-        try:
-            if fresh:
-                remove_spare(home, task.id)
-            spare = _Preparation(home, task, progress).bring_to(tree, without)
-        except (GitError, OSError) as error:
-            raise OnwardError(
-                ErrorKind.SETUP_FAILED,
-                f"Onward cannot make its own checkout of these files: {error}",
-                "It needs free disk space, and any original file over 4 MB must be committed.",
-                _check_again(task),
-            ) from error
-        yield spare
+) -> AbstractContextManager[Spare]:
+    """Return the task's spare checkout for a single use, which `SpareCheckout.at` describes."""
+    return SpareCheckout(home, task, progress, without).at(tree, fresh=fresh)
 
 
 def _check_again(task: Task) -> Remedy:
@@ -88,19 +75,48 @@ class _LastSetup(msgspec.Struct):
     made: list[bytes] = []  # the files and folders that it made
 
 
-class _Preparation:
-    def __init__(self, home: Home, task: Task, progress: CheckProgress) -> None:
-        self._home, self._task, self._progress = home, task, progress
+class SpareCheckout:
+    """A task's spare checkout. Use one for a single verdict, as it lists ignored files only once.
+
+    `without` names ignored files or folders, from the root, that the checkout must lack.
+    """
+
+    def __init__(
+        self, home: Home, task: Task, progress: CheckProgress, without: Collection[str] = ()
+    ) -> None:
+        self._home, self._task, self._progress, self._without = home, task, progress, without
+        self._proved: TreeFiles | None = None  # the files with which the last proof passed
         self._trees = task_trees(home, task)
         self._borrows = not (task.own_worktree and task.options.setup)
         self._place = spare_folder(home, task.id)
         self._way = self._place / ("borrowed" if self._borrows else "set-up")
         self._root = self._way / "in" / (self._trees.root.name or "root")
 
-    def bring_to(self, tree: str, without: Collection[str]) -> Spare:
+    @contextmanager
+    def at(self, tree: str, *, fresh: bool = False) -> Iterator[Spare]:
+        """Yield the checkout at one of the task's trees. Uses of it cannot be nested.
+
+        `fresh` discards what earlier uses installed or built. Raise OnwardError if the checkout
+        cannot test its own code.
+        """
+        with locks.locked(self._home.task_dir(self._task.id) / "spare.lock"):
+            try:
+                if fresh:
+                    remove_spare(self._home, self._task.id)
+                spare = self._bring_to(tree)
+            except (GitError, OSError) as error:
+                raise OnwardError(
+                    ErrorKind.SETUP_FAILED,
+                    f"Onward cannot make its own checkout of these files: {error}",
+                    "It needs free disk space, and any original file over 4 MB must be committed.",
+                    _check_again(self._task),
+                ) from error
+            yield spare
+
+    def _bring_to(self, tree: str) -> Spare:
         self._place.mkdir(mode=0o700, parents=True, exist_ok=True)
         files = TreeFiles(self._trees, tree)
-        self._write_files(files, without)
+        self._write_files(files)
         task = self._task_in_spare()
         Path(task.folder).mkdir(parents=True, exist_ok=True)
         if not self._borrows:
@@ -110,15 +126,21 @@ class _Preparation:
         self._prove(task, spare, files)
         return spare
 
-    def _write_files(self, files: TreeFiles, without: Collection[str]) -> None:
-        trees, root = self._trees, self._root
+    @cached_property
+    def _ignored_sources(self) -> Sources:
+        if self._borrows:
+            return Lender(self._trees, self._root, self._without).sources()
+        return self._copies(self._without)
+
+    def _write_files(self, files: TreeFiles) -> None:
+        trees, root, without = self._trees, self._root, self._without
         tracked = tracked_sources(trees, files.id, trees.snapshot())
-        extra = Lender(trees, root, without).sources() if self._borrows else self._copies(without)
+        extra = self._ignored_sources
         sources = {p: s for p, s in extra.items() if tracked.keys().isdisjoint(_above(p))} | tracked
         mirror = Mirror(root, self._way / "files")
         mirror.update(sources)
-        if repository := repository_at(trees.root):
-            make_repository(root, repository, files)
+        if trees.repository:
+            make_repository(root, trees.repository, files)
         mirror.discard(self._left_by_checks(sources))
         mirror.discard(p for p in without if self._borrows and _is_inside(p) and p not in sources)
         link_siblings(root, files, self._task.options.checks)
@@ -163,6 +185,7 @@ class _Preparation:
         if self._last_setup().inputs == inputs:
             return
         record.unlink(missing_ok=True)
+        self._proved = None
         logs = new_log_folder(self._home, "spare")
         try:
             list(set_up(task, task.worktree, self._home.env, logs, self._progress))
@@ -174,6 +197,8 @@ class _Preparation:
         write_atomically(record, msgspec.msgpack.encode(_LastSetup(inputs, made)))
 
     def _prove(self, task: Task, spare: Spare, files: TreeFiles) -> None:
+        if self._proved and _finds_same_modules(self._proved, files):
+            return
         if fault := wrong_code_in_copy(task, self._trees.root, list(files), spare.env):
             raise OnwardError(
                 ErrorKind.SETUP_FAILED,
@@ -181,6 +206,16 @@ class _Preparation:
                 "Only a task with a worktree runs `setup`.",
                 _check_again(task),
             )
+        self._proved = files
+
+
+def _finds_same_modules(one: TreeFiles, other: TreeFiles) -> bool:
+    """Return whether two trees differ only in the text of modules, which the proof never reads."""
+    return not any(map(_RUN_BY_THE_PROOF.search, other)) and all(
+        path.endswith(".py")
+        and all(path in tree and tree[path].mode == "100644" for tree in (one, other))
+        for path in one.differing(other)
+    )
 
 
 def _above(path: str) -> Iterator[str]:

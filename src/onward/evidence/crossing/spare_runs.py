@@ -3,12 +3,13 @@
 import hashlib
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
 import msgspec
 
 from onward.evidence.crossing.check_run import CheckRun
-from onward.evidence.crossing.spare import spare_checkout
+from onward.evidence.crossing.spare import SpareCheckout
 from onward.evidence.results import run_check
 from onward.model.task import Task
 from onward.model.verdict import CheckProgress
@@ -54,12 +55,16 @@ class SpareRuns:
             with suppress(OSError, ValueError):  # the next verdict then runs them again
                 write_atomically(self._file, msgspec.json.encode(self._used))
 
+    @cached_property
+    def _spare(self) -> SpareCheckout:
+        return SpareCheckout(self._home, self._task, self._progress)
+
     def _run(
         self, command: str, tree: str, what: str, only: Sequence[str], excused: Sequence[str]
     ) -> CheckRun:
         log, shown = self._logs / f"crossing-{len(self._used) + 1}.log", f"{command}  # {what}"
         timeout = self._task.options.check_timeout
-        with spare_checkout(self._home, self._task, tree, self._progress) as spare:
+        with self._spare.at(tree) as spare:
             self._progress(shown, None)
             line, folder, env = spare.command(command), spare.folder, spare.env
             check = run_check(

@@ -11,7 +11,7 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
-from onward.system.git import paths, repository_at
+from onward.system.git import paths
 from onward.system.trees import Trees
 from onward.worktrees.ignored import ignored_in, outermost
 from onward.worktrees.spare.mirror import EMPTY_FOLDER, Source, Sources, copy_of, link_to, signature
@@ -47,7 +47,7 @@ class Lender:
 
     def _ignored(self) -> list[str]:
         root = self._root
-        if not repository_at(root):
+        if not self._trees.repository:
             flags = ("-z", "--others", "--ignored", "--exclude-standard", "--directory")
             installed = ("--exclude=.venv", "--exclude=node_modules")
             return paths(root, "ls-files", *flags, *installed, env=self._trees.env())

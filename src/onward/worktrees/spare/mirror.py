@@ -60,7 +60,9 @@ class Mirror:
         self.discard(map(os.fsdecode, gone))
         for path in gone:
             del record.files[path]
+        ready = {""}
         for path in sorted(stale):
+            self._make_folder(os.fsdecode(path).rpartition("/")[0], ready)
             file = self._write(os.fsdecode(path), wanted[path], now)
             record.files[path] = wanted[path].version, signature(file)
         self._save()
@@ -84,13 +86,18 @@ class Mirror:
         known = self._record.files.get(path)
         return known == (source.version, signature(self._root / os.fsdecode(path)))
 
-    def _write(self, path: str, source: Source, now: int) -> Path:
-        file = self._root / path
-        for folder in reversed(Path(path).parents[:-1]):
-            place = self._root / folder
+    def _make_folder(self, path: str, ready: set[str]) -> None:
+        """Make the path and those above it real folders. Those in `ready` are known to be."""
+        if path not in ready:
+            self._make_folder(path.rpartition("/")[0], ready)
+            place = self._root / path
             if place.is_symlink() or not place.is_dir():
                 remove(place)
                 place.mkdir()
+            ready.add(path)
+
+    def _write(self, path: str, source: Source, now: int) -> Path:
+        file = self._root / path
         remove(file)
         source.write(file)
         if file.exists() and not (source.keeps_time or file.is_symlink()):

@@ -24,7 +24,7 @@ def tracked_sources(trees: Trees, tree: str, live: str | None) -> Sources:
     wanted = TreeFiles(trees, tree)
     present = wanted if live == tree else TreeFiles(trees, live) if live else {}
     caches = tuple(p.removesuffix(CACHE_TAG) for p in wanted if p.endswith(f"/{CACHE_TAG}"))
-    hidden = _hidden_by_sparse_checkout(trees.root)
+    hidden = _hidden_by_sparse_checkout(trees)
     sources: Sources = {}
     for path, file in wanted.items():
         if path.startswith(caches) or path in hidden:
@@ -67,8 +67,8 @@ def moved(target: str, root: Path, path: str) -> str:
     return os.path.relpath(place, folder) if place.is_relative_to(root) else str(place)
 
 
-def _hidden_by_sparse_checkout(root: Path) -> set[str]:
-    repository = repository_at(root)
+def _hidden_by_sparse_checkout(trees: Trees) -> set[str]:
+    root, repository = trees.root, trees.repository
     if not (repository and (repository.git_dir / "info/sparse-checkout").exists()):
         return set()
     rows = fields(git(root, "ls-files", "-z", "-t"))
