@@ -7,7 +7,6 @@ from contextlib import suppress
 
 from onward.evidence.calls import Call
 from onward.evidence.crossing.splicing import FileRole
-from onward.evidence.crossing.test_files import changed_roles
 from onward.evidence.workspace import Workspace
 from onward.model.task import Task
 from onward.model.text import some
@@ -53,6 +52,8 @@ def about_changes(
 
 
 def _roles(task: Task, workspace: Workspace) -> dict[str, FileRole]:
+    from onward.evidence.crossing.test_files import changed_roles
+
     before, after = workspace.tracked.base_tree, workspace.tree
     with suppress(GitError):  # the agent may have wrecked the repository
         return changed_roles(task, workspace.trees, before, after) if before and after else {}

@@ -4,9 +4,6 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from onward.evidence.ignored_inputs.judging import judge_ignored_inputs
-from onward.evidence.suppressions.judging import judge_suppressions
-from onward.evidence.trials import Trials
 from onward.evidence.workspace import Workspace
 from onward.model.task import Task
 from onward.model.verdict import CheckProgress, Judgement, Verdict
@@ -23,6 +20,10 @@ def with_shortcuts(
 ) -> Verdict:
     """Return the verdict, with the holds and findings about shortcuts if it is `verified`."""
     if verdict.judgement is Judgement.VERIFIED and verdict.tree:
+        from onward.evidence.ignored_inputs.judging import judge_ignored_inputs
+        from onward.evidence.suppressions.judging import judge_suppressions
+        from onward.evidence.trials import Trials
+
         task = replace(task, tracked=workspace.tracked)
         trials = Trials(home, task, workspace.trees, verdict, logs, progress)
         for found in (judge_ignored_inputs(trials, workspace.ignored), judge_suppressions(trials)):

@@ -7,7 +7,6 @@ from collections.abc import Collection
 from msgspec.structs import replace
 
 from onward.agents import AGENTS
-from onward.agents.limits import reset_time
 from onward.agents.protocol import StepResult
 from onward.model.errors import ErrorKind, Problem
 from onward.model.options import AgentName
@@ -40,6 +39,8 @@ class AgentErrors:
         if result.out_of == "budget":
             return self.out_of_budget()
         if result.out_of == "allowance":
+            from onward.agents.limits import reset_time
+
             return self._limits.met(error, resets_at or reset_time(error, time.time()))
         overflowed = result.out_of == "context"
         if overflowed and self._waiting_characters() > _LONG_MESSAGE:
