@@ -34,6 +34,14 @@ from onward.model.verdict import (
 from onward.sessions.locating import transcript_of
 from onward.sessions.reader import SessionReader
 from onward.system.home import Home
+from onward.system.preloading import preloading
+
+# These are slow to import, and a run without checks needs none of them.
+_USED_AFTER_CHECKS = (
+    "onward.evidence.crossing.cross",
+    "onward.evidence.ignored_inputs.judging",
+    "onward.evidence.suppressions.judging",
+)
 
 
 class Examiner:
@@ -95,7 +103,8 @@ class Examiner:
         workspace = self.workspace
         workspace.look()
         handed_over = workspace.tree
-        checks, changed, unsettled = workspace.check_until_settled(logs)
+        with preloading(_USED_AFTER_CHECKS):
+            checks, changed, unsettled = workspace.check_until_settled(logs)
         changes = workspace.changes()
         findings = list(self._about_the_folder(changes, changed))
         old = OldFailures(self._task, checks, receipt, changes != (), workspace.has_merged_base)
