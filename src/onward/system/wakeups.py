@@ -5,7 +5,10 @@ import os
 import select
 import sys
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
+
+if TYPE_CHECKING:
+    from inotify_simple import INotify
 
 # Where the system cannot wake us (macOS, or inotify's limit is reached), we look this often.
 POLL_SECONDS = 0.05
@@ -22,7 +25,10 @@ class Wakeups:
         self._processes: list[int] = []
         self._watched: set[Path] = set()
         self._must_poll = False
-        self._inotify = None
+        self._inotify: INotify | None = None
+
+    def _start_inotify(self) -> None:
+        """Start inotify, which is slow enough to be left until there is a file to watch."""
         if sys.platform == "linux":
             from inotify_simple import INotify
 
@@ -32,6 +38,8 @@ class Wakeups:
 
     def on_change(self, *paths: Path) -> None:
         """Wake when such a file, or one directly in such a folder, changes, comes or goes."""
+        if self._inotify is None:
+            self._start_inotify()
         if self._inotify is None:
             self._must_poll = True
             return
