@@ -81,6 +81,7 @@ class PytestPlugin:
     def __init__(self, recording: Recording) -> None:
         self._recording, self._root, self._has_summary = recording, "", False
         self._was_interrupted = self._stopped_early = False
+        self._files: dict[str, str] = {}  # resolving a path can take longer than a test does
 
     def pytest_configure(self, config: Any) -> None:
         self._root = str(getattr(config, "rootpath", None) or config.rootdir)
@@ -117,7 +118,9 @@ class PytestPlugin:
 
     def _note(self, report: Any, outcome: str, is_whole_file: bool = False) -> None:
         path, colons, name = report.nodeid.partition("::")
-        file = self._recording.relative(os.path.join(self._root, path))
+        if path not in self._files:
+            self._files[path] = self._recording.relative(os.path.join(self._root, path))
+        file = self._files[path]
         self._recording.case(
             file + colons + name,
             file + colons + name.partition("[")[0],
