@@ -1,10 +1,11 @@
+import contextlib
 import os
 import signal
 
 import pytest
 
 from onward.system import keeping
-from tests.rig import warm
+from tests.rig import network, warm
 from tests.rig.gitea import GITEA, Gitea, Project
 from tests.rig.machine import AGENTS_BIN, ROOT, USUAL_VARIABLES, Machine
 from tests.rig.team import Team
@@ -23,7 +24,7 @@ def pytest_configure():
 
 def pytest_collection_modifyitems(config, items):
     for test in items:
-        if {"gitea", "browser"} & set(test.fixturenames):
+        if {"gitea", "browser", "loopback_only"} & set(test.fixturenames):
             test.add_marker(pytest.mark.slow)
     slow = [test for test in items if test.get_closest_marker("slow")]
     for test in slow:
@@ -65,7 +66,21 @@ def _wants_stand_ins(test):
 
 
 @pytest.fixture
+def loopback_only(monkeypatch):
+    """Runs the test's machines, with their models and agents, where only loopback is reachable."""
+    monkeypatch.setattr(warm, "WANTED", False)  # the warm server's forks would be outside
+    with contextlib.ExitStack() as stack:
+        try:
+            stack.enter_context(network.only_loopback())
+        except network.NoNamespaceError as error:
+            need(False, f"a network namespace: {error}")
+        yield
+
+
+@pytest.fixture
 def bare_machine(request, tmp_path_factory):
+    if "loopback_only" in request.fixturenames:
+        request.getfixturevalue("loopback_only")  # first, so that the model listens inside
     stand_ins = _wants_stand_ins(request.node)
     machine = Machine(tmp_path_factory.mktemp("m"), stand_in_agents=stand_ins)
     yield machine

@@ -17,7 +17,7 @@ from onward.system import processes
 from onward.system.home import Home
 from onward.tasks.observing import standing_of
 from onward.terminals.presence import host_processes
-from tests.rig import openai, warm
+from tests.rig import network, openai, warm
 from tests.rig.model import Model
 
 ROOT = Path(__file__).parents[2]
@@ -145,6 +145,13 @@ class Machine:
 
     def configure(self, text):
         self.write({".config/onward/config.toml": text}, self.home)
+
+    def subscribe(self):
+        """Has Claude Code use a made-up subscription. It needs the fixture `loopback_only`."""
+        assert network.is_cut_off(), "Claude Code would call its vendor's own host"
+        assert not (warm.WANTED or self.all_warm), "a warm start would leave the namespace"
+        del self.env["ANTHROPIC_API_KEY"]
+        self.env["CLAUDE_CODE_OAUTH_TOKEN"] = "made-up"
 
     def program(self, name, source):
         """Put an executable first on PATH."""
