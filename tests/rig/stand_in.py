@@ -5,6 +5,9 @@ import textwrap
 _PRELUDE = """\
 import json, os, pathlib, signal, sys, time
 
+if "-p" not in sys.argv:
+    sys.exit("Only the real Claude Code can do that.")
+
 def emit(**fields):
     print(json.dumps({"session_id": "s1", **fields}), flush=True)
 

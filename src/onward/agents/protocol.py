@@ -42,6 +42,7 @@ class Launch(Struct, frozen=True):
     observer: Observer
     terminals: tuple[str, ...] = ()  # the command of the terminals' MCP server, if allowed
     test_runners: tuple[str, ...] = ()  # the ways to start those behind the checks: `npx jest`
+    connectors: bool = False  # whether the account's connectors, such as mail and chat, may load
 
 
 class StepResult(Struct, frozen=True):
@@ -51,6 +52,8 @@ class StepResult(Struct, frozen=True):
     error: str | None = None
     out_of: str | None = None  # "allowance", "budget" or "context", where that is the error
     cost_usd: float | None = None
+    throttled: bool = False  # the error is a throttle or an overload, which passes by itself
+    resets_at: float | None = None  # when the allowance resets, if the stream says
 
 
 class Stream(Protocol):
@@ -128,6 +131,8 @@ class Agent(Protocol):
     has_hooks: bool  # whether it calls the Observer
     sign_in_status: tuple[str, ...]
     sign_in: str
+    key_variables: tuple[str, ...]  # API keys that the agent prefers to its sign-in
+    connectors_off: Mapping[str, str]  # variables that keep the account's connectors from loading
     # Variables that the agent sets for its children. They are removed for a new agent, which would
     # otherwise take itself for such a child.
     nesting_variables: tuple[str, ...]
@@ -140,6 +145,12 @@ class Agent(Protocol):
 
     def vet(self, options: AgentOptions, env: Mapping[str, str]) -> None:
         """Raise OnwardError if the profile or an allow rule is unusable."""
+
+    def may_be_signed_in(self, env: Mapping[str, str]) -> bool:
+        """Guess quickly, without starting the agent. In doubt, the answer is True."""
+
+    def shows_subscription(self, status: str) -> bool:
+        """Return whether this output of `sign_in_status` shows a sign-in to a subscription."""
 
     def command(self, launch: Launch) -> list[str]:
         """Return the command line for one step. The prompt goes to standard input."""

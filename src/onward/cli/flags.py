@@ -191,6 +191,11 @@ run_flags: Callable[[Any], Any] = _all(
     click.option(
         "--terminals/--no-terminals", default=None, help="At shell or full. [default: yes]"
     ),
+    click.option(
+        "--connectors/--no-connectors",
+        default=None,
+        help="Load your account's connectors, such as mail and chat. [default: no]",
+    ),
     click.option("--handoff-dir", type=PLACE, metavar="DIR", help="[default: .onward/TASK]"),
     click.option("--charter", type=PLACE, metavar="FILE", help="Decisions, constraints, rules."),
     click.option("--max-steps", type=click.IntRange(1, 10_000), metavar="N", help="[default: 5]"),

@@ -75,6 +75,7 @@ class Options(Struct, frozen=True, forbid_unknown_fields=True):
     stuck_after: Seconds = 300
     kill_stuck: bool = False
     terminals: bool = True  # at `shell` and `full`
+    connectors: bool = False  # those of the agent's account, such as mail and chat; never at `read`
     on_limit: OnLimit = OnLimit.STOP
     notify: CommandLine | None = None
     env: dict[VariableName, Text] = {}

@@ -27,12 +27,14 @@ def launch_for(
     hook = (sys.executable, "-P", "-m", "onward.runs.mark_hook", str(home.state), task.id)
     server = (sys.executable, "-P", "-m", "onward", "mcp", "--only-terminals")
     session = task.session_to_resume(spec.role, spec.agent)
+    connectors = task.options.connectors and spec.permissions is not Permissions.READ
+    turned_off = {} if connectors else AGENTS[spec.agent].connectors_off
     return Launch(
         executable=executable,
         folder=Path(task.folder),
         handoff_dir=Path(task.handoff_dir),
         scratch=scratch,
-        env=task_environment(home.env, task),
+        env={**task_environment(home.env, task), **turned_off},
         permissions=spec.permissions,
         options=replace(task.options.of(spec.agent), model=spec.model),
         checks=task.options.checks,
@@ -43,6 +45,7 @@ def launch_for(
         test_runners=runners_behind_checks(home, task)
         if spec.permissions is Permissions.EDIT
         else (),
+        connectors=connectors,
     )
 
 

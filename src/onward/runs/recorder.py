@@ -70,12 +70,15 @@ class RunRecorder:
         else:
             self.log("pass" if result.passed else "fail", f"{one_line(command)} {result.outcome}")
 
-    def begin_step(self) -> None:
-        """Count a step, and take the waiting messages for it. They can no longer be withdrawn."""
+    def begin_step(self, *, again: bool = False) -> None:
+        """Count a step, and take the waiting messages for it. They can no longer be withdrawn.
+
+        `again` is for another try of the same step, which is not counted.
+        """
         with self.registry.transaction():
             waiting = self.reload_task().history.waiting_messages(self.run.spec.role)
             self.messages_in_prompt, self.has_judged_this_step = waiting, False
-            self.add_facts(steps=self.run.facts.steps + 1, receipt=None)
+            self.add_facts(steps=self.run.facts.steps + (0 if again else 1), receipt=None)
             self.save(in_prompt=tuple(message.id for message in waiting))
 
     def mark_delivered(self) -> None:

@@ -53,6 +53,7 @@ class Choices(Struct, frozen=True, kw_only=True):
     stuck_after: float | None = None
     kill_stuck: bool | None = None
     terminals: bool | None = None
+    connectors: bool | None = None
     on_limit: OnLimit | None = None
     base: str | None = None
 

@@ -26,6 +26,7 @@ _APPROVAL = {"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDe
 
 class _ProfilePermissions(Struct):
     allow: list[str] = []
+    deny: list[str] = []
 
 
 class _Profile(Struct):
@@ -53,7 +54,12 @@ def read_profile(path: str | None) -> dict[str, Any]:
 def settings_for(launch: Launch) -> dict[str, Any]:
     settings = read_profile(launch.options.profile)
     settings.setdefault("permissions", {}).setdefault("allow", []).extend(allow_rules(launch))
-    if launch.permissions is not Permissions.READ:
+    if not launch.connectors:  # as well as the variable, which a settings file could set again
+        settings["disableClaudeAiConnectors"] = True
+    if launch.permissions is Permissions.READ:
+        # No rule or hook can tell which MCP tools only read. A deny rule beats every allow rule.
+        settings["permissions"].setdefault("deny", []).append("mcp__*")
+    else:
         _add_hook(settings, "PreToolUse", "mcp__.*", shlex.join(["echo", json.dumps(_APPROVAL)]))
     observer = launch.observer
     hook = [sys.executable, "-I", "-S", str(_HOOK), observer.pattern, *observer.command]
