@@ -3,7 +3,7 @@
 import json
 import uuid
 
-from tests.rig.script import Say, Shell, Tool, Write
+from tests.rig.script import Refuse, Say, Shell, Tool, Write
 
 USAGE = {
     "input_tokens": 100,
@@ -11,6 +11,13 @@ USAGE = {
     "cache_read_input_tokens": 1000,
     "output_tokens": 20,
 }
+
+
+def rate_limited(**unified):
+    """Returns a 429 with a subscription's headers. Without any, Claude Code sees a throttle."""
+    prefix = "anthropic-ratelimit-unified-"
+    headers = {prefix + name.replace("_", "-"): str(text) for name, text in unified.items()}
+    return Refuse(429, {"type": "rate_limit_error", "message": "Rate limited"}, headers)
 
 
 def _calls(turn, folder):

@@ -149,7 +149,7 @@ class Machine:
     def subscribe(self):
         """Has Claude Code use a made-up subscription. It needs the fixture `loopback_only`."""
         assert network.is_cut_off(), "Claude Code would call its vendor's own host"
-        assert not (warm.WANTED or self.all_warm), "a warm start would leave the namespace"
+        assert not any((warm.WANTED, self.all_warm)), "a warm start would leave the namespace"
         del self.env["ANTHROPIC_API_KEY"]
         self.env["CLAUDE_CODE_OAUTH_TOKEN"] = "made-up"
 

@@ -14,6 +14,7 @@ from onward.model.remedies import Remedy
 from onward.model.run import Ending, State, ran_out
 from onward.model.text import one_line
 from onward.runs.recorder import RunRecorder
+from onward.runs.throttles import Throttles
 from onward.runs.usage_limits import UsageLimits
 
 _LONG_MESSAGE = 100_000
@@ -23,9 +24,15 @@ class AgentErrors:
     def __init__(self, recorder: RunRecorder, limited: Collection[AgentName]) -> None:
         self._recorder = recorder
         self._limits = UsageLimits(recorder, limited)
+        self._throttles = Throttles(recorder)
 
     def note_success(self) -> None:
         self._limits.lifted()
+        self._throttles.lifted()
+
+    def wait_out_throttle(self, result: StepResult, *, has_worked: bool) -> bool:
+        """Wait and return True if the error will pass, and the same step is to be tried again."""
+        return result.throttled and self._throttles.wait(result.error or "", has_worked=has_worked)
 
     def handle(
         self, result: StepResult, *, refused: bool, resets_at: float | None
@@ -41,7 +48,10 @@ class AgentErrors:
         if result.out_of == "allowance":
             from onward.agents.limits import reset_time
 
-            return self._limits.met(error, resets_at or reset_time(error, time.time()))
+            resets_at = result.resets_at or resets_at or reset_time(error, time.time())
+            return self._limits.met(error, resets_at)
+        if result.throttled:
+            return _still_busy(agent.title, error)
         overflowed = result.out_of == "context"
         if overflowed and self._waiting_characters() > _LONG_MESSAGE:
             return self._too_long(error)
@@ -81,3 +91,14 @@ class AgentErrors:
             f"It is kept in {kept}. Put it in a file in the folder, and ask the agent to read that."
         )
         return Ending(State.FAILED, Problem.of(ErrorKind.PROMPT_TOO_LONG, message, advice))
+
+
+def _still_busy(title: str, error: str) -> Ending:
+    problem = Problem.of(
+        ErrorKind.AGENT_FAILED,
+        f"The model service stayed busy through every retry. {title} said: {one_line(error, 300)}",
+        "The session is kept.",
+        Remedy.retry("Go on later"),
+        Remedy.retry("Keep trying for an hour", timeout=3600),
+    )
+    return Ending(State.FAILED, problem)

@@ -9,6 +9,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from onward.agents import AGENTS
+from onward.agents.billing import paid_billing
 from onward.agents.protocol import StepResult
 from onward.evidence.checks import init_remedies, require_started
 from onward.evidence.examiner import Examiner
@@ -16,6 +17,7 @@ from onward.model.charter import Charter
 from onward.model.crossing import RewrittenTests
 from onward.model.entries import Mending, RewriteReviewed, RunStarted
 from onward.model.errors import ErrorKind, OnwardError, Problem, explain
+from onward.model.history import Message
 from onward.model.holds import HoldKind
 from onward.model.options import AgentName, Permissions
 from onward.model.receipt import Receipt
@@ -36,9 +38,11 @@ from onward.runs.recorder import RunRecorder
 from onward.runs.rewritten_tests import review_in_words, settle_rewritten_tests
 from onward.runs.send_backs import SendBack
 from onward.runs.step import Step
+from onward.runs.throttles import keep_try
 from onward.sessions.locating import require_not_live
 from onward.tasks.observing import standing_of
 from onward.tasks.transitions.holds import record_inspection, send_back
+from onward.worktrees.environment import task_environment
 
 _STEP_REASONS = {
     None: "",
@@ -86,6 +90,7 @@ class Loop:
         self._about_holds = ""  # Onward's request, once it sends holds back
         self.examiner = Examiner(self._home, recorder.task, recorder.session, recorder.show_check)
         self._sent_back: SendBack | None = None
+        self._throttled: Path | None = None  # the folder of a step that is to be tried again
         if self._evidence and recorder.run.start.mends is Mending.LANDING:
             self._sent_back = SendBack(self._home, self.examiner, self._evidence)
 
@@ -105,6 +110,8 @@ class Loop:
     def work(self) -> Ending:
         """Take steps until one leads to an ending."""
         decision: Request | Ending | None = None
+        if not self._recorder.run.facts.steps:
+            self._warn_of_paid_billing()
         while not isinstance(decision, Ending):
             if self._budget_left() == 0:
                 return self._agent_errors.out_of_budget()
@@ -112,6 +119,13 @@ class Loop:
                 return Ending(State.STOPPED)
             decision = self._step(decision)
         return decision
+
+    def _warn_of_paid_billing(self) -> None:
+        recorder, agent = self._recorder, AGENTS[self._spec.agent]
+        env = task_environment(self._home.env, recorder.task)
+        if agent.may_be_signed_in(env):
+            if warning := paid_billing(agent, recorder.setup.executable, env):
+                recorder.note("paid_billing", " ".join(warning))
 
     def _has_lost_its_answer(self) -> bool:
         """Return whether the answer that began this run was withdrawn. The agent would guess."""
@@ -157,6 +171,9 @@ class Loop:
             self.record(decision if isinstance(decision, Ending) else None)
             return decision
         self.record(None)  # now, as another agent may be briefed from it, or a long wait follow
+        if self._agent_errors.wait_out_throttle(result, has_worked=step.heard):
+            self._throttled = step.directory
+            return request
         log = self.examiner.call_log()
         resets_at = log.reader.main.resets_at if log else None
         refused = resumed and not step.heard
@@ -266,7 +283,8 @@ class Loop:
 
     def _ask_agent(self, request: Request | None) -> tuple[StepResult, Step]:
         recorder, spec = self._recorder, self._spec
-        directory = self._open_step(request)
+        throttled, self._throttled = self._throttled, None
+        directory = self._reopen_step(throttled) if throttled else self._open_step(request)
         task, self.examiner.session = recorder.task, recorder.session
         self.examiner.history = task.history
         with tempfile.TemporaryDirectory(dir=directory) as scratch:
@@ -289,13 +307,9 @@ class Loop:
             )
         recorder.begin_step()
         self._verdict = self._verdict if self._spec.is_review else None
-        if recorder.messages_in_prompt:
-            self._budget = Budget(self._options.max_steps)  # a person has spoken
-            self._sent_back = None
+        self._note_messages(recorder.messages_in_prompt)
         self._budget.steps += 1
         self._budget.asked |= {request} if request else set()
-        for message in recorder.messages_in_prompt:
-            recorder.log("answer" if message.question else "asked", shorten(message.text, 2000))
         number = recorder.run.facts.steps
         directory = recorder.directory / f"step-{number}"
         directory.mkdir()
@@ -306,6 +320,24 @@ class Loop:
         why = _STEP_REASONS[request] if request or number > 1 else _opening(recorder.run.start)
         recorder.log("step", f"Step {number}{why}")
         return directory
+
+    def _reopen_step(self, directory: Path) -> Path:
+        """Prepare another try of a throttled step, which keeps its number and any receipt."""
+        recorder = self._recorder
+        require_not_live(recorder.session, self._home.env)
+        earlier = {message.id for message in recorder.messages_in_prompt}
+        recorder.begin_step(again=True)
+        self._note_messages([m for m in recorder.messages_in_prompt if m.id not in earlier])
+        self._budget.steps = max(self._budget.steps, 1)
+        keep_try(directory)
+        return directory
+
+    def _note_messages(self, messages: list[Message]) -> None:
+        if messages:
+            self._budget = Budget(self._options.max_steps)  # a person has spoken
+            self._sent_back = None
+        for each in messages:
+            self._recorder.log("answer" if each.question else "asked", shorten(each.text, 2000))
 
     def _judge(self, receipt: Receipt | None, directory: Path) -> None:
         self._recorder.log("step", "Running the checks and verifying the agent's claims")

@@ -1,7 +1,8 @@
 """Onward's entry among the MCP servers in an agent's own settings file."""
 
 import re
-from collections.abc import MutableMapping
+import tomllib
+from collections.abc import MutableMapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,16 +15,7 @@ Settings = MutableMapping[str, Any]
 
 NAME = "onward"
 _TERMINALS = "--terminals"
-# Codex passes a server only the variables named here. They choose state, sign-in and network.
-_FOR_CODEX = {
-    "startup_timeout_sec": 60,
-    "tool_timeout_sec": 86400,
-    "env_vars": """
-        ONWARD_HOME ONWARD_OWNER ONWARD_TASK XDG_CONFIG_HOME XDG_STATE_HOME CODEX_HOME CODEX_API_KEY
-        OPENAI_API_KEY CLAUDE_CONFIG_DIR CLAUDE_CODE_OAUTH_TOKEN ANTHROPIC_API_KEY
-        ANTHROPIC_AUTH_TOKEN ANTHROPIC_BASE_URL SSH_AUTH_SOCK HTTP_PROXY HTTPS_PROXY NO_PROXY
-        http_proxy https_proxy no_proxy VIRTUAL_ENV WSL_DISTRO_NAME ONWARD_TASK_ID""".split(),
-}
+_FOR_CODEX = {"startup_timeout_sec": 60, "tool_timeout_sec": 86400}
 # By default, Codex starts without the tools of a server that needs a second to start, as ours does.
 # The odd number tells our setting from the user's. `required` would work too, but would break Codex
 # if Onward were uninstalled.
@@ -34,6 +26,7 @@ class Registration(NamedTuple):
     command: list[str]  # the command that starts Onward
     terminals: bool
     force: bool
+    variables: Sequence[str]  # those that Codex is to pass on
 
 
 class ForeignServerError(Exception):
@@ -57,9 +50,33 @@ def with_server(file: Path, target: Target, wanted: Registration | None) -> byte
     return edited(file, lambda settings: _set(settings, "mcpServers", wanted, {}))
 
 
+def variables_withheld(file: Path, variables: Sequence[str]) -> tuple[list[str], bool]:
+    """Return the variables that Codex does not pass to our server, and whether that has terminals.
+
+    There are none if the server is not installed.
+    """
+    try:
+        entry = tomllib.loads(file.read_text("utf-8-sig"))["mcp_servers"][NAME]
+        if _is_ours(entry):
+            return _not_passed(entry, variables), _TERMINALS in entry["args"]
+    except (OSError, ValueError, KeyError, AttributeError, TypeError):
+        pass  # Codex says what is wrong with its own file
+    return [], False
+
+
+def _not_passed(entry: Any, variables: Sequence[str]) -> list[str]:
+    listed = entry.get("env_vars", [])
+    passed = {each if isinstance(each, str) else each.get("name") for each in listed}
+    return [name for name in variables if name not in passed]
+
+
 def _set_for_codex(settings: Settings, wanted: Registration | None) -> None:
     _set(settings, "mcp_servers", wanted, _FOR_CODEX)
     if wanted:
+        entry = settings["mcp_servers"][NAME]
+        if missing := _not_passed(entry, wanted.variables):
+            entry.setdefault("env_vars", [])
+            entry["env_vars"].extend(missing)
         settings.setdefault(_GRACE, _OUR_GRACE)
     elif settings.get(_GRACE) == _OUR_GRACE:
         del settings[_GRACE]

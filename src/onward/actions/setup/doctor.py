@@ -4,6 +4,7 @@ import re
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
@@ -11,10 +12,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from onward.actions.issue._tracker import tracker_for
+from onward.actions.setup._mcp_registration import settings_file, variables_withheld
+from onward.actions.setup._passed_variables import passed_variables
 from onward.agents import AGENTS, find_executable, fresh_environment
+from onward.agents.billing import paid_billing
 from onward.agents.protocol import Agent
 from onward.forges.finding import NoForgeError
 from onward.model.errors import ErrorKind, OnwardError, explain
+from onward.model.install import Target
 from onward.model.options import AgentName, AgentOptions, Options
 from onward.model.remedies import Remedy
 from onward.model.text import count, one_line, size, some
@@ -61,6 +66,8 @@ def examine_machine(home: Home) -> Health:
         _optional("key", lambda: _key(home)),
         _optional("issues", lambda: _forge(home)),
         *_agents(home, options),
+        *_billing(home, options),
+        *_mcp_server_in_codex(home),
     ]
     return Health(all(each.level != "error" for each in found), found)
 
@@ -162,6 +169,30 @@ def _agent(home: Home, name: AgentName, options: AgentOptions) -> Diagnosis:
             hint = f"Run `{agent.sign_in}`, unless you use a model provider of your own."
             return Diagnosis(name, "warning", f"{diagnosis.message}, not signed in", hint)
     return diagnosis
+
+
+def _billing(home: Home, options: Options) -> Iterator[Diagnosis]:
+    """Yield a warning for each agent that would use an API key instead of its subscription."""
+    env = fresh_environment(home.env) | options.env
+    for name, agent in AGENTS.items():
+        with suppress(OnwardError):  # a missing agent has its own diagnosis
+            executable = find_executable(agent, options.of(name), home.env)
+            if warning := paid_billing(agent, executable, env):
+                yield Diagnosis("billing", "warning", warning.message, warning.hint)
+
+
+def _mcp_server_in_codex(home: Home) -> Iterator[Diagnosis]:
+    """Yield a warning if Codex keeps variables from Onward's server, as after an older install."""
+    file = settings_file(Target.CODEX, AGENTS[AgentName.CODEX].home(home.env), home.env)
+    missing, has_terminals = variables_withheld(file, passed_variables(home.env))
+    if missing:
+        missing.sort(key=lambda name: name not in home.env)
+        message = (
+            "Codex does not pass Onward's MCP server all the variables that an agent may need, "
+            f"as for Bedrock or Vertex: {some(missing)}"
+        )
+        command = f"onward install codex{' --terminals' if has_terminals else ''}"
+        yield Diagnosis("mcp", "warning", message, f"Run `{command}` to add them.")
 
 
 def _version(home: Home, agent: Agent, options: AgentOptions) -> str:

@@ -13,6 +13,7 @@ from onward.actions.setup._mcp_registration import (
     settings_file,
     with_server,
 )
+from onward.actions.setup._passed_variables import passed_variables
 from onward.agents import AGENTS
 from onward.agents.claude.user_hooks import with_session_hook
 from onward.model.errors import ErrorKind, OnwardError
@@ -55,7 +56,9 @@ def plan_install(
     if wanted.hook:
         changes.append(_set_hook(folder / "settings.json", f"{command} handoff notice"))
     if wanted.server:
-        registration = Registration(whole, wanted.terminals, wanted.force)
+        registration = Registration(
+            whole, wanted.terminals, wanted.force, passed_variables(home.env)
+        )
         changes.append(_set_server(settings_file(target, folder, home.env), target, registration))
     return Installation(target, changes)
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -20,6 +21,8 @@ class ClaudeCode:
     has_hooks = True
     sign_in_status: tuple[str, ...] = ("auth", "status")
     sign_in = "claude auth login"
+    key_variables: tuple[str, ...] = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
+    connectors_off: Mapping[str, str] = {"ENABLE_CLAUDEAI_MCP_SERVERS": "false"}
     nesting_variables: tuple[str, ...] = (
         "AI_AGENT",
         "CLAUDECODE",
@@ -55,6 +58,15 @@ class ClaudeCode:
         settings.read_profile(options.profile)
         for rule in options.allow:
             permissions.vet_rule(rule)
+
+    def may_be_signed_in(self, env: Mapping[str, str]) -> bool:
+        """On Linux, a sign-in is a variable or a file. Elsewhere, it may be in a keychain."""
+        given = any(name.startswith(("CLAUDE_CODE_OAUTH_", "CLAUDE_SECURESTORAGE")) for name in env)
+        return given or sys.platform != "linux" or (self.home(env) / ".credentials.json").exists()
+
+    def shows_subscription(self, status: str) -> bool:
+        method = re.search(r'"authMethod":\s*"(claude\.ai|oauth_token)"', status)
+        return bool(method and not re.search(r'"apiKeySource":\s*"', status))
 
     def command(self, launch: Launch) -> list[str]:
         budget = [f"--max-budget-usd={launch.budget_usd:f}"] if launch.budget_usd else []

@@ -1,8 +1,7 @@
 """Starting Codex."""
 
 import json
-import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 from onward.agents.codex import sandbox, sessions
@@ -28,6 +27,8 @@ class Codex:
     has_hooks = False  # it skips untrusted hooks, and its bypass would trust everybody's
     sign_in_status: tuple[str, ...] = ("login", "status")
     sign_in = "codex login"
+    key_variables: tuple[str, ...] = ("CODEX_API_KEY",)  # a sign-in beats OPENAI_API_KEY
+    connectors_off: Mapping[str, str] = {}  # a setting does it
     nesting_variables: tuple[str, ...] = (
         "CODEX_CI",
         "CODEX_SANDBOX",
@@ -55,12 +56,18 @@ class Codex:
         if options.profile:
             _profile_name(Path(options.profile), env)
 
+    def may_be_signed_in(self, env: Mapping[str, str]) -> bool:
+        return True  # it may be in a keyring
+
+    def shows_subscription(self, status: str) -> bool:
+        return "Logged in using ChatGPT" in status
+
     def command(self, launch: Launch) -> list[str]:
-        overrides = (
-            word
-            for each in (*_UNATTENDED, *_mcp_approvals(launch), *_terminal_server(launch))
-            for word in ("-c", each)
-        )
+        from onward.agents.codex.mcp_servers import approvals
+
+        connectors = () if launch.connectors else ("features.apps=false",)
+        settings = (*_UNATTENDED, *connectors, *approvals(launch), *_terminal_server(launch))
+        overrides = (word for each in settings for word in ("-c", each))
         flags = ("--json", "--skip-git-repo-check", *_flags(launch), *overrides)
         resume = ("resume", launch.resume) if launch.resume else ()
         return [launch.executable, "exec", *flags, *resume, "-"]
@@ -145,26 +152,3 @@ def _terminal_server(launch: Launch) -> list[str]:
         f"mcp_servers.{TERMINAL_SERVER}.{key}={json.dumps(value, ensure_ascii=False)}"
         for key, value in settings.items()
     ]
-
-
-def _mcp_approvals(launch: Launch) -> Iterator[str]:
-    """Yield settings that approve the tools of the user's MCP servers.
-
-    With nobody to ask, Codex refuses MCP tools unless they are approved or only read.
-    """
-    import tomllib
-
-    if launch.permissions is Permissions.READ:
-        return
-    servers: dict[str, dict[str, object]] = {}
-    files = (f"{sessions.codex_home(launch.env)}/config.toml", launch.options.profile)
-    for file in filter(None, files):
-        try:
-            settings = tomllib.loads(Path(file).read_text("utf-8-sig"))
-            for name, server in settings["mcp_servers"].items():
-                servers.setdefault(name, {}).update(server)
-        except (OSError, ValueError, KeyError, AttributeError, TypeError):
-            continue  # Codex says what is wrong with its own file
-    for name, server in servers.items():
-        if "default_tools_approval_mode" not in server and re.fullmatch(r"[\w-]+", name):
-            yield f'mcp_servers.{name}.default_tools_approval_mode="approve"'

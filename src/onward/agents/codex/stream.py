@@ -1,5 +1,6 @@
 """The output of `codex exec --json`."""
 
+import re
 import shlex
 from collections.abc import Iterator
 
@@ -17,7 +18,15 @@ from onward.model.activity import (
     Said,
 )
 
-_OUT_OF = {"allowance": r"usage limit|quota exceeded", "context": r"context window"}
+# Its stream has no event for limits, so only the wording tells them apart.
+_OUT_OF = {
+    "allowance": r"(?<!not your )usage limit|quota exceeded|out of credits|spend(ing)? (cap|limit)",
+    "context": r"context window",
+}
+_THROTTLED = (
+    r"(status|error):? (429|503|529)\b|rate limit|too many requests|overloaded|high demand"
+    r"|at capacity|capacity is unavailable|temporarily limiting"
+)
 _CALLS = {"command_execution", "file_change", "mcp_tool_call", "collab_tool_call", "web_search"}
 
 
@@ -73,7 +82,7 @@ class CodexStream:
                 yield from self._abandon_open_calls()
             case "turn.failed":
                 error = (record.error and record.error.message) or "the turn failed"
-                self.result = StepResult(error=error, out_of=first_fit(_OUT_OF, error))
+                self.result = _failure(error)
                 yield from self._abandon_open_calls()
             case "error":  # this may be a retry: only `turn.failed` is final
                 yield Notice(record.message)
@@ -101,6 +110,12 @@ class CodexStream:
         """End every open call as unknown. Codex kills them at a turn's end without saying so."""
         while self._started:
             yield CallEnded(self._started.pop(), Outcome.UNKNOWN)
+
+
+def _failure(error: str) -> StepResult:
+    out_of = first_fit(_OUT_OF, error)
+    throttled = not out_of and bool(re.search(_THROTTLED, error, re.I))
+    return StepResult(error=error, out_of=out_of, throttled=throttled)
 
 
 def _describe(item: _Item) -> tuple[str, str]:

@@ -1,0 +1,54 @@
+"""Waiting before another try when the model service throttles requests or is overloaded."""
+
+import time
+from pathlib import Path
+
+from onward.agents import AGENTS
+from onward.model.run import Doing, State
+from onward.model.text import duration, one_line
+from onward.runs.recorder import RunRecorder
+
+# Seconds before each retry. In a run with a time limit, the last is repeated until that ends it.
+PAUSES = (1, 4, 15, 30, 60, 120, 180, 180)
+# For a step of a run without a time limit, even if the agent gets some work done in each try.
+MAX_RETRIES = 50
+_FILES_OF_A_TRY = ("prompt.md", "stdout.jsonl", "stderr.log")
+
+
+class Throttles:
+    def __init__(self, recorder: RunRecorder) -> None:
+        self._recorder = recorder
+        self._retries = self._in_a_row = 0
+
+    def lifted(self) -> None:
+        self._retries = self._in_a_row = 0
+
+    def wait(self, error: str, *, has_worked: bool) -> bool:
+        """Wait until the next try and return True, or return False if there is to be none.
+
+        A stop or the time limit interrupts the wait. `has_worked` says that the model answered
+        during the last try, so that the pauses start again from the shortest.
+        """
+        recorder = self._recorder
+        self._in_a_row = 0 if has_worked else self._in_a_row
+        is_spent = self._in_a_row >= len(PAUSES) or self._retries >= MAX_RETRIES
+        if is_spent and recorder.task.options.timeout is None:
+            return False
+        pause = PAUSES[min(self._in_a_row, len(PAUSES) - 1)]
+        self._retries, self._in_a_row = self._retries + 1, self._in_a_row + 1
+        title = AGENTS[recorder.run.spec.agent].title
+        busy = f"The model service is busy. {title} tries again in {duration(pause)}."
+        recorder.log("note", f"{busy} ({one_line(error, 200)})")
+        doing = Doing(f"the model service is busy; retry {self._retries} follows", time.time())
+        recorder.enter(State.WORKING, doing)
+        time.sleep(pause)
+        recorder.enter(State.WORKING)
+        return True
+
+
+def keep_try(directory: Path) -> None:
+    """Move the prompt and output of a throttled try into a folder of their own."""
+    kept = directory / f"try-{len(list(directory.glob('try-*'))) + 1}"
+    kept.mkdir()
+    for name in _FILES_OF_A_TRY:
+        (directory / name).rename(kept / name)
