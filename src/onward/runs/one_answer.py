@@ -6,18 +6,23 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from onward.agents import AGENTS
 from onward.agents.protocol import Launch, StepResult
 from onward.model.activity import Tokens
 from onward.model.options import AgentName
 from onward.model.text import duration
 from onward.runs.step import EXIT_GRACE, STOP_GRACE
+from onward.runs.throttles import PAUSES, keep_try
 from onward.sessions.reader import SessionReader
 from onward.system import processes
 from onward.system.files import read_ends
 from onward.system.json_lines import Tail
 from onward.system.started import noted
 from onward.system.wakeups import Wakeups
+
+_RETRIES = 4
 
 
 class OneAnswer:
@@ -33,7 +38,23 @@ class OneAnswer:
         return self._stream.session
 
     def ask(self, launch: Launch, prompt: str, patience: float) -> StepResult:
-        """Return the agent's answer. It is ended once it has been silent for `patience` seconds."""
+        """Return the agent's answer. It is ended once it has been silent for `patience` seconds.
+
+        A throttle is tried again a few times, in the same session, so that all its cost is counted.
+        """
+        result = self._try(launch, prompt, patience)
+        for pause in PAUSES[:_RETRIES]:
+            if not result.throttled:
+                break
+            time.sleep(pause)
+            keep_try(self._logs)
+            launch = replace(launch, resume=self.session)
+            self._stream, self._stdout = self._agent.stream(), Tail(self._stdout.path)
+            self._stream.session = launch.resume
+            result = self._try(launch, prompt, patience)
+        return result
+
+    def _try(self, launch: Launch, prompt: str, patience: float) -> StepResult:
         process = self._spawn(launch, prompt)
         try:
             with noted(process.pid, self._agent.program, self._stderr):
