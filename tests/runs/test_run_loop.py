@@ -306,8 +306,6 @@ def test_a_handoff_directory_outside_the_folder_works(machine, model, agent):
 @pytest.mark.parametrize("status", [401, 500])
 @pytest.mark.real_agents
 def test_an_api_error_is_never_done(machine, model, agent, status):
-    if (agent, status) == ("codex", 500):
-        status = 501  # Codex calls a 500 "high demand", which is tried again
     model.plays(report()[0], *[Refuse(status) for _ in range(3)])
 
     result = machine.run()

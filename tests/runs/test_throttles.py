@@ -42,7 +42,7 @@ def failure(agent, message, status=None):
         ("claude", "API Error: 500 Internal server error", None),
         ("codex", "exceeded retry limit, last status: 429 Too Many Requests", "throttle"),
         ("codex", "Selected model is at capacity. Please try a different model.", "throttle"),
-        ("codex", "We’re currently experiencing high demand", "throttle"),
+        ("codex", "We’re currently experiencing high demand", None),
         ("codex", "Your workspace is out of credits. Add credits to continue.", "allowance"),
         ("codex", "You hit your spend cap set in your workspace.", "allowance"),
         ("codex", "unexpected status 401 Unauthorized", None),

@@ -23,8 +23,9 @@ _OUT_OF = {
     "allowance": r"(?<!not your )usage limit|quota exceeded|out of credits|spend(ing)? (cap|limit)",
     "context": r"context window",
 }
+# "High demand" is not among these: Codex says that of any HTTP 500.
 _THROTTLED = (
-    r"(status|error):? (429|503|529)\b|rate limit|too many requests|overloaded|high demand"
+    r"(status|error):? (429|503|529)\b|rate limit|too many requests|overloaded"
     r"|at capacity|capacity is unavailable|temporarily limiting"
 )
 _CALLS = {"command_execution", "file_change", "mcp_tool_call", "collab_tool_call", "web_search"}
