@@ -42,6 +42,7 @@ class Launch(Struct, frozen=True):
     observer: Observer
     terminals: tuple[str, ...] = ()  # the command of the terminals' MCP server, if allowed
     test_runners: tuple[str, ...] = ()  # the ways to start those behind the checks: `npx jest`
+    allow_account_switch: bool = False  # resume a session that began under another sign-in
 
 
 class StepResult(Struct, frozen=True):
@@ -99,6 +100,12 @@ class Travel(Protocol):
 
         The receiver calls this too, as parcels can be forged.
         """
+
+    def owner_address(self, record: Record) -> str | None:
+        """Return the e-mail address of the session's account, if this record gives it."""
+
+    def mended(self, records: Iterable[Record]) -> Iterable[Record]:
+        """Return an arriving file's records, with any that its sender should not have dropped."""
 
     def settled(self, record: Record, options: AgentOptions, env: Mapping[str, str]) -> Record:
         """Return the record with what the receiver's agent needs in order to resume it."""

@@ -100,6 +100,7 @@ class Packer:
         leaks, self._lfs = scan.leaks(), scan.lfs_files
         # Only now, as an ordinary line of an encrypted file is no leak in the source.
         self.redactor.add(*secrets_of(self.code.plain_texts()))
+        self.redactor.add(*(each for one in self._sessions for each in one.owner_addresses()))
         exposed = self.code.exposed_files()
         return leaks + [Leak(path, [Secret(EXPOSED, "", "")]) for path in sorted(exposed)]
 
