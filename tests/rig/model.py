@@ -80,7 +80,7 @@ class _Handler(BaseHTTPRequestHandler):
             return self._refuse(Refuse(404))
         request = json.loads(body)
         self.server.requests.append(request)
-        turn = self.server.next_turn(request)
+        turn = (api is openai and openai.refusal(request)) or self.server.next_turn(request)
         if isinstance(turn, Refuse):
             return self._refuse(turn)
         self._begin(200, {"Content-Type": "text/event-stream"})

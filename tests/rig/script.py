@@ -22,6 +22,7 @@ class Shell(Turn):
     command: str
     background: bool = False
     timeout_ms: int = 60_000
+    reasoning: str = ""  # for Codex only
 
 
 @dataclass
@@ -44,6 +45,13 @@ class Code(Turn):
     """JavaScript for Codex's code mode."""
 
     source: str
+
+
+@dataclass
+class Compact(Turn):
+    """The encrypted summary with which OpenAI's own API answers when Codex compacts a session."""
+
+    summary: str
 
 
 @dataclass
