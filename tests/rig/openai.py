@@ -3,7 +3,7 @@
 import json
 import uuid
 
-from tests.rig.script import Code, Say, Shell, Tool, Write
+from tests.rig.script import Code, Compact, Refuse, Say, Shell, Tool, Write
 
 USAGE = {
     "input_tokens": 100,
@@ -11,6 +11,10 @@ USAGE = {
     "output_tokens": 20,
     "total_tokens": 120,
 }
+
+_ID_PREFIXES = {"message": "msg", "function_call": "fc", "custom_tool_call": "ctc"}
+# Ends the id of an item that came with reasoning, so that any machine's model can tell.
+_REASONED = "_reasoned"
 
 CONFIG = """\
 model = "gpt-5.5"  # it has its tools directly; the newer models use code mode
@@ -69,15 +73,33 @@ def _item(turn):
             return {"type": "custom_tool_call", "name": "apply_patch", "input": text, **call}
         case Code(source):
             return {"type": "custom_tool_call", "name": "exec", "input": source, **call}
+        case Compact(summary):
+            return {"type": "compaction", "encrypted_content": summary}
     raise TypeError(turn)
+
+
+def refusal(request):
+    """The API's 400 for an item that is sent back with its id, but without its reasoning."""
+    kinds = {item.get("id") or "": item.get("type") for item in request["input"]}
+    for name, kind in kinds.items():
+        needed = f"rs_{name.partition('_')[2]}"
+        if name.endswith(_REASONED) and needed not in kinds:
+            message = (
+                f"Item '{name}' of type '{kind}' was provided without its required "
+                f"'reasoning' item: '{needed}'."
+            )
+            return Refuse(400, {"type": "invalid_request_error", "message": message})
+    return None
 
 
 def events(turn, request, folder):
     response = {"id": f"resp_{uuid.uuid4().hex}"}
     yield {"type": "response.created", "response": response}
-    if isinstance(turn, Say) and turn.reasoning:
-        sealed = {"type": "reasoning", "summary": [], "encrypted_content": turn.reasoning}
-        yield {"type": "response.output_item.done", "item": {"id": "rs_1", **sealed}}
-    item = {"id": f"item_{uuid.uuid4().hex}", **_item(turn)}
+    item, number = _item(turn), uuid.uuid4().hex
+    if reasoning := getattr(turn, "reasoning", ""):
+        number += _REASONED
+        sealed = {"type": "reasoning", "summary": [], "encrypted_content": reasoning}
+        yield {"type": "response.output_item.done", "item": {"id": f"rs_{number}", **sealed}}
+    item = {"id": f"{_ID_PREFIXES.get(item['type'], 'cmp')}_{number}", **item}
     yield {"type": "response.output_item.done", "output_index": 0, "item": item}
     yield {"type": "response.completed", "response": {**response, "usage": USAGE}}

@@ -132,16 +132,21 @@ class IncomingSession:
             self.warnings.append(Finding("session_backup", message))
 
     def _content(self, name: str, rewrite: Rewriter, options: AgentOptions) -> Iterator[bytes]:
+        lines = _bounded_lines(self._files[name])
+        if records.has_records(name):
+            return self._settled_records(lines, rewrite, options)
+        texts = (line.decode(errors="surrogateescape") for line in lines)
+        return (rewrite(text).encode(errors="surrogateescape") for text in texts)
+
+    def _settled_records(
+        self, lines: Iterable[bytes], rewrite: Rewriter, options: AgentOptions
+    ) -> Iterator[bytes]:
         old_id, new_id = f'"{self.packed.id}"'.encode(), f'"{self.id}"'.encode()
-        for line in _bounded_lines(self._files[name]):
-            if not records.has_records(name):
-                yield rewrite(line.decode(errors="surrogateescape")).encode(
-                    errors="surrogateescape"
-                )
-            elif (record := records.decode(line)) and (kept := self._travel.portable(record)):
-                moved = records.changed(kept, rewrite, self._whole)
-                encoded = records.encode(self._travel.settled(moved, options, self._env))
-                yield encoded if old_id == new_id else encoded.replace(old_id, new_id)
+        whole = self._travel.mended(filter(None, map(records.decode, lines)))
+        for kept in filter(None, map(self._travel.portable, whole)):
+            moved = records.changed(kept, rewrite, self._whole)
+            encoded = records.encode(self._travel.settled(moved, options, self._env))
+            yield encoded if old_id == new_id else encoded.replace(old_id, new_id)
 
     def _whole(self, old: dict[str, Any], new: dict[str, Any]) -> Record:
         return old if self._travel.stand_in_for(old) else new

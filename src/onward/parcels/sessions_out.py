@@ -13,6 +13,7 @@ from onward.model.text import count, some
 from onward.model.verdict import Finding
 from onward.parcels import records
 from onward.redaction.redactor import Redactor
+from onward.redaction.scanning import Secret
 from onward.sessions.locating import Located, header_of
 from onward.sessions.reader import SessionReader
 from onward.system.files import BUFFER, total_size
@@ -36,6 +37,7 @@ class OutgoingSession:
         self._model: str | None = None
         self._damaged = 0
         self._unfit: list[str] = []
+        self._addresses: set[str] = set()
         self.files: dict[str, Path] = {}
 
     def gather(self, redactor: Redactor, gauge: Gauge) -> None:
@@ -54,6 +56,16 @@ class OutgoingSession:
                 copy.write_bytes(data := path.read_bytes())
                 redactor.learn([data.decode(errors="replace")])
             self.files[name] = copy
+
+    def owner_addresses(self) -> list[Secret]:
+        """Return the e-mail addresses of the session's accounts, to be redacted everywhere.
+
+        One that is part of the sender's paths is left out, or those could not be rewritten.
+        """
+        folder = header_of(Located(self._session.agent, self._transcript)).folder
+        paths = f"{self._transcript} {folder}"
+        addresses = sorted(each for each in self._addresses if each not in paths)
+        return [Secret("e-mail address", each, "") for each in addresses]
 
     def redact(self, redactor: Redactor, gauge: Gauge) -> None:
         meter = Meter(gauge, "Redacting", total_size(self.files.values()))
@@ -97,6 +109,8 @@ class OutgoingSession:
                 if record is None:  # with no newline, it is still being written
                     self._damaged += line.endswith(b"\n") and not line.isspace()
                 elif kept := self._travel.portable(record):
+                    if address := self._travel.owner_address(record):
+                        self._addresses.add(address)
                     if (strings := records.strings_in(kept)) is None:
                         self._damaged += 1
                         continue

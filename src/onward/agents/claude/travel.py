@@ -1,7 +1,7 @@
 """A Claude Code session on its way to another machine."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +26,7 @@ _EMPTIED = ("prompt_snapshot", "command_permissions", "model")
 # Fields that are dropped. With `requestedModel`, or a `model` attachment, the session would resume
 # on a model of the sender's own gateway.
 _NOT_IN_A_RECORD = ("permissionMode", "requestedModel")
+_OWNER = re.compile(r"(email address is )([^\s@]+@[\w-]+(?:\.[\w-]+)*)")
 _SLUG = re.compile(rb'"slug":"([\w-]{1,100})"')
 
 
@@ -64,9 +65,10 @@ def place(name: str, session: str, folder: Path, env: Mapping[str, str]) -> Path
 
 
 def portable(record: Record) -> Record | None:
-    """Return the record without the sender's system prompt, model and permissions.
+    """Return the record without the sender's system prompt, model, permissions and address.
 
-    The receiver's own take their place. A record that must not travel at all gives None.
+    The receiver's own take their place. A record that must not travel at all gives None. The ids
+    that bind the session to an account stay: whether another may resume it is Claude Code's rule.
     """
     match record:
         case {"type": str(kind)} if kind.startswith(_NOT_SENT) and "uuid" not in record:
@@ -74,7 +76,28 @@ def portable(record: Record) -> Record | None:
         case {"attachment": {"type": kind}} if kind in _EMPTIED:
             kept = {key: value for key, value in record.items() if key != "rendered"}
             return kept | {"attachment": {"type": "command_permissions", "allowedTools": []}}
+        case {"attachment": {"type": "session_context"}}:
+            record = _without_address(record)
     return {key: value for key, value in record.items() if key not in _NOT_IN_A_RECORD}
+
+
+def _without_address(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_address(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [_without_address(inner) for inner in value]
+    return _OWNER.sub(r"\1not known", value) if isinstance(value, str) else value
+
+
+def owner_address(record: Record) -> str | None:
+    match record:
+        case {"attachment": {"type": "session_context", "context": {"userEmail": str(text)}}}:
+            return found[2] if (found := _OWNER.search(text)) else None
+    return None
+
+
+def mended(records: Iterable[Record]) -> Iterable[Record]:
+    return records
 
 
 def settled(record: Record, options: AgentOptions, env: Mapping[str, str]) -> Record:

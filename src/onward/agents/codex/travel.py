@@ -1,21 +1,19 @@
 """A Codex session on its way to another machine."""
 
-import json
 import re
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from onward.agents.codex import sealed
 from onward.agents.codex.sessions import codex_home, find_transcripts, session_files
 from onward.agents.protocol import Record
 from onward.agents.records import first_record, whole_lines
 from onward.model.options import AgentOptions
 
 _NAME = re.compile(r"rollout-(\d{4})-(\d\d)-(\d\d)T\d\d-\d\d-\d\d-[0-9a-f-]{36}\.jsonl")
-# Encrypted for the sender's account: it cannot be scanned, and another account may be refused it.
-_ENCRYPTED = ("reasoning", "compaction", "compaction_summary")
 # The system prompt and tools, and a pointer into a file whose lines now stand in this one.
 _NOT_IN_THE_HEADER = ("base_instructions", "dynamic_tools", "history_base")
 
@@ -54,21 +52,28 @@ def place(name: str, session: str, folder: Path, env: Mapping[str, str]) -> Path
 
 
 def portable(record: Record) -> Record | None:
-    """Return the record without what is valid only for the sender, or None to drop it.
-
-    When an encrypted compaction is dropped, Codex uses the lines before it again.
-    """
+    """Return the record without what is valid only for the sender, or None to drop it."""
     match record:
-        case {"type": "response_item", "payload": {"type": kind}} if kind in _ENCRYPTED:
+        case {"type": "response_item", "payload": {"type": kind}} if kind in sealed.ENCRYPTED:
             return None
-        case {"type": "compacted"} if '"encrypted_content": "' in json.dumps(record):
-            return None
+        case {"type": "response_item", "payload": dict(item)}:
+            return record | {"payload": sealed.without_id(item)}
+        case {"type": "compacted", "payload": dict(compaction)}:
+            return record | {"payload": sealed.unsealed_compaction(compaction)}
         case {"payload": {"type": "thread_settings_applied"}}:  # permissions and provider
             return None
         case {"type": "session_meta", "payload": dict(header)}:
             kept = {key: value for key, value in header.items() if key not in _NOT_IN_THE_HEADER}
             return record | {"payload": kept}
     return record
+
+
+def owner_address(record: Record) -> str | None:
+    return None
+
+
+def mended(records: Iterable[Record]) -> Iterable[Record]:
+    return sealed.with_compactions_restored(records)
 
 
 def settled(record: Record, options: AgentOptions, env: Mapping[str, str]) -> Record:
@@ -84,7 +89,9 @@ def settled(record: Record, options: AgentOptions, env: Mapping[str, str]) -> Re
 
 def identity(record: Record) -> str | None:
     match record:
-        case {"type": "response_item", "payload": {"type": kind} as item} if kind not in _ENCRYPTED:
+        case {"type": "response_item", "payload": {"type": kind} as item} if (
+            kind not in sealed.ENCRYPTED
+        ):
             return f"{record.get('timestamp')} {kind} {item.get('call_id') or item.get('role')}"
     return None
 
