@@ -278,6 +278,7 @@ export type Order = {
   permissions?: Permissions;
   checks?: string[];
   worktree?: boolean;
+  fresh?: boolean;
   squash?: boolean;
   anyway?: boolean;
   holds?: string[];

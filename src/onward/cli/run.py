@@ -90,6 +90,12 @@ def run(
 @click.argument("name", metavar="TASK", shell_complete=task_names, required=False)
 @click.argument("words", nargs=-1, metavar="[PROMPT|-]")
 @click.option("--limited", is_flag=True, help="In place of TASK: all that a usage limit stopped.")
+@click.option("--fresh", is_flag=True, help="Start a new session from the handoff, this once.")
+@click.option(
+    "--allow-account-switch",
+    is_flag=True,
+    help="Let Claude Code resume a session of another account under yours, this once.",
+)
 @run_flags
 def resume(
     name: str | None,
@@ -103,7 +109,7 @@ def resume(
     """Answer, steer or resume a task, in the same session.
 
     On a live run, PROMPT is queued for its next step, and `withdraw` takes it back.
-    Flags stay with the task.
+    Most flags stay with the task.
 
     \b
     Example:

@@ -64,6 +64,7 @@ class Continue(_Choosing):
     task: str
     prompt: str | None = None
     role: Role | None = None
+    fresh: Annotated[bool, Meta(description="A new session, from the handoff.")] = False
     withdraw: Annotated[bool, Meta(description="Only take back your queued prompts.")] = False
 
 
@@ -106,7 +107,7 @@ def delegate(call: Call, asked: Delegate) -> Report:
 def resume(call: Call, asked: Continue) -> Report:
     """Answer, steer or resume a task in its own session, and return at once. A live run gets the
     prompt at its next step."""
-    choices, prompt = asked.choices(role=asked.role), asked.prompt or None
+    choices, prompt = asked.choices(role=asked.role, fresh=asked.fresh), asked.prompt or None
     if asked.withdraw and prompt:  # repeated after a timeout, it would take back its own prompt
         message = "Give either `withdraw` or `prompt`."
         raise OnwardError(ErrorKind.USAGE, message, "Withdraw first, then send the new prompt.")

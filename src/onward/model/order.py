@@ -51,6 +51,7 @@ class Order(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     permissions: Permissions | None = None
     checks: tuple[CommandLine, ...] | None = None
     worktree: bool = False
+    fresh: bool = False  # continue in a new session, from the handoff
     squash: bool = False
     anyway: bool = False  # land it although it is not done
     holds: tuple[str, ...] = ()  # the keys of those to accept

@@ -121,6 +121,7 @@ class RunSetup(Struct, frozen=True):
     call: str | None = None  # the digest of the agent's call that started it
     depth: int = 1  # 2 if a run's agent started it, and so on
     limits: Limits | None = None  # those of the server that it was started through
+    allow_account_switch: bool = False  # the user gave that flag for this run
 
 
 class RunFacts(Struct, frozen=True):

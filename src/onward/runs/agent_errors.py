@@ -1,10 +1,7 @@
 """What a run does when its agent ends in an error: go on in some way, or end."""
 
-import re
 import time
 from collections.abc import Collection
-
-from msgspec.structs import replace
 
 from onward.agents import AGENTS
 from onward.agents.protocol import StepResult
@@ -13,6 +10,7 @@ from onward.model.options import AgentName
 from onward.model.remedies import Remedy
 from onward.model.run import Ending, State, ran_out
 from onward.model.text import one_line
+from onward.runs.lost_sessions import LostSessions
 from onward.runs.recorder import RunRecorder
 from onward.runs.usage_limits import UsageLimits
 
@@ -23,8 +21,10 @@ class AgentErrors:
     def __init__(self, recorder: RunRecorder, limited: Collection[AgentName]) -> None:
         self._recorder = recorder
         self._limits = UsageLimits(recorder, limited)
+        self._sessions = LostSessions(recorder)
 
     def note_success(self) -> None:
+        self._sessions.note_success()
         self._limits.lifted()
 
     def handle(
@@ -34,7 +34,7 @@ class AgentErrors:
 
         `refused` says that the session was resumed, and the agent then did nothing.
         """
-        session, error = self._recorder.session, result.error or ""
+        error = result.error or ""
         agent = AGENTS[self._recorder.run.spec.agent]
         if result.out_of == "budget":
             return self.out_of_budget()
@@ -45,13 +45,7 @@ class AgentErrors:
         overflowed = result.out_of == "context"
         if overflowed and self._waiting_characters() > _LONG_MESSAGE:
             return self._too_long(error)
-        if refused and session and (overflowed or re.search(agent.cannot_resume, error)):
-            self._recorder.note(
-                "session_lost",
-                f"{agent.title} would not resume the session {session.id}, so a new one "
-                f"starts from the handoff. It said: {one_line(error, 200)}",
-            )
-            self._recorder.note_session(replace(session, unusable=True))
+        if self._sessions.give_up(result, refused=refused):
             return None
         return Ending(
             State.FAILED,

@@ -272,6 +272,7 @@ class Loop:
         with tempfile.TemporaryDirectory(dir=directory) as scratch:
             executable, budget = recorder.setup.executable, self._budget_left()
             launch = launch_for(self._home, task, spec, executable, Path(scratch), budget)
+            launch = replace(launch, allow_account_switch=recorder.setup.allow_account_switch)
             brief = "" if recorder.session else briefing(self._home, task, spec.role)
             evidence = None if spec.is_review else self._evidence
             is_held = request is Request.LIFT_HOLDS

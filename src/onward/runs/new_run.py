@@ -99,6 +99,7 @@ def _after_review(recorder: RunRecorder, ending: Ending) -> NewRun | None:
         executable=usable_executable(recorder.registry.home, task, plan.spec.agent),
         request=request_for(task, now, plan),
         wants_baseline=plan.spec.purpose is Purpose.WORK,
+        allow_account_switch=False,  # it was given for the reviewer's session
     )
     start = run_entry(task, now, plan, run.start.owner)
     return NewRun(start, setup, _progress_after(recorder, RunFacts()))

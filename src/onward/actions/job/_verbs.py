@@ -56,7 +56,8 @@ class OrderActions:
     def do_continue(self) -> Report:
         from onward.actions.task.continue_ import continue_task
 
-        return continue_task(self._home, self._task, self._order.prompt, self._choices)
+        choices = replace(self._choices, fresh=self._order.fresh)
+        return continue_task(self._home, self._task, self._order.prompt, choices)
 
     def do_stop(self) -> Report:
         from onward.actions.task.stop import stop_task

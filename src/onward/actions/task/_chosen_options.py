@@ -31,6 +31,8 @@ class Choices(Struct, frozen=True, kw_only=True):
     in_main_checkout: bool = False  # even though it has had a worktree
     this_branch: bool = False  # the folder's branch is the task's, even if it has changed
     refresh_settings: bool = False  # take `.onward.toml` as it is now
+    fresh: bool = False  # start a new session from the handoff
+    allow_account_switch: bool = False  # for this run alone, and only from a person
     owner: str | None = None
     role: Role | None = None
     model: str | None = None

@@ -15,6 +15,7 @@ from onward.actions.task._folders import (
 )
 from onward.actions.task._leases import owner_or_default
 from onward.actions.task._rewritten_tests import require_person_to_loosen
+from onward.actions.task._session_choices import set_session_aside
 from onward.actions.task._task_lock import LockedTask
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.history import Run, TaskState
@@ -82,7 +83,8 @@ def resume_task(
     require_answer(task, now, role, prompt)
     task = apply_choices(follow_move(task, choices), choices, role)
     plan = plan_run(task, now, role, choices.agent, choices.model)
-    return start_run(registry, LockedTask(locked.lock, task), plan, prompt, choices)
+    task, noticed = set_session_aside(task, role) if choices.fresh else (task, [])
+    return start_run(registry, LockedTask(locked.lock, task), plan, prompt, choices, noticed)
 
 
 def start_run(
@@ -149,6 +151,7 @@ def _new_run(
         call=choices.call,
         depth=above.depth + 1 if above else 1,
         limits=choices.limits or (above.limits if above else None),
+        allow_account_switch=choices.allow_account_switch,
     )
     return NewRun(start, setup, RunProgress())
 

@@ -58,7 +58,8 @@ class ClaudeCode:
 
     def command(self, launch: Launch) -> list[str]:
         budget = [f"--max-budget-usd={launch.budget_usd:f}"] if launch.budget_usd else []
-        headless = ("-p", "--verbose", "--output-format=stream-json", *budget)
+        switch = ["--allow-account-switch"] if launch.resume and launch.allow_account_switch else []
+        headless = ("-p", "--verbose", "--output-format=stream-json", *budget, *switch)
         return [*self.interactive_command(launch), *_terminal_server(launch), *headless]
 
     def interactive_command(self, launch: Launch) -> list[str]:
