@@ -6,6 +6,7 @@ from onward.actions.task._caller import calling_run
 from onward.actions.task._chosen_options import Choices, apply_choices, vet_prompt
 from onward.actions.task._folders import follow_move
 from onward.actions.task._leases import require_available
+from onward.actions.task._session_choices import require_person_to_switch_account
 from onward.actions.task._start_run import resume_task
 from onward.actions.task._task_lock import taking_over
 from onward.model.errors import ErrorKind, OnwardError
@@ -31,6 +32,7 @@ def continue_task(home: Home, name: str, prompt: str | None, choices: Choices) -
     if prompt is not None:
         vet_prompt(prompt)
     with Registry(home) as registry, registry.admission():
+        require_person_to_switch_account(registry, choices)
         with registry.transaction():  # excludes the supervisor's transaction that ends the run
             task = registry.task(name, choices.folder)
             require_available(registry, task, choices.owner)
@@ -71,7 +73,8 @@ def _join(registry: Registry, task: Task, run: Run, prompt: str | None, choices:
         role = choices.role or default_role(task, standing_of(registry, task), has_message=True)
     wanted = apply_choices(follow_move(task, choices), choices, role)
     is_changed = wanted != apply_choices(task, Choices(), role) or choices.role not in (None, role)
-    if is_changed or choices.refresh_settings or (choices.worktree and not task.own_worktree):
+    needs_new_run = choices.refresh_settings or choices.fresh or choices.allow_account_switch
+    if is_changed or needs_new_run or (choices.worktree and not task.own_worktree):
         raise OnwardError(
             ErrorKind.TASK_BUSY,
             f"The task {task.name} is running, and a live run cannot take other options.",
