@@ -6,6 +6,8 @@ from onward.model.history import Run
 from onward.model.run import Ending, State
 from onward.model.session_digest import quote_user
 from onward.model.task import Session, Task
+from onward.runs.disk_space import release_room
+from onward.runs.headlines import problem_of
 from onward.runs.run_processes import end_processes
 from onward.store.registry import Registry
 from onward.system.json_lines import Tail
@@ -21,10 +23,12 @@ def take_over_lost_run(registry: Registry, task: Task, lost: Run) -> Task:
     which then must not be sent again.
     """
     end_processes(registry, lost)
+    release_room(registry.home.run_dir(lost.id))
     if lost.end:
         return task
+    ending = Ending(State.LOST, problem_of(task, lost) if lost.met_full_disk else None)
     with registry.transaction():
-        return end_run(registry, _learn_from_output(registry, task, lost), lost, Ending(State.LOST))
+        return end_run(registry, _learn_from_output(registry, task, lost), lost, ending)
 
 
 def _learn_from_output(registry: Registry, task: Task, lost: Run) -> Task:

@@ -1,6 +1,7 @@
 """The processes that belong to a run, and ending them and nothing else."""
 
 import os
+from collections.abc import Iterable
 
 from onward.model.history import Run
 from onward.model.run import ProcessId
@@ -22,17 +23,23 @@ def run_processes(registry: Registry, run: Run) -> list[ProcessId]:
     return [process for process in family if process not in ours]
 
 
-def end_processes(registry: Registry, run: Run) -> None:
-    """End the run's processes. Its keeper is spared, so that it adopts whatever forks meanwhile."""
-    if not any(map(processes.is_alive, _roots(run))):
+def end_processes(
+    registry: Registry, run: Run, *, also: Iterable[ProcessId] = (), but: Iterable[ProcessId] = ()
+) -> None:
+    """End the run's processes and `also` those, `but` not these, each with its descendants.
+
+    The run's keeper is spared, so that it adopts whatever forks meanwhile.
+    """
+    roots = [*_roots(run), *also]
+    if not any(map(processes.is_alive, roots)):
         return
-    spare = other_keepers(registry, run)
+    spare = [*other_keepers(registry, run), *but]
     if run.progress.supervisor and not run.state.is_live:
         spare.append(run.progress.supervisor)
     keep = [
         process for process in (run.progress.keeper, processes.identify(os.getpid())) if process
     ]
-    processes.end_family(_roots(run), grace=GRACE, spare=spare, keep=keep)
+    processes.end_family(roots, grace=GRACE, spare=spare, keep=keep)
 
 
 def is_caller(registry: Registry, run: Run) -> bool:

@@ -7,8 +7,8 @@ import gc
 import os
 import signal
 import sys
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 
 if __name__ == "__main__":
@@ -26,6 +26,13 @@ from onward.model.run import Ending, State, ran_out
 from onward.model.task import TrackedFiles
 from onward.model.text import duration
 from onward.model.worktree import Stage
+from onward.runs.disk_space import (
+    blaming_full_disk,
+    is_about_space,
+    note_full_disk,
+    release_room,
+    reserve_room,
+)
 from onward.runs.follow import follow
 from onward.runs.loop import Loop
 from onward.runs.new_run import store_run, successor
@@ -65,12 +72,12 @@ class Supervisor:
             self._prepare_worktree()
             self._loop = Loop(self.recorder)
             self._loop.take_baseline()
-            while not self._end(self._loop.work(), may_go_on=True):
+            while not self._end(self._with_true_cause(self._loop.work()), may_go_on=True):
                 pass
         except Interrupted as interruption:
             self._abort(interruption.ending)
         except (OnwardError, OSError) as error:
-            self._abort(Ending(State.FAILED, explain(error)))
+            self._abort(self._with_true_cause(Ending(State.FAILED, explain(error))))
 
     def _begin(self) -> None:
         # if it stays ignored, every exit code reads as 0
@@ -83,6 +90,7 @@ class Supervisor:
         if os.getpgid(os.getppid()) != os.getpgrp():
             keeper = None  # it has died, and our new parent is a stranger
         self.recorder.save(supervisor=supervisor, keeper=keeper)
+        reserve_room(self.recorder.directory)
         self.recorder.log("state", self.recorder.run.state)
 
     def _prepare_worktree(self) -> None:
@@ -107,21 +115,35 @@ class Supervisor:
         message = f"The time limit of {duration(self.recorder.task.options.timeout or 0)} ran out."
         raise Interrupted(ran_out(ErrorKind.OUT_OF_TIME, message))
 
+    def _with_true_cause(self, ending: Ending) -> Ending:
+        return blaming_full_disk(ending, self.recorder.directory, Path(self.recorder.task.folder))
+
+    @contextmanager
+    def _skipped_on_a_full_disk(self) -> Iterator[None]:
+        """Give up the block if a full disk fails it, so that the ending is still stored."""
+        try:
+            yield
+        except (OnwardError, OSError) as error:
+            if not is_about_space(error, self.recorder.directory, Path(self.recorder.task.folder)):
+                raise
+
     def _abort(self, ending: Ending) -> None:
         _ignore_interrupts()
         end_processes(self.recorder.registry, self.recorder.run)
         self.recorder.reload_task()
         if self._loop and self.recorder.run.facts.steps:
-            with suppress(OSError):  # a full disk must not keep the ending from being stored
+            with self._skipped_on_a_full_disk(), suppress(OSError):
                 self._loop.record(ending)
         self._end(ending, may_go_on=False)
 
     def _end(self, ending: Ending, *, may_go_on: bool) -> bool:
         """End the run. Return False if there is more to do: in this run, or in the next."""
         recorder, loop = self.recorder, self._loop
-        if loop and ending.state is not State.DONE and not recorder.run.spec.is_review:
-            loop.guard_stashes()
-        tracked = self._record_facts(loop.examiner) if loop else recorder.task.tracked
+        tracked = recorder.task.tracked
+        with self._skipped_on_a_full_disk() if not may_go_on or ending.problem else nullcontext():
+            if loop and ending.state is not State.DONE and not recorder.run.spec.is_review:
+                loop.guard_stashes()
+            tracked = self._record_facts(loop.examiner) if loop else recorder.task.tracked
         branch = current_branch(Path(recorder.task.folder))
         # One transaction, so that a message is either seen here or finds the run ended.
         with _interrupts_deferred(), ExitStack() as stack:
@@ -129,6 +151,7 @@ class Supervisor:
                 waiting = recorder.reload_task().history.waiting_messages(recorder.run.spec.role)
                 if may_go_on and waiting and ending in _ENDINGS_THAT_TAKE_MESSAGES:
                     return False
+                release_room(recorder.directory)
                 next_run = successor(recorder, ending) if may_go_on else None
                 recorder.end(ending, tracked, branch, next_run.id if next_run else None)
                 if next_run is None:
@@ -140,6 +163,7 @@ class Supervisor:
             self._loop = Loop(self.recorder, loop if ending.switch_to else None)
             ended_lock, self.run_lock = self.run_lock, os.dup(lock)
             os.close(ended_lock)
+        reserve_room(self.recorder.directory)
         self._loop.take_baseline()
         return False
 
@@ -183,7 +207,7 @@ def _ignore_interrupts() -> None:
 
 def main(state: str, run_id: str, lock_numbers: str, *flags: str) -> None:
     home = Home(Path(state), Path(os.devnull), dict(os.environ))
-    with Registry(home) as registry:
+    with _noting_full_disk(lambda: home.run_dir(run_id)), Registry(home) as registry:
         if "--after-crash" in flags:
             _tell_of_loss(registry, run_id)
             return
@@ -191,9 +215,22 @@ def main(state: str, run_id: str, lock_numbers: str, *flags: str) -> None:
         for lock in (task_lock, run_lock):
             os.set_inheritable(lock, False)
         supervisor = Supervisor(RunRecorder(registry, run_id), task_lock, run_lock)
-        supervisor.supervise()
+        with _noting_full_disk(lambda: supervisor.recorder.directory):  # it may be a later run
+            supervisor.supervise()
         task, run = supervisor.recorder.task, supervisor.recorder.run
         notify(registry, task, run, meanwhile=lambda: _release([task_lock, supervisor.run_lock]))
+
+
+@contextmanager
+def _noting_full_disk(run_dir: Callable[[], Path]) -> Iterator[None]:
+    """If a full disk keeps the run's ending from being stored, leave a note of that and exit."""
+    try:
+        yield
+    except (OnwardError, OSError) as error:
+        if not is_about_space(error, run_dir()):
+            raise
+        note_full_disk(run_dir())
+        sys.exit(1)
 
 
 def _tell_of_loss(registry: Registry, run_id: str) -> None:

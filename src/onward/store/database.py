@@ -9,14 +9,17 @@ from typing import Any
 import msgspec
 
 from onward.model.errors import ErrorKind, OnwardError
+from onward.store.lost_database import damaged, has_stored_tasks, lost, require_not_lost
 from onward.store.schema import MIGRATIONS
 from onward.system import locks
+from onward.system.full_disk import is_full
 
 
 class Database:
     def __init__(self, path: Path, *, patient: bool = True) -> None:
         self.path = path
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        require_not_lost(path)
         with self.explained():
             self._connection = sqlite3.connect(path, timeout=30, isolation_level=None)
         if self._version() != len(MIGRATIONS):
@@ -90,6 +93,8 @@ class Database:
             locks.locked(self.path.with_suffix(".lock")),
             self.explained(),
         ):
+            if has_stored_tasks(state) and self._version() == 0:
+                raise lost(self.path)
             state.chmod(0o700)
             self.query("PRAGMA journal_mode = WAL")
             if not is_upgraded():
@@ -101,7 +106,8 @@ class Database:
 
     def _explain(self, error: Exception) -> OnwardError:
         code = getattr(error, "sqlite_errorname", "")
-        if code.startswith("SQLITE_FULL"):
+        cannot_write = code.startswith(("SQLITE_IOERR", "SQLITE_CANTOPEN"))
+        if code.startswith("SQLITE_FULL") or (cannot_write and is_full(self.path.parent)):
             return OnwardError(
                 ErrorKind.DISK_FULL,
                 f"The disk is full ({self.path}).",
@@ -113,9 +119,4 @@ class Database:
                 f"{self.path} cannot be used: {error}.",
                 "Check that the disk is not full and that the folder is writable.",
             )
-        return OnwardError(
-            ErrorKind.DATABASE_DAMAGED,
-            f"{self.path} is damaged: {error}.",
-            "Onward has left it as it is. Restore a backup, or move it aside to start afresh: "
-            "your folders, handoffs and the agents' sessions are not in it.",
-        )
+        return damaged(self.path, str(error))

@@ -6,16 +6,18 @@ import shutil
 import signal
 import subprocess
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import IO
 
 from onward.model.text import without_colour
 from onward.model.verdict import CheckResult
 from onward.system import processes
+from onward.system.command_output import CommandOutput
 from onward.system.files import read_ends
+from onward.system.full_disk import require_room, speaks_of_full_disk
 from onward.system.signals import handlers_deferred
-from onward.system.started import noted
-from onward.system.wakeups import Wakeups
+from onward.system.started import mark_of, noted
 
 OUTPUT_BYTES = 12_000
 
@@ -28,34 +30,40 @@ def run_command(
     log: Path,
     *,
     shown_as: str = "",
+    on_cut: Callable[[bytes], None] | None = None,
 ) -> CheckResult:
-    """Run a command line. If it outlives Onward, reports call it `shown_as`, where one is given."""
+    """Run a command line. If it outlives Onward, reports call it `shown_as`, where one is given.
+
+    `on_cut` is given, in order, whatever is cut from the middle of a log that grows too long.
+    """
     started = time.monotonic()
     log.parent.mkdir(parents=True, exist_ok=True)
     with contextlib.ExitStack() as stack:
         with handlers_deferred():  # or an interruption at this moment would leave it running
-            process = _start(command, folder, env, log)
+            output = stack.enter_context(CommandOutput(log, on_cut))
+            process = _start(command, folder, {**env, **mark_of(log)}, output.writer)
             stack.callback(_end, process)
         with noted(process.pid, shown_as or command, log):
-            exit_code = _wait(process, started + timeout)
+            exit_code = output.wait(process, started + timeout)
     text = without_colour(read_ends(log, OUTPUT_BYTES))
+    if exit_code != 0 and speaks_of_full_disk(text):  # then the failure may not be the work's
+        for place in (log.parent, folder, Path(env.get("TMPDIR") or "/tmp")):
+            require_room(place)
     return CheckResult(command, exit_code, round(time.monotonic() - started, 3), text, str(log))
 
 
 def _start(
-    command: str, folder: Path, env: Mapping[str, str], log: Path
+    command: str, folder: Path, env: Mapping[str, str], output: IO[bytes]
 ) -> subprocess.Popen[bytes]:
-    # A file, not a pipe, which a server left running by the command would hold open.
-    with log.open("wb") as output:
-        return subprocess.Popen(
-            [*_shell(), command],
-            cwd=folder,
-            env=env,
-            stdin=subprocess.DEVNULL,
-            stdout=output,
-            stderr=subprocess.STDOUT,
-            start_new_session=True,
-        )
+    return subprocess.Popen(
+        [*_shell(), command],
+        cwd=folder,
+        env=env,
+        stdin=subprocess.DEVNULL,
+        stdout=output,
+        stderr=subprocess.STDOUT,
+        start_new_session=True,
+    )
 
 
 def _shell() -> list[str]:
@@ -65,14 +73,6 @@ def _shell() -> list[str]:
     """
     bash = shutil.which("bash") or shutil.which("bash", path=os.defpath)
     return [bash, "-o", "pipefail", "-c"] if bash else ["/bin/sh", "-c"]
-
-
-def _wait(process: subprocess.Popen[bytes], deadline: float) -> int | None:
-    with Wakeups() as wakeups:
-        wakeups.on_exit(process.pid)
-        while process.poll() is None and time.monotonic() < deadline:
-            wakeups.wait(min(60, deadline - time.monotonic()))
-    return process.returncode
 
 
 def _end(process: subprocess.Popen[bytes]) -> None:

@@ -1,5 +1,6 @@
 """Reading files that may be anything, and writing files that are never half there."""
 
+import errno
 import os
 import stat
 import time
@@ -8,9 +9,12 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
+from onward.system.bounded_log import marker, output_size
 from onward.system.wsl import from_windows
 
 BUFFER = 1 << 20  # for files of hundreds of megabytes
+# A folder that may be written but not read, or a file system that syncs no folders.
+_CANNOT_SYNC = (errno.EACCES, errno.EPERM, errno.EINVAL, errno.ENOTSUP, errno.ENOSYS, errno.EBADF)
 
 
 class UnfitFileError(ValueError):
@@ -52,8 +56,28 @@ def read_ends(path: Path, limit: int) -> str:
             return file.read(limit).decode(errors="replace")
         head = file.read(limit // 4)
         file.seek(size - (limit - len(head)))
-        gap = f"\n[… {size - limit:,} bytes left out …]\n".encode()
+        gap = marker(output_size(file.fileno()) - limit)
         return (head + gap + file.read(limit - len(head))).decode(errors="replace")
+
+
+def sync_folder(folder: Path) -> None:
+    """Write the folder's list of names to the disk, so that it survives a power failure."""
+    try:
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+    except OSError as error:
+        if error.errno not in _CANNOT_SYNC:
+            raise
+
+
+def rename_durably(source: Path, target: Path) -> None:
+    """Rename a file or folder, replacing `target`, so that a power failure cannot undo it."""
+    source.replace(target)
+    for folder in dict.fromkeys((target.parent, source.parent)):
+        sync_folder(folder)
 
 
 @contextmanager
@@ -69,7 +93,7 @@ def replacing(path: Path, mode: int = 0o666) -> Iterator[BinaryIO]:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(path)
+        rename_durably(draft, path)
     finally:
         draft.unlink(missing_ok=True)
 
