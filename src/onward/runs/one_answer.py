@@ -12,11 +12,12 @@ from onward.model.activity import Tokens
 from onward.model.options import AgentName
 from onward.model.text import duration
 from onward.runs.step import EXIT_GRACE, STOP_GRACE
+from onward.runs.step_processes import has_died
 from onward.sessions.reader import SessionReader
 from onward.system import processes
 from onward.system.files import read_ends
 from onward.system.json_lines import Tail
-from onward.system.started import noted
+from onward.system.started import noted, session_members
 from onward.system.wakeups import Wakeups
 
 
@@ -41,6 +42,8 @@ class OneAnswer:
         finally:
             _end(process)
             self._read(to_the_end=True)
+            if has_died(process.returncode, has_result=self._stream.result is not None):
+                processes.end_family(session_members(process.pid), grace=1)
         result = self._stream.result
         if result and (result.error or not exit_code):
             return result

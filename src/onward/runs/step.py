@@ -17,6 +17,7 @@ from onward.runs.liveness import Liveness
 from onward.runs.notify import notify
 from onward.runs.recorder import RunRecorder
 from onward.runs.run_processes import other_keepers, run_processes
+from onward.runs.step_processes import StepProcesses, has_died
 from onward.runs.transcript_watcher import TranscriptWatcher
 from onward.system import processes
 from onward.system.files import read_ends
@@ -62,6 +63,7 @@ class Step:
         with Wakeups() as wakeups:
             watcher = TranscriptWatcher(self._examiner, self._agent, wakeups)
             spent = self._spent()
+            started = StepProcesses(self._recorder.registry, self._recorder.run)
             process = self._spawn(prompt)
             try:
                 wakeups.on_change(self._stdout.path)
@@ -74,6 +76,7 @@ class Step:
                     wakeups.wait(_SHORT_TICK if watcher.expects_a_file else _TICK)
             finally:
                 self._reap(process)
+                self._end_orphans(process, started)
                 self._read_stream(to_the_end=True)
                 watcher.look(None)
                 self._record_spending(*spent)
@@ -135,6 +138,13 @@ class Step:
         spare = other_keepers(self._recorder.registry, self._recorder.run)
         processes.end_family(family, grace=1, spare=spare)
         process.wait()
+
+    def _end_orphans(self, process: subprocess.Popen[bytes], started: StepProcesses) -> None:
+        """End the step's other processes, unless the agent finished and so meant to leave them."""
+        self._read_stream(to_the_end=process.returncode == 0)
+        exit_code = 0 if self._we_ended_it else process.returncode
+        if has_died(exit_code, has_result=self._stream.result is not None):
+            started.end(self._recorder.run, process.pid)
 
     def _read_stream(self, *, to_the_end: bool = False) -> None:
         for line in self._stdout.lines(to_the_end=to_the_end):
@@ -204,4 +214,6 @@ class Step:
             return StepResult(error=f"it showed no sign of work for {silence}, and was ended")
         how = f"was killed by signal {-exit_code}" if exit_code < 0 else f"exited {exit_code}"
         stderr = read_ends(self._stderr, 1500).strip()
+        if exit_code < 0 and stderr:  # what it printed is then seldom the cause
+            return StepResult(error=f"it {how}. It had printed: {stderr}")
         return StepResult(error=stderr or f"it {how}{'' if result else ' without a result'}")

@@ -1,6 +1,7 @@
 """Notes of the processes that a command is waiting for, so that they are found if it is killed."""
 
 import os
+import zlib
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
@@ -52,6 +53,23 @@ def noted(pid: int, command: str, log: Path | None = None) -> Iterator[None]:
                 file.unlink()
 
 
+def mark_of(log: Path) -> dict[str, str]:
+    """Return the variable by which the processes of the command with this log are known."""
+    return {"ONWARD_COMMAND": f"{zlib.crc32(os.fsencode(log)):08x}"}
+
+
+def session_members(leader: int) -> list[ProcessId]:
+    """Return the living processes in the session that `leader` began."""
+    import psutil
+
+    members = []
+    for pid in psutil.pids():
+        with suppress(OSError):
+            if pid and os.getsid(pid) == leader:
+                members += processes.as_roots(pid)
+    return members
+
+
 def abandoned(folder: Path, spare: Collection[ProcessId] = ()) -> dict[ProcessId, str]:
     """Return the living processes whose waiter has died, each with the command that began it."""
     return {
@@ -81,17 +99,20 @@ def _roots(note: Started) -> list[ProcessId]:
     """Return the process and the rest of its session, which includes its orphans.
 
     Once the process has gone, its number may lead another session. So a member must then prove
-    the session ours, by having the log open.
+    the session ours, by having the command's mark or its log open.
     """
     if note.log is None:
         return [note.process]
+    members, log = session_members(note.process.pid), Path(os.fsdecode(note.log))
+    is_ours = processes.is_alive(note.process) or any(_writes_to(log, each) for each in members)
+    return members if is_ours else []
+
+
+def _writes_to(log: Path, member: ProcessId) -> bool:
     import psutil
 
-    members, is_ours = [], processes.is_alive(note.process)
-    log = os.path.realpath(os.fsdecode(note.log))
-    for pid in psutil.pids():
-        with suppress(OSError, psutil.Error):
-            if pid and os.getsid(pid) == note.process.pid:
-                members += processes.as_roots(pid)
-                is_ours = is_ours or any(f.path == log for f in psutil.Process(pid).open_files())
-    return members if is_ours else []
+    with suppress(OSError, psutil.Error):
+        process = psutil.Process(member.pid)
+        is_marked = mark_of(log).items() <= process.environ().items()
+        return is_marked or any(f.path == os.path.realpath(log) for f in process.open_files())
+    return False
