@@ -1,9 +1,11 @@
 """The user's `notify` command. It learns of the run from its input, never from its text."""
 
 import subprocess
+import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
+from typing import IO
 
 import msgspec
 
@@ -13,6 +15,7 @@ from onward.model.text import harmless, one_line
 from onward.runs.reports import build_report
 from onward.store.registry import Registry
 from onward.system import processes
+from onward.system.command_output import CommandOutput
 from onward.tasks.observing import standing_of
 
 PATIENCE = 30
@@ -22,19 +25,22 @@ def notify(
     registry: Registry, task: Task, run: Run, meanwhile: Callable[[], None] = lambda: None
 ) -> None:
     """Start the command, do `meanwhile`, then wait for it. Its failure changes nothing."""
-    command = None
-    if task.options.notify:
-        with suppress(OSError):
-            command = _start(task.options.notify, registry, task, run)
-    meanwhile()
-    if command:
+    with suppress(OSError), ExitStack() as stack:
         try:
-            command.wait(PATIENCE)
-        except subprocess.TimeoutExpired:
+            if not task.options.notify:
+                return
+            log = registry.home.run_dir(run.id) / "notify.log"
+            output = stack.enter_context(CommandOutput(log))
+            command = _start(task.options.notify, registry, task, run, output.writer)
+        finally:
+            meanwhile()
+        if output.wait(command, time.monotonic() + PATIENCE) is None:
             processes.end_family(processes.as_roots(command.pid), grace=1)
 
 
-def _start(line: str, registry: Registry, task: Task, run: Run) -> subprocess.Popen[bytes]:
+def _start(
+    line: str, registry: Registry, task: Task, run: Run, log: IO[bytes]
+) -> subprocess.Popen[bytes]:
     report = build_report(registry, task, standing_of(registry, task))
     directory = registry.home.run_dir(run.id)
     report_file = directory / "notify.json"
@@ -46,7 +52,7 @@ def _start(line: str, registry: Registry, task: Task, run: Run) -> subprocess.Po
         "ONWARD_VERDICT": report.verdict or "",
         "ONWARD_MESSAGE": harmless(one_line(report.question or report.headline, 500)),
     }
-    with report_file.open("rb") as stdin, (directory / "notify.log").open("wb") as log:
+    with report_file.open("rb") as stdin:
         return subprocess.Popen(
             ["/bin/sh", "-c", line],
             cwd=task.folder if Path(task.folder).is_dir() else directory,

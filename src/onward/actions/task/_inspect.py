@@ -15,6 +15,7 @@ from onward.runs.left_commands import left_commands
 from onward.runs.reports import build_report
 from onward.runs.run_processes import run_processes
 from onward.store.registry import Registry
+from onward.system.command_output import is_copier
 from onward.tasks.observing import folder_key, read_folder, standing_of
 from onward.tasks.standing import Folder, Standing
 from onward.terminals.owners import open_terminals, owners_for
@@ -72,7 +73,8 @@ class Inspector:
 
     def _left_behind(self, task: Task, now: Standing) -> Iterator[Finding]:
         run = self._registry.run(now.run.id) if now.run else None
-        if run and (living := run_processes(self._registry, run)):
+        left = run_processes(self._registry, run) if run else []
+        if living := [process for process in left if not is_copier(process)]:
             number = count(len(living), "process", "processes")
             yield Finding("left_running", f"{number} left running: `onward stop {task.handle}`")
         for command in dict.fromkeys(left_commands(self._registry, task).values()):

@@ -14,6 +14,7 @@ from msgspec.structs import replace
 
 from onward.evidence.results.cargo_output import cargo_suites
 from onward.evidence.results.go_output import go_suites, verbose_go_flags, without_routine_lines
+from onward.evidence.results.long_output import LongOutput
 from onward.evidence.results.plain_output import plain_suites
 from onward.evidence.results.probe_records import recorded_suites
 from onward.evidence.results.wrappers import with_wrappers
@@ -21,10 +22,8 @@ from onward.model.outcomes import CaseResult, Outcome, SuiteResult, SuiteTotals
 from onward.model.text import shorten, without_colour
 from onward.model.verdict import CheckResult
 from onward.system.commands import OUTPUT_BYTES, run_command
-from onward.system.files import read_ends
 
 _PROBES = Path(__file__).with_name("probes")
-_LOG_READ = 32_000_000
 _MESSAGE_CHARACTERS = 600
 # Each of these runners may report one test several times, as for its call and its teardown.
 _REPEATS_TESTS = ("pytest", "unittest", "go test")
@@ -59,8 +58,9 @@ def run_check(
     line = _keeping_probes(_without_early_stop(command) if keep_going else command)
     try:
         env = with_wrappers(_with_probes(env, records), records, only)
-        check = run_command(line, folder, env, timeout, log)
-        return _with_results(replace(check, command=command), records, real, keep_going)
+        printed = LongOutput()
+        check = run_command(line, folder, env, timeout, log, on_cut=printed.note_cut)
+        return _with_results(replace(check, command=command), printed, records, real, keep_going)
     finally:
         shutil.rmtree(records, ignore_errors=True)
 
@@ -102,8 +102,10 @@ def _without_early_stop(command: str) -> str:
     return re.sub(r"(\bgo test\b[^;&|]*) -failfast(?=\s|$)", r"\1", command)
 
 
-def _with_results(check: CheckResult, records: Path, folder: Path, kept_going: bool) -> CheckResult:
-    output = without_colour(read_ends(Path(check.log), _LOG_READ)).replace("\r", "")
+def _with_results(
+    check: CheckResult, printed: LongOutput, records: Path, folder: Path, kept_going: bool
+) -> CheckResult:
+    output = without_colour(printed.text(Path(check.log))).replace("\r", "")
     line = _without_early_stop(check.command) if kept_going else check.command
     parts = [
         *(list(recorded_suites(records, folder)) or plain_suites(output)),
@@ -116,6 +118,8 @@ def _with_results(check: CheckResult, records: Path, folder: Path, kept_going: b
     bails = r"\s-failfast" if kept_going else r"\s(-failfast|--bail)"
     if check.exit_code is None:
         suite = replace(suite, is_complete=False)
+    if printed.lacks_results and {"go test", "cargo test"}.intersection(suite.runners):
+        suite = replace(suite, is_complete=check.passed, names_every_test=False)
     if suite.failed and re.search(bails, f"{line} {output[:2000]}"):
         suite = replace(suite, stopped_early=True)
     _results_file(Path(check.log)).write_bytes(msgspec.json.encode(suite))
