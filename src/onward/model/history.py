@@ -53,6 +53,7 @@ class Run(Struct, frozen=True):
     end: RunEnded | None = None
     progress: RunProgress = RunProgress()
     is_alive: bool = False  # its supervisor has the run's lock
+    met_full_disk: bool = False  # so that its supervisor could not store its ending
 
     @property
     def id(self) -> str:

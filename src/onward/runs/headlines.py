@@ -29,14 +29,18 @@ _STATES = {
     State.LOST: "Lost",
 }
 _LOST = "The run's supervisor died, as in a reboot. Its agent may still be working."
+_DISK_FILLED = "The disk of Onward's state folder filled up, which ended the run."
 
 
 def problem_of(task: Task, run: Run | None) -> Problem | None:
     """Return what ended the run, if that was not the agent's receipt."""
     if run is None:
         return None
-    if run.state is not State.LOST:
+    if run.state is not State.LOST or run.problem:
         return run.problem
+    if run.met_full_disk:
+        go_on = Remedy.onward("Go on", "continue", task.handle)
+        return Problem.of(ErrorKind.DISK_FULL, _DISK_FILLED, "Free some space.", go_on)
     resume = Remedy.onward("End what is left, and resume", "continue", task.handle)
     return Problem.of(
         ErrorKind.LOST, _LOST, "", resume, Remedy.onward("Only end it", "stop", task.handle)
@@ -45,8 +49,8 @@ def problem_of(task: Task, run: Run | None) -> Problem | None:
 
 def problem_message(run: Run | None) -> str | None:
     """Return the message of the problem that ended the run, if one did."""
-    if run and run.state is State.LOST:
-        return _LOST
+    if run and run.state is State.LOST and not run.problem:
+        return _DISK_FILLED if run.met_full_disk else _LOST
     return run.problem.message if run and run.problem else None
 
 

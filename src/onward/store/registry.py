@@ -23,6 +23,8 @@ from onward.system.files import typed_path
 from onward.system.home import Home
 
 Record = TypeVar("Record")
+# An empty file in the folder of a run whose ending could not be stored.
+DISK_FULL_NOTE = "disk-full"
 
 # A task and its history are read in one statement, so that they are from the same moment.
 _TASKS = """
@@ -137,7 +139,8 @@ class Registry:
             return run
         if locks.is_locked(self.run_lock(run_id)):
             return replace(run, is_alive=True)
-        return self._stored_run(run_id)  # it may have ended between the two looks
+        run = self._stored_run(run_id)  # it may have ended between the two looks
+        return replace(run, met_full_disk=(self.home.run_dir(run_id) / DISK_FULL_NOTE).exists())
 
     def latest_run(self, task: Task) -> Run | None:
         latest = task.history.latest_run
