@@ -18,6 +18,8 @@ from onward.model.task import HANDOFF_FILE, RECEIPT_FILE, Task
 from onward.system.files import (
     UnfitFileError,
     read_bounded,
+    rename_durably,
+    sync_folder,
     typed_path,
     unique_stamp,
     write_atomically,
@@ -86,7 +88,7 @@ def put(task: Task, name: str, data: bytes) -> None:
     target = Path(task.handoff_dir, name)
     target.parent.mkdir(parents=True, exist_ok=True)
     if target.is_file() and target.read_bytes() != data:
-        target.rename(target.with_name(f".{unique_stamp()}-{target.name[-200:]}"))
+        rename_durably(target, target.with_name(f".{unique_stamp()}-{target.name[-200:]}"))
     write_atomically(target, data)
 
 
@@ -98,7 +100,9 @@ def set_aside(task: Task, step_dir: Path) -> Path | None:
     _keep_copy(Path(task.handoff_dir, HANDOFF_FILE), step_dir / _EARLIER_HANDOFF)
     with suppress(FileNotFoundError):
         earlier = step_dir / f"earlier-{RECEIPT_FILE}"
-        return Path(shutil.move(Path(task.handoff_dir, RECEIPT_FILE), earlier))
+        shutil.move(Path(task.handoff_dir, RECEIPT_FILE), earlier)
+        sync_folder(Path(task.handoff_dir))
+        return earlier
     return None
 
 

@@ -13,7 +13,7 @@ from onward.model.errors import ErrorKind, OnwardError
 from onward.model.remedies import Remedy
 from onward.model.run import ProcessId
 from onward.system import locks, processes
-from onward.system.files import unique_stamp
+from onward.system.files import rename_durably, unique_stamp
 
 
 def back_up(connection: sqlite3.Connection, state: Path, version: int) -> None:
@@ -24,7 +24,7 @@ def back_up(connection: sqlite3.Connection, state: Path, version: int) -> None:
     partial.unlink(missing_ok=True)
     with closing(sqlite3.connect(partial)) as copy:
         connection.backup(copy)
-    partial.rename(backup)
+    rename_durably(partial, backup)
 
 
 @contextmanager

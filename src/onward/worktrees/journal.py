@@ -20,6 +20,7 @@ import msgspec
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.remedies import Remedy
 from onward.system import started
+from onward.system.files import write_atomically
 from onward.system.git import GitError, Repository, find_repository, require_repository
 
 # An editor that refreshes its view of the repository takes a lock for a moment.
@@ -88,8 +89,7 @@ class Journal:
             if (earlier := self._read()) and earlier.move and move is None:
                 record = msgspec.structs.replace(record, move=earlier.move)
             if record != earlier:
-                (self.folder / "draft").write_bytes(msgspec.json.encode(record))
-                (self.folder / "draft").replace(self.folder / "record")
+                write_atomically(self.folder / "record", msgspec.json.encode(record))
             with self._witnessed(locks), started.noting_in(self.folder):
                 yield
         except BaseException:

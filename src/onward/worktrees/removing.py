@@ -7,6 +7,7 @@ from pathlib import Path
 
 from onward.model.errors import OnwardError
 from onward.model.worktree import Worktree
+from onward.system.files import rename_durably, sync_folder
 from onward.system.git import git, is_ancestor, moved_error
 from onward.system.links import has_dead_link
 from onward.worktrees.checkouts import branch_tip, checkouts
@@ -39,6 +40,8 @@ def save_files(root: Path, names: list[str], folder: Path) -> None:
             os.link(root / name, folder / name, follow_symlinks=False)
         except OSError:
             shutil.copy2(root / name, folder / name, follow_symlinks=False)
+    for parent in {folder / each for name in names for each in Path(name).parents}:
+        sync_folder(parent)  # the originals are deleted next
 
 
 def delete_worktree(worktree: Worktree, task_id: str) -> None:
@@ -50,7 +53,7 @@ def delete_worktree(worktree: Worktree, task_id: str) -> None:
     doomed = root.with_name(f".removing-{task_id}")
     if root.exists():
         _delete_folder(doomed)
-        root.rename(doomed)
+        rename_durably(root, doomed)
     forget_worktree(main, root)
     _delete_folder(doomed)
 

@@ -19,7 +19,7 @@ from onward.model.verdict import Finding
 from onward.model.worktree import Snapshot, Stage, Worktree
 from onward.runs import handoff_dir
 from onward.store.registry import Registry
-from onward.system.files import unique_stamp
+from onward.system.files import rename_durably, unique_stamp
 from onward.system.git import Repository, answer, commit_of, git, is_ancestor, paths, repository_at
 from onward.system.home import Home
 from onward.tasks.transitions.lifecycle import configure, update_worktree
@@ -113,7 +113,7 @@ def set_handoff_aside(task: Task, *, is_copy: bool) -> None:
         if is_copy:
             path.unlink(missing_ok=True)
         elif path.is_file():
-            path.rename(path.with_name(f".{stamp}-{path.name}"))
+            rename_durably(path, path.with_name(f".{stamp}-{path.name}"))
 
 
 def restore_plan(home: Home, task: Task, role: Role) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from onward.agents.claude.sessions import config_dir, session_files, side_transcripts
-from onward.system.files import replacing
+from onward.system.files import replacing, sync_folder
 
 _LONGEST_NAME = 200
 
@@ -43,6 +43,7 @@ def refile(transcript: Path, folder: Path, env: Mapping[str, str]) -> Path:
         _repoint(path, old / transcript.stem, new / transcript.stem)
     for path in reversed(session_files(transcript)):
         os.renames(path, new / path.relative_to(old))
+        sync_folder((new / path.relative_to(old)).parent)
     return new / transcript.name
 
 
