@@ -84,7 +84,8 @@ class CommandOutput:
 
 def is_copier(process: ProcessId) -> bool:
     """Return whether the process only copies another's output, and so will end with that one."""
-    return bounded_log.__file__ in processes.command_line(process)
+    line = processes.command_line(process)
+    return not line or bounded_log.__file__ in line  # one that is just exiting has no command line
 
 
 def _stand_by(pipe: int, log: int) -> subprocess.Popen[bytes]:
