@@ -1,11 +1,11 @@
 """Telling a database that was emptied or deleted from a first start, and the way back."""
 
 import shlex
+from itertools import count
 from pathlib import Path
 
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.remedies import Remedy
-from onward.system.files import unique_stamp
 
 _HEADER_BYTES = 100  # SQLite would take a file of 0 or 1 bytes for a new one, and delete its WAL
 _FOLDERS_OF_TASKS = ("runs", "tasks", "jobs")
@@ -40,7 +40,8 @@ def damaged(path: Path, why: str) -> OnwardError:
 
 
 def _move_aside(path: Path) -> str:
-    state, aside = path.parent, f"damaged-{unique_stamp()}"
+    state, numbered = path.parent, (f"damaged-{number}" for number in count(1))
+    aside = next(name for name in numbered if not (state / name).exists())
     names = [f"{path.name}*"] if any(state.glob(f"{path.name}*")) else []
     names += (name for name in _FOLDERS_OF_TASKS if (state / name).exists())
     return f"cd {shlex.quote(str(state))} && mkdir {aside} && mv {' '.join(names)} {aside}"
