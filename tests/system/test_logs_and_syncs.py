@@ -32,6 +32,15 @@ def test_a_long_log_keeps_both_ends_and_counts_the_rest(tmp_path):
         assert (text[:7], text[-6:], printed_bytes(text)) == ("first\nx", "xlast\n", 80_000_011)
 
 
+def test_a_node_check_that_exits_at_once_loses_none_of_its_output(tmp_path):
+    program = "console.log('x'.repeat(5e6)); console.error('3 passing'); process.exit()"
+    log, env = tmp_path / "log", {"PATH": os.environ["PATH"]}
+
+    result = run_check(f'node -e "{program}"', tmp_path, env, 60, log)
+
+    assert (result.exit_code, log.stat().st_size) == (0, 5_000_011)
+
+
 def test_a_server_that_a_command_leaves_can_go_on_printing_within_the_limit(tmp_path):
     os.mkfifo(gate := tmp_path / "gate")
     log, server = tmp_path / "log", f"read word < gate; {NOISE} && echo survived"

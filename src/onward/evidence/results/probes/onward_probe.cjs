@@ -119,8 +119,18 @@ function start() {
   else if (/\/vitest\/vitest\.mjs$/.test(script)) watchVitest(request);
 }
 
+// A check's output is a pipe. Node queues what does not fit, and `process.exit()` drops the queue.
+function writeOutputAtOnce() {
+  for (const [descriptor, name] of [[1, "stdout"], [2, "stderr"]]) {
+    if (fs.fstatSync(descriptor).isFIFO()) process[name]._handle.setBlocking(true);
+  }
+}
+
 try {
-  if (folder && process.argv[1] && require("worker_threads").isMainThread) start();
+  if (folder && require("worker_threads").isMainThread) {
+    writeOutputAtOnce();
+    if (process.argv[1]) start();
+  }
 } catch {
   // The check must run all the same. Its output is read instead.
 }
