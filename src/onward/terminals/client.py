@@ -1,10 +1,9 @@
 """Reaching the terminal host, and starting one if there is none."""
 
-import os
 import socket
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -15,6 +14,7 @@ from onward.model.remedies import Remedy
 from onward.system import locks
 from onward.system.home import Home
 from onward.system.keeping import start_kept
+from onward.system.socket_paths import short_address
 from onward.terminals.messages import Reply, Request
 from onward.terminals.presence import folder_of
 
@@ -22,7 +22,7 @@ Result = TypeVar("Result")
 # Is given a function that cancels the request, which another thread may then call.
 OnWaiting = Callable[[Callable[[], None]], None]
 
-_LONGEST_ADDRESS = 100
+_SOCKET = "host.sock"
 _HOST_VARIABLES = ("PATH", "LANG", "LC_ALL", "LC_CTYPE", "PYTHONPATH")
 # The timeout of every request but a wait, so that a suspended host does not hang its callers.
 _PATIENCE = 60
@@ -87,7 +87,7 @@ def connect(home: Home, *, start: bool = False) -> socket.socket:
 def _connect(folder: Path) -> socket.socket:
     connection = socket.socket(socket.AF_UNIX)
     try:
-        with _address_in(folder) as address:
+        with short_address(folder / _SOCKET) as address:
             connection.connect(address)
     except OSError as error:
         connection.close()
@@ -102,7 +102,7 @@ def _start_host(home: Home, folder: Path) -> socket.socket:
 
     The host is given a socket to which we have already connected, so there is no readiness to poll.
     """
-    with socket.socket(socket.AF_UNIX) as listener, _address_in(folder) as address:
+    with socket.socket(socket.AF_UNIX) as listener, short_address(folder / _SOCKET) as address:
         Path(address).unlink(missing_ok=True)
         listener.bind(address)
         listener.listen(socket.SOMAXCONN)
@@ -111,25 +111,6 @@ def _start_host(home: Home, folder: Path) -> socket.socket:
         env = {name: home.env[name] for name in _HOST_VARIABLES if name in home.env}
         start_kept(host, [listener.fileno()], folder / "host.log", env)
     return connection
-
-
-@contextmanager
-def _address_in(folder: Path) -> Iterator[str]:
-    """Yield an address for the host's socket that is short enough to use.
-
-    A socket's path has a low limit, which the state folder's path may exceed.
-    """
-    if (
-        len(os.fsencode(path := folder / "host.sock")) <= _LONGEST_ADDRESS
-        or sys.platform != "linux"
-    ):
-        yield str(path)
-        return
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        yield f"/proc/self/fd/{descriptor}/{path.name}"
-    finally:
-        os.close(descriptor)
 
 
 def _give_up(connection: socket.socket) -> None:
