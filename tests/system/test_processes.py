@@ -2,9 +2,11 @@
 
 import signal
 
+import psutil
 import pytest
 from msgspec.structs import replace
 
+from onward.model.run import ProcessId
 from onward.system import processes
 from tests.rig.machine import eventually
 
@@ -44,3 +46,28 @@ def test_a_root_that_descends_from_a_spared_process_is_spared_too(bare_machine):
 
     assert processes.family([outer, inner], spare=[middle]) == [outer]
     assert set(processes.family([middle], spare=[outer])) == {middle, inner}
+
+
+def test_a_process_is_still_signalled_after_the_clock_is_stepped(bare_machine, monkeypatch):
+    child = bare_machine.spawn("sleep", "600")
+    process, started = processes.identify(child.pid), psutil.Process(child.pid).create_time()
+    booted = psutil.boot_time()
+    monkeypatch.setattr(psutil._psplatform, "boot_time", lambda: booted + 3600)
+    assert psutil.Process(child.pid).create_time() != started
+
+    assert processes.identify(child.pid) == process
+    processes.send(process, signal.SIGTERM)
+
+    assert child.wait() == -signal.SIGTERM
+
+
+def test_an_identity_stored_as_a_clock_time_is_understood(bare_machine, monkeypatch):
+    booted = psutil.boot_time()
+    monkeypatch.setattr(psutil._psplatform, "boot_time", lambda: booted)  # no step in this test
+    top = bare_machine.spawn("sh", "-c", "sleep 600 & echo $!; wait")
+    pids = top.pid, int(top.stdout.readline())
+    outer, inner = (ProcessId(pid, str(psutil.Process(pid).create_time())) for pid in pids)
+
+    assert set(processes.family([outer, inner])) == {outer, inner}
+    assert processes.family([outer], spare=[inner]) == [outer]
+    assert not processes.is_alive(replace(outer, started=str(float(outer.started) - 1)))

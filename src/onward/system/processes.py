@@ -11,7 +11,8 @@ from pathlib import Path
 from onward.model.run import ProcessId
 
 _PROC = Path("/proc")
-_HAS_PROC = (_PROC / "thread-self/children").exists()
+_HAS_PROC = (_PROC / "self/stat").exists()
+_PROC_LISTS_CHILDREN = (_PROC / "thread-self/children").exists()
 _KILL_PATIENCE = 5
 
 
@@ -27,7 +28,8 @@ def as_roots(pid: int) -> list[ProcessId]:
 
 
 def is_alive(process: ProcessId) -> bool:
-    return identify(process.pid) == process
+    now = identify(process.pid)
+    return now is not None and (now == process or _started_at_clock_time(process))
 
 
 def family(roots: Iterable[ProcessId], spare: Collection[ProcessId] = ()) -> list[ProcessId]:
@@ -35,13 +37,17 @@ def family(roots: Iterable[ProcessId], spare: Collection[ProcessId] = ()) -> lis
     found: dict[ProcessId, None] = {}
     spared = []
     waiting = [root for root in roots if is_alive(root)]
+    # A process keeps the identity that the caller has for it, which may be a stored clock time.
+    given = {each.pid: each for each in (*waiting, *filter(is_alive, spare))}
+    waiting = [given[root.pid] for root in waiting]
     while waiting:
         process = waiting.pop()
         if process in spare:
             spared.append(process)
         elif process not in found:
             found[process] = None
-            waiting += filter(None, map(identify, _children(process.pid)))
+            children = filter(None, map(identify, _children(process.pid)))
+            waiting += (_as_given(child, given.get(child.pid)) for child in children)
     # A root may itself be one of theirs, if it was noted before they were known.
     theirs = set(family(spared)) if spared else set()
     return [process for process in found if process not in theirs]
@@ -108,6 +114,24 @@ def end_family(
         time.sleep(0.02)
 
 
+def _as_given(found: ProcessId, given: ProcessId | None) -> ProcessId:
+    return given if given and given != found and is_alive(given) else found
+
+
+def _started_at_clock_time(process: ProcessId) -> bool:
+    """Return whether the identity holds the process's start as a time of day.
+
+    Stored identities have that form if release 1 wrote them where /proc lists no children.
+    """
+    if ":" in process.started:
+        return False
+    import psutil
+
+    with contextlib.suppress(psutil.Error):
+        return process.started == str(psutil.Process(process.pid).create_time())
+    return False
+
+
 def _start_time_from_proc(pid: int) -> str | None:
     """Return the start time as the boot's id and ticks since boot.
 
@@ -139,17 +163,24 @@ def _boot_id() -> str:
 
 
 def _start_time_from_psutil(pid: int) -> str | None:
+    """Return the start time as the kernel recorded it, which never changes.
+
+    psutil's public `create_time` shifts that when the clock is stepped. It tells processes apart
+    by this value itself, but has no public way to read it.
+    """
     import psutil
 
     try:
         process = psutil.Process(pid)
-        return None if process.status() == psutil.STATUS_ZOMBIE else str(process.create_time())
+        if process.status() == psutil.STATUS_ZOMBIE:
+            return None
+        return str(process._proc.create_time(monotonic=True))  # type: ignore[attr-defined]
     except psutil.Error:
         return None
 
 
 def _children(pid: int) -> list[int]:
-    if not _HAS_PROC:
+    if not (_HAS_PROC and _PROC_LISTS_CHILDREN):
         import psutil
 
         try:
