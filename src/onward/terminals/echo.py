@@ -129,7 +129,8 @@ class Echo:
         text, head, at = self._scrollback.between(start, end), typed[:_HEAD], -1
         while (at := text.find(head, at + 1)) >= 0:
             before = self._scrollback.between(start + at - _PROMPT_BYTES, start + at)
-            begins = at == 0 or before[-1:] in b"\b\r\n"
+            indent = text[text.rfind(b"\n", 0, at) + 1 : at]
+            begins = not indent.strip(b" ") or before[-1:] in b"\b\r\n"
             if _PROMPT_END.search(before) or (begins and not only_after_a_prompt):
                 if not text.startswith(typed, at):
                     yield start + at, start + (text.find(b"\n", at) + 1 or len(text))

@@ -46,6 +46,10 @@ class Screen:
         lines = text.count("\n") + bool(text)
         return Page(text, lines, 0, lines, truncated=False)
 
+    @property
+    def column(self) -> int:
+        return int(self._emulator.cursor[0])
+
     def before_cursor(self) -> str:
         column, row = self._emulator.cursor
         return str("".join(self._emulator.text().split("\n")[row : row + 1])[:column].rstrip())

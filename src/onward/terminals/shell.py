@@ -34,7 +34,8 @@ def shell_environment(env: Mapping[str, str], nonce: str) -> dict[str, str]:
         f"true; {mark}"
     )
     kept = {name: value for name, value in env.items() if name not in ("COLUMNS", "LINES")}
-    return kept | {"TERM": "xterm-256color", "HISTFILE": "", "PROMPT_COMMAND": set_up}
+    quiet = {"BASH_SILENCE_DEPRECATION_WARNING": "1"}  # or Apple's bash advertises zsh
+    return kept | quiet | {"TERM": "xterm-256color", "HISTFILE": "", "PROMPT_COMMAND": set_up}
 
 
 class Turn:

@@ -70,6 +70,7 @@ class Terminal:
         self._require_room(data)
         is_block = (b"\n" in data or b"\t" in data) and not _KEYS.search(data)
         pasted = submit and is_block and self.echo.editor_is_reading
+        quoted = submit and is_block and not pasted and self.turn.at_prompt and self.pty.is_raw
         keys = b"\x1b[200~%b\x1b[201~" % data if pasted else data.replace(b"\n", b"\r")
         keys += b"\r" * submit
         self.sent_at = self.scrollback.end
@@ -77,7 +78,10 @@ class Terminal:
             self.turn.at_prompt and self.echo.editor_is_reading and b"\r" in keys
         )
         self.turn.sent(data, keys.count(b"\r"))
-        self._type(keys, pasted=pasted)
+        if quoted:
+            self._type_quoted(data)
+        else:
+            self._type(keys, pasted=pasted)
         return len(text.encode()) + submit
 
     async def press(self, keys: bytes) -> None:
@@ -142,6 +146,17 @@ class Terminal:
         silently = not (echoes or self.pty.is_raw)  # as a password is
         self.echo.typed(keys, pasted=pasted, by_kernel=echoes, silently=silently)
         self._write(keys)
+        self._note_activity()
+
+    def _type_quoted(self, block: bytes) -> None:
+        """Type a block as one command into a bash that has no bracketed paste, such as a Mac's.
+
+        Ctrl-V makes the editor insert the next key, where a tab would complete a name.
+        """
+        drawn = (b" " * self.screen.column + block).expandtabs()[self.screen.column :]
+        lines = b"\r".join(line.strip() for line in drawn.split(b"\n"))
+        self.echo.typed(lines + b"\r", pasted=True, by_kernel=False, silently=False)
+        self._write(re.sub(rb"[\t\n]", b"\x16\\g<0>", block) + b"\r")
         self._note_activity()
 
     def _write(self, keys: bytes = b"") -> None:
