@@ -17,8 +17,8 @@ from onward.model.run import RunSpec
 from onward.model.task import HANDOFF_FILE, RECEIPT_FILE, Task
 from onward.system.files import (
     UnfitFileError,
+    leads_through_link,
     read_bounded,
-    typed_path,
     unique_stamp,
     write_atomically,
 )
@@ -49,7 +49,7 @@ def prepare(task: Task) -> None:
                 folder=Placeholder("NEW_PLACE"),
             ),
         )
-    if typed_path(path) != path:  # a clone or an agent must not choose where we write
+    if leads_through_link(path):  # a clone or an agent must not choose where we write
         raise OnwardError(
             ErrorKind.HANDOFF_DIR, f"{path} leads through a link to elsewhere.", "", elsewhere
         )

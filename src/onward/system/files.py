@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
+from onward.system.letter_case import as_on_disk
 from onward.system.wsl import from_windows
 
 BUFFER = 1 << 20  # for files of hundreds of megabytes
@@ -18,12 +19,17 @@ class UnfitFileError(ValueError):
 
 
 def typed_path(path: str | Path, relative_to: str = "") -> Path:
-    """Return the absolute path that a person means, with `~` and links followed.
+    """Return the absolute path that a person means, with `~` and links followed, in its real case.
 
     Unlike Path's own methods, it never raises.
     """
     whole = os.path.expanduser(from_windows(str(path)))  # noqa: PTH111
-    return Path(os.path.realpath(Path(relative_to, whole)))
+    return as_on_disk(Path(os.path.realpath(Path(relative_to, whole))))
+
+
+def leads_through_link(path: Path) -> bool:
+    """Return whether the absolute path is another once its links are followed."""
+    return Path(os.path.realpath(path)) != path
 
 
 def user_home(env: Mapping[str, str]) -> Path:

@@ -10,7 +10,7 @@ from onward.model.task import Task
 from onward.model.text import some
 from onward.model.verdict import Finding
 from onward.model.worktree import Worktree
-from onward.system.files import digest, typed_path
+from onward.system.files import digest, leads_through_link
 from onward.system.index import Index
 from onward.system.privacy import copy_privately, match_privacy
 from onward.worktrees.included import included_files
@@ -42,7 +42,7 @@ def files_to_copy(task: Task, worktree: Worktree) -> tuple[dict[str, str], list[
             message = f"`copy` names {pattern}, and {main} has no such file."
             findings.append(Finding("not_copied", message))
         named += names
-    free = (n for n in named if not os.path.lexists(root / n) and typed_path(root / n) == root / n)
+    free = (n for n in named if not os.path.lexists(root / n) and not leads_through_link(root / n))
     return {name: digest(main / name) for name in free}, findings
 
 

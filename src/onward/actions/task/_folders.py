@@ -12,6 +12,7 @@ from onward.model.task import Task
 from onward.store.registry import Registry
 from onward.system.files import typed_path
 from onward.system.git import current_branch, find_repository, moved_error, repository_at
+from onward.system.letter_case import as_on_disk
 from onward.system.links import has_dead_link
 from onward.tasks.transitions.lifecycle import configure
 from onward.worktrees.encryption import catch_up_with_unlock
@@ -45,7 +46,7 @@ def usable_folder(path: Path) -> Path:
 
 
 def require_same_folder(task: Task, folder: Path) -> None:
-    if str(folder) != task.folder and not _is_its_project(task, folder):
+    if as_on_disk(folder) != as_on_disk(Path(task.folder)) and not _is_its_project(task, folder):
         raise OnwardError(
             ErrorKind.TASK_CONFLICT,
             f"The task {task.name} belongs to another folder, {task.folder}.",

@@ -12,7 +12,7 @@ from onward.model.verdict import Finding
 from onward.store.names import in_project
 from onward.store.registry import Registry
 from onward.system import locks
-from onward.system.files import typed_path
+from onward.system.files import leads_through_link
 from onward.tasks.transitions.names import set_handoff_dir
 
 
@@ -72,7 +72,7 @@ def _move_handoff_aside(registry: Registry, task: Task) -> None:
     try:
         task = registry.task_by_id(task.id)
         moved, old = _with_id_in_handoff_dir(task), Path(task.handoff_dir)
-        if old.is_dir() and typed_path(old) == old and not os.path.lexists(moved.handoff_dir):
+        if old.is_dir() and not leads_through_link(old) and not os.path.lexists(moved.handoff_dir):
             old.rename(moved.handoff_dir)
         set_handoff_dir(registry, moved)
     finally:
