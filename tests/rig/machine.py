@@ -17,7 +17,7 @@ from onward.system import processes
 from onward.system.home import Home
 from onward.tasks.observing import standing_of
 from onward.terminals.presence import host_processes
-from tests.rig import openai, warm
+from tests.rig import mac, openai, warm
 from tests.rig.model import Model
 
 ROOT = Path(__file__).parents[2]
@@ -29,6 +29,7 @@ USUAL_VARIABLES = {
     "LANG": "C.UTF-8",
     "TZ": "UTC",
     "KF_RULE_CACHE_DIR": str(ROOT / ".tools/kingfisher"),  # compiling the rules takes 5 s
+    **mac.VARIABLES,
 }
 # Parts of pytest that the scratch project has no use for, and that slow each start.
 _UNUSED_PLUGINS = "debugging doctest faulthandler legacypath pastebin setuponly setupplan stepwise"
@@ -94,7 +95,7 @@ class Machine:
         self.root = root.resolve()
         self.home, self.project, self.bin = (self.root / name for name in ("home", "app", "bin"))
         self.state = self.home / ".local/state/onward"
-        for folder in (self.home / ".codex", self.project, self.bin, self.root / "tmp"):
+        for folder in (self.home / ".codex", self.project, self.bin, self.root / mac.TEMPORARY):
             folder.mkdir(parents=True)
         for tool in filter(None, map(shutil.which, ("node", "npm", "git"))):
             (self.bin / Path(tool).name).symlink_to(tool)
@@ -121,14 +122,14 @@ class Machine:
             "XDG_STATE_HOME": str(self.state.parent),
             "XDG_CONFIG_HOME": str(self.home / ".config"),
             **USUAL_VARIABLES,
-            "TMPDIR": str(self.root / "tmp"),
+            "TMPDIR": str(self.root / mac.TEMPORARY),
             "GIT_CONFIG_NOSYSTEM": "1",
             "GIT_CEILING_DIRECTORIES": str(self.root),
             "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
             "PYTEST_ADDOPTS": " ".join(f"-p no:{name}" for name in _UNUSED_PLUGINS.split()),
             "ANTHROPIC_BASE_URL": self.model.url,
             "ANTHROPIC_API_KEY": "made-up",
-            "CLAUDE_CODE_TMPDIR": str(self.root / "tmp"),
+            "CLAUDE_CODE_TMPDIR": str(self.root / mac.TEMPORARY),
             "CLAUDE_CODE_MAX_RETRIES": "0",
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
             "DISABLE_AUTOUPDATER": "1",
