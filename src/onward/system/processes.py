@@ -22,6 +22,11 @@ def identify(pid: int) -> ProcessId | None:
     return ProcessId(pid, started) if started else None
 
 
+def keepers_adopt() -> bool:
+    """Return whether a keeper becomes the parent of orphans, which only Linux allows."""
+    return _HAS_PROC
+
+
 def as_roots(pid: int) -> list[ProcessId]:
     """Return the process as the roots for `family`: an empty list if it has gone."""
     return [process] if (process := identify(pid)) else []

@@ -11,7 +11,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from onward.model.run import ProcessId
-from onward.system import processes
+from onward.system import orphans, processes
 
 _KEEPER = Path(__file__).with_name("pty_keeper.py")
 _MOST_AT_ONCE = 256 << 10
@@ -22,6 +22,7 @@ class Pty:
     def __init__(
         self, command: list[str], folder: str, env: Mapping[str, str], size: tuple[int, int]
     ) -> None:
+        self._mark = os.urandom(8).hex()
         with ExitStack() as unless_started:
             # The program's side stays open here too: only it can say how much is still unread.
             self.master, self._slave = os.openpty()
@@ -32,7 +33,7 @@ class Pty:
                 self._keeper = subprocess.Popen(
                     [sys.executable, "-I", "-S", _KEEPER, str(reporting), *command],
                     cwd=folder,
-                    env=env,
+                    env={**env, **orphans.marking(self._mark)},
                     stdin=self._slave,
                     stdout=self._slave,
                     stderr=self._slave,
@@ -85,7 +86,9 @@ class Pty:
                 os.killpg(group, number)
 
     def processes(self, spare: Collection[ProcessId] = ()) -> list[ProcessId]:
-        return processes.family(filter(None, [self._root]), spare)
+        if self._root is None:
+            return []
+        return processes.family([*orphans.marked(self._mark, self._root), self._root], spare)
 
     def hang_up(self) -> None:
         for descriptor in (self.master, self._slave, self.report):
@@ -97,8 +100,9 @@ class Pty:
         The keeper goes last, so that it adopts whatever forks meanwhile.
         """
         family = self.processes(spare)
+        keeper = [self._root] if self._root else []
         self.hang_up()
-        processes.end_family(family, grace=1, spare=spare, keep=family[:1])
+        processes.end_family(family, grace=1, spare=spare, keep=keeper)
         self._keeper.kill()
         self._keeper.wait()
 
