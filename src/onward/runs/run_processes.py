@@ -5,7 +5,7 @@ import os
 from onward.model.history import Run
 from onward.model.run import ProcessId
 from onward.store.registry import Registry
-from onward.system import processes
+from onward.system import orphans, processes
 from onward.terminals.presence import host_processes
 
 GRACE = 2
@@ -50,8 +50,10 @@ def other_keepers(registry: Registry, run: Run) -> list[ProcessId]:
 
 
 def _roots(run: Run) -> list[ProcessId]:
+    supervisor = run.progress.supervisor
+    detached = orphans.marked(orphans.mark_of(supervisor), supervisor) if supervisor else []
     return [
         process
-        for process in (run.progress.keeper, run.progress.supervisor, *run.progress.processes)
+        for process in (run.progress.keeper, supervisor, *run.progress.processes, *detached)
         if process
     ]

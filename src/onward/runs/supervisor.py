@@ -34,7 +34,7 @@ from onward.runs.recorder import RunRecorder
 from onward.runs.run_processes import end_processes, run_processes
 from onward.runs.settings_edits import after_run
 from onward.store.registry import Registry
-from onward.system import locks, processes
+from onward.system import locks, orphans, processes
 from onward.system.git import current_branch
 from onward.system.home import Home
 from onward.system.signals import INTERRUPTS
@@ -80,6 +80,9 @@ class Supervisor:
         signal.setitimer(signal.ITIMER_REAL, self.recorder.task.options.timeout or 0)
         # Recorded once the handlers are set: `stop` signals us as soon as it knows our pid.
         supervisor, keeper = map(processes.identify, (os.getpid(), os.getppid()))
+        if supervisor:
+            for env in (os.environ, self.recorder.registry.home.env):
+                env.update(orphans.marking(orphans.mark_of(supervisor)))
         if os.getpgid(os.getppid()) != os.getpgrp():
             keeper = None  # it has died, and our new parent is a stranger
         self.recorder.save(supervisor=supervisor, keeper=keeper)
