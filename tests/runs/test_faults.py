@@ -3,7 +3,6 @@
 import shutil
 import signal
 import subprocess
-import sys
 
 import pytest
 
@@ -40,8 +39,7 @@ def test_a_killed_agents_processes_are_ended_and_the_task_goes_on(machine, model
     eventually(lambda: machine.onward("status", "t")["session"])
     launcher = agent_of(machine)
     family = processes.family([launcher])
-    if sys.platform == "linux":  # elsewhere, nothing can trace a process that detaches at once
-        family += filter(None, [process_in(machine.project / "daemon.pid")])
+    family += filter(None, [process_in(machine.project / "daemon.pid")])
 
     processes.send(launcher, signal.SIGKILL)
     failed = machine.onward("wait", "t")
