@@ -135,6 +135,7 @@ class ErrorKind(StrEnum):
     NO_KEY = "no_key"
     PASSPHRASE_NEEDED = "passphrase_needed", Exit.NEEDS_PERSON
     NO_RECIPIENT = "no_recipient"
+    UNCONFIRMED_KEYS = "unconfirmed_keys", Exit.NEEDS_PERSON
     SECRET_IN_SOURCE = "secret_in_source", Exit.NEEDS_PERSON
     TASK_SENT = "task_sent"
     NOT_SENT = "not_sent"
