@@ -217,3 +217,26 @@ def test_each_refusal_of_a_take_changes_nothing(project):
         tie_to_issue(registry, task, replace(task.issue, number=2))
     assert alice.execute("python", "-c", MISLABELLING, *SEND).code == 0
     assert "the parcel of another issue" in " ".join(refusal(bob.onward("take", "2")))
+
+
+def test_a_recall_while_the_forge_is_down_is_finished_when_it_is_back(project):
+    alice = project.alice
+    started(project)
+    before = project.visible_state(1)
+    alice.onward(*SEND)
+    project.proxy.meddle = lambda _: httpx2.Response(503)
+    assert alice.onward("recall", TASK, "--force")["task_state"] == "active"
+    project.proxy.meddle = lambda _: None
+
+    assert listed(alice)[1]["takeover"] is None
+
+    assert (project.visible_state(1), offers_on(alice)) == (before, "")
+
+
+def test_the_keys_of_a_collaborator_need_no_confirmation_by_git_either(project):
+    started(project)
+
+    stranger = project.alice.onward("send", TASK, "--to", "carol", "--via", "git")
+
+    assert refusal(stranger)[0] == "unconfirmed_keys"
+    assert project.alice.onward(*SEND, "--via", "git").code == 0

@@ -1,5 +1,6 @@
 """A file as the carrier. It has no claim and no acknowledgement: people see to those."""
 
+import os
 from contextlib import suppress
 from pathlib import Path
 
@@ -35,6 +36,13 @@ def destination(given: Path, task: Task, name: str) -> Path:
 def _may_be_a_namesakes(parcel: str, task: Task) -> bool:
     sent = (e.sent.report.parcel for e in task.history.own if isinstance(e, HandedOver) and e.sent)
     return task.has_namesake and parcel not in (*sent, *task.history.parcels)
+
+
+def vet(path: Path) -> None:
+    """Raise if no file can be made in the folder of `path`."""
+    if not os.access(path.parent, os.W_OK | os.X_OK):
+        message = f"The folder {path.parent} cannot be written to."
+        raise OnwardError(ErrorKind.FOLDER_UNUSABLE, message, "", _ANOTHER_PLACE)
 
 
 def store(parcel: Path, path: Path) -> None:

@@ -19,7 +19,7 @@ from msgspec.structs import replace
 
 from onward.carriers.protocol import Posted
 from onward.model.errors import ErrorKind, OnwardError
-from onward.model.parcel import BadParcelError, Offer, too_large
+from onward.model.parcel import BadParcelError, Offer, OfferState, too_large
 from onward.model.remedies import Placeholder, Remedy
 from onward.model.remote_url import RemoteUrl
 from onward.parcels.archive import MAX_BYTES, MAX_ENVELOPE_BYTES, decode_versioned
@@ -40,6 +40,14 @@ class GitCarrier:
         self._root, self.remote = repository.root, remote
         self._env = borrowing(repository, scratch / "carried") | NOBODY
 
+    def vet(self, parcel_id: str, size: int) -> None:
+        """Push an empty parcel and delete it, as only a push shows that the host accepts one."""
+        ref = f"{_PARCELS}{parcel_id}"
+        with self._explaining_failure():
+            self._push(ref, self._refs(ref).get(ref), self._commit([]))
+        with suppress(OnwardError):
+            self._delete_parcel(parcel_id)
+
     def upload(self, parcel_id: str, parcel: Path) -> None:
         with parcel.open("rb") as file:
             pieces = enumerate(iter(lambda: file.read(_PIECE_BYTES), b""))
@@ -54,7 +62,15 @@ class GitCarrier:
         """Change the offer and return it, or None if somebody else changed it since it was read."""
         offer = replace(posted.offer, at=time.time(), **fields)
         commit = self._commit([(_OFFER_FILE, msgspec.json.encode(offer))])
-        return Posted(offer, commit) if self._swap(offer.id, posted.commit, commit) else None
+        if not self._swap(offer.id, posted.commit, commit):
+            return None
+        if offer.state is OfferState.DECLINED:
+            with suppress(OnwardError):  # it is declined all the same, and its sender tries again
+                self.discard(offer)
+        return Posted(offer, commit)
+
+    def discard(self, offer: Offer) -> None:
+        self._delete_parcel(offer.id)
 
     def withdraw(self, parcel_id: str, posted: Posted | None) -> bool:
         """Delete the offer and its parcel.
@@ -64,10 +80,13 @@ class GitCarrier:
         """
         if posted and not self._swap(parcel_id, posted.commit, None):
             return False
+        self._delete_parcel(parcel_id)
+        return True
+
+    def _delete_parcel(self, parcel_id: str) -> None:
         with self._explaining_failure():
             for ref, commit in self._refs(f"{_PARCELS}{parcel_id}").items():
                 self._push(ref, commit, None)
-        return True
 
     def find(self, parcel_id: str) -> Posted | None:
         return next(iter(self.offers(parcel_id)), None)
@@ -84,7 +103,8 @@ class GitCarrier:
         for ref, commit in commits.items():
             offer = self._offer_in(commit)
             if offer and ref == f"{_OFFERS}{offer.id}":
-                if offer.issue or f"{_PARCELS}{offer.id}" in refs:
+                has_parcel = offer.issue or f"{_PARCELS}{offer.id}" in refs
+                if has_parcel or offer.state is not OfferState.OFFERED:
                     found.append(Posted(offer, commit))
         return sorted(found, key=lambda posted: -posted.offer.at)
 

@@ -24,6 +24,10 @@ class IssueCarrier:
         self._refs, self._tracker, self._forge, self._number = refs, tracker, tracker.forge, number
         self._uploaded: tuple[Attachment, str] | None = None
 
+    def vet(self, parcel_id: str, size: int) -> None:
+        self._forge.vet_attachment(_name(parcel_id), size)
+        self._refs.vet(parcel_id, 0)
+
     def upload(self, parcel_id: str, parcel: Path) -> None:
         self._forge.vet_attachment(_name(parcel_id), parcel.stat().st_size)
         self._uploaded = self._forge.attach(self._number, _name(parcel_id), parcel), digest(parcel)
@@ -62,8 +66,11 @@ class IssueCarrier:
             self._clear(offer.id, f"Handed over to {offer.to}, who has taken it.", give_back=False)
         changed = self._refs.change(posted, **fields)
         if changed and state is OfferState.DECLINED:
-            self._clear(offer.id, f"Offered to {offer.to}, who has declined it.", give_back=True)
+            self.discard(offer)
         return changed
+
+    def discard(self, offer: Offer) -> None:
+        self._clear(offer.id, f"Offered to {offer.to}, who has declined it.", give_back=True)
 
     def withdraw(self, parcel_id: str, posted: Posted | None) -> bool:
         if posted and not self._refs.withdraw(parcel_id, posted):

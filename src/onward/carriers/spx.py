@@ -24,6 +24,9 @@ class SpxCarrier:
         self._tracker, self._forge, self._number, self._sent = tracker, tracker.forge, number, sent
         self._attachment: Attachment | None = None
 
+    def vet(self, parcel_id: str, size: int) -> None:
+        self._forge.vet_attachment(bundle_name(self._number), size)
+
     def upload(self, parcel_id: str, parcel: Path) -> None:
         self._forge.vet_attachment(bundle_name(self._number), parcel.stat().st_size)
         self._attachment = self._forge.attach(self._number, bundle_name(self._number), parcel)

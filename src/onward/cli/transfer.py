@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -114,11 +115,14 @@ def send(
         format=form,
     )
 
-    def action(address: Address) -> SendReport:
+    def attempt(address: Address) -> SendReport:
         with Bar() as bar:
             return send_task(
                 Home.current(), name, address, SendOptions(**options), bar.tell, bar.show
             )
+
+    def action(address: Address) -> SendReport:
+        return _with_confirmed_keys(partial(attempt, address), as_json=as_json)
 
     try:
         report = action(address)
@@ -219,7 +223,7 @@ def decline(
     """
     from onward.actions.transfer.decline import decline
 
-    offer = decline(Home.current(), name, folder or Path.cwd(), remote, reason)
+    offer = decline(Home.current(), name, folder or Path.cwd(), remote, reason, print_event)
     if as_json:
         print_json(offer)
     else:
@@ -239,7 +243,7 @@ def recall(name: str, force: bool, as_json: bool) -> None:
     """
     from onward.actions.transfer.recall import recall_task
 
-    report = recall_task(Home.current(), name, force=force)
+    report = recall_task(Home.current(), name, force=force, tell=print_event)
     if as_json:
         print_json(report)
     else:
@@ -267,6 +271,23 @@ def tidy(names: tuple[str, ...], trust: bool, as_json: bool, **chosen: bool) -> 
     results = with_consent(home, action, trust=trust, as_json=as_json)
     (print_json if as_json else show_tidied)(results)
     leave(Exit.ERROR if names and any(each.reason for each in results) else Exit.OK)
+
+
+def _with_confirmed_keys(action: Callable[[], SendReport], *, as_json: bool) -> SendReport:
+    """Send, asking a person at a terminal about keys that came from the git host."""
+    from onward.actions.transfer._host_keys import UnconfirmedKeysError, confirm, may_confirm
+
+    while True:
+        try:
+            return action()
+        except UnconfirmedKeysError as error:
+            if as_json or not (can_ask() and may_confirm(Home.current())):
+                raise
+            question = f"{error.problem.message}\nAre these the keys of the person you mean?"
+            if not click.confirm(styled(question), err=True):
+                message, remedies = "Nothing was sent.", error.problem.remedies
+                raise OnwardError(ErrorKind.UNCONFIRMED_KEYS, message, "", *remedies) from error
+            confirm(Home.current(), error)
 
 
 def _chosen(logins: list[str]) -> str:

@@ -1,5 +1,6 @@
 """Giving a packed task to its carrier, so that only one person has it, even after a failure."""
 
+import hashlib
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -69,6 +70,15 @@ class Delivery:
             note = Finding("sent_before", f"It was {posted.offer.state} by {posted.offer.by}.")
             return replace(report, warnings=[*report.warnings, note])
         return report
+
+    def vet(self, sent: Sent) -> None:
+        """Raise if the carrier is out of reach, or would refuse the parcel."""
+        if sent.report.remote:
+            # The same for each try, so that a rerun removes what a killed one has left.
+            trial_id = hashlib.sha256(self.task.id.encode()).hexdigest()[:16]
+            self._carrier(sent).vet(trial_id, sent.report.bytes)
+        elif self._route.file:
+            file_carrier.vet(self._route.file)
 
     def deliver(self, sent: Sent, parcel: Path, sender: str, tell: Tell) -> None:
         """Give the parcel to its carrier. The task is marked as sent before it leaves.

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from onward.actions.transfer._recipients import own_name
-from onward.actions.transfer._routes import carrier_of_sent
+from onward.actions.transfer._routes import carrier_of_offer, carrier_of_sent
 from onward.carriers.git import GitCarrier
 from onward.carriers.protocol import Posted
 from onward.forges.cards import same
@@ -84,6 +84,9 @@ def choose(
 def require_open(offer: Offer | None, own_claim: str | None) -> None:
     if offer is None:
         raise OnwardError(ErrorKind.NO_OFFER, "The offer was recalled.", "Nothing was changed.")
+    if offer.state is OfferState.DECLINED:
+        message = f"The task {offer.task} was declined by {offer.by}, so it cannot be taken."
+        raise OnwardError(ErrorKind.NO_OFFER, message, f"Ask {offer.sender} to send it again.")
     if offer.state in (OfferState.CLAIMED, OfferState.TAKEN) and (offer.claim or "") != own_claim:
         message = f"The task {offer.task} was taken by {offer.by}."
         raise OnwardError(
@@ -106,6 +109,13 @@ def forget(home: Home, sent: Sent, repository: Repository, scratch: Path) -> Non
         if sent.report.remote:
             carrier = carrier_of_sent(home, repository, sent, scratch)
             carrier.withdraw(sent.report.parcel, carrier.find(sent.report.parcel))
+
+
+def discard_declined(home: Home, root: Path, refs: GitCarrier, offer: Offer) -> None:
+    """Delete a declined offer's parcel, which a killed or older `decline` has left behind."""
+    if offer.state is OfferState.DECLINED:
+        with suppress(OnwardError):
+            carrier_of_offer(home, root, refs, offer).discard(offer)
 
 
 def attempt_file(home: Home, parcel_id: str) -> Path:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from onward.actions.task._leases import owner_or_default
+from onward.actions.transfer._host_keys import HostKeys
 from onward.forges.protocol import Forge
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.remedies import Placeholder, Remedy
@@ -40,6 +41,7 @@ class Recipients(NamedTuple):
     everyone: list[PublicKey]  # with the sender, who can then open what was sent
     locked_key: str | None
     notes: list[Finding]
+    from_host: HostKeys | None = None  # those of `theirs` that a host's public page gave
 
 
 def recipients_of(
@@ -48,11 +50,11 @@ def recipients_of(
     if not address.encrypt:
         return Recipients([], [], None, [Finding("not_encrypted", "Whoever gets it can read it.")])
     people, notes, locked = read_people(home.settings), list[Finding](), None
-    theirs = given_keys(address.keys)
+    theirs, from_host = given_keys(address.keys), None
     if address.to and not theirs:
         try:
-            theirs = (
-                _on_forge(forge, address.to)
+            theirs, from_host = (
+                (_on_forge(forge, address.to), None)
                 if forge
                 else _look_up(home, address.to, address.remote, root, notes)
             )
@@ -72,7 +74,7 @@ def recipients_of(
             Remedy.retry("Send it in clear", encrypt=False),
         )
     everyone = list(dict.fromkeys((*theirs, *own_keys(people, home.env))))
-    return Recipients(list(dict.fromkeys(theirs)), everyone, locked, notes)
+    return Recipients(list(dict.fromkeys(theirs)), everyone, locked, notes, from_host)
 
 
 def _on_forge(forge: Forge, login: str) -> list[PublicKey]:
@@ -88,7 +90,7 @@ def _on_forge(forge: Forge, login: str) -> list[PublicKey]:
 
 def _look_up(
     home: Home, login: str, remote: str | None, root: Path, notes: list[Finding]
-) -> list[PublicKey]:
+) -> tuple[list[PublicKey], HostKeys | None]:
     remote = remote or remote_for(root, None)
     url = remote and ask(root, "remote", "get-url", "--", remote)
     keys, source = keys_of(login, home.settings, url, home.env)
@@ -100,7 +102,11 @@ def _look_up(
         notes.append(Finding("keys_from", message))
     elif source != "[people]":
         notes.append(Finding("keys_from", f"The keys are from {source}."))
-    return keys
+        people = read_people(home.settings)
+        if not set(keys) <= set(own_keys(people, home.env)):
+            owner = (people.login or login) if login.lower() == ME else login
+            return keys, HostKeys(owner, source, tuple(sorted({key.fingerprint for key in keys})))
+    return keys, None
 
 
 def own_name(home: Home, root: Path) -> str:

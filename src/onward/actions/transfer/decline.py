@@ -5,9 +5,11 @@ from pathlib import Path
 from onward.actions.transfer._offers import OfferFilter, attempt_file, choose, require_open
 from onward.actions.transfer._routes import carrier_of_offer, git_carrier
 from onward.actions.transfer.inbox import offer_report
+from onward.actions.transfer.withdrawals import finish_recalls
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.parcel import OfferState
 from onward.model.remedies import Placeholder, Remedy
+from onward.model.run import Tell
 from onward.model.task import Task
 from onward.model.text import one_line
 from onward.model.transfer import OfferReport
@@ -19,9 +21,15 @@ from onward.system.scratch import scratch_folder
 
 
 def decline(
-    home: Home, name: str, folder: Path, remote: str | None, reason: str | None
+    home: Home,
+    name: str,
+    folder: Path,
+    remote: str | None,
+    reason: str | None,
+    tell: Tell = lambda *_: None,
 ) -> OfferReport:
     repository = require_repository(typed_path(folder), "declining")
+    finish_recalls(home, repository.root, tell)
     with Registry(home) as registry, scratch_folder(home) as scratch:
         carrier = git_carrier(repository, remote, scratch)
         posted, offer_filter = (
@@ -42,9 +50,10 @@ def decline(
         if not (offer.issue or offer_filter.is_addressed(offer)):
             message = f"The task {offer.task} is offered to {offer.to or 'other keys'}."
             raise OnwardError(ErrorKind.NO_OFFER, message, "Only they can decline it.")
-        if not attempt_file(home, offer.id).exists() or offer.state is OfferState.TAKEN:
+        is_own_claim = offer.state is OfferState.CLAIMED and attempt_file(home, offer.id).exists()
+        if not (is_own_claim or offer.state is OfferState.DECLINED):
             require_open(offer, None)
-        why = reason and one_line(reason, 300)
+        why = one_line(reason, 300) if reason else offer.reason
         changed = carrier_of_offer(home, repository.root, carrier, offer).change(
             posted, state=OfferState.DECLINED, by=offer_filter.name, claim=None, reason=why
         )

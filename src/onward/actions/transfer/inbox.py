@@ -6,8 +6,9 @@ from datetime import datetime
 from pathlib import Path
 
 from onward.actions.issue._tracker import tracker_for, tracker_if_any
-from onward.actions.transfer._offers import OfferFilter
+from onward.actions.transfer._offers import OfferFilter, discard_declined
 from onward.actions.transfer._routes import git_carrier
+from onward.actions.transfer.withdrawals import finish_recalls
 from onward.forges.listing import Listing
 from onward.forges.tracker import Tracker
 from onward.model.errors import OnwardError
@@ -40,6 +41,7 @@ def list_offers(
     With `keys_at_hand`, the user is taken to have no keys but those that we find.
     """
     repository = require_repository(typed_path(folder), "the inbox")
+    finish_recalls(home, repository.root, tell)
     with Registry(home) as registry, scratch_folder(home) as scratch:
         carrier = git_carrier(repository, remote, scratch)
         tracker = _signed_in(home, repository.root, carrier.remote, via, tell)
@@ -47,6 +49,9 @@ def list_offers(
         offer_filter = OfferFilter(
             registry, repository.root, (), tracker, keys_at_hand=keys_at_hand
         )
+        for offer in found:
+            if offer.id in offer_filter.sent:
+                discard_declined(home, repository.root, carrier, offer)
     names = Counter(offer.task.lower() for offer in found if offer_filter.awaits(offer))
     reports = [
         offer_report(offer, offer_filter, by_id=names[offer.task.lower()] > 1)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from msgspec import Struct
@@ -17,6 +17,7 @@ from onward.actions.task._task_lock import taking_over
 from onward.actions.task.adopt import with_caller
 from onward.actions.task.stop import stop_runs
 from onward.actions.transfer._delivery import Delivery
+from onward.actions.transfer._host_keys import UnconfirmedKeysError, require_confirmed
 from onward.actions.transfer._original import add_original
 from onward.actions.transfer._pack import Packer
 from onward.actions.transfer._recipients import (
@@ -29,8 +30,9 @@ from onward.actions.transfer._recipients import (
 from onward.actions.transfer._routes import require_open, route_for
 from onward.actions.transfer._superwork import adopt_issue
 from onward.actions.transfer._users_files import users_files
+from onward.actions.transfer.withdrawals import finish_recalls
 from onward.model.errors import ErrorKind, OnwardError
-from onward.model.history import TaskState
+from onward.model.history import Run, TaskState
 from onward.model.parcel import FORMAT, Envelope, Manifest
 from onward.model.remedies import Remedy, shell_line
 from onward.model.run import Tell
@@ -46,7 +48,7 @@ from onward.store.registry import Registry
 from onward.system import locks
 from onward.system.files import digest
 from onward.system.gauges import Gauge, unwatched
-from onward.system.git import commit_of, current_branch, require_repository
+from onward.system.git import GitError, commit_of, current_branch, require_repository
 from onward.system.home import Home
 from onward.system.index import Index
 from onward.system.scratch import scratch_folder
@@ -82,6 +84,7 @@ def send_task(
     with Registry(home) as registry, scratch_folder(home) as scratch:
         task = _by_issue(registry, name) or with_caller(registry, name)
         task = follow_move(task, Choices())
+        finish_recalls(home, Path(task.project_folder), tell)
         with locks.locked(home.task_dir(task.id) / "send.lock"):
             sender = _Sender(registry, task, address, options, scratch, tell, gauge)
             return sender.send()
@@ -125,13 +128,15 @@ class _Sender:
         recipients = recipients_of(self._home, self._address, self._root, forge)
         if self._task.sent is None:
             self._assignees()  # so that a run is not stopped for an issue that cannot be sent
-        with self._stopped():
-            registry, task, packer = self._registry, self._task, self._packer()
+        self._vet()
+        self._vet_keys(recipients)
+        with self._stopped(recipients):
+            registry, task, packer = self._registry, self._task, self._packer(self._scratch)
             delivery = Delivery(registry, task, self._route, self._repository, self._scratch)
             keys, snapshot = [key.fingerprint for key in recipients.theirs], packer.code.snapshot
             if not (report := delivery.earlier(self._to(), keys, snapshot, dry_run=dry_run)):
                 self._task = delivery.task
-                report, parcel = self._pack(packer, recipients)
+                report, parcel = self._pack(packer, recipients, self._scratch)
                 if not dry_run:
                     sent = Sent(report, snapshot, assignees=self._assignees())
                     delivery.deliver(sent, parcel, self._own_name(), self._tell)
@@ -139,13 +144,47 @@ class _Sender:
                 close_terminals(self._home, task)
             return report
 
-    def _packer(self) -> Packer:
+    def _vet_keys(self, recipients: Recipients) -> None:
+        """Refuse to upload for a host's keys that are not confirmed. A dry run only warns.
+
+        A file needs no confirmation: its sender sees the keys before passing it on.
+        """
+        if not (recipients.from_host and self._route.remote):
+            return
+        try:
+            require_confirmed(self._home, recipients.from_host, self._root, self._route.remote)
+        except UnconfirmedKeysError as error:
+            if not self._options.dry_run:
+                raise
+            recipients.notes.append(Finding("unconfirmed_keys", error.problem.message))
+
+    def _rehearse(self, recipients: Recipients, run: Run) -> None:
+        """Pack the task as it is now and ask its carrier, so that a refusal leaves the run going.
+
+        A file that changes under the packer is no reason to refuse. The real packing decides.
+        """
+        self._tell("step", "Checking that it can be sent, before the run is stopped")
+        self._require_sessions_closed(but=run)
+        with scratch_folder(self._home) as scratch, suppress(GitError, FileNotFoundError):
+            packer = self._packer(scratch)
+            report, _ = self._pack(packer, recipients, scratch)
+            delivery = Delivery(self._registry, self._task, self._route, self._repository, scratch)
+            delivery.vet(Sent(report, packer.code.snapshot))
+
+    def _require_sessions_closed(self, but: Run | None = None) -> None:
+        """Refuse a session that is open elsewhere than in the caller, or in the run `but`."""
+        for session in self._task.current_sessions:
+            is_the_runs = but and session.role == but.spec.role
+            if not is_the_runs and session.id != calling_id(self._home.env):
+                require_not_live(session, self._home.env)
+
+    def _packer(self, scratch: Path) -> Packer:
         task, root = self._task, self._root
         private = private_files(task, root, self._file)
         own = set() if self._options.with_untracked else users_files(self._home, task, root)
-        code = OutgoingCode(self._repository, private, self._scratch, own - private)
+        code = OutgoingCode(self._repository, private, scratch, own - private)
         add_original(self._home, task, code)
-        return Packer(self._registry, task, code, self._scratch, self._gauge)
+        return Packer(self._registry, task, code, scratch, self._gauge)
 
     def _assignees(self) -> tuple[str, ...]:
         """Return the assignees of the task's issue. Refuse an issue that cannot be sent."""
@@ -156,27 +195,25 @@ class _Sender:
         return card.issue.assignees
 
     @contextmanager
-    def _stopped(self) -> Iterator[None]:
+    def _stopped(self, recipients: Recipients) -> Iterator[None]:
         """Stop the task's run, and keep the task locked meanwhile.
 
         Neither is done for a dry run, or if the caller is the task's own run.
         """
         registry, task_id = self._registry, self._task.id
-        self._vet()
         stored = registry.find_task(task_id)
         runs = registry.runs(stored) if stored else []
         if self._options.dry_run or not stored or any(is_caller(registry, run) for run in runs):
             yield
             return
-        if registry.live_run(stored):
+        if run := registry.live_run(stored):
+            self._rehearse(recipients, run)
             self._tell("step", "Stopping the run")
         stop_runs(registry, stored)
         with taking_over(registry, task_id, "being sent"):
             self._task = with_caller(registry, task_id)
             self._vet()
-            for session in self._task.current_sessions:
-                if session.id != calling_id(self._home.env):
-                    require_not_live(session, self._home.env)
+            self._require_sessions_closed()
             yield
 
     def _vet(self) -> None:
@@ -203,7 +240,9 @@ class _Sender:
                 ErrorKind.OPERATION_IN_PROGRESS, message, "Resolve them, and stage the files."
             )
 
-    def _pack(self, packer: Packer, recipients: Recipients) -> tuple[SendReport, Path]:
+    def _pack(
+        self, packer: Packer, recipients: Recipients, scratch: Path
+    ) -> tuple[SendReport, Path]:
         options, sent = self._options, self._task.sent
         remote = self._route.remote or remote_for(self._root, None)
         warnings = [
@@ -236,12 +275,12 @@ class _Sender:
         parcel_id = sent.report.parcel if sent and same else os.urandom(8).hex()
         manifest = packer.manifest(parcel_id, self._own_name())
         if self._address.format == "spx" and self._task.issue:
-            parcel = self._scratch / "bundle.tgz"
+            parcel = scratch / "bundle.tgz"
             packer.left_behind += spx.write_bundle(
                 manifest, packer.members, self._task.issue.number, parcel
             )
         else:
-            parcel = self._seal(manifest, packer, recipients)
+            parcel = self._seal(manifest, packer, recipients, scratch)
         return self._report(manifest, packer, recipients, parcel, warnings), parcel
 
     def _vet_for_spx(self, packer: Packer, remote: str | None) -> Finding:
@@ -265,8 +304,10 @@ class _Sender:
             "older_board", "Only superwork's older board reads this. The current one does not."
         )
 
-    def _seal(self, manifest: Manifest, packer: Packer, recipients: Recipients) -> Path:
-        payload, parcel = self._scratch / "payload.tar", self._scratch / "parcel.zip"
+    def _seal(
+        self, manifest: Manifest, packer: Packer, recipients: Recipients, scratch: Path
+    ) -> Path:
+        payload, parcel = scratch / "payload.tar", scratch / "parcel.zip"
         archive.write_payload(manifest, packer.members, payload, self._gauge)
         if recipients.everyone:
             payload = archive.encrypt(payload, recipients.everyone)

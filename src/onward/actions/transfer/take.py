@@ -9,6 +9,7 @@ from onward.actions.transfer._install_parcel import ParcelInstaller, TakeOptions
 from onward.actions.transfer._offers import choose
 from onward.actions.transfer._routes import carrier_of_offer, git_carrier, named_remote
 from onward.actions.transfer._superwork import OpenedBundle, acknowledge, offered_card
+from onward.actions.transfer.withdrawals import finish_recalls
 from onward.carriers.spx import download_bundle
 from onward.forges.cards import Card, same
 from onward.model.errors import ErrorKind, OnwardError
@@ -45,6 +46,7 @@ def take_task(
         if is_file and not (options.via or options.remote):
             path.stat()  # raises if there is no such file
             return taker.take_bundle(path) if spx.is_bundle(path) else taker.take_file(path)
+        taker.finish_recalls()
         return taker.take_from_superwork(source) or taker.take_offer(source)
 
 
@@ -67,6 +69,9 @@ class _Taker:
             require_private_key(file)
         if not options.dry_run:
             self._installer.clear_failed_starts()
+
+    def finish_recalls(self) -> None:
+        finish_recalls(self._home, self._root, self._tell)
 
     def take_file(self, parcel: Path) -> TakeReport:
         envelope = archive.read_envelope(parcel)

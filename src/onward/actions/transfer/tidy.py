@@ -12,9 +12,10 @@ from onward.actions.land._remove_worktree import (
 from onward.actions.task._project_settings import removal_hook
 from onward.actions.task._task_lock import task_lock
 from onward.actions.task._trusted_commands import UntrustedError
-from onward.actions.transfer._offers import forget
-from onward.actions.transfer._routes import carrier_of_sent
+from onward.actions.transfer._offers import discard_declined, forget
+from onward.actions.transfer._routes import carrier_of_sent, git_carrier
 from onward.actions.transfer.recall import repository_of, require_sent
+from onward.actions.transfer.withdrawals import finish_recalls
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.history import TaskState
 from onward.model.parcel import OfferState
@@ -37,6 +38,7 @@ def tidy_tasks(
     home: Home, names: Sequence[str], tell: Tell, *, confirmed: bool, dry_run: bool
 ) -> list[Tidied]:
     """Tidy the named tasks, or else every sent task. One that must stay does not stop the rest."""
+    finish_recalls(home, None, tell)
     with Registry(home) as registry, scratch_folder(home) as scratch:
         tasks = [registry.task(name) for name in names] or list(
             filter(_is_untidy, registry.tasks())
@@ -70,6 +72,8 @@ def _require_arrived(home: Home, task: Task, scratch: Path, *, confirmed: bool) 
     if sent.report.remote:
         posted = carrier_of_sent(home, repository_of(task), sent, scratch).find(sent.report.parcel)
     if posted and posted.offer.state is not OfferState.TAKEN:
+        refs = git_carrier(repository_of(task), sent.report.remote, scratch)
+        discard_declined(home, Path(task.project_folder), refs, posted.offer)
         message = f"It is {posted.offer.state}, and not taken."
         other = "Send it again." if posted.offer.state is OfferState.DECLINED else "Wait."
         raise OnwardError(
