@@ -5,7 +5,9 @@ import type { Verb } from "../state/types";
 import { t, visible } from "../words";
 import { Dialog, showDialog } from "./Dialog";
 
-export const askConsent = async (kind: "untrusted_commands" | "secret_in_source", text: string) =>
+type Consent = "untrusted_commands" | "secret_in_source" | "unconfirmed_keys";
+
+export const askConsent = async (kind: Consent, text: string) =>
   (await showDialog<true>((close) => (
     <Dialog
       title={t(`consent.${kind}`)}

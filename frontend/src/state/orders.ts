@@ -110,9 +110,10 @@ function until<T>(look: () => T | undefined) {
 
 /** The order with what it lacked, false if the person will not give that, or null. */
 async function mend(order: Order, problem: Problem): Promise<Order | false | null> {
-  if (problem.kind === "untrusted_commands" || problem.kind === "secret_in_source") {
+  const { kind } = problem;
+  if (kind === "untrusted_commands" || kind === "secret_in_source" || kind === "unconfirmed_keys") {
     const accepted = [...(order.accepted ?? []), problem.message];
-    return (await askConsent(problem.kind, problem.message)) && { ...order, accepted };
+    return (await askConsent(kind, problem.message)) && { ...order, accepted };
   }
   if (problem.kind === "not_done" && !order.anyway) {
     return (await askAnyway(order.verb, problem.message)) ? { ...order, anyway: true } : false;

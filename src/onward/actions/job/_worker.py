@@ -15,6 +15,7 @@ from onward.actions.board._site import Site
 from onward.actions.job._jobs import Job, Jobs
 from onward.actions.job._verbs import OrderActions
 from onward.actions.task._trusted_commands import UntrustedError, remember_trust
+from onward.actions.transfer._host_keys import UnconfirmedKeysError, confirm
 from onward.model.errors import ErrorKind, OnwardError, explain
 from onward.model.order import Order
 from onward.model.text import encodable, one_line
@@ -51,6 +52,10 @@ class Worker:
                 if untrusted.problem.message not in order.accepted:
                     raise
                 remember_trust(self._site.home, untrusted)
+            except UnconfirmedKeysError as unconfirmed:
+                if unconfirmed.problem.message not in order.accepted:
+                    raise
+                confirm(self._site.home, unconfirmed)
 
     def _tell(self, kind: str, text: str) -> None:
         self._add_step(kind, text)
