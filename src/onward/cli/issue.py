@@ -47,6 +47,9 @@ def issue() -> None:
     Example:
       onward issue start 42
     """
+    from onward.actions.transfer.withdrawals import finish_recalls
+
+    finish_recalls(Home.current(), None, print_event)
 
 
 @issue.command("list")

@@ -27,6 +27,7 @@ from onward.actions.task._project_settings import removal_hook
 from onward.actions.task._provide_worktree import change_base
 from onward.actions.task._start_run import settle_checks, start_run
 from onward.actions.task._task_lock import LockedTask, taking_over
+from onward.actions.transfer.withdrawals import finish_recalls
 from onward.evidence.holds.likely_secrets import require_no_secret_in_message
 from onward.model.entries import ConflictFound, Mending
 from onward.model.errors import ErrorKind, Exit, OnwardError, Problem, explain
@@ -228,6 +229,7 @@ class _Lander:
 
     def _push(self, remote: str) -> Report:
         worktree, root = self._worktree, Path(self._worktree.path)
+        finish_recalls(self._registry.home, root, self._tell)
         merging.require_base(worktree)
         base = pushing.fetch_branch(root, remote, worktree.base) or f"refs/heads/{worktree.base}"
         require_shared_history(root, "HEAD", base)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 
+from onward.actions.transfer._forced_recalls import recall_findings
 from onward.model.history import Run, TaskState
 from onward.model.report import Report, WaitReport, moment
 from onward.model.task import Task
@@ -84,6 +85,7 @@ class Inspector:
             number = count(len(now.waiting), "message")
             remedy = "Use `continue` to deliver, or `withdraw` to take back."
             yield Finding("undelivered", f"{number} did not reach the agent. {remedy}")
+        yield from recall_findings(self._registry.home, task)
         if now.task_state is not TaskState.CLOSED and not Path(task.folder).is_dir():
             yield Finding("folder_missing", f"The folder {task.folder} is gone.")
 
