@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 from tests.rig.board import button, card
 from tests.rig.issues import TASK, board_state, started
 from tests.rig.machine import MENDED
+from tests.rig.published_keys import publishing
 from tests.rig.script import Say, Write, receipt, report
 from tests.rig.team import to
 from tests.rig.worktrees import finished_task
@@ -155,3 +156,20 @@ def test_an_issue_is_filed_and_moved_to_done(project, board_of, browser):
     button(page, "Refresh issues and offers").click()
     expect(page.get_by_role("alert")).to_be_visible()
     expect(card(page, "issue:1", "done")).to_be_visible()
+
+
+def test_a_host_s_keys_are_shown_and_confirmed_before_the_upload(alice, bob, board_of, browser):
+    finished_task(alice, check=None)
+    with publishing(alice, [bob.key]):
+        page = board_of(alice).visit(browser, "/task/t")
+        button(page, "Hand over").click()
+        page.get_by_label("Their login").fill("bob")
+        button(page, "Preview").click()
+        button(page.get_by_role("dialog"), "Hand over").click()
+        question = page.get_by_role("dialog", name="Are these the keys of the person you mean?")
+        expect(question).to_contain_text("SHA256:")
+        assert alice.git("ls-remote", "origin", "refs/onward/*") == ""
+
+        button(question, "Accept").click()
+
+        expect(page.locator(".facts")).to_contain_text("alice → bob")

@@ -235,8 +235,9 @@ def test_a_recall_while_the_forge_is_down_is_finished_when_it_is_back(project):
 
 def test_the_keys_of_a_collaborator_need_no_confirmation_by_git_either(project):
     started(project)
+    project.api("DELETE", "/collaborators/bob")
+    assert refusal(project.alice.onward(*SEND, "--via", "git"))[0] == "unconfirmed_keys"
 
-    stranger = project.alice.onward("send", TASK, "--to", "carol", "--via", "git")
+    project.api("PUT", "/collaborators/bob", permission="write")
 
-    assert refusal(stranger)[0] == "unconfirmed_keys"
     assert project.alice.onward(*SEND, "--via", "git").code == 0

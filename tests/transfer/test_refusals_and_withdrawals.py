@@ -1,13 +1,10 @@
 """What `send` asks or refuses before it acts, and offers that must not stay open."""
 
-import threading
-from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, HTTPServer
-
 import pexpect
 import pytest
 
 from tests.rig.machine import MENDED
+from tests.rig.published_keys import publishing
 from tests.rig.script import Hold, Write
 from tests.rig.team import kinds, to
 from tests.rig.worktrees import mended_task
@@ -17,23 +14,6 @@ pytestmark = pytest.mark.stand_in_agents
 
 SEND = ("send", "t", "--to", "bob")
 QUESTION = "the person you mean\\?"
-
-
-@contextmanager
-def publishing(sender, keys):
-    """Serve `keys`, as the list is at each request, as the host's page for any login."""
-
-    class Host(BaseHTTPRequestHandler):
-        def do_GET(self):
-            self.send_response(200)
-            self.end_headers()
-            self.wfile.write("\n".join(keys).encode())
-
-    with HTTPServer(("127.0.0.1", 0), Host) as host:
-        threading.Thread(target=host.serve_forever, args=(0.02,), daemon=True).start()
-        sender.configure(f'keys_url = "http://127.0.0.1:{host.server_port}/$login.keys"')
-        yield
-        host.shutdown()
 
 
 def send_on_a_terminal(sender, answer, **env):

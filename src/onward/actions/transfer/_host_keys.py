@@ -13,6 +13,7 @@ from onward.actions.task._caller import an_agent_may_be_reading
 from onward.forges.cards import same
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.remedies import Placeholder, Remedy
+from onward.parcels.keys import public_keys_in
 from onward.store.registry import Registry
 from onward.system.files import write_atomically
 from onward.system.home import Home
@@ -67,11 +68,12 @@ def confirm(home: Home, error: UnconfirmedKeysError) -> None:
 
 
 def _has_access(home: Home, keys: HostKeys, root: Path, remote: str) -> bool:
-    """Return whether the forge that published the keys lists their owner as a writer."""
+    """Return whether the repository's forge has all these keys as those of one of its writers."""
     with suppress(OnwardError):
-        if tracker := tracker_if_any(home, root, remote):
-            is_its_page = same(keys.page, f"{tracker.forge.site}/{keys.login}.keys")
-            return is_its_page and any(same(each, keys.login) for each in tracker.writers)
+        tracker = tracker_if_any(home, root, remote)
+        if tracker and any(same(each, keys.login) for each in tracker.writers):
+            theirs = public_keys_in("\n".join(tracker.forge.keys_of(keys.login)))
+            return set(keys.fingerprints) <= {key.fingerprint for key in theirs}
     return False
 
 
