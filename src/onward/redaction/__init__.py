@@ -1,6 +1,7 @@
 """Masking secrets in text that is meant for other readers."""
 
 import re
+from collections.abc import Iterable
 from functools import cache, partial
 
 # The group `secret` is masked where there is one, else the whole match.
@@ -39,7 +40,9 @@ _RULES = {
 }
 
 
-def mask(text: str) -> str:
+def mask(text: str, known: Iterable[str] = ()) -> str:
+    for value in sorted(filter(None, known), key=len, reverse=True):
+        text = text.replace(value, "[REDACTED secret]")
     for label, pattern in rules().items():
         text = pattern.sub(partial(_masked, label), text)
     return text

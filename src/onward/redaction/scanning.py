@@ -2,14 +2,14 @@
 
 import re
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import Any, NamedTuple
 
 import re2
 from kingfisher_sdk import Scanner  # never its Validator, which sends what it finds to providers
 
-from onward.redaction import rules
+from onward.redaction import mask, rules
 
 PLACEHOLDER = "[REDACTED"
 # Our rules need lookarounds, which are slow. Each runs only near its cue, which RE2 finds fast.
@@ -58,6 +58,12 @@ def find_secrets(data: bytes, *, thorough: bool = True) -> Iterator[Secret]:
     for secret in (*_by_our_rules(data), *(_by_kingfisher(data) if thorough else ())):
         if PLACEHOLDER not in secret.value and not secret.value.startswith("[masked"):
             yield secret
+
+
+def mask_thoroughly(text: str, known: Iterable[str] = ()) -> str:
+    """Mask as `mask` does, and also what Kingfisher finds. For text that leaves the machine."""
+    found = (each.value for each in _by_kingfisher(text.encode(errors="replace")))
+    return mask(text, [*known, *found])
 
 
 def _by_kingfisher(data: bytes) -> Iterator[Secret]:
