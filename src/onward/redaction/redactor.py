@@ -10,11 +10,13 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property
 from typing import Any
+from urllib.parse import quote
 
 import re2
 
 from onward.model.transfer import Redaction
-from onward.redaction.scanning import PLACEHOLDER, Secret, find_secrets
+from onward.redaction.placeholders import placeholder
+from onward.redaction.scanning import Secret, bytewise, find_secrets
 
 _BATCH, _BATCHES_AHEAD, _SCANNERS = 1 << 20, 32, 2
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
@@ -27,6 +29,7 @@ class Redactor:
         self._placeholders: dict[str, str] = {}  # by value
         # Each text's lead-in to keep, and its secret.
         self._forms: dict[bytes, tuple[str, str]] = {}
+        self._certain: set[str] = set()  # the values that are more than a guess
         self._seen: set[int] = set()
         self._used: Counter[str] = Counter()
 
@@ -50,7 +53,9 @@ class Redactor:
 
     def _add(self, secret: Secret) -> None:
         number = len(self._placeholders) + 1
-        self._placeholders.setdefault(secret.value, f"{PLACEHOLDER} {secret.label} {number}]")
+        self._placeholders.setdefault(secret.value, placeholder(secret.label, number))
+        if not secret.is_guess:
+            self._certain.add(secret.value)
         for before, text in _forms_of(secret):
             for escaped in (str, _escaped):  # some strings hold JSON of their own
                 self._forms[_bytes(escaped(before + text))] = (escaped(before), secret.value)
@@ -72,7 +77,7 @@ class Redactor:
     def known_in(self, data: bytes) -> Iterator[Secret]:
         for found in self._pattern.finditer(data) if self._forms else ():
             before, value = self._meaning(found[0])
-            yield Secret("secret that a session has seen", value, before)
+            yield Secret("secret that a session has seen", value, before, value not in self._certain)
 
     def redact(self, text: str) -> str:
         if not self._forms:
@@ -120,6 +125,8 @@ class Redactor:
 
 def _forms_of(secret: Secret) -> Iterator[tuple[str, str]]:
     yield "" if secret.is_distinctive else secret.before, secret.value
+    if secret.is_distinctive:
+        yield "", quote(secret.value, safe="", errors="replace")
     if "\n" in secret.value:  # a key's lines are also shown with numbers or marks before them
         yield from (("", line) for line in re.findall(r"[A-Za-z0-9+/=]{20,}", secret.value))
 
@@ -143,7 +150,6 @@ def _bytes(text: str) -> bytes:
 
 
 def _any_of(patterns: list[bytes]) -> Any:
-    options = re2.Options()
+    options = bytewise()
     options.longest_match, options.max_mem = True, 1 << 29
-    options.encoding = re2.Options.Encoding.LATIN1
     return re2.compile(b"|".join(patterns), options)

@@ -1,4 +1,4 @@
-"""Finding secrets in a lot of text: Kingfisher's offline scanner, and our own rules."""
+"""Finding secrets in a lot of text: Kingfisher's offline scanner, and the quick rules."""
 
 import re
 import threading
@@ -9,42 +9,20 @@ from typing import Any, NamedTuple
 import re2
 from kingfisher_sdk import Scanner  # never its Validator, which sends what it finds to providers
 
-from onward.redaction import mask, rules
+from onward.redaction import finding
+from onward.redaction.finding import Span
+from onward.redaction.placeholders import has_placeholder
+from onward.redaction.rules import RULES
 
-PLACEHOLDER = "[REDACTED"
-# Our rules need lookarounds, which are slow. Each runs only near its cue, which RE2 finds fast.
-_CUES = {
-    "private key": r"-----BEGIN",
-    "API key": r"\b(sk-|[sr]k_(live|test)_|AIza)",
-    "access token": r"\b(gh[pousr]_|github_pat_|glpat-|npm_|hf_|xox[a-z]-|pypi-Ag|AGE-SECRET)",
-    "AWS key": r"\b(AKIA|ASIA)",
-    "JWT": r"\beyJ",
-    "webhook": r"hooks\.slack",
-    "password": r"://[^\s:/@]*:\S+@",
-    "login": r"\b(curl |sshpass|mysql)",
-    "cookie": r"(?i)cookie:",
-    "passphrase": r"(?i)pass(w|phrase)",
-    "credential": r"(?i)authorization|bearer ",
-    "secret": r"(?i)(passw(or)?d|secret|token|(api|access|secret|private)[_-]?key|密码)"
-    r"""(["'*`]* ?([=:]|：|是)| is )["'`* ]*[^\s"'`]{6}|--(pass|token)""",
-    "key": r"_KEY",
-    "stored password": r"(?i); ?pwd=|<password>|\blogin +\S+\s+password ",
-    "setting": r"PASSW|_PASS\b|_PWD|SECRET|TOKEN|_KEY",
-}
 _LOADING = threading.Lock()  # its rules take seconds to compile, so one thread does that
-_BEFORE, _AFTER, _KEY_BYTES = 400, 4000, 21_000
-# What a program has where a secret would stand: a lookup, a name, a number or a blank.
-_CODE = re.compile(
-    r"[A-Za-z_][\w.]*[\[(].*|[A-Za-z_]+(\.[A-Za-z_]+)+\W*|[\d_.]{1,7}\W*|\W*|[$<{%].*"
-    r"|(?i:none|null|true|false|undefined|string|str)\W*",
-    re.DOTALL,
-)
+_LABELS = [rule.label for rule in RULES]
 
 
 class Secret(NamedTuple):
     label: str
     value: str
     before: str  # the words that gave it away
+    is_guess: bool = False  # enough to redact it, but not to stop code from leaving
 
     @property
     def is_distinctive(self) -> bool:
@@ -54,84 +32,89 @@ class Secret(NamedTuple):
 
 
 def find_secrets(data: bytes, *, thorough: bool = True) -> Iterator[Secret]:
-    """Yield the secrets that our own quick rules find and, if `thorough`, Kingfisher's too."""
-    for secret in (*_by_our_rules(data), *(_by_kingfisher(data) if thorough else ())):
-        if PLACEHOLDER not in secret.value and not secret.value.startswith("[masked"):
-            yield secret
+    """Yield the secrets that the quick rules find and, if `thorough`, Kingfisher's too."""
+    yield from _by_quick_rules(_text(data))
+    if thorough:
+        yield from (each for each in _by_kingfisher(data) if not has_placeholder(each.value))
 
 
 def mask_thoroughly(text: str, known: Iterable[str] = ()) -> str:
     """Mask as `mask` does, and also what Kingfisher finds. For text that leaves the machine."""
-    found = (each.value for each in _by_kingfisher(text.encode(errors="replace")))
-    return mask(text, [*known, *found])
+    spans = [*finding.find_spans(text), *finding.find_known(text, known)]
+    for secret in set(_by_kingfisher(text.encode(errors="replace"))):
+        before = "" if secret.is_distinctive else secret.before
+        if not has_placeholder(secret.value):
+            copies = finding.copies(before + secret.value, text)
+            spans += [Span(start + len(before), end, secret.label) for start, end in copies]
+    return finding.replaced(text, spans)
 
 
 def _by_kingfisher(data: bytes) -> Iterator[Secret]:
     with _LOADING:
         scanner = _kingfisher()
-    for finding in scanner.scan(data):
-        if finding.visible and finding.secret:
-            start = finding.location["start_offset"]
+    for found in scanner.scan(data):
+        if found.visible and found.secret:
+            start = found.location["start_offset"]
             before = data[max(0, start - 12) : start].decode(errors="ignore").rpartition("\n")[2]
-            label = re.split(r"[./]", finding.rule_id)[-1].replace("-", " ")
-            yield Secret(label, finding.secret, before)
-            if finding.to_dict()["is_base64_encoded"]:
-                encoded = data[start : finding.location["end_offset"]]
+            label = re.split(r"[./]", found.rule_id)[-1].replace("-", " ")
+            yield Secret(label, found.secret, before)
+            if found.to_dict()["is_base64_encoded"]:
+                encoded = data[start : found.location["end_offset"]]
                 yield Secret(f"{label} in Base64", encoded.decode(errors="replace"), before)
 
 
-def _by_our_rules(data: bytes) -> Iterator[Secret]:
-    labels = list(_CUES)
-    for number in sorted(_all_cues().Match(data) or ()):
-        label = labels[number]
-        rule = rules()[label]
-        for window in _windows(data, label):
-            for found in rule.finditer(window):
-                if "secret" not in rule.groupindex:
-                    yield Secret(label, found[0], "")
-                elif secret := _assigned(label, found):
-                    yield secret
+def _by_quick_rules(text: str) -> list[Secret]:
+    secrets, last_end = [], 0
+    for span in finding.merged(finding.find_spans(text, _search_cues)):
+        # `before` is kept where the secret is replaced, so it must not hold the previous one.
+        before = text[max(span.start - min(span.lead, 40), last_end) : span.start]
+        written, last_end = text[span.start : span.end], span.end
+        for value in dict.fromkeys((written, span.plain or written)):
+            secrets.append(Secret(span.label, value, before, span.is_guess))
+    return sorted(secrets, key=lambda each: _LABELS.index(each.label))
 
 
-def _assigned(label: str, found: re.Match[str]) -> Secret | None:
-    before, value = found.string[found.start() : found.start("secret")], found["secret"]
-    if value[0] in "\"'":
-        before, value = before + value[0], value[1:-1]
-    elif not before.endswith(("'", '"')):
-        value = re.split(r"""["']""", value)[0].rstrip(",;")
-        if _CODE.fullmatch(value) or (
-            before.endswith(" = ") and re.fullmatch(r"[A-Za-z_]+", value)
-        ):
-            return None
-    return Secret(label, value, before) if value else None
+def _search_cues(text: str) -> dict[int, Iterable[int]]:
+    """Search with RE2, whose one pass tells which cues are there at all."""
+    data = text.encode(errors="surrogateescape")
+    return {index: _starts(_cue(index), data) for index in _all_cues().Match(data) or ()}
 
 
-def _windows(data: bytes, label: str) -> Iterator[str]:
-    at = 0
-    while cue := _cue(label).search(data, at):
-        start = max(cue.start() - _BEFORE, 0)
-        start = data.rfind(b"\n", start, cue.start()) + 1 or start
-        line_end = data.find(b"\n", cue.end(), cue.end() + 2 * _AFTER)
-        if label == "private key":
-            end, at = cue.end() + _KEY_BYTES, cue.end()
-        elif line_end >= 0:
-            end = at = line_end
-        else:  # in a long line, windows overlap
-            end, at = cue.end() + 2 * _AFTER, min(cue.end() + _AFTER, len(data))
-        yield data[start:end].decode(errors="surrogateescape")
+def _starts(cue: Any, data: bytes) -> Iterator[int]:
+    """Yield the offset of each match, in characters."""
+    at = counted = characters = 0
+    while found := cue.search(data, at):
+        start = found.start()
+        characters += len(_text(data[counted:start]))
+        yield characters
+        at, counted = start + 1, start
+
+
+def _text(data: bytes) -> str:
+    return data.decode(errors="surrogateescape")
+
+
+def _source(index: int) -> bytes:
+    return (("(?i)" if finding.IGNORES_CASE[index] else "") + finding.CUES[index]).encode()
+
+
+def bytewise() -> Any:
+    """Return RE2's options for searching bytes that need not be UTF-8."""
+    options = re2.Options()
+    options.encoding, options.max_mem = re2.Options.Encoding.LATIN1, 1 << 26
+    return options
 
 
 @cache
-def _cue(label: str) -> Any:
-    return re2.compile(_CUES[label].encode())
+def _cue(index: int) -> Any:
+    return re2.compile(_source(index), bytewise())
 
 
 @cache
 def _all_cues() -> Any:
-    """Return all cues as one set, so that one pass tells which rules are worth running."""
-    cues = re2.Set.SearchSet()
-    for cue in _CUES.values():
-        cues.Add(cue.encode())
+    cues = re2.Set.SearchSet(bytewise())
+    for index in range(len(finding.CUES)):
+        cues.Add(_source(index))
     cues.Compile()
     return cues
 

@@ -56,7 +56,7 @@ class SourceScan:
         self._redactor.add(*self._found.values())
         new: dict[str, list[Secret]] = {}
         for (where, value), secret in self._found.items():
-            if not self._is_shared_already(where, value):
+            if not secret.is_guess and not self._is_shared_already(where, value):
                 new.setdefault(where, []).append(secret)
         return [Leak(where, new[where]) for where in sorted(new)]
 
@@ -64,7 +64,8 @@ class SourceScan:
         for data in _overlapping(pieces):
             known = (each for each in self._redactor.known_in(data) if each.is_distinctive)
             for secret in (*find_secrets(data, thorough=self._thorough), *known):
-                self._found.setdefault((where, secret.value), secret)
+                if self._found.setdefault((where, secret.value), secret).is_guess:
+                    self._found[where, secret.value] = secret
             if (file := self._code.lfs_file(data)) and file not in self.lfs_files:
                 self.lfs_files.append(file)
                 with file.open("rb") as opened:

@@ -12,7 +12,7 @@ from onward.evidence.findings import is_test_file
 from onward.model.errors import ErrorKind, OnwardError
 from onward.redaction.scanning import Secret, find_secrets
 
-_BY_NAME = ("setting", "secret", "password", "passphrase", "stored password", "curl auth user")
+_BY_NAME = ("secret", "password", "credential", "cookie", "curl auth user")
 _CODE_FILE = re.compile(r"\.(py|[cm]?[jt]sx?|go|rs|java|kt|rb|php|cs|c|cc|cpp|h|swift|vue)$")
 _PATTERN_OR_TEMPLATE = re.compile(r"\[\^|\\[bdsSw]|\]\*|\]\{|\{\w*\}")
 # A label or a variable's name: it says what the secret is called, and has no digit.
@@ -23,6 +23,8 @@ _PLACEHOLDER = re.compile(r"(?i)(change|replace)[-_]?me|your[-_ ][a-z_ -]+|place
 
 
 def is_likely_real(secret: Secret, path: str) -> bool:
+    if secret.is_guess:
+        return False
     if secret.label not in _BY_NAME:
         return True
     value = secret.value.partition("\\n")[0]  # in code, a string may go on to other lines

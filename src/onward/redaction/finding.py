@@ -1,0 +1,179 @@
+"""Running the quick rules over a text, to find where its secrets are."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+from typing import NamedTuple
+
+from onward.redaction import decoding, values
+from onward.redaction.decoding import Decoded
+from onward.redaction.placeholders import has_placeholder, placeholder
+from onward.redaction.rules import RULES, WRAP, Rule
+
+# What is searched for: each rule's start, and last the places that need decoding.
+CUES = (*(rule.lead + rule.peek for rule in RULES), decoding.CUE)
+IGNORES_CASE = (*(not rule.is_shape for rule in RULES), False)
+# Given a text, returns the offsets at which each cue is found, by its index in CUES.
+CueSearch = Callable[[str], dict[int, Iterable[int]]]
+
+_LENGTHS = {"ghp_": 40, "gho_": 40, "ghs_": 40, "ghu_": 40, "npm_": 40, "AIza": 39, "AKIA": 20}
+_REST_OF_LINE = rf"""{WRAP}(?P<rest>[\w+/.-]*[\w+/-]=*)(?=[\s"'`,;&@)]|\.?$|\. )(?! ?[=:])"""
+_RETRIED = 100  # of a rejected match, only so many last characters are searched again
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+    label: str
+    lead: int = 0  # how many characters before it gave it away
+    is_guess: bool = False
+    plain: str | None = None  # the secret, if it is written with codes or line breaks
+
+
+def search_cues(text: str) -> dict[int, Iterable[int]]:
+    """Search with `re`, which is quick to load but slow on megabytes."""
+    small = text.lower() if text.isascii() else _ascii_lower(text)
+    return {
+        index: _starts(_compiled(cue), small if IGNORES_CASE[index] else text)
+        for index, cue in enumerate(CUES)
+    }
+
+
+def find_spans(text: str, search: CueSearch = search_cues) -> Iterator[Span]:
+    """Yield the secrets, in no order. They may overlap."""
+    cues = search(text)
+    yield from _by_rules(text, cues)
+    if parts := list(decoding.lines_around(text, cues.get(len(RULES), ()))):
+        decoded = Decoded(text, parts)
+        for span in _by_rules(decoded.text, search(decoded.text)):
+            start, end = decoded.original(span.start, span.end)
+            lead = start - decoded.original(span.start - span.lead, span.end)[0]
+            plain = span.plain or decoded.text[span.start : span.end]
+            yield span._replace(start=start, end=end, lead=lead, plain=plain)
+
+
+def find_known(text: str, known: Iterable[str]) -> Iterator[Span]:
+    """Yield each copy of the values, also if it is encoded, coloured or wrapped."""
+    if not (wanted := set(filter(None, known))):
+        return
+    decoded = Decoded(text, [(0, len(text))], f"{decoding.CODES}|{WRAP}")
+    taken = [found.span() for found in re.finditer(r"\[(?:REDACTED|masked) [\w ]{1,60}\]", text)]
+    in_placeholders = {offset for span in taken for offset in range(*span)}
+    for value in wanted:
+        spans = list(copies(value, text))
+        spans += [decoded.original(*span) for span in copies(value, decoded.text)]
+        yield from (Span(*span, "secret") for span in spans if span[0] not in in_placeholders)
+
+
+def replaced(text: str, spans: Iterable[Span]) -> str:
+    pieces, at = [], 0
+    for span in merged(spans):
+        pieces += [text[at : span.start], placeholder(span.label)]
+        at = span.end
+    return "".join(pieces) + text[at:]
+
+
+def merged(spans: Iterable[Span]) -> list[Span]:
+    """Join the spans that touch, and sort them. The earliest rule's label is kept."""
+    joined: list[Span] = []
+    for span in sorted(spans, key=lambda each: each.start):
+        if not joined or span.start > joined[-1].end:
+            joined.append(span)
+            continue
+        last = joined[-1]
+        end, is_guess = max(last.end, span.end), last.is_guess and span.is_guess
+        joined[-1] = last._replace(end=end, is_guess=is_guess, plain=last.plain or span.plain)
+    return joined
+
+
+def _by_rules(text: str, cues: dict[int, Iterable[int]]) -> Iterator[Span]:
+    for index, rule in enumerate(RULES):
+        at = 0
+        for start in cues.get(index, ()):
+            if start < at or not (found := _compiled(rule.pattern).match(text, start)):
+                continue
+            if span := _secret_in(rule, found):
+                yield (span := _with_wrapped_rest(text, span))
+            at = span.end if span else found.end() - _RETRIED
+
+
+def _secret_in(rule: Rule, found: re.Match[str]) -> Span | None:
+    start, end = _value_span(found)
+    value = found.string[start:end]
+    if has_placeholder(value) or not (rule.is_shape or _is_own_value(value)):
+        return None
+    if rule.check and not rule.check(found, value):
+        return None
+    is_bare_word = value.replace("-", "").isalpha() and not re.search(r"""(\w=|["'])$""", found.string[max(start - 2, 0) : start])
+    is_guess = (rule.is_guess or is_bare_word) and not values.is_random(value, 10)
+    return Span(start, end, rule.label, start - found.start(), rule.is_guess if rule.is_shape else is_guess)
+
+
+def _is_own_value(value: str) -> bool:
+    return "\x1b" not in value and not values.is_stand_in(value[:300])
+
+
+def _value_span(found: re.Match[str]) -> tuple[int, int]:
+    """Return where the secret is, without its quotes or the punctuation that follows it."""
+    if "secret" not in found.re.groupindex:
+        return found.span()
+    (start, end), value = found.span("secret"), found["secret"]
+    if len(value) > 1 and value[0] == value[-1] and value[0] in "\"'`":
+        return start + 1, end - 1
+    if found.string[end : end + 1] in ("@", "<") or "; " in value or "\n" in value:
+        return start, end
+    if found.string[start - 1] == "=" and "cookie" not in found[0].lower():
+        value = re.split(r"(?:&(?:amp;)?|[;,])[A-Za-z_][\w.-]+=|;[A-Z][a-z]+$", value, maxsplit=1)[0]
+    closers = "".join(close for open_, close in ("()", "[]", "{}") if open_ not in value)
+    return start, start + len(value.rstrip(",;." + closers))
+
+
+def _with_wrapped_rest(text: str, span: Span) -> Span:
+    """Extend a token that ends its line over the next lines, while they seem to go on with it."""
+    written = text[span.start : span.end]
+    value, end = _compiled(WRAP).sub("", written), span.end
+    if not re.fullmatch(r"[\w+/.:-]{8,}=*", value, re.ASCII):
+        return span
+    pieces, size = [value], len(value)
+    while not pieces[-1].endswith("=") and (more := _compiled(_REST_OF_LINE).match(text, end)):
+        if not _goes_on(value, size, more["rest"]):
+            break
+        pieces.append(more["rest"])
+        size, end = size + len(more["rest"]), more.end()
+    whole = "".join(pieces)
+    return span if whole == written else span._replace(end=end, plain=whole)
+
+
+def _goes_on(start: str, size: int, rest: str) -> bool:
+    if length := _LENGTHS.get(start[:4]):
+        return size + len(rest) <= length
+    if re.match(r"[a-z]{2,10}[_-]", rest) and rest[:3] == start[:3]:
+        return False  # the next token of a list
+    is_numbering = re.fullmatch(r"[\d.-]{1,4}", rest)
+    is_other_alphabet = start.islower() != rest.islower() and len(rest) >= 7
+    if is_numbering or is_other_alphabet or values.is_words(rest) or values.is_code(rest):
+        return False
+    return values.is_random(start[:300], 8) and not re.search(r"\.[a-z]{1,4}$", rest)
+
+
+def copies(value: str, text: str) -> Iterator[tuple[int, int]]:
+    at = 0
+    while (start := text.find(value, at)) >= 0:
+        yield start, (at := start + len(value))
+
+
+def _starts(cue: re.Pattern[str], text: str) -> Iterator[int]:
+    at = 0
+    while found := cue.search(text, at):
+        yield found.start()
+        at = found.start() + 1
+
+
+def _ascii_lower(text: str) -> str:
+    """Lower only ASCII letters, since others may change the text's length."""
+    return text.encode(errors="surrogatepass").lower().decode(errors="surrogatepass")
+
+
+@cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern, re.ASCII | re.MULTILINE)

@@ -1,0 +1,218 @@
+"""The quick rules: Onward's own patterns for secrets, used wherever text is redacted."""
+
+from collections.abc import Callable
+from re import Match
+from typing import NamedTuple
+
+from onward.redaction import contexts
+
+
+class Rule(NamedTuple):
+    """A pattern in two parts, and a check of what it matches.
+
+    Text is searched for `lead`, and the whole pattern is tried only there. So `lead` and `peek`
+    must be valid in both `re` and RE2. To keep the time linear, a repeat in `rest` has a bound,
+    unless it cannot fail once it has begun.
+    """
+
+    label: str
+    lead: str  # in small letters, and it matches any case, unless `is_shape`
+    rest: str  # its group `secret` is the secret, with any quotes. With no group, all is.
+    check: Callable[[Match[str], str], bool] | None = None
+    peek: str = ""  # must follow the lead, and so spares most tries
+    is_shape: bool = False  # the value gives itself away, whatever is around it
+    is_guess: bool = False  # ordinary files have such text too
+
+    @property
+    def pattern(self) -> str:
+        return f"(?{'' if self.is_shape else 'i'}:{self.lead}){self.rest}"
+
+
+WRAP = r"\\?\r?\n[ \t]{0,40}+(?:[>│|] )?"
+_QUOTED = r""""(?:[^"\\\n]|\\.){1,4000}+"|'(?:[^'\\\n]|\\.|''){1,4000}+'|`[^`\n]{1,4000}+`"""
+_BARE = r"""(?:[^\s"'`\\，。；]|\\(?![nr](?![a-z0-9])|["'\s])|(?<=\w)["'](?=\w\w))++"""
+_VALUE = rf"(?P<secret>{_QUOTED}|{_BARE})"
+_STRING = rf"(?P<secret>{_QUOTED})"
+_LATER = r"(?:[^\n|;&]|(?<=\\)\n){0,300}?"  # further on in the same command
+_NEXT_LINE = r"[ \t]*\r?\n[ \t\d→+>|-]{0,40}"
+_WORD = r"(?:pass(?:w(?:or)?d|phrase|code)?|pwd?|secret|token|cred(?:ential)?s?|psk|[a-z_.-]key)"
+_NAME = _WORD + r"[\w.-]{0,24}"
+_LAST_WORD = _WORD + r"(?:_[a-z0-9]{1,10})?"
+_SIGN = r"""["'*`\]]{0,3}[ \t]{0,30}(?:[:?]?=>?|:|：)\*{0,2}[ \t]{0,30}"""
+_TYPE = r"(?:: ?&?(?:'static )?(?:str|string|final|secretstr)(?:\[str\]|\?)?|\[\d*\]| string)"
+_OPENER = r"""(?:(?:[bru@]|\[\]byte\(|String::from\(|Secret(?:Str)?\()(?=["'])|""(?="))?"""
+_TOKEN = rf"(?:[\w-]{{0,15}}+{WRAP})?[\w-]{{8,}}+(?:[.+/][\w-]{{6,}}+)*+(?<=[\w.+/-]{{8}})={{0,2}}"
+
+
+def _token(label: str, prefixes: str, *, is_common: bool = False) -> Rule:
+    """Return a rule for vendors' prefixes. After a common one, the rest must look generated."""
+    check = contexts.is_token_not_name if is_common else contexts.is_token
+    long_enough = r"(?=[\w.+/-]{16}|[\w-]{0,15}\\?\r?\n)"
+    return Rule(label, rf"\b(?:{prefixes})", long_enough + _TOKEN, check, is_shape=True)
+
+
+def _command(programs: str, before: str, value: str = _VALUE) -> Rule:
+    """Return a rule for a password among a command's arguments."""
+    rest = rf"{_LATER}(?:{before}){value}"
+    return Rule("password", rf"\b(?:{programs})", rest, contexts.is_argument, r"\s", is_guess=True)
+
+
+def _after(lead: str, value: str = _VALUE) -> Rule:
+    return Rule("password", lead, value, contexts.is_argument, is_guess=True)
+
+
+_SHAPES = (
+    Rule(
+        "private key",
+        "-----BEGIN ",
+        r"[A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----"
+        r"""(?:(?:(?!-----)[\w\s+/=:,\\"'#>|→.()-]){0,20000}+-----END [A-Z ]{1,50}-----"""
+        r"|(?:(?:[\s>|→#]|\\[nr]|\d{1,6}(?=[\t→])){1,60}+[A-Za-z0-9+/=]{20,}+)+"
+        r"(?:\n[A-Za-z0-9+/]{1,19}=+)?)",
+        contexts.is_key_block,
+        is_shape=True,
+    ),
+    Rule("private key", "LS0tLS1CRUdJTi", r"(?=\w{0,16}(?:UFJJVkFU|BSSVZBVE|QUklWQVRF))[\w+/=]++", is_shape=True),
+    Rule("private key", r"private-lines: \d+\s", r"\s?(?P<secret>(?:[\w+/=]{4,}+\r?\n)++)"),
+    _token("API key", r"sk-(?:ant|proj|svcacct|admin|or)-|[sr]k_(?:live|test|prod)_|AIza|GOCSPX-|whsec_"),
+    _token(
+        "access token",
+        r"gh[pousr]_|github_pat_|gl(?:pat|dt|rt|ptt|cbt|oas|sa)[-_]|xox[a-z][-.]|xapp-\d|pypi-Ag"
+        r"|AGE-SECRET-KEY-1|ya29\.|do[opr]_v1_|shp(?:at|ss|ca|pa)_|dckr_pat_|sntry[su]_|lin_api_"
+        r"|sq0(?:atp|csp)-|ATATT3|PMAK-|NRAK-|tskey-|sb_secret_|pscale_(?:tkn|pw)_|xkeysib-",
+    ),
+    _token(
+        "API key",
+        r"(?:sk|xai|pplx|key|pul|fw)-|(?:sk|gsk|r8|re|sbp|ntn|secret|pcsk|lsv2|rnd|nfp|phx)_|SG\.|nvapi-|tvly-",
+        is_common=True,
+    ),
+    _token(
+        "access token",
+        r"(?:npm|hf|glc|figd|rubygems|bkua|fm2|ops|napi)_|hv[sbr]\.|dp\.(?:st|pt|sa)\.|dapi|1//0|AKCp|EAA[A-Z]",
+        is_common=True,
+    ),
+    Rule("AWS key", r"\b(?:AKIA|ASIA)", rf"(?:[A-Z0-9]{{16}}|[A-Z0-9]{{0,15}}{WRAP}(?=[A-Z]*\d)[A-Z0-9]{{1,16}})\b", is_shape=True),
+    Rule(
+        "JWT",
+        r"\beyJ",
+        rf"(?:[\w-]|{WRAP}){{8,2000}}+\.(?:{WRAP})?(?:eyJ|ey?\s|\.)(?:[\w-]|{WRAP}){{8,20000}}+"
+        rf"\.(?:[\w-]{{0,7}}{WRAP})?[\w-]{{8,}}+(?:\.[\w-]{{8,}}+)*",
+        is_shape=True,
+    ),
+    Rule("access token", r":AA", r"(?<=\d{8}:AA)[\w-]{30,}+", is_shape=True),  # Telegram
+    Rule("access token", r"\b[MNO][A-Za-z0-9]{23,25}\.", r"[\w-]{6}\.[\w-]{27,}+", contexts.is_token_not_name, is_shape=True),
+    Rule("API key", r"\b(?:SK[0-9a-f]{32}|[0-9a-f]{32}-us\d\d?|\w{3}\dQ~[\w.~-]{31,34}|\w{14}\.atlasv1\.[\w=-]+)", r"(?![\w-])", is_shape=True),
+)
+
+_IN_URLS = (
+    Rule(
+        "webhook",
+        r"hooks\.slack\.com/[a-z]+/|/api/webhooks/|\.office\.com/webhook[a-z0-9]*/|/hooks/catch/"
+        r"|/bot/v2/hook/|/with/key/|/(?:web)?hooks?/",
+        r"(?P<secret>[\w/@-]{12,}+)",
+        contexts.is_webhook,
+    ),
+    Rule(
+        "password",
+        r"://[^\s:/@]{0,100}:",
+        r"""(?!\d{1,5}(?:[/?"',)]|\s))(?P<secret>(?:(?!://)[^\s"`]){1,300})@(?=[\w\[${/])""",
+        contexts.is_url_password,
+    ),
+    Rule("credential", "://", r"(?P<secret>[\w.~%+=-]{16,300}+)(?::[\w-]{0,20})?@", contexts.is_generated, r"[\w.~%+=-]{16,}[:@]"),
+    Rule(
+        "credential",
+        r"[?&;](?:[a-z-]{0,8}signature|sig|key|code|auth|jwt|sas|ticket|session_?(?:id)?|sid|appid)=",
+        r"(?P<secret>[\w%+/=.~-]{12,}+)",
+        contexts.is_generated,
+    ),
+)
+
+_IN_HEADERS = (
+    Rule(
+        "credential",
+        rf"""authorization{_SIGN}["'`]?(?:[a-z-]{{3,12}} +)?|\bbearer +""",
+        r"(?P<secret>[\w.~+/=:|-]{8,}+)(?![(\[])",
+        contexts.is_credential,
+    ),
+    Rule("credential", rf"""(?:auth{_SIGN}["']?|\bbasic )""", r"(?P<secret>[A-Za-z0-9+/]{8,}+=*)", contexts.is_encoded_login),
+    Rule(
+        "cookie",
+        r"""(?:cookie(?:["']?(?::| =|,) *["']?| ["']?)|\s-b ["']?)[\w.-]{1,50}=""",
+        r"""(?P<secret>(?:"[\w+/=.%:-]++"|[^\s"'`;]*+)(?:; ?[\w.-]{1,50}=(?:"[\w+/=.%:-]++"|[^\s"'`;]*+))*+)""",
+        contexts.is_cookie,
+        is_guess=True,
+    ),
+)
+
+_USER = r"""[^\s:"']{0,100}"""
+_IN_COMMANDS = (
+    _command("curl|https?|xh", r""" (?:-[a-zA-Z]{0,4}[uUa] ?|--(?:proxy-)?user[ =]|--auth[ =])(?P<q>["'])?""" + _USER + ":", rf"""(?P<secret>(?(q)[^"'\n]++|(?:{_QUOTED}|{_BARE})))"""),
+    _command(r"mysql[a-z]{0,6}|mariadb[a-z-]{0,6}|7za?|rar|unrar", r"\s-p"),
+    _command(r"sshpass", r"(?<=sshpass) -p ?"),
+    _command(r"(?:docker|podman|buildah|skopeo|oras|registry|az|oc|cf) (?:acr )?login|mongo[a-z]{0,7}|security", r"\s-[pw][ =]"),
+    _command(r"redis-cli|valkey-cli", r"\s-a "),
+    _command(r"sqlcmd|bcp|zip|unzip|ipmitool|mosquitto_[ps]ub|ssh-keygen", r"\s-P ?|(?<=\w) -N (?=[\"'])"),
+    _command(r"ldap[a-z]{3,6}", r"\s-w ?"),
+    _command(r"smbclient|rpcclient", rf"\s-U ?{_USER}%"),
+    _command(r"htpasswd", r"(?<=htpasswd)(?= (?:-\w+ ){0,4}-\w*b)(?: -C \d+| -\w+)++(?: [^\s|>;&]++){1,2} (?![|>;&])"),
+    _command(r"(?:gh|wrangler|pulumi) (?:secret|config) set", r"\s(?:-b|--body|--secret \S+)[ =]"),
+    _command(r"secret set|put-parameter|create-secret|put-secret-value", r"\s--(?:value|secret-string)[ =]"),
+    _after(r"\b(?:rabbitmqctl (?:add_user|change_password) \S{1,60}|vault login|requirepass|masterauth|mysqladmin [^\n]{0,60} password) +"),
+    _after(r"\s-[a-z]{0,10}pass[a-z]{0,4} pass:|\bopenssl [^\n]{0,100} -k "),
+    Rule("password", r"""\b(?:identified (?:with \w{1,30} )?by(?: password)?|with (?:login |encrypted )?password) +""", _STRING, contexts.is_sql_password, is_guess=True),
+    _after(r"\b(?:machine|default)\s[^\n]{0,80}\s*\blogin +\S{1,100}\s+password +"),
+    _after(
+        r"\b(?:echo|printf) (?:-n )?",
+        rf"{_VALUE}(?= ?\| ?(?:sudo -S|(?:sudo )?chpasswd|gh secret set|(?:docker|podman) secret create"
+        r"|wrangler secret put|[^\n|]{0,200}--(?:password-stdin|with-token)|passwd --stdin))",
+    ),
+    Rule(
+        "secret",
+        r"""--from-literal[= ]["']?[\w.-]{1,60}=""",
+        _VALUE,
+        contexts.is_kubernetes_secret,
+        is_guess=True,
+    ),
+    Rule("password", r"""(?:\bauth ?= ?|basicauth|\.login|credentials?|authentication)[(\[] ?["'][^"'\n]{1,80}["'], ?""", _STRING, contexts.is_argument, is_guess=True),
+    Rule("password", r":(?:[56]\d{3}|\*):[\w*-]{1,63}:[\w*.@-]{1,63}:", _VALUE, contexts.is_pgpass, is_guess=True),
+    _after(r"\bjdbc:oracle:\w{3,4}:\w{1,60}/|\bsqlplus \w{1,60}/", r"(?P<secret>[^\s@]++)"),
+    Rule("password", ":", r"(?<=\w:)(?P<secret>[^\s:]{3,100})@(?:tcp|unix)\(", contexts.is_url_password, r"[^\s:]{3,100}@(?:tcp|unix)\("),
+    Rule("password hash", r"\$(?:2[aby]|apr1|[156y]|argon2i?d?)\$", r"[\w./$=,+]{20,}+", is_shape=True, is_guess=True),
+)
+
+_BY_NAME = (
+    Rule("secret", rf"{_NAME}{_TYPE}?{_SIGN}", _OPENER + _VALUE, contexts.is_assigned, r"""(?:["']|\S{4})"""),
+    Rule("secret", rf"(?:key|auth|salt|pepper|_pat|dsn)s?{_SIGN}", _OPENER + _VALUE, contexts.is_assigned, r"""["']?[\w+/=:-]{16}""", is_guess=True),
+    Rule(  # YAML's blocks and phrases
+        "secret",
+        rf"{_LAST_WORD}: +",
+        r"(?:[|>][+-]?\r?\n(?P<indent> {1,40}+))?(?P<secret>(?(indent)[^\n]++(?:\n(?P=indent)[^\n]++)*+"
+        r"|[a-z]{3,20}(?: [a-z]{3,20}){2,7}(?=\r?$)))",
+        contexts.is_yaml_text,
+        r"(?:[|>][+-]?\r?\n|[a-z]{4,20} [a-z]{3,20} )",
+        is_guess=True,
+    ),
+    Rule("secret", rf"{_LAST_WORD}(?: [^<>\n]{{1,60}}\")?>", r"(?:<!\[CDATA\[)?(?P<secret>[^<\n]{4,2000}?)(?:\]\]>)?</", contexts.is_paired),
+    Rule(  # a name and a value as two fields: Kubernetes, .NET, Terraform, property lists
+        "secret",
+        rf"""{_LAST_WORD}(?:["']?(?:,? ?|,?{_NEXT_LINE})["']?(?:value|default)["']? *[=:] *|</(?:key|name)>\s*<(?:string|value)>"""
+        r"""|["']>|" \{\s*(?:(?:type|description|sensitive) [^\n]*\s*){0,3}default *= *)""",
+        rf"(?P<secret>(?<=>)[^<\n]{{4,500}}(?=</(?:string|value|entry|prop))|(?<!>)(?:{_QUOTED}|{_BARE}))",
+        contexts.is_paired,
+    ),
+    Rule("secret", rf"""{_LAST_WORD}["'], ?""", _STRING + r"(?=\s?\))", contexts.is_second_argument, r"""["']""", is_guess=True),
+    Rule("secret", rf"""{_WORD}(?:\(|["']?[\])]? (?:\|\||\?\?|\?:|or) )""", _STRING, contexts.is_given_in_code, r"""["']""", is_guess=True),
+    Rule("secret", r"""(?:--|\s-)[a-z-]{0,20}(?:pass(?:w(?:or)?d|phrase)?|secret|token|key)(?: +|["'], )""", _VALUE, contexts.is_flag_value, is_guess=True),
+    Rule("secret", rf"\b(?:env|setenv|setx|set|set -[gxu]+|#?define) +[\w./:-]{{0,60}}{_LAST_WORD} +", _VALUE, contexts.is_set_by_command, is_guess=True),
+    Rule(
+        "secret",
+        rf"{_LAST_WORD}[`*]{{0,2}}(?: (?:for|of) [\w@.-]{{1,30}}(?: \w{{1,20}})?(?: is|:))?(?: is| was| to| is now| is:)?[ \t]+",
+        _VALUE,
+        contexts.is_directive,
+        r"""(?:["'`]|[^\s(\[]{0,20}[0-9!@#])""",
+        is_guess=True,
+    ),
+    _after(r"(?:密码|密钥|口令|パスワード|비밀번호) ?(?:是|为|は|：|:|=) ?", r"(?P<secret>[!-~]{6,}+)"),
+)
+
+RULES = (*_SHAPES, *_IN_URLS, *_IN_HEADERS, *_IN_COMMANDS, *_BY_NAME)
