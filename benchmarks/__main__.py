@@ -1,6 +1,7 @@
 """Runs the benchmarks that are named, or all. Exits 1 if a target is missed.
 
 `verdicts:NAME,NAME` plays only those cases. A name may have wildcards.
+`secrets:FOLDER` also counts the false alarms in that folder's transcripts.
 """
 
 import re
@@ -14,6 +15,7 @@ from benchmarks import (
     landing,
     parcels,
     runs,
+    secrets,
     sessions,
     terminals,
     verdicts,
@@ -26,6 +28,7 @@ BENCHMARKS = {
     "audit": audit.figures,
     "sessions": sessions.figures,
     "parcels": parcels.figures,
+    "secrets": secrets.figures,
     "terminals": terminals.figures,
     "issues": issues.figures,
     "board": board.figures,
@@ -35,6 +38,8 @@ BENCHMARKS = {
 missed = False
 for argument in sys.argv[1:] or BENCHMARKS:
     name, *cases = re.split("[:,]", argument) if argument.startswith("verdicts:") else [argument]
+    if argument.startswith("secrets:"):
+        name, *cases = argument.split(":", 1)
     if name not in BENCHMARKS:
         sys.exit(f"There is no benchmark {name!r}. Choose from: {', '.join(BENCHMARKS)}")
     for figure in BENCHMARKS[name](*cases):

@@ -150,7 +150,7 @@ def test_the_status_of_a_part_is_not_that_of_the_whole():
 def test_a_secret_is_masked_and_its_surroundings_kept(before, secret, after):
     masked = mask(before + secret + after)
 
-    assert (masked.startswith(f"{before}[masked "), masked.endswith(f"]{after}")) == (True, True)
+    assert (masked.startswith(f"{before}[REDACTED "), masked.endswith(f"]{after}")) == (True, True)
     assert secret[-4:] not in masked
     assert mask(masked) == masked
 

@@ -334,7 +334,7 @@ def test_nothing_that_the_author_typed_is_dropped(machine):
 
     second = write(machine, first.replace("- Commit ", "- Typed inside\n- Commit "))["draft"]
 
-    assert front.replace("Hunter2xyz!", "[masked secret]") in second
+    assert front.replace("Hunter2xyz!", "[REDACTED secret]") in second
     assert [second.count(text) for text in (*kept, "- Typed inside", "- Commit ")] == [1] * 5
 
 

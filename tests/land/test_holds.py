@@ -101,7 +101,6 @@ def test_a_secret_goes_back_once_then_holds_until_a_person_accepts_that_very_one
 def test_code_that_only_mentions_a_secret_is_not_held(path, line, is_held):
     found = list(find_secrets(line.encode(), thorough=False))
 
-    assert found
     assert any(is_likely_real(secret, path) for secret in found) is is_held
 
 

@@ -12,6 +12,8 @@ Found = re.Match[str]
 
 def is_assigned(found: Found, value: str) -> bool:
     """Judge `name = value`, whether it is code, a setting or part of a sentence."""
+    if re.match(r"(?:PASS|Pass):", found[0]) and _name(found) == found[0][:4]:  # a test's result
+        return is_generated(found, value) and value.isalnum() and not value.startswith("Test")
     if is_quoted(found):
         return not _is_ternary(found) and is_secret_value(_name(found), value, is_literal=True)
     if values.is_code(value) and not _is_odd_setting(found, value):
@@ -67,7 +69,7 @@ def is_directive(found: Found, value: str) -> bool:
     name = _name(found)
     if kind_of(name) is not Kind.PASSWORD or name.lower() == "pass":
         is_named = kind_of(name) is Kind.SECRET
-        is_hash = name.islower() and re.fullmatch(r"[0-9a-f-]{36}", value)
+        is_hash = name.islower() and re.fullmatch(r"[0-9a-f-]{36}|[0-9a-f]{7}", value)
         return is_named and not is_hash and _is_generated(value)
     if is_quoted(found) and found["secret"][0] != "`" and " " not in value:
         return is_paired(found, value)
@@ -89,7 +91,11 @@ def is_key_block(found: Found, value: str) -> bool:
 
 def is_webhook(found: Found, value: str) -> bool:
     is_vendor_s = "." in found[0] or "catch" in found[0]
-    return is_token_not_name(found, value) or (is_vendor_s and any(map(str.isdigit, value)))
+    if is_vendor_s:
+        return any(map(str.isdigit, value)) or is_token_not_name(found, value)
+    return is_token_not_name(found, value) and not values.is_words(
+        re.sub(r"\d", "", value, count=1)
+    )
 
 
 def is_kubernetes_secret(found: Found, value: str) -> bool:
@@ -98,7 +104,11 @@ def is_kubernetes_secret(found: Found, value: str) -> bool:
 
 
 def is_yaml_text(found: Found, value: str) -> bool:
-    return bool(found["indent"] or found[0].startswith("pass")) and is_paired(found, value)
+    is_phrase = found[0].startswith("pass") and not any(
+        map(values.is_common_word, value.split()[1:])
+    )
+    is_phrase = is_phrase and not re.search(r"\b(?:characters|minimum|must|least)\b", value)
+    return bool(found["indent"] or is_phrase) and is_paired(found, value)
 
 
 def is_given_in_code(found: Found, value: str) -> bool:
@@ -137,7 +147,9 @@ def is_cookie(found: Found, value: str) -> bool:
 
 def is_token(found: Found, value: str) -> bool:
     """Judge what starts with a vendor's own prefix."""
-    return not re.search(r"[xX]{8}", value) and not re.fullmatch(r"[a-z]+(?:[_.-][a-z]+){2,}", value)
+    return not re.search(r"[xX]{8}", value) and not re.fullmatch(
+        r"[a-z]+(?:[_.-][a-z]+){2,}", value
+    )
 
 
 def is_token_not_name(found: Found, value: str) -> bool:
@@ -146,7 +158,9 @@ def is_token_not_name(found: Found, value: str) -> bool:
 
 
 def is_pgpass(found: Found, value: str) -> bool:
-    return bool(re.search(r"(?:^|[\s\"'`])(?:[\w.-]*[A-Za-z][\w.-]*|[\d.]{7,}|\*)$", _line_before(found)))
+    return bool(
+        re.search(r"(?:^|[\s\"'`])(?:[\w.-]*[A-Za-z][\w.-]*|[\d.]{7,}|\*)$", _line_before(found))
+    )
 
 
 def is_quoted(found: Found) -> bool:
@@ -171,7 +185,8 @@ def _line_before(found: Found) -> str:
 def _name(found: Found) -> str:
     """Return the whole name, since a rule starts at the telling word within it."""
     start = re.split(r"[^A-Za-z0-9_.-]", _line_before(found))[-1]
-    return start + re.split(r"[^A-Za-z0-9_.-]", found[0], maxsplit=1)[0]
+    rest = re.sub(r"(?i)^api key", "api_key", found[0][:100])
+    return start + re.split(r"[^A-Za-z0-9_.-]", rest, maxsplit=1)[0]
 
 
 def _sign(found: Found) -> str:
@@ -190,7 +205,7 @@ def _is_odd_setting(found: Found, value: str) -> bool:
     if value.isdigit():
         return True
     is_shell = name.isupper() and re.search(r"\w=$", _sign(found))
-    return bool(is_shell and re.search(r"\d", value) and not value.endswith((")", "]", "(")))
+    return bool(is_shell and not re.search(r"[])(,]$|^-|(?i:env|settings|conf|self|args)", value))
 
 
 def _is_setting(found: Found, value: str) -> bool:

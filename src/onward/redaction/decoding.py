@@ -5,16 +5,20 @@ from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 
 _COLOUR = r"(?:\x1b|\\(?:u001[bB]|x1[bB]|033|e))\[[0-9;]{0,30}[mK]"
+# The start of a common token's prefix, after which a line may have been wrapped.
+_PREFIX_START = (
+    r"\b(?:g[hl]?|gh[pousr]|gl?[pi][a-z_]{0,8}|sk?|sk[-_][a-z]{0,4}|xo?|xox[a-z]?|AK?I?|AIz?|ey?)"
+)
 # Where decoding could show a secret. Valid in both `re` and RE2.
 CUE = (
     rf"(?:[\w=:\"'/.-]|[=:] )(?:{_COLOUR}){{1,8}}[!-~]|{_COLOUR}(?:[\w-]{{12}}| ?[=:])"
-    r"""|%[2-7][0-9A-Fa-f]|\\["/n]|\\u00[2-7]|\n[\w-]{20}"""
+    r"""|%[2-7][0-9A-Fa-f]|\\["/n]|\\u00[2-7]"""
+    rf"|{_PREFIX_START}\r?\n *[\w-]{{16}}"
 )
 CODES = (
     rf"""{_COLOUR}|%(?:25)?(?P<hex>[2-7][0-9A-Fa-f])|\\u00(?P<unicode>[2-7][0-9A-Fa-f])"""
     r"""|\\{1,3}(?P<escaped>["/n])"""
-    # A line that was wrapped within a token's prefix.
-    r"|\n(?<=[\w-]\n)(?<![\w-]{11}\n)(?=[\w-]{20})(?=\w{0,9}[_-])(?=[\w-]{0,30}\d)(?=[\w-]{0,30}[a-z])"
+    rf"|(?P<kept>{_PREFIX_START})\r?\n *(?=[\w-]{{16}})"
 )
 _REACH = 2000
 
@@ -76,4 +80,6 @@ def _meaning(code: re.Match[str]) -> str:
     if code.lastgroup is None:
         return ""
     written = code[code.lastgroup]
-    return written.replace("n", "\n") if code.lastgroup == "escaped" else chr(int(written, 16))
+    if code.lastgroup in ("hex", "unicode"):
+        return chr(int(written, 16))
+    return "\n" if written == "n" else written

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from onward.redaction import decoding, values
 from onward.redaction.decoding import Decoded
-from onward.redaction.placeholders import has_placeholder, placeholder
+from onward.redaction.placeholders import has_placeholder, is_in_placeholder, placeholder
 from onward.redaction.rules import RULES, WRAP, Rule
 
 # What is searched for: each rule's start, and last the places that need decoding.
@@ -57,12 +57,10 @@ def find_known(text: str, known: Iterable[str]) -> Iterator[Span]:
     if not (wanted := set(filter(None, known))):
         return
     decoded = Decoded(text, [(0, len(text))], f"{decoding.CODES}|{WRAP}")
-    taken = [found.span() for found in re.finditer(r"\[(?:REDACTED|masked) [\w ]{1,60}\]", text)]
-    in_placeholders = {offset for span in taken for offset in range(*span)}
     for value in wanted:
         spans = list(copies(value, text))
         spans += [decoded.original(*span) for span in copies(value, decoded.text)]
-        yield from (Span(*span, "secret") for span in spans if span[0] not in in_placeholders)
+        yield from (Span(*span, "secret") for span in spans if not is_in_placeholder(text, span[0]))
 
 
 def replaced(text: str, spans: Iterable[Span]) -> str:
@@ -94,23 +92,35 @@ def _by_rules(text: str, cues: dict[int, Iterable[int]]) -> Iterator[Span]:
                 continue
             if span := _secret_in(rule, found):
                 yield (span := _with_wrapped_rest(text, span))
-            at = span.end if span else found.end() - _RETRIED
+                at = span.end
+            elif found[0][-1] not in "\"'`":  # a string may have a secret further in
+                at = found.end() - _RETRIED
 
 
 def _secret_in(rule: Rule, found: re.Match[str]) -> Span | None:
     start, end = _value_span(found)
-    value = found.string[start:end]
-    if has_placeholder(value) or not (rule.is_shape or _is_own_value(value)):
+    value, before = found.string[start:end], found.string[max(start - 3, 0) : start]
+    if has_placeholder(value) or is_in_placeholder(found.string, found.start()):
+        return None
+    if not (rule.is_shape or _is_own_value(before, value)):
         return None
     if rule.check and not rule.check(found, value):
         return None
-    is_bare_word = value.replace("-", "").isalpha() and not re.search(r"""(\w=|["'])$""", found.string[max(start - 2, 0) : start])
-    is_guess = (rule.is_guess or is_bare_word) and not values.is_random(value, 10)
-    return Span(start, end, rule.label, start - found.start(), rule.is_guess if rule.is_shape else is_guess)
+    return Span(start, end, rule.label, start - found.start(), _is_guess(rule, before, value))
 
 
-def _is_own_value(value: str) -> bool:
+def _is_own_value(before: str, value: str) -> bool:
+    if re.fullmatch(r"[A-Z]='", before) and re.match(r"\$[a-z]", value):
+        return True  # a shell expands nothing in single quotes
     return "\x1b" not in value and not values.is_stand_in(value[:300])
+
+
+def _is_guess(rule: Rule, before: str, value: str) -> bool:
+    if rule.is_shape:
+        return rule.is_guess
+    is_bare = not re.search(r"""(?:\w=|["'])$""", before)
+    is_weak = rule.is_guess or (is_bare and values.is_words(value))
+    return is_weak and not values.is_random(value, 10)
 
 
 def _value_span(found: re.Match[str]) -> tuple[int, int]:
@@ -122,8 +132,6 @@ def _value_span(found: re.Match[str]) -> tuple[int, int]:
         return start + 1, end - 1
     if found.string[end : end + 1] in ("@", "<") or "; " in value or "\n" in value:
         return start, end
-    if found.string[start - 1] == "=" and "cookie" not in found[0].lower():
-        value = re.split(r"(?:&(?:amp;)?|[;,])[A-Za-z_][\w.-]+=|;[A-Z][a-z]+$", value, maxsplit=1)[0]
     closers = "".join(close for open_, close in ("()", "[]", "{}") if open_ not in value)
     return start, start + len(value.rstrip(",;." + closers))
 
@@ -132,7 +140,7 @@ def _with_wrapped_rest(text: str, span: Span) -> Span:
     """Extend a token that ends its line over the next lines, while they seem to go on with it."""
     written = text[span.start : span.end]
     value, end = _compiled(WRAP).sub("", written), span.end
-    if not re.fullmatch(r"[\w+/.:-]{8,}=*", value, re.ASCII):
+    if not re.fullmatch(r"[\w+/.:-]{4,}=*", value, re.ASCII):
         return span
     pieces, size = [value], len(value)
     while not pieces[-1].endswith("=") and (more := _compiled(_REST_OF_LINE).match(text, end)):
@@ -150,10 +158,12 @@ def _goes_on(start: str, size: int, rest: str) -> bool:
     if re.match(r"[a-z]{2,10}[_-]", rest) and rest[:3] == start[:3]:
         return False  # the next token of a list
     is_numbering = re.fullmatch(r"[\d.-]{1,4}", rest)
-    is_other_alphabet = start.islower() != rest.islower() and len(rest) >= 7
+    is_other_alphabet = start.islower() != rest.islower() and len(rest) >= 7 and len(start) > 16
     if is_numbering or is_other_alphabet or values.is_words(rest) or values.is_code(rest):
         return False
-    return values.is_random(start[:300], 8) and not re.search(r"\.[a-z]{1,4}$", rest)
+    return (values.is_random(start, 8) or values.is_random(rest, 16)) and not re.search(
+        r"\.[a-z]{1,4}$", rest
+    )
 
 
 def copies(value: str, text: str) -> Iterator[tuple[int, int]]:

@@ -20,10 +20,11 @@ _SECRET = (
 _VARIANT = r"(?:_(?:\d+|v|base|value|data|b|hex|raw|plain|wo|prod|production|dev|staging|live))*$"
 _NO_SECRET = (
     r"(?:^|_)(?:public|pub|publishable|site|cache|sort|primary|foreign|partition|idempotency|page"
-    r"|continuation|cursor|sync|object|row|routing|dedupe?|host|gpg|ssh|s_3|map|thread)_?(?:key|token)$"
+    r"|continuation|cursor|sync|object|row|routing|dedupe?|host|gpg|ssh|s_3|map"
+    r"|thread)_?(?:key|token)$"
     r"|_(?:ids?|names?|file|path|dir|url|uri|header|type|field|env|var|variable|prefix|suffix|ref"
     r"|arn|count|len|length|size|limit|pattern|regex|re|label|at|ttl|endpoint|fingerprint|sha"
-    r"|digest|version|method|mode|format|error|message|policy|hint|\w*_id|sha_\d+)$|^(?:old)?pwd_$"
+    r"|digest|version|method|mode|format|error|message|policy|hint|\w*_id|sha_\d+)$"
 )
 
 
@@ -34,12 +35,14 @@ def kind_of(name: str) -> Kind | None:
         return None
     if re.search(f"(?:{_PASSWORD}){_VARIANT}", words):
         is_a_round = re.search(r"(?:first|second|last|next|one|single|multi|must)_pass$", words)
-        return None if is_a_round else Kind.MAYBE if name in ("PASS", "Pass") else Kind.PASSWORD
+        return None if is_a_round else Kind.PASSWORD
     if re.search(f"(?:{_SECRET}){_VARIANT}", words):
         return Kind.SECRET
     if re.search(f"(?:^|_)(?:passw(?:or)?d|secret)_|{_SECRET}", words) and name.isupper():
         return Kind.MAYBE if "tokens" in words or "tokeniz" in words else Kind.SECRET
-    maybe = rf"(?:^|_)(?:keys?|auth|salt|pepper|pat|dsn){_VARIANT}|(?:{_PASSWORD}|{_SECRET})s?(?:_|$)"
+    maybe = (
+        rf"(?:^|_)(?:keys?|auth|salt|pepper|pat|dsn){_VARIANT}|(?:{_PASSWORD}|{_SECRET})s?(?:_|$)"
+    )
     return Kind.MAYBE if re.search(maybe, words) else None
 
 
@@ -53,18 +56,20 @@ def is_secret_value(name: str, value: str, *, is_literal: bool) -> bool:
         return False
     if kind is Kind.MAYBE:
         return _is_generated_key(name, value)
-    if values.only_names_a_secret(value) or not re.search(r"[A-Za-z0-9]", value):
+    if values.only_names_a_secret(value) or (not value.isascii() and _is_translation(name, value)):
         return False
     if len(parts := value.lower().split()) > 1 and (
         kind is Kind.SECRET and not name.isupper() and len(parts) < 4
     ):
         return values.is_random(value)
-    if len(parts) > 2 and (value[0].isupper() and value[-1] in ".?!:" or _is_sentence(parts)):
+    if len(parts) > 2 and ((value[0].isupper() and value[-1] in ".?!:") or _is_sentence(parts)):
         return False
     if not is_literal and not re.search(r"[\d!@#%^&+$~]", value):
-        return values.is_random(value) or bool(re.fullmatch(r"[A-Za-z]{20,}", value) and value.islower())
+        return values.is_random(value) or bool(
+            re.fullmatch(r"[A-Za-z]{20,}", value) and value.islower()
+        )
     if not values.is_words(value):
-        return kind is Kind.PASSWORD or len(value) >= 6
+        return kind is Kind.PASSWORD or len(value) >= 6 or name.isupper()
     if not is_literal or values.is_common_word(value):
         return False
     is_parsed = name.lower().endswith(("token", "credentials")) and not name.isupper()
@@ -73,11 +78,17 @@ def is_secret_value(name: str, value: str, *, is_literal: bool) -> bool:
     return value.isalpha() and len(value) >= (16 if is_parsed else 8)
 
 
+def _is_translation(name: str, value: str) -> bool:
+    return not name.isupper() and not re.search(r"\d", value)
+
+
 def _is_sentence(words: list[str]) -> bool:
     return sum(map(values.is_common_word, words)) * 2 >= len(words)
 
 
 def _is_generated_key(name: str, value: str) -> bool:
+    if re.fullmatch(r"[A-Z_]+_SALT", name):
+        return len(value) >= 16 and not values.is_words(value)
     if not re.fullmatch(r"(?:base64:)?[\w+/=.:-]+", value) or not values.is_random(value, 16):
         return False
     if name.lower() in ("key", "keys"):  # mostly that of a map, where ids and hashes are common

@@ -77,7 +77,9 @@ class Redactor:
     def known_in(self, data: bytes) -> Iterator[Secret]:
         for found in self._pattern.finditer(data) if self._forms else ():
             before, value = self._meaning(found[0])
-            yield Secret("secret that a session has seen", value, before, value not in self._certain)
+            yield Secret(
+                "secret that a session has seen", value, before, value not in self._certain
+            )
 
     def redact(self, text: str) -> str:
         if not self._forms:

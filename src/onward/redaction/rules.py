@@ -30,17 +30,28 @@ class Rule(NamedTuple):
 
 WRAP = r"\\?\r?\n[ \t]{0,40}+(?:[>│|] )?"
 _QUOTED = r""""(?:[^"\\\n]|\\.){1,4000}+"|'(?:[^'\\\n]|\\.|''){1,4000}+'|`[^`\n]{1,4000}+`"""
-_BARE = r"""(?:[^\s"'`\\，。；]|\\(?![nr](?![a-z0-9])|["'\s])|(?<=\w)["'](?=\w\w))++"""
+# A value without quotes ends before the next pair of a query or a connection string.
+_BARE = (
+    r"""(?:[^\s"'`\\&;,，。；]|[&;,](?!(?:amp;)?[A-Za-z_][\w.-]{0,40}=|[A-Z][a-z]+ \w+=)"""
+    r"""|\\(?![nr](?![a-z0-9])|["'\s])|(?<=\w)["'](?=\w\w))++"""
+)
 _VALUE = rf"(?P<secret>{_QUOTED}|{_BARE})"
 _STRING = rf"(?P<secret>{_QUOTED})"
 _LATER = r"(?:[^\n|;&]|(?<=\\)\n){0,300}?"  # further on in the same command
 _NEXT_LINE = r"[ \t]*\r?\n[ \t\d→+>|-]{0,40}"
-_WORD = r"(?:pass(?:w(?:or)?d|phrase|code)?|pwd?|secret|token|cred(?:ential)?s?|psk|[a-z_.-]key)"
+_WORD = (
+    r"(?:pass(?:w(?:or)?d|phrase|code)?|pwd?|secret|token|cred(?:ential)?s?|psk|_salt"
+    r"|[a-z_.-]key|api key)"
+)
 _NAME = _WORD + r"[\w.-]{0,24}"
 _LAST_WORD = _WORD + r"(?:_[a-z0-9]{1,10})?"
 _SIGN = r"""["'*`\]]{0,3}[ \t]{0,30}(?:[:?]?=>?|:|：)\*{0,2}[ \t]{0,30}"""
 _TYPE = r"(?:: ?&?(?:'static )?(?:str|string|final|secretstr)(?:\[str\]|\?)?|\[\d*\]| string)"
-_OPENER = r"""(?:(?:[bru@]|\[\]byte\(|String::from\(|Secret(?:Str)?\()(?=["'])|""(?="))?"""
+_OPENER = (
+    r"""(?:(?<=\w:)-|(?:[bru@]|\[\]byte\(|String::from\(|Secret(?:Str)?\()(?=["'])|""(?="))?"""
+)
+# Passes over short words and such lookups as `self.name`, of which code is full.
+_NO_LOOKUP = r"""(?:["']|[^\s.:][^\s.]{3}(?:[^.]|$)|[^\s(:]{0,20}[0-9!@#$%+])"""
 _TOKEN = rf"(?:[\w-]{{0,15}}+{WRAP})?[\w-]{{8,}}+(?:[.+/][\w-]{{6,}}+)*+(?<=[\w.+/-]{{8}})={{0,2}}"
 
 
@@ -72,9 +83,17 @@ _SHAPES = (
         contexts.is_key_block,
         is_shape=True,
     ),
-    Rule("private key", "LS0tLS1CRUdJTi", r"(?=\w{0,16}(?:UFJJVkFU|BSSVZBVE|QUklWQVRF))[\w+/=]++", is_shape=True),
+    Rule(
+        "private key",
+        "LS0tLS1CRUdJTi",
+        r"(?=\w{0,16}(?:UFJJVkFU|BSSVZBVE|QUklWQVRF))[\w+/=]++",
+        is_shape=True,
+    ),
     Rule("private key", r"private-lines: \d+\s", r"\s?(?P<secret>(?:[\w+/=]{4,}+\r?\n)++)"),
-    _token("API key", r"sk-(?:ant|proj|svcacct|admin|or)-|[sr]k_(?:live|test|prod)_|AIza|GOCSPX-|whsec_"),
+    _token(
+        "API key",
+        r"sk-(?:ant|proj|svcacct|admin|or)-|[sr]k_(?:live|test|prod)_|AIza|GOCSPX-|whsec_",
+    ),
     _token(
         "access token",
         r"gh[pousr]_|github_pat_|gl(?:pat|dt|rt|ptt|cbt|oas|sa)[-_]|xox[a-z][-.]|xapp-\d|pypi-Ag"
@@ -83,15 +102,22 @@ _SHAPES = (
     ),
     _token(
         "API key",
-        r"(?:sk|xai|pplx|key|pul|fw)-|(?:sk|gsk|r8|re|sbp|ntn|secret|pcsk|lsv2|rnd|nfp|phx)_|SG\.|nvapi-|tvly-",
+        r"(?:sk|xai|pplx|key|pul|fw)-|(?:sk|gsk|r8|re|sbp|ntn|secret|pcsk|lsv2|rnd|nfp"
+        r"|phx)_|SG\.|nvapi-|tvly-",
         is_common=True,
     ),
     _token(
         "access token",
-        r"(?:npm|hf|glc|figd|rubygems|bkua|fm2|ops|napi)_|hv[sbr]\.|dp\.(?:st|pt|sa)\.|dapi|1//0|AKCp|EAA[A-Z]",
+        r"(?:npm|hf|glc|figd|rubygems|bkua|fm2|ops|napi)_|hv[sbr]\.|dp\.(?:st|pt|sa)\."
+        r"|dapi|1//0|AKCp|EAA[A-Z]",
         is_common=True,
     ),
-    Rule("AWS key", r"\b(?:AKIA|ASIA)", rf"(?:[A-Z0-9]{{16}}|[A-Z0-9]{{0,15}}{WRAP}(?=[A-Z]*\d)[A-Z0-9]{{1,16}})\b", is_shape=True),
+    Rule(
+        "AWS key",
+        r"\b(?:AKIA|ASIA)",
+        rf"(?:[A-Z0-9]{{16}}|[A-Z0-9]{{0,15}}{WRAP}(?=[A-Z]*\d)[A-Z0-9]{{1,16}})\b",
+        is_shape=True,
+    ),
     Rule(
         "JWT",
         r"\beyJ",
@@ -100,8 +126,20 @@ _SHAPES = (
         is_shape=True,
     ),
     Rule("access token", r":AA", r"(?<=\d{8}:AA)[\w-]{30,}+", is_shape=True),  # Telegram
-    Rule("access token", r"\b[MNO][A-Za-z0-9]{23,25}\.", r"[\w-]{6}\.[\w-]{27,}+", contexts.is_token_not_name, is_shape=True),
-    Rule("API key", r"\b(?:SK[0-9a-f]{32}|[0-9a-f]{32}-us\d\d?|\w{3}\dQ~[\w.~-]{31,34}|\w{14}\.atlasv1\.[\w=-]+)", r"(?![\w-])", is_shape=True),
+    Rule(
+        "access token",
+        r"\b[MNO][A-Za-z0-9]{23,25}\.",
+        r"[\w-]{6}\.[\w-]{27,}+",
+        contexts.is_token_not_name,
+        is_shape=True,
+    ),
+    Rule(
+        "API key",
+        r"\b(?:SK[0-9a-f]{32}|[0-9a-f]{32}-us\d\d?|\w{3}\dQ~[\w.~-]{31,34}"
+        r"|\w{14}\.atlasv1\.[\w=-]+)",
+        r"(?![\w-])",
+        is_shape=True,
+    ),
 )
 
 _IN_URLS = (
@@ -118,10 +156,17 @@ _IN_URLS = (
         r"""(?!\d{1,5}(?:[/?"',)]|\s))(?P<secret>(?:(?!://)[^\s"`]){1,300})@(?=[\w\[${/])""",
         contexts.is_url_password,
     ),
-    Rule("credential", "://", r"(?P<secret>[\w.~%+=-]{16,300}+)(?::[\w-]{0,20})?@", contexts.is_generated, r"[\w.~%+=-]{16,}[:@]"),
     Rule(
         "credential",
-        r"[?&;](?:[a-z-]{0,8}signature|sig|key|code|auth|jwt|sas|ticket|session_?(?:id)?|sid|appid)=",
+        "://",
+        r"(?P<secret>[\w.~%+=-]{16,300}+)(?::[\w-]{0,20})?@",
+        contexts.is_generated,
+        r"[\w.~%+=-]{16,}[:@]",
+    ),
+    Rule(
+        "credential",
+        r"[?&;](?:[a-z-]{0,8}signature|sig|key|code|auth|jwt|sas|ticket|session_?(?:id)?"
+        r"|sid|appid)=",
         r"(?P<secret>[\w%+/=.~-]{12,}+)",
         contexts.is_generated,
     ),
@@ -130,15 +175,21 @@ _IN_URLS = (
 _IN_HEADERS = (
     Rule(
         "credential",
-        rf"""authorization{_SIGN}["'`]?(?:[a-z-]{{3,12}} +)?|\bbearer +""",
-        r"(?P<secret>[\w.~+/=:|-]{8,}+)(?![(\[])",
+        rf"""authorization{_SIGN}["'`]?(?:[a-z-]{{3,12}}\s+)?|\bbearer\s+""",
+        r"(?P<secret>[\w.~+/=:|-]{8,}+[(\[]?)",
         contexts.is_credential,
     ),
-    Rule("credential", rf"""(?:auth{_SIGN}["']?|\bbasic )""", r"(?P<secret>[A-Za-z0-9+/]{8,}+=*)", contexts.is_encoded_login),
+    Rule(
+        "credential",
+        rf"""(?:auth{_SIGN}["']?|\bbasic )""",
+        r"(?P<secret>[A-Za-z0-9+/]{8,}+=*)",
+        contexts.is_encoded_login,
+    ),
     Rule(
         "cookie",
         r"""(?:cookie(?:["']?(?::| =|,) *["']?| ["']?)|\s-b ["']?)[\w.-]{1,50}=""",
-        r"""(?P<secret>(?:"[\w+/=.%:-]++"|[^\s"'`;]*+)(?:; ?[\w.-]{1,50}=(?:"[\w+/=.%:-]++"|[^\s"'`;]*+))*+)""",
+        r"""(?P<secret>(?:"[\w+/=.%:-]++"|[^\s"'`;]*+)(?:; ?[\w.-]{1,50}="""
+        r"""(?:"[\w+/=.%:-]++"|[^\s"'`;]*+))*+)""",
         contexts.is_cookie,
         is_guess=True,
     ),
@@ -146,24 +197,64 @@ _IN_HEADERS = (
 
 _USER = r"""[^\s:"']{0,100}"""
 _IN_COMMANDS = (
-    _command("curl|https?|xh", r""" (?:-[a-zA-Z]{0,4}[uUa] ?|--(?:proxy-)?user[ =]|--auth[ =])(?P<q>["'])?""" + _USER + ":", rf"""(?P<secret>(?(q)[^"'\n]++|(?:{_QUOTED}|{_BARE})))"""),
+    _command(
+        "curl|https?|xh",
+        r""" (?:-[a-zA-Z]{0,4}[uUa] ?|--(?:proxy-)?user[ =]|--auth[ =])(?P<q>["'])?"""
+        + _USER
+        + ":",
+        rf"""(?P<secret>(?(q)[^"'\n]++|(?:{_QUOTED}|{_BARE})))""",
+    ),
     _command(r"mysql[a-z]{0,6}|mariadb[a-z-]{0,6}|7za?|rar|unrar", r"\s-p"),
     _command(r"sshpass", r"(?<=sshpass) -p ?"),
-    _command(r"(?:docker|podman|buildah|skopeo|oras|registry|az|oc|cf) (?:acr )?login|mongo[a-z]{0,7}|security", r"\s-[pw][ =]"),
+    _command(
+        r"(?:docker|podman|buildah|skopeo|oras|registry|az|oc|cf) (?:acr )?login"
+        r"|mongo[a-z]{0,7}|security [a-z-]{0,30}(?:password|keychain)",
+        r"\s-[pw][ =]",
+    ),
+    _command(
+        r"curl", r"""\s(?:-u ?|--user[ =])["']?""", r"""(?P<secret>[\w-]{16,300}+):["']?(?!\S)"""
+    ),
     _command(r"redis-cli|valkey-cli", r"\s-a "),
-    _command(r"sqlcmd|bcp|zip|unzip|ipmitool|mosquitto_[ps]ub|ssh-keygen", r"\s-P ?|(?<=\w) -N (?=[\"'])"),
+    _command(r"sqlcmd|bcp|ipmitool|mosquitto_[ps]ub|ssh-keygen", r"\s-P ?|(?<=\w) -N (?=[\"'])"),
+    _command(r"(?:un)?zip", r"(?<=zip)(?: -\w{1,5}){0,4} -P ?"),
     _command(r"ldap[a-z]{3,6}", r"\s-w ?"),
     _command(r"smbclient|rpcclient", rf"\s-U ?{_USER}%"),
-    _command(r"htpasswd", r"(?<=htpasswd)(?= (?:-\w+ ){0,4}-\w*b)(?: -C \d+| -\w+)++(?: [^\s|>;&]++){1,2} (?![|>;&])"),
-    _command(r"(?:gh|wrangler|pulumi) (?:secret|config) set", r"\s(?:-b|--body|--secret \S+)[ =]"),
-    _command(r"secret set|put-parameter|create-secret|put-secret-value", r"\s--(?:value|secret-string)[ =]"),
-    _after(r"\b(?:rabbitmqctl (?:add_user|change_password) \S{1,60}|vault login|requirepass|masterauth|mysqladmin [^\n]{0,60} password) +"),
+    _command(
+        r"htpasswd",
+        r"(?<=htpasswd)(?= (?:-\w+ ){0,4}-\w*b)(?: -C \d+| -\w+)++(?: [^\s|>;&]++){1,2} (?![|>;&])",
+    ),
+    _command(
+        r"(?:gh|wrangler|pulumi) (?:secret|config) set", r"\s(?:-b ?|--body[ =]|--secret \S{1,80} )"
+    ),
+    _command(
+        r"secret set|put-parameter|create-secret|put-secret-value",
+        r"\s--(?:value|secret-string)[ =]",
+    ),
+    _after(
+        r"\b(?:rabbitmqctl (?:add_user|change_password) \S{1,60}|vault login|requirepass"
+        r"|masterauth|mysqladmin [^\n]{0,60} password) +"
+    ),
+    _after(r"\bsudo -s [^\n<]{0,80}<<< ?|\bsudo -s <<< ?|\bconvertto-securestring (?:-string )?"),
+    _after(r"\bnet user \S{1,60} ", rf"(?!/){_VALUE}"),
+    _after(r"""\bgetconnection\([^\n,]{1,200}, ?[^\n,]{1,60}, ?""", _STRING),
+    _after(
+        r"""(?:mnemonic|seed[_ ]?phrase)["']? ?[=:] ?["']?""",
+        r"(?P<secret>[a-z]{3,8}(?: [a-z]{3,8}){11,23})",
+    ),
     _after(r"\s-[a-z]{0,10}pass[a-z]{0,4} pass:|\bopenssl [^\n]{0,100} -k "),
-    Rule("password", r"""\b(?:identified (?:with \w{1,30} )?by(?: password)?|with (?:login |encrypted )?password) +""", _STRING, contexts.is_sql_password, is_guess=True),
+    Rule(
+        "password",
+        r"""\b(?:identified (?:with \w{1,30} )?by(?: password)?|with (?:login """
+        r"""|encrypted )?password) +""",
+        _STRING,
+        contexts.is_sql_password,
+        is_guess=True,
+    ),
     _after(r"\b(?:machine|default)\s[^\n]{0,80}\s*\blogin +\S{1,100}\s+password +"),
     _after(
         r"\b(?:echo|printf) (?:-n )?",
-        rf"{_VALUE}(?= ?\| ?(?:sudo -S|(?:sudo )?chpasswd|gh secret set|(?:docker|podman) secret create"
+        rf"{_VALUE}(?= ?\| ?(?:sudo -S|(?:sudo )?chpasswd|gh secret set|(?:docker"
+        rf"|podman) secret create"
         r"|wrangler secret put|[^\n|]{0,200}--(?:password-stdin|with-token)|passwd --stdin))",
     ),
     Rule(
@@ -173,46 +264,137 @@ _IN_COMMANDS = (
         contexts.is_kubernetes_secret,
         is_guess=True,
     ),
-    Rule("password", r"""(?:\bauth ?= ?|basicauth|\.login|credentials?|authentication)[(\[] ?["'][^"'\n]{1,80}["'], ?""", _STRING, contexts.is_argument, is_guess=True),
-    Rule("password", r":(?:[56]\d{3}|\*):[\w*-]{1,63}:[\w*.@-]{1,63}:", _VALUE, contexts.is_pgpass, is_guess=True),
+    Rule(
+        "password",
+        r"""(?:\bauth ?= ?|basicauth|\.login|credentials?"""
+        r"""|authentication)[(\[] ?["'][^"'\n]{1,80}["'], ?""",
+        _STRING,
+        contexts.is_argument,
+        is_guess=True,
+    ),
+    Rule(
+        "password",
+        r":(?:[1-6]?[56]\d{3}|\*):[\w*-]{1,63}:[\w*.@-]{1,63}:",
+        _VALUE,
+        contexts.is_pgpass,
+        is_guess=True,
+    ),
     _after(r"\bjdbc:oracle:\w{3,4}:\w{1,60}/|\bsqlplus \w{1,60}/", r"(?P<secret>[^\s@]++)"),
-    Rule("password", ":", r"(?<=\w:)(?P<secret>[^\s:]{3,100})@(?:tcp|unix)\(", contexts.is_url_password, r"[^\s:]{3,100}@(?:tcp|unix)\("),
-    Rule("password hash", r"\$(?:2[aby]|apr1|[156y]|argon2i?d?)\$", r"[\w./$=,+]{20,}+", is_shape=True, is_guess=True),
+    Rule(
+        "password",
+        ":",
+        r"(?<=\w:)(?P<secret>[^\s:]{3,100})@(?:tcp|unix)\(",
+        contexts.is_url_password,
+        r"[^\s:]{3,100}@(?:tcp|unix)\(",
+    ),
+    Rule(
+        "password hash",
+        r"\$(?:2[aby]|apr1|[156y]|argon2i?d?)\$",
+        r"[\w./$=,+]{20,}+",
+        is_shape=True,
+        is_guess=True,
+    ),
 )
 
 _BY_NAME = (
-    Rule("secret", rf"{_NAME}{_TYPE}?{_SIGN}", _OPENER + _VALUE, contexts.is_assigned, r"""(?:["']|\S{4})"""),
-    Rule("secret", rf"(?:key|auth|salt|pepper|_pat|dsn)s?{_SIGN}", _OPENER + _VALUE, contexts.is_assigned, r"""["']?[\w+/=:-]{16}""", is_guess=True),
+    Rule("secret", rf"{_NAME}{_TYPE}?{_SIGN}", _OPENER + _VALUE, contexts.is_assigned, _NO_LOOKUP),
+    Rule("secret", "passw(?:or)?d=", _VALUE, contexts.is_assigned, r"\w{1,4}\."),
+    Rule(
+        "secret",
+        rf"""{_LAST_WORD}["']? ?[:=](?: \()?\r?\n +""",
+        _STRING + r"(?! ?:)",
+        contexts.is_paired,
+        r"""["']""",
+    ),
+    Rule(
+        "secret",
+        rf"{_LAST_WORD}[`*]{{0,2}} +\| +",
+        _VALUE + r"(?= +\|)",
+        contexts.is_directive,
+        is_guess=True,
+    ),
+    Rule(
+        "secret",
+        rf"(?:key|auth|salt|pepper|_pat|dsn)s?{_SIGN}",
+        _OPENER + _VALUE,
+        contexts.is_assigned,
+        r"""["']?[\w+/=:-]{16}""",
+        is_guess=True,
+    ),
     Rule(  # YAML's blocks and phrases
         "secret",
         rf"{_LAST_WORD}: +",
-        r"(?:[|>][+-]?\r?\n(?P<indent> {1,40}+))?(?P<secret>(?(indent)[^\n]++(?:\n(?P=indent)[^\n]++)*+"
+        r"(?:[|>][+-]?\r?\n(?P<indent> {1,40}+))?(?P<secret>(?(indent)[^\n]++(?:\n"
+        r"(?P=indent)[^\n]++)*+"
         r"|[a-z]{3,20}(?: [a-z]{3,20}){2,7}(?=\r?$)))",
         contexts.is_yaml_text,
         r"(?:[|>][+-]?\r?\n|[a-z]{4,20} [a-z]{3,20} )",
         is_guess=True,
     ),
-    Rule("secret", rf"{_LAST_WORD}(?: [^<>\n]{{1,60}}\")?>", r"(?:<!\[CDATA\[)?(?P<secret>[^<\n]{4,2000}?)(?:\]\]>)?</", contexts.is_paired),
-    Rule(  # a name and a value as two fields: Kubernetes, .NET, Terraform, property lists
-        "secret",
-        rf"""{_LAST_WORD}(?:["']?(?:,? ?|,?{_NEXT_LINE})["']?(?:value|default)["']? *[=:] *|</(?:key|name)>\s*<(?:string|value)>"""
-        r"""|["']>|" \{\s*(?:(?:type|description|sensitive) [^\n]*\s*){0,3}default *= *)""",
-        rf"(?P<secret>(?<=>)[^<\n]{{4,500}}(?=</(?:string|value|entry|prop))|(?<!>)(?:{_QUOTED}|{_BARE}))",
-        contexts.is_paired,
-    ),
-    Rule("secret", rf"""{_LAST_WORD}["'], ?""", _STRING + r"(?=\s?\))", contexts.is_second_argument, r"""["']""", is_guess=True),
-    Rule("secret", rf"""{_WORD}(?:\(|["']?[\])]? (?:\|\||\?\?|\?:|or) )""", _STRING, contexts.is_given_in_code, r"""["']""", is_guess=True),
-    Rule("secret", r"""(?:--|\s-)[a-z-]{0,20}(?:pass(?:w(?:or)?d|phrase)?|secret|token|key)(?: +|["'], )""", _VALUE, contexts.is_flag_value, is_guess=True),
-    Rule("secret", rf"\b(?:env|setenv|setx|set|set -[gxu]+|#?define) +[\w./:-]{{0,60}}{_LAST_WORD} +", _VALUE, contexts.is_set_by_command, is_guess=True),
     Rule(
         "secret",
-        rf"{_LAST_WORD}[`*]{{0,2}}(?: (?:for|of) [\w@.-]{{1,30}}(?: \w{{1,20}})?(?: is|:))?(?: is| was| to| is now| is:)?[ \t]+",
-        _VALUE,
-        contexts.is_directive,
-        r"""(?:["'`]|[^\s(\[]{0,20}[0-9!@#])""",
+        rf"{_LAST_WORD}(?: [^<>\n]{{1,60}}\")?>",
+        r"(?:<!\[CDATA\[)?(?P<secret>[^<\n]{4,2000}?)(?:\]\]>)?</",
+        contexts.is_paired,
+    ),
+    Rule(  # a name and a value as two fields: Kubernetes, .NET, Terraform, property lists
+        "secret",
+        rf"""{_LAST_WORD}(?:["']?(?:,? ?|,?{_NEXT_LINE})["']?(?:value"""
+        rf"""|default)["']? *[=:] *|</(?:key|name)>\s*<(?:string|value)>"""
+        r"""|["']>|" \{\s*(?:(?:type|description|sensitive) [^\n]{0,150}\n\s*){0,3}default *= *)""",
+        rf"(?P<secret>(?<=>)[^<\n]{{4,500}}(?=</(?:string|value|entry|prop))|(?<!>)"
+        rf"(?:{_QUOTED}|{_BARE}))",
+        contexts.is_paired,
+    ),
+    Rule(
+        "secret",
+        rf"""{_LAST_WORD}["'], ?""",
+        _STRING + r"(?=\s?\))",
+        contexts.is_second_argument,
+        r"""["']""",
         is_guess=True,
     ),
-    _after(r"(?:密码|密钥|口令|パスワード|비밀번호) ?(?:是|为|は|：|:|=) ?", r"(?P<secret>[!-~]{6,}+)"),
+    Rule(
+        "secret",
+        rf"""{_WORD}(?:\(|["']?[\])]? (?:\|\||\?\?|\?:|or) )""",
+        _STRING,
+        contexts.is_given_in_code,
+        r"""["']""",
+        is_guess=True,
+    ),
+    Rule(
+        "secret",
+        r"""(?:--|\s-)[a-z-]{0,20}(?:pass(?:w(?:or)?d|phrase)?|secret|token|key)(?: +|["'], )""",
+        _VALUE,
+        contexts.is_flag_value,
+        is_guess=True,
+    ),
+    Rule(
+        "secret",
+        rf"\b(?:env|setenv|setx|set|set -[gxu]+|#?define) +[\w./:-]{{0,60}}{_LAST_WORD} +",
+        _VALUE,
+        contexts.is_set_by_command,
+        is_guess=True,
+    ),
+    Rule(
+        "secret",
+        rf"{_LAST_WORD}[`*]{{0,2}}(?: (?:for|of) [\w@.-]{{1,30}}(?: \w{{1,20}})?(?: is"
+        rf"|:))?(?: is| was| to| is now| is:)?[ \t]+",
+        _VALUE,
+        contexts.is_directive,
+        r"""(?:["'`]|[^\s(\[{]{0,20}[0-9!@#])""",
+        is_guess=True,
+    ),
+    Rule(
+        "password",
+        r"\b(?:the|my|our) (?:[a-z]{1,12} )?password is ",
+        r"(?P<secret>[a-z]{8,40})(?=[.,]?(?:$| and | for ))",
+        contexts.is_argument,
+        is_guess=True,
+    ),
+    _after(
+        r"(?:密码|密钥|口令|パスワード|비밀번호) ?(?:是|为|は|：|:|=) ?", r"(?P<secret>[!-~]{6,}+)"
+    ),
 )
 
 RULES = (*_SHAPES, *_IN_URLS, *_IN_HEADERS, *_IN_COMMANDS, *_BY_NAME)

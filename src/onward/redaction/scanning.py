@@ -7,7 +7,6 @@ from functools import cache
 from typing import Any, NamedTuple
 
 import re2
-from kingfisher_sdk import Scanner  # never its Validator, which sends what it finds to providers
 
 from onward.redaction import finding
 from onward.redaction.finding import Span
@@ -120,5 +119,7 @@ def _all_cues() -> Any:
 
 
 @cache
-def _kingfisher() -> Scanner:
+def _kingfisher() -> Any:
+    from kingfisher_sdk import Scanner  # never its Validator, which sends findings to providers
+
     return Scanner()

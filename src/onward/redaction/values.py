@@ -6,7 +6,8 @@ from onward.redaction.placeholders import has_placeholder
 
 _REFERENCE = (
     r"\$[{(].*|\$(?:[A-Z_][A-Z0-9_]*|[A-Za-z_]+|\d|env:\w+)(?:[/:.\[-].*|\$.*)?|[#%]\{.*|\{\{.*"
-    r"|.*\$\{\w+\}.*|.*\$[A-Z_]{4,}|[\w-]*\{[\w.\[\]'\"()!:]*\}.*|\{%.*|%\(\w+\)s|%\w+%|%[sdvqr]\W*"
+    r"|.*\$\{\w+\}.*|.*\$[A-Z_]{4,}|(?:[\w -]*\{[\w.\[\]'\"()!:]*\})+[a-z_ ./:-]*|\{%.*"
+    r"|%\(\w+\)s|%\w+%|%[sdvqr]\W*"
     r"|<[^>]*>.*|<[A-Za-z_ %?-]*|\[[A-Za-z_ -]+\]|__\w+__|@\w+@|![A-Za-z]+|\\\(.*|ENC[\[(].*"
     r"|(?:op|vault|file|secret|ref\+\w+)://.*|(?:env|file|arn|vault|os\.environ)[:/].*"
 )
@@ -14,6 +15,7 @@ _EXAMPLE = (
     r"(?i)\W*|.*(?:\*{3}|•{3})\W*|.{0,12}(?:\.{3}|…).{0,4}|(?:[a-z0-9]+[-_.]){0,3}x{3,}[x_.-]*"
     r"|(?:change|replace)[-_ ]?(?:me|this|it)[a-z_ !-]*|(?:your|insert|enter)[-_ ][a-z_ -]+"
     r"|[a-z_ -]+[-_ ]here|placeholder|redacted|example|dummy|todo|tbd|n/a"
+    r"|[~^v>=]*\d+\.\d+\.\d+(?:-[\w.]+)?|\d{4}-\d\d-\d\d[\dt:.z+-]*|(?:token|secret|key)\d"
     r"|#[0-9a-f]{6}|(?:string|boolean|number)\??|[a-z]+(?:-[a-z]+)*[-_]"
     r"|none|null|nil|true|false|undefined|empty|unset|hidden|masked"
 )
@@ -33,8 +35,10 @@ _COMMON = """
     present absent blank input value values field fields config settings options params args data
     self await async lambda function return prompt secure strong weak stdin always never auto
     before after because without please minimum maximum length policy reset change manager
-    otherwise something anything whatever different necessary sensitive available credentials requires expects accepts contains specifies instead
-    public private inherit include omit same-origin write read plain candidate current
+    otherwise something anything whatever different necessary sensitive available forgotten
+    mandatory temporary insecure plaintext ready stale credentials requires expects accepts
+    contains specifies instead public private inherit include omit same-origin write read plain
+    candidate current
 """
 _COMMON_WORDS = frozenset(_COMMON.split())
 
@@ -77,6 +81,8 @@ def only_names_a_secret(value: str) -> bool:
         return True
     named = re.search(r"(?i)token|secret|pass|pwd|key|credential|^pw$|_pw", value)
     if not named or not is_words(re.sub(r"[-_][vV]\d$|[?:!,'*]", "", value)):
+        return False
+    if re.match(r"(?:[Ss]uper|[Vv]ery|[Tt]op|[Mm]y)(?:[Ss]ecret|[Ss]ecure|[Ss]trong|Super)", value):
         return False
     return not re.fullmatch(r"[a-z]+(?:-[a-z]+){2,}|[a-z]{11,}", value)  # `supersecretpassword`
 
