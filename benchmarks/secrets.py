@@ -48,7 +48,10 @@ def _handoff(machine: Machine, secrets: list[Planted]) -> str:
 def _listed(machine: Machine, secrets: list[Planted]) -> str:
     for number, each in enumerate(secrets):
         _session(machine, number, [f"Look: {each.text}"])
-    listings = [machine.onward("sessions", *words, "--limit", "1000") for words in ((), ("--search", "Look"))]
+    listings = [
+        machine.onward("sessions", *words, "--limit", "1000")
+        for words in ((), ("--search", "Look"))
+    ]
     assert all(len(each.json) == len(secrets) for each in listings)
     return json.dumps([each.json for each in listings])
 

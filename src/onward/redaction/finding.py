@@ -1,7 +1,7 @@
 """Running the quick rules over a text, to find where its secrets are."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
 from typing import NamedTuple
 
@@ -13,8 +13,7 @@ from onward.redaction.rules import RULES, WRAP, Rule
 # What is searched for: each rule's start, and last the places that need decoding.
 CUES = (*(rule.lead + rule.peek for rule in RULES), decoding.CUE)
 IGNORES_CASE = (*(not rule.is_shape for rule in RULES), False)
-# Given a text, returns the offsets at which each cue is found, by its index in CUES.
-CueSearch = Callable[[str], dict[int, Iterable[int]]]
+Cues = Mapping[int, Iterable[int]]  # where in a text each is found, by its index in CUES
 
 _LENGTHS = {"ghp_": 40, "gho_": 40, "ghs_": 40, "ghu_": 40, "npm_": 40, "AIza": 39, "AKIA": 20}
 _REST_OF_LINE = rf"""{WRAP}(?P<rest>[\w+/.-]*[\w+/-]=*)(?=[\s"'`,;&@)]|\.?$|\. )(?! ?[=:])"""
@@ -30,7 +29,7 @@ class Span(NamedTuple):
     plain: str | None = None  # the secret, if it is written with codes or line breaks
 
 
-def search_cues(text: str) -> dict[int, Iterable[int]]:
+def search_cues(text: str) -> Cues:
     """Search with `re`, which is quick to load but slow on megabytes."""
     small = text.lower() if text.isascii() else _ascii_lower(text)
     return {
@@ -39,9 +38,11 @@ def search_cues(text: str) -> dict[int, Iterable[int]]:
     }
 
 
-def find_spans(text: str, search: CueSearch = search_cues) -> Iterator[Span]:
+def find_spans(
+    text: str, cues: Cues | None = None, search: Callable[[str], Cues] = search_cues
+) -> Iterator[Span]:
     """Yield the secrets, in no order. They may overlap."""
-    cues = search(text)
+    cues = cues or search(text)
     yield from _by_rules(text, cues)
     if parts := list(decoding.lines_around(text, cues.get(len(RULES), ()))):
         decoded = Decoded(text, parts)
@@ -84,7 +85,7 @@ def merged(spans: Iterable[Span]) -> list[Span]:
     return joined
 
 
-def _by_rules(text: str, cues: dict[int, Iterable[int]]) -> Iterator[Span]:
+def _by_rules(text: str, cues: Cues) -> Iterator[Span]:
     for index, rule in enumerate(RULES):
         at = 0
         for start in cues.get(index, ()):

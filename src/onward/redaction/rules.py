@@ -98,7 +98,7 @@ _SHAPES = (
         "access token",
         r"gh[pousr]_|github_pat_|gl(?:pat|dt|rt|ptt|cbt|oas|sa)[-_]|xox[a-z][-.]|xapp-\d|pypi-Ag"
         r"|AGE-SECRET-KEY-1|ya29\.|do[opr]_v1_|shp(?:at|ss|ca|pa)_|dckr_pat_|sntry[su]_|lin_api_"
-        r"|sq0(?:atp|csp)-|ATATT3|PMAK-|NRAK-|tskey-|sb_secret_|pscale_(?:tkn|pw)_|xkeysib-",
+        r"|sq0(?:atp|csp)-|ATATT3|PMAK-|NRAK-|tskey-|sb_secret_|pscale_(?:tkn|pw)_|xkeysib-|atlasv1\.",
     ),
     _token(
         "API key",
@@ -136,7 +136,7 @@ _SHAPES = (
     Rule(
         "API key",
         r"\b(?:SK[0-9a-f]{32}|[0-9a-f]{32}-us\d\d?|\w{3}\dQ~[\w.~-]{31,34}"
-        r"|\w{14}\.atlasv1\.[\w=-]+)",
+        r")",
         r"(?![\w-])",
         is_shape=True,
     ),

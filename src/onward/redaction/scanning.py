@@ -9,11 +9,12 @@ from typing import Any, NamedTuple
 import re2
 
 from onward.redaction import finding
-from onward.redaction.finding import Span
+from onward.redaction.finding import Cues, Span
 from onward.redaction.placeholders import has_placeholder
 from onward.redaction.rules import RULES
 
 _LOADING = threading.Lock()  # its rules take seconds to compile, so one thread does that
+_BEFORE, _AFTER = 2000, 21_000  # bytes around a cue: enough for a private key
 _LABELS = [rule.label for rule in RULES]
 
 
@@ -32,7 +33,7 @@ class Secret(NamedTuple):
 
 def find_secrets(data: bytes, *, thorough: bool = True) -> Iterator[Secret]:
     """Yield the secrets that the quick rules find and, if `thorough`, Kingfisher's too."""
-    yield from _by_quick_rules(_text(data))
+    yield from _by_quick_rules(data)
     if thorough:
         yield from (each for each in _by_kingfisher(data) if not has_placeholder(each.value))
 
@@ -62,31 +63,55 @@ def _by_kingfisher(data: bytes) -> Iterator[Secret]:
                 yield Secret(f"{label} in Base64", encoded.decode(errors="replace"), before)
 
 
-def _by_quick_rules(text: str) -> list[Secret]:
-    secrets, last_end = [], 0
-    for span in finding.merged(finding.find_spans(text, _search_cues)):
+def _by_quick_rules(data: bytes) -> list[Secret]:
+    secrets = [each for region in _regions(data) for each in _in_region(*region)]
+    return sorted(secrets, key=lambda each: _LABELS.index(each.label))
+
+
+def _in_region(text: str, cues: Cues) -> Iterator[Secret]:
+    last_end = 0
+    for span in finding.merged(finding.find_spans(text, cues, _search_cues)):
         # `before` is kept where the secret is replaced, so it must not hold the previous one.
         before = text[max(span.start - min(span.lead, 40), last_end) : span.start]
         written, last_end = text[span.start : span.end], span.end
         for value in dict.fromkeys((written, span.plain or written)):
-            secrets.append(Secret(span.label, value, before, span.is_guess))
-    return sorted(secrets, key=lambda each: _LABELS.index(each.label))
+            yield Secret(span.label, value, before, span.is_guess)
 
 
-def _search_cues(text: str) -> dict[int, Iterable[int]]:
-    """Search with RE2, whose one pass tells which cues are there at all."""
+def _regions(data: bytes) -> Iterator[tuple[str, Cues]]:
+    """Yield the text around the cues. Decoding all of it would take longer than the search."""
+    hits, first = _hits(data), 0
+    for after, (offset, _) in enumerate(hits, 1):
+        if after == len(hits) or hits[after][0] - offset > _BEFORE + _AFTER:
+            start = max(hits[first][0] - _BEFORE, 0)
+            yield _text(data[start : offset + _AFTER]), _as_cues(data, start, hits[first:after])
+            first = after
+
+
+def _search_cues(text: str) -> Cues:
     data = text.encode(errors="surrogateescape")
-    return {index: _starts(_cue(index), data) for index in _all_cues().Match(data) or ()}
+    return _as_cues(data, 0, _hits(data))
 
 
-def _starts(cue: Any, data: bytes) -> Iterator[int]:
-    """Yield the offset of each match, in characters."""
-    at = counted = characters = 0
-    while found := cue.search(data, at):
-        start = found.start()
-        characters += len(_text(data[counted:start]))
-        yield characters
-        at, counted = start + 1, start
+def _hits(data: bytes) -> list[tuple[int, int]]:
+    """Return the offset and index of each cue, in order. One pass tells which are there at all."""
+    hits = []
+    for index in _all_cues().Match(data) or ():
+        at = 0
+        while found := _cue(index).search(data, at):
+            hits.append((found.start(), index))
+            at = found.start() + 1
+    return sorted(hits)
+
+
+def _as_cues(data: bytes, start: int, hits: list[tuple[int, int]]) -> Cues:
+    """Turn offsets in bytes into offsets in the characters from `start` on."""
+    cues: dict[int, list[int]] = {}
+    characters = 0
+    for offset, index in hits:
+        characters, start = characters + len(_text(data[start:offset])), offset
+        cues.setdefault(index, []).append(characters)
+    return cues
 
 
 def _text(data: bytes) -> str:
@@ -113,7 +138,8 @@ def _cue(index: int) -> Any:
 def _all_cues() -> Any:
     cues = re2.Set.SearchSet(bytewise())
     for index in range(len(finding.CUES)):
-        cues.Add(_source(index))
+        # Counting repeats multiplies RE2's states, and here a match too many does no harm.
+        cues.Add(re.sub(rb"\{([0-3]),\d\d+\}", rb"{\1,}", _source(index)))
     cues.Compile()
     return cues
 
