@@ -2,6 +2,8 @@
 
 import hashlib
 import re
+from functools import partial
+from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from onward.forges.logins import TEA_LOGIN, TOKEN_VARIABLE, Login, tea_logins
@@ -9,6 +11,7 @@ from onward.forges.protocol import Forge
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.remedies import Remedy
 from onward.model.remote_url import RemoteUrl
+from onward.redaction.known_values import known_values
 from onward.settings.files import read_people
 from onward.system.home import Home
 
@@ -21,7 +24,7 @@ class NoForgeError(OnwardError):
         super().__init__(ErrorKind.NO_FORGE, message, advice, *remedies)
 
 
-def find_forge(home: Home, url: str) -> Forge:
+def find_forge(home: Home, url: str, root: Path) -> Forge:
     remote = RemoteUrl.parse(url)
     if not (remote and remote.repository) or remote.host in _OTHER_FORGES:
         raise NoForgeError("The repository's remote is not on a Gitea.", "Issues work only there.")
@@ -40,7 +43,10 @@ def find_forge(home: Home, url: str) -> Forge:
 
     if not (login or configured):
         _require_gitea(home, site)
-    return Gitea(site, unquote(remote.repository), token, verify=not (login and login.insecure))
+    known = partial(known_values, root, home.env)
+    return Gitea(
+        site, unquote(remote.repository), token, known, verify=not (login and login.insecure)
+    )
 
 
 def _site_for(remote: RemoteUrl, configured: str | None, logins: list[Login]) -> str:

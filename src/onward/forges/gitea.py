@@ -18,6 +18,7 @@ from httpx2 import Response
 from onward.forges import gitea_records as records
 from onward.forges.api import Api, ForgeError
 from onward.forges.protocol import Changed
+from onward.forges.redacting import redacted_fields
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.issue import Attachment, Comment, Issue, Project, Pull
 from onward.model.remedies import Placeholder, Remedy
@@ -35,7 +36,16 @@ _OTHER_WAYS = (
 
 
 class Gitea:
-    def __init__(self, site: str, repository: str, token: str, *, verify: bool) -> None:
+    def __init__(
+        self,
+        site: str,
+        repository: str,
+        token: str,
+        known: Callable[[], Sequence[str]],
+        *,
+        verify: bool,
+    ) -> None:
+        self._known = lambda: (token, *known())
         self.site, self.repository = site, repository
         self._api = Api(site, token, verify=verify)
         self.identity = hashlib.sha256(f"{site}\0{repository}\0{token}".encode()).hexdigest()[:24]
@@ -220,6 +230,9 @@ class Gitea:
         return True
 
     def _ask(self, method: str, path: str, **options: Any) -> Response:
+        if "json" in options:
+            is_edit = method == "PATCH"
+            options["json"] = redacted_fields(options["json"], self._known, is_edit=is_edit)
         return self._api.ask(method, f"/api/v1{path}", **options)
 
     def _get(self, path: str, kind: type[Answer], /, **query: object) -> Answer:

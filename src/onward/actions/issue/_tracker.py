@@ -27,7 +27,7 @@ def tracker_for(home: Home, root: Path, remote: str | None = None) -> Tracker:
         raise NoForgeError(
             f"{root} has no remote, or several and no `origin`.", "Add one on your Gitea."
         )
-    return Tracker(find_forge(home, answer(root, "remote", "get-url", "--", remote)), remote)
+    return Tracker(find_forge(home, answer(root, "remote", "get-url", "--", remote), root), remote)
 
 
 def tracker_if_any(home: Home, root: Path, remote: str | None = None) -> Tracker | None:

@@ -30,11 +30,13 @@ from onward.model.parcel import (
 )
 from onward.model.remedies import Remedy
 from onward.model.role import Role
-from onward.model.task import Session, Task, is_valid_name, name_for
+from onward.model.task import Session, Task, is_valid_name
 from onward.model.text import one_line
 from onward.model.verdict import Finding
 from onward.parcels import spx
 from onward.parcels.code_out import write_bundle_of_pushed
+from onward.redaction.known_values import known_values
+from onward.redaction.labels import safe_name, safe_title
 from onward.sessions.locating import Located, header_of
 from onward.store.registry import Registry
 from onward.system.files import digest, read_bounded, typed_path
@@ -86,12 +88,13 @@ def adopt_issue(registry: Registry, tracker: Tracker, card: Card, repository: Re
                 folder=main,
             ),
         )
-    task = blank_task(registry, task_name_for(registry, card), folder or main)
+    task = blank_task(registry, task_name_for(registry, card, main), folder or main)
     for session in sessions:
         require_no_other_task(registry, session, task.id)
     role = Role.IMPLEMENT if folder else Role.BRAINSTORM
     sessions.sort(key=lambda each: (each.role is role, each.agent is AgentName.CLAUDE))
-    task = adopted_draft(replace(task, description=one_line(card.issue.title)), sessions)
+    title = safe_title(card.issue.title, known_values(main))
+    task = adopted_draft(replace(task, description=title), sessions)
     return replace(task, issue=tracker.link(number, task.branch if folder else None))
 
 
@@ -161,10 +164,10 @@ class OpenedBundle:
         name = (bundle.branch or "").removeprefix(PREFIX)
         return Manifest(
             id=self.id,
-            task=name if is_valid_name(name) else name_for(title or f"issue {bundle.issue}"),
+            task=name if is_valid_name(name) else safe_name(title or f"issue {bundle.issue}", ()),
             lineage=self.id[:12],
             sender=bundle.sender or "superwork",
-            description=one_line(title or f"Issue {bundle.issue}"),
+            description=safe_title(title or f"Issue {bundle.issue}", ()),
             agent=AgentName.CLAUDE,
             role=Role.IMPLEMENT if bundle.branch else Role.BRAINSTORM,
             checks=(),

@@ -11,6 +11,8 @@ from onward.model.remedies import Placeholder, Remedy
 from onward.model.task import Task
 from onward.model.text import one_line
 from onward.model.transfer import OfferReport
+from onward.redaction.known_values import known_values
+from onward.redaction.scanning import mask_thoroughly
 from onward.store.registry import Registry
 from onward.system.files import typed_path
 from onward.system.git import require_repository
@@ -44,7 +46,7 @@ def decline(
             raise OnwardError(ErrorKind.NO_OFFER, message, "Only they can decline it.")
         if not attempt_file(home, offer.id).exists() or offer.state is OfferState.TAKEN:
             require_open(offer, None)
-        why = reason and one_line(reason, 300)
+        why = reason and one_line(mask_thoroughly(reason, known_values(repository.root)), 300)
         changed = carrier_of_offer(home, repository.root, carrier, offer).change(
             posted, state=OfferState.DECLINED, by=offer_filter.name, claim=None, reason=why
         )
