@@ -31,6 +31,7 @@ from onward.model.verdict import (
     Judgement,
     Verdict,
 )
+from onward.redaction.known_values import known_to
 from onward.sessions.locating import transcript_of
 from onward.sessions.reader import SessionReader
 from onward.system.home import Home
@@ -62,7 +63,7 @@ class Examiner:
 
     def digest(self) -> SessionDigest:
         calls = self.calls()
-        return SessionDigest() if calls is None else self._digest.build(calls)
+        return SessionDigest() if calls is None else self._digest.build(calls, known_to(self._task))
 
     def call_log(self) -> CallLog | None:
         """Return the session's calls as far as they are read. None while it has no transcript."""

@@ -2,6 +2,7 @@
 
 import re
 from collections import deque
+from functools import partial
 
 from onward.evidence.calls import Call, CallLog
 from onward.evidence.command_outcomes import true_outcome
@@ -10,6 +11,7 @@ from onward.model.activity import Activity, CallEnded, Outcome, Said
 from onward.model.session_digest import SessionDigest, typed_by_user
 from onward.model.text import one_line, shorten, without_colour
 from onward.redaction import mask
+from onward.redaction.known_values import Known, found_in, known_values
 from onward.sessions.reader import SessionReader
 
 MAX_CORRECTIONS = 20
@@ -42,24 +44,29 @@ class DigestBuilder:
         elif call and call.start.command and isinstance(activity, CallEnded):
             self._hear_outcome(call, call.start.command, activity.output)
 
-    def build(self, calls: list[Call]) -> SessionDigest:
+    def build(self, calls: list[Call], known: Known) -> SessionDigest:
+        said = (*self._from_user, *(text for _, text in self._exchange))
+        known = (*known, *found_in(said))
+        line = partial(_masked_line, known=known)
         request, *later = list(self._from_user) or [""]
         command, output = next(reversed(self._failing.items()), ("", ""))
         unended = [call for call in calls[-1:] if call.ended is None and call.start.command]
         cut_off = [f"See to `{call.start.command}`, which had not ended" for call in unended]
         return SessionDigest(
-            request=_masked_line(request, 1500) or None,
-            corrections=tuple(_masked_line(text, 500) for text in _most_relevant(later)),
+            request=line(request, 1500) or None,
+            corrections=tuple(line(text, 500) for text in _most_relevant(later)),
             files_changed=tuple(dict.fromkeys(path for call in calls for path in call.written())),
-            failing_command=_masked_line(command, 300) or None,
-            failure=_masked_line(_last_lines(output), 400),
-            open_steps=tuple(_masked_line(step, 300) for step in (self._plan or cut_off)[:10]),
-            last_exchange=tuple((who, shorten(mask(text), 1200)) for who, text in self._exchange),
+            failing_command=line(command, 300) or None,
+            failure=line(_last_lines(output, known), 400),
+            open_steps=tuple(line(step, 300) for step in (self._plan or cut_off)[:10]),
+            last_exchange=tuple(
+                (who, shorten(mask(text, known), 1200)) for who, text in self._exchange
+            ),
         )
 
     def _hear_words(self, said: Said) -> None:
         for text in typed_by_user(said.text) if said.by_user else [said.text]:
-            kept = text.strip()[:_KEPT]
+            kept = _start_of(text.strip())
             if said.by_user and not (self._from_user and _NUDGE.fullmatch(kept)):
                 self._from_user[kept] = None
             if kept:
@@ -80,11 +87,16 @@ def digest_session(reader: SessionReader) -> SessionDigest:
     builder = DigestBuilder()
     log = CallLog(reader, every_tally=False, listener=builder.hear)
     log.catch_up(to_the_end=True)
-    return builder.build(log.calls)
+    return builder.build(log.calls, known_values(reader.main.folder))
 
 
-def _last_lines(output: str) -> str:
-    lines = (line.strip("=- ") for line in mask(without_colour(output)).splitlines())
+def _start_of(text: str) -> str:
+    """Return the part of a message that is kept, without a cut word, which may start a secret."""
+    return text if len(text) <= _KEPT else re.sub(r"[!-~]{1,300}\Z", "", text[:_KEPT]) + "…"
+
+
+def _last_lines(output: str, known: Known) -> str:
+    lines = (line.strip("=- ") for line in mask(without_colour(output), known).splitlines())
     return " … ".join(list(filter(None, lines))[-2:])
 
 
@@ -109,5 +121,5 @@ def _most_relevant(messages: list[str]) -> list[str]:
     return [messages[index] for index in sorted({*chosen, *last})]
 
 
-def _masked_line(text: str, limit: int) -> str:
-    return one_line(mask(text[:_KEPT]), limit)
+def _masked_line(text: str, limit: int, known: Known) -> str:
+    return one_line(mask(text[:_KEPT], known), limit)

@@ -9,6 +9,7 @@ import re
 import zlib
 from collections.abc import Iterator
 from datetime import date
+from functools import partial
 
 from msgspec import Struct
 
@@ -38,18 +39,19 @@ class Material(Struct, frozen=True, kw_only=True):
     steps: tuple[str, ...] = ()  # in case the author gives none
     steps_first: bool = False  # even if the author gives some: those may be out of date
     files: tuple[str, ...] = ()  # changed, besides those that the session knows of
+    known: tuple[str, ...] = ()  # secrets to mask, besides those that the rules find
 
 
 def compose(material: Material, checkout: Checkout, today: date) -> str:
     document = markdown.parse(_ADDED.sub(_typed_inside, material.authored))
-    said = recorded_in(document)
+    said, masked = recorded_in(document), partial(mask, known=material.known)
     status = material.status or said.status or Progress.IN_PROGRESS
     added = _additions(material, document, checkout, status)
     parts = [f"# {document.title or material.title}", *_sections(document, added)]
-    body = _ADDED.sub(_with_checksums, harmless(mask("\n\n".join(filter(None, parts)))))
+    body = _ADDED.sub(_with_checksums, harmless(masked("\n\n".join(filter(None, parts)))))
     role = material.role or said.role or "developer"
-    front = _front_matter(checkout, markdown.parse(body), today, status, one_line(mask(role)))
-    front += mask("\n".join(_other_fields(document.front))).splitlines()
+    front = _front_matter(checkout, markdown.parse(body), today, status, one_line(masked(role)))
+    front += masked("\n".join(_other_fields(document.front))).splitlines()
     machine = "\n".join(_machine_lines(status, material.transcripts))
     return harmless("---\n{}\n---\n\n{}\n\n{}\n".format("\n".join(front), body, machine))
 
@@ -119,20 +121,22 @@ def _additions(
     new = [path for path in present if path not in listed]
     wanted = material.steps_first or not next_steps(document)
     steps = (material.steps or _open_steps(session, status)) if wanted else ()
-    commits = checkout.recent_commits(5)
+    commits, masked = checkout.recent_commits(5), partial(mask, known=material.known)
     return {
         markdown.STATE: [
-            f"- {one_line(line, 2000)}" for line in (*material.state, *_state(session))
+            f"- {one_line(masked(line), 2000)}" for line in (*material.state, *_state(session))
         ],
         markdown.CHANGES: [
             *_bounded([f"- `{path}` was deleted" for path in deleted]),
-            *(f"- Commit {one_line(commit)}" for commit in commits),
+            *(f"- Commit {one_line(masked(commit))}" for commit in commits),
         ],
         markdown.LEARNINGS: [f"- The user said: {text}" for text in session.corrections],
         markdown.ARTIFACTS: _bounded(
             [f"- {_cite(path)} -- {_why(path, checkout)}" for path in new]
         ),
-        markdown.NEXT_STEPS: [f"{n}. {one_line(step, 600)}" for n, step in enumerate(steps, 1)],
+        markdown.NEXT_STEPS: [
+            f"{n}. {one_line(masked(step), 600)}" for n, step in enumerate(steps, 1)
+        ],
     }
 
 

@@ -3,7 +3,8 @@
 None of it closes or reopens an issue.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 from onward.model.closing_keywords import closing_nothing
 from onward.model.receipt import Status
@@ -11,32 +12,58 @@ from onward.model.task import Task
 from onward.model.text import count, fenced, harmless, one_line, shorten, some
 from onward.model.verdict import Verdict
 from onward.redaction import mask
+from onward.redaction.known_values import known_to
+from onward.redaction.labels import safe_title
 from onward.tasks.standing import accepted_holds
+
+_Mask = Callable[[str], str]
 
 
 def title(task: Task) -> str:
-    return one_line(closing_nothing(harmless(mask(task.description))), 72) or task.name
+    """Return the title of the task's pull request."""
+    return _title(task, _mask_for(task, leaves=True))
 
 
-def commit_message(task: Task) -> str:
-    return closing_nothing(f"{title(task)}\n\n{_summary(task)}").strip() + "\n"
+def commit_message(task: Task, given: str | None = None, *, leaves: bool = False) -> str:
+    """Return the message of the task's commit, which `leaves` the machine if it is to be pushed.
+
+    One that was `given` has been scanned already, and is changed only if it has a known value.
+    """
+    if given:
+        known = known_to(task)
+        return mask(given, known) if any(value in given for value in known) else given
+    masked = _mask_for(task, leaves=leaves)
+    return closing_nothing(f"{_title(task, masked)}\n\n{_summary(task, masked)}").strip() + "\n"
 
 
 def pull_request(task: Task, verdict: Verdict) -> str:
     # Fenced, or the agent's words could mention people or hide the verdict. A fence does not
     # stop them from closing an issue, as a forge may copy the description into a squash commit.
-    summary = fenced(_summary(task) or title(task))
+    masked = _mask_for(task, leaves=True)
+    summary = fenced(_summary(task, masked) or _title(task, masked))
     parts: tuple[str, ...] = ("## The agent's summary", summary, *_verdict(verdict))
     parts += (*_crossing(task, verdict), *_review(task, verdict))
-    return closing_nothing(harmless(mask("\n\n".join(parts)))) + "\n"
+    return closing_nothing(harmless(masked("\n\n".join(parts)))) + "\n"
 
 
-def _summary(task: Task) -> str:
+def _mask_for(task: Task, *, leaves: bool) -> _Mask:
+    if not leaves:
+        return partial(mask, known=known_to(task))
+    from onward.redaction.scanning import mask_thoroughly
+
+    return partial(mask_thoroughly, known=known_to(task))
+
+
+def _title(task: Task, masked: _Mask) -> str:
+    return safe_title(closing_nothing(harmless(masked(task.description))), (), 72) or task.name
+
+
+def _summary(task: Task, masked: _Mask) -> str:
     """Return the summaries of the last few finished runs that the user asked for here."""
     runs = (run for run in task.history.attempt_runs if run.start.is_users_request)
     receipts = (run.facts.receipt for run in runs if run.facts.receipt)
     said = list(dict.fromkeys(each.summary for each in receipts if each.status is Status.DONE))
-    return shorten(harmless(mask("\n\n".join(said[-5:]))), 8000).strip()
+    return shorten(harmless(masked("\n\n".join(said[-5:]))), 8000).strip()
 
 
 def _verdict(verdict: Verdict) -> Iterator[str]:

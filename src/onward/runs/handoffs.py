@@ -19,6 +19,7 @@ from onward.model.session_digest import SessionDigest
 from onward.model.task import HANDOFF_FILE, RECEIPT_FILE, Task
 from onward.model.text import today
 from onward.model.verdict import Judgement, Verdict
+from onward.redaction.known_values import known_to
 from onward.runs import handoff_dir
 from onward.runs.briefing import sessions_of_attempt, with_answers
 from onward.system.files import write_atomically
@@ -59,9 +60,11 @@ def handoff_text(task: Task, outcome: StepOutcome, digest: SessionDigest) -> str
     if outcome.verdict and outcome.verdict.judgement is Judgement.VERIFIED:
         # an old failure would mislead once the work is verified
         digest = replace(digest, failing_command=None)
+    known = known_to(task)
     material = Material(
+        known=known,
         authored=read_text(file) if file.exists() else "",
-        session=with_answers(digest, task.history),
+        session=with_answers(digest, task.history, known),
         transcripts=[each.transcript for each in sessions_of_attempt(task) if each.transcript],
         title=f"Handoff: {task.name}",
         status=_progress(outcome),

@@ -3,6 +3,7 @@
 import subprocess
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -10,6 +11,7 @@ import msgspec
 from onward.model.history import Run
 from onward.model.task import Task
 from onward.model.text import harmless, one_line
+from onward.redaction.known_values import known_to
 from onward.runs.reports import build_report
 from onward.store.registry import Registry
 from onward.system import processes
@@ -34,17 +36,28 @@ def notify(
             processes.end_family(processes.as_roots(command.pid), grace=1)
 
 
+def _with_texts(value: object, change: Callable[[str], str]) -> object:
+    if isinstance(value, dict):
+        return {key: _with_texts(each, change) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_with_texts(each, change) for each in value]
+    return change(value) if isinstance(value, str) else value
+
+
 def _start(line: str, registry: Registry, task: Task, run: Run) -> subprocess.Popen[bytes]:
+    from onward.redaction.scanning import mask_thoroughly  # most such commands post to a service
+
+    masked = partial(mask_thoroughly, known=known_to(task))
     report = build_report(registry, task, standing_of(registry, task))
     directory = registry.home.run_dir(run.id)
     report_file = directory / "notify.json"
-    report_file.write_bytes(msgspec.json.encode(report))
+    report_file.write_bytes(msgspec.json.encode(_with_texts(msgspec.to_builtins(report), masked)))
     about = {
         "ONWARD_TASK": task.name,
         "ONWARD_TASK_ID": task.id,
         "ONWARD_STATE": report.state,
         "ONWARD_VERDICT": report.verdict or "",
-        "ONWARD_MESSAGE": harmless(one_line(report.question or report.headline, 500)),
+        "ONWARD_MESSAGE": harmless(one_line(masked(report.question or report.headline), 500)),
     }
     with report_file.open("rb") as stdin, (directory / "notify.log").open("wb") as log:
         return subprocess.Popen(

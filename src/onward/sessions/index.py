@@ -5,29 +5,37 @@ import sqlite3
 import stat
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import cache
 
 import msgspec
 
 from onward.agents import AGENTS
 from onward.model.errors import OnwardError
 from onward.model.options import AgentName
+from onward.redaction import mask
+from onward.redaction.known_values import known_values
+from onward.sessions.scrubbing import new_secrets, rows_with, secrets_of_removed
 from onward.sessions.summaries import Reading, Summary, summarise
 from onward.system import locks
 from onward.system.home import Home
 from onward.system.parallel import map_on_cores
 
 # Raise the number when a summary's shape or meaning changes.
-_FILE = "sessions-1.db"
+_FILE = "sessions-2.db"
+_UNREDACTED_FILE = "sessions-1.db"
 _SCHEMA = """
     PRAGMA synchronous = OFF;
+    PRAGMA secure_delete = ON;
     PRAGMA page_size = 32768;
     CREATE TABLE IF NOT EXISTS files (path BLOB PRIMARY KEY, summary BLOB NOT NULL);
     CREATE TABLE IF NOT EXISTS said (path BLOB NOT NULL, start INTEGER NOT NULL, text TEXT);
+    CREATE TABLE IF NOT EXISTS sources (id INTEGER PRIMARY KEY, seen BLOB NOT NULL);
     CREATE INDEX IF NOT EXISTS said_by_file ON said (path, start);
 """
 _WORTH_CORES = 30_000_000  # bytes to read
 _MAX_CORES = 3  # each is a process of some 30 MB
 _Job = tuple[str, AgentName, tuple[int, int], Summary | None]
+_known_in = cache(known_values)  # for one refresh
 
 
 class Index:
@@ -39,7 +47,8 @@ class Index:
         rows = connection.execute("SELECT path, summary FROM files")
         self.files = {os.fsdecode(path): decoder.decode(summary) for path, summary in rows}
 
-    def refresh(self, env: dict[str, str]) -> None:
+    def refresh(self, home: Home) -> None:
+        env = home.env
         present = dict(_transcripts(env))
         with self._connection:
             for path in self.files.keys() - present.keys():
@@ -53,6 +62,8 @@ class Index:
             ]
             for reading in _read_all(jobs):
                 self._store(reading)
+            _known_in.cache_clear()
+            self._catch_up_on_secrets(home, jobs)
 
     def find(self, word: str) -> dict[str, int]:
         """Return each file in which the word was said, with the row where it first was.
@@ -70,6 +81,26 @@ class Index:
     def text(self, row: int) -> str:
         sql = "SELECT text FROM said WHERE rowid = ?"
         return str(self._connection.execute(sql, [row]).fetchone()[0])
+
+    def _catch_up_on_secrets(self, home: Home, jobs: list[_Job]) -> None:
+        folders = {each.folder for each in self.files.values() if each.folder}
+        active = {self.files[path].folder for path, *_ in jobs}
+        secrets = new_secrets(self._connection, folders, active, home.env)
+        if secrets := secrets | secrets_of_removed(home, folders & active):
+            self._scrub(secrets)
+
+    def _scrub(self, secrets: set[str]) -> None:
+        for row, text in list(rows_with(self._connection, secrets)):
+            sql = "UPDATE said SET text = ? WHERE rowid = ?"
+            self._connection.execute(sql, [mask(text, secrets), row])
+        for path, each in self.files.items():
+            if any(secret in f"{each.name} {each.request}" for secret in secrets):
+                each.name, each.request = (
+                    t and mask(t, secrets) for t in (each.name, each.request)
+                )
+                self._execute(
+                    "REPLACE INTO files VALUES (?, ?)", path, msgspec.msgpack.encode(each)
+                )
 
     def _store(self, reading: Reading) -> None:
         path, summary = reading.path, reading.summary
@@ -98,6 +129,7 @@ def current_index(home: Home) -> Iterator[Index]:
         try:
             home.state.mkdir(mode=0o700, parents=True, exist_ok=True)
             stack.enter_context(locks.locked(home.state / "sessions.lock"))
+            (home.state / _UNREDACTED_FILE).unlink(missing_ok=True)
             index = _refreshed(stack, str(home.state / _FILE), home)
         except (OSError, sqlite3.Error, msgspec.DecodeError):
             with suppress(OSError):
@@ -108,7 +140,7 @@ def current_index(home: Home) -> Iterator[Index]:
 
 def _refreshed(stack: ExitStack, file: str, home: Home) -> Index:
     index = Index(stack.enter_context(closing(sqlite3.connect(file))))
-    index.refresh(home.env)
+    index.refresh(home)
     return index
 
 
@@ -136,5 +168,5 @@ def _read(job: _Job) -> Reading:
     """Summarise one file. An unreadable one counts as empty, and is tried again next time."""
     path, agent, _, _ = job
     with suppress(OSError, OnwardError):
-        return summarise(*job)
+        return summarise(*job, _known_in)
     return Reading(path, Summary(agent, (0, 0)), 0, "", "")

@@ -2,6 +2,7 @@
 
 import zlib
 from collections import Counter
+from collections.abc import Callable
 from itertools import filterfalse
 from pathlib import Path
 
@@ -12,10 +13,14 @@ from onward.model.activity import CallStarted, Said, Tokens
 from onward.model.options import AgentName
 from onward.model.session_digest import typed_by_user
 from onward.model.text import one_line
+from onward.redaction import mask
+from onward.redaction.known_values import Known, found_in, known_values
 from onward.system.json_lines import Tail
 
 _CHECKSUM_BYTES = 512
 _MAX_MESSAGE = 100_000
+_MAX_READ = _MAX_MESSAGE + 30_000  # so that a secret is masked before it is cut
+_MAX_REQUEST = 300  # more than a title shows, for a secret that becomes known later
 
 
 class Counts(Struct, array_like=True):
@@ -50,7 +55,11 @@ class Reading(Struct):
 
 
 def summarise(
-    path: str, agent: AgentName, version: tuple[int, int], old: Summary | None
+    path: str,
+    agent: AgentName,
+    version: tuple[int, int],
+    old: Summary | None,
+    known_in: Callable[[str | None], Known] = known_values,
 ) -> Reading:
     """Summarise a transcript. One that has only grown is read from the start of its last turn."""
     grown = old and old.checkpoint and old.seal == _checksum_before(path, old.checkpoint)
@@ -60,6 +69,7 @@ def summarise(
     reader.read()
     if summary.checkpoint != since:
         summary.seal = _checksum_before(path, summary.checkpoint)
+    reader.redact(known_in(summary.folder))
     texts = reader.texts[: reader.settled_texts], reader.texts[reader.settled_texts :]
     return Reading(path, summary, since, *map("\n".join, texts))
 
@@ -73,6 +83,7 @@ class _Reader:
         self._settled = (0, 0)  # how many calls and responses came before the checkpoint
         self.texts: list[str] = []
         self.settled_texts = 0
+        self._request = ""
 
     def read(self) -> None:
         summary, transcript, skip = self._summary, self._transcript, self._agent.is_tool_output
@@ -92,17 +103,27 @@ class _Reader:
         summary.name = transcript.title or summary.name
         summary.settled, summary.counts = self._counts(*self._settled), self._counts(None, None)
 
+    def redact(self, known: Known) -> None:
+        """Mask all that was read, also where a secret is repeated with nothing to mark it."""
+        summary, texts = self._summary, [mask(text, known) for text in self.texts]
+        changed = (old for old, new in zip(self.texts, texts, strict=True) if old != new)
+        if found := found_in(changed):
+            texts = [mask(t, found) if any(each in t for each in found) else t for t in texts]
+        self.texts, known = [text[:_MAX_MESSAGE] for text in texts], (*known, *found)
+        summary.name = summary.name and mask(summary.name, known)
+        summary.request = summary.request or one_line(mask(self._request, known), _MAX_REQUEST)
+
     def _hear(self, said: Said, line_start: int) -> None:
         summary = self._summary
         if not said.by_user:
-            self.texts.append(said.text[:_MAX_MESSAGE])
+            self.texts.append(said.text[:_MAX_READ])
             return
         if self._agent.turns_stand_alone and line_start > summary.checkpoint:
             summary.checkpoint, self.settled_texts = line_start, len(self.texts)
             self._settled = (len(self._calls), len(self._transcript.usage))
         typed = typed_by_user(said.text)
-        self.texts += (text[:_MAX_MESSAGE] for text in typed)
-        summary.request = summary.request or one_line(" ".join(typed))
+        self.texts += (text[:_MAX_READ] for text in typed)
+        self._request = self._request or " ".join(typed).strip()[:_MAX_READ]
 
     def _counts(self, calls: int | None, responses: int | None) -> Counts:
         tools = Counter(list(self._calls.values())[:calls])

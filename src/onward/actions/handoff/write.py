@@ -33,6 +33,7 @@ def draft_handoff(
     from onward.evidence.session_digest import digest_session
     from onward.handoff.writing import Material, compose
     from onward.redaction import count_masks
+    from onward.redaction.known_values import found_in, known_values
     from onward.sessions.locating import calling, newest_in
     from onward.sessions.reader import SessionReader
 
@@ -49,6 +50,7 @@ def draft_handoff(
         transcripts=[*earlier, *filter(None, [transcript])],
         status=status,
         role=role,
+        known=(*known_values(folder, home.env), *found_in([authored])),
     )
     text = compose(material, checkout, today())
     return Draft(str(file), text, count_masks(text), transcript)

@@ -24,6 +24,8 @@ from onward.model.run import Tell
 from onward.model.task import Task
 from onward.model.text import one_line
 from onward.model.worktree import Stage
+from onward.redaction.known_values import known_values
+from onward.redaction.labels import safe_title
 from onward.store.registry import Registry
 from onward.system.git import is_ancestor
 from onward.system.home import Home
@@ -195,13 +197,13 @@ class IssueWork:
         return named
 
     def _new_task(self, registry: Registry, choices: Choices) -> Task:
-        name = task_name_for(registry, self.card)
+        name = task_name_for(registry, self.card, self.main)
         task = new_task(registry, name, self.main, replace(choices, worktree=True))
         base = task.options.base or self.forge.project().default_branch
         draft = replace(
             task,
             options=replace(task.options, base=base),
-            description=one_line(self.card.issue.title),
+            description=safe_title(self.card.issue.title, known_values(self.main)),
             issue=self.tracker.link(self.number),
         )
         return create(registry, draft)

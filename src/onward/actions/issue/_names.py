@@ -5,7 +5,9 @@ from pathlib import Path, PurePosixPath
 
 from onward.actions.task._new_task import free_name
 from onward.forges.cards import Card
-from onward.model.task import MAX_NAME, is_valid_name, name_for
+from onward.model.task import MAX_NAME, is_valid_name
+from onward.redaction.known_values import known_values
+from onward.redaction.labels import safe_name
 from onward.store.registry import Registry
 from onward.system.files import typed_path
 from onward.system.git import commit_of
@@ -16,17 +18,17 @@ _PLAN_PATH = re.compile(r"\S+/\S+\.md")  # the paths that superwork's schema all
 _SHARED_PLAN_FOLDERS = ("", "doc", "docs", "plan", "plans", "spec", "specs")
 
 
-def slug_of(card: Card) -> str:
+def slug_of(card: Card, main: Path) -> str:
     """Return a short name for the issue: its plan's own folder, or else words from its title."""
     folder = PurePosixPath(card.plan or "").parent.name
     if folder.lower() not in _SHARED_PLAN_FOLDERS and is_valid_name(folder):
         return folder[: MAX_NAME - 10]
-    name = name_for(card.issue.title)
+    name = safe_name(card.issue.title, known_values(main))
     return f"issue-{card.issue.number}" if name == "task" or name.isdigit() else name
 
 
-def task_name_for(registry: Registry, card: Card) -> str:
-    return free_name(registry, slug_of(card))
+def task_name_for(registry: Registry, card: Card, main: Path) -> str:
+    return free_name(registry, slug_of(card, main))
 
 
 def new_branch_for(card: Card, main: Path, remote: str) -> str:
@@ -34,7 +36,7 @@ def new_branch_for(card: Card, main: Path, remote: str) -> str:
 
     The issue's number is added if the plain name is taken, as by an issue with the same title.
     """
-    wanted = creating.branch_for(slug_of(card))
+    wanted = creating.branch_for(slug_of(card, main))
     known = commit_of(main, f"refs/remotes/{remote}/{wanted}") or fetch_branch(main, remote, wanted)
     is_free = not known and creating.free_branch(main, wanted) == wanted
     return wanted if is_free else creating.free_branch(main, f"{wanted}-{card.issue.number}")

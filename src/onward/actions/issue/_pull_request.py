@@ -9,20 +9,19 @@ from onward.actions.land.land import land_task
 from onward.actions.task._chosen_options import Choices
 from onward.forges import markers
 from onward.forges.cards import last_reviewed
+from onward.forges.redacting import VERDICT
 from onward.model.closing_keywords import closing_nothing
 from onward.model.errors import Exit
 from onward.model.issue import Column, Pull
 from onward.model.report import Report
 from onward.model.run import Tell
-from onward.model.text import one_line
 from onward.model.verdict import Finding
 from onward.model.worktree import Landing, LandingWay
+from onward.redaction.known_values import known_values
+from onward.redaction.labels import safe_title
 from onward.runs.follow import Progress
 from onward.system.git import commit_of
 from onward.worktrees.pushing import fetch_branch
-
-# Onward rewrites the text between these markers, and leaves the rest as people wrote it.
-_OURS = "<!-- onward-verdict -->", "<!-- /onward-verdict -->"
 
 
 def link_to(work: IssueWork, pull: Pull) -> Finding:
@@ -51,17 +50,17 @@ def publish(work: IssueWork, landing: Landing, pull: Pull | None, *, is_verified
     assert landing.description
     checked = f"\nChecked at {landing.commit}.\n"
     verdict = markers.inert(Path(landing.description).read_text("utf-8"))
-    ours = f"{_OURS[0]}\n{verdict}{checked}{_OURS[1]}"
+    ours = f"{VERDICT[0]}\n{verdict}{checked}{VERDICT[1]}"
     pull = pull or forge.pull_from(branch)
     if pull is None or not pull.is_open:
         body = f"Closes #{work.number}\n\n{ours}"
-        title = one_line(closing_nothing(work.card.issue.title), 250)
+        title = safe_title(closing_nothing(work.card.issue.title), known_values(work.main), 250)
         pull = forge.create_pull(branch, landing.base, title, body)
     else:
-        before, _, rest = pull.body.partition(_OURS[0])
-        body = f"{before.rstrip()}\n\n{ours}{rest.partition(_OURS[1])[2]}".lstrip()
+        before, _, rest = pull.body.partition(VERDICT[0])
+        body = f"{before.rstrip()}\n\n{ours}{rest.partition(VERDICT[1])[2]}".lstrip()
         # A teammate may lack the checks that verified this very commit.
-        is_weaker = landing.commit in rest.partition(_OURS[1])[0] and not is_verified
+        is_weaker = landing.commit in rest.partition(VERDICT[1])[0] and not is_verified
         if body != pull.body and not is_weaker:
             forge.describe_pull(pull.number, body)
     reviewed = last_reviewed(forge.comments(pull.number), work.tracker.writers)

@@ -21,8 +21,10 @@ from onward.model.issue import Column, IssueReport
 from onward.model.remedies import Placeholder, Remedy
 from onward.model.report import Report
 from onward.model.role import Role
-from onward.model.task import Task, name_for
+from onward.model.task import Task
 from onward.redaction import mask
+from onward.redaction.known_values import found_in, known_to, known_values
+from onward.redaction.labels import safe_name
 from onward.runs import issue_prompts
 from onward.sessions.locating import calling
 from onward.store.registry import Registry
@@ -55,7 +57,7 @@ def brainstorm(home: Home, new: NewIssue, choices: Choices) -> Report:
         hidden_checks=(),
     )
     with Registry(home) as registry:
-        name = new.task or free_name(registry, name_for(new.title))
+        name = new.task or free_name(registry, safe_name(new.title, known_values(main, home.env)))
     return run_task(home, issue_prompts.brainstorm(new.title, new.body), name, choices)
 
 
@@ -84,9 +86,10 @@ def new_issue(home: Home, folder: Path | None, new: NewIssue) -> IssueReport:
             for k, v in (("plan", plan), ("nonce", task and task.id))
             if isinstance(v, str)
         ]
-        body = "\n\n".join(filter(None, (new.body.strip(), summary, *marks)))
+        known = (*found_in((new.title, new.body)), *(known_to(task) if task else ()))
+        body = "\n\n".join(filter(None, (mask(new.body.strip(), known), summary, *marks)))
         number = (task and _made_before(home, tracker, task)) or tracker.forge.create_issue(
-            new.title.strip(), body
+            mask(new.title.strip(), known), body
         ).number
         branch = task.own_worktree.branch if task and task.own_worktree else None
         column = Column.IN_PROGRESS if branch else Column.TODO
@@ -115,7 +118,7 @@ def _adopt_caller(registry: Registry, main: Path, title: str) -> str | None:
     if calling(registry.home.env) is None or caller_of(registry).task:
         return None
     name, choices = (
-        free_name(registry, name_for(title)),
+        free_name(registry, safe_name(title, known_values(main, registry.home.env))),
         Choices(folder=main, role=Role.BRAINSTORM, checks=(), hidden_checks=()),
     )
     return adopt_session(registry.home, None, name, choices).id
@@ -136,7 +139,7 @@ def _outcome(registry: Registry, task: Task, main: Path) -> tuple[str, str | Non
         return "", None
     plans = (plan_path(main, Path(task.folder, each)) for each in receipt.artifacts)
     found = sorted(filter(None, plans), key=lambda path: "plan" not in path.lower())
-    return markers.inert(mask(receipt.summary)), next(iter(found), None)
+    return markers.inert(mask(receipt.summary, known_to(task))), next(iter(found), None)
 
 
 def _made_before(home: Home, tracker: Tracker, task: Task) -> int | None:

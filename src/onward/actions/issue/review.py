@@ -16,7 +16,7 @@ from onward.model.run import Tell
 from onward.model.text import fenced
 from onward.model.verdict import Judgement
 from onward.model.worktree import LandingWay
-from onward.redaction import mask
+from onward.redaction.known_values import known_to
 from onward.runs.follow import Progress
 from onward.store.registry import Registry
 from onward.system.home import Home
@@ -54,9 +54,14 @@ def review_issue(
 
 
 def _post_review(work: IssueWork, pull: Pull, commit: str, review: ReviewReport) -> None:
+    from onward.redaction.scanning import mask_thoroughly
+
     outcome = "no findings" if review.passed else "findings"
     said = "\n".join((review.summary, *(f"- {each}" for each in review.findings)))
-    text = f"## Review by {review.agent} of {commit[:10]}: {outcome}\n\n{fenced(mask(said))}"
+    task = work.local_task()
+    # Masked here too, with the task's own secrets, and so that a posted copy compares equal.
+    said = mask_thoroughly(said, known_to(task) if task else ())
+    text = f"## Review by {review.agent} of {commit[:10]}: {outcome}\n\n{fenced(said)}"
     body = markers.review_comment(text, commit)
     if all(each.body != body for each in work.forge.comments(pull.number)):
         work.forge.comment(pull.number, body)

@@ -64,7 +64,8 @@ class WorktreeMerge:
     ) -> None:
         """Prepare to land a task. Whatever a person should know of it is added to `findings`."""
         assert task.worktree
-        self.task, self.message, self._way = task, way.message or commit_message(task), way
+        self.task, self._way = task, way
+        self.message = commit_message(task, way.message, leaves=way.push)
         self._inspected_tree: str | None = None
         self._left_out: list[str] = []
         self._registry, self._worktree = registry, task.worktree

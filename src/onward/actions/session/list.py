@@ -16,6 +16,7 @@ from onward.system.home import Home
 
 MAX_SEARCH = 500
 _AROUND = 50
+_TITLE = 100
 
 
 def list_sessions(home: Home, search: str | None, folder: Path | None) -> list[Listed]:
@@ -66,13 +67,17 @@ def _listed(index: Index, paths: list[str], snippet: str | None) -> Listed:
         agent=main.agent,
         session=main.session,
         folder=main.folder,
-        title=main.name or main.request or "",
+        title=main.name or _shortened(main.request or ""),
         updated=moment(max(summary.updated for summary in summaries)),
         tools=tools,
         tokens=tokens,
         transcript=encodable(paths[0]),
         snippet=snippet,
     )
+
+
+def _shortened(request: str) -> str:
+    return request if len(request) <= _TITLE else f"{request[: _TITLE - 1]}…"
 
 
 def _snippet(index: Index, paths: list[str], word: str, hits: dict[str, int]) -> str:

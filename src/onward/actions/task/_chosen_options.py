@@ -12,7 +12,8 @@ from onward.model.remedies import Placeholder, Remedy
 from onward.model.role import Role
 from onward.model.run import Limits
 from onward.model.task import Task
-from onward.model.text import one_line
+from onward.redaction.known_values import known_values
+from onward.redaction.labels import safe_title
 from onward.settings.charter import read_charter
 from onward.system.files import typed_path
 from onward.tasks.next_run import only_reviews
@@ -70,7 +71,8 @@ def apply_choices(task: Task, choices: Choices, role: Role | None = None) -> Tas
         is_review = only_reviews(task, role)
         task = _with_agent(task, replace(choices, model=None) if is_review else choices, role)
     if choices.description:
-        task = replace(task, description=one_line(choices.description, 200))
+        title = safe_title(choices.description, known_values(task.folder), 200)
+        task = replace(task, description=title)
     if choices.handoff_dir:
         task = replace(task, handoff_dir=str(typed_path(choices.handoff_dir)))
     if choices.charter:

@@ -23,7 +23,7 @@ from onward.model.report import Report
 from onward.model.role import Role
 from onward.model.session_digest import SessionDigest
 from onward.model.task import Session, Task, TrackedFiles, require_valid_name
-from onward.model.text import one_line
+from onward.redaction.labels import safe_title
 from onward.runs.briefing import keep_copies
 from onward.sessions.locating import Located, by_name, calling, header_of, newest_in
 from onward.sessions.reader import SessionReader
@@ -61,7 +61,7 @@ def adopt_session(
         tree = tree and SessionFiles(SessionReader(*located)).tree_before(trees, tree)
         task = replace(
             give_port(registry, task),
-            description=one_line(digest.request or ""),
+            description=safe_title(digest.request or "", ()),
             branch=current_branch(folder),
             tracked=TrackedFiles(tree, tree),
         )
@@ -83,7 +83,7 @@ def with_caller(registry: Registry, name: str) -> Task:
         require_no_other_task(registry, session, None)
         task = blank_task(registry, name, usable_folder(Path.cwd()))
         request = digest_session(SessionReader(*located)).request
-        return adopted_draft(replace(task, description=one_line(request or "")), [session])
+        return adopted_draft(replace(task, description=safe_title(request or "", ())), [session])
     known = {each.id for other in registry.tasks() for each in other.sessions}
     ours, theirs = (find_repository(Path(each)) for each in (task.folder, header.folder or "/"))
     if session.id not in known and ours and theirs and ours.common_dir == theirs.common_dir:

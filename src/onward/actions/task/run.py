@@ -13,8 +13,9 @@ from onward.actions.task._reuse_name import make_room_for, name_findings
 from onward.actions.task._start_run import resume_task
 from onward.actions.task._task_lock import LockedTask, taking_over
 from onward.model.report import Report
-from onward.model.task import name_for, require_valid_name
-from onward.model.text import one_line
+from onward.model.task import require_valid_name
+from onward.redaction.known_values import known_values
+from onward.redaction.labels import safe_name, safe_title
 from onward.store.registry import Registry
 from onward.system import locks
 from onward.system.home import Home
@@ -25,9 +26,10 @@ def run_task(home: Home, prompt: str, name: str | None, choices: Choices) -> Rep
     """Start a run and return at once. The name of this folder's open task resumes that task."""
     vet_prompt(prompt)
     folder = usable_folder(choices.folder or Path.cwd())
+    known = known_values(folder, home.env)
     with Registry(home) as registry, registry.admission(), ExitStack() as stack:
         if name is None:
-            name = free_name(registry, name_for(prompt))
+            name = free_name(registry, safe_name(prompt, known))
         require_valid_name(name)
         noticed = []
         if task := registry.task_using(name, folder):
@@ -40,7 +42,7 @@ def run_task(home: Home, prompt: str, name: str | None, choices: Choices) -> Rep
             task = make_room_for(registry, new_task(registry, name, folder, choices))
             noticed = name_findings(registry, task)
             lock = stack.enter_context(locks.locked(registry.task_lock(task)))
-        task = replace(task, description=task.description or one_line(prompt))
+        task = replace(task, description=task.description or safe_title(prompt, known))
         locked = LockedTask(lock, task)
         report = resume_task(registry, locked, prompt, replace(choices, folder=None))
         return replace(report, findings=[*noticed, *report.findings])

@@ -35,6 +35,8 @@ from onward.parcels.code_out import OutgoingCode
 from onward.parcels.encrypted_text import EXPOSED, secrets_of
 from onward.parcels.history import outgoing_entries, packed, texts_in
 from onward.parcels.sessions_out import OutgoingSession, redact_bytes
+from onward.redaction.env_files import env_files
+from onward.redaction.known_values import in_files, in_variables
 from onward.redaction.redactor import Redactor
 from onward.redaction.scanning import Secret
 from onward.redaction.source_scan import Leak, SourceScan
@@ -79,6 +81,7 @@ class Packer:
         self._sessions: list[OutgoingSession] = []
         self._digests: dict[OutgoingSession, SessionDigest] = {}
         self._lfs: list[Path] = []
+        self._env_files = env_files(Path(task.folder), self._home.env)
         self.code = code
         self.redactor = Redactor()
         self.left_behind = list(self.code.left_behind())
@@ -88,6 +91,8 @@ class Packer:
         self.redactor.add(
             *(Secret("Gitea token", each, "") for each in known_tokens(self._home.env))
         )
+        # Only a value that is named as a secret stops the send if the source has it.
+        self._add_known(*in_variables(self._home.env), *in_files(self._env_files, only_named=True))
         self._gather_sessions()
         self._gather_documents(renew_handoff=renew_handoff)
         self.redactor.learn(data.decode(errors="replace") for data in self._documents.values())
@@ -100,6 +105,7 @@ class Packer:
         leaks, self._lfs = scan.leaks(), scan.lfs_files
         # Only now, as an ordinary line of an encrypted file is no leak in the source.
         self.redactor.add(*secrets_of(self.code.plain_texts()))
+        self._add_known(*in_files(self._env_files))
         exposed = self.code.exposed_files()
         return leaks + [Leak(path, [Secret(EXPOSED, "", "")]) for path in sorted(exposed)]
 
@@ -133,6 +139,9 @@ class Packer:
             verdict_is_stale=self._now.tree_changed
             or self._now.senders_judgement is Judgement.STALE,
         )
+
+    def _add_known(self, *values: str) -> None:
+        self.redactor.add(*(Secret("secret", value, "") for value in values))
 
     def _description(self) -> str:
         """Return the description without a last word that was cut short, as that may start a
