@@ -20,5 +20,5 @@ def safe_title(text: str, known: Known, limit: int = 100) -> str:
 
 def safe_name(text: str, known: Known) -> str:
     """Return a task's name from the text's first words, without secrets or what may be one."""
-    words = re.sub(r"\[(REDACTED|masked)[^\]]*\]", " ", mask(text[:_READ], known)).split()
+    words = re.sub(r"\[REDACTED[^\]]*\]", " ", mask(text[:_READ], known)).split()
     return name_for(" ".join(word for word in words[:200] if not looks_generated(word, _TOKEN)))

@@ -42,7 +42,7 @@ def new_secrets(
     old = msgspec.msgpack.decode(row[0], type=_Sources) if row else _Sources()
     variables = sorted(in_variables(env))
     new = _Sources(zlib.crc32(os.fsencode("\0".join(variables))))
-    secrets = set(variables if new.variables != old.variables else ())
+    secrets = set(variables if row and new.variables != old.variables else ())
     for folder in folders:
         before = old.folders.get(folder)
         is_same = before and folder not in active and _is_current(folder, before)
@@ -61,6 +61,8 @@ def secrets_of_removed(home: Home, folders: Iterable[str | None]) -> set[str]:
         return set()
     from onward.store.registry import Registry
 
+    if not Registry.file(home).exists():
+        return set()
     projects: set[str] = set()
     with suppress(OnwardError, OSError, sqlite3.Error), Registry(home) as registry:
         mains = {

@@ -13,8 +13,7 @@ from onward.model.activity import CallStarted, Said, Tokens
 from onward.model.options import AgentName
 from onward.model.session_digest import typed_by_user
 from onward.model.text import one_line
-from onward.redaction import mask
-from onward.redaction.known_values import Known, found_in, known_values
+from onward.redaction.known_values import Known, known_values
 from onward.system.json_lines import Tail
 
 _CHECKSUM_BYTES = 512
@@ -104,14 +103,12 @@ class _Reader:
         summary.settled, summary.counts = self._counts(*self._settled), self._counts(None, None)
 
     def redact(self, known: Known) -> None:
-        """Mask all that was read, also where a secret is repeated with nothing to mark it."""
-        summary, texts = self._summary, [mask(text, known) for text in self.texts]
-        changed = (old for old, new in zip(self.texts, texts, strict=True) if old != new)
-        if found := found_in(changed):
-            texts = [mask(t, found) if any(each in t for each in found) else t for t in texts]
-        self.texts, known = [text[:_MAX_MESSAGE] for text in texts], (*known, *found)
-        summary.name = summary.name and mask(summary.name, known)
-        summary.request = summary.request or one_line(mask(self._request, known), _MAX_REQUEST)
+        from onward.redaction.many_texts import mask_many  # a warm index never needs it
+
+        summary = self._summary
+        texts = mask_many([summary.name or "", self._request, *self.texts], known)
+        summary.name, self.texts = texts[0] or None, [text[:_MAX_MESSAGE] for text in texts[2:]]
+        summary.request = summary.request or one_line(texts[1], _MAX_REQUEST)
 
     def _hear(self, said: Said, line_start: int) -> None:
         summary = self._summary
