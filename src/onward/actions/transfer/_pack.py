@@ -91,14 +91,14 @@ class Packer:
         self.redactor.add(
             *(Secret("Gitea token", each, "") for each in known_tokens(self._home.env))
         )
-        # Only a value that is named as a secret stops the send if the source has it.
-        self._add_known(*in_variables(self._home.env), *in_files(self._env_files, only_named=True))
         self._gather_sessions()
         self._gather_documents(renew_handoff=renew_handoff)
         self.redactor.learn(data.decode(errors="replace") for data in self._documents.values())
         task, charter = self._task, self._task.charter
         texts = (task.description, charter.request, *self._checks(), *texts_in(self._entries))
         self.redactor.learn((*texts, *charter.decisions, *charter.constraints))
+        # Only a value that is named as a secret stops the send if the source has it.
+        self._add_known(*in_variables(self._home.env), *in_files(self._env_files, only_named=True))
 
     def scan(self) -> list[Leak]:
         scan = SourceScan(self.code, self.redactor)
