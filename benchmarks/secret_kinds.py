@@ -54,6 +54,7 @@ _TEMPLATES = {
     "key header": "curl -H 'X-Api-Key: «<h32>»' host",
     "wrapped token": "use «ghp_<a12>\n<a24>»",
     "token wrapped twice": "use «sk-ant-api03-<a30>\n  <a43>\n  <a14>»",
+    "wrapped string": 'API_KEY="«<a20>\n<a20>»"',
     "coloured token": "use \x1b[31m«ghp_\x1b[0m<a36>»",
     "coloured name": "\x1b[1mDB_PASSWORD\x1b[0m=«<a14>»",
     "URL-encoded token": "next=%2Fa%3Ftoken%3D«ghp%5F<a36>»",

@@ -24,7 +24,8 @@ def figures(folder: str | None = None) -> Iterator[Figure]:
         name = f"Secrets that reach {place}, of {len(secrets)}"
         yield Figure(name, len(leaked), len(secrets) // 40, "kinds", ", ".join(leaked))
     if folder:
-        yield _false_alarms(Path(folder))
+        yield _false_alarms(Path(folder), thorough=False)
+        yield _false_alarms(Path(folder), thorough=True)
 
 
 def _received(sender: Machine, secrets: list[Planted]) -> str:
@@ -62,22 +63,23 @@ def _session(machine: Machine, number: int, texts: list[str]) -> Path:
     return Path(save(machine.home / f".claude/projects/p/{id_}.jsonl", *said))
 
 
-def _false_alarms(folder: Path) -> Figure:
-    """Count the distinct values that the quick rules find. The target is 5 in a megabyte."""
+def _false_alarms(folder: Path, *, thorough: bool) -> Figure:
+    """Count the distinct values that are found. The target is 5 in a megabyte."""
     files = sorted(path for path in folder.rglob("*") if path.suffix in (".jsonl", ".md"))
     if not files:
         raise SystemExit(f"There is no .jsonl or .md file in {folder}.")
-    found = {each.value: each for file in files for each in _found_in(file)}
+    found = {each.value: each for file in files for each in _found_in(file, thorough)}
     megabytes = sum(file.stat().st_size for file in files) / 1e6
     listed = "".join(f"\n  {each.label} after {each.before!r}" for each in found.values())
     detail = f"{len(files)} files of {megabytes:.1f} MB{listed}"
-    return Figure("False alarms", len(found), max(round(5 * megabytes), 1), "values", detail)
+    name = "False alarms, with Kingfisher" if thorough else "False alarms of the quick rules"
+    return Figure(name, len(found), max(round(5 * megabytes), 1), "values", detail)
 
 
-def _found_in(file: Path) -> Iterator[Secret]:
+def _found_in(file: Path, thorough: bool) -> Iterator[Secret]:
     texts = [file.read_text(errors="replace")]
     if file.suffix == ".jsonl":
         decoded = filter(None, map(records.decode, file.read_bytes().splitlines()))
         texts = [text for record in decoded for text in records.strings_in(record) or ()]
     for text in texts:
-        yield from find_secrets(text.encode(errors="replace"), thorough=False)
+        yield from find_secrets(text.encode(errors="replace"), thorough=thorough)

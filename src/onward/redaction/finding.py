@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from onward.redaction import decoding, values
 from onward.redaction.decoding import Decoded
+from onward.redaction.patterns import WRAP, Rule
 from onward.redaction.placeholders import has_placeholder, is_in_placeholder, placeholder
-from onward.redaction.rules import RULES, WRAP, Rule
+from onward.redaction.rules import RULES
 
 # What is searched for: each rule's start, and last the places that need decoding.
 CUES = (*(rule.lead + rule.peek for rule in RULES), decoding.CUE)
@@ -17,6 +18,7 @@ Cues = Mapping[int, Iterable[int]]  # where in a text each is found, by its inde
 
 _LENGTHS = {"ghp_": 40, "gho_": 40, "ghs_": 40, "ghu_": 40, "npm_": 40, "AIza": 39, "AKIA": 20}
 _REST_OF_LINE = rf"""{WRAP}(?P<rest>[\w+/.-]*[\w+/-]=*)(?=[\s"'`,;&@)]|\.?$|\. )(?! ?[=:])"""
+_JUDGED = 500  # so many characters of a value are enough for a check
 _RETRIED = 100  # of a rejected match, only so many last characters are searched again
 
 
@@ -105,7 +107,7 @@ def _secret_in(rule: Rule, found: re.Match[str]) -> Span | None:
         return None
     if not (rule.is_shape or _is_own_value(before, value)):
         return None
-    if rule.check and not rule.check(found, value):
+    if rule.check and not rule.check(found, value if rule.is_shape else value[:_JUDGED]):
         return None
     return Span(start, end, rule.label, start - found.start(), _is_guess(rule, before, value))
 
@@ -113,7 +115,7 @@ def _secret_in(rule: Rule, found: re.Match[str]) -> Span | None:
 def _is_own_value(before: str, value: str) -> bool:
     if re.fullmatch(r"[A-Z]='", before) and re.match(r"\$[a-z]", value):
         return True  # a shell expands nothing in single quotes
-    return "\x1b" not in value and not values.is_stand_in(value[:300])
+    return "\x1b" not in value and not values.is_stand_in(value)
 
 
 def _is_guess(rule: Rule, before: str, value: str) -> bool:

@@ -1,76 +1,25 @@
 """The quick rules: Onward's own patterns for secrets, used wherever text is redacted."""
 
-from collections.abc import Callable
-from re import Match
-from typing import NamedTuple
-
 from onward.redaction import contexts
-
-
-class Rule(NamedTuple):
-    """A pattern in two parts, and a check of what it matches.
-
-    Text is searched for `lead`, and the whole pattern is tried only there. So `lead` and `peek`
-    must be valid in both `re` and RE2. To keep the time linear, a repeat in `rest` has a bound,
-    unless it cannot fail once it has begun.
-    """
-
-    label: str
-    lead: str  # in small letters, and it matches any case, unless `is_shape`
-    rest: str  # its group `secret` is the secret, with any quotes. With no group, all is.
-    check: Callable[[Match[str], str], bool] | None = None
-    peek: str = ""  # must follow the lead, and so spares most tries
-    is_shape: bool = False  # the value gives itself away, whatever is around it
-    is_guess: bool = False  # ordinary files have such text too
-
-    @property
-    def pattern(self) -> str:
-        return f"(?{'' if self.is_shape else 'i'}:{self.lead}){self.rest}"
-
-
-WRAP = r"\\?\r?\n[ \t]{0,40}+(?:[>│|] )?"
-_QUOTED = r""""(?:[^"\\\n]|\\.){1,4000}+"|'(?:[^'\\\n]|\\.|''){1,4000}+'|`[^`\n]{1,4000}+`"""
-# A value without quotes ends before the next pair of a query or a connection string.
-_BARE = (
-    r"""(?:[^\s"'`\\&;,，。；]|[&;,](?!(?:amp;)?[A-Za-z_][\w.-]{0,40}=|[A-Z][a-z]+ \w+=)"""
-    r"""|\\(?![nr](?![a-z0-9])|["'\s])|(?<=\w)["'](?=\w\w))++"""
+from onward.redaction.patterns import (
+    BARE,
+    LAST_WORD,
+    NAME,
+    NEXT_LINE,
+    NO_LOOKUP,
+    OPENER,
+    QUOTED,
+    SIGN,
+    STRING,
+    TYPE,
+    VALUE,
+    WORD,
+    WRAP,
+    Rule,
+    after,
+    by_prefix,
+    in_command,
 )
-_VALUE = rf"(?P<secret>{_QUOTED}|{_BARE})"
-_STRING = rf"(?P<secret>{_QUOTED})"
-_LATER = r"(?:[^\n|;&]|(?<=\\)\n){0,300}?"  # further on in the same command
-_NEXT_LINE = r"[ \t]*\r?\n[ \t\d→+>|-]{0,40}"
-_WORD = (
-    r"(?:pass(?:w(?:or)?d|phrase|code)?|pwd?|secret|token|cred(?:ential)?s?|psk|_salt"
-    r"|[a-z_.-]key|api key)"
-)
-_NAME = _WORD + r"[\w.-]{0,24}"
-_LAST_WORD = _WORD + r"(?:_[a-z0-9]{1,10})?"
-_SIGN = r"""["'*`\]]{0,3}[ \t]{0,30}(?:[:?]?=>?|:|：)\*{0,2}[ \t]{0,30}"""
-_TYPE = r"(?:: ?&?(?:'static )?(?:str|string|final|secretstr)(?:\[str\]|\?)?|\[\d*\]| string)"
-_OPENER = (
-    r"""(?:(?<=\w:)-|(?:[bru@]|\[\]byte\(|String::from\(|Secret(?:Str)?\()(?=["'])|""(?="))?"""
-)
-# Passes over short words and such lookups as `self.name`, of which code is full.
-_NO_LOOKUP = r"""(?:["']|[^\s.:][^\s.]{3}(?:[^.]|$)|[^\s(:]{0,20}[0-9!@#$%+])"""
-_TOKEN = rf"(?:[\w-]{{0,15}}+{WRAP})?[\w-]{{8,}}+(?:[.+/][\w-]{{6,}}+)*+(?<=[\w.+/-]{{8}})={{0,2}}"
-
-
-def _token(label: str, prefixes: str, *, is_common: bool = False) -> Rule:
-    """Return a rule for vendors' prefixes. After a common one, the rest must look generated."""
-    check = contexts.is_token_not_name if is_common else contexts.is_token
-    long_enough = r"(?=[\w.+/-]{16}|[\w-]{0,15}\\?\r?\n)"
-    return Rule(label, rf"\b(?:{prefixes})", long_enough + _TOKEN, check, is_shape=True)
-
-
-def _command(programs: str, before: str, value: str = _VALUE) -> Rule:
-    """Return a rule for a password among a command's arguments."""
-    rest = rf"{_LATER}(?:{before}){value}"
-    return Rule("password", rf"\b(?:{programs})", rest, contexts.is_argument, r"\s", is_guess=True)
-
-
-def _after(lead: str, value: str = _VALUE) -> Rule:
-    return Rule("password", lead, value, contexts.is_argument, is_guess=True)
-
 
 _SHAPES = (
     Rule(
@@ -90,23 +39,23 @@ _SHAPES = (
         is_shape=True,
     ),
     Rule("private key", r"private-lines: \d+\s", r"\s?(?P<secret>(?:[\w+/=]{4,}+\r?\n)++)"),
-    _token(
+    by_prefix(
         "API key",
         r"sk-(?:ant|proj|svcacct|admin|or)-|[sr]k_(?:live|test|prod)_|AIza|GOCSPX-|whsec_",
     ),
-    _token(
+    by_prefix(
         "access token",
         r"gh[pousr]_|github_pat_|gl(?:pat|dt|rt|ptt|cbt|oas|sa)[-_]|xox[a-z][-.]|xapp-\d|pypi-Ag"
         r"|AGE-SECRET-KEY-1|ya29\.|do[opr]_v1_|shp(?:at|ss|ca|pa)_|dckr_pat_|sntry[su]_|lin_api_"
         r"|sq0(?:atp|csp)-|ATATT3|PMAK-|NRAK-|tskey-|sb_secret_|pscale_(?:tkn|pw)_|xkeysib-|atlasv1\.",
     ),
-    _token(
+    by_prefix(
         "API key",
         r"(?:sk|xai|pplx|key|pul|fw)-|(?:sk|gsk|r8|re|sbp|ntn|secret|pcsk|lsv2|rnd|nfp"
         r"|phx)_|SG\.|nvapi-|tvly-",
         is_common=True,
     ),
-    _token(
+    by_prefix(
         "access token",
         r"(?:npm|hf|glc|figd|rubygems|bkua|fm2|ops|napi)_|hv[sbr]\.|dp\.(?:st|pt|sa)\."
         r"|dapi|1//0|AKCp|EAA[A-Z]",
@@ -175,13 +124,13 @@ _IN_URLS = (
 _IN_HEADERS = (
     Rule(
         "credential",
-        rf"""authorization{_SIGN}["'`]?(?:[a-z-]{{3,12}}\s+)?|\bbearer\s+""",
+        rf"""authorization{SIGN}["'`]?(?:[a-z-]{{3,12}}\s+)?|\bbearer\s+""",
         r"(?P<secret>[\w.~+/=:|-]{8,}+[(\[]?)",
         contexts.is_credential,
     ),
     Rule(
         "credential",
-        rf"""(?:auth{_SIGN}["']?|\bbasic )""",
+        rf"""(?:auth{SIGN}["']?|\bbasic )""",
         r"(?P<secret>[A-Za-z0-9+/]{8,}+=*)",
         contexts.is_encoded_login,
     ),
@@ -197,70 +146,70 @@ _IN_HEADERS = (
 
 _USER = r"""[^\s:"']{0,100}"""
 _IN_COMMANDS = (
-    _command(
+    in_command(
         "curl|https?|xh",
         r""" (?:-[a-zA-Z]{0,4}[uUa] ?|--(?:proxy-)?user[ =]|--auth[ =])(?P<q>["'])?"""
         + _USER
         + ":",
-        rf"""(?P<secret>(?(q)[^"'\n]++|(?:{_QUOTED}|{_BARE})))""",
+        rf"""(?P<secret>(?(q)[^"'\n]++|(?:{QUOTED}|{BARE})))""",
     ),
-    _command(r"mysql[a-z]{0,6}|mariadb[a-z-]{0,6}|7za?|rar|unrar", r"\s-p"),
-    _command(r"sshpass", r"(?<=sshpass) -p ?"),
-    _command(
+    in_command(r"mysql[a-z]{0,6}|mariadb[a-z-]{0,6}|7za?|rar|unrar", r"\s-p"),
+    in_command(r"sshpass", r"(?<=sshpass) -p ?"),
+    in_command(
         r"(?:docker|podman|buildah|skopeo|oras|registry|az|oc|cf) (?:acr )?login"
         r"|mongo[a-z]{0,7}|security [a-z-]{0,30}(?:password|keychain)",
         r"\s-[pw][ =]",
     ),
-    _command(
+    in_command(
         r"curl", r"""\s(?:-u ?|--user[ =])["']?""", r"""(?P<secret>[\w-]{16,300}+):["']?(?!\S)"""
     ),
-    _command(r"redis-cli|valkey-cli", r"\s-a "),
-    _command(r"sqlcmd|bcp|ipmitool|mosquitto_[ps]ub|ssh-keygen", r"\s-P ?|(?<=\w) -N (?=[\"'])"),
-    _command(r"(?:un)?zip", r"(?<=zip)(?: -\w{1,5}){0,4} -P ?"),
-    _command(r"ldap[a-z]{3,6}", r"\s-w ?"),
-    _command(r"smbclient|rpcclient", rf"\s-U ?{_USER}%"),
-    _command(
+    in_command(r"redis-cli|valkey-cli", r"\s-a "),
+    in_command(r"sqlcmd|bcp|ipmitool|mosquitto_[ps]ub|ssh-keygen", r"\s-P ?|(?<=\w) -N (?=[\"'])"),
+    in_command(r"(?:un)?zip", r"(?<=zip)(?: -\w{1,5}){0,4} -P ?"),
+    in_command(r"ldap[a-z]{3,6}", r"\s-w ?"),
+    in_command(r"smbclient|rpcclient", rf"\s-U ?{_USER}%"),
+    in_command(
         r"htpasswd",
         r"(?<=htpasswd)(?= (?:-\w+ ){0,4}-\w*b)(?: -C \d+| -\w+)++(?: [^\s|>;&]++){1,2} (?![|>;&])",
     ),
-    _command(
+    in_command(
         r"(?:gh|wrangler|pulumi) (?:secret|config) set", r"\s(?:-b ?|--body[ =]|--secret \S{1,80} )"
     ),
-    _command(
+    in_command(
         r"secret set|put-parameter|create-secret|put-secret-value",
         r"\s--(?:value|secret-string)[ =]",
     ),
-    _after(
+    after(
         r"\b(?:rabbitmqctl (?:add_user|change_password) \S{1,60}|vault login|requirepass"
         r"|masterauth|mysqladmin [^\n]{0,60} password) +"
     ),
-    _after(r"\bsudo -s [^\n<]{0,80}<<< ?|\bsudo -s <<< ?|\bconvertto-securestring (?:-string )?"),
-    _after(r"\bnet user \S{1,60} ", rf"(?!/){_VALUE}"),
-    _after(r"""\bgetconnection\([^\n,]{1,200}, ?[^\n,]{1,60}, ?""", _STRING),
-    _after(
+    after(r"\bsudo -s [^\n<]{0,80}<<< ?|\bsudo -s <<< ?|\bconvertto-securestring (?:-string )?"),
+    after(r"\bnet user \S{1,60} ", rf"(?!/){VALUE}"),
+    after(r"""\bgetconnection\([^\n,]{1,200}, ?[^\n,]{1,60}, ?""", STRING),
+    after(
         r"""(?:mnemonic|seed[_ ]?phrase)["']? ?[=:] ?["']?""",
         r"(?P<secret>[a-z]{3,8}(?: [a-z]{3,8}){11,23})",
     ),
-    _after(r"\s-[a-z]{0,10}pass[a-z]{0,4} pass:|\bopenssl [^\n]{0,100} -k "),
+    after(r"\s-[a-z]{0,10}pass[a-z]{0,4} pass:|\bopenssl [^\n]{0,100} -k "),
     Rule(
         "password",
         r"""\b(?:identified (?:with \w{1,30} )?by(?: password)?|with (?:login """
         r"""|encrypted )?password) +""",
-        _STRING,
+        STRING,
         contexts.is_sql_password,
         is_guess=True,
     ),
-    _after(r"\b(?:machine|default)\s[^\n]{0,80}\s*\blogin +\S{1,100}\s+password +"),
-    _after(
+    after(r"\b(?:machine|default)\s[^\n]{0,80}\s*\blogin +\S{1,100}\s+password +"),
+    after(
         r"\b(?:echo|printf) (?:-n )?",
-        rf"{_VALUE}(?= ?\| ?(?:sudo -S|(?:sudo )?chpasswd|gh secret set|(?:docker"
+        rf"{VALUE}(?= ?\| ?(?:sudo -S|(?:sudo )?chpasswd|gh secret set|(?:docker"
         rf"|podman) secret create"
         r"|wrangler secret put|[^\n|]{0,200}--(?:password-stdin|with-token)|passwd --stdin))",
     ),
     Rule(
         "secret",
         r"""--from-literal[= ]["']?[\w.-]{1,60}=""",
-        _VALUE,
+        VALUE,
         contexts.is_kubernetes_secret,
         is_guess=True,
     ),
@@ -268,18 +217,18 @@ _IN_COMMANDS = (
         "password",
         r"""(?:\bauth ?= ?|basicauth|\.login|credentials?"""
         r"""|authentication)[(\[] ?["'][^"'\n]{1,80}["'], ?""",
-        _STRING,
+        STRING,
         contexts.is_argument,
         is_guess=True,
     ),
     Rule(
         "password",
         r":(?:[1-6]?[56]\d{3}|\*):[\w*-]{1,63}:[\w*.@-]{1,63}:",
-        _VALUE,
+        VALUE,
         contexts.is_pgpass,
         is_guess=True,
     ),
-    _after(r"\bjdbc:oracle:\w{3,4}:\w{1,60}/|\bsqlplus \w{1,60}/", r"(?P<secret>[^\s@]++)"),
+    after(r"\bjdbc:oracle:\w{3,4}:\w{1,60}/|\bsqlplus \w{1,60}/", r"(?P<secret>[^\s@]++)"),
     Rule(
         "password",
         ":",
@@ -297,33 +246,33 @@ _IN_COMMANDS = (
 )
 
 _BY_NAME = (
-    Rule("secret", rf"{_NAME}{_TYPE}?{_SIGN}", _OPENER + _VALUE, contexts.is_assigned, _NO_LOOKUP),
-    Rule("secret", "passw(?:or)?d=", _VALUE, contexts.is_assigned, r"\w{1,4}\."),
+    Rule("secret", rf"{NAME}{TYPE}?{SIGN}", OPENER + VALUE, contexts.is_assigned, NO_LOOKUP),
+    Rule("secret", "passw(?:or)?d=", VALUE, contexts.is_assigned, r"\w{1,4}\."),
     Rule(
         "secret",
-        rf"""{_LAST_WORD}["']? ?[:=](?: \()?\r?\n +""",
-        _STRING + r"(?! ?:)",
+        rf"""{LAST_WORD}["']? ?[:=](?: \()?\r?\n +""",
+        STRING + r"(?! ?:)",
         contexts.is_paired,
         r"""["']""",
     ),
     Rule(
         "secret",
-        rf"{_LAST_WORD}[`*]{{0,2}} +\| +",
-        _VALUE + r"(?= +\|)",
+        rf"{LAST_WORD}[`*]{{0,2}} +\| +",
+        VALUE + r"(?= +\|)",
         contexts.is_directive,
         is_guess=True,
     ),
     Rule(
         "secret",
-        rf"(?:key|auth|salt|pepper|_pat|dsn)s?{_SIGN}",
-        _OPENER + _VALUE,
+        rf"(?:key|auth|salt|pepper|_pat|dsn)s?{SIGN}",
+        OPENER + VALUE,
         contexts.is_assigned,
         r"""["']?[\w+/=:-]{16}""",
         is_guess=True,
     ),
     Rule(  # YAML's blocks and phrases
         "secret",
-        rf"{_LAST_WORD}: +",
+        rf"{LAST_WORD}: +",
         r"(?:[|>][+-]?\r?\n(?P<indent> {1,40}+))?(?P<secret>(?(indent)[^\n]++(?:\n"
         r"(?P=indent)[^\n]++)*+"
         r"|[a-z]{3,20}(?: [a-z]{3,20}){2,7}(?=\r?$)))",
@@ -333,31 +282,31 @@ _BY_NAME = (
     ),
     Rule(
         "secret",
-        rf"{_LAST_WORD}(?: [^<>\n]{{1,60}}\")?>",
+        rf"{LAST_WORD}(?: [^<>\n]{{1,60}}\")?>",
         r"(?:<!\[CDATA\[)?(?P<secret>[^<\n]{4,2000}?)(?:\]\]>)?</",
         contexts.is_paired,
     ),
     Rule(  # a name and a value as two fields: Kubernetes, .NET, Terraform, property lists
         "secret",
-        rf"""{_LAST_WORD}(?:["']?(?:,? ?|,?{_NEXT_LINE})["']?(?:value"""
+        rf"""{LAST_WORD}(?:["']?(?:,? ?|,?{NEXT_LINE})["']?(?:value"""
         rf"""|default)["']? *[=:] *|</(?:key|name)>\s*<(?:string|value)>"""
         r"""|["']>|" \{\s*(?:(?:type|description|sensitive) [^\n]{0,150}\n\s*){0,3}default *= *)""",
         rf"(?P<secret>(?<=>)[^<\n]{{4,500}}(?=</(?:string|value|entry|prop))|(?<!>)"
-        rf"(?:{_QUOTED}|{_BARE}))",
+        rf"(?:{QUOTED}|{BARE}))",
         contexts.is_paired,
     ),
     Rule(
         "secret",
-        rf"""{_LAST_WORD}["'], ?""",
-        _STRING + r"(?=\s?\))",
+        rf"""{LAST_WORD}["'], ?""",
+        STRING + r"(?=\s?\))",
         contexts.is_second_argument,
         r"""["']""",
         is_guess=True,
     ),
     Rule(
         "secret",
-        rf"""{_WORD}(?:\(|["']?[\])]? (?:\|\||\?\?|\?:|or) )""",
-        _STRING,
+        rf"""{WORD}(?:\(|["']?[\])]? (?:\|\||\?\?|\?:|or) )""",
+        STRING,
         contexts.is_given_in_code,
         r"""["']""",
         is_guess=True,
@@ -365,22 +314,22 @@ _BY_NAME = (
     Rule(
         "secret",
         r"""(?:--|\s-)[a-z-]{0,20}(?:pass(?:w(?:or)?d|phrase)?|secret|token|key)(?: +|["'], )""",
-        _VALUE,
+        VALUE,
         contexts.is_flag_value,
         is_guess=True,
     ),
     Rule(
         "secret",
-        rf"\b(?:env|setenv|setx|set|set -[gxu]+|#?define) +[\w./:-]{{0,60}}{_LAST_WORD} +",
-        _VALUE,
+        rf"\b(?:env|setenv|setx|set|set -[gxu]+|#?define) +[\w./:-]{{0,60}}{LAST_WORD} +",
+        VALUE,
         contexts.is_set_by_command,
         is_guess=True,
     ),
     Rule(
         "secret",
-        rf"{_LAST_WORD}[`*]{{0,2}}(?: (?:for|of) [\w@.-]{{1,30}}(?: \w{{1,20}})?(?: is"
+        rf"{LAST_WORD}[`*]{{0,2}}(?: (?:for|of) [\w@.-]{{1,30}}(?: \w{{1,20}})?(?: is"
         rf"|:))?(?: is| was| to| is now| is:)?[ \t]+",
-        _VALUE,
+        VALUE,
         contexts.is_directive,
         r"""(?:["'`]|[^\s(\[{]{0,20}[0-9!@#])""",
         is_guess=True,
@@ -392,7 +341,7 @@ _BY_NAME = (
         contexts.is_argument,
         is_guess=True,
     ),
-    _after(
+    after(
         r"(?:密码|密钥|口令|パスワード|비밀번호) ?(?:是|为|は|：|:|=) ?", r"(?P<secret>[!-~]{6,}+)"
     ),
 )

@@ -45,6 +45,7 @@ _COMMON_WORDS = frozenset(_COMMON.split())
 
 def is_stand_in(value: str) -> bool:
     """Return whether it stands for a secret, as a variable, a path or an example does."""
+    value = value[:300]
     return (
         has_placeholder(value)
         or any(re.fullmatch(each, value) for each in (_REFERENCE, _EXAMPLE, _PATH))
