@@ -51,6 +51,7 @@ def test_the_line_after_a_whole_token_stays():
         "docker run -p 8080:80 nginx; mkdir -p a/b; mysql -u root -p shop",
         "Use the --password flag. The password is incorrect. Password: must be 8 characters",
         f'max_tokens=4096 input_tokens: 123456789 cache_key = "{HASH}" key: {HASH}',
+        "if(a.token===b.token-1)c={token:e.tokens.length-1,end:-1}",
         "--- PASS: TestLogin2Factor (0.00s)",
         '"jsonwebtoken": "^9.0.2"',
         "postgres://user:password@host, postgres://app:${PW}@host, ssh://git@host:22/a",

@@ -14,6 +14,8 @@ def is_assigned(found: Found, value: str) -> bool:
     """Judge `name = value`, whether it is code, a setting or part of a sentence."""
     if re.match(r"(?:PASS|Pass):", found[0]) and _name(found) == found[0][:4]:  # a test's result
         return is_generated(found, value) and value.isalnum() and not value.startswith("Test")
+    if re.fullmatch(r"(?i)pw\w{,2}:", _sign(found)):  # packed data has such letters by chance
+        return False
     if is_quoted(found):
         return not _is_ternary(found) and is_secret_value(_name(found), value, is_literal=True)
     if values.is_code(value) and not _is_odd_setting(found, value):
