@@ -24,6 +24,7 @@ _PATTERN = r"\[\^|\\[dsSw][*+{]|\][*+]|\]\{\d|\(\?[:P<=!i]|\.[*+]\??\)"
 _CODE = (
     r"[&*!@(\[{]*(?:[A-Za-z_]\w*(?:\??\.|::|->))*[A-Za-z_]\w*!?(?:[(\[].*|<[A-Za-z].*)"
     r"|[&*!@(\[{]*[A-Za-z_]\w*(?:(?:\??\.|::|->)[A-Za-z_]\w*)+\W*|[&*@:(\[{]+[A-Za-z_]*\W*"
+    r"|==.*|/\^.*|[a-z_]+(?:\.[A-Za-z_]+)+[-+*,;<>|].*"
     r"|\S*\.\w{1,4}:\d.*|-?[\d_.]{1,7}\W*|\d+-[a-z]+|0x[0-9a-fA-F]{1,8}|--?[a-z-]+(?:=.*)?"
 )
 _WORDS = r"(?:[A-Z]?[a-z]{2,}+|[A-Z]{2,}+(?![a-z])|[A-Z]{2,5}[a-z]{2,}+|[ _./-]|\b[A-Za-z]\b)++"
@@ -45,6 +46,7 @@ _COMMON_WORDS = frozenset(_COMMON.split())
 
 def is_stand_in(value: str) -> bool:
     """Return whether it stands for a secret, as a variable, a path or an example does."""
+    value = value[:300]
     return (
         has_placeholder(value)
         or any(re.fullmatch(each, value) for each in (_REFERENCE, _EXAMPLE, _PATH))
