@@ -13,6 +13,8 @@ from onward.model.run import Tell
 from onward.model.task import Task
 from onward.model.text import one_line
 from onward.model.transfer import OfferReport
+from onward.redaction.known_values import known_values
+from onward.redaction.scanning import mask_thoroughly
 from onward.store.registry import Registry
 from onward.system.files import typed_path
 from onward.system.git import require_repository
@@ -53,7 +55,9 @@ def decline(
         is_own_claim = offer.state is OfferState.CLAIMED and attempt_file(home, offer.id).exists()
         if not (is_own_claim or offer.state is OfferState.DECLINED):
             require_open(offer, None)
-        why = one_line(reason, 300) if reason else offer.reason
+        why = offer.reason
+        if reason:
+            why = one_line(mask_thoroughly(reason, known_values(repository.root)), 300)
         changed = carrier_of_offer(home, repository.root, carrier, offer).change(
             posted, state=OfferState.DECLINED, by=offer_filter.name, claim=None, reason=why
         )
