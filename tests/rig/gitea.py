@@ -221,6 +221,20 @@ class Project:
     def api(self, method, path="", user="alice", **body):
         return self.gitea.api(user, method, f"/repos/{self.name}{path}", **body)
 
+    def move_to_organisation(self, **rights):
+        """Each user named gets their rights from a team of their own. Returns the teams' ids."""
+        api, owner, teams = self.gitea.api, self.name.replace("/", "-"), {}
+        api("alice", "POST", "/orgs", username=owner)
+        self.name = self.api("POST", "/transfer", new_owner=owner)["full_name"]
+        self.alice.git("remote", "set-url", "origin", f"{self.gitea.url}/{self.name}.git")
+        for user, level in rights.items():
+            self.api("DELETE", f"/collaborators/{user}")
+            units = dict.fromkeys(("repo.code", "repo.issues", "repo.pulls"), level)
+            team = {"name": user, "units_map": units, "includes_all_repositories": True}
+            teams[user] = api("alice", "POST", f"/orgs/{owner}/teams", **team)["id"]
+            api("alice", "PUT", f"/teams/{teams[user]}/members/{user}")
+        return teams
+
     def file_issue(self, title="Mend add", body="It subtracts.", **more):
         return self.api("POST", "/issues", title=title, body=body, **more)["number"]
 

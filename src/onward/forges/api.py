@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any, TypeVar
 
 import httpx2
 import msgspec
 
+from onward.forges import redirects
 from onward.forges.logins import TEA_LOGIN
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.remedies import Remedy
@@ -36,11 +37,13 @@ class ForgeError(OnwardError):
 class Api:
     """An HTTP client for one site.
 
-    It follows no redirect and uses no address that the site gives, so the token goes nowhere else.
+    The token goes only to that site's origin: its scheme, host and port.
     """
 
     def __init__(self, site: str, token: str | None, *, verify: bool) -> None:
         self.site, self._token = site, token
+        self._verify = verify
+        self._new_names: dict[str, str] = {}
         headers = {"Authorization": f"token {token}"} if token else {}
         # Plain HTTP skips loading the certificates, which takes longer than a request.
         self._client = httpx2.Client(
@@ -48,8 +51,19 @@ class Api:
         )
 
     def ask(self, method: str, path: str, **options: Any) -> httpx2.Response:
-        with self.streaming(method, path, **options) as response:
-            response.read()
+        """Make an API request, and make it again at the new path if the site has moved it."""
+        first = path
+        path = redirects.renamed(path, self._new_names)
+        with self._reaching(self.site):
+            for _ in range(redirects.MOST_REDIRECTS):
+                response = self._client.request(method, self.site + path, **options)
+                if not (moved := redirects.moved_api_path(response, path)):
+                    break
+                path = moved
+        if not response.is_success:
+            raise self._refusal(response, f"{method} {path}")
+        if names := redirects.renaming(first, path):
+            self._new_names[names[0]] = names[1]
         return response
 
     def decoded(self, response: httpx2.Response, kind: type[Answer]) -> Answer:
@@ -59,18 +73,59 @@ class Api:
             raise self.not_the_api() from error
 
     @contextmanager
-    def streaming(self, method: str, path: str, **options: Any) -> Iterator[httpx2.Response]:
-        try:
-            with self._client.stream(method, self.site + path, **options) as response:
-                if not response.is_success:
+    def downloading(self, path: str) -> Iterator[httpx2.Response]:
+        """Yield the response that holds a file, which may come from the site's object storage."""
+        url, has_token = httpx2.URL(self.site + path), True
+        for _ in range(redirects.MOST_REDIRECTS):
+            with self._fetching(url, has_token=has_token) as response:
+                if response.is_success:
+                    yield response
+                    return
+                if not (target := redirects.destination(response)):
                     response.read()
-                    raise self._refusal(response, f"{method} {path}")
+                    if has_token:
+                        raise self._refusal(response, f"GET {path}")
+                    raise self._storage_refusal(response)
+            if (url.scheme, target.scheme) == ("https", "http"):
+                message = f"{self.site} sends the download to {target.host} without HTTPS."
+                advice = "Ask Gitea's administrator to serve attachments by HTTPS."
+                raise ForgeError(ErrorKind.FORGE_REFUSED, message, advice)
+            # Object storage refuses a token, even where it shares the site's origin.
+            has_token &= redirects.same_origin(url, target) and target.path.endswith(path)
+            url = target
+        raise self.not_the_api()
+
+    @contextmanager
+    def _fetching(self, url: httpx2.URL, *, has_token: bool) -> Iterator[httpx2.Response]:
+        with ExitStack() as stack:
+            client, place = self._client, self.site
+            if not has_token:  # a client of its own, which has none of the site's cookies either
+                verify = self._verify or url.host != httpx2.URL(self.site).host
+                client = httpx2.Client(timeout=_TIMEOUT, verify=verify and url.scheme == "https")
+                stack.enter_context(client)
+                place = self._storage_at(url)
+            with self._reaching(place), client.stream("GET", url) as response:
                 yield response
+
+    @contextmanager
+    def _reaching(self, place: str) -> Iterator[None]:
+        try:
+            yield
         except (httpx2.HTTPError, httpx2.InvalidURL) as error:
-            message = (
-                f"{self.site} cannot be reached: {self._harmless(str(error)) or 'it is silent'}."
-            )
+            message = f"{place} cannot be reached: {self._harmless(str(error)) or 'it is silent'}."
             raise ForgeError(ErrorKind.FORGE_UNREACHABLE, message, "", Remedy.retry()) from error
+
+    def _storage_at(self, url: httpx2.URL) -> str:
+        """Name the storage by its host alone, as the rest of a signed address is a secret."""
+        return f"The storage of {self.site} at {self._harmless(url.netloc.decode())}"
+
+    def _storage_refusal(self, response: httpx2.Response) -> ForgeError:
+        is_page = response.headers.get("Content-Type", "").startswith("text/html")
+        if response.is_redirect or (is_page and response.status_code in (401, 403)):
+            return self.not_the_api()
+        message = f"{self._storage_at(response.url)} answers {response.status_code}."
+        advice = "If it goes on, tell Gitea's administrator."
+        return ForgeError(ErrorKind.FORGE_REFUSED, message, advice, Remedy.retry())
 
     def not_the_api(self) -> ForgeError:
         message = f"{self.site} answers with a web page, such as a login page, or a redirect."

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from onward.forges import markers
 from onward.forges.markers import OfferRecord, State
-from onward.forges.protocol import Forge
+from onward.forges.protocol import Access, Forge
 from onward.model.issue import Column, Comment, Issue, IssueReport, Takeover, number_in
 
 
@@ -81,6 +81,17 @@ class Card(NamedTuple):
 def believed(comments: Iterable[Comment], writers: Collection[str]) -> list[Comment]:
     """Return the comments of those who can write to the repository, the oldest first."""
     return sorted((each for each in comments if each.author in writers), key=lambda each: each.id)
+
+
+def unconfirmed_authors(comments: Iterable[Comment], access: Access) -> list[str]:
+    """Return who wrote a newer state than the believed one, and may or may not be a writer."""
+    if not access.unconfirmed:
+        return []
+    authors: set[str] = set()
+    for comment in believed(comments, {*access.writers, *access.unconfirmed}):
+        if markers.state_in(comment.body) is not None:
+            authors = set() if comment.author in access.writers else authors | {comment.author}
+    return sorted(authors)
 
 
 def last_reviewed(comments: Iterable[Comment], writers: Collection[str]) -> str | None:

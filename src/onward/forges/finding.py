@@ -25,8 +25,8 @@ def find_forge(home: Home, url: str) -> Forge:
     remote = RemoteUrl.parse(url)
     if not (remote and remote.repository) or remote.host in _OTHER_FORGES:
         raise NoForgeError("The repository's remote is not on a Gitea.", "Issues work only there.")
-    setting, logins = read_people(home.settings).gitea_url, tea_logins(home.env)
-    configured = _site(setting) if setting else None
+    people, logins = read_people(home.settings), tea_logins(home.env)
+    configured = _site(people.gitea_url) if people.gitea_url else None
     site = _site_for(remote, configured, logins)
     login = next((each for each in logins if _site(each.url) == site), None)
     token = login.token.strip() if login else ""
@@ -40,7 +40,8 @@ def find_forge(home: Home, url: str) -> Forge:
 
     if not (login or configured):
         _require_gitea(home, site)
-    return Gitea(site, unquote(remote.repository), token, verify=not (login and login.insecure))
+    verify, repository = not (login and login.insecure), unquote(remote.repository)
+    return Gitea(site, repository, token, verify=verify, vouched=people.gitea_writers)
 
 
 def _site_for(remote: RemoteUrl, configured: str | None, logins: list[Login]) -> str:

@@ -3,12 +3,10 @@
 import hashlib
 import math
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import timedelta
 from email.utils import parsedate_to_datetime
 from functools import cache
-from itertools import count, takewhile
 from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import quote
@@ -17,7 +15,10 @@ from httpx2 import Response
 
 from onward.forges import gitea_records as records
 from onward.forges.api import Api, ForgeError
-from onward.forges.protocol import Changed
+from onward.forges.gitea_access import AccessFinder
+from onward.forges.gitea_reader import Reader, total_in
+from onward.forges.paging import PAGE_SIZE
+from onward.forges.protocol import Access, Changed
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.issue import Attachment, Comment, Issue, Project, Pull
 from onward.model.remedies import Placeholder, Remedy
@@ -26,8 +27,6 @@ from onward.model.text import some
 
 Answer = TypeVar("Answer")
 
-_PAGE = 50  # Gitea's default limit, to which it silently cuts a larger page
-_AT_ONCE = 4
 _OTHER_WAYS = (
     Remedy.retry("Send it through the git remote", via="git"),
     Remedy.retry("Write it to a file", file=Placeholder("PATH")),
@@ -35,10 +34,14 @@ _OTHER_WAYS = (
 
 
 class Gitea:
-    def __init__(self, site: str, repository: str, token: str, *, verify: bool) -> None:
+    def __init__(
+        self, site: str, repository: str, token: str, *, verify: bool, vouched: Sequence[str] = ()
+    ) -> None:
         self.site, self.repository = site, repository
         self._api = Api(site, token, verify=verify)
-        self.identity = hashlib.sha256(f"{site}\0{repository}\0{token}".encode()).hexdigest()[:24]
+        self._reader, self._vouched = Reader(self._api), vouched
+        named = "\0".join((site, repository, token, *vouched))
+        self.identity = hashlib.sha256(named.encode()).hexdigest()[:24]
         self._repo = f"/repos/{quote(repository)}"
         self.me: Callable[[], str] = cache(lambda: self._get("/user", records.User).login)
 
@@ -49,41 +52,34 @@ class Gitea:
         found = self._get(self._repo, records.Repository)
         return Project(found.private, found.default_branch, found.default_merge_style or "merge")
 
-    def writers(self) -> list[str]:
+    def access(self) -> Access:
         with self._missing(ErrorKind.NO_FORGE, f"repository {self.repository}"):
-            return [each.login for each in self._get(f"{self._repo}/assignees", list[records.User])]
+            return AccessFinder(self._reader, self._repo, self.me).find(self._vouched)
 
     def keys_of(self, login: str) -> list[str]:
         path = f"/users/{quote(login, safe='')}/keys"
-        return [each.key for each in self._get(path, list[records.Key], limit=_PAGE)]
+        return [each.key for each in self._reader.every(path, records.Key)]
 
     def issue(self, number: int) -> Issue:
         with self._missing(ErrorKind.NO_ISSUE, f"issue {number} in {self.repository}"):
             return self._get(f"{self._repo}/issues/{number}", records.Issue).plain()
 
     def issues(self, since: str | None) -> Changed:
-        path, query = f"{self._repo}/issues", {"state": "all", "limit": _PAGE} | _since(since)
+        path, query = f"{self._repo}/issues", {"state": "all"} | _since(since)
         with self._missing(ErrorKind.NO_FORGE, f"repository {self.repository} with issues"):
-            first = self._ask("GET", path, params=query)
-        found = self._api.decoded(first, list[records.Issue])
-        pages = math.ceil(_total(first) / len(found)) if found else 1
-
-        def page(number: int) -> list[records.Issue]:
-            return self._get(path, list[records.Issue], page=number, **query)
-
-        with ThreadPoolExecutor(_AT_ONCE) as pool:
-            found += (each for rest in pool.map(page, range(2, pages + 1)) for each in rest)
+            found, first = self._reader.with_first_response(path, records.Issue, **query)
         # The date is that of the answer's end, and what changed while it was made may be missing.
         as_of = parsedate_to_datetime(first.headers["Date"]) - first.elapsed - timedelta(seconds=1)
         return Changed([each.plain() for each in found], as_of.isoformat(timespec="seconds"))
 
     def comments(self, number: int) -> list[Comment]:
-        found = self._get(f"{self._repo}/issues/{number}/comments", list[records.Comment])
+        found = self._reader.every(f"{self._repo}/issues/{number}/comments", records.Comment)
         return [each.plain() for each in found]
 
     def all_comments(self, since: str | None) -> list[Comment]:
-        """Return the repository's comments. With no page named, Gitea gives all, and far sooner."""
-        found = self._get(f"{self._repo}/issues/comments", list[records.Comment], **_since(since))
+        found = self._reader.every(
+            f"{self._repo}/issues/comments", records.Comment, **_since(since)
+        )
         return [each.plain() for each in found]
 
     def issue_count(self) -> int:
@@ -137,7 +133,7 @@ class Gitea:
             raise self._size_refused(size, f" of {rules.max_size} MiB")
 
     def attachments(self, number: int) -> list[Attachment]:
-        return self._get(f"{self._repo}/issues/{number}/assets", list[Attachment])
+        return self._reader.every(f"{self._repo}/issues/{number}/assets", Attachment)
 
     def attach(self, number: int, name: str, file: Path) -> Attachment:
         path = f"{self._repo}/issues/{number}/assets"
@@ -158,7 +154,7 @@ class Gitea:
         One byte more is enough to tell that it is another file.
         """
         path = f"/attachments/{quote(attachment.uuid, safe='')}"
-        with self._api.streaming("GET", path) as response, file.open("wb") as target:
+        with self._api.downloading(path) as response, file.open("wb") as target:
             if response.headers.get("Content-Type", "").startswith("text/html"):
                 raise self._api.not_the_api()
             for piece in response.iter_bytes():
@@ -176,22 +172,18 @@ class Gitea:
         Lists are read, because Gitea's route for one pair of branches may give a closed one.
         """
 
-        def page(state: str, number: int) -> list[Pull]:
-            query = {"state": state, "sort": "recentupdate", "page": number, "limit": _PAGE}
+        def pulls(state: str, enough: float = math.inf) -> list[Pull]:
+            path, query = f"{self._repo}/pulls", {"state": state, "sort": "recentupdate"}
             try:
-                found = self._get(f"{self._repo}/pulls", list[records.Pull], **query)
+                found = self._reader.every(path, records.Pull, enough, **query)
             except ForgeError as error:
                 if error.status == 404:  # they are turned off, or the repository is empty
                     return []
                 raise
-            return [each.plain() for each in found]
+            return [pull for each in found if (pull := each.plain()).branch == branch]
 
-        for pulls in takewhile(bool, (page("open", number) for number in count(1))):
-            if found := next((each for each in pulls if each.branch == branch), None):
-                return found
-        return next(
-            (each for each in page("closed", 1) if each.branch == branch and each.merged_at), None
-        )
+        found = pulls("open") or [each for each in pulls("closed", PAGE_SIZE) if each.merged_at]
+        return found[0] if found else None
 
     def create_pull(self, branch: str, base: str, title: str, body: str) -> Pull:
         fields = {"head": branch, "base": base, "title": title, "body": body}
@@ -222,8 +214,8 @@ class Gitea:
     def _ask(self, method: str, path: str, **options: Any) -> Response:
         return self._api.ask(method, f"/api/v1{path}", **options)
 
-    def _get(self, path: str, kind: type[Answer], /, **query: object) -> Answer:
-        return self._api.decoded(self._ask("GET", path, params=query), kind)
+    def _get(self, path: str, kind: type[Answer]) -> Answer:
+        return self._reader.get(path, kind)
 
     def _send(self, method: str, path: str, kind: type[Answer], /, **fields: object) -> Answer:
         return self._api.decoded(self._ask(method, self._repo + path, json=fields), kind)
@@ -277,4 +269,4 @@ def _since(since: str | None) -> dict[str, Any]:
 
 
 def _total(response: Response) -> int:
-    return int(response.headers.get("X-Total-Count", 0))
+    return total_in(response) or 0

@@ -6,14 +6,43 @@ from onward.model import issue as model
 
 
 class User(Struct):
+    id: int
     login: str
+    restricted: bool = False
 
 
 class Key(Struct):
+    id: int
     key: str
 
 
+class Team(Struct):
+    id: int
+    permission: str = ""
+    units_map: dict[str, str] | None = None
+
+    @property
+    def may_push(self) -> bool:
+        code = (self.units_map or {}).get("repo.code")
+        return self.permission in ("admin", "owner") or code in ("write", "admin", "owner")
+
+
+class Level(Struct):
+    permission: str
+
+
+class Membership(Struct):
+    is_owner: bool = False
+
+
+class OwnPermissions(Struct, frozen=True):
+    admin: bool = False
+    push: bool = False
+
+
 class Repository(Struct):
+    owner: User
+    permissions: OwnPermissions = OwnPermissions()
     private: bool = False
     default_branch: str = "main"
     default_merge_style: str = "merge"
@@ -30,6 +59,7 @@ class Merging(Struct):
 
 
 class Issue(Struct):
+    id: int
     number: int
     title: str
     body: str
@@ -73,6 +103,7 @@ class End(Struct):
 
 
 class Pull(Struct):
+    id: int
     number: int
     title: str
     body: str

@@ -1,5 +1,6 @@
 """All of a repository's issues with their state, asking only for what has changed."""
 
+import time
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -10,16 +11,19 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from onward.forges import markers
-from onward.forges.cards import Card, last_reviewed
-from onward.forges.protocol import Forge
+from onward.forges.cards import Card, last_reviewed, unconfirmed_authors
+from onward.forges.protocol import Access, Forge
 from onward.model.issue import Comment, Issue, IssueReport
 from onward.system.files import write_atomically
+
+_ACCESS_SECONDS = 300  # a change of rights shows in no issue or comment
 
 
 class _Known(Struct):
     as_of: str | None = None
     me: str = ""
-    writers: list[str] = []
+    access: Access = msgspec.field(default_factory=Access)
+    access_at: float = 0
     issues: dict[int, Issue] = {}
     comments: dict[int, Comment] = {}
     heads: dict[int, str] = {}  # of the pull requests that have passed a review
@@ -39,7 +43,7 @@ class Listing:
 
     @property
     def writers(self) -> list[str]:
-        return self._known.writers
+        return self._known.access.writers
 
     def issue(self, number: int) -> Issue:
         return self._known.issues[number]
@@ -54,15 +58,16 @@ class Listing:
         issues = (
             each for _, each in sorted(known.issues.items(), reverse=True) if not each.is_pull
         )
-        reports = [
-            Card.of(each, comments[each.number], known.writers).report(self._forge)
-            for each in issues
-        ]
-        for report in reports:
-            if pull := known.issues.get(report.pr or 0):
-                self._correct(report, pull, last_reviewed(comments[pull.number], known.writers))
+        reports = [self._report(each, comments) for each in issues]
         self._save()
         return reports
+
+    def _report(self, issue: Issue, comments: dict[int, list[Comment]]) -> IssueReport:
+        report = Card.of(issue, comments[issue.number], self.writers).report(self._forge)
+        report.unconfirmed = unconfirmed_authors(comments[issue.number], self._known.access)
+        if pull := self._known.issues.get(report.pr or 0):
+            self._correct(report, pull, last_reviewed(comments[pull.number], self.writers))
+        return report
 
     def _save(self) -> None:
         with suppress(OSError):
@@ -72,12 +77,11 @@ class Listing:
     def _load(self) -> None:
         forge = self._forge
         with ThreadPoolExecutor(2) as pool:
-            me, writers = pool.submit(forge.me), pool.submit(forge.writers)
+            me, access = pool.submit(forge.me), pool.submit(forge.access)
             issues, as_of = forge.issues(None)
             comments = _by_id(forge.all_comments(None))
-        self._known = _Known(
-            as_of, me.result(), writers.result(), {each.number: each for each in issues}, comments
-        )
+        by_number = {each.number: each for each in issues}
+        self._known = _Known(as_of, me.result(), access.result(), time.time(), by_number, comments)
 
     def _catch_up(self) -> bool:
         """Fetch what has changed. Return False if something was deleted, as only totals show."""
@@ -92,8 +96,8 @@ class Listing:
         known.heads = {
             number: head for number, head in known.heads.items() if number not in changed
         }
-        if is_news:
-            known.writers = forge.writers()
+        if is_news or not 0 <= time.time() - known.access_at < _ACCESS_SECONDS:
+            known.access, known.access_at = forge.access(), time.time()
         if is_news and forge.issue_count() != len(known.issues):
             return False
         return forge.comment_count() == len(known.comments)

@@ -4,12 +4,27 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
+from msgspec import Struct
+
 from onward.model.issue import Attachment, Comment, Issue, Project, Pull
+
+HOW_TO_CONFIRM = (
+    "Give your token the scope read:organization. If that is not enough, and you know that they "
+    "may push, name them in the setting gitea_writers."
+)
 
 
 class Changed(NamedTuple):
     issues: list[Issue]
     as_of: str  # by the forge's clock, to ask with next time
+
+
+class Access(Struct):
+    """The people who can be assigned issues, by whether they may push."""
+
+    writers: list[str] = []
+    readers: list[str] = []
+    unconfirmed: list[str] = []  # the forge will not tell this user
 
 
 class Forge(Protocol):
@@ -23,8 +38,7 @@ class Forge(Protocol):
 
     def project(self) -> Project: ...
 
-    def writers(self) -> list[str]:
-        """Return the logins that can push, and so can be given work."""
+    def access(self) -> Access: ...
 
     def keys_of(self, login: str) -> list[str]: ...
 

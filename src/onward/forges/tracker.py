@@ -3,8 +3,8 @@
 from functools import cached_property
 
 from onward.forges import markers
-from onward.forges.cards import Card
-from onward.forges.protocol import Forge
+from onward.forges.cards import Card, same
+from onward.forges.protocol import HOW_TO_CONFIRM, Access, Forge
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.issue import IssueLink
 
@@ -14,8 +14,18 @@ class Tracker:
         self.forge, self.remote = forge, remote
 
     @cached_property
+    def access(self) -> Access:
+        return self.forge.access()
+
+    @property
     def writers(self) -> list[str]:
-        return self.forge.writers()
+        """The logins that are known to be able to push, and so can be given work."""
+        return self.access.writers
+
+    def has_access(self, login: str) -> bool:
+        """Return whether the login is known to have access to the repository, if only to read."""
+        people = (*self.access.writers, *self.access.readers, *self.access.unconfirmed)
+        return any(same(each, login) for each in people)
 
     def card(self, number: int) -> Card:
         issue = self.forge.issue(number)
@@ -42,6 +52,12 @@ class Tracker:
         if self.forge.me() not in self.writers:
             message = f"{self.forge.me()} cannot write to {self.forge.repository}."
             raise OnwardError(ErrorKind.FORGE_REFUSED, message, "Ask its owner for write access.")
+
+    def refuse_unconfirmed(self, login: str) -> None:
+        for each in self.access.unconfirmed:
+            if same(each, login):
+                message = f"{self.forge.site} will not tell you whether {each} may push."
+                raise OnwardError(ErrorKind.FORGE_REFUSED, message, HOW_TO_CONFIRM)
 
     def link(self, number: int, branch: str | None = None) -> IssueLink:
         return IssueLink(self.forge.repository, number, branch, self.forge.site)
