@@ -164,6 +164,7 @@ export type IssueReport = {
   review_passed: boolean | null;
   takeover: Takeover | null;
   task: string | null;
+  unconfirmed: string[];
 };
 
 export type Job = {

@@ -78,6 +78,8 @@ def listing(
         )
     else:
         click.echo('No issue is open. File one with: onward issue new "TITLE"')
+    if not as_json:
+        _warn_of_unconfirmed(shown)
 
 
 @issue.command()
@@ -270,10 +272,19 @@ def _show(report: IssueReport, text: str, *, as_json: bool) -> None:
         click.echo(styled(text))
 
 
+def _warn_of_unconfirmed(found: list[IssueReport]) -> None:
+    from onward.forges.protocol import HOW_TO_CONFIRM
+
+    if logins := sorted({login for each in found for login in each.unconfirmed}):
+        message = f"Gitea will not say whether {some(logins)} may push, so their state is ignored."
+        click.echo(styled(f"{message} {HOW_TO_CONFIRM}"), err=True)
+
+
 def _row(found: IssueReport) -> tuple[str, ...]:
     outcome = " merged" if found.pr_merged else " ✓" if found.review_passed else ""
     waits = found.takeover
     note = f"[awaiting takeover: {waits.sender or '?'} → {waits.to or '?'}] " if waits else ""
+    note += f"[ignored: state by {some(found.unconfirmed, 2)}] " if found.unconfirmed else ""
     pr = f"#{found.pr}{outcome}" if found.pr else "-"
     return (
         f"#{found.number}",

@@ -100,6 +100,8 @@ class IssueReport(Struct, kw_only=True):
     review_passed: bool | None
     takeover: Takeover | None
     task: str | None = None
+    # Who wrote a newer state, which is ignored as the forge will not say whether they may push.
+    unconfirmed: list[str] = []
 
 
 def number_in(text: str) -> int | None:

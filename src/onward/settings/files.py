@@ -60,6 +60,7 @@ class UserSettings(Options, frozen=True, forbid_unknown_fields=True):
     identity: tuple[Text, ...] = ()
     keys_url: Annotated[str, Meta(pattern=r"\Ahttps?://.*\$login")] | None = None
     gitea_url: Annotated[str, Meta(pattern=_URL)] | None = None
+    gitea_writers: tuple[Text, ...] = ()
     people: dict[str, tuple[Text, ...]] = msgspec.field(default_factory=dict)
 
 

@@ -140,6 +140,7 @@ def _recipient(tracker: Tracker, to: str | None) -> str:
         (each for each in tracker.writers if same(each, me if login.lower() == ME else login)), None
     ):
         return found
+    tracker.refuse_unconfirmed(login)
     others = [each for each in tracker.writers if each != me]
     cannot = f"{one_line(login)} cannot be given issues in {tracker.forge.repository}."
     raise RecipientNeededError(cannot if to else "Who is it for?", others)
