@@ -67,7 +67,7 @@ class Gitea:
     def issues(self, since: str | None) -> Changed:
         path, query = f"{self._repo}/issues", {"state": "all"} | _since(since)
         with self._missing(ErrorKind.NO_FORGE, f"repository {self.repository} with issues"):
-            found, first = self._reader.with_first_response(path, records.Issue, **query)
+            found, first = self._reader.with_first_response(path, records.Issue, math.inf, **query)
         # The date is that of the answer's end, and what changed while it was made may be missing.
         as_of = parsedate_to_datetime(first.headers["Date"]) - first.elapsed - timedelta(seconds=1)
         return Changed([each.plain() for each in found], as_of.isoformat(timespec="seconds"))
