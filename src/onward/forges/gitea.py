@@ -19,6 +19,7 @@ from onward.forges.gitea_access import AccessFinder
 from onward.forges.gitea_reader import Reader, total_in
 from onward.forges.paging import PAGE_SIZE
 from onward.forges.protocol import Access, Changed
+from onward.forges.redacting import redacted_fields
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.issue import Attachment, Comment, Issue, Project, Pull
 from onward.model.remedies import Placeholder, Remedy
@@ -35,8 +36,16 @@ _OTHER_WAYS = (
 
 class Gitea:
     def __init__(
-        self, site: str, repository: str, token: str, *, verify: bool, vouched: Sequence[str] = ()
+        self,
+        site: str,
+        repository: str,
+        token: str,
+        known: Callable[[], Sequence[str]],
+        *,
+        verify: bool,
+        vouched: Sequence[str] = (),
     ) -> None:
+        self._known = lambda: (token, *known())
         self.site, self.repository = site, repository
         self._api = Api(site, token, verify=verify)
         self._reader, self._vouched = Reader(self._api), vouched
@@ -212,6 +221,9 @@ class Gitea:
         return True
 
     def _ask(self, method: str, path: str, **options: Any) -> Response:
+        if "json" in options:
+            is_edit = method == "PATCH"
+            options["json"] = redacted_fields(options["json"], self._known, is_edit=is_edit)
         return self._api.ask(method, f"/api/v1{path}", **options)
 
     def _get(self, path: str, kind: type[Answer]) -> Answer:
