@@ -52,6 +52,11 @@ def test_the_line_after_a_whole_token_stays():
         "Use the --password flag. The password is incorrect. Password: must be 8 characters",
         f'max_tokens=4096 input_tokens: 123456789 cache_key = "{HASH}" key: {HASH}',
         "if(a.token===b.token-1)c={token:e.tokens.length-1,end:-1}",
+        "def matches(ns_cookie, lookup=lookup): return jwt.decode(token, key, 'HS256')",
+        "user_pass = '%s:%s' % pair; credentials = '{0}:{1}'.format(*pair)\ntoken = 1*tchar",
+        r"'Set-Cookie: number=7\r\nSet-Cookie: size=big'",
+        "The new password was refused: validation_failed\nAccess key: required",
+        "token, value = get_encoded_word(value)",
         "--- PASS: TestLogin2Factor (0.00s)",
         '"jsonwebtoken": "^9.0.2"',
         "postgres://user:password@host, postgres://app:${PW}@host, ssh://git@host:22/a",
@@ -68,6 +73,29 @@ def test_a_word_that_may_be_a_password_is_only_a_guess():
     found = find_secrets(f"password: postgres\nredis-cli -a {RANDOM}".encode(), thorough=False)
 
     assert {each.value: each.is_guess for each in found} == {"postgres": True, RANDOM: False}
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "jwt.sign({ id: user.id, role }, '@', { expiresIn: '1h' })",
+        'jwt.decode(token, "@", algorithms=["HS256"])',
+        "createHmac('sha256', '@')",
+        'hmac.new(b"@", body)',
+        'token.SignedString([]byte("@"))',
+        "Unseal Key 1: @",
+        "mvn verify -Dsonar.login=@ -q",
+        "[Note] A temporary password is generated for root on db1: @",
+    ],
+)
+def test_signing_keys_and_secrets_that_programs_print_go(line):
+    assert only_a_placeholder_between(*line.split("@"), mask(line.replace("@", RANDOM)))
+
+
+def test_a_manual_s_password_in_a_url_is_only_a_guess():
+    [found, *_] = find_secrets(b"https://jo:a%20secret@example.com", thorough=False)
+
+    assert found.is_guess
 
 
 def test_placeholders_of_both_forms_are_counted():

@@ -25,6 +25,8 @@ def is_assigned(found: Found, value: str) -> bool:
 
 def is_paired(found: Found, value: str) -> bool:
     """Judge a value whose name is given apart from it, as in XML or a call's arguments."""
+    if re.fullmatch(r"\w+, value *= *", _sign(found)) and values.is_code(found["secret"]):
+        return False  # `token, value = parse(value)`
     return is_secret_value(_name(found), value, is_literal=True)
 
 
@@ -78,6 +80,11 @@ def is_directive(found: Found, value: str) -> bool:
     is_mixed = len(value) >= 6 and re.search(r"[A-Za-z].*[\d!@#]|\d.*[A-Za-z]{2}|^\d+$", value)
     is_term = re.fullmatch(r"(?i)(?:sha|md|aes|base|utf|argon|pbkdf|scram-sha)-?\d+[\w-]*", value)
     return bool(is_mixed and not is_term) and is_secret_value(name, value, is_literal=False)
+
+
+def is_printed_password(found: Found, value: str) -> bool:
+    """Judge the last word of a line in which a program announces a password."""
+    return not values.is_words(value) and not values.is_code(value) and "://" not in value
 
 
 def is_sql_password(found: Found, value: str) -> bool:

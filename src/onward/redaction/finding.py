@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from onward.redaction import decoding, values
 from onward.redaction.decoding import Decoded
@@ -121,6 +122,8 @@ def _is_own_value(before: str, value: str) -> bool:
 def _is_guess(rule: Rule, before: str, value: str) -> bool:
     if rule.is_shape:
         return rule.is_guess
+    if values.only_names_a_secret(unquote(value[:_JUDGED])):
+        return True  # as in a manual's `https://ada:a%20secret@host`
     is_bare = not re.search(r"""(?:\w=|["'])$""", before)
     is_weak = rule.is_guess or (is_bare and values.is_words(value))
     return is_weak and not values.is_random(value, 10)

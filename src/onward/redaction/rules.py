@@ -136,9 +136,9 @@ _IN_HEADERS = (
     ),
     Rule(
         "cookie",
-        r"""(?:cookie(?:["']?(?::| =|,) *["']?| ["']?)|\s-b ["']?)[\w.-]{1,50}=""",
-        r"""(?P<secret>(?:"[\w+/=.%:-]++"|[^\s"'`;]*+)(?:; ?[\w.-]{1,50}="""
-        r"""(?:"[\w+/=.%:-]++"|[^\s"'`;]*+))*+)""",
+        r"""(?:cookie(?:["']?(?::| =) *["']?|["'], *["']?| ["']?)|\s-b ["']?)[\w.-]{1,50}=""",
+        r"""(?P<secret>(?:"[\w+/=.%:-]++"|(?:(?!\\[rn])[^\s"'`;])*+)(?:; ?[\w.-]{1,50}="""
+        r"""(?:"[\w+/=.%:-]++"|(?:(?!\\[rn])[^\s"'`;])*+))*+)""",
         contexts.is_cookie,
         is_guess=True,
     ),
@@ -245,6 +245,35 @@ _IN_COMMANDS = (
     ),
 )
 
+_SIGNING_KEYS = (
+    after(
+        r"\b(?:jwt\.(?:sign|verify|encode|decode)|createhmac|(?:aes|des)\.(?:en|de)crypt)\(",
+        r"""(?:\{[^\n]{0,200}?\}|[^\n,(){}]{1,80}), ?b?""" + STRING,
+    ),
+    after(
+        r"\b(?:hmac\.new|fernet|secretkeyspec|signwith|hmac256|hmacshakeyfor|signedstring"
+        r"|cookieparser)\(",
+        r"(?:b|\[\]byte\(|SignatureAlgorithm\.\w{5}, ?)?" + STRING,
+    ),
+)
+
+_IN_OUTPUT = (
+    Rule(
+        "secret",
+        r"\b(?:unseal|recovery|root|master|secret|access|license) (?:key|code)(?: \d\d?)?: +"
+        r"|sonar\.login ?= ?",
+        VALUE,
+        contexts.is_generated,
+    ),
+    Rule(
+        "password",
+        r"\b(?:temporary|generated|initial|one-time|new) (?:[a-z]{1,12} )?password ",
+        r"[^\n:=]{1,60}: +(?P<secret>\S{8,100}+)(?=\r?$)",
+        contexts.is_printed_password,
+        is_guess=True,
+    ),
+)
+
 _BY_NAME = (
     Rule("secret", rf"{NAME}{TYPE}?{SIGN}", OPENER + VALUE, contexts.is_assigned, NO_LOOKUP),
     Rule("secret", "passw(?:or)?d=", VALUE, contexts.is_assigned, r"\w{1,4}\."),
@@ -346,4 +375,4 @@ _BY_NAME = (
     ),
 )
 
-RULES = (*_SHAPES, *_IN_URLS, *_IN_HEADERS, *_IN_COMMANDS, *_BY_NAME)
+RULES = (*_SHAPES, *_IN_URLS, *_IN_HEADERS, *_IN_COMMANDS, *_SIGNING_KEYS, *_IN_OUTPUT, *_BY_NAME)

@@ -7,7 +7,7 @@ from onward.redaction.placeholders import has_placeholder
 _REFERENCE = (
     r"\$[{(].*|\$(?:[A-Z_][A-Z0-9_]*|[A-Za-z_]+|\d|env:\w+)(?:[/:.\[-].*|\$.*)?|[#%]\{.*|\{\{.*"
     r"|.*\$\{\w+\}.*|.*\$[A-Z_]{4,}|(?:[\w -]*\{[\w.\[\]'\"()!:]*\})+[a-z_ ./:-]*|\{%.*"
-    r"|%\(\w+\)s|%\w+%|%[sdvqr]\W*"
+    r"|%\w+%|(?:(?:%(?:\(\w+\))?[sdvqr]|\{\w*\})\W*)+|\d\*(?:<.*|[a-z]+)"
     r"|<[^>]*>.*|<[A-Za-z_ %?-]*|\[[A-Za-z_ -]+\]|__\w+__|@\w+@|![A-Za-z]+|\\\(.*|ENC[\[(].*"
     r"|(?:op|vault|file|secret|ref\+\w+)://.*|(?:env|file|arn|vault|os\.environ)[:/].*"
 )
