@@ -47,6 +47,8 @@ def test_env_files_are_read_as_people_write_them(machine):
         "HOOK=https://example.com/hooks/Zx9Qw7Er5Ty3Ui1",
         "POSTGRES_PASSWORD=postgres\nTOKEN_FILE=/run/token\nMAX_TOKENS=100000\nAUTH=disabled",
         "MODEL=claude-sonnet-4-5\nAPP_NAME='My Great Shop'\nAPI=api.example.com\nG_KEY=${A_SECRET}",
+        "H_PASS=\u201ccurlyquoted\u201d\nI_PASS=${OTHER:-thefallback}",
+        "PASSWORD_HASHER=argon2id\nJWT_ISSUER=shopfront\nDB_USER=bookshop\nDB_PASSWORD=bookshop",
     ]
     machine.write({"tracked.env": "A_KEY=everyonehasit"})
     machine.commit()
@@ -59,7 +61,7 @@ def test_env_files_are_read_as_people_write_them(machine):
     assert set(known_values(machine.project, env | {"PGPASSWORD": "sunshine"})) == {
         *("single quoted", 'say \\"when\\"', 'say "when"', "colonstyle", "commentedout"),
         *("has#hash", "first line\nsecond", "p%40ssw0rd", "p@ssw0rd", "Zx9Qw7Er5Ty3Ui1"),
-        *("fromwindows", "sunshine"),
+        *("fromwindows", "sunshine", "\u201ccurlyquoted\u201d", "curlyquoted", "thefallback"),
     }
 
 

@@ -16,6 +16,7 @@ _NAME = re.compile(r"\.env(rc)?([._-].*)?|.+\.env(\.local)?|\.dev\.vars(\..*)?|\
 _TEMPLATE = re.compile(r"[._-](example|sample|template|dist)\b")
 _SKIPPED = frozenset("node_modules __pycache__ venv site-packages target vendor".split())
 _HIDDEN_BUT_SEARCHED = frozenset(".devcontainer .docker .secrets .vercel".split())
+_CURLY_QUOTES = "\u201c\u201d\u2018\u2019\ufffd"  # the last is any of them in a Windows code page
 # A line that was commented out counts too, as its value often still works.
 _SETTING = (
     r"(?m)^[ \t#]*(?:(?:export|set)[ \t]+)?([A-Za-z_][\w.-]*)[ \t]*(?:=|:[ \t])[ \t]*"
@@ -46,6 +47,8 @@ def settings_in(file: Path) -> Iterator[tuple[str, str]]:
             readings = [inner, re.sub(r"\\(.)", lambda m: "\n" if m[1] == "n" else m[1], inner)]
         else:
             readings = [bare, bare.strip("\"'`;,"), re.sub(r"""\\(.)|["']""", r"\1", bare)]
+            readings.append(bare.strip(_CURLY_QUOTES))
+        readings += re.findall(r"\$\{\w+:?[-=]([^{}]+)\}", readings[0])  # a default
         yield from ((name, value.strip()) for value in dict.fromkeys(readings))
 
 

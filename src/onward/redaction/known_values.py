@@ -26,8 +26,11 @@ _ORDINARY_NAME = (
     r"|PORT|USER|USERNAME|NAME|TITLE|REGION|ZONE|BUCKET|MODEL|ENV|ENVIRONMENT|MODE|LEVEL|VERSION"
     r"|TYPE|METHOD|PROVIDER|DRIVER|BACKEND|STORE|HELPER|COMMAND|CMD|HEADER|PREFIX|ALGORITHM|TTL"
     r"|TIMEOUT|EXPIRY|LENGTH|ENABLED|DB|DATABASE|SCHEMA|TABLE|QUEUE|PROJECT|IMAGE|TAG|BRANCH|MODULE"
-    r"|APP|TZ|TIMEZONE|LANG|LOCALE|FORMAT|OPTIONS|OPTS|FLAGS|SCOPES?|CONNECTION|SERVICE|ID)$"
+    r"|APP|TZ|TIMEZONE|LANG|LOCALE|FORMAT|OPTIONS|OPTS|FLAGS|SCOPES?|CONNECTION|SERVICE|ID"
+    r"|HASHERS?|ALGORITHMS|SCHEMES?|STRATEGY|POLICY|CLASS|ISSUER|AUDIENCE|REALM|GUARD|BROKER|FIELD"
+    r"|EMAIL|SAMESITE|SAME_SITE|EXPIRES_IN|EXPIRATION|LIFETIME|ENCODING|ENDPOINT|ROUTE)$"
 )
+_PROJECT_S_NAME = r"(?<![A-Z])(USER|USERNAME|DB|DATABASE|NAME)$"
 _ORDINARY_WORDS = frozenset(
     """enabled disabled default undefined required optional localhost development production staging
     testing example sample password passwd secret changeme change-me change_me changeit placeholder
@@ -63,8 +66,12 @@ def in_variables(env: Mapping[str, str]) -> Iterator[str]:
 def in_files(files: Iterable[Path], *, only_named: bool = False) -> Iterator[str]:
     """Yield the files' secrets. With `only_named`, leave out those that only look like one."""
     for file in files:
-        for name, value in settings_in(file):
-            yield from _secrets_in(name, value, only_named=only_named)
+        settings = list(settings_in(file))
+        # A local database's password is often the project's name, which is all over its code.
+        names = {value for name, value in settings if re.search(_PROJECT_S_NAME, name.upper())}
+        for name, value in settings:
+            if value not in names or looks_generated(value):
+                yield from _secrets_in(name, value, only_named=only_named)
 
 
 def found_in(texts: Iterable[str]) -> Known:
