@@ -76,6 +76,15 @@ def test_a_key_that_is_not_in_plain_sight_is_found(alice, arrange):
     assert "secret_in_source" in kinds(in_clear(alice, "--allow-secret", "all"))
 
 
+def test_a_test_s_made_up_password_stops_nothing_unless_it_is_in_use(alice):
+    logins = 'login(password="hunter2")\nlogin(password="testpass123")\n'
+    alice.write({"tests/test_login.py": logins}, Path(mended_task(alice)))
+
+    assert list(kinds(in_clear(alice, "--dry-run"))) == ["not_encrypted"]
+    alice.env["SHOP_PASSWORD"] = "testpass123"
+    assert in_clear(alice)["error"]["kind"] == "secret_in_source"
+
+
 def test_a_key_that_the_remote_has_in_that_file_already_stops_nothing(alice):
     alice.write({"fixture.py": f"KEY = '{IN_SOURCE}'\n"})
     alice.commit()

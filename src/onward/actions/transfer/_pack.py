@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from onward.actions.task.check import receipt_of_work
 from onward.actions.transfer._original import start_commit
+from onward.actions.transfer._test_passwords import without_test_passwords
 from onward.agents import AGENTS
 from onward.evidence.session_digest import digest_session
 from onward.forges.logins import known_tokens
@@ -103,6 +104,7 @@ class Packer:
     def scan(self) -> list[Leak]:
         scan = SourceScan(self.code, self.redactor)
         leaks, self._lfs = scan.leaks(), scan.lfs_files
+        leaks = without_test_passwords(leaks, self._task, self._home.env)
         # Only now, as an ordinary line of an encrypted file is no leak in the source.
         self.redactor.add(*secrets_of(self.code.plain_texts()))
         self.redactor.add(*(each for one in self._sessions for each in one.owner_addresses()))
