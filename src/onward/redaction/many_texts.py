@@ -2,9 +2,8 @@
 
 from urllib.parse import quote
 
-from onward.redaction import mask
 from onward.redaction.known_values import Known
-from onward.redaction.scanning import find_secrets
+from onward.redaction.scanning import find_secrets, mask_in_bulk
 
 _START = 6  # characters of a secret that make a text worth masking
 
@@ -12,10 +11,12 @@ _START = 6  # characters of a secret that make a text worth masking
 def mask_many(texts: list[str], known: Known) -> list[str]:
     """Mask each text, also where it repeats bare a secret that another gives away.
 
-    `mask` is slow on megabytes, so one fast search first picks the texts that need it.
+    Masking is slow on megabytes, so one fast search first picks the texts that need it.
     """
     found = list(find_secrets("\n#\n".join(texts).encode(errors="replace"), thorough=False))
     known = (*known, *{each.value for each in found if each.is_distinctive})
     forms = (*known, *(quote(each, safe="", errors="replace") for each in known))
     starts = {form[:_START].partition("\n")[0] for form in (*forms, *(s.value for s in found))}
-    return [mask(text, known) if any(map(text.__contains__, starts)) else text for text in texts]
+    return [
+        mask_in_bulk(text, known) if any(map(text.__contains__, starts)) else text for text in texts
+    ]

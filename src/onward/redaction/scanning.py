@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import re2
 
+from onward.model.text import encodable
 from onward.redaction import finding
 from onward.redaction.finding import Cues, Span
 from onward.redaction.placeholders import has_placeholder
@@ -36,6 +37,17 @@ def find_secrets(data: bytes, *, thorough: bool = True) -> Iterator[Secret]:
     yield from _by_quick_rules(data)
     if thorough:
         yield from (each for each in _by_kingfisher(data) if not has_placeholder(each.value))
+
+
+def mask_in_bulk(text: str, known: Iterable[str] = ()) -> str:
+    """Mask as `mask` does, but search with RE2. That is faster once it is loaded."""
+    spans = finding.find_spans(encodable(text), search=_search_cues)
+    return finding.replaced(text, [*spans, *finding.find_known(text, known)])
+
+
+def load_quick_rules() -> None:
+    """Compile the search now, so that processes which are forked later need not each do it."""
+    _all_cues()
 
 
 def mask_thoroughly(text: str, known: Iterable[str] = ()) -> str:

@@ -156,6 +156,10 @@ def _transcripts(env: dict[str, str]) -> Iterator[tuple[str, tuple[AgentName, tu
 def _read_all(jobs: list[_Job]) -> Iterator[Reading]:
     jobs.sort(key=_unread, reverse=True)
     cores = _MAX_CORES if sum(map(_unread, jobs)) >= _WORTH_CORES else 1
+    if cores > 1:
+        from onward.redaction.scanning import load_quick_rules  # a warm index never needs it
+
+        load_quick_rules()
     return map_on_cores(_read, jobs, Reading, cores)
 
 
