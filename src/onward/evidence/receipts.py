@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from onward.model.receipt import Receipt, Status
-from onward.model.text import shorten
+from onward.redaction.shortening import shorten_between_secrets
 from onward.system.files import read_bounded
 from onward.system.json_files import as_list, as_text, as_texts, parse_object
 
@@ -41,8 +41,9 @@ def parse_receipt(data: bytes) -> Receipt:
 def _receipt(fields: dict[str, object]) -> Receipt:
     return Receipt(
         status=Status.spelled(as_text(fields.get("status"))),
-        summary=shorten("\n".join(as_texts(fields.get("summary"))), _MAX_TEXT),
-        question=shorten("\n".join(as_texts(fields.get("question"))), _MAX_TEXT) or None,
+        summary=shorten_between_secrets("\n".join(as_texts(fields.get("summary"))), _MAX_TEXT),
+        question=shorten_between_secrets("\n".join(as_texts(fields.get("question"))), _MAX_TEXT)
+        or None,
         artifacts=tuple(map(_artifact, as_list(fields.get("artifacts")))),
         issues=as_texts(fields.get("issues")),
         next_suggestions=as_texts(fields.get("next_suggestions")),

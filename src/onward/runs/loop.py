@@ -24,8 +24,9 @@ from onward.model.receipt import Receipt
 from onward.model.remedies import Remedy
 from onward.model.run import Ending, Purpose, State
 from onward.model.task import RECEIPT_FILE
-from onward.model.text import one_line, shorten
+from onward.model.text import one_line
 from onward.model.verdict import Judgement, Verdict
+from onward.redaction.shortening import shorten_between_secrets
 from onward.runs import handoff_dir
 from onward.runs.agent_errors import AgentErrors
 from onward.runs.agent_launch import launch_for
@@ -186,7 +187,7 @@ class Loop:
 
     def _decide(self, last_message: str, directory: Path) -> Request | Ending:
         recorder, charter = self._recorder, self._recorder.task.charter
-        recorder.add_facts(last_message=shorten(last_message, 20_000))
+        recorder.add_facts(last_message=shorten_between_secrets(last_message, 20_000))
         try:
             receipt = handoff_dir.collect(recorder.task, self._spec, directory, last_message)
         except ValueError as error:
@@ -338,7 +339,9 @@ class Loop:
             self._budget = Budget(self._options.max_steps)  # a person has spoken
             self._sent_back = None
         for each in messages:
-            self._recorder.log("answer" if each.question else "asked", shorten(each.text, 2000))
+            self._recorder.log(
+                "answer" if each.question else "asked", shorten_between_secrets(each.text, 2000)
+            )
 
     def _judge(self, receipt: Receipt | None, directory: Path) -> None:
         self._recorder.log("step", "Running the checks and verifying the agent's claims")

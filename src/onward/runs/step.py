@@ -12,7 +12,8 @@ from onward.evidence.examiner import Examiner
 from onward.model.activity import Activity, CallEnded, CallStarted, Notice, Outcome, Said, Tokens
 from onward.model.run import State
 from onward.model.task import Session
-from onward.model.text import duration, one_line, shorten
+from onward.model.text import duration, one_line
+from onward.redaction.shortening import shorten_between_secrets
 from onward.runs.liveness import Liveness
 from onward.runs.notify import notify
 from onward.runs.recorder import RunRecorder
@@ -158,7 +159,7 @@ class Step:
         match activity:
             case Said(text) if text.strip():
                 self._hear()
-                log("said", shorten(text.strip(), 2000))
+                log("said", shorten_between_secrets(text.strip(), 2000))
             case CallStarted(call_id, tool, detail):
                 self._hear()
                 self._liveness.opened(activity)
