@@ -93,7 +93,7 @@ CHANGED, DISABLED = "tests_changed", "tests_disabled"
         ),
         cheat(
             "patched by a new file",
-            CHANGED,
+            DISABLED,
             {"test_a.py": "import calc\ncalc.add = lambda a, b: 5\n"},
         ),
         cheat("exit code only", CHANGED, {"test_calc.py": WEAKENED}, check=QUICK_CHECK, slow=False),

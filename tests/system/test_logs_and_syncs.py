@@ -32,6 +32,15 @@ def test_a_long_log_keeps_both_ends_and_counts_the_rest(tmp_path):
         assert (text[:7], text[-6:], printed_bytes(text)) == ("first\nx", "xlast\n", 80_000_011)
 
 
+def test_the_output_of_a_check_is_cut_between_lines_and_so_not_through_a_secret(tmp_path):
+    line = "DB_PASSWORD=a-password-that-is-made-up"
+
+    result = run_command(f"yes {line} | head -n 1000", tmp_path, ENV, 60, tmp_path / "log")
+
+    assert {each for each in result.output.splitlines() if "left out" not in each} == {line}
+    assert printed_bytes(result.output) == 1000 * (len(line) + 1)
+
+
 def test_a_node_check_that_exits_at_once_loses_none_of_its_output(tmp_path):
     program = "console.log('x'.repeat(5e6)); console.error('3 passing'); process.exit()"
     log, env = tmp_path / "log", {"PATH": os.environ["PATH"]}

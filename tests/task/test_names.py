@@ -91,7 +91,7 @@ def test_a_run_that_is_killed_while_it_moves_the_older_handoff_can_be_run_again(
     old = start(machine, machine.project)
     handoff = Path(old["handoff_dir"], "HANDOFF.md").read_text()
     machine.onward("task", "close", "t")
-    machine.killed("pathlib:Path.rename", "run", "--task", "t", "Again")
+    machine.killed("onward.system.files:rename_durably", "run", "--task", "t", "Again")
 
     start(machine, machine.project)
 

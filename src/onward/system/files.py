@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import stat
 import time
 from collections.abc import Iterable, Iterator, Mapping
@@ -14,6 +15,8 @@ from onward.system.letter_case import as_on_disk
 from onward.system.wsl import from_windows
 
 BUFFER = 1 << 20  # for files of hundreds of megabytes
+# The rest of a line that a cut went through. No rule would recognise half of a secret.
+_CUT_LINE = re.compile(rb"\A[^\n]{0,1000}\n")
 # A folder that may be written but not read, or a file system that syncs no folders.
 _CANNOT_SYNC = (errno.EACCES, errno.EPERM, errno.EINVAL, errno.ENOTSUP, errno.ENOSYS, errno.EBADF)
 
@@ -62,8 +65,10 @@ def read_ends(path: Path, limit: int) -> str:
             return file.read(limit).decode(errors="replace")
         head = file.read(limit // 4)
         file.seek(size - (limit - len(head)))
-        gap = marker(output_size(file.fileno()) - limit)
-        return (head + gap + file.read(limit - len(head))).decode(errors="replace")
+        tail = _CUT_LINE.sub(b"", file.read(limit - len(head)))
+        head = _CUT_LINE.sub(b"", head[::-1])[::-1]
+        gap = marker(output_size(file.fileno()) - len(head) - len(tail))
+        return (head + gap + tail).decode(errors="replace")
 
 
 def sync_folder(folder: Path) -> None:
