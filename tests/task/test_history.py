@@ -118,7 +118,7 @@ def test_a_message_during_a_review_goes_to_the_implementer_after_it(machine, mod
 
 def test_a_failed_review_keeps_the_findings_the_model_and_the_next_message(machine, model):
     mended_task(machine, None, "--model", "its-own")
-    model.plays(review(FINDING), Refuse(500), *report())
+    model.plays(review(FINDING), Refuse(400), *report())
     machine.onward("review", "t", "--agent", "claude", "--model", "the-reviewer-s")
     assert model.requests[-1]["model"] == "the-reviewer-s"
 

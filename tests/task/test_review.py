@@ -81,7 +81,7 @@ def test_a_review_changes_neither_the_verdict_nor_what_is_judged(machine, model)
 @pytest.mark.real_agents
 def test_a_review_that_failed_goes_on_and_still_only_reads(machine, model):
     worktree = mended_task(machine)
-    model.plays(Refuse(500), Shell("touch written"), answer(FINDING))
+    model.plays(Refuse(400), Shell("touch written"), answer(FINDING))
 
     failed = machine.onward("review", "t")
     resumed = machine.onward("continue", "t")
