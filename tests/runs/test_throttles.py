@@ -42,7 +42,7 @@ def failure(agent, message, status=None):
         ("claude", "API Error: 500 Internal server error", None),
         ("codex", "exceeded retry limit, last status: 429 Too Many Requests", "throttle"),
         ("codex", "Selected model is at capacity. Please try a different model.", "throttle"),
-        ("codex", "We’re currently experiencing high demand", None),
+        ("codex", "We’re currently experiencing high demand", "throttle"),
         ("codex", "Your workspace is out of credits. Add credits to continue.", "allowance"),
         ("codex", "You hit your spend cap set in your workspace.", "allowance"),
         ("codex", "unexpected status 401 Unauthorized", None),
@@ -69,7 +69,7 @@ def test_the_event_decides_whatever_the_wording(info, status, kind):
 
 def test_a_throttled_step_is_tried_again_and_counts_once(machine, model, agent):
     write, end = report()
-    model.plays(write, Refuse(429), end)
+    model.plays(write, Refuse(500 if agent == "codex" else 429), end)
 
     result = machine.run("--max-steps", "1", "--on-limit", "switch")
 
@@ -109,6 +109,20 @@ def test_retries_are_bounded_unless_a_time_limit_is(monkeypatch, timeout, has_wo
 
     assert sum(waits.wait("Busy.", has_worked=has_worked) for _ in range(99)) == retries
     assert pauses[:3] == ([1, 1, 1] if has_worked else [1, 4, 15])
+
+
+def test_a_time_limit_names_the_throttle_that_used_it_up(monkeypatch):
+    monkeypatch.setattr(throttles, "time", SimpleNamespace(sleep=Mock(), time=time.time))
+    recorder = Mock()
+    recorder.task.options, recorder.run.spec.agent = Options(timeout=8), AgentName.CLAUDE
+    waits = throttles.Throttles(recorder)
+
+    waits.wait("Slow down.", has_worked=False)
+    during = throttles.out_of_time(recorder).problem.message
+    waits.lifted()
+
+    assert during == "The time limit of 8 s ran out. The model service was busy: Slow down."
+    assert throttles.out_of_time(recorder).problem.message == "The time limit of 8 s ran out."
 
 
 def test_a_subscription_s_throttle_passes_and_its_limit_ends_the_run(machine, model, loopback_only):

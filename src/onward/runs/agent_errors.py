@@ -43,6 +43,7 @@ class AgentErrors:
         """
         error = result.error or ""
         agent = AGENTS[self._recorder.run.spec.agent]
+        self._recorder.throttled_by = None
         if result.out_of == "budget":
             return self.out_of_budget()
         if result.out_of == "allowance":

@@ -26,6 +26,7 @@ class RunRecorder:
         self.directory = registry.home.run_dir(run_id)
         self.messages_in_prompt: list[Message] = []
         self.has_judged_this_step = False
+        self.throttled_by: str | None = None  # the service's error, until the model answers again
         self._events = EventWriter(self.directory)
 
     @property
@@ -82,6 +83,7 @@ class RunRecorder:
             self.save(in_prompt=tuple(message.id for message in waiting))
 
     def mark_delivered(self) -> None:
+        self.throttled_by = None
         self.task = messages.mark_delivered(self.registry, self.task, self.messages_in_prompt)
 
     def withdraw_prompt(self) -> None:

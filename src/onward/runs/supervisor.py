@@ -21,10 +21,9 @@ from msgspec.structs import replace
 from onward.evidence.audits import tools_used
 from onward.evidence.examiner import Examiner
 from onward.evidence.findings import written_outside
-from onward.model.errors import ErrorKind, OnwardError, explain
-from onward.model.run import Ending, State, ran_out
+from onward.model.errors import OnwardError, explain
+from onward.model.run import Ending, State
 from onward.model.task import TrackedFiles
-from onward.model.text import duration
 from onward.model.worktree import Stage
 from onward.runs.disk_space import (
     blaming_full_disk,
@@ -40,6 +39,7 @@ from onward.runs.notify import notify
 from onward.runs.recorder import RunRecorder
 from onward.runs.run_processes import end_processes, run_processes
 from onward.runs.settings_edits import after_run
+from onward.runs.throttles import out_of_time
 from onward.store.registry import Registry
 from onward.system import locks, orphans, processes
 from onward.system.git import current_branch
@@ -115,8 +115,7 @@ class Supervisor:
         _ignore_interrupts()
         if number != signal.SIGALRM:
             raise Interrupted(Ending(State.STOPPED))
-        message = f"The time limit of {duration(self.recorder.task.options.timeout or 0)} ran out."
-        raise Interrupted(ran_out(ErrorKind.OUT_OF_TIME, message))
+        raise Interrupted(out_of_time(self.recorder))
 
     def _with_true_cause(self, ending: Ending) -> Ending:
         return blaming_full_disk(ending, self.recorder.directory, Path(self.recorder.task.folder))

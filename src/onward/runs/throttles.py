@@ -4,7 +4,8 @@ import time
 from pathlib import Path
 
 from onward.agents import AGENTS
-from onward.model.run import Doing, State
+from onward.model.errors import ErrorKind
+from onward.model.run import Doing, Ending, State, ran_out
 from onward.model.text import duration, one_line
 from onward.runs.recorder import RunRecorder
 
@@ -21,6 +22,7 @@ class Throttles:
         self._retries = self._in_a_row = 0
 
     def lifted(self) -> None:
+        self._recorder.throttled_by = None
         self._retries = self._in_a_row = 0
 
     def wait(self, error: str, *, has_worked: bool) -> bool:
@@ -30,6 +32,7 @@ class Throttles:
         during the last try, so that the pauses start again from the shortest.
         """
         recorder = self._recorder
+        recorder.throttled_by = error
         self._in_a_row = 0 if has_worked else self._in_a_row
         is_spent = self._in_a_row >= len(PAUSES) or self._retries >= MAX_RETRIES
         if is_spent and recorder.task.options.timeout is None:
@@ -44,6 +47,14 @@ class Throttles:
         time.sleep(pause)
         recorder.enter(State.WORKING)
         return True
+
+
+def out_of_time(recorder: RunRecorder) -> Ending:
+    """Return the ending for a time limit that has run out. It names a throttle that used it up."""
+    message = f"The time limit of {duration(recorder.task.options.timeout or 0)} ran out."
+    if error := recorder.throttled_by:
+        message += f" The model service was busy: {one_line(error, 200)}"
+    return ran_out(ErrorKind.OUT_OF_TIME, message)
 
 
 def keep_try(directory: Path) -> None:

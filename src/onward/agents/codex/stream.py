@@ -23,10 +23,10 @@ _OUT_OF = {
     "allowance": r"(?<!not your )usage limit|quota exceeded|out of credits|spend(ing)? (cap|limit)",
     "context": r"context window",
 }
-# "High demand" is not among these: Codex says that of any HTTP 500.
+# Codex says "high demand" of any HTTP 500, so an overload cannot be told from another of those.
 _THROTTLED = (
     r"(status|error):? (429|503|529)\b|rate limit|too many requests|overloaded"
-    r"|at capacity|capacity is unavailable|temporarily limiting"
+    r"|at capacity|capacity is unavailable|temporarily limiting|high demand"
 )
 _CALLS = {"command_execution", "file_change", "mcp_tool_call", "collab_tool_call", "web_search"}
 
