@@ -1,23 +1,34 @@
-"""The checks, set-up commands and git hooks that outlived a killed `land` or `check`."""
+"""The checks, set-up commands and git hooks that outlived a `land` or `check`."""
 
 import os
 
 from onward.model.run import ProcessId
 from onward.model.task import Task
 from onward.store.registry import Registry
-from onward.system import processes, started
+from onward.system import left_servers, processes, started
 from onward.terminals.presence import host_processes
 
 
 def left_commands(registry: Registry, task: Task) -> dict[ProcessId, str]:
     """Return their living processes, each with the command that began it."""
     folder = registry.home.task_dir(task.id)
-    return started.abandoned(folder, _spared(registry)) if started.abandoned(folder) else {}
+    if not (started.abandoned(folder) or left_servers.are_noted(folder)):
+        return {}
+    spare = _spared(registry)
+    return started.abandoned(folder, spare) | left_servers.living(folder, spare)
 
 
 def end_left_commands(registry: Registry, task: Task) -> None:
+    """End the commands that were still running when Onward was killed."""
     folder = registry.home.task_dir(task.id)
     started.end_abandoned(folder, _spared(registry) if started.abandoned(folder) else ())
+
+
+def end_left_servers(registry: Registry, task: Task) -> None:
+    """End what finished commands have left running."""
+    folder = registry.home.task_dir(task.id)
+    if left_servers.are_noted(folder):
+        left_servers.end(folder, _spared(registry))
 
 
 def _spared(registry: Registry) -> list[ProcessId]:

@@ -12,7 +12,7 @@ from typing import IO
 
 from onward.model.text import without_colour
 from onward.model.verdict import CheckResult
-from onward.system import processes
+from onward.system import left_servers, processes
 from onward.system.command_output import CommandOutput
 from onward.system.files import read_ends
 from onward.system.full_disk import require_room, speaks_of_full_disk
@@ -45,6 +45,7 @@ def run_command(
             stack.callback(_end, process)
         with noted(process.pid, shown_as or command, log):
             exit_code = output.wait(process, started + timeout)
+    left_servers.note(process.pid, shown_as or command, log)
     text = without_colour(read_ends(log, OUTPUT_BYTES))
     if exit_code != 0 and speaks_of_full_disk(text):  # then the failure may not be the work's
         for place in (log.parent, folder, Path(env.get("TMPDIR") or "/tmp")):

@@ -35,6 +35,11 @@ def noting_in(folder: Path) -> Iterator[None]:
         _folders.reset(token)
 
 
+def outermost_folder() -> Path | None:
+    """Return the folder of the outermost `noting_in` block, if there is one."""
+    return next(iter(_folders.get()), None)
+
+
 @contextmanager
 def noted(pid: int, command: str, log: Path | None = None) -> Iterator[None]:
     """Note a process that has just been started, for the length of the block."""
