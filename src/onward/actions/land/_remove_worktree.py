@@ -17,6 +17,7 @@ from onward.model.verdict import Finding
 from onward.model.worktree import Stage, Worktree
 from onward.runs import handoff_dir
 from onward.runs.briefing import keep_copies, restore
+from onward.runs.left_commands import end_left_servers
 from onward.runs.run_processes import end_processes
 from onward.runs.worktree_setup import Note
 from onward.sessions.copies import Copy
@@ -58,6 +59,7 @@ def clear_worktree(registry: Registry, task: Task) -> None:
             require_not_live(session, registry.home.env)
     for run in registry.runs(task):
         end_processes(registry, run)
+    end_left_servers(registry, task)
     close_terminals(registry.home, task)
 
 
@@ -98,6 +100,7 @@ def close_and_remove_worktree(
         findings.append(finding)
         tell("note", finding.message)
 
+    end_left_servers(registry, task)  # such as those of the checks that `land` has just run
     worktree = _store_elsewhere(registry.home, task, task.worktree, hook, note)
     if worktree.in_use:
         task = _move_out(registry.home, task, worktree)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from onward.actions.setup._init_plan import InitPlan
 from onward.model.worktree import Worktree
-from onward.system import locks, started
+from onward.system import left_servers, locks, started
 from onward.system.files import write_atomically
 from onward.system.git import ask, current_branch
 from onward.system.home import Home
@@ -43,6 +43,7 @@ def throwaway_worktree(home: Home, plan: InitPlan) -> Iterator[Worktree]:
                 Path(worktree.folder).mkdir(parents=True, exist_ok=True)
                 yield worktree
         finally:
+            left_servers.end(place)
             _remove_despite_a_signal(worktree)
 
 

@@ -12,7 +12,7 @@ from onward.model.task import Task
 from onward.model.text import count
 from onward.model.verdict import Finding
 from onward.runs.follow import follow
-from onward.runs.left_commands import end_left_commands, left_commands
+from onward.runs.left_commands import end_left_commands, end_left_servers, left_commands
 from onward.runs.run_processes import end_processes, run_processes
 from onward.store.registry import Registry
 from onward.system import processes
@@ -55,6 +55,7 @@ def stop_runs(registry: Registry, task: Task) -> int:
     living = {process for run in registry.runs(task) for process in run_processes(registry, run)}
     living.update(left_commands(registry, task))
     end_left_commands(registry, task)
+    end_left_servers(registry, task)
     if run := registry.live_run(task):
         _stop_live_run(registry, task, run)
     for each in registry.runs(registry.task_by_id(task.id)):
