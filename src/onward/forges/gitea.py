@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
@@ -28,6 +29,8 @@ from onward.model.text import some
 
 Answer = TypeVar("Answer")
 
+# A parcel can name a repository, and that name must not lead to any other path of the API.
+_REPOSITORY_NAME = re.compile(r"\w[\w.-]*/(?!\.+$)[\w.-]+")
 _OTHER_WAYS = (
     Remedy.retry("Send it through the git remote", via="git"),
     Remedy.retry("Write it to a file", file=Placeholder("PATH")),
@@ -52,6 +55,7 @@ class Gitea:
         named = "\0".join((site, repository, token, *vouched))
         self.identity = hashlib.sha256(named.encode()).hexdigest()[:24]
         self._repo = f"/repos/{quote(repository)}"
+        self._id_of = cache(self._ask_id)
         self.me: Callable[[], str] = cache(lambda: self._get("/user", records.User).login)
 
     def url_of(self, number: int, *, is_pull: bool = False) -> str:
@@ -60,6 +64,21 @@ class Gitea:
     def project(self) -> Project:
         found = self._get(self._repo, records.Repository)
         return Project(found.private, found.default_branch, found.default_merge_style or "merge")
+
+    def is_also_named(self, repository: str) -> bool:
+        own = self._id_of(self.repository.lower())
+        return own is not None and own == self._id_of(repository.lower())
+
+    def _ask_id(self, repository: str) -> int | None:
+        """Return a repository's id, or None if Gitea does not show it or cannot be reached."""
+        if not _REPOSITORY_NAME.fullmatch(repository):
+            return None
+        try:
+            return self._get(f"/repos/{quote(repository)}", records.Repository).id
+        except ForgeError as error:
+            if error.status >= 500:  # to go on could give an issue a second task
+                raise
+            return None
 
     def access(self) -> Access:
         with self._missing(ErrorKind.NO_FORGE, f"repository {self.repository}"):

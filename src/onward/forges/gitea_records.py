@@ -42,6 +42,7 @@ class OwnPermissions(Struct, frozen=True):
 
 class Repository(Struct):
     owner: User
+    id: int | None = None
     permissions: OwnPermissions = OwnPermissions()
     private: bool = False
     default_branch: str = "main"

@@ -38,6 +38,9 @@ class Forge(Protocol):
 
     def project(self) -> Project: ...
 
+    def is_also_named(self, repository: str) -> bool:
+        """Return whether another name leads to this repository, as after a rename or a transfer."""
+
     def access(self) -> Access: ...
 
     def keys_of(self, login: str) -> list[str]: ...

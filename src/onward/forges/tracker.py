@@ -63,4 +63,8 @@ class Tracker:
         return IssueLink(self.forge.repository, number, branch, self.forge.site)
 
     def is_ours(self, link: IssueLink | None) -> bool:
-        return link is not None and link.is_same_issue(self.link(link.number))
+        """Return whether the link is to this repository, under any name that it has had."""
+        if link is None or link.site not in (None, self.forge.site):
+            return False
+        name = link.repository
+        return same(name, self.forge.repository) or self.forge.is_also_named(name)
