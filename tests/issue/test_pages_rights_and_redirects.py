@@ -5,8 +5,13 @@ from contextlib import closing
 import httpx2
 import pytest
 
+from onward.actions.board.cards import all_cards
+from onward.actions.board.survey import survey
 from onward.forges import redirects
 from onward.forges.paging import Page, all_pages
+from onward.model.board import Survey
+from onward.system.home import Home
+from onward.tasks.observing import standing_of
 from tests.rig.gitea import SCOPES, Proxy
 from tests.rig.issues import TASK, board_state, listed, refusal, started, state_comment
 
@@ -104,6 +109,35 @@ def test_a_moved_repository_is_read_and_written_once(project, move):
 
     assert (len(project.comments(1)), board_state(project)["column"]) == (2, "todo")
     assert [each["title"] for each in project.api("GET", "/issues")] == ["Another", "Mend add"]
+
+
+def test_a_task_keeps_its_issue_once_the_remote_has_the_new_name(project, monkeypatch):
+    def point_at(name):
+        alice.git("remote", "set-url", "origin", f"{project.gitea.url}/{name}.git")
+
+    alice = project.alice
+    started(project)
+    other = project.gitea.new_repository()
+    project.gitea.api("alice", "POST", f"/repos/{other}/issues", title="Unrelated")
+    project.name = project.api("PATCH", name=f"{project.name[6:]}-new")["full_name"]
+
+    point_at(other)
+    assert listed(alice)[1]["task"] is None
+    point_at(project.name)
+    assert listed(alice)[1]["task"] == TASK
+    monkeypatch.setenv("HOME", str(alice.home))  # for her git credentials
+    home = Home(alice.state, alice.home / ".config/onward/config.toml", alice.env)
+    surveyed = survey(home, alice.project, Survey())
+    with alice.registry() as registry:
+        task = registry.task(TASK)
+        [card] = all_cards([(task, standing_of(registry, task))], surveyed, [])
+    assert card.issue.task == TASK
+
+    bob = project.join("bob")
+    assert alice.onward("send", "1", "--to", "bob").code == 0
+    taken = bob.onward("take", "1", "--trust")
+    assert taken.code == 0, taken.out
+    assert listed(bob)[1]["task"] == TASK
 
 
 @pytest.mark.parametrize(

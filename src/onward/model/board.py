@@ -80,6 +80,7 @@ class Survey(Struct, kw_only=True):
     me: str = ""
     site: str | None = None
     repository: str | None = None
+    linked_names: list[str] = []  # the names that tasks know it by, which may be older ones
     writers: list[str] = []
     issues: list[IssueReport] = []
     offers: list[OfferReport] = []

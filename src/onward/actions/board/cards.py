@@ -65,7 +65,8 @@ def all_cards(
 
 
 def _is_surveyed(link: IssueLink, survey: Survey) -> bool:
-    return link.is_same_issue(IssueLink(survey.repository or "", link.number, None, survey.site))
+    names = (survey.repository or "", *survey.linked_names)
+    return any(link.is_same_issue(IssueLink(n, link.number, None, survey.site)) for n in names)
 
 
 def _is_open(offer: OfferReport) -> bool:

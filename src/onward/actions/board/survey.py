@@ -13,6 +13,7 @@ from onward.actions.transfer.inbox import list_offers
 from onward.forges.listing import Listing
 from onward.model.board import Survey
 from onward.model.errors import OnwardError, explain
+from onward.store.registry import Registry
 from onward.system.git import find_repository
 from onward.system.home import Home
 from onward.worktrees.checkouts import remote_for
@@ -34,11 +35,14 @@ def _read_issues(home: Home, folder: Path, found: Survey) -> None:
     tracker = tracker_if_any(home, folder)
     if tracker is None:
         found.me, found.site, found.repository = own_name(home, folder), None, None
-        found.issues, found.writers = [], []
+        found.issues, found.writers, found.linked_names = [], [], []
         return
     listing = Listing(tracker.forge, home.state)
     found.issues, found.me, found.writers = listing.reports(), listing.me, listing.writers
     found.site, found.repository = tracker.forge.site, tracker.forge.repository
+    with Registry(home) as registry:
+        links = [task.issue for task in registry.tasks() if task.issue]
+    found.linked_names = sorted({link.repository for link in links if tracker.is_ours(link)})
 
 
 @contextmanager

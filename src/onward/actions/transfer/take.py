@@ -4,14 +4,15 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from onward.actions.issue._tracker import tracker_for, tracker_if_any
+from onward.actions.issue._tracker import tasks_by_issue, tracker_for, tracker_if_any
 from onward.actions.transfer._install_parcel import ParcelInstaller, TakeOptions
 from onward.actions.transfer._offers import choose
 from onward.actions.transfer._routes import carrier_of_offer, git_carrier, named_remote
 from onward.actions.transfer._superwork import OpenedBundle, acknowledge, offered_card
 from onward.actions.transfer.withdrawals import finish_recalls
 from onward.carriers.spx import download_bundle
-from onward.forges.cards import Card, same
+from onward.forges.cards import Card
+from onward.forges.tracker import Tracker
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.issue import IssueLink, number_in
 from onward.model.parcel import BadParcelError, Envelope
@@ -99,12 +100,10 @@ class _Taker:
             envelope = archive.read_envelope(parcel)
             if (envelope.id, envelope.task) != (offer.id, offer.task):
                 raise BadParcelError("it is not the one that was offered")
-            through = (
-                tracker_for(self._home, self._root, refs.remote).link(offer.issue)
-                if offer.issue
-                else None
-            )
-            return self._open(parcel, envelope, through)
+            if offer.issue is None:
+                return self._open(parcel, envelope, None)
+            tracker = tracker_for(self._home, self._root, refs.remote)
+            return self._open(parcel, envelope, (tracker, offer.issue))
 
     def take_from_superwork(self, name: str) -> TakeReport | None:
         """Take an issue that superwork has offered. Return None if `name` is no such issue."""
@@ -140,25 +139,32 @@ class _Taker:
             )
         return report
 
-    def _open(self, parcel: Path, envelope: Envelope, through: IssueLink | None) -> TakeReport:
+    def _open(
+        self, parcel: Path, envelope: Envelope, through: tuple[Tracker, int] | None
+    ) -> TakeReport:
         self._tell("step", "Opening and vetting the parcel")
         files = self._identities or own_key_files(read_people(self._home.settings), self._home.env)
         identities = identities_for(envelope, files, self._ask)
         manifest, members = archive.unpack(parcel, envelope, identities, self._scratch, self._gauge)
-        manifest = replace(manifest, issue=_issue_of(manifest.issue, through))
+        manifest = replace(manifest, issue=_issue_of(self._registry, manifest.issue, through))
         return self._installer.install(manifest, members, envelope.sha256)
 
 
-def _issue_of(named: IssueLink | None, through: IssueLink | None) -> IssueLink | None:
+def _issue_of(
+    registry: Registry, named: IssueLink | None, through: tuple[Tracker, int] | None
+) -> IssueLink | None:
     """Return the issue to link the taken task to.
 
     A parcel may name its issue, but not the site, or the branch that would be pushed to.
     """
     if through is None:
         return IssueLink(named.repository, named.number) if named else None
-    if named and named.number == through.number and same(named.repository, through.repository):
-        return through
-    raise _for_another_issue(through.number)
+    tracker, number = through
+    if not (named and named.number == number and tracker.is_ours(replace(named, site=None))):
+        raise _for_another_issue(number)
+    link, own = tracker.link(number), tasks_by_issue(registry, tracker).get(number)
+    # A task here may know the repository by an older name, and must still be found as the issue's.
+    return replace(link, repository=own.issue.repository) if own and own.issue else link
 
 
 def _for_another_issue(number: int) -> OnwardError:
