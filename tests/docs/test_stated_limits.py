@@ -138,9 +138,8 @@ def test_a_check_s_output_keeps_its_ends_and_its_log_has_it_all(tmp_path):
 
     whole = log.read_text()
     assert whole.split() == [str(number) for number in range(1, 10_000)]
-    assert (
-        output == f"{whole[:3000]}\n[… {len(whole) - 12_000:,} bytes left out …]\n{whole[-9000:]}"
-    )
+    head, tail = whole[:3000].rpartition("\n")[0], whole[-9000:].partition("\n")[2]
+    assert output == f"{head}\n[… {len(whole) - len(head + tail):,} bytes left out …]\n{tail}"
 
 
 def test_a_needle():

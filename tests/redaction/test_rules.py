@@ -1,5 +1,7 @@
 """What the quick rules find, and what they leave."""
 
+import base64
+import random
 import re
 
 import pytest
@@ -107,3 +109,26 @@ def test_a_known_value_goes_however_it_is_written(masking):
     text = "plum/tree, plum%2Ftree, plum/\ntree, plum\x1b[1m/tree"
 
     assert masking(text, ["plum/tree"]) == ", ".join(["[REDACTED secret]"] * 4)
+
+
+def test_binary_data_has_no_secret_by_chance_but_a_real_one_in_it_is_found():
+    noise = random.Random(1).randbytes(15_000_000)  # the cue `Pw\t` is in it, among others
+    stored = noise[:1000] + f"\nDB_PASSWORD={RANDOM}\n".encode() + noise[1000:2000]
+
+    assert list(find_secrets(noise, thorough=False)) == []
+    assert [each.value for each in find_secrets(stored, thorough=False)] == [RANDOM]
+
+
+@pytest.mark.parametrize("encode", [base64.b64encode, base64.encodebytes, base64.urlsafe_b64encode])
+def test_base64_has_no_secret_by_chance_but_a_token_after_it_is_found(encode):
+    blob = encode(random.Random(1).randbytes(15_000_000))
+
+    found = find_secrets(blob + f"\n\n{TOKEN}\n".encode(), thorough=False)
+
+    assert [each.value for each in found] == [TOKEN]
+
+
+def test_a_short_secret_is_found_in_text_of_another_encoding():
+    line = "# clé\nDB_PASS=x7Kq2\n".encode("latin-1")
+
+    assert [each.value for each in find_secrets(line, thorough=False)] == ["x7Kq2"]

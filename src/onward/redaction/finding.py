@@ -7,6 +7,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from onward.redaction import decoding, values
+from onward.redaction.chance import is_by_chance
 from onward.redaction.decoding import Decoded
 from onward.redaction.patterns import WRAP, Rule
 from onward.redaction.placeholders import has_placeholder, is_in_placeholder, placeholder
@@ -109,6 +110,8 @@ def _secret_in(rule: Rule, found: re.Match[str]) -> Span | None:
     if not (rule.is_shape or _is_own_value(before, value)):
         return None
     if rule.check and not rule.check(found, value if rule.is_shape else value[:_JUDGED]):
+        return None
+    if is_by_chance(found.string, found.start()):
         return None
     return Span(start, end, rule.label, start - found.start(), _is_guess(rule, before, value))
 
