@@ -36,6 +36,7 @@ def test_an_audit_tells_what_happened(machine, model, agent):
     found = machine.onward("audit", "t")
 
     assert (found["agent"], found["session"]) == (agent, run["session"])
+    assert found["request"] == "Use $tidy here."
     assert found["skills"] == run["skills"] == ["tidy"]
     assert found["mcp_calls"] == {"mcp__notes__ping": 1}
     assert found["tools"] == run["tools"]
@@ -56,7 +57,8 @@ def test_an_audit_tells_what_happened(machine, model, agent):
     screen = machine.text("audit", "t").out
     assert len(screen.splitlines()) <= 24
     assert "✗ pytest -q  exit 1" in screen
-    assert "agent: That is all." in machine.text("audit", "t", "--timeline").out
+    timeline = machine.text("audit", "t", "--timeline").out
+    assert ("user: Use $tidy here." in timeline, "agent: That is all." in timeline) == (True, True)
 
 
 def test_a_compacted_session_keeps_its_history_and_counts_the_compaction(machine, model):

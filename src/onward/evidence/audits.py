@@ -8,6 +8,7 @@ from onward.evidence.command_outcomes import true_outcome
 from onward.model.activity import Activity, Compacted, Notice, Outcome, Said, SkillLoaded
 from onward.model.audit import Audit, CommandAudit, DenialAudit, Moment
 from onward.model.report import moment
+from onward.model.session_digest import typed_by_user
 from onward.model.text import one_line
 from onward.sessions.reader import SessionReader
 
@@ -24,7 +25,7 @@ def audit_session(reader: SessionReader, *, with_timeline: bool) -> Audit:
                 timeline.append((call.start.at, call))
             continue
         if isinstance(activity, Said):
-            request = request or (one_line(activity.text, _SHOWN) if activity.by_user else None)
+            request = request or (_users_words(activity.text) if activity.by_user else None)
         elif isinstance(activity, Compacted):
             compactions += 1
         if with_timeline and (told := moment_of(activity, by_subagent=by_subagent)):
@@ -36,7 +37,7 @@ def audit_session(reader: SessionReader, *, with_timeline: bool) -> Audit:
         session=reader.main.session or reader.path.stem,
         transcript=str(reader.path),
         folder=reader.main.folder,
-        request=request,
+        request=request or None,
         tools=tools,
         mcp_calls={name: number for name, number in tools.items() if name.startswith("mcp__")},
         skills=log.skills(),
@@ -60,8 +61,11 @@ def tools_used(calls: Iterable[Call]) -> dict[str, int]:
 def moment_of(activity: Activity, *, by_subagent: bool) -> Moment | None:
     """Return the timeline's entry for an activity, or None for a call: see `call_moment`."""
     match activity:
-        case Said(text, at, by_user):
-            kind = "user" if by_user else "agent"
+        case Said(text, at, by_user=False):
+            kind = "agent"
+        case Said(prompt, at):
+            typed = _users_words(prompt)
+            kind, text = ("user", typed) if typed else ("notice", "Onward prompted the agent.")
         case SkillLoaded(text, at):
             kind = "skill"
         case Notice(text, at):
@@ -71,6 +75,10 @@ def moment_of(activity: Activity, *, by_subagent: bool) -> Moment | None:
         case _:
             return None
     return Moment(moment(at) if at else None, kind, one_line(text, _SHOWN), by_subagent)
+
+
+def _users_words(prompt: str) -> str:
+    return one_line(" ".join(typed_by_user(prompt)), _SHOWN)
 
 
 def call_moment(call: Call) -> Moment:
