@@ -255,7 +255,7 @@ def test_a_skip_ends_every_wait(term):
     term.send("sleep 100")
     waits = [term.waiting_for("one"), term.waiting_for("two")]
 
-    skipped = [term.all.skip(term.about).skipped for _ in range(2)]
+    skipped = [term.all.skip(model.Skip(term.uuid)).skipped for _ in range(2)]
 
     assert (skipped, [each.result().kind for each in waits]) == ([2, 0], ["skipped"] * 2)
     assert term.listed().waiting is None

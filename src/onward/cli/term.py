@@ -16,11 +16,13 @@ from onward.model.text import count, duration, one_line
 from onward.system.home import Home
 
 if TYPE_CHECKING:
+    from onward.actions.terminal.of_task import TaskTerminals
     from onward.actions.terminal.term import Terminals
 
 Asked = TypeVar("Asked", bound=model.Asked)
 
 _id_argument = click.argument("uuid", metavar="ID")
+_id_or_task_argument = click.argument("uuid", metavar="ID|TASK", shell_complete=task_names)
 _MAY_START_WITH_A_DASH = {"ignore_unknown_options": True}
 _EXITS = {"found": Exit.OK, "skipped": Exit.OK, "timeout": Exit.RUNNING}
 
@@ -92,7 +94,7 @@ def send(as_json: bool, **given: Any) -> None:
 
 
 @term.command()
-@_id_argument
+@_id_or_task_argument
 @click.option("--offset", default=0, metavar="N", help="The first line; negative from the end.")
 @click.option("--count", default=model.MAX_LINES, metavar="N", help="[default and most: 500]")
 @click.option("--screen", is_flag=True, help="What a full-screen program shows.")
@@ -100,11 +102,13 @@ def send(as_json: bool, **given: Any) -> None:
 def read(as_json: bool, **given: Any) -> None:
     """Print a terminal's output.
 
+    Of a task, that is the terminal that it waits on, or else its newest.
+
     \b
     Example:
       onward term read 3f2a --offset -20
     """
-    page = _terminals().read(_asked(model.Read, given))
+    page = _terminals_named(given["uuid"]).read(_asked(model.Read, given))
     _show(page, page.text, as_json=as_json)
     if page.line_end < page.total_lines and not as_json:
         rest = count(page.total_lines - page.line_end, "more line")
@@ -141,17 +145,20 @@ def wait(timeout: float, as_json: bool, **given: Any) -> None:
 
 
 @term.command()
-@_id_argument
+@_id_or_task_argument
+@click.option("--note", default="", metavar="TEXT", help="The agent gets it as the wait's result.")
 @flags.json_flag
 def skip(as_json: bool, **given: Any) -> None:
-    """End the waits on a terminal. Its program goes on.
+    """End the waits on a terminal, or all of a task's. The programs go on.
 
     \b
     Example:
-      onward term skip 3f2a
+      onward term skip fix-login --note "It is up, on port 3001."
     """
-    done = _terminals().skip(_asked(model.About, given))
+    done = _terminals_named(given["uuid"]).skip(_asked(model.Skip, given))
     said = f"Skipped {count(done.skipped, 'wait')}." if done.skipped else "Nothing was waiting."
+    if given["note"] and not done.skipped:
+        said += " The note was not delivered."
     _show(done, said, as_json=as_json)
 
 
@@ -224,6 +231,12 @@ def _terminals() -> "Terminals":
     from onward.actions.terminal.term import Terminals
 
     return Terminals(Home.current())
+
+
+def _terminals_named(name: str) -> "Terminals | TaskTerminals":
+    from onward.actions.terminal.of_task import terminals_named
+
+    return terminals_named(Home.current(), name)
 
 
 def _asked(kind: type[Asked], given: dict[str, Any]) -> Asked:

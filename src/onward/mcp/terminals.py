@@ -44,7 +44,7 @@ def wait_for(call: Call, asked: model.WaitFor) -> model.Waited:
     Name success and failure both, as in `ready|error`, or set `until_exit`."""
     waited = _terminals(call).wait_for(asked, call.on_abandoning)
     if waited.kind == "skipped":
-        waited.note = _SKIPPED
+        waited.note = f"{_SKIPPED} Their note: {waited.note}" if waited.note else _SKIPPED
     return waited
 
 

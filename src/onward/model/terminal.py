@@ -9,9 +9,11 @@ from onward.model.options import MAX_SECONDS, Text
 MAX_TEXT = 1_000_000
 MAX_NEEDLE = 1000
 MAX_LINES = 500
+MAX_NOTE = 4000
 SIGNALS = "SIGINT SIGTERM SIGKILL SIGHUP SIGQUIT SIGTSTP SIGCONT SIGUSR1 SIGUSR2".split()
 
 Side = Annotated[int, Meta(ge=2, le=1024)]
+Note = Annotated[str, Meta(max_length=MAX_NOTE)]
 Mode = Literal["auto", "literal", "regex"]
 
 
@@ -47,6 +49,10 @@ class WaitFor(About, frozen=True):
     mode: Mode = "auto"
     from_start: Annotated[bool, Meta(description="Search what came before the send too.")] = False
     until_exit: Annotated[bool, Meta(description="Also return if the command ends.")] = False
+
+
+class Skip(About, frozen=True):
+    note: Note = ""  # for whoever waits
 
 
 class Resize(About, frozen=True):

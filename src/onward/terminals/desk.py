@@ -79,7 +79,9 @@ class Desk:
             case "wait":
                 return await entry.waits.wait_for(convert(request.asked, model.WaitFor))
             case "skip":
-                return model.Skipped(True, entry.waits.skip())
+                return model.Skipped(
+                    True, entry.waits.skip(convert(request.asked, model.Skip).note)
+                )
             case "resize":
                 size = convert(request.asked, model.Resize)
                 terminal.resize(size.cols, size.rows)

@@ -5,6 +5,8 @@ import signal
 import time
 from dataclasses import dataclass
 
+from msgspec import UNSET
+
 from onward.model.terminal import Waited, WaitFor, Waiting
 from onward.model.text import shorten
 from onward.terminals.needles import Needle, Search
@@ -17,6 +19,7 @@ class _Wait:
     search: Search
     began: float
     skipped: bool = False
+    note: str = ""  # from whoever skipped it
 
 
 class Waits:
@@ -28,10 +31,10 @@ class Waits:
     def newest(self) -> Waiting | None:
         return next(reversed(self._shown.values()), None)
 
-    def skip(self) -> int:
+    def skip(self, note: str) -> int:
         waits, self._shown = self._shown, {}
         for wait in waits:
-            wait.skipped = True
+            wait.skipped, wait.note = True, note.strip()
         self._terminal.announce_change()
         self._terminal.list_changed()
         return len(waits)
@@ -71,7 +74,7 @@ class Waits:
     def _look(self, wait: _Wait) -> Waited | None:
         terminal, needle = self._terminal, wait.asked.needle
         if wait.skipped:
-            return Waited("skipped", needle)
+            return Waited("skipped", needle, note=wait.note or UNSET)
         if span := wait.search.advance():
             line, column = terminal.scrollback.position(span[0])
             match = shorten(terminal.scrollback.between(*span).decode(errors="replace"), 2000)

@@ -19,6 +19,7 @@ from onward.terminals import client
 from onward.terminals.client import NoHostError, OnWaiting
 from onward.terminals.messages import Origin, Request, Verb, unknown_terminal
 from onward.terminals.owners import owners_for, session_owner
+from onward.terminals.unattended import without_pager_or_editor
 from onward.worktrees.environment import task_environment
 
 Result = TypeVar("Result")
@@ -78,7 +79,7 @@ class Terminals:
     def signal(self, asked: model.Signal) -> model.Signalled:
         return self._ask("signal", asked, model.Signalled)
 
-    def skip(self, asked: model.About) -> model.Skipped:
+    def skip(self, asked: model.Skip) -> model.Skipped:
         with suppress(NoHostError):
             return client.ask(self._home, Request("skip", asked, self._owners), model.Skipped)
         return model.Skipped(ok=True, skipped=0)
@@ -122,7 +123,8 @@ class Terminals:
                 kind, message, "", Remedy.onward("See how to go on", "status", task.handle)
             )
         folder = usable_folder(folder or Path.cwd())
-        env |= {OWNER_VARIABLE: owner} if owner else {}
+        if owner:
+            env = without_pager_or_editor(env, self._home.state) | {OWNER_VARIABLE: owner}
         pairs = [(os.fsencode(k), os.fsencode(v)) for k, v in (env | {"PWD": str(folder)}).items()]
         return Origin(owner, os.fsencode(folder), pairs)
 
