@@ -4,6 +4,7 @@ import json
 import re
 
 import pytest
+from msgspec import UNSET
 from playwright.sync_api import expect
 
 from tests.rig.board import button, card
@@ -20,6 +21,16 @@ PASTE = """(input, text) => {
 
 def screen(page):
     return page.locator(".xterm-rows")
+
+
+def test_a_skip_may_carry_a_note(machine, board):
+    term = Term(machine, env=AGENT_S)
+    for body, note in (({"note": "It is up."}, "It is up."), (None, UNSET)):
+        wait = term.waiting_for("never")
+
+        skipped = board.api("POST", f"terminals/{term.uuid}/skip", json=body).json()
+
+        assert (skipped, wait.result().note) == ({"ok": True, "skipped": 1}, note)
 
 
 def test_skipping_a_wait_tells_the_agent(machine, model, board, browser):

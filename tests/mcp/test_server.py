@@ -13,8 +13,8 @@ from tests.rig.worktrees import finished_task
 
 pytestmark = pytest.mark.stand_in_agents
 
-TASK_TOOLS = """delegate continue status wait stop audit claude_code handoff_write handoff_check
-send take inbox""".split()
+TASK_TOOLS = """delegate continue status wait stop audit claude_code terminal handoff_write
+handoff_check send take inbox""".split()
 TERMINAL_TOOLS = [
     f"terminal_{verb}" for verb in "create list send read wait_for resize signal close".split()
 ]

@@ -14,6 +14,7 @@ from onward.actions.task.status import all_statuses, task_status
 from onward.actions.task.stop import stop_task
 from onward.actions.task.wait import wait_for_change, wait_for_run
 from onward.actions.task.withdraw import withdraw_messages
+from onward.mcp import task_terminal
 from onward.mcp.tools import READS, RUNS_ANYTHING, Call, Tool, acts
 from onward.model.audit import Audit
 from onward.model.errors import ErrorKind, OnwardError
@@ -204,4 +205,5 @@ TOOLS = (
     Tool("stop", stop, acts(destructive=True, idempotent=True, open_world=False)),
     Tool("audit", audit, READS),
     Tool("claude_code", claude_code, RUNS_ANYTHING),
+    task_terminal.TOOL,
 )

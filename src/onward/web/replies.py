@@ -29,7 +29,7 @@ def on_error(_: Request, error: Exception) -> Response:
     return refusal(explain(error))
 
 
-async def body_of(request: Request, kind: Any) -> Any:
+async def body_of(request: Request, kind: Any, if_empty: bytes = b"") -> Any:
     body = bytearray()
     async for piece in request.stream():
         body += piece
@@ -37,7 +37,7 @@ async def body_of(request: Request, kind: Any) -> Any:
             message = f"The request is larger than {MAX_BODY:,} bytes."
             raise OnwardError(ErrorKind.REQUEST_TOO_LARGE, message, "Put long text in a file.")
     try:
-        return msgspec.json.decode(body, type=kind)
+        return msgspec.json.decode(body or if_empty, type=kind)
     except (ValueError, RecursionError) as error:
         advice = "docs/board.md says what each route takes."
         raise OnwardError(ErrorKind.USAGE, f"The request is refused: {error}.", advice) from error

@@ -51,6 +51,10 @@ class NewTerminal(Struct, forbid_unknown_fields=True):
     interface: bool = False  # run the agent's own interface in it
 
 
+class Skip(Struct, forbid_unknown_fields=True):
+    note: model.Note = ""
+
+
 class Size(Struct, forbid_unknown_fields=True):
     cols: model.Side
     rows: model.Side
@@ -107,6 +111,9 @@ def _api(site: Site) -> list[BaseRoute]:
     def resize(size: Size, uuid: str) -> model.Resized:
         return Terminals(home).resize(model.Resize(uuid, size.cols, size.rows))
 
+    def skip(asked: Skip, uuid: str) -> model.Skipped:
+        return Terminals(home).skip(model.Skip(uuid, asked.note))
+
     def of_task(action: Callable[[Home, str], object]) -> Callable[..., object]:
         return lambda name: action(home, task_id(home, name, site.folder))
 
@@ -125,11 +132,7 @@ def _api(site: Site) -> list[BaseRoute]:
         _route("GET", "/api/terminals", lambda: Terminals(home).listed()),
         _route("POST", "/api/terminals", lambda asked: _new_terminal(site, asked), NewTerminal),
         _route("POST", "/api/terminals/{uuid}/size", resize, Size),
-        _route(
-            "POST",
-            "/api/terminals/{uuid}/skip",
-            lambda uuid: Terminals(home).skip(model.About(uuid)),
-        ),
+        _route("POST", "/api/terminals/{uuid}/skip", skip, Skip, if_empty=b"{}"),
         _route(
             "DELETE", "/api/terminals/{uuid}", lambda uuid: Terminals(home).close(model.About(uuid))
         ),
@@ -140,7 +143,11 @@ def _api(site: Site) -> list[BaseRoute]:
 
 
 def _route(
-    method: str, path: str, action: Callable[..., object], body: type | None = None
+    method: str,
+    path: str,
+    action: Callable[..., object],
+    body: type | None = None,
+    if_empty: bytes = b"",
 ) -> Route:
     """Return a route that calls `action` in a thread.
 
@@ -148,7 +155,7 @@ def _route(
     """
 
     async def endpoint(request: Request) -> Response:
-        given = [await body_of(request, body)] if body else []
+        given = [await body_of(request, body, if_empty)] if body else []
         home, act = request.app.state.site.home, partial(action, *given, **request.path_params)
         return await to_thread.run_sync(lambda: reply(revealed(home, act())))
 
