@@ -162,6 +162,7 @@ def test_a_long_diff_is_saved_whole_for_the_reviewer(machine, model):
     rewriting(machine, read, review(), files=REWRITE | {"test_calc.py": long})
 
     assert ("The middle" in model.sent(-2), "found 1" in model.sent()) == (False, True)
+    assert ("Onward added a backslash" in model.sent()) == ("\\@@" in model.sent())
 
 
 def test_the_review_can_be_stopped_and_nothing_is_verified_meanwhile(machine, model):

@@ -28,6 +28,7 @@ def test_the_other_agent_reviews_without_writing_and_one_flag_sends_it_on(machin
     assert (reviewed["review"]["findings"], reviewed["review"]["passed"]) == ([FINDING], False)
     assert "+    return a + b" in model.sent()
     assert "Make the failing test pass." in model.sent()
+    assert ("Onward added a backslash" in model.sent()) == (reviewed["agent"] == "claude")
     assert (worktree / "calc.py").read_text() == MENDED
     assert reviewed["next"] == "onward review t --fix"
 

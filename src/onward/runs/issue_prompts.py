@@ -3,6 +3,7 @@
 from onward.agents import AGENTS
 from onward.model.issue import Issue, Pull
 from onward.model.text import fenced, shorten
+from onward.runs.escaping import escape_note
 
 _MOST_QUOTED = 200_000
 
@@ -37,6 +38,7 @@ def _the_issue(issue: Issue) -> str:
 
 
 def _quoted(text: str) -> str:
+    note = escape_note(text, *AGENTS.values())
     for agent in AGENTS.values():
         text = agent.inert(text)
-    return fenced(shorten(text.replace("\r\n", "\n"), _MOST_QUOTED))
+    return fenced(shorten(text.replace("\r\n", "\n"), _MOST_QUOTED)) + note

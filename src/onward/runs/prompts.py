@@ -16,6 +16,7 @@ from onward.model.task import HANDOFF_FILE, RECEIPT_FILE, Task
 from onward.model.text import fenced, shorten
 from onward.model.verdict import CheckResult, Verdict
 from onward.runs.decisions import Request
+from onward.runs.escaping import escape_note, escaped
 
 _RECAP_CHARACTERS = 20_000
 _ROLES = {
@@ -81,10 +82,10 @@ def step_prompt(
         f'{OPENING} on the task "{task.name}"{_ROLES[spec.role]}.',
         _earlier_work(task, agent, briefing) if is_new_session else "",
         _section("A fresh start", _FRESH_START) if _begins_a_retry(task, spec) else "",
-        _section("Onward's request", agent.inert(onwards_request)),
+        _section("Onward's request", escaped(onwards_request, agent)),
         *(_quoted(message, agent) for message in waiting),
         _section("What to do now", _REQUESTS[request]) if request else "",
-        agent.inert(_evidence(verdict)) if verdict and verdict.judgement.rejects else "",
+        escaped(_evidence(verdict), agent) if verdict and verdict.judgement.rejects else "",
         _charter(task.charter),
         _section("How to work", _bullets(_ground_rules(task, spec, agent.advice(launch)))),
         _section("How to report", _reporting(task, spec)),
@@ -108,7 +109,7 @@ def _earlier_work(task: Task, agent: Agent, briefing: str) -> str:
     parts = (
         said and f"The user had asked:\n\n{quote_user(said)}",
         answers and f"Some of that answered the agent:\n\n{_as_data(answers, agent)}",
-        agent.inert(briefing),
+        escaped(briefing, agent),
     )
     return _section("Earlier work", "\n\n".join(filter(None, parts)))
 
@@ -124,7 +125,7 @@ def _quoted(message: Message, agent: Agent) -> str:
 def _as_data(text: str, agent: Agent) -> str:
     """Fence an agent's words, so that they cannot pass for the user's."""
     inert = re.sub("<(?=/?from-the-user>)", "&lt;", agent.inert(text))
-    return fenced(shorten(inert, _RECAP_CHARACTERS))
+    return fenced(shorten(inert, _RECAP_CHARACTERS)) + escape_note(text, agent)
 
 
 def _evidence(verdict: Verdict) -> str:

@@ -13,6 +13,7 @@ from onward.model.role import Role
 from onward.model.session_digest import OPENING, quote_user
 from onward.model.task import Task
 from onward.model.text import fenced, shorten
+from onward.runs.escaping import escape_note
 from onward.runs.onward_requests import MAX_QUOTED
 
 _MAX_REQUESTS = 200_000
@@ -104,7 +105,8 @@ def _charter(task: Task) -> list[str]:
 
 def _as_data(text: str, agent: Agent, limit: int = 20_000) -> str:
     """Fence text that the implementer could have written, so that it cannot pass for the user's."""
-    return fenced(re.sub("<(?=/?from-the-user>)", "&lt;", agent.inert(shorten(text, limit))))
+    inert = re.sub("<(?=/?from-the-user>)", "&lt;", agent.inert(shorten(text, limit)))
+    return fenced(inert) + escape_note(text, agent)
 
 
 def _section(title: str, body: str) -> str:
