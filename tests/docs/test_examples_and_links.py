@@ -68,7 +68,8 @@ def set_the_scene(name, request):
         machine.configure(f'people.bob = ["{bob.key}"]\n')
         machine.run("--worktree", task="fix-login")
     elif name == "terminals":
-        ids["3f2a"] = Term(machine).uuid
+        machine.run(task="fix-login")
+        ids["3f2a"] = Term(machine, env={"ONWARD_TASK": "fix-login"}).uuid
     return people, ids
 
 
