@@ -159,6 +159,9 @@ class RunProgress(Struct, frozen=True):
     supervisor: ProcessId | None = None
     # The run's processes, recorded in case the keeper is killed too and they lose their ancestor.
     processes: tuple[ProcessId, ...] = ()
+    last_action: Doing | None = None  # the agent's latest call, without secrets
+    active_at: float = 0  # when a step last began, a call began or ended, or the agent spoke
+    last_receipt: Receipt | None = None  # the latest of the steps before the current one
 
 
 # A command that takes a while calls this with each event's kind and text.

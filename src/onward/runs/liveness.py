@@ -2,10 +2,8 @@
 
 import time
 
-from onward.model.activity import CallStarted
 from onward.model.options import Options
 from onward.model.run import Doing, State
-from onward.model.text import one_line
 
 
 class Liveness:
@@ -18,8 +16,8 @@ class Liveness:
         self._moved_at = time.monotonic()
         self._silence = Doing("no sign of work", time.time())
 
-    def opened(self, call: CallStarted) -> None:
-        self._open[call.id] = Doing(one_line(f"{call.tool} {call.detail}"), time.time())
+    def opened(self, call_id: str, doing: Doing) -> None:
+        self._open[call_id] = doing
 
     def closed(self, call_id: str) -> None:
         self._open.pop(call_id, None)

@@ -24,6 +24,7 @@ class RunRecorder:
         self.run, self.setup = registry.run(run_id), registry.run_setup(run_id)
         self.task = registry.task_of(run_id)
         self.directory = registry.home.run_dir(run_id)
+        self._saved = self.run.progress
         self.messages_in_prompt: list[Message] = []
         self.has_judged_this_step = False
         self.throttled_by: str | None = None  # the service's error, until the model answers again
@@ -59,9 +60,16 @@ class RunRecorder:
     def save(self, **progress: Any) -> None:
         self.add_progress(updated=time.time(), **progress)
         runs.save_progress(self.registry, self.run.id, self.run.progress)
+        self._saved = self.run.progress
+
+    def save_if_changed(self) -> None:
+        if self.run.progress != self._saved:
+            self.save()
 
     def enter(self, state: State, doing: Doing | None = None) -> None:
         if (state, doing) != (self.run.state, self.run.doing):
+            if self.run.state in (State.CHECKING, State.LIMITED):  # the agent was not idle then
+                self.add_progress(active_at=time.time())
             self.save(state=state, doing=doing)
             self.log("state", state)
 
@@ -79,6 +87,9 @@ class RunRecorder:
         with self.registry.transaction():
             waiting = self.reload_task().history.waiting_messages(self.run.spec.role)
             self.messages_in_prompt, self.has_judged_this_step = waiting, False
+            if not again:
+                receipt = self.run.facts.receipt or self.run.progress.last_receipt
+                self.add_progress(active_at=time.time(), last_receipt=receipt)
             self.add_facts(steps=self.run.facts.steps + (0 if again else 1), receipt=None)
             self.save(in_prompt=tuple(message.id for message in waiting))
 

@@ -14,6 +14,7 @@ from onward.model.run import State
 from onward.model.task import Session
 from onward.model.text import duration, one_line
 from onward.redaction.shortening import shorten_between_secrets
+from onward.runs.live_activity import LiveActivity
 from onward.runs.liveness import Liveness
 from onward.runs.notify import notify
 from onward.runs.recorder import RunRecorder
@@ -51,6 +52,7 @@ class Step:
         self.directory = directory
         self._stream = self._agent.stream()
         self._liveness = Liveness(recorder.task.options)
+        self._live = LiveActivity(recorder)
         # Files are used because the agent's daemons would keep a pipe open after it has gone.
         self._stdout = Tail(directory / "stdout.jsonl")
         self._stderr = directory / "stderr.log"
@@ -67,12 +69,14 @@ class Step:
             started = StepProcesses(self._recorder.registry, self._recorder.run)
             process = self._spawn(prompt)
             try:
+                self._live.learn_secrets()
                 wakeups.on_change(self._stdout.path)
                 wakeups.on_exit(process.pid)
                 while process.poll() is None and not self._should_be_ended():
                     self._read_stream()
                     if watcher.look(process.pid):
                         self._liveness.moved()
+                        self._live.count_calls(self._examiner.call_log())
                     self._observe()
                     wakeups.wait(_SHORT_TICK if watcher.expects_a_file else _TICK)
             finally:
@@ -80,6 +84,7 @@ class Step:
                 self._end_orphans(process, started)
                 self._read_stream(to_the_end=True)
                 watcher.look(None)
+                self._live.count_calls(self._examiner.call_log())
                 self._record_spending(*spent)
         result = self._result(process.returncode)
         if result.error is None:
@@ -114,6 +119,7 @@ class Step:
             self._record_processes()
         recorder, was = self._recorder, self._recorder.run.state
         recorder.enter(*self._liveness.state())
+        recorder.save_if_changed()
         if recorder.run.state is State.STUCK and was is not State.STUCK:
             if not recorder.task.options.kill_stuck:
                 notify(recorder.registry, recorder.task, recorder.run)
@@ -159,15 +165,17 @@ class Step:
         match activity:
             case Said(text) if text.strip():
                 self._hear()
+                self._live.note_work()
                 log("said", shorten_between_secrets(text.strip(), 2000))
             case CallStarted(call_id, tool, detail):
                 self._hear()
-                self._liveness.opened(activity)
                 detail = detail.replace(f"{self._launch.folder}/", "")
+                self._liveness.opened(call_id, self._live.note_action(f"{tool} {detail}"))
                 self._calls[call_id] = one_line(f"{tool} {detail}", 200)
                 log("call", self._calls[call_id])
             case CallEnded(call_id, outcome, exit_code, denial=denial):
                 self._liveness.closed(call_id)
+                self._live.note_work()
                 call = self._calls.pop(call_id, "A call")
                 if outcome is Outcome.FAILED:
                     how = f"exited {exit_code}" if exit_code else "failed"
