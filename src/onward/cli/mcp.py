@@ -22,9 +22,16 @@ from onward.system.home import Home
     help="Allow only folders under this one. Repeatable. [default: any]",
 )
 @click.option(
+    "--permissions",
+    "default_permissions",
+    type=click.Choice(Permissions, case_sensitive=False),
+    help="What new tasks get, unless the caller asks for other. [default: as in your settings]",
+)
+@click.option(
     "--max-permissions",
     type=click.Choice(Permissions, case_sensitive=False),
-    help="The most that a caller may ask for. [default: edit; shell with --terminals]",
+    help="The most that a caller may ask for. [default: edit; shell with --terminals; at least "
+    "--permissions]",
 )
 @click.option(
     "--max-depth",
@@ -44,6 +51,7 @@ def mcp(
     terminals: bool,
     only_terminals: bool,
     roots: tuple[Path, ...],
+    default_permissions: Permissions | None,
     max_permissions: Permissions | None,
     max_depth: int,
     max_runs: int,
@@ -64,7 +72,10 @@ def mcp(
         raise click.UsageError("A terminal is a shell, so --terminals needs `shell` or `full`.")
     folders = tuple(str(usable_folder(root)) for root in roots) or None
     permissions = max_permissions or (Permissions.SHELL if terminals else Permissions.EDIT)
-    caller_limits = CallerLimits(permissions, Limits(folders, max_depth, max_runs))
+    if default_permissions and not max_permissions:
+        permissions = max(permissions, default_permissions, key=Permissions.rank)
+    limits = Limits(folders, max_depth, max_runs)
+    caller_limits = CallerLimits(permissions, limits, default_permissions)
     serve(
         Home.current(),
         caller_limits,

@@ -20,6 +20,7 @@ Roots = tuple[str, ...] | None
 class CallerLimits(Struct, frozen=True):
     permissions: Permissions
     limits: Limits
+    default_permissions: Permissions | None = None  # for new tasks, in place of the user's default
 
     def for_caller(self, caller: Caller) -> "CallerLimits":
         """Return these limits, narrowed to what the calling run has itself.
@@ -88,7 +89,8 @@ class CallerLimits(Struct, frozen=True):
         if choices.checks is not None or choices.hidden_checks is not None:
             self.require(Permissions.SHELL, "A check is any command, so giving one")
         if task is None:
-            narrowed = min(defaults.permissions, self.permissions, key=Permissions.rank)
+            usual = self.default_permissions or defaults.permissions
+            narrowed = min(usual, self.permissions, key=Permissions.rank)
             return replace(choices, permissions=choices.permissions or narrowed)
         self.require(task.options.permissions, f"The task {task.name}")
         if _allow_rules(task.options) - _allow_rules(defaults):
