@@ -191,6 +191,7 @@ class ErrorKind(StrEnum):
     NOT_TIDIED = "not_tidied"
 
     # Only in a report's `problem`, where the run's state decides the exit code
+    STALLED = "stalled"
     OUT_OF_STEPS = "out_of_steps"
     OUT_OF_TIME = "out_of_time"
     OUT_OF_BUDGET = "out_of_budget"
