@@ -79,6 +79,11 @@ export type CrossingReport = {
   new_tests_failing_before: number | null;
 };
 
+export type DeniedReport = {
+  calls: string[];
+  allow: string;
+};
+
 export type Diff = {
   task: string;
   base: string | null;
@@ -192,6 +197,17 @@ export type Landing = {
   pushed_to: string | null;
   description: string | null;
   title: string | null;
+};
+
+export type LastAction = {
+  what: string;
+  at: string;
+  age_seconds: number;
+};
+
+export type LastReceipt = {
+  status: Status;
+  summary: string;
 };
 
 export type LeaseReport = {
@@ -389,6 +405,10 @@ export type Report = {
   holds: HoldReport[];
   crossing: CrossingReport | null;
   tests_rewritten: number;
+  last_action: LastAction | null;
+  last_receipt: LastReceipt | null;
+  next_suggestions: string[];
+  denied: DeniedReport | null;
 };
 
 export type ReviewReport = {
@@ -463,6 +483,8 @@ export type Setting = {
 };
 
 export type State = "working" | "in_tool" | "checking" | "quiet" | "stuck" | "limited" | "idle" | "done" | "rejected" | "needs_input" | "blocked" | "unfinished" | "failed" | "stopped" | "lost";
+
+export type Status = "DONE" | "IN_PROGRESS" | "BLOCKED" | "NEEDS_USER_INPUT" | "ERROR" | "UNKNOWN";
 
 export type Stretch = {
   entries: TimelineLine[];

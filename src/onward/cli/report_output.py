@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import click
 
 from onward.cli.output import for_the_caller, indented, labelled, print_json, print_table, styled
+from onward.model.charter import Action
 from onward.model.errors import Exit
 from onward.model.history import TaskState
 from onward.model.report import Report
@@ -72,7 +73,8 @@ def _about(report: Report) -> str:
     notes += (
         [f"claimed by {report.lease.owner}"] if report.lease and not report.state.is_live else []
     )
-    about = report.needs_you or (report.headline if report.state.is_live else report.description)
+    has_news = report.state.is_live or report.denied
+    about = report.needs_you or (report.headline if has_news else report.description)
     return f"({', '.join(notes)}) {about}" if notes else about
 
 
@@ -89,6 +91,8 @@ def _dollars(cost: float | None) -> str | None:
 
 
 def _colour(report: Report) -> str:
+    if report.denied or (report.state.is_live and report.action is Action.ESCALATE):
+        return "yellow"
     if report.exit_code is Exit.OK and report.verdict:
         return MARKS[report.verdict][1]
     return {Exit.OK: "cyan", Exit.RUNNING: "cyan", Exit.NEEDS_PERSON: "yellow"}.get(
@@ -101,6 +105,8 @@ def _report(report: Report) -> Iterator[str]:
         yield styled("The agent asks:", fg="yellow", bold=True)
         yield indented(styled(report.question, bold=True)) + "\n"
     yield styled(report.headline, fg=_colour(report), bold=True)
+    if report.denied:
+        yield styled(f"To allow what was denied: {report.denied.allow}", bold=True)
     about = [_name(report), report.state, report.agent, count(report.steps, "step"), *_cost(report)]
     about += [f"claimed by {report.lease.owner}"] if report.lease else []
     about += [report.task_state] if report.task_state is not TaskState.ACTIVE else []
@@ -113,7 +119,8 @@ def _report(report: Report) -> Iterator[str]:
     is_review = report.purpose is Purpose.REVIEW
     if is_review and report.work.summary:
         yield "\n" + indented(styled(report.work.summary))
-    if report.summary and report.summary != report.question:
+    shown_elsewhere = (report.question, report.last_receipt and report.last_receipt.summary)
+    if report.summary and report.summary not in shown_elsewhere:
         yield "\n" + indented(styled(("The reviewer: " if is_review else "") + report.summary))
     yield ""
     yield from labelled(_sections(report))
@@ -142,6 +149,9 @@ def _sections(report: Report) -> dict[str, list[str]]:
         "Queued": [styled(f"{each.id[:6]}  {one_line(each.text)}") for each in report.queued],
         "Worktree": _worktree(report),
         "Used": _used(report),
+        "Latest": _latest_action(report),
+        "Receipt": _last_receipt(report),
+        "Suggests": first([styled(one_line(each, 500)) for each in report.next_suggestions]),
         "Next": [styled(report.next, bold=True)],
     }
 
@@ -158,6 +168,16 @@ def _used(report: Report) -> list[str]:
     used = [f"skill {name}" for name in report.skills]
     used += (f"{name} {number}" for name, number in report.tools.items())
     return [styled(some(used, 12))] if used else []
+
+
+def _latest_action(report: Report) -> list[str]:
+    action = report.last_action
+    return [styled(f"{action.what} ({duration(action.age_seconds)} ago)")] if action else []
+
+
+def _last_receipt(report: Report) -> list[str]:
+    receipt = report.last_receipt
+    return [styled(f"{receipt.status}: {one_line(receipt.summary, 1000)}")] if receipt else []
 
 
 def _cost(report: Report) -> Iterator[str]:

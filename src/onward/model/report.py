@@ -11,6 +11,7 @@ from onward.model.history import TaskState
 from onward.model.holds import HoldKind
 from onward.model.options import AgentName
 from onward.model.outcomes import Comparison, Excuse
+from onward.model.receipt import Status
 from onward.model.role import Role
 from onward.model.run import Purpose, State
 from onward.model.verdict import ChangeSize, Claim, FileChange, Finding, Judgement
@@ -49,6 +50,26 @@ class WaitReport(Struct):
     title: str
     needle: str
     since: datetime
+
+
+class LastAction(Struct):
+    """A live run's latest tool call."""
+
+    what: str
+    at: datetime
+    age_seconds: int
+
+
+class LastReceipt(Struct):
+    status: Status
+    summary: str
+
+
+class DeniedReport(Struct):
+    """The calls that finished work needed and was denied."""
+
+    calls: list[str]
+    allow: str  # the command that allows them, and has the agent try again
 
 
 class WorktreeReport(Struct):
@@ -221,6 +242,10 @@ class Report(Struct, kw_only=True):
     holds: list[HoldReport]
     crossing: CrossingReport | None = None  # None if the work changed no test
     tests_rewritten: int = 0  # of finished work, unless it is held for them
+    last_action: LastAction | None = None  # only while a run is live
+    last_receipt: LastReceipt | None = None  # likewise. It may be from the run before
+    next_suggestions: list[str] = []
+    denied: DeniedReport | None = None
 
 
 def moment(timestamp: float) -> datetime:

@@ -10,6 +10,7 @@ from onward.model.run import Purpose, State
 from onward.model.task import Task
 from onward.model.text import count, duration, one_line, some
 from onward.model.verdict import Judgement
+from onward.runs.denials import needed_denials
 from onward.tasks.standing import Next, Standing
 
 _STATES = {
@@ -63,10 +64,13 @@ def headline(task: Task, now: Standing) -> str:
     return _sent_or_landed(task, now) or _with_its_review(about_the_work, now)
 
 
-def needs_you(now: Standing) -> str | None:
+def needs_you(task: Task, now: Standing) -> str | None:
     """Return why nothing will happen until a person acts, if that is so."""
     if not now.needs_a_person:
         return None
+    if now.run and now.state is State.STUCK:
+        way_out = f"`onward stop {task.handle}`, then `onward continue {task.handle}`"
+        return f"{one_line(_while_live(now.run, now), 200)}. Wait longer, or run {way_out}"
     return one_line(_cause(now), 300)
 
 
@@ -128,10 +132,18 @@ def _about_the_work(task: Task, now: Standing) -> str:
         in_conflict = now.conflict and not now.is_resolved
         base = now.conflict.base if now.conflict else ""
         return _STATES[now.state] + (f", in a conflict with {base}" if in_conflict else "")
+    return _when_done(task, now)
+
+
+def _when_done(task: Task, now: Standing) -> str:
     if now.judgement is Judgement.STALE:
         return "Stale: it was verified, but the folder has changed since"
     if now.holds:
         return f"Done, but held: {some(list(dict.fromkeys(hold.kind for hold in now.holds)))}"
+    if denials := needed_denials(now):
+        calls = some([one_line(f"{each.tool} {each.detail}", 60) for each in denials], 3)
+        how_many = count(len(denials), "call was", "calls were")
+        return f"Done, but {how_many} denied: {calls}. The work is {now.judgement or 'unverified'}"
     if now.judgement is not Judgement.VERIFIED:
         return "The agent says it is done, but that is unverified"
     baseline = task.history.baseline
@@ -152,8 +164,6 @@ def _with_its_review(line: str, now: Standing) -> str:
 def _cause(now: Standing) -> str:
     if now.question:
         return f"Asks: {now.question.text}"
-    if now.run and now.state is State.STUCK:
-        return _while_live(now.run, now)
     if now.state is State.REJECTED and now.verdict:
         return ": ".join(filter(None, (failure_after_merge(now.judged), now.verdict.reason)))
     if now.state not in (State.DONE, State.IDLE):

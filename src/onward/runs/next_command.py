@@ -8,6 +8,7 @@ from onward.model.run import State
 from onward.model.task import Task
 from onward.model.verdict import Finding, Judgement
 from onward.model.worktree import Landing, Worktree
+from onward.runs.denials import needed_denials
 from onward.tasks.next_run import work_role
 from onward.tasks.standing import Next, Standing
 
@@ -32,7 +33,7 @@ def next_command(task: Task, now: Standing, findings: list[Finding]) -> str:
         return f"onward review {name} --fix"
     if now.next is Next.USE:
         return _when_done(task, now)
-    return _continue(task, now) + (' "YOUR ANSWER"' if now.next is Next.ANSWER else "")
+    return continue_command(task, now) + (' "YOUR ANSWER"' if now.next is Next.ANSWER else "")
 
 
 def _when_away(task: Task, now: Standing) -> str:
@@ -54,12 +55,14 @@ def _when_done(task: Task, now: Standing) -> str:
     problem = now.failed_landing.problem if now.failed_landing else None
     if problem and problem.kind == ErrorKind.NOTHING_TO_LAND and not now.tree_changed:
         return f"onward task close {name} --remove"
-    if now.judgement is Judgement.VERIFIED:
+    if now.judgement is Judgement.VERIFIED and not needed_denials(now):
         return _land_command(task, now) if worktree else f'onward continue {name} "WHAT NEXT"'
     if now.tree_changed and task.options.has_checks:
         return f"onward check {name}"
     return (
-        _continue(task, now) if _allowing_flags(now) else f'onward check {name} --check "COMMAND"'
+        continue_command(task, now)
+        if _allowing_flags(now)
+        else f'onward check {name} --check "COMMAND"'
     )
 
 
@@ -87,7 +90,8 @@ def _pull_request_command(worktree: Worktree, landing: Landing, name: str) -> st
     return shell_line("gh", "pr", "create", *branches, *text)
 
 
-def _continue(task: Task, now: Standing) -> str:
+def continue_command(task: Task, now: Standing) -> str:
+    """Return the command that goes on with the work, and allows whatever it was denied."""
     return shell_line("onward", "continue", task.handle, *_allowing_flags(now))
 
 

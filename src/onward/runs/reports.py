@@ -1,10 +1,12 @@
 """Building the report that every command gives about a task."""
 
+import time
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from onward.model.charter import Action
 from onward.model.crossing import Crossing
 from onward.model.entries import (
     Arrived,
@@ -21,7 +23,10 @@ from onward.model.outcomes import Excuse
 from onward.model.report import (
     CheckReport,
     CrossingReport,
+    DeniedReport,
     HoldReport,
+    LastAction,
+    LastReceipt,
     LeaseReport,
     QueuedMessage,
     Report,
@@ -39,8 +44,10 @@ from onward.model.task import Task
 from onward.model.text import some
 from onward.model.verdict import CheckResult, Finding, Judgement
 from onward.model.worktree import Worktree
+from onward.runs.denials import needed_denials
 from onward.runs.headlines import headline, needs_you, problem_message, problem_of
-from onward.runs.next_command import next_command
+from onward.runs.next_command import continue_command, next_command
+from onward.runs.stalls import stall_of
 from onward.store.registry import Registry
 from onward.tasks.standing import Standing
 from onward.worktrees.checkouts import project_name
@@ -68,6 +75,9 @@ def build_report(
     findings = [*noticed, *_findings(now)]
     lease, baseline = registry.lease(task, now.run), task.history.baseline
     resets_at = facts.resets_at or (now.work.facts.resets_at if now.work else None)
+    stall, denied = stall_of(task, now.run, time.time()), _denied(task, now)
+    if denied:
+        findings.sort(key=lambda finding: finding.kind != "denied")
     return Report(
         task=task.name,
         id=task.id,
@@ -79,7 +89,7 @@ def build_report(
         run=run.id if run else placeholder_run(task),
         state=now.state,
         verdict=now.judgement,
-        action=now.action,
+        action=Action.ESCALATE if stall else now.action,
         question=now.question.text if now.question and not now.is_live else None,
         agent=agent,
         session=session.id if session else None,
@@ -88,7 +98,7 @@ def build_report(
         branch=task.branch,
         handoff_dir=task.handoff_dir,
         steps=facts.steps,
-        summary=facts.summary,
+        summary=_summary(run),
         findings=findings,
         role=role,
         sessions=[
@@ -98,7 +108,7 @@ def build_report(
         resets_at=moment(resets_at) if resets_at else None,
         headline=headline(task, now),
         reason=_reason(now.judged, now.judgement),
-        problem=None if now.is_live else with_handle(problem_of(task, now.work), task),
+        problem=stall if now.is_live else with_handle(problem_of(task, now.work), task),
         checks=[check_report(check, baseline) for check in (verdict.checks if verdict else ())],
         claims=list(verdict.claims if verdict else ()),
         changes=None if now.changes.files is None else list(now.changes.files),
@@ -116,7 +126,7 @@ def build_report(
         purpose=run.spec.purpose if run else None,
         work=_work(task, now),
         total=Total(rounded(now.cost_usd), now.tokens),
-        needs_you=needs_you(now),
+        needs_you=needs_you(task, now),
         repository=project_name(Path(task.project_folder)),
         size=now.changes.whole_task,
         open_findings=list(now.open_findings),
@@ -125,6 +135,10 @@ def build_report(
         senders_verdict=_senders_verdict(now),
         crossing=crossing_report(verdict.crossing if verdict else None),
         tests_rewritten=now.tests_rewritten,
+        last_action=_last_action(run),
+        last_receipt=_last_receipt(task, run),
+        next_suggestions=_suggestions(about or now.work),
+        denied=denied,
     )
 
 
@@ -199,6 +213,44 @@ def crossing_report(crossing: Crossing | None) -> CrossingReport | None:
     )
 
 
+def _summary(run: Run | None) -> str:
+    """Return the agent's account. During a step, that is the summary in the run's last receipt."""
+    if run is None:
+        return ""
+    earlier = run.progress.last_receipt if run.state.is_live and not run.facts.receipt else None
+    return (earlier and earlier.summary) or run.facts.summary
+
+
+def _last_action(run: Run | None) -> LastAction | None:
+    action = run.progress.last_action if run and run.state.is_live else None
+    if action is None:
+        return None
+    return LastAction(action.what, moment(action.since), max(0, int(time.time() - action.since)))
+
+
+def _last_receipt(task: Task, run: Run | None) -> LastReceipt | None:
+    """Return a live run's latest receipt, or else the last one that its role wrote before."""
+    if not (run and run.state.is_live):
+        return None
+    same_role = (each for each in task.history.current_runs if each.spec.role is run.spec.role)
+    receipts = [
+        *(each.facts.receipt for each in same_role),
+        run.progress.last_receipt,
+        run.facts.receipt,
+    ]
+    receipt = next(filter(None, reversed(receipts)), None)
+    return LastReceipt(receipt.status, receipt.summary) if receipt else None
+
+
+def _suggestions(run: Run | None) -> list[str]:
+    return list(run.facts.receipt.next_suggestions) if run and run.facts.receipt else []
+
+
+def _denied(task: Task, now: Standing) -> DeniedReport | None:
+    calls = [f"{each.tool} {each.detail}" for each in needed_denials(now)]
+    return DeniedReport(calls, continue_command(task, now)) if calls else None
+
+
 def _reason(judged: VerdictGiven | None, judgement: Judgement | None) -> str | None:
     """Return the verdict's reason, or else why its `verified` does not count now."""
     if judged is None or judgement is judged.verdict.judgement:
@@ -247,7 +299,7 @@ def _work(task: Task, now: Standing) -> WorkReport:
         agent = worker.agent if worker else task.options.agent
         return WorkReport(None, now.work_state, now.judgement, agent, "")
     work = now.work
-    return WorkReport(work.id, now.work_state, now.judgement, work.spec.agent, work.facts.summary)
+    return WorkReport(work.id, now.work_state, now.judgement, work.spec.agent, _summary(work))
 
 
 def _worktree(worktree: Worktree) -> WorktreeReport:

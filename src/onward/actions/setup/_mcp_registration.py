@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from onward.agents import AGENTS
 from onward.model.install import Target
-from onward.model.options import AgentName
+from onward.model.options import AgentName, Permissions
 from onward.system.editing import edited
 
 Settings = MutableMapping[str, Any]
@@ -27,6 +27,7 @@ class Registration(NamedTuple):
     terminals: bool
     force: bool
     variables: Sequence[str]  # those that Codex is to pass on
+    permissions: Permissions | None = None
 
 
 class ForeignServerError(Exception):
@@ -101,8 +102,18 @@ def _set(settings: Settings, key: str, wanted: Registration | None, extra: dict[
 def _entry(wanted: Registration, old: list[str]) -> dict[str, Any]:
     """Return the server's entry, keeping any limits that the user added to its `old` arguments."""
     limits = [word for word in old[old.index("mcp") + 1 :] if word != _TERMINALS] if old else []
+    if wanted.permissions:
+        limits = _with_permissions(limits, wanted.permissions)
     program, *words = wanted.command
     return {"command": program, "args": [*words, "mcp", *limits, *[_TERMINALS] * wanted.terminals]}
+
+
+def _with_permissions(arguments: list[str], level: Permissions) -> list[str]:
+    """Return the arguments with that level, and without an earlier one or a cap below it."""
+    lower = "|".join(list(Permissions)[: level.rank()]) or "(?!)"
+    outdated = rf"\0(--permissions[=\0]\w+|--max-permissions[=\0](?i:{lower}))(?=\0|$)"
+    kept = re.sub(outdated, "", "".join(f"\0{word}" for word in arguments))
+    return [*kept.split("\0")[1:], "--permissions", level.value]
 
 
 def _is_ours(entry: Any) -> bool:

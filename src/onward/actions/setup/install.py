@@ -18,7 +18,7 @@ from onward.agents import AGENTS
 from onward.agents.claude.user_hooks import with_session_hook
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.install import Change, Installation, Target
-from onward.model.options import AgentName
+from onward.model.options import AgentName, Permissions
 from onward.model.remedies import Placeholder, Remedy
 from onward.settings.skills import SKILLS, is_as_installed, skill_text
 from onward.system.files import typed_path, unique_stamp, user_home, write_atomically
@@ -33,6 +33,7 @@ class InstallOptions(Struct, frozen=True, kw_only=True):
     server: bool = True
     terminals: bool = False
     force: bool = False
+    permissions: Permissions | None = None  # None keeps what an earlier install chose
 
 
 def plan_install(
@@ -57,7 +58,7 @@ def plan_install(
         changes.append(_set_hook(folder / "settings.json", f"{command} handoff notice"))
     if wanted.server:
         registration = Registration(
-            whole, wanted.terminals, wanted.force, passed_variables(home.env)
+            whole, wanted.terminals, wanted.force, passed_variables(home.env), wanted.permissions
         )
         changes.append(_set_server(settings_file(target, folder, home.env), target, registration))
     return Installation(target, changes)
@@ -139,9 +140,19 @@ def _set_server(path: Path, target: Target, wanted: Registration | None) -> Chan
     if content and content.strip() in (b"", b"{}") and not path.is_symlink():
         return Change(str(path), "remove")
     change = _settings_change(path, content)
-    if wanted and not wanted.terminals:
-        change.note = "The server has no terminals. --terminals adds them."
+    if wanted:
+        change.note = _about_the_server(wanted)
     return change
+
+
+def _about_the_server(wanted: Registration) -> str:
+    no_terminals = "" if wanted.terminals else "The server has no terminals. --terminals adds them."
+    permissions = (
+        f"Once the agent is restarted, the work that it delegates gets `{wanted.permissions}`."
+        if wanted.permissions
+        else "To let delegated work run any command, install again with --permissions shell."
+    )
+    return f"{no_terminals} {permissions}".strip()
 
 
 def _settings_change(path: Path, content: bytes | None) -> Change:
