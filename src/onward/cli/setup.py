@@ -8,6 +8,7 @@ from onward.cli.flags import PLACE, json_flag
 from onward.cli.output import indented, leave, print_json, styled
 from onward.model.errors import Exit
 from onward.model.install import Target
+from onward.model.options import Permissions
 from onward.system.home import Home
 
 _LEVELS = {"ok": ("✓", "green"), "warning": ("!", "yellow"), "error": ("✗", "red")}
@@ -42,6 +43,11 @@ def doctor(as_json: bool) -> None:
 )
 @click.option("--terminals", is_flag=True, help="With terminals: shells outside its sandbox.")
 @click.option(
+    "--permissions",
+    type=click.Choice(Permissions, case_sensitive=False),
+    help="For work that is delegated through the server. With shell, it may run any command.",
+)
+@click.option(
     "--mcp/--no-mcp", "server", default=True, help="Register the MCP server. [default: yes]"
 )
 @click.option("--home", "their_home", type=PLACE, metavar="DIR", help="WorkBuddy's, as on Windows.")
@@ -50,7 +56,13 @@ def doctor(as_json: bool) -> None:
 @click.option("--dry-run", is_flag=True, help="Only say what would change.")
 @json_flag
 def install(
-    target: str, their_home: Path | None, remove: bool, dry_run: bool, as_json: bool, **given: bool
+    target: str,
+    their_home: Path | None,
+    permissions: Permissions | None,
+    remove: bool,
+    dry_run: bool,
+    as_json: bool,
+    **given: bool,
 ) -> None:
     """Give an agent Onward's skills and MCP server.
 
@@ -60,13 +72,16 @@ def install(
     """
     from onward.actions.setup.install import InstallOptions, apply, plan_install, plan_removal
 
-    home, chosen, wanted = Home.current(), Target(target), InstallOptions(**given)
+    home, chosen = Home.current(), Target(target)
+    wanted = InstallOptions(permissions=permissions, **given)
     if wanted.hook and chosen is not Target.CLAUDE:
         raise click.UsageError("--hook is for claude only.")
     if their_home and chosen is not Target.WORKBUDDY:
         raise click.UsageError("--home is for workbuddy only.")
     if wanted.terminals and not wanted.server:
         raise click.UsageError("--terminals cannot go with --no-mcp.")
+    if permissions and not wanted.server:
+        raise click.UsageError("--permissions cannot go with --no-mcp.")
     plan = (
         plan_removal(home, chosen, their_home)
         if remove

@@ -19,10 +19,10 @@ from onward.model.audit import Audit
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.history import Run, TaskState
 from onward.model.options import AgentName, CommandLine, Permissions, Text
-from onward.model.report import Report
+from onward.model.report import DeniedReport, LastAction, Report
 from onward.model.role import Role
 from onward.model.run import Event
-from onward.model.text import one_line
+from onward.model.text import duration, one_line
 
 INSTRUCTIONS = (
     "Onward has Claude Code or Codex do coding work, and checks what they claim. After `delegate` "
@@ -33,6 +33,11 @@ INSTRUCTIONS = (
 )
 _LONGEST_WAIT = 25  # seconds, which leaves time for the report within a client's 30
 _HEARTBEAT = 10
+_STILL_LIVE = "ESCALATE: tell the user, and let them choose. Do not start this work again."
+_FOR_EVERY_CALL = (
+    "To let this tool run any command from now on, the user can run `onward install` again with "
+    "`--permissions shell`."
+)
 
 Folder = Annotated[Text, Meta(description="An absolute path. Never guess it.")]
 Checks = Annotated[
@@ -184,6 +189,7 @@ def _in_words(report: Report) -> str:
     problem = report.problem
     lines = (
         report.headline,
+        *(_how_to_allow(report.denied) if report.denied else ()),
         report.summary,
         report.question and f"Question for the user: {report.question}",
         f"{problem.message} {problem.hint}" if problem else None,
@@ -191,9 +197,20 @@ def _in_words(report: Report) -> str:
         f"Tests: {report.crossing.summary}" if report.crossing else None,
         *(f"Held, until the user accepts it: {each.message}" for each in report.holds[:20]),
         *(f"Finding: {one_line(each.message, 500)}" for each in report.findings[:20]),
+        *(f"The agent suggests: {one_line(each, 500)}" for each in report.next_suggestions[:20]),
+        _latest_action(report.last_action) if report.last_action else None,
+        _STILL_LIVE if report.state.is_live else None,
         f"Task: {report.handle} ({report.state}). The `continue` tool goes on in its session.",
     )
     return "\n\n".join(filter(None, lines))
+
+
+def _how_to_allow(denied: DeniedReport) -> tuple[str, str]:
+    return f"To allow what was denied, the user must run {denied.allow}", _FOR_EVERY_CALL
+
+
+def _latest_action(action: LastAction) -> str:
+    return f"Latest action, {duration(action.age_seconds)} ago: {action.what}"
 
 
 TOOLS = (

@@ -142,7 +142,7 @@ def _work(task: Task, now: Standing, needle: str | None) -> Work:
         holds=len(now.holds),
         tests_rewritten=now.tests_rewritten,
         open_findings=len(now.open_findings),
-        needs_you=needs_you(now),
+        needs_you=needs_you(task, now),
         is_pushed=_is_pushed(now),
         size=now.changes.whole_task,
         cost_usd=rounded(now.cost_usd),

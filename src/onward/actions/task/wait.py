@@ -10,6 +10,7 @@ from onward.model.report import Report
 from onward.model.run import Event, State
 from onward.model.task import Task
 from onward.runs.follow import Progress, follow
+from onward.runs.stalls import stall_of
 from onward.store.registry import Registry
 from onward.system import locks
 from onward.system.home import Home
@@ -54,10 +55,21 @@ def wait_for_change(home: Home, name: str, timeout: float, progress: Progress) -
 
 
 def wait_for_run(home: Home, run_id: str, progress: Progress) -> Report:
-    """Wait for that very run, and report on it even if its task has had another since."""
+    """Wait until that very run ends or stalls. Report on it, even if there has been another."""
     with Registry(home) as registry:
-        [run] = follow(registry, [run_id], progress=progress, only_same_purpose=True)
-        return report_on(registry, registry.task_of(run.id), about=run)
+        task = registry.task_of(run_id)
+
+        def is_over(run: Run) -> bool:
+            return not run.state.is_live or stall_of(task, run, time.time()) is not None
+
+        while True:
+            [run] = follow(
+                registry, [run_id], progress=progress, until=is_over, only_same_purpose=True
+            )
+            report = report_on(registry, registry.task_of(run.id), about=run)
+            if not run.state.is_live or (report.state.is_live and report.problem):
+                return report
+            run_id = run.id  # it recovered or ended just now
 
 
 def _await_landing(
