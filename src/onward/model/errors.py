@@ -88,6 +88,7 @@ class ErrorKind(StrEnum):
     NO_TRANSCRIPT = "no_transcript"
     NO_HANDOFF = "no_handoff", Exit.ERROR, 404
     BAD_HANDOFF = "bad_handoff"
+    BAD_DRAFT = "bad_draft"
 
     # Worktrees and landing
     NO_REPOSITORY = "no_repository"
