@@ -136,7 +136,8 @@ def test_the_handoff_skill_loads_and_its_commands_run(machine, model, agent):
     session.communicate()
     [own] = machine.onward("sessions").json
     assert (
-        f"LAST_TRANSCRIPT: {own['transcript']}" in (machine.project / "docs/HANDOFF.md").read_text()
+        f"LAST_TRANSCRIPT: {own['transcript'].replace(str(machine.home), '~')}"
+        in (machine.project / "docs/HANDOFF.md").read_text()
     )
     assert '"scenario":"incomplete","status":"in_progress","drift":[]' in model.sent()
     assert machine.onward("audit", own["session"])["skills"] == ["handoff"]

@@ -7,8 +7,9 @@ import click
 
 from onward.cli.flags import PLACE, folder_flag, json_flag, task_names
 from onward.cli.output import can_ask, labelled, leave, print_json, styled
-from onward.model.errors import Exit
-from onward.model.handoff import HandoffCheck, Progress, Scenario
+from onward.model.errors import ErrorKind, Exit, OnwardError
+from onward.model.handoff import Draft, HandoffCheck, Progress, Scenario
+from onward.model.remedies import Placeholder, Remedy, shell_line
 from onward.model.text import count, one_line, some
 from onward.system.home import Home
 
@@ -44,6 +45,8 @@ def handoff() -> None:
     help="[default: the calling agent's, else the folder's newest]",
 )
 @folder_flag
+@click.option("--draft", "draft_id", metavar="ID", help="Use a draft that was shown, as it is.")
+@click.option("--strike", multiple=True, metavar="TEXT", help="Leave out each line that holds it.")
 @click.option("--yes", is_flag=True, help="Write it without asking.")
 @json_flag
 def write(
@@ -52,34 +55,42 @@ def write(
     role: str | None,
     source: str | None,
     folder: Path | None,
+    draft_id: str | None,
+    strike: tuple[str, ...],
     yes: bool,
     as_json: bool,
 ) -> None:
     """Draft docs/HANDOFF.md, and write it once approved.
 
-    It is made from git, the transcript and your text.
+    It is made from git, the transcript and your text. A --yes for which no draft was shown does not
+    quote the conversation.
 
     \b
     Example:
       onward handoff write --from notes.md --status paused
     """
-    from onward.actions.handoff.write import draft_handoff, save_handoff
+    from onward.actions.handoff.write import Request, discard_drafts, draft_handoff, save_handoff
 
-    progress = Progress(status) if status else None
-    where, text = folder or Path.cwd(), _read(notes)
-    draft = draft_handoff(Home.current(), where, text, source=source, status=progress, role=role)
+    request = Request(
+        notes=_read(notes),
+        source=source,
+        status=Progress(status) if status else None,
+        role=role,
+        draft_id=draft_id,
+        strike=strike,
+    )
+    draft = draft_handoff(Home.current(), folder or Path.cwd(), request, approved=yes)
     if not as_json:
         click.echo(styled(draft.draft))
     if draft.masked:
         click.echo(styled(f"{count(draft.masked, 'secret')} masked.", fg="yellow"), err=True)
     question = styled(f"Write this to {draft.file}?")
-    if yes or (can_ask() and not as_json and click.confirm(question, err=True)):
+    asks = not yes and can_ask() and not as_json
+    if yes or (asks and click.confirm(question, err=True)):
         draft = save_handoff(draft)
-    kept = f" The version it replaces is kept as {draft.replaced}." if draft.replaced else ""
-    said = (
-        f"Wrote {draft.file}.{kept}" if draft.written else "Nothing was written; --yes approves it."
-    )
-    click.echo(styled(said), err=True)
+    elif asks:
+        discard_drafts(draft)
+    click.echo(styled(_outcome(draft, folder)), err=True)
     if as_json:
         print_json(draft)
     leave(Exit.OK if draft.written else Exit.NEEDS_PERSON)
@@ -124,6 +135,17 @@ def show_handoff(found: HandoffCheck) -> None:
     click.echo("\n".join([*lines, *labelled(_details(found))]).rstrip())
 
 
+def _outcome(draft: Draft, folder: Path | None) -> str:
+    if draft.written:
+        kept = f" The version it replaces is kept as {draft.replaced}." if draft.replaced else ""
+        return f"Wrote {draft.file}.{kept}"
+    if draft.draft_id is None:
+        return "Nothing was written; --yes writes it without quoting the conversation."
+    where = ("-C", str(folder)) if folder else ()
+    approve = shell_line("onward", "handoff", "write", *where, "--draft", draft.draft_id, "--yes")
+    return f"Nothing was written. To write exactly this draft: {approve}"
+
+
 def _read(notes: Path | None) -> str:
     from onward.handoff.markdown import MAX_BYTES, decode
 
@@ -131,8 +153,12 @@ def _read(notes: Path | None) -> str:
         return ""
     if str(notes) == "-":
         return decode(sys.stdin.buffer.read(MAX_BYTES + 1), "The text")
-    with notes.open("rb") as file:  # it may be a pipe, as from `<(...)`
-        return decode(file.read(MAX_BYTES + 1), str(notes))
+    try:
+        with notes.open("rb") as file:  # it may be a pipe, as from `<(...)`
+            return decode(file.read(MAX_BYTES + 1), str(notes))
+    except (FileNotFoundError, NotADirectoryError, IsADirectoryError) as error:
+        other = Remedy.retry("Name the file with your notes", **{"from": Placeholder("FILE")})
+        raise OnwardError(ErrorKind.BAD_HANDOFF, f"There is no file {notes}.", "", other) from error
 
 
 def _details(found: HandoffCheck) -> dict[str, list[str]]:

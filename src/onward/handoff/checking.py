@@ -57,7 +57,10 @@ def _commit_of(file: Path, checkout: Checkout) -> str | None:
 def _artifacts(
     document: Document, checkout: Checkout, drift: Drift
 ) -> tuple[list[Artifact], list[Finding]]:
-    listed = citations.listed_in(document)
+    def is_a_file(name: str) -> bool:
+        return checkout.has(name) or bool(drift.was_there(checkout.locate(name) or name))
+
+    listed = citations.listed_in(document, is_a_file)
     artifacts, found, seen = [], [], set()
     for cited in (*listed, *citations.mentioned_in(document)):
         path = None if citations.is_url(cited) else checkout.locate(cited)

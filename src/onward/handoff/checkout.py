@@ -48,6 +48,11 @@ class Checkout:
         path = next(filter(os.path.lexists, paths), paths[0])
         return str(path.relative_to(self.root)) if path.is_relative_to(self.root) else None
 
+    def has(self, cited: str) -> bool:
+        """Return whether a cited path is inside the root, and exists."""
+        path = self.locate(cited)
+        return path is not None and self.exists(path)
+
     def is_work(self, path: str) -> bool:
         return path not in self._unseen and not NOT_WORK.search(path.encode())
 

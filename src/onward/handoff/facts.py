@@ -1,6 +1,7 @@
 """What a handoff records, in the skill's dialect, in cc-delegate's, or in free-form notes."""
 
 import json
+import os
 import re
 from contextlib import suppress
 from datetime import date, datetime
@@ -98,7 +99,8 @@ def transcripts_in(document: Document) -> list[str]:
     lines = [line for section in document.sections for line in section.lines]
     machine = [line for line, is_machine in _marked(lines) if is_machine and "STATUS" not in line]
     named = (_MACHINE_LINE.sub("", line).strip(" \t-*`") for line in machine)
-    return list(dict.fromkeys(name for name in named if name.endswith((".jsonl", ".zst"))))
+    paths = (name for name in named if name.endswith((".jsonl", ".zst")))
+    return list(dict.fromkeys(os.path.expanduser(p) if p[:2] == "~/" else p for p in paths))  # noqa: PTH111
 
 
 def without_machine_lines(lines: list[str]) -> list[str]:

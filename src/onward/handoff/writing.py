@@ -10,6 +10,7 @@ import zlib
 from collections.abc import Iterator
 from datetime import date
 from functools import partial
+from pathlib import Path
 
 from msgspec import Struct
 
@@ -22,8 +23,8 @@ from onward.model.session_digest import SessionDigest
 from onward.model.text import harmless, one_line
 from onward.redaction import mask
 
-_BEGIN, _END = "<!-- added by onward -->", "<!-- end"
-_ADDED = re.compile(rf"^{_BEGIN}\s*?\n((?:(?!{_BEGIN}).*\n)*?){_END}([ \w]*) -->", re.MULTILINE)
+BEGIN, END = "<!-- added by onward -->", "<!-- end"
+ADDED = re.compile(rf"^{BEGIN}\s*?\n((?:(?!{BEGIN}).*\n)*?){END}([ \w]*) -->", re.MULTILINE)
 _OURS = "handoffdate gitbranch gitdirty gitcommit gitahead filedigests status role".split()
 _LISTED = 30
 
@@ -40,33 +41,46 @@ class Material(Struct, frozen=True, kw_only=True):
     steps_first: bool = False  # even if the author gives some: those may be out of date
     files: tuple[str, ...] = ()  # changed, besides those that the session knows of
     known: tuple[str, ...] = ()  # secrets to mask, besides those that the rules find
+    home: Path | None = None  # the folder to write as `~`
 
 
 def compose(material: Material, checkout: Checkout, today: date) -> str:
-    document = markdown.parse(_ADDED.sub(_typed_inside, material.authored))
-    said, masked = recorded_in(document), partial(mask, known=material.known)
+    document = markdown.parse(ADDED.sub(_typed_inside, material.authored))
+    said, masked = recorded_in(document), partial(_publishable, material)
     status = material.status or said.status or Progress.IN_PROGRESS
     added = _additions(material, document, checkout, status)
     parts = [f"# {document.title or material.title}", *_sections(document, added)]
-    body = _ADDED.sub(_with_checksums, harmless(masked("\n\n".join(filter(None, parts)))))
+    body = ADDED.sub(_with_checksums, harmless(masked("\n\n".join(filter(None, parts)))))
     role = material.role or said.role or "developer"
     front = _front_matter(checkout, markdown.parse(body), today, status, one_line(masked(role)))
     front += masked("\n".join(_other_fields(document.front))).splitlines()
-    machine = "\n".join(_machine_lines(status, material.transcripts))
+    machine = with_tilde("\n".join(_machine_lines(status, material.transcripts)), material.home)
     return harmless("---\n{}\n---\n\n{}\n\n{}\n".format("\n".join(front), body, machine))
 
 
-def _checksum(line: str) -> str:
+def with_tilde(text: str, home: Path | None) -> str:
+    """Return the text with the home folder written as `~`, also where a link leads to it."""
+    if home is None or home == home.parent:
+        return text
+    names = "|".join(re.escape(str(each)) for each in (home.resolve(), home))
+    return re.sub(rf"(?:file://|(?<![\w.~]))(?:{names})(?![\w-]|\.\w)", "~", text, flags=re.ASCII)
+
+
+def _publishable(material: Material, text: str) -> str:
+    return with_tilde(mask(text, known=material.known), material.home)
+
+
+def checksum(line: str) -> str:
     return f"{zlib.crc32(line.strip().encode()) & 0xFFFF:04x}"
 
 
 def _with_checksums(block: re.Match[str]) -> str:
-    return f"{_BEGIN}\n{block[1]}{_END} {' '.join(map(_checksum, block[1].splitlines()))} -->"
+    return f"{BEGIN}\n{block[1]}{END} {' '.join(map(checksum, block[1].splitlines()))} -->"
 
 
 def _typed_inside(block: re.Match[str]) -> str:
     return "\n".join(
-        line for line in block[1].splitlines() if _checksum(line) not in block[2].split()
+        line for line in block[1].splitlines() if checksum(line) not in block[2].split()
     )
 
 
@@ -83,7 +97,8 @@ def _other_fields(lines: list[str]) -> Iterator[str]:
 def _front_matter(
     checkout: Checkout, body: Document, today: date, status: Progress, role: str
 ) -> list[str]:
-    listed = [checkout.locate(each) for each in citations.listed_in(body)]
+    entries = citations.listed_in(body, checkout.has)
+    listed = [checkout.locate(each) for each in entries if not citations.is_url(each)]
     mentioned = [checkout.locate(each) for each in citations.mentioned_in(body)]
     existing = [path for path in mentioned if path and checkout.exists(path)]
     cited = [*filter(None, listed), *existing][: citations.MAX_CITED]
@@ -117,11 +132,11 @@ def _additions(
 ) -> dict[str, list[str]]:
     session = material.session
     present, deleted = _changed_files(material, checkout)
-    listed = set(citations.listed_in(document))
+    listed = set(map(checkout.locate, citations.listed_in(document, checkout.has)))
     new = [path for path in present if path not in listed]
     wanted = material.steps_first or not next_steps(document)
     steps = (material.steps or _open_steps(session, status)) if wanted else ()
-    commits, masked = checkout.recent_commits(5), partial(mask, known=material.known)
+    commits, masked = checkout.recent_commits(5), partial(_publishable, material)
     return {
         markdown.STATE: [
             f"- {one_line(masked(line), 2000)}" for line in (*material.state, *_state(session))
@@ -194,7 +209,7 @@ def _sections(document: Document, added: dict[str, list[str]]) -> Iterator[str]:
         own = [preamble] if kind == markdown.STATE else []
         texts = [_text(each, kind) for each in (*own, *(s for s in headed if s.kind == kind))]
         if added.get(kind):
-            block = "\n".join([_BEGIN, *added[kind], f"{_END} -->"])
+            block = "\n".join([BEGIN, *added[kind], f"{END} -->"])
             texts.insert(0 if kind == markdown.NEXT_STEPS else len(texts), block)
         if any(texts):
             yield "\n\n".join([f"## {kind}", *filter(None, texts)])

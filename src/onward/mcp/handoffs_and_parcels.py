@@ -6,7 +6,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from onward.actions.handoff.check import check
-from onward.actions.handoff.write import draft_handoff, save_handoff
+from onward.actions.handoff.write import Request, draft_handoff, save_handoff
 from onward.actions.session.audit import is_task
 from onward.actions.task.status import task_status
 from onward.mcp.tools import READS, READS_A_REMOTE, Call, Tool, acts
@@ -35,6 +35,8 @@ class Write(InFolder):
         Meta(max_length=MAX_NOTES, description="Markdown: ## Current State, Learnings, Next Steps"),
     ] = ""
     status: Progress | None = None
+    draft_id: Annotated[Text, Meta(description="A shown draft, in place of notes.")] | None = None
+    strike: Annotated[tuple[Text, ...], Meta(description="Drop lines with these words.")] = ()
     approved: Annotated[bool, Meta(description="The user has seen the draft. Write it.")] = False
 
 
@@ -62,9 +64,13 @@ class Offers(Struct):
 
 def handoff_write(call: Call, asked: Write) -> Draft:
     """Draft docs/HANDOFF.md from git, your session and your notes, when the work is to go on in
-    another session. Show the draft to the user, then call again with `approved`."""
+    another session. Show the draft to the user, then call again with its `draft_id` and
+    `approved`."""
     folder = call.path(asked.folder)
-    draft = draft_handoff(call.home, folder, asked.notes, status=asked.status)
+    request = Request(
+        notes=asked.notes, status=asked.status, draft_id=asked.draft_id, strike=asked.strike
+    )
+    draft = draft_handoff(call.home, folder, request, approved=asked.approved)
     if not asked.approved:
         return draft
     call.caller_limits.require(Permissions.EDIT, "Writing a handoff")

@@ -47,3 +47,4 @@ class Draft(Struct):
     transcript: str | None
     written: bool = False
     replaced: str | None = None  # where the version that it replaced is kept
+    draft_id: str | None = None  # names these exact bytes. None if the draft could not be kept

@@ -1,5 +1,6 @@
 """`handoff check`: compare a handoff with the repository. It writes nothing to Onward's state."""
 
+import os
 from contextlib import suppress
 from pathlib import Path
 
@@ -26,7 +27,10 @@ def check(home: Home, file: Path | None, folder: Path | None) -> HandoffCheck:
         file = _newest(home, here)
     else:
         file = typed_path(file)
-        file.stat()  # raises if there is no such file
+        if not os.path.exists(file):  # noqa: PTH110
+            newest = Remedy.onward("Check the folder's newest", "handoff check")
+            write = Remedy.onward("Write one", "handoff write")
+            raise OnwardError(ErrorKind.NO_HANDOFF, f"There is no file {file}.", "", newest, write)
     return check_handoff(file, here if folder else _folder_of(file) or here, today())
 
 
