@@ -177,3 +177,12 @@ def test_a_sentence_that_the_user_has_taken_out_stays_out(machine, model, agent)
     assert all(fact in text for fact in (FAILING, "The first request: Mend add."))
     assert text.strip() in model.sent(-3), "it is the draft that was shown"
     assert machine.git("status", "--porcelain", "--", ":!*__pycache__*") == "?? docs/\n"
+
+
+@pytest.mark.parametrize("line", ["pytest -x; onward handoff write", "onward status; pytest -x"])
+def test_tests_that_fail_on_one_line_with_onward_are_kept(bare_machine, line):
+    session(bare_machine, claude_shell(line, f"=== 1 failed in 0.01s ===\n{ACME}", 1))
+
+    text = write(bare_machine)["draft"]
+
+    assert ("The last failing command: `pytest -x`.\n" in text, "Acme" in text) == (True, False)

@@ -36,7 +36,8 @@ def short_digest(text: str) -> str:
 
 
 def keep(root: Path, shown: Shown) -> None:
-    write_atomically(_folder(root) / f"{shown.id}.json", msgspec.json.encode(shown), 0o600)
+    (folder := _folder(root)).mkdir(exist_ok=True)
+    write_atomically(folder / f"{shown.id}.json", msgspec.json.encode(shown), 0o600)
 
 
 def named(root: Path, draft_id: str) -> Shown:
