@@ -149,6 +149,7 @@ def test_a_missing_file_is_named_with_a_remedy(bare_machine):
         assert (error["kind"], bool(error["remedies"])) == (kind, True)
 
 
+@pytest.mark.slow
 def test_a_sentence_that_the_user_has_taken_out_stays_out(machine, model, agent):
     """With the installed skill in the real agents, and inside Codex's sandbox."""
     machine.onward("install", agent)

@@ -35,6 +35,7 @@ _CORRECTING = re.compile(
 class _Failure(NamedTuple):
     call: Call
     turn: int
+    after_draft: bool  # in the same turn
     output: str | None  # its end, or None if Onward's own output is mixed with it
 
 
@@ -89,7 +90,8 @@ class DigestBuilder:
 
     def _last_failure(self, talk: list[bool]) -> tuple[str, str]:
         for command, failure in reversed(self._failing.items()):
-            if not talk[failure.turn] or failure.output is None or runs_real_work(failure.call):
+            in_talk = talk[failure.turn] or failure.after_draft
+            if not in_talk or failure.output is None or runs_real_work(failure.call):
                 return command, failure.output or ""
         return "", ""
 
@@ -106,7 +108,7 @@ class DigestBuilder:
         turn.calls.append(call)
         if writes_handoff(call):
             turn.drafted, turn.saved = True, False
-        if call.start.plan is not None and not call.by_subagent:
+        if call.start.plan is not None and not (call.by_subagent or turn.drafted):
             turn.plan = call.start.plan
 
     def _hear_end(self, call: Call, output: str) -> None:
@@ -137,7 +139,8 @@ class DigestBuilder:
         if outcome is not Outcome.UNKNOWN:
             self._failing.pop(command, None)
         if outcome is Outcome.FAILED and matters:
-            self._failing[command] = _Failure(call, len(self._turns) - 1, output)
+            turn = len(self._turns) - 1
+            self._failing[command] = _Failure(call, turn, self._turns[turn].drafted, output)
             if len(self._failing) > 50:
                 del self._failing[next(iter(self._failing))]
 
