@@ -7,7 +7,6 @@ import os
 import socket
 import struct
 import sys
-from pathlib import Path
 
 _CLONE_NEWNET, _SIOCSIFFLAGS, _IFF_UP = 0x40000000, 0x8914, 1
 
@@ -22,7 +21,8 @@ def only_loopback():
     if sys.platform != "linux":
         raise NoNamespaceError("only Linux has them")
     libc = ctypes.CDLL(None, use_errno=True)
-    with Path("/proc/thread-self/ns/net").open("rb") as outside:
+    # Not through pathlib, from which /proc is hidden when the tests play a Mac.
+    with open("/proc/thread-self/ns/net", "rb") as outside:  # noqa: PTH123
         if libc.unshare(_CLONE_NEWNET):
             raise NoNamespaceError(f"making one takes root ({os.strerror(ctypes.get_errno())})")
         try:
