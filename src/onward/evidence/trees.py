@@ -10,4 +10,4 @@ from onward.system.trees import Trees
 def task_trees(home: Home, task: Task) -> Trees:
     folder, handoff_dir = Path(task.folder), Path(task.handoff_dir)
     unseen = (handoff_dir / RECEIPT_FILE, handoff_dir / HANDOFF_FILE, home.state)
-    return Trees(folder, home.task_dir(task.id) / "trees", unseen)
+    return Trees(folder, home.task_dir(task.id) / "trees", (*unseen, *map(Path, task.pinned_files)))

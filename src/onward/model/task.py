@@ -43,6 +43,8 @@ class Session(Struct, frozen=True):
     transcript: str | None = None
     role: Role = Role.IMPLEMENT
     unusable: bool = False  # it must not be resumed, as when the agent has refused to
+    # The session that a person left for this one inside `open`, until a run has said so.
+    follows: str | None = None
 
 
 class Original(Struct, frozen=True):
@@ -97,6 +99,9 @@ class Task(Struct, frozen=True):
     issue: IssueLink | None = None
     name_was_used: bool = False  # another task had its name when it was made
     handoff_name: str | None = None  # of its folder in `.onward`, if that is not its name
+    pinned_dirs: tuple[str, ...] = ()  # handoff directories that a prompt names, from `folder`
+    found_handoff: bool = False  # it goes on from an unfinished handoff that was already there
+    earlier_transcripts: tuple[str, ...] = ()  # those that a handoff listed when it was found
     # The rest is not part of the stored record. The registry fills it in.
     history: History = History()
     has_namesake: bool = False  # another task has its name
@@ -151,6 +156,12 @@ class Task(Struct, frozen=True):
     @property
     def has_own_handoff_dir(self) -> bool:
         return self.handoff_dir == self.own_handoff_dir(self.folder)
+
+    @property
+    def pinned_files(self) -> list[str]:
+        """The paths of the receipt and the handoff in each directory that a prompt names."""
+        names = (RECEIPT_FILE, HANDOFF_FILE)
+        return [str(PurePosixPath(self.folder, d, n)) for d in self.pinned_dirs for n in names]
 
     def own_handoff_dir(self, folder: str) -> str:
         """Return where its handoff directory is by default, when it works in `folder`."""

@@ -95,7 +95,8 @@ class Trees:
         }
         asked = git(self.root, "cat-file", "--batch-check", env=self.env(), stdin=b"\n".join(ids))
         lacking = sorted({ids[id_] for id_ in re.findall(rb"(\w+) missing", asked)})
-        excluded = (f":(exclude,literal){path}" for path in (*skipped, *lacking))
+        unseen = map(os.fsdecode, self._unseen)
+        excluded = (f":(exclude,literal){path}" for path in (*skipped, *lacking, *unseen))
         form = ("-c", "core.quotePath=false", "diff-tree", "-r", "-p", "-M", *flags)
         patch = git(self.root, *form, old, new, "--", *excluded, env=self.env())
         return patch, lacking
@@ -114,6 +115,7 @@ class Trees:
         return [
             FileChange(path.decode(errors="replace"), _CHANGES.get(code, "modified"), *counts)
             for code, path in zip(listed[::2], listed[1::2], strict=True)
+            if path not in self._unseen  # an older tree may have it
             for counts in [lines.get(path, (0, 0))]
         ]
 

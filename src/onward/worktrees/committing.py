@@ -41,6 +41,7 @@ def private_files(task: Task, root: Path, parcel: Path | None = None) -> set[str
     They are the copied files, the handoff, the receipt, and any parcel.
     """
     ours = [Path(task.handoff_dir, name) for name in (HANDOFF_FILE, RECEIPT_FILE)]
+    ours += map(Path, task.pinned_files)
     ours += (Path(file) for file in (parcel, task.sent.report.file if task.sent else None) if file)
     ours.append(Path(task.folder, f"{task.name}{PARCEL_SUFFIX}"))
     inside = {str(path.relative_to(root)) for path in ours if path.is_relative_to(root)}

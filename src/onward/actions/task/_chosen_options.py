@@ -32,6 +32,7 @@ class Choices(Struct, frozen=True, kw_only=True):
     in_main_checkout: bool = False  # even though it has had a worktree
     this_branch: bool = False  # the folder's branch is the task's, even if it has changed
     refresh_settings: bool = False  # take `.onward.toml` as it is now
+    folders_handoff: bool = False  # a new task goes on from an unfinished handoff in its folder
     fresh: bool = False  # start a new session from the handoff
     allow_account_switch: bool = False  # for this run alone, and only from a person
     owner: str | None = None
