@@ -203,3 +203,6 @@ class Agent(Protocol):
 
     def driver(self, session: str, env: Mapping[str, str]) -> str | None:
         """Describe the process that has the session open, or return None if none has."""
+
+    def sessions_open_in(self, pid: int, env: Mapping[str, str]) -> list[str]:
+        """Return the ids of the sessions that this process has open, if it is the agent's."""

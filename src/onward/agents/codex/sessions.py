@@ -45,6 +45,13 @@ def driver(session: str, env: Mapping[str, str]) -> str | None:
     return "Codex" if held else None
 
 
+def sessions_open_in(pid: int, env: Mapping[str, str]) -> list[str]:
+    import psutil
+
+    files = (Path(each.path) for each in psutil.Process(pid).open_files())
+    return [path.stem for path in files if path.parent.name == "thread-writer-locks"]
+
+
 def side_transcripts(transcript: Path) -> list[Path]:
     """Return the rollouts of the session's subagents. Each one names its parent."""
     children: dict[str | None, list[Path]] = {}
