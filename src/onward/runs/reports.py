@@ -46,6 +46,10 @@ from onward.tasks.standing import Standing
 from onward.worktrees.checkouts import project_name
 
 _STALE = "the folder has changed since it was verified"
+# How the work's run found its session. After a review, these would seem to be about the reviewer.
+_ABOUT_ITS_START = (
+    "session_fresh session_lost session_restored session_changed handoff_found".split()
+)
 
 
 def build_report(
@@ -215,7 +219,9 @@ def _findings(now: Standing) -> Iterator[Finding]:
     yield from now.verdict.findings if now.verdict else ()
     review = now.run if now.run and now.run.spec.is_review else None
     for run in filter(None, (now.work, review)):
-        yield from (each for each in _findings_of(run) if not _is_outdated(each, now))
+        current = (each for each in _findings_of(run) if not _is_outdated(each, now))
+        told = _ABOUT_ITS_START if review and run is not review else ()
+        yield from (each for each in current if each.kind not in told)
     if review and not now.is_live and review.state not in (State.DONE, State.NEEDS_INPUT):
         why = problem_message(review) or f"It ended as {review.state}."
         yield Finding("review_failed", f"The review did not finish. {why}")
