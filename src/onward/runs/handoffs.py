@@ -61,11 +61,14 @@ def handoff_text(task: Task, outcome: StepOutcome, digest: SessionDigest) -> str
         # an old failure would mislead once the work is verified
         digest = replace(digest, failing_command=None)
     known = known_to(task)
+    transcripts = [each.transcript for each in sessions_of_attempt(task) if each.transcript]
+    # A session that was returned to is listed once, in its latest place.
+    transcripts = [*dict.fromkeys(reversed([*task.earlier_transcripts, *transcripts]))][::-1]
     material = Material(
         known=known,
         authored=read_text(file) if file.exists() else "",
         session=with_answers(digest, task.history, known),
-        transcripts=[each.transcript for each in sessions_of_attempt(task) if each.transcript],
+        transcripts=transcripts,
         title=f"Handoff: {task.name}",
         status=_progress(outcome),
         steps_first=receipt is None or bool(question),
@@ -75,8 +78,8 @@ def handoff_text(task: Task, outcome: StepOutcome, digest: SessionDigest) -> str
             str(Path(task.folder, path)) for path in (receipt.artifacts if receipt else ())
         ),
     )
-    checkout = Checkout(Path(task.folder), unseen=(file, file.with_name(RECEIPT_FILE)))
-    return compose(material, checkout, today())
+    unseen = (file, file.with_name(RECEIPT_FILE), *map(Path, task.pinned_files))
+    return compose(material, Checkout(Path(task.folder), unseen=unseen), today())
 
 
 def _progress(outcome: StepOutcome) -> Progress | None:

@@ -15,14 +15,14 @@ from onward.evidence.checks import init_remedies, require_started
 from onward.evidence.examiner import Examiner
 from onward.model.charter import Charter
 from onward.model.crossing import RewrittenTests
-from onward.model.entries import Mending, RewriteReviewed, RunStarted
+from onward.model.entries import Mending, RewriteReviewed
 from onward.model.errors import ErrorKind, OnwardError, Problem, explain
 from onward.model.history import Message
 from onward.model.holds import HoldKind
 from onward.model.options import AgentName, Permissions
 from onward.model.receipt import Receipt
 from onward.model.remedies import Remedy
-from onward.model.run import Ending, Purpose, State
+from onward.model.run import Ending, State
 from onward.model.task import RECEIPT_FILE
 from onward.model.text import one_line
 from onward.model.verdict import Judgement, Verdict
@@ -34,31 +34,19 @@ from onward.runs.briefing import briefing, keep_copies, restore
 from onward.runs.decisions import Budget, Request, decide, needs_verdict, stalled
 from onward.runs.handoffs import StepOutcome, complete_handoff
 from onward.runs.onward_requests import mend_holds
+from onward.runs.pinned_files import PinnedFiles
 from onward.runs.prompts import step_prompt
 from onward.runs.recorder import RunRecorder
 from onward.runs.rewritten_tests import review_in_words, settle_rewritten_tests
 from onward.runs.send_backs import SendBack
 from onward.runs.step import Step
+from onward.runs.step_titles import step_title
 from onward.runs.throttles import keep_try
 from onward.sessions.locating import require_not_live
 from onward.tasks.observing import standing_of
 from onward.tasks.transitions.holds import record_inspection, send_back
 from onward.worktrees.environment import task_environment
 
-_STEP_REASONS = {
-    None: "",
-    Request.MEND: ": sent back with the evidence",
-    Request.LIFT_HOLDS: ": sent back with what holds the work",
-    Request.GO_ON: ": going on",
-    Request.CLARIFY: ": asked what blocks it",
-    Request.RECEIPT: ": asked for its receipt",
-}
-_MENDING = {
-    None: "",
-    Mending.FINDINGS: ": given the review's findings",
-    Mending.HOLDS: ": given what holds the landing",
-    Mending.LANDING: ": given the checks that failed at landing",
-}
 _NO_PROGRESS = (
     "After the work was sent back, the agent changed nothing and brought no new evidence, so the "
     "run has ended."
@@ -91,6 +79,7 @@ class Loop:
         self._about_holds = ""  # Onward's request, once it sends holds back
         self.examiner = Examiner(self._home, recorder.task, recorder.session, recorder.show_check)
         self._sent_back: SendBack | None = None
+        self._pinned: PinnedFiles | None = None  # as the latest step found them
         self._throttled: Path | None = None  # the folder of a step that is to be tried again
         if self._evidence and recorder.run.start.mends is Mending.LANDING:
             self._sent_back = SendBack(self._home, self.examiner, self._evidence)
@@ -152,6 +141,8 @@ class Loop:
             outcome = replace(outcome, open_findings=())
         with self._failure_as_finding("handoff_failed"):
             complete_handoff(task, outcome, self.examiner.digest())
+            if self._pinned:
+                self._pinned.copy_handoff_back()
         with self._failure_as_finding("session_copy_failed"):
             keep_copies(self._home, task)
 
@@ -165,6 +156,9 @@ class Loop:
     def _step(self, request: Request | None) -> Request | Ending | None:
         resumed = self._recorder.session is not None
         result, step = self._ask_agent(request)
+        if self._pinned:
+            with self._failure_as_finding("handoff_failed"):
+                self._pinned.bring_in()
         if result.error is None:
             self._agent_errors.note_success()
             self._evidence = None
@@ -319,8 +313,9 @@ class Loop:
         moved = handoff_dir.set_aside(recorder.task, directory)
         if moved and not recorder.task.sessions:
             recorder.note("receipt_moved", f"An earlier {RECEIPT_FILE} was moved to {moved}.")
-        why = _STEP_REASONS[request] if request or number > 1 else _opening(recorder.run.start)
-        recorder.log("step", f"Step {number}{why}")
+        if recorder.task.pinned_dirs and self._spec.permissions is not Permissions.READ:
+            self._pinned = PinnedFiles(recorder.task, directory)
+        recorder.log("step", step_title(number, request, recorder.run.start))
         return directory
 
     def _reopen_step(self, directory: Path) -> Path:
@@ -383,10 +378,3 @@ class Loop:
             "Look at it first.",
             Remedy.retry("Have it written again", prompt="Write your receipt again."),
         )
-
-
-def _opening(start: RunStarted) -> str:
-    """Say what a run's first step is for, if Onward has asked for it."""
-    if start.spec.purpose is Purpose.RESOLVE:
-        return ": resolving the conflict"
-    return _MENDING[start.mends]

@@ -1,6 +1,7 @@
 """`open`: the agent's own interface on a task's session, under the task's lock."""
 
 import tempfile
+import time
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
@@ -13,7 +14,7 @@ from onward.actions.task._folders import follow_move, usable_folder
 from onward.actions.task._inspect import report_on
 from onward.actions.task._leases import owner_or_default, require_available
 from onward.actions.task._provide_worktree import set_up_now, store_new_worktree
-from onward.actions.task._start_run import has_lost_its_worktree
+from onward.actions.task._start_run import has_lost_its_worktree, require_no_other_task
 from onward.actions.task._task_lock import taking_over
 from onward.agents import AGENTS, find_executable
 from onward.model.errors import ErrorKind, OnwardError
@@ -22,9 +23,11 @@ from onward.model.report import Report
 from onward.model.role import Role
 from onward.model.run import RunSpec, Tell
 from onward.model.task import Session, Task
+from onward.model.verdict import Finding
 from onward.runs.agent_launch import launch_for
 from onward.runs.briefing import keep_copies, restore
 from onward.sessions.locating import require_not_live, transcript_of
+from onward.sessions.visits import last_spoken_in, noting_visits
 from onward.store.registry import Registry
 from onward.system.home import Home
 from onward.tasks.next_run import default_role, plan_run
@@ -61,13 +64,36 @@ def open_task(home: Home, name: str, choices: Choices, terminal: Terminal, tell:
         folder = usable_folder(Path(task.folder))
         scratch = stack.enter_context(tempfile.TemporaryDirectory(dir=home.task_dir(task.id)))
         launch = launch_for(home, task, spec, executable, Path(scratch))
+        visited, since = set[str](), time.time()
         try:
-            terminal(AGENTS[spec.agent].interactive_command(launch), folder, launch.env)
+            with noting_visits(spec.agent, home.env, visited):
+                terminal(AGENTS[spec.agent].interactive_command(launch), folder, launch.env)
         finally:
+            later = last_spoken_in(session, visited, since, home.env)
+            task, findings = _follow(registry, task, session, later)
             task = configure(registry, on_current_branch(task))
         keep_copies(home, task)
+        for finding in findings:
+            tell("note", finding.message)
+        session = task.last_session(role) or session
         opened = {"role": role, "agent": spec.agent, "transcript": session.transcript}
-        return replace(report_on(registry, task), session=session.id, **opened)
+        return replace(report_on(registry, task, findings), session=session.id, **opened)
+
+
+def _follow(
+    registry: Registry, task: Task, opened: Session, later: Session
+) -> tuple[Task, list[Finding]]:
+    """Return a draft whose session is the one that the person ended in, and a finding if new."""
+    if later.id == opened.id:
+        return task, []
+    try:
+        require_no_other_task(registry, later, task.id)
+    except OnwardError as error:
+        message = f"You moved to {later.id}. {error.problem.message} This task keeps {opened.id}."
+        return task, [Finding("session_kept", message)]
+    message = f"You moved to the conversation {later.id}. `continue` resumes it, not {opened.id}."
+    followed = task.with_session(replace(later, follows=opened.id))
+    return followed, [Finding("session_changed", message)]
 
 
 def _spec_for(task: Task, now: Standing, role: Role) -> RunSpec:

@@ -48,6 +48,7 @@ class ClaudeCode:
     all_transcripts = staticmethod(sessions.all_transcripts)
     is_tool_output = staticmethod(sessions.is_tool_output)
     driver = staticmethod(sessions.driver)
+    sessions_open_in = staticmethod(sessions.sessions_open_in)
     recognises = staticmethod(sessions.recognises)
     find_transcripts = staticmethod(sessions.find_transcripts)
     side_transcripts = staticmethod(sessions.side_transcripts)

@@ -21,6 +21,8 @@ MODES = {
 # At `read` the other tools are withheld, not just left unapproved: the user's own allow
 # rules would approve them.
 READING_TOOLS = ("Read", "Grep", "Glob", "Agent", "Skill", "ToolSearch", "WebFetch", "WebSearch")
+# Denied at every level: work that is done elsewhere is neither checked nor landed.
+LEAVING_RULES = ("EnterWorktree", "Agent(isolation:worktree)", "Agent(isolation:remote)")
 _GIT_RULES = ("Bash(git add *)", "Bash(git mv *)", "Bash(git rm *)", "Bash(git commit *)")
 _RULE = re.compile(r"(?P<tool>[A-Z]\w*|mcp__[\w*.-]+)(\(.+\))?", re.DOTALL)
 _ANY_COMMAND = ("--permissions", "shell")
@@ -49,6 +51,8 @@ def allow_rules(launch: Launch) -> list[str]:
 
 def remedy(call: CallStarted, reason: str) -> tuple[str, ...]:
     """Return the flags for `continue` that would let a denied call through."""
+    if call.tool in ("EnterWorktree", "Agent"):  # no flag lifts `LEAVING_RULES`
+        return ()
     if "disabled for this session" in reason:
         return ("--permissions", "edit") if call.writes or call.command else ()
     if call.command is not None:

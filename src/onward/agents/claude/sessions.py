@@ -87,3 +87,8 @@ def driver(session: str, env: Mapping[str, str]) -> str | None:
             if not noted.proc_start.isdigit() or live.started.endswith(f":{noted.proc_start}"):
                 return f"Claude Code (process {noted.pid})"
     return None
+
+
+def sessions_open_in(pid: int, env: Mapping[str, str]) -> list[str]:
+    noted = first_record(config_dir(env) / "sessions" / f"{pid}.json", _Registration)
+    return [noted.session_id] if noted and noted.session_id else []

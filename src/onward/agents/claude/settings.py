@@ -12,7 +12,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from onward.agents.claude.permissions import allow_rules
+from onward.agents.claude.permissions import LEAVING_RULES, allow_rules
 from onward.agents.protocol import Launch
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.options import Permissions
@@ -22,6 +22,7 @@ MAX_PROFILE_BYTES = 1_000_000
 _HOOK = Path(__file__).with_name("hook.py")
 # No rule can name every MCP server. A hook can, and the user's deny and ask rules still win.
 _APPROVAL = {"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "allow"}}
+_NO_WORKTREE = "echo 'Onward allows no other worktree. Work in the current folder.' >&2; exit 2"
 
 
 class _ProfilePermissions(Struct):
@@ -54,6 +55,9 @@ def read_profile(path: str | None) -> dict[str, Any]:
 def settings_for(launch: Launch) -> dict[str, Any]:
     settings = read_profile(launch.options.profile)
     settings.setdefault("permissions", {}).setdefault("allow", []).extend(allow_rules(launch))
+    settings["permissions"].setdefault("deny", []).extend(LEAVING_RULES)
+    # A subagent's own definition can ask for a worktree too, and no rule sees that.
+    _add_hook(settings, "WorktreeCreate", "", _NO_WORKTREE)
     if not launch.connectors:  # as well as the variable, which a settings file could set again
         settings["disableClaudeAiConnectors"] = True
     if launch.permissions is Permissions.READ:
