@@ -154,7 +154,7 @@ def audit(call: Call, asked: AuditTarget) -> Audit:
 def claude_code(call: Call, asked: Prompted) -> str:
     """Have Claude Code do a job, and wait for its checked result, which may take many minutes. If
     the call times out, repeat it unchanged: that joins the same run. Prefer `delegate`."""
-    choices = Choices(folder=call.path(asked.folder), agent=AgentName.CLAUDE)
+    choices = Choices(folder=call.path(asked.folder), agent=AgentName.CLAUDE, folders_handoff=True)
     started = delegate_task(call.home, asked.prompt, None, choices, call.caller_limits)
     report = wait_for_run(call.home, started.run, _Relay(call))
     report.findings[:0] = [each for each in started.findings if each.kind == "joined"]

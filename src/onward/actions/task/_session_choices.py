@@ -6,6 +6,7 @@ from onward.actions.task._caller import an_agent_may_be_reading
 from onward.actions.task._chosen_options import Choices
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.role import Role
+from onward.model.run import RunSpec
 from onward.model.task import Task
 from onward.model.verdict import Finding
 from onward.store.registry import Registry
@@ -18,6 +19,18 @@ def set_session_aside(task: Task, role: Role) -> tuple[Task, list[Finding]]:
         return task, []
     message = f"The session {session.id} is set aside, and a new one starts from the handoff."
     return task.with_session(replace(session, unusable=True)), [Finding("session_fresh", message)]
+
+
+def tell_of_later_session(task: Task, spec: RunSpec) -> tuple[Task, list[Finding]]:
+    """Return a finding, once, if the run resumes a session that a person moved to in `open`."""
+    session = task.session_to_resume(spec.role, spec.agent)
+    if not (session and session.follows):
+        return task, []
+    message = (
+        f"This run resumes the later conversation {session.id}, which replaced {session.follows} "
+        "inside `onward open`."
+    )
+    return task.with_session(replace(session, follows=None)), [Finding("session_changed", message)]
 
 
 def require_person_to_switch_account(registry: Registry, choices: Choices) -> None:

@@ -15,8 +15,9 @@ from onward.actions.task._folders import (
 )
 from onward.actions.task._leases import owner_or_default
 from onward.actions.task._rewritten_tests import require_person_to_loosen
-from onward.actions.task._session_choices import set_session_aside
+from onward.actions.task._session_choices import set_session_aside, tell_of_later_session
 from onward.actions.task._task_lock import LockedTask
+from onward.actions.task._work_under_way import take_up
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.history import Run, TaskState
 from onward.model.remedies import Placeholder, Remedy
@@ -113,7 +114,12 @@ def start_run(
     handoff_dir.prepare(task)
     task = replace(give_port(registry, task), branch=current_branch(folder))
     task = replace(task, tracked=before_run(task, task.tracked))
+    task, handoff, found = take_up(registry, task, prompt, choices)
+    task, followed = tell_of_later_session(task, spec)
+    notes += [*found, *followed]
     run = _new_run(registry, task, now, plan, executable, choices)
+    request = "\n\n".join(filter(None, (handoff, run.setup.request)))
+    run = run._replace(setup=replace(run.setup, request=request))
     run = run._replace(progress=RunProgress(facts=RunFacts(findings=(*noticed, *notes))))
     with locks.locked(registry.run_lock(run.id)) as alive:
         task = store_run(registry, task, run, prompt)
