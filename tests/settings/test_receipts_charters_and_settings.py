@@ -129,6 +129,35 @@ def test_a_charter_that_cannot_be_followed_is_refused(saved, charter, cause):
         read_charter(saved(json.dumps(charter)))
 
 
+BLOCK = '```json\n{"constraints": ["No ``` or {x}."]}\n```\n'
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"# 简报\n\n{BLOCK}\nNotes.".replace("\n", "\r\n"),
+        f'```json\n{{"status": "DONE"}}\n```\n```sh\nls\n```\n{BLOCK}',
+        '- Agreed:\n  ~~~\n  {"Constraints": "No ``` or {x}."}\n  ~~~',
+    ],
+)
+def test_a_charter_may_be_markdown_around_a_json_block(saved, text, encoding):
+    assert read_charter(saved(text.encode(encoding))).constraints == ("No ``` or {x}.",)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (BLOCK * 2, "2 JSON blocks"),
+        ("# Plan\n\n```json\n{“constraints”: []}\n```", "line 4.*curly quote"),
+        ("# Plan", "not JSON"),
+    ],
+)
+def test_markdown_without_one_good_charter_is_refused(saved, text, cause):
+    with pytest.raises(OnwardError, match=cause):
+        read_charter(saved(text.encode()))
+
+
 def test_settings_as_windows_saves_and_people_type_them(saved):
     text = (
         'Max-Steps = "3"\r\npermissions = "Shell"\r\nchecks = "t"\r\n[Claude]\r\nallow = "Bash"\r\n'

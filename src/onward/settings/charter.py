@@ -1,6 +1,8 @@
 """Reading a charter file. A rule that cannot be followed is refused, never skipped."""
 
+import json
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -23,23 +25,68 @@ _KEYS = (
     "escalation_rules",
 )
 _ADVICE = (
-    f"A charter is a JSON object with {', '.join(_KEYS)}. "
+    f"A charter is a JSON object, alone or in a Markdown code block, with {', '.join(_KEYS)}. "
     'A rule is {"when": "status==BLOCKED", "action": "ESCALATE"}.'
 )
+_FENCE = re.compile(r"(`{3,}|~{3,})([^`]*)")
+_FIELD = re.compile(rf"\b({'|'.join(_KEYS).replace('_', '[-_ ]?')})\W?\s*:", re.I)
 _CONDITION = re.compile(r"""\s*(status|verdict)\s*(==?|!=)\s*['"]?([\w -]+?)['"]?\s*""", re.I)
 
 
 def read_charter(path: Path) -> Charter:
-    data = b""
     try:
         data = read_bounded(path, MAX_BYTES)
-        return _charter(parse_object(data))
+        text = data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        raise _unusable(path, "it is not UTF-8") from error
     except (OSError, ValueError) as error:
-        complaint = str(error.strerror if isinstance(error, OSError) else error)
-        cause = with_likely_cause(complaint, data.decode("utf-8-sig", errors="replace"))
-        raise OnwardError(
-            ErrorKind.BAD_CHARTER, f"{path} cannot be used: {cause}.", _ADVICE
-        ) from error
+        raise _unusable(path, error.strerror if isinstance(error, OSError) else error) from error
+    return parse_charter(text, path)
+
+
+def parse_charter(text: str, source: Path | str = "The charter") -> Charter:
+    """Return the charter in a text that is JSON, or Markdown around a JSON block."""
+    try:
+        if len(text) > MAX_BYTES:
+            raise ValueError(f"it is longer than {MAX_BYTES:,} characters")
+        text = _json_in(text)
+        return _charter(parse_object(text))
+    except ValueError as error:
+        raise _unusable(source, with_likely_cause(str(error), text)) from error
+
+
+def _unusable(source: Path | str, cause: object) -> OnwardError:
+    return OnwardError(ErrorKind.BAD_CHARTER, f"{source} cannot be used: {cause}.", _ADVICE)
+
+
+def _json_in(text: str) -> str:
+    """Return the one block of Markdown that has a charter's fields, or else the whole text.
+
+    Blank lines stand for what came before the block, so that an error names the file's own line.
+    """
+    if text.lstrip().startswith("{"):
+        return text
+    blocks = [block for block in _code_blocks(text) if _FIELD.search(block)]
+    blocks = [block for block in blocks if block.lstrip().startswith("{")] or blocks
+    if len(blocks) > 1:
+        raise ValueError(f"it has {len(blocks)} JSON blocks with a charter's fields: keep one")
+    return blocks[0] if blocks else text
+
+
+def _code_blocks(text: str) -> Iterator[str]:
+    """Yield each fenced block, after a blank line for each line before it."""
+    fence, lines = "", list[str]()
+    for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
+        found = _FENCE.fullmatch(line.strip())
+        if not fence:
+            fence, lines = found[1] if found else "", [""] * number if found else []
+        elif found and found[1].startswith(fence) and not found[2]:
+            yield "\n".join(lines)
+            fence = ""
+        else:
+            lines.append(line)
+    if fence:  # Markdown ends an open block with the file
+        yield "\n".join(lines)
 
 
 def _charter(fields: dict[str, Any]) -> Charter:
