@@ -17,6 +17,7 @@ from onward.model.remedies import Remedy
 from onward.model.run import ProcessId, RunProgress, RunSetup, State
 from onward.model.task import DEFAULT_TTL, Lease, Task
 from onward.store import names
+from onward.store.clients import has_gone
 from onward.store.database import Database
 from onward.system import locks
 from onward.system.files import typed_path
@@ -188,9 +189,9 @@ class Registry:
         """
         now = time.time()
         found = self._records(Lease, "SELECT record FROM leases WHERE task = ?", task.id)
-        claim = found[0] if found else None
+        claim = found[0] if found and not has_gone(self.home, found[0].owner) else None
         renewed = run and claim and claim.owner == run.start.owner and claim.expires >= run.start.at
-        if run and run.state.is_live:
+        if run and run.state.is_live and not has_gone(self.home, run.start.owner):
             ttl = claim.ttl if claim and renewed else DEFAULT_TTL
             return Lease(run.start.owner, now + ttl, ttl)
         if claim and renewed and run and run.end and run.state is not State.LOST:
