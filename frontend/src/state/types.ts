@@ -199,6 +199,12 @@ export type LeaseReport = {
   expires: string;
 };
 
+export type Limits = {
+  roots: string[] | null;
+  depth: number;
+  runs: number;
+};
+
 export type Listed = {
   uuid: string;
   title: string;
@@ -288,6 +294,8 @@ export type Order = {
   key?: string;
   passphrase?: string;
   accepted?: string[];
+  owner?: string;
+  limits?: Limits;
   tag?: string;
 };
 

@@ -7,6 +7,7 @@ from msgspec import Meta, Struct
 
 from onward.model.issue import Number
 from onward.model.options import AgentName, CommandLine, Permissions, Text
+from onward.model.run import Limits
 
 Filled = Annotated[str, Meta(pattern=r"\A[^\x00]+\Z")]
 
@@ -61,6 +62,8 @@ class Order(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     passphrase: str | None = None
     # The messages of earlier refusals, which a person has read and agreed to.
     accepted: tuple[str, ...] = ()
+    owner: Filled | None = None  # for the task's lease
+    limits: Limits | None = None  # of the agent that gave the order, for any run that it starts
     tag: Annotated[str, Meta(max_length=100)] = ""  # the caller's own, which its job repeats
 
     def __post_init__(self) -> None:

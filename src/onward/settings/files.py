@@ -64,9 +64,21 @@ class UserSettings(Options, frozen=True, forbid_unknown_fields=True):
     people: dict[str, tuple[Text, ...]] = msgspec.field(default_factory=dict)
 
 
+class _Caps(Struct):
+    max_steps: int | None = None
+    timeout: float | None = None
+    max_cost: float | None = None
+
+
 def read_user_settings(path: Path) -> Options:
     settings = _read(path, UserSettings)
     return Options(**{name: getattr(settings, name) for name in Options.__struct_fields__})
+
+
+def read_user_caps(path: Path) -> dict[str, float]:
+    """Return the limits on steps, time and cost that the user has set. A default is none."""
+    settings = _read(path, _Caps)
+    return {name: cap for name, cap in msgspec.structs.asdict(settings).items() if cap is not None}
 
 
 def read_people(path: Path) -> UserSettings:

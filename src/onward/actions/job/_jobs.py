@@ -151,7 +151,7 @@ class Jobs:
 
     def _forget(self, job: Job) -> None:
         if job.ended:
-            for suffix in (".json", ".lock", ".log", ".cancel"):
+            for suffix in (".json", ".lock", ".log", ".cancel", ".delivered"):
                 self.file(job.id, suffix).unlink(missing_ok=True)
 
     def _make_way_for(self, job: Job) -> None:

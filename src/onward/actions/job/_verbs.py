@@ -28,6 +28,9 @@ class OrderActions:
             permissions=order.permissions,
             checks=order.checks or None,
             worktree=order.worktree,
+            owner=order.owner,
+            limits=order.limits,
+            call=order.tag if order.limits else None,
         )
         self._way = LandingWay(squash=order.squash, anyway=order.anyway)
         self._choices_here = replace(self._choices, folder=site.folder)

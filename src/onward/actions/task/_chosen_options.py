@@ -6,6 +6,7 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from onward.agents import AGENTS
+from onward.model.charter import Charter
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.options import AgentName, OnLimit, OnTestChanges, Options, Permissions
 from onward.model.remedies import Placeholder, Remedy
@@ -26,7 +27,7 @@ class Choices(Struct, frozen=True, kw_only=True):
     folder: Path | None = None
     description: str | None = None
     handoff_dir: Path | None = None
-    charter: Path | None = None
+    charter: Path | Charter | None = None
     baseline: bool = True
     worktree: bool = False
     in_main_checkout: bool = False  # even though it has had a worktree
@@ -78,7 +79,9 @@ def apply_choices(task: Task, choices: Choices, role: Role | None = None) -> Tas
         task = replace(task, description=title)
     if choices.handoff_dir:
         task = replace(task, handoff_dir=str(typed_path(choices.handoff_dir)))
-    if choices.charter:
+    if isinstance(choices.charter, Charter):
+        task = replace(task, charter=choices.charter)
+    elif choices.charter:
         task = replace(task, charter=read_charter(typed_path(choices.charter)))
     return task
 

@@ -95,6 +95,7 @@ def fix_findings(home: Home, name: str, choices: Choices, progress: Progress) ->
                 replace(plan.spec, purpose=Purpose.WORK), Mending.FINDINGS, plan.stand_in
             )
             own = Choices(owner=choices.owner, this_branch=choices.this_branch)
+            own = replace(own, call=choices.call, limits=choices.limits)
             return start_run(registry, LockedTask(lock, task), plan, None, own)
 
 
