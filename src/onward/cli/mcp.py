@@ -12,6 +12,7 @@ from onward.system.home import Home
 
 @click.command()
 @click.option("--terminals", is_flag=True, help="Offer terminals: shells outside any sandbox.")
+@click.option("--allow-land", is_flag=True, help="Offer `land`, which moves your base branch.")
 @click.option("--only-terminals", is_flag=True, hidden=True)
 @click.option(
     "--root",
@@ -42,6 +43,7 @@ from onward.system.home import Home
 )
 def mcp(
     terminals: bool,
+    allow_land: bool,
     only_terminals: bool,
     roots: tuple[Path, ...],
     max_permissions: Permissions | None,
@@ -62,6 +64,8 @@ def mcp(
 
     if terminals and max_permissions and not max_permissions.has_shell:
         raise click.UsageError("A terminal is a shell, so --terminals needs `shell` or `full`.")
+    if allow_land and max_permissions is Permissions.READ:
+        raise click.UsageError("Landing changes files, so --allow-land needs more than `read`.")
     folders = tuple(str(usable_folder(root)) for root in roots) or None
     permissions = max_permissions or (Permissions.SHELL if terminals else Permissions.EDIT)
     caller_limits = CallerLimits(permissions, Limits(folders, max_depth, max_runs))
@@ -70,4 +74,5 @@ def mcp(
         caller_limits,
         with_tasks=not only_terminals,
         with_terminals=terminals or only_terminals,
+        with_land=allow_land,
     )

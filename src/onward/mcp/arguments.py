@@ -1,12 +1,17 @@
 """The arguments of the task tools."""
 
+import json
+from pathlib import Path
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct, field
 
 from onward.actions.task._chosen_options import Choices
-from onward.model.options import AgentName, CommandLine, Permissions, Text
+from onward.mcp.tools import Call
+from onward.model.charter import Charter
+from onward.model.options import MAX_SECONDS, AgentName, CommandLine, Permissions, Text
 from onward.model.role import Role
+from onward.settings.charter import parse_charter
 
 LONGEST_WAIT = 25  # seconds, which leaves time for the report within a client's 30
 
@@ -16,17 +21,48 @@ Checks = Annotated[
 ]
 
 
+Owner = Annotated[Text, Meta(max_length=100, description="For the lease. Default: this client.")]
+CharterGiven = Annotated[
+    dict[str, Any] | Text | None,
+    Meta(description="A file's path, or {original_request, key_decisions, constraints}."),
+]
+
+
 class _Choosing(Struct, kw_only=True, forbid_unknown_fields=True):
     agent: AgentName | None = None
     model: Text | None = None
     permissions: Permissions | None = None
     checks: Checks = ()
+    charter: CharterGiven = None
+    handoff_dir: Text | None = None
+    max_steps: Annotated[int, Meta(ge=1)] | None = None
+    timeout: Annotated[float, Meta(gt=0, le=MAX_SECONDS, description="Seconds.")] | None = None
+    max_cost: Annotated[float, Meta(gt=0, le=1e6, description="US dollars.")] | None = None
+    owner: Owner = ""
 
-    def choices(self, **more: Any) -> Choices:
-        checks = self.checks or None
+    def choices(self, call: Call, **more: Any) -> Choices:
         return Choices(
-            agent=self.agent, model=self.model, permissions=self.permissions, checks=checks, **more
+            agent=self.agent,
+            model=self.model,
+            permissions=self.permissions,
+            checks=self.checks or None,
+            charter=self._charter(call),
+            handoff_dir=call.path(self.handoff_dir) if self.handoff_dir else None,
+            max_steps=self.max_steps,
+            timeout=self.timeout,
+            max_cost=self.max_cost,
+            owner=call.owner(self.owner),
+            **more,
         )
+
+    def _charter(self, call: Call) -> Path | Charter | None:
+        """Return the charter's file, or the charter itself if it came as an object or as text."""
+        if not self.charter:
+            return None
+        if isinstance(self.charter, dict):
+            return parse_charter(json.dumps(self.charter, ensure_ascii=False))
+        given = self.charter.strip()
+        return parse_charter(given) if given[:1] == "{" or "\n" in given else call.path(given)
 
 
 class Delegate(_Choosing):
@@ -48,8 +84,13 @@ class Named(Struct, forbid_unknown_fields=True):
     task: str
 
 
+class Owned(Named, kw_only=True):
+    owner: Owner = ""
+
+
 class Status(Struct, forbid_unknown_fields=True):
     task: str | None = None
+    closed: Annotated[bool, Meta(description="List closed tasks too.")] = False
 
 
 class Wait(Named):

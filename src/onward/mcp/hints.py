@@ -15,6 +15,7 @@ from onward.model.report import Report
 
 # A tool is named like its command, with `_` for a space and `terminal` for `term`, but for these.
 _VERBS = {"delegate": "run", "claude_code": "run", "terminal_wait_for": "term wait"}
+_TASK_VERBS = ("task claim", "task release", "task close", "task reopen")  # the tool `task`
 
 
 class Hints:
@@ -23,7 +24,9 @@ class Hints:
     def __init__(self, tools: Mapping[str, Tool]) -> None:
         self._tools = tools
 
-    def reworded(self, problem: Problem, called: str, task: object = None) -> Problem:
+    def reworded(
+        self, problem: Problem, called: str, task: object = None, action: object = None
+    ) -> Problem:
         """Return the problem with a hint for an agent that called the tool `called` on `task`.
 
         Only the remedies that a tool can carry out stay as data, under the tool's own names.
@@ -31,10 +34,11 @@ class Hints:
         if not problem.remedies:
             return problem.encodable()
         lines, calls = [problem.advice], []
+        command = f"task {action}" if called == "task" else called
         for remedy in problem.remedies:
             if call := self._as_call(remedy, called):
                 calls.append(call)
-            lines.append(_for_agent(call, remedy) if call else _for_user(remedy, called, task))
+            lines.append(_for_agent(call, remedy) if call else _for_user(remedy, command, task))
         hint = "\n".join(filter(None, lines))
         return replace(problem, hint=hint, remedies=tuple(calls)).encodable()
 
@@ -51,6 +55,11 @@ class Hints:
 
     def _as_call(self, remedy: Remedy, called: str) -> Remedy | None:
         """Return the remedy as a call of a tool whose schema has all its arguments, if any has."""
+        if "owner" in remedy.arguments:  # only the user can say that two owners are the same
+            return None
+        if remedy.verb and remedy.verb in _TASK_VERBS:
+            action = {"action": remedy.verb.removeprefix("task ")}
+            remedy = replace(remedy, verb="task", arguments=action | dict(remedy.arguments))
         for name, tool in self._tools.items():
             if name == called if remedy.is_retry else _verb_of(name) == remedy.verb:
                 taken, arguments = tool.argument_names(), dict(remedy.arguments)

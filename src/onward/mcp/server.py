@@ -3,7 +3,7 @@
 import itertools
 import signal
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from importlib.metadata import version
 from typing import Any
 
@@ -17,12 +17,13 @@ from mcp.server.stdio import stdio_server
 from onward.actions.task._caller import calling_run
 from onward.actions.task._caller_limits import CallerLimits
 from onward.agents import AGENTS
-from onward.mcp import handoffs_and_parcels, tasks, terminals
+from onward.mcp import finishing, handoffs_and_parcels, leases, tasks, terminals
 from onward.mcp.hints import Hints
 from onward.mcp.tools import Call, Tool
 from onward.model.errors import ErrorKind, OnwardError, explain
 from onward.model.options import AgentName
 from onward.model.text import encodable
+from onward.store.clients import connected_client
 from onward.store.registry import Registry
 from onward.system.home import Home
 
@@ -30,7 +31,12 @@ _MOST_CALLS = 500
 
 
 def serve(
-    home: Home, caller_limits: CallerLimits, *, with_tasks: bool, with_terminals: bool
+    home: Home,
+    caller_limits: CallerLimits,
+    *,
+    with_tasks: bool,
+    with_terminals: bool,
+    with_land: bool,
 ) -> None:
     """Serve the chosen tools until the client goes.
 
@@ -41,16 +47,25 @@ def serve(
         with Registry(home) as registry:
             with_terminals = calling_run(registry) is None
     parts = [(tasks, with_tasks), (handoffs_and_parcels, with_tasks), (terminals, with_terminals)]
-    tools = [tool for part, wanted in parts if wanted for tool in part.TOOLS]
+    tools = []
+    if with_tasks:
+        tools += [*tasks.TOOLS, *handoffs_and_parcels.TOOLS, *leases.TOOLS, *finishing.TOOLS]
+        tools += [finishing.LAND] if with_land else []
+    tools += terminals.TOOLS if with_terminals else ()
     instructions = " ".join(part.INSTRUCTIONS for part, wanted in parts if wanted)
     # Every action is safe to kill, and its thread could not be asked to stop.
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.SIG_DFL)
-    anyio.run(_Server(home, caller_limits, tools).run, instructions)
+    # A server with only terminals takes no leases.
+    with connected_client(home) if with_tasks else nullcontext("") as client:
+        anyio.run(_Server(home, caller_limits, tools, client).run, instructions)
 
 
 class _Server:
-    def __init__(self, home: Home, caller_limits: CallerLimits, tools: Sequence[Tool]) -> None:
+    def __init__(
+        self, home: Home, caller_limits: CallerLimits, tools: Sequence[Tool], client: str
+    ) -> None:
+        self._client = client
         self._home, self._caller_limits, self._tools = (
             home,
             caller_limits,
@@ -85,7 +100,7 @@ class _Server:
                 anyio.from_thread.run(send, next(counter), None, encodable(text))
 
         home, reword = self._home_for(context), self._hints.reword_reports
-        call = Call(home, self._caller_limits, report, reword, self._delegated)
+        call = Call(home, self._caller_limits, report, reword, self._delegated, self._client)
         try:
             tool = self._tool(params.name)
             asked = tool.parse(params.arguments)
@@ -93,14 +108,13 @@ class _Server:
                 tool.function, call, asked, abandon_on_cancel=True
             )
         except (OnwardError, OSError, UnicodeError) as error:
-            task = (params.arguments or {}).get("task")
-            problem = self._hints.reworded(explain(error), params.name, task)
+            task, action = map((params.arguments or {}).get, ("task", "action"))
+            problem = self._hints.reworded(explain(error), params.name, task, action)
+            await call.deliver()
             return types.CallToolResult(content=_text({"error": problem}), is_error=True)
         finally:
             call.abandon()
-        await anyio.lowlevel.checkpoint()  # a call that was cancelled has delivered nothing
-        for note in call.once_delivered:
-            note()
+        await call.deliver()
         self._hints.reword_reports(result)
         structured = None if isinstance(result, str) else msgspec.to_builtins(result)
         return types.CallToolResult(content=_text(result), structured_content=structured)

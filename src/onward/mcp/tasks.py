@@ -7,7 +7,8 @@ from msgspec import Struct
 from onward.actions.session.audit import audit as audit_target
 from onward.actions.session.audit import is_task
 from onward.actions.task._chosen_options import Choices
-from onward.actions.task.delegate import delegate_task, mark_delivered, steer
+from onward.actions.task.delegate import delegate_or_answer, delegate_task, mark_delivered, steer
+from onward.actions.task.delegated_jobs import undelivered_job
 from onward.actions.task.status import all_statuses, task_status
 from onward.actions.task.stop import stop_task
 from onward.actions.task.wait import wait_for_change, wait_for_run
@@ -22,7 +23,7 @@ from onward.mcp.arguments import (
     Status,
     Wait,
 )
-from onward.mcp.progress import Relay
+from onward.mcp.progress import Relay, follow_job
 from onward.mcp.tools import READS, RUNS_ANYTHING, Call, Tool, acts
 from onward.model.audit import Audit
 from onward.model.errors import ErrorKind, OnwardError
@@ -47,7 +48,7 @@ class Statuses(Struct):
 def delegate(call: Call, asked: Delegate) -> Report:
     """Start new work in a folder, and return at once. Then `wait`. For a task that exists, use
     `continue`. Repeating the call starts no second agent."""
-    choices = asked.choices(folder=call.path(asked.folder), worktree=asked.worktree)
+    choices = asked.choices(call, folder=call.path(asked.folder), worktree=asked.worktree)
     report = delegate_task(call.home, asked.prompt, asked.task or None, choices, call.caller_limits)
     call.delegated.add(report.id)
     return _delivered(call, report)
@@ -56,13 +57,13 @@ def delegate(call: Call, asked: Delegate) -> Report:
 def resume(call: Call, asked: Continue) -> Report:
     """Answer, steer or resume a task in its own session, and return at once. A live run gets the
     prompt at its next step."""
-    choices, prompt = asked.choices(role=asked.role, fresh=asked.fresh), asked.prompt or None
+    choices, prompt = asked.choices(call, role=asked.role, fresh=asked.fresh), asked.prompt or None
     if asked.withdraw and prompt:  # repeated after a timeout, it would take back its own prompt
         message = "Give either `withdraw` or `prompt`."
         raise OnwardError(ErrorKind.USAGE, message, "Withdraw first, then send the new prompt.")
     task_id = call.task(asked.task)
     if asked.withdraw:
-        return withdraw_messages(call.home, task_id, None, None)
+        return withdraw_messages(call.home, task_id, None, choices.owner)
     return _delivered(call, steer(call.home, prompt, task_id, choices, call.caller_limits))
 
 
@@ -72,14 +73,17 @@ def status(call: Call, asked: Status) -> Statuses:
         return Statuses([_delivered(call, task_status(call.home, call.task(asked.task)))])
     allowed = call.task_ids()
     found = (each for each in all_statuses(call.home) if each.id in allowed)
-    return Statuses([each for each in found if each.task_state is not TaskState.CLOSED])
+    return Statuses([e for e in found if asked.closed or e.task_state is not TaskState.CLOSED])
 
 
 def wait(call: Call, asked: Wait) -> Report:
     """Follow a run: returns when it ends, stalls or takes another step, or within 30 s. `action`
     says what to do: POLL (wait again), ESCALATE (tell the user) or CONSUME (report the result)."""
     seconds = min(asked.timeout_ms, LONGEST_WAIT * 1000) / 1000
-    return _delivered(call, wait_for_change(call.home, call.task(asked.task), seconds, Relay(call)))
+    task_id = call.task(asked.task)
+    if job := undelivered_job(call.home, task_id):
+        return _delivered(call, follow_job(call, task_id, job, seconds))
+    return _delivered(call, wait_for_change(call.home, task_id, seconds, Relay(call)))
 
 
 def stop(call: Call, asked: Named) -> Report:
@@ -100,11 +104,12 @@ def audit(call: Call, asked: AuditTarget) -> Audit:
 
 def claude_code(call: Call, asked: Prompted) -> str:
     """Have Claude Code do a job, and wait for its checked result, which may take many minutes. If
-    the call times out, repeat it unchanged: that joins the same run. Prefer `delegate`."""
-    choices = Choices(folder=call.path(asked.folder), agent=AgentName.CLAUDE)
-    started = delegate_task(call.home, asked.prompt, None, choices, call.caller_limits)
+    the call times out, repeat it unchanged: that joins the same run. After a question, the next
+    call in that folder is its answer. Prefer `delegate`."""
+    choices = Choices(folder=call.path(asked.folder), agent=AgentName.CLAUDE, owner=call.owner())
+    started = delegate_or_answer(call.home, asked.prompt, choices, call.caller_limits)
     report = wait_for_run(call.home, started.run, Relay(call))
-    report.findings[:0] = [each for each in started.findings if each.kind == "joined"]
+    report.findings[:0] = [each for each in started.findings if each.kind in ("joined", "answered")]
     call.reword_reports(report)
     return _in_words(_delivered(call, report))
 

@@ -8,12 +8,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, get_type_hints
 
+import anyio.lowlevel
 import msgspec
 from mcp import types
 
 from onward.actions.task._caller import caller_of
 from onward.actions.task._caller_limits import CallerLimits
 from onward.model.errors import ErrorKind, OnwardError
+from onward.model.text import one_line
+from onward.store.clients import is_client
 from onward.store.names import choose, current_folder
 from onward.store.registry import Registry
 from onward.system.files import typed_path
@@ -50,7 +53,9 @@ class Call:
         report: Callable[[str], None],
         reword: Callable[[object], None],
         delegated: set[str],
+        client: str,
     ) -> None:
+        self._client = client  # the lease owner that stands for this client
         self.delegated = delegated  # the ids of the tasks that this client has delegated
         self.home, self._caller_limits, self.report = home, caller_limits, report
         # The server rewords the reports that a tool returns. A tool that returns text calls this
@@ -64,6 +69,14 @@ class Call:
     def caller_limits(self) -> CallerLimits:
         with Registry(self.home) as registry:
             return self._caller_limits.for_caller(caller_of(registry))
+
+    def owner(self, named: str = "") -> str:
+        """Return the lease owner that the call or `ONWARD_OWNER` names, or else the client's own.
+
+        A client cannot take the name that was made up for another.
+        """
+        owner = one_line(named.strip() or self.home.env.get("ONWARD_OWNER", ""))
+        return owner if owner and not is_client(owner) else self._client
 
     def path(self, given: str | None) -> Path:
         """Return the given path, or the server's own folder for None, if the caller may use it.
@@ -99,6 +112,12 @@ class Call:
 
     def tell(self, kind: str, text: str) -> None:
         self.report(text)
+
+    async def deliver(self) -> None:
+        """Record what the reply delivers, unless the call was cancelled."""
+        await anyio.lowlevel.checkpoint()
+        for note in self.once_delivered:
+            note()
 
     def on_abandoning(self, give_up: Callable[[], None]) -> None:
         self._give_up = give_up

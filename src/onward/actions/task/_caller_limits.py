@@ -1,5 +1,6 @@
 """What an agent that calls Onward may ask for. The user sets that, and the caller cannot."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 from msgspec import Struct
@@ -87,6 +88,8 @@ class CallerLimits(Struct, frozen=True):
         self.require(choices.permissions or Permissions.READ, "What you ask for")
         if choices.checks is not None or choices.hidden_checks is not None:
             self.require(Permissions.SHELL, "A check is any command, so giving one")
+        if choices.handoff_dir:
+            self.require(Permissions.EDIT, "Choosing where files are written")
         if task is None:
             narrowed = min(defaults.permissions, self.permissions, key=Permissions.rank)
             return replace(choices, permissions=choices.permissions or narrowed)
@@ -94,6 +97,17 @@ class CallerLimits(Struct, frozen=True):
         if _allow_rules(task.options) - _allow_rules(defaults):
             self.require(Permissions.SHELL, f"The task {task.name} has allow rules, and so")
         return choices
+
+
+def require_within_caps(choices: Choices, caps: Mapping[str, float]) -> None:
+    """Refuse more steps, time or money than the user's settings allow."""
+    for name, cap in caps.items():
+        if (wanted := getattr(choices, name)) is not None and wanted > cap:
+            raise OnwardError(
+                ErrorKind.NOT_ALLOWED,
+                f"The user's settings allow a `{name}` of {cap:g} at most.",
+                "Ask for no more than that. Only the user can raise it.",
+            )
 
 
 def _places_of(task: Task) -> tuple[str | None, ...]:

@@ -2,11 +2,13 @@
 
 import getpass
 
+from onward.actions.task._caller import an_agent_may_be_reading
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.history import TaskState
 from onward.model.remedies import Remedy
-from onward.model.task import Task
+from onward.model.task import Lease, Task
 from onward.model.text import local_time, one_line
+from onward.store.clients import is_client
 from onward.store.registry import Registry
 from onward.system.home import Home
 
@@ -42,6 +44,8 @@ def require_no_other_owner(registry: Registry, task: Task, owner: str | None) ->
     lease = registry.lease(task, run)
     if lease is None or lease.owner == owner_or_default(registry.home, owner):
         return
+    if owner is None and _is_own_client_s_run(registry, task, lease):
+        return
     is_live = run and run.state.is_live
     until = "while its run lasts" if is_live else f"until {local_time(lease.expires)}"
     stop = Remedy.onward("Stop their run", "stop", task.handle)
@@ -52,4 +56,16 @@ def require_no_other_owner(registry: Registry, task: Task, owner: str | None) ->
         "Wait, unless that is you.",
         Remedy.retry("Act as its owner", owner=lease.owner),
         stop if is_live else release,
+    )
+
+
+def _is_own_client_s_run(registry: Registry, task: Task, lease: Lease) -> bool:
+    """Return whether a person is calling, and only the run of an unnamed MCP client holds the task.
+
+    That client works for them, so they may steer its run from a shell or the board.
+    """
+    is_claimed = registry.lease(task, None) is not None
+    is_named = bool(registry.home.env.get("ONWARD_OWNER"))
+    return is_client(lease.owner) and not (
+        is_claimed or is_named or an_agent_may_be_reading(registry)
     )

@@ -10,6 +10,7 @@ from onward.actions.land._remove_worktree import (
     require_worktree,
 )
 from onward.actions.task._inspect import report_on
+from onward.actions.task._leases import require_no_other_owner
 from onward.actions.task._project_settings import removal_hook
 from onward.actions.task._task_lock import task_lock
 from onward.model.report import Report
@@ -21,6 +22,13 @@ from onward.system.home import Home
 def close_task(home: Home, name: str) -> Report:
     """Close a task. Its sessions and its folder are kept, and its lease is cleared."""
     with Registry(home) as registry, registry.admission(), task_lock(registry, name) as (_, task):
+        return report_on(registry, mark_closed(registry, task))
+
+
+def close_task_as(home: Home, name: str, owner: str) -> Report:
+    """Close a task, unless another owner has its lease."""
+    with Registry(home) as registry, registry.admission(), task_lock(registry, name) as (_, task):
+        require_no_other_owner(registry, task, owner)
         return report_on(registry, mark_closed(registry, task))
 
 
