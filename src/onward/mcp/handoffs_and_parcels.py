@@ -92,7 +92,7 @@ def send(call: Call, asked: Send) -> SendReport:
     call.caller_limits.require_inside(repository.root, main_checkout(repository))
     file = call.path(asked.file) if asked.file else None
     address = Address(to=asked.to, keys=asked.keys, file=file)
-    options = SendOptions(dry_run=asked.dry_run)
+    options = SendOptions(owner=call.owner(), dry_run=asked.dry_run)
     return send_task(call.home, task_id or asked.task, address, options, call.tell)
 
 
