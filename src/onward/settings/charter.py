@@ -47,6 +47,8 @@ def read_charter(path: Path) -> Charter:
 def parse_charter(text: str, source: Path | str = "The charter") -> Charter:
     """Return the charter in a text that is JSON, or Markdown around a JSON block."""
     try:
+        if not text.strip():
+            raise ValueError("it is empty")
         if len(text) > MAX_BYTES:
             raise ValueError(f"it is longer than {MAX_BYTES:,} characters")
         text = _json_in(text)
