@@ -18,6 +18,7 @@ from benchmarks import (
     secrets,
     sessions,
     terminals,
+    tools,
     verdicts,
 )
 
@@ -30,6 +31,7 @@ BENCHMARKS = {
     "parcels": parcels.figures,
     "secrets": secrets.figures,
     "terminals": terminals.figures,
+    "tools": tools.figures,
     "issues": issues.figures,
     "board": board.figures,
     "demo": demo.figures,

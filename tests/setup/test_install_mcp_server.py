@@ -28,7 +28,9 @@ def test_codex_s_settings_keep_their_comments_and_the_user_s_limits(bare_machine
         return tomllib.loads(file.read_text())["mcp_servers"]["onward"]["args"]
 
     assert arguments() == ["mcp"]
-    file.write_bytes(file.read_bytes().replace(b'["mcp"]', b'["mcp", "--root", "/src", "--allow-land"]'))
+    file.write_bytes(
+        file.read_bytes().replace(b'["mcp"]', b'["mcp", "--root", "/src", "--allow-land"]')
+    )
     assert arguments("--terminals") == ["mcp", "--root", "/src", "--allow-land", "--terminals"]
     assert arguments() == ["mcp", "--root", "/src", "--allow-land"]
     machine.onward("install", "codex", "--remove")
