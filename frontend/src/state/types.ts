@@ -215,6 +215,12 @@ export type LeaseReport = {
   expires: string;
 };
 
+export type Limits = {
+  roots: string[] | null;
+  depth: number;
+  runs: number;
+};
+
 export type Listed = {
   uuid: string;
   title: string;
@@ -304,6 +310,8 @@ export type Order = {
   key?: string;
   passphrase?: string;
   accepted?: string[];
+  owner?: string;
+  limits?: Limits;
   tag?: string;
 };
 
