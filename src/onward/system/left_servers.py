@@ -11,7 +11,7 @@ from pathlib import Path
 import msgspec
 
 from onward.model.run import ProcessId
-from onward.system import processes, started
+from onward.system import orphans, processes, started
 
 _GRACE = 2
 
@@ -29,7 +29,7 @@ def note(pid: int, command: str, log: Path) -> None:
     if folder is None or (me := processes.identify(os.getpid())) is None:
         return
     mark = started.mark_of(log)
-    if left := [*started.session_members(pid), *_marked(mark, since=me)]:
+    if left := [*started.session_members(pid), *orphans.with_variables(mark, since=me)]:
         record = _Left(command.encode(errors="replace").decode(), mark, me, left)
         with suppress(OSError):  # a full disk must not fail the command
             (folder / f"{pid}.left").write_bytes(msgspec.json.encode(record))
@@ -61,21 +61,4 @@ def _notes(folder: Path) -> Iterator[tuple[Path, _Left]]:
 
 
 def _roots(left: _Left) -> list[ProcessId]:
-    return [*left.processes, *_marked(left.mark, since=left.waiter)]
-
-
-def _marked(mark: dict[str, str], since: ProcessId) -> list[ProcessId]:
-    """Return the processes with the mark, which finds daemons. Older ones are not looked into."""
-    import psutil
-
-    found = []
-    for process in filter(None, map(processes.identify, psutil.pids())):
-        with suppress(psutil.Error, OSError, ValueError):
-            if _start(process) >= _start(since):
-                if mark.items() <= psutil.Process(process.pid).environ().items():
-                    found.append(process)
-    return found
-
-
-def _start(process: ProcessId) -> float:
-    return float(process.started.rpartition(":")[2])
+    return [*left.processes, *orphans.with_variables(left.mark, since=left.waiter)]

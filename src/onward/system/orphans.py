@@ -21,15 +21,22 @@ def marking(mark: str) -> dict[str, str]:
 
 
 def marked(mark: str, since: ProcessId) -> list[ProcessId]:
-    """Return the living processes with the mark. Those older than `since` are not looked into."""
-    if processes.keepers_adopt():
-        return []
+    """Return the living processes that `marking` has marked, and that are no older than `since`."""
+    return [] if processes.keepers_adopt() else with_variables({_VARIABLE: mark}, since)
+
+
+def with_variables(variables: dict[str, str], since: ProcessId) -> list[ProcessId]:
+    """Return the living processes that have the variables. Older ones are not looked into."""
     import psutil
 
     found = []
     for process in filter(None, map(processes.identify, psutil.pids())):
         with suppress(psutil.Error, OSError, ValueError):
-            if float(process.started) >= float(since.started):
-                if psutil.Process(process.pid).environ().get(_VARIABLE) == mark:
+            if _start(process) >= _start(since):
+                if variables.items() <= psutil.Process(process.pid).environ().items():
                     found.append(process)
     return found
+
+
+def _start(process: ProcessId) -> float:
+    return float(process.started.rpartition(":")[2])
