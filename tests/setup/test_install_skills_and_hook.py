@@ -146,13 +146,16 @@ def test_the_handoff_skill_loads_and_its_commands_run(machine, model, agent):
 def test_the_delegation_skill_loads_and_its_commands_run(machine, model, agent):
     machine.onward("install", agent)
     filled = {"FOLDER": str(machine.project), "NAME": "t", "TEST COMMAND": "true"}
-    status, run, resume, wait, audit, close = (
+    filled |= {"OWNER": "window-1", "FILE": str(machine.home / "charter.json")}
+    machine.write({"charter.json": '{"constraints": ["Be brief."]}'}, machine.home)
+    status, run, resume, wait, release, audit, close = (
         re.sub("|".join(filled), lambda blank: filled[blank[0]], command)
         for command in commands_in(machine, agent, "onward-delegate")
     )
     inner = "Onward is supervising"
     loads = [Tool("Skill", {"skill": "onward-delegate"})] if agent == "claude" else []
-    model.plays(*loads, *map(Shell, (status, run, wait, resume, wait, audit, close)), Say("Done."))
+    commands = (status, run, wait, resume, wait, release, audit, close)
+    model.plays(*loads, *map(Shell, commands), Say("Done."))
     model.plays(*report("NEEDS_USER_INPUT", question="Which?", when=inner), *report(when=inner))
     flags = {
         "claude": ("-p", "Have Claude Code do it.", "--allowedTools", "Skill", "Bash(onward *)"),
