@@ -74,3 +74,14 @@ def test_only_a_person_s_terminal_has_a_pager_and_an_editor(machine):
     Term(machine, 'echo "$GIT_PAGER|$EDITOR|$PATH|"', size=(1000, 24), env=own).finds(
         f"{hangs}|{hangs}|{machine.env['PATH']}|", mode="literal"
     )
+
+
+def test_only_the_task_s_owner_can_give_a_note_over_mcp(machine, server):
+    client = Client(machine, "--max-permissions", "shell")
+    client("task", task="t", action="claim", owner="night")
+    wait, noted = server.waiting_for("never"), {"task": "t", "skip": True, "note": "Blue."}
+
+    assert client.refusal("terminal", **noted) == "task_held"
+    assert "warning" not in client("terminal", **noted, owner="night")
+    assert wait.result().note == "Blue."
+    assert "not delivered" in client("terminal", **noted, owner="night")["warning"]

@@ -5,22 +5,25 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from onward.actions.terminal.of_task import TaskTerminals
+from onward.mcp.arguments import Owned
 from onward.mcp.tools import Call, Tool, acts
 from onward.model import terminal as model
 from onward.model.errors import ErrorKind, OnwardError
 
+_UNDELIVERED = "Nothing was waiting, so the note was not delivered. Send it with `continue`."
 
-class Asked(Struct, forbid_unknown_fields=True):
-    task: str
+
+class Asked(Owned):
     lines: Annotated[int, Meta(ge=1, le=model.MAX_LINES)] = 50
     skip: bool = False
     note: model.Note = ""
 
 
-class Seen(Struct):
+class Seen(Struct, omit_defaults=True):
     title: str
     text: str
     skipped: int
+    warning: str = ""
 
 
 def terminal(call: Call, asked: Asked) -> Seen:
@@ -29,10 +32,12 @@ def terminal(call: Call, asked: Asked) -> Seen:
     if asked.note and not asked.skip:
         raise OnwardError(ErrorKind.USAGE, "A `note` needs `skip`.", "Set `skip` to true.")
     terminals = TaskTerminals(call.home, call.task(asked.task), call.caller_limits)
+    if has_note := bool(asked.note.strip()):
+        terminals.require_may_steer(call.owner(asked.owner))
     shown = terminals.current()
     page = terminals.read(model.Read(shown.uuid, offset=-asked.lines))
     skipped = terminals.skip(model.Skip(shown.uuid, asked.note)).skipped if asked.skip else 0
-    return Seen(shown.title, page.text, skipped)
+    return Seen(shown.title, page.text, skipped, _UNDELIVERED if has_note and not skipped else "")
 
 
 TOOL = Tool("terminal", terminal, acts(destructive=False, idempotent=False, open_world=False))

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from onward.actions.task._caller import caller_of
 from onward.actions.task._caller_limits import CallerLimits
+from onward.actions.task._leases import require_no_other_owner
 from onward.actions.terminal.term import Terminals
 from onward.model import terminal as model
 from onward.model.errors import ErrorKind, OnwardError
@@ -52,11 +53,20 @@ class TaskTerminals:
         except NoHostError:
             raise unknown_terminal(asked.uuid) from None
 
+    def require_may_steer(self, owner: str) -> None:
+        """Refuse a client's note if the agent has more permissions, or another owner the task."""
+        self._require_permissions()
+        with Registry(self._home) as registry:
+            require_no_other_owner(registry, self._task, owner)
+
+    def _require_permissions(self) -> None:
+        held = self._run.spec.permissions if self._run else self._task.options.permissions
+        self._limits.require(held, f"A note to the task {self._task.name}")
+
     def skip(self, asked: model.Skip) -> model.Skipped:
         """End every wait. A note steers the agent, so it needs the permissions that it has."""
         if asked.note.strip():
-            held = self._run.spec.permissions if self._run else self._task.options.permissions
-            self._limits.require(held, f"A note to the task {self._task.name}")
+            self._require_permissions()
         skipped = 0
         for terminal in filter(lambda each: each.waiting, self._open):
             request = Request("skip", replace(asked, uuid=terminal.uuid), self._owners)
