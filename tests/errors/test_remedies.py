@@ -79,6 +79,7 @@ def test_a_pasted_command_treats_a_hostile_name_as_one_word(tmp_path, name):
     ("called", "remedy", "line"),
     [
         ("continue", STOP, 'Stop the run: call `stop` with {"task": "t"}'),
+        ("stop", Remedy.onward("See", "watch", "t"), 'See: call `wait` with {"task": "t"}'),
         ("wait", Remedy.onward("See", "audit", "t"), 'See: call `audit` with {"target": "t"}'),
         ("terminal_read", Remedy.onward("List", "term list"), "List: call `terminal_list`."),
         (

@@ -60,6 +60,8 @@ class Hints:
         if remedy.verb and remedy.verb in _TASK_VERBS:
             action = {"action": remedy.verb.removeprefix("task ")}
             remedy = replace(remedy, verb="task", arguments=action | dict(remedy.arguments))
+        elif remedy.verb == "watch":
+            remedy = replace(remedy, verb="wait")
         for name, tool in self._tools.items():
             if name == called if remedy.is_retry else _verb_of(name) == remedy.verb:
                 taken, arguments = tool.argument_names(), dict(remedy.arguments)
