@@ -5,10 +5,11 @@ from collections import deque
 from functools import partial
 from typing import NamedTuple
 
+from onward.evidence.beside_onward import outcomes_beside_onward
 from onward.evidence.calls import Call, CallLog
-from onward.evidence.command_outcomes import executions, true_outcome
+from onward.evidence.command_outcomes import true_outcome
 from onward.evidence.file_effects import only_looks
-from onward.evidence.own_calls import DRAFT_OUTPUT, is_own_call, runs_onward, writes_handoff
+from onward.evidence.own_calls import DRAFT_OUTPUT, is_own_call, writes_handoff
 from onward.evidence.turns import Turn, about_a_draft, runs_real_work
 from onward.model.activity import Activity, CallEnded, Outcome, Said
 from onward.model.session_digest import SessionDigest, typed_by_user
@@ -120,18 +121,13 @@ class DigestBuilder:
         if writes_handoff(call) or call.start.id in self._indirect:
             turn.saved = bool(_SAVED.search(output[-_KEPT:]))
         if command and self._is_own(call):
-            self._hear_tests_beside_onward(call)
+            for text, outcome in () if call.never_ran else outcomes_beside_onward(call, output):
+                self._record(text, outcome, call, None, matters=True)
         elif command:
             outcome = true_outcome(call)
             # A search that finds nothing has not failed in any sense that matters to a reader.
             matters = outcome is Outcome.FAILED and not (call.never_ran or _merely_looks(call))
             self._record(command, outcome, call, output[-_KEPT:], matters=matters)
-
-    def _hear_tests_beside_onward(self, call: Call) -> None:
-        """Record the tests of a line such as `pytest; onward handoff write`, without its output."""
-        for each in executions(call) if call.mentions_tests else ():
-            if each.test and not runs_onward(each.command):
-                self._record(each.command.text, each.outcome, call, None, matters=True)
 
     def _record(
         self, command: str, outcome: Outcome, call: Call, output: str | None, *, matters: bool
