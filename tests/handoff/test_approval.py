@@ -187,3 +187,43 @@ def test_tests_that_fail_on_one_line_with_onward_are_kept(bare_machine, line):
     text = write(bare_machine)["draft"]
 
     assert ("The last failing command: `pytest -x`.\n" in text, "Acme" in text) == (True, False)
+
+
+def test_the_history_keeps_its_order_and_does_not_spell_out_the_home_folder(bare_machine):
+    machine = bare_machine
+    dashed = re.sub(r"[^A-Za-z0-9]", "-", str(machine.home))
+    folder = machine.home / f".claude/projects/{dashed}-app"
+    names = [f"{digit * 8}-0000-4000-8000-000000000000.jsonl" for digit in "123"]
+    for name in (*names, names[-1]):
+        save(folder / name, claude("user", "Mend add.", cwd=machine.project))
+        write(machine, "--session", folder / name, "--yes")
+
+    listed = saved(machine).partition("TRANSCRIPT_HISTORY:\n")[2].splitlines()
+
+    assert listed == [f"- ~/.claude/projects/*-app/{name}" for name in names]
+    assert dashed not in saved(machine)
+    assert machine.execute("bash", "-c", f"ls {listed[0][2:]}").out == f"{folder / names[0]}\n"
+
+
+@pytest.mark.parametrize(
+    ("line", "output", "code", "failing"),
+    [
+        ("make && onward handoff write", "make: *** [all] Error 1", 2, "make"),
+        ("cd . && cargo build && onward status", "error: could not compile", 101, "cargo build"),
+        ("ruff check && mypy && onward check t", "Found 1 error", 1, "ruff check && mypy"),
+        ("onward status t && make", "t · done · claude\nmake: *** Error 1", 2, "make"),
+        ("make && onward check t", "t · rejected · claude", 4, "pytest -q"),
+        ("make && onward check x", "error: There is no task x.", 1, "pytest -q"),
+        ("onward handoff write && pytest -x", "Nothing was written; --yes", 3, "pytest -q"),
+        ("sed -i /Acme/d n.md && onward handoff write", "sed: no n.md", 2, "pytest -q"),
+        ("pytest -q && onward handoff write --yes", "", 0, None),
+    ],
+)
+def test_a_failure_beside_onward_counts_unless_it_is_onward_s(
+    bare_machine, line, output, code, failing
+):
+    session(bare_machine, claude_shell(line, output, code))
+
+    found = re.search(r"last failing command: `(.*?)`", write(bare_machine)["draft"])
+
+    assert (found and found[1]) == failing

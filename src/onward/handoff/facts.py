@@ -1,7 +1,6 @@
 """What a handoff records, in the skill's dialect, in cc-delegate's, or in free-form notes."""
 
 import json
-import os
 import re
 from contextlib import suppress
 from datetime import date, datetime
@@ -10,6 +9,7 @@ from itertools import pairwise
 from msgspec import Struct
 
 from onward.handoff import markdown
+from onward.handoff.home_folder import with_home
 from onward.handoff.markdown import Document, field_in, outside_code
 from onward.model.handoff import Progress
 from onward.model.receipt import Status
@@ -96,11 +96,13 @@ def next_steps(document: Document) -> list[str]:
 
 
 def transcripts_in(document: Document) -> list[str]:
+    """Return the transcripts, oldest first, though `LAST_TRANSCRIPT` stands above the list."""
     lines = [line for section in document.sections for line in section.lines]
     machine = [line for line, is_machine in _marked(lines) if is_machine and "STATUS" not in line]
+    machine.sort(key=lambda line: "LAST_TRANSCRIPT" in line)
     named = (_MACHINE_LINE.sub("", line).strip(" \t-*`") for line in machine)
-    paths = (name for name in named if name.endswith((".jsonl", ".zst")))
-    return list(dict.fromkeys(os.path.expanduser(p) if p[:2] == "~/" else p for p in paths))  # noqa: PTH111
+    paths = [with_home(name) for name in named if name.endswith((".jsonl", ".zst"))]
+    return list(dict.fromkeys(reversed(paths)))[::-1]
 
 
 def without_machine_lines(lines: list[str]) -> list[str]:

@@ -17,6 +17,7 @@ from msgspec import Struct
 from onward.handoff import citations, markdown
 from onward.handoff.checkout import Checkout
 from onward.handoff.facts import next_steps, recorded_in, without_machine_lines
+from onward.handoff.home_folder import without_home
 from onward.handoff.markdown import Document, Section
 from onward.model.handoff import Progress
 from onward.model.session_digest import SessionDigest
@@ -54,20 +55,12 @@ def compose(material: Material, checkout: Checkout, today: date) -> str:
     role = material.role or said.role or "developer"
     front = _front_matter(checkout, markdown.parse(body), today, status, one_line(masked(role)))
     front += masked("\n".join(_other_fields(document.front))).splitlines()
-    machine = with_tilde("\n".join(_machine_lines(status, material.transcripts)), material.home)
+    machine = without_home("\n".join(_machine_lines(status, material.transcripts)), material.home)
     return harmless("---\n{}\n---\n\n{}\n\n{}\n".format("\n".join(front), body, machine))
 
 
-def with_tilde(text: str, home: Path | None) -> str:
-    """Return the text with the home folder written as `~`, also where a link leads to it."""
-    if home is None or home == home.parent:
-        return text
-    names = "|".join(re.escape(str(each)) for each in (home.resolve(), home))
-    return re.sub(rf"(?:file://|(?<![\w.~]))(?:{names})(?![\w-]|\.\w)", "~", text, flags=re.ASCII)
-
-
 def _publishable(material: Material, text: str) -> str:
-    return with_tilde(mask(text, known=material.known), material.home)
+    return without_home(mask(text, known=material.known), material.home)
 
 
 def checksum(line: str) -> str:

@@ -11,8 +11,9 @@ from onward.handoff import drafts, files, markdown
 from onward.handoff.checkout import Checkout
 from onward.handoff.drafts import Shown
 from onward.handoff.facts import transcripts_in
+from onward.handoff.home_folder import without_home
 from onward.handoff.striking import strike, strike_deleted
-from onward.handoff.writing import Material, compose, with_tilde
+from onward.handoff.writing import Material, compose
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.handoff import Draft, Progress
 from onward.model.session_digest import SessionDigest
@@ -130,7 +131,8 @@ def _without_new_quotes(material: Material) -> SessionDigest:
     """Return the session with only those messages that the author's text already quotes."""
 
     def quoted(text: str) -> bool:
-        return f": {with_tilde(text, material.home)}\n" in material.authored.replace("\r\n", "\n")
+        line = f": {without_home(text, material.home)}\n"
+        return line in material.authored.replace("\r\n", "\n")
 
     session = material.session
     return replace(

@@ -77,7 +77,7 @@ def _take_up(registry: Registry, task: Task, file: Path) -> UnderWay:
         message = f"{file} cannot be read, so the agent was not given it."
         kept = f" A copy is kept as {copy}." if copy.exists() else ""
         return UnderWay(task, findings=(Finding("handoff_found", message + kept),))
-    transcripts = (*task.earlier_transcripts, *_history_in(text))
+    transcripts = (*task.earlier_transcripts, *transcripts_in(markdown.parse(text)))
     task = replace(task, earlier_transcripts=tuple(dict.fromkeys(transcripts)))
     if not _is_unfinished(text):
         message = f"{file} is about finished work. A copy is kept as {copy}."
@@ -89,13 +89,6 @@ def _take_up(registry: Registry, task: Task, file: Path) -> UnderWay:
     return UnderWay(
         replace(task, found_handoff=True), request, (Finding("handoff_found", message),)
     )
-
-
-def _history_in(text: str) -> list[str]:
-    """Return a handoff's transcripts, oldest first. `LAST_TRANSCRIPT` stands above the list."""
-    named = transcripts_in(markdown.parse(text))
-    last = [line for line in text.splitlines() if "LAST_TRANSCRIPT" in line]
-    return sorted(named, key=lambda name: any(name in line for line in last))
 
 
 def _is_unfinished(text: str) -> bool:
