@@ -145,6 +145,27 @@ def is_encoded_login(found: Found, value: str) -> bool:
     return _holds_a_login(value)
 
 
+def is_mail_login(found: Found, value: str) -> bool:
+    """Judge what follows `AUTH PLAIN`: Base64 of a user and a password, each after a zero byte."""
+    with suppress(ValueError):
+        if base64.b64decode(value + "==").count(0) == 2:
+            return True
+    return _is_generated(value)
+
+
+def is_web_session(found: Found, value: str) -> bool:
+    """Judge a session's id. One that is a UUID or a record's field mostly signs nobody in."""
+    name = _name(found).rpartition(".")[2]
+    is_setting = name.isupper() or name == "sessionid" or _sign(found).lower().endswith("id=")
+    is_uuid = re.fullmatch(r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", value)
+    return is_setting and not is_uuid and _is_generated(value) and not values.is_code(value)
+
+
+def is_in_web_key(found: Found, value: str) -> bool:
+    """Judge a field that holds the private part if the object is a JSON Web Key."""
+    return "kty" in found.string[max(found.start() - 4000, 0) : found.end() + 4000]
+
+
 def is_cookie(found: Found, value: str) -> bool:
     pairs = (pair.partition("=") for pair in f"={value}".split(";"))
     return any(

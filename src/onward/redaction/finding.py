@@ -95,11 +95,20 @@ def _by_rules(text: str, cues: Cues) -> Iterator[Span]:
         for start in cues.get(index, ()):
             if start < at or not (found := _compiled(rule.pattern).match(text, start)):
                 continue
-            if span := _secret_in(rule, found):
+            if rule.parts:
+                parts = list(rule.parts(found))
+                yield from (_part(rule, text, *part) for part in parts)
+                at = parts[-1][1] if parts else at
+            elif span := _secret_in(rule, found):
                 yield (span := _with_wrapped_rest(text, span))
                 at = span.end
             elif found[0][-1] not in "\"'`":  # a string may have a secret further in
                 at = found.end() - _RETRIED
+
+
+def _part(rule: Rule, text: str, start: int, end: int) -> Span:
+    lead = min(start, 8)  # so that a short value is not redacted wherever else it appears
+    return Span(start, end, rule.label, lead, _is_guess(rule, "", text[start:end]))
 
 
 def _secret_in(rule: Rule, found: re.Match[str]) -> Span | None:

@@ -12,9 +12,12 @@ class Kind(Enum):
     MAYBE = auto()  # only one that looks generated
 
 
-_PASSWORD = r"passw(?:or)?d|pass_?phrase|passcode|(?:^|_|db|require|store|key|ssh)(?:pass|pwd|pw)"
+_PASSWORD = (
+    r"passw(?:or)?d|pass_?phrase|passcode|(?:^|_)psk"
+    r"|(?:^|_|db|require|store|key|ssh|root|bind|admin)(?:pass|pwd|pw)"
+)
 _SECRET = (
-    r"secret|token|credentials?|(?:^|_)(?:creds|psk)|(?:api|access|secret|private|auth|client|app"
+    r"secret|token|credentials?|(?:^|_)creds|(?:api|access|secret|private|auth|client|app"
     r"|signing|encryption|master|license|account|shared|subscription|admin|hmac|preshared)_?key"
 )
 _VARIANT = r"(?:_(?:\d+|v|base|value|data|b|hex|raw|plain|wo|prod|production|dev|staging|live))*$"
@@ -24,7 +27,8 @@ _NO_SECRET = (
     r"|thread)_?(?:key|token)$"
     r"|_(?:ids?|names?|file|path|dir|url|uri|header|type|field|env|var|variable|prefix|suffix|ref"
     r"|arn|count|len|length|size|limit|pattern|regex|re|label|at|ttl|endpoint|fingerprint|sha"
-    r"|digest|version|method|mode|format|error|message|policy|hint|\w*_id|sha_\d+)$"
+    r"|digest|version|method|mode|format|error|message|policy|hint|\w*_id|sha_\d+"
+    r"|hashers?|algorithms?|encoder|scheme|strategy|class|issuer|audience)$"
 )
 
 
@@ -54,6 +58,7 @@ def is_secret_value(name: str, value: str, *, is_literal: bool) -> bool:
     kind = kind_of(name)
     if kind is None or len(value) < 4 or re.match(r" |[a-z][a-z0-9+]*://|\w+\.\w+/", value):
         return False
+    name = _without_owner(name, value)
     if kind is Kind.MAYBE:
         return _is_generated_key(name, value)
     if values.only_names_a_secret(value) or (not value.isascii() and _is_translation(name, value)):
@@ -76,6 +81,13 @@ def is_secret_value(name: str, value: str, *, is_literal: bool) -> bool:
     if kind is Kind.PASSWORD or "secret" in name.lower() or name.isupper():
         return True
     return value.isalpha() and len(value) >= (16 if is_parsed else 8)
+
+
+def _without_owner(name: str, value: str) -> str:
+    """Return `API_KEY` for `env.API_KEY`, unless the value is a remark such as `not-needed`."""
+    member = name.rpartition(".")[2]
+    is_remark = values.is_common_word(re.split(r"[-_ ]", value)[-1])
+    return member if member.isupper() and kind_of(member) and not is_remark else name
 
 
 def _is_translation(name: str, value: str) -> bool:

@@ -1,6 +1,6 @@
 """What a quick rule is, and the parts that the rules are made of."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from re import Match
 from typing import NamedTuple
 
@@ -22,6 +22,7 @@ class Rule(NamedTuple):
     peek: str = ""  # must follow the lead, and so spares most tries
     is_shape: bool = False  # the value gives itself away, whatever is around it
     is_guess: bool = False  # ordinary files have such text too
+    parts: Callable[[Match[str]], Iterable[tuple[int, int]]] | None = None  # if it has many secrets
 
     @property
     def pattern(self) -> str:

@@ -1,6 +1,7 @@
 """The quick rules: Onward's own patterns for secrets, used wherever text is redacted."""
 
-from onward.redaction import contexts
+from onward.redaction import contexts, tables
+from onward.redaction.command_rules import IN_COMMANDS
 from onward.redaction.patterns import (
     BARE,
     LAST_WORD,
@@ -18,7 +19,6 @@ from onward.redaction.patterns import (
     Rule,
     after,
     by_prefix,
-    in_command,
 )
 
 _SHAPES = (
@@ -92,6 +92,13 @@ _SHAPES = (
 )
 
 _IN_URLS = (
+    Rule(  # services whose address ends in the key
+        "API key",
+        r"(?:infura\.io(?:/ws)?/v3|alchemy(?:api)?\.(?:com|io)/v2|quiknode\.pro|hc-ping\.com"
+        r"|exchangerate-api\.com/v6)/",
+        r"(?P<secret>[\w-]{20,}+)",
+        contexts.is_generated,
+    ),
     Rule(
         "webhook",
         r"hooks\.slack\.com/[a-z]+/|/api/webhooks/|\.office\.com/webhook[a-z0-9]*/|/hooks/catch/"
@@ -124,6 +131,19 @@ _IN_URLS = (
 _IN_HEADERS = (
     Rule(
         "credential",
+        r"\bauth(?:enticate)? plain ",
+        r"(?P<secret>[A-Za-z0-9+/]{8,}+=*)",
+        contexts.is_mail_login,
+    ),
+    Rule(
+        "credential",
+        rf"""sess(?:ion)?_?id{SIGN}["']?""",
+        r"(?P<secret>[\w%+/.-]{16,}+=*)",
+        contexts.is_web_session,
+        r"[\w%+/.-]{16}",
+    ),
+    Rule(
+        "credential",
         rf"""authorization{SIGN}["'`]?(?:[a-z-]{{3,12}}\s+)?|\bbearer\s+""",
         r"(?P<secret>[\w.~+/=:|-]{8,}+[(\[]?)",
         contexts.is_credential,
@@ -144,108 +164,14 @@ _IN_HEADERS = (
     ),
 )
 
-_USER = r"""[^\s:"']{0,100}"""
-_IN_COMMANDS = (
-    in_command(
-        "curl|https?|xh",
-        r""" (?:-[a-zA-Z]{0,4}[uUa] ?|--(?:proxy-)?user[ =]|--auth[ =])(?P<q>["'])?"""
-        + _USER
-        + ":",
-        rf"""(?P<secret>(?(q)[^"'\n]++|(?:{QUOTED}|{BARE})))""",
-    ),
-    in_command(r"mysql[a-z]{0,6}|mariadb[a-z-]{0,6}|7za?|rar|unrar", r"\s-p"),
-    in_command(r"sshpass", r"(?<=sshpass) -p ?"),
-    in_command(
-        r"(?:docker|podman|buildah|skopeo|oras|registry|az|oc|cf) (?:acr )?login"
-        r"|mongo[a-z]{0,7}|security [a-z-]{0,30}(?:password|keychain)",
-        r"\s-[pw][ =]",
-    ),
-    in_command(
-        r"curl", r"""\s(?:-u ?|--user[ =])["']?""", r"""(?P<secret>[\w-]{16,300}+):["']?(?!\S)"""
-    ),
-    in_command(r"redis-cli|valkey-cli", r"\s-a "),
-    in_command(r"sqlcmd|bcp|ipmitool|mosquitto_[ps]ub|ssh-keygen", r"\s-P ?|(?<=\w) -N (?=[\"'])"),
-    in_command(r"(?:un)?zip", r"(?<=zip)(?: -\w{1,5}){0,4} -P ?"),
-    in_command(r"ldap[a-z]{3,6}", r"\s-w ?"),
-    in_command(r"smbclient|rpcclient", rf"\s-U ?{_USER}%"),
-    in_command(
-        r"htpasswd",
-        r"(?<=htpasswd)(?= (?:-\w+ ){0,4}-\w*b)(?: -C \d+| -\w+)++(?: [^\s|>;&]++){1,2} (?![|>;&])",
-    ),
-    in_command(
-        r"(?:gh|wrangler|pulumi) (?:secret|config) set", r"\s(?:-b ?|--body[ =]|--secret \S{1,80} )"
-    ),
-    in_command(
-        r"secret set|put-parameter|create-secret|put-secret-value",
-        r"\s--(?:value|secret-string)[ =]",
-    ),
-    after(
-        r"\b(?:rabbitmqctl (?:add_user|change_password) \S{1,60}|vault login|requirepass"
-        r"|masterauth|mysqladmin [^\n]{0,60} password) +"
-    ),
-    after(r"\bsudo -s [^\n<]{0,80}<<< ?|\bsudo -s <<< ?|\bconvertto-securestring (?:-string )?"),
-    after(r"\bnet user \S{1,60} ", rf"(?!/){VALUE}"),
-    after(r"""\bgetconnection\([^\n,]{1,200}, ?[^\n,]{1,60}, ?""", STRING),
-    after(
-        r"""(?:mnemonic|seed[_ ]?phrase)["']? ?[=:] ?["']?""",
-        r"(?P<secret>[a-z]{3,8}(?: [a-z]{3,8}){11,23})",
-    ),
-    after(r"\s-[a-z]{0,10}pass[a-z]{0,4} pass:|\bopenssl [^\n]{0,100} -k "),
-    Rule(
-        "password",
-        r"""\b(?:identified (?:with \w{1,30} )?by(?: password)?|with (?:login """
-        r"""|encrypted )?password) +""",
-        STRING,
-        contexts.is_sql_password,
-        is_guess=True,
-    ),
-    after(r"\b(?:machine|default)\s[^\n]{0,80}\s*\blogin +\S{1,100}\s+password +"),
-    after(
-        r"\b(?:echo|printf) (?:-n )?",
-        rf"{VALUE}(?= ?\| ?(?:sudo -S|(?:sudo )?chpasswd|gh secret set|(?:docker"
-        rf"|podman) secret create"
-        r"|wrangler secret put|[^\n|]{0,200}--(?:password-stdin|with-token)|passwd --stdin))",
-    ),
-    Rule(
-        "secret",
-        r"""--from-literal[= ]["']?[\w.-]{1,60}=""",
-        VALUE,
-        contexts.is_kubernetes_secret,
-        is_guess=True,
-    ),
-    Rule(
-        "password",
-        r"""(?:\bauth ?= ?|basicauth|\.login|credentials?"""
-        r"""|authentication)[(\[] ?["'][^"'\n]{1,80}["'], ?""",
-        STRING,
-        contexts.is_argument,
-        is_guess=True,
-    ),
-    Rule(
-        "password",
-        r":(?:[1-6]?[56]\d{3}|\*):[\w*-]{1,63}:[\w*.@-]{1,63}:",
-        VALUE,
-        contexts.is_pgpass,
-        is_guess=True,
-    ),
-    after(r"\bjdbc:oracle:\w{3,4}:\w{1,60}/|\bsqlplus \w{1,60}/", r"(?P<secret>[^\s@]++)"),
-    Rule(
-        "password",
-        ":",
-        r"(?<=\w:)(?P<secret>[^\s:]{3,100})@(?:tcp|unix)\(",
-        contexts.is_url_password,
-        r"[^\s:]{3,100}@(?:tcp|unix)\(",
-    ),
-    Rule(
-        "password hash",
-        r"\$(?:2[aby]|apr1|[156y]|argon2i?d?)\$",
-        r"[\w./$=,+]{20,}+",
-        is_shape=True,
-        is_guess=True,
-    ),
-)
-
 _SIGNING_KEYS = (
+    Rule(
+        "private key",
+        r"""["'](?:d[pq]?|qi?|[pk])["']: ?["']""",
+        r"(?P<secret>[\w-]{22,}+=*)",
+        contexts.is_in_web_key,
+        r"[\w-]{22}",
+    ),
     after(
         r"\b(?:jwt\.(?:sign|verify|encode|decode)|createhmac|(?:aes|des)\.(?:en|de)crypt)\(",
         r"""(?:\{[^\n]{0,200}?\}|[^\n,(){}]{1,80}), ?b?""" + STRING,
@@ -275,6 +201,13 @@ _IN_OUTPUT = (
 )
 
 _BY_NAME = (
+    Rule(
+        "password",
+        r"""[,;\t]"?password|password"?[,;\t]["a-z]""",
+        r"[^\n]{0,300}+\n",
+        is_guess=True,
+        parts=tables.password_cells,
+    ),
     Rule("secret", rf"{NAME}{TYPE}?{SIGN}", OPENER + VALUE, contexts.is_assigned, NO_LOOKUP),
     Rule("secret", "passw(?:or)?d=", VALUE, contexts.is_assigned, r"\w{1,4}\."),
     Rule(
@@ -334,7 +267,7 @@ _BY_NAME = (
     ),
     Rule(
         "secret",
-        rf"""{WORD}(?:\(|["']?[\])]? (?:\|\||\?\?|\?:|or) )""",
+        rf"""{WORD}(?:\(|["']?[\])]? (?:\|\||\?\?|\?:|or|<-|\|\|=) )""",
         STRING,
         contexts.is_given_in_code,
         r"""["']""",
@@ -375,4 +308,4 @@ _BY_NAME = (
     ),
 )
 
-RULES = (*_SHAPES, *_IN_URLS, *_IN_HEADERS, *_IN_COMMANDS, *_SIGNING_KEYS, *_IN_OUTPUT, *_BY_NAME)
+RULES = (*_SHAPES, *_IN_URLS, *_IN_HEADERS, *IN_COMMANDS, *_SIGNING_KEYS, *_IN_OUTPUT, *_BY_NAME)

@@ -24,6 +24,7 @@ class Secret(NamedTuple):
     value: str
     before: str  # the words that gave it away
     is_guess: bool = False  # enough to redact it, but not to stop code from leaving
+    is_example: bool = False  # a stock password such as `hunter2`, in docs or a comment
 
     @property
     def is_distinctive(self) -> bool:

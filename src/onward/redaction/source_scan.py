@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
+from onward.redaction.examples import is_example
 from onward.redaction.redactor import Redactor
 from onward.redaction.scanning import Secret, find_secrets
 from onward.system.git import GitError, blobs, git
@@ -64,12 +65,18 @@ class SourceScan:
         for data in _overlapping(pieces):
             known = (each for each in self._redactor.known_in(data) if each.is_distinctive)
             for secret in (*find_secrets(data, thorough=self._thorough), *known):
-                if self._found.setdefault((where, secret.value), secret).is_guess:
-                    self._found[where, secret.value] = secret
+                self._keep(where, secret, data)
             if (file := self._code.lfs_file(data)) and file not in self.lfs_files:
                 self.lfs_files.append(file)
                 with file.open("rb") as opened:
                     self._scan(where, iter(lambda: opened.read(1 << 20), b""))
+
+    def _keep(self, where: str, secret: Secret, data: bytes) -> None:
+        """Remember the secret, unless a more serious find of it in that file is known."""
+        earlier = self._found.get((where, secret.value))
+        if not earlier or earlier.is_guess or (earlier.is_example and not secret.is_guess):
+            example = is_example(secret.value, where, data)
+            self._found[where, secret.value] = secret._replace(is_example=example)
 
     def _is_shared_already(self, path: str, value: str) -> bool:
         """Return whether the remote has the secret in the same file, like a test's fake key."""
