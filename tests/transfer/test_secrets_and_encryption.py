@@ -85,6 +85,16 @@ def test_a_test_s_made_up_password_stops_nothing_unless_it_is_in_use(alice):
     assert in_clear(alice)["error"]["kind"] == "secret_in_source"
 
 
+def test_an_example_password_in_docs_stops_nothing_unless_it_is_in_use(alice):
+    example = 'login(password="testpass123")\npostgres://app:hunter2@db.shop.io/shop\n'
+    files = {"README.md": example, "login.py": f'"""Use it so:\n\n{example}"""\n'}
+    alice.write(files, Path(mended_task(alice)))
+
+    assert list(kinds(in_clear(alice, "--dry-run"))) == ["not_encrypted"]
+    alice.env["SHOP_PASSWORD"] = "testpass123"
+    assert in_clear(alice)["error"]["kind"] == "secret_in_source"
+
+
 def test_a_key_that_the_remote_has_in_that_file_already_stops_nothing(alice):
     alice.write({"fixture.py": f"KEY = '{IN_SOURCE}'\n"})
     alice.commit()

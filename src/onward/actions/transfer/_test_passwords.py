@@ -1,4 +1,4 @@
-"""Letting the made-up passwords of test files through, as `land` does."""
+"""Letting the made-up passwords of test files and docs through."""
 
 from collections.abc import Mapping
 
@@ -12,11 +12,11 @@ from onward.redaction.values import is_random
 
 
 def without_test_passwords(leaks: list[Leak], task: Task, env: Mapping[str, str]) -> list[Leak]:
-    """Return the leaks, less values such as `password="hunter2"` in a test file.
+    """Return the leaks, less values such as `password="hunter2"` in a test file or in docs.
 
     One that looks generated, or is also in a `.env` file, a variable or a prompt, still counts.
     """
-    if not any(is_test_file(leak.where) for leak in leaks):
+    if not leaks:
         return leaks
     known = {*known_to(task), *known_values(None, env)}
     kept = (
@@ -27,6 +27,8 @@ def without_test_passwords(leaks: list[Leak], task: Task, env: Mapping[str, str]
 
 
 def _is_made_up(secret: Secret, path: str, known: set[str]) -> bool:
-    if not is_test_file(path) or any(each in secret.value for each in known):
+    if any(each in secret.value for each in known):
         return False
+    if secret.is_example or not is_test_file(path):
+        return secret.is_example
     return not is_likely_real(secret, path) and not is_random(secret.value, 8)
