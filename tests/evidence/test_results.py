@@ -76,6 +76,21 @@ def test_a_narrowed_check_loads_no_other_file(run):
     assert outcomes(check) == {"test_c.py::test_c": "passed"}
 
 
+@pytest.mark.parametrize(
+    ("command", "scripts"),
+    [
+        ("make", {"Makefile": "export PYTHONPATH := src\ntest:\n\tpytest -q\n"}),
+        (
+            "make",
+            {"Makefile": "test:\n\tsh ci/t.sh\n", "ci/t.sh": "PYTHONPATH=src python -m pytest"},
+        ),
+    ],
+)
+def test_a_script_that_replaces_pythonpath_keeps_the_probe_and_its_own_path(run, command, scripts):
+    files = {"src/own.py": "", "test_c.py": "import own\ndef test_c(): pass"}
+    assert outcomes(run(command, files | scripts)) == {"test_c.py::test_c": "passed"}
+
+
 @pytest.mark.slow
 def test_xdist_workers_keep_going_and_are_narrowed(run):
     check = run("pytest -p xdist.plugin -n 1 -x", PYTEST, keep_going=True, only=["test_a.py"])

@@ -17,6 +17,7 @@ from onward.evidence.results.go_output import go_suites, verbose_go_flags, witho
 from onward.evidence.results.long_output import LongOutput
 from onward.evidence.results.plain_output import plain_suites
 from onward.evidence.results.probe_records import recorded_suites
+from onward.evidence.results.python_wrappers import with_python_wrappers
 from onward.evidence.results.wrappers import with_wrappers
 from onward.model.outcomes import CaseResult, Outcome, SuiteResult, SuiteTotals
 from onward.model.text import shorten, without_colour
@@ -40,13 +41,14 @@ def run_check(
     only: Collection[str] = (),
     keep_going: bool = False,
     excused: Collection[str] = (),
+    shown_as: str = "",
 ) -> CheckResult:
     """Run a check once, and note each test's result for `suite_of`.
 
     `only` names the test files to run, from `folder`, if `can_narrow` says so. Go runs their whole
     packages, and Go and cargo run everything when in doubt. `keep_going` stops neither at the first
     failure nor at a file that cannot be loaded. If just the tests in `excused` fail, pytest and
-    unittest exit with 0, so that the rest of the check runs.
+    unittest exit with 0, so that the rest of the check runs. `shown_as` is for `run_command`.
     """
     records, real = log.absolute().with_suffix(".records"), folder.resolve()
     shutil.rmtree(records, ignore_errors=True)
@@ -58,8 +60,11 @@ def run_check(
     line = _keeping_probes(_without_early_stop(command) if keep_going else command)
     try:
         env = with_wrappers(_with_probes(env, records), records, only)
+        env = with_python_wrappers(env, records, command, folder)
         printed = LongOutput()
-        check = run_command(line, folder, env, timeout, log, on_cut=printed.note_cut)
+        check = run_command(
+            line, folder, env, timeout, log, shown_as=shown_as, on_cut=printed.note_cut
+        )
         return _with_results(replace(check, command=command), printed, records, real, keep_going)
     finally:
         shutil.rmtree(records, ignore_errors=True)
