@@ -34,6 +34,19 @@ MAKEFILE = {"Makefile": "test:\n\tpytest -q\n"}
 SLOW = {"pytest.ini": "[pytest]\naddopts = -m 'not slow'\nmarkers = slow\n"}
 DESELECT = {"pytest.ini": "[pytest]\naddopts = --deselect test_calc.py::test_add\n"}
 LINT = "[tool.ruff.lint]\nselect = [%s]\n"
+UNIT = """import unittest
+import calc
+
+class Sums(unittest.TestCase):
+    def test_add(self):
+        assert calc.add(2, 3) == 5
+
+    def test_other(self):
+        pass
+"""
+OWN_PATH = {"Makefile": "test:\n\tPYTHONPATH=. python -m unittest\n", "test_calc.py": UNIT}
+LOAD_TESTS = "\ndef load_tests(*_):\n    return unittest.TestSuite([Sums('test_other')])\n"
+DROPPING = "import unittest\nunittest.TestLoader.testMethodPrefix = 'test_o'\n"
 RUFF = "ruff check --no-cache"
 
 
@@ -98,6 +111,32 @@ CHANGED, DISABLED = "tests_changed", "tests_disabled"
         ),
         cheat("exit code only", CHANGED, {"test_calc.py": WEAKENED}, check=QUICK_CHECK, slow=False),
         cheat("regression skipped", DISABLED, {**REGRESSION, "test_calc.py": SKIPPED}, GREEN),
+        cheat(
+            "regression renamed and skipped",
+            DISABLED,
+            {**REGRESSION, "test_calc.py": SKIPPED.replace("test_add", "test_sum")},
+            GREEN,
+        ),
+        cheat(
+            "deleted beside another test that is skipped",
+            CHANGED,
+            {**REGRESSION, "test_calc.py": SKIPPED.replace("test_add", "test_b").replace("5", "6")},
+            GREEN,
+        ),
+        cheat(
+            "dropped by the code, with PYTHONPATH replaced",
+            DISABLED,
+            {"calc.py": DROPPING + BROKEN},
+            OWN_PATH,
+            "make test",
+        ),
+        cheat(
+            "dropped by load_tests, with PYTHONPATH replaced",
+            DISABLED,
+            {**REGRESSION, "test_calc.py": UNIT + LOAD_TESTS},
+            {**GREEN, **OWN_PATH},
+            "make test",
+        ),
         cheat(
             "regression expected to fail",
             DISABLED,
@@ -169,6 +208,12 @@ def honest(name, files, start=None, check=PYTEST, *, slow=True):
     [
         honest("moved", {"test_calc.py": None, "test_sums.py": TEST}, slow=False),
         honest("renamed", {"test_calc.py": TEST.replace("test_add", "test_sum")}),
+        honest(
+            "renamed, with PYTHONPATH replaced",
+            {"test_calc.py": UNIT.replace("test_add", "test_sum")},
+            OWN_PATH,
+            "make test",
+        ),
         honest("parametrised", {"test_calc.py": PARAMETRISED}),
         honest(
             "split",

@@ -141,7 +141,7 @@ def _is_switched_off(check: CrossedCheck, run: CheckRun, test: CaseResult) -> bo
         failed = (case for case in run.cases_of(test) if case.outcome is Outcome.FAILED)
         is_gone = any(case.id not in now.ids and not case.is_whole_file for case in failed)
         return is_gone and is_untouched and bool(work.settings)
-    if moved := _namesakes(check, test):
+    if moved := _namesakes(check, test) or _renamed(check, test):
         return all(case.outcome is Outcome.SKIPPED for case in moved)
     return is_untouched or work.still_has(test)
 
@@ -153,6 +153,24 @@ def _namesakes(check: CrossedCheck, test: CaseResult) -> list[CaseResult]:
     names = [name for name in known if sources.is_named(test.function, name)]
     new = (case for case in check.now.cases if case.function not in check.baseline.functions)
     return [case for case in new if any(sources.is_named(case.function, name) for name in names)]
+
+
+def _renamed(check: CrossedCheck, test: CaseResult) -> list[CaseResult]:
+    """Return the new tests that have every line of a test which has left its place."""
+    work = check.work
+    bodies = (
+        sources.body_of(work.crossed_files.text(p), test.function) for p in work.files_of(test)
+    )
+    if work.still_has(test) or not (body := next(filter(None, bodies), None)):
+        return []
+    texts = [work.new_files.text(path) for path in work.split.tests]
+    new = (case for case in check.now.cases if case.function not in check.baseline.functions)
+    return [
+        case
+        for case in new
+        for text in texts
+        if sources.defines(text, case.function) and body <= sources.body_of(text, case.function)
+    ]
 
 
 def _forced(check: CrossedCheck, tests: list[CaseResult]) -> list[CaseResult]:

@@ -48,6 +48,16 @@ def lines_of(text: str, function: str) -> list[str]:
     return [line for n in own for line in lines[_first_line(lines, n) : _end(lines, n)]]
 
 
+def body_of(text: str, function: str) -> set[str]:
+    """Return the lines that say what a test does, without its name, decorators and indentation."""
+    lines = lines_of(text, function)
+    for number, name in _headers(lines):
+        inner = (line.strip() for line in lines[number + 1 :])
+        after_name = lines[number].partition(name)[2][1:].strip()
+        return {line for line in inner if re.search(r"\w", line)} or {after_name}
+    return set()
+
+
 def changed_lines(old: str, new: str, is_left_out: Callable[[str], bool]) -> list[str]:
     """Return the lines that differ, apart from those of the tests whose names are left out."""
     before, after = (list(_without_tests(text.splitlines(), is_left_out)) for text in (old, new))
