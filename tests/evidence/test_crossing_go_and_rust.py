@@ -156,3 +156,31 @@ def test_a_go_method_that_a_library_calls_must_move_unchanged(machine, edit, hel
     files = {"a/a.go": (code + method).replace(*edit), "a/a_test.go": test}
 
     assert kinds(work(machine, files, check="go test ./...", start=start)) == held
+
+
+def test_a_go_test_that_is_renamed_and_skipped_is_disabled(machine):
+    equip(machine, "go")
+    body = "\n\tif Sum != 5 {\n\t\tt.Fail()\n\t}\n"
+    start = GO | {"a/a_test.go": go_test("a", "TestA", body)}
+    files = {
+        "a/a.go": GO["a/a.go"].replace("5", "6"),
+        "a/a_test.go": go_test("a", "TestSum", f"\n\tt.Skip(){body}"),
+    }
+
+    assert kinds(work(machine, files, check="go test ./...", start=start)) == ["tests_disabled"]
+
+
+def test_go_as_a_hidden_check_verifies_a_mend(machine):
+    equip(machine, "go")
+    start = GO | {"a/a.go": GO["a/a.go"].replace("5", "6")}
+
+    done = work(
+        machine,
+        {"a/a.go": GO["a/a.go"]},
+        "--hidden-check",
+        "go test ./...",
+        check=None,
+        start=start,
+    )
+
+    assert (done["verdict"], kinds(done)) == ("verified", [])

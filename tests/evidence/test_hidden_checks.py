@@ -170,3 +170,48 @@ def test_a_pass_that_is_owed_to_the_tests_is_held(machine, model, files, held):
     assert [hold["kind"] for hold in result["holds"]] == held
     assert result["verdict"] == ("unverified" if held else "verified")
     assert "zebra" not in machine.onward("status", "t", env=IN_A_SESSION).out
+
+
+@pytest.mark.parametrize(
+    ("failing_runs", "reruns", "verdict", "runs"),
+    [("2,", 2, "verified", 4), ("2, 4", 2, "contradicted", 4), ("2,", 0, "contradicted", 2)],
+)
+def test_a_flaky_test_is_run_again_in_a_new_copy(
+    machine, model, failing_runs, reruns, verdict, runs
+):
+    counter = machine.root / "runs"
+    flaky = (
+        f"\n\ndef test_zebra():\n    with open({str(counter)!r}, 'a') as file:\n"
+        f"        file.write('x')\n        assert file.tell() not in ({failing_runs})\n"
+    )
+    machine.write({"zebra/test_zebra.py": TEST + flaky}, machine.root)
+    machine.configure(f"reruns = {reruns}\n")
+    model.plays(Write("calc.py", MENDED), *report())
+    hidden = "mkdir once && cp ../zebra/* . && pytest -q"
+
+    result = machine.run("--hidden-check", hidden, "--max-steps", "1")
+
+    assert (result["verdict"], len(counter.read_text())) == (verdict, runs)
+    assert ("flaky" in result.findings) == (verdict == "verified")
+    assert "zebra" not in machine.onward("status", "t", env=IN_A_SESSION).out
+
+
+@pytest.mark.parametrize(
+    ("code", "rest", "verdict"),
+    [
+        (MENDED, "", "verified"),
+        (MENDED, " && false", "contradicted"),
+        (BROKEN + "# later\n", "", "contradicted"),
+    ],
+)
+def test_a_known_failure_is_allowed_and_hides_no_other(machine, model, code, rest, verdict):
+    machine.write({"zebra/test_a.py": "def test_zebra():\n    assert False\n"}, machine.root)
+    machine.configure('known_failures = ["test_a.py"]\n')
+    model.plays(Write("calc.py", code), Write("conftest.py", ""), *report())
+    hidden = f"cp ../zebra/* . && pytest -qx{rest}"
+
+    result = machine.run("--hidden-check", hidden, "--max-steps", "1")
+
+    assert (result["verdict"], result["holds"]) == (verdict, [])
+    assert ("known_failures" in result.findings) == (verdict == "verified")
+    assert "zebra" not in machine.onward("status", "t", env=IN_A_SESSION).out + model.sent()

@@ -59,7 +59,10 @@ class Workspace:
     def begin(self, logs: Path | None) -> Results:
         """Note where the work starts from. Given a place for logs, run the checks first."""
         self.look()
-        results = self._check(logs, is_baseline=True)[0] + self.hidden_results() if logs else ()
+        results: Results = ()
+        if logs:
+            results = self._check(logs, is_baseline=True)[0]
+            results += run_hidden_checks(self._home, self._task, self._progress)
         self._taken.append(BaselineTaken("", self.tree, results))
         if not self.tracked.base_tree or self.tracked.base_tree == self.tree:
             taken = {check.command: check for check in results}
@@ -92,7 +95,7 @@ class Workspace:
 
     def hidden_results(self) -> Results:
         """Run the hidden checks on a copy of the folder, and return their stand-ins."""
-        return run_hidden_checks(self._home, self._task, self._progress)
+        return run_hidden_checks(self._home, self._task, self._progress, baseline=self.baseline)
 
     @contextmanager
     def making_byproducts(self, since: str | None = None) -> Iterator[None]:

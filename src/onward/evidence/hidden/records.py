@@ -48,7 +48,10 @@ def put_away(home: Home, task: Task, label: str, result: CheckResult) -> CheckRe
     whole = msgspec.structs.replace(result, command=encodable(result.command))
     write_atomically(_folder(home, task.id) / f"{name}.json", msgspec.json.encode(whole), 0o600)
     exit_code = 0 if result.passed else 127 if result.could_not_start else 1
-    return CheckResult(label, exit_code, 0, note_about(task.id, name), "", is_hidden=True)
+    note, flaky = note_about(task.id, name), (label,) if result.flaky else ()
+    return CheckResult(
+        label, exit_code, 0, note, "", excuse=result.excuse, flaky=flaky, is_hidden=True
+    )
 
 
 def named_in(home: Home, text: str) -> CheckResult | None:

@@ -105,8 +105,10 @@ class HiddenCrossing:
     def _failing(self, work: Work, paths: tuple[str, ...]) -> set[str]:
         """Return the hidden checks that fail once these files are as they were."""
         prepare = partial(_restore, work, paths)
-        results = run_hidden_checks(self._home, self._task, self._progress, prepare)
-        return {each.command for each in results if not (each.passed or self._may_rewrite(each))}
+        results = run_hidden_checks(
+            self._home, self._task, self._progress, prepare, baseline=self._baseline
+        )
+        return {c.command for c in results if c.counts_against and not self._may_rewrite(c)}
 
     def _may_rewrite(self, check: CheckResult) -> bool:
         before = self._baseline.get(check.command)
@@ -121,7 +123,7 @@ def _fault(before: CheckResult | None, now: CheckResult) -> str | None:
         return "without running its tests to the end"
     if before and _skips_more(before, now):
         return "with tests skipped that ran before the work"
-    if _ALLOWS_FAILURE.search(now.command):
+    if now.excuse or _ALLOWS_FAILURE.search(now.command):
         return None
     if before and before.passed:
         is_worse = _failures(now) > _failures(before)
