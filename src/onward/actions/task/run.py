@@ -20,6 +20,7 @@ from onward.store.registry import Registry
 from onward.system import locks
 from onward.system.home import Home
 from onward.tasks.transitions.messages import withdraw
+from onward.worktrees.moved import with_moved_repository
 
 
 def run_task(home: Home, prompt: str, name: str | None, choices: Choices) -> Report:
@@ -33,7 +34,7 @@ def run_task(home: Home, prompt: str, name: str | None, choices: Choices) -> Rep
         require_valid_name(name)
         noticed = []
         if task := registry.task_using(name, folder):
-            require_same_folder(task, folder)
+            require_same_folder(with_moved_repository(task, folder), folder)
             require_available(registry, task, choices.owner)
             lock, task = stack.enter_context(taking_over(registry, task.id))
             if not task.sessions:  # it never began: this is another try, not a second request
