@@ -5,13 +5,16 @@ of the project that the caller is in, and an open task before a closed one. Each
 namesakes oldest first.
 """
 
+import os
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.remedies import Remedy
 from onward.model.task import Task
 from onward.model.text import one_line
+from onward.system.links import linked_git_dir
 
 _MOST_CHOICES = 20
 
@@ -43,7 +46,33 @@ def in_project(tasks: Sequence[Task], folder: Path) -> list[Task]:
     """Return the tasks of the project that `folder` is in."""
     places = set(map(_place_of, tasks))
     projects = {place: _project_at(place) for place in ({folder, *places} if places else ())}
-    return [task for task in tasks if projects[_place_of(task)] == projects[folder]]
+    return [
+        task
+        for task in tasks
+        if projects[_place_of(task)] == projects[folder]
+        or has_moved_to(projects[folder], task, tasks)
+    ]
+
+
+def has_moved_to(git_dir: Path, task: Task, others: Sequence[Task]) -> bool:
+    """Return whether the task's main checkout is gone, and this repository lists its worktree."""
+    worktree = task.own_worktree
+    if not worktree or Path(worktree.main).exists():
+        return False
+    paths = {Path(worktree.path)}
+    if Path(worktree.path).is_relative_to(worktree.main):  # it has moved along
+        paths.add(git_dir.parent / Path(worktree.path).relative_to(worktree.main))
+    paths -= {Path(each.worktree_path) for each in others if each.worktree_path and each != task}
+    return not paths.isdisjoint(_listed_worktrees(git_dir))
+
+
+def _listed_worktrees(git_dir: Path) -> set[Path]:
+    found = set()
+    for record in git_dir.glob("worktrees/*/gitdir"):
+        with suppress(OSError):
+            link = record.parent / os.fsdecode(record.read_bytes()).rstrip("\r\n")
+            found.add(Path(os.path.normpath(link)).parent)
+    return found
 
 
 def worktree_owner(tasks: Sequence[Task], folder: Path) -> Task | None:
@@ -66,6 +95,11 @@ def current_folder() -> Path | None:
 
 
 def _place_of(task: Task) -> Path:
+    """Return a folder of the task's project. After a move, only its worktree may lead there."""
+    worktree = task.own_worktree
+    link = linked_git_dir(Path(worktree.path)) if worktree else None
+    if worktree and link and link.exists() and not link.is_relative_to(worktree.main):
+        return Path(worktree.path)
     return Path(task.project_folder)
 
 

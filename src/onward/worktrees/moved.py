@@ -23,7 +23,7 @@ def with_moved_repository(task: Task, named: Path | None = None) -> Task:
     current folder, if that has git's record of this very worktree.
     """
     worktree = task.worktree
-    if not worktree or _is_in_place(worktree):
+    if not worktree or is_in_place(worktree):
         return task
     for repository in _candidates(worktree, named):
         main = main_checkout(repository)
@@ -41,7 +41,8 @@ def with_moved_repository(task: Task, named: Path | None = None) -> Task:
     return task
 
 
-def _is_in_place(worktree: Worktree) -> bool:
+def is_in_place(worktree: Worktree) -> bool:
+    """Return whether the repository is still where the worktree's record says."""
     main, root = Path(worktree.main), Path(worktree.path)
     own, mains = linked_git_dir(root), linked_git_dir(main) or main / ".git"
     if own and worktree.in_use and mains.exists():  # a new clone may have taken the old place

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from onward.actions.housekeeping._projects import project_folders
 from onward.model.entries import Retried
 from onward.model.history import TaskState, only
 from onward.model.housekeeping import Stored
@@ -44,6 +45,8 @@ def _files_of(home: Home, task: Task) -> Iterator[Stored]:
 
 def _refs(tasks: list[Task]) -> Iterator[OnlyCopy]:
     for root, its_tasks in _by_repository(tasks).items():
+        # If two tasks name one ref, it belongs to the one whose repository has not moved.
+        its_tasks.sort(key=lambda task: Path(task.project_folder).exists())
         owners = {ref: task for task in its_tasks for ref in _refs_of(task)}
         for ref in (ask(root, "for-each-ref", "--format=%(refname)", *_REFS) or "").split():
             task = owners.get(ref)
@@ -58,11 +61,12 @@ def _refs_of(task: Task) -> Iterator[str]:
 
 def _by_repository(tasks: list[Task]) -> dict[Path, list[Task]]:
     """Group the tasks by a checkout of their repository. All its checkouts share their refs."""
-    found = {name: find_repository(Path(name)) for name in {t.project_folder for t in tasks}}
+    folders = project_folders(tasks)
+    found = {folder: find_repository(folder) for folder in set(folders.values())}
     roots: dict[Path, Path] = {}
     groups: dict[Path, list[Task]] = {}
     for task in tasks:
-        if repository := found[task.project_folder]:
+        if repository := found[folders[task.id]]:
             root = roots.setdefault(repository.common_dir, repository.root)
             groups.setdefault(root, []).append(task)
     return groups

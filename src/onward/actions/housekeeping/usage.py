@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+from onward.actions.housekeeping._projects import project_folders
 from onward.model.activity import Tokens
 from onward.model.entries import Occasion, VerdictGiven
 from onward.model.history import Run, only
@@ -62,23 +63,25 @@ def total_usage(home: Home, since: float | None) -> Usage:
 
 def _runs(registry: Registry, since: float) -> Iterator[_Counted]:
     project_of = cache(_project_of)
-    for task in registry.tasks():
+    tasks = registry.tasks()
+    folders = project_folders(tasks)
+    for task in tasks:
         judged = [v for v in only(task.history.own, VerdictGiven) if v.occasion is Occasion.STEP]
         for run in (each for each in task.history.own_runs if each.start.at >= since):
             judgements = tuple(each.verdict.judgement for each in judged if each.run == run.id)
             now = run if run.end else registry.run(run.id)
-            project = project_of(task.project_folder)
+            project = project_of(folders[task.id])
             yield _Counted(run.start.at, run.spec.agent, project, now.facts, now, judgements)
         for review in task.history.reviews_outside_runs:
             if review.sender is None and review.at >= since:
                 facts = RunFacts(cost_usd=review.cost_usd, tokens=review.tokens)
-                yield _Counted(review.at, review.agent, project_of(task.project_folder), facts)
+                yield _Counted(review.at, review.agent, project_of(folders[task.id]), facts)
 
 
-def _project_of(folder: str) -> Path:
+def _project_of(folder: Path) -> Path:
     """Return the main checkout of the folder's repository, or the folder if it has none."""
-    repository = find_repository(Path(folder))
-    return main_checkout(repository) if repository else Path(folder)
+    repository = find_repository(folder)
+    return main_checkout(repository) if repository else folder
 
 
 def _by(runs: list[_Counted], key: Callable[[_Counted], Key]) -> list[tuple[Key, dict[str, Any]]]:
