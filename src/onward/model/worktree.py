@@ -48,6 +48,7 @@ class Worktree(Struct, frozen=True):
     set_up_at: str | None = None  # the commit for which the set-up last ran, if not `start`
     kept: Snapshot | None = None  # the work that it had when it was removed
     kept_ref: str | None = None
+    deleted_ref: str | None = None  # what `kept_ref` was, once `gc --remove` has deleted it
     saved: str | None = None  # the folder with the saved files that git ignored
     # If `start` is another task's commit, and that task has landed squashed: the base's commit.
     start_squashed_as: str | None = None
