@@ -77,10 +77,13 @@ def test_what_exists_nowhere_else_goes_only_when_it_is_named(machine):
 
     assert machine.git("for-each-ref", "refs/onward") == ""
     assert not Path(names["saved"]).exists()
+    refusal = machine.onward("diff", "t")["error"]
+    assert (refusal["kind"], names["ref"] in refusal["message"]) == ("no_diff", True)
     worktree = machine.onward("task", "reopen", "t")["worktree"]
     assert (worktree["kept_ref"], worktree["saved"]) == (None, None)
     machine.model.plays(Write("calc.py", MENDED), *report())
     assert machine.onward("continue", "t", "Again.").outcome == (0, "done", "verified")
+    assert [each["path"] for each in machine.onward("diff", "t")["changes"]] == ["calc.py"]
 
 
 def test_a_task_with_no_worktree_keeps_its_diff_and_a_busy_one_is_passed_over(machine, model):

@@ -193,6 +193,7 @@ def _forget(registry: Registry, task: Task, stored: Stored) -> None:
         tracked = replace(task.tracked, first_tree=None, base_tree=None)
         configure(registry, replace(task, tracked=tracked))
     elif worktree and stored.name == worktree.kept_ref:
-        configure(registry, replace(task, worktree=replace(worktree, kept=None, kept_ref=None)))
+        emptied = replace(worktree, kept=None, kept_ref=None, deleted_ref=stored.name)
+        configure(registry, replace(task, worktree=emptied))
     elif worktree and stored.name == worktree.saved:
         configure(registry, replace(task, worktree=replace(worktree, saved=None)))

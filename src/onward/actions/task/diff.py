@@ -70,6 +70,14 @@ def _span(task: Task, trees: Trees) -> _Span:
             return _Span(fork_point(worktree), index.write_tree(), left_out)
     if landing := task.history.final_landing:
         return _Span(landing.onto, landing.commit, [])
+    if worktree and worktree.deleted_ref and not worktree.kept:
+        raise OnwardError(
+            ErrorKind.NO_DIFF,
+            f"The work of {task.name} can no longer be shown: it was kept in "
+            f"{worktree.deleted_ref}, which `gc --remove` has deleted.",
+            "",
+            Remedy.onward("See what the task did", "log", task.handle),
+        )
     if worktree:
         tip = worktree.kept.files if worktree.kept else worktree.start
         return _Span(fork_point(worktree, tip), tip, [])
