@@ -1,10 +1,13 @@
 """Reports as a person reads them."""
 
+import shutil
+import sys
 import time
 from collections.abc import Iterator
 
 import click
 
+from onward.cli.fitted_table import fitted_table
 from onward.cli.output import for_the_caller, indented, labelled, print_json, print_table, styled
 from onward.model.charter import Action
 from onward.model.errors import Exit
@@ -21,6 +24,7 @@ MARKS = {
     Judgement.CONTRADICTED: ("✗", "red"),
 }
 _SHOWN = 8
+_LEFT_OUT_IF_NARROW = ("AGENT", "COST", "CHANGE", "UPDATED", "REPOSITORY", "VERDICT")
 # these were already shown as they happened
 _TOLD = ("worktree", "kept", "saved", "dropped", "pull_request")
 
@@ -37,7 +41,12 @@ def show_table(reports: list[Report]) -> None:
         click.echo('No tasks yet. Start one with: onward run "WHAT TO DO" --check "COMMAND"')
         return
     header = ("TASK", "STATE", "VERDICT", "REPOSITORY", "CHANGE", "COST", "AGENT", "UPDATED", "")
-    print_table(header, list(map(_row, reports)), list(map(_colour, reports)), wrap=True)
+    rows, colours = list(map(_row, reports)), list(map(_colour, reports))
+    if sys.stdout.isatty():
+        width = shutil.get_terminal_size().columns
+        click.echo("\n".join(fitted_table([header, *rows], colours, _LEFT_OUT_IF_NARROW, width)))
+    else:
+        print_table(header, rows, colours, wrap=True)
 
 
 def _row(report: Report) -> tuple[str, ...]:
