@@ -1,6 +1,7 @@
 """`doctor`: what is missing on this machine, and how to get it."""
 
 import re
+import shutil
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterator
@@ -32,12 +33,15 @@ from onward.settings.files import (
 )
 from onward.store.registry import Registry
 from onward.system.disk_usage import bytes_in
+from onward.system.full_disk import is_full
 from onward.system.git import INSTALL_GIT, MINIMUM_GIT, find_repository
 from onward.system.home import Home, require_page
 from onward.terminals.shell import shell_command
 from onward.worktrees.checkouts import remote_for
 
 LARGE_STATE = 2_000_000_000  # bytes
+LITTLE_ROOM = 100_000_000  # free bytes, which one run's logs and snapshots can fill
+NO_ROOM = 1_000_000  # free bytes, too few for even a short run
 
 
 class Diagnosis(Struct):
@@ -57,7 +61,7 @@ def examine_machine(home: Home) -> Health:
     options = read_user_settings(home.settings) if settings.level == "ok" else Options()
     found = [
         _attempt("git", lambda: _git(home)),
-        _attempt("state", lambda: _state(home)),
+        _with_free_space(_attempt("state", lambda: _state(home)), home.state),
         *_disk_space(home),
         settings,
         *_project_settings(),
@@ -126,6 +130,21 @@ def _state(home: Home) -> str:
         registry.database.verify()
         tempfile.TemporaryFile(dir=home.state).close()
         return f"{home.state} ({count(len(registry.tasks()), 'task')})"
+
+
+def _with_free_space(state: Diagnosis, folder: Path) -> Diagnosis:
+    """Return the state folder's diagnosis, made worse if its disk is full or nearly so."""
+    if state.level != "ok":
+        return state
+    disk = shutil.disk_usage(folder)
+    look = Remedy.onward("See what Onward can remove", "gc", dry_run=True)
+    hint = f"Free some space. {look.for_shell()}"
+    if is_full(folder) or (disk.total and disk.free < NO_ROOM):
+        return Diagnosis(state.name, "error", f"{state.message}: its disk is full", hint)
+    if disk.total and disk.free < LITTLE_ROOM:  # some file systems give no sizes
+        message = f"{state.message}: its disk has only {size(disk.free)} free"
+        return Diagnosis(state.name, "warning", message, hint)
+    return state
 
 
 def _disk_space(home: Home) -> Iterator[Diagnosis]:
