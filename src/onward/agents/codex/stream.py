@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
+from onward.agents.codex.api_errors import readable
 from onward.agents.codex.rollout import as_typed
 from onward.agents.protocol import StepResult
 from onward.agents.records import RecordDecoder, first_fit
@@ -25,7 +26,7 @@ _OUT_OF = {
 }
 # Codex says "high demand" of any HTTP 500, so an overload cannot be told from another of those.
 _THROTTLED = (
-    r"(status|error):? (429|503|529)\b|rate limit|too many requests|overloaded"
+    r"(status|error):? (429|50[234]|529)\b|rate limit|too many requests|overloaded"
     r"|at capacity|capacity is unavailable|temporarily limiting|high demand"
 )
 _CALLS = {"command_execution", "file_change", "mcp_tool_call", "collab_tool_call", "web_search"}
@@ -86,7 +87,7 @@ class CodexStream:
                 self.result = _failure(error)
                 yield from self._abandon_open_calls()
             case "error":  # this may be a retry: only `turn.failed` is final
-                yield Notice(record.message)
+                yield Notice(readable(record.message))
             case "item.started" | "item.completed" if record.item:
                 yield from self._item(record.item, completed=record.type == "item.completed")
 
@@ -95,7 +96,7 @@ class CodexStream:
             self._last_message = item.text
             yield Said(item.text)
         elif item.type == "error":
-            yield Notice(item.message)
+            yield Notice(readable(item.message))
         elif item.type in _CALLS:
             if item.id not in self._started:
                 self._started.add(item.id)
@@ -116,7 +117,7 @@ class CodexStream:
 def _failure(error: str) -> StepResult:
     out_of = first_fit(_OUT_OF, error)
     throttled = not out_of and bool(re.search(_THROTTLED, error, re.I))
-    return StepResult(error=error, out_of=out_of, throttled=throttled)
+    return StepResult(error=readable(error), out_of=out_of, throttled=throttled)
 
 
 def _describe(item: _Item) -> tuple[str, str]:
