@@ -26,8 +26,10 @@ _OUT_OF = {
     "budget": r"Reached maximum budget|error_max_budget_usd",
     "context": r"prompt is too long",
 }
-_THROTTLED = r"API Error: (429|503|529)\b|temporarily limiting|overloaded|experiencing high load"
-_BUSY_STATUSES = (429, 503, 529)
+_THROTTLED = (
+    r"API Error: (429|50[234]|529)\b|temporarily limiting|overloaded|experiencing high load"
+)
+_BUSY_STATUSES = (429, 502, 503, 504, 529)
 
 
 class _RateLimit(Struct, rename="camel"):

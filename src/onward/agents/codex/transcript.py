@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from onward.agents.codex.api_errors import readable
 from onward.agents.codex.calls import Calls
 from onward.agents.codex.rollout import Line, Payload, Usage
 from onward.agents.records import RecordDecoder, seconds, text_of
@@ -103,7 +104,7 @@ class CodexTranscript:
             case "thread_name_updated":
                 self.title = item.thread_name
             case "task_complete" if isinstance(item.error, dict):
-                return [Notice(str(item.error.get("message")), at)]
+                return [Notice(readable(str(item.error.get("message"))), at)]
         return ()
 
     def _count_tokens(self, event: Payload) -> None:
