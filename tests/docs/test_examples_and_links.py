@@ -41,6 +41,8 @@ def oblige(machine):
         if task is None or "You may only read" in prompt:
             return Say(receipt())
         turns = [Write("calc.py", MENDED), Write(f"{task[1]}.txt", ""), *report(task=task[1])]
+        if "/ep/result.json" in prompt:
+            turns[2] = Write("ep/result.json", receipt())
         turns = turns[2:] if "think it through" in prompt else turns
         return next(steps.setdefault((task[1], len(before)), iter(turns)), Say("That is all."))
 
@@ -57,8 +59,14 @@ def set_the_scene(name, request):
     elif name == "continuity":
         machine.execute("claude", "-p", "令牌桶 in redis")
         ids["5cd808f5"] = machine.onward("sessions").json[0]["session"]
+        machine.write({"ep/HANDOFF.md": "STATUS: IN_PROGRESS\n"})
     elif name == "handoffs":
-        machine.write({"notes.md": "## Next Steps\n1. Go on.\n"})
+        machine.write({"notes.md": "## Next Steps\n1. Go on.\n2. Tell Acme.\n"})
+
+        def new_draft():  # a draft lasts only until the next write
+            return machine.onward("handoff", "write", "--from", "notes.md")["draft_id"]
+
+        ids = dict.fromkeys(("3f9c2a71b0de", "8be04d1c55a7"), new_draft)
     elif name == "issues":
         request.getfixturevalue("project")
         ids["42"] = "1"
@@ -91,7 +99,8 @@ def test_a_page_s_examples_run(name, request):
     people, ids = set_the_scene(name, request)
     for line in examples(PAGES[name]):
         for made_up, real in ids.items():
-            line = line.replace(made_up, real)
+            if made_up in line:
+                line = line.replace(made_up, real() if callable(real) else real)
         type_in(people["Bob" if "# Bob" in line else "Alice"], line)
         if name == "README":  # its first example is in another project than the rest
             people["Alice"].git("checkout", ".")
