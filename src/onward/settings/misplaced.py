@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection, Iterator
-from difflib import get_close_matches
 from typing import Any, NamedTuple
 
 from onward.model.options import AgentName, AgentOptions
@@ -28,6 +27,8 @@ def misplaced_settings(
         if isinstance(entries, dict) and re.search(header, text, re.M):
             for key, value in entries.items():
                 if not _belongs(table.lower(), key, value):
+                    from difflib import get_close_matches
+
                     spelled = key.lower().replace("-", "_")
                     for setting in get_close_matches(spelled, settings, n=1, cutoff=0.9):
                         yield Misplaced(key, setting, table)

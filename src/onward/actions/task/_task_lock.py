@@ -11,10 +11,8 @@ from onward.model.remedies import Remedy
 from onward.model.run import State
 from onward.model.task import Task
 from onward.runs.left_commands import end_left_commands
-from onward.runs.lost_runs import take_over_lost_run
 from onward.store.registry import Registry
 from onward.system import locks, started
-from onward.worktrees.merging import clear_up_worktree
 
 # A supervisor frees the task's lock a moment after it has recorded its ending.
 _HANDOVER_SECONDS = 2
@@ -60,6 +58,8 @@ def task_lock(registry: Registry, name: str, doing: str = "") -> Iterator[Locked
         with started.noting_in(registry.home.task_dir(task.id)):
             task = keep_up_with_repository(registry, registry.task_by_id(task.id))
             if task.worktree:
+                from onward.worktrees.merging import clear_up_worktree
+
                 clear_up_worktree(task.worktree)
             yield LockedTask(lock, task)
     finally:
@@ -71,5 +71,7 @@ def taking_over(registry: Registry, name: str, doing: str = "") -> Iterator[Lock
     """Take the lock in order to drive the task's session. A lost run's agent is ended first."""
     with task_lock(registry, name, doing) as (lock, task):
         if (run := registry.latest_run(task)) and run.state is State.LOST:
+            from onward.runs.lost_runs import take_over_lost_run
+
             task = take_over_lost_run(registry, task, run)
         yield LockedTask(lock, task)

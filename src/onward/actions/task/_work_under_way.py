@@ -8,15 +8,11 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from onward.actions.task._chosen_options import Choices
-from onward.handoff import markdown
-from onward.handoff.facts import recorded_in, transcripts_in
 from onward.handoff.files import shared_file
 from onward.model.errors import OnwardError
-from onward.model.handoff import Progress
 from onward.model.task import HANDOFF_FILE, Task
 from onward.model.verdict import Finding
 from onward.runs import handoff_dir
-from onward.runs.briefing import found_handoff_request
 from onward.runs.pinned_paths import pinned_in
 from onward.store.registry import Registry
 from onward.system.files import leads_through_link, unique_stamp
@@ -60,6 +56,8 @@ def _take_up_folders(registry: Registry, task: Task) -> UnderWay:
     usual = list(filter(_is_plain_file, (folder / HANDOFF_FILE, shared_file(folder))))
     files = usual or list(filter(_is_plain_file, folder.glob(f"*/{HANDOFF_FILE}")))
     if usual or len(files) == 1:
+        from onward.handoff import markdown
+
         file = max(files, key=lambda path: path.stat().st_mtime_ns)
         with suppress(OnwardError, OSError):
             if _is_unfinished(markdown.read_text(file)):
@@ -68,6 +66,10 @@ def _take_up_folders(registry: Registry, task: Task) -> UnderWay:
 
 
 def _take_up(registry: Registry, task: Task, file: Path) -> UnderWay:
+    from onward.handoff import markdown
+    from onward.handoff.facts import transcripts_in
+    from onward.runs.briefing import found_handoff_request
+
     copy = registry.home.task_dir(task.id) / f"{unique_stamp()}-{HANDOFF_FILE}"
     try:
         copy.parent.mkdir(parents=True, exist_ok=True)
@@ -92,6 +94,10 @@ def _take_up(registry: Registry, task: Task, file: Path) -> UnderWay:
 
 
 def _is_unfinished(text: str) -> bool:
+    from onward.handoff import markdown
+    from onward.handoff.facts import recorded_in
+    from onward.model.handoff import Progress
+
     return bool(text.strip()) and recorded_in(markdown.parse(text)).status is not Progress.COMPLETE
 
 
