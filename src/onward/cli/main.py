@@ -11,6 +11,7 @@ import click
 from onward.cli.output import print_json, print_problem
 from onward.model.errors import ErrorKind, Exit, OnwardError, Problem, explain
 from onward.model.remedies import Remedy
+from onward.system.startup import importing, skip_collection_at_exit
 
 # The commands as `--help` groups them, each with its module and function. Only the one that is
 # called is imported.
@@ -80,7 +81,8 @@ class _Commands(click.Group):
     ) -> tuple[str | None, click.Command | None, list[str]]:
         if args[0] not in _COMMANDS and not ctx.resilient_parsing:
             raise click.NoSuchCommand(args[0], possibilities=_COMMANDS, ctx=ctx)
-        return super().resolve_command(ctx, args)
+        with importing():
+            return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         width = max(map(len, _COMMANDS))
@@ -143,6 +145,7 @@ def _set_up_process() -> None:
     # "`take`, to `send`" in benchmarks/parcels.py needs that: without it, `take` has four times the
     # page faults, which cost it about as much as its margin to the target.
     bytes(1 << 24)
+    skip_collection_at_exit()
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # if it stays ignored, every exit code reads as 0
     for number in (signal.SIGTERM, signal.SIGHUP):  # exit cleanly, to end a running check too
         if signal.getsignal(number) is signal.SIG_DFL:

@@ -17,6 +17,7 @@ from onward.cli.status import wait_for_all, watch_run, worst_exit_code
 from onward.model.errors import ErrorKind, Exit, OnwardError
 from onward.model.report import Report
 from onward.system.home import Home
+from onward.system.startup import importing
 
 
 class _TakesPrompt(click.Command):
@@ -65,8 +66,9 @@ def run(
     Example:
       onward run "make the failing test pass" --check "pytest -q"
     """
-    from onward.actions.task._chosen_options import Choices, vet_prompt
-    from onward.actions.task.run import run_task
+    with importing():
+        from onward.actions.task._chosen_options import Choices, vet_prompt
+        from onward.actions.task.run import run_task
 
     home, prompt = Home.current(), prompt_in(words)
     if prompt is None:
