@@ -4,13 +4,15 @@ from onward.redaction import contexts
 from onward.redaction.patterns import BARE, QUOTED, STRING, VALUE, Rule, after, in_command
 
 _USER = r"""[^\s:"']{0,100}"""
+# What follows the user in an argument, which may have begun with the quote `q`.
+_REST = rf"""(?P<secret>(?(q)[^"'\n]++|(?:{QUOTED}|{BARE})))"""
 IN_COMMANDS = (
     in_command(
         "curl|https?|xh",
         r""" (?:-[a-zA-Z]{0,4}[uUa] ?|--(?:proxy-)?user[ =]|--auth[ =])(?P<q>["'])?"""
         + _USER
         + ":",
-        rf"""(?P<secret>(?(q)[^"'\n]++|(?:{QUOTED}|{BARE})))""",
+        _REST,
     ),
     in_command(r"mysql[a-z]{0,6}|mariadb[a-z-]{0,6}|7za?|rar|unrar", r"\s-p"),
     in_command(r"sshpass", r"(?<=sshpass) -p ?"),
@@ -29,7 +31,12 @@ IN_COMMANDS = (
     in_command(r"nmcli", r"\s(?:password|[\w-]{1,30}\.psk) "),
     in_command(r"net use", r"\s/u(?:ser)?:\S{1,100} |\s\\\\\S{1,200} ", rf"(?!/){VALUE}"),
     in_command(r"ldap[a-z]{3,6}", r"\s-w ?"),
-    in_command(r"smbclient|rpcclient", rf"\s-U ?{_USER}%"),
+    in_command(
+        r"smbclient|rpcclient|lftp", r"""\s-[uU] ?(?P<q>["'])?[^\s%,"']{1,100}[%,]""", _REST
+    ),
+    after(r"""\.(?:pfx|p12)["']? (?:[-/]\w{1,3} [^\s|;&]{1,80} ){0,3}[-/]p """),
+    after(r"\b(?:alias set|host add) \S{1,60} https?://\S{1,200} \S{1,100} "),
+    Rule("API key", r"\s-k ", r"(?P<secret>[A-Za-z0-9]{24,}+)(?!\S)", contexts.is_generated),
     in_command(
         r"htpasswd",
         r"(?<=htpasswd)(?= (?:-\w+ ){0,4}-\w*b)(?: -C \d+| -\w+)++(?: [^\s|>;&]++){1,2} (?![|>;&])",
@@ -51,6 +58,19 @@ IN_COMMANDS = (
     after(
         r"\b(?:getconnection|mysqli?_p?connect|new (?:mysqli|pdo))\(",
         r"[^\n,]{1,200}, ?[^\n,]{1,60}, ?" + STRING,
+    ),
+    Rule(  # an address, a user and a password
+        "password",
+        r"connect\(",
+        r"""[^\n,()]{1,200}, ?["'][\w.@-]{1,60}["'], ?""" + STRING,
+        contexts.is_unlike_words,
+        is_guess=True,
+    ),
+    Rule(  # a client's key, alone or after an id
+        "API key",
+        r"(?:client|credentials?|auth)\(",
+        r"""(?:[^\n,()]{1,80}, ?)?["'](?P<secret>[A-Za-z0-9+/]{32,300}+=*)["']\)""",
+        contexts.is_generated,
     ),
     after(r"\bwifi(?:multi)?\.(?:begin|softap|addap)\(", r"[^\n,()]{1,60}, ?" + STRING),
     after(  # a script fills in a form
@@ -112,9 +132,10 @@ IN_COMMANDS = (
     ),
     Rule(
         "password hash",
-        r"\$(?:2[aby]|apr1|[156y]|argon2i?d?)\$",
-        r"[\w./$=,+]{20,}+",
+        r"\$(?:2[aby]|apr1|[156y]|argon2i?d?)\$|SCRAM-SHA-256\$\d{1,7}:",
+        r"[\w./$=,+]{20,}+(?:(?<==):[\w/+]{43}=)?",
         is_shape=True,
         is_guess=True,
     ),
+    Rule("password hash", r"\bmd5[0-9a-f]{32}", r"(?![\w.])", is_shape=True, is_guess=True),
 )

@@ -2,6 +2,7 @@
 
 import base64
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 
 from onward.redaction import values
@@ -35,7 +36,36 @@ def is_second_argument(found: Found, value: str) -> bool:
     name, called = _name(found), _line_before(found)
     if not re.search(r"(?i)(?:set|put|define|env|add|header|get)\w*\(\s*[\"'][\w.-]*$", called):
         return False
-    return is_secret_value(name, value, is_literal=name.isupper())
+    is_property = "." in name and kind_of(name) is Kind.PASSWORD and value.islower()
+    return is_secret_value(name, value, is_literal=name.isupper() or is_property)
+
+
+def is_named_afterwards(found: Found, value: str) -> bool:
+    return is_secret_value(found["name"], value, is_literal=False)
+
+
+def is_compared(found: Found, value: str) -> bool:
+    """Judge `name == "value"`, with which a parser also tests for a keyword or a sign."""
+    name = _name(found).removesuffix(".equals")
+    if kind_of(name) is not Kind.PASSWORD and not _is_generated(value):
+        return False
+    return is_unlike_words(found, value) and is_secret_value(name, value, is_literal=False)
+
+
+def is_unlike_words(found: Found, value: str) -> bool:
+    """Judge a string in a place where code has names more often than passwords."""
+    is_mixed = re.fullmatch(r"(?=.*[A-Za-z])(?=.*[\d!@#])\S{6,}", value)
+    return bool(is_mixed) and not values.is_words(value) and is_argument(found, value)
+
+
+def listed_secrets(found: Found) -> Iterator[tuple[int, int]]:
+    """Yield where the generated values are in a list under a name such as `api_keys`."""
+    name = _name(found)
+    if kind_of(name[:-1]) not in (Kind.PASSWORD, Kind.SECRET):
+        return
+    for item in re.finditer(r"\w[\w+/=-]{15,}", found[0]):
+        if _is_generated(item[0]):
+            yield found.start() + item.start(), found.start() + item.end()
 
 
 def is_flag_value(found: Found, value: str) -> bool:
@@ -70,6 +100,8 @@ def is_directive(found: Found, value: str) -> bool:
     """Judge `name value`, with only a space or a word such as "is" between them."""
     if not is_quoted(found) and values.is_code(value):
         return False
+    if re.search(r"\b(?:[ef]?grep|rg)(?: -[\w-]+)* [\w-]*$", _line_before(found)):
+        return False  # a word to search for, and then a path
     name = _name(found)
     if kind_of(name) is not Kind.PASSWORD or name.lower() == "pass":
         is_named = kind_of(name) is Kind.SECRET

@@ -18,7 +18,8 @@ _PASSWORD = (
 )
 _SECRET = (
     r"secret|token|credentials?|(?:^|_)creds|(?:api|access|secret|private|auth|client|app"
-    r"|signing|encryption|master|license|account|shared|subscription|admin|hmac|preshared)_?key"
+    r"|signing|encryption|master|license|account|shared|subscription|admin|hmac|preshared"
+    r"|jwt|aes|cipher|encrypt)_?key"
 )
 _VARIANT = r"(?:_(?:\d+|v|base|value|data|b|hex|raw|plain|wo|prod|production|dev|staging|live))*$"
 _NO_SECRET = (
@@ -45,7 +46,8 @@ def kind_of(name: str) -> Kind | None:
     if re.search(f"(?:^|_)(?:passw(?:or)?d|secret)_|{_SECRET}", words) and name.isupper():
         return Kind.MAYBE if "tokens" in words or "tokeniz" in words else Kind.SECRET
     maybe = (
-        rf"(?:^|_)(?:keys?|auth|salt|pepper|pat|dsn){_VARIANT}|(?:{_PASSWORD}|{_SECRET})s?(?:_|$)"
+        rf"(?:^|_)(?:keys?|auth|salt|pepper|pat|dsn|encrypt){_VARIANT}"
+        rf"|(?:{_PASSWORD}|{_SECRET})s?(?:_|$)"
     )
     return Kind.MAYBE if re.search(maybe, words) else None
 

@@ -40,6 +40,8 @@ VALUE = rf"(?P<secret>{QUOTED}|{BARE})"
 STRING = rf"(?P<secret>{QUOTED})"
 _LATER = r"(?:[^\n|;&]|(?<=\\)\n){0,300}?"  # further on in the same command
 NEXT_LINE = r"[ \t]*\r?\n[ \t\d→+>|-]{0,40}"
+# A line's number or a diff's mark, as a tool prints it before the line.
+MARGIN = r"(?: {0,8}\d{1,6}[\t→]|[+-])?"
 WORD = (
     r"(?:pass(?:w(?:or)?d|phrase|code)?|pwd?|secret|token|cred(?:ential)?s?|psk|_salt"
     r"|[a-z_.-]key|api key)"
@@ -47,7 +49,9 @@ WORD = (
 NAME = WORD + r"[\w.-]{0,24}"
 LAST_WORD = WORD + r"(?:_[a-z0-9]{1,10})?"
 SIGN = r"""["'*`\]]{0,3}[ \t]{0,30}(?:[:?]?=>?|:|：)\*{0,2}[ \t]{0,30}"""
-TYPE = r"(?:: ?&?(?:'static )?(?:str|string|final|secretstr)(?:\[str\]|\?)?|\[\d*\]| string)"
+TYPE = (
+    r"(?:: ?&?(?:'static )?(?:str|string|final|secretstr)(?:\[str\]|\?)?|\[\d*\]|(?: as)? string)"
+)
 OPENER = (
     r"""(?:(?<=\w:)-|(?:[bru@]|\[\]byte\(|String::from\(|Secret(?:Str)?\()(?=["'])|""(?=")"""
     r"""|["'](?=\w[^\s"']{5,300}+\r?$))?"""  # a string that is cut off, or wrapped

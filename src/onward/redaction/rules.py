@@ -5,6 +5,7 @@ from onward.redaction.command_rules import IN_COMMANDS
 from onward.redaction.patterns import (
     BARE,
     LAST_WORD,
+    MARGIN,
     NAME,
     NEXT_LINE,
     NO_LOOKUP,
@@ -212,7 +213,7 @@ _BY_NAME = (
     Rule("secret", "passw(?:or)?d=", VALUE, contexts.is_assigned, r"\w{1,4}\."),
     Rule(
         "secret",
-        rf"""{LAST_WORD}["']? ?[:=](?: \()?\r?\n +""",
+        rf"""{LAST_WORD}["']? ?[:=](?: \()?\r?\n{MARGIN} +""",
         STRING + r"(?! ?:)",
         contexts.is_paired,
         r"""["']""",
@@ -226,7 +227,7 @@ _BY_NAME = (
     ),
     Rule(
         "secret",
-        rf"(?:key|auth|salt|pepper|_pat|dsn)s?{SIGN}",
+        rf"(?:key|auth|salt|pepper|_pat|dsn|encrypt)s?{SIGN}",
         OPENER + VALUE,
         contexts.is_assigned,
         r"""["']?[\w+/=:-]{16}""",
@@ -235,8 +236,8 @@ _BY_NAME = (
     Rule(  # YAML's blocks and phrases
         "secret",
         rf"{LAST_WORD}: +",
-        r"(?:[|>][+-]?\r?\n(?P<indent> {1,40}+))?(?P<secret>(?(indent)[^\n]++(?:\n"
-        r"(?P=indent)[^\n]++)*+"
+        rf"(?:[|>][+-]?\r?\n{MARGIN}+(?P<indent> {{1,40}}+))?(?P<secret>(?(indent)[^\n]++(?:\n"
+        rf"{MARGIN}+(?P=indent)[^\n]++)*+"
         r"|[a-z]{3,20}(?: [a-z]{3,20}){2,7}(?=\r?$)))",
         contexts.is_yaml_text,
         r"(?:[|>][+-]?\r?\n|[a-z]{4,20} [a-z]{3,20} )",
@@ -250,7 +251,7 @@ _BY_NAME = (
     ),
     Rule(  # a name and a value as two fields: Kubernetes, .NET, Terraform, property lists
         "secret",
-        rf"""{LAST_WORD}(?:["']?(?:,? ?|,?{NEXT_LINE})["']?(?:value"""
+        rf"""{LAST_WORD}(?:["']?(?:,? ?|,?{NEXT_LINE})["']?(?:(?:parameter)?value"""
         rf"""|default)["']? *[=:] *|</(?:key|name)>\s*<(?:string|value)>"""
         r"""|["']>|" \{\s*(?:(?:type|description|sensitive) [^\n]{0,150}\n\s*){0,3}default *= *)""",
         rf"(?P<secret>(?<=>)[^<\n]{{4,500}}(?=</(?:string|value|entry|prop))|(?<!>)"
@@ -262,6 +263,35 @@ _BY_NAME = (
         rf"""{LAST_WORD}["'], ?""",
         STRING + r"(?=\s?\))",
         contexts.is_second_argument,
+        r"""["']""",
+        is_guess=True,
+    ),
+    Rule(
+        "secret",
+        r"""(?:key|token|secret|password)s["']? ?[:=] ?(?:\[|\r?\n)""",
+        r"""(?:\s{0,40}+(?:\d{1,6}[\t→])?(?:[ \t+-]{0,40} )?["']?[\w+/=-]{16,300}+["']?,?)++""",
+        is_guess=True,
+        parts=contexts.listed_secrets,
+    ),
+    Rule(  # a string of code inside a string, as in Gradle
+        "secret",
+        r"""(?:key|token|secret|password)["'], ?["']\\?["']""",
+        r"""(?P<secret>[^\s"'\\]{6,300}+)\\?["']{2}""",
+        contexts.is_paired,
+        is_guess=True,
+    ),
+    Rule(  # the value comes before the name
+        "secret",
+        r"\b(?:set|add)value\(@?",
+        STRING + r""",? \w{1,30}: ?@?"(?P<name>[\w-]{1,60})(?=")""",
+        contexts.is_named_afterwards,
+        '"',
+    ),
+    Rule(
+        "secret",
+        r"""(?:passw(?:or)?d|secret|token|key)["']?[\])]?(?: ?[=!]==? ?|\.equals\()""",
+        STRING,
+        contexts.is_compared,
         r"""["']""",
         is_guess=True,
     ),
