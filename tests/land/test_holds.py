@@ -16,6 +16,7 @@ pytestmark = pytest.mark.stand_in_agents
 # Made up, and put together here so that no scanner takes this file for a leak.
 KEY = "sk-ant-" + "api03-" + "Zq7Lm2Xv9Rt4Kp8Wn3Yb6Hc1Jd5Fg0Ts" * 2
 OTHER_KEY = "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
+PEM = "-----BEGIN PRIVATE KEY-----\n{}\n-----END PRIVATE KEY-----"
 MEND = Write("calc.py", MENDED)
 TEAMMATE_S = "def add(a, b):\n    return a - (b)\ndef subtract(a, b):\n    return a - b\n"
 
@@ -96,6 +97,9 @@ def test_a_secret_goes_back_once_then_holds_until_a_person_accepts_that_very_one
         ("words/en.json", '"forgot_password": "Forgot your password?"', False),
         (".env.example", "API_KEY=your-api-key-here\nDB_PASSWORD=changeme", False),
         ("auth.py", 'TOKEN_HEADER = "X-Auth-Token-V2"', False),
+        ("tests/test_keys.py", PEM.format("MIIE"), False),
+        ("tests/test_keys.py", PEM.format("MC4CAQAwBQYDK2Vw" * 4), True),
+        ("offer.json", '"locked_key": "YWdlLWVuY3J5cHRpb24ub3JnL3YxCi0+IHNjcnlwdCB1"', False),
     ],
 )
 def test_code_that_only_mentions_a_secret_is_not_held(path, line, is_held):

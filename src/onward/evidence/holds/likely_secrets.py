@@ -20,10 +20,15 @@ _ONLY_A_NAME = re.compile(
     r"(?i)[a-z_. -]*(token|secret|passw|passphrase)[a-z_. -]*([-_]v\d|[?:])?|[^\x00-\x7f]+"
 )
 _PLACEHOLDER = re.compile(r"(?i)(change|replace)[-_]?me|your[-_ ][a-z_ -]+|placeholder|x{3,}|<.*>")
+# The shortest real private key has 64 characters between its two lines.
+_STUB_OF_A_KEY = re.compile(r"-----BEGIN [A-Z ]+-----[^-]{0,40}-----END [A-Z ]+-----")
+_ENCRYPTED_WITH_AGE = "YWdlLWVuY3J5cHRpb24ub3Jn"  # "age-encryption.org" in Base64, as in a parcel
 
 
 def is_likely_real(secret: Secret, path: str) -> bool:
     if secret.is_guess:
+        return False
+    if _STUB_OF_A_KEY.fullmatch(secret.value) or secret.value.startswith(_ENCRYPTED_WITH_AGE):
         return False
     if secret.label not in _BY_NAME:
         return True
