@@ -16,6 +16,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from onward.system import processes
+from tests.rig.first_start import skip_first_questions
 from tests.rig.machine import MENDED, VENV_BIN, eventually
 from tests.rig.script import Hold, Refuse, Say, Shell, Tool, Write, report, usage_limit
 
@@ -319,13 +320,7 @@ def test_an_agent_adopts_its_own_session_which_is_not_resumed_while_live(machine
 def test_open_shows_the_agent_s_own_interface_under_the_task_s_lock(machine, model, agent):
     model.plays(report()[0], Say("Remember-this-line"))
     machine.run()
-    trusted = {"hasTrustDialogAccepted": True}
-    seen = {"hasCompletedOnboarding": True, "projects": {str(machine.project): trusted}}
-    seen["customApiKeyResponses"] = {"approved": ["made-up"], "rejected": []}
-    machine.write({".claude.json": json.dumps(seen)}, machine.home)
-    config = machine.home / ".codex/config.toml"
-    newest = config.read_text().replace("gpt-5.5", "gpt-6.3-astra")  # or it offers an upgrade
-    config.write_text(f'{newest}[projects."{machine.project}"]\ntrust_level = "trusted"\n')
+    skip_first_questions(machine)
     ours, theirs = pty.openpty()
     termios.tcsetwinsize(theirs, (50, 120))
     streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)

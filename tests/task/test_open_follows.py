@@ -1,6 +1,5 @@
 """`open` follows a person to another conversation, in the agents' own interfaces."""
 
-import json
 import os
 import pty
 import re
@@ -11,6 +10,7 @@ from contextlib import contextmanager
 import pytest
 
 from onward.system import processes
+from tests.rig.first_start import skip_first_questions
 from tests.rig.machine import eventually
 from tests.rig.script import Say, report
 
@@ -53,13 +53,7 @@ class Interface:
 
 @contextmanager
 def opened(machine):
-    trusted = {"hasTrustDialogAccepted": True}
-    seen = {"hasCompletedOnboarding": True, "projects": {str(machine.project): trusted}}
-    seen["customApiKeyResponses"] = {"approved": ["made-up"], "rejected": []}
-    machine.write({".claude.json": json.dumps(seen)}, machine.home)
-    config = machine.home / ".codex/config.toml"
-    newest = config.read_text().replace("gpt-5.5", "gpt-6.3-astra")  # or it offers an upgrade
-    config.write_text(f'{newest}[projects."{machine.project}"]\ntrust_level = "trusted"\n')
+    skip_first_questions(machine)
     ours, theirs = pty.openpty()
     termios.tcsetwinsize(theirs, (50, 120))
     streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)

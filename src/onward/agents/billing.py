@@ -1,10 +1,10 @@
 """Finding out whether an API key in the environment takes the place of a subscription."""
 
-import subprocess
 from collections.abc import Mapping
 from typing import NamedTuple
 
 from onward.agents.protocol import Agent
+from onward.system.queries import query
 
 
 class PaidBilling(NamedTuple):
@@ -29,15 +29,7 @@ def paid_billing(agent: Agent, executable: str, env: Mapping[str, str]) -> PaidB
 
 def _has_subscription(agent: Agent, executable: str, env: Mapping[str, str]) -> bool:
     """Ask the agent's program, as Onward does not read sign-in files."""
-    try:
-        done = subprocess.run(
-            [executable, *agent.sign_in_status],
-            env=env,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=10,
-            check=True,
-        )
-    except (OSError, subprocess.SubprocessError):
+    done = query([executable, *agent.sign_in_status], env, timeout=10)
+    if done is None:
         return False
     return agent.shows_subscription((done.stdout + done.stderr).decode(errors="replace"))

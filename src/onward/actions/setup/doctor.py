@@ -2,7 +2,6 @@
 
 import re
 import shutil
-import subprocess
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -36,6 +35,7 @@ from onward.system.disk_usage import bytes_in
 from onward.system.full_disk import is_full
 from onward.system.git import INSTALL_GIT, MINIMUM_GIT, find_repository
 from onward.system.home import Home, require_page
+from onward.system.queries import query
 from onward.terminals.shell import shell_command
 from onward.worktrees.checkouts import remote_for
 
@@ -232,15 +232,5 @@ def _version(home: Home, agent: Agent, options: AgentOptions) -> str:
 
 def _output(home: Home, *command: str) -> str | None:
     """Return the command's output, or None if it fails."""
-    try:
-        done = subprocess.run(
-            command,
-            env=fresh_environment(home.env),
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=20,
-            check=True,
-        )
-    except (OSError, subprocess.SubprocessError):
-        return None
-    return done.stdout.decode(errors="replace").strip()
+    done = query(command, fresh_environment(home.env), timeout=20)
+    return done.stdout.decode(errors="replace").strip() if done else None
