@@ -1,13 +1,15 @@
 """A terminal on a scratch machine, driven from this process so that no start-up hides a race."""
 
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 from onward.actions.terminal.term import Terminals
 from onward.model import terminal as model
 from onward.system.home import Home
-from tests.rig.machine import eventually
+from tests.rig.machine import ROOT, eventually
 
 PATIENCE_MS = 45_000
+VIM = shutil.which("vim") or shutil.which(ROOT / ".tools/vim/bin/vim")
 
 
 class Term:

@@ -1,24 +1,21 @@
 // xterm.js, joined to one of the host's terminals.
 import { effect } from "@preact/signals";
-import { FitAddon } from "@xterm/addon-fit";
 import { Terminal } from "@xterm/xterm";
-import { terminals } from "../state/board";
-import { api, follow } from "../state/server";
+import { connect } from "./connection";
+import { refusalIn } from "./refusal";
+import { followHostSize, isSameSize, measureRoom } from "./size";
 import { isSpoken, summoned } from "./tabs";
 
-const LONGEST_MESSAGE = 1 << 16;
-// Past this much undrawn output, joining again shows the present sooner than catching up would.
-const MOST_BEHIND = 4 << 20;
+const [FOCUS_IN, FOCUS_OUT] = ["\x1b[I", "\x1b[O"];
 
 /** Returns the function that leaves it. */
 export function join(element: HTMLElement, uuid: string) {
-  const [emulator, fitter] = [emulatorFor(element), new FitAddon()];
-  let socket: WebSocket | undefined;
-  let typedAhead = "";
-  let behind = 0;
-  emulator.loadAddon(fitter);
+  const emulator = emulatorFor(element);
+  const room = measureRoom(emulator);
   emulator.open(element);
-  fitter.fit();
+  followHostSize(emulator, element);
+  let lastRoom = room();
+  emulator.resize(lastRoom.cols, lastRoom.rows);
   const unsubscribe = effect(() => {
     emulator.options.screenReaderMode = isSpoken.value;
     if (summoned.value !== uuid) return;
@@ -26,51 +23,42 @@ export function join(element: HTMLElement, uuid: string) {
     summoned.value = "";
   });
 
-  const tellSize = () =>
-    api("POST", `terminals/${uuid}/size`, {
-      cols: emulator.cols,
-      rows: Math.max(emulator.rows, 2),
-    });
-  const leave = follow(`terminals/${uuid}/stream`, {
-    before: tellSize,
-    opened(opened) {
-      socket = opened;
-      press(opened, typedAhead);
-      typedAhead = "";
-      emulator.write("\x1bc"); // A reset, after whatever is still to be drawn.
-    },
-    received(data) {
-      const output = new Uint8Array(data as ArrayBuffer);
-      if (behind > MOST_BEHIND) return socket?.close();
-      behind += output.length;
-      emulator.write(output, () => {
-        behind -= output.length;
-      });
-    },
-    closed: () => terminals.value.some((each) => each.uuid === uuid && !each.exited),
+  const draw = emulator.write.bind(emulator);
+  const host = connect(uuid, { room, draw, showRefusal: refusalIn(element) });
+  const takeSize = () => host.isOpen() && !isSameSize(emulator, room()) && host.resize();
+  emulator.textarea?.addEventListener("focus", takeSize);
+  // A terminal of another page's size may not fill the element, so the whole of that takes clicks.
+  element.onclick = () => {
+    emulator.focus();
+    takeSize();
+  };
+
+  let hasReportedFocus = false;
+  emulator.onData((keys) => {
+    if (keys === FOCUS_IN || keys === FOCUS_OUT) {
+      // Every page reports when a program first asks. One that only watches must say nothing.
+      if (host.isOpen() && (keys === FOCUS_IN || hasReportedFocus)) host.press(keys);
+      hasReportedFocus = keys === FOCUS_IN;
+      return;
+    }
+    takeSize();
+    host.press(keys);
   });
 
-  // Keys wait for a connection: were the first of them dropped, the rest would be another command.
-  emulator.onData((keys) => {
-    if (socket?.readyState === WebSocket.OPEN) press(socket, keys);
-    else typedAhead += keys;
+  const observer = new ResizeObserver(() => {
+    const [before, now] = [lastRoom, room()];
+    if (isSameSize(before, now)) return;
+    lastRoom = now;
+    if (!host.isOpen()) emulator.resize(now.cols, now.rows);
+    if (document.hasFocus() || isSameSize(emulator, before)) host.resize();
   });
-  emulator.onResize(() => tellSize().catch(() => {}));
-  const observer = new ResizeObserver(() => fitter.fit());
   observer.observe(element);
   return () => {
     observer.disconnect();
     unsubscribe();
-    leave();
+    host.leave();
     emulator.dispose();
   };
-}
-
-function press(socket: WebSocket, keys: string) {
-  const bytes = new TextEncoder().encode(keys);
-  for (let at = 0; at < bytes.length; at += LONGEST_MESSAGE) {
-    socket.send(bytes.slice(at, at + LONGEST_MESSAGE));
-  }
 }
 
 function emulatorFor(element: HTMLElement) {

@@ -9,6 +9,9 @@ import re2
 _STRING = rb"[\]PX^_][^\x07\x1b\n]*+"  # not past a line's end, or a stray one would swallow all
 _CODE = re.compile(rb"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|" + _STRING + rb"(?:\x07|\x1b\\)|[ -/]*+[0-~])")
 _UNFINISHED = re.compile(rb"\x1b(?:\[[0-?]*+[ -/]*+|" + _STRING + rb"\x1b?|[ -/]*+)\Z")
+_UNFINISHED_LETTER = re.compile(
+    rb"(?:[\xc2-\xf4]|[\xe0-\xf4][\x80-\xbf]|[\xf0-\xf4][\x80-\xbf]{2})\Z"
+)
 _MOVE = re.compile(rb"\x1b\[([0-9;]*+)([CDEGHdf])")
 _CONTROLS = bytes({*range(32), 127} - set(b"\b\t\n\r"))
 _NEEDLESS_RETURNS = re.compile(rb"\r++(?=\n)|(?<=[\r\n])\r++")
@@ -47,18 +50,12 @@ class Cleaner:
     def feed(self, data: bytes) -> Iterator[bytes | Editor | Prompt | Started]:
         data, at = self._pending + data, 0
         if b"\x1b" in data:
-            data = self._finished_part(data)
+            data, self._pending = _split_unfinished_code(data)
             for event in self._events.finditer(data):
                 yield self._lines(data[at : event.start()])
                 yield _meaning_of(event)
                 at = event.end()
         yield self._lines(data[at:])
-
-    def _finished_part(self, data: bytes) -> bytes:
-        last_two = data.rfind(b"\x1b", 0, data.rfind(b"\x1b"))
-        unfinished = _UNFINISHED.search(data, max(last_two, 0))
-        self._pending = unfinished[0] if unfinished and len(unfinished[0]) < _MAX_PENDING else b""
-        return data[: len(data) - len(self._pending)]
 
     def _lines(self, data: bytes) -> bytes:
         """Return the data as plain text, keeping only carriage returns that overwrite text."""
@@ -72,6 +69,21 @@ class Cleaner:
             text, self._returning = data.translate(None, _CONTROLS + b"\r"), data.endswith(b"\r")
         self._at_line_start = text.endswith(b"\n") if text else self._at_line_start
         return text
+
+
+def split_unfinished(data: bytes) -> tuple[bytes, bytes]:
+    """Return the data in two parts. The second is the start of a code or a letter, or empty."""
+    whole, rest = _split_unfinished_code(data) if b"\x1b" in data else (data, b"")
+    if not rest and (letter := _UNFINISHED_LETTER.search(data[-3:])):
+        return data[: -len(letter[0])], letter[0]
+    return whole, rest
+
+
+def _split_unfinished_code(data: bytes) -> tuple[bytes, bytes]:
+    last_two = data.rfind(b"\x1b", 0, data.rfind(b"\x1b"))
+    unfinished = _UNFINISHED.search(data, max(last_two, 0))
+    rest = unfinished[0] if unfinished and len(unfinished[0]) < _MAX_PENDING else b""
+    return data[: len(data) - len(rest)], rest
 
 
 def _meaning_of(event: re.Match[bytes]) -> Editor | Prompt | Started:

@@ -88,9 +88,12 @@ class Server:
         self, request: Request, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
     ) -> None:
         terminal = self._desk.find(request).terminal
-        terminal.require_running()
+        if not (is_page := bool(request.asked.get("is_page"))):
+            terminal.require_running()
         writer.write(msgspec.json.encode(Reply()) + b"\n")
-        terminal.screen.admit(writer)
+        terminal.screen.admit(writer, is_page=is_page)
+        if terminal.exit_status is not None:
+            terminal.screen.dismiss(writer)
         try:
             async for line in reader:
                 await terminal.press(msgspec.json.decode(line, type=Keys).data)

@@ -214,6 +214,7 @@ class Terminal:
             self._settling = self._loop.call_later(_QUIET, self._settle, deadline)
             return
         self._settling = None
+        self.screen.up_to_date()  # an idle terminal keeps no waiting text in memory
         if will_draw and self.turn.at_prompt and self.echo.editor_is_reading:
             self._note_activity()  # our shell is slow, or has much to read
             return

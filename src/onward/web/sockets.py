@@ -4,6 +4,7 @@ import asyncio
 import threading
 from collections.abc import Awaitable, Callable, Generator
 from contextlib import closing, suppress
+from functools import partial
 
 import anyio
 import msgspec
@@ -15,7 +16,7 @@ from onward.actions.board.timeline import follow_timeline
 from onward.actions.task.reveal import revealed
 from onward.actions.terminal.term import Terminals
 from onward.model.errors import OnwardError, explain
-from onward.model.terminal import MAX_LINES, About, Read
+from onward.model.terminal import About
 from onward.terminals.messages import Keys
 from onward.web.feed import follow_board
 
@@ -41,17 +42,13 @@ async def terminal(socket: WebSocket) -> None:
     uuid = socket.path_params["uuid"]
     try:
         terminals = await to_thread.run_sync(Terminals, site.home)
-        scrollback = await to_thread.run_sync(terminals.read, Read(uuid, offset=-MAX_LINES))
+        connection = await to_thread.run_sync(partial(terminals.attach, About(uuid), is_page=True))
     except OnwardError:
         await socket.close()
         return
-    await socket.accept()
-    with suppress(*_GONE):
-        # The host then draws the screen over the end of this, which leaves the rest to scroll to.
-        await socket.send_bytes(scrollback.text.replace("\n", "\r\n").encode())
-        with suppress(OnwardError):  # its shell has exited
-            connection = await to_thread.run_sync(terminals.attach, About(uuid))
-            await _relay(socket, *await asyncio.open_unix_connection(sock=connection))
+    with connection, suppress(*_GONE):
+        await socket.accept()
+        await _relay(socket, *await asyncio.open_unix_connection(sock=connection.dup()))
         await socket.close()
 
 

@@ -39,10 +39,14 @@ class Terminals:
         )
 
     def create(
-        self, asked: model.Create, folder: Path | None = None, task: str | None = None
+        self,
+        asked: model.Create,
+        folder: Path | None = None,
+        task: str | None = None,
+        env: dict[str, str] | None = None,
     ) -> model.Created:
         self._require_shell_access()
-        request = Request("create", asked, origin=self._origin(folder, task))
+        request = Request("create", asked, origin=self._origin(folder, task, env))
         with suppress(NoHostError):  # the host was just exiting, so try again
             return client.ask(self._home, request, model.Created)
         return client.ask(self._home, request, model.Created)
@@ -92,14 +96,18 @@ class Terminals:
                 raise
             return model.Closed(asked.uuid, closed=False)
 
-    def attach(self, asked: model.About) -> socket.socket:
+    def attach(self, asked: model.About, *, is_page: bool = False) -> socket.socket:
         """Return a socket that gives the terminal's output, and takes a line of JSON for each
         `Keys`.
+
+        The output starts with the terminal's present state. A page is also told each change of
+        size, and may look at a terminal that has exited.
         """
         self._require_shell_access()
         self.read(model.Read(asked.uuid, count=1))  # raises if there is no such terminal
         connection = client.connect(self._home)
-        client.exchange(connection, Request("attach", asked, self._owners))
+        viewer = {"uuid": asked.uuid, "is_page": is_page}
+        client.exchange(connection, Request("attach", viewer, self._owners))
         return connection
 
     def _ask(self, verb: Verb, asked: model.About, kind: type[Result]) -> Result:
@@ -108,8 +116,9 @@ class Terminals:
         except NoHostError:
             raise unknown_terminal(asked.uuid) from None
 
-    def _origin(self, folder: Path | None, name: str | None) -> Origin:
-        owner, env = self._owners[0] if self._owners else None, fresh_environment(self._home.env)
+    def _origin(self, folder: Path | None, name: str | None, env: dict[str, str] | None) -> Origin:
+        owner = self._owners[0] if self._owners else None
+        env = env or fresh_environment(self._home.env)
         task = self._caller.task
         if name:
             with Registry(self._home) as registry:
