@@ -131,7 +131,7 @@ def test_a_person_s_own_terminal_is_typed_into_and_never_shows_a_wait(board, bro
 
 def test_the_agent_s_interface_opens_on_a_task(machine, model, board, browser):
     model.plays(report()[0], Say("Remember-this-line"))
-    machine.run()
+    machine.run("--worktree")
     trusted = {str(machine.project): {"hasTrustDialogAccepted": True}}
     seen = {"hasCompletedOnboarding": True, "projects": trusted}
     seen["customApiKeyResponses"] = {"approved": ["made-up"], "rejected": []}
@@ -144,6 +144,19 @@ def test_the_agent_s_interface_opens_on_a_task(machine, model, board, browser):
     expect(screen(page)).to_contain_text("Remember-this-line")
     assert machine.onward("continue", "t", "More.")["error"]["kind"] == "task_busy"
     assert [each["owner"] for each in board.api("GET", "terminals").json()] == [None]
+
+    button(page, "More actions").click()
+    button(page, "Shell here").click()
+    expect(page.get_by_role("tab")).to_have_count(2)
+    expect(screen(page)).not_to_contain_text("Remember-this-line")
+    page.keyboard.type("echo port=$ONWARD_PORT task=$ONWARD_TASK; onward term list --json\n")
+    expect(screen(page)).to_contain_text(re.compile(r"port=\d{5} task=t"))
+    expect(screen(page)).to_contain_text("open t")  # listed, so the shell is no agent's
+    button(page, "More actions").click()
+    button(page, "Open in Claude Code").click()
+
+    expect(screen(page)).to_contain_text("Remember-this-line")
+    assert len(board.api("GET", "terminals").json()) == 2
 
 
 def test_only_a_terminal_that_is_asked_for_gets_the_keyboard_and_it_gets_every_key(board, browser):

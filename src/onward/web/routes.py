@@ -1,9 +1,7 @@
 """The board's routes. The gate has let the caller in, and a GET changes nothing."""
 
-import shlex
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 
 from anyio import to_thread
 from msgspec import Struct
@@ -24,6 +22,7 @@ from onward.actions.task.find import task_id
 from onward.actions.task.log import task_log
 from onward.actions.task.reveal import revealed
 from onward.actions.task.status import all_statuses, task_status
+from onward.actions.terminal.own import open_interface, open_shell
 from onward.actions.terminal.term import Terminals
 from onward.model import terminal as model
 from onward.model.errors import ErrorKind, OnwardError
@@ -31,8 +30,7 @@ from onward.model.issue import number_in
 from onward.model.order import Order
 from onward.model.remedies import Remedy
 from onward.store.registry import Registry
-from onward.system.home import PAGE, Home, own_command
-from onward.tasks.next_run import work_role
+from onward.system.home import PAGE, Home
 from onward.web import sockets
 from onward.web.access import Access, Use
 from onward.web.replies import body_of, on_error, reply
@@ -164,13 +162,8 @@ def _route(
 
 def _new_terminal(site: Site, asked: NewTerminal) -> model.Created:
     """Open a terminal that belongs to the person, even in a task's folder, so no agent sees it."""
-    terminals = Terminals(site.home)
     if asked.task is None:
-        return terminals.create(model.Create(site.folder.name), site.folder)
+        return Terminals(site.home).create(model.Create(site.folder.name), site.folder)
     with Registry(site.home) as registry:
         task = registry.task(asked.task, site.folder)
-    wanted = model.Create(task.name)
-    if asked.interface:
-        command = shlex.join([*own_command(), "open", task.handle])
-        wanted = model.Create(f"{task.agent_for(work_role(task))} · {task.name}", command)
-    return terminals.create(wanted, Path(task.folder))
+    return (open_interface if asked.interface else open_shell)(site.home, task)

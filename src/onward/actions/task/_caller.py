@@ -16,6 +16,8 @@ from onward.worktrees.environment import TASK_ID_VARIABLE, TASK_VARIABLE
 
 # Set in each terminal that belongs to a task or to an agent's session.
 OWNER_VARIABLE = "ONWARD_TERMINAL_OWNER"
+# Stands for the task's id in a person's own shell, which has a task's variables but is no agent.
+PERSON_S_SHELL = "none"
 
 
 class Caller(NamedTuple):
@@ -66,6 +68,8 @@ def _task_of_variables(registry: Registry) -> Task | None:
     that one can have been started by a release that set no id.
     """
     env = registry.home.env
+    if env.get(TASK_ID_VARIABLE) == PERSON_S_SHELL:
+        return None
     if not (namesakes := registry.tasks_named(env.get(TASK_VARIABLE, ""))):
         return None
     same_id = [task for task in namesakes if task.id == env.get(TASK_ID_VARIABLE)]
