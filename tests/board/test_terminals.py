@@ -149,8 +149,9 @@ def test_the_agent_s_interface_opens_on_a_task(machine, model, board, browser):
     button(page, "Shell here").click()
     expect(page.get_by_role("tab")).to_have_count(2)
     expect(screen(page)).not_to_contain_text("Remember-this-line")
-    page.keyboard.type("echo port=$ONWARD_PORT task=$ONWARD_TASK; onward term list --json\n")
+    page.keyboard.type("echo port=$ONWARD_PORT task=$ONWARD_TASK\n")
     expect(screen(page)).to_contain_text(re.compile(r"port=\d{5} task=t"))
+    page.keyboard.type("onward term list --json | grep -o 'ope. t'\n")
     expect(screen(page)).to_contain_text("open t")  # listed, so the shell is no agent's
     button(page, "More actions").click()
     button(page, "Open in Claude Code").click()
