@@ -7,11 +7,12 @@ import { Corner } from "./parts/Corner";
 import { Blank, Callout, Failure, Ticks } from "./parts/States";
 import { TopBar } from "./parts/TopBar";
 import { cards, failure, setting } from "./state/board";
+import { forgetOutdatedNotices } from "./state/outdated";
 import { route } from "./state/place";
 import { link } from "./state/server";
 import { CardPage } from "./task/CardPage";
 import { Dock } from "./terminals/Dock";
-import { toggleDock } from "./terminals/tabs";
+import { toggleDock, uncoverPage } from "./terminals/tabs";
 import { t } from "./words";
 
 const SHORTCUTS: Record<string, () => void> = {
@@ -22,6 +23,8 @@ const SHORTCUTS: Record<string, () => void> = {
 
 export function App() {
   useEffect(() => document.addEventListener("keydown", onShortcut), []);
+  useEffect(() => addEventListener("hashchange", uncoverPage), []);
+  useEffect(forgetOutdatedNotices, []);
   if (link.value === "locked") {
     return (
       <main>

@@ -2,7 +2,8 @@
 import { CircleStop, X } from "lucide-preact";
 import { jobs } from "../state/board";
 import { cancel, claimed, dismiss, forget, give, type Notice, notices } from "../state/orders";
-import { t } from "../words";
+import { type Subject, subjectOfJob } from "../state/subjects";
+import { t, visible } from "../words";
 import { IconButton } from "./Controls";
 import { Remedies, type Retry } from "./Remedies";
 import { Callout, Progress, Ticks } from "./States";
@@ -15,10 +16,18 @@ export function Corner() {
     <div class="corner" aria-live="polite">
       {shown.map((job) =>
         job.ended ? (
-          job.problem && <Outcome key={job.id} {...job} onDismiss={() => dismiss(job)} />
+          job.problem && (
+            <Outcome
+              key={job.id}
+              {...job}
+              about={subjectOfJob(job)}
+              onDismiss={() => dismiss(job)}
+            />
+          )
         ) : (
           <div key={job.id} class="toast">
             <strong>{t(`do.${job.verb}`)}</strong>
+            <Name of={subjectOfJob(job)} />
             <Progress job={job} />
             <IconButton icon={CircleStop} label={t("job.cancel")} onClick={() => cancel(job)} />
           </div>
@@ -31,7 +40,10 @@ export function Corner() {
   );
 }
 
-function Outcome({ verb, order, problem, onDismiss }: Notice & { onDismiss: () => void }) {
+const Name = ({ of }: { of?: Subject }) =>
+  of?.name ? <p class="subject">{visible(of.name)}</p> : null;
+
+function Outcome({ verb, order, about, problem, onDismiss }: Notice & { onDismiss: () => void }) {
   const action = verb && t(`do.${verb}`);
   const title = action ? t(problem ? "job.failed" : "job.done", { action }) : "";
   const retry: Retry | undefined = order && {
@@ -41,6 +53,7 @@ function Outcome({ verb, order, problem, onDismiss }: Notice & { onDismiss: () =
   return (
     <div class="toast outcome">
       <Callout tone={problem ? "bad" : "good"} title={title} isAlert={!!problem}>
+        <Name of={about} />
         {problem && (
           <>
             <p>

@@ -2,31 +2,37 @@ import { Monitor, Moon, Plus, SquareTerminal, Sun } from "lucide-preact";
 import { newTask } from "../dialogs/NewWork";
 import { needed, setting, terminals } from "../state/board";
 import { pathOf, theme } from "../state/place";
-import { agentsWait, isDockOpen, toggleDock } from "../terminals/tabs";
+import { agentsWait, isDockOpen, isTall, toggleDock, uncoverPage } from "../terminals/tabs";
 import { t } from "../words";
 import { Button, IconButton } from "./Controls";
 
+const BOARD = "#/";
 const THEMES = {
   system: [Monitor, "light"],
   light: [Sun, "dark"],
   dark: [Moon, "system"],
 } as const;
 
+function makeRoom() {
+  uncoverPage();
+  isTall.value = false;
+}
+
 export function TopBar() {
   const [themeIcon, nextTheme] = THEMES[theme.value];
   const [here, [first]] = [setting.value, needed.value];
   return (
     <header class="top">
-      <a class="brand" href="#/">
+      <a class="brand" href={BOARD} onClick={uncoverPage}>
         <img src="/assets/icon.svg" alt="" />
-        Onward
+        <span>Onward</span>
       </a>
       <span class="where" title={here?.folder}>
         {here?.forge ?? here?.folder.split("/").at(-1)}
       </span>
       {first && (
-        <a class="badge warn" href={pathOf(first)}>
-          {t("attention.needed")} · {needed.value.length}
+        <a class="badge warn" href={pathOf(first)} onClick={makeRoom}>
+          <span>{t("attention.needed")}</span> · {needed.value.length}
         </a>
       )}
       <span class="spacer" />

@@ -46,6 +46,9 @@ export function useOrder<T>() {
     },
     [],
   );
+  useEffect(() => {
+    if (link.value === "online" && failed.peek()?.problem.kind === "offline") failed.value = null;
+  }, [link.value]);
 
   /** Only a preview may be given again meanwhile, and then only the last counts. */
   async function submit(order: Order, ...drafts: Draft[]) {

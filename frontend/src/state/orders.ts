@@ -5,12 +5,13 @@ import { t } from "../words";
 import { isAbout, jobs } from "./board";
 import { type Draft, tagFor } from "./drafts";
 import { api, ownProblem, problemOf } from "./server";
+import { type Subject, subjectOfJob, subjectOfOrder } from "./subjects";
 import type { Card, Job, Order, Problem, Verb } from "./types";
 
 export type Outcome<T> = { result: T; problem: null } | { result: null; problem: Problem };
-export type Notice = { verb?: Verb; order?: Order; problem: Problem | null };
+export type Notice = { verb?: Verb; order?: Order; about?: Subject; problem: Problem | null };
 
-const NOTICE_MS = 5000;
+export const NOTICE_MS = 5000;
 // Their effect is plain to see, so success needs no notice.
 const SELF_EVIDENT: Verb[] = [
   "run",
@@ -42,16 +43,28 @@ export const dismiss = (job: Job) => api("DELETE", `jobs/${job.id}`).catch(() =>
 
 /** For an order that has no dialog: its progress and its failure show in the corner. */
 export async function give<T>(order: Order): Promise<T | null> {
+  const about = subjectOfOrder(order); // Now, as its card may be gone afterwards.
   const { result, problem } = await perform<T>(order);
   if (problem?.kind !== "declined" && (problem || !SELF_EVIDENT.includes(order.verb))) {
-    notify({ verb: order.verb, order, problem });
+    notify({ verb: order.verb, order, about, problem });
   }
   return result;
 }
 
-export function notify(notice: Notice) {
+/** Shows a toast, in place of any earlier failure on the same subject. */
+export function notify(given: Notice) {
+  const about = given.about ?? (given.order && subjectOfOrder(given.order));
+  const notice = { ...given, about: about ?? { key: given.problem?.kind ?? "" } };
+  forgetFailures(notice.about.key);
   notices.value = [...notices.value, notice];
   if (!notice.problem) setTimeout(() => forget(notice), NOTICE_MS);
+}
+
+/** Takes away the toasts of a subject's failures: its notices, and its jobs that are `among` these. */
+export function forgetFailures(key: string, among = jobs.value) {
+  notices.value = notices.value.filter((each) => !(each.problem && each.about?.key === key));
+  const failed = among.filter((job) => job.problem && subjectOfJob(job).key === key);
+  claimed.value = [...new Set([...claimed.value, ...failed.map((job) => job.id)])];
 }
 
 export function forget(notice: Notice) {
@@ -78,6 +91,7 @@ export async function perform<T>(order: Order, form?: Form): Promise<Outcome<T>>
 }
 
 async function post(order: Order, onJob?: (id: string) => void) {
+  if (order.verb !== "preview") forgetFailures(subjectOfOrder(order).key);
   posting.value = [...posting.value, order];
   try {
     const { id } = await api<Job>("POST", "jobs", order);

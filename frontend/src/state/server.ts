@@ -28,8 +28,16 @@ export const problemOf = (error: unknown): Problem =>
 
 export async function api<T>(method: string, path: string, body?: unknown): Promise<T> {
   if (link.peek() !== "online") throw new Error("offline");
-  return request(method, `/api/${path}`, body, localStorage.getItem(TOKEN));
+  try {
+    return await request(method, `/api/${path}`, body, localStorage.getItem(TOKEN));
+  } catch (error) {
+    if (problemOf(error).kind === "no_token") await verifyServer();
+    throw error;
+  }
 }
+
+// Another page has opened a new link, or the browser's storage was cleared.
+addEventListener("storage", ({ key }) => (key === TOKEN || key === null) && verifyServer());
 
 /** A link's ticket is good once. If it is spent, a token from before may still do. */
 export async function signIn() {
@@ -40,6 +48,7 @@ export async function signIn() {
     ({ token }) => localStorage.setItem(TOKEN, token),
     () => {},
   );
+  if (link.peek() === "locked") await verifyServer();
 }
 
 export async function verifyServer(): Promise<boolean> {

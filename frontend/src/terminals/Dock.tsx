@@ -1,4 +1,4 @@
-import { signal } from "@preact/signals";
+import { signal, useSignal } from "@preact/signals";
 import {
   Accessibility,
   ChevronDown,
@@ -8,13 +8,14 @@ import {
   Trash2,
 } from "lucide-preact";
 import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
-import { Button, IconButton } from "../parts/Controls";
+import { Button, bound, IconButton } from "../parts/Controls";
 import { Blank } from "../parts/States";
 import { terminals } from "../state/board";
-import { remembered } from "../state/place";
 import { link } from "../state/server";
 import type { Listed as Terminal } from "../state/types";
 import { t, visible } from "../words";
+import { ExtraKeys } from "./ExtraKeys";
+import { TabList } from "./TabList";
 import {
   agentsWait,
   chosen,
@@ -22,15 +23,16 @@ import {
   current,
   isDockOpen,
   isSpoken,
+  isTall,
+  nameOf,
   openTerminal,
-  show,
   skipWait,
   summoned,
   toggleDock,
 } from "./tabs";
 
 const NEEDLE_SHOWN = 80;
-const isTall = remembered("dock.tall", false);
+const LONGEST_NOTE = 4000;
 
 // The emulator is most of the page's weight, so it is fetched only once there is a terminal.
 const loaded = signal<typeof import("./screen") | null>(null);
@@ -61,12 +63,15 @@ export function Dock() {
       {isDockOpen.value && (
         <section class={`dock ${isTall.value ? "tall" : ""}`} aria-label={t("terminals")}>
           <Bar shown={shown} />
-          <div role="status">{shown && <Banner terminal={shown} />}</div>
+          <div role="status">
+            {shown && agentsWait(shown) && <Banner key={shown.uuid} {...shown} />}
+          </div>
           {shown ? (
             <Screen key={shown.uuid} {...shown} />
           ) : (
             <Blank icon={SquareTerminal}>{t("terminal.empty")}</Blank>
           )}
+          {shown && !shown.exited && <ExtraKeys />}
         </section>
       )}
     </>
@@ -75,20 +80,10 @@ export function Dock() {
 
 const Bar = ({ shown }: { shown?: Terminal }) => (
   <div class="bar">
-    <div role="tablist" aria-label={t("terminals")}>
-      {terminals.value.map((terminal) => (
-        <Tab key={terminal.uuid} terminal={terminal} isShown={terminal === shown} />
-      ))}
-    </div>
+    <TabList shown={shown} />
     <IconButton icon={Plus} label={t("terminal.new")} onClick={() => openTerminal()} />
     <span class="spacer keys">{shown && t("terminal.leave")}</span>
-    {shown && (
-      <IconButton
-        icon={Trash2}
-        label={t("terminal.close", { title: shown.title })}
-        onClick={() => closeTerminal(shown)}
-      />
-    )}
+    {shown && <CloseButton {...shown} />}
     <IconButton
       icon={Accessibility}
       label={t("terminal.spoken")}
@@ -99,6 +94,7 @@ const Bar = ({ shown }: { shown?: Terminal }) => (
     />
     <IconButton
       icon={ChevronsUpDown}
+      class="icon grow"
       label={t("terminal.grow")}
       onClick={() => {
         isTall.value = !isTall.value;
@@ -108,25 +104,49 @@ const Bar = ({ shown }: { shown?: Terminal }) => (
   </div>
 );
 
-const Tab = ({ terminal, isShown }: { terminal: Terminal; isShown: boolean }) => (
-  <Button role="tab" aria-selected={isShown} onClick={() => show(terminal.uuid)}>
-    {agentsWait(terminal) && "⏳ "}
-    {visible(terminal.title)}
-    {terminal.owner && <small> {terminal.owner.replace(/^task:|:.*/, "")}</small>}
-    {terminal.exited && <small> {t("terminal.exited")}</small>}
-  </Button>
-);
+function CloseButton(terminal: Terminal) {
+  const label = t("terminal.close", { title: nameOf(terminal) });
+  return (
+    <span ref={useFocusKeptInDock()}>
+      <IconButton icon={Trash2} label={label} onClick={() => closeTerminal(terminal)} />
+    </span>
+  );
+}
 
 /** It goes when the host says that the wait is over, not when its button is pressed. */
-function Banner({ terminal }: { terminal: Terminal }) {
-  const wait = agentsWait(terminal);
-  if (!wait) return null;
+function Banner(terminal: Terminal) {
+  const [note, needle] = [useSignal(""), terminal.waiting?.needle ?? ""];
+  async function skip(event: Event) {
+    event.preventDefault();
+    if (await skipWait(terminal, note.value.trim())) note.value = "";
+  }
   return (
-    <div class="banner">
-      <span title={wait.needle}>{waitingFor(wait.needle)}</span>
-      <Button onClick={() => skipWait(terminal)}>{t("terminal.skip")}</Button>
-    </div>
+    <form ref={useFocusKeptInDock()} class="banner" onSubmit={skip}>
+      <span title={needle}>{waitingFor(needle)}</span>
+      <input
+        aria-label={t("terminal.note")}
+        placeholder={t("terminal.note")}
+        maxLength={LONGEST_NOTE}
+        {...bound(note)}
+      />
+      <Button type="submit">{t("terminal.skip")}</Button>
+    </form>
   );
+}
+
+/**
+ * Returns a ref for an element that may vanish while it has the focus, which then goes to the tab.
+ * In the terminal itself, the rest of a half-typed note would be run.
+ */
+function useFocusKeptInDock<T extends HTMLElement>() {
+  const ref = useRef<T>(null);
+  const find = (what: string) => document.querySelector<HTMLElement>(`.dock ${what}`);
+  const refocus = () => (find("[aria-selected=true]") ?? find("button"))?.focus();
+  useLayoutEffect(() => {
+    const element = ref.current;
+    return () => void (element?.contains(document.activeElement) && queueMicrotask(refocus));
+  }, []);
+  return ref;
 }
 
 function waitingFor(whole: string) {
@@ -136,10 +156,11 @@ function waitingFor(whole: string) {
   return t("terminal.waiting", { needle: visible(cut.join("")) });
 }
 
-function Screen({ uuid, title }: Terminal) {
+function Screen(terminal: Terminal) {
+  const { uuid } = terminal;
   const [element, emulation] = [useRef<HTMLDivElement>(null), loaded.value];
   useLayoutEffect(() => {
     return emulation?.join(element.current as HTMLElement, uuid);
   }, [emulation]);
-  return <div ref={element} class="screen" role="tabpanel" aria-label={title} />;
+  return <div ref={element} class="screen" role="tabpanel" aria-label={nameOf(terminal)} />;
 }
