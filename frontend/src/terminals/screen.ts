@@ -5,6 +5,7 @@ import { Terminal } from "@xterm/xterm";
 import { terminals } from "../state/board";
 import { api, follow } from "../state/server";
 import { isSpoken, summoned } from "./tabs";
+import { enableTouch, withCtrl } from "./touch";
 
 const LONGEST_MESSAGE = 1 << 16;
 // Past this much undrawn output, joining again shows the present sooner than catching up would.
@@ -19,6 +20,7 @@ export function join(element: HTMLElement, uuid: string) {
   emulator.loadAddon(fitter);
   emulator.open(element);
   fitter.fit();
+  const disableTouch = enableTouch(emulator);
   const unsubscribe = effect(() => {
     emulator.options.screenReaderMode = isSpoken.value;
     if (summoned.value !== uuid) return;
@@ -51,7 +53,8 @@ export function join(element: HTMLElement, uuid: string) {
   });
 
   // Keys wait for a connection: were the first of them dropped, the rest would be another command.
-  emulator.onData((keys) => {
+  emulator.onData((typed) => {
+    const keys = withCtrl(typed);
     if (socket?.readyState === WebSocket.OPEN) press(socket, keys);
     else typedAhead += keys;
   });
@@ -61,6 +64,7 @@ export function join(element: HTMLElement, uuid: string) {
   return () => {
     observer.disconnect();
     unsubscribe();
+    disableTouch();
     leave();
     emulator.dispose();
   };
