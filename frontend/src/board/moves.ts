@@ -8,6 +8,7 @@ import { give, isBusy, notify } from "../state/orders";
 import { pathOf } from "../state/place";
 import type { Changes } from "../state/remedies";
 import { ownProblem } from "../state/server";
+import { subjectOfCard } from "../state/subjects";
 import type { Card, Column, Verb, Work } from "../state/types";
 import { isLive } from "../state/work";
 import { t } from "../words";
@@ -40,7 +41,7 @@ export async function move(card: Card, to: Column) {
   const verb = verbFor(card, to);
   if (!verb) {
     const message = t("move.refused", { column: t(`column.${to}`) });
-    notify({ problem: ownProblem("move", message) });
+    notify({ about: subjectOfCard(card), problem: ownProblem("move", message) });
   } else if (verb === "continue" && card.work?.state === "done") {
     location.hash = pathOf(card); // The agent would have nothing to go on without a message.
   } else {

@@ -35,7 +35,7 @@ function HandOver({ work, close }: { work: Work; close: () => void }) {
   async function send() {
     const recipient = seen.value?.recipient;
     if (recipient && (await sending.submit({ verb: "send", task: work.id, ...recipient }))) {
-      notify({ verb: "send", problem: null });
+      notify({ verb: "send", order: { verb: "send", task: work.id }, problem: null });
       close();
     }
   }
