@@ -5,6 +5,7 @@ import { connect } from "./connection";
 import { refusalIn } from "./refusal";
 import { followHostSize, isSameSize, measureRoom } from "./size";
 import { isSpoken, summoned } from "./tabs";
+import { enableTouch, withCtrl } from "./touch";
 
 const [FOCUS_IN, FOCUS_OUT] = ["\x1b[I", "\x1b[O"];
 
@@ -16,6 +17,7 @@ export function join(element: HTMLElement, uuid: string) {
   followHostSize(emulator, element);
   let lastRoom = room();
   emulator.resize(lastRoom.cols, lastRoom.rows);
+  const disableTouch = enableTouch(emulator);
   const unsubscribe = effect(() => {
     emulator.options.screenReaderMode = isSpoken.value;
     if (summoned.value !== uuid) return;
@@ -42,7 +44,7 @@ export function join(element: HTMLElement, uuid: string) {
       return;
     }
     takeSize();
-    host.press(keys);
+    host.press(withCtrl(keys));
   });
 
   const observer = new ResizeObserver(() => {
@@ -56,6 +58,7 @@ export function join(element: HTMLElement, uuid: string) {
   return () => {
     observer.disconnect();
     unsubscribe();
+    disableTouch();
     host.leave();
     emulator.dispose();
   };
