@@ -60,7 +60,7 @@ def test_a_terminal_takes_swipes_and_the_keys_that_a_phone_lacks(board, browser)
     # A full-screen program, which has asked for the other form of the arrows.
     terminal.send(r"stty raw -echo; printf '\033[?1049h\033[?1hfu''ll'; head -c 6 | cat -v")
     expect(rows).to_contain_text("full")
-    button(page, "Left arrow").tap()
+    button(page, "Left arrow").click()  # Chromium may take a tap for stopping the last swipe
     swipe(page, 200, 300)
     terminal.finds("^[OD^[OA")
 
