@@ -261,7 +261,7 @@ def test_what_cannot_be_started_is_left_as_it_was(project):
 def test_a_review_s_pass_is_lost_to_a_new_commit_and_a_teammate_can_test_and_finish(project):
     alice, bob = project.alice, project.join("bob")
     worktree = started(project)
-    assert refusal(alice.onward("issue", "done", "1"))[0] == "no_pull_request"
+    assert refusal(alice.onward("issue", "test", "1"))[0] == "no_pull_request"
     reviewed(alice, "calc.py:1 <!-- spx-state --> is odd")
     assert (board_state(project)["reviewPassed"], "<! -- spx-state" in project.comments(2)[0]) == (
         False,

@@ -49,6 +49,7 @@ function Merge({ card, verb, squashes, close, disabled, children: warning }: Mer
     >
       {warning}
       <p>{t(isIssue ? "merge.issue" : "merge.task")}</p>
+      {isIssue && !card.issue?.pr && <p>{t("merge.opens")}</p>}
       <Checkbox of={squash} label={t("merge.squash")} />
     </Dialog>
   );

@@ -1,8 +1,9 @@
 """Requests to one site with one token, and their failures in words."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from typing import Any, TypeVar
 
 import httpx2
@@ -10,14 +11,16 @@ import msgspec
 
 from onward.forges import redirects
 from onward.forges.logins import TEA_LOGIN
+from onward.forges.long_requests import while_site_lives
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.remedies import Remedy
 from onward.model.text import one_line
+from onward.system import silence
 
 Answer = TypeVar("Answer")
 
 _SCOPES = "read:user, write:issue and write:repository"
-_TIMEOUT = httpx2.Timeout(120, connect=15)
+_LONG_SECONDS = 120  # of silence on a long request, while the site answers others
 
 
 class ForgeError(OnwardError):
@@ -46,17 +49,18 @@ class Api:
         self._new_names: dict[str, str] = {}
         headers = {"Authorization": f"token {token}"} if token else {}
         # Plain HTTP skips loading the certificates, which takes longer than a request.
-        self._client = httpx2.Client(
-            headers=headers, timeout=_TIMEOUT, verify=verify and site.startswith("https")
-        )
+        self._client = httpx2.Client(headers=headers, verify=verify and site.startswith("https"))
 
     def ask(self, method: str, path: str, **options: Any) -> httpx2.Response:
-        """Make an API request, and make it again at the new path if the site has moved it."""
+        """Make an API request, and make it again at the new path if the site has moved it.
+
+        With `is_long=True` the site may take its time. `progress` then counts the bytes sent.
+        """
         first = path
         path = redirects.renamed(path, self._new_names)
         with self._reaching(self.site):
             for _ in range(redirects.MOST_REDIRECTS):
-                response = self._client.request(method, self.site + path, **options)
+                response = self._request(method, self.site + path, **options)
                 if not (moved := redirects.moved_api_path(response, path)):
                     break
                 path = moved
@@ -65,6 +69,25 @@ class Api:
         if names := redirects.renaming(first, path):
             self._new_names[names[0]] = names[1]
         return response
+
+    def _request(
+        self,
+        method: str,
+        url: str,
+        *,
+        is_long: bool = False,
+        progress: Callable[[], int] = lambda: 0,
+        **options: Any,
+    ) -> httpx2.Response:
+        request, patience = (
+            partial(self._client.request, method, url, **options),
+            silence.patience(),
+        )
+        if not is_long:
+            return request(timeout=patience)
+        timeout = httpx2.Timeout(max(_LONG_SECONDS, patience), connect=patience)
+        probe = partial(self._client.get, f"{self.site}/api/v1/user", timeout=patience)
+        return while_site_lives(partial(request, timeout=timeout), probe, progress)
 
     def decoded(self, response: httpx2.Response, kind: type[Answer]) -> Answer:
         try:
@@ -101,16 +124,23 @@ class Api:
             client, place = self._client, self.site
             if not has_token:  # a client of its own, which has none of the site's cookies either
                 verify = self._verify or url.host != httpx2.URL(self.site).host
-                client = httpx2.Client(timeout=_TIMEOUT, verify=verify and url.scheme == "https")
+                client = httpx2.Client(verify=verify and url.scheme == "https")
                 stack.enter_context(client)
                 place = self._storage_at(url)
-            with self._reaching(place), client.stream("GET", url) as response:
+            stream = client.stream("GET", url, timeout=silence.patience())
+            with self._reaching(place), stream as response:
                 yield response
 
     @contextmanager
     def _reaching(self, place: str) -> Iterator[None]:
         try:
             yield
+        except httpx2.TimeoutException as error:
+            silence.note_giving_up()
+            message = f"{place} does not answer."
+            raise ForgeError(
+                ErrorKind.FORGE_UNREACHABLE, message, silence.ADVICE, Remedy.retry()
+            ) from error
         except (httpx2.HTTPError, httpx2.InvalidURL) as error:
             message = f"{place} cannot be reached: {self._harmless(str(error)) or 'it is silent'}."
             raise ForgeError(ErrorKind.FORGE_UNREACHABLE, message, "", Remedy.retry()) from error

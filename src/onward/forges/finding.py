@@ -24,6 +24,14 @@ class NoForgeError(OnwardError):
         super().__init__(ErrorKind.NO_FORGE, message, advice, *remedies)
 
 
+class NotSignedInError(NoForgeError):
+    """The remote may be on a Gitea, but its token is missing, or its address (`site`) too."""
+
+    def __init__(self, message: str, advice: str, remote: RemoteUrl, site: str | None) -> None:
+        super().__init__(message, advice, TEA_LOGIN)
+        self.repository, self.site = unquote(remote.repository or ""), site
+
+
 def find_forge(home: Home, url: str, root: Path) -> Forge:
     remote = RemoteUrl.parse(url)
     if not (remote and remote.repository) or remote.host in _OTHER_FORGES:
@@ -38,11 +46,12 @@ def find_forge(home: Home, url: str, root: Path) -> Forge:
         token = home.env.get(TOKEN_VARIABLE, "").strip()
     if not re.fullmatch(r"[!-~]+", token):
         advice = f"Put one in {TOKEN_VARIABLE}, or give it to tea. Onward reads no keyring."
-        raise NoForgeError(f"There is no usable token for {site}.", advice, TEA_LOGIN)
+        raise NotSignedInError(f"There is no usable token for {site}.", advice, remote, site)
     from onward.forges.gitea import Gitea
 
-    if not (login or configured):
-        _require_gitea(home, site)
+    # Nothing but the remote names this site, and that alone is no reason to give it the token.
+    if not (login or configured or answers_as_gitea(home, site)):
+        raise NoForgeError(f"{site} does not answer as a Gitea.", "If it is one, set gitea_url.")
     known = partial(known_values, root, home.env)
     verify, repository = not (login and login.insecure), unquote(remote.repository)
     return Gitea(site, repository, token, known, verify=verify, vouched=people.gitea_writers)
@@ -60,9 +69,8 @@ def _site_for(remote: RemoteUrl, configured: str | None, logins: list[Login]) ->
     if configured:
         return configured
     message = f"The remote is reached by SSH at {remote.host}, which does not tell where Gitea is."
-    raise NoForgeError(
-        message, 'Set gitea_url = "https://…" in your settings, or log in.', TEA_LOGIN
-    )
+    advice = 'Set gitea_url = "https://…" in your settings, or log in.'
+    raise NotSignedInError(message, advice, remote, None)
 
 
 def _site(url: str) -> str:
@@ -72,19 +80,15 @@ def _site(url: str) -> str:
     return f"{parts.scheme}://{place}{parts.path.rstrip('/').removesuffix('/api/v1')}"
 
 
-def _require_gitea(home: Home, site: str) -> None:
-    """Raise unless the site answers as a Gitea.
-
-    Nothing but the remote names this site, and that alone is no reason to give it the token.
-    """
+def answers_as_gitea(home: Home, site: str) -> bool:
+    """Return whether the site is a Gitea, asking it without a token. A yes is remembered."""
     from onward.forges.gitea import is_gitea
 
     mark = home.state / "forges" / f"{hashlib.sha256(site.encode()).hexdigest()[:24]}.is-gitea"
     if not mark.exists():
         if not is_gitea(site, verify=True):
-            raise NoForgeError(
-                f"{site} does not answer as a Gitea.", "If it is one, set gitea_url."
-            )
+            return False
         home.state.mkdir(mode=0o700, parents=True, exist_ok=True)
         mark.parent.mkdir(exist_ok=True)
         mark.touch()
+    return True

@@ -4,7 +4,7 @@ import hashlib
 import math
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 from email.utils import parsedate_to_datetime
 from functools import cache
@@ -167,7 +167,8 @@ class Gitea:
         path = f"{self._repo}/issues/{number}/assets"
         try:
             with file.open("rb") as content:
-                response = self._ask("POST", path, files={"attachment": (name, content)})
+                files, sent = {"attachment": (name, content)}, content.tell
+                response = self._ask("POST", path, files=files, is_long=True, progress=sent)
             return self._api.decoded(response, Attachment)
         except ForgeError as error:
             refusals = {413: self._size_refused(file.stat().st_size), 422: self._type_refused(name)}
@@ -215,7 +216,8 @@ class Gitea:
 
     def create_pull(self, branch: str, base: str, title: str, body: str) -> Pull:
         fields = {"head": branch, "base": base, "title": title, "body": body}
-        return self._send("POST", "/pulls", records.Pull, **fields).plain()
+        response = self._ask("POST", f"{self._repo}/pulls", json=fields, is_long=True)
+        return self._api.decoded(response, records.Pull).plain()
 
     def describe_pull(self, number: int, body: str) -> None:
         self._send("PATCH", f"/pulls/{number}", records.Pull, body=body)
@@ -227,7 +229,7 @@ class Gitea:
         """
         path = f"{self._repo}/pulls/{number}/merge"
         try:
-            self._ask("POST", path, json={"Do": style, "head_commit_id": head})
+            self._ask("POST", path, json={"Do": style, "head_commit_id": head}, is_long=True)
         except ForgeError as error:
             if error.status == 409 or (error.status == 405 and "try again" in error.said.lower()):
                 return False
@@ -236,8 +238,14 @@ class Gitea:
                 raise OnwardError(
                     ErrorKind.MERGE_REFUSED, message, f"See {self.url_of(number, is_pull=True)}"
                 ) from error
-            raise
+            if not self._has_merged(number):  # it may be only the answer that was lost
+                raise
         return True
+
+    def _has_merged(self, number: int) -> bool:
+        with suppress(OnwardError):
+            return self.pull(number).merged_at is not None
+        return False
 
     def _ask(self, method: str, path: str, **options: Any) -> Response:
         if "json" in options:

@@ -29,9 +29,9 @@ class Reader:
         self, path: str, kind: type[Answer], /, enough: float = math.inf, **query: object
     ) -> tuple[list[Answer], Response]:
         def ask(**page: int) -> Response:
-            return self._api.ask(
-                "GET", f"/api/v1{path}", params=query | page | {"limit": PAGE_SIZE}
-            )
+            params = query | page | {"limit": PAGE_SIZE}
+            is_whole = not page and path.endswith("/issues/comments") and "since" not in query
+            return self._api.ask("GET", f"/api/v1{path}", params=params, is_long=is_whole)
 
         def read(response: Response) -> Page[Answer]:
             listed: Any = list.__class_getitem__(kind)

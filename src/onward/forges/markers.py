@@ -95,6 +95,11 @@ def marker(name: str, value: str) -> str:
     return f"<!-- spx:{name}={value} -->"
 
 
+def without_nonce(body: str) -> str:
+    """Return an issue's body without the id that Onward filed it under."""
+    return re.sub(r"\n{0,2}<!-- spx:nonce=\w+ -->", "", body)
+
+
 def inert(text: str) -> str:
     """Return the text with any hidden marker broken up.
 

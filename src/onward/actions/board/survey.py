@@ -7,12 +7,17 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from onward.actions.issue._tracker import tracker_if_any
+from onward.actions.issue._tracker import tasks_by_issue, tracker_for
 from onward.actions.transfer._recipients import own_name
 from onward.actions.transfer.inbox import list_offers
+from onward.forges.finding import NoForgeError, NotSignedInError, answers_as_gitea
 from onward.forges.listing import Listing
+from onward.forges.tracker import Tracker
 from onward.model.board import Survey
 from onward.model.errors import OnwardError, explain
+from onward.model.history import TaskState
+from onward.model.issue import Column, IssueReport
+from onward.model.task import Task
 from onward.store.registry import Registry
 from onward.system.git import find_repository
 from onward.system.home import Home
@@ -32,7 +37,7 @@ def survey(home: Home, folder: Path, earlier: Survey) -> Survey:
 
 
 def _read_issues(home: Home, folder: Path, found: Survey) -> None:
-    tracker = tracker_if_any(home, folder)
+    tracker = _tracker(home, folder, found)
     if tracker is None:
         found.me, found.site, found.repository = own_name(home, folder), None, None
         found.issues, found.writers, found.linked_names = [], [], []
@@ -42,7 +47,33 @@ def _read_issues(home: Home, folder: Path, found: Survey) -> None:
     found.site, found.repository = tracker.forge.site, tracker.forge.repository
     with Registry(home) as registry:
         links = [task.issue for task in registry.tasks() if task.issue]
+        tasks = tasks_by_issue(registry, tracker)
     found.linked_names = sorted({link.repository for link in links if tracker.is_ours(link)})
+    for issue in found.issues:
+        _find_unrecorded_merge(tracker, issue, tasks.get(issue.number))
+
+
+def _tracker(home: Home, folder: Path, found: Survey) -> Tracker | None:
+    """Return the tracker, or None if there is no forge. Raise if only the sign-in is missing."""
+    try:
+        return tracker_for(home, folder)
+    except NotSignedInError as error:
+        found.me = found.me or own_name(home, folder)
+        had_issues = error.repository == found.repository and error.site in (None, found.site)
+        if had_issues or (error.site and answers_as_gitea(home, error.site)):
+            raise
+    except NoForgeError:
+        pass
+    return None
+
+
+def _find_unrecorded_merge(tracker: Tracker, issue: IssueReport, task: Task | None) -> None:
+    """Add the pull request of a closed issue, if it was opened and merged without Onward."""
+    is_left = task and task.state is TaskState.ACTIVE and task.own_worktree
+    if is_left and issue.column is Column.DONE and issue.branch and not issue.pr:
+        pull = tracker.forge.pull_from(issue.branch)
+        if pull and pull.merged_at:
+            issue.pr, issue.pr_merged = pull.number, True
 
 
 @contextmanager

@@ -6,6 +6,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from onward.actions.issue._issue_work import IssueWork
+from onward.actions.issue._partly_done import having_done
 from onward.actions.issue._pull_request import (
     landing_in,
     link_to,
@@ -18,7 +19,7 @@ from onward.actions.land.land import MAX_ROUNDS, landed_elsewhere
 from onward.actions.task._chosen_options import Choices
 from onward.actions.task._project_settings import removal_hook
 from onward.actions.task.close import close_task
-from onward.actions.transfer._routes import require_not_offered
+from onward.actions.transfer._routes import require_not_offered, require_open
 from onward.forges.cards import last_reviewed
 from onward.model.errors import ErrorKind, Exit, OnwardError
 from onward.model.issue import Column, Pull
@@ -47,39 +48,51 @@ def finish_issue(
     *,
     ask_about_findings: bool = False,
 ) -> Report:
-    """Merge the issue's pull request and clean up. If that is merged already, only clean up."""
+    """Merge the issue's pull request, opening one if it has none, and clean up.
+
+    If it is merged already, only clean up.
+    """
     work = IssueWork(home, choices.folder, number)
     require_not_offered(work.card)
     task = work.local_task()
     if not (work.card.pr or work.card.text("branch") or (task and task.own_worktree)):
         return _close_with_no_work(work, task, choices)
-    pull, notes = work.require_pull(), []
-    if pull.is_open:
+    pull, notes = work.require_pull() if work.card.pr else work.pull(), []
+    if pull is None:
+        require_open(work.card)
+    if pull is None or pull.is_open:
         task = work.task_in_worktree(choices, pull, tell)
         with Registry(home) as registry:
             removal_hook(registry, work.main)  # so that it is trusted before anything is merged
             if ask_about_findings:
                 show_open_findings(task, registry, tell, ask=True)
-        if not _has_passed_review(work, Path(task.folder), pull):
+        if not (pull and _has_passed_review(work, Path(task.folder), pull)):
             notes.append(Finding("not_reviewed", "No review has passed the work as it was merged."))
         way = replace(way, issue_verb="issue_done")
-        if refused := _merge(work, task.id, pull, way, choices, tell, progress):
-            return refused
-        pull = work.forge.pull(pull.number)
-    task = task or work.task(choices)
+        outcome = _merge(work, task.id, pull, way, choices, tell, progress)
+        if isinstance(outcome, Report):
+            return outcome
+        pull = outcome
+    with having_done(f"The pull request {pull.number} is merged, but the clean-up is not done."):
+        report = _clean_up(work, task or work.task(choices), pull.number, tell)
+    link = link_to(work, pull)
+    tell("note", link.message)
+    report.findings[:0] = [link, *notes]
+    return report
+
+
+def _clean_up(work: IssueWork, task: Task, merged: int, tell: Tell) -> Report:
+    """Record that the pull request is merged, and close the issue and its task."""
+    pull = work.forge.pull(merged)
     work.tracker.update(
-        number,
+        work.number,
         column=Column.DONE.value,
         pr=str(pull.number),
         prMerged=True,
         prMergedAt=pull.merged_at,
     )
     _close(work)
-    report = landed_elsewhere(home, task.id, work.tracker.remote, pull, tell)
-    link = link_to(work, pull)
-    tell("note", link.message)
-    report.findings[:0] = [link, *notes]
-    return report
+    return landed_elsewhere(work.home, task.id, work.tracker.remote, pull, tell)
 
 
 def _has_passed_review(work: IssueWork, root: Path, pull: Pull) -> bool:
@@ -94,23 +107,24 @@ def _has_passed_review(work: IssueWork, root: Path, pull: Pull) -> bool:
 def _merge(
     work: IssueWork,
     name: str,
-    pull: Pull,
+    pull: Pull | None,
     way: LandingWay,
     choices: Choices,
     tell: Tell,
     progress: Progress,
-) -> Report | None:
-    """Push and merge. Return None once it is merged, or the report of a push that failed."""
+) -> Pull | Report:
+    """Push and merge. Return the merged pull request, or the report of a push that failed."""
     style = "squash" if way.squash else work.forge.project().merge_style
     for _ in range(MAX_ROUNDS):
         pushed = push_work(work, name, way, choices, tell, progress)
         if not (landing := landing_in(pushed)):
             return pushed
         is_verified = pushed.verdict is Judgement.VERIFIED
-        publish(work, landing, work.forge.pull(pull.number), is_verified=is_verified)
+        current = work.forge.pull(pull.number) if pull else None
+        pull = publish(work, landing, current, is_verified=is_verified)
         tell("step", f"Merging the pull request {pull.number}")
         if _merge_as_checked(work, pull, landing, style):
-            return None
+            return pull
         tell("note", "Its base or its branch has moved meanwhile.")
     message = f"The base or the branch has moved {MAX_ROUNDS} times, and nothing was merged."
     raise OnwardError(ErrorKind.BASE_UNSETTLED, message, "", Remedy.retry())

@@ -2,7 +2,10 @@
 
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from onward.actions.issue._tracker import main_of, tasks_by_issue, tracker_for
+from onward.forges import markers
 from onward.forges.listing import Listing
 from onward.model.issue import Issue, IssueReport
 from onward.store.registry import Registry
@@ -23,4 +26,5 @@ def list_issues(home: Home, folder: Path | None, *, mine: bool, afresh: bool) ->
 
 
 def read_issue(home: Home, folder: Path, number: int) -> Issue:
-    return tracker_for(home, main_of(folder)).forge.issue(number)
+    issue = tracker_for(home, main_of(folder)).forge.issue(number)
+    return replace(issue, body=markers.without_nonce(issue.body))

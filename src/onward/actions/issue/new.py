@@ -5,7 +5,9 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from onward.actions.issue._filing import Filing
 from onward.actions.issue._names import plan_path
+from onward.actions.issue._partly_done import having_done
 from onward.actions.issue._tracker import main_of, reported, tracker_for
 from onward.actions.task._caller import caller_of
 from onward.actions.task._chosen_options import Choices
@@ -14,7 +16,6 @@ from onward.actions.task._task_lock import task_lock
 from onward.actions.task.adopt import adopt_session
 from onward.actions.task.run import run_task
 from onward.forges import markers
-from onward.forges.listing import Listing
 from onward.forges.tracker import Tracker
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.issue import Column, IssueReport
@@ -67,8 +68,9 @@ def new_issue(home: Home, folder: Path | None, new: NewIssue) -> IssueReport:
     tracker = tracker_for(home, main)
     _vet(tracker, new)
     plan = _typed_plan(main, new.plan) if new.plan else None
+    filing = Filing(home, tracker.forge, new.title, new.body)
     with Registry(home) as registry:
-        name = new.task or _adopt_caller(registry, main, new.title)
+        name = new.task or _adopt_caller(registry, main, new.title, filing)
         task = registry.task(name, main) if name else None
         if task and task.issue and new.task:
             return reported(tracker, tracker.card(task.issue.number), task)
@@ -81,21 +83,18 @@ def new_issue(home: Home, folder: Path | None, new: NewIssue) -> IssueReport:
             )
         summary, written = _outcome(registry, task, main) if task else ("", None)
         plan = plan or written
-        marks = [
-            markers.marker(k, v)
-            for k, v in (("plan", plan), ("nonce", task and task.id))
-            if isinstance(v, str)
-        ]
+        mark = plan and markers.marker("plan", plan)
         known = (*found_in((new.title, new.body)), *(known_to(task) if task else ()))
-        body = "\n\n".join(filter(None, (mask(new.body.strip(), known), summary, *marks)))
-        number = (task and _made_before(home, tracker, task)) or tracker.forge.create_issue(
-            mask(new.title.strip(), known), body
-        ).number
+        body = "\n\n".join(filter(None, (mask(new.body.strip(), known), summary, mark)))
+        number = filing.file(mask(new.title.strip(), known), body, task.id if task else None)
         branch = task.own_worktree.branch if task and task.own_worktree else None
-        column = Column.IN_PROGRESS if branch else Column.TODO
-        card = tracker.update(number, column=column.value, planFile=plan, branch=branch)
-        if task:
-            _tie(registry, task.id, tracker, number, branch)
+        # Without a branch it is in Todo, unless somebody has moved it since an earlier attempt.
+        begun = {"column": Column.IN_PROGRESS.value, "branch": branch} if branch else {}
+        with having_done(f"The issue {number} is filed, but not set up yet."):
+            card = tracker.update(number, **begun, **({"planFile": plan} if plan else {}))
+            if task:
+                _tie(registry, task.id, tracker, number, branch)
+    filing.finish()
     return reported(tracker, card, task)
 
 
@@ -110,13 +109,16 @@ def _vet(tracker: Tracker, new: NewIssue) -> None:
     tracker.require_writer()
 
 
-def _adopt_caller(registry: Registry, main: Path, title: str) -> str | None:
+def _adopt_caller(registry: Registry, main: Path, title: str, filing: Filing) -> str | None:
     """Make a task of the calling agent's session and return its id, unless it has a task.
 
     A session that has one is busy with other work, and only files this issue in passing.
+    The exception is a task that an earlier attempt at this filing made.
     """
-    if calling(registry.home.env) is None or caller_of(registry).task:
+    if calling(registry.home.env) is None:
         return None
+    if task := caller_of(registry).task:
+        return task.id if task.id in filing.nonces else None
     name, choices = (
         free_name(registry, safe_name(title, known_values(main, registry.home.env))),
         Choices(folder=main, role=Role.BRAINSTORM, checks=(), hidden_checks=()),
@@ -140,15 +142,6 @@ def _outcome(registry: Registry, task: Task, main: Path) -> tuple[str, str | Non
     plans = (plan_path(main, Path(task.folder, each)) for each in receipt.artifacts)
     found = sorted(filter(None, plans), key=lambda path: "plan" not in path.lower())
     return markers.inert(mask(receipt.summary, known_to(task))), next(iter(found), None)
-
-
-def _made_before(home: Home, tracker: Tracker, task: Task) -> int | None:
-    """Return the issue that an interrupted attempt filed for this task, if there is one."""
-    listing = Listing(tracker.forge, home.state)
-    ours = (each.number for each in listing.reports() if each.author == listing.me)
-    return next(
-        (n for n in ours if markers.marked(listing.issue(n).body, "nonce") == task.id), None
-    )
 
 
 def _tie(registry: Registry, name: str, tracker: Tracker, number: int, branch: str | None) -> None:

@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from onward.actions.issue._issue_work import IssueWork
+from onward.actions.issue._partly_done import having_done
 from onward.actions.issue._pull_request import landing_in, link_to, publish, push_work, remote_tip
 from onward.actions.task._chosen_options import Choices
 from onward.actions.task._inspect import report_on
@@ -12,7 +13,7 @@ from onward.forges import markers
 from onward.model.errors import Exit
 from onward.model.issue import Pull
 from onward.model.report import Report, ReviewReport
-from onward.model.run import Tell
+from onward.model.run import State, Tell
 from onward.model.text import fenced
 from onward.model.verdict import Judgement
 from onward.model.worktree import LandingWay
@@ -40,17 +41,25 @@ def review_issue(
     pull = publish(work, landing, pull, is_verified=pushed.verdict is Judgement.VERIFIED)
     link = link_to(work, pull)
     tell("note", link.message)
-    if (review := current_review(home, name)) and review.sender is None:
-        with Registry(home) as registry:
-            report = report_on(registry, registry.task(name))
-    else:
-        reviewer = Choices(agent=choices.agent, model=choices.model, owner=choices.owner)
-        report = await_review(home, review_task(home, name, reviewer).run, progress)
+    is_open = f"The pull request {pull.number} is open"
+    with having_done(f"{is_open}, but its review failed."):
+        report = _review(home, name, choices, progress)
     report.findings.insert(0, link)
     if report.review is None:
-        return report
-    _post_review(work, pull, landing.commit, report.review)
+        outcome = "failed" if report.state is State.FAILED else f"did not finish. {report.headline}"
+        return replace(report, headline=f"{is_open}, but its review {outcome}")
+    with having_done(f"{is_open} and reviewed, but the review is not recorded there yet."):
+        _post_review(work, pull, landing.commit, report.review)
     return replace(report, exit_code=Exit.OK)
+
+
+def _review(home: Home, name: str, choices: Choices, progress: Progress) -> Report:
+    """Return the report of a review of the work as it is, running one unless there is one."""
+    if (review := current_review(home, name)) and review.sender is None:
+        with Registry(home) as registry:
+            return report_on(registry, registry.task(name))
+    reviewer = Choices(agent=choices.agent, model=choices.model, owner=choices.owner)
+    return await_review(home, review_task(home, name, reviewer).run, progress)
 
 
 def _post_review(work: IssueWork, pull: Pull, commit: str, review: ReviewReport) -> None:
