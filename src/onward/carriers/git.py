@@ -23,7 +23,17 @@ from onward.model.parcel import BadParcelError, Offer, OfferState, too_large
 from onward.model.remedies import Placeholder, Remedy
 from onward.model.remote_url import RemoteUrl
 from onward.parcels.archive import MAX_BYTES, MAX_ENVELOPE_BYTES, decode_versioned
-from onward.system.git import FETCH, NOBODY, GitError, Repository, answer, borrowing, git, streaming
+from onward.system.git import (
+    FETCH,
+    NOBODY,
+    GitError,
+    Repository,
+    SilentRemoteError,
+    answer,
+    borrowing,
+    git,
+    streaming,
+)
 
 _OFFERS, _PARCELS = "refs/onward/offers/", "refs/onward/parcels/"
 _OFFER_FILE = "offer.json"
@@ -190,6 +200,8 @@ class GitCarrier:
     def _explaining_failure(self) -> Iterator[None]:
         try:
             yield
+        except SilentRemoteError as error:
+            raise OnwardError.from_problem(error.problem) from error
         except GitError as error:
             raise OnwardError(
                 ErrorKind.CARRIER_FAILED,

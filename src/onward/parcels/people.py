@@ -18,6 +18,7 @@ from onward.parcels.keys import (
     read_key_file,
 )
 from onward.settings.files import UserSettings, read_people
+from onward.system import silence
 from onward.system.files import typed_path
 
 ME, THIS_MACHINE = "me", "this machine"
@@ -110,9 +111,11 @@ def _download(page: str) -> str:
     import httpx2
 
     plain = {"Accept-Encoding": "identity"}  # so that the limit counts what is kept in memory
+    wait = silence.patience()
     with (
         suppress(httpx2.HTTPError, httpx2.InvalidURL, OSError, ValueError),
-        httpx2.stream("GET", page, headers=plain, timeout=10, follow_redirects=True) as response,
+        silence.giving_up_on(httpx2.TimeoutException),
+        httpx2.stream("GET", page, headers=plain, timeout=wait, follow_redirects=True) as response,
     ):
         is_html = response.headers.get("Content-Type", "").lower().startswith("text/html")
         if response.is_success and not is_html:

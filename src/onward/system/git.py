@@ -3,18 +3,19 @@
 import os
 import subprocess
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from onward.model.errors import ErrorKind, OnwardError
+from onward.model.errors import ErrorKind, OnwardError, Problem
 from onward.model.options import OWN_SECRETS
 from onward.model.remedies import Remedy
 from onward.model.text import shorten
-from onward.system import processes, started
+from onward.system import processes, silence, started
 from onward.system.clone_limits import with_cause
+from onward.system.git_http import watching_http
 from onward.system.links import has_dead_link
 from onward.system.local_remotes import with_absolute_remotes
 
@@ -70,6 +71,16 @@ class GitError(OnwardError):
         self.signal = signal  # the one that git died of
 
 
+class SilentRemoteError(GitError):
+    def __init__(self) -> None:
+        super().__init__("the remote does not answer")
+        message = "The repository's remote does not answer."
+        self.args = (message,)
+        self.problem = Problem.of(
+            ErrorKind.FORGE_UNREACHABLE, message, silence.ADVICE, Remedy.retry()
+        )
+
+
 class Repository(NamedTuple):
     root: Path
     git_dir: Path
@@ -104,8 +115,28 @@ def git(
     not reach it. So it finishes, and leaves no lock file behind.
     """
     own_session = own_session or (_verb(arguments) in _WRITES_A_REF and not hooks)
-    if _verb(arguments) in _USES_A_REMOTE and not (folder / ".git").is_dir():
+    run = partial(_run, folder, arguments, stdin=stdin, hooks=hooks, own_session=own_session)
+    if _verb(arguments) not in _USES_A_REMOTE:
+        return run(env, subprocess.Popen.communicate)
+    if not (folder / ".git").is_dir():
         env = with_absolute_remotes(environment() | dict(env or {}), partial(ask, folder))
+    with watching_http() as watch:
+        try:
+            return run(dict(env or {}) | watch.env, watch.communicate)
+        except TimeoutError:
+            raise SilentRemoteError from None
+
+
+def _run(
+    folder: Path,
+    arguments: tuple[str, ...],
+    env: Mapping[str, str] | None,
+    communicate: Callable[[subprocess.Popen[bytes], bytes | None], tuple[bytes, bytes]],
+    *,
+    stdin: bytes | IO[bytes],
+    hooks: bool,
+    own_session: bool,
+) -> bytes:
     try:
         process = subprocess.Popen(
             command(*arguments, hooks=hooks),
@@ -123,7 +154,7 @@ def git(
         raise GitError(str(error)) from error
     with process, started.noted(process.pid, " ".join(("git", *arguments[:1]))):
         try:
-            output, errors = process.communicate(stdin if isinstance(stdin, bytes) else None)
+            output, errors = communicate(process, stdin if isinstance(stdin, bytes) else None)
         except BaseException:  # SIGTERM first, on which git removes its locks
             if process.poll() is None:
                 processes.end_family(processes.as_roots(process.pid), grace=1)

@@ -16,7 +16,14 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from onward.model.worktree import Worktree
-from onward.system.git import REPOSITORY_VARIABLES, GitError, git, require_repository
+from onward.system.git import (
+    REPOSITORY_VARIABLES,
+    GitError,
+    SilentRemoteError,
+    git,
+    require_repository,
+)
+from onward.system.git_http import WATCH_VARIABLES
 from onward.worktrees.checkouts import hooks_folder
 
 MESSAGE_HOOKS = ("prepare-commit-msg", "commit-msg")  # in the order in which git runs them
@@ -60,6 +67,8 @@ class GitHooks:
         words = ("-c", f"core.hooksPath={self._wrappers}", *arguments)
         try:
             git(self._root, *words, env={**self._env, **env}, stdin=stdin, hooks=True)
+        except SilentRemoteError:
+            raise
         except GitError as error:
             hook = failed.read_text().strip() if failed.exists() else None
             raise HookRunError(error.said, hook) from error
@@ -78,7 +87,9 @@ class GitHooks:
 
     def _wrap(self, hook: Path) -> None:
         script = _WRAPPER.format(
-            variables=" ".join(sorted({*REPOSITORY_VARIABLES, "GIT_CONFIG_PARAMETERS"})),
+            variables=" ".join(
+                sorted({*REPOSITORY_VARIABLES, *WATCH_VARIABLES, "GIT_CONFIG_PARAMETERS"})
+            ),
             hook=shlex.quote(str(hook)),
             name=hook.name,
             failed=shlex.quote(str(self._wrappers / _FAILED)),

@@ -1,13 +1,12 @@
 """A task's branch and its remote."""
 
-from contextlib import suppress
 from pathlib import Path
 
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.remedies import Remedy
 from onward.model.remote_url import RemoteUrl
 from onward.model.worktree import Landing, Worktree
-from onward.system.git import FETCH, GitError, ask, commit_of, git, is_ancestor
+from onward.system.git import FETCH, GitError, SilentRemoteError, ask, commit_of, git, is_ancestor
 from onward.worktrees.checkouts import rebase_remedy, remote_for, uncommitted
 from onward.worktrees.git_hooks import git_hooks
 
@@ -128,13 +127,18 @@ def is_public(root: Path, remote: str) -> bool:
     anonymous = url.origin + url.path
     unsigned = ("-c", "credential.helper=", "-c", f"http.{anonymous}.extraHeader=")
     never_asking = {"GIT_ASKPASS": "false", "GIT_TERMINAL_PROMPT": "0"}
-    with suppress(GitError):
+    try:
         git(root, *unsigned, "ls-remote", "--", anonymous, "HEAD", env=never_asking)
-        return True
-    return False
+    except SilentRemoteError:
+        raise
+    except GitError:
+        return False
+    return True
 
 
 def _failed(remote: str, error: GitError) -> OnwardError:
+    if isinstance(error, SilentRemoteError):
+        return OnwardError.from_problem(error.problem)
     advice = "Nothing is lost. Mend the cause, then run the command again."
     return OnwardError(
         ErrorKind.PUSH_FAILED, f"The remote {remote} cannot be used: {error.said}", advice
