@@ -17,6 +17,7 @@ import { pathOf, showHolds } from "../state/place";
 import { AGENTS, type Card, COLUMNS, type Column, type Work } from "../state/types";
 import { isAtRest, isHeld, needsCheck } from "../state/work";
 import { age, t, visible } from "../words";
+import { Finish } from "./Finish";
 import { dragged, onCardKey } from "./handling";
 import { act, move, verbFor } from "./moves";
 
@@ -75,6 +76,7 @@ export function CardView({ card }: { card: Card }) {
       {work && isAtRest(work) && isHeld(work) && (
         <Button onClick={() => showHolds(work.handle)}>{t("holds.show")}</Button>
       )}
+      <Finish card={card} />
       <Foot card={card} />
     </article>
   );

@@ -2,8 +2,10 @@
 import { CircleAlert, CircleCheck, Info, type LucideIcon, TriangleAlert } from "lucide-preact";
 import type { ComponentChildren } from "preact";
 import type { Loaded, Ordering } from "../state/hooks";
+import { cancel } from "../state/orders";
 import type { Job, Problem } from "../state/types";
 import { t, visible } from "../words";
+import { Button } from "./Controls";
 import { Remedies, type Retry } from "./Remedies";
 
 export type Tone = "good" | "warn" | "bad" | "info";
@@ -74,9 +76,16 @@ export const Progress = ({ job }: { job?: Job }) => (
   </div>
 );
 
+const Interruptible = ({ job }: { job?: Job }) => (
+  <div class="interruptible">
+    <Progress job={job} />
+    {job && job.verb !== "preview" && <Button onClick={() => cancel(job)}>{t("job.cancel")}</Button>}
+  </div>
+);
+
 /** `again` submits the form once more, with what a remedy changes. */
 export function OrderState({ of, again }: { of: Ordering; again?: Retry["run"] }) {
-  if (of.isPending) return <Progress job={of.job} />;
+  if (of.isPending) return <Interruptible job={of.job} />;
   if (!of.failed) return null;
   const { verb, problem } = of.failed;
   return <Failure problem={problem} retry={again && { verb, run: again }} />;

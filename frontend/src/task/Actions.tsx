@@ -1,4 +1,5 @@
 import { Ellipsis } from "lucide-preact";
+import { awaitsFinish, Finish } from "../board/Finish";
 import { act, begin, verbFor } from "../board/moves";
 import { Dialog, showDialog } from "../dialogs/Dialog";
 import { Button, IconButton } from "../parts/Controls";
@@ -22,6 +23,7 @@ export function Actions({ card }: { card: Card }) {
           {t("holds.show")}
         </Button>
       )}
+      <Finish card={card} />
       {verbsOn(card).map((verb) => (
         <Button
           key={verb}
@@ -45,6 +47,7 @@ function verbsOn(card: Card): Verb[] {
   if (work?.task_state === "sent") return [handover?.state === "taken" ? "tidy" : "recall"];
   if (handover) return [];
   if (issue && card.column === "done") return ["issue_reset"];
+  if (awaitsFinish(card)) return [];
   if (work?.task_state === "closed" && !issue) return ["reopen"];
   if (work && isLive(work.state)) return ["send", "stop"];
   if (work?.state === "needs_input") return ["send"];

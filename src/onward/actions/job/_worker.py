@@ -7,6 +7,7 @@ import os
 import signal
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -39,7 +40,8 @@ class Worker:
         except (OnwardError, OSError, UnicodeError) as error:
             self._job.problem = explain(error)
         if order.verb.startswith(_CHANGE_THE_REMOTE):  # now, so that its card moves as it ends
-            self._survey()
+            with suppress(SystemExit):  # too late to interrupt: it would be ordered a second time
+                self._survey()
         self._job.ended = True
         self._jobs.save(self._job)
 
