@@ -1,5 +1,6 @@
 """`land` goes by all that has happened to a task, and adds what it meets to that history."""
 
+import signal
 from pathlib import Path
 
 import pexpect
@@ -213,3 +214,18 @@ def test_a_reopened_task_gets_a_new_worktree(machine, model, put_away):
     assert machine.git("status", "--porcelain") == ""
     assert machine.onward("land", "t").code == 0
     assert machine.git("show", "main:more.txt") == "x"
+
+
+def test_ctrl_c_on_a_landing_stops_the_run_that_resolves_its_conflict(machine, model):
+    mended_task(machine)
+    machine.write({"calc.py": "def add(a, b):\n    return int(a - b)\n"})
+    machine.commit()
+    model.plays(hold := Hold())
+    landing = machine.spawn("onward", "land", "t")
+    hold.wait()
+
+    landing.send_signal(signal.SIGINT)
+
+    assert landing.wait(45) == 130
+    assert machine.onward("status", "t")["state"] == "stopped"
+    hold.drop()

@@ -67,6 +67,11 @@ export function CardView({ card }: { card: Card }) {
           {t("do.take")}
         </Button>
       )}
+      {work?.can_restore && (
+        <Button disabled={isBusy(card)} onClick={() => act(card, "restore")}>
+          {t("do.restore")}
+        </Button>
+      )}
       {work && needsCheck(work) && (
         <Button disabled={isBusy(card)} onClick={() => act(card, "check")}>
           {t("do.check")}

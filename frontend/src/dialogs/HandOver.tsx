@@ -123,7 +123,10 @@ function Contents({ parcel }: { parcel: SendReport }) {
   );
 }
 
-const pathOf = ({ path }: { path: string }) => `\`${path}\``;
+function pathOf({ path, change }: { path: string; change: string }) {
+  const kind = change === "added" || change === "deleted" ? change : "modified";
+  return t(`change.${kind}`, { path: `\`${path}\`` });
+}
 
 function Part({ title, lines }: { title: string; lines: string[] }) {
   if (!lines.length) return null;

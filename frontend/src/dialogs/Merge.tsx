@@ -37,6 +37,7 @@ type MergeProps = Props & { disabled?: boolean; children?: preact.ComponentChild
 function Merge({ card, verb, squashes, close, disabled, children: warning }: MergeProps) {
   const [squash, action] = [useSignal(squashes), t(`do.${verb}`)];
   const isIssue = verb === "issue_done";
+  const isUnchecked = card.work?.has_checks === false;
   return (
     <Dialog
       title={t("merge.title", { title: isIssue ? `#${card.issue?.number}` : `${card.work?.task}` })}
@@ -48,7 +49,7 @@ function Merge({ card, verb, squashes, close, disabled, children: warning }: Mer
       }}
     >
       {warning}
-      <p>{t(isIssue ? "merge.issue" : "merge.task")}</p>
+      <p>{t(`merge.${isIssue ? "issue" : "task"}${isUnchecked ? ".unchecked" : ""}`)}</p>
       <Checkbox of={squash} label={t("merge.squash")} />
     </Dialog>
   );

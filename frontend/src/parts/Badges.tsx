@@ -16,7 +16,7 @@ import {
   TriangleAlert,
 } from "lucide-preact";
 import type { Handover, Judgement, State, Work } from "../state/types";
-import { isHeld } from "../state/work";
+import { isDeleted, isHeld } from "../state/work";
 import { t, visible } from "../words";
 import type { Tone } from "./States";
 
@@ -66,6 +66,10 @@ export function WorkState({ work }: { work: Work }) {
     );
   }
   if (work.task_state === "closed") return <StateLabel state="done" text={t("state.closed")} />;
+  if (isDeleted(work)) return <StateLabel state="blocked" text={t("state.deleted")} />;
+  if (work.is_review_stopped && work.state === "done") {
+    return <StateLabel state="stopped" text={t("state.reviewStopped")} />;
+  }
   if (work.is_reviewing && work.state === "done" && work.findings !== null) {
     return <StateLabel state="done" text={t("state.reviewed", { count: work.findings })} />;
   }

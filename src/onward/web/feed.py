@@ -11,6 +11,7 @@ from msgspec import Struct
 from onward.actions.board._folder_watcher import FolderWatcher
 from onward.actions.board._site import Site
 from onward.actions.board._standings import Standings
+from onward.actions.board._troubles import Troubles, troubles_of
 from onward.actions.board.cards import TaskCards, all_cards
 from onward.actions.job._jobs import Job, Jobs, jobs_folder
 from onward.model.board import Card, Setting, Survey
@@ -66,6 +67,8 @@ class _Feed:
         self._cards: dict[str, Card] | None = None
         self._sources: object = None
         self._locks: list[Path] = []  # of the runs and landings that were live at the last look
+        self._tasks: list[tuple[Task, Standing]] = []
+        self._troubles: list[Troubles] = []
         self._asked_at = 0.0
 
     def news(self) -> News | None:
@@ -87,6 +90,7 @@ class _Feed:
             self._folders.refresh()
         version = registry.database.data_version()
         is_same = (version, survey, terminals, self._folders.folders) == self._sources
+        is_same = is_same and self._troubles == self._troubles_now()
         if is_same and all(map(locks.is_locked, self._locks)):
             return {}
         tasks = self._read_tasks()
@@ -94,6 +98,8 @@ class _Feed:
             self._folders.refresh(is_first=True)
             tasks = self._read_tasks() if self._folders.folders else tasks
         self._sources = (version, survey, terminals, self._folders.folders)
+        self._tasks = tasks
+        self._troubles = self._troubles_now()
         cards = all_cards(tasks, survey, terminals, self._task_cards)
         before, now = self._cards, {card.key: card for card in cards}
         self._cards = now
@@ -101,6 +107,9 @@ class _Feed:
             return {"cards": list(now.values()), "gone": []}
         changed = [card for key, card in now.items() if before.get(key) != card]
         return {"cards": changed, "gone": list(before.keys() - now)} if before != now else {}
+
+    def _troubles_now(self) -> list[Troubles]:
+        return [troubles_of(task, now, time.time()) for task, now in self._tasks]
 
     def _read_tasks(self) -> list[tuple[Task, Standing]]:
         registry, found = self._registry, self._standings.read()

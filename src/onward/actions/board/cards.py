@@ -1,10 +1,12 @@
 """The board's cards: tasks, issues and offers, with one card for each piece of work."""
 
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from onward.actions.board._troubles import Troubles, troubles_of
 from onward.actions.issue._tracker import by_issue
 from onward.model.board import Attention, Card, Handover, Survey, Work
 from onward.model.history import TaskState
@@ -38,7 +40,8 @@ class TaskCards:
         offers = {offer.parcel: offer for offer in survey.offers}
         earlier, self._made = self._made, {}
         for task, now in tasks:
-            sources = (task, now, survey.me, offers if task.sent else {}, waits)
+            troubles = troubles_of(task, now, time.time())
+            sources = (task, now, survey.me, offers if task.sent else {}, waits, troubles)
             made = earlier.get(task.id)
             card = made[1] if made and made[0] == sources else _task_card(*sources)
             self._made[task.id] = (sources, card)
@@ -74,7 +77,12 @@ def _is_open(offer: OfferReport) -> bool:
 
 
 def _task_card(
-    task: Task, now: Standing, me: str, offers: dict[str, OfferReport], waits: dict[str | None, str]
+    task: Task,
+    now: Standing,
+    me: str,
+    offers: dict[str, OfferReport],
+    waits: dict[str | None, str],
+    troubles: Troubles,
 ) -> Card:
     handover = _sent_from_here(task, me, offers)
     has_left = handover is not None and handover.state == OfferState.TAKEN
@@ -82,9 +90,9 @@ def _task_card(
         key=f"task:{task.handle}",
         title=task.description or task.name,
         column=Column.DONE if has_left else _column(task, now),
-        attention=_attention(task, now, handover),
+        attention=Attention.NEEDED if any(troubles) else _attention(task, now, handover),
         mine=True,
-        work=_work(task, now, next(filter(None, map(waits.get, owners_for(task))), None)),
+        work=_work(task, now, next(filter(None, map(waits.get, owners_for(task))), None), troubles),
         handover=handover,
     )
 
@@ -92,6 +100,8 @@ def _task_card(
 def _column(task: Task, now: Standing) -> Column:
     if task.state is TaskState.CLOSED:
         return Column.DONE
+    if _is_review_stopped(now) and not _is_pushed(now):
+        return Column.TODO
     if _is_reviewing(now) or _is_pushed(now):
         return Column.REVIEW
     return Column.TODO if now.state in _AT_REST else Column.IN_PROGRESS
@@ -99,6 +109,10 @@ def _column(task: Task, now: Standing) -> Column:
 
 def _is_reviewing(now: Standing) -> bool:
     return now.run is not None and now.run.spec.is_review
+
+
+def _is_review_stopped(now: Standing) -> bool:
+    return now.run is not None and now.run.spec.is_review and now.run.state is State.STOPPED
 
 
 def _is_pushed(now: Standing) -> bool:
@@ -116,9 +130,11 @@ def _attention(task: Task, now: Standing, handover: Handover | None) -> Attentio
     return Attention.NEEDED if now.needs_a_person else Attention.READY
 
 
-def _work(task: Task, now: Standing, needle: str | None) -> Work:
+def _work(task: Task, now: Standing, needle: str | None, troubles: Troubles) -> Work:
     role, agent = current_worker(task)
     landing = task.history.final_landing if task.state is TaskState.CLOSED else None
+    is_kept = task.state is TaskState.ACTIVE and task.kept_work and not task.own_worktree
+    push = task.history.last_push
     return Work(
         task=task.name,
         id=task.id,
@@ -135,15 +151,20 @@ def _work(task: Task, now: Standing, needle: str | None) -> Work:
         issue=task.issue.number if task.issue else None,
         role=role,
         has_worktree=task.own_worktree is not None,
+        can_restore=troubles.is_worktree_deleted or bool(is_kept),
+        checks=task.options.checks,
+        has_checks=task.options.has_checks or bool(task.offered_checks),
         is_reviewing=_is_reviewing(now),
+        is_review_stopped=_is_review_stopped(now),
         findings=len(now.review.findings) if now.review else None,
         landed_on=landing.base if landing else None,
         updated=now.updated,
         holds=len(now.holds),
         tests_rewritten=now.tests_rewritten,
         open_findings=len(now.open_findings),
-        needs_you=needs_you(task, now),
+        needs_you=needs_you(task, now) or troubles.stall,
         is_pushed=_is_pushed(now),
+        pushed_to=push.pushed_to if push else None,
         size=now.changes.whole_task,
         cost_usd=rounded(now.cost_usd),
     )
