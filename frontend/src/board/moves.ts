@@ -2,6 +2,7 @@
 import { handOver } from "../dialogs/HandOver";
 import { askToMerge } from "../dialogs/Merge";
 import { startWork } from "../dialogs/NewWork";
+import { askPushOrMerge } from "../dialogs/Pushed";
 import { askToConfirm } from "../dialogs/Questions";
 import { takeOver } from "../dialogs/TakeOver";
 import { give, isBusy, notify } from "../state/orders";
@@ -9,8 +10,11 @@ import { pathOf } from "../state/place";
 import type { Changes } from "../state/remedies";
 import { ownProblem } from "../state/server";
 import type { Card, Column, Verb, Work } from "../state/types";
-import { isLive } from "../state/work";
+import { isDeleted, isLive } from "../state/work";
+import { reviewerOf } from "../task/Reviewer";
 import { t } from "../words";
+
+const MAY_REVIEW: Verb[] = ["review", "issue_review", "fix"];
 
 export function verbFor(card: Card, to: Column): Verb | null {
   const isAway = card.handover && (card.handover.state !== "taken" || !card.issue);
@@ -29,7 +33,7 @@ function forIssue({ column, work }: Card, to: Column): Verb | null {
 
 function forTask(work: Work, to: Column): Verb | null {
   if (work.task_state === "closed") return to === "in-progress" ? "reopen" : null;
-  if (isLive(work.state)) return to === "todo" && !work.is_reviewing ? "stop" : null;
+  if (isLive(work.state)) return to === "todo" ? "stop" : null;
   if (to === "in-progress") return work.open_findings ? "fix" : "continue";
   // An issue's work goes in by its pull request, on its own repository's board.
   if (to === "done" && !work.issue) return work.has_worktree ? "land" : "close";
@@ -73,6 +77,16 @@ async function agreed(card: Card, verb: Verb, given: Changes) {
   const isShared = card.column === "done" || (work?.task_state !== "active" && issue?.assignees[0]);
   if (verb === "issue_reset" && isShared) {
     return (await askToConfirm(t("reset.title", title), t("reset.hint"), t(`do.${verb}`))) && {};
+  }
+  if (work && MAY_REVIEW.includes(verb)) {
+    return { agent: given.agent ?? (reviewerOf(work).value || undefined) };
+  }
+  if (verb === "restore" && work && isDeleted(work)) {
+    return (await askToConfirm(t("restore.title"), t("restore.hint"), t(`do.${verb}`))) && {};
+  }
+  if (verb === "land" && work?.pushed_to) {
+    const way = await askPushOrMerge(work, work.pushed_to);
+    if (way !== "merge") return way && { push: true };
   }
   return verb === "land" || verb === "issue_done" ? askToMerge(card, verb, given.squash) : {};
 }

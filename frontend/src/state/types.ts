@@ -300,8 +300,10 @@ export type Order = {
   agent?: AgentName;
   permissions?: Permissions;
   checks?: string[];
+  no_checks?: boolean;
   worktree?: boolean;
   fresh?: boolean;
+  push?: boolean;
   squash?: boolean;
   anyway?: boolean;
   holds?: string[];
@@ -545,7 +547,7 @@ export type Total = {
   tokens: Tokens;
 };
 
-export type Verb = "run" | "continue" | "stop" | "check" | "review" | "fix" | "land" | "resume_landing" | "undo" | "withdraw" | "accept" | "close" | "reopen" | "preview" | "send" | "recall" | "tidy" | "take" | "decline" | "issue_new" | "issue_start" | "issue_review" | "issue_done" | "issue_reset" | "refresh";
+export type Verb = "run" | "continue" | "stop" | "check" | "review" | "fix" | "land" | "resume_landing" | "undo" | "withdraw" | "accept" | "close" | "reopen" | "restore" | "preview" | "send" | "recall" | "tidy" | "take" | "decline" | "issue_new" | "issue_start" | "issue_review" | "issue_done" | "issue_reset" | "refresh";
 
 export type WaitReport = {
   terminal: string;
@@ -575,7 +577,11 @@ export type Work = {
   issue: number | null;
   role: Role;
   has_worktree: boolean;
+  can_restore: boolean;
+  checks: string[];
+  has_checks: boolean;
   is_reviewing: boolean;
+  is_review_stopped: boolean;
   findings: number | null;
   landed_on: string | null;
   updated: number;
@@ -584,6 +590,7 @@ export type Work = {
   tests_rewritten: number;
   needs_you: string | null;
   is_pushed: boolean;
+  pushed_to: string | null;
   size: ChangeSize | null;
   cost_usd: number | null;
 };

@@ -8,4 +8,8 @@ export const isAtRest = (work: Work) => work.task_state === "active" && !isLive(
 
 export const isHeld = (work: Work) => work.task_state === "active" && work.holds > 0;
 
-export const needsCheck = (work: Work) => isAtRest(work) && work.verdict === "stale";
+/** True if its worktree's folder is gone, and Onward did not remove it. */
+export const isDeleted = (work: Work) => work.can_restore && work.has_worktree;
+
+export const needsCheck = (work: Work) =>
+  isAtRest(work) && work.verdict === "stale" && !work.can_restore;

@@ -1,15 +1,18 @@
 import { Ellipsis } from "lucide-preact";
 import { act, begin, verbFor } from "../board/moves";
+import { changeChecks } from "../dialogs/Checks";
 import { Dialog, showDialog } from "../dialogs/Dialog";
+import { continueAfresh } from "../dialogs/Fresh";
 import { Button, IconButton } from "../parts/Controls";
 import { isBusy } from "../state/orders";
 import { showHolds } from "../state/place";
-import { AGENTS, type Card, type Verb } from "../state/types";
+import { AGENTS, type Card, type Verb, type Work } from "../state/types";
 import { isAtRest, isHeld, isLive, needsCheck } from "../state/work";
 import { openTerminal } from "../terminals/tabs";
 import { t } from "../words";
+import { Reviewer } from "./Reviewer";
 
-const PRIMARY: Verb[] = ["take", "issue_start", "fix", "check"];
+const PRIMARY: Verb[] = ["take", "issue_start", "fix", "check", "restore"];
 const PRIMARY_IF_READY: Verb[] = ["land", "issue_done"];
 
 export function Actions({ card }: { card: Card }) {
@@ -22,20 +25,34 @@ export function Actions({ card }: { card: Card }) {
           {t("holds.show")}
         </Button>
       )}
+      {card.work && <ChangeChecks card={card} work={card.work} />}
       {verbsOn(card).map((verb) => (
-        <Button
-          key={verb}
-          class={primary.includes(verb) ? "primary" : ""}
-          disabled={isBusy(card, verb)}
-          onClick={() => begin(card, verb)}
-        >
-          {t(`do.${verb}`)}
-        </Button>
+        <span key={verb} class="joined">
+          <Button
+            class={primary.includes(verb) ? "primary" : ""}
+            disabled={isBusy(card, verb)}
+            onClick={() => begin(card, verb)}
+          >
+            {t(`do.${verb}`)}
+          </Button>
+          {card.work && verb.endsWith("review") && <Reviewer work={card.work} />}
+        </span>
       ))}
       {card.work && (
         <IconButton icon={Ellipsis} label={t("task.more")} onClick={() => more(card)} />
       )}
     </div>
+  );
+}
+
+/** It is in plain sight when a check may be to blame. Otherwise it is among the other actions. */
+function ChangeChecks({ card, work }: { card: Card; work: Work }) {
+  const mayBeMistyped = work.checks.length > 0 && ["failed", "rejected"].includes(work.state);
+  if (!mayBeMistyped || !isAtRest(work) || work.can_restore) return null;
+  return (
+    <Button disabled={isBusy(card)} onClick={() => changeChecks(work)}>
+      {t("checks.change")}
+    </Button>
   );
 }
 
@@ -47,6 +64,7 @@ function verbsOn(card: Card): Verb[] {
   if (issue && card.column === "done") return ["issue_reset"];
   if (work?.task_state === "closed" && !issue) return ["reopen"];
   if (work && isLive(work.state)) return ["send", "stop"];
+  if (work?.can_restore) return ["restore"];
   if (work?.state === "needs_input") return ["send"];
   const verbs: (Verb | false | null)[] = [
     work?.task_state === "active" && "send",
@@ -60,11 +78,14 @@ function verbsOn(card: Card): Verb[] {
 
 async function more(card: Card) {
   if (!card.work) return;
-  const [{ id, task, agent }, isIdle] = [card.work, isAtRest(card.work)];
+  const { work } = card;
+  const [{ id, task, agent }, isIdle] = [work, isAtRest(work)];
   const choices: [label: string, run: () => unknown, isPossible: boolean][] = [
     [t("task.interface", { agent: AGENTS[agent] }), () => openTerminal(id, true), isIdle],
     [t("task.shell"), () => openTerminal(id), true],
     [t("do.check"), () => act(card, "check"), isIdle],
+    [t("checks.change"), () => changeChecks(work), isIdle],
+    [t("fresh.title"), () => continueAfresh(work), isIdle],
     [t("do.stop"), () => act(card, "stop"), true],
     [t("do.close"), () => act(card, "close"), isIdle],
   ];

@@ -41,7 +41,11 @@ class Work(Struct, frozen=True, kw_only=True):
     issue: int | None
     role: Role
     has_worktree: bool
+    can_restore: bool  # its worktree was deleted or removed, and `restore` would bring it back
+    checks: tuple[str, ...]  # without hidden ones, and those of a parcel that are not yet trusted
+    has_checks: bool  # of any kind
     is_reviewing: bool
+    is_review_stopped: bool
     findings: int | None  # of its last review
     landed_on: str | None
     updated: float
@@ -50,6 +54,7 @@ class Work(Struct, frozen=True, kw_only=True):
     tests_rewritten: int
     needs_you: str | None  # why, if nothing will happen until a person acts
     is_pushed: bool
+    pushed_to: str | None  # the remote of its last push, even if the work has gone on since
     size: ChangeSize | None
     cost_usd: float | None  # of all its runs
 

@@ -29,6 +29,7 @@ class Order(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         "accept",
         "close",
         "reopen",
+        "restore",
         "preview",
         "send",
         "recall",
@@ -51,8 +52,10 @@ class Order(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     agent: AgentName | None = None
     permissions: Permissions | None = None
     checks: tuple[CommandLine, ...] | None = None
+    no_checks: bool = False  # remove the task's checks, which an empty `checks` leaves alone
     worktree: bool = False
     fresh: bool = False  # continue in a new session, from the handoff
+    push: bool = False  # land by pushing the branch, and leave the base here alone
     squash: bool = False
     anyway: bool = False  # land it although it is not done
     holds: tuple[str, ...] = ()  # the keys of those to accept

@@ -8,7 +8,6 @@ from onward.model.errors import ErrorKind, Exit, OnwardError
 from onward.model.history import Run
 from onward.model.issue import IssueReport, number_in
 from onward.model.order import Order
-from onward.model.remedies import Remedy
 from onward.model.report import Report
 from onward.model.run import Event, Tell
 from onward.model.transfer import OfferReport, SendReport, TakeReport, Tidied
@@ -26,7 +25,7 @@ class OrderActions:
         self._choices = Choices(
             agent=order.agent,
             permissions=order.permissions,
-            checks=order.checks or None,
+            checks=() if order.no_checks else order.checks or None,
             worktree=order.worktree,
             owner=order.owner,
             limits=order.limits,
@@ -34,27 +33,26 @@ class OrderActions:
         )
         self._way = LandingWay(squash=order.squash, anyway=order.anyway)
         self._choices_here = replace(self._choices, folder=site.folder)
+        self._awaited: Run | None = None
 
     def carry_out(self) -> object:
-        return getattr(self, f"do_{self._order.verb}")()
+        try:
+            return getattr(self, f"do_{self._order.verb}")()
+        except SystemExit:  # the job was interrupted, so the run that it waits for has no use
+            if self._awaited:
+                from onward.actions.task.stop import stop_run
+
+                with Registry(self._home) as registry:
+                    stop_run(registry, self._awaited.id)
+            raise
 
     def do_run(self) -> Report:
-        from onward.actions.task.run import run_task
+        from onward.actions.task.start_new import start_new_task
 
         order = self._order
         folder = typed_path(order.folder or ".", str(self._folder))
-        with Registry(self._home) as registry:
-            namesake = registry.task_using(order.task or "", folder)
-        if namesake and namesake.sessions:  # `run` would resume it, which the form does not offer
-            message = f"There is a task named {namesake.name} already."
-            raise OnwardError(
-                ErrorKind.TASK_CONFLICT,
-                message,
-                "Choose another name.",
-                Remedy.onward("Go on with that one", "continue", namesake.handle),
-            )
         choices = replace(self._choices, folder=folder)
-        return run_task(self._home, order.prompt or "", order.task, choices)
+        return start_new_task(self._home, order.prompt or "", order.task, choices, self._tell)
 
     def do_continue(self) -> Report:
         from onward.actions.task.continue_ import continue_task
@@ -96,9 +94,8 @@ class OrderActions:
     def do_land(self) -> Report:
         from onward.actions.land.land import land_task
 
-        landed = land_task(
-            self._home, self._task, self._way, self._choices, self._tell, self._relay
-        )
+        way = replace(self._way, push=self._order.push)
+        landed = land_task(self._home, self._task, way, self._choices, self._tell, self._relay)
         return _succeeded(landed)
 
     def do_resume_landing(self) -> Report | None:
@@ -121,6 +118,11 @@ class OrderActions:
         from onward.actions.task.reopen import reopen_task
 
         return reopen_task(self._home, self._task)
+
+    def do_restore(self) -> Report:
+        from onward.actions.task.restore import restore_worktree
+
+        return restore_worktree(self._home, self._task, self._order.owner, self._tell)
 
     def do_preview(self) -> SendReport:
         return self._send(dry_run=True)
@@ -216,7 +218,8 @@ class OrderActions:
         address = Address(to=order.to, keys=keys, passphrase=order.passphrase)
         return send_task(self._home, self._task, address, options, self._tell, self._gauge)
 
-    def _relay(self, _: Run, events: list[Event]) -> None:
+    def _relay(self, run: Run, events: list[Event]) -> None:
+        self._awaited = run
         for event in events:
             if event.kind in ("step", "call", "pass", "fail", "note"):
                 self._tell(event.kind, event.text)

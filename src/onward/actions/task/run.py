@@ -38,7 +38,10 @@ def run_task(home: Home, prompt: str, name: str | None, choices: Choices) -> Rep
             require_available(registry, task, choices.owner)
             lock, task = stack.enter_context(taking_over(registry, task.id))
             if not task.sessions:  # it never began: this is another try, not a second request
-                task = withdraw(registry, task, task.history.waiting_messages())
+                earlier = task.history.waiting_messages()
+                task = withdraw(registry, task, earlier)
+                if any(task.description == safe_title(each.text, known) for each in earlier):
+                    task = replace(task, description="")
         else:
             task = make_room_for(registry, new_task(registry, name, folder, choices))
             noticed = name_findings(registry, task)

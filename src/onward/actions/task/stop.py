@@ -64,6 +64,12 @@ def stop_runs(registry: Registry, task: Task) -> int:
     return sum(not processes.is_alive(process) for process in living)
 
 
+def stop_run(registry: Registry, run_id: str) -> None:
+    """End one run if it is live. What the task's other runs have left goes on."""
+    if (run := registry.run(run_id)).state.is_live:
+        _stop_live_run(registry, registry.task_of(run_id), run)
+
+
 def plan_stop(home: Home, name: str) -> Report:
     """Return the status, with a finding for each process that `stop` would end."""
     with Registry(home) as registry:
