@@ -9,11 +9,10 @@ from msgspec import inspect
 
 from onward.actions.job._jobs import Job
 from onward.agents import AGENTS
-from onward.model.board import Handover, RunReport, Stretch, TaskHandoff
+from onward.model.board import RunReport, Stretch, TaskHandoff
 from onward.model.issue import Column, Issue
 from onward.model.options import Permissions
 from onward.model.order import Order
-from onward.model.parcel import OfferState
 from onward.model.report import Diff, LogEntry, Report
 from onward.model.run import State
 from onward.model.terminal import Created
@@ -31,7 +30,7 @@ _READ = (
 _POSTED = (Order,)
 _VERB = Order.__annotations__["verb"]
 # Fields that the models keep as plain text, though they have only these values.
-_NARROWED = {(Job, "verb"): _VERB, (Handover, "state"): OfferState}
+_NARROWED = {(Job, "verb"): _VERB}
 _CONSTANTS = {
     "AGENTS": {name: agent.title for name, agent in AGENTS.items()},
     "COLUMNS": list(Column),

@@ -88,7 +88,7 @@ def test_through_git_a_secret_is_asked_about_and_a_late_take_fails_in_words(
     expect(button(page, "Land")).to_be_visible()
     button(his.get_by_role("dialog"), "Take over").click()
 
-    expect(his.get_by_role("alert")).to_contain_text("It may have been recalled.")
+    expect(his.get_by_role("alert")).to_contain_text("It was recalled")
     expect(his.locator(".card")).to_have_count(0)
 
 

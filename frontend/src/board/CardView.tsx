@@ -15,10 +15,10 @@ import { setting } from "../state/board";
 import { isBusy, jobOn } from "../state/orders";
 import { pathOf, showHolds } from "../state/place";
 import { AGENTS, type Card, COLUMNS, type Column, type Work } from "../state/types";
-import { isAtRest, isHeld, needsCheck } from "../state/work";
+import { handOverFailed, isAtRest, isHeld, needsCheck } from "../state/work";
 import { age, t, visible } from "../words";
 import { dragged, onCardKey } from "./handling";
-import { act, move, verbFor } from "./moves";
+import { act, begin, move, verbFor } from "./moves";
 
 export function CardView({ card }: { card: Card }) {
   const { work, issue, handover } = card;
@@ -65,6 +65,11 @@ export function CardView({ card }: { card: Card }) {
       {handover?.offer && (
         <Button class="primary" disabled={isBusy(card)} onClick={() => takeOver(card)}>
           {t("do.take")}
+        </Button>
+      )}
+      {handOverFailed(card) && (
+        <Button class="primary" disabled={isBusy(card)} onClick={() => begin(card, "send")}>
+          {t("send.again")}
         </Button>
       )}
       {work && needsCheck(work) && (

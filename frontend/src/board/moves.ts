@@ -3,17 +3,17 @@ import { handOver } from "../dialogs/HandOver";
 import { askToMerge } from "../dialogs/Merge";
 import { startWork } from "../dialogs/NewWork";
 import { askToConfirm } from "../dialogs/Questions";
-import { takeOver } from "../dialogs/TakeOver";
+import { declineOffer, takeOver } from "../dialogs/TakeOver";
 import { give, isBusy, notify } from "../state/orders";
 import { pathOf } from "../state/place";
 import type { Changes } from "../state/remedies";
 import { ownProblem } from "../state/server";
 import type { Card, Column, Verb, Work } from "../state/types";
-import { isLive } from "../state/work";
+import { handOverFailed, isHandedOver, isLive } from "../state/work";
 import { t } from "../words";
 
 export function verbFor(card: Card, to: Column): Verb | null {
-  const isAway = card.handover && (card.handover.state !== "taken" || !card.issue);
+  const isAway = isHandedOver(card) && (card.handover?.state !== "taken" || !card.issue);
   if (to === card.column || isAway) return null;
   if (card.issue) return forIssue(card, to);
   return card.work && forTask(card.work, to);
@@ -51,7 +51,10 @@ export async function move(card: Card, to: Column) {
 /** Opens the verb's own dialog if it has one, and otherwise gives the order. */
 export function begin(card: Card, verb: Verb, given: Changes = {}) {
   if (verb === "take") return takeOver(card);
-  if (verb === "send" && card.work) return handOver(card.work);
+  if (verb === "decline") return declineOffer(card);
+  if (verb === "send" && card.work) {
+    return handOver(card.work, handOverFailed(card) ? card.handover?.to : null);
+  }
   if (verb === "issue_start" && !card.work) return startWork(card.issue?.number);
   return act(card, verb, given);
 }

@@ -1,7 +1,8 @@
 import { type Signal, useSignal } from "@preact/signals";
 import { useEffect, useRef } from "preact/hooks";
 import { Button, bound } from "../parts/Controls";
-import { Callout, Lines, OrderState } from "../parts/States";
+import { changeLine, Part } from "../parts/Part";
+import { Callout, OrderState } from "../parts/States";
 import { setting } from "../state/board";
 import { useOrder } from "../state/hooks";
 import { notify } from "../state/orders";
@@ -12,19 +13,24 @@ import { Dialog, showDialog } from "./Dialog";
 
 type Recipient = { to: string; key?: string };
 
-const LISTED = 30;
+/** `to` is who an earlier hand-over failed to reach. */
+export const handOver = (work: Work, to?: string | null) =>
+  showDialog((close) => <HandOver {...{ work, to, close }} />);
 
-export const handOver = (work: Work) => showDialog((close) => <HandOver {...{ work, close }} />);
+type Props = { work: Work; to?: string | null; close: () => void };
 
 /** Nothing can be sent until the person has been shown what that recipient would get. */
-function HandOver({ work, close }: { work: Work; close: () => void }) {
+function HandOver({ work, to, close }: Props) {
   const people = setting.value?.people ?? [];
-  const chosen = useSignal(people.length > 1 ? null : (people[0] ?? ""));
+  const only = people.length > 1 ? null : (people[0] ?? "");
+  const chosen = useSignal(to ? (people.find((person) => person === to) ?? "") : only);
+  const outdated = useSignal<SendReport | null>(null);
   const seen = useSignal<{ recipient: Recipient; parcel: SendReport } | null>(null);
   const wanted = useRef<Recipient | null>(null);
   const [preview, sending] = [useOrder<SendReport>(), useOrder<SendReport>()];
 
-  async function look(recipient: Recipient | null) {
+  async function look(recipient: Recipient | null, replaced: SendReport | null = null) {
+    outdated.value = replaced;
     seen.value = null;
     wanted.current = recipient;
     if (!recipient) return;
@@ -33,14 +39,21 @@ function HandOver({ work, close }: { work: Work; close: () => void }) {
   }
 
   async function send() {
-    const recipient = seen.value?.recipient;
-    if (recipient && (await sending.submit({ verb: "send", task: work.id, ...recipient }))) {
+    if (!seen.value) return;
+    const { recipient, parcel } = seen.value;
+    const previewed = parcel.fingerprint || undefined;
+    if (await sending.submit({ verb: "send", task: work.id, previewed, ...recipient })) {
       notify({ verb: "send", problem: null });
       close();
     }
   }
 
   useEffect(() => void look(chosen.value ? { to: chosen.value } : null), [chosen.value]);
+
+  const hasChanged = sending.failed?.problem.kind === "changed_since";
+  useEffect(() => {
+    if (hasChanged && seen.value) void look(seen.value.recipient, seen.value.parcel);
+  }, [sending.failed]);
 
   return (
     <Dialog
@@ -52,16 +65,19 @@ function HandOver({ work, close }: { work: Work; close: () => void }) {
       <fieldset disabled={sending.isPending}>
         <legend>{t("send.to")}</legend>
         <People people={people} chosen={chosen} />
-        {chosen.value === "" && <Stranger look={look} />}
+        {chosen.value === "" && (
+          <Stranger first={to && !people.includes(to) ? to : ""} look={look} />
+        )}
       </fieldset>
       {chosen.value === null && <p class="muted">{t("send.choose")}</p>}
+      {outdated.value && <Changed before={outdated.value} now={seen.value?.parcel} />}
       <OrderState of={preview} />
       {preview.failed && chosen.value && (
         <Button onClick={() => look({ to: chosen.value ?? "" })}>{t("retry")}</Button>
       )}
       {seen.value && <Contents parcel={seen.value.parcel} />}
       {seen.value && isLive(work.state) && <Callout tone="warn" title={t("send.stops")} />}
-      <OrderState of={sending} again={send} />
+      {!hasChanged && <OrderState of={sending} again={send} />}
     </Dialog>
   );
 }
@@ -84,8 +100,8 @@ const People = ({ people, chosen }: { people: string[]; chosen: Signal<string | 
   </div>
 );
 
-function Stranger({ look }: { look: (who: Recipient | null) => void }) {
-  const [login, key] = [useSignal(""), useSignal("")];
+function Stranger({ first, look }: { first: string; look: (who: Recipient | null) => void }) {
+  const [login, key] = [useSignal(first), useSignal("")];
   const recipient = { to: login.value.trim(), key: key.value.trim() || undefined };
   useEffect(() => void look(null), [recipient.to, recipient.key]);
   return (
@@ -105,6 +121,22 @@ function Stranger({ look }: { look: (who: Recipient | null) => void }) {
   );
 }
 
+/** Says that the preview is a new one, and names the files that the last one did not have. */
+function Changed({ before, now }: { before: SendReport; now?: SendReport }) {
+  const known = new Set(filesIn(before));
+  const added = now ? filesIn(now).filter((line) => !known.has(line)) : [];
+  return (
+    <Callout tone="warn" title={t("send.changed")} isAlert>
+      <Part title={t("send.new")} lines={added} />
+    </Callout>
+  );
+}
+
+const filesIn = ({ changes, documents }: SendReport) => [
+  ...changes.map(changeLine),
+  ...documents.map((name) => t("send.document", { path: `\`${name}\`` })),
+];
+
 function Contents({ parcel }: { parcel: SendReport }) {
   const summary = t("send.summary", {
     commits: parcel.commits,
@@ -115,28 +147,10 @@ function Contents({ parcel }: { parcel: SendReport }) {
   const redacted = parcel.redacted.map((each) => `\`${each.placeholder}\` × ${each.occurrences}`);
   return (
     <div class="contents">
-      <Part title={t("send.what")} lines={[summary, ...parcel.changes.map(pathOf)]} />
+      <Part title={t("send.what")} lines={[summary, ...filesIn(parcel)]} />
       <Part title={t("send.redacted")} lines={redacted[0] ? redacted : [t("send.redacted.none")]} />
       <Part title={t("send.stays")} lines={parcel.left_behind.map((each) => each.message)} />
       <Part title={t("send.warnings")} lines={parcel.warnings.map((each) => each.message)} />
     </div>
-  );
-}
-
-const pathOf = ({ path }: { path: string }) => `\`${path}\``;
-
-function Part({ title, lines }: { title: string; lines: string[] }) {
-  if (!lines.length) return null;
-  return (
-    <section aria-label={title}>
-      <h3>{title}</h3>
-      <Lines lines={lines.slice(0, LISTED)} />
-      {lines.length > LISTED && (
-        <details>
-          <summary>{t("showAll", { count: lines.length })}</summary>
-          <Lines lines={lines.slice(LISTED)} />
-        </details>
-      )}
-    </section>
   );
 }

@@ -108,7 +108,7 @@ export const sendersVerdict = (sender: string, verdict: Judgement) =>
   t("verdict.senders", { sender: visible(sender), verdict: t(`verdict.${verdict}`) });
 
 export const HandoverBadge = ({ handover: { state, sender, to } }: { handover: Handover }) => (
-  <span class={`badge ${state === "declined" ? "bad" : "info"}`}>
+  <span class={`badge ${state === "declined" || state === "not_delivered" ? "bad" : "info"}`}>
     <ArrowRightLeft />
     {t(`handover.${state}`, { sender: sender ?? "?", to: to ?? "?" })}
   </span>

@@ -13,11 +13,11 @@ export const needed = computed(() =>
   [...(cards.value?.values() ?? [])].filter((card) => card.attention === "needed"),
 );
 
-/** A task that has an issue is on the issue's card. A task is also found by its id. */
+/** A task that has an issue is on the issue's card. A task is also found by its id, or its offer's. */
 export const cardNamed = (key: string) =>
   cards.value?.get(key) ??
-  [...(cards.value?.values() ?? [])].find(({ work }) =>
-    [`task:${work?.handle}`, `task:${work?.id}`].includes(key),
+  [...(cards.value?.values() ?? [])].find(({ work, former_keys }) =>
+    [`task:${work?.handle}`, `task:${work?.id}`, ...former_keys].includes(key),
   );
 
 export const isAbout = (job: Job, card: Card) =>

@@ -118,7 +118,8 @@ async function mend(order: Order, problem: Problem): Promise<Order | false | nul
   if (problem.kind === "not_done" && !order.anyway) {
     return (await askAnyway(order.verb, problem.message)) ? { ...order, anyway: true } : false;
   }
-  if (problem.kind === "passphrase_needed") {
+  const isLookingInside = order.verb === "preview" && order.offer; // That has its own button.
+  if (problem.kind === "passphrase_needed" && !isLookingInside) {
     const passphrase = await askPassphrase(problem.message);
     return passphrase ? { ...order, passphrase } : false;
   }
@@ -128,4 +129,4 @@ async function mend(order: Order, problem: Problem): Promise<Order | false | nul
 const isFor = (order: Order, card: Card) =>
   (order.task !== undefined && [card.work?.id, card.work?.handle].includes(order.task)) ||
   (order.issue !== undefined && order.issue === card.issue?.number) ||
-  (order.offer !== undefined && order.offer === card.handover?.offer);
+  (order.offer !== undefined && order.verb !== "preview" && order.offer === card.handover?.offer);

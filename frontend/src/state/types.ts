@@ -28,6 +28,7 @@ export type Card = {
   work: Work | null;
   issue: IssueReport | null;
   handover: Handover | null;
+  former_keys: string[];
 };
 
 export type ChangeSize = {
@@ -129,7 +130,7 @@ export type HandoffCheck = {
 export type Handover = {
   sender: string | null;
   to: string | null;
-  state: OfferState;
+  state: Transit;
   reason: string | null;
   offer: string | null;
 };
@@ -287,8 +288,6 @@ export type News = {
   gone?: string[];
 };
 
-export type OfferState = "offered" | "claimed" | "taken" | "declined";
-
 export type Order = {
   verb: Verb;
   task?: string;
@@ -309,6 +308,7 @@ export type Order = {
   to?: string;
   key?: string;
   passphrase?: string;
+  previewed?: string;
   accepted?: string[];
   owner?: string;
   limits?: Limits;
@@ -465,6 +465,8 @@ export type SendReport = {
   message: string;
   issue: number | null;
   format: string;
+  documents: string[];
+  fingerprint: string;
 };
 
 export type SendersVerdict = {
@@ -512,6 +514,8 @@ export type TakeReport = {
   handoff: string;
   dry_run: boolean;
   next: string;
+  requests: string[];
+  changes: FileChange[];
 };
 
 export type Takeover = {
@@ -544,6 +548,8 @@ export type Total = {
   cost_usd: number | null;
   tokens: Tokens;
 };
+
+export type Transit = "sending" | "not_delivered" | "offered" | "claimed" | "taken" | "declined";
 
 export type Verb = "run" | "continue" | "stop" | "check" | "review" | "fix" | "land" | "resume_landing" | "undo" | "withdraw" | "accept" | "close" | "reopen" | "preview" | "send" | "recall" | "tidy" | "take" | "decline" | "issue_new" | "issue_start" | "issue_review" | "issue_done" | "issue_reset" | "refresh";
 

@@ -1,5 +1,5 @@
 // What the page concludes from a task's state.
-import { LIVE_STATES, type State, type Work } from "./types";
+import { type Card, LIVE_STATES, type State, type Work } from "./types";
 
 export const isLive = (state: State) => (LIVE_STATES as readonly State[]).includes(state);
 
@@ -7,5 +7,15 @@ export const isLive = (state: State) => (LIVE_STATES as readonly State[]).includ
 export const isAtRest = (work: Work) => work.task_state === "active" && !isLive(work.state);
 
 export const isHeld = (work: Work) => work.task_state === "active" && work.holds > 0;
+
+/** True if this machine's task was not delivered, or was declined. */
+export const handOverFailed = ({ work, handover }: Card) =>
+  !!work &&
+  work.task_state !== "closed" &&
+  (handover?.state === "not_delivered" || handover?.state === "declined");
+
+/** True if a hand-over stands. A failed one that was undone leaves the task here. */
+export const isHandedOver = ({ work, handover }: Card) =>
+  !!handover && !(handover.state === "not_delivered" && work?.task_state === "active");
 
 export const needsCheck = (work: Work) => isAtRest(work) && work.verdict === "stale";

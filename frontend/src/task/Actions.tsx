@@ -5,7 +5,7 @@ import { Button, IconButton } from "../parts/Controls";
 import { isBusy } from "../state/orders";
 import { showHolds } from "../state/place";
 import { AGENTS, type Card, type Verb } from "../state/types";
-import { isAtRest, isHeld, isLive, needsCheck } from "../state/work";
+import { handOverFailed, isAtRest, isHandedOver, isHeld, isLive, needsCheck } from "../state/work";
 import { openTerminal } from "../terminals/tabs";
 import { t } from "../words";
 
@@ -15,6 +15,7 @@ const PRIMARY_IF_READY: Verb[] = ["land", "issue_done"];
 export function Actions({ card }: { card: Card }) {
   const held = card.work && isAtRest(card.work) && isHeld(card.work) ? card.work : null;
   const primary = card.attention === "ready" && !held ? [...PRIMARY, ...PRIMARY_IF_READY] : PRIMARY;
+  const again = handOverFailed(card) && "send";
   return (
     <div class="actions">
       {held && (
@@ -25,11 +26,11 @@ export function Actions({ card }: { card: Card }) {
       {verbsOn(card).map((verb) => (
         <Button
           key={verb}
-          class={primary.includes(verb) ? "primary" : ""}
+          class={primary.includes(verb) || verb === again ? "primary" : ""}
           disabled={isBusy(card, verb)}
           onClick={() => begin(card, verb)}
         >
-          {t(`do.${verb}`)}
+          {t(verb === again ? "send.again" : `do.${verb}`)}
         </Button>
       ))}
       {card.work && (
@@ -41,9 +42,10 @@ export function Actions({ card }: { card: Card }) {
 
 function verbsOn(card: Card): Verb[] {
   const { work, issue, handover } = card;
-  if (handover?.offer) return ["take"];
+  if (handover?.offer) return ["decline", "take"];
+  if (work?.task_state === "sent" && handOverFailed(card)) return ["recall", "send"];
   if (work?.task_state === "sent") return [handover?.state === "taken" ? "tidy" : "recall"];
-  if (handover) return [];
+  if (isHandedOver(card)) return [];
   if (issue && card.column === "done") return ["issue_reset"];
   if (work?.task_state === "closed" && !issue) return ["reopen"];
   if (work && isLive(work.state)) return ["send", "stop"];

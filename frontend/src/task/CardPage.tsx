@@ -8,6 +8,7 @@ import {
   WorkState,
 } from "../parts/Badges";
 import { Markdown } from "../parts/Markdown";
+import { OfferContents } from "../parts/OfferContents";
 import { Outside } from "../parts/Outside";
 import { Remedies } from "../parts/Remedies";
 import { Blank, Callout, OnceLoaded } from "../parts/States";
@@ -32,7 +33,7 @@ export function CardPage({ name, tab }: { name: string; tab?: string }) {
   const card = cardNamed(name);
   if (!card) {
     return (
-      <Blank icon={SearchX} title={t("task.missing")}>
+      <Blank icon={SearchX} title={t(name.startsWith("offer:") ? "offer.gone" : "task.missing")}>
         <a href="#/">{t("board")}</a>
       </Blank>
     );
@@ -45,7 +46,10 @@ export function CardPage({ name, tab }: { name: string; tab?: string }) {
     <>
       <Heading card={card} />
       <div class="scroller">
-        <div class="sheet">{card.issue && <IssueText number={card.issue.number} />}</div>
+        <div class="sheet">
+          {card.issue && <IssueText number={card.issue.number} />}
+          {card.handover?.offer && <OfferContents offer={card.handover.offer} />}
+        </div>
       </div>
     </>
   );
@@ -129,7 +133,7 @@ function Heading({ card, report, children }: HeadingProps) {
         )}
         {work && <Totals work={work} />}
       </div>
-      {handover?.reason && <Callout tone="info" title={handover.reason} />}
+      {handover?.reason && !work?.needs_you && <Callout tone="info" title={handover.reason} />}
       {work && report?.value && <Causes work={work} report={report.value} />}
       {children}
     </header>

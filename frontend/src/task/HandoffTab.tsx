@@ -6,7 +6,7 @@ import type { Scenario, TaskHandoff } from "../state/types";
 import { t } from "../words";
 
 // The front matter, Onward's comments and the transcripts' paths are for programs.
-const NOT_FOR_READING =
+export const NOT_FOR_READING =
   /^---\r?\n.*?\n---\r?\n|(?<=\n)<!--[^\n]*-->|\n## Transcripts\r?\n.*?(?=\n## |$)/gs;
 const TONES: Record<Scenario, Tone> = {
   complete: "good",

@@ -7,7 +7,7 @@ import click
 
 from onward.cli.output import indented, labelled, print_table, styled
 from onward.cli.report_output import finding_line, first
-from onward.model.text import count, duration, one_line, shorten, size
+from onward.model.text import count, duration, one_line, shorten, size, some
 from onward.model.transfer import MovedSession, OfferReport, SendReport, TakeReport, Tidied
 
 _NOT_FOR_READING = re.compile(r"\A---\n.*?\n---\n|^<!--.*?-->\n|^## Transcripts\n.*", re.S | re.M)
@@ -51,6 +51,10 @@ def show_taken(report: TakeReport) -> None:
     if handoff := _NOT_FOR_READING.sub("", report.handoff).strip():
         click.echo(indented(styled(shorten(handoff, 8000)), "│ ").replace("\n\n", "\n│\n") + "\n")
     sections = {
+        "Request": [styled(one_line(each, 300)) for each in report.requests],
+        "Changes": [styled(some([f"{c.path} ({c.change})" for c in report.changes], 30))]
+        if report.changes
+        else [],
         "Folder": [styled(report.folder)],
         "Branch": [styled(report.branch)] if report.branch else [],
         "Sessions": list(map(_session, report.sessions)),

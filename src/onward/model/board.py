@@ -14,7 +14,7 @@ from onward.model.options import AgentName, Permissions
 from onward.model.report import QueuedMessage
 from onward.model.role import Role
 from onward.model.run import Doing, Purpose, State
-from onward.model.transfer import OfferReport
+from onward.model.transfer import OfferReport, Transit
 from onward.model.verdict import ChangeSize, Judgement
 
 
@@ -57,7 +57,7 @@ class Work(Struct, frozen=True, kw_only=True):
 class Handover(Struct, frozen=True):
     sender: str | None
     to: str | None
-    state: str  # an OfferState
+    state: Transit
     reason: str | None = None
     offer: str | None = None  # what to take, given to its recipient alone
 
@@ -71,6 +71,7 @@ class Card(Struct, frozen=True, kw_only=True):
     work: Work | None = None
     issue: IssueReport | None = None
     handover: Handover | None = None
+    former_keys: tuple[str, ...] = ()  # of the cards that have become this one, such as its offer's
 
 
 class Survey(Struct, kw_only=True):

@@ -204,7 +204,9 @@ class HandOverStage(StrEnum):
     SENDING = "sending"
     SENT = "sent"
     TAKEN = "taken"  # its receiver has it
-    FAILED = "failed"  # the parcel did not leave, or was declined
+    FAILED = "failed"  # the parcel did not leave, or a new one replaces it
+    DECLINED = "declined"
+    WITHDRAWN = "withdrawn"  # a recall removed the offer, and then failed to clear the issue
     RECALLED = "recalled"
 
 

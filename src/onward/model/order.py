@@ -60,6 +60,7 @@ class Order(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     to: Filled | None = None
     key: Filled | None = None
     passphrase: str | None = None
+    previewed: Filled | None = None  # the preview's `fingerprint`. Nothing else may be sent
     # The messages of earlier refusals, which a person has read and agreed to.
     accepted: tuple[str, ...] = ()
     owner: Filled | None = None  # for the task's lease
@@ -85,6 +86,6 @@ class Order(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     def _subject_field(self) -> str | None:
         if self.verb in ("run", "issue_new", "refresh"):
             return None
-        if self.verb in ("take", "decline"):
+        if self.verb in ("take", "decline") or (self.verb == "preview" and self.offer):
             return "offer"
         return "issue" if self.verb.startswith("issue_") else "task"

@@ -1,6 +1,7 @@
 """What `send`, `take` and their kin say and record. The reports are part of the JSON contract."""
 
 from datetime import datetime
+from enum import StrEnum
 
 from msgspec import Struct
 
@@ -44,6 +45,30 @@ class SendReport(Struct, kw_only=True):
     message: str
     issue: int | None = None  # the issue that it is sent through
     format: str = "onward"
+    documents: list[str] = []  # the handoff, and the files that travel beside it
+    fingerprint: str = ""  # changes with the work or its receiver, and so outdates a preview
+
+
+class Transit(StrEnum):
+    """How far a hand-over has come."""
+
+    SENDING = "sending"
+    NOT_DELIVERED = "not_delivered"  # the send failed or was killed, so nobody can take the task
+    OFFERED = "offered"
+    CLAIMED = "claimed"
+    TAKEN = "taken"
+    DECLINED = "declined"
+
+    @property
+    def needs_the_sender(self) -> bool:
+        return self in (Transit.NOT_DELIVERED, Transit.DECLINED)
+
+
+class Refusal(Struct, frozen=True):
+    """Who declined an offer, and why."""
+
+    by: str | None
+    reason: str | None
 
 
 class Sent(Struct, frozen=True):
@@ -54,6 +79,7 @@ class Sent(Struct, frozen=True):
     delivered: bool = False  # its carrier has it, and offers it
     acknowledged: bool = False  # its receiver has taken it
     assignees: tuple[str, ...] = ()  # whom its issue was assigned to before
+    declined: Refusal | None = None
 
 
 class TakeReport(Struct, kw_only=True):
@@ -68,6 +94,9 @@ class TakeReport(Struct, kw_only=True):
     handoff: str
     dry_run: bool
     next: str
+    # Only a dry run has these two, for deciding whether to take the task.
+    requests: list[str] = []  # what its agents were asked, the oldest first
+    changes: list[FileChange] = []  # all that the task has changed, committed or not
 
 
 class OfferReport(Struct):

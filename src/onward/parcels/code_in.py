@@ -13,6 +13,8 @@ from onward.model.parcel import BUNDLE, BadParcelError, Code, lfs_member, too_la
 from onward.model.remedies import Placeholder, Remedy
 from onward.model.task import OWN_FOLDER
 from onward.model.text import one_line
+from onward.model.verdict import FileChange
+from onward.parcels.code_out import changed_files
 from onward.system.files import copy_atomically, digest
 from onward.system.git import (
     FETCH,
@@ -90,6 +92,22 @@ class IncomingCode:
                 self._root, "merge-base", commit, self._code.snapshot.staged, env=self.env
             )
         return None
+
+    def changes(self) -> list[FileChange]:
+        """Return the files that the work has changed since it left its base."""
+        return changed_files(self._root, self.env, self._start(), self._code.snapshot.files)
+
+    def _start(self) -> str | None:
+        """Return the commit that the work builds on, as well as the parcel and this clone tell."""
+        code = self._code
+        if code.start and (start := self.shared_with(code.start)):
+            return start
+        if code.branch is None and code.needs:
+            return code.needs[0]
+        base = code.base or "HEAD"
+        names = (f"{remote_for(self._root, code.base)}/{base}", base, "HEAD")
+        commits = filter(None, (commit_of(self._root, name) for name in names))
+        return next(filter(None, map(self.shared_with, commits)), None)
 
     def admit(self) -> None:
         """Add the parcel's git and LFS objects to the repository. Nothing else is changed."""

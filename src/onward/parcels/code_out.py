@@ -125,13 +125,7 @@ class OutgoingCode:
         return pointed_to(self.repository, content)
 
     def uncommitted(self) -> list[FileChange]:
-        head = self.snapshot.head or answer(self.root, "hash-object", "-t", "tree", "--stdin")
-        flags = ("-r", "-z", "--no-renames", "--name-status", head, self.snapshot.files)
-        rows = fields(git(self.root, "diff-tree", *flags, env=self.env))
-        return [
-            FileChange(path.decode(errors="replace"), _KINDS.get(kind, "modified"), 0, 0)
-            for kind, path in zip(rows[::2], rows[1::2], strict=True)
-        ]
+        return changed_files(self.root, self.env, self.snapshot.head, self.snapshot.files)
 
     def left_behind(self) -> Iterator[Finding]:
         index = Index(self.root)
@@ -156,6 +150,19 @@ class OutgoingCode:
 
     def _ask(self, *arguments: str) -> str:
         return answer(self.root, *arguments, env=self.env, stdin=self._revisions)
+
+
+def changed_files(
+    root: Path, env: Mapping[str, str], old: str | None, new: str
+) -> list[FileChange]:
+    """Return the files that differ between two commits. With no `old`, all are added."""
+    old = old or answer(root, "hash-object", "-t", "tree", "--stdin")
+    flags = ("-r", "-z", "--no-renames", "--name-status", old, new)
+    rows = fields(git(root, "diff-tree", *flags, env=env))
+    return [
+        FileChange(path.decode(errors="replace"), _KINDS.get(kind, "modified"), 0, 0)
+        for kind, path in zip(rows[::2], rows[1::2], strict=True)
+    ]
 
 
 def _on_remote(root: Path, remote: str) -> list[str]:

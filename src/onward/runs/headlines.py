@@ -2,13 +2,14 @@
 
 import time
 
-from onward.model.entries import Entry, Reopened, VerdictGiven
+from onward.model.entries import Entry, HandedOver, Reopened, VerdictGiven
 from onward.model.errors import ErrorKind, Problem
-from onward.model.history import Run, TaskState, after
+from onward.model.history import Run, TaskState, after, last
 from onward.model.remedies import Remedy
 from onward.model.run import Purpose, State
 from onward.model.task import Task
 from onward.model.text import count, duration, one_line, some
+from onward.model.transfer import Transit
 from onward.model.verdict import Judgement
 from onward.runs.denials import needed_denials
 from onward.tasks.standing import Next, Standing
@@ -71,6 +72,9 @@ def needs_you(task: Task, now: Standing) -> str | None:
     if now.run and now.state is State.STUCK:
         way_out = f"`onward stop {task.handle}`, then `onward continue {task.handle}`"
         return f"{one_line(_while_live(now.run, now), 200)}. Wait longer, or run {way_out}"
+    if not now.work_needs_a_person:
+        way_out = "Send it again, or recall it" if task.sent else "It is still yours"
+        return f"{one_line(_about_its_hand_over(task, now), 260).rstrip('.')}. {way_out}"
     return one_line(_cause(now), 300)
 
 
@@ -94,8 +98,7 @@ def _while_live(run: Run, now: Standing) -> str:
 def _sent_or_landed(task: Task, now: Standing) -> str | None:
     """Say where the work has gone, if it has been sent, pushed or landed."""
     if task.sent:
-        to = f" to {task.sent.report.to}" if task.sent.report.to else ""
-        return f"Sent{to}" if task.sent.delivered else f"Sending{to} has not finished"
+        return _about_its_hand_over(task, now)
     landing, undone = now.landing, task.history.undone
     if undone and now.task_state is TaskState.ACTIVE and _is_latest_news(task, undone):
         return f"Taken back from {undone.landing.base} as {undone.commit[:8]}, and open again"
@@ -109,6 +112,17 @@ def _sent_or_landed(task: Task, now: Standing) -> str | None:
     caveats += [] if is_finished else ["though not finished"]
     line = ", ".join((f"{where} as {landing.commit[:8]}", *caveats, *_rewritten(now)))
     return line if landing.is_final else _with_its_review(line, now)
+
+
+def _about_its_hand_over(task: Task, now: Standing) -> str:
+    if refusal := task.sent and task.sent.declined:
+        reason = f": {one_line(refusal.reason, 300)}" if refusal.reason else ""
+        return f"Declined by {one_line(refusal.by or 'its receiver')}{reason}"
+    handed = last(task.history.own, HandedOver)
+    to = f" to {handed.to}" if handed and handed.to else ""
+    if now.transit is Transit.NOT_DELIVERED:
+        return f"Not delivered{to}"
+    return f"Sending{to}" if now.transit is Transit.SENDING else f"Sent{to}"
 
 
 def _rewritten(now: Standing) -> list[str]:

@@ -35,6 +35,8 @@ _STAGES = {
     HandOverStage.SENDING: "Began to send it{to}",
     HandOverStage.TAKEN: "Its receiver has taken it",
     HandOverStage.FAILED: "Sending it{to} failed, or it was declined",
+    HandOverStage.DECLINED: "Its receiver has declined it",
+    HandOverStage.WITHDRAWN: "Its offer was withdrawn",
     HandOverStage.RECALLED: "Recalled",
 }
 

@@ -6,6 +6,7 @@ from onward.model.remedies import shell_line
 from onward.model.role import Role
 from onward.model.run import State
 from onward.model.task import Task
+from onward.model.transfer import Transit
 from onward.model.verdict import Finding, Judgement
 from onward.model.worktree import Landing, Worktree
 from onward.runs.denials import needed_denials
@@ -41,7 +42,9 @@ def _when_away(task: Task, now: Standing) -> str:
     if task.sent and task.sent.acknowledged and not task.own_worktree:
         return "onward inbox"  # the task appears there if it is sent back
     if task.sent and now.task_state is TaskState.SENT:
-        return f"onward {'tidy' if task.sent.delivered else 'recall'} {task.handle}"
+        if now.transit is Transit.SENDING:
+            return f"onward status {task.handle}"
+        return f"onward {'recall' if now.hand_over_failed else 'tidy'} {task.handle}"
     has_landed = now.landing and now.landing.is_final
     return f"onward {'diff' if has_landed else 'task reopen'} {task.handle}"
 

@@ -178,6 +178,14 @@ class Registry:
         """Return the file that is locked by whoever drives the task's session or checks it."""
         return self.home.task_dir(task.id) / "task.lock"
 
+    def send_lock(self, task: Task) -> Path:
+        """Return the file that `send` locks from start to end, in a dry run too."""
+        return self.home.task_dir(task.id) / "send.lock"
+
+    def delivery_lock(self, task: Task) -> Path:
+        """Return the file that is locked while the task's parcel is being given to its carrier."""
+        return self.home.task_dir(task.id) / "delivery.lock"
+
     def landing_job_lock(self, task: Task) -> Path:
         """Return the file that is locked by a job which waits to land the task after a conflict."""
         return self.home.task_dir(task.id) / "landing-job.lock"

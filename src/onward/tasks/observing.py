@@ -35,7 +35,11 @@ def standing_of(
         history = registry.task_by_id(task.id).history  # it has ended since the task was read
         run = history.latest_run
     is_landing = with_landing_job and locks.is_locked(registry.landing_job_lock(task))
-    observed = Observed(time.time(), run, is_landing=is_landing)
+    is_half_sent = history.sent is not None and not history.sent.delivered
+    is_delivering = is_half_sent and locks.is_locked(registry.delivery_lock(task))
+    if is_half_sent and not is_delivering:
+        history = registry.task_by_id(task.id).history  # it may have been delivered just now
+    observed = Observed(time.time(), run, is_landing=is_landing, is_delivering=is_delivering)
     now = standing(history, observed)
     if read_folder and _can_be_stale(task, now):
         return standing(history, replace(observed, folder=read_folder(task)))

@@ -9,6 +9,8 @@ from onward.model.activity import Tokens
 from onward.model.charter import Action
 from onward.model.entries import (
     ConflictFound,
+    HandedOver,
+    HandOverStage,
     HoldsAccepted,
     HoldsSentBack,
     Inspected,
@@ -28,6 +30,7 @@ from onward.model.history import History, Message, Run, TaskState, after, last, 
 from onward.model.holds import Hold
 from onward.model.role import Role
 from onward.model.run import Purpose, RunFacts, State
+from onward.model.transfer import Transit
 from onward.model.verdict import Changes, Judgement, Verdict
 from onward.model.worktree import Landing
 
@@ -48,6 +51,7 @@ class Observed(Struct, frozen=True):
     run: Run | None = None  # the latest run, with its progress and its lock
     folder: Folder | None = None  # None if nobody has looked
     is_landing: bool = False  # a job is resuming a landing that had waited for an answer
+    is_delivering: bool = False  # a `send` is giving the task's parcel to its carrier
 
 
 class Next(Enum):
@@ -92,6 +96,7 @@ class Standing(Struct, frozen=True, kw_only=True):
     landing: Landing | None
     failed_landing: LandingTried | None  # if the last try at landing this work failed
     stand_in: StandIn | None  # if the other agent stands in, and the limit has not reset
+    transit: Transit | None  # of its hand-over, as far as this machine knows
     cost_usd: float | None  # of all runs. None if none of them reported a cost
     tokens: Tokens
 
@@ -123,7 +128,17 @@ class Standing(Struct, frozen=True, kw_only=True):
         return Action.CONSUME if self.exit_code is Exit.OK else Action.ESCALATE
 
     @property
+    def hand_over_failed(self) -> bool:
+        """True if a hand-over was not delivered or was declined, and nothing was done since."""
+        is_at_rest = self.task_state is not TaskState.CLOSED and not self.state.is_live
+        return is_at_rest and self.transit is not None and self.transit.needs_the_sender
+
+    @property
     def needs_a_person(self) -> bool:
+        return self.hand_over_failed or self.work_needs_a_person
+
+    @property
+    def work_needs_a_person(self) -> bool:
         if self.next in (Next.NOTHING, Next.WAIT) or self.state is State.IDLE:
             return False
         is_usable = self.next is Next.USE and self.exit_code is Exit.OK
@@ -156,12 +171,14 @@ def standing(history: History, observed: Observed) -> Standing:
     spent: list[RunFacts | RewriteReviewed] = [each.facts for each in runs]
     spent += history.reviews_outside_runs
     costs = [each.cost_usd for each in spent if each.cost_usd is not None]
+    transit = _transit(history, observed)
+    is_stranded = history.task_state is TaskState.SENT and transit and transit.needs_the_sender
     return Standing(
         task_state=history.task_state,
         state=state,
         next=_next(history.task_state, state, is_stale, waiting, holds, findings),
         exit_code=Exit.NEEDS_PERSON
-        if holds and state is State.DONE
+        if (holds and state is State.DONE) or (is_stranded and not state.is_live)
         else _exit_code(state, work, judgement, failed_landing),
         updated=max([run.updated if run else 0, *(entry.at for entry in history.own[-1:])]),
         run=run,
@@ -186,9 +203,27 @@ def standing(history: History, observed: Observed) -> Standing:
         landing=history.landing,
         failed_landing=failed_landing,
         stand_in=_stand_in(run, observed.now),
+        transit=transit,
         cost_usd=sum(costs) if costs else None,
         tokens=Tokens.sum(each.tokens for each in spent),
     )
+
+
+def _transit(history: History, observed: Observed) -> Transit | None:
+    """Return how far the task's hand-over has come.
+
+    A failed send that was undone counts as not delivered until anything else happens to the task.
+    """
+    if (sent := history.sent) is None:
+        latest = last(history.own[-1:], HandedOver)
+        return Transit.NOT_DELIVERED if latest and latest.stage is HandOverStage.FAILED else None
+    if sent.acknowledged:
+        return Transit.TAKEN
+    if sent.declined:
+        return Transit.DECLINED
+    if sent.delivered:
+        return Transit.OFFERED
+    return Transit.SENDING if observed.is_delivering else Transit.NOT_DELIVERED
 
 
 def _is_same(run: Run, own: Run) -> bool:

@@ -18,6 +18,7 @@ from onward.model.errors import OnwardError, explain
 from onward.model.order import Order
 from onward.model.task import Task
 from onward.model.terminal import Listed
+from onward.model.transfer import Transit
 from onward.settings.files import UserSettings, read_people
 from onward.store.registry import Registry
 from onward.system import locks
@@ -65,7 +66,9 @@ class _Feed:
         self._shown: dict[str, object] = {}
         self._cards: dict[str, Card] | None = None
         self._sources: object = None
-        self._locks: list[Path] = []  # of the runs and landings that were live at the last look
+        self._locks: list[
+            Path
+        ] = []  # of the runs, landings and sends that were live at the last look
         self._asked_at = 0.0
 
     def news(self) -> News | None:
@@ -109,6 +112,8 @@ class _Feed:
             for task, now in found
             if now.run and now.state.is_live
         ]
+        sending = (task for task, now in found if now.transit is Transit.SENDING)
+        self._locks += map(registry.delivery_lock, sending)
         return found
 
     def _keep_fresh(self, survey: Survey) -> None:

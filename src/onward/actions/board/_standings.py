@@ -48,6 +48,7 @@ class Standings:
         """Return whether all that a standing takes from outside the history is as it was."""
         now = known.now
         is_open_ended = now.state.is_live or (now.run is not None and now.run.end is None)
+        is_open_ended |= known.task.sent is not None and not known.task.sent.delivered
         if is_open_ended or now.stand_in or locks.is_locked(known.landing_lock):
             return False
         return all(self._folders.folder_of(known.task) == each for each in known.folders)

@@ -6,16 +6,18 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from onward.actions.issue._tracker import by_issue
+from onward.forges.cards import same
 from onward.model.board import Attention, Card, Handover, Survey, Work
-from onward.model.history import TaskState
-from onward.model.issue import Column, IssueLink, IssueReport
+from onward.model.entries import HandedOver
+from onward.model.history import TaskState, last
+from onward.model.issue import Column, IssueLink, IssueReport, Takeover
 from onward.model.parcel import OfferState
 from onward.model.role import Role
 from onward.model.run import State
 from onward.model.task import Task
 from onward.model.terminal import Listed
 from onward.model.text import one_line
-from onward.model.transfer import OfferReport
+from onward.model.transfer import OfferReport, Transit
 from onward.runs.headlines import needs_you
 from onward.runs.reports import current_worker, placeholder_run, rounded
 from onward.tasks.standing import Next, Standing
@@ -55,13 +57,31 @@ def all_cards(
     sent = {task.sent.report.parcel for task, _ in tasks if task.sent}
     incoming = [each for each in survey.offers if each.parcel not in sent and _is_open(each)]
     tied = by_issue([task for task, _ in tasks], lambda link: _is_surveyed(link, survey))
-    offered = {each.issue: each for each in incoming}
+    offered = {each.issue: each for each in reversed(incoming)}
+    given_away = _given_away([task for task, _ in tasks], survey)
     for issue in survey.issues:
-        own = local.pop(tied[issue.number].id) if issue.number in tied else None
-        yield _issue_card(issue, own, offered.get(issue.number), survey.me)
+        earlier = given_away.get(issue.number, [])
+        task = tied.get(issue.number) or next(
+            (t for t in earlier if t.state is TaskState.SENT), None
+        )
+        own = local.pop(task.id) if task else None
+        card = _issue_card(issue, own, offered.get(issue.number), survey)
+        for tidied in (each for each in earlier if each.state is TaskState.CLOSED):
+            keys = (*card.former_keys, local.pop(tidied.id).key, f"task:{tidied.id}")
+            card = replace(card, mine=True, former_keys=keys)
+        yield card
     yield from local.values()
     listed = {issue.number for issue in survey.issues}
     yield from (_offer_card(each) for each in incoming if each.issue not in listed)
+
+
+def _given_away(tasks: list[Task], survey: Survey) -> dict[int, list[Task]]:
+    """Map issue numbers to their tasks that somebody else has taken."""
+    found: dict[int, list[Task]] = {}
+    for task in tasks:
+        if task.issue and task.sent and task.sent.acknowledged and _is_surveyed(task.issue, survey):
+            found.setdefault(task.issue.number, []).append(task)
+    return found
 
 
 def _is_surveyed(link: IssueLink, survey: Survey) -> bool:
@@ -76,8 +96,8 @@ def _is_open(offer: OfferReport) -> bool:
 def _task_card(
     task: Task, now: Standing, me: str, offers: dict[str, OfferReport], waits: dict[str | None, str]
 ) -> Card:
-    handover = _sent_from_here(task, me, offers)
-    has_left = handover is not None and handover.state == OfferState.TAKEN
+    handover = _sent_from_here(task, now, me, offers)
+    has_left = handover is not None and handover.state is Transit.TAKEN
     return Card(
         key=f"task:{task.handle}",
         title=task.description or task.name,
@@ -86,6 +106,7 @@ def _task_card(
         mine=True,
         work=_work(task, now, next(filter(None, map(waits.get, owners_for(task))), None)),
         handover=handover,
+        former_keys=tuple(f"offer:{parcel}" for parcel in task.history.parcels),
     )
 
 
@@ -106,12 +127,10 @@ def _is_pushed(now: Standing) -> bool:
 
 
 def _attention(task: Task, now: Standing, handover: Handover | None) -> Attention | None:
-    if task.state is not TaskState.ACTIVE:
-        is_back = (
-            task.state is TaskState.SENT and handover and handover.state == OfferState.DECLINED
-        )
-        return Attention.NEEDED if is_back else None
-    if now.state in _AT_REST or now.next is Next.WAIT:
+    is_at_rest = task.state is not TaskState.CLOSED and not now.state.is_live
+    if is_at_rest and handover and handover.state.needs_the_sender:
+        return Attention.NEEDED
+    if task.state is not TaskState.ACTIVE or now.state in _AT_REST or now.next is Next.WAIT:
         return None
     return Attention.NEEDED if now.needs_a_person else Attention.READY
 
@@ -149,34 +168,52 @@ def _work(task: Task, now: Standing, needle: str | None) -> Work:
     )
 
 
-def _sent_from_here(task: Task, me: str, offers: dict[str, OfferReport]) -> Handover | None:
-    if task.sent is None:
+def _sent_from_here(
+    task: Task, now: Standing, me: str, offers: dict[str, OfferReport]
+) -> Handover | None:
+    """Return the task's hand-over. Only the remote knows that an offer is claimed or taken."""
+    sent, handed = task.sent, last(task.history.own, HandedOver)
+    if not (now.transit and handed):
         return None
-    to = task.sent.report.to
-    if offer := offers.get(task.sent.report.parcel):
-        return Handover(offer.sender, offer.by or to, offer.state, offer.reason)
-    return Handover(
-        me or None, to, OfferState.TAKEN if task.sent.acknowledged else OfferState.OFFERED
-    )
+    if sent and sent.declined:
+        return Handover(
+            me or None, sent.declined.by or handed.to, now.transit, sent.declined.reason
+        )
+    if sent and now.transit is Transit.OFFERED and (offer := offers.get(sent.report.parcel)):
+        return Handover(offer.sender, offer.by or handed.to, Transit(offer.state), offer.reason)
+    return Handover(me or None, handed.to, now.transit)
 
 
-def _issue_card(issue: IssueReport, own: Card | None, offer: OfferReport | None, me: str) -> Card:
-    handover = own.handover if own else None
+def _issue_card(
+    issue: IssueReport, own: Card | None, offer: OfferReport | None, survey: Survey
+) -> Card:
+    handover, me = own.handover if own else None, survey.me
     if offer:
         handover = _arriving(offer)
-    elif issue.takeover:
-        handover = Handover(issue.takeover.sender, issue.takeover.to, OfferState.OFFERED)
+    elif issue.takeover and (handover is None or handover.state is Transit.TAKEN):
+        handover = _announced(issue.number, issue.takeover, survey)
+    is_party = handover and (handover.offer or same(me, handover.sender) or same(me, handover.to))
     attention = own.attention if own else None
     return Card(
         key=f"issue:{issue.number}",
         title=issue.title,
         column=Column.IN_PROGRESS if _is_reworked(issue, own) else issue.column,
         attention=Attention.NEEDED if handover and handover.offer else attention,
-        mine=own is not None or me in (issue.author, *issue.assignees),
+        mine=bool(own or is_party or me in (issue.author, *issue.assignees)),
         work=own.work if own else None,
         issue=replace(issue, task=own.work.handle if own and own.work else None),
         handover=handover,
+        former_keys=own.former_keys if own else (),
     )
+
+
+def _announced(number: int, takeover: Takeover, survey: Survey) -> Handover:
+    """Return the hand-over that an issue tells of. Without its ref, nobody can take it."""
+    offers = (each for each in survey.offers if each.issue == number)
+    offer = next((each for each in offers if same(each.sender, takeover.sender)), None)
+    is_missing = takeover.format == "onward" and survey.problem is None
+    unposted = Transit.NOT_DELIVERED if is_missing else Transit.OFFERED
+    return Handover(takeover.sender, takeover.to, Transit(offer.state) if offer else unposted)
 
 
 def _is_reworked(issue: IssueReport, own: Card | None) -> bool:
@@ -200,4 +237,4 @@ def _offer_card(offer: OfferReport) -> Card:
 def _arriving(offer: OfferReport) -> Handover:
     """superwork's offers have no id, and go by their issue."""
     name = (offer.parcel or str(offer.issue)) if offer.next else None
-    return Handover(offer.sender, offer.to, OfferState.OFFERED, offer.reason, name)
+    return Handover(offer.sender, offer.to, Transit.OFFERED, offer.reason, name)

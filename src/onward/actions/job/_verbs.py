@@ -122,8 +122,8 @@ class OrderActions:
 
         return reopen_task(self._home, self._task)
 
-    def do_preview(self) -> SendReport:
-        return self._send(dry_run=True)
+    def do_preview(self) -> SendReport | TakeReport:
+        return self.do_take(dry_run=True) if self._order.offer else self._send(dry_run=True)
 
     def do_send(self) -> SendReport:
         try:
@@ -155,12 +155,13 @@ class OrderActions:
             )
         return done
 
-    def do_take(self) -> TakeReport:
+    def do_take(self, *, dry_run: bool = False) -> TakeReport:
         from onward.actions.transfer._install_parcel import TakeOptions
         from onward.actions.transfer.take import take_task
 
         offer, passphrase = self._order.offer or "", self._order.passphrase
-        options = TakeOptions(folder=self._folder, via="gitea" if number_in(offer) else "git")
+        via = "gitea" if number_in(offer) else "git"
+        options = TakeOptions(folder=self._folder, via=via, dry_run=dry_run)
         return take_task(self._home, offer, options, lambda _: passphrase, self._tell, self._gauge)
 
     def do_decline(self) -> OfferReport:
@@ -212,6 +213,7 @@ class OrderActions:
         from onward.actions.transfer.send import SendOptions, send_task
 
         order, options = self._order, SendOptions(dry_run=dry_run, allowed_secrets=allowed_secrets)
+        options = replace(options, previewed=order.previewed)
         keys = (order.key,) if order.key else ()
         address = Address(to=order.to, keys=keys, passphrase=order.passphrase)
         return send_task(self._home, self._task, address, options, self._tell, self._gauge)

@@ -30,7 +30,10 @@ def require_available(registry: Registry, task: Task, owner: str | None) -> None
             Remedy.onward("Reopen it", "task reopen", task.handle),
         )
     if task.sent:
-        message = f"The task {task.name} was sent to {task.sent.report.to or 'somebody else'}."
+        to = task.sent.report.to or "somebody else"
+        how = "was sent" if task.sent.delivered else "is half sent"
+        declined = ", who declined it" if task.sent.declined else ""
+        message = f"The task {task.name} {how} to {to}{declined}."
         if task.sent.acknowledged:
             raise OnwardError(ErrorKind.TASK_SENT, message, "Ask them to send it back.")
         raise OnwardError(

@@ -25,7 +25,7 @@ def all_statuses(home: Home) -> list[Report]:
 
 
 def _urgency(report: Report) -> int:
-    if report.task_state is not TaskState.ACTIVE:
+    if report.task_state is not TaskState.ACTIVE and not report.needs_you:
         return len(_URGENCY) + (report.task_state is TaskState.CLOSED)
     if report.needs_you and report.exit_code in (Exit.RUNNING, Exit.OK):
         return 0

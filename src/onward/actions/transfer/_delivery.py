@@ -19,6 +19,7 @@ from onward.model.transfer import SendReport, Sent
 from onward.model.verdict import Finding
 from onward.model.worktree import Snapshot
 from onward.store.registry import Registry
+from onward.system import locks
 from onward.system.git import Repository
 from onward.tasks.transitions.handovers import begin_sending, fail_sending, finish_sending
 
@@ -47,7 +48,8 @@ class Delivery:
             return None
         report, carrier = sent.report, self._carrier(sent)
         posted = carrier.find(report.parcel)
-        is_void = posted.offer.state is OfferState.DECLINED if posted else not sent.delivered
+        was_void = sent.declined or not sent.delivered
+        is_void = posted.offer.state is OfferState.DECLINED if posted else was_void
         if is_void and (dry_run or carrier.withdraw(report.parcel, posted)):
             if not dry_run:
                 fail_sending(self._registry, self.task)
@@ -83,8 +85,13 @@ class Delivery:
     def deliver(self, sent: Sent, parcel: Path, sender: str, tell: Tell) -> None:
         """Give the parcel to its carrier. The task is marked as sent before it leaves.
 
-        Otherwise a crash would leave two people working on it.
+        Otherwise a crash would leave two people working on it. The lock tells a send that
+        is under way from one that has failed.
         """
+        with locks.locked(self._registry.delivery_lock(self.task)):
+            self._deliver(sent, parcel, sender, tell)
+
+    def _deliver(self, sent: Sent, parcel: Path, sender: str, tell: Tell) -> None:
         earlier, report = self.task.sent, sent.report
         earlier = earlier if earlier and earlier.delivered else None
         carrier = self._carrier(sent) if report.remote else None
@@ -120,7 +127,7 @@ class Delivery:
                 raise OnwardError(
                     ErrorKind(error.problem.kind),
                     error.problem.message,
-                    "It is half sent.",
+                    "It is half sent, and not delivered.",
                     Remedy.retry("Send it again"),
                     Remedy.onward("Undo the sending", "recall", self.task.handle),
                     *error.problem.remedies,

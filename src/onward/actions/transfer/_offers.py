@@ -1,7 +1,9 @@
 """Which of the offers on a remote are for the user, and can still be taken."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
 from onward.actions.transfer._recipients import own_name
@@ -66,14 +68,20 @@ def choose(
     for_issue = (
         each for each in registry.tasks() if each.issue and each.issue.number == number_in(name)
     )
-    task = registry.task_using(name, root) or next(
-        (each for each in for_issue if each.worktree and each.worktree.main == str(root)), None
-    )
+    from_parcel = (each for each in registry.tasks() if each.history.parcels[-1:] == [name])
+    here = (each for each in for_issue if each.worktree and each.worktree.main == str(root))
+    task = registry.task_using(name, root) or next(chain(from_parcel, here), None)
     if task and task.history.arrival and task.state is TaskState.ACTIVE:
         return task
-    message = f"No file is named {name[:100]!r}, and {carrier.remote} has no such offer."
+    raise _no_such_offer(name, carrier.remote)
+
+
+def _no_such_offer(name: str, remote: str) -> OnwardError:
+    if re.fullmatch("[0-9a-f]{16}", name):  # a whole id, which only an offer can have given
+        return _recalled()
+    message = f"{remote} has no offer named {name[:100]!r}."
     other = " To decline one of superwork's, reassign the issue." if number_in(name) else ""
-    raise OnwardError(
+    return OnwardError(
         ErrorKind.NO_OFFER,
         message,
         f"It may have been recalled.{other}",
@@ -81,9 +89,14 @@ def choose(
     )
 
 
+def _recalled() -> OnwardError:
+    message = "It was recalled, so there is nothing to take."
+    return OnwardError(ErrorKind.NO_OFFER, message, "Its sender can send it again.")
+
+
 def require_open(offer: Offer | None, own_claim: str | None) -> None:
     if offer is None:
-        raise OnwardError(ErrorKind.NO_OFFER, "The offer was recalled.", "Nothing was changed.")
+        raise _recalled()
     if offer.state is OfferState.DECLINED:
         message = f"The task {offer.task} was declined by {offer.by}, so it cannot be taken."
         raise OnwardError(ErrorKind.NO_OFFER, message, f"Ask {offer.sender} to send it again.")

@@ -78,7 +78,7 @@ class Packer:
         )
         self._entries = outgoing_entries(task.history)
         self._scratch, self._main = scratch, main_checkout(code.repository)
-        self._documents: dict[str, bytes] = {}
+        self.documents: dict[str, bytes] = {}
         self._sessions: list[OutgoingSession] = []
         self._digests: dict[OutgoingSession, SessionDigest] = {}
         self._lfs: list[Path] = []
@@ -94,7 +94,7 @@ class Packer:
         )
         self._gather_sessions()
         self._gather_documents(renew_handoff=renew_handoff)
-        self.redactor.learn(data.decode(errors="replace") for data in self._documents.values())
+        self.redactor.learn(data.decode(errors="replace") for data in self.documents.values())
         task, charter = self._task, self._task.charter
         texts = (task.description, charter.request, *self._checks(), *texts_in(self._entries))
         self.redactor.learn((*texts, *charter.decisions, *charter.constraints))
@@ -136,7 +136,7 @@ class Packer:
             places=self._places(),
             code=self._code(),
             sessions=tuple(each.described() for each in self._sessions),
-            handoffs=tuple(self._documents),
+            handoffs=tuple(self.documents),
             issue=replace(task.issue, site=None, branch=None) if task.issue else None,
             history=history,
             verdict_is_stale=self._now.tree_changed
@@ -179,18 +179,18 @@ class Packer:
             hidden = any(part.startswith(".") for part in name.split("/"))
             plain = not (hidden or path.is_symlink()) and re.match(RELATIVE_PATH, name)
             if plain and name == encodable(name) and path.stat().st_size <= MAX_DOCUMENT_BYTES:
-                self._documents[name] = path.read_bytes()
+                self.documents[name] = path.read_bytes()
             else:
                 unfit.append(str(path))
         if unfit:
             self.left_behind.append(Finding("document", f"Hidden, linked or large: {some(unfit)}"))
-        if renew_handoff or HANDOFF_FILE not in self._documents:
+        if renew_handoff or HANDOFF_FILE not in self.documents:
             digest = self._digest_of(self._sessions[-1]) if self._sessions else SessionDigest()
             now, role = self._now, work_role(self._task)
             outcome = StepOutcome(
                 role, receipt_of_work(now), now.verdict, None, now.open_findings, now.holds
             )
-            self._documents[HANDOFF_FILE] = handoff_text(self._task, outcome, digest).encode()
+            self.documents[HANDOFF_FILE] = handoff_text(self._task, outcome, digest).encode()
 
     def _document_files(self) -> Iterator[tuple[str, Path]]:
         task, folder = self._task, Path(self._task.handoff_dir)
@@ -234,7 +234,7 @@ class Packer:
         for number, session in enumerate(self._sessions):
             session.redact(self.redactor, self._gauge)
             self.members |= {session_member(number, k): path for k, path in session.files.items()}
-        for number, (name, data) in enumerate(self._documents.items()):
+        for number, (name, data) in enumerate(self.documents.items()):
             file = self.members[handoff_member(name)] = self._scratch / f"document-{number}"
             file.write_bytes(redact_bytes(data, self.redactor))
 

@@ -115,7 +115,14 @@ def preview(unpacker: Unpacker, manifest: Manifest, warnings: list[Finding]) -> 
         handoff=unpacker.handoff(),
         dry_run=True,
         next="The same command without --dry-run",
+        requests=_requests(manifest),
+        changes=unpacker.changes(),
     )
+
+
+def _requests(manifest: Manifest) -> list[str]:
+    asked = [manifest.charter_request, *(each.text for each in manifest.requests)]
+    return list(filter(None, dict.fromkeys(asked))) or list(filter(None, [manifest.description]))
 
 
 def _moved(session: Session) -> MovedSession:

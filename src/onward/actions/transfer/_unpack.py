@@ -29,7 +29,7 @@ from onward.model.parcel import (
 from onward.model.remedies import Remedy
 from onward.model.role import Role
 from onward.model.task import HANDOFF_FILE, Session, Task, TrackedFiles
-from onward.model.verdict import Finding
+from onward.model.verdict import FileChange, Finding
 from onward.model.worktree import Worktree
 from onward.parcels.code_in import IncomingCode
 from onward.parcels.history import incoming_entries
@@ -150,6 +150,9 @@ class Unpacker:
         except OnwardError as error:
             found.append(Finding("agent_missing", f"{error} {error.problem.hint}"))
         return found
+
+    def changes(self) -> list[FileChange]:
+        return self._code.changes()
 
     def handoff(self) -> str:
         documents = dict(self._documents())

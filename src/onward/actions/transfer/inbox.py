@@ -6,6 +6,7 @@ from datetime import datetime
 from pathlib import Path
 
 from onward.actions.issue._tracker import tracker_for, tracker_if_any
+from onward.actions.transfer._offer_news import record_news
 from onward.actions.transfer._offers import OfferFilter, discard_declined
 from onward.actions.transfer._routes import git_carrier
 from onward.actions.transfer.withdrawals import finish_recalls
@@ -49,6 +50,7 @@ def list_offers(
         offer_filter = OfferFilter(
             registry, repository.root, (), tracker, keys_at_hand=keys_at_hand
         )
+        record_news(registry, found)
         for offer in found:
             if offer.id in offer_filter.sent:
                 discard_declined(home, repository.root, carrier, offer)

@@ -1,5 +1,6 @@
 """`recall`: take back a task that was sent."""
 
+from functools import partial
 from pathlib import Path
 
 from onward.actions.issue._tracker import task_named
@@ -18,7 +19,7 @@ from onward.model.verdict import Finding
 from onward.store.registry import Registry
 from onward.system.git import Repository, require_repository
 from onward.system.home import Home
-from onward.tasks.transitions.handovers import recall
+from onward.tasks.transitions.handovers import note_withdrawn, recall
 
 _TWO = "Whoever has the parcel may be working on it too."
 
@@ -35,7 +36,7 @@ def recall_task(home: Home, name: str, *, force: bool, tell: Tell = lambda *_: N
         sent = require_sent(task)
         for session in task.current_sessions:
             require_no_other_task(registry, session, task.id)
-        noticed = _withdraw(home, task, sent, force=force)
+        noticed = _withdraw(registry, task, sent, force=force)
         return report_on(registry, recall(registry, task), noticed)
 
 
@@ -55,18 +56,19 @@ def repository_of(task: Task) -> Repository:
     return require_repository(Path(task.project_folder), "that")
 
 
-def _withdraw(home: Home, task: Task, sent: Sent, *, force: bool) -> list[Finding]:
+def _withdraw(registry: Registry, task: Task, sent: Sent, *, force: bool) -> list[Finding]:
     """Withdraw the offer, and return a warning if somebody else may have the task.
 
     With `force`, an offer that is out of reach is recorded, to be withdrawn later.
     """
     if not sent.report.remote:
         return [Finding("still_out", _TWO)]
+    home, half_done = registry.home, partial(note_withdrawn, registry, task)
     later = ForcedRecall(task.id, task.project_folder, sent, len(task.history.parcels))
     taker: str | None = sent.report.to or "its receiver"
     try:
         if not sent.acknowledged:
-            taker = withdraw_offer(home, repository_of(task), sent)
+            taker = withdraw_offer(home, repository_of(task), sent, half_done)
     except OnwardError:
         if not force:
             raise

@@ -20,6 +20,7 @@ from onward.actions.transfer._delivery import Delivery
 from onward.actions.transfer._host_keys import UnconfirmedKeysError, require_confirmed
 from onward.actions.transfer._original import add_original
 from onward.actions.transfer._pack import Packer
+from onward.actions.transfer._previews import fingerprint, require_as_previewed
 from onward.actions.transfer._recipients import (
     Address,
     Recipients,
@@ -71,6 +72,7 @@ class SendOptions(Struct, frozen=True, kw_only=True):
     this_branch: bool = False
     dry_run: bool = False
     owner: str | None = None
+    previewed: str | None = None  # the fingerprint of what the sender saw, and agreed to send
 
 
 def send_task(
@@ -85,7 +87,7 @@ def send_task(
         task = _by_issue(registry, name) or with_caller(registry, name)
         task = follow_move(task, Choices())
         finish_recalls(home, Path(task.project_folder), tell)
-        with locks.locked(home.task_dir(task.id) / "send.lock"):
+        with locks.locked(registry.send_lock(task)):
             sender = _Sender(registry, task, address, options, scratch, tell, gauge)
             return sender.send()
 
@@ -136,7 +138,9 @@ class _Sender:
             keys, snapshot = [key.fingerprint for key in recipients.theirs], packer.code.snapshot
             if not (report := delivery.earlier(self._to(), keys, snapshot, dry_run=dry_run)):
                 self._task = delivery.task
-                report, parcel = self._pack(packer, recipients, self._scratch)
+                report, parcel = self._pack(
+                    packer, recipients, self._scratch, self._options.previewed
+                )
                 if not dry_run:
                     sent = Sent(report, snapshot, assignees=self._assignees())
                     delivery.deliver(sent, parcel, self._own_name(), self._tell)
@@ -241,7 +245,7 @@ class _Sender:
             )
 
     def _pack(
-        self, packer: Packer, recipients: Recipients, scratch: Path
+        self, packer: Packer, recipients: Recipients, scratch: Path, previewed: str | None = None
     ) -> tuple[SendReport, Path]:
         options, sent = self._options, self._task.sent
         remote = self._route.remote or remote_for(self._root, None)
@@ -262,6 +266,7 @@ class _Sender:
         packer.gather(
             renew_handoff=calling_id(self._home.env) in {each.id for each in self._task.sessions}
         )
+        require_as_previewed(self._task, fingerprint(self._task, packer, recipients), previewed)
         leaks = packer.scan()
         if not options.dry_run:
             require_allowed(leaks, options.allowed_secrets, self._root)
@@ -359,6 +364,8 @@ class _Sender:
             message=self._message(manifest),
             issue=self._issue.number if self._issue else None,
             format=self._address.format,
+            documents=list(manifest.handoffs),
+            fingerprint=fingerprint(self._task, packer, recipients),
         )
 
     def _message(self, manifest: Manifest) -> str:

@@ -1,21 +1,23 @@
 """`take`: fetch and open what was sent, as a file, an offer or a bundle of superwork's."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from onward.actions.issue._tracker import tasks_by_issue, tracker_for, tracker_if_any
 from onward.actions.transfer._install_parcel import ParcelInstaller, TakeOptions
-from onward.actions.transfer._offers import choose
+from onward.actions.transfer._offers import choose, require_open
 from onward.actions.transfer._routes import carrier_of_offer, git_carrier, named_remote
 from onward.actions.transfer._superwork import OpenedBundle, acknowledge, offered_card
 from onward.actions.transfer.withdrawals import finish_recalls
+from onward.carriers.protocol import Carrier
 from onward.carriers.spx import download_bundle
 from onward.forges.cards import Card
 from onward.forges.tracker import Tracker
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.issue import IssueLink, number_in
-from onward.model.parcel import BadParcelError, Envelope
+from onward.model.parcel import BadParcelError, Envelope, Offer
 from onward.model.run import Tell
 from onward.model.task import Task, require_valid_name
 from onward.model.transfer import TakeReport
@@ -96,7 +98,7 @@ class _Taker:
             self._tell(
                 "step", f"Downloading from {f'issue {offer.issue}' if offer.issue else refs.remote}"
             )
-            carrier.download(offer, parcel := self._scratch / "parcel.zip")
+            _download(carrier, offer, parcel := self._scratch / "parcel.zip")
             envelope = archive.read_envelope(parcel)
             if (envelope.id, envelope.task) != (offer.id, offer.task):
                 raise BadParcelError("it is not the one that was offered")
@@ -148,6 +150,19 @@ class _Taker:
         manifest, members = archive.unpack(parcel, envelope, identities, self._scratch, self._gauge)
         manifest = replace(manifest, issue=_issue_of(self._registry, manifest.issue, through))
         return self._installer.install(manifest, members, envelope.sha256)
+
+
+def _download(carrier: Carrier, offer: Offer, parcel: Path) -> None:
+    """Download the parcel. If that fails because the offer has just closed, say how it closed."""
+    try:
+        carrier.download(offer, parcel)
+    except OnwardError:
+        now: Offer | None = offer
+        with suppress(OnwardError):
+            now = posted.offer if (posted := carrier.find(offer.id)) else None
+        if now != offer:
+            require_open(now, None)
+        raise
 
 
 def _issue_of(

@@ -12,6 +12,7 @@ from onward.actions.land._remove_worktree import (
 from onward.actions.task._project_settings import removal_hook
 from onward.actions.task._task_lock import task_lock
 from onward.actions.task._trusted_commands import UntrustedError
+from onward.actions.transfer._offer_news import record_news
 from onward.actions.transfer._offers import discard_declined, forget
 from onward.actions.transfer._routes import carrier_of_sent, git_carrier
 from onward.actions.transfer.recall import repository_of, require_sent
@@ -47,7 +48,7 @@ def tidy_tasks(
         for task in tasks:
             try:
                 with task_lock(registry, task.id, "being tidied") as (_, locked):
-                    _require_arrived(home, locked, scratch, confirmed=confirmed)
+                    _require_arrived(registry, locked, scratch, confirmed=confirmed)
                     results.append(_tidy(registry, locked, scratch, tell, dry_run=dry_run))
             except UntrustedError:
                 raise
@@ -64,14 +65,15 @@ def _is_untidy(task: Task) -> bool:
     return bool(task.sent and (task.state is TaskState.SENT or half_removed))
 
 
-def _require_arrived(home: Home, task: Task, scratch: Path, *, confirmed: bool) -> None:
-    sent = require_sent(task)
+def _require_arrived(registry: Registry, task: Task, scratch: Path, *, confirmed: bool) -> None:
+    home, sent = registry.home, require_sent(task)
     if sent.acknowledged:
         return
     posted = None
     if sent.report.remote:
         posted = carrier_of_sent(home, repository_of(task), sent, scratch).find(sent.report.parcel)
     if posted and posted.offer.state is not OfferState.TAKEN:
+        record_news(registry, [posted.offer])
         refs = git_carrier(repository_of(task), sent.report.remote, scratch)
         discard_declined(home, Path(task.project_folder), refs, posted.offer)
         message = f"It is {posted.offer.state}, and not taken."

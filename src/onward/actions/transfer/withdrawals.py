@@ -1,5 +1,6 @@
 """Withdrawing an offer: at once, or later if its remote was out of reach when it was recalled."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -18,11 +19,17 @@ from onward.system.home import Home
 from onward.system.scratch import scratch_folder
 
 
-def withdraw_offer(home: Home, repository: Repository, sent: Sent) -> str | None:
+def withdraw_offer(
+    home: Home,
+    repository: Repository,
+    sent: Sent,
+    if_half_done: Callable[[], object] = lambda: None,
+) -> str | None:
     """Withdraw the offer and return None, or return who has taken it.
 
     This uses the same compare-and-swap as a claim, so exactly one of the two wins. The ref goes
     before the issue is cleared, so that a forge that is down does not keep the offer open.
+    `if_half_done` is called if the offer is gone and the issue could not be cleared.
     """
     report, has_ref = sent.report, sent.report.format != "spx"
     with scratch_folder(home) as scratch:
@@ -38,7 +45,11 @@ def withdraw_offer(home: Home, repository: Repository, sent: Sent) -> str | None
             if carrier.withdraw(report.parcel, posted):
                 break
         if has_ref and report.issue:
-            carrier_of_sent(home, repository, sent, scratch).withdraw(report.parcel, None)
+            try:
+                carrier_of_sent(home, repository, sent, scratch).withdraw(report.parcel, None)
+            except OnwardError:
+                if_half_done()
+                raise
     return None
 
 

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from onward.model.entries import Arrived, Entry, HandedOver, HandOverStage
 from onward.model.task import Task
-from onward.model.transfer import Sent
+from onward.model.transfer import Refusal, Sent
 from onward.store.registry import Registry
 from onward.tasks.transitions._change import change, store_draft
 from onward.tasks.transitions.lifecycle import note_session, set_lease
@@ -37,6 +37,21 @@ def finish_sending(registry: Registry, task: Task) -> Task:
 def fail_sending(registry: Registry, task: Task, earlier: Sent | None = None) -> Task:
     """Record that the parcel did not leave, or was declined. `earlier` is one that is still out."""
     return _advance(registry, task, HandOverStage.FAILED, earlier)
+
+
+def note_declined(registry: Registry, task: Task, by: str | None, reason: str | None) -> Task:
+    """Record that the offer was declined. The task stays sent, until it is recalled or resent."""
+    refusal = Refusal(by, reason)
+    if task.sent is None or task.sent.declined == refusal:
+        return task
+    return _advance(registry, task, HandOverStage.DECLINED, replace(task.sent, declined=refusal))
+
+
+def note_withdrawn(registry: Registry, task: Task) -> Task:
+    """Record that nobody can take the task any more, though its recall has not finished."""
+    if task.sent is None or not task.sent.delivered:
+        return task
+    return _advance(registry, task, HandOverStage.WITHDRAWN, replace(task.sent, delivered=False))
 
 
 def confirm_taken(registry: Registry, task: Task) -> Task:
