@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 
 from tests.rig.board import button, card
 from tests.rig.issues import TASK, started
+from tests.rig.machine import eventually
 from tests.rig.team import to
 from tests.rig.worktrees import finished_task
 
@@ -34,7 +35,7 @@ def test_an_issue_is_not_delivered_then_handed_over_again_and_tidied(project, bo
 
     alice.write({"late.txt": "x"}, worktree)
     button(dialog, "Hand over").click()
-    expect(dialog.get_by_label("New since the last preview")).to_contain_text("late.txt (added)")
+    expect(dialog.get_by_label("New since the last preview")).to_contain_text("Added: late.txt")
     assert project.visible_state(1)[2] == []
 
     go_down_after_the_upload(project.proxy)
@@ -60,18 +61,19 @@ def test_an_issue_is_not_delivered_then_handed_over_again_and_tidied(project, bo
     his = board_of(bob).visit(browser)
     expect(button(his, "Mine")).to_have_attribute("aria-pressed", "true")
     card(his, "issue:1").get_by_role("link").click()
-    expect(his.get_by_label("Changed files")).to_contain_text("late.txt (added)")
+    expect(his.get_by_label("Changed files")).to_contain_text("Added: late.txt")
     assert bob.onward("take", "1").code == 0
     project.api("PATCH", "/issues/1", state="closed")
 
     button(page, "Refresh issues and offers").click()
     card(page, "issue:1", "done").get_by_role("link").click()
     button(page, "Tidy up").click()
-    expect(page.locator(".corner")).to_contain_text("done")
+    expect(button(page, "Tidy up")).to_have_count(0)
     expect(page.get_by_role("heading", level=1)).to_have_text("Mend add")
     page.get_by_label("Board").click()
     expect(card(page, "issue:1", "done")).to_be_visible()
-    assert (page.locator(".card").count(), worktree.exists()) == (1, False)
+    expect(page.locator(".card")).to_have_count(1)
+    eventually(lambda: not worktree.exists())
 
 
 def test_an_offer_is_read_declined_recalled_and_taken(alice, bob, board_of, browser):
@@ -81,13 +83,14 @@ def test_an_offer_is_read_declined_recalled_and_taken(alice, bob, board_of, brow
     alice.git("commit", "-qm", "Add a note", cwd=worktree)
     request = alice.onward("status", "t")["description"]
     alice.onward("send", "t", *to(bob))
+    assert "<b>.txt (added), calc.py (modified)" in bob.text("take", "t", "--dry-run").out
     his = board_of(bob).visit(browser)
     dialog = his.get_by_role("dialog")
 
     his.locator(".card a").click()
     expect(his.get_by_label("The request")).to_contain_text(request)
     files = his.get_by_label("Changed files").get_by_role("listitem")
-    expect(files).to_have_text(["<b>.txt (added)", "calc.py (modified)"])
+    expect(files).to_have_text(["Added: <b>.txt", "Changed: calc.py"])
     expect(his.get_by_label("Handoff")).to_contain_text("Current State")
     button(his, "Decline").click()
     dialog.get_by_label("Reason").fill("I am away")
@@ -110,8 +113,9 @@ def test_an_offer_is_read_declined_recalled_and_taken(alice, bob, board_of, brow
     button(his, "Take over").click()
     expect(dialog.get_by_label("The request")).to_contain_text(request)
     alice.onward("recall", "t")
-    button(dialog, "Decline").click()
+    button(dialog, "Take over").click()
     expect(dialog.get_by_role("alert")).to_contain_text("It was recalled")
+    expect(his.locator(".card")).to_have_count(0)
     his.keyboard.press("Escape")
 
     alice.onward("send", "t", *to(bob))
@@ -137,6 +141,7 @@ def test_status_tells_of_a_send_that_was_undone_or_killed_and_of_half_a_recall(p
     project.proxy.meddle = lambda it: httpx2.Response(502) if it.command == "POST" else None
     alice.onward(*send)
     assert says() == ("active", "Not delivered to bob. It is still yours")
+    assert "Done and verified. Not delivered to bob" in alice.text("status", TASK).out
 
     project.proxy.meddle = lambda _: None
     alice.killed("onward.carriers.git:GitCarrier.post", *send)

@@ -95,7 +95,7 @@ const Activity = ({ work }: { work: Work }) => (
     </div>
     {work.needs_you && (
       <p class="cause">
-        <Ticks text={work.question ?? work.needs_you} />
+        <Ticks text={(work.task_state === "active" && work.question) || work.needs_you} />
       </p>
     )}
     {work.doing && (

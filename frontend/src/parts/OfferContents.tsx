@@ -10,6 +10,8 @@ import { Markdown } from "./Markdown";
 import { changeLine, Part } from "./Part";
 import { Callout, Failure, Skeleton } from "./States";
 
+const ID_LENGTH = 16;
+
 export const isClosedOffer = (problem?: Problem) =>
   problem?.kind === "no_offer" || problem?.kind === "already_taken";
 
@@ -17,7 +19,8 @@ export function OfferContents({ offer }: { offer: string }) {
   const { parcel, problem } = insideOf(offer).value ?? {};
   useEffect(() => {
     const inside = insideOf(offer).peek();
-    if (!inside || inside.problem) void lookInside(offer);
+    const isByIssue = offer.length < ID_LENGTH; // superwork's, which another may have replaced
+    if (!inside || inside.problem || isByIssue) void lookInside(offer);
   }, [offer]);
   if (problem) return <Unopened offer={offer} problem={problem} />;
   return parcel ? <Opened parcel={parcel} /> : <Skeleton />;

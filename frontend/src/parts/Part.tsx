@@ -23,5 +23,5 @@ export function Part({ title, lines }: { title: string; lines: string[] }) {
 
 export function changeLine({ path, change }: FileChange) {
   const kind = change === "added" || change === "deleted" ? change : "modified";
-  return t(`parcel.${kind}`, { path: `\`${path}\`` });
+  return t(`change.${kind}`, { path: `\`${path}\`` });
 }

@@ -98,6 +98,7 @@ type HeadingProps = { card: Card; report?: Loaded<Report>; children?: preact.Com
 
 function Heading({ card, report, children }: HeadingProps) {
   const { work, issue, handover } = card;
+  const isReasonInCause = work?.needs_you && !work.question && !report?.value?.problem;
   return (
     <header class="heading">
       <div class="title">
@@ -133,7 +134,7 @@ function Heading({ card, report, children }: HeadingProps) {
         )}
         {work && <Totals work={work} />}
       </div>
-      {handover?.reason && !work?.needs_you && <Callout tone="info" title={handover.reason} />}
+      {handover?.reason && !isReasonInCause && <Callout tone="info" title={handover.reason} />}
       {work && report?.value && <Causes work={work} report={report.value} />}
       {children}
     </header>

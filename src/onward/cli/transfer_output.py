@@ -50,11 +50,10 @@ def show_taken(report: TakeReport) -> None:
     click.echo(styled(f"{verb} {report.task} from {report.sender}\n", fg="green", bold=True))
     if handoff := _NOT_FOR_READING.sub("", report.handoff).strip():
         click.echo(indented(styled(shorten(handoff, 8000)), "│ ").replace("\n\n", "\n│\n") + "\n")
+    changes = [f"{each.path} ({each.change})" for each in report.changes]
     sections = {
         "Request": [styled(one_line(each, 300)) for each in report.requests],
-        "Changes": [styled(some([f"{c.path} ({c.change})" for c in report.changes], 30))]
-        if report.changes
-        else [],
+        "Changes": [styled(some(changes, 30))] if changes else [],
         "Folder": [styled(report.folder)],
         "Branch": [styled(report.branch)] if report.branch else [],
         "Sessions": list(map(_session, report.sessions)),

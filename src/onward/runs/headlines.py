@@ -62,7 +62,9 @@ def headline(task: Task, now: Standing) -> str:
     if now.state.is_live:
         return "Landing, now that the conflict is resolved"
     about_the_work = ", ".join((_about_the_work(task, now), *_rewritten(now)))
-    return _sent_or_landed(task, now) or _with_its_review(about_the_work, now)
+    line = _sent_or_landed(task, now) or _with_its_review(about_the_work, now)
+    was_undone = now.hand_over_failed and not task.sent
+    return f"{line}. {_about_its_hand_over(task, now)}" if was_undone else line
 
 
 def needs_you(task: Task, now: Standing) -> str | None:
@@ -72,8 +74,9 @@ def needs_you(task: Task, now: Standing) -> str | None:
     if now.run and now.state is State.STUCK:
         way_out = f"`onward stop {task.handle}`, then `onward continue {task.handle}`"
         return f"{one_line(_while_live(now.run, now), 200)}. Wait longer, or run {way_out}"
-    if not now.work_needs_a_person:
+    if now.hand_over_failed:
         way_out = "Send it again, or recall it" if task.sent else "It is still yours"
+        way_out = one_line(_cause(now), 300) if now.work_needs_a_person else way_out
         return f"{one_line(_about_its_hand_over(task, now), 260).rstrip('.')}. {way_out}"
     return one_line(_cause(now), 300)
 
