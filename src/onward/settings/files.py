@@ -172,7 +172,7 @@ def _misplaced(path: Path, kind: type[Struct], found: Misplaced) -> OnwardError:
 def _invalid(path: Path, kind: type[Struct], complaint: str) -> OnwardError:
     if kind is ProjectSettings and "unknown field `hidden_checks`" in complaint:
         cause = "a repository cannot set `hidden_checks`, as the agent can read this file"
-        return _broken(path, cause, "Move it to your own config.toml, or use --hidden-check.")
+        return _broken(path, cause, "Move it to your own config.toml.")
     wanted = (
         "a command"
         if re.search(r"\$\.((hidden_)?checks|setup|notify)", complaint)

@@ -135,7 +135,7 @@ def is_public(root: Path, remote: str) -> bool:
 
 
 def _failed(remote: str, error: GitError) -> OnwardError:
-    advice = "Nothing is lost. Mend the cause, then run the command again."
+    advice = "Nothing is lost. Mend the cause, then try again."
     return OnwardError(
         ErrorKind.PUSH_FAILED, f"The remote {remote} cannot be used: {error.said}", advice
     )

@@ -156,9 +156,7 @@ class IssueWork:
         if tip and (not is_ancestor(self.main, tip, pushed) or any(map(uncommitted, places))):
             where = f", in {places[0]}" if places else ""
             message = f"The issue's branch {branch} has work here that is not pushed{where}."
-            raise OnwardError(
-                ErrorKind.NOT_PUSHED, message, "Commit and push it, then run this again."
-            )
+            raise OnwardError(ErrorKind.NOT_PUSHED, message, "Commit and push it, then try again.")
 
     def _notice_a_take(self) -> None:
         """Record that a task sent from here was taken, so that it no longer blocks a new one."""

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from onward.actions.task._changed_settings import advice
+from onward.actions.task._changed_settings import advice, refresh_remedies
 from onward.actions.task._rewritten_tests import with_rewrites_settled
 from onward.actions.task.check import examiner_of_work, receipt_of_work
 from onward.evidence.checks import init_remedies, require_started
@@ -262,7 +262,8 @@ class WorktreeMerge:
         logs = new_log_folder(home, "land")
         verdict = examiner.judge(receipt, logs)
         unchanged = f"The base is as it was. {advice(self.task, self._findings)}"
-        require_started(verdict.checks, unchanged, *init_remedies(self.task))
+        remedies = (*refresh_remedies(self.task, self._findings), *init_remedies(self.task))
+        require_started(verdict.checks, unchanged, *remedies)
         verdict = with_rewrites_settled(self._registry, self.task, verdict, logs, self._show)
         return self._record(verdict, examiner.workspace)
 

@@ -58,7 +58,7 @@ def unproved_report(plan: InitPlan) -> InitReport:
             ErrorKind.NOTHING_RECOGNISED,
             f"Onward recognises no tests or set-up in the committed files of {plan.file.parent}.",
             f"If the project's files are new, commit them. Otherwise write {PROJECT_FILE} with a "
-            'line such as checks = ["./run-tests"], and run this again to prove it.',
+            'line such as checks = ["./run-tests"], and try again to prove it.',
         )
     else:
         problem = Problem.of(

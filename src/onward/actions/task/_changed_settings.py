@@ -28,6 +28,7 @@ from onward.tasks.transitions.lifecycle import configure
 from onward.worktrees.copying import vet_patterns
 
 _FOR_WORKTREES = ("setup", "copy")
+_HOW_TO_TAKE = " To take the file's: "
 _COULD_NOT_START = (ErrorKind.CHECK_CANNOT_START, ErrorKind.SETUP_FAILED)
 
 
@@ -72,9 +73,15 @@ def refresh_and_set_up(
 def advice(task: Task, findings: Collection[Finding]) -> str:
     """Return what the settings can do for a check that cannot start."""
     if differences := [each.message for each in findings if each.kind == "settings_differ"]:
-        return differences[0]
-    how = "add `setup` or `copy` to .onward.toml, and pass --refresh-settings"
+        return differences[0].rsplit(_HOW_TO_TAKE, 1)[0]  # which `refresh_remedies` says
+    how = "add `setup` or `copy` to .onward.toml"
     return f"If the worktree lacks something, {how}." if task.own_worktree else ""
+
+
+def refresh_remedies(task: Task, findings: Collection[Finding]) -> list[Remedy]:
+    """Return the remedy that goes with `advice`, if that has anything to say."""
+    refresh = Remedy.retry("Use .onward.toml as it is now", refresh_settings=True)
+    return [refresh] if advice(task, findings) else []
 
 
 class _SettingsFile:
@@ -119,7 +126,7 @@ class _SettingsFile:
         command = shell_line("onward", "check", self._task.handle, "--refresh-settings")
         message = (
             f"The settings in {self._project.file} differ from the task's, which keeps its own. "
-            f"{' '.join(map(self._difference, names))} To take the file's: {command}"
+            f"{' '.join(map(self._difference, names))}{_HOW_TO_TAKE}{command}"
         )
         return [Finding("settings_differ", message)]
 

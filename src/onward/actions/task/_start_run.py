@@ -237,8 +237,8 @@ def _vet_shared_folders(registry: Registry, task: Task) -> list[Finding]:
                 "",
                 Remedy.retry("Choose another", handoff_dir=Placeholder("DIR")),
             )
-    message = (
+    warning = (
         f"Also running in this folder: {some([other.name for other in near])}. Their edits mix "
         "with this task's, in its diff and its checks. With --worktree, each has its own checkout."
     )
-    return [Finding("shared_folder", message)] if near else []
+    return [Finding("shared_folder", warning)] if near else []

@@ -5,7 +5,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from onward.actions.task._branch import on_current_branch, require_same_branch
-from onward.actions.task._changed_settings import advice, refresh_and_set_up
+from onward.actions.task._changed_settings import advice, refresh_and_set_up, refresh_remedies
 from onward.actions.task._chosen_options import Choices, apply_choices
 from onward.actions.task._folders import usable_folder
 from onward.actions.task._inspect import Inspector
@@ -52,7 +52,8 @@ def check_task(home: Home, name: str, choices: Choices, progress: CheckProgress)
             logs = new_log_folder(home, "check")
             verdict = examiner.judge(receipt_of_work(now), logs)
             unchanged = f"The verdict is as it was. {advice(task, noticed)}"
-            require_started(verdict.checks, unchanged, *init_remedies(task))
+            remedies = (*refresh_remedies(task, noticed), *init_remedies(task))
+            require_started(verdict.checks, unchanged, *remedies)
             verdict = with_rewrites_settled(registry, task, verdict, logs, progress)
             run, workspace = now.work.id if now.work else None, examiner.workspace
             judged = VerdictGiven(verdict, Occasion.CHECK, run, changes=workspace.measure())

@@ -74,7 +74,7 @@ def _span(task: Task, trees: Trees) -> _Span:
         raise OnwardError(
             ErrorKind.NO_DIFF,
             f"The work of {task.name} can no longer be shown: it was kept in "
-            f"{worktree.deleted_ref}, which `gc --remove` has deleted.",
+            f"{worktree.deleted_ref}, which `onward gc` has deleted.",
             "",
             Remedy.onward("See what the task did", "log", task.handle),
         )
