@@ -10,6 +10,8 @@ from msgspec import inspect
 from onward.actions.job._jobs import Job
 from onward.agents import AGENTS
 from onward.model.board import Handover, RunReport, Stretch, TaskHandoff
+from onward.model.housekeeping import Usage
+from onward.model.init import InitOffer, InitReport
 from onward.model.issue import Column, Issue
 from onward.model.options import Permissions
 from onward.model.order import Order
@@ -26,6 +28,7 @@ TARGET = Path(__file__).resolve().parents[1] / "frontend/src/state/types.ts"
 # What the page reads and posts. The types that these use are written too.
 _READ = (
     *(News, Stretch, Report, LogEntry, RunReport, Diff, TaskHandoff),
+    *(Usage, InitOffer, InitReport),
     *(Issue, SendReport, TakeReport, Created, Ticket),
 )
 _POSTED = (Order,)
@@ -42,6 +45,7 @@ _PLAIN = {
     inspect.AnyType: "unknown",
     inspect.BoolType: "boolean",
     inspect.DateTimeType: "string",
+    inspect.DateType: "string",
     inspect.FloatType: "number",
     inspect.IntType: "number",
     inspect.NoneType: "null",

@@ -197,7 +197,7 @@ def test_a_remedy_is_a_button_or_a_command_to_copy(machine, board, browser):
         Remedy.retry("Name the owner", owner=Placeholder("NAME")),
         Remedy.onward("Close it", "task close", "t"),
         Remedy.onward("Land it", "land", "t", squash=True),
-        Remedy.onward("Push it", "land", "t", push=True),
+        Remedy.onward("List it", "gc", dry_run=True),
         Remedy.onward("Answer it", "continue", "t", prompt=Placeholder("ANSWER")),
         outside,
     )
@@ -211,13 +211,12 @@ def test_a_remedy_is_a_button_or_a_command_to_copy(machine, board, browser):
         return request.value.post_data_json
 
     button(page, "Review").click()
-    expect(alert).to_contain_text(re.compile("It is busy.*Choose one.*--owner NAME"))
+    expect(alert).to_contain_text(re.compile("It is busy.*Choose one.*Name the owner"))
+    expect(alert).not_to_contain_text("--owner")
     expect(alert.locator(".remedies > button")).to_have_text(
-        ["Use the other agent", "Close it", "Land it"]
+        ["Try again", "Use the other agent", "Close it", "Land it", "Answer it"]
     )
-    expect(alert.locator("code")).to_have_text(
-        ["onward land t --push", "onward continue t ANSWER", outside.command_line()]
-    )
+    expect(alert.locator("code")).to_have_text(["onward gc --dry-run", outside.command_line()])
     button(alert, "Copy the command").last.click()
     assert page.evaluate("navigator.clipboard.readText()") == outside.command_line()
     task = machine.onward("status", "t")["id"]

@@ -1,12 +1,13 @@
 import { useSignal } from "@preact/signals";
-import { FilePlus, Kanban, Plus, RefreshCw, Search } from "lucide-preact";
+import { ChartColumn, FilePlus, Kanban, Plus, RefreshCw, Search } from "lucide-preact";
 import { useEffect, useState } from "preact/hooks";
+import { FirstRun } from "../dialogs/Init";
 import { newIssue, newTask } from "../dialogs/NewWork";
 import { Button, bound, IconButton } from "../parts/Controls";
 import { Blank, Skeleton } from "../parts/States";
 import { cards, jobs, setting } from "../state/board";
 import { give } from "../state/orders";
-import { filter, onlyMine } from "../state/place";
+import { filter, onlyMine, showUsage } from "../state/place";
 import { type Card, COLUMNS, type Column } from "../state/types";
 import { isLive } from "../state/work";
 import { t } from "../words";
@@ -42,6 +43,7 @@ export function Board() {
           ))}
         </div>
       )}
+      <FirstRun />
     </>
   );
 }
@@ -76,6 +78,7 @@ function Tools() {
       <span id="keys" class="spacer keys">
         {t("keys")}
       </span>
+      <IconButton icon={ChartColumn} label={t("usage")} onClick={showUsage} />
       <IconButton
         icon={RefreshCw}
         label={t("do.refresh")}

@@ -4,6 +4,7 @@ import type { ComponentChildren } from "preact";
 import type { Loaded, Ordering } from "../state/hooks";
 import type { Job, Problem } from "../state/types";
 import { t, visible } from "../words";
+import { titleOf, withoutErrno } from "../words/problems";
 import { Remedies, type Retry } from "./Remedies";
 
 export type Tone = "good" | "warn" | "bad" | "info";
@@ -27,10 +28,28 @@ export function Callout({ tone, title, isAlert, children }: CalloutProps) {
   );
 }
 
-export const Failure = ({ problem, retry }: { problem: Problem; retry?: Retry }) => (
-  <Callout tone="bad" title={problem.message} isAlert>
+type FailureProps = { problem: Problem; retry?: Retry; isAlert?: boolean };
+
+/** Says what happened in the page's language, with Onward's own detail below. */
+export const Failure = ({ problem, retry, isAlert = true }: FailureProps) => (
+  <Callout tone="bad" title={titleOf(problem) ?? problem.message} isAlert={isAlert}>
+    {titleOf(problem) && <Detail problem={problem} />}
     <Remedies problem={problem} retry={retry} />
   </Callout>
+);
+
+/** The same words, for a box that has a title of its own. */
+export const Explanation = ({ problem }: { problem: Problem }) => (
+  <>
+    {titleOf(problem) && <p>{titleOf(problem)}</p>}
+    <Detail problem={problem} />
+  </>
+);
+
+const Detail = ({ problem }: { problem: Problem }) => (
+  <p>
+    <Ticks text={withoutErrno(problem.message)} />
+  </p>
 );
 
 /** Text in which `backticks` mark a command. */

@@ -17,6 +17,7 @@ const SELF_EVIDENT: Verb[] = [
   "continue",
   "review",
   "fix",
+  "retry",
   "withdraw",
   "issue_start",
   "refresh",

@@ -1,6 +1,6 @@
 // Where the person is, and what they have chosen or half typed. All of it outlives a reload.
 import { effect, type Signal, signal } from "@preact/signals";
-import type { Card } from "./types";
+import type { Card, Remedy } from "./types";
 
 export const route = signal<string[]>([]);
 
@@ -17,6 +17,18 @@ export const taskPath = (task: string) => `#/task/${encodeURIComponent(task)}`;
 
 export function showHolds(task: string) {
   location.hash = `${taskPath(task)}/holds`;
+}
+
+export function showUsage() {
+  location.hash = "#/usage";
+}
+
+/** Returns the part of the page that shows what the remedy's command would print, if any does. */
+export function placeFor({ verb = "", task }: Remedy) {
+  if (typeof task === "string" && ["status", "log", "watch", "wait"].includes(verb)) {
+    return taskPath(task);
+  }
+  return !task && (verb === "inbox" || verb === "status") ? "#/" : null;
 }
 
 export const pathOf = (card: Card) =>

@@ -12,6 +12,17 @@ export type Action = "CONSUME" | "CONTINUE" | "RETRY" | "POLL" | "ESCALATE";
 
 export type AgentName = "claude" | "codex";
 
+export type AgentUsage = {
+  runs: number;
+  cost_usd: number | null;
+  unknown_cost_runs: number;
+  tokens: Tokens;
+  seconds: number;
+  dones: number;
+  false_dones: number;
+  agent: AgentName;
+};
+
 export type Artifact = {
   path: string;
   state: string;
@@ -79,6 +90,17 @@ export type CrossingReport = {
   new_tests_failing_before: number | null;
 };
 
+export type DayUsage = {
+  runs: number;
+  cost_usd: number | null;
+  unknown_cost_runs: number;
+  tokens: Tokens;
+  seconds: number;
+  dones: number;
+  false_dones: number;
+  day: string;
+};
+
 export type DeniedReport = {
   calls: string[];
   allow: string;
@@ -141,6 +163,25 @@ export type HoldReport = {
   message: string;
   diff: string;
   key: string;
+};
+
+export type InitOffer = {
+  is_offered: boolean;
+  tools: string[];
+};
+
+export type InitReport = {
+  file: string;
+  checks: string[];
+  setup: string[];
+  copy: string[];
+  proved: boolean;
+  written: boolean;
+  trusted: boolean;
+  env: Record<string, string>;
+  tools: string[];
+  findings: Finding[];
+  problem: Problem | null;
 };
 
 export type Issue = {
@@ -304,6 +345,19 @@ export type Order = {
   fresh?: boolean;
   squash?: boolean;
   anyway?: boolean;
+  base?: string;
+  baseline?: boolean;
+  confirm_received?: boolean;
+  force?: boolean;
+  handoff_dir?: string;
+  hidden_checks?: string[];
+  known_failures?: boolean;
+  max_steps?: number;
+  refresh_settings?: boolean;
+  remove?: boolean;
+  replace?: boolean;
+  this_branch?: boolean;
+  timeout?: number;
   holds?: string[];
   message?: string;
   to?: string;
@@ -419,6 +473,18 @@ export type Report = {
   denied: DeniedReport | null;
 };
 
+export type RepositoryUsage = {
+  runs: number;
+  cost_usd: number | null;
+  unknown_cost_runs: number;
+  tokens: Tokens;
+  seconds: number;
+  dones: number;
+  false_dones: number;
+  repository: string;
+  folder: string;
+};
+
 export type ReviewReport = {
   agent: AgentName | null;
   summary: string;
@@ -490,6 +556,16 @@ export type Setting = {
   problem: Problem | null;
 };
 
+export type Spent = {
+  runs: number;
+  cost_usd: number | null;
+  unknown_cost_runs: number;
+  tokens: Tokens;
+  seconds: number;
+  dones: number;
+  false_dones: number;
+};
+
 export type State = "working" | "in_tool" | "checking" | "quiet" | "stuck" | "limited" | "idle" | "done" | "rejected" | "needs_input" | "blocked" | "unfinished" | "failed" | "stopped" | "lost";
 
 export type Status = "DONE" | "IN_PROGRESS" | "BLOCKED" | "NEEDS_USER_INPUT" | "ERROR" | "UNKNOWN";
@@ -545,7 +621,15 @@ export type Total = {
   tokens: Tokens;
 };
 
-export type Verb = "run" | "continue" | "stop" | "check" | "review" | "fix" | "land" | "resume_landing" | "undo" | "withdraw" | "accept" | "close" | "reopen" | "preview" | "send" | "recall" | "tidy" | "take" | "decline" | "issue_new" | "issue_start" | "issue_review" | "issue_done" | "issue_reset" | "refresh";
+export type Usage = {
+  since: string | null;
+  total: Spent;
+  days: DayUsage[];
+  repositories: RepositoryUsage[];
+  agents: AgentUsage[];
+};
+
+export type Verb = "run" | "continue" | "stop" | "check" | "review" | "fix" | "land" | "resume_landing" | "undo" | "retry" | "init" | "withdraw" | "accept" | "close" | "reopen" | "preview" | "send" | "recall" | "tidy" | "take" | "decline" | "issue_new" | "issue_start" | "issue_review" | "issue_done" | "issue_reset" | "refresh";
 
 export type WaitReport = {
   terminal: string;

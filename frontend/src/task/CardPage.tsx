@@ -9,8 +9,7 @@ import {
 } from "../parts/Badges";
 import { Markdown } from "../parts/Markdown";
 import { Outside } from "../parts/Outside";
-import { Remedies } from "../parts/Remedies";
-import { Blank, Callout, OnceLoaded } from "../parts/States";
+import { Blank, Callout, Failure, OnceLoaded } from "../parts/States";
 import { cardNamed } from "../state/board";
 import { type Loaded, useLoaded } from "../state/hooks";
 import { taskPath } from "../state/place";
@@ -159,11 +158,7 @@ function Causes({
     <>
       {outdated && !isSaid && <Callout tone="warn" title={outdated.message} />}
       {cause && <Callout tone={work.state === "rejected" ? "bad" : "warn"} title={cause} />}
-      {problem && (
-        <Callout tone="bad" title={problem.message}>
-          <Remedies problem={problem} />
-        </Callout>
-      )}
+      {problem && <Failure problem={problem} isAlert={false} />}
     </>
   );
 }

@@ -32,7 +32,7 @@ const Hold = ({ card, hold }: { card: Card; hold: HoldReport }) => (
     <p>
       <Ticks text={hold.message} />
     </p>
-    {hold.diff && <pre>{visible(hold.diff)}</pre>}
+    {hold.diff && <Patch text={hold.diff} />}
     <Button
       disabled={isBusy(card) || !(card.work && isAtRest(card.work))}
       onClick={() => act(card, "accept", { holds: [hold.key] })}
@@ -41,3 +41,21 @@ const Hold = ({ card, hold }: { card: Card; hold: HoldReport }) => (
     </Button>
   </section>
 );
+
+const Patch = ({ text }: { text: string }) => (
+  <pre>
+    {visible(text)
+      .split(/(?<=\n)/)
+      .map((line, index) => (
+        <span key={index} class={toneOf(line)}>
+          {line}
+        </span>
+      ))}
+  </pre>
+);
+
+function toneOf(line: string) {
+  if (/^(@@|\+\+\+ |--- )/.test(line)) return "info";
+  if (line.startsWith("+")) return "good";
+  return line.startsWith("-") ? "bad" : undefined;
+}

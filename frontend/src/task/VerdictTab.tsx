@@ -15,6 +15,7 @@ import {
   type ReviewReport,
 } from "../state/types";
 import { dateTime, t, visible } from "../words";
+import { TestResults } from "./TestResults";
 
 type Judged = LogEntry & { verdict: Judgement };
 type Props = { path: string; version: string; report: Loaded<Report> };
@@ -184,29 +185,19 @@ const Claims = ({ claims }: Pick<Report, "claims">) => (
   </table>
 );
 
-const FATES = ["fixed", "still_failing", "newly_failing", "newly_skipped", "vanished"] as const;
-
-const TestNames = ({ tests }: { tests: Comparison }) => (
-  <>
-    {FATES.filter((fate) => tests[fate].length > 0).map((fate) => (
-      <p key={fate}>
-        {t(`tests.${fate}`)} ({tests.counts[fate]}): <code>{visible(tests[fate].join(", "))}</code>
-      </p>
-    ))}
-  </>
-);
+const hasNews = (tests: Comparison | null) => Object.values(tests?.counts ?? {}).some(Boolean);
 
 const Checks = ({ checks, title }: Pick<Report, "checks"> & { title: string }) => (
   <section>
     <h2>{title}</h2>
     {checks.map(({ command, passed, result, output, tests }) => (
-      <details key={command} class="panel" open={!passed}>
+      <details key={command} class="panel" open={!passed || hasNews(tests)}>
         <summary>
           <span class={`state ${passed ? "good" : "bad"}`}>{passed ? <Check /> : <X />}</span>
           <code>{visible(command)}</code>
           <span class="muted">{result}</span>
         </summary>
-        {tests && <TestNames tests={tests} />}
+        {tests && <TestResults tests={tests} />}
         <pre>{visible(output)}</pre>
       </details>
     ))}

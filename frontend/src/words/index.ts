@@ -11,6 +11,8 @@ const LANGUAGES: Record<string, Record<Key, string>> = { en, zh, ja };
 export const language =
   navigator.languages.map((tag) => tag.split("-")[0] ?? "").find((tag) => tag in LANGUAGES) ?? "en";
 
+export const isKey = (key: string): key is Key => Object.hasOwn(en, key);
+
 export const t = (key: Key, values: Record<string, string | number> = {}) =>
   (LANGUAGES[language] ?? en)[key].replace(/\{(\w+)\}/g, (_, name) => String(values[name]));
 

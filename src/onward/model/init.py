@@ -6,6 +6,11 @@ from onward.model.errors import Exit, Problem
 from onward.model.verdict import Finding
 
 
+class InitOffer(Struct, frozen=True, kw_only=True):
+    is_offered: bool  # the project has no settings, and `init` would propose some
+    tools: tuple[str, ...]
+
+
 class InitReport(Struct, frozen=True, kw_only=True):
     file: str
     checks: tuple[str, ...]

@@ -25,6 +25,8 @@ class Order(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         "land",
         "resume_landing",
         "undo",
+        "retry",
+        "init",
         "withdraw",
         "accept",
         "close",
@@ -55,8 +57,23 @@ class Order(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     fresh: bool = False  # continue in a new session, from the handoff
     squash: bool = False
     anyway: bool = False  # land it although it is not done
+    # Each of these is the flag of the same name, which an error's remedy may ask for.
+    base: Filled | None = None
+    baseline: bool = True
+    confirm_received: bool = False
+    force: bool = False
+    handoff_dir: Filled | None = None
+    hidden_checks: tuple[CommandLine, ...] | None = None
+    known_failures: bool = False
+    max_steps: Annotated[int, Meta(gt=0, le=1_000_000)] | None = None
+    refresh_settings: bool = False
+    remove: bool = False
+    replace: bool = False
+    this_branch: bool = False
+    timeout: Annotated[float, Meta(gt=0, le=1e9)] | None = None
+
     holds: tuple[str, ...] = ()  # the keys of those to accept
-    message: Filled | None = None  # the id of the queued message to withdraw
+    message: Filled | None = None  # the id of the queued message to withdraw, or a commit's text
     to: Filled | None = None
     key: Filled | None = None
     passphrase: str | None = None
@@ -83,7 +100,7 @@ class Order(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     @property
     def _subject_field(self) -> str | None:
-        if self.verb in ("run", "issue_new", "refresh"):
+        if self.verb in ("run", "init", "issue_new", "refresh"):
             return None
         if self.verb in ("take", "decline"):
             return "offer"

@@ -15,8 +15,10 @@ from starlette.routing import BaseRoute, Mount, Route, WebSocketRoute
 from starlette.staticfiles import StaticFiles
 
 from onward.actions.board._site import Site
+from onward.actions.board.first_run import init_offer
 from onward.actions.board.timeline import task_runs
 from onward.actions.handoff.check import task_handoff
+from onward.actions.housekeeping.usage import daily_usage
 from onward.actions.issue.list import read_issue
 from onward.actions.job._jobs import Jobs
 from onward.actions.task.diff import diff_task
@@ -125,6 +127,8 @@ def _api(site: Site) -> list[BaseRoute]:
         _route("GET", "/api/tasks/{name}/log", of_task(task_log)),
         _route("GET", "/api/tasks/{name}/runs", of_task(task_runs)),
         _route("GET", "/api/issues/{n}", lambda n: read_issue(*site, number_in(n) or 0)),
+        _route("GET", "/api/usage/{days}", lambda days: daily_usage(home, number_in(days) or 0)),
+        _route("GET", "/api/init", lambda: init_offer(*site)),
         _route("GET", "/api/jobs", lambda: list(jobs.listed())),
         _route("POST", "/api/jobs", jobs.start, Order),
         _route("POST", "/api/jobs/{job_id}/cancel", jobs.cancel),

@@ -2,14 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from datetime import date
+from datetime import date, datetime, time, timedelta
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+from msgspec.structs import replace
+
 from onward.actions.housekeeping._projects import project_folders
 from onward.model.activity import Tokens
 from onward.model.entries import Occasion, VerdictGiven
+from onward.model.errors import ErrorKind, OnwardError
 from onward.model.history import Run, only
 from onward.model.housekeeping import AgentUsage, DayUsage, RepositoryUsage, Spent, Usage
 from onward.model.options import AgentName
@@ -24,6 +27,7 @@ from onward.system.home import Home
 from onward.worktrees.checkouts import main_checkout, project_name
 
 Key = TypeVar("Key")
+MAX_DAYS = 366
 
 
 class _Counted(NamedTuple):
@@ -59,6 +63,18 @@ def total_usage(home: Home, since: float | None) -> Usage:
             AgentUsage(agent=agent, **sums) for agent, sums in _by(runs, lambda each: each.agent)
         ],
     )
+
+
+def daily_usage(home: Home, days: int) -> Usage:
+    """Add up the last `days` calendar days, today among them. Idle days are listed too."""
+    if not 1 <= days <= MAX_DAYS:
+        raise OnwardError(ErrorKind.USAGE, f"Usage is shown for 1 to {MAX_DAYS} days.", "")
+    today = date.today()
+    wanted = [today - timedelta(days=ago) for ago in reversed(range(days))]
+    usage = total_usage(home, datetime.combine(wanted[0], time.min).timestamp())
+    by_day = {day: DayUsage(day=day, **_sums([])) for day in wanted}
+    by_day |= {each.day: each for each in usage.days}
+    return replace(usage, days=list(by_day.values()))
 
 
 def _runs(registry: Registry, since: float) -> Iterator[_Counted]:

@@ -1,11 +1,14 @@
 """The action behind each verb of an order. Each imports only the modules that it needs."""
 
+from pathlib import Path
+
 from msgspec.structs import replace
 
 from onward.actions.board._site import Site
 from onward.actions.task._chosen_options import Choices
 from onward.model.errors import ErrorKind, Exit, OnwardError
 from onward.model.history import Run
+from onward.model.init import InitReport
 from onward.model.issue import IssueReport, number_in
 from onward.model.order import Order
 from onward.model.remedies import Remedy
@@ -28,11 +31,20 @@ class OrderActions:
             permissions=order.permissions,
             checks=order.checks or None,
             worktree=order.worktree,
+            folder=self._path(order.folder),
+            handoff_dir=Path(order.handoff_dir) if order.handoff_dir else None,
+            base=order.base,
+            baseline=order.baseline,
+            hidden_checks=order.hidden_checks,
+            refresh_settings=order.refresh_settings,
+            this_branch=order.this_branch,
+            max_steps=order.max_steps,
+            timeout=order.timeout,
             owner=order.owner,
             limits=order.limits,
             call=order.tag if order.limits else None,
         )
-        self._way = LandingWay(squash=order.squash, anyway=order.anyway)
+        self._way = LandingWay(squash=order.squash, anyway=order.anyway, message=order.message)
         self._choices_here = replace(self._choices, folder=site.folder)
 
     def carry_out(self) -> object:
@@ -112,9 +124,22 @@ class OrderActions:
 
         return undo_landing(self._home, self._task, self._choices, self._tell)
 
-    def do_close(self) -> Report:
-        from onward.actions.task.close import close_task
+    def do_retry(self) -> Report:
+        from onward.actions.task.retry import retry_task
 
+        return retry_task(self._home, self._task, self._choices, self._tell)
+
+    def do_init(self) -> InitReport:
+        from onward.actions.board.first_run import init_as_ordered
+
+        folder = self._choices.folder or self._folder
+        return init_as_ordered(self._home, folder, self._order, self._tell)
+
+    def do_close(self) -> Report:
+        from onward.actions.task.close import close_and_remove, close_task
+
+        if self._order.remove:
+            return close_and_remove(self._home, self._task, self._tell)
         return close_task(self._home, self._task)
 
     def do_reopen(self) -> Report:
@@ -140,12 +165,13 @@ class OrderActions:
     def do_recall(self) -> Report:
         from onward.actions.transfer.recall import recall_task
 
-        return recall_task(self._home, self._task, force=False)
+        return recall_task(self._home, self._task, force=self._order.force)
 
     def do_tidy(self) -> Tidied:
         from onward.actions.transfer.tidy import tidy_tasks
 
-        [done] = tidy_tasks(self._home, [self._task], self._tell, confirmed=False, dry_run=False)
+        sure = self._order.confirm_received
+        [done] = tidy_tasks(self._home, [self._task], self._tell, confirmed=sure, dry_run=False)
         if problem := done.problem:
             raise OnwardError(
                 ErrorKind.NOT_TIDIED,
@@ -212,9 +238,13 @@ class OrderActions:
         from onward.actions.transfer.send import SendOptions, send_task
 
         order, options = self._order, SendOptions(dry_run=dry_run, allowed_secrets=allowed_secrets)
+        options = replace(options, this_branch=order.this_branch, owner=order.owner)
         keys = (order.key,) if order.key else ()
         address = Address(to=order.to, keys=keys, passphrase=order.passphrase)
         return send_task(self._home, self._task, address, options, self._tell, self._gauge)
+
+    def _path(self, typed: str | None) -> Path | None:
+        return typed_path(typed, str(self._folder)) if typed else None
 
     def _relay(self, _: Run, events: list[Event]) -> None:
         for event in events:

@@ -1,0 +1,26 @@
+// Asking before a task starts again from its base.
+import { signal } from "@preact/signals";
+import { AgentOptions, bound } from "../parts/Controls";
+import type { Changes } from "../state/remedies";
+import type { Work } from "../state/types";
+import { t } from "../words";
+import { Dialog, showDialog } from "./Dialog";
+
+export function askToRetry(work: Work) {
+  const agent = signal(work.agent);
+  return showDialog<Changes>((close) => (
+    <Dialog
+      title={t("again.title", { title: work.task })}
+      close={close}
+      action={{ label: t("do.retry"), run: () => close({ agent: agent.value }) }}
+    >
+      <p>{t("again.hint")}</p>
+      <label>
+        {t("form.agent")}
+        <select {...bound(agent)}>
+          <AgentOptions />
+        </select>
+      </label>
+    </Dialog>
+  ));
+}
