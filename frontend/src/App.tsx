@@ -7,11 +7,13 @@ import { Corner } from "./parts/Corner";
 import { Blank, Callout, Failure, Ticks } from "./parts/States";
 import { TopBar } from "./parts/TopBar";
 import { cards, failure, setting } from "./state/board";
+import { give } from "./state/orders";
 import { route } from "./state/place";
 import { link } from "./state/server";
 import { CardPage } from "./task/CardPage";
 import { Dock } from "./terminals/Dock";
 import { toggleDock } from "./terminals/tabs";
+import { UsagePage } from "./usage/UsagePage";
 import { t } from "./words";
 
 const SHORTCUTS: Record<string, () => void> = {
@@ -19,6 +21,8 @@ const SHORTCUTS: Record<string, () => void> = {
   t: toggleDock,
   "/": () => document.querySelector<HTMLElement>("[type=search]")?.focus(),
 };
+
+const REFRESH = { verb: "refresh", run: () => give({ verb: "refresh" }) } as const;
 
 export function App() {
   useEffect(() => document.addEventListener("keydown", onShortcut), []);
@@ -37,7 +41,9 @@ export function App() {
       <TopBar />
       <Trouble />
       <main tabIndex={-1}>
-        {kind && cards.value ? (
+        {kind === "usage" ? (
+          <UsagePage />
+        ) : kind && cards.value ? (
           <CardPage key={`${kind}:${name}`} name={`${kind}:${name}`} tab={tab} />
         ) : (
           <Board />
@@ -59,7 +65,7 @@ function Trouble() {
           <Ticks text={t("offline.hint")} />
         </Callout>
       ) : (
-        problem && <Failure problem={problem} />
+        problem && <Failure problem={problem} retry={REFRESH} />
       )}
     </div>
   );

@@ -3,6 +3,7 @@ import { handOver } from "../dialogs/HandOver";
 import { askToMerge } from "../dialogs/Merge";
 import { startWork } from "../dialogs/NewWork";
 import { askToConfirm } from "../dialogs/Questions";
+import { askToRetry } from "../dialogs/Retry";
 import { takeOver } from "../dialogs/TakeOver";
 import { give, isBusy, notify } from "../state/orders";
 import { pathOf } from "../state/place";
@@ -69,6 +70,11 @@ async function agreed(card: Card, verb: Verb, given: Changes) {
   const title = { title: `#${issue?.number}` };
   if (verb === "issue_done" && !(issue?.pr || issue?.branch || work?.has_worktree)) {
     return (await askToConfirm(t("close.title", title), t("close.hint"), t("close.yes"))) && {};
+  }
+  if (verb === "retry" && work) return askToRetry(work);
+  if (verb === "undo" && work) {
+    const question = t("undo.title", { title: work.task, base: work.landed_on ?? "" });
+    return (await askToConfirm(question, t("undo.hint"), t("do.undo"))) && {};
   }
   const isShared = card.column === "done" || (work?.task_state !== "active" && issue?.assignees[0]);
   if (verb === "issue_reset" && isShared) {

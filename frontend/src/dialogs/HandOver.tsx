@@ -5,12 +5,13 @@ import { Callout, Lines, OrderState } from "../parts/States";
 import { setting } from "../state/board";
 import { useOrder } from "../state/hooks";
 import { notify } from "../state/orders";
+import type { Changes } from "../state/remedies";
 import type { SendReport, Work } from "../state/types";
 import { isLive } from "../state/work";
 import { kilobytes, t } from "../words";
 import { Dialog, showDialog } from "./Dialog";
 
-type Recipient = { to: string; key?: string };
+type Recipient = Changes & { to: string };
 
 const LISTED = 30;
 
@@ -31,6 +32,8 @@ function HandOver({ work, close }: { work: Work; close: () => void }) {
     const parcel = await preview.submit({ verb: "preview", task: work.id, ...recipient });
     if (parcel && wanted.current === recipient) seen.value = { recipient, parcel };
   }
+
+  const lookAgain = (changes: Changes) => look(wanted.current && { ...wanted.current, ...changes });
 
   async function send() {
     const recipient = seen.value?.recipient;
@@ -55,13 +58,10 @@ function HandOver({ work, close }: { work: Work; close: () => void }) {
         {chosen.value === "" && <Stranger look={look} />}
       </fieldset>
       {chosen.value === null && <p class="muted">{t("send.choose")}</p>}
-      <OrderState of={preview} />
-      {preview.failed && chosen.value && (
-        <Button onClick={() => look({ to: chosen.value ?? "" })}>{t("retry")}</Button>
-      )}
+      <OrderState of={preview} again={lookAgain} />
       {seen.value && <Contents parcel={seen.value.parcel} />}
       {seen.value && isLive(work.state) && <Callout tone="warn" title={t("send.stops")} />}
-      <OrderState of={sending} again={send} />
+      <OrderState of={sending} again={(it) => (Object.keys(it).length ? lookAgain(it) : send())} />
     </Dialog>
   );
 }

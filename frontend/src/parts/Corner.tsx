@@ -5,7 +5,7 @@ import { cancel, claimed, dismiss, forget, give, type Notice, notices } from "..
 import { t } from "../words";
 import { IconButton } from "./Controls";
 import { Remedies, type Retry } from "./Remedies";
-import { Callout, Progress, Ticks } from "./States";
+import { Callout, Explanation, Progress } from "./States";
 
 export function Corner() {
   const shown = jobs.value.filter(
@@ -43,9 +43,7 @@ function Outcome({ verb, order, problem, onDismiss }: Notice & { onDismiss: () =
       <Callout tone={problem ? "bad" : "good"} title={title} isAlert={!!problem}>
         {problem && (
           <>
-            <p>
-              <Ticks text={problem.message} />
-            </p>
+            <Explanation problem={problem} />
             <Remedies problem={problem} retry={retry} onChosen={onDismiss} />
           </>
         )}

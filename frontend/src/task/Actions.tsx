@@ -45,7 +45,8 @@ function verbsOn(card: Card): Verb[] {
   if (work?.task_state === "sent") return [handover?.state === "taken" ? "tidy" : "recall"];
   if (handover) return [];
   if (issue && card.column === "done") return ["issue_reset"];
-  if (work?.task_state === "closed" && !issue) return ["reopen"];
+  if (work?.task_state === "closed" && !issue)
+    return work.landed_on ? ["undo", "reopen"] : ["reopen"];
   if (work && isLive(work.state)) return ["send", "stop"];
   if (work?.state === "needs_input") return ["send"];
   const verbs: (Verb | false | null)[] = [
@@ -65,6 +66,8 @@ async function more(card: Card) {
     [t("task.interface", { agent: AGENTS[agent] }), () => openTerminal(id, true), isIdle],
     [t("task.shell"), () => openTerminal(id), true],
     [t("do.check"), () => act(card, "check"), isIdle],
+    [t("remedy.refresh_settings"), () => act(card, "check", { refresh_settings: true }), isIdle],
+    [t("do.retry"), () => act(card, "retry"), isIdle],
     [t("do.stop"), () => act(card, "stop"), true],
     [t("do.close"), () => act(card, "close"), isIdle],
   ];
