@@ -119,7 +119,7 @@ class IncomingCode:
                 ErrorKind.MISSING_BASE,
                 f"The parcel builds on the commit {lacking[0][:12]}, which is neither in "
                 f"{self._root} nor to be had from its remote.",
-                "If you have no such clone, ask the sender for a full parcel, with all the history. "
+                "If you have no such clone, ask the sender for a parcel with the full history. "
                 "A shallow clone cannot make one.",
                 Remedy.retry("Take it in a clone of the same project", folder=Placeholder("CLONE")),
             )

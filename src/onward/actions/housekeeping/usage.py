@@ -69,7 +69,7 @@ def daily_usage(home: Home, days: int) -> Usage:
     """Add up the last `days` calendar days, today among them. Idle days are listed too."""
     if not 1 <= days <= MAX_DAYS:
         raise OnwardError(ErrorKind.USAGE, f"Usage is shown for 1 to {MAX_DAYS} days.", "")
-    today = date.today()
+    today = datetime.now().astimezone().date()
     wanted = [today - timedelta(days=ago) for ago in reversed(range(days))]
     usage = total_usage(home, datetime.combine(wanted[0], time.min).timestamp())
     by_day = {day: DayUsage(day=day, **_sums([])) for day in wanted}
