@@ -8,12 +8,13 @@ import { Blank, Callout, Failure, Ticks } from "./parts/States";
 import { TopBar } from "./parts/TopBar";
 import { cards, failure, setting } from "./state/board";
 import { give } from "./state/orders";
+import { forgetOutdatedNotices } from "./state/outdated";
 import { route } from "./state/place";
 import { link } from "./state/server";
 import { CardPage } from "./task/CardPage";
 import { Dock } from "./terminals/Dock";
-import { toggleDock } from "./terminals/tabs";
 import { UsagePage } from "./usage/UsagePage";
+import { toggleDock, uncoverPage } from "./terminals/tabs";
 import { t } from "./words";
 
 const SHORTCUTS: Record<string, () => void> = {
@@ -26,6 +27,8 @@ const REFRESH = { verb: "refresh", run: () => give({ verb: "refresh" }) } as con
 
 export function App() {
   useEffect(() => document.addEventListener("keydown", onShortcut), []);
+  useEffect(() => addEventListener("hashchange", uncoverPage), []);
+  useEffect(forgetOutdatedNotices, []);
   if (link.value === "locked") {
     return (
       <main>
