@@ -39,6 +39,7 @@ export type Card = {
   work: Work | null;
   issue: IssueReport | null;
   handover: Handover | null;
+  former_keys: string[];
 };
 
 export type ChangeSize = {
@@ -151,7 +152,7 @@ export type HandoffCheck = {
 export type Handover = {
   sender: string | null;
   to: string | null;
-  state: OfferState;
+  state: Transit;
   reason: string | null;
   offer: string | null;
 };
@@ -328,8 +329,6 @@ export type News = {
   gone?: string[];
 };
 
-export type OfferState = "offered" | "claimed" | "taken" | "declined";
-
 export type Order = {
   verb: Verb;
   task?: string;
@@ -363,6 +362,7 @@ export type Order = {
   to?: string;
   key?: string;
   passphrase?: string;
+  previewed?: string;
   accepted?: string[];
   owner?: string;
   limits?: Limits;
@@ -531,6 +531,8 @@ export type SendReport = {
   message: string;
   issue: number | null;
   format: string;
+  documents: string[];
+  fingerprint: string;
 };
 
 export type SendersVerdict = {
@@ -588,6 +590,8 @@ export type TakeReport = {
   handoff: string;
   dry_run: boolean;
   next: string;
+  requests: string[];
+  changes: FileChange[];
 };
 
 export type Takeover = {
@@ -620,6 +624,8 @@ export type Total = {
   cost_usd: number | null;
   tokens: Tokens;
 };
+
+export type Transit = "sending" | "not_delivered" | "offered" | "claimed" | "taken" | "declined";
 
 export type Usage = {
   since: string | null;
