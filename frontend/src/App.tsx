@@ -13,8 +13,8 @@ import { route } from "./state/place";
 import { link } from "./state/server";
 import { CardPage } from "./task/CardPage";
 import { Dock } from "./terminals/Dock";
-import { UsagePage } from "./usage/UsagePage";
 import { toggleDock, uncoverPage } from "./terminals/tabs";
+import { UsagePage } from "./usage/UsagePage";
 import { t } from "./words";
 
 const SHORTCUTS: Record<string, () => void> = {

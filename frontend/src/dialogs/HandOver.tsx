@@ -41,7 +41,8 @@ function HandOver({ work, to, close }: Props) {
 
   const lookAgain = (changes: Changes) => look(wanted.current && { ...wanted.current, ...changes });
   // A remedy that changes the order changes what is sent, so that is shown first.
-  const sendAgain = (changes: Changes) => (Object.keys(changes).length ? lookAgain(changes) : send());
+  const sendAgain = (changes: Changes) =>
+    Object.keys(changes).length ? lookAgain(changes) : send();
 
   async function send() {
     if (!seen.value) return;

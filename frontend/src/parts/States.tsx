@@ -98,7 +98,9 @@ export const Progress = ({ job }: { job?: Job }) => (
 const Interruptible = ({ job }: { job?: Job }) => (
   <div class="interruptible">
     <Progress job={job} />
-    {job && job.verb !== "preview" && <Button onClick={() => cancel(job)}>{t("job.cancel")}</Button>}
+    {job && job.verb !== "preview" && (
+      <Button onClick={() => cancel(job)}>{t("job.cancel")}</Button>
+    )}
   </div>
 );
 
