@@ -6,12 +6,13 @@ import { Callout, OrderState } from "../parts/States";
 import { setting } from "../state/board";
 import { useOrder } from "../state/hooks";
 import { notify } from "../state/orders";
+import type { Changes } from "../state/remedies";
 import type { SendReport, Work } from "../state/types";
 import { isLive } from "../state/work";
 import { kilobytes, t } from "../words";
 import { Dialog, showDialog } from "./Dialog";
 
-type Recipient = { to: string; key?: string };
+type Recipient = Changes & { to: string };
 
 /** `to` is who an earlier hand-over failed to reach. */
 export const handOver = (work: Work, to?: string | null) =>
@@ -37,6 +38,11 @@ function HandOver({ work, to, close }: Props) {
     const parcel = await preview.submit({ verb: "preview", task: work.id, ...recipient });
     if (parcel && wanted.current === recipient) seen.value = { recipient, parcel };
   }
+
+  const lookAgain = (changes: Changes) => look(wanted.current && { ...wanted.current, ...changes });
+  // A remedy that changes the order changes what is sent, so that is shown first.
+  const sendAgain = (changes: Changes) =>
+    Object.keys(changes).length ? lookAgain(changes) : send();
 
   async function send() {
     if (!seen.value) return;
@@ -71,13 +77,10 @@ function HandOver({ work, to, close }: Props) {
       </fieldset>
       {chosen.value === null && <p class="muted">{t("send.choose")}</p>}
       {outdated.value && <Changed before={outdated.value} now={seen.value?.parcel} />}
-      <OrderState of={preview} />
-      {preview.failed && chosen.value && (
-        <Button onClick={() => look({ to: chosen.value ?? "" })}>{t("retry")}</Button>
-      )}
+      <OrderState of={preview} again={lookAgain} />
       {seen.value && <Contents parcel={seen.value.parcel} />}
       {seen.value && isLive(work.state) && <Callout tone="warn" title={t("send.stops")} />}
-      {!hasChanged && <OrderState of={sending} again={send} />}
+      {!hasChanged && <OrderState of={sending} again={sendAgain} />}
     </Dialog>
   );
 }

@@ -6,7 +6,7 @@ import { type Subject, subjectOfJob } from "../state/subjects";
 import { t, visible } from "../words";
 import { IconButton } from "./Controls";
 import { Remedies, type Retry } from "./Remedies";
-import { Callout, Progress, Ticks } from "./States";
+import { Callout, Explanation, Progress } from "./States";
 
 export function Corner() {
   const shown = jobs.value.filter(
@@ -56,9 +56,7 @@ function Outcome({ verb, order, about, problem, onDismiss }: Notice & { onDismis
         <Name of={about} />
         {problem && (
           <>
-            <p>
-              <Ticks text={problem.message} />
-            </p>
+            <Explanation problem={problem} />
             <Remedies problem={problem} retry={retry} onChosen={onDismiss} />
           </>
         )}

@@ -18,6 +18,7 @@ const SELF_EVIDENT: Verb[] = [
   "continue",
   "review",
   "fix",
+  "retry",
   "withdraw",
   "issue_start",
   "refresh",

@@ -67,6 +67,7 @@ function verbsOn(card: Card): Verb[] {
   if (isHandedOver(card)) return [];
   if (issue && card.column === "done") return ["issue_reset"];
   if (awaitsFinish(card)) return [];
+  if (work?.task_state === "closed" && work.landed_on && !issue) return ["undo", "reopen"];
   if (work?.task_state === "closed" && !issue) return ["reopen"];
   if (work && isLive(work.state)) return ["send", "stop"];
   if (work?.can_restore) return ["restore"];
@@ -91,6 +92,8 @@ async function more(card: Card) {
     [t("do.check"), () => act(card, "check"), isIdle],
     [t("checks.change"), () => changeChecks(work), isIdle],
     [t("fresh.title"), () => continueAfresh(work), isIdle],
+    [t("remedy.refresh_settings"), () => act(card, "check", { refresh_settings: true }), isIdle],
+    [t("do.retry"), () => act(card, "retry"), isIdle],
     [t("do.stop"), () => act(card, "stop"), true],
     [t("do.close"), () => act(card, "close"), isIdle],
   ];
