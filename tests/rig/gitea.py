@@ -25,12 +25,8 @@ SETTINGS = """\
 RUN_USER = {user}
 [server]
 HTTP_ADDR = 127.0.0.1
-HTTP_PORT = {port}
-; Not the address that anybody uses: nothing may follow the links that it gives.
-ROOT_URL = http://127.0.0.1:{port}/elsewhere/
-LOCAL_ROOT_URL = http://127.0.0.1:{port}/
 OFFLINE_MODE = true
-DISABLE_SSH = true
+{server}
 [database]
 DB_TYPE = sqlite3
 PATH = {folder}/gitea.db
@@ -50,16 +46,28 @@ LEVEL = Warn
 """
 
 
+def free_port(other_than=None):
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    return free_port(other_than) if port == other_than else port
+
+
 class Gitea:
+    """It is on plain HTTP. tests/rig/hosting.py has the other ways to host one."""
+
+    _verify = False
+
     def __init__(self):
         """It refuses to run as root, and another user may not reach the checkout."""
         self._folder = Path(tempfile.mkdtemp(prefix="onward-gitea-"))
         account = pwd.getpwnam("nobody") if os.getuid() == 0 else pwd.getpwuid(os.getuid())
-        with socket.socket() as probe:
-            probe.bind(("127.0.0.1", 0))
-            port = probe.getsockname()[1]
-        self.url, self._names = f"http://127.0.0.1:{port}", itertools.count()
-        settings = SETTINGS.format(user=account.pw_name, port=port, folder=self._folder)
+        port, self._names = free_port(), itertools.count()
+        server = {"HTTP_PORT": port, "DISABLE_SSH": "true"} | self._host(port)
+        lines = (f"{k} = {v}" for k, v in (server | {"LOCAL_ROOT_URL": f"{self.url}/"}).items())
+        settings = SETTINGS.format(
+            user=account.pw_name, server="\n".join(lines), folder=self._folder
+        )
         (self._folder / "app.ini").write_text(settings)
         shutil.copy(GITEA, self._folder)
         for path in (self._folder, *self._folder.iterdir()):
@@ -73,7 +81,9 @@ class Gitea:
             "group": account.pw_gid,
         }
         self._command = [self._folder / "gitea", "-w", self._folder, "-c", self._folder / "app.ini"]
-        self._http = httpx2.Client(base_url=f"{self.url}/api/v1", trust_env=False, timeout=60)
+        self._http = httpx2.Client(
+            base_url=f"{self.url}/api/v1", trust_env=False, timeout=60, verify=self._verify
+        )
         with (self._folder / "log").open("w") as log:
             self._server = subprocess.Popen(
                 [*self._command, "web"], stdout=log, stderr=log, **self._as
@@ -85,6 +95,18 @@ class Gitea:
             raise
         self.keys = {name: ed25519.Ed25519PrivateKey.generate() for name in USERS}
         self.tokens = {name: self._add_user(name) for name in USERS}
+
+    def _host(self, port):
+        """Sets `url`, and returns the server's settings for it."""
+        self.url = f"http://127.0.0.1:{port}"
+        # Not the address that anybody uses: nothing may follow the links that it gives.
+        return {"ROOT_URL": f"{self.url}/elsewhere/"}
+
+    def remote(self, repository):
+        return f"{self.url}/{repository}.git"
+
+    def introduce(self, machine):
+        """Does what a person must do, beyond signing in, before git can reach this Gitea."""
 
     def api(self, user, method, path, files=None, **body):
         """By password, which no scope limits."""
@@ -204,7 +226,7 @@ class Project:
         self.gitea, self._folders, self._joined = gitea, folders, []
         self.name, self.proxy = gitea.new_repository(), Proxy(gitea)
         self.alice = self._signed_in(first, "alice")
-        first.git("remote", "add", "origin", f"{gitea.url}/{self.name}.git")
+        first.git("remote", "add", "origin", gitea.remote(self.name))
         first.git("push", "-qu", "origin", "main")
         # It takes a push in up to two seconds after it has answered.
         eventually(lambda: not self.api("GET")["empty"], pause=0.1)
@@ -213,9 +235,7 @@ class Project:
         machine = Machine(self._folders.mktemp(name), stand_in_agents=self.alice.stand_in_agents)
         self._joined.append(machine)
         shutil.rmtree(self._signed_in(machine, name).project)
-        machine.git(
-            "clone", "-q", f"{self.gitea.url}/{self.name}.git", machine.project, cwd=machine.root
-        )
+        machine.git("clone", "-q", self.gitea.remote(self.name), machine.project, cwd=machine.root)
         return machine
 
     def api(self, method, path="", user="alice", **body):
@@ -226,7 +246,7 @@ class Project:
         api, owner, teams = self.gitea.api, self.name.replace("/", "-"), {}
         api("alice", "POST", "/orgs", username=owner)
         self.name = self.api("POST", "/transfer", new_owner=owner)["full_name"]
-        self.alice.git("remote", "set-url", "origin", f"{self.gitea.url}/{self.name}.git")
+        self.alice.git("remote", "set-url", "origin", self.gitea.remote(self.name))
         for user, level in rights.items():
             self.api("DELETE", f"/collaborators/{user}")
             units = dict.fromkeys(("repo.code", "repo.issues", "repo.pulls"), level)
