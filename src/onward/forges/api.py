@@ -4,12 +4,13 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
+from ssl import SSLContext
 from typing import Any, TypeVar
 
 import httpx2
 import msgspec
 
-from onward.forges import redirects
+from onward.forges import certificates, redirects
 from onward.forges.logins import TEA_LOGIN
 from onward.forges.long_requests import while_site_lives
 from onward.model.errors import ErrorKind, OnwardError
@@ -43,13 +44,13 @@ class Api:
     The token goes only to that site's origin: its scheme, host and port.
     """
 
-    def __init__(self, site: str, token: str | None, *, verify: bool) -> None:
+    def __init__(self, site: str, token: str | None, *, verify: SSLContext | bool) -> None:
         self.site, self._token = site, token
         self._verify = verify
         self._new_names: dict[str, str] = {}
         headers = {"Authorization": f"token {token}"} if token else {}
         # Plain HTTP skips loading the certificates, which takes longer than a request.
-        self._client = httpx2.Client(headers=headers, verify=verify and site.startswith("https"))
+        self._client = httpx2.Client(headers=headers, verify=site.startswith("https") and verify)
 
     def ask(self, method: str, path: str, **options: Any) -> httpx2.Response:
         """Make an API request, and make it again at the new path if the site has moved it.
@@ -124,7 +125,7 @@ class Api:
             client, place = self._client, self.site
             if not has_token:  # a client of its own, which has none of the site's cookies either
                 verify = self._verify or url.host != httpx2.URL(self.site).host
-                client = httpx2.Client(verify=verify and url.scheme == "https")
+                client = httpx2.Client(verify=url.scheme == "https" and verify)
                 stack.enter_context(client)
                 place = self._storage_at(url)
             stream = client.stream("GET", url, timeout=silence.patience())
@@ -142,6 +143,12 @@ class Api:
                 ErrorKind.FORGE_UNREACHABLE, message, silence.ADVICE, Remedy.retry()
             ) from error
         except (httpx2.HTTPError, httpx2.InvalidURL) as error:
+            if reason := certificates.rejection_in(error):
+                message = f"{place} has a certificate that is not trusted: {reason}."
+                remedies = certificates.trusting(self.site), Remedy.retry()
+                raise ForgeError(
+                    ErrorKind.FORGE_UNREACHABLE, message, certificates.ADVICE, *remedies
+                ) from error
             message = f"{place} cannot be reached: {self._harmless(str(error)) or 'it is silent'}."
             raise ForgeError(ErrorKind.FORGE_UNREACHABLE, message, "", Remedy.retry()) from error
 

@@ -9,6 +9,7 @@ from datetime import timedelta
 from email.utils import parsedate_to_datetime
 from functools import cache
 from pathlib import Path
+from ssl import SSLContext
 from typing import Any, TypeVar
 from urllib.parse import quote
 
@@ -45,7 +46,7 @@ class Gitea:
         token: str,
         known: Callable[[], Sequence[str]],
         *,
-        verify: bool,
+        verify: SSLContext | bool,
         vouched: Sequence[str] = (),
     ) -> None:
         self._known = lambda: (token, *known())
@@ -234,10 +235,7 @@ class Gitea:
             if error.status == 409 or (error.status == 405 and "try again" in error.said.lower()):
                 return False
             if error.status == 405:
-                message = f"{self.site} will not merge the pull request. {error.said}"
-                raise OnwardError(
-                    ErrorKind.MERGE_REFUSED, message, f"See {self.url_of(number, is_pull=True)}"
-                ) from error
+                raise self._merge_refused(number, error.said) from error
             if not self._has_merged(number):  # it may be only the answer that was lost
                 raise
         return True
@@ -270,6 +268,11 @@ class Gitea:
             advice = "Check your access. If Gitea is under a path, name its address in gitea_url."
             raise OnwardError(kind, f"{self.site} shows you no {what}.", advice) from error
 
+    def _merge_refused(self, number: int, reason: str) -> OnwardError:
+        message = f"{self.site} will not merge the pull request. {reason}".rstrip(". ") + "."
+        advice = f"The work is pushed. See what it needs at {self.url_of(number, is_pull=True)}"
+        return OnwardError(ErrorKind.MERGE_REFUSED, message, advice, Remedy.retry())
+
     def _type_refused(self, name: str) -> OnwardError:
         message = f"{self.site} does not take {Path(name).suffix} files as attachments."
         return OnwardError(
@@ -289,7 +292,7 @@ class Gitea:
         )
 
 
-def is_gitea(site: str, *, verify: bool) -> bool:
+def is_gitea(site: str, *, verify: SSLContext | bool) -> bool:
     """Return whether the site is a Gitea, asking without the token.
 
     One that wants a sign-in for everything still refuses in Gitea's own words.

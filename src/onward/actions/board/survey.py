@@ -60,7 +60,7 @@ def _tracker(home: Home, folder: Path, found: Survey) -> Tracker | None:
     except NotSignedInError as error:
         found.me = found.me or own_name(home, folder)
         had_issues = error.repository == found.repository and error.site in (None, found.site)
-        if had_issues or (error.site and answers_as_gitea(home, error.site)):
+        if had_issues or (error.site and answers_as_gitea(home, error.site, folder)):
             raise
     except NoForgeError:
         pass
