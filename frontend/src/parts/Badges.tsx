@@ -66,7 +66,7 @@ export function WorkState({ work }: { work: Work }) {
     );
   }
   if (work.task_state === "closed") return <StateLabel state="done" text={t("state.closed")} />;
-  if (work.is_reviewing && work.state === "done" && work.findings !== null) {
+  if (work.is_reviewing && ["done", "idle"].includes(work.state) && work.findings !== null) {
     return <StateLabel state="done" text={t("state.reviewed", { count: work.findings })} />;
   }
   const isReading = work.is_reviewing && ["working", "in_tool"].includes(work.state);
