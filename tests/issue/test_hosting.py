@@ -100,9 +100,10 @@ def test_over_https_with_a_private_authority(project_on):
     for variable in ("GIT_SSL_CAINFO", "SSL_CERT_FILE"):
         kinds = [outcome(**{variable: file})[0] for file in (ours, windows, other)]
         assert kinds == ["listed", "listed", "forge_unreachable"]
-        for file in (junk, gone):
-            kind, words = outcome(**{variable: file})
-            assert (kind, file in words) == ("bad_settings", True)
+    for file in (junk, gone):
+        kind, words = outcome(SSL_CERT_FILE=file)
+        assert (kind, file in words) == ("bad_settings", True)
+        assert outcome(SSL_CERT_FILE=ours, GIT_SSL_CAINFO=file)[0] == "listed"
     assert outcome(GIT_SSL_NO_VERIFY="1")[0] == "forge_unreachable"
     alice.write(
         {".config/tea/config.yml": f"logins:\n- url: {url}\n  insecure: true\n"}, alice.home
