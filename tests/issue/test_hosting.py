@@ -54,8 +54,8 @@ def assert_bob_merges(project, bob):
     done = succeeds(bob, "issue", "done", "1")
     assert (done["task_state"], project.api("GET", "/pulls/2")["merged"]) == ("closed", True)
     assert (bob.project / "calc.py").read_text() == MENDED
-    issue = listed(project.alice)[1]
-    assert (issue["column"], issue["url"]) == ("done", project.api("GET", "/issues/1")["html_url"])
+    issue, link = listed(project.alice)[1], f"{project.gitea.url}/{project.name}/issues/1"
+    assert (issue["column"], issue["url"]) == ("done", link)
     assert succeeds(project.alice, "tidy").json[0]["tidied"] is True
 
 
