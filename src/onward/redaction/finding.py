@@ -1,21 +1,23 @@
 """Running the quick rules over a text, to find where its secrets are."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from onward.redaction import decoding, values
+from onward.redaction import decoding, guessing, values
 from onward.redaction.chance import is_by_chance
 from onward.redaction.decoding import Decoded
 from onward.redaction.patterns import WRAP, Rule
 from onward.redaction.placeholders import has_placeholder, is_in_placeholder, placeholder
 from onward.redaction.rules import RULES
 
-# What is searched for: each rule's start, and last the places that need decoding.
-CUES = (*(rule.lead + rule.peek for rule in RULES), decoding.CUE)
-IGNORES_CASE = (*(not rule.is_shape for rule in RULES), False)
+# What is searched for: each rule's start, then the places that need decoding, and last
+# the words to guess at.
+CUES = (*(rule.lead + rule.peek for rule in RULES), decoding.CUE, guessing.CUE)
+IGNORES_CASE = (*(not rule.is_shape for rule in RULES), False, False)
 Cues = Mapping[int, Iterable[int]]  # where in a text each is found, by its index in CUES
 
 _LENGTHS = {"ghp_": 40, "gho_": 40, "ghs_": 40, "ghu_": 40, "npm_": 40, "AIza": 39, "AKIA": 20}
@@ -47,6 +49,21 @@ def find_spans(
 ) -> Iterator[Span]:
     """Yield the secrets, in no order. They may overlap."""
     cues = cues or search(text)
+    known = list(_by_rules_with_decoding(text, cues, search))
+    yield from known
+    yield from _guessed(text, cues.get(len(RULES) + 1, ()), merged(known))
+
+
+def _guessed(text: str, cues: Iterable[int], known: list[Span]) -> Iterator[Span]:
+    """Yield the guesses that touch no known secret. A rule knows better where its secret ends."""
+    ends = [span.end for span in known]
+    for start, end in guessing.guesses(text, cues):
+        at = bisect_left(ends, start)
+        if at == len(known) or known[at].start > end:
+            yield Span(start, end, guessing.LABEL, min(start, 8), is_guess=True)
+
+
+def _by_rules_with_decoding(text: str, cues: Cues, search: Callable[[str], Cues]) -> Iterator[Span]:
     yield from _by_rules(text, cues)
     if parts := list(decoding.lines_around(text, cues.get(len(RULES), ()))):
         decoded = Decoded(text, parts)
@@ -85,7 +102,9 @@ def merged(spans: Iterable[Span]) -> list[Span]:
             continue
         last = joined[-1]
         end, is_guess = max(last.end, span.end), last.is_guess and span.is_guess
-        joined[-1] = last._replace(end=end, is_guess=is_guess, plain=last.plain or span.plain)
+        label = span.label if last.label == guessing.LABEL else last.label
+        plain = last.plain or span.plain
+        joined[-1] = last._replace(end=end, label=label, is_guess=is_guess, plain=plain)
     return joined
 
 

@@ -15,6 +15,7 @@ from urllib.parse import quote
 import re2
 
 from onward.model.transfer import Redaction
+from onward.redaction import guessing
 from onward.redaction.placeholders import placeholder
 from onward.redaction.scanning import Secret, bytewise, find_secrets
 
@@ -30,6 +31,7 @@ class Redactor:
         # Each text's lead-in to keep, and its secret.
         self._forms: dict[bytes, tuple[str, str]] = {}
         self._certain: set[str] = set()  # the values that are more than a guess
+        self._unruled: dict[str, bool] = {}  # by value: whether only its looks gave it away
         self._seen: set[int] = set()
         self._used: Counter[str] = Counter()
 
@@ -54,6 +56,8 @@ class Redactor:
     def _add(self, secret: Secret) -> None:
         number = len(self._placeholders) + 1
         self._placeholders.setdefault(secret.value, placeholder(secret.label, number))
+        is_unruled = secret.label == guessing.LABEL
+        self._unruled[secret.value] = is_unruled and self._unruled.get(secret.value, True)
         if not secret.is_guess:
             self._certain.add(secret.value)
         for before, text in _forms_of(secret):
@@ -92,6 +96,8 @@ class Redactor:
 
     def _replacement(self, found: Any) -> bytes:
         before, value = self._meaning(found[0])
+        if self._unruled[value] and not before and _is_in_path_or_id(found):
+            return bytes(found[0])
         self._used[self._placeholders[value]] += 1
         return _bytes(before + self._placeholders[value])
 
@@ -123,6 +129,12 @@ class Redactor:
                 yield bytes(batch)
                 batch.clear()
         yield bytes(batch)
+
+
+def _is_in_path_or_id(found: Any) -> bool:
+    """Return whether the match is part of something that a resumed session needs unchanged."""
+    before = found.string[max(found.start() - 300, 0) : found.start()].decode(errors="replace")
+    return guessing.is_in_path(before) or bool(re.search(r"[A-Za-z0-9][_-]$", before))
 
 
 def _forms_of(secret: Secret) -> Iterator[tuple[str, str]]:

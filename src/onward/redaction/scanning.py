@@ -9,14 +9,15 @@ from typing import Any, NamedTuple
 import re2
 
 from onward.model.text import encodable
-from onward.redaction import finding
+from onward.redaction import finding, guessing
 from onward.redaction.finding import Cues, Span
 from onward.redaction.placeholders import has_placeholder
 from onward.redaction.rules import RULES
 
 _LOADING = threading.Lock()  # its rules take seconds to compile, so one thread does that
 _BEFORE, _AFTER = 2000, 21_000  # bytes around a cue: enough for a private key
-_LABELS = [rule.label for rule in RULES]
+_GUESSING = finding.CUES.index(guessing.CUE)  # the last cue, which is in almost any text
+_LABELS = [*(rule.label for rule in RULES), guessing.LABEL]
 
 
 class Secret(NamedTuple):
@@ -33,9 +34,12 @@ class Secret(NamedTuple):
         return len(self.value) >= (8 if mixed else 16)
 
 
-def find_secrets(data: bytes, *, thorough: bool = True) -> Iterator[Secret]:
-    """Yield the secrets that the quick rules find and, if `thorough`, Kingfisher's too."""
-    yield from _by_quick_rules(data)
+def find_secrets(data: bytes, *, thorough: bool = True, guess: bool = True) -> Iterator[Secret]:
+    """Yield the secrets that the quick rules find and, if `thorough`, Kingfisher's too.
+
+    Unless `guess`, leave out the values that only look like secrets.
+    """
+    yield from _by_quick_rules(data, guess)
     if thorough:
         yield from (each for each in _by_kingfisher(data) if not has_placeholder(each.value))
 
@@ -49,6 +53,7 @@ def mask_in_bulk(text: str, known: Iterable[str] = ()) -> str:
 def load_quick_rules() -> None:
     """Compile the search now, so that processes which are forked later need not each do it."""
     _all_cues()
+    _cue(_GUESSING)
 
 
 def mask_thoroughly(text: str, known: Iterable[str] = ()) -> str:
@@ -76,8 +81,8 @@ def _by_kingfisher(data: bytes) -> Iterator[Secret]:
                 yield Secret(f"{label} in Base64", encoded.decode(errors="replace"), before)
 
 
-def _by_quick_rules(data: bytes) -> list[Secret]:
-    secrets = [each for region in _regions(data) for each in _in_region(*region)]
+def _by_quick_rules(data: bytes, guess: bool) -> list[Secret]:
+    secrets = [each for region in _regions(data, guess) for each in _in_region(*region)]
     return sorted(secrets, key=lambda each: _LABELS.index(each.label))
 
 
@@ -91,9 +96,9 @@ def _in_region(text: str, cues: Cues) -> Iterator[Secret]:
             yield Secret(span.label, value, before, span.is_guess)
 
 
-def _regions(data: bytes) -> Iterator[tuple[str, Cues]]:
+def _regions(data: bytes, guess: bool) -> Iterator[tuple[str, Cues]]:
     """Yield the text around the cues. Decoding all of it would take longer than the search."""
-    hits, first = _hits(data), 0
+    hits, first = _hits(data, guess), 0
     for after, (offset, _) in enumerate(hits, 1):
         if after == len(hits) or hits[after][0] - offset > _BEFORE + _AFTER:
             start = max(hits[first][0] - _BEFORE, 0)
@@ -106,14 +111,17 @@ def _search_cues(text: str) -> Cues:
     return _as_cues(data, 0, _hits(data))
 
 
-def _hits(data: bytes) -> list[tuple[int, int]]:
+def _hits(data: bytes, guess: bool = True) -> list[tuple[int, int]]:
     """Return the offset and index of each cue, in order. One pass tells which are there at all."""
     hits = []
-    for index in _all_cues().Match(data) or ():
+    for index in (*(_all_cues().Match(data) or ()), *([_GUESSING] if guess else ())):
         at = 0
         while found := _cue(index).search(data, at):
-            hits.append((found.start(), index))
-            at = found.start() + 1
+            start = found.start()
+            if index == _GUESSING and data[start] > 127:
+                start += 1  # it began at the last byte of the character before the word
+            hits.append((start, index))
+            at = start + 1
     return sorted(hits)
 
 
@@ -150,7 +158,7 @@ def _cue(index: int) -> Any:
 @cache
 def _all_cues() -> Any:
     cues = re2.Set.SearchSet(bytewise())
-    for index in range(len(finding.CUES)):
+    for index in range(_GUESSING):
         # Counting repeats multiplies RE2's states, and here a match too many does no harm.
         cues.Add(re.sub(rb"\{([0-3]),\d\d+\}", rb"{\1,}", _source(index)))
     cues.Compile()

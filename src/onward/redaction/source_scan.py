@@ -64,7 +64,7 @@ class SourceScan:
     def _scan(self, where: str, pieces: Iterable[bytes]) -> None:
         for data in _overlapping(pieces):
             known = (each for each in self._redactor.known_in(data) if each.is_distinctive)
-            for secret in (*find_secrets(data, thorough=self._thorough), *known):
+            for secret in (*find_secrets(data, thorough=self._thorough, guess=False), *known):
                 self._keep(where, secret, data)
             if (file := self._code.lfs_file(data)) and file not in self.lfs_files:
                 self.lfs_files.append(file)
