@@ -112,5 +112,5 @@ def _committed_contents(trees: Trees, head: str) -> set[str]:
 def _content(trees: Trees, file: TreeFile) -> bytes | None:
     with suppress(OnwardError):  # a large file, of which there is no copy
         content = git(trees.root, "cat-file", "blob", file.id, env=trees.env())
-        return None if any(find_secrets(content, thorough=False)) else content
+        return None if any(find_secrets(content, thorough=False, guess=False)) else content
     return None
