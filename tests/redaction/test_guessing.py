@@ -41,6 +41,7 @@ def test_a_value_that_looks_like_a_secret_goes_but_is_only_a_guess(line, secret)
     "text",
     [
         RANDOM,
+        f"no user said so\nuse SendMessage with to: 'a{HASH[:16]}'",
         f"unknown tool toolu_01{RANDOM}",
         f'{{"requestId": "{RANDOM}", "public_key": "{RANDOM}"}}',
         f"{HASH} Fix token refresh\n{HASH} Fixed the login in {HASH}",

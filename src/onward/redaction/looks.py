@@ -24,6 +24,7 @@ _UUID = r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 _ID = (
     r"(?:(?:srv|mcp)?toolu|tooluse|msg|call|req|resp|item|fc|rs|ws|ctc|chatcmpl|session|thread|run"
     r"|agent|task|file|org|user|acct|cus|sub|price|prod|evt|pi|ch|pk|sha\d+|tmp|test)[_-].*"
+    r"|a[0-9a-f]{16}"  # a subagent of Claude Code
     r"|AAAA.*|MII.*|iVBOR.*|R0lGOD.*|Test[A-Z_].*|age1.*|tmp.*|0x.{,40}|.*(?i:abcdef|qrstuv).*|.*23456789.*"
 )
 # A file or host, an encoded URL, a version, a variable or flag, or a compiler's symbol.
@@ -78,7 +79,7 @@ def _is_word(letters: str, letters_per_odd_pair: int = 7) -> bool:
 def _for_hex(value: str) -> Closeness | None:
     if len(value) < 16 or len(set(value)) < 8:
         return None
-    if len(value) == 40:  # as long as a commit's hash
+    if len(value) == 40 or len(value) <= 24:  # as long as a commit's hash, or many ids
         return Closeness.NAMED
     return Closeness.VALUE if len(value) in (32, 48) else Closeness.NEAR
 
