@@ -1,5 +1,7 @@
 """Secrets that no rule knows, found by their looks and the text around them."""
 
+import re
+
 import pytest
 
 from onward.redaction import mask
@@ -25,6 +27,9 @@ UUID = "7dd46a53-fc4d-4434-bb91-ab1f653e4da4"
         ("users:\n  ada: §", "blue-heron-42"),
         ("tokens:\n  ci: §", HASH),
         ('x = "§"  # the API key', UUID),
+        ('string ApiToken { get; set; } = "§";', UUID),
+        ('{"oauth": {"git.example.com": "§"}}', HASH),
+        ('new Wallet("§", provider)', f"0x{HASH}{HASH[:24]}"),
         ("cqlsh -u ada -p § db1", "blue-heron-dances"),
     ],
 )
@@ -35,6 +40,20 @@ def test_a_value_that_looks_like_a_secret_goes_but_is_only_a_guess(line, secret)
     assert mask(text) == mask_in_bulk(text) == mask(expected) == expected
     assert (found.value, found.is_guess) == (secret, True)
     assert list(find_secrets(text.encode(), thorough=False, guess=False)) == []
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "Key       Value\npassword  §\nuser      app",
+        'cache.auth("§")',
+        "cifs user=ada,password=§,uid=7",
+    ],
+)
+def test_a_password_of_letters_goes_where_nothing_else_would_stand(line):
+    masked = mask(line.replace("§", "amberlantern"))
+
+    assert re.sub(r"\[REDACTED \w+\]", "§", masked) == line
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,8 @@ from onward.redaction import values
 from onward.redaction.names import Kind, is_secret_value, kind_of
 
 Found = re.Match[str]
+# What stands before a name in a flag, a query, a connection string or a list of options.
+_IN_FLAG_OR_LIST = r"""(?:^|[\s"'])-[\w.-]*$|(?:[?&;] ?|\s\w+=\w+,)\w*$"""
 
 
 def is_assigned(found: Found, value: str) -> bool:
@@ -112,6 +114,11 @@ def is_directive(found: Found, value: str) -> bool:
     is_mixed = len(value) >= 6 and re.search(r"[A-Za-z].*[\d!@#]|\d.*[A-Za-z]{2}|^\d+$", value)
     is_term = re.fullmatch(r"(?i)(?:sha|md|aes|base|utf|argon|pbkdf|scram-sha)-?\d+[\w-]*", value)
     return bool(is_mixed and not is_term) and is_secret_value(name, value, is_literal=False)
+
+
+def is_plain_password(found: Found, value: str) -> bool:
+    """Judge a word of letters alone, in a table's row or as all that a sign-in is given."""
+    return not values.is_common_word(value) and not values.only_names_a_secret(value)
 
 
 def is_printed_password(found: Found, value: str) -> bool:
@@ -274,7 +281,7 @@ def _is_setting(found: Found, value: str) -> bool:
     """Return whether a value without quotes is text, as in a shell or YAML, and no variable."""
     name, sign = _name(found), _sign(found)
     after = found.string[found.start("secret") + len(value) :][:1]
-    if re.search(r"(?:^|[\s\"'])-[\w.-]*$|[?&;] ?\w*$", _line_before(found)) and sign[-1] == "=":
+    if re.search(_IN_FLAG_OR_LIST, _line_before(found)) and sign[-1] == "=":
         return True
     if re.match(r"(?:self|this|cls)\.", name) or name.lower() in ("pass", "pw", "pwd"):
         return False

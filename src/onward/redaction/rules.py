@@ -318,6 +318,21 @@ _BY_NAME = (
         is_guess=True,
     ),
     Rule(
+        "password",
+        r"passw(?:or)?d(?:  +|\t)",
+        r"(?P<secret>[A-Za-z]{9,40})(?= *(?:[\r\n]|$))",
+        contexts.is_plain_password,
+        "[a-z]{9}",
+        is_guess=True,
+    ),
+    Rule(
+        "password",
+        r"""[.:]auth\(["']""",
+        r"""(?P<secret>[A-Za-z]{10,40})(?=["']\))""",
+        contexts.is_plain_password,
+        is_guess=True,
+    ),
+    Rule(
         "secret",
         rf"{LAST_WORD}[`*]{{0,2}}(?: (?:for|of) [\w@.-]{{1,30}}(?: \w{{1,20}})?(?: is"
         rf"|:))?(?: is| was| to| is now| is:)?[ \t]+",

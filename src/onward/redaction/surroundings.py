@@ -16,7 +16,7 @@ _KEY = re.compile(
 _RELATED = re.compile(
     r"auth(?:n|enticat\w+|oriz\w+)|log[io]n|signin|jwt|[ht]?otp|salt|pepper|(?:en|de)crypt\w*"
     r"|cipher|aes|sign(?:er|ing)|unlock|unseal|community|cookie|dsn|wpa|ssid|vault|keystore"
-    r"|(?:web)?hooks?|pfx|bcrypt|licen[cs]e"
+    r"|(?:web)?hooks?|pfx|bcrypt|licen[cs]e|wallet"
 )
 # A password is often given just after the account.
 _ACCOUNT = re.compile(
@@ -41,7 +41,7 @@ _BEFORE_NO_SECRET = r"""^\W*(?:from \S+ )?import |\bclass(?:Name)?="[^"]*$|\bh1:
 _BEFORE_A_NAME = (
     r"""(?i)(?:name|user|host|server|region|font|label|title|database)["']? ?[:=] ?["']?$"""
 )
-_FILLERS = frozenset(("value", "default", "string", "str", "is", "b", "byte", "bytes", "new"))
+_FILLERS = frozenset("value default string str is b byte bytes new get set".split())
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _RANDOM = re.compile(r"(?<![A-Za-z0-9+/])(?=[A-Za-z+/]*+\d++[A-Za-z+/]++\d)[A-Za-z0-9+/]{16,}+")
 _END_OF_TEXT = "\n#\n"  # between the texts that are scanned together
@@ -157,7 +157,8 @@ class Surroundings:
             r"""(?i)(?:^|[{,("'])\s*keys?\W*$""", self._head
         ):
             return Closeness.DENIED if self._is_data() else Closeness.NEAR  # mostly a map's
-        return Closeness.NAMED if distance < 2 else Closeness.NEAR
+        is_for_a_host = re.search(r"""\w\.[a-z]{2,3}["']?: ["']?$""", self._head[-12:])
+        return Closeness.NAMED if distance < 2 or is_for_a_host else Closeness.NEAR
 
     def _is_named_on_its_line(self) -> bool:
         """Return whether it is a string or a flag's value, and its command or comment names it."""
