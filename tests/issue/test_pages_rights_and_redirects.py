@@ -111,6 +111,20 @@ def test_a_moved_repository_is_read_and_written_once(project, move):
     assert [each["title"] for each in project.api("GET", "/issues")] == ["Another", "Mend add"]
 
 
+def test_a_name_that_git_no_longer_finds_is_explained_and_leaves_the_issue_alone(project):
+    alice = project.alice
+    started(project)
+    project.name = project.api("PATCH", name=f"{project.name[6:]}-new")["full_name"]
+    before = project.visible_state(1)
+
+    for command in (("issue", "review", "1"), ("send", "1", "--to", "bob")):
+        assert "git remote set-url origin URL" in alice.onward(*command)["error"]["hint"]
+
+    assert (project.visible_state(1), alice.onward("status", TASK)["state"]) == (before, "done")
+    alice.git("remote", "set-url", "origin", f"{project.gitea.url}/{project.name}.git")
+    assert alice.onward("send", "1", "--to", "bob").code == 0
+
+
 def test_a_task_keeps_its_issue_once_the_remote_has_the_new_name(project, monkeypatch):
     def point_at(name):
         alice.git("remote", "set-url", "origin", f"{project.gitea.url}/{name}.git")

@@ -24,6 +24,7 @@ from onward.model.remedies import Placeholder, Remedy
 from onward.model.remote_url import RemoteUrl
 from onward.parcels.archive import MAX_BYTES, MAX_ENVELOPE_BYTES, decode_versioned
 from onward.system.git import FETCH, NOBODY, GitError, Repository, answer, borrowing, git, streaming
+from onward.system.remote_errors import unusable_remote
 
 _OFFERS, _PARCELS = "refs/onward/offers/", "refs/onward/parcels/"
 _OFFER_FILE = "offer.json"
@@ -191,9 +192,11 @@ class GitCarrier:
         try:
             yield
         except GitError as error:
-            raise OnwardError(
+            raise unusable_remote(
                 ErrorKind.CARRIER_FAILED,
-                f"The remote {self.remote} cannot be used: {error.said}",
+                self._root,
+                self.remote,
+                error,
                 "If the host refuses refs/onward/, the task can be sent as a file.",
                 Remedy.retry(),
                 Remedy.onward(

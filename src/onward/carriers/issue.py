@@ -29,6 +29,7 @@ class IssueCarrier:
         self._refs.vet(parcel_id, 0)
 
     def upload(self, parcel_id: str, parcel: Path) -> None:
+        self._refs.find(parcel_id)  # if git cannot reach the remote, fail before the issue changes
         self._forge.vet_attachment(_name(parcel_id), parcel.stat().st_size)
         self._uploaded = self._forge.attach(self._number, _name(parcel_id), parcel), digest(parcel)
 

@@ -8,6 +8,7 @@ from onward.model.remedies import Remedy
 from onward.model.remote_url import RemoteUrl
 from onward.model.worktree import Landing, Worktree
 from onward.system.git import FETCH, GitError, ask, commit_of, git, is_ancestor
+from onward.system.remote_errors import unusable_remote
 from onward.worktrees.checkouts import rebase_remedy, remote_for, uncommitted
 from onward.worktrees.git_hooks import git_hooks
 
@@ -32,7 +33,7 @@ def fetch_branch(root: Path, remote: str, branch: str) -> str | None:
             return None
         git(root, *FETCH, "--", remote, f"+{theirs}:{ours}")
     except GitError as error:
-        raise _failed(remote, error) from error
+        raise _failed(root, remote, error) from error
     return ours
 
 
@@ -103,7 +104,7 @@ def push_branch(worktree: Worktree, remote: str, as_branch: str) -> None:
             else:
                 git(Path(worktree.path), *words)
     except GitError as error:
-        raise _failed(remote, error) from error
+        raise _failed(Path(worktree.path), remote, error) from error
 
 
 def catch_up(worktree: Worktree, commit: str) -> bool:
@@ -134,8 +135,6 @@ def is_public(root: Path, remote: str) -> bool:
     return False
 
 
-def _failed(remote: str, error: GitError) -> OnwardError:
+def _failed(root: Path, remote: str, error: GitError) -> OnwardError:
     advice = "Nothing is lost. Mend the cause, then run the command again."
-    return OnwardError(
-        ErrorKind.PUSH_FAILED, f"The remote {remote} cannot be used: {error.said}", advice
-    )
+    return unusable_remote(ErrorKind.PUSH_FAILED, root, remote, error, advice)
