@@ -75,3 +75,15 @@ def test_doctor_finds_an_older_install_and_install_adds_the_variables(machine):
     wanted = "CLAUDE_CODE_USE_BEDROCK AWS_PROFILE CLAUDE_CODE_USE_VERTEX VERTEX_REGION_CLAUDE_X"
     assert all(name in passed for name in wanted.split())
     assert diagnoses(machine, "mcp") == []
+
+
+@pytest.mark.stand_in_agents
+def test_codex_passes_on_a_provider_s_tuning_and_what_is_set_at_the_install(machine):
+    always = {"DISABLE_PROMPT_CACHING", "MAX_THINKING_TOKENS", "ANTHROPIC_BEDROCK_REGION_PREFIX"}
+    set_now = {"CLAUDE_CODE_USE_NEW_CLOUD", "ANTHROPIC_NEW_CLOUD_URL", "DISABLE_PROMPT_CACHING_X"}
+
+    machine.onward("install", "codex", env=dict.fromkeys((*set_now, "DB_PASSWORD"), "1"))
+
+    config = tomllib.loads((machine.home / ".codex/config.toml").read_text())
+    passed = set(config["mcp_servers"]["onward"]["env_vars"])
+    assert passed & {*always, *set_now, "DB_PASSWORD"} == always | set_now
