@@ -81,6 +81,8 @@ def test_in_an_organisation_only_those_shown_to_push_are_believed(project):
     assert seen_by("bob", SCOPES) == ({"bob"}, {"alice", "carol"})
     assert seen_by("alice", SCOPES) == ({"alice"}, {"bob", "carol"})
     assert "read:organization" in machine.text("issue", "list").err
+    for verb in ("review", "test", "done"):
+        assert "whether bob may push" in refusal(machine.onward("issue", verb, "2"))[1]
 
     machine.configure(f'gitea_url = "{project.proxy.url}"\ngitea_writers = ["Bob"]')
     assert seen_by("alice", SCOPES) == ({"alice", "bob"}, {"carol"})

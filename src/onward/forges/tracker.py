@@ -3,10 +3,11 @@
 from functools import cached_property
 
 from onward.forges import markers
-from onward.forges.cards import Card, same
+from onward.forges.cards import Card, same, unconfirmed_authors
 from onward.forges.protocol import HOW_TO_CONFIRM, Access, Forge
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.issue import IssueLink
+from onward.model.text import some
 
 
 class Tracker:
@@ -58,6 +59,18 @@ class Tracker:
             if same(each, login):
                 message = f"{self.forge.site} will not tell you whether {each} may push."
                 raise OnwardError(ErrorKind.FORGE_REFUSED, message, HOW_TO_CONFIRM)
+
+    def refuse_ignored_state(self, number: int) -> None:
+        """Raise if the issue has a newer state by someone who may or may not be a writer.
+
+        Call it only where no work was found. Elsewhere a reader's comment could block the work.
+        """
+        if logins := unconfirmed_authors(self.forge.comments(number), self.access):
+            message = (
+                f"The latest state of the issue {number} is ignored, as {self.forge.site} "
+                f"will not tell you whether {some(logins)} may push."
+            )
+            raise OnwardError(ErrorKind.FORGE_REFUSED, message, HOW_TO_CONFIRM)
 
     def link(self, number: int, branch: str | None = None) -> IssueLink:
         return IssueLink(self.forge.repository, number, branch, self.forge.site)

@@ -58,6 +58,7 @@ class IssueWork:
     def require_pull(self) -> Pull:
         pull = self.pull()
         if pull is None or not (pull.is_open or pull.merged_at):
+            self.tracker.refuse_ignored_state(self.number)
             message = f"The issue {self.number} has no pull request, or one that was closed."
             raise OnwardError(
                 ErrorKind.NO_PULL_REQUEST,
@@ -101,6 +102,7 @@ class IssueWork:
                 is_branch_name(self.main, branch)
                 and fetch_branch(self.main, self.tracker.remote, branch)
             ):
+                self.tracker.refuse_ignored_state(self.number)
                 message = f"No work on the issue {self.number} is here, and none is pushed."
                 raise OnwardError(
                     ErrorKind.NO_DIFF, message, "Whoever has it must push it, or send it."

@@ -143,6 +143,7 @@ def _close(work: IssueWork) -> None:
 
 def _close_with_no_work(work: IssueWork, task: Task | None, choices: Choices) -> Report:
     work.require_no_work_in_place(task)
+    work.tracker.refuse_ignored_state(work.number)
     report = close_task(work.home, (task or work.task(choices)).id)
     work.tracker.update(work.number, column=Column.DONE.value)
     _close(work)
