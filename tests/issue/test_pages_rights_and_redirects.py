@@ -81,6 +81,8 @@ def test_in_an_organisation_only_those_shown_to_push_are_believed(project):
     assert seen_by("bob", SCOPES) == ({"bob"}, {"alice", "carol"})
     assert seen_by("alice", SCOPES) == ({"alice"}, {"bob", "carol"})
     assert "read:organization" in machine.text("issue", "list").err
+    for verb in ("review", "test", "done"):
+        assert "whether bob may push" in refusal(machine.onward("issue", verb, "2"))[1]
 
     machine.configure(f'gitea_url = "{project.proxy.url}"\ngitea_writers = ["Bob"]')
     assert seen_by("alice", SCOPES) == ({"alice", "bob"}, {"carol"})
@@ -109,6 +111,20 @@ def test_a_moved_repository_is_read_and_written_once(project, move):
 
     assert (len(project.comments(1)), board_state(project)["column"]) == (2, "todo")
     assert [each["title"] for each in project.api("GET", "/issues")] == ["Another", "Mend add"]
+
+
+def test_a_name_that_git_no_longer_finds_is_explained_and_leaves_the_issue_alone(project):
+    alice = project.alice
+    started(project)
+    project.name = project.api("PATCH", name=f"{project.name[6:]}-new")["full_name"]
+    before = project.visible_state(1)
+
+    for command in (("issue", "review", "1"), ("send", "1", "--to", "bob")):
+        assert "git remote set-url origin URL" in alice.onward(*command)["error"]["hint"]
+
+    assert (project.visible_state(1), alice.onward("status", TASK)["state"]) == (before, "done")
+    alice.git("remote", "set-url", "origin", f"{project.gitea.url}/{project.name}.git")
+    assert alice.onward("send", "1", "--to", "bob").code == 0
 
 
 def test_a_task_keeps_its_issue_once_the_remote_has_the_new_name(project, monkeypatch):

@@ -34,6 +34,7 @@ from onward.system.git import (
     git,
     streaming,
 )
+from onward.system.remote_errors import unusable_remote
 
 _OFFERS, _PARCELS = "refs/onward/offers/", "refs/onward/parcels/"
 _OFFER_FILE = "offer.json"
@@ -203,9 +204,11 @@ class GitCarrier:
         except SilentRemoteError as error:
             raise OnwardError.from_problem(error.problem) from error
         except GitError as error:
-            raise OnwardError(
+            raise unusable_remote(
                 ErrorKind.CARRIER_FAILED,
-                f"The remote {self.remote} cannot be used: {error.said}",
+                self._root,
+                self.remote,
+                error,
                 "If the host refuses refs/onward/, the task can be sent as a file.",
                 Remedy.retry(),
                 Remedy.onward(

@@ -7,6 +7,7 @@ from onward.model.remedies import Remedy
 from onward.model.remote_url import RemoteUrl
 from onward.model.worktree import Landing, Worktree
 from onward.system.git import FETCH, GitError, SilentRemoteError, ask, commit_of, git, is_ancestor
+from onward.system.remote_errors import unusable_remote
 from onward.worktrees.checkouts import rebase_remedy, remote_for, uncommitted
 from onward.worktrees.git_hooks import git_hooks
 
@@ -31,7 +32,7 @@ def fetch_branch(root: Path, remote: str, branch: str) -> str | None:
             return None
         git(root, *FETCH, "--", remote, f"+{theirs}:{ours}")
     except GitError as error:
-        raise _failed(remote, error) from error
+        raise _failed(root, remote, error) from error
     return ours
 
 
@@ -102,7 +103,7 @@ def push_branch(worktree: Worktree, remote: str, as_branch: str) -> None:
             else:
                 git(Path(worktree.path), *words)
     except GitError as error:
-        raise _failed(remote, error) from error
+        raise _failed(Path(worktree.path), remote, error) from error
 
 
 def catch_up(worktree: Worktree, commit: str) -> bool:
@@ -136,10 +137,8 @@ def is_public(root: Path, remote: str) -> bool:
     return True
 
 
-def _failed(remote: str, error: GitError) -> OnwardError:
+def _failed(root: Path, remote: str, error: GitError) -> OnwardError:
     if isinstance(error, SilentRemoteError):
         return OnwardError.from_problem(error.problem)
     advice = "Nothing is lost. Mend the cause, then try again."
-    return OnwardError(
-        ErrorKind.PUSH_FAILED, f"The remote {remote} cannot be used: {error.said}", advice
-    )
+    return unusable_remote(ErrorKind.PUSH_FAILED, root, remote, error, advice)
