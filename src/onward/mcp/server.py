@@ -47,11 +47,7 @@ def serve(
         with Registry(home) as registry:
             with_terminals = calling_run(registry) is None
     parts = [(tasks, with_tasks), (handoffs_and_parcels, with_tasks), (terminals, with_terminals)]
-    tools = []
-    if with_tasks:
-        tools += [*tasks.TOOLS, *handoffs_and_parcels.TOOLS, *leases.TOOLS, *finishing.TOOLS]
-        tools += [finishing.LAND] if with_land else []
-    tools += terminals.TOOLS if with_terminals else ()
+    tools = offered_tools(with_tasks=with_tasks, with_terminals=with_terminals, with_land=with_land)
     instructions = " ".join(part.INSTRUCTIONS for part, wanted in parts if wanted)
     # Every action is safe to kill, and its thread could not be asked to stop.
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
@@ -59,6 +55,15 @@ def serve(
     # A server with only terminals takes no leases.
     with connected_client(home) if with_tasks else nullcontext("") as client:
         anyio.run(_Server(home, caller_limits, tools, client).run, instructions)
+
+
+def offered_tools(*, with_tasks: bool, with_terminals: bool, with_land: bool) -> list[Tool]:
+    tools = []
+    if with_tasks:
+        tools += [*tasks.TOOLS, *handoffs_and_parcels.TOOLS, *leases.TOOLS, *finishing.TOOLS]
+        tools += [finishing.LAND] if with_land else []
+    tools += terminals.TOOLS if with_terminals else ()
+    return tools
 
 
 class _Server:
