@@ -232,6 +232,20 @@ class SessionAdopted(BaseEntry, frozen=True, tag="adoption"):
     session: str
 
 
+class TurnJudged(BaseEntry, frozen=True, tag="turn"):
+    """The guard judged the end of a turn, in a session that a person started."""
+
+    agent: AgentName
+    session: str
+    folder: str
+    turn: str
+    verdict: Verdict
+    transcript: str | None = None
+    tree_at_prompt: str | None = None
+    sent_back: bool = False
+    byproducts: tuple[str, ...] = ()  # files that the checks have created so far
+
+
 class Created(BaseEntry, frozen=True, tag="created"):
     """The task was made with no run and no session, as for an issue that nobody has begun."""
 
@@ -265,6 +279,7 @@ Entry = (
     | HandedOver
     | Arrived
     | SessionAdopted
+    | TurnJudged
     | Created
     | Closed
     | Reopened

@@ -1,0 +1,84 @@
+"""What the guard is asked at the end of a turn, what it answers, and what it knows of a session."""
+
+from msgspec import Struct
+
+from onward.model.entries import TurnJudged
+from onward.model.history import History, only
+from onward.model.options import AgentName
+from onward.model.task import TrackedFiles
+from onward.model.verdict import Verdict
+
+SUBJECT_PREFIX = "guard-"
+
+
+def subject_of(session: str) -> str:
+    """Return the id under which a guarded session has its history and its state folder.
+
+    That folder is `Home.task_dir` of the id. The session's snapshots are in its `trees`.
+    """
+    return SUBJECT_PREFIX + session
+
+
+class Turn(Struct, frozen=True, kw_only=True):
+    """One prompt and the agent's work on it, at a moment when the agent wants to stop."""
+
+    agent: AgentName
+    session: str
+    transcript: str | None
+    folder: str  # where the session began, wherever the agent has gone since
+    id: str  # stays the same when the agent is sent back
+    message: str  # the agent's last
+    tree_at_prompt: str | None  # None if it was not noted
+    tree: str | None = None  # now. The guard looks for itself in any case
+    may_send_back: bool = True  # False once the agent has had its chances
+
+
+class Answer(Struct, frozen=True):
+    """What the guard says at the end of a turn. With neither field, it is silent."""
+
+    send_back: str | None = None  # for the agent, which then goes on
+    note: str | None = None  # for the person. Beside `send_back`, it says what is wrong
+
+
+class GuardedSession(Struct, frozen=True):
+    """A session of which the guard has judged at least one turn."""
+
+    history: History
+
+    @property
+    def turns(self) -> list[TurnJudged]:
+        return only(self.history.entries, TurnJudged)
+
+    @property
+    def latest(self) -> TurnJudged:
+        return self.turns[-1]
+
+    @property
+    def id(self) -> str:
+        return self.latest.session
+
+    @property
+    def subject(self) -> str:
+        return subject_of(self.id)
+
+    @property
+    def agent(self) -> AgentName:
+        return self.latest.agent
+
+    @property
+    def folder(self) -> str:
+        return self.latest.folder
+
+    @property
+    def first_tree(self) -> str | None:
+        """The folder's files before the first turn that was judged."""
+        return next(filter(None, (turn.tree_at_prompt for turn in self.turns)), None)
+
+    @property
+    def tracked(self) -> TrackedFiles:
+        """What a task that adopts the session starts from."""
+        return TrackedFiles(self.first_tree, self.first_tree, self.latest.byproducts)
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.latest.verdict

@@ -1,0 +1,11 @@
+"""Recording the guard's verdicts, in the history of a session that has no task."""
+
+from onward.model.entries import TurnJudged
+from onward.model.guard import subject_of
+from onward.store import writing
+from onward.store.registry import Registry
+
+
+def record_turn(registry: Registry, judged: TurnJudged) -> None:
+    with registry.transaction():
+        writing.append(registry.database, subject_of(judged.session), [judged])
