@@ -28,7 +28,11 @@ class Turn(Struct, frozen=True, kw_only=True):
     folder: str  # where the session began, wherever the agent has gone since
     id: str  # stays the same when the agent is sent back
     message: str  # the agent's last
-    tree_at_prompt: str | None  # None if it was not noted
+    # None if it was not noted. After a turn that was interrupted, and so never judged, this and
+    # the next two are still those of that turn's prompt.
+    tree_at_prompt: str | None
+    began: float | None = None  # when the prompt arrived
+    commit_at_prompt: str | None = None  # HEAD then. Without it, git's reflog is asked
     tree: str | None = None  # now. The guard looks for itself in any case
     may_send_back: bool = True  # False once the agent has had its chances
 
