@@ -29,6 +29,7 @@ MAX_BYTES = 1_000_000
 PROJECT_FILE = ".onward.toml"
 _RESERVED = "HOME CLAUDE_CONFIG_DIR CODEX_HOME ONWARD_HOME ONWARD_PORT ONWARD_TASK PWD".split()
 _LISTS = "checks allow copy setup identity test_paths known_failures hidden_checks".split()
+_LISTS += ["guard_checks"]
 _CHOICES = {"agent": AgentName, "permissions": Permissions, "on_limit": OnLimit}
 _CHOICES |= {"test_changes": OnTestChanges}
 _URL = r"\A\s*https?://[^\s/\[]\S*\s*\Z|\Ahttps?://\[[\da-f:]+\]\S*\Z"
@@ -44,6 +45,7 @@ class ProjectSettings(Struct, frozen=True, forbid_unknown_fields=True):
     """A repository's settings: how it is set up and checked, but not permissions or models."""
 
     checks: tuple[CommandLine, ...] = ()
+    guard_checks: tuple[CommandLine, ...] = ()  # the guard runs these in place of `checks`
     test_paths: tuple[Text, ...] | None = None
     known_failures: tuple[Text, ...] | None = None
     reruns: Annotated[int, Meta(ge=0, le=10)] | None = None
@@ -89,6 +91,11 @@ def read_project_settings(path: Path) -> ProjectSettings:
     return _read(path, ProjectSettings)
 
 
+def parse_project_settings(path: Path, content: bytes) -> ProjectSettings:
+    """Return the settings that the file would have with this content, as in an older snapshot."""
+    return _read(path, ProjectSettings, content)
+
+
 def find_project_file(folder: Path) -> Path | None:
     """Return the nearest `.onward.toml`, from the folder up to the root of its repository."""
     places = [folder, *folder.parents]
@@ -97,10 +104,10 @@ def find_project_file(folder: Path) -> Path | None:
     return next((file for file in files if file.exists()), None)
 
 
-def _read(path: Path, kind: type[Settings]) -> Settings:
+def _read(path: Path, kind: type[Settings], content: bytes | None = None) -> Settings:
     text = ""
     try:
-        text = read_bounded(path, MAX_BYTES).decode("utf-8-sig")
+        text = (read_bounded(path, MAX_BYTES) if content is None else content).decode("utf-8-sig")
         table = tomllib.loads(text)
         if found := next(misplaced_settings(text, table, UserSettings.__struct_fields__), None):
             raise _misplaced(path, kind, found)
@@ -175,7 +182,7 @@ def _invalid(path: Path, kind: type[Struct], complaint: str) -> OnwardError:
         return _broken(path, cause, "Move it to your own config.toml, or use --hidden-check.")
     wanted = (
         "a command"
-        if re.search(r"\$\.((hidden_)?checks|setup|notify)", complaint)
+        if re.search(r"\$\.((hidden_|guard_)?checks|setup|notify)", complaint)
         else "plain text"
     )
     if "got `object`" in complaint and "$.people" in complaint:

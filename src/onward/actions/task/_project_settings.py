@@ -41,6 +41,7 @@ class Project(NamedTuple):
         """
         variables = as_lines(self.settings)["env"] if env else ()
         yield Commands(self.file, "checks", self.settings.checks if checks else ())
+        yield Commands(self.file, "guard checks", self.settings.guard_checks if checks else ())
         yield Commands(self.file, "set-up commands", (setup and self.settings.setup) or ())
         yield Commands(self.file, "variables", variables)
         if tests:

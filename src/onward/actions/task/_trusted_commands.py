@@ -31,7 +31,7 @@ class Commands(NamedTuple):
 class UntrustedError(OnwardError):
     def __init__(self, shown: list[Commands]) -> None:
         remedies = [Remedy.retry("Trust them", trust=True)]
-        if all(each.what == "checks" for each in shown):
+        if all(each.what in ("checks", "guard checks") for each in shown):
             remedies.append(Remedy.retry("Give your own checks", checks=Placeholder("COMMAND")))
         super().__init__(ErrorKind.UNTRUSTED_COMMANDS, "\n".join(map(str, shown)), "", *remedies)
         self.shown = shown
