@@ -14,7 +14,7 @@ from onward.tasks.next_run import RunPlan
 from onward.tasks.standing import Standing
 
 MAX_QUOTED = 60_000
-_HOW_TO_MEND = {
+HOW_TO_MEND = {
     HoldKind.SECRET: "Remove this secret, from your commits too, or have git ignore its file.",
     HoldKind.BULK: "Remove these files, from your commits too, or have git ignore them.",
     HoldKind.CLOSES_ISSUE: "Reword this commit's message, so that it closes nothing.",
@@ -63,7 +63,7 @@ def mend_holds(holds: Iterable[Hold]) -> str:
         "If one is what the user asked for, leave it and say so: they can then accept it."
     )
     parts = (
-        f"{_HOW_TO_MEND[hold.kind]}\n\n{_quoted(f'{hold.message}{chr(10) * 2}{hold.diff}')}"
+        f"{HOW_TO_MEND[hold.kind]}\n\n{_quoted(f'{hold.message}{chr(10) * 2}{hold.diff}')}"
         for hold in list(holds)[:20]
         if hold.kind.is_for_the_agent
     )

@@ -85,7 +85,7 @@ def step_prompt(
         _section("Onward's request", escaped(onwards_request, agent)),
         *(_quoted(message, agent) for message in waiting),
         _section("What to do now", _REQUESTS[request]) if request else "",
-        escaped(_evidence(verdict), agent) if verdict and verdict.judgement.rejects else "",
+        escaped(evidence(verdict), agent) if verdict and verdict.judgement.rejects else "",
         _charter(task.charter),
         _section("How to work", _bullets(_ground_rules(task, spec, agent.advice(launch)))),
         _section("How to report", _reporting(task, spec)),
@@ -128,7 +128,7 @@ def _as_data(text: str, agent: Agent) -> str:
     return fenced(shorten(inert, _RECAP_CHARACTERS)) + escape_note(text, agent)
 
 
-def _evidence(verdict: Verdict) -> str:
+def evidence(verdict: Verdict) -> str:
     parts = [
         f"The check `{check.command}` {check.outcome}. Its output:\n\n{fenced(check.output)}"
         + _about_its_tests(check)

@@ -30,7 +30,7 @@ def original_tree(task: Task, trees: Trees) -> str | None:
     start, accepted = start_tree(task, trees), accepted_verdict(task)
     if start and accepted and accepted.tree and accepted.crossing and accepted.crossing.start:
         with suppress(GitError):  # `gc` may have removed that snapshot
-            return _carried_over(trees, accepted.crossing.start, accepted.tree, start)
+            return carried_over(trees, accepted.crossing.start, accepted.tree, start)
     return start
 
 
@@ -49,7 +49,7 @@ def start_tree(task: Task, trees: Trees) -> str | None:
     if known and known.fork:
         # The base here may lack some of the sender's commits that the task began from.
         shared = ask(trees.root, "merge-base", known.fork, commit) or known.fork
-        return _carried_over(trees, trees.of_commit(shared), trees.of_commit(known.tree), fork)
+        return carried_over(trees, trees.of_commit(shared), trees.of_commit(known.tree), fork)
     return fork
 
 
@@ -91,7 +91,7 @@ def with_files(trees: Trees, tree: str, files: Iterable[ChangedFile]) -> str:
         return index.write_tree()
 
 
-def _carried_over(trees: Trees, start: str, changed: str, onto: str) -> str:
+def carried_over(trees: Trees, start: str, changed: str, onto: str) -> str:
     """Return `onto` with the changes from `start` to `changed`."""
     if start == onto:
         return changed
