@@ -49,14 +49,19 @@ class Examiner:
     """Reads a task's folder and one of its sessions. It stores nothing."""
 
     def __init__(
-        self, home: Home, task: Task, session: Session | None, progress: CheckProgress
+        self,
+        home: Home,
+        task: Task,
+        session: Session | None,
+        progress: CheckProgress,
+        workspace: Workspace | None = None,
     ) -> None:
         self._home, self._task, self._progress = home, task, progress
         self._log: CallLog | None = None
         self._digest = DigestBuilder()
         self.session = session  # a run replaces it when its agent reports another
         self.history = task.history  # a run replaces it at each step, as it has gained a baseline
-        self.workspace = Workspace(home, task, progress)
+        self.workspace = workspace or Workspace(home, task, progress)
         original = before_adopted_sessions(home, task, self.workspace.trees)
         self.workspace.tracked = replace(task.tracked, original=original)
         self.marks = Marks(home.task_dir(task.id))

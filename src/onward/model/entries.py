@@ -244,6 +244,7 @@ class TurnJudged(BaseEntry, frozen=True, tag="turn"):
     tree_at_prompt: str | None = None
     sent_back: bool = False
     byproducts: tuple[str, ...] = ()  # files that the checks have created so far
+    checked_in: str = ""  # the folder in which they ran
     variables: str = ""  # a fingerprint of those that the settings gave the checks
 
 

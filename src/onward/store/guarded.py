@@ -2,7 +2,7 @@
 
 import msgspec
 
-from onward.model.entries import Entry
+from onward.model.entries import Entry, TurnJudged
 from onward.model.guard import SUBJECT_PREFIX, GuardedSession, subject_of
 from onward.model.history import History
 from onward.store.registry import Registry
@@ -20,6 +20,13 @@ def guarded_sessions(registry: Registry, since: float = 0) -> list[GuardedSessio
     recent = "subject IN (SELECT subject FROM history WHERE subject GLOB ? AND at > ?)"
     found = _sessions(registry, recent, f"{SUBJECT_PREFIX}*", since)
     return sorted(found, key=lambda session: -session.latest.at)
+
+
+def turns_on(registry: Registry, tree: str) -> list[TurnJudged]:
+    """Return every session's turns that ended on exactly these files, the oldest first."""
+    on_tree = "subject GLOB ? AND json_extract(record, '$.verdict.tree') = ?"
+    found = _sessions(registry, on_tree, f"{SUBJECT_PREFIX}*", tree)
+    return sorted((turn for each in found for turn in each.turns), key=lambda turn: turn.at)
 
 
 def _sessions(registry: Registry, condition: str, *values: object) -> list[GuardedSession]:

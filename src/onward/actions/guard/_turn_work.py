@@ -1,0 +1,108 @@
+"""What the agent answers for at the end of a turn, and the files that it is compared with."""
+
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from onward.actions.guard._authorship import Authorship
+from onward.actions.guard._commits import TurnCommits
+from onward.actions.guard._taking_back import without_work
+from onward.evidence.crossing.original import carried_over, with_files
+from onward.model.guard import Turn
+from onward.system.diffs import ChangedFile, changed_files
+from onward.system.files import write_atomically
+from onward.system.git import GitError
+from onward.system.trees import Trees
+
+
+class _Left(msgspec.Struct, frozen=True):
+    """How the session's last judged turn left the folder."""
+
+    turn: str
+    start: str  # the files at its prompt, without the agent's unsettled work
+    original: str  # the same, with what others changed during the turn
+    tree: str
+    head: str | None
+    touched: list[bytes]  # the files that the turn itself changed
+    commits: list[str]  # those that the session has made
+    is_settled: bool = False
+    passed: bool = False  # the checks did, so only holds are open
+
+
+class TurnWork:
+    """The agent's changes in this turn, and those of earlier turns that were never settled.
+
+    `original` is the folder without them. It has whatever other people did, at any time.
+    """
+
+    def __init__(
+        self, trees: Trees, turn: Turn, state: Path, trees_of_turn: tuple[str, str], by: Authorship | None
+    ) -> None:
+        self._trees, self._turn, self._file = trees, turn, state / "last-turn"
+        self.at_prompt, self.tree = trees_of_turn
+        last = self._read()
+        root = trees.root if trees.repository else None
+        self._commits = TurnCommits(root, turn.began, turn.commit_at_prompt) if root else None
+        same = last if last and last.turn == turn.id else None
+        start = same.start if same else self._start_after(last)
+        changes = self._changes(self.at_prompt, self.tree)
+        known = set(same.touched if same else ())
+        others = [
+            each
+            for each in changes
+            if by and not (_name(each) in known or by.is_agents(trees.root / each.path))
+        ]
+        own = {*(last.commits if last else ()), *(self._commits.made if self._commits else ())}
+        edited = with_files(trees, self.at_prompt, others)
+        self.original = self._with_incoming(carried_over(trees, self.at_prompt, edited, start), own)
+        self.touched = {each.path for each in changes} - {each.path for each in others}
+        self.earlier = {each.path for each in self._changes(start, self.at_prompt)}
+        self.goes_on = bool(same or self.earlier)
+        head = self._commits.head if self._commits else None
+        names = [_name(each) for each in changes if each.path in self.touched]
+        self._left = _Left(turn.id, start, self.original, self.tree, head, names, sorted(own))
+
+    def remember(self, tree: str | None, *, is_settled: bool, passed: bool) -> None:
+        """Note for the next turn how this one has left the folder."""
+        left = replace(self._left, tree=tree or self.tree, is_settled=is_settled, passed=passed)
+        write_atomically(self._file, msgspec.msgpack.encode(left))
+
+    def _read(self) -> _Left | None:
+        with suppress(OSError, msgspec.DecodeError, GitError):
+            last = msgspec.msgpack.decode(self._file.read_bytes(), type=_Left)
+            self._changes(last.start, last.original)  # git may have pruned what they borrowed
+            return last
+        return None
+
+    def _start_after(self, last: _Left | None) -> str:
+        with suppress(GitError):
+            if last and not (last.is_settled or self._was_accepted(last)):
+                return without_work(self._trees, last.original, last.tree, self.at_prompt)
+        return self.at_prompt
+
+    def _was_accepted(self, last: _Left) -> bool:
+        """Return whether the person has committed the held work since, which accepts it."""
+        head = self._commits.at_prompt if self._commits else None
+        if not (last.passed and head and last.head) or head == last.head:
+            return False
+        work = {each.path for each in self._changes(last.original, last.tree)}
+        was_open = work & self._uncommitted(last.head, last.tree)
+        return bool(was_open) and not was_open & self._uncommitted(head, self.at_prompt)
+
+    def _uncommitted(self, commit: str, tree: str) -> set[str]:
+        return {each.path for each in self._changes(self._trees.of_commit(commit), tree)}
+
+    def _with_incoming(self, tree: str, own: set[str]) -> str:
+        for commits in self._commits.incoming(own) if self._commits else ():
+            old, new = map(self._trees.of_commit, commits)
+            tree = carried_over(self._trees, old, new, tree)
+        return tree
+
+    def _changes(self, old: str, new: str) -> list[ChangedFile]:
+        return [] if old == new else changed_files(self._trees.root, self._trees.env(), old, new)
+
+
+def _name(file: ChangedFile) -> bytes:
+    return file.path.encode(errors="surrogateescape")

@@ -1,0 +1,118 @@
+"""What the guard tells the agent, and what it tells the person."""
+
+from collections.abc import Collection, Iterator, Sequence
+
+from msgspec.structs import replace
+
+from onward.model.holds import Hold
+from onward.model.outcomes import Excuse
+from onward.model.text import count, fenced, harmless, one_line, shorten, some
+from onward.model.verdict import CheckResult, Judgement, Verdict
+from onward.redaction import mask
+from onward.runs.onward_requests import HOW_TO_MEND
+from onward.runs.prompts import evidence
+
+# Codex cuts a hook's reason at about 10,000 characters.
+_MOST_FOR_THE_AGENT, _MOST_QUOTED, _MOST_DIFF_LINES = 9_000, 6_000, 24
+_LEAD = "Onward, the user's guard, checked this turn."
+_MEND = (
+    "Mend the cause, not the check, and run it again after your last change. If you cannot, or "
+    "it is not yours to mend, say plainly what still fails."
+)
+_LIFT = "If the user asked for this, leave it and say so."
+_WORTH_SAYING = ("flaky", "changed_during_checks", "settings")
+
+
+def for_the_agent(verdict: Verdict, holds: Sequence[Hold]) -> str:
+    """Return the evidence against the work, or else the holds on it, and what to do."""
+    if verdict.judgement.rejects:
+        failed = verdict.failed_checks or [c for c in verdict.checks if not c.passed]
+        room = _MOST_QUOTED // max(1, len(failed))
+        checks = tuple(replace(c, output=shorten(c.output, room)) for c in failed)
+        parts = [f"{_LEAD} {_MEND}", evidence(replace(verdict, checks=checks))]
+    else:
+        room = _MOST_QUOTED // len(holds)
+        parts = [f"{_LEAD} The checks pass, but by a shortcut. {_LIFT}"]
+        for hold in holds:
+            quoted = fenced(shorten(f"{hold.message}\n\n{hold.diff}", room))
+            parts += [HOW_TO_MEND[hold.kind].replace("would not land", "git ignores"), quoted]
+    return shorten(_safe("\n\n".join(parts)), _MOST_FOR_THE_AGENT)
+
+
+def for_the_person(verdict: Verdict, shown: Collection[str], remark: str = "") -> str:
+    """Return the verdict in a line. Rewritten tests follow, unless their key is in `shown`."""
+    found = (each.message for each in verdict.findings if each.kind in _WORTH_SAYING)
+    line = " ".join(filter(None, ("Onward:", *_sentences(verdict), remark, *found)))
+    rewritten = verdict.crossing.rewritten if verdict.crossing else None
+    is_held = rewritten and any(hold.key == rewritten.key for hold in verdict.holds)
+    if rewritten and is_held and rewritten.key not in shown:
+        line += f"\n{_short_diff(rewritten.diff)}"
+    return _safe(line)
+
+
+def notice(text: str) -> str:
+    return _safe(f"Onward: {text}")
+
+
+def _sentences(verdict: Verdict) -> Iterator[str]:
+    old = [check for check in verdict.checks if check.excuse and not check.passed]
+    if verdict.judgement.rejects:
+        yield "not verified."
+        yield from (_red(check) for check in verdict.failed_checks)
+        for claim in (claim for claim in verdict.claims if claim.judgement.rejects):
+            yield f"The agent said {claim.quoted}, but {one_line(claim.evidence, 300)}."
+        if not (verdict.failed_checks or any(c.judgement.rejects for c in verdict.claims)):
+            yield _as_sentence(verdict.reason)
+    elif verdict.holds:
+        yield "not verified."
+        yield from (one_line(hold.message, 400) for hold in verdict.holds)
+        yield "If you meant that, commit it yourself to accept it."
+    elif verdict.judgement is not Judgement.VERIFIED:
+        yield "not verified."
+        if len(old) != len(verdict.checks) or not old:
+            yield _as_sentence(verdict.reason)
+    elif old:
+        yield "no new failures."
+    else:
+        yield f"verified. {_passed(verdict)}"
+    yield from map(_old, old)
+
+
+def _passed(verdict: Verdict) -> str:
+    if not verdict.checks:
+        return _as_sentence(verdict.reason)
+    tests = sum(check.tests.passed for check in verdict.checks if check.tests)
+    commands = some([f"`{one_line(check.command, 60)}`" for check in verdict.checks], 3)
+    return f"{commands} passed" + (f" ({count(tests, 'test')})." if tests else ".")
+
+
+def _red(check: CheckResult) -> str:
+    new = check.comparison.newly_failing if check.comparison else ()
+    return f"`{one_line(check.command)}` {check.outcome}{_tests(check, new)}."
+
+
+def _old(check: CheckResult) -> str:
+    why = "as `known_failures` allows" if check.excuse is Excuse.KNOWN else "without the agent's work too"
+    return f"`{one_line(check.command)}` fails {why}{_tests(check, ())}."
+
+
+def _tests(check: CheckResult, first: Sequence[str]) -> str:
+    names = first or (check.tests.failures if check.tests else ())
+    return f": {some([one_line(name, 120) for name in names])}" if names else ""
+
+
+def _short_diff(diff: str) -> str:
+    lines = [line for line in diff.splitlines() if line.startswith(("+", "-"))]
+    lines = [line[:160] for line in lines if not line.startswith(("--- a/", "+++ /dev/null"))]
+    more = len(lines) - _MOST_DIFF_LINES
+    rest = [f"… and {count(more, 'more line')}"] if more > 0 else []
+    return "\n".join((*lines[:_MOST_DIFF_LINES], *rest))
+
+
+def _as_sentence(text: str) -> str:
+    return f"{text[:1].upper()}{text[1:].rstrip('.')}."
+
+
+def _safe(text: str) -> str:
+    """Mask secrets, which a check may print, and whatever could steer a terminal."""
+    return mask(harmless(text))
