@@ -11,7 +11,7 @@ from onward.agents.protocol import Agent
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.options import OWN_SECRETS, AgentName, AgentOptions
 from onward.model.remedies import Placeholder, Remedy
-from onward.system.git import REPOSITORY_VARIABLES
+from onward.system.git_rules import REPOSITORY_VARIABLES
 
 AGENTS: dict[AgentName, Agent] = {AgentName.CLAUDE: ClaudeCode(), AgentName.CODEX: Codex()}
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from onward.system.files import typed_path
 from onward.system.git import ask, commit_of, find_repository, git, is_ancestor
-from onward.system.trees import NOT_WORK
+from onward.system.git_rules import NOT_WORK
 
 MAX_DIGESTS = 200
 GONE = "gone"

@@ -19,8 +19,8 @@ from onward.system.git import (
     git,
     streaming,
 )
+from onward.system.git_rules import UNWANTED
 from onward.system.index import SUBMODULE, Index, private_index
-from onward.system.trees import UNWANTED
 from onward.worktrees.encryption import exposed_files, plain_texts
 from onward.worktrees.ignored import ignored_in, outermost
 from onward.worktrees.lfs import pointed_to

@@ -16,18 +16,12 @@ from onward.model.text import shorten
 from onward.system import processes, silence, started
 from onward.system.clone_limits import with_cause
 from onward.system.git_http import watching_http
+from onward.system.git_rules import FLAGS, NO_HOOKS, REPOSITORY_VARIABLES
 from onward.system.links import has_dead_link
 from onward.system.local_remotes import with_absolute_remotes
 
 MINIMUM_GIT = (2, 31)  # for `rev-parse --path-format`
 INSTALL_GIT = "Install git {}.{} or newer with your system's package manager.".format(*MINIMUM_GIT)
-_FLAGS = (
-    "--no-optional-locks",
-    *("-c", "core.fsmonitor=false"),
-    *("-c", "core.splitIndex=false"),  # it would add files to .git
-    *("-c", "core.safecrlf=false"),
-)
-_NO_HOOKS = ("-c", "core.hooksPath=/dev/null")  # writing even a copy of the index runs one
 # These take revisions and then paths. Without `--`, they refuse a revision if a file has its name.
 _TAKES_PATHS = frozenset("diff diff-index diff-tree log reset rev-list shortlog show".split())
 _USES_A_REMOTE = frozenset("fetch ls-remote pull push".split())
@@ -42,18 +36,6 @@ NOBODY = {
     for who in ("AUTHOR", "COMMITTER")
     for what, text in {"NAME": "Onward", "EMAIL": "onward@localhost", "DATE": "@1 +0000"}.items()
 }
-# Git sets these for its hooks, which may call Onward. They would point git at another repository.
-REPOSITORY_VARIABLES = frozenset(
-    {
-        "GIT_ALTERNATE_OBJECT_DIRECTORIES",
-        "GIT_COMMON_DIR",
-        "GIT_DIR",
-        "GIT_INDEX_FILE",
-        "GIT_OBJECT_DIRECTORY",
-        "GIT_PREFIX",
-        "GIT_WORK_TREE",
-    }
-)
 
 
 class GitError(OnwardError):
@@ -221,7 +203,7 @@ def blobs(
 def command(*arguments: str, hooks: bool = False) -> list[str]:
     """Return the command line for git. Any paths among the arguments must come after `--`."""
     end = ("--",) if _verb(arguments) in _TAKES_PATHS and "--" not in arguments else ()
-    return ["git", *_FLAGS, *(() if hooks else _NO_HOOKS), *arguments, *end]
+    return ["git", *FLAGS, *(() if hooks else NO_HOOKS), *arguments, *end]
 
 
 def _verb(arguments: tuple[str, ...]) -> str | None:

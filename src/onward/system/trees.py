@@ -21,22 +21,15 @@ from onward.system.git import (
     git,
     repository_at,
 )
+from onward.system.git_rules import (
+    MAX_CHANGED_BYTES,
+    MAX_CHANGED_FILES,
+    MAX_STORED_BYTES,
+    NOT_WORK,
+    UNWANTED,
+)
 from onward.system.index import SUBMODULE, Index, private_index
 
-# Past these limits, reading everything that git does not track would delay the work.
-MAX_CHANGED_FILES = 20_000
-MAX_CHANGED_BYTES = 2_000_000_000
-# Larger files count by their hash alone. No copy is kept, so their lines are not counted.
-MAX_STORED_BYTES = 4_000_000
-
-# Never part of the work, even where `git add -A` has swept them into a commit.
-_CACHES = "__pycache__ .pytest_cache .mypy_cache .ruff_cache .coverage .DS_Store .onward".split()
-NOT_WORK = re.compile(
-    rf"(^|/)({'|'.join(map(re.escape, _CACHES))})(/|$)|(^|/)docs/HANDOFF.md$".encode()
-)
-# Left out unless git tracks them.
-_INSTALLED = [".hypothesis/", ".nox/", ".tox/", ".venv/", "node_modules/"]
-UNWANTED = (*_CACHES, *_INSTALLED)
 _CHANGES = {b"A": "added", b"D": "deleted"}
 
 

@@ -13,8 +13,8 @@ from onward.model.remedies import Remedy
 from onward.model.text import some
 from onward.system.files import write_atomically
 from onward.system.git import GitError, Repository, ask, blobs, fields
+from onward.system.git_rules import UNWANTED
 from onward.system.index import Index, private_index
-from onward.system.trees import UNWANTED
 
 _KEYS = "git-crypt"  # the folder in a checkout's git folder
 _MAGIC = b"\0GITCRYPT\0"

@@ -17,13 +17,13 @@ from pathlib import Path
 
 from onward.model.worktree import Worktree
 from onward.system.git import (
-    REPOSITORY_VARIABLES,
     GitError,
     SilentRemoteError,
     git,
     require_repository,
 )
 from onward.system.git_http import WATCH_VARIABLES
+from onward.system.git_rules import REPOSITORY_VARIABLES
 from onward.worktrees.checkouts import hooks_folder
 
 MESSAGE_HOOKS = ("prepare-commit-msg", "commit-msg")  # in the order in which git runs them

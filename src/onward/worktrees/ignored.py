@@ -8,7 +8,7 @@ from typing import NamedTuple
 from onward.model.worktree import Worktree
 from onward.system.files import digest
 from onward.system.git import paths
-from onward.system.trees import UNWANTED
+from onward.system.git_rules import UNWANTED
 from onward.worktrees.submodules import repositories_inside
 
 

@@ -17,8 +17,8 @@ from onward.model.text import some
 from onward.model.worktree import Snapshot
 from onward.system.files import replacing
 from onward.system.git import NOBODY, GitError, Repository, blobs, borrowing, commit_of, fields, git
+from onward.system.git_rules import UNWANTED
 from onward.system.index import LINK, SUBMODULE, Entry, Index, private_index
-from onward.system.trees import UNWANTED
 from onward.worktrees.encryption import (
     decrypt_in_place,
     exposed_files,

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from onward.system.git import ask, git, paths, repository_at
+from onward.system.git_rules import UNWANTED
 from onward.system.index import SUBMODULE, Index
-from onward.system.trees import UNWANTED
 
 
 def submodules(root: Path) -> list[str]:

@@ -14,9 +14,9 @@ from onward.model.task import Session, Task
 from onward.sessions.locating import transcript_of
 from onward.sessions.reader import SessionReader
 from onward.system.git import paths
+from onward.system.git_rules import UNWANTED
 from onward.system.home import Home
 from onward.system.index import Index
-from onward.system.trees import UNWANTED
 
 
 def users_files(home: Home, task: Task, root: Path) -> set[str]:

@@ -23,9 +23,9 @@ from onward.store.events import new_log_folder
 from onward.system import locks
 from onward.system.files import write_atomically
 from onward.system.git import GitError
+from onward.system.git_rules import UNWANTED
 from onward.system.home import Home
 from onward.system.tree_files import TreeFiles
-from onward.system.trees import UNWANTED
 from onward.worktrees.editable import wrong_code_in_copy
 from onward.worktrees.ignored import ignored_in
 from onward.worktrees.setup import set_up

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from onward.model.task import OWN_FOLDER
 from onward.system.git import paths
-from onward.system.trees import UNWANTED, Trees
+from onward.system.git_rules import UNWANTED
+from onward.system.trees import Trees
 from onward.worktrees.ignored import outermost
 
 CODE = re.compile(r"\.(py|pth|[cm]?[jt]sx?|go|rs|java|kt|rb|php|cs|c|cc|cpp|h|swift|vue|sh)$")
