@@ -13,7 +13,13 @@ _FOLDERS_OF_TASKS = ("runs", "tasks", "jobs")
 
 def has_stored_tasks(state: Path) -> bool:
     """Return whether the state folder has files that are made only once there is a database."""
-    return any(state.glob("runs/*/alive.lock")) or any(state.glob("tasks/*/*"))
+    # The guard's hook keeps files for a session without opening the database.
+    of_tasks = (path for path in state.glob("tasks/*/*") if not _is_guarded_session(path.parent))
+    return any(state.glob("runs/*/alive.lock")) or any(of_tasks)
+
+
+def _is_guarded_session(folder: Path) -> bool:
+    return folder.name.startswith("guard-")
 
 
 def require_not_lost(path: Path) -> None:
