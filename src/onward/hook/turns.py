@@ -1,0 +1,122 @@
+"""What the hook decides alone: when a turn is judged, and how often it may be sent back."""
+
+import os
+import time
+import zlib
+
+from onward.evidence.wording.quick import may_hold_claim
+from onward.hook.checkout import Checkout
+from onward.hook.events import Event
+from onward.hook.limits import NOT_VERIFIED, TimeIsUp, allow
+from onward.hook.memory import Memory, remembering, state_folder
+from onward.hook.snapshots import snapshot
+from onward.system.guard_switch import is_guard_off
+
+MAX_SEND_BACKS = 2
+PROMPT_SECONDS = 20
+STOP_SECONDS = 570  # both agents kill a hook after 600
+
+
+def at_prompt(event: Event) -> dict[str, str]:
+    """Note the files as they are, so that the agent answers only for what it changes."""
+    allow(PROMPT_SECONDS)
+    if is_guard_off(state_folder(), event.folder):
+        return {}
+    with remembering(event.session) as memory:
+        if not (event.turn and event.turn == memory.turn):  # else it was typed during the turn
+            _begin_turn(memory, event, Checkout(event.folder))
+    return {}
+
+
+def at_stop(event: Event) -> dict[str, str]:
+    """Return the hook's reply to an agent that wants to stop."""
+    arrived = time.time()
+    allow(STOP_SECONDS)
+    if is_guard_off(state_folder(), event.folder):
+        return {}
+    with remembering(event.session) as memory:
+        checkout = Checkout(memory.folder or event.folder)
+        _catch_up(memory, event, checkout)
+        if memory.is_waiting:
+            return {}
+        tree = snapshot(checkout, memory.trees)
+        if _is_answered(memory, event, tree, arrived) or not _needs_judging(memory, event, tree):
+            return {}
+        return _judge(memory, event, checkout, tree)
+
+
+def _begin_turn(memory: Memory, event: Event, checkout: Checkout) -> None:
+    memory.turn, memory.judged_stop = event.turn, ""
+    if not event.is_notification:
+        memory.send_backs, memory.is_sent_back, memory.older_work = 0, False, memory.open_work
+    if memory.is_waiting and memory.folder == checkout.folder:
+        return  # the earlier turn's work is still to be judged
+    memory.folder, memory.tree_at_prompt, memory.judged_tree = checkout.folder, None, None
+    memory.transcript_size = _size(event.transcript)
+    memory.save()  # so that an older tree does not stand in, if this one cannot be noted
+    try:
+        memory.tree_at_prompt = snapshot(checkout, memory.trees)
+    except TimeIsUp:
+        return
+
+
+def _catch_up(memory: Memory, event: Event, checkout: Checkout) -> None:
+    """Note the stop's background work, and its turn if the hook never saw the prompt."""
+    memory.folder = checkout.folder
+    if event.turn != memory.turn and not (event.follows_a_block or memory.is_waiting):
+        memory.turn, memory.send_backs, memory.is_sent_back = event.turn, 0, False
+        memory.tree_at_prompt = memory.judged_tree or memory.tree_at_prompt
+    work = event.open_work
+    # A command that has outlived a whole turn is taken for a server, which may never end.
+    memory.is_waiting = any(agent or id_ not in memory.older_work for id_, agent in work.items())
+    memory.open_work = list(work)
+
+
+def _is_answered(memory: Memory, event: Event, tree: str | None, arrived: float) -> bool:
+    """Return whether another copy of the hook, such as the plugin's, has answered this stop.
+
+    An agent that is sent back twice may stop twice with the very same payload. Each copy of the
+    hook sees a stop once, so one that has seen the payload before knows that this stop is new.
+    """
+    copy = os.environ.get("CLAUDE_PLUGIN_ROOT", "")
+    if (memory.judged_stop, memory.judged_tree) != (_digest(event), tree):
+        return False
+    if event.follows_a_block and copy in memory.seen_by and arrived > memory.judged_at:
+        return False
+    memory.seen_by.append(copy)
+    return True
+
+
+def _needs_judging(memory: Memory, event: Event, tree: str | None) -> bool:
+    has_changed = tree is not None and tree != memory.tree_at_prompt
+    return has_changed or memory.is_sent_back or may_hold_claim(event.message)
+
+
+def _judge(memory: Memory, event: Event, checkout: Checkout, tree: str | None) -> dict[str, str]:
+    from onward.hook.judging import ask_judge
+
+    is_stuck = memory.is_sent_back and tree is not None and tree == memory.judged_tree
+    may_send_back = memory.send_backs < MAX_SEND_BACKS and not is_stuck
+    send_back, note = ask_judge(event, memory, tree, may_send_back=may_send_back)
+    allow(PROMPT_SECONDS)
+    memory.judged_tree = snapshot(checkout, memory.trees)  # the checks may have written files
+    memory.judged_stop, memory.judged_at = _digest(event), time.time()
+    memory.seen_by = [os.environ.get("CLAUDE_PLUGIN_ROOT", "")]
+    memory.is_sent_back = bool(send_back and may_send_back)
+    if send_back and may_send_back:
+        memory.send_backs += 1
+        return {"decision": "block", "reason": send_back}
+    if send_back and not note:
+        note = NOT_VERIFIED
+    return {"systemMessage": note} if note else {}
+
+
+def _digest(event: Event) -> str:
+    return f"{event.turn} {event.follows_a_block} {zlib.crc32(event.message.encode())}"
+
+
+def _size(path: str) -> int:
+    try:
+        return os.stat(path).st_size
+    except (OSError, ValueError):
+        return 0
