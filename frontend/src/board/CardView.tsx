@@ -15,11 +15,11 @@ import { setting } from "../state/board";
 import { isBusy, jobOn } from "../state/orders";
 import { pathOf, showHolds } from "../state/place";
 import { AGENTS, type Card, COLUMNS, type Column, type Work } from "../state/types";
-import { isAtRest, isHeld, needsCheck } from "../state/work";
+import { handOverFailed, isAtRest, isHeld, needsCheck } from "../state/work";
 import { age, t, visible } from "../words";
 import { Finish } from "./Finish";
 import { dragged, onCardKey } from "./handling";
-import { act, move, verbFor } from "./moves";
+import { act, begin, move, verbFor } from "./moves";
 
 export function CardView({ card }: { card: Card }) {
   const { work, issue, handover } = card;
@@ -73,6 +73,11 @@ export function CardView({ card }: { card: Card }) {
           {t("do.restore")}
         </Button>
       )}
+      {handOverFailed(card) && (
+        <Button class="primary" disabled={isBusy(card)} onClick={() => begin(card, "send")}>
+          {t("send.again")}
+        </Button>
+      )}
       {work && needsCheck(work) && (
         <Button disabled={isBusy(card)} onClick={() => act(card, "check")}>
           {t("do.check")}
@@ -97,7 +102,7 @@ const Activity = ({ work }: { work: Work }) => (
     </div>
     {work.needs_you && (
       <p class="cause">
-        <Ticks text={work.question ?? work.needs_you} />
+        <Ticks text={(work.task_state === "active" && work.question) || work.needs_you} />
       </p>
     )}
     {work.doing && (

@@ -139,7 +139,7 @@ def is_public(root: Path, remote: str) -> bool:
 def _failed(remote: str, error: GitError) -> OnwardError:
     if isinstance(error, SilentRemoteError):
         return OnwardError.from_problem(error.problem)
-    advice = "Nothing is lost. Mend the cause, then run the command again."
+    advice = "Nothing is lost. Mend the cause, then try again."
     return OnwardError(
         ErrorKind.PUSH_FAILED, f"The remote {remote} cannot be used: {error.said}", advice
     )
