@@ -13,6 +13,14 @@ class Outcome(StrEnum):
     UNKNOWN = "unknown"
 
 
+class CheckKind(StrEnum):
+    """What a command checks. A type checker, or a check of formatting, counts as `lint`."""
+
+    TEST = "test"
+    LINT = "lint"
+    BUILD = "build"
+
+
 class Tokens(Struct, frozen=True):
     """Counts of tokens. `input` leaves out what was read from or written to the cache."""
 
