@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from onward.evidence.calls import Call, CallLog
-from onward.evidence.command_outcomes import true_outcome
+from onward.evidence.check_runs import kind_of, true_outcome
 from onward.model.activity import Activity, Compacted, Notice, Outcome, Said, SkillLoaded
 from onward.model.audit import Audit, CommandAudit, DenialAudit, Moment
 from onward.model.report import moment
@@ -97,7 +97,9 @@ def _in_order(timeline: list[tuple[float, Call | Moment]], *, merge: bool) -> li
 
 def _command(call: Call) -> CommandAudit:
     outcome = true_outcome(call)
-    return CommandAudit(call.start.command or "", outcome, call.exit_code, _notes(call, outcome))
+    return CommandAudit(
+        call.start.command or "", outcome, call.exit_code, _notes(call, outcome), kind_of(call)
+    )
 
 
 def _notes(call: Call, outcome: Outcome) -> tuple[str, ...]:

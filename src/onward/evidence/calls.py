@@ -3,13 +3,16 @@
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
 from msgspec import Struct
 
 from onward.evidence import runners
-from onward.evidence.file_effects import MENTION, written_by
-from onward.evidence.runner_totals import Tally, shows_trouble, tallies
+from onward.evidence.echoed_codes import echoed_codes
+from onward.evidence.file_effects import MENTION, only_looks, written_by
+from onward.evidence.known_runners import Runner, catalogue
+from onward.evidence.runner_totals import Reading, Tally, read_output
 from onward.model.activity import (
     Activity,
     CallDetached,
@@ -22,6 +25,7 @@ from onward.model.activity import (
 from onward.model.text import shorten
 from onward.sessions.reader import SessionReader
 from onward.system.files import read_ends
+from onward.system.programs import program_name, unwrap
 from onward.system.shell import Command, commands
 
 _MENTIONS_TESTS = re.compile(runners.MENTION)
@@ -29,6 +33,11 @@ _IS_COMPOUND = re.compile(r"[|;&!\n]")
 _SKILL_FILE = re.compile(r"/skills/(?:[^/\s]{1,100}/){0,5}?([^/\s]{1,100})/SKILL\.md")
 _NOTHING_TO_RUN = re.compile(r"Missing script|No rule to make target|cd: .*No such file")
 _OUTPUT_READ = 64_000
+# Whatever results these print, they come from somewhere else.
+_RUN_NO_CHECKS = frozenset(
+    "git gh glab curl wget awk bat fd find sed tee tmux journalctl rm mv cp mkdir touch chmod kill "
+    "pkill source . zcat xxd column onward".split()
+)
 
 
 class Call(Struct):
@@ -41,21 +50,25 @@ class Call(Struct):
     timed_out: bool = False
     denial: Denial | None = None
     never_ran: bool = False
-    tallies: tuple[Tally, ...] = ()
-    shows_trouble: bool = False
+    reading: Reading = Reading()
+    echoed_codes: dict[int, int] | None = None
     found_nothing_to_run: bool = False
 
     @property
     def commands(self) -> list[Command]:
-        return commands(self.start.command or "", self.start.cwd or ".") or []
+        return list(_parsed(self.start.command or "", self.start.cwd or "."))
+
+    @property
+    def tallies(self) -> tuple[Tally, ...]:
+        return self.reading.tallies
 
     @property
     def mentions_tests(self) -> bool:
         return bool(_MENTIONS_TESTS.search(self.start.command or ""))
 
     @property
-    def may_hide_tests(self) -> bool:
-        return bool(_IS_COMPOUND.search(self.start.command or "")) and self.mentions_tests
+    def is_compound(self) -> bool:
+        return bool(_IS_COMPOUND.search(self.start.command or ""))
 
     def written(self) -> list[str]:
         """Return the files written by an editing tool, or by a command that names its target."""
@@ -72,7 +85,7 @@ Listener = Callable[[Activity, Call | None, bool], None]
 class CallLog:
     """Collects a session's calls as its transcript grows.
 
-    Without `every_tally`, test runners' summary lines are read only where an exit code may mislead.
+    Without `every_tally`, output is not read where the command and its exit code say enough.
     """
 
     def __init__(
@@ -139,12 +152,47 @@ class CallLog:
         call.outcome, call.exit_code, call.ended = news.outcome, news.exit_code, news.at
         call.denial, call.never_ran = news.denial, news.never_ran
         call.start.reads += news.reads
-        worth_reading = call.mentions_tests if self._every_tally else call.may_hide_tests
-        if worth_reading:
-            output = _output(news)
+        if call.start.command:
+            self._read_output(call, news)
+
+    def _read_output(self, call: Call, ended: CallEnded) -> None:
+        line = call.commands
+        if "$" in (call.start.command or "") and call.is_compound:
+            call.echoed_codes = echoed_codes(line, shorten(ended.output, _OUTPUT_READ))
+        acting = [runners.identify(each.words) for each in line if may_run_checks(each)]
+        if line and not acting:
+            return
+        tools = [_printing(each.runner) for each in acting if each]
+        are_known = bool(line) and len(tools) == len(acting) and all(t.summary for t in tools)
+        in_doubt = call.is_compound or not are_known
+        if in_doubt or self._every_tally:
+            output = _output(ended)
             call.found_nothing_to_run = bool(_NOTHING_TO_RUN.search(output, 0, 500))
-            call.tallies = tallies(output)
-            call.shows_trouble = shows_trouble(output)
+            known = catalogue()
+            wanted = (*tools, known.by_name["some tests"]) if in_doubt else tools
+            call.reading = read_output(
+                output, wanted if are_known else known.runners, in_doubt=in_doubt
+            )
+            if ended.output_file and not output:  # the file is gone
+                call.reading = Reading()
+
+
+def may_run_checks(command: Command) -> bool:
+    """Return whether results in the output may be this command's own. Those of `cat` are not."""
+    if runners.identify(command.words):
+        return True
+    words = unwrap(command.words) or (":",)
+    shows_logs = "logs" in words[1:3]
+    return not (only_looks(command) or shows_logs or program_name(words[0]) in _RUN_NO_CHECKS)
+
+
+def _printing(runner: Runner) -> Runner:
+    return catalogue().by_name.get(runner.shares, runner)
+
+
+@lru_cache(maxsize=2048)
+def _parsed(line: str, cwd: str) -> tuple[Command, ...]:
+    return tuple(commands(line, cwd) or ())
 
 
 def _output(ended: CallEnded) -> str:

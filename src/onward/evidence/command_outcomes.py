@@ -1,13 +1,16 @@
 """How one command in a line really fared. In doubt, the answer is `unknown`."""
 
+import re
 from functools import cached_property
 from itertools import takewhile
+from math import inf
 
-from onward.evidence.calls import Call
+from onward.evidence.calls import Call, may_run_checks
 from onward.evidence.file_effects import only_looks
+from onward.evidence.known_runners import catalogue
 from onward.evidence.runner_totals import Tally, tallies
-from onward.evidence.runners import SCRIPT, TestCommand, recognise
-from onward.model.activity import Outcome
+from onward.evidence.runners import SCRIPT, CheckCommand, identify, recognise
+from onward.model.activity import CheckKind, Outcome
 from onward.system.programs import SHELLS, program_name, unwrap
 from onward.system.shell import Command, resolve
 
@@ -29,7 +32,9 @@ class Execution:
 
     def __init__(self, call: Call, line: list[Command], index: int) -> None:
         self.call, self.command = call, line[index]
-        self.test: TestCommand | None = recognise(self.command.words)
+        self.check: CheckCommand | None = identify(self.command.words)  # of any kind
+        self.test: CheckCommand | None = recognise(self.command.words)
+        self._echoed_code = (call.echoed_codes or {}).get(index)
         self.earlier = line[:index]
         self.pipes = list(takewhile(lambda command: command.piped, line[index + 1 :]))
         self.later = line[index + 1 + len(self.pipes) :]
@@ -45,29 +50,104 @@ class Execution:
 
     @cached_property
     def tally(self) -> Tally | None:
-        """The summary that this command printed, unless another may have printed it."""
-        runner = self.test.runner if self.test else SCRIPT
-        fitting = [each for each in self.call.tallies if runner.name in (each.runner, SCRIPT.name)]
-        if not (fitting and self._has_the_output_to_itself()):
-            return None
-        return max(fitting, key=lambda each: each.failed)
+        """The summary of tests that this command printed, unless another may have printed it."""
+        fitting = [each for each in self.summaries if each in self.call.tallies]
+        return max(fitting, key=lambda each: each.failed, default=None)
+
+    @cached_property
+    def summaries(self) -> list[Tally]:
+        """The summaries of any kind that this command printed."""
+        shown = (*self.call.tallies, *self.call.reading.others)
+        if not (shown and may_run_checks(self.command) and self._shows_only_its_own_files()):
+            return []
+        rivals = [each for each in self._others if self._is_a_rival(each)]
+        own = [
+            tally
+            for tally in shown
+            if _may_print(self.check, tally, is_rival=False)
+            and not any(_may_print(identify(r.words), tally, is_rival=True) for r in rivals)
+        ]
+        exact = {each.kind for each in own if not _is_loose(each)}
+        return [each for each in own if not (_is_loose(each) and each.kind in exact)]
+
+    @cached_property
+    def kinds(self) -> tuple[CheckKind, ...]:
+        """What the command checks, by its name and by its output. The main kind comes first."""
+        check = self.check
+        if check and (check.idle or check.runner is not SCRIPT):
+            return () if check.idle else check.kinds
+        known = catalogue().by_name
+        shown = {each.kind for each in self.summaries if not known[each.runner].incidental}
+        by_output = tuple(kind for kind in CheckKind if kind in shown)
+        if not check or (check.vague and by_output):
+            return by_output
+        if CheckKind.TEST not in check.kinds:  # the compiler's errors are the build's own
+            by_output = tuple(kind for kind in by_output if kind is CheckKind.TEST and self._tested)
+        named = tuple(kind for kind in CheckKind if kind in check.kinds)
+        return tuple(dict.fromkeys((*named, *by_output)))
 
     @cached_property
     def outcome(self) -> Outcome:
-        line, tally = self.call.outcome, self.tally
+        line = self.call.outcome
         if line is Outcome.UNKNOWN or self.command.background:
             return Outcome.UNKNOWN
         if line is Outcome.PASSED and self.command.proven_by_success:
-            failures = any(each.failed for each in self.call.tallies)
-            return self._despite_failures(tally) if failures else Outcome.PASSED
+            failures = self._may_test and any(each.failed for each in self.call.tallies)
+            return self._despite_failures(self.tally) if failures else Outcome.PASSED
         if line is Outcome.FAILED and self.command.sets_exit_code:
             if not any(map(can_end_the_line, (*self.pipes, *self.later))):
                 return Outcome.FAILED
-        if not (tally and self.test):
-            return Outcome.UNKNOWN
-        if tally.failed:
+        # After `a && b`, the code is a's if b never ran.
+        if self._echoed_code and not any(map(self._may_have_stopped_it, self.earlier[-1:])):
             return Outcome.FAILED
-        return Outcome.PASSED if tally.passed and self._would_show_failure() else Outcome.UNKNOWN
+        return self._by_output()
+
+    @property
+    def _others(self) -> tuple[Command, ...]:
+        return (*self.earlier, *self.pipes, *self.later)
+
+    @property
+    def _tested(self) -> bool:
+        """Whether tests really ran. Cargo's tests and its builds fail to compile alike."""
+        return bool(self.tally and "could not compile" not in self.tally.text)
+
+    @property
+    def _may_test(self) -> bool:
+        return not self.kinds or CheckKind.TEST in self.kinds
+
+    def _may_have_stopped_it(self, before: Command) -> bool:
+        line = self.call.start.command or ""
+        joined = re.search(rf"(?:&&|\|\|)\s*{re.escape(self.command.text)}", line)
+        return bool(joined) and can_fail(before)
+
+    def _by_output(self) -> Outcome:
+        """Return the outcome of a command whose exit code is hidden."""
+        reading, own = self.call.reading, self.summaries if self.kinds else []
+        if any(each.failed for each in own):
+            return Outcome.FAILED
+        if self._echoed_code == 0 and "||" not in (self.call.start.command or ""):
+            return Outcome.PASSED
+        if not self.kinds:
+            return Outcome.UNKNOWN
+        is_alone = self._shows_only_its_own_files() and not any(map(may_run_checks, self._others))
+        complains = reading.task_failed or (reading.errors and not self._may_test)
+        if is_alone and complains and not any(each.passed for each in own):
+            return Outcome.FAILED
+        passes = [each for each in own if each.passed and not _is_loose(each)]
+        shared = self.check.runner.shares if self.check else ""
+        if main := [each for each in passes if each.kind is self.kinds[0] or each.runner == shared]:
+            return Outcome.PASSED if self._would_show_failure(main[0]) else Outcome.UNKNOWN
+        return Outcome.PASSED if is_alone and self._passed_in_silence() else Outcome.UNKNOWN
+
+    def _passed_in_silence(self) -> bool:
+        """Return whether a linter or a compiler printed nothing, and nothing was filtered out."""
+        if not (self.call.reading.silent and self.check and self.check.certain) or self._may_test:
+            return False
+        line = self.call.start.command or ""
+        may_lose_it = re.search(r"/dev/null|timeout|\|\||(?:head|tail) +-(?:n ?)?[0-2]\b", line)
+        is_whole = all(_name(each) in _KEEP_THE_END | {"head"} for each in self.pipes)
+        ran = self.call.outcome is Outcome.PASSED and not any(map(can_fail, self.earlier))
+        return ran and is_whole and not (may_lose_it or self._saved_to())
 
     def _despite_failures(self, own: Tally | None) -> Outcome:
         """Return the outcome of a command that seems to have exited 0, yet shows failures.
@@ -75,9 +155,9 @@ class Execution:
         Tests of a test tool print such lines and pass. But a script may swallow its runner's exit
         code, and Claude Code shows `pytest && grep x` as passed when it exits 1.
         """
-        if self.test and self.test.runner is not SCRIPT and not (self.pipes or self.later):
+        if self.check and self.check.runner is not SCRIPT and not (self.pipes or self.later):
             return Outcome.PASSED
-        return Outcome.FAILED if self.test and own and own.failed else Outcome.UNKNOWN
+        return Outcome.FAILED if own and own.failed else Outcome.UNKNOWN
 
     def _saved_to(self) -> set[str | None]:
         teed = [word for each in self.pipes if _name(each) == "tee" for word in each.words[1:]]
@@ -89,33 +169,39 @@ class Execution:
         saved = self._saved_to()
         return [each for each in self.later if saved & _files_printed(each)]
 
-    def _has_the_output_to_itself(self) -> bool:
+    def _shows_only_its_own_files(self) -> bool:
+        """Return whether its output is shown, with no other file's content or made-up summary."""
         if any(each.writes for each in (self.command, *self.pipes)) and not self._readers():
             return False
         saved = self._saved_to()
         return not any(
-            self._may_run_the_same_runner(other)
-            or _files_printed(other) - saved
-            or _spells_a_summary(other)
-            for other in (*self.earlier, *self.pipes, *self.later)
+            _files_printed(other) - saved or _spells_a_summary(other) for other in self._others
         )
 
-    def _may_run_the_same_runner(self, other: Command) -> bool:
-        if test := recognise(other.words):
-            own = self.test.runner if self.test else SCRIPT
-            return own is SCRIPT or test.runner in (own, SCRIPT)
+    def _is_a_rival(self, other: Command) -> bool:
+        """Return whether another command of the line may have printed a summary."""
+        if identify(other.words):
+            return True
+        if not self.check and may_run_checks(other) and not other.piped:
+            if not _runs_a_script(self.command) and not may_run_tests(self.command):
+                return True
         # Code typed into the line, before the tests, is how agents often edit.
         return _runs_a_script(other) and not (other in self.earlier and _runs_typed_code(other))
 
-    def _would_show_failure(self) -> bool:
+    def _would_show_failure(self, summary: Tally) -> bool:
         """Return whether a failure would have got through the filters on the output.
 
         Where one line has all the counts, any filter that leaves lines whole will do.
         """
-        one_line = self.tally is not None and self.tally.runner in ("pytest", "unittest")
+        runner, reading = catalogue().by_name[summary.runner], self.call.reading
+        is_direct = self.check is not None and self.check.runner is not SCRIPT
+        one_line = runner.one_line and (is_direct or self.test is not None)
         cut_short = not one_line and "timeout" in self.command.words
-        if self.call.shows_trouble or cut_short:
+        if reading.trouble or cut_short or (reading.errors and not (is_direct or self.test)):
             return False
+        if runner.failures_first:
+            if reading.lines >= min(map(_lines_kept, (*self.pipes, *self._readers())), default=inf):
+                return False
         safe = _KEEP_WHOLE_LINES if one_line else _KEEP_THE_END
         filters = [*self.pipes, *self._readers()]
         filters += [each for each in self.later if each.piped and self._readers()]
@@ -127,18 +213,12 @@ def executions(call: Call) -> list[Execution]:
     return [Execution(call, line, index) for index in range(len(line))]
 
 
-def true_outcome(call: Call) -> Outcome:
-    """Return the line's outcome, or a worse one of a test runner that its exit code hides."""
-    if call.outcome is not Outcome.PASSED or not call.may_hide_tests:
-        return call.outcome
-    fared = {each.outcome for each in executions(call) if each.test}
-    return next(
-        (worse for worse in (Outcome.FAILED, Outcome.UNKNOWN) if worse in fared), call.outcome
-    )
+def can_fail(command: Command) -> bool:
+    return _name(command) not in _NEVER_FAIL
 
 
 def can_end_the_line(command: Command) -> bool:
-    return command.sets_exit_code and _name(command) not in _NEVER_FAIL
+    return command.sets_exit_code and can_fail(command)
 
 
 def may_run_tests(command: Command) -> bool:
@@ -149,6 +229,35 @@ def may_run_tests(command: Command) -> bool:
     is_tool = words[1:2] == ("-m",) or program_name(words[0]) == "awk"
     is_edit = program_name(words[0]) == "perl" and any(word[:1] == "-" for word in words)
     return _runs_a_script(command) and not (_runs_typed_code(command) or is_tool or is_edit)
+
+
+def _may_print(check: CheckCommand | None, tally: Tally, *, is_rival: bool) -> bool:
+    """Return whether the summary may come from this command. Any may come from a script.
+
+    Beside another command, `npm run lint` is not taken to have printed a summary of tests.
+    """
+    if check is None or check.vague:
+        return True
+    runner = check.runner
+    if runner is SCRIPT:
+        return not is_rival or tally.kind in check.kinds
+    if _is_loose(tally) or not (runner.summary or runner.shares):
+        return tally.kind in check.kinds
+    return tally.runner in (runner.name, runner.shares)
+
+
+def _is_loose(tally: Tally) -> bool:
+    return catalogue().by_name[tally.runner].loose
+
+
+def _lines_kept(command: Command) -> float:
+    """Return how many lines `tail` may leave, less the blank ones that an agent trims."""
+    if _name(command) != "tail":
+        return inf
+    number = re.search(
+        r"\d{1,9}", " ".join(word for word in command.words if word[:1] in "-0123456789")
+    )
+    return (int(number[0]) if number else 10) - 2
 
 
 def _name(command: Command) -> str:
@@ -168,6 +277,8 @@ def _runs_typed_code(command: Command) -> bool:
 def _spells_a_summary(command: Command) -> bool:
     """Return whether the arguments look like a test summary, as in `echo 3 passed in 0.1s`."""
     arguments = command.words[1:]
+    if not any(re.search(r"\s", word) or word.isdigit() for word in arguments):
+        return False
     return bool(tallies("\n".join(arguments).replace("\\n", "\n")) or tallies(" ".join(arguments)))
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from onward.evidence.beside_onward import outcomes_beside_onward
 from onward.evidence.calls import Call, CallLog
-from onward.evidence.command_outcomes import true_outcome
+from onward.evidence.check_runs import true_outcome
 from onward.evidence.file_effects import only_looks
 from onward.evidence.own_calls import DRAFT_OUTPUT, is_own_call, writes_handoff
 from onward.evidence.turns import Turn, about_a_draft, runs_real_work

@@ -52,8 +52,8 @@ def is_worth_marking(line: str) -> bool:
 
     A snapshot of a large repository takes a while, so other commands get none.
     """
-    return bool(re.search(runners.MENTION, line)) and any(
-        runners.recognise(command.words)
+    return bool(re.search(runners.mention_of_any_check(), line)) and any(
+        runners.identify(command.words)
         or (
             re.search(runners.MENTION, " ".join(unwrap(command.words)[:3]))
             and not only_looks(command)

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from onward.model.activity import Outcome, Tokens
+from onward.model.activity import CheckKind, Outcome, Tokens
 from onward.model.options import AgentName
 
 
@@ -13,6 +13,7 @@ class CommandAudit(Struct):
     outcome: Outcome
     exit_code: int | None
     notes: tuple[str, ...]
+    kind: CheckKind | None = None
 
 
 class DenialAudit(Struct):

@@ -40,7 +40,7 @@ def launch_for(
         checks=task.options.checks,
         resume=session.id if session else None,
         budget_usd=budget_usd,
-        observer=Observer(hook, runners.MENTION),
+        observer=Observer(hook, runners.mention_of_any_check()),
         terminals=server if task.has_terminals(spec) else (),
         test_runners=runners_behind_checks(home, task)
         if spec.permissions is Permissions.EDIT

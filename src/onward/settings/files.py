@@ -21,6 +21,7 @@ from onward.model.options import (
     Text,
     VariableName,
 )
+from onward.model.own_runner import OwnRunner
 from onward.settings.misplaced import Misplaced, misplaced_settings
 from onward.settings.pasted import with_likely_cause
 from onward.system.files import UnfitFileError, read_bounded
@@ -61,6 +62,7 @@ class UserSettings(Options, frozen=True, forbid_unknown_fields=True):
     keys_url: Annotated[str, Meta(pattern=r"\Ahttps?://.*\$login")] | None = None
     gitea_url: Annotated[str, Meta(pattern=_URL)] | None = None
     gitea_writers: tuple[Text, ...] = ()
+    runners: tuple[OwnRunner, ...] = ()
     people: dict[str, tuple[Text, ...]] = msgspec.field(default_factory=dict)
 
 
@@ -173,6 +175,13 @@ def _invalid(path: Path, kind: type[Struct], complaint: str) -> OnwardError:
     if kind is ProjectSettings and "unknown field `hidden_checks`" in complaint:
         cause = "a repository cannot set `hidden_checks`, as the agent can read this file"
         return _broken(path, cause, "Move it to your own config.toml, or use --hidden-check.")
+    if "$.runners" in complaint:
+        advice = (
+            "A [[runners]] table has name, commands, kind (test, lint or build), passed and failed."
+        )
+        return _broken(
+            path, complaint.replace(" - at `$.", " at `"), f"{advice} See docs/runners.md."
+        )
     wanted = (
         "a command"
         if re.search(r"\$\.((hidden_)?checks|setup|notify)", complaint)

@@ -17,6 +17,8 @@ from onward.model.verdict import CheckResult
 from onward.system.git import paths
 from onward.system.shell import commands
 
+_ALSO_LINTS = "cov|cargo|mypy|ruff|flake|lint|dotnet|swift|deno|mix|zig|stack|cabal"
+
 
 class Silenced(NamedTuple):
     comment: Comment
@@ -27,7 +29,7 @@ def runs_only_tests(command: str) -> bool:
     """Return whether the check is just a test runner, which reads none of these comments."""
     found = [recognise(each.words) for each in commands(command, ".") or ()]
     is_runner = all(each and each.runner is not SCRIPT for each in found)
-    return bool(found) and is_runner and not re.search("cov|cargo|mypy|ruff|flake|lint", command)
+    return bool(found) and is_runner and not re.search(_ALSO_LINTS, command)
 
 
 class Silencing:

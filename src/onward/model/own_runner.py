@@ -1,0 +1,45 @@
+"""A test runner, linter or build that the user describes in their settings."""
+
+import re
+import shlex
+
+from msgspec import Struct
+
+from onward.model.activity import CheckKind
+
+
+class OwnRunner(Struct, frozen=True, forbid_unknown_fields=True):
+    name: str
+    commands: str | tuple[str, ...]
+    kind: CheckKind = CheckKind.TEST
+    passed: str = ""  # a regular expression for a line that it prints when it passes
+    failed: str = ""
+
+    def __post_init__(self) -> None:
+        if not (self.spellings and all(self.spellings)):
+            raise ValueError("a runner needs `commands`, and none of them may be empty")
+        for key, pattern in (("passed", self.passed), ("failed", self.failed)):
+            try:
+                matches_anything = re.compile(pattern).search("") and pattern
+                re.compile("|".join(self.summary))
+            except re.error as error:
+                raise ValueError(f"a runner's pattern is not valid: {error.msg}") from error
+            if matches_anything:
+                raise ValueError(f"a runner's `{key}` must not match an empty line")
+
+    @property
+    def spellings(self) -> tuple[tuple[str, ...], ...]:
+        commands = (self.commands,) if isinstance(self.commands, str) else self.commands
+        return tuple(tuple(shlex.split(command)) for command in commands)
+
+    @property
+    def summary(self) -> tuple[str, ...]:
+        """The patterns, as the summary lines of a built-in runner."""
+        given = (("bad", self.failed), ("ok", self.passed))
+        return tuple(f"(?P<{group}>.*?{_scoped(text)}.*)" for group, text in given if text)
+
+
+def _scoped(pattern: str) -> str:
+    """Return the pattern as a group, to which a leading `(?i)` then applies."""
+    plain = pattern.removeprefix("(?i)")
+    return f"(?:{plain})" if plain == pattern else f"(?i:{plain})"
