@@ -9,11 +9,12 @@ from msgspec import inspect
 
 from onward.actions.job._jobs import Job
 from onward.agents import AGENTS
-from onward.model.board import Handover, RunReport, Stretch, TaskHandoff
+from onward.model.board import RunReport, Stretch, TaskHandoff
+from onward.model.housekeeping import Usage
+from onward.model.init import InitOffer, InitReport
 from onward.model.issue import Column, Issue
 from onward.model.options import Permissions
 from onward.model.order import Order
-from onward.model.parcel import OfferState
 from onward.model.report import Diff, LogEntry, Report
 from onward.model.run import State
 from onward.model.terminal import Created
@@ -26,12 +27,13 @@ TARGET = Path(__file__).resolve().parents[1] / "frontend/src/state/types.ts"
 # What the page reads and posts. The types that these use are written too.
 _READ = (
     *(News, Stretch, Report, LogEntry, RunReport, Diff, TaskHandoff),
+    *(Usage, InitOffer, InitReport),
     *(Issue, SendReport, TakeReport, Created, Ticket),
 )
 _POSTED = (Order,)
 _VERB = Order.__annotations__["verb"]
 # Fields that the models keep as plain text, though they have only these values.
-_NARROWED = {(Job, "verb"): _VERB, (Handover, "state"): OfferState}
+_NARROWED = {(Job, "verb"): _VERB}
 _CONSTANTS = {
     "AGENTS": {name: agent.title for name, agent in AGENTS.items()},
     "COLUMNS": list(Column),
@@ -42,6 +44,7 @@ _PLAIN = {
     inspect.AnyType: "unknown",
     inspect.BoolType: "boolean",
     inspect.DateTimeType: "string",
+    inspect.DateType: "string",
     inspect.FloatType: "number",
     inspect.IntType: "number",
     inspect.NoneType: "null",

@@ -4,21 +4,22 @@ import { askToMerge } from "../dialogs/Merge";
 import { startWork } from "../dialogs/NewWork";
 import { askPushOrMerge } from "../dialogs/Pushed";
 import { askToConfirm } from "../dialogs/Questions";
-import { takeOver } from "../dialogs/TakeOver";
+import { askToRetry } from "../dialogs/Retry";
+import { declineOffer, takeOver } from "../dialogs/TakeOver";
 import { give, isBusy, notify } from "../state/orders";
 import { pathOf } from "../state/place";
 import type { Changes } from "../state/remedies";
 import { ownProblem } from "../state/server";
 import { subjectOfCard } from "../state/subjects";
 import type { Card, Column, Verb, Work } from "../state/types";
-import { isDeleted, isLive } from "../state/work";
+import { handOverFailed, isDeleted, isHandedOver, isLive } from "../state/work";
 import { reviewerOf } from "../task/Reviewer";
 import { t } from "../words";
 
 const MAY_REVIEW: Verb[] = ["review", "issue_review", "fix"];
 
 export function verbFor(card: Card, to: Column): Verb | null {
-  const isAway = card.handover && (card.handover.state !== "taken" || !card.issue);
+  const isAway = isHandedOver(card) && (card.handover?.state !== "taken" || !card.issue);
   if (to === card.column || isAway) return null;
   if (card.issue) return forIssue(card, to);
   return card.work && forTask(card.work, to);
@@ -56,7 +57,10 @@ export async function move(card: Card, to: Column) {
 /** Opens the verb's own dialog if it has one, and otherwise gives the order. */
 export function begin(card: Card, verb: Verb, given: Changes = {}) {
   if (verb === "take") return takeOver(card);
-  if (verb === "send" && card.work) return handOver(card.work);
+  if (verb === "decline") return declineOffer(card);
+  if (verb === "send" && card.work) {
+    return handOver(card.work, handOverFailed(card) ? card.handover?.to : null);
+  }
   if (verb === "issue_start" && !card.work) return startWork(card.issue?.number);
   return act(card, verb, given);
 }
@@ -74,6 +78,11 @@ async function agreed(card: Card, verb: Verb, given: Changes) {
   const title = { title: `#${issue?.number}` };
   if (verb === "issue_done" && !(issue?.pr || issue?.branch || work?.has_worktree)) {
     return (await askToConfirm(t("close.title", title), t("close.hint"), t("close.yes"))) && {};
+  }
+  if (verb === "retry" && work) return askToRetry(work);
+  if (verb === "undo" && work) {
+    const question = t("undo.title", { title: work.task, base: work.landed_on ?? "" });
+    return (await askToConfirm(question, t("undo.hint"), t("do.undo"))) && {};
   }
   const isShared = card.column === "done" || (work?.task_state !== "active" && issue?.assignees[0]);
   if (verb === "issue_reset" && isShared) {

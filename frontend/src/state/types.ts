@@ -12,6 +12,17 @@ export type Action = "CONSUME" | "CONTINUE" | "RETRY" | "POLL" | "ESCALATE";
 
 export type AgentName = "claude" | "codex";
 
+export type AgentUsage = {
+  runs: number;
+  cost_usd: number | null;
+  unknown_cost_runs: number;
+  tokens: Tokens;
+  seconds: number;
+  dones: number;
+  false_dones: number;
+  agent: AgentName;
+};
+
 export type Artifact = {
   path: string;
   state: string;
@@ -28,6 +39,7 @@ export type Card = {
   work: Work | null;
   issue: IssueReport | null;
   handover: Handover | null;
+  former_keys: string[];
 };
 
 export type ChangeSize = {
@@ -77,6 +89,17 @@ export type CrossingReport = {
   rewritten: string[];
   new_tests: number | null;
   new_tests_failing_before: number | null;
+};
+
+export type DayUsage = {
+  runs: number;
+  cost_usd: number | null;
+  unknown_cost_runs: number;
+  tokens: Tokens;
+  seconds: number;
+  dones: number;
+  false_dones: number;
+  day: string;
 };
 
 export type DeniedReport = {
@@ -129,7 +152,7 @@ export type HandoffCheck = {
 export type Handover = {
   sender: string | null;
   to: string | null;
-  state: OfferState;
+  state: Transit;
   reason: string | null;
   offer: string | null;
 };
@@ -141,6 +164,25 @@ export type HoldReport = {
   message: string;
   diff: string;
   key: string;
+};
+
+export type InitOffer = {
+  is_offered: boolean;
+  tools: string[];
+};
+
+export type InitReport = {
+  file: string;
+  checks: string[];
+  setup: string[];
+  copy: string[];
+  proved: boolean;
+  written: boolean;
+  trusted: boolean;
+  env: Record<string, string>;
+  tools: string[];
+  findings: Finding[];
+  problem: Problem | null;
 };
 
 export type Issue = {
@@ -287,8 +329,6 @@ export type News = {
   gone?: string[];
 };
 
-export type OfferState = "offered" | "claimed" | "taken" | "declined";
-
 export type Order = {
   verb: Verb;
   task?: string;
@@ -306,11 +346,25 @@ export type Order = {
   push?: boolean;
   squash?: boolean;
   anyway?: boolean;
+  base?: string;
+  baseline?: boolean;
+  confirm_received?: boolean;
+  force?: boolean;
+  handoff_dir?: string;
+  hidden_checks?: string[];
+  known_failures?: boolean;
+  max_steps?: number;
+  refresh_settings?: boolean;
+  remove?: boolean;
+  replace?: boolean;
+  this_branch?: boolean;
+  timeout?: number;
   holds?: string[];
   message?: string;
   to?: string;
   key?: string;
   passphrase?: string;
+  previewed?: string;
   accepted?: string[];
   owner?: string;
   limits?: Limits;
@@ -421,6 +475,18 @@ export type Report = {
   denied: DeniedReport | null;
 };
 
+export type RepositoryUsage = {
+  runs: number;
+  cost_usd: number | null;
+  unknown_cost_runs: number;
+  tokens: Tokens;
+  seconds: number;
+  dones: number;
+  false_dones: number;
+  repository: string;
+  folder: string;
+};
+
 export type ReviewReport = {
   agent: AgentName | null;
   summary: string;
@@ -467,6 +533,8 @@ export type SendReport = {
   message: string;
   issue: number | null;
   format: string;
+  documents: string[];
+  fingerprint: string;
 };
 
 export type SendersVerdict = {
@@ -492,6 +560,16 @@ export type Setting = {
   problem: Problem | null;
 };
 
+export type Spent = {
+  runs: number;
+  cost_usd: number | null;
+  unknown_cost_runs: number;
+  tokens: Tokens;
+  seconds: number;
+  dones: number;
+  false_dones: number;
+};
+
 export type State = "working" | "in_tool" | "checking" | "quiet" | "stuck" | "limited" | "idle" | "done" | "rejected" | "needs_input" | "blocked" | "unfinished" | "failed" | "stopped" | "lost";
 
 export type Status = "DONE" | "IN_PROGRESS" | "BLOCKED" | "NEEDS_USER_INPUT" | "ERROR" | "UNKNOWN";
@@ -514,6 +592,8 @@ export type TakeReport = {
   handoff: string;
   dry_run: boolean;
   next: string;
+  requests: string[];
+  changes: FileChange[];
 };
 
 export type Takeover = {
@@ -547,7 +627,17 @@ export type Total = {
   tokens: Tokens;
 };
 
-export type Verb = "run" | "continue" | "stop" | "check" | "review" | "fix" | "land" | "resume_landing" | "undo" | "withdraw" | "accept" | "close" | "reopen" | "restore" | "preview" | "send" | "recall" | "tidy" | "take" | "decline" | "issue_new" | "issue_start" | "issue_review" | "issue_done" | "issue_reset" | "refresh";
+export type Transit = "sending" | "not_delivered" | "offered" | "claimed" | "taken" | "declined";
+
+export type Usage = {
+  since: string | null;
+  total: Spent;
+  days: DayUsage[];
+  repositories: RepositoryUsage[];
+  agents: AgentUsage[];
+};
+
+export type Verb = "run" | "continue" | "stop" | "check" | "review" | "fix" | "land" | "resume_landing" | "undo" | "retry" | "init" | "withdraw" | "accept" | "close" | "reopen" | "restore" | "preview" | "send" | "recall" | "tidy" | "take" | "decline" | "issue_new" | "issue_start" | "issue_review" | "issue_done" | "issue_reset" | "refresh";
 
 export type WaitReport = {
   terminal: string;
