@@ -1,11 +1,13 @@
 """The tests, linters and builds that ran in a call, and how each fared."""
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from onward.evidence.calls import Call
-from onward.evidence.command_outcomes import Execution, executions
+from onward.evidence.command_outcomes import Execution, can_end_the_line, executions
 from onward.evidence.file_effects import only_looks, written_by
+from onward.evidence.runners import SCRIPT, identify
 from onward.model.activity import CheckKind, Outcome
 
 _RARELY_FAIL = frozenset("cd echo export printf set unset true : source . sleep exit".split())
@@ -30,8 +32,23 @@ def check_runs(call: Call) -> list[CheckRun]:
 
 def kind_of(call: Call) -> CheckKind | None:
     """Return the call's main kind of check: tests come before lint, and lint before a build."""
-    kinds = {execution.kinds[0] for execution in executions(call) if execution.kinds}
+    line = executions(call)
+    kinds = {execution.kinds[0] for execution in line if execution.kinds}
+    if not kinds:
+        kinds = set(_kinds_in_text(call.start.command or "", is_parsed=bool(line)))
+        if any(each.may_have_printed_tests for each in line):
+            return CheckKind.TEST
     return next((kind for kind in CheckKind if kind in kinds), None)
+
+
+def _kinds_in_text(line: str, *, is_parsed: bool) -> Iterator[CheckKind]:
+    """Yield the kinds of check inside `out=$(…)`, or anywhere in a line that cannot be parsed."""
+    if "<<" in line:  # a here-document may be a script that is only being saved
+        return
+    texts = re.findall(r"\w=\"?\$\(([^()]{1,1000})\)", line) if is_parsed else [line]
+    for part in re.split(r"[;&|\n()]+", "\n".join(texts))[:100]:
+        if (check := identify(tuple(part.split()))) and not check.idle:
+            yield check.kinds[0]
 
 
 def true_outcome(call: Call) -> Outcome:
@@ -51,23 +68,35 @@ def true_outcome(call: Call) -> Outcome:
 def _counts(run: Execution, beside_a_check: bool) -> bool:
     """Return whether a command that is no check bears on the outcome of its line."""
     command = run.command
-    if command.proven_by_success or not command.words or command.words[0] in _RARELY_FAIL:
+    if command.proven_by_success:
         return False
+    if not command.words or command.words[0] in _RARELY_FAIL:
+        substitutes = not command.words and "$(" in command.text
+        return substitutes and (
+            not beside_a_check or any(_kinds_in_text(command.text, is_parsed=True))
+        )
     if command.piped and (only_looks(command) or command.words[0] in ("tee", "awk")):
         return False
     return not (beside_a_check and (only_looks(command) or written_by(command)))
 
 
 def _runs(run: Execution) -> Iterator[CheckRun]:
-    failing = {each.kind for each in run.summaries if each.failed}.intersection(run.kinds)
     named = run.check.kinds if run.check and run.check.certain else ()
     for kind in run.kinds:
         own = [each for each in run.summaries if each.kind is kind]
-        outcome = run.outcome
-        if outcome is Outcome.FAILED and kind not in (failing or run.kinds[:1]):
-            outcome = Outcome.UNKNOWN  # another part of the task failed
-        if outcome is Outcome.FAILED and not failing and len(run.kinds) > 1:
-            is_one_tool = run.check and run.check.runner.commands
-            outcome = outcome if is_one_tool else Outcome.UNKNOWN
+        is_excused = run.outcome is Outcome.FAILED and not _is_to_blame(run, kind)
+        outcome = Outcome.UNKNOWN if is_excused else run.outcome
         summary = max(own, key=lambda each: each.failed).text if own else ""
         yield CheckRun(kind, kind in named, outcome, run, summary)
+
+
+def _is_to_blame(run: Execution, kind: CheckKind) -> bool:
+    """Return whether a command's failure is that of this kind of check, and of nothing else."""
+    failing = {each.kind for each in run.summaries if each.failed}
+    if failing:
+        return kind in (failing.intersection(run.kinds) or run.kinds[:1])
+    if any(can_end_the_line(each) and identify(each.words) for each in run.earlier):
+        return False  # in `make lint && make test`, the tests may never have run
+    if run.check is None or run.check.ad_hoc:
+        return False
+    return kind is run.kinds[0] and (len(run.kinds) == 1 or run.check.runner is not SCRIPT)

@@ -21,6 +21,7 @@ _TASK_RUNNERS = frozenset(
     "bazel ctest docker podman pre-commit turbo nx".split()
 )
 _NO_TESTS = frozenset("install i add clean fmt format lint ps logs images pull --version".split())
+_TELL_THEIR_OWN_RESULT = frozenset("mvn mvnw gradle gradlew turbo nx tox".split())
 _PRINT_FILES = frozenset({"cat", "head", "tail", "less", "grep", "sed"})
 # A failure is told at the end of the output, so these leave it in sight.
 _KEEP_THE_END = frozenset({"cat", "tail", "tee"})
@@ -70,6 +71,12 @@ class Execution:
         exact = {each.kind for each in own if not _is_loose(each)}
         return [each for each in own if not (_is_loose(each) and each.kind in exact)]
 
+    @property
+    def may_have_printed_tests(self) -> bool:
+        """Whether the call's summary of tests is this command's, or that of a script beside it."""
+        is_open = self.check is None and may_run_checks(self.command)
+        return bool(self.call.tallies) and is_open and self._shows_only_its_own_files()
+
     @cached_property
     def kinds(self) -> tuple[CheckKind, ...]:
         """What the command checks, by its name and by its output. The main kind comes first."""
@@ -99,7 +106,8 @@ class Execution:
                 return Outcome.FAILED
         # After `a && b`, the code is a's if b never ran.
         if self._echoed_code and not any(map(self._may_have_stopped_it, self.earlier[-1:])):
-            return Outcome.FAILED
+            is_disputed = self.tally and not self.tally.failed
+            return Outcome.UNKNOWN if is_disputed else Outcome.FAILED
         return self._by_output()
 
     @property
@@ -133,11 +141,22 @@ class Execution:
         complains = reading.task_failed or (reading.errors and not self._may_test)
         if is_alone and complains and not any(each.passed for each in own):
             return Outcome.FAILED
+        if is_alone and reading.task_passed and not reading.trouble and self._ends_with_its_task():
+            return Outcome.PASSED
         passes = [each for each in own if each.passed and not _is_loose(each)]
         shared = self.check.runner.shares if self.check else ""
         if main := [each for each in passes if each.kind is self.kinds[0] or each.runner == shared]:
             return Outcome.PASSED if self._would_show_failure(main[0]) else Outcome.UNKNOWN
         return Outcome.PASSED if is_alone and self._passed_in_silence() else Outcome.UNKNOWN
+
+    def _ends_with_its_task(self) -> bool:
+        """Return whether a task runner's word of success is about the whole command."""
+        if not self.check or self.check.runner is not SCRIPT or "timeout" in self.command.words:
+            return False
+        filters = (*self.pipes, *self._readers())
+        is_direct = _name(self.command) in _TELL_THEIR_OWN_RESULT
+        keeps_the_end = all(_name(each) in _KEEP_THE_END for each in filters)
+        return is_direct or (keeps_the_end and not self.call.reading.errors)
 
     def _passed_in_silence(self) -> bool:
         """Return whether a linter or a compiler printed nothing, and nothing was filtered out."""
@@ -241,6 +260,8 @@ def _may_print(check: CheckCommand | None, tally: Tally, *, is_rival: bool) -> b
     runner = check.runner
     if runner is SCRIPT:
         return not is_rival or tally.kind in check.kinds
+    if is_rival and tally.runner == "cargo test" and "could not compile" in tally.text:
+        return "cargo" in runner.commands  # as after `cargo clippy -- -D warnings`
     if _is_loose(tally) or not (runner.summary or runner.shares):
         return tally.kind in check.kinds
     return tally.runner in (runner.name, runner.shares)

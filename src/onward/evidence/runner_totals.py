@@ -17,6 +17,10 @@ _TASK_FAILED = (
     r"| *ERROR +run failed|Failed: +\S+#| *NX +Running target.* failed|rake aborted!"
     r"|(?:\[INFO\] )?BUILD FAIL|Build FAILED|Failed to execute goal|Exited with code [1-9]"
 )
+_TASK_PASSED = (
+    r"(?:\[INFO\] )?BUILD SUCCESS| *Tasks: +([1-9]\d*) successful, \1 total"
+    r"| *NX +Successfully ran target| *congratulations :\)"
+)
 # Signs that a line failed all the same, from a script around the runner or from `echo $?`.
 _TROUBLE = (
     rf"{_TASK_FAILED}|.*(?:evaluation|[Ss]ession \S+) failed|=+ (?:FAILURES|ERRORS) =+"
@@ -33,7 +37,7 @@ _PREFIX = (
     r"(?:(?:.{0,200}\t)?\d{4}-\d\d-\d\dT[\d:.]+Z |\d+[:-](?!\d\d \+)|#\d+ [\d.]+ "
     r"|\[(?!OK|ERROR\] Found|warn)[\w:@/. -]{0,60}\w\] |(?!ok |FAILED )[\w.-]+ +\| "
     r"|[\w@/.-]+:[a-z][\w:-]*: |(?!Total |Failed )[\w@/.-]+ (?:test|lint|build|type|check)[\w:-]*: "
-    r"|@[\w.-]+/[\w.-]+: ){1,2}"
+    r"|@[\w.-]+/[\w.-]+: |(?:test|lint|build|typecheck|check)(?:[:-][\w:-]+)?: ){1,2}"
 )
 _ESCAPES = re.compile(r"\x1b(?:\[[0-9;?]*[a-zA-Z]|\(B|\]8;[^\x07\x1b]*(?:\x07|\x1b\\))")
 _BANNER = r"(?:[>$] .*|\(Bash completed with no output\)|Shell cwd was reset.*|\s*)$"
@@ -63,6 +67,7 @@ class Reading(Struct, frozen=True):
     others: tuple[Tally, ...] = ()  # of linters and builds, and loose signs of tests
     trouble: bool = False
     task_failed: bool = False
+    task_passed: bool = False
     errors: bool = False
     lines: int = 0
     silent: bool = False  # there is nothing but a package manager's banner
@@ -85,6 +90,7 @@ def read_output(output: str, runners: Iterable[Runner], *, in_doubt: bool = True
         tuple(each for each in found if not _counts_tests(known[each.runner])),
         trouble=in_doubt and bool(_at_line_start(_TROUBLE).search(text)),
         task_failed=in_doubt and bool(_at_line_start(_TASK_FAILED).search(text)),
+        task_passed=in_doubt and bool(_at_line_start(_TASK_PASSED).search(text)),
         errors=in_doubt and bool(_at_line_start(_ERRORS).search(text)),
         lines=output.count("\n") + 1,
         silent=len(output) < 1000 and all(re.match(_BANNER, line) for line in text.split("\n")),

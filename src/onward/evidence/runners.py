@@ -13,6 +13,7 @@ from onward.evidence.task_names import (
     TASK_RUNNERS,
     kind_of_name,
     operands,
+    says_more_than_its_kind,
     tasks_of,
 )
 from onward.evidence.wrappers import see_through
@@ -31,6 +32,7 @@ INTERPRETERS = SHELLS | frozenset(
 _VERBOSITY = re.compile(r"-[qvxsl]+|-r[a-zA-Z]+|--")
 _SCRIPT_NAME = re.compile(r"\.(?:sh|bash|py|[cm]?[jt]sx?|rb|php|pl|ps1|lua|R|bat|cmd)$")
 _PROJECT_LAUNCHERS = ("gradlew", "mvnw", "manage.py", "artisan", "setup.py")
+_RUN_THEIR_OWN_TASKS = ("hatch", "pdm", "pipenv", "rye")
 _FIND_PROGRAMS = (PACKAGE_MANAGERS - {"npm"}) | {"pixi", "pdm"}
 
 
@@ -43,6 +45,7 @@ class CheckCommand(Struct, frozen=True):
     # False for what cannot verify a claim: anybody's script, a vague task, a run in a container.
     certain: bool = True
     vague: bool = False  # its output tells the kind better than its name does
+    ad_hoc: bool = False  # a script such as `check_ports.py`, whose failure may mean anything
 
 
 def recognise(words: Words) -> CheckCommand | None:
@@ -57,7 +60,7 @@ def identify(words: Words) -> CheckCommand | None:
 
 
 def mention_of_any_check() -> str:
-    """Return an extended regular expression that finds what may be a check of any kind."""
+    """Return a regular expression that finds what may be a check of any kind."""
     return _mention(catalogue())
 
 
@@ -65,10 +68,10 @@ def mention_of_any_check() -> str:
 def _mention(known: Catalogue) -> str:
     spellings = [(name, *rest) for name, rows in known.by_program.items() for rest, _ in rows]
     spellings += [words for runner in known.own for words in runner.spellings]
-    plain = {".*".join(re.sub(r"[^\w-]", ".", word) for word in words) for words in spellings}
+    plain = {".*".join(map(re.escape, words)) for words in spellings}
     usual = f"{MENTION}|build|compile|e2e|types|make|mvn|gradle"
     rest = sorted(each for each in plain if not re.search(usual, each))
-    return rf"{usual}|\b({'|'.join(rest)})(\b|\W)"
+    return rf"{usual}|\b({'|'.join(rest)})(?![\w-])"
 
 
 @lru_cache(maxsize=4096)
@@ -79,6 +82,8 @@ def _identify(words: Words, known: Catalogue) -> CheckCommand | None:
     if own := _own(unwrap(words), known) or (not remote and _own(inner, known)):
         return own
     found = _in_a_line(inner, remote) or _by_program(inner, known)
+    if found is None and words[0] in _RUN_THEIR_OWN_TASKS and words[1:2] == ("run",):
+        found = _task(words[0], words[1:], known) if "/" not in inner[0] else None
     if found is None:
         return None
     return replace(
@@ -181,7 +186,11 @@ def _script(words: Words) -> CheckCommand | None:
         named = CheckKind.TEST, False
     if not named or (name in ("test", "bundle") and folder.endswith("/bin")):
         return None
-    return replace(_command(SCRIPT, words[1:]), kinds=named[:1], certain=False, vague=named[1])
+    ad_hoc = says_more_than_its_kind(_SCRIPT_NAME.sub("", name)) and bool(kind_of_name(name))
+    if named[1] and ad_hoc and folder.startswith(("/tmp", "/private/tmp")):
+        return None
+    found = _command(SCRIPT, words[1:])
+    return replace(found, kinds=named[:1], certain=False, vague=named[1], ad_hoc=ad_hoc)
 
 
 def _command(runner: Runner, arguments: Words) -> CheckCommand:

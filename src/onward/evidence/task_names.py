@@ -41,9 +41,10 @@ _WORDS = {
 }
 _VAGUE = frozenset("check checks ci verify validate qa precommit preflight quality gate".split())
 _STYLE = frozenset("fmt format formatting prettier type style spotless".split())
+_CHORES = frozenset("clean setup seed prepare up down reset teardown".split())
 _OTHER_WORK = frozenset(
-    "clean install setup seed generate gen create new update deploy publish start stop serve "
-    "server dev watch up down reset init report open list db migrate prepare download".split()
+    "install generate gen create new update deploy publish start stop serve dev watch init report "
+    "open list migrate download".split()
 )
 _SKIPS_TESTS = re.compile(r"-D(?:skipTests|maven\.test\.skip)(?:=true)?(?: |$)|-x :?test\b")
 _LIFECYCLES = {
@@ -60,9 +61,10 @@ class Tasks(NamedTuple):
 
 def kind_of_name(name: str) -> tuple[CheckKind, bool] | None:
     """Return the kind that a name suggests, and whether it is vague. `test:unit` is a test."""
-    parts = re.findall(r"[a-z\d]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
-    found = [kind for part in parts for kind, word in _WORDS.items() if re.fullmatch(word, part)]
-    if _OTHER_WORK.intersection(parts) and not (found and parts[-1] in ("dev", "server", "db")):
+    parts = _parts(name)
+    found = [kind for part in parts for kind in _kinds_of_word(part)]
+    leads = bool(parts and _kinds_of_word(parts[0]))  # `test:server`, but not `serve:test`
+    if _CHORES.intersection(parts) or (_OTHER_WORK.intersection(parts) and not leads):
         return None
     if found:
         is_of_types = found[0] is CheckKind.TEST and CheckKind.LINT in found  # `test:types`
@@ -72,6 +74,20 @@ def kind_of_name(name: str) -> tuple[CheckKind, bool] | None:
     if _VAGUE.intersection(parts) or name == "pre-commit":
         return (CheckKind.TEST if "ci" in parts else CheckKind.LINT), True
     return None
+
+
+def says_more_than_its_kind(name: str) -> bool:
+    """Return whether a name has a subject of its own. `test_login` has, and `run-tests` has not."""
+    plain = _VAGUE | _STYLE | {"run", "all"}
+    return any(not (part in plain or _kinds_of_word(part)) for part in _parts(name))
+
+
+def _parts(name: str) -> list[str]:
+    return re.findall(r"[a-z][a-z\d]*", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name[:200]).lower())
+
+
+def _kinds_of_word(word: str) -> list[CheckKind]:
+    return [kind for kind, pattern in _WORDS.items() if re.fullmatch(pattern, word)]
 
 
 def tasks_of(program: str, arguments: Words) -> Tasks | None:

@@ -176,9 +176,7 @@ def _invalid(path: Path, kind: type[Struct], complaint: str) -> OnwardError:
         cause = "a repository cannot set `hidden_checks`, as the agent can read this file"
         return _broken(path, cause, "Move it to your own config.toml, or use --hidden-check.")
     if "$.runners" in complaint:
-        advice = (
-            "A [[runners]] table has name, commands, kind (test, lint or build), passed and failed."
-        )
+        advice = "A runner has name, commands, kind (test, lint or build), passed and failed."
         return _broken(
             path, complaint.replace(" - at `$.", " at `"), f"{advice} See docs/runners.md."
         )
