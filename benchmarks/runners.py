@@ -12,7 +12,7 @@ from typing import NamedTuple
 from benchmarks.measuring import Figure, scratch_machine
 from tests.rig.transcripts import claude_shell, save
 
-OUTPUTS = Path(__file__).parents[1] / "tests/fixtures/check-outputs.jsonl"
+OUTPUTS = Path(__file__).with_name("check-outputs.jsonl")
 # How the check is started, and what then stands before each line.
 STARTS = {
     "{command}": "",

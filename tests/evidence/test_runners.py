@@ -23,7 +23,8 @@ NAMES = {
         bash scripts/run-tests.sh; node --import tsx --test; bazel test //...; deno task test
         xcodebuild -scheme App test; out=$(pytest -q); conda run -n dev pytest; composer test""",
     "lint": """
-        uvx ruff@0.6 check; pnpm type-check; npx tsc -p . --noEmit; cargo +nightly clippy; tox -e lint
+        uvx ruff@0.6 check; pnpm type-check; npx tsc -p . --noEmit; cargo +nightly clippy
+        tox -e lint; mypy src
         cargo fmt --all -- --check; npx prettier . --check; go vet ./...; golangci-lint run
         npm run format:check; npm run check; pre-commit run -a; ./gradlew ktlintCheck; yarn eslint .
         npm run test:types; bundle exec rubocop; mise x -- shellcheck a.sh; ./scripts/lint.sh""",
@@ -67,7 +68,9 @@ HIDDEN = [
     ('./deploy.sh; echo "exit=$?"', "exit=2", None, "failed"),
     ('./deploy.sh | tail; echo "exit=$?"', "exit=0", None, "unknown"),
     ('./deploy.sh | tail; echo "exit=${PIPESTATUS[0]}"', "exit=2", None, "failed"),
-    ('out=$(pytest); echo "$out"', FAIL, "test", "unknown"),
+    ('out=$(pytest); echo "$out"', FAIL, "test", "failed"),
+    ('out=$(./deploy.sh); echo "$out"', "", None, "unknown"),
+    ("npm test --workspaces | tail -1", "3 passing (2ms)", "test", "unknown"),
     ("git status; pytest", PASS, "test", "passed"),
     ("./everything.sh", FAIL, "test", "failed"),
     ("./a.sh; ./b.sh", FAIL, "test", "unknown"),

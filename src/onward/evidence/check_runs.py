@@ -34,19 +34,16 @@ def kind_of(call: Call) -> CheckKind | None:
     """Return the call's main kind of check: tests come before lint, and lint before a build."""
     line = executions(call)
     kinds = {execution.kinds[0] for execution in line if execution.kinds}
-    if not kinds:
-        kinds = set(_kinds_in_text(call.start.command or "", is_parsed=bool(line)))
-        if any(each.may_have_printed_tests for each in line):
-            return CheckKind.TEST
+    if not kinds and any(each.may_have_printed_tests for each in line):
+        return CheckKind.TEST
+    if not line:
+        kinds = set(_kinds_in_text(call.start.command or ""))
     return next((kind for kind in CheckKind if kind in kinds), None)
 
 
-def _kinds_in_text(line: str, *, is_parsed: bool) -> Iterator[CheckKind]:
-    """Yield the kinds of check inside `out=$(…)`, or anywhere in a line that cannot be parsed."""
-    if "<<" in line:  # a here-document may be a script that is only being saved
-        return
-    texts = re.findall(r"\w=\"?\$\(([^()]{1,1000})\)", line) if is_parsed else [line]
-    for part in re.split(r"[;&|\n()]+", "\n".join(texts))[:100]:
+def _kinds_in_text(line: str) -> Iterator[CheckKind]:
+    """Yield the kinds of check in a line that cannot be parsed, up to any here-document."""
+    for part in re.split(r"[;&|\n()]+", line.partition("<<")[0])[:100]:
         if (check := identify(tuple(part.split()))) and not check.idle:
             yield check.kinds[0]
 
@@ -68,13 +65,8 @@ def true_outcome(call: Call) -> Outcome:
 def _counts(run: Execution, beside_a_check: bool) -> bool:
     """Return whether a command that is no check bears on the outcome of its line."""
     command = run.command
-    if command.proven_by_success:
+    if command.proven_by_success or not command.words or command.words[0] in _RARELY_FAIL:
         return False
-    if not command.words or command.words[0] in _RARELY_FAIL:
-        substitutes = not command.words and "$(" in command.text
-        return substitutes and (
-            not beside_a_check or any(_kinds_in_text(command.text, is_parsed=True))
-        )
     if command.piped and (only_looks(command) or command.words[0] in ("tee", "awk")):
         return False
     return not (beside_a_check and (only_looks(command) or written_by(command)))

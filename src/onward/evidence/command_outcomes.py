@@ -3,7 +3,6 @@
 import re
 from functools import cached_property
 from itertools import takewhile
-from math import inf
 
 from onward.evidence.calls import Call, may_run_checks
 from onward.evidence.file_effects import only_looks
@@ -22,6 +21,7 @@ _TASK_RUNNERS = frozenset(
 )
 _NO_TESTS = frozenset("install i add clean fmt format lint ps logs images pull --version".split())
 _TELL_THEIR_OWN_RESULT = frozenset("mvn mvnw gradle gradlew turbo nx tox".split())
+_GO_ON_AFTER_A_FAILURE = frozenset({"--workspaces", "-ws", "--ws", "--no-bail", "foreach"})
 _PRINT_FILES = frozenset({"cat", "head", "tail", "less", "grep", "sed"})
 # A failure is told at the end of the output, so these leave it in sight.
 _KEEP_THE_END = frozenset({"cat", "tail", "tee"})
@@ -165,6 +165,7 @@ class Execution:
         line = self.call.start.command or ""
         may_lose_it = re.search(r"/dev/null|timeout|\|\||(?:head|tail) +-(?:n ?)?[0-2]\b", line)
         is_whole = all(_name(each) in _KEEP_THE_END | {"head"} for each in self.pipes)
+        is_whole &= not self._may_be_cut("head")
         ran = self.call.outcome is Outcome.PASSED and not any(map(can_fail, self.earlier))
         return ran and is_whole and not (may_lose_it or self._saved_to())
 
@@ -177,6 +178,11 @@ class Execution:
         if self.check and self.check.runner is not SCRIPT and not (self.pipes or self.later):
             return Outcome.PASSED
         return Outcome.FAILED if own and own.failed else Outcome.UNKNOWN
+
+    def _may_be_cut(self, by: str) -> bool:
+        """Return whether the output is so long that `head` or `tail` may have dropped lines."""
+        cutters = [each for each in (*self.pipes, *self._readers()) if _name(each) == by]
+        return any(self.call.reading.lines >= _lines_kept(each) for each in cutters)
 
     def _saved_to(self) -> set[str | None]:
         teed = [word for each in self.pipes if _name(each) == "tee" for word in each.words[1:]]
@@ -218,9 +224,9 @@ class Execution:
         cut_short = not one_line and "timeout" in self.command.words
         if reading.trouble or cut_short or (reading.errors and not (is_direct or self.test)):
             return False
-        if runner.failures_first:
-            if reading.lines >= min(map(_lines_kept, (*self.pipes, *self._readers())), default=inf):
-                return False
+        goes_on = self.check and _GO_ON_AFTER_A_FAILURE.intersection(self.check.selection)
+        if (runner.failures_first or goes_on) and self._may_be_cut("tail"):
+            return False
         safe = _KEEP_WHOLE_LINES if one_line else _KEEP_THE_END
         filters = [*self.pipes, *self._readers()]
         filters += [each for each in self.later if each.piped and self._readers()]
@@ -271,14 +277,10 @@ def _is_loose(tally: Tally) -> bool:
     return catalogue().by_name[tally.runner].loose
 
 
-def _lines_kept(command: Command) -> float:
-    """Return how many lines `tail` may leave, less the blank ones that an agent trims."""
-    if _name(command) != "tail":
-        return inf
-    number = re.search(
-        r"\d{1,9}", " ".join(word for word in command.words if word[:1] in "-0123456789")
-    )
-    return (int(number[0]) if number else 10) - 2
+def _lines_kept(command: Command) -> int:
+    """Return how many lines `head` or `tail` leaves, less the blank ones that an agent trims."""
+    number = re.search(r" (?:-n ?|-|--lines[= ])(\d{1,9})", " ".join(command.words))
+    return (int(number[1]) if number else 10) - 3
 
 
 def _name(command: Command) -> str:

@@ -39,6 +39,7 @@ _WRAPPERS = {
     "go": _Wrapper("tool run"),
     "env": _Wrapper(flags="-C --chdir -u"),
     "gtimeout": _Wrapper(flags="-s -k", operands=1),
+    "taskset": _Wrapper(operands=1),
     "flock": _Wrapper(operands=1),
     "direnv": _Wrapper("exec", operands=1),
     "dotenv": _Wrapper(flags="-e -f -c"),
@@ -71,6 +72,8 @@ def see_through(words: Words) -> Started:
 
 def _started_by(words: Words) -> Started | None:
     name = program_name(words[0])
+    if "$" in name and words[1:2] == ("-m",):  # `$PYTHON -m pytest`, which may be any program
+        return Started(words[2:], remote=True)
     if name in _MARKED:
         is_task = name == "mise" and words[1:2] not in (("exec",), ("x",))
         at = next((at for at, word in enumerate(words[:-1]) if word in _MARKERS), None)
