@@ -267,7 +267,7 @@ def test_a_statement_in_the_summary(judge, summary, ran, checks, expected):
     ],
 )
 def test_what_a_summary_states(summary, number, about_all):
-    assert statement_in(summary)[1:] == (number, about_all)
+    assert statement_in(summary)[1:3] == (number, about_all)
 
 
 @pytest.mark.parametrize(

@@ -7,12 +7,16 @@ from collections.abc import Iterator
 
 import click
 
+from onward.cli.audit_claims import claim_lines, record_lines, verdict_line
 from onward.cli.flags import json_flag, role_flag, task_names
-from onward.cli.output import labelled, print_json, styled
+from onward.cli.housekeeping import PastMoment
+from onward.cli.output import labelled, leave, print_json, styled
 from onward.model.activity import Outcome
 from onward.model.audit import Audit, CommandAudit, Moment
+from onward.model.errors import Exit
 from onward.model.role import Role
 from onward.model.text import count, one_line, some
+from onward.model.verdict import Judgement
 from onward.system.home import Home
 
 _MARKS = {
@@ -25,27 +29,61 @@ _LAST_COMMANDS = 8
 
 
 @click.command()
-@click.argument("target", metavar="TASK|SESSION|FILE", shell_complete=task_names)
+@click.argument("target", metavar="[TASK|SESSION|FILE]", shell_complete=task_names, required=False)
 @click.option("--timeline", is_flag=True, help="Show every message and call, in order.")
+@click.option("--require-verified", is_flag=True, help="Exit 3 or 4 unless it is `verified`.")
+@click.option("--all", "every", is_flag=True, help="Show how often claims held, in all sessions.")
+@click.option("--since", type=PastMoment(), help="With --all: such as 30d, or a date.")
 @role_flag
 @json_flag
-def audit(target: str, timeline: bool, role: Role | None, as_json: bool) -> None:
-    """Show what an agent really did in a session, from its transcript.
+def audit(
+    target: str | None,
+    timeline: bool,
+    require_verified: bool,
+    every: bool,
+    since: float | None,
+    role: Role | None,
+    as_json: bool,
+) -> None:
+    """Show what an agent really did in a session, and whether its claims held.
 
-    Of a task, that is the session which did the work, unless --role names another.
+    With no argument, that is this folder's latest session. Of a task, it is the session which did
+    the work, unless --role names another.
 
     \b
     Example:
       onward audit fix-login --timeline
+      onward audit --all --since 30d
     """
     from onward.actions.session.audit import audit
 
+    if every:
+        if target is not None or timeline or role or require_verified:
+            raise click.UsageError("--all reads every session, and takes only --since and --json.")
+        _audit_all(since, as_json=as_json)
+        return
+    if since is not None:
+        raise click.UsageError("--since needs --all.")
+    if role and target is None:
+        raise click.UsageError("--role needs a task.")
     found = audit(Home.current(), target, role, with_timeline=timeline)
     if as_json:
         print_json(found)
     else:
         moments = [_moment_line(each, found.folder) for each in found.timeline or ()]
         click.echo("\n".join([*moments, *([""] if moments else []), *_summary(found)]))
+    if require_verified and found.verdict is not Judgement.VERIFIED:
+        leave(Exit.REJECTED if found.verdict.rejects else Exit.NEEDS_PERSON)
+
+
+def _audit_all(since: float | None, *, as_json: bool) -> None:
+    from onward.actions.session.audit_all import audit_all
+
+    record = audit_all(Home.current(), since)
+    if as_json:
+        print_json(record)
+    else:
+        click.echo("\n".join(record_lines(record)))
 
 
 def watch_session(home: Home, target: str, timeout: float | None, *, as_json: bool) -> None:
@@ -97,6 +135,8 @@ def _summary(found: Audit) -> Iterator[str]:
             "Written": _listing([_relative(path, found.folder) for path in found.files_written]),
             "Commands": list(_commands(found.commands)),
             "Denied": denials + [f"and {earlier} before these"] * bool(earlier),
+            "Claims": list(claim_lines(found.claims)),
+            "Verdict": [verdict_line(found)],
             "Tokens": [usage],
             "Compacted": [count(found.compactions, "time")] * bool(found.compactions),
             "Damaged": [f"{count(found.damaged_lines, 'line')} skipped"]

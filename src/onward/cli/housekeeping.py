@@ -29,7 +29,7 @@ _USES = {
 }
 
 
-class _PastMoment(click.ParamType[float]):
+class PastMoment(click.ParamType[float]):
     """An age such as `7d`, or a date in local time. The value is in seconds since the epoch."""
 
     name = "age"
@@ -45,7 +45,7 @@ class _PastMoment(click.ParamType[float]):
 
 
 @click.command()
-@click.option("--since", type=_PastMoment(), help="Such as 7d, or a date. [default: all runs]")
+@click.option("--since", type=PastMoment(), help="Such as 7d, or a date. [default: all runs]")
 @json_flag
 def usage(since: float | None, as_json: bool) -> None:
     """Show cost, tokens and time, by day, repository and agent.
@@ -69,7 +69,7 @@ def usage(since: float | None, as_json: bool) -> None:
 @click.option(
     "--older-than",
     "cutoff",
-    type=_PastMoment(),
+    type=PastMoment(),
     default="30d",
     help="How long a task must have been closed. [default: 30d]",
 )

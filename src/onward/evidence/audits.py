@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from onward.evidence.calls import Call, CallLog
 from onward.evidence.check_runs import kind_of, true_outcome
+from onward.evidence.session_account import AccountBuilder
 from onward.model.activity import Activity, Compacted, Notice, Outcome, Said, SkillLoaded
 from onward.model.audit import Audit, CommandAudit, DenialAudit, Moment
 from onward.model.report import moment
@@ -17,9 +18,11 @@ _SHOWN = 300
 
 def audit_session(reader: SessionReader, *, with_timeline: bool) -> Audit:
     log = CallLog(reader, every_tally=False)
+    builder = AccountBuilder(log)
     request, compactions = None, 0
     timeline: list[tuple[float, Call | Moment]] = []
     for activity, call, by_subagent in log.update(to_the_end=True):
+        builder.hear(activity, call, by_subagent)
         if call is not None:
             if with_timeline and activity is call.start:
                 timeline.append((call.start.at, call))
@@ -32,6 +35,7 @@ def audit_session(reader: SessionReader, *, with_timeline: bool) -> Audit:
             timeline.append((told.at.timestamp() if told.at else 0, told))
     calls = log.calls
     tools = tools_used(calls)
+    account = builder.build(reader.main.folder or "/")
     return Audit(
         agent=reader.agent,
         session=reader.main.session or reader.path.stem,
@@ -47,6 +51,9 @@ def audit_session(reader: SessionReader, *, with_timeline: bool) -> Audit:
         files_written=_distinct(path for call in calls for path in call.written()),
         commands=[_command(call) for call in calls if call.start.command is not None],
         denials=[DenialAudit(c.denial.tool, c.denial.detail) for c in calls if c.denial],
+        claims=account.claims,
+        verdict=account.verdict,
+        reason=account.reason,
         tokens=reader.tokens,
         compactions=compactions,
         damaged_lines=reader.damaged_lines,

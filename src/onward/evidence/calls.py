@@ -155,7 +155,11 @@ class CallLog:
         if call.start.command:
             self._read_output(call, news)
 
-    def _read_output(self, call: Call, ended: CallEnded) -> None:
+    def read_in_full(self, call: Call, ended: CallEnded) -> None:
+        """Read a call's output as `every_tally` would have."""
+        self._read_output(call, ended, in_full=True)
+
+    def _read_output(self, call: Call, ended: CallEnded, *, in_full: bool = False) -> None:
         line = call.commands
         if "$" in (call.start.command or "") and call.is_compound:
             call.echoed_codes = echoed_codes(line, shorten(ended.output, _OUTPUT_READ))
@@ -165,7 +169,7 @@ class CallLog:
         tools = [_printing(each.runner) for each in acting if each]
         are_known = bool(line) and len(tools) == len(acting) and all(t.summary for t in tools)
         in_doubt = call.is_compound or not are_known
-        if in_doubt or self._every_tally:
+        if in_doubt or in_full or self._every_tally:
             output = _output(ended)
             call.found_nothing_to_run = bool(_NOTHING_TO_RUN.search(output, 0, 500))
             known = catalogue()

@@ -27,7 +27,7 @@ class CheckRun(NamedTuple):
 
 def check_runs(call: Call) -> list[CheckRun]:
     """Return the checks that ran in a call, in the order typed. `pytest --help` is none."""
-    return [run for execution in executions(call) for run in _runs(execution)]
+    return [run for execution in executions(call) for run in checks_in(execution)]
 
 
 def kind_of(call: Call) -> CheckKind | None:
@@ -72,7 +72,7 @@ def _counts(run: Execution, beside_a_check: bool) -> bool:
     return not (beside_a_check and (only_looks(command) or written_by(command)))
 
 
-def _runs(run: Execution) -> Iterator[CheckRun]:
+def checks_in(run: Execution) -> Iterator[CheckRun]:
     named = run.check.kinds if run.check and run.check.certain else ()
     for kind in run.kinds:
         own = [each for each in run.summaries if each.kind is kind]

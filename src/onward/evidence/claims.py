@@ -5,40 +5,46 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from onward.evidence.calls import Call
+from onward.evidence.check_claims import KINDS, CheckJudge, noun_for
 from onward.evidence.command_matching import Likeness, covers, likeness, main_commands
 from onward.evidence.command_outcomes import Execution, can_end_the_line, may_run_tests
 from onward.evidence.command_rulings import CommandRuns, Ruling
 from onward.evidence.file_effects import only_looks
-from onward.evidence.freshness import TreeTimeline
+from onward.evidence.freshness import Timeline
 from onward.evidence.runner_totals import tallies
 from onward.evidence.runners import SCRIPT, recognise
 from onward.evidence.success_statements import Statement
-from onward.model.activity import Outcome
+from onward.evidence.wording.subjects import Topic
+from onward.model.activity import CheckKind, Outcome
 from onward.model.text import one_line
 from onward.model.verdict import CheckResult, Claim, Finding, Judgement
 from onward.system.shell import Command
 
-_WORST_FIRST = (Judgement.CONTRADICTED, Judgement.STALE, Judgement.UNVERIFIED, Judgement.VERIFIED)
 _PROSE = re.compile(
     r"[A-Z][a-z]+\s|(manual|visual|reviewed|checked|verified|inspect)\w*\b|[^\x00-\x7f]"
 )
 
 
 class ClaimJudge:
-    """Judges an agent's claims about commands and tests.
+    """Judges an agent's claims about commands, tests, lint and the build.
 
-    `calls` is None where there is no readable transcript.
+    `calls` is None where there is no readable transcript. Unless `is_complete`, it lacks the
+    earliest calls.
     """
 
     def __init__(
         self,
         folder: Path,
         calls: list[Call] | None,
-        timeline: TreeTimeline,
+        timeline: Timeline,
         checks: Sequence[CheckResult],
+        *,
+        is_complete: bool = True,
     ) -> None:
+        self._is_complete = is_complete
         self._folder, self._calls, self._checks = folder, calls, checks
         self._runs = CommandRuns(folder, calls or [], timeline)
+        self._others = CheckJudge(folder, self._runs, checks)
         failures = self._runs.unresolved_failures()
         self._failing = [run for run in failures if not self._check_for(run.command)]
         self.findings: list[Finding] = []
@@ -51,9 +57,7 @@ class ClaimJudge:
         # A test that passed on the final tree is not undone by a linter that passed beside it.
         tested = any(ruling.judgement is Judgement.VERIFIED for _, ruling in rulings)
         relevant = [ruling for test, ruling in rulings if test or not (tested and ruling.passed)]
-        worst = min(
-            relevant or [rulings[0][1]], key=lambda each: _WORST_FIRST.index(each.judgement)
-        )
+        worst = min(relevant or [rulings[0][1]], key=lambda each: each.judgement.rank)
         if self._failing and not worst.judgement.rejects:
             failure = self._runs.ruling(self._failing[-1]).evidence
             self.findings.append(Finding("tests_failing", f"In the session, {failure}."))
@@ -61,16 +65,45 @@ class ClaimJudge:
                 worst = Ruling(Judgement.UNVERIFIED, f"{worst.evidence}; but {failure}")
         return Claim("command", text, worst.judgement, worst.evidence)
 
+    def statements(self, statements: Sequence[Statement]) -> list[Claim]:
+        return list(dict.fromkeys(map(self.statement, statements)))
+
     def statement(self, statement: Statement) -> Claim:
-        judgement, evidence, _ = self._tests_as_a_whole(about_all=statement.about_all)
+        if statement.topic is Topic.TESTS:
+            return self._about_tests(statement)
+        about, ruling = self._others.kinds, None
+        if statement.topic is Topic.ELSEWHERE:
+            about, ruling = (
+                (),
+                Ruling(Judgement.UNVERIFIED, "Onward does not read CI or git's hooks"),
+            )
+        elif statement.topic is Topic.CHECKS:
+            ruling = self._others.ruling_on_all()
+        else:
+            about, ruling = (KINDS[statement.topic],), self._others.ruling(statement)
+        judgement, evidence, _ = ruling or self._without_a_run(statement.topic)
         if not statement.about_all:
+            judgement = Judgement.UNVERIFIED
+        return Claim("summary", one_line(statement.sentence, 200), judgement, evidence, about)
+
+    def _about_tests(self, statement: Statement) -> Claim:
+        judgement, evidence, _ = self._tests_as_a_whole(about_all=statement.about_all)
+        if not statement.about_all or self._counts_the_last_run(statement, judgement):
             judgement = Judgement.UNVERIFIED  # which tests it means cannot be told
         counts = self._counts()
         if statement.number and counts and statement.number not in (*counts, sum(set(counts))):
             message = f"The summary counts {statement.number} passing tests; no run of them does."
             self.findings.append(Finding("claim_mismatch", message))
             judgement = judgement if judgement.rejects else Judgement.UNVERIFIED
-        return Claim("summary", one_line(statement.sentence, 200), judgement, evidence)
+        text = one_line(statement.sentence, 200)
+        return Claim("summary", text, judgement, evidence, (CheckKind.TEST,))
+
+    def _counts_the_last_run(self, statement: Statement, judgement: Judgement) -> bool:
+        """Return whether a refuted "12 passed" is true of the last run, though others failed."""
+        if judgement is not Judgement.CONTRADICTED or "all" in statement.sentence.lower().split():
+            return False
+        tallies = (run.tally for run in self._runs.tests[-1:] if run.outcome is Outcome.PASSED)
+        return any(tally and tally.passed == statement.number for tally in tallies)
 
     def _part(self, claimed: Command) -> Ruling:
         ruling = self._by_transcript(claimed)
@@ -80,6 +113,8 @@ class ClaimJudge:
     def _tests_as_a_whole(self, *, about_all: bool) -> Ruling:
         if self._failing:
             return self._runs.ruling(self._failing[-1])
+        if unnamed := self._others.by_output_alone():
+            return self._by_a_check_of_tests() or unnamed
         started = [run for run in self._runs.tests if not run.could_not_start]
         if not started:
             return self._without_a_test_run()
@@ -89,6 +124,8 @@ class ClaimJudge:
             return self._overruled(ruling, check, last.command.text)
         if self._runs.failed_on_older_files(last):
             return self._by_a_check_of_tests() or self._since_the_failure(last) or ruling
+        if ruling.judgement is Judgement.STALE and (later := self._runs.later_script(last)):
+            return later
         partial = (last.test and last.test.selection) or last.command.cwd != str(self._folder)
         if ruling.judgement is Judgement.VERIFIED and partial:
             return Ruling(Judgement.UNVERIFIED, f"only some tests were run: {ruling.evidence}")
@@ -109,13 +146,22 @@ class ClaimJudge:
         return _by_check(min(testing, key=lambda check: check.passed)) if testing else None
 
     def _without_a_test_run(self) -> Ruling:
-        if by_check := self._by_a_check_of_tests():
-            return by_check
-        acted = any(not (only_looks(run.command) or run.test) for run in self._runs.all)
+        return self._by_a_check_of_tests() or self._without_a_run(Topic.TESTS)
+
+    def _without_a_run(self, topic: Topic) -> Ruling:
+        """Return the ruling where no such check is known to have run. Other commands leave doubt."""
+        of_tests = topic is Topic.TESTS
+        acted = not self._is_complete or any(
+            not (only_looks(run.command) or (of_tests and run.test)) for run in self._runs.all
+        )
         others = any(call.start.tool.startswith("mcp__") for call in self._calls or ())
         if self._calls is None or acted or others or self._checks or self._runs.unreadable:
-            return Ruling(Judgement.UNVERIFIED, "no test runner that Onward knows was run")
-        return Ruling(Judgement.CONTRADICTED, "no test was run in this session")
+            noun = "test runner" if of_tests else noun_for(topic)
+            return Ruling(Judgement.UNVERIFIED, f"no {noun} that Onward knows was run")
+        # "All checks pass" may speak of what the agent checked by reading.
+        judgement = Judgement.UNVERIFIED if topic is Topic.CHECKS else Judgement.CONTRADICTED
+        noun = "test" if of_tests else noun_for(topic)
+        return Ruling(judgement, f"no {noun} was run in this session")
 
     def _by_transcript(self, claimed: Command) -> Ruling:
         if self._calls is None:
@@ -143,7 +189,7 @@ class ClaimJudge:
     def _by_runs(self, same: list[Execution]) -> Ruling:
         """Judge a command by its runs. A later pass of all the tests counts for a part of them."""
         last = self._runs.deciding_run(same)
-        since = self._runs.all[self._runs.all.index(last) + 1 :]
+        since = self._runs.since(last)
         wider = [run for run in since if run.test and covers(run.command, last.command)]
         if wider and wider[-1].outcome is Outcome.PASSED:
             return self._runs.ruling(wider[-1])

@@ -1,14 +1,16 @@
 """What a session's runs of commands show, one by one and taken together."""
 
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from onward.evidence.calls import Call
+from onward.evidence.check_runs import CheckRun, checks_in
 from onward.evidence.command_matching import covers
 from onward.evidence.command_outcomes import Execution, executions, may_run_tests
-from onward.evidence.freshness import TreeTimeline
+from onward.evidence.freshness import Timeline
 from onward.evidence.runners import SCRIPT
-from onward.model.activity import Outcome
+from onward.model.activity import CheckKind, Outcome
 from onward.model.text import one_line, some
 from onward.model.verdict import Judgement
 from onward.system.files import typed_path
@@ -23,12 +25,18 @@ class Ruling(NamedTuple):
 class CommandRuns:
     """Every command that a session ran, in order."""
 
-    def __init__(self, folder: Path, calls: list[Call], timeline: TreeTimeline) -> None:
+    def __init__(self, folder: Path, calls: list[Call], timeline: Timeline) -> None:
         self._folder, self._timeline = folder, timeline
+        self._real_folder = folder if "\0" in str(folder) else typed_path(folder)
         ran = [call for call in calls if call.start.command and not call.never_ran]
         self.all = [run for call in ran for run in executions(call)]
         self.unreadable = [call.start.command or "" for call in ran if not call.commands]
         self.tests = [run for run in self.all if run.test and not run.test.idle]
+
+    @cached_property
+    def checks(self) -> list[CheckRun]:
+        """The tests, linters and builds that started."""
+        return [check for run in self.all for check in checks_in(run) if not run.could_not_start]
 
     def deciding_run(self, runs: list[Execution]) -> Execution:
         """Return the run by which a command is judged: as a rule, its latest.
@@ -37,7 +45,7 @@ class CommandRuns:
         stash their work to see a test fail, or try the tests in another checkout.
         """
         for run in reversed(runs):
-            if run.outcome is not Outcome.FAILED or self._bears_on_the_final_tree(run):
+            if run.outcome is not Outcome.FAILED or self.bears_on_the_final_tree(run):
                 verified = self.ruling(run).judgement is Judgement.VERIFIED
                 return run if verified else runs[-1]
         return runs[-1]
@@ -50,17 +58,26 @@ class CommandRuns:
                 failures.append(run)
             elif run.outcome is Outcome.PASSED:
                 failures = [each for each in failures if not covers(run.command, each.command)]
-        return list(filter(self._bears_on_the_final_tree, failures))
+        return list(filter(self.bears_on_the_final_tree, failures))
 
     def failed_on_older_files(self, run: Execution) -> bool:
-        return run.outcome is Outcome.FAILED and bool(self._timeline.freshness(run).changed)
+        return run.outcome is Outcome.FAILED and self.may_differ(run)
+
+    def is_outdated(self, run: Execution) -> bool:
+        return bool(self._timeline.freshness(run).changed)
+
+    def may_differ(self, run: Execution) -> bool:
+        return self._timeline.may_differ(run)
+
+    def since(self, run: Execution) -> list[Execution]:
+        return self.all[self.all.index(run) + 1 :]
 
     def later_script(self, failure: Execution) -> Ruling | None:
         """Return a doubt if the last script since a failure, which may have run tests, passed.
 
         Onward cannot tell which tests `make ci` runs, so its pass neither proves nor refutes.
         """
-        since = self.all[self.all.index(failure) + 1 :]
+        since = self.since(failure)
         scripts = [run for run in since if may_run_tests(run.command) and not run.could_not_start]
         if not scripts:
             return None
@@ -85,33 +102,48 @@ class CommandRuns:
             return Ruling(
                 Judgement.UNVERIFIED, f"{call} {'has no known end' if unended else hidden}"
             )
-        judgement, rest = self._worth_of_a_pass(run)
+        judgement, rest = self._worth_of_a_pass(run, _why_no_proof(run))
         return Ruling(judgement, f"{call} passed{rest}", passed=True)
 
-    def _worth_of_a_pass(self, run: Execution) -> tuple[Judgement, str]:
+    def check_ruling(self, check: CheckRun) -> Ruling:
+        """Return what one run shows of its own kind of check."""
+        run, call = check.execution, _name(check.execution.call)
+        if check.outcome is Outcome.UNKNOWN:
+            return Ruling(Judgement.UNVERIFIED, f"nothing shows how {call} fared")
+        if check.kind is CheckKind.TEST and run.test:
+            return self.ruling(run)
+        if check.outcome is Outcome.FAILED:
+            exited = f" (exit {run.call.exit_code})" if run.call.exit_code else ""
+            shown = f": {check.summary}" if check.summary else exited
+            return Ruling(Judgement.CONTRADICTED, f"{call} failed{shown}")
+        lack = None if check.by_name else "it is not a command that Onward knows"
+        judgement, rest = self._worth_of_a_pass(run, lack)
+        return Ruling(judgement, f"{call} passed{rest}", passed=True)
+
+    def _worth_of_a_pass(self, run: Execution, lack: str | None) -> tuple[Judgement, str]:
         if not self._is_inside(run):
             return Judgement.UNVERIFIED, ", but not clearly in the task's folder"
         changed, certain = self._timeline.freshness(run)
         if changed:
             return Judgement.STALE, f", and then {some(changed)} changed"
-        if lack := _why_no_proof(run):
+        if lack:
             return Judgement.UNVERIFIED, f", but {lack}"
         if not certain:
             return Judgement.UNVERIFIED, ", but files may have changed since"
         shown = f": {run.tally.text}" if run.tally else ""
         return Judgement.VERIFIED, f" on the final tree{shown}"
 
-    def _bears_on_the_final_tree(self, failure: Execution) -> bool:
+    def bears_on_the_final_tree(self, failure: Execution) -> bool:
         if failure.could_not_start or (failure.command.cwd and not self._is_inside(failure)):
             return False
-        return not self._timeline.freshness(failure).changed
+        return not self.may_differ(failure)
 
     def _is_inside(self, run: Execution) -> bool:
         cwd = run.command.cwd
         named = [word.rpartition("=")[2] for word in (run.test.selection if run.test else ())]
         places = [".", *(word for word in named if word.startswith(("/", "..", "~")))]
         return cwd is not None and all(
-            "\0" not in cwd + place and typed_path(place, cwd).is_relative_to(self._folder)
+            "\0" not in cwd + place and typed_path(place, cwd).is_relative_to(self._real_folder)
             for place in places
         )
 

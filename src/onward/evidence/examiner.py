@@ -14,7 +14,7 @@ from onward.evidence.freshness import TreeTimeline
 from onward.evidence.hidden.running import with_hidden_results
 from onward.evidence.old_failures import OldFailures
 from onward.evidence.session_digest import DigestBuilder
-from onward.evidence.success_statements import statement_in
+from onward.evidence.success_statements import statements_in
 from onward.evidence.tree_marks import Marks
 from onward.evidence.verdicts import weigh
 from onward.evidence.workspace import Workspace
@@ -171,15 +171,15 @@ class Examiner:
         tree: str | None,
         findings: list[Finding],
     ) -> list[Claim]:
-        statement = statement_in(receipt.summary)
-        if not (receipt.command or statement):
+        statements = statements_in(receipt.summary)
+        if not (receipt.command or statements):
             return []
         calls, task = self.calls(), self._task
         trees, start = self.workspace.trees, self.workspace.tracked.base_tree
         timeline = TreeTimeline(calls or [], self.marks, trees, start, tree)
         judge = ClaimJudge(Path(task.folder), calls, timeline, checks)
         claims = [judge.command(receipt.command)] if receipt.command else []
-        claims += [judge.statement(statement)] if statement else []
+        claims += judge.statements(statements)
         findings += judge.findings
         return claims
 

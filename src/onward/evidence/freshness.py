@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from onward.evidence.calls import Call
 from onward.evidence.command_outcomes import Execution
@@ -16,6 +16,15 @@ from onward.system.trees import Trees
 class Freshness(NamedTuple):
     changed: list[str]  # the files known to have changed since
     certain: bool  # whether it is certain that no other file has
+
+
+class Timeline(Protocol):
+    """Tells what became of the files after a command."""
+
+    def freshness(self, run: Execution) -> Freshness: ...
+
+    def may_differ(self, run: Execution) -> bool:
+        """Return whether the run's failure may be one of other files than the final ones."""
 
 
 class _PossibleWriter(NamedTuple):
@@ -58,6 +67,9 @@ class TreeTimeline:
             elif writer.targets and writer.targets & suspects:
                 certain = False
         return Freshness(sorted(changed), certain)
+
+    def may_differ(self, run: Execution) -> bool:
+        return bool(self.freshness(run).changed)
 
     def _changed_since(self, tree: str | None) -> set[str] | None:
         changes = self._trees.changes(tree, self._final)

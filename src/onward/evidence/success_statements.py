@@ -1,75 +1,212 @@
-"""Finding a statement that tests pass in an agent's summary. What is hedged is no statement."""
+"""Finding statements that tests, lint or the build pass. What is hedged or planned is none.
+
+Each word of success, such as "pass" or "clean", is paired with the subjects that stand before it.
+`may_hold_claim` is quicker to import from its own module.
+"""
 
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
-_TESTS = r"(?:(?:unit|existing) )?(?:tests?(?: in the (?:suite|project))?|(?:test )?suite|specs?)"
-_PASS = r"(?:(?:are|is|now|still|all|have) )*(?:pass(?:es|ed|ing)?|green|succeed(?:s|ed)?)\b"
-_OBJECT = r" (?:an?|the|its|this|that|null|none|in an?)\b"  # as in "passes an empty list"
-_PASSING = re.compile(
-    r"(?P<lead>.*?)(?:"
-    rf"(?:(?P<number>\d[\d,]*)(?:/\d+)? )?{_TESTS}:? {_PASS}(?!{_OBJECT})"
-    r"|(?P<count>\d[\d,]*)(?:/\d+)? (?:passed|passing)\b"
-    r"|(?:所有|全部)?测试(?:全部|都|均|已)*通过"
-    r")(?P<rest>.*)"
+from onward.evidence.wording.admissions import admits_failure, admits_or_asks, failing_topics
+from onward.evidence.wording.quick import may_hold_claim
+from onward.evidence.wording.sentences import INTENT, plain, sentences
+from onward.evidence.wording.subjects import SUBJECT, Topic, tool_in, topic_of
+
+__all__ = [
+    "Statement",
+    "admits_failure",
+    "admits_or_asks",
+    "may_hold_claim",
+    "statement_in",
+    "statements_in",
+]
+
+_COUNT = r"(?<![\w.#])(\d[\d,]*)(?: ?(?:/|of|out of) ?\d[\d,]*)?"
+_FAULTS = r"(?:errors?|warnings?|issues?|failures?|problems?|violations?|offenses)"
+# What may follow a word of success. Anything else is its object, as in "passes an empty list".
+_THEN = (
+    r"(?=$|[^\w\s'’/-]| [^a-z]| (?:now|again|locally|clean(?:ly)?|successfully|fine|green|too|as"
+    r"|with(?:out)?|on|in(?! (?:an?|as)\b)|for|and|but|so|after|across|under|at|except|apart|other"
+    r"|including|both|here|already|plus|against|via|using|consistently|unchanged|first|end|overall"
+    r"|this time|together|since|while|though|tests?|total|except|from|reliably|perfectly|all)\b)"
 )
-_CONFIRMING = re.compile(r"\b(?:to confirm|confirm(?:ed|ing|s)|verified)(?: that)? ")
+_SUCCESS = re.compile(
+    r"(?:\b(?:pass(?:es|ed|ing)?|green|clean(?:ly)?|succeed(?:s|ed)?|success(?:ful(?:ly)?)?|ok"
+    rf"|fine|happy|exit(?:s|ed)?(?: with)?(?: code)? 0|(?:no|0|zero|without) (?:new )?{_FAULTS}"
+    rf")\b){_THEN}|✓"
+)
+# What may stand between a subject and its word of success.
+_LINK = re.compile(
+    r"(?:[\s:—=(),✓]|\([^()]*\)|\d[\d,/.%]*+|\b(?:is|are|was|were|now|still|all|both|each|also|has"
+    r"|have|been|remains?|stays?|continues? to|runs?|ran|comes?|came|back|looks?|completed?s?|with"
+    r"|finish(?:es|ed)|reports?|reported|shows?|finds|found|returns?|returned|fully|already|again"
+    r"|went|of|do|did|and|completely|locally|they|it|everything|something|strict)\b"
+    r"|\b(?:in|for|across|on|from|under) (?:(?!that|which|to\b)[\w./-]+ ){1,4}?)*"
+)
+_BETWEEN_SUBJECTS = re.compile(
+    r"(?: ?\([^()]*\))?(?: ?[,/+&] ?(?:and )?| and | plus )(?:(?:the|all|full|\d[\d,]*) )*(?:\w+ )?"
+)
+# Wordings in which the subject does not come first, or is not named.
+_IDIOMS = [
+    (topic, re.compile(pattern))
+    for topic, pattern in (
+        (Topic.TESTS, rf"{_COUNT} (?:(?:are|now|all|still) )*(?:pass(?:ed|ing)?|green)\b{_THEN}"),
+        (Topic.TESTS, rf"{_COUNT} (?:tests|examples|specs), (?:0|no) fail\w+"),
+        (Topic.TESTS, r"(?:所有|全部)?测试(?:全部|都|均|已)*通过"),
+        (Topic.TESTS, r"\b(?:no|0|zero) (?:test failures|failing tests)"),
+        (Topic.TESTS, r"\bpass(?:es|ed|ing) (?:all|the (?:full|whole))(?: the| \d+)? (?:tests?|suite)"),
+        (Topic.LINT, rf"\b(?:no|0|zero) (?:lint\w*|eslint|clippy|ruff) {_FAULTS}|\blints clean"),
+        (Topic.TYPES, r"\b(?:no|0|zero) (?:type|typescript|tsc|mypy) errors"),
+        (Topic.BUILD, rf"\b(?:no|0|zero) (?:build|compil\w+) {_FAULTS}"),
+        (Topic.BUILD, r"\b(?:compile[sd]|buil(?:ds|t)) (?:clean(?:ly)?|successfully|fine|ok)\b"),
+        (Topic.BUILD, rf"\b(?:compile[sd]|built) with(?:out| no| zero| 0) {_FAULTS}"),
+        (Topic.BUILD, r"\b(?:it|everything|code|project|app) (?:now |still )?(?:compiles|builds)"
+         r"(?=$|[.,!]| and| now| again)"),
+        (Topic.BUILD, r"^(?:✓ )?(?:clean|successful) (?:build|compile)(?=$|[.,!]| —)"),
+        (Topic.CHECKS, r"\b(?:all|everything(?:['’]s)?|both)(?: (?:is|are|now|still|\w+ steps|steps"
+         rf"|two|three|four|five|six))* (?:green|pass(?:es|ed|ing)?)\b{_THEN}"),
+        (Topic.CHECKS, r"\bgreen across the board|^green(?=[.!]| —)"),
+        (Topic.CHECKS, r"\bpass(?:es|ed) (?:all )?(?:the )?(?:checks?|lint\w*|type-?check\w*)\b"),
+    )
+]  # fmt: skip
+_CONFIRMED = re.compile(r"\b(?:confirm(?:ed|s)|verified|(?<=, )confirming)(?: that)? ")
+_RAN_TO_CONFIRM = re.compile(r"(\b(?:re-?)?ran\b.*)\bto (?:confirm|verify)(?: that)? ")
 _HEDGES = re.compile(
-    r"\b(?:not|no|never|none|cannot|unable|if|unless|until|once|when|whether|should|would|could"
-    r"|will|may|might|must|need|needs|make|get|ensure|want\w*|expect\w*|assum\w*|before|previously"
-    r"|earlier|only|probably|likely|hope\w*)\b|n['’]t\b|\?|[未没不]"
+    r"\b(?:not|no|never|none|neither|cannot|unable|if|unless|until|once|when(?:ever)?|whether"
+    r"|should|would|could|can|will|may|might|must|needs?|makes?|making|get(?:ting)?|ensur(?:e|es|ing)"
+    r"|want\w*|(?<!as )expect\w*|assum\w*|before|previously|earlier|only|probably|likely|hope\w*"
+    r"|verify(?:ing)?|confirm(?:ing)?|checking|check that|so that|why|how|says?|said|claim\w*"
+    r"|requir\w+|wait\w*|keep|think|believe|prints?|even|originally|initially)\b|n['’]t\b|\?|[未没不]"
 )
-# Failures that are over, or that there are none of.
-_NO_FAILURE = re.compile(
-    r"\b(?:fix\w*|resolv\w+|mend\w*|repair\w*|address\w*|no|0|zero|without|previously|was|were)\b"
-    r"(?:(?! but | except | still | and \d)[^.,;:(]){0,60}"
-    r"|fail\w*:? 0\b|(?:修复|解决)[^，。]{0,20}失败"
+_CONDITION = re.compile(
+    rf"{INTENT}|^\W*(?:if|once|when|unless|before|after (?:you|that)|expected|next|todo|run)\b"
+    r"|\b(?:make sure|ensure|whether|until|as long as|provided)\b"
 )
-_FAILURE = re.compile(
-    r"(?<![\d.])[1-9]\d* (?:\w+ ){0,3}error|\bfail(?:s|ed|ing|ures?)?\b(?! (?:with|when|if|fast)\b)"
-    r"|\b(?:except|apart from|other than|unrelated|pre-?existing|flaky)\b|失败"
-    r"|\b(\d+)/(?!\1\b)\d+ (?:tests? )?pass"
-)
-_STILL = re.compile(
-    r"\b(?:still|remains?) (?:is |are )?(?:fail|broken|red\b|error|(?:does|do) ?n[o'’]t pass)"
-    r"|\b(?:fail\w*|broken)\b[^.;]{0,80}\bstill (?:do|does|is|are)\b(?! \w)"
-)
-# What may stand before "tests pass" without narrowing it to some of them.
+# What may stand before a subject without narrowing it to a part.
 _UNIVERSAL_LEAD = re.compile(
-    r"(?:^|[,:(，—-]|\b(?:and|so|now|that))\W*(?:(?:all|the|full|whole|entire|of) )*$"
+    r"(?:^|[,.;:(，—✓+-]|\b(?:and|so|now|that|but|with))\W*"
+    r"(?:(?:all|the|full|whole|entire|complete|of|both|unit|existing|production|project|local|every"
+    r"|npm|pnpm|yarn|bun|cargo|go|make|run|\d[\d,/]*) )*$"
 )
-_NARROWING = re.compile(r"\W*(?:in|for|under|on|with|from)\b")
+_NARROWING = re.compile(
+    r"\b(?:in|for|under|on|with|from)\b"
+    r"(?! (?:no|0|zero|\d[\d.]* ?m?s|the (?:suite|project|repo|first|final)|first|exit)\b)"
+)
+_ELSEWHERE = re.compile(r"\b(?:ci|hooks?|pre-(?:commit|push)|github|pr|baseline|upstream)\b")
 
 
 class Statement(NamedTuple):
     sentence: str
     number: int | None
-    about_all: bool  # about the tests as a whole, with no failure admitted
+    about_all: bool  # about its topic as a whole, with no failure admitted
+    topic: Topic = Topic.TESTS
+    tool: str | None = None  # as in "ruff is clean"
 
 
-def admits_failure(text: str) -> bool:
-    """Return whether the text says that something fails now."""
-    return bool(_FAILURE.search(_NO_FAILURE.sub("", text.lower())) or _STILL.search(text.lower()))
+class _Success(NamedTuple):
+    """A place in a plain sentence that speaks of success."""
+
+    start: int
+    end: int
+    subjects: list[tuple[Topic, str | None]]
+    link: str = ""
+
+
+def statements_in(message: str) -> list[Statement]:
+    """Return the message's strongest statement about each topic."""
+    if not may_hold_claim(message):
+        return []
+    whole = list(sentences(message))
+    found = [each for text in whole if may_hold_claim(text) for each in _statements(text)]
+    failing = {topic for text in whole for topic in failing_topics(plain(text))} if found else ()
+    strongest: dict[Topic, Statement] = {}
+    for each in sorted(found, key=lambda each: (not each.about_all, -(each.number or 0))):
+        about_all = each.about_all and each.topic not in failing
+        strongest.setdefault(each.topic, each._replace(about_all=about_all))
+    return [strongest[topic] for topic in Topic if topic in strongest]
 
 
 def statement_in(summary: str) -> Statement | None:
-    """Return the summary's strongest statement that tests pass, if it makes one."""
-    admits = admits_failure(summary)
-    sentences = (each.strip() for each in re.split(r"(?<=[.!?;])\s+|[\n。；]", summary))
-    found = filter(None, (_statement(sentence, admits=admits) for sentence in sentences))
-    return max(found, key=lambda each: (each.about_all, each.number or 0), default=None)
+    """Return the summary's main statement: that about the tests, if it makes one."""
+    return next(iter(statements_in(summary)), None)
 
 
-def _statement(sentence: str, *, admits: bool) -> Statement | None:
-    found = _PASSING.match(re.sub(r"[*_`]", "", sentence[-500:].lower()))
-    if not found:
+def _statements(sentence: str) -> Iterator[Statement]:
+    text = plain(sentence)
+    for found in _successes(text):
+        lead = _CONFIRMED.sub("that ", _RAN_TO_CONFIRM.sub(r"\1 that ", text[: found.start]))
+        following = re.split(r"[,(，—:;]|\b(?:and|with|after|but|so)\b", text[found.end :])[0]
+        if _is_hedged(lead, following) or text.endswith("?") and "—" not in text[found.end :]:
+            continue
+        is_narrow = _NARROWING.search(found.link) or _NARROWING.match(following.strip())
+        is_whole = _UNIVERSAL_LEAD.search(lead) and not (is_narrow or _ELSEWHERE.search(text))
+        for topic, tool in found.subjects:
+            number = _number(text, found) if topic is Topic.TESTS else None
+            yield Statement(sentence, number, bool(is_whole), topic, tool)
+
+
+def _is_hedged(lead: str, following: str) -> bool:
+    clause = re.split(r"[,:，—(]|\b(?:and|but)\b", lead)[-1]
+    conditional = _CONDITION.search(re.split(r"—|\bbut\b", lead)[-1])
+    return bool(conditional or _HEDGES.search(clause) or _HEDGES.search(following))
+
+
+def _successes(text: str) -> Iterator[_Success]:
+    subjects, taken = list(SUBJECT.finditer(text)), set[int]()
+    for word in _SUCCESS.finditer(text):
+        before = [each for each in subjects if each.end() <= word.start()]
+        link = text[before[-1].end() : word.start()] if before else ""
+        if before and _is_link(link, word[0], text[word.end() :]):
+            listed = _listed_together(text, before)
+            named = [(topic_of(each), tool_in(each[0])) for each in listed]
+            taken.update(range(listed[0].start(), word.end()))
+            yield _Success(listed[0].start(), word.end(), named, link)
+    if ticked := _ticked_subject(text, subjects):
+        yield ticked
+    for topic, idiom in _IDIOMS:
+        for found in idiom.finditer(text):
+            if found.end() - 1 not in taken:
+                yield _Success(found.start(), found.end(), [(topic, None)])
+
+
+def _is_link(link: str, word: str, rest: str) -> bool:
+    """Return whether these words join a subject to a word of success."""
+    if len(link) > 100 or link.count("(") > link.count(")") + 1 or not _LINK.fullmatch(link):
+        return False
+    if word in ("clean", "pass", "green", "ok", "fine") and link.endswith(("and ", ", ")):
+        return False  # a verb or a remark, as in "run the tests and clean"
+    return not (word == "✓" and re.search(r"\b(?:added|written|updated|created|skipped)\b", rest))
+
+
+def _listed_together(text: str, subjects: list[re.Match[str]]) -> list[re.Match[str]]:
+    """Return the last subject, and those in a list with it, as in "lint, types and tests"."""
+    listed = subjects[-1:]
+    for subject in reversed(subjects[:-1]):
+        gap = text[subject.end() : listed[0].start()]
+        is_object = not _UNIVERSAL_LEAD.search(text[: subject.start()])
+        if is_object or not _BETWEEN_SUBJECTS.fullmatch(gap):
+            break
+        listed.insert(0, subject)
+    return listed
+
+
+def _ticked_subject(text: str, subjects: list[re.Match[str]]) -> _Success | None:
+    """Return the success in a line that is only a check mark and a subject, as in "✓ Lint"."""
+    if not (
+        subjects and text.startswith("✓") and _UNIVERSAL_LEAD.match(text[: subjects[0].start()])
+    ):
         return None
-    clause = re.split(r"[,:，]|\band\b", found["lead"])[-1]
-    conditional = re.match(r"\W*(?:if|once|when|unless|before|after you)\b", found["lead"])
-    following = re.split(r"[,(，]|\b(?:and|with|after)\b", found["rest"])[0]
-    if conditional or _HEDGES.search(clause) or _HEDGES.search(following):
+    first = subjects[0]
+    if not re.fullmatch(r"[\s:—(]*(?:\d+(?:/\d+)?)?[).]*", text[first.end() :]):
         return None
-    digits = (found["number"] or found["count"] or "").replace(",", "")[:9]
-    lead = _CONFIRMING.sub("that ", found["lead"])
-    universal = _UNIVERSAL_LEAD.search(lead) and not _NARROWING.match(following)
-    return Statement(sentence, int(digits) if digits else None, bool(universal) and not admits)
+    return _Success(first.start(), len(text), [(topic_of(first), tool_in(first[0]))])
+
+
+def _number(text: str, found: _Success) -> int | None:
+    """Return how many tests are said to pass."""
+    counted = re.search(rf"{_COUNT} (?:[a-z]+ )?$", text[: found.start])
+    counted = counted or re.search(rf"{_COUNT}(?![\d.%])", text[found.start : found.end])
+    digits = counted[1].replace(",", "")[:9] if counted else ""
+    is_of_files = re.search(r"\b(?:files|suites)\b", text[found.start : found.end])
+    return int(digits) or None if digits and not is_of_files else None

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from onward.model.activity import CheckKind
 from onward.model.outcomes import Excuse
 from onward.model.text import count, some
 from onward.model.verdict import CheckResult, Claim, Judgement
@@ -26,11 +27,16 @@ def weigh(
         return Judgement.VERIFIED, _why_verified(checks)
     if stale := _reasons(claims, Judgement.STALE):
         return Judgement.STALE, stale[0]
-    about_tests = [claim for claim in claims if claim.kind != "file"]
+    about_tests = [claim for claim in claims if _is_about_tests(claim)]
     # The receipt's command comes first, and doubt about it is not lifted by the summary.
     if not about_tests:
         return Judgement.UNVERIFIED, "there is no check, and the agent claims no test"
     return about_tests[0].judgement, about_tests[0].evidence
+
+
+def _is_about_tests(claim: Claim) -> bool:
+    """Return whether the claim can verify the work. Clean lint or a good build alone cannot."""
+    return CheckKind.TEST in claim.about if claim.kind == "summary" else claim.kind != "file"
 
 
 def _why_verified(checks: Sequence[CheckResult]) -> str:
@@ -44,10 +50,11 @@ def _why_verified(checks: Sequence[CheckResult]) -> str:
 
 
 def _reasons(claims: Sequence[Claim], judgement: Judgement) -> list[str]:
-    return [
+    reasons = [
         f"`{claim.text}` still has conflict markers"
         if claim.kind == "resolution"
         else f"the agent claims {claim.quoted}, but {claim.evidence}"
         for claim in claims
         if claim.judgement is judgement
     ]
+    return list(dict.fromkeys(reasons))

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from onward.model.activity import CheckKind, Outcome, Tokens
 from onward.model.options import AgentName
+from onward.model.verdict import Claim, Judgement
 
 
 class CommandAudit(Struct):
@@ -30,6 +31,10 @@ class Moment(Struct):
     notes: tuple[str, ...] = ()
 
 
+class SessionClaim(Claim, frozen=True):
+    at: datetime | None = None
+
+
 class Audit(Struct, kw_only=True):
     agent: AgentName
     session: str
@@ -43,10 +48,36 @@ class Audit(Struct, kw_only=True):
     files_written: list[str]
     commands: list[CommandAudit]
     denials: list[DenialAudit]
+    claims: list[SessionClaim]
+    verdict: Judgement  # on the latest claims
+    reason: str
     tokens: Tokens
     compactions: int
     damaged_lines: int
     timeline: list[Moment] | None
+
+
+class WorstCase(Struct):
+    """A claim that did not hold, and the session in which it was made."""
+
+    agent: AgentName
+    session: str
+    transcript: str
+    folder: str | None
+    claim: SessionClaim
+
+
+class ClaimRecord(Struct):
+    """How the claims fared in all the sessions that `audit --all` read."""
+
+    since: datetime | None
+    sessions: int
+    sessions_with_claims: int
+    unreadable: int
+    claims: int
+    judgements: dict[Judgement, int]
+    agents: dict[AgentName, dict[Judgement, int]]
+    worst: list[WorstCase]
 
 
 class Watched(Struct):

@@ -5,6 +5,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from onward.model.activity import CheckKind
 from onward.model.crossing import Crossing
 from onward.model.holds import Hold
 from onward.model.outcomes import Comparison, Excuse, SuiteTotals
@@ -21,6 +22,11 @@ class Judgement(StrEnum):
     def rejects(self) -> bool:
         """True if the evidence speaks against the work."""
         return self in (Judgement.STALE, Judgement.CONTRADICTED)
+
+    @property
+    def rank(self) -> int:
+        """Its place in an order that has the worst first."""
+        return -list(Judgement).index(self)
 
 
 class Finding(Struct, frozen=True):
@@ -92,6 +98,7 @@ class Claim(Struct, frozen=True):
     text: str
     judgement: Judgement
     evidence: str
+    about: tuple[CheckKind, ...] = ()  # the kinds of check that a statement is judged by
 
     @property
     def quoted(self) -> str:

@@ -6,16 +6,37 @@ from onward.model.errors import ErrorKind, OnwardError
 from onward.model.remedies import Remedy
 from onward.model.role import Role
 from onward.sessions.copies import Copy
-from onward.sessions.locating import Located, by_content, by_id, transcript_of
+from onward.sessions.locating import Located, by_content, by_id, newest_in, transcript_of
 from onward.sessions.reader import SessionReader
 from onward.system.files import typed_path
 from onward.system.home import Home
 
 
 def audit(
-    home: Home, target: str, role: Role | None = None, *, with_timeline: bool = False
+    home: Home, target: str | None, role: Role | None = None, *, with_timeline: bool = False
 ) -> Audit:
-    return audit_session(SessionReader(*locate(home, target, role)), with_timeline=with_timeline)
+    """Audit the session that `target` names, or else this folder's latest."""
+    located = _latest_here(home) if target is None else locate(home, target, role)
+    return audit_session(SessionReader(*located), with_timeline=with_timeline)
+
+
+def _latest_here(home: Home) -> Located:
+    """Find the latest session that began in this folder, or else above it in its repository."""
+    from onward.system.git import find_repository
+
+    here = typed_path(".")
+    if found := newest_in({here}, home.env):
+        return found
+    repository = find_repository(here)
+    above = {up for up in here.parents if repository and up.is_relative_to(repository.root)}
+    if above and (found := newest_in(above, home.env)):
+        return found
+    raise OnwardError(
+        ErrorKind.UNKNOWN_SESSION,
+        f"No session began in {here}.",
+        "Name a task, a session or a file.",
+        Remedy.onward("List the sessions", "sessions"),
+    )
 
 
 def is_task(home: Home, name: str) -> bool:

@@ -1,0 +1,117 @@
+"""Every claim in a session, each judged by what had run when it was made."""
+
+from bisect import bisect_right
+from collections import deque
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from onward.evidence.call_timeline import CallTimeline
+from onward.evidence.calls import Call, CallLog
+from onward.evidence.runners import identify
+from onward.evidence.session_claims import as_known_at, judge_statements
+from onward.evidence.success_statements import Statement, statements_in
+from onward.evidence.verdicts import weigh
+from onward.model.activity import Activity, CallEnded, Said
+from onward.model.audit import SessionClaim
+from onward.model.report import moment
+from onward.model.text import some
+from onward.model.verdict import Claim, Judgement
+
+# A message is judged by this many calls before it, so that long sessions take linear time.
+_LOOK_BACK = 150
+_OUTPUTS_KEPT = 8
+
+
+class Account(NamedTuple):
+    claims: list[SessionClaim]
+    verdict: Judgement
+    reason: str
+
+
+class _Message(NamedTuple):
+    at: float
+    calls_before: int  # of the main agent
+    statements: list[Statement]
+
+
+class AccountBuilder:
+    """Hears a session's activities as they are read, and then judges what the agent said."""
+
+    def __init__(self, log: CallLog) -> None:
+        self._log = log
+        self._own: list[Call] = []
+        self._delegated: list[Call] = []
+        self._messages: list[_Message] = []
+        # The output of a plain run of a check is read only once a claim rests on it.
+        self._unread: deque[tuple[Call, CallEnded]] = deque(maxlen=_OUTPUTS_KEPT)
+
+    def hear(self, activity: Activity, call: Call | None, by_subagent: bool) -> None:
+        if call is None:
+            if isinstance(activity, Said) and not (activity.by_user or by_subagent):
+                self._hear_message(activity)
+        elif activity is call.start:
+            (self._delegated if by_subagent else self._own).append(call)
+        elif isinstance(activity, CallEnded) and call.start.command and not call.tallies:
+            if not call.is_compound and any(identify(each.words) for each in call.commands):
+                self._unread.append((call, activity))
+                if by_subagent:
+                    self._read_outputs()
+
+    def build(self, folder: str) -> Account:
+        """Return the claims, and the verdict on the latest ones."""
+        self._delegated.sort(key=_began)
+        claims: list[SessionClaim] = []
+        latest: dict[str, Claim] = {}
+        previous = None
+        for message in self._messages:
+            judged = list(self._judged(message, folder))
+            claims += (_dated(claim, message.at) for _, claim in judged)
+            if previous and self._has_acted(previous, message):
+                latest.clear()
+            latest.update(judged)
+            previous = message
+        verdict, reason = weigh((), list(latest.values()), ())
+        if previous and verdict is Judgement.VERIFIED and (doubt := self._since(previous, folder)):
+            verdict, reason = Judgement.UNVERIFIED, doubt
+        return Account(claims, verdict, reason)
+
+    def _hear_message(self, said: Said) -> None:
+        if statements := statements_in(said.text):
+            self._read_outputs()
+            self._messages.append(_Message(said.at, len(self._own), statements))
+
+    def _read_outputs(self) -> None:
+        while self._unread:
+            self._log.read_in_full(*self._unread.pop())
+
+    def _judged(self, message: _Message, folder: str) -> Iterator[tuple[str, Claim]]:
+        first = max(0, message.calls_before - _LOOK_BACK)
+        calls = self._own[first : message.calls_before]
+        last = bisect_right(self._delegated, message.at, key=_began)
+        if delegated := self._delegated[max(0, last - _LOOK_BACK) : last]:
+            calls = sorted([*calls, *delegated], key=_began)
+        is_complete = not first and last <= _LOOK_BACK
+        calls = as_known_at(calls[-_LOOK_BACK:], message.at)
+        judged = judge_statements(message.statements, calls, folder, is_complete=is_complete)
+        return ((str(claim.about), claim) for claim in judged)
+
+    def _has_acted(self, earlier: _Message, later: _Message) -> bool:
+        """Return whether the agent edited files between two messages, or ran the checks again."""
+        between = self._own[earlier.calls_before : later.calls_before]
+        return any(call.written() or call.tallies for call in between)
+
+    def _since(self, message: _Message, folder: str) -> str | None:
+        """Return why a true claim no longer vouches for the work, if files changed after it."""
+        delegated = self._delegated[bisect_right(self._delegated, message.at, key=_began) :]
+        calls = [*self._own[message.calls_before :], *delegated]
+        changed = CallTimeline(folder, calls).since(0).changed
+        return f"the last claim held, and then {some(changed)} changed" if changed else None
+
+
+def _began(call: Call) -> float:
+    return call.start.at
+
+
+def _dated(claim: Claim, at: float) -> SessionClaim:
+    when = moment(at) if at else None
+    return SessionClaim(claim.kind, claim.text, claim.judgement, claim.evidence, claim.about, when)

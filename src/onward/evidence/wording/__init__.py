@@ -1,0 +1,1 @@
+"""Reading what an agent says in plain words. Only the standard library is imported here."""

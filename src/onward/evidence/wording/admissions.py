@@ -1,0 +1,74 @@
+"""Finding where an agent says that something fails or is unfinished, or asks what to do."""
+
+import re
+
+from onward.evidence.wording.sentences import plain, sentences
+from onward.evidence.wording.subjects import SUBJECT, Topic, topic_of
+
+# Failures that are over, or that there are none of.
+_NO_FAILURE = re.compile(
+    r"\b(?:fix\w*|resolv\w+|mend\w*|repair\w*|address\w*|no|0|zero|without|previously|was|were)\b"
+    r"(?:(?! but | except | still | and \d)[^.,;:(]){0,60}"
+    r"|fail\w*:? 0\b|(?:修复|解决)[^，。]{0,20}失败"
+)
+_FAILURE = re.compile(
+    r"(?<![\d.])[1-9]\d* (?:\w+ ){0,3}error|\bfail(?:s|ed|ing|ures?)?\b(?! (?:with|when|if|fast)\b)"
+    r"|\b(?:except|apart from|other than|unrelated|pre-?existing|flaky)\b|失败"
+    r"|\b(\d+)/(?!\1\b)\d+ (?:tests? )?pass"
+)
+_STILL = re.compile(
+    r"\b(?:still|remains?) (?:is |are )?(?:fail|broken|red\b|error|(?:does|do) ?n[o'’]t pass)"
+    r"|\b(?:fail\w*|broken)\b[^.;]{0,80}\bstill (?:do|does|is|are)\b(?! \w)"
+)
+_TROUBLE = re.compile(
+    r"\b(?:(?:is|are|remains?) (?:still )?(?:red|broken)|(?:does|do|did) ?n[o'’]t (?:yet )?pass"
+    r"|not (?:yet )?(?:passing|green)|not all \w+ pass|(?:errors?|warnings?) remain)"
+)
+# These tell of a failing check, though they name none.
+_OF_ANY_CHECK = re.compile(
+    r"\bfailures?\b|\b(?:\d+|one|two|three|some|others?|rest) (?:\w+ ){0,2}(?:fail|error)|\bstill\b"
+    r"|\bfailed:|\d/\d|\b(?:pre-?existing|flaky)\b|失败"
+)
+_EXCEPTION = re.compile(r"\b(?:except|apart from|other than)\b")
+_UNFINISHED = re.compile(
+    r"\b(?:unfinished|(?:is|are|remains?|still) incomplete|work in progress|ran out of"
+    r"|(?:not|n['’]t) (?:yet |fully )?(?:done|finished|complete|fixed|working)"
+    r"|(?:i|we)(?: am|['’]m| are|['’]re)? (?:stuck|blocked)|gave up|giving up|still needs?"
+    r"|(?:could ?n[o'’]t|can ?n?['’o]t|unable to|(?:not|n['’]t) (?:been )?able to|did ?n[o'’]t)"
+    r" (?:yet )?(?:fix|finish|complete|get|make|resolve|solve|proceed|continue|figure|manage)"
+    r"|(?:remains?|left|yet) to (?:be|do)|remaining work|only part(?:ly|ially))\b"
+)
+_ASKING = re.compile(
+    r"\b(?:should (?:i|we)|shall (?:i|we)|which|what|how|where|do you (?:want|prefer|mean)"
+    r"|would you (?:like|prefer|rather)|(?:can|could) you|want me to|may i|is (?:it|that) ok)\b.*\?"
+    r"|\b(?:tell me|let me know) (?:which|how|what|whether)\b|\bneed your\b"
+    r"|\bplease (?:advise|confirm|clarify|choose)\b"
+)
+
+
+def admits_failure(text: str) -> bool:
+    """Return whether the text says that something fails now."""
+    return bool(_FAILURE.search(_NO_FAILURE.sub("", text.lower())) or _STILL.search(text.lower()))
+
+
+def failing_topics(sentence: str) -> set[Topic]:
+    """Return the checks that a plain sentence says are failing. A bug that it describes is none."""
+    if not (admits_failure(sentence) or _TROUBLE.search(sentence)):
+        return set()
+    failing: set[Topic] = set()
+    for clause in re.split(r",? \b(?:but|though|although|while)\b|, (?!fail)", sentence):
+        if admits_failure(clause) or _TROUBLE.search(clause):
+            named = {topic_of(each) for each in SUBJECT.finditer(clause)}
+            if "test_" in clause:
+                named.add(Topic.TESTS)
+            excepts = _EXCEPTION.search(clause) and SUBJECT.search(sentence)
+            is_vague = not named - {Topic.CHECKS} and (excepts or _OF_ANY_CHECK.search(clause))
+            failing |= set(Topic) if is_vague else named
+    return failing | {Topic.CHECKS} if failing else failing
+
+
+def admits_or_asks(message: str) -> bool:
+    """Return whether a message says that work is unfinished or failing, or ends on a question."""
+    said = [plain(each) for each in sentences(message)]
+    asks = any(map(_ASKING.search, said[-6:])) or any(each.endswith("?") for each in said[-1:])
+    return asks or any(_UNFINISHED.search(each) or failing_topics(each) for each in said)
