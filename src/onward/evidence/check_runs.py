@@ -1,11 +1,13 @@
 """The tests, linters and builds that ran in a call, and how each fared."""
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from onward.evidence.calls import Call
-from onward.evidence.command_outcomes import Execution, executions
+from onward.evidence.command_outcomes import Execution, can_end_the_line, executions
 from onward.evidence.file_effects import only_looks, written_by
+from onward.evidence.runners import SCRIPT, identify
 from onward.model.activity import CheckKind, Outcome
 
 _RARELY_FAIL = frozenset("cd echo export printf set unset true : source . sleep exit".split())
@@ -25,13 +27,25 @@ class CheckRun(NamedTuple):
 
 def check_runs(call: Call) -> list[CheckRun]:
     """Return the checks that ran in a call, in the order typed. `pytest --help` is none."""
-    return [run for execution in executions(call) for run in _runs(execution)]
+    return [run for execution in executions(call) for run in checks_in(execution)]
 
 
 def kind_of(call: Call) -> CheckKind | None:
     """Return the call's main kind of check: tests come before lint, and lint before a build."""
-    kinds = {execution.kinds[0] for execution in executions(call) if execution.kinds}
+    line = executions(call)
+    kinds = {execution.kinds[0] for execution in line if execution.kinds}
+    if not kinds and any(each.may_have_printed_tests for each in line):
+        return CheckKind.TEST
+    if not line:
+        kinds = set(_kinds_in_text(call.start.command or ""))
     return next((kind for kind in CheckKind if kind in kinds), None)
+
+
+def _kinds_in_text(line: str) -> Iterator[CheckKind]:
+    """Yield the kinds of check in a line that cannot be parsed, up to any here-document."""
+    for part in re.split(r"[;&|\n()]+", line.partition("<<")[0])[:100]:
+        if (check := identify(tuple(part.split()))) and not check.idle:
+            yield check.kinds[0]
 
 
 def true_outcome(call: Call) -> Outcome:
@@ -58,16 +72,23 @@ def _counts(run: Execution, beside_a_check: bool) -> bool:
     return not (beside_a_check and (only_looks(command) or written_by(command)))
 
 
-def _runs(run: Execution) -> Iterator[CheckRun]:
-    failing = {each.kind for each in run.summaries if each.failed}.intersection(run.kinds)
+def checks_in(run: Execution) -> Iterator[CheckRun]:
     named = run.check.kinds if run.check and run.check.certain else ()
     for kind in run.kinds:
         own = [each for each in run.summaries if each.kind is kind]
-        outcome = run.outcome
-        if outcome is Outcome.FAILED and kind not in (failing or run.kinds[:1]):
-            outcome = Outcome.UNKNOWN  # another part of the task failed
-        if outcome is Outcome.FAILED and not failing and len(run.kinds) > 1:
-            is_one_tool = run.check and run.check.runner.commands
-            outcome = outcome if is_one_tool else Outcome.UNKNOWN
+        is_excused = run.outcome is Outcome.FAILED and not _is_to_blame(run, kind)
+        outcome = Outcome.UNKNOWN if is_excused else run.outcome
         summary = max(own, key=lambda each: each.failed).text if own else ""
         yield CheckRun(kind, kind in named, outcome, run, summary)
+
+
+def _is_to_blame(run: Execution, kind: CheckKind) -> bool:
+    """Return whether a command's failure is that of this kind of check, and of nothing else."""
+    failing = {each.kind for each in run.summaries if each.failed}
+    if failing:
+        return kind in (failing.intersection(run.kinds) or run.kinds[:1])
+    if any(can_end_the_line(each) and identify(each.words) for each in run.earlier):
+        return False  # in `make lint && make test`, the tests may never have run
+    if run.check is None or run.check.ad_hoc:
+        return False
+    return kind is run.kinds[0] and (len(run.kinds) == 1 or run.check.runner is not SCRIPT)
