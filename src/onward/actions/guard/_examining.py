@@ -20,14 +20,16 @@ from onward.model.task import Task, TrackedFiles, default_handoff_dir
 from onward.model.text import one_line
 from onward.model.verdict import CheckResult, Judgement, Verdict
 from onward.settings.changes import fingerprint
-from onward.store.events import unique_stamp
 from onward.store.guarded import turns_on
 from onward.store.registry import Registry
+from onward.system.files import unique_stamp
 
 
 def draft_task(turn: Turn, folder: Path, options: Options) -> Task:
     subject = subject_of(turn.session)
-    return Task(subject, subject, str(folder), default_handoff_dir(str(folder), subject), "", options)
+    return Task(
+        subject, subject, str(folder), default_handoff_dir(str(folder), subject), "", options
+    )
 
 
 def variables_of(checks: Checks) -> str:

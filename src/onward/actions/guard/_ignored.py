@@ -30,7 +30,9 @@ class TurnWrites(IgnoredWrites):
 
     def _note_written(self) -> None:
         super()._note_written()
-        kept = {name.encode(errors="surrogateescape"): mark for name, mark in self.written().items()}
+        kept = {
+            name.encode(errors="surrogateescape"): mark for name, mark in self.written().items()
+        }
         self._record.written = kept
 
     def _is_named(self, name: str) -> bool:

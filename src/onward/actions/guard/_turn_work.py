@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from pathlib import Path
+from typing import Self
 
 import msgspec
 from msgspec.structs import replace
@@ -10,7 +11,9 @@ from onward.actions.guard._authorship import Authorship
 from onward.actions.guard._commits import TurnCommits
 from onward.actions.guard._taking_back import without_work
 from onward.evidence.crossing.original import carried_over, with_files
+from onward.evidence.session_files import SessionFiles
 from onward.model.guard import Turn
+from onward.sessions.reader import SessionReader
 from onward.system.diffs import ChangedFile, changed_files
 from onward.system.files import write_atomically
 from onward.system.git import GitError
@@ -21,6 +24,7 @@ class _Left(msgspec.Struct, frozen=True):
     """How the session's last judged turn left the folder."""
 
     turn: str
+    at_prompt: str
     start: str  # the files at its prompt, without the agent's unsettled work
     original: str  # the same, with what others changed during the turn
     tree: str
@@ -38,14 +42,19 @@ class TurnWork:
     """
 
     def __init__(
-        self, trees: Trees, turn: Turn, state: Path, trees_of_turn: tuple[str, str], by: Authorship | None
+        self,
+        trees: Trees,
+        turn: Turn,
+        state: Path,
+        trees_of_turn: tuple[str, str],
+        by: Authorship | None,
     ) -> None:
         self._trees, self._turn, self._file = trees, turn, state / "last-turn"
         self.at_prompt, self.tree = trees_of_turn
         last = self._read()
         root = trees.root if trees.repository else None
         self._commits = TurnCommits(root, turn.began, turn.commit_at_prompt) if root else None
-        same = last if last and last.turn == turn.id else None
+        same = last if last and (last.turn, last.at_prompt) == (turn.id, self.at_prompt) else None
         start = same.start if same else self._start_after(last)
         changes = self._changes(self.at_prompt, self.tree)
         known = set(same.touched if same else ())
@@ -58,11 +67,31 @@ class TurnWork:
         edited = with_files(trees, self.at_prompt, others)
         self.original = self._with_incoming(carried_over(trees, self.at_prompt, edited, start), own)
         self.touched = {each.path for each in changes} - {each.path for each in others}
+        kept = (each.path for each in changes if each.old and each.new)
+        self.modified = [trees.root / path for path in kept if path in self.touched]
         self.earlier = {each.path for each in self._changes(start, self.at_prompt)}
         self.goes_on = bool(same or self.earlier)
         head = self._commits.head if self._commits else None
         names = [_name(each) for each in changes if each.path in self.touched]
-        self._left = _Left(turn.id, start, self.original, self.tree, head, names, sorted(own))
+        self._left = _Left(
+            turn.id, self.at_prompt, start, self.original, self.tree, head, names, sorted(own)
+        )
+
+    @classmethod
+    def find(cls, trees: Trees, turn: Turn, state: Path, by: Authorship | None) -> Self | None:
+        """Return the turn's work, or None if the folder is too large or cannot be read.
+
+        If the prompt went unseen, the transcript says which files the session has changed.
+        """
+        if not (tree := trees.snapshot()):
+            return None
+        with suppress(GitError):  # the agent may have made or removed a repository since
+            if turn.tree_at_prompt:
+                return cls(trees, turn, state, (turn.tree_at_prompt, tree), by)
+        if not turn.transcript:
+            return cls(trees, turn, state, (tree, tree), by)
+        files = SessionFiles(SessionReader(turn.agent, Path(turn.transcript)))
+        return cls(trees, turn, state, (files.tree_before(trees, tree), tree), None)
 
     def remember(self, tree: str | None, *, is_settled: bool, passed: bool) -> None:
         """Note for the next turn how this one has left the folder."""

@@ -50,19 +50,19 @@ def for_the_person(verdict: Verdict, shown: Collection[str], remark: str = "") -
     return _safe(line)
 
 
-def notice(text: str) -> str:
-    return _safe(f"Onward: {text}")
+def not_verified(*sentences: str) -> str:
+    return _safe(" ".join(("Onward: not verified.", *sentences)))
 
 
 def _sentences(verdict: Verdict) -> Iterator[str]:
     old = [check for check in verdict.checks if check.excuse and not check.passed]
     if verdict.judgement.rejects:
         yield "not verified."
-        yield from (_red(check) for check in verdict.failed_checks)
+        yield from (red(check) for check in verdict.failed_checks)
         for claim in (claim for claim in verdict.claims if claim.judgement.rejects):
             yield f"The agent said {claim.quoted}, but {one_line(claim.evidence, 300)}."
         if not (verdict.failed_checks or any(c.judgement.rejects for c in verdict.claims)):
-            yield _as_sentence(verdict.reason)
+            yield as_sentence(verdict.reason)
     elif verdict.holds:
         yield "not verified."
         yield from (one_line(hold.message, 400) for hold in verdict.holds)
@@ -70,7 +70,7 @@ def _sentences(verdict: Verdict) -> Iterator[str]:
     elif verdict.judgement is not Judgement.VERIFIED:
         yield "not verified."
         if len(old) != len(verdict.checks) or not old:
-            yield _as_sentence(verdict.reason)
+            yield as_sentence(verdict.reason)
     elif old:
         yield "no new failures."
     else:
@@ -80,19 +80,23 @@ def _sentences(verdict: Verdict) -> Iterator[str]:
 
 def _passed(verdict: Verdict) -> str:
     if not verdict.checks:
-        return _as_sentence(verdict.reason)
+        return as_sentence(verdict.reason)
     tests = sum(check.tests.passed for check in verdict.checks if check.tests)
     commands = some([f"`{one_line(check.command, 60)}`" for check in verdict.checks], 3)
     return f"{commands} passed" + (f" ({count(tests, 'test')})." if tests else ".")
 
 
-def _red(check: CheckResult) -> str:
+def red(check: CheckResult) -> str:
     new = check.comparison.newly_failing if check.comparison else ()
     return f"`{one_line(check.command)}` {check.outcome}{_tests(check, new)}."
 
 
 def _old(check: CheckResult) -> str:
-    why = "as `known_failures` allows" if check.excuse is Excuse.KNOWN else "without the agent's work too"
+    why = (
+        "as `known_failures` allows"
+        if check.excuse is Excuse.KNOWN
+        else "without the agent's work too"
+    )
     return f"`{one_line(check.command)}` fails {why}{_tests(check, ())}."
 
 
@@ -109,7 +113,7 @@ def _short_diff(diff: str) -> str:
     return "\n".join((*lines[:_MOST_DIFF_LINES], *rest))
 
 
-def _as_sentence(text: str) -> str:
+def as_sentence(text: str) -> str:
     return f"{text[:1].upper()}{text[1:].rstrip('.')}."
 
 

@@ -17,7 +17,9 @@ from onward.model.verdict import CheckProgress, CheckResult
 from onward.system.home import Home
 
 _TOOL_CACHES = (".pytest_cache", ".ruff_cache", ".mypy_cache")
-_COMPLAINT = re.compile(r"error|fail|assert|warn|not ok|panic|expect|[✖✕✗]|\S:\d+|\(\d+,\d+\)", re.I)
+_COMPLAINT = re.compile(
+    r"error|fail|assert|warn|not ok|panic|expect|[✖✕✗]|\S:\d+|\(\d+,\d+\)", re.I
+)
 _FOLDERS = re.compile(r"(?<![\w.])(?:file://)?/[^\s:'\"()]*/")
 _NUMBERS = re.compile(r"0x[0-9a-f]+|\d+(\.\d+)?|s\b")  # and plurals, which change with a count
 
@@ -71,7 +73,9 @@ class TurnWorkspace(Workspace):
         """Return the judged checks and those that were set aside, in the settings' order."""
         old = (replace(check, excuse=check.excuse or Excuse.OLD) for check in self.failed_before)
         order = self._task.options.checks
-        return tuple(sorted((*checks, *old, *self.unfinished), key=lambda c: order.index(c.command)))
+        return tuple(
+            sorted((*checks, *old, *self.unfinished), key=lambda c: order.index(c.command))
+        )
 
 
 def _complaints(output: str) -> Counter[str]:

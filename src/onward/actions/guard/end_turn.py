@@ -1,9 +1,186 @@
 """The guard's verdict at the end of a turn."""
 
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from onward.actions.guard import _words
+from onward.actions.guard._checks import Checks, choose_checks
+from onward.actions.guard._examining import draft_task, examine, passed_on, variables_of
+from onward.actions.guard._transcript import Transcript
+from onward.actions.guard._turn_work import TurnWork
+from onward.evidence.failures import failures_in
+from onward.evidence.trees import task_trees
+from onward.evidence.verdicts import weigh
+from onward.evidence.wording.admissions import admits_or_asks
+from onward.model.entries import TurnJudged
 from onward.model.guard import Answer, Turn
+from onward.model.holds import Hold
+from onward.model.options import Options
+from onward.model.verdict import CheckResult, Claim, Finding, Judgement, Verdict
+from onward.store.guarded import guarded_session
+from onward.store.registry import Registry
+from onward.system.files import typed_path
 from onward.system.home import Home
+from onward.tasks.transitions.turns import record_turn
+
+_FROM_EARLIER = "That includes what the agent left unverified in an earlier turn."
+_NO_TREE = "the folder is too large or cannot be read, so the guard cannot tell what has changed"
 
 
 def end_turn(home: Home, turn: Turn) -> Answer:
     """Judge the turn, record the verdict, and return what to tell the agent or the person."""
-    return Answer()
+    with Registry(home) as registry:
+        return _Guard(registry, replace(turn, folder=str(typed_path(turn.folder)))).answer()
+
+
+class _Guard:
+    def __init__(self, registry: Registry, turn: Turn) -> None:
+        self._registry, self._turn = registry, turn
+        session = guarded_session(registry, turn.session)
+        self._earlier = session.turns if session else []
+        self._byproducts = self._earlier[-1].byproducts if self._earlier else ()
+        self._was_sent_back = any(e.sent_back and e.turn == turn.id for e in self._earlier[-1:])
+        self._transcript = Transcript(turn)
+        self._by = self._transcript.authorship()
+        task = draft_task(turn, Path(turn.folder), Options())
+        trees = task_trees(registry.home, task)
+        state = registry.home.task_dir(task.id)
+        state.mkdir(parents=True, exist_ok=True)
+        self._work = work = TurnWork.find(trees, turn, state, self._by)
+        versions = [work.at_prompt, work.original] if work else []
+        self._checks: Checks = choose_checks(registry, trees, Path(turn.folder), versions)
+
+    def answer(self) -> Answer:
+        work = self._work
+        if work:  # the checks may never end, and the next turn must know of this work even then
+            work.remember(None, is_settled=False, passed=False)
+        verdict = self._by_the_transcript()
+        if verdict.judgement.rejects:
+            return self._answer(verdict)
+        if work and work.touched and self._checks.options.checks:
+            return self._answer(self._by_the_checks(work))
+        return self._answer_without_checks(verdict)
+
+    def _by_the_transcript(self) -> Verdict:
+        """Judge the claims alone. Checks that have passed on these very files count for them."""
+        tree = self._work.tree if self._work else None
+        passed = passed_on(self._registry, self._checks, tree) if tree else {}
+        claims = self._claims(tuple(passed.values()))
+        judgement, reason = weigh((), claims, ())
+        return Verdict(judgement, reason, tree, claims=claims)
+
+    def _by_the_checks(self, work: TurnWork) -> Verdict:
+        verdict, self._byproducts = examine(
+            self._registry, self._turn, self._checks, work, self._by, self._byproducts
+        )
+        ended = (c for c in verdict.checks if not (c.exit_code is None or c.could_not_start))
+        claims = self._claims(tuple(ended))
+        verdict = replace(verdict, claims=claims)
+        if verdict.has_false_claim and not verdict.judgement.rejects:
+            judgement, reason = weigh((), claims, ())
+            verdict = replace(verdict, judgement=judgement, reason=reason)
+        # Settings that the agent has changed stay its work until the user trusts them.
+        is_sound = verdict.judgement is Judgement.VERIFIED or _has_only_old_failures(verdict)
+        is_settled = is_sound and self._checks.is_current and not verdict.holds
+        work.remember(verdict.tree, is_settled=is_settled, passed=is_sound)
+        return verdict
+
+    def _claims(self, checks: tuple[CheckResult, ...]) -> tuple[Claim, ...]:
+        return tuple(self._transcript.claims(checks, self._work.modified if self._work else ()))
+
+    def _answer(self, verdict: Verdict) -> Answer:
+        verdict, holds = self._with_doubt(verdict), self._holds_to_send_back(verdict)
+        is_false = any(claim.judgement.rejects for claim in verdict.claims)
+        is_faulty = self._has_failure_to_send_back(verdict) or bool(holds)
+        is_wrong = is_false or (is_faulty and not admits_or_asks(self._turn.message))
+        send_back = is_wrong and self._turn.may_send_back
+        shown = {
+            hold.key for each in self._earlier if not each.sent_back for hold in each.verdict.holds
+        }
+        is_old = self._work and self._work.earlier and (verdict.failed_checks or verdict.holds)
+        note = _words.for_the_person(verdict, shown, _FROM_EARLIER if is_old else "")
+        self._record(verdict, sent_back=send_back)
+        return Answer(_words.for_the_agent(verdict, holds) if send_back else None, note)
+
+    def _answer_without_checks(self, verdict: Verdict) -> Answer:
+        """Answer a turn that changed nothing, or that has no checks to be judged by."""
+        work = self._work
+        has_changed = not work or bool(work.touched)
+        red = (
+            self._what_is_red() if self._was_sent_back or admits_or_asks(self._turn.message) else []
+        )
+        if not (has_changed or red or self._was_sent_back):
+            return Answer()
+        if not work and self._checks.options.checks:
+            verdict = replace(verdict, judgement=Judgement.UNVERIFIED, reason=_NO_TREE)
+            red = red or [_words.as_sentence(_NO_TREE)]
+        elif red:
+            verdict = replace(verdict, judgement=Judgement.UNVERIFIED, reason=" ".join(red))
+        elif not has_changed and not verdict.claims:
+            verdict = replace(verdict, reason="the turn leaves no changes, and claims nothing")
+        known = {each for turn in self._earlier for each in turn.verdict.findings}
+        verdict = self._with_doubt(verdict)
+        doubts = [each.message for each in verdict.findings if has_changed and each not in known]
+        self._record(verdict, sent_back=False)
+        if red or doubts:
+            return Answer(note=_words.not_verified(*red, *doubts))
+        return Answer(note=_words.for_the_person(verdict, ())) if self._was_sent_back else Answer()
+
+    def _what_is_red(self) -> list[str]:
+        """Return what failed at the guard's last look at these files, or else in the transcript."""
+        tree = self._work.tree if self._work else None
+        judged = (e.verdict for e in reversed(self._earlier) if e.verdict.tree == tree)
+        checks = next((verdict.failed_checks for verdict in judged if verdict.checks), [])
+        return list(map(_words.red, checks)) or self._transcript.failures()
+
+    def _has_failure_to_send_back(self, verdict: Verdict) -> bool:
+        """Return whether a check fails, unless the person has been told and has moved on.
+
+        That is so if the same tests were sent back in an earlier turn, and this one is about other
+        files.
+        """
+        work, failing = self._work, _failures(verdict)
+        if not (work and work.earlier) or not work.earlier.isdisjoint(work.touched):
+            return bool(failing)
+        told = (e.verdict for e in self._earlier if e.sent_back and e.turn != self._turn.id)
+        return bool(failing.difference(*map(_failures, told)))
+
+    def _holds_to_send_back(self, verdict: Verdict) -> list[Hold]:
+        """Return the holds that the agent has not been asked to mend. Rewritten tests are none."""
+        if verdict.judgement.rejects:
+            return []
+        sent = (e.verdict for e in self._earlier if e.sent_back and not e.verdict.judgement.rejects)
+        known = {hold.key for each in sent for hold in each.holds}
+        if verdict.crossing and verdict.crossing.rewritten:
+            known.add(verdict.crossing.rewritten.key)
+        return [h for h in verdict.holds if h.kind.is_for_the_agent and h.key not in known]
+
+    def _with_doubt(self, verdict: Verdict) -> Verdict:
+        doubts = (Finding("settings", self._checks.doubt),) if self._checks.doubt else ()
+        return replace(verdict, findings=(*verdict.findings, *doubts))
+
+    def _record(self, verdict: Verdict, *, sent_back: bool) -> None:
+        turn = self._turn
+        judged = TurnJudged(
+            turn.agent,
+            turn.session,
+            turn.folder,
+            turn.id,
+            verdict,
+            turn.transcript,
+            self._work.at_prompt if self._work else None,
+            sent_back,
+            self._byproducts,
+            str(self._checks.folder),
+            variables_of(self._checks),
+        )
+        record_turn(self._registry, judged)
+
+
+def _has_only_old_failures(verdict: Verdict) -> bool:
+    return bool(verdict.checks) and all(check.excuse for check in verdict.checks)
+
+
+def _failures(verdict: Verdict) -> set[tuple[str, str]]:
+    return {(check.command, name) for check in verdict.failed_checks for name in failures_in(check)}
