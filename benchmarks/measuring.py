@@ -42,11 +42,22 @@ def seconds(action: Callable[[], object]) -> float:
 
 
 def ratio(
-    name: str, ours: Callable[[], object], peer: Callable[[], object], limit: float, rounds: int
+    name: str,
+    ours: Callable[[], object],
+    peer: Callable[[], object],
+    limit: float,
+    rounds: int,
+    before: Callable[[], object] = lambda: None,
 ) -> Figure:
-    """Medians of alternating rounds, so that both meet the same noise. The first only warms up."""
-    times = [(seconds(ours), seconds(peer)) for _ in range(rounds + 1)][1:]
-    mine, theirs = map(statistics.median, zip(*times, strict=True))
+    """Medians of alternating rounds, so that both meet the same noise. The first only warms up.
+
+    `before` prepares each round, and is not timed.
+    """
+    times = []
+    for _ in range(rounds + 1):
+        before()
+        times.append((seconds(ours), seconds(peer)))
+    mine, theirs = map(statistics.median, zip(*times[1:], strict=True))
     detail = f"{mine * 1000:.0f} ms against {theirs * 1000:.0f} ms, median of {rounds}"
     return Figure(name, mine / theirs, limit, "x", detail)
 

@@ -17,7 +17,7 @@ class Session:
     def __init__(self, machine, agent="claude", folder=None):
         self.machine, self.agent, self.folder = machine, agent, folder or machine.project
         self.id, self.is_blocked = str(uuid.uuid4()), False
-        self._turns, self._turn = itertools.count(1), "turn-0"
+        self._turns, self.turn = itertools.count(1), "turn-0"
         if agent == "claude":
             project = re.sub(r"[^a-zA-Z0-9]", "-", str(self.folder))
             self.transcript = machine.home / f".claude/projects/{project}/{self.id}.jsonl"
@@ -27,7 +27,7 @@ class Session:
             self.record(transcripts.codex("session_meta", id=self.id, cwd=str(self.folder)))
 
     def prompt(self, text="Do it.", **fields):
-        self._turn, self.is_blocked = f"turn-{next(self._turns)}", False
+        self.turn, self.is_blocked = f"turn-{next(self._turns)}", False
         assert self.hook("UserPromptSubmit", prompt=text, **fields) == {}
         self._say("user", text)
         return self
@@ -65,7 +65,7 @@ class Session:
         return {"last_assistant_message": message, "stop_hook_active": self.is_blocked}
 
     def payload(self, event, **fields):
-        turn = {"prompt_id" if self.agent == "claude" else "turn_id": self._turn}
+        turn = {"prompt_id" if self.agent == "claude" else "turn_id": self.turn}
         common = {"session_id": self.id, "transcript_path": str(self.transcript)}
         return json.dumps(
             {"hook_event_name": event, "cwd": str(self.folder), **common, **turn, **fields}

@@ -90,7 +90,9 @@ def _end_turn(event: Event, memory: Memory, tree: str | None, may_send_back: boo
         folder=memory.folder,
         id=event.turn,
         message=event.message,
-        tree_at_prompt=memory.tree_at_prompt,
+        tree_at_prompt=memory.first_tree,
+        began=memory.began,
+        commit_at_prompt=memory.first_commit,
         tree=tree,
         may_send_back=may_send_back,
     )

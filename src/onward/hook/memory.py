@@ -16,6 +16,12 @@ class Memory:
         self.turn = ""
         self.tree_at_prompt: str | None = None
         self.transcript_size = 0  # at the prompt
+        self.has_stopped = True  # False from a prompt to its stop. There is none after Esc
+        # Where the work that is to be judged began: at the prompt, or at an interrupted turn's.
+        self.first_tree: str | None = None
+        self.first_commit: str | None = None
+        self.began: float | None = None
+        self.has_interrupted_work = False
         self.send_backs = 0  # since a person last typed
         self.is_sent_back = False  # the last verdict was a send-back
         self.is_waiting = False  # the last stop was left unjudged, for its background work

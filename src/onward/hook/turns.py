@@ -3,13 +3,15 @@
 import os
 import time
 import zlib
+from contextlib import suppress
 
 from onward.evidence.wording.quick import may_hold_claim
-from onward.hook.checkout import Checkout
+from onward.hook.checkout import Checkout, Git
 from onward.hook.events import Event
 from onward.hook.limits import NOT_VERIFIED, TimeIsUp, allow
 from onward.hook.memory import Memory, remembering, state_folder
 from onward.hook.snapshots import snapshot
+from onward.hook.transcripts import Added, size_of
 from onward.system.guard_switch import is_guard_off
 
 MAX_SEND_BACKS = 2
@@ -51,21 +53,27 @@ def _begin_turn(memory: Memory, event: Event, checkout: Checkout) -> None:
         memory.send_backs, memory.is_sent_back, memory.older_work = 0, False, memory.open_work
     if memory.is_waiting and memory.folder == checkout.folder:
         return  # the earlier turn's work is still to be judged
+    was_interrupted = not memory.has_stopped and _added(memory, event).has_a_call
+    is_elsewhere, earlier = memory.folder != checkout.folder, memory.tree_at_prompt
     memory.folder, memory.tree_at_prompt, memory.judged_tree = checkout.folder, None, None
-    memory.transcript_size = _size(event.transcript)
-    memory.save()  # so that an older tree does not stand in, if this one cannot be noted
-    try:
+    memory.transcript_size, memory.has_stopped = size_of(event.transcript), False
+    began, head = time.time(), Git(checkout.folder, "rev-parse", "--verify", "--quiet", "HEAD")
+    with suppress(TimeIsUp):
         memory.tree_at_prompt = snapshot(checkout, memory.trees)
-    except TimeIsUp:
-        return
+    memory.has_interrupted_work |= was_interrupted and memory.tree_at_prompt != earlier
+    if is_elsewhere or not (memory.has_interrupted_work and memory.first_tree):
+        memory.first_tree, memory.first_commit = memory.tree_at_prompt, head.answer() or None
+        memory.began, memory.has_interrupted_work = began, False
 
 
 def _catch_up(memory: Memory, event: Event, checkout: Checkout) -> None:
     """Note the stop's background work, and its turn if the hook never saw the prompt."""
-    memory.folder = checkout.folder
+    memory.folder, memory.has_stopped = checkout.folder, True
     if event.turn != memory.turn and not (event.follows_a_block or memory.is_waiting):
         memory.turn, memory.send_backs, memory.is_sent_back = event.turn, 0, False
-        memory.tree_at_prompt = memory.judged_tree or memory.tree_at_prompt
+        if memory.judged_tree:
+            memory.tree_at_prompt = memory.first_tree = memory.judged_tree
+            memory.began, memory.first_commit = memory.judged_at, None
     work = event.open_work
     # A command that has outlived a whole turn is taken for a server, which may never end.
     memory.is_waiting = any(agent or id_ not in memory.older_work for id_, agent in work.items())
@@ -88,8 +96,23 @@ def _is_answered(memory: Memory, event: Event, tree: str | None, arrived: float)
 
 
 def _needs_judging(memory: Memory, event: Event, tree: str | None) -> bool:
-    has_changed = tree is not None and tree != memory.tree_at_prompt
-    return has_changed or memory.is_sent_back or may_hold_claim(event.message)
+    """Return whether files have changed, a send-back is open, or the message speaks of checks."""
+    if memory.is_sent_back or (tree is not None and tree != memory.tree_at_prompt):
+        return True
+    if may_hold_claim(event.message):
+        from onward.evidence.success_statements import statements_in
+
+        if statements_in(event.message):
+            return True
+    if _added(memory, event).has_failed_tests:
+        from onward.evidence.wording.admissions import admits_or_asks
+
+        return admits_or_asks(event.message)
+    return False
+
+
+def _added(memory: Memory, event: Event) -> Added:
+    return Added(event.transcript, memory.transcript_size)
 
 
 def _judge(memory: Memory, event: Event, checkout: Checkout, tree: str | None) -> dict[str, str]:
@@ -102,6 +125,7 @@ def _judge(memory: Memory, event: Event, checkout: Checkout, tree: str | None) -
     memory.judged_tree = snapshot(checkout, memory.trees)  # the checks may have written files
     memory.judged_stop, memory.judged_at = _digest(event), time.time()
     memory.seen_by = [os.environ.get("CLAUDE_PLUGIN_ROOT", "")]
+    memory.has_interrupted_work = False
     memory.is_sent_back = bool(send_back and may_send_back)
     if send_back and may_send_back:
         memory.send_backs += 1
@@ -113,10 +137,3 @@ def _judge(memory: Memory, event: Event, checkout: Checkout, tree: str | None) -
 
 def _digest(event: Event) -> str:
     return f"{event.turn} {event.follows_a_block} {zlib.crc32(event.message.encode())}"
-
-
-def _size(path: str) -> int:
-    try:
-        return os.stat(path).st_size
-    except (OSError, ValueError):
-        return 0

@@ -182,7 +182,6 @@ def _invalid(path: Path, kind: type[Struct], complaint: str) -> OnwardError:
     if kind is ProjectSettings and "unknown field `hidden_checks`" in complaint:
         cause = "a repository cannot set `hidden_checks`, as the agent can read this file"
         return _broken(path, cause, "Move it to your own config.toml.")
-        return _broken(path, cause, "Move it to your own config.toml, or use --hidden-check.")
     if "$.runners" in complaint:
         advice = (
             "A [[runners]] table has name, commands, kind (test, lint or build), passed and failed."
