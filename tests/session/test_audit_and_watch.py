@@ -49,6 +49,7 @@ def test_an_audit_tells_what_happened(machine, model, agent):
         "outcome": "failed",
         "exit_code": 1,
         "notes": [],
+        "kind": "test",
     }
     assert [denial["detail"].rpartition("/")[2] for denial in found["denials"]] == ["no"]
     assert (found["tokens"], found["damaged_lines"]) == (run["tokens"], 0)

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import lru_cache
 from pathlib import Path
 
 from msgspec import Struct
@@ -53,10 +52,13 @@ class Call(Struct):
     reading: Reading = Reading()
     echoed_codes: dict[int, int] | None = None
     found_nothing_to_run: bool = False
+    _commands: list[Command] | None = None
 
     @property
     def commands(self) -> list[Command]:
-        return list(_parsed(self.start.command or "", self.start.cwd or "."))
+        if self._commands is None:
+            self._commands = commands(self.start.command or "", self.start.cwd or ".") or []
+        return self._commands
 
     @property
     def tallies(self) -> tuple[Tally, ...]:
@@ -171,7 +173,7 @@ class CallLog:
             known = catalogue()
             wanted = (*tools, known.by_name["some tests"]) if in_doubt else tools
             call.reading = read_output(
-                output, wanted if are_known else known.runners, in_doubt=in_doubt
+                output, wanted if are_known else known.with_summaries, in_doubt=in_doubt
             )
             if ended.output_file and not output:  # the file is gone
                 call.reading = Reading()
@@ -188,11 +190,6 @@ def may_run_checks(command: Command) -> bool:
 
 def _printing(runner: Runner) -> Runner:
     return catalogue().by_name.get(runner.shares, runner)
-
-
-@lru_cache(maxsize=2048)
-def _parsed(line: str, cwd: str) -> tuple[Command, ...]:
-    return tuple(commands(line, cwd) or ())
 
 
 def _output(ended: CallEnded) -> str:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from onward.evidence.calls import Call
+from onward.evidence.calls import Call, may_run_checks
 from onward.evidence.command_outcomes import Execution, can_end_the_line, executions
 from onward.evidence.file_effects import only_looks, written_by
 from onward.evidence.runners import SCRIPT, identify
@@ -32,6 +32,8 @@ def check_runs(call: Call) -> list[CheckRun]:
 
 def kind_of(call: Call) -> CheckKind | None:
     """Return the call's main kind of check: tests come before lint, and lint before a build."""
+    if not any(map(may_run_checks, call.commands)) and call.commands:
+        return None
     line = executions(call)
     kinds = {execution.kinds[0] for execution in line if execution.kinds}
     if not kinds and any(each.may_have_printed_tests for each in line):
@@ -43,8 +45,8 @@ def kind_of(call: Call) -> CheckKind | None:
 
 def _kinds_in_text(line: str) -> Iterator[CheckKind]:
     """Yield the kinds of check in a line that cannot be parsed, up to any here-document."""
-    for part in re.split(r"[;&|\n()]+", line.partition("<<")[0])[:100]:
-        if (check := identify(tuple(part.split()))) and not check.idle:
+    for part in re.split(r"[;&|\n()]+|-c [\"']", line.partition("<<")[0])[:100]:
+        if (check := identify(("env", *part.split()))) and not check.idle:
             yield check.kinds[0]
 
 

@@ -8,7 +8,7 @@ from onward.evidence.calls import Call, may_run_checks
 from onward.evidence.file_effects import only_looks
 from onward.evidence.known_runners import catalogue
 from onward.evidence.runner_totals import Tally, tallies
-from onward.evidence.runners import SCRIPT, CheckCommand, identify, recognise
+from onward.evidence.runners import SCRIPT, CheckCommand, identify
 from onward.model.activity import CheckKind, Outcome
 from onward.system.programs import SHELLS, program_name, unwrap
 from onward.system.shell import Command, resolve
@@ -34,7 +34,7 @@ class Execution:
     def __init__(self, call: Call, line: list[Command], index: int) -> None:
         self.call, self.command = call, line[index]
         self.check: CheckCommand | None = identify(self.command.words)  # of any kind
-        self.test: CheckCommand | None = recognise(self.command.words)
+        self.test: CheckCommand | None = self.check if self.check and self.check.is_test else None
         self._echoed_code = (call.echoed_codes or {}).get(index)
         self.earlier = line[:index]
         self.pipes = list(takewhile(lambda command: command.piped, line[index + 1 :]))
@@ -83,6 +83,8 @@ class Execution:
         check = self.check
         if check and (check.idle or check.runner is not SCRIPT):
             return () if check.idle else check.kinds
+        if not (check or self.summaries):
+            return ()
         known = catalogue().by_name
         shown = {each.kind for each in self.summaries if not known[each.runner].incidental}
         by_output = tuple(kind for kind in CheckKind if kind in shown)

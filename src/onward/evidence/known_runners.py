@@ -24,6 +24,8 @@ class Runner(Struct, frozen=True, forbid_unknown_fields=True):
     # Summary lines. The groups `ok` and `bad` each count one, and `passed`, `failed` and `ran`
     # hold a number. `counts` holds text like "3 failed, 2 passed", and `labelled` "Failed: 3".
     summary: tuple[str, ...] = ()
+    # Every summary line contains one of these. Output with none is not searched, which is faster.
+    hints: tuple[str, ...] = ("",)
     # Flags that change how results are shown, or when the runner gives up, but not which tests
     # must pass. One that ends in `=` takes a value.
     neutral: str = ""
@@ -47,6 +49,7 @@ class Catalogue:
     def __init__(self, own: tuple[OwnRunner, ...] = ()) -> None:
         self.own = tuple(map(_from_settings, own))
         self.runners = (*self.own, *_built_in())
+        self.with_summaries = [runner for runner in self.runners if runner.summary]
         self.by_name = {runner.name: runner for runner in self.runners}
         self.by_program: dict[str, list[tuple[Words, Runner]]] = {}
         spelled = [(tuple(c.split()), r) for r in _built_in() for c in r.commands.split(",") if c]

@@ -75,7 +75,7 @@ class Reading(Struct, frozen=True):
 
 def tallies(output: str) -> tuple[Tally, ...]:
     """Return what the summary lines of test runners add up to."""
-    return _tallies(_plain(output), filter(_counts_tests, catalogue().runners))
+    return _tallies(_plain(output), filter(_counts_tests, catalogue().with_summaries))
 
 
 def read_output(output: str, runners: Iterable[Runner], *, in_doubt: bool = True) -> Reading:
@@ -85,11 +85,12 @@ def read_output(output: str, runners: Iterable[Runner], *, in_doubt: bool = True
     """
     text, known = _plain(output), catalogue().by_name
     found = _tallies(text, runners)
+    trouble = in_doubt and bool(_at_line_start(_TROUBLE).search(text))
     return Reading(
         tuple(each for each in found if _counts_tests(known[each.runner])),
         tuple(each for each in found if not _counts_tests(known[each.runner])),
-        trouble=in_doubt and bool(_at_line_start(_TROUBLE).search(text)),
-        task_failed=in_doubt and bool(_at_line_start(_TASK_FAILED).search(text)),
+        trouble=trouble,
+        task_failed=trouble and bool(_at_line_start(_TASK_FAILED).search(text)),
         task_passed=in_doubt and bool(_at_line_start(_TASK_PASSED).search(text)),
         errors=in_doubt and bool(_at_line_start(_ERRORS).search(text)),
         lines=output.count("\n") + 1,
@@ -118,7 +119,7 @@ def _at_line_start(*patterns: str) -> re.Pattern[str]:
 def _tallies(text: str, runners: Iterable[Runner]) -> tuple[Tally, ...]:
     found: dict[str, Tally] = {}
     for runner in runners:
-        if runner.summary and runner.yields_to not in found:
+        if runner.yields_to not in found and any(map(text.__contains__, runner.hints)):
             if summaries := list(_at_line_start(*runner.summary).finditer(text)):
                 found[runner.name] = _tally(runner, summaries)
     return tuple(found.values())

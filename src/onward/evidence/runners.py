@@ -33,6 +33,7 @@ _VERBOSITY = re.compile(r"-[qvxsl]+|-r[a-zA-Z]+|--")
 _SCRIPT_NAME = re.compile(r"\.(?:sh|bash|py|[cm]?[jt]sx?|rb|php|pl|ps1|lua|R|bat|cmd)$")
 _PROJECT_LAUNCHERS = ("gradlew", "mvnw", "manage.py", "artisan", "setup.py")
 _RUN_THEIR_OWN_TASKS = ("hatch", "pdm", "pipenv", "rye")
+_EVERYDAY = frozenset("cat cd echo find git grep head ls nl rg sed sort tail tee wc".split())
 _FIND_PROGRAMS = (PACKAGE_MANAGERS - {"npm"}) | {"pixi", "pdm"}
 
 
@@ -47,16 +48,20 @@ class CheckCommand(Struct, frozen=True):
     vague: bool = False  # its output tells the kind better than its name does
     ad_hoc: bool = False  # a script such as `check_ports.py`, whose failure may mean anything
 
+    @property
+    def is_test(self) -> bool:
+        return self.certain and CheckKind.TEST in self.kinds
+
 
 def recognise(words: Words) -> CheckCommand | None:
     """Return the command as a run of tests, if it certainly is one."""
     found = identify(words)
-    return found if found and found.certain and CheckKind.TEST in found.kinds else None
+    return found if found and found.is_test else None
 
 
 def identify(words: Words) -> CheckCommand | None:
     """Return the command as a check of any kind, if its words suggest one."""
-    return _identify(words, catalogue())
+    return None if not words or words[0] in _EVERYDAY else _identify(words, catalogue())
 
 
 def mention_of_any_check() -> str:

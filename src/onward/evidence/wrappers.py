@@ -74,6 +74,8 @@ def _started_by(words: Words) -> Started | None:
     name = program_name(words[0])
     if "$" in name and words[1:2] == ("-m",):  # `$PYTHON -m pytest`, which may be any program
         return Started(words[2:], remote=True)
+    if name.endswith("[@]}") and words[1:]:  # `env "${SETTINGS[@]}" make test`
+        return _after(_Wrapper(remote=True), words[1:])
     if name in _MARKED:
         is_task = name == "mise" and words[1:2] not in (("exec",), ("x",))
         at = next((at for at, word in enumerate(words[:-1]) if word in _MARKERS), None)

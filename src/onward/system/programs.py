@@ -31,6 +31,8 @@ _LAUNCHERS: dict[Words, str] = {
     ("nohup",): "",
     ("xvfb-run",): "-s",
 }
+_LAUNCHER_NAMES = frozenset(launcher[0] for launcher in _LAUNCHERS)
+_PYTHON = re.compile(r"(python|pypy)[\d.]*[dtw]?")
 # Given any arguments, these run anything. The script or subcommand that follows narrows them.
 _NEED_A_TARGET = SHELLS | frozenset(
     "python node deno bun ruby perl php pwsh java Rscript git npm pnpm yarn uv pip go cargo "
@@ -46,8 +48,8 @@ _NEVER_WITH_ANY_ARGUMENTS = frozenset(
 
 
 def program_name(word: str) -> str:
-    name = posixpath.basename(word)
-    return "python" if re.fullmatch(r"(python|pypy)[\d.]*[dtw]?", name) else name
+    name = word.rpartition("/")[2]
+    return "python" if _PYTHON.fullmatch(name) else name
 
 
 def script_of(words: tuple[str, ...] | list[str]) -> str | None:
@@ -102,7 +104,9 @@ def _is_a_whole_job(name: str, arguments: Words) -> bool:
 
 
 def _launched(words: Words) -> Words:
-    named = (program_name(words[0]), *words[1:]) if words else ()
+    if not words or program_name(words[0]) not in _LAUNCHER_NAMES:
+        return ()
+    named = (program_name(words[0]), *words[1:])
     launcher = next((key for key in _LAUNCHERS if named[: len(key)] == key), None)
     if launcher is None:
         return ()
