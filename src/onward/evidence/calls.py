@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import lru_cache
 from pathlib import Path
 
 from msgspec import Struct
@@ -53,10 +52,13 @@ class Call(Struct):
     reading: Reading = Reading()
     echoed_codes: dict[int, int] | None = None
     found_nothing_to_run: bool = False
+    _commands: list[Command] | None = None
 
     @property
     def commands(self) -> list[Command]:
-        return list(_parsed(self.start.command or "", self.start.cwd or "."))
+        if self._commands is None:
+            self._commands = commands(self.start.command or "", self.start.cwd or ".") or []
+        return self._commands
 
     @property
     def tallies(self) -> tuple[Tally, ...]:
@@ -155,7 +157,11 @@ class CallLog:
         if call.start.command:
             self._read_output(call, news)
 
-    def _read_output(self, call: Call, ended: CallEnded) -> None:
+    def read_in_full(self, call: Call, ended: CallEnded) -> None:
+        """Read a call's output as `every_tally` would have."""
+        self._read_output(call, ended, in_full=True)
+
+    def _read_output(self, call: Call, ended: CallEnded, *, in_full: bool = False) -> None:
         line = call.commands
         if "$" in (call.start.command or "") and call.is_compound:
             call.echoed_codes = echoed_codes(line, shorten(ended.output, _OUTPUT_READ))
@@ -165,13 +171,13 @@ class CallLog:
         tools = [_printing(each.runner) for each in acting if each]
         are_known = bool(line) and len(tools) == len(acting) and all(t.summary for t in tools)
         in_doubt = call.is_compound or not are_known
-        if in_doubt or self._every_tally:
+        if in_doubt or in_full or self._every_tally:
             output = _output(ended)
             call.found_nothing_to_run = bool(_NOTHING_TO_RUN.search(output, 0, 500))
             known = catalogue()
             wanted = (*tools, known.by_name["some tests"]) if in_doubt else tools
             call.reading = read_output(
-                output, wanted if are_known else known.runners, in_doubt=in_doubt
+                output, wanted if are_known else known.with_summaries, in_doubt=in_doubt
             )
             if ended.output_file and not output:  # the file is gone
                 call.reading = Reading()
@@ -188,11 +194,6 @@ def may_run_checks(command: Command) -> bool:
 
 def _printing(runner: Runner) -> Runner:
     return catalogue().by_name.get(runner.shares, runner)
-
-
-@lru_cache(maxsize=2048)
-def _parsed(line: str, cwd: str) -> tuple[Command, ...]:
-    return tuple(commands(line, cwd) or ())
 
 
 def _output(ended: CallEnded) -> str:
