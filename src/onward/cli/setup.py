@@ -7,7 +7,7 @@ import click
 from onward.cli.flags import PLACE, json_flag
 from onward.cli.output import indented, leave, print_json, styled
 from onward.model.errors import Exit
-from onward.model.install import Target
+from onward.model.install import Installation, Target
 from onward.model.options import Permissions
 from onward.system.home import Home
 
@@ -41,6 +41,7 @@ def doctor(as_json: bool) -> None:
 @click.option(
     "--hook", is_flag=True, help="Have Claude Code mention a waiting handoff as it starts."
 )
+@click.option("--guard", is_flag=True, help="Give each turn of your own sessions a verdict.")
 @click.option("--terminals", is_flag=True, help="With terminals: shells outside its sandbox.")
 @click.option(
     "--permissions",
@@ -52,7 +53,9 @@ def doctor(as_json: bool) -> None:
 )
 @click.option("--home", "their_home", type=PLACE, metavar="DIR", help="WorkBuddy's, as on Windows.")
 @click.option("--force", is_flag=True, help="Replace what is yours by that name, with a backup.")
-@click.option("--remove", is_flag=True, help="Take out what `install` put in.")
+@click.option(
+    "--remove", is_flag=True, help="Take out what `install` put in. With --guard, only that."
+)
 @click.option("--dry-run", is_flag=True, help="Only say what would change.")
 @json_flag
 def install(
@@ -64,30 +67,43 @@ def install(
     as_json: bool,
     **given: bool,
 ) -> None:
-    """Give an agent Onward's skills and MCP server.
+    """Give an agent Onward's skills and MCP server, and the guard.
 
     \b
     Example:
-      onward install claude --hook
+      onward install claude --guard
     """
-    from onward.actions.setup.install import InstallOptions, apply, plan_install, plan_removal
+    from onward.actions.setup.install import (
+        InstallOptions,
+        apply,
+        plan_guard_removal,
+        plan_install,
+        plan_removal,
+    )
 
     home, chosen = Home.current(), Target(target)
     wanted = InstallOptions(permissions=permissions, **given)
     if wanted.hook and chosen is not Target.CLAUDE:
         raise click.UsageError("--hook is for claude only.")
+    if wanted.guard and chosen is Target.WORKBUDDY:
+        raise click.UsageError("--guard is for claude and codex only.")
     if their_home and chosen is not Target.WORKBUDDY:
         raise click.UsageError("--home is for workbuddy only.")
     if wanted.terminals and not wanted.server:
         raise click.UsageError("--terminals cannot go with --no-mcp.")
     if permissions and not wanted.server:
         raise click.UsageError("--permissions cannot go with --no-mcp.")
-    plan = (
-        plan_removal(home, chosen, their_home)
-        if remove
-        else plan_install(home, chosen, their_home, wanted)
-    )
+    if remove and wanted.guard:
+        plan = plan_guard_removal(home, chosen, notice=wanted.hook)
+    elif remove:
+        plan = plan_removal(home, chosen, their_home)
+    else:
+        plan = plan_install(home, chosen, their_home, wanted)
     done = plan if dry_run else apply(plan)
+    _show_changes(done, as_json=as_json)
+
+
+def _show_changes(done: Installation, *, as_json: bool) -> None:
     if as_json:
         shown = ("path", "action", "backup", "note")
         changes = [{name: getattr(each, name) for name in shown} for each in done.changes]
@@ -97,6 +113,6 @@ def install(
         notes = filter(None, (change.note, change.backup and f"Backup: {change.backup}"))
         click.echo(f"{change.action:<10}{styled(change.path)}")
         for note in notes:
-            click.echo(styled(f"{'':<10}{note}", dim=True))
-    if dry_run:
+            click.echo(styled(indented(note, " " * 10), dim=True))
+    if not done.applied:
         click.echo("Nothing was changed: this was a dry run.")

@@ -15,7 +15,7 @@ Settings = MutableMapping[str, Any]
 
 NAME = "onward"
 _TERMINALS = "--terminals"
-_FOR_CODEX = {"startup_timeout_sec": 60, "tool_timeout_sec": 86400}
+FOR_CODEX = {"startup_timeout_sec": 60, "tool_timeout_sec": 86400}
 # By default, Codex starts without the tools of a server that needs a second to start, as ours does.
 # The odd number tells our setting from the user's. `required` would work too, but would break Codex
 # if Onward were uninstalled.
@@ -72,7 +72,7 @@ def _not_passed(entry: Any, variables: Sequence[str]) -> list[str]:
 
 
 def _set_for_codex(settings: Settings, wanted: Registration | None) -> None:
-    _set(settings, "mcp_servers", wanted, _FOR_CODEX)
+    _set(settings, "mcp_servers", wanted, FOR_CODEX)
     if wanted:
         entry = settings["mcp_servers"][NAME]
         if missing := _not_passed(entry, wanted.variables):

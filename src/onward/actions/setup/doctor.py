@@ -12,6 +12,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from onward.actions.issue._tracker import tracker_for
+from onward.actions.setup._guard_health import guard_in_agents
 from onward.actions.setup._mcp_registration import settings_file, variables_withheld
 from onward.actions.setup._passed_variables import passed_variables
 from onward.agents import AGENTS, find_executable, fresh_environment
@@ -34,6 +35,7 @@ from onward.store.registry import Registry
 from onward.system.disk_usage import bytes_in
 from onward.system.full_disk import is_full
 from onward.system.git import INSTALL_GIT, MINIMUM_GIT, find_repository
+from onward.system.guard_switch import is_guard_off
 from onward.system.home import Home, require_page
 from onward.system.queries import query
 from onward.terminals.shell import shell_command
@@ -72,6 +74,7 @@ def examine_machine(home: Home) -> Health:
         *_agents(home, options),
         *_billing(home, options),
         *_mcp_server_in_codex(home),
+        *_guard(home, options),
     ]
     return Health(all(each.level != "error" for each in found), found)
 
@@ -212,6 +215,17 @@ def _mcp_server_in_codex(home: Home) -> Iterator[Diagnosis]:
         )
         command = f"onward install codex{' --terminals' if has_terminals else ''}"
         yield Diagnosis("mcp", "warning", message, f"Run `{command}` to add them.")
+
+
+def _guard(home: Home, options: Options) -> Iterator[Diagnosis]:
+    """Say whether the guard works in each agent that has it, and whether it is off here."""
+    agents = guard_in_agents(home, options, Path.cwd())
+    for each in agents:
+        if each.installed is not False:
+            yield Diagnosis("guard", "ok" if each.works else "warning", each.message, each.hint)
+    if any(each.installed for each in agents) and is_guard_off(home.state, Path.cwd()):
+        hint = "`onward guard on` turns it on."
+        yield Diagnosis("guard", "warning", "turned off for this repository", hint)
 
 
 def _version(home: Home, agent: Agent, options: AgentOptions) -> str:

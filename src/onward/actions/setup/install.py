@@ -1,4 +1,4 @@
-"""`install`: give an agent Onward's skills and MCP server, and take nothing of the user's away."""
+"""`install`: give an agent Onward's skills, server and hooks, and take nothing of the user's away."""
 
 import shlex
 import shutil
@@ -7,6 +7,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from onward.actions.setup._hooks import about_the_guard, hooks_file, with_hooks, without_hooks
 from onward.actions.setup._mcp_registration import (
     ForeignServerError,
     Registration,
@@ -15,7 +16,6 @@ from onward.actions.setup._mcp_registration import (
 )
 from onward.actions.setup._passed_variables import passed_variables
 from onward.agents import AGENTS
-from onward.agents.claude.user_hooks import with_session_hook
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.install import Change, Installation, Target
 from onward.model.options import AgentName, Permissions
@@ -30,6 +30,7 @@ _BACKUP = ".onward-backup-"
 
 class InstallOptions(Struct, frozen=True, kw_only=True):
     hook: bool = False
+    guard: bool = False
     server: bool = True
     terminals: bool = False
     force: bool = False
@@ -54,8 +55,11 @@ def plan_install(
         )
         for name in SKILLS
     ]
-    if wanted.hook:
-        changes.append(_set_hook(folder / "settings.json", f"{command} handoff notice"))
+    if wanted.hook or wanted.guard:
+        file = hooks_file(target, folder)
+        notice = f"{command} handoff notice" if wanted.hook else None
+        changes.append(_settings_change(file, with_hooks(file, notice, guard=wanted.guard)))
+        changes[-1].note = about_the_guard(target) if wanted.guard else ""
     if wanted.server:
         registration = Registration(
             whole, wanted.terminals, wanted.force, passed_variables(home.env), wanted.permissions
@@ -67,10 +71,17 @@ def plan_install(
 def plan_removal(home: Home, target: Target, their_home: Path | None) -> Installation:
     folder = _folder(home, target, their_home)
     changes = [_remove_skill(folder / "skills" / name / "SKILL.md") for name in SKILLS]
-    if target is Target.CLAUDE:
-        changes.append(_set_hook(folder / "settings.json", None))
+    if target is not Target.WORKBUDDY:
+        changes.append(_remove_hooks(target, folder, notice=target is Target.CLAUDE))
     changes.append(_set_server(settings_file(target, folder, home.env), target, None))
     return Installation(target, changes)
+
+
+def plan_guard_removal(home: Home, target: Target, *, notice: bool) -> Installation:
+    """Return the change that takes out only the guard and, if `notice`, the handoff hook."""
+    change = _remove_hooks(target, _folder(home, target, None), notice=notice)
+    change.note = f"Skills and the MCP server stay. `onward install {target} --remove` takes all."
+    return Installation(target, [change])
 
 
 def apply(plan: Installation) -> Installation:
@@ -127,8 +138,16 @@ def _remove_skill(path: Path) -> Change:
     return Change(str(path), "remove")
 
 
-def _set_hook(path: Path, command: str | None) -> Change:
-    return _settings_change(path, with_session_hook(path, command))
+def _remove_hooks(target: Target, folder: Path, *, notice: bool) -> Change:
+    file = hooks_file(target, folder)
+    content = without_hooks(file, target, notice=notice)
+    if _leaves_nothing(file, content):
+        return Change(str(file), "remove")
+    return _settings_change(file, content)
+
+
+def _leaves_nothing(path: Path, content: bytes | None) -> bool:
+    return bool(content and content.strip() in (b"", b"{}") and not path.is_symlink())
 
 
 def _set_server(path: Path, target: Target, wanted: Registration | None) -> Change:
@@ -137,7 +156,7 @@ def _set_server(path: Path, target: Target, wanted: Registration | None) -> Chan
     except ForeignServerError:
         note = "Its server `onward` is yours. --force replaces it, keeping a backup."
         return Change(str(path), "keep", note=note)
-    if content and content.strip() in (b"", b"{}") and not path.is_symlink():
+    if _leaves_nothing(path, content):
         return Change(str(path), "remove")
     change = _settings_change(path, content)
     if wanted:

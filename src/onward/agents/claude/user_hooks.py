@@ -1,26 +1,25 @@
-"""Onward's SessionStart hook in the user's own Claude Code settings."""
+"""Onward's hooks in the user's own Claude Code settings."""
 
 import re
 from pathlib import Path
 from typing import Any
 
-from onward.system.editing import edited
+from onward.agents.user_hooks import GUARD_EVENTS, PLUGIN, HookState, guard_commands, set_hook
+from onward.system.editing import read_settings
 
+HOOKS_FILE = "settings.json"
 _EVENT = "SessionStart"
 _OURS = re.compile(r"onward'? handoff notice$")
+_MANAGED = (
+    Path("/etc/claude-code/managed-settings.json"),
+    Path("/Library/Application Support/ClaudeCode/managed-settings.json"),
+)
 
 
-def with_session_hook(path: Path, command: str | None) -> bytes | None:
-    """Return the settings with `command` as Onward's only hook, or with none if it is None.
-
-    Return None if the file needs no change.
-    """
-
-    def change(settings: Any) -> None:
-        if _our_commands(settings) != ([command] if command else []):
-            _set_hook(settings, command)
-
-    return edited(path, change)
+def set_session_hook(settings: Any, command: str | None) -> None:
+    """Make `command` Onward's only SessionStart hook, or take that out if it is None."""
+    group = {"matcher": "startup|clear", "hooks": [{"type": "command", "command": command}]}
+    set_hook(settings, _EVENT, _OURS, group if command else None)
 
 
 def session_context(text: str) -> dict[str, object]:
@@ -28,29 +27,27 @@ def session_context(text: str) -> dict[str, object]:
     return {"hookSpecificOutput": {"hookEventName": _EVENT, "additionalContext": text}}
 
 
-def _our_commands(settings: Any) -> list[str]:
-    groups = settings.get("hooks", {}).get(_EVENT, [])
-    return [
-        hook["command"] for group in groups for hook in group.get("hooks", []) if _is_ours(hook)
-    ]
-
-
-def _set_hook(settings: Any, command: str | None) -> None:
-    hooks = settings.setdefault("hooks", {})
-    groups = hooks.setdefault(_EVENT, [])
-    for group in [each for each in groups if any(map(_is_ours, each.get("hooks", [])))]:
-        group["hooks"] = [hook for hook in group["hooks"] if not _is_ours(hook)]
-        if not group["hooks"]:
-            groups.remove(group)
-    if command:
-        groups.append(
-            {"matcher": "startup|clear", "hooks": [{"type": "command", "command": command}]}
-        )
-    if not groups:
-        del hooks[_EVENT]
-    if not hooks:
-        del settings["hooks"]
-
-
-def _is_ours(hook: Any) -> bool:
-    return bool(_OURS.search(hook.get("command", "")))
+def guard_state(home: Path, project: Path) -> HookState:
+    """Return whether a session that starts in `project` runs the guard."""
+    shared = project / ".claude" / HOOKS_FILE
+    commands: dict[str, str] = {}
+    plugins: dict[str, object] = {}
+    switch = None
+    # Later files count more.
+    for file in (home / HOOKS_FILE, shared, shared.with_name("settings.local.json"), *_MANAGED):
+        with read_settings(file) as settings:
+            commands |= guard_commands(settings)
+            plugins |= settings.get("enabledPlugins", {})
+            if file in _MANAGED and settings.get("allowManagedHooksOnly"):
+                switch = None if guard_commands(settings) else (file, "allowManagedHooksOnly")
+            elif "disableAllHooks" in settings:
+                switch = (file, "disableAllHooks") if settings["disableAllHooks"] else None
+    has_plugin = any(name.startswith(PLUGIN) and is_on for name, is_on in plugins.items())
+    state = HookState(list(commands.values()), has_plugin)
+    if switch:
+        obstacle = f"{switch[0]} turns hooks off"
+        return state._replace(obstacle=obstacle, hint=f"Take `{switch[1]}` out of that file.")
+    if not has_plugin and len(commands) < len(GUARD_EVENTS):
+        hint = "Run `onward install claude --guard`."
+        return state._replace(obstacle="one of its two hooks is missing", hint=hint)
+    return state

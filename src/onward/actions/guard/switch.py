@@ -1,0 +1,56 @@
+"""`guard off` and `guard on`, for one repository."""
+
+import os
+from pathlib import Path
+
+from onward.actions.task._caller import an_agent_may_be_reading
+from onward.actions.task._folders import usable_folder
+from onward.actions.task._project_settings import Project
+from onward.actions.task._trusted_commands import UntrustedError, require_trusted
+from onward.model.errors import ErrorKind, OnwardError
+from onward.store.registry import Registry
+from onward.system.files import typed_path, write_atomically
+from onward.system.git import project_root
+from onward.system.guard_switch import marker
+from onward.system.home import Home
+
+
+def turn_off(home: Home, folder: Path | None) -> None:
+    place = guarded_folder(folder)
+    with Registry(home) as registry:
+        _require_a_person(registry, "turn the guard off")
+    file = Path(marker(home.state, place))
+    file.parent.mkdir(exist_ok=True)
+    write_atomically(file, os.fsencode(project_root(place)) + b"\n")
+
+
+def turn_on(home: Home, folder: Path | None) -> None:
+    Path(marker(home.state, guarded_folder(folder))).unlink(missing_ok=True)
+
+
+def require_trusted_checks(home: Home, folder: Path | None) -> None:
+    """Raise an error that shows the repository's new commands, for a person to trust them."""
+    project = Project.of(guarded_folder(folder))
+    if not (project.settings.checks or project.settings.guard_checks):
+        return
+    with Registry(home) as registry:
+        try:
+            require_trusted(registry, project.commands(checks=True, setup=True))
+        except UntrustedError:
+            _require_a_person(registry, "trust the commands that the guard runs")
+            raise
+
+
+def guarded_folder(folder: Path | None) -> Path:
+    """Return the folder that a `guard` command is about. Unlike a task's, it may be any folder."""
+    place = typed_path(folder or Path.cwd())
+    return place if place.is_dir() else usable_folder(place)
+
+
+def _require_a_person(registry: Registry, to: str) -> None:
+    if an_agent_may_be_reading(registry):
+        raise OnwardError(
+            ErrorKind.NOT_ALLOWED,
+            f"Only a person can {to}, and this was called from an agent's session.",
+            "Tell the user. They can do it in their own shell.",
+        )
