@@ -32,6 +32,7 @@ _GROUPS = {
     "Check and land": {
         "check": "stop_and_check:check",
         "audit": "audit:audit",
+        "guard": "guard:guard",
         "diff": "land:diff",
         "review": "land:review",
         "accept": "accept:accept",

@@ -3,7 +3,8 @@
 import copy
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -15,21 +16,39 @@ MAX_BYTES = 100_000_000  # Claude Code keeps its history of projects in one
 
 def edited(path: Path, change: Callable[[Any], None]) -> bytes | None:
     """Return the JSON or TOML file's content after `change`, or None if nothing changes."""
-    try:
-        text = read_bounded(path, MAX_BYTES).decode("utf-8-sig") if path.exists() else ""
+    with _explained(path, "add to", "Mend it first. Nothing was changed."):
+        text = _text_of(path)
         edit = _edited_toml if path.suffix == ".toml" else _edited_json
         written = edit(text.replace("\r\n", "\n"), change)
-    except (ValueError, AttributeError, TypeError, RecursionError) as error:
-        cause = str(error) if isinstance(error, ValueError) else "a part of it has the wrong shape"
-        cause = "it is not UTF-8" if isinstance(error, UnicodeError) else cause
-        message = f"{path} is not a settings file that Onward can add to: {cause}."
-        raise OnwardError(
-            ErrorKind.BAD_SETTINGS, message, "Mend it first. Nothing was changed."
-        ) from error
     if written is None:
         return None
     newline = "\r\n" if "\r\n" in text else "\n"
     return written.replace("\n", newline).encode(errors="backslashreplace")
+
+
+@contextmanager
+def read_settings(path: Path) -> Iterator[Any]:
+    """Yield the JSON or TOML file's settings. A part with the wrong shape becomes a clear error."""
+    import tomllib
+
+    with _explained(path, "read", "Mend it."):
+        text = _text_of(path)
+        yield tomllib.loads(text) if path.suffix == ".toml" else json.loads(text.strip() or "{}")
+
+
+def _text_of(path: Path) -> str:
+    return read_bounded(path, MAX_BYTES).decode("utf-8-sig") if path.exists() else ""
+
+
+@contextmanager
+def _explained(path: Path, verb: str, advice: str) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, AttributeError, TypeError, RecursionError) as error:
+        cause = str(error) if isinstance(error, ValueError) else "a part of it has the wrong shape"
+        cause = "it is not UTF-8" if isinstance(error, UnicodeError) else cause
+        message = f"{path} is not a settings file that Onward can {verb}: {cause}."
+        raise OnwardError(ErrorKind.BAD_SETTINGS, message, advice) from error
 
 
 def _edited_json(text: str, change: Callable[[Any], None]) -> str | None:
