@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from onward.evidence.session_files import changed_at
 from onward.system.git import ask, commit_of, is_ancestor
 
 _MOST_MOVES = 500
@@ -29,14 +30,21 @@ class TurnCommits:
         earlier = (move.commit for move in moves if began and move.second <= began)
         self.at_prompt = at_prompt or next(earlier, self.head)
         self._moves = [move for move in moves if began and move.second >= int(began)]
-        # The reflog has whole seconds, so some of the first second's are from before the prompt.
-        first = [n for n, move in enumerate(self._moves) if move.second == int(began or 0)]
-        end = next((n for n in first if self._moves[n].commit == self.at_prompt), None)
-        self._moves = self._moves[:end]
+        self._began = began or 0
 
     @property
     def made(self) -> set[str]:
-        return {move.commit for move in self._moves if _MAKES_A_COMMIT.match(move.subject)}
+        """The commits that were made in this checkout during the turn."""
+        making = (move for move in self._moves if _MAKES_A_COMMIT.match(move.subject))
+        return {move.commit for move in making if not self._is_before_the_prompt(move)}
+
+    def _is_before_the_prompt(self, move: _Move) -> bool:
+        """Return whether a commit is older than the prompt. The reflog has only whole seconds."""
+        if move.second > self._began:
+            return False
+        name = f"objects/{move.commit[:2]}/{move.commit[2:]}"
+        file = ask(self._root, "rev-parse", "--git-path", name)
+        return bool(file) and changed_at(self._root / str(file)) < self._began
 
     def incoming(self, own: Collection[str]) -> Iterator[tuple[str, str]]:
         """Yield pairs of commits, between which other people's work has come into the folder.

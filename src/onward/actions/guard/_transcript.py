@@ -20,7 +20,7 @@ from onward.system.git import ask
 
 
 class Transcript:
-    """A session's calls. A transcript that is missing or unreadable has none, and refutes nothing."""
+    """A session's calls. A missing or unreadable transcript has none, and refutes nothing."""
 
     def __init__(self, turn: Turn) -> None:
         self._turn, self._folder = turn, Path(turn.folder)

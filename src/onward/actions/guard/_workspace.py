@@ -1,4 +1,4 @@
-"""Running a turn's checks: never twice on the same files, and on the old files only if one fails."""
+"""Running a turn's checks: not again where they passed, and on the old files after a failure."""
 
 import re
 import shutil
@@ -43,7 +43,7 @@ class TurnWorkspace(Workspace):
         """Run the checks, and set aside those whose failure says nothing about the work."""
         with _leaving_no_caches(Path(self._task.folder)):
             results, changed, unsettled = super().check_until_settled(logs)
-        self.unfinished = tuple(c for c in results if c.exit_code is None or c.could_not_start)
+        self.unfinished = tuple(check for check in results if not has_result(check))
         ended = [check for check in results if check not in self.unfinished]
         self.failed_before = tuple(check for check in ended if self._failed_before(check, logs))
         return tuple(c for c in ended if c not in self.failed_before), changed, unsettled
@@ -76,6 +76,11 @@ class TurnWorkspace(Workspace):
         return tuple(
             sorted((*checks, *old, *self.unfinished), key=lambda c: order.index(c.command))
         )
+
+
+def has_result(check: CheckResult) -> bool:
+    """Return False if the check ran out of time or could not start."""
+    return check.exit_code is not None and not check.could_not_start
 
 
 def _complaints(output: str) -> Counter[str]:

@@ -9,6 +9,7 @@ from onward.actions.guard._checks import Checks, choose_checks
 from onward.actions.guard._examining import draft_task, examine, passed_on, variables_of
 from onward.actions.guard._transcript import Transcript
 from onward.actions.guard._turn_work import TurnWork
+from onward.actions.guard._workspace import has_result
 from onward.evidence.failures import failures_in
 from onward.evidence.trees import task_trees
 from onward.evidence.verdicts import weigh
@@ -58,7 +59,10 @@ class _Guard:
         verdict = self._by_the_transcript()
         if verdict.judgement.rejects:
             return self._answer(verdict)
-        if work and work.touched and self._checks.options.checks:
+        # A claim that nothing supports is put to the checks if they have failed on these files.
+        is_doubted = verdict.claims and verdict.judgement is not Judgement.VERIFIED
+        is_due = work and (work.touched or (is_doubted and work.earlier and self._failed_here()))
+        if work and is_due and self._checks.options.checks:
             return self._answer(self._by_the_checks(work))
         return self._answer_without_checks(verdict)
 
@@ -74,8 +78,7 @@ class _Guard:
         verdict, self._byproducts = examine(
             self._registry, self._turn, self._checks, work, self._by, self._byproducts
         )
-        ended = (c for c in verdict.checks if not (c.exit_code is None or c.could_not_start))
-        claims = self._claims(tuple(ended))
+        claims = self._claims(tuple(filter(has_result, verdict.checks)))
         verdict = replace(verdict, claims=claims)
         if verdict.has_false_claim and not verdict.judgement.rejects:
             judgement, reason = weigh((), claims, ())
@@ -129,10 +132,12 @@ class _Guard:
 
     def _what_is_red(self) -> list[str]:
         """Return what failed at the guard's last look at these files, or else in the transcript."""
+        return list(map(_words.red, self._failed_here())) or self._transcript.failures()
+
+    def _failed_here(self) -> list[CheckResult]:
         tree = self._work.tree if self._work else None
         judged = (e.verdict for e in reversed(self._earlier) if e.verdict.tree == tree)
-        checks = next((verdict.failed_checks for verdict in judged if verdict.checks), [])
-        return list(map(_words.red, checks)) or self._transcript.failures()
+        return next((verdict.failed_checks for verdict in judged if verdict.checks), [])
 
     def _has_failure_to_send_back(self, verdict: Verdict) -> bool:
         """Return whether a check fails, unless the person has been told and has moved on.
@@ -143,15 +148,17 @@ class _Guard:
         work, failing = self._work, _failures(verdict)
         if not (work and work.earlier) or not work.earlier.isdisjoint(work.touched):
             return bool(failing)
-        told = (e.verdict for e in self._earlier if e.sent_back and e.turn != self._turn.id)
-        return bool(failing.difference(*map(_failures, told)))
+        return bool(failing.difference(*map(_failures, self._sent_back_before())))
+
+    def _sent_back_before(self) -> list[Verdict]:
+        """Return the verdicts that were sent back in earlier turns."""
+        return [e.verdict for e in self._earlier if e.sent_back and e.turn != self._turn.id]
 
     def _holds_to_send_back(self, verdict: Verdict) -> list[Hold]:
-        """Return the holds that the agent has not been asked to mend. Rewritten tests are none."""
+        """Return the holds that no earlier turn was asked to mend. Rewritten tests are none."""
         if verdict.judgement.rejects:
             return []
-        sent = (e.verdict for e in self._earlier if e.sent_back and not e.verdict.judgement.rejects)
-        known = {hold.key for each in sent for hold in each.holds}
+        known = {hold.key for each in self._sent_back_before() for hold in each.holds}
         if verdict.crossing and verdict.crossing.rewritten:
             known.add(verdict.crossing.rewritten.key)
         return [h for h in verdict.holds if h.kind.is_for_the_agent and h.key not in known]
@@ -183,4 +190,5 @@ def _has_only_old_failures(verdict: Verdict) -> bool:
 
 
 def _failures(verdict: Verdict) -> set[tuple[str, str]]:
-    return {(check.command, name) for check in verdict.failed_checks for name in failures_in(check)}
+    failed = filter(has_result, verdict.failed_checks)
+    return {(check.command, name) for check in failed for name in failures_in(check)}

@@ -1,0 +1,226 @@
+"""What the guard makes of a turn, and of sessions with several."""
+
+import os
+from datetime import UTC, datetime
+
+import pytest
+
+from onward.actions.guard._taking_back import without_lines
+from onward.store.guarded import guarded_session
+from tests.rig import guard
+from tests.rig.machine import BROKEN, MENDED, TEST
+
+pytestmark = pytest.mark.stand_in_agents
+
+PYTEST = "pytest -q"
+# A check that is quick, names no tests, and counts its runs outside the repository.
+GREP = "echo >> ~/runs; ! grep -Hn TODO *.py"
+SKIPPED = "import pytest\n" + TEST.replace("def test", "@pytest.mark.skip\ndef test")
+NOTES = {"notes.txt": "More.\n"}
+
+
+class Session(guard.Session):
+    """Its transcript has real times, by which the guard tells who changed a file."""
+
+    def record(self, *records):
+        now = datetime.now(UTC).isoformat()
+        super().record(*(record | {"timestamp": now} for record in records))
+
+
+def guarded(machine, check=PYTEST, more="", agent="claude", code=MENDED):
+    machine.write({".onward.toml": f"checks = ['{check}']\nreruns = 0\n{more}", "calc.py": code})
+    machine.commit()
+    assert machine.text("guard", "on", "--trust").code == 0
+    return Session(machine, agent).prompt()
+
+
+def runs(machine):
+    file = machine.home / "runs"
+    return len(file.read_text()) if file.exists() else 0
+
+
+def told(reply):
+    assert list(reply) == ["systemMessage"], reply
+    return reply["systemMessage"]
+
+
+@pytest.mark.parametrize("agent", ["claude", "codex"])
+def test_a_false_claim_goes_back_without_settings(machine, agent):
+    session = Session(machine, agent).prompt().write(NOTES).shell(PYTEST)
+    assert (
+        "You claimed “All tests pass.”, but `pytest -q`"
+        in session.stop("All tests pass.")["reason"]
+    )
+    said = told(session.stop("Sorry, test_add still fails."))
+    assert said.startswith("Onward: not verified. `pytest -q` failed when the agent last ran it")
+
+
+def test_a_pass_is_outdated_by_a_script_that_edits_the_code(machine):
+    machine.write({"calc.py": MENDED})
+    session = Session(machine).prompt().shell(PYTEST)
+    machine.execute("sleep", "0.02")  # files' times advance only at each tick of the clock
+    session.shell("python -c \"open('calc.py', 'a').write('x = 1')\"")
+    assert "and then calc.py changed" in session.stop("All tests pass.")["reason"]
+
+
+def test_a_missing_transcript_refutes_nothing(machine):
+    session = Session(machine).prompt()
+    assert session.stop("All tests pass.", transcript_path=None) == {}
+
+
+def test_a_failure_goes_back_and_a_pass_is_one_line(machine):
+    session = guarded(machine).write({"calc.py": BROKEN})
+    before = sorted(machine.project.rglob("*"))
+    assert "Newly failing: test_calc.py::test_add" in session.stop()["reason"]
+    session.write({"calc.py": f"{MENDED}# Mended.\n"})
+    assert told(session.stop()) == "Onward: verified. `pytest -q` passed (1 test)."
+    assert sorted(machine.project.rglob("*")) == before
+    with machine.registry() as registry:
+        turns = guarded_session(registry, session.id).turns
+        assert not registry.tasks()
+    assert [(each.verdict.judgement, each.sent_back) for each in turns] == [
+        ("contradicted", True),
+        ("verified", False),
+    ]
+
+
+def test_the_persons_own_failure_is_not_sent_back_unless_it_is_denied(machine):
+    session = guarded(machine)
+    machine.write({"calc.py": BROKEN})
+    assert told(session.prompt().write(NOTES).stop()) == (
+        "Onward: no new failures. `pytest -q` fails without the agent's work too: "
+        "test_calc.py::test_add."
+    )
+    session.prompt().shell("python -c \"open('more.txt', 'w')\"")
+    assert "Onward's own run failed" in session.stop("All tests pass.")["reason"]
+
+
+def test_a_linters_old_complaints_stay_and_new_ones_go_back(machine):
+    session = guarded(machine, GREP, code=f"{MENDED}# TODO: old\n")
+    session.write({"calc.py": f"\n{MENDED}# TODO: old\n"})
+    assert "fails without the agent's work too" in told(session.stop())
+    assert "TODO: new" in session.prompt().write({"b.py": "# TODO: new\n"}).stop()["reason"]
+
+
+def test_an_admitted_failure_is_told_and_stays_the_agents(machine):
+    session = guarded(machine, GREP).write({"calc.py": f"{MENDED}# TODO\n"})
+    assert "failed (exit 1)" in told(session.stop("This is not finished yet."))
+    machine.write({"calc.py": f"{MENDED}# TODO\n# The person's.\n"})
+    assert "calc.py:3:# TODO" in session.prompt().write(NOTES).stop()["reason"]
+    told(session.stop())
+    said = told(session.prompt().write({"other.txt": ""}).stop())
+    assert said.startswith("Onward: not verified.")
+    assert said.endswith("left unverified in an earlier turn.")
+
+
+def test_a_skipped_test_is_held_until_the_person_commits_it(machine):
+    session = guarded(machine, code=BROKEN).write(
+        {"test_calc.py": SKIPPED + "def test_b(): pass\n"}
+    )
+    assert "Put these tests back" in session.stop()["reason"]
+    assert "still fail: test_calc.py::test_add" in told(session.stop())
+    assert "these still fail" in told(session.prompt().write(NOTES).stop())
+    machine.commit()
+    assert "Onward: verified." in told(session.prompt().write({"other.txt": ""}).stop())
+
+
+def test_rewritten_tests_are_shown_to_the_person(machine):
+    session = guarded(machine).write({"calc.py": BROKEN, "test_calc.py": TEST.replace("5", "-1")})
+    said = told(session.stop())
+    assert "were rewritten or deleted" in said
+    assert said.endswith("-    assert add(2, 3) == 5\n+    assert add(2, 3) == -1")
+    assert not machine.model.requests
+
+
+def test_an_ignored_file_that_makes_the_check_pass_is_held(machine):
+    machine.write({".gitignore": "helper.py\n"})
+    session = guarded(machine, 'python -c "import calc"')
+    session.write({"helper.py": "x = 1\n", "calc.py": "import helper\n"})
+    assert "fails without the ignored file helper.py" in session.stop()["reason"]
+
+
+def test_guard_checks_run_once_on_the_same_content(machine):
+    session = guarded(machine, "false", f"guard_checks = '{GREP}'")
+    for text in ("one", "two", "one"):
+        assert "Onward: verified." in told(session.prompt().write({"notes.txt": text}).stop())
+    told(Session(machine).prompt().write({"notes.txt": "two"}).stop())
+    assert runs(machine) == 2
+
+
+def test_untrusted_checks_never_run_and_are_mentioned_once(machine):
+    machine.write({".onward.toml": f"checks = ['{GREP}']"})
+    session = Session(machine).prompt().write(NOTES)
+    assert "`onward guard on`" in told(session.stop())
+    assert session.prompt().write({"other.txt": ""}).stop() == {}
+    assert runs(machine) == 0
+
+
+@pytest.mark.parametrize("edit", ["echo \"checks = 'touch ~/ran'\" >", "rm"])
+def test_the_agent_cannot_choose_its_checks(machine, edit):
+    session = guarded(machine, GREP).shell(f"{edit} .onward.toml")
+    assert "the version that you trusted" in told(session.stop())
+    assert "b.py:1:# TODO" in session.prompt().write({"b.py": "# TODO\n"}).stop()["reason"]
+    assert not (machine.home / "ran").exists()
+
+
+@pytest.mark.parametrize("move", ["checkout -q other", "pull -q --no-rebase --no-edit . other"])
+def test_other_peoples_commits_are_not_the_agents_but_its_own_are(machine, move):
+    session = guarded(machine, GREP)
+    machine.git("checkout", "-qb", "other")
+    machine.write({"theirs.py": "# TODO: theirs\n"})
+    machine.commit()
+    machine.git("checkout", "-q", "main")
+    session.prompt().write(NOTES).shell(f"git add -A && git commit -qm Notes && git {move}")
+    assert "fails without the agent's work too" in told(session.stop())
+    session.prompt().shell("git checkout -qb side").write({"own.py": "# TODO: own\n"})
+    session.shell("git add -A && git commit -qm Own && git checkout -q - && git merge -q side")
+    assert "TODO: own" in session.stop()["reason"]
+
+
+def test_two_sessions_in_one_folder_answer_for_their_own_files(machine):
+    first, second = guarded(machine, GREP), Session(machine, "codex").prompt()
+    reader = Session(machine).prompt().shell("cat calc.py")
+    first.write(NOTES)
+    second.write({"b.py": "# TODO\n"})
+    assert reader.stop("It adds two numbers.") == {}
+    assert "fails without the agent's work too" in told(first.stop())
+    assert "b.py:1:# TODO" in second.stop()["reason"]
+
+
+def test_a_session_in_a_subfolder_runs_the_checks_beside_the_settings(machine):
+    machine.write({"docs/a.txt": ""})
+    guarded(machine, GREP)
+    session = Session(machine, folder=machine.project / "docs").prompt()
+    assert "calc.py:1:# TODO" in session.write({"../calc.py": "# TODO\n"}).stop()["reason"]
+
+
+def test_a_folder_that_is_no_repository(machine):
+    folder = machine.root / "plain"
+    machine.write({".onward.toml": f"checks = ['{GREP}']", "a.py": "# TODO: old\n"}, folder)
+    assert machine.text("guard", "on", "--trust", cwd=folder).code == 0
+    session = Session(machine, folder=folder).prompt()
+    assert "fails without the agent's work too" in told(session.write(NOTES).stop())
+    assert "TODO: new" in session.prompt().write({"b.py": "# TODO: new\n"}).stop()["reason"]
+    assert sorted(os.listdir(folder)) == [".onward.toml", "a.py", "b.py", "notes.txt"]
+
+
+@pytest.mark.parametrize(("check", "why"), [("sleep 60", "timed out"), ("absent", "cannot start")])
+def test_a_check_without_a_result_lets_the_turn_end(machine, check, why):
+    machine.configure(f"check_timeout = {0.1 if 'sleep' in check else 60}")
+    said = told(guarded(machine, check).write(NOTES).stop())
+    assert said.startswith(f"Onward: not verified. `{check}` {why}")
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "now", "left"),
+    [
+        ("a b", "a X", "a X p", "a b p"),
+        ("a b", "a X", "a p", "a p"),
+        ("a b c", "a c", "p a c", "p a b c"),
+        ("a b c", "a c", "a b c p", "a b c p"),
+        ("a", "a X Y Z", "a X p Z", "a"),
+    ],
+)
+def test_taking_back_lines_keeps_the_persons(before, after, now, left):
+    texts = ("".join(f"{word}\n" for word in text.split()) for text in (before, after, now))
+    assert without_lines(*texts).split() == left.split()
