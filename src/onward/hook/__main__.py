@@ -1,0 +1,4 @@
+from onward.hook.main import main
+
+if __name__ == "__main__":
+    main()
