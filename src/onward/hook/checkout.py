@@ -1,31 +1,45 @@
 """Finding a folder's repository, and running git in it with few imports."""
 
 import os
-import subprocess
+import signal
+from contextlib import suppress
 
 from onward.system.git_rules import FLAGS, NO_HOOKS, REPOSITORY_VARIABLES
 
 
 class Git:
-    """A git command. It starts at once, so that several can run side by side."""
+    """A git command. It starts at once, so that several can run side by side.
+
+    Importing and using `subprocess` would take a tenth of the hook's time.
+    """
 
     def __init__(self, folder: str, *arguments: str, env: dict[str, str] | None = None) -> None:
         inherited = {k: text for k, text in os.environ.items() if k not in REPOSITORY_VARIABLES}
-        self._process = subprocess.Popen(
-            ["git", "-C", folder, *FLAGS, *NO_HOOKS, *arguments],
-            env=inherited | (env or {}),
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-        )
+        (reading, self._input), (self._output, writing) = os.pipe(), os.pipe()
+        streams = [
+            (os.POSIX_SPAWN_DUP2, reading, 0),
+            (os.POSIX_SPAWN_DUP2, writing, 1),
+            (os.POSIX_SPAWN_OPEN, 2, os.devnull, os.O_WRONLY, 0),
+        ]
+        command = ["git", "-C", folder, *FLAGS, *NO_HOOKS, *arguments]
+        self._pid = os.posix_spawnp("git", command, inherited | (env or {}), file_actions=streams)
+        os.close(reading)
+        os.close(writing)
 
     def output(self, stdin: bytes = b"") -> bytes:
-        """Return what git printed. Raises ChildProcessError if it failed."""
+        """Return what git printed, which it must not do before it has read `stdin`.
+
+        Raises ChildProcessError if it failed.
+        """
         try:
-            printed, _ = self._process.communicate(stdin)
-        finally:
-            self._process.terminate()  # if the time is up
-        if self._process.returncode:
+            with suppress(BrokenPipeError), open(self._input, "wb") as given:
+                given.write(stdin)
+            with open(self._output, "rb") as pipe:
+                printed = pipe.read()
+        except BaseException:  # the time is up
+            os.kill(self._pid, signal.SIGTERM)
+            raise
+        if os.waitpid(self._pid, 0)[1]:
             raise ChildProcessError
         return printed
 

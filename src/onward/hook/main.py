@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import sys
 
 from onward.hook.events import PROMPT, read_event
@@ -35,6 +36,7 @@ def _reply() -> dict[str, str]:
     if os.isatty(0):
         print(_BY_HAND, file=sys.stderr, flush=True)
         return {}
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # or exit codes could not be read
     allow(_PAYLOAD_SECONDS)
     payload = sys.stdin.buffer.read()
     if _is_in_a_task() or not (event := read_event(payload)):
