@@ -53,9 +53,7 @@ def doctor(as_json: bool) -> None:
 )
 @click.option("--home", "their_home", type=PLACE, metavar="DIR", help="WorkBuddy's, as on Windows.")
 @click.option("--force", is_flag=True, help="Replace what is yours by that name, with a backup.")
-@click.option(
-    "--remove", is_flag=True, help="Take out what `install` put in. With --guard, only that."
-)
+@click.option("--remove", is_flag=True, help="Undo `install`. With --guard, only the guard.")
 @click.option("--dry-run", is_flag=True, help="Only say what would change.")
 @json_flag
 def install(

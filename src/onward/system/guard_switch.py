@@ -3,8 +3,6 @@
 The hook reads it at every turn, so this starts no git and imports nothing that is slow to load.
 """
 
-# ruff: noqa: PTH
-
 import os
 
 _MARKERS = "guard-off"

@@ -3,10 +3,9 @@
 from functools import cache
 from pathlib import Path
 
-from onward.actions.guard.switch import guarded_folder
+from onward.actions.guard._repository import guarded_folder, has_trusted_checks
 from onward.actions.setup._guard_health import guard_in_agents
 from onward.actions.task._project_settings import Project
-from onward.actions.task._trusted_commands import UntrustedError, require_trusted
 from onward.model.errors import OnwardError
 from onward.model.guard_status import GuardStatus, LastVerdict
 from onward.model.options import Options
@@ -42,13 +41,8 @@ def guard_status(home: Home, folder: Path | None) -> GuardStatus:
 
 def _checks(registry: Registry, folder: Path) -> tuple[tuple[str, ...], bool]:
     """Return the checks that the guard would run, and whether the user has trusted them."""
-    project = Project.of(folder)
-    checks = project.settings.guard_checks or project.settings.checks
-    try:
-        require_trusted(registry, project.commands(checks=True, setup=False))
-    except UntrustedError:
-        return checks, False
-    return checks, bool(checks)
+    settings = Project.of(folder).settings
+    return settings.guard_checks or settings.checks, has_trusted_checks(registry, folder)
 
 
 def _last_verdicts(registry: Registry, folder: Path) -> list[LastVerdict]:

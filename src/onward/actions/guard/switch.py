@@ -3,13 +3,13 @@
 import os
 from pathlib import Path
 
+from onward.actions.guard._repository import guarded_folder, has_trusted_checks
 from onward.actions.task._caller import an_agent_may_be_reading
-from onward.actions.task._folders import usable_folder
 from onward.actions.task._project_settings import Project
-from onward.actions.task._trusted_commands import UntrustedError, require_trusted
+from onward.actions.task._trusted_commands import require_trusted
 from onward.model.errors import ErrorKind, OnwardError
 from onward.store.registry import Registry
-from onward.system.files import typed_path, write_atomically
+from onward.system.files import write_atomically
 from onward.system.git import project_root
 from onward.system.guard_switch import marker
 from onward.system.home import Home
@@ -30,21 +30,13 @@ def turn_on(home: Home, folder: Path | None) -> None:
 
 def require_trusted_checks(home: Home, folder: Path | None) -> None:
     """Raise an error that shows the repository's new commands, for a person to trust them."""
-    project = Project.of(guarded_folder(folder))
-    if not (project.settings.checks or project.settings.guard_checks):
-        return
+    place = guarded_folder(folder)
+    project = Project.of(place)
     with Registry(home) as registry:
-        try:
-            require_trusted(registry, project.commands(checks=True, setup=True))
-        except UntrustedError:
+        has_checks = project.settings.checks or project.settings.guard_checks
+        if has_checks and not has_trusted_checks(registry, place):
             _require_a_person(registry, "trust the commands that the guard runs")
-            raise
-
-
-def guarded_folder(folder: Path | None) -> Path:
-    """Return the folder that a `guard` command is about. Unlike a task's, it may be any folder."""
-    place = typed_path(folder or Path.cwd())
-    return place if place.is_dir() else usable_folder(place)
+            require_trusted(registry, project.commands(checks=True, setup=False))
 
 
 def _require_a_person(registry: Registry, to: str) -> None:

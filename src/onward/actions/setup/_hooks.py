@@ -51,7 +51,7 @@ def about_the_guard(target: Target) -> str:
 
 
 def _guard_command() -> str:
-    """Return the command that starts the guard without PATH, which is short in a desktop program."""
+    """Return the command that starts the guard. It does not rely on the agent's PATH."""
     script = Path(sys.executable).with_name("onward-hook")
     module = [sys.executable, "-P", "-m", "onward.hook"]
     return shlex.join([str(script)] if script.exists() else module)

@@ -1,4 +1,4 @@
-"""`install`: give an agent Onward's skills, server and hooks, and take nothing of the user's away."""
+"""`install`: give an agent Onward's skills, server and hooks, and leave the user's own alone."""
 
 import shlex
 import shutil

@@ -30,7 +30,7 @@ def guard_in_settings(home: Path) -> HookState:
 
 
 def obstacle_to_guard(executable: str, env: Mapping[str, str], folder: Path) -> tuple[str, str]:
-    """Ask Codex why it would not run the guard. Return the reason and a hint, or two empty texts."""
+    """Ask Codex why it would not run the guard. Return the reason and a hint, if any."""
     answer = ask_app_server(executable, env, "hooks/list", {"cwds": [str(folder)]})
     try:
         return _obstacle(answer["data"][0])

@@ -1,0 +1,5 @@
+"""Runs the hook where its script is not beside Python, as after `pip install --user`."""
+
+from onward.hook.main import main
+
+main()
