@@ -1,5 +1,4 @@
-"""Runs the hook where its script is not beside Python, as after `pip install --user`."""
-
 from onward.hook.main import main
 
-main()
+if __name__ == "__main__":
+    main()
