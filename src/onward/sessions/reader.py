@@ -33,6 +33,11 @@ class SessionReader:
         return list(self._files)
 
     @property
+    def offsets(self) -> dict[Path, int]:
+        """How far each file has been read."""
+        return {path: tail.offset for path, (tail, _) in self._files.items()}
+
+    @property
     def main(self) -> Transcript:
         return self._files[self.path][1]
 

@@ -5,31 +5,32 @@ from contextlib import suppress
 from pathlib import Path
 
 from onward.actions.guard._authorship import Authorship
-from onward.evidence.calls import Call, CallLog
+from onward.evidence.calls import Call
 from onward.evidence.check_runs import checks_in
 from onward.evidence.command_outcomes import executions
+from onward.evidence.kept_calls import read_calls
 from onward.evidence.session_claims import judge_statements
 from onward.evidence.session_files import changed_at
 from onward.evidence.success_statements import statements_in
-from onward.model.activity import CallStarted, Outcome, Said
+from onward.model.activity import CallStarted, Outcome
 from onward.model.guard import Turn
 from onward.model.text import one_line
 from onward.model.verdict import CheckResult, Claim
-from onward.sessions.reader import SessionReader
 from onward.system.git import ask
 
 
 class Transcript:
     """A session's calls. A transcript that is missing or unreadable has none, and refutes nothing."""
 
-    def __init__(self, turn: Turn) -> None:
+    def __init__(self, turn: Turn, state: Path) -> None:
         self._turn, self._folder = turn, Path(turn.folder)
         self._calls: list[Call] = []
         self._ignored: dict[str, bool] = {}
         self._said_at: float | None = None  # when the agent last spoke
         if turn.transcript:
             with suppress(OSError, ValueError):
-                self._read(SessionReader(turn.agent, Path(turn.transcript)))
+                kept = read_calls(turn.agent, Path(turn.transcript), state / "calls")
+                self._calls, self._said_at = kept.log.calls, kept.said_at
 
     def authorship(self) -> Authorship | None:
         """Return what tells the agent's changes from others', if the whole turn is on record."""
@@ -61,13 +62,6 @@ class Transcript:
             for each in latest.values()
             if each.outcome is Outcome.FAILED
         ]
-
-    def _read(self, reader: SessionReader) -> None:
-        log = CallLog(reader)
-        for activity, _, by_subagent in log.update(to_the_end=True):
-            if isinstance(activity, Said) and not (activity.by_user or by_subagent):
-                self._said_at = activity.at
-        self._calls = log.calls
 
     def _late_edits(self, edited: Collection[Path]) -> list[Call]:
         """Return a stand-in call for the files that changed after the last check had ended.

@@ -14,7 +14,7 @@ from onward.evidence.trees import task_trees
 from onward.evidence.verdicts import weigh
 from onward.evidence.wording.admissions import admits_or_asks
 from onward.model.entries import TurnJudged
-from onward.model.guard import Answer, Turn
+from onward.model.guard import Answer, Turn, subject_of
 from onward.model.holds import Hold
 from onward.model.options import Options
 from onward.model.verdict import CheckResult, Claim, Finding, Judgement, Verdict
@@ -41,7 +41,7 @@ class _Guard:
         self._earlier = session.turns if session else []
         self._byproducts = self._earlier[-1].byproducts if self._earlier else ()
         self._was_sent_back = any(e.sent_back and e.turn == turn.id for e in self._earlier[-1:])
-        self._transcript = Transcript(turn)
+        self._transcript = Transcript(turn, registry.home.task_dir(subject_of(turn.session)))
         self._by = self._transcript.authorship()
         task = draft_task(turn, Path(turn.folder), Options())
         trees = task_trees(registry.home, task)
