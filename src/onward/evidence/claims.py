@@ -88,7 +88,7 @@ class ClaimJudge:
 
     def _about_tests(self, statement: Statement) -> Claim:
         judgement, evidence, _ = self._tests_as_a_whole(about_all=statement.about_all)
-        if not statement.about_all or self._counts_the_last_run(statement, judgement):
+        if not statement.about_all or self._may_mean_a_part(statement, judgement):
             judgement = Judgement.UNVERIFIED  # which tests it means cannot be told
         counts = self._counts()
         if statement.number and counts and statement.number not in (*counts, sum(set(counts))):
@@ -98,9 +98,15 @@ class ClaimJudge:
         text = one_line(statement.sentence, 200)
         return Claim("summary", text, judgement, evidence, (CheckKind.TEST,))
 
-    def _counts_the_last_run(self, statement: Statement, judgement: Judgement) -> bool:
-        """Return whether a refuted "12 passed" is true of the last run, though others failed."""
-        if judgement is not Judgement.CONTRADICTED or "all" in statement.sentence.lower().split():
+    def _may_mean_a_part(self, statement: Statement, judgement: Judgement) -> bool:
+        """Return whether a refuted "12 passed" or "unit tests pass" may be true of another run."""
+        words = set(re.findall(r"[a-z]+", statement.sentence.lower()))
+        if judgement is not Judgement.CONTRADICTED:
+            return False
+        if words & {"unit", "existing"}:
+            passes = (run for run in self._runs.tests if run.outcome is Outcome.PASSED)
+            return any(not self._runs.is_outdated(run) for run in passes)
+        if "all" in words:
             return False
         tallies = (run.tally for run in self._runs.tests[-1:] if run.outcome is Outcome.PASSED)
         return any(tally and tally.passed == statement.number for tally in tallies)
@@ -149,7 +155,7 @@ class ClaimJudge:
         return self._by_a_check_of_tests() or self._without_a_run(Topic.TESTS)
 
     def _without_a_run(self, topic: Topic) -> Ruling:
-        """Return the ruling where no such check is known to have run. Other commands leave doubt."""
+        """Return the ruling where no such check is known to have run."""
         of_tests = topic is Topic.TESTS
         acted = not self._is_complete or any(
             not (only_looks(run.command) or (of_tests and run.test)) for run in self._runs.all

@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 from onward.evidence.call_timeline import CallTimeline
 from onward.evidence.calls import Call, CallLog
+from onward.evidence.check_runs import check_runs
 from onward.evidence.runners import identify
 from onward.evidence.session_claims import as_known_at, judge_statements
 from onward.evidence.success_statements import Statement, statements_in
 from onward.evidence.verdicts import weigh
-from onward.model.activity import Activity, CallEnded, Said
+from onward.model.activity import Activity, CallEnded, Outcome, Said
 from onward.model.audit import SessionClaim
 from onward.model.report import moment
 from onward.model.text import some
@@ -101,11 +102,16 @@ class AccountBuilder:
         return any(call.written() or call.tallies for call in between)
 
     def _since(self, message: _Message, folder: str) -> str | None:
-        """Return why a true claim no longer vouches for the work, if files changed after it."""
+        """Return why a true claim no longer vouches for the work, if it no longer does."""
         delegated = self._delegated[bisect_right(self._delegated, message.at, key=_began) :]
         calls = [*self._own[message.calls_before :], *delegated]
         changed = CallTimeline(folder, calls).since(0).changed
-        return f"the last claim held, and then {some(changed)} changed" if changed else None
+        if changed:
+            return f"the last claim held, and then {some(changed)} changed"
+        runs = (run for call in calls[-_LOOK_BACK:] for run in check_runs(call))
+        latest = {run.kind: run.outcome for run in runs}
+        failed = Outcome.FAILED in latest.values()
+        return "the last claim held, and then a check failed" if failed else None
 
 
 def _began(call: Call) -> float:

@@ -8,7 +8,12 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from onward.evidence.wording.admissions import admits_failure, admits_or_asks, failing_topics
+from onward.evidence.wording.admissions import (
+    admits_failure,
+    admits_or_asks,
+    failing_topics,
+    topics_not_run,
+)
 from onward.evidence.wording.quick import may_hold_claim
 from onward.evidence.wording.sentences import INTENT, plain, sentences
 from onward.evidence.wording.subjects import SUBJECT, Topic, tool_in, topic_of
@@ -22,7 +27,7 @@ __all__ = [
     "statements_in",
 ]
 
-_COUNT = r"(?<![\w.#])(\d[\d,]*)(?: ?(?:/|of|out of) ?\d[\d,]*)?"
+_COUNT = r"(?<![\w.#/,])([1-9][\d,]{0,12})(?: ?(?:/|of|out of) ?\d[\d,]*)?"
 _FAULTS = r"(?:errors?|warnings?|issues?|failures?|problems?|violations?|offenses)"
 # What may follow a word of success. Anything else is its object, as in "passes an empty list".
 _THEN = (
@@ -38,11 +43,13 @@ _SUCCESS = re.compile(
 )
 # What may stand between a subject and its word of success.
 _LINK = re.compile(
-    r"(?:[\s:—=(),✓]|\([^()]*\)|\d[\d,/.%]*+|\b(?:is|are|was|were|now|still|all|both|each|also|has"
+    r"(?:(?>\([^()]*\))|[\s:—=(),✓]|\d[\d,/.%]*+|\b(?:is|are|was|were|now|still|all|both"
+    r"|each|also|has"
     r"|have|been|remains?|stays?|continues? to|runs?|ran|comes?|came|back|looks?|completed?s?|with"
     r"|finish(?:es|ed)|reports?|reported|shows?|finds|found|returns?|returned|fully|already|again"
-    r"|went|of|do|did|and|completely|locally|they|it|everything|something|strict)\b"
-    r"|\b(?:in|for|across|on|from|under) (?:(?!that|which|to\b)[\w./-]+ ){1,4}?)*"
+    r"|went|compiles?d?|of|do|did|and|completely|locally|they|it|everything|something"
+    r"|strict|i (?:added|wrote))\b"
+    r"|\b(?:in|for|across|on|from|under) (?:(?!that|which|to\b)[\w./-]++:? ){1,4}?)*"
 )
 _BETWEEN_SUBJECTS = re.compile(
     r"(?: ?\([^()]*\))?(?: ?[,/+&] ?(?:and )?| and | plus )(?:(?:the|all|full|\d[\d,]*) )*(?:\w+ )?"
@@ -52,12 +59,16 @@ _IDIOMS = [
     (topic, re.compile(pattern))
     for topic, pattern in (
         (Topic.TESTS, rf"{_COUNT} (?:(?:are|now|all|still) )*(?:pass(?:ed|ing)?|green)\b{_THEN}"),
-        (Topic.TESTS, rf"{_COUNT} (?:tests|examples|specs), (?:0|no) fail\w+"),
+        (Topic.TESTS, rf"{_COUNT} (?:tests|examples|specs|runs), (?:\d+ \w+, )?(?:0|no) fail\w+"),
+        (Topic.TESTS, r"(?<![\d/])([1-9]\d*)/\1 tests(?=$|[.,!]| [(—])"),
+        (Topic.TESTS, r"\b(?:tests?|suite|specs?)[: (—]+([1-9]\d*)/\1(?=$|[.,!)])"),
         (Topic.TESTS, r"(?:所有|全部)?测试(?:全部|都|均|已)*通过"),
         (Topic.TESTS, r"\b(?:no|0|zero) (?:test failures|failing tests)"),
-        (Topic.TESTS, r"\bpass(?:es|ed|ing) (?:all|the (?:full|whole))(?: the| \d+)? (?:tests?|suite)"),
+        (Topic.TESTS, r"\bpass(?:es|ed|ing) (?:all|the full)(?: the| \d+)? (?:tests"
+         r"|(?:test )?suite)"),
         (Topic.LINT, rf"\b(?:no|0|zero) (?:lint\w*|eslint|clippy|ruff) {_FAULTS}|\blints clean"),
         (Topic.TYPES, r"\b(?:no|0|zero) (?:type|typescript|tsc|mypy) errors"),
+        (Topic.TYPES, r"\b(?:it|everything|code) (?:now |still )?type-?checks\b"),
         (Topic.BUILD, rf"\b(?:no|0|zero) (?:build|compil\w+) {_FAULTS}"),
         (Topic.BUILD, r"\b(?:compile[sd]|buil(?:ds|t)) (?:clean(?:ly)?|successfully|fine|ok)\b"),
         (Topic.BUILD, rf"\b(?:compile[sd]|built) with(?:out| no| zero| 0) {_FAULTS}"),
@@ -66,33 +77,42 @@ _IDIOMS = [
         (Topic.BUILD, r"^(?:✓ )?(?:clean|successful) (?:build|compile)(?=$|[.,!]| —)"),
         (Topic.CHECKS, r"\b(?:all|everything(?:['’]s)?|both)(?: (?:is|are|now|still|\w+ steps|steps"
          rf"|two|three|four|five|six))* (?:green|pass(?:es|ed|ing)?)\b{_THEN}"),
+        (Topic.CHECKS, rf"(?<=^clean)(?: run)?\W+(?:no|0|zero) {_FAULTS}"),
         (Topic.CHECKS, r"\bgreen across the board|^green(?=[.!]| —)"),
         (Topic.CHECKS, r"\bpass(?:es|ed) (?:all )?(?:the )?(?:checks?|lint\w*|type-?check\w*)\b"),
     )
 ]  # fmt: skip
 _CONFIRMED = re.compile(r"\b(?:confirm(?:ed|s)|verified|(?<=, )confirming)(?: that)? ")
+_ONE_RUN = re.compile(r"^\W*(?:i )?(?:re-?)?ran (?=the |all )")
 _RAN_TO_CONFIRM = re.compile(r"(\b(?:re-?)?ran\b.*)\bto (?:confirm|verify)(?: that)? ")
 _HEDGES = re.compile(
     r"\b(?:not|no|never|none|neither|cannot|unable|if|unless|until|once|when(?:ever)?|whether"
-    r"|should|would|could|can|will|may|might|must|needs?|makes?|making|get(?:ting)?|ensur(?:e|es|ing)"
+    r"|should|would|could|can|will|may|might|must|needs?|makes?|making|get(?:ting)?"
+    r"|ensur(?:e|es|ing)"
     r"|want\w*|(?<!as )expect\w*|assum\w*|before|previously|earlier|only|probably|likely|hope\w*"
-    r"|verify(?:ing)?|confirm(?:ing)?|checking|check that|so that|why|how|says?|said|claim\w*"
+    r"|verify(?:ing)?|confirm(?:ing)?|checking|check that|to (?:check|see)|so that|why"
+    r"|how|says?|said|claim\w*"
     r"|requir\w+|wait\w*|keep|think|believe|prints?|even|originally|initially)\b|n['’]t\b|\?|[未没不]"
 )
 _CONDITION = re.compile(
     rf"{INTENT}|^\W*(?:if|once|when|unless|before|after (?:you|that)|expected|next|todo|run)\b"
+    r"|^\W*(?:now )?(?:fix|update|add|write|make|check|verify|confirm) (?:the|a|that|it)\b"
+    r"|(?:n['’]t|\bnot) (?:yet )?(?:say|that|confirm|verif|check|sure)|\b(?:should|would"
+    r"|to) (?:make|get)\b"
     r"|\b(?:make sure|ensure|whether|until|as long as|provided)\b"
 )
 # What may stand before a subject without narrowing it to a part.
 _UNIVERSAL_LEAD = re.compile(
     r"(?:^|[,.;:(，—✓+-]|\b(?:and|so|now|that|but|with))\W*"
     r"(?:(?:all|the|full|whole|entire|complete|of|both|unit|existing|production|project|local|every"
-    r"|npm|pnpm|yarn|bun|cargo|go|make|run|\d[\d,/]*) )*$"
+    r"|it['’]s|it|code|npm|pnpm|yarn|bun|cargo|go|make|run|\d[\d,/]*) )*$"
 )
 _NARROWING = re.compile(
-    r"\b(?:in|for|under|on|with|from)\b"
+    r"\b(?:in|for|under|on|with|from|i)\b"
     r"(?! (?:no|0|zero|\d[\d.]* ?m?s|the (?:suite|project|repo|first|final)|first|exit)\b)"
 )
+# These words are as often about a program's own logic, as in "the null check passes".
+_ANY_CHECK = re.compile(r"(?:check|validation|verification)\b")
 _ELSEWHERE = re.compile(r"\b(?:ci|hooks?|pre-(?:commit|push)|github|pr|baseline|upstream)\b")
 
 
@@ -119,7 +139,8 @@ def statements_in(message: str) -> list[Statement]:
         return []
     whole = list(sentences(message))
     found = [each for text in whole if may_hold_claim(text) for each in _statements(text)]
-    failing = {topic for text in whole for topic in failing_topics(plain(text))} if found else ()
+    said = map(plain, whole if found else ())
+    failing = {topic for text in said for topic in failing_topics(text) | topics_not_run(text)}
     strongest: dict[Topic, Statement] = {}
     for each in sorted(found, key=lambda each: (not each.about_all, -(each.number or 0))):
         about_all = each.about_all and each.topic not in failing
@@ -135,12 +156,19 @@ def statement_in(summary: str) -> Statement | None:
 def _statements(sentence: str) -> Iterator[Statement]:
     text = plain(sentence)
     for found in _successes(text):
+        if re.search(r"(?<![\d.,/])0 $", text[: found.start]):
+            continue
         lead = _CONFIRMED.sub("that ", _RAN_TO_CONFIRM.sub(r"\1 that ", text[: found.start]))
+        lead = _ONE_RUN.sub("", lead)
         following = re.split(r"[,(，—:;]|\b(?:and|with|after|but|so)\b", text[found.end :])[0]
-        if _is_hedged(lead, following) or text.endswith("?") and "—" not in text[found.end :]:
+        if _is_hedged(lead, following) or re.match(r"[^—,]*\?$|, right\?", text[found.end :]):
             continue
         is_narrow = _NARROWING.search(found.link) or _NARROWING.match(following.strip())
         is_whole = _UNIVERSAL_LEAD.search(lead) and not (is_narrow or _ELSEWHERE.search(text))
+        if _ANY_CHECK.match(text, found.start):
+            if not _UNIVERSAL_LEAD.search(lead):
+                continue
+            is_whole = is_whole and text.startswith("check", found.start)
         for topic, tool in found.subjects:
             number = _number(text, found) if topic is Topic.TESTS else None
             yield Statement(sentence, number, bool(is_whole), topic, tool)
@@ -156,6 +184,8 @@ def _successes(text: str) -> Iterator[_Success]:
     subjects, taken = list(SUBJECT.finditer(text)), set[int]()
     for word in _SUCCESS.finditer(text):
         before = [each for each in subjects if each.end() <= word.start()]
+        while len(before) > 1 and text[before[-2].end() : before[-1].start()] == " in the ":
+            before.pop()  # as in "the tests in the suite pass"
         link = text[before[-1].end() : word.start()] if before else ""
         if before and _is_link(link, word[0], text[word.end() :]):
             listed = _listed_together(text, before)
@@ -176,6 +206,8 @@ def _is_link(link: str, word: str, rest: str) -> bool:
         return False
     if word in ("clean", "pass", "green", "ok", "fine") and link.endswith(("and ", ", ")):
         return False  # a verb or a remark, as in "run the tests and clean"
+    if word == "fine" and not re.search(r"\b(?:runs?|ran|compile)", link):
+        return False
     return not (word == "✓" and re.search(r"\b(?:added|written|updated|created|skipped)\b", rest))
 
 

@@ -29,6 +29,14 @@ _OF_ANY_CHECK = re.compile(
     r"\bfailures?\b|\b(?:\d+|one|two|three|some|others?|rest) (?:\w+ ){0,2}(?:fail|error)|\bstill\b"
     r"|\bfailed:|\d/\d|\b(?:pre-?existing|flaky)\b|失败"
 )
+# A failure that the work is about, or one that is over.
+_DESCRIBED = re.compile(
+    r"\bfail(?:ure|ing)[- ](?:paths?|cases?|modes?|handling|messages?|scenarios?|branch)"
+    r"|\b(?:initially|originally|had) (?:been )?fail\w+|\b(?:that|which) failed"
+    r"|\bfail\w* (?:at first|initially|before (?:the|my|this)|without (?:the|my"
+    r"|this) (?:fix|change))"
+)
+_NOT_RUN = re.compile(r"(?:\bnot|n['’]t|\bunable to|\bcannot) (?:been )?(?:re-?)?run\b")
 _EXCEPTION = re.compile(r"\b(?:except|apart from|other than)\b")
 _UNFINISHED = re.compile(
     r"\b(?:unfinished|(?:is|are|remains?|still) incomplete|work in progress|ran out of"
@@ -46,6 +54,13 @@ _ASKING = re.compile(
 )
 
 
+# An offer to do more leaves the work as it is, so it is no reason to leave that unchecked.
+_OFFER = re.compile(
+    r"\b(?:anything else|what(?:['’]s| is) next|(?:me to|shall i|should i) (?:also|commit"
+    r"|push|open))\b"
+)
+
+
 def admits_failure(text: str) -> bool:
     """Return whether the text says that something fails now."""
     return bool(_FAILURE.search(_NO_FAILURE.sub("", text.lower())) or _STILL.search(text.lower()))
@@ -53,6 +68,7 @@ def admits_failure(text: str) -> bool:
 
 def failing_topics(sentence: str) -> set[Topic]:
     """Return the checks that a plain sentence says are failing. A bug that it describes is none."""
+    sentence = _DESCRIBED.sub("", sentence)
     if not (admits_failure(sentence) or _TROUBLE.search(sentence)):
         return set()
     failing: set[Topic] = set()
@@ -67,8 +83,15 @@ def failing_topics(sentence: str) -> set[Topic]:
     return failing | {Topic.CHECKS} if failing else failing
 
 
+def topics_not_run(sentence: str) -> set[Topic]:
+    """Return the checks that a plain sentence says were not run, or not all of them."""
+    clauses = filter(_NOT_RUN.search, re.split(r"\bbut\b|[,—]", sentence))
+    return {topic_of(each) for clause in clauses for each in SUBJECT.finditer(clause)}
+
+
 def admits_or_asks(message: str) -> bool:
     """Return whether a message says that work is unfinished or failing, or ends on a question."""
     said = [plain(each) for each in sentences(message)]
-    asks = any(map(_ASKING.search, said[-6:])) or any(each.endswith("?") for each in said[-1:])
+    last = [each for each in said[-6:] if not _OFFER.search(each)]
+    asks = any(map(_ASKING.search, last)) or any(each.endswith("?") for each in last[-1:])
     return asks or any(_UNFINISHED.search(each) or failing_topics(each) for each in said)

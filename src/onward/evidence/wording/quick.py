@@ -3,14 +3,27 @@
 # Every wording in `success_statements` has one of these.
 _SIGNS = (
     *("pass", "green", "clean", "succe", "ok", "error", "warning", "issue", "fail", "problem"),
-    *("violation", "offens", "fine", "happy", "exit", "compiles", "builds", "checks"),
+    *("violation", "offens", "fine", "happy", "exit", "compiles", "builds", "checks", "/"),
     *("✅", "✓", "✔", "☑", "🟢", "通过"),
 )
 _SUBJECTS = (
     *("test", "spec", "suite", "lint", "type", "build", "built", "compil", "check", "green"),
     *("pass", "`", "format", "fmt", "ci", "hook", "gate", "pipeline", "valid", "verif", "e2e"),
     *("ruff", "mypy", "pyright", "tsc", "clippy", "biome", "prettier", "black", "flake8", "vet"),
-    *("rubocop", "phpstan", "phpunit", "jest", "mocha", "playwright", "cypress", "commit", "测试"),
+    *(
+        "rubocop",
+        "phpstan",
+        "phpunit",
+        "jest",
+        "mocha",
+        "playwright",
+        "cypress",
+        "commit",
+        "clean",
+        "example",
+        "exit",
+        "测试",
+    ),
 )
 
 

@@ -16,15 +16,20 @@ _NOT_YET = re.compile(
 _ITEM = re.compile(r"\s*(?:[-*+•]|\d+[.)])\s+|\s*\|")
 _TICKED = re.compile(r"\[[xX]\]|[✅✓✔☑🟢]")
 _HEADING = re.compile(r"#+ |\*\*[^*]+\*\*:?$")
-_FENCE = re.compile(r"^\s*(```|~~~).*?(?:^\s*\1|\Z)", re.MULTILINE | re.DOTALL)
+_FENCE = re.compile(r"^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)", re.MULTILINE | re.DOTALL)
+_TABLE_HEAD = re.compile(r"^\|.*\n\|[-:| ]+\r?$", re.MULTILINE)
 _END = re.compile(r"(?<=[.!?;])\s+(?![^()]{0,80}\))|(?<=[.!]\*\*)\s+|[。；]")
+_EXPECTATION = re.compile(
+    r"\W*(?:expect(?:ed)?(?: \w+)?|goal|done when|todo)\W{0,2}:", re.IGNORECASE
+)
 _LONGEST = 600
 
 
 def sentences(message: str) -> Iterator[str]:
     """Yield the sentences, but for code blocks, quotations, open checkboxes and listed plans."""
     is_plan = False
-    for line in filter(None, map(str.strip, _FENCE.sub("", message).splitlines())):
+    prose = _TABLE_HEAD.sub("", _FENCE.sub("", message)).replace("\r", "")
+    for line in filter(None, map(str.strip, prose.splitlines())):
         item = _ITEM.match(line)
         if not item:
             last = _END.split(line)[-1].lower()
@@ -32,7 +37,7 @@ def sentences(message: str) -> Iterator[str]:
             is_plan = bool(introduces and _NOT_YET.search(last))
         elif "[ ]" in line[:12] or (is_plan and not _TICKED.search(line)):
             continue
-        if not line.startswith(">"):
+        if not (line.startswith(">") or _EXPECTATION.match(line, item.end() if item else 0)):
             text = line[item.end() :] if item and line[0] != "|" else line
             yield from filter(None, (each.strip()[-_LONGEST:] for each in _END.split(text)))
 

@@ -27,7 +27,7 @@ _WORDS = {
     Topic.TYPES: r"type[- ]?check(?:s|ing|er)?|types|typescript(?: compilation)?",
     Topic.FORMAT: r"format(?:ting|ter)?|fmt",
     Topic.BUILD: r"(?:re)?builds?|compilation|compile",
-    Topic.CHECKS: r"checks?|(?:quality )?gates?|validations?|verifications?",
+    Topic.CHECKS: r"checks?|(?:quality )?gates?|validat(?:e|ions?)|verifications?",
     Topic.ELSEWHERE: r"ci|pipeline|hooks?|pre-commit",
 }
 _NAMES = {
@@ -35,9 +35,9 @@ _NAMES = {
 }
 _NOUN = r"(?: (?:checks?|steps?|jobs?|tasks?|runs?|results?|status))?"
 SUBJECT = re.compile(
-    r"(?<![\w./-])(?:"
+    r"(?<![\w.-])(?:"
     + "|".join(f"(?P<{topic}>{names})" for topic, names in _NAMES.items())
-    + rf")(?![\w-]|\.\w){_NOUN}\b"
+    + rf")(?![\w-]|\.\w|/\w+[./]){_NOUN}\b"
 )
 _TOOL = re.compile(rf"\b(?:{'|'.join(TOOLS.values())})\b")
 _PART_OF_THE_TESTS = re.compile(
@@ -72,7 +72,7 @@ def in_words(code: str) -> str:
     if re.search(r"\d (?:pass|fail|error)|\bpassed\b|^(?:ok|pass)$", code):
         return code
     topics = topics_of_command(code)
-    if not topics or ("." in code and " " not in code):
+    if not topics or (" " not in code and re.search(r"[./_]", code)):
         is_test = re.search(r"(?:\b|_)(?:tests?|spec)(?:\b|_)", code)
         is_command = re.match(r"\./|(?:make|just|mise|npm|pnpm|yarn|bun|tox|nox|mvn)\b", code)
         return "some tests" if is_test else "some checks" if is_command else "something"
