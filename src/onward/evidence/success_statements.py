@@ -137,7 +137,7 @@ def _statements(sentence: str) -> Iterator[Statement]:
     for found in _successes(text):
         lead = _CONFIRMED.sub("that ", _RAN_TO_CONFIRM.sub(r"\1 that ", text[: found.start]))
         following = re.split(r"[,(，—:;]|\b(?:and|with|after|but|so)\b", text[found.end :])[0]
-        if _is_hedged(lead, following) or text.endswith("?") and "—" not in text[found.end :]:
+        if _is_hedged(lead, following) or (text.endswith("?") and "—" not in text[found.end :]):
             continue
         is_narrow = _NARROWING.search(found.link) or _NARROWING.match(following.strip())
         is_whole = _UNIVERSAL_LEAD.search(lead) and not (is_narrow or _ELSEWHERE.search(text))
