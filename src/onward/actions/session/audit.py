@@ -1,6 +1,7 @@
 """`audit`: what an agent really did in a session."""
 
 from onward.evidence.audits import audit_session
+from onward.evidence.known_runners import load_own_runners
 from onward.model.audit import Audit
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.remedies import Remedy
@@ -16,6 +17,7 @@ def audit(
     home: Home, target: str | None, role: Role | None = None, *, with_timeline: bool = False
 ) -> Audit:
     """Audit the session that `target` names, or else this folder's latest."""
+    load_own_runners(home.settings)
     located = _latest_here(home) if target is None else locate(home, target, role)
     return audit_session(SessionReader(*located), with_timeline=with_timeline)
 
