@@ -23,6 +23,7 @@ from onward.settings.changes import fingerprint
 from onward.store.guarded import turns_on
 from onward.store.registry import Registry
 from onward.system.files import unique_stamp
+from onward.worktrees.environment import free_port
 
 
 def draft_task(turn: Turn, folder: Path, options: Options) -> Task:
@@ -57,6 +58,7 @@ def examine(
     home, before = registry.home, passed_on(registry, checks, work.original)
     task = replace(
         draft_task(turn, checks.folder, checks.options),
+        port=free_port(()),
         tracked=TrackedFiles(work.original, work.original, byproducts),
         history=History((BaselineTaken("", work.original, tuple(before.values())),)),
     )
