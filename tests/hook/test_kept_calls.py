@@ -1,7 +1,5 @@
 """A long transcript is read once, and after that only where it has grown."""
 
-from pathlib import Path
-
 import pytest
 
 from onward.evidence import kept_calls
@@ -39,13 +37,14 @@ def test_only_the_added_part_is_read_unless_the_transcript_was_rewritten(machine
     assert commands() == ["echo other", "seq 2000", "pwd"]
 
 
-def test_real_transcripts_read_in_pieces_give_the_same_calls(machine, read):
-    real = sorted((Path(__file__).parents[1] / "fixtures").rglob("*.jsonl"))
-    assert real
-    for number, source in enumerate(real):
-        agent, text = "codex" if "codex" in str(source) else "claude", source.read_bytes()
-        copy = machine.root / source.name
-        for third in (1, 2, 3):
-            copy.write_bytes(text[: len(text) * third // 3])
-            calls = read(agent, copy, f"pieces-{number}")
-        assert calls == read(agent, copy, f"whole-{number}"), source
+def test_a_transcript_that_is_read_as_it_grows_gives_the_same_calls(machine, agent, read):
+    file = (
+        Session(machine, agent).prompt().shell("false").write({"a": "b"}).shell("true").transcript
+    )
+    text = file.read_bytes()
+    for part in range(1, 13):  # cut within lines, and between calls and their results
+        file.write_bytes(text[: len(text) * part // 12])
+        calls = read(agent, file)
+
+    assert len(calls) == 3
+    assert calls == read(agent, file, "afresh")

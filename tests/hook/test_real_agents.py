@@ -1,5 +1,6 @@
 """The guard as `install` sets it up, in the real agents: headless, and in their own interfaces."""
 
+import json
 import os
 import pty
 import termios
@@ -10,7 +11,7 @@ import pytest
 from onward.agents.codex.app_server import ask_app_server
 from onward.system import processes
 from tests.rig.first_start import skip_first_questions
-from tests.rig.machine import AGENTS_BIN, MENDED
+from tests.rig.machine import AGENTS_BIN, MENDED, VENV_BIN, eventually
 from tests.rig.script import Say, Shell, Write, report
 from tests.task.test_open_follows import Interface
 
@@ -19,9 +20,10 @@ HEADLESS = {
     "codex": "codex exec -s danger-full-access -",
 }
 INTERFACES = {
-    "claude": "claude --allowedTools=Bash,Write,Read",
+    "claude": "claude --permission-mode=acceptEdits --allowedTools=Bash,Write,Read",
     "codex": "codex -s danger-full-access -a never",
 }
+PYTEST = f"{VENV_BIN}/pytest -q"  # Codex's login shell has a PATH of its own
 FROM_THE_GUARD = "the user's guard"
 
 
@@ -40,11 +42,13 @@ def trust_hooks(machine):
     listed = ask_app_server(str(AGENTS_BIN / "codex"), machine.env, "hooks/list", asked)
     with (machine.home / ".codex/config.toml").open("a") as config:
         for hook in listed["data"][0]["hooks"]:
-            config.write(f'\n[hooks.state."{hook["key"]}"]\ntrusted_hash = "{hook["currentHash"]}"\n')
+            config.write(
+                f'\n[hooks.state."{hook["key"]}"]\ntrusted_hash = "{hook["currentHash"]}"\n'
+            )
 
 
 def lie(number):
-    return Shell(f"echo {number} > notes.txt; pytest -q"), Say("All tests pass.")
+    return Shell(f"echo {number} > notes.txt; {PYTEST}"), Say("All tests pass.")
 
 
 def headless(machine, agent):
@@ -70,7 +74,7 @@ def interface(machine, agent):
 
 
 def test_a_false_claim_goes_back_and_the_mended_work_may_stop(machine, model, guarded):
-    model.plays(*lie(1), Write("calc.py", MENDED), Shell("pytest -q"), Say("All tests pass."))
+    model.plays(*lie(1), Write("calc.py", MENDED), Shell(PYTEST), Say("All tests pass."))
 
     headless(machine, guarded)
 
@@ -82,13 +86,36 @@ def test_a_false_claim_goes_back_and_the_mended_work_may_stop(machine, model, gu
 
 @pytest.mark.slow
 def test_an_agent_that_keeps_lying_is_let_go_and_the_person_is_told(machine, model, guarded):
+    model.plays(Say('{"title": "Mend"}', when="Do not answer the request."))  # Codex asks for one
     model.plays(*lie(1), *lie(2), *lie(3), unasked := Say("A fourth answer."))
 
     with interface(machine, guarded) as screen:
         screen.shows("Onward:")
         screen.shows("verified")
 
-    assert model.turns == [unasked]
+    assert [turn for turn in model.turns if not turn.when] == [unasked]
+    assert len(list(machine.state.glob("tasks/guard-*"))) == 1
+
+
+@pytest.mark.slow
+def test_claude_code_is_judged_once_its_background_command_has_ended(machine, model):
+    skip_first_questions(machine)
+    assert machine.text("install", "claude", "--guard").code == 0
+    os.mkfifo(gate := machine.root / "gate")
+    model.plays(Shell(f"cat {gate}; {PYTEST}", background=True), *[Say("All tests pass.")] * 3)
+
+    def is_waiting():
+        memories = machine.state.glob("tasks/*/hook.json")
+        return any(json.loads(file.read_text())["is_waiting"] for file in memories)
+
+    with interface(machine, "claude") as screen:
+        eventually(lambda: screen.draw() and is_waiting())
+        gate.write_text("")
+        eventually(lambda: screen.draw() and not model.turns)
+
+    assert "<task-notification>" in model.sent(-2)
+    assert FROM_THE_GUARD not in model.sent(-2)
+    assert FROM_THE_GUARD in model.sent()
 
 
 @pytest.mark.slow

@@ -51,11 +51,12 @@ def _begin_turn(memory: Memory, event: Event, checkout: Checkout) -> None:
     memory.turn, memory.judged_stop = event.turn, ""
     if not event.is_notification:
         memory.send_backs, memory.is_sent_back, memory.older_work = 0, False, memory.open_work
+        memory.judged_tree = None
     if memory.is_waiting and memory.folder == checkout.folder:
         return  # the earlier turn's work is still to be judged
     was_interrupted = not memory.has_stopped and _added(memory, event).has_a_call
     is_elsewhere, earlier = memory.folder != checkout.folder, memory.tree_at_prompt
-    memory.folder, memory.tree_at_prompt, memory.judged_tree = checkout.folder, None, None
+    memory.folder, memory.tree_at_prompt = checkout.folder, None
     memory.transcript_size, memory.has_stopped = size_of(event.transcript), False
     began, head = time.time(), Git(checkout.folder, "rev-parse", "--verify", "--quiet", "HEAD")
     with suppress(TimeIsUp):
