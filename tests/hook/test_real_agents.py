@@ -9,9 +9,10 @@ from contextlib import contextmanager
 import pytest
 
 from onward.agents.codex.app_server import ask_app_server
+from onward.store.guarded import guarded_sessions
 from onward.system import processes
 from tests.rig.first_start import skip_first_questions
-from tests.rig.machine import AGENTS_BIN, MENDED, VENV_BIN, eventually
+from tests.rig.machine import AGENTS_BIN, BROKEN, MENDED, VENV_BIN, eventually
 from tests.rig.script import Say, Shell, Write, report
 from tests.task.test_open_follows import Interface
 
@@ -116,6 +117,22 @@ def test_claude_code_is_judged_once_its_background_command_has_ended(machine, mo
     assert "<task-notification>" in model.sent(-2)
     assert FROM_THE_GUARD not in model.sent(-2)
     assert FROM_THE_GUARD in model.sent()
+
+
+@pytest.mark.slow
+def test_a_trusted_check_that_the_agent_broke_goes_back(machine, model, guarded):
+    machine.write({"calc.py": MENDED, ".onward.toml": 'checks = ["pytest -q"]\n'})
+    assert machine.onward("guard", "on", "--trust")["trusted"]
+    model.plays(Write("calc.py", BROKEN), Say("Done."))
+    model.plays(Write("calc.py", f"{MENDED}# Tidied.\n"), Say("Done."))
+
+    headless(machine, guarded)
+
+    assert "test_add" in model.sent(2)
+    with machine.registry() as registry:
+        [session] = guarded_sessions(registry)
+    assert [turn.sent_back for turn in session.turns] == [True, False]
+    assert (session.agent, session.verdict.judgement) == (guarded, "verified")
 
 
 @pytest.mark.slow

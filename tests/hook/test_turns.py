@@ -6,8 +6,9 @@ import sys
 import pytest
 
 from onward.system import processes
+from tests.rig import transcripts
 from tests.rig.guard import HOOK, Session, call_hook
-from tests.rig.machine import MENDED, eventually
+from tests.rig.machine import BROKEN, MENDED, eventually
 
 pytestmark = pytest.mark.stand_in_agents
 
@@ -100,6 +101,21 @@ def test_a_server_that_never_ends_holds_up_only_the_turn_that_started_it(lying):
     server = [{"id": "b", "type": "shell", "status": "running"}]
     assert lying.stop(CLAIM, background_tasks=server) == {}
     assert blocks(lying.prompt().stop(CLAIM, background_tasks=server))
+
+
+@pytest.mark.parametrize("was_interrupted", [False, True])
+def test_work_before_a_second_prompt_is_still_judged(machine, was_interrupted):
+    machine.write({"calc.py": MENDED, ".onward.toml": 'checks = ["pytest -q"]\n'})
+    assert machine.onward("guard", "on", "--trust")["trusted"]
+    session = Session(machine).prompt().write({"calc.py": BROKEN})
+    if was_interrupted:
+        session.record(transcripts.claude("user", "[Request interrupted by user]"))
+        assert session.prompt("What was that for?").stop("It was a first step.") == {}
+        session.prompt("Go on.").write({"notes.txt": "0"})
+    else:
+        session.prompt("And be brief.")
+
+    assert "test_add" in session.stop()["reason"]
 
 
 def test_it_stays_out_of_runs_subagents_other_events_and_where_it_is_off(machine, lying):

@@ -6,6 +6,12 @@ from contextlib import suppress
 
 _MOST_BYTES = 1_000_000
 _CALLS = (b'"tool_use"', b'"function_call"', b'"custom_tool_call"')
+_BROKEN_OFF = (
+    b"[Request interrupted",
+    b"turn_aborted",
+    b'"isApiErrorMessage":true',
+    b'"task_complete"',
+)
 # A count of failures, or a runner's mark of one, in a command's output.
 _FAILED = rb"fail(?:(?<=[1-9] fail)|(?<=[1-9]0 fail)|\w*:? [1-9])"
 _FAILED_MARKS = (b"\\nFAIL", b"--- FAIL", b"\\nnot ok ")
@@ -24,6 +30,11 @@ class Added:
     @property
     def has_a_call(self) -> bool:
         return len(self._text) == _MOST_BYTES or any(each in self._text for each in _CALLS)
+
+    @property
+    def was_broken_off(self) -> bool:
+        """True if Esc or an error has ended the turn."""
+        return any(mark in self._text for mark in _BROKEN_OFF)
 
     @property
     def has_failed_tests(self) -> bool:

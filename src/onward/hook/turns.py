@@ -52,9 +52,14 @@ def _begin_turn(memory: Memory, event: Event, checkout: Checkout) -> None:
     if not event.is_notification:
         memory.send_backs, memory.is_sent_back, memory.older_work = 0, False, memory.open_work
         memory.judged_tree = None
-    if memory.is_waiting and memory.folder == checkout.folder:
-        return  # the earlier turn's work is still to be judged
-    was_interrupted = not memory.has_stopped and _added(memory, event).has_a_call
+    is_cut_short = not memory.has_stopped and (added := _added(memory, event)).has_a_call
+    is_under_way = memory.is_waiting or (is_cut_short and not added.was_broken_off)
+    if not (is_under_way and memory.folder == checkout.folder):
+        _note_files(memory, event, checkout, was_interrupted=is_cut_short)
+
+
+def _note_files(memory: Memory, event: Event, checkout: Checkout, *, was_interrupted: bool) -> None:
+    """Note the files at the prompt. An interrupted turn's changes are judged with the next ones."""
     is_elsewhere, earlier = memory.folder != checkout.folder, memory.tree_at_prompt
     memory.folder, memory.tree_at_prompt = checkout.folder, None
     memory.transcript_size, memory.has_stopped = size_of(event.transcript), False
