@@ -14,6 +14,7 @@ from onward.evidence.crossing.original import carried_over, with_files
 from onward.evidence.session_files import SessionFiles
 from onward.model.guard import Turn
 from onward.sessions.reader import SessionReader
+from onward.settings.files import PROJECT_FILE
 from onward.system.diffs import ChangedFile, changed_files
 from onward.system.files import write_atomically
 from onward.system.git import GitError
@@ -83,7 +84,8 @@ class TurnWork:
 
         If the prompt went unseen, the transcript says which files the session has changed.
         """
-        if not (tree := trees.snapshot()):
+        is_project = trees.repository or (trees.root / PROJECT_FILE).exists()  # else maybe a home
+        if not (tree := trees.snapshot() if is_project else None):
             return None
         with suppress(GitError):  # the agent may have made or removed a repository since
             if turn.tree_at_prompt:
