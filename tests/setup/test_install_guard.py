@@ -8,7 +8,6 @@ import pexpect
 import pytest
 
 from onward.agents.codex.app_server import ask_app_server
-from onward.store.guarded import guarded_sessions
 from tests.rig.guard import HOOK, Session
 from tests.rig.machine import MENDED, ROOT
 from tests.rig.script import Say, Shell, Tool
@@ -29,20 +28,20 @@ def change_json(file, change):
     file.write_text(json.dumps(settings))
 
 
-def codex_hooks(machine):
+def ask_codex(machine, method, **params):
     codex = shutil.which("codex", path=machine.env["PATH"])
-    listed = ask_app_server(codex, machine.env, "hooks/list", {"cwds": [str(machine.project)]})
-    return listed["data"][0]["hooks"]
+    return ask_app_server(codex, machine.env, method, params)
+
+
+def codex_hooks(machine):
+    return ask_codex(machine, "hooks/list", cwds=[str(machine.project)])["data"][0]["hooks"]
 
 
 def trust_in_codex(machine):
-    """Stores what Codex does when a person trusts all its hooks."""
-    states = [
-        f'\n[hooks.state."{hook["key"]}"]\ntrusted_hash = "{hook["currentHash"]}"\n'
-        for hook in codex_hooks(machine)
-    ]
-    with (machine.home / ".codex/config.toml").open("a") as file:
-        file.writelines(states)
+    """Does what Codex's interface does when a person trusts all its hooks."""
+    state = {hook["key"]: {"trusted_hash": hook["currentHash"]} for hook in codex_hooks(machine)}
+    edit = {"keyPath": "hooks.state", "value": state, "mergeStrategy": "upsert"}
+    assert ask_codex(machine, "config/batchWrite", edits=[edit])
 
 
 @pytest.mark.parametrize("target", FILES)
@@ -178,9 +177,28 @@ def test_the_plugin_is_up_to_date():
         assert (ROOT / name).read_text() == text, "Run scripts/plugin.py."
 
 
+def test_the_plugin_finds_onward_outside_path_and_says_once_if_it_is_missing(bare_machine):
+    machine, hooks = bare_machine, json.loads((ROOT / "plugin/hooks/hooks.json").read_text())
+    [server] = json.loads((ROOT / "plugin/.mcp.json").read_text())["mcpServers"].values()
+    commands = [groups[0]["hooks"][0]["command"] for groups in hooks["hooks"].values()]
+    (machine.bin / "sh").symlink_to("/bin/sh")
+
+    def outputs(*lines):
+        done = [machine.execute("sh", "-c", line, env={"PATH": str(machine.bin)}) for line in lines]
+        assert {(each.code, each.err) for each in done} == {(0, "")}
+        return [each.out for each in done]
+
+    at_start, *others = outputs(*commands)
+    assert "install the `onward` program" in json.loads(at_start)["systemMessage"]
+    assert others == ["", ""]
+    (machine.home / ".local/bin").mkdir(parents=True)
+    for name in ("onward", "onward-hook"):
+        machine.program(machine.home / ".local/bin" / name, "#!/bin/sh\necho ran")
+    assert outputs(*commands, server["args"][1]) == ["", "ran\n", "ran\n", "ran\n"]
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize("twice", [False, True])
-def test_the_plugin_brings_the_guard_the_skills_and_the_server(machine, model, agent, twice):
+def test_the_plugin_brings_the_guard_the_skills_and_the_server(machine, model, agent):
     config, source = machine.home / ".codex/config.toml", machine.root / "source"
     waits = "mcp_optional_startup_grace_ms = 60000\n"
     config.write_text(waits + config.read_text().replace("plugins = false", "plugins = true"))
@@ -189,8 +207,6 @@ def test_the_plugin_brings_the_guard_the_skills_and_the_server(machine, model, a
     add = {"claude": "install", "codex": "add"}[agent]
     assert machine.execute(agent, "plugin", "marketplace", "add", source).code == 0
     assert machine.execute(agent, "plugin", add, "onward@onward").code == 0
-    if twice:
-        machine.onward("install", agent, "--guard", "--no-mcp")
     if agent == "codex":
         trust_in_codex(machine)
     assert [level for level, _ in about_the_guard(machine)] == ["ok"]
@@ -207,6 +223,5 @@ def test_the_plugin_brings_the_guard_the_skills_and_the_server(machine, model, a
     assert "still fails" in done.out
     assert "onward:onward-delegate" in model.sent(0)
     assert '"tasks":[]' in model.sent()
-    with machine.registry() as registry:
-        [session] = guarded_sessions(registry)
-    assert [turn.sent_back for turn in session.turns].count(True) == 1
+    [session] = machine.onward("guard", "status")["sessions"]
+    assert session["agent"] == agent

@@ -108,10 +108,6 @@ def _about_checks(found: GuardStatus, folder: Path | None) -> list[str]:
         return ["none, so it judges only what the agent claims. `onward init` finds them."]
     if found.trusted:
         return list(found.checks)
-    command = shell_line(
-        "onward", "guard", "on", *(["-C", str(folder)] if folder else []), "--trust"
-    )
-    return [
-        *found.checks,
-        f"They are not trusted, so they do not run. Trust them: {command}",
-    ]
+    there = ["-C", str(folder)] if folder else []
+    command = shell_line("onward", "guard", "on", *there, "--trust")
+    return [*found.checks, f"They are not trusted, so they do not run. Trust them: {command}"]

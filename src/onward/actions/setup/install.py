@@ -141,7 +141,8 @@ def _remove_skill(path: Path) -> Change:
 def _remove_hooks(target: Target, folder: Path, *, notice: bool) -> Change:
     file = hooks_file(target, folder)
     content = without_hooks(file, target, notice=notice)
-    if _leaves_nothing(file, content):
+    may_be_the_user_s = any(folder.glob(f"{file.name}{_BACKUP}*"))
+    if _leaves_nothing(file, content) and not may_be_the_user_s:
         return Change(str(file), "remove")
     return _settings_change(file, content)
 

@@ -23,10 +23,16 @@ def guard_in_settings(home: Path) -> HookState:
     """Return how the guard is installed, without asking Codex whether it will run."""
     with read_settings(home / HOOKS_FILE) as settings:
         commands = list(guard_commands(settings).values())
-    with read_settings(home / "config.toml") as settings:
+    return HookState(commands, _has_plugin(home / "config.toml"))
+
+
+def _has_plugin(file: Path) -> bool:
+    # Codex reads a newer TOML than Python does, so the file is parsed only if it matters.
+    if not (file.is_file() and PLUGIN.encode() in file.read_bytes()):
+        return False
+    with read_settings(file) as settings:
         plugins = settings.get("plugins", {}).items()
-        enabled = [name for name, plugin in plugins if plugin.get("enabled", True)]
-    return HookState(commands, any(name.startswith(PLUGIN) for name in enabled))
+        return any(name.startswith(PLUGIN) and own.get("enabled", True) for name, own in plugins)
 
 
 def obstacle_to_guard(executable: str, env: Mapping[str, str], folder: Path) -> tuple[str, str]:
