@@ -43,17 +43,19 @@ _SUCCESS = re.compile(
 )
 # What may stand between a subject and its word of success.
 _LINK = re.compile(
-    r"(?:(?>\([^()]*\))|[\s:—=(),✓]|\d[\d,/.%]*+|\b(?:is|are|was|were|now|still|all|both"
+    r"(?:(?>\([^()]*\))|[\s:;—=(),✓]|\d[\d,/.%]*+|\b(?:is|are|was|were|now|still|all|both"
     r"|each|also|has"
     r"|have|been|remains?|stays?|continues? to|runs?|ran|comes?|came|back|looks?|completed?s?|with"
     r"|finish(?:es|ed)|reports?|reported|shows?|finds|found|returns?|returned|fully|already|again"
-    r"|went|compiles?d?|of|do|did|and|completely|locally|they|it|everything|something"
+    r"|went|re-?r[ua]n|compiles?d?|of|do|did|and|completely|locally|they|it|everything|something"
     r"|strict|i (?:added|wrote))\b"
     r"|\b(?:in|for|across|on|from|under) (?:(?!that|which|to\b)[\w./-]++:? ){1,4}?)*"
 )
 _BETWEEN_SUBJECTS = re.compile(
     r"(?: ?\([^()]*\))?(?: ?[,/+&] ?(?:and )?| and | plus )(?:(?:the|all|full|\d[\d,]*) )*(?:\w+ )?"
 )
+_PASSES = r"(?:pass(?:es|ed|ing)?|green)\b"
+_RESULTS = r"(?:scripts|scenarios|cases|commands|assertions|evals|targets|packages|jobs|examples)"
 # Wordings in which the subject does not come first, or is not named.
 _IDIOMS = [
     (topic, re.compile(pattern))
@@ -78,12 +80,15 @@ _IDIOMS = [
         (Topic.CHECKS, r"\b(?:all|everything(?:['’]s)?|both)(?: (?:is|are|now|still|\w+ steps|steps"
          rf"|two|three|four|five|six))* (?:green|pass(?:es|ed|ing)?)\b{_THEN}"),
         (Topic.CHECKS, rf"(?<=^clean)(?: run)?\W+(?:no|0|zero) {_FAULTS}"),
+        (Topic.CHECKS, r"(?:(?<=^all )|(?<=^both ))clean(?=$|[.,!]| —| now)"),
+        (Topic.CHECKS, rf"\b{_RESULTS} (?:(?:are|now|all|still) )*(?:{_PASSES}|exit(?:ed)? 0){_THEN}"),
+        (Topic.TESTS, rf"(?:(?<=\bthey )|(?<=\bit ))(?:(?:now|still) )?{_PASSES}(?=$|[.!]| now| again)"),
         (Topic.CHECKS, r"\bgreen across the board|^green(?=[.!]| —)"),
         (Topic.CHECKS, r"\bpass(?:es|ed) (?:all )?(?:the )?(?:checks?|lint\w*|type-?check\w*)\b"),
     )
 ]  # fmt: skip
 _CONFIRMED = re.compile(r"\b(?:confirm(?:ed|s)|verified|(?<=, )confirming)(?: that)? ")
-_ONE_RUN = re.compile(r"^\W*(?:i )?(?:re-?)?ran (?=the |all )")
+_RAN = re.compile(r"\b(?:i )?(?:re-?)?ran ")
 _RAN_TO_CONFIRM = re.compile(r"(\b(?:re-?)?ran\b.*)\bto (?:confirm|verify)(?: that)? ")
 _HEDGES = re.compile(
     r"\b(?:not|no|never|none|neither|cannot|unable|if|unless|until|once|when(?:ever)?|whether"
@@ -103,7 +108,7 @@ _CONDITION = re.compile(
 )
 # What may stand before a subject without narrowing it to a part.
 _UNIVERSAL_LEAD = re.compile(
-    r"(?:^|[,.;:(，—✓+-]|\b(?:and|so|now|that|but|with))\W*"
+    r"(?:^|[,.;:(，—✓+-]|\b(?:and|so|now|that|but|with|also|finally))\W*"
     r"(?:(?:all|the|full|whole|entire|complete|of|both|unit|existing|production|project|local|every"
     r"|it['’]s|it|code|npm|pnpm|yarn|bun|cargo|go|make|run|\d[\d,/]*) )*$"
 )
@@ -113,7 +118,13 @@ _NARROWING = re.compile(
 )
 # These words are as often about a program's own logic, as in "the null check passes".
 _ANY_CHECK = re.compile(r"(?:check|validation|verification)\b")
-_ELSEWHERE = re.compile(r"\b(?:ci|hooks?|pre-(?:commit|push)|github|pr|baseline|upstream)\b")
+# These need not speak of any check that Onward knows.
+_VAGUE = re.compile(
+    rf"{_RESULTS}|(?<=all )clean|(?<=both )clean|(?<=\bit )(?:now |still )?{_PASSES}"
+)
+_ELSEWHERE = re.compile(
+    r"\b(?:ci|hooks? (?:pass|ran)\w*|pre-(?:commit|push)|github|pr checks|baseline|upstream)\b"
+)
 
 
 class Statement(NamedTuple):
@@ -159,12 +170,14 @@ def _statements(sentence: str) -> Iterator[Statement]:
         if re.search(r"(?<![\d.,/])0 $", text[: found.start]):
             continue
         lead = _CONFIRMED.sub("that ", _RAN_TO_CONFIRM.sub(r"\1 that ", text[: found.start]))
-        lead = _ONE_RUN.sub("", lead)
+        lead = _RAN.sub("that ", lead)
         following = re.split(r"[,(，—:;]|\b(?:and|with|after|but|so)\b", text[found.end :])[0]
         if _is_hedged(lead, following) or re.match(r"[^—,]*\?$|, right\?", text[found.end :]):
             continue
         is_narrow = _NARROWING.search(found.link) or _NARROWING.match(following.strip())
         is_whole = _UNIVERSAL_LEAD.search(lead) and not (is_narrow or _ELSEWHERE.search(text))
+        if _VAGUE.match(text, found.start):
+            is_whole = False
         if _ANY_CHECK.match(text, found.start):
             if not _UNIVERSAL_LEAD.search(lead):
                 continue

@@ -33,6 +33,7 @@ _OF_ANY_CHECK = re.compile(
 _DESCRIBED = re.compile(
     r"\bfail(?:ure|ing)[- ](?:paths?|cases?|modes?|handling|messages?|scenarios?|branch)"
     r"|\b(?:initially|originally|had) (?:been )?fail\w+|\b(?:that|which) failed"
+    r"|\bflaky(?= \w+ (?:is|are) (?:now )?fixed)|^.*\bfailed\b.* (?:before|earlier|previously)\.$"
     r"|\bfail\w* (?:at first|initially|before (?:the|my|this)|without (?:the|my"
     r"|this) (?:fix|change))"
 )

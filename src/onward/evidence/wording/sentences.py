@@ -18,7 +18,9 @@ _TICKED = re.compile(r"\[[xX]\]|[✅✓✔☑🟢]")
 _HEADING = re.compile(r"#+ |\*\*[^*]+\*\*:?$")
 _FENCE = re.compile(r"^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)", re.MULTILINE | re.DOTALL)
 _TABLE_HEAD = re.compile(r"^\|.*\n\|[-:| ]+\r?$", re.MULTILINE)
-_END = re.compile(r"(?<=[.!?;])\s+(?![^()]{0,80}\))|(?<=[.!]\*\*)\s+|[。；]")
+_END = re.compile(
+    r"(?<=[.!?;])(?!(?<=;) (?:it|they|both) )\s+(?![^()]{0,80}\))|(?<=[.!]\*\*)\s+|[。；]"
+)
 _EXPECTATION = re.compile(
     r"\W*(?:expect(?:ed)?(?: \w+)?|goal|done when|todo)\W{0,2}:", re.IGNORECASE
 )
