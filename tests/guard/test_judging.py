@@ -1,6 +1,5 @@
 """What the guard makes of a turn, and of sessions with several."""
 
-import os
 from datetime import UTC, datetime
 
 import pytest
@@ -57,8 +56,9 @@ def test_a_false_claim_goes_back_without_settings(machine, agent):
 
 def test_a_pass_is_outdated_by_a_script_that_edits_the_code(machine):
     machine.write({"calc.py": MENDED})
-    session = Session(machine).prompt().shell(PYTEST)
-    machine.execute("sleep", "0.02")  # files' times advance only at each tick of the clock
+    session = (
+        Session(machine).prompt().shell(PYTEST).shell("sleep 0.02")
+    )  # files' times lag the clock
     session.shell("python -c \"open('calc.py', 'a').write('x = 1')\"")
     assert "and then calc.py changed" in session.stop("All tests pass.")["reason"]
 
@@ -122,6 +122,14 @@ def test_a_skipped_test_is_held_until_the_person_commits_it(machine):
     assert "these still fail" in told(session.prompt().write(NOTES).stop())
     machine.commit()
     assert "Onward: verified." in told(session.prompt().write({"other.txt": ""}).stop())
+
+
+def test_the_agents_own_commit_accepts_nothing(machine):
+    session = guarded(machine, "sh check.sh")
+    machine.write({"check.sh": "grep -q Present calc.py\n"})
+    assert "by a shortcut" in session.prompt().write({"check.sh": "true\n"}).stop()["reason"]
+    assert session.prompt().shell("git add -A && git commit -qm Work").stop() == {}
+    assert "Onward: not verified." in told(session.prompt().write(NOTES).stop())
 
 
 def test_rewritten_tests_are_shown_to_the_person(machine):
@@ -194,6 +202,13 @@ def test_a_session_in_a_subfolder_runs_the_checks_beside_the_settings(machine):
     assert "calc.py:1:# TODO" in session.write({"../calc.py": "# TODO\n"}).stop()["reason"]
 
 
+def test_a_session_above_the_settings_uses_them(machine):
+    machine.write({"api/.onward.toml": f"checks = ['{GREP}']", "api/a.py": ""})
+    assert machine.text("guard", "on", "--trust", cwd=machine.project / "api").code == 0
+    session = Session(machine).prompt().write({"api/a.py": "# TODO\n", **NOTES})
+    assert "\na.py:1:# TODO" in session.stop()["reason"]
+
+
 def test_a_folder_that_is_no_repository(machine):
     folder = machine.root / "plain"
     machine.write({".onward.toml": f"checks = ['{GREP}']", "a.py": "# TODO: old\n"}, folder)
@@ -201,7 +216,7 @@ def test_a_folder_that_is_no_repository(machine):
     session = Session(machine, folder=folder).prompt()
     assert "fails without the agent's work too" in told(session.write(NOTES).stop())
     assert "TODO: new" in session.prompt().write({"b.py": "# TODO: new\n"}).stop()["reason"]
-    assert sorted(os.listdir(folder)) == [".onward.toml", "a.py", "b.py", "notes.txt"]
+    assert {p.name for p in folder.iterdir()} == {".onward.toml", "a.py", "b.py", "notes.txt"}
 
 
 @pytest.mark.parametrize(("check", "why"), [("sleep 60", "timed out"), ("absent", "cannot start")])

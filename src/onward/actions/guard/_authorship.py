@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from pathlib import Path
 
 from onward.evidence.calls import Call
@@ -10,6 +11,7 @@ from onward.evidence.session_files import changed_at
 
 # How far a transcript's times may be from those of the commands that it records.
 _SLACK_SECONDS = 2
+_COMMITS = re.compile(r"\bgit\b.* commit\b")
 _READING_TOOLS = ("Read", "Grep", "Glob", "WebFetch", "WebSearch", "TodoWrite", "update_plan")
 
 
@@ -17,6 +19,9 @@ class Authorship:
     """Judges by the turn's calls and the files' times. In doubt, a change is the agent's."""
 
     def __init__(self, calls: list[Call], began: float) -> None:
+        earlier = (call.start for call in calls if call.start.at < began)
+        commits = (start.at for start in earlier if _COMMITS.search(start.command or ""))
+        self.last_committed = max(commits, default=0)  # when, before this turn
         ran = [call for call in calls if not call.never_ran and _end(call, began) >= began]
         named = (path for call in ran for path in (*call.start.writes, *call.written()))
         self._written = {os.path.realpath(path) for path in named if "\0" not in path}

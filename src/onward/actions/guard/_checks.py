@@ -1,6 +1,6 @@
 """Choosing the checks for a turn: only a version of `.onward.toml` that the user has trusted."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -30,6 +30,18 @@ class Checks(NamedTuple):
     options: Options
     doubt: str = ""  # why the file as it is now was not used
     is_current: bool = True  # False if they are from an earlier version of the file
+
+
+def settings_folder(trees: Trees, folder: Path, changed: Iterable[str]) -> Path:
+    """Return where to look for settings: the session's folder, as a rule.
+
+    If that has none, and the changed files have one file between them, it is that file's folder.
+    """
+    if find_project_file(folder):
+        return folder
+    above = {place for path in changed for place in Path(path).parents}
+    found = [trees.root / place for place in above if (trees.root / place / PROJECT_FILE).exists()]
+    return found[0] if len(found) == 1 else folder
 
 
 def choose_checks(registry: Registry, trees: Trees, folder: Path, earlier: list[str]) -> Checks:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from onward.evidence.session_files import changed_at
 from onward.system.git import ask, commit_of, is_ancestor
+from onward.system.trees import Trees
 
 _MOST_MOVES = 500
 _MAKES_A_COMMIT = re.compile(
@@ -24,9 +25,9 @@ class _Move(NamedTuple):
 class TurnCommits:
     """What happened to HEAD during a turn, by git's reflog."""
 
-    def __init__(self, root: Path, began: float | None, at_prompt: str | None) -> None:
-        self._root, moves = root, _reflog(root)
-        self.head = moves[0].commit if moves else commit_of(root, "HEAD")
+    def __init__(self, trees: Trees, began: float | None, at_prompt: str | None) -> None:
+        self._root, moves = trees.root, _reflog(trees.root) if trees.repository else []
+        self.head = commit_of(trees.root, "HEAD") if trees.repository else None
         earlier = (move.commit for move in moves if began and move.second <= began)
         self.at_prompt = at_prompt or next(earlier, self.head)
         self._moves = [move for move in moves if began and move.second >= int(began)]

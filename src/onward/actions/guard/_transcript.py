@@ -1,5 +1,6 @@
 """What a guarded session's transcript shows: who changed a file, and whether a claim holds."""
 
+import re
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -17,6 +18,11 @@ from onward.model.guard import Turn
 from onward.model.text import one_line
 from onward.model.verdict import CheckResult, Claim
 from onward.system.git import ask
+
+# These give files a new time, and may well leave their content as it was.
+_REWRITES_FILES = re.compile(
+    r"\bgit\b.* (stash|commit|checkout|switch|rebase|merge|pull)\b|\b(touch|chmod) "
+)
 
 
 class Transcript:
@@ -70,6 +76,9 @@ class Transcript:
         """
         last = next(filter(_runs_a_check, reversed(self._calls)), None) if edited else None
         if not (last and last.ended and self.authorship()):
+            return []
+        since = self._calls[self._calls.index(last) + 1 :]
+        if any(_REWRITES_FILES.search(call.start.command or "") for call in since):
             return []
         late = tuple(str(path) for path in edited if changed_at(path) > last.ended)
         start = CallStarted("late edits", "Write", "", last.ended, writes=late)

@@ -1,5 +1,6 @@
 """What the agent answers for at the end of a turn, and the files that it is compared with."""
 
+import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Self
@@ -32,6 +33,7 @@ class _Left(msgspec.Struct, frozen=True):
     head: str | None
     touched: list[bytes]  # the files that the turn itself changed
     commits: list[str]  # those that the session has made
+    at: float = msgspec.field(default_factory=time.time)
     is_settled: bool = False
     passed: bool = False  # the checks did, so only holds are open
 
@@ -50,33 +52,24 @@ class TurnWork:
         trees_of_turn: tuple[str, str],
         by: Authorship | None,
     ) -> None:
-        self._trees, self._turn, self._file = trees, turn, state / "last-turn"
+        self._trees, self._by, self._file = trees, by, state / "last-turn"
         self.at_prompt, self.tree = trees_of_turn
-        last = self._read()
-        root = trees.root if trees.repository else None
-        self._commits = TurnCommits(root, turn.began, turn.commit_at_prompt) if root else None
+        self._last = last = self._read()
+        self._commits = commits = TurnCommits(trees, turn.began, turn.commit_at_prompt)
         same = last if last and (last.turn, last.at_prompt) == (turn.id, self.at_prompt) else None
         start = same.start if same else self._start_after(last)
-        changes = self._changes(self.at_prompt, self.tree)
-        known = set(same.touched if same else ())
-        others = [
-            each
-            for each in changes
-            if by and not (_name(each) in known or by.is_agents(trees.root / each.path))
-        ]
-        own = {*(last.commits if last else ()), *(self._commits.made if self._commits else ())}
-        edited = with_files(trees, self.at_prompt, others)
-        self.original = self._with_incoming(carried_over(trees, self.at_prompt, edited, start), own)
-        self.touched = {each.path for each in changes} - {each.path for each in others}
-        kept = (each.path for each in changes if each.old and each.new)
-        self.modified = [trees.root / path for path in kept if path in self.touched]
+        own, others = self._by_author(same.touched if same else [])
+        made = {*(last.commits if last else ()), *commits.made}
+        edited = carried_over(
+            trees, self.at_prompt, with_files(trees, self.at_prompt, others), start
+        )
+        self.original = self._with_incoming(edited, made)
+        self.touched = {each.path for each in own}
+        self.modified = [trees.root / each.path for each in own if each.old and each.new]
         self.earlier = {each.path for each in self._changes(start, self.at_prompt)}
         self.goes_on = bool(same or self.earlier)
-        head = self._commits.head if self._commits else None
-        names = [_name(each) for each in changes if each.path in self.touched]
-        self._left = _Left(
-            turn.id, self.at_prompt, start, self.original, self.tree, head, names, sorted(own)
-        )
+        trees_left, names = (self.at_prompt, start, self.original, self.tree), list(map(_name, own))
+        self._left = _Left(turn.id, *trees_left, commits.head, names, sorted(made))
 
     @classmethod
     def find(cls, trees: Trees, turn: Turn, state: Path, by: Authorship | None) -> Self | None:
@@ -95,10 +88,23 @@ class TurnWork:
         files = SessionFiles(SessionReader(turn.agent, Path(turn.transcript)))
         return cls(trees, turn, state, (files.tree_before(trees, tree), tree), None)
 
-    def remember(self, tree: str | None, *, is_settled: bool, passed: bool) -> None:
-        """Note for the next turn how this one has left the folder."""
+    def remember(self) -> None:
+        """Note the work for the next turn. Call it before the checks, which may never end."""
+        passed = bool(self._last and self._last.passed and self._last.tree == self.tree)
+        self.remember_result(self.tree, is_settled=False, passed=passed)
+
+    def remember_result(self, tree: str | None, *, is_settled: bool, passed: bool) -> None:
+        """Note how the checks have left the folder. Settled work is the next turn's start."""
         left = replace(self._left, tree=tree or self.tree, is_settled=is_settled, passed=passed)
         write_atomically(self._file, msgspec.msgpack.encode(left))
+
+    def _by_author(self, known: list[bytes]) -> tuple[list[ChangedFile], list[ChangedFile]]:
+        """Return the turn's changes: the agent's, which include the `known` files, and others'."""
+        own, others, names = list[ChangedFile](), list[ChangedFile](), set(known)
+        for each in self._changes(self.at_prompt, self.tree):
+            is_own = not self._by or self._by.is_agents(self._trees.root / each.path)
+            (own if is_own or _name(each) in names else others).append(each)
+        return own, others
 
     def _read(self) -> _Left | None:
         with suppress(OSError, msgspec.DecodeError, GitError):
@@ -115,8 +121,10 @@ class TurnWork:
 
     def _was_accepted(self, last: _Left) -> bool:
         """Return whether the person has committed the held work since, which accepts it."""
-        head = self._commits.at_prompt if self._commits else None
+        head = self._commits.at_prompt
         if not (last.passed and head and last.head) or head == last.head:
+            return False
+        if self._by and self._by.last_committed > last.at:
             return False
         work = {each.path for each in self._changes(last.original, last.tree)}
         was_open = work & self._uncommitted(last.head, last.tree)
@@ -126,7 +134,7 @@ class TurnWork:
         return {each.path for each in self._changes(self._trees.of_commit(commit), tree)}
 
     def _with_incoming(self, tree: str, own: set[str]) -> str:
-        for commits in self._commits.incoming(own) if self._commits else ():
+        for commits in self._commits.incoming(own):
             old, new = map(self._trees.of_commit, commits)
             tree = carried_over(self._trees, old, new, tree)
         return tree

@@ -65,8 +65,9 @@ def _sentences(verdict: Verdict) -> Iterator[str]:
             yield as_sentence(verdict.reason)
     elif verdict.holds:
         yield "not verified."
+        yield "" if old or verdict.failed_checks else "The checks pass, but look at the change."
         yield from (one_line(hold.message, 400) for hold in verdict.holds)
-        yield "If you meant that, commit it yourself to accept it."
+        yield "If you meant that, commit it yourself or start a new session."
     elif verdict.judgement is not Judgement.VERIFIED:
         yield "not verified."
         if len(old) != len(verdict.checks) or not old:

@@ -4,16 +4,18 @@ import re
 import shutil
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from onward.evidence.suppressions.baselines import late_baseline
+from onward.evidence.suppressions.diagnostics import whole_output
+from onward.evidence.trials import Trials
 from onward.evidence.workspace import Results, Workspace
-from onward.model.errors import OnwardError
 from onward.model.outcomes import Excuse
 from onward.model.task import Task
-from onward.model.verdict import CheckProgress, CheckResult
+from onward.model.verdict import CheckProgress, CheckResult, Judgement, Verdict
 from onward.system.home import Home
 
 _TOOL_CACHES = (".pytest_cache", ".ruff_cache", ".mypy_cache")
@@ -22,6 +24,8 @@ _COMPLAINT = re.compile(
 )
 _FOLDERS = re.compile(r"(?<![\w.])(?:file://)?/[^\s:'\"()]*/")
 _NUMBERS = re.compile(r"0x[0-9a-f]+|\d+(\.\d+)?|s\b")  # and plurals, which change with a count
+_VALUES = re.compile(r"assert|expect", re.I)
+_PLACES = re.compile(r"0x[0-9a-f]+|(:|line )\d+|\(\d+,\d+\)|\d{4,}|[\d.]+ ?m?s\b")
 
 
 class TurnWorkspace(Workspace):
@@ -63,11 +67,16 @@ class TurnWorkspace(Workspace):
         comparison, original = check.comparison, self.tracked.first_tree
         if not original or check.passed_before or (comparison and comparison.newly_failing):
             return False
-        with suppress(OnwardError, OSError):
-            before = self._at_start(check.command, logs)
-            if before and before.exit_code == check.exit_code:
-                return not _complaints(check.output) - _complaints(before.output)
-        return False
+        if not check.output.strip():
+            run = self._at_start(check.command, logs)
+            return bool(run and run.exit_code == check.exit_code)
+        task, now = (
+            replace(self._task, tracked=self.tracked),
+            Verdict(Judgement.UNVERIFIED, "", original),
+        )
+        trials = Trials(self._home, task, self.trees, now, logs / "before", self._progress)
+        before = late_baseline(trials, original, check.command)
+        return not (before.passed or _complaints(whole_output(check)) - _complaints(before.output))
 
     def with_set_aside(self, checks: Results) -> Results:
         """Return the judged checks and those that were set aside, in the settings' order."""
@@ -87,7 +96,8 @@ def _complaints(output: str) -> Counter[str]:
     """Count the lines that find fault, without what differs between two checkouts or runs."""
     lines = [line.strip() for line in output.splitlines() if line.strip()]
     chosen = list(filter(_COMPLAINT.search, lines)) or lines
-    return Counter(_NUMBERS.sub("", _FOLDERS.sub("", line)) for line in chosen)
+    plain = (_FOLDERS.sub("", line[:1000]) for line in chosen)
+    return Counter((_PLACES if _VALUES.search(line) else _NUMBERS).sub("", line) for line in plain)
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from onward.actions.guard import _words
-from onward.actions.guard._checks import Checks, choose_checks
+from onward.actions.guard._checks import choose_checks, settings_folder
 from onward.actions.guard._examining import draft_task, examine, passed_on, variables_of
 from onward.actions.guard._transcript import Transcript
 from onward.actions.guard._turn_work import TurnWork
@@ -26,6 +26,7 @@ from onward.system.home import Home
 from onward.tasks.transitions.turns import record_turn
 
 _FROM_EARLIER = "That includes what the agent left unverified in an earlier turn."
+_CUT_SHORT = "the guard was stopped, or failed, before the checks had ended"
 _NO_TREE = "the folder is too large or cannot be read, so the guard cannot tell what has changed"
 
 
@@ -50,12 +51,14 @@ class _Guard:
         state.mkdir(parents=True, exist_ok=True)
         self._work = work = TurnWork.find(trees, turn, state, self._by)
         versions = [work.at_prompt, work.original] if work else []
-        self._checks: Checks = choose_checks(registry, trees, Path(turn.folder), versions)
+        changed = work.touched | work.earlier if work else ()
+        folder = settings_folder(trees, Path(turn.folder), changed)
+        self._checks = choose_checks(registry, trees, folder, versions)
 
     def answer(self) -> Answer:
         work = self._work
-        if work:  # the checks may never end, and the next turn must know of this work even then
-            work.remember(None, is_settled=False, passed=False)
+        if work:
+            work.remember()
         verdict = self._by_the_transcript()
         if verdict.judgement.rejects:
             return self._answer(verdict)
@@ -75,9 +78,13 @@ class _Guard:
         return Verdict(judgement, reason, tree, claims=claims)
 
     def _by_the_checks(self, work: TurnWork) -> Verdict:
-        verdict, self._byproducts = examine(
-            self._registry, self._turn, self._checks, work, self._by, self._byproducts
-        )
+        try:
+            verdict, self._byproducts = examine(
+                self._registry, self._turn, self._checks, work, self._by, self._byproducts
+            )
+        except BaseException:  # or an earlier turn's verdict would stand as the latest
+            self._record(Verdict(Judgement.UNVERIFIED, _CUT_SHORT, work.tree), sent_back=False)
+            raise
         claims = self._claims(tuple(filter(has_result, verdict.checks)))
         verdict = replace(verdict, claims=claims)
         if verdict.has_false_claim and not verdict.judgement.rejects:
@@ -86,7 +93,7 @@ class _Guard:
         # Settings that the agent has changed stay its work until the user trusts them.
         is_sound = verdict.judgement is Judgement.VERIFIED or _has_only_old_failures(verdict)
         is_settled = is_sound and self._checks.is_current and not verdict.holds
-        work.remember(verdict.tree, is_settled=is_settled, passed=is_sound)
+        work.remember_result(verdict.tree, is_settled=is_settled, passed=is_sound)
         return verdict
 
     def _claims(self, checks: tuple[CheckResult, ...]) -> tuple[Claim, ...]:
@@ -94,7 +101,9 @@ class _Guard:
 
     def _answer(self, verdict: Verdict) -> Answer:
         verdict, holds = self._with_doubt(verdict), self._holds_to_send_back(verdict)
-        is_false = any(claim.judgement.rejects for claim in verdict.claims)
+        is_false = verdict.judgement.rejects and any(
+            claim.judgement.rejects for claim in verdict.claims
+        )
         is_faulty = self._has_failure_to_send_back(verdict) or bool(holds)
         is_wrong = is_false or (is_faulty and not admits_or_asks(self._turn.message))
         send_back = is_wrong and self._turn.may_send_back
@@ -148,7 +157,7 @@ class _Guard:
         work, failing = self._work, _failures(verdict)
         if not (work and work.earlier) or not work.earlier.isdisjoint(work.touched):
             return bool(failing)
-        return bool(failing.difference(*map(_failures, self._sent_back_before())))
+        return bool(failing) and failing not in map(_failures, self._sent_back_before())
 
     def _sent_back_before(self) -> list[Verdict]:
         """Return the verdicts that were sent back in earlier turns."""
