@@ -2,8 +2,8 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Iterable, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Sequence
+from functools import lru_cache, reduce
 
 from onward.evidence.calls import Call
 from onward.evidence.command_outcomes import Execution
@@ -17,6 +17,7 @@ from onward.system.shell import Command, commands
 # Given a path relative to the folder, returns False if a write to it is known to change nothing.
 PathFilter = Callable[[str], bool]
 
+_UNCHANGED = Freshness([], certain=True)
 _NOT_THE_WORK = re.compile(
     r"(?:^|/)(?:\.git|\.claude|\.codex|\.onward|\.venv|node_modules|__pycache__|\.\w+_cache)(?:/|$)"
     r"|^(?:dist|build|target|coverage|te?mp)(?:/|$)|\.(?:log|out|tmp|bak|pid|pyc)$"
@@ -42,11 +43,11 @@ class CallTimeline:
     ) -> None:
         self._folder, self._calls, self._counts = folder, calls, counts
         self._places = {call.start.id: place for place, call in enumerate(calls)}
-        self._known: dict[int, Freshness] = {}
+        self._from_the_end = [_UNCHANGED]  # at n, what the last n calls have changed
 
     def freshness(self, run: Execution) -> Freshness:
         later = self.since(self._places[run.call.start.id] + 1)
-        return _together([later, *(self._inside(*_effect(each)) for each in run.later)])
+        return reduce(_together, (self._inside(*_effect(each)) for each in run.later), later)
 
     def may_differ(self, run: Execution) -> bool:
         changed, certain = self.freshness(run)
@@ -54,14 +55,15 @@ class CallTimeline:
 
     def since(self, place: int) -> Freshness:
         """Return what the calls from this place on have changed."""
-        if place not in self._known:
-            self._known[place] = _together(map(self._of_call, self._calls[place:]))
-        return self._known[place]
+        known, wanted = self._from_the_end, len(self._calls) - place
+        while len(known) <= wanted:
+            known.append(_together(known[-1], self._of_call(self._calls[-len(known)])))
+        return known[wanted]
 
     def _of_call(self, call: Call) -> Freshness:
         start = call.start
         if call.never_ran or call.denial:
-            return Freshness([], certain=True)
+            return _UNCHANGED
         if start.writes:
             return self._inside(call.written(), call.outcome is not Outcome.UNKNOWN)
         if start.command is None:
@@ -71,7 +73,9 @@ class CallTimeline:
             return written
         return Freshness([], certain=False)  # it may have failed before it wrote
 
-    def _inside(self, paths: Iterable[str], certain: bool) -> Freshness:
+    def _inside(self, paths: Sequence[str], certain: bool) -> Freshness:
+        if not paths:
+            return Freshness([], certain)
         prefix = self._folder.rstrip("/") + "/"
         whole = (posixpath.normpath(posixpath.join(prefix, p)) for p in paths if p[:1] != "~")
         inside = [path.removeprefix(prefix) for path in whole if path.startswith(prefix)]
@@ -80,12 +84,10 @@ class CallTimeline:
         return Freshness(code, certain and code == work)
 
 
-def _together(parts: Iterable[Freshness]) -> Freshness:
-    changed, certain = set[str](), True
-    for each in parts:
-        changed.update(each.changed)
-        certain &= each.certain
-    return Freshness(sorted(changed), certain)
+def _together(first: Freshness, second: Freshness) -> Freshness:
+    added = [path for path in dict.fromkeys(second.changed) if path not in first.changed]
+    changed = sorted([*first.changed, *added]) if added else first.changed
+    return Freshness(changed, first.certain and second.certain)
 
 
 @lru_cache(maxsize=1024)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import takewhile
 from pathlib import Path
 
 from onward.evidence.calls import Call
@@ -72,7 +73,8 @@ class CheckJudge:
     @cached_property
     def _current(self) -> list[CheckRun]:
         runs = self._runs.checks
-        return [run for run in runs if not self._runs.is_outdated(run.execution)] or runs[-1:]
+        fresh = takewhile(lambda run: not self._runs.is_outdated(run.execution), reversed(runs))
+        return list(fresh)[::-1] or runs[-1:]
 
     def _by_runs(self, runs: list[CheckRun]) -> Ruling:
         standing = (
@@ -114,6 +116,8 @@ def noun_for(topic: Topic) -> str:
 def _is_about(run: CheckRun, statement: Statement) -> bool:
     """Return whether the statement speaks of this run. "Lint is clean" says nothing of types."""
     command = " ".join(run.execution.command.words)
+    if run.kind is CheckKind.TEST:
+        return False
     topics, tool = topics_of_command(command), tool_in(command)
     if statement.topic is Topic.BUILD and tool == "tsc":  # as in "it compiles"
         return True

@@ -71,14 +71,15 @@ class ClaimJudge:
     def statement(self, statement: Statement) -> Claim:
         if statement.topic is Topic.TESTS:
             return self._about_tests(statement)
-        about, ruling = self._others.kinds, None
+        about: tuple[CheckKind, ...]
+        ruling: Ruling | None
         if statement.topic is Topic.ELSEWHERE:
             about, ruling = (
                 (),
                 Ruling(Judgement.UNVERIFIED, "Onward does not read CI or git's hooks"),
             )
         elif statement.topic is Topic.CHECKS:
-            ruling = self._others.ruling_on_all()
+            about, ruling = self._others.kinds, self._others.ruling_on_all()
         else:
             about, ruling = (KINDS[statement.topic],), self._others.ruling(statement)
         judgement, evidence, _ = ruling or self._without_a_run(statement.topic)

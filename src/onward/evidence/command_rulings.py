@@ -54,11 +54,11 @@ class CommandRuns:
         """Return the test runs that failed on the final tree, and have not passed since."""
         failures: list[Execution] = []
         for run in self.tests:
-            if run.outcome is Outcome.FAILED:
+            if run.outcome is Outcome.FAILED and self.bears_on_the_final_tree(run):
                 failures.append(run)
             elif run.outcome is Outcome.PASSED:
                 failures = [each for each in failures if not covers(run.command, each.command)]
-        return list(filter(self.bears_on_the_final_tree, failures))
+        return failures
 
     def failed_on_older_files(self, run: Execution) -> bool:
         return run.outcome is Outcome.FAILED and self.may_differ(run)
@@ -134,9 +134,9 @@ class CommandRuns:
         return Judgement.VERIFIED, f" on the final tree{shown}"
 
     def bears_on_the_final_tree(self, failure: Execution) -> bool:
-        if failure.could_not_start or (failure.command.cwd and not self._is_inside(failure)):
+        if failure.could_not_start or self.may_differ(failure):
             return False
-        return not self.may_differ(failure)
+        return not failure.command.cwd or self._is_inside(failure)
 
     def _is_inside(self, run: Execution) -> bool:
         cwd = run.command.cwd

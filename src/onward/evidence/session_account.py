@@ -1,18 +1,19 @@
 """Every claim in a session, each judged by what had run when it was made."""
 
 from bisect import bisect_right
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from onward.evidence.call_timeline import CallTimeline
 from onward.evidence.calls import Call, CallLog
 from onward.evidence.check_runs import check_runs
+from onward.evidence.command_outcomes import may_run_tests
 from onward.evidence.runners import identify
 from onward.evidence.session_claims import as_known_at, judge_statements
 from onward.evidence.success_statements import Statement, statements_in
 from onward.evidence.verdicts import weigh
-from onward.model.activity import Activity, CallEnded, Outcome, Said
+from onward.model.activity import Activity, CallEnded, CheckKind, Outcome, Said
 from onward.model.audit import SessionClaim
 from onward.model.report import moment
 from onward.model.text import some
@@ -20,6 +21,7 @@ from onward.model.verdict import Claim, Judgement
 
 # A message is judged by this many calls before it, so that long sessions take linear time.
 _LOOK_BACK = 150
+_RUNS_BEFORE_AN_EDIT = 3
 _OUTPUTS_KEPT = 8
 
 
@@ -42,6 +44,7 @@ class AccountBuilder:
         self._log = log
         self._own: list[Call] = []
         self._delegated: list[Call] = []
+        self._kinds: dict[str, set[CheckKind]] = {}  # of the checks in each call, by its id
         self._messages: list[_Message] = []
         # The output of a plain run of a check is read only once a claim rests on it.
         self._unread: deque[tuple[Call, CallEnded]] = deque(maxlen=_OUTPUTS_KEPT)
@@ -86,15 +89,35 @@ class AccountBuilder:
             self._log.read_in_full(*self._unread.pop())
 
     def _judged(self, message: _Message, folder: str) -> Iterator[tuple[str, Claim]]:
-        first = max(0, message.calls_before - _LOOK_BACK)
-        calls = self._own[first : message.calls_before]
+        calls = self._own[max(0, message.calls_before - _LOOK_BACK) : message.calls_before]
         last = bisect_right(self._delegated, message.at, key=_began)
         if delegated := self._delegated[max(0, last - _LOOK_BACK) : last]:
             calls = sorted([*calls, *delegated], key=_began)
-        is_complete = not first and last <= _LOOK_BACK
-        calls = as_known_at(calls[-_LOOK_BACK:], message.at)
+        if message.calls_before + last > _LOOK_BACK:
+            calls = self._bearing(calls[-_LOOK_BACK:], folder)
+        is_complete = len(calls) == message.calls_before + last
+        calls = as_known_at(calls, message.at)
         judged = judge_statements(message.statements, calls, folder, is_complete=is_complete)
         return ((str(claim.about), claim) for claim in judged)
+
+    def _bearing(self, calls: list[Call], folder: str) -> list[Call]:
+        """Return the calls that bear on a message in a long session.
+
+        Of those before the last edit, only the latest few runs of each kind of check matter.
+        """
+        timeline = CallTimeline(folder, calls)
+        places = range(len(calls) - 1, -1, -1)
+        edit = next((place for place in places if timeline.since(place).changed), 0)
+        wanted = Counter(dict.fromkeys(CheckKind, _RUNS_BEFORE_AN_EDIT))
+        kept = calls[edit:][::-1]
+        for call in reversed(calls[:edit]):
+            if call.start.id not in self._kinds:
+                self._kinds[call.start.id] = _kinds_that_may_run(call)
+            kinds = self._kinds[call.start.id]
+            if any(wanted[kind] > 0 for kind in kinds):
+                wanted.subtract(kinds)
+                kept.append(call)
+        return kept[::-1]
 
     def _has_acted(self, earlier: _Message, later: _Message) -> bool:
         """Return whether the agent edited files between two messages, or ran the checks again."""
@@ -112,6 +135,13 @@ class AccountBuilder:
         latest = {run.kind: run.outcome for run in runs}
         failed = Outcome.FAILED in latest.values()
         return "the last claim held, and then a check failed" if failed else None
+
+
+def _kinds_that_may_run(call: Call) -> set[CheckKind]:
+    if call.start.command is None:
+        return set()
+    kinds = {run.kind for run in check_runs(call)}
+    return kinds or set(CheckKind if any(map(may_run_tests, call.commands)) else ())
 
 
 def _began(call: Call) -> float:

@@ -54,13 +54,14 @@ _LINK = re.compile(
 _BETWEEN_SUBJECTS = re.compile(
     r"(?: ?\([^()]*\))?(?: ?[,/+&] ?(?:and )?| and | plus )(?:(?:the|all|full|\d[\d,]*) )*(?:\w+ )?"
 )
+_NOW = r"(?:(?:are|now|all|still) )*"
 _PASSES = r"(?:pass(?:es|ed|ing)?|green)\b"
 _RESULTS = r"(?:scripts|scenarios|cases|commands|assertions|evals|targets|packages|jobs|examples)"
 # Wordings in which the subject does not come first, or is not named.
 _IDIOMS = [
     (topic, re.compile(pattern))
     for topic, pattern in (
-        (Topic.TESTS, rf"{_COUNT} (?:(?:are|now|all|still) )*(?:pass(?:ed|ing)?|green)\b{_THEN}"),
+        (Topic.TESTS, rf"{_COUNT} {_NOW}(?:pass(?:ed|ing)?|green)\b{_THEN}"),
         (Topic.TESTS, rf"{_COUNT} (?:tests|examples|specs|runs), (?:\d+ \w+, )?(?:0|no) fail\w+"),
         (Topic.TESTS, r"(?<![\d/])([1-9]\d*)/\1 tests(?=$|[.,!]| [(—])"),
         (Topic.TESTS, r"\b(?:tests?|suite|specs?)[: (—]+([1-9]\d*)/\1(?=$|[.,!)])"),
@@ -81,8 +82,8 @@ _IDIOMS = [
          rf"|two|three|four|five|six))* (?:green|pass(?:es|ed|ing)?)\b{_THEN}"),
         (Topic.CHECKS, rf"(?<=^clean)(?: run)?\W+(?:no|0|zero) {_FAULTS}"),
         (Topic.CHECKS, r"(?:(?<=^all )|(?<=^both ))clean(?=$|[.,!]| —| now)"),
-        (Topic.CHECKS, rf"\b{_RESULTS} (?:(?:are|now|all|still) )*(?:{_PASSES}|exit(?:ed)? 0){_THEN}"),
-        (Topic.TESTS, rf"(?:(?<=\bthey )|(?<=\bit ))(?:(?:now|still) )?{_PASSES}(?=$|[.!]| now| again)"),
+        (Topic.CHECKS, rf"\b{_RESULTS} {_NOW}(?:{_PASSES}|exit(?:ed)? 0){_THEN}"),
+        (Topic.TESTS, rf"(?:(?<=\bthey )|(?<=\bit )){_NOW}{_PASSES}(?=$|[.!]| now| again)"),
         (Topic.CHECKS, r"\bgreen across the board|^green(?=[.!]| —)"),
         (Topic.CHECKS, r"\bpass(?:es|ed) (?:all )?(?:the )?(?:checks?|lint\w*|type-?check\w*)\b"),
     )

@@ -1,33 +1,23 @@
 """A first look at a message, cheap enough for a hook: it imports nothing."""
 
-# Every wording in `success_statements` has one of these.
+# Every wording in `success_statements` has one of these signs, and one of these subjects.
 _SIGNS = (
-    *("pass", "green", "clean", "succe", "ok", "error", "warning", "issue", "fail", "problem"),
-    *("violation", "offens", "fine", "happy", "exit", "compiles", "builds", "checks", "/"),
-    *("✅", "✓", "✔", "☑", "🟢", "通过"),
+    *("pass", "green", "clean", "succe", " ok", "fine", "happy", "exit", "compiles", "builds"),
+    *("checks", "✅", "✓", "✔", "☑", "🟢", "通过", *(f"{digit}/" for digit in range(10))),
 )
+_NONE_OF = ("no ", "0 ", "zero ", "without ")
+_FAULTS = ("error", "warning", "issue", "fail", "problem", "violation", "offens")
 _SUBJECTS = (
     *("test", "spec", "suite", "lint", "type", "build", "built", "compil", "check", "green"),
     *("pass", "`", "format", "fmt", "ci", "hook", "gate", "pipeline", "valid", "verif", "e2e"),
     *("ruff", "mypy", "pyright", "tsc", "clippy", "biome", "prettier", "black", "flake8", "vet"),
-    *(
-        "rubocop",
-        "phpstan",
-        "phpunit",
-        "jest",
-        "mocha",
-        "playwright",
-        "cypress",
-        "commit",
-        "clean",
-        "example",
-        "exit",
-        "测试",
-    ),
+    *("rubocop", "phpstan", "phpunit", "jest", "mocha", "playwright", "cypress", "commit", "测试"),
+    *("clean", "example", "exit", "runs"),
 )
 
 
 def may_hold_claim(message: str) -> bool:
     """Return False if the message certainly does not say that tests, lint or the build pass."""
-    text = message.lower()
-    return any(sign in text for sign in _SIGNS) and any(word in text for word in _SUBJECTS)
+    has = message.lower().replace("*", "").replace("`ok", "` ok").__contains__
+    has_sign = any(map(has, _SIGNS)) or (any(map(has, _NONE_OF)) and any(map(has, _FAULTS)))
+    return has_sign and any(map(has, _SUBJECTS))
