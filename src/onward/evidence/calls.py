@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
 from msgspec import Struct
@@ -57,7 +58,7 @@ class Call(Struct):
     @property
     def commands(self) -> list[Command]:
         if self._commands is None:
-            self._commands = commands(self.start.command or "", self.start.cwd or ".") or []
+            self._commands = _parsed(self.start.command or "", self.start.cwd or ".")
         return self._commands
 
     @property
@@ -194,6 +195,11 @@ def may_run_checks(command: Command) -> bool:
 
 def _printing(runner: Runner) -> Runner:
     return catalogue().by_name.get(runner.shares, runner)
+
+
+@lru_cache(maxsize=1024)
+def _parsed(line: str, cwd: str) -> list[Command]:
+    return commands(line, cwd) or []
 
 
 def _output(ended: CallEnded) -> str:

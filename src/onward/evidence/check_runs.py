@@ -32,6 +32,9 @@ def check_runs(call: Call) -> list[CheckRun]:
 
 def kind_of(call: Call) -> CheckKind | None:
     """Return the call's main kind of check: tests come before lint, and lint before a build."""
+    if len(call.commands) == 1 and (check := identify(call.commands[0].words)):
+        if check.runner is not SCRIPT:  # the commonest case, in which the name says all
+            return None if check.idle else check.kinds[0]
     if not any(map(may_run_checks, call.commands)) and call.commands:
         return None
     line = executions(call)

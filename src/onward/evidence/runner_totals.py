@@ -40,7 +40,7 @@ _PREFIX = (
     r"|@[\w.-]+/[\w.-]+: |(?:test|lint|build|typecheck|check)(?:[:-][\w:-]+)?: ){1,2}"
 )
 _ESCAPES = re.compile(r"\x1b(?:\[[0-9;?]*[a-zA-Z]|\(B|\]8;[^\x07\x1b]*(?:\x07|\x1b\\))")
-_BANNER = r"(?:[>$] .*|\(Bash completed with no output\)|Shell cwd was reset.*|\s*)$"
+_NO_BANNER = r"(?![>$] |\(Bash completed with no output\)|Shell cwd was reset| *$)"
 _MAX_LINE = 2000
 _PASSED = ("passed", "pass", "succeeded")
 _FAILED = "failed fail error errors failure failures timed invalid".split()
@@ -94,7 +94,7 @@ def read_output(output: str, runners: Iterable[Runner], *, in_doubt: bool = True
         task_passed=in_doubt and bool(_at_line_start(_TASK_PASSED).search(text)),
         errors=in_doubt and bool(_at_line_start(_ERRORS).search(text)),
         lines=output.count("\n") + 1,
-        silent=len(output) < 1000 and all(re.match(_BANNER, line) for line in text.split("\n")),
+        silent=in_doubt and len(output) < 1000 and not _at_line_start(_NO_BANNER).search(text),
     )
 
 
@@ -104,9 +104,12 @@ def _counts_tests(runner: Runner) -> bool:
 
 def _plain(output: str) -> str:
     """Return the lines without colours or prefixes, each after a newline."""
-    lines = _ESCAPES.sub("", output).replace("\r\n", "\n").replace("\r", "\n").split("\n")
-    text = "\n".join(["", *(line for line in lines if len(line) <= _MAX_LINE)])
-    return _at_line_start(_PREFIX).sub("\n", text)
+    text = _ESCAPES.sub("", output) if "\x1b" in output else output
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if len(text) > _MAX_LINE and max(map(len, lines := text.split("\n"))) > _MAX_LINE:
+        text = "\n".join(line for line in lines if len(line) <= _MAX_LINE)
+    return _at_line_start(_PREFIX).sub("\n", f"\n{text}")
 
 
 @cache

@@ -1,6 +1,7 @@
 """What a task or a script checks, going by its name, as in `just lint` or `./run-tests.sh`."""
 
 import re
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -59,6 +60,7 @@ class Tasks(NamedTuple):
     arguments: Words  # what is left to choose among the tests
 
 
+@lru_cache(maxsize=1024)
 def kind_of_name(name: str) -> tuple[CheckKind, bool] | None:
     """Return the kind that a name suggests, and whether it is vague. `test:unit` is a test."""
     parts = _parts(name)

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from functools import lru_cache
 from itertools import pairwise
 
 Words = tuple[str, ...]
@@ -47,6 +48,7 @@ _NEVER_WITH_ANY_ARGUMENTS = frozenset(
 )
 
 
+@lru_cache(maxsize=1024)
 def program_name(word: str) -> str:
     name = word.rpartition("/")[2]
     return "python" if _PYTHON.fullmatch(name) else name
