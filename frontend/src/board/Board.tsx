@@ -5,6 +5,7 @@ import { FirstRun } from "../dialogs/Init";
 import { newIssue, newTask } from "../dialogs/NewWork";
 import { Button, bound, IconButton } from "../parts/Controls";
 import { Blank, Skeleton } from "../parts/States";
+import { SessionCard } from "../session/SessionCard";
 import { cards, jobs, setting } from "../state/board";
 import { give } from "../state/orders";
 import { filter, onlyMine, showUsage } from "../state/place";
@@ -122,9 +123,7 @@ function Lane({ column, cards }: { column: Column; cards?: Card[] }) {
         {cards?.length === 0 && (
           <p class="none">{t(filter.value ? "empty.filter" : `empty.${column}`)}</p>
         )}
-        {cards?.slice(0, drawn).map((card) => (
-          <CardView key={card.key} card={card} />
-        ))}
+        {cards?.slice(0, drawn).map((card) => card.session ? <SessionCard key={card.key} card={card} session={card.session} /> : <CardView key={card.key} card={card} />)}
         {cards && cards.length > limit.value && (
           <Button
             onClick={() => {
@@ -148,13 +147,13 @@ function useDrawn(wanted: number) {
   return Math.min(drawn, wanted);
 }
 
-function isWanted({ mine, title, key, work, issue }: Card) {
+function isWanted({ mine, title, key, work, issue, session }: Card) {
   const text = [
     title,
     key.replace("issue:", "#"),
     work?.task,
     work?.id,
-    work?.project,
+    work?.project ?? session?.project,
     issue?.assignees,
   ];
   const known = text.join(" ").toLowerCase();
@@ -169,4 +168,5 @@ const rank = ({ attention, work }: Card) =>
 const byUrgency = (a: Card, b: Card) =>
   rank(a) - rank(b) ||
   (b.work?.run ?? "").localeCompare(a.work?.run ?? "") ||
-  (b.issue?.number ?? 0) - (a.issue?.number ?? 0);
+  (b.issue?.number ?? 0) - (a.issue?.number ?? 0) ||
+  (b.session?.updated ?? 0) - (a.session?.updated ?? 0);

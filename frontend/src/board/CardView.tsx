@@ -135,7 +135,7 @@ const Foot = ({ card: { work, issue } }: { card: Card }) => (
 );
 
 /** Only its text is drawn again as time passes. */
-const Age = ({ since }: { since: number }) => (
+export const Age = ({ since }: { since: number }) => (
   <span class="age">{useComputed(() => age(since))}</span>
 );
 

@@ -15,7 +15,7 @@ import {
   ShieldQuestion,
   TriangleAlert,
 } from "lucide-preact";
-import type { Handover, Judgement, State, Work } from "../state/types";
+import type { GuardedWork, Handover, Judgement, State, Work } from "../state/types";
 import { isDeleted, isHeld } from "../state/work";
 import { t, visible } from "../words";
 import type { Tone } from "./States";
@@ -88,14 +88,16 @@ export function VerdictBadge({ verdict }: { verdict: Judgement }) {
 }
 
 export const HoldsBadge = ({ work }: { work: Work }) =>
-  isHeld(work) && (
+  isHeld(work) && <HoldsCount count={work.holds} />;
+
+export const HoldsCount = ({ count }: { count: number }) => (
     <span class="badge warn">
       <Lock />
-      {t("holds.count", { count: work.holds })}
+      {t("holds.count", { count })}
     </span>
   );
 
-export const RewrittenBadge = ({ work: { tests_rewritten: count } }: { work: Work }) =>
+export const RewrittenBadge = ({ work: { tests_rewritten: count } }: { work: Work | GuardedWork }) =>
   count > 0 && (
     <span class="badge info">
       <FilePenLine />

@@ -20,6 +20,7 @@ const SELF_EVIDENT: Verb[] = [
   "fix",
   "retry",
   "withdraw",
+  "adopt",
   "issue_start",
   "refresh",
 ];

@@ -16,6 +16,8 @@ export type AgentUsage = {
   runs: number;
   cost_usd: number | null;
   unknown_cost_runs: number;
+  sessions: number;
+  unknown_cost_sessions: number;
   tokens: Tokens;
   seconds: number;
   dones: number;
@@ -39,6 +41,7 @@ export type Card = {
   work: Work | null;
   issue: IssueReport | null;
   handover: Handover | null;
+  session: GuardedWork | null;
   former_keys: string[];
 };
 
@@ -95,6 +98,8 @@ export type DayUsage = {
   runs: number;
   cost_usd: number | null;
   unknown_cost_runs: number;
+  sessions: number;
+  unknown_cost_sessions: number;
   tokens: Tokens;
   seconds: number;
   dones: number;
@@ -136,6 +141,20 @@ export type FileChange = {
 export type Finding = {
   kind: string;
   message: string;
+};
+
+export type GuardedWork = {
+  id: string;
+  agent: AgentName;
+  folder: string;
+  project: string;
+  verdict: Judgement;
+  reason: string;
+  holds: string[];
+  tests_rewritten: number;
+  updated: number;
+  task: string | null;
+  suggested_name: string;
 };
 
 export type HandoffCheck = {
@@ -334,6 +353,7 @@ export type Order = {
   task?: string;
   issue?: number;
   offer?: string;
+  session?: string;
   title?: string;
   prompt?: string;
   folder?: string;
@@ -479,6 +499,8 @@ export type RepositoryUsage = {
   runs: number;
   cost_usd: number | null;
   unknown_cost_runs: number;
+  sessions: number;
+  unknown_cost_sessions: number;
   tokens: Tokens;
   seconds: number;
   dones: number;
@@ -564,6 +586,8 @@ export type Spent = {
   runs: number;
   cost_usd: number | null;
   unknown_cost_runs: number;
+  sessions: number;
+  unknown_cost_sessions: number;
   tokens: Tokens;
   seconds: number;
   dones: number;
@@ -637,7 +661,7 @@ export type Usage = {
   agents: AgentUsage[];
 };
 
-export type Verb = "run" | "continue" | "stop" | "check" | "review" | "fix" | "land" | "resume_landing" | "undo" | "retry" | "init" | "withdraw" | "accept" | "close" | "reopen" | "restore" | "preview" | "send" | "recall" | "tidy" | "take" | "decline" | "issue_new" | "issue_start" | "issue_review" | "issue_done" | "issue_reset" | "refresh";
+export type Verb = "run" | "continue" | "stop" | "check" | "review" | "fix" | "land" | "resume_landing" | "undo" | "retry" | "init" | "withdraw" | "accept" | "adopt" | "close" | "reopen" | "restore" | "preview" | "send" | "recall" | "tidy" | "take" | "decline" | "issue_new" | "issue_start" | "issue_review" | "issue_done" | "issue_reset" | "refresh";
 
 export type WaitReport = {
   terminal: string;

@@ -11,6 +11,7 @@ import { Markdown } from "../parts/Markdown";
 import { OfferContents } from "../parts/OfferContents";
 import { Outside } from "../parts/Outside";
 import { Blank, Callout, Failure, OnceLoaded } from "../parts/States";
+import { SessionPage } from "../session/SessionPage";
 import { cardNamed } from "../state/board";
 import { type Loaded, useLoaded } from "../state/hooks";
 import { taskPath } from "../state/place";
@@ -37,6 +38,7 @@ export function CardPage({ name, tab }: { name: string; tab?: string }) {
       </Blank>
     );
   }
+  if (card.session) return <SessionPage card={card} session={card.session} />;
   if (card.work) {
     const chosen = TABS.find((each) => each === tab) ?? "timeline";
     return <TaskPage card={card} work={card.work} tab={chosen} />;

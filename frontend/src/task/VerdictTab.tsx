@@ -17,7 +17,7 @@ import {
 import { dateTime, t, visible } from "../words";
 import { TestResults } from "./TestResults";
 
-type Judged = LogEntry & { verdict: Judgement };
+export type Judged = LogEntry & { verdict: Judgement };
 type Props = { path: string; version: string; report: Loaded<Report> };
 
 const isJudged = (entry: LogEntry): entry is Judged => entry.kind === "verdict";
@@ -62,9 +62,9 @@ function Verdicts({ report, all }: { report: Report; all: Judged[] }) {
   );
 }
 
-function titleOf({ at, sender, verdict, occasion, step }: Judged) {
+export function titleOf({ at, sender, verdict, occasion, step }: Judged) {
   const when =
-    occasion === "check" || occasion === "landing"
+    occasion && occasion !== "step"
       ? t(`verdict.at.${occasion}`)
       : t("verdict.at.step", { step: step ?? 1 });
   const what = sender ? sendersVerdict(sender, verdict) : t(`verdict.${verdict}`);
@@ -121,7 +121,7 @@ type EvidenceProps = Pick<LogEntry, "claims" | "checks" | "sender"> & {
   crossing?: CrossingReport | null;
 };
 
-const Evidence = ({ claims = [], checks = [], crossing, sender }: EvidenceProps) => (
+export const Evidence = ({ claims = [], checks = [], crossing, sender }: EvidenceProps) => (
   <>
     {claims.length > 0 && <Claims claims={claims} />}
     {checks.length > 0 && <Checks checks={checks} title={t("verdict.checks") + whose(sender)} />}
@@ -152,7 +152,7 @@ const Review = ({ agent, sender, summary, findings }: ReviewReport) => (
   </section>
 );
 
-const Remarks = ({ findings }: { findings: Finding[] }) =>
+export const Remarks = ({ findings }: { findings: Finding[] }) =>
   findings.length > 0 && (
     <section>
       <h2>{t("verdict.findings")}</h2>

@@ -36,7 +36,7 @@ export function UsagePage() {
 }
 
 function Period({ days }: { days: number }) {
-  const runs = [...(cards.value?.values() ?? [])].map(({ work }) => [work?.run, work?.cost_usd]);
+  const runs = [...(cards.value?.values() ?? [])].map(({ work, session }) => [work?.run ?? session?.updated, work?.cost_usd]);
   return (
     <OnceLoaded of={useLoaded<Usage>(`usage/${days}`, runs.join())}>
       {(usage) =>
@@ -53,7 +53,7 @@ function Period({ days }: { days: number }) {
 function Figures({ total, days, agents, repositories }: Usage) {
   // Codex reports no cost, so its days would all be empty.
   const measure = remembered<Measure>("usage.measure", total.cost_usd ? "cost" : "tokens");
-  const busyDays = days.filter((each) => each.runs || each.cost_usd !== 0).reverse();
+  const busyDays = days.filter((each) => each.runs || each.sessions || each.cost_usd !== 0).reverse();
   return (
     <>
       <Totals total={total} />
@@ -80,6 +80,12 @@ const Totals = ({ total }: { total: Spent }) => (
           <dd>{spelled(total, measure)}</dd>
         </div>
       ))}
+      {total.sessions > 0 && (
+        <div class="panel">
+          <dt>{t("usage.sessions")}</dt>
+          <dd>{number(total.sessions)}</dd>
+        </div>
+      )}
       <div class="panel">
         <dt>{t("usage.falseDones")}</dt>
         <dd>{falseDones(total)}</dd>
@@ -87,6 +93,9 @@ const Totals = ({ total }: { total: Spent }) => (
     </dl>
     {total.unknown_cost_runs > 0 && (
       <p class="muted">{t("usage.unknown", { count: total.unknown_cost_runs })}</p>
+    )}
+    {total.unknown_cost_sessions > 0 && (
+      <p class="muted">{t("usage.unknown.sessions", { count: total.unknown_cost_sessions })}</p>
     )}
   </section>
 );

@@ -59,7 +59,7 @@ def usage(since: float | None, as_json: bool) -> None:
     used = total_usage(Home.current(), since)
     if as_json:
         print_json(used)
-    elif used.total.runs:
+    elif used.total.runs or used.total.sessions:
         _show_usage(used)
     else:
         click.echo("No run has started on this machine" + (" in that time." if since else "."))
@@ -117,28 +117,39 @@ def _show_usage(used: Usage) -> None:
         ],
         "AGENT": [(each.agent, each) for each in used.agents],
     }
+    columns = ["RUNS", "GUARDED SESSIONS", "COST", "TOKENS", "TIME", "FALSE CLAIMS"]
+    if not used.total.sessions:
+        columns.remove("GUARDED SESSIONS")
     for title, rows in tables.items():
-        header = (title, "RUNS", "COST", "TOKENS", "TIME", "FALSE CLAIMS")
-        print_table(header, [(name, *_cells(spent)) for name, spent in rows])
+        cells = [(name, *map(_cells(spent).__getitem__, columns)) for name, spent in rows]
+        print_table((title, *columns), cells)
         click.echo()
     total = used.total
     said = f"Agents said they were done {count(total.dones, 'time')}"
     click.echo(f"{said}. Onward found that untrue {count(total.false_dones, 'time')}.")
     if total.unknown_cost_runs:
         click.echo(f"{count(total.unknown_cost_runs, 'run')} reported no cost.")
+    if total.unknown_cost_sessions:
+        sessions = count(total.unknown_cost_sessions, "guarded session")
+        click.echo(f"{sessions} reported no cost. Claude Code does at exit, and Codex never does.")
 
 
-def _cells(spent: Spent) -> tuple[str, ...]:
-    false_dones = f"{spent.false_dones:,} of {spent.dones:,}"
-    tokens = f"{spent.tokens.total:,}"
-    return f"{spent.runs:,}", _cost(spent), tokens, duration(spent.seconds), false_dones
+def _cells(spent: Spent) -> dict[str, str]:
+    return {
+        "RUNS": f"{spent.runs:,}",
+        "GUARDED SESSIONS": f"{spent.sessions:,}",
+        "COST": _cost(spent),
+        "TOKENS": f"{spent.tokens.total:,}",
+        "TIME": duration(spent.seconds),
+        "FALSE CLAIMS": f"{spent.false_dones:,} of {spent.dones:,}",
+    }
 
 
 def _cost(spent: Spent) -> str:
     if spent.cost_usd is None:
         return "unknown"
     known = "<$0.01" if 0 < spent.cost_usd < 0.01 else f"${spent.cost_usd:,.2f}"
-    return f"{known} + unknown" if spent.unknown_cost_runs else known
+    return f"{known} + unknown" if spent.unknown_cost_runs or spent.unknown_cost_sessions else known
 
 
 def _show_cleanup(done: Cleanup) -> None:

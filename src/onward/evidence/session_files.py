@@ -2,9 +2,11 @@
 
 import math
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 from onward.evidence.calls import CallLog
+from onward.model.activity import Said
 from onward.sessions.reader import SessionReader
 from onward.system.diffs import changed_files
 from onward.system.git import ask, commit_of, find_repository
@@ -18,12 +20,18 @@ _SLACK_SECONDS = 2
 class SessionFiles:
     """Tells a session's changes from other people's, by its transcript and the files' times."""
 
-    def __init__(self, reader: SessionReader) -> None:
+    def __init__(self, reader: SessionReader, *, before_turn_at: float | None = None) -> None:
+        """With `before_turn_at`, only the turns before the one under way at that time count."""
         log = CallLog(reader, every_tally=False)
-        times = (getattr(activity, "at", 0) for activity, _, _ in log.update(to_the_end=True))
-        self._began = min(filter(None, times), default=0)
-        self._written = {os.path.realpath(each) for call in log.calls for each in call.written()}
-        ran = [call for call in log.calls if call.start.command and not call.never_ran]
+        self._began, until = 0.0, math.inf if before_turn_at is None else 0
+        for activity, _, by_subagent in log.update(to_the_end=True):
+            at = getattr(activity, "at", 0)
+            self._began = min(filter(None, (self._began, at)), default=0)
+            if isinstance(activity, Said) and activity.by_user and not by_subagent:
+                until = at if before_turn_at and at <= before_turn_at else until
+        calls = [call for call in log.calls if call.start.at < until]
+        self._written = {os.path.realpath(each) for call in calls for each in call.written()}
+        ran = [call for call in calls if call.start.command and not call.never_ran]
         self._commands = [call.start.command or "" for call in ran]
         self._spans = [
             (
@@ -50,18 +58,8 @@ class SessionFiles:
 
         Each such file is as in the commit that was checked out when the session began.
         """
-        root, env = trees.root, trees.env()
-        with private_index(root, None, env) as index:
-            commit = self._first_commit(root)
-            start = trees.of_commit(commit) if commit else index.write_tree()
-            index.git("read-tree", now)
-            rows = (
-                os.fsencode(f"{each.old_mode} {each.old or each.new}\t{each.path}")
-                for each in changed_files(root, env, start, now)
-                if self.changed(root / each.path)
-            )
-            index.update(rows, "--index-info")  # the mode 000000 removes a file
-            return index.write_tree()
+        commit = self._first_commit(trees.root)
+        return taken_back(trees, trees.of_commit(commit) if commit else None, now, self.changed)
 
     def _first_commit(self, root: Path) -> str | None:
         """Return the commit that was checked out when the session began, by git's reflog."""
@@ -82,6 +80,21 @@ class SessionFiles:
         if second == int(self._began):
             return not any(subject in command for command in self._commands)
         return second < self._began
+
+
+def taken_back(trees: Trees, start: str | None, now: str, chosen: Callable[[Path], bool]) -> str:
+    """Return the tree `now` with the chosen files as they were in `start`. None has no files."""
+    root, env = trees.root, trees.env()
+    with private_index(root, None, env) as index:
+        start = start or index.write_tree()
+        index.git("read-tree", now)
+        rows = (
+            os.fsencode(f"{each.old_mode} {each.old or each.new}\t{each.path}")
+            for each in changed_files(root, env, start, now)
+            if chosen(root / each.path)
+        )
+        index.update(rows, "--index-info")  # the mode 000000 removes a file
+        return index.write_tree()
 
 
 def changed_at(path: Path) -> float:

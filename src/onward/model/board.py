@@ -59,6 +59,22 @@ class Work(Struct, frozen=True, kw_only=True):
     cost_usd: float | None  # of all its runs
 
 
+class GuardedWork(Struct, frozen=True, kw_only=True):
+    """A session that a person started in the agent itself, with the guard's last verdict."""
+
+    id: str
+    agent: AgentName
+    folder: str
+    project: str
+    verdict: Judgement
+    reason: str
+    holds: tuple[str, ...]  # the message of each
+    tests_rewritten: int
+    updated: float
+    task: str | None  # the name of the open task that adopted it before that verdict
+    suggested_name: str  # for a task of it
+
+
 class Handover(Struct, frozen=True):
     sender: str | None
     to: str | None
@@ -68,7 +84,7 @@ class Handover(Struct, frozen=True):
 
 
 class Card(Struct, frozen=True, kw_only=True):
-    key: str  # task:HANDLE, issue:NUMBER or offer:ID
+    key: str  # task:HANDLE, issue:NUMBER, offer:ID or session:ID
     title: str
     column: Column
     attention: Attention | None
@@ -76,6 +92,7 @@ class Card(Struct, frozen=True, kw_only=True):
     work: Work | None = None
     issue: IssueReport | None = None
     handover: Handover | None = None
+    session: GuardedWork | None = None
     former_keys: tuple[str, ...] = ()  # of the cards that have become this one, such as its offer's
 
 

@@ -86,6 +86,7 @@ class Occasion(StrEnum):
     STEP = "step"  # an agent said that it was done
     CHECK = "check"
     LANDING = "landing"
+    TURN = "turn"  # the guard judged a session, which the task then adopted
 
 
 class VerdictGiven(BaseEntry, frozen=True, tag="verdict"):

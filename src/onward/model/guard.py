@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from onward.model.entries import TurnJudged
+from onward.model.entries import Occasion, TurnJudged, VerdictGiven
 from onward.model.history import History, only
 from onward.model.options import AgentName
 from onward.model.task import TrackedFiles
@@ -82,6 +82,11 @@ class GuardedSession(Struct, frozen=True):
     def tracked(self) -> TrackedFiles:
         """What a task that adopts the session starts from."""
         return TrackedFiles(self.first_tree, self.first_tree, self.latest.byproducts)
+
+    @property
+    def verdicts(self) -> list[VerdictGiven]:
+        """Each turn's verdict, as an entry for a task's history."""
+        return [VerdictGiven(t.verdict, Occasion.TURN, id=t.id, at=t.at) for t in self.turns]
 
     @property
     def verdict(self) -> Verdict:

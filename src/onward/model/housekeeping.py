@@ -10,11 +10,13 @@ from onward.model.options import AgentName
 
 
 class Spent(Struct, kw_only=True):
-    """What some runs have used."""
+    """What some runs and guarded sessions have used."""
 
     runs: int
     cost_usd: float | None  # of the runs that reported one. None if no run that had a cost did
     unknown_cost_runs: int
+    sessions: int  # guarded ones
+    unknown_cost_sessions: int
     tokens: Tokens
     seconds: float
     dones: int  # how often an agent said that it was done

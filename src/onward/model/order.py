@@ -29,6 +29,7 @@ class Order(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         "init",
         "withdraw",
         "accept",
+        "adopt",
         "close",
         "reopen",
         "restore",
@@ -48,6 +49,7 @@ class Order(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     task: Filled | None = None
     issue: Number | None = None
     offer: Annotated[str, Meta(pattern=r"\A[0-9a-f]{1,16}\Z")] | None = None
+    session: Filled | None = None  # the id of the one to adopt
     title: Text = ""
     prompt: str | None = None
     folder: Filled | None = None
@@ -108,4 +110,6 @@ class Order(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
             return None
         if self.verb in ("take", "decline") or (self.verb == "preview" and self.offer):
             return "offer"
+        if self.verb == "adopt":
+            return "session"
         return "issue" if self.verb.startswith("issue_") else "task"

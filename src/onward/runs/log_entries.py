@@ -114,6 +114,7 @@ class _Log:
         when = {
             Occasion.STEP: f"After step {judged.step}",
             Occasion.CHECK: "Checked again",
+            Occasion.TURN: "At the end of a turn",
             Occasion.LANDING: f"With {judged.merged} merged in" if judged.merged else "At landing",
         }
         is_at_landing = judged.occasion is Occasion.LANDING

@@ -13,6 +13,7 @@ from onward.actions.board._site import Site
 from onward.actions.board._standings import Standings
 from onward.actions.board._troubles import Troubles, troubles_of
 from onward.actions.board.cards import TaskCards, all_cards
+from onward.actions.board.guarded import SessionCards
 from onward.actions.job._jobs import Job, Jobs, jobs_folder
 from onward.model.board import Card, Setting, Survey
 from onward.model.errors import OnwardError, explain
@@ -63,6 +64,7 @@ class _Feed:
         self._site, self._registry, self._jobs = site, registry, Jobs(*site)
         self._folders = folders
         self._standings, self._task_cards = Standings(registry, folders), TaskCards()
+        self._session_cards = SessionCards(registry)
         self._is_repository = find_repository(site.folder) is not None
         self._shown: dict[str, object] = {}
         self._cards: dict[str, Card] | None = None
@@ -101,7 +103,8 @@ class _Feed:
         self._sources = (version, survey, terminals, self._folders.folders)
         self._tasks = tasks
         self._troubles = self._troubles_now()
-        cards = all_cards(tasks, survey, terminals, self._task_cards)
+        cards = [*all_cards(tasks, survey, terminals, self._task_cards)]
+        cards += self._session_cards.read([task for task, _ in tasks])
         before, now = self._cards, {card.key: card for card in cards}
         self._cards = now
         if before is None:

@@ -14,6 +14,7 @@ from starlette.staticfiles import StaticFiles
 
 from onward.actions.board._site import Site
 from onward.actions.board.first_run import init_offer
+from onward.actions.board.guarded import session_log
 from onward.actions.board.timeline import task_runs
 from onward.actions.handoff.check import task_handoff
 from onward.actions.housekeeping.usage import daily_usage
@@ -124,6 +125,7 @@ def _api(site: Site) -> list[BaseRoute]:
         _route("GET", "/api/tasks/{name}/handoff", of_task(task_handoff)),
         _route("GET", "/api/tasks/{name}/log", of_task(task_log)),
         _route("GET", "/api/tasks/{name}/runs", of_task(task_runs)),
+        _route("GET", "/api/sessions/{session}/log", partial(session_log, home)),
         _route("GET", "/api/issues/{n}", lambda n: read_issue(*site, number_in(n) or 0)),
         _route("GET", "/api/usage/{days}", lambda days: daily_usage(home, number_in(days) or 0)),
         _route("GET", "/api/init", lambda: init_offer(*site)),

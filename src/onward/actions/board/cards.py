@@ -10,8 +10,8 @@ from onward.actions.board._troubles import Troubles, troubles_of
 from onward.actions.issue._tracker import by_issue
 from onward.forges.cards import same
 from onward.model.board import Attention, Card, Handover, Survey, Work
-from onward.model.entries import HandedOver
-from onward.model.history import TaskState, last
+from onward.model.entries import HandedOver, SessionAdopted
+from onward.model.history import TaskState, last, only
 from onward.model.issue import Column, IssueLink, IssueReport, Takeover
 from onward.model.parcel import OfferState
 from onward.model.role import Role
@@ -114,7 +114,10 @@ def _task_card(
         mine=True,
         work=_work(task, now, next(filter(None, map(waits.get, owners_for(task))), None), troubles),
         handover=handover,
-        former_keys=tuple(f"offer:{parcel}" for parcel in task.history.parcels),
+        former_keys=(
+            *(f"offer:{parcel}" for parcel in task.history.parcels),
+            *(f"session:{entry.session}" for entry in only(task.history.own, SessionAdopted)),
+        ),
     )
 
 

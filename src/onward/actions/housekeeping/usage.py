@@ -1,4 +1,4 @@
-"""`usage`: what the runs on this machine have cost, by day, repository and agent."""
+"""`usage`: what runs and guarded sessions have cost, by day, repository and agent."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
+from onward.actions.housekeeping._guarded_spending import charges_outside_runs
 from onward.actions.housekeeping._projects import project_folders
 from onward.model.activity import Tokens
 from onward.model.entries import Occasion, VerdictGiven
@@ -18,9 +19,11 @@ from onward.model.housekeeping import AgentUsage, DayUsage, RepositoryUsage, Spe
 from onward.model.options import AgentName
 from onward.model.report import moment
 from onward.model.run import RunFacts
+from onward.model.task import Task
 from onward.model.text import encodable
 from onward.model.verdict import Judgement
 from onward.runs.reports import rounded
+from onward.store.guarded import guarded_sessions
 from onward.store.registry import Registry
 from onward.system.git import find_repository
 from onward.system.home import Home
@@ -31,7 +34,7 @@ MAX_DAYS = 366
 
 
 class _Counted(NamedTuple):
-    """A run, or a review of rewritten tests that no run includes."""
+    """A run, a review of rewritten tests that no run includes, or a part of a guarded session."""
 
     at: float
     agent: AgentName
@@ -39,6 +42,9 @@ class _Counted(NamedTuple):
     facts: RunFacts
     run: Run | None = None
     judgements: tuple[Judgement, ...] = ()  # one for each time that its agent said it was done
+    session: str | None = None
+    seconds: float = 0  # of a session
+    lacks_cost: bool = False  # its session has recorded no cost since
 
     @property
     def day(self) -> date:
@@ -46,9 +52,14 @@ class _Counted(NamedTuple):
 
 
 def total_usage(home: Home, since: float | None) -> Usage:
-    """Add up the runs that started at `since` or later. A sender's runs are not ours."""
+    """Add up the runs that started at `since` or later, and what guarded sessions did since.
+
+    A sender's runs are not ours.
+    """
     with Registry(home) as registry:
-        runs = sorted(_runs(registry, since or 0), key=lambda each: each.at)
+        tasks = registry.tasks()
+        counted = (*_runs(registry, tasks, since or 0), *_sessions(registry, tasks))
+    runs = sorted((each for each in counted if each.at >= (since or 0)), key=lambda each: each.at)
     return Usage(
         since=None if since is None else moment(since),
         total=Spent(**_sums(runs)),
@@ -77,9 +88,8 @@ def daily_usage(home: Home, days: int) -> Usage:
     return replace(usage, days=list(by_day.values()))
 
 
-def _runs(registry: Registry, since: float) -> Iterator[_Counted]:
+def _runs(registry: Registry, tasks: list[Task], since: float) -> Iterator[_Counted]:
     project_of = cache(_project_of)
-    tasks = registry.tasks()
     folders = project_folders(tasks)
     for task in tasks:
         judged = [v for v in only(task.history.own, VerdictGiven) if v.occasion is Occasion.STEP]
@@ -92,6 +102,26 @@ def _runs(registry: Registry, since: float) -> Iterator[_Counted]:
             if review.sender is None and review.at >= since:
                 facts = RunFacts(cost_usd=review.cost_usd, tokens=review.tokens)
                 yield _Counted(review.at, review.agent, project_of(folders[task.id]), facts)
+
+
+def _sessions(registry: Registry, tasks: list[Task]) -> Iterator[_Counted]:
+    """Yield each verdict of the guard, and each charge. A fork's copy of a charge is left out."""
+    project_of, seen = cache(_project_of), set()
+    for session in reversed(guarded_sessions(registry)):
+        project = project_of(Path(session.folder))
+        blank = _Counted(0, session.agent, project, RunFacts(), session=session.id)
+        for turn in session.turns:
+            yield blank._replace(at=turn.at, judgements=(turn.verdict.judgement,))
+        charges = list(charges_outside_runs(registry, session, tasks))
+        priced_until = max((each.at for each in charges if each.cost_usd), default=0)
+        for charge in (each for each in charges if (each.at, each.response) not in seen):
+            seen.add((charge.at, charge.response))
+            yield blank._replace(
+                at=charge.at or session.latest.at,
+                facts=RunFacts(cost_usd=charge.cost_usd, tokens=charge.tokens),
+                seconds=charge.seconds,
+                lacks_cost=charge.at > priced_until,
+            )
 
 
 def _project_of(folder: Path) -> Path:
@@ -114,12 +144,15 @@ def _sums(counted: list[_Counted]) -> dict[str, Any]:
     tokens = Tokens.sum(each.facts.tokens for each in counted)
     unknown = sum(run.facts.cost_usd is None and run.facts.steps > 0 for run in runs)
     judgements = [judgement for each in counted for judgement in each.judgements]
+    seconds = sum(max(0, run.updated - run.start.at) for run in runs)
     return {
         "runs": len(runs),
         "cost_usd": None if (unknown or tokens.total) and not costs else rounded(sum(costs, 0.0)),
         "unknown_cost_runs": unknown,
+        "sessions": len({each.session for each in counted if each.session}),
+        "unknown_cost_sessions": len({each.session for each in counted if each.lacks_cost}),
         "tokens": tokens,
-        "seconds": round(sum(max(0, run.updated - run.start.at) for run in runs), 1),
+        "seconds": round(seconds + sum(each.seconds for each in counted), 1),
         "dones": len(judgements),
         "false_dones": judgements.count(Judgement.CONTRADICTED),
     }

@@ -132,6 +132,11 @@ class OrderActions:
         folder = self._choices.folder or self._folder
         return init_as_ordered(self._home, folder, self._order, self._tell)
 
+    def do_adopt(self) -> Report:
+        from onward.actions.task.adopt import adopt_session
+
+        return adopt_session(self._home, self._order.session, self._task, self._choices)
+
     def do_close(self) -> Report:
         from onward.actions.task.close import close_and_remove, close_task
 

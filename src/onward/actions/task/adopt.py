@@ -6,6 +6,12 @@ from msgspec.structs import replace
 
 from onward.actions.task._chosen_options import Choices, apply_choices
 from onward.actions.task._folders import require_same_folder, usable_folder
+from onward.actions.task._guarded_history import (
+    copy_snapshots,
+    files_before,
+    guarded_in,
+    new_verdicts,
+)
 from onward.actions.task._inspect import report_on
 from onward.actions.task._leases import require_available
 from onward.actions.task._new_task import blank_task, new_task
@@ -14,15 +20,13 @@ from onward.actions.task._start_run import give_port, require_no_other_task
 from onward.actions.task._task_lock import task_lock
 from onward.agents import AGENTS
 from onward.evidence.session_digest import digest_session
-from onward.evidence.session_files import SessionFiles
-from onward.evidence.trees import task_trees
 from onward.model.entries import SessionAdopted
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.remedies import Placeholder, Remedy
 from onward.model.report import Report
 from onward.model.role import Role
 from onward.model.session_digest import SessionDigest
-from onward.model.task import Session, Task, TrackedFiles, require_valid_name
+from onward.model.task import Session, Task, require_valid_name
 from onward.redaction.labels import safe_title
 from onward.runs.briefing import keep_copies
 from onward.sessions.locating import Located, by_name, calling, header_of, newest_in
@@ -56,14 +60,11 @@ def adopt_session(
                 return report_on(registry, _store(registry, task, session, choices, digest))
         folder = usable_folder(choices.folder or Path(header.folder or Path.cwd()))
         task = make_room_for(registry, new_task(registry, name, folder, choices))
-        trees = task_trees(home, task)
-        tree = trees.snapshot()
-        tree = tree and SessionFiles(SessionReader(*located)).tree_before(trees, tree)
         task = replace(
             give_port(registry, task),
             description=safe_title(digest.request or "", ()),
             branch=current_branch(folder),
-            tracked=TrackedFiles(tree, tree),
+            tracked=files_before(home, task, located, guarded_in(registry, session.id, task)),
         )
         return report_on(registry, _store(registry, task, session, choices, digest))
 
@@ -82,6 +83,10 @@ def with_caller(registry: Registry, name: str) -> Task:
         require_valid_name(name)
         require_no_other_task(registry, session, None)
         task = blank_task(registry, name, usable_folder(Path.cwd()))
+        if guarded := guarded_in(registry, session.id, task):
+            tracked = files_before(registry.home, task, located, guarded)
+            history = task.history.plus(*new_verdicts(guarded, task))
+            task = replace(task, tracked=tracked, history=history)
         request = digest_session(SessionReader(*located)).request
         return adopted_draft(replace(task, description=safe_title(request or "", ())), [session])
     known = {each.id for other in registry.tasks() for each in other.sessions}
@@ -174,4 +179,7 @@ def _store(
     said = filter(None, (digest.request, *digest.corrections) if is_new else ())
     task = apply_choices(task, replace(choices, agent=session.agent), session.role)
     keep_copies(registry.home, task.with_session(session))
-    return lifecycle.adopt_session(registry, task, session, said)
+    if guarded := guarded_in(registry, session.id, task):
+        copy_snapshots(registry.home, guarded, task)
+    verdicts = new_verdicts(guarded, task) if guarded else []
+    return lifecycle.adopt_session(registry, task, session, said, verdicts)

@@ -7,10 +7,12 @@ from msgspec.structs import replace
 from onward.model.entries import (
     Closed,
     Created,
+    Entry,
     MessageAdded,
     MessagesDelivered,
     Reopened,
     SessionAdopted,
+    VerdictGiven,
 )
 from onward.model.history import TaskState
 from onward.model.issue import IssueLink
@@ -31,12 +33,19 @@ def configure(registry: Registry, draft: Task) -> Task:
     return store_draft(registry, draft)
 
 
-def adopt_session(registry: Registry, draft: Task, session: Session, said: Iterable[str]) -> Task:
-    """Add a session that began outside Onward. `said` is what the user had asked in it."""
+def adopt_session(
+    registry: Registry,
+    draft: Task,
+    session: Session,
+    said: Iterable[str],
+    verdicts: Iterable[VerdictGiven] = (),
+) -> Task:
+    """Add a session that began outside Onward, with what the user asked and the guard found."""
     messages = [MessageAdded(session.role, text) for text in said]
     delivered = [MessagesDelivered(tuple(each.id for each in messages))] if messages else []
     adopted = SessionAdopted(session.role, session.agent, session.id)
-    return store_draft(registry, draft.with_session(session), *messages, *delivered, adopted)
+    entries: list[Entry] = [*messages, *delivered, *verdicts, adopted]
+    return store_draft(registry, draft.with_session(session), *entries)
 
 
 def note_session(registry: Registry, task: Task, session: Session) -> Task:
