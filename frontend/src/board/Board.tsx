@@ -123,7 +123,15 @@ function Lane({ column, cards }: { column: Column; cards?: Card[] }) {
         {cards?.length === 0 && (
           <p class="none">{t(filter.value ? "empty.filter" : `empty.${column}`)}</p>
         )}
-        {cards?.slice(0, drawn).map((card) => card.session ? <SessionCard key={card.key} card={card} session={card.session} /> : <CardView key={card.key} card={card} />)}
+        {cards
+          ?.slice(0, drawn)
+          .map((card) =>
+            card.session ? (
+              <SessionCard key={card.key} card={card} session={card.session} />
+            ) : (
+              <CardView key={card.key} card={card} />
+            ),
+          )}
         {cards && cards.length > limit.value && (
           <Button
             onClick={() => {

@@ -91,13 +91,17 @@ export const HoldsBadge = ({ work }: { work: Work }) =>
   isHeld(work) && <HoldsCount count={work.holds} />;
 
 export const HoldsCount = ({ count }: { count: number }) => (
-    <span class="badge warn">
-      <Lock />
-      {t("holds.count", { count })}
-    </span>
-  );
+  <span class="badge warn">
+    <Lock />
+    {t("holds.count", { count })}
+  </span>
+);
 
-export const RewrittenBadge = ({ work: { tests_rewritten: count } }: { work: Work | GuardedWork }) =>
+export const RewrittenBadge = ({
+  work: { tests_rewritten: count },
+}: {
+  work: Work | GuardedWork;
+}) =>
   count > 0 && (
     <span class="badge info">
       <FilePenLine />

@@ -12,7 +12,10 @@ import { t, visible } from "../words";
 import { SessionBadges } from "./SessionCard";
 
 export function SessionPage({ card, session }: { card: Card; session: GuardedWork }) {
-  const log = useLoaded<Judged[]>(`sessions/${encodeURIComponent(session.id)}/log`, session.updated);
+  const log = useLoaded<Judged[]>(
+    `sessions/${encodeURIComponent(session.id)}/log`,
+    session.updated,
+  );
   return (
     <>
       <header class="heading">

@@ -12,7 +12,15 @@ export function subjectOfCard({ key, title, issue, work }: Card): Subject {
   return { key, name: label && label !== title ? `${label} · ${title}` : title };
 }
 
-export function subjectOfOrder({ verb, task, issue, offer, session, title, prompt }: Order): Subject {
+export function subjectOfOrder({
+  verb,
+  task,
+  issue,
+  offer,
+  session,
+  title,
+  prompt,
+}: Order): Subject {
   if (session) return cardOr(cardNamed(`session:${session}`), { key: `session:${session}` });
   if (offer)
     return cardOr(

@@ -64,7 +64,7 @@ function Verdicts({ report, all }: { report: Report; all: Judged[] }) {
 
 export function titleOf({ at, sender, verdict, occasion, step }: Judged) {
   const when =
-    occasion && occasion !== "step"
+    occasion === "check" || occasion === "landing" || occasion === "turn"
       ? t(`verdict.at.${occasion}`)
       : t("verdict.at.step", { step: step ?? 1 });
   const what = sender ? sendersVerdict(sender, verdict) : t(`verdict.${verdict}`);

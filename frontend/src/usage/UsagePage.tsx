@@ -36,7 +36,10 @@ export function UsagePage() {
 }
 
 function Period({ days }: { days: number }) {
-  const runs = [...(cards.value?.values() ?? [])].map(({ work, session }) => [work?.run ?? session?.updated, work?.cost_usd]);
+  const runs = [...(cards.value?.values() ?? [])].map(({ work, session }) => [
+    work?.run ?? session?.updated,
+    work?.cost_usd,
+  ]);
   return (
     <OnceLoaded of={useLoaded<Usage>(`usage/${days}`, runs.join())}>
       {(usage) =>
@@ -53,7 +56,9 @@ function Period({ days }: { days: number }) {
 function Figures({ total, days, agents, repositories }: Usage) {
   // Codex reports no cost, so its days would all be empty.
   const measure = remembered<Measure>("usage.measure", total.cost_usd ? "cost" : "tokens");
-  const busyDays = days.filter((each) => each.runs || each.sessions || each.cost_usd !== 0).reverse();
+  const busyDays = days
+    .filter((each) => each.runs || each.sessions || each.cost_usd !== 0)
+    .reverse();
   return (
     <>
       <Totals total={total} />

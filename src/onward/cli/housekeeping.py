@@ -71,7 +71,7 @@ def usage(since: float | None, as_json: bool) -> None:
     "cutoff",
     type=_PastMoment(),
     default="30d",
-    help="How long a task must have been closed. [default: 30d]",
+    help="How long a task must have been closed, or a guarded session idle. [default: 30d]",
 )
 @click.option(
     "--remove",

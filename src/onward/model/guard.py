@@ -1,6 +1,7 @@
 """What the guard is asked at the end of a turn, what it answers, and what it knows of a session."""
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from onward.model.entries import Occasion, TurnJudged, VerdictGiven
 from onward.model.history import History, only
@@ -85,8 +86,17 @@ class GuardedSession(Struct, frozen=True):
 
     @property
     def verdicts(self) -> list[VerdictGiven]:
-        """Each turn's verdict, as an entry for a task's history."""
-        return [VerdictGiven(t.verdict, Occasion.TURN, id=t.id, at=t.at) for t in self.turns]
+        """Each turn's verdict, as an entry for a task's history.
+
+        A turn on which no check ran has not looked for holds, so the earlier ones still stand.
+        """
+        entries: list[VerdictGiven] = []
+        for turn in self.turns:
+            verdict = turn.verdict
+            if entries and not (verdict.checks or verdict.holds):
+                verdict = replace(verdict, holds=entries[-1].verdict.holds)
+            entries.append(VerdictGiven(verdict, Occasion.TURN, id=turn.id, at=turn.at))
+        return entries
 
     @property
     def verdict(self) -> Verdict:

@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from onward.actions.housekeeping._disposable import disposable, spare_checkouts, unowned_logs
+from onward.actions.housekeeping._guarded_leftovers import guarded_leftovers
 from onward.actions.housekeeping._only_copies import OnlyCopy, only_copies
 from onward.actions.task._task_lock import busy
 from onward.model.errors import ErrorKind, OnwardError
@@ -37,7 +38,7 @@ _PARTS_OF_A_TASK = {
 def clean_up(home: Home, cutoff: float, *, dry_run: bool) -> Cleanup:
     """Remove the logs and caches of the closed tasks to which nothing has happened since `cutoff`.
 
-    Killed at any point, it can be run again.
+    It does the same for guarded sessions. Killed at any point, it can be run again.
     """
     with Registry(home) as registry:
         sweep = _Sweep(registry, dry_run=dry_run)
@@ -46,6 +47,7 @@ def clean_up(home: Home, cutoff: float, *, dry_run: bool) -> Cleanup:
         for task in staying:
             sweep.remove_spare(task, cutoff)
         sweep.remove(unowned_logs(home, staying, cutoff))
+        sweep.remove(guarded_leftovers(registry, cutoff, dry_run=dry_run))
         return sweep.finish()
 
 
@@ -156,7 +158,7 @@ def _unless_busy(registry: Registry, task: Task) -> Iterator[bool]:
 def _sizes(home: Home, tasks: list[Task]) -> dict[str, int]:
     folders = entries_in(home.state / "tasks")
     sizes = {
-        "logs": bytes_in(home.state / "runs"),
+        "logs": bytes_in(home.state / "runs") + sum(bytes_in(f / "logs") for f in folders),
         **{use: sum(bytes_in(f / name) for f in folders) for use, name in _PARTS_OF_A_TASK.items()},
         "backups": bytes_in(home.state / "backups"),
         "databases": sum(map(bytes_in, home.state.glob("*.db*"))),

@@ -1,6 +1,5 @@
 """What a task takes over from the guard when it adopts a session: verdicts and snapshots."""
 
-import shutil
 from contextlib import suppress
 from pathlib import Path
 
@@ -17,6 +16,7 @@ from onward.sessions.locating import Located
 from onward.sessions.reader import SessionReader
 from onward.store.guarded import guarded_session
 from onward.store.registry import Registry
+from onward.system.files import copy_atomically
 from onward.system.git import GitError, project_root
 from onward.system.home import Home
 from onward.system.trees import Trees
@@ -52,7 +52,7 @@ def copy_snapshots(home: Home, guarded: GuardedSession, task: Task) -> None:
         if not copy.exists():
             copy.parent.mkdir(parents=True, exist_ok=True)
             with suppress(FileNotFoundError):  # one of git's temporary files
-                Path(shutil.copyfile(file, copy.with_name("tmp_copy"))).rename(copy)
+                copy_atomically(file, copy)
 
 
 def new_verdicts(guarded: GuardedSession, task: Task) -> list[VerdictGiven]:
