@@ -1,4 +1,4 @@
-"""Finding the snapshots, logs and checkouts that the guard keeps for sessions that are long over."""
+"""Finding the snapshots, logs and checkouts of guarded sessions that are long over."""
 
 import os
 from collections.abc import Iterator
