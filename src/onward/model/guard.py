@@ -5,6 +5,7 @@ from msgspec.structs import replace
 
 from onward.model.entries import Occasion, TurnJudged, VerdictGiven
 from onward.model.history import History, only
+from onward.model.holds import Hold
 from onward.model.options import AgentName
 from onward.model.task import TrackedFiles
 from onward.model.verdict import Verdict
@@ -88,13 +89,18 @@ class GuardedSession(Struct, frozen=True):
     def verdicts(self) -> list[VerdictGiven]:
         """Each turn's verdict, as an entry for a task's history.
 
-        A turn on which no check ran has not looked for holds, so the earlier ones still stand.
+        Holds are looked for only once the checks pass. Until then the earlier ones still stand,
+        unless the files are back to what they were before those were found.
         """
         entries: list[VerdictGiven] = []
+        holds: tuple[Hold, ...] = ()
+        without_holds: set[str | None] = set()  # trees
         for turn in self.turns:
             verdict = turn.verdict
-            if entries and not (verdict.checks or verdict.holds):
-                verdict = replace(verdict, holds=entries[-1].verdict.holds)
+            without_holds |= set() if holds else {turn.tree_at_prompt} - {None}
+            has_looked = verdict.holds or (verdict.checks and not verdict.failed_checks)
+            holds = verdict.holds if has_looked or verdict.tree in without_holds else holds
+            verdict = replace(verdict, holds=holds)
             entries.append(VerdictGiven(verdict, Occasion.TURN, id=turn.id, at=turn.at))
         return entries
 

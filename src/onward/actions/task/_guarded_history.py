@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from onward.evidence.session_files import SessionFiles, taken_back
 from onward.evidence.trees import task_trees
-from onward.model.entries import RunStarted, VerdictGiven
+from onward.model.entries import Occasion, RunStarted, VerdictGiven
 from onward.model.guard import GuardedSession
 from onward.model.history import last
 from onward.model.task import Task, TrackedFiles
@@ -68,8 +68,8 @@ def new_verdicts(guarded: GuardedSession, task: Task) -> list[VerdictGiven]:
 
 def _for_task(verdict: Verdict, task: Task) -> Verdict:
     """Keep the task's own holds, and withhold `verified` unless all its checks have passed."""
-    earlier = last(task.history.attempt, VerdictGiven)
-    holds = {h.key: h for h in (*(earlier.verdict.holds if earlier else ()), *verdict.holds)}
+    own = last(task.history.attempt, VerdictGiven, lambda each: each.occasion is not Occasion.TURN)
+    holds = {hold.key: hold for hold in (*(own.verdict.holds if own else ()), *verdict.holds)}
     verdict = replace(verdict, holds=tuple(holds.values()))
     has_run = {check.command for check in verdict.checks}.issuperset(task.options.checks)
     if verdict.judgement is Judgement.VERIFIED and (task.options.hidden_checks or not has_run):
