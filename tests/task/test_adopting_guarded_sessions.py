@@ -57,6 +57,17 @@ def test_a_hold_stands_after_adoption_until_it_is_accepted(guarded):
     assert guarded.onward("accept", "t")["holds"] == []
 
 
+def test_a_hold_on_an_ignored_file_outlasts_the_tasks_first_check(guarded):
+    guarded.write({".gitignore": "local.py\n"})
+    session = Session(guarded).prompt()
+    session.write({"local.py": MENDED, "calc.py": "from local import add\n"}).stop()
+
+    adopted = guarded.onward("task", "adopt", session.id, "--task", "t")
+
+    assert [hold["kind"] for hold in adopted["holds"]] == ["ignored_input"]
+    assert guarded.onward("check", "t")["holds"] == adopted["holds"]
+
+
 def test_a_session_that_sends_itself_keeps_its_hold(guarded):
     session = held_session(guarded)
 

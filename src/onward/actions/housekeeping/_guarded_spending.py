@@ -7,9 +7,10 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
+from onward.model.entries import Arrived, HandedOver, HandOverStage
 from onward.model.errors import OnwardError
 from onward.model.guard import GuardedSession
-from onward.model.history import Run
+from onward.model.history import Run, last
 from onward.model.task import Session, Task
 from onward.sessions.locating import transcript_of
 from onward.sessions.spending import Charge, read_charges, transcript_files
@@ -45,10 +46,11 @@ def charges_of(home: Home, session: GuardedSession) -> list[Charge]:
 def charges_outside_runs(
     registry: Registry, session: GuardedSession, tasks: list[Task]
 ) -> Iterator[Charge]:
-    """Yield the session's charges, less those of the runs that resumed it, here or elsewhere."""
+    """Yield the session's charges, less those of runs that resumed it, and those of a sender."""
     adopters = [task for task in tasks if any(each.id == session.id for each in task.sessions)]
     runs = [run for task in adopters for run in _runs_that_may_resume(task, session)]
     spans = [_span(registry, run) for run in runs]
+    spans += (span for task in adopters for span in _times_away(task))
     for charge in charges_of(registry.home, session):
         if not any(start <= charge.at <= end for start, end in spans):
             yield charge
@@ -58,6 +60,15 @@ def _runs_that_may_resume(task: Task, session: GuardedSession) -> list[Run]:
     roles = {each.role for each in task.sessions if each.id == session.id}
     same_agent = (run for run in task.history.runs if run.spec.agent is session.agent)
     return [run for run in same_agent if run.spec.role in roles and not run.spec.is_review]
+
+
+def _times_away(task: Task) -> Iterator[tuple[float, float]]:
+    """Yield the times before each arrival, in which the task was somebody else's."""
+    own = task.history.own
+    for number, entry in enumerate(own):
+        if isinstance(entry, Arrived):
+            sent = last(own[:number], HandedOver, lambda each: each.stage is HandOverStage.SENDING)
+            yield sent.at if sent else 0, entry.at
 
 
 def _span(registry: Registry, run: Run) -> tuple[float, float]:

@@ -5,11 +5,13 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from onward.evidence.ignored_inputs.writes import IgnoredWrites
 from onward.evidence.session_files import SessionFiles, taken_back
 from onward.evidence.trees import task_trees
 from onward.model.entries import Occasion, RunStarted, VerdictGiven
 from onward.model.guard import GuardedSession
 from onward.model.history import last
+from onward.model.holds import HoldKind
 from onward.model.task import Task, TrackedFiles
 from onward.model.verdict import Judgement, Verdict
 from onward.sessions.locating import Located
@@ -53,6 +55,17 @@ def copy_snapshots(home: Home, guarded: GuardedSession, task: Task) -> None:
             copy.parent.mkdir(parents=True, exist_ok=True)
             with suppress(FileNotFoundError):  # one of git's temporary files
                 copy_atomically(file, copy)
+
+
+def copy_ignored_writes(home: Home, guarded: GuardedSession, task: Task) -> None:
+    """Tell the task which ignored files the session wrote, if a hold is about them.
+
+    No snapshot has those files, so the task's next check would take them for the user's.
+    """
+    if any(hold.kind is HoldKind.IGNORED_INPUT for hold in guarded.verdicts[-1].verdict.holds):
+        trees = task_trees(home, task)
+        judged = replace(task, id=guarded.subject, folder=guarded.latest.checked_in)
+        IgnoredWrites(home, task, trees).take_over(IgnoredWrites(home, judged, trees))
 
 
 def new_verdicts(guarded: GuardedSession, task: Task) -> list[VerdictGiven]:

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from onward.actions.task._chosen_options import Choices, apply_choices
 from onward.actions.task._folders import require_same_folder, usable_folder
 from onward.actions.task._guarded_history import (
+    copy_ignored_writes,
     copy_snapshots,
     files_before,
     guarded_in,
@@ -181,5 +182,6 @@ def _store(
     keep_copies(registry.home, task.with_session(session))
     if guarded := guarded_in(registry, session.id, task):
         copy_snapshots(registry.home, guarded, task)
+        copy_ignored_writes(registry.home, guarded, task)
     verdicts = new_verdicts(guarded, task) if guarded else []
     return lifecycle.adopt_session(registry, task, session, said, verdicts)

@@ -75,6 +75,14 @@ class IgnoredWrites:
             self._record.own_turns.append((started, time.time()))
             self._save()
 
+    def take_over(self, other: "IgnoredWrites") -> None:
+        """Count the files that another record has as the agent's, too."""
+        self.begin(afresh=False)
+        for name in other.written():
+            (self._folder / "originals" / name).unlink(missing_ok=True)  # it is the agent's version
+        self._record.written |= other._record.written
+        self._save()
+
     def extend_own_turn(self) -> None:
         """Count nothing that was written since the checks ended, as no agent has run since."""
         if turns := self._record.own_turns:
