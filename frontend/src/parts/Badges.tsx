@@ -15,7 +15,7 @@ import {
   ShieldQuestion,
   TriangleAlert,
 } from "lucide-preact";
-import type { Handover, Judgement, State, Work } from "../state/types";
+import type { GuardedWork, Handover, Judgement, State, Work } from "../state/types";
 import { isDeleted, isHeld } from "../state/work";
 import { t, visible } from "../words";
 import type { Tone } from "./States";
@@ -70,7 +70,7 @@ export function WorkState({ work }: { work: Work }) {
   if (work.is_review_stopped && work.state === "done") {
     return <StateLabel state="stopped" text={t("state.reviewStopped")} />;
   }
-  if (work.is_reviewing && work.state === "done" && work.findings !== null) {
+  if (work.is_reviewing && ["done", "idle"].includes(work.state) && work.findings !== null) {
     return <StateLabel state="done" text={t("state.reviewed", { count: work.findings })} />;
   }
   const isReading = work.is_reviewing && ["working", "in_tool"].includes(work.state);
@@ -88,14 +88,20 @@ export function VerdictBadge({ verdict }: { verdict: Judgement }) {
 }
 
 export const HoldsBadge = ({ work }: { work: Work }) =>
-  isHeld(work) && (
-    <span class="badge warn">
-      <Lock />
-      {t("holds.count", { count: work.holds })}
-    </span>
-  );
+  isHeld(work) && <HoldsCount count={work.holds} />;
 
-export const RewrittenBadge = ({ work: { tests_rewritten: count } }: { work: Work }) =>
+export const HoldsCount = ({ count }: { count: number }) => (
+  <span class="badge warn">
+    <Lock />
+    {t("holds.count", { count })}
+  </span>
+);
+
+export const RewrittenBadge = ({
+  work: { tests_rewritten: count },
+}: {
+  work: Work | GuardedWork;
+}) =>
   count > 0 && (
     <span class="badge info">
       <FilePenLine />

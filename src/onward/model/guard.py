@@ -1,9 +1,11 @@
 """What the guard is asked at the end of a turn, what it answers, and what it knows of a session."""
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from onward.model.entries import TurnJudged
+from onward.model.entries import Occasion, TurnJudged, VerdictGiven
 from onward.model.history import History, only
+from onward.model.holds import Hold
 from onward.model.options import AgentName
 from onward.model.task import TrackedFiles
 from onward.model.verdict import Verdict
@@ -82,6 +84,25 @@ class GuardedSession(Struct, frozen=True):
     def tracked(self) -> TrackedFiles:
         """What a task that adopts the session starts from."""
         return TrackedFiles(self.first_tree, self.first_tree, self.latest.byproducts)
+
+    @property
+    def verdicts(self) -> list[VerdictGiven]:
+        """Each turn's verdict, as an entry for a task's history.
+
+        Holds are looked for only once the checks pass. Until then the earlier ones still stand,
+        unless the files are back to what they were before those were found.
+        """
+        entries: list[VerdictGiven] = []
+        holds: tuple[Hold, ...] = ()
+        without_holds: set[str | None] = set()  # trees
+        for turn in self.turns:
+            verdict = turn.verdict
+            without_holds |= set() if holds else {turn.tree_at_prompt} - {None}
+            has_looked = verdict.holds or (verdict.checks and not verdict.failed_checks)
+            holds = verdict.holds if has_looked or verdict.tree in without_holds else holds
+            verdict = replace(verdict, holds=holds)
+            entries.append(VerdictGiven(verdict, Occasion.TURN, id=turn.id, at=turn.at))
+        return entries
 
     @property
     def verdict(self) -> Verdict:
