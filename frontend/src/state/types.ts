@@ -36,6 +36,8 @@ export type ChangeSize = {
   removed: number;
 };
 
+export type CheckKind = "test" | "lint" | "build";
+
 export type CheckReport = {
   command: string;
   passed: boolean;
@@ -54,6 +56,7 @@ export type Claim = {
   text: string;
   judgement: Judgement;
   evidence: string;
+  about: CheckKind[];
 };
 
 export type Column = "todo" | "in-progress" | "review" | "done";
