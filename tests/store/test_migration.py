@@ -109,6 +109,7 @@ def test_the_evidence_of_work_that_nobody_reviewed_is_as_it_was(upgraded):
     for task in ("verified", "by-codex", "in-place", "second-try", "missing-file", "answered"):
         before = upgraded.before[task]
         expected = before | {"checks": [check | new_fields for check in before["checks"]]}
+        expected["claims"] = [claim | {"about": []} for claim in before["claims"]]
         assert pick(upgraded.after[task], evidence) == pick(expected, evidence), task
     for task in ("limited", "lost", "failed"):
         assert upgraded.after[task]["problem"]["kind"] == upgraded.before[task]["problem"]["kind"]
