@@ -14,7 +14,7 @@ from onward.evidence.freshness import TreeTimeline
 from onward.evidence.hidden.running import with_hidden_results
 from onward.evidence.old_failures import OldFailures
 from onward.evidence.session_digest import DigestBuilder
-from onward.evidence.success_statements import statement_in
+from onward.evidence.success_statements import statements_in
 from onward.evidence.tree_marks import Marks
 from onward.evidence.verdicts import weigh
 from onward.evidence.workspace import Workspace
@@ -49,14 +49,19 @@ class Examiner:
     """Reads a task's folder and one of its sessions. It stores nothing."""
 
     def __init__(
-        self, home: Home, task: Task, session: Session | None, progress: CheckProgress
+        self,
+        home: Home,
+        task: Task,
+        session: Session | None,
+        progress: CheckProgress,
+        workspace: Workspace | None = None,
     ) -> None:
         self._home, self._task, self._progress = home, task, progress
         self._log: CallLog | None = None
         self._digest = DigestBuilder()
         self.session = session  # a run replaces it when its agent reports another
         self.history = task.history  # a run replaces it at each step, as it has gained a baseline
-        self.workspace = Workspace(home, task, progress)
+        self.workspace = workspace or Workspace(home, task, progress)
         original = before_adopted_sessions(home, task, self.workspace.trees)
         self.workspace.tracked = replace(task.tracked, original=original)
         self.marks = Marks(home.task_dir(task.id))
@@ -171,15 +176,15 @@ class Examiner:
         tree: str | None,
         findings: list[Finding],
     ) -> list[Claim]:
-        statement = statement_in(receipt.summary)
-        if not (receipt.command or statement):
+        statements = statements_in(receipt.summary)
+        if not (receipt.command or statements):
             return []
         calls, task = self.calls(), self._task
         trees, start = self.workspace.trees, self.workspace.tracked.base_tree
         timeline = TreeTimeline(calls or [], self.marks, trees, start, tree)
         judge = ClaimJudge(Path(task.folder), calls, timeline, checks)
         claims = [judge.command(receipt.command)] if receipt.command else []
-        claims += [judge.statement(statement)] if statement else []
+        claims += judge.statements(statements)
         findings += judge.findings
         return claims
 
