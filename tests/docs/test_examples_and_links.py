@@ -1,6 +1,5 @@
 """The manual: its examples are run as a person would type them, and its links are followed."""
 
-import json
 import re
 import shlex
 from datetime import date
@@ -13,11 +12,10 @@ from onward.cli.main import onward
 from onward.handoff.checking import check_handoff
 from onward.settings.charter import read_charter
 from onward.settings.files import read_project_settings, read_user_settings
-from tests.rig.machine import MENDED, ROOT
-from tests.rig.script import Say, Write, receipt, report
-from tests.rig.terminals import Term
+from tests.docs.scenes import set_the_scene
+from tests.rig.machine import ROOT
 
-PAGES = {page.stem: page for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
+PAGES = {page.stem: page for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")))}
 # What a person does at a question, at a board that is up, and in a terminal that is joined.
 REPLIES = {r"\[y/N\]": "y\n", "Ctrl-C closes it": "\x03", r"\x1b\[2J": "\x1d"}
 
@@ -29,56 +27,6 @@ def blocks(page, language):
 def examples(page):
     typed = [line for block in blocks(page, "sh") for line in block.splitlines()]
     return re.findall(r"(?m)^\$ (.*)", "".join(blocks(page, "console"))) + typed
-
-
-def oblige(machine):
-    """Its model does any task, and finds nothing in any review."""
-    steps = {}
-
-    def next_turn(request):
-        before, _, prompt = json.dumps(request).rpartition("Onward is supervising")
-        task = re.match(r' your work on the task \\"([\w-]+)', prompt)
-        if task is None or "You may only read" in prompt:
-            return Say(receipt())
-        turns = [Write("calc.py", MENDED), Write(f"{task[1]}.txt", ""), *report(task=task[1])]
-        if "/ep/result.json" in prompt:
-            turns[2] = Write("ep/result.json", receipt())
-        turns = turns[2:] if "think it through" in prompt else turns
-        return next(steps.setdefault((task[1], len(before)), iter(turns)), Say("That is all."))
-
-    machine.model.next_turn = next_turn
-
-
-def set_the_scene(name, request):
-    """What a page takes for granted: the people's machines, and what its made-up ids stand for."""
-    machine = request.getfixturevalue("machine")
-    people, ids = {"Alice": machine}, {}
-    oblige(machine)
-    if name == "audit":
-        machine.run(task="limits")
-    elif name == "continuity":
-        machine.execute("claude", "-p", "令牌桶 in redis")
-        ids["5cd808f5"] = machine.onward("sessions").json[0]["session"]
-        machine.write({"ep/HANDOFF.md": "STATUS: IN_PROGRESS\n"})
-    elif name == "handoffs":
-        machine.write({"notes.md": "## Next Steps\n1. Go on.\n2. Tell Acme.\n"})
-
-        def new_draft():  # a draft lasts only until the next write
-            return machine.onward("handoff", "write", "--from", "notes.md")["draft_id"]
-
-        ids = dict.fromkeys(("3f9c2a71b0de", "8be04d1c55a7"), new_draft)
-    elif name == "issues":
-        request.getfixturevalue("project")
-        ids["42"] = "1"
-    elif name == "sending":
-        people["Bob"] = bob = request.getfixturevalue("bob")
-        oblige(bob)
-        machine.configure(f'people.bob = ["{bob.key}"]\n')
-        machine.run("--worktree", task="fix-login")
-    elif name == "terminals":
-        machine.run(task="fix-login")
-        ids["3f2a"] = Term(machine, env={"ONWARD_TASK": "fix-login"}).uuid
-    return people, ids
 
 
 def type_in(machine, line):
@@ -96,7 +44,8 @@ def type_in(machine, line):
 @pytest.mark.parametrize("name", [name for name, page in PAGES.items() if examples(page)])
 @pytest.mark.slow
 def test_a_page_s_examples_run(name, request):
-    people, ids = set_the_scene(name, request)
+    scene = set_the_scene(name, request)
+    people, ids = scene.people, scene.ids
     for line in examples(PAGES[name]):
         for made_up, real in ids.items():
             if made_up in line:

@@ -1,4 +1,4 @@
-"""A parcel: one file that contains a whole task. docs/formats.md describes the format.
+"""A parcel: one file that contains a whole task. docs/reference/formats.md describes the format.
 
 These types are read from strangers' files, so whatever becomes a path or a word in a command must
 match a pattern here.
@@ -161,5 +161,7 @@ class BadParcelError(OnwardError):
 
 
 def too_large(what: str) -> OnwardError:
-    advice = "Push large files, or have git ignore them. docs/formats.md lists the limits."
+    advice = (
+        "Push large files, or have git ignore them. docs/reference/formats.md lists the limits."
+    )
     return OnwardError(ErrorKind.PARCEL_TOO_LARGE, f"The parcel is past a limit: {what}.", advice)

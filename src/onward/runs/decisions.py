@@ -1,4 +1,4 @@
-"""What to do after a step: the charter's rules first, then the table in docs/runs.md."""
+"""What to do after a step: the charter's rules first, then the table in docs/reference/runs.md."""
 
 from enum import Enum, auto
 

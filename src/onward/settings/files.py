@@ -185,7 +185,9 @@ def _invalid(path: Path, kind: type[Struct], complaint: str) -> OnwardError:
     if "$.runners" in complaint:
         advice = "A runner has name, commands, kind (test, lint or build), passed and failed."
         return _broken(
-            path, complaint.replace(" - at `$.", " at `"), f"{advice} See docs/runners.md."
+            path,
+            complaint.replace(" - at `$.", " at `"),
+            f"{advice} See docs/reference/runners.md.",
         )
     wanted = (
         "a command"
@@ -203,7 +205,7 @@ def _invalid(path: Path, kind: type[Struct], complaint: str) -> OnwardError:
             complaint = f"`{key}` must be one of {', '.join(choices)}"
     in_table = any(f"`$.{agent}" in complaint for agent in AgentName)
     known: Iterable[str] = (AgentOptions if in_table else kind).__struct_fields__
-    advice = f"The settings allowed here are: {', '.join(known)}. See docs/settings.md."
+    advice = f"The settings allowed here are: {', '.join(known)}. See docs/reference/settings.md."
     return _broken(path, complaint.replace(" - at `$.", " at `"), advice)
 
 

@@ -23,7 +23,9 @@ def refusal(problem: Problem, status: int | None = None) -> Response:
 
 def on_error(_: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
-        problem = Problem.of(ErrorKind.USAGE, f"{error.detail}.", "docs/board.md lists the routes.")
+        problem = Problem.of(
+            ErrorKind.USAGE, f"{error.detail}.", "docs/reference/board.md lists the routes."
+        )
         return refusal(problem, error.status_code)
     assert isinstance(error, OnwardError | OSError | UnicodeError)
     return refusal(explain(error))
@@ -39,5 +41,5 @@ async def body_of(request: Request, kind: Any, if_empty: bytes = b"") -> Any:
     try:
         return msgspec.json.decode(body or if_empty, type=kind)
     except (ValueError, RecursionError) as error:
-        advice = "docs/board.md says what each route takes."
+        advice = "docs/reference/board.md says what each route takes."
         raise OnwardError(ErrorKind.USAGE, f"The request is refused: {error}.", advice) from error
