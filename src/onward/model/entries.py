@@ -86,6 +86,7 @@ class Occasion(StrEnum):
     STEP = "step"  # an agent said that it was done
     CHECK = "check"
     LANDING = "landing"
+    TURN = "turn"  # the guard judged a session, which the task then adopted
 
 
 class VerdictGiven(BaseEntry, frozen=True, tag="verdict"):
@@ -234,6 +235,22 @@ class SessionAdopted(BaseEntry, frozen=True, tag="adoption"):
     session: str
 
 
+class TurnJudged(BaseEntry, frozen=True, tag="turn"):
+    """The guard judged the end of a turn, in a session that a person started."""
+
+    agent: AgentName
+    session: str
+    folder: str
+    turn: str
+    verdict: Verdict
+    transcript: str | None = None
+    tree_at_prompt: str | None = None
+    sent_back: bool = False
+    byproducts: tuple[str, ...] = ()  # files that the checks have created so far
+    checked_in: str = ""  # the folder in which they ran
+    variables: str = ""  # a fingerprint of those that the settings gave the checks
+
+
 class Created(BaseEntry, frozen=True, tag="created"):
     """The task was made with no run and no session, as for an issue that nobody has begun."""
 
@@ -267,6 +284,7 @@ Entry = (
     | HandedOver
     | Arrived
     | SessionAdopted
+    | TurnJudged
     | Created
     | Closed
     | Reopened

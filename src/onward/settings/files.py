@@ -21,6 +21,7 @@ from onward.model.options import (
     Text,
     VariableName,
 )
+from onward.model.own_runner import OwnRunner
 from onward.settings.misplaced import Misplaced, misplaced_settings
 from onward.settings.pasted import with_likely_cause
 from onward.system.files import UnfitFileError, read_bounded
@@ -29,6 +30,7 @@ MAX_BYTES = 1_000_000
 PROJECT_FILE = ".onward.toml"
 _RESERVED = "HOME CLAUDE_CONFIG_DIR CODEX_HOME ONWARD_HOME ONWARD_PORT ONWARD_TASK PWD".split()
 _LISTS = "checks allow copy setup identity test_paths known_failures hidden_checks".split()
+_LISTS += ["guard_checks"]
 _CHOICES = {"agent": AgentName, "permissions": Permissions, "on_limit": OnLimit}
 _CHOICES |= {"test_changes": OnTestChanges}
 _URL = r"\A\s*https?://[^\s/\[]\S*\s*\Z|\Ahttps?://\[[\da-f:]+\]\S*\Z"
@@ -44,6 +46,7 @@ class ProjectSettings(Struct, frozen=True, forbid_unknown_fields=True):
     """A repository's settings: how it is set up and checked, but not permissions or models."""
 
     checks: tuple[CommandLine, ...] = ()
+    guard_checks: tuple[CommandLine, ...] = ()  # the guard runs these in place of `checks`
     test_paths: tuple[Text, ...] | None = None
     known_failures: tuple[Text, ...] | None = None
     reruns: Annotated[int, Meta(ge=0, le=10)] | None = None
@@ -61,6 +64,7 @@ class UserSettings(Options, frozen=True, forbid_unknown_fields=True):
     keys_url: Annotated[str, Meta(pattern=r"\Ahttps?://.*\$login")] | None = None
     gitea_url: Annotated[str, Meta(pattern=_URL)] | None = None
     gitea_writers: tuple[Text, ...] = ()
+    runners: tuple[OwnRunner, ...] = ()
     people: dict[str, tuple[Text, ...]] = msgspec.field(default_factory=dict)
 
 
@@ -89,6 +93,11 @@ def read_project_settings(path: Path) -> ProjectSettings:
     return _read(path, ProjectSettings)
 
 
+def parse_project_settings(path: Path, content: bytes) -> ProjectSettings:
+    """Return the settings that the file would have with this content, as in an older snapshot."""
+    return _read(path, ProjectSettings, content)
+
+
 def find_project_file(folder: Path) -> Path | None:
     """Return the nearest `.onward.toml`, from the folder up to the root of its repository."""
     places = [folder, *folder.parents]
@@ -97,10 +106,10 @@ def find_project_file(folder: Path) -> Path | None:
     return next((file for file in files if file.exists()), None)
 
 
-def _read(path: Path, kind: type[Settings]) -> Settings:
+def _read(path: Path, kind: type[Settings], content: bytes | None = None) -> Settings:
     text = ""
     try:
-        text = read_bounded(path, MAX_BYTES).decode("utf-8-sig")
+        text = (read_bounded(path, MAX_BYTES) if content is None else content).decode("utf-8-sig")
         table = tomllib.loads(text)
         if found := next(misplaced_settings(text, table, UserSettings.__struct_fields__), None):
             raise _misplaced(path, kind, found)
@@ -173,9 +182,16 @@ def _invalid(path: Path, kind: type[Struct], complaint: str) -> OnwardError:
     if kind is ProjectSettings and "unknown field `hidden_checks`" in complaint:
         cause = "a repository cannot set `hidden_checks`, as the agent can read this file"
         return _broken(path, cause, "Move it to your own config.toml.")
+    if "$.runners" in complaint:
+        advice = "A runner has name, commands, kind (test, lint or build), passed and failed."
+        return _broken(
+            path,
+            complaint.replace(" - at `$.", " at `"),
+            f"{advice} See docs/reference/runners.md.",
+        )
     wanted = (
         "a command"
-        if re.search(r"\$\.((hidden_)?checks|setup|notify)", complaint)
+        if re.search(r"\$\.((hidden_|guard_)?checks|setup|notify)", complaint)
         else "plain text"
     )
     if "got `object`" in complaint and "$.people" in complaint:
@@ -189,7 +205,7 @@ def _invalid(path: Path, kind: type[Struct], complaint: str) -> OnwardError:
             complaint = f"`{key}` must be one of {', '.join(choices)}"
     in_table = any(f"`$.{agent}" in complaint for agent in AgentName)
     known: Iterable[str] = (AgentOptions if in_table else kind).__struct_fields__
-    advice = f"The settings allowed here are: {', '.join(known)}. See docs/settings.md."
+    advice = f"The settings allowed here are: {', '.join(known)}. See docs/reference/settings.md."
     return _broken(path, complaint.replace(" - at `$.", " at `"), advice)
 
 
