@@ -1,10 +1,12 @@
 """Retake the manual's pictures from the demo: .venv/bin/python -m scripts.pictures [FOLDER]
 
 The demo runs with a scratch home and a scripted agent. It needs Chromium, which scripts/test
-installs. The pictures go to docs/, unless you name another folder.
+installs, and a font with emoji. The pictures go to docs/, unless you name another folder.
 """
 
+import shutil
 import signal
+import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,7 +18,7 @@ from playwright.sync_api import Page, expect
 from tests.rig.board import CHROMIUM, Board, card, chromium, go_to
 from tests.rig.machine import ROOT, Machine
 
-_WINDOW = {"width": 1360, "height": 820}
+_WINDOW = {"width": 1360, "height": 860}
 
 
 def take_pictures(page: Page, folder: Path) -> None:
@@ -25,6 +27,8 @@ def take_pictures(page: Page, folder: Path) -> None:
     expect(card(page, "task:shop-front")).to_contain_text("Ready")
     expect(card(page, "task:rounding")).to_contain_text("contradicted")
     expect(card(page, "task:receipts")).to_contain_text("Findings: 1")
+
+    page.locator(".first-run button").last.click()  # closes the offer to set up the project
 
     go_to(page, "/task/rounding/verdict")
     expect(page.get_by_text("NotImplementedError").first).to_be_visible()
@@ -51,9 +55,18 @@ def _demo_page(scratch: Path) -> Iterator[Page]:
         machine.close()
 
 
+def _lacks_emoji() -> bool:
+    """Return whether no font has the board's hourglass. Without fontconfig, assume that one has."""
+    if not shutil.which("fc-list"):
+        return False
+    return not subprocess.check_output(["fc-list", ":charset=23f3"])
+
+
 if __name__ == "__main__":
     if not CHROMIUM:
         sys.exit("Chromium is missing. Install it, or run scripts/test, which does.")
+    if _lacks_emoji():
+        sys.exit("No font has emoji. Install one, such as Debian's fonts-noto-color-emoji.")
     target = Path(sys.argv[1]) if sys.argv[1:] else ROOT / "docs"
     with TemporaryDirectory() as scratch, _demo_page(Path(scratch)) as demo:
         take_pictures(demo, target)

@@ -91,5 +91,6 @@ def _help(text: str | None) -> Iterator[str]:
 
 
 def _flags(context: click.Context) -> str:
-    records = filter(None, (each.get_help_record(context) for each in context.command.params))
+    flags = (each for each in context.command.params if isinstance(each, click.Option))
+    records = filter(None, (each.get_help_record(context) for each in flags))
     return table(("Flag", "Meaning"), ((f"`{flag}`", prose(text)) for flag, text in records))

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from msgspec import Struct, inspect
-from onward.model.own_runner import OwnRunner
 
 from onward.model.options import AgentName, AgentOptions
+from onward.model.own_runner import OwnRunner
 from onward.settings.files import ProjectSettings, UserSettings
 from scripts.reference.attributes import description
 from scripts.reference.markdown import either, table

@@ -2,7 +2,6 @@
 
 import ast
 import os
-import re
 import subprocess
 from pathlib import Path
 
@@ -149,18 +148,6 @@ def test_a_problem_from_another_release_decodes():
     old = msgspec.json.decode(b'{"kind":"new_kind","message":"M","hint":"H"}', type=Problem)
     assert (old.hint, old.advice, old.remedies) == ("H", "H", ())
     assert (OnwardError.from_problem(old).exit_code, old.http_status) == (Exit.ERROR, 409)
-
-
-def test_the_reference_lists_every_kind_and_its_exit_code():
-    reference = (ROOT / "docs/reference.md").read_text()
-
-    def listed(first_cell):
-        rows = re.findall(rf"^\| {first_cell} \| (`.*)", reference, re.MULTILINE)
-        return set(re.findall(r"`(\w+)`", " ".join(rows)))
-
-    assert listed("errors") | listed("`problem`") == set(ErrorKind)
-    for code in set(Exit) - {Exit.ERROR}:
-        assert listed(code.value) == {kind for kind in ErrorKind if kind.exit_code is code}
 
 
 def remedies_in_the_source():

@@ -10,10 +10,15 @@ from onward.model.activity import CheckKind
 
 class OwnRunner(Struct, frozen=True, forbid_unknown_fields=True):
     name: str
+    """The runner's name."""
     commands: str | tuple[str, ...]
+    """How its command line begins, such as `./tools/qa run`."""
     kind: CheckKind = CheckKind.TEST
-    passed: str = ""  # a regular expression for a line that it prints when it passes
+    """Whether it runs tests, lints or builds."""
+    passed: str = ""
+    """A Python regular expression for a line that it prints when it passes."""
     failed: str = ""
+    """A Python regular expression for a line that it prints when it fails."""
 
     def __post_init__(self) -> None:
         if not (self.spellings and all(self.spellings)):

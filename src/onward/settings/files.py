@@ -46,26 +46,44 @@ class ProjectSettings(Struct, frozen=True, forbid_unknown_fields=True):
     """A repository's settings: how it is set up and checked, but not permissions or models."""
 
     checks: tuple[CommandLine, ...] = ()
-    guard_checks: tuple[CommandLine, ...] = ()  # the guard runs these in place of `checks`
+    """Commands that must pass for the work to be verified."""
+    guard_checks: tuple[CommandLine, ...] = ()
+    """Quicker checks, which the guard runs in place of `checks`."""
     test_paths: tuple[Text, ...] | None = None
+    """Patterns, as in `.gitignore`, that correct Onward's guess of which files are tests."""
     known_failures: tuple[Text, ...] | None = None
+    """Tests that are known to fail, and that do not count against the work."""
     reruns: Annotated[int, Meta(ge=0, le=10)] | None = None
+    """How often to rerun a failed check to find out if a test is flaky. 0 turns that off."""
     base: Text | None = None
+    """The branch that worktrees start from and land on. Without it, your current branch."""
     copy: tuple[Text, ...] | None = None
+    """Files, folders and patterns to copy from the main checkout into a new worktree."""
     setup: tuple[CommandLine, ...] | None = None
+    """Commands that prepare a new worktree, such as `uv sync`."""
     env: dict[VariableName, Text] = {}
+    """Environment variables for the agent, the checks and the set-up. They add to your own."""
 
 
 class UserSettings(Options, frozen=True, forbid_unknown_fields=True):
     """The user's settings: a task's options, and those about people, which no task stores."""
 
     login: Text | None = None
+    """Your login on the git host. Without it, Onward uses git's `user.name`, only as a label."""
     identity: tuple[Text, ...] = ()
+    """Files of private keys that open tasks sent to you. Without it, the keys in `~/.ssh`."""
     keys_url: Annotated[str, Meta(pattern=r"\Ahttps?://.*\$login")] | None = None
+    """Where people's public keys are, with `$login` for the person. Without it, Onward works
+    that out from the remote's address."""
     gitea_url: Annotated[str, Meta(pattern=_URL)] | None = None
+    """The address of your Gitea. Without it, Onward takes it from the remote or from `tea`."""
     gitea_writers: tuple[Text, ...] = ()
+    """Logins that you know may push. Onward uses them only where Gitea hides who may push."""
     runners: tuple[OwnRunner, ...] = ()
+    """Your own test runners, linters and builds."""
     people: dict[str, tuple[Text, ...]] = msgspec.field(default_factory=dict)
+    """Each teammate's public keys, for `send --to`. A key may be a file's path, relative to the
+    folder of your settings file."""
 
 
 class _Caps(Struct):
