@@ -2,7 +2,8 @@
 
     REAL_AGENTS=claude,codex .venv/bin/pytest tests/real_accounts/trial.py
 
-pytest collects this file only when it is named. docs/reference/real-accounts.md says what it touches.
+pytest collects this file only when it is named.
+docs/reference/real-accounts.md says what it touches.
 """
 
 import json
