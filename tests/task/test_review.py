@@ -92,6 +92,27 @@ def test_a_review_that_failed_goes_on_and_still_only_reads(machine, model):
     assert not (worktree / "written").exists()
 
 
+def test_after_a_review_the_handoff_quotes_the_worker_and_the_log_has_no_json(machine, model):
+    handoff = mended_task(machine) / ".onward/t/HANDOFF.md"
+    given = receipt(summary="I have read it.", issues=["No test for None."])
+    model.plays(Say(f"Here it is.\n```json\n{given}\n```"))
+
+    assert machine.onward("review", "t")["open_findings"]
+
+    assert "- The agent's last words: That is all.\n" in handoff.read_text()
+    log = machine.text("watch", "t")
+    assert "Here it is." in log.out + log.err
+    assert '"status"' not in log.out + log.err
+
+
+def test_the_last_words_of_an_agent_that_speaks_its_receipt_are_its_summary(machine, model):
+    model.plays(Say(receipt(summary="Use a plus.")))
+    machine.run("--permissions", "read")
+
+    handoff = (machine.project / ".onward/t/HANDOFF.md").read_text()
+    assert "- The agent's last words: Use a plus.\n" in handoff
+
+
 def test_there_must_be_something_to_review(machine):
     finished_task(machine, {}, check="true")
 

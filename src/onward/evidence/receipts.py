@@ -67,6 +67,19 @@ def receipt_in_message(message: str) -> bytes | None:
     return found
 
 
+def in_words(message: str) -> str:
+    """Return an agent's message with the receipt in it, if any, replaced by its summary."""
+    with suppress(ValueError):
+        spoken = receipt_in_message(message)
+        if spoken and (receipt := parse_receipt(spoken)).status is not Status.UNKNOWN:
+            before, _, after = message.rpartition(spoken.decode())
+            if opening := re.search(r"```(?:json)?\Z", before := before.rstrip()):
+                before, after = before[: opening.start()], after.lstrip().removeprefix("```")
+            parts = (before, receipt.summary or receipt.status, after)
+            return "\n".join(filter(None, map(str.strip, parts)))
+    return message
+
+
 def _artifact(entry: object) -> str:
     path = entry.get("path") or entry.get("file") if isinstance(entry, dict) else entry
     if not isinstance(path, str):

@@ -10,6 +10,7 @@ from onward.evidence.calls import Call, CallLog
 from onward.evidence.command_outcomes import true_outcome
 from onward.evidence.file_effects import only_looks
 from onward.evidence.own_calls import DRAFT_OUTPUT, is_own_call, writes_handoff
+from onward.evidence.receipts import in_words
 from onward.evidence.turns import Turn, about_a_draft, runs_real_work
 from onward.model.activity import Activity, CallEnded, Outcome, Said
 from onward.model.session_digest import SessionDigest, typed_by_user
@@ -83,7 +84,10 @@ class DigestBuilder:
             failing_command=line(command, 300) or None,
             failure=line(_last_lines(output, known), 400),
             open_steps=tuple(line(step, 300) for step in (plan or cut_off)[:10]),
-            last_exchange=tuple((who, shorten(mask(text, known), 1200)) for who, text in exchange),
+            last_exchange=tuple(
+                (who, shorten(mask(in_words(text) if who == "agent" else text, known), 1200))
+                for who, text in exchange
+            ),
         )
 
     def _is_own(self, call: Call) -> bool:

@@ -32,6 +32,7 @@ class OutgoingSession:
         self, session: Session, transcript: Path, scratch: Path, env: Mapping[str, str]
     ) -> None:
         self._session, self._transcript = session, transcript
+        self.role = session.role
         self._scratch, self._env = scratch, env
         self._travel = AGENTS[session.agent].travel()
         self._model: str | None = None

@@ -1,11 +1,13 @@
 """Completing the agent's handoff after a step, with the facts, the verdict and the transcripts."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from onward.evidence.session_digest import digest_session
 from onward.handoff.checkout import Checkout
 from onward.handoff.markdown import read_text
 from onward.handoff.writing import Material, compose
@@ -22,7 +24,10 @@ from onward.model.verdict import Judgement, Verdict
 from onward.redaction.known_values import known_to
 from onward.runs import handoff_dir
 from onward.runs.briefing import sessions_of_attempt, with_answers
+from onward.sessions.locating import transcript_of
+from onward.sessions.reader import SessionReader
 from onward.system.files import write_atomically
+from onward.tasks.next_run import work_role
 
 _PROGRESS = {
     State.DONE: Progress.COMPLETE,
@@ -41,6 +46,15 @@ class StepOutcome(Struct, frozen=True):
     ending: Ending | None = None  # None while the run goes on
     open_findings: tuple[str, ...] = ()  # of a review
     holds: tuple[Hold, ...] = ()
+
+
+def digest_of_work(task: Task, env: Mapping[str, str]) -> SessionDigest:
+    """Return the digest of the session that did the work, for the handoff after a review."""
+    session = task.last_session(work_role(task))
+    with suppress(OSError):
+        if session and (path := transcript_of(session, env)):
+            return digest_session(SessionReader(session.agent, path))
+    return SessionDigest()
 
 
 def complete_handoff(task: Task, outcome: StepOutcome, digest: SessionDigest) -> None:

@@ -32,7 +32,7 @@ from onward.runs.agent_errors import AgentErrors
 from onward.runs.agent_launch import launch_for
 from onward.runs.briefing import briefing, keep_copies, restore
 from onward.runs.decisions import Budget, Request, decide, needs_verdict, stalled
-from onward.runs.handoffs import StepOutcome, complete_handoff
+from onward.runs.handoffs import StepOutcome, complete_handoff, digest_of_work
 from onward.runs.onward_requests import mend_holds
 from onward.runs.pinned_files import PinnedFiles
 from onward.runs.prompts import step_prompt
@@ -140,7 +140,9 @@ class Loop:
         elif ending == Ending(State.DONE) and self._recorder.run.start.mends is Mending.FINDINGS:
             outcome = replace(outcome, open_findings=())
         with self._failure_as_finding("handoff_failed"):
-            complete_handoff(task, outcome, self.examiner.digest())
+            is_review = self._spec.is_review
+            digest = digest_of_work(task, self._home.env) if is_review else self.examiner.digest()
+            complete_handoff(task, outcome, digest)
             if self._pinned:
                 self._pinned.copy_handoff_back()
         with self._failure_as_finding("session_copy_failed"):

@@ -9,7 +9,9 @@ from pathlib import Path
 from onward.agents import AGENTS
 from onward.agents.protocol import Launch, StepResult
 from onward.evidence.examiner import Examiner
+from onward.evidence.receipts import in_words
 from onward.model.activity import Activity, CallEnded, CallStarted, Notice, Outcome, Said, Tokens
+from onward.model.options import Permissions
 from onward.model.run import State
 from onward.model.task import Session
 from onward.model.text import duration, one_line
@@ -166,7 +168,9 @@ class Step:
             case Said(text) if text.strip():
                 self._hear()
                 self._live.note_work()
-                log("said", shorten_between_secrets(text.strip(), 2000))
+                speaks_its_receipt = self._recorder.run.spec.permissions is Permissions.READ
+                words = in_words(text) if speaks_its_receipt else text
+                log("said", shorten_between_secrets(words.strip(), 2000))
             case CallStarted(call_id, tool, detail):
                 self._hear()
                 detail = detail.replace(f"{self._launch.folder}/", "")

@@ -185,8 +185,9 @@ class Packer:
         if unfit:
             self.left_behind.append(Finding("document", f"Hidden, linked or large: {some(unfit)}"))
         if renew_handoff or HANDOFF_FILE not in self.documents:
-            digest = self._digest_of(self._sessions[-1]) if self._sessions else SessionDigest()
             now, role = self._now, work_role(self._task)
+            at_work = [each for each in self._sessions if each.role is role] or self._sessions
+            digest = self._digest_of(at_work[-1]) if at_work else SessionDigest()
             outcome = StepOutcome(
                 role, receipt_of_work(now), now.verdict, None, now.open_findings, now.holds
             )
