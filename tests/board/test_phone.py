@@ -25,9 +25,10 @@ def comes_into_view(locator):
     locator.page.wait_for_function(IS_IN_VIEW, arg=locator.element_handle())
 
 
-def swipe(page, start, end):
+def swipe(page, start, end, steps=2):
     touches = page.context.new_cdp_session(page)
-    for kind, y in (("touchStart", start), ("touchMove", (start + end) / 2), ("touchMove", end)):
+    for step in range(steps + 1):
+        kind, y = "touchMove" if step else "touchStart", start + (end - start) * step / steps
         touches.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [{"x": 99, "y": y}]})
     touches.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
 
@@ -60,9 +61,17 @@ def test_a_terminal_takes_swipes_and_the_keys_that_a_phone_lacks(board, browser)
     # A full-screen program, which has asked for the other form of the arrows.
     terminal.send(r"stty raw -echo; printf '\033[?1049h\033[?1hfu''ll'; head -c 6 | cat -v")
     expect(rows).to_contain_text("full")
-    button(page, "Left arrow").click()  # Chromium may take a tap for stopping the last swipe
+    button(page, "Left arrow").tap()
     swipe(page, 200, 300)
     terminal.finds("^[OD^[OA")
+
+    # A tap just after a quick swipe counts, and is not taken for stopping a fling.
+    page.evaluate("() => { taps = 0; addEventListener('click', () => taps++) }")
+    key = button(page, "Esc").bounding_box()
+    for _ in range(5):
+        swipe(page, 450, 150, steps=8)
+        page.touchscreen.tap(key["x"] + 9, key["y"] + 9)
+    page.wait_for_function("() => taps === 5")
 
 
 def test_what_needs_a_person_stays_in_view_on_a_phone(machine, board, browser):

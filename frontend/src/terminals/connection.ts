@@ -9,8 +9,8 @@ const MOST_BEHIND = 4 << 20;
 
 export type Size = { cols: number; rows: number };
 type View = {
-  /** The size that would fill the view. */
-  room: () => Size;
+  /** Returns the size that would fill the view, which is about to be asked for. */
+  claimSize: () => Size;
   draw: (output: Uint8Array, done: () => void) => void;
   /** Shows or hides the notice that keys were not sent. */
   showRefusal: (isShown: boolean) => void;
@@ -24,7 +24,7 @@ export function connect(uuid: string, view: View) {
   let resized: Promise<unknown> = Promise.resolve();
   const isOpen = () => socket?.readyState === WebSocket.OPEN;
   const isRunning = () => terminals.peek().some((each) => each.uuid === uuid && !each.exited);
-  const tellSize = () => api("POST", `terminals/${uuid}/size`, view.room());
+  const tellSize = () => api("POST", `terminals/${uuid}/size`, view.claimSize());
 
   function stopWaiting() {
     if (typedAhead && isRunning()) view.showRefusal(true);

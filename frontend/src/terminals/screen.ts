@@ -1,9 +1,10 @@
 // xterm.js, joined to one of the host's terminals.
 import { effect } from "@preact/signals";
 import { Terminal } from "@xterm/xterm";
+import { setting } from "../state/board";
 import { connect } from "./connection";
 import { refusalIn } from "./refusal";
-import { followHostSize, isSameSize, measureRoom } from "./size";
+import { followHostSize, isSameSize, measureRoom, sizeOwnership } from "./size";
 import { isSpoken, summoned } from "./tabs";
 import { enableTouch, withCtrl } from "./touch";
 
@@ -26,7 +27,15 @@ export function join(element: HTMLElement, uuid: string) {
   });
 
   const draw = emulator.write.bind(emulator);
-  const host = connect(uuid, { room, draw, showRefusal: refusalIn(element) });
+  const ownership = sizeOwnership(emulator);
+  function claimSize() {
+    const size = room();
+    ownership.claim(size);
+    // An outdated host announces no size.
+    if (setting.peek()?.is_host_outdated) emulator.resize(size.cols, size.rows);
+    return size;
+  }
+  const host = connect(uuid, { claimSize, draw, showRefusal: refusalIn(element) });
   const takeSize = () => host.isOpen() && !isSameSize(emulator, room()) && host.resize();
   emulator.textarea?.addEventListener("focus", takeSize);
   // A terminal of another page's size may not fill the element, so the whole of that takes clicks.
@@ -48,11 +57,11 @@ export function join(element: HTMLElement, uuid: string) {
   });
 
   const observer = new ResizeObserver(() => {
-    const [before, now] = [lastRoom, room()];
-    if (isSameSize(before, now)) return;
+    const now = room();
+    if (isSameSize(lastRoom, now)) return;
     lastRoom = now;
-    if (!host.isOpen()) emulator.resize(now.cols, now.rows);
-    if (document.hasFocus() || isSameSize(emulator, before)) host.resize();
+    // The room also changes when a banner comes or goes, which must not take another page's size.
+    if (ownership.isOurs()) host.resize();
   });
   observer.observe(element);
   return () => {

@@ -19,6 +19,22 @@ export function measureRoom(emulator: Terminal): () => Size {
   };
 }
 
+/** Tracks whether the terminal's size is this page's. Call `claim` with each size that it asks for. */
+export function sizeOwnership(emulator: Terminal) {
+  const asked: Size[] = []; // Not only the last, as the host's announcements lag behind a drag.
+  let isOurs = true;
+  emulator.onResize((size) => {
+    isOurs = asked.some((each) => isSameSize(each, size));
+  });
+  return {
+    isOurs: () => isOurs,
+    claim(size: Size) {
+      if (!asked.some((each) => isSameSize(each, size))) asked.push(size);
+      isOurs = true;
+    },
+  };
+}
+
 /** The host announces each size in the output, so it changes at the right place. */
 export function followHostSize(emulator: Terminal, element: HTMLElement) {
   emulator.options.windowOptions = { setWinSizeChars: true };

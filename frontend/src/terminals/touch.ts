@@ -51,6 +51,10 @@ function scrollOnSwipe(emulator: Terminal, element: HTMLElement) {
     const isSwipe = event.pointerType === "touch" && event.isPrimary && !isOnScrollbar;
     fingerAt = isSwipe ? event.clientY : undefined;
   });
+  // Otherwise Chromium goes on with an unseen fling, and takes the next tap for stopping it.
+  const keepFromBrowser = (event: TouchEvent) =>
+    fingerAt !== undefined && event.cancelable && event.preventDefault();
+  element.addEventListener("touchmove", keepFromBrowser, { passive: false });
   element.addEventListener("pointermove", (event) => {
     if (fingerAt === undefined || event.pointerType !== "touch") return;
     const lineHeight = element.clientHeight / emulator.rows;
