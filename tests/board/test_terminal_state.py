@@ -7,7 +7,7 @@ from tests.board.test_terminals import screen
 from tests.conftest import need
 from tests.rig.board import button
 from tests.rig.machine import eventually
-from tests.rig.terminals import VIM, Term
+from tests.rig.terminals import VIM, Term, as_release_1_announced_it
 
 PHONE = {"width": 390, "height": 740}
 
@@ -95,6 +95,37 @@ def test_pages_of_two_sizes_share_a_terminal(board, browser):
     term.send("exit").wait("never")
     desktop.reload()
     assert_history_is(desktop, 100)
+
+
+def test_a_page_that_only_watches_leaves_the_size_when_its_room_changes(board, browser):
+    term = Term(board.machine)
+    phone, desktop = watching(board, browser, viewport=PHONE), watching(board, browser)
+    height = len(rows(desktop))
+    expect(screen(phone).locator("> div")).to_have_count(height)
+    sizes = []
+    phone.on("request", lambda request: request.url.endswith("/size") and sizes.append(request))
+
+    board.kill()
+    expect(phone.locator(".trouble")).to_contain_text("cannot be reached")
+    board.start()
+    expect(phone.get_by_text("cannot be reached")).to_have_count(0)
+    phone.set_viewport_size(PHONE | {"height": 500})
+    rows(phone)
+    term.send("echo size $(stty size)")
+
+    expect(screen(phone)).to_contain_text(f"size {height} 1")
+    assert not sizes
+
+
+def test_a_host_from_before_an_upgrade_is_named_until_its_terminals_are_closed(board, browser):
+    term = Term(board.machine)
+    as_release_1_announced_it(board.machine)
+    page, notice = watching(board, browser), "earlier version of Onward"
+    expect(page.locator(".dock")).to_contain_text(notice)
+
+    term.all.close(term.about)
+
+    expect(page.locator(".dock")).not_to_contain_text(notice)
 
 
 def test_keys_are_refused_while_the_board_is_down(board, browser):

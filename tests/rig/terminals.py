@@ -1,5 +1,6 @@
 """A terminal on a scratch machine, driven from this process so that no start-up hides a race."""
 
+import json
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
@@ -10,6 +11,13 @@ from tests.rig.machine import ROOT, eventually
 
 PATIENCE_MS = 45_000
 VIM = shutil.which("vim") or shutil.which(ROOT / ".tools/vim/bin/vim")
+
+
+def as_release_1_announced_it(machine):
+    """Makes the running host look like one that was started before an upgrade."""
+    file = machine.state / "terminals/host.json"
+    host = json.loads(file.read_text())
+    file.write_text(json.dumps({name: host[name] for name in ("keeper", "server")}))
 
 
 class Term:

@@ -5,7 +5,7 @@ import pytest
 from tests.rig.machine import eventually
 from tests.rig.mcp_client import Client
 from tests.rig.script import report
-from tests.rig.terminals import Term
+from tests.rig.terminals import Term, as_release_1_announced_it
 
 pytestmark = pytest.mark.stand_in_agents
 
@@ -36,6 +36,18 @@ def test_a_task_s_name_reads_and_skips_and_the_note_reaches_the_agent(machine, s
     typed = machine.onward("term", "send", server.uuid, "ls", env=SESSION)
     assert typed["error"]["kind"] == "unknown_terminal"
     assert "note was not delivered" in machine.text("term", "skip", "t", "--note", "Late.").out
+
+
+def test_a_host_from_before_an_upgrade_is_given_no_note_to_drop(machine, server):
+    wait = server.waiting_for("never")
+    as_release_1_announced_it(machine)
+
+    for name in ("t", server.uuid):
+        refused = machine.onward("term", "skip", name, "--note", "It is up.")
+        assert "earlier version" in refused["error"]["message"]
+
+    assert machine.onward("term", "skip", "t")["skipped"] == 1
+    assert wait.result(45).kind == "skipped"
 
 
 def test_an_orchestrator_reads_and_skips_within_its_limits(machine, server):

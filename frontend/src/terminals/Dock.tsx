@@ -10,7 +10,7 @@ import {
 import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
 import { Button, bound, IconButton } from "../parts/Controls";
 import { Blank } from "../parts/States";
-import { terminals } from "../state/board";
+import { setting, terminals } from "../state/board";
 import { link } from "../state/server";
 import type { Listed as Terminal } from "../state/types";
 import { t, visible } from "../words";
@@ -63,6 +63,7 @@ export function Dock() {
       {isDockOpen.value && (
         <section class={`dock ${isTall.value ? "tall" : ""}`} aria-label={t("terminals")}>
           <Bar shown={shown} />
+          {setting.value?.is_host_outdated && <p class="banner">{t("terminal.outdated")}</p>}
           <div role="status">
             {shown && agentsWait(shown) && <Banner key={shown.uuid} {...shown} />}
           </div>

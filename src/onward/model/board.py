@@ -33,7 +33,8 @@ class Work(Struct, frozen=True, kw_only=True):
     run: str
     state: State
     verdict: Judgement | None
-    agent: AgentName
+    agent: AgentName  # the one that last had the task, which may be a reviewer
+    work_agent: AgentName  # the one that goes on with the work
     doing: Doing | None
     question: str | None
     waiting: str | None  # the needle of its agent's wait on a terminal
@@ -102,6 +103,7 @@ class Setting(Struct, frozen=True, kw_only=True):
     people: list[str]
     agent: AgentName
     permissions: Permissions
+    is_host_outdated: bool  # the terminals' host was started before Onward was upgraded
     problem: Problem | None
 
 
@@ -110,8 +112,8 @@ class TimelineLine(Struct, array_like=True):
 
     at: float
     # From a run's log: asked, said, call, pass, fail, note, step or end. From the history: run,
-    # question, answer, verdict, review, test_review, hold, acceptance, conflict, landing, handover,
-    # closed or reopened.
+    # question, answer, verdict, review, test_review, hold, acceptance, conflict, landing, undo,
+    # retry, handover, closed or reopened.
     kind: str
     text: str
 

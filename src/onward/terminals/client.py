@@ -16,7 +16,7 @@ from onward.system.home import Home
 from onward.system.keeping import start_kept
 from onward.system.socket_paths import short_address
 from onward.terminals.messages import Reply, Request
-from onward.terminals.presence import folder_of
+from onward.terminals.presence import folder_of, is_host_outdated
 
 Result = TypeVar("Result")
 # Is given a function that cancels the request, which another thread may then call.
@@ -47,10 +47,21 @@ def ask(
     patience: float | None = _PATIENCE,
 ) -> Result:
     with connect(home, start=request.verb == "create") as connection:
+        _require_notes_are_understood(home, request)
         connection.settimeout(patience)
         if on_waiting:
             on_waiting(lambda: _give_up(connection))
         return msgspec.convert(exchange(connection, request), kind)
+
+
+def _require_notes_are_understood(home: Home, request: Request) -> None:
+    """Refuse a skip's note for an outdated host, which would end the wait and drop the note."""
+    if request.verb == "skip" and request.asked.note.strip() and is_host_outdated(home.state):
+        raise OnwardError(
+            ErrorKind.USAGE,
+            "These terminals still run on the earlier version of Onward, which takes no note.",
+            "Skip without a note. Terminals that you open after closing all of these take one.",
+        )
 
 
 def exchange(connection: socket.socket, request: Request) -> object:

@@ -16,14 +16,15 @@ from onward.model.errors import ErrorKind, OnwardError, Problem, explain
 from onward.model.terminal import MAX_TEXT
 from onward.system import processes
 from onward.terminals.messages import Keys, Reply, Request
-from onward.terminals.presence import Host, announce_host, run_keepers
+from onward.terminals.presence import PROTOCOL, Host, announce_host, run_keepers
 
 
 class Server:
     def __init__(self, state: Path) -> None:
         from onward.terminals.desk import Desk  # slow, so imported after the host is announced
 
-        self._desk, self._connections, self._unneeded = Desk(state), 0, asyncio.Event()
+        self._desk, self._unneeded = Desk(state), asyncio.Event()
+        self._connections: set[asyncio.Task[None]] = set()
 
     async def serve(self, listener: socket.socket) -> None:
         # JSON may use six bytes to spell one byte of text.
@@ -35,16 +36,23 @@ class Server:
                 server.close()
                 return
 
-    async def _connected(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        self._connections += 1
+    def _connected(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        """Start the connection's task. Python 3.11 logs an error if the exit cancels its own."""
+        connection = asyncio.create_task(self._converse(reader, writer))
+        self._connections.add(connection)
+        connection.add_done_callback(self._disconnected)
+
+    def _disconnected(self, connection: asyncio.Task[None]) -> None:
+        self._connections.remove(connection)
+        self._unneeded.set()
+
+    async def _converse(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         try:
             with suppress(OSError, ValueError):  # the client has gone, or is none of ours
                 if line := await reader.readline():
                     await self._answer(line, reader, writer)
         finally:
             writer.close()
-            self._connections -= 1
-            self._unneeded.set()
 
     async def _answer(
         self, line: bytes, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
@@ -113,7 +121,7 @@ def main(state: str, descriptor: str, *flags: str) -> None:
     if "--after-crash" in flags:  # what ran in the terminals is now the keeper's
         processes.end_family([keeper], grace=1, spare=run_keepers(Path(state)), keep=[keeper, own])
         return
-    announce_host(Path(state), Host(keeper, own))
+    announce_host(Path(state), Host(keeper, own, PROTOCOL))
     asyncio.run(_serve(Path(state), socket.socket(fileno=int(descriptor))))
 
 

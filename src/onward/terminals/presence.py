@@ -16,6 +16,9 @@ from onward.store.registry import Registry
 from onward.system.files import write_atomically
 from onward.system.home import Home
 
+# A host outlives an upgrade. Raise this when clients begin to rely on something new in it.
+PROTOCOL = 2
+
 
 def folder_of(state: Path) -> Path:
     return state / "terminals"
@@ -26,6 +29,7 @@ class Host(Struct, frozen=True):
     # The server is named too, as a run may have recorded it as its own just before it was
     # announced.
     server: ProcessId
+    protocol: int = 1
 
 
 def announce_host(state: Path, host: Host) -> None:
@@ -40,10 +44,20 @@ def signal_change(state: Path) -> None:
 
 def host_processes(state: Path) -> list[ProcessId]:
     """Return the latest host's processes, its keeper first. They may have exited."""
+    host = _latest_host(state)
+    return [host.keeper, host.server] if host else []
+
+
+def is_host_outdated(state: Path) -> bool:
+    """Return whether an earlier version of Onward started the latest host. It may have exited."""
+    host = _latest_host(state)
+    return host is not None and host.protocol < PROTOCOL
+
+
+def _latest_host(state: Path) -> Host | None:
     with suppress(OSError, msgspec.DecodeError):
-        host = msgspec.json.decode((folder_of(state) / "host.json").read_bytes(), type=Host)
-        return [host.keeper, host.server]
-    return []
+        return msgspec.json.decode((folder_of(state) / "host.json").read_bytes(), type=Host)
+    return None
 
 
 def run_keepers(state: Path) -> list[ProcessId]:

@@ -27,7 +27,7 @@ from onward.system.git import find_repository
 from onward.system.wakeups import Wakeups
 from onward.tasks.standing import Standing
 from onward.terminals.owners import open_terminals
-from onward.terminals.presence import folder_of
+from onward.terminals.presence import folder_of, is_host_outdated
 
 # A forge and a git remote tell nobody of their changes, so they are asked while a page is open.
 REFRESH_SECONDS = 30
@@ -76,7 +76,8 @@ class _Feed:
         jobs = list(self._jobs.listed())  # first, so that one which has ended comes with its work
         survey, terminals = self._site.last_survey(), open_terminals(self._site.home)
         self._keep_fresh(survey)
-        now = {"setting": self._setting(survey), "terminals": terminals, "jobs": jobs}
+        setting = self._setting(survey, terminals)
+        now = {"setting": setting, "terminals": terminals, "jobs": jobs}
         changed: dict[str, Any] = {
             k: value for k, value in now.items() if self._shown.get(k) != value
         }
@@ -130,7 +131,7 @@ class _Feed:
             with suppress(OnwardError, OSError):  # another page has just asked
                 self._jobs.start(Order(verb="refresh"))
 
-    def _setting(self, survey: Survey) -> Setting:
+    def _setting(self, survey: Survey, terminals: list[Listed]) -> Setting:
         try:
             settings, problem = read_people(self._site.home.settings), survey.problem
         except OnwardError as error:
@@ -142,5 +143,6 @@ class _Feed:
             people=sorted({*settings.people, *survey.writers} - {survey.me}, key=str.lower),
             agent=settings.agent,
             permissions=settings.permissions,
+            is_host_outdated=bool(terminals) and is_host_outdated(self._site.home.state),
             problem=problem,
         )
