@@ -42,6 +42,28 @@ def test_a_toast_names_its_task_and_goes_with_its_cause(machine, board, browser)
     expect(toasts).to_have_text(["Land: donet · Add a file"])
 
 
+def test_a_failure_that_the_page_did_not_wait_for_can_be_tried_again(machine, board, browser):
+    machine.model.plays(Write("new.txt", "new\n"), *report())
+    machine.run("--worktree", prompt="Add a file")
+    machine.write({"new.txt": "mine\n"})
+    assert board.carry_out(verb="land", task="t", hidden_checks=["true"])["order"] is None
+    assert "sesame" not in str(board.carry_out(verb="land", task="t", passphrase="sesame"))
+    page = board.visit(browser)
+    failures = page.locator(".corner").get_by_role("alert")
+
+    with page.expect_request("**/api/jobs") as again:
+        button(failures, "Try again").click()
+    assert again.value.post_data_json["verb"] == "land"
+    expect(failures).to_contain_text(["Land: it did not work"])
+
+    board.carry_out(verb="land", task="t")
+    page.reload()
+    expect(failures).to_contain_text(["Land: it did not work"])
+    (machine.project / "new.txt").unlink()
+    assert machine.onward("land", "t").code == 0
+    expect(failures).to_have_count(0)
+
+
 def test_losing_the_token_locks_the_page_until_a_new_link_is_opened(board, browser):
     Term(board.machine, "echo fir''st")
     page = board.visit(browser)

@@ -20,6 +20,7 @@ export function Corner() {
             <Outcome
               key={job.id}
               {...job}
+              order={job.order ?? undefined}
               about={subjectOfJob(job)}
               onDismiss={() => dismiss(job)}
             />

@@ -1,16 +1,19 @@
 // Takes a failure's toast away once its cause has passed.
 import { effect } from "@preact/signals";
 import { cardNamed, jobs } from "./board";
-import { forget, forgetFailures, NOTICE_MS, type Notice, notices } from "./orders";
+import { dismiss, forget, forgetFailures, NOTICE_MS, type Notice, notices } from "./orders";
 import { link } from "./server";
 import { subjectOfJob } from "./subjects";
+import type { Verb } from "./types";
 
 const LINK_PROBLEMS = ["offline", "no_token"];
+const FOR_CLOSED_TASKS: Verb[] = ["undo", "reopen", "issue_start", "issue_done", "issue_reset"];
 
 export function forgetOutdatedNotices() {
   onReconnecting();
   onAnotherJob();
   onClosing();
+  onJobOfClosedTask();
 }
 
 function onReconnecting() {
@@ -43,6 +46,17 @@ function onClosing() {
       if (work?.task_state === "active") onOpenTasks.add(notice);
       // Not at once: the job that failed may itself have closed the task, just before.
       else if (onOpenTasks.delete(notice)) setTimeout(() => forget(notice), NOTICE_MS);
+    }
+  });
+}
+
+/** The same for a job that failed while no page waited for it, as across a reload. */
+function onJobOfClosedTask() {
+  effect(() => {
+    for (const job of jobs.value) {
+      if (!job.problem || FOR_CLOSED_TASKS.includes(job.verb)) continue;
+      const work = cardNamed(subjectOfJob(job).key)?.work;
+      if (work?.task_state === "closed") setTimeout(() => dismiss(job), NOTICE_MS);
     }
   });
 }

@@ -228,6 +228,7 @@ export type Job = {
   share: number | null;
   result: unknown;
   problem: Problem | null;
+  order: Order | null;
 };
 
 export type Judgement = "verified" | "unverified" | "stale" | "contradicted";
@@ -557,6 +558,7 @@ export type Setting = {
   people: string[];
   agent: AgentName;
   permissions: Permissions;
+  is_host_outdated: boolean;
   problem: Problem | null;
 };
 
@@ -660,6 +662,7 @@ export type Work = {
   state: State;
   verdict: Judgement | null;
   agent: AgentName;
+  work_agent: AgentName;
   doing: Doing | null;
   question: string | null;
   waiting: string | null;

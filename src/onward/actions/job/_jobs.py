@@ -44,6 +44,7 @@ class Job(Struct):
     share: float | None = None  # how much of the last step is done, from 0 to 1
     result: Any = None
     problem: Problem | None = None
+    order: Order | None = None  # what to post to try it again
 
 
 def jobs_folder(home: Home) -> Path:
@@ -93,6 +94,7 @@ class Jobs:
         if task := self._task_of(order):
             job.subject, job.task_id = f"task:{task.handle}", task.id
             order = replace(order, task=task.id)
+        job.order = _repeatable(order)
         with locks.locked(self.file("starting", ".lock")):
             self._make_way_for(job)
             with locks.locked(self.file(job.id, ".lock")) as lock:
@@ -178,6 +180,16 @@ class Jobs:
 
     def file(self, job_id: str, suffix: str) -> Path:
         return jobs_folder(self._home) / f"{job_id}{suffix}"
+
+
+def _repeatable(order: Order) -> Order | None:
+    """Return the order as anybody may see it and give it again, or None if it cannot be.
+
+    A passphrase and consent are asked for anew. Hidden checks can be neither shown nor left out.
+    """
+    if order.hidden_checks or order.verb == "resume_landing":
+        return None
+    return replace(order, passphrase=None, accepted=(), owner=None, limits=None, tag="")
 
 
 def _about(job: Job) -> str:
