@@ -118,6 +118,14 @@ def test_a_chosen_reviewer_is_stopped_and_a_stall_needs_you(machine, model, boar
     expect(card(page, "task:t", "todo")).to_contain_text("Review stopped")
     hold.drop()
 
+    go_to(page, "/task/t")  # Codex was the last to have it, but Claude Code did the work
+    button(page, "More actions").click()
+    expect(button(page, "Open in Claude Code")).to_be_visible()
+    button(page, "Start over").click()
+    expect(page.get_by_role("dialog").get_by_role("combobox")).to_have_value("claude")
+    button(page, "Cancel").click()
+    go_to(page, "/")
+
     model.plays(usage_limit("claude", int(time.time()) + 7200))
     machine.run("--detach", "--on-limit", "wait", task="late")
     expect(card(page, "task:late")).to_contain_text(re.compile("Needs you.*waits at a usage limit"))

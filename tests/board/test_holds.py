@@ -42,6 +42,8 @@ def test_each_hold_is_shown_and_accepted_and_then_the_work_lands(machine, board,
 
     expect(holds).to_contain_text([re.compile(r"A secret\.env seems.*\+\+\+ \.env", re.S), "<b>"])
     assert (KEY[-20:] in page.content(), tip(machine)) == (False, base)
+    page.set_viewport_size({"width": 360, "height": 640})
+    assert page.locator(".scroller").evaluate("tab => tab.scrollHeight <= tab.clientHeight")
     button(holds.first, "Accept").click()
     expect(holds).to_contain_text(["+++ <b>.env"])
     expect(holds).to_have_count(1)

@@ -64,6 +64,9 @@ def test_a_task_starts_over_lands_is_undone_and_is_counted(machine, model, board
     button(dialog, "Undo landing").click()
     expect(page.locator(".corner")).to_contain_text("Undo landing: done")
     assert calc.read_text() == BROKEN
+    assert machine.onward("status", "t")["branch"] == "feature/t"
+    go_to(page, "/task/t")
+    expect(page.locator("[data-kind=undo]")).to_contain_text("was taken back from main")
 
     go_to(page, "/")
     button(page, "Usage").click()

@@ -7,7 +7,7 @@ import { t } from "../words";
 import { Dialog, showDialog } from "./Dialog";
 
 export function askToRetry(work: Work) {
-  const agent = signal(work.agent);
+  const agent = signal(work.work_agent);
   return showDialog<Changes>((close) => (
     <Dialog
       title={t("again.title", { title: work.task })}

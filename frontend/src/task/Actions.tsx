@@ -85,7 +85,7 @@ function verbsOn(card: Card): Verb[] {
 async function more(card: Card) {
   if (!card.work) return;
   const { work } = card;
-  const [{ id, task, agent }, isIdle] = [work, isAtRest(work)];
+  const [{ id, task, work_agent: agent }, isIdle] = [work, isAtRest(work)];
   const choices: [label: string, run: () => unknown, isPossible: boolean][] = [
     [t("task.interface", { agent: AGENTS[agent] }), () => openTerminal(id, true), isIdle],
     [t("task.shell"), () => openTerminal(id), true],

@@ -17,6 +17,7 @@ import {
   Play,
   Scale,
   ScanEye,
+  Undo2,
   X,
 } from "lucide-preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
@@ -46,6 +47,7 @@ const LOOKS: Record<string, [look: string, icon?: LucideIcon, label?: Key]> = {
   acceptance: ["history", LockOpen],
   conflict: ["history warn", GitMergeConflict, "timeline.conflict"],
   landing: ["history", GitMerge],
+  undo: ["history", Undo2],
   retry: ["history", History],
   handover: ["history", ArrowRightLeft],
   closed: ["history", Archive],

@@ -22,6 +22,7 @@ from onward.model.text import one_line
 from onward.model.transfer import OfferReport, Transit
 from onward.runs.headlines import needs_you
 from onward.runs.reports import current_worker, placeholder_run, rounded
+from onward.tasks.next_run import work_role
 from onward.tasks.standing import Next, Standing
 from onward.terminals.owners import owners_for
 from onward.worktrees.checkouts import project_name
@@ -163,6 +164,7 @@ def _work(task: Task, now: Standing, needle: str | None, troubles: Troubles) -> 
         state=now.state,
         verdict=now.judgement,
         agent=agent,
+        work_agent=task.agent_for(work_role(task)),
         doing=now.run.doing if now.run else None,
         question=one_line(now.question.text, 300) if now.question and not now.is_live else None,
         waiting=needle,

@@ -29,8 +29,8 @@ _KINDS = {"user": "asked", "agent": "said", "call": "call"}
 _VERDICT_LEADS = tuple(f"{judgement}: " for judgement in Judgement)
 # A run's own log, or a transcript, already has what the other kinds of history entry say.
 _FROM_HISTORY = (
-    "run question verdict review test_review hold acceptance conflict landing retry handover "
-    "closed reopened"
+    "run question verdict review test_review hold acceptance conflict landing undo retry "
+    "handover closed reopened"
 ).split()
 
 

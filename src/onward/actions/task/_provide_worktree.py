@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from onward.actions.land._stacked_tasks import follow_landing, require_committed
 from onward.actions.setup._init_plan import suggest_init
+from onward.actions.task._branch import on_current_branch
 from onward.actions.task._project_settings import take_worktree_settings
 from onward.actions.task._reuse_name import used_by_namesakes
 from onward.actions.task._start_run import give_port
@@ -74,7 +75,7 @@ def provide_worktree(
 def store_new_worktree(registry: Registry, task: Task, base: str | None, tell: Tell) -> Task:
     """Give the task a worktree, with no run. The caller has the admission lock and the task's."""
     task, notes = provide_worktree(registry, task, base)
-    task = configure(registry, give_port(registry, task))
+    task = configure(registry, on_current_branch(give_port(registry, task)))
     for note in notes:
         tell("note", note.message)
     return task
