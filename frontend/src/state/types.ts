@@ -250,6 +250,7 @@ export type Job = {
   share: number | null;
   result: unknown;
   problem: Problem | null;
+  order: Order | null;
 };
 
 export type Judgement = "verified" | "unverified" | "stale" | "contradicted";
@@ -582,6 +583,7 @@ export type Setting = {
   people: string[];
   agent: AgentName;
   permissions: Permissions;
+  is_host_outdated: boolean;
   problem: Problem | null;
 };
 
@@ -687,6 +689,7 @@ export type Work = {
   state: State;
   verdict: Judgement | null;
   agent: AgentName;
+  work_agent: AgentName;
   doing: Doing | null;
   question: string | null;
   waiting: string | null;
