@@ -105,6 +105,11 @@ def test_an_offer_is_read_declined_recalled_and_taken(alice, bob, board_of, brow
     expect(hers.get_by_label("Their login")).to_have_value("bob")
     hers.get_by_label("Their public key").fill(bob.key)
     button(hers, "Preview").click()
+    expect(hers.get_by_label("What will be sent")).to_be_visible()
+    alice.write({"late.txt": "x"}, worktree)
+    button(hers.get_by_role("dialog"), "Hand over").click()
+    expect(hers.get_by_label("New since the last preview")).to_contain_text("late.txt")
+    assert alice.onward("status", "t")["headline"] == "Declined by bob: I am away"
     button(hers.get_by_role("dialog"), "Hand over").click()
     expect(hers.get_by_role("dialog")).to_have_count(0)
     assert alice.onward("status", "t")["needs_you"] is None
@@ -115,6 +120,7 @@ def test_an_offer_is_read_declined_recalled_and_taken(alice, bob, board_of, brow
     alice.onward("recall", "t")
     button(dialog, "Take over").click()
     expect(dialog.get_by_role("alert")).to_contain_text("It was recalled")
+    expect(button(dialog, "Take over")).to_be_disabled()
     expect(his.locator(".card")).to_have_count(0)
     his.keyboard.press("Escape")
 

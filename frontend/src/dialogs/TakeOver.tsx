@@ -75,7 +75,7 @@ function TakeOver({ card, close }: { card: Card; close: (task?: string) => void 
       close={close}
       isPending={order.isPending}
       isOver={isClosed}
-      action={{ label: t("do.take"), run: take }}
+      action={{ label: t("do.take"), run: take, disabled: isClosed }}
       extra={
         <Button disabled={order.isPending || isClosed} onClick={decline}>
           {t("do.decline")}

@@ -133,6 +133,7 @@ class _Sender:
         self._vet()
         self._vet_keys(recipients)
         with self._stopped(recipients):
+            self._vet_before_replacing(recipients)
             registry, task, packer = self._registry, self._task, self._packer(self._scratch)
             delivery = Delivery(registry, task, self._route, self._repository, self._scratch)
             keys, snapshot = [key.fingerprint for key in recipients.theirs], packer.code.snapshot
@@ -161,6 +162,12 @@ class _Sender:
             if not self._options.dry_run:
                 raise
             recipients.notes.append(Finding("unconfirmed_keys", error.problem.message))
+
+    def _vet_before_replacing(self, recipients: Recipients) -> None:
+        """Pack a declined task as a trial, so that a refusal leaves it as declined."""
+        if self._task.sent and self._task.sent.declined and not self._options.dry_run:
+            with scratch_folder(self._home) as scratch:
+                self._pack(self._packer(scratch), recipients, scratch, self._options.previewed)
 
     def _rehearse(self, recipients: Recipients, run: Run) -> None:
         """Pack the task as it is now and ask its carrier, so that a refusal leaves the run going.
