@@ -212,6 +212,7 @@ export type IssueReport = {
   takeover: Takeover | null;
   task: string | null;
   unconfirmed: string[];
+  not_delivered: Takeover | null;
 };
 
 export type Job = {

@@ -53,7 +53,9 @@ def issue() -> None:
 
 
 @issue.command("list")
-@click.option("--mine", is_flag=True, help="Only those that you filed or are assigned.")
+@click.option(
+    "--mine", is_flag=True, help="Only those that you filed, are assigned, work on or are offered."
+)
 @click.option("--all", "everything", is_flag=True, help="Those that are done too.")
 @click.option("--refresh", is_flag=True, help="Read them all again.")
 @flags.folder_flag
@@ -285,8 +287,9 @@ def _warn_of_unconfirmed(found: list[IssueReport]) -> None:
 
 def _row(found: IssueReport) -> tuple[str, ...]:
     outcome = " merged" if found.pr_merged else " ✓" if found.review_passed else ""
-    waits = found.takeover
-    note = f"[awaiting takeover: {waits.sender or '?'} → {waits.to or '?'}] " if waits else ""
+    waits = found.takeover or found.not_delivered
+    stage = "awaiting takeover" if found.takeover else "not delivered"
+    note = f"[{stage}: {waits.sender or '?'} → {waits.to or '?'}] " if waits else ""
     note += f"[ignored: state by {some(found.unconfirmed, 2)}] " if found.unconfirmed else ""
     pr = f"#{found.pr}{outcome}" if found.pr else "-"
     return (

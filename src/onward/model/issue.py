@@ -102,6 +102,8 @@ class IssueReport(Struct, kw_only=True):
     task: str | None = None
     # Who wrote a newer state, which is ignored as the forge will not say whether they may push.
     unconfirmed: list[str] = []
+    # A hand-over that failed halfway, so nobody can take it. Only `issue list` looks for one.
+    not_delivered: Takeover | None = None
 
 
 def number_in(text: str) -> int | None:
