@@ -84,8 +84,6 @@ def test_a_terminal_takes_keys_and_outlives_a_reload_and_the_board(board, visit)
 
 def test_an_issue_is_filed_started_handed_over_and_merged(project, board_of, visit):
     alice, bob = project.alice, project.join("bob")
-    for machine in (alice, bob):
-        machine.env["ONWARD_REMOTE_TIMEOUT"] = "60"  # on a busy machine, Gitea is slow
     page = visit(board_of(alice))
     page.press("New issue")
     page.click("dialog input[required]")

@@ -14,6 +14,7 @@ from pathlib import Path
 import httpx2
 from cryptography.hazmat.primitives.asymmetric import ed25519
 
+from onward.system.slow_requests import PROBE_PATH
 from tests.rig.machine import ROOT, Machine, eventually
 from tests.rig.team import write_ssh_key
 
@@ -174,7 +175,7 @@ class Proxy(ThreadingHTTPServer):
         counter, failed = itertools.count(), []
 
         def meddle(request):
-            if next(counter) != number:
+            if request.is_probe or next(counter) != number:
                 return None
             failed.append(f"{request.command} {request.path}")
             if takes_effect:
@@ -190,12 +191,18 @@ class Proxy(ThreadingHTTPServer):
 
 
 class _Relay(BaseHTTPRequestHandler):
+    @property
+    def is_probe(self):
+        """Onward sends these only while a request is slow, so no test can count on them."""
+        return self.path.endswith(PROBE_PATH)
+
     def relay(self):
         self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        self.server.requests.append(self)
+        if not self.is_probe:
+            self.server.requests.append(self)
         reply = self.server.meddle(self) or self.forward()
         self.send_response(reply.status_code)
-        for name in ("Content-Type", "X-Total-Count", "Location"):
+        for name in ("Content-Type", "X-Total-Count", "Location", "WWW-Authenticate"):
             if name in reply.headers:
                 self.send_header(name, reply.headers[name])
         self.end_headers()

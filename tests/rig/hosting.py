@@ -124,6 +124,5 @@ class DirectProject(Project):
 
     def _signed_in(self, machine, name):
         super()._signed_in(machine, name).configure("")
-        machine.env["ONWARD_REMOTE_TIMEOUT"] = "60"  # on a busy machine, Gitea is slow
         self.gitea.introduce(machine)
         return machine

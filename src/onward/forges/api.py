@@ -2,26 +2,25 @@
 
 import re
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from ssl import SSLContext
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import httpx2
 import msgspec
 
 from onward.forges import certificates, redirects
 from onward.forges.logins import TEA_LOGIN
-from onward.forges.long_requests import while_site_lives
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.remedies import Remedy
 from onward.model.text import one_line
 from onward.system import silence
+from onward.system.slow_requests import while_site_lives
 
 Answer = TypeVar("Answer")
 
 _SCOPES = "read:user, write:issue and write:repository"
-_LONG_SECONDS = 120  # of silence on a long request, while the site answers others
 
 
 class ForgeError(OnwardError):
@@ -36,6 +35,11 @@ class ForgeError(OnwardError):
     ) -> None:
         super().__init__(kind, message, advice, *remedies)
         self.status, self.said = status, said
+
+
+class Download(NamedTuple):
+    response: httpx2.Response
+    pieces: Iterator[bytes]  # its body
 
 
 class Api:
@@ -55,7 +59,7 @@ class Api:
     def ask(self, method: str, path: str, **options: Any) -> httpx2.Response:
         """Make an API request, and make it again at the new path if the site has moved it.
 
-        With `is_long=True` the site may take its time. `progress` then counts the bytes sent.
+        The site may take its time while it answers probes. `progress` counts an upload's bytes.
         """
         first = path
         path = redirects.renamed(path, self._new_names)
@@ -72,23 +76,11 @@ class Api:
         return response
 
     def _request(
-        self,
-        method: str,
-        url: str,
-        *,
-        is_long: bool = False,
-        progress: Callable[[], int] = lambda: 0,
-        **options: Any,
+        self, method: str, url: str, *, progress: Callable[[], int] = lambda: 0, **options: Any
     ) -> httpx2.Response:
-        request, patience = (
-            partial(self._client.request, method, url, **options),
-            silence.patience(),
-        )
-        if not is_long:
-            return request(timeout=patience)
-        timeout = httpx2.Timeout(max(_LONG_SECONDS, patience), connect=patience)
-        probe = partial(self._client.get, f"{self.site}/api/v1/user", timeout=patience)
-        return while_site_lives(partial(request, timeout=timeout), probe, progress)
+        options["timeout"] = silence.STALL_SECONDS
+        request = partial(self._client.request, method, url, **options)
+        return while_site_lives(request, self._client, self.site, progress)
 
     def decoded(self, response: httpx2.Response, kind: type[Answer]) -> Answer:
         try:
@@ -97,13 +89,13 @@ class Api:
             raise self.not_the_api() from error
 
     @contextmanager
-    def downloading(self, path: str) -> Iterator[httpx2.Response]:
-        """Yield the response that holds a file, which may come from the site's object storage."""
+    def downloading(self, path: str) -> Iterator[Download]:
+        """Yield the download of a file, which may come from the site's object storage."""
         url, has_token = httpx2.URL(self.site + path), True
         for _ in range(redirects.MOST_REDIRECTS):
-            with self._fetching(url, has_token=has_token) as response:
-                if response.is_success:
-                    yield response
+            with self._fetching(url, has_token=has_token) as download:
+                if (response := download.response).is_success:
+                    yield download
                     return
                 if not (target := redirects.destination(response)):
                     response.read()
@@ -120,24 +112,29 @@ class Api:
         raise self.not_the_api()
 
     @contextmanager
-    def _fetching(self, url: httpx2.URL, *, has_token: bool) -> Iterator[httpx2.Response]:
+    def _fetching(self, url: httpx2.URL, *, has_token: bool) -> Iterator[Download]:
         with ExitStack() as stack:
-            client, place = self._client, self.site
+            client, site, place = self._client, self.site, self.site
             if not has_token:  # a client of its own, which has none of the site's cookies either
                 verify = self._verify or url.host != httpx2.URL(self.site).host
                 client = httpx2.Client(verify=url.scheme == "https" and verify)
                 stack.enter_context(client)
-                place = self._storage_at(url)
-            stream = client.stream("GET", url, timeout=silence.patience())
-            with self._reaching(place), stream as response:
-                yield response
+                site, place = f"{url.scheme}://{url.netloc.decode()}", self._storage_at(url)
+            request = client.build_request("GET", url, timeout=silence.STALL_SECONDS)
+            stack.enter_context(self._reaching(place))
+            response = while_site_lives(partial(client.send, request, stream=True), client, site)
+            with closing(response):
+                read = partial(next, response.iter_bytes(), b"")
+                yield Download(response, iter(lambda: while_site_lives(read, client, site), b""))
 
     @contextmanager
     def _reaching(self, place: str) -> Iterator[None]:
         try:
             yield
         except httpx2.TimeoutException as error:
-            silence.note_giving_up()
+            message = f"{place} answers other requests, but left this one waiting for minutes."
+            raise ForgeError(ErrorKind.FORGE_REFUSED, message, "", Remedy.retry()) from error
+        except TimeoutError as error:
             message = f"{place} does not answer."
             raise ForgeError(
                 ErrorKind.FORGE_UNREACHABLE, message, silence.ADVICE, Remedy.retry()

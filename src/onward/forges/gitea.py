@@ -169,7 +169,7 @@ class Gitea:
         try:
             with file.open("rb") as content:
                 files, sent = {"attachment": (name, content)}, content.tell
-                response = self._ask("POST", path, files=files, is_long=True, progress=sent)
+                response = self._ask("POST", path, files=files, progress=sent)
             return self._api.decoded(response, Attachment)
         except ForgeError as error:
             refusals = {413: self._size_refused(file.stat().st_size), 422: self._type_refused(name)}
@@ -184,10 +184,10 @@ class Gitea:
         One byte more is enough to tell that it is another file.
         """
         path = f"/attachments/{quote(attachment.uuid, safe='')}"
-        with self._api.downloading(path) as response, file.open("wb") as target:
+        with self._api.downloading(path) as (response, pieces), file.open("wb") as target:
             if response.headers.get("Content-Type", "").startswith("text/html"):
                 raise self._api.not_the_api()
-            for piece in response.iter_bytes():
+            for piece in pieces:
                 target.write(piece)
                 if target.tell() > attachment.size:
                     break
@@ -217,7 +217,7 @@ class Gitea:
 
     def create_pull(self, branch: str, base: str, title: str, body: str) -> Pull:
         fields = {"head": branch, "base": base, "title": title, "body": body}
-        response = self._ask("POST", f"{self._repo}/pulls", json=fields, is_long=True)
+        response = self._ask("POST", f"{self._repo}/pulls", json=fields)
         return self._api.decoded(response, records.Pull).plain()
 
     def describe_pull(self, number: int, body: str) -> None:
@@ -230,7 +230,7 @@ class Gitea:
         """
         path = f"{self._repo}/pulls/{number}/merge"
         try:
-            self._ask("POST", path, json={"Do": style, "head_commit_id": head}, is_long=True)
+            self._ask("POST", path, json={"Do": style, "head_commit_id": head})
         except ForgeError as error:
             if error.status == 409 or (error.status == 405 and "try again" in error.said.lower()):
                 return False

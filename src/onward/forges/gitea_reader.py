@@ -30,8 +30,7 @@ class Reader:
     ) -> tuple[list[Answer], Response]:
         def ask(**page: int) -> Response:
             params = query | page | {"limit": PAGE_SIZE}
-            is_whole = not page and path.endswith("/issues/comments") and "since" not in query
-            return self._api.ask("GET", f"/api/v1{path}", params=params, is_long=is_whole)
+            return self._api.ask("GET", f"/api/v1{path}", params=params)
 
         def read(response: Response) -> Page[Answer]:
             listed: Any = list.__class_getitem__(kind)

@@ -29,6 +29,15 @@ _CAUSES = {
     "\0": "is not UTF-8",
     "": "holds no usable public key",
 }
+_GIVE_KEY = Remedy.retry("Give their key", keys=Placeholder("PUBLIC_KEY"))
+
+
+class UnwellHostError(OnwardError):
+    """The host did not say whether it has a person's keys."""
+
+    def __init__(self, kind: ErrorKind, page: str, what: str) -> None:
+        message = f"The keys cannot be looked up, as {page} {what}."
+        super().__init__(kind, message, "", Remedy.retry(), _GIVE_KEY)
 
 
 def given_keys(given: Sequence[str]) -> list[PublicKey]:
@@ -74,16 +83,20 @@ def keys_of(
         )
     on_host = settings.login if login.lower() == ME else login
     pages = list(_key_pages(on_host, settings.keys_url, remote_url)) if on_host else []
-    for page in pages:
-        if keys := public_keys_in(_download(page)):
-            return keys, page
+    failure = None
+    try:
+        for page in pages:
+            if keys := public_keys_in(_download(page)):
+                return keys, page
+    except UnwellHostError as error:
+        failure = error
     if login.lower() == ME and (keys := own_keys(settings, env)):
         return keys, THIS_MACHINE
-    raise OnwardError(
+    raise failure or OnwardError(
         ErrorKind.NO_RECIPIENT,
         f"No key of {one_line(login)} is in {' or at '.join(('[people]', *pages))}.",
         f"Ask for their public key, which you can add to [people]. {_KINDS}",
-        Remedy.retry("Give their key", keys=Placeholder("PUBLIC_KEY")),
+        _GIVE_KEY,
     )
 
 
@@ -104,20 +117,32 @@ def _key_pages(login: str, template: str | None, remote_url: str | None) -> Iter
 
 
 def _download(page: str) -> str:
-    """Return the start of a page of keys, or "" if it cannot be had or is HTML.
+    """Return the start of a page of keys, or "" if there is none or it is HTML.
 
     Anyone may have written a key on an ordinary web page, so HTML never counts.
     """
     import httpx2
 
+    from onward.system.slow_requests import while_site_lives
+
     plain = {"Accept-Encoding": "identity"}  # so that the limit counts what is kept in memory
-    wait = silence.patience()
+
+    def read(client: httpx2.Client) -> str:
+        with client.stream("GET", page, headers=plain, follow_redirects=True) as response:
+            if response.is_server_error:
+                what = f"answers {response.status_code}"
+                raise UnwellHostError(ErrorKind.FORGE_REFUSED, page, what)
+            is_html = response.headers.get("Content-Type", "").lower().startswith("text/html")
+            if is_html or not response.is_success:
+                return ""
+            return next(response.iter_raw(MAX_KEY_BYTES), b"").decode(errors="replace")
+
     with (
         suppress(httpx2.HTTPError, httpx2.InvalidURL, OSError, ValueError),
-        silence.giving_up_on(httpx2.TimeoutException),
-        httpx2.stream("GET", page, headers=plain, timeout=wait, follow_redirects=True) as response,
+        httpx2.Client(timeout=silence.STALL_SECONDS) as client,
     ):
-        is_html = response.headers.get("Content-Type", "").lower().startswith("text/html")
-        if response.is_success and not is_html:
-            return next(response.iter_raw(MAX_KEY_BYTES), b"").decode(errors="replace")
+        try:
+            return while_site_lives(lambda: read(client), client, page.rpartition("/")[0])
+        except (TimeoutError, httpx2.TimeoutException):
+            raise UnwellHostError(ErrorKind.FORGE_UNREACHABLE, page, "does not answer") from None
     return ""

@@ -12,8 +12,9 @@ from typing import IO, NamedTuple
 from onward.model.errors import ErrorKind, OnwardError, Problem
 from onward.model.options import OWN_SECRETS
 from onward.model.remedies import Remedy
+from onward.model.remote_url import RemoteUrl
 from onward.model.text import shorten
-from onward.system import processes, silence, started
+from onward.system import git_ssh, processes, silence, started
 from onward.system.clone_limits import with_cause
 from onward.system.git_http import watching_http
 from onward.system.links import has_dead_link
@@ -120,11 +121,46 @@ def git(
         return run(env, subprocess.Popen.communicate)
     if not (folder / ".git").is_dir():
         env = with_absolute_remotes(environment() | dict(env or {}), partial(ask, folder))
-    with watching_http() as watch:
-        try:
-            return run(dict(env or {}) | watch.env, watch.communicate)
-        except TimeoutError:
-            raise SilentRemoteError from None
+    url, env = _remote_url(folder, arguments), dict(env or {})
+    remote = RemoteUrl.parse(url)
+    if remote and remote.is_http:
+        with watching_http(partial(_start_probe, folder, remote)) as watch:
+            try:
+                return run(env | watch.env, watch.communicate)
+            except TimeoutError:
+                raise SilentRemoteError from None
+    if not (remote and "ssh" in remote.scheme):
+        return run(env, subprocess.Popen.communicate)
+    env |= git_ssh.with_time_limits(url, environment(env), partial(ask, folder))
+    try:
+        return run(env, subprocess.Popen.communicate)
+    except GitError as error:
+        if not git_ssh.has_given_up(error.said):
+            raise
+        silence.note_giving_up()
+        raise SilentRemoteError from error
+
+
+def _remote_url(folder: Path, arguments: tuple[str, ...]) -> str:
+    """Return the address that a fetch or a push goes to, given a remote's name or an address."""
+    verb = _verb(arguments)
+    words = arguments[arguments.index(verb) + 1 :]
+    remote = next((word for word in words if not word.startswith("-")), "origin")
+    direction = ("--push",) if verb == "push" else ()
+    return ask(folder, "remote", "get-url", *direction, "--", remote) or remote
+
+
+def _start_probe(folder: Path, remote: RemoteUrl) -> subprocess.Popen[bytes]:
+    """Start a git that ends once the server answers. It never signs in."""
+    settings = ("-c", "credential.helper=", "-c", "http.followRedirects=false")
+    return subprocess.Popen(
+        command(*settings, "ls-remote", f"{remote.origin}{remote.path.rstrip('/')}/onward-probe"),
+        cwd=folder,
+        env=environment({"GIT_ASKPASS": "", "GIT_TERMINAL_PROMPT": "0"}),
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+    )
 
 
 def _run(

@@ -3,11 +3,11 @@
 import math
 import os
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
 TIMEOUT_VARIABLE = "ONWARD_REMOTE_TIMEOUT"
-ADVICE = f"If the server is only slow, set {TIMEOUT_VARIABLE} to the seconds that it needs."
+ADVICE = f"Check the server and the network. To wait longer, set {TIMEOUT_VARIABLE} in seconds."
+STALL_SECONDS = 300  # for one request that moves no byte, while its server answers others
 _USUAL_SECONDS, _MOST_SECONDS = 5, 86400
 # Having given up once, a command may ask again, to undo a step or to get what else it can. Those
 # requests share a little more time, so that their waits do not add up.
@@ -17,7 +17,7 @@ _gave_up_at = -math.inf
 
 
 def patience() -> float:
-    """Return the seconds of silence after which a request that starts now is given up."""
+    """Return the seconds after which a server that answers no request or probe counts as silent."""
     since = time.monotonic() - _gave_up_at
     if since < _REMEMBERED_SECONDS:
         return max((_SHARED_SECONDS - since) / 2, _LEAST_SECONDS)
@@ -27,14 +27,9 @@ def patience() -> float:
     return _USUAL_SECONDS
 
 
-@contextmanager
-def giving_up_on(timeout: type[Exception]) -> Iterator[None]:
-    """Record a silent server if the block raises `timeout`, and let that error go on."""
-    try:
-        yield
-    except timeout:
-        note_giving_up()
-        raise
+def pause_before_probe(patience: float) -> float:
+    """Return the seconds that a request may wait before its server is probed, or probed again."""
+    return min(patience, _USUAL_SECONDS) / 6
 
 
 def note_giving_up() -> None:

@@ -88,9 +88,8 @@ class Worker:
 
 
 def _give_up(*_: object) -> None:
-    raise OnwardError(
-        ErrorKind.FORGE_UNREACHABLE, "The remote does not answer.", "Check the network."
-    )
+    message = f"Reading the issues and offers took more than {_SURVEY_SECONDS} s."
+    raise OnwardError(ErrorKind.FORGE_REFUSED, message, "The board tries again by itself.")
 
 
 def main(

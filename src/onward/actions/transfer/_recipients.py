@@ -13,7 +13,7 @@ from onward.model.remedies import Placeholder, Remedy
 from onward.model.text import one_line
 from onward.model.verdict import Finding
 from onward.parcels.keys import PublicKey, lock_key, public_keys_in
-from onward.parcels.people import ME, THIS_MACHINE, given_keys, keys_of, own_keys
+from onward.parcels.people import ME, THIS_MACHINE, UnwellHostError, given_keys, keys_of, own_keys
 from onward.settings.files import read_people
 from onward.system.git import ask
 from onward.system.home import Home
@@ -59,7 +59,8 @@ def recipients_of(
                 else _look_up(home, address.to, address.remote, root, notes)
             )
         except OnwardError as error:
-            if not (address.passphrase and error.problem.kind == ErrorKind.NO_RECIPIENT):
+            is_missing = error.problem.kind == ErrorKind.NO_RECIPIENT
+            if not (address.passphrase and (is_missing or isinstance(error, UnwellHostError))):
                 raise
     if address.passphrase:
         key, locked = lock_key(address.passphrase)
