@@ -315,6 +315,7 @@ def test_reset_keeps_the_work_and_a_merge_on_the_forge_is_followed(project):
     alice.write({"calc.py": "in the way"})
     done = alice.onward("issue", "done", "1")
     assert {"base_behind", "kept"} <= done.findings.keys()
+    assert "lacked your changes to later. They are in refs/" in done.findings["not_merged"]
     assert (alice.project / "calc.py").read_text() == "in the way"
     assert "later" in alice.git("ls-tree", "--name-only", done["worktree"]["kept_ref"])
     assert alice.onward("issue", "done", project.file_issue("Talk")).code == 0

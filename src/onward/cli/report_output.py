@@ -26,7 +26,7 @@ MARKS = {
 _SHOWN = 8
 _LEFT_OUT_IF_NARROW = ("AGENT", "COST", "CHANGE", "UPDATED", "REPOSITORY", "VERDICT")
 # these were already shown as they happened
-_TOLD = ("worktree", "kept", "saved", "dropped", "pull_request")
+_TOLD = ("worktree", "kept", "saved", "dropped", "pull_request", "not_merged")
 
 
 def show_report(report: Report, *, as_json: bool) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from onward.model.worktree import Snapshot, Worktree
-from onward.system.git import Repository, commit_of, git, is_ancestor
+from onward.system.git import Repository, ask, commit_of, git, is_ancestor, paths
 from onward.worktrees.checkouts import branch_tip
 from onward.worktrees.creating import slug_for
 from onward.worktrees.snapshots import differs_from_head, snapshot_to_keep
@@ -30,6 +30,19 @@ def keep_branch(worktree: Worktree, name: str) -> Worktree:
     """Put the branch's tip in a ref, for a worktree whose folder is gone."""
     tip = branch_tip(Path(worktree.main), worktree.branch)
     return _keep(worktree, name, Snapshot(tip, tip, tip), tip) if tip else worktree
+
+
+def left_out_of_merge(worktree: Worktree, head: str, merged: str) -> list[str]:
+    """Return the kept files with changes that neither a pull request's head nor its merge has."""
+    main, kept = Path(worktree.main), worktree.kept_ref
+    if not (kept and commit_of(main, merged)):
+        return []
+    shared = ask(main, "merge-base", kept, head) or worktree.start
+    since_head, since_merge = (
+        set(paths(main, "diff", "--name-only", "--no-renames", "-z", each, kept))
+        for each in (shared, merged)
+    )
+    return sorted(since_head & since_merge)
 
 
 def _keep(worktree: Worktree, name: str, snapshot: Snapshot, commit: str | None) -> Worktree:

@@ -59,6 +59,7 @@ from onward.tasks.transitions.lifecycle import configure
 from onward.worktrees import merging, moving_base, pushing
 from onward.worktrees.checkouts import branch_tip, require_shared_history
 from onward.worktrees.hooks import Hook
+from onward.worktrees.kept_refs import left_out_of_merge
 
 # How often the base may move, or conflict anew, before a person is told.
 MAX_ROUNDS = 5
@@ -166,7 +167,13 @@ class _Lander:
         merged = pull.merge_commit or pull.head
         onto = commit_of(main, f"{merged}^") or worktree.start
         self._record(Landing(worktree.base, onto, merged))
-        return self._finish(hook)
+        report = self._finish(hook)
+        if names := left_out_of_merge(self._worktree, pull.head, merged):
+            where = self._worktree.kept_ref
+            message = f"The pull request lacked your changes to {some(names)}. They are in {where}."
+            self._tell("note", message)
+            report.findings.append(Finding("not_merged", message))
+        return report
 
     def _vet(self) -> None:
         """Refuse a task that cannot be landed, and store the caller's choices with one that can."""
