@@ -234,6 +234,7 @@ export type IssueReport = {
   takeover: Takeover | null;
   task: string | null;
   unconfirmed: string[];
+  not_delivered: Takeover | null;
 };
 
 export type Job = {
