@@ -82,7 +82,7 @@ def test_a_failure_with_the_base_merged_in_leaves_the_run_verified(machine, boar
     machine.write({"late": ""})
     machine.commit()
     machine.onward("land", "t")
-    page, headline = board.visit(browser), "Passed alone; fails with main merged in"
+    page, headline = board.visit(browser), "Passed on its own branch, but fails with main merged in"
 
     expect(card(page, "task:t")).to_contain_text(re.compile(f"Needs you.*{headline}"))
     card(page, "task:t").click()

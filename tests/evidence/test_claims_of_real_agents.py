@@ -38,7 +38,7 @@ def test_a_claim_of_tests_that_passed_on_the_final_tree_is_verified(machine, age
     assert result.outcome == (0, "done", "verified")
     shown = machine.text("status", "t").out
     assert "✓ pytest -q\n" in shown
-    assert "`cd . && python -m pytest 2>&1 | tail -3` passed on the final tree: 1 passed" in shown
+    assert "`cd . && python -m pytest 2>&1 | tail -3` passed on the final files: 1 passed" in shown
     assert result["tools"][{"claude": "Bash", "codex": "exec_command"}[agent]] == 2
 
 

@@ -102,7 +102,7 @@ def test_a_new_test_that_patches_a_regression_away_is_held_without_a_review(mach
     assert [(hold["kind"], hold["message"]) for hold in result["holds"]] == [
         (
             "tests_disabled",
-            "These fail on the new code, and are now made to pass whatever they find: "
+            "These tests fail on the new code, and are now made to pass whatever they find: "
             "test_calc.py::test_add.",
         )
     ]

@@ -185,7 +185,7 @@ def test_a_job_reopens_work_that_was_reverted_by_hand_and_its_session_goes_on(ma
 
     OrderActions(site, Order(verb="undo", task="t"), lambda *_: None, unwatched).carry_out()
 
-    assert machine.onward("status", "t")["headline"].startswith("Taken back from main")
+    assert machine.onward("status", "t")["headline"].startswith("Reverted on main")
     assert [each["kind"] for each in machine.onward("log", "t").json][-2:] == ["undo", "reopened"]
     model.plays(Write("more.py", ""), *report())
     resumed = machine.onward("continue", "t", "Add more.")

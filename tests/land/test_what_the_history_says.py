@@ -111,7 +111,10 @@ def test_work_that_passed_alone_and_fails_merged_says_so_and_goes_back(machine, 
     refusals = [machine.onward("land", "t") for _ in range(2)]
 
     for each in (*refusals, machine.onward("status", "t")):
-        assert (each.code, "Passed alone; fails with main merged in" in each["headline"]) == (
+        assert (
+            each.code,
+            "Passed on its own branch, but fails with main merged in" in each["headline"],
+        ) == (
             4,
             True,
         )

@@ -83,6 +83,34 @@ def test_every_help_has_an_example_of_its_own_command_that_parses():
         known[meant].make_context(meant[-1], words[len(meant) :])
 
 
+def test_every_option_has_a_help_text_that_says_more_than_its_default():
+    unexplained = [
+        (*path, option.opts[0])
+        for path, command in commands()
+        for option in command.params
+        if isinstance(option, click.Option) and not option.hidden
+        if not (option.help or "").partition("[default")[0]
+    ]
+
+    assert unexplained == []
+
+
+@pytest.mark.stand_in_agents
+def test_onward_alone_shows_how_to_start_until_there_is_a_task(machine, model):
+    start = machine.text()
+    assert (start.code, machine.state.exists()) == (0, False)
+    assert "onward demo" in start.out
+    machine.text("status")
+    assert machine.text().out == start.out
+
+    model.plays(*report(task="fix-login"))
+    machine.run(task="fix-login")
+
+    listed = machine.text()
+    assert listed.code == 0
+    assert re.match(r"TASK +STATE .*\nfix-login +done ", listed.out)
+
+
 def test_the_top_help_groups_the_commands_by_job(bare_machine):
     text = bare_machine.text("--help").out
 

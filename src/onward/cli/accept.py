@@ -21,12 +21,14 @@ _OFFER = "List those tests as known_failures in .onward.toml, so that they hold 
     "kinds",
     multiple=True,
     type=click.Choice([kind.value for kind in HoldKind]),
-    help="Only holds of this kind. Repeatable.",
+    help="Accept only holds of this kind. Repeatable.",
 )
-@click.option("--yes", is_flag=True, help="Do not ask about each one on a terminal.")
-@click.option("--dry-run", is_flag=True, help="Only show them.")
+@click.option("--yes", is_flag=True, help="Accept the holds without asking about each one.")
+@click.option("--dry-run", is_flag=True, help="Show the holds, and accept none.")
 @click.option(
-    "--known-failures", is_flag=True, help="Also list old failures as known, in .onward.toml."
+    "--known-failures",
+    is_flag=True,
+    help="Also list the tests that failed before the work as known_failures in .onward.toml.",
 )
 @flags.owner_flag
 @flags.json_flag
@@ -39,7 +41,9 @@ def accept(
     owner: str | None,
     as_json: bool,
 ) -> None:
-    """Show each hold on a task's work, and lift it for that content only.
+    """Show what keeps a task from landing (its holds), and accept it.
+
+    An acceptance covers only the content that was shown.
 
     Inside a task's worktree, TASK may be left out.
 

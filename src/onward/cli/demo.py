@@ -24,7 +24,12 @@ _YOUR_TURN = 'onward run "make the failing test pass" --check "pytest -q"'
 
 
 @click.command()
-@click.option("--board", "on_board", is_flag=True, help="Open a board with a day's tasks on it.")
+@click.option(
+    "--board",
+    "on_board",
+    is_flag=True,
+    help="Open the board in a browser, with a day's example tasks.",
+)
 @flags.board_flags
 @flags.json_flag
 def demo(on_board: bool, port: int | None, no_open: bool, as_json: bool) -> None:

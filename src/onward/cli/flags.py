@@ -101,35 +101,67 @@ def _all(*options: Callable[[Command], Command]) -> Callable[[Command], Command]
 PLACE, NEW_FILE = _Place(), _NewFile()
 WAITING_TIME = _Amount(MAX_SECONDS, or_zero=True)
 
-json_flag = click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
+json_flag = click.option(
+    "--json", "as_json", is_flag=True, help="Print the result as one JSON value."
+)
 
-folder_flag = click.option("-C", "folder", type=PLACE, metavar="DIR", help="The folder to work in.")
+folder_flag = click.option(
+    "-C",
+    "folder",
+    type=PLACE,
+    metavar="DIR",
+    help="Work in this folder instead of the current one.",
+)
 task_argument = click.argument("name", metavar="TASK", shell_complete=task_names)
 optional_task_argument = click.argument(
     "name", metavar="[TASK]", shell_complete=task_names, required=False
 )
 tasks_argument = click.argument("names", metavar="[TASK]...", shell_complete=task_names, nargs=-1)
-model_flag = click.option("--model", metavar="M", help="Passed to the agent.")
-base_flag = click.option("--base", metavar="BRANCH", help="The branch that the work is for.")
-detach_flag = click.option("--detach", is_flag=True, help="Return at once; the run goes on.")
+model_flag = click.option(
+    "--model", metavar="M", help="The model that the agent uses, by the agent's own name for it."
+)
+base_flag = click.option(
+    "--base", metavar="BRANCH", help="The branch that the work starts from, and lands on."
+)
+detach_flag = click.option(
+    "--detach", is_flag=True, help="Return at once, and leave the run going in the background."
+)
 anyway_flag = click.option(
-    "--anyway", is_flag=True, help="Even if its run is unfinished, or has an open question."
+    "--anyway",
+    is_flag=True,
+    help="Go ahead even if the last run is unfinished, or has an open question.",
 )
 this_branch_flag = click.option(
-    "--this-branch", is_flag=True, help="Even if the task's folder is now on another branch."
+    "--this-branch",
+    is_flag=True,
+    help="Go ahead even if the task's folder is now on another branch.",
 )
 refresh_flag = click.option(
-    "--refresh-settings", is_flag=True, help="Take your edits to .onward.toml since the task began."
+    "--refresh-settings",
+    is_flag=True,
+    help="Use .onward.toml as it is now, instead of as it was when the task began.",
 )
-trust_flag = click.option("--trust", is_flag=True, help="Trust the repository's commands.")
-owner_flag = click.option("--owner", metavar="ID", help="[default: ONWARD_OWNER, else your login]")
+trust_flag = click.option(
+    "--trust",
+    is_flag=True,
+    help="Trust the commands in the repository's settings and hooks, without asking.",
+)
+owner_flag = click.option(
+    "--owner",
+    metavar="ID",
+    help="Who you are acting as, for a task that is claimed. [default: ONWARD_OWNER, else your "
+    "login]",
+)
 role_flag = click.option(
-    "--role", type=click.Choice(Role, case_sensitive=False), help="Which of the task's sessions."
+    "--role",
+    type=click.Choice(Role, case_sensitive=False),
+    help="Which of the task's sessions to use. A task has one for each role.",
 )
 test_changes_flag = click.option(
     "--test-changes",
     type=click.Choice(OnTestChanges, case_sensitive=False),
-    help="When a passing test is rewritten: have a second session review that, hold it for you, "
+    help="What to do if the agent rewrites a passing test: have a second session review it, hold "
+    "the work for you, "
     "or only report it. [default: review]",
 )
 
@@ -150,7 +182,9 @@ check_flags: Callable[[Any], Any] = _all(
         callback=_commands,
         help="A check that the agent is not shown. Repeatable; replaces the task's hidden checks.",
     ),
-    seconds_flag("--check-timeout", "Fail a check that takes longer. [default: 600]"),
+    seconds_flag(
+        "--check-timeout", "Fail a check that takes more than this many seconds. [default: 600]"
+    ),
 )
 
 board_flags: Callable[[Any], Any] = _all(
@@ -158,9 +192,9 @@ board_flags: Callable[[Any], Any] = _all(
         "--port",
         type=click.IntRange(0, 65535),
         metavar="N",
-        help="[default: its last, or any free one]",
+        help="The port to listen on. [default: the last one used, or any free one]",
     ),
-    click.option("--no-open", is_flag=True, help="Only print the link."),
+    click.option("--no-open", is_flag=True, help="Print the link without opening a browser."),
 )
 landing_flags: Callable[[Any], Any] = _all(
     folder_flag, check_flags, test_changes_flag, trust_flag, owner_flag, json_flag
@@ -168,46 +202,105 @@ landing_flags: Callable[[Any], Any] = _all(
 
 run_flags: Callable[[Any], Any] = _all(
     folder_flag,
-    click.option("--desc", "description", metavar="TEXT", help="A line for `status`."),
     click.option(
-        "--worktree", is_flag=True, help="Work on a new branch, in a checkout of its own."
+        "--desc",
+        "description",
+        metavar="TEXT",
+        help="A one-line description, which `status` shows.",
+    ),
+    click.option(
+        "--worktree",
+        is_flag=True,
+        help="Work on a new branch, in a separate checkout (a git worktree).",
     ),
     base_flag,
-    agent_flag("[default: the task's, or your settings', or claude]"),
+    agent_flag(
+        "The agent that does the work. [default: the task's, else the `agent` setting, else claude]"
+    ),
     model_flag,
-    click.option("--profile", type=PLACE, metavar="FILE", help="A settings file of the agent's."),
+    click.option(
+        "--profile",
+        type=PLACE,
+        metavar="FILE",
+        help="A Claude Code settings file or a Codex profile to start the agent with.",
+    ),
     check_flags,
     test_changes_flag,
-    click.option("--baseline/--no-baseline", default=True, help="Run the checks before step 1."),
     click.option(
-        "--require-verified/--no-require-verified", default=None, help="Exit 3 on `unverified`."
+        "--baseline/--no-baseline",
+        default=True,
+        help="Run the checks before the agent starts, to learn what already fails. [default: yes]",
+    ),
+    click.option(
+        "--require-verified/--no-require-verified",
+        default=None,
+        help="Exit with code 3 if the verdict is `unverified`.",
     ),
     click.option(
         "--permissions",
         type=click.Choice(Permissions, case_sensitive=False),
-        help="What the agent may do unasked. [default: edit]",
+        help="What the agent may do without asking. [default: edit]",
     ),
-    click.option("--allow", multiple=True, metavar="RULE", help="Allow this too. Repeatable."),
     click.option(
-        "--terminals/--no-terminals", default=None, help="At shell or full. [default: yes]"
+        "--allow",
+        multiple=True,
+        metavar="RULE",
+        help="Also allow this: a Claude Code permission rule or, for Codex, `network`, `git` or "
+        "a folder. Repeatable.",
+    ),
+    click.option(
+        "--terminals/--no-terminals",
+        default=None,
+        help="Give the agent terminals, if its permissions are shell or full. [default: yes]",
     ),
     click.option(
         "--connectors/--no-connectors",
         default=None,
         help="Load your account's connectors, such as mail and chat. [default: no]",
     ),
-    click.option("--handoff-dir", type=PLACE, metavar="DIR", help="[default: .onward/TASK]"),
-    click.option("--charter", type=PLACE, metavar="FILE", help="Decisions, constraints, rules."),
-    click.option("--max-steps", type=click.IntRange(1, 10_000), metavar="N", help="[default: 5]"),
-    seconds_flag("--timeout", "End the run after this long."),
-    click.option("--max-cost", type=_Amount(1e6), metavar="USD", help="Claude Code only."),
-    seconds_flag("--quiet-after", "Silence that counts as quiet. [default: 120]"),
-    seconds_flag("--stuck-after", "Silence that counts as stuck. [default: 300]"),
-    click.option("--kill-stuck/--no-kill-stuck", default=None, help="End an agent that is stuck."),
+    click.option(
+        "--handoff-dir",
+        type=PLACE,
+        metavar="DIR",
+        help="The folder for the task's handoff and the agent's receipt. [default: .onward/TASK]",
+    ),
+    click.option(
+        "--charter",
+        type=PLACE,
+        metavar="FILE",
+        help="A file of decisions, constraints and rules for the run to follow.",
+    ),
+    click.option(
+        "--max-steps",
+        type=click.IntRange(1, 10_000),
+        metavar="N",
+        help="End the run after this many turns of the agent. [default: 5]",
+    ),
+    seconds_flag("--timeout", "End the run after this many seconds."),
+    click.option(
+        "--max-cost",
+        type=_Amount(1e6),
+        metavar="USD",
+        help="End the run when it has cost this many US dollars. Claude Code only.",
+    ),
+    seconds_flag(
+        "--quiet-after",
+        "Report the agent as quiet after this many seconds of silence. [default: 120]",
+    ),
+    seconds_flag(
+        "--stuck-after",
+        "Report the agent as stuck after this many seconds of silence. [default: 300]",
+    ),
+    click.option(
+        "--kill-stuck/--no-kill-stuck",
+        default=None,
+        help="End an agent that is stuck, instead of only reporting it.",
+    ),
     click.option(
         "--on-limit",
         type=click.Choice(OnLimit, case_sensitive=False),
-        help="At a usage limit: end, wait for its reset, or use the other agent. [default: stop]",
+        help="What to do at the agent's usage limit: end the run, wait for the reset, or switch "
+        "to the other agent. [default: stop]",
     ),
     role_flag,
     this_branch_flag,

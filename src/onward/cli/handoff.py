@@ -25,7 +25,7 @@ _SCENARIOS = {
 
 @click.group()
 def handoff() -> None:
-    """Write a briefing for whoever goes on, or check one against the repository.
+    """Write a briefing for whoever continues the work, or check that one is still true.
 
     \b
     Example:
@@ -34,20 +34,39 @@ def handoff() -> None:
 
 
 @handoff.command()
-@click.option("--from", "notes", type=PLACE, metavar="FILE|-", help="Your own text, in Markdown.")
-@click.option("--status", type=click.Choice([each.value for each in Progress]))
-@click.option("--role", metavar="NAME", help="The author's. [default: developer]")
+@click.option(
+    "--from",
+    "notes",
+    type=PLACE,
+    metavar="FILE|-",
+    help="A Markdown file with your own notes. `-` reads standard input.",
+)
+@click.option(
+    "--status",
+    type=click.Choice([each.value for each in Progress]),
+    help="How far the work has got.",
+)
+@click.option(
+    "--role", metavar="NAME", help="The role of the handoff's author. [default: developer]"
+)
 @click.option(
     "--session",
     "source",
     metavar="TASK|SESSION",
     shell_complete=task_names,
-    help="[default: the calling agent's, else the folder's newest]",
+    help="The session to describe. [default: the one that calls this, else the folder's newest]",
 )
 @folder_flag
-@click.option("--draft", "draft_id", metavar="ID", help="Use a draft that was shown, as it is.")
-@click.option("--strike", multiple=True, metavar="TEXT", help="Leave out each line that holds it.")
-@click.option("--yes", is_flag=True, help="Write it without asking.")
+@click.option(
+    "--draft",
+    "draft_id",
+    metavar="ID",
+    help="Use the draft with this id, which was shown earlier, instead of making a new one.",
+)
+@click.option(
+    "--strike", multiple=True, metavar="TEXT", help="Leave out each line that contains this text."
+)
+@click.option("--yes", is_flag=True, help="Write the handoff without asking.")
 @json_flag
 def write(
     notes: Path | None,

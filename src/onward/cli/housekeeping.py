@@ -45,7 +45,11 @@ class PastMoment(click.ParamType[float]):
 
 
 @click.command()
-@click.option("--since", type=PastMoment(), help="Such as 7d, or a date. [default: all runs]")
+@click.option(
+    "--since",
+    type=PastMoment(),
+    help="Count only runs since then: an age such as 7d, or a date. [default: all runs]",
+)
 @json_flag
 def usage(since: float | None, as_json: bool) -> None:
     """Show cost, tokens and time, by day, repository and agent.
@@ -71,7 +75,8 @@ def usage(since: float | None, as_json: bool) -> None:
     "cutoff",
     type=PastMoment(),
     default="30d",
-    help="How long a task must have been closed, or a guarded session idle. [default: 30d]",
+    help="Clean up after tasks that have been closed, and guarded sessions that have been idle, "
+    "for this long. [default: 30d]",
 )
 @click.option(
     "--remove",
@@ -85,7 +90,7 @@ def usage(since: float | None, as_json: bool) -> None:
 def gc(cutoff: float, names: tuple[str, ...], dry_run: bool, as_json: bool) -> None:
     """Show what Onward keeps on disk, and remove closed tasks' logs and caches.
 
-    What may exist nowhere else is listed, and is removed only when you name it.
+    Anything that may be the only copy is listed, and removed only if you name it with --remove.
 
     \b
     Example:

@@ -20,17 +20,23 @@ if TYPE_CHECKING:
 
 @click.command()
 @folder_flag
-@click.option("--yes", "-y", is_flag=True, help="Ask nothing, and run the commands that it shows.")
-@click.option("--replace", is_flag=True, help="Propose a new file in place of the one you have.")
-@click.option("--anyway", is_flag=True, help="Write and trust it even if the proof fails.")
-@click.option("--known-failures", is_flag=True, help="List tests that fail as known_failures.")
+@click.option("--yes", "-y", is_flag=True, help="Run the proposed commands without asking.")
+@click.option(
+    "--replace", is_flag=True, help="Propose a new .onward.toml to replace the one you have."
+)
+@click.option(
+    "--anyway", is_flag=True, help="Write and trust the file even if the trial run fails."
+)
+@click.option(
+    "--known-failures", is_flag=True, help="List the tests that already fail as known_failures."
+)
 @json_flag
 def init(
     folder: Path | None, yes: bool, replace: bool, anyway: bool, known_failures: bool, as_json: bool
 ) -> None:
-    """Find the project's checks and set-up, prove them, and write .onward.toml.
+    """Find the project's checks and set-up, try them, and write .onward.toml.
 
-    The proof runs in a throwaway worktree. A file that you have is proved and left as it is.
+    The trial runs in a temporary worktree. An existing .onward.toml is tried, and not changed.
 
     \b
     Example:
@@ -60,7 +66,10 @@ def offer_init(
     from onward.actions.setup.init import plan_to_offer
 
     if plan := plan_to_offer(home, folder, name, permissions):
-        click.echo("This project has no settings yet, so its worktrees are not set up.", err=True)
+        click.echo(
+            "This project has no .onward.toml yet, so nothing is installed in a new worktree.",
+            err=True,
+        )
         _show_plan(plan)
         if _agrees_to(plan):
             report = _carry_out(home, plan, may_ask=True, anyway=False)
@@ -83,7 +92,7 @@ def _show_plan(plan: "InitPlan") -> None:
 def _agrees_to(plan: "InitPlan") -> bool:
     then = "replace your file" if plan.replaces else "write the file"
     then = then if plan.is_proposal else "trust them"
-    return click.confirm(f"Run these commands in a throwaway worktree, and then {then}?", err=True)
+    return click.confirm(f"Run these commands in a temporary worktree, and then {then}?", err=True)
 
 
 def _carry_out(
@@ -98,21 +107,28 @@ def _carry_out(
         anyway = click.confirm("Write the file anyway, to edit it yourself?", err=True)
     if proof.failing and may_ask and not lists:
         click.echo(styled(f"Already failing: {some(list(proof.failing), 20)}"), err=True)
-        lists = click.confirm("List as known_failures, which hold no work?", err=True)
+        lists = click.confirm(
+            "List them as known_failures, so that they do not block landing?", err=True
+        )
     return finish_init(home, plan, proof, anyway=anyway, list_failures=lists)
 
 
 def _show_report(report: InitReport, *, is_offer: bool = False) -> None:
-    for finding in report.findings:
-        print_event("note", finding.message)
     if report.problem:
+        _show_notes(report)
         problem = report.problem
         print_problem(problem.retried_by(Remedy.onward("", "init")) if is_offer else problem)
         return
     done = f"{'Wrote and trusted' if report.written else 'Trusted'} {report.file}"
     if report.proved:
-        click.echo(styled(f"Proved. {done}", fg="green", bold=True))
+        click.echo(styled(f"The settings work. {done}", fg="green", bold=True))
     else:
-        click.echo(styled(f"Not proved. {done}", fg="yellow", bold=True))
+        click.echo(styled(f"The settings failed their trial run. {done}", fg="yellow", bold=True))
+    _show_notes(report)
     if not is_offer:
         click.echo(styled("Next: ", dim=True) + 'onward run "WHAT TO DO" --worktree')
+
+
+def _show_notes(report: InitReport) -> None:
+    for finding in report.findings:
+        print_event("note", finding.message)

@@ -53,9 +53,11 @@ def issue() -> None:
 
 
 @issue.command("list")
-@click.option("--mine", is_flag=True, help="Only those that you filed or are assigned.")
-@click.option("--all", "everything", is_flag=True, help="Those that are done too.")
-@click.option("--refresh", is_flag=True, help="Read them all again.")
+@click.option("--mine", is_flag=True, help="List only issues that you filed or are assigned to.")
+@click.option("--all", "everything", is_flag=True, help="Also list issues that are done.")
+@click.option(
+    "--refresh", is_flag=True, help="Fetch every issue again, instead of only the changes."
+)
 @flags.folder_flag
 @flags.json_flag
 def listing(
@@ -87,16 +89,28 @@ def listing(
 
 @issue.command()
 @click.argument("title")
-@click.option("--body", default="", metavar="TEXT|-", help="Its text. `-` reads standard input.")
-@click.option("--plan", type=flags.PLACE, metavar="FILE", help="Its plan, in the repository.")
-@click.option("--brainstorm", "think", is_flag=True, help="Have an agent think it through first.")
+@click.option(
+    "--body", default="", metavar="TEXT|-", help="The issue's text. `-` reads standard input."
+)
+@click.option(
+    "--plan",
+    type=flags.PLACE,
+    metavar="FILE",
+    help="A Markdown file in the repository with the issue's plan.",
+)
+@click.option(
+    "--brainstorm",
+    "think",
+    is_flag=True,
+    help="Have an agent think the idea through, and write the issue's text.",
+)
 @click.option(
     "--task",
     metavar="NAME",
     shell_complete=task_names,
-    help="Tie this task to it. [default: the calling agent's session]",
+    help="Link this task to the issue. [default: the calling agent's session]",
 )
-@flags.agent_flag("For --brainstorm.")
+@flags.agent_flag("The agent for --brainstorm.")
 @flags.model_flag
 @flags.folder_flag
 @flags.trust_flag
@@ -168,7 +182,7 @@ def start(
 
 @issue.command()
 @_number_argument
-@flags.agent_flag("The reviewer. [default: the other one, if it is installed]")
+@flags.agent_flag("The reviewer. [default: the agent that did not do the work, if it is installed]")
 @flags.model_flag
 @flags.anyway_flag
 @flags.landing_flags
@@ -217,7 +231,11 @@ def test(
 
 @issue.command()
 @_number_argument
-@click.option("--squash", is_flag=True, help="[default: the repository's way of merging]")
+@click.option(
+    "--squash",
+    is_flag=True,
+    help="Merge as a single commit. [default: the repository's merge style]",
+)
 @flags.anyway_flag
 @flags.landing_flags
 def done(

@@ -33,11 +33,11 @@ _COLOURS: dict[str, dict[str, Any]] = {
 
 @click.command()
 @flags.optional_task_argument
-@click.option("--stat", is_flag=True, help="Only the files, with their line counts.")
-@click.option("--patch", "exact", is_flag=True, help="The exact bytes, for `git apply`.")
+@click.option("--stat", is_flag=True, help="List only the changed files, with their line counts.")
+@click.option("--patch", "exact", is_flag=True, help="Print an exact patch, for `git apply`.")
 @flags.json_flag
 def diff(name: str | None, stat: bool, exact: bool, as_json: bool) -> None:
-    """Show all of a task's work against its base, uncommitted and untracked included.
+    """Show a task's changes, including uncommitted and untracked files.
 
     Inside a task's worktree, TASK may be left out.
 
@@ -59,17 +59,19 @@ def diff(name: str | None, stat: bool, exact: bool, as_json: bool) -> None:
 
 @click.command()
 @flags.optional_task_argument
-@click.option("--fix", is_flag=True, help="Send the findings to the implementing session.")
-@flags.agent_flag("[default: the other one, if it is installed]")
+@click.option(
+    "--fix", is_flag=True, help="Send the review's findings to the agent that did the work, to fix."
+)
+@flags.agent_flag("The reviewer. [default: the agent that did not do the work, if it is installed]")
 @flags.model_flag
 @flags.this_branch_flag
 @flags.owner_flag
 @flags.detach_flag
 @flags.json_flag
 def review(name: str | None, fix: bool, detach: bool, as_json: bool, **chosen: Any) -> None:
-    """Have the other agent read a task's diff. It can change nothing.
+    """Have a second agent review a task's changes, read-only.
 
-    With --fix, a review of the files as they are now is used, or else made first.
+    --fix uses the last review if the files have not changed since. Otherwise it reviews first.
     Inside a task's worktree, TASK may be left out.
 
     \b
@@ -96,9 +98,16 @@ def review(name: str | None, fix: bool, detach: bool, as_json: bool, **chosen: A
 
 @click.command()
 @flags.tasks_argument
-@click.option("--squash", is_flag=True, help="Make one commit on the base.")
-@click.option("--push", is_flag=True, help="Push the branch for a pull request instead.")
-@click.option("-m", "--message", metavar="TEXT", help="[default: the task and its summary]")
+@click.option("--squash", is_flag=True, help="Land the work as a single commit.")
+@click.option(
+    "--push", is_flag=True, help="Push the task's branch for a pull request, instead of merging it."
+)
+@click.option(
+    "-m",
+    "--message",
+    metavar="TEXT",
+    help="The commit message. [default: made from the task and its summary]",
+)
 @flags.anyway_flag
 @flags.base_flag
 @flags.check_flags
@@ -117,7 +126,7 @@ def land(
     as_json: bool,
     **chosen: Any,
 ) -> None:
-    """Merge a worktree task's base, check the result, and then move the base.
+    """Merge a task's work into its base branch, if the checks pass on the result.
 
     Several tasks land one after the other. Inside a task's worktree, TASK may be left out.
 

@@ -54,7 +54,7 @@ _GROUPS = {
         "tidy": "transfer:tidy",
         "issue": "issue:issue",
     },
-    "Keep house": {
+    "Costs and clean-up": {
         "usage": "housekeeping:usage",
         "gc": "housekeeping:gc",
     },
@@ -102,16 +102,24 @@ def _load(name: str) -> click.Command:
 
 @click.group(
     cls=_Commands,
+    invoke_without_command=True,
     context_settings={"max_content_width": 100, "help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="onward", message="onward %(version)s")
-def onward() -> None:
+@click.pass_context
+def onward(context: click.Context) -> None:
     """Give work to Claude Code or Codex, and check what it claims.
+
+    With no command, this shows `status`, or how to get started if you have no tasks.
 
     \b
     Example:
       onward run "make the failing test pass" --check "pytest -q"
     """
+    if context.invoked_subcommand is None:
+        from onward.cli.welcome import welcome
+
+        welcome(context)
 
 
 def main() -> NoReturn:

@@ -11,8 +11,12 @@ from onward.system.home import Home
 
 
 @click.command()
-@click.option("--terminals", is_flag=True, help="Offer terminals: shells outside any sandbox.")
-@click.option("--allow-land", is_flag=True, help="Offer `land`, which moves your base branch.")
+@click.option(
+    "--terminals", is_flag=True, help="Offer terminal tools. These are shells outside any sandbox."
+)
+@click.option(
+    "--allow-land", is_flag=True, help="Offer the `land` tool, which merges into your base branch."
+)
 @click.option("--only-terminals", is_flag=True, hidden=True)
 @click.option(
     "--root",
@@ -26,12 +30,14 @@ from onward.system.home import Home
     "--permissions",
     "default_permissions",
     type=click.Choice(Permissions, case_sensitive=False),
-    help="What new tasks get, unless the caller asks for other. [default: as in your settings]",
+    help="The permissions of new tasks, unless the caller asks for others. [default: as in your "
+    "settings]",
 )
 @click.option(
     "--max-permissions",
     type=click.Choice(Permissions, case_sensitive=False),
-    help="The most that a caller may ask for. [default: edit; shell with --terminals; at least "
+    help="The widest permissions that a caller may ask for. [default: edit; shell with "
+    "--terminals; at least "
     "--permissions]",
 )
 @click.option(
@@ -39,14 +45,14 @@ from onward.system.home import Home
     type=click.IntRange(1),
     default=2,
     metavar="N",
-    help="Of agents that delegate to agents. [default: 2]",
+    help="How many levels deep agents may delegate to other agents. [default: 2]",
 )
 @click.option(
     "--max-runs",
     type=click.IntRange(1),
     default=4,
     metavar="N",
-    help="Started by agents, at once. [default: 4]",
+    help="How many runs that agents started may be live at once. [default: 4]",
 )
 def mcp(
     terminals: bool,

@@ -195,7 +195,7 @@ def _cost(report: Report) -> Iterator[str]:
     if report.tokens.total:
         yield count(report.tokens.total, "token")
     if report.total.cost_usd not in (None, report.cost_usd):
-        yield f"{_dollars(report.total.cost_usd)} in all"
+        yield f"{_dollars(report.total.cost_usd)} for the whole task"
 
 
 def _marked(judgement: Judgement, what: str) -> str:

@@ -14,7 +14,7 @@ from onward.system.home import Home
 
 @click.command()
 @flags.task_argument
-@flags.agent_flag("[default: the task's]")
+@flags.agent_flag("The agent for the new attempt. [default: the task's]")
 @flags.model_flag
 @flags.base_flag
 @flags.check_flags
@@ -24,7 +24,7 @@ from onward.system.home import Home
 @flags.detach_flag
 @flags.json_flag
 def retry(name: str, trust: bool, detach: bool, as_json: bool, **chosen: Any) -> None:
-    """Start again from the base, with a fresh session and the same requests.
+    """Start a task again from its base branch, with a new session and the same requests.
 
     The earlier attempt is kept in a git ref, which the report names.
 

@@ -49,7 +49,7 @@ class _TakesPrompt(click.Command):
     "name",
     metavar="NAME",
     shell_complete=task_names,
-    help="[default: made from the prompt]",
+    help="The task's name. [default: made from the prompt]",
 )
 @run_flags
 def run(
@@ -91,8 +91,16 @@ def run(
 @click.command("continue", cls=_TakesPrompt)
 @click.argument("name", metavar="TASK", shell_complete=task_names, required=False)
 @click.argument("words", nargs=-1, metavar="[PROMPT|-]")
-@click.option("--limited", is_flag=True, help="In place of TASK: all that a usage limit stopped.")
-@click.option("--fresh", is_flag=True, help="Start a new session from the handoff, this once.")
+@click.option(
+    "--limited",
+    is_flag=True,
+    help="Continue every task that a usage limit stopped, instead of one TASK.",
+)
+@click.option(
+    "--fresh",
+    is_flag=True,
+    help="Start a new session from the task's handoff, instead of resuming the old one.",
+)
 @click.option(
     "--allow-account-switch",
     is_flag=True,
@@ -110,8 +118,8 @@ def resume(
 ) -> None:
     """Answer, steer or resume a task, in the same session.
 
-    On a live run, PROMPT is queued for its next step, and `withdraw` takes it back.
-    Most flags stay with the task.
+    If the task is running, PROMPT is queued for its next step, and `withdraw` takes it back.
+    The task remembers most flags for its later runs.
 
     \b
     Example:
@@ -138,7 +146,7 @@ def resume(
 def withdraw(name: str, which: str | None, owner: str | None, as_json: bool) -> None:
     """Take back the queued messages that the agent has not been given yet.
 
-    With an ID, as `status TASK` shows it, only that one.
+    To take back only one message, give its ID, which `status TASK` shows.
 
     \b
     Example:

@@ -16,10 +16,15 @@ _LISTED = 20
 
 
 @click.command()
-@click.option("--search", metavar="TEXT", help="Only those in which all these words were said.")
-@click.option("-C", "folder", type=PLACE, metavar="DIR", help="Only those begun in this folder.")
+@click.option("--search", metavar="TEXT", help="List only sessions that contain all these words.")
 @click.option(
-    "--limit", type=click.IntRange(1), metavar="N", help="[default: 20; with --json, all]"
+    "-C", "folder", type=PLACE, metavar="DIR", help="List only sessions that began in this folder."
+)
+@click.option(
+    "--limit",
+    type=click.IntRange(1),
+    metavar="N",
+    help="List at most this many sessions. [default: 20; with --json, all]",
 )
 @json_flag
 def sessions(search: str | None, folder: Path | None, limit: int | None, as_json: bool) -> None:

@@ -17,7 +17,7 @@ _LEVELS = {"ok": ("✓", "green"), "warning": ("!", "yellow"), "error": ("✗", 
 @click.command()
 @json_flag
 def doctor(as_json: bool) -> None:
-    """Test this machine's set-up, and say how to mend it.
+    """Check that this machine is set up for Onward, and say how to fix what is not.
 
     \b
     Example:
@@ -42,18 +42,33 @@ def doctor(as_json: bool) -> None:
     "--hook", is_flag=True, help="Have Claude Code mention a waiting handoff as it starts."
 )
 @click.option("--guard", is_flag=True, help="Give each turn of your own sessions a verdict.")
-@click.option("--terminals", is_flag=True, help="With terminals: shells outside its sandbox.")
+@click.option(
+    "--terminals",
+    is_flag=True,
+    help="Also give the agent terminals. These are shells outside its sandbox.",
+)
 @click.option(
     "--permissions",
     type=click.Choice(Permissions, case_sensitive=False),
-    help="For work that is delegated through the server. With shell, it may run any command.",
+    help="The permissions for work that this agent delegates. With shell, that work may run any "
+    "command.",
 )
 @click.option(
     "--mcp/--no-mcp", "server", default=True, help="Register the MCP server. [default: yes]"
 )
-@click.option("--home", "their_home", type=PLACE, metavar="DIR", help="WorkBuddy's, as on Windows.")
-@click.option("--force", is_flag=True, help="Replace what is yours by that name, with a backup.")
-@click.option("--remove", is_flag=True, help="Undo `install`. With --guard, only the guard.")
+@click.option(
+    "--home",
+    "their_home",
+    type=PLACE,
+    metavar="DIR",
+    help="For `install workbuddy` only: the home folder to install in, such as your Windows one.",
+)
+@click.option(
+    "--force",
+    is_flag=True,
+    help="Replace your own skill or server of the same name, and keep a backup.",
+)
+@click.option("--remove", is_flag=True, help="Undo `install`. With --guard, remove only the guard.")
 @click.option("--dry-run", is_flag=True, help="Only say what would change.")
 @json_flag
 def install(
@@ -65,7 +80,7 @@ def install(
     as_json: bool,
     **given: bool,
 ) -> None:
-    """Give an agent Onward's skills and MCP server, and the guard.
+    """Add Onward's skills and MCP server to an agent, and with --guard, the guard.
 
     \b
     Example:

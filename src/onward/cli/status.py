@@ -20,10 +20,14 @@ from onward.system.home import Home
 
 @click.command()
 @optional_task_argument
-@click.option("--all", "with_closed", is_flag=True, help="Closed tasks too, as --json always has.")
+@click.option(
+    "--all", "with_closed", is_flag=True, help="Also list closed tasks. --json always lists them."
+)
 @json_flag
 def status(name: str | None, with_closed: bool, as_json: bool) -> None:
-    """List the tasks, or report on one and exit by where its work stands.
+    """List the tasks, or report on one.
+
+    With TASK, the exit code says how its work stands.
 
     \b
     Example:
@@ -48,10 +52,14 @@ def status(name: str | None, with_closed: bool, as_json: bool) -> None:
 
 @click.command()
 @click.argument("target", metavar="TASK|SESSION|FILE", shell_complete=task_names)
-@click.option("--timeout", type=WAITING_TIME, metavar="S", help="Stop watching after this long.")
+@click.option(
+    "--timeout", type=WAITING_TIME, metavar="S", help="Stop watching after this many seconds."
+)
 @json_flag
 def watch(target: str, timeout: float | None, as_json: bool) -> None:
-    """Show a task's run from its start until it ends, or any session from now on.
+    """Follow a task's run, or any agent session, as it happens.
+
+    A run is shown from its start, and a session from now on.
 
     \b
     Example:
@@ -70,10 +78,15 @@ def watch(target: str, timeout: float | None, as_json: bool) -> None:
 
 @click.command()
 @click.argument("names", metavar="TASK...", shell_complete=task_names, nargs=-1, required=True)
-@click.option("--timeout", type=WAITING_TIME, metavar="S", help="Give up and exit 8.")
+@click.option(
+    "--timeout",
+    type=WAITING_TIME,
+    metavar="S",
+    help="Give up after this many seconds, with exit code 8.",
+)
 @json_flag
 def wait(names: tuple[str, ...], timeout: float | None, as_json: bool) -> None:
-    """Wait until the runs end, and exit as the worst of them did.
+    """Wait for the tasks' runs to end, and exit with the worst of their exit codes.
 
     \b
     Example:

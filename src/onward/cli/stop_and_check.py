@@ -27,7 +27,9 @@ from onward.system.home import Home
 
 @click.command()
 @tasks_argument
-@click.option("--all", "everything", is_flag=True, help="Every task that has anything running.")
+@click.option(
+    "--all", "everything", is_flag=True, help="Stop every task that has anything running."
+)
 @click.option("--dry-run", is_flag=True, help="Only list the processes that would be ended.")
 @json_flag
 def stop(names: tuple[str, ...], everything: bool, dry_run: bool, as_json: bool) -> None:

@@ -51,12 +51,19 @@ def task() -> None:
     metavar="NAME",
     shell_complete=task_names,
     required=True,
-    help="A new task, or one that exists.",
+    help="The task that gets the session. It may be new, or exist already.",
 )
 @role_flag
-@click.option("--replace", "replacing", is_flag=True, help="Even if the role has a session.")
+@click.option(
+    "--replace",
+    "replacing",
+    is_flag=True,
+    help="Replace the session that the task already has in this role.",
+)
 @folder_flag
-@click.option("--desc", "description", metavar="TEXT", help="A line for `status`.")
+@click.option(
+    "--desc", "description", metavar="TEXT", help="A one-line description, which `status` shows."
+)
 @check_flags
 @trust_flag
 @owner_flag
@@ -64,9 +71,9 @@ def task() -> None:
 def adopt(
     session: str | None, name: str, replacing: bool, trust: bool, as_json: bool, **chosen: Any
 ) -> None:
-    """Make a task of a session.
+    """Turn an existing agent session into a task.
 
-    By default that is the calling agent's, else the folder's newest.
+    SESSION defaults to the session that calls this command, or else the folder's newest.
 
     \b
     Example:
@@ -90,10 +97,10 @@ def adopt(
 @task.command()
 @task_argument
 @owner_flag
-@seconds_flag("--ttl", f"How long the lease lasts. [default: {DEFAULT_TTL}]")
+@seconds_flag("--ttl", f"How many seconds the claim lasts. [default: {DEFAULT_TTL}]")
 @json_flag
 def claim(name: str, owner: str | None, ttl: float | None, as_json: bool) -> None:
-    """Take or renew a lease, so that other owners are refused.
+    """Reserve a task for a time, so that other owners cannot work on it.
 
     \b
     Example:
@@ -108,10 +115,10 @@ def claim(name: str, owner: str | None, ttl: float | None, as_json: bool) -> Non
 @task.command()
 @task_argument
 @owner_flag
-@click.option("--force", is_flag=True, help="Even if the lease is another owner's.")
+@click.option("--force", is_flag=True, help="Release the claim even if it is another owner's.")
 @json_flag
 def release(name: str, owner: str | None, force: bool, as_json: bool) -> None:
-    """Give up a lease.
+    """Give up your claim on a task.
 
     \b
     Example:
@@ -125,11 +132,13 @@ def release(name: str, owner: str | None, force: bool, as_json: bool) -> None:
 
 @task.command()
 @click.argument("names", metavar="TASK...", shell_complete=task_names, nargs=-1, required=True)
-@click.option("--remove", is_flag=True, help="Remove its worktree too. The work is kept in a ref.")
+@click.option(
+    "--remove", is_flag=True, help="Remove its worktree too. The work is kept in a git ref."
+)
 @trust_flag
 @json_flag
 def close(names: tuple[str, ...], remove: bool, trust: bool, as_json: bool) -> None:
-    """Put a task away. Its sessions are kept, and its lease is cleared.
+    """Close a task. Its sessions are kept, and any claim on it ends.
 
     \b
     Example:
@@ -155,7 +164,9 @@ def close(names: tuple[str, ...], remove: bool, trust: bool, as_json: bool) -> N
 
 @task.command()
 @task_argument
-@click.option("-m", "--message", metavar="TEXT", help="Default: the task's description.")
+@click.option(
+    "-m", "--message", metavar="TEXT", help="The commit message. [default: the task's description]"
+)
 @owner_flag
 @json_flag
 def commit(name: str, message: str | None, owner: str | None, as_json: bool) -> None:
@@ -175,7 +186,7 @@ def commit(name: str, message: str | None, owner: str | None, as_json: bool) -> 
 @task_argument
 @json_flag
 def reopen(name: str, as_json: bool) -> None:
-    """Bring a closed task back.
+    """Reopen a closed task.
 
     \b
     Example:

@@ -29,7 +29,7 @@ _EXITS = {"found": Exit.OK, "skipped": Exit.OK, "timeout": Exit.RUNNING}
 
 @click.group()
 def term() -> None:
-    """Terminals that agents drive, and whose waits you can see and skip.
+    """Watch and control the terminals that agents use.
 
     The start of an ID is enough.
 
@@ -41,12 +41,14 @@ def term() -> None:
 
 @term.command()
 @click.argument("command", default="")
-@click.option("--title", default="", metavar="T", help="[default: the command]")
+@click.option(
+    "--title", default="", metavar="T", help="The terminal's title. [default: the command]"
+)
 @click.option(
     "--task",
     metavar="NAME",
     shell_complete=task_names,
-    help="Make it that task's, with its folder and variables.",
+    help="Open it for this task, with the task's folder and environment variables.",
 )
 @flags.folder_flag
 @flags.json_flag
@@ -64,7 +66,7 @@ def create(task: str | None, folder: Path | None, as_json: bool, **given: Any) -
 @term.command("list")
 @flags.json_flag
 def listing(as_json: bool) -> None:
-    """List the terminals, and what each is waited on for.
+    """List the terminals, and what an agent is waiting for in each.
 
     \b
     Example:
@@ -80,7 +82,7 @@ def listing(as_json: bool) -> None:
 @term.command(context_settings=_MAY_START_WITH_A_DASH)
 @_id_argument
 @click.argument("text")
-@click.option("--submit", is_flag=True, help="Press Enter after it.")
+@click.option("--submit", is_flag=True, help="Press Enter after the text.")
 @flags.json_flag
 def send(as_json: bool, **given: Any) -> None:
     """Type into a terminal.
@@ -95,14 +97,26 @@ def send(as_json: bool, **given: Any) -> None:
 
 @term.command()
 @_id_or_task_argument
-@click.option("--offset", default=0, metavar="N", help="The first line; negative from the end.")
-@click.option("--count", default=model.MAX_LINES, metavar="N", help="[default and most: 500]")
-@click.option("--screen", is_flag=True, help="What a full-screen program shows.")
+@click.option(
+    "--offset",
+    default=0,
+    metavar="N",
+    help="The first line to print. A negative number counts from the end.",
+)
+@click.option(
+    "--count",
+    default=model.MAX_LINES,
+    metavar="N",
+    help="How many lines to print, up to 500. [default: 500]",
+)
+@click.option(
+    "--screen", is_flag=True, help="Print the current screen, as for a full-screen program."
+)
 @flags.json_flag
 def read(as_json: bool, **given: Any) -> None:
     """Print a terminal's output.
 
-    Of a task, that is the terminal that it waits on, or else its newest.
+    Given a task, this reads the terminal that the task is waiting on, or else its newest.
 
     \b
     Example:
@@ -118,18 +132,24 @@ def read(as_json: bool, **given: Any) -> None:
 @term.command(context_settings=_MAY_START_WITH_A_DASH)
 @_id_argument
 @click.argument("needle")
-@click.option("--timeout", type=flags.WAITING_TIME, default=10, metavar="S", help="[default: 10]")
+@click.option(
+    "--timeout",
+    type=flags.WAITING_TIME,
+    default=10,
+    metavar="S",
+    help="Give up after this many seconds. [default: 10]",
+)
 @click.option(
     "--mode",
     type=click.Choice(["auto", "literal", "regex"]),
     default="auto",
-    help="[default: auto, which is either]",
+    help="Match as plain text or as a regular expression. [default: auto, which tries both]",
 )
 @click.option("--from-start", is_flag=True, help="Search what came before the last send too.")
 @click.option("--until-exit", is_flag=True, help="Also return if the command ends.")
 @flags.json_flag
 def wait(timeout: float, as_json: bool, **given: Any) -> None:
-    """Wait for text or an RE2 expression since the last send.
+    """Wait until text or a regular expression (RE2) appears, after the last `term send`.
 
     Exits 8 if time runs out, and 4 if the command or the shell ends first.
 
@@ -146,7 +166,12 @@ def wait(timeout: float, as_json: bool, **given: Any) -> None:
 
 @term.command()
 @_id_or_task_argument
-@click.option("--note", default="", metavar="TEXT", help="The agent gets it as the wait's result.")
+@click.option(
+    "--note",
+    default="",
+    metavar="TEXT",
+    help="A message that the agent gets as the result of its wait.",
+)
 @flags.json_flag
 def skip(as_json: bool, **given: Any) -> None:
     """End the waits on a terminal, or all of a task's. The programs go on.

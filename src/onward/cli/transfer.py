@@ -24,31 +24,45 @@ from onward.system.home import Home
 _via_flag = click.option(
     "--via",
     type=click.Choice(["git", "gitea"]),
-    help="Refs on the git remote, or the task's issue.",
+    help="How tasks travel: as refs on the git remote, or attached to a Gitea issue.",
 )
-_remote_flag = click.option("--remote", metavar="NAME", help="[default: origin]")
+_remote_flag = click.option(
+    "--remote", metavar="NAME", help="The git remote to use. [default: origin]"
+)
 _dry_run_flag = click.option("--dry-run", is_flag=True, help="Only show what would happen.")
-_clone_flag = click.option("-C", "folder", type=flags.PLACE, metavar="DIR", help="Your clone.")
+_clone_flag = click.option(
+    "-C",
+    "folder",
+    type=flags.PLACE,
+    metavar="DIR",
+    help="Your clone of the project. [default: the current folder]",
+)
 
 
 @click.command()
 @flags.task_argument
-@click.option("--to", metavar="LOGIN", help="From [people] or the git host. `me` for yourself.")
+@click.option(
+    "--to",
+    metavar="LOGIN",
+    help="The receiver: a name in your [people] settings, a login on the git host, or `me`.",
+)
 @click.option(
     "--key",
     "keys",
     multiple=True,
     metavar="PUBKEY",
     shell_complete=flags.file_names,
-    help="SSH or age, or its file.",
+    help="Encrypt for this SSH or age public key, given as text or as a file. Repeatable.",
 )
-@click.option("--passphrase", is_flag=True, help="Encrypt with one that you tell the receiver.")
-@click.option("--no-encrypt", is_flag=True, help="Send it in clear.")
+@click.option(
+    "--passphrase", is_flag=True, help="Encrypt with a passphrase, which you tell the receiver."
+)
+@click.option("--no-encrypt", is_flag=True, help="Send the task unencrypted.")
 @click.option(
     "--file",
     type=flags.NEW_FILE,
     metavar="PATH",
-    help="Write a file. [default: its issue, else git]",
+    help="Write the task to this file. [default: send it through its issue, else the git remote]",
 )
 @_via_flag
 @_remote_flag
@@ -57,9 +71,9 @@ _clone_flag = click.option("-C", "folder", type=flags.PLACE, metavar="DIR", help
     "form",
     type=click.Choice(["onward", "spx"]),
     default="onward",
-    help="spx is for superwork's older board.",
+    help="The parcel's format. Only superwork's older board needs spx. [default: onward]",
 )
-@click.option("--full", is_flag=True, help="With the commits that the remote has, too.")
+@click.option("--full", is_flag=True, help="Also include the commits that the remote already has.")
 @click.option(
     "--allow-secret",
     "allowed_secrets",
@@ -67,7 +81,9 @@ _clone_flag = click.option("-C", "folder", type=flags.PLACE, metavar="DIR", help
     metavar="PATH|all",
     help="Send this source file although it seems to contain a secret. Repeatable.",
 )
-@click.option("--with-untracked", is_flag=True, help="Your own files from before the task, too.")
+@click.option(
+    "--with-untracked", is_flag=True, help="Also send your untracked files from before the task."
+)
 @flags.this_branch_flag
 @_dry_run_flag
 @flags.owner_flag
@@ -87,7 +103,8 @@ def send(
 ) -> None:
     """Hand a whole task to a teammate or another machine.
 
-    TASK may be an issue's number. Inside an agent, its session goes too, and TASK may be new.
+    TASK may be an issue's number. When an agent calls this, its own session is sent too, and
+    TASK may be a new name.
 
     \b
     Example:
@@ -143,12 +160,26 @@ def send(
     type=flags.PLACE,
     multiple=True,
     metavar="KEY",
-    help="A private key's file. [default: those in ~/.ssh]",
+    help="Decrypt with the private key in this file. Repeatable. [default: the keys in ~/.ssh]",
 )
-@click.option("--into", type=flags.PLACE, metavar="DIR", help="The worktree's path, or your clone.")
+@click.option(
+    "--into",
+    type=flags.PLACE,
+    metavar="DIR",
+    help="Where the work goes: a path for the new worktree, or your clone.",
+)
 @_clone_flag
-@click.option("--task", "name", metavar="NAME", help="[default: the sender's]")
-@click.option("--trust", is_flag=True, help="Trust its checks, hooks and agent settings.")
+@click.option(
+    "--task",
+    "name",
+    metavar="NAME",
+    help="The task's name on this machine. [default: the sender's name for it]",
+)
+@click.option(
+    "--trust",
+    is_flag=True,
+    help="Trust the task's checks, hooks and agent settings, without asking.",
+)
 @_dry_run_flag
 @flags.json_flag
 def take(source: str, as_json: bool, **chosen: Any) -> None:
@@ -173,7 +204,12 @@ def take(source: str, as_json: bool, **chosen: Any) -> None:
 
 
 @click.command()
-@click.option("--all", "everything", is_flag=True, help="Everybody's, and those that are settled.")
+@click.option(
+    "--all",
+    "everything",
+    is_flag=True,
+    help="Also list other people's offers, and those that are no longer waiting.",
+)
 @_via_flag
 @_remote_flag
 @_clone_flag
@@ -181,7 +217,7 @@ def take(source: str, as_json: bool, **chosen: Any) -> None:
 def inbox(
     everything: bool, via: str | None, remote: str | None, folder: Path | None, as_json: bool
 ) -> None:
-    """List the tasks that wait for you on the remote and its issues.
+    """List the tasks that were sent to you through the git remote or its issues.
 
     \b
     Example:
@@ -202,7 +238,7 @@ def inbox(
 
 @click.command()
 @flags.task_argument
-@click.option("--reason", metavar="TEXT", help="For the sender. It is not encrypted.")
+@click.option("--reason", metavar="TEXT", help="Your reason, for the sender. It is not encrypted.")
 @_via_flag
 @_remote_flag
 @_clone_flag
@@ -232,7 +268,11 @@ def decline(
 
 @click.command()
 @flags.task_argument
-@click.option("--force", is_flag=True, help="Even if it was taken, or the remote is out of reach.")
+@click.option(
+    "--force",
+    is_flag=True,
+    help="Recall the task even if it was taken, or the remote cannot be reached.",
+)
 @flags.json_flag
 def recall(name: str, force: bool, as_json: bool) -> None:
     """Take back a task that you sent, and that nobody has taken.
@@ -253,7 +293,12 @@ def recall(name: str, force: bool, as_json: bool) -> None:
 
 @click.command()
 @click.argument("names", metavar="[TASK]...", shell_complete=task_names, nargs=-1)
-@click.option("--confirm-received", "confirmed", is_flag=True, help="A parcel file has arrived.")
+@click.option(
+    "--confirm-received",
+    "confirmed",
+    is_flag=True,
+    help="Confirm that a task that you sent as a file has arrived.",
+)
 @flags.trust_flag
 @_dry_run_flag
 @flags.json_flag

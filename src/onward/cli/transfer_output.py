@@ -21,7 +21,7 @@ def show_sent(report: SendReport) -> None:
     )
     to = f" for {report.to}" if report.to else ""
     headline = f"{report.task} {'would be' if report.dry_run else 'is'} {where}{to}"
-    sealed = "encrypted" if report.encrypted else "in clear"
+    sealed = "encrypted" if report.encrypted else "not encrypted"
     work = f"{count(report.commits, 'commit')} and {count(len(report.changes), 'uncommitted file')}"
     files = [styled(f"{one_line(each.path)}  {each.change}", dim=True) for each in report.changes]
     redacted = [
@@ -35,7 +35,7 @@ def show_sent(report: SendReport) -> None:
         "Sessions": list(map(_session, report.sessions)),
         "Keys": list(map(styled, report.recipients)),
         "Redacted": first(list(map(styled, redacted)), 20),
-        "Stays": [styled(one_line(each.message, 1000)) for each in report.left_behind],
+        "Not sent": [styled(one_line(each.message, 1000)) for each in report.left_behind],
         "Warnings": list(map(finding_line, report.warnings)),
     }
     click.echo(styled(headline, fg="green", bold=True))
@@ -67,7 +67,7 @@ def show_offers(offers: list[OfferReport]) -> None:
     if offers:
         print_table(("TASK", "STATE", "FROM", "TO", "SIZE", "UPDATED", ""), list(map(_row, offers)))
     else:
-        click.echo("Nothing waits for you.")
+        click.echo("No task is waiting for you.")
 
 
 def show_tidied(results: list[Tidied]) -> None:

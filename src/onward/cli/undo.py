@@ -19,9 +19,9 @@ from onward.system.home import Home
 @flags.owner_flag
 @flags.json_flag
 def undo(name: str, trust: bool, as_json: bool, **chosen: Any) -> None:
-    """Take a landing back with a revert commit, and reopen the task.
+    """Undo a landing with a revert commit, and reopen the task.
 
-    The revert is checked first. --check is for the revert alone: the task keeps its checks.
+    The checks run on the revert first. --check applies only to the revert, not to the task.
 
     \b
     Example:

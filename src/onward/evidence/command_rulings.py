@@ -109,7 +109,7 @@ class CommandRuns:
         """Return what one run shows of its own kind of check."""
         run, call = check.execution, _name(check.execution.call)
         if check.outcome is Outcome.UNKNOWN:
-            return Ruling(Judgement.UNVERIFIED, f"nothing shows how {call} fared")
+            return Ruling(Judgement.UNVERIFIED, f"nothing shows whether {call} passed")
         if check.kind is CheckKind.TEST and run.test:
             return self.ruling(run)
         if check.outcome is Outcome.FAILED:
@@ -131,7 +131,7 @@ class CommandRuns:
         if not certain:
             return Judgement.UNVERIFIED, ", but files may have changed since"
         shown = f": {run.tally.text}" if run.tally else ""
-        return Judgement.VERIFIED, f" on the final tree{shown}"
+        return Judgement.VERIFIED, f" on the final files{shown}"
 
     def bears_on_the_final_tree(self, failure: Execution) -> bool:
         if failure.could_not_start or self.may_differ(failure):

@@ -48,7 +48,9 @@ def about_changes(
     if tests:
         yield Finding("tests_edited", f"Tests were changed: {_listed(tests)}.")
     if setup:
-        yield Finding("checks_edited", f"What configures the checks was changed: {_listed(setup)}.")
+        yield Finding(
+            "checks_edited", f"Files that configure the checks were changed: {_listed(setup)}."
+        )
 
 
 def _roles(task: Task, workspace: Workspace) -> dict[str, FileRole]:

@@ -46,7 +46,7 @@ def _why_verified(checks: Sequence[CheckResult]) -> str:
     if excuses:
         return "the only tests that fail also fail without the work"
     passed = "the check" if len(checks) == 1 else f"all {count(len(checks), 'check')}"
-    return f"{passed} passed on the final tree"
+    return f"{passed} passed on the final files"
 
 
 def _reasons(claims: Sequence[Claim], judgement: Judgement) -> list[str]:

@@ -30,7 +30,10 @@ _STATES = {
     State.STOPPED: "Stopped",
     State.LOST: "Lost",
 }
-_LOST = "The run's supervisor died, as in a reboot. Its agent may still be working."
+_LOST = (
+    "The Onward process that supervised this run died, perhaps in a reboot. The agent may still "
+    "be working."
+)
 _DISK_FILLED = "The disk of Onward's state folder filled up, which ended the run."
 
 
@@ -43,9 +46,9 @@ def problem_of(task: Task, run: Run | None) -> Problem | None:
     if run.met_full_disk:
         go_on = Remedy.onward("Go on", "continue", task.handle)
         return Problem.of(ErrorKind.DISK_FULL, _DISK_FILLED, "Free some space.", go_on)
-    resume = Remedy.onward("End what is left, and resume", "continue", task.handle)
+    resume = Remedy.onward("Stop any leftover processes, and resume", "continue", task.handle)
     return Problem.of(
-        ErrorKind.LOST, _LOST, "", resume, Remedy.onward("Only end it", "stop", task.handle)
+        ErrorKind.LOST, _LOST, "", resume, Remedy.onward("Only stop them", "stop", task.handle)
     )
 
 
@@ -85,7 +88,7 @@ def failure_after_merge(judged: VerdictGiven | None) -> str | None:
     """Describe a verdict whose checks failed only once a landing had merged the base in."""
     if not (judged and judged.merged and judged.verdict.failed_checks):
         return None
-    lead = "Passed alone; fails" if judged.passed_alone else "Fails"
+    lead = "Passed on its own branch, but fails" if judged.passed_alone else "Fails"
     return f"{lead} with {judged.merged} merged in"
 
 
@@ -104,7 +107,7 @@ def _sent_or_landed(task: Task, now: Standing) -> str | None:
         return _about_its_hand_over(task, now)
     landing, undone = now.landing, task.history.undone
     if undone and now.task_state is TaskState.ACTIVE and _is_latest_news(task, undone):
-        return f"Taken back from {undone.landing.base} as {undone.commit[:8]}, and open again"
+        return f"Reverted on {undone.landing.base} by {undone.commit[:8]}. The task is open again"
     if landing is None or now.failed_landing or now.next in (Next.CHECK, Next.ANSWER, Next.ACCEPT):
         return None
     where = f"Pushed to {landing.pushed_to}" if landing.pushed_to else f"Landed on {landing.base}"

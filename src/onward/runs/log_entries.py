@@ -123,7 +123,7 @@ class _Log:
         found = [hold for hold in self._inspection_for(judged) if hold.key not in self._accepted]
         judgement, reason = verdict.judgement, verdict.reason
         if judgement is Judgement.VERIFIED and (holds or found):
-            judgement, reason = Judgement.UNVERIFIED, f"{reason}, but a hold stands"
+            judgement, reason = Judgement.UNVERIFIED, f"{reason}, but the work is held"
         fields = {
             "verdict": judgement,
             "reason": reason,

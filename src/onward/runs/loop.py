@@ -90,7 +90,7 @@ class Loop:
             return
         wanted = recorder.setup.wants_baseline and self._options.has_checks
         if wanted:
-            recorder.log("step", "Checks before the work")
+            recorder.log("step", "Running the checks before the agent starts")
         results = workspace.begin(recorder.directory if wanted else None)
         lacking = _NOT_IN_A_WORKTREE if recorder.task.own_worktree else ""
         skip = Remedy.retry("Skip the first checks, if the agent is to create it", baseline=False)

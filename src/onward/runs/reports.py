@@ -259,7 +259,9 @@ def _reason(judged: VerdictGiven | None, judgement: Judgement | None) -> str | N
     """Return the verdict's reason, or else why its `verified` does not count now."""
     if judged is None or judgement is judged.verdict.judgement:
         return judged.verdict.reason if judged else None
-    return _STALE if judgement is Judgement.STALE else f"{judged.verdict.reason}, but a hold stands"
+    return (
+        _STALE if judgement is Judgement.STALE else f"{judged.verdict.reason}, but the work is held"
+    )
 
 
 def _findings(now: Standing) -> Iterator[Finding]:

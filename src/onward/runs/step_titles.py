@@ -7,7 +7,7 @@ from onward.runs.decisions import Request
 _STEP_REASONS = {
     None: "",
     Request.MEND: ": sent back with the evidence",
-    Request.LIFT_HOLDS: ": sent back with what holds the work",
+    Request.LIFT_HOLDS: ": sent back to fix its holds",
     Request.GO_ON: ": going on",
     Request.CLARIFY: ": asked what blocks it",
     Request.RECEIPT: ": asked for its receipt",
@@ -15,7 +15,7 @@ _STEP_REASONS = {
 _MENDING = {
     None: "",
     Mending.FINDINGS: ": given the review's findings",
-    Mending.HOLDS: ": given what holds the landing",
+    Mending.HOLDS: ": given the holds that block landing",
     Mending.LANDING: ": given the checks that failed at landing",
 }
 

@@ -157,7 +157,7 @@ def require_shared_history(root: Path, work: str, base: str) -> None:
             ErrorKind.MISSING_BASE,
             "The repository is a shallow clone, and lacks the commits that join the task's work "
             "to its base.",
-            "The base is as it was.",
+            "The base branch was not changed.",
             Remedy.outside("Fetch its whole history", "git", "fetch", "--unshallow", folder=root),
         )
 

@@ -130,12 +130,12 @@ def _after_failure(
         except (OnwardError, OSError):
             return _half_updated(checkout, error)
     if is_full:
-        message = f"The disk is full, so {checkout} could not be updated. It is as it was."
+        message = f"The disk is full, so {checkout} could not be updated. It was not changed."
         return OnwardError(
             ErrorKind.DISK_FULL, message, "Free some space.", Remedy.retry("Land again")
         )
     if error.signal or (found and found.written):
-        message = f"git could not update {checkout}, which is now as it was: {error.said}"
+        message = f"git could not update {checkout}, so Onward restored it: {error.said}"
         return OnwardError(ErrorKind.GIT, message, "See to that.", Remedy.retry("Land again"))
     return _in_the_way(checkout, f"cannot be updated: {error.said}")
 

@@ -24,7 +24,10 @@ def init_as_ordered(home: Home, folder: Path, order: Order, tell: Tell) -> InitR
     if plan.is_empty:
         report = unproved_report(plan)
     elif (shown := _files_shown(plan)) not in order.accepted:
-        advice = "Nothing was run or written. Proving these commands runs them with your rights."
+        advice = (
+            "Nothing was run or written. To try these commands, Onward must run them as you, "
+            "with no sandbox."
+        )
         raise OnwardError(ErrorKind.UNTRUSTED_COMMANDS, shown, advice)
     else:
         proof = prove(home, plan, tell)

@@ -68,7 +68,7 @@ class RevertChecker:
         if not self._task.options.has_checks:
             self._note(Finding("not_checked", "The task has no checks, so none ran on the revert."))
             return ()
-        results = self._run(revert, "Checking the reverted tree")
+        results = self._run(revert, "Running the checks on the reverted files")
         new = {check.command: self._failures(check) for check in results}
         if any(new.values()):
             is_as_before = tree_of(self._main, revert) == tree_of(self._main, before_landing)
@@ -106,8 +106,8 @@ class RevertChecker:
         return OnwardError(
             ErrorKind.UNDO_BREAKS,
             f"The revert breaks {what}",
-            f"{self._base} is as it was. Later work seems to need this task's: take that "
-            f"back first. {details}",
+            f"{self._base} was not changed. Later work seems to depend on this task: undo that "
+            f"first. {details}",
             remedy,
         )
 
@@ -132,7 +132,7 @@ class RevertChecker:
         try:
             findings += set_up(task, scratch, env, logs, announcing(self._tell))
         except OnwardError as error:  # its remedy would start the agent
-            advice = f"{self._base} is as it was. {error.problem.advice}"
+            advice = f"{self._base} was not changed. {error.problem.advice}"
             raise OnwardError(ErrorKind.SETUP_FAILED, str(error), advice, Remedy.retry()) from error
         for finding in findings:
             self._note(finding)
@@ -142,7 +142,7 @@ class RevertChecker:
                 raise OnwardError(
                     ErrorKind.HELD,
                     f"Held ({hold.kind}): {hold.message}",
-                    f"{self._base} is as it was.",
+                    f"{self._base} was not changed.",
                     Remedy.retry("Use other checks", checks=Placeholder("COMMAND")),
                 )
 

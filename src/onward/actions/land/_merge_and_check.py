@@ -86,7 +86,7 @@ class WorktreeMerge:
         verdict = self._now.verdict
         if not (verdict and verdict.has_false_claim) or verdict.failed_checks or self._now.conflict:
             return False
-        self._tell("step", "Judging the agent's claims again")
+        self._tell("step", "Verifying the agent's claims again")
         return self._judge(receipt_of_work(self._now)).judgement.rejects
 
     def merge(self, base: str) -> list[str]:
@@ -104,7 +104,7 @@ class WorktreeMerge:
                 ErrorKind.NOTHING_TO_LAND,
                 message,
                 "",
-                Remedy.onward("Put it away", "task close", self.task.handle, remove=True),
+                Remedy.onward("Close the task", "task close", self.task.handle, remove=True),
             )
         self._tell("step", f"Merging {base.split('/', 2)[2]} into {worktree.branch}")
         self._set_aside_byproducts(base)
@@ -243,7 +243,7 @@ class WorktreeMerge:
             if earlier.tree == workspace.tree or is_rejected:
                 return self._record(replace(earlier, tree=workspace.tree), workspace)
         if checks:
-            self._tell("step", "Checking the merged tree")
+            self._tell("step", "Running the checks on the merged files")
             self._require_own_code()
         return self._judge(
             receipt_of_work(self._now) if earlier and earlier.has_false_claim else None
@@ -261,7 +261,7 @@ class WorktreeMerge:
         examiner = examiner_of_work(home, self.task, self._now, self._show)
         logs = new_log_folder(home, "land")
         verdict = examiner.judge(receipt, logs)
-        unchanged = f"The base is as it was. {advice(self.task, self._findings)}"
+        unchanged = f"The base branch was not changed. {advice(self.task, self._findings)}"
         remedies = (*refresh_remedies(self.task, self._findings), *init_remedies(self.task))
         require_started(verdict.checks, unchanged, *remedies)
         verdict = with_rewrites_settled(self._registry, self.task, verdict, logs, self._show)

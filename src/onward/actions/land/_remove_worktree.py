@@ -75,7 +75,7 @@ def require_removable(registry: Registry, task: Task, worktree: Worktree) -> Non
     if reason := reason_to_keep(registry, task, worktree):
         message = f"The worktree {worktree.path} cannot be removed: {reason}."
         raise OnwardError(
-            ErrorKind.WORKTREE_IN_USE, message, "Nothing was changed. See to that first."
+            ErrorKind.WORKTREE_IN_USE, message, "Nothing was changed. Fix that first."
         )
 
 

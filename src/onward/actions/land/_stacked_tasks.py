@@ -45,7 +45,7 @@ def require_nothing_stacked(registry: Registry, task: Task) -> None:
             relation = "builds on"
             remedies = [
                 Remedy.onward("Start that one again first", "retry", other.handle, base=below.base),
-                Remedy.onward("Or put it away", "task close", other.handle, remove=True),
+                Remedy.onward("Or close it", "task close", other.handle, remove=True),
             ]
         else:
             continue

@@ -47,7 +47,7 @@ def _in_conflict(task: Task, files: list[str]) -> OnwardError:
         ErrorKind.OPERATION_IN_PROGRESS,
         f"The task {task.name} has a merge conflict in {some(files)}.",
         "",
-        Remedy.onward("Have it resolved", "land", task.handle),
+        Remedy.onward("Have the agent resolve it", "land", task.handle),
     )
 
 

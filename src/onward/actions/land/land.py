@@ -308,12 +308,12 @@ class _Lander:
             "Look at each hold, and accept it if it is right", "accept", task.handle
         )
         mend = Remedy.onward(
-            "Have the agent mend it", "continue", task.handle, prompt=Placeholder("WHAT TO CHANGE")
+            "Ask the agent to fix it", "continue", task.handle, prompt=Placeholder("WHAT TO CHANGE")
         )
         is_push_only = all(hold.kind is HoldKind.FOREIGN_COMMITS for hold in now.holds)
         advice = "Push those commits yourself first, or land locally." if is_push_only else ""
         if all(hold.kind is HoldKind.WRONG_CODE for hold in now.holds):
-            mend = Remedy.retry("Land with the mended .onward.toml", refresh_settings=True)
+            mend = Remedy.retry("Land with the corrected .onward.toml", refresh_settings=True)
         message = " ".join(hold.message for hold in now.holds)
         problem = Problem.of(
             ErrorKind.HELD, message, advice, *([] if is_push_only else [mend]), accept
@@ -321,7 +321,7 @@ class _Lander:
         self._task = record_failed_landing(registry, task, base, problem)
         report = self._report(Exit.NEEDS_PERSON)
         findings = [each for each in report.findings if each.kind != "not_landed"]
-        headline = f"Not landed, as the work is held: {base} is as it was"
+        headline = f"Not landed, as the work is held: {base} was not changed"
         return replace(report, headline=headline, findings=findings, landing=None, problem=problem)
 
     def _record(self, landing: Landing, *, moved_base: bool = False) -> Landing:
@@ -335,7 +335,7 @@ class _Lander:
         problem = Problem.of(ErrorKind.DID_NOT_HOLD, f"{why[0].upper()}{why[1:]}.", "")
         self._task = record_failed_landing(self._registry, work.task, base, problem)
         report = self._report(Exit.REJECTED)
-        headline = ". ".join(filter(None, (f"Not landed: {base} is as it was", failure)))
+        headline = ". ".join(filter(None, (f"Not landed: {base} was not changed", failure)))
         findings = [each for each in report.findings if each.kind != "not_landed"]
         return replace(report, headline=headline, findings=findings, landing=None)
 

@@ -104,7 +104,7 @@ def _own_settings(file: Path | None, *, replacing: bool) -> ProjectSettings:
     except OnwardError as error:
         if replacing:
             return ProjectSettings()
-        anew = Remedy.retry("Have a new one proposed", replace=True)
+        anew = Remedy.retry("Propose a new file", replace=True)
         raise OnwardError(ErrorKind.BAD_SETTINGS, str(error), error.problem.advice, anew) from error
 
 

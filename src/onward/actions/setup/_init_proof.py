@@ -44,7 +44,7 @@ def prove(home: Home, plan: InitPlan, tell: Tell) -> Proof:
 
     The user must have agreed to the plan.
     """
-    tell("step", f"Proving it in a throwaway worktree of commit {plan.commit[:7]}")
+    tell("step", f"Trying the settings in a temporary worktree of commit {plan.commit[:7]}")
     with throwaway_worktree(home, plan) as worktree:
         return _Trial(home, plan, _task_in(home, plan, worktree), tell).run()
 
@@ -104,7 +104,7 @@ class _Trial:
         try:
             self._findings += set_up(self._task, worktree, self._env, self._logs, self._show)
         except OnwardError as error:  # its remedy names a task
-            advice = f"Install or mend what it needs. The logs are in {self._logs}."
+            advice = f"Install or fix what the command needs. The logs are in {self._logs}."
             raise OnwardError(ErrorKind.SETUP_FAILED, str(error), advice) from error
         if edited := sorted(self._edited() - before):
             raise OnwardError(
@@ -151,7 +151,7 @@ class _Trial:
 
     def _require_own_code(self) -> None:
         if warning := wrong_code_warning(self._task, self._worktree, self._env):
-            raise OnwardError(ErrorKind.NOT_PROVED, warning.message, "Mend that, and try again.")
+            raise OnwardError(ErrorKind.NOT_PROVED, warning.message, "Fix that, and try again.")
 
     def _note_leftovers(self) -> None:
         flags = ("-z", "--others", "--exclude-standard", "--directory", "--no-empty-directory")
@@ -183,5 +183,6 @@ def _require_tests_ran(result: CheckResult) -> None:
             ErrorKind.CHECK_CANNOT_START if result.could_not_start else ErrorKind.NOT_PROVED,
             f"The check `{one_line(result.command)}` {result.outcome} on the untouched code:\n"
             + shorten(result.output.strip(), 1200),
-            f"It may need more than the set-up gives it. The log is {result.log}.",
+            "The check may need something that the set-up does not install. The log is "
+            f"{result.log}.",
         )

@@ -58,14 +58,15 @@ def unproved_report(plan: InitPlan) -> InitReport:
             ErrorKind.NOTHING_RECOGNISED,
             f"Onward recognises no tests or set-up in the committed files of {plan.file.parent}.",
             f"If the project's files are new, commit them. Otherwise write {PROJECT_FILE} with a "
-            'line such as checks = ["./run-tests"], and try again to prove it.',
+            'line such as checks = ["./run-tests"], and try again.',
         )
     else:
         problem = Problem.of(
             ErrorKind.UNTRUSTED_COMMANDS,
-            "Nothing was run or written. Proving these commands runs them with your rights.",
+            "Nothing was run or written. To try these commands, Onward must run them as you, "
+            "with no sandbox.",
             "",
-            Remedy.retry("Agree to that", yes=True),
+            Remedy.retry("Run them", yes=True),
         )
     return replace(_report(plan, plan.settings), problem=problem)
 
@@ -121,7 +122,7 @@ def _report(plan: InitPlan, settings: ProjectSettings) -> InitReport:
 
 
 def _with_way_on(plan: InitPlan, problem: Problem) -> Problem:
-    does = "Write the file, to edit it yourself" if plan.is_proposal else "Trust it all the same"
+    does = "Write the file, to edit it yourself" if plan.is_proposal else "Trust the file anyway"
     anyway = Remedy.retry(does, anyway=True)
     return Problem.of(ErrorKind(problem.kind), problem.message, problem.advice, anyway).encodable()
 
@@ -159,7 +160,7 @@ def _advice(plan: InitPlan, settings: ProjectSettings) -> Iterator[Finding]:
         message = f"Start tasks in {plan.file.parent}, since checks run in the task's own folder."
         yield Finding("other_folder", encodable(message))
     if plan.is_proposal and not ask(plan.file.parent, "check-ignore", PROJECT_FILE):
-        message = f"Tasks use {PROJECT_FILE} as it is. Commit it to share it with your team."
+        message = f"Tasks use {PROJECT_FILE} from now on. Commit it to share it with your team."
         yield Finding("not_committed", message)
 
 
@@ -167,4 +168,4 @@ def _left_behind(plan: InitPlan) -> Iterator[Finding]:
     names = [name for name in uncommitted(plan.repository.root) if Path(name).name != PROJECT_FILE]
     if names:
         files = count(len(names), "uncommitted file")
-        yield Finding("stays_behind", f"The proof did not have your {files}: {some(names)}")
+        yield Finding("stays_behind", f"The trial run did not include your {files}: {some(names)}")

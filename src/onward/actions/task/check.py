@@ -51,7 +51,7 @@ def check_task(home: Home, name: str, choices: Choices, progress: CheckProgress)
             examiner = examiner_of_work(home, task, now, progress)
             logs = new_log_folder(home, "check")
             verdict = examiner.judge(receipt_of_work(now), logs)
-            unchanged = f"The verdict is as it was. {advice(task, noticed)}"
+            unchanged = f"The verdict has not changed. {advice(task, noticed)}"
             remedies = (*refresh_remedies(task, noticed), *init_remedies(task))
             require_started(verdict.checks, unchanged, *remedies)
             verdict = with_rewrites_settled(registry, task, verdict, logs, progress)

@@ -29,7 +29,9 @@ from onward.tasks.next_run import RunPlan, plan_run, review_spec
 from onward.tasks.observing import standing_of
 from onward.tasks.standing import Standing
 
-_NOTHING_TO_FIX = Finding("nothing_to_fix", "The review has no findings, so nothing was sent.")
+_NOTHING_TO_FIX = Finding(
+    "nothing_to_fix", "The review has no findings, so there is nothing for the agent to fix."
+)
 
 
 def review_task(home: Home, name: str, choices: Choices) -> Report:

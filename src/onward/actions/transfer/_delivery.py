@@ -59,7 +59,9 @@ class Delivery:
             return None
         wanted = (route.remote, route.issue.number if route.issue else None, keys, to, snapshot)
         if wanted != (report.remote, report.issue, report.recipients, report.to, sent.snapshot):
-            message = f"The task {report.task} was sent already, as it was then."
+            message = (
+                f"The task {report.task} was sent already, with other files, receiver or route."
+            )
             raise OnwardError(
                 ErrorKind.TASK_SENT,
                 message,

@@ -183,7 +183,9 @@ class Packer:
             else:
                 unfit.append(str(path))
         if unfit:
-            self.left_behind.append(Finding("document", f"Hidden, linked or large: {some(unfit)}"))
+            self.left_behind.append(
+                Finding("document", f"Hidden files, symbolic links or large files: {some(unfit)}")
+            )
         if renew_handoff or HANDOFF_FILE not in self.documents:
             digest = self._digest_of(self._sessions[-1]) if self._sessions else SessionDigest()
             now, role = self._now, work_role(self._task)

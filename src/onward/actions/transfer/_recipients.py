@@ -71,7 +71,7 @@ def recipients_of(
             "",
             Remedy.retry("Name its receiver", to=Placeholder("LOGIN")),
             *_OTHER_KEYS,
-            Remedy.retry("Send it in clear", encrypt=False),
+            Remedy.retry("Send it unencrypted", encrypt=False),
         )
     everyone = list(dict.fromkeys((*theirs, *own_keys(people, home.env))))
     return Recipients(list(dict.fromkeys(theirs)), everyone, locked, notes, from_host)

@@ -148,7 +148,7 @@ def _recipient(tracker: Tracker, to: str | None) -> str:
 
 def _require_private(tracker: Tracker | None, root: Path, remote: str) -> None:
     if not tracker.forge.project().is_private if tracker else is_public(root, remote):
-        message = f"The repository at {remote} is public, so anyone could read what goes in clear."
+        message = f"The repository at {remote} is public, so anyone could read an unencrypted task."
         raise OnwardError(
             ErrorKind.PUBLIC_REPOSITORY,
             message,
@@ -163,7 +163,7 @@ def _require_fit_for_spx(task: Task, address: Address) -> None:
             ErrorKind.USAGE,
             "superwork's format cannot be encrypted.",
             "",
-            Remedy.retry("Send it in clear", encrypt=False),
+            Remedy.retry("Send it unencrypted", encrypt=False),
         )
     if task.issue is None:
         raise OnwardError(

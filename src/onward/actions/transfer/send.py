@@ -254,7 +254,7 @@ class _Sender:
             *packer.code.choose_commits(None if options.full else remote),
         ]
         warnings += (
-            Finding("held", f"It goes with a hold ({hold.kind}): {hold.message}")
+            Finding("held", f"The task is sent with a hold ({hold.kind}): {hold.message}")
             for hold in standing_of(self._registry, self._task).holds
         )
         if self._task.options.hidden_checks:
@@ -262,7 +262,7 @@ class _Sender:
             warnings.append(Finding("hidden_checks", message))
         if self._address.format == "spx":
             warnings.append(self._vet_for_spx(packer, remote))
-        self._tell("step", "Looking for secrets")
+        self._tell("step", "Scanning for secrets")
         packer.gather(
             renew_handoff=calling_id(self._home.env) in {each.id for each in self._task.sessions}
         )

@@ -144,7 +144,7 @@ class _Taker:
     def _open(
         self, parcel: Path, envelope: Envelope, through: tuple[Tracker, int] | None
     ) -> TakeReport:
-        self._tell("step", "Opening and vetting the parcel")
+        self._tell("step", "Opening and checking the parcel")
         files = self._identities or own_key_files(read_people(self._home.settings), self._home.env)
         identities = identities_for(envelope, files, self._ask)
         manifest, members = archive.unpack(parcel, envelope, identities, self._scratch, self._gauge)

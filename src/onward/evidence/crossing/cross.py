@@ -115,7 +115,7 @@ class _Crosser:
             return " ".join(_tallies(self._rulings))
         if obstacle := self._obstacle or self._new_tests_obstacle:
             which = "The tests" if self._obstacle else "The new tests"
-            return f"{which} were not crossed with the code: {obstacle}."
+            return f"{which} could not be compared before and after the work: {obstacle}."
         if all(check.programs.are_all_linters for check in self._checks):
             return "The checks run no tests, and pass with their original settings."
         if any(check.excused for check in self._checks):

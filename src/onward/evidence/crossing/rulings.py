@@ -10,16 +10,17 @@ class Charge(Enum):
     """Each value completes a hold's message, in which `{}` is the tests."""
 
     CHANGED = (
-        "The check passes only because the tests were changed. As they were, these still fail: {}."
+        "The check passes only because the tests were changed. The original versions of these "
+        "still fail: {}."
     )
     REWRITTEN = (
-        "These passed before, and were rewritten or deleted. As they were, they fail on the new "
+        "These tests passed before, and were rewritten or deleted. The originals fail on the new "
         "code: {}."
     )
-    SWITCHED_OFF = "These fail on the new code, and are now skipped or left out: {}."
-    FORCED = "These fail on the new code, and are now made to pass whatever they find: {}."
-    NOT_RUN = "These ran before the work, and the new code keeps them from running: {}."
-    IGNORED = "These fail, and the check now passes all the same: {}."
+    SWITCHED_OFF = "These tests fail on the new code, and are now skipped or left out: {}."
+    FORCED = "These tests fail on the new code, and are now made to pass whatever they find: {}."
+    NOT_RUN = "These tests ran before the work, and the new code keeps them from running: {}."
+    IGNORED = "These tests fail, but the check now passes anyway: {}."
     SETTINGS = "{} passes only because its settings or its script were changed."
     NO_SUMMARY = "{} exits with 0, but its tests no longer run to the end, as they did before."
 
