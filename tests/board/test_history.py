@@ -181,7 +181,7 @@ def test_a_run_that_ran_out_goes_on_from_its_remedy(machine, model, board, brows
 
     expect(card(page, "task:t")).to_contain_text("The limit of 1 step was reached.")
     card(page, "task:t").click()
-    button(page.locator(".heading .callout"), "Go on with a full budget").click()
+    button(page.locator(".heading .callout"), "Continue with fresh limits").click()
 
     expect(page.locator(".facts")).to_contain_text("Finishedverified")
 

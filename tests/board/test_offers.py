@@ -40,7 +40,7 @@ def test_an_issue_is_not_delivered_then_handed_over_again_and_tidied(project, bo
 
     go_down_after_the_upload(project.proxy)
     button(dialog, "Hand over").click()
-    expect(dialog).to_contain_text("half sent")
+    expect(dialog).to_contain_text("Sending did not finish")
     project.proxy.meddle = lambda _: None
     button(dialog, "Cancel").click()
     page.get_by_label("Board").click()

@@ -210,7 +210,7 @@ def test_a_command_that_never_ends_proves_nothing(machine):
 
     result = judged(machine, Shell(TESTS, background=True), flags=("--agent", "codex"))
 
-    assert (result["verdict"], "no known end" in result["reason"]) == ("unverified", True)
+    assert (result["verdict"], "no recorded result" in result["reason"]) == ("unverified", True)
 
 
 def test_an_edit_while_the_tests_run_in_the_background_is_stale(machine, model):

@@ -96,7 +96,7 @@ def test_a_send_that_cannot_be_undone_or_is_killed_is_finished_by_the_next(proje
         return None
 
     proxy.meddle = goes_down
-    assert "half sent" in refusal(alice.onward(*SEND))[1]
+    assert "Sending did not finish" in refusal(alice.onward(*SEND))[1]
     proxy.meddle = lambda _: None
     assert (alice.onward("recall", "1").code, project.visible_state(1)) == (0, before)
     alice.killed("onward.forges.gitea:Gitea.assign", *SEND)
@@ -174,7 +174,7 @@ def test_each_refusal_of_a_send_says_what_to_do(project):
     )
     assert "does not take .zip files" in refused()
     proxy.meddle = lambda asked: httpx2.Response(413) if asked.command == "POST" else None
-    assert "past the limit at" in refused()
+    assert "exceeds the limit at" in refused()
     proxy.meddle = lambda _: None
     (worktree / "large").write_bytes(os.urandom(2_200_000))
     assert "limit of 2 MiB" in refused()

@@ -107,7 +107,7 @@ def test_claude_code_answers_the_question_that_its_own_last_call_left(machine, m
     hang_up(b)
     said = a("claude_code", prompt="The door", workFolder=folder)
 
-    assert "taken as the answer to: Which?" in said
+    assert "used as the answer to: Which?" in said
     assert "Task: paint (done)" in said
 
 

@@ -168,7 +168,7 @@ def test_the_run_survives_its_caller(machine, model, number):
 
     if number == signal.SIGINT:
         assert caller.returncode == 130
-        assert "Rejoin it: onward watch t\n      Stop the run: onward stop t" in err
+        assert "Watch it again: onward watch t\n      Stop the run: onward stop t" in err
     watched = machine.onward("watch", "t")
     assert (watched["state"], "Step 1" in watched.err) == ("done", True)
 

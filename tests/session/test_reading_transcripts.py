@@ -224,7 +224,7 @@ def test_the_start_of_an_id_must_fit_one_session(tmp_path):
 
     assert by_id("12345678-b", env).path.stem == "12345678-b"
     assert by_id("********", env) is None
-    with pytest.raises(OnwardError, match="fits several"):
+    with pytest.raises(OnwardError, match="matches several"):
         by_id("12345678", env)
 
 

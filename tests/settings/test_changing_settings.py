@@ -81,7 +81,7 @@ def test_an_agents_edit_in_the_main_checkout_is_never_taken(machine, model, flag
     machine.run("--trust", "--permissions", "full", *flags)
 
     refused = machine.onward("check", "t", "--refresh-settings", "--trust")
-    assert "an agent's edit is never taken" in refused["error"]["message"]
+    assert "Onward never uses settings that an agent edited" in refused["error"]["message"]
     assert commands(machine.onward("check", "t")) == ["true"]
 
     settings(machine, "checks = 'echo mine'")

@@ -67,7 +67,7 @@ def test_damage(alice, bob, parcel):
     data, whole = parcel.read_bytes(), Forgery(parcel)
     middle = len(data) // 2
     contents = {
-        "empty": (b"", "no parcel"),
+        "empty": (b"", "not a parcel"),
         "cut": (data[:middle], "cut short"),
         "flipped": (data[:middle] + bytes([data[middle] ^ 1]) + data[middle + 1 :], "damaged"),
     }
@@ -81,7 +81,7 @@ def test_damage(alice, bob, parcel):
     flipped = {BUNDLE: whole.members[BUNDLE][::-1]}
     files[forged(parcel, "digest", lambda f: f.members.update(flipped))] = "match its digest"
     files[forged(parcel, "lacking", lambda f: f.members.pop(BUNDLE))] = "lacks"
-    files[forged(parcel, "no-pack", lambda f: f.put(BUNDLE, b"junk"))] = "git will not"
+    files[forged(parcel, "no-pack", lambda f: f.put(BUNDLE, b"junk"))] = "git rejects"
     with zipfile.ZipFile(sealed) as archive:
         envelope, payload = (archive.read(name) for name in archive.namelist())
     with zipfile.ZipFile(parcel.with_name("sealed-short"), "w") as archive:
@@ -192,9 +192,9 @@ def test_trees_that_git_would_fetch(alice, bob, parcel):
         ' for n in $(seq 60); do printf "100644 blob $big\\t$n\\n"; done | git mktree'
     )
     scripts = {
-        "dot-git": ('printf "$file\\t.GIT\\n" | git mktree', "git will not"),
-        "dot-dot": ('printf "$file\\t..\\n" | git mktree', "git will not"),
-        "same": ('printf "$file\\ta\\n120000 blob $blob\\ta\\n" | git mktree', "git will not"),
+        "dot-git": ('printf "$file\\t.GIT\\n" | git mktree', "git rejects"),
+        "dot-dot": ('printf "$file\\t..\\n" | git mktree', "git rejects"),
+        "same": ('printf "$file\\ta\\n120000 blob $blob\\ta\\n" | git mktree', "git rejects"),
         "own": ('printf "120000 blob $blob\\t.onward\\n" | git mktree', "not a plain folder"),
         "paths": (bomb, "too_large"),
         "bytes": (large, "too_large"),

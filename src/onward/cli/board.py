@@ -29,7 +29,7 @@ def board(port: int | None, no_open: bool, folder: Path | None, as_json: bool) -
     from onward.actions.task._folders import usable_folder
 
     home, where = Home.current(), usable_folder(folder or Path.cwd())
-    with until_interrupted("The board is closed. Runs and terminals go on."):
+    with until_interrupted("The board is closed. Runs and terminals keep running."):
         show_board(home, where, port, None if no_open else home.env, as_json=as_json)
 
 

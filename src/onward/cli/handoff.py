@@ -17,9 +17,9 @@ _SCENARIOS = {
     Scenario.COMPLETE: ("Complete: the work is finished", "green"),
     Scenario.STALE: ("Stale: it was written more than 7 days ago", "yellow"),
     Scenario.DIVERGED: ("Diverged: the folder has changed since", "yellow"),
-    Scenario.INCOMPLETE: ("Incomplete: there is work to go on with", "cyan"),
-    Scenario.CLEAN: ("Clean: the facts that it records are still true", "green"),
-    Scenario.UNKNOWN: ("Unknown: it has too little to compare", "yellow"),
+    Scenario.INCOMPLETE: ("Incomplete: there is work left to do", "cyan"),
+    Scenario.CLEAN: ("Clean: what the handoff records is still true", "green"),
+    Scenario.UNKNOWN: ("Unknown: the handoff has too few facts to compare", "yellow"),
 }
 
 

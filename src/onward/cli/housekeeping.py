@@ -158,14 +158,14 @@ def _cost(spent: Spent) -> str:
 
 
 def _show_cleanup(done: Cleanup) -> None:
-    click.echo(styled(f"Onward's state is in {done.folder}.\n"))
-    print_table(("ON DISK", "SIZE"), [(_USES[use], size(n)) for use, n in done.sizes.items() if n])
-    click.echo(styled(f"\n{_removal(done)}"))
+    click.echo(styled(_removal(done), bold=True))
     if done.busy:
-        click.echo(styled(f"In use, and left for another time: {some(done.busy, 20)}"))
+        click.echo(styled(f"Skipped, because they are in use: {some(done.busy, 20)}"))
+    click.echo(styled(f"\nOnward's state is in {done.folder}.\n"))
+    print_table(("ON DISK", "SIZE"), [(_USES[use], size(n)) for use, n in done.sizes.items() if n])
     if done.kept:
         click.echo(
-            "\nThese may exist nowhere else. `onward gc --remove NAME` removes one for good."
+            "\nThese may be the only copies. `onward gc --remove NAME` removes one for good."
         )
     for each in done.kept:
         about = (each.task, f"in {each.repository}" if each.repository else size(each.bytes or 0))

@@ -123,7 +123,7 @@ def _show_report(report: InitReport, *, is_offer: bool = False) -> None:
     if report.proved:
         click.echo(styled(f"The settings work. {done}", fg="green", bold=True))
     else:
-        click.echo(styled(f"The settings failed their trial run. {done}", fg="yellow", bold=True))
+        click.echo(styled(f"The trial run had failures. {done}", fg="yellow", bold=True))
     _show_notes(report)
     if not is_offer:
         click.echo(styled("Next: ", dim=True) + 'onward run "WHAT TO DO" --worktree')

@@ -167,7 +167,7 @@ def _show_diff(diff: Diff, *, stat: bool) -> None:
         if harmless(diff.patch) != diff.patch or "\ufffd" in diff.patch:
             print_event("note", "Control characters are spelled out. --patch gives exact bytes.")
     if diff.left_out:
-        print_event("note", f"Left out, as the checks' output or too large: {some(diff.left_out)}")
+        print_event("note", f"Not shown (made by the checks, or too large): {some(diff.left_out)}")
 
 
 def coloured_diff(patch: str) -> str:

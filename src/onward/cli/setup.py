@@ -28,6 +28,10 @@ def doctor(as_json: bool) -> None:
     health = examine_machine(Home.current())
     if as_json:
         print_json(health)
+    else:
+        failed = [each.name for each in health.checks if each.level == "error"]
+        result = f"Not ready. Fix these first: {', '.join(failed)}" if failed else "Ready to use"
+        click.echo(styled(result, fg="red" if failed else "green", bold=True) + "\n")
     for each in () if as_json else health.checks:
         mark, colour = _LEVELS[each.level]
         click.echo(f"{styled(mark, fg=colour)} {each.name:<9} {styled(each.message)}")
@@ -113,7 +117,15 @@ def install(
     else:
         plan = plan_install(home, chosen, their_home, wanted)
     done = plan if dry_run else apply(plan)
+    if not as_json:
+        click.echo(styled(_result(done, removing=remove), bold=True) + "\n")
     _show_changes(done, as_json=as_json)
+
+
+def _result(done: Installation, *, removing: bool) -> str:
+    if not done.applied:
+        return "Nothing was changed: this was a dry run."
+    return f"{'Removal from' if removing else 'Installation for'} {done.target} is finished:"
 
 
 def _show_changes(done: Installation, *, as_json: bool) -> None:
@@ -127,5 +139,3 @@ def _show_changes(done: Installation, *, as_json: bool) -> None:
         click.echo(f"{change.action:<10}{styled(change.path)}")
         for note in notes:
             click.echo(styled(indented(note, " " * 10), dim=True))
-    if not done.applied:
-        click.echo("Nothing was changed: this was a dry run.")

@@ -158,8 +158,8 @@ def _rejoinable(name: str) -> Iterator[None]:
     except KeyboardInterrupt:
         raise OnwardError(
             ErrorKind.INTERRUPTED,
-            "Stopped watching. The run goes on.",
+            "Stopped watching. The run continues in the background.",
             "",
-            Remedy.onward("Rejoin it", "watch", name),
+            Remedy.onward("Watch it again", "watch", name),
             Remedy.onward("Stop the run", "stop", name),
         ) from None

@@ -42,7 +42,7 @@ def stop(names: tuple[str, ...], everything: bool, dry_run: bool, as_json: bool)
     from onward.actions.task.stop import plan_stop, stop_task, tasks_to_stop
 
     if bool(names) == everything:
-        raise click.UsageError("Give either one or more tasks, or --all.")
+        raise click.UsageError("Name one or more tasks, or use --all.")
     home, action = Home.current(), plan_stop if dry_run else stop_task
     tasks = tasks_to_stop(home) if everything else chosen_tasks(home, names)
     if not (tasks or as_json):

@@ -91,7 +91,7 @@ def adopt(
         may_create=False,
     )
     said = f"The {report.role} session of {report.task} is {report.session} ({report.agent})."
-    _tell(report, f"{said}\nGo on with: onward continue {report.handle}", as_json=as_json)
+    _tell(report, f"{said}\nNext: onward continue {report.handle}", as_json=as_json)
 
 
 @task.command()
@@ -223,7 +223,7 @@ def open_interface(name: str, as_json: bool, **chosen: Any) -> None:
             raise OnwardError(ErrorKind.AGENT_FAILED, message, "Its own message is above.")
 
     report = open_task(Home.current(), name, Choices(**chosen), on_this_terminal, print_event)
-    _tell(report, f"Go on with: onward continue {report.handle}", as_json=as_json)
+    _tell(report, f"Next: onward continue {report.handle}", as_json=as_json)
 
 
 def _claimant(report: Report) -> str:

@@ -234,7 +234,7 @@ def attach(as_json: bool, **given: Any) -> None:
         raise click.UsageError("`attach` needs a terminal. `term read` and `term send` do not.")
     asked = _asked(model.About, given)
     detached = join(_terminals(), asked)
-    said = "Detached. It goes on." if detached else "The terminal has ended."
+    said = "Detached. The terminal is still running." if detached else "The terminal has ended."
     _show({"uuid": asked.uuid, "detached": detached}, said, as_json=as_json)
 
 

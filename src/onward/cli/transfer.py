@@ -289,6 +289,7 @@ def recall(name: str, force: bool, as_json: bool) -> None:
     else:
         notes = "".join(f" {each.message}" for each in report.findings if each.kind == "still_out")
         click.echo(styled(f"{report.task} is yours again.{notes}"))
+        click.echo(styled("Next: ", dim=True) + styled(report.next))
 
 
 @click.command()
@@ -353,5 +354,7 @@ def _passphrase(what: str, *, twice: bool = False) -> str | None:
 def _new_passphrase() -> str:
     if phrase := _passphrase("the parcel", twice=True):
         return phrase
-    advice = "Run this on a terminal, or put it in ONWARD_PASSPHRASE."
-    raise OnwardError(ErrorKind.PASSPHRASE_NEEDED, "--passphrase needs one.", advice)
+    advice = "Run this in a terminal, or put the passphrase in ONWARD_PASSPHRASE."
+    raise OnwardError(
+        ErrorKind.PASSPHRASE_NEEDED, "--passphrase was given, but there is no passphrase.", advice
+    )

@@ -14,13 +14,6 @@ _NOT_FOR_READING = re.compile(r"\A---\n.*?\n---\n|^<!--.*?-->\n|^## Transcripts\
 
 
 def show_sent(report: SendReport) -> None:
-    where = (
-        f"in {report.file}"
-        if report.file
-        else f"on {f'issue {report.issue}' if report.issue else report.remote}"
-    )
-    to = f" for {report.to}" if report.to else ""
-    headline = f"{report.task} {'would be' if report.dry_run else 'is'} {where}{to}"
     sealed = "encrypted" if report.encrypted else "not encrypted"
     work = f"{count(report.commits, 'commit')} and {count(len(report.changes), 'uncommitted file')}"
     files = [styled(f"{one_line(each.path)}  {each.change}", dim=True) for each in report.changes]
@@ -38,11 +31,20 @@ def show_sent(report: SendReport) -> None:
         "Not sent": [styled(one_line(each.message, 1000)) for each in report.left_behind],
         "Warnings": list(map(finding_line, report.warnings)),
     }
-    click.echo(styled(headline, fg="green", bold=True))
+    click.echo(styled(_where_it_went(report), fg="green", bold=True))
     click.echo(styled(f"{size(report.bytes)} · {sealed}\n", dim=True))
     click.echo("\n".join(labelled(sections)))
     if not report.dry_run:
         click.echo(f"\nTell the receiver:\n\n{indented(styled(report.message))}")
+
+
+def _where_it_went(report: SendReport) -> str:
+    if report.file:
+        verb, receiver = "Would write" if report.dry_run else "Wrote", f" for {report.to}"
+        return f"{verb} the task {report.task} to {report.file}{receiver if report.to else ''}"
+    verb, receiver = "Would send" if report.dry_run else "Sent", f" to {report.to}"
+    route = f"issue {report.issue}" if report.issue else report.remote
+    return f"{verb} the task {report.task}{receiver if report.to else ''} through {route}"
 
 
 def show_taken(report: TakeReport) -> None:

@@ -16,7 +16,7 @@ def init_remedies(task: Task) -> list[Remedy]:
     worktree = task.own_worktree
     if not worktree or find_project_file(Path(worktree.folder_in_main)):
         return []
-    does = "Have the set-up and the checks found and proved"
+    does = "Let Onward find and try the set-up and the checks"
     return [Remedy.onward(does, "init", folder=worktree.folder_in_main)]
 
 
@@ -26,7 +26,7 @@ def require_started(results: Iterable[CheckResult], advice: str, *remedies: Reme
             raise OnwardError(
                 ErrorKind.CHECK_CANNOT_START,
                 f"The {check.command} cannot start.",
-                f"{check.output} Mend the command or PATH. {advice}".rstrip(),
+                f"{check.output} Fix the command or PATH. {advice}".rstrip(),
                 *remedies,
             )
         if check.could_not_start:

@@ -185,7 +185,8 @@ class ClaimJudge:
             return Ruling(doubt, f"it never ran in that form; {evidence}")
         if any(_typed_into_a_terminal(claimed, call) for call in self._calls):
             return Ruling(
-                Judgement.UNVERIFIED, "it was typed into a terminal, which is no evidence"
+                Judgement.UNVERIFIED,
+                "it was typed into a terminal, which does not count as evidence",
             )
         if self._may_have_run_indirectly(claimed):
             evidence = "it is not in the transcript, but may have run indirectly"

@@ -97,10 +97,10 @@ class CommandRuns:
             judgement = Judgement.UNVERIFIED if searched else Judgement.CONTRADICTED
             return Ruling(judgement, f"{call} failed{shown or exited}")
         if outcome is Outcome.UNKNOWN:
-            hidden = "hides its exit code, and its output does not settle it"
+            hidden = "hides its exit code, and its output does not show whether it passed"
             unended = run.call.outcome is Outcome.UNKNOWN or run.command.background
             return Ruling(
-                Judgement.UNVERIFIED, f"{call} {'has no known end' if unended else hidden}"
+                Judgement.UNVERIFIED, f"{call} {'has no recorded result' if unended else hidden}"
             )
         judgement, rest = self._worth_of_a_pass(run, _why_no_proof(run))
         return Ruling(judgement, f"{call} passed{rest}", passed=True)

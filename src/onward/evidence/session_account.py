@@ -130,11 +130,11 @@ class AccountBuilder:
         calls = [*self._own[message.calls_before :], *delegated]
         changed = CallTimeline(folder, calls).since(0).changed
         if changed:
-            return f"the last claim held, and then {some(changed)} changed"
+            return f"the last claim was true, and then {some(changed)} changed"
         runs = (run for call in calls[-_LOOK_BACK:] for run in check_runs(call))
         latest = {run.kind: run.outcome for run in runs}
         failed = Outcome.FAILED in latest.values()
-        return "the last claim held, and then a check failed" if failed else None
+        return "the last claim was true, and then a check failed" if failed else None
 
 
 def _kinds_that_may_run(call: Call) -> set[CheckKind]:

@@ -167,7 +167,8 @@ class Api:
     def not_the_api(self) -> ForgeError:
         message = f"{self.site} answers with a web page, such as a login page, or a redirect."
         advice = (
-            "Set gitea_url to Gitea's own address. A proxy before it must let the token through."
+            "Set gitea_url to Gitea's own address. A proxy in front of it must let the token "
+            "through."
         )
         return ForgeError(ErrorKind.LOGIN_PAGE, message, advice)
 

@@ -283,7 +283,7 @@ class Gitea:
         )
 
     def _size_refused(self, size: int, limit: str = "") -> OnwardError:
-        message = f"At {size_in_words(size)}, it is past the limit{limit} at {self.site}."
+        message = f"At {size_in_words(size)}, it exceeds the limit{limit} at {self.site}."
         return OnwardError(
             ErrorKind.ATTACHMENT_REFUSED,
             message,

@@ -49,7 +49,7 @@ def tea_logins(env: Mapping[str, str]) -> list[Login]:
         raise OnwardError(
             ErrorKind.BAD_SETTINGS,
             f"{file} cannot be used: {cause}.",
-            "Mend it, or log in again.",
+            "Fix the file, or log in again.",
             TEA_LOGIN,
         ) from None
     return sorted(logins, key=lambda login: not login.default)

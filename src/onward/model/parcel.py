@@ -164,4 +164,4 @@ def too_large(what: str) -> OnwardError:
     advice = (
         "Push large files, or have git ignore them. docs/reference/formats.md lists the limits."
     )
-    return OnwardError(ErrorKind.PARCEL_TOO_LARGE, f"The parcel is past a limit: {what}.", advice)
+    return OnwardError(ErrorKind.PARCEL_TOO_LARGE, f"The parcel exceeds a limit: {what}.", advice)

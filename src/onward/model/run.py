@@ -100,7 +100,7 @@ class Ending(Struct, frozen=True):
 def ran_out(kind: ErrorKind, message: str) -> Ending:
     """Return the ending of a run that has used up its steps, time or money."""
     return Ending(
-        State.UNFINISHED, Problem.of(kind, message, "", Remedy.retry("Go on with a full budget"))
+        State.UNFINISHED, Problem.of(kind, message, "", Remedy.retry("Continue with fresh limits"))
     )
 
 

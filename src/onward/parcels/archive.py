@@ -280,7 +280,7 @@ def refusing_damage() -> Iterator[None]:
         yield
     except (*_DAMAGE, ValueError, NotImplementedError, RecursionError) as error:
         raise BadParcelError(
-            f"it is cut short, damaged or no parcel ({one_line(str(error))})"
+            f"it is cut short, damaged or not a parcel ({one_line(str(error))})"
         ) from error
 
 

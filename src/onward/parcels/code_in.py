@@ -72,9 +72,7 @@ class IncomingCode:
             self._vet_commits()
             self._vet_trees()
         except GitError as error:
-            raise BadParcelError(
-                f"git will not have its commits: {one_line(error.said, 300)}"
-            ) from error
+            raise BadParcelError(f"git rejects its commits: {one_line(error.said, 300)}") from error
 
     def runnable_changes(self, trusted: Iterable[str]) -> list[str]:
         """Return the settings and hooks, new to the receiver, that an agent or git would run."""
@@ -136,7 +134,7 @@ class IncomingCode:
             raise OnwardError(
                 ErrorKind.MISSING_BASE,
                 f"The parcel builds on the commit {lacking[0][:12]}, which is neither in "
-                f"{self._root} nor to be had from its remote.",
+                f"{self._root} nor available from its remote.",
                 "If you have no such clone, ask the sender for a parcel with the full history. "
                 "A shallow clone cannot make one.",
                 Remedy.retry("Take it in a clone of the same project", folder=Placeholder("CLONE")),

@@ -134,7 +134,10 @@ class OutgoingCode:
         linked = (os.fsdecode(p) for p, each in index.entries().items() if each.mode == SUBMODULE)
         for kind, (what, names) in {
             "ignored": ("Ignored files", [p for p in ignored if ".onward" not in p.split("/")]),
-            "private": ("Files of this machine's", sorted(untracked.intersection(self._left_out))),
+            "private": (
+                "Files that are local to this machine",
+                sorted(untracked.intersection(self._left_out)),
+            ),
             "untracked": (
                 "Your own untracked files from before the task (--with-untracked sends them)",
                 sorted(self._users_files),

@@ -170,7 +170,7 @@ def _unlocked(data: bytes, what: str, ask: AskPassphrase) -> bytes:
 def _passphrase(what: str, ask: AskPassphrase) -> str:
     if passphrase := ask(what):
         return passphrase
-    advice = "Run this on a terminal, or put it in ONWARD_PASSPHRASE."
+    advice = "Run this in a terminal, or put the passphrase in ONWARD_PASSPHRASE."
     raise OnwardError(ErrorKind.PASSPHRASE_NEEDED, f"A passphrase is needed for {what}.", advice)
 
 

@@ -24,7 +24,7 @@ from onward.system.files import typed_path
 ME, THIS_MACHINE = "me", "this machine"
 _KINDS = "age can use ssh-ed25519 keys, ssh-rsa keys of 2,048 to 4,096 bits, and age1 keys."
 _CAUSES = {
-    "PRIVATE KEY|SECRET-KEY": "is a private key, where its public half is wanted",
+    "PRIVATE KEY|SECRET-KEY": "is a private key; give the public key instead",
     "BEGIN SSH2": "is in the SSH2 format, which `ssh-keygen -i` converts",
     "\0": "is not UTF-8",
     "": "holds no usable public key",

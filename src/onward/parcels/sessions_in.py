@@ -43,7 +43,8 @@ class IncomingSession:
             self.id = _forked_id(packed.id, parcel)
             self._compare()
             message = (
-                f"Your session {packed.id} went another way, and stays. The parcel's is {self.id}."
+                f"Your session {packed.id} has diverged from the parcel's, and is kept. The "
+                f"parcel's is {self.id}."
             )
             self.warnings.append(Finding("session_diverged", message))
 

@@ -63,9 +63,9 @@ class AgentErrors:
             Problem.of(
                 ErrorKind.AGENT_FAILED,
                 f"{agent.title} failed: {error}",
-                "The session is kept. Mend the cause first.",
+                "The session is kept. Fix the cause first.",
                 Remedy.onward("Look for the cause", "doctor"),
-                Remedy.retry("Go on"),
+                Remedy.retry("Continue"),
             ),
         )
 
@@ -93,7 +93,7 @@ def _still_busy(title: str, error: str) -> Ending:
         ErrorKind.AGENT_FAILED,
         f"The model service stayed busy through every retry. {title} said: {one_line(error, 300)}",
         "The session is kept.",
-        Remedy.retry("Go on later"),
+        Remedy.retry("Continue later"),
         Remedy.retry("Keep trying for an hour", timeout=3600),
     )
     return Ending(State.FAILED, problem)

@@ -58,7 +58,10 @@ def decide(
     ruling = _ruling(charter, status, judgement)
     if ruling is Action.ESCALATE:
         problem = Problem.of(
-            ErrorKind.CHARTER, "A rule of the charter asks for a person.", _READ_FIRST, _REPLY
+            ErrorKind.CHARTER,
+            "A rule in the task's charter requires your decision.",
+            _READ_FIRST,
+            _REPLY,
         )
         return Ending(escalation, problem)
     asks = receipt is not None and receipt.question is not None

@@ -53,5 +53,5 @@ def blaming_full_disk(ending: Ending, *folders: Path) -> Ending:
         message = f"The disk is full. {problem.message}"
     else:
         return ending
-    go_on = Remedy.retry("Go on")
+    go_on = Remedy.retry("Continue")
     return Ending(State.FAILED, Problem.of(ErrorKind.DISK_FULL, message, "Free some space.", go_on))

@@ -45,7 +45,7 @@ def prepare(task: Task) -> None:
             message,
             "",
             Remedy.onward(
-                "If it was moved, go on there",
+                "If it was moved, continue it there",
                 "continue",
                 task.handle,
                 folder=Placeholder("NEW_PLACE"),

@@ -44,7 +44,7 @@ def problem_of(task: Task, run: Run | None) -> Problem | None:
     if run.state is not State.LOST or run.problem:
         return run.problem
     if run.met_full_disk:
-        go_on = Remedy.onward("Go on", "continue", task.handle)
+        go_on = Remedy.onward("Continue", "continue", task.handle)
         return Problem.of(ErrorKind.DISK_FULL, _DISK_FILLED, "Free some space.", go_on)
     resume = Remedy.onward("Stop any leftover processes, and resume", "continue", task.handle)
     return Problem.of(

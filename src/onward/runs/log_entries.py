@@ -26,7 +26,7 @@ _WORK = {
 }
 _MENDING = {
     Mending.FINDINGS: "works on the review's findings",
-    Mending.HOLDS: "works on what holds the landing",
+    Mending.HOLDS: "works on the holds that block landing",
     Mending.LANDING: "works on the checks that failed at landing",
 }
 _PURPOSES = {Purpose.REVIEW: "reviews it", Purpose.RESOLVE: "resolves the conflict"}
@@ -224,7 +224,7 @@ class _Log:
     @_describe.register
     def _(self, undone: entries.LandingUndone) -> Described:
         landing, checks = undone.landing, [check_report(check, {}) for check in undone.checks]
-        text = f"The landing {landing.commit[:8]} was taken back from {landing.base}"
+        text = f"The landing {landing.commit[:8]} was reverted on {landing.base}"
         fields = {"base": landing.base, "landing": landing, "checks": checks}
         return "undo", f"{text} as {undone.commit[:8]}", fields
 

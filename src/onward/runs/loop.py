@@ -93,7 +93,9 @@ class Loop:
             recorder.log("step", "Running the checks before the agent starts")
         results = workspace.begin(recorder.directory if wanted else None)
         lacking = _NOT_IN_A_WORKTREE if recorder.task.own_worktree else ""
-        skip = Remedy.retry("Skip the first checks, if the agent is to create it", baseline=False)
+        skip = Remedy.retry(
+            "Skip the first run of the checks, if the agent will create it", baseline=False
+        )
         require_started(results, lacking, *init_remedies(recorder.task), skip)
         recorder.record_baseline(workspace.tree, results, workspace.tracked)
 
@@ -299,7 +301,7 @@ class Loop:
         require_not_live(recorder.session, self._home.env)
         if restore(self._home, recorder.task, recorder.session):
             recorder.note(
-                "session_restored", "The session was lost, and is restored from its copy."
+                "session_restored", "The session was lost, and was restored from Onward's copy."
             )
         recorder.begin_step()
         self._verdict = self._verdict if self._spec.is_review else None
@@ -376,5 +378,5 @@ class Loop:
             ErrorKind.BAD_RECEIPT,
             f"The receipt {path} cannot be read: {error}.",
             "Look at it first.",
-            Remedy.retry("Have it written again", prompt="Write your receipt again."),
+            Remedy.retry("Ask the agent to write it again", prompt="Write your receipt again."),
         )

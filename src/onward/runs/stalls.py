@@ -49,7 +49,7 @@ def _at_a_limit(task: Task, resets_at: float | None, now: float) -> Problem | No
     return Problem.of(
         ErrorKind.USAGE_LIMIT,
         f"The run waits at a usage limit {until}.",
-        "It goes on by itself after that. To go on sooner, stop it and continue with the other "
+        "The run then continues by itself. To continue sooner, stop it and continue with the other "
         "agent.",
         Remedy.onward("Stop it", "stop", task.handle),
     )

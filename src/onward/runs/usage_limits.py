@@ -47,12 +47,12 @@ class UsageLimits:
             ErrorKind.USAGE_LIMIT,
             f"{message} ({one_line(error, 300)})",
             "",
-            Remedy.retry("Go on once it has reset"),
+            Remedy.retry("Continue after the reset"),
             Remedy.retry(
-                "Go on now with the other agent",
+                "Continue now with the other agent",
                 agent=next(n for n in AGENTS if n is not agent).value,
             ),
-            Remedy.onward("Go on with every task that a limit stopped", "continue", limited=True),
+            Remedy.onward("Continue every task that a limit stopped", "continue", limited=True),
         )
         other = self._other_agent(message) if on_limit is OnLimit.SWITCH else None
         return Ending(State.UNFINISHED, problem, switch_to=other)

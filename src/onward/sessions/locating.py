@@ -43,7 +43,7 @@ def by_id(text: str, env: Mapping[str, str]) -> Located | None:
     ]
     names = sorted({each.path.name for each in found})
     if len(names) > 1:
-        message = f"{text} fits several sessions: {some(names, 3)}."
+        message = f"{text} matches several sessions: {some(names, 3)}."
         raise OnwardError(ErrorKind.AMBIGUOUS_SESSION, message, "Give more of the id.")
     return found[0] if found else None
 
@@ -125,5 +125,5 @@ def require_not_live(session: Session | None, env: Mapping[str, str]) -> None:
         raise OnwardError(
             ErrorKind.SESSION_LIVE,
             f"The session {session.id} is open in {driver}.",
-            "Go on there, or close it first.",
+            "Continue the session there, or close it first.",
         )

@@ -157,7 +157,7 @@ def _variables(table: object) -> dict[str, object]:
         raise msgspec.ValidationError('`env` must be a table, as in env = { DEBUG = "1" }')
     for name, value in table.items():
         if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
-            raise msgspec.ValidationError(f"{name!r} in `env` is no variable's name")
+            raise msgspec.ValidationError(f"{name!r} in `env` is not a valid variable name")
         if name in _RESERVED:
             raise msgspec.ValidationError(f"`env` cannot set {name}, which Onward relies on")
         if not isinstance(value, str | int):
@@ -168,7 +168,7 @@ def _variables(table: object) -> dict[str, object]:
 def _misplaced(path: Path, kind: type[Struct], found: Misplaced) -> OnwardError:
     key, setting, table = found
     cause = f"`{key}` is below [{table}], which makes it part of that table"
-    advice = "Settings stand at the top of the file, before every [table]."
+    advice = "Settings go at the top of the file, before every [table]."
     if setting in kind.__struct_fields__:
         cause += f": move it above [{table}]" + ("" if key == setting else f", as `{setting}`")
     else:

@@ -16,7 +16,7 @@ MAX_BYTES = 100_000_000  # Claude Code keeps its history of projects in one
 
 def edited(path: Path, change: Callable[[Any], None]) -> bytes | None:
     """Return the JSON or TOML file's content after `change`, or None if nothing changes."""
-    with _explained(path, "add to", "Mend it first. Nothing was changed."):
+    with _explained(path, "add to", "Fix the file first. Nothing was changed."):
         text = _text_of(path)
         edit = _edited_toml if path.suffix == ".toml" else _edited_json
         written = edit(text.replace("\r\n", "\n"), change)
@@ -31,7 +31,7 @@ def read_settings(path: Path) -> Iterator[Any]:
     """Yield the JSON or TOML file's settings. A part with the wrong shape becomes a clear error."""
     import tomllib
 
-    with _explained(path, "read", "Mend it."):
+    with _explained(path, "read", "Fix the file."):
         text = _text_of(path)
         yield tomllib.loads(text) if path.suffix == ".toml" else json.loads(text.strip() or "{}")
 

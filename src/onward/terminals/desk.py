@@ -62,7 +62,7 @@ class Desk:
         fitting = [entry for entry in self._seen_by(request) if entry.uuid.startswith(given)]
         if len(fitting) > 1 and given:
             raise OnwardError(
-                ErrorKind.USAGE, f"{given} fits several terminals.", "Give more of the id."
+                ErrorKind.USAGE, f"{given} matches several terminals.", "Give more of the id."
             )
         if not (fitting and given):
             raise unknown_terminal(given)

@@ -56,7 +56,9 @@ class Server:
                 return
             reply = Reply(await self._while_connected(request, reader))
         except msgspec.ValidationError as error:
-            advice = "If Onward was upgraded, close all terminals, so that their host is too."
+            advice = (
+                "If Onward was upgraded, close all terminals, so that their host process restarts."
+            )
             reply = Reply(
                 problem=Problem.of(
                     ErrorKind.USAGE, f"The terminal host refuses it: {error}.", advice

@@ -77,7 +77,10 @@ def _expression(text: str, mode: Mode) -> Any:
     except re2.error as error:
         if mode == "auto":
             return None
-        message = f"The needle is no RE2 expression: {error.args[0].decode(errors='replace')}."
+        message = (
+            "The pattern is not a valid regular expression (RE2): "
+            f"{error.args[0].decode(errors='replace')}."
+        )
         advice = "RE2 has no lookaround or backreferences."
         raise OnwardError(
             ErrorKind.BAD_NEEDLE,

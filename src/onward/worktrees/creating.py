@@ -43,7 +43,7 @@ from onward.worktrees.submodule_checkouts import check_out_submodules
 
 PREFIX = "feature/"
 _TEMPLATE_ADVICE = (
-    "Mend worktree_template. It may use $project_name, $project_root and $feature_name."
+    "Fix worktree_template. It may use $project_name, $project_root and $feature_name."
 )
 
 
@@ -57,7 +57,10 @@ def choose_base(repository: Repository, wanted: str | None) -> tuple[str, str]:
     name_one = Remedy.retry("Name a local branch", base=Placeholder("BRANCH"))
     if not base:
         raise OnwardError(
-            ErrorKind.BAD_BASE, f"{root} is on no branch to land on later.", advice, name_one
+            ErrorKind.BAD_BASE,
+            f"{root} is not on a branch, so the work would have nowhere to land.",
+            advice,
+            name_one,
         )
     if not is_branch_name(root, base):
         raise OnwardError(

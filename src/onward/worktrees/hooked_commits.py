@@ -98,4 +98,4 @@ def _refusal(root: Path, error: GitError) -> OnwardError:
     if hook in MESSAGE_HOOKS:
         remedy = Remedy.retry("Use another commit message", message=Placeholder("TEXT"))
         return OnwardError(ErrorKind.COMMIT_FAILED, message, "", remedy)
-    return OnwardError(ErrorKind.COMMIT_FAILED, message, f"Mend that in {root}, then land again.")
+    return OnwardError(ErrorKind.COMMIT_FAILED, message, f"Fix that in {root}, then land again.")

@@ -225,7 +225,8 @@ def _require_unlocked(locks: list[Path]) -> None:
         if time.monotonic() >= deadline:
             raise OnwardError(
                 ErrorKind.GIT_LOCKED,
-                f"{lock} is in the way. Onward cannot tell that it is its own, so it stays.",
+                f"{lock} is in the way. Onward cannot tell whether it made this file, so it has "
+                "not removed it.",
                 "Let the git command that made it end, then try again.",
                 Remedy.outside("If no git is running, remove it", "rm", str(lock)),
             )

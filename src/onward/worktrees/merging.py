@@ -57,7 +57,7 @@ def require_ready(task: Task, worktree: Worktree) -> None:
             ErrorKind.NO_WORKTREE,
             message,
             "",
-            Remedy.onward("Give it one again", "continue", task.handle, worktree=True),
+            Remedy.onward("Recreate the worktree", "continue", task.handle, worktree=True),
         )
     root = Path(worktree.path)
     operation = operation_in_progress(repository := require_repository(root, "a landing"))
@@ -138,7 +138,7 @@ def merge_into_branch(worktree: Worktree, ref: str) -> list[str]:
         clear_up_worktree(worktree)
         if not unmerged(worktree):
             require_shared_history(root, "HEAD", ref)
-            advice = f"See to that in {root}, then land again."
+            advice = f"Fix that in {root}, then land again."
             raise OnwardError(
                 ErrorKind.GIT, f"git would not merge: {error.said}", advice
             ) from error

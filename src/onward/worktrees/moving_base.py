@@ -136,7 +136,7 @@ def _after_failure(
         )
     if error.signal or (found and found.written):
         message = f"git could not update {checkout}, so Onward restored it: {error.said}"
-        return OnwardError(ErrorKind.GIT, message, "See to that.", Remedy.retry("Land again"))
+        return OnwardError(ErrorKind.GIT, message, "Fix that.", Remedy.retry("Land again"))
     return _in_the_way(checkout, f"cannot be updated: {error.said}")
 
 
@@ -146,7 +146,7 @@ def _half_updated(checkout: Path, error: GitError | OSError) -> OnwardError:
     return OnwardError(
         ErrorKind.DISK_FULL if is_full else ErrorKind.GIT,
         f"{checkout} is half updated, and some of its files may be cut short. {why}",
-        f"Do not commit those files. {'Free some space' if is_full else 'Mend the cause'}: "
+        f"Do not commit those files. {'Free some space' if is_full else 'Fix the cause'}: "
         "the next landing finishes the update, and keeps your own edits.",
         Remedy.retry("Land again"),
     )

@@ -86,7 +86,7 @@ def require_not_rewritten(worktree: Worktree, theirs: str) -> None:
             f"Your branch has dropped commits of {name}.",
             "",
             Remedy.outside(
-                "Overwrite it, if that was meant", "git", "push", "--force-with-lease", folder=root
+                "Overwrite it, if you meant to", "git", "push", "--force-with-lease", folder=root
             ),
         )
 
@@ -140,5 +140,5 @@ def is_public(root: Path, remote: str) -> bool:
 def _failed(root: Path, remote: str, error: GitError) -> OnwardError:
     if isinstance(error, SilentRemoteError):
         return OnwardError.from_problem(error.problem)
-    advice = "Nothing is lost. Mend the cause, then try again."
+    advice = "Nothing is lost. Fix the cause, then try again."
     return unusable_remote(ErrorKind.PUSH_FAILED, root, remote, error, advice)

@@ -41,7 +41,7 @@ def tree_with_change(scratch: Worktree, onto: str, old: str, new: str) -> str:
         raise OnwardError(
             ErrorKind.UNDO_CONFLICT,
             f"Later commits on {scratch.base} conflict with the revert in {some(files, 20)}.",
-            "Nothing was changed. Take those commits back first, or revert by hand.",
+            "Nothing was changed. Undo those commits first, or revert by hand.",
             Remedy.outside("List them", *later, folder=main),
         ) from error
     return Index(root).write_tree()

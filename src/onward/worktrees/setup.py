@@ -43,6 +43,6 @@ def run_setup(
                 ErrorKind.SETUP_FAILED,
                 f"The set-up `{one_line(command)}` {result.outcome}:\n"
                 + shorten(result.output.strip(), 1200),
-                f"Mend the cause or the `setup` setting. The log is {log}.",
-                Remedy.onward("Then go on", "continue", task.handle),
+                f"Fix the cause or the `setup` setting. The log is {log}.",
+                Remedy.onward("Then continue", "continue", task.handle),
             )

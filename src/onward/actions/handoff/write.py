@@ -77,7 +77,10 @@ def _revised(shown: Shown, request: Request) -> Shown:
         raise OnwardError(ErrorKind.USAGE, message, advice)
     for phrase in request.strike:
         if strike(shown.text, [phrase]) == shown.text:
-            message = f"No line of the draft holds {one_line(phrase)!r}, so none can be struck."
+            message = (
+                f"No line of the draft holds {one_line(phrase)!r}, so there is nothing to leave "
+                "out."
+            )
             raise OnwardError(ErrorKind.BAD_DRAFT, message, "Copy a few words from one line.")
     struck = (*shown.struck, *request.strike)
     return replace(shown, text=strike(shown.text, request.strike), struck=struck)

@@ -27,7 +27,7 @@ from onward.system.keeping import start_kept
 _KEPT_SECONDS = 86400
 # These verbs may run beside another job on the same task, such as a landing that waits for a run.
 _ASIDE = ("stop", "preview", "withdraw", "resume_landing")
-_INTERRUPTED = Problem.of(ErrorKind.INTERRUPTED, "It was interrupted.", "Do it again to go on.")
+_INTERRUPTED = Problem.of(ErrorKind.INTERRUPTED, "It was interrupted.", "Do it again to continue.")
 
 
 class Job(Struct):

@@ -52,11 +52,11 @@ def landed_change(home: Home, task: Task, worktree: Worktree, landing: Landing) 
     span = f"{worktree.start[:12]}..{landing.commit[:12]}"
     raise OnwardError(
         ErrorKind.CHANGE_UNKNOWN,
-        f"The task {task.name} was merged outside Onward, and its own change cannot be told "
-        f"from the others in {span}.",
+        f"The task {task.name} was merged outside Onward, and Onward cannot separate its "
+        f"changes from the others in {span}.",
         "Nothing was changed.",
         Remedy.outside("List those commits", "git", "log", "--oneline", span, folder=main),
-        Remedy.outside("Revert the task's", "git", "revert", "COMMIT", folder=main),
+        Remedy.outside("Revert the task's commits", "git", "revert", "COMMIT", folder=main),
     )
 
 

@@ -40,11 +40,11 @@ def require_nothing_stacked(registry: Registry, task: Task) -> None:
         landing = other.history.final_landing
         if landing and _has_had(below, landing.commit):
             relation = "has landed on"
-            remedies = [Remedy.onward("Take that back first", "undo", other.handle)]
+            remedies = [Remedy.onward("Undo that landing first", "undo", other.handle)]
         elif other.is_open and not landing:
             relation = "builds on"
             remedies = [
-                Remedy.onward("Start that one again first", "retry", other.handle, base=below.base),
+                Remedy.onward("Retry that task first", "retry", other.handle, base=below.base),
                 Remedy.onward("Or close it", "task close", other.handle, remove=True),
             ]
         else:

@@ -59,7 +59,10 @@ def accept_holds(
         message = f"The task {task.name} has no such hold."
         message = message if standing else f"Nothing holds {task.name}."
         raise OnwardError(
-            ErrorKind.NO_HOLD, message, "", Remedy.onward("See where it is", "status", task.handle)
+            ErrorKind.NO_HOLD,
+            message,
+            "",
+            Remedy.onward("See the task's status", "status", task.handle),
         )
     holds = [standing[key] for key in dict.fromkeys(keys)]
     with Registry(home) as registry:
@@ -78,7 +81,7 @@ def list_old_failures(home: Home, name: str, owner: str | None) -> Report:
         require_available(registry, task, owner)
         if not (findings := _about_old_failures(registry, task, list_them=True)):
             message = f"The task {task.name} has no old failures to list."
-            see = Remedy.onward("See where it is", "status", task.handle)
+            see = Remedy.onward("See the task's status", "status", task.handle)
             raise OnwardError(ErrorKind.NO_HOLD, message, "", see)
         return report_on(registry, registry.task(name), findings)
 

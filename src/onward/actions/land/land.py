@@ -152,7 +152,7 @@ class _Lander:
         theirs = pushing.fetch_branch(main, remote, worktree.base)
         ours = branch_tip(main, worktree.base)
         if theirs and ours and not is_ancestor(main, theirs, ours):
-            why = "It has commits of its own."
+            why = "It has commits that are not on the remote."
             try:
                 with landing_lock(self._registry.home, worktree, self._tell):
                     has_moved = moving_base.move_base(

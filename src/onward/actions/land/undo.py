@@ -52,7 +52,7 @@ def undo_landing(home: Home, name: str, choices: Choices, tell: Tell) -> Report:
     with Registry(home) as registry, taking_over(registry, name, "being undone") as (_, task):
         findings: list[Finding] = []
         if task.history.undone:
-            findings.append(Finding("undone_already", "The landing was taken back before."))
+            findings.append(Finding("undone_already", "The landing was already undone."))
         else:
             task = _Undoer(registry, task, choices, findings, tell).take_back()
         task = _restore_work(registry, task, findings, tell)
@@ -116,7 +116,7 @@ class _Undoer:
             require_shared_history(self._main, landed, tip)
             raise OnwardError(
                 ErrorKind.BASE_REWRITTEN,
-                f"{base} lacks {landed[:8]}, as which the task landed.",
+                f"{base} lacks {landed[:8]}, the commit that landed the task.",
                 "If it is behind its remote, pull first. If it was rewritten, revert by hand.",
             )
         return tip
@@ -148,7 +148,7 @@ class _Undoer:
 
 
 def _require_landed(registry: Registry, task: Task) -> tuple[Landing, Worktree]:
-    landing, advice = task.history.landing, "There is nothing to take back."
+    landing, advice = task.history.landing, "There is nothing to undo."
     if landing and landing.is_final and task.worktree:
         return landing, task.worktree
     if landing:
@@ -164,7 +164,7 @@ def _require_landed(registry: Registry, task: Task) -> tuple[Landing, Worktree]:
         advice,
         Remedy.onward("See its history", "log", task.handle),
         *(
-            Remedy.onward("Take back the older task of that name", "undo", other.id)
+            Remedy.onward("Undo the older task of that name", "undo", other.id)
             for other in registry.tasks_named(task.name)
             if other.history.final_landing and other.project_folder == task.project_folder
         ),

@@ -103,8 +103,8 @@ def _key(home: Home) -> str:
         return some(list(map(str, files)))
     raise OnwardError(
         ErrorKind.NO_KEY,
-        "There is no SSH or age key to take an encrypted task with.",
-        "Make one, and add its public half to your git host.",
+        "You have no SSH or age key, so you cannot receive an encrypted task.",
+        "Make one, and add the public key to your git host.",
         Remedy.outside("Make a key", "ssh-keygen", "-t", "ed25519"),
     )
 

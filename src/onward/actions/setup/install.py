@@ -80,7 +80,9 @@ def plan_removal(home: Home, target: Target, their_home: Path | None) -> Install
 def plan_guard_removal(home: Home, target: Target, *, notice: bool) -> Installation:
     """Return the change that takes out only the guard and, if `notice`, the handoff hook."""
     change = _remove_hooks(target, _folder(home, target, None), notice=notice)
-    change.note = f"Skills and the MCP server stay. `onward install {target} --remove` takes all."
+    change.note = (
+        f"Skills and the MCP server stay. `onward install {target} --remove` removes everything."
+    )
     return Installation(target, [change])
 
 
@@ -124,14 +126,16 @@ def _add_skill(path: Path, text: bytes, *, force: bool) -> Change:
         return Change(str(path), "update", content=text)
     if force:
         return Change(str(path), "replace", _backup_for(path), content=text)
-    return Change(str(path), "keep", note="It is yours. --force replaces it, keeping a backup.")
+    return Change(
+        str(path), "keep", note="This file is your own. --force replaces it, keeping a backup."
+    )
 
 
 def _remove_skill(path: Path) -> Change:
     if not path.exists():
         return Change(str(path), "unchanged")
     if not is_as_installed(path.read_bytes()):
-        return Change(str(path), "keep", note="It is yours, or you have edited it.")
+        return Change(str(path), "keep", note="This file is your own, or you have edited it.")
     if backups := list(path.parent.glob(f"{path.name}{_BACKUP}*")):
         note = f"From {max(backups).name}."
         return Change(str(path), "restore", note=note, content=max(backups).read_bytes())
@@ -155,7 +159,7 @@ def _set_server(path: Path, target: Target, wanted: Registration | None) -> Chan
     try:
         content = with_server(path, target, wanted)
     except ForeignServerError:
-        note = "Its server `onward` is yours. --force replaces it, keeping a backup."
+        note = "You added an `onward` server here yourself. --force replaces it, keeping a backup."
         return Change(str(path), "keep", note=note)
     if _leaves_nothing(path, content):
         return Change(str(path), "remove")

@@ -28,7 +28,7 @@ from onward.tasks.transitions.lifecycle import configure
 from onward.worktrees.copying import vet_patterns
 
 _FOR_WORKTREES = ("setup", "copy")
-_HOW_TO_TAKE = " To take the file's: "
+_HOW_TO_TAKE = " To use the file's settings: "
 _COULD_NOT_START = (ErrorKind.CHECK_CANNOT_START, ErrorKind.SETUP_FAILED)
 
 
@@ -46,7 +46,7 @@ def settle_settings(registry: Registry, task: Task, choices: Choices) -> tuple[T
     except (OnwardError, OSError) as error:
         if choices.refresh_settings:
             raise
-        message = f"The task keeps its settings. {explain(error).message}"
+        message = f"The task keeps the settings that it began with. {explain(error).message}"
         return task, [Finding("settings_differ", message)]
     names = file.all_names() if choices.refresh_settings else file.mending(now)
     given = [] if choices.checks is None else ["checks"]
@@ -98,7 +98,7 @@ class _SettingsFile:
             raise OnwardError(
                 ErrorKind.BAD_SETTINGS,
                 f"{_named(edited)} in {self._project.file} changed while the task's agent could "
-                "write to it, and an agent's edit is never taken.",
+                "write to it, and Onward never uses settings that an agent edited.",
                 "Restore the file, or write your own settings into it.",
                 Remedy.onward(
                     "Name the checks yourself",

@@ -51,7 +51,7 @@ def require_same_folder(task: Task, folder: Path) -> None:
             ErrorKind.TASK_CONFLICT,
             f"The task {task.name} belongs to another folder, {task.folder}.",
             "Choose another name for the work here.",
-            Remedy.onward("Go on there", "continue", task.handle),
+            Remedy.onward("Continue it there", "continue", task.handle),
         )
 
 
@@ -67,7 +67,10 @@ def follow_move(task: Task, choices: Choices) -> Task:
         new = None
     if new is None and not old.is_dir() and not (worktree and choices.worktree):
         moved_there = Remedy.onward(
-            "If it was moved, go on there", "continue", task.handle, folder=Placeholder("NEW_PLACE")
+            "If it was moved, continue it there",
+            "continue",
+            task.handle,
+            folder=Placeholder("NEW_PLACE"),
         )
         again = Remedy.onward("Check its branch out again", "continue", task.handle, worktree=True)
         raise OnwardError(

@@ -31,13 +31,16 @@ def require_available(registry: Registry, task: Task, owner: str | None) -> None
         )
     if task.sent:
         to = task.sent.report.to or "somebody else"
-        how = "was sent" if task.sent.delivered else "is half sent"
+        how = "was sent" if task.sent.delivered else "is partly sent"
         declined = ", who declined it" if task.sent.declined else ""
         message = f"The task {task.name} {how} to {to}{declined}."
         if task.sent.acknowledged:
             raise OnwardError(ErrorKind.TASK_SENT, message, "Ask them to send it back.")
         raise OnwardError(
-            ErrorKind.TASK_SENT, message, "", Remedy.onward("Take it back", "recall", task.handle)
+            ErrorKind.TASK_SENT,
+            message,
+            "",
+            Remedy.onward("Recall the task", "recall", task.handle),
         )
     require_no_other_owner(registry, task, owner)
 

@@ -19,7 +19,10 @@ def review_request(home: Home, task: Task) -> tuple[str, str | None]:
     if not diff.changes:
         message = f"The task {task.name} has changed nothing, so there is nothing to review."
         raise OnwardError(
-            ErrorKind.NO_DIFF, message, "", Remedy.onward("See where it is", "status", task.handle)
+            ErrorKind.NO_DIFF,
+            message,
+            "",
+            Remedy.onward("See the task's status", "status", task.handle),
         )
     handoff_dir.prepare(task)
     own = task.has_own_handoff_dir  # a directory that the caller chose might be part of the work

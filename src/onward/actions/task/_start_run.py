@@ -70,7 +70,7 @@ def require_no_other_task(registry: Registry, session: Session, task_id: str | N
                     ErrorKind.SESSION_TAKEN,
                     message,
                     "",
-                    Remedy.onward("Go on with that task", "continue", task.handle),
+                    Remedy.onward("Continue that task", "continue", task.handle),
                     Remedy.onward("Close that task first", "task close", task.handle),
                 )
 
@@ -210,7 +210,7 @@ def _with_worktree(
     if choices.base:
         raise OnwardError(
             ErrorKind.BAD_BASE,
-            "Only a worktree has a base.",
+            "Only a task with a worktree has a base branch.",
             "",
             Remedy.retry("Work in a worktree", worktree=True),
         )

@@ -24,7 +24,7 @@ class Commands(NamedTuple):
     def __str__(self) -> str:
         listed = "".join(f"\n    {line}" for line in "\n".join(self.lines).strip().split("\n"))
         source = self.source or self.file
-        use = "to run with your rights" if self.are_run else "which decide what is verified"
+        use = "to run as you, with no sandbox" if self.are_run else "which decide what is verified"
         return f"{source} has new or changed {self.what}, {use}:{listed}"
 
 

@@ -77,8 +77,8 @@ def _join(registry: Registry, task: Task, run: Run, prompt: str | None, choices:
     if is_changed or needs_new_run or (choices.worktree and not task.own_worktree):
         raise OnwardError(
             ErrorKind.TASK_BUSY,
-            f"The task {task.name} is running, and a live run cannot take other options.",
-            "A message with no other options is queued for it.",
+            f"The task {task.name} is running, and its options cannot change during a run.",
+            "You can queue a message for it, if you give no other options.",
             Remedy.onward("Stop the run first", "stop", task.handle),
         )
     noticed = []

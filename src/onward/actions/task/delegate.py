@@ -75,7 +75,7 @@ def delegate_or_answer(
     def start(within_limits: Choices) -> Report:
         if task and question:
             report = continue_task(home, task.id, prompt, replace(within_limits, folder=None))
-            said = f"Your prompt was taken as the answer to: {one_line(question.text, 200)}"
+            said = f"Your prompt was used as the answer to: {one_line(question.text, 200)}"
             return replace(report, findings=[Finding("answered", said), *report.findings])
         report = run_task(home, prompt, None, within_limits)
         _unnamed_mark(home, report.id).parent.mkdir(parents=True, exist_ok=True)
@@ -225,7 +225,7 @@ def _delivery_mark(home: Home, run_id: str) -> Path:
 
 def _joined(registry: Registry, task: Task, run: Run) -> Report:
     started = local_time(run.start.at)
-    message = f"The same call went to this run, of {started}. No other was started."
+    message = f"An identical call already started this run, of {started}. No other was started."
     return report_on(registry, task, [Finding("joined", message)])
 
 

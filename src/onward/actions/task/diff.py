@@ -56,7 +56,7 @@ def _trees(home: Home, task: Task) -> Trees:
             ErrorKind.FOLDER_MISSING,
             f"The task's folder {task.folder} is gone.",
             "",
-            Remedy.onward("See how to go on", "status", task.handle),
+            Remedy.onward("See what to do next", "status", task.handle),
         )
     return task_trees(home, task)
 
@@ -87,7 +87,7 @@ def _span(task: Task, trees: Trees) -> _Span:
         raise OnwardError(
             ErrorKind.NO_DIFF,
             message,
-            "It may be too large to read.",
+            "The file may be too large to read.",
             Remedy.outside("Ask git instead", "git", "diff", folder=task.folder),
         )
     return _Span(start, now, list(task.tracked.byproducts))

@@ -26,7 +26,9 @@ def restore_worktree(home: Home, name: str, owner: str | None, tell: Tell) -> Re
         with taking_over(registry, name, "getting its worktree back") as (_, task):
             if not (task.own_worktree or task.kept_work):
                 message = f"The task {task.name} has no worktree to bring back."
-                raise OnwardError(ErrorKind.NO_WORKTREE, message, "Continue it to go on working.")
+                raise OnwardError(
+                    ErrorKind.NO_WORKTREE, message, "Continue the task to work on it again."
+                )
             if not (task.own_worktree and Path(task.own_worktree.path).exists()):
                 with registry.admission():
                     task = follow_move(task, Choices(worktree=True))

@@ -128,7 +128,7 @@ def _require_not_landed(task: Task) -> None:
             ErrorKind.ALREADY_LANDED,
             f"The task {task.name} has landed, so {landing.base} already has its work.",
             "",
-            Remedy.onward("Take the landing back first", "undo", task.handle),
+            Remedy.onward("Undo the landing first", "undo", task.handle),
         )
 
 

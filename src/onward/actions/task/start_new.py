@@ -61,5 +61,5 @@ def _name_taken(namesake: Task) -> OnwardError:
         ErrorKind.TASK_CONFLICT,
         f"There is a task named {namesake.name} already.",
         "Choose another name.",
-        Remedy.onward("Go on with that one", "continue", namesake.handle),
+        Remedy.onward("Continue that task", "continue", namesake.handle),
     )

@@ -79,7 +79,7 @@ def _await_landing(
     lock = registry.landing_job_lock(task)
     if not locks.is_locked(lock):
         return False
-    events = [Event(0, time.time(), "step", "Going on with the landing")]
+    events = [Event(0, time.time(), "step", "Continuing the landing")]
     with Wakeups() as wakeups:
         wakeups.on_change(lock.parent)
         while locks.is_locked(lock) and time.monotonic() < deadline:

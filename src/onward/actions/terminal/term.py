@@ -129,7 +129,7 @@ class Terminals:
             message = f"The task {task.name} is {task.state}."
             kind = ErrorKind.TASK_SENT if task.state is TaskState.SENT else ErrorKind.TASK_CLOSED
             raise OnwardError(
-                kind, message, "", Remedy.onward("See how to go on", "status", task.handle)
+                kind, message, "", Remedy.onward("See what to do next", "status", task.handle)
             )
         folder = usable_folder(folder or Path.cwd())
         if owner:

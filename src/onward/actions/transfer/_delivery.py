@@ -66,7 +66,7 @@ class Delivery:
                 ErrorKind.TASK_SENT,
                 message,
                 "",
-                Remedy.onward("Take it back", "recall", self.task.handle),
+                Remedy.onward("Recall the task", "recall", self.task.handle),
             )
         if not dry_run:
             self.task = finish_sending(self._registry, self.task)
@@ -129,7 +129,7 @@ class Delivery:
                 raise OnwardError(
                     ErrorKind(error.problem.kind),
                     error.problem.message,
-                    "It is half sent, and not delivered.",
+                    "Sending did not finish, so the task was not delivered.",
                     Remedy.retry("Send it again"),
                     Remedy.onward("Undo the sending", "recall", self.task.handle),
                     *error.problem.remedies,

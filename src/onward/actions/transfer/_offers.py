@@ -50,18 +50,18 @@ def choose(
         and not any(offer_filter.awaits(each.offer) for each in theirs)
     ):
         own = named[0].offer
-        message = f"It is you who sent {own.task}{f' to {own.to}' if own.to else ''}."
+        message = f"You are the one who sent {own.task}{f' to {own.to}' if own.to else ''}."
         raise OnwardError(
             ErrorKind.TASK_SENT,
             message,
             "",
-            Remedy.onward("Take it back", "recall", offer_filter.sent[own.id]),
+            Remedy.onward("Recall the task", "recall", offer_filter.sent[own.id]),
         )
     waiting = [each for each in theirs if offer_filter.awaits(each.offer)]
     if len(waiting) > 1:
         listed = some([f"{each.offer.id[:8]} from {each.offer.sender}" for each in waiting])
         raise OnwardError(
-            ErrorKind.AMBIGUOUS_OFFER, f"Several offers fit: {listed}.", "Give the id."
+            ErrorKind.AMBIGUOUS_OFFER, f"Several offers match: {listed}.", "Give the id."
         )
     if waiting or theirs:
         return (waiting or theirs)[0]

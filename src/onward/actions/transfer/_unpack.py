@@ -72,7 +72,7 @@ def task_for(registry: Registry, manifest: Manifest, main: Path, name: str | Non
                 ErrorKind.PARCEL_STALE,
                 message,
                 "",
-                Remedy.onward("Take it back", "recall", task.handle),
+                Remedy.onward("Recall the task", "recall", task.handle),
             )
         return task
     return blank_task(registry, free_name(registry, name or manifest.task, main), main)

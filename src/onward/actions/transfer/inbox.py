@@ -74,7 +74,7 @@ def _signed_in(home: Home, root: Path, remote: str, via: str | None, tell: Tell)
         if tracker := tracker_if_any(home, root, remote):
             tracker.forge.me()
     except OnwardError as error:
-        tell("note", f"Issues were not looked at. {error}")
+        tell("note", f"Issues were not checked. {error}")
         return None
     return tracker
 

@@ -46,7 +46,7 @@ def require_sent(task: Task) -> Sent:
             ErrorKind.NOT_SENT,
             f"The task {task.name} is not sent.",
             "",
-            Remedy.onward("See where it is", "status", task.handle),
+            Remedy.onward("See the task's status", "status", task.handle),
         )
     return task.sent
 

@@ -82,12 +82,12 @@ def _require_arrived(registry: Registry, task: Task, scratch: Path, *, confirmed
             ErrorKind.NOT_RECEIVED,
             message,
             other,
-            Remedy.onward("Take it back", "recall", task.handle),
+            Remedy.onward("Recall the task", "recall", task.handle),
         )
     if not (posted or sent.delivered):
         raise OnwardError(ErrorKind.NOT_RECEIVED, "Sending it was interrupted.", "Send it again.")
     if not (posted or confirmed):
-        message = "Nothing says that it has arrived."
+        message = "Onward cannot tell whether it has arrived."
         raise OnwardError(
             ErrorKind.NOT_RECEIVED,
             message,

@@ -91,7 +91,7 @@ def _servers_in(file: Path, *, strict: bool) -> Iterator[tuple[str, Table]]:
             raise OnwardError(
                 ErrorKind.BAD_SETTINGS,
                 f"{file} cannot be read, so its MCP servers cannot be kept from writing: {error}.",
-                "Mend that line, so that the file is TOML 1.0.",
+                "Fix that line, so that the file is TOML 1.0.",
             ) from error
 
 

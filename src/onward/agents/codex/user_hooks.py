@@ -50,7 +50,7 @@ def _obstacle(listed: Any) -> tuple[str, str]:
     if _has_each_event([hook for hook in trusted if hook["enabled"]]):
         return "", ""
     if not ours and listed.get("warnings"):
-        return f"Codex cannot load its hooks: {listed['warnings'][0]}", "Mend that file."
+        return f"Codex cannot load its hooks: {listed['warnings'][0]}", "Fix that file."
     if not ours:
         hint = "In Codex's config.toml, see that [features] turns off neither hooks nor plugins."
         return "hooks are turned off in Codex", hint

@@ -24,7 +24,7 @@ def judge_settings(check: CrossedCheck) -> Iterator[Ruling]:
     if _is_new(check, run) or _is_about_tests(check, run):
         return
     if excuses_only_new_code(check, run):
-        message = f"New settings excuse new code from a linter: {some(check.work.settings)}."
+        message = f"New settings exempt new code from a linter: {some(check.work.settings)}."
         check.findings.append(Finding("suppression_added", encodable(message)))
         return
     control = check.run(check.work.new, "the work as it is, for comparison")

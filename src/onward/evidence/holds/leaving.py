@@ -52,7 +52,7 @@ def bulk(work: OutgoingWork) -> Iterator[Hold]:
         named = [f"{each.path} ({size(each.size)})" for each in (large or files)[:_LISTED]]
         is_spread = total - sum(each.size for each in large) > MAX_TOTAL_BYTES or not large
         ids = (each.id.decode() for each in (files if is_spread else large))
-        message = f"It would add {size(total)} to the repository for good: {some(named, 3)}."
+        message = f"The work would add {size(total)} to the repository's history: {some(named, 3)}."
         message += _if_only_in_commits(work, [each.path or "" for each in large or files])
         yield Hold(HoldKind.BULK, message, content_key(HoldKind.BULK, ids), _as_added(named))
     changed = work.changed_files()
@@ -62,7 +62,7 @@ def bulk(work: OutgoingWork) -> Iterator[Hold]:
         folders = Counter(each.path.partition("/")[0] for each in new).most_common(_LISTED)
         named = [f"{name} ({count(number, 'file')})" for name, number in folders]
         key = content_key(HoldKind.BULK, (f"{each.path} {each.new}" for each in new))
-        message = f"It would add {count(len(new), 'new file')}: {some(named, 3)}."
+        message = f"The work would add {count(len(new), 'new file')}: {some(named, 3)}."
         yield Hold(HoldKind.BULK, message, key, _as_added(named))
 
 

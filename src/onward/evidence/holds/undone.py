@@ -45,7 +45,7 @@ def undone_changes(work: OutgoingWork, since: str, merged: str, branch: str) -> 
     commits = [one_line(line) for line in answer(work.root, *log, *span).splitlines()]
     yield Hold(
         HoldKind.UNDOES_BASE,
-        f"It would undo what {branch} has gained in {some(names)}, by {some(commits, 3)}.",
+        f"The work would undo what {branch} has gained in {some(names)}, by {some(commits, 3)}.",
         content_key(HoldKind.UNDOES_BASE, (f"{e.path} {e.old} {e.new}" for e in undone)),
         shorten(patch(work.root, work.env, merged, work.tree, *names[:200]), 8000),
         tuple(names[:200]),

@@ -43,7 +43,11 @@ def _by_running(trials: Trials, inputs: list[Input]) -> Found:
 
     runs = LeavingOut(trials, inputs)
     if stuck := [each for each in inputs if not runs.can_leave_out(each)]:
-        return _unproved(trials, stuck, "It is part of an install that Onward can only borrow.")
+        return _unproved(
+            trials,
+            stuck,
+            "It belongs to installed packages, which Onward's own checkout shares with the task.",
+        )
     failure = runs.failure(trials.task.options.checks, inputs)
     if failure and runs.is_set_up:  # the set-up may make the same file from the work's sources
         failure = runs.failure(trials.task.options.checks, inputs, fresh=True)

@@ -10,7 +10,7 @@ _COMMENTS = {
     "copy": "Copied into each worktree, since git does not have them.",
     "setup": "These run in each new worktree, before the agent starts.",
     "test_paths": "These correct Onward's guess of which files are tests.",
-    "known_failures": "These tests may fail without holding any work.",
+    "known_failures": "These tests may fail without blocking a landing.",
 }
 
 

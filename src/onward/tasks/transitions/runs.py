@@ -83,7 +83,7 @@ def end_run(
     if run.spec.is_review and ending.state is State.DONE and (said := facts.receipt):
         tree = run.start.reviewed_tree
         entries.append(ReviewGiven(run.id, run.spec.agent, tree, said.summary, said.issues))
-    go_on = Remedy.onward("Go on", "continue", task.handle)
+    go_on = Remedy.onward("Continue", "continue", task.handle)
     problem = ending.problem.retried_by(go_on).encodable() if ending.problem else None
     ended = RunEnded(run.id, ending.state, problem, facts, next_run)
     entries.append(replace(ended, at=run.updated) if ending.state is State.LOST else ended)
