@@ -45,7 +45,11 @@ class PastMoment(click.ParamType[float]):
 
 
 @click.command()
-@click.option("--since", type=PastMoment(), help="Such as 7d, or a date. [default: all runs]")
+@click.option(
+    "--since",
+    type=PastMoment(),
+    help="Count only runs since then: an age such as 7d, or a date. [default: all runs]",
+)
 @json_flag
 def usage(since: float | None, as_json: bool) -> None:
     """Show cost, tokens and time, by day, repository and agent.
@@ -71,7 +75,8 @@ def usage(since: float | None, as_json: bool) -> None:
     "cutoff",
     type=PastMoment(),
     default="30d",
-    help="How long a task must have been closed, or a guarded session idle. [default: 30d]",
+    help="Clean up after tasks that have been closed, and guarded sessions that have been idle, "
+    "for this long. [default: 30d]",
 )
 @click.option(
     "--remove",
@@ -85,7 +90,7 @@ def usage(since: float | None, as_json: bool) -> None:
 def gc(cutoff: float, names: tuple[str, ...], dry_run: bool, as_json: bool) -> None:
     """Show what Onward keeps on disk, and remove closed tasks' logs and caches.
 
-    What may exist nowhere else is listed, and is removed only when you name it.
+    Anything that may be the only copy is listed, and removed only if you name it with --remove.
 
     \b
     Example:
@@ -153,14 +158,14 @@ def _cost(spent: Spent) -> str:
 
 
 def _show_cleanup(done: Cleanup) -> None:
-    click.echo(styled(f"Onward's state is in {done.folder}.\n"))
-    print_table(("ON DISK", "SIZE"), [(_USES[use], size(n)) for use, n in done.sizes.items() if n])
-    click.echo(styled(f"\n{_removal(done)}"))
+    click.echo(styled(_removal(done), bold=True))
     if done.busy:
-        click.echo(styled(f"In use, and left for another time: {some(done.busy, 20)}"))
+        click.echo(styled(f"Skipped, because they are in use: {some(done.busy, 20)}"))
+    click.echo(styled(f"\nOnward's state is in {done.folder}.\n"))
+    print_table(("ON DISK", "SIZE"), [(_USES[use], size(n)) for use, n in done.sizes.items() if n])
     if done.kept:
         click.echo(
-            "\nThese may exist nowhere else. `onward gc --remove NAME` removes one for good."
+            "\nThese may be the only copies. `onward gc --remove NAME` removes one for good."
         )
     for each in done.kept:
         about = (each.task, f"in {each.repository}" if each.repository else size(each.bytes or 0))
