@@ -97,10 +97,10 @@ class CommandRuns:
             judgement = Judgement.UNVERIFIED if searched else Judgement.CONTRADICTED
             return Ruling(judgement, f"{call} failed{shown or exited}")
         if outcome is Outcome.UNKNOWN:
-            hidden = "hides its exit code, and its output does not settle it"
+            hidden = "hides its exit code, and its output does not show whether it passed"
             unended = run.call.outcome is Outcome.UNKNOWN or run.command.background
             return Ruling(
-                Judgement.UNVERIFIED, f"{call} {'has no known end' if unended else hidden}"
+                Judgement.UNVERIFIED, f"{call} {'has no recorded result' if unended else hidden}"
             )
         judgement, rest = self._worth_of_a_pass(run, _why_no_proof(run))
         return Ruling(judgement, f"{call} passed{rest}", passed=True)
@@ -109,7 +109,7 @@ class CommandRuns:
         """Return what one run shows of its own kind of check."""
         run, call = check.execution, _name(check.execution.call)
         if check.outcome is Outcome.UNKNOWN:
-            return Ruling(Judgement.UNVERIFIED, f"nothing shows how {call} fared")
+            return Ruling(Judgement.UNVERIFIED, f"nothing shows whether {call} passed")
         if check.kind is CheckKind.TEST and run.test:
             return self.ruling(run)
         if check.outcome is Outcome.FAILED:
@@ -131,7 +131,7 @@ class CommandRuns:
         if not certain:
             return Judgement.UNVERIFIED, ", but files may have changed since"
         shown = f": {run.tally.text}" if run.tally else ""
-        return Judgement.VERIFIED, f" on the final tree{shown}"
+        return Judgement.VERIFIED, f" on the final files{shown}"
 
     def bears_on_the_final_tree(self, failure: Execution) -> bool:
         if failure.could_not_start or self.may_differ(failure):

@@ -48,7 +48,16 @@ def recipients_of(
     home: Home, address: Address, root: Path, forge: Forge | None = None
 ) -> Recipients:
     if not address.encrypt:
-        return Recipients([], [], None, [Finding("not_encrypted", "Whoever gets it can read it.")])
+        return Recipients(
+            [],
+            [],
+            None,
+            [
+                Finding(
+                    "not_encrypted", "The parcel is not encrypted, so whoever gets it can read it."
+                )
+            ],
+        )
     people, notes, locked = read_people(home.settings), list[Finding](), None
     theirs, from_host = given_keys(address.keys), None
     if address.to and not theirs:
@@ -72,7 +81,7 @@ def recipients_of(
             "",
             Remedy.retry("Name its receiver", to=Placeholder("LOGIN")),
             *_OTHER_KEYS,
-            Remedy.retry("Send it in clear", encrypt=False),
+            Remedy.retry("Send it unencrypted", encrypt=False),
         )
     everyone = list(dict.fromkeys((*theirs, *own_keys(people, home.env))))
     return Recipients(list(dict.fromkeys(theirs)), everyone, locked, notes, from_host)
