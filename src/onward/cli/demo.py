@@ -17,6 +17,7 @@ from onward.model.handoff import HandoffCheck
 from onward.model.report import Report
 from onward.model.transfer import SendReport, TakeReport
 from onward.model.verdict import Judgement
+from onward.system.files import typed_path
 from onward.system.home import Home
 
 _NOTICE = "The agent in this demo is scripted. The supervisor, the check and the files are real."
@@ -25,9 +26,19 @@ _YOUR_TURN = 'onward run "make the failing test pass" --check "pytest -q"'
 
 @click.command()
 @click.option("--board", "on_board", is_flag=True, help="Open a board with a day's tasks on it.")
+@click.option("--project", metavar="DIR", help="Create the tutorial's practice project in DIR.")
+@click.option("--real-agent", is_flag=True, help="With --project: use your agent, not a script.")
 @flags.board_flags
 @flags.json_flag
-def demo(on_board: bool, port: int | None, no_open: bool, as_json: bool) -> None:
+def demo(
+    *,
+    on_board: bool,
+    project: str | None,
+    real_agent: bool,
+    port: int | None,
+    no_open: bool,
+    as_json: bool,
+) -> None:
     """Watch a skipped test get caught, and the real fix handed on. Needs no account.
 
     \b
@@ -36,6 +47,13 @@ def demo(on_board: bool, port: int | None, no_open: bool, as_json: bool) -> None
     """
     if not on_board and (port is not None or no_open):
         raise click.UsageError("--port and --no-open are for --board.")
+    if real_agent and project is None:
+        raise click.UsageError("--real-agent is for --project.")
+    if project is not None:
+        if on_board or not project:
+            raise click.UsageError("--project takes a folder, and cannot go with --board.")
+        _make_project(project, real_agent=real_agent, as_json=as_json)
+        return
     click.echo(styled(_NOTICE, fg="yellow"), err=True)
     if on_board:
         _show_workday(port, no_open=no_open, as_json=as_json)
@@ -47,6 +65,16 @@ def demo(on_board: bool, port: int | None, no_open: bool, as_json: bool) -> None
     if as_json:
         print_json(report)
     leave(report.exit_code)
+
+
+def _make_project(folder: str, *, real_agent: bool, as_json: bool) -> None:
+    from onward.demo.practice import make_practice
+
+    practice = make_practice(typed_path(folder), real_agent=real_agent)
+    if as_json:
+        print_json(practice)
+    else:
+        click.echo(f"Created the practice project in {practice.folder}\nNext: {practice.next}")
 
 
 def _show_workday(port: int | None, *, no_open: bool, as_json: bool) -> None:
