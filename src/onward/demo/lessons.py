@@ -37,7 +37,7 @@ PLAYS = [
         [Write("tax.py", _TAX)],
         "I added with_tax, but it has no default rate yet.",
         question="Which tax rate should be the default?",
-        handoff="## Current State\n`with_tax` is in tax.py.\n\n## Next Steps\n1. Set the rate.\n",
+        handoff="## Current State\n`with_tax` is in tax.py.\n",
     ),
     Play(
         "test_a_quarter_off",  # only the evidence that Onward sends back names this test
