@@ -13,6 +13,7 @@ from onward.handoff.checking import check_handoff
 from onward.settings.charter import read_charter
 from onward.settings.files import read_project_settings, read_user_settings
 from tests.docs.scenes import set_the_scene
+from tests.docs.shown_output import REPLAYED
 from tests.rig.machine import ROOT
 
 PAGES = {page.stem: page for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")))}
@@ -26,6 +27,8 @@ def blocks(page, language):
 
 def examples(page):
     typed = [line for block in blocks(page, "sh") for line in block.splitlines()]
+    if str(page.relative_to(ROOT)) in REPLAYED:  # test_shown_output.py runs its `console` blocks
+        return typed
     return re.findall(r"(?m)^\$ (.*)", "".join(blocks(page, "console"))) + typed
 
 
@@ -51,8 +54,6 @@ def test_a_page_s_examples_run(name, request):
             if made_up in line:
                 line = line.replace(made_up, real() if callable(real) else real)
         type_in(people["Bob" if "# Bob" in line else "Alice"], line)
-        if name == "README":  # its first example is in another project than the rest
-            people["Alice"].git("checkout", ".")
 
 
 def test_its_sample_files_are_read(tmp_path):
