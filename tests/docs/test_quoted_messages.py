@@ -20,6 +20,8 @@ def messages_in(file):
 def test_troubleshooting_quotes_real_messages():
     page = (ROOT / "docs/troubleshooting.md").read_text()
     quoted = re.findall(r"“(.+?)”", page)
-    source = "\n".join(each for file in ROOT.glob("src/onward/**/*.py") for each in messages_in(file))
+    source = "\n".join(
+        each for file in ROOT.glob("src/onward/**/*.py") for each in messages_in(file)
+    )
     assert quoted
     assert [each for each in quoted if each not in source] == []
