@@ -25,7 +25,12 @@ _YOUR_TURN = 'onward run "make the failing test pass" --check "pytest -q"'
 
 
 @click.command()
-@click.option("--board", "on_board", is_flag=True, help="Open a board with a day's tasks on it.")
+@click.option(
+    "--board",
+    "on_board",
+    is_flag=True,
+    help="Open the board in a browser, with a day's example tasks.",
+)
 @click.option("--project", metavar="DIR", help="Create the tutorial's practice project in DIR.")
 @click.option("--real-agent", is_flag=True, help="With --project: use your agent, not a script.")
 @flags.board_flags
