@@ -131,6 +131,9 @@ def _report(player: _Player, play: Play, prompt: str) -> str:
 
 
 def main() -> None:
+    if "--version" in sys.argv:
+        print("the demo's scripted agent")
+        return
     if sys.stdin.isatty():
         sys.exit("The demo's agent is a script, and has no interface of its own.")
     prompt = sys.stdin.read()
