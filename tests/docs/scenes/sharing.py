@@ -35,3 +35,29 @@ def sending(scene):
 def terminals(scene):
     scene.machine.run(task="fix-login")
     scene.ids["3f2a"] = Term(scene.machine, env={"ONWARD_TASK": "fix-login"}).uuid
+
+
+def pick_up_work_later(scene):
+    machine = scene.machine
+    machine.execute("claude", "-p", "Cache the login attempts in redis")
+    scene.ids["5cd808f5"] = machine.onward("sessions").json[0]["session"]
+    machine.run(task="fix-login")
+    machine.write({"notes.md": "## Next Steps\n1. Add a rate limit to the login form.\n"})
+
+
+def hand_work_to_a_teammate(scene):
+    sending(scene)
+
+
+def work_from_issues(scene):
+    issues(scene)
+
+
+def watch_terminals(scene):
+    scene.machine.run(task="fix-login")
+    scene.machine.write({"package.json": '{"scripts": {"dev": "echo Listening on port 3001"}}'})
+    scene.machine.write({".npmrc": "update-notifier=false\n"})  # or npm asks its registry
+    terminal = Term(scene.machine, "npm run dev", env={"ONWARD_TASK": "fix-login"})
+    terminal.finds("port 3001")
+    terminal.waiting_for("ready|error")
+    scene.ids["3f2a"] = terminal.uuid
