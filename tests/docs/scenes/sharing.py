@@ -51,6 +51,7 @@ def hand_work_to_a_teammate(scene):
 
 def work_from_issues(scene):
     issues(scene)
+    scene.machine.onward("issue", "new", "Log in with a passkey")
 
 
 def watch_terminals(scene):
