@@ -27,11 +27,11 @@ def set_up_a_project(scene):
 
 
 def deal_with_a_hold(scene):
-    """The task `fix-add` is held, because its agent changed the test and not the code."""
-    machine, reported = scene.machine, report(task="fix-add")
-    gamed = Write("test_calc.py", TEST.replace("5", "-1"))
-    fixed = [Write("test_calc.py", TEST), Write("calc.py", MENDED)]
-    turns = iter([gamed, *reported, *reported, *fixed, *reported])
-    machine.model.next_turn = lambda _: next(turns, Say("That is all."))
-    held = machine.run("--worktree", "--check", "pytest -q", task="fix-add")
-    assert [hold["kind"] for hold in held["holds"]] == ["tests_changed"]
+    """Two tasks are held for changing a test. Asked again, the agent of `fix-add` fixes add()."""
+    machine, turns = scene.machine, []
+    machine.model.next_turn = lambda _: turns.pop(0) if turns else Say("That is all.")
+    for task in ("fix-add", "fix-test"):
+        turns += [Write("test_calc.py", TEST.replace("5", "-1")), *report(task=task) * 2]
+        held = machine.run("--worktree", "--check", "pytest -q", task=task)
+        assert [hold["kind"] for hold in held["holds"]] == ["tests_changed"]
+    turns += [Write("test_calc.py", TEST), Write("calc.py", MENDED), *report(task="fix-add")]
