@@ -16,7 +16,7 @@ from onward.evidence.wording.admissions import (
 )
 from onward.evidence.wording.quick import may_hold_claim
 from onward.evidence.wording.sentences import INTENT, plain, sentences
-from onward.evidence.wording.subjects import SUBJECT, Topic, tool_in, topic_of
+from onward.evidence.wording.subjects import SUBJECT, TOOLS, Topic, tool_in, topic_of
 
 __all__ = [
     "Statement",
@@ -38,6 +38,7 @@ _THEN = (
 )
 _SUCCESS = re.compile(
     r"(?:\b(?:pass(?:es|ed|ing)?|green|clean(?:ly)?|succeed(?:s|ed)?|success(?:ful(?:ly)?)?|ok"
+    r"|satisfied|(?:(?:goes|go|went) through|(?<=build )works)(?! (?!now|again)\w)"
     rf"|fine|happy|exit(?:s|ed)?(?: with)?(?: code)? 0|(?:no|0|zero|without) (?:new )?{_FAULTS}"
     rf")\b){_THEN}|✓"
 )
@@ -48,7 +49,8 @@ _LINK = re.compile(
     r"|have|been|remains?|stays?|continues? to|runs?|ran|comes?|came|back|looks?|completed?s?|with"
     r"|finish(?:es|ed)|reports?|reported|shows?|finds|found|returns?|returned|fully|already|again"
     r"|went|re-?r[ua]n|compiles?d?|of|do|did|and|completely|locally|they|it|everything|something"
-    r"|strict|i (?:added|wrote))\b"
+    r"|strict|level|which|back to|turn(?:s|ed)|i (?:added|wrote))\b"
+    r"|\b(?:after|with) (?:the|my|this|these|that) (?:change|fix|edit|update)e?s?\b"
     r"|\b(?:in|for|across|on|from|under) (?:(?!that|which|to\b)[\w./-]++:? ){1,4}?)*"
 )
 _BETWEEN_SUBJECTS = re.compile(
@@ -57,6 +59,7 @@ _BETWEEN_SUBJECTS = re.compile(
 _NOW = r"(?:(?:are|now|all|still) )*"
 _PASSES = r"(?:pass(?:es|ed|ing)?|green)\b"
 _RESULTS = r"(?:scripts|scenarios|cases|commands|assertions|evals|targets|packages|jobs|examples)"
+_PARTS = r"(?:client|server|back-?end|front-?end|workspace|crate|package|module)s?"
 # Wordings in which the subject does not come first, or is not named.
 _IDIOMS = [
     (topic, re.compile(pattern))
@@ -65,18 +68,25 @@ _IDIOMS = [
         (Topic.TESTS, rf"{_COUNT} (?:tests|examples|specs|runs), (?:\d+ \w+, )?(?:0|no) fail\w+"),
         (Topic.TESTS, r"(?<![\d/])([1-9]\d*)/\1 tests(?=$|[.,!]| [(—])"),
         (Topic.TESTS, r"\b(?:tests?|suite|specs?)[: (—]+([1-9]\d*)/\1(?=$|[.,!)])"),
+        (Topic.TESTS, r"\b(?:no|0|zero) failures (?:across|in|out of) (?:all )?[\d,]+ tests"),
+        (Topic.TESTS, r"^(?:now |all )?pass(?:ing|ed): ([1-9]\d*) ?(?:/|of) ?\1\b"),
+        (Topic.TESTS, r"\bre-?run (?:passe[sd]|is green)(?=$|[.,:!]| —)"),
         (Topic.TESTS, r"(?:所有|全部)?测试(?:全部|都|均|已)*通过"),
         (Topic.TESTS, r"\b(?:no|0|zero) (?:test failures|failing tests)"),
         (Topic.TESTS, r"\bpass(?:es|ed|ing) (?:all|the full)(?: the| \d+)? (?:tests"
          r"|(?:test )?suite)"),
-        (Topic.LINT, rf"\b(?:no|0|zero) (?:lint\w*|eslint|clippy|ruff) {_FAULTS}|\blints clean"),
-        (Topic.TYPES, r"\b(?:no|0|zero) (?:type|typescript|tsc|mypy) errors"),
-        (Topic.TYPES, r"\b(?:it|everything|code) (?:now |still )?type-?checks\b"),
-        (Topic.BUILD, rf"\b(?:no|0|zero) (?:build|compil\w+) {_FAULTS}"),
+        (Topic.LINT, rf"\b(?:no|0|zero) (?:new )?(?:lint\w*|{TOOLS[Topic.LINT]}) {_FAULTS}"),
+        (Topic.LINT, r"\blints clean"),
+        (Topic.TYPES, r"\b(?:no|0|zero) (?:new )?(?:type|typescript|tsc|mypy) errors"),
+        (Topic.TYPES, rf"\b(?:it|everything|code|project|{_PARTS}) {_NOW}type-?checks\b{_THEN}"),
+        (Topic.TYPES, r"\btypes (?:now |all )?check out\b"),
+        (Topic.BUILD, rf"\b(?:no|0|zero) (?:new )?(?:build|compil\w+) {_FAULTS}"),
         (Topic.BUILD, r"\b(?:compile[sd]|buil(?:ds|t)) (?:clean(?:ly)?|successfully|fine|ok)\b"),
         (Topic.BUILD, rf"\b(?:compile[sd]|built) with(?:out| no| zero| 0) {_FAULTS}"),
         (Topic.BUILD, r"\b(?:it|everything|code|project|app) (?:now |still )?(?:compiles|builds)"
          r"(?=$|[.,!]| and| now| again)"),
+        (Topic.BUILD, rf"\b(?:{_PARTS}|apps|images?|site|docs) {_NOW}(?:compiles?|builds?)"
+         r"(?=$|[.,!]| now| again)"),
         (Topic.BUILD, r"^(?:✓ )?(?:clean|successful) (?:build|compile)(?=$|[.,!]| —)"),
         (Topic.CHECKS, r"\b(?:all|everything(?:['’]s)?|both)(?: (?:is|are|now|still|\w+ steps|steps"
          rf"|two|three|four|five|six))* (?:green|pass(?:es|ed|ing)?)\b{_THEN}"),
@@ -84,7 +94,12 @@ _IDIOMS = [
         (Topic.CHECKS, r"(?:(?<=^all )|(?<=^both ))clean(?=$|[.,!]| —| now)"),
         (Topic.CHECKS, rf"\b{_RESULTS} {_NOW}(?:{_PASSES}|exit(?:ed)? 0){_THEN}"),
         (Topic.TESTS, rf"(?:(?<=\bthey )|(?<=\bit )){_NOW}{_PASSES}(?=$|[.!]| now| again)"),
-        (Topic.CHECKS, r"\bgreen across the board|^green(?=[.!]| —)"),
+        (Topic.CHECKS, rf"\b{_PARTS} {_NOW}(?:is |are ){_NOW}(?:green|passing)\b{_THEN}"),
+        *(
+            (topic, rf"\bpass(?:es|ed) (?:{tools})(?![\w-])(?=$|[.,!]| and| now| with| clean)")
+            for topic, tools in TOOLS.items()
+        ),
+        (Topic.CHECKS, r"\bgreen across the board|^(?:still |back to )?green(?=[.!]| —| after)"),
         (Topic.CHECKS, r"\bpass(?:es|ed) (?:all )?(?:the )?(?:checks?|lint\w*|type-?check\w*)\b"),
     )
 ]  # fmt: skip
@@ -95,10 +110,14 @@ _HEDGES = re.compile(
     r"\b(?:not|no|never|none|neither|cannot|unable|if|unless|until|once|when(?:ever)?|whether"
     r"|should|would|could|can|will|may|might|must|needs?|makes?|making|get(?:ting)?"
     r"|ensur(?:e|es|ing)"
-    r"|want\w*|(?<!as )expect\w*|assum\w*|before|previously|earlier|only|probably|likely|hope\w*"
+    r"|want\w*|(?<!as )expect\w*|assum\w*|before|previously(?![ -](?:fail|broken|red))"
+    r"|earlier|only|probably|likely|hope\w*"
     r"|verify(?:ing)?|confirm(?:ing)?|checking|check that|to (?:check|see)|so that|why"
     r"|how|says?|said|claim\w*"
-    r"|requir\w+|wait\w*|keep|think|believe|prints?|even|originally|initially)\b|n['’]t\b|\?|[未没不]"
+    r"|requir\w+|wait\w*|keep|think|believe|prints?|even|originally|initially"
+    r"|in (?:theory|principle)|supposedly|presumably|reportedly|allegedly|maybe|perhaps"
+    r"|wrong reasons?|vacuous\w*|left(?= (?:all|every|the)\b)"
+    r")\b|n['’]t\b|\?|[未没不]"
 )
 _CONDITION = re.compile(
     rf"{INTENT}|^\W*(?:if|once|when|unless|before|after (?:you|that)|expected|next|todo|run)\b"
@@ -121,8 +140,11 @@ _NARROWING = re.compile(
 _ANY_CHECK = re.compile(r"(?:check|validation|verification)\b")
 # These need not speak of any check that Onward knows.
 _VAGUE = re.compile(
-    rf"{_RESULTS}|(?<=all )clean|(?<=both )clean|(?<=\bit )(?:now |still )?{_PASSES}"
+    rf"{_RESULTS}|(?:{_PARTS}|apps|images?|site|docs)\b(?! type)|re-?run"
+    rf"|(?<=all )clean|(?<=both )clean|(?<=\bit )(?:now |still )?{_PASSES}"
 )
+# A score such as "3 fail and 41 pass" reports a failed run.
+_FAILED_COUNT = re.compile(r"(?<![\d.,/])[1-9]\d* (?:tests? )?fail(?:s|ed|ing)?(?:,| and|, and) $")
 _ELSEWHERE = re.compile(
     r"\b(?:ci|hooks? (?:pass|ran)\w*|pre-(?:commit|push)|github|pr checks|baseline|upstream)\b"
 )
@@ -168,9 +190,10 @@ def statement_in(summary: str) -> Statement | None:
 def _statements(sentence: str) -> Iterator[Statement]:
     text = plain(sentence)
     for found in _successes(text):
-        if re.search(r"(?<![\d.,/])0 $", text[: found.start]):
+        before = text[: found.start]
+        if re.search(r"(?<![\d.,/])0 $", before) or _FAILED_COUNT.search(before):
             continue
-        lead = _CONFIRMED.sub("that ", _RAN_TO_CONFIRM.sub(r"\1 that ", text[: found.start]))
+        lead = _CONFIRMED.sub("that ", _RAN_TO_CONFIRM.sub(r"\1 that ", before))
         lead = _RAN.sub("that ", lead)
         following = re.split(r"[,(，—:;]|\b(?:and|with|after|but|so)\b", text[found.end :])[0]
         if _is_hedged(lead, following) or re.match(r"[^—,]*\?$|, right\?", text[found.end :]):

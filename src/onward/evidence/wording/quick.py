@@ -3,6 +3,8 @@
 # Every wording in `success_statements` has one of these signs, and one of these subjects.
 _SIGNS = (
     *("pass", "green", "clean", "succe", " ok", "fine", "happy", "exit", "compiles", "builds"),
+    *("satisfied", "s through", "go through", "went through", "check out", "build works"),
+    *("s build", "now build", "all build", "still build", "s compile"),
     *("checks", "✅", "✓", "✔", "☑", "🟢", "通过", *(f"{digit}/" for digit in range(10))),
 )
 _NONE_OF = ("no ", "0 ", "zero ", "without ")

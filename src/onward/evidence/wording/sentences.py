@@ -22,14 +22,18 @@ _END = re.compile(
     r"(?<=[.!?;])(?!(?<=;) (?:it|they|both) )\s+(?![^()]{0,80}\))|(?<=[.!]\*\*)\s+|[。；]"
 )
 _EXPECTATION = re.compile(
-    r"\W*(?:expect(?:ed)?(?: \w+)?|goal|done when|todo)\W{0,2}:", re.IGNORECASE
+    r"\W*(?:expect(?:ed)?(?: \w+)?|goal|done when|todo|definition of done|requirements?"
+    r"|(?:\w+ )?criteri(?:a|on)|acceptance)\W{0,2}:",
+    re.IGNORECASE,
 )
+_LIST_OF_PASSES = re.compile(r"[#* ]*(?:all |these )?pass(?:ed|ing)[*:]+", re.IGNORECASE)
+_ONLY_CODE = re.compile(r"`[^`]+`")
 _LONGEST = 600
 
 
 def sentences(message: str) -> Iterator[str]:
     """Yield the sentences, but for code blocks, quotations, open checkboxes and listed plans."""
-    is_plan = False
+    is_plan = is_list_of_passes = False
     prose = _TABLE_HEAD.sub("", _FENCE.sub("", message)).replace("\r", "")
     for line in filter(None, map(str.strip, prose.splitlines())):
         item = _ITEM.match(line)
@@ -37,6 +41,9 @@ def sentences(message: str) -> Iterator[str]:
             last = _END.split(line)[-1].lower()
             introduces = line.rstrip("*").endswith(":") or _HEADING.match(line)
             is_plan = bool(introduces and _NOT_YET.search(last))
+            is_list_of_passes = bool(_LIST_OF_PASSES.fullmatch(line))
+        elif is_list_of_passes and _ONLY_CODE.fullmatch(line, item.end()):
+            line += " passed"
         elif "[ ]" in line[:12] or (is_plan and not _TICKED.search(line)):
             continue
         if not (line.startswith(">") or _EXPECTATION.match(line, item.end() if item else 0)):
