@@ -186,6 +186,8 @@ class CallLog:
 
 def may_run_checks(command: Command) -> bool:
     """Return whether results in the output may be this command's own. Those of `cat` are not."""
+    if command.words and command.words[0] in runners.EVERYDAY:
+        return False
     if runners.identify(command.words):
         return True
     words = unwrap(command.words) or (":",)

@@ -2,7 +2,6 @@
 
 import re
 from functools import cached_property
-from itertools import takewhile
 
 from onward.evidence.calls import Call, may_run_checks
 from onward.evidence.file_effects import only_looks
@@ -37,8 +36,10 @@ class Execution:
         self.test: CheckCommand | None = self.check if self.check and self.check.is_test else None
         self._echoed_code = (call.echoed_codes or {}).get(index)
         self.earlier = line[:index]
-        self.pipes = list(takewhile(lambda command: command.piped, line[index + 1 :]))
-        self.later = line[index + 1 + len(self.pipes) :]
+        end = index + 1
+        while end < len(line) and line[end].piped:
+            end += 1
+        self.pipes, self.later = line[index + 1 : end], line[end:]
 
     @property
     def could_not_start(self) -> bool:
@@ -235,9 +236,21 @@ class Execution:
         return all(_name(each) in safe and not _cuts_lines(each) for each in filters)
 
 
+_CALLS_KEPT = 512
+_recent: dict[int, tuple[Call, object, list[Execution]]] = {}
+
+
 def executions(call: Call) -> list[Execution]:
-    line = call.commands
-    return [Execution(call, line, index) for index in range(len(line))]
+    """Return the commands of a call. Each claim asks again, so the latest answers are kept."""
+    state = (call.outcome, call.exit_code, call.ended, call.reading, catalogue())
+    kept = _recent.get(id(call))  # which is no other call's id, as the entry keeps the call alive
+    if kept is None or kept[1] != state:
+        if len(_recent) >= _CALLS_KEPT:
+            _recent.clear()
+        line = call.commands
+        found = [Execution(call, line, index) for index in range(len(line))]
+        kept = _recent[id(call)] = (call, state, found)
+    return kept[2]
 
 
 def can_fail(command: Command) -> bool:

@@ -27,11 +27,14 @@ class CommandRuns:
 
     def __init__(self, folder: Path, calls: list[Call], timeline: Timeline) -> None:
         self._folder, self._timeline = folder, timeline
-        self._real_folder = folder if "\0" in str(folder) else typed_path(folder)
         ran = [call for call in calls if call.start.command and not call.never_ran]
         self.all = [run for call in ran for run in executions(call)]
         self.unreadable = [call.start.command or "" for call in ran if not call.commands]
         self.tests = [run for run in self.all if run.test and not run.test.idle]
+
+    @cached_property
+    def _real_folder(self) -> Path:
+        return self._folder if "\0" in str(self._folder) else typed_path(self._folder)
 
     @cached_property
     def checks(self) -> list[CheckRun]:
@@ -142,6 +145,8 @@ class CommandRuns:
         cwd = run.command.cwd
         named = [word.rpartition("=")[2] for word in (run.test.selection if run.test else ())]
         places = [".", *(word for word in named if word.startswith(("/", "..", "~")))]
+        if cwd == str(self._folder) and places == ["."]:  # no need to ask the file system
+            return True
         return cwd is not None and all(
             "\0" not in cwd + place and typed_path(place, cwd).is_relative_to(self._real_folder)
             for place in places

@@ -16,6 +16,7 @@ _TASK_FAILED = (
     r"|error Command failed|error: (?:Recipe|script \".*\" exited)|ERROR task failed|task: Failed"
     r"| *ERROR +run failed|Failed: +\S+#| *NX +Running target.* failed|rake aborted!"
     r"|(?:\[INFO\] )?BUILD FAIL|Build FAILED|Failed to execute goal|Exited with code [1-9]"
+    r"|(?:ERROR: )?(?:failed to build: |target \S+: )?failed to solve: "
 )
 _TASK_PASSED = (
     r"(?:\[INFO\] )?BUILD SUCCESS| *Tasks: +([1-9]\d*) successful, \1 total"

@@ -33,8 +33,11 @@ _VERBOSITY = re.compile(r"-[qvxsl]+|-r[a-zA-Z]+|--")
 _SCRIPT_NAME = re.compile(r"\.(?:sh|bash|py|[cm]?[jt]sx?|rb|php|pl|ps1|lua|R|bat|cmd)$")
 _PROJECT_LAUNCHERS = ("gradlew", "mvnw", "manage.py", "artisan", "setup.py")
 _RUN_THEIR_OWN_TASKS = ("hatch", "pdm", "pipenv", "rye")
-_EVERYDAY = frozenset("cat cd echo find git grep head ls nl rg sed sort tail tee wc".split())
+EVERYDAY = frozenset("cat cd echo find git grep head ls nl rg sed sort tail tee wc".split())
 _FIND_PROGRAMS = (PACKAGE_MANAGERS - {"npm"}) | {"pixi", "pdm"}
+_STARTED_BY_PACKAGE_MANAGERS = ("turbo", "nx", "lerna", "moon", "gulp", "grunt")
+# Julia and R have no test command: their tests are started by a line of code.
+_TESTS_IN_CODE = re.compile(r"\b(?:Pkg\.test|devtools::test|testthat::test_\w+)\(")
 
 
 class CheckCommand(Struct, frozen=True):
@@ -61,7 +64,7 @@ def recognise(words: Words) -> CheckCommand | None:
 
 def identify(words: Words) -> CheckCommand | None:
     """Return the command as a check of any kind, if its words suggest one."""
-    return None if not words or words[0] in _EVERYDAY else _identify(words, catalogue())
+    return None if not words or words[0] in EVERYDAY else _identify(words, catalogue())
 
 
 def mention_of_any_check() -> str:
@@ -79,7 +82,7 @@ def _mention(known: Catalogue) -> str:
     return rf"{usual}|\b({'|'.join(rest)})(?![\w-])"
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=32_768)
 def _identify(words: Words, known: Catalogue) -> CheckCommand | None:
     inner, places, remote = see_through(words)
     if not inner:
@@ -97,6 +100,8 @@ def _identify(words: Words, known: Catalogue) -> CheckCommand | None:
 
 
 def _own(words: Words, known: Catalogue) -> CheckCommand | None:
+    if not known.own:
+        return None
     forms = [spelled(words)]
     if program_name(words[0]) in INTERPRETERS and words[1:]:
         forms.append(spelled(words[1:]))
@@ -126,6 +131,8 @@ def _by_program(words: Words, known: Catalogue) -> CheckCommand | None:
     if found:
         is_known = _is_installed(words[0]) or name in _PROJECT_LAUNCHERS
         return found if is_known else replace(found, certain=False)
+    if name in ("julia", "R", "Rscript") and any(map(_TESTS_IN_CODE.search, arguments)):
+        return replace(_command(SCRIPT, arguments), certain=False)
     if name in INTERPRETERS:
         return _interpreted(arguments, known)
     return _script(words) if "/" in words[0] or _SCRIPT_NAME.search(name) else None
@@ -136,6 +143,14 @@ def _name(program: str) -> str:
 
 
 def _tool(name: str, arguments: Words, known: Catalogue) -> CheckCommand | None:
+    if arguments[1:] and arguments[0].startswith("-") and "=" in arguments[0]:
+        if found := _tool_as_typed(name, arguments, known):
+            return found
+        arguments = (*arguments[1:], arguments[0])  # `terraform -chdir=infra validate`
+    return _tool_as_typed(name, arguments, known)
+
+
+def _tool_as_typed(name: str, arguments: Words, known: Catalogue) -> CheckCommand | None:
     for spelling, runner in known.by_program.get(name, ()):
         flags = [word for word in spelling if word.startswith("-")]
         verbs = tuple(word for word in spelling if word not in flags)
@@ -153,7 +168,9 @@ def _task(name: str, arguments: Words, known: Catalogue) -> CheckCommand | None:
     first = next(iter(operands(name, arguments)), "")
     if name in _FIND_PROGRAMS and first != "build":  # `yarn jest`
         at = arguments.index(first) if first in arguments else len(arguments)
-        if tool := _tool(first, arguments[at + 1 :], known):
+        rest = arguments[at + 1 :]
+        is_nested = first in _STARTED_BY_PACKAGE_MANAGERS  # `pnpm turbo build`
+        if tool := (_task if is_nested else _tool)(first, rest, known):
             places = {word for word in arguments[:at] if word not in ("run", "-s", "--silent")}
             return replace(tool, selection=tool.selection | places)
     if name == "bun" and first == "test" and "run" not in arguments and "--cwd" in arguments:

@@ -109,13 +109,16 @@ class AccountBuilder:
         places = range(len(calls) - 1, -1, -1)
         edit = next((place for place in places if timeline.since(place).changed), 0)
         wanted = Counter(dict.fromkeys(CheckKind, _RUNS_BEFORE_AN_EDIT))
-        kept = calls[edit:][::-1]
+        kept, open_kinds = calls[edit:][::-1], set(wanted)
         for call in reversed(calls[:edit]):
+            if call.start.command is None:
+                continue
             if call.start.id not in self._kinds:
                 self._kinds[call.start.id] = _kinds_that_may_run(call)
             kinds = self._kinds[call.start.id]
-            if any(wanted[kind] > 0 for kind in kinds):
+            if not kinds.isdisjoint(open_kinds):
                 wanted.subtract(kinds)
+                open_kinds = set(+wanted)
                 kept.append(call)
         return kept[::-1]
 
@@ -138,8 +141,6 @@ class AccountBuilder:
 
 
 def _kinds_that_may_run(call: Call) -> set[CheckKind]:
-    if call.start.command is None:
-        return set()
     kinds = {run.kind for run in check_runs(call)}
     return kinds or set(CheckKind if any(map(may_run_tests, call.commands)) else ())
 
