@@ -66,6 +66,7 @@ def script_of(words: tuple[str, ...] | list[str]) -> str | None:
     return None
 
 
+@lru_cache(maxsize=4096)
 def unwrap(words: Words) -> Words:
     """Strip the launchers off a command: `uv run python -m pytest -q` gives `pytest -q`."""
     while inner := _launched(words):

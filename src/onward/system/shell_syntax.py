@@ -24,6 +24,7 @@ _FLATTENED = {"list", "pipeline", "negated_command", "redirected_statement", "he
 _BLOCKS = {"subshell", "compound_statement"}
 _BUILTINS = {"declaration_command", "unset_command", "test_command"}
 _SUBSTITUTIONS = {"command_substitution", "process_substitution"}
+_OPENS_SUBSTITUTION = re.compile(rb"[(`]")
 _ASSIGNMENTS = {"variable_assignment", "variable_assignments"}
 
 
@@ -89,7 +90,8 @@ def _statements(parent: Node) -> Iterator[_Token]:
             yield "&"
         elif node.is_named and node.type != "comment":
             yield ";"
-            for inner in _substitutions(node):
+            may_substitute = _OPENS_SUBSTITUTION.search(node.text or b"")
+            for inner in _substitutions(node) if may_substitute else ():
                 cwd_unknown = bool(re.search(r"\b(cd|pushd|popd)\b", _text(node)))
                 chains = _group(_statements(inner))
                 yield from (
@@ -149,7 +151,7 @@ def _redirect(node: Node) -> _Redirect:
 def _word(node: Node) -> str:
     """Return a word without its quotes. Variables and patterns stay as they were typed."""
     text = _text(node)
-    if not any(mark in text for mark in "'\"\\"):
+    if not ("'" in text or '"' in text or "\\" in text):
         return text
     try:
         return " ".join(shlex.split(text))
