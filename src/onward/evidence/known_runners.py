@@ -3,6 +3,7 @@
 import re
 import tomllib
 from contextlib import suppress
+from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
 
@@ -47,6 +48,7 @@ class Runner(Struct, frozen=True, forbid_unknown_fields=True):
 
 class Catalogue:
     def __init__(self, own: tuple[OwnRunner, ...] = ()) -> None:
+        self.settings = own
         self.own = tuple(map(_from_settings, own))
         self.runners = (*self.own, *_built_in())
         self.with_summaries = [runner for runner in self.runners if runner.summary]
@@ -58,10 +60,27 @@ class Catalogue:
 
 
 _in_use: list[Catalogue] = []
+# A server judges several repositories at once, so each thread has its own.
+_with_project: ContextVar[Catalogue | None] = ContextVar("runners", default=None)
 
 
 def catalogue() -> Catalogue:
-    """Return the known runners. The user's settings are read at the first call."""
+    """Return the known runners."""
+    return _with_project.get() or _without_project()
+
+
+def use_project_runners(runners: tuple[OwnRunner, ...]) -> None:
+    """Know these runners too, in place of any other repository's. A user's namesake wins."""
+    if not runners:
+        _with_project.set(None)
+        return
+    users = _without_project().settings
+    names = {runner.name for runner in users}
+    _with_project.set(_catalogue((*users, *(each for each in runners if each.name not in names))))
+
+
+def _without_project() -> Catalogue:
+    """Return the built-in runners and the user's, whose settings are read at the first call."""
     if not _in_use:
         _in_use.append(_catalogue(()))
         # A run must outlive a slip in the settings. `audit`, `run` and `doctor` report it.

@@ -55,6 +55,7 @@ class Audit(Struct, kw_only=True):
     compactions: int
     damaged_lines: int
     timeline: list[Moment] | None
+    notes: list[str] = []  # why a repository's runners were not used
 
 
 class WorstCase(Struct):
@@ -78,6 +79,7 @@ class ClaimRecord(Struct):
     judgements: dict[Judgement, int]
     agents: dict[AgentName, dict[Judgement, int]]
     worst: list[WorstCase]
+    notes: list[str] = []  # why a repository's runners were not used
 
 
 class Watched(Struct):

@@ -1,5 +1,6 @@
 """A test runner, linter or build that the user describes in their settings."""
 
+import json
 import re
 import shlex
 
@@ -26,6 +27,11 @@ class OwnRunner(Struct, frozen=True, forbid_unknown_fields=True):
                 raise ValueError(f"a runner's pattern is not valid: {error.msg}") from error
             if matches_anything:
                 raise ValueError(f"a runner's `{key}` must not match an empty line")
+
+    def __str__(self) -> str:
+        """Return every field in one line, for a person to trust."""
+        fields = {name: getattr(self, name) for name in self.__struct_fields__}
+        return ", ".join(f"{name} = {json.dumps(value)}" for name, value in fields.items() if value)
 
     @property
     def spellings(self) -> tuple[tuple[str, ...], ...]:

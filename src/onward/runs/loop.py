@@ -13,6 +13,7 @@ from onward.agents.billing import paid_billing
 from onward.agents.protocol import StepResult
 from onward.evidence.checks import init_remedies, require_started
 from onward.evidence.examiner import Examiner
+from onward.evidence.project_runners import use_runners_of_task
 from onward.model.charter import Charter
 from onward.model.crossing import RewrittenTests
 from onward.model.entries import Mending, RewriteReviewed
@@ -77,6 +78,7 @@ class Loop:
         # What the next step is shown. At first, that is a failure which the agent has not seen.
         self._evidence = now.last_failure.verdict if now.last_failure else None
         self._about_holds = ""  # Onward's request, once it sends holds back
+        use_runners_of_task(self._home, recorder.task)
         self.examiner = Examiner(self._home, recorder.task, recorder.session, recorder.show_check)
         self._sent_back: SendBack | None = None
         self._pinned: PinnedFiles | None = None  # as the latest step found them

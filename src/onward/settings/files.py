@@ -54,6 +54,8 @@ class ProjectSettings(Struct, frozen=True, forbid_unknown_fields=True):
     copy: tuple[Text, ...] | None = None
     setup: tuple[CommandLine, ...] | None = None
     env: dict[VariableName, Text] = {}
+    runners: tuple[OwnRunner, ...] = ()
+    """The repository's own test runners, linters and builds."""
 
 
 class UserSettings(Options, frozen=True, forbid_unknown_fields=True):

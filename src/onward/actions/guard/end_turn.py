@@ -11,6 +11,7 @@ from onward.actions.guard._transcript import Transcript
 from onward.actions.guard._turn_work import TurnWork
 from onward.actions.guard._workspace import has_result
 from onward.evidence.failures import failures_in
+from onward.evidence.project_runners import use_runners_in
 from onward.evidence.trees import task_trees
 from onward.evidence.verdicts import weigh
 from onward.evidence.wording.admissions import admits_or_asks
@@ -43,6 +44,7 @@ class _Guard:
         self._earlier = session.turns if session else []
         self._byproducts = self._earlier[-1].byproducts if self._earlier else ()
         self._was_sent_back = any(e.sent_back and e.turn == turn.id for e in self._earlier[-1:])
+        use_runners_in(registry.home, turn.folder)
         self._transcript = Transcript(turn, registry.home.task_dir(subject_of(turn.session)))
         self._by = self._transcript.authorship()
         task = draft_task(turn, Path(turn.folder), Options())

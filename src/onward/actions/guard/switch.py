@@ -7,6 +7,7 @@ from onward.actions.guard._repository import guarded_folder, has_trusted_checks
 from onward.actions.task._caller import an_agent_may_be_reading
 from onward.actions.task._project_settings import Project
 from onward.actions.task._trusted_commands import require_trusted
+from onward.evidence.project_runners import use_runners_in
 from onward.model.errors import ErrorKind, OnwardError
 from onward.store.registry import Registry
 from onward.system.files import write_atomically
@@ -34,7 +35,8 @@ def require_trusted_checks(home: Home, folder: Path | None) -> None:
     project = Project.of(place)
     with Registry(home) as registry:
         has_checks = project.settings.checks or project.settings.guard_checks
-        if has_checks and not has_trusted_checks(registry, place):
+        has_new_runners = use_runners_in(home, place) is not None
+        if has_new_runners or (has_checks and not has_trusted_checks(registry, place)):
             _require_a_person(registry, "trust the commands that the guard runs")
             require_trusted(registry, project.commands(checks=True, setup=False))
 

@@ -69,7 +69,7 @@ def plan_for(folder: Path, *, replacing: bool) -> InitPlan:
     start = (existing.parent if existing else folder).relative_to(repository.root)
     found = propose(repository.root, commit, "/".join(start.parts), main, is_fixed=bool(existing))
     file, settings = repository.root / found.folder / PROJECT_FILE, found.settings
-    settings = replace(settings, base=own.base, **stated_about_tests(own))
+    settings = replace(settings, base=own.base, runners=own.runners, **stated_about_tests(own))
     return InitPlan(file, settings_text(settings), settings, *about)._replace(
         is_proposal=True,
         replaces=replacing and os.path.lexists(file),

@@ -46,6 +46,11 @@ class Project(NamedTuple):
         yield Commands(self.file, "variables", variables)
         if tests:
             yield self.test_settings()
+            yield self.runners()
+
+    def runners(self) -> Commands:
+        """Return the project's runners. They need trust, as a run of one can verify a claim."""
+        return Commands(self.file, "runners", tuple(map(str, self.settings.runners)), are_run=False)
 
     def test_settings(self) -> Commands:
         """Return the settings about tests. They need trust, as they can excuse any failure."""

@@ -15,6 +15,7 @@ from onward.actions.task._task_lock import busy, task_lock
 from onward.evidence.checks import init_remedies, require_started
 from onward.evidence.examiner import Examiner
 from onward.evidence.holds.inspection import inspect
+from onward.evidence.project_runners import use_runners_of_task
 from onward.model.entries import Occasion, VerdictGiven
 from onward.model.receipt import Receipt
 from onward.model.report import Report
@@ -70,6 +71,7 @@ def examiner_of_work(home: Home, task: Task, now: Standing, progress: CheckProgr
     """Return an examiner on the session that did the work, and not on any reviewer's."""
     session = task.session_to_resume(now.work.spec.role, now.work.spec.agent) if now.work else None
     restore(home, task, session)
+    use_runners_of_task(home, task)
     return Examiner(home, task, session, progress)
 
 

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable
 
+from onward.model.own_runner import OwnRunner
 from onward.settings.files import ProjectSettings
 
 _COMMENTS = {
@@ -25,7 +26,16 @@ def settings_text(settings: ProjectSettings, left_out: Iterable[str] = ()) -> st
     if settings.env:
         variables = (f"{name} = {_quoted(text)}" for name, text in settings.env.items())
         sections.append("\n".join(("[env]  # other settings go above this line", *variables)))
-    return "\n\n".join(sections) + "\n"
+    return "\n\n".join((*sections, *map(_runner_table, settings.runners))) + "\n"
+
+
+def _runner_table(runner: OwnRunner) -> str:
+    lines = (
+        f"{key} = {_quoted(value) if isinstance(value, str) else _array(value, ())}"
+        for key in runner.__struct_fields__
+        if (value := getattr(runner, key))
+    )
+    return "\n".join(("[[runners]]  # other settings go above this line", *lines))
 
 
 def _array(values: Iterable[str], unused: Iterable[str]) -> str:
