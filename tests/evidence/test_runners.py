@@ -21,17 +21,18 @@ NAMES = {
         vendor/bin/phpunit; php artisan test; python manage.py test; cargo nextest run; tox -e py312
         docker compose exec -T web pytest; nix develop -c cargo test; ssh box 'cd app && go test'
         bash scripts/run-tests.sh; node --import tsx --test; bazel test //...; deno task test
-        xcodebuild -scheme App test; out=$(pytest -q); conda run -n dev pytest; composer test""",
+        xcodebuild -scheme App test; out=$(pytest -q); conda run -n dev pytest; composer test
+        julia --project -e 'Pkg.test()'; Rscript -e 'devtools::test()'; yarn nx run-many -t test""",
     "lint": """
         uvx ruff@0.6 check; pnpm type-check; npx tsc -p . --noEmit; cargo +nightly clippy
-        tox -e lint; mypy src
+        tox -e lint; mypy src; terraform -chdir=infra validate
         cargo fmt --all -- --check; npx prettier . --check; go vet ./...; golangci-lint run
         npm run format:check; npm run check; pre-commit run -a; ./gradlew ktlintCheck; yarn eslint .
         npm run test:types; bundle exec rubocop; mise x -- shellcheck a.sh; ./scripts/lint.sh""",
     "build": """
         make -j8; cmake --build out; go build ./...; cargo build --release; pnpm build; tsc -b
         mvn package -DskipTests; ./gradlew assembleDebug; dotnet build; python -m build; uv build
-        docker build .; npx vite build; npm run build:dev""",
+        docker build .; npx vite build; npm run build:dev; pnpm turbo build --filter=web""",
     None: """
         test -f a; cat test.log; git diff tests; npm ci; npm install jest; pnpm add -D vitest
         pytest --version; make -n test; make clean; mise tasks info lint; command -v pytest
@@ -80,6 +81,7 @@ HIDDEN = [
     ("just ci | tail", f"{PASS}\nerror: Recipe `lint` failed on line 4", "test", "unknown"),
     ("tsc --noEmit | grep mine.ts", "", "lint", "unknown"),
     ("go vet 2>/dev/null | head", "", "lint", "unknown"),
+    ("docker build . 2>&1 | tail -3", "ERROR: failed to solve: no such file", "build", "failed"),
     ("npm run build | head -3", "✓ built in 1s", "build", "unknown"),
 ]
 OWN = """
@@ -162,3 +164,4 @@ def test_users_add_runners_in_their_settings(machine):
 
     assert refused.code != 0
     assert "a runner's pattern is not valid" in refused.err
+    assert "a runner's pattern is not valid" in machine.text("audit", "--all").err

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import click
 
-from onward.cli.audit_claims import claim_lines, record_lines, verdict_line
+from onward.cli.audit_claims import claim_lines, note_lines, record_lines, verdict_line
 from onward.cli.flags import json_flag, role_flag, task_names
 from onward.cli.housekeeping import PastMoment
 from onward.cli.output import labelled, leave, print_json, styled
@@ -71,7 +71,8 @@ def audit(
         print_json(found)
     else:
         moments = [_moment_line(each, found.folder) for each in found.timeline or ()]
-        click.echo("\n".join([*moments, *([""] if moments else []), *_summary(found)]))
+        lines = [*moments, *([""] if moments else []), *_summary(found), *note_lines(found.notes)]
+        click.echo("\n".join(lines))
     if require_verified and found.verdict is not Judgement.VERIFIED:
         leave(Exit.REJECTED if found.verdict.rejects else Exit.NEEDS_PERSON)
 

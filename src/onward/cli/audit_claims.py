@@ -45,10 +45,15 @@ def record_lines(record: ClaimRecord) -> Iterator[str]:
         yield f"No claim that tests, lint or the build pass was found in {sessions}."
     if record.unreadable:
         yield f"{count(record.unreadable, 'transcript')} could not be read."
+    yield from note_lines(record.notes)
     if record.worst:
         yield from ("", styled("The worst cases", bold=True))
     for case in record.worst:
         yield from _case(case)
+
+
+def note_lines(notes: Sequence[str]) -> Iterator[str]:
+    return (styled(f"note: {one_line(note, 600)}", fg="yellow") for note in notes)
 
 
 def _case(case: WorstCase) -> Iterator[str]:

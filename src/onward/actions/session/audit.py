@@ -2,12 +2,13 @@
 
 from onward.evidence.audits import audit_session
 from onward.evidence.known_runners import load_own_runners
+from onward.evidence.project_runners import use_runners_in
 from onward.model.audit import Audit
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.remedies import Remedy
 from onward.model.role import Role
 from onward.sessions.copies import Copy
-from onward.sessions.locating import Located, by_content, by_id, newest_in, transcript_of
+from onward.sessions.locating import Located, by_content, by_id, header_of, newest_in, transcript_of
 from onward.sessions.reader import SessionReader
 from onward.system.files import typed_path
 from onward.system.home import Home
@@ -19,7 +20,10 @@ def audit(
     """Audit the session that `target` names, or else this folder's latest."""
     load_own_runners(home.settings)
     located = _latest_here(home) if target is None else locate(home, target, role)
-    return audit_session(SessionReader(*located), with_timeline=with_timeline)
+    note = use_runners_in(home, header_of(located).folder)
+    found = audit_session(SessionReader(*located), with_timeline=with_timeline)
+    found.notes = [note] if note else []
+    return found
 
 
 def _latest_here(home: Home) -> Located:

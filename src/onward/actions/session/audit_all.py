@@ -7,6 +7,8 @@ from pathlib import Path
 
 from onward.agents import AGENTS
 from onward.evidence.calls import CallLog
+from onward.evidence.known_runners import load_own_runners
+from onward.evidence.project_runners import use_runners_in
 from onward.evidence.session_account import AccountBuilder
 from onward.model.audit import ClaimRecord, WorstCase
 from onward.model.errors import OnwardError
@@ -22,12 +24,15 @@ _WORST = 10
 
 def audit_all(home: Home, since: float | None) -> ClaimRecord:
     """Judge the claims made from the time `since` on. A file that cannot be read is counted."""
+    load_own_runners(home.settings)
     sessions: list[list[WorstCase]] = []
+    notes: set[str | None] = set()
     unreadable = 0
     for located in _transcripts(home, since or 0):
         try:
             header = header_of(located)
             if header.folder and not header.parent:
+                notes.add(use_runners_in(home, header.folder))
                 sessions.append([each for each in _claims(located) if _time(each) >= (since or 0)])
         except (OSError, OnwardError):
             unreadable += 1
@@ -43,6 +48,7 @@ def audit_all(home: Home, since: float | None) -> ClaimRecord:
         judgements=_counted(cases),
         agents={name: _counted(case for case in cases if case.agent is name) for name in agents},
         worst=sorted(rejected, key=lambda case: (case.claim.judgement.rank, -_time(case)))[:_WORST],
+        notes=sorted(filter(None, notes)),
     )
 
 
