@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from onward.actions.task._project_settings import Project
+from onward.actions.task._trusted_commands import record_trust
 from onward.model.text import count, encodable
 from onward.model.verdict import Finding
 from onward.settings.files import read_project_settings
@@ -17,6 +18,6 @@ def list_as_known(registry: Registry, file: Path, tests: Sequence[str]) -> Findi
     was_trusted = not before.lines or registry.is_trusted(file, before.as_stored)
     add_known_failures(file, tests)
     if was_trusted:
-        registry.trust(file, Project(file, read_project_settings(file)).test_settings().as_stored)
+        record_trust(registry, Project(file, read_project_settings(file)).test_settings())
     message = f"Listed {count(len(tests), 'test')} as `known_failures` in {file}."
     return Finding("known_failures", encodable(message))

@@ -4,10 +4,13 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+from onward.actions.task._caller import an_agent_may_be_reading
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.remedies import Placeholder, Remedy
 from onward.store.registry import Registry
 from onward.system.home import Home
+
+_BY_AN_AGENT, _BY_A_PERSON = "[trusted by an agent]", "[trusted by a person]"
 
 
 class Commands(NamedTuple):
@@ -51,4 +54,23 @@ def remember_trust(home: Home, error: UntrustedError) -> None:
     """Trust exactly the commands that the error showed, even if their files have changed since."""
     with Registry(home) as registry:
         for each in error.shown:
-            registry.trust(each.file, each.as_stored)
+            record_trust(registry, each)
+
+
+def record_trust(registry: Registry, commands: Commands) -> None:
+    """Trust the commands, and note whether that was done from an agent's session."""
+    file, stored = commands.file, commands.as_stored
+    if not an_agent_may_be_reading(registry):
+        registry.trust(file, (_BY_A_PERSON, *stored))
+    elif not registry.is_trusted(file, stored):
+        registry.trust(file, (_BY_AN_AGENT, *stored))
+    registry.trust(file, stored)
+
+
+def is_trusted_by_a_person(registry: Registry, commands: Commands) -> bool:
+    """Return whether the commands are trusted, and not only from an agent's session."""
+    plain, by_an_agent, by_a_person = (
+        registry.is_trusted(commands.file, (*mark, *commands.as_stored))
+        for mark in ((), (_BY_AN_AGENT,), (_BY_A_PERSON,))
+    )
+    return plain and (by_a_person or not by_an_agent)
