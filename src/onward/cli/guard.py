@@ -94,7 +94,7 @@ def _show(folder: Path | None, *, as_json: bool) -> None:
     for each in found.agents:
         sections[each.agent.capitalize()] = list(filter(None, (each.message, each.hint)))
     sections["Sessions"] = [
-        f"{each.session[:8]}  {local_time(each.at)}  {each.verdict}: {one_line(each.reason)}"
+        f"{each.session}  {local_time(each.at)}  {each.verdict}: {one_line(each.reason)}"
         for each in found.sessions
     ]
     for line in labelled({label: list(map(styled, lines)) for label, lines in sections.items()}):
@@ -105,7 +105,8 @@ def _about_checks(found: GuardStatus, folder: Path | None) -> list[str]:
     if found.problem:
         return [found.problem]
     if not found.checks:
-        return ["none, so it judges only what the agent claims. `onward init` finds them."]
+        advice = found.advice or "`onward init` finds them."
+        return [f"none, so it judges only what the agent claims. {advice}"]
     if found.trusted:
         return list(found.checks)
     there = ["-C", str(folder)] if folder else []

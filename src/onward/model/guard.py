@@ -35,7 +35,7 @@ class Turn(Struct, frozen=True, kw_only=True):
     tree_at_prompt: str | None
     began: float | None = None  # when the prompt arrived
     commit_at_prompt: str | None = None  # HEAD then. Without it, git's reflog is asked
-    tree: str | None = None  # now. The guard looks for itself in any case
+    tree: str | None = None  # now. If it differs from the prompt's, the guard looks for itself
     may_send_back: bool = True  # False once the agent has had its chances
 
 
@@ -44,6 +44,7 @@ class Answer(Struct, frozen=True):
 
     send_back: str | None = None  # for the agent, which then goes on
     note: str | None = None  # for the person. Beside `send_back`, it says what is wrong
+    has_verified_claims: bool = False  # the message makes claims, and each of them is verified
 
 
 class GuardedSession(Struct, frozen=True):

@@ -30,5 +30,6 @@ class GuardStatus(Struct, frozen=True, kw_only=True):
     checks: tuple[str, ...]
     trusted: bool  # False too if there are no checks
     problem: str | None  # why the repository's settings cannot be read
+    advice: str | None = None  # how to have the user's own checks run, if there are no others
     agents: list[AgentGuard]
     sessions: list[LastVerdict]  # the latest first
