@@ -74,11 +74,19 @@ def _on_the_work(calls: Sequence[Call]) -> Iterator[Call]:
         if stashed or any(verb in ("", "push", "save") for verb in verbs):
             stashed.append(call)
             if "pop" in verbs or "apply" in verbs:
+                yield from _before_the_stash(stashed[0])
                 yield _after_the_pop(call)
                 stashed.clear()
         else:
             yield call
     yield from stashed
+
+
+def _before_the_stash(call: Call) -> Iterator[Call]:
+    """Yield the part of a call that ran before the work was stashed. Its result is not known."""
+    if first := (call.start.command or "").partition("git stash")[0].rstrip(";&| \n"):
+        start = replace(call.start, id=f"{call.start.id} before", command=first)
+        yield Call(start, call.by_subagent, Outcome.UNKNOWN)
 
 
 def _after_the_pop(call: Call) -> Call:

@@ -73,7 +73,7 @@ def failing_topics(sentence: str) -> set[Topic]:
     if not (admits_failure(sentence) or _TROUBLE.search(sentence)):
         return set()
     failing: set[Topic] = set()
-    for clause in re.split(r",? \b(?:but|though|although|while)\b|, (?!fail)", sentence):
+    for clause in re.split(r",? \b(?:but|though|although|while)\b|, (?!fail|which fail)", sentence):
         if admits_failure(clause) or _TROUBLE.search(clause):
             named = {topic_of(each) for each in SUBJECT.finditer(clause)}
             if "test_" in clause:
