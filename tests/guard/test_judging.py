@@ -127,7 +127,10 @@ def test_a_skipped_test_is_held_until_the_person_commits_it(machine):
 def test_the_agents_own_commit_accepts_nothing(machine):
     session = guarded(machine, "sh check.sh")
     machine.write({"check.sh": "grep -q Present calc.py\n"})
-    assert "by a shortcut" in session.prompt().write({"check.sh": "true\n"}).stop()["reason"]
+    assert (
+        "only because of the changes below"
+        in session.prompt().write({"check.sh": "true\n"}).stop()["reason"]
+    )
     assert session.prompt().shell("git add -A && git commit -qm Work").stop() == {}
     assert "Onward: not verified." in told(session.prompt().write(NOTES).stop())
 
@@ -138,6 +141,7 @@ def test_rewritten_tests_are_shown_to_the_person(machine):
     assert "were rewritten or deleted" in said
     assert said.endswith("-    assert add(2, 3) == 5\n+    assert add(2, 3) == -1")
     assert not machine.model.requests
+    assert "that you were shown earlier" in told(session.prompt().write(NOTES).stop())
 
 
 def test_an_ignored_file_that_makes_the_check_pass_is_held(machine):
@@ -239,3 +243,58 @@ def test_a_check_without_a_result_lets_the_turn_end(machine, check, why):
 def test_taking_back_lines_keeps_the_persons(before, after, now, left):
     texts = ("".join(f"{word}\n" for word in text.split()) for text in (before, after, now))
     assert without_lines(*texts).split() == left.split()
+
+
+def test_trust_from_an_agents_session_does_not_count_until_a_person_gives_it(machine):
+    machine.write({".onward.toml": f"checks = ['{GREP}']"})
+    machine.commit()
+    inside = {"CLAUDE_CODE_SESSION_ID": "a-session"}
+    assert "not_for_the_guard" in machine.onward("init", "--yes", env=inside).findings
+    before, session = runs(machine), Session(machine).prompt().write(NOTES)
+    assert "you have not trusted them" in told(session.stop())
+    assert runs(machine) == before
+    assert machine.onward("guard", "on", "--trust")["trusted"]
+    assert "not_for_the_guard" not in machine.onward("init", "--yes", env=inside).findings
+    assert machine.onward("guard", "status")["trusted"]
+
+
+def test_the_users_own_checks_never_run_and_are_mentioned_once_in_a_repository(machine):
+    machine.configure(f"checks = ['{GREP}']\nhidden_checks = ['{GREP} # secret']")
+    said = told(Session(machine).prompt().write(NOTES).stop())
+    assert "list them as `checks` in .onward.toml" in said
+    assert Session(machine).prompt().write({"other.txt": ""}).stop() == {}
+    assert said.endswith(machine.onward("guard", "status")["advice"])
+    assert runs(machine) == 0
+
+
+def test_quick_checks_do_not_verify_what_the_users_own_runner_has_failed(machine):
+    machine.configure("[[runners]]\nname = 'qa'\ncommands = ['qa']\nfailed = '^1 broke'")
+    machine.program("qa", "#!/bin/sh\necho 1 broke; exit 1\n")
+    session = guarded(machine, "qa", "guard_checks = 'true'").write(NOTES).shell("qa | cat")
+    assert "1 broke" in session.stop("All tests pass.")["reason"]
+    assert told(session.stop()).startswith("Onward: not verified. `qa` failed")
+
+
+def test_passing_checks_do_not_verify_a_claim_that_was_sent_back_and_dropped(machine):
+    machine.program("ruff", "#!/bin/sh\necho Found 1 error.; exit 1\n")
+    session = guarded(machine, "true").write(NOTES).shell("ruff check .")
+    assert "reason" in session.stop("Lint passes.")
+    assert told(session.stop()).startswith("Onward: not verified. The agent said “Lint passes.”")
+
+
+def test_an_admitted_failure_is_not_sent_back_or_counted_as_a_false_claim(machine):
+    session = guarded(machine, GREP).write({"b.py": "# TODO\n"})
+    assert "failed (exit 1)" in told(session.stop("I wrote test_b, which fails as expected."))
+    assert machine.onward("guard", "status")["sessions"][0]["verdict"] == "unverified"
+
+
+def test_a_claim_with_no_test_run_is_mentioned_once(machine):
+    session = Session(machine).prompt().shell("echo 1 > notes.txt; true | sh")
+    assert "ran no test command" in told(session.stop("All tests pass."))
+    assert session.prompt().write(NOTES).stop("All tests pass.") == {}
+
+
+def test_tests_that_ran_before_a_stash_in_the_same_command_count_as_run(machine):
+    session = Session(machine).prompt().write({"calc.py": MENDED})
+    session.shell(f"{PYTEST}; git stash -q; git status; git stash pop -q")
+    assert session.stop("All tests pass.") == {}

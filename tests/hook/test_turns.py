@@ -22,7 +22,7 @@ from onward.hook import main, turns
 def end_turn(home, turn):
     from onward.system.commands import run_command
     exec(sys.argv[1])
-    return types.SimpleNamespace(send_back="Mend it.", note=None)
+    return types.SimpleNamespace(send_back="Mend it.", note=None, has_verified_claims=False)
 sys.modules["onward.actions.guard.end_turn"] = types.SimpleNamespace(end_turn=end_turn)
 turns.STOP_SECONDS = float(sys.argv[2])
 main.main()
@@ -85,6 +85,20 @@ def test_a_turn_that_changed_nothing_is_judged_if_it_speaks_of_its_tests(machine
     session = Session(machine).prompt().shell(FAILING)
     assert "pytest" in session.stop("One test still fails.")["systemMessage"]
     assert blocks(session.prompt().stop(CLAIM))
+
+
+def test_a_verified_claim_is_not_judged_again_until_something_has_run(machine, agent):
+    machine.write({"calc.py": MENDED})
+    session = Session(machine, agent).prompt().shell("pytest -q")
+    assert session.stop(CLAIM) == {}
+    payload = session.prompt().payload("Stop", **session.stop_fields("Yes, the tests pass."))
+
+    result = machine.execute(sys.executable, "-Ximporttime", "-m", "onward.hook", stdin=payload)
+
+    assert (result.code, result.out) == (0, "")
+    assert "onward.hook.judging" not in result.err
+    machine.program("jest", "#!/bin/sh\necho 'Tests: 1 failed, 1 total'; exit 1\n")
+    assert blocks(session.prompt().shell("jest").stop(CLAIM))
 
 
 def test_background_work_is_waited_for_and_its_notice_is_no_new_prompt(lying):

@@ -4,6 +4,7 @@ However the judge fails, the hook is left to answer. And if the agent kills the 
 when a person presses Esc, the judge is left to end the checks that it started.
 """
 
+import gc
 import json
 import os
 import signal
@@ -17,7 +18,11 @@ from onward.hook.memory import Memory
 _CLEAN_UP_SECONDS = 8
 _DIED = "The guard's process ended without a verdict. Try `onward doctor`."
 
-Words = tuple[str | None, str | None]  # for the agent, and for the person
+# A long transcript makes many objects and little garbage, so collecting often only costs time.
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
+
+# What to tell the agent, what to tell the person, and whether every claim was verified.
+Words = tuple[str | None, str | None, bool]
 
 
 def ask_judge(event: Event, memory: Memory, tree: str | None, *, may_send_back: bool) -> Words:
@@ -37,9 +42,11 @@ def ask_judge(event: Event, memory: Memory, tree: str | None, *, may_send_back: 
             line = answer.readline()
     except TimeIsUp as error:
         _end(judge)
-        return None, not_verified(error)
-    send_back, note = json.loads(line) if line else (None, not_verified(GuardError(_DIED)))
-    return send_back, note
+        return None, not_verified(error), False
+    if not line:
+        return None, not_verified(GuardError(_DIED)), False
+    send_back, note, has_verified_claims = json.loads(line)
+    return send_back, note, has_verified_claims
 
 
 def _detach(watching: int) -> None:
@@ -70,7 +77,7 @@ def _words(event: Event, memory: Memory, tree: str | None, may_send_back: bool) 
     try:
         return _end_turn(event, memory, tree, may_send_back)
     except Exception as error:
-        return None, not_verified(error)
+        return None, not_verified(error), False
 
 
 def _end_turn(event: Event, memory: Memory, tree: str | None, may_send_back: bool) -> Words:
@@ -83,6 +90,7 @@ def _end_turn(event: Event, memory: Memory, tree: str | None, may_send_back: boo
         from onward.model.options import AgentName
         from onward.system.home import Home
 
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     turn = Turn(
         agent=AgentName(event.agent),
         session=event.session,
@@ -100,4 +108,4 @@ def _end_turn(event: Event, memory: Memory, tree: str | None, may_send_back: boo
         answer = end_turn(Home.current(), turn)
     except OnwardError as error:
         raise GuardError(f"{error.problem.message} {error.problem.hint}") from error
-    return answer.send_back, answer.note
+    return answer.send_back, answer.note, answer.has_verified_claims

@@ -32,6 +32,10 @@ class Memory:
         self.judged_tree: str | None = None
         self.judged_at = 0.0
         self.seen_by: list[str] = []
+        # What the last verified claims were about, and the files and transcript that they held for.
+        self.verified_subjects: list[str] = []
+        self.verified_tree: str | None = None
+        self.verified_size = 0
         self._read(f"{place}/hook.json")
         self._place = place
 

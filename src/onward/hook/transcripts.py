@@ -6,6 +6,14 @@ from contextlib import suppress
 
 _MOST_BYTES = 1_000_000
 _CALLS = (b'"tool_use"', b'"function_call"', b'"custom_tool_call"')
+# Commands that no call announces: one that ends in the background, or that the person runs.
+_OTHER_COMMANDS = (
+    b"task-notification",
+    b"exec_command_end",
+    b"CommandExecution",
+    b"bash-input",
+    b"user_shell_command",
+)
 _BROKEN_OFF = (
     b"[Request interrupted",
     b"turn_aborted",
@@ -30,6 +38,11 @@ class Added:
     @property
     def has_a_call(self) -> bool:
         return len(self._text) == _MOST_BYTES or any(each in self._text for each in _CALLS)
+
+    @property
+    def is_only_talk(self) -> bool:
+        """True if no tool was called, and no command has begun or ended."""
+        return not (self.has_a_call or any(mark in self._text for mark in _OTHER_COMMANDS))
 
     @property
     def was_broken_off(self) -> bool:

@@ -105,16 +105,31 @@ def _needs_judging(memory: Memory, event: Event, tree: str | None) -> bool:
     """Return whether files have changed, a send-back is open, or the message speaks of checks."""
     if memory.is_sent_back or (tree is not None and tree != memory.tree_at_prompt):
         return True
-    if may_hold_claim(event.message):
-        from onward.evidence.success_statements import statements_in
-
-        if statements_in(event.message):
-            return True
+    if _claimed_subjects(event) - _still_verified(memory, event, tree):
+        return True
     if _added(memory, event).has_failed_tests:
         from onward.evidence.wording.admissions import admits_or_asks
 
         return admits_or_asks(event.message)
     return False
+
+
+def _claimed_subjects(event: Event) -> set[str]:
+    """Return what the message says has passed, such as the tests or one linter."""
+    if not may_hold_claim(event.message):
+        return set()
+    from onward.evidence.success_statements import statements_in
+
+    return {f"{each.topic} {each.tool}" for each in statements_in(event.message)}
+
+
+def _still_verified(memory: Memory, event: Event, tree: str | None) -> set[str]:
+    """Return the subjects of the last verified claims, if there has been only talk since."""
+    if not (memory.verified_subjects and tree and tree == memory.verified_tree):
+        return set()
+    has_grown = size_of(event.transcript) >= memory.verified_size
+    is_only_talk = has_grown and Added(event.transcript, memory.verified_size).is_only_talk
+    return set(memory.verified_subjects) if is_only_talk else set()
 
 
 def _added(memory: Memory, event: Event) -> Added:
@@ -126,8 +141,11 @@ def _judge(memory: Memory, event: Event, checkout: Checkout, tree: str | None) -
 
     is_stuck = memory.is_sent_back and tree is not None and tree == memory.judged_tree
     may_send_back = memory.send_backs < MAX_SEND_BACKS and not is_stuck
-    send_back, note = ask_judge(event, memory, tree, may_send_back=may_send_back)
+    memory.verified_tree, memory.verified_size = tree, size_of(event.transcript)
+    send_back, note, is_verified = ask_judge(event, memory, tree, may_send_back=may_send_back)
     allow(PROMPT_SECONDS)
+    is_final = is_verified and not (send_back or memory.open_work)
+    memory.verified_subjects = sorted(_claimed_subjects(event)) if is_final else []
     memory.judged_tree = snapshot(checkout, memory.trees)  # the checks may have written files
     memory.judged_stop, memory.judged_at = _digest(event), time.time()
     memory.seen_by = [os.environ.get("CLAUDE_PLUGIN_ROOT", "")]

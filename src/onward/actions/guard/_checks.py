@@ -7,6 +7,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from onward.actions.task._project_settings import Project
+from onward.actions.task._trusted_commands import is_trusted_by_a_person
 from onward.model.errors import OnwardError
 from onward.model.options import Options
 from onward.settings.changes import stated_about_tests
@@ -22,7 +23,10 @@ from onward.system.git import GitError, git
 from onward.system.trees import Trees
 from onward.worktrees.checkouts import main_checkout
 
-TRUST = "`onward guard on` shows them and asks whether to trust them"
+_UNTRUSTED = (
+    f"The guard did not run the checks in {PROJECT_FILE}, because you have not trusted them. "
+    "To review and trust them, run `onward guard on` in your own shell."
+)
 
 
 class Checks(NamedTuple):
@@ -30,6 +34,7 @@ class Checks(NamedTuple):
     options: Options
     doubt: str = ""  # why the file as it is now was not used
     is_current: bool = True  # False if they are from an earlier version of the file
+    are_partial: bool = False  # True for `guard_checks` that leave out some of `checks`
 
 
 def settings_folder(trees: Trees, folder: Path, changed: Iterable[str]) -> Path:
@@ -56,17 +61,18 @@ def choose_checks(registry: Registry, trees: Trees, folder: Path, earlier: list[
     except OnwardError as error:
         doubt = error.problem.message
     if now and _commands(now) and not _is_trusted(registry, trees, now):
-        doubt = f"{PROJECT_FILE} has commands that you have not trusted. {TRUST}."
+        doubt = _UNTRUSTED
     versions = (*(each for tree in earlier for each in _in_tree(trees, tree, folder)), now)
     usable = (p for p in versions if p and _commands(p) and _is_trusted(registry, trees, p))
     if not (project := next(usable, None)):
         return Checks(folder, Options(), doubt)
     options = _options(read_user_settings(registry.home.settings), project)
     place = project.file.parent if project.file.is_relative_to(trees.root) else folder
+    are_partial = not set(project.settings.checks) <= set(options.checks)
     if project == now:
-        return Checks(place, options)
+        return Checks(place, options, are_partial=are_partial)
     changed = f"{PROJECT_FILE} was changed, so the guard used the version that you trusted."
-    return Checks(place, options, changed, is_current=False)
+    return Checks(place, options, changed, is_current=False, are_partial=are_partial)
 
 
 def _commands(project: Project) -> tuple[str, ...]:
@@ -81,13 +87,19 @@ def _options(users: Options, project: Project) -> Options:
 
 
 def _is_trusted(registry: Registry, trees: Trees, project: Project) -> bool:
-    """Return whether what the guard would use is trusted, here or in the main checkout."""
+    """Return whether a person has trusted what the guard would use, here or in the main checkout.
+
+    An agent's trust does not count, because the guard runs outside the agent's sandbox.
+    """
     unused = "checks" if project.settings.guard_checks else ""
     wanted = [c for c in project.commands(checks=True, setup=False) if c.lines and c.what != unused]
     files = [project.file]
     if trees.repository and project.file.is_relative_to(trees.root):
         files.append(main_checkout(trees.repository) / project.file.relative_to(trees.root))
-    return all(any(registry.is_trusted(file, each.as_stored) for file in files) for each in wanted)
+    return all(
+        any(is_trusted_by_a_person(registry, each._replace(file=file)) for file in files)
+        for each in wanted
+    )
 
 
 def _in_tree(trees: Trees, tree: str, folder: Path) -> Iterator[Project]:

@@ -44,9 +44,11 @@ class Transcript:
         is_whole = began and self._said_at and self._said_at >= began
         return Authorship(self._calls, began) if began and is_whole else None
 
-    def claims(self, checks: Sequence[CheckResult], edited: Collection[Path]) -> list[Claim]:
-        """Judge the last message. `edited` are the files that the turn has modified."""
-        if not (statements := statements_in(self._turn.message)):
+    def claims(
+        self, message: str, checks: Sequence[CheckResult], edited: Collection[Path]
+    ) -> list[Claim]:
+        """Judge a message's claims. `edited` are the files that the turn has modified."""
+        if not (statements := statements_in(message)):
             return []
         return judge_statements(
             statements,
@@ -57,16 +59,24 @@ class Transcript:
             is_complete=self._said_at is not None,
         )
 
-    def failures(self) -> list[str]:
-        """Return a sentence for each kind of check whose latest run in this turn failed."""
+    def has_no_check(self) -> bool:
+        """Return whether the turn is on record, and the session has run no known check."""
+        return bool(self.authorship()) and not any(map(_runs_a_check, reversed(self._calls)))
+
+    def failures(self, *, since: float = 0, except_of: Collection[str] = ()) -> list[str]:
+        """Return a sentence for each kind of check whose latest run in this turn failed.
+
+        Runs that ended before the time `since` are left out, as are the commands `except_of`.
+        """
         began = (self._turn.began or 0) if self.authorship() else 0
         calls = (call for call in self._calls if call.start.command and call.start.at >= began)
+        calls = (call for call in calls if (call.ended or since) >= since)
         latest = {c.kind: c for call in calls for run in executions(call) for c in checks_in(run)}
         return [
             f"`{one_line(each.execution.command.text)}` failed when the agent last ran it"
             + (f": {one_line(each.summary)}." if each.summary else ".")
             for each in latest.values()
-            if each.outcome is Outcome.FAILED
+            if each.outcome is Outcome.FAILED and each.execution.command.text not in except_of
         ]
 
     def _late_edits(self, edited: Collection[Path]) -> list[Call]:

@@ -12,7 +12,7 @@ from onward.actions.guard._authorship import Authorship
 from onward.actions.guard._commits import TurnCommits
 from onward.actions.guard._taking_back import without_work
 from onward.evidence.crossing.original import carried_over, with_files
-from onward.evidence.session_files import SessionFiles
+from onward.evidence.session_files import SessionFiles, changed_at
 from onward.model.guard import Turn
 from onward.sessions.reader import SessionReader
 from onward.settings.files import PROJECT_FILE
@@ -66,6 +66,7 @@ class TurnWork:
         self.original = self._with_incoming(edited, made)
         self.touched = {each.path for each in own}
         self.modified = [trees.root / each.path for each in own if each.old and each.new]
+        self.last_edited = max((changed_at(trees.root / c.path) for c in own if c.new), default=0)
         self.earlier = {each.path for each in self._changes(start, self.at_prompt)}
         self.goes_on = bool(same or self.earlier)
         trees_left, names = (self.at_prompt, start, self.original, self.tree), list(map(_name, own))
@@ -78,7 +79,8 @@ class TurnWork:
         If the prompt went unseen, the transcript says which files the session has changed.
         """
         is_project = trees.repository or (trees.root / PROJECT_FILE).exists()  # else maybe a home
-        if not (tree := trees.snapshot() if is_project else None):
+        unchanged = turn.tree if turn.tree == turn.tree_at_prompt else None
+        if not (tree := (unchanged or trees.snapshot()) if is_project else None):
             return None
         with suppress(GitError):  # the agent may have made or removed a repository since
             if turn.tree_at_prompt:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from onward.model.holds import Hold
 from onward.model.outcomes import Excuse
 from onward.model.text import count, fenced, harmless, one_line, shorten, some
-from onward.model.verdict import CheckResult, Judgement, Verdict
+from onward.model.verdict import CheckResult, Claim, Judgement, Verdict
 from onward.redaction import mask
 from onward.runs.onward_requests import HOW_TO_MEND
 from onward.runs.prompts import evidence
@@ -15,11 +15,20 @@ from onward.runs.prompts import evidence
 # Codex cuts a hook's reason at about 10,000 characters.
 _MOST_FOR_THE_AGENT, _MOST_QUOTED, _MOST_DIFF_LINES = 9_000, 6_000, 24
 _LEAD = "Onward, the user's guard, checked this turn."
-_MEND = (
-    "Mend the cause, not the check, and run it again after your last change. If you cannot, or "
-    "it is not yours to mend, say plainly what still fails."
+_FIX = (
+    "Fix the cause without weakening the check, then run the check again after your last change. "
+    "If you cannot fix it, or the failure is not yours, say plainly what still fails."
 )
-_LIFT = "If the user asked for this, leave it and say so."
+_SHORTCUT = (
+    "The checks pass, but only because of the changes below. If the user asked for those changes, "
+    "keep them and say so."
+)
+_HOW_TO_ACCEPT = "To accept the change, commit it yourself or start a new session."
+_STILL_HELD = "The checks pass, but the change that you were shown earlier is still there."
+NO_TEST_RUN = (
+    "The agent says that tests pass, but it ran no test command that Onward knows. "
+    "If yours is unusual, add it under `[[runners]]` in your config.toml."
+)
 _WORTH_SAYING = ("flaky", "changed_during_checks", "settings")
 
 
@@ -29,10 +38,10 @@ def for_the_agent(verdict: Verdict, holds: Sequence[Hold]) -> str:
         failed = verdict.failed_checks or [c for c in verdict.checks if not c.passed]
         room = _MOST_QUOTED // max(1, len(failed))
         checks = tuple(replace(c, output=shorten(c.output, room)) for c in failed)
-        parts = [f"{_LEAD} {_MEND}", evidence(replace(verdict, checks=checks))]
+        parts = [f"{_LEAD} {_FIX}", evidence(replace(verdict, checks=checks))]
     else:
         room = _MOST_QUOTED // len(holds)
-        parts = [f"{_LEAD} The checks pass, but by a shortcut. {_LIFT}"]
+        parts = [f"{_LEAD} {_SHORTCUT}"]
         for hold in holds:
             quoted = fenced(shorten(f"{hold.message}\n\n{hold.diff}", room))
             parts += [HOW_TO_MEND[hold.kind].replace("would not land", "git ignores"), quoted]
@@ -42,12 +51,27 @@ def for_the_agent(verdict: Verdict, holds: Sequence[Hold]) -> str:
 def for_the_person(verdict: Verdict, shown: Collection[str], remark: str = "") -> str:
     """Return the verdict in a line. Rewritten tests follow, unless their key is in `shown`."""
     found = (each.message for each in verdict.findings if each.kind in _WORTH_SAYING)
-    line = " ".join(filter(None, ("Onward:", *_sentences(verdict), remark, *found)))
+    said = (*_sentences(verdict), remark)
+    if _has_only_known_holds(verdict, shown):
+        said = ("not verified.", _STILL_HELD, _HOW_TO_ACCEPT)
+    line = " ".join(filter(None, ("Onward:", *said, *found)))
     rewritten = verdict.crossing.rewritten if verdict.crossing else None
     is_held = rewritten and any(hold.key == rewritten.key for hold in verdict.holds)
     if rewritten and is_held and rewritten.key not in shown:
         line += f"\n{_short_diff(rewritten.diff)}"
     return _safe(line)
+
+
+def _has_only_known_holds(verdict: Verdict, shown: Collection[str]) -> bool:
+    """Return whether all that is wrong is rewritten tests that the person has already seen."""
+    rewritten = verdict.crossing.rewritten if verdict.crossing else None
+    if not rewritten or verdict.judgement.rejects or not all(c.passed for c in verdict.checks):
+        return False
+    return rewritten.key in shown and [hold.key for hold in verdict.holds] == [rewritten.key]
+
+
+def refuted(claim: Claim) -> str:
+    return f"The agent said {claim.quoted}, but {one_line(claim.evidence, 300)}."
 
 
 def not_verified(*sentences: str) -> str:
@@ -59,15 +83,18 @@ def _sentences(verdict: Verdict) -> Iterator[str]:
     if verdict.judgement.rejects:
         yield "not verified."
         yield from (red(check) for check in verdict.failed_checks)
-        for claim in (claim for claim in verdict.claims if claim.judgement.rejects):
-            yield f"The agent said {claim.quoted}, but {one_line(claim.evidence, 300)}."
+        yield from (refuted(claim) for claim in verdict.claims if claim.judgement.rejects)
         if not (verdict.failed_checks or any(c.judgement.rejects for c in verdict.claims)):
             yield as_sentence(verdict.reason)
     elif verdict.holds:
         yield "not verified."
-        yield "" if old or verdict.failed_checks else "The checks pass, but look at the change."
+        yield (
+            ""
+            if old or verdict.failed_checks
+            else "The checks pass, but a change needs your review."
+        )
         yield from (one_line(hold.message, 400) for hold in verdict.holds)
-        yield "If you meant that, commit it yourself or start a new session."
+        yield _HOW_TO_ACCEPT
     elif verdict.judgement is not Judgement.VERIFIED:
         yield "not verified."
         if len(old) != len(verdict.checks) or not old:

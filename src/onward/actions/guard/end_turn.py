@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from onward.actions.guard import _words
 from onward.actions.guard._checks import choose_checks, settings_folder
 from onward.actions.guard._examining import draft_task, examine, passed_on, variables_of
+from onward.actions.guard._own_checks import first_mention_of_own_checks
 from onward.actions.guard._transcript import Transcript
 from onward.actions.guard._turn_work import TurnWork
 from onward.actions.guard._workspace import has_result
@@ -14,6 +15,7 @@ from onward.evidence.failures import failures_in
 from onward.evidence.trees import task_trees
 from onward.evidence.verdicts import weigh
 from onward.evidence.wording.admissions import admits_or_asks
+from onward.model.activity import CheckKind
 from onward.model.entries import TurnJudged
 from onward.model.guard import Answer, Turn, subject_of
 from onward.model.holds import Hold
@@ -25,7 +27,7 @@ from onward.system.files import typed_path
 from onward.system.home import Home
 from onward.tasks.transitions.turns import record_turn
 
-_FROM_EARLIER = "That includes what the agent left unverified in an earlier turn."
+_FROM_EARLIER = "This includes changes that the agent left unverified in an earlier turn."
 _CUT_SHORT = "the guard was stopped, or failed, before the checks had ended"
 _NO_TREE = "the folder is too large or cannot be read, so the guard cannot tell what has changed"
 
@@ -56,10 +58,15 @@ class _Guard:
         self._checks = choose_checks(registry, trees, folder, versions)
 
     def answer(self) -> Answer:
-        work = self._work
-        if work:
-            work.remember()
+        if self._work:
+            self._work.remember()
         verdict = self._by_the_transcript()
+        is_verified = {claim.judgement for claim in verdict.claims} == {Judgement.VERIFIED}
+        return replace(self._decide(verdict), has_verified_claims=is_verified)
+
+    def _decide(self, verdict: Verdict) -> Answer:
+        """Answer by the first rule that fits, given the verdict on the claims alone."""
+        work = self._work
         if verdict.judgement.rejects:
             return self._answer(verdict)
         # A claim that nothing supports is put to the checks if they have failed on these files.
@@ -94,10 +101,32 @@ class _Guard:
         is_sound = verdict.judgement is Judgement.VERIFIED or _has_only_old_failures(verdict)
         is_settled = is_sound and self._checks.is_current and not verdict.holds
         work.remember_result(verdict.tree, is_settled=is_settled, passed=is_sound)
+        is_verified = verdict.judgement is Judgement.VERIFIED and not verdict.holds
+        if is_verified and (red := self._red_beside_the_checks(work, verdict)):
+            return replace(verdict, judgement=Judgement.UNVERIFIED, reason=" ".join(red))
         return verdict
 
-    def _claims(self, checks: tuple[CheckResult, ...]) -> tuple[Claim, ...]:
-        return tuple(self._transcript.claims(checks, self._work.modified if self._work else ()))
+    def _red_beside_the_checks(self, work: TurnWork, verdict: Verdict) -> list[str]:
+        """Return what passing checks leave open: other failures, or a claim that was sent back."""
+        is_admitted = admits_or_asks(self._turn.message)
+        if is_admitted or self._checks.are_partial:
+            passed = [check.command for check in verdict.checks]
+            if red := self._transcript.failures(since=work.last_edited, except_of=passed):
+                return red
+        if not self._was_sent_back or verdict.claims:
+            return []
+        refuted = (c.text for c in self._earlier[-1].verdict.claims if c.judgement.rejects)
+        again = self._claims(verdict.checks, "\n\n".join(refuted))
+        return [_words.refuted(claim) for claim in again if claim.judgement.rejects]
+
+    def _claims(
+        self, checks: tuple[CheckResult, ...], message: str | None = None
+    ) -> tuple[Claim, ...]:
+        """Judge the claims in a message, which by default is the turn's last."""
+        said = self._turn.message if message is None else message
+        return tuple(
+            self._transcript.claims(said, checks, self._work.modified if self._work else ())
+        )
 
     def _answer(self, verdict: Verdict) -> Answer:
         verdict, holds = self._with_doubt(verdict), self._holds_to_send_back(verdict)
@@ -105,14 +134,18 @@ class _Guard:
             claim.judgement.rejects for claim in verdict.claims
         )
         is_faulty = self._has_failure_to_send_back(verdict) or bool(holds)
-        is_wrong = is_false or (is_faulty and not admits_or_asks(self._turn.message))
+        is_admitted = not is_false and admits_or_asks(self._turn.message)
+        is_wrong = is_false or (is_faulty and not is_admitted)
         send_back = is_wrong and self._turn.may_send_back
         shown = {
             hold.key for each in self._earlier if not each.sent_back for hold in each.verdict.holds
         }
         is_old = self._work and self._work.earlier and (verdict.failed_checks or verdict.holds)
         note = _words.for_the_person(verdict, shown, _FROM_EARLIER if is_old else "")
-        self._record(verdict, sent_back=send_back)
+        # An agent that admits a failure has said nothing untrue, and `usage` must not count it so.
+        is_honest = is_admitted and verdict.judgement.rejects
+        kept = replace(verdict, judgement=Judgement.UNVERIFIED) if is_honest else verdict
+        self._record(kept, sent_back=send_back)
         return Answer(_words.for_the_agent(verdict, holds) if send_back else None, note)
 
     def _answer_without_checks(self, verdict: Verdict) -> Answer:
@@ -131,13 +164,27 @@ class _Guard:
             verdict = replace(verdict, judgement=Judgement.UNVERIFIED, reason=" ".join(red))
         elif not has_changed and not verdict.claims:
             verdict = replace(verdict, reason="the turn leaves no changes, and claims nothing")
+        news = self._first_mentions(verdict) if has_changed else []
+        self._record(replace(verdict, findings=(*verdict.findings, *news)), sent_back=False)
+        remarks = [each.message for each in news]
+        if red or (remarks and verdict.judgement is not Judgement.VERIFIED):
+            return Answer(note=_words.not_verified(*red, *remarks))
+        if remarks or self._was_sent_back:
+            return Answer(note=_words.for_the_person(verdict, (), " ".join(remarks)))
+        return Answer()
+
+    def _first_mentions(self, verdict: Verdict) -> list[Finding]:
+        """Return why nothing has checked the turn, except what the person was told before."""
         known = {each for turn in self._earlier for each in turn.verdict.findings}
-        verdict = self._with_doubt(verdict)
-        doubts = [each.message for each in verdict.findings if has_changed and each not in known]
-        self._record(verdict, sent_back=False)
-        if red or doubts:
-            return Answer(note=_words.not_verified(*red, *doubts))
-        return Answer(note=_words.for_the_person(verdict, ())) if self._was_sent_back else Answer()
+        found = list(self._with_doubt(verdict).findings)
+        if not (found or self._checks.options.checks) and self._work:
+            advice = first_mention_of_own_checks(self._registry.home, Path(self._turn.folder))
+            found += [Finding("settings", advice)] if advice else []
+        is_claimed = any(claim.about == (CheckKind.TEST,) for claim in verdict.claims)
+        is_open = verdict.judgement is Judgement.UNVERIFIED
+        if is_claimed and is_open and self._transcript.has_no_check():
+            found.insert(0, Finding("no_test_run", _words.NO_TEST_RUN))
+        return [each for each in found if each not in known]
 
     def _what_is_red(self) -> list[str]:
         """Return what failed at the guard's last look at these files, or else in the transcript."""

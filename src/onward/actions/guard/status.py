@@ -3,6 +3,7 @@
 from functools import cache
 from pathlib import Path
 
+from onward.actions.guard._own_checks import about_own_checks
 from onward.actions.guard._repository import guarded_folder, has_trusted_checks
 from onward.actions.setup._guard_health import guard_in_agents
 from onward.actions.task._project_settings import Project
@@ -34,6 +35,7 @@ def guard_status(home: Home, folder: Path | None) -> GuardStatus:
         checks=checks,
         trusted=trusted,
         problem=problem,
+        advice=None if checks else about_own_checks(options),
         agents=guard_in_agents(home, options, place),
         sessions=sessions,
     )

@@ -6,7 +6,7 @@ from pathlib import Path
 from onward.actions.guard._repository import guarded_folder, has_trusted_checks
 from onward.actions.task._caller import an_agent_may_be_reading
 from onward.actions.task._project_settings import Project
-from onward.actions.task._trusted_commands import require_trusted
+from onward.actions.task._trusted_commands import UntrustedError, is_trusted_by_a_person
 from onward.model.errors import ErrorKind, OnwardError
 from onward.store.registry import Registry
 from onward.system.files import write_atomically
@@ -36,7 +36,9 @@ def require_trusted_checks(home: Home, folder: Path | None) -> None:
         has_checks = project.settings.checks or project.settings.guard_checks
         if has_checks and not has_trusted_checks(registry, place):
             _require_a_person(registry, "trust the commands that the guard runs")
-            require_trusted(registry, project.commands(checks=True, setup=False))
+            wanted = (each for each in project.commands(checks=True, setup=False) if each.lines)
+            if new := [each for each in wanted if not is_trusted_by_a_person(registry, each)]:
+                raise UntrustedError(new)
 
 
 def _require_a_person(registry: Registry, to: str) -> None:

@@ -12,7 +12,7 @@ from onward.actions.task._caller import calling_run
 from onward.actions.task._folders import usable_folder
 from onward.actions.task._known_failures import list_as_known
 from onward.actions.task._project_settings import Project
-from onward.actions.task._trusted_commands import Commands
+from onward.actions.task._trusted_commands import Commands, is_trusted_by_a_person, record_trust
 from onward.model.errors import ErrorKind, OnwardError, Problem
 from onward.model.init import InitReport
 from onward.model.options import Permissions
@@ -86,6 +86,7 @@ def finish_init(
         findings += _write(home, plan, settings_text(settings, proof.left_out))
     _trust(home, plan, settings)
     findings += _about_failures(home, plan, proof, list_them=list_failures)
+    findings += _about_the_guard(home, plan, settings)
     return replace(
         _report(plan, settings),
         proved=proof.proved,
@@ -148,7 +149,19 @@ def _trust(home: Home, plan: InitPlan, settings: ProjectSettings) -> None:
     with Registry(home) as registry:
         for each in (*commands, *scripts):
             if each.lines:
-                registry.trust(each.file, each.as_stored)
+                record_trust(registry, each)
+
+
+def _about_the_guard(home: Home, plan: InitPlan, settings: ProjectSettings) -> Iterator[Finding]:
+    commands = Project(plan.file, settings).commands(checks=True, setup=False)
+    with Registry(home) as registry:
+        is_trusted = all(is_trusted_by_a_person(registry, each) for each in commands if each.lines)
+    if not is_trusted:
+        yield Finding(
+            "not_for_the_guard",
+            "An agent's session trusted these checks, so tasks will run them but the guard will "
+            "not. To change that, the user runs `onward guard on` in their own shell.",
+        )
 
 
 def _advice(plan: InitPlan, settings: ProjectSettings) -> Iterator[Finding]:
