@@ -38,7 +38,7 @@ def test_a_claim_of_tests_that_passed_on_the_final_tree_is_verified(machine, age
     assert result.outcome == (0, "done", "verified")
     shown = machine.text("status", "t").out
     assert "✓ pytest -q\n" in shown
-    assert "`cd . && python -m pytest 2>&1 | tail -3` passed on the final tree: 1 passed" in shown
+    assert "`cd . && python -m pytest 2>&1 | tail -3` passed on the final files: 1 passed" in shown
     assert result["tools"][{"claude": "Bash", "codex": "exec_command"}[agent]] == 2
 
 
@@ -210,7 +210,7 @@ def test_a_command_that_never_ends_proves_nothing(machine):
 
     result = judged(machine, Shell(TESTS, background=True), flags=("--agent", "codex"))
 
-    assert (result["verdict"], "no known end" in result["reason"]) == ("unverified", True)
+    assert (result["verdict"], "no recorded result" in result["reason"]) == ("unverified", True)
 
 
 def test_an_edit_while_the_tests_run_in_the_background_is_stale(machine, model):

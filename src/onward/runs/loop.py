@@ -92,10 +92,12 @@ class Loop:
             return
         wanted = recorder.setup.wants_baseline and self._options.has_checks
         if wanted:
-            recorder.log("step", "Checks before the work")
+            recorder.log("step", "Running the checks before the agent starts")
         results = workspace.begin(recorder.directory if wanted else None)
         lacking = _NOT_IN_A_WORKTREE if recorder.task.own_worktree else ""
-        skip = Remedy.retry("Skip the first checks, if the agent is to create it", baseline=False)
+        skip = Remedy.retry(
+            "Skip the first run of the checks, if the agent will create it", baseline=False
+        )
         require_started(results, lacking, *init_remedies(recorder.task), skip)
         recorder.record_baseline(workspace.tree, results, workspace.tracked)
 
@@ -303,7 +305,7 @@ class Loop:
         require_not_live(recorder.session, self._home.env)
         if restore(self._home, recorder.task, recorder.session):
             recorder.note(
-                "session_restored", "The session was lost, and is restored from its copy."
+                "session_restored", "The session was lost, and was restored from Onward's copy."
             )
         recorder.begin_step()
         self._verdict = self._verdict if self._spec.is_review else None
@@ -380,5 +382,5 @@ class Loop:
             ErrorKind.BAD_RECEIPT,
             f"The receipt {path} cannot be read: {error}.",
             "Look at it first.",
-            Remedy.retry("Have it written again", prompt="Write your receipt again."),
+            Remedy.retry("Ask the agent to write it again", prompt="Write your receipt again."),
         )

@@ -59,12 +59,14 @@ class Delivery:
             return None
         wanted = (route.remote, route.issue.number if route.issue else None, keys, to, snapshot)
         if wanted != (report.remote, report.issue, report.recipients, report.to, sent.snapshot):
-            message = f"The task {report.task} was sent already, as it was then."
+            message = (
+                f"The task {report.task} was sent already, with other files, receiver or route."
+            )
             raise OnwardError(
                 ErrorKind.TASK_SENT,
                 message,
                 "",
-                Remedy.onward("Take it back", "recall", self.task.handle),
+                Remedy.onward("Recall the task", "recall", self.task.handle),
             )
         if not dry_run:
             self.task = finish_sending(self._registry, self.task)
@@ -127,7 +129,7 @@ class Delivery:
                 raise OnwardError(
                     ErrorKind(error.problem.kind),
                     error.problem.message,
-                    "It is half sent, and not delivered.",
+                    "Sending did not finish, so the task was not delivered.",
                     Remedy.retry("Send it again"),
                     Remedy.onward("Undo the sending", "recall", self.task.handle),
                     *error.problem.remedies,
