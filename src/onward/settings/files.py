@@ -63,6 +63,8 @@ class ProjectSettings(Struct, frozen=True, forbid_unknown_fields=True):
     """Commands that prepare a new worktree, such as `uv sync`."""
     env: dict[VariableName, Text] = {}
     """Environment variables for the agent, the checks and the set-up. They add to your own."""
+    runners: tuple[OwnRunner, ...] = ()
+    """The repository's own test runners, linters and builds."""
 
 
 class UserSettings(Options, frozen=True, forbid_unknown_fields=True):
