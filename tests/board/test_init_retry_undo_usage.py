@@ -66,7 +66,7 @@ def test_a_task_starts_over_lands_is_undone_and_is_counted(machine, model, board
     assert calc.read_text() == BROKEN
     assert machine.onward("status", "t")["branch"] == "feature/t"
     go_to(page, "/task/t")
-    expect(page.locator("[data-kind=undo]")).to_contain_text("was taken back from main")
+    expect(page.locator("[data-kind=undo]")).to_contain_text("was reverted on main")
 
     go_to(page, "/")
     button(page, "Usage").click()
