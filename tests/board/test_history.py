@@ -123,7 +123,7 @@ def test_unfinished_work_lands_only_when_that_is_agreed_to(machine, model, board
     model.plays(Write("calc.py", MENDED), *report("NEEDS_USER_INPUT", question="Floats too?"))
     machine.run("--worktree", "--check", CHECK)
     page, before = board.visit(browser), tip(machine)
-    question = page.get_by_role("dialog", name="Go on with work that is not done?")
+    question = page.get_by_role("dialog", name="Continue with work that is not done?")
 
     def ask_to_land():
         card(page, "task:t").drag_to(page.locator('[data-column="done"]'))
