@@ -174,7 +174,7 @@ def wait(timeout: float, as_json: bool, **given: Any) -> None:
 )
 @flags.json_flag
 def skip(as_json: bool, **given: Any) -> None:
-    """End the waits on a terminal, or all of a task's. The programs go on.
+    """End the waits on a terminal, or all of a task's. The programs keep running.
 
     \b
     Example:

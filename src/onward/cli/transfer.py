@@ -71,7 +71,7 @@ _clone_flag = click.option(
     "form",
     type=click.Choice(["onward", "spx"]),
     default="onward",
-    help="The parcel's format. Only superwork's older board needs spx. [default: onward]",
+    help="The parcel's format. spx is only for handing over to another tool. [default: onward]",
 )
 @click.option("--full", is_flag=True, help="Also include the commits that the remote already has.")
 @click.option(

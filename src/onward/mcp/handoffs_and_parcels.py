@@ -63,7 +63,7 @@ class Offers(Struct):
 
 
 def handoff_write(call: Call, asked: Write) -> Draft:
-    """Draft docs/HANDOFF.md from git, your session and your notes, when the work is to go on in
+    """Draft docs/HANDOFF.md from git, your session and your notes, when the work will continue in
     another session. Show the draft to the user, then call again with its `draft_id` and
     `approved`."""
     folder = call.path(asked.folder)
