@@ -113,7 +113,9 @@ def test_messages_during_a_review_and_landing_despite_its_findings(machine, mode
     expect(page.locator(".heading")).to_contain_text("The review has 1 open finding")
 
     button(page, "Land").click()
-    expect(dialog).to_contain_text(re.compile("findings.*lacks a docstring.*merges the base in"))
+    expect(dialog).to_contain_text(
+        re.compile("findings.*lacks a docstring.*merges the base branch")
+    )
     button(dialog, "Land anyway").click()
     expect(line(page, "landing")).to_contain_text("Landed on main")
     assert "Delete it." not in model.sent()
