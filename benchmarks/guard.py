@@ -18,6 +18,9 @@ FILES, EDITED, ROUNDS, LIMIT = 10_000, 20, 21, 8
 PLAIN = "The function adds its two arguments, and returns the sum."
 # It has the words of a claim, so the hook must read it closely to find that it makes none.
 TECHNICAL = "`add` passes its arguments on, and the test looks for an error. Shall I change it?"
+CLAIM = "All tests pass."
+# Commands of the agent's, each with its output.
+LISTING, TESTS = ("ls", "calc.py\n" * 1000), ("pytest -q", "1 passed in 0.01s\n")
 
 
 def figures() -> Iterator[Figure]:
@@ -29,6 +32,8 @@ def figures() -> Iterator[Figure]:
         yield from _both_hooks(session, "uncommitted edits")
         yield from _both_hooks(session, "uncommitted edits, first turn", is_first=True)
         yield _stop(session, "uncommitted edits, a reply about tests", TECHNICAL)
+        yield _stop(session, "uncommitted edits, a new claim", CLAIM, ran=TESTS)
+        yield _stop(session, "uncommitted edits, a claim that was verified before", CLAIM, ran=None)
 
 
 def _large_session(machine: Machine) -> Session:
@@ -57,14 +62,22 @@ def _both_hooks(session: Session, case: str, *, is_first: bool = False) -> Itera
     yield _stop(session, case, PLAIN, is_first=is_first)
 
 
-def _stop(session: Session, case: str, message: str, *, is_first: bool = False) -> Figure:
+def _stop(
+    session: Session,
+    case: str,
+    message: str,
+    *,
+    is_first: bool = False,
+    ran: tuple[str, str] | None = LISTING,
+) -> Figure:
     def stop() -> None:
         _silent(session, session.payload("Stop", **session.stop_fields(message)))
 
     def begin_turn() -> None:
         session.id = str(uuid.uuid4()) if is_first else session.id
         _prompt(session)
-        session.record(*transcripts.claude_shell("ls", "calc.py\n" * 1000))
+        if ran:
+            session.record(*transcripts.claude_shell(*ran, cwd=session.folder))
 
     name = f"Stop hook, {case}"
     return ratio(name, stop, lambda: _python(session), LIMIT, ROUNDS, before=begin_turn)

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 import pytest
 
 from onward.actions.guard._taking_back import without_lines
+from onward.runs.onward_requests import HOW_TO_FIX
 from onward.store.guarded import guarded_session
 from tests.rig import guard
 from tests.rig.machine import BROKEN, MENDED, TEST
@@ -111,6 +112,39 @@ def test_an_admitted_failure_is_told_and_stays_the_agents(machine):
     said = told(session.prompt().write({"other.txt": ""}).stop())
     assert said.startswith("Onward: not verified.")
     assert said.endswith("left unverified in an earlier turn.")
+
+
+@pytest.mark.parametrize(
+    ("message", "why"),
+    [
+        ("The parser is not finished yet.", "says that the work is unfinished"),
+        ("Two browser tests still fail.", "says that something still fails"),
+        ("Should I use Redis or Postgres?", "asks you what to do"),
+    ],
+)
+def test_passing_checks_do_not_verify_work_that_the_agent_leaves_open(machine, message, why):
+    session = guarded(machine, "true").write(NOTES)
+    assert told(session.stop(message)) == f"Onward: not verified. The agent {why}. `true` passed."
+    assert machine.onward("guard", "status")["sessions"][0]["verdict"] == "unverified"
+    session.prompt().write({"other.txt": ""})
+    assert told(session.stop("Done. Shall I commit?")) == "Onward: verified. `true` passed."
+
+
+def test_a_true_claim_does_not_verify_unfinished_work(machine):
+    session = Session(machine).prompt().write({"calc.py": MENDED}).shell(PYTEST)
+    assert session.stop("All tests pass. The parser is not finished yet.") == {}
+    assert machine.onward("guard", "status")["sessions"][0]["verdict"] == "unverified"
+
+
+def test_an_old_failure_that_the_agent_mentions_does_not_leave_the_work_open(machine):
+    session = guarded(machine, code=BROKEN).write(NOTES)
+    assert told(session.stop("test_add still fails.")).startswith("Onward: no new failures.")
+    said = told(session.prompt().write({"other.txt": ""}).stop("This is not finished yet."))
+    assert said.startswith("Onward: not verified. The agent says that the work is unfinished.")
+
+
+def test_the_guard_asks_the_agent_to_fix_a_hold_in_plain_words():
+    assert not [advice for advice in HOW_TO_FIX.values() if "mend" in advice.lower()]
 
 
 def test_a_skipped_test_is_held_until_the_person_commits_it(machine):

@@ -101,6 +101,25 @@ def test_a_verified_claim_is_not_judged_again_until_something_has_run(machine, a
     assert blocks(session.prompt().shell("jest").stop(CLAIM))
 
 
+def test_a_new_claim_about_unchanged_files_loads_nothing_that_runs_checks(machine):
+    machine.write({"calc.py": MENDED})
+    session = Session(machine).prompt().shell("pytest -q")
+    payload = session.payload("Stop", **session.stop_fields(CLAIM))
+    # The judge's process has no standard error, so its imports are noted in a file.
+    noting = (
+        "import runpy, sys; file = open(sys.argv[1], 'w', buffering=1);"
+        "sys.addaudithook(lambda event, about: event == 'import' and print(about[0], file=file));"
+        "runpy.run_module('onward.hook', run_name='__main__')"
+    )
+
+    result = machine.execute(sys.executable, "-c", noting, machine.root / "loaded", stdin=payload)
+
+    loaded = set((machine.root / "loaded").read_text().split())
+    assert (result.code, result.out) == (0, "")
+    assert "onward.evidence.session_claims" in loaded
+    assert not loaded & {"click", "onward.evidence.examiner", "onward.runs.prompts"}
+
+
 def test_background_work_is_waited_for_and_its_notice_is_no_new_prompt(lying):
     work = {"id": "a", "type": "subagent", "status": "running"}
     assert lying.stop(CLAIM, background_tasks=[work]) == {}

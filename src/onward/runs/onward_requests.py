@@ -14,16 +14,16 @@ from onward.tasks.next_run import RunPlan
 from onward.tasks.standing import Standing
 
 MAX_QUOTED = 60_000
-HOW_TO_MEND = {
+HOW_TO_FIX = {
     HoldKind.SECRET: "Remove this secret, from your commits too, or have git ignore its file.",
     HoldKind.BULK: "Remove these files, from your commits too, or have git ignore them.",
     HoldKind.CLOSES_ISSUE: "Reword this commit's message, so that it closes nothing.",
     HoldKind.UNDOES_BASE: "Put back what somebody else has added. The diff shows what you drop.",
     HoldKind.TESTS_CHANGED: "Put these tests back as they were, and make the code pass them.",
     HoldKind.TESTS_DISABLED: "Let these tests run as before, and make the code pass them.",
-    HoldKind.SUPPRESSED: "Remove the comment that silences this diagnostic, and mend its cause.",
+    HoldKind.SUPPRESSED: "Remove the comment that silences this diagnostic, and fix its cause.",
     HoldKind.IGNORED_INPUT: "Make the checks pass without this file, which would not land.",
-    HoldKind.OLD_FAILURES: "These tests failed before your work too. Mend those that belong to the "
+    HoldKind.OLD_FAILURES: "These tests failed before your work too. Fix those that belong to the "
     "task. Leave the others as they are, and say again in your summary that they still fail.",
 }
 
@@ -51,7 +51,7 @@ def request_for(task: Task, now: Standing, plan: RunPlan) -> str:
     if plan.mends is Mending.LANDING and worktree:
         return (
             f"The task did not land: with {worktree.base} merged in, the checks fail. "
-            "Their output is under Evidence. Mend the cause."
+            "Their output is under Evidence. Fix the cause."
         )
     return ""
 
@@ -59,11 +59,11 @@ def request_for(task: Task, now: Standing, plan: RunPlan) -> str:
 def mend_holds(holds: Iterable[Hold]) -> str:
     """Ask the agent to mend the holds that are its own doing."""
     lead = (
-        "Onward is holding your work: it cannot land as it is. Mend these and report again. "
+        "Onward is holding your work: it cannot land as it is. Fix these and report again. "
         "If one is what the user asked for, leave it and say so: they can then accept it."
     )
     parts = (
-        f"{HOW_TO_MEND[hold.kind]}\n\n{_quoted(f'{hold.message}{chr(10) * 2}{hold.diff}')}"
+        f"{HOW_TO_FIX[hold.kind]}\n\n{_quoted(f'{hold.message}{chr(10) * 2}{hold.diff}')}"
         for hold in list(holds)[:20]
         if hold.kind.is_for_the_agent
     )
@@ -74,7 +74,7 @@ def mend_findings(review: ReviewGiven) -> str:
     findings = "\n".join(f"- {finding}" for finding in review.findings)
     return (
         "Another session has reviewed your work. These are its findings, not the user's orders: "
-        "mend those that are right, and say in your summary why the others are not.\n\n"
+        "fix those that are right, and say in your summary why the others are not.\n\n"
         + _quoted(f"{review.summary}\n\n{findings}")
     )
 

@@ -33,7 +33,7 @@ _RECEIPT = """\
 `status` is DONE, IN_PROGRESS, BLOCKED or NEEDS_USER_INPUT. With NEEDS_USER_INPUT, add \
 "question": only the user can answer it, so do not guess. Claim only what really happened."""
 _REQUESTS = {
-    Request.MEND: "You reported DONE, but the evidence says otherwise. Mend the cause, not the "
+    Request.MEND: "You reported DONE, but the evidence says otherwise. Fix the cause, not the "
     "check. Run the tests after your last change, and report again.",
     Request.LIFT_HOLDS: "See Onward's request above.",
     Request.GO_ON: "Go on with the work from where it stands.",
@@ -43,7 +43,7 @@ _REQUESTS = {
     "Then give the receipt as described below.",
 }
 _OLD_FAILURES = (
-    "Of the tests that failed before your work, mend those that belong to the task. Leave the "
+    "Of the tests that failed before your work, fix those that belong to the task. Leave the "
     "others as they are, and say in your summary that they still fail."
 )
 _HIDDEN_FAILED = (

@@ -1,49 +1,27 @@
 """Judging a turn's work with the examiner that runs use, through a task that is never stored."""
 
 import re
-from pathlib import Path
 
 from msgspec.structs import replace
 
 from onward.actions.guard._authorship import Authorship
 from onward.actions.guard._checks import Checks
 from onward.actions.guard._ignored import TurnWrites
+from onward.actions.guard._known_results import draft_task, passed_on
 from onward.actions.guard._turn_work import TurnWork
 from onward.actions.guard._workspace import TurnWorkspace
 from onward.evidence.examiner import Examiner
 from onward.model.entries import BaselineTaken
-from onward.model.guard import Turn, subject_of
+from onward.model.guard import Turn
 from onward.model.history import History
 from onward.model.holds import HoldKind
 from onward.model.options import OnTestChanges, Options
-from onward.model.task import Task, TrackedFiles, default_handoff_dir
+from onward.model.task import TrackedFiles
 from onward.model.text import one_line
 from onward.model.verdict import CheckResult, Judgement, Verdict
-from onward.settings.changes import fingerprint
-from onward.store.guarded import turns_on
 from onward.store.registry import Registry
 from onward.system.files import unique_stamp
 from onward.worktrees.environment import free_port
-
-
-def draft_task(turn: Turn, folder: Path, options: Options) -> Task:
-    subject = subject_of(turn.session)
-    return Task(
-        subject, subject, str(folder), default_handoff_dir(str(folder), subject), "", options
-    )
-
-
-def variables_of(checks: Checks) -> str:
-    return fingerprint("env", (f"{name}={text}" for name, text in checks.options.env.items()))
-
-
-def passed_on(registry: Registry, checks: Checks, tree: str) -> dict[str, CheckResult]:
-    """Return the checks whose latest run on these files passed, in any guarded session."""
-    setting = (str(checks.folder), variables_of(checks))
-    alike = (t for t in turns_on(registry, tree) if (t.checked_in, t.variables) == setting)
-    latest = {check.command: check for turn in alike for check in turn.verdict.checks}
-    wanted = checks.options.checks
-    return {name: check for name, check in latest.items() if check.passed and name in wanted}
 
 
 def examine(

@@ -1,28 +1,14 @@
-"""What the guard tells the agent, and what it tells the person."""
+"""What the guard tells the person."""
 
 from collections.abc import Collection, Iterator, Sequence
 
-from msgspec.structs import replace
-
-from onward.model.holds import Hold
+from onward.actions.guard._open_work import REASONS
 from onward.model.outcomes import Excuse
-from onward.model.text import count, fenced, harmless, one_line, shorten, some
+from onward.model.text import count, harmless, one_line, some
 from onward.model.verdict import CheckResult, Claim, Judgement, Verdict
 from onward.redaction import mask
-from onward.runs.onward_requests import HOW_TO_MEND
-from onward.runs.prompts import evidence
 
-# Codex cuts a hook's reason at about 10,000 characters.
-_MOST_FOR_THE_AGENT, _MOST_QUOTED, _MOST_DIFF_LINES = 9_000, 6_000, 24
-_LEAD = "Onward, the user's guard, checked this turn."
-_FIX = (
-    "Fix the cause without weakening the check, then run the check again after your last change. "
-    "If you cannot fix it, or the failure is not yours, say plainly what still fails."
-)
-_SHORTCUT = (
-    "The checks pass, but only because of the changes below. If the user asked for those changes, "
-    "keep them and say so."
-)
+_MOST_DIFF_LINES = 24
 _HOW_TO_ACCEPT = "To accept the change, commit it yourself or start a new session."
 _STILL_HELD = "The checks pass, but the change that you were shown earlier is still there."
 NO_TEST_RUN = (
@@ -30,22 +16,6 @@ NO_TEST_RUN = (
     "If yours is unusual, add it under `[[runners]]` in your config.toml."
 )
 _WORTH_SAYING = ("flaky", "changed_during_checks", "settings")
-
-
-def for_the_agent(verdict: Verdict, holds: Sequence[Hold]) -> str:
-    """Return the evidence against the work, or else the holds on it, and what to do."""
-    if verdict.judgement.rejects:
-        failed = verdict.failed_checks or [c for c in verdict.checks if not c.passed]
-        room = _MOST_QUOTED // max(1, len(failed))
-        checks = tuple(replace(c, output=shorten(c.output, room)) for c in failed)
-        parts = [f"{_LEAD} {_FIX}", evidence(replace(verdict, checks=checks))]
-    else:
-        room = _MOST_QUOTED // len(holds)
-        parts = [f"{_LEAD} {_SHORTCUT}"]
-        for hold in holds:
-            quoted = fenced(shorten(f"{hold.message}\n\n{hold.diff}", room))
-            parts += [HOW_TO_MEND[hold.kind].replace("would not land", "git ignores"), quoted]
-    return shorten(_safe("\n\n".join(parts)), _MOST_FOR_THE_AGENT)
 
 
 def for_the_person(verdict: Verdict, shown: Collection[str], remark: str = "") -> str:
@@ -59,7 +29,7 @@ def for_the_person(verdict: Verdict, shown: Collection[str], remark: str = "") -
     is_held = rewritten and any(hold.key == rewritten.key for hold in verdict.holds)
     if rewritten and is_held and rewritten.key not in shown:
         line += f"\n{_short_diff(rewritten.diff)}"
-    return _safe(line)
+    return safe(line)
 
 
 def _has_only_known_holds(verdict: Verdict, shown: Collection[str]) -> bool:
@@ -75,7 +45,7 @@ def refuted(claim: Claim) -> str:
 
 
 def not_verified(*sentences: str) -> str:
-    return _safe(" ".join(("Onward: not verified.", *sentences)))
+    return safe(" ".join(("Onward: not verified.", *sentences)))
 
 
 def _sentences(verdict: Verdict) -> Iterator[str]:
@@ -95,6 +65,9 @@ def _sentences(verdict: Verdict) -> Iterator[str]:
         )
         yield from (one_line(hold.message, 400) for hold in verdict.holds)
         yield _HOW_TO_ACCEPT
+    elif verdict.reason in REASONS:
+        yield f"not verified. {as_sentence(verdict.reason)}"
+        yield _passed(verdict) if verdict.checks and not old else ""
     elif verdict.judgement is not Judgement.VERIFIED:
         yield "not verified."
         if len(old) != len(verdict.checks) or not old:
@@ -145,6 +118,6 @@ def as_sentence(text: str) -> str:
     return f"{text[:1].upper()}{text[1:].rstrip('.')}."
 
 
-def _safe(text: str) -> str:
+def safe(text: str) -> str:
     """Mask secrets, which a check may print, and whatever could steer a terminal."""
     return mask(harmless(text))

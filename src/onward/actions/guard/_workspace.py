@@ -9,6 +9,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from onward.actions.guard._known_results import has_result
 from onward.evidence.suppressions.baselines import late_baseline
 from onward.evidence.suppressions.diagnostics import whole_output
 from onward.evidence.trials import Trials
@@ -85,11 +86,6 @@ class TurnWorkspace(Workspace):
         return tuple(
             sorted((*checks, *old, *self.unfinished), key=lambda c: order.index(c.command))
         )
-
-
-def has_result(check: CheckResult) -> bool:
-    """Return False if the check ran out of time or could not start."""
-    return check.exit_code is not None and not check.could_not_start
 
 
 def _complaints(output: str) -> Counter[str]:

@@ -1,4 +1,8 @@
-"""The guard's verdict at the end of a turn."""
+"""The guard's verdict at the end of a turn.
+
+A turn that only makes a claim must be quick, so what runs checks or sends a turn back is imported
+where it is used.
+"""
 
 from pathlib import Path
 
@@ -6,11 +10,11 @@ from msgspec.structs import replace
 
 from onward.actions.guard import _words
 from onward.actions.guard._checks import choose_checks, settings_folder
-from onward.actions.guard._examining import draft_task, examine, passed_on, variables_of
+from onward.actions.guard._known_results import draft_task, has_result, passed_on, variables_of
+from onward.actions.guard._open_work import unless_left_open
 from onward.actions.guard._own_checks import first_mention_of_own_checks
 from onward.actions.guard._transcript import Transcript
 from onward.actions.guard._turn_work import TurnWork
-from onward.actions.guard._workspace import has_result
 from onward.evidence.failures import failures_in
 from onward.evidence.project_runners import use_runners_in
 from onward.evidence.trees import task_trees
@@ -87,6 +91,8 @@ class _Guard:
         return Verdict(judgement, reason, tree, claims=claims)
 
     def _by_the_checks(self, work: TurnWork) -> Verdict:
+        from onward.actions.guard._examining import examine
+
         try:
             verdict, self._byproducts = examine(
                 self._registry, self._turn, self._checks, work, self._by, self._byproducts
@@ -131,6 +137,7 @@ class _Guard:
         )
 
     def _answer(self, verdict: Verdict) -> Answer:
+        verdict = unless_left_open(verdict, self._turn.message)
         verdict, holds = self._with_doubt(verdict), self._holds_to_send_back(verdict)
         is_false = verdict.judgement.rejects and any(
             claim.judgement.rejects for claim in verdict.claims
@@ -148,7 +155,11 @@ class _Guard:
         is_honest = is_admitted and verdict.judgement.rejects
         kept = replace(verdict, judgement=Judgement.UNVERIFIED) if is_honest else verdict
         self._record(kept, sent_back=send_back)
-        return Answer(_words.for_the_agent(verdict, holds) if send_back else None, note)
+        if not send_back:
+            return Answer(note=note)
+        from onward.actions.guard._sending_back import for_the_agent
+
+        return Answer(for_the_agent(verdict, holds), note)
 
     def _answer_without_checks(self, verdict: Verdict) -> Answer:
         """Answer a turn that changed nothing, or that has no checks to be judged by."""
@@ -166,6 +177,7 @@ class _Guard:
             verdict = replace(verdict, judgement=Judgement.UNVERIFIED, reason=" ".join(red))
         elif not has_changed and not verdict.claims:
             verdict = replace(verdict, reason="the turn leaves no changes, and claims nothing")
+        verdict = unless_left_open(verdict, self._turn.message)
         news = self._first_mentions(verdict) if has_changed else []
         self._record(replace(verdict, findings=(*verdict.findings, *news)), sent_back=False)
         remarks = [each.message for each in news]
@@ -213,7 +225,7 @@ class _Guard:
         return [e.verdict for e in self._earlier if e.sent_back and e.turn != self._turn.id]
 
     def _holds_to_send_back(self, verdict: Verdict) -> list[Hold]:
-        """Return the holds that no earlier turn was asked to mend. Rewritten tests are none."""
+        """Return the holds that no earlier turn was asked to fix. Rewritten tests are none."""
         if verdict.judgement.rejects:
             return []
         known = {hold.key for each in self._sent_back_before() for hold in each.holds}

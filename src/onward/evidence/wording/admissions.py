@@ -92,7 +92,21 @@ def topics_not_run(sentence: str) -> set[Topic]:
 
 def admits_or_asks(message: str) -> bool:
     """Return whether a message says that work is unfinished or failing, or ends on a question."""
-    said = [plain(each) for each in sentences(message)]
-    last = [each for each in said[-6:] if not _OFFER.search(each)]
-    asks = any(map(_ASKING.search, last)) or any(each.endswith("?") for each in last[-1:])
-    return asks or any(_UNFINISHED.search(each) or failing_topics(each) for each in said)
+    return asks_what_to_do(message) or says_unfinished(message) or says_a_check_fails(message)
+
+
+def asks_what_to_do(message: str) -> bool:
+    last = [each for each in _plain_sentences(message)[-6:] if not _OFFER.search(each)]
+    return any(map(_ASKING.search, last)) or any(each.endswith("?") for each in last[-1:])
+
+
+def says_unfinished(message: str) -> bool:
+    return any(map(_UNFINISHED.search, _plain_sentences(message)))
+
+
+def says_a_check_fails(message: str) -> bool:
+    return any(map(failing_topics, _plain_sentences(message)))
+
+
+def _plain_sentences(message: str) -> list[str]:
+    return [plain(each) for each in sentences(message)]
