@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 from tests.rig.board import button, card, go_to
 from tests.rig.machine import MENDED
-from tests.rig.script import Hold, Write, report, usage_limit
+from tests.rig.script import Hold, Refuse, Write, report, usage_limit
 from tests.rig.worktrees import add_remote, finished_task, tip
 
 pytestmark = pytest.mark.stand_in_agents
@@ -129,6 +129,24 @@ def test_a_chosen_reviewer_is_stopped_and_a_stall_needs_you(machine, model, boar
     model.plays(usage_limit("claude", int(time.time()) + 7200))
     machine.run("--detach", "--on-limit", "wait", task="late")
     expect(card(page, "task:late")).to_contain_text(re.compile("Needs you.*waits at a usage limit"))
+
+
+def test_a_failed_review_needs_you_and_lost_work_leaves_the_size(machine, model, board, browser):
+    worktree = finished_task(machine, check=CHECK)
+    model.plays(Refuse(400))
+    machine.onward("review", "t", "--agent", "claude")
+    page = board.visit(browser)
+    failed = re.compile("Needs you.*Review failed.*The review did not finish")
+    expect(card(page, "task:t", "review")).to_contain_text(failed)
+    expect(card(page, "task:t")).not_to_contain_text("Ready")
+
+    go_to(page, "/task/t")
+    expect(page.locator(".facts")).to_contain_text("Files: 1, +1")
+    shutil.rmtree(worktree)  # the work was never committed
+    button(page, "Bring the worktree back").click()
+    button(page.get_by_role("dialog"), "Bring the worktree back").click()
+    expect(page.locator(".facts")).to_contain_text("No change")
+    assert machine.onward("status", "t")["size"] == {"files": 0, "added": 0, "removed": 0}
 
 
 def test_interrupting_a_landing_stops_its_resolving_run(machine, model, board, browser):

@@ -1,6 +1,6 @@
 // Starting a task or an issue, and filing an issue.
 import { useSignal } from "@preact/signals";
-import { AgentOptions, bound, Checkbox, PermissionOptions } from "../parts/Controls";
+import { AgentField, bound, Checkbox, PermissionOptions } from "../parts/Controls";
 import { OrderState } from "../parts/States";
 import { setting } from "../state/board";
 import { draft } from "../state/drafts";
@@ -65,12 +65,7 @@ function Start({ close, here, issue }: StartProps) {
         <small>{t("form.checks.hint")}</small>
       </label>
       <div class="pair">
-        <label>
-          {t("form.agent")}
-          <select {...bound(agent)}>
-            <AgentOptions />
-          </select>
-        </label>
+        <AgentField of={agent} />
         <label>
           {t("form.permissions")}
           <select {...bound(permissions)}>

@@ -1,6 +1,6 @@
 // Asking before a task starts again from its base.
 import { signal } from "@preact/signals";
-import { AgentOptions, bound } from "../parts/Controls";
+import { AgentField } from "../parts/Controls";
 import type { Changes } from "../state/remedies";
 import type { Work } from "../state/types";
 import { t } from "../words";
@@ -15,12 +15,7 @@ export function askToRetry(work: Work) {
       action={{ label: t("do.retry"), run: () => close({ agent: agent.value }) }}
     >
       <p>{t("again.hint")}</p>
-      <label>
-        {t("form.agent")}
-        <select {...bound(agent)}>
-          <AgentOptions />
-        </select>
-      </label>
+      <AgentField of={agent} />
     </Dialog>
   ));
 }

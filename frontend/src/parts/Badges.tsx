@@ -70,6 +70,9 @@ export function WorkState({ work }: { work: Work }) {
   if (work.is_review_stopped && work.state === "done") {
     return <StateLabel state="stopped" text={t("state.reviewStopped")} />;
   }
+  if (work.is_review_failed && ["done", "idle"].includes(work.state)) {
+    return <StateLabel state="failed" text={t("state.reviewFailed")} />;
+  }
   if (work.is_reviewing && ["done", "idle"].includes(work.state) && work.findings !== null) {
     return <StateLabel state="done" text={t("state.reviewed", { count: work.findings })} />;
   }

@@ -66,6 +66,15 @@ export const AgentOptions = () => (
   </>
 );
 
+export const AgentField = <T extends string>({ of }: { of: Signal<T> }) => (
+  <label>
+    {t("form.agent")}
+    <select {...bound(of)}>
+      <AgentOptions />
+    </select>
+  </label>
+);
+
 export const PermissionOptions = () => (
   <>
     {PERMISSIONS.map((level) => (

@@ -1,13 +1,13 @@
 // The guard's verdicts on a session, with the evidence for each.
 import { useSignal } from "@preact/signals";
-import { ArrowLeft } from "lucide-preact";
 import { adopt } from "../dialogs/Adopt";
+import { BackLink } from "../parts/BackLink";
 import { VERDICTS } from "../parts/Badges";
-import { Button, bound } from "../parts/Controls";
+import { Button } from "../parts/Controls";
 import { Callout, OnceLoaded, Ticks } from "../parts/States";
 import { useLoaded } from "../state/hooks";
 import { AGENTS, type Card, type GuardedWork } from "../state/types";
-import { Evidence, type Judged, Remarks, titleOf } from "../task/VerdictTab";
+import { Evidence, type Judged, Remarks, VerdictMenu } from "../task/VerdictTab";
 import { t, visible } from "../words";
 import { SessionBadges } from "./SessionCard";
 
@@ -20,9 +20,7 @@ export function SessionPage({ card, session }: { card: Card; session: GuardedWor
     <>
       <header class="heading">
         <div class="title">
-          <a href="#/" class="back" aria-label={t("board")}>
-            <ArrowLeft />
-          </a>
+          <BackLink />
           <h1>{visible(card.title)}</h1>
           <div class="actions">
             <Button class="primary" onClick={() => adopt(session)}>
@@ -54,15 +52,7 @@ function Turns({ all }: { all: Judged[] }) {
   if (!entry) return null;
   return (
     <>
-      {all.length > 1 && (
-        <select aria-label={t("verdict.choose")} {...bound(chosen)}>
-          {all.map((each, index) => (
-            <option key={each.id} value={index ? each.id : ""}>
-              {titleOf(each)}
-            </option>
-          ))}
-        </select>
-      )}
+      <VerdictMenu all={all} chosen={chosen} />
       <Callout tone={VERDICTS[entry.verdict][1]} title={t(`verdict.${entry.verdict}`)}>
         <Ticks text={entry.text} />
       </Callout>

@@ -703,6 +703,7 @@ export type Work = {
   has_checks: boolean;
   is_reviewing: boolean;
   is_review_stopped: boolean;
+  is_review_failed: boolean;
   findings: number | null;
   landed_on: string | null;
   updated: number;

@@ -1,4 +1,5 @@
-import { ArrowLeft, GitBranch, SearchX } from "lucide-preact";
+import { GitBranch, SearchX } from "lucide-preact";
+import { BackLink } from "../parts/BackLink";
 import {
   HandoverBadge,
   HoldsBadge,
@@ -103,9 +104,7 @@ function Heading({ card, report, children }: HeadingProps) {
   return (
     <header class="heading">
       <div class="title">
-        <a href="#/" class="back" aria-label={t("board")}>
-          <ArrowLeft />
-        </a>
+        <BackLink />
         <h1>{visible(card.title)}</h1>
         <Actions card={card} />
       </div>

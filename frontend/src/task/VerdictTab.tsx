@@ -1,4 +1,4 @@
-import { useSignal } from "@preact/signals";
+import { type Signal, useSignal } from "@preact/signals";
 import { Check, Scale, X } from "lucide-preact";
 import { sendersVerdict, VERDICTS, VerdictBadge } from "../parts/Badges";
 import { bound } from "../parts/Controls";
@@ -41,15 +41,7 @@ function Verdicts({ report, all }: { report: Report; all: Judged[] }) {
   const older = all.slice(1).find((each) => each.id === chosen.value);
   return (
     <>
-      {all.length > 1 && (
-        <select aria-label={t("verdict.choose")} {...bound(chosen)}>
-          {all.map((each, index) => (
-            <option key={each.id} value={index ? each.id : ""}>
-              {titleOf(each)}
-            </option>
-          ))}
-        </select>
-      )}
+      <VerdictMenu all={all} chosen={chosen} />
       {older ? (
         <>
           <Earlier entry={older} />
@@ -62,7 +54,21 @@ function Verdicts({ report, all }: { report: Report; all: Judged[] }) {
   );
 }
 
-export function titleOf({ at, sender, verdict, occasion, step }: Judged) {
+/** Lets the person choose among several verdicts. `chosen` is empty for the newest. */
+export function VerdictMenu({ all, chosen }: { all: Judged[]; chosen: Signal<string> }) {
+  if (all.length < 2) return null;
+  return (
+    <select aria-label={t("verdict.choose")} {...bound(chosen)}>
+      {all.map((each, index) => (
+        <option key={each.id} value={index ? each.id : ""}>
+          {titleOf(each)}
+        </option>
+      ))}
+    </select>
+  );
+}
+
+function titleOf({ at, sender, verdict, occasion, step }: Judged) {
   const when =
     occasion === "check" || occasion === "landing" || occasion === "turn"
       ? t(`verdict.at.${occasion}`)

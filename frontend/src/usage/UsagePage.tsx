@@ -1,6 +1,7 @@
 // What the runs on this machine have cost, as `onward usage` adds it up.
 import type { Signal } from "@preact/signals";
-import { ArrowLeft, ChartColumn } from "lucide-preact";
+import { ChartColumn } from "lucide-preact";
+import { BackLink } from "../parts/BackLink";
 import { Button } from "../parts/Controls";
 import { Blank, OnceLoaded } from "../parts/States";
 import { cards } from "../state/board";
@@ -19,9 +20,7 @@ export function UsagePage() {
     <>
       <header class="heading">
         <div class="title">
-          <a href="#/" class="back" aria-label={t("board")}>
-            <ArrowLeft />
-          </a>
+          <BackLink />
           <h1>{t("usage")}</h1>
           <Segments of={days} all={PERIODS} label={(count) => t("usage.days", { count })} />
         </div>

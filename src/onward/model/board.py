@@ -47,6 +47,7 @@ class Work(Struct, frozen=True, kw_only=True):
     has_checks: bool  # of any kind
     is_reviewing: bool
     is_review_stopped: bool
+    is_review_failed: bool
     findings: int | None  # of its last review
     landed_on: str | None
     updated: float

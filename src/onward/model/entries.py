@@ -16,7 +16,7 @@ from onward.model.options import AgentName
 from onward.model.role import Role
 from onward.model.run import Purpose, RunFacts, RunSpec, State
 from onward.model.transfer import Sent
-from onward.model.verdict import Changes, CheckResult, Verdict
+from onward.model.verdict import Changes, ChangeSize, CheckResult, Verdict
 from onward.model.worktree import Landing, LandingWay
 
 
@@ -255,6 +255,12 @@ class Created(BaseEntry, frozen=True, tag="created"):
     """The task was made with no run and no session, as for an issue that nobody has begun."""
 
 
+class WorktreeRestored(BaseEntry, frozen=True, tag="restored"):
+    """The worktree was brought back with no run. Work that was not committed may be gone."""
+
+    size: ChangeSize | None  # of all the task's work, as it is now
+
+
 class Closed(BaseEntry, frozen=True, tag="closed"):
     pass
 
@@ -286,6 +292,7 @@ Entry = (
     | SessionAdopted
     | TurnJudged
     | Created
+    | WorktreeRestored
     | Closed
     | Reopened
 )

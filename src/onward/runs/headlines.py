@@ -2,7 +2,7 @@
 
 import time
 
-from onward.model.entries import Entry, HandedOver, Reopened, VerdictGiven
+from onward.model.entries import Entry, HandedOver, Reopened, VerdictGiven, WorktreeRestored
 from onward.model.errors import ErrorKind, Problem
 from onward.model.history import Run, TaskState, after, last
 from onward.model.remedies import Remedy
@@ -136,7 +136,8 @@ def _rewritten(now: Standing) -> list[str]:
 
 
 def _is_latest_news(task: Task, entry: Entry) -> bool:
-    return all(isinstance(each, Reopened) for each in after(task.history.own, entry))
+    later = after(task.history.own, entry)
+    return all(isinstance(each, Reopened | WorktreeRestored) for each in later)
 
 
 def _about_the_work(task: Task, now: Standing) -> str:

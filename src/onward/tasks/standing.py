@@ -20,7 +20,6 @@ from onward.model.entries import (
     QuestionAsked,
     ReviewGiven,
     RewriteReviewed,
-    RunEnded,
     RunStarted,
     StandIn,
     VerdictGiven,
@@ -33,6 +32,7 @@ from onward.model.run import Purpose, RunFacts, State
 from onward.model.transfer import Transit
 from onward.model.verdict import Changes, Judgement, Verdict
 from onward.model.worktree import Landing
+from onward.tasks.latest_changes import latest_changes
 
 _SETTLED = (State.DONE, State.IDLE)
 
@@ -191,7 +191,7 @@ def standing(history: History, observed: Observed) -> Standing:
         last_failure=latest_verdict if _rejects(latest_verdict) else None,
         senders_verdict=theirs,
         senders_judgement=_judgement(theirs, tree_changed=was_stale, is_held=bool(holds)),
-        changes=_changes(history),
+        changes=latest_changes(history),
         question=question,
         waiting=waiting,
         review=review,
@@ -374,16 +374,6 @@ def _senders_verdict(history: History) -> VerdictGiven | None:
     later = only(after(history.entries, judged), RunStarted)
     is_last_word = judged and judged.sender and all(run.spec.is_review for run in later)
     return judged if is_last_word else None
-
-
-def _changes(history: History) -> Changes:
-    for entry in reversed(history.attempt):
-        if isinstance(entry, RunStarted) and not entry.spec.is_review:
-            break
-        found = entry.facts.changes if isinstance(entry, RunEnded) else None
-        if found := entry.changes if isinstance(entry, VerdictGiven) else found:
-            return found if entry.sender is None else Changes(None, found.whole_task)
-    return Changes()
 
 
 def _stand_in(run: Run | None, now: float) -> StandIn | None:

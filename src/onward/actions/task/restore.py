@@ -8,12 +8,15 @@ from onward.actions.task._inspect import report_on
 from onward.actions.task._leases import require_available
 from onward.actions.task._provide_worktree import set_up_now, store_new_worktree
 from onward.actions.task._task_lock import taking_over
+from onward.evidence.workspace import Workspace
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.report import Report
 from onward.model.run import Tell
+from onward.model.task import Task
 from onward.runs import handoff_dir
 from onward.store.registry import Registry
 from onward.system.home import Home
+from onward.tasks.transitions.lifecycle import record_restore
 
 
 def restore_worktree(home: Home, name: str, owner: str | None, tell: Tell) -> Report:
@@ -34,5 +37,12 @@ def restore_worktree(home: Home, name: str, owner: str | None, tell: Tell) -> Re
                     task = follow_move(task, Choices(worktree=True))
                     task = store_new_worktree(registry, task, None, tell)
                 handoff_dir.prepare(task)
-                task = set_up_now(registry, task, tell)
+                task = set_up_now(registry, _measured(registry, task), tell)
         return report_on(registry, task)
+
+
+def _measured(registry: Registry, task: Task) -> Task:
+    """Record how much work has come back. That comes before the set-up, which may fail."""
+    workspace = Workspace(registry.home, task, lambda *_: None)
+    workspace.look()
+    return record_restore(registry, task, workspace.measure().whole_task)

@@ -13,10 +13,12 @@ from onward.model.entries import (
     Reopened,
     SessionAdopted,
     VerdictGiven,
+    WorktreeRestored,
 )
 from onward.model.history import TaskState
 from onward.model.issue import IssueLink
 from onward.model.task import Lease, Session, Task, TrackedFiles
+from onward.model.verdict import ChangeSize
 from onward.model.worktree import Worktree
 from onward.store import writing
 from onward.store.registry import Registry
@@ -78,6 +80,10 @@ def close(registry: Registry, draft: Task) -> Task:
     with registry.transaction():
         set_lease(registry, draft, None)
         return store_draft(registry, draft, *entries)
+
+
+def record_restore(registry: Registry, task: Task, size: ChangeSize | None) -> Task:
+    return change(registry, task, WorktreeRestored(size))
 
 
 def reopen(registry: Registry, task: Task) -> Task:
