@@ -1,6 +1,5 @@
 """Terminals in a real browser."""
 
-import json
 import re
 
 import pytest
@@ -8,6 +7,7 @@ from msgspec import UNSET
 from playwright.sync_api import expect
 
 from tests.rig.board import button, card
+from tests.rig.first_start import skip_first_questions
 from tests.rig.script import Hold, Say, Tool, report
 from tests.rig.terminals import Term
 
@@ -132,10 +132,9 @@ def test_a_person_s_own_terminal_is_typed_into_and_never_shows_a_wait(board, bro
 def test_the_agent_s_interface_opens_on_a_task(machine, model, board, browser):
     model.plays(report()[0], Say("Remember-this-line"))
     machine.run("--worktree")
-    trusted = {str(machine.project): {"hasTrustDialogAccepted": True}}
-    seen = {"hasCompletedOnboarding": True, "projects": trusted}
-    seen["customApiKeyResponses"] = {"approved": ["made-up"], "rejected": []}
-    machine.write({".claude.json": json.dumps(seen)}, machine.home)
+    skip_first_questions(machine)
+    board.kill()  # to start with the new environment
+    board.start()
     page = board.visit(browser, "/task/t", viewport={"width": 1280, "height": 1400})
 
     button(page, "More actions").click()

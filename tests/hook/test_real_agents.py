@@ -98,6 +98,19 @@ def test_an_agent_that_keeps_lying_is_let_go_and_the_person_is_told(machine, mod
     assert len(list(machine.state.glob("tasks/guard-*"))) == 1
 
 
+def test_an_interface_makes_no_outside_call_that_can_be_turned_off(
+    machine, model, guarded, loopback_only
+):
+    model.plays(Say('{"title": "Mend"}', when="Do not answer the request."), Say("Nothing-to-do"))
+
+    with interface(machine, guarded) as screen:
+        screen.shows("Nothing-to-do")
+
+    # Codex asks for this even with its tips turned off. The rig's proxy refuses it.
+    unavoidable = {"raw.githubusercontent.com:443"} if guarded == "codex" else set()
+    assert set(model.outside_hosts) <= unavoidable
+
+
 @pytest.mark.slow
 def test_claude_code_is_judged_once_its_background_command_has_ended(machine, model):
     skip_first_questions(machine)

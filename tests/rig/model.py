@@ -31,6 +31,7 @@ class Model(ThreadingHTTPServer):
         self.folder = folder
         self.requests = []
         self.turns = []
+        self.outside_hosts = []  # those that an agent asked for, with this server as its proxy
         self._holds = []
         self._lock = threading.Lock()
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
@@ -87,6 +88,10 @@ class _Handler(BaseHTTPRequestHandler):
         for event in api.events(turn, request, self.server.folder_of(request)):
             self.wfile.write(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode())
         return None
+
+    def do_CONNECT(self):
+        self.server.outside_hosts.append(self.path)
+        self._refuse(Refuse(403))
 
     def _refuse(self, turn):
         self._begin(turn.status, {"Content-Type": "application/json", **turn.headers})
