@@ -43,6 +43,8 @@ def reader(tmp_path, steps):
         ([("npm test", JEST), TESTS_PASS], "verified", "verified"),
         ([EDIT, FAIL, TESTS_PASS], "contradicted", "contradicted"),
         ([EDIT, TESTS_PASS], "contradicted", "contradicted"),
+        ([("sed -i s/a/b/ calc.py && mv a b",), TESTS_PASS], "contradicted", "contradicted"),
+        ([("touch a && ./ci.sh",), TESTS_PASS], "unverified", "unverified"),
         ([("pytest | tail", FAIL[1]), "All green."], "contradicted", "contradicted"),
         ([PASS, EDIT, TESTS_PASS], "stale", "stale"),
         ([PASS, ("sed -i s/a/b/ calc.py",), TESTS_PASS], "stale", "stale"),

@@ -9,7 +9,7 @@ from onward.evidence.check_claims import KINDS, CheckJudge, noun_for
 from onward.evidence.command_matching import Likeness, covers, likeness, main_commands
 from onward.evidence.command_outcomes import Execution, can_end_the_line, may_run_tests
 from onward.evidence.command_rulings import CommandRuns, Ruling
-from onward.evidence.file_effects import only_looks
+from onward.evidence.file_effects import only_edits, only_looks
 from onward.evidence.freshness import Timeline
 from onward.evidence.runner_totals import tallies
 from onward.evidence.runners import SCRIPT, recognise
@@ -159,7 +159,8 @@ class ClaimJudge:
         """Return the ruling where no such check is known to have run."""
         of_tests = topic is Topic.TESTS
         acted = not self._is_complete or any(
-            not (only_looks(run.command) or (of_tests and run.test)) for run in self._runs.all
+            not (only_looks(run.command) or only_edits(run.command) or (of_tests and run.test))
+            for run in self._runs.all
         )
         others = any(call.start.tool.startswith("mcp__") for call in self._calls or ())
         if self._calls is None or acted or others or self._checks or self._runs.unreadable:

@@ -52,6 +52,12 @@ def only_looks(command: Command) -> bool:
     return program_name(name) in _READERS
 
 
+def only_edits(command: Command) -> bool:
+    """Return whether the program does no more than change files, as `sed -i` and `mv` do."""
+    name, *_ = unwrap(command.words) or (":",)
+    return program_name(name) in (*_WRITERS, "sed", "gsed")
+
+
 def written_by(command: Command) -> list[str]:
     """Return the files that the command names as its targets."""
     name, *arguments = unwrap(command.words) or (":",)
