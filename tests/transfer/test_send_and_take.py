@@ -398,6 +398,18 @@ def test_a_run_s_own_agent_can_send_and_gets_no_further_step(alice, bob):
     assert bob.onward("take", "t")["sessions"][0]["session"] == ended["session"]
 
 
+def test_settings_that_were_trusted_after_the_take_are_not_said_to_differ(alice, bob):
+    finished_task(alice, check="true")
+    bob.write({".onward.toml": 'checks = ["true"]\nsetup = ["echo one", "echo two"]'})
+    taken = hand_over(alice, bob)
+    bob.model.plays(*report())
+
+    done = bob.onward("continue", "t", "Go on.", "--trust")
+
+    assert kinds(taken)["not_set_up"].endswith("(--trust): `echo one`, `echo two`")
+    assert (done["verdict"], "settings_differ" in done.findings) == ("verified", False)
+
+
 @pytest.mark.real_agents
 def test_a_question_and_the_checks_travel_and_permissions_do_not(alice, bob):
     alice.model.plays(*report("NEEDS_USER_INPUT", question="Which colour?"))

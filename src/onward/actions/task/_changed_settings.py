@@ -54,6 +54,11 @@ def settle_settings(registry: Registry, task: Task, choices: Choices) -> tuple[T
     return file.take(registry, names) if names else task, file.report(unless=[*names, *given])
 
 
+def remaining_differences(task: Task, choices: Choices) -> list[Finding]:
+    """Return a finding about the edits that a draft has not taken."""
+    return _SettingsFile(task).report(unless=[] if choices.checks is None else ["checks"])
+
+
 def refresh_and_set_up(
     registry: Registry, task: Task, choices: Choices, progress: CheckProgress, note: Note
 ) -> Task:

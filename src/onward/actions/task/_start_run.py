@@ -27,6 +27,7 @@ from onward.model.run import Purpose, RunFacts, RunProgress, RunSetup, RunSpec
 from onward.model.task import Session, Task, TrackedFiles
 from onward.model.text import some
 from onward.model.verdict import Finding
+from onward.model.worktree import Stage
 from onward.runs import handoff_dir
 from onward.runs.agent_launch import usable_executable
 from onward.runs.launch import launch_supervisor
@@ -110,6 +111,7 @@ def start_run(
     require_not_live(task.session_to_resume(spec.role, spec.agent), home.env)
     task, notes = _with_worktree(registry, task, spec, choices)
     folder = usable_folder(Path(task.folder))
+    differences = _still_differing(task, choices, differences)
     notes += [*differences, *_vet_shared_folders(registry, task)]
     handoff_dir.prepare(task)
     task = replace(give_port(registry, task), branch=current_branch(folder))
@@ -170,6 +172,15 @@ def _with_settings(registry: Registry, task: Task, choices: Choices) -> tuple[Ta
 
         task, differences = settle_settings(registry, task, choices)
     return settle_checks(registry, task, choices), differences
+
+
+def _still_differing(task: Task, choices: Choices, differences: list[Finding]) -> list[Finding]:
+    """Return the differences that remain. A worktree that awaits its set-up rereads the file."""
+    if not (differences and task.own_worktree and task.own_worktree.stage is Stage.NEW):
+        return differences
+    from onward.actions.task._changed_settings import remaining_differences
+
+    return remaining_differences(task, choices)
 
 
 def settle_checks(registry: Registry, task: Task, choices: Choices) -> Task:

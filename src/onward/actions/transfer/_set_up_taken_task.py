@@ -1,6 +1,6 @@
 """The end of a `take`: setting the task up as far as the user has allowed, and the report."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -81,6 +81,10 @@ class TakenTaskSetup:
                 prepare_worktree(
                     registry, task, new_log_folder(self._home, "setup"), self._show, note
                 )
+        except UntrustedError as error:
+            listed = _listed([line for each in error.shown for line in each.lines])
+            message = f"The worktree's set-up runs once you trust it (--trust): {listed}"
+            note(Finding("not_set_up", message))
         except OnwardError as error:
             note(Finding("not_set_up", f"`continue` sets the worktree up. {error}"))
 
@@ -130,5 +134,9 @@ def _moved(session: Session) -> MovedSession:
 
 
 def _about_checks(checks: tuple[str, ...]) -> Finding:
-    listed = some([f"`{one_line(check, 300)}`" for check in checks], 100)
+    listed = _listed(checks)
     return Finding("checks", f"The sender's checks run once you trust them (--trust): {listed}")
+
+
+def _listed(commands: Sequence[str]) -> str:
+    return some([f"`{one_line(command, 300)}`" for command in commands], 100)
