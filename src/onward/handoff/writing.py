@@ -4,6 +4,7 @@ What Onward adds stands between two comments, the second with a checksum of each
 again replaces those lines, and keeps the author's text, also what was typed between them.
 """
 
+import itertools
 import json
 import re
 import zlib
@@ -28,6 +29,7 @@ BEGIN, END = "<!-- added by onward -->", "<!-- end"
 ADDED = re.compile(rf"^{BEGIN}\s*?\n((?:(?!{BEGIN}).*\n)*?){END}([ \w]*) -->", re.MULTILINE)
 _OURS = "handoffdate gitbranch gitdirty gitcommit gitahead filedigests status role".split()
 _LISTED = 30
+_NUMBER = re.compile(r"^\d{1,3}(?=[.)]\s)")
 
 
 class Material(Struct, frozen=True, kw_only=True):
@@ -50,7 +52,9 @@ def compose(material: Material, checkout: Checkout, today: date) -> str:
     said, masked = recorded_in(document), partial(_publishable, material)
     status = material.status or said.status or Progress.IN_PROGRESS
     added = _additions(material, document, checkout, status)
-    parts = [f"# {document.title or material.title}", *_sections(document, added)]
+    had_steps = BEGIN in markdown.parse(material.authored).lines_of(markdown.NEXT_STEPS)
+    sections = _sections(document, added, renumber=had_steps or bool(added[markdown.NEXT_STEPS]))
+    parts = [f"# {document.title or material.title}", *sections]
     body = ADDED.sub(_with_checksums, harmless(masked("\n\n".join(filter(None, parts)))))
     role = material.role or said.role or "developer"
     front = _front_matter(checkout, markdown.parse(body), today, status, one_line(masked(role)))
@@ -195,7 +199,7 @@ def _bounded(lines: list[str]) -> list[str]:
     return [*lines[:_LISTED], f"- and {more} more"] if more > 0 else lines
 
 
-def _sections(document: Document, added: dict[str, list[str]]) -> Iterator[str]:
+def _sections(document: Document, added: dict[str, list[str]], *, renumber: bool) -> Iterator[str]:
     """Yield the known sections in their order, then the author's others, but no empty ones."""
     preamble, *headed = document.sections
     for kind in markdown.SECTIONS:
@@ -205,12 +209,22 @@ def _sections(document: Document, added: dict[str, list[str]]) -> Iterator[str]:
             block = "\n".join([BEGIN, *added[kind], f"{END} -->"])
             texts.insert(0 if kind == markdown.NEXT_STEPS else len(texts), block)
         if any(texts):
-            yield "\n\n".join([f"## {kind}", *filter(None, texts)])
+            text = "\n\n".join([f"## {kind}", *filter(None, texts)])
+            yield _renumbered(text) if renumber and kind == markdown.NEXT_STEPS else text
     for section in headed:
         text = _text(section, None)
         had_only_machine_lines = section.text and not text
         if section.kind is None and not had_only_machine_lines:
             yield f"{'#' * max(2, section.level)} {section.heading}\n\n{text}".rstrip()
+
+
+def _renumbered(text: str) -> str:
+    """Return the text with its outermost numbered items counted from 1, as one list."""
+    numbers = map(str, itertools.count(1))
+    return "\n".join(
+        line if fenced else _NUMBER.sub(lambda _: next(numbers), line)
+        for line, fenced in markdown.with_fencing(text.split("\n"))
+    )
 
 
 def _text(section: Section, kind: str | None) -> str:
