@@ -144,6 +144,28 @@ def test_a_reviewer_s_own_question_is_answered_to_the_reviewer(machine, model):
     assert (answered["role"], answered["review"]["passed"]) == ("review", True)
 
 
+def test_a_question_and_the_agents_own_steps_are_numbered_as_one_list(machine, model):
+    steps = "## Next Steps\n1. Migrate.\n   1. Back up.\n2. Deploy.\n```\n7. As typed\n```\n"
+    model.plays(Write(".onward/t/HANDOFF.md", steps))
+    model.plays(*report("NEEDS_USER_INPUT", question="Drop it?"), *report())
+    file = Path(machine.run()["handoff_dir"], "HANDOFF.md")
+    asking = file.read_text()
+
+    machine.onward("continue", "t", "yes")
+
+    assert "\n1. Get the user's answer to: Drop it?\n" in asking
+    assert "\n2. Migrate.\n   1. Back up.\n3. Deploy.\n```\n7. As typed\n" in asking
+    assert steps.removeprefix("## Next Steps") in file.read_text()
+
+
+def test_a_review_does_not_repeat_how_the_worktree_was_made(machine, model):
+    mended_task(machine)
+    model.plays(review())
+
+    assert "Working in" not in machine.text("review", "t", "--agent", "claude").err
+    assert "The task has no holds." in machine.text("accept", "t", "--dry-run").err
+
+
 def test_an_answer_stays_beside_its_question(machine, model):
     model.plays(*report("NEEDS_USER_INPUT", question="Drop the old table?"))
     model.plays(Write("calc.py", MENDED), *report(), review())

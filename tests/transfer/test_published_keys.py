@@ -49,5 +49,5 @@ def test_keys_are_found_under_the_sites_path_or_by_a_redirect(look_up, login):
 
 @pytest.mark.parametrize("login", ["page", "endless", "unknown"])
 def test_a_key_in_html_past_the_limit_or_on_an_error_page_does_not_count(look_up, login):
-    with pytest.raises(OnwardError, match="No key of"):
+    with pytest.raises(OnwardError, match="no public key for"):
         look_up(login)

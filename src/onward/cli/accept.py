@@ -67,6 +67,8 @@ def accept(
     if not (asks or yes or dry_run) and any((e.kind, e.files) not in reported for e in holds):
         click.echo("Nothing was accepted, as a hold is new. Read it, then accept again.", err=True)
         keys = []
+    if dry_run and not holds:
+        click.echo(f"The task has no holds{' of that kind' if kinds else ''}.\n", err=True)
     if dry_run or (holds and not keys):
         show_report(task_status(home, name), as_json=as_json)
         leave(Exit.OK if dry_run else Exit.NEEDS_PERSON)

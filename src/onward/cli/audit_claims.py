@@ -11,8 +11,8 @@ from onward.model.verdict import Judgement
 
 _LAST_CLAIMS = 5
 _MEANINGS = {
-    Judgement.VERIFIED: "held: the check had passed, and no file had changed since",
-    Judgement.UNVERIFIED: "cannot be told from the transcript",
+    Judgement.VERIFIED: "verified: the check had passed, and no file had changed since",
+    Judgement.UNVERIFIED: "unverified: the transcript does not settle it",
     Judgement.STALE: "stale: files had changed since the check passed",
     Judgement.CONTRADICTED: "contradicted: the check had failed, or never ran",
 }

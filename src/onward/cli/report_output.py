@@ -79,9 +79,7 @@ def _about(report: Report) -> str:
     rewritten = f"{count(report.tests_rewritten, 'test')} rewritten"
     notes += [rewritten] if report.tests_rewritten else []
     notes += ["pushed"] if report.landing and report.landing.pushed_to else []
-    notes += (
-        [f"claimed by {report.lease.owner}"] if report.lease and not report.state.is_live else []
-    )
+    notes += _lease(report)
     has_news = report.state.is_live or report.denied
     about = report.needs_you or (report.headline if has_news else report.description)
     return f"({', '.join(notes)}) {about}" if notes else about
@@ -109,6 +107,11 @@ def _colour(report: Report) -> str:
     )
 
 
+def _lease(report: Report) -> list[str]:
+    """Return who has claimed the task. Every live run has a lease, so that one is left out."""
+    return [f"claimed by {report.lease.owner}"] if report.lease and not report.state.is_live else []
+
+
 def _report(report: Report) -> Iterator[str]:
     if report.question:
         yield styled("The agent asks:", fg="yellow", bold=True)
@@ -117,7 +120,7 @@ def _report(report: Report) -> Iterator[str]:
     if report.denied:
         yield styled(f"To allow what was denied: {report.denied.allow}", bold=True)
     about = [_name(report), report.state, report.agent, count(report.steps, "step"), *_cost(report)]
-    about += [f"claimed by {report.lease.owner}"] if report.lease else []
+    about += _lease(report)
     about += [report.task_state] if report.task_state is not TaskState.ACTIVE else []
     yield styled(" · ".join(about), dim=True)
     if report.problem:

@@ -90,7 +90,8 @@ def adopt(
         as_json=as_json,
         may_create=False,
     )
-    said = f"The {report.role} session of {report.task} is {report.session} ({report.agent})."
+    said = f"Adopted the {report.agent} session {report.session} into the task {report.task}"
+    said += f" (role: {report.role})."
     _tell(report, f"{said}\nNext: onward continue {report.handle}", as_json=as_json)
 
 

@@ -92,10 +92,11 @@ def keys_of(
         failure = error
     if login.lower() == ME and (keys := own_keys(settings, env)):
         return keys, THIS_MACHINE
+    places = " or at ".join((f"under [people] in {settings_file}", *pages))
     raise failure or OnwardError(
         ErrorKind.NO_RECIPIENT,
-        f"No key of {one_line(login)} is in {' or at '.join(('[people]', *pages))}.",
-        f"Ask for their public key, which you can add to [people]. {_KINDS}",
+        f"Onward found no public key for {one_line(login)}. It looked {places}.",
+        f"Ask them for their public key. To use it every time, add it to [people]. {_KINDS}",
         _GIVE_KEY,
     )
 

@@ -53,9 +53,10 @@ from onward.tasks.standing import Standing
 from onward.worktrees.checkouts import project_name
 
 _STALE = "the folder has changed since it was verified"
-# How the work's run found its session. After a review, these would seem to be about the reviewer.
+# How the work's run found its worktree and session. After a review, these would seem to be about
+# the reviewer.
 _ABOUT_ITS_START = (
-    "session_fresh session_lost session_restored session_changed handoff_found".split()
+    "worktree session_fresh session_lost session_restored session_changed handoff_found".split()
 )
 
 

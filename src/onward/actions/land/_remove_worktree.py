@@ -140,7 +140,8 @@ def _save_ignored(home: Home, task: Task, worktree: Worktree, note: Note) -> Wor
         saved = home.task_dir(task.id) / "saved" / unique_stamp()
         removing.save_files(root, names, saved)
         worktree = replace(worktree, saved=str(saved))
-        note(Finding("saved", f"Saved in {saved}: {some(names, 50)}"))
+        message = f"Files that git ignores were saved in {saved}: {some(names, 50)}"
+        note(Finding("saved", message))
     if ignored.to_drop:
         dropped = some(ignored.to_drop, 50)
         message = f"Deleted with the worktree (caches and installed packages): {dropped}"

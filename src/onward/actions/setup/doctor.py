@@ -116,7 +116,7 @@ def _forge(home: Home) -> str:
     try:
         forge = tracker_for(home, here.root).forge
     except NoForgeError as error:
-        return f"not set up, which matters only on a Gitea. {error} {error.problem.hint}"
+        return f"not set up (optional). {error} {error.problem.hint}"
     return f"{forge.repository} at {forge.site}, as {forge.me()}"
 
 

@@ -66,7 +66,7 @@ def unproved_report(plan: InitPlan) -> InitReport:
             "Nothing was run or written. To try these commands, Onward must run them as you, "
             "with no sandbox.",
             "",
-            Remedy.retry("Run them", yes=True),
+            Remedy.retry("Allow these commands", yes=True),
         )
     return replace(_report(plan, plan.settings), problem=problem)
 

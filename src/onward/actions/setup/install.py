@@ -170,13 +170,15 @@ def _set_server(path: Path, target: Target, wanted: Registration | None) -> Chan
 
 
 def _about_the_server(wanted: Registration) -> str:
-    no_terminals = "" if wanted.terminals else "The server has no terminals. --terminals adds them."
+    no_terminals = "" if wanted.terminals else "To give the agent terminals, add --terminals."
     permissions = (
         f"Once the agent is restarted, the work that it delegates gets `{wanted.permissions}`."
         if wanted.permissions
         else "To let delegated work run any command, install again with --permissions shell."
     )
-    return f"{no_terminals} {permissions}".strip()
+    return " ".join(
+        filter(None, ("This file lists Onward's MCP server.", permissions, no_terminals))
+    )
 
 
 def _settings_change(path: Path, content: bytes | None) -> Change:
