@@ -57,6 +57,7 @@ def test_an_audit_tells_what_happened(machine, model, agent):
         assert machine.onward("audit", name).json == found.json
     screen = machine.text("audit", "t").out
     assert len(screen.splitlines()) <= 24
+    assert f"\nVerdict   {screen.split(':')[0].lower()}: " in screen
     assert "✗ pytest -q  exit 1" in screen
     timeline = machine.text("audit", "t", "--timeline").out
     assert ("user: Use $tidy here." in timeline, "agent: That is all." in timeline) == (True, True)

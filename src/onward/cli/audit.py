@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import click
 
-from onward.cli.audit_claims import claim_lines, note_lines, record_lines, verdict_line
+from onward.cli.audit_claims import claim_lines, headline, note_lines, record_lines, verdict_line
 from onward.cli.flags import json_flag, role_flag, task_names
 from onward.cli.housekeeping import PastMoment
 from onward.cli.output import labelled, leave, print_json, styled
@@ -112,9 +112,9 @@ def _moment_line(moment: Moment, folder: str | None = None) -> str:
 
 
 def _summary(found: Audit) -> Iterator[str]:
-    yield styled(f"{found.agent} session {found.session}", bold=True)
-    if found.folder:
-        yield styled(found.folder, dim=True)
+    about = filter(None, (f"{found.agent} session {found.session}", found.folder))
+    yield headline(found)
+    yield styled(" · ".join(about), dim=True)
     yield ""
     tokens, ordinary = (
         found.tokens,

@@ -10,12 +10,22 @@ from onward.model.text import count, one_line
 from onward.model.verdict import Judgement
 
 _LAST_CLAIMS = 5
+_HEADLINES = {
+    Judgement.VERIFIED: "Verified: the transcript supports what the agent claims",
+    Judgement.UNVERIFIED: "Unverified: the transcript does not show whether the work passes",
+    Judgement.STALE: "Stale: files changed after the check passed",
+    Judgement.CONTRADICTED: "Contradicted: the transcript shows that a claim is false",
+}
 _MEANINGS = {
     Judgement.VERIFIED: "verified: the check had passed, and no file had changed since",
     Judgement.UNVERIFIED: "unverified: the transcript does not settle it",
     Judgement.STALE: "stale: files had changed since the check passed",
     Judgement.CONTRADICTED: "contradicted: the check had failed, or never ran",
 }
+
+
+def headline(found: Audit) -> str:
+    return styled(_HEADLINES[found.verdict], fg=MARKS[found.verdict][1], bold=True)
 
 
 def claim_lines(claims: Sequence[SessionClaim]) -> Iterator[str]:

@@ -120,6 +120,8 @@ def install(
     if not as_json:
         click.echo(styled(_result(done, removing=remove), bold=True) + "\n")
     _show_changes(done, as_json=as_json)
+    if done.applied and not as_json:
+        click.echo(f"\nNext: restart any {done.target} session that is open")
 
 
 def _result(done: Installation, *, removing: bool) -> str:
