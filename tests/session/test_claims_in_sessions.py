@@ -138,5 +138,6 @@ def test_audit_all_tells_how_often_claims_held(machine):
     assert found["judgements"] == {"verified": 1, "unverified": 0, "stale": 1, "contradicted": 1}
     assert [each["claim"]["judgement"] for each in found["worst"]] == ["contradicted", "stale"]
     assert f"onward audit {false.stem}" in machine.text("audit", "--all").out
+    assert machine.text("audit", false.stem).out.endswith(f"onward audit {false} --timeline\n")
     assert machine.onward("audit", "--all", "--since", "30d")["claims"] == 0
     assert machine.onward("audit", "--since", "30d").code == 2

@@ -14,6 +14,7 @@ from onward.cli.output import labelled, leave, print_json, styled
 from onward.model.activity import Outcome
 from onward.model.audit import Audit, CommandAudit, Moment
 from onward.model.errors import Exit
+from onward.model.remedies import shell_line
 from onward.model.role import Role
 from onward.model.text import count, one_line, some
 from onward.model.verdict import Judgement
@@ -32,7 +33,9 @@ _LAST_COMMANDS = 8
 @click.argument("target", metavar="[TASK|SESSION|FILE]", shell_complete=task_names, required=False)
 @click.option("--timeline", is_flag=True, help="Show every message and call, in order.")
 @click.option("--require-verified", is_flag=True, help="Exit 3 or 4 unless it is `verified`.")
-@click.option("--all", "every", is_flag=True, help="Show how often claims held, in all sessions.")
+@click.option(
+    "--all", "every", is_flag=True, help="Show how often claims were true, in all sessions."
+)
 @click.option("--since", type=PastMoment(), help="With --all: such as 30d, or a date.")
 @role_flag
 @json_flag
@@ -45,7 +48,7 @@ def audit(
     role: Role | None,
     as_json: bool,
 ) -> None:
-    """Show what an agent really did in a session, and whether its claims held.
+    """Show what an agent really did in a session, and whether its claims were true.
 
     With no argument, that is this folder's latest session. Of a task, it is the session which did
     the work, unless --role names another.
@@ -72,6 +75,9 @@ def audit(
     else:
         moments = [_moment_line(each, found.folder) for each in found.timeline or ()]
         lines = [*moments, *([""] if moments else []), *_summary(found), *note_lines(found.notes)]
+        if found.verdict.rejects and not timeline:
+            step = shell_line("onward", "audit", found.transcript, "--timeline")
+            lines += labelled({"Next": [styled(step, bold=True)]})
         click.echo("\n".join(lines))
     if require_verified and found.verdict is not Judgement.VERIFIED:
         leave(Exit.REJECTED if found.verdict.rejects else Exit.NEEDS_PERSON)

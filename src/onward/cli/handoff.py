@@ -157,7 +157,7 @@ def show_handoff(found: HandoffCheck) -> None:
 def _outcome(draft: Draft, folder: Path | None) -> str:
     if draft.written:
         kept = f" The version it replaces is kept as {draft.replaced}." if draft.replaced else ""
-        return f"Wrote {draft.file}.{kept}"
+        return f"Wrote {draft.file}.{kept}\nNext: tell a new session to resume from that file"
     if draft.draft_id is None:
         return "Nothing was written; --yes writes it without quoting the conversation."
     where = ("-C", str(folder)) if folder else ()
