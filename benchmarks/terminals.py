@@ -15,6 +15,7 @@ import pexpect
 import psutil
 
 from benchmarks.measuring import Figure, ratio, scratch_machine
+from onward.model.terminal import Skip
 from onward.terminals.presence import host_processes
 from tests.rig.machine import Machine
 from tests.rig.terminals import Term
@@ -73,7 +74,7 @@ def _skip_latency(machine: Machine) -> Figure:
     def ours() -> float:
         wait = term.waiting_for("never")
         began = time.monotonic()
-        term.all.skip(term.about)
+        term.all.skip(Skip(term.uuid))
         assert wait.result().kind == "skipped"
         return time.monotonic() - began
 
