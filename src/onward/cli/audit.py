@@ -9,8 +9,8 @@ import click
 
 from onward.cli.audit_claims import claim_lines, headline, note_lines, record_lines, verdict_line
 from onward.cli.flags import json_flag, role_flag, task_names
-from onward.cli.housekeeping import PastMoment
 from onward.cli.output import labelled, leave, print_json, styled
+from onward.cli.past_moment import PastMoment
 from onward.model.activity import Outcome
 from onward.model.audit import Audit, CommandAudit, Moment
 from onward.model.errors import Exit

@@ -1,21 +1,16 @@
 """`usage` and `gc`."""
 
-import re
-import time
 from collections.abc import Sequence
-from contextlib import suppress
-from datetime import datetime
-from typing import Any
 
 import click
 
 from onward.cli.flags import json_flag
 from onward.cli.output import print_json, print_table, styled
+from onward.cli.past_moment import PastMoment
 from onward.model.housekeeping import Cleanup, Spent, Usage
 from onward.model.text import count, duration, size, some
 from onward.system.home import Home
 
-_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 _USES = {
     "logs": "Logs of runs and checks",
     "sessions": "Copies of sessions",
@@ -27,21 +22,6 @@ _USES = {
     "other": "Other",
     "worktrees": "Worktrees, in their own folders",
 }
-
-
-class PastMoment(click.ParamType[float]):
-    """An age such as `7d`, or a date in local time. The value is in seconds since the epoch."""
-
-    name = "age"
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        text = str(value).strip()
-        if age := re.fullmatch(r"(\d+(?:\.\d+)?) ?([smhdwHDW])", "0s" if text == "0" else text):
-            return max(0.0, time.time() - float(age[1]) * _SECONDS[age[2].lower()])
-        with suppress(ValueError, OverflowError, OSError):
-            return max(0.0, datetime.fromisoformat(text).timestamp())
-        advice = "give an age such as 12h, 7d or 4w, or a date such as 2026-03-14."
-        return self.fail(advice, param, ctx)
 
 
 @click.command()
