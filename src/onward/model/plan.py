@@ -1,0 +1,89 @@
+"""Plans: tasks with an order, which Onward reads from a file, and runs and lands unattended."""
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+from onward.model.options import AgentName
+from onward.model.verdict import Judgement
+
+MAX_TASKS = 1000
+
+
+class PlanFormat(StrEnum):
+    """The kind of file that a plan was read from."""
+
+    SECTIONS = "sections"
+    LIST = "list"
+    NUMBERED = "numbered"
+    STORIES = "stories"
+
+
+class PlanTask(Struct, frozen=True, kw_only=True):
+    """One task, as the plan's file gives it."""
+
+    name: str  # unique in the file, and valid as a task's name
+    title: str
+    text: str  # all that the file says under it
+    line: int
+    after: tuple[str, ...] = ()  # names of the tasks that must land first
+    checks: tuple[str, ...] = ()
+    agent: AgentName | None = None
+    model: str | None = None
+    is_ticked: bool = False
+
+
+class PlanFile(Struct, frozen=True, kw_only=True):
+    """What was read from a plan's file."""
+
+    format: PlanFormat
+    context: str  # the text outside the tasks, which every agent is given
+    tasks: tuple[PlanTask, ...]
+
+
+class PlanChoices(Struct, frozen=True, kw_only=True):
+    """What the user chose for the plan as a whole."""
+
+    name: str | None = None
+    parallel: int = 2
+    max_cost: float | None = None
+    review: bool = False
+
+
+class PlanTaskState(StrEnum):
+    TICKED = "ticked"
+    WAITING = "waiting"
+    RUNNING = "running"
+    LANDED = "landed"
+    NEEDS_YOU = "needs_you"
+    SKIPPED = "skipped"
+
+
+class PlanState(StrEnum):
+    NOT_STARTED = "not_started"  # a dry run
+    RUNNING = "running"
+    NEEDS_YOU = "needs_you"  # only a person can move it on
+    PAUSED = "paused"
+    STOPPED = "stopped"
+    LOST = "lost"  # its process has gone, as after a reboot
+    DONE = "done"  # nothing is left to run, and the work is on the plan's branch
+    LANDED = "landed"
+
+
+class PlanTaskReport(Struct, frozen=True, kw_only=True):
+    task: str
+    title: str
+    after: tuple[str, ...]
+    state: PlanTaskState
+    verdict: Judgement | None = None
+    reason: str | None = None
+
+
+class PlanReport(Struct, frozen=True, kw_only=True):
+    """Where a plan stands. This is the JSON of the `plan` commands."""
+
+    plan: str
+    state: PlanState
+    branch: str
+    cost_usd: float | None
+    tasks: tuple[PlanTaskReport, ...]  # in the file's order

@@ -1,0 +1,1 @@
+"""Reading plans, and deciding what may start next."""
