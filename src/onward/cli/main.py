@@ -20,6 +20,7 @@ _GROUPS = {
         "run": "run:run",
         "continue": "run:resume",
         "retry": "retry:retry",
+        "plan": "plan:plan",
         "status": "status:status",
         "log": "status:log",
         "watch": "status:watch",

@@ -1,0 +1,189 @@
+"""`plan run`, `status`, `wait`, `stop`, `resume`, `skip` and `land`."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import click
+
+from onward.cli import flags
+from onward.cli.consent import with_consent
+from onward.cli.live_view import print_event
+from onward.cli.output import leave
+from onward.cli.plan_arguments import plan_argument, reworded
+from onward.cli.plan_output import attend_plan, show_plan
+from onward.model.plan import MAX_TASKS, PlanChoices
+from onward.model.worktree import LandingWay
+from onward.system.home import Home
+
+
+@click.group()
+def plan() -> None:
+    """Run a file of tasks unattended, and land each one that is verified.
+
+    \b
+    Example:
+      onward plan run PLAN.md --check "pytest -q"
+    """
+
+
+@reworded(
+    max_cost="Spend at most this many US dollars on the whole plan. Codex reports no cost.",
+    detach="Return at once, and leave the plan going in the background.",
+)
+@plan.command()
+@click.argument("file", type=flags.PLACE)
+@click.option("--name", metavar="N", help="The plan's name. [default: made from the file's name]")
+@click.option(
+    "--parallel",
+    type=click.IntRange(1, MAX_TASKS),
+    default=PlanChoices().parallel,
+    metavar="N",
+    help="Run at most this many tasks at a time. [default: 2]",
+)
+@click.option(
+    "--review", is_flag=True, help="Have the other agent review each task before it lands."
+)
+@click.option("--dry-run", is_flag=True, help="Only show the tasks and their order. Start nothing.")
+@flags.run_flags
+def run(file: Path, dry_run: bool, trust: bool, detach: bool, as_json: bool, **chosen: Any) -> None:
+    """Run the tasks in a file, and land them on the branch plan/NAME.
+
+    The flags of `onward run` are defaults for the tasks. The plan outlives this command.
+
+    \b
+    Example:
+      onward plan run PLAN.md --check "pytest -q" --parallel 4
+    """
+    from onward.actions.task._chosen_options import Choices
+
+    whole = PlanChoices(
+        **{name: chosen.pop(name) for name in PlanChoices.__struct_fields__ if name in chosen}
+    )
+    home, choices = Home.current(), Choices(**chosen)
+    if dry_run:
+        from onward.actions.plan.dry_run import dry_run as read
+
+        show_plan(read(home, file, whole, choices), as_json=as_json)
+        return
+    from onward.actions.plan.run import run_plan
+
+    start = partial(run_plan, home, file, whole, choices)
+    started = with_consent(home, start, trust=trust, as_json=as_json, may_create=False)
+    attend_plan(home, started, detach=detach, as_json=as_json)
+
+
+@plan.command()
+@plan_argument
+@flags.json_flag
+def status(name: str | None, as_json: bool) -> None:
+    """Show what has landed, what needs you, and what waits for what.
+
+    \b
+    Example:
+      onward plan status
+    """
+    from onward.actions.plan.status import plan_status
+
+    report = plan_status(Home.current(), name)
+    leave(show_plan(report, as_json=as_json))
+
+
+@plan.command()
+@plan_argument
+@click.option(
+    "--timeout",
+    type=flags.WAITING_TIME,
+    metavar="S",
+    help="Give up after this many seconds, with exit code 8.",
+)
+@flags.json_flag
+def wait(name: str | None, timeout: float | None, as_json: bool) -> None:
+    """Wait until a plan has ended, or only you can move it on.
+
+    \b
+    Example:
+      onward plan wait --timeout 3600
+    """
+    from onward.actions.plan.wait import wait_for_plan
+
+    leave(show_plan(wait_for_plan(Home.current(), name, timeout), as_json=as_json))
+
+
+@plan.command()
+@plan_argument
+@flags.json_flag
+def stop(name: str | None, as_json: bool) -> None:
+    """Stop a plan and its running tasks. All work is kept, and `plan resume` continues it.
+
+    \b
+    Example:
+      onward plan stop
+    """
+    from onward.actions.plan.stop import stop_plan
+
+    show_plan(stop_plan(Home.current(), name), as_json=as_json)
+
+
+@plan.command()
+@plan_argument
+@flags.trust_flag
+@flags.detach_flag
+@flags.json_flag
+def resume(name: str | None, trust: bool, detach: bool, as_json: bool) -> None:
+    """Continue a plan that was stopped, paused or interrupted.
+
+    The plan's file is read again, for the tasks that have not started.
+
+    \b
+    Example:
+      onward plan resume
+    """
+    from onward.actions.plan.resume import resume_plan
+
+    home = Home.current()
+    start = partial(resume_plan, home, name)
+    started = with_consent(home, start, trust=trust, as_json=as_json, may_create=False)
+    attend_plan(home, started, detach=detach, as_json=as_json)
+
+
+@plan.command()
+@click.argument("name", metavar="PLAN")
+@click.argument("task", metavar="TASK", shell_complete=flags.task_names)
+@flags.json_flag
+def skip(name: str, task: str, as_json: bool) -> None:
+    """Leave a task out, so that the tasks after it can start.
+
+    \b
+    Example:
+      onward plan skip search parser
+    """
+    from onward.actions.plan.skip import skip_task
+
+    show_plan(skip_task(Home.current(), name, task), as_json=as_json)
+
+
+@plan.command()
+@plan_argument
+@click.option("--squash", is_flag=True, help="Land the work as a single commit.")
+@click.option(
+    "--push", is_flag=True, help="Push the plan's branch for a pull request, instead of merging it."
+)
+@flags.trust_flag
+@flags.json_flag
+def land(name: str | None, squash: bool, push: bool, trust: bool, as_json: bool) -> None:
+    """Merge a plan's branch into its base, if the checks pass on the result.
+
+    \b
+    Example:
+      onward plan land search --squash
+    """
+    from onward.actions.plan.land import land_plan
+
+    if squash and push:
+        raise click.UsageError("Give --squash or --push. A host can squash the pull request.")
+    home = Home.current()
+    action = partial(land_plan, home, name, LandingWay(squash, push), tell=print_event)
+    show_plan(
+        with_consent(home, action, trust=trust, as_json=as_json, may_create=False), as_json=as_json
+    )
