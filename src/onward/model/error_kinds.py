@@ -63,6 +63,10 @@ class ErrorKind(StrEnum):
     """No task has that name or id."""
     AMBIGUOUS_TASK = "ambiguous_task"
     """Several tasks have that name."""
+    UNKNOWN_PLAN = "unknown_plan", Exit.ERROR, 404
+    """No plan has that name or id."""
+    AMBIGUOUS_PLAN = "ambiguous_plan"
+    """Several plans could be meant."""
     BAD_TASK_NAME = "bad_task_name"
     """That text cannot be a task's name."""
     TASK_BUSY = "task_busy"

@@ -4,6 +4,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from onward.model.errors import Exit
 from onward.model.options import AgentName
 from onward.model.verdict import Judgement
 
@@ -69,6 +70,12 @@ class PlanState(StrEnum):
     DONE = "done"  # nothing is left to run, and the work is on the plan's branch
     LANDED = "landed"
 
+    @property
+    def exit_code(self) -> Exit:
+        if self in (PlanState.NOT_STARTED, PlanState.DONE, PlanState.LANDED):
+            return Exit.OK
+        return Exit.RUNNING if self is PlanState.RUNNING else Exit.NEEDS_PERSON
+
 
 class PlanTaskReport(Struct, frozen=True, kw_only=True):
     task: str
@@ -77,6 +84,9 @@ class PlanTaskReport(Struct, frozen=True, kw_only=True):
     state: PlanTaskState
     verdict: Judgement | None = None
     reason: str | None = None
+    id: str | None = None  # once it has started
+    cost_usd: float | None = None
+    next: str | None = None  # the command to run, if it needs a person
 
 
 class PlanReport(Struct, frozen=True, kw_only=True):
@@ -87,3 +97,7 @@ class PlanReport(Struct, frozen=True, kw_only=True):
     branch: str
     cost_usd: float | None
     tasks: tuple[PlanTaskReport, ...]  # in the file's order
+    id: str | None = None  # None in a dry run
+    handle: str | None = None  # what reaches the plan from any folder: its name, or else its id
+    base: str | None = None  # the branch that `plan land` puts the work on
+    reason: str | None = None  # why it is paused

@@ -70,6 +70,14 @@ class TrackedFiles(Struct, frozen=True):
     original: Original | None = None
 
 
+class PlanLink(Struct, frozen=True):
+    """The plan that a task belongs to."""
+
+    id: str
+    name: str
+    task: str  # the task's name in the plan's file
+
+
 class Task(Struct, frozen=True):
     """Where a task is and how it is set up, with the history of what has happened to it.
 
@@ -97,6 +105,7 @@ class Task(Struct, frozen=True):
     lineage: str | None = None  # its id on the machine where it began, if that is another
     began_in: str | None = None  # the folder that it was made for, before any worktree
     issue: IssueLink | None = None
+    plan: PlanLink | None = None
     name_was_used: bool = False  # another task had its name when it was made
     handoff_name: str | None = None  # of its folder in `.onward`, if that is not its name
     pinned_dirs: tuple[str, ...] = ()  # handoff directories that a prompt names, from `folder`

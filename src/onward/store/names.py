@@ -29,7 +29,7 @@ def choose(namesakes: Sequence[Task], folder: Path | None) -> Task:
         return open_ones[0]
     if folder and (owner := worktree_owner(open_ones, folder)):
         return owner
-    if not open_ones and len(set(map(_project_at, set(map(_place_of, near))))) == 1:
+    if not open_ones and len(set(map(project_at, set(map(_place_of, near))))) == 1:
         return near[-1]
     raise _ambiguous(near)
 
@@ -45,7 +45,7 @@ def meant_everywhere(namesakes: Sequence[Task]) -> Task | None:
 def in_project(tasks: Sequence[Task], folder: Path) -> list[Task]:
     """Return the tasks of the project that `folder` is in."""
     places = set(map(_place_of, tasks))
-    projects = {place: _project_at(place) for place in ({folder, *places} if places else ())}
+    projects = {place: project_at(place) for place in ({folder, *places} if places else ())}
     return [
         task
         for task in tasks
@@ -103,7 +103,7 @@ def _place_of(task: Task) -> Path:
     return Path(task.project_folder)
 
 
-def _project_at(folder: Path) -> Path:
+def project_at(folder: Path) -> Path:
     """Return a path that is the same for every folder of one project."""
     from onward.system.git import ask
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from msgspec.structs import asdict
 
-from onward.model.entries import Entry, RunEnded, RunStarted
+from onward.model.entries import BaseEntry, RunEnded, RunStarted
 from onward.model.run import RunProgress, RunSetup
 from onward.model.task import Lease, Task
 from onward.store.database import Database
@@ -20,7 +20,7 @@ def put_task(database: Database, task: Task) -> None:
     database.query(sql, task.id, task.name, as_json(record))
 
 
-def append(database: Database, subject: str, entries: Iterable[Entry]) -> None:
+def append(database: Database, subject: str, entries: Iterable[BaseEntry]) -> None:
     """Add entries to the history of `subject`, which is a task's id."""
     sql = "INSERT INTO history (subject, at, kind, run, record) VALUES (?, ?, ?, ?, ?)"
     for entry in entries:

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from onward.model.entries import Entry
 from onward.model.errors import ErrorKind, OnwardError
+from onward.model.plan_history import PlanTaskCreated, subject_of
 from onward.model.remedies import Remedy
 from onward.model.task import Task
 from onward.store import writing
@@ -25,7 +26,7 @@ def change(registry: Registry, task: Task, *entries: Entry, **fields: Any) -> Ta
 def store_draft(registry: Registry, draft: Task, *entries: Entry) -> Task:
     """Store all the fields of a task that is new, or whose lock the caller has.
 
-    A new task is stored with the history that its draft has.
+    A new task is stored with the history that its draft has, and is noted in its plan's history.
     """
     with registry.transaction():
         if not registry.is_stored(draft):
@@ -34,5 +35,8 @@ def store_draft(registry: Registry, draft: Task, *entries: Entry) -> Task:
                 message = f"{draft.name} is now the name of another task."
                 raise OnwardError(ErrorKind.TASK_CONFLICT, message, "", Remedy.retry())
             entries = (*draft.history.entries, *entries)
+            if draft.plan:
+                created = PlanTaskCreated(draft.plan.task, draft.id)
+                writing.append(registry.database, subject_of(draft.plan.id), [created])
         writing.put_task(registry.database, draft)
         return change(registry, draft, *entries)

@@ -1,0 +1,57 @@
+"""Saying in one line why a plan's task is in its state, and which command moves it on."""
+
+from onward.model.plan import PlanState, PlanTaskState
+from onward.model.remedies import shell_line
+from onward.model.text import some
+from onward.plans.standing import Phase, PlanStanding, Started, TaskStanding
+from onward.runs.headlines import headline, needs_you
+from onward.runs.next_command import next_command
+
+_HALTED = {
+    PlanState.STOPPED: "The plan is stopped",
+    PlanState.PAUSED: "The plan is paused",
+    PlanState.LOST: "The plan's process has ended",
+    PlanState.LANDED: "The plan has landed without it",
+}
+
+
+def reason_for(standing: PlanStanding, each: TaskStanding) -> str | None:
+    """Return why the task is in its state. A settled task needs no reason."""
+    if each.is_settled:
+        return None
+    if each.phase is Phase.BLOCKED:
+        return f"Waits for {some([standing.by_name[name].handle for name in each.waits_for])}"
+    if each.state is PlanTaskState.WAITING or not each.started:
+        halted = _HALTED.get(standing.state, "Waits for its turn")
+        return f"Done, and not yet landed. {halted}" if each.phase is Phase.FINISHED else halted
+    if each.phase is Phase.FINISHED:
+        return f"Landing on {standing.plan.branch}"
+    return _about_started(standing.plan.branch, each.phase, each.started)
+
+
+def command_for(plan: str, each: TaskStanding) -> str | None:
+    """Return the command for a task that needs a person. `plan` is what to call the plan."""
+    if each.state is not PlanTaskState.NEEDS_YOU or not each.started:
+        return None
+    task, now = each.started.task, each.started.now
+    if each.phase is Phase.LANDED_ELSEWHERE and now.landing and not now.landing.is_final:
+        return shell_line("onward", "land", task.handle)
+    if each.phase in (Phase.CLOSED, Phase.LANDED_ELSEWHERE):
+        return shell_line("onward", "plan", "skip", plan, task.handle)
+    return next_command(task, now, [])
+
+
+def _about_started(branch: str, phase: Phase, started: Started) -> str:
+    task, now = started.task, started.now
+    if phase is Phase.CLOSED:
+        return "Closed without landing. Reopen it, or skip it"
+    if phase is Phase.SENT:
+        return f"{headline(task, now)}. Take it back, or skip it"
+    if phase is Phase.UNDONE:
+        return f"Its landing on {branch} was undone. Continue it, land it again, or skip it"
+    if phase is Phase.LANDED_ELSEWHERE and now.landing:
+        if now.landing.pushed_to:
+            return f"Pushed to {now.landing.pushed_to}, but not landed on {branch}"
+        base = now.landing.base
+        return f"Landed on {base}, not on {branch}. Merge {base} into {branch}, then skip it"
+    return needs_you(task, now) or headline(task, now)

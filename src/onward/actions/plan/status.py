@@ -1,0 +1,59 @@
+"""`plan status`: where one plan is, or all of them."""
+
+from pathlib import Path
+
+from onward.actions.plan._finding import find_plan, plan_handle
+from onward.actions.plan._reasons import command_for, reason_for
+from onward.model.plan import PlanReport, PlanTaskReport
+from onward.model.plan_history import PlanPaused
+from onward.plans.observing import observe_plan
+from onward.plans.standing import PlanStanding, TaskStanding
+from onward.store.plans import created_plans
+from onward.store.registry import Registry
+from onward.system.home import Home
+
+
+def plan_status(home: Home, name: str | None = None, folder: Path | None = None) -> PlanReport:
+    with Registry(home) as registry:
+        return report_on_plan(registry, find_plan(registry, name, folder).id)
+
+
+def list_plans(home: Home) -> list[PlanReport]:
+    """Return a report on every plan, the newest first."""
+    with Registry(home) as registry:
+        return [report_on_plan(registry, each.id) for each in reversed(created_plans(registry))]
+
+
+def report_on_plan(registry: Registry, plan_id: str) -> PlanReport:
+    standing = observe_plan(registry, plan_id)
+    return plan_report(standing, plan_handle(registry, standing.plan))
+
+
+def plan_report(standing: PlanStanding, handle: str) -> PlanReport:
+    """Return the report for a standing. `handle` is what its commands call the plan."""
+    plan = standing.plan
+    return PlanReport(
+        plan=plan.name,
+        state=standing.state,
+        branch=plan.branch,
+        cost_usd=standing.cost_usd,
+        tasks=tuple(_task_report(standing, each, handle) for each in standing.tasks),
+        id=plan.id,
+        handle=handle,
+        base=plan.created.base,
+        reason=plan.halt.reason if isinstance(plan.halt, PlanPaused) else None,
+    )
+
+
+def _task_report(standing: PlanStanding, each: TaskStanding, plan: str) -> PlanTaskReport:
+    return PlanTaskReport(
+        task=each.handle,
+        title=each.planned.title,
+        after=tuple(standing.by_name[name].handle for name in each.planned.after),
+        state=each.state,
+        verdict=each.judgement,
+        reason=reason_for(standing, each),
+        id=standing.plan.task_ids.get(each.name),
+        cost_usd=each.cost_usd,
+        next=command_for(plan, each),
+    )

@@ -1,0 +1,268 @@
+"""Where a plan and each of its tasks are, as a pure function of their histories."""
+
+from collections.abc import Mapping, Sequence
+from enum import Enum, auto
+from functools import cached_property
+from graphlib import TopologicalSorter
+
+from msgspec import Struct
+
+from onward.model.entries import LandingTried, LandingUndone, RunStarted
+from onward.model.errors import Exit
+from onward.model.history import History, TaskState, after, only
+from onward.model.plan import PlanState, PlanTask, PlanTaskState
+from onward.model.plan_history import Plan, PlanPaused, PlanStopped
+from onward.model.run import State
+from onward.model.task import Task
+from onward.model.verdict import Judgement
+from onward.model.worktree import Landing
+from onward.tasks.standing import Next, Standing
+
+
+class Phase(Enum):
+    """How far a plan's task has come. Several phases share each state that users see."""
+
+    TICKED = auto()
+    SKIPPED = auto()
+    LANDED = auto()
+    BLOCKED = auto()  # not started, and a task before it has not landed
+    READY = auto()  # not started, and may start
+    WORKING = auto()  # a run, or a landing's job, is at work on it
+    FINISHED = auto()  # the plan takes the next step: a review, a send-back or the landing
+    INTERRUPTED = auto()  # its run was cut short with the plan, and `plan resume` continues it
+    STUCK = auto()
+    CLOSED = auto()  # without landing
+    SENT = auto()
+    UNDONE = auto()
+    LANDED_ELSEWHERE = auto()  # pushed, or landed on another branch
+    NEEDS_YOU = auto()  # for the reason that its own standing gives
+
+
+_STATES = {
+    Phase.TICKED: PlanTaskState.TICKED,
+    Phase.SKIPPED: PlanTaskState.SKIPPED,
+    Phase.LANDED: PlanTaskState.LANDED,
+    Phase.BLOCKED: PlanTaskState.WAITING,
+    Phase.READY: PlanTaskState.WAITING,
+    Phase.INTERRUPTED: PlanTaskState.WAITING,
+    Phase.WORKING: PlanTaskState.RUNNING,
+    Phase.FINISHED: PlanTaskState.RUNNING,
+}
+_SETTLED = (Phase.TICKED, Phase.SKIPPED, Phase.LANDED)
+_MOVING = (Phase.WORKING, Phase.FINISHED)
+
+
+class Started(Struct, frozen=True):
+    """A task of the plan that exists, with its standing."""
+
+    task: Task
+    now: Standing
+
+
+class Landed(Struct, frozen=True):
+    """What a plan needs to know of a task that has landed on its branch, and is closed.
+
+    A plan may have a thousand of these, so their histories are not read again. For more, look the
+    task up by `id`.
+    """
+
+    id: str
+    handle: str
+    landing: Landing
+    at: float
+    judgement: Judgement | None
+    cost_usd: float | None
+
+
+class TaskStanding(Struct, frozen=True):
+    """Where one task of a plan is."""
+
+    planned: PlanTask
+    handle: str  # the name that other commands accept, or will once it has started
+    phase: Phase
+    state: PlanTaskState
+    waits_for: tuple[str, ...] = ()  # the nearest unsettled tasks before it, by the file's names
+    started: Started | None = None  # None before it starts, and once `landed` stands for it
+    landed: Landed | None = None
+
+    @property
+    def name(self) -> str:
+        """Its name in the file."""
+        return self.planned.name
+
+    @property
+    def is_settled(self) -> bool:
+        """True if nothing is left to do for it."""
+        return self.phase in _SETTLED
+
+    @property
+    def judgement(self) -> Judgement | None:
+        known = self.started.now if self.started else self.landed
+        return known.judgement if known else None
+
+    @property
+    def cost_usd(self) -> float | None:
+        known = self.started.now if self.started else self.landed
+        return known.cost_usd if known else None
+
+
+class PlanStanding(Struct, frozen=True, dict=True):
+    plan: Plan
+    tasks: tuple[TaskStanding, ...]  # in the file's order
+    is_driven: bool  # its driver is alive
+
+    @cached_property
+    def by_name(self) -> dict[str, TaskStanding]:
+        return {each.name: each for each in self.tasks}
+
+    def in_phase(self, *phases: Phase) -> list[TaskStanding]:
+        return [each for each in self.tasks if each.phase in phases]
+
+    @cached_property
+    def free_places(self) -> int:
+        """How many more tasks may run now.
+
+        A task keeps its place until it has landed, since it may be sent back until then. A stuck
+        or skipped task keeps it for as long as its agent lives.
+        """
+        busy = sum(
+            each.phase in _MOVING or bool(each.started and each.started.now.is_live)
+            for each in self.tasks
+        )
+        return max(self.plan.choices.parallel - busy, 0)
+
+    @cached_property
+    def state(self) -> PlanState:
+        can_start = self.free_places and self.in_phase(Phase.READY, Phase.INTERRUPTED)
+        rows = (
+            (self.plan.has_landed, PlanState.LANDED),
+            (all(each.is_settled for each in self.tasks), PlanState.DONE),
+            (isinstance(self.plan.halt, PlanStopped), PlanState.STOPPED),
+            (isinstance(self.plan.halt, PlanPaused), PlanState.PAUSED),
+            (not self.is_driven, PlanState.LOST),
+            (can_start or self.in_phase(*_MOVING), PlanState.RUNNING),
+        )
+        return next((state for fits, state in rows if fits), PlanState.NEEDS_YOU)
+
+    @property
+    def exit_code(self) -> Exit:
+        return self.state.exit_code
+
+    @property
+    def cost_usd(self) -> float | None:
+        """What all its tasks have cost. None if no run reported a cost."""
+        costs = [cost for each in self.tasks if (cost := each.cost_usd) is not None]
+        return sum(costs) if costs else None
+
+
+def plan_standing(
+    plan: Plan, found: Mapping[str, Started | Landed], *, is_driven: bool
+) -> PlanStanding:
+    """Say where a plan is. `found` has the tasks that have started, by their names in the file."""
+    standings: dict[str, TaskStanding] = {}
+    is_at_work = is_driven and not plan.halt and not plan.has_landed
+    for planned in in_running_order(plan.file.tasks):
+        waits_for = _unsettled([standings[name] for name in planned.after])
+        known = found.get(planned.name)
+        started = known if isinstance(known, Started) else None
+        landed = known if isinstance(known, Landed) else None
+        phase = Phase.LANDED if landed else _phase(plan, planned, started, waits_for)
+        state = _STATES.get(phase, PlanTaskState.NEEDS_YOU)
+        if phase is Phase.FINISHED and not is_at_work:
+            state = PlanTaskState.WAITING
+        named = started.task if started else landed
+        handle = named.handle if named else plan.task_name(planned.name)
+        standings[planned.name] = TaskStanding(
+            planned, handle, phase, state, waits_for, started, landed
+        )
+    return PlanStanding(plan, tuple(standings[each.name] for each in plan.file.tasks), is_driven)
+
+
+def in_running_order(tasks: Sequence[PlanTask]) -> list[PlanTask]:
+    """Return the tasks so that each comes after all that it waits for."""
+    by_name = {task.name: task for task in tasks}
+    order = TopologicalSorter({task.name: task.after for task in tasks}).static_order()
+    return [by_name[name] for name in order]
+
+
+def landing_on(branch: str, history: History) -> LandingTried | None:
+    """Return the task's latest landing on the branch that was not undone."""
+    landings: list[LandingTried] = []
+    for entry in history.own:
+        if isinstance(entry, LandingTried) and entry.landing and entry.landing.is_final:
+            landings.append(entry)
+        elif isinstance(entry, LandingUndone):
+            del landings[-1:]
+    return next((each for each in reversed(landings) if each.base == branch), None)
+
+
+def _unsettled(earlier: list[TaskStanding]) -> tuple[str, ...]:
+    """Return which of these tasks are not settled.
+
+    A settled task passes on what it waits for itself. Otherwise, skipping the second of three
+    tasks would let the third overtake the first.
+    """
+    names = (n for each in earlier for n in (each.waits_for if each.is_settled else (each.name,)))
+    return tuple(dict.fromkeys(names))
+
+
+def _phase(
+    plan: Plan, planned: PlanTask, started: Started | None, waits_for: tuple[str, ...]
+) -> Phase:
+    if started and _has_landed(plan, started):
+        return Phase.LANDED
+    if planned.name in plan.skipped:
+        return Phase.SKIPPED
+    if started:
+        return _phase_once_started(plan, started.task, started.now)
+    if planned.is_ticked:
+        return Phase.TICKED
+    return Phase.BLOCKED if waits_for else Phase.READY
+
+
+def _has_landed(plan: Plan, started: Started) -> bool:
+    """Return whether the task's work is on the plan's branch, with no more of it under way."""
+    task, now = started.task, started.now
+    is_over = now.task_state is TaskState.CLOSED or plan.has_landed or _is_skipped(plan, task)
+    is_last_word = is_over or task.history.final_landing is not None
+    return is_last_word and landing_on(plan.branch, task.history) is not None
+
+
+def _is_skipped(plan: Plan, task: Task) -> bool:
+    return task.plan is not None and task.plan.task in plan.skipped
+
+
+def _phase_once_started(plan: Plan, task: Task, now: Standing) -> Phase:
+    """Return the phase of a task that has neither landed nor been skipped: the first that fits."""
+    rows = (
+        (now.state is State.STUCK, Phase.STUCK),
+        (now.state.is_live, Phase.WORKING),
+        (now.task_state is TaskState.SENT, Phase.SENT),
+        (now.landing is not None, Phase.LANDED_ELSEWHERE),
+        (now.task_state is TaskState.CLOSED, Phase.CLOSED),
+        (_is_undone(task.history), Phase.UNDONE),
+        (_was_interrupted(plan, now), Phase.INTERRUPTED),
+        (_is_finished(now), Phase.FINISHED),
+    )
+    return next((phase for fits, phase in rows if fits), Phase.NEEDS_YOU)
+
+
+def _is_undone(history: History) -> bool:
+    """Return whether a person took the landing back, and has asked for no more work since."""
+    later = only(after(history.own, history.undone), RunStarted)
+    return history.undone is not None and not any(run.is_users_request for run in later)
+
+
+def _was_interrupted(plan: Plan, now: Standing) -> bool:
+    """Return whether the latest run was lost, or was stopped by `plan stop`."""
+    if now.run is None or now.run.state not in (State.STOPPED, State.LOST):
+        return False
+    ended = now.run.end.at if now.run.end else None
+    stops = (each.at for each in plan.only(PlanStopped))
+    return now.run.state is State.LOST or any(
+        now.run.start.at <= at <= (ended or at) for at in stops
+    )
+
+
+def _is_finished(now: Standing) -> bool:
+    return now.next is Next.USE and now.judgement is Judgement.VERIFIED and not now.failed_landing

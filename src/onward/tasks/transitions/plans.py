@@ -1,0 +1,60 @@
+"""Recording what happens to a plan as a whole."""
+
+from onward.model.plan import PlanChoices
+from onward.model.plan_history import (
+    Plan,
+    PlanCreated,
+    PlanEntry,
+    PlanLanded,
+    PlanLandingUndone,
+    PlanPaused,
+    PlanRead,
+    PlanResumed,
+    PlanStopped,
+    PlanTaskSkipped,
+    subject_of,
+)
+from onward.model.worktree import Landing
+from onward.store import writing
+from onward.store.plans import plan_by_id
+from onward.store.registry import Registry
+
+
+def create_plan(registry: Registry, created: PlanCreated, reading: PlanRead) -> Plan:
+    return _append(registry, created.id, created, reading)
+
+
+def record_reading(registry: Registry, plan: Plan, reading: PlanRead) -> Plan:
+    """Replace the plan's tasks by those of a new reading, if anything differs."""
+    is_same = (reading.file, reading.renamed) == (plan.file, plan.reading.renamed)
+    return plan if is_same else _append(registry, plan.id, reading)
+
+
+def record_skip(registry: Registry, plan: Plan, name: str) -> Plan:
+    return _append(registry, plan.id, PlanTaskSkipped(name))
+
+
+def record_stop(registry: Registry, plan: Plan) -> Plan:
+    return _append(registry, plan.id, PlanStopped())
+
+
+def record_pause(registry: Registry, plan: Plan, reason: str) -> Plan:
+    return _append(registry, plan.id, PlanPaused(reason))
+
+
+def record_resume(registry: Registry, plan: Plan, choices: PlanChoices | None = None) -> Plan:
+    return _append(registry, plan.id, PlanResumed(choices))
+
+
+def record_plan_landing(registry: Registry, plan: Plan, landing: Landing) -> Plan:
+    return _append(registry, plan.id, PlanLanded(landing))
+
+
+def record_plan_undo(registry: Registry, plan: Plan, commit: str) -> Plan:
+    return _append(registry, plan.id, PlanLandingUndone(commit))
+
+
+def _append(registry: Registry, plan_id: str, *entries: PlanEntry) -> Plan:
+    with registry.transaction():
+        writing.append(registry.database, subject_of(plan_id), entries)
+        return plan_by_id(registry, plan_id)
