@@ -7,7 +7,7 @@ to it, and what was done to the plan as a whole. Entries are JSON, so a new fiel
 from functools import cached_property
 from typing import Any, TypeVar
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from onward.model.entries import BaseEntry
 from onward.model.plan import PlanChoices, PlanFile
@@ -25,8 +25,9 @@ class PlanCreated(BaseEntry, frozen=True, kw_only=True, tag="plan"):
     main: str  # the repository's main checkout
     base: str  # the branch that `plan land` puts the work on
     start: str  # the commit that the plan's branch was made from
+    branch: str = ""  # the plan's branch, if that is not `plan/NAME`
     choices: PlanChoices = PlanChoices()
-    task_choices: dict[str, Any] = {}  # `run`'s flags, as defaults for the tasks
+    task_choices: dict[str, Any] = field(default_factory=dict)  # `run`'s flags, for every task
     path_in_repository: str | None = None  # of the file, from the root, if git tracks it
 
 
@@ -35,7 +36,7 @@ class PlanRead(BaseEntry, frozen=True, tag="plan_read"):
 
     file: PlanFile
     # The name that a task will run under, by its name in the file, where the two differ.
-    renamed: dict[str, str] = {}
+    renamed: dict[str, str] = field(default_factory=dict)
 
 
 class PlanTaskCreated(BaseEntry, frozen=True, tag="plan_task"):
@@ -107,7 +108,7 @@ class Plan(Struct, frozen=True, dict=True):
 
     @property
     def branch(self) -> str:
-        return branch_of(self.name)
+        return self.created.branch or branch_of(self.name)
 
     @cached_property
     def choices(self) -> PlanChoices:
@@ -140,10 +141,19 @@ class Plan(Struct, frozen=True, dict=True):
                 return None if isinstance(entry, PlanResumed) else entry
         return None
 
+    def was_stopped_at(self, moment: float) -> bool:
+        """Return whether `plan stop` was in force at that time."""
+        earlier = [each for each in self._stops_and_resumes if each.at <= moment]
+        return bool(earlier) and isinstance(earlier[-1], PlanStopped)
+
+    @cached_property
+    def _stops_and_resumes(self) -> list[PlanEntry]:
+        return [each for each in self.entries if isinstance(each, PlanStopped | PlanResumed)]
+
     @cached_property
     def resumed_at(self) -> float:
         """When the plan was last resumed, or else when it was created."""
-        return [self.created, *self.only(PlanResumed)][-1].at
+        return max([self.created.at, *(each.at for each in self.only(PlanResumed))])
 
     @cached_property
     def landing(self) -> Landing | None:

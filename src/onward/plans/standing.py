@@ -6,17 +6,19 @@ from functools import cached_property
 from graphlib import TopologicalSorter
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from onward.model.entries import LandingTried, LandingUndone, RunStarted
+from onward.model.entries import LandingTried, LandingUndone, Reopened
 from onward.model.errors import Exit
-from onward.model.history import History, TaskState, after, only
+from onward.model.history import History, TaskState, after, last
 from onward.model.plan import PlanState, PlanTask, PlanTaskState
 from onward.model.plan_history import Plan, PlanPaused, PlanStopped
 from onward.model.run import State
 from onward.model.task import Task
 from onward.model.verdict import Judgement
 from onward.model.worktree import Landing
-from onward.tasks.standing import Next, Standing
+from onward.plans.landing import Need, Step, next_need
+from onward.tasks.standing import Standing
 
 
 class Phase(Enum):
@@ -29,7 +31,7 @@ class Phase(Enum):
     READY = auto()  # not started, and may start
     WORKING = auto()  # a run, or a landing's job, is at work on it
     FINISHED = auto()  # the plan takes the next step: a review, a send-back or the landing
-    INTERRUPTED = auto()  # its run was cut short with the plan, and `plan resume` continues it
+    INTERRUPTED = auto()  # its start or its run was cut short, and the plan continues it
     STUCK = auto()
     CLOSED = auto()  # without landing
     SENT = auto()
@@ -84,6 +86,7 @@ class TaskStanding(Struct, frozen=True):
     waits_for: tuple[str, ...] = ()  # the nearest unsettled tasks before it, by the file's names
     started: Started | None = None  # None before it starts, and once `landed` stands for it
     landed: Landed | None = None
+    need: Need | None = None  # the next step towards landing, if `started` is set
 
     @property
     def name(self) -> str:
@@ -163,18 +166,10 @@ def plan_standing(
     is_at_work = is_driven and not plan.halt and not plan.has_landed
     for planned in in_running_order(plan.file.tasks):
         waits_for = _unsettled([standings[name] for name in planned.after])
-        known = found.get(planned.name)
-        started = known if isinstance(known, Started) else None
-        landed = known if isinstance(known, Landed) else None
-        phase = Phase.LANDED if landed else _phase(plan, planned, started, waits_for)
-        state = _STATES.get(phase, PlanTaskState.NEEDS_YOU)
-        if phase is Phase.FINISHED and not is_at_work:
-            state = PlanTaskState.WAITING
-        named = started.task if started else landed
-        handle = named.handle if named else plan.task_name(planned.name)
-        standings[planned.name] = TaskStanding(
-            planned, handle, phase, state, waits_for, started, landed
-        )
+        each = _task_standing(plan, planned, found.get(planned.name), waits_for)
+        if each.phase is Phase.FINISHED and not is_at_work:
+            each = replace(each, state=PlanTaskState.WAITING)
+        standings[planned.name] = each
     return PlanStanding(plan, tuple(standings[each.name] for each in plan.file.tasks), is_driven)
 
 
@@ -206,63 +201,64 @@ def _unsettled(earlier: list[TaskStanding]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(names))
 
 
-def _phase(
-    plan: Plan, planned: PlanTask, started: Started | None, waits_for: tuple[str, ...]
-) -> Phase:
-    if started and _has_landed(plan, started):
-        return Phase.LANDED
+def _task_standing(
+    plan: Plan, planned: PlanTask, known: Started | Landed | None, waits_for: tuple[str, ...]
+) -> TaskStanding:
+    if isinstance(known, Landed):
+        state = PlanTaskState.LANDED
+        return TaskStanding(planned, known.handle, Phase.LANDED, state, waits_for, landed=known)
+    if known:
+        handle, (phase, need) = known.task.handle, _once_started(plan, planned.name, known)
+    else:
+        handle, need = plan.task_name(planned.name), None
+        phase = _before_start(plan, planned, waits_for)
+    state = _STATES.get(phase, PlanTaskState.NEEDS_YOU)
+    return TaskStanding(planned, handle, phase, state, waits_for, known, need=need)
+
+
+def _once_started(plan: Plan, name: str, started: Started) -> tuple[Phase, Need]:
+    """Return the task's phase, which is that of the first row that fits, and what it needs next."""
+    history, now = started.task.history, started.now
+    need = next_need(history, now, review=plan.choices.review, resumed=plan.resumed_at)
+    is_skipped = name in plan.skipped
+    landed = landing_on(plan.branch, history)
+    is_last_word = landed is not None and landed.landing == history.final_landing
+    is_over = is_skipped or plan.has_landed or now.task_state is TaskState.CLOSED
+    was_reopened = last(after(history.own, landed), Reopened)
+    rows = (
+        # Its landing has yet to close it, or was killed before that.
+        (is_last_word and need.step is Step.LAND and not (is_over or was_reopened), Phase.FINISHED),
+        (is_last_word or (landed and is_over), Phase.LANDED),
+        (is_skipped, Phase.SKIPPED),
+        (now.state is State.STUCK, Phase.STUCK),
+        (now.state.is_live, Phase.WORKING),
+        (now.task_state is TaskState.SENT, Phase.SENT),
+        (now.landing, Phase.LANDED_ELSEWHERE),
+        (now.task_state is TaskState.CLOSED, Phase.CLOSED),
+        (last(history.since_work_began, LandingUndone), Phase.UNDONE),
+        (_was_interrupted(plan, history, now), Phase.INTERRUPTED),
+        (need.step not in (Step.PERSON, Step.NOTHING), Phase.FINISHED),
+    )
+    return next((phase for fits, phase in rows if fits), Phase.NEEDS_YOU), need
+
+
+def _before_start(plan: Plan, planned: PlanTask, waits_for: tuple[str, ...]) -> Phase:
     if planned.name in plan.skipped:
         return Phase.SKIPPED
-    if started:
-        return _phase_once_started(plan, started.task, started.now)
     if planned.is_ticked:
         return Phase.TICKED
     return Phase.BLOCKED if waits_for else Phase.READY
 
 
-def _has_landed(plan: Plan, started: Started) -> bool:
-    """Return whether the task's work is on the plan's branch, with no more of it under way."""
-    task, now = started.task, started.now
-    is_over = now.task_state is TaskState.CLOSED or plan.has_landed or _is_skipped(plan, task)
-    is_last_word = is_over or task.history.final_landing is not None
-    return is_last_word and landing_on(plan.branch, task.history) is not None
+def _was_interrupted(plan: Plan, history: History, now: Standing) -> bool:
+    """Return whether the task's start was killed, or its run was lost or ended by `plan stop`.
 
-
-def _is_skipped(plan: Plan, task: Task) -> bool:
-    return task.plan is not None and task.plan.task in plan.skipped
-
-
-def _phase_once_started(plan: Plan, task: Task, now: Standing) -> Phase:
-    """Return the phase of a task that has neither landed nor been skipped: the first that fits."""
-    rows = (
-        (now.state is State.STUCK, Phase.STUCK),
-        (now.state.is_live, Phase.WORKING),
-        (now.task_state is TaskState.SENT, Phase.SENT),
-        (now.landing is not None, Phase.LANDED_ELSEWHERE),
-        (now.task_state is TaskState.CLOSED, Phase.CLOSED),
-        (_is_undone(task.history), Phase.UNDONE),
-        (_was_interrupted(plan, now), Phase.INTERRUPTED),
-        (_is_finished(now), Phase.FINISHED),
-    )
-    return next((phase for fits, phase in rows if fits), Phase.NEEDS_YOU)
-
-
-def _is_undone(history: History) -> bool:
-    """Return whether a person took the landing back, and has asked for no more work since."""
-    later = only(after(history.own, history.undone), RunStarted)
-    return history.undone is not None and not any(run.is_users_request for run in later)
-
-
-def _was_interrupted(plan: Plan, now: Standing) -> bool:
-    """Return whether the latest run was lost, or was stopped by `plan stop`."""
-    if now.run is None or now.run.state not in (State.STOPPED, State.LOST):
-        return False
-    ended = now.run.end.at if now.run.end else None
-    stops = (each.at for each in plan.only(PlanStopped))
-    return now.run.state is State.LOST or any(
-        now.run.start.at <= at <= (ended or at) for at in stops
-    )
-
-
-def _is_finished(now: Standing) -> bool:
-    return now.next is Next.USE and now.judgement is Judgement.VERIFIED and not now.failed_landing
+    A run that is lost twice with no `plan resume` in between may be the cause of that itself, so it
+    needs a person.
+    """
+    if now.run is None:
+        return not history.runs and not history.arrival
+    if now.run.state is State.LOST:
+        recent = [run for run in history.current_runs if run.start.at >= plan.resumed_at]
+        return sum(run.state is State.LOST for run in recent) < 2
+    return now.run.state is State.STOPPED and plan.was_stopped_at(now.run.updated)

@@ -41,7 +41,7 @@ def plan_using(registry: Registry, name: str, folder: Path) -> Plan | None:
 
 
 def plan_handle(registry: Registry, plan: Plan) -> str:
-    """Return what to type to reach the plan from any folder: its name if that will do, or its id."""
+    """Return what to type to reach the plan from any folder: its name, or else its id."""
     namesakes = _named(created_plans(registry), plan.name)
     is_meant = {each.main for each in namesakes} == {plan.created.main}
     return plan.name if is_meant and namesakes[-1].id == plan.id else plan.id
@@ -55,7 +55,7 @@ def in_project(plans: list[PlanCreated], folder: Path) -> list[PlanCreated]:
 
 
 def _named(plans: list[PlanCreated], name: str) -> list[PlanCreated]:
-    """Return the plans with that id, name or branch, or else those that were read from that file."""
+    """Return the plans with that id, name or branch, or else those read from that file."""
     wanted = name.removeprefix("plan/").casefold()
     found = [each for each in plans if wanted in (each.id, each.name.casefold())]
     if found or not name.lower().endswith((".md", ".markdown", ".json", ".txt")):

@@ -2,7 +2,8 @@
 
 from onward.model.plan import PlanState, PlanTaskState
 from onward.model.remedies import shell_line
-from onward.model.text import some
+from onward.model.text import one_line, some
+from onward.plans.landing import Need, Step
 from onward.plans.standing import Phase, PlanStanding, Started, TaskStanding
 from onward.runs.headlines import headline, needs_you
 from onward.runs.next_command import next_command
@@ -25,7 +26,9 @@ def reason_for(standing: PlanStanding, each: TaskStanding) -> str | None:
         halted = _HALTED.get(standing.state, "Waits for its turn")
         return f"Done, and not yet landed. {halted}" if each.phase is Phase.FINISHED else halted
     if each.phase is Phase.FINISHED:
-        return f"Landing on {standing.plan.branch}"
+        return _about_next_step(standing.plan.branch, each.need)
+    if each.phase is Phase.NEEDS_YOU and each.need and each.need.reason:
+        return one_line(each.need.reason[0].upper() + each.need.reason[1:], 300)
     return _about_started(standing.plan.branch, each.phase, each.started)
 
 
@@ -39,6 +42,12 @@ def command_for(plan: str, each: TaskStanding) -> str | None:
     if each.phase in (Phase.CLOSED, Phase.LANDED_ELSEWHERE):
         return shell_line("onward", "plan", "skip", plan, task.handle)
     return next_command(task, now, [])
+
+
+def _about_next_step(branch: str, need: Need | None) -> str:
+    if need and need.step is Step.SEND_BACK:
+        return one_line(f"Going back to its agent: {need.reason}", 300)
+    return "Going to review" if need and need.step is Step.REVIEW else f"Landing on {branch}"
 
 
 def _about_started(branch: str, phase: Phase, started: Started) -> str:
