@@ -331,6 +331,8 @@ class ErrorKind(StrEnum):
     """The run reached its time limit."""
     OUT_OF_BUDGET = "out_of_budget"
     """The run reached its cost limit."""
+    PLAN_OUT_OF_BUDGET = "plan_out_of_budget"
+    """The task's plan reached its cost limit."""
     USAGE_LIMIT = "usage_limit"
     """The agent's account reached a usage limit."""
     NO_RECEIPT = "no_receipt"
