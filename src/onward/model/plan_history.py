@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from msgspec import Struct, field
 
 from onward.model.entries import BaseEntry
+from onward.model.options import AgentName
 from onward.model.plan import PlanChoices, PlanFile
 from onward.model.worktree import Landing
 
@@ -58,6 +59,13 @@ class PlanPaused(BaseEntry, frozen=True, tag="plan_pause"):
     reason: str
 
 
+class PlanLimitMet(BaseEntry, frozen=True, tag="plan_limit"):
+    """A run of the plan met a usage limit, and ended instead of waiting for it."""
+
+    agent: AgentName
+    resets_at: float | None
+
+
 class PlanResumed(BaseEntry, frozen=True, tag="plan_resume"):
     choices: PlanChoices | None = None  # replaces the earlier ones
 
@@ -79,6 +87,7 @@ PlanEntry = (
     | PlanTaskSkipped
     | PlanStopped
     | PlanPaused
+    | PlanLimitMet
     | PlanResumed
     | PlanLanded
     | PlanLandingUndone

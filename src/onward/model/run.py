@@ -162,6 +162,7 @@ class RunProgress(Struct, frozen=True):
     last_action: Doing | None = None  # the agent's latest call, without secrets
     active_at: float = 0  # when a step last began, a call began or ended, or the agent spoke
     last_receipt: Receipt | None = None  # the latest of the steps before the current one
+    wakes_at: float = 0  # while it is `limited`: when it tries again
 
 
 # A command that takes a while calls this with each event's kind and text.

@@ -12,7 +12,7 @@ from onward.model.run import Ending, State, ran_out
 from onward.model.text import one_line
 from onward.runs.lost_sessions import LostSessions
 from onward.runs.recorder import RunRecorder
-from onward.runs.throttles import Throttles
+from onward.runs.throttles import Throttles, will_pass
 from onward.runs.usage_limits import UsageLimits
 
 _LONG_MESSAGE = 100_000
@@ -32,7 +32,8 @@ class AgentErrors:
 
     def wait_out_throttle(self, result: StepResult, *, has_worked: bool) -> bool:
         """Wait and return True if the error will pass, and the same step is to be tried again."""
-        return result.throttled and self._throttles.wait(result.error or "", has_worked=has_worked)
+        passes = will_pass(result, self._recorder.task)
+        return passes and self._throttles.wait(result.error or "", has_worked=has_worked)
 
     def handle(
         self, result: StepResult, *, refused: bool, resets_at: float | None
@@ -44,14 +45,14 @@ class AgentErrors:
         error = result.error or ""
         agent = AGENTS[self._recorder.run.spec.agent]
         self._recorder.throttled_by = None
-        if result.out_of == "budget":
-            return self.out_of_budget()
+        if result.out_of == "budget":  # a plan's run has used up its share, and asks for another
+            return None if self._recorder.task.plan and result.cost_usd else self.out_of_budget()
         if result.out_of == "allowance":
             from onward.agents.limits import reset_time
 
             resets_at = result.resets_at or resets_at or reset_time(error, time.time())
             return self._limits.met(error, resets_at)
-        if result.throttled:
+        if will_pass(result, self._recorder.task):
             return _still_busy(agent.title, error)
         overflowed = result.out_of == "context"
         if overflowed and self._waiting_characters() > _LONG_MESSAGE:
@@ -70,7 +71,8 @@ class AgentErrors:
         )
 
     def out_of_budget(self) -> Ending:
-        message = f"The cost limit of ${self._recorder.task.options.max_cost:g} was reached."
+        limit = self._recorder.task.options.max_cost
+        message = f"The cost limit{f' of ${limit:g}' if limit else ''} was reached."
         return ran_out(ErrorKind.OUT_OF_BUDGET, message)
 
     def _waiting_characters(self) -> int:

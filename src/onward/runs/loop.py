@@ -1,8 +1,9 @@
 """The loop of a run: step, judge, decide, until there is an ending."""
 
 import tempfile
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -23,7 +24,7 @@ from onward.model.holds import HoldKind
 from onward.model.options import AgentName, Permissions
 from onward.model.receipt import Receipt
 from onward.model.remedies import Remedy
-from onward.model.run import Ending, State
+from onward.model.run import Doing, Ending, State
 from onward.model.task import RECEIPT_FILE
 from onward.model.text import one_line
 from onward.model.verdict import Judgement, Verdict
@@ -36,6 +37,7 @@ from onward.runs.decisions import Budget, Request, decide, needs_verdict, stalle
 from onward.runs.handoffs import StepOutcome, complete_handoff, digest_of_work
 from onward.runs.onward_requests import mend_holds
 from onward.runs.pinned_files import PinnedFiles
+from onward.runs.plan_shares import may_spend, plan_out_of_budget
 from onward.runs.prompts import step_prompt
 from onward.runs.recorder import RunRecorder
 from onward.runs.rewritten_tests import review_in_words, settle_rewritten_tests
@@ -161,7 +163,10 @@ class Loop:
 
     def _step(self, request: Request | None) -> Request | Ending | None:
         resumed = self._recorder.session is not None
-        result, step = self._ask_agent(request)
+        with self._may_spend() as budget:
+            if budget == 0 and (plan := self._recorder.task.plan):
+                return plan_out_of_budget(self._recorder.registry, plan)
+            result, step = self._ask_agent(request, budget)
         if self._pinned:
             with self._failure_as_finding("handoff_failed"):
                 self._pinned.bring_in()
@@ -282,14 +287,14 @@ class Loop:
         self._record_holds()  # the agent may have mended the cause
         return is_held()
 
-    def _ask_agent(self, request: Request | None) -> tuple[StepResult, Step]:
+    def _ask_agent(self, request: Request | None, budget: float | None) -> tuple[StepResult, Step]:
         recorder, spec = self._recorder, self._spec
         throttled, self._throttled = self._throttled, None
         directory = self._reopen_step(throttled) if throttled else self._open_step(request)
         task, self.examiner.session = recorder.task, recorder.session
         self.examiner.history = task.history
         with tempfile.TemporaryDirectory(dir=directory) as scratch:
-            executable, budget = recorder.setup.executable, self._budget_left()
+            executable = recorder.setup.executable
             launch = launch_for(self._home, task, spec, executable, Path(scratch), budget)
             launch = replace(launch, allow_account_switch=recorder.setup.allow_account_switch)
             brief = "" if recorder.session else briefing(self._home, task, spec.role)
@@ -364,11 +369,20 @@ class Loop:
         recorder.log("step", review_in_words(rewritten))
         recorder.show_check(review_in_words(rewritten), None)
         reviewer = RewriteReviewer(self._home, recorder.task, verdict, spec.agent, spec.model)
-        try:
-            reviewer.review(directory, self._budget_left())
-        finally:
-            recorder.record_rewrite_review(reviewer.entry)
+        with self._may_spend() as budget:
+            try:
+                reviewer.review(directory, budget)
+            finally:
+                recorder.record_rewrite_review(reviewer.entry)
         return reviewer.entry
+
+    def _may_spend(self) -> AbstractContextManager[float | None]:
+        recorder = self._recorder
+        waiting = Doing("waiting for a share of the plan's money", time.time())
+        on_wait = partial(recorder.enter, State.WORKING, waiting)
+        return may_spend(
+            recorder.registry, recorder.task, self._spec.agent, self._budget_left(), on_wait
+        )
 
     def _budget_left(self) -> float | None:
         limit = self._options.max_cost

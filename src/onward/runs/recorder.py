@@ -95,6 +95,7 @@ class RunRecorder:
 
     def mark_delivered(self) -> None:
         self.throttled_by = None
+        self.add_facts(limited=False, resets_at=None)  # the model has answered
         self.task = messages.mark_delivered(self.registry, self.task, self.messages_in_prompt)
 
     def withdraw_prompt(self) -> None:

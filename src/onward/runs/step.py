@@ -213,8 +213,11 @@ class Step:
         self._note_session()
         facts = recorder.run.facts
         recorder.add_facts(tokens=facts.tokens.plus(self._spent()[1].plus(tokens_before, -1)))
-        if result and result.cost_usd is not None:
-            cost = max(0, result.cost_usd - cost_before)
+        total = result.cost_usd if result else None
+        if total is None and self._spent()[0] > cost_before:  # it was stopped, and saved its cost
+            total = self._spent()[0]
+        if total is not None:
+            cost = max(0, total - cost_before)
             recorder.add_facts(cost_usd=(facts.cost_usd or 0) + cost)
         recorder.save()
 

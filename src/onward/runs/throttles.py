@@ -1,11 +1,14 @@
 """Waiting before another try when the model service throttles requests or is overloaded."""
 
+import re
 import time
 from pathlib import Path
 
 from onward.agents import AGENTS
+from onward.agents.protocol import StepResult
 from onward.model.errors import ErrorKind
 from onward.model.run import Doing, Ending, State, ran_out
+from onward.model.task import Task
 from onward.model.text import duration, one_line
 from onward.runs.recorder import RunRecorder
 
@@ -13,6 +16,16 @@ from onward.runs.recorder import RunRecorder
 PAUSES = (1, 4, 15, 30, 60, 120, 180, 180)
 # For a step of a run without a time limit, even if the agent gets some work done in each try.
 MAX_RETRIES = 50
+# For a plan's run, which nobody is there to continue. That is about six hours.
+PLAN_RETRIES = 120
+# Errors that a plan's run waits out too: a reply that was cut off, or that never came.
+_DROPPED = re.compile(
+    r"API Error: (408|5\d\d)\b|status:? (408|5\d\d)\b|stream disconnected|error sending request"
+    r"|connection (error|dropped|closed|lost|refused|reset|failed)|unable to connect to API"
+    r"|empty or malformed response|request timed out|stream idle timeout|mid-response"
+    r"|\bE(CONNRESET|CONNREFUSED|TIMEDOUT|NOTFOUND|AI_AGAIN|NETUNREACH)\b",
+    re.I,
+)
 _FILES_OF_A_TRY = ("prompt.md", "stdout.jsonl", "stderr.log")
 
 
@@ -35,6 +48,8 @@ class Throttles:
         recorder.throttled_by = error
         self._in_a_row = 0 if has_worked else self._in_a_row
         is_spent = self._in_a_row >= len(PAUSES) or self._retries >= MAX_RETRIES
+        if recorder.task.plan:
+            is_spent = self._retries >= PLAN_RETRIES
         if is_spent and recorder.task.options.timeout is None:
             return False
         pause = PAUSES[min(self._in_a_row, len(PAUSES) - 1)]
@@ -47,6 +62,12 @@ class Throttles:
         time.sleep(pause)
         recorder.enter(State.WORKING)
         return True
+
+
+def will_pass(result: StepResult, task: Task) -> bool:
+    """Return whether the step's error is one that Onward waits out for this task."""
+    is_dropped = not result.out_of and bool(_DROPPED.search(result.error or ""))
+    return result.throttled or (task.plan is not None and is_dropped)
 
 
 def out_of_time(recorder: RunRecorder) -> Ending:

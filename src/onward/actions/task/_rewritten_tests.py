@@ -4,7 +4,6 @@ from pathlib import Path
 
 from onward.actions.task._caller import caller_of
 from onward.actions.task._chosen_options import Choices
-from onward.agents import AGENTS
 from onward.model.crossing import RewrittenTests
 from onward.model.entries import RewriteReviewed
 from onward.model.errors import ErrorKind, OnwardError
@@ -12,6 +11,7 @@ from onward.model.options import OnTestChanges
 from onward.model.role import Role
 from onward.model.task import Task
 from onward.model.verdict import CheckProgress, Verdict
+from onward.runs.plan_shares import may_spend
 from onward.runs.rewritten_tests import review_in_words, settle_rewritten_tests
 from onward.settings.files import read_user_settings
 from onward.store.registry import Registry
@@ -34,10 +34,11 @@ def with_rewrites_settled(
         model = work.spec.model if work else None
         reviewer = RewriteReviewer(registry.home, task, verdict, agent, model)
         progress(review_in_words(rewritten), None)
-        try:
-            reviewer.review(logs, task.options.max_cost if AGENTS[agent].reports_cost else None)
-        finally:
-            record_rewrite_review(registry, task, reviewer.entry)
+        with may_spend(registry, task, agent, task.options.max_cost) as budget:
+            try:
+                reviewer.review(logs, budget)
+            finally:
+                record_rewrite_review(registry, task, reviewer.entry)
         return reviewer.entry
 
     return settle_rewritten_tests(task, verdict, review)

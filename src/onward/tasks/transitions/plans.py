@@ -7,6 +7,7 @@ from onward.model.plan_history import (
     PlanEntry,
     PlanLanded,
     PlanLandingUndone,
+    PlanLimitMet,
     PlanPaused,
     PlanRead,
     PlanResumed,
@@ -40,6 +41,10 @@ def record_stop(registry: Registry, plan: Plan) -> Plan:
 
 def record_pause(registry: Registry, plan: Plan, reason: str) -> Plan:
     return _append(registry, plan.id, PlanPaused(reason))
+
+
+def record_limit(registry: Registry, plan_id: str, met: PlanLimitMet) -> Plan:
+    return _append(registry, plan_id, met)
 
 
 def record_resume(registry: Registry, plan: Plan, choices: PlanChoices | None = None) -> Plan:

@@ -1,0 +1,113 @@
+"""Sharing out a plan's `--max-cost` among the agents that work for it at the same time.
+
+Each agent process gets a share of the money that is neither spent nor in another share. A share is
+a locked file that holds its amount, so it is given back however its owner ends.
+"""
+
+import os
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from onward.agents import AGENTS
+from onward.model.errors import ErrorKind, Problem
+from onward.model.options import AgentName
+from onward.model.remedies import Placeholder, Remedy
+from onward.model.run import Ending, State
+from onward.model.task import PlanLink, Task
+from onward.store.plans import plan_by_id, plan_dir
+from onward.store.registry import Registry
+from onward.system import locks
+from onward.system.files import unique_stamp
+from onward.tasks.observing import standing_of
+
+_LOOK_AGAIN_SECONDS = 1
+_MILLIONTHS = 1_000_000
+
+
+def next_share(cap: float, spent: float, shares: Sequence[float], parallel: int) -> float:
+    """Return what one more agent may spend, in US dollars. It is 0 if no money is free.
+
+    The free money is divided among the plan's empty places and one more, which is kept for a
+    person's `continue` or a landing's second opinion. Shares have a minimum, so that the last of
+    the money is not handed out in ever smaller parts.
+    """
+    free = round((cap - spent - sum(shares)) * _MILLIONTHS)
+    even = free // (max(parallel - len(shares), 1) + 1)
+    smallest = max(round(cap * _MILLIONTHS) // (4 * (parallel + 1)), 1)
+    return max(min(free, max(even, smallest)), 0) / _MILLIONTHS
+
+
+@contextmanager
+def may_spend(
+    registry: Registry,
+    task: Task,
+    agent: AgentName,
+    own_limit: float | None,
+    on_wait: Callable[[], None] = lambda: None,
+) -> Iterator[float | None]:
+    """Yield what the agent may spend in the block. None means any amount.
+
+    That is `own_limit`, or less for a plan's task. The block must store what was spent before it
+    ends. While others have all the plan's free money, this calls `on_wait` and waits for them.
+    """
+    if not AGENTS[agent].reports_cost:
+        yield None
+        return
+    if task.plan is None or own_limit == 0 or _cap(registry, task.plan) is None:
+        yield own_limit
+        return
+    path = plan_dir(registry.home, task.plan.id) / "shares" / unique_stamp()
+    while (taken := _take(registry, task.plan, path, own_limit)) is None:
+        on_wait()
+        time.sleep(_LOOK_AGAIN_SECONDS)
+    share, lock = taken
+    try:
+        yield share
+    finally:
+        os.close(lock)
+
+
+def plan_out_of_budget(registry: Registry, link: PlanLink) -> Ending:
+    """Return the ending of a run whose plan has no money left."""
+    more = Remedy.onward("Raise it", "plan resume", link.name, max_cost=Placeholder("USD"))
+    message = f"The plan {link.name} has spent its cost limit of ${_cap(registry, link):g}."
+    return Ending(State.UNFINISHED, Problem.of(ErrorKind.PLAN_OUT_OF_BUDGET, message, "", more))
+
+
+def _cap(registry: Registry, link: PlanLink) -> float | None:
+    """Return the plan's cost limit. It no longer applies once the plan has landed."""
+    plan = plan_by_id(registry, link.id)
+    return None if plan.has_landed else plan.choices.max_cost
+
+
+def _take(
+    registry: Registry, link: PlanLink, path: Path, most: float | None
+) -> tuple[float, int] | None:
+    """Return a share and its lock, or None if some money may yet come back from other shares."""
+    with locks.locked(path.parent.with_suffix(".lock")):
+        # Shares are read before costs, so that one which ends in between is not missed in both.
+        shares = _live_shares(path.parent)
+        plan = plan_by_id(registry, link.id)
+        tasks = map(registry.task_by_id, plan.task_ids.values())
+        spent = sum(standing_of(registry, task).cost_usd or 0 for task in tasks)
+        cap = plan.choices.max_cost or 0
+        share = next_share(cap, spent, shares, plan.choices.parallel)
+        if not share and next_share(cap, spent, (), plan.choices.parallel):
+            return None
+        share, lock = min(share, most or share), locks.acquire(path)
+        assert lock is not None
+        os.write(lock, f"{share:f}".encode())
+        return share, lock
+
+
+def _live_shares(folder: Path) -> list[float]:
+    """Return the amounts of the shares that are in use, and delete the others."""
+    shares = []
+    for path in folder.glob("*"):
+        if locks.is_locked(path):
+            shares.append(float(path.read_text()))
+        else:
+            path.unlink()
+    return shares
