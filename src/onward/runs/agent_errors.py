@@ -6,7 +6,7 @@ from collections.abc import Collection
 from onward.agents import AGENTS
 from onward.agents.protocol import StepResult
 from onward.model.errors import ErrorKind, Problem
-from onward.model.options import AgentName
+from onward.model.options import AgentName, OnLimit
 from onward.model.remedies import Remedy
 from onward.model.run import Ending, State, ran_out
 from onward.model.text import one_line
@@ -35,6 +35,22 @@ class AgentErrors:
         passes = will_pass(result, self._recorder.task)
         return passes and self._throttles.wait(result.error or "", has_worked=has_worked)
 
+    def wait_to_review_again(self, result: StepResult) -> bool:
+        """Wait and return True if a plan's review of rewritten tests was cut short, and is retried.
+
+        Outside a plan the work is held instead, as a person is there to ask again.
+        """
+        task = self._recorder.task
+        if task.plan is None:
+            return False
+        if result.out_of == "allowance" and task.options.on_limit is not OnLimit.STOP:
+            self._limits.wait_for_reset(_reset_time(result, None))
+            return True
+        if result.error is None:
+            self.note_success()
+        has_used_its_share = result.out_of == "budget" and bool(result.cost_usd)
+        return has_used_its_share or self.wait_out_throttle(result, has_worked=False)
+
     def handle(
         self, result: StepResult, *, refused: bool, resets_at: float | None
     ) -> Ending | None:
@@ -48,10 +64,7 @@ class AgentErrors:
         if result.out_of == "budget":  # a plan's run has used up its share, and asks for another
             return None if self._recorder.task.plan and result.cost_usd else self.out_of_budget()
         if result.out_of == "allowance":
-            from onward.agents.limits import reset_time
-
-            resets_at = result.resets_at or resets_at or reset_time(error, time.time())
-            return self._limits.met(error, resets_at)
+            return self._limits.met(error, _reset_time(result, resets_at))
         if will_pass(result, self._recorder.task):
             return _still_busy(agent.title, error)
         overflowed = result.out_of == "context"
@@ -88,6 +101,12 @@ class AgentErrors:
             f"It is kept in {kept}. Put it in a file in the folder, and ask the agent to read that."
         )
         return Ending(State.FAILED, Problem.of(ErrorKind.PROMPT_TOO_LONG, message, advice))
+
+
+def _reset_time(result: StepResult, in_transcript: float | None) -> float | None:
+    from onward.agents.limits import reset_time
+
+    return result.resets_at or in_transcript or reset_time(result.error or "", time.time())
 
 
 def _still_busy(title: str, error: str) -> Ending:

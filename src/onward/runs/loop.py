@@ -37,7 +37,7 @@ from onward.runs.decisions import Budget, Request, decide, needs_verdict, stalle
 from onward.runs.handoffs import StepOutcome, complete_handoff, digest_of_work
 from onward.runs.onward_requests import mend_holds
 from onward.runs.pinned_files import PinnedFiles
-from onward.runs.plan_shares import may_spend, plan_out_of_budget
+from onward.runs.plan_shares import PlanOutOfBudget, may_spend
 from onward.runs.prompts import step_prompt
 from onward.runs.recorder import RunRecorder
 from onward.runs.rewritten_tests import review_in_words, settle_rewritten_tests
@@ -113,7 +113,10 @@ class Loop:
                 return self._agent_errors.out_of_budget()
             if self._recorder.reload_task().sent or self._has_lost_its_answer():
                 return Ending(State.STOPPED)
-            decision = self._step(decision)
+            try:
+                decision = self._step(decision)
+            except PlanOutOfBudget as spent:
+                decision = Ending(State.UNFINISHED, spent.problem)
         return decision
 
     def _warn_of_paid_billing(self) -> None:
@@ -164,8 +167,6 @@ class Loop:
     def _step(self, request: Request | None) -> Request | Ending | None:
         resumed = self._recorder.session is not None
         with self._may_spend() as budget:
-            if budget == 0 and (plan := self._recorder.task.plan):
-                return plan_out_of_budget(self._recorder.registry, plan)
             result, step = self._ask_agent(request, budget)
         if self._pinned:
             with self._failure_as_finding("handoff_failed"):
@@ -368,13 +369,15 @@ class Loop:
         recorder, spec = self._recorder, self._spec
         recorder.log("step", review_in_words(rewritten))
         recorder.show_check(review_in_words(rewritten), None)
-        reviewer = RewriteReviewer(self._home, recorder.task, verdict, spec.agent, spec.model)
-        with self._may_spend() as budget:
-            try:
-                reviewer.review(directory, budget)
-            finally:
-                recorder.record_rewrite_review(reviewer.entry)
-        return reviewer.entry
+        while True:
+            reviewer = RewriteReviewer(self._home, recorder.task, verdict, spec.agent, spec.model)
+            with self._may_spend() as budget:
+                try:
+                    reviewer.review(directory, budget)
+                finally:
+                    recorder.record_rewrite_review(reviewer.entry)
+            if not self._agent_errors.wait_to_review_again(reviewer.result):
+                return reviewer.entry
 
     def _may_spend(self) -> AbstractContextManager[float | None]:
         recorder = self._recorder

@@ -11,10 +11,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from onward.agents import AGENTS
-from onward.model.errors import ErrorKind, Problem
+from onward.model.errors import ErrorKind, OnwardError
 from onward.model.options import AgentName
 from onward.model.remedies import Placeholder, Remedy
-from onward.model.run import Ending, State
 from onward.model.task import PlanLink, Task
 from onward.store.plans import plan_by_id, plan_dir
 from onward.store.registry import Registry
@@ -26,6 +25,18 @@ _LOOK_AGAIN_SECONDS = 1
 _MILLIONTHS = 1_000_000
 
 
+class PlanOutOfBudget(OnwardError):
+    """The plan has no money left for another agent."""
+
+    def __init__(self, name: str, cap: float) -> None:
+        super().__init__(
+            ErrorKind.PLAN_OUT_OF_BUDGET,
+            f"The plan {name} has spent its cost limit of ${cap:g}.",
+            "",
+            Remedy.onward("Raise it", "plan resume", name, max_cost=Placeholder("USD")),
+        )
+
+
 def next_share(cap: float, spent: float, shares: Sequence[float], parallel: int) -> float:
     """Return what one more agent may spend, in US dollars. It is 0 if no money is free.
 
@@ -35,7 +46,7 @@ def next_share(cap: float, spent: float, shares: Sequence[float], parallel: int)
     """
     free = round((cap - spent - sum(shares)) * _MILLIONTHS)
     even = free // (max(parallel - len(shares), 1) + 1)
-    smallest = max(round(cap * _MILLIONTHS) // (4 * (parallel + 1)), 1)
+    smallest = max(round(cap * _MILLIONTHS) // (2 * (parallel + 1)), 1)
     return max(min(free, max(even, smallest)), 0) / _MILLIONTHS
 
 
@@ -51,6 +62,7 @@ def may_spend(
 
     That is `own_limit`, or less for a plan's task. The block must store what was spent before it
     ends. While others have all the plan's free money, this calls `on_wait` and waits for them.
+    Once all is spent, it raises PlanOutOfBudget.
     """
     if not AGENTS[agent].reports_cost:
         yield None
@@ -67,13 +79,6 @@ def may_spend(
         yield share
     finally:
         os.close(lock)
-
-
-def plan_out_of_budget(registry: Registry, link: PlanLink) -> Ending:
-    """Return the ending of a run whose plan has no money left."""
-    more = Remedy.onward("Raise it", "plan resume", link.name, max_cost=Placeholder("USD"))
-    message = f"The plan {link.name} has spent its cost limit of ${_cap(registry, link):g}."
-    return Ending(State.UNFINISHED, Problem.of(ErrorKind.PLAN_OUT_OF_BUDGET, message, "", more))
 
 
 def _cap(registry: Registry, link: PlanLink) -> float | None:
@@ -94,7 +99,9 @@ def _take(
         spent = sum(standing_of(registry, task).cost_usd or 0 for task in tasks)
         cap = plan.choices.max_cost or 0
         share = next_share(cap, spent, shares, plan.choices.parallel)
-        if not share and next_share(cap, spent, (), plan.choices.parallel):
+        if not next_share(cap, spent, (), plan.choices.parallel):
+            raise PlanOutOfBudget(plan.name, cap)
+        if not share:
             return None
         share, lock = min(share, most or share), locks.acquire(path)
         assert lock is not None

@@ -47,13 +47,15 @@ class RewriteReviewer:
         rewritten = self._rewritten = verdict.crossing.rewritten
         self._home, self._task, self._verdict = home, task, verdict
         self._spec = review_spec(task, agent, model)
+        self.result = StepResult()
         self.entry = RewriteReviewed(
             rewritten.key, rewritten.names, agent, requests_key(task), failure="it was stopped"
         )
 
     def review(self, logs: Path, budget_usd: float | None) -> None:
         try:
-            self._note_answer(self._obstacle(budget_usd) or self._ask(logs, budget_usd))
+            self.result = self._obstacle(budget_usd) or self._ask(logs, budget_usd)
+            self._note_answer(self.result)
         except (OnwardError, OSError) as error:
             self._note_failure(explain(error).message)
 

@@ -39,11 +39,7 @@ class UsageLimits:
         """Return how the run ends, or None if it has waited and can try again."""
         on_limit, agent = self._recorder.task.options.on_limit, self._recorder.run.spec.agent
         plan = self._recorder.task.plan
-        self._recorder.add_facts(limited=True, resets_at=resets_at)
-        when = (
-            f"It resets at {local_time(resets_at)}" if resets_at else "It does not say until when"
-        )
-        message = f"{AGENTS[agent].title} has reached a usage limit. {when}."
+        message = self._note_limit(resets_at)
         other = self._other_agent(message) if on_limit is OnLimit.SWITCH else None
         if plan and on_limit is OnLimit.SWITCH and not other:  # nobody is there to continue it
             other, its_reset = self._first_to_reset(plan.id, resets_at)
@@ -67,6 +63,17 @@ class UsageLimits:
             Remedy.onward("Continue every task that a limit stopped", "continue", limited=True),
         )
         return Ending(State.UNFINISHED, problem, switch_to=other)
+
+    def wait_for_reset(self, resets_at: float | None) -> None:
+        self._wait(self._note_limit(resets_at), resets_at)
+
+    def _note_limit(self, resets_at: float | None) -> str:
+        """Record the limit in the run's facts, and return the sentences that tell of it."""
+        self._recorder.add_facts(limited=True, resets_at=resets_at)
+        when = (
+            f"It resets at {local_time(resets_at)}" if resets_at else "It does not say until when"
+        )
+        return f"{AGENTS[self._recorder.run.spec.agent].title} has reached a usage limit. {when}."
 
     def _first_to_reset(
         self, plan_id: str, resets_at: float | None
