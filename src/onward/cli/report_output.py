@@ -14,7 +14,7 @@ from onward.model.errors import Exit
 from onward.model.history import TaskState
 from onward.model.report import Report
 from onward.model.run import Purpose
-from onward.model.text import count, duration, one_line, shorten, some
+from onward.model.text import count, dollars, duration, one_line, shorten, some
 from onward.model.verdict import ChangeSize, FileChange, Finding, Judgement
 
 MARKS = {
@@ -52,7 +52,7 @@ def show_table(reports: list[Report]) -> None:
 def _row(report: Report) -> tuple[str, ...]:
     age = f"{duration(time.time() - report.updated.timestamp())} ago"
     state = report.task_state if report.task_state is not TaskState.ACTIVE else report.state
-    change, cost = _size(report.size), _dollars(report.total.cost_usd) or "-"
+    change, cost = _size(report.size), dollars(report.total.cost_usd) or "-"
     where = one_line(report.repository, 20)
     return (
         _name(report),
@@ -91,10 +91,6 @@ def _size(size: ChangeSize | None) -> str:
     return (
         f"{count(size.files, 'file')} +{size.added} -{size.removed}" if size.files else "no change"
     )
-
-
-def _dollars(cost: float | None) -> str | None:
-    return None if cost is None else f"${cost:.{4 if 0 < cost < 0.01 else 2}f}"
 
 
 def _colour(report: Report) -> str:
@@ -194,11 +190,11 @@ def _last_receipt(report: Report) -> list[str]:
 
 def _cost(report: Report) -> Iterator[str]:
     """Yield what this run has spent and, if that is more, what the whole task has."""
-    yield from filter(None, [_dollars(report.cost_usd)])
+    yield from filter(None, [dollars(report.cost_usd)])
     if report.tokens.total:
         yield count(report.tokens.total, "token")
     if report.total.cost_usd not in (None, report.cost_usd):
-        yield f"{_dollars(report.total.cost_usd)} for the whole task"
+        yield f"{dollars(report.total.cost_usd)} for the whole task"
 
 
 def _marked(judgement: Judgement, what: str) -> str:

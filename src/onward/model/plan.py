@@ -7,6 +7,7 @@ from msgspec import Struct
 from onward.model.errors import Exit
 from onward.model.options import AgentName
 from onward.model.verdict import Judgement
+from onward.model.worktree import Landing
 
 MAX_TASKS = 1000
 
@@ -87,6 +88,7 @@ class PlanTaskReport(Struct, frozen=True, kw_only=True):
     id: str | None = None  # once it has started
     cost_usd: float | None = None
     next: str | None = None  # the command to run, if it needs a person
+    evidence: str | None = None  # its checks and the size of its change, once it has landed
 
 
 class PlanReport(Struct, frozen=True, kw_only=True):
@@ -100,4 +102,5 @@ class PlanReport(Struct, frozen=True, kw_only=True):
     id: str | None = None  # None in a dry run
     handle: str | None = None  # what reaches the plan from any folder: its name, or else its id
     base: str | None = None  # the branch that `plan land` puts the work on
+    landing: Landing | None = None  # where `plan land` has put it
     reason: str | None = None  # why it is paused

@@ -55,6 +55,10 @@ def some(names: list[str], limit: int = 5) -> str:
     return encodable(", ".join(names[:limit])) + rest
 
 
+def dollars(cost: float | None) -> str | None:
+    return None if cost is None else f"${cost:.{4 if 0 < cost < 0.01 else 2}f}"
+
+
 def size(number: int) -> str:
     for unit, bytes_ in (("GB", 1e9), ("MB", 1e6), ("KB", 1e3)):
         if number >= bytes_:

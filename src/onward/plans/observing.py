@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from onward.model.history import TaskState
 from onward.model.plan_history import Plan
+from onward.plans.evidence import evidence_of
 from onward.plans.standing import Landed, PlanStanding, Started, landing_on, plan_standing
 from onward.store.plans import driver_lock, plan_by_id, plan_dir, task_stamps
 from onward.store.registry import Registry
@@ -57,7 +58,9 @@ def _as_landed(plan: Plan, started: Started) -> Landed | None:
     tried = landing_on(plan.branch, task.history) if is_over else None
     if not (tried and tried.landing):
         return None
-    return Landed(task.id, task.name, tried.landing, tried.at, now.judgement, now.cost_usd)
+    return Landed(
+        task.id, task.name, tried.landing, tried.at, now.judgement, now.cost_usd, evidence_of(now)
+    )
 
 
 def _load_cache(registry: Registry, plan: Plan) -> _Cache:

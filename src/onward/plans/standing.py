@@ -17,6 +17,7 @@ from onward.model.run import State
 from onward.model.task import Task
 from onward.model.verdict import Judgement
 from onward.model.worktree import Landing
+from onward.plans.evidence import evidence_of
 from onward.plans.landing import Need, Step, next_need
 from onward.tasks.standing import Standing
 
@@ -74,6 +75,7 @@ class Landed(Struct, frozen=True):
     at: float
     judgement: Judgement | None
     cost_usd: float | None
+    evidence: str
 
 
 class TaskStanding(Struct, frozen=True):
@@ -102,6 +104,12 @@ class TaskStanding(Struct, frozen=True):
     def judgement(self) -> Judgement | None:
         known = self.started.now if self.started else self.landed
         return known.judgement if known else None
+
+    @property
+    def evidence(self) -> str | None:
+        if self.started and self.phase is Phase.LANDED:
+            return evidence_of(self.started.now)
+        return self.landed.evidence if self.landed else None
 
     @property
     def cost_usd(self) -> float | None:

@@ -2,22 +2,24 @@
 
 import subprocess
 import time
-from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import IO
 
 import msgspec
 
 from onward.model.history import Run
+from onward.model.run import State
 from onward.model.task import Task
 from onward.model.text import harmless, one_line
 from onward.redaction.known_values import known_to
 from onward.runs.reports import build_report
+from onward.store.plans import driver_lock, plan_by_id
 from onward.store.registry import Registry
-from onward.system import processes
+from onward.system import locks, processes
 from onward.system.command_output import CommandOutput
+from onward.system.files import write_atomically
 from onward.tasks.observing import standing_of
 
 PATIENCE = 30
@@ -29,35 +31,61 @@ def notify(
     """Start the command, do `meanwhile`, then wait for it. Its failure changes nothing."""
     with suppress(OSError), ExitStack() as stack:
         try:
-            if not task.options.notify:
-                return
-            log = registry.home.run_dir(run.id) / "notify.log"
-            output = stack.enter_context(CommandOutput(log))
-            command = _start(task.options.notify, registry, task, run, output.writer)
+            if task.options.notify and not _is_left_to_its_plan(registry, task, run):
+                stack.enter_context(_notifying_of_run(task.options.notify, registry, task, run))
         finally:
             meanwhile()
+
+
+@contextmanager
+def notifying(
+    line: str, report: object, env: dict[str, str], folder: Path, logs: Path
+) -> Iterator[None]:
+    """Start the command in `folder` with the report as its input, and wait for it at the end."""
+    report_file = logs / "notify.json"
+    write_atomically(report_file, msgspec.json.encode(report))
+    with CommandOutput(logs / "notify.log") as output, report_file.open("rb") as stdin:
+        command = subprocess.Popen(
+            ["/bin/sh", "-c", line],
+            cwd=folder if folder.is_dir() else logs,
+            env=env,
+            stdin=stdin,
+            stdout=output.writer,
+            stderr=output.writer,
+        )
+        yield
         if output.wait(command, time.monotonic() + PATIENCE) is None:
             processes.end_family(processes.as_roots(command.pid), grace=1)
 
 
-def _with_texts(value: object, change: Callable[[str], str]) -> object:
+def with_texts(value: object, change: Callable[[str], str]) -> object:
+    """Return a copy of a JSON value, with each text in it changed."""
     if isinstance(value, dict):
-        return {key: _with_texts(each, change) for key, each in value.items()}
+        return {key: with_texts(each, change) for key, each in value.items()}
     if isinstance(value, list | tuple):
-        return [_with_texts(each, change) for each in value]
+        return [with_texts(each, change) for each in value]
     return change(value) if isinstance(value, str) else value
 
 
-def _start(
-    line: str, registry: Registry, task: Task, run: Run, log: IO[bytes]
-) -> subprocess.Popen[bytes]:
+def _is_left_to_its_plan(registry: Registry, task: Task, run: Run) -> bool:
+    """Return whether the task's plan deals with this run's end, and notifies if it must."""
+    if task.plan is None or run.state is State.STUCK:
+        return False
+    plan = plan_by_id(registry, task.plan.id)
+    if plan.halt:
+        return run.start.at <= plan.halt.at
+    if task.plan.task in plan.skipped:
+        return run.state is State.STOPPED  # by the skip
+    return locks.is_locked(driver_lock(registry.home, plan.id))
+
+
+def _notifying_of_run(
+    line: str, registry: Registry, task: Task, run: Run
+) -> AbstractContextManager[None]:
     from onward.redaction.scanning import mask_thoroughly  # most such commands post to a service
 
     masked = partial(mask_thoroughly, known=known_to(task))
     report = build_report(registry, task, standing_of(registry, task))
-    directory = registry.home.run_dir(run.id)
-    report_file = directory / "notify.json"
-    report_file.write_bytes(msgspec.json.encode(_with_texts(msgspec.to_builtins(report), masked)))
     about = {
         "ONWARD_TASK": task.name,
         "ONWARD_TASK_ID": task.id,
@@ -65,12 +93,5 @@ def _start(
         "ONWARD_VERDICT": report.verdict or "",
         "ONWARD_MESSAGE": harmless(one_line(masked(report.question or report.headline), 500)),
     }
-    with report_file.open("rb") as stdin:
-        return subprocess.Popen(
-            ["/bin/sh", "-c", line],
-            cwd=task.folder if Path(task.folder).is_dir() else directory,
-            env=registry.home.env | about,
-            stdin=stdin,
-            stdout=log,
-            stderr=log,
-        )
+    home, as_json = registry.home, with_texts(msgspec.to_builtins(report), masked)
+    return notifying(line, as_json, home.env | about, Path(task.folder), home.run_dir(run.id))

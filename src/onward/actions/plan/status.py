@@ -41,6 +41,7 @@ def plan_report(standing: PlanStanding, handle: str) -> PlanReport:
         id=plan.id,
         handle=handle,
         base=plan.created.base,
+        landing=plan.landing,
         reason=plan.halt.reason if isinstance(plan.halt, PlanPaused) else None,
     )
 
@@ -56,4 +57,5 @@ def _task_report(standing: PlanStanding, each: TaskStanding, plan: str) -> PlanT
         id=standing.plan.task_ids.get(each.name),
         cost_usd=each.cost_usd,
         next=command_for(plan, each),
+        evidence=each.evidence,
     )

@@ -1,0 +1,82 @@
+"""Running the user's `notify` command when a plan ends, pauses or needs a person."""
+
+from contextlib import suppress
+from functools import cache, partial
+from pathlib import Path
+from threading import Thread
+
+import msgspec
+
+from onward.actions.plan._finding import plan_handle
+from onward.actions.plan.status import plan_report
+from onward.model.errors import OnwardError
+from onward.model.plan import PlanReport, PlanState, PlanTaskState
+from onward.model.plan_history import Plan
+from onward.plans.standing import Phase, PlanStanding
+from onward.plans.summary import screen_text
+from onward.redaction.known_values import found_in, known_values
+from onward.runs.notify import notifying, with_texts
+from onward.settings.files import read_user_settings
+from onward.store.plans import plan_dir
+from onward.store.registry import Registry
+from onward.system.files import write_atomically
+from onward.system.home import Home
+
+_WORTH_TELLING = (PlanState.DONE, PlanState.NEEDS_YOU, PlanState.PAUSED, PlanState.LOST)
+
+
+def notify_of_plan(registry: Registry, standing: PlanStanding) -> None:
+    """Run the command if the standing has news. Call this as often as you like.
+
+    It returns at once, and the process does not exit before the command has ended. A failure
+    changes nothing.
+    """
+    home, plan = registry.home, standing.plan
+    file, news = plan_dir(home, plan.id) / "notified.json", _news(standing)
+    with suppress(OSError, OnwardError):
+        if news == (told := _already_told(file)):
+            return
+        write_atomically(file, msgspec.json.encode(news))
+        if news - told and (command := read_user_settings(home.settings).notify):
+            report = plan_report(standing, plan_handle(registry, plan))
+            Thread(target=_run, args=(home, command, plan, report)).start()
+
+
+def _news(standing: PlanStanding) -> set[str]:
+    """Return a key for each thing that a person should hear of. A stuck run tells of itself."""
+    if standing.state in (PlanState.STOPPED, PlanState.LANDED):
+        return set()
+    news = {
+        f"{each.name} {each.started.now.run.id if each.started and each.started.now.run else ''}"
+        for each in standing.tasks
+        if each.state is PlanTaskState.NEEDS_YOU and each.phase is not Phase.STUCK
+    }
+    if standing.state in _WORTH_TELLING:
+        news.add(f"{standing.state}:{standing.plan.resumed_at}")
+    return news
+
+
+def _already_told(file: Path) -> set[str]:
+    try:
+        return msgspec.json.decode(file.read_bytes(), type=set[str])
+    except (OSError, msgspec.DecodeError):
+        return set()
+
+
+def _run(home: Home, command: str, plan: Plan, report: PlanReport) -> None:
+    from onward.redaction.scanning import mask_thoroughly  # most such commands post to a service
+
+    folder, own = Path(plan.created.folder), plan_dir(home, plan.id)
+    texts = (plan.file.context, *(each.text for each in plan.file.tasks))
+    known = (*known_values(folder if folder.is_dir() else None), *found_in(texts))
+    masked = with_texts(msgspec.to_builtins(report), cache(partial(mask_thoroughly, known=known)))
+    about = {
+        "ONWARD_PLAN": plan.name,
+        "ONWARD_TASK": plan.name,
+        "ONWARD_TASK_ID": "",
+        "ONWARD_STATE": report.state,
+        "ONWARD_VERDICT": "",
+        "ONWARD_MESSAGE": screen_text(msgspec.convert(masked, PlanReport)),
+    }
+    with suppress(OSError), notifying(command, masked, home.env | about, folder, own):
+        pass
