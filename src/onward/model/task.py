@@ -76,6 +76,7 @@ class PlanLink(Struct, frozen=True):
     id: str
     name: str
     task: str  # the task's name in the plan's file
+    briefing: str = ""  # what each new session is told of the plan, and of the earlier tasks
 
 
 class Task(Struct, frozen=True):

@@ -80,6 +80,7 @@ def step_prompt(
         request = Request.GO_ON
     sections = [
         f'{OPENING} on the task "{task.name}"{_ROLES[spec.role]}.',
+        _about_its_plan(task, spec, agent) if is_new_session else "",
         _earlier_work(task, agent, briefing) if is_new_session else "",
         _section("A fresh start", _FRESH_START) if _begins_a_retry(task, spec) else "",
         _section("Onward's request", escaped(onwards_request, agent)),
@@ -91,6 +92,15 @@ def step_prompt(
         _section("How to report", _reporting(task, spec)),
     ]
     return "\n\n".join(filter(None, sections)) + "\n"
+
+
+def _about_its_plan(task: Task, spec: RunSpec, agent: Agent) -> str:
+    briefing = task.plan.briefing if task.plan and not spec.is_review else ""
+    return _section("The plan", escaped(_without_user_tags(briefing), agent))
+
+
+def _without_user_tags(text: str) -> str:
+    return re.sub("<(?=/?from-the-user>)", "&lt;", text)
 
 
 def _begins_a_retry(task: Task, spec: RunSpec) -> bool:
@@ -124,7 +134,7 @@ def _quoted(message: Message, agent: Agent) -> str:
 
 def _as_data(text: str, agent: Agent) -> str:
     """Fence an agent's words, so that they cannot pass for the user's."""
-    inert = re.sub("<(?=/?from-the-user>)", "&lt;", agent.inert(text))
+    inert = _without_user_tags(agent.inert(text))
     return fenced(shorten(inert, _RECAP_CHARACTERS)) + escape_note(text, agent)
 
 

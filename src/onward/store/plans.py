@@ -47,3 +47,8 @@ def plan_dir(home: Home, plan_id: str) -> Path:
 def driver_lock(home: Home, plan_id: str) -> Path:
     """Return the file that is locked for as long as the plan's driver is alive."""
     return plan_dir(home, plan_id) / "driver.lock"
+
+
+def latest_entry_number(registry: Registry) -> int:
+    """Return a number that changes whenever any history grows. A run's progress leaves it alone."""
+    return int(registry.database.query("SELECT coalesce(max(number), 0) FROM history")[0][0])

@@ -43,6 +43,7 @@ class Choices(Struct, frozen=True, kw_only=True):
     allow: tuple[str, ...] = ()
     call: str | None = None
     limits: Limits | None = None
+    depth: int | None = None  # of a plan's runs, if a run's agent started the plan
     # The following fields have the same names as the task's options.
     agent: AgentName | None = None
     permissions: Permissions | None = None

@@ -157,7 +157,7 @@ def _new_run(
         request,
         wants_baseline=choices.baseline and plan.spec.purpose is not Purpose.RESOLVE,
         call=choices.call,
-        depth=above.depth + 1 if above else 1,
+        depth=choices.depth or (above.depth + 1 if above else 1),
         limits=choices.limits or (above.limits if above else None),
         allow_account_switch=choices.allow_account_switch,
     )

@@ -1,0 +1,139 @@
+"""A plan's driver: the loop that starts its tasks, and takes the finished ones to its branch.
+
+Each turn reads the plan's standing anew, and does what that calls for. Nothing that matters is
+kept in memory, so the driver can be killed at any moment.
+"""
+
+import os
+import time
+from collections.abc import Iterable
+from pathlib import Path
+
+from onward.actions.plan._start_task import start_task
+from onward.actions.plan._workers import Workers
+from onward.model.errors import ErrorKind, OnwardError, explain
+from onward.model.plan import PlanState
+from onward.plans.observing import observe_plan
+from onward.plans.schedule import next_to_start
+from onward.plans.standing import Phase, PlanStanding, TaskStanding
+from onward.store.plans import latest_entry_number, plan_by_id
+from onward.store.registry import Registry
+from onward.system import locks
+from onward.system.home import Home
+from onward.system.wakeups import Wakeups
+from onward.tasks.transitions.plans import record_pause
+
+_ALIVE = (PlanState.RUNNING, PlanState.NEEDS_YOU)
+# These pass by themselves: somebody else is using the task or its session for now.
+_IN_USE = (ErrorKind.TASK_BUSY, ErrorKind.TASK_HELD, ErrorKind.SESSION_LIVE)
+_RETRY_SECONDS = 10
+# inotify reports that a lock's file was closed just before the lock is free, so look once more.
+_RECHECK_SECONDS = 5
+_IDLE_SECONDS = 60
+
+
+class Driver:
+    def __init__(self, home: Home, plan_id: str, lock: int) -> None:
+        self._home, self._plan_id, self._lock = home, plan_id, lock
+        self._workers = Workers(home, plan_id, lock)
+        self._retry_at: dict[str, float] = {}  # for tasks that were in use, by the file's names
+
+    def drive(self) -> None:
+        """Take turns until the plan is done, stopped or paused. A plan that needs you stays."""
+        while Registry.file(self._home).exists():
+            with Registry(self._home) as registry:
+                finished = self._take_turns(registry)
+            if finished is None:
+                return
+            for task_id in finished:  # only now, as a fork must not inherit an open database
+                self._workers.start(task_id)
+
+    def _take_turns(self, registry: Registry) -> list[str] | None:
+        """Return the ids of the tasks that need a worker, or None when it is time to exit."""
+        while True:
+            self._workers.reap(registry)
+            seen = latest_entry_number(registry)
+            standing = observe_plan(registry, self._plan_id)
+            if finished := self._finished(standing):
+                return finished
+            if self._start_next(registry, standing):
+                continue
+            if standing.state not in _ALIVE and not self._workers.pids:
+                if self._let_go(registry):
+                    return None
+            elif not self._sleep(registry, seen, standing):
+                return []
+
+    def _finished(self, standing: PlanStanding) -> list[str]:
+        if standing.plan.halt or standing.plan.has_landed:
+            return []
+        waiting = (each.started.task.id for each in standing.tasks if each.started and _is_due(each))
+        return [task_id for task_id in waiting if task_id not in self._workers]
+
+    def _start_next(self, registry: Registry, standing: PlanStanding) -> bool:
+        """Start or continue one task. Return whether there was one to try."""
+        self._retry_at = {name: at for name, at in self._retry_at.items() if at > time.time()}
+        at_work = (name for name, key in standing.plan.task_ids.items() if key in self._workers)
+        ready = next_to_start(standing, starting=set(at_work), held_back=self._retry_at)
+        if not ready:
+            return False
+        try:
+            start_task(registry, standing, ready[0])
+        except (OnwardError, OSError) as error:
+            problem = explain(error)
+            if problem.kind in _IN_USE:
+                self._retry_at[ready[0].name] = time.time() + _RETRY_SECONDS
+            else:
+                reason = f"{ready[0].handle} could not start. {problem.message} {problem.advice}"
+                self._pause(registry, reason.strip())
+        return True
+
+    def _pause(self, registry: Registry, reason: str) -> None:
+        with registry.admission():
+            if not (plan := plan_by_id(registry, self._plan_id)).halt:
+                record_pause(registry, plan, reason)
+
+    def _let_go(self, registry: Registry) -> bool:
+        """Free the driver's lock, unless the plan has just been resumed."""
+        with registry.admission():
+            standing = observe_plan(registry, self._plan_id)
+            if standing.state in _ALIVE or self._finished(standing):
+                return False
+            os.close(self._lock)
+            return True
+
+    def _sleep(self, registry: Registry, seen: int, standing: PlanStanding) -> bool:
+        """Sleep until a history grows, a run or a worker ends, or a retry is due.
+
+        Return False if the database has been deleted.
+        """
+        held = list(_held_locks(registry, standing))
+        wake_at = min(self._retry_at.values(), default=float("inf"))
+        with Wakeups() as wakeups:
+            wakeups.on_change(self._home.state, *held)
+            for pid in self._workers.pids:
+                wakeups.on_exit(pid)
+            while registry.file(self._home).exists():
+                registry.database.await_writer()
+                has_news = latest_entry_number(registry) != seen or self._workers.has_one_ended()
+                if has_news or time.time() >= wake_at or not all(map(locks.is_locked, held)):
+                    return True
+                longest = _RECHECK_SECONDS if held else _IDLE_SECONDS
+                wakeups.wait(min(longest, wake_at - time.time()))
+        return False
+
+
+def _is_due(each: TaskStanding) -> bool:
+    """Return whether the task needs a worker: to land, or to finish a landing that was killed."""
+    if each.phase is Phase.LANDED and each.started:
+        return each.started.task.is_open and not each.started.now.failed_landing
+    return each.phase is Phase.FINISHED
+
+
+def _held_locks(registry: Registry, standing: PlanStanding) -> Iterable[Path]:
+    """Yield the locks of what is at work on the plan's tasks. If that is killed, only they tell."""
+    for started in (each.started for each in standing.tasks if each.started):
+        if started.now.run and started.now.is_live:
+            yield registry.run_lock(started.now.run.id)
+        elif started.now.state.is_live:
+            yield registry.landing_job_lock(started.task)

@@ -1,0 +1,32 @@
+"""Starting a plan's driver, which outlives its caller."""
+
+import sys
+
+from onward.model.options import OWN_SECRETS
+from onward.store.plan_drivers import latest_driver
+from onward.store.plans import driver_lock, plan_dir
+from onward.system import locks
+from onward.system.home import Home
+from onward.system.keeping import start_kept
+from onward.system.wakeups import Wakeups
+
+
+def ensure_driver(home: Home, plan_id: str) -> None:
+    """Start the plan's driver, unless it has one. The caller has the admission lock.
+
+    A driver decides to exit under that lock too. So one that is alive now will see whatever the
+    caller has stored.
+    """
+    folder, path = plan_dir(home, plan_id), driver_lock(home, plan_id)
+    if locks.is_locked(path):
+        return
+    earlier = latest_driver(folder)
+    module, places = "onward.actions.plan._driver_process", (str(home.state), str(home.settings))
+    env = {name: value for name, value in home.env.items() if name not in OWN_SECRETS}
+    with locks.locked(path) as lock:
+        command = [sys.executable, "-P", "-m", module, *places, plan_id]
+        start_kept(command, [lock], folder / "driver.log", env)
+    with Wakeups() as wakeups:  # until it is on record, it would end with a caller's run
+        wakeups.on_change(folder)
+        while latest_driver(folder) == earlier and locks.is_locked(path):
+            wakeups.wait(1)

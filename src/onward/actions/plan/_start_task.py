@@ -1,0 +1,85 @@
+"""Starting a plan's task, or continuing one that was interrupted. The driver does both here."""
+
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from onward.actions.plan._branch import create_branch
+from onward.actions.plan._task_settings import choices_for, stored_choices
+from onward.actions.task._chosen_options import Choices
+from onward.actions.task._leases import require_available
+from onward.actions.task._new_task import blank_task, free_name
+from onward.actions.task._reuse_name import make_room_for
+from onward.actions.task._start_run import resume_task
+from onward.actions.task._task_lock import LockedTask, taking_over
+from onward.model.task import PlanLink, Task
+from onward.plans.standing import Phase, PlanStanding, TaskStanding
+from onward.redaction.known_values import known_values
+from onward.redaction.labels import safe_title
+from onward.runs.plan_prompts import Earlier, plan_briefing, task_prompt
+from onward.store.plans import plan_by_id
+from onward.store.registry import Registry
+from onward.system import locks
+
+_MOST_EARLIER = 30
+
+
+def start_task(registry: Registry, standing: PlanStanding, each: TaskStanding) -> None:
+    """Start the task's next run, unless the plan has changed since `standing` was read."""
+    with registry.admission():
+        if plan_by_id(registry, standing.plan.id).entries[-1].id != standing.plan.entries[-1].id:
+            return
+        if each.started:
+            _continue(registry, standing, each.started.task)
+        else:
+            _begin(registry, standing, each)
+
+
+def _begin(registry: Registry, standing: PlanStanding, each: TaskStanding) -> None:
+    plan, folder = standing.plan, Path(standing.plan.created.folder)
+    if not plan.task_ids:  # later, a missing branch means that work is missing
+        create_branch(Path(plan.created.main), plan.branch, plan.created.start)
+    name = free_name(registry, plan.task_name(each.name), folder)
+    briefing = plan_briefing(plan, _earlier(registry, standing, each))
+    draft = replace(
+        blank_task(registry, name, folder),
+        options=plan.reading.options,
+        description=safe_title(each.planned.title, known_values(folder, registry.home.env), 200),
+        plan=PlanLink(plan.id, plan.name, each.name, briefing),
+    )
+    draft, prompt = make_room_for(registry, draft), task_prompt(plan.file, each.planned)
+    with locks.locked(registry.task_lock(draft)) as lock:
+        _start_run(registry, LockedTask(lock, draft), prompt, choices_for(plan, each.planned, name))
+
+
+def _continue(registry: Registry, standing: PlanStanding, seen: Task) -> None:
+    """Continue the task in its own session. It is given only the messages that it has not had."""
+    given = stored_choices(standing.plan)
+    if registry.task_by_id(seen.id).history != seen.history:
+        return
+    require_available(registry, seen, given.owner)
+    choices = Choices(
+        owner=given.owner, limits=given.limits, depth=given.depth, baseline=given.baseline
+    )
+    with taking_over(registry, seen.id) as locked:
+        _start_run(registry, locked, None, choices)
+
+
+def _start_run(
+    registry: Registry, locked: LockedTask, prompt: str | None, choices: Choices
+) -> None:
+    resume_task(registry, locked, prompt, choices)
+
+
+def _earlier(registry: Registry, standing: PlanStanding, each: TaskStanding) -> list[Earlier]:
+    """Return the tasks that this one is after, directly or not, the nearest first."""
+    names = list(each.planned.after)
+    for name in names:  # it grows meanwhile
+        if len(names) < _MOST_EARLIER:
+            names += (one for one in standing.by_name[name].planned.after if one not in names)
+    found = []
+    for one in (standing.by_name[name] for name in names):
+        has_landed = one.phase is Phase.LANDED
+        task = registry.task_by_id(standing.plan.task_ids[one.name]) if has_landed else None
+        found.append(Earlier(one.handle, one.planned.title, one.state, task))
+    return found

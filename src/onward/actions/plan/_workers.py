@@ -1,0 +1,131 @@
+"""The driver's workers: forked processes that each take one finished task a step further.
+
+A landing's checks may take minutes, and the driver must go on starting tasks meanwhile.
+"""
+
+import os
+import signal
+import sys
+import traceback
+from collections import Counter
+from contextlib import suppress
+from pathlib import Path
+from typing import NoReturn
+
+import msgspec
+
+from onward.actions.plan._landing import take_step
+from onward.model.errors import ErrorKind, OnwardError, Problem, explain
+from onward.model.run import ProcessId
+from onward.store.plans import plan_by_id, plan_dir, task_stamps
+from onward.store.registry import Registry
+from onward.system import locks, processes
+from onward.system.files import write_atomically
+from onward.system.home import Home
+from onward.system.wakeups import Wakeups
+from onward.tasks.transitions.landings import record_failed_landing
+
+_MOST_TRIES = 3
+_GRACE = 10
+
+
+class Workers:
+    """One driver's workers, by the id of their task."""
+
+    def __init__(self, home: Home, plan_id: str, driver_lock: int) -> None:
+        self._home, self._plan_id, self._driver_lock = home, plan_id, driver_lock
+        self._pids: dict[str, int] = {}
+        self._crashes: Counter[str] = Counter()
+
+    def __contains__(self, task_id: str) -> bool:
+        return task_id in self._pids
+
+    @property
+    def pids(self) -> list[int]:
+        return list(self._pids.values())
+
+    def start(self, task_id: str) -> None:
+        """Fork a worker. The caller must have no database open."""
+        if not (pid := os.fork()):
+            os.close(self._driver_lock)
+            _work_and_exit(self._home, self._plan_id, task_id)
+        self._pids[task_id] = pid
+
+    def has_one_ended(self) -> bool:
+        return not all(map(processes.identify, self.pids))
+
+    def reap(self, registry: Registry) -> None:
+        """Forget the workers that have ended. A task whose workers keep dying needs a person."""
+        for task_id, pid in list(self._pids.items()):
+            ended, status = os.waitpid(pid, os.WNOHANG)
+            if not ended:
+                continue
+            del self._pids[task_id]
+            self._crashes[task_id] = self._crashes[task_id] + 1 if status else 0
+            if self._crashes[task_id] >= _MOST_TRIES:
+                del self._crashes[task_id]
+                log = plan_dir(self._home, self._plan_id) / "driver.log"
+                message = f"Its landing crashed or was killed {_MOST_TRIES} times."
+                problem = Problem.of(ErrorKind.SYSTEM, message, f"{log} may say why.")
+                _record_failure(registry, self._plan_id, task_id, problem)
+
+
+def end_workers(registry: Registry, plan_id: str, task_id: str = "*") -> None:
+    """End a task's workers, or all the plan's. That includes those of a driver that was killed.
+
+    Store the stop or the skip first. A worker that this misses then finds it, and does nothing.
+    """
+    workers = []
+    for note in _notes(registry.home, plan_id).glob(f"{task_id}.*.json"):
+        with suppress(OSError, msgspec.DecodeError):
+            workers.append(msgspec.json.decode(note.read_bytes(), type=ProcessId))
+    for worker in workers:  # only the worker at first, so that it ends its commands in order
+        processes.send(worker, signal.SIGTERM)
+    for worker in workers:
+        with Wakeups() as wakeups:
+            wakeups.on_exit(worker.pid)
+            for _ in range(_GRACE):
+                if processes.is_alive(worker):
+                    wakeups.wait(1)
+    processes.end_family(workers, grace=0, spare=registry.keepers())
+
+
+def _work_and_exit(home: Home, plan_id: str, task_id: str) -> NoReturn:
+    note, code = _notes(home, plan_id) / f"{task_id}.{os.getpid()}.json", 0
+    try:
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # so that a running check ends too
+        note.parent.mkdir(exist_ok=True)
+        write_atomically(note, msgspec.json.encode(processes.identify(os.getpid())))
+        _work(home, plan_id, task_id)
+    except SystemExit:
+        pass
+    except BaseException:
+        traceback.print_exc()
+        code = 1
+    finally:
+        with suppress(BaseException):
+            note.unlink()
+        os._exit(code)
+
+
+def _work(home: Home, plan_id: str, task_id: str) -> None:
+    with Registry(home) as registry:
+        # A person may be checking or landing it, or a worker of a driver that was killed.
+        locks.await_release(registry.task_lock(registry.task_by_id(task_id)))
+        plan, task = plan_by_id(registry, plan_id), registry.task_by_id(task_id)
+        if plan.halt or (task.plan and task.plan.task in plan.skipped):
+            return
+        try:
+            take_step(home, plan, task_id)
+        except (OnwardError, OSError) as error:
+            if (problem := explain(error)).kind != ErrorKind.TASK_BUSY:
+                _record_failure(registry, plan_id, task_id, problem)
+
+
+def _record_failure(registry: Registry, plan_id: str, task_id: str, problem: Problem) -> None:
+    branch = plan_by_id(registry, plan_id).branch
+    record_failed_landing(registry, registry.task_by_id(task_id), branch, problem)
+
+
+def _notes(home: Home, plan_id: str) -> Path:
+    return plan_dir(home, plan_id) / "workers"
