@@ -39,6 +39,7 @@ class PlanFile(Struct, frozen=True, kw_only=True):
     format: PlanFormat
     context: str  # the text outside the tasks, which every agent is given
     tasks: tuple[PlanTask, ...]
+    notes: tuple[str, ...] = ()  # what was left out that may have been meant as work
 
 
 class PlanChoices(Struct, frozen=True, kw_only=True):
