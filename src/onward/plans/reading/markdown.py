@@ -1,0 +1,113 @@
+"""Reading a Markdown plan's tasks and context."""
+
+import re
+import textwrap
+from collections.abc import Iterator, Sequence
+
+from onward.model.plan import PlanFormat
+from onward.model.text import count, one_line
+from onward.plans.reading.drafts import Draft, Drafts, paragraphs
+from onward.plans.reading.fields import apply, fields_in, leading_fields
+from onward.plans.reading.formats import format_of, named_sections
+from onward.plans.reading.lists import lines_of_done_items, task_items
+from onward.plans.reading.numbered import numbered_tasks
+from onward.plans.reading.outline import Item, Outline, Section
+from onward.plans.reading.source import Source
+
+_Read = Iterator[tuple[Section | Item, Draft]]
+_ITEM_NUMBER = re.compile(r"\W*(?:T\d+|\d+(?:\.\d+)*[.):]|\d+(?:\.\d+)+)\W+")
+_MAX_TITLE = 200
+
+
+def read_markdown(source: Source) -> Drafts:
+    outline = Outline(source)
+    kind = format_of(outline)
+    read = list(_READERS[kind](outline))
+    parts, tasks = [part for part, _ in read], [task for _, task in read]
+    notes = [*_boxes_left_out(outline, parts), *_fields_left_out(outline, kind, read)]
+    return Drafts(kind, tasks, _context(source, parts), notes)
+
+
+def _sections(outline: Outline) -> _Read:
+    for section in named_sections(outline):
+        if not section.title:
+            raise outline.source.error(section.line, "This heading is empty.", "Name the task.")
+        draft = _section(outline, section)
+        draft.own_name = section.title
+        for field in fields_in(outline, section.body, section.end):
+            apply(field, draft, outline.source)
+        yield section, draft
+
+
+def _numbered(outline: Outline) -> _Read:
+    for section, _, label, subject in numbered_tasks(outline):
+        draft = _section(outline, section)
+        draft.label, draft.subject = label, subject
+        for field in leading_fields(outline, section):
+            if outline.source.lines[field.line][0].isalpha():  # `**Model:**` is another tool's
+                apply(field, draft, outline.source)
+        yield section, draft
+
+
+def _items(outline: Outline) -> _Read:
+    done = lines_of_done_items(outline)
+    for item in task_items(outline):
+        draft = _draft(outline, item, textwrap.dedent(outline.source.between(item.line, item.end)))
+        boxes = outline.boxes_in(item)
+        if boxes and boxes[0].line == item.line:
+            draft.is_ticked = not boxes[0].tick
+        elif not boxes and item.line in done:
+            draft.is_ticked = True
+        number = _ITEM_NUMBER.match(item.title)
+        draft.subject = item.title[number.end() :] if number else ""
+        yield item, draft
+
+
+_READERS = {PlanFormat.SECTIONS: _sections, PlanFormat.NUMBERED: _numbered, PlanFormat.LIST: _items}
+
+
+def _section(outline: Outline, section: Section) -> Draft:
+    return _draft(outline, section, outline.source.between(section.body, section.end))
+
+
+def _draft(outline: Outline, part: Section | Item, text: str) -> Draft:
+    boxes = outline.boxes_in(part)
+    ticks = [box.tick for box in boxes if box.tick]
+    return Draft(
+        title=one_line(part.title or text, _MAX_TITLE),
+        text=text,
+        line=part.line,
+        is_ticked=not ticks if boxes else part.says_done,
+        ticks=ticks,
+    )
+
+
+def _context(source: Source, parts: Sequence[Section | Item]) -> str:
+    starts, ends = [0, *(part.end for part in parts)], [part.line for part in parts]
+    return paragraphs(map(source.between, starts, [*ends, len(source.lines)]))
+
+
+def _boxes_left_out(outline: Outline, parts: Sequence[Section | Item]) -> Iterator[str]:
+    inside = {box for part in parts for box in outline.boxes_in(part)}
+    if left := [box for box in outline.boxes if box.tick and box not in inside]:
+        boxes = count(len(left), "empty box", "empty boxes")
+        yield f"Not part of any task, so not run: {boxes}, from line {left[0].line + 1}."
+
+
+def _fields_left_out(
+    outline: Outline, kind: PlanFormat, read: list[tuple[Section | Item, Draft]]
+) -> Iterator[str]:
+    """Yield a note on the first field that is only text, because of where it is."""
+    used = {
+        line
+        for part, task in read
+        if kind is PlanFormat.SECTIONS or task.after or task.checks or task.agent or task.model
+        for line in range(part.line, part.end)
+    }
+    for field in fields_in(outline, 0, len(outline.source.lines)):
+        if field.is_usable and field.line not in used:
+            yield (
+                f"`{field.key.title()}:` on line {field.line + 1} is read as plain text. "
+                "To make it count, put it right under a task's heading."
+            )
+            return
