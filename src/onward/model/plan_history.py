@@ -57,6 +57,7 @@ class PlanStopped(BaseEntry, frozen=True, tag="plan_stop"):
 
 class PlanPaused(BaseEntry, frozen=True, tag="plan_pause"):
     reason: str
+    failure: str | None = None  # the key of the failure that tasks repeated, if that is why
 
 
 class PlanLimitMet(BaseEntry, frozen=True, tag="plan_limit"):

@@ -23,7 +23,9 @@ def waits_for_money(now: Standing) -> bool:
 
 def unmetered_notice(cap: float | None, agents: Collection[AgentName]) -> str | None:
     """Return what the cap cannot cover, given the agents that the plan may use."""
-    titles = [each.title for name, each in AGENTS.items() if name in agents and not each.reports_cost]
+    titles = [
+        each.title for name, each in AGENTS.items() if name in agents and not each.reports_cost
+    ]
     if cap is None or not titles:
         return None
     return f"{' and '.join(titles)} reports no cost, so --max-cost does not cover its runs."

@@ -1,5 +1,6 @@
 """Reading what a plan's standing needs: its history, its tasks and its driver's lock."""
 
+import time
 from contextlib import suppress
 
 import msgspec
@@ -27,7 +28,7 @@ def observe_plan(
     plan = plan_by_id(registry, plan_id)
     by_id = _read_tasks(registry, plan, read_folder)
     found = {name: by_id[task_id] for name, task_id in plan.task_ids.items()}
-    return plan_standing(plan, found, is_driven=is_driven)
+    return plan_standing(plan, found, is_driven=is_driven, at=time.time())
 
 
 def _read_tasks(

@@ -1,11 +1,13 @@
 """Noticing that a plan's tasks keep failing in the same way. No I/O."""
 
+import hashlib
 import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from onward.model.errors import ErrorKind
 from onward.model.holds import HoldKind
+from onward.model.plan_history import Plan, PlanPaused, PlanResumed
 from onward.model.run import State
 from onward.model.task import Task
 from onward.model.text import one_line, some
@@ -25,44 +27,58 @@ class Failure(NamedTuple):
 
 
 class Streak(NamedTuple):
-    """The tasks that ended last, which all failed in the same way."""
+    """Tasks that ended one after another, and all failed in the same way."""
 
     failure: Failure
-    tasks: tuple[Task, ...]
+    tasks: list[str]
 
     @property
     def reason(self) -> str:
-        names = some([task.name for task in self.tasks])
-        return (
-            f"{len(self.tasks)} tasks in a row failed the same way ({names}). {self.failure.reason}"
-        )
+        names = some(self.tasks)
+        return f"{IN_A_ROW} tasks in a row failed the same way ({names}): {self.failure.reason}"
 
 
-def repeated_failure(tasks: Iterable[tuple[Task, Standing]], since: float = 0) -> Streak | None:
-    """Return the first `IN_A_ROW` or more like failures in a row, among runs ended after `since`.
+class Ended(NamedTuple):
+    """How a task's latest run, or its landing, ended."""
 
-    A task that ends in any other way breaks the row.
-    """
-    ended = [(now.run.updated, task, now) for task, now in tasks if now.run and now.run.end]
-    streak: Streak | None = None
-    for _, task, now in sorted((e for e in ended if e[0] > since), key=lambda each: each[0]):
-        failure = failure_of(task, now)
-        if streak and failure and failure.key == streak.failure.key:
-            streak = Streak(streak.failure, (*streak.tasks, task))
-        elif not (streak and len(streak.tasks) >= IN_A_ROW):
-            streak = Streak(failure, (task,)) if failure else None
-    return streak if streak and len(streak.tasks) >= IN_A_ROW else None
+    at: float
+    task: str
+    failure: Failure | None
+
+
+def repeated_failure(endings: Iterable[Ended], since: float) -> Streak | None:
+    """Return the first `IN_A_ROW` like failures in a row after `since`, if there are any."""
+    row: list[Ended] = []
+    for ended in sorted((each for each in endings if each.at > since), key=lambda each: each.at):
+        before = row[-1].failure if row else None
+        is_same = before and ended.failure and before.key == ended.failure.key
+        row = [*row, ended] if is_same else [ended]
+        if ended.failure and len(row) == IN_A_ROW:
+            return Streak(ended.failure, [each.task for each in row])
+    return None
+
+
+def failure_to_retry(plan: Plan, task: Task, now: Standing) -> Failure | None:
+    """Return the task's failure if that paused the plan, and the plan was resumed since."""
+    pauses = [each for each in plan.only(PlanPaused) if each.failure]
+    if not (pauses and now.run and (failure := failure_of(task, now))):
+        return None
+    resumes = [each.at for each in plan.only(PlanResumed)]
+    for pause in (each for each in pauses if each.failure == failure.key):
+        if now.run.updated < next((at for at in resumes if at > pause.at), 0):
+            return failure
+    return None
 
 
 def failure_of(task: Task, now: Standing) -> Failure | None:
     """Return how the task failed, or None if it did not. A question is not a failure."""
     run = now.run
-    if run is None or now.landing or now.question or not task.is_open:
+    if run is None or now.is_live or now.landing or now.question or not task.is_open:
         return None
     if run.state in _FAILED and run.problem:
         if run.problem.kind == ErrorKind.PLAN_OUT_OF_BUDGET:
             return None
-        key = f"{run.problem.kind}: {_without_particulars(run.problem.message, task)}"
+        key = _key(run.problem.kind, _without_particulars(run.problem.message, task))
         return Failure(key, one_line(run.problem.message, 300), is_in_base=not run.facts.steps)
     return _failed_checks(task, now)
 
@@ -73,12 +89,16 @@ def _failed_checks(task: Task, now: Standing) -> Failure | None:
         return None
     checks = now.verdict.failed_checks or [c for c in now.verdict.checks if not c.passed]
     commands = some([f"`{one_line(check.command)}`" for check in checks])
-    key = "\0".join(check.command for check in checks)
+    key = _key(*(check.command for check in checks))
     baseline = task.history.baseline
     if all(baseline.get(check.command) is False for check in checks):
         return Failure(key, f"{commands} already failed before their work.", is_in_base=True)
     outputs = (_without_particulars(check.output, task) for check in checks)
-    return Failure("\0".join((key, *outputs)), f"{commands} failed with the same output.")
+    return Failure(_key(key, *outputs), f"{commands} failed with the same output.")
+
+
+def _key(*parts: str) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
 
 
 def _without_particulars(text: str, task: Task) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 from onward.model.plan import PlanState
+from onward.plans.restraints import why_held_back
 from onward.plans.standing import Phase, PlanStanding, TaskStanding, in_running_order
 
 
@@ -19,6 +20,7 @@ def next_to_start(
     ready = ready_to_start(standing)
     places = standing.free_places - sum(each.name in starting for each in ready)
     left = [each for each in ready if each.name not in starting and each.name not in held_back]
+    left = [each for each in left if not why_held_back(standing, each)]
     return left[: max(places, 0)]
 
 

@@ -11,13 +11,17 @@ from msgspec.structs import replace
 from onward.model.entries import LandingTried, LandingUndone, Reopened
 from onward.model.errors import Exit
 from onward.model.history import History, TaskState, after, last
+from onward.model.options import AgentName
 from onward.model.plan import PlanState, PlanTask, PlanTaskState
 from onward.model.plan_history import Plan, PlanPaused, PlanStopped
 from onward.model.run import State
 from onward.model.task import Task
 from onward.model.verdict import Judgement
 from onward.model.worktree import Landing
+from onward.plans.budget import waits_for_money
 from onward.plans.landing import Need, Step, next_need
+from onward.plans.repeated_failures import failure_to_retry
+from onward.plans.usage_limits import Limit, has_lent_its_place, limits_in_force
 from onward.tasks.standing import Standing
 
 
@@ -113,6 +117,7 @@ class PlanStanding(Struct, frozen=True, dict=True):
     plan: Plan
     tasks: tuple[TaskStanding, ...]  # in the file's order
     is_driven: bool  # its driver is alive
+    at: float = 0  # when it was observed
 
     @cached_property
     def by_name(self) -> dict[str, TaskStanding]:
@@ -122,15 +127,23 @@ class PlanStanding(Struct, frozen=True, dict=True):
         return [each for each in self.tasks if each.phase in phases]
 
     @cached_property
+    def limits(self) -> dict[AgentName, Limit]:
+        """The usage limits that keep tasks from starting, by agent."""
+        runs = (each.started.now.run for each in self.tasks if each.started)
+        return limits_in_force(self.plan, (r for r in runs if r and r.state.is_live), self.at)
+
+    @cached_property
     def free_places(self) -> int:
         """How many more tasks may run now.
 
         A task keeps its place until it has landed, since it may be sent back until then. A stuck
-        or skipped task keeps it for as long as its agent lives.
+        or skipped task keeps it for as long as its agent lives. A run that sleeps at a usage
+        limit lends its place out.
         """
         busy = sum(
             each.phase in _MOVING or bool(each.started and each.started.now.is_live)
             for each in self.tasks
+            if not (each.started and has_lent_its_place(each.started.now.run, self.at))
         )
         return max(self.plan.choices.parallel - busy, 0)
 
@@ -159,7 +172,7 @@ class PlanStanding(Struct, frozen=True, dict=True):
 
 
 def plan_standing(
-    plan: Plan, found: Mapping[str, Started | Landed], *, is_driven: bool
+    plan: Plan, found: Mapping[str, Started | Landed], *, is_driven: bool, at: float = 0
 ) -> PlanStanding:
     """Say where a plan is. `found` has the tasks that have started, by their names in the file."""
     standings: dict[str, TaskStanding] = {}
@@ -170,7 +183,9 @@ def plan_standing(
         if each.phase is Phase.FINISHED and not is_at_work:
             each = replace(each, state=PlanTaskState.WAITING)
         standings[planned.name] = each
-    return PlanStanding(plan, tuple(standings[each.name] for each in plan.file.tasks), is_driven)
+    return PlanStanding(
+        plan, tuple(standings[each.name] for each in plan.file.tasks), is_driven, at
+    )
 
 
 def in_running_order(tasks: Sequence[PlanTask]) -> list[PlanTask]:
@@ -237,6 +252,7 @@ def _once_started(plan: Plan, name: str, started: Started) -> tuple[Phase, Need]
         (now.task_state is TaskState.CLOSED, Phase.CLOSED),
         (last(history.since_work_began, LandingUndone), Phase.UNDONE),
         (_was_interrupted(plan, history, now), Phase.INTERRUPTED),
+        (waits_for_money(now) or failure_to_retry(plan, started.task, now), Phase.INTERRUPTED),
         (need.step not in (Step.PERSON, Step.NOTHING), Phase.FINISHED),
     )
     return next((phase for fits, phase in rows if fits), Phase.NEEDS_YOU), need

@@ -1,17 +1,19 @@
 """Which agents are at a usage limit, and what that means for a plan's tasks. No I/O."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from onward.agents import AGENTS
-from onward.model.history import History, Run
+from onward.model.history import Run
 from onward.model.options import AgentName, OnLimit
+from onward.model.plan_history import Plan, PlanLimitMet
 from onward.model.run import State
 from onward.model.text import local_time
-from onward.tasks.standing import Standing
 
 # How long a limit is taken to last when it names no reset, and no run is waiting to try again.
 UNKNOWN_RESET_SECONDS = 900
+# A waiting run counts as at work this long before it wakes, so that no task starts in its place.
+_WAKING_SECONDS = 1
 
 
 class Limit(NamedTuple):
@@ -23,45 +25,48 @@ class Limit(NamedTuple):
 
     @property
     def reason(self) -> str:
-        until = f", which resets at {local_time(self.resets_at)}" if self.resets_at else ""
-        return f"{AGENTS[self.agent].title} is at a usage limit{until}."
+        when = f", which resets at {local_time(self.resets_at)}" if self.resets_at else ""
+        return f"Waits for {AGENTS[self.agent].title}'s usage limit{when}"
 
 
-def runs_of(history: History, now: Standing) -> list[Run]:
-    """Return a task's runs on this machine, with the progress of the live one."""
-    return [now.run if now.run and run.id == now.run.id else run for run in history.own_runs]
+def limits_in_force(plan: Plan, live: Iterable[Run], now: float) -> dict[AgentName, Limit]:
+    """Return the limits that the plan's runs have met, and that have not ended.
 
-
-def limits_in_force(runs: Iterable[Run], now: float, since: float = 0) -> dict[AgentName, Limit]:
-    """Return the limits that these runs have met, and that have not ended.
-
-    A run that ended before `since` is ignored, so that `plan resume` makes the plan try again.
+    `plan resume` forgets those that no run is waiting for, as the user may have lifted them.
     """
-    limits: dict[AgentName, Limit] = {}
-    waited_for: dict[AgentName, Limit] = {}
-    met_at: dict[AgentName, float] = {}
-    for run in sorted(runs, key=lambda run: run.updated):
-        agent, resets_at = run.spec.agent, run.facts.resets_at
-        if run.facts.limited and run.state.is_live:
-            waited_for[agent] = Limit(agent, resets_at, None)
-        elif run.facts.limited and run.updated >= since:
-            is_known = resets_at is not None and resets_at > run.start.at
-            ends_at = resets_at if is_known else run.updated + UNKNOWN_RESET_SECONDS
-            limits[agent], met_at[agent] = Limit(agent, resets_at, ends_at), run.updated
-        elif run.state is State.DONE and run.start.at > met_at.get(agent, 0):
-            limits.pop(agent, None)  # the agent has worked since
-    return {name: each for name, each in limits.items() if (each.ends_at or 0) > now} | waited_for
+    latest = {met.agent: met for met in plan.only(PlanLimitMet) if met.at > plan.resumed_at}
+    limits = {
+        agent: Limit(agent, met.resets_at, ends_at)
+        for agent, met in latest.items()
+        if (ends_at := _end_of(met)) > now
+    }
+    waiting = (run for run in live if run.facts.limited)
+    return limits | {r.spec.agent: Limit(r.spec.agent, r.facts.resets_at, None) for r in waiting}
+
+
+def _end_of(met: PlanLimitMet) -> float:
+    is_known = met.resets_at is not None and met.resets_at > met.at
+    return (met.resets_at or 0) + 1 if is_known else met.at + UNKNOWN_RESET_SECONDS
 
 
 def agent_to_start(
-    wanted: AgentName,
-    on_limit: OnLimit,
-    limits: Mapping[AgentName, Limit],
-    installed: Collection[AgentName] = tuple(AGENTS),
+    wanted: AgentName, on_limit: OnLimit, limits: Mapping[AgentName, Limit]
 ) -> AgentName | None:
-    """Return the agent to start a task on, or None if the task must wait."""
-    others = installed if on_limit is OnLimit.SWITCH else ()
-    return next((name for name in (wanted, *others) if name not in limits), None)
+    """Return the agent to start a task on, or None if the task must wait.
+
+    A run waits instead of switching only if no other agent can take over. New tasks then wait too.
+    """
+    if wanted not in limits:
+        return wanted
+    can_switch = on_limit is OnLimit.SWITCH and limits[wanted].ends_at is not None
+    return next((name for name in AGENTS if can_switch and name not in limits), None)
+
+
+def has_lent_its_place(run: Run | None, now: float) -> bool:
+    """Return whether the run sleeps at a usage limit, so that another task may use its place."""
+    if run is None or run.state is not State.LIMITED:
+        return False
+    return run.progress.wakes_at - _WAKING_SECONDS > now
 
 
 def next_reset(limits: Mapping[AgentName, Limit]) -> float | None:

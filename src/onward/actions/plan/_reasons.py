@@ -4,6 +4,7 @@ from onward.model.plan import PlanState, PlanTaskState
 from onward.model.remedies import shell_line
 from onward.model.text import one_line, some
 from onward.plans.landing import Need, Step
+from onward.plans.restraints import why_held_back
 from onward.plans.standing import Phase, PlanStanding, Started, TaskStanding
 from onward.runs.headlines import headline, needs_you
 from onward.runs.next_command import next_command
@@ -23,7 +24,9 @@ def reason_for(standing: PlanStanding, each: TaskStanding) -> str | None:
     if each.phase is Phase.BLOCKED:
         return f"Waits for {some([standing.by_name[name].handle for name in each.waits_for])}"
     if each.state is PlanTaskState.WAITING or not each.started:
-        halted = _HALTED.get(standing.state, "Waits for its turn")
+        halted = (
+            _HALTED.get(standing.state) or why_held_back(standing, each) or "Waits for its turn"
+        )
         return f"Done, and not yet landed. {halted}" if each.phase is Phase.FINISHED else halted
     if each.phase is Phase.FINISHED:
         return _about_next_step(standing.plan.branch, each.need)

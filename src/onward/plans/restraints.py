@@ -1,0 +1,76 @@
+"""What keeps a plan's tasks from starting, and when the plan pauses. No I/O."""
+
+from onward.model.options import AgentName, OnLimit
+from onward.model.plan_history import Plan, PlanPaused
+from onward.model.remedies import Placeholder, Remedy
+from onward.plans.budget import is_spent
+from onward.plans.repeated_failures import Ended, failure_of, repeated_failure
+from onward.plans.standing import Phase, PlanStanding, TaskStanding
+from onward.plans.usage_limits import agent_to_start
+from onward.tasks.next_run import default_role, plan_run
+
+_TO_START = (Phase.READY, Phase.INTERRUPTED)
+
+
+def on_limit_of(plan: Plan) -> OnLimit:
+    return OnLimit(plan.created.task_choices.get("on_limit") or OnLimit.WAIT)
+
+
+def wanted_agent(plan: Plan, each: TaskStanding) -> AgentName:
+    """Return the agent of the task's next run, whether or not that is at a usage limit."""
+    if each.started:
+        task, now = each.started.task, each.started.now
+        return plan_run(task, now, default_role(task, now, has_message=False)).spec.agent
+    default = plan.created.task_choices.get("agent") or AgentName.CLAUDE
+    return each.planned.agent or AgentName(default)
+
+
+def agent_for(standing: PlanStanding, each: TaskStanding) -> AgentName | None:
+    """Return the agent to start the task on now, or None if it must wait for a usage limit."""
+    plan = standing.plan
+    return agent_to_start(wanted_agent(plan, each), on_limit_of(plan), standing.limits)
+
+
+def why_held_back(standing: PlanStanding, each: TaskStanding) -> str | None:
+    """Return why a task that is ready may not start, even if there is a place for it."""
+    if is_spent(standing.plan.choices.max_cost, standing.cost_usd):
+        return "The plan has spent its cost limit"
+    if standing.limits and agent_for(standing, each) is None:
+        return standing.limits[wanted_agent(standing.plan, each)].reason
+    return None
+
+
+def pause_due(standing: PlanStanding) -> PlanPaused | None:
+    """Return the pause that the plan must take now, if any."""
+    if standing.plan.halt:
+        return None
+    return _for_failures(standing) or _for_money(standing)
+
+
+def _for_money(standing: PlanStanding) -> PlanPaused | None:
+    """Return a pause if the money is spent with work left. Finished work lands before that."""
+    cap, spent = standing.plan.choices.max_cost, standing.cost_usd
+    if not is_spent(cap, spent) or standing.in_phase(Phase.WORKING, Phase.FINISHED):
+        return None
+    if not standing.in_phase(*_TO_START):
+        return None
+    more = Remedy.onward("Raise it", "plan resume", standing.plan.name, max_cost=Placeholder("USD"))
+    return PlanPaused(f"It has spent its cost limit of ${cap:g}. Raise it: {more.command_line()}")
+
+
+def _for_failures(standing: PlanStanding) -> PlanPaused | None:
+    endings = filter(None, map(_ending, standing.tasks))
+    streak = repeated_failure(endings, standing.plan.resumed_at)
+    return PlanPaused(streak.reason, streak.failure.key) if streak else None
+
+
+def _ending(each: TaskStanding) -> Ended | None:
+    if each.landed:
+        return Ended(each.landed.at, each.handle, None)
+    if not (each.started and (run := each.started.now.run) and run.end):
+        return None
+    if each.phase in (Phase.SKIPPED, Phase.INTERRUPTED):
+        return None
+    has_failed = each.phase is Phase.NEEDS_YOU
+    failure = failure_of(each.started.task, each.started.now) if has_failed else None
+    return Ended(run.end.at, each.handle, failure)
