@@ -37,7 +37,7 @@ from onward.runs.decisions import Budget, Request, decide, needs_verdict, stalle
 from onward.runs.handoffs import StepOutcome, complete_handoff, digest_of_work
 from onward.runs.onward_requests import mend_holds
 from onward.runs.pinned_files import PinnedFiles
-from onward.runs.plan_shares import PlanOutOfBudget, may_spend
+from onward.runs.plan_shares import PlanOutOfBudgetError, may_spend
 from onward.runs.prompts import step_prompt
 from onward.runs.recorder import RunRecorder
 from onward.runs.rewritten_tests import review_in_words, settle_rewritten_tests
@@ -115,7 +115,7 @@ class Loop:
                 return Ending(State.STOPPED)
             try:
                 decision = self._step(decision)
-            except PlanOutOfBudget as spent:
+            except PlanOutOfBudgetError as spent:
                 decision = Ending(State.UNFINISHED, spent.problem)
         return decision
 

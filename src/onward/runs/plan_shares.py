@@ -25,7 +25,7 @@ _LOOK_AGAIN_SECONDS = 1
 _MILLIONTHS = 1_000_000
 
 
-class PlanOutOfBudget(OnwardError):
+class PlanOutOfBudgetError(OnwardError):
     """The plan has no money left for another agent."""
 
     def __init__(self, name: str, cap: float) -> None:
@@ -62,7 +62,7 @@ def may_spend(
 
     That is `own_limit`, or less for a plan's task. The block must store what was spent before it
     ends. While others have all the plan's free money, this calls `on_wait` and waits for them.
-    Once all is spent, it raises PlanOutOfBudget.
+    Once all is spent, it raises PlanOutOfBudgetError.
     """
     if not AGENTS[agent].reports_cost:
         yield None
@@ -100,7 +100,7 @@ def _take(
         cap = plan.choices.max_cost or 0
         share = next_share(cap, spent, shares, plan.choices.parallel)
         if not next_share(cap, spent, (), plan.choices.parallel):
-            raise PlanOutOfBudget(plan.name, cap)
+            raise PlanOutOfBudgetError(plan.name, cap)
         if not share:
             return None
         share, lock = min(share, most or share), locks.acquire(path)
