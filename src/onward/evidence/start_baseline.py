@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from onward.evidence.baseline import known_results
 from onward.evidence.crossing.check_run import CheckRun
-from onward.evidence.crossing.original import start_tree
+from onward.evidence.crossing.original import tree_without_work
 from onward.evidence.crossing.spare_runs import SpareRuns
 from onward.evidence.crossing.work import Work
 from onward.model.entries import BaselineTaken
@@ -54,7 +54,7 @@ class StartBaseline:
 
     @cached_property
     def _start(self) -> str | None:
-        return start_tree(self._task, self._trees)
+        return tree_without_work(self._task, self._trees)
 
     @cached_property
     def _work(self) -> Work:

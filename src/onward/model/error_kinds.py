@@ -153,6 +153,8 @@ class ErrorKind(StrEnum):
     """A set-up command failed, or changed files that would land with the work."""
     NOTHING_TO_LAND = "nothing_to_land"
     """The task has no changes to land."""
+    PLAN_NOT_LANDED = "plan_not_landed", Exit.REJECTED
+    """A plan's work fails its checks with the base merged in, or a conflict is not resolved."""
     NOT_DONE = "not_done", Exit.NEEDS_PERSON
     """The task's work is not finished."""
     OPEN_FINDINGS = "open_findings", Exit.NEEDS_PERSON

@@ -79,6 +79,18 @@ class PlanLink(Struct, frozen=True):
     briefing: str = ""  # what each new session is told of the plan, and of the earlier tasks
 
 
+class WholePlan(Struct, frozen=True, kw_only=True):
+    """What the task that lands a plan's branch knows of that plan."""
+
+    id: str
+    branch: str
+    tip: str  # of that branch
+    tasks: tuple[str, ...]  # those that have landed on it, by their names in the plan's file
+    summary: str  # their titles
+    is_complete: bool  # no task of the plan is left
+    has_grown: bool = False  # the branch has moved since this task was made from it
+
+
 class Task(Struct, frozen=True):
     """Where a task is and how it is set up, with the history of what has happened to it.
 
@@ -107,6 +119,7 @@ class Task(Struct, frozen=True):
     began_in: str | None = None  # the folder that it was made for, before any worktree
     issue: IssueLink | None = None
     plan: PlanLink | None = None
+    lands_plan: WholePlan | None = None  # set for the task that `plan land` makes
     name_was_used: bool = False  # another task had its name when it was made
     handoff_name: str | None = None  # of its folder in `.onward`, if that is not its name
     pinned_dirs: tuple[str, ...] = ()  # handoff directories that a prompt names, from `folder`

@@ -52,6 +52,7 @@ class Worktree(Struct, frozen=True):
     saved: str | None = None  # the folder with the saved files that git ignored
     # If `start` is another task's commit, and that task has landed squashed: the base's commit.
     start_squashed_as: str | None = None
+    plan_file: str | None = None  # from the root: the file of the task's plan, which Onward ticks
 
     @property
     def in_use(self) -> bool:

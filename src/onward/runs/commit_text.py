@@ -41,7 +41,8 @@ def pull_request(task: Task, verdict: Verdict) -> str:
     # stop them from closing an issue, as a forge may copy the description into a squash commit.
     masked = _mask_for(task, leaves=True)
     summary = fenced(_summary(task, masked) or _title(task, masked))
-    parts: tuple[str, ...] = ("## The agent's summary", summary, *_verdict(verdict))
+    heading = "## The plan's tasks" if task.lands_plan else "## The agent's summary"
+    parts: tuple[str, ...] = (heading, summary, *_verdict(verdict))
     parts += (*_crossing(task, verdict), *_review(task, verdict))
     return closing_nothing(harmless(masked("\n\n".join(parts)))) + "\n"
 
@@ -63,6 +64,7 @@ def _summary(task: Task, masked: _Mask) -> str:
     runs = (run for run in task.history.attempt_runs if run.start.is_users_request)
     receipts = (run.facts.receipt for run in runs if run.facts.receipt)
     said = list(dict.fromkeys(each.summary for each in receipts if each.status is Status.DONE))
+    said = [task.lands_plan.summary] if task.lands_plan else said
     return shorten(harmless(masked("\n\n".join(said[-5:]))), 8000).strip()
 
 

@@ -5,7 +5,7 @@ The move is recorded before the first write, so that the next landing on that ba
 
 import os
 import signal
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 
 from onward.model.errors import ErrorKind, OnwardError, explain
@@ -32,6 +32,7 @@ from onward.worktrees.checkouts import (
 from onward.worktrees.half_written import HalfWritten
 from onward.worktrees.journal import Journal, Move, left_journal
 from onward.worktrees.merging import PLAIN_MERGE
+from onward.worktrees.plan_file import differs_only_in_ticks, keeping_edits
 
 _NO_ROOM = (
     "No space left on device",
@@ -55,6 +56,8 @@ def require_base_free(worktree: Worktree, base_tip: str, new: str) -> None:
             for path in uncommitted(checkout)
             if path in touched or any(is_within(path, each) for each in changed)
         ]
+        if worktree.plan_file in clashing and _only_ticks(worktree, base_tip, new):
+            clashing.remove(worktree.plan_file)
         if clashing:
             raise _in_the_way(checkout, f"has uncommitted changes to {some(clashing)}")
 
@@ -69,7 +72,8 @@ def move_base(worktree: Worktree, base_tip: str, new: str) -> bool:
     journal = Journal.at(checkout or main, worktree.base, as_base=True)
     try:
         if checkout:
-            with journal.writing(Move(base_tip, new)):
+            move = Move(base_tip, new)
+            with _keeping_edits_to_plan(worktree, checkout, move), journal.writing(move):
                 git(checkout, "merge", *PLAIN_MERGE, "--ff-only", new, env=_IN_ENGLISH)
         else:  # unlike update-ref, this refuses a branch that is being rebased
             with journal.writing(in_checkout=False):
@@ -81,6 +85,20 @@ def move_base(worktree: Worktree, base_tip: str, new: str) -> bool:
         if checkout:
             _put_back(worktree, journal, checkout, Move(base_tip, new))
     return is_ancestor(main, new, f"refs/heads/{worktree.base}")
+
+
+def _only_ticks(worktree: Worktree, old: str, new: str) -> bool:
+    path = worktree.plan_file
+    return path is not None and differs_only_in_ticks(Path(worktree.main), old, new, path)
+
+
+def _keeping_edits_to_plan(
+    worktree: Worktree, checkout: Path, move: Move
+) -> AbstractContextManager[None]:
+    path = worktree.plan_file
+    if path and path in uncommitted(checkout) and _only_ticks(worktree, *move):
+        return keeping_edits(checkout, path, *move)
+    return nullcontext()
 
 
 def finish_interrupted_move(worktree: Worktree) -> bool:

@@ -9,6 +9,7 @@ from onward.model.worktree import Worktree
 from onward.system.git import NOBODY, GitError, answer, ask, git, tree_of
 from onward.system.index import Index
 from onward.worktrees.merging import unmerged
+from onward.worktrees.plan_file import content_at, differs_only_in_ticks, tree_with_content, with_same_ticks
 
 _TRAILER = "Undoes-landing"
 
@@ -28,9 +29,22 @@ def tree_with_change(scratch: Worktree, onto: str, old: str, new: str) -> str:
 
     The scratch worktree's files are overwritten. A conflict is refused.
     """
+    root, path = Path(scratch.path), scratch.plan_file
+    if not (path and differs_only_in_ticks(root, old, new, path)):
+        return _cherry_pick(scratch, onto, old, tree_of(root, new))
+    ours, before, after = (content_at(root, each, path) for each in (onto, old, new))
+    if before is None or after is None:
+        return _cherry_pick(scratch, onto, old, tree_of(root, new))
+    tree = _cherry_pick(scratch, onto, old, tree_with_content(root, new, path, before))
+    if ours is None:
+        return tree
+    return tree_with_content(root, tree, path, with_same_ticks(ours, before, after))
+
+
+def _cherry_pick(scratch: Worktree, onto: str, old: str, new_tree: str) -> str:
     root, main = Path(scratch.path), scratch.main
     flags = ("--no-gpg-sign", "-m", "Onward", "-p", old)
-    change = answer(root, "commit-tree", *flags, tree_of(root, new), env=NOBODY)
+    change = answer(root, "commit-tree", *flags, new_tree, env=NOBODY)
     git(root, "reset", "--quiet", "--hard", onto)
     try:
         git(root, "-c", "rerere.enabled=false", "cherry-pick", "--no-commit", change)

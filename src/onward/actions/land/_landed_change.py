@@ -39,7 +39,7 @@ def landed_change(home: Home, task: Task, worktree: Worktree, landing: Landing) 
     if (tried and tried.moved_base) or not (may_be_a_forges or landing.onto == worktree.start):
         return Change(landing.onto, landing.commit)
     main, trees = Path(worktree.main), task_trees(home, task)
-    skipped = (*task.tracked.byproducts, *worktree.copied)
+    skipped = (*task.tracked.byproducts, *worktree.copied, *filter(None, [worktree.plan_file]))
     for work, was_pushed in _records_of_work(task, worktree, trees):
         with suppress(GitError):  # git may have pruned what the record names
             files = {each.path for each in trees.changes(*work) or ()}.difference(skipped)

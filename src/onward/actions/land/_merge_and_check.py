@@ -6,6 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from onward.actions.land._ticks import Ticks
 from onward.actions.task._changed_settings import advice, refresh_remedies
 from onward.actions.task._rewritten_tests import with_rewrites_settled
 from onward.actions.task.check import examiner_of_work, receipt_of_work
@@ -73,6 +74,7 @@ class WorktreeMerge:
         self._root, self._logs = Path(task.worktree.path), new_log_folder(registry.home, "land")
         self._show = announcing(tell)
         self._now = standing_of(registry, task)
+        self._ticks = Ticks.of(registry, task)
         self._trees = task_trees(registry.home, task)
         self._unmerged_tree, self._has_merged = self._trees.snapshot(), False
 
@@ -110,13 +112,21 @@ class WorktreeMerge:
         self._set_aside_byproducts(base)
         tip = answer(self._root, "rev-parse", "HEAD")
         conflicts = merging.merge_into_branch(worktree, base)
+        conflicts = self._ticks.without_conflict(conflicts) if self._ticks else conflicts
         self._has_merged |= tip != answer(self._root, "rev-parse", "HEAD")
         self.task = note_merge(self._registry, self.task, self._trees.of_commit(base))
         return conflicts
 
+    def tick(self) -> None:
+        """Tick the task's boxes in its plan, if it has one. This comes after the last merge."""
+        if self._ticks:
+            self._ticks.tick()
+
     def inspect_and_commit(self) -> None:
         """Commit the work to its branch, or raise HeldError."""
         require_no_copy_committed(self._worktree)
+        if self._ticks:
+            self._note(self._ticks.discard_edits(self._logs / "set-aside"))
         if self._inspected_tree is None:  # first, so that Onward itself never commits a secret
             self._inspect()
         self._commit()

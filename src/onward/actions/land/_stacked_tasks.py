@@ -75,6 +75,19 @@ def follow_landing(registry: Registry, main: str, landing: Landing) -> Landing:
     return replace(landing, base=base)
 
 
+def landing_with_plan(registry: Registry, task: Task, own: Landing) -> Landing | None:
+    """Return the landing with which `plan land` took the task's own on to the plan's base."""
+    if not (task.plan and task.worktree):
+        return None
+    main = Path(task.worktree.main)
+    for other in registry.tasks():
+        whole, landing = other.lands_plan, other.history.final_landing
+        if whole and landing and (whole.id, whole.branch) == (task.plan.id, own.base):
+            if is_ancestor(main, own.commit, whole.tip):
+                return landing
+    return None
+
+
 def follow_landed_base(registry: Registry, task: Task) -> Task:
     """Return the task, with a new base if its own was the branch of a task that has landed."""
     seen = {task.id}

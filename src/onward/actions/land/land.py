@@ -17,6 +17,7 @@ from onward.actions.land._remove_worktree import (
     require_worktree,
 )
 from onward.actions.land._stacked_tasks import follow_landed_base, restack_tasks_on
+from onward.actions.land._ticks import Ticks
 from onward.actions.land._unfinished_work import require_finished, show_open_findings
 from onward.actions.task._changed_settings import refresh_and_set_up
 from onward.actions.task._chosen_options import Choices, apply_choices
@@ -101,6 +102,15 @@ def land_task(
         raise error
 
 
+def land_without_runs(registry: Registry, name: str, choices: Choices, tell: Tell) -> None:
+    """Try a landing once. A conflict or a hold is only recorded, and the caller may send it back."""
+    with (
+        taking_over(registry, name, "being landed") as locked,
+        recording_interruption(registry, locked.task),
+    ):
+        _Lander(registry, locked, LandingWay(), choices, tell, starts_runs=False).land()
+
+
 def landed_elsewhere(home: Home, name: str, remote: str, pull: Pull, tell: Tell) -> Report:
     """Finish a task that a forge has merged. The base here follows if it can."""
     with Registry(home) as registry, taking_over(registry, name, "being landed") as locked:
@@ -112,8 +122,9 @@ def landed_elsewhere(home: Home, name: str, remote: str, pull: Pull, tell: Tell)
 
 class _Lander:
     def __init__(
-        self, registry: Registry, locked: LockedTask, way: LandingWay, choices: Choices, tell: Tell
+        self, registry: Registry, locked: LockedTask, way: LandingWay, choices: Choices, tell: Tell, *, starts_runs: bool = True
     ) -> None:
+        self._starts_runs = starts_runs
         self._registry, self._way, self._choices, self._tell = registry, way, choices, tell
         self._lock, self._task = locked
         self._findings: list[Finding] = []
@@ -122,11 +133,17 @@ class _Lander:
     def _worktree(self) -> Worktree:
         return require_worktree(self._task, "land")
 
+    @property
+    def _is_of_a_plan(self) -> bool:
+        return bool(self._task.plan or self._task.lands_plan)
+
     def land(self) -> Report | None:
         """Try once. Return None if the base has moved meanwhile, and it must be tried again."""
         worktree = self._worktree
         if self._task.history.final_landing and self._task.state is TaskState.CLOSED:
             return self._report(Exit.OK) if worktree.in_use else self._finish(None)
+        if self._task.history.final_landing and worktree.in_use and self._is_of_a_plan:
+            return self._finish(removal_hook(self._registry, Path(worktree.main)))
         self._vet()
         try:
             return self._push_or_move_base()
@@ -221,8 +238,10 @@ class _Lander:
         if theirs := pushing.teammates_commits(worktree, self._task.history.last_push):
             if conflicts := work.merge(theirs):
                 return self._resolve(work, conflicts, theirs.removeprefix("refs/remotes/"))
-        if conflicts := work.merge(f"refs/heads/{worktree.base}"):
-            return self._resolve(work, conflicts, worktree.base)
+        for ref in (*self._newer_work_of_plan(), f"refs/heads/{worktree.base}"):
+            if conflicts := work.merge(ref):
+                return self._resolve(work, conflicts, ref.removeprefix("refs/heads/"))
+        work.tick()
         if tree_of(root, "HEAD") == tree_of(root, base_tip):  # landed by hand, or before a crash
             return self._record(Landing(worktree.base, worktree.start, base_tip))
         moving_base.require_base_free(worktree, base_tip, answer(root, "rev-parse", "HEAD"))
@@ -240,20 +259,22 @@ class _Lander:
         merging.require_base(worktree)
         base = pushing.fetch_branch(root, remote, worktree.base) or f"refs/heads/{worktree.base}"
         require_shared_history(root, "HEAD", base)
-        branch = self._task.issue.branch if self._task.issue else None
+        link = self._task.issue or self._task.lands_plan
+        branch = link.branch if link else None
         theirs = pushing.fetch_branch(root, remote, branch or worktree.branch)
         is_ahead = theirs and not is_ancestor(root, theirs, "HEAD")
         if theirs:  # teammates may push to the branch too
-            if is_ahead and not (branch or self._task.history.last_push):
+            if is_ahead and not (self._task.issue or self._task.history.last_push):
                 pushing.require_same_work(worktree, theirs, base)
             pushing.require_not_rewritten(worktree, theirs)
         work = self._start_merge()
         if work.has_false_claim():
             return self._rejected(work)
-        for ref in (theirs, base) if theirs and is_ahead else (base,):
+        for ref in (*self._newer_work_of_plan(), *([theirs] if theirs and is_ahead else []), base):
             if conflicts := work.merge(ref):
-                merged = ref.removeprefix("refs/remotes/") if ref == theirs else worktree.base
+                merged = worktree.base if ref == base else ref.split("/", 2)[2]
                 return self._resolve(work, conflicts, merged)
+        work.tick()
         if not (verdict := work.check()):
             return self._rejected(work)
         pushing.push_branch(worktree, remote, branch or worktree.branch)
@@ -261,6 +282,11 @@ class _Lander:
         onto, commit = answer(root, "rev-parse", base, "HEAD").split()
         self._record(Landing(worktree.base, onto, commit, remote, str(file), title(work.task)))
         return self._report(Exit.OK)
+
+    def _newer_work_of_plan(self) -> list[str]:
+        """Return the plan's branch, if more has landed on it since this task took its work."""
+        whole = self._task.lands_plan
+        return [f"refs/heads/{whole.branch}"] if whole and whole.has_grown else []
 
     def _write_description(self, task: Task, verdict: Verdict) -> Path:
         handoff_dir.prepare(task)
@@ -277,13 +303,15 @@ class _Lander:
     def _resolve(self, work: WorktreeMerge, files: list[str], base: str) -> Report:
         """Record the conflict with the branch `base`, and start the implementer on it."""
         registry = self._registry
-        self._tell("fail", f"In conflict with {base}: {some(files)}. An agent is resolving it.")
         conflict = ConflictFound(
             base,
             tuple(map(encodable, files)),
-            self._way,
+            self._way if self._starts_runs else None,
             merging.incoming_commits(self._worktree, files),
         )
+        if not self._starts_runs:
+            return report_on(registry, record_conflict(registry, work.task, conflict))
+        self._tell("fail", f"In conflict with {base}: {some(files)}. An agent is resolving it.")
         choices = replace(self._choices, baseline=False)
         task = apply_choices(
             record_conflict(registry, work.task, conflict), choices, Role.IMPLEMENT
@@ -302,7 +330,7 @@ class _Lander:
             and now.work_state is State.DONE
             and plan.spec.permissions is not Permissions.READ
         )
-        if now.holds_for_the_agent and can_mend:
+        if now.holds_for_the_agent and can_mend and self._starts_runs:
             for hold in now.holds:
                 self._tell("note", f"Held ({hold.kind}): {hold.message}")
             plan = RunPlan(replace(plan.spec, purpose=Purpose.WORK), Mending.HOLDS, plan.stand_in)
@@ -348,6 +376,8 @@ class _Lander:
 
     def _finish(self, hook: Hook | None) -> Report:
         registry, task, worktree = self._registry, self._task, self._worktree
+        if ticks := Ticks.of(registry, task):
+            ticks.tick_users_file()
         if stacked := [each.handle for each in restack_tasks_on(registry, task)]:
             message = f"Tasks that build on it will now land on {worktree.base}: {some(stacked)}."
             self._findings.append(Finding("restacked", message))

@@ -8,7 +8,7 @@ from onward.actions.land._check_revert import RevertChecker, scratch_worktree
 from onward.actions.land._landed_change import Change, landed_change
 from onward.actions.land._landing_lock import landing_lock
 from onward.actions.land._remove_worktree import close_and_remove_worktree
-from onward.actions.land._stacked_tasks import follow_landing
+from onward.actions.land._stacked_tasks import follow_landing, landing_with_plan
 from onward.actions.land.land import MAX_ROUNDS
 from onward.actions.task._chosen_options import Choices, apply_choices
 from onward.actions.task._inspect import report_on
@@ -66,6 +66,9 @@ class _Undoer:
         self._registry, self._choices = registry, choices
         self._findings, self._tell = findings, tell
         landing, worktree = _require_landed(registry, task)
+        # The landing that brought the work to the branch on which it is to be reverted.
+        self._brought_by = landing_with_plan(registry, task, landing) or landing
+        landing = replace(landing, base=self._brought_by.base)
         self._landing = follow_landing(registry, worktree.main, landing)
         self._main = Path(worktree.main)
         _require_free(registry, task, worktree, choices.owner)
@@ -107,7 +110,7 @@ class _Undoer:
 
     def _require_on_base(self) -> str:
         """Return the base's tip. Refuse a base that does not have the landing."""
-        base, landed = self._landing.base, self._landing.commit
+        base, landed = self._landing.base, self._brought_by.commit
         if not (tip := branch_tip(self._main, base)):
             raise OnwardError(
                 ErrorKind.BAD_BASE, f"The branch {base} is gone.", "Restore it first."

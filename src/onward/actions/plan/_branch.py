@@ -3,6 +3,11 @@
 from pathlib import Path
 from typing import NamedTuple
 
+from onward.model.entries import LandingTried, LandingUndone
+from onward.model.errors import ErrorKind, OnwardError
+from onward.model.plan_history import Plan
+from onward.model.remedies import Remedy
+from onward.store.registry import Registry
 from onward.system.git import git, require_repository
 from onward.worktrees import creating
 from onward.worktrees.checkouts import branch_tip, main_checkout
@@ -31,3 +36,30 @@ def create_branch(main: Path, branch: str, start: str) -> None:
     if not branch_tip(main, branch):
         with Journal.at(main, branch).writing(in_checkout=False):
             git(main, "branch", "--no-track", branch, start)
+
+
+def require_branch(registry: Registry, plan: Plan) -> str:
+    """Return the tip of the plan's branch. If it is gone, say how to restore it with its work."""
+    main = Path(plan.created.main)
+    if tip := branch_tip(main, plan.branch):
+        return tip
+    last = _last_commit(registry, plan)
+    raise OnwardError(
+        ErrorKind.BAD_BASE,
+        f"The plan's branch {plan.branch} is gone.",
+        "",
+        Remedy.outside("Restore it", "git", "branch", plan.branch, last[:12], folder=main),
+    )
+
+
+def _last_commit(registry: Registry, plan: Plan) -> str:
+    """Return the commit to which Onward last moved the plan's branch."""
+    histories = (registry.task_by_id(each).history for each in plan.task_ids.values())
+    moves = [
+        (entry.at, entry.commit if isinstance(entry, LandingUndone) else entry.landing.commit)
+        for history in histories
+        for entry in history.own
+        if isinstance(entry, LandingTried | LandingUndone) and entry.landing
+        if entry.landing.is_final and entry.landing.base == plan.branch
+    ]
+    return max(moves)[1] if moves else plan.created.start

@@ -7,6 +7,7 @@ import msgspec
 from msgspec.structs import replace
 
 from onward.actions.land._stacked_tasks import follow_landing, require_committed
+from onward.actions.land._ticks import path_in_repository, plan_of
 from onward.actions.setup._init_plan import suggest_init
 from onward.actions.task._branch import on_current_branch
 from onward.actions.task._project_settings import take_worktree_settings
@@ -179,9 +180,12 @@ def _create(
     pushed = (
         commit_of(main, f"refs/remotes/{remote_for(main, base)}/{wanted}") if task.issue else None
     )
-    tip = (kept and kept.head) or pushed or start
-    start = (pushed and ask(main, "merge-base", start, pushed)) or start
+    begun = task.lands_plan.tip if task.lands_plan and not old else pushed
+    tip = (kept and kept.head) or begun or start
+    start = (begun and ask(main, "merge-base", start, begun)) or start
     worktree = Worktree(str(path), str(main), branch, base, start, subfolder, post_create=script)
+    if plan := plan_of(registry, task):
+        worktree = replace(worktree, plan_file=path_in_repository(plan))
     behind = [name for name in uncommitted(repository.root) if Path(name).name != PROJECT_FILE]
     _note_attempt(registry, task, worktree, tip)
     creating.add_worktree(main, path, branch, tip)

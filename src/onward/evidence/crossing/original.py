@@ -35,6 +35,23 @@ def original_tree(task: Task, trees: Trees) -> str | None:
 
 
 def start_tree(task: Task, trees: Trees) -> str | None:
+    """Return the tree after which the changes are this task's to answer for.
+
+    For the task that lands a plan, that includes the plan's branch. Each change on it was judged
+    with the task that made it.
+    """
+    start = tree_without_work(task, trees)
+    if start and task.lands_plan and task.own_worktree:
+        from onward.worktrees.committing import fork_point
+
+        with suppress(OnwardError, OSError):
+            tip = task.lands_plan.tip
+            shared = answer(trees.root, "merge-base", tip, fork_point(task.own_worktree))
+            return carried_over(trees, trees.of_commit(shared), trees.of_commit(tip), start)
+    return start
+
+
+def tree_without_work(task: Task, trees: Trees) -> str | None:
     """Return the tree at the task's start, with whatever was merged in from the base since."""
     known = task.tracked.original
     if not (worktree := task.own_worktree):

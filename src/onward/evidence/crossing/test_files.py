@@ -57,7 +57,8 @@ class _Split:
         self._shared: set[str] = set()
         self._back: Edits = {}  # to the new tree
         self._forward: Edits = {}  # to the original tree
-        for path in sorted(before.differing(after).difference(task.tracked.byproducts)):
+        plan = [task.worktree.plan_file] if task.worktree else []  # never a test, wherever it is
+        for path in sorted(before.differing(after).difference(task.tracked.byproducts, plan)):
             self._add(path)
 
     def _add(self, path: str) -> None:

@@ -5,10 +5,11 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from onward.model.entries import HoldsAccepted, HoldsSentBack, Inspected, RewriteReviewed
-from onward.model.history import last
+from onward.model.history import last, only
 from onward.model.holds import Hold, HoldKind, Stash
 from onward.model.task import Task
 from onward.store.registry import Registry
+from onward.tasks.standing import accepted_holds
 from onward.tasks.transitions._change import change
 
 
@@ -43,3 +44,11 @@ def send_back(registry: Registry, task: Task, holds: Iterable[Hold]) -> Task:
 
 def accept(registry: Registry, task: Task, holds: Iterable[Hold], by: str) -> Task:
     return change(registry, task, HoldsAccepted(tuple(hold.key for hold in holds), by))
+
+
+def accept_as_in(registry: Registry, task: Task, others: Iterable[Task]) -> Task:
+    """Record what a person has accepted for other tasks, whose work this one carries."""
+    known = accepted_holds(task.history)
+    theirs = (entry for other in others for entry in only(other.history.own, HoldsAccepted))
+    new = [HoldsAccepted(each.keys, each.by) for each in theirs if not known.issuperset(each.keys)]
+    return change(registry, task, *new) if new else task

@@ -7,8 +7,10 @@ from onward.model.errors import Problem
 from onward.model.history import TaskState
 from onward.model.task import Task
 from onward.model.worktree import Landing, Worktree
+from onward.store.plans import plan_by_id
 from onward.store.registry import Registry
 from onward.tasks.transitions._change import change
+from onward.tasks.transitions.plans import record_plan_landing, record_plan_undo
 
 
 def note_merge(registry: Registry, task: Task, base_tree: str) -> Task:
@@ -27,13 +29,20 @@ def record_conflict(registry: Registry, task: Task, conflict: ConflictFound) -> 
 def record_landing(
     registry: Registry, task: Task, landing: Landing, *, moved_base: bool = False
 ) -> Task:
-    return change(registry, task, LandingTried(landing.base, landing, moved_base=moved_base))
+    """Record a landing, and also its plan's if the task carries all of a plan's work."""
+    with registry.transaction():
+        if task.lands_plan and task.lands_plan.is_complete:
+            record_plan_landing(registry, plan_by_id(registry, task.lands_plan.id), landing)
+        return change(registry, task, LandingTried(landing.base, landing, moved_base=moved_base))
 
 
 def record_undo(registry: Registry, task: Task, undone: LandingUndone, worktree: Worktree) -> Task:
     """Record that a landing was taken back, and reopen the task. `worktree` has its work kept."""
     reopened = [Reopened()] if task.state is TaskState.CLOSED else []
-    return change(registry, task, undone, *reopened, worktree=worktree)
+    with registry.transaction():
+        if link := task.lands_plan:
+            record_plan_undo(registry, plan_by_id(registry, link.id), undone.commit)
+        return change(registry, task, undone, *reopened, worktree=worktree)
 
 
 def record_failed_landing(registry: Registry, task: Task, base: str, problem: Problem) -> Task:

@@ -1,0 +1,159 @@
+"""The task that carries a plan's branch to its base. It has a worktree, and at first no agent."""
+
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from onward.actions.land._ticks import plan_of
+from onward.actions.plan._branch import require_branch
+from onward.actions.task._branch import on_current_branch
+from onward.actions.task._new_task import blank_task, free_name
+from onward.actions.task._provide_worktree import provide_worktree, set_up_now
+from onward.actions.task._start_run import give_port
+from onward.actions.task._task_lock import task_lock
+from onward.actions.task.reopen import reopen_task
+from onward.evidence.trees import task_trees
+from onward.model.errors import ErrorKind, OnwardError
+from onward.model.history import TaskState
+from onward.model.options import Options
+from onward.model.plan_history import Plan
+from onward.model.remedies import Remedy
+from onward.model.run import Tell
+from onward.model.task import MAX_NAME, Task, WholePlan
+from onward.model.text import one_line
+from onward.model.worktree import Landing, Worktree
+from onward.plans.standing import Phase, PlanStanding
+from onward.store.registry import Registry
+from onward.system.git import is_ancestor
+from onward.tasks.transitions.holds import accept_as_in
+from onward.tasks.transitions.lifecycle import configure, create
+from onward.tasks.transitions.plans import record_plan_landing
+from onward.worktrees.checkouts import branch_tip
+
+
+def has_all_landed_by_hand(registry: Registry, standing: PlanStanding) -> bool:
+    """Return whether a person has merged the finished plan's branch, and if so record that."""
+    plan, main = standing.plan, Path(standing.plan.created.main)
+    if plan.has_landed:
+        return _earlier_task(registry, plan) is None
+    tip, base = branch_tip(main, plan.branch), branch_tip(main, plan.created.base)
+    is_done = standing.in_phase(Phase.LANDED) and all(each.is_settled for each in standing.tasks)
+    if not (is_done and tip and base and is_ancestor(main, tip, base)):
+        return False
+    if (earlier := _earlier_task(registry, plan)) and not earlier.history.final_landing:
+        if earlier.is_open or earlier.history.undone:
+            return False
+    record_plan_landing(registry, plan, Landing(plan.created.base, plan.created.start, base))
+    return True
+
+
+def landing_task(registry: Registry, standing: PlanStanding, tell: Tell) -> Task:
+    """Return the task that lands the plan, in a worktree that is ready for the checks."""
+    plan, earlier = standing.plan, _earlier_task(registry, standing.plan)
+    if earlier and earlier.history.final_landing and _is_last_word(plan, earlier):
+        return earlier  # the lander finishes it, if it was killed
+    if earlier and earlier.state is TaskState.CLOSED and not earlier.history.final_landing:
+        reopen_task(registry.home, earlier.id)
+    whole, landed = _whole_plan(registry, standing), _landed_tasks(registry, standing)
+    with registry.admission():
+        task = _earlier_task(registry, plan)
+        if task is None or task.history.final_landing:
+            task = create(registry, _with_worktree(registry, _draft(registry, plan, whole, landed), task))
+    with task_lock(registry, task.id, "being set up") as (_, task):
+        with registry.admission():
+            task = configure(registry, _with_worktree(registry, _updated(task, whole, landed), None))
+        task = accept_as_in(registry, task, landed)
+        return set_up_now(registry, task, tell)
+
+
+def _earlier_task(registry: Registry, plan: Plan) -> Task | None:
+    """Return the latest task that was made to land this plan."""
+    ours = (each for each in registry.tasks() if each.lands_plan and each.lands_plan.id == plan.id)
+    task = max(ours, key=lambda each: each.history.entries[0].at, default=None)
+    return registry.task_by_id(task.id) if task else None
+
+
+def _is_last_word(plan: Plan, task: Task) -> bool:
+    """Return whether nothing has landed on the plan's branch since this task took its work."""
+    tip = branch_tip(Path(plan.created.main), plan.branch)
+    return plan.has_landed or (task.lands_plan is not None and task.lands_plan.tip == tip)
+
+
+def _whole_plan(registry: Registry, standing: PlanStanding) -> WholePlan:
+    plan, landed = standing.plan, standing.in_phase(Phase.LANDED)
+    if not landed:
+        message = f"No task of the plan {plan.name} has landed, so {plan.branch} has nothing new."
+        see = Remedy.onward("See its tasks", "plan status", plan=plan.id)
+        raise OnwardError(ErrorKind.NOTHING_TO_LAND, message, "", see)
+    return WholePlan(
+        id=plan.id,
+        branch=plan.branch,
+        tip=require_branch(registry, plan),
+        tasks=tuple(each.name for each in landed),
+        summary="\n".join(f"- {one_line(each.planned.title, 200)}" for each in landed),
+        is_complete=all(each.is_settled for each in standing.tasks),
+    )
+
+
+def _landed_tasks(registry: Registry, standing: PlanStanding) -> list[Task]:
+    ids = standing.plan.task_ids
+    return [registry.task_by_id(ids[each.name]) for each in standing.in_phase(Phase.LANDED)]
+
+
+def _draft(registry: Registry, plan: Plan, whole: WholePlan, landed: list[Task]) -> Task:
+    """Return a new task with the settings of the plan's tasks."""
+    planned = {plan.task_name(each.name) for each in plan.file.tasks}
+    stem = f"plan-{plan.name}"[:MAX_NAME] if plan.name in planned else plan.name
+    task = blank_task(registry, free_name(registry, stem), Path(plan.created.folder))
+    options = replace(landed[0].options, base=plan.created.base, max_cost=plan.choices.max_cost)
+    description = f"Land the plan {plan.name}"
+    return replace(task, description=description, options=options, lands_plan=whole)
+
+
+def _updated(task: Task, whole: WholePlan, landed: list[Task]) -> Task:
+    """Return a draft with what has landed on the plan's branch by now, and all of its checks."""
+    assert task.lands_plan
+    has_grown = task.lands_plan.has_grown or task.lands_plan.tip != whole.tip
+    options = _with_checks_of(task.options, [each.options for each in landed])
+    return replace(task, lands_plan=replace(whole, has_grown=has_grown), options=options)
+
+
+def _with_checks_of(options: Options, others: list[Options]) -> Options:
+    every = (options, *others)
+    return replace(
+        options,
+        checks=tuple(dict.fromkeys(check for each in every for check in each.checks)),
+        hidden_checks=tuple(dict.fromkeys(check for each in every for check in each.hidden_checks)),
+        check_timeout=max(each.check_timeout for each in every),
+    )
+
+
+def _with_worktree(registry: Registry, draft: Task, earlier: Task | None) -> Task:
+    """Return the draft with a worktree. `earlier` has landed a part of the plan before."""
+    is_new = draft.worktree is None
+    task, _ = provide_worktree(registry, draft, draft.options.base if is_new else None)
+    assert task.worktree
+    worktree = _from_plans_start(registry, task, task.worktree, earlier) if is_new else task.worktree
+    task = on_current_branch(give_port(registry, replace(task, worktree=worktree)))
+    if task.tracked.first_tree:
+        return task
+    start = task_trees(registry.home, task).of_commit(worktree.start)
+    return replace(task, tracked=replace(task.tracked, first_tree=start, base_tree=start))
+
+
+def _from_plans_start(
+    registry: Registry, task: Task, worktree: Worktree, earlier: Task | None
+) -> Worktree:
+    """Return the worktree with the commit after which its work began.
+
+    The lander needs that to notice a base that was rewritten, or that has a part of the plan
+    only as a squashed commit.
+    """
+    main, plan = Path(worktree.main), plan_of(registry, task)
+    assert plan
+    if earlier and earlier.lands_plan and (landing := earlier.history.final_landing):
+        if not is_ancestor(main, earlier.lands_plan.tip, landing.commit):
+            return replace(worktree, start=earlier.lands_plan.tip, start_squashed_as=landing.commit)
+    if is_ancestor(main, plan.created.start, worktree.start):
+        return worktree
+    return replace(worktree, start=plan.created.start)

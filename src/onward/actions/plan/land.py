@@ -1,0 +1,83 @@
+"""`plan land`: land the plan's branch on its base, as one task that carries all of its work."""
+
+from msgspec.structs import replace
+
+from onward.actions.land.land import land_task
+from onward.actions.plan._finding import find_plan, plan_handle
+from onward.actions.plan._landing_task import has_all_landed_by_hand, landing_task
+from onward.actions.plan.status import report_on_plan
+from onward.actions.task._chosen_options import Choices
+from onward.model.errors import ErrorKind, Exit, OnwardError
+from onward.model.plan import PlanReport, PlanState, PlanTaskState
+from onward.model.remedies import Placeholder, Remedy
+from onward.model.report import Report
+from onward.model.run import Tell
+from onward.model.text import count, one_line, some
+from onward.model.worktree import LandingWay
+from onward.plans.observing import observe_plan
+from onward.plans.standing import PlanStanding
+from onward.runs.follow import Progress
+from onward.store.registry import Registry
+from onward.system.home import Home
+from onward.tasks.observing import standing_of
+
+
+def land_plan(
+    home: Home, name: str | None, way: LandingWay, tell: Tell, progress: Progress = lambda *_: None
+) -> PlanReport:
+    """Land or push what is on the plan's branch. Run again, it does only what is left to do."""
+    with Registry(home) as registry:
+        standing = observe_plan(registry, find_plan(registry, name).id)
+        _require_finished(standing, plan_handle(registry, standing.plan), anyway=way.anyway)
+        if not has_all_landed_by_hand(registry, standing):
+            task = landing_task(registry, standing, tell)
+            # `anyway` was said of the plan's tasks, and not of a half-resolved conflict.
+            report = land_task(home, task.id, replace(way, anyway=False), Choices(), tell, progress)
+            if report.exit_code is not Exit.OK or not registry.task_by_id(task.id).history.landing:
+                raise _not_landed(registry, task.id, report)
+            tell("note", report.headline)
+        return report_on_plan(registry, standing.plan.id)
+
+
+def _require_finished(standing: PlanStanding, handle: str, *, anyway: bool) -> None:
+    name, left = standing.plan.name, [each for each in standing.tasks if not each.is_settled]
+    if standing.plan.has_landed or not left:
+        return
+    if standing.state is PlanState.RUNNING or any(e.state is PlanTaskState.RUNNING for e in left):
+        raise OnwardError(
+            ErrorKind.NOT_DONE,
+            f"The plan {name} is still running. Nothing was changed.",
+            "",
+            Remedy.onward("Wait for it", "plan wait", plan=handle),
+            Remedy.onward("Stop it", "plan stop", plan=handle),
+        )
+    if not anyway:
+        names = some([each.handle for each in left])
+        raise OnwardError(
+            ErrorKind.NOT_DONE,
+            f"The plan {name} has {count(len(left), 'task')} left: {names}. Nothing was changed.",
+            "",
+            Remedy.onward("See what each one needs", "plan status", plan=handle),
+            Remedy.retry("Land the finished tasks now, and the others later", anyway=True),
+        )
+
+
+def _not_landed(registry: Registry, task_id: str, report: Report) -> OnwardError:
+    """Return the error that says why the plan did not land, and how to continue."""
+    task = registry.task_by_id(task_id)
+    now, base = standing_of(registry, task), task.options.base
+    problem = report.problem or (now.failed_landing and now.failed_landing.problem)
+    if now.question:
+        message = f"The agent that resolves a conflict asks: {one_line(now.question.text, 500)}"
+        answer = Remedy.onward("Answer it", "continue", task.handle, prompt=Placeholder("ANSWER"))
+        return OnwardError(ErrorKind.NOT_DONE, message, f"{base} was not changed.", answer)
+    if problem and problem.kind == ErrorKind.HELD:
+        return OnwardError.from_problem(problem)
+    return OnwardError(
+        ErrorKind.PLAN_NOT_LANDED,
+        f"The plan did not land, and {base} was not changed. "
+        f"{problem.message if problem else report.headline}",
+        f"The merged files are in {task.folder}, as the task {task.name}. Fix them, and land again.",
+        Remedy.onward("See the evidence", "status", task.handle),
+        Remedy.onward("Have an agent fix it", "continue", task.handle),
+    )
