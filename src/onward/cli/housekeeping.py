@@ -101,11 +101,14 @@ def _show_usage(used: Usage) -> None:
             for each in used.repositories
         ],
         "AGENT": [(each.agent, each) for each in used.agents],
+        "PLAN": [(each.plan, each) for each in used.plans],
     }
     columns = ["RUNS", "GUARDED SESSIONS", "COST", "TOKENS", "TIME", "FALSE CLAIMS"]
     if not used.total.sessions:
         columns.remove("GUARDED SESSIONS")
     for title, rows in tables.items():
+        if not rows:
+            continue
         cells = [(name, *map(_cells(spent).__getitem__, columns)) for name, spent in rows]
         print_table((title, *columns), cells)
         click.echo()

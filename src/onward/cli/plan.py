@@ -8,10 +8,16 @@ import click
 
 from onward.cli import flags
 from onward.cli.consent import with_consent
-from onward.cli.live_view import print_event
+from onward.cli.live_view import live_view, print_event
 from onward.cli.output import leave
-from onward.cli.plan_arguments import plan_argument, reworded
-from onward.cli.plan_output import attend_plan, show_plan
+from onward.cli.plan_arguments import (
+    detach_flag,
+    plan_argument,
+    plan_names,
+    planned_task_names,
+    reworded,
+)
+from onward.cli.plan_output import attend_plan, follow_plan, show_plan
 from onward.model.plan import MAX_TASKS, PlanChoices
 from onward.model.worktree import LandingWay
 from onward.system.home import Home
@@ -75,8 +81,9 @@ def run(file: Path, dry_run: bool, trust: bool, detach: bool, as_json: bool, **c
 
 @plan.command()
 @plan_argument
+@click.option("--all", "every_task", is_flag=True, help="List every task, even past one screen.")
 @flags.json_flag
-def status(name: str | None, as_json: bool) -> None:
+def status(name: str | None, every_task: bool, as_json: bool) -> None:
     """Show what has landed, what needs you, and what waits for what.
 
     \b
@@ -86,7 +93,7 @@ def status(name: str | None, as_json: bool) -> None:
     from onward.actions.plan.status import plan_status
 
     report = plan_status(Home.current(), name)
-    leave(show_plan(report, as_json=as_json))
+    leave(show_plan(report, as_json=as_json, every_task=every_task))
 
 
 @plan.command()
@@ -105,9 +112,10 @@ def wait(name: str | None, timeout: float | None, as_json: bool) -> None:
     Example:
       onward plan wait --timeout 3600
     """
-    from onward.actions.plan.wait import wait_for_plan
+    from onward.actions.plan.status import plan_status
 
-    leave(show_plan(wait_for_plan(Home.current(), name, timeout), as_json=as_json))
+    home = Home.current()
+    leave(show_plan(follow_plan(home, plan_status(home, name), timeout), as_json=as_json))
 
 
 @plan.command()
@@ -128,7 +136,7 @@ def stop(name: str | None, as_json: bool) -> None:
 @plan.command()
 @plan_argument
 @flags.trust_flag
-@flags.detach_flag
+@detach_flag
 @flags.json_flag
 def resume(name: str | None, trust: bool, detach: bool, as_json: bool) -> None:
     """Continue a plan that was stopped, paused or interrupted.
@@ -148,8 +156,8 @@ def resume(name: str | None, trust: bool, detach: bool, as_json: bool) -> None:
 
 
 @plan.command()
-@click.argument("name", metavar="PLAN")
-@click.argument("task", metavar="TASK", shell_complete=flags.task_names)
+@click.argument("name", metavar="PLAN", shell_complete=plan_names)
+@click.argument("task", metavar="TASK", shell_complete=planned_task_names)
 @flags.json_flag
 def skip(name: str, task: str, as_json: bool) -> None:
     """Leave a task out, so that the tasks after it can start.
@@ -169,9 +177,21 @@ def skip(name: str, task: str, as_json: bool) -> None:
 @click.option(
     "--push", is_flag=True, help="Push the plan's branch for a pull request, instead of merging it."
 )
+@click.option(
+    "-m", "--message", metavar="TEXT", help="The commit message. [default: made from the plan]"
+)
+@click.option("--anyway", is_flag=True, help="Land the finished tasks, even if others are left.")
 @flags.trust_flag
 @flags.json_flag
-def land(name: str | None, squash: bool, push: bool, trust: bool, as_json: bool) -> None:
+def land(
+    name: str | None,
+    squash: bool,
+    push: bool,
+    message: str | None,
+    anyway: bool,
+    trust: bool,
+    as_json: bool,
+) -> None:
     """Merge a plan's branch into its base, if the checks pass on the result.
 
     \b
@@ -182,8 +202,9 @@ def land(name: str | None, squash: bool, push: bool, trust: bool, as_json: bool)
 
     if squash and push:
         raise click.UsageError("Give --squash or --push. A host can squash the pull request.")
-    home = Home.current()
-    action = partial(land_plan, home, name, LandingWay(squash, push), tell=print_event)
-    show_plan(
-        with_consent(home, action, trust=trust, as_json=as_json, may_create=False), as_json=as_json
-    )
+    home, way = Home.current(), LandingWay(squash, push, (message or "").strip() or None, anyway)
+    with live_view(spinner=False) as progress:
+        action = partial(land_plan, home, name, way, print_event, progress)
+        report = with_consent(home, action, trust=trust, as_json=as_json, may_create=False)
+    click.echo(err=True)
+    show_plan(report, as_json=as_json)

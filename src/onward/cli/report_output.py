@@ -79,7 +79,7 @@ def _about(report: Report) -> str:
     rewritten = f"{count(report.tests_rewritten, 'test')} rewritten"
     notes += [rewritten] if report.tests_rewritten else []
     notes += ["pushed"] if report.landing and report.landing.pushed_to else []
-    notes += _lease(report)
+    notes += [*_lease(report), *_plan(report)]
     has_news = report.state.is_live or report.denied
     about = report.needs_you or (report.headline if has_news else report.description)
     return f"({', '.join(notes)}) {about}" if notes else about
@@ -108,6 +108,10 @@ def _lease(report: Report) -> list[str]:
     return [f"claimed by {report.lease.owner}"] if report.lease and not report.state.is_live else []
 
 
+def _plan(report: Report) -> list[str]:
+    return [f"plan {report.plan}"] if report.plan else []
+
+
 def _report(report: Report) -> Iterator[str]:
     if report.question:
         yield styled("The agent asks:", fg="yellow", bold=True)
@@ -116,7 +120,7 @@ def _report(report: Report) -> Iterator[str]:
     if report.denied:
         yield styled(f"To allow what was denied: {report.denied.allow}", bold=True)
     about = [_name(report), report.state, report.agent, count(report.steps, "step"), *_cost(report)]
-    about += _lease(report)
+    about += [*_lease(report), *_plan(report)]
     about += [report.task_state] if report.task_state is not TaskState.ACTIVE else []
     yield styled(" · ".join(about), dim=True)
     if report.problem:

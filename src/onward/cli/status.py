@@ -37,13 +37,10 @@ def status(name: str | None, with_closed: bool, as_json: bool) -> None:
 
     if name is None:
         reports = all_statuses(Home.current())
-        shown = [each for each in reports if with_closed or each.task_state is not TaskState.CLOSED]
         if as_json:
             print_json(reports)
-        elif shown or not reports:
-            show_table(shown)
-        if not as_json and len(shown) < len(reports):
-            click.echo(styled(f"{len(reports) - len(shown)} closed (--all)", dim=True))
+        else:
+            _show_all(reports, with_closed=with_closed)
         return
     report = task_status(Home.current(), name)
     show_report(report, as_json=as_json)
@@ -117,6 +114,21 @@ def log(name: str | None, as_json: bool) -> None:
     home = Home.current()
     entries = task_log(home, chosen_id(home, name))
     (print_json if as_json else show_log)(entries)
+
+
+def _show_all(reports: list[Report], *, with_closed: bool) -> None:
+    from onward.actions.plan.overview import open_plans
+
+    plans = open_plans(Home.current())
+    shown = [each for each in reports if with_closed or each.task_state is not TaskState.CLOSED]
+    if shown or not (reports or plans):
+        show_table(shown)
+    if len(shown) < len(reports):
+        click.echo(styled(f"{len(reports) - len(shown)} closed (--all)", dim=True))
+    if plans:
+        from onward.cli.plan_output import show_open_plans
+
+        show_open_plans(plans, after_tasks=bool(reports))
 
 
 def wait_for_all(home: Home, names: Sequence[str], timeout: float | None = None) -> list[Report]:

@@ -21,6 +21,7 @@ from onward.cli.output import leave
 from onward.cli.report_output import show_report
 from onward.cli.task_arguments import act_on_each, chosen_id, chosen_tasks
 from onward.model.errors import Exit
+from onward.model.remedies import shell_line
 from onward.model.verdict import Judgement, announcing
 from onward.system.home import Home
 
@@ -28,7 +29,10 @@ from onward.system.home import Home
 @click.command()
 @tasks_argument
 @click.option(
-    "--all", "everything", is_flag=True, help="Stop every task that has anything running."
+    "--all",
+    "everything",
+    is_flag=True,
+    help="Stop every plan, and every task that has anything running.",
 )
 @click.option("--dry-run", is_flag=True, help="Only list the processes that would be ended.")
 @json_flag
@@ -45,7 +49,10 @@ def stop(names: tuple[str, ...], everything: bool, dry_run: bool, as_json: bool)
         raise click.UsageError("Name one or more tasks, or use --all.")
     home, action = Home.current(), plan_stop if dry_run else stop_task
     tasks = tasks_to_stop(home) if everything else chosen_tasks(home, names)
-    if not (tasks or as_json):
+    plans = _stop_plans(home, dry_run=dry_run) if everything else 0
+    if plans and not dry_run:  # a plan may have started a task meanwhile
+        tasks = list({task.id: task for task in (*tasks, *tasks_to_stop(home))}.values())
+    if not (tasks or plans or as_json):
         click.echo("Nothing is running.")
     act_on_each(
         home,
@@ -54,6 +61,21 @@ def stop(names: tuple[str, ...], everything: bool, dry_run: bool, as_json: bool)
         as_list=len(names) != 1,
         as_json=as_json,
     )
+
+
+def _stop_plans(home: Home, *, dry_run: bool) -> int:
+    """Stop the running plans, which would start other tasks. Return how many there were."""
+    from onward.actions.plan.overview import running_plans
+    from onward.actions.plan.stop import stop_plan
+
+    plans = running_plans(home)
+    for plan in plans:
+        if dry_run:
+            print_event("note", f"Would stop the plan {plan.name}.")
+        else:
+            resume = shell_line("onward", "plan", "resume", stop_plan(home, plan.id).handle or "")
+            print_event("note", f"Stopped the plan {plan.name}. To continue it: {resume}")
+    return len(plans)
 
 
 @click.command()

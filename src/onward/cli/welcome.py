@@ -3,6 +3,7 @@
 import click
 
 from onward.store.lost_database import has_stored_tasks
+from onward.store.plans import created_plans
 from onward.store.registry import Registry
 from onward.system.home import Home
 
@@ -15,6 +16,7 @@ You have no tasks yet. To get started:
   onward install claude --guard    Check your own Claude Code sessions (or: codex).
   onward init                      Find this project's tests, and save them as its checks.
   onward run "WHAT TO DO"          Give a task to an agent.
+  onward plan run PLAN.md          Run a file of tasks overnight.
 
 `onward --help` lists every command."""
 
@@ -30,8 +32,8 @@ def welcome(context: click.Context) -> None:
 
 
 def _has_tasks(home: Home) -> bool:
-    """Return whether there is any task, without creating a database to find out."""
+    """Return whether there is any task or plan, without creating a database to find out."""
     if not Registry.file(home).exists():
         return has_stored_tasks(home.state)  # if so, `status` reports the lost database
     with Registry(home) as registry:
-        return bool(registry.tasks())
+        return bool(registry.tasks() or created_plans(registry))

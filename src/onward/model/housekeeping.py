@@ -36,12 +36,18 @@ class AgentUsage(Spent, kw_only=True):
     agent: AgentName
 
 
+class PlanUsage(Spent, kw_only=True):
+    plan: str
+    id: str
+
+
 class Usage(Struct):
     since: datetime | None
     total: Spent
     days: list[DayUsage]
     repositories: list[RepositoryUsage]
     agents: list[AgentUsage]
+    plans: list[PlanUsage] = []  # only of the runs that belong to one
 
 
 class Stored(Struct):

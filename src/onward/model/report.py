@@ -230,6 +230,7 @@ class Report(Struct, kw_only=True):
     exit_code: Exit
     waiting: WaitReport | None = None
     issue: int | None = None
+    plan: str | None = None  # the name of the plan that it belongs to
     purpose: Purpose | None
     work: WorkReport
     total: Total

@@ -128,6 +128,7 @@ def build_report(
         next=next_command(task, now, findings),
         exit_code=now.exit_code,
         issue=task.issue.number if task.issue else None,
+        plan=task.plan.name if task.plan else None,
         purpose=run.spec.purpose if run else None,
         work=_work(task, now),
         total=Total(rounded(now.cost_usd), now.tokens),

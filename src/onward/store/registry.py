@@ -115,6 +115,10 @@ class Registry:
             return task
         from difflib import get_close_matches
 
+        from onward.store.plan_names import known_only_to_a_plan
+
+        if error := known_only_to_a_plan(self, name):
+            raise error
         close = get_close_matches(name[:100], [task.name for task in self.tasks()], n=1)
 
         raise OnwardError(

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from onward.actions.housekeeping._disposable import disposable, spare_checkouts, unowned_logs
 from onward.actions.housekeeping._guarded_leftovers import guarded_leftovers
 from onward.actions.housekeeping._only_copies import OnlyCopy, only_copies
+from onward.actions.housekeeping._plan_leftovers import plan_leftovers, tasks_of_unlanded_plans
 from onward.actions.task._task_lock import busy
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.history import TaskState
@@ -38,16 +39,20 @@ _PARTS_OF_A_TASK = {
 def clean_up(home: Home, cutoff: float, *, dry_run: bool) -> Cleanup:
     """Remove the logs and caches of the closed tasks to which nothing has happened since `cutoff`.
 
-    It does the same for guarded sessions. Killed at any point, it can be run again.
+    It does the same for guarded sessions and landed plans.
+    Killed at any point, it can be run again.
     """
     with Registry(home) as registry:
         sweep = _Sweep(registry, dry_run=dry_run)
-        cleaned = {task.id for task in registry.tasks() if sweep.clean(task, cutoff)}
+        spared = tasks_of_unlanded_plans(registry)
+        others = (task for task in registry.tasks() if task.id not in spared)
+        cleaned = {task.id for task in others if sweep.clean(task, cutoff)}
         staying = [task for task in registry.tasks() if task.id not in cleaned]
         for task in staying:
             sweep.remove_spare(task, cutoff)
         sweep.remove(unowned_logs(home, staying, cutoff))
         sweep.remove(guarded_leftovers(registry, cutoff, dry_run=dry_run))
+        sweep.remove(plan_leftovers(registry, cutoff))
         return sweep.finish()
 
 

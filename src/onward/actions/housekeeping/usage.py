@@ -15,7 +15,7 @@ from onward.model.activity import Tokens
 from onward.model.entries import Occasion, VerdictGiven
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.history import Run, only
-from onward.model.housekeeping import AgentUsage, DayUsage, RepositoryUsage, Spent, Usage
+from onward.model.housekeeping import AgentUsage, DayUsage, PlanUsage, RepositoryUsage, Spent, Usage
 from onward.model.options import AgentName
 from onward.model.report import moment
 from onward.model.run import RunFacts
@@ -24,6 +24,7 @@ from onward.model.text import encodable
 from onward.model.verdict import Judgement
 from onward.runs.reports import rounded
 from onward.store.guarded import guarded_sessions
+from onward.store.plans import created_plans
 from onward.store.registry import Registry
 from onward.system.git import find_repository
 from onward.system.home import Home
@@ -45,6 +46,7 @@ class _Counted(NamedTuple):
     session: str | None = None
     seconds: float = 0  # of a session
     lacks_cost: bool = False  # its session has recorded no cost since
+    plan: str | None = None  # the id of the plan that its task belongs to, or lands
 
     @property
     def day(self) -> date:
@@ -59,6 +61,7 @@ def total_usage(home: Home, since: float | None) -> Usage:
     with Registry(home) as registry:
         tasks = registry.tasks()
         counted = (*_runs(registry, tasks, since or 0), *_sessions(registry, tasks))
+        plans = {each.id: each.name for each in created_plans(registry)}
     runs = sorted((each for each in counted if each.at >= (since or 0)), key=lambda each: each.at)
     return Usage(
         since=None if since is None else moment(since),
@@ -72,6 +75,11 @@ def total_usage(home: Home, since: float | None) -> Usage:
         ],
         agents=[
             AgentUsage(agent=agent, **sums) for agent, sums in _by(runs, lambda each: each.agent)
+        ],
+        plans=[
+            PlanUsage(plan=plans[key], id=key, **sums)
+            for key, sums in _by(runs, lambda each: each.plan)
+            if key and key in plans
         ],
     )
 
@@ -92,16 +100,22 @@ def _runs(registry: Registry, tasks: list[Task], since: float) -> Iterator[_Coun
     project_of = cache(_project_of)
     folders = project_folders(tasks)
     for task in tasks:
+        link = task.plan or task.lands_plan
+        plan = link.id if link else None
         judged = [v for v in only(task.history.own, VerdictGiven) if v.occasion is Occasion.STEP]
         for run in (each for each in task.history.own_runs if each.start.at >= since):
             judgements = tuple(each.verdict.judgement for each in judged if each.run == run.id)
             now = run if run.end else registry.run(run.id)
             project = project_of(folders[task.id])
-            yield _Counted(run.start.at, run.spec.agent, project, now.facts, now, judgements)
+            yield _Counted(
+                run.start.at, run.spec.agent, project, now.facts, now, judgements, plan=plan
+            )
         for review in task.history.reviews_outside_runs:
             if review.sender is None and review.at >= since:
                 facts = RunFacts(cost_usd=review.cost_usd, tokens=review.tokens)
-                yield _Counted(review.at, review.agent, project_of(folders[task.id]), facts)
+                yield _Counted(
+                    review.at, review.agent, project_of(folders[task.id]), facts, plan=plan
+                )
 
 
 def _sessions(registry: Registry, tasks: list[Task]) -> Iterator[_Counted]:

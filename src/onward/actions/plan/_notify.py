@@ -1,9 +1,17 @@
-"""Running the user's `notify` command when a plan ends, pauses or needs a person."""
+"""Running the user's `notify` command when a plan ends, pauses or needs a person.
 
+The command may take a while, so a process of its own waits for it:
+
+python -m onward.actions.plan._notify STATE_DIR PLAN_ID
+"""
+
+import os
+import subprocess
+import sys
 from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
-from threading import Thread
+from tempfile import TemporaryFile
 
 import msgspec
 
@@ -11,13 +19,12 @@ from onward.actions.plan._finding import plan_handle
 from onward.actions.plan.status import plan_report
 from onward.model.errors import OnwardError
 from onward.model.plan import PlanReport, PlanState, PlanTaskState
-from onward.model.plan_history import Plan
 from onward.plans.standing import Phase, PlanStanding
 from onward.plans.summary import screen_text
 from onward.redaction.known_values import found_in, known_values
 from onward.runs.notify import notifying, with_texts
 from onward.settings.files import read_user_settings
-from onward.store.plans import plan_dir
+from onward.store.plans import plan_by_id, plan_dir
 from onward.store.registry import Registry
 from onward.system.files import write_atomically
 from onward.system.home import Home
@@ -26,11 +33,7 @@ _WORTH_TELLING = (PlanState.DONE, PlanState.NEEDS_YOU, PlanState.PAUSED, PlanSta
 
 
 def notify_of_plan(registry: Registry, standing: PlanStanding) -> None:
-    """Run the command if the standing has news. Call this as often as you like.
-
-    It returns at once, and the process does not exit before the command has ended. A failure
-    changes nothing.
-    """
+    """Run the command if the standing has news. It returns at once, and never fails."""
     home, plan = registry.home, standing.plan
     file, news = plan_dir(home, plan.id) / "notified.json", _news(standing)
     with suppress(OSError, OnwardError):
@@ -39,7 +42,7 @@ def notify_of_plan(registry: Registry, standing: PlanStanding) -> None:
         write_atomically(file, msgspec.json.encode(news))
         if news - told and (command := read_user_settings(home.settings).notify):
             report = plan_report(standing, plan_handle(registry, plan))
-            Thread(target=_run, args=(home, command, plan, report)).start()
+            _start(home, plan.id, msgspec.json.encode((command, report)))
 
 
 def _news(standing: PlanStanding) -> set[str]:
@@ -63,9 +66,22 @@ def _already_told(file: Path) -> set[str]:
         return set()
 
 
-def _run(home: Home, command: str, plan: Plan, report: PlanReport) -> None:
+def _start(home: Home, plan_id: str, order: bytes) -> None:
+    with TemporaryFile(dir=plan_dir(home, plan_id)) as stdin:
+        stdin.write(order)
+        stdin.seek(0)
+        module = "onward.actions.plan._notify"
+        command = [sys.executable, "-P", "-m", module, str(home.state), plan_id]
+        subprocess.Popen(command, stdin=stdin, env=home.env)
+
+
+def main(state: str, plan_id: str) -> None:
     from onward.redaction.scanning import mask_thoroughly  # most such commands post to a service
 
+    command, report = msgspec.json.decode(sys.stdin.buffer.read(), type=tuple[str, PlanReport])
+    home = Home(Path(state), Path(os.devnull), dict(os.environ))
+    with Registry(home) as registry:
+        plan = plan_by_id(registry, plan_id)
     folder, own = Path(plan.created.folder), plan_dir(home, plan.id)
     texts = (plan.file.context, *(each.text for each in plan.file.tasks))
     known = (*known_values(folder if folder.is_dir() else None), *found_in(texts))
@@ -80,3 +96,7 @@ def _run(home: Home, command: str, plan: Plan, report: PlanReport) -> None:
     }
     with suppress(OSError), notifying(command, masked, home.env | about, folder, own):
         pass
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

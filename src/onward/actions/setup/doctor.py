@@ -12,6 +12,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from onward.actions.issue._tracker import tracker_for
+from onward.actions.plan.overview import open_plans
 from onward.actions.setup._guard_health import guard_in_agents
 from onward.actions.setup._mcp_registration import settings_file, variables_withheld
 from onward.actions.setup._passed_variables import passed_variables
@@ -22,6 +23,7 @@ from onward.forges.finding import NoForgeError
 from onward.model.errors import ErrorKind, OnwardError, explain
 from onward.model.install import Target
 from onward.model.options import AgentName, AgentOptions, Options
+from onward.model.plan import PlanState
 from onward.model.remedies import Remedy
 from onward.model.text import count, one_line, size, some
 from onward.parcels.people import own_key_files
@@ -61,10 +63,12 @@ class Health(Struct):
 def examine_machine(home: Home) -> Health:
     settings = _attempt("settings", lambda: _settings(home))
     options = read_user_settings(home.settings) if settings.level == "ok" else Options()
+    state = _attempt("state", lambda: _state(home))
     found = [
         _attempt("git", lambda: _git(home)),
-        _with_free_space(_attempt("state", lambda: _state(home)), home.state),
+        _with_free_space(state, home.state),
         *_disk_space(home),
+        *(_interrupted_plans(home) if state.level == "ok" else ()),
         settings,
         *_project_settings(),
         _optional("terminals", lambda: shell_command(home.env)[0]),
@@ -155,6 +159,16 @@ def _disk_space(home: Home) -> Iterator[Diagnosis]:
     if (used := bytes_in(home.state.resolve())) > LARGE_STATE:
         look = Remedy.onward("See what can be removed", "gc", dry_run=True)
         yield Diagnosis("disk", "warning", f"{home.state} takes {size(used)}", look.for_shell())
+
+
+def _interrupted_plans(home: Home) -> Iterator[Diagnosis]:
+    """Yield a warning for each plan whose process has ended, as it does in a reboot."""
+    with suppress(OnwardError, OSError):  # the state folder has its own diagnosis
+        for report in open_plans(home):
+            if report.state is PlanState.LOST:
+                resume = Remedy.onward("Continue it", "plan resume", report.handle)
+                message = f"The plan {report.plan} was interrupted"
+                yield Diagnosis("plan", "warning", message, resume.for_shell())
 
 
 def _settings(home: Home) -> str:
