@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from onward.model.errors import OnwardError
+from onward.store.plan_drivers import driver_processes
 from onward.store.registry import Registry
 from onward.system import processes
 from onward.system.home import Home
@@ -251,6 +252,8 @@ class Machine:
             child.communicate()
         crashes = [log.read_text() for log in self.state.glob("runs/*/supervisor.log")]
         crashes += (log.read_text() for log in self.state.glob("terminals/host.log"))
+        crashes += (log.read_text() for log in self.state.glob("plans/*/driver.log"))
+        processes.end_family(driver_processes(self.state), grace=0)
         processes.end_family(host_processes(self.state), grace=0)
         with contextlib.suppress(OnwardError), self.registry() as registry:
             runs = [run for task in registry.tasks() for run in registry.runs(task)]

@@ -67,6 +67,8 @@ class ErrorKind(StrEnum):
     """No plan has that name or id."""
     AMBIGUOUS_PLAN = "ambiguous_plan"
     """Several plans could be meant."""
+    PLAN_CONFLICT = "plan_conflict"
+    """A plan that has not landed has that name, or is running that file."""
     BAD_TASK_NAME = "bad_task_name"
     """That text cannot be a task's name."""
     TASK_BUSY = "task_busy"

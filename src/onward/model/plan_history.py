@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from msgspec import Struct, field
 
 from onward.model.entries import BaseEntry
-from onward.model.options import AgentName
+from onward.model.options import AgentName, Options
 from onward.model.plan import PlanChoices, PlanFile
 from onward.model.worktree import Landing
 
@@ -28,7 +28,6 @@ class PlanCreated(BaseEntry, frozen=True, kw_only=True, tag="plan"):
     start: str  # the commit that the plan's branch was made from
     branch: str = ""  # the plan's branch, if that is not `plan/NAME`
     choices: PlanChoices = PlanChoices()
-    task_choices: dict[str, Any] = field(default_factory=dict)  # `run`'s flags, for every task
     path_in_repository: str | None = None  # of the file, from the root, if git tracks it
 
 
@@ -38,6 +37,8 @@ class PlanRead(BaseEntry, frozen=True, tag="plan_read"):
     file: PlanFile
     # The name that a task will run under, by its name in the file, where the two differ.
     renamed: dict[str, str] = field(default_factory=dict)
+    flags: dict[str, Any] = field(default_factory=dict)  # those of `run` that the user gave
+    options: Options = Options()  # what each task starts from: the settings, with those flags
 
 
 class PlanTaskCreated(BaseEntry, frozen=True, tag="plan_task"):

@@ -13,7 +13,7 @@ _TO_START = (Phase.READY, Phase.INTERRUPTED)
 
 
 def on_limit_of(plan: Plan) -> OnLimit:
-    return OnLimit(plan.created.task_choices.get("on_limit") or OnLimit.WAIT)
+    return OnLimit(plan.reading.flags.get("on_limit") or OnLimit.WAIT)
 
 
 def wanted_agent(plan: Plan, each: TaskStanding) -> AgentName:
@@ -21,8 +21,7 @@ def wanted_agent(plan: Plan, each: TaskStanding) -> AgentName:
     if each.started:
         task, now = each.started.task, each.started.now
         return plan_run(task, now, default_role(task, now, has_message=False)).spec.agent
-    default = plan.created.task_choices.get("agent") or AgentName.CLAUDE
-    return each.planned.agent or AgentName(default)
+    return each.planned.agent or plan.reading.options.agent
 
 
 def agent_for(standing: PlanStanding, each: TaskStanding) -> AgentName | None:

@@ -4,6 +4,7 @@ import os
 
 from onward.model.run import ProcessId
 from onward.model.task import Task
+from onward.store.plan_drivers import driver_processes
 from onward.store.registry import Registry
 from onward.system import left_servers, processes, started
 from onward.terminals.presence import host_processes
@@ -33,5 +34,6 @@ def end_left_servers(registry: Registry, task: Task) -> None:
 
 def _spared(registry: Registry) -> list[ProcessId]:
     """Return this process and the keepers, any of which such a command may have started."""
-    keepers = (*registry.keepers(), *host_processes(registry.home.state))
+    state = registry.home.state
+    keepers = (*registry.keepers(), *host_processes(state), *driver_processes(state))
     return [*keepers, *processes.as_roots(os.getpid())]

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from onward.model.history import Run
 from onward.model.run import ProcessId
+from onward.store.plan_drivers import driver_processes
 from onward.store.registry import Registry
 from onward.system import orphans, processes
 from onward.terminals.presence import host_processes
@@ -48,11 +49,12 @@ def is_caller(registry: Registry, run: Run) -> bool:
 
 
 def other_keepers(registry: Registry, run: Run) -> list[ProcessId]:
-    """Return the keepers of other runs and of the terminal host, which must be spared.
+    """Return the keepers of other runs, of plans and of the terminal host, which must be spared.
 
     If this run's agent started one of them, it has become a descendant of this run's keeper.
     """
-    keepers = (*registry.keepers(), *host_processes(registry.home.state))
+    state = registry.home.state
+    keepers = (*registry.keepers(), *host_processes(state), *driver_processes(state))
     return [keeper for keeper in keepers if keeper != run.progress.keeper]
 
 

@@ -12,6 +12,7 @@ from msgspec import Struct
 
 from onward.model.errors import OnwardError
 from onward.model.run import ProcessId
+from onward.store.plan_drivers import driver_processes
 from onward.store.registry import Registry
 from onward.system.files import write_atomically
 from onward.system.home import Home
@@ -62,5 +63,5 @@ def _latest_host(state: Path) -> Host | None:
 
 def run_keepers(state: Path) -> list[ProcessId]:
     with suppress(OnwardError, OSError), Registry(Home.at(state, {})) as registry:
-        return registry.keepers()
+        return [*registry.keepers(), *driver_processes(state)]
     return []

@@ -65,10 +65,10 @@ class Driver:
                 return []
 
     def _finished(self, standing: PlanStanding) -> list[str]:
-        if standing.plan.halt or standing.plan.has_landed:
+        if standing.state is not PlanState.RUNNING:
             return []
-        waiting = (each.started.task.id for each in standing.tasks if each.started and _is_due(each))
-        return [task_id for task_id in waiting if task_id not in self._workers]
+        ids = (standing.plan.task_ids[each.name] for each in standing.in_phase(Phase.FINISHED))
+        return [task_id for task_id in ids if task_id not in self._workers]
 
     def _start_next(self, registry: Registry, standing: PlanStanding) -> bool:
         """Start or continue one task. Return whether there was one to try."""
@@ -96,8 +96,7 @@ class Driver:
     def _let_go(self, registry: Registry) -> bool:
         """Free the driver's lock, unless the plan has just been resumed."""
         with registry.admission():
-            standing = observe_plan(registry, self._plan_id)
-            if standing.state in _ALIVE or self._finished(standing):
+            if observe_plan(registry, self._plan_id).state in _ALIVE:
                 return False
             os.close(self._lock)
             return True
@@ -121,13 +120,6 @@ class Driver:
                 longest = _RECHECK_SECONDS if held else _IDLE_SECONDS
                 wakeups.wait(min(longest, wake_at - time.time()))
         return False
-
-
-def _is_due(each: TaskStanding) -> bool:
-    """Return whether the task needs a worker: to land, or to finish a landing that was killed."""
-    if each.phase is Phase.LANDED and each.started:
-        return each.started.task.is_open and not each.started.now.failed_landing
-    return each.phase is Phase.FINISHED
 
 
 def _held_locks(registry: Registry, standing: PlanStanding) -> Iterable[Path]:

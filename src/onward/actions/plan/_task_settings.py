@@ -89,7 +89,7 @@ def checks_of(options: Options, planned: PlanTask) -> tuple[str, ...]:
 
 
 def read_options(
-    registry: Registry, folder: Path, choices: Choices, path: Path, file: PlanFile
+    registry: Registry, folder: Path, choices: Choices, path: Path, file: PlanFile | None
 ) -> Options:
     """Return the options that every task starts from. Refuse commands that are not trusted.
 
@@ -109,8 +109,17 @@ def read_options(
     return apply_choices(draft, choices, choices.role or Role.IMPLEMENT).options
 
 
-def file_commands(path: Path, file: PlanFile) -> Commands:
-    commands = sorted({check for task in file.tasks for check in task.checks})
+def with_flags(
+    registry: Registry, options: Options, choices: Choices, path: Path, file: PlanFile | None
+) -> Options:
+    """Return stored options with these flags, and read no settings. The file needs trust."""
+    require_trusted(registry, [file_commands(path, file)])
+    draft = replace(blank_task(registry, "plan", Path()), options=options)
+    return apply_choices(draft, choices, choices.role or Role.IMPLEMENT).options
+
+
+def file_commands(path: Path, file: PlanFile | None) -> Commands:
+    commands = sorted({check for task in file.tasks for check in task.checks}) if file else []
     return Commands(path, "`Check:` commands", tuple(commands))
 
 

@@ -36,10 +36,6 @@ def _tasks_at_work(registry: Registry, plan: Plan) -> list[Task]:
     """Return the tasks that may have processes. A lost run's agent may still be working."""
     standing = observe_plan(registry, plan.id)
     started = [each.started for each in standing.tasks if each.started]
-    live = [each.now.run for each in started if each.now.run and each.now.is_live]
-    # A worker may have started a run just now. `resume` continues only those begun before a stop.
-    if any(run.start.at > plan.only(PlanStopped)[-1].at for run in live):
-        record_stop(registry, plan)
     for each in started:
         end_left_commands(registry, each.task)
     return [

@@ -1,5 +1,7 @@
 """Recording what happens to a plan as a whole."""
 
+from msgspec.structs import replace
+
 from onward.model.plan import PlanChoices
 from onward.model.plan_history import (
     Plan,
@@ -27,7 +29,7 @@ def create_plan(registry: Registry, created: PlanCreated, reading: PlanRead) -> 
 
 def record_reading(registry: Registry, plan: Plan, reading: PlanRead) -> Plan:
     """Replace the plan's tasks by those of a new reading, if anything differs."""
-    is_same = (reading.file, reading.renamed) == (plan.file, plan.reading.renamed)
+    is_same = replace(reading, id=plan.reading.id, at=plan.reading.at) == plan.reading
     return plan if is_same else _append(registry, plan.id, reading)
 
 
