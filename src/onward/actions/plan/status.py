@@ -4,18 +4,28 @@ from pathlib import Path
 
 from onward.actions.plan._finding import find_plan, plan_handle
 from onward.actions.plan._reasons import command_for, reason_for
-from onward.model.plan import PlanReport, PlanTaskReport
+from onward.model.plan import PlanReport, PlanTaskReport, PlanTaskState
 from onward.model.plan_history import PlanPaused
+from onward.model.verdict import Judgement
 from onward.plans.observing import observe_plan
 from onward.plans.standing import PlanStanding, TaskStanding
 from onward.store.plans import created_plans
 from onward.store.registry import Registry
 from onward.system.home import Home
+from onward.tasks.observing import read_folder
 
 
 def plan_status(home: Home, name: str | None = None, folder: Path | None = None) -> PlanReport:
+    """Return the plan's report. Work that has changed since it was verified reads `stale`."""
     with Registry(home) as registry:
-        return report_on_plan(registry, find_plan(registry, name, folder).id)
+        standing = observe_plan(registry, find_plan(registry, name, folder).id)
+        if unsure := {each.started.task.id for each in _may_be_stale(standing) if each.started}:
+            standing = observe_plan(
+                registry,
+                standing.plan.id,
+                lambda task: read_folder(home, task) if task.id in unsure else None,
+            )
+        return plan_report(standing, plan_handle(registry, standing.plan))
 
 
 def list_plans(home: Home) -> list[PlanReport]:
@@ -44,6 +54,12 @@ def plan_report(standing: PlanStanding, handle: str) -> PlanReport:
         landing=plan.landing,
         reason=plan.halt.reason if isinstance(plan.halt, PlanPaused) else None,
     )
+
+
+def _may_be_stale(standing: PlanStanding) -> list[TaskStanding]:
+    """Return the tasks whose verified work rests in a worktree, where a person may edit it."""
+    at_rest = (PlanTaskState.WAITING, PlanTaskState.NEEDS_YOU)
+    return [t for t in standing.tasks if t.state in at_rest and t.judgement is Judgement.VERIFIED]
 
 
 def _task_report(standing: PlanStanding, each: TaskStanding, plan: str) -> PlanTaskReport:
