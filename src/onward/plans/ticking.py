@@ -2,10 +2,8 @@
 
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from onward.model.errors import OnwardError
-from onward.model.plan import PlanFormat, PlanTask
+from onward.model.plan import PlanTask
 from onward.plans.reading.drafts import Tick
 from onward.plans.reading.rereading import matches
 from onward.plans.reading.source import Source
@@ -33,7 +31,4 @@ def _ticks_for(task: PlanTask, source: Source) -> list[Tick]:
     read = drafts_of(source)
     plan = plan_of(read, source)
     ticks = {each.name: draft.ticks for each, draft in zip(plan.tasks, read.tasks, strict=True)}
-    if plan.format in (PlanFormat.LIST, PlanFormat.NUMBERED):
-        # Of several tasks with the same words, the first that is not ticked has its turn.
-        plan = replace(plan, tasks=tuple(sorted(plan.tasks, key=lambda each: each.is_ticked)))
     return next((ticks[name] for name in matches([task], plan)), [])

@@ -4,7 +4,7 @@ from onward.model.plan import PlanFormat
 from onward.model.task import is_valid_name
 from onward.plans.reading.fields import fields_in, leading_fields
 from onward.plans.reading.lists import mentions_a_list_or_background, names_a_list
-from onward.plans.reading.numbered import numbered, numbered_tasks
+from onward.plans.reading.numbered import TASK, Numbered, numbered, numbered_tasks
 from onward.plans.reading.outline import Outline, Section, within
 
 
@@ -16,8 +16,8 @@ def format_of(outline: Outline) -> PlanFormat:
     sections = named_sections(outline)
     if _is_clearly_ours(outline, sections):
         return PlanFormat.SECTIONS
-    if numbered_tasks(outline):
-        return PlanFormat.NUMBERED
+    if tasks := numbered_tasks(outline):
+        return PlanFormat.LIST if _is_part_of_a_list(outline, tasks) else PlanFormat.NUMBERED
     if not sections or _is_list(outline, sections):
         return PlanFormat.LIST
     return PlanFormat.SECTIONS
@@ -27,7 +27,7 @@ def _is_clearly_ours(outline: Outline, sections: list[Section]) -> bool:
     named = [section for section in sections if not numbered(section)]
     if len(named) * 2 <= len(sections):
         return False
-    if all(map(_is_typed_as_name, sections)) and not _has_list_heading(outline, sections):
+    if all(map(_is_typed_as_name, sections)) and not _are_list_headings(outline, sections):
         return True
     return any(_starts_with_field(outline, section) for section in named)
 
@@ -41,12 +41,22 @@ def _starts_with_field(outline: Outline, section: Section) -> bool:
     return any(field.key != "model" for field in leading_fields(outline, section))
 
 
-def _has_list_heading(outline: Outline, sections: list[Section]) -> bool:
-    """Return whether a heading such as `Tasks` has nothing but a list or headings to start it."""
-    return any(
+def _are_list_headings(outline: Outline, sections: list[Section]) -> bool:
+    """Return whether these are headings such as `todo`, `done` and `notes`, and not names."""
+    return all(map(mentions_a_list_or_background, sections)) and any(
         names_a_list(each) and (each.children or _starts_with_list(outline, each))
         for each in sections
     )
+
+
+def _is_part_of_a_list(outline: Outline, tasks: list[Numbered]) -> bool:
+    """Return whether phases only divide `## High priority`, while `## Low priority` has items."""
+    if any(each.kind == TASK or each.section.level <= 2 for each in tasks):
+        return False
+    inside = {box for each in tasks for box in outline.boxes_in(each.section)}
+    lists = filter(names_a_list, named_sections(outline))
+    listed = {box for section in lists for box in outline.boxes_in(section)}
+    return bool(inside & listed) and any(box.tick for box in listed - inside)
 
 
 def _starts_with_list(outline: Outline, section: Section) -> bool:

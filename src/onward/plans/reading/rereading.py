@@ -14,7 +14,7 @@ from onward.model.plan import PlanFile, PlanFormat, PlanTask
 from onward.plans.reading.naming import FreeNames, folded
 
 _BOX_OR_BULLET = re.compile(r"\[ ?.? ?\]|^ *(?:[-*+]|\d+[.)]) ", re.M)
-_NUMBER_OR_MARK = re.compile(r"^\W*(?:\w+ )?T?\d[\d.]*[a-z]?\W+|\W+$")
+_NUMBER_OR_MARK = re.compile(r"^\W*(?:(?:\w+ )?\d[\d.]*[a-z]?[.:)：]|T\d+|\d+\.[\d.]+) |[ ✅✔✓.]+$")
 
 
 def with_stored_names(stored: Sequence[PlanTask], reread: PlanFile) -> PlanFile:
@@ -63,7 +63,7 @@ _BY_NAME: tuple[_Key, ...] = (
     lambda task: (task.title, _text(task)),
 )
 _BY_WORDS: tuple[_Key, ...] = (
-    lambda task: (task.name, task.title, _text(task), task.line),
+    lambda task: (task.name, task.title, _text(task)),
     lambda task: (task.title, _text(task)),
     lambda task: (_subject(task), _text(task)),
     lambda task: task.title,
