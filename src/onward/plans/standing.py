@@ -19,6 +19,7 @@ from onward.model.task import Task
 from onward.model.verdict import Judgement
 from onward.model.worktree import Landing
 from onward.plans.budget import waits_for_money
+from onward.plans.evidence import evidence_of
 from onward.plans.landing import Need, Step, next_need
 from onward.plans.repeated_failures import failure_to_retry
 from onward.plans.usage_limits import Limit, has_lent_its_place, limits_in_force
@@ -78,6 +79,7 @@ class Landed(Struct, frozen=True):
     at: float
     judgement: Judgement | None
     cost_usd: float | None
+    evidence: str
 
 
 class TaskStanding(Struct, frozen=True):
@@ -106,6 +108,12 @@ class TaskStanding(Struct, frozen=True):
     def judgement(self) -> Judgement | None:
         known = self.started.now if self.started else self.landed
         return known.judgement if known else None
+
+    @property
+    def evidence(self) -> str | None:
+        if self.started and self.phase is Phase.LANDED:
+            return evidence_of(self.started.now)
+        return self.landed.evidence if self.landed else None
 
     @property
     def cost_usd(self) -> float | None:
