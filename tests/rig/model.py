@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 from tests.rig import anthropic, openai
-from tests.rig.script import Hold, Refuse
+from tests.rig.script import Drop, Hold, Refuse
 
 _APIS = {"/v1/messages": anthropic, "/v1/responses": openai}
 # An error, so that a test cannot pass on turns that it never scripted.
@@ -84,6 +84,8 @@ class _Handler(BaseHTTPRequestHandler):
         turn = (api is openai and openai.refusal(request)) or self.server.next_turn(request)
         if isinstance(turn, Refuse):
             return self._refuse(turn)
+        if isinstance(turn, Drop):
+            return None
         self._begin(200, {"Content-Type": "text/event-stream"})
         for event in api.events(turn, request, self.server.folder_of(request)):
             self.wfile.write(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode())

@@ -64,6 +64,11 @@ class Refuse(Turn):
 
 
 @dataclass
+class Drop(Turn):
+    """The connection closes with no reply."""
+
+
+@dataclass
 class Hold(Turn):
     """The model stays silent until the test releases it, then plays the next turn."""
 
