@@ -9,7 +9,7 @@ import pytest
 from onward.model.errors import OnwardError
 from onward.model.task import is_valid_name
 from onward.plans.reading import parse_plan, read_plan, with_stored_names
-from onward.plans.ticking import tick
+from onward.plans.ticking import tick_all
 
 PATH = Path("plan.md")
 OURS = """\
@@ -138,6 +138,10 @@ SAMPLES = [OURS, OPENSPEC, SPEC_KIT, SUPERPOWERS, CHECKLIST, PRD]
 
 def read(text):
     return parse_plan(text if isinstance(text, bytes) else text.encode(), PATH)
+
+
+def tick(content, path, task):
+    return tick_all(content, path, [task])
 
 
 def shape(text):
@@ -353,6 +357,15 @@ def test_ticking_changes_only_the_task_s_boxes(text, index, old, new):
     ticked = tick(text.encode(), PATH, task)
     assert ticked.decode() == text.replace(old, new)
     assert tick(ticked, PATH, task) == ticked
+
+
+@pytest.mark.parametrize("text", [*SAMPLES, json.dumps(json.loads(PRD))], ids=range(7))
+def test_ticking_every_task_leaves_the_same_tasks(text):
+    before = read(text).tasks
+    after = read(tick_all(text.encode(), PATH, before)).tasks
+    assert [task.name for task in after] == [task.name for task in before]
+    assert all(task.is_ticked or "[ ]" not in task.text for task in after)
+    assert "userStories" not in text or all(task.is_ticked for task in after)
 
 
 def test_ticking_finds_the_task_in_another_version_of_the_file_or_changes_nothing():

@@ -1,5 +1,6 @@
-"""Ticking a task's boxes in the text of its plan's file."""
+"""Ticking tasks' boxes in the text of their plan's file."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from onward.model.errors import OnwardError
@@ -10,25 +11,25 @@ from onward.plans.reading.source import Source
 from onward.plans.reading.whole_file import drafts_of, plan_of
 
 
-def tick(content: bytes, path: Path | str, task: PlanTask) -> bytes:
-    """Return the file with the task's boxes ticked, and every other byte as it was.
+def tick_all(content: bytes, path: Path, tasks: Sequence[PlanTask]) -> bytes:
+    """Return the file with the tasks' boxes ticked, and every other byte as it was.
 
-    This version of the file may be older than the one that the task was read from. If it lacks the
-    task, or is no valid plan, it is returned unchanged.
+    This version of the file may be older than the one that the tasks were read from. A task that
+    it lacks is passed over. If it is no valid plan, it is returned unchanged.
     """
     try:
-        source = Source(content, Path(path))
-        ticks = _ticks_for(task, source)
+        source = Source(content, path)
+        ticks = _ticks_for(tasks, source)
     except OnwardError:
         return content
     lines = list(source.lines)
-    for line, start, end, text in ticks:
+    for line, start, end, text in sorted(ticks, reverse=True):  # as an edit moves what follows it
         lines[line] = lines[line][:start] + text + lines[line][end:]
     return source.encoded(lines)
 
 
-def _ticks_for(task: PlanTask, source: Source) -> list[Tick]:
+def _ticks_for(tasks: Sequence[PlanTask], source: Source) -> list[Tick]:
     read = drafts_of(source)
     plan = plan_of(read, source)
     ticks = {each.name: draft.ticks for each, draft in zip(plan.tasks, read.tasks, strict=True)}
-    return next((ticks[name] for name in matches([task], plan)), [])
+    return [tick for name in matches(tasks, plan) for tick in ticks[name]]

@@ -3,7 +3,7 @@
 from onward.model.plan import PlanFormat
 from onward.model.task import is_valid_name
 from onward.plans.reading.fields import fields_in, leading_fields
-from onward.plans.reading.lists import mentions_a_list_or_background, names_a_list
+from onward.plans.reading.lists import is_done, mentions_a_list_or_background, names_a_list
 from onward.plans.reading.numbered import TASK, Numbered, numbered, numbered_tasks
 from onward.plans.reading.outline import Outline, Section, within
 
@@ -54,9 +54,9 @@ def _is_part_of_a_list(outline: Outline, tasks: list[Numbered]) -> bool:
     if any(each.kind == TASK or each.section.level <= 2 for each in tasks):
         return False
     inside = {box for each in tasks for box in outline.boxes_in(each.section)}
-    lists = filter(names_a_list, named_sections(outline))
+    lists = (each for each in named_sections(outline) if names_a_list(each) and not is_done(each))
     listed = {box for section in lists for box in outline.boxes_in(section)}
-    return bool(inside & listed) and any(box.tick for box in listed - inside)
+    return bool(inside & listed and listed - inside)
 
 
 def _starts_with_list(outline: Outline, section: Section) -> bool:

@@ -22,6 +22,10 @@ def names_a_list(section: Section) -> bool:
     return bool(re.fullmatch(pattern, section.title, re.I))
 
 
+def is_done(section: Section) -> bool:
+    return bool(re.fullmatch(rf"\W*(?:{_DONE})\W*", section.title, re.I))
+
+
 def mentions_a_list_or_background(section: Section) -> bool:
     return bool(re.search(rf"\b(?:{_WORK}|{_DONE}|{_BACKGROUND})\b", section.title, re.I))
 
