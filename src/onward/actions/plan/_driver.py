@@ -9,6 +9,7 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
+from onward.actions.plan._notify import notify_of_plan
 from onward.actions.plan._start_task import start_task
 from onward.actions.plan._workers import Workers
 from onward.model.errors import ErrorKind, OnwardError, explain
@@ -54,6 +55,7 @@ class Driver:
             self._workers.reap(registry)
             seen = latest_entry_number(registry)
             standing = observe_plan(registry, self._plan_id)
+            notify_of_plan(registry, standing)
             if finished := self._finished(standing):
                 return finished
             if self._start_next(registry, standing):

@@ -15,9 +15,12 @@ from onward.system.home import Home
 
 
 def main(state: str, settings: str, plan_id: str, lock_number: str, *flags: str) -> None:
-    if "--after-crash" in flags:  # nothing to do: a plan with a free lock reads as lost
-        return
     home, lock = Home(Path(state), Path(settings), dict(os.environ)), int(lock_number)
+    if "--after-crash" in flags:  # nothing to store: a plan with a free lock reads as lost
+        from onward.actions.plan._notify import notify_of_loss
+
+        notify_of_loss(home, plan_id)
+        return
     os.set_inheritable(lock, False)
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # if it stays ignored, every exit code reads as 0
     [me] = processes.as_roots(os.getpid())

@@ -19,11 +19,11 @@ from onward.actions.plan._finding import plan_handle
 from onward.actions.plan.status import plan_report
 from onward.model.errors import OnwardError
 from onward.model.plan import PlanReport, PlanState, PlanTaskState
+from onward.plans.observing import observe_plan
 from onward.plans.standing import Phase, PlanStanding
 from onward.plans.summary import screen_text
 from onward.redaction.known_values import found_in, known_values
 from onward.runs.notify import notifying, with_texts
-from onward.settings.files import read_user_settings
 from onward.store.plans import plan_by_id, plan_dir
 from onward.store.registry import Registry
 from onward.system.files import write_atomically
@@ -40,9 +40,16 @@ def notify_of_plan(registry: Registry, standing: PlanStanding) -> None:
         if news == (told := _already_told(file)):
             return
         write_atomically(file, msgspec.json.encode(news))
-        if news - told and (command := read_user_settings(home.settings).notify):
+        if news - told and (command := plan.reading.options.notify):
             report = plan_report(standing, plan_handle(registry, plan))
             _start(home, plan.id, msgspec.json.encode((command, report)))
+
+
+def notify_of_loss(home: Home, plan_id: str) -> None:
+    """Run the command for a plan whose driver has died."""
+    if Registry.file(home).exists():
+        with Registry(home) as registry:
+            notify_of_plan(registry, observe_plan(registry, plan_id))
 
 
 def _news(standing: PlanStanding) -> set[str]:
