@@ -2,7 +2,7 @@
 
 import textwrap
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from onward.model.plan import PlanReport, PlanState, PlanTaskReport, PlanTaskState
@@ -67,20 +67,8 @@ def screen(report: PlanReport, width: int = WIDTH, height: int | None = HEIGHT) 
         more = [_command("All tasks", *_verb(report, "status"), "--all")] if is_cut else []
         return [*top, *(line for each in sections for line in each.lines()), *bottom, *more]
 
-    def show_one_more(section: _Section) -> bool:
-        section.shown += 1
-        if section.shown > len(section.tasks) or _rows(lines(), width) > (height or 0):
-            section.shown -= 1
-            return False
-        return True
-
     if height is not None:
-        for section in sections:
-            section.shown = min(len(section.tasks), 1)
-        while sections[0].tasks[0].next and show_one_more(sections[0]):
-            pass  # the tasks that need a person get the room first
-        while [each for each in sections if show_one_more(each)]:
-            pass
+        _fit(sections, lambda: _rows(lines(), width) <= height, height)
     return lines()
 
 
@@ -130,7 +118,7 @@ class _Section:
         lengths = (columns(each.task) for each in shown)
         align = max((n for n in lengths if n <= _LONGEST_ALIGNED_NAME), default=0)
         lines = [line for task in shown for line in self._entry(task, align)]
-        lines += [Line(f"and {rest:,} more", "")] if rest else []
+        lines += [Line(f"and {rest:,} more" if shown else count(rest, "task"), "")] if rest else []
         return [lines[0]._replace(label=self._label), *lines[1:]]
 
     def _entry(self, task: PlanTaskReport, align: int) -> Iterator[Line]:
@@ -145,6 +133,27 @@ class _Section:
         if self._is_whole or not about or columns(about) + 12 < room:
             about = " · ".join(filter(None, (about, title)))
         yield Line((name + (about if self._is_whole else _cut(about, room))).rstrip(), "")
+
+
+def _fit(sections: list[_Section], fits: Callable[[], bool], height: int) -> None:
+    """List one task of each section, then those that need a person, then the others in turn."""
+    if sum(len(each.tasks) for each in sections) <= height and fits():
+        return
+
+    def show_one_more(section: _Section) -> bool:
+        section.shown += 1
+        if not (has_room := section.shown <= len(section.tasks) and fits()):
+            section.shown -= 1
+        return has_room
+
+    for section in sections:
+        section.shown = 0
+    for section in sections:
+        show_one_more(section)
+    while sections[0].tasks[0].state is PlanTaskState.NEEDS_YOU and show_one_more(sections[0]):
+        pass
+    while [each for each in sections if show_one_more(each)]:
+        pass
 
 
 def _top(report: PlanReport, width: int) -> list[Line]:
