@@ -6,7 +6,11 @@ plans.does("a", "b")  # each agent writes NAME.txt and reports DONE
 assert states(plans.run()) == {"a": "landed", "b": "landed"}
 """
 
+import signal
+
 from onward.model.session_digest import OPENING
+from onward.store.plan_drivers import driver_processes, latest_driver
+from onward.system import processes
 from tests.rig.machine import eventually
 from tests.rig.script import Hold, Write, report
 
@@ -96,3 +100,25 @@ class Plans:
         model = self.machine.model
         said = map(model.sent, range(len(model.requests)))
         return [each for each in said if on_task(task) in each]
+
+    def driver(self):
+        """Returns the processes of the plan's latest driver."""
+        return latest_driver(self.machine.state / "plans" / self.status()["id"])
+
+    def kill_driver(self):
+        driver = self.driver().driver
+        processes.send(driver, signal.SIGKILL)
+        eventually(lambda: not processes.is_alive(driver))
+
+    def reboot(self):
+        """Kills all the plan's processes at one moment: they are frozen first, from the top."""
+        with self.machine.registry() as registry:
+            roots = [*driver_processes(self.machine.state), *registry.keepers()]
+        frozen = []
+        while new := [each for each in processes.family([*roots, *frozen]) if each not in frozen]:
+            for each in new:
+                processes.send(each, signal.SIGSTOP)
+            frozen += new
+        for each in frozen:
+            processes.send(each, signal.SIGKILL)
+        eventually(lambda: not any(map(processes.is_alive, frozen)))

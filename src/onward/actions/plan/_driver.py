@@ -6,27 +6,32 @@ kept in memory, so the driver can be killed at any moment.
 
 import os
 import time
+from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
+from onward.actions.plan._launch import LOG
 from onward.actions.plan._start_task import start_task
 from onward.actions.plan._workers import Workers
 from onward.model.errors import ErrorKind, OnwardError, explain
 from onward.model.plan import PlanState
 from onward.plans.observing import observe_plan
 from onward.plans.schedule import next_to_start
-from onward.plans.standing import Phase, PlanStanding, TaskStanding
-from onward.store.plans import latest_entry_number, plan_by_id
+from onward.plans.standing import Phase, PlanStanding
+from onward.store.plans import latest_entry_number, plan_by_id, plan_dir
 from onward.store.registry import Registry
 from onward.system import locks
 from onward.system.home import Home
 from onward.system.wakeups import Wakeups
+from onward.tasks.observing import standing_of
 from onward.tasks.transitions.plans import record_pause
 
 _ALIVE = (PlanState.RUNNING, PlanState.NEEDS_YOU)
 # These pass by themselves: somebody else is using the task or its session for now.
 _IN_USE = (ErrorKind.TASK_BUSY, ErrorKind.TASK_HELD, ErrorKind.SESSION_LIVE)
 _RETRY_SECONDS = 10
+# Workers in a row for one task, with no run in between. One landing may need a few.
+_MOST_TRIES = 20
 # inotify reports that a lock's file was closed just before the lock is free, so look once more.
 _RECHECK_SECONDS = 5
 _IDLE_SECONDS = 60
@@ -37,6 +42,7 @@ class Driver:
         self._home, self._plan_id, self._lock = home, plan_id, lock
         self._workers = Workers(home, plan_id, lock)
         self._retry_at: dict[str, float] = {}  # for tasks that were in use, by the file's names
+        self._tries: Counter[str] = Counter()
 
     def drive(self) -> None:
         """Take turns until the plan is done, stopped or paused. A plan that needs you stays."""
@@ -51,11 +57,13 @@ class Driver:
     def _take_turns(self, registry: Registry) -> list[str] | None:
         """Return the ids of the tasks that need a worker, or None when it is time to exit."""
         while True:
-            self._workers.reap(registry)
+            self._workers.reap()
             seen = latest_entry_number(registry)
             standing = observe_plan(registry, self._plan_id)
             if finished := self._finished(standing):
-                return finished
+                if self._count_tries(registry, standing, finished):
+                    return finished
+                continue
             if self._start_next(registry, standing):
                 continue
             if standing.state not in _ALIVE and not self._workers.pids:
@@ -65,10 +73,22 @@ class Driver:
                 return []
 
     def _finished(self, standing: PlanStanding) -> list[str]:
-        if standing.state is not PlanState.RUNNING:
-            return []
-        ids = (standing.plan.task_ids[each.name] for each in standing.in_phase(Phase.FINISHED))
+        """Return the ids of the finished tasks that have no worker."""
+        finished = standing.in_phase(Phase.FINISHED) if standing.state in _ALIVE else ()
+        ids = [standing.plan.task_ids[each.name] for each in finished]
+        self._tries = Counter({task_id: self._tries[task_id] for task_id in ids})
         return [task_id for task_id in ids if task_id not in self._workers]
+
+    def _count_tries(self, registry: Registry, standing: PlanStanding, ids: list[str]) -> bool:
+        """Count another worker for each task. If they get nowhere, pause, and return False."""
+        self._tries.update(ids)
+        if not (stuck := [task_id for task_id in ids if self._tries[task_id] > _MOST_TRIES]):
+            return True
+        task, log = registry.task_by_id(stuck[0]), plan_dir(self._home, self._plan_id) / LOG
+        failed = standing_of(registry, task).failed_landing
+        why = failed.problem.message if failed and failed.problem else f"{log} may say why."
+        self._pause(registry, f"{task.handle} did not land in {_MOST_TRIES} tries. {why}")
+        return False
 
     def _start_next(self, registry: Registry, standing: PlanStanding) -> bool:
         """Start or continue one task. Return whether there was one to try."""

@@ -10,6 +10,8 @@ from onward.system.home import Home
 from onward.system.keeping import start_kept
 from onward.system.wakeups import Wakeups
 
+LOG = "driver.log"
+
 
 def ensure_driver(home: Home, plan_id: str) -> None:
     """Start the plan's driver, unless it has one. The caller has the admission lock.
@@ -25,7 +27,7 @@ def ensure_driver(home: Home, plan_id: str) -> None:
     env = {name: value for name, value in home.env.items() if name not in OWN_SECRETS}
     with locks.locked(path) as lock:
         command = [sys.executable, "-P", "-m", module, *places, plan_id]
-        start_kept(command, [lock], folder / "driver.log", env)
+        start_kept(command, [lock], folder / LOG, env)
     with Wakeups() as wakeups:  # until it is on record, it would end with a caller's run
         wakeups.on_change(folder)
         while latest_driver(folder) == earlier and locks.is_locked(path):

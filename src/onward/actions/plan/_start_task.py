@@ -5,7 +5,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from onward.actions.plan._branch import create_branch
-from onward.actions.plan._task_settings import choices_for, stored_choices
+from onward.actions.plan._task_settings import choices_for, later_choices
 from onward.actions.task._chosen_options import Choices
 from onward.actions.task._leases import require_available
 from onward.actions.task._new_task import blank_task, free_name
@@ -54,13 +54,10 @@ def _begin(registry: Registry, standing: PlanStanding, each: TaskStanding) -> No
 
 def _continue(registry: Registry, standing: PlanStanding, seen: Task) -> None:
     """Continue the task in its own session. It is given only the messages that it has not had."""
-    given = stored_choices(standing.plan)
+    choices = later_choices(standing.plan)
     if registry.task_by_id(seen.id).history != seen.history:
         return
-    require_available(registry, seen, given.owner)
-    choices = Choices(
-        owner=given.owner, limits=given.limits, depth=given.depth, baseline=given.baseline
-    )
+    require_available(registry, seen, choices.owner)
     with taking_over(registry, seen.id) as locked:
         _start_run(registry, locked, None, choices)
 

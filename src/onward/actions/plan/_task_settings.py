@@ -83,6 +83,14 @@ def choices_for(plan: Plan, planned: PlanTask, name: str) -> Choices:
     )
 
 
+def later_choices(plan: Plan) -> Choices:
+    """Return the choices for a task's later runs. The task keeps all the others itself."""
+    given = stored_choices(plan)
+    return Choices(
+        owner=given.owner, limits=given.limits, depth=given.depth, baseline=given.baseline
+    )
+
+
 def checks_of(options: Options, planned: PlanTask) -> tuple[str, ...]:
     """Return the plan's checks and then the task's own, which never replace them."""
     return tuple(dict.fromkeys((*options.checks, *planned.checks)))

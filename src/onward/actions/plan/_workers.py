@@ -7,7 +7,6 @@ import os
 import signal
 import sys
 import traceback
-from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
@@ -15,17 +14,15 @@ from typing import NoReturn
 import msgspec
 
 from onward.actions.plan._landing import take_step
-from onward.model.errors import ErrorKind, OnwardError, Problem, explain
+from onward.actions.plan._task_settings import later_choices
 from onward.model.run import ProcessId
-from onward.store.plans import plan_by_id, plan_dir, task_stamps
+from onward.store.plans import plan_by_id, plan_dir
 from onward.store.registry import Registry
 from onward.system import locks, processes
 from onward.system.files import write_atomically
 from onward.system.home import Home
 from onward.system.wakeups import Wakeups
-from onward.tasks.transitions.landings import record_failed_landing
 
-_MOST_TRIES = 3
 _GRACE = 10
 
 
@@ -35,7 +32,6 @@ class Workers:
     def __init__(self, home: Home, plan_id: str, driver_lock: int) -> None:
         self._home, self._plan_id, self._driver_lock = home, plan_id, driver_lock
         self._pids: dict[str, int] = {}
-        self._crashes: Counter[str] = Counter()
 
     def __contains__(self, task_id: str) -> bool:
         return task_id in self._pids
@@ -54,20 +50,10 @@ class Workers:
     def has_one_ended(self) -> bool:
         return not all(map(processes.identify, self.pids))
 
-    def reap(self, registry: Registry) -> None:
-        """Forget the workers that have ended. A task whose workers keep dying needs a person."""
-        for task_id, pid in list(self._pids.items()):
-            ended, status = os.waitpid(pid, os.WNOHANG)
-            if not ended:
-                continue
-            del self._pids[task_id]
-            self._crashes[task_id] = self._crashes[task_id] + 1 if status else 0
-            if self._crashes[task_id] >= _MOST_TRIES:
-                del self._crashes[task_id]
-                log = plan_dir(self._home, self._plan_id) / "driver.log"
-                message = f"Its landing crashed or was killed {_MOST_TRIES} times."
-                problem = Problem.of(ErrorKind.SYSTEM, message, f"{log} may say why.")
-                _record_failure(registry, self._plan_id, task_id, problem)
+    def reap(self) -> None:
+        """Forget the workers that have ended."""
+        ended = {pid for pid in self.pids if os.waitpid(pid, os.WNOHANG)[0]}
+        self._pids = {task_id: pid for task_id, pid in self._pids.items() if pid not in ended}
 
 
 def end_workers(registry: Registry, plan_id: str, task_id: str = "*") -> None:
@@ -115,16 +101,7 @@ def _work(home: Home, plan_id: str, task_id: str) -> None:
         plan, task = plan_by_id(registry, plan_id), registry.task_by_id(task_id)
         if plan.halt or (task.plan and task.plan.task in plan.skipped):
             return
-        try:
-            take_step(home, plan, task_id)
-        except (OnwardError, OSError) as error:
-            if (problem := explain(error)).kind != ErrorKind.TASK_BUSY:
-                _record_failure(registry, plan_id, task_id, problem)
-
-
-def _record_failure(registry: Registry, plan_id: str, task_id: str, problem: Problem) -> None:
-    branch = plan_by_id(registry, plan_id).branch
-    record_failed_landing(registry, registry.task_by_id(task_id), branch, problem)
+        take_step(registry, plan, task_id, later_choices(plan))
 
 
 def _notes(home: Home, plan_id: str) -> Path:

@@ -45,7 +45,9 @@ def reread_and_resume(
     options = _options(registry, plan, flags, reread, has_users_files=has_users_files)
     file = _with_started_tasks(plan, reread) if reread else plan.file
     over = {*plan.task_ids, *plan.skipped}
-    vet_tasks(registry, options, file, (t for t in file.tasks if not (t.is_ticked or t.name in over)))
+    vet_tasks(
+        registry, options, file, (t for t in file.tasks if not (t.is_ticked or t.name in over))
+    )
     renamed = free_task_names(registry, plan.name, file, folder, plan)
     with registry.transaction():
         plan = record_reading(registry, plan, PlanRead(file, renamed, flags, options))

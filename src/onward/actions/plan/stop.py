@@ -7,7 +7,7 @@ from onward.actions.plan._workers import end_workers
 from onward.actions.plan.status import report_on_plan
 from onward.actions.task.stop import stop_task
 from onward.model.plan import PlanReport, PlanState
-from onward.model.plan_history import Plan, PlanStopped
+from onward.model.plan_history import Plan
 from onward.model.run import State
 from onward.model.task import Task
 from onward.plans.observing import observe_plan
