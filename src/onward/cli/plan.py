@@ -169,9 +169,14 @@ def skip(name: str, task: str, as_json: bool) -> None:
 @click.option(
     "--push", is_flag=True, help="Push the plan's branch for a pull request, instead of merging it."
 )
+@click.option(
+    "--anyway", is_flag=True, help="Land the finished tasks now, even though others are left."
+)
 @flags.trust_flag
 @flags.json_flag
-def land(name: str | None, squash: bool, push: bool, trust: bool, as_json: bool) -> None:
+def land(
+    name: str | None, squash: bool, push: bool, anyway: bool, trust: bool, as_json: bool
+) -> None:
     """Merge a plan's branch into its base, if the checks pass on the result.
 
     \b
@@ -183,7 +188,8 @@ def land(name: str | None, squash: bool, push: bool, trust: bool, as_json: bool)
     if squash and push:
         raise click.UsageError("Give --squash or --push. A host can squash the pull request.")
     home = Home.current()
-    action = partial(land_plan, home, name, LandingWay(squash, push), tell=print_event)
+    way = LandingWay(squash, push, anyway=anyway)
+    action = partial(land_plan, home, name, way, tell=print_event)
     show_plan(
         with_consent(home, action, trust=trust, as_json=as_json, may_create=False), as_json=as_json
     )

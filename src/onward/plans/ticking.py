@@ -1,5 +1,6 @@
 """Ticking a task's boxes in the text of its plan's file."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -18,22 +19,27 @@ def tick(content: bytes, path: Path | str, task: PlanTask) -> bytes:
     This version of the file may be older than the one that the task was read from. If it lacks the
     task, or is no valid plan, it is returned unchanged.
     """
+    return tick_all(content, path, [task])
+
+
+def tick_all(content: bytes, path: Path | str, tasks: Sequence[PlanTask]) -> bytes:
+    """Return the file as `tick` would leave it for each of the tasks, but read it only once."""
     try:
         source = Source(content, Path(path))
-        ticks = _ticks_for(task, source)
+        ticks = _ticks_for(tasks, source)
     except OnwardError:
         return content
     lines = list(source.lines)
-    for line, start, end, text in ticks:
+    for line, start, end, text in sorted(ticks, key=lambda each: each[:2], reverse=True):
         lines[line] = lines[line][:start] + text + lines[line][end:]
     return source.encoded(lines)
 
 
-def _ticks_for(task: PlanTask, source: Source) -> list[Tick]:
+def _ticks_for(tasks: Sequence[PlanTask], source: Source) -> list[Tick]:
     read = drafts_of(source)
     plan = plan_of(read, source)
     ticks = {each.name: draft.ticks for each, draft in zip(plan.tasks, read.tasks, strict=True)}
     if plan.format in (PlanFormat.LIST, PlanFormat.NUMBERED):
         # Of several tasks with the same words, the first that is not ticked has its turn.
         plan = replace(plan, tasks=tuple(sorted(plan.tasks, key=lambda each: each.is_ticked)))
-    return next((ticks[name] for name in matches([task], plan)), [])
+    return [each for name in matches(tasks, plan) for each in ticks[name]]

@@ -41,7 +41,9 @@ def with_same_ticks(content: bytes, before: bytes, after: bytes) -> bytes:
     if len(old) != len(new):
         return content
     if _TICK.sub(b"", content) == _TICK.sub(b"", before) and len(ours) == len(old):
-        return b"".join(b if piece == a else piece for piece, a, b in zip(ours, old, new, strict=True))
+        return b"".join(
+            b if piece == a else piece for piece, a, b in zip(ours, old, new, strict=True)
+        )
     seen = Counter(ours) | Counter(old)
     changes = {a: b for a, b in zip(old, new, strict=True) if seen[a] == 1}
     return b"".join(changes.get(piece, piece) for piece in ours)

@@ -9,7 +9,12 @@ from onward.model.worktree import Worktree
 from onward.system.git import NOBODY, GitError, answer, ask, git, tree_of
 from onward.system.index import Index
 from onward.worktrees.merging import unmerged
-from onward.worktrees.plan_file import content_at, differs_only_in_ticks, tree_with_content, with_same_ticks
+from onward.worktrees.plan_file import (
+    content_at,
+    differs_only_in_ticks,
+    tree_with_content,
+    with_same_ticks,
+)
 
 _TRAILER = "Undoes-landing"
 

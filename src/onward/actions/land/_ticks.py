@@ -115,9 +115,7 @@ class Ticks:
         return self._path in self._worktree.copied
 
     def _ticked(self, content: bytes | None) -> bytes | None:
-        with suppress(OnwardError):  # the committed version may be an unreadable draft
-            return content and tick_all(content, Path(self._plan.created.path), self._earned)
-        return content
+        return content and tick_all(content, self._plan.created.path, self._earned)
 
     def _has_users_edits(self) -> bool:
         """Return whether a person has edited the file on the plan's branch. That is their work."""

@@ -103,7 +103,7 @@ def land_task(
 
 
 def land_without_runs(registry: Registry, name: str, choices: Choices, tell: Tell) -> None:
-    """Try a landing once. A conflict or a hold is only recorded, and the caller may send it back."""
+    """Try a landing once. A conflict or a hold is only recorded, for the caller to send back."""
     with (
         taking_over(registry, name, "being landed") as locked,
         recording_interruption(registry, locked.task),
@@ -122,7 +122,14 @@ def landed_elsewhere(home: Home, name: str, remote: str, pull: Pull, tell: Tell)
 
 class _Lander:
     def __init__(
-        self, registry: Registry, locked: LockedTask, way: LandingWay, choices: Choices, tell: Tell, *, starts_runs: bool = True
+        self,
+        registry: Registry,
+        locked: LockedTask,
+        way: LandingWay,
+        choices: Choices,
+        tell: Tell,
+        *,
+        starts_runs: bool = True,
     ) -> None:
         self._starts_runs = starts_runs
         self._registry, self._way, self._choices, self._tell = registry, way, choices, tell

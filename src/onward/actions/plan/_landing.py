@@ -18,39 +18,41 @@ from onward.model.history import last
 from onward.model.plan_history import Plan
 from onward.model.remedies import Remedy
 from onward.model.role import Role
-from onward.model.run import Purpose, Tell
+from onward.model.run import Purpose
 from onward.model.task import Task
 from onward.plans.landing import Need, Step, next_need
 from onward.store.registry import Registry
+from onward.system.home import Home
 from onward.tasks.next_run import RunPlan, plan_run
 from onward.tasks.observing import standing_of
 from onward.tasks.transitions.holds import send_back
 from onward.tasks.transitions.landings import record_failed_landing
 
 
-def take_step(
-    registry: Registry, plan: Plan, task_id: str, choices: Choices, tell: Tell = lambda *_: None
-) -> bool:
-    """Do the one thing that the task needs next. Return False if somebody else has its lock.
+def take_step(home: Home, plan: Plan, task_id: str, choices: Choices | None = None) -> None:
+    """Do the one thing that the task needs next, unless somebody else has its lock.
 
     A landing runs the checks, and starts no run. A review or a send-back starts a run with
     `choices`, and returns at once. A failure goes into the task's history, so that the task then
     needs a person.
     """
+    with Registry(home) as registry:
+        _take_step(registry, plan, task_id, choices or Choices())
+
+
+def _take_step(registry: Registry, plan: Plan, task_id: str, choices: Choices) -> None:
     began, step = time.time(), _need_of(registry, plan, registry.task_by_id(task_id)).step
     try:
         if step is Step.LAND:
             require_branch(registry, plan)
-            land_without_runs(registry, task_id, Choices(owner=choices.owner), tell)
+            land_without_runs(registry, task_id, Choices(owner=choices.owner), lambda *_: None)
         elif step is Step.REVIEW:
             review_task(registry.home, task_id, choices)
         elif step is Step.SEND_BACK:
             _send_back(registry, plan, task_id, choices)
     except (OnwardError, OSError) as error:
-        if explain(error).kind == ErrorKind.TASK_BUSY:
-            return False
-        _record_failure(registry, plan, registry.task_by_id(task_id), explain(error), began)
-    return True
+        if explain(error).kind != ErrorKind.TASK_BUSY:
+            _record_failure(registry, plan, registry.task_by_id(task_id), explain(error), began)
 
 
 def _need_of(registry: Registry, plan: Plan, task: Task) -> Need:

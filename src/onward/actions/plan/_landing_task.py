@@ -58,10 +58,17 @@ def landing_task(registry: Registry, standing: PlanStanding, tell: Tell) -> Task
     with registry.admission():
         task = _earlier_task(registry, plan)
         if task is None or task.history.final_landing:
-            task = create(registry, _with_worktree(registry, _draft(registry, plan, whole, landed), task))
+            task = create(
+                registry,
+                _with_worktree(
+                    registry, _updated(_draft(registry, plan, whole), whole, landed), task
+                ),
+            )
     with task_lock(registry, task.id, "being set up") as (_, task):
         with registry.admission():
-            task = configure(registry, _with_worktree(registry, _updated(task, whole, landed), None))
+            task = configure(
+                registry, _with_worktree(registry, _updated(task, whole, landed), None)
+            )
         task = accept_as_in(registry, task, landed)
         return set_up_now(registry, task, tell)
 
@@ -83,7 +90,7 @@ def _whole_plan(registry: Registry, standing: PlanStanding) -> WholePlan:
     plan, landed = standing.plan, standing.in_phase(Phase.LANDED)
     if not landed:
         message = f"No task of the plan {plan.name} has landed, so {plan.branch} has nothing new."
-        see = Remedy.onward("See its tasks", "plan status", plan=plan.id)
+        see = Remedy.onward("See its tasks", "plan status", plan.id)
         raise OnwardError(ErrorKind.NOTHING_TO_LAND, message, "", see)
     return WholePlan(
         id=plan.id,
@@ -100,12 +107,12 @@ def _landed_tasks(registry: Registry, standing: PlanStanding) -> list[Task]:
     return [registry.task_by_id(ids[each.name]) for each in standing.in_phase(Phase.LANDED)]
 
 
-def _draft(registry: Registry, plan: Plan, whole: WholePlan, landed: list[Task]) -> Task:
+def _draft(registry: Registry, plan: Plan, whole: WholePlan) -> Task:
     """Return a new task with the settings of the plan's tasks."""
     planned = {plan.task_name(each.name) for each in plan.file.tasks}
     stem = f"plan-{plan.name}"[:MAX_NAME] if plan.name in planned else plan.name
     task = blank_task(registry, free_name(registry, stem), Path(plan.created.folder))
-    options = replace(landed[0].options, base=plan.created.base, max_cost=plan.choices.max_cost)
+    options = replace(plan.reading.options, base=plan.created.base, max_cost=plan.choices.max_cost)
     description = f"Land the plan {plan.name}"
     return replace(task, description=description, options=options, lands_plan=whole)
 
@@ -133,7 +140,9 @@ def _with_worktree(registry: Registry, draft: Task, earlier: Task | None) -> Tas
     is_new = draft.worktree is None
     task, _ = provide_worktree(registry, draft, draft.options.base if is_new else None)
     assert task.worktree
-    worktree = _from_plans_start(registry, task, task.worktree, earlier) if is_new else task.worktree
+    worktree = (
+        _from_plans_start(registry, task, task.worktree, earlier) if is_new else task.worktree
+    )
     task = on_current_branch(give_port(registry, replace(task, worktree=worktree)))
     if task.tracked.first_tree:
         return task

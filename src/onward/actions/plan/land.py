@@ -48,8 +48,8 @@ def _require_finished(standing: PlanStanding, handle: str, *, anyway: bool) -> N
             ErrorKind.NOT_DONE,
             f"The plan {name} is still running. Nothing was changed.",
             "",
-            Remedy.onward("Wait for it", "plan wait", plan=handle),
-            Remedy.onward("Stop it", "plan stop", plan=handle),
+            Remedy.onward("Wait for it", "plan wait", handle),
+            Remedy.onward("Stop it", "plan stop", handle),
         )
     if not anyway:
         names = some([each.handle for each in left])
@@ -57,7 +57,7 @@ def _require_finished(standing: PlanStanding, handle: str, *, anyway: bool) -> N
             ErrorKind.NOT_DONE,
             f"The plan {name} has {count(len(left), 'task')} left: {names}. Nothing was changed.",
             "",
-            Remedy.onward("See what each one needs", "plan status", plan=handle),
+            Remedy.onward("See what each one needs", "plan status", handle),
             Remedy.retry("Land the finished tasks now, and the others later", anyway=True),
         )
 
@@ -77,7 +77,7 @@ def _not_landed(registry: Registry, task_id: str, report: Report) -> OnwardError
         ErrorKind.PLAN_NOT_LANDED,
         f"The plan did not land, and {base} was not changed. "
         f"{problem.message if problem else report.headline}",
-        f"The merged files are in {task.folder}, as the task {task.name}. Fix them, and land again.",
+        f"The merged files are in {task.folder}, as the task {task.name}. Land again after a fix.",
         Remedy.onward("See the evidence", "status", task.handle),
         Remedy.onward("Have an agent fix it", "continue", task.handle),
     )

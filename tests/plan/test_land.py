@@ -1,0 +1,188 @@
+"""`plan land`: the plan's branch onto the user's base."""
+
+import pytest
+
+from tests.rig.plans import Plans, sections, states
+from tests.rig.worktrees import add_remote, tip
+
+pytestmark = pytest.mark.stand_in_agents
+
+LIST, TICKED = "- [ ] a\n- [ ] b\n", "- [x] a\n- [x] b\n"
+OLD_FAILURE = "Done. test_add was already failing, and still fails."
+
+
+@pytest.fixture
+def plans(machine):
+    return Plans(machine)
+
+
+def finished(plans, text=LIST, *, commit=True, names="ab"):
+    plans.write(text, commit=commit)
+    plans.does(*names)
+    assert plans.run().code == 0
+
+
+def read(machine, name):
+    return (machine.project / name).read_text()
+
+
+def test_it_merges_a_base_that_has_moved_and_can_be_undone(machine, plans):
+    finished(plans)
+    machine.write({"night.md": f"{LIST}- [ ] later\n", "mine.txt": "mine"})
+    machine.commit()
+
+    landed = plans.command("land")
+
+    assert (landed.code, landed["state"]) == (0, "landed")
+    assert (read(machine, "night.md"), read(machine, "b.txt")) == (f"{TICKED}- [ ] later\n", "b\n")
+    assert (machine.git("status", "--porcelain"), machine.git("worktree", "list").count("\n")) == (
+        "",
+        1,
+    )
+    once = tip(machine)
+    assert (plans.command("land").code, tip(machine)) == (0, once)
+
+    assert machine.onward("undo", "night").code == 0
+    assert (plans.status()["state"], read(machine, "night.md")) == ("done", f"{LIST}- [ ] later\n")
+    assert not (machine.project / "b.txt").exists()
+    assert plans.command("land")["state"] == "landed"
+    assert (read(machine, "night.md"), read(machine, "b.txt")) == (f"{TICKED}- [ ] later\n", "b\n")
+
+
+def test_a_squash_is_one_commit_and_one_task_can_be_undone_from_it(machine, plans):
+    finished(plans)
+    before = tip(machine)
+
+    assert plans.command("land", "--squash").code == 0
+
+    assert (
+        machine.git("log", "--format=%B", f"{before}..").strip()
+        == "Land the plan night\n\n- a\n- b"
+    )
+    assert machine.onward("undo", "a").code == 0
+    assert (read(machine, "night.md"), read(machine, "b.txt")) == ("- [ ] a\n- [x] b\n", "b\n")
+    assert not (machine.project / "a.txt").exists()
+    assert machine.onward("land", "a").code == 0
+    assert (read(machine, "night.md"), states(plans.status())["a"]) == (TICKED, "landed")
+
+
+def test_a_push_leaves_the_base_alone(machine, plans):
+    add_remote(machine)
+    finished(plans)
+    machine.git("push", "-q", "origin", "main")
+    before = tip(machine)
+
+    assert (plans.command("land", "--push").code, tip(machine)) == (0, before)
+    assert machine.git("show", "origin/plan/night:night.md") == TICKED
+
+
+def test_every_tasks_check_must_pass_on_the_merge_and_an_agent_can_fix_it(machine, plans):
+    plans.write("## a\nCheck: ! grep bad mine.txt\nDo a.\n## b\nAfter: a\nDo b.\n")
+    plans.does("a", "b")
+    plans.run("--trust")
+    machine.write({"mine.txt": "bad\n"})
+    machine.commit()
+    before = tip(machine)
+
+    refused = plans.command("land")
+
+    assert (refused.code, refused["error"]["kind"], tip(machine)) == (4, "plan_not_landed", before)
+    plans.does("night", files={"mine.txt": "good\n"})
+    assert machine.onward("continue", "night").code == 0
+    assert plans.command("land")["state"] == "landed"
+
+
+def test_an_agent_resolves_a_conflict_with_the_base(machine, plans):
+    finished(plans)
+    machine.write({"a.txt": "mine\n", "night.md": f"Notes.\n{LIST}"})
+    machine.commit()
+    plans.does("night", files={"a.txt": "mine\na\n"})
+
+    assert plans.command("land").code == 0
+    assert (read(machine, "a.txt"), read(machine, "night.md")) == ("mine\na\n", f"Notes.\n{TICKED}")
+
+
+@pytest.mark.parametrize("how", ["untracked", "ignored", "modified", "staged", "link", "outside"])
+def test_the_users_file_is_ticked_and_loses_nothing(machine, plans, how):
+    text, file = "My notes.\n\n- [ ] a\n", machine.project / "night.md"
+    if how in ("modified", "staged"):
+        plans.write("- [ ] a\n")
+    elif how == "ignored":
+        machine.write({".git/info/exclude": "night.md\n"})
+    elif how in ("link", "outside"):
+        file.symlink_to("real.md" if how == "link" else machine.root / "real.md")
+    file.write_text(text)
+    if how == "link":
+        machine.commit()
+    elif how == "staged":
+        machine.git("add", "night.md")
+    status = machine.git("status", "--porcelain")
+    own = {"night.md": "The agent's.\n"} if how in ("untracked", "ignored") else {}
+    plans.does("a", files={"a.txt": "a\n"} | own)
+    assert (plans.run().code, file.read_text()) == (0, text)
+
+    assert plans.command("land").code == 0
+
+    assert file.read_text() == (text if how == "outside" else text.replace("[ ]", "[x]"))
+    assert (machine.git("status", "--porcelain"), read(machine, "a.txt")) == (status, "a\n")
+
+
+@pytest.mark.parametrize(
+    "after",
+    [
+        "onward.actions.task._provide_worktree:provide_worktree",
+        "onward.worktrees.plan_file:_stage",
+        "onward.worktrees.moving_base:move_base",
+        "onward.tasks.transitions.landings:record_landing",
+    ],
+)
+def test_killed_and_run_again_it_lands_once(machine, plans, after):
+    finished(plans, "- [ ] a\n", names="a")
+    machine.write({"night.md": "Notes.\n\n- [ ] a\n"})
+    before = tip(machine)
+
+    machine.killed(after, "plan", "land", "--squash")
+
+    assert plans.command("land", "--squash")["state"] == "landed"
+    assert (tip(machine, "main^"), read(machine, "night.md")) == (before, "Notes.\n\n- [x] a\n")
+    assert machine.git("status", "--porcelain") == " M night.md\n"
+    assert machine.git("worktree", "list").count("\n") == 1
+
+
+def test_an_unfinished_plan_lands_in_parts_only_if_asked_and_a_running_one_never(machine, plans):
+    plans.write(LIST)
+    plans.does("a")
+    hold = plans.holds("b")
+    plans.asks("b")
+    plans.run("--detach")
+    hold.wait()
+    before = tip(machine)
+    assert "still running" in plans.command("land", "--anyway")["error"]["message"]
+    hold.release()
+    plans.wait()
+    assert (plans.command("land")["error"]["kind"], tip(machine)) == ("not_done", before)
+
+    assert plans.command("land", "--anyway", "--squash")["state"] == "needs_you"
+
+    assert read(machine, "night.md") == "- [x] a\n- [ ] b\n"
+    plans.does("b", files={"a.txt": "changed by b\n"})
+    machine.onward("continue", "b", "Blue.")
+    plans.reaches(b="landed")
+    assert plans.command("land", "--squash")["state"] == "landed"
+    assert (read(machine, "night.md"), read(machine, "a.txt")) == (TICKED, "changed by b\n")
+
+
+def test_what_a_person_accepted_is_not_asked_again(machine, plans):
+    skipped = "import pytest\n\n\n@pytest.mark.skip\ndef test_{}():\n    pass\n"
+    passing = "def test_{}():\n    pass\n"
+    machine.write({f"test_{name}.py": passing.format(name) for name in "ab"})
+    plans.write(sections(a="", b="a"))
+    for name in "ab":
+        plans.does(name, files={f"test_{name}.py": skipped.format(name)}, summary=OLD_FAILURE)
+    plans.run("--max-steps", "1", check="pytest -q")
+    for name in "ab":
+        plans.reaches(**{name: "needs_you"})
+        assert machine.onward("accept", name).code == 0
+    plans.reaches(b="landed")
+
+    assert plans.command("land")["state"] == "landed"
