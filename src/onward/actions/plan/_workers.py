@@ -101,7 +101,7 @@ def _work(home: Home, plan_id: str, task_id: str) -> None:
         plan, task = plan_by_id(registry, plan_id), registry.task_by_id(task_id)
         if plan.halt or (task.plan and task.plan.task in plan.skipped):
             return
-        take_step(registry, plan, task_id, later_choices(plan))
+        take_step(home, plan, task_id, later_choices(plan))
 
 
 def _notes(home: Home, plan_id: str) -> Path:
