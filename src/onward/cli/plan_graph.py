@@ -5,7 +5,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from graphlib import TopologicalSorter
 
-from onward.cli.output import styled
+import click
+
+from onward.cli.output import print_json, styled
 from onward.model.plan import PlanFile, PlanFormat, PlanReport, PlanTask, PlanTaskState
 from onward.model.text import count, one_line, some
 
@@ -18,7 +20,14 @@ _FORMATS = {
 }
 
 
-def graph_lines(report: PlanReport, read: PlanFile) -> Iterator[str]:
+def show_dry_run(report: PlanReport, read: PlanFile, *, as_json: bool) -> None:
+    if as_json:
+        print_json(report)
+    else:
+        click.echo("\n".join(_lines(report, read)))
+
+
+def _lines(report: PlanReport, read: PlanFile) -> Iterator[str]:
     """Yield the lines of a dry run. `report` has the same tasks as `read`, in the same order."""
     ticked = sum(task.state is PlanTaskState.TICKED for task in report.tasks)
     tasks = count(len(report.tasks), "task") + (f", {ticked:,} already ticked" if ticked else "")
