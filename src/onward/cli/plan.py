@@ -62,9 +62,10 @@ def run(file: Path, dry_run: bool, trust: bool, detach: bool, as_json: bool, **c
     )
     home, choices = Home.current(), Choices(**chosen)
     if dry_run:
-        from onward.actions.plan.dry_run import dry_run as read
+        from onward.actions.plan.dry_run import preview
+        from onward.cli.plan_graph import show_dry_run
 
-        show_plan(read(home, file, whole, choices), as_json=as_json)
+        show_dry_run(*preview(home, file, whole, choices), as_json=as_json)
         return
     from onward.actions.plan.run import run_plan
 

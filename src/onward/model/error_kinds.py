@@ -286,7 +286,7 @@ class ErrorKind(StrEnum):
     NO_ISSUE = "no_issue", Exit.ERROR, 404
     """There is no such issue, or the task has none."""
     BAD_PLAN = "bad_plan"
-    """The issue's plan file cannot be used."""
+    """A plan's file or name cannot be used. That includes the plan of an issue."""
     ISSUE_DONE = "issue_done"
     """The issue is already done."""
     ISSUE_OFFERED = "issue_offered"
