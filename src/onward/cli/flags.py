@@ -99,6 +99,7 @@ def _all(*options: Callable[[Command], Command]) -> Callable[[Command], Command]
 
 
 PLACE, NEW_FILE = _Place(), _NewFile()
+DOLLARS = _Amount(1e6)
 WAITING_TIME = _Amount(MAX_SECONDS, or_zero=True)
 
 json_flag = click.option(
@@ -279,7 +280,7 @@ run_flags: Callable[[Any], Any] = _all(
     seconds_flag("--timeout", "End the run after this many seconds."),
     click.option(
         "--max-cost",
-        type=_Amount(1e6),
+        type=DOLLARS,
         metavar="USD",
         help="End the run when it has cost this many US dollars. Claude Code only.",
     ),

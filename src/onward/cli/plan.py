@@ -135,10 +135,18 @@ def stop(name: str | None, as_json: bool) -> None:
 
 @plan.command()
 @plan_argument
+@click.option(
+    "--max-cost",
+    type=flags.DOLLARS,
+    metavar="USD",
+    help="A new cost limit for the whole plan, including what it has already spent.",
+)
 @flags.trust_flag
 @detach_flag
 @flags.json_flag
-def resume(name: str | None, trust: bool, detach: bool, as_json: bool) -> None:
+def resume(
+    name: str | None, max_cost: float | None, trust: bool, detach: bool, as_json: bool
+) -> None:
     """Continue a plan that was stopped, paused or interrupted.
 
     The plan's file is read again, for the tasks that have not started.
@@ -150,7 +158,7 @@ def resume(name: str | None, trust: bool, detach: bool, as_json: bool) -> None:
     from onward.actions.plan.resume import resume_plan
 
     home = Home.current()
-    start = partial(resume_plan, home, name)
+    start = partial(resume_plan, home, name, max_cost=max_cost)
     started = with_consent(home, start, trust=trust, as_json=as_json, may_create=False)
     attend_plan(home, started, detach=detach, as_json=as_json)
 

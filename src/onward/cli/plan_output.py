@@ -66,6 +66,8 @@ def follow_plan(home: Home, started: PlanReport, timeout: float | None = None) -
         if started.state is not PlanState.RUNNING:
             return started
         click.echo(styled(f"Plan {started.plan} · {started.branch}", dim=True), err=True)
+        if started.notice:
+            click.echo(styled(f"  ! {started.notice}", fg="yellow"), err=True)
         report = wait_for_plan(home, started.id, timeout, _change_printer(started))
     click.echo(err=True)
     return report

@@ -105,3 +105,5 @@ class PlanReport(Struct, frozen=True, kw_only=True):
     base: str | None = None  # the branch that `plan land` puts the work on
     landing: Landing | None = None  # where `plan land` has put it
     reason: str | None = None  # why it is paused
+    max_cost: float | None = None
+    notice: str | None = None  # what `max_cost` cannot cover

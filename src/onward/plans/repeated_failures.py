@@ -79,7 +79,8 @@ def failure_of(task: Task, now: Standing) -> Failure | None:
         if run.problem.kind == ErrorKind.PLAN_OUT_OF_BUDGET:
             return None
         key = _key(run.problem.kind, _without_particulars(run.problem.message, task))
-        return Failure(key, one_line(run.problem.message, 300), is_in_base=not run.facts.steps)
+        has_worked = run.facts.steps or any(r.facts.steps for r in task.history.attempt_runs)
+        return Failure(key, one_line(run.problem.message, 300), is_in_base=not has_worked)
     return _failed_checks(task, now)
 
 

@@ -3,7 +3,7 @@
 from onward.model.options import AgentName, OnLimit
 from onward.model.plan_history import Plan, PlanPaused
 from onward.model.remedies import Placeholder, Remedy
-from onward.plans.budget import is_spent
+from onward.plans.budget import is_spent, unmetered_notice
 from onward.plans.repeated_failures import Ended, failure_of, repeated_failure
 from onward.plans.standing import Phase, PlanStanding, TaskStanding
 from onward.plans.usage_limits import agent_to_start
@@ -12,8 +12,12 @@ from onward.tasks.next_run import default_role, plan_run
 _TO_START = (Phase.READY, Phase.INTERRUPTED)
 
 
-def on_limit_of(plan: Plan) -> OnLimit:
-    return OnLimit(plan.reading.flags.get("on_limit") or OnLimit.WAIT)
+def cost_notice(plan: Plan) -> str | None:
+    """Return what the plan's cost limit cannot cover, if anything."""
+    options = plan.reading.options
+    agents = {task.agent or options.agent for task in plan.file.tasks if not task.is_ticked}
+    uses_both = plan.choices.review or options.on_limit is OnLimit.SWITCH
+    return unmetered_notice(plan.choices.max_cost, set(AgentName) if uses_both else agents)
 
 
 def wanted_agent(plan: Plan, each: TaskStanding) -> AgentName:
@@ -26,8 +30,14 @@ def wanted_agent(plan: Plan, each: TaskStanding) -> AgentName:
 
 def agent_for(standing: PlanStanding, each: TaskStanding) -> AgentName | None:
     """Return the agent to start the task on now, or None if it must wait for a usage limit."""
-    plan = standing.plan
-    return agent_to_start(wanted_agent(plan, each), on_limit_of(plan), standing.limits)
+    options = each.started.task.options if each.started else standing.plan.reading.options
+    return agent_to_start(wanted_agent(standing.plan, each), options.on_limit, standing.limits)
+
+
+def stand_in_for(standing: PlanStanding, each: TaskStanding) -> AgentName | None:
+    """Return the other agent, if that starts the task because its own is at a usage limit."""
+    agent = agent_for(standing, each)
+    return None if agent is wanted_agent(standing.plan, each) else agent
 
 
 def why_held_back(standing: PlanStanding, each: TaskStanding) -> str | None:

@@ -72,3 +72,8 @@ def has_lent_its_place(run: Run | None, now: float) -> bool:
 def next_reset(limits: Mapping[AgentName, Limit]) -> float | None:
     """Return the time at which the first of these limits ends with no run to report it."""
     return min((each.ends_at for each in limits.values() if each.ends_at), default=None)
+
+
+def limit_marks(run: Run) -> tuple[bool, float]:
+    """Return a value that changes when a live run meets a limit, or gets past it."""
+    return run.facts.limited, run.progress.wakes_at

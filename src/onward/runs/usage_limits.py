@@ -81,8 +81,8 @@ class UsageLimits:
         """Return the other agent if its limit resets before this one's, and the time to wait for."""
         met = plan_by_id(self._recorder.registry, plan_id).only(PlanLimitMet)
         others = [each for each in met if each.agent is not self._recorder.run.spec.agent]
-        if others and (theirs := others[-1]).resets_at and resets_at:
-            if theirs.at < theirs.resets_at < resets_at:
+        if others and (theirs := others[-1]).resets_at:
+            if theirs.resets_at < (resets_at or time.time()):
                 return theirs.agent, theirs.resets_at
         return None, resets_at
 

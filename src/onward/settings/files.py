@@ -94,6 +94,10 @@ class _Caps(Struct):
     max_cost: float | None = None
 
 
+class _OnLimit(Struct):
+    on_limit: OnLimit | None = None
+
+
 def read_user_settings(path: Path) -> Options:
     settings = _read(path, UserSettings)
     return Options(**{name: getattr(settings, name) for name in Options.__struct_fields__})
@@ -103,6 +107,11 @@ def read_user_caps(path: Path) -> dict[str, float]:
     """Return the limits on steps, time and cost that the user has set. A default is none."""
     settings = _read(path, _Caps)
     return {name: cap for name, cap in msgspec.structs.asdict(settings).items() if cap is not None}
+
+
+def read_user_on_limit(path: Path) -> OnLimit | None:
+    """Return `on_limit` if the user has set it. The default is none."""
+    return _read(path, _OnLimit).on_limit
 
 
 def read_people(path: Path) -> UserSettings:

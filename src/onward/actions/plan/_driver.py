@@ -16,15 +16,17 @@ from onward.actions.plan._workers import Workers
 from onward.model.errors import ErrorKind, OnwardError, explain
 from onward.model.plan import PlanState
 from onward.plans.observing import observe_plan
+from onward.plans.restraints import pause_due
 from onward.plans.schedule import next_to_start
 from onward.plans.standing import Phase, PlanStanding
+from onward.plans.usage_limits import limit_marks, next_reset
 from onward.store.plans import latest_entry_number, plan_by_id, plan_dir
 from onward.store.registry import Registry
 from onward.system import locks
 from onward.system.home import Home
 from onward.system.wakeups import Wakeups
 from onward.tasks.observing import standing_of
-from onward.tasks.transitions.plans import record_pause
+from onward.tasks.transitions.plans import pause_as_seen, record_pause
 
 _ALIVE = (PlanState.RUNNING, PlanState.NEEDS_YOU)
 # These pass by themselves: somebody else is using the task or its session for now.
@@ -60,6 +62,9 @@ class Driver:
             self._workers.reap()
             seen = latest_entry_number(registry)
             standing = observe_plan(registry, self._plan_id)
+            if pause := pause_due(standing):
+                pause_as_seen(registry, standing.plan, pause)
+                continue
             if finished := self._finished(standing):
                 if self._count_tries(registry, standing, finished):
                     return finished
@@ -127,7 +132,7 @@ class Driver:
         Return False if the database has been deleted.
         """
         held = list(_held_locks(registry, standing))
-        wake_at = min(self._retry_at.values(), default=float("inf"))
+        wake_at = min([*self._retry_at.values(), next_reset(standing.limits) or float("inf")])
         with Wakeups() as wakeups:
             wakeups.on_change(self._home.state, *held)
             for pid in self._workers.pids:
@@ -135,11 +140,19 @@ class Driver:
             while registry.file(self._home).exists():
                 registry.database.await_writer()
                 has_news = latest_entry_number(registry) != seen or self._workers.has_one_ended()
+                has_news = has_news or _has_news_of_a_limit(registry, standing)
                 if has_news or time.time() >= wake_at or not all(map(locks.is_locked, held)):
                     return True
                 longest = _RECHECK_SECONDS if held else _IDLE_SECONDS
                 wakeups.wait(min(longest, wake_at - time.time()))
         return False
+
+
+def _has_news_of_a_limit(registry: Registry, standing: PlanStanding) -> bool:
+    """Return whether a live run has met a usage limit, or got past one. No history says that."""
+    runs = (each.started.now.run for each in standing.tasks if each.started)
+    live = (run for run in runs if run and run.state.is_live)
+    return any(limit_marks(registry.run(run.id)) != limit_marks(run) for run in live)
 
 
 def _held_locks(registry: Registry, standing: PlanStanding) -> Iterable[Path]:

@@ -5,6 +5,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from onward.actions.plan._branch import create_branch
+from onward.actions.plan._fixed_base import prepare_retry
 from onward.actions.plan._task_settings import choices_for, later_choices
 from onward.actions.task._chosen_options import Choices
 from onward.actions.task._leases import require_available
@@ -12,7 +13,9 @@ from onward.actions.task._new_task import blank_task, free_name
 from onward.actions.task._reuse_name import make_room_for
 from onward.actions.task._start_run import resume_task
 from onward.actions.task._task_lock import LockedTask, taking_over
+from onward.actions.task.retry import retry_task
 from onward.model.task import PlanLink, Task
+from onward.plans.restraints import stand_in_for
 from onward.plans.standing import Phase, PlanStanding, TaskStanding
 from onward.redaction.known_values import known_values
 from onward.redaction.labels import safe_title
@@ -26,11 +29,16 @@ _MOST_EARLIER = 30
 
 def start_task(registry: Registry, standing: PlanStanding, each: TaskStanding) -> None:
     """Start the task's next run, unless the plan has changed since `standing` was read."""
+    if each.started and prepare_retry(registry.home, standing.plan, each.started):
+        retry_task(
+            registry.home, each.started.task.id, _next_choices(standing, each), lambda *_: None
+        )
+        return
     with registry.admission():
         if plan_by_id(registry, standing.plan.id).entries[-1].id != standing.plan.entries[-1].id:
             return
         if each.started:
-            _continue(registry, standing, each.started.task)
+            _continue(registry, each.started.task, _next_choices(standing, each))
         else:
             _begin(registry, standing, each)
 
@@ -48,13 +56,19 @@ def _begin(registry: Registry, standing: PlanStanding, each: TaskStanding) -> No
         plan=PlanLink(plan.id, plan.name, each.name, briefing),
     )
     draft, prompt = make_room_for(registry, draft), task_prompt(plan.file, each.planned)
+    choices = choices_for(plan, each.planned, name)
+    if other := stand_in_for(standing, each):
+        choices = replace(choices, agent=other, model=None)
     with locks.locked(registry.task_lock(draft)) as lock:
-        _start_run(registry, LockedTask(lock, draft), prompt, choices_for(plan, each.planned, name))
+        _start_run(registry, LockedTask(lock, draft), prompt, choices)
 
 
-def _continue(registry: Registry, standing: PlanStanding, seen: Task) -> None:
+def _next_choices(standing: PlanStanding, each: TaskStanding) -> Choices:
+    return replace(later_choices(standing.plan), agent=stand_in_for(standing, each))
+
+
+def _continue(registry: Registry, seen: Task, choices: Choices) -> None:
     """Continue the task in its own session. It is given only the messages that it has not had."""
-    choices = later_choices(standing.plan)
     if registry.task_by_id(seen.id).history != seen.history:
         return
     require_available(registry, seen, choices.owner)

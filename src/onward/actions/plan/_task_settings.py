@@ -18,7 +18,7 @@ from onward.actions.task._rewritten_tests import require_person_to_loosen
 from onward.actions.task._trusted_commands import Commands, UntrustedError, require_trusted
 from onward.model.charter import Charter
 from onward.model.errors import ErrorKind, OnwardError
-from onward.model.options import Options, Permissions
+from onward.model.options import OnLimit, Options, Permissions
 from onward.model.plan import PlanFile, PlanTask
 from onward.model.plan_history import Plan
 from onward.model.remedies import Placeholder, Remedy
@@ -27,6 +27,7 @@ from onward.model.text import some
 from onward.runs.agent_launch import usable_executable
 from onward.runs.plan_prompts import task_prompt
 from onward.settings.charter import read_charter
+from onward.settings.files import read_user_on_limit
 from onward.store.registry import Registry
 from onward.system.files import typed_path
 
@@ -114,6 +115,8 @@ def read_options(
         raise UntrustedError([*error.shown, *shown]) from None
     if shown:
         raise UntrustedError(shown)
+    on_limit = choices.on_limit or read_user_on_limit(registry.home.settings) or OnLimit.WAIT
+    choices = replace(choices, on_limit=on_limit)  # nobody is there to continue after a limit
     return apply_choices(draft, choices, choices.role or Role.IMPLEMENT).options
 
 

@@ -21,12 +21,18 @@ from onward.system.home import Home
 from onward.tasks.transitions.plans import record_reading, record_resume
 
 
-def resume_plan(home: Home, name: str | None = None, folder: Path | None = None) -> PlanReport:
-    """Continue a plan that was stopped, paused or killed, and return at once."""
+def resume_plan(
+    home: Home, name: str | None = None, folder: Path | None = None, max_cost: float | None = None
+) -> PlanReport:
+    """Continue a plan that was stopped, paused or killed, and return at once.
+
+    `max_cost` is a new cost limit for the whole plan.
+    """
     with Registry(home) as registry, registry.admission():
         plan = find_plan(registry, name, folder)
         if not plan.has_landed:
-            reread_and_resume(registry, plan, plan.choices, plan.reading.flags)
+            whole = replace(plan.choices, max_cost=max_cost or plan.choices.max_cost)
+            reread_and_resume(registry, plan, whole, plan.reading.flags)
         return report_on_plan(registry, plan.id)
 
 

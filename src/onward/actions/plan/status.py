@@ -8,6 +8,7 @@ from onward.model.plan import PlanReport, PlanTaskReport, PlanTaskState
 from onward.model.plan_history import PlanPaused
 from onward.model.verdict import Judgement
 from onward.plans.observing import observe_plan
+from onward.plans.restraints import cost_notice
 from onward.plans.standing import PlanStanding, TaskStanding
 from onward.store.plans import created_plans
 from onward.store.registry import Registry
@@ -48,6 +49,8 @@ def plan_report(standing: PlanStanding, handle: str) -> PlanReport:
         branch=plan.branch,
         cost_usd=standing.cost_usd,
         tasks=tuple(_task_report(standing, each, handle) for each in standing.tasks),
+        max_cost=plan.choices.max_cost,
+        notice=cost_notice(plan),
         id=plan.id,
         handle=handle,
         base=plan.created.base,

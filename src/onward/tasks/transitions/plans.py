@@ -45,6 +45,13 @@ def record_pause(registry: Registry, plan: Plan, reason: str) -> Plan:
     return _append(registry, plan.id, PlanPaused(reason))
 
 
+def pause_as_seen(registry: Registry, seen: Plan, pause: PlanPaused) -> None:
+    """Pause the plan, unless its history has grown since it was read, as by `plan resume`."""
+    with registry.transaction():
+        if plan_by_id(registry, seen.id).entries[-1].id == seen.entries[-1].id:
+            _append(registry, seen.id, pause)
+
+
 def record_limit(registry: Registry, plan_id: str, met: PlanLimitMet) -> Plan:
     return _append(registry, plan_id, met)
 
