@@ -91,10 +91,8 @@ def test_skip_stops_a_running_task_and_keeps_its_work(machine, plans):
 def test_stop_ends_runs_and_landings_and_resume_continues_both(machine, plans):
     gate, waiting = machine.root / "gate", machine.root / "waiting"
     # It waits only in a landing: then b's file is committed.
-    slow = (
-        f"git cat-file -e HEAD:b.txt && ! test -f {gate} && echo $$ > {waiting} && sleep 99; true"
-    )
-    plans.write(sections(a="", b="", c="a, b").replace("work of b.", "work of b.\n- [ ] one"))
+    slow = f"git cat-file -e HEAD:b.txt && ! test -f {gate} && echo $$ > {waiting} && sleep 99; :"
+    plans.write(sections(a="", b="", c="a, b"))
     plans.plays("a", Write("half.txt", "half"))
     hold = plans.holds("a")
     plans.does("a", "b", "c")
