@@ -178,6 +178,7 @@ def test_our_format():
         ("## Step 1: b ✅\n## Step 2: c ✅\n- [ ] no\n## Step 3: d", "numbered: b+ c d"),
         ("## 任务1：解析\n## 任务2：文档\n", "numbered: 解析 文档"),
         ("## 一、解析\n- [x] a\n## 二、文档\n- [ ] b", "numbered: 解析+ 文档"),
+        ("##\u00a01. b\n-\u00a0[x] c\n##\u30002. d", "numbered: b+ d"),
         ("# Task 1: b\n# Task 2: c\n", "numbered: b c"),
         ("## Tasks\n### Phase 1: b\n- [ ] x\n## Done\n- [x] y", "numbered: b"),
         ("## High priority\n### Phase 1: b\n- [ ] x\n## Low priority\n- [ ] y", "list: x y"),

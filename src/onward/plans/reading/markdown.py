@@ -3,8 +3,9 @@
 import re
 import textwrap
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
-from onward.model.plan import PlanFormat
+from onward.model.plan import MAX_TASKS, PlanFormat
 from onward.model.text import count, one_line
 from onward.plans.reading.drafts import Draft, Drafts, paragraphs
 from onward.plans.reading.fields import apply, fields_in, leading_fields
@@ -16,13 +17,14 @@ from onward.plans.reading.source import Source
 
 _Read = Iterator[tuple[Section | Item, Draft]]
 _ITEM_NUMBER = re.compile(r"\W*(?:T\d+|\d+(?:\.\d+)*[.):]|\d+(?:\.\d+)+)\W+")
+_BULLETS_AND_BOXES = re.compile(r"[-*+] |\[.?\]")
 _MAX_TITLE = 200
 
 
 def read_markdown(source: Source) -> Drafts:
     outline = Outline(source)
     kind = format_of(outline)
-    read = list(_READERS[kind](outline))
+    read = list(islice(_READERS[kind](outline), MAX_TASKS + 1))  # one more is enough to refuse
     parts, tasks = [part for part, _ in read], [task for _, task in read]
     notes = [*_boxes_left_out(outline, parts), *_fields_left_out(outline, kind, read)]
     return Drafts(kind, tasks, _context(source, parts), notes)
@@ -74,7 +76,7 @@ def _draft(outline: Outline, part: Section | Item, text: str) -> Draft:
     boxes = outline.boxes_in(part)
     ticks = [box.tick for box in boxes if box.tick]
     return Draft(
-        title=one_line(part.title or text, _MAX_TITLE),
+        title=one_line(part.title or _BULLETS_AND_BOXES.sub("", text), _MAX_TITLE),
         text=text,
         line=part.line,
         is_ticked=not ticks if boxes else part.says_done,

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterable
 
 from onward.model.task import MAX_NAME, is_valid_name, name_for
+from onward.model.text import one_line
 from onward.plans.reading.drafts import Draft
 from onward.plans.reading.source import Source
 
@@ -52,7 +53,5 @@ def _refuse_doubles(drafts: list[Draft], source: Source) -> None:
             draft.own_name
             and (first := seen.setdefault(folded(draft.own_name), draft)) is not draft
         ):
-            message = (
-                f"The name {draft.own_name!r} is used twice, here and on line {first.line + 1}."
-            )
+            message = f"The name {one_line(draft.own_name, 80)!r} is used twice, here and on line {first.line + 1}."
             raise source.error(draft.line, message, "Give each task a name of its own.")

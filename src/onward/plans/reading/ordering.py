@@ -26,7 +26,7 @@ def order_of(read: Drafts, names: list[str], source: Source) -> dict[str, tuple[
     for name, task in tasks.items():
         if task.after or name not in order:
             order[name] = {found: each.line for each in task.after for found in finder.find(each)}
-    _refuse_cycle(order, source)
+    _refuse_cycle(order, read.format, source)
     return {name: tuple(after) for name, after in order.items()}
 
 
@@ -89,14 +89,16 @@ def _key(words: str) -> str:
     return folded(plain(words)).strip("\"'“”()[]#.。 ")
 
 
-def _refuse_cycle(order: _Order, source: Source) -> None:
+def _refuse_cycle(order: _Order, kind: PlanFormat, source: Source) -> None:
     try:
         TopologicalSorter(order).prepare()
     except CycleError as error:
         cycle = error.args[1][::-1]
         shown = cycle if len(cycle) <= _MOST_SHOWN else [*cycle[:5], "…", *cycle[-2:]]
+        implied = " A numbered section with no such line is after the one above it."
         raise source.error(
             order[cycle[0]][cycle[1]],
             f"The order has a cycle, so none of these can start: {' after '.join(shown)}.",
-            "Remove one of these names from its `After:` line.",
+            "Remove one of these names from its `After:` line."
+            + (implied if kind is PlanFormat.NUMBERED else ""),
         ) from None

@@ -23,7 +23,7 @@ _FRONT_MATTER = re.compile(
     r"|\+\+\+\n(?:.*\n){0,200}?\+\+\+$",
     re.M,
 )
-_BOX = re.compile(r"\[( {0,2}| ?[xX✓✔✅] ?|[-~/>!?\u00a0\u3000])\](?!\()")
+_BOX = re.compile(r"\[( {0,2}| ?[xX✓✔✅] ?|[-~/>!?])\](?!\()")
 _SAYS_DONE = re.compile(
     r"^~~.*~~$|^[✅✔☑]|[✅✔☑]\ufe0f?\W*(?:(?i:done|completed?)\W*|已?完成\W*|\(\d+/\d+\))?$"
     r"|[(\[（](?i:done|completed?|已完成)[)\]）]$|[-–—:] (?:DONE|COMPLETED?)$"
@@ -31,6 +31,9 @@ _SAYS_DONE = re.compile(
 _COMMENT = re.compile(r"(?<!`)<!--(?:(?!<!--).)*?-->(?!`)", re.S)
 _LOOKS_LIKE_A_TASK = re.compile(r"^(?:#{2,4} |[-*] \[ \] )", re.M)
 _ENDS_LIKE_PROSE = re.compile(r"\n|[.。]$|^\W*(?:after|checks?|agent|model)\W*[:：]", re.I)
+_PLAIN_SPACES = str.maketrans(
+    "\u00a0\u202f\u3000", "   "
+)  # as pasted from a page, or typed in an IME
 _MAX_TITLE = 1000
 
 
@@ -121,7 +124,8 @@ class Outline:
     def _markdown(self) -> str:
         found = _FRONT_MATTER.match(self.source.text)
         hidden = found[0].count("\n") + 1 if found else 0
-        return "\n".join(with_nested_fences_closed([""] * hidden + self.source.lines[hidden:]))
+        lines = self.source.text.translate(_PLAIN_SPACES).split("\n")
+        return "\n".join(with_nested_fences_closed([""] * hidden + lines[hidden:]))
 
     def _read(self, tokens: list[Token]) -> None:
         list_line = 0

@@ -5,10 +5,10 @@ import math
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
-from itertools import accumulate
+from itertools import accumulate, islice
 from typing import Any, NamedTuple
 
-from onward.model.plan import PlanFormat
+from onward.model.plan import MAX_TASKS, PlanFormat
 from onward.model.text import encodable, one_line
 from onward.plans.reading.drafts import Draft, Drafts, Tick, paragraphs
 from onward.plans.reading.source import Source
@@ -38,7 +38,7 @@ def read_stories(source: Source) -> Drafts:
         return _Reader(source).read()
     except json.JSONDecodeError as error:
         message = f"This is not valid JSON: {error.msg}."
-        advice = "Correct it. JSON allows no comments, and no comma before a closing bracket."
+        advice = "Correct it. JSON allows no comments, code fence, or comma before a bracket."
         raise source.error(error.lineno - 1, message, advice) from None
     except (RecursionError, ValueError, OverflowError):
         message = "The JSON is nested too deeply, or has a number that is too long."
@@ -57,7 +57,7 @@ class _Reader:
                 0, f"The file has no tasks: it has no `{_STORIES}` list.", _SHAPE
             )
         stories = self._members(self.source.text.index("{"))[_STORIES]
-        tasks = [self._story(story) for story in self._values(stories.start)]
+        tasks = [self._story(story) for story in islice(self._values(stories.start), MAX_TASKS + 1)]
         return Drafts(PlanFormat.STORIES, tasks, _described(whole, (_STORIES, "branchName")))
 
     def _story(self, found: _Value) -> Draft:

@@ -47,7 +47,7 @@ def _require_within_limits(read: Drafts, source: Source) -> None:
         is_prd = is_json(source)
         raise source.error(0, "The file has no tasks.", "Add a story." if is_prd else advice)
     if len(read.tasks) > MAX_TASKS:
-        message = f"A plan may have up to {MAX_TASKS:,} tasks, and this has {len(read.tasks):,}."
+        message = f"A plan may have up to {MAX_TASKS:,} tasks, and this one has more."
         raise source.error(read.tasks[MAX_TASKS].line, message, "Split it into several plans.")
     room = MAX_TASK_BYTES - len(read.context.encode())
     for task in read.tasks:
