@@ -85,6 +85,7 @@ nav:
           - reference/holds.md
       - Running tasks:
           - reference/runs.md
+          - reference/plans.md
           - reference/plan-files.md
           - reference/worktrees.md
           - reference/repositories.md

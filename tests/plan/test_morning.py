@@ -6,11 +6,12 @@ import signal
 import sys
 
 import pytest
+from msgspec.structs import replace
 
 from onward.model.plan import PlanReport, PlanState, PlanTaskReport, PlanTaskState
 from onward.model.text import columns
 from onward.model.verdict import Judgement
-from onward.plans.summary import screen, screen_text
+from onward.plans.summary import next_command, screen, screen_text
 from onward.store.plan_drivers import latest_driver
 from onward.system import processes
 from tests.rig.machine import eventually
@@ -97,6 +98,12 @@ def test_with_no_height_every_task_is_listed():
     assert "--all" not in text
 
 
+def test_a_plan_that_has_spent_its_money_is_resumed_with_more():
+    paused = replace(large_report("Why"), max_cost=480)
+    assert next_command(paused) == "onward plan resume night --max-cost 980.00"
+    assert next_command(replace(paused, max_cost=501)) == "onward plan resume night"
+
+
 def test_the_screen_leads_from_a_question_to_the_landing(machine, plans, rings):
     plans.write(sections(lexer="", parser="lexer", docs="parser"))
     plans.does("lexer", "docs")
@@ -139,8 +146,11 @@ def test_the_screen_leads_from_a_question_to_the_landing(machine, plans, rings):
     landed = machine.text(*command_in(waited.out, "plan land"))
     assert (landed.code, landed.out.split(":")[0]) == (0, "Plan night has landed")
     assert clean() >= {"lexer", "plan/night"}
+    assert machine.git("branch", "--list", plans.branch) == ""
     assert states(plans.status()) == dict.fromkeys(("lexer", "parser", "docs"), "landed")
     assert "Plan night" not in machine.text("status").out
+    assert machine.onward("undo", "docs").code == 0
+    assert not (machine.project / "docs.txt").exists()
 
 
 def test_a_plan_outlives_those_who_follow_it_but_not_stop_all(machine, plans):

@@ -142,6 +142,9 @@ def _cost(spent: Spent) -> str:
 
 def _show_cleanup(done: Cleanup) -> None:
     click.echo(styled(_removal(done), bold=True))
+    if branches := [each.task or each.name for each in done.removed if each.kind == "ref"]:
+        verb = "Would delete" if done.dry_run else "Deleted"
+        click.echo(styled(f"{verb} the merged branches of landed plans: {some(branches, 20)}"))
     if done.busy:
         click.echo(styled(f"Skipped, because they are in use: {some(done.busy, 20)}"))
     click.echo(styled(f"\nOnward's state is in {done.folder}.\n"))

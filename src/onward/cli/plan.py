@@ -36,6 +36,17 @@ def plan() -> None:
 @reworded(
     max_cost="Spend at most this many US dollars on the whole plan. Codex reports no cost.",
     detach="Return at once, and leave the plan going in the background.",
+    base="The branch that the plan starts from, and that `plan land` lands it on.",
+    checks="A command that must pass for every task. Repeatable. [default: the `checks` setting]",
+    hidden_checks="A check for every task that the agents are not shown. Repeatable.",
+    agent="The agent for tasks that name none. [default: the `agent` setting, else claude]",
+    timeout="End each run after this many seconds.",
+    on_limit="What to do at an agent's usage limit: end the run, wait for the reset, or switch to "
+    "the other agent. [default: wait]",
+    trust="Trust the commands in the plan's file and the repository's settings, without asking.",
+    worktree="Changes nothing: each task of a plan has a worktree.",
+    this_branch="Changes nothing: each task of a plan has its own branch.",
+    refresh_settings="Changes nothing: a plan reads the settings when it is run or resumed.",
 )
 @plan.command()
 @click.argument("file", type=flags.PLACE)
@@ -201,7 +212,7 @@ def land(
     trust: bool,
     as_json: bool,
 ) -> None:
-    """Merge a plan's branch into its base, if the checks pass on the result.
+    """Merge a plan's branch into its base, if the checks pass.
 
     \b
     Example:

@@ -104,6 +104,6 @@ class PlanReport(Struct, frozen=True, kw_only=True):
     handle: str | None = None  # what reaches the plan from any folder: its name, or else its id
     base: str | None = None  # the branch that `plan land` puts the work on
     landing: Landing | None = None  # where `plan land` has put it
-    reason: str | None = None  # why it is paused
+    reason: str | None = None  # why it is paused, or which usage limit holds it up
     max_cost: float | None = None
     notice: str | None = None  # what `max_cost` cannot cover

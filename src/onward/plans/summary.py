@@ -10,6 +10,7 @@ from onward.model.remedies import shell_line
 from onward.model.text import columns, count, dollars, harmless, one_line
 from onward.model.verdict import Judgement
 from onward.plans.budget import is_spent
+from onward.plans.budget import is_spent
 
 WIDTH, HEIGHT = 80, 23  # a small terminal, less a line for the prompt
 _MARGIN = 10
@@ -81,6 +82,8 @@ def headline(report: PlanReport) -> str:
     if needing := states[PlanTaskState.NEEDS_YOU]:
         parts.append(f"{count(needing, 'needs', 'need')} you")
     parts += filter(None, [dollars(report.cost_usd)])
+    if report.max_cost and report.cost_usd is not None:
+        parts[-1] += f" of {dollars(report.max_cost)}"
     return harmless(f"Plan {report.plan} {_HEADLINES[report.state]}: {', '.join(parts)}")
 
 
@@ -91,7 +94,7 @@ def next_command(report: PlanReport) -> str | None:
     if report.state is PlanState.PAUSED and is_spent(report.max_cost, report.cost_usd):
         return shell_line(*_verb(report, "resume"), "--max-cost", "USD")
     if report.state in (PlanState.PAUSED, PlanState.STOPPED, PlanState.LOST):
-        return shell_line(*_verb(report, "resume"))
+        return shell_line(*_verb(report, "resume"), *_more_money(report))
     if report.state is PlanState.DONE and _has_work(report) and not report.landing:
         return shell_line(*_verb(report, "land"))
     return None
@@ -128,7 +131,8 @@ class _Section:
         name = harmless(task.task) + " " * (align - columns(task.task)) + "  "
         about, room = about_task(task), self._width - columns(name)
         if task.state is PlanTaskState.NEEDS_YOU:
-            rows = _wrapped(name + about, self._width, None if self._is_whole else 2, "  ")
+            most = None if self._is_whole else 4 if len(self.tasks) <= 2 else 2
+            rows = _wrapped(name + about, self._width, most, "  ")
             yield from (Line(row, "") for row in rows)
             yield from [Line(f"  {harmless(task.next)}", "", is_command=True)] if task.next else []
             return
@@ -167,7 +171,8 @@ def _top(report: PlanReport, width: int) -> list[Line]:
 
 def _bottom(report: PlanReport) -> list[Line]:
     lines = [Line(""), Line(_plain(_whereabouts(report)), "Branch")]
-    stuck = next((each for each in report.tasks if each.state is PlanTaskState.NEEDS_YOU), None)
+    needing = (each for each in report.tasks if each.state is PlanTaskState.NEEDS_YOU)
+    stuck = next((each for each in needing if " plan skip " not in (each.next or "")), None)
     if command := next_command(report):
         lines.append(Line(command, "Next", is_command=True))
     if stuck and report.state is not PlanState.LANDED:
@@ -181,9 +186,14 @@ def _whereabouts(report: PlanReport) -> str:
             f"pushed to {landing.pushed_to}" if landing.pushed_to else f"landed on {landing.base}"
         )
         return f"{report.branch}, {where} as {landing.commit[:8]}"
-    return f"{report.branch}, " + (
-        f"not yet landed on {report.base}" if _has_work(report) else "with no work on it"
-    )
+    return f"{report.branch}, from {report.base}"
+
+
+def _more_money(report: PlanReport) -> tuple[str, ...]:
+    """Return the flag that doubles a spent cost limit. Without it, the plan would pause again."""
+    if not is_spent(report.max_cost, report.cost_usd):
+        return ()
+    return "--max-cost", f"{max((report.cost_usd or 0) + (report.max_cost or 0), 0.01):.2f}"
 
 
 def _has_work(report: PlanReport) -> bool:

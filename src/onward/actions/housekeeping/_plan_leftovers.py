@@ -1,14 +1,17 @@
 """Which plans `gc` must leave alone, and what it can remove of the others."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 from onward.actions.plan.overview import all_plans, is_in_place, is_open
 from onward.model.housekeeping import Stored
 from onward.model.plan_history import Plan
-from onward.store.plans import driver_lock, plan_dir
+from onward.store.plans import plan_dir
 from onward.store.registry import Registry
 from onward.system.disk_usage import bytes_in, entries_in
+from onward.system.git import is_ancestor
 from onward.system.home import Home
+from onward.worktrees.checkouts import branch_tip, checkouts
 
 
 def tasks_of_unlanded_plans(registry: Registry) -> set[str]:
@@ -18,14 +21,43 @@ def tasks_of_unlanded_plans(registry: Registry) -> set[str]:
 
 
 def plan_leftovers(registry: Registry, cutoff: float) -> Iterator[Stored]:
-    """Yield the logs and caches of the plans that have been over since `cutoff`."""
-    home = registry.home
-    for plan in all_plans(registry):
-        if plan.entries[-1].at <= cutoff and _is_over(home, plan):
-            for path in entries_in(plan_dir(home, plan.id)):
-                if path != driver_lock(home, plan.id):
-                    kind = "logs" if path.suffix == ".log" else "cache"
-                    yield Stored(kind, str(path), plan.branch, bytes_in(path))
+    """Yield the logs, caches and merged branches of the plans that have been over since `cutoff`."""
+    home, plans = registry.home, all_plans(registry)
+    for plan in (each for each in plans if each.entries[-1].at <= cutoff and _is_over(home, each)):
+        yield from _files(home, plan)
+        if _is_merged(plan) and not _is_in_use(registry, plan, plans):
+            yield Stored("ref", f"refs/heads/{plan.branch}", plan.branch, None, plan.created.main)
+
+
+def _files(home: Home, plan: Plan) -> Iterator[Stored]:
+    for path in entries_in(plan_dir(home, plan.id)):
+        if path.suffix == ".log":
+            yield Stored("logs", str(path), plan.branch, bytes_in(path))
+        elif path.suffix != ".lock":
+            yield Stored("cache", str(path), plan.branch, bytes_in(path))
+
+
+def _is_merged(plan: Plan) -> bool:
+    """Return whether the base has every commit of the plan's branch. After a squash, it has not."""
+    if not (plan.has_landed and plan.landing and is_in_place(plan)):
+        return False
+    main = Path(plan.created.main)
+    tip, base = branch_tip(main, plan.branch), branch_tip(main, plan.landing.base)
+    return bool(
+        tip and base and all(is_ancestor(main, tip, each) for each in (plan.landing.commit, base))
+    )
+
+
+def _is_in_use(registry: Registry, plan: Plan, plans: list[Plan]) -> bool:
+    """Return whether a checkout, an open task or another plan has the branch, or builds on it."""
+    main = plan.created.main
+    others = [each for each in plans if each.created.main == main and not each.has_landed]
+    worktrees = [task.worktree for task in registry.tasks() if task.is_open and task.worktree]
+    return plan.branch in {
+        *(each.branch for each in checkouts(Path(main))),
+        *(name for each in others for name in (each.branch, each.created.base)),
+        *(each.base for each in worktrees if each.main == main),
+    }
 
 
 def _is_over(home: Home, plan: Plan) -> bool:

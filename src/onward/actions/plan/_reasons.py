@@ -42,9 +42,11 @@ def command_for(plan: str, each: TaskStanding) -> str | None:
     task, now = each.started.task, each.started.now
     if each.phase is Phase.LANDED_ELSEWHERE and now.landing and not now.landing.is_final:
         return shell_line("onward", "land", task.handle)
-    if each.phase in (Phase.CLOSED, Phase.LANDED_ELSEWHERE):
+    command = next_command(task, now, [])
+    changed_nothing = command.startswith("onward task close")  # closing it would free no other task
+    if changed_nothing or each.phase in (Phase.CLOSED, Phase.LANDED_ELSEWHERE):
         return shell_line("onward", "plan", "skip", plan, task.handle)
-    return next_command(task, now, [])
+    return command
 
 
 def _about_next_step(branch: str, need: Need | None) -> str:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from onward.actions.plan._finding import find_plan, plan_handle
 from onward.actions.plan._reasons import command_for, reason_for
-from onward.model.plan import PlanReport, PlanTaskReport, PlanTaskState
+from onward.model.plan import PlanReport, PlanState, PlanTaskReport, PlanTaskState
 from onward.model.plan_history import PlanPaused
 from onward.model.verdict import Judgement
 from onward.plans.observing import observe_plan
@@ -55,8 +55,15 @@ def plan_report(standing: PlanStanding, handle: str) -> PlanReport:
         handle=handle,
         base=plan.created.base,
         landing=plan.landing,
-        reason=plan.halt.reason if isinstance(plan.halt, PlanPaused) else None,
+        reason=_why_held_up(standing),
     )
+
+
+def _why_held_up(standing: PlanStanding) -> str | None:
+    if isinstance(standing.plan.halt, PlanPaused):
+        return standing.plan.halt.reason
+    limits = standing.limits.values() if standing.state is PlanState.RUNNING else ()
+    return ". ".join(each.reason for each in limits) or None
 
 
 def _may_be_stale(standing: PlanStanding) -> list[TaskStanding]:

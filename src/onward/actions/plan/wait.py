@@ -6,12 +6,13 @@ from collections.abc import Callable
 from pathlib import Path
 
 from onward.actions.plan._finding import find_plan, plan_handle
-from onward.actions.plan.status import plan_report
+from onward.actions.plan.status import plan_report, plan_status
 from onward.model.plan import PlanReport, PlanState
 from onward.model.run import State
 from onward.plans.observing import observe_plan
+from onward.plans.restraints import pause_due
 from onward.plans.standing import PlanStanding
-from onward.store.plans import driver_lock
+from onward.store.plans import driver_lock, latest_entry_number
 from onward.store.registry import Registry
 from onward.system import locks
 from onward.system.home import Home
@@ -19,7 +20,6 @@ from onward.system.wakeups import Wakeups
 
 # The system announces a lock's release a moment before the lock is free, so look again this often.
 _LOOK_AGAIN_SECONDS = 2
-_LAST_ENTRY = "SELECT max(number) FROM history"
 
 
 def wait_for_plan(
@@ -38,22 +38,32 @@ def wait_for_plan(
         plan = find_plan(registry, name, folder)
         wakeups.on_change(home.state, driver_lock(home, plan.id).parent)
         while True:
-            last_entry = registry.database.query(_LAST_ENTRY)
+            last_entry = latest_entry_number(registry)
             standing = observe_plan(registry, plan.id)
             progress(report := plan_report(standing, plan_handle(registry, plan)))
-            if report.state is not PlanState.RUNNING or time.monotonic() >= deadline:
+            if not _is_moving(standing):
+                report = plan_status(home, plan.id)  # which also looks at the tasks' files
+                if report.state is not PlanState.RUNNING:
+                    return report
+            if time.monotonic() >= deadline:
                 return report
             while time.monotonic() < deadline and _is_current(registry, standing, last_entry):
                 wakeups.wait(min(_LOOK_AGAIN_SECONDS, deadline - time.monotonic()))
 
 
-def _is_current(registry: Registry, standing: PlanStanding, last_entry: object) -> bool:
+def _is_moving(standing: PlanStanding) -> bool:
+    """Return whether the plan runs, or its driver is about to say why it pauses."""
+    is_pausing = standing.state is PlanState.NEEDS_YOU and pause_due(standing) is not None
+    return is_pausing or standing.state is PlanState.RUNNING
+
+
+def _is_current(registry: Registry, standing: PlanStanding, last_entry: int) -> bool:
     """Return whether nothing has happened that could change a state in the plan.
 
     This costs the same for a plan of any size. A run's progress, which changes often, is no news.
     """
     registry.database.await_writer()
-    if registry.database.query(_LAST_ENTRY) != last_entry:
+    if latest_entry_number(registry) != last_entry:
         return False
     for started in (each.started for each in standing.tasks if each.started):
         run = started.now.run
@@ -66,5 +76,5 @@ def _is_current(registry: Registry, standing: PlanStanding, last_entry: object) 
     return locks.is_locked(driver_lock(registry.home, standing.plan.id))
 
 
-def _outline(state: State) -> tuple[bool, bool]:
-    return state.is_live, state is State.STUCK
+def _outline(state: State) -> tuple[bool, ...]:
+    return state.is_live, state is State.STUCK, state is State.LIMITED
