@@ -42,6 +42,7 @@ nav:
       - guides/audit-a-session.md
       - guides/delegate-a-task.md
       - guides/run-tasks-side-by-side.md
+      - guides/run-a-plan.md
       - guides/catch-gamed-tests.md
       - guides/deal-with-a-hold.md
       - guides/review-and-land.md

@@ -79,28 +79,35 @@ class Person:
 
 
 class Stage:
-    def __init__(self, scratch: Path, plays: list[Play]) -> None:
-        env = _environment(scratch)
+    def __init__(self, scratch: Path, plays: list[Play], files: Mapping[str, str]) -> None:
+        self._env = env = _environment(scratch)
         self.alice, self.bob = (Person(name, scratch, env) for name in ("alice", "bob"))
         self.alice.move_in(self.bob, plays)
         self.bob.move_in(self.alice, plays)
-        self._make_project(scratch / "shop.git")
-        # A machine's first `send` takes seconds to compile these rules, so do that during the first
-        # run.
-        self.compiling = subprocess.Popen(
-            [sys.executable, "-P", "-c", _COMPILE_RULES], env=env, start_new_session=True
+        self._make_project(scratch / "shop.git", files)
+        self._compiling: subprocess.Popen[bytes] | None = None
+
+    def start_compiling_rules(self) -> None:
+        """Compile the rules for secrets in the background. A first `send` takes seconds for that."""
+        self._compiling = subprocess.Popen(
+            [sys.executable, "-P", "-c", _COMPILE_RULES], env=self._env, start_new_session=True
         )
 
+    def wait_for_rules(self) -> None:
+        if self._compiling:
+            self._compiling.wait()
+
     def strike(self) -> None:
-        self.compiling.kill()
-        self.compiling.wait()
+        if self._compiling:
+            self._compiling.kill()
+        self.wait_for_rules()
         self.alice.leave()
         self.bob.leave()
 
-    def _make_project(self, remote: Path) -> None:
+    def _make_project(self, remote: Path, files: Mapping[str, str]) -> None:
         clone = self.alice.clone
         clone.mkdir()
-        for name, text in FILES.items():
+        for name, text in files.items():
             (clone / name).write_text(text)
         with self.alice.acting():
             git(clone, "init", "--quiet", "--initial-branch=main")
@@ -115,13 +122,13 @@ class Stage:
 
 
 @contextmanager
-def staged(plays: list[Play]) -> Iterator[Stage]:
+def staged(plays: list[Play], files: Mapping[str, str] = FILES) -> Iterator[Stage]:
     with ExitStack() as leaving:
         # A second Ctrl-C must not leave processes that nothing has a record of.
         usual = {number: signal.getsignal(number) for number in _INTERRUPTS}
         leaving.callback(_handle, usual)
         name = leaving.enter_context(tempfile.TemporaryDirectory(prefix="onward-demo-"))
-        stage = Stage(Path(name).resolve(), plays)
+        stage = Stage(Path(name).resolve(), plays, files)
         leaving.callback(stage.strike)
         leaving.callback(_handle, dict.fromkeys(_INTERRUPTS, signal.SIG_IGN))
         yield stage

@@ -31,6 +31,7 @@ class Scene(NamedTuple):
 def play_story(tell: Tell, watch: Callable[[Home], Report]) -> Generator[object, None, None]:
     """Yield each scene, and then what its command returns. `watch` follows the task to its end."""
     with staged(THE_FIX) as stage:
+        stage.start_compiling_rules()
         alice, bob = stage.alice, stage.bob
         with alice.acting() as home:
             flags = f'--task {TASK} --check "{CHECK}"'
@@ -41,7 +42,7 @@ def play_story(tell: Tell, watch: Callable[[Home], Report]) -> Generator[object,
             yield Scene("The run has left a handoff", "alice$ onward handoff check")
             yield check(home, Path(report.handoff_dir, HANDOFF_FILE), alice.clone)
             yield Scene("She sends it all, less her secret", f"alice$ onward send {TASK} --to bob")
-            stage.compiling.wait()
+            stage.wait_for_rules()
             yield send_task(home, TASK, Address(to=bob.name), SendOptions(), tell)
         with bob.acting() as home:
             yield Scene("Bob takes it over", f"bob$ onward take {TASK} --trust")

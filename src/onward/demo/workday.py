@@ -60,6 +60,7 @@ _PLAYS = [
 def workday(tell: Tell) -> Iterator[Person]:
     """Play the day's tasks, and yield Alice while acting as her."""
     with staged(_PLAYS) as stage:
+        stage.start_compiling_rules()
         alice, bob = stage.alice, stage.bob
         with bob.acting():
             _start(bob, "search", _CHORES["search"], ())
@@ -67,7 +68,7 @@ def workday(tell: Tell) -> Iterator[Person]:
             tell("step", "Running the day's tasks")
             _work(alice)
             tell("step", "Handing two of them over")
-            stage.compiling.wait()
+            stage.wait_for_rules()
             _send(alice, "stock", bob)
         with bob.acting():
             _send(bob, "search", alice)
