@@ -1,5 +1,7 @@
 """Recording what happens to a plan as a whole."""
 
+from msgspec.structs import replace
+
 from onward.model.plan import PlanChoices
 from onward.model.plan_history import (
     Plan,
@@ -7,6 +9,7 @@ from onward.model.plan_history import (
     PlanEntry,
     PlanLanded,
     PlanLandingUndone,
+    PlanLimitMet,
     PlanPaused,
     PlanRead,
     PlanResumed,
@@ -26,7 +29,7 @@ def create_plan(registry: Registry, created: PlanCreated, reading: PlanRead) -> 
 
 def record_reading(registry: Registry, plan: Plan, reading: PlanRead) -> Plan:
     """Replace the plan's tasks by those of a new reading, if anything differs."""
-    is_same = (reading.file, reading.renamed) == (plan.file, plan.reading.renamed)
+    is_same = replace(reading, id=plan.reading.id, at=plan.reading.at) == plan.reading
     return plan if is_same else _append(registry, plan.id, reading)
 
 
@@ -40,6 +43,10 @@ def record_stop(registry: Registry, plan: Plan) -> Plan:
 
 def record_pause(registry: Registry, plan: Plan, reason: str) -> Plan:
     return _append(registry, plan.id, PlanPaused(reason))
+
+
+def record_limit(registry: Registry, plan_id: str, met: PlanLimitMet) -> Plan:
+    return _append(registry, plan_id, met)
 
 
 def record_resume(registry: Registry, plan: Plan, choices: PlanChoices | None = None) -> Plan:
