@@ -15,6 +15,7 @@ from onward.model.report import Report
 
 # A tool is named like its command, with `_` for a space and `terminal` for `term`, but for these.
 _VERBS = {"delegate": "run", "claude_code": "run", "terminal_wait_for": "term wait"}
+_FOLLOWED_WITH: dict[str | None, str] = {"watch": "wait", "plan status": "plan wait"}
 _TASK_VERBS = ("task claim", "task release", "task close", "task reopen")  # the tool `task`
 
 
@@ -60,13 +61,14 @@ class Hints:
         if remedy.verb and remedy.verb in _TASK_VERBS:
             action = {"action": remedy.verb.removeprefix("task ")}
             remedy = replace(remedy, verb="task", arguments=action | dict(remedy.arguments))
-        elif remedy.verb == "watch":
-            remedy = replace(remedy, verb="wait")
+        elif remedy.verb in _FOLLOWED_WITH:
+            remedy = replace(remedy, verb=_FOLLOWED_WITH[remedy.verb])
         for name, tool in self._tools.items():
             if name == called if remedy.is_retry else _verb_of(name) == remedy.verb:
                 taken, arguments = tool.argument_names(), dict(remedy.arguments)
                 if remedy.task:
-                    arguments = {"target" if "target" in taken else "task": remedy.task} | arguments
+                    subject = next((each for each in ("target", "plan") if each in taken), "task")
+                    arguments = {subject: remedy.task} | arguments
                 if arguments.keys() <= taken:
                     return Remedy(remedy.does, name, arguments=arguments)
         return None

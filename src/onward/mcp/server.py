@@ -17,7 +17,7 @@ from mcp.server.stdio import stdio_server
 from onward.actions.task._caller import calling_run
 from onward.actions.task._caller_limits import CallerLimits
 from onward.agents import AGENTS
-from onward.mcp import finishing, handoffs_and_parcels, leases, tasks, terminals
+from onward.mcp import finishing, handoffs_and_parcels, leases, plans, tasks, terminals
 from onward.mcp.hints import Hints
 from onward.mcp.tools import Call, Tool
 from onward.model.errors import ErrorKind, OnwardError, explain
@@ -61,6 +61,7 @@ def offered_tools(*, with_tasks: bool, with_terminals: bool, with_land: bool) ->
     tools = []
     if with_tasks:
         tools += [*tasks.TOOLS, *handoffs_and_parcels.TOOLS, *leases.TOOLS, *finishing.TOOLS]
+        tools += plans.TOOLS
         tools += [finishing.LAND] if with_land else []
     tools += terminals.TOOLS if with_terminals else ()
     return tools

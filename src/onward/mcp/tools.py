@@ -168,7 +168,7 @@ class Tool(NamedTuple):
 def _schema(kind: type) -> dict[str, Any]:
     """Return a type's JSON schema, with no references and without Python's patterns.
 
-    Not every client follows references.
+    Not every client follows references. A default of null is left out too, to save tokens.
     """
     (root,), definitions = msgspec.json.schema_components([kind], ref_template="{name}")
 
@@ -184,6 +184,8 @@ def _schema(kind: type) -> dict[str, Any]:
                 merged[key] = inlined(value)
         if "enum" in merged and "type" not in merged:
             merged["type"] = "string" if isinstance(merged["enum"][0], str) else "integer"
+        if merged.get("default", ...) is None:
+            del merged["default"]
         return {key: value for key, value in merged.items() if key not in ("$ref", "pattern")}
 
     return inlined(root)

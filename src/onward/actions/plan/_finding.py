@@ -1,5 +1,6 @@
 """Which plan a name means, or which is meant when no name is given."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from onward.model.errors import ErrorKind, OnwardError
@@ -16,13 +17,18 @@ from onward.system.files import typed_path
 _MOST_CHOICES = 20
 
 
-def find_plan(registry: Registry, name: str | None, folder: Path | None = None) -> Plan:
+def find_plan(
+    registry: Registry,
+    name: str | None,
+    folder: Path | None = None,
+    among: Callable[[PlanCreated], bool] | None = None,
+) -> Plan:
     """Return the plan that a name or an id means in `folder`, by default the current one.
 
     The project's plans come before those of other projects, and an unfinished plan before a
-    finished one. With no name, any plan is a candidate.
+    finished one. With no name, any plan is a candidate. `among` hides the plans that it rejects.
     """
-    every = created_plans(registry)
+    every = list(filter(among, created_plans(registry)))
     named = every if name is None else _named(every, name)
     if not named:
         raise _unknown(name, every)

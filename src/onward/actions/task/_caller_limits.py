@@ -38,9 +38,7 @@ class CallerLimits(Struct, frozen=True):
             else (task.folder,)
         )
         ours = own.roots and (*own.roots, task.folder) if self.allows_task(task) else own.roots
-        limits = Limits(
-            _within_both(ours, reach), min(own.depth, given.depth), min(own.runs, given.runs)
-        )
+        limits = _narrowest(replace(own, roots=ours), replace(given, roots=reach))
         return CallerLimits(
             min(self.permissions, run.spec.permissions, key=Permissions.rank), limits
         )
@@ -95,10 +93,18 @@ class CallerLimits(Struct, frozen=True):
             usual = self.default_permissions or defaults.permissions
             narrowed = min(usual, self.permissions, key=Permissions.rank)
             return replace(choices, permissions=choices.permissions or narrowed)
-        self.require(task.options.permissions, f"The task {task.name}")
-        if _allow_rules(task.options) - _allow_rules(defaults):
-            self.require(Permissions.SHELL, f"The task {task.name} has allow rules, and so")
+        self.require_options(task.options, f"The task {task.name}", defaults)
         return choices
+
+    def require_options(self, options: Options, whose: str, defaults: Options) -> None:
+        """Refuse a task or a plan whose agent may do more than the caller."""
+        self.require(options.permissions, whose)
+        if _allow_rules(options) - _allow_rules(defaults):
+            self.require(Permissions.SHELL, f"{whose} has allow rules, and so")
+
+    def narrowed_to(self, other: Limits | None) -> Limits:
+        """Return the limits on folders, depth and runs that keep within both."""
+        return _narrowest(self.limits, other) if other else self.limits
 
 
 def require_within_caps(choices: Choices, caps: Mapping[str, float]) -> None:
@@ -123,6 +129,11 @@ def _allow_rules(options: Options) -> set[str]:
 
 def _is_under(path: str | Path, roots: tuple[str, ...]) -> bool:
     return any(Path(path).is_relative_to(root) for root in roots)
+
+
+def _narrowest(one: Limits, other: Limits) -> Limits:
+    roots = _within_both(one.roots, other.roots)
+    return Limits(roots, min(one.depth, other.depth), min(one.runs, other.runs))
 
 
 def _within_both(one: Roots, other: Roots) -> Roots:

@@ -10,12 +10,13 @@ from msgspec.structs import replace
 from onward.actions.task._caller import calling_run
 from onward.actions.task._caller_limits import CallerLimits, require_within_caps
 from onward.actions.task._chosen_options import Choices
+from onward.actions.task._delegated_runs import delegation_lock, latest_runs, live_delegated_runs
 from onward.actions.task._inspect import report_on
 from onward.actions.task.continue_ import continue_task
 from onward.actions.task.review import current_review, fix_findings, review_task
 from onward.actions.task.run import run_task
 from onward.model.errors import ErrorKind, OnwardError
-from onward.model.history import Run, TaskState
+from onward.model.history import Run
 from onward.model.remedies import Remedy
 from onward.model.report import Report
 from onward.model.run import Limits
@@ -134,13 +135,13 @@ def _once(
     caller_limits: CallerLimits,
     start: Callable[[Choices], Report],
 ) -> Report:
-    with Registry(home) as registry, locks.locked(home.state / "delegation.lock"):
+    with Registry(home) as registry, locks.locked(delegation_lock(home)):
         task = find_task(registry)
         if task:
             caller_limits.require_task(task)
         choices = caller_limits.applied(choices, task, read_user_settings(home.settings))
         require_within_caps(choices, read_user_caps(home.settings))
-        for other, run in _latest_runs(registry):
+        for other, run in latest_runs(registry):
             if _went_to(registry, call, run) and _is_unanswered(home, run):
                 return _joined(registry, other, run)
         if not (task and registry.live_run(task)):
@@ -148,11 +149,6 @@ def _once(
         report = start(replace(choices, call=call, limits=caller_limits.limits))
         _call_mark(home, report.run, call).touch()  # for a prompt that was queued for a live run
         return report
-
-
-def _latest_runs(registry: Registry) -> list[tuple[Task, Run]]:
-    latest = ((each, registry.latest_run(each)) for each in registry.tasks(TaskState.ACTIVE))
-    return [(task, run) for task, run in latest if run]
 
 
 def _went_to(registry: Registry, call: str, run: Run) -> bool:
@@ -169,7 +165,7 @@ def _task_that_asked(registry: Registry, choices: Choices, call: str) -> Task | 
     home, folder = registry.home, str(typed_path(choices.folder or Path.cwd()))
     here = [
         (task, run)
-        for task, run in _latest_runs(registry)
+        for task, run in latest_runs(registry)
         if task.folder == folder
         and _unnamed_mark(home, task.id).exists()
         and (run.start.owner == choices.owner or has_gone(home, run.start.owner))
@@ -231,15 +227,15 @@ def _joined(registry: Registry, task: Task, run: Run) -> Report:
 
 def require_room(registry: Registry, limits: Limits) -> None:
     """Refuse a run past the limits on depth, and on the runs that agents have live at once."""
-    live = [
-        task.handle
-        for task, run in _latest_runs(registry)
-        if run.state.is_live and registry.run_setup(run.id).call
-    ]
+    require_depth(registry, limits)
+    live = [task.handle for task, _ in live_delegated_runs(registry)]
+    if len(live) >= limits.runs:
+        message = f"Agents may have {limits.runs} runs at once, and these are live: {some(live)}."
+        raise OnwardError(ErrorKind.TOO_MANY_RUNS, message, "Wait for one to end, or stop it.")
+
+
+def require_depth(registry: Registry, limits: Limits) -> None:
     caller = calling_run(registry)
     if caller and (depth := registry.run_setup(caller.id).depth) >= limits.depth:
         message = f"Agents may delegate {limits.depth} deep, and you are at {depth}."
         raise OnwardError(ErrorKind.TOO_DEEP, message, "Do this work yourself.")
-    if len(live) >= limits.runs:
-        message = f"Agents may have {limits.runs} runs at once, and these are live: {some(live)}."
-        raise OnwardError(ErrorKind.TOO_MANY_RUNS, message, "Wait for one to end, or stop it.")

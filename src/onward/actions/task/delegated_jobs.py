@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from onward.actions.job._jobs import Job, Jobs, jobs_folder
 from onward.actions.task._caller_limits import CallerLimits
 from onward.actions.task._chosen_options import Choices
+from onward.actions.task._delegated_runs import delegation_lock
 from onward.actions.task._leases import require_no_other_owner
 from onward.actions.task.delegate import require_room
 from onward.actions.task.status import task_status
@@ -34,7 +35,7 @@ _TAG = "mcp:"
 def start_job(home: Home, task_id: str, order: Order, caller_limits: CallerLimits) -> Job:
     """Start a check or a landing, or return the same one if it is under way."""
     tag = _TAG + hashlib.sha256(repr(replace(order, owner=None)).encode()).hexdigest()
-    with Registry(home) as registry, locks.locked(home.state / "delegation.lock"):
+    with Registry(home) as registry, locks.locked(delegation_lock(home)):
         task = registry.task_by_id(task_id)
         _require_allowed(task, order, caller_limits, read_user_settings(home.settings))
         require_no_other_owner(registry, task, order.owner)
