@@ -11,6 +11,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from onward.actions.plan._launch import LOG
+from onward.actions.plan._room import runs_in_the_way
 from onward.actions.plan._start_task import start_task
 from onward.actions.plan._workers import Workers
 from onward.model.errors import ErrorKind, OnwardError, explain
@@ -43,6 +44,7 @@ class Driver:
         self._workers = Workers(home, plan_id, lock)
         self._retry_at: dict[str, float] = {}  # for tasks that were in use, by the file's names
         self._tries: Counter[str] = Counter()
+        self._in_the_way: list[Path] = []  # locks of the runs that use up `--max-runs`
 
     def drive(self) -> None:
         """Take turns until the plan is done, stopped or paused. A plan that needs you stays."""
@@ -95,10 +97,14 @@ class Driver:
         self._retry_at = {name: at for name, at in self._retry_at.items() if at > time.time()}
         at_work = (name for name, key in standing.plan.task_ids.items() if key in self._workers)
         ready = next_to_start(standing, starting=set(at_work), held_back=self._retry_at)
+        self._in_the_way = []
         if not ready:
             return False
         try:
-            start_task(registry, standing, ready[0])
+            with runs_in_the_way(registry, standing.plan) as self._in_the_way:
+                if self._in_the_way:
+                    return False
+                start_task(registry, standing, ready[0])
         except (OnwardError, OSError) as error:
             problem = explain(error)
             if problem.kind in _IN_USE:
@@ -126,7 +132,7 @@ class Driver:
 
         Return False if the database has been deleted.
         """
-        held = list(_held_locks(registry, standing))
+        held = [*_held_locks(registry, standing), *self._in_the_way]
         wake_at = min(self._retry_at.values(), default=float("inf"))
         with Wakeups() as wakeups:
             wakeups.on_change(self._home.state, *held)

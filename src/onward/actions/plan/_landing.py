@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from onward.actions.land.land import land_without_runs
 from onward.actions.plan._branch import require_branch
+from onward.actions.plan._room import room_for_a_run
 from onward.actions.task._chosen_options import Choices, apply_choices
 from onward.actions.task._leases import require_available
 from onward.actions.task._start_run import start_run
@@ -47,9 +48,11 @@ def _take_step(registry: Registry, plan: Plan, task_id: str, choices: Choices) -
             require_branch(registry, plan)
             land_without_runs(registry, task_id, Choices(owner=choices.owner), lambda *_: None)
         elif step is Step.REVIEW:
-            review_task(registry.home, task_id, choices)
+            with room_for_a_run(registry, plan):
+                review_task(registry.home, task_id, choices)
         elif step is Step.SEND_BACK:
-            _send_back(registry, plan, task_id, choices)
+            with room_for_a_run(registry, plan):
+                _send_back(registry, plan, task_id, choices)
     except (OnwardError, OSError) as error:
         if explain(error).kind != ErrorKind.TASK_BUSY:
             _record_failure(registry, plan, registry.task_by_id(task_id), explain(error), began)

@@ -8,6 +8,7 @@ from onward.actions.plan._task_settings import stored_choices
 from onward.actions.task._delegated_runs import delegation_lock, live_delegated_runs
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.plan_history import Plan
+from onward.store.plans import plan_by_id
 from onward.store.registry import Registry
 from onward.system import locks
 from onward.system.wakeups import Wakeups
@@ -32,16 +33,20 @@ def runs_in_the_way(registry: Registry, plan: Plan) -> Iterator[list[Path]]:
 
 @contextmanager
 def room_for_a_run(registry: Registry, plan: Plan) -> Iterator[None]:
-    """Run the block if there is room. Otherwise wait for a run to end, and raise `task_busy`.
+    """Wait for room, and keep it during the block. Raise `task_busy` if the plan has changed."""
+    while True:
+        with runs_in_the_way(registry, plan) as held:
+            if not held:
+                yield
+                return
+        _await_one_release(held)
+        now = plan_by_id(registry, plan.id)
+        if now.halt or now.resumed_at != plan.resumed_at:
+            raise OnwardError(ErrorKind.TASK_BUSY, "The plan was halted meanwhile.", "Resume it.")
 
-    The caller must then decide anew, as the plan may have been stopped meanwhile.
-    """
-    with runs_in_the_way(registry, plan) as held:
-        if not held:
-            yield
-            return
+
+def _await_one_release(held: list[Path]) -> None:
     with Wakeups() as wakeups:
         wakeups.on_change(*held)
         while all(map(locks.is_locked, held)):
             wakeups.wait(_RECHECK_SECONDS)
-    raise OnwardError(ErrorKind.TASK_BUSY, "There was no room for another run.", "Try again.")

@@ -8,14 +8,22 @@ from msgspec.structs import replace
 from onward.actions.plan._finding import find_plan
 from onward.actions.plan._launch import ensure_driver
 from onward.actions.plan._names import free_task_names
-from onward.actions.plan._task_settings import from_flags, read_options, vet_tasks, with_flags
+from onward.actions.plan._task_settings import (
+    from_flags,
+    read_options,
+    stored_choices,
+    vet_tasks,
+    with_flags,
+)
 from onward.actions.plan.status import report_on_plan
+from onward.actions.task._caller_limits import CallerLimits
 from onward.actions.task._folders import usable_folder
-from onward.model.options import Options
+from onward.model.options import Options, Permissions
 from onward.model.plan import PlanChoices, PlanFile, PlanReport
 from onward.model.plan_history import Plan, PlanRead
 from onward.plans.reading import read_plan, with_stored_names
 from onward.store.registry import Registry
+from onward.system.files import typed_path
 from onward.system.git import current_branch
 from onward.system.home import Home
 from onward.tasks.transitions.plans import record_reading, record_resume
@@ -57,7 +65,9 @@ def reread_and_resume(
 
 def _reread(plan: Plan) -> PlanFile | None:
     """Return the file as it is now, or None if it is gone, as after a change of branch."""
-    path = Path(plan.created.path)
+    path, limits = Path(plan.created.path), stored_choices(plan).limits
+    if limits and typed_path(path) != path:  # it has become a link since an agent named it
+        CallerLimits(Permissions.READ, limits).require_inside(path)
     return with_stored_names(plan.file.tasks, read_plan(path)) if path.is_file() else None
 
 
