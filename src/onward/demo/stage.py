@@ -15,11 +15,13 @@ import msgspec
 import pyrage
 
 from onward.actions.job._jobs import jobs_folder
+from onward.actions.plan.stop import stop_plan
 from onward.actions.task.stop import stop_task
 from onward.actions.terminal.term import Terminals
 from onward.agents.claude.scripted import PLAYS_FILE, Play
 from onward.demo.shop import FILES, SECRETS
 from onward.model.terminal import About
+from onward.store.plans import created_plans, driver_lock
 from onward.store.registry import Registry
 from onward.system import locks
 from onward.system.git import git
@@ -69,6 +71,9 @@ class Person:
 
     def leave(self) -> None:
         with self.acting() as home, Registry(home) as registry:
+            for plan in created_plans(registry):
+                stop_plan(home, plan.id)
+                locks.await_release(driver_lock(home, plan.id))
             for task in registry.tasks():
                 stop_task(home, task.id)
             terminals = Terminals(home)

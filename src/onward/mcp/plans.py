@@ -7,6 +7,7 @@ from msgspec import Meta, Struct
 from msgspec.structs import asdict, replace
 
 from onward.actions.plan.delegate import allowed_plan, delegate_plan, resume_within_limits
+from onward.actions.plan.dry_run import dry_run
 from onward.actions.plan.stop import stop_plan
 from onward.actions.plan.wait import wait_for_plan
 from onward.actions.task._chosen_options import Choices
@@ -65,8 +66,6 @@ def run(call: Call, asked: RunPlan) -> PlanPage:
         owner=call.owner(),
     )
     if asked.dry_run:
-        from onward.actions.plan.dry_run import dry_run
-
         return _page(dry_run(call.home, file, whole, choices))
     report, is_new = delegate_plan(call.home, file, whole, choices, call.caller_limits)
     return _page(report, joined=not is_new)
