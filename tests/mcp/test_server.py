@@ -14,7 +14,8 @@ from tests.rig.worktrees import finished_task
 pytestmark = pytest.mark.stand_in_agents
 
 TASK_TOOLS = """delegate continue status wait stop audit claude_code terminal handoff_write
-handoff_check send take inbox task check diff review log""".split()
+handoff_check send take inbox task check diff review log
+plan_run plan_wait plan_stop plan_resume""".split()
 TERMINAL_TOOLS = [
     f"terminal_{verb}" for verb in "create list send read wait_for resize signal close".split()
 ]
@@ -31,7 +32,7 @@ def test_terminals_are_off_unless_asked_for_and_tools_say_what_they_are(bare_mac
     assert plain.refusal("terminal_create") == "usage"
     readers = [name for name, tool in tools.items() if tool["annotations"]["readOnlyHint"]]
     assert readers == [
-        *"status wait audit handoff_check inbox diff log".split(),
+        *"status wait audit handoff_check inbox diff log plan_wait".split(),
         "terminal_list",
         "terminal_read",
         "terminal_wait_for",

@@ -26,6 +26,23 @@ def test_the_demo_needs_no_agent_and_leaves_nothing(bare_machine):
     assert sorted(machine.root.rglob("*")) == before
 
 
+@pytest.mark.slow
+def test_the_demo_of_a_plan_ticks_on_evidence_and_leaves_nothing(bare_machine):
+    before = sorted(bare_machine.root.rglob("*"))
+
+    result = bare_machine.onward("demo", "--plan")
+
+    assert (result.code, result["state"]) == (0, "landed")
+    assert [(task["task"], task["state"], task["after"]) for task in result["tasks"]] == [
+        ("tax", "landed", []),
+        ("shipping", "landed", []),
+        ("total", "landed", ["tax", "shipping"]),
+    ]
+    story = r"not yet landed on main.*step 1: contradicted.*step 2: verified.*(- \[x\] [^\n]+\n){3}"
+    assert re.search(story, result.err, re.DOTALL)
+    assert sorted(bare_machine.root.rglob("*")) == before
+
+
 def test_on_a_terminal_the_run_has_a_spinner_and_colour(bare_machine):
     ours, theirs = pty.openpty()
     env = bare_machine.env | {"TERM": "xterm"}

@@ -33,8 +33,9 @@ def play_night(
         yield report
         if report.state is not PlanState.DONE:
             return
-        yield Scene("One agent had said “done” too early", "alice$ onward log tax")
-        yield task_log(home, "tax")
+        title = "One agent said “All tests pass” too early, and was sent back"
+        yield Scene(title, "alice$ onward log tax | grep verdict")
+        yield [entry for entry in task_log(home, "tax") if entry.kind == "verdict"]
         yield Scene("Her own branch changes only now", "alice$ onward plan land")
         yield land_plan(home, report.id, LandingWay(), tell)
         yield Scene("Onward ticked each box, on evidence", f"alice$ grep -F '[x]' {PLAN_FILE}")
