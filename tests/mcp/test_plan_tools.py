@@ -4,8 +4,6 @@ from itertools import pairwise
 
 import pytest
 
-from onward.store.registry import Registry
-from onward.system.home import Home
 from tests.rig.mcp_client import Client
 from tests.rig.plans import Plans, sections, states
 from tests.rig.script import Tool, report, review
@@ -31,15 +29,14 @@ def until_it_ends(client):
 
 def stored_runs(machine, *names):
     """Return the runs of these tasks, oldest first, each with what it was started with."""
-    with Registry(Home.at(machine.state, machine.env)) as registry:
+    with machine.registry() as registry:
         runs = [run for name in names for run in registry.runs(registry.task(name))]
         runs.sort(key=lambda run: run.start.at)
         return [(run, registry.run_setup(run.id)) for run in runs]
 
 
 def test_a_plan_is_started_once_and_followed_through_a_question(machine, plans):
-    hidden = "true # not-for-agents"
-    machine.configure(f'hidden_checks = ["{hidden}"]\n')
+    machine.configure('hidden_checks = ["true # not-for-agents"]\n')
     plans.write(sections(a="", b="a"))
     plans.asks("a")
     client, main = Client(machine, "--allow-land"), machine.git("rev-parse", "HEAD")
@@ -89,7 +86,7 @@ def test_a_caller_gets_no_more_through_a_plan_than_through_delegate(machine, pla
 
 
 def test_every_run_counts_towards_max_runs_also_after_a_resume(machine, plans):
-    machine.configure('permissions = "full"\n')
+    machine.configure('checks = ["true"]\npermissions = "full"\n')
     plans.write(sections(a="", b=""))
     first = plans.holds("a")
     client = Client(machine, "--max-runs", "1")
