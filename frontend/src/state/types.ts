@@ -402,6 +402,20 @@ export type Placeholder = {
   placeholder: string;
 };
 
+export type PlanUsage = {
+  runs: number;
+  cost_usd: number | null;
+  unknown_cost_runs: number;
+  sessions: number;
+  unknown_cost_sessions: number;
+  tokens: Tokens;
+  seconds: number;
+  dones: number;
+  false_dones: number;
+  plan: string;
+  id: string;
+};
+
 export type Problem = {
   kind: string;
   message: string;
@@ -482,6 +496,7 @@ export type Report = {
   exit_code: Exit;
   waiting: WaitReport | null;
   issue: number | null;
+  plan: string | null;
   purpose: Purpose | null;
   work: WorkReport;
   total: Total;
@@ -665,6 +680,7 @@ export type Usage = {
   days: DayUsage[];
   repositories: RepositoryUsage[];
   agents: AgentUsage[];
+  plans: PlanUsage[];
 };
 
 export type Verb = "run" | "continue" | "stop" | "check" | "review" | "fix" | "land" | "resume_landing" | "undo" | "retry" | "init" | "withdraw" | "accept" | "adopt" | "close" | "reopen" | "restore" | "preview" | "send" | "recall" | "tidy" | "take" | "decline" | "issue_new" | "issue_start" | "issue_review" | "issue_done" | "issue_reset" | "refresh";

@@ -10,7 +10,6 @@ from onward.model.remedies import shell_line
 from onward.model.text import columns, count, dollars, harmless, one_line
 from onward.model.verdict import Judgement
 from onward.plans.budget import is_spent
-from onward.plans.budget import is_spent
 
 WIDTH, HEIGHT = 80, 23  # a small terminal, less a line for the prompt
 _MARGIN = 10
@@ -91,8 +90,6 @@ def next_command(report: PlanReport) -> str | None:
     """Return the command that a person most likely wants next, for the plan as a whole."""
     if report.state is PlanState.RUNNING:
         return shell_line(*_verb(report, "wait"))
-    if report.state is PlanState.PAUSED and is_spent(report.max_cost, report.cost_usd):
-        return shell_line(*_verb(report, "resume"), "--max-cost", "USD")
     if report.state in (PlanState.PAUSED, PlanState.STOPPED, PlanState.LOST):
         return shell_line(*_verb(report, "resume"), *_more_money(report))
     if report.state is PlanState.DONE and _has_work(report) and not report.landing:

@@ -21,7 +21,7 @@ def tasks_of_unlanded_plans(registry: Registry) -> set[str]:
 
 
 def plan_leftovers(registry: Registry, cutoff: float) -> Iterator[Stored]:
-    """Yield the logs, caches and merged branches of the plans that have been over since `cutoff`."""
+    """Yield the logs, caches and merged branches of plans that were over by `cutoff`."""
     home, plans = registry.home, all_plans(registry)
     for plan in (each for each in plans if each.entries[-1].at <= cutoff and _is_over(home, each)):
         yield from _files(home, plan)
