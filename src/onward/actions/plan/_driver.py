@@ -11,6 +11,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from onward.actions.plan._launch import LOG
+from onward.actions.plan._notify import notify_of_plan
 from onward.actions.plan._start_task import start_task
 from onward.actions.plan._workers import Workers
 from onward.model.errors import ErrorKind, OnwardError, explain
@@ -65,6 +66,7 @@ class Driver:
             if pause := pause_due(standing):
                 pause_as_seen(registry, standing.plan, pause)
                 continue
+            notify_of_plan(registry, standing)
             if finished := self._finished(standing):
                 if self._count_tries(registry, standing, finished):
                     return finished
