@@ -4,7 +4,6 @@ from onward.model.options import AgentName, OnLimit
 from onward.model.plan_history import Plan, PlanPaused
 from onward.model.remedies import Placeholder, Remedy
 from onward.plans.budget import is_spent, unmetered_notice
-from onward.plans.repeated_failures import Ended, failure_of, repeated_failure
 from onward.plans.standing import Phase, PlanStanding, TaskStanding
 from onward.plans.usage_limits import agent_to_start
 from onward.tasks.next_run import default_role, plan_run
@@ -53,7 +52,9 @@ def pause_due(standing: PlanStanding) -> PlanPaused | None:
     """Return the pause that the plan must take now, if any."""
     if standing.plan.halt:
         return None
-    return _for_failures(standing) or _for_money(standing)
+    if streak := standing.streak:
+        return PlanPaused(streak.reason, streak.failure.key)
+    return _for_money(standing)
 
 
 def _for_money(standing: PlanStanding) -> PlanPaused | None:
@@ -65,21 +66,3 @@ def _for_money(standing: PlanStanding) -> PlanPaused | None:
         return None
     more = Remedy.onward("Raise it", "plan resume", standing.plan.name, max_cost=Placeholder("USD"))
     return PlanPaused(f"It has spent its cost limit of ${cap:g}. Raise it: {more.command_line()}")
-
-
-def _for_failures(standing: PlanStanding) -> PlanPaused | None:
-    endings = filter(None, map(_ending, standing.tasks))
-    streak = repeated_failure(endings, standing.plan.resumed_at)
-    return PlanPaused(streak.reason, streak.failure.key) if streak else None
-
-
-def _ending(each: TaskStanding) -> Ended | None:
-    if each.landed:
-        return Ended(each.landed.at, each.handle, None)
-    if not (each.started and (run := each.started.now.run) and run.end):
-        return None
-    if each.phase in (Phase.SKIPPED, Phase.INTERRUPTED):
-        return None
-    has_failed = each.phase is Phase.NEEDS_YOU
-    failure = failure_of(each.started.task, each.started.now) if has_failed else None
-    return Ended(run.end.at, each.handle, failure)

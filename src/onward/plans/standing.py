@@ -21,7 +21,13 @@ from onward.model.worktree import Landing
 from onward.plans.budget import waits_for_money
 from onward.plans.evidence import evidence_of
 from onward.plans.landing import Need, Step, next_need
-from onward.plans.repeated_failures import failure_to_retry
+from onward.plans.repeated_failures import (
+    Ended,
+    Streak,
+    failure_of,
+    failure_to_retry,
+    repeated_failure,
+)
 from onward.plans.usage_limits import Limit, has_lent_its_place, limits_in_force
 from onward.tasks.standing import Standing
 
@@ -120,6 +126,17 @@ class TaskStanding(Struct, frozen=True):
         known = self.started.now if self.started else self.landed
         return known.cost_usd if known else None
 
+    @property
+    def ended(self) -> Ended | None:
+        """How it last ended. None if that says nothing about whether the plan's tasks can work."""
+        if self.landed:
+            return Ended(self.landed.at, self.handle, None)
+        end = self.started.now.run.end if self.started and self.started.now.run else None
+        if not (self.started and end) or self.phase in (Phase.SKIPPED, Phase.INTERRUPTED):
+            return None
+        failure = failure_of(self.started.task, self.started.now)
+        return Ended(end.at, self.handle, failure if self.phase is Phase.NEEDS_YOU else None)
+
 
 class PlanStanding(Struct, frozen=True, dict=True):
     plan: Plan
@@ -139,6 +156,12 @@ class PlanStanding(Struct, frozen=True, dict=True):
         """The usage limits that keep tasks from starting, by agent."""
         runs = (each.started.now.run for each in self.tasks if each.started)
         return limits_in_force(self.plan, (r for r in runs if r and r.state.is_live), self.at)
+
+    @cached_property
+    def streak(self) -> Streak | None:
+        """The like failures in a row, since the last resume, for which the driver pauses."""
+        endings = filter(None, (each.ended for each in self.tasks))
+        return repeated_failure(endings, self.plan.resumed_at)
 
     @cached_property
     def free_places(self) -> int:
@@ -164,7 +187,7 @@ class PlanStanding(Struct, frozen=True, dict=True):
             (isinstance(self.plan.halt, PlanStopped), PlanState.STOPPED),
             (isinstance(self.plan.halt, PlanPaused), PlanState.PAUSED),
             (not self.is_driven, PlanState.LOST),
-            (can_start or self.in_phase(*_MOVING), PlanState.RUNNING),
+            (can_start or self.in_phase(*_MOVING) or self.streak, PlanState.RUNNING),
         )
         return next((state for fits, state in rows if fits), PlanState.NEEDS_YOU)
 
