@@ -49,9 +49,8 @@ def _made_name(draft: Draft) -> str:
 def _refuse_doubles(drafts: list[Draft], source: Source) -> None:
     seen: dict[str, Draft] = {}
     for draft in drafts:
-        if (
-            draft.own_name
-            and (first := seen.setdefault(folded(draft.own_name), draft)) is not draft
-        ):
-            message = f"The name {one_line(draft.own_name, 80)!r} is used twice, here and on line {first.line + 1}."
+        first = seen.setdefault(folded(draft.own_name or ""), draft)
+        if draft.own_name and first is not draft:
+            name = one_line(draft.own_name, 80)
+            message = f"The name {name!r} is used twice, here and on line {first.line + 1}."
             raise source.error(draft.line, message, "Give each task a name of its own.")
