@@ -7,7 +7,7 @@ from tests.rig.worktrees import add_remote, tip
 
 pytestmark = pytest.mark.stand_in_agents
 
-LIST, TICKED = "- [ ] a\n- [ ] b\n", "- [x] a\n- [x] b\n"
+LIST, TICKED = "- [ ] one\n- [ ] two\n", "- [x] one\n- [x] two\n"
 OLD_FAILURE = "Done. test_add was already failing, and still fails."
 
 
@@ -16,7 +16,7 @@ def plans(machine):
     return Plans(machine)
 
 
-def finished(plans, text=LIST, *, commit=True, names="ab"):
+def finished(plans, text=LIST, *, commit=True, names=("one", "two")):
     plans.write(text, commit=commit)
     plans.does(*names)
     assert plans.run().code == 0
@@ -34,7 +34,10 @@ def test_it_merges_a_base_that_has_moved_and_can_be_undone(machine, plans):
     landed = plans.command("land")
 
     assert (landed.code, landed["state"]) == (0, "landed")
-    assert (read(machine, "night.md"), read(machine, "b.txt")) == (f"{TICKED}- [ ] later\n", "b\n")
+    assert (read(machine, "night.md"), read(machine, "two.txt")) == (
+        f"{TICKED}- [ ] later\n",
+        "two\n",
+    )
     assert (machine.git("status", "--porcelain"), machine.git("worktree", "list").count("\n")) == (
         "",
         1,
@@ -44,9 +47,12 @@ def test_it_merges_a_base_that_has_moved_and_can_be_undone(machine, plans):
 
     assert machine.onward("undo", "night").code == 0
     assert (plans.status()["state"], read(machine, "night.md")) == ("done", f"{LIST}- [ ] later\n")
-    assert not (machine.project / "b.txt").exists()
+    assert not (machine.project / "two.txt").exists()
     assert plans.command("land")["state"] == "landed"
-    assert (read(machine, "night.md"), read(machine, "b.txt")) == (f"{TICKED}- [ ] later\n", "b\n")
+    assert (read(machine, "night.md"), read(machine, "two.txt")) == (
+        f"{TICKED}- [ ] later\n",
+        "two\n",
+    )
 
 
 def test_a_squash_is_one_commit_and_one_task_can_be_undone_from_it(machine, plans):
@@ -57,13 +63,16 @@ def test_a_squash_is_one_commit_and_one_task_can_be_undone_from_it(machine, plan
 
     assert (
         machine.git("log", "--format=%B", f"{before}..").strip()
-        == "Land the plan night\n\n- a\n- b"
+        == "Land the plan night\n\n- one\n- two"
     )
-    assert machine.onward("undo", "a").code == 0
-    assert (read(machine, "night.md"), read(machine, "b.txt")) == ("- [ ] a\n- [x] b\n", "b\n")
-    assert not (machine.project / "a.txt").exists()
-    assert machine.onward("land", "a").code == 0
-    assert (read(machine, "night.md"), states(plans.status())["a"]) == (TICKED, "landed")
+    assert machine.onward("undo", "one").code == 0
+    assert (read(machine, "night.md"), read(machine, "two.txt")) == (
+        "- [ ] one\n- [x] two\n",
+        "two\n",
+    )
+    assert not (machine.project / "one.txt").exists()
+    assert machine.onward("land", "one").code == 0
+    assert (read(machine, "night.md"), states(plans.status())["one"]) == (TICKED, "landed")
 
 
 def test_a_push_leaves_the_base_alone(machine, plans):
@@ -77,8 +86,8 @@ def test_a_push_leaves_the_base_alone(machine, plans):
 
 
 def test_every_tasks_check_must_pass_on_the_merge_and_an_agent_can_fix_it(machine, plans):
-    plans.write("## a\nCheck: ! grep bad mine.txt\nDo a.\n## b\nAfter: a\nDo b.\n")
-    plans.does("a", "b")
+    plans.write("## one\nCheck: ! grep bad mine.txt\nDo a.\n## two\nAfter: one\nDo b.\n")
+    plans.does("one", "two")
     plans.run("--trust")
     machine.write({"mine.txt": "bad\n"})
     machine.commit()
@@ -94,19 +103,22 @@ def test_every_tasks_check_must_pass_on_the_merge_and_an_agent_can_fix_it(machin
 
 def test_an_agent_resolves_a_conflict_with_the_base(machine, plans):
     finished(plans)
-    machine.write({"a.txt": "mine\n", "night.md": f"Notes.\n{LIST}"})
+    machine.write({"one.txt": "mine\n", "night.md": f"Notes.\n{LIST}"})
     machine.commit()
-    plans.does("night", files={"a.txt": "mine\na\n"})
+    plans.does("night", files={"one.txt": "mine\none\n"})
 
     assert plans.command("land").code == 0
-    assert (read(machine, "a.txt"), read(machine, "night.md")) == ("mine\na\n", f"Notes.\n{TICKED}")
+    assert (read(machine, "one.txt"), read(machine, "night.md")) == (
+        "mine\none\n",
+        f"Notes.\n{TICKED}",
+    )
 
 
 @pytest.mark.parametrize("how", ["untracked", "ignored", "modified", "staged", "link", "outside"])
 def test_the_users_file_is_ticked_and_loses_nothing(machine, plans, how):
-    text, file = "My notes.\n\n- [ ] a\n", machine.project / "night.md"
+    text, file = "My notes.\n\n- [ ] one\n", machine.project / "night.md"
     if how in ("modified", "staged"):
-        plans.write("- [ ] a\n")
+        plans.write("- [ ] one\n")
     elif how == "ignored":
         machine.write({".git/info/exclude": "night.md\n"})
     elif how in ("link", "outside"):
@@ -118,13 +130,13 @@ def test_the_users_file_is_ticked_and_loses_nothing(machine, plans, how):
         machine.git("add", "night.md")
     status = machine.git("status", "--porcelain")
     own = {"night.md": "The agent's.\n"} if how in ("untracked", "ignored") else {}
-    plans.does("a", files={"a.txt": "a\n"} | own)
+    plans.does("one", files={"one.txt": "one\n"} | own)
     assert (plans.run().code, file.read_text()) == (0, text)
 
     assert plans.command("land").code == 0
 
     assert file.read_text() == (text if how == "outside" else text.replace("[ ]", "[x]"))
-    assert (machine.git("status", "--porcelain"), read(machine, "a.txt")) == (status, "a\n")
+    assert (machine.git("status", "--porcelain"), read(machine, "one.txt")) == (status, "one\n")
 
 
 @pytest.mark.parametrize(
@@ -137,23 +149,23 @@ def test_the_users_file_is_ticked_and_loses_nothing(machine, plans, how):
     ],
 )
 def test_killed_and_run_again_it_lands_once(machine, plans, after):
-    finished(plans, "- [ ] a\n", names="a")
-    machine.write({"night.md": "Notes.\n\n- [ ] a\n"})
+    finished(plans, "- [ ] one\n", names=["one"])
+    machine.write({"night.md": "Notes.\n\n- [ ] one\n"})
     before = tip(machine)
 
     machine.killed(after, "plan", "land", "--squash")
 
     assert plans.command("land", "--squash")["state"] == "landed"
-    assert (tip(machine, "main^"), read(machine, "night.md")) == (before, "Notes.\n\n- [x] a\n")
+    assert (tip(machine, "main^"), read(machine, "night.md")) == (before, "Notes.\n\n- [x] one\n")
     assert machine.git("status", "--porcelain") == " M night.md\n"
     assert machine.git("worktree", "list").count("\n") == 1
 
 
 def test_an_unfinished_plan_lands_in_parts_only_if_asked_and_a_running_one_never(machine, plans):
     plans.write(LIST)
-    plans.does("a")
-    hold = plans.holds("b")
-    plans.asks("b")
+    plans.does("one")
+    hold = plans.holds("two")
+    plans.asks("two")
     plans.run("--detach")
     hold.wait()
     before = tip(machine)
@@ -164,12 +176,12 @@ def test_an_unfinished_plan_lands_in_parts_only_if_asked_and_a_running_one_never
 
     assert plans.command("land", "--anyway", "--squash")["state"] == "needs_you"
 
-    assert read(machine, "night.md") == "- [x] a\n- [ ] b\n"
-    plans.does("b", files={"a.txt": "changed by b\n"})
-    machine.onward("continue", "b", "Blue.")
-    plans.reaches(b="landed")
+    assert read(machine, "night.md") == "- [x] one\n- [ ] two\n"
+    plans.does("two", files={"one.txt": "changed\n"})
+    machine.onward("continue", "two", "Blue.")
+    plans.reaches(two="landed")
     assert plans.command("land", "--squash")["state"] == "landed"
-    assert (read(machine, "night.md"), read(machine, "a.txt")) == (TICKED, "changed by b\n")
+    assert (read(machine, "night.md"), read(machine, "one.txt")) == (TICKED, "changed\n")
 
 
 def test_what_a_person_accepted_is_not_asked_again(machine, plans):

@@ -104,16 +104,16 @@ def test_a_reviews_findings_go_back_before_the_task_lands(plans):
 
 
 def test_undo_clears_a_tick_beside_another_and_the_plan_leaves_it_undone(machine, plans):
-    plans.write("- [ ] a\n- [ ] b\n")
-    plans.does("a", "b")
+    plans.write("- [ ] one\n- [ ] two\n")
+    plans.does("one", "two")
     assert plans.run().code == 0
 
-    assert machine.onward("undo", "a").code == 0
+    assert machine.onward("undo", "one").code == 0
 
-    assert (plans.show("night.md"), "a.txt" in plans.files()) == ("- [ ] a\n- [x] b\n", False)
-    assert states(plans.command("resume", "night")) == {"a": "needs_you", "b": "landed"}
-    assert machine.onward("land", "a").code == 0
-    assert (plans.show("night.md"), "a.txt" in plans.files()) == ("- [x] a\n- [x] b\n", True)
+    assert (plans.show("night.md"), "one.txt" in plans.files()) == ("- [ ] one\n- [x] two\n", False)
+    assert states(plans.command("resume", "night")) == {"one": "needs_you", "two": "landed"}
+    assert machine.onward("land", "one").code == 0
+    assert (plans.show("night.md"), "one.txt" in plans.files()) == ("- [x] one\n- [x] two\n", True)
 
 
 @pytest.mark.parametrize(

@@ -36,6 +36,7 @@ class OutgoingWork:
     ) -> None:
         """With `remote`, the work would be pushed there. With `squash`, its commits stay here."""
         self.root = Path(worktree.path)
+        self.plan_file = worktree.plan_file
         self.repository = require_repository(self.root, "a worktree")
         self.env = borrowing(self.repository, scratch / "objects")
         self.fork = fork_point(worktree)

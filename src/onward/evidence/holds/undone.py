@@ -31,6 +31,7 @@ def undone_changes(work: OutgoingWork, since: str, merged: str, branch: str) -> 
     if since == merged:
         return
     gained = {each.path: each for each in changed_files(work.root, work.env, since, merged)}
+    gained.pop(work.plan_file or "", None)  # the landing discards any edits to it
     comparison = _Comparison(work, since, merged)
     undone = [
         each
