@@ -56,6 +56,13 @@ def load_quick_rules() -> None:
     _cue(_GUESSING)
 
 
+def load_all_rules() -> None:
+    """Load Kingfisher's rules too, for processes that are forked later."""
+    load_quick_rules()
+    with _LOADING:
+        _kingfisher()
+
+
 def mask_thoroughly(text: str, known: Iterable[str] = ()) -> str:
     """Mask as `mask` does, and also what Kingfisher finds. For text that leaves the machine."""
     spans = [*finding.find_spans(text), *finding.find_known(text, known)]

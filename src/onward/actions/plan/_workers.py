@@ -15,6 +15,7 @@ import msgspec
 
 from onward.actions.plan._landing import take_step
 from onward.actions.plan._task_settings import later_choices
+from onward.actions.plan._warm_up import warm_up
 from onward.model.run import ProcessId
 from onward.store.plans import plan_by_id, plan_dir
 from onward.store.registry import Registry
@@ -42,6 +43,7 @@ class Workers:
 
     def start(self, task_id: str) -> None:
         """Fork a worker. The caller must have no database open."""
+        warm_up()
         if not (pid := os.fork()):
             os.close(self._driver_lock)
             _work_and_exit(self._home, self._plan_id, task_id)
