@@ -23,6 +23,7 @@ from onward.system.git import (
     tree_of,
 )
 from onward.system.index import Index, private_index
+from onward.system.links import linked_git_dir
 from onward.worktrees.hooked_commits import commit_staged
 from onward.worktrees.ignored import is_rebuilt
 from onward.worktrees.local_files import LocalFiles, is_local_link, link_target
@@ -168,14 +169,29 @@ def require_no_copy_committed(worktree: Worktree) -> None:
 def fork_point(worktree: Worktree, tip: str = "HEAD") -> str:
     """Return the last commit that the branch shares with its base, here or on the base's remote."""
     root = Path(worktree.path if tip == "HEAD" else worktree.main)
-    names = (f"refs/heads/{worktree.base}", f"{worktree.base}@{{upstream}}")
-    bases = [commit for name in names if (commit := commit_of(root, name))]
-    merging = tip == "HEAD" and commit_of(root, "MERGE_HEAD")
+    bases = _tips_here_and_upstream(root, worktree.base)
+    merging = tip == "HEAD" and _may_be_merging(root) and commit_of(root, "MERGE_HEAD")
     fork = ask(root, "merge-base", tip, *bases or [worktree.start]) or worktree.start
     # In an unfinished merge of the base, the files already have what that brings.
     later = merging and ask(root, "merge-base", merging, *bases or [worktree.start])
     fork = later if later and is_ancestor(root, fork, later) else fork
     return fork if has_merged_squash(worktree, fork) else worktree.start
+
+
+def _tips_here_and_upstream(root: Path, branch: str) -> list[str]:
+    """Return the commits of the branch and of its upstream. With no upstream, git runs once."""
+    ref = f"refs/heads/{branch}"
+    listed = ask(root, "for-each-ref", "--format=%(objectname) %(refname)%(upstream)", ref) or ""
+    tip, _, rest = listed.partition(" ")
+    if rest == ref:
+        return [tip]
+    return [commit for name in (ref, f"{branch}@{{upstream}}") if (commit := commit_of(root, name))]
+
+
+def _may_be_merging(root: Path) -> bool:
+    """Return False if the checkout's files show, without git, that no merge is under way."""
+    git_dir = linked_git_dir(root)
+    return git_dir is None or not git_dir.is_dir() or (git_dir / "MERGE_HEAD").exists()
 
 
 def has_merged_squash(worktree: Worktree, commit: str) -> bool:
