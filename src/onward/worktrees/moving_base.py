@@ -96,8 +96,8 @@ def _keeping_edits_to_plan(
     worktree: Worktree, checkout: Path, move: Move
 ) -> AbstractContextManager[None]:
     path = worktree.plan_file
-    if path and path in uncommitted(checkout) and _only_ticks(worktree, *move):
-        return keeping_edits(checkout, path, *move)
+    if path and path in uncommitted(checkout) and _only_ticks(worktree, move.old, move.new):
+        return keeping_edits(checkout, path, move.old, move.new)
     return nullcontext()
 
 

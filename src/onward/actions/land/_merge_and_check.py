@@ -94,7 +94,7 @@ class WorktreeMerge:
     def merge(self, base: str) -> list[str]:
         """Commit the work and merge the ref `base` into it. Return the files in conflict."""
         worktree = self._worktree
-        if conflicts := self.open_conflicts():
+        if conflicts := self._without_ticks(self.open_conflicts()):
             return conflicts
         self.inspect_and_commit()
         is_empty = tree_of(self._root, "HEAD") == tree_of(self._root, worktree.start)
@@ -111,11 +111,13 @@ class WorktreeMerge:
         self._tell("step", f"Merging {base.split('/', 2)[2]} into {worktree.branch}")
         self._set_aside_byproducts(base)
         tip = answer(self._root, "rev-parse", "HEAD")
-        conflicts = merging.merge_into_branch(worktree, base)
-        conflicts = self._ticks.without_conflict(conflicts) if self._ticks else conflicts
+        conflicts = self._without_ticks(merging.merge_into_branch(worktree, base))
         self._has_merged |= tip != answer(self._root, "rev-parse", "HEAD")
         self.task = note_merge(self._registry, self.task, self._trees.of_commit(base))
         return conflicts
+
+    def _without_ticks(self, conflicts: list[str]) -> list[str]:
+        return self._ticks.without_conflict(conflicts) if self._ticks else conflicts
 
     def tick(self) -> None:
         """Tick the task's boxes in its plan, if it has one. This comes after the last merge."""

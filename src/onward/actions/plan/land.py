@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from onward.actions.land._remove_worktree import require_worktree
 from onward.actions.land.land import land_task
 from onward.actions.plan._finding import find_plan, plan_handle
 from onward.actions.plan._landing_task import has_all_landed_by_hand, landing_task
@@ -65,7 +66,7 @@ def _require_finished(standing: PlanStanding, handle: str, *, anyway: bool) -> N
 def _not_landed(registry: Registry, task_id: str, report: Report) -> OnwardError:
     """Return the error that says why the plan did not land, and how to continue."""
     task = registry.task_by_id(task_id)
-    now, base = standing_of(registry, task), task.options.base
+    now, base = standing_of(registry, task), require_worktree(task, "land").base
     problem = report.problem or (now.failed_landing and now.failed_landing.problem)
     if now.question:
         message = f"The agent that resolves a conflict asks: {one_line(now.question.text, 500)}"
