@@ -75,7 +75,7 @@ def _to_send_back(history: History, now: Standing) -> Need | None:
     if now.run and now.run.end is None:  # it is lost
         return None
     if now.conflict and now.conflict is last(since, ConflictFound):
-        return _bounded(history, None, f"in conflict in {some(now.conflict.files)}")
+        return _bounded(history, None, f"in conflict in {some(list(now.conflict.files))}")
     judged = last(since, VerdictGiven)
     if judged and judged.occasion is Occasion.LANDING and judged.verdict.judgement.rejects:
         if judged.verdict.failed_checks:

@@ -204,14 +204,19 @@ def in_running_order(tasks: Sequence[PlanTask]) -> list[PlanTask]:
 
 
 def landing_on(branch: str, history: History) -> LandingTried | None:
-    """Return the task's latest landing on the branch that was not undone."""
+    """Return the task's latest landing on the branch that was not undone.
+
+    Once the plan has landed, a task is undone on the plan's base. Landing there again counts too.
+    """
     landings: list[LandingTried] = []
+    branches = {branch}
     for entry in history.own:
         if isinstance(entry, LandingTried) and entry.landing and entry.landing.is_final:
             landings.append(entry)
         elif isinstance(entry, LandingUndone):
+            branches.update(entry.landing.base for each in landings[-1:] if each.base == branch)
             del landings[-1:]
-    return next((each for each in reversed(landings) if each.base == branch), None)
+    return next((each for each in reversed(landings) if each.base in branches), None)
 
 
 def _unsettled(earlier: list[TaskStanding]) -> tuple[str, ...]:
