@@ -9,7 +9,6 @@ from onward.model.plan import PlanReport, PlanState, PlanTaskReport, PlanTaskSta
 from onward.model.remedies import shell_line
 from onward.model.text import columns, count, dollars, harmless, one_line
 from onward.model.verdict import Judgement
-from onward.plans.budget import is_spent
 
 WIDTH, HEIGHT = 80, 23  # a small terminal, less a line for the prompt
 _MARGIN = 10
@@ -188,6 +187,8 @@ def _whereabouts(report: PlanReport) -> str:
 
 def _more_money(report: PlanReport) -> tuple[str, ...]:
     """Return the flag that doubles a spent cost limit. Without it, the plan would pause again."""
+    from onward.plans.budget import is_spent  # which `onward --help` should not have to load
+
     if not is_spent(report.max_cost, report.cost_usd):
         return ()
     return "--max-cost", f"{max((report.cost_usd or 0) + (report.max_cost or 0), 0.01):.2f}"
