@@ -129,7 +129,7 @@ def test_after_a_switch_later_tasks_start_on_the_other_agent(plans):
     assert agents == {"a": ["claude", "codex"], "b": ["codex"]}
 
 
-@pytest.mark.stand_in_agents
+@pytest.mark.slow
 def test_with_both_agents_at_a_limit_the_one_that_resets_first_goes_on(plans):
     plans.write(sections(a=""))
     now = int(time.time())
@@ -190,7 +190,7 @@ def test_unlike_failures_do_not_pause_the_plan(plans):
 
 
 @pytest.mark.stand_in_agents
-@pytest.mark.parametrize("broken", ["check", "setup"])
+@pytest.mark.parametrize("broken", ["check", pytest.param("setup", marks=pytest.mark.slow)])
 def test_resume_takes_up_the_fix_for_a_broken_base(plans, machine, broken):
     plans.write(sections(a="", b="", c=""))
     check = "test -f fixed" if broken == "check" else "true"

@@ -24,6 +24,7 @@ class AgentErrors:
         self._limits = UsageLimits(recorder, limited)
         self._throttles = Throttles(recorder)
         self._sessions = LostSessions(recorder)
+        self._charged = 0.0  # the run's cost when it last used up a share
 
     def note_success(self) -> None:
         self._sessions.note_success()
@@ -48,8 +49,17 @@ class AgentErrors:
             return True
         if result.error is None:
             self.note_success()
-        has_used_its_share = result.out_of == "budget" and bool(result.cost_usd)
-        return has_used_its_share or self.wait_out_throttle(result, has_worked=False)
+        if result.out_of == "budget":
+            return self._may_take_another_share()
+        return self.wait_out_throttle(result, has_worked=False)
+
+    def _may_take_another_share(self) -> bool:
+        """Return whether a plan's run continues after using up its share of the plan's money.
+
+        It does not if the share was never charged to it, as it could then spend without end.
+        """
+        before, self._charged = self._charged, self._recorder.run.facts.cost_usd or 0
+        return self._recorder.task.plan is not None and self._charged > before
 
     def handle(
         self, result: StepResult, *, refused: bool, resets_at: float | None
@@ -61,8 +71,8 @@ class AgentErrors:
         error = result.error or ""
         agent = AGENTS[self._recorder.run.spec.agent]
         self._recorder.throttled_by = None
-        if result.out_of == "budget":  # a plan's run has used up its share, and asks for another
-            return None if self._recorder.task.plan and result.cost_usd else self.out_of_budget()
+        if result.out_of == "budget":
+            return None if self._may_take_another_share() else self.out_of_budget()
         if result.out_of == "allowance":
             return self._limits.met(error, _reset_time(result, resets_at))
         if will_pass(result, self._recorder.task):

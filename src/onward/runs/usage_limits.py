@@ -78,7 +78,7 @@ class UsageLimits:
     def _first_to_reset(
         self, plan_id: str, resets_at: float | None
     ) -> tuple[AgentName | None, float | None]:
-        """Return the other agent if its limit resets before this one's, and the time to wait for."""
+        """Return the other agent if its limit resets first, and the time to wait for."""
         met = plan_by_id(self._recorder.registry, plan_id).only(PlanLimitMet)
         others = [each for each in met if each.agent is not self._recorder.run.spec.agent]
         if others and (theirs := others[-1]).resets_at:
