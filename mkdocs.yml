@@ -88,6 +88,7 @@ nav:
           - reference/runs.md
           - reference/plans.md
           - reference/plan-files.md
+          - reference/plan-limits.md
           - reference/worktrees.md
           - reference/repositories.md
           - reference/history.md

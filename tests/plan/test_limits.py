@@ -6,9 +6,9 @@ import time
 import pytest
 
 from onward.runs.plan_shares import next_share
-from tests.rig.machine import eventually
+from tests.rig.machine import MENDED, TEST, eventually
 from tests.rig.plans import Plans, sections, states
-from tests.rig.script import Drop, Refuse, Shell, usage_limit
+from tests.rig.script import Drop, Refuse, Shell, review, usage_limit
 
 REPLY = 0.00105  # what Claude Code charges for one scripted reply
 SIGNED_OUT = {"type": "authentication_error", "message": "invalid x-api-key"}
@@ -158,6 +158,31 @@ def test_an_overloaded_and_a_dropped_reply_fail_no_task(plans, agent):
     plans.does("a")
 
     assert states(plans.run("--agent", agent, "--max-steps", "1")) == {"a": "landed"}
+
+
+@pytest.mark.slow
+def test_a_second_opinion_is_asked_again_and_counts(plans, machine, model):
+    machine.write({"calc.py": MENDED})
+    plans.write(sections(a=""))
+    as_text = {"calc.py": MENDED.replace("a + b", "str(a + b)")}
+    plans.does("a", files=as_text | {"test_calc.py": TEST.replace("== 5", '== "5"')})
+    model.plays(Drop(), usage_limit("claude", int(time.time())), review())
+
+    result = plans.run("--max-cost", "1", check="pytest -q")
+
+    assert states(result) == {"a": "landed"}
+    assert result["cost_usd"] == pytest.approx((len(model.requests) - 2) * REPLY, abs=1e-4)
+
+
+@pytest.mark.slow
+def test_what_a_stopped_step_spent_counts(plans):
+    plans.write(sections(a=""))
+    plans.plays("a", Shell("ls"), Shell("ls"))
+    hold = plans.holds("a")
+    plans.run("--max-cost", "1", "--detach")
+    hold.wait()
+
+    assert plans.command("stop", "night")["cost_usd"] == pytest.approx(2 * REPLY, abs=1e-4)
 
 
 @pytest.mark.stand_in_agents

@@ -15,6 +15,11 @@ def is_spent(cap: float | None, spent: float | None) -> bool:
     return cap is not None and round(cap - (spent or 0), 6) <= 0
 
 
+def money_left(cap: float | None, spent: float | None) -> float | None:
+    """Return the cost limit for one more run. A limit cannot be 0, so it is at least a cent."""
+    return cap and max(round(cap - (spent or 0), 6), 0.01)
+
+
 def waits_for_money(now: Standing) -> bool:
     """Return whether the task's last run ended because its plan's money was spent."""
     problem = now.run.problem if now.run else None

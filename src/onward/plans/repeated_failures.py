@@ -65,7 +65,7 @@ def failure_to_retry(plan: Plan, task: Task, now: Standing) -> Failure | None:
         return None
     resumes = [each.at for each in plan.only(PlanResumed)]
     for pause in (each for each in pauses if each.failure == failure.key):
-        if now.run.updated < next((at for at in resumes if at > pause.at), 0):
+        if now.run.start.at < next((at for at in resumes if at > pause.at), 0):
             return failure
     return None
 

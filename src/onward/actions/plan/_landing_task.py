@@ -22,6 +22,7 @@ from onward.model.run import Tell
 from onward.model.task import MAX_NAME, Task, WholePlan
 from onward.model.text import one_line
 from onward.model.worktree import Landing, Worktree
+from onward.plans.budget import money_left
 from onward.plans.standing import Phase, PlanStanding
 from onward.store.registry import Registry
 from onward.system.git import is_ancestor
@@ -61,7 +62,7 @@ def landing_task(registry: Registry, standing: PlanStanding, tell: Tell) -> Task
             task = create(
                 registry,
                 _with_worktree(
-                    registry, _updated(_draft(registry, plan, whole), whole, landed), task
+                    registry, _updated(_draft(registry, standing, whole), whole, landed), task
                 ),
             )
     with task_lock(registry, task.id, "being set up") as (_, task):
@@ -107,12 +108,14 @@ def _landed_tasks(registry: Registry, standing: PlanStanding) -> list[Task]:
     return [registry.task_by_id(ids[each.name]) for each in standing.in_phase(Phase.LANDED)]
 
 
-def _draft(registry: Registry, plan: Plan, whole: WholePlan) -> Task:
+def _draft(registry: Registry, standing: PlanStanding, whole: WholePlan) -> Task:
     """Return a new task with the settings of the plan's tasks."""
+    plan = standing.plan
     planned = {plan.task_name(each.name) for each in plan.file.tasks}
     stem = f"plan-{plan.name}"[:MAX_NAME] if plan.name in planned else plan.name
     task = blank_task(registry, free_name(registry, stem), Path(plan.created.folder))
-    options = replace(plan.reading.options, base=plan.created.base, max_cost=plan.choices.max_cost)
+    left = money_left(plan.choices.max_cost, standing.cost_usd)
+    options = replace(plan.reading.options, base=plan.created.base, max_cost=left)
     description = f"Land the plan {plan.name}"
     return replace(task, description=description, options=options, lands_plan=whole)
 
