@@ -70,6 +70,17 @@ def test_parallel_runs_share_the_cap_and_continue_once_it_is_raised(plans, model
     assert set(states(plans.wait()).values()) == {"landed"}
 
 
+@pytest.mark.slow
+def test_a_run_outlasts_its_share_and_its_last_reply_is_not_asked_for_twice(plans, model):
+    plans.write(sections(a=""))
+    plans.plays("a", *[Shell("ls") for _ in range(4)])
+    plans.does("a")  # the second share is used up by the last of these three replies
+
+    result = plans.run("--max-cost", "0.012", "--max-steps", "1")
+
+    assert (states(result), len(model.requests)) == ({"a": "landed"}, 7)
+
+
 @pytest.mark.stand_in_agents
 @pytest.mark.parametrize(
     ("flags", "is_told"),

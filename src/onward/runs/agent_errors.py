@@ -31,8 +31,10 @@ class AgentErrors:
         self._limits.lifted()
         self._throttles.lifted()
 
-    def wait_out_throttle(self, result: StepResult, *, has_worked: bool) -> bool:
+    def wait_to_try_again(self, result: StepResult, *, has_worked: bool) -> bool:
         """Wait and return True if the error will pass, and the same step is to be tried again."""
+        if result.out_of == "budget":
+            return self._may_take_another_share()
         passes = will_pass(result, self._recorder.task)
         return passes and self._throttles.wait(result.error or "", has_worked=has_worked)
 
@@ -49,9 +51,7 @@ class AgentErrors:
             return True
         if result.error is None:
             self.note_success()
-        if result.out_of == "budget":
-            return self._may_take_another_share()
-        return self.wait_out_throttle(result, has_worked=False)
+        return self.wait_to_try_again(result, has_worked=False)
 
     def _may_take_another_share(self) -> bool:
         """Return whether a plan's run continues after using up its share of the plan's money.
@@ -72,7 +72,7 @@ class AgentErrors:
         agent = AGENTS[self._recorder.run.spec.agent]
         self._recorder.throttled_by = None
         if result.out_of == "budget":
-            return None if self._may_take_another_share() else self.out_of_budget()
+            return self.out_of_budget()
         if result.out_of == "allowance":
             return self._limits.met(error, _reset_time(result, resets_at))
         if will_pass(result, self._recorder.task):

@@ -178,7 +178,7 @@ class Loop:
             self.record(decision if isinstance(decision, Ending) else None)
             return decision
         self.record(None)  # now, as another agent may be briefed from it, or a long wait follow
-        if self._agent_errors.wait_out_throttle(result, has_worked=step.heard):
+        if self._agent_errors.wait_to_try_again(result, has_worked=step.heard):
             self._throttled = step.directory
             return request
         log = self.examiner.call_log()

@@ -63,6 +63,7 @@ class Step:
         self._we_ended_it = False
         self.heard = False
         self._stuck = False
+        self._last_words = ""  # what the agent has said since its last call began or ended
 
     def run(self, prompt: str) -> StepResult:
         with Wakeups() as wakeups:
@@ -89,6 +90,9 @@ class Step:
                 self._live.count_calls(self._examiner.call_log())
                 self._record_spending(*spent)
         result = self._result(process.returncode)
+        is_finished = self._last_words and not self._calls
+        if result.out_of == "budget" and is_finished and self._recorder.task.plan:
+            result = StepResult(self._last_words, cost_usd=result.cost_usd)  # its share just lasted
         if result.error is None:
             self._hear()
         return result
@@ -164,6 +168,8 @@ class Step:
 
     def _note(self, activity: Activity) -> None:
         log = self._recorder.log
+        if not isinstance(activity, Notice):
+            self._last_words = activity.text if isinstance(activity, Said) else ""
         match activity:
             case Said(text) if text.strip():
                 self._hear()
