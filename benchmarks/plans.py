@@ -13,7 +13,9 @@ from benchmarks.measuring import Figure, ratio, scratch_machine, seconds
 from onward.actions.plan._finding import find_plan
 from onward.model.entries import Entry, new_entry_id
 from onward.model.plan_history import PlanRead
+from onward.model.run import RunProgress
 from onward.model.task import PlanLink, Task
+from onward.store import writing
 from onward.store.registry import Registry
 from onward.tasks.transitions.lifecycle import configure
 from onward.tasks.transitions.plans import create_plan
@@ -122,10 +124,10 @@ def _processes_of(machine: Machine) -> Iterator[psutil.Process]:
 
 
 def status(machine: Machine) -> Iterator[Figure]:
-    """Ten tasks really run and land. The other plans are made of copies of those."""
-    plans, names = Plans(machine), [f"t{number}" for number in range(10)]
-    plans.write(sections(**dict.fromkeys(names, "")))
-    plans.does(*names)
+    """One task really runs and lands. The plans that are timed are made of copies of it."""
+    plans = Plans(machine)
+    plans.write(sections(first=""))
+    plans.does("first")
     assert plans.run().code == 0
     for state, has_run in (("waiting", False), ("landed", True)):
         small, large = (_copy(machine, plans.name, size, has_run=has_run) for size in (10, 1000))
@@ -163,4 +165,9 @@ def _store_copy(registry: Registry, task: Task, link: PlanLink) -> None:
         return replace(entry, run=f"{run}-{task_id}") if run else entry
 
     history = replace(task.history, entries=tuple(map(with_own_run, task.history.entries)))
-    configure(registry, replace(task, id=task_id, name=link.task, plan=link, history=history))
+    link = replace(task.plan or link, id=link.id, name=link.name, task=link.task)
+    copy = replace(task, id=task_id, name=link.task, plan=link, history=history)
+    configure(registry, copy)
+    for run in registry.runs(task):
+        setup = registry.run_setup(run.id)
+        writing.add_run(registry.database, copy, f"{run.id}-{task_id}", setup, RunProgress())

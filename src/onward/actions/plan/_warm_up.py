@@ -1,7 +1,6 @@
 """Loading in the driver what every landing needs, so that its forked workers need not each do it.
 
-This saves about a third of the time between a task's end and its successor's start. See "Four
-chains of six tasks" in benchmarks/plans.py.
+"Four chains of six tasks" in benchmarks/plans.py needs the time that this saves.
 """
 
 from contextlib import suppress
