@@ -2,13 +2,14 @@
 
 import textwrap
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from onward.model.plan import PlanReport, PlanState, PlanTaskReport, PlanTaskState
 from onward.model.remedies import shell_line
 from onward.model.text import columns, count, dollars, harmless, one_line
 from onward.model.verdict import Judgement
+from onward.plans.budget import is_spent
 
 WIDTH, HEIGHT = 80, 23  # a small terminal, less a line for the prompt
 _MARGIN = 10
@@ -67,20 +68,8 @@ def screen(report: PlanReport, width: int = WIDTH, height: int | None = HEIGHT) 
         more = [_command("All tasks", *_verb(report, "status"), "--all")] if is_cut else []
         return [*top, *(line for each in sections for line in each.lines()), *bottom, *more]
 
-    def show_one_more(section: _Section) -> bool:
-        section.shown += 1
-        if section.shown > len(section.tasks) or _rows(lines(), width) > (height or 0):
-            section.shown -= 1
-            return False
-        return True
-
     if height is not None:
-        for section in sections:
-            section.shown = min(len(section.tasks), 1)
-        while sections[0].tasks[0].next and show_one_more(sections[0]):
-            pass  # the tasks that need a person get the room first
-        while [each for each in sections if show_one_more(each)]:
-            pass
+        _fit(sections, lambda: _rows(lines(), width) <= height, height)
     return lines()
 
 
@@ -92,6 +81,8 @@ def headline(report: PlanReport) -> str:
     if needing := states[PlanTaskState.NEEDS_YOU]:
         parts.append(f"{count(needing, 'needs', 'need')} you")
     parts += filter(None, [dollars(report.cost_usd)])
+    if report.max_cost and report.cost_usd is not None:
+        parts[-1] += f" of {dollars(report.max_cost)}"
     return harmless(f"Plan {report.plan} {_HEADLINES[report.state]}: {', '.join(parts)}")
 
 
@@ -100,7 +91,7 @@ def next_command(report: PlanReport) -> str | None:
     if report.state is PlanState.RUNNING:
         return shell_line(*_verb(report, "wait"))
     if report.state in (PlanState.PAUSED, PlanState.STOPPED, PlanState.LOST):
-        return shell_line(*_verb(report, "resume"))
+        return shell_line(*_verb(report, "resume"), *_more_money(report))
     if report.state is PlanState.DONE and _has_work(report) and not report.landing:
         return shell_line(*_verb(report, "land"))
     return None
@@ -130,14 +121,15 @@ class _Section:
         lengths = (columns(each.task) for each in shown)
         align = max((n for n in lengths if n <= _LONGEST_ALIGNED_NAME), default=0)
         lines = [line for task in shown for line in self._entry(task, align)]
-        lines += [Line(f"and {rest:,} more", "")] if rest else []
+        lines += [Line(f"and {rest:,} more" if shown else count(rest, "task"), "")] if rest else []
         return [lines[0]._replace(label=self._label), *lines[1:]]
 
     def _entry(self, task: PlanTaskReport, align: int) -> Iterator[Line]:
         name = harmless(task.task) + " " * (align - columns(task.task)) + "  "
         about, room = about_task(task), self._width - columns(name)
         if task.state is PlanTaskState.NEEDS_YOU:
-            rows = _wrapped(name + about, self._width, None if self._is_whole else 2, "  ")
+            most = None if self._is_whole else 4 if len(self.tasks) <= 2 else 2
+            rows = _wrapped(name + about, self._width, most, "  ")
             yield from (Line(row, "") for row in rows)
             yield from [Line(f"  {harmless(task.next)}", "", is_command=True)] if task.next else []
             return
@@ -147,15 +139,37 @@ class _Section:
         yield Line((name + (about if self._is_whole else _cut(about, room))).rstrip(), "")
 
 
+def _fit(sections: list[_Section], fits: Callable[[], bool], height: int) -> None:
+    """List one task of each section, then those that need a person, then the others in turn."""
+    if sum(len(each.tasks) for each in sections) <= height and fits():
+        return
+
+    def show_one_more(section: _Section) -> bool:
+        section.shown += 1
+        if not (has_room := section.shown <= len(section.tasks) and fits()):
+            section.shown -= 1
+        return has_room
+
+    for section in sections:
+        section.shown = 0
+    for section in sections:
+        show_one_more(section)
+    while sections[0].tasks[0].state is PlanTaskState.NEEDS_YOU and show_one_more(sections[0]):
+        pass
+    while [each for each in sections if show_one_more(each)]:
+        pass
+
+
 def _top(report: PlanReport, width: int) -> list[Line]:
     reason = report.reason or (_LOST if report.state is PlanState.LOST else "")
-    rows = _wrapped(_plain(reason), width, 3)
+    rows = _wrapped(_plain(reason), width, 3) + _wrapped(report.notice or "", width, 2)
     return [Line(headline(report)), *map(Line, rows), Line("")]
 
 
 def _bottom(report: PlanReport) -> list[Line]:
     lines = [Line(""), Line(_plain(_whereabouts(report)), "Branch")]
-    stuck = next((each for each in report.tasks if each.state is PlanTaskState.NEEDS_YOU), None)
+    needing = (each for each in report.tasks if each.state is PlanTaskState.NEEDS_YOU)
+    stuck = next((each for each in needing if " plan skip " not in (each.next or "")), None)
     if command := next_command(report):
         lines.append(Line(command, "Next", is_command=True))
     if stuck and report.state is not PlanState.LANDED:
@@ -169,9 +183,14 @@ def _whereabouts(report: PlanReport) -> str:
             f"pushed to {landing.pushed_to}" if landing.pushed_to else f"landed on {landing.base}"
         )
         return f"{report.branch}, {where} as {landing.commit[:8]}"
-    return f"{report.branch}, " + (
-        f"not yet landed on {report.base}" if _has_work(report) else "with no work on it"
-    )
+    return f"{report.branch}, from {report.base}"
+
+
+def _more_money(report: PlanReport) -> tuple[str, ...]:
+    """Return the flag that doubles a spent cost limit. Without it, the plan would pause again."""
+    if not is_spent(report.max_cost, report.cost_usd):
+        return ()
+    return "--max-cost", f"{max((report.cost_usd or 0) + (report.max_cost or 0), 0.01):.2f}"
 
 
 def _has_work(report: PlanReport) -> bool:

@@ -4,10 +4,11 @@ from pathlib import Path
 
 from onward.actions.plan._finding import find_plan, plan_handle
 from onward.actions.plan._reasons import command_for, reason_for
-from onward.model.plan import PlanReport, PlanTaskReport, PlanTaskState
+from onward.model.plan import PlanReport, PlanState, PlanTaskReport, PlanTaskState
 from onward.model.plan_history import PlanPaused
 from onward.model.verdict import Judgement
 from onward.plans.observing import observe_plan
+from onward.plans.restraints import cost_notice
 from onward.plans.standing import PlanStanding, TaskStanding
 from onward.store.plans import created_plans
 from onward.store.registry import Registry
@@ -48,12 +49,21 @@ def plan_report(standing: PlanStanding, handle: str) -> PlanReport:
         branch=plan.branch,
         cost_usd=standing.cost_usd,
         tasks=tuple(_task_report(standing, each, handle) for each in standing.tasks),
+        max_cost=plan.choices.max_cost,
+        notice=cost_notice(plan),
         id=plan.id,
         handle=handle,
         base=plan.created.base,
         landing=plan.landing,
-        reason=plan.halt.reason if isinstance(plan.halt, PlanPaused) else None,
+        reason=_why_held_up(standing),
     )
+
+
+def _why_held_up(standing: PlanStanding) -> str | None:
+    if isinstance(standing.plan.halt, PlanPaused):
+        return standing.plan.halt.reason
+    limits = standing.limits.values() if standing.state is PlanState.RUNNING else ()
+    return ". ".join(each.reason for each in limits) or None
 
 
 def _may_be_stale(standing: PlanStanding) -> list[TaskStanding]:
