@@ -86,7 +86,7 @@ def test_a_push_leaves_the_base_alone(machine, plans):
 
 
 def test_every_tasks_check_must_pass_on_the_merge_and_an_agent_can_fix_it(machine, plans):
-    plans.write("## one\nCheck: test ! -e mine.txt -o -e fix.txt\nDo a.\n## two\nAfter: one\nDo b.\n")
+    plans.write("## one\nCheck: test ! -e mine.txt -o -e fix.txt\nGo.\n## two\nAfter: one\nGo.\n")
     plans.does("one", "two")
     plans.run("--trust")
     machine.write({"mine.txt": "bad\n"})

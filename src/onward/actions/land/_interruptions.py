@@ -9,6 +9,7 @@ from onward.model.errors import ErrorKind, OnwardError, Problem
 from onward.model.remedies import Remedy
 from onward.model.run import Purpose
 from onward.model.task import Task
+from onward.model.worktree import LandingWay
 from onward.store.registry import Registry
 from onward.tasks.transitions.landings import record_failed_landing
 
@@ -30,6 +31,16 @@ def recording_interruption(registry: Registry, task: Task) -> Iterator[None]:
                 problem = Problem.of(ErrorKind.INTERRUPTED, "It was interrupted.", "", again)
                 record_failed_landing(registry, now, now.worktree.base, problem)
         raise
+
+
+def landing_request(task: Task, way: LandingWay) -> Remedy:
+    """Return the request that lands the task in the same way again."""
+    given = {"squash": way.squash, "anyway": way.anyway, "push": way.push and not way.issue_verb}
+    flags = {name: True for name, is_set in given.items() if is_set}
+    if task.issue and way.issue_verb:
+        verb = way.issue_verb.replace("_", " ")
+        return Remedy.onward("Land again", verb, None, issue=task.issue.number, **flags)
+    return Remedy.onward("Land again", "land", task.handle, **flags)
 
 
 def _stop_its_run(registry: Registry, task: Task) -> None:

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from onward.actions.land._interruptions import recording_interruption
+from onward.actions.land._follow_forge import catch_up_base
+from onward.actions.land._interruptions import landing_request, recording_interruption
 from onward.actions.land._landing_lock import landing_lock
 from onward.actions.land._merge_and_check import HeldError, WorktreeMerge
 from onward.actions.land._remove_worktree import (
@@ -58,7 +59,7 @@ from onward.tasks.transitions.holds import send_back
 from onward.tasks.transitions.landings import record_conflict, record_failed_landing, record_landing
 from onward.tasks.transitions.lifecycle import configure
 from onward.worktrees import merging, moving_base, pushing
-from onward.worktrees.checkouts import branch_tip, require_shared_history
+from onward.worktrees.checkouts import require_shared_history
 from onward.worktrees.hooks import Hook
 from onward.worktrees.kept_refs import left_out_of_merge
 
@@ -174,20 +175,7 @@ class _Lander:
         worktree, main = self._worktree, Path(self._worktree.main)
         hook = removal_hook(self._registry, main) if worktree.in_use else None
         clear_worktree(self._registry, self._task)
-        theirs = pushing.fetch_branch(main, remote, worktree.base)
-        ours = branch_tip(main, worktree.base)
-        if theirs and ours and not is_ancestor(main, theirs, ours):
-            why = "It has commits that are not on the remote."
-            try:
-                with landing_lock(self._registry.home, worktree, self._tell):
-                    has_moved = moving_base.move_base(
-                        worktree, ours, answer(main, "rev-parse", theirs)
-                    )
-            except OnwardError as error:
-                has_moved, why = False, str(error)
-            if not has_moved and not is_ancestor(main, theirs, f"refs/heads/{worktree.base}"):
-                message = f"Your {worktree.base} was left behind {remote}'s. {why}"
-                self._findings.append(Finding("base_behind", message))
+        self._findings += catch_up_base(self._registry.home, worktree, remote, self._tell)
         merged = pull.merge_commit or pull.head
         onto = commit_of(main, f"{merged}^") or worktree.start
         self._record(Landing(worktree.base, onto, merged))
@@ -232,7 +220,7 @@ class _Lander:
             yield
         except (OnwardError, OSError) as error:
             with suppress(OnwardError):  # the disk may be full
-                problem = explain(error).retried_by(_landing_request(self._task, self._way))
+                problem = explain(error).retried_by(landing_request(self._task, self._way))
                 record_failed_landing(self._registry, self._task, self._worktree.base, problem)
             raise
 
@@ -293,7 +281,8 @@ class _Lander:
     def _newer_work_of_plan(self) -> list[str]:
         """Return the plan's branch, if more has landed on it since this task took its work."""
         whole = self._task.lands_plan
-        return [f"refs/heads/{whole.branch}"] if whole and whole.has_grown else []
+        is_behind = whole and not is_ancestor(Path(self._worktree.path), whole.tip, "HEAD")
+        return [f"refs/heads/{whole.branch}"] if whole and whole.has_grown and is_behind else []
 
     def _write_description(self, task: Task, verdict: Verdict) -> Path:
         handoff_dir.prepare(task)
@@ -407,13 +396,3 @@ class _Lander:
             task, self._findings, about=now.work, just_judged=True
         )
         return replace(report, exit_code=exit_code)
-
-
-def _landing_request(task: Task, way: LandingWay) -> Remedy:
-    """Return the request that lands the task in the same way again."""
-    given = {"squash": way.squash, "anyway": way.anyway, "push": way.push and not way.issue_verb}
-    flags = {name: True for name, is_set in given.items() if is_set}
-    if task.issue and way.issue_verb:
-        verb = way.issue_verb.replace("_", " ")
-        return Remedy.onward("Land again", verb, None, issue=task.issue.number, **flags)
-    return Remedy.onward("Land again", "land", task.handle, **flags)

@@ -49,7 +49,7 @@ def _take_step(registry: Registry, plan: Plan, task_id: str, choices: Choices) -
             land_without_runs(registry, task_id, Choices(owner=choices.owner), lambda *_: None)
         elif step is Step.REVIEW:
             with room_for_a_run(registry, plan):
-                review_task(registry.home, task_id, choices)
+                _review(registry.home, task_id, choices)
         elif step is Step.SEND_BACK:
             with room_for_a_run(registry, plan):
                 _send_back(registry, plan, task_id, choices)
@@ -61,6 +61,15 @@ def _take_step(registry: Registry, plan: Plan, task_id: str, choices: Choices) -
 def _need_of(registry: Registry, plan: Plan, task: Task) -> Need:
     now = standing_of(registry, task)
     return next_need(task.history, now, review=plan.choices.review, resumed=plan.resumed_at)
+
+
+def _review(home: Home, task_id: str, choices: Choices) -> None:
+    try:
+        review_task(home, task_id, choices)
+    except OnwardError as error:
+        if error.problem.kind == ErrorKind.NO_DIFF:  # it then reads as it would with no review
+            raise OnwardError(ErrorKind.NOTHING_TO_LAND, str(error), "") from error
+        raise
 
 
 def _send_back(registry: Registry, plan: Plan, task_id: str, choices: Choices) -> None:

@@ -36,7 +36,7 @@ def land_plan(
             report = land_task(home, task.id, replace(way, anyway=False), Choices(), tell, progress)
             if report.exit_code is not Exit.OK or not registry.task_by_id(task.id).history.landing:
                 raise _not_landed(registry, task.id, report)
-            tell("note", report.headline)
+            tell("step", report.headline)
         return report_on_plan(registry, standing.plan.id)
 
 
