@@ -67,6 +67,7 @@ CASES = [
     ("start lose", "waiting", "Waits for its turn", "running", "a"),
     ("start lose start lose", "needs_you", "The Onward process", "needs_you", ""),
     ("start finish push", "needs_you", "Pushed to origin, but not landed", "needs_you", ""),
+    ("start finish push close", "needs_you", "Closed without landing", "needs_you", ""),
     ("start finish push land", "landed", None, "running", "b"),
     ("start finish land_on_main", "needs_you", "Landed on main, not on", "needs_you", ""),
     (f"{LANDED} undo", "needs_you", "Its landing on plan/night was undone", "needs_you", ""),

@@ -38,6 +38,21 @@ def test_work_that_was_edited_after_its_verdict_is_not_called_verified(machine):
     assert plans.status()["tasks"][0]["verdict"] == "stale"
 
 
+def test_the_plan_lands_no_task_on_a_base_that_a_person_has_given_it(machine):
+    plans = Plans(machine)
+    plans.write(sections(a=""))
+    plans.asks("a")
+    plans.does("a")
+    plans.run()
+    before = machine.git("rev-parse", "main")
+    machine.onward("continue", "a", "--base", "main", "Blue.")
+    [task] = plans.wait()["tasks"]
+    assert (task["state"], task["next"]) == ("needs_you", "onward land a --base plan/night")
+    assert machine.onward(*task["next"].split()[1:]).code == 0
+    assert states(plans.wait()) == {"a": "landed"}
+    assert machine.git("rev-parse", "main") == before
+
+
 def test_a_plan_is_found_by_its_name_id_branch_or_file_or_as_the_only_unfinished_one(machine):
     night, day = Plans(machine), Plans(machine, "day.md")
     assert night.command("status")["error"]["kind"] == "unknown_plan"

@@ -48,6 +48,7 @@ class Phase(Enum):
     SENT = auto()
     UNDONE = auto()
     LANDED_ELSEWHERE = auto()  # pushed, or landed on another branch
+    OTHER_BASE = auto()  # finished, but a person has made another branch its base
     NEEDS_YOU = auto()  # for the reason that its own standing gives
 
 
@@ -269,7 +270,7 @@ def _task_standing(
 
 def _once_started(plan: Plan, name: str, started: Started) -> tuple[Phase, Need]:
     """Return the task's phase, which is that of the first row that fits, and what it needs next."""
-    history, now = started.task.history, started.now
+    history, worktree, now = started.task.history, started.task.worktree, started.now
     need = next_need(history, now, review=plan.choices.review, resumed=plan.resumed_at)
     is_skipped = name in plan.skipped
     landed = landing_on(plan.branch, history)
@@ -284,14 +285,17 @@ def _once_started(plan: Plan, name: str, started: Started) -> tuple[Phase, Need]
         (now.state is State.STUCK, Phase.STUCK),
         (now.state.is_live, Phase.WORKING),
         (now.task_state is TaskState.SENT, Phase.SENT),
-        (now.landing, Phase.LANDED_ELSEWHERE),
+        (history.final_landing, Phase.LANDED_ELSEWHERE),
         (now.task_state is TaskState.CLOSED, Phase.CLOSED),
+        (now.landing, Phase.LANDED_ELSEWHERE),
         (last(history.since_work_began, LandingUndone), Phase.UNDONE),
         (_was_interrupted(plan, history, now), Phase.INTERRUPTED),
         (waits_for_money(now) or failure_to_retry(plan, started.task, now), Phase.INTERRUPTED),
-        (need.step not in (Step.PERSON, Step.NOTHING), Phase.FINISHED),
+        (need.step in (Step.PERSON, Step.NOTHING), Phase.NEEDS_YOU),
+        # A plan never moves any branch but its own.
+        (worktree and worktree.base != plan.branch, Phase.OTHER_BASE),
     )
-    return next((phase for fits, phase in rows if fits), Phase.NEEDS_YOU), need
+    return next((phase for fits, phase in rows if fits), Phase.FINISHED), need
 
 
 def _before_start(plan: Plan, planned: PlanTask, waits_for: tuple[str, ...]) -> Phase:

@@ -8,6 +8,7 @@ from onward.plans.restraints import why_held_back
 from onward.plans.standing import Phase, PlanStanding, Started, TaskStanding
 from onward.runs.headlines import headline, needs_you
 from onward.runs.next_command import next_command
+from onward.tasks.standing import Next
 
 _HALTED = {
     PlanState.STOPPED: "The plan is stopped",
@@ -35,16 +36,18 @@ def reason_for(standing: PlanStanding, each: TaskStanding) -> str | None:
     return _about_started(standing.plan.branch, each.phase, each.started)
 
 
-def command_for(plan: str, each: TaskStanding) -> str | None:
+def command_for(plan: str, branch: str, each: TaskStanding) -> str | None:
     """Return the command for a task that needs a person. `plan` is what to call the plan."""
     if each.state is not PlanTaskState.NEEDS_YOU or not each.started:
         return None
     task, now = each.started.task, each.started.now
-    if each.phase is Phase.LANDED_ELSEWHERE and now.landing and not now.landing.is_final:
-        return shell_line("onward", "land", task.handle)
+    is_pushed = each.phase is Phase.LANDED_ELSEWHERE and not task.history.final_landing
+    if each.phase is Phase.OTHER_BASE or (is_pushed and now.next is Next.USE):
+        is_moved = task.worktree and task.worktree.base != branch
+        return shell_line("onward", "land", task.handle, *(("--base", branch) if is_moved else ()))
     command = next_command(task, now, [])
     changed_nothing = command.startswith("onward task close")  # closing it would free no other task
-    if changed_nothing or each.phase in (Phase.CLOSED, Phase.LANDED_ELSEWHERE):
+    if changed_nothing or each.phase is Phase.CLOSED or task.history.final_landing:
         return shell_line("onward", "plan", "skip", plan, task.handle)
     return command
 
@@ -61,6 +64,8 @@ def _about_started(branch: str, phase: Phase, started: Started) -> str:
         return "Closed without landing. Reopen it, or skip it"
     if phase is Phase.SENT:
         return f"{headline(task, now)}. Take it back, or skip it"
+    if phase is Phase.OTHER_BASE and task.worktree:
+        return f"Its base is now {task.worktree.base}, and the plan lands work only on {branch}"
     if phase is Phase.UNDONE:
         return f"Its landing on {branch} was undone. Continue it, land it again, or skip it"
     if phase is Phase.LANDED_ELSEWHERE and now.landing:

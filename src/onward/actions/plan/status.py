@@ -82,6 +82,6 @@ def _task_report(standing: PlanStanding, each: TaskStanding, plan: str) -> PlanT
         reason=reason_for(standing, each),
         id=standing.plan.task_ids.get(each.name),
         cost_usd=each.cost_usd,
-        next=command_for(plan, each),
+        next=command_for(plan, standing.plan.branch, each),
         evidence=each.evidence,
     )
