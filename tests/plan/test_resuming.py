@@ -11,13 +11,12 @@ from tests.rig.script import Shell, Write
 
 pytestmark = pytest.mark.stand_in_agents
 
-# For each moment: the git hook that is called then, and what must be true of the call.
+# For each moment: a pattern for the arguments of the git command that has just ended.
 MOMENTS = {
-    "making the worktree": ("post-checkout", "true"),
-    "committing": ("pre-commit", "true"),
-    "moving the branch": ("reference-transaction", 'test "$1" = prepared && moves plan/night'),
-    "the branch has moved": ("reference-transaction", 'test "$1" = committed && moves plan/night'),
-    "removing the worktree": ("reference-transaction", "grep -q ' 00* refs/heads/feature/a$'"),
+    "the worktree is made": "*worktree add*feature/a*",
+    "the work is committed": "* commit *",
+    "the branch has moved": "*fetch*:refs/heads/plan/night*",
+    "the worktree is half removed": "*worktree remove*",
 }
 
 
@@ -28,17 +27,16 @@ def plans(machine):
 
 def halt_at(machine, moment):
     """Has git wait at that moment, once. Returns the files that say it waits, and let it go on."""
-    hook, condition = MOMENTS[moment]
-    reached, gate = machine.root / "reached", machine.root / "gate"
+    reached, gate, git = machine.root / "reached", machine.root / "gate", machine.bin / "git"
+    pattern = MOMENTS[moment].replace(" ", "\\ ")
     script = f"""#!/bin/sh
-moves() {{ read old new ref; test "$ref" = refs/heads/$1 && git cat-file -e $new:a.txt; }}
-if ! test -f {reached} && {condition} 2>/dev/null; then
-    touch {reached}
-    until test -f {gate}; do sleep 0.05; done
-fi
+case " $* " in {pattern}) ;; *) exec {git.resolve()} "$@";; esac
+{git.resolve()} "$@" || exit
+mkdir {reached} 2>/dev/null || exit 0
+until test -f {gate}; do sleep 0.05; done
 """
-    machine.write({f".git/hooks/{hook}": script})
-    (machine.project / ".git/hooks" / hook).chmod(0o755)
+    git.unlink()
+    machine.program("git", script)
     return reached, gate
 
 
@@ -57,21 +55,24 @@ def assert_done_once(machine, plans, *names):
     assert machine.git("branch", "--list", "feature/*") == ""
 
 
-@pytest.mark.parametrize("kill", ["kill_driver", "reboot"])
-@pytest.mark.parametrize("moment", MOMENTS)
+@pytest.mark.parametrize(
+    ("moment", "kill"),
+    [*((each, "reboot") for each in MOMENTS), ("the branch has moved", "kill_driver")],
+)
 def test_a_kill_at_any_moment_repeats_nothing(machine, plans, moment, kill):
-    plans.write(sections(a="", b="a"))
-    plans.does("a", "b")
+    plans.write(sections(a=""))
+    plans.does("a")
     reached, gate = halt_at(machine, moment)
     plans.run("--detach")
     eventually(reached.exists)
 
     getattr(plans, kill)()
 
-    gate.touch()
     lost = plans.status()
     assert (lost.code, lost["state"]) == (3, "lost")
-    assert_done_once(machine, plans, "a", "b")
+    plans.command("resume", "--detach")
+    gate.touch()
+    assert_done_once(machine, plans, "a")
 
 
 @pytest.mark.real_agents

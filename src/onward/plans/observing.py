@@ -9,7 +9,14 @@ from msgspec.structs import replace
 from onward.model.history import TaskState
 from onward.model.plan_history import Plan
 from onward.plans.evidence import evidence_of
-from onward.plans.standing import Landed, PlanStanding, Started, landing_on, plan_standing
+from onward.plans.standing import (
+    Landed,
+    PlanStanding,
+    Started,
+    is_being_removed,
+    landing_on,
+    plan_standing,
+)
 from onward.store.plans import driver_lock, plan_by_id, plan_dir, task_stamps
 from onward.store.registry import Registry
 from onward.system import locks
@@ -55,7 +62,7 @@ def _read_tasks(
 
 def _as_landed(plan: Plan, started: Started) -> Landed | None:
     task, now = started.task, started.now
-    is_over = now.task_state is TaskState.CLOSED and not now.is_live
+    is_over = now.task_state is TaskState.CLOSED and not (now.is_live or is_being_removed(task))
     tried = landing_on(plan.branch, task.history) if is_over else None
     if not (tried and tried.landing):
         return None

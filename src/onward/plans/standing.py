@@ -17,7 +17,7 @@ from onward.model.plan_history import Plan, PlanPaused, PlanStopped
 from onward.model.run import State
 from onward.model.task import Task
 from onward.model.verdict import Judgement
-from onward.model.worktree import Landing
+from onward.model.worktree import Landing, Stage
 from onward.plans.budget import waits_for_money
 from onward.plans.evidence import evidence_of
 from onward.plans.landing import Need, Step, next_need
@@ -112,6 +112,13 @@ class TaskStanding(Struct, frozen=True):
         return self.phase in _SETTLED
 
     @property
+    def has_worktree_to_remove(self) -> bool:
+        """True if it has landed, and removing its worktree has begun but has not finished."""
+        if self.phase is not Phase.LANDED or not self.started or self.started.now.failed_landing:
+            return False
+        return is_being_removed(self.started.task)
+
+    @property
     def judgement(self) -> Judgement | None:
         known = self.started.now if self.started else self.landed
         return known.judgement if known else None
@@ -182,13 +189,15 @@ class PlanStanding(Struct, frozen=True, dict=True):
     @cached_property
     def state(self) -> PlanState:
         can_start = self.free_places and self.in_phase(Phase.READY, Phase.INTERRUPTED)
+        is_settled = all(each.is_settled for each in self.tasks)
+        is_tidy = not any(each.has_worktree_to_remove for each in self.tasks)
         rows = (
             (self.plan.has_landed, PlanState.LANDED),
-            (all(each.is_settled for each in self.tasks), PlanState.DONE),
+            (is_settled and is_tidy, PlanState.DONE),
             (isinstance(self.plan.halt, PlanStopped), PlanState.STOPPED),
             (isinstance(self.plan.halt, PlanPaused), PlanState.PAUSED),
             (not self.is_driven, PlanState.LOST),
-            (can_start or self.in_phase(*_MOVING) or self.streak, PlanState.RUNNING),
+            (can_start or self.in_phase(*_MOVING) or self.streak or is_settled, PlanState.RUNNING),
         )
         return next((state for fits, state in rows if fits), PlanState.NEEDS_YOU)
 
@@ -241,6 +250,10 @@ def landing_on(branch: str, history: History) -> LandingTried | None:
             branches.update(entry.landing.base for each in landings[-1:] if each.base == branch)
             del landings[-1:]
     return next((each for each in reversed(landings) if each.base in branches), None)
+
+
+def is_being_removed(task: Task) -> bool:
+    return task.worktree is not None and task.worktree.stage is Stage.REMOVING
 
 
 def _unsettled(earlier: list[TaskStanding]) -> tuple[str, ...]:

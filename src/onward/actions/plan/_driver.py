@@ -20,11 +20,12 @@ from onward.model.plan import PlanState
 from onward.plans.observing import observe_plan
 from onward.plans.restraints import pause_due
 from onward.plans.schedule import next_to_start
-from onward.plans.standing import Phase, PlanStanding
+from onward.plans.standing import Phase, PlanStanding, TaskStanding
 from onward.plans.usage_limits import limit_marks, next_reset
 from onward.store.plans import latest_entry_number, plan_by_id, plan_dir
 from onward.store.registry import Registry
 from onward.system import locks
+from onward.system.git import GitError
 from onward.system.home import Home
 from onward.system.wakeups import Wakeups
 from onward.tasks.observing import standing_of
@@ -34,6 +35,8 @@ _ALIVE = (PlanState.RUNNING, PlanState.NEEDS_YOU)
 # These pass by themselves: somebody else is using the task or its session for now.
 _IN_USE = (ErrorKind.TASK_BUSY, ErrorKind.TASK_HELD, ErrorKind.SESSION_LIVE)
 _RETRY_SECONDS = 10
+# Git may fail to add a worktree while a landing removes another.
+_MOST_FAILED_STARTS = 3
 # Workers in a row for one task, with no run in between. One landing may need a few.
 _MOST_TRIES = 20
 # inotify reports that a lock's file was closed just before the lock is free, so look once more.
@@ -46,7 +49,8 @@ class Driver:
         self._home, self._plan_id, self._lock = home, plan_id, lock
         self._workers = Workers(home, plan_id, lock)
         self._retry_at: dict[str, float] = {}  # for tasks that were in use, by the file's names
-        self._tries: Counter[str] = Counter()
+        self._failed_starts: Counter[str] = Counter()  # by the file's names
+        self._tries: Counter[str] = Counter()  # workers in a row, by task id
         self._in_the_way: list[Path] = []  # locks of the runs that use up `--max-runs`
 
     def drive(self) -> None:
@@ -83,7 +87,8 @@ class Driver:
 
     def _finished(self, standing: PlanStanding) -> list[str]:
         """Return the ids of the finished tasks that have no worker."""
-        finished = standing.in_phase(Phase.FINISHED) if standing.state in _ALIVE else ()
+        tasks = standing.tasks if standing.state in _ALIVE else ()
+        finished = (t for t in tasks if t.phase is Phase.FINISHED or t.has_worktree_to_remove)
         ids = [standing.plan.task_ids[each.name] for each in finished]
         self._tries = Counter({task_id: self._tries[task_id] for task_id in ids})
         return [task_id for task_id in ids if task_id not in self._workers]
@@ -113,13 +118,22 @@ class Driver:
                     return False
                 start_task(registry, standing, ready[0])
         except (OnwardError, OSError) as error:
-            problem = explain(error)
-            if problem.kind in _IN_USE:
-                self._retry_at[ready[0].name] = time.time() + _RETRY_SECONDS
-            else:
-                reason = f"{ready[0].handle} could not start. {problem.message} {problem.advice}"
-                self._pause(registry, reason.strip())
+            self._after_failed_start(registry, ready[0], error)
         return True
+
+    def _after_failed_start(
+        self, registry: Registry, each: TaskStanding, error: OnwardError | OSError
+    ) -> None:
+        """Try again later if the cause may pass. Any other would stop every task, so pause."""
+        problem, is_system_error = explain(error), isinstance(error, GitError | OSError)
+        self._failed_starts[each.name] += is_system_error
+        if problem.kind in _IN_USE:
+            self._retry_at[each.name] = time.time() + _RETRY_SECONDS
+        elif is_system_error and self._failed_starts[each.name] < _MOST_FAILED_STARTS:
+            self._retry_at[each.name] = time.time() + 1
+        else:
+            reason = f"{each.handle} could not start. {problem.message} {problem.advice}"
+            self._pause(registry, reason.strip())
 
     def _pause(self, registry: Registry, reason: str) -> None:
         with registry.admission():

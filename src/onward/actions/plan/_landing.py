@@ -22,6 +22,7 @@ from onward.model.role import Role
 from onward.model.run import Purpose
 from onward.model.task import Task
 from onward.plans.landing import Need, Step, next_need
+from onward.plans.standing import is_being_removed
 from onward.store.registry import Registry
 from onward.system.home import Home
 from onward.tasks.next_run import RunPlan, plan_run
@@ -43,8 +44,9 @@ def take_step(home: Home, plan: Plan, task_id: str, choices: Choices | None = No
 
 def _take_step(registry: Registry, plan: Plan, task_id: str, choices: Choices) -> None:
     began, step = time.time(), _need_of(registry, plan, registry.task_by_id(task_id)).step
+    is_half_removed = is_being_removed(registry.task_by_id(task_id))  # landing again finishes that
     try:
-        if step is Step.LAND:
+        if step is Step.LAND or is_half_removed:
             require_branch(registry, plan)
             land_without_runs(registry, task_id, Choices(owner=choices.owner), lambda *_: None)
         elif step is Step.REVIEW:

@@ -60,7 +60,7 @@ def _begin(registry: Registry, standing: PlanStanding, each: TaskStanding) -> No
     if other := stand_in_for(standing, each):
         choices = replace(choices, agent=other, model=None)
     with locks.locked(registry.task_lock(draft)) as lock:
-        _start_run(registry, LockedTask(lock, draft), prompt, choices)
+        resume_task(registry, LockedTask(lock, draft), prompt, choices)
 
 
 def _next_choices(standing: PlanStanding, each: TaskStanding) -> Choices:
@@ -73,13 +73,7 @@ def _continue(registry: Registry, seen: Task, choices: Choices) -> None:
         return
     require_available(registry, seen, choices.owner)
     with taking_over(registry, seen.id) as locked:
-        _start_run(registry, locked, None, choices)
-
-
-def _start_run(
-    registry: Registry, locked: LockedTask, prompt: str | None, choices: Choices
-) -> None:
-    resume_task(registry, locked, prompt, choices)
+        resume_task(registry, locked, None, choices)
 
 
 def _earlier(registry: Registry, standing: PlanStanding, each: TaskStanding) -> list[Earlier]:

@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from onward.actions.plan._branch import require_branch
 from onward.actions.plan._finding import find_plan
 from onward.actions.plan._launch import ensure_driver
 from onward.actions.plan._names import free_task_names
@@ -18,9 +19,11 @@ from onward.actions.plan._task_settings import (
 from onward.actions.plan.status import report_on_plan
 from onward.actions.task._caller_limits import CallerLimits
 from onward.actions.task._folders import usable_folder
+from onward.model.errors import ErrorKind, OnwardError
 from onward.model.options import Options, Permissions
 from onward.model.plan import PlanChoices, PlanFile, PlanReport
 from onward.model.plan_history import Plan, PlanRead
+from onward.model.remedies import Placeholder, Remedy
 from onward.plans.reading import read_plan, with_stored_names
 from onward.store.registry import Registry
 from onward.system.files import typed_path
@@ -52,6 +55,8 @@ def reread_and_resume(
     If the file or the settings are refused, nothing changes.
     """
     folder = usable_folder(Path(plan.created.folder))
+    if plan.task_ids:
+        _require_branch(registry, plan)
     # A checkout of the plan's own branch has the agents' edits, and not the user's files.
     has_users_files = current_branch(folder) != plan.branch
     is_inside = plan.created.path_in_repository is not None
@@ -67,6 +72,17 @@ def reread_and_resume(
         plan = record_reading(registry, plan, PlanRead(file, renamed, flags, options))
         record_resume(registry, plan, None if whole == plan.choices else whole)
     ensure_driver(registry.home, plan.id)
+
+
+def _require_branch(registry: Registry, plan: Plan) -> None:
+    try:
+        require_branch(registry, plan)
+    except OnwardError as error:
+        afresh = Remedy.onward(
+            "Or start afresh", "plan run", plan.created.path, name=Placeholder("NEW_NAME")
+        )
+        message, remedies = error.problem.message, error.problem.remedies
+        raise OnwardError(ErrorKind.BAD_BASE, message, "", *remedies, afresh) from None
 
 
 def _reread(plan: Plan) -> PlanFile | None:
