@@ -6,9 +6,9 @@ import time
 import pytest
 
 from onward.runs.plan_shares import next_share
-from tests.rig.machine import eventually
+from tests.rig.machine import MENDED, TEST, eventually
 from tests.rig.plans import Plans, sections, states
-from tests.rig.script import Drop, Refuse, Shell, usage_limit
+from tests.rig.script import Drop, Refuse, Shell, review, usage_limit
 
 REPLY = 0.00105  # what Claude Code charges for one scripted reply
 SIGNED_OUT = {"type": "authentication_error", "message": "invalid x-api-key"}
@@ -70,6 +70,17 @@ def test_parallel_runs_share_the_cap_and_continue_once_it_is_raised(plans, model
     assert set(states(plans.wait()).values()) == {"landed"}
 
 
+@pytest.mark.slow
+def test_a_run_outlasts_its_share_and_its_last_reply_is_not_asked_for_twice(plans, model):
+    plans.write(sections(a=""))
+    plans.plays("a", *[Shell("ls") for _ in range(4)])
+    plans.does("a")  # the second share is used up by the last of these three replies
+
+    result = plans.run("--max-cost", "0.012", "--max-steps", "1")
+
+    assert (states(result), len(model.requests)) == ({"a": "landed"}, 7)
+
+
 @pytest.mark.stand_in_agents
 @pytest.mark.parametrize(
     ("flags", "is_told"),
@@ -129,7 +140,7 @@ def test_after_a_switch_later_tasks_start_on_the_other_agent(plans):
     assert agents == {"a": ["claude", "codex"], "b": ["codex"]}
 
 
-@pytest.mark.stand_in_agents
+@pytest.mark.slow
 def test_with_both_agents_at_a_limit_the_one_that_resets_first_goes_on(plans):
     plans.write(sections(a=""))
     now = int(time.time())
@@ -158,6 +169,31 @@ def test_an_overloaded_and_a_dropped_reply_fail_no_task(plans, agent):
     plans.does("a")
 
     assert states(plans.run("--agent", agent, "--max-steps", "1")) == {"a": "landed"}
+
+
+@pytest.mark.slow
+def test_a_second_opinion_is_asked_again_and_counts(plans, machine, model):
+    machine.write({"calc.py": MENDED})
+    plans.write(sections(a=""))
+    as_text = {"calc.py": MENDED.replace("a + b", "str(a + b)")}
+    plans.does("a", files=as_text | {"test_calc.py": TEST.replace("== 5", '== "5"')})
+    model.plays(Drop(), usage_limit("claude", int(time.time())), review())
+
+    result = plans.run("--max-cost", "1", check="pytest -q")
+
+    assert states(result) == {"a": "landed"}
+    assert result["cost_usd"] == pytest.approx((len(model.requests) - 2) * REPLY, abs=1e-4)
+
+
+@pytest.mark.slow
+def test_what_a_stopped_step_spent_counts(plans):
+    plans.write(sections(a=""))
+    plans.plays("a", Shell("ls"), Shell("ls"))
+    hold = plans.holds("a")
+    plans.run("--max-cost", "1", "--detach")
+    hold.wait()
+
+    assert plans.command("stop", "night")["cost_usd"] == pytest.approx(2 * REPLY, abs=1e-4)
 
 
 @pytest.mark.stand_in_agents
@@ -190,7 +226,7 @@ def test_unlike_failures_do_not_pause_the_plan(plans):
 
 
 @pytest.mark.stand_in_agents
-@pytest.mark.parametrize("broken", ["check", "setup"])
+@pytest.mark.parametrize("broken", ["check", pytest.param("setup", marks=pytest.mark.slow)])
 def test_resume_takes_up_the_fix_for_a_broken_base(plans, machine, broken):
     plans.write(sections(a="", b="", c=""))
     check = "test -f fixed" if broken == "check" else "true"

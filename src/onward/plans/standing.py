@@ -17,7 +17,7 @@ from onward.model.plan_history import Plan, PlanPaused, PlanStopped
 from onward.model.run import State
 from onward.model.task import Task
 from onward.model.verdict import Judgement
-from onward.model.worktree import Landing
+from onward.model.worktree import Landing, Stage
 from onward.plans.budget import waits_for_money
 from onward.plans.evidence import evidence_of
 from onward.plans.landing import Need, Step, next_need
@@ -48,6 +48,7 @@ class Phase(Enum):
     SENT = auto()
     UNDONE = auto()
     LANDED_ELSEWHERE = auto()  # pushed, or landed on another branch
+    OTHER_BASE = auto()  # finished, but a person has made another branch its base
     NEEDS_YOU = auto()  # for the reason that its own standing gives
 
 
@@ -109,6 +110,13 @@ class TaskStanding(Struct, frozen=True):
     def is_settled(self) -> bool:
         """True if nothing is left to do for it."""
         return self.phase in _SETTLED
+
+    @property
+    def has_worktree_to_remove(self) -> bool:
+        """True if it has landed, and removing its worktree has begun but has not finished."""
+        if self.phase is not Phase.LANDED or not self.started or self.started.now.failed_landing:
+            return False
+        return is_being_removed(self.started.task)
 
     @property
     def judgement(self) -> Judgement | None:
@@ -181,13 +189,15 @@ class PlanStanding(Struct, frozen=True, dict=True):
     @cached_property
     def state(self) -> PlanState:
         can_start = self.free_places and self.in_phase(Phase.READY, Phase.INTERRUPTED)
+        is_settled = all(each.is_settled for each in self.tasks)
+        is_tidy = not any(each.has_worktree_to_remove for each in self.tasks)
         rows = (
             (self.plan.has_landed, PlanState.LANDED),
-            (all(each.is_settled for each in self.tasks), PlanState.DONE),
+            (is_settled and is_tidy, PlanState.DONE),
             (isinstance(self.plan.halt, PlanStopped), PlanState.STOPPED),
             (isinstance(self.plan.halt, PlanPaused), PlanState.PAUSED),
             (not self.is_driven, PlanState.LOST),
-            (can_start or self.in_phase(*_MOVING) or self.streak, PlanState.RUNNING),
+            (can_start or self.in_phase(*_MOVING) or self.streak or is_settled, PlanState.RUNNING),
         )
         return next((state for fits, state in rows if fits), PlanState.NEEDS_YOU)
 
@@ -242,6 +252,10 @@ def landing_on(branch: str, history: History) -> LandingTried | None:
     return next((each for each in reversed(landings) if each.base in branches), None)
 
 
+def is_being_removed(task: Task) -> bool:
+    return task.worktree is not None and task.worktree.stage is Stage.REMOVING
+
+
 def _unsettled(earlier: list[TaskStanding]) -> tuple[str, ...]:
     """Return which of these tasks are not settled.
 
@@ -269,7 +283,7 @@ def _task_standing(
 
 def _once_started(plan: Plan, name: str, started: Started) -> tuple[Phase, Need]:
     """Return the task's phase, which is that of the first row that fits, and what it needs next."""
-    history, now = started.task.history, started.now
+    history, worktree, now = started.task.history, started.task.worktree, started.now
     need = next_need(history, now, review=plan.choices.review, resumed=plan.resumed_at)
     is_skipped = name in plan.skipped
     landed = landing_on(plan.branch, history)
@@ -284,14 +298,17 @@ def _once_started(plan: Plan, name: str, started: Started) -> tuple[Phase, Need]
         (now.state is State.STUCK, Phase.STUCK),
         (now.state.is_live, Phase.WORKING),
         (now.task_state is TaskState.SENT, Phase.SENT),
-        (now.landing, Phase.LANDED_ELSEWHERE),
+        (history.final_landing, Phase.LANDED_ELSEWHERE),
         (now.task_state is TaskState.CLOSED, Phase.CLOSED),
+        (now.landing, Phase.LANDED_ELSEWHERE),
         (last(history.since_work_began, LandingUndone), Phase.UNDONE),
         (_was_interrupted(plan, history, now), Phase.INTERRUPTED),
         (waits_for_money(now) or failure_to_retry(plan, started.task, now), Phase.INTERRUPTED),
-        (need.step not in (Step.PERSON, Step.NOTHING), Phase.FINISHED),
+        (need.step in (Step.PERSON, Step.NOTHING), Phase.NEEDS_YOU),
+        # A plan never moves any branch but its own.
+        (worktree and worktree.base != plan.branch, Phase.OTHER_BASE),
     )
-    return next((phase for fits, phase in rows if fits), Phase.NEEDS_YOU), need
+    return next((phase for fits, phase in rows if fits), Phase.FINISHED), need
 
 
 def _before_start(plan: Plan, planned: PlanTask, waits_for: tuple[str, ...]) -> Phase:
