@@ -83,10 +83,13 @@ def as_a_plan(machine: Machine, agent_seconds: float) -> tuple[float, list[float
 
 def as_a_loop(machine: Machine, agent_seconds: float) -> None:
     """The peer: for each task in turn, run the agent, run the check, and commit."""
+    machine.write({"settings.json": '{"hooks": {}}'}, machine.home)
+    agent = ("claude", "-p", f"--settings={machine.home / 'settings.json'}")
     for name in TASKS:
         work = Write(f"{name}.txt", f"{name}\n")
         machine.model.plays(Delay(agent_seconds).hold, work, Say("That is all."))
-        assert machine.execute("claude", "-p", stdin=f"Do the work of {name}.".encode()).code == 0
+        result = machine.execute(*agent, stdin=f"Do the work of {name}.".encode())
+        assert result.code == 0, result
         assert machine.execute("sh", "-c", "true").code == 0
         machine.commit(name)
 
