@@ -11,11 +11,11 @@ from onward.actions.plan.dry_run import dry_run
 from onward.actions.plan.stop import stop_plan
 from onward.actions.plan.wait import wait_for_plan
 from onward.actions.task._chosen_options import Choices
-from onward.mcp.arguments import LONGEST_WAIT, Checks, Folder
+from onward.mcp.arguments import LONGEST_WAIT, Folder
 from onward.mcp.tools import READS, RUNS_ANYTHING, Call, Tool, acts
 from onward.model.charter import Action
 from onward.model.errors import Exit
-from onward.model.options import AgentName, Permissions, Text
+from onward.model.options import AgentName, CommandLine, Permissions, Text
 from onward.model.plan import MAX_TASKS, PlanChoices, PlanReport, PlanTaskState
 from onward.plans import summary
 
@@ -33,7 +33,7 @@ class RunPlan(Struct, kw_only=True, forbid_unknown_fields=True):
     dry_run: bool = False
     agent: AgentName | None = None
     permissions: Permissions | None = None
-    checks: Checks = ()
+    checks: tuple[CommandLine, ...] = ()
 
 
 class NamedPlan(Struct, forbid_unknown_fields=True):
@@ -54,8 +54,7 @@ class PlanPage(PlanReport, frozen=True, kw_only=True):
 
 
 def run(call: Call, asked: RunPlan) -> PlanPage:
-    """Run a file of tasks unattended, on a branch of its own. Then `plan_wait`. Repeating the call
-    starts no second plan."""
+    """Run a file of tasks unattended, on a new branch. Then `plan_wait`. Safe to repeat."""
     file = call.path(asked.file)
     whole = PlanChoices(parallel=asked.parallel, max_cost=asked.max_cost, review=asked.review)
     choices = Choices(
@@ -84,7 +83,7 @@ def wait(call: Call, asked: WaitForPlan) -> PlanPage:
 
 
 def stop(call: Call, asked: NamedPlan) -> PlanPage:
-    """Stop a plan. Its work stays."""
+    """Stop a plan."""
     return _page(stop_plan(call.home, allowed_plan(call.home, asked.plan, call.caller_limits)))
 
 

@@ -168,7 +168,8 @@ class Tool(NamedTuple):
 def _schema(kind: type) -> dict[str, Any]:
     """Return a type's JSON schema, with no references and without Python's patterns.
 
-    Not every client follows references. A default of null is left out too, to save tokens.
+    Not every client follows references. To save tokens, defaults that are empty, false or null
+    are left out too.
     """
     (root,), definitions = msgspec.json.schema_components([kind], ref_template="{name}")
 
@@ -184,8 +185,9 @@ def _schema(kind: type) -> dict[str, Any]:
                 merged[key] = inlined(value)
         if "enum" in merged and "type" not in merged:
             merged["type"] = "string" if isinstance(merged["enum"][0], str) else "integer"
-        if merged.get("default", ...) is None:
-            del merged["default"]
+        for key in ("default", "required"):
+            if not merged.get(key):
+                merged.pop(key, None)
         return {key: value for key, value in merged.items() if key not in ("$ref", "pattern")}
 
     return inlined(root)
