@@ -81,7 +81,7 @@ def test_a_caller_gets_no_more_through_a_plan_than_through_delegate(machine, pla
     assert (untrusted["kind"], untrusted["remedies"]) == ("untrusted_commands", [])
     assert "the user must" in untrusted["hint"]
     assert client.refusal("plan_run", **night(machine, trust=True)) == "usage"
-    assert client.refusal("plan_wait") == "unknown_plan"
+    assert 'call `plan_run` with {"file": "<FILE>"}' in client("plan_wait")["error"]["hint"]
     assert not (machine.home / "ran").exists()
 
 

@@ -1,4 +1,4 @@
-"""The plan that `demo --plan` plays, its project, and what the scripted agent does for each task."""
+"""The plan that `demo --plan` plays, its project, and what the scripted agent does there."""
 
 from onward.agents.claude.scripted import Play, Run, Say, Write
 from onward.demo.shop import CHECK
@@ -69,7 +69,11 @@ PLAYS = [
     ),
     Play(
         "test_nearest_cent",
-        [Say("I had not run the tests. The tax is rounded down."), Write("tax.py", _TAX), Run(CHECK)],
+        [
+            Say("I had not run the tests. The tax is rounded down."),
+            Write("tax.py", _TAX),
+            Run(CHECK),
+        ],
         "Sales tax is 20%, rounded to the nearest cent.",
         claimed=CHECK,
     ),

@@ -93,7 +93,7 @@ class Stage:
         self._compiling: subprocess.Popen[bytes] | None = None
 
     def start_compiling_rules(self) -> None:
-        """Compile the rules for secrets in the background. A first `send` takes seconds for that."""
+        """Compile the rules for secrets in the background, as that takes `send` seconds."""
         self._compiling = subprocess.Popen(
             [sys.executable, "-P", "-c", _COMPILE_RULES], env=self._env, start_new_session=True
         )

@@ -67,11 +67,17 @@ class Hints:
             if name == called if remedy.is_retry else _verb_of(name) == remedy.verb:
                 taken, arguments = tool.argument_names(), dict(remedy.arguments)
                 if remedy.task:
-                    subject = next((each for each in ("target", "plan") if each in taken), "task")
-                    arguments = {subject: remedy.task} | arguments
+                    arguments = {_subject_of(name, taken): remedy.task} | arguments
                 if arguments.keys() <= taken:
                     return Remedy(remedy.does, name, arguments=arguments)
         return None
+
+
+def _subject_of(tool: str, taken: set[str]) -> str:
+    """Return the tool's name for the first positional argument of its command."""
+    if tool == "plan_run":
+        return "file"
+    return next((name for name in ("target", "plan") if name in taken), "task")
 
 
 def _verb_of(tool: str) -> str:
