@@ -14,6 +14,8 @@ from onward.actions.task._reuse_name import make_room_for
 from onward.actions.task._start_run import resume_task
 from onward.actions.task._task_lock import LockedTask, taking_over
 from onward.actions.task.retry import retry_task
+from onward.actions.task.stop import stop_task
+from onward.model.plan_history import PlanStopped
 from onward.model.task import PlanLink, Task
 from onward.plans.restraints import stand_in_for
 from onward.plans.standing import Phase, PlanStanding, TaskStanding
@@ -33,6 +35,10 @@ def start_task(registry: Registry, standing: PlanStanding, each: TaskStanding) -
         retry_task(
             registry.home, each.started.task.id, _next_choices(standing, each), lambda *_: None
         )
+        # A retry takes the admission lock itself, so a stop or a skip may have missed its run.
+        plan = plan_by_id(registry, standing.plan.id)
+        if isinstance(plan.halt, PlanStopped) or each.name in plan.skipped:
+            stop_task(registry.home, each.started.task.id)
         return
     with registry.admission():
         if plan_by_id(registry, standing.plan.id).entries[-1].id != standing.plan.entries[-1].id:
