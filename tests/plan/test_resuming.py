@@ -40,6 +40,11 @@ until test -f {gate}; do sleep 0.05; done
     return reached, gate
 
 
+def transcripts(machine):
+    patterns = (".claude/projects/*/*.jsonl", ".codex/sessions/**/*.jsonl")
+    return [path for pattern in patterns for path in machine.home.glob(pattern)]
+
+
 def assert_done_once(machine, plans, *names):
     done = plans.command("resume")
     assert (done.code, states(done)) == (0, dict.fromkeys(names, "landed"))
@@ -89,6 +94,22 @@ def test_after_a_reboot_a_run_continues_its_own_session(machine, plans):
     hold.drop()
     assert_done_once(machine, plans, "a")
     assert plans.show("half.txt") == "half"
+
+
+@pytest.mark.real_agents
+@pytest.mark.parametrize("agent", ["claude", "codex"])
+def test_a_request_that_got_no_reply_is_not_given_again(machine, plans, agent):
+    plans.write(sections(a=""))
+    hold = plans.holds("a")
+    plans.does("a")
+    plans.run("--detach", "--agent", agent)
+    hold.wait()
+    eventually(lambda: any("work of a." in each.read_text() for each in transcripts(machine)))
+
+    plans.reboot()
+
+    hold.drop()
+    assert_done_once(machine, plans, "a")
 
 
 def test_two_resumes_make_one_driver_which_joins_a_live_run(machine, plans):

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import msgspec
 from msgspec.structs import replace
 
 from onward.actions.plan._branch import create_branch
@@ -16,15 +17,19 @@ from onward.actions.task._task_lock import LockedTask, taking_over
 from onward.actions.task.retry import retry_task
 from onward.actions.task.stop import stop_task
 from onward.model.plan_history import PlanStopped
+from onward.model.run import State
+from onward.model.session_digest import quote_user
 from onward.model.task import PlanLink, Task
 from onward.plans.restraints import stand_in_for
 from onward.plans.standing import Phase, PlanStanding, TaskStanding
 from onward.redaction.known_values import known_values
 from onward.redaction.labels import safe_title
 from onward.runs.plan_prompts import Earlier, plan_briefing, task_prompt
+from onward.sessions.locating import transcript_of
 from onward.store.plans import plan_by_id
 from onward.store.registry import Registry
 from onward.system import locks
+from onward.tasks.transitions.messages import mark_delivered
 
 _MOST_EARLIER = 30
 
@@ -78,8 +83,26 @@ def _continue(registry: Registry, seen: Task, choices: Choices) -> None:
     if registry.task_by_id(seen.id).history != seen.history:
         return
     require_available(registry, seen, choices.owner)
-    with taking_over(registry, seen.id) as locked:
-        resume_task(registry, locked, None, choices)
+    with taking_over(registry, seen.id) as (lock, task):
+        run = task.history.latest_run
+        is_cut_short = run and run.state in (State.LOST, State.STOPPED) and not choices.agent
+        draft = _with_request_noted(registry, task) if is_cut_short else task
+        resume_task(registry, LockedTask(lock, draft), None, choices)
+
+
+def _with_request_noted(registry: Registry, task: Task) -> Task:
+    """Mark the task's request as delivered if its session has it, though no reply ever came.
+
+    A later message is left alone: the same words in the session may be those of an earlier one.
+    """
+    request = next(iter(task.history.messages), None)
+    session = task.last_session(request.role) if request and not request.delivered else None
+    transcript = transcript_of(session, registry.home.env) if session else None
+    if request and transcript:
+        as_stored = msgspec.json.encode(quote_user(request.text))[1:-1]
+        if as_stored in transcript.read_bytes():
+            return mark_delivered(registry, task, [request])
+    return task
 
 
 def _earlier(registry: Registry, standing: PlanStanding, each: TaskStanding) -> list[Earlier]:
