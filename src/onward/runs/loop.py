@@ -1,9 +1,8 @@
 """The loop of a run: step, judge, decide, until there is an ending."""
 
 import tempfile
-import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -24,7 +23,7 @@ from onward.model.holds import HoldKind
 from onward.model.options import AgentName, Permissions
 from onward.model.receipt import Receipt
 from onward.model.remedies import Remedy
-from onward.model.run import Doing, Ending, State
+from onward.model.run import Ending, State
 from onward.model.task import RECEIPT_FILE
 from onward.model.text import one_line
 from onward.model.verdict import Judgement, Verdict
@@ -37,7 +36,7 @@ from onward.runs.decisions import Budget, Request, decide, needs_verdict, stalle
 from onward.runs.handoffs import StepOutcome, complete_handoff, digest_of_work
 from onward.runs.onward_requests import mend_holds
 from onward.runs.pinned_files import PinnedFiles
-from onward.runs.plan_shares import PlanOutOfBudgetError, may_spend
+from onward.runs.plan_shares import PlanOutOfBudgetError, run_may_spend
 from onward.runs.prompts import step_prompt
 from onward.runs.recorder import RunRecorder
 from onward.runs.rewritten_tests import review_in_words, settle_rewritten_tests
@@ -166,7 +165,7 @@ class Loop:
 
     def _step(self, request: Request | None) -> Request | Ending | None:
         resumed = self._recorder.session is not None
-        with self._may_spend() as budget:
+        with run_may_spend(self._recorder, self._budget_left()) as budget:
             result, step = self._ask_agent(request, budget)
         if self._pinned:
             with self._failure_as_finding("handoff_failed"):
@@ -371,21 +370,13 @@ class Loop:
         recorder.show_check(review_in_words(rewritten), None)
         while True:
             reviewer = RewriteReviewer(self._home, recorder.task, verdict, spec.agent, spec.model)
-            with self._may_spend() as budget:
+            with run_may_spend(self._recorder, self._budget_left()) as budget:
                 try:
                     reviewer.review(directory, budget)
                 finally:
                     recorder.record_rewrite_review(reviewer.entry)
             if not self._agent_errors.wait_to_review_again(reviewer.result):
                 return reviewer.entry
-
-    def _may_spend(self) -> AbstractContextManager[float | None]:
-        recorder = self._recorder
-        waiting = Doing("waiting for a share of the plan's money", time.time())
-        on_wait = partial(recorder.enter, State.WORKING, waiting)
-        return may_spend(
-            recorder.registry, recorder.task, self._spec.agent, self._budget_left(), on_wait
-        )
 
     def _budget_left(self) -> float | None:
         limit = self._options.max_cost

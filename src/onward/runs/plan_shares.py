@@ -7,14 +7,17 @@ a locked file that holds its amount, so it is given back however its owner ends.
 import os
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 from pathlib import Path
 
 from onward.agents import AGENTS
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.options import AgentName
 from onward.model.remedies import Placeholder, Remedy
+from onward.model.run import Doing, State
 from onward.model.task import PlanLink, Task
+from onward.runs.recorder import RunRecorder
 from onward.store.plans import plan_by_id, plan_dir
 from onward.store.registry import Registry
 from onward.system import locks
@@ -79,6 +82,15 @@ def may_spend(
         yield share
     finally:
         os.close(lock)
+
+
+def run_may_spend(
+    recorder: RunRecorder, own_limit: float | None
+) -> AbstractContextManager[float | None]:
+    """Return `may_spend` for a live run's agent. The run's state shows any wait."""
+    waiting = Doing("waiting for a share of the plan's money", time.time())
+    on_wait = partial(recorder.enter, State.WORKING, waiting)
+    return may_spend(recorder.registry, recorder.task, recorder.run.spec.agent, own_limit, on_wait)
 
 
 def _cap(registry: Registry, link: PlanLink) -> float | None:
