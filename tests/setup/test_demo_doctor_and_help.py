@@ -38,7 +38,7 @@ def test_the_demo_of_a_plan_ticks_on_evidence_and_leaves_nothing(bare_machine):
         ("shipping", "landed", []),
         ("total", "landed", ["tax", "shipping"]),
     ]
-    story = r"not yet landed on main.*step 1: contradicted.*step 2: verified.*(- \[x\] [^\n]+\n){3}"
+    story = r"plan land checkout.*step 1: contradicted.*step 2: verified.*(- \[x\] [^\n]+\n){3}"
     assert re.search(story, result.err, re.DOTALL)
     assert sorted(bare_machine.root.rglob("*")) == before
 
