@@ -14,6 +14,8 @@ from onward.actions.task._reuse_name import make_room_for
 from onward.actions.task._start_run import resume_task
 from onward.actions.task._task_lock import LockedTask, taking_over
 from onward.actions.task.retry import retry_task
+from onward.actions.task.stop import stop_task
+from onward.model.plan_history import PlanStopped
 from onward.model.task import PlanLink, Task
 from onward.plans.restraints import stand_in_for
 from onward.plans.standing import Phase, PlanStanding, TaskStanding
@@ -33,6 +35,10 @@ def start_task(registry: Registry, standing: PlanStanding, each: TaskStanding) -
         retry_task(
             registry.home, each.started.task.id, _next_choices(standing, each), lambda *_: None
         )
+        # A retry takes the admission lock itself, so a stop or a skip may have missed its run.
+        plan = plan_by_id(registry, standing.plan.id)
+        if isinstance(plan.halt, PlanStopped) or each.name in plan.skipped:
+            stop_task(registry.home, each.started.task.id)
         return
     with registry.admission():
         if plan_by_id(registry, standing.plan.id).entries[-1].id != standing.plan.entries[-1].id:
@@ -60,7 +66,7 @@ def _begin(registry: Registry, standing: PlanStanding, each: TaskStanding) -> No
     if other := stand_in_for(standing, each):
         choices = replace(choices, agent=other, model=None)
     with locks.locked(registry.task_lock(draft)) as lock:
-        _start_run(registry, LockedTask(lock, draft), prompt, choices)
+        resume_task(registry, LockedTask(lock, draft), prompt, choices)
 
 
 def _next_choices(standing: PlanStanding, each: TaskStanding) -> Choices:
@@ -73,13 +79,7 @@ def _continue(registry: Registry, seen: Task, choices: Choices) -> None:
         return
     require_available(registry, seen, choices.owner)
     with taking_over(registry, seen.id) as locked:
-        _start_run(registry, locked, None, choices)
-
-
-def _start_run(
-    registry: Registry, locked: LockedTask, prompt: str | None, choices: Choices
-) -> None:
-    resume_task(registry, locked, prompt, choices)
+        resume_task(registry, locked, None, choices)
 
 
 def _earlier(registry: Registry, standing: PlanStanding, each: TaskStanding) -> list[Earlier]:
