@@ -6,6 +6,7 @@ import { newTask } from "./dialogs/NewWork";
 import { Corner } from "./parts/Corner";
 import { Blank, Callout, Failure, Ticks } from "./parts/States";
 import { TopBar } from "./parts/TopBar";
+import { PlanPage } from "./plan/PlanPage";
 import { cards, failure, setting } from "./state/board";
 import { give } from "./state/orders";
 import { forgetOutdatedNotices } from "./state/outdated";
@@ -46,6 +47,8 @@ export function App() {
       <main tabIndex={-1}>
         {kind === "usage" ? (
           <UsagePage />
+        ) : kind === "plan" && cards.value ? (
+<PlanPage key={name} name={name} />
         ) : kind && cards.value ? (
           <CardPage key={`${kind}:${name}`} name={`${kind}:${name}`} tab={tab} />
         ) : (

@@ -1,12 +1,14 @@
 import { useSignal } from "@preact/signals";
-import { ChartColumn, FilePlus, Kanban, Plus, RefreshCw, Search } from "lucide-preact";
+import { ChartColumn, FilePlus, Kanban, Plus, RefreshCw, Search, Workflow } from "lucide-preact";
 import { useEffect, useState } from "preact/hooks";
 import { FirstRun } from "../dialogs/Init";
 import { newIssue, newTask } from "../dialogs/NewWork";
 import { Button, bound, IconButton } from "../parts/Controls";
 import { Blank, Skeleton } from "../parts/States";
+import { newPlan } from "../plan/NewPlan";
+import { PlanList } from "../plan/PlanList";
 import { SessionCard } from "../session/SessionCard";
-import { cards, jobs, setting } from "../state/board";
+import { cards, jobs, plans, setting } from "../state/board";
 import { give } from "../state/orders";
 import { filter, onlyMine, showUsage } from "../state/place";
 import { type Card, COLUMNS, type Column } from "../state/types";
@@ -26,6 +28,7 @@ export function Board() {
   return (
     <>
       <Tools />
+      <PlanList />
       {all?.length === 0 ? (
         <Blank icon={Kanban} title={t("empty.board")}>
           <p>{t("empty.board.hint")}</p>
@@ -86,6 +89,7 @@ function Tools() {
         aria-busy={isRefreshing}
         onClick={() => isRefreshing || give({ verb: "refresh" })}
       />
+{setting.value?.is_repository && (<Button icon={Workflow} class="slim" onClick={newPlan}>{t("do.plan_run")}</Button>)}
       {setting.value?.forge && (
         <Button icon={FilePlus} class="slim" onClick={newIssue}>
           {t("do.issue_new")}
@@ -161,6 +165,7 @@ function isWanted({ mine, title, key, work, issue, session }: Card) {
     key.replace("issue:", "#"),
     work?.task,
     work?.id,
+    plans.value.get(work?.plan ?? "")?.report.plan,
     work?.project ?? session?.project,
     issue?.assignees,
   ];

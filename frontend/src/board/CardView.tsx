@@ -11,6 +11,7 @@ import {
 } from "../parts/Badges";
 import { Button, IconButton } from "../parts/Controls";
 import { Progress, Ticks } from "../parts/States";
+import { PlanLink } from "../plan/PlanList";
 import { setting } from "../state/board";
 import { isBusy, jobOn } from "../state/orders";
 import { pathOf, showHolds } from "../state/place";
@@ -119,6 +120,7 @@ const Activity = ({ work }: { work: Work }) => (
 const Foot = ({ card: { work, issue } }: { card: Card }) => (
   <div class="meta">
     {work && <span>{AGENTS[work.agent]}</span>}
+    {work && <PlanLink work={work} />}
     {issue?.pr && (
       <span title={t("task.pull", { number: issue.pr })}>
         <GitPullRequest /> {issue.pr}

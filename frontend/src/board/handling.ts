@@ -4,7 +4,7 @@ import { useLayoutEffect } from "preact/hooks";
 import { type Card, COLUMNS } from "../state/types";
 import { move } from "./moves";
 
-const STEPS: Record<string, [across: number, down: number]> = {
+export const STEPS: Record<string, [across: number, down: number]> = {
   ArrowLeft: [-1, 0],
   ArrowRight: [1, 0],
   ArrowUp: [0, -1],

@@ -1,7 +1,7 @@
 import { Monitor, Moon, Plus, SquareTerminal, Sun } from "lucide-preact";
 import { newTask } from "../dialogs/NewWork";
 import { needed, setting, terminals } from "../state/board";
-import { pathOf, theme } from "../state/place";
+import { theme } from "../state/place";
 import { agentsWait, isDockOpen, isTall, toggleDock, uncoverPage } from "../terminals/tabs";
 import { t } from "../words";
 import { Button, IconButton } from "./Controls";
@@ -31,7 +31,7 @@ export function TopBar() {
         {here?.forge ?? here?.folder.split("/").at(-1)}
       </span>
       {first && (
-        <a class="badge warn" href={pathOf(first)} onClick={makeRoom}>
+        <a class="badge warn" href={first.path} onClick={makeRoom}>
           <span>{t("attention.needed")}</span> · {needed.value.length}
         </a>
       )}

@@ -62,7 +62,7 @@ export function useOrder<T>() {
     if (latest.peek() !== order) return null;
     latest.value = null;
     failed.value = outcome.problem && { verb: order.verb, problem: outcome.problem };
-    if (isGone.peek() && order.verb !== "preview") {
+    if (isGone.peek() && !order.verb.endsWith("preview")) {
       notify({ verb: order.verb, order, problem: outcome.problem });
     }
     return outcome.result;

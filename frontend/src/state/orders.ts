@@ -6,7 +6,7 @@ import { isAbout, jobs } from "./board";
 import { type Draft, tagFor } from "./drafts";
 import { api, ownProblem, problemOf } from "./server";
 import { type Subject, subjectOfJob, subjectOfOrder } from "./subjects";
-import type { Card, Job, Order, Problem, Verb } from "./types";
+import type { Card, Job, Order, PlanCard, Problem, Verb } from "./types";
 
 export type Outcome<T> = { result: T; problem: null } | { result: null; problem: Problem };
 export type Notice = { verb?: Verb; order?: Order; about?: Subject; problem: Problem | null };
@@ -23,6 +23,9 @@ const SELF_EVIDENT: Verb[] = [
   "adopt",
   "issue_start",
   "refresh",
+  "plan_resume",
+  "plan_skip",
+  "plan_stop",
 ];
 
 /** Jobs that a dialog or a form is showing, which the corner therefore does not. */
@@ -39,6 +42,10 @@ export const isBusy = (card: Card, verb?: Verb) =>
   (verb === "stop"
     ? jobs.value.some((job) => !job.ended && job.verb === verb && isAbout(job, card))
     : jobOn(card) !== undefined);
+
+export const isPlanBusy = ({ id }: PlanCard, verb: Verb) =>
+  posting.value.some((order) => order.verb === verb && order.plan === id) ||
+  jobs.value.some((job) => !job.ended && job.verb === verb && job.subject === `plan:${id}`);
 
 export const cancel = (job: Job) => api("POST", `jobs/${job.id}/cancel`).catch(() => {});
 export const dismiss = (job: Job) => api("DELETE", `jobs/${job.id}`).catch(() => {});

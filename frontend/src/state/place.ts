@@ -3,6 +3,8 @@ import { effect, type Signal, signal } from "@preact/signals";
 import type { Card, Remedy } from "./types";
 
 export const route = signal<string[]>([]);
+/** The board or the plan that the person last looked at. */
+export const overview = signal("#/");
 
 export function readRoute() {
   const [, ...parts] = location.hash.split("/");
@@ -11,9 +13,12 @@ export function readRoute() {
   } catch {
     route.value = [];
   }
+  const [kind, name = ""] = route.value;
+  if (kind !== "task") overview.value = kind === "plan" ? planPath(name) : "#/";
 }
 
 export const taskPath = (task: string) => `#/task/${encodeURIComponent(task)}`;
+export const planPath = (plan: string) => `#/plan/${encodeURIComponent(plan)}`;
 
 export function showHolds(task: string) {
   location.hash = `${taskPath(task)}/holds`;

@@ -1,5 +1,5 @@
 // What an order, a job or a toast is about.
-import { cardNamed, cards, isAbout } from "./board";
+import { cardNamed, cards, isAbout, planNamed } from "./board";
 import type { Card, Job, Order } from "./types";
 
 /** Subjects with the same `key` are the same. `name` is what a toast calls it. */
@@ -14,6 +14,7 @@ export function subjectOfCard({ key, title, issue, work }: Card): Subject {
 
 export function subjectOfOrder({
   verb,
+  plan,
   task,
   issue,
   offer,
@@ -21,6 +22,7 @@ export function subjectOfOrder({
   title,
   prompt,
 }: Order): Subject {
+  if (plan) return subjectOfPlan(plan);
   if (session) return cardOr(cardNamed(`session:${session}`), { key: `session:${session}` });
   if (offer)
     return cardOr(
@@ -35,9 +37,15 @@ export function subjectOfOrder({
 
 export function subjectOfJob(job: Job): Subject {
   const [kind, name = ""] = job.subject.split(/:(.*)/);
+  if (kind === "plan") return subjectOfPlan(name);
   const other = { key: job.verb === "refresh" ? job.verb : job.subject };
   const card = findCard((each) => isAbout(job, each));
   return cardOr(card, kind === "task" || kind === "issue" ? named(kind, name) : other);
+}
+
+function subjectOfPlan(name: string): Subject {
+  const plan = planNamed(name);
+  return { key: `plan:${plan?.id ?? name}`, name: plan?.report.plan ?? name };
 }
 
 function named(kind: "task" | "issue", name: string) {

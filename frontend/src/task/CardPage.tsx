@@ -12,6 +12,7 @@ import { Markdown } from "../parts/Markdown";
 import { OfferContents } from "../parts/OfferContents";
 import { Outside } from "../parts/Outside";
 import { Blank, Callout, Failure, OnceLoaded } from "../parts/States";
+import { PlanLink } from "../plan/PlanList";
 import { SessionPage } from "../session/SessionPage";
 import { cardNamed } from "../state/board";
 import { type Loaded, useLoaded } from "../state/hooks";
@@ -124,6 +125,7 @@ function Heading({ card, report, children }: HeadingProps) {
         {issue?.assignees.map((name) => (
           <span key={name}>{t("assignee", { name })}</span>
         ))}
+        {work && <PlanLink work={work} />}
         {work && <span>{AGENTS[work.agent]}</span>}
         {work && <code title={report?.value?.folder}>{work.task}</code>}
         {work && work.handle !== work.task && <code>{work.id}</code>}

@@ -1,0 +1,128 @@
+// Starting a plan. Its dry run comes first, so that a person sees what was read.
+import { useSignal } from "@preact/signals";
+import { type Close, Dialog, showDialog } from "../dialogs/Dialog";
+import { AgentField, Button, bound, Checkbox, PermissionOptions } from "../parts/Controls";
+import { Callout, OrderState } from "../parts/States";
+import { setting } from "../state/board";
+import { draft } from "../state/drafts";
+import { useOrder } from "../state/hooks";
+import { planPath } from "../state/place";
+import type { Changes } from "../state/remedies";
+import type { PlanReport, Setting } from "../state/types";
+import { number, t, visible } from "../words";
+import { Graph } from "./Graph";
+
+export async function newPlan() {
+  const here = setting.peek();
+  const plan = await (here && showDialog<string>((close) => <Start {...{ close, here }} />));
+  if (plan) location.hash = planPath(plan);
+}
+
+function Start({ close, here }: { close: Close<string>; here: Setting }) {
+  const [form, order] = [useForm(here), useOrder<PlanReport>()];
+  const read = useSignal<PlanReport | null>(null);
+
+  async function preview(changes?: Changes) {
+    if (order.isPending) return;
+    read.value = await order.submit({ verb: "plan_preview", ...form.values(), ...changes });
+  }
+
+  async function start(changes?: Changes) {
+    const started = await order.submit({ verb: "plan_run", ...form.values(), ...changes });
+    if (started) close(started.plan);
+  }
+
+  function back() {
+    read.value = null;
+  }
+
+  const run = read.value ? start : preview;
+  return (
+    <Dialog
+      title={t("do.plan_run")}
+      close={close}
+      isPending={order.isPending}
+      action={{ label: t(read.value ? "form.start" : "do.plan_preview"), run }}
+      extra={
+        read.value && (
+          <Button disabled={order.isPending} onClick={back}>
+            {t("plan.back")}
+          </Button>
+        )
+      }
+    >
+      {!read.value && form.fields}
+      <OrderState of={order} again={run} />
+      {read.value && <DryRun report={read.value} />}
+    </Dialog>
+  );
+}
+
+function DryRun({ report: { tasks, branch, notices } }: { report: PlanReport }) {
+  const count = tasks.filter(({ state }) => state !== "ticked").length;
+  return (
+    <>
+      <p role="status">
+        {t("plan.read", { count: number(count), all: number(tasks.length), branch: visible(branch) })}
+      </p>
+      {notices.map((notice) => (
+        <Callout key={notice} tone="warn" title={notice} />
+      ))}
+      <Graph tasks={tasks} />
+    </>
+  );
+}
+
+function useForm(here: Setting) {
+  const [file, checks] = [draft("plan.file").text, draft("checks").text];
+  const [name, parallel, maxCost] = [useSignal(""), useSignal("2"), useSignal("")];
+  const [agent, permissions] = [useSignal(here.agent), useSignal(here.permissions)];
+  const review = useSignal(false);
+  const values = (): Changes => ({
+    file: file.value.trim(),
+    plan: name.value.trim() || undefined,
+    parallel: Number(parallel.value),
+    max_cost: maxCost.value ? Number(maxCost.value) : undefined,
+    review: review.value,
+    agent: agent.value,
+    permissions: permissions.value,
+    checks: checks.value.split("\n").filter((line) => line.trim()),
+  });
+  const fields = (
+    <>
+      <label>
+        {t("plan.form.file")}
+        <input required class="mono" placeholder="PLAN.md" autocapitalize="off" {...bound(file)} />
+        <small>{t("plan.form.file.hint")}</small>
+      </label>
+      <label>
+        {t("form.checks")}
+        <textarea rows={2} class="mono" placeholder="pytest -q" {...bound(checks)} />
+        <small>{t("form.checks.hint")}</small>
+      </label>
+      <div class="pair">
+        <AgentField of={agent} />
+        <label>
+          {t("form.permissions")}
+          <select {...bound(permissions)}>
+            <PermissionOptions />
+          </select>
+        </label>
+        <label>
+          {t("plan.form.parallel")}
+          <input type="number" required min={1} {...bound(parallel)} />
+        </label>
+        <label>
+          {t("plan.form.maxCost")}
+          <input type="number" min={0.01} step="any" {...bound(maxCost)} />
+        </label>
+      </div>
+      <label>
+        {t("form.name")}
+        <input placeholder={t("plan.form.name.hint")} {...bound(name)} />
+      </label>
+      <Checkbox of={review} label={t("plan.form.review")} />
+    </>
+  );
+  return { values, fields };
+}
