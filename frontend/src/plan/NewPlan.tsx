@@ -29,7 +29,7 @@ function Start({ close, here }: { close: Close<string>; here: Setting }) {
 
   async function start(changes?: Changes) {
     const started = await order.submit({ verb: "plan_run", ...form.values(), ...changes });
-    if (started) close(started.plan);
+    if (started) close(started.id ?? started.plan);
   }
 
   function back() {

@@ -74,7 +74,7 @@ function Heading({ plan }: { plan: PlanCard }) {
           <span title={t("runs.total")}>{dollars(report.cost_usd)}</span>
         )}
       </div>
-      {plan.reason && <Callout tone="warn" title={plan.reason} />}
+      {report.reason && <Callout tone="warn" title={report.reason} />}
       <Meter tasks={report.tasks} />
       <div class="tally">
         {byState(report.tasks).map(([state, some]) => (
@@ -128,7 +128,7 @@ function Need({ plan, task }: { plan: PlanCard; task: PlanTaskReport }) {
     <Callout tone="warn" title={task.title}>
       {task.reason && <Ticks text={task.reason} />}
       <div class="remedies">
-        {pathOfTask(plan, task.task) && (
+        {pathOfTask(task) && (
           <Button onClick={() => openTask(plan, task.task)}>{t("take.open")}</Button>
         )}
         <Button

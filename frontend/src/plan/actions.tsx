@@ -28,13 +28,14 @@ async function ask(plan: PlanCard, verb: Verb, given: Changes): Promise<Changes 
 }
 
 /** Returns the page of a plan's task, which has one only once it has started. */
-export function pathOfTask(plan: PlanCard, task: string) {
-  const card = cardNamed(`task:${plan.task_ids[task]}`);
+export function pathOfTask({ id }: PlanTaskReport) {
+  const card = id && cardNamed(`task:${id}`);
   return card && pathOf(card);
 }
 
 export async function openTask(plan: PlanCard, name: string) {
-  const [path, task] = [pathOfTask(plan, name), plan.report.tasks.find((it) => it.task === name)];
+  const task = plan.report.tasks.find((each) => each.task === name);
+  const path = task && pathOfTask(task);
   if (path) location.hash = path;
   else if (task && (await showDialog<true>((close) => <Unstarted {...{ plan, task, close }} />))) {
     await give({ verb: "plan_skip", plan: plan.id, task: name });
@@ -66,7 +67,7 @@ function Unstarted({ plan, task, close }: UnstartedProps) {
 function Land({ plan, given, close }: { plan: PlanCard; given: Changes; close: Close<Changes> }) {
   const way = useSignal(WAYS.find((each) => each !== "merge" && given[each]) ?? "merge");
   const left = plan.report.tasks.filter((each) => !isSettled(each)).length;
-  const [action, names] = [t("do.plan_land"), { base: plan.base, branch: plan.report.branch }];
+  const [action, names] = [t("do.plan_land"), { base: plan.report.base ?? "", branch: plan.report.branch }];
   const run = () =>
     close({ squash: way.value === "squash", push: way.value === "push", anyway: left > 0 });
   return (

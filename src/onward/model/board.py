@@ -11,6 +11,7 @@ from onward.model.handoff import HandoffCheck
 from onward.model.history import TaskState
 from onward.model.issue import Column, IssueReport
 from onward.model.options import AgentName, Permissions
+from onward.model.plan import PlanReport
 from onward.model.report import QueuedMessage
 from onward.model.role import Role
 from onward.model.run import Doing, Purpose, State
@@ -40,6 +41,7 @@ class Work(Struct, frozen=True, kw_only=True):
     waiting: str | None  # the needle of its agent's wait on a terminal
     project: str
     issue: int | None
+    plan: str | None  # the id of the plan that it belongs to
     role: Role
     has_worktree: bool
     can_restore: bool  # its worktree was deleted or removed, and `restore` would bring it back
@@ -96,6 +98,13 @@ class Card(Struct, frozen=True, kw_only=True):
     handover: Handover | None = None
     session: GuardedWork | None = None
     former_keys: tuple[str, ...] = ()  # of the cards that have become this one, such as its offer's
+
+
+class PlanCard(Struct, frozen=True, kw_only=True):
+    id: str
+    project: str
+    attention: Attention | None
+    report: PlanReport
 
 
 class Survey(Struct, kw_only=True):

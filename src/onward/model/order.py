@@ -7,9 +7,11 @@ from msgspec import Meta, Struct
 
 from onward.model.issue import Number
 from onward.model.options import AgentName, CommandLine, Permissions, Text
+from onward.model.plan import MAX_TASKS
 from onward.model.run import Limits
 
 Filled = Annotated[str, Meta(pattern=r"\A[^\x00]+\Z")]
+_ALSO_NEEDED = {"plan_preview": "file", "plan_run": "file", "plan_skip": "task"}
 
 
 class Order(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -44,12 +46,20 @@ class Order(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         "issue_review",
         "issue_done",
         "issue_reset",
+        "plan_preview",
+        "plan_run",
+        "plan_stop",
+        "plan_resume",
+        "plan_skip",
+        "plan_land",
         "refresh",
     ]
     task: Filled | None = None
     issue: Number | None = None
     offer: Annotated[str, Meta(pattern=r"\A[0-9a-f]{1,16}\Z")] | None = None
     session: Filled | None = None  # the id of the one to adopt
+    plan: Filled | None = None  # its id or name, or the name to give a new one
+    file: Filled | None = None  # a new plan's
     title: Text = ""
     prompt: str | None = None
     folder: Filled | None = None
@@ -70,10 +80,13 @@ class Order(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     handoff_dir: Filled | None = None
     hidden_checks: tuple[CommandLine, ...] | None = None
     known_failures: bool = False
+    max_cost: Annotated[float, Meta(gt=0, le=1e9)] | None = None
     max_steps: Annotated[int, Meta(gt=0, le=1_000_000)] | None = None
+    parallel: Annotated[int, Meta(ge=1, le=MAX_TASKS)] | None = None
     refresh_settings: bool = False
     remove: bool = False
     replace: bool = False
+    review: bool = False
     this_branch: bool = False
     timeout: Annotated[float, Meta(gt=0, le=1e9)] | None = None
 
@@ -90,8 +103,9 @@ class Order(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     tag: Annotated[str, Meta(max_length=100)] = ""  # the caller's own, which its job repeats
 
     def __post_init__(self) -> None:
-        if (field := self._subject_field) and getattr(self, field) is None:
-            raise ValueError(f"`{self.verb}` needs `{field}`")
+        for field in (self._subject_field, _ALSO_NEEDED.get(self.verb)):
+            if field and getattr(self, field) is None:
+                raise ValueError(f"`{self.verb}` needs `{field}`")
 
     @property
     def subject(self) -> str:
@@ -101,13 +115,15 @@ class Order(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         """
         if field := self._subject_field:
             return f"{field}:{getattr(self, field)}"
-        wanted = repr((self.verb, self.task, self.title, self.prompt, self.folder))
+        wanted = repr((self.verb, self.task, self.title, self.prompt, self.folder, self.file))
         return f"new:{hashlib.sha256(wanted.encode()).hexdigest()[:16]}"
 
     @property
     def _subject_field(self) -> str | None:
-        if self.verb in ("run", "init", "issue_new", "refresh"):
+        if self.verb in ("run", "init", "issue_new", "plan_preview", "plan_run", "refresh"):
             return None
+        if self.verb.startswith("plan_"):
+            return "plan"
         if self.verb in ("take", "decline") or (self.verb == "preview" and self.offer):
             return "offer"
         if self.verb == "adopt":

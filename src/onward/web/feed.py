@@ -14,8 +14,9 @@ from onward.actions.board._standings import Standings
 from onward.actions.board._troubles import Troubles, troubles_of
 from onward.actions.board.cards import TaskCards, all_cards
 from onward.actions.board.guarded import SessionCards
+from onward.actions.board.plans import PlanCards, with_plans_attention
 from onward.actions.job._jobs import Job, Jobs, jobs_folder
-from onward.model.board import Card, Setting, Survey
+from onward.model.board import Card, PlanCard, Setting, Survey
 from onward.model.errors import OnwardError, explain
 from onward.model.order import Order
 from onward.model.task import Task
@@ -42,6 +43,8 @@ class News(Struct, omit_defaults=True):
     jobs: list[Job] | None = None
     cards: list[Card] | None = None
     gone: list[str] | None = None  # the keys of cards
+    plans: list[PlanCard] | None = None
+    plan_ids: list[str] | None = None  # of all plans, the oldest first. It comes with `plans`
 
 
 def follow_board(site: Site) -> Generator[News | None, None, None]:
@@ -65,6 +68,8 @@ class _Feed:
         self._folders = folders
         self._standings, self._task_cards = Standings(registry, folders), TaskCards()
         self._session_cards = SessionCards(registry)
+        self._plan_cards = PlanCards(registry, folders.folder_of)
+        self._plans: dict[str, PlanCard] | None = None
         self._is_repository = find_repository(site.folder) is not None
         self._shown: dict[str, object] = {}
         self._cards: dict[str, Card] | None = None
@@ -95,6 +100,7 @@ class _Feed:
         version = registry.database.data_version()
         is_same = (version, survey, terminals, self._folders.folders) == self._sources
         is_same = is_same and self._troubles == self._troubles_now()
+        is_same = is_same and not self._plan_cards.has_a_driver_changed()
         if is_same and all(map(locks.is_locked, self._locks)):
             return {}
         tasks = self._read_tasks()
@@ -106,6 +112,16 @@ class _Feed:
         self._troubles = self._troubles_now()
         cards = [*all_cards(tasks, survey, terminals, self._task_cards)]
         cards += self._session_cards.read([task for task, _ in tasks])
+        plans = self._plan_cards.read(tasks)
+        cards = with_plans_attention(cards, plans.values())
+        return self._news_of_cards(cards) | self._news_of_plans(plans)
+
+    def _news_of_plans(self, now: dict[str, PlanCard]) -> dict[str, object]:
+        before, self._plans = self._plans, now
+        changed = [plan for key, plan in now.items() if (before or {}).get(key) != plan]
+        return {"plans": changed, "plan_ids": list(now)} if before != now else {}
+
+    def _news_of_cards(self, cards: list[Card]) -> dict[str, object]:
         before, now = self._cards, {card.key: card for card in cards}
         self._cards = now
         if before is None:

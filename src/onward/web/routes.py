@@ -20,6 +20,7 @@ from onward.actions.handoff.check import task_handoff
 from onward.actions.housekeeping.usage import daily_usage
 from onward.actions.issue.list import read_issue
 from onward.actions.job._jobs import Jobs
+from onward.actions.plan.status import list_plans, plan_status
 from onward.actions.task.diff import diff_task
 from onward.actions.task.find import task_id
 from onward.actions.task.log import task_log
@@ -125,6 +126,8 @@ def _api(site: Site) -> list[BaseRoute]:
         _route("GET", "/api/tasks/{name}/handoff", of_task(task_handoff)),
         _route("GET", "/api/tasks/{name}/log", of_task(task_log)),
         _route("GET", "/api/tasks/{name}/runs", of_task(task_runs)),
+        _route("GET", "/api/plans", lambda: list_plans(home)),
+        _route("GET", "/api/plans/{name}", lambda name: plan_status(home, name, site.folder)),
         _route("GET", "/api/sessions/{session}/log", partial(session_log, home)),
         _route("GET", "/api/issues/{n}", lambda n: read_issue(*site, number_in(n) or 0)),
         _route("GET", "/api/usage/{days}", lambda days: daily_usage(home, number_in(days) or 0)),

@@ -26,7 +26,7 @@ from onward.system.keeping import start_kept
 
 _KEPT_SECONDS = 86400
 # These verbs may run beside another job on the same task, such as a landing that waits for a run.
-_ASIDE = ("stop", "preview", "withdraw", "resume_landing")
+_ASIDE = ("stop", "preview", "withdraw", "resume_landing", "plan_stop")
 _INTERRUPTED = Problem.of(ErrorKind.INTERRUPTED, "It was interrupted.", "Do it again to continue.")
 
 
@@ -82,7 +82,7 @@ def is_job_of(job: Job, task: Task) -> bool:
 
 
 class Jobs:
-    """The jobs that concern one folder: those started in it, and those on any task."""
+    """The jobs that concern one folder: those started in it, and those on any task or plan."""
 
     def __init__(self, home: Home, folder: Path) -> None:
         self._home, self._folder = home, folder
@@ -107,7 +107,7 @@ class Jobs:
 
     def listed(self) -> Iterator[Job]:
         for job in self.everywhere():
-            if job.subject.startswith("task:") or job.folder == encodable(str(self._folder)):
+            if job.subject.startswith(("task:", "plan:")) or job.folder == encodable(str(self._folder)):
                 yield job
 
     def everywhere(self) -> Iterator[Job]:

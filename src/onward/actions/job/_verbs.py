@@ -11,6 +11,7 @@ from onward.model.history import Run
 from onward.model.init import InitReport
 from onward.model.issue import IssueReport, number_in
 from onward.model.order import Order
+from onward.model.plan import PlanChoices, PlanReport
 from onward.model.report import Report
 from onward.model.run import Event, Tell
 from onward.model.transfer import OfferReport, SendReport, TakeReport, Tidied
@@ -235,6 +236,37 @@ class OrderActions:
 
         return reset_issue(self._home, self._folder, self._issue)
 
+    def do_plan_preview(self) -> PlanReport:
+        from onward.actions.plan.dry_run import dry_run
+
+        return dry_run(self._home, *self._new_plan())
+
+    def do_plan_run(self) -> PlanReport:
+        from onward.actions.plan.run import run_plan
+
+        return run_plan(self._home, *self._new_plan())
+
+    def do_plan_stop(self) -> PlanReport:
+        from onward.actions.plan.stop import stop_plan
+
+        return stop_plan(self._home, self._order.plan)
+
+    def do_plan_resume(self) -> PlanReport:
+        from onward.actions.plan.resume import resume_plan
+
+        return resume_plan(self._home, self._order.plan)
+
+    def do_plan_skip(self) -> PlanReport:
+        from onward.actions.plan.skip import skip_task
+
+        return skip_task(self._home, self._order.plan or "", self._task)
+
+    def do_plan_land(self) -> PlanReport:
+        from onward.actions.plan.land import land_plan
+
+        way = replace(self._way, push=self._order.push)
+        return land_plan(self._home, self._order.plan, way, tell=self._tell)
+
     def do_refresh(self) -> None:
         """Do nothing.
 
@@ -251,6 +283,13 @@ class OrderActions:
         keys = (order.key,) if order.key else ()
         address = Address(to=order.to, keys=keys, passphrase=order.passphrase)
         return send_task(self._home, self._task, address, options, self._tell, self._gauge)
+
+    def _new_plan(self) -> tuple[Path, PlanChoices, Choices]:
+        """Return a new plan's file, the choices for all of it, and the defaults of its tasks."""
+        order = self._order
+        whole = PlanChoices(name=order.plan, max_cost=order.max_cost, review=order.review)
+        whole = replace(whole, parallel=order.parallel or whole.parallel)
+        return typed_path(order.file or "", str(self._folder)), whole, self._choices
 
     def _path(self, typed: str | None) -> Path | None:
         return typed_path(typed, str(self._folder)) if typed else None
