@@ -48,7 +48,7 @@ export function App() {
         {kind === "usage" ? (
           <UsagePage />
         ) : kind === "plan" && cards.value ? (
-<PlanPage key={name} name={name} />
+          <PlanPage key={name} name={name} />
         ) : kind && cards.value ? (
           <CardPage key={`${kind}:${name}`} name={`${kind}:${name}`} tab={tab} />
         ) : (

@@ -89,7 +89,11 @@ function Tools() {
         aria-busy={isRefreshing}
         onClick={() => isRefreshing || give({ verb: "refresh" })}
       />
-{setting.value?.is_repository && (<Button icon={Workflow} class="slim" onClick={newPlan}>{t("do.plan_run")}</Button>)}
+      {setting.value?.is_repository && (
+        <Button icon={Workflow} class="slim" onClick={newPlan}>
+          {t("do.plan_run")}
+        </Button>
+      )}
       {setting.value?.forge && (
         <Button icon={FilePlus} class="slim" onClick={newIssue}>
           {t("do.issue_new")}

@@ -10,7 +10,8 @@ import { Callout, Explanation, Progress } from "./States";
 
 export function Corner() {
   const shown = jobs.value.filter(
-    (job) => !["refresh", "preview", "plan_preview"].includes(job.verb) && !claimed.value.includes(job.id),
+    (job) =>
+      !["refresh", "preview", "plan_preview"].includes(job.verb) && !claimed.value.includes(job.id),
   );
   return (
     <div class="corner" aria-live="polite">

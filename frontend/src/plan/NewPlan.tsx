@@ -63,7 +63,11 @@ function DryRun({ report: { tasks, branch, notices } }: { report: PlanReport }) 
   return (
     <>
       <p role="status">
-        {t("plan.read", { count: number(count), all: number(tasks.length), branch: visible(branch) })}
+        {t("plan.read", {
+          count: number(count),
+          all: number(tasks.length),
+          branch: visible(branch),
+        })}
       </p>
       {notices.map((notice) => (
         <Callout key={notice} tone="warn" title={notice} />

@@ -29,7 +29,7 @@ function Plan({ plan }: { plan: PlanCard }) {
   const needs = tasks.filter(({ state }) => state === "needs_you");
   useEffect(() => {
     const first = firstToLookAt(tasks);
-    if (first && !needs.length) nodeOf(first.task)?.scrollIntoView({ block: "nearest" });
+    if (first && !needs.length) nodeOf(first.task)?.scrollIntoView({ block: "center" });
   }, []);
   return (
     <>
@@ -56,7 +56,7 @@ function Plan({ plan }: { plan: PlanCard }) {
 function Heading({ plan }: { plan: PlanCard }) {
   const { report } = plan;
   return (
-    <header class="heading">
+    <header class="heading plan-heading">
       <div class="title">
         <BackLink to="#/" />
         <h1>{visible(report.plan)}</h1>
@@ -101,7 +101,11 @@ function Actions({ plan }: { plan: PlanCard }) {
       )}
       {isHalted && <Button icon={Play} class="primary" {...button("plan_resume")} />}
       {hasWork && state !== "running" && (
-        <Button icon={GitMerge} class={state === "done" ? "primary" : ""} {...button("plan_land")} />
+        <Button
+          icon={GitMerge}
+          class={state === "done" ? "primary" : ""}
+          {...button("plan_land")}
+        />
       )}
     </div>
   );

@@ -67,7 +67,10 @@ function Unstarted({ plan, task, close }: UnstartedProps) {
 function Land({ plan, given, close }: { plan: PlanCard; given: Changes; close: Close<Changes> }) {
   const way = useSignal(WAYS.find((each) => each !== "merge" && given[each]) ?? "merge");
   const left = plan.report.tasks.filter((each) => !isSettled(each)).length;
-  const [action, names] = [t("do.plan_land"), { base: plan.report.base ?? "", branch: plan.report.branch }];
+  const [action, names] = [
+    t("do.plan_land"),
+    { base: plan.report.base ?? "", branch: plan.report.branch },
+  ];
   const run = () =>
     close({ squash: way.value === "squash", push: way.value === "push", anyway: left > 0 });
   return (

@@ -1,9 +1,9 @@
 // A plan's grid in pixels: the box of each task, and the arrows between them.
 import type { Cell, Grid } from "./layout";
 
-const [NARROWEST, NARROWEST_ON_A_PHONE, PHONE] = [200, 140, 560];
+const [NARROWEST, NARROWEST_ON_A_PHONE, PHONE] = [180, 130, 560];
 const [WIDEST, WIDEST_ALONE, WIDE] = [300, 680, 480];
-const [GAP_ACROSS, MARGIN, BEND] = [20, 12, 6];
+const [GAP_ACROSS, MARGIN, BEND] = [20, 16, 6];
 
 /** Returns how many tasks fit side by side. */
 export function roomIn(width: number) {
@@ -51,15 +51,19 @@ export class Drawing {
     return paths.join("");
   }
 
+  /** Arrows are curves, unless many must go round boxes. Then straight lines look tidier. */
   private arrow(from: Cell, to: Cell) {
     const [start, end] = [this.middle(from.column), this.middle(to.column)];
     const [top, bottom] = [this.top(from.row) + this.box.height, this.top(to.row) - 1];
     const head = `m-4 -5l4 5l4 -5`;
-    if (to.row === from.row + 1) {
+    if (to.row === from.row + 1 && !this.grid.isWrapped) {
       const half = (top + bottom - 6) / 2;
       return `M${start} ${top}C${start} ${half + 8} ${end} ${half - 8} ${end} ${bottom - 6}v6${head}`;
     }
-    const [lane, out, back] = [this.laneBetween(from, to), top + 7, bottom - 13];
+    if (to.row === from.row + 1) {
+ return `M${start} ${top}${sidestep(start, end, bottom - 13)}V${bottom}${head}`;
+}
+    const [lane, out, back] = [this.laneBetween(from, to), top + 9, bottom - 13];
     const turns = `${sidestep(start, lane, out)}${sidestep(lane, end, back)}`;
     return `M${start} ${top}${turns}V${bottom}${head}`;
   }
@@ -74,7 +78,9 @@ export class Drawing {
     };
     const side = from.column > to.column ? 0.5 : -0.5;
     const near = [from.column, to.column, to.column + side, to.column - side].find(isFree);
-    return this.middle(near ?? (2 * to.column < this.grid.columns ? -0.5 : this.grid.columns - 0.5));
+    return this.middle(
+      near ?? (2 * to.column < this.grid.columns ? -0.5 : this.grid.columns - 0.5),
+    );
   }
 }
 

@@ -2,7 +2,9 @@
 
 type Linked = { task: string; after: string[] };
 export type Cell = { row: number; column: number };
-export type Grid = { cells: Map<string, Cell>; rows: number; columns: number };
+export type Grid = { cells: Map<string, Cell>; rows: number; columns: number;
+/** Some tasks of the same depth did not fit in one row. */
+isWrapped: boolean };
 type Links = Map<string, string[]>;
 
 /** Tasks that are connected stay together, and such groups sit side by side while there is room. */
@@ -60,8 +62,9 @@ function arrangeGroup(group: string[], before: Links, depth: Map<string, number>
     const own = depth.get(task) ?? 0;
     layers[own] = [...(layers[own] ?? []), task];
   }
-  const columns = Math.min(room, Math.max(...layers.map((layer) => layer.length)));
-  const grid: Grid = { cells: new Map(), rows: 0, columns };
+  const widest = Math.max(...layers.map((layer) => layer.length));
+  const columns = Math.min(room, widest);
+  const grid: Grid = { cells: new Map(), rows: 0, columns, isWrapped: widest > room };
   const wanted = (task: string) =>
     mean((before.get(task) ?? []).map((each) => grid.cells.get(each)?.column ?? 0));
   for (const layer of layers) {
@@ -107,7 +110,7 @@ function pack(blocks: Grid[], room: number): Grid {
       cells.set(task, { row: top + row, column: left + column });
     }
   }
-  return { cells, rows: Math.max(...heights), columns: heights.filter(Boolean).length || 1 };
+  return { cells, rows: Math.max(...heights), columns: heights.filter(Boolean).length || 1, isWrapped: blocks.some((block) => block.isWrapped) };
 }
 
 const mean = (values: number[]) =>

@@ -15,7 +15,10 @@ export const failure = signal<Problem | null>(null);
 /** The title and the page of all that needs a person. A plan does not count beside its task. */
 export const needed = computed(() => [
   ...[...plans.value.values()]
-    .filter(({ attention, report }) => attention === "needed" && report.state !== "needs_you" && report.state !== "running")
+    .filter(
+      ({ attention, report }) =>
+        attention === "needed" && report.state !== "needs_you" && report.state !== "running",
+    )
     .map(({ id, report }) => ({ title: report.plan, path: planPath(id) })),
   ...[...(cards.value?.values() ?? [])]
     .filter((card) => card.attention === "needed")
@@ -24,7 +27,8 @@ export const needed = computed(() => [
 
 /** A name means the latest plan that has it. */
 export const planNamed = (name: string) =>
-  plans.value.get(name) ?? [...plans.value.values()].reverse().find((it) => it.report.plan === name);
+  plans.value.get(name) ??
+  [...plans.value.values()].reverse().find((it) => it.report.plan === name);
 
 /** A task that has an issue is on the issue's card. A task is also found by its id, or its offer's. */
 export const cardNamed = (key: string) =>

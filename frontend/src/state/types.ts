@@ -351,6 +351,8 @@ export type News = {
   jobs?: Job[];
   cards?: Card[];
   gone?: string[];
+  plans?: PlanCard[];
+  plan_ids?: string[];
 };
 
 export type Order = {
@@ -359,6 +361,8 @@ export type Order = {
   issue?: number;
   offer?: string;
   session?: string;
+  plan?: string;
+  file?: string;
   title?: string;
   prompt?: string;
   folder?: string;
@@ -378,10 +382,13 @@ export type Order = {
   handoff_dir?: string;
   hidden_checks?: string[];
   known_failures?: boolean;
+  max_cost?: number;
   max_steps?: number;
+  parallel?: number;
   refresh_settings?: boolean;
   remove?: boolean;
   replace?: boolean;
+  review?: boolean;
   this_branch?: boolean;
   timeout?: number;
   holds?: string[];
@@ -401,6 +408,41 @@ export type Permissions = "read" | "edit" | "shell" | "full";
 export type Placeholder = {
   placeholder: string;
 };
+
+export type PlanCard = {
+  id: string;
+  project: string;
+  attention: Attention | null;
+  report: PlanReport;
+};
+
+export type PlanReport = {
+  plan: string;
+  state: PlanState;
+  branch: string;
+  cost_usd: number | null;
+  tasks: PlanTaskReport[];
+  id: string | null;
+  handle: string | null;
+  base: string | null;
+  reason: string | null;
+};
+
+export type PlanState = "not_started" | "running" | "needs_you" | "paused" | "stopped" | "lost" | "done" | "landed";
+
+export type PlanTaskReport = {
+  task: string;
+  title: string;
+  after: string[];
+  state: PlanTaskState;
+  verdict: Judgement | null;
+  reason: string | null;
+  id: string | null;
+  cost_usd: number | null;
+  next: string | null;
+};
+
+export type PlanTaskState = "ticked" | "waiting" | "running" | "landed" | "needs_you" | "skipped";
 
 export type Problem = {
   kind: string;
@@ -667,7 +709,7 @@ export type Usage = {
   agents: AgentUsage[];
 };
 
-export type Verb = "run" | "continue" | "stop" | "check" | "review" | "fix" | "land" | "resume_landing" | "undo" | "retry" | "init" | "withdraw" | "accept" | "adopt" | "close" | "reopen" | "restore" | "preview" | "send" | "recall" | "tidy" | "take" | "decline" | "issue_new" | "issue_start" | "issue_review" | "issue_done" | "issue_reset" | "refresh";
+export type Verb = "run" | "continue" | "stop" | "check" | "review" | "fix" | "land" | "resume_landing" | "undo" | "retry" | "init" | "withdraw" | "accept" | "adopt" | "close" | "reopen" | "restore" | "preview" | "send" | "recall" | "tidy" | "take" | "decline" | "issue_new" | "issue_start" | "issue_review" | "issue_done" | "issue_reset" | "plan_preview" | "plan_run" | "plan_stop" | "plan_resume" | "plan_skip" | "plan_land" | "refresh";
 
 export type WaitReport = {
   terminal: string;
@@ -696,6 +738,7 @@ export type Work = {
   waiting: string | null;
   project: string;
   issue: number | null;
+  plan: string | null;
   role: Role;
   has_worktree: boolean;
   can_restore: boolean;
