@@ -4,7 +4,8 @@ import { Check, Copy } from "lucide-preact";
 import { begin } from "../board/moves";
 import { askToFill } from "../dialogs/Blanks";
 import { setUpProject } from "../dialogs/Init";
-import { cardNamed } from "../state/board";
+import { beginOnPlan } from "../plan/actions";
+import { cardNamed, planNamed } from "../state/board";
 import { give } from "../state/orders";
 import { placeFor, showHolds } from "../state/place";
 import { type Changes, isRetry, lacksPlainRetry, orderFor, remedyLines } from "../state/remedies";
@@ -52,7 +53,13 @@ function choiceFor(remedy: Remedy, retry?: Retry, onChosen?: () => void): Choice
       onChosen?.();
       location.hash = place;
     };
-    return { label: labelOf(remedy, t(remedy.task ? "take.open" : "board")), choose };
+    return {
+      label: labelOf(
+        remedy,
+        t(place.startsWith("#/plan/") ? "plan" : remedy.task ? "take.open" : "board"),
+      ),
+      choose,
+    };
   }
   const unfilled = orderFor(remedy, retry?.verb);
   if (!unfilled) return null;
@@ -75,6 +82,8 @@ function carryOut(order: Order) {
   const { verb, ...given } = order;
   if (verb === "accept" && order.task) return showHolds(order.task); // Never accept unseen.
   if (verb === "init") return setUpProject(given);
+  const plan = order.plan && verb !== "plan_run" && planNamed(order.plan);
+  if (plan) return beginOnPlan(plan, verb, given);
   const key = order.issue ? `issue:${order.issue}` : order.task && `task:${order.task}`;
   const card = key && cardNamed(key);
   return card && verb !== "run" ? begin(card, verb, given) : give(order);

@@ -61,8 +61,8 @@ export class Drawing {
       return `M${start} ${top}C${start} ${half + 8} ${end} ${half - 8} ${end} ${bottom - 6}v6${head}`;
     }
     if (to.row === from.row + 1) {
- return `M${start} ${top}${sidestep(start, end, bottom - 13)}V${bottom}${head}`;
-}
+      return `M${start} ${top}${sidestep(start, end, bottom - 13)}V${bottom}${head}`;
+    }
     const [lane, out, back] = [this.laneBetween(from, to), top + 9, bottom - 13];
     const turns = `${sidestep(start, lane, out)}${sidestep(lane, end, back)}`;
     return `M${start} ${top}${turns}V${bottom}${head}`;

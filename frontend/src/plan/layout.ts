@@ -2,9 +2,13 @@
 
 type Linked = { task: string; after: string[] };
 export type Cell = { row: number; column: number };
-export type Grid = { cells: Map<string, Cell>; rows: number; columns: number;
-/** Some tasks of the same depth did not fit in one row. */
-isWrapped: boolean };
+export type Grid = {
+  cells: Map<string, Cell>;
+  rows: number;
+  columns: number;
+  /** Some tasks of the same depth did not fit in one row. */
+  isWrapped: boolean;
+};
 type Links = Map<string, string[]>;
 
 /** Tasks that are connected stay together, and such groups sit side by side while there is room. */
@@ -110,7 +114,12 @@ function pack(blocks: Grid[], room: number): Grid {
       cells.set(task, { row: top + row, column: left + column });
     }
   }
-  return { cells, rows: Math.max(...heights), columns: heights.filter(Boolean).length || 1, isWrapped: blocks.some((block) => block.isWrapped) };
+  return {
+    cells,
+    rows: Math.max(...heights),
+    columns: heights.filter(Boolean).length || 1,
+    isWrapped: blocks.some((block) => block.isWrapped),
+  };
 }
 
 const mean = (values: number[]) =>

@@ -33,6 +33,8 @@ export function placeFor({ verb = "", task }: Remedy) {
   if (typeof task === "string" && ["status", "log", "watch", "wait"].includes(verb)) {
     return taskPath(task);
   }
+  if (typeof task === "string" && ["plan status", "plan wait"].includes(verb))
+    return planPath(task);
   return !task && (verb === "inbox" || verb === "status") ? "#/" : null;
 }
 

@@ -39,6 +39,7 @@ const CHOICES: Field[] = [
   "owner",
 ];
 const LANDING: Field[] = ["squash", "anyway", "message", ...CHOICES];
+const PLANNING: [Field, ...Field[]] = ["file", "plan", "parallel", "max_cost", ...CHOICES];
 const SENDING: Field[] = ["to", "key", "this_branch", "owner"];
 
 /** The fields that count for each verb. A new order cannot do without the first. */
@@ -67,6 +68,11 @@ const FIELDS: Partial<Record<Verb, [Field, ...Field[]]>> = {
   issue_review: ["issue", ...LANDING],
   issue_done: ["issue", ...LANDING],
   issue_reset: ["issue"],
+  plan_preview: PLANNING,
+  plan_run: PLANNING,
+  plan_stop: ["plan"],
+  plan_resume: ["plan"],
+  plan_land: ["plan", "squash", "push"],
 };
 
 /** Errors whose cause passes, or is mended outside the page, after which the same order works. */
@@ -104,7 +110,7 @@ export function orderFor(remedy: Remedy, failed?: Verb): Unfilled | null {
 /** Returns the remedy's arguments under the names that an order has for them. */
 function fieldValues(remedy: Remedy, verb: Verb): Values {
   const { fix: _, keys, ...values }: Values = remedy.arguments ?? {};
-  if (remedy.task) values.task = remedy.task;
+  if (remedy.task) values[remedy.verb?.startsWith("plan ") ? "plan" : "task"] = remedy.task;
   if (keys) values.key = keys;
   if (verb === "take" && values.issue) {
     values.offer = String(values.issue); // An offer that came through an issue goes by its number.
