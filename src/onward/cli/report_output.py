@@ -14,7 +14,7 @@ from onward.model.errors import Exit
 from onward.model.history import TaskState
 from onward.model.report import Report
 from onward.model.run import Purpose
-from onward.model.text import count, duration, one_line, shorten, some
+from onward.model.text import count, dollars, duration, one_line, shorten, some
 from onward.model.verdict import ChangeSize, FileChange, Finding, Judgement
 
 MARKS = {
@@ -52,7 +52,7 @@ def show_table(reports: list[Report]) -> None:
 def _row(report: Report) -> tuple[str, ...]:
     age = f"{duration(time.time() - report.updated.timestamp())} ago"
     state = report.task_state if report.task_state is not TaskState.ACTIVE else report.state
-    change, cost = _size(report.size), _dollars(report.total.cost_usd) or "-"
+    change, cost = _size(report.size), dollars(report.total.cost_usd) or "-"
     where = one_line(report.repository, 20)
     return (
         _name(report),
@@ -79,7 +79,7 @@ def _about(report: Report) -> str:
     rewritten = f"{count(report.tests_rewritten, 'test')} rewritten"
     notes += [rewritten] if report.tests_rewritten else []
     notes += ["pushed"] if report.landing and report.landing.pushed_to else []
-    notes += _lease(report)
+    notes += [*_lease(report), *_plan(report)]
     has_news = report.state.is_live or report.denied
     about = report.needs_you or (report.headline if has_news else report.description)
     return f"({', '.join(notes)}) {about}" if notes else about
@@ -91,10 +91,6 @@ def _size(size: ChangeSize | None) -> str:
     return (
         f"{count(size.files, 'file')} +{size.added} -{size.removed}" if size.files else "no change"
     )
-
-
-def _dollars(cost: float | None) -> str | None:
-    return None if cost is None else f"${cost:.{4 if 0 < cost < 0.01 else 2}f}"
 
 
 def _colour(report: Report) -> str:
@@ -112,6 +108,10 @@ def _lease(report: Report) -> list[str]:
     return [f"claimed by {report.lease.owner}"] if report.lease and not report.state.is_live else []
 
 
+def _plan(report: Report) -> list[str]:
+    return [f"plan {report.plan}"] if report.plan else []
+
+
 def _report(report: Report) -> Iterator[str]:
     if report.question:
         yield styled("The agent asks:", fg="yellow", bold=True)
@@ -120,7 +120,7 @@ def _report(report: Report) -> Iterator[str]:
     if report.denied:
         yield styled(f"To allow what was denied: {report.denied.allow}", bold=True)
     about = [_name(report), report.state, report.agent, count(report.steps, "step"), *_cost(report)]
-    about += _lease(report)
+    about += [*_lease(report), *_plan(report)]
     about += [report.task_state] if report.task_state is not TaskState.ACTIVE else []
     yield styled(" · ".join(about), dim=True)
     if report.problem:
@@ -194,11 +194,11 @@ def _last_receipt(report: Report) -> list[str]:
 
 def _cost(report: Report) -> Iterator[str]:
     """Yield what this run has spent and, if that is more, what the whole task has."""
-    yield from filter(None, [_dollars(report.cost_usd)])
+    yield from filter(None, [dollars(report.cost_usd)])
     if report.tokens.total:
         yield count(report.tokens.total, "token")
     if report.total.cost_usd not in (None, report.cost_usd):
-        yield f"{_dollars(report.total.cost_usd)} for the whole task"
+        yield f"{dollars(report.total.cost_usd)} for the whole task"
 
 
 def _marked(judgement: Judgement, what: str) -> str:

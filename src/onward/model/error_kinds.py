@@ -67,6 +67,8 @@ class ErrorKind(StrEnum):
     """No plan has that name or id."""
     AMBIGUOUS_PLAN = "ambiguous_plan"
     """Several plans could be meant."""
+    PLAN_CONFLICT = "plan_conflict"
+    """A plan that has not landed has that name, or is running that file."""
     BAD_TASK_NAME = "bad_task_name"
     """That text cannot be a task's name."""
     TASK_BUSY = "task_busy"
@@ -153,6 +155,8 @@ class ErrorKind(StrEnum):
     """A set-up command failed, or changed files that would land with the work."""
     NOTHING_TO_LAND = "nothing_to_land"
     """The task has no changes to land."""
+    PLAN_NOT_LANDED = "plan_not_landed", Exit.REJECTED
+    """A plan's work fails its checks with the base merged in, or a conflict is not resolved."""
     NOT_DONE = "not_done", Exit.NEEDS_PERSON
     """The task's work is not finished."""
     OPEN_FINDINGS = "open_findings", Exit.NEEDS_PERSON
@@ -335,6 +339,8 @@ class ErrorKind(StrEnum):
     """The run reached its time limit."""
     OUT_OF_BUDGET = "out_of_budget"
     """The run reached its cost limit."""
+    PLAN_OUT_OF_BUDGET = "plan_out_of_budget"
+    """The task's plan reached its cost limit."""
     USAGE_LIMIT = "usage_limit"
     """The agent's account reached a usage limit."""
     NO_RECEIPT = "no_receipt"

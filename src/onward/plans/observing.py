@@ -1,5 +1,6 @@
 """Reading what a plan's standing needs: its history, its tasks and its driver's lock."""
 
+import time
 from contextlib import suppress
 
 import msgspec
@@ -7,6 +8,7 @@ from msgspec.structs import replace
 
 from onward.model.history import TaskState
 from onward.model.plan_history import Plan
+from onward.plans.evidence import evidence_of
 from onward.plans.standing import Landed, PlanStanding, Started, landing_on, plan_standing
 from onward.store.plans import driver_lock, plan_by_id, plan_dir, task_stamps
 from onward.store.registry import Registry
@@ -27,7 +29,7 @@ def observe_plan(
     plan = plan_by_id(registry, plan_id)
     by_id = _read_tasks(registry, plan, read_folder)
     found = {name: by_id[task_id] for name, task_id in plan.task_ids.items()}
-    return plan_standing(plan, found, is_driven=is_driven)
+    return plan_standing(plan, found, is_driven=is_driven, at=time.time())
 
 
 def _read_tasks(
@@ -57,7 +59,9 @@ def _as_landed(plan: Plan, started: Started) -> Landed | None:
     tried = landing_on(plan.branch, task.history) if is_over else None
     if not (tried and tried.landing):
         return None
-    return Landed(task.id, task.name, tried.landing, tried.at, now.judgement, now.cost_usd)
+    return Landed(
+        task.id, task.name, tried.landing, tried.at, now.judgement, now.cost_usd, evidence_of(now)
+    )
 
 
 def _load_cache(registry: Registry, plan: Plan) -> _Cache:
