@@ -9,7 +9,7 @@ from msgspec import inspect
 
 from onward.actions.job._jobs import Job
 from onward.agents import AGENTS
-from onward.model.board import RunReport, Stretch, TaskHandoff
+from onward.model.board import PlanPreview, RunReport, Stretch, TaskHandoff
 from onward.model.housekeeping import Usage
 from onward.model.init import InitOffer, InitReport
 from onward.model.issue import Column, Issue
@@ -27,7 +27,7 @@ TARGET = Path(__file__).resolve().parents[1] / "frontend/src/state/types.ts"
 # What the page reads and posts. The types that these use are written too.
 _READ = (
     *(News, Stretch, Report, LogEntry, RunReport, Diff, TaskHandoff),
-    *(Usage, InitOffer, InitReport),
+    *(Usage, InitOffer, InitReport, PlanPreview),
     *(Issue, SendReport, TakeReport, Created, Ticket),
 )
 _POSTED = (Order,)

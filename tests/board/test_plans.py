@@ -100,7 +100,9 @@ def test_a_thousand_tasks_fit_a_phone_in_their_order(machine, board, browser):
     boxes = dict(page.locator(".node").evaluate_all(BOXES))
     assert all(box["left"] >= 0 and box["right"] <= 360 for box in boxes.values())
     assert len({(box["left"], box["top"]) for box in boxes.values()}) == 1000
-    assert all(boxes[task]["top"] > boxes[first]["bottom"] for task, first in after.items() if first)
+    assert all(
+        boxes[task]["top"] > boxes[first]["bottom"] for task, first in after.items() if first
+    )
     node(page, "t0").focus()
     for key, task in (("ArrowDown", "t1"), ("ArrowRight", "t2"), ("End", "t999")):
         page.keyboard.press(key)

@@ -8,7 +8,7 @@ import { draft } from "../state/drafts";
 import { useOrder } from "../state/hooks";
 import { planPath } from "../state/place";
 import type { Changes } from "../state/remedies";
-import type { PlanReport, Setting } from "../state/types";
+import type { PlanPreview, PlanReport, Setting } from "../state/types";
 import { number, t, visible } from "../words";
 import { Graph } from "./Graph";
 
@@ -19,21 +19,26 @@ export async function newPlan() {
 }
 
 function Start({ close, here }: { close: Close<string>; here: Setting }) {
-  const [form, order] = [useForm(here), useOrder<PlanReport>()];
-  const read = useSignal<PlanReport | null>(null);
+  const [form, reading, starting] = [
+    useForm(here),
+    useOrder<PlanPreview>(),
+    useOrder<PlanReport>(),
+  ];
+  const read = useSignal<PlanPreview | null>(null);
+  const order = read.value ? starting : reading;
 
   async function preview(changes?: Changes) {
-    if (order.isPending) return;
-    read.value = await order.submit({ verb: "plan_preview", ...form.values(), ...changes });
+    read.value = await reading.submit({ verb: "plan_preview", ...form.values(), ...changes });
   }
 
   async function start(changes?: Changes) {
-    const started = await order.submit({ verb: "plan_run", ...form.values(), ...changes });
+    const started = await starting.submit({ verb: "plan_run", ...form.values(), ...changes });
     if (started) close(started.id ?? started.plan);
   }
 
   function back() {
     read.value = null;
+    starting.forgetFailure();
   }
 
   const run = read.value ? start : preview;
@@ -53,12 +58,12 @@ function Start({ close, here }: { close: Close<string>; here: Setting }) {
     >
       {!read.value && form.fields}
       <OrderState of={order} again={run} />
-      {read.value && <DryRun report={read.value} />}
+      {read.value && <DryRun {...read.value} />}
     </Dialog>
   );
 }
 
-function DryRun({ report: { tasks, branch, notices } }: { report: PlanReport }) {
+function DryRun({ report: { tasks, branch }, notices }: PlanPreview) {
   const count = tasks.filter(({ state }) => state !== "ticked").length;
   return (
     <>

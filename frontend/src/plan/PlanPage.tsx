@@ -70,6 +70,9 @@ function Heading({ plan }: { plan: PlanCard }) {
         <span>
           <GitBranch /> {report.branch}
         </span>
+        {report.landing?.pushed_to && (
+          <span>{t("plan.pushed", { remote: report.landing.pushed_to })}</span>
+        )}
         {report.cost_usd !== null && (
           <span title={t("runs.total")}>{dollars(report.cost_usd)}</span>
         )}

@@ -69,7 +69,10 @@ export function useOrder<T>() {
   }
 
   const job = latest.value ? jobs.value.find((each) => each.id === id.value) : undefined;
-  return { submit, job, isPending: latest.value !== null, failed: failed.value };
+  const forgetFailure = () => {
+    failed.value = null;
+  };
+  return { submit, forgetFailure, job, isPending: latest.value !== null, failed: failed.value };
 }
 
-export type Ordering = Omit<ReturnType<typeof useOrder>, "submit">;
+export type Ordering = Omit<ReturnType<typeof useOrder>, "submit" | "forgetFailure">;

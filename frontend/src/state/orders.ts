@@ -138,7 +138,8 @@ async function mend(order: Order, problem: Problem): Promise<Order | false | nul
     const accepted = [...(order.accepted ?? []), problem.message];
     return (await askConsent(kind, problem.message)) && { ...order, accepted };
   }
-  if (problem.kind === "not_done" && !order.anyway) {
+  // The dialog that lands a plan has asked this already.
+  if (problem.kind === "not_done" && !order.anyway && order.verb !== "plan_land") {
     return (await askAnyway(order.verb, problem.message)) ? { ...order, anyway: true } : false;
   }
   const isLookingInside = order.verb === "preview" && order.offer; // That has its own button.

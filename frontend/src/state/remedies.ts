@@ -72,7 +72,7 @@ const FIELDS: Partial<Record<Verb, [Field, ...Field[]]>> = {
   plan_run: PLANNING,
   plan_stop: ["plan"],
   plan_resume: ["plan"],
-  plan_land: ["plan", "squash", "push"],
+  plan_land: ["plan", "squash", "push", "anyway"],
 };
 
 /** Errors whose cause passes, or is mended outside the page, after which the same order works. */

@@ -416,6 +416,11 @@ export type PlanCard = {
   report: PlanReport;
 };
 
+export type PlanPreview = {
+  report: PlanReport;
+  notices: string[];
+};
+
 export type PlanReport = {
   plan: string;
   state: PlanState;
@@ -425,6 +430,7 @@ export type PlanReport = {
   id: string | null;
   handle: string | null;
   base: string | null;
+  landing: Landing | null;
   reason: string | null;
 };
 
@@ -440,9 +446,24 @@ export type PlanTaskReport = {
   id: string | null;
   cost_usd: number | null;
   next: string | null;
+  evidence: string | null;
 };
 
 export type PlanTaskState = "ticked" | "waiting" | "running" | "landed" | "needs_you" | "skipped";
+
+export type PlanUsage = {
+  runs: number;
+  cost_usd: number | null;
+  unknown_cost_runs: number;
+  sessions: number;
+  unknown_cost_sessions: number;
+  tokens: Tokens;
+  seconds: number;
+  dones: number;
+  false_dones: number;
+  plan: string;
+  id: string;
+};
 
 export type Problem = {
   kind: string;
@@ -524,6 +545,7 @@ export type Report = {
   exit_code: Exit;
   waiting: WaitReport | null;
   issue: number | null;
+  plan: string | null;
   purpose: Purpose | null;
   work: WorkReport;
   total: Total;
@@ -707,6 +729,7 @@ export type Usage = {
   days: DayUsage[];
   repositories: RepositoryUsage[];
   agents: AgentUsage[];
+  plans: PlanUsage[];
 };
 
 export type Verb = "run" | "continue" | "stop" | "check" | "review" | "fix" | "land" | "resume_landing" | "undo" | "retry" | "init" | "withdraw" | "accept" | "adopt" | "close" | "reopen" | "restore" | "preview" | "send" | "recall" | "tidy" | "take" | "decline" | "issue_new" | "issue_start" | "issue_review" | "issue_done" | "issue_reset" | "plan_preview" | "plan_run" | "plan_stop" | "plan_resume" | "plan_skip" | "plan_land" | "refresh";

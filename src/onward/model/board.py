@@ -107,6 +107,13 @@ class PlanCard(Struct, frozen=True, kw_only=True):
     report: PlanReport
 
 
+class PlanPreview(Struct, frozen=True):
+    """A plan's dry run, with what a person should know before it starts."""
+
+    report: PlanReport
+    notices: tuple[str, ...]
+
+
 class Survey(Struct, kw_only=True):
     """What a repository's remote and forge had when they were last asked."""
 

@@ -173,7 +173,7 @@ def _work(task: Task, now: Standing, needle: str | None, troubles: Troubles) -> 
         waiting=needle,
         project=project_name(Path(task.project_folder)),
         issue=task.issue.number if task.issue else None,
-        plan=task.plan.id if task.plan else None,
+        plan=plan.id if (plan := task.plan or task.lands_plan) else None,
         role=role,
         has_worktree=task.own_worktree is not None,
         can_restore=troubles.is_worktree_deleted or bool(is_kept),

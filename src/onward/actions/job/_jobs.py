@@ -107,7 +107,9 @@ class Jobs:
 
     def listed(self) -> Iterator[Job]:
         for job in self.everywhere():
-            if job.subject.startswith(("task:", "plan:")) or job.folder == encodable(str(self._folder)):
+            if job.subject.startswith(("task:", "plan:")) or job.folder == encodable(
+                str(self._folder)
+            ):
                 yield job
 
     def everywhere(self) -> Iterator[Job]:

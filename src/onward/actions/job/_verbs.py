@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from onward.actions.board._site import Site
 from onward.actions.task._chosen_options import Choices
+from onward.model.board import PlanPreview
 from onward.model.errors import ErrorKind, Exit, OnwardError
 from onward.model.history import Run
 from onward.model.init import InitReport
@@ -236,10 +237,11 @@ class OrderActions:
 
         return reset_issue(self._home, self._folder, self._issue)
 
-    def do_plan_preview(self) -> PlanReport:
-        from onward.actions.plan.dry_run import dry_run
+    def do_plan_preview(self) -> PlanPreview:
+        from onward.actions.plan.dry_run import preview
 
-        return dry_run(self._home, *self._new_plan())
+        report, file = preview(self._home, *self._new_plan())
+        return PlanPreview(report, file.notes)
 
     def do_plan_run(self) -> PlanReport:
         from onward.actions.plan.run import run_plan
@@ -265,7 +267,7 @@ class OrderActions:
         from onward.actions.plan.land import land_plan
 
         way = replace(self._way, push=self._order.push)
-        return land_plan(self._home, self._order.plan, way, tell=self._tell)
+        return land_plan(self._home, self._order.plan, way, self._tell, self._relay)
 
     def do_refresh(self) -> None:
         """Do nothing.
