@@ -3,6 +3,13 @@ import { type Askable, type Changes, typed } from "../state/remedies";
 import { t } from "../words";
 import { Dialog, showDialog } from "./Dialog";
 
+const WHOLE_NUMBER = "[1-9]\\d{0,5}";
+const PATTERNS: Partial<Record<Askable, string>> = {
+  max_steps: WHOLE_NUMBER,
+  timeout: WHOLE_NUMBER,
+  max_cost: "(?=.*[1-9])\\d{0,6}(\\.\\d+)?",
+};
+
 export function askToFill(title: string, blanks: Askable[]) {
   const values: Record<string, string> = {};
   return showDialog<Changes>((close) => (
@@ -31,16 +38,10 @@ function Blank({ name, values }: { name: Askable; values: Record<string, string>
       </label>
     );
   }
-  const isNumber = name === "max_steps" || name === "timeout";
   return (
     <label>
       {label}
-      <input
-        class="mono"
-        required
-        pattern={isNumber ? "[1-9]\\d{0,5}" : ".*\\S.*"}
-        onInput={onInput}
-      />
+      <input class="mono" required pattern={PATTERNS[name] ?? ".*\\S.*"} onInput={onInput} />
     </label>
   );
 }

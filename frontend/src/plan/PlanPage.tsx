@@ -73,11 +73,10 @@ function Heading({ plan }: { plan: PlanCard }) {
         {report.landing?.pushed_to && (
           <span>{t("plan.pushed", { remote: report.landing.pushed_to })}</span>
         )}
-        {report.cost_usd !== null && (
-          <span title={t("runs.total")}>{dollars(report.cost_usd)}</span>
-        )}
+        <Cost plan={plan} />
       </div>
       {report.reason && <Callout tone="warn" title={report.reason} />}
+      {report.notice && <small>{report.notice}</small>}
       <Meter tasks={report.tasks} />
       <div class="tally">
         {byState(report.tasks).map(([state, some]) => (
@@ -85,6 +84,16 @@ function Heading({ plan }: { plan: PlanCard }) {
         ))}
       </div>
     </header>
+  );
+}
+
+function Cost({ plan: { max_cost, report } }: { plan: PlanCard }) {
+  if (report.cost_usd === null && max_cost === null) return null;
+  const spent = dollars(report.cost_usd ?? 0);
+  return (
+    <span title={t("runs.total")}>
+      {max_cost ? t("plan.cost", { spent, limit: dollars(max_cost) }) : spent}
+    </span>
   );
 }
 

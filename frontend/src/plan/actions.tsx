@@ -1,5 +1,6 @@
 // What a person can do to a plan and its tasks, with the question that comes before each.
 import { useSignal } from "@preact/signals";
+import { askToFill } from "../dialogs/Blanks";
 import { type Close, Dialog, showDialog } from "../dialogs/Dialog";
 import { askToConfirm } from "../dialogs/Questions";
 import { Callout, Ticks } from "../parts/States";
@@ -21,6 +22,9 @@ export async function beginOnPlan(plan: PlanCard, verb: Verb, given: Changes = {
 async function ask(plan: PlanCard, verb: Verb, given: Changes): Promise<Changes | undefined> {
   if (verb === "plan_land") {
     return showDialog<Changes>((close) => <Land {...{ plan, given, close }} />);
+  }
+  if (verb === "plan_resume" && plan.is_out_of_money && !given.max_cost) {
+    return askToFill(t("remedy.max_cost"), ["max_cost"]);
   }
   if (verb !== "plan_skip") return {};
   const title = t("plan.skip.title", { title: given.task ?? "" });

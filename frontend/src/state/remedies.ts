@@ -18,6 +18,7 @@ const ASKABLE = [
   "message",
   "max_steps",
   "timeout",
+  "max_cost",
 ] as const satisfies Field[];
 export type Askable = (typeof ASKABLE)[number];
 
@@ -71,7 +72,7 @@ const FIELDS: Partial<Record<Verb, [Field, ...Field[]]>> = {
   plan_preview: PLANNING,
   plan_run: PLANNING,
   plan_stop: ["plan"],
-  plan_resume: ["plan"],
+  plan_resume: ["plan", "max_cost"],
   plan_land: ["plan", "squash", "push", "anyway"],
 };
 
@@ -121,7 +122,7 @@ function fieldValues(remedy: Remedy, verb: Verb): Values {
 
 /** Returns the values, which may all be text, in the types of their fields. */
 export function typed({ ...values }: Values): Changes {
-  for (const name of ["issue", "max_steps", "timeout"]) {
+  for (const name of ["issue", "max_steps", "timeout", "max_cost"]) {
     if (name in values) values[name] = Number(values[name]);
   }
   for (const name of ["checks", "hidden_checks"]) {

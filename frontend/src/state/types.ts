@@ -413,6 +413,8 @@ export type PlanCard = {
   id: string;
   project: string;
   attention: Attention | null;
+  max_cost: number | null;
+  is_out_of_money: boolean;
   report: PlanReport;
 };
 
@@ -432,6 +434,8 @@ export type PlanReport = {
   base: string | null;
   landing: Landing | null;
   reason: string | null;
+  max_cost: number | null;
+  notice: string | null;
 };
 
 export type PlanState = "not_started" | "running" | "needs_you" | "paused" | "stopped" | "lost" | "done" | "landed";

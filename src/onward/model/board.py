@@ -104,6 +104,8 @@ class PlanCard(Struct, frozen=True, kw_only=True):
     id: str
     project: str
     attention: Attention | None
+    max_cost: float | None
+    is_out_of_money: bool  # it can only resume with a higher `max_cost`
     report: PlanReport
 
 

@@ -13,6 +13,7 @@ from onward.model.plan import PlanState, PlanTaskReport, PlanTaskState
 from onward.model.plan_history import SUBJECT_PREFIX
 from onward.model.task import Task
 from onward.model.text import encodable
+from onward.plans.budget import is_spent
 from onward.plans.observing import observe_plan
 from onward.store.plans import driver_lock
 from onward.store.registry import Registry
@@ -65,10 +66,13 @@ class PlanCards:
 
     def _make(self, plan_id: str) -> PlanCard:
         standing = observe_plan(self._registry, plan_id, self._read_folder)
+        max_cost = standing.plan.choices.max_cost
         return PlanCard(
             id=plan_id,
             project=encodable(project_name(Path(standing.plan.created.main))),
             attention=_ATTENTION.get(standing.state),
+            max_cost=max_cost,
+            is_out_of_money=is_spent(max_cost, standing.cost_usd),
             report=plan_report(standing, plan_handle(self._registry, standing.plan)),
         )
 

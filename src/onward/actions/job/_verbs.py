@@ -241,7 +241,7 @@ class OrderActions:
         from onward.actions.plan.dry_run import preview
 
         report, file = preview(self._home, *self._new_plan())
-        return PlanPreview(report, file.notes)
+        return PlanPreview(report, tuple(filter(None, (*file.notes, report.notice))))
 
     def do_plan_run(self) -> PlanReport:
         from onward.actions.plan.run import run_plan
@@ -256,7 +256,7 @@ class OrderActions:
     def do_plan_resume(self) -> PlanReport:
         from onward.actions.plan.resume import resume_plan
 
-        return resume_plan(self._home, self._order.plan)
+        return resume_plan(self._home, self._order.plan, max_cost=self._order.max_cost)
 
     def do_plan_skip(self) -> PlanReport:
         from onward.actions.plan.skip import skip_task
