@@ -65,6 +65,10 @@ def test_a_plan_is_started_stopped_resumed_answered_and_landed(machine, board, b
     shows(page, a="landed", b="landed", c="needs_you", e="waiting")
     expect(page.get_by_role("region", name="Needs you")).to_contain_text(MARKUP)
 
+    plans.kill_driver()
+    expect(heading.get_by_role("status")).to_have_text("Interrupted")
+    button(page, "Resume the plan").click()
+    expect(heading.get_by_role("status")).to_have_text("Waiting for you")
     node(page, "c").click()
     page.get_by_placeholder("Your answer").fill("Blue")
     button(page, "Answer").click()

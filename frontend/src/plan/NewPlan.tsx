@@ -1,5 +1,6 @@
 // Starting a plan. Its dry run comes first, so that a person sees what was read.
 import { useSignal } from "@preact/signals";
+import { useEffect, useRef } from "preact/hooks";
 import { type Close, Dialog, showDialog } from "../dialogs/Dialog";
 import { AgentField, Button, bound, Checkbox, PermissionOptions } from "../parts/Controls";
 import { Callout, OrderState } from "../parts/States";
@@ -56,11 +57,21 @@ function Start({ close, here }: { close: Close<string>; here: Setting }) {
         )
       }
     >
-      {!read.value && form.fields}
-      <OrderState of={order} again={run} />
-      {read.value && <DryRun {...read.value} />}
+      {(order.isPending || order.failed) && (
+        <InView key={order.isPending}>
+          <OrderState of={order} again={run} />
+        </InView>
+      )}
+      {read.value ? <DryRun {...read.value} /> : form.fields}
     </Dialog>
   );
+}
+
+/** The form and the graph can be longer than the dialog, and would hide progress or an error. */
+function InView({ children }: { children: preact.ComponentChildren }) {
+  const element = useRef<HTMLDivElement>(null);
+  useEffect(() => void element.current?.scrollIntoView({ block: "nearest" }), []);
+  return <div ref={element}>{children}</div>;
 }
 
 function DryRun({ report: { tasks, branch }, notices }: PlanPreview) {

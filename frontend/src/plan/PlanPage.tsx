@@ -29,7 +29,10 @@ function Plan({ plan }: { plan: PlanCard }) {
   const needs = tasks.filter(({ state }) => state === "needs_you");
   useEffect(() => {
     const first = firstToLookAt(tasks);
-    if (first && !needs.length) nodeOf(first.task)?.scrollIntoView({ block: "center" });
+    const node = first && !needs.length ? nodeOf(first.task) : null;
+    if (node && node.getBoundingClientRect().bottom > innerHeight) {
+      node.scrollIntoView({ block: "center" });
+    }
   }, []);
   return (
     <>
