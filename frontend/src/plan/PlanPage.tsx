@@ -78,7 +78,9 @@ function Heading({ plan }: { plan: PlanCard }) {
         )}
         <Cost plan={plan} />
       </div>
-      {report.reason && <Callout tone="warn" title={report.reason} />}
+      {report.reason && (
+        <Callout tone="warn" title={plan.is_out_of_money ? t("plan.spent") : report.reason} />
+      )}
       {report.notice && <small>{report.notice}</small>}
       <Meter tasks={report.tasks} />
       <div class="tally">
