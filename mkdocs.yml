@@ -42,6 +42,7 @@ nav:
       - guides/audit-a-session.md
       - guides/delegate-a-task.md
       - guides/run-tasks-side-by-side.md
+      - guides/run-a-plan.md
       - guides/catch-gamed-tests.md
       - guides/deal-with-a-hold.md
       - guides/review-and-land.md
@@ -85,6 +86,7 @@ nav:
           - reference/holds.md
       - Running tasks:
           - reference/runs.md
+          - reference/plans.md
           - reference/plan-files.md
           - reference/worktrees.md
           - reference/repositories.md
