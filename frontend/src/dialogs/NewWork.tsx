@@ -1,6 +1,6 @@
 // Starting a task or an issue, and filing an issue.
 import { useSignal } from "@preact/signals";
-import { AgentField, bound, Checkbox, PermissionOptions } from "../parts/Controls";
+import { AgentField, bound, Checkbox, ChecksField, PermissionsField } from "../parts/Controls";
 import { OrderState } from "../parts/States";
 import { setting } from "../state/board";
 import { draft } from "../state/drafts";
@@ -59,19 +59,10 @@ function Start({ close, here, issue }: StartProps) {
         {t(issue ? "form.notes" : "form.prompt")}
         <textarea rows={4} required={!issue} {...bound(prompt.text)} />
       </label>
-      <label>
-        {t("form.checks")}
-        <textarea rows={2} class="mono" placeholder="pytest -q" {...bound(checks)} />
-        <small>{t("form.checks.hint")}</small>
-      </label>
+      <ChecksField of={checks} />
       <div class="pair">
         <AgentField of={agent} />
-        <label>
-          {t("form.permissions")}
-          <select {...bound(permissions)}>
-            <PermissionOptions />
-          </select>
-        </label>
+        <PermissionsField of={permissions} />
       </div>
       {!issue && (
         <>

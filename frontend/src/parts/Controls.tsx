@@ -84,3 +84,20 @@ export const PermissionOptions = () => (
     ))}
   </>
 );
+
+export const PermissionsField = <T extends string>({ of }: { of: Signal<T> }) => (
+  <label>
+    {t("form.permissions")}
+    <select {...bound(of)}>
+      <PermissionOptions />
+    </select>
+  </label>
+);
+
+export const ChecksField = ({ of }: { of: Signal<string> }) => (
+  <label>
+    {t("form.checks")}
+    <textarea rows={2} class="mono" placeholder="pytest -q" {...bound(of)} />
+    <small>{t("form.checks.hint")}</small>
+  </label>
+);

@@ -2,7 +2,14 @@
 import { useSignal } from "@preact/signals";
 import { useEffect, useRef } from "preact/hooks";
 import { type Close, Dialog, showDialog } from "../dialogs/Dialog";
-import { AgentField, Button, bound, Checkbox, PermissionOptions } from "../parts/Controls";
+import {
+  AgentField,
+  Button,
+  bound,
+  Checkbox,
+  ChecksField,
+  PermissionsField,
+} from "../parts/Controls";
 import { Callout, OrderState } from "../parts/States";
 import { setting } from "../state/board";
 import { draft } from "../state/drafts";
@@ -115,19 +122,10 @@ function useForm(here: Setting) {
         <input required class="mono" placeholder="PLAN.md" autocapitalize="off" {...bound(file)} />
         <small>{t("plan.form.file.hint")}</small>
       </label>
-      <label>
-        {t("form.checks")}
-        <textarea rows={2} class="mono" placeholder="pytest -q" {...bound(checks)} />
-        <small>{t("form.checks.hint")}</small>
-      </label>
+      <ChecksField of={checks} />
       <div class="pair">
         <AgentField of={agent} />
-        <label>
-          {t("form.permissions")}
-          <select {...bound(permissions)}>
-            <PermissionOptions />
-          </select>
-        </label>
+        <PermissionsField of={permissions} />
         <label>
           {t("plan.form.parallel")}
           <input type="number" required min={1} {...bound(parallel)} />

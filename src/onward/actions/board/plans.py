@@ -43,7 +43,7 @@ class PlanCards:
         self._driven: dict[str, bool] = {}
 
     def has_a_driver_changed(self) -> bool:
-        """Return whether a driver has started or ended since `read`. Neither need write anything."""
+        """Return whether a driver has started or ended since `read`. Only its lock shows that."""
         return any(self._is_driven(plan_id) != was for plan_id, was in self._driven.items())
 
     def read(self, tasks: list[tuple[Task, Standing]]) -> dict[str, PlanCard]:
