@@ -62,14 +62,17 @@ export function useOrder<T>() {
     if (latest.peek() !== order) return null;
     latest.value = null;
     failed.value = outcome.problem && { verb: order.verb, problem: outcome.problem };
-    if (isGone.peek() && order.verb !== "preview") {
+    if (isGone.peek() && !order.verb.endsWith("preview")) {
       notify({ verb: order.verb, order, problem: outcome.problem });
     }
     return outcome.result;
   }
 
   const job = latest.value ? jobs.value.find((each) => each.id === id.value) : undefined;
-  return { submit, job, isPending: latest.value !== null, failed: failed.value };
+  const forgetFailure = () => {
+    failed.value = null;
+  };
+  return { submit, forgetFailure, job, isPending: latest.value !== null, failed: failed.value };
 }
 
-export type Ordering = Omit<ReturnType<typeof useOrder>, "submit">;
+export type Ordering = Omit<ReturnType<typeof useOrder>, "submit" | "forgetFailure">;
