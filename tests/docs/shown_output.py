@@ -1,4 +1,4 @@
-"""Types the `console` commands of the README and the tutorial, and fills in their real output.
+"""Types the `console` commands of the pages in REPLAYED, and fills in their real output.
 
 To renew the pages: .venv/bin/python -m tests.docs.shown_output
 
@@ -11,6 +11,7 @@ import re
 import tempfile
 from pathlib import Path
 
+from tests.docs.numbers_plan import GUIDE, prepare_numbers
 from tests.rig.machine import ROOT, Machine
 
 RENEW = ".venv/bin/python -m tests.docs.shown_output"
@@ -18,7 +19,10 @@ RENEW = ".venv/bin/python -m tests.docs.shown_output"
 REPLAYED = {
     "README.md": ("onward demo --project ~/practice", "source ~/practice/alice.sh"),
     "docs/tutorial.md": (),
+    GUIDE: (),
 }
+# What the reader has waited for by the time of a command.
+_WAITED_FOR = {"onward plan status": "onward plan wait"}
 _BLOCK = re.compile(
     r'(?ms)^(?P<head>(<!-- from "(?P<first>[^"]*)" to "(?P<last>[^"]*)" -->\n)?```console\n)'
     r"(?P<body>.*?)^```"
@@ -40,10 +44,11 @@ class Reader:
 
     def __init__(self, machine):
         self._machine, self._sourced, self._git_ids = machine, ":", {}
+        self.folder = machine.home
 
     def types(self, line):
         script = f"exec 2>&1; {self._sourced}\n{line}"
-        done = self._machine.execute("bash", "-c", script, cwd=self._machine.home)
+        done = self._machine.execute("bash", "-c", script, cwd=self.folder)
         stated = re.search(r"# .*exits (\d+)", line)
         assert done.code == (int(stated[1]) if stated else 0), f"{line}\n{done.out}"
         if line.startswith("source "):
@@ -53,6 +58,8 @@ class Reader:
     def replays(self, block):
         shown = block["head"]
         for line in re.findall(r"(?m)^\$ (.*)", block["body"]):
+            if line in _WAITED_FOR:
+                self.types(_WAITED_FOR[line])
             output = self.types(line)
             if output and block["first"]:
                 output = _excerpt(output, block["first"], block["last"])
@@ -78,6 +85,9 @@ def _excerpt(output, first, last):
 def replayed(page, machine):
     """Return the page's text, with the output that its commands give on this machine."""
     reader = Reader(machine)
+    if page == GUIDE:
+        prepare_numbers(machine)
+        reader.folder = machine.project
     for line in REPLAYED[page]:
         reader.types(line)
     return _BLOCK.sub(reader.replays, (ROOT / page).read_text())

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.docs.numbers_plan import GUIDE
 from tests.docs.scenes import oblige
 from tests.docs.shown_output import RENEW, REPLAYED, Reader, replayed
 from tests.rig.machine import ROOT
@@ -15,7 +16,8 @@ def test_a_page_shows_the_real_output(page, machine):
     before = files_in(machine.home)
     assert replayed(page, machine) == (ROOT / page).read_text(), f"To renew it: {RENEW}"
     after = files_in(machine.home)
-    assert {name: after[name] for name in after if not name.startswith("practice/")} == before
+    if page != GUIDE:  # the others use the practice project, which must keep to its own folder
+        assert {name: after[name] for name in after if not name.startswith("practice/")} == before
 
 
 @pytest.mark.slow

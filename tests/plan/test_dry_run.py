@@ -29,6 +29,16 @@ def test_its_json_is_in_the_file_s_order_and_nothing_is_started(machine):
     assert plans.status().code == 1
 
 
+def test_it_says_what_the_cost_limit_cannot_cover(machine):
+    plans, notice = Plans(machine), "Codex reports no cost"
+    plans.write(sections(a=""), commit=False)
+    flags = ("--dry-run", "--max-cost", "5")
+    assert (plans.run(*flags)["max_cost"], plans.run(*flags)["notice"]) == (5, None)
+    assert notice in plans.run(*flags, "--review")["notice"]
+    machine.configure('agent = "codex"\n')
+    assert notice in machine.text("plan", "run", "night.md", *flags).out
+
+
 def test_a_wide_graph_is_a_list_and_titles_cannot_steer_the_terminal(machine):
     first = {f"t{number}": "" for number in range(13)}
     hostile = "## x \x1b]0;hi\x07 &#27;[2J\nCheck: a\x1b[2Jb\n"

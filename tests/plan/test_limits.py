@@ -39,6 +39,20 @@ def test_what_is_spent_and_shared_out_never_exceeds_the_cap():
             assert spent + sum(shares) <= cap + 1e-9, seed
 
 
+def test_a_conflict_that_is_resolved_for_plan_land_counts_towards_the_cost(machine, plans):
+    plans.write(sections(a=""))
+    plans.does("a")
+    before = plans.run()["cost_usd"]
+    machine.write({"a.txt": "mine\n"})
+    machine.commit()
+    plans.does("night", files={"a.txt": "mine\na\n"})
+
+    landed = plans.command("land")
+
+    assert (landed["state"], landed["tasks"][0]["cost_usd"]) == ("landed", before)
+    assert landed["cost_usd"] == pytest.approx(before + 3 * REPLY)
+
+
 def test_parallel_runs_share_the_cap_and_continue_once_it_is_raised(plans, model):
     plans.write(sections(a="", b="", c="a"))
     held = [plans.holds(name) for name in "ab"]

@@ -196,6 +196,15 @@ def test_our_format():
         ("## [x] api\n## [ ] web\n## C++\n## C#", "sections: api+ web c c-2"),
         ("Plan\n====\napi\n---\nDo.\n\nweb\n---\n", "sections: api web"),
         ("## api\nDo it.\n---\n## web\nAfter: api\n---\n", "sections: api web"),
+        ("## api\n##web\nAfter: api\n```\n##code\n```", "sections: api web"),
+        ("[x] b\n[ ] c\n\n---\n[ ] d\n\n[x](url) e", "list: b+ c d"),
+        ("[ ] open\n\n- [ ] b\n-[ ] c", "list: b c"),
+        ("[x] = done\n\n- b", "list: b"),
+        ("## b\n## c\nAfter b is in, go.\nNeeds: care\nChecked: no\nAgents: two", "sections: b c"),
+        ("## b\n## c\nAfter: b\nDepends on b.\n# Notes\nNone.", "sections: b c"),
+        ('[{"description": "b", "passes": true}, {"description": "c"}]', "stories: b+ c"),
+        ('{"tasks": [], "stories": [{"title": "b", "status": "Done"}]}', "stories: b+"),
+        ('[{"title": "b", "status": "done", "passes": false}]', "stories: b"),
     ],
 )
 def test_formats_are_told_apart(text, expected):
@@ -266,6 +275,12 @@ def stories(*members):
         ("## api\n## b\n## API\n", "line 3: The name 'API' is used twice, here and on line 1"),
         ("", "line 1: The file has no tasks"),
         ("# Plan\n```\n## a\n- [ ] b\n```\n", "line 1: The file has no tasks"),
+        ("## a\n## b\nAfter a\n", "line 3: 'After a' is nearly the line `After:`"),
+        ("## a\n## b\nAftr: a\n", "line 3: .* nearly the line `After:`"),
+        ("## a\n## b\n## c\n**Depends on:** `a` and B.\n", "line 4: .* nearly the line `After:`"),
+        ("## a\nCheck: ls\nChek: make\n", "line 3: .* nearly the line `Check:`"),
+        ("## a\nAgnet: codex\n", "line 2: .* nearly the line `Agent:`"),
+        ("## a\n# b\nAfter: a\n", "line 2: .* only one `#`"),
         ("## a\n##\n", "line 2: This heading is empty"),
         ("## a\nAgent: gemini\n", "line 2: 'gemini' is not an agent"),
         ("## a\nModel: --yolo\n", "line 2: '--yolo' is not a model"),
@@ -350,8 +365,12 @@ def test_how_a_file_was_saved_changes_nothing_and_is_kept(saved):
         ("## [ ] b\n1.\t[] c [ ]", 0, "[ ] b\n1.\t[]", "[x] b\n1.\t[x]"),
         (PRD, 1, '"passes" : false', '"passes" : true'),
         (PRD, 3, '{"id": "US 4"', '{"passes": true,"id": "US 4"'),
+        ("[x] b\n[ ] c", 1, "[ ]", "[x]"),
+        ("- [ ] b\n-[ ] c", 1, "-[ ]", "-[x]"),
+        ('[{"description": "b", "complete": false}]', 0, "false", "true"),
+        ('[{"title": "b", "status": "pending"}]', 0, "pending", "done"),
     ],
-    ids=range(10),
+    ids=range(14),
 )
 def test_ticking_changes_only_the_task_s_boxes(text, index, old, new):
     task = read(text).tasks[index]
@@ -384,6 +403,11 @@ def test_ticking_finds_the_task_in_another_version_of_the_file_or_changes_nothin
     [
         ("- Add one more test b", "- Add one more test c\n- [x] Add one more test b", "{0}-2 {0}"),
         ("## 1. b\nB\n## 2. c\nC", "## 1. z\nZ\n## 2. b\nMore\n## 3. renamed\nC", "z b c"),
+        (
+            '[{"title": "Add one more test b"}]',
+            '[{"title": "Add one more test c"}, {"title": "Add one more test b"}]',
+            "{0}-2 {0}",
+        ),
         ("- Fix 404 page", "- Fix 500 page", "fix-500-page"),
         ("## api\nOld\n## web", "## new\nOld\n## API\nNew", "new api"),
     ],

@@ -38,7 +38,7 @@ def _lines(report: PlanReport, read: PlanFile) -> Iterator[str]:
     if read.context:
         lines = count(sum(bool(line.strip()) for line in read.context.splitlines()), "line")
         yield f"Every agent is also given the text outside the tasks ({lines})."
-    yield from (styled(note, fg="yellow") for note in read.notes)
+    yield from (styled(note, fg="yellow") for note in (*read.notes, report.notice) if note)
     yield styled(f"Nothing was started. The work would land on the branch {report.branch}.")
 
 

@@ -17,7 +17,7 @@ from onward.plans.standing import (
     landing_on,
     plan_standing,
 )
-from onward.store.plans import driver_lock, plan_by_id, plan_dir, task_stamps
+from onward.store.plans import driver_lock, landing_task_ids, plan_by_id, plan_dir, task_stamps
 from onward.store.registry import Registry
 from onward.system import locks
 from onward.system.files import write_atomically
@@ -36,7 +36,10 @@ def observe_plan(
     plan = plan_by_id(registry, plan_id)
     by_id = _read_tasks(registry, plan, read_folder)
     found = {name: by_id[task_id] for name, task_id in plan.task_ids.items()}
-    return plan_standing(plan, found, is_driven=is_driven, at=time.time())
+    standing = plan_standing(plan, found, is_driven=is_driven, at=time.time())
+    landers = map(registry.task_by_id, landing_task_ids(registry, plan_id))
+    costs = tuple(standing_of(registry, task).cost_usd for task in landers)
+    return replace(standing, landing_costs=costs)
 
 
 def _read_tasks(

@@ -1,6 +1,7 @@
 """What keeps a plan's tasks from starting, and when the plan pauses. No I/O."""
 
-from onward.model.options import AgentName, OnLimit
+from onward.model.options import AgentName, OnLimit, Options
+from onward.model.plan import PlanChoices, PlanFile
 from onward.model.plan_history import Plan, PlanPaused
 from onward.model.remedies import Placeholder, Remedy
 from onward.plans.budget import is_spent, unmetered_notice
@@ -13,10 +14,14 @@ _TO_START = (Phase.READY, Phase.INTERRUPTED)
 
 def cost_notice(plan: Plan) -> str | None:
     """Return what the plan's cost limit cannot cover, if anything."""
-    options = plan.reading.options
-    agents = {task.agent or options.agent for task in plan.file.tasks if not task.is_ticked}
-    uses_both = plan.choices.review or options.on_limit is OnLimit.SWITCH
-    return unmetered_notice(plan.choices.max_cost, set(AgentName) if uses_both else agents)
+    return cost_notice_for(plan.file, plan.choices, plan.reading.options)
+
+
+def cost_notice_for(file: PlanFile, whole: PlanChoices, options: Options) -> str | None:
+    """Return `cost_notice` for a plan that is not stored yet."""
+    agents = {task.agent or options.agent for task in file.tasks if not task.is_ticked}
+    uses_both = whole.review or options.on_limit is OnLimit.SWITCH
+    return unmetered_notice(whole.max_cost, set(AgentName) if uses_both else agents)
 
 
 def wanted_agent(plan: Plan, each: TaskStanding) -> AgentName:

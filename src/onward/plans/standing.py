@@ -151,6 +151,7 @@ class PlanStanding(Struct, frozen=True, dict=True):
     tasks: tuple[TaskStanding, ...]  # in the file's order
     is_driven: bool  # its driver is alive
     at: float = 0  # when it was observed
+    landing_costs: tuple[float | None, ...] = ()  # of the tasks that `plan land` has made
 
     @cached_property
     def by_name(self) -> dict[str, TaskStanding]:
@@ -207,8 +208,9 @@ class PlanStanding(Struct, frozen=True, dict=True):
 
     @property
     def cost_usd(self) -> float | None:
-        """What all its tasks have cost. None if no run reported a cost."""
-        costs = [cost for each in self.tasks if (cost := each.cost_usd) is not None]
+        """What its tasks and `plan land` have cost. None if no run reported a cost."""
+        every = (*(each.cost_usd for each in self.tasks), *self.landing_costs)
+        costs = [cost for cost in every if cost is not None]
         return sum(costs) if costs else None
 
 

@@ -18,7 +18,7 @@ from onward.model.remedies import Placeholder, Remedy
 from onward.model.run import Doing, State
 from onward.model.task import PlanLink, Task
 from onward.runs.recorder import RunRecorder
-from onward.store.plans import plan_by_id, plan_dir
+from onward.store.plans import landing_task_ids, plan_by_id, plan_dir
 from onward.store.registry import Registry
 from onward.system import locks
 from onward.system.files import unique_stamp
@@ -107,7 +107,8 @@ def _take(
         # Shares are read before costs, so that one which ends in between is not missed in both.
         shares = _live_shares(path.parent)
         plan = plan_by_id(registry, link.id)
-        tasks = map(registry.task_by_id, plan.task_ids.values())
+        ids = (*plan.task_ids.values(), *landing_task_ids(registry, plan.id))
+        tasks = map(registry.task_by_id, ids)
         spent = sum(standing_of(registry, task).cost_usd or 0 for task in tasks)
         cap = plan.choices.max_cost or 0
         share = next_share(cap, spent, shares, plan.choices.parallel)

@@ -20,6 +20,7 @@ _STAMPS = """
     SELECT json_extract(record, '$.task_id'), (SELECT max(number) FROM history AS own
         WHERE own.subject = json_extract(history.record, '$.task_id'))
     FROM history WHERE subject = ? AND kind = 'plan_task'"""
+_LANDING_TASKS = "SELECT id FROM tasks WHERE json_extract(record, '$.lands_plan.id') = ?"
 
 
 def created_plans(registry: Registry) -> list[PlanCreated]:
@@ -38,6 +39,11 @@ def plan_by_id(registry: Registry, plan_id: str) -> Plan:
 def task_stamps(registry: Registry, plan_id: str) -> dict[str, int]:
     """Return a number for each of the plan's tasks, by id, that changes when its history does."""
     return dict(registry.database.query(_STAMPS, subject_of(plan_id)))
+
+
+def landing_task_ids(registry: Registry, plan_id: str) -> list[str]:
+    """Return the ids of the tasks that `plan land` has made for the plan."""
+    return [task_id for (task_id,) in registry.database.query(_LANDING_TASKS, plan_id)]
 
 
 def plan_dir(home: Home, plan_id: str) -> Path:

@@ -50,8 +50,8 @@ class PlanCards:
         """Return the cards by their plans' ids, the oldest first."""
         members = defaultdict(list)
         for task, now in tasks:
-            if task.plan:
-                members[task.plan.id].append((task, now))
+            if link := task.plan or task.lands_plan:
+                members[link.id].append((task, now))
         earlier, self._made, self._driven = self._made, {}, {}
         for subject, stamp in self._registry.database.query(_STAMPS, f"{SUBJECT_PREFIX}*"):
             plan_id = subject.removeprefix(SUBJECT_PREFIX)

@@ -12,7 +12,8 @@ from onward.plans.reading.fields import apply, fields_in, leading_fields
 from onward.plans.reading.formats import format_of, named_sections
 from onward.plans.reading.lists import lines_of_done_items, task_items
 from onward.plans.reading.numbered import numbered_tasks
-from onward.plans.reading.outline import Item, Outline, Section
+from onward.plans.reading.outline import Item, Outline, Section, within
+from onward.plans.reading.slips import meant_field
 from onward.plans.reading.source import Source
 
 _Read = Iterator[tuple[Section | Item, Draft]]
@@ -31,14 +32,41 @@ def read_markdown(source: Source) -> Drafts:
 
 
 def _sections(outline: Outline) -> _Read:
-    for section in named_sections(outline):
+    sections = named_sections(outline)
+    names = {section.title.lower() for section in sections}
+    _refuse_task_as_title(outline, sections[0])
+    for section in sections:
         if not section.title:
             raise outline.source.error(section.line, "This heading is empty.", "Name the task.")
         draft = _section(outline, section)
         draft.own_name = section.title
         for field in fields_in(outline, section.body, section.end):
             apply(field, draft, outline.source)
+        _refuse_misspelt_field(outline, section, names)
         yield section, draft
+
+
+def _refuse_task_as_title(outline: Outline, first: Section) -> None:
+    """Refuse a `#` heading among the tasks that has a task's fields. Its work would not be run."""
+    for section in outline.roots:
+        if section.level == 1 and section.line > first.line and leading_fields(outline, section):
+            message = "This looks like a task, but its heading has only one `#`."
+            raise outline.source.error(section.line, message, "Start it with `## `.")
+
+
+def _refuse_misspelt_field(outline: Outline, section: Section, names: set[str]) -> None:
+    """Refuse a line that is nearly a field, unless the task has that field too."""
+    fields = list(fields_in(outline, section.body, section.end))
+    lines, keys = {each.line for each in fields}, {each.key for each in fields} - {"check"}
+    for prose in within(outline.prose, section.body, section.end):
+        if prose.line in lines or prose.depth > 1:
+            continue
+        if (key := meant_field(prose.text, names)) and key.lower() not in keys:
+            raise outline.source.error(
+                prose.line,
+                f"{one_line(prose.text, 60)!r} is nearly the line `{key}:`, but would be ignored.",
+                f"Start it with `{key}:`. If it is only text for the agent, reword it.",
+            )
 
 
 def _numbered(outline: Outline) -> _Read:

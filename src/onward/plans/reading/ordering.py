@@ -96,9 +96,12 @@ def _refuse_cycle(order: _Order, kind: PlanFormat, source: Source) -> None:
         cycle = error.args[1][::-1]
         shown = cycle if len(cycle) <= _MOST_SHOWN else [*cycle[:5], "…", *cycle[-2:]]
         implied = " A numbered section with no such line is after the one above it."
+        if len(cycle) == 2 and kind is PlanFormat.SECTIONS:
+            implied = " If the line is another task's, start that task's heading with `## `."
+        elif kind is not PlanFormat.NUMBERED:
+            implied = ""
         raise source.error(
             order[cycle[0]][cycle[1]],
             f"The order has a cycle, so none of these can start: {' after '.join(shown)}.",
-            "Remove one of these names from its `After:` line."
-            + (implied if kind is PlanFormat.NUMBERED else ""),
+            "Remove one of these names from its `After:` line." + implied,
         ) from None

@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from onward.plans.reading.drafts import Tick
 from onward.plans.reading.fences import with_nested_fences_closed
+from onward.plans.reading.slips import with_markers_fixed
 from onward.plans.reading.source import Source
 
 MAX_DEPTH = 20  # of lists in lists. The parser counts two levels for each.
@@ -124,7 +125,7 @@ class Outline:
     def _markdown(self) -> str:
         found = _FRONT_MATTER.match(self.source.text)
         hidden = found[0].count("\n") + 1 if found else 0
-        lines = self.source.text.translate(_PLAIN_SPACES).split("\n")
+        lines = with_markers_fixed(self.source.text.translate(_PLAIN_SPACES)).split("\n")
         return "\n".join(with_nested_fences_closed([""] * hidden + lines[hidden:]))
 
     def _read(self, tokens: list[Token]) -> None:

@@ -35,8 +35,7 @@ def with_stored_names(stored: Sequence[PlanTask], reread: PlanFile) -> PlanFile:
 def matches(stored: Sequence[PlanTask], reread: PlanFile) -> dict[str, PlanTask]:
     """Return the stored task for each name in the reread plan that has one."""
     found: dict[str, PlanTask] = {}
-    has_own_names = reread.format in (PlanFormat.SECTIONS, PlanFormat.STORIES)
-    for key in _BY_NAME if has_own_names else _BY_WORDS:
+    for key in _KEYS.get(reread.format, _BY_WORDS):
         used = {task.name for task in found.values()}
         waiting = defaultdict(list)
         for task in stored:
@@ -70,3 +69,8 @@ _BY_WORDS: tuple[_Key, ...] = (
     _subject,
     _text,
 )
+_KEYS = {
+    PlanFormat.SECTIONS: _BY_NAME,
+    # A story with no `id` has a made-up name, which a new story with the same first words may take.
+    PlanFormat.STORIES: (*_BY_WORDS[:2], *_BY_NAME),
+}

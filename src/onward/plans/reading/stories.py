@@ -1,4 +1,4 @@
-"""Reading Ralph's `prd.json`, in which each of the `userStories` is a task."""
+"""Reading Ralph's `prd.json`, in which each story is a task."""
 
 import json
 import math
@@ -15,7 +15,9 @@ from onward.plans.reading.source import Source
 
 _DECODER = json.JSONDecoder(strict=False)
 _BETWEEN_VALUES = re.compile(r"[\s,:]*")
-_STORIES = "userStories"
+_LISTS = ("userStories", "user_stories", "stories", "tasks", "features")
+_DONE_FLAGS = ("complete", "completed", "done")
+_DONE_STATUSES = ("done", "complete", "completed", "passed", "passing")
 _NOT_FOR_THE_AGENT = ("id", "title", "description", "priority", "passes")
 _PRIORITIES = {"critical": 0, "high": 1, "medium": 2, "low": 3, "must": 1, "should": 2, "could": 3}
 _SHAPE = 'Write it as {"userStories": [{"id": "US-1", "title": "…", "passes": false}]}.'
@@ -30,7 +32,9 @@ class _Value(NamedTuple):
 
 
 def is_json(source: Source) -> bool:
-    return source.path.suffix.lower() == ".json" or bool(re.match(r'\s*\{\s*"', source.text))
+    return source.path.suffix.lower() == ".json" or bool(
+        re.match(r'\s*(\[\s*)?\{\s*"', source.text)
+    )
 
 
 def read_stories(source: Source) -> Drafts:
@@ -52,32 +56,39 @@ class _Reader:
 
     def read(self) -> Drafts:
         whole = _DECODER.decode(self.source.text)
-        if not isinstance(whole, dict) or not isinstance(whole.get(_STORIES), list):
-            raise self.source.error(
-                0, f"The file has no tasks: it has no `{_STORIES}` list.", _SHAPE
-            )
-        stories = self._members(self.source.text.index("{"))[_STORIES]
-        tasks = [self._story(story) for story in islice(self._values(stories.start), MAX_TASKS + 1)]
-        return Drafts(PlanFormat.STORIES, tasks, _described(whole, (_STORIES, "branchName")))
+        if isinstance(whole, list):
+            return self._stories(self.source.text.index("["), "")
+        if not isinstance(whole, dict) or not (key := _key_of_stories(whole)):
+            message = "The file has no tasks: it has no `userStories` list."
+            raise self.source.error(0, message, _SHAPE)
+        stories = self._members(self.source.text.index("{"))[key]
+        return self._stories(stories.start, _described(whole, (key, "branchName")))
+
+    def _stories(self, opening: int, context: str) -> Drafts:
+        tasks = [self._story(story) for story in islice(self._values(opening), MAX_TASKS + 1)]
+        return Drafts(PlanFormat.STORIES, tasks, context)
 
     def _story(self, found: _Value) -> Draft:
         story, line = found.value, self._line(found.start)
         if not isinstance(story, dict) or not (story.get("title") or story.get("description")):
             raise self.source.error(line, "This story has no title or description.", _SHAPE)
         members, description = self._members(found.start), _text(story.get("description"))
-        is_ticked = self._passes(members.get("passes"))
+        key = _key_of_progress(story)
+        is_ticked = self._is_done(key, members.get(key))
         return Draft(
             title=one_line(_text(story.get("title")) or description, 200),
-            text=paragraphs([description, _described(story, _NOT_FOR_THE_AGENT)]),
+            text=paragraphs([description, _described(story, (*_NOT_FOR_THE_AGENT, key))]),
             line=self._line(members.get("id", found).start),
             is_ticked=is_ticked,
-            ticks=[] if is_ticked else [self._tick(found, members.get("passes"))],
+            ticks=[] if is_ticked else [self._tick(found, key, members.get(key))],
             own_name=one_line(_text(story.get("id")), 200) or None,
             priority=self._priority(members.get("priority")),
         )
 
-    def _passes(self, found: _Value | None) -> bool:
+    def _is_done(self, key: str, found: _Value | None) -> bool:
         said = str(found.value if found else None).lower()
+        if key == "status":
+            return said in _DONE_STATUSES
         if found and said not in ("true", "1", "false", "0", "none"):
             message = f"`passes` is {one_line(said, 40)!r}."
             raise self.source.error(self._line(found.start), message, "Make it true or false.")
@@ -96,11 +107,12 @@ class _Reader:
             self._line(found.start), message, "Use a number. The lowest is first."
         )
 
-    def _tick(self, story: _Value, passes: _Value | None) -> Tick:
-        start, end = (passes.start, passes.end) if passes else (story.start + 1, story.start + 1)
+    def _tick(self, story: _Value, key: str, found: _Value | None) -> Tick:
+        start, end = (found.start, found.end) if found else (story.start + 1, story.start + 1)
         line = self._line(start)
         offset = self._line_starts[line]
-        return Tick(line, start - offset, end - offset, "true" if passes else '"passes": true,')
+        done = '"done"' if key == "status" else "true"
+        return Tick(line, start - offset, end - offset, done if found else '"passes": true,')
 
     def _values(self, opening: int) -> Iterator[_Value]:
         """Yield what is in the array or object that opens here. The JSON is known to be valid."""
@@ -115,6 +127,21 @@ class _Reader:
 
     def _line(self, offset: int) -> int:
         return bisect_right(self._line_starts, offset) - 1
+
+
+def _key_of_stories(whole: dict[str, Any]) -> str | None:
+    lists = (key for key in _LISTS if isinstance(whole.get(key), list))
+    return next((key for key in lists if whole[key] or key == "userStories"), None)
+
+
+def _key_of_progress(story: dict[str, Any]) -> str:
+    """Return the member that says whether the story is done. Not every Ralph loop uses `passes`."""
+    if "passes" in story:
+        return "passes"
+    if flag := next((key for key in _DONE_FLAGS if isinstance(story.get(key), bool)), None):
+        return flag
+    status = story.get("status")
+    return "status" if isinstance(status, str) and "\n" not in status else "passes"
 
 
 def _described(members: dict[str, Any], leave_out: tuple[str, ...]) -> str:
