@@ -300,6 +300,8 @@ def stories(*members):
         (stories({"passes": "soon"}), "line 5: `passes` is 'soon'"),
         (stories({"priority": "soon"}), "line 5: The priority 'soon'"),
         pytest.param("- a\n" * 1001, "line 1001: .* up to 1,000 tasks", id="tasks"),
+        pytest.param("- a\n" * 99_000 + ">" * 99, "line 1001: .* up to 1,000", id="start"),
+        pytest.param(("- " * 20 + "a\n") * 5001, "line 5001: .* 100,000 bullets", id="bullets"),
         pytest.param("\n" * 100_001, "up to 100,000 lines", id="lines"),
         pytest.param("## a\n" + "b" * 800_001, "line 1: .* over 800.0 KB", id="long"),
         pytest.param("- a\n" + "- " * 5000 + "b\n- c", "line 2: .* nested", id="lists"),
@@ -325,6 +327,10 @@ def test_a_chain_or_a_cycle_may_have_a_thousand_tasks():
     assert order(chain)["t998"] == ("t999",)
     with pytest.raises(OnwardError, match=r"cycle.{,150}$"):
         read(chain + "After: t0\n")
+
+
+def test_a_long_list_may_be_context():
+    assert shape("- a\n" * 1001 + "\n" * 16_000 + "## b\n") == "sections: b"
 
 
 def test_any_title_gives_a_valid_name_of_its_own():

@@ -3,8 +3,10 @@
 import re
 import textwrap
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
 
+from onward.model.errors import OnwardError
 from onward.model.plan import MAX_TASKS, PlanFormat
 from onward.model.text import count, one_line
 from onward.plans.reading.drafts import Draft, Drafts, paragraphs
@@ -20,9 +22,36 @@ _Read = Iterator[tuple[Section | Item, Draft]]
 _ITEM_NUMBER = re.compile(r"\W*(?:T\d+|\d+(?:\.\d+)*[.):]|\d+(?:\.\d+)+)\W+")
 _BULLETS_AND_BOXES = re.compile(r"[-*+] |\[.?\]")
 _MAX_TITLE = 200
+_FIRST_LINES = (4_000, 16_000)
+_MAY_BE_HEADING = re.compile(r"^ {0,3}(?:#|[-=]+ *$)", re.M)
 
 
 def read_markdown(source: Source) -> Drafts:
+    return _too_many_at_start(source) or _read(source)
+
+
+def _too_many_at_start(source: Source) -> Drafts | None:
+    """Return the tasks in a long file's first lines, if those are already too many.
+
+    Parsing all of such a file takes seconds.
+    """
+    for lines in (each for each in _FIRST_LINES if each * 4 < len(source.lines)):
+        with suppress(OnwardError):  # the cut may be inside a code block
+            read = _read(source.start(lines))
+            if len(read.tasks) > MAX_TASKS and not _may_be_context(read, source, lines):
+                return read
+    return None
+
+
+def _may_be_context(read: Drafts, source: Source, line: int) -> bool:
+    """Return whether a list may prove to be only context, given what follows from this line."""
+    if read.format is not PlanFormat.LIST:
+        return False
+    rest, has_boxes = source.between(line, len(source.lines)), any(t.ticks for t in read.tasks)
+    return bool(_MAY_BE_HEADING.search(rest)) or (not has_boxes and "[ ]" in rest)
+
+
+def _read(source: Source) -> Drafts:
     outline = Outline(source)
     kind = format_of(outline)
     read = list(islice(_READERS[kind](outline), MAX_TASKS + 1))  # one more is enough to refuse

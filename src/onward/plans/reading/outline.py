@@ -12,7 +12,7 @@ from msgspec import Struct
 from onward.plans.reading.drafts import Tick
 from onward.plans.reading.fences import with_nested_fences_closed
 from onward.plans.reading.slips import with_markers_fixed
-from onward.plans.reading.source import Source
+from onward.plans.reading.source import MAX_LINES, Source
 
 MAX_DEPTH = 20  # of lists in lists. The parser counts two levels for each.
 
@@ -35,6 +35,7 @@ _ENDS_LIKE_PROSE = re.compile(r"\n|[.。]$|^\W*(?:after|checks?|agent|model)\W*[
 _PLAIN_SPACES = str.maketrans(
     "\u00a0\u202f\u3000", "   "
 )  # as pasted from a page, or typed in an IME
+_BULLETS = re.compile(r"^(?:[ \t>]*+(?:[-*+]|\d{1,9}[.)])[ \t]){2,}+", re.M)
 _MAX_TITLE = 1000
 
 
@@ -110,6 +111,7 @@ class Outline:
         self.boxes: list[Box] = []
         self.prose: list[Prose] = []
         self._enclosing: list[Section] = []
+        self._require_few_bullets()
         tokens = _BLOCKS.parse(self._markdown())
         self._has_hashes = any(token.markup == "##" for token in tokens)
         self._read(tokens)
@@ -121,6 +123,16 @@ class Outline:
         """Return the first line under a heading that is not blank."""
         lines = self.source.lines
         return next((n for n in range(section.body, section.end) if lines[n].strip()), None)
+
+    def _require_few_bullets(self) -> None:
+        """Refuse a file whose lines each open many lists, as it would take minutes to parse."""
+        bullets = 0
+        for found in _BULLETS.finditer(self.source.text):
+            bullets += len(found[0].split())
+            if bullets > MAX_LINES:
+                line = self.source.text.count("\n", 0, found.start())
+                message = f"A plan may have up to {MAX_LINES:,} bullets."
+                raise self.source.error(line, message, "Start each line with one bullet at most.")
 
     def _markdown(self) -> str:
         found = _FRONT_MATTER.match(self.source.text)

@@ -54,6 +54,10 @@ class Source:
     def error(self, line: int, message: str, advice: str) -> OnwardError:
         return OnwardError(ErrorKind.BAD_PLAN, f"{self.path}, line {line + 1}: {message}", advice)
 
+    def start(self, lines: int) -> "Source":
+        """Return a file that has only this one's first lines."""
+        return Source("\n".join(self.lines[:lines]).encode(), self.path)
+
     def between(self, start: int, end: int) -> str:
         return "\n".join(self.lines[start:end]).strip("\n").rstrip()
 
