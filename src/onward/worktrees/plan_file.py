@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from onward.model.boxes import without_ticks
 from onward.system.files import leads_through_link, write_atomically
 from onward.system.git import GitError, answer, ask, commit_of, git
 from onward.system.index import Index, private_index
 
-_TICK = re.compile(rb'\[[ xX]\]|(?<="passes")\s*:\s*(?:true|false)')
-_PIECE = re.compile(rb"(?<=[\n,])")  # commas too, as JSON may be on one line
+_PIECE = re.compile(rb"(?<=[\n}])")  # braces too, as JSON may be on one line
 # Keeps a version that the user had staged, while the index has another.
 _STAGED_REFS = "refs/onward/staged"
 
@@ -29,7 +29,7 @@ def differs_only_in_ticks(root: Path, old: str, new: str, path: str) -> bool:
     before, after = (content_at(root, commit, path) for commit in (old, new))
     if before is None or after is None:
         return before == after
-    return _TICK.sub(b"", before) == _TICK.sub(b"", after)
+    return without_ticks(before) == without_ticks(after)
 
 
 def with_same_ticks(content: bytes, before: bytes, after: bytes) -> bytes:
@@ -40,7 +40,7 @@ def with_same_ticks(content: bytes, before: bytes, after: bytes) -> bytes:
     old, new, ours = (_PIECE.split(each) for each in (before, after, content))
     if len(old) != len(new):
         return content
-    if _TICK.sub(b"", content) == _TICK.sub(b"", before) and len(ours) == len(old):
+    if without_ticks(content) == without_ticks(before) and len(ours) == len(old):
         return b"".join(
             b if piece == a else piece for piece, a, b in zip(ours, old, new, strict=True)
         )

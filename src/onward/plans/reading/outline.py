@@ -9,6 +9,7 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from msgspec import Struct
 
+from onward.model.boxes import BOX
 from onward.plans.reading.drafts import Tick
 from onward.plans.reading.fences import with_nested_fences_closed
 from onward.plans.reading.source import Source
@@ -23,7 +24,6 @@ _FRONT_MATTER = re.compile(
     r"|\+\+\+\n(?:.*\n){0,200}?\+\+\+$",
     re.M,
 )
-_BOX = re.compile(r"\[( {0,2}| ?[xX✓✔✅] ?|[-~/>!?])\](?!\()")
 _SAYS_DONE = re.compile(
     r"^~~.*~~$|^[✅✔☑]|[✅✔☑]\ufe0f?\W*(?:(?i:done|completed?)\W*|已?完成\W*|\(\d+/\d+\))?$"
     r"|[(\[（](?i:done|completed?|已完成)[)\]）]$|[-–—:] (?:DONE|COMPLETED?)$"
@@ -184,7 +184,7 @@ class Outline:
 
     def _take_box(self, inline: Token) -> str:
         """Record the box that the text starts with, if any, and return the rest of the text."""
-        if not (found := _BOX.match(inline.content)):
+        if not (found := BOX.match(inline.content)):
             return inline.content
         line = _lines_of(inline)[0]
         start = self.source.lines[line].index("[") + 1
