@@ -54,7 +54,6 @@ def plan() -> None:
 @click.option(
     "--parallel",
     type=click.IntRange(1, MAX_TASKS),
-    default=PlanChoices().parallel,
     metavar="N",
     help="Run at most this many tasks at a time. [default: 2]",
 )
@@ -74,9 +73,8 @@ def run(file: Path, dry_run: bool, trust: bool, detach: bool, as_json: bool, **c
     """
     from onward.actions.task._chosen_options import Choices
 
-    whole = PlanChoices(
-        **{name: chosen.pop(name) for name in PlanChoices.__struct_fields__ if name in chosen}
-    )
+    given = {name: chosen.pop(name) for name in PlanChoices.__struct_fields__}
+    whole = PlanChoices(**{name: value for name, value in given.items() if value is not None})
     home, choices = Home.current(), Choices(**chosen)
     if dry_run:
         from onward.actions.plan.dry_run import preview
@@ -86,7 +84,7 @@ def run(file: Path, dry_run: bool, trust: bool, detach: bool, as_json: bool, **c
         return
     from onward.actions.plan.run import run_plan
 
-    start = partial(run_plan, home, file, whole, choices)
+    start = partial(run_plan, home, file, whole, choices, keep_parallel=not given["parallel"])
     started = with_consent(home, start, trust=trust, as_json=as_json, may_create=False)
     attend_plan(home, started, detach=detach, as_json=as_json)
 

@@ -246,7 +246,7 @@ class OrderActions:
     def do_plan_run(self) -> PlanReport:
         from onward.actions.plan.run import run_plan
 
-        return run_plan(self._home, *self._new_plan())
+        return run_plan(self._home, *self._new_plan(), keep_parallel=not self._order.parallel)
 
     def do_plan_stop(self) -> PlanReport:
         from onward.actions.plan.stop import stop_plan

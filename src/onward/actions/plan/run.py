@@ -26,13 +26,19 @@ from onward.system.home import Home
 from onward.tasks.transitions.plans import create_plan
 
 
-def run_plan(home: Home, file: Path, whole: PlanChoices, choices: Choices) -> PlanReport:
-    """Start a plan and return at once. If this file's plan is open, that one is resumed."""
+def run_plan(
+    home: Home, file: Path, whole: PlanChoices, choices: Choices, *, keep_parallel: bool = False
+) -> PlanReport:
+    """Start a plan and return at once. If this file's plan is open, that one is resumed.
+
+    With `keep_parallel`, a resumed plan runs as many tasks at a time as it did before.
+    """
     folder, path = usable_folder(choices.folder or Path.cwd()), typed_path(file)
     with Registry(home) as registry, registry.admission():
         if plan := _open_plan_of(registry, path, folder, whole.name):
             _require_same_base(registry, plan, choices.base)
             flags = plan.reading.flags | as_flags(registry, choices)
+            whole = replace(whole, parallel=plan.choices.parallel) if keep_parallel else whole
             reread_and_resume(registry, plan, _over(plan.choices, whole), flags)
         else:
             plan = _create(registry, path, folder, whole, choices)
