@@ -10,6 +10,7 @@ from onward.actions.land._landing_lock import landing_lock
 from onward.actions.land._remove_worktree import close_and_remove_worktree
 from onward.actions.land._stacked_tasks import follow_landing, landing_with_plan
 from onward.actions.land.land import MAX_ROUNDS
+from onward.actions.plan._launch import wake_finished_plan
 from onward.actions.task._chosen_options import Choices, apply_choices
 from onward.actions.task._inspect import report_on
 from onward.actions.task._leases import require_available, require_no_other_owner
@@ -55,6 +56,7 @@ def undo_landing(home: Home, name: str, choices: Choices, tell: Tell) -> Report:
             findings.append(Finding("undone_already", "The landing was already undone."))
         else:
             task = _Undoer(registry, task, choices, findings, tell).take_back()
+            wake_finished_plan(registry, task)
         task = _restore_work(registry, task, findings, tell)
         return replace(report_on(registry, task, findings), exit_code=Exit.OK)
 

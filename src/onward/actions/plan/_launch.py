@@ -3,14 +3,29 @@
 import sys
 
 from onward.model.options import OWN_SECRETS
+from onward.model.plan import PlanState
+from onward.model.task import Task
+from onward.plans.observing import observe_plan
 from onward.store.plan_drivers import latest_driver
 from onward.store.plans import driver_lock, plan_dir
+from onward.store.registry import Registry
 from onward.system import locks
 from onward.system.home import Home
 from onward.system.keeping import start_kept
 from onward.system.wakeups import Wakeups
 
 LOG = "driver.log"
+
+
+def wake_finished_plan(registry: Registry, task: Task) -> None:
+    """Start the driver again if the task's plan was done, and now has only this task left."""
+    if not task.plan:
+        return
+    with registry.admission():
+        standing = observe_plan(registry, task.plan.id)
+        left = [each.name for each in standing.tasks if not each.is_settled]
+        if standing.state is PlanState.LOST and left == [task.plan.task]:
+            ensure_driver(registry.home, task.plan.id)
 
 
 def ensure_driver(home: Home, plan_id: str) -> None:
