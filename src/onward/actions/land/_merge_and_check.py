@@ -102,13 +102,12 @@ class WorktreeMerge:
             self._require_all_committed()
             message = f"Nothing is left to land: {self.task.name} adds nothing to {worktree.base}."
             message = f"The task {self.task.name} has changed nothing." if is_empty else message
-            raise OnwardError(
-                ErrorKind.NOTHING_TO_LAND,
-                message,
-                "",
-                Remedy.onward("Close the task", "task close", self.task.handle, remove=True),
-            )
-        self._tell("step", f"Merging {base.split('/', 2)[2]} into {worktree.branch}")
+            remedy = Remedy.onward("Close the task", "task close", self.task.handle, remove=True)
+            if self.task.plan:  # closing it would leave the tasks after it waiting
+                remedy = Remedy.onward("See how to skip it", "plan status", self.task.plan.id)
+            raise OnwardError(ErrorKind.NOTHING_TO_LAND, message, "", remedy)
+        into = "the plan's work" if self.task.lands_plan else worktree.branch
+        self._tell("step", f"Merging {base.split('/', 2)[2]} into {into}")
         self._set_aside_byproducts(base)
         tip = answer(self._root, "rev-parse", "HEAD")
         conflicts = self._without_ticks(merging.merge_into_branch(worktree, base))

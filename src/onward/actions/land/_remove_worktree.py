@@ -125,7 +125,8 @@ def _store_elsewhere(
         worktree = keep_in_ref(worktree, repository, task.name, private_files(task, root))
     elif worktree.in_use:
         worktree = keep_branch(worktree, task.name)
-    if worktree.kept_ref:
+    # A plan that has landed still has its own branch.
+    if worktree.kept_ref and not (task.lands_plan and task.history.final_landing):
         what = "The branch as it was before it landed" if task.history.final_landing else "The work"
         note(Finding("kept", f"{what} is kept in {worktree.kept_ref}."))
     return _save_ignored(home, task, worktree, note) if repository else worktree

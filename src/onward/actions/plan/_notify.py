@@ -20,7 +20,7 @@ from onward.actions.plan.status import plan_report
 from onward.model.errors import OnwardError
 from onward.model.plan import PlanReport, PlanState, PlanTaskState
 from onward.plans.observing import observe_plan
-from onward.plans.standing import Phase, PlanStanding
+from onward.plans.standing import Phase, PlanStanding, TaskStanding
 from onward.plans.summary import screen_text
 from onward.redaction.known_values import found_in, known_values
 from onward.runs.notify import notifying, with_texts
@@ -60,10 +60,16 @@ def _news(standing: PlanStanding) -> set[str]:
         f"{each.name} {each.started.now.run.id if each.started and each.started.now.run else ''}"
         for each in standing.tasks
         if each.state is PlanTaskState.NEEDS_YOU and each.phase is not Phase.STUCK
+        if not _is_being_retried(each)
     }
     if standing.state in _WORTH_TELLING:
         news.add(f"{standing.state}:{standing.plan.resumed_at}")
     return news
+
+
+def _is_being_retried(each: TaskStanding) -> bool:
+    """Return whether `retry` has set the task's runs aside, and has yet to start the next."""
+    return bool(each.started and not each.started.now.run and each.started.task.history.runs)
 
 
 def _already_told(file: Path) -> set[str]:

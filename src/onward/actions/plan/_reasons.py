@@ -47,7 +47,7 @@ def command_for(plan: str, branch: str, each: TaskStanding) -> str | None:
         return shell_line("onward", "land", task.handle, *(("--base", branch) if is_moved else ()))
     command = next_command(task, now, [])
     changed_nothing = command.startswith("onward task close")  # closing it would free no other task
-    if changed_nothing or each.phase is Phase.CLOSED or task.history.final_landing:
+    if changed_nothing or each.phase in (Phase.CLOSED, Phase.SENT) or task.history.final_landing:
         return shell_line("onward", "plan", "skip", plan, task.handle)
     return command
 
