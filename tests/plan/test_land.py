@@ -198,3 +198,74 @@ def test_what_a_person_accepted_is_not_asked_again(machine, plans):
     plans.reaches(b="landed")
 
     assert plans.command("land")["state"] == "landed"
+
+
+def test_a_check_that_a_later_task_made_obsolete_can_be_dropped(machine, plans):
+    plans.write("## one\nCheck: grep old one.txt\nGo.\n## two\nAfter: one\nGo.\n")
+    plans.does("one", files={"one.txt": "old\n"})
+    plans.does("two", files={"one.txt": "new\n"})
+    plans.run("--trust")
+
+    refused = machine.text("plan", "land")
+
+    assert refused.code == 4
+    assert "the check of one obsolete" in refused.err
+    assert "onward plan land night --drop-check 'grep old one.txt'" in refused.err
+    assert plans.command("land", "--drop-check", "true")["error"]["kind"] == "bad_plan"
+    landed = machine.text("plan", "land", "--squash", "--drop-check", "grep old one.txt")
+    assert (landed.code, read(machine, "one.txt")) == (0, "new\n")
+    assert "Merging main into the plan's work" in landed.err
+    assert "!" not in landed.err
+
+
+def landed_in_part(machine, plans):
+    plans.write(LIST)
+    plans.does("one")
+    plans.asks("two")
+    plans.run()
+    return machine.text("plan", "land", "--anyway", "--squash")
+
+
+def test_a_part_is_shown_and_is_the_whole_plan_once_the_rest_is_skipped(machine, plans):
+    shown = landed_in_part(machine, plans).out
+
+    assert f"1 task already landed on main as {tip(machine)[:8]}" in shown
+    assert plans.status()["part"]["tasks"] == ["one"]
+    plans.command("skip", "night", "two")
+    landed = plans.command("land")
+    assert (landed["state"], landed["part"]) == ("landed", None)
+
+
+def test_an_earlier_part_that_was_undone_lands_again(machine, plans):
+    landed_in_part(machine, plans)
+    plans.does("two")
+    machine.onward("continue", "two", "Blue.")
+    plans.reaches(two="landed")
+    plans.command("land", "--squash")
+    assert machine.git("log", "-1", "--format=%b").strip() == "- two"
+
+    assert machine.onward("undo", "night").code == 0
+
+    assert (plans.status()["state"], plans.status()["part"]) == ("done", None)
+    assert plans.command("land")["state"] == "landed"
+    assert (read(machine, "one.txt"), read(machine, "night.md")) == ("one\n", TICKED)
+
+
+@pytest.mark.parametrize(
+    ("file", "text"),
+    [
+        ("night.md", "Notes.\n\n- [-] one\n"),
+        ("night.json", '{"about": "Notes.", "userStories": [{"id": "one", "title": "One"}]}'),
+    ],
+)
+def test_ticks_of_any_kind_land_beside_the_users_edits(machine, file, text):
+    plans = Plans(machine, file)
+    plans.write(text)
+    plans.does("one")
+    plans.run()
+    ticked = plans.show(file)
+    machine.write({file: text.replace("Notes.", "My notes.")})
+
+    assert (plans.command("land").code, ticked != text) == (0, True)
+
+    assert read(machine, file) == ticked.replace("Notes.", "My notes.")

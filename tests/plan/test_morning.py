@@ -13,9 +13,11 @@ from onward.model.text import columns
 from onward.model.verdict import Judgement
 from onward.plans.summary import next_command, screen, screen_text
 from onward.store.plan_drivers import latest_driver
+from onward.store.plans import plan_by_id
 from onward.system import processes
 from tests.rig.machine import eventually
 from tests.rig.plans import Plans, sections, states
+from tests.rig.worktrees import add_remote
 
 pytestmark = pytest.mark.stand_in_agents
 
@@ -191,3 +193,50 @@ def test_a_killed_plan_ends_the_wait_and_is_reported(machine, plans, rings):
     assert "was interrupted" in rings("lost")[0]["ONWARD_MESSAGE"]
     [warning] = [each for each in machine.onward("doctor")["checks"] if each["name"] == "plan"]
     assert warning["hint"].endswith("onward plan resume night")
+
+
+def test_a_pause_notifies_with_its_reason(machine, plans, rings):
+    plans.write(sections(a="", b="", c=""))
+    machine.write({".onward.toml": 'setup = ["false"]\n'})
+
+    paused = plans.run("--trust")
+
+    assert (paused.code, paused["state"]) == (3, "paused")
+    assert rings("paused")[-1]["input"]["reason"] == paused["reason"]
+
+
+def test_a_task_that_was_sent_away_can_be_skipped(machine, plans):
+    add_remote(machine)
+    plans.write(sections(a="", b="a"))
+    plans.asks("a")
+    plans.does("b")
+    plans.run()
+
+    assert machine.onward("send", "a", "--no-encrypt").code == 0
+
+    sent = plans.status()["tasks"][0]
+    assert (sent["state"], sent["next"]) == ("needs_you", "onward plan skip night a")
+    machine.text(*command_in(sent["next"], "plan skip"))
+    assert states(plans.wait()) == {"a": "skipped", "b": "landed"}
+
+
+def test_a_finished_plan_lands_new_work_on_a_task_that_was_undone(machine, plans):
+    plans.write(sections(a=""))
+    plans.does("a")
+    plans.run()
+
+    machine.onward("undo", "a")
+
+    assert plans.status()["state"] == "needs_you"
+    plans.does("a", files={"a.txt": "better\n"})
+    machine.onward("continue", "a", "Do it better.")
+    assert (plans.wait()["state"], plans.show("a.txt")) == ("done", "better\n")
+
+
+def test_running_the_file_again_keeps_parallel(machine, plans):
+    plans.write(sections(a=""))
+    plans.asks("a")
+    for flags, wanted in ((["--parallel=5"], 5), ([], 5), (["--parallel=2"], 2)):
+        plan_id = plans.run(*flags)["id"]
+        with machine.registry() as registry:
+            assert plan_by_id(registry, plan_id).choices.parallel == wanted

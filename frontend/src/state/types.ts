@@ -256,6 +256,11 @@ export type Job = {
 
 export type Judgement = "verified" | "unverified" | "stale" | "contradicted";
 
+export type LandedPart = {
+  landing: Landing;
+  tasks: string[];
+};
+
 export type Landing = {
   base: string;
   onto: string;
@@ -433,6 +438,7 @@ export type PlanReport = {
   handle: string | null;
   base: string | null;
   landing: Landing | null;
+  part: LandedPart | null;
   reason: string | null;
   max_cost: number | null;
   notice: string | null;

@@ -199,6 +199,13 @@ def skip(name: str, task: str, as_json: bool) -> None:
     "-m", "--message", metavar="TEXT", help="The commit message. [default: made from the plan]"
 )
 @click.option("--anyway", is_flag=True, help="Land the finished tasks, even if others are left.")
+@click.option(
+    "--drop-check",
+    "drop_checks",
+    multiple=True,
+    metavar="CMD",
+    help="Leave out a task's `Check:` line that later work has made obsolete. Repeatable.",
+)
 @flags.trust_flag
 @flags.json_flag
 def land(
@@ -207,6 +214,7 @@ def land(
     push: bool,
     message: str | None,
     anyway: bool,
+    drop_checks: tuple[str, ...],
     trust: bool,
     as_json: bool,
 ) -> None:
@@ -222,7 +230,7 @@ def land(
         raise click.UsageError("Give --squash or --push. A host can squash the pull request.")
     home, way = Home.current(), LandingWay(squash, push, (message or "").strip() or None, anyway)
     with live_view(spinner=False) as progress:
-        action = partial(land_plan, home, name, way, print_event, progress)
+        action = partial(land_plan, home, name, way, print_event, progress, drop_checks)
         report = with_consent(home, action, trust=trust, as_json=as_json, may_create=False)
     click.echo(err=True)
     show_plan(report, as_json=as_json)

@@ -92,6 +92,13 @@ class PlanTaskReport(Struct, frozen=True, kw_only=True):
     evidence: str | None = None  # its checks and the size of its change, once it has landed
 
 
+class LandedPart(Struct, frozen=True):
+    """The tasks that `plan land --anyway` has landed or pushed ahead of the others."""
+
+    landing: Landing
+    tasks: tuple[str, ...]
+
+
 class PlanReport(Struct, frozen=True, kw_only=True):
     """Where a plan stands. This is the JSON of the `plan` commands."""
 
@@ -104,6 +111,7 @@ class PlanReport(Struct, frozen=True, kw_only=True):
     handle: str | None = None  # what reaches the plan from any folder: its name, or else its id
     base: str | None = None  # the branch that `plan land` puts the work on
     landing: Landing | None = None  # where `plan land` has put it
+    part: LandedPart | None = None  # until the whole plan has landed
     reason: str | None = None  # why it is paused, or which usage limit holds it up
     max_cost: float | None = None
     notice: str | None = None  # what `max_cost` cannot cover

@@ -78,8 +78,17 @@ class PlanLanded(BaseEntry, frozen=True, tag="plan_landing"):
     landing: Landing
 
 
+class PlanPartLanded(BaseEntry, frozen=True, tag="plan_part"):
+    """`plan land --anyway` landed or pushed the finished tasks, while others were left."""
+
+    landing: Landing
+    task_id: str  # of the task that carried them
+    tasks: tuple[str, ...]  # by their names in the file
+
+
 class PlanLandingUndone(BaseEntry, frozen=True, tag="plan_undo"):
     commit: str  # the base's first commit without the work
+    task_id: str = ""  # of the task that had carried it
 
 
 PlanEntry = (
@@ -92,6 +101,7 @@ PlanEntry = (
     | PlanLimitMet
     | PlanResumed
     | PlanLanded
+    | PlanPartLanded
     | PlanLandingUndone
 )
 Kind = TypeVar("Kind", bound=PlanEntry)
@@ -173,6 +183,17 @@ class Plan(Struct, frozen=True, dict=True):
             if isinstance(entry, PlanLanded | PlanLandingUndone):
                 return entry.landing if isinstance(entry, PlanLanded) else None
         return None
+
+    @cached_property
+    def parts(self) -> list[PlanPartLanded]:
+        """The parts that were landed or pushed and not undone, the oldest first."""
+        by_task: dict[str, PlanPartLanded] = {}
+        for entry in self.entries:
+            if isinstance(entry, PlanPartLanded | PlanLandingUndone):
+                by_task.pop(entry.task_id, None)
+            if isinstance(entry, PlanPartLanded):
+                by_task[entry.task_id] = entry
+        return list(by_task.values())
 
     @property
     def has_landed(self) -> bool:

@@ -9,6 +9,7 @@ from onward.model.plan import PlanReport, PlanState, PlanTaskReport, PlanTaskSta
 from onward.model.remedies import shell_line
 from onward.model.text import columns, count, dollars, harmless, one_line
 from onward.model.verdict import Judgement
+from onward.model.worktree import Landing
 
 WIDTH, HEIGHT = 80, 23  # a small terminal, less a line for the prompt
 _MARGIN = 10
@@ -167,6 +168,9 @@ def _top(report: PlanReport, width: int) -> list[Line]:
 
 def _bottom(report: PlanReport) -> list[Line]:
     lines = [Line(""), Line(_plain(_whereabouts(report)), "Branch")]
+    if part := report.part:
+        tasks = f"{count(len(part.tasks), 'task')} already {_where(part.landing)}"
+        lines.append(Line(_plain(tasks), ""))
     needing = (each for each in report.tasks if each.state is PlanTaskState.NEEDS_YOU)
     stuck = next((each for each in needing if " plan skip " not in (each.next or "")), None)
     if command := next_command(report):
@@ -178,11 +182,13 @@ def _bottom(report: PlanReport) -> list[Line]:
 
 def _whereabouts(report: PlanReport) -> str:
     if landing := report.landing:
-        where = (
-            f"pushed to {landing.pushed_to}" if landing.pushed_to else f"landed on {landing.base}"
-        )
-        return f"{report.branch}, {where} as {landing.commit[:8]}"
+        return f"{report.branch}, {_where(landing)}"
     return f"{report.branch}, from {report.base}"
+
+
+def _where(landing: Landing) -> str:
+    where = f"pushed to {landing.pushed_to}" if landing.pushed_to else f"landed on {landing.base}"
+    return f"{where} as {landing.commit[:8]}"
 
 
 def _more_money(report: PlanReport) -> tuple[str, ...]:

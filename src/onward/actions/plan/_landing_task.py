@@ -20,7 +20,7 @@ from onward.model.plan_history import Plan
 from onward.model.remedies import Remedy
 from onward.model.run import Tell
 from onward.model.task import MAX_NAME, Task, WholePlan
-from onward.model.text import one_line
+from onward.model.text import one_line, some
 from onward.model.worktree import Landing, Worktree
 from onward.plans.budget import money_left
 from onward.plans.standing import Phase, PlanStanding
@@ -48,7 +48,17 @@ def has_all_landed_by_hand(registry: Registry, standing: PlanStanding) -> bool:
     return True
 
 
-def landing_task(registry: Registry, standing: PlanStanding, tell: Tell) -> Task:
+def undone_parts(registry: Registry, plan: Plan) -> list[Task]:
+    """Return the tasks that landed an earlier part of the plan and were undone, the oldest first.
+
+    The base has their commits, so merging the plan's branch would not bring their work back.
+    """
+    return [each for each in _landing_tasks(registry, plan)[:-1] if not each.history.final_landing]
+
+
+def landing_task(
+    registry: Registry, standing: PlanStanding, drop_checks: tuple[str, ...], tell: Tell
+) -> Task:
     """Return the task that lands the plan, in a worktree that is ready for the checks."""
     plan, earlier = standing.plan, _earlier_task(registry, standing.plan)
     if earlier and earlier.history.final_landing and _is_last_word(plan, earlier):
@@ -56,6 +66,9 @@ def landing_task(registry: Registry, standing: PlanStanding, tell: Tell) -> Task
     if earlier and earlier.state is TaskState.CLOSED and not earlier.history.final_landing:
         reopen_task(registry.home, earlier.id)
     whole, landed = _whole_plan(registry, standing), _landed_tasks(registry, standing)
+    _require_droppable(plan, landed, drop_checks)
+    before = earlier.lands_plan.dropped_checks if earlier and earlier.lands_plan else ()
+    whole = replace(whole, dropped_checks=tuple(dict.fromkeys((*before, *drop_checks))))
     with registry.admission():
         task = _earlier_task(registry, plan)
         if task is None or task.history.final_landing:
@@ -76,9 +89,27 @@ def landing_task(registry: Registry, standing: PlanStanding, tell: Tell) -> Task
 
 def _earlier_task(registry: Registry, plan: Plan) -> Task | None:
     """Return the latest task that was made to land this plan."""
+    return next(reversed(_landing_tasks(registry, plan)), None)
+
+
+def _landing_tasks(registry: Registry, plan: Plan) -> list[Task]:
     ours = (each for each in registry.tasks() if each.lands_plan and each.lands_plan.id == plan.id)
-    task = max(ours, key=lambda each: each.history.entries[0].at, default=None)
-    return registry.task_by_id(task.id) if task else None
+    in_order = sorted(ours, key=lambda each: each.history.entries[0].at)
+    return [registry.task_by_id(each.id) for each in in_order]
+
+
+def _require_droppable(plan: Plan, landed: list[Task], checks: tuple[str, ...]) -> None:
+    """Refuse to drop anything but a check of single tasks."""
+    every = dict.fromkeys(check for each in landed for check in each.options.checks)
+    own = [check for check in every if check not in plan.reading.options.checks]
+    if wrong := [check for check in checks if check not in own]:
+        raise OnwardError(
+            ErrorKind.BAD_PLAN,
+            f"`{one_line(wrong[0], 200)}` is not the `Check:` line of a task that has landed.",
+            "The checks for all tasks cannot be dropped. "
+            + (f"These can: {some([f'`{check}`' for check in own])}." if own else ""),
+            Remedy.onward("See the plan", "plan status", plan.id),
+        )
 
 
 def _is_last_word(plan: Plan, task: Task) -> bool:
@@ -93,12 +124,14 @@ def _whole_plan(registry: Registry, standing: PlanStanding) -> WholePlan:
         message = f"No task of the plan {plan.name} has landed, so {plan.branch} has nothing new."
         see = Remedy.onward("See its tasks", "plan status", plan.id)
         raise OnwardError(ErrorKind.NOTHING_TO_LAND, message, "", see)
+    on_base = {name for part in plan.parts if part.landing.is_final for name in part.tasks}
+    new = [each for each in landed if each.name not in on_base]
     return WholePlan(
         id=plan.id,
         branch=plan.branch,
         tip=require_branch(registry, plan),
         tasks=tuple(each.name for each in landed),
-        summary="\n".join(f"- {one_line(each.planned.title, 200)}" for each in landed),
+        summary="\n".join(f"- {one_line(each.planned.title, 200)}" for each in new),
         is_complete=all(each.is_settled for each in standing.tasks),
     )
 
@@ -125,6 +158,8 @@ def _updated(task: Task, whole: WholePlan, landed: list[Task]) -> Task:
     assert task.lands_plan
     has_grown = task.lands_plan.has_grown or task.lands_plan.tip != whole.tip
     options = _with_checks_of(task.options, [each.options for each in landed])
+    kept = tuple(check for check in options.checks if check not in whole.dropped_checks)
+    options = replace(options, checks=kept)
     return replace(task, lands_plan=replace(whole, has_grown=has_grown), options=options)
 
 

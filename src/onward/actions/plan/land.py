@@ -1,43 +1,93 @@
 """`plan land`: land the plan's branch on its base, as one task that carries all of its work."""
 
+from collections.abc import Iterator
+
 from msgspec.structs import replace
 
 from onward.actions.land._remove_worktree import require_worktree
 from onward.actions.land.land import land_task
 from onward.actions.plan._finding import find_plan, plan_handle
-from onward.actions.plan._landing_task import has_all_landed_by_hand, landing_task
+from onward.actions.plan._landing_task import has_all_landed_by_hand, landing_task, undone_parts
 from onward.actions.plan.status import report_on_plan
 from onward.actions.task._chosen_options import Choices
+from onward.actions.task.reopen import reopen_task
 from onward.model.errors import ErrorKind, Exit, OnwardError
+from onward.model.history import TaskState
 from onward.model.plan import PlanReport, PlanState, PlanTaskState
+from onward.model.plan_history import Plan
 from onward.model.remedies import Placeholder, Remedy
 from onward.model.report import Report
 from onward.model.run import Tell
+from onward.model.task import Task
 from onward.model.text import count, one_line, some
-from onward.model.worktree import LandingWay
+from onward.model.worktree import Landing, LandingWay
 from onward.plans.observing import observe_plan
 from onward.plans.standing import PlanStanding
 from onward.runs.follow import Progress
+from onward.store.plans import plan_by_id
 from onward.store.registry import Registry
 from onward.system.home import Home
 from onward.tasks.observing import standing_of
+from onward.tasks.standing import Standing
+from onward.tasks.transitions.plans import record_plan_landing
 
 
 def land_plan(
-    home: Home, name: str | None, way: LandingWay, tell: Tell, progress: Progress = lambda *_: None
+    home: Home,
+    name: str | None,
+    way: LandingWay,
+    tell: Tell,
+    progress: Progress = lambda *_: None,
+    drop_checks: tuple[str, ...] = (),
 ) -> PlanReport:
-    """Land or push what is on the plan's branch. Run again, it does only what is left to do."""
+    """Land or push what is on the plan's branch. Run again, it does only what is left to do.
+
+    `drop_checks` are `Check:` lines that later work has made obsolete.
+    """
     with Registry(home) as registry:
         standing = observe_plan(registry, find_plan(registry, name).id)
         _require_finished(standing, plan_handle(registry, standing.plan), anyway=way.anyway)
+        # `anyway` was said of the plan's tasks, and not of a half-resolved conflict.
+        way = replace(way, anyway=False)
+        for part in undone_parts(registry, standing.plan):
+            _land(registry, standing.plan, _reopened(home, part, way), way, tell, progress)
         if not has_all_landed_by_hand(registry, standing):
-            task = landing_task(registry, standing, tell)
-            # `anyway` was said of the plan's tasks, and not of a half-resolved conflict.
-            report = land_task(home, task.id, replace(way, anyway=False), Choices(), tell, progress)
-            if report.exit_code is not Exit.OK or not registry.task_by_id(task.id).history.landing:
-                raise _not_landed(registry, task.id, report)
-            tell("step", report.headline)
+            task = landing_task(registry, standing, drop_checks, tell)
+            landing = _land(registry, standing.plan, task, way, tell, progress)
+            _record_if_whole(registry, standing, landing)
         return report_on_plan(registry, standing.plan.id)
+
+
+def _land(
+    registry: Registry, plan: Plan, task: Task, way: LandingWay, tell: Tell, progress: Progress
+) -> Landing:
+    report = land_task(registry.home, task.id, way, Choices(), tell, progress)
+    landing = registry.task_by_id(task.id).history.landing
+    if report.exit_code is not Exit.OK or not landing:
+        raise _not_landed(registry, plan, task.id, report)
+    tell("step", report.headline)
+    return landing
+
+
+def _reopened(home: Home, part: Task, way: LandingWay) -> Task:
+    """Return the task of a part that was undone, ready to land again."""
+    if way.push:
+        raise OnwardError(
+            ErrorKind.NOT_DONE,
+            f"A part of the plan was undone, and the task {part.name} has that work.",
+            "Nothing was pushed.",
+            Remedy.onward("Push that part by itself", "land", part.handle, push=True),
+        )
+    if part.state is TaskState.CLOSED:
+        reopen_task(home, part.id)
+    return part
+
+
+def _record_if_whole(registry: Registry, standing: PlanStanding, landing: Landing) -> None:
+    """Record the plan as landed if its parts were all of it, as when the rest was skipped."""
+    plan = plan_by_id(registry, standing.plan.id)
+    if landing.is_final and not plan.has_landed and all(t.is_settled for t in standing.tasks):
+        record_plan_landing(registry, plan, landing)
 
 
 def _require_finished(standing: PlanStanding, handle: str, *, anyway: bool) -> None:
@@ -63,7 +113,7 @@ def _require_finished(standing: PlanStanding, handle: str, *, anyway: bool) -> N
         )
 
 
-def _not_landed(registry: Registry, task_id: str, report: Report) -> OnwardError:
+def _not_landed(registry: Registry, plan: Plan, task_id: str, report: Report) -> OnwardError:
     """Return the error that says why the plan did not land, and how to continue."""
     task = registry.task_by_id(task_id)
     now, base = standing_of(registry, task), require_worktree(task, "land").base
@@ -81,4 +131,18 @@ def _not_landed(registry: Registry, task_id: str, report: Report) -> OnwardError
         f"The merged files are in {task.folder}, as the task {task.name}. Land again after a fix.",
         Remedy.onward("See the evidence", "status", task.handle),
         Remedy.onward("Have an agent fix it", "continue", task.handle),
+        *_ways_to_drop(registry, plan, now),
     )
+
+
+def _ways_to_drop(registry: Registry, plan: Plan, now: Standing) -> Iterator[Remedy]:
+    """Yield a remedy for each failing check that is some task's own, and may be obsolete."""
+    for check in now.verdict.failed_checks if now.verdict else ():
+        if check.is_hidden or check.command in plan.reading.options.checks:
+            continue
+        owners = [plan.task_name(t.name) for t in plan.file.tasks if check.command in t.checks]
+        which = f"the check of {some(owners)}" if owners else "that check"
+        does = f"If later work has made {which} obsolete, land without it"
+        yield Remedy.onward(
+            does, "plan land", plan_handle(registry, plan), drop_check=check.command
+        )

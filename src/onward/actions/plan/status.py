@@ -4,7 +4,7 @@ from pathlib import Path
 
 from onward.actions.plan._finding import find_plan, plan_handle
 from onward.actions.plan._reasons import command_for, reason_for
-from onward.model.plan import PlanReport, PlanState, PlanTaskReport, PlanTaskState
+from onward.model.plan import LandedPart, PlanReport, PlanState, PlanTaskReport, PlanTaskState
 from onward.model.plan_history import PlanPaused
 from onward.model.verdict import Judgement
 from onward.plans.observing import observe_plan
@@ -55,8 +55,17 @@ def plan_report(standing: PlanStanding, handle: str) -> PlanReport:
         handle=handle,
         base=plan.created.base,
         landing=plan.landing,
+        part=_landed_part(standing),
         reason=_why_held_up(standing),
     )
+
+
+def _landed_part(standing: PlanStanding) -> LandedPart | None:
+    plan = standing.plan
+    if plan.landing or not plan.parts:
+        return None
+    latest = plan.parts[-1]
+    return LandedPart(latest.landing, tuple(standing.by_name[name].handle for name in latest.tasks))
 
 
 def _why_held_up(standing: PlanStanding) -> str | None:

@@ -5,12 +5,17 @@ from msgspec.structs import replace
 from onward.model.entries import ConflictFound, LandingTried, LandingUndone, Reopened
 from onward.model.errors import Problem
 from onward.model.history import TaskState
+from onward.model.plan_history import PlanPartLanded
 from onward.model.task import Task
 from onward.model.worktree import Landing, Worktree
 from onward.store.plans import plan_by_id
 from onward.store.registry import Registry
 from onward.tasks.transitions._change import change
-from onward.tasks.transitions.plans import record_plan_landing, record_plan_undo
+from onward.tasks.transitions.plans import (
+    record_part_landing,
+    record_plan_landing,
+    record_plan_undo,
+)
 
 
 def note_merge(registry: Registry, task: Task, base_tree: str) -> Task:
@@ -29,10 +34,12 @@ def record_conflict(registry: Registry, task: Task, conflict: ConflictFound) -> 
 def record_landing(
     registry: Registry, task: Task, landing: Landing, *, moved_base: bool = False
 ) -> Task:
-    """Record a landing, and also its plan's if the task carries all of a plan's work."""
+    """Record a landing, and also its plan's if the task carries a plan's work."""
     with registry.transaction():
         if task.lands_plan and task.lands_plan.is_complete:
             record_plan_landing(registry, plan_by_id(registry, task.lands_plan.id), landing)
+        elif whole := task.lands_plan:
+            record_part_landing(registry, whole.id, PlanPartLanded(landing, task.id, whole.tasks))
         return change(registry, task, LandingTried(landing.base, landing, moved_base=moved_base))
 
 
@@ -41,7 +48,7 @@ def record_undo(registry: Registry, task: Task, undone: LandingUndone, worktree:
     reopened = [Reopened()] if task.state is TaskState.CLOSED else []
     with registry.transaction():
         if link := task.lands_plan:
-            record_plan_undo(registry, plan_by_id(registry, link.id), undone.commit)
+            record_plan_undo(registry, plan_by_id(registry, link.id), undone.commit, task.id)
         return change(registry, task, undone, *reopened, worktree=worktree)
 
 

@@ -10,6 +10,7 @@ from onward.model.plan_history import (
     PlanLanded,
     PlanLandingUndone,
     PlanLimitMet,
+    PlanPartLanded,
     PlanPaused,
     PlanRead,
     PlanResumed,
@@ -64,8 +65,12 @@ def record_plan_landing(registry: Registry, plan: Plan, landing: Landing) -> Pla
     return _append(registry, plan.id, PlanLanded(landing))
 
 
-def record_plan_undo(registry: Registry, plan: Plan, commit: str) -> Plan:
-    return _append(registry, plan.id, PlanLandingUndone(commit))
+def record_part_landing(registry: Registry, plan_id: str, part: PlanPartLanded) -> Plan:
+    return _append(registry, plan_id, part)
+
+
+def record_plan_undo(registry: Registry, plan: Plan, commit: str, task_id: str) -> Plan:
+    return _append(registry, plan.id, PlanLandingUndone(commit, task_id))
 
 
 def _append(registry: Registry, plan_id: str, *entries: PlanEntry) -> Plan:
