@@ -209,7 +209,7 @@ def test_a_check_that_a_later_task_made_obsolete_can_be_dropped(machine, plans):
     refused = machine.text("plan", "land")
 
     assert refused.code == 4
-    assert "the check of one obsolete" in refused.err
+    assert "this check (from one) obsolete" in refused.err
     assert "onward plan land night --drop-check 'grep old one.txt'" in refused.err
     assert plans.command("land", "--drop-check", "true")["error"]["kind"] == "bad_plan"
     landed = machine.text("plan", "land", "--squash", "--drop-check", "grep old one.txt")

@@ -143,7 +143,7 @@ def _save_ignored(home: Home, task: Task, worktree: Worktree, note: Note) -> Wor
         worktree = replace(worktree, saved=str(saved))
         message = f"Files that git ignores were saved in {saved}: {some(names, 50)}"
         note(Finding("saved", message))
-    if ignored.to_drop:
+    if ignored.to_drop and not task.lands_plan:  # that worktree is Onward's own
         dropped = some(ignored.to_drop, 50)
         message = f"Deleted with the worktree (caches and installed packages): {dropped}"
         note(Finding("dropped", message))

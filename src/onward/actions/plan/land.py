@@ -141,7 +141,7 @@ def _ways_to_drop(registry: Registry, plan: Plan, now: Standing) -> Iterator[Rem
         if check.is_hidden or check.command in plan.reading.options.checks:
             continue
         owners = [plan.task_name(t.name) for t in plan.file.tasks if check.command in t.checks]
-        which = f"the check of {some(owners)}" if owners else "that check"
+        which = f"this check (from {some(owners)})" if owners else "this check"
         does = f"If later work has made {which} obsolete, land without it"
         yield Remedy.onward(
             does, "plan land", plan_handle(registry, plan), drop_check=check.command
