@@ -125,7 +125,8 @@ def _store_elsewhere(
         worktree = keep_in_ref(worktree, repository, task.name, private_files(task, root))
     elif worktree.in_use:
         worktree = keep_branch(worktree, task.name)
-    if worktree.kept_ref:
+    # A plan that has landed still has its own branch.
+    if worktree.kept_ref and not (task.lands_plan and task.history.final_landing):
         what = "The branch as it was before it landed" if task.history.final_landing else "The work"
         note(Finding("kept", f"{what} is kept in {worktree.kept_ref}."))
     return _save_ignored(home, task, worktree, note) if repository else worktree
@@ -142,7 +143,7 @@ def _save_ignored(home: Home, task: Task, worktree: Worktree, note: Note) -> Wor
         worktree = replace(worktree, saved=str(saved))
         message = f"Files that git ignores were saved in {saved}: {some(names, 50)}"
         note(Finding("saved", message))
-    if ignored.to_drop:
+    if ignored.to_drop and not task.lands_plan:  # that worktree is Onward's own
         dropped = some(ignored.to_drop, 50)
         message = f"Deleted with the worktree (caches and installed packages): {dropped}"
         note(Finding("dropped", message))
