@@ -11,7 +11,7 @@ from onward.carriers.git import GitCarrier
 from onward.carriers.protocol import Posted
 from onward.forges import markers
 from onward.forges.cards import Recorded, same
-from onward.forges.protocol import Forge
+from onward.forges.protocol import Forge, attachments_of
 from onward.forges.tracker import Tracker
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.issue import Attachment
@@ -25,13 +25,16 @@ class IssueCarrier:
         self._uploaded: tuple[Attachment, str] | None = None
 
     def vet(self, parcel_id: str, size: int) -> None:
-        self._forge.vet_attachment(_name(parcel_id), size)
+        attachments_of(self._forge).vet(_name(parcel_id), size)
         self._refs.vet(parcel_id, 0)
 
     def upload(self, parcel_id: str, parcel: Path) -> None:
         self._refs.find(parcel_id)  # if git cannot reach the remote, fail before the issue changes
-        self._forge.vet_attachment(_name(parcel_id), parcel.stat().st_size)
-        self._uploaded = self._forge.attach(self._number, _name(parcel_id), parcel), digest(parcel)
+        attachments_of(self._forge).vet(_name(parcel_id), parcel.stat().st_size)
+        self._uploaded = (
+            attachments_of(self._forge).attach(self._number, _name(parcel_id), parcel),
+            digest(parcel),
+        )
 
     def post(self, offer: Offer) -> None:
         """Record the offer in a comment, assign the issue, and then post the offer's ref.
@@ -91,7 +94,7 @@ class IssueCarrier:
             message = f"The issue {self._number} no longer has the parcel, or its sender's record."
             raise OnwardError(ErrorKind.NO_OFFER, message, f"Ask {offer.sender} to send it again.")
         if attachment.size == offer.bytes:
-            self._forge.download(attachment, parcel)
+            attachments_of(self._forge).download(attachment, parcel)
         if not parcel.exists() or digest(parcel) != recorded.offer.sha256:
             raise BadParcelError("the attachment is not the file that its sender recorded")
 
@@ -117,14 +120,14 @@ class IssueCarrier:
             self._forge.edit_comment(recorded.comment, note)
         for attachment in self._attachments():
             if attachment.name == _name(parcel_id):
-                self._forge.detach(self._number, attachment.id)
+                attachments_of(self._forge).detach(self._number, attachment.id)
 
     def _recorded(self, parcel_id: str) -> Recorded | None:
         offers = self._tracker.card(self._number).offers
         return next((each for each in offers if each.offer.parcel == parcel_id), None)
 
     def _attachments(self) -> list[Attachment]:
-        return self._forge.attachments(self._number)
+        return attachments_of(self._forge).on(self._number)
 
 
 def reassign(forge: Forge, number: int, recipient: str | None, earlier: Sequence[str]) -> None:

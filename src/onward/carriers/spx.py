@@ -5,6 +5,7 @@ from pathlib import Path
 from onward.carriers.issue import reassign
 from onward.carriers.protocol import Posted
 from onward.forges.cards import Card, same
+from onward.forges.protocol import attachments_of
 from onward.forges.tracker import Tracker
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.issue import Attachment
@@ -25,11 +26,13 @@ class SpxCarrier:
         self._attachment: Attachment | None = None
 
     def vet(self, parcel_id: str, size: int) -> None:
-        self._forge.vet_attachment(bundle_name(self._number), size)
+        attachments_of(self._forge).vet(bundle_name(self._number), size)
 
     def upload(self, parcel_id: str, parcel: Path) -> None:
-        self._forge.vet_attachment(bundle_name(self._number), parcel.stat().st_size)
-        self._attachment = self._forge.attach(self._number, bundle_name(self._number), parcel)
+        attachments_of(self._forge).vet(bundle_name(self._number), parcel.stat().st_size)
+        self._attachment = attachments_of(self._forge).attach(
+            self._number, bundle_name(self._number), parcel
+        )
 
     def post(self, offer: Offer) -> None:
         assert self._attachment
@@ -57,21 +60,23 @@ class SpxCarrier:
         reassign(self._forge, self._number, report.to, self._sent.assignees)
         if posted:
             self._tracker.update(self._number, handoffAttachmentId=None, handoffFrom=None)
-        for each in self._forge.attachments(self._number):
+        for each in attachments_of(self._forge).on(self._number):
             if (each.name, each.size) == (bundle_name(self._number), report.bytes):
-                self._forge.detach(self._number, each.id)
+                attachments_of(self._forge).detach(self._number, each.id)
         return True
 
 
 def download_bundle(tracker: Tracker, card: Card, file: Path) -> None:
     forge, number, wanted = tracker.forge, card.issue.number, card.text("handoffAttachmentId")
-    attachment = next((each for each in forge.attachments(number) if str(each.id) == wanted), None)
+    attachment = next(
+        (each for each in attachments_of(forge).on(number) if str(each.id) == wanted), None
+    )
     if attachment is None:
         message = f"The issue {number} no longer has the attachment that its state names."
         raise OnwardError(ErrorKind.NO_OFFER, message, "Ask its sender to hand it over again.")
     if attachment.size > MAX_BYTES:
         raise too_large(f"it has more than {MAX_BYTES:,} bytes")
-    forge.download(attachment, file)
+    attachments_of(forge).download(attachment, file)
 
 
 def clear_bundle(tracker: Tracker, card: Card) -> None:
@@ -81,6 +86,6 @@ def clear_bundle(tracker: Tracker, card: Card) -> None:
     """
     forge, number, named = tracker.forge, card.issue.number, card.text("handoffAttachmentId")
     tracker.update(number, handoffAttachmentId=None, handoffFrom=None)
-    for each in forge.attachments(number):
+    for each in attachments_of(forge).on(number):
         if str(each.id) == named:
-            forge.detach(number, each.id)
+            attachments_of(forge).detach(number, each.id)

@@ -3,42 +3,34 @@
 import hashlib
 import math
 import re
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Sequence
 from datetime import timedelta
 from email.utils import parsedate_to_datetime
 from functools import cache
-from pathlib import Path
 from ssl import SSLContext
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import quote
-
-from httpx2 import Response
 
 from onward.forges import gitea_records as records
 from onward.forges.api import Api, ForgeError
 from onward.forges.gitea_access import AccessFinder
-from onward.forges.gitea_reader import Reader, total_in
-from onward.forges.paging import PAGE_SIZE
-from onward.forges.protocol import Access, Changed
-from onward.forges.redacting import redacted_fields
+from onward.forges.gitea_attachments import GiteaAttachments
+from onward.forges.gitea_checks import GiteaChecks
+from onward.forges.gitea_pulls import GiteaPulls
+from onward.forges.gitea_reader import total_in
+from onward.forges.protocol import Access, Changed, StateKeeping
 from onward.model.errors import ErrorKind, OnwardError
-from onward.model.issue import Attachment, Comment, Issue, Project, Pull
-from onward.model.remedies import Placeholder, Remedy
-from onward.model.text import size as size_in_words
+from onward.model.issue import Comment, Issue, Project
 from onward.model.text import some
-
-Answer = TypeVar("Answer")
 
 # A parcel can name a repository, and that name must not lead to any other path of the API.
 _REPOSITORY_NAME = re.compile(r"\w[\w.-]*/(?!\.+$)[\w.-]+")
-_OTHER_WAYS = (
-    Remedy.retry("Send it through the git remote", via="git"),
-    Remedy.retry("Write it to a file", file=Placeholder("PATH")),
-)
 
 
-class Gitea:
+class Gitea(GiteaPulls, GiteaChecks):
+    name = "Gitea"
+    state_keeping: StateKeeping = "appended"
+
     def __init__(
         self,
         site: str,
@@ -49,18 +41,13 @@ class Gitea:
         verify: SSLContext | bool,
         vouched: Sequence[str] = (),
     ) -> None:
-        self._known = lambda: (token, *known())
-        self.site, self.repository = site, repository
-        self._api = Api(site, token, verify=verify)
-        self._reader, self._vouched = Reader(self._api), vouched
+        super().__init__(site, repository, token, known, verify=verify)
+        self.attachments = GiteaAttachments(self._api, self._repo)
+        self._vouched = vouched
         named = "\0".join((site, repository, token, *vouched))
         self.identity = hashlib.sha256(named.encode()).hexdigest()[:24]
-        self._repo = f"/repos/{quote(repository)}"
         self._id_of = cache(self._ask_id)
         self.me: Callable[[], str] = cache(lambda: self._get("/user", records.User).login)
-
-    def url_of(self, number: int, *, is_pull: bool = False) -> str:
-        return f"{self.site}/{self.repository}/{'pulls' if is_pull else 'issues'}/{number}"
 
     def project(self) -> Project:
         found = self._get(self._repo, records.Repository)
@@ -84,6 +71,9 @@ class Gitea:
     def access(self) -> Access:
         with self._missing(ErrorKind.NO_FORGE, f"repository {self.repository}"):
             return AccessFinder(self._reader, self._repo, self.me).find(self._vouched)
+
+    def may_push(self, login: str) -> bool:
+        return login.lower() in (each.lower() for each in self.access().writers)
 
     def keys_of(self, login: str) -> list[str]:
         path = f"/users/{quote(login, safe='')}/keys"
@@ -111,13 +101,14 @@ class Gitea:
         )
         return [each.plain() for each in found]
 
-    def issue_count(self) -> int:
-        return _total(self._ask("GET", f"{self._repo}/issues", params={"state": "all", "limit": 1}))
+    def has_deleted(self, *, issues: int | None, comments: int) -> bool:
+        """Compare Gitea's totals. If a proxy drops them, anything may have been deleted."""
+        if issues is not None and self._total("/issues", state="all") != issues:
+            return True
+        return self._total("/issues/comments", page=1) != comments
 
-    def comment_count(self) -> int:
-        return _total(
-            self._ask("GET", f"{self._repo}/issues/comments", params={"page": 1, "limit": 1})
-        )
+    def _total(self, path: str, **query: object) -> int:
+        return total_in(self._ask("GET", self._repo + path, params=query | {"limit": 1})) or 0
 
     def create_issue(self, title: str, body: str) -> Issue:
         return self._send("POST", "/issues", records.Issue, title=title, body=body).plain()
@@ -149,148 +140,6 @@ class Gitea:
         else:
             self._ask("DELETE", path)
 
-    def vet_attachment(self, name: str, size: int) -> None:
-        rules = self._get("/settings/attachment", records.AttachmentRules)
-        suffix = Path(name).suffix
-        allowed = [
-            each.strip().lower() for each in rules.allowed_types.replace("|", ",").split(",")
-        ]
-        # It may also list media types, of which only the upload itself can tell.
-        if not (rules.enabled and any(each in ("", suffix) or "/" in each for each in allowed)):
-            raise self._type_refused(name)
-        if size > rules.max_size << 20:
-            raise self._size_refused(size, f" of {rules.max_size} MiB")
-
-    def attachments(self, number: int) -> list[Attachment]:
-        return self._reader.every(f"{self._repo}/issues/{number}/assets", Attachment)
-
-    def attach(self, number: int, name: str, file: Path) -> Attachment:
-        path = f"{self._repo}/issues/{number}/assets"
-        try:
-            with file.open("rb") as content:
-                files, sent = {"attachment": (name, content)}, content.tell
-                response = self._ask("POST", path, files=files, progress=sent)
-            return self._api.decoded(response, Attachment)
-        except ForgeError as error:
-            refusals = {413: self._size_refused(file.stat().st_size), 422: self._type_refused(name)}
-            raise refusals.get(error.status, error) from None
-
-    def detach(self, number: int, attachment: int) -> None:
-        self._ask("DELETE", f"{self._repo}/issues/{number}/assets/{attachment}")
-
-    def download(self, attachment: Attachment, file: Path) -> None:
-        """Download the attachment, stopping once it is larger than Gitea said.
-
-        One byte more is enough to tell that it is another file.
-        """
-        path = f"/attachments/{quote(attachment.uuid, safe='')}"
-        with self._api.downloading(path) as (response, pieces), file.open("wb") as target:
-            if response.headers.get("Content-Type", "").startswith("text/html"):
-                raise self._api.not_the_api()
-            for piece in pieces:
-                target.write(piece)
-                if target.tell() > attachment.size:
-                    break
-
-    def pull(self, number: int) -> Pull:
-        with self._missing(ErrorKind.NO_PULL_REQUEST, f"pull request {number}"):
-            return self._get(f"{self._repo}/pulls/{number}", records.Pull).plain()
-
-    def pull_from(self, branch: str) -> Pull | None:
-        """Return the branch's open pull request, or else one that was merged lately.
-
-        Lists are read, because Gitea's route for one pair of branches may give a closed one.
-        """
-
-        def pulls(state: str, enough: float = math.inf) -> list[Pull]:
-            path, query = f"{self._repo}/pulls", {"state": state, "sort": "recentupdate"}
-            try:
-                found = self._reader.every(path, records.Pull, enough, **query)
-            except ForgeError as error:
-                if error.status == 404:  # they are turned off, or the repository is empty
-                    return []
-                raise
-            return [pull for each in found if (pull := each.plain()).branch == branch]
-
-        found = pulls("open") or [each for each in pulls("closed", PAGE_SIZE) if each.merged_at]
-        return found[0] if found else None
-
-    def create_pull(self, branch: str, base: str, title: str, body: str) -> Pull:
-        fields = {"head": branch, "base": base, "title": title, "body": body}
-        response = self._ask("POST", f"{self._repo}/pulls", json=fields)
-        return self._api.decoded(response, records.Pull).plain()
-
-    def describe_pull(self, number: int, body: str) -> None:
-        self._send("PATCH", f"/pulls/{number}", records.Pull, body=body)
-
-    def merge(self, number: int, head: str, style: str) -> bool:
-        """Merge the pull request, and return False if Gitea is not ready to.
-
-        Gitea gives the same answer for a conflict and for not having looked yet.
-        """
-        path = f"{self._repo}/pulls/{number}/merge"
-        try:
-            self._ask("POST", path, json={"Do": style, "head_commit_id": head})
-        except ForgeError as error:
-            if error.status == 409 or (error.status == 405 and "try again" in error.said.lower()):
-                return False
-            if error.status == 405:
-                raise self._merge_refused(number, error.said) from error
-            if not self._has_merged(number):  # it may be only the answer that was lost
-                raise
-        return True
-
-    def _has_merged(self, number: int) -> bool:
-        with suppress(OnwardError):
-            return self.pull(number).merged_at is not None
-        return False
-
-    def _ask(self, method: str, path: str, **options: Any) -> Response:
-        if "json" in options:
-            is_edit = method == "PATCH"
-            options["json"] = redacted_fields(options["json"], self._known, is_edit=is_edit)
-        return self._api.ask(method, f"/api/v1{path}", **options)
-
-    def _get(self, path: str, kind: type[Answer]) -> Answer:
-        return self._reader.get(path, kind)
-
-    def _send(self, method: str, path: str, kind: type[Answer], /, **fields: object) -> Answer:
-        return self._api.decoded(self._ask(method, self._repo + path, json=fields), kind)
-
-    @contextmanager
-    def _missing(self, kind: ErrorKind, what: str) -> Iterator[None]:
-        """Turn a 404 into an error of this kind. Gitea also answers 404 for what is private."""
-        try:
-            yield
-        except ForgeError as error:
-            if error.status != 404:
-                raise
-            advice = "Check your access. If Gitea is under a path, name its address in gitea_url."
-            raise OnwardError(kind, f"{self.site} shows you no {what}.", advice) from error
-
-    def _merge_refused(self, number: int, reason: str) -> OnwardError:
-        message = f"{self.site} will not merge the pull request. {reason}".rstrip(". ") + "."
-        advice = f"The work is pushed. See what it needs at {self.url_of(number, is_pull=True)}"
-        return OnwardError(ErrorKind.MERGE_REFUSED, message, advice, Remedy.retry())
-
-    def _type_refused(self, name: str) -> OnwardError:
-        message = f"{self.site} does not take {Path(name).suffix} files as attachments."
-        return OnwardError(
-            ErrorKind.ATTACHMENT_REFUSED,
-            message,
-            "Gitea's administrator can allow them.",
-            *_OTHER_WAYS,
-        )
-
-    def _size_refused(self, size: int, limit: str = "") -> OnwardError:
-        message = f"At {size_in_words(size)}, it exceeds the limit{limit} at {self.site}."
-        return OnwardError(
-            ErrorKind.ATTACHMENT_REFUSED,
-            message,
-            "Gitea's administrator can raise it.",
-            *_OTHER_WAYS,
-        )
-
 
 def is_gitea(site: str, *, verify: SSLContext | bool) -> bool:
     """Return whether the site is a Gitea, asking without the token.
@@ -308,7 +157,3 @@ def is_gitea(site: str, *, verify: SSLContext | bool) -> bool:
 
 def _since(since: str | None) -> dict[str, Any]:
     return {"since": since} if since else {}
-
-
-def _total(response: Response) -> int:
-    return total_in(response) or 0

@@ -1,7 +1,8 @@
 """All of a repository's issues with their state, asking only for what has changed."""
 
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -16,7 +17,7 @@ from onward.forges.protocol import Access, Forge
 from onward.model.issue import Comment, Issue, IssueReport
 from onward.system.files import write_atomically
 
-_ACCESS_SECONDS = 300  # a change of rights shows in no issue or comment
+_RECHECK_SECONDS = 300  # for what no list of changes shows: new rights, and deletions
 
 
 class _Known(Struct):
@@ -27,6 +28,7 @@ class _Known(Struct):
     issues: dict[int, Issue] = {}
     comments: dict[int, Comment] = {}
     heads: dict[int, str] = {}  # of the pull requests that have passed a review
+    loaded_at: float = 0
 
 
 class Listing:
@@ -82,9 +84,10 @@ class Listing:
             comments = _by_id(forge.all_comments(None))
         by_number = {each.number: each for each in issues}
         self._known = _Known(as_of, me.result(), access.result(), time.time(), by_number, comments)
+        self._known.loaded_at = time.time()
 
     def _catch_up(self) -> bool:
-        """Fetch what has changed. Return False if something was deleted, as only totals show."""
+        """Fetch what has changed. Return False if something may have been deleted."""
         forge, known = self._forge, self._known
         issues, as_of = forge.issues(known.as_of)
         comments = _by_id(forge.all_comments(known.as_of))
@@ -96,11 +99,20 @@ class Listing:
         known.heads = {
             number: head for number, head in known.heads.items() if number not in changed
         }
-        if is_news or not 0 <= time.time() - known.access_at < _ACCESS_SECONDS:
+        if is_news or not _is_recent(known.access_at):
             known.access, known.access_at = forge.access(), time.time()
-        if is_news and forge.issue_count() != len(known.issues):
-            return False
-        return forge.comment_count() == len(known.comments)
+        self._forget_deleted_comments(changed.values())
+        issue_count = len(known.issues) if is_news else None
+        has_deleted = forge.has_deleted(issues=issue_count, comments=len(known.comments))
+        return _is_recent(known.loaded_at) if has_deleted is None else not has_deleted
+
+    def _forget_deleted_comments(self, changed: Iterable[Issue]) -> None:
+        known = self._known
+        counts = Counter(each.number for each in known.comments.values())
+        for issue in changed:
+            if issue.comment_count not in (None, counts[issue.number]):
+                others = {k: v for k, v in known.comments.items() if v.number != issue.number}
+                known.comments = others | _by_id(self._forge.comments(issue.number))
 
     def _correct(self, report: IssueReport, pull: Issue, reviewed: str | None) -> None:
         report.pr_merged = pull.is_merged
@@ -108,6 +120,10 @@ class Listing:
             if pull.number not in self._known.heads:
                 self._known.heads[pull.number] = self._forge.pull(pull.number).head
             report.review_passed = self._known.heads[pull.number] == reviewed
+
+
+def _is_recent(moment: float) -> bool:
+    return 0 <= time.time() - moment < _RECHECK_SECONDS
 
 
 def _by_id(comments: list[Comment]) -> dict[int, Comment]:

@@ -48,6 +48,7 @@ class Issue(Struct, frozen=True):
     updated: str
     is_pull: bool = False
     is_merged: bool = False
+    comment_count: int | None = None  # None unless deleting a comment also changes `updated`
 
 
 class Comment(Struct, frozen=True):
@@ -74,6 +75,9 @@ class Pull(Struct, frozen=True):
     base: str
     branch: str | None  # None if it is in a fork
     head: str
+    is_draft: bool = False
+    is_mergeable: bool | None = None  # free of conflicts; None if the forge is not sure
+    is_queued: bool = False  # in a merge queue; False also where the forge does not say
 
 
 class Takeover(Struct, frozen=True):

@@ -23,6 +23,7 @@ from onward.actions.transfer._routes import require_not_offered, require_open
 from onward.forges.cards import last_reviewed
 from onward.model.errors import ErrorKind, Exit, OnwardError
 from onward.model.issue import Column, Pull
+from onward.model.pull import MergeOutcome
 from onward.model.remedies import Remedy
 from onward.model.report import Report
 from onward.model.run import Tell
@@ -136,8 +137,14 @@ def _merge_as_checked(work: IssueWork, pull: Pull, landing: Landing, style: str)
         landing.onto,
         landing.commit,
     ):
-        if work.forge.merge(pull.number, landing.commit, style):
+        merge = work.forge.merge(pull.number, landing.commit, style)
+        if merge.outcome is MergeOutcome.MERGED:
             return True
+        if merge.outcome not in (MergeOutcome.NOT_READY, MergeOutcome.HEAD_MOVED):
+            message = f"{work.forge.site} will not merge the pull request. {merge.reason}."
+            url = work.forge.url_of(pull.number, is_pull=True)
+            advice = f"The work is pushed. See what it needs at {url}"
+            raise OnwardError(ErrorKind.MERGE_REFUSED, message, advice, Remedy.retry())
         if time.monotonic() > deadline:
             message = "It has no conflict, but the forge is still not ready to merge it."
             raise OnwardError(

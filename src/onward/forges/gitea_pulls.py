@@ -1,0 +1,82 @@
+"""Pull requests on Gitea: opening, reading and merging them."""
+
+import math
+from contextlib import suppress
+
+from onward.forges import gitea_records as records
+from onward.forges.api import ForgeError
+from onward.forges.gitea_client import GiteaClient
+from onward.forges.paging import PAGE_SIZE
+from onward.model.errors import ErrorKind, OnwardError
+from onward.model.issue import Pull
+from onward.model.pull import Merge, MergeOutcome, ReviewComment
+from onward.model.remedies import Remedy
+
+
+class GiteaPulls(GiteaClient):
+    def pull(self, number: int) -> Pull:
+        with self._missing(ErrorKind.NO_PULL_REQUEST, f"pull request {number}"):
+            return self._get(f"{self._repo}/pulls/{number}", records.Pull).plain()
+
+    def pull_from(self, branch: str) -> Pull | None:
+        """Return the branch's open pull request, or else one that was merged lately.
+
+        Lists are read, because Gitea's route for one pair of branches may give a closed one.
+        """
+
+        def pulls(state: str, enough: float = math.inf) -> list[Pull]:
+            path, query = f"{self._repo}/pulls", {"state": state, "sort": "recentupdate"}
+            try:
+                found = self._reader.every(path, records.Pull, enough, **query)
+            except ForgeError as error:
+                if error.status == 404:  # they are turned off, or the repository is empty
+                    return []
+                raise
+            return [pull for each in found if (pull := each.plain()).branch == branch]
+
+        found = pulls("open") or [each for each in pulls("closed", PAGE_SIZE) if each.merged_at]
+        return found[0] if found else None
+
+    def create_pull(
+        self, branch: str, base: str, title: str, body: str, *, is_draft: bool = False
+    ) -> Pull:
+        title = f"WIP: {title}" if is_draft else title  # Gitea's only mark of a draft
+        fields = {"head": branch, "base": base, "title": title, "body": body}
+        response = self._ask("POST", f"{self._repo}/pulls", json=fields)
+        return self._api.decoded(response, records.Pull).plain()
+
+    def describe_pull(self, number: int, body: str) -> None:
+        self._send("PATCH", f"/pulls/{number}", records.Pull, body=body)
+
+    def merge(self, number: int, head: str, style: str) -> Merge:
+        """Merge the pull request, and return False if Gitea is not ready to.
+
+        Gitea gives the same answer for a conflict and for not having looked yet.
+        """
+        path = f"{self._repo}/pulls/{number}/merge"
+        try:
+            self._ask("POST", path, json={"Do": style, "head_commit_id": head})
+        except ForgeError as error:
+            if error.status == 409 or (error.status == 405 and "try again" in error.said.lower()):
+                return Merge(MergeOutcome.NOT_READY)
+            if error.status == 405:
+                raise self._merge_refused(number, error.said) from error
+            if not self._has_merged(number):  # it may be only the answer that was lost
+                raise
+        return Merge(MergeOutcome.MERGED)
+
+    def _has_merged(self, number: int) -> bool:
+        with suppress(OnwardError):
+            return self.pull(number).merged_at is not None
+        return False
+
+    def _merge_refused(self, number: int, reason: str) -> OnwardError:
+        message = f"{self.site} will not merge the pull request. {reason}".rstrip(". ") + "."
+        advice = f"The work is pushed. See what it needs at {self.url_of(number, is_pull=True)}"
+        return OnwardError(ErrorKind.MERGE_REFUSED, message, advice, Remedy.retry())
+
+    def review_comments(self, number: int) -> list[ReviewComment]:
+        return []
+
+    def reply(self, number: int, to: ReviewComment, body: str) -> None:
+        self._send("POST", f"/issues/{number}/comments", records.Comment, body=body)
