@@ -128,7 +128,7 @@ def test_the_list_tells_an_offer_from_a_hand_over_that_was_not_delivered(project
         issue = listed(machine, *flags)[1]
         return issue["takeover"], issue["not_delivered"]
 
-    alice.killed("onward.forges.gitea:Gitea.attach", *send)
+    alice.killed("onward.forges.gitea_attachments:GiteaAttachments.attach", *send)
     assert (seen_by(alice), seen_by(bob)) == ((None, to_bob), (None, None))
     alice.killed("onward.forges.gitea:Gitea.comment", *send)
     assert seen_by(alice) == seen_by(bob) == (None, to_bob)
