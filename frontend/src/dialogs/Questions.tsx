@@ -5,7 +5,7 @@ import type { Verb } from "../state/types";
 import { t, visible } from "../words";
 import { Dialog, showDialog } from "./Dialog";
 
-type Consent = "untrusted_commands" | "secret_in_source" | "unconfirmed_keys";
+type Consent = "untrusted_commands" | "secret_in_source" | "unconfirmed_keys" | "unapproved_text";
 
 export const askConsent = async (kind: Consent, text: string) =>
   (await showDialog<true>((close) => (

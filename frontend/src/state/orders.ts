@@ -134,7 +134,12 @@ function until<T>(look: () => T | undefined) {
 /** The order with what it lacked, false if the person will not give that, or null. */
 async function mend(order: Order, problem: Problem): Promise<Order | false | null> {
   const { kind } = problem;
-  if (kind === "untrusted_commands" || kind === "secret_in_source" || kind === "unconfirmed_keys") {
+  if (
+    kind === "untrusted_commands" ||
+    kind === "secret_in_source" ||
+    kind === "unconfirmed_keys" ||
+    kind === "unapproved_text"
+  ) {
     const accepted = [...(order.accepted ?? []), problem.message];
     return (await askConsent(kind, problem.message)) && { ...order, accepted };
   }

@@ -48,10 +48,7 @@ class IssueCarrier:
         record = markers.OfferRecord(
             offer.id, attachment.id, sha256, offer.sender, offer.to, earlier
         )
-        text = (
-            f"@{offer.to}, this issue is handed over to you, with its uncommitted work and its "
-            f"sessions. In your clone, run:\n\n```sh\nonward take {self._number}\n```"
-        )
+        text = markers.offer_text(self._number, offer.to)
         self._forge.comment(self._number, markers.offer_comment(text, record))
         self._forge.assign(self._number, [offer.to])
         self._refs.post(offer)
@@ -65,7 +62,7 @@ class IssueCarrier:
         For a take, the ref changes last, so that the take is retried until the issue is clear.
         """
         offer, state = posted.offer, fields["state"]
-        self.require_recipient(offer)
+        require_recipient(self._forge, self._number, offer)
         if state is OfferState.TAKEN:
             self._clear(offer.id, f"Handed over to {offer.to}, who has taken it.", give_back=False)
         changed = self._refs.change(posted, **fields)
@@ -84,7 +81,7 @@ class IssueCarrier:
         return True
 
     def download(self, offer: Offer, parcel: Path) -> None:
-        self.require_recipient(offer)
+        require_recipient(self._forge, self._number, offer)
         recorded = self._recorded(offer.id)
         wanted = (
             recorded.offer.attachment if recorded and same(recorded.offer.to, offer.to) else None
@@ -97,17 +94,6 @@ class IssueCarrier:
             attachments_of(self._forge).download(attachment, parcel)
         if not parcel.exists() or digest(parcel) != recorded.offer.sha256:
             raise BadParcelError("the attachment is not the file that its sender recorded")
-
-    def require_recipient(self, offer: Offer) -> None:
-        if not same(self._forge.me(), offer.to):
-            message = (
-                f"The issue {self._number} was sent to {offer.to}, and you are {self._forge.me()}."
-            )
-            raise OnwardError(
-                ErrorKind.NOT_RECIPIENT,
-                message,
-                f"{offer.sender} can recall it, and send it to you.",
-            )
 
     def _clear(self, parcel_id: str, note: str | None, *, give_back: bool) -> None:
         """Remove the attachment, and replace the offer's comment with `note` or delete it.
@@ -128,6 +114,13 @@ class IssueCarrier:
 
     def _attachments(self) -> list[Attachment]:
         return attachments_of(self._forge).on(self._number)
+
+
+def require_recipient(forge: Forge, number: int, offer: Offer) -> None:
+    if not same(forge.me(), offer.to):
+        message = f"The issue {number} was sent to {offer.to}, and you are {forge.me()}."
+        advice = f"{offer.sender} can recall it, and send it to you."
+        raise OnwardError(ErrorKind.NOT_RECIPIENT, message, advice)
 
 
 def reassign(forge: Forge, number: int, recipient: str | None, earlier: Sequence[str]) -> None:

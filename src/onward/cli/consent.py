@@ -34,6 +34,21 @@ def with_consent(
             remember_trust(home, untrusted)
 
 
+def with_approval(
+    home: Home, action: Callable[[], Result], approved: str | None, *, as_json: bool
+) -> Result:
+    """Run the action, asking the user to approve an outsider's text unless `approved` is its id."""
+    from onward.actions.issue._outside_text import UnapprovedTextError, approve
+
+    while True:
+        try:
+            return action()
+        except UnapprovedTextError as shown:
+            if approved != shown.text_id:
+                _require_consent(shown, "Give it to an agent?", as_json=as_json)
+            approve(home, shown)
+
+
 def with_landing_consent(
     home: Home,
     attempt: Callable[[LandingWay, bool], Result],

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from onward.cli import flags
-from onward.cli.consent import with_consent, with_landing_consent
+from onward.cli.consent import with_approval, with_consent, with_landing_consent
 from onward.cli.flags import task_names
 from onward.cli.live_view import live_view, print_event
 from onward.cli.output import leave, print_json, print_table, styled
@@ -37,11 +37,17 @@ def _number(_: click.Context, __: click.Parameter, given: str) -> int:
 
 
 _number_argument = click.argument("number", metavar="N", callback=_number)
+_approve_flag = click.option(
+    "--approve",
+    metavar="ID",
+    help="Approve the text of an issue by someone who cannot push. The refusal that shows the "
+    "text gives its ID.",
+)
 
 
 @click.group()
 def issue() -> None:
-    """Work from the issues of the repository's Gitea.
+    """Work from the repository's issues.
 
     \b
     Example:
@@ -159,9 +165,10 @@ def new(
 @issue.command()
 @_number_argument
 @click.argument("words", nargs=-1, metavar="[PROMPT|-]")
+@_approve_flag
 @flags.run_flags
 def start(
-    number: int, words: tuple[str, ...], trust: bool, detach: bool, as_json: bool, **chosen: Any
+    number: int, words: tuple[str, ...], approve: str | None, trust: bool, detach: bool, as_json: bool, **chosen: Any
 ) -> None:
     """Make the issue's worktree, and give the issue and its plan to an agent.
 
@@ -174,6 +181,7 @@ def start(
 
     home = Home.current()
     action = partial(start_issue, home, number, prompt_in(words), Choices(**chosen), print_event)
+    action = partial(with_approval, home, action, approve, as_json=as_json)
     started = with_consent(home, action, trust=trust, as_json=as_json, may_create=False)
     attend(
         home,
@@ -189,8 +197,9 @@ def start(
 @flags.agent_flag("The reviewer. [default: the agent that did not do the work, if it is installed]")
 @flags.model_flag
 @flags.anyway_flag
+@_approve_flag
 @flags.landing_flags
-def review(number: int, anyway: bool, trust: bool, as_json: bool, **chosen: Any) -> None:
+def review(number: int, anyway: bool, approve: str | None, trust: bool, as_json: bool, **chosen: Any) -> None:
     """Check and push the work, open its pull request, and post the other agent's review.
 
     \b
@@ -204,7 +213,9 @@ def review(number: int, anyway: bool, trust: bool, as_json: bool, **chosen: Any)
     with live_view(spinner=False) as progress:
 
         def attempt(way: LandingWay, _: bool) -> Report:  # earlier findings do not stop a review
-            return review_issue(home, number, way, Choices(**chosen), print_event, progress)
+            choices = Choices(**chosen)
+            action = partial(review_issue, home, number, way, choices, print_event, progress)
+            return with_approval(home, action, approve, as_json=as_json)
 
         way = LandingWay(anyway=anyway)
         report = with_landing_consent(home, attempt, way, trust=trust, as_json=as_json)
@@ -214,9 +225,10 @@ def review(number: int, anyway: bool, trust: bool, as_json: bool, **chosen: Any)
 @issue.command()
 @_number_argument
 @click.argument("words", nargs=-1, metavar="[PROMPT|-]")
+@_approve_flag
 @flags.run_flags
 def test(
-    number: int, words: tuple[str, ...], trust: bool, detach: bool, as_json: bool, **chosen: Any
+    number: int, words: tuple[str, ...], approve: str | None, trust: bool, detach: bool, as_json: bool, **chosen: Any
 ) -> None:
     """Have an agent try the pull request as a user would, in the task's `test` role.
 
@@ -229,6 +241,7 @@ def test(
 
     home = Home.current()
     action = partial(test_issue, home, number, prompt_in(words), Choices(**chosen), print_event)
+    action = partial(with_approval, home, action, approve, as_json=as_json)
     started = with_consent(home, action, trust=trust, as_json=as_json, may_create=False)
     attend(home, started, detach=detach, as_json=as_json)
 
@@ -241,9 +254,10 @@ def test(
     help="Merge as a single commit. [default: the repository's merge style]",
 )
 @flags.anyway_flag
+@_approve_flag
 @flags.landing_flags
 def done(
-    number: int, squash: bool, anyway: bool, trust: bool, as_json: bool, **chosen: Any
+    number: int, squash: bool, anyway: bool, approve: str | None, trust: bool, as_json: bool, **chosen: Any
 ) -> None:
     """Check the work with its base merged in, merge the pull request, and clean up.
 
@@ -258,9 +272,9 @@ def done(
     with live_view(spinner=False) as progress:
 
         def attempt(way: LandingWay, ask: bool) -> Report:
-            return finish_issue(
-                home, number, way, choices, print_event, progress, ask_about_findings=ask
-            )
+            finish = partial(finish_issue, ask_about_findings=ask)
+            action = partial(finish, home, number, way, choices, print_event, progress)
+            return with_approval(home, action, approve, as_json=as_json)
 
         way = LandingWay(squash=squash, anyway=anyway)
         report = with_landing_consent(home, attempt, way, trust=trust, as_json=as_json)
@@ -301,7 +315,7 @@ def _warn_of_unconfirmed(found: list[IssueReport]) -> None:
     from onward.forges.protocol import HOW_TO_CONFIRM
 
     if logins := sorted({login for each in found for login in each.unconfirmed}):
-        message = f"Gitea will not say whether {some(logins)} may push, so their state is ignored."
+        message = f"The forge will not say whether {some(logins)} may push, so their state is ignored."
         click.echo(styled(f"{message} {HOW_TO_CONFIRM}"), err=True)
 
 

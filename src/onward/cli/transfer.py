@@ -17,14 +17,15 @@ from onward.cli.live_view import print_event
 from onward.cli.output import can_ask, leave, print_json, styled
 from onward.cli.progress_bar import Bar
 from onward.cli.transfer_output import show_offers, show_sent, show_taken, show_tidied
+from onward.forges.protocol import FORGE_NAMES
 from onward.model.errors import ErrorKind, Exit, OnwardError
 from onward.model.transfer import SendReport, TakeReport
 from onward.system.home import Home
 
 _via_flag = click.option(
     "--via",
-    type=click.Choice(["git", "gitea"]),
-    help="How tasks travel: as refs on the git remote, or attached to a Gitea issue.",
+    type=click.Choice(["git", *FORGE_NAMES]),
+    help="How tasks travel: as refs on the git remote, or through an issue on that forge.",
 )
 _remote_flag = click.option(
     "--remote", metavar="NAME", help="The git remote to use. [default: origin]"

@@ -30,13 +30,14 @@ REVIEW = "<!-- spx:review=1 -->"
 MAX_STATE = 100_000
 
 _STATE = re.compile(r"\ufeff?\s*(?:<!--\s*spx-state\s*(?:-->\s*)?)?(?=\{)")
+_OWN_STATE = re.compile(r"<!-- onward-state\s+(?=\{)")
 _OFFER = re.compile(r"\s*<!-- onward-offer\s+(\{[^<>]{1,5000}\})\s+-->\s*\Z")
 _REVIEWED = re.compile(r"<!-- onward-reviewed ([0-9a-f]{40,64}) -->\s*\Z")
 
 
 class OfferRecord(Struct, frozen=True):
     parcel: Id
-    attachment: int
+    attachment: int | None  # None if the parcel is a git ref
     sha256: Digest
     sender: str
     to: str
@@ -62,6 +63,28 @@ def state_comment(state: State) -> str:
         message = f"The issue's state would be longer than {MAX_STATE:,} characters."
         raise OnwardError(ErrorKind.STATE_TOO_LONG, message, "Shorten its latest state comment.")
     return comment
+
+
+def own_state_in(body: str) -> State | None:
+    """Return the state in Onward's one comment on an issue, or None for any other comment."""
+    start = _OWN_STATE.match(body)
+    return (state_in(body[start.end() :]) or {}) if start else None
+
+
+def own_comment(number: int, state: State, offer: OfferRecord | None) -> str:
+    hidden = f"<!-- onward-state\n{_hidden(state)}\n-->\n"
+    if offer:
+        return hidden + offer_comment(offer_text(number, offer.to), offer)
+    branch = re.sub(r"[`<>\s]", "", harmless(str(state.get("branch", ""))))
+    where = f"The work on this issue is on the branch `{branch}`. " if branch else ""
+    return f"{hidden}{where}Onward keeps this comment up to date."
+
+
+def offer_text(number: int, to: str) -> str:
+    return (
+        f"@{to}, this issue is handed over to you, with its uncommitted work and its "
+        f"sessions. In your clone, run:\n\n```sh\nonward take {number}\n```"
+    )
 
 
 def offer_in(body: str) -> OfferRecord | None:

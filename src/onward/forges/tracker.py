@@ -2,11 +2,14 @@
 
 from functools import cached_property
 
+from msgspec.structs import replace
+
 from onward.forges import markers
 from onward.forges.cards import Card, same, unconfirmed_authors
+from onward.forges.derived import OpenPulls, Stored, assignees_for, derived_card
 from onward.forges.protocol import HOW_TO_CONFIRM, Access, Forge
 from onward.model.errors import ErrorKind, OnwardError
-from onward.model.issue import IssueLink
+from onward.model.issue import Issue, IssueLink
 from onward.model.text import some
 
 
@@ -28,13 +31,32 @@ class Tracker:
         people = (*self.access.writers, *self.access.readers, *self.access.unconfirmed)
         return any(same(each, login) for each in people)
 
+    def may_push(self, login: str) -> bool:
+        return login in self.writers or self.forge.may_push(login)
+
+    @property
+    def derives_columns(self) -> bool:
+        return self.forge.state_keeping == "derived"
+
     def card(self, number: int) -> Card:
+        issue = self._issue(number)
+        if self.derives_columns:
+            return derived_card(issue, self._stored(number), self._open_pulls())
+        return Card.of(issue, self.forge.comments(number), self.writers)
+
+    def _issue(self, number: int) -> Issue:
         issue = self.forge.issue(number)
         if issue.is_pull:
             raise OnwardError(
                 ErrorKind.NO_ISSUE, f"{number} is a pull request.", "Give its issue's number."
             )
-        return Card.of(issue, self.forge.comments(number), self.writers)
+        return issue
+
+    def _stored(self, number: int) -> Stored:
+        return Stored.of(self.forge.comments(number), self.writers)
+
+    def _open_pulls(self) -> OpenPulls:
+        return OpenPulls(self.forge.open_pulls(), self.writers, self.forge.repository)
 
     def update(self, number: int, **changes: object) -> Card:
         """Change fields of the issue's state, where None unsets one.
@@ -42,12 +64,28 @@ class Tracker:
         There is no lock, so the state is read at the last moment.
         """
         assert changes.keys() <= markers.SHARED_FIELDS
+        if self.derives_columns:
+            return self._update_in_place(number, changes)
         card = self.card(number)
         merged = {"column": card.column.value} | card.state | changes
         state = {k: v for k, v in merged.items() if v is not None or k not in changes}
         if state != card.state:
             self.forge.comment(number, markers.state_comment(state))
         return card._replace(state=state)
+
+    def _update_in_place(self, number: int, changes: markers.State) -> Card:
+        """Edit Onward's comment, and assign or unassign the issue as its new column requires."""
+        issue, pulls, stored = self._issue(number), self._open_pulls(), self._stored(number)
+        stored = stored.changed(issue, pulls, changes)
+        stored.save(self.forge, number)
+        wanted = assignees_for(changes.get("column"), issue.assignees, self.forge.me())
+        if wanted != issue.assignees:
+            self.forge.assign(number, wanted)
+        return derived_card(replace(issue, assignees=wanted), stored, pulls)
+
+    def record_offer(self, number: int, offer: markers.OfferRecord | None) -> None:
+        """Put the offer in Onward's one comment, or take it out if `offer` is None."""
+        self._stored(number)._replace(offer=offer).save(self.forge, number)
 
     def require_writer(self) -> None:
         if self.forge.me() not in self.writers:

@@ -271,6 +271,8 @@ class ErrorKind(StrEnum):
     """The process that hosts the terminals is not running."""
 
     # Forges and issues
+    UNAPPROVED_TEXT = "unapproved_text", Exit.NEEDS_PERSON
+    """An issue is by someone who cannot push, and you have not approved its text for an agent."""
     NO_FORGE = "no_forge"
     """Onward cannot find the repository on a Gitea, or has no token for it."""
     BAD_TOKEN = "bad_token"

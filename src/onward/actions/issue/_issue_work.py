@@ -5,6 +5,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from onward.actions.issue._names import new_branch_for, task_name_for
+from onward.actions.issue._outside_text import screened, unapproved
 from onward.actions.issue._tracker import main_of, tasks_by_issue, tracker_for
 from onward.actions.task._chosen_options import Choices
 from onward.actions.task._leases import require_available
@@ -41,9 +42,16 @@ class IssueWork:
         self.home, self.number = home, number
         self.main = main_of(folder)
         self.tracker = tracker_for(home, self.main)
-        self.forge, self.card = self.tracker.forge, self.tracker.card(number)
+        self.forge, card = self.tracker.forge, self.tracker.card(number)
         self.tracker.require_writer()
+        # Whatever is made from `card` may reach an agent: a prompt, a task's name, a branch.
+        self._as_written, self.card = card.issue, screened(home, self.tracker, card)
         self._notice_a_take()
+
+    def require_approved(self) -> None:
+        """Raise if `card` lacks the issue's text, because a person must approve that first."""
+        if self.card.issue != self._as_written:
+            raise unapproved(self.home, self.tracker, self._as_written)
 
     def local_task(self) -> Task | None:
         with Registry(self.home) as registry:
@@ -95,6 +103,7 @@ class IssueWork:
 
         No agent need have run on this machine.
         """
+        self.require_approved()
         task, branch = self.local_task(), self.card.text("branch") or ""
         if not (pull or (task and (task.worktree or task.sent))):
             self.require_no_work_in_place(task)

@@ -25,7 +25,7 @@ def tracker_for(home: Home, root: Path, remote: str | None = None) -> Tracker:
     remote = remote or remote_for(root, None)
     if remote is None:
         raise NoForgeError(
-            f"{root} has no remote, or several and no `origin`.", "Add one on your Gitea."
+            f"{root} has no remote, or several and no `origin`.", "Add the forge as `origin`."
         )
     return Tracker(find_forge(home, answer(root, "remote", "get-url", "--", remote), root), remote)
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from onward.actions.issue._outside_text import shown_to_caller
 from onward.actions.issue._tracker import main_of, tasks_by_issue, tracker_for
 from onward.carriers.git import GitCarrier
 from onward.forges import markers
@@ -28,7 +29,7 @@ def list_issues(home: Home, folder: Path | None, *, mine: bool, afresh: bool) ->
             tasks_by_issue(registry, tracker),
             Listing(tracker.forge, home.state, afresh=afresh),
         )
-    reports = listing.reports()
+    reports = shown_to_caller(home, tracker, listing, listing.reports())
     with suppress(OnwardError):  # without the remote, the comments are the best that is known
         _check_offers(home, main, tracker.remote, reports)
     for report in reports:

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from onward.actions.issue._filing import Filing
 from onward.actions.issue._names import plan_path
+from onward.actions.issue._outside_text import screened
 from onward.actions.issue._partly_done import having_done
 from onward.actions.issue._tracker import main_of, reported, tracker_for
 from onward.actions.task._caller import caller_of
@@ -73,7 +74,7 @@ def new_issue(home: Home, folder: Path | None, new: NewIssue) -> IssueReport:
         name = new.task or _adopt_caller(registry, main, new.title, filing)
         task = registry.task(name, main) if name else None
         if task and task.issue and new.task:
-            return reported(tracker, tracker.card(task.issue.number), task)
+            return reported(tracker, screened(home, tracker, tracker.card(task.issue.number)), task)
         if task and main_of(Path(task.folder)) != main:
             raise OnwardError(
                 ErrorKind.TASK_CONFLICT,

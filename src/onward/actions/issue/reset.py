@@ -3,11 +3,14 @@
 from pathlib import Path
 
 from onward.actions.issue._issue_work import IssueWork
+from onward.actions.issue._outside_text import screened
 from onward.actions.issue._tracker import reported
 from onward.actions.task.stop import stop_task
 from onward.actions.transfer._routes import require_not_offered
 from onward.model.issue import Column, IssueReport
 from onward.system.home import Home
+
+OF_MERGED_WORK = ("pr", "prMerged", "prMergedAt", "branch")
 
 
 def reset_issue(home: Home, folder: Path | None, number: int) -> IssueReport:
@@ -22,8 +25,7 @@ def reset_issue(home: Home, folder: Path | None, number: int) -> IssueReport:
         stop_task(home, task.id)
     if not work.card.issue.is_open:
         work.forge.set_open(number, is_open=True)
-    spent = ("pr", "prMerged", "prMergedAt", "branch") if pull and pull.merged_at else ()
+    spent = OF_MERGED_WORK if pull and pull.merged_at else ()
     unset = dict.fromkeys(("implementStatus", "reviewPassed", *spent))
-    return reported(
-        work.tracker, work.tracker.update(number, column=Column.TODO.value, **unset), task
-    )
+    card = work.tracker.update(number, column=Column.TODO.value, **unset)
+    return reported(work.tracker, screened(home, work.tracker, card), task)

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from onward.actions.issue._issue_work import IssueWork
 from onward.actions.issue._names import plan_path
 from onward.actions.issue._tracker import main_of, tracker_for
+from onward.actions.issue.reset import OF_MERGED_WORK
 from onward.actions.task._chosen_options import Choices
 from onward.actions.task.continue_ import continue_task
 from onward.actions.transfer._routes import require_open
@@ -38,6 +39,8 @@ def start_issue(
         raise OnwardError(
             ErrorKind.TASK_HELD, message, "Ask them to send it, or assign yourself on the forge."
         )
+    work.require_approved()
+    _forget_finished_work(work)
     task = work.task(choices, work.pull())
     assert task.issue
     plan = _plan_of(work, task)
@@ -61,6 +64,13 @@ def start_issue(
             _restore_issue_state(work)
         raise
     return report
+
+
+def _forget_finished_work(work: IssueWork) -> None:
+    """Forget the merged pull request and branch of an issue that was reopened on the forge."""
+    if work.tracker.derives_columns and work.card.state.get("prMerged"):
+        unset = dict.fromkeys((*OF_MERGED_WORK, "reviewPassed"))
+        work.card = work.card._replace(state=work.tracker.update(work.number, **unset).state)
 
 
 def _restore_issue_state(work: IssueWork) -> None:

@@ -19,6 +19,7 @@ def test_issue(home: Home, number: int, prompt: str | None, choices: Choices, te
     work = IssueWork(home, choices.folder, number)
     require_not_offered(work.card)
     pull = work.require_pull()
+    work.require_approved()
     task = work.task_in_worktree(choices, pull, tell) if pull.is_open else work.task(choices)
     if task.own_worktree and pull.is_open and not catch_up(task.own_worktree, pull.head):
         tell("note", "The worktree differs from the pull request, and is tested as it is.")

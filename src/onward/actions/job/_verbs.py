@@ -192,10 +192,11 @@ class OrderActions:
 
     def do_take(self, *, dry_run: bool = False) -> TakeReport:
         from onward.actions.transfer._install_parcel import TakeOptions
+        from onward.actions.transfer._routes import ANY_FORGE
         from onward.actions.transfer.take import take_task
 
         offer, passphrase = self._order.offer or "", self._order.passphrase
-        via = "gitea" if number_in(offer) else "git"
+        via = ANY_FORGE if number_in(offer) else "git"
         options = TakeOptions(folder=self._folder, via=via, dry_run=dry_run)
         return take_task(self._home, offer, options, lambda _: passphrase, self._tell, self._gauge)
 

@@ -13,6 +13,7 @@ from pathlib import Path
 import msgspec
 
 from onward.actions.board._site import Site
+from onward.actions.issue._outside_text import UnapprovedTextError, approve
 from onward.actions.job._jobs import Job, Jobs
 from onward.actions.job._verbs import OrderActions
 from onward.actions.task._trusted_commands import UntrustedError, remember_trust
@@ -58,6 +59,10 @@ class Worker:
                 if unconfirmed.problem.message not in order.accepted:
                     raise
                 confirm(self._site.home, unconfirmed)
+            except UnapprovedTextError as shown:
+                if shown.problem.message not in order.accepted:
+                    raise
+                approve(self._site.home, shown)
 
     def _tell(self, kind: str, text: str) -> None:
         self._add_step(kind, text)

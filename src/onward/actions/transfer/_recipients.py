@@ -93,7 +93,7 @@ def _on_forge(forge: Forge, login: str) -> list[PublicKey]:
     raise OnwardError(
         ErrorKind.NO_RECIPIENT,
         f"{login} has no ssh-ed25519 or ssh-rsa key at {forge.site} to encrypt it for.",
-        f"Ask them to add one at {forge.site}/user/settings/keys.",
+        f"Ask them to add one at {forge.keys_page}.",
         *_OTHER_KEYS,
     )
 

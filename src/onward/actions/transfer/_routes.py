@@ -8,9 +8,11 @@ from onward.actions.transfer._recipients import Address
 from onward.carriers import file as file_carrier
 from onward.carriers.git import GitCarrier
 from onward.carriers.issue import IssueCarrier
+from onward.carriers.issue_refs import IssueRefsCarrier
 from onward.carriers.protocol import Carrier, Outbound
 from onward.carriers.spx import SpxCarrier
 from onward.forges.cards import Card, same
+from onward.forges.protocol import FORGE_NAMES
 from onward.forges.tracker import Tracker
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.issue import Column
@@ -24,6 +26,8 @@ from onward.parcels.spx import bundle_name
 from onward.system.git import Repository, answer
 from onward.system.home import Home
 from onward.worktrees.pushing import is_public, require_remote
+
+ANY_FORGE = "issue"  # as `via`: through an issue, on whichever forge the remote is
 
 
 class RecipientNeededError(OnwardError):
@@ -55,8 +59,15 @@ def route_for(home: Home, task: Task, address: Address, repository: Repository) 
             file=file_carrier.destination(address.file, task, name or task.name + PARCEL_SUFFIX)
         )
     remote = named_remote(repository, address.remote)
-    by_issue = address.via == "gitea" or address.format == "spx" or (task.issue and not address.via)
-    tracker = tracker_for(home, repository.root, remote) if by_issue else None
+    by_issue = is_by_issue(address.via) or address.format == "spx" or (task.issue and not address.via)
+    tracker = tracker_via(home, repository.root, remote, address.via) if by_issue else None
+    if tracker and address.format == "spx" and not tracker.forge.attachments:
+        raise OnwardError(
+            ErrorKind.ATTACHMENT_REFUSED,
+            f"superwork's format is an attachment, which an issue on {tracker.forge.name} cannot hold.",
+            "",
+            Remedy.retry("Use Onward's own format", format="onward"),
+        )
     if not address.encrypt:
         _require_private(
             tracker or tracker_if_any(home, repository.root, remote), repository.root, remote
@@ -68,6 +79,22 @@ def route_for(home: Home, task: Task, address: Address, repository: Repository) 
         remote,
         ThroughIssue(tracker, issue_of(task, tracker), _recipient(tracker, address.to)),
     )
+
+
+def is_by_issue(via: str | None) -> bool:
+    return via == ANY_FORGE or via in FORGE_NAMES
+
+
+def tracker_via(home: Home, root: Path, remote: str | None, via: str | None) -> Tracker:
+    """Return the remote's tracker. Refuse if `via` names another forge than the remote's."""
+    tracker = tracker_for(home, root, remote)
+    name, wanted = tracker.forge.name, FORGE_NAMES.get(via or "")
+    if wanted not in (None, name):
+        message = f"The repository at {tracker.remote} is on {name}, not on {wanted}."
+        raise OnwardError(
+            ErrorKind.USAGE, message, "", Remedy.retry(f"Use {name}", via=name.lower())
+        )
+    return tracker
 
 
 def require_open(card: Card) -> None:
@@ -120,13 +147,18 @@ def carrier_of_sent(
     tracker = tracker or tracker_for(home, repository.root, refs.remote)
     if report.format == "spx":
         return SpxCarrier(tracker, report.issue, sent)
-    return IssueCarrier(refs, tracker, report.issue)
+    return _issue_carrier(refs, tracker, report.issue)
 
 
 def carrier_of_offer(home: Home, root: Path, refs: GitCarrier, offer: Offer) -> Carrier:
     if offer.issue is None:
         return refs
-    return IssueCarrier(refs, tracker_for(home, root, refs.remote), offer.issue)
+    return _issue_carrier(refs, tracker_for(home, root, refs.remote), offer.issue)
+
+
+def _issue_carrier(refs: GitCarrier, tracker: Tracker, number: int) -> Carrier:
+    kind = IssueCarrier if tracker.forge.attachments else IssueRefsCarrier
+    return kind(refs, tracker, number)
 
 
 def _recipient(tracker: Tracker, to: str | None) -> str:

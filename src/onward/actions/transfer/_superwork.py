@@ -8,6 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from onward.actions.issue._names import task_name_for
+from onward.actions.issue._outside_text import screened
 from onward.actions.task._new_task import blank_task
 from onward.actions.task._start_run import require_no_other_task
 from onward.actions.task.adopt import adopted_draft
@@ -54,6 +55,7 @@ def adopt_issue(registry: Registry, tracker: Tracker, card: Card, repository: Re
     Nothing is stored, and superwork's file is only read. The worktree stays superwork's.
     """
     main, number = main_checkout(repository), card.issue.number
+    card = screened(registry.home, tracker, card)
     local = _local_state(repository, number)
     sessions = [
         Session(agent, found, role=role)

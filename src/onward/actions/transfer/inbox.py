@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 
-from onward.actions.issue._tracker import tracker_for, tracker_if_any
+from onward.actions.issue._outside_text import shown_to_caller
+from onward.actions.issue._tracker import tracker_if_any
 from onward.actions.transfer._offer_news import record_news
 from onward.actions.transfer._offers import OfferFilter, discard_declined
-from onward.actions.transfer._routes import git_carrier
+from onward.actions.transfer._routes import git_carrier, is_by_issue, tracker_via
 from onward.actions.transfer.withdrawals import finish_recalls
 from onward.forges.listing import Listing
 from onward.forges.tracker import Tracker
@@ -46,7 +47,7 @@ def list_offers(
     with Registry(home) as registry, scratch_folder(home) as scratch:
         carrier = git_carrier(repository, remote, scratch)
         tracker = _signed_in(home, repository.root, carrier.remote, via, tell)
-        found = [each.offer for each in carrier.offers() if via != "gitea" or each.offer.issue]
+        found = [each.offer for each in carrier.offers() if not is_by_issue(via) or each.offer.issue]
         offer_filter = OfferFilter(
             registry, repository.root, (), tracker, keys_at_hand=keys_at_hand
         )
@@ -69,7 +70,7 @@ def _signed_in(home: Home, root: Path, remote: str, via: str | None, tell: Tell)
     Unless the forge was asked for, its failure is only a note, so that the offers in git are shown.
     """
     if via:
-        return tracker_for(home, root, remote) if via == "gitea" else None
+        return tracker_via(home, root, remote, via) if is_by_issue(via) else None
     try:
         if tracker := tracker_if_any(home, root, remote):
             tracker.forge.me()
@@ -81,7 +82,7 @@ def _signed_in(home: Home, root: Path, remote: str, via: str | None, tell: Tell)
 
 def _of_superwork(home: Home, tracker: Tracker, *, everything: bool) -> Iterator[OfferReport]:
     listing = Listing(tracker.forge, home.state)
-    for issue in listing.reports():
+    for issue in shown_to_caller(home, tracker, listing, listing.reports()):
         waits = issue.takeover
         if waits and waits.format != "onward" and (everything or listing.me in issue.assignees):
             is_elsewhere = waits.format == "elsewhere"

@@ -5,10 +5,11 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from onward.actions.issue._outside_text import screened
 from onward.actions.issue._tracker import tasks_by_issue, tracker_for, tracker_if_any
 from onward.actions.transfer._install_parcel import ParcelInstaller, TakeOptions
 from onward.actions.transfer._offers import choose, require_open
-from onward.actions.transfer._routes import carrier_of_offer, git_carrier, named_remote
+from onward.actions.transfer._routes import carrier_of_offer, git_carrier, is_by_issue, named_remote, tracker_via
 from onward.actions.transfer._superwork import OpenedBundle, acknowledge, offered_card
 from onward.actions.transfer.withdrawals import finish_recalls
 from onward.carriers.protocol import Carrier
@@ -50,6 +51,7 @@ def take_task(
             path.stat()  # raises if there is no such file
             return taker.take_bundle(path) if spx.is_bundle(path) else taker.take_file(path)
         taker.finish_recalls()
+        taker.require_named_forge()
         return taker.take_from_superwork(source) or taker.take_offer(source)
 
 
@@ -75,6 +77,10 @@ class _Taker:
 
     def finish_recalls(self) -> None:
         finish_recalls(self._home, self._root, self._tell)
+
+    def require_named_forge(self) -> None:
+        if is_by_issue(via := self._options.via):
+            tracker_via(self._home, self._root, self._options.remote, via)
 
     def take_file(self, parcel: Path) -> TakeReport:
         envelope = archive.read_envelope(parcel)
@@ -112,8 +118,7 @@ class _Taker:
         number, via = number_in(name), self._options.via
         if number is None or via == "git":
             return None
-        find_tracker = tracker_for if via == "gitea" else tracker_if_any
-        tracker = find_tracker(self._home, self._root, self._options.remote)
+        tracker = tracker_if_any(self._home, self._root, self._options.remote)
         if not (tracker and (card := offered_card(tracker, number))):
             return None
         self._tell("step", f"Downloading from issue {number}")
@@ -130,9 +135,8 @@ class _Taker:
         with installer.attempting(opened.id):
             if not (report := installer.taken_already(opened.id)):
                 link = tracker.link(number) if tracker else None
-                manifest = opened.manifest(
-                    self._main, remote, link, card.issue.title if card else ""
-                )
+                title = screened(self._home, tracker, card).issue.title if tracker and card else ""
+                manifest = opened.manifest(self._main, remote, link, title)
                 report = installer.install(manifest, opened.members, opened.id)
         report.warnings += opened.warnings
         if tracker and card and not self._options.dry_run:
