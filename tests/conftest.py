@@ -7,6 +7,9 @@ import pytest
 from onward.system import keeping
 from tests.rig import network, warm
 from tests.rig.gitea import GITEA, Gitea, Project
+from tests.rig.github.description import DESCRIPTION
+from tests.rig.github.project import GitHubProject
+from tests.rig.github.server import GitHub
 from tests.rig.machine import AGENTS_BIN, ROOT, USUAL_VARIABLES, Machine
 from tests.rig.team import Team
 
@@ -137,5 +140,22 @@ def gitea():
 @pytest.fixture
 def project(gitea, machine, tmp_path_factory):
     project = Project(gitea, machine, tmp_path_factory)
+    yield project
+    project.close()
+
+
+@pytest.fixture
+def github(tmp_path_factory):
+    """A fake GitHub. A request or an answer that GitHub's description rules out fails the test."""
+    need(DESCRIPTION.exists(), "GitHub's OpenAPI description, which scripts/test installs from npm")
+    server = GitHub(tmp_path_factory.mktemp("github"))
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def hub(github, machine, tmp_path_factory):
+    """As `project`, but on the fake GitHub."""
+    project = GitHubProject(github, machine, tmp_path_factory)
     yield project
     project.close()
