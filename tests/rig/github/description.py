@@ -67,7 +67,7 @@ def _unknown_fields(schema, value, path="$"):
         for name, each in value.items():
             if name in known:
                 yield from _unknown_fields(known[name], each, f"{path}.{name}")
-            elif not schema.get("additionalProperties"):
+            elif not (schema.get("additionalProperties") or name in schema.get("required", ())):
                 yield f"{path}.{name}"
 
 

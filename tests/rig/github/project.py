@@ -3,7 +3,7 @@
 import shutil
 
 from tests.rig.github import merging
-from tests.rig.github.state import CheckRun, Protection
+from tests.rig.github.state import REVIEW_STATES, CheckRun, Protection
 from tests.rig.machine import Machine
 from tests.rig.team import write_ssh_key
 
@@ -85,8 +85,9 @@ class Stage:
             self.repo.check_runs.append(run)
         return run.id
 
-    def review(self, number, event="APPROVE", body="", user="bob"):
-        """The event is APPROVE, REQUEST_CHANGES or COMMENT."""
+    def review(self, number, state="APPROVED", body="", user="bob"):
+        """The state is APPROVED, CHANGES_REQUESTED or COMMENTED, or the event that leads to it."""
+        event = {made: event for event, made in REVIEW_STATES.items()}.get(state, state)
         return self.api("POST", f"/pulls/{number}/reviews", user, event=event, body=body)["id"]
 
     def review_comment(self, number, body, user="bob", path="calc.py", line=2):

@@ -3,9 +3,7 @@
 from tests.rig.github import merging, views
 from tests.rig.github.issue_routes import edit, title_in
 from tests.rig.github.routing import Answer, RefusalError, invalid, route
-from tests.rig.github.state import Pull, Review, ReviewComment
-
-_STATES = {"APPROVE": "APPROVED", "REQUEST_CHANGES": "CHANGES_REQUESTED", "COMMENT": "COMMENTED"}
+from tests.rig.github.state import REVIEW_STATES, Pull, Review, ReviewComment
 
 
 @route("GET", "~/pulls")
@@ -99,7 +97,7 @@ def _add_comment(call, review, **fields):
 
 @route("POST", "~/pulls/{pull_number}/reviews")
 def submit_review(call, pull_number):
-    issue, state = call.pull(pull_number), _STATES.get(call.body.get("event"), "PENDING")
+    issue, state = call.pull(pull_number), REVIEW_STATES.get(call.body.get("event"), "PENDING")
     if call.user == issue.user and state in ("APPROVED", "CHANGES_REQUESTED"):
         verb = "approve" if state == "APPROVED" else "request changes on"
         errors = [f"Review Can not {verb} your own pull request"]

@@ -9,6 +9,11 @@ from datetime import UTC, datetime
 USERS = ("alice", "bob", "carol", "dave")
 BOT = "github-actions[bot]"
 ROLES = ("none", "read", "triage", "write", "maintain", "admin")
+REVIEW_STATES = {
+    "APPROVE": "APPROVED",
+    "REQUEST_CHANGES": "CHANGES_REQUESTED",
+    "COMMENT": "COMMENTED",
+}
 _CLOSING = re.compile(r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?\s+#(\d+)\b", re.IGNORECASE)
 _ids = itertools.count(3_000_000_000)  # GitHub's have outgrown 32 bits
 
