@@ -18,6 +18,7 @@ from onward.forges.gitea_attachments import GiteaAttachments
 from onward.forges.gitea_checks import GiteaChecks
 from onward.forges.gitea_pulls import GiteaPulls
 from onward.forges.gitea_reader import total_in
+from onward.forges.gitea_reviews import GiteaReviews
 from onward.forges.protocol import Access, Changed, StateKeeping
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.issue import Comment, Issue, Project
@@ -27,7 +28,7 @@ from onward.model.text import some
 _REPOSITORY_NAME = re.compile(r"\w[\w.-]*/(?!\.+$)[\w.-]+")
 
 
-class Gitea(GiteaPulls, GiteaChecks):
+class Gitea(GiteaPulls, GiteaReviews, GiteaChecks):
     name = "Gitea"
     state_keeping: StateKeeping = "appended"
 
@@ -47,7 +48,6 @@ class Gitea(GiteaPulls, GiteaChecks):
         named = "\0".join((site, repository, token, *vouched))
         self.identity = hashlib.sha256(named.encode()).hexdigest()[:24]
         self._id_of = cache(self._ask_id)
-        self.me: Callable[[], str] = cache(lambda: self._get("/user", records.User).login)
 
     def project(self) -> Project:
         found = self._get(self._repo, records.Repository)

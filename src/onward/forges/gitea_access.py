@@ -13,6 +13,7 @@ from urllib.parse import quote
 
 from onward.forges import gitea_records as records
 from onward.forges.api import ForgeError
+from onward.forges.gitea_client import unless_hidden
 from onward.forges.gitea_reader import Reader
 from onward.forges.paging import AT_ONCE
 from onward.forges.protocol import Access
@@ -42,7 +43,7 @@ class AccessFinder:
 
     def _teams(self) -> list[records.Team] | None:
         try:
-            return _unless_hidden(lambda: self._reader.every(f"{self._repo}/teams", records.Team))
+            return unless_hidden(lambda: self._reader.every(f"{self._repo}/teams", records.Team))
         except ForgeError as error:
             if error.status == 405:  # a person owns the repository
                 return []
@@ -51,7 +52,7 @@ class AccessFinder:
     def _verdicts(self, people: set[str], teams: list[records.Team] | None) -> dict[str, bool]:
         """Return whether each may push, leaving out those of whom Gitea will not say."""
         repository = self._reader.get(self._repo, records.Repository)
-        collaborators = _unless_hidden(lambda: self._logins(f"{self._repo}/collaborators"))
+        collaborators = unless_hidden(lambda: self._logins(f"{self._repo}/collaborators"))
         in_teams, hidden = self._pushing_teams(teams)
         known = dict.fromkeys(in_teams, True) | {self._me(): repository.permissions.push}
         rest = people - known.keys()
@@ -97,7 +98,7 @@ class AccessFinder:
     def _standings(self, owner: str, people: set[str]) -> Mapping[str, _Standing | None]:
         """Return what each person is to the organisation, as far as Gitea says."""
         organisation = quote(owner, safe="")
-        listed = _unless_hidden(
+        listed = unless_hidden(
             lambda: self._reader.every(f"/orgs/{organisation}/members", records.User)
         )
         # Outsiders and restricted users are shown only some of the members.
@@ -123,15 +124,5 @@ class AccessFinder:
 
 def _for_each(ask: Callable[[str], Answer], names: Collection[str]) -> dict[str, Answer | None]:
     with ThreadPoolExecutor(AT_ONCE) as pool:
-        answers = pool.map(lambda name: _unless_hidden(lambda: ask(name)), names)
+        answers = pool.map(lambda name: unless_hidden(lambda: ask(name)), names)
         return dict(zip(names, answers, strict=True))
-
-
-def _unless_hidden(ask: Callable[[], Answer]) -> Answer | None:
-    """Return the answer, or None if this token may not have it."""
-    try:
-        return ask()
-    except ForgeError as error:
-        if error.status in (403, 404):
-            return None
-        raise

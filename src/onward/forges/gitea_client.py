@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from ssl import SSLContext
 from typing import Any, TypeVar
 from urllib.parse import quote
 
 from httpx2 import Response
 
+from onward.forges import gitea_records as records
 from onward.forges.api import Api, ForgeError
 from onward.forges.gitea_reader import Reader
 from onward.forges.redacting import redacted_fields
@@ -31,15 +33,18 @@ class GiteaClient:
         self._api = Api(site, token, verify=verify)
         self._reader = Reader(self._api)
         self._repo = f"/repos/{quote(repository)}"
+        self.me: Callable[[], str] = cache(lambda: self._get("/user", records.User).login)
 
     def url_of(self, number: int, *, is_pull: bool = False) -> str:
         return f"{self.site}/{self.repository}/{'pulls' if is_pull else 'issues'}/{number}"
 
     def _ask(self, method: str, path: str, **options: Any) -> Response:
         if "json" in options:
-            is_edit = method == "PATCH"
-            options["json"] = redacted_fields(options["json"], self._known, is_edit=is_edit)
+            options["json"] = self._redacted(options["json"], is_edit=method == "PATCH")
         return self._api.ask(method, f"/api/v1{path}", **options)
+
+    def _redacted(self, fields: dict[str, Any], *, is_edit: bool = False) -> dict[str, Any]:
+        return redacted_fields(fields, self._known, is_edit=is_edit)
 
     def _get(self, path: str, kind: type[Answer]) -> Answer:
         return self._reader.get(path, kind)
@@ -57,3 +62,13 @@ class GiteaClient:
                 raise
             advice = "Check your access. If Gitea is under a path, name its address in gitea_url."
             raise OnwardError(kind, f"{self.site} shows you no {what}.", advice) from error
+
+
+def unless_hidden(ask: Callable[[], Answer]) -> Answer | None:
+    """Return the answer, or None if this token may not have it."""
+    try:
+        return ask()
+    except ForgeError as error:
+        if error.status in (403, 404):
+            return None
+        raise

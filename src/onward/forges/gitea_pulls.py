@@ -1,7 +1,6 @@
 """Pull requests on Gitea: opening, reading and merging them."""
 
 import math
-from contextlib import suppress
 
 from onward.forges import gitea_records as records
 from onward.forges.api import ForgeError
@@ -9,8 +8,19 @@ from onward.forges.gitea_client import GiteaClient
 from onward.forges.paging import PAGE_SIZE
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.issue import Pull
-from onward.model.pull import Merge, MergeOutcome, ReviewComment
+from onward.model.pull import Merge, MergeOutcome
 from onward.model.remedies import Remedy
+
+# Gitea gives 405 for each of these, so only its words tell them apart.
+_REFUSALS = {
+    "try again": MergeOutcome.NOT_READY,
+    "work in progress": MergeOutcome.IS_DRAFT,
+    "status checks": MergeOutcome.NEEDS_CHECKS,
+    "approvals": MergeOutcome.NEEDS_REVIEWS,
+    "requested changes": MergeOutcome.NEEDS_REVIEWS,
+    "review requests": MergeOutcome.NEEDS_REVIEWS,
+    "behind the base": MergeOutcome.NEEDS_BASE,
+}
 
 
 class GiteaPulls(GiteaClient):
@@ -49,34 +59,34 @@ class GiteaPulls(GiteaClient):
         self._send("PATCH", f"/pulls/{number}", records.Pull, body=body)
 
     def merge(self, number: int, head: str, style: str) -> Merge:
-        """Merge the pull request, and return False if Gitea is not ready to.
-
-        Gitea gives the same answer for a conflict and for not having looked yet.
-        """
+        """Merge the pull request, or return why Gitea did not. It has no merge queue."""
         path = f"{self._repo}/pulls/{number}/merge"
         try:
             self._ask("POST", path, json={"Do": style, "head_commit_id": head})
         except ForgeError as error:
-            if error.status == 409 or (error.status == 405 and "try again" in error.said.lower()):
-                return Merge(MergeOutcome.NOT_READY)
-            if error.status == 405:
-                raise self._merge_refused(number, error.said) from error
-            if not self._has_merged(number):  # it may be only the answer that was lost
-                raise
+            return self._after_failure(number, head, error)
         return Merge(MergeOutcome.MERGED)
 
-    def _has_merged(self, number: int) -> bool:
-        with suppress(OnwardError):
-            return self.pull(number).merged_at is not None
-        return False
+    def _after_failure(self, number: int, head: str, error: ForgeError) -> Merge:
+        """Return what a failed request to merge means. Only its answer may have been lost."""
+        try:
+            pull = self.pull(number)
+        except OnwardError:
+            raise error from None
+        if pull.merged_at and pull.head == head:
+            return Merge(MergeOutcome.MERGED)
+        if error.status not in (405, 409):
+            raise error
+        if pull.head != head:
+            return Merge(MergeOutcome.HEAD_MOVED, error.said)
+        for words, outcome in _REFUSALS.items():
+            if words in error.said.lower():
+                return Merge(outcome, error.said)
+        if error.status == 409:  # a conflict, or the base moved during the merge
+            return Merge(MergeOutcome.NOT_READY, error.said)
+        raise self._merge_refused(number, error.said) from error
 
     def _merge_refused(self, number: int, reason: str) -> OnwardError:
         message = f"{self.site} will not merge the pull request. {reason}".rstrip(". ") + "."
         advice = f"The work is pushed. See what it needs at {self.url_of(number, is_pull=True)}"
         return OnwardError(ErrorKind.MERGE_REFUSED, message, advice, Remedy.retry())
-
-    def review_comments(self, number: int) -> list[ReviewComment]:
-        return []
-
-    def reply(self, number: int, to: ReviewComment, body: str) -> None:
-        self._send("POST", f"/issues/{number}/comments", records.Comment, body=body)

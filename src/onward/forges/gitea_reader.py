@@ -4,6 +4,7 @@ import math
 from typing import Any, TypeVar
 
 from httpx2 import Response
+from msgspec import defstruct
 
 from onward.forges.api import Api
 from onward.forges.paging import PAGE_SIZE, Page, all_pages
@@ -40,6 +41,19 @@ class Reader:
         # With no page named, an older Gitea gives all of a repository's comments, and far sooner.
         first = ask()
         return all_pages(read(first), lambda number: read(ask(page=number)), _id, enough), first
+
+    def every_in(self, field: str, path: str, kind: type[Answer], **query: object) -> list[Answer]:
+        """Return all of a list that Gitea wraps in an object, under the name `field`."""
+        listed: Any = list.__class_getitem__(kind)
+        wrapper = defstruct("Wrapper", [(field, listed | None), ("total_count", int)])
+
+        def fetch(number: int) -> Page[Answer]:
+            params = query | {"page": number, "limit": PAGE_SIZE}
+            response = self._api.ask("GET", f"/api/v1{path}", params=params)
+            page: Any = self._api.decoded(response, wrapper)
+            return Page(getattr(page, field) or [], page.total_count)
+
+        return all_pages(fetch(1), fetch, _id)
 
 
 def total_in(response: Response) -> int | None:

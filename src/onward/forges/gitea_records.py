@@ -1,8 +1,21 @@
 """What Gitea's API answers, as far as Onward reads it."""
 
+from datetime import UTC, datetime
+
 from msgspec import Struct
 
 from onward.model import issue as model
+from onward.model.pull import Check, CheckState, ReviewComment, ReviewState
+
+_CHECK_STATES = {
+    **dict.fromkeys(("success", "skipped", "warning"), CheckState.PASSED),
+    **dict.fromkeys(("failure", "error"), CheckState.FAILED),
+}
+_REVIEW_STATES = {
+    "APPROVED": ReviewState.APPROVED,
+    "REQUEST_CHANGES": ReviewState.CHANGES_REQUESTED,
+    "COMMENT": ReviewState.COMMENTED,
+}
 
 
 class User(Struct):
@@ -113,6 +126,8 @@ class Pull(Struct):
     head: End
     merged_at: str | None = None
     merge_commit_sha: str | None = None
+    draft: bool = False
+    mergeable: bool = False  # also for a draft, and while Gitea is still looking for conflicts
 
     def plain(self) -> model.Pull:
         return model.Pull(
@@ -125,4 +140,105 @@ class Pull(Struct):
             base=self.base.label,
             branch=self.head.label if self.head.repo_id == self.base.repo_id else None,
             head=self.head.sha,
+            is_draft=self.draft,
+            is_mergeable=self.mergeable or None,
         )
+
+
+class Branch(Struct):
+    enable_status_check: bool = False
+    status_check_contexts: list[str] | None = None
+
+
+class Status(Struct):
+    id: int
+    context: str
+    status: str
+    description: str = ""
+    target_url: str = ""
+
+    def plain(self, commit: str) -> Check:
+        return Check(
+            id=str(self.id),
+            name=self.context,
+            commit=commit,
+            state=_CHECK_STATES.get(self.status, CheckState.PENDING),
+            summary=self.description,
+            url=self.target_url,
+        )
+
+
+class Run(Struct):
+    id: int
+    html_url: str = ""
+
+
+class Job(Struct):
+    id: int
+    html_url: str = ""
+
+
+class Review(Struct):
+    id: int
+    state: str
+    submitted_at: datetime
+    user: User | None = None
+    body: str = ""
+    commit_id: str = ""
+    dismissed: bool = False
+    comments_count: int = 0
+
+    @property
+    def is_submitted(self) -> bool:
+        """False for an unfinished review, and for a request for one."""
+        return self.state in _REVIEW_STATES
+
+    def plain(self) -> ReviewComment:
+        return ReviewComment(
+            id=f"review-{self.id}",
+            thread=f"review-{self.id}",
+            author=self.user.login if self.user else "",
+            body=self.body,
+            created=_in_utc(self.submitted_at),
+            review=ReviewState.COMMENTED if self.dismissed else _REVIEW_STATES[self.state],
+            commit=self.commit_id,
+            is_resolved=self.dismissed,
+        )
+
+
+class LineComment(Struct):
+    id: int
+    body: str
+    path: str
+    pull_request_review_id: int
+    created_at: datetime
+    user: User | None = None
+    resolver: User | None = None
+    position: int = 0  # the line in the new file, or else 0
+    original_position: int = 0  # the line in the old file, or else 0
+    diff_hunk: str = ""
+    commit_id: str = ""
+
+    @property
+    def place(self) -> tuple[str, int, int]:
+        return self.path, self.position, self.original_position
+
+    def plain(self, thread: int, *, is_resolved: bool) -> ReviewComment:
+        return ReviewComment(
+            id=str(self.id),
+            thread=str(thread),
+            author=self.user.login if self.user else "",
+            body=self.body,
+            created=_in_utc(self.created_at),
+            path=self.path,
+            line=self.position or self.original_position or None,
+            is_on_old_side=bool(self.original_position),
+            diff=self.diff_hunk,
+            commit=self.commit_id,
+            is_resolved=is_resolved,
+        )
+
+
+def _in_utc(moment: datetime) -> str:
+    """Return the time as text that sorts. Gitea writes times in the server's own zone."""
+    return moment.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

@@ -19,6 +19,7 @@ class Check(Struct, frozen=True, kw_only=True):
     id: str  # changes when the job runs again; empty if it is required but has not started
     name: str  # the same on every commit
     state: CheckState
+    commit: str = ""
     is_required: bool = False
     summary: str = ""
     url: str = ""  # chosen by whoever posted the result: show it, but never fetch it
