@@ -41,7 +41,7 @@ MAX_SIZE = 2
 [cron.update_checker]
 ENABLED = false
 [actions]
-ENABLED = false
+DEFAULT_ACTIONS_URL = self
 [log]
 LEVEL = Warn
 """
@@ -270,6 +270,29 @@ class Project:
 
     def comments(self, number):
         return [each["body"] for each in self.api("GET", f"/issues/{number}/comments")]
+
+    def status(self, commit, name, state, **more):
+        self.api("POST", f"/statuses/{commit}", context=name, state=state, **more)
+
+    def review(self, number, state, body="", user="bob"):
+        event = {"APPROVED": "APPROVED", "CHANGES_REQUESTED": "REQUEST_CHANGES"}.get(state)
+        self.api("POST", f"/pulls/{number}/reviews", user, event=event or "COMMENT", body=body)
+
+    def review_comment(self, number, body, user="bob", path="calc.py", line=1):
+        comments = [{"path": path, "new_position": line, "body": body}]
+        self.api("POST", f"/pulls/{number}/reviews", user, event="COMMENT", comments=comments)
+
+    def protect(self, branch="main", *, checks=(), reviews=0, strict=False):
+        self.api(
+            "POST",
+            "/branch_protections",
+            rule_name=branch,
+            enable_push=True,
+            enable_status_check=bool(checks),
+            status_check_contexts=list(checks),
+            required_approvals=reviews,
+            block_on_outdated_branch=strict,
+        )
 
     def visible_state(self, number):
         """All that a send or a take changes on an issue."""
