@@ -8,6 +8,7 @@ import socket
 import subprocess
 import tempfile
 import threading
+from base64 import b64encode
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -109,8 +110,9 @@ class Gitea:
     def introduce(self, machine):
         """Does what a person must do, beyond signing in, before git can reach this Gitea."""
 
-    def api(self, user, method, path, files=None, **body):
-        """By password, which no scope limits."""
+    def api(self, user, method, path, **body):
+        """By password, which no scope limits. A dict under `files` is an upload."""
+        files = body.pop("files") if isinstance(body.get("files"), dict) else None
         response = self._http.request(
             method, path, auth=(user, f"{user}-made-up"), json=body or None, files=files
         )
@@ -271,14 +273,31 @@ class Project:
     def comments(self, number):
         return [each["body"] for each in self.api("GET", f"/issues/{number}/comments")]
 
-    def status(self, commit, name, state, **more):
-        self.api("POST", f"/statuses/{commit}", context=name, state=state, **more)
+    def head(self, branch="main"):
+        return self.api("GET", f"/branches/{branch}")["commit"]["id"]
 
-    def review(self, number, state, body="", user="bob"):
+    def push(self, branch, files, message="Change", user="bob"):
+        """Adds a commit of new files to a branch, and returns it. A new branch starts at main."""
+        is_new = branch not in (each["name"] for each in self.api("GET", "/branches"))
+        changes = [
+            {"operation": "create", "path": path, "content": b64encode(text.encode()).decode()}
+            for path, text in files.items()
+        ]
+        fields = {"new_branch" if is_new else "branch": branch, "message": message}
+        return self.api("POST", "/contents", user, files=changes, **fields)["commit"]["sha"]
+
+    def mark_ready(self, number):
+        title = self.api("GET", f"/pulls/{number}")["title"].removeprefix("WIP: ")
+        self.api("PATCH", f"/pulls/{number}", title=title)
+
+    def status(self, commit, context, state, user="alice", **more):
+        self.api("POST", f"/statuses/{commit}", user, context=context, state=state, **more)
+
+    def review(self, number, state="APPROVED", body="", user="bob"):
         event = {"APPROVED": "APPROVED", "CHANGES_REQUESTED": "REQUEST_CHANGES"}.get(state)
         self.api("POST", f"/pulls/{number}/reviews", user, event=event or "COMMENT", body=body)
 
-    def review_comment(self, number, body, user="bob", path="calc.py", line=1):
+    def review_comment(self, number, body, user="bob", path="calc.py", line=2):
         comments = [{"path": path, "new_position": line, "body": body}]
         self.api("POST", f"/pulls/{number}/reviews", user, event="COMMENT", comments=comments)
 
