@@ -81,7 +81,7 @@ class IssueRefsCarrier:
             raise BadParcelError("what the remote holds is not the file that its sender recorded")
 
     def _clear(self, parcel_id: str, *, give_back: bool) -> None:
-        """Remove the offer from the issue, if it is there: a failed request may have put it there."""
+        """Remove the offer from the issue if it is there, as it may be after a failed request."""
         if recorded := self._recorded(parcel_id):
             if give_back:
                 reassign(self._forge, self._number, recorded.offer.to, recorded.offer.assignees)

@@ -89,7 +89,7 @@ def unconfirmed_authors(comments: Iterable[Comment], access: Access) -> list[str
         return []
     authors: set[str] = set()
     for comment in believed(comments, {*access.writers, *access.unconfirmed}):
-        if markers.state_in(comment.body) is not None:
+        if any(read(comment.body) is not None for read in (markers.state_in, markers.own_state_in)):
             authors = set() if comment.author in access.writers else authors | {comment.author}
     return sorted(authors)
 

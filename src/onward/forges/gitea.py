@@ -44,7 +44,7 @@ class Gitea(GiteaPulls, GiteaReviews, GiteaChecks):
     ) -> None:
         super().__init__(site, repository, token, known, verify=verify)
         self.attachments = GiteaAttachments(self._api, self._repo)
-        self._vouched = vouched
+        self._vouched, self.keys_page = vouched, f"{site}/user/settings/keys"
         named = "\0".join((site, repository, token, *vouched))
         self.identity = hashlib.sha256(named.encode()).hexdigest()[:24]
         self._id_of = cache(self._ask_id)

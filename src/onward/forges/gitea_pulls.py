@@ -33,19 +33,26 @@ class GiteaPulls(GiteaClient):
 
         Lists are read, because Gitea's route for one pair of branches may give a closed one.
         """
-
-        def pulls(state: str, enough: float = math.inf) -> list[Pull]:
-            path, query = f"{self._repo}/pulls", {"state": state, "sort": "recentupdate"}
-            try:
-                found = self._reader.every(path, records.Pull, enough, **query)
-            except ForgeError as error:
-                if error.status == 404:  # they are turned off, or the repository is empty
-                    return []
-                raise
-            return [pull for each in found if (pull := each.plain()).branch == branch]
-
-        found = pulls("open") or [each for each in pulls("closed", PAGE_SIZE) if each.merged_at]
+        found = [each for each in self.open_pulls() if each.branch == branch] or [
+            each
+            for each in self._pulls("closed", PAGE_SIZE)
+            if each.branch == branch and each.merged_at
+        ]
         return found[0] if found else None
+
+    def open_pulls(self) -> list[Pull]:
+        return self._pulls("open")
+
+    def _pulls(self, state: str, enough: float = math.inf) -> list[Pull]:
+        path, query = f"{self._repo}/pulls", {"state": state, "sort": "recentupdate"}
+        try:
+            return [
+                each.plain() for each in self._reader.every(path, records.Pull, enough, **query)
+            ]
+        except ForgeError as error:
+            if error.status == 404:  # they are turned off, or the repository is empty
+                return []
+            raise
 
     def create_pull(
         self, branch: str, base: str, title: str, body: str, *, is_draft: bool = False

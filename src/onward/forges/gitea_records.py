@@ -126,6 +126,7 @@ class Pull(Struct):
     head: End
     merged_at: str | None = None
     merge_commit_sha: str | None = None
+    user: User | None = None
     draft: bool = False
     mergeable: bool = False  # also for a draft, and while Gitea is still looking for conflicts
 
@@ -141,6 +142,7 @@ class Pull(Struct):
             branch=self.head.label if self.head.repo_id == self.base.repo_id else None,
             head=self.head.sha,
             is_draft=self.draft,
+            author=self.user.login if self.user else "",
             is_mergeable=self.mergeable or None,
         )
 

@@ -13,8 +13,9 @@ from msgspec.structs import replace
 
 from onward.forges import markers
 from onward.forges.cards import Card, last_reviewed, unconfirmed_authors
+from onward.forges.derived import OpenPulls, Stored, derived_card
 from onward.forges.protocol import Access, Forge
-from onward.model.issue import Comment, Issue, IssueReport
+from onward.model.issue import Comment, Issue, IssueReport, Pull
 from onward.system.files import write_atomically
 
 _RECHECK_SECONDS = 300  # for what no list of changes shows: new rights, and deletions
@@ -29,6 +30,7 @@ class _Known(Struct):
     comments: dict[int, Comment] = {}
     heads: dict[int, str] = {}  # of the pull requests that have passed a review
     loaded_at: float = 0
+    open_pulls: list[Pull] | None = None  # None until a column is derived from them
 
 
 class Listing:
@@ -60,12 +62,27 @@ class Listing:
         issues = (
             each for _, each in sorted(known.issues.items(), reverse=True) if not each.is_pull
         )
-        reports = [self._report(each, comments) for each in issues]
+        pulls = self._open_pulls() if self._forge.state_keeping == "derived" else None
+        reports = [self._report(each, comments, pulls) for each in issues]
         self._save()
         return reports
 
-    def _report(self, issue: Issue, comments: dict[int, list[Comment]]) -> IssueReport:
-        report = Card.of(issue, comments[issue.number], self.writers).report(self._forge)
+    def _open_pulls(self) -> OpenPulls:
+        known = self._known
+        if known.open_pulls is None:
+            has_any = any(each.is_pull and each.is_open for each in known.issues.values())
+            known.open_pulls = self._forge.open_pulls() if has_any else []
+        return OpenPulls(known.open_pulls, self.writers, self._forge.repository)
+
+    def _report(
+        self, issue: Issue, comments: dict[int, list[Comment]], pulls: OpenPulls | None
+    ) -> IssueReport:
+        card = (
+            derived_card(issue, Stored.of(comments[issue.number], self.writers), pulls)
+            if pulls
+            else Card.of(issue, comments[issue.number], self.writers)
+        )
+        report = card.report(self._forge)
         report.unconfirmed = unconfirmed_authors(comments[issue.number], self._known.access)
         if pull := self._known.issues.get(report.pr or 0):
             self._correct(report, pull, last_reviewed(comments[pull.number], self.writers))
@@ -95,6 +112,8 @@ class Listing:
         is_news = bool(changed) or any(known.comments.get(k) != v for k, v in comments.items())
         known.as_of = as_of
         known.issues |= changed
+        if any(each.is_pull for each in issues):
+            known.open_pulls = None
         known.comments |= comments
         known.heads = {
             number: head for number, head in known.heads.items() if number not in changed

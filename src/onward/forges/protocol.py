@@ -101,6 +101,8 @@ class Issues(Protocol):
 class Pulls(Protocol):
     def pull(self, number: int) -> Pull: ...
 
+    def open_pulls(self) -> list[Pull]: ...
+
     def pull_from(self, branch: str) -> Pull | None:
         """Return the branch's open pull request, or else one that was merged lately."""
 
@@ -141,6 +143,7 @@ class Forge(People, Issues, Pulls, Checks, Protocol):
     name: str  # for messages; one of FORGE_NAMES' values
     state_keeping: StateKeeping
     site: str
+    keys_page: str  # where a person adds an SSH key
     repository: str
     identity: str  # the same for the same site, repository and sign-in
 

@@ -14,6 +14,7 @@ _REFERENCES = frozenset("assignees base Do head head_commit_id state".split())
 _RECORD = re.compile(
     r"(<!-- onward-offer\n\{[^<>\n]*\}\n-->\Z|<!-- onward-reviewed [0-9a-f]{40,64} -->"
     r"|<!-- spx:(?:review=1|nonce=[0-9a-f]{12}|plan=\S+\.md) -->|<!-- /?onward-verdict -->"
+    r"|\A<!-- onward-state\n\{[^<>\n]*\}\n-->"
     r"|\nChecked at [0-9a-f]{40,64}\.\n)"
 )
 

@@ -78,6 +78,7 @@ class Pull(Struct, frozen=True):
     is_draft: bool = False
     is_mergeable: bool | None = None  # free of conflicts; None if the forge is not sure
     is_queued: bool = False  # in a merge queue; False also where the forge does not say
+    author: str = ""
 
 
 class Takeover(Struct, frozen=True):
