@@ -54,10 +54,10 @@ class Stored(NamedTuple):
 
     def save(self, forge: Forge, number: int) -> None:
         """Leave the issue with one comment of Onward's, or none if there is nothing to record."""
-        *extra, comment = self.comments or [None]
+        comment = self.comments[-1] if self.comments else None
         is_needed = self.offer or self.state.keys() - {"column"}
         body = markers.own_comment(number, self.state, self.offer) if is_needed else None
-        for each in filter(None, extra):
+        for each in self.comments[:-1]:
             forge.edit_comment(each.id, None)
         if comment and comment.body != body:
             forge.edit_comment(comment.id, body)
