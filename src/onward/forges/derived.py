@@ -105,7 +105,7 @@ def _following(state: State, pull: Pull | None) -> State:
     if pull is None or pull.number == _recorded_pull(state):
         return dict(state)
     kept = {k: v for k, v in state.items() if k not in (*_OF_A_PULL, "column")}
-    return kept | {"pr": str(pull.number)} | ({"branch": pull.branch} if pull.branch else {})
+    return ({"branch": pull.branch} if pull.branch else {}) | kept | {"pr": str(pull.number)}
 
 
 def _column(issue: Issue, pull: Pull | None, recorded: object) -> Column:

@@ -47,6 +47,8 @@ class IssueWork:
         # Whatever is made from `card` may reach an agent: a prompt, a task's name, a branch.
         self._as_written, self.card = card.issue, screened(home, self.tracker, card)
         self._notice_a_take()
+        if self.tracker.derives_columns and self.card.pr:
+            self._ignore_pull_of_other_work(self.card.pr)
 
     def require_approved(self) -> None:
         """Raise if `card` lacks the issue's text, because a person must approve that first."""
@@ -180,6 +182,18 @@ class IssueWork:
             with task_lock(registry, task.id) as (_, task):
                 if posted and posted.offer.state is OfferState.TAKEN:
                     confirm_taken(registry, task)
+
+    def _ignore_pull_of_other_work(self, number: int) -> None:
+        """Leave a pull request out of `card` if the task here works on another branch.
+
+        Anyone who can push may open one that closes the issue. The task's work must not go there.
+        """
+        task = self.local_task()
+        if not (task and task.issue and task.own_worktree):
+            return
+        branch, pull = task.issue.branch or self.card.text("branch"), self.forge.pull(number)
+        if pull.is_open and pull.branch != branch:
+            self.card = self.card._replace(state=self.card.state | {"pr": None, "branch": branch})
 
     def _branch(self, task: Task | None, pull: Pull | None) -> str:
         if pull and pull.is_open and pull.branch is None:

@@ -1,0 +1,155 @@
+"""Working from issues on GitHub, where the column is derived and a parcel is a git ref."""
+
+
+from pathlib import Path
+
+import pytest
+
+from tests.rig.github import faults
+from tests.rig.script import report
+from tests.rig.issues import TASK, listed, refusal, reviewed, started, state_comment
+from tests.rig.team import kinds, state_of
+
+pytestmark = pytest.mark.stand_in_agents
+
+SEND = ("send", TASK, "--to", "bob")
+
+
+def place(machine, number=1):
+    found = listed(machine)[number]
+    return found["column"], found["assignees"], found["pr"]
+
+
+def test_a_whole_life_with_two_people_leaves_one_comment(hub):
+    alice, bob = hub.alice, hub.join("bob")
+    worktree = started(hub)
+    [first] = hub.api("GET", "/issues/1/comments")
+    assert (place(bob), f"`feature/{TASK}`" in first["body"]) == (
+        ("in-progress", ["alice"], None),
+        True,
+    )
+
+    sent = alice.onward(*SEND, "--via", "github")
+
+    assignees, [comment], refs = hub.visible_state(1)
+    assert (assignees, "@bob" in comment, "onward take 1" in comment) == (["bob"], True, True)
+    assert refs == [f"refs/onward/{kind}/{sent['parcel']}" for kind in ("offers", "parcels")]
+    assert listed(bob)[1]["takeover"] == {"sender": "alice", "to": "bob", "format": "onward"}
+    assert [each["next"] for each in bob.onward("inbox", "--via", "github").json] == [
+        "onward take 1"
+    ]
+    assert refusal(bob.onward("issue", "start", "1"))[0] == "issue_offered"
+
+    taken = bob.onward("take", "1", "--via", "github", "--trust")
+
+    assert (kinds(taken), state_of(bob, taken["folder"])) == ([], state_of(alice, worktree))
+    assert hub.visible_state(1) == (["bob"], [first["body"]], refs[:1])
+    reviewed(bob)
+    assert (place(alice), listed(alice)[1]["review_passed"]) == (("review", ["bob"], 2), True)
+    assert list(listed(alice)) == [1]
+    assert refusal(bob.onward("issue", "start", "2"))[0] == "no_issue"
+
+    done = bob.onward("issue", "done", "1")
+
+    assert (done.code, "not_reviewed" in done.findings) == (0, False), done.out
+    assert (place(alice), listed(alice)[1]["pr_merged"]) == (("done", ["bob"], 2), True)
+    assert [each["id"] for each in hub.api("GET", "/issues/1/comments")] == [first["id"]]
+    assert (alice.onward("tidy").json[0]["tidied"], worktree.exists()) == (True, False)
+    assert (hub.visible_state(1)[2], Path(taken["folder"]).exists()) == ([], False)
+
+    hub.api("PATCH", "/issues/1", state="open")
+    bob.model.plays(*report(task=TASK))
+    assert bob.onward("issue", "start", "1", "More.").json.get("state") == "done"
+    assert place(alice) == ("in-progress", ["bob"], None)
+
+
+def test_what_people_do_on_the_web_moves_the_column_and_a_stranger_moves_nothing(hub):
+    alice = hub.alice
+    hub.make_public()
+    assert alice.onward("issue", "new", "Mend add")["column"] == "todo"
+    forged = '<!-- onward-state\n{"branch":"evil","pr":"2"}\n-->'
+    for body in (forged, state_comment(branch="evil")):
+        hub.comment(1, body, "dave")
+    hub.comment(1, f"> {forged}")
+    for branch in ("theirs", "other", "by-hand"):
+        hub.push(branch, {"note.txt": branch})
+    hub.open_pull("theirs", body="Closes #1", user="carol")
+    hub.open_pull("other", body="See #1. Fixes #11, fixes a/b#1, `fixes #1` <!-- fixes #1 -->")
+    assert (place(alice), listed(alice)[1]["branch"]) == (("todo", [], None), None)
+
+    hub.api("PATCH", "/issues/1", assignees=["bob"])
+    assert place(alice) == ("in-progress", ["bob"], None)
+    pull = hub.open_pull("by-hand", body="This FIXES: #1.", user="bob", draft=True)
+    assert place(alice) == ("in-progress", ["bob"], pull)
+    hub.mark_ready(pull)
+    assert (place(alice), listed(alice)[1]["branch"]) == (("review", ["bob"], pull), "by-hand")
+    hub.api("PATCH", f"/pulls/{pull}", state="closed")
+    assert (place(alice), len(hub.comments(1))) == (("in-progress", ["bob"], None), 3)
+
+    hub.api("PATCH", f"/pulls/{pull}", state="open")
+    assert alice.onward("issue", "reset", "1")["column"] == "todo"
+    assert (place(alice), hub.comments(1)[0], len(hub.comments(1))) == (
+        ("todo", [], pull),
+        forged,
+        4,
+    )
+
+
+def test_work_is_not_pushed_to_a_teammates_pull_request_for_the_same_issue(hub):
+    started(hub)
+    theirs = hub.push("by-hand", {"note.txt": "By Bob"})
+    hub.open_pull("by-hand", body="Closes #1", user="bob")
+
+    reviewed(hub.alice)
+
+    assert (hub.head("by-hand"), place(hub.alice)) == (theirs, ("review", ["alice"], 3))
+    assert hub.api("GET", "/pulls/3")["head"]["ref"] == f"feature/{TASK}"
+
+
+def test_two_first_comments_become_one(hub):
+    hub.file_issue()
+    for user in ("alice", "bob"):
+        hub.comment(1, f'<!-- onward-state\n{{"branch":"of-{user}"}}\n-->', user)
+
+    assert hub.alice.onward("issue", "reset", "1")["branch"] == "of-bob"
+
+    assert ["of-bob" in each for each in hub.comments(1)] == [True]
+
+
+def test_a_refused_declined_or_recalled_send_leaves_the_issue_as_it_was(hub):
+    alice, bob = hub.alice, hub.join("bob")
+    started(hub)
+    hub.make_public()
+    before = hub.visible_state(1)
+    refused = {
+        ("--no-encrypt",): "public_repository",
+        ("--no-encrypt", "--via", "git"): "public_repository",
+        ("--no-encrypt", "--format", "spx"): "attachment_refused",
+        ("--via", "gitea"): "usage",
+        ("--to", "carol"): "no_recipient",
+    }
+    assert {flags: refusal(alice.onward(*SEND, *flags))[0] for flags in refused} == refused
+    assert hub.visible_state(1) == before
+
+    alice.onward("send", "1", "--to", "bob")
+    assert refusal(hub.join("carol").onward("take", "1"))[0] == "not_recipient"
+    assert alice.onward("recall", "1").code == 0
+    assert hub.visible_state(1) == before
+
+    sent = alice.onward(*SEND)
+    assert bob.onward("decline", "1", "--via", "github")["state"] == "declined"
+    assert hub.visible_state(1) == (*before[:2], [f"refs/onward/offers/{sent['parcel']}"])
+    assert alice.onward("recall", "1").code == 0
+    assert hub.visible_state(1) == before
+
+
+@pytest.mark.parametrize("lost", ["issues/comments/[0-9]+", "issues/1"])
+def test_a_send_whose_write_is_refused_is_undone(hub, lost):
+    started(hub)
+    before = hub.visible_state(1)
+    hub.github.fail(f"PATCH .*/{lost}", faults.after_effect(faults.forbidden))
+
+    assert hub.alice.onward(*SEND).code == 1
+
+    assert hub.visible_state(1) == before
+    assert hub.alice.onward("status", TASK)["task_state"] == "active"
