@@ -17,7 +17,7 @@ from onward.model.role import Role
 from onward.model.run import Purpose, RunFacts, RunSpec, State
 from onward.model.transfer import Sent
 from onward.model.verdict import Changes, ChangeSize, CheckResult, Verdict
-from onward.model.worktree import Landing, LandingWay
+from onward.model.worktree import Landing, LandingWay, PullLink
 
 
 def new_entry_id() -> str:
@@ -184,6 +184,12 @@ class LandingTried(BaseEntry, frozen=True, tag="landing"):
     moved_base: bool = False  # Onward did, so the landing's commits are the task's and no others
 
 
+class PullOpened(BaseEntry, frozen=True, tag="pull_request"):
+    """A pull request was opened for the task's branch, or one was found there."""
+
+    pull: PullLink
+
+
 class LandingUndone(BaseEntry, frozen=True, tag="undo"):
     """A landing was taken back, and the task has its work again."""
 
@@ -285,6 +291,7 @@ Entry = (
     | HoldsAccepted
     | ConflictFound
     | LandingTried
+    | PullOpened
     | LandingUndone
     | Retried
     | HandedOver

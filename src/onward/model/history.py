@@ -20,6 +20,7 @@ from onward.model.entries import (
     MessagesDelivered,
     MessagesWithdrawn,
     Occasion,
+    PullOpened,
     QuestionAsked,
     Reopened,
     Retried,
@@ -35,7 +36,7 @@ from onward.model.options import AgentName
 from onward.model.role import Role
 from onward.model.run import Doing, RunFacts, RunProgress, RunSpec, State
 from onward.model.transfer import Sent
-from onward.model.worktree import Landing
+from onward.model.worktree import Landing, PullLink
 
 Kind = TypeVar("Kind", bound=Entry)
 
@@ -308,6 +309,14 @@ class History(Struct, frozen=True, dict=True):
         """The last push, even if the work has gone on, unless the task has landed since."""
         entry = last(self.entries, LandingTried, lambda tried: tried.landing is not None)
         return entry.landing if entry and entry.landing and not entry.landing.is_final else None
+
+    @property
+    def pull(self) -> PullLink | None:
+        """The task's pull request, unless the task has landed since it was opened."""
+        entry = last(self.own, PullOpened)
+        later = only(after(self.own, entry), LandingTried)
+        has_landed = any(each.landing and each.landing.is_final for each in later)
+        return entry.pull if entry and not has_landed else None
 
     @property
     def conflict(self) -> ConflictFound | None:

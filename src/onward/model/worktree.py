@@ -76,6 +76,16 @@ class LandingWay(Struct, frozen=True):
     anyway: bool = False  # even though the work is unfinished
     # Set when the push is one step of `issue review` or `issue done`.
     issue_verb: Literal["issue_review", "issue_done"] | None = None
+    pr: bool = False  # push, and open or update the pull request
+    draft: bool = False  # a new pull request is opened as a draft
+
+
+class PullLink(Struct, frozen=True):
+    """A task's pull request."""
+
+    number: int
+    url: str
+    base: str  # as Onward last saw it
 
 
 class Landing(Struct, frozen=True):

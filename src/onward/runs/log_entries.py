@@ -222,6 +222,10 @@ class _Log:
         return "landing", text, {**fields, "state": state, "landing": landing}
 
     @_describe.register
+    def _(self, opened: entries.PullOpened) -> Described:
+        return "pull_request", f"Its pull request: {opened.pull.url}", {"base": opened.pull.base}
+
+    @_describe.register
     def _(self, undone: entries.LandingUndone) -> Described:
         landing, checks = undone.landing, [check_report(check, {}) for check in undone.checks]
         text = f"The landing {landing.commit[:8]} was reverted on {landing.base}"

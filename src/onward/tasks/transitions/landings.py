@@ -2,11 +2,11 @@
 
 from msgspec.structs import replace
 
-from onward.model.entries import ConflictFound, LandingTried, LandingUndone, Reopened
+from onward.model.entries import ConflictFound, LandingTried, LandingUndone, PullOpened, Reopened
 from onward.model.errors import Problem
 from onward.model.history import TaskState
 from onward.model.task import Task
-from onward.model.worktree import Landing, Worktree
+from onward.model.worktree import Landing, PullLink, Worktree
 from onward.store.plans import plan_by_id
 from onward.store.registry import Registry
 from onward.tasks.transitions._change import change
@@ -34,6 +34,11 @@ def record_landing(
         if task.lands_plan and task.lands_plan.is_complete:
             record_plan_landing(registry, plan_by_id(registry, task.lands_plan.id), landing)
         return change(registry, task, LandingTried(landing.base, landing, moved_base=moved_base))
+
+
+def record_pull(registry: Registry, task: Task, pull: PullLink) -> Task:
+    """Record the task's pull request, unless its history has it already."""
+    return task if task.history.pull == pull else change(registry, task, PullOpened(pull))
 
 
 def record_undo(registry: Registry, task: Task, undone: LandingUndone, worktree: Worktree) -> Task:
