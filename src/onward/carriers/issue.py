@@ -11,7 +11,7 @@ from onward.carriers.git import GitCarrier
 from onward.carriers.protocol import Posted
 from onward.forges import markers
 from onward.forges.cards import Recorded, same
-from onward.forges.protocol import Forge
+from onward.forges.protocol import Forge, attachments_of
 from onward.forges.tracker import Tracker
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.issue import Attachment
@@ -25,13 +25,16 @@ class IssueCarrier:
         self._uploaded: tuple[Attachment, str] | None = None
 
     def vet(self, parcel_id: str, size: int) -> None:
-        self._forge.vet_attachment(_name(parcel_id), size)
+        attachments_of(self._forge).vet(_name(parcel_id), size)
         self._refs.vet(parcel_id, 0)
 
     def upload(self, parcel_id: str, parcel: Path) -> None:
         self._refs.find(parcel_id)  # if git cannot reach the remote, fail before the issue changes
-        self._forge.vet_attachment(_name(parcel_id), parcel.stat().st_size)
-        self._uploaded = self._forge.attach(self._number, _name(parcel_id), parcel), digest(parcel)
+        attachments_of(self._forge).vet(_name(parcel_id), parcel.stat().st_size)
+        self._uploaded = (
+            attachments_of(self._forge).attach(self._number, _name(parcel_id), parcel),
+            digest(parcel),
+        )
 
     def post(self, offer: Offer) -> None:
         """Record the offer in a comment, assign the issue, and then post the offer's ref.
@@ -45,10 +48,7 @@ class IssueCarrier:
         record = markers.OfferRecord(
             offer.id, attachment.id, sha256, offer.sender, offer.to, earlier
         )
-        text = (
-            f"@{offer.to}, this issue is handed over to you, with its uncommitted work and its "
-            f"sessions. In your clone, run:\n\n```sh\nonward take {self._number}\n```"
-        )
+        text = markers.offer_text(self._number, offer.to)
         self._forge.comment(self._number, markers.offer_comment(text, record))
         self._forge.assign(self._number, [offer.to])
         self._refs.post(offer)
@@ -62,7 +62,7 @@ class IssueCarrier:
         For a take, the ref changes last, so that the take is retried until the issue is clear.
         """
         offer, state = posted.offer, fields["state"]
-        self.require_recipient(offer)
+        require_recipient(self._forge, self._number, offer)
         if state is OfferState.TAKEN:
             self._clear(offer.id, f"Handed over to {offer.to}, who has taken it.", give_back=False)
         changed = self._refs.change(posted, **fields)
@@ -81,7 +81,7 @@ class IssueCarrier:
         return True
 
     def download(self, offer: Offer, parcel: Path) -> None:
-        self.require_recipient(offer)
+        require_recipient(self._forge, self._number, offer)
         recorded = self._recorded(offer.id)
         wanted = (
             recorded.offer.attachment if recorded and same(recorded.offer.to, offer.to) else None
@@ -91,20 +91,9 @@ class IssueCarrier:
             message = f"The issue {self._number} no longer has the parcel, or its sender's record."
             raise OnwardError(ErrorKind.NO_OFFER, message, f"Ask {offer.sender} to send it again.")
         if attachment.size == offer.bytes:
-            self._forge.download(attachment, parcel)
+            attachments_of(self._forge).download(attachment, parcel)
         if not parcel.exists() or digest(parcel) != recorded.offer.sha256:
             raise BadParcelError("the attachment is not the file that its sender recorded")
-
-    def require_recipient(self, offer: Offer) -> None:
-        if not same(self._forge.me(), offer.to):
-            message = (
-                f"The issue {self._number} was sent to {offer.to}, and you are {self._forge.me()}."
-            )
-            raise OnwardError(
-                ErrorKind.NOT_RECIPIENT,
-                message,
-                f"{offer.sender} can recall it, and send it to you.",
-            )
 
     def _clear(self, parcel_id: str, note: str | None, *, give_back: bool) -> None:
         """Remove the attachment, and replace the offer's comment with `note` or delete it.
@@ -117,14 +106,21 @@ class IssueCarrier:
             self._forge.edit_comment(recorded.comment, note)
         for attachment in self._attachments():
             if attachment.name == _name(parcel_id):
-                self._forge.detach(self._number, attachment.id)
+                attachments_of(self._forge).detach(self._number, attachment.id)
 
     def _recorded(self, parcel_id: str) -> Recorded | None:
         offers = self._tracker.card(self._number).offers
         return next((each for each in offers if each.offer.parcel == parcel_id), None)
 
     def _attachments(self) -> list[Attachment]:
-        return self._forge.attachments(self._number)
+        return attachments_of(self._forge).on(self._number)
+
+
+def require_recipient(forge: Forge, number: int, offer: Offer) -> None:
+    if not same(forge.me(), offer.to):
+        message = f"The issue {number} was sent to {offer.to}, and you are {forge.me()}."
+        advice = f"{offer.sender} can recall it, and send it to you."
+        raise OnwardError(ErrorKind.NOT_RECIPIENT, message, advice)
 
 
 def reassign(forge: Forge, number: int, recipient: str | None, earlier: Sequence[str]) -> None:
