@@ -1,6 +1,7 @@
 """`diff`, `review` and `land`."""
 
 import sys
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -96,12 +97,33 @@ def review(name: str | None, fix: bool, detach: bool, as_json: bool, **chosen: A
     leave(Exit.OK if detach and not fix else report.exit_code)
 
 
+def pull_request_flags(command: Callable[..., None]) -> Callable[..., None]:
+    draft = click.option("--draft", is_flag=True, help="With --pr, open it as a draft.")
+    pr = click.option(
+        "--pr", is_flag=True, help="Push the branch, and open or update its pull request."
+    )
+    return pr(draft(command))
+
+
+def landing_way(
+    message: str | None, *, squash: bool, push: bool, pr: bool, draft: bool, anyway: bool
+) -> LandingWay:
+    """Return the way to land that the flags ask for, or refuse flags that do not go together."""
+    if squash and (push or pr):
+        flag = "--pr" if pr else "--push"
+        raise click.UsageError(f"Give --squash or {flag}. A host can squash the pull request.")
+    if draft and not pr:
+        raise click.UsageError("--draft needs --pr.")
+    return LandingWay(squash, push or pr, (message or "").strip() or None, anyway, None, pr, draft)
+
+
 @click.command()
 @flags.tasks_argument
 @click.option("--squash", is_flag=True, help="Land the work as a single commit.")
 @click.option(
     "--push", is_flag=True, help="Push the task's branch for a pull request, instead of merging it."
 )
+@pull_request_flags
 @click.option(
     "-m",
     "--message",
@@ -120,6 +142,8 @@ def land(
     names: tuple[str, ...],
     squash: bool,
     push: bool,
+    pr: bool,
+    draft: bool,
     message: str | None,
     anyway: bool,
     trust: bool,
@@ -134,23 +158,25 @@ def land(
     Example:
       onward land fix-login --squash
     """
-    from onward.actions.land.land import land_task
+    from onward.actions.pull.open import land_as_asked
     from onward.actions.task._chosen_options import Choices
 
-    if squash and push:
-        raise click.UsageError("Give --squash or --push. A host can squash the pull request.")
-    home, way = Home.current(), LandingWay(squash, push, (message or "").strip() or None, anyway)
+    way = landing_way(message, squash=squash, push=push, pr=pr, draft=draft, anyway=anyway)
+    home = Home.current()
 
     def land_one(task: Task) -> tuple[Report, Exit]:
         with live_view(spinner=False) as progress:
 
             def attempt(way: LandingWay, ask: bool) -> Report:
                 choices = Choices(**chosen)
-                return land_task(
+                return land_as_asked(
                     home, task.id, way, choices, print_event, progress, ask_about_findings=ask
                 )
 
             report = with_landing_consent(home, attempt, way, trust=trust, as_json=as_json)
+        if push and not pr and report.exit_code is Exit.OK and not report.pull_request:
+            hint = f"Onward can open the pull request too: onward land {task.handle} --pr"
+            print_event("note", hint)
         click.echo(err=True)
         return report, report.exit_code
 

@@ -8,6 +8,7 @@ import click
 
 from onward.cli import flags
 from onward.cli.consent import with_consent
+from onward.cli.land import landing_way, pull_request_flags
 from onward.cli.live_view import live_view, print_event
 from onward.cli.output import leave
 from onward.cli.plan_arguments import (
@@ -19,7 +20,6 @@ from onward.cli.plan_arguments import (
 )
 from onward.cli.plan_output import attend_plan, follow_plan, show_plan
 from onward.model.plan import MAX_TASKS, PlanChoices
-from onward.model.worktree import LandingWay
 from onward.system.home import Home
 
 
@@ -197,6 +197,7 @@ def skip(name: str, task: str, as_json: bool) -> None:
 @click.option(
     "--push", is_flag=True, help="Push the plan's branch for a pull request, instead of merging it."
 )
+@pull_request_flags
 @click.option(
     "-m", "--message", metavar="TEXT", help="The commit message. [default: made from the plan]"
 )
@@ -207,6 +208,8 @@ def land(
     name: str | None,
     squash: bool,
     push: bool,
+    pr: bool,
+    draft: bool,
     message: str | None,
     anyway: bool,
     trust: bool,
@@ -220,9 +223,8 @@ def land(
     """
     from onward.actions.plan.land import land_plan
 
-    if squash and push:
-        raise click.UsageError("Give --squash or --push. A host can squash the pull request.")
-    home, way = Home.current(), LandingWay(squash, push, (message or "").strip() or None, anyway)
+    way = landing_way(message, squash=squash, push=push, pr=pr, draft=draft, anyway=anyway)
+    home = Home.current()
     with live_view(spinner=False) as progress:
         action = partial(land_plan, home, name, way, print_event, progress)
         report = with_consent(home, action, trust=trust, as_json=as_json, may_create=False)

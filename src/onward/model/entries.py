@@ -185,7 +185,7 @@ class LandingTried(BaseEntry, frozen=True, tag="landing"):
 
 
 class PullOpened(BaseEntry, frozen=True, tag="pull_request"):
-    """A pull request was opened for the task's branch, or one was found there."""
+    """A pull request was opened or found for the task, or its link has changed."""
 
     pull: PullLink
 

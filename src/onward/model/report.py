@@ -15,7 +15,7 @@ from onward.model.receipt import Status
 from onward.model.role import Role
 from onward.model.run import Purpose, State
 from onward.model.verdict import ChangeSize, Claim, FileChange, Finding, Judgement
-from onward.model.worktree import Landing
+from onward.model.worktree import Landing, PullLink
 
 _LATEST = 200_000_000_000  # a damaged record may give any time, and datetime has a range
 
@@ -247,6 +247,7 @@ class Report(Struct, kw_only=True):
     last_receipt: LastReceipt | None = None  # likewise. It may be from the run before
     next_suggestions: list[str] = []
     denied: DeniedReport | None = None
+    pull_request: PullLink | None = None
 
 
 def moment(timestamp: float) -> datetime:

@@ -86,6 +86,7 @@ class PullLink(Struct, frozen=True):
     number: int
     url: str
     base: str  # as Onward last saw it
+    queued: str | None = None  # the commit with which Onward put it in a merge queue
 
 
 class Landing(Struct, frozen=True):

@@ -5,6 +5,7 @@ None of it closes or reopens an issue.
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from typing import NamedTuple
 
 from onward.model.closing_keywords import closing_nothing
 from onward.model.receipt import Status
@@ -17,6 +18,13 @@ from onward.redaction.labels import safe_title
 from onward.tasks.standing import accepted_holds
 
 _Mask = Callable[[str], str]
+# How the heading of each section of a pull request starts.
+HEADINGS = "The agent's summary|The plan's tasks|Verdict: |Tests against code|Review by "
+
+
+class Section(NamedTuple):
+    heading: str
+    text: str  # to be shown in a fence
 
 
 def title(task: Task) -> str:
@@ -37,14 +45,21 @@ def commit_message(task: Task, given: str | None = None, *, leaves: bool = False
 
 
 def pull_request(task: Task, verdict: Verdict) -> str:
-    # Fenced, or the agent's words could mention people or hide the verdict. A fence does not
-    # stop them from closing an issue, as a forge may copy the description into a squash commit.
+    # Fenced, or the agent's words could mention people or hide the verdict.
+    sections = pull_sections(task, verdict)
+    return "\n\n".join(f"## {heading}\n\n{fenced(text)}" for heading, text in sections) + "\n"
+
+
+def pull_sections(task: Task, verdict: Verdict) -> list[Section]:
+    """Return the summary and the evidence for a pull request.
+
+    A fence does not stop them from closing an issue, as a forge may copy them into a commit.
+    """
     masked = _mask_for(task, leaves=True)
-    summary = fenced(_summary(task, masked) or _title(task, masked))
-    heading = "## The plan's tasks" if task.lands_plan else "## The agent's summary"
-    parts: tuple[str, ...] = (heading, summary, *_verdict(verdict))
-    parts += (*_crossing(task, verdict), *_review(task, verdict))
-    return closing_nothing(harmless(masked("\n\n".join(parts)))) + "\n"
+    heading = "The plan's tasks" if task.lands_plan else "The agent's summary"
+    summary = Section(heading, _summary(task, masked) or _title(task, masked))
+    sections = (summary, _verdict(verdict), *_crossing(task, verdict), *_review(task, verdict))
+    return [Section(name, closing_nothing(harmless(masked(text)))) for name, text in sections]
 
 
 def _mask_for(task: Task, *, leaves: bool) -> _Mask:
@@ -68,14 +83,14 @@ def _summary(task: Task, masked: _Mask) -> str:
     return shorten(harmless(masked("\n\n".join(said[-5:]))), 8000).strip()
 
 
-def _verdict(verdict: Verdict) -> Iterator[str]:
-    yield f"## Verdict: {verdict.judgement}"
+def _verdict(verdict: Verdict) -> Section:
     checks = (f"{check.command}: {check.outcome}" for check in verdict.checks)
     findings = (finding.message for finding in verdict.findings)
-    yield fenced("\n".join((verdict.reason, *checks, *findings)))
+    lines = (verdict.reason, *checks, *findings)
+    return Section(f"Verdict: {verdict.judgement}", "\n".join(lines))
 
 
-def _crossing(task: Task, verdict: Verdict) -> Iterator[str]:
+def _crossing(task: Task, verdict: Verdict) -> Iterator[Section]:
     """Yield what the crossing showed, with each hold of the verdict that a person has accepted."""
     crossing, accepted = verdict.crossing, accepted_holds(task.history)
     lines = [crossing.summary] if crossing else []
@@ -84,15 +99,12 @@ def _crossing(task: Task, verdict: Verdict) -> Iterator[str]:
         lines.append(f"{count(len(names), 'test')} rewritten: {some(names, 50)}")
     lines += (f"Accepted ({h.kind}): {h.message}" for h in verdict.holds if h.key in accepted)
     if lines:
-        yield "## Tests against code"
-        yield fenced("\n".join(lines))
+        yield Section("Tests against code", "\n".join(lines))
 
 
-def _review(task: Task, verdict: Verdict) -> Iterator[str]:
+def _review(task: Task, verdict: Verdict) -> Iterator[Section]:
     if review := task.history.review:
         made_for = [f"As {one_line(review.sender)} reported it:"] if review.sender else []
         since = "" if review.tree == verdict.tree else ", of an earlier state"
-        yield f"## Review by {review.agent}{since}"
-        yield fenced(
-            "\n".join((*made_for, review.summary, *(f"- {each}" for each in review.findings)))
-        )
+        lines = (*made_for, review.summary, *(f"- {each}" for each in review.findings))
+        yield Section(f"Review by {review.agent}{since}", "\n".join(lines))

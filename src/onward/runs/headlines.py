@@ -117,6 +117,9 @@ def _sent_or_landed(task: Task, now: Standing) -> str | None:
     is_finished = now.work_state in (State.DONE, State.IDLE) and not now.unfinished
     caveats += [] if is_finished else ["though not finished"]
     line = ", ".join((f"{where} as {landing.commit[:8]}", *caveats, *_rewritten(now)))
+    if pull := task.history.pull:
+        is_queued = pull.queued == landing.commit
+        line += f". Pull request {pull.number}{' is in the merge queue' if is_queued else ''}"
     return line if landing.is_final else _with_its_review(line, now)
 
 

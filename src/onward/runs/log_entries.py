@@ -223,7 +223,10 @@ class _Log:
 
     @_describe.register
     def _(self, opened: entries.PullOpened) -> Described:
-        return "pull_request", f"Its pull request: {opened.pull.url}", {"base": opened.pull.base}
+        what = (
+            "Its pull request is in the merge queue" if opened.pull.queued else "Its pull request"
+        )
+        return "pull_request", f"{what}: {opened.pull.url}", {"base": opened.pull.base}
 
     @_describe.register
     def _(self, undone: entries.LandingUndone) -> Described:

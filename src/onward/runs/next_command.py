@@ -53,6 +53,8 @@ def _when_done(task: Task, now: Standing) -> str:
     name, worktree = task.handle, task.worktree
     if task.issue and (verb := _issue_verb(task, now)):
         return f"onward issue {verb} {task.issue.number}"
+    if task.history.pull and now.landing and not now.failed_landing:
+        return f"onward pr follow {name}"
     if worktree and now.landing and now.landing.description and not task.issue:
         return _pull_request_command(worktree, now.landing, task.name)
     problem = now.failed_landing.problem if now.failed_landing else None
@@ -72,6 +74,8 @@ def _when_done(task: Task, now: Standing) -> str:
 def _land_command(task: Task, now: Standing) -> str:
     """Return the command that lands the task in the way that was last asked for."""
     way = now.conflict.way if now.conflict else None
+    if way.pr if way else task.history.pull:
+        return f"onward land {task.handle} --pr{' --draft' if way and way.draft else ''}"
     if way.push if way else task.history.last_push:
         return f"onward land {task.handle} --push"
     return f"onward land {task.handle}{' --squash' if way and way.squash else ''}"

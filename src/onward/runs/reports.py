@@ -139,6 +139,7 @@ def build_report(
         queued=queued_messages(now.waiting, now.run),
         holds=hold_reports(now.holds),
         senders_verdict=_senders_verdict(now),
+        pull_request=task.history.pull,
         crossing=crossing_report(verdict.crossing if verdict else None),
         tests_rewritten=now.tests_rewritten,
         last_action=_last_action(run),

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from onward.actions.issue._issue_work import IssueWork
 from onward.actions.issue._partly_done import having_done
-from onward.actions.issue._pull_request import landing_in, link_to, publish, push_work, remote_tip
+from onward.actions.issue._pull_request import link_to, publish, remote_tip
 from onward.actions.task._chosen_options import Choices
 from onward.actions.task._inspect import report_on
 from onward.actions.task.review import await_review, current_review, review_task
@@ -15,7 +15,6 @@ from onward.model.issue import Pull
 from onward.model.report import Report, ReviewReport
 from onward.model.run import State, Tell
 from onward.model.text import fenced
-from onward.model.verdict import Judgement
 from onward.model.worktree import LandingWay
 from onward.redaction.known_values import known_to
 from onward.runs.follow import Progress
@@ -35,10 +34,10 @@ def review_issue(
     pull = work.pull()
     pull = pull if pull and pull.is_open else None
     name = work.task_in_worktree(replace(choices, agent=None, model=None), pull, tell).id
-    pushed = push_work(work, name, replace(way, issue_verb="issue_review"), choices, tell, progress)
-    if not (landing := landing_in(pushed)):
+    way = replace(way, issue_verb="issue_review")
+    pushed, pull, landing = publish(work, name, pull, way, choices, tell, progress)
+    if not (pull and landing):
         return pushed
-    pull = publish(work, landing, pull, is_verified=pushed.verdict is Judgement.VERIFIED)
     link = link_to(work, pull)
     tell("note", link.message)
     is_open = f"The pull request {pull.number} is open"

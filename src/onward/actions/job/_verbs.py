@@ -306,7 +306,8 @@ class OrderActions:
 
 def _succeeded(report: Report) -> Report:
     """Return the report, or raise what the command line would say with its exit code."""
-    if report.exit_code is Exit.OK:
+    is_queued = report.exit_code is Exit.RUNNING and report.pull_request
+    if report.exit_code is Exit.OK or is_queued:
         return report
     held = " ".join(hold.message for hold in report.holds)
     cause = held or report.question or (report.problem and report.problem.message) or report.reason

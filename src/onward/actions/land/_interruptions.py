@@ -35,7 +35,9 @@ def recording_interruption(registry: Registry, task: Task) -> Iterator[None]:
 
 def landing_request(task: Task, way: LandingWay) -> Remedy:
     """Return the request that lands the task in the same way again."""
-    given = {"squash": way.squash, "anyway": way.anyway, "push": way.push and not way.issue_verb}
+    given = {"squash": way.squash, "anyway": way.anyway}
+    if not way.issue_verb:
+        given |= {"push": way.push and not way.pr, "pr": way.pr, "draft": way.draft}
     flags = {name: True for name, is_set in given.items() if is_set}
     if task.issue and way.issue_verb:
         verb = way.issue_verb.replace("_", " ")

@@ -5,7 +5,7 @@ from pathlib import Path
 from onward.actions.issue.done import finish_issue
 from onward.actions.issue.review import review_issue
 from onward.actions.land._interruptions import recording_interruption
-from onward.actions.land.land import land_task
+from onward.actions.pull.open import land_as_asked
 from onward.actions.task._chosen_options import Choices
 from onward.model.errors import OnwardError
 from onward.model.report import Report
@@ -47,4 +47,4 @@ def _land(home: Home, task: Task, way: LandingWay, tell: Tell, progress: Progres
         action = finish_issue if way.issue_verb == "issue_done" else review_issue
         here = Choices(folder=Path(task.project_folder))
         return action(home, task.issue.number, way, here, tell, progress)
-    return land_task(home, task.id, way, Choices(), tell, progress)
+    return land_as_asked(home, task.id, way, Choices(), tell, progress)

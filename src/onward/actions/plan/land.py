@@ -3,10 +3,10 @@
 from msgspec.structs import replace
 
 from onward.actions.land._remove_worktree import require_worktree
-from onward.actions.land.land import land_task
 from onward.actions.plan._finding import find_plan, plan_handle
 from onward.actions.plan._landing_task import has_all_landed_by_hand, landing_task
 from onward.actions.plan.status import report_on_plan
+from onward.actions.pull.open import land_as_asked
 from onward.actions.task._chosen_options import Choices
 from onward.model.errors import ErrorKind, Exit, OnwardError
 from onward.model.plan import PlanReport, PlanState, PlanTaskState
@@ -33,7 +33,8 @@ def land_plan(
         if not has_all_landed_by_hand(registry, standing):
             task = landing_task(registry, standing, tell)
             # `anyway` was said of the plan's tasks, and not of a half-resolved conflict.
-            report = land_task(home, task.id, replace(way, anyway=False), Choices(), tell, progress)
+            way = replace(way, anyway=False)
+            report = land_as_asked(home, task.id, way, Choices(), tell, progress)
             if report.exit_code is not Exit.OK or not registry.task_by_id(task.id).history.landing:
                 raise _not_landed(registry, task.id, report)
             tell("step", report.headline)

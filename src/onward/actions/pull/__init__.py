@@ -1,0 +1,1 @@
+"""A task's pull request: opening it, following it and merging it."""
