@@ -100,6 +100,7 @@ nav:
           - reference/handoffs.md
           - reference/sending.md
           - reference/issues.md
+          - reference/pull-requests.md
           - reference/formats.md
       - Safety:
           - reference/security.md

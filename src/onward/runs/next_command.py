@@ -51,6 +51,8 @@ def _when_away(task: Task, now: Standing) -> str:
 
 def _when_done(task: Task, now: Standing) -> str:
     name, worktree = task.handle, task.worktree
+    if task.issue and task.history.pull and task.history.pull.queued and now.landing:
+        return f"onward issue done {task.issue.number}"
     if task.issue and (verb := _issue_verb(task, now)):
         return f"onward issue {verb} {task.issue.number}"
     if task.history.pull and now.landing and not now.failed_landing:

@@ -1,0 +1,67 @@
+"""Merging a pull request: only the commit that was checked, and only as the base's rules allow."""
+
+import pytest
+
+from tests.rig.issues import TASK, listed, refusal, started
+from tests.rig.machine import BROKEN
+from tests.rig.worktrees import tip
+
+pytestmark = pytest.mark.stand_in_agents
+
+BRANCH = f"feature/{TASK}"
+
+
+def done(hub):
+    return hub.alice.onward("issue", "done", "1")
+
+
+def test_it_waits_for_required_checks_required_reviews_and_the_end_of_a_draft(hub):
+    started(hub)
+    hub.protect(checks=("ci", "onward/verdict"), reviews=1)
+    hub.alice.onward("land", TASK, "--pr", "--draft")
+
+    def why():
+        kind, words = refusal(done(hub))
+        assert (kind, hub.repo.merges) == ("merge_refused", [])
+        return words
+
+    assert "ci (pending)" in why()
+    hub.check_run(BRANCH, "ci", "success")
+    assert "It is a draft" in why()
+    hub.mark_ready(2)
+    assert "required review" in why()
+    hub.review(2)
+
+    assert (done(hub)["task_state"], hub.repo.merges, tip(hub.alice)) == ("closed", [2], hub.head())
+
+
+def test_queued_is_not_merged_and_the_same_command_finishes_it(hub):
+    worktree = started(hub)
+    hub.protect(queue=True)
+
+    queued, head = done(hub), hub.head(BRANCH)
+
+    assert (queued.code, queued["task_state"], worktree.exists()) == (8, "active", True)
+    assert (queued["next"], listed(hub.alice)[1]["column"]) == ("onward issue done 1", "review")
+    assert "is in the merge queue" in hub.alice.onward("status", TASK)["headline"]
+    hub.push("main", {"other.txt": "Later\n"})
+    assert (done(hub).code, hub.head(BRANCH), hub.queued()) == (8, head, [2])
+    hub.run_queue()
+
+    finished = done(hub)
+
+    assert (finished.code, finished["task_state"], worktree.exists()) == (0, "closed", False)
+    assert (hub.repo.merges, listed(hub.alice)[1]["column"]) == ([2], "done")
+
+
+def test_a_commit_pushed_just_before_the_merge_is_checked_first(hub):
+    started(hub)
+
+    def push_first(request):
+        if request.command == "PUT":
+            hub.github.recover()
+            hub.push(BRANCH, {"calc.py": BROKEN + "# by Bob\n"})
+
+    hub.github.meddle = push_first
+
+    assert (done(hub).code, hub.repo.merges, hub.statuses(BRANCH)) == (4, [], [])

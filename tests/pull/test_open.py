@@ -1,0 +1,167 @@
+"""`land --pr`: pushing, and opening or updating the pull request."""
+
+import pytest
+
+from tests.rig.github import faults
+from tests.rig.issues import TASK, listed, refusal, started
+from tests.rig.machine import BROKEN, MENDED
+from tests.rig.plans import Plans
+from tests.rig.script import Write, report
+from tests.rig.worktrees import QUICK_CHECK, finished_task, mended_task, tip
+
+pytestmark = pytest.mark.stand_in_agents
+
+PASSED = [("onward/verdict", "success")]
+
+
+def opened(machine, *flags, task="t"):
+    done = machine.onward("land", task, "--pr", *flags)
+    assert done.code == 0, done.out
+    return done
+
+
+def test_it_opens_a_draft_from_the_bases_template_and_later_updates_it(hub):
+    alice, token = hub.alice, hub.alice.env["GH_ENTERPRISE_TOKEN"]
+    before = tip(alice)
+    summary = f"@bob this fixes #9 with {token}"
+    edits = Write("calc.py", MENDED), Write("pull_request_template.md", "The agent's own")
+    alice.model.plays(*edits, *report(summary=summary))
+    alice.run("--worktree", "--hidden-check", f"{QUICK_CHECK} # zebra")
+    hub.push("main", {"docs/pull_request_template.md": "## Summary\n\n- [ ] I read it\n"})
+
+    first = opened(alice, "--draft")
+
+    pull = hub.api("GET", "/pulls/1")
+    assert (pull["draft"], pull["head"]["sha"]) == (True, first["landing"]["commit"])
+    assert (first["pull_request"]["url"], first["next"]) == (pull["html_url"], "onward pr follow t")
+    assert (hub.statuses("feature/t"), tip(alice)) == (PASSED, before)
+    assert pull["body"].startswith("## Summary\n\n- [ ] I read it")
+    assert "hidden check 1: passed" in pull["body"]
+    assert [each for each in ("zebra", token, "fixes #9", "'s own") if each in pull["body"]] == []
+    hub.api("PATCH", "/pulls/1", body=pull["body"].replace("[ ]", "[x]") + "\nBy hand.")
+    theirs = hub.push("feature/t", {"bob.txt": "Bob's\n"})
+    base = hub.push("main", {"other.txt": "Later\n"})
+
+    commit = opened(alice)["landing"]["commit"]
+
+    body = hub.api("GET", "/pulls/1")["body"]
+    assert all(each in body for each in ("[x] I read it", "By hand.", f"Checked at {commit}"))
+    assert all(hub.repo.bare.contains(commit, each) for each in (theirs, base))
+    assert (hub.statuses(commit), hub.statuses(theirs), len(hub.repo.pulls())) == (PASSED, [], 1)
+    assert alice.onward("status", "t")["pull_request"]["number"] == 1
+
+
+def test_nothing_is_pushed_without_a_token_a_base_or_passing_checks(hub):
+    alice = hub.alice
+    worktree = mended_task(alice)
+    alice.git("branch", "local")
+
+    for token in ("", "made-up-and-wrong"):
+        refused = alice.onward("land", "t", "--pr", env={"GH_ENTERPRISE_TOKEN": token})
+        assert (refused.code, "token" in refusal(refused)[1]) == (1, True)
+    assert refusal(alice.onward("land", "t", "--pr", "--base", "local"))[0] == "bad_base"
+    for flags in (("--draft",), ("--pr", "--squash")):
+        assert alice.onward("land", "t", *flags).code == 2
+    alice.write({"calc.py": BROKEN + "# again\n"}, worktree)
+    assert alice.onward("land", "t", "--pr").code == 4
+
+    assert (list(hub.repo.bare.branches()), hub.repo.statuses) == (["main"], [])
+
+
+def test_unverified_work_gets_no_success_and_push_alone_asks_the_forge_nothing(hub):
+    finished_task(hub.alice, check=None)
+
+    pushed = hub.alice.text("land", "t", "--push")
+
+    assert ("onward land t --pr" in pushed.err, "gh pr create" in pushed.out) == (True, True)
+    assert hub.github.requests == []
+    for _ in range(2):
+        assert opened(hub.alice)["verdict"] == "unverified"
+    assert hub.statuses("feature/t") == [("onward/verdict", "pending")]
+
+
+def test_a_closed_pull_request_is_replaced_and_a_merged_one_finishes_the_task(hub):
+    alice = hub.alice
+    worktree = mended_task(alice)
+    hub.github.fail("POST .*/pulls", faults.forbidden)
+    assert "The work is pushed" in refusal(alice.onward("land", "t", "--pr"))[1]
+    opened(alice)
+    hub.api("PATCH", "/pulls/1", state="closed")
+
+    assert "1 is closed" in opened(alice).findings["new_pull_request"]
+
+    hub.api("PUT", "/pulls/2/merge", merge_method="squash")
+    alice.write({"more.txt": "More\n"}, worktree)
+
+    assert "2 is merged" in opened(alice).findings["new_pull_request"]
+
+    hub.api("PUT", "/pulls/3/merge")
+
+    assert (opened(alice)["task_state"], worktree.exists()) == ("closed", False)
+    assert (tip(alice), len(hub.repo.pulls())) == (hub.head(), 3)
+    assert opened(alice)["task_state"] == "closed"
+
+
+def test_it_resumes_after_a_question_about_a_conflict(hub):
+    alice = hub.alice
+    mended_task(alice)
+    hub.push("main", {"calc.py": "def add(a, b):\n    return int(a - b)\n"})
+    alice.model.plays(*report("NEEDS_USER_INPUT", question="Which side?"))
+    assert (alice.onward("land", "t", "--pr", "--draft").code, hub.repo.pulls()) == (3, [])
+    alice.model.plays(Write("calc.py", "def add(a, b):\n    return int(a + b)\n"), *report())
+
+    resumed = alice.onward("continue", "t", "Both.")
+
+    assert (resumed.code, resumed["pull_request"]["number"]) == (0, 1)
+    assert (hub.api("GET", "/pulls/1")["draft"], hub.statuses("feature/t")) == (True, PASSED)
+
+
+def test_the_task_follows_a_base_that_a_person_changed_on_the_forge(hub):
+    mended_task(hub.alice)
+    opened(hub.alice)
+    release = hub.push("release", {"release.txt": "1\n"})
+    hub.api("PATCH", "/pulls/1", base="release")
+
+    landing = opened(hub.alice)["landing"]
+
+    assert (landing["base"], landing["onto"]) == ("release", release)
+
+
+def test_an_issues_task_closes_its_issue_and_moves_it_to_review(hub):
+    started(hub)
+
+    opened(hub.alice, task=TASK)
+
+    pull, card = hub.api("GET", "/pulls/2"), listed(hub.alice)[1]
+    assert (pull["title"], pull["body"].startswith("Closes #1\n")) == ("Mend add", True)
+    assert (card["column"], card["pr"]) == ("review", 2)
+
+
+def test_a_plan_gets_one_pull_request(hub):
+    plans = Plans(hub.alice)
+    plans.write("- [ ] one\n")
+    hub.alice.git("push", "-q")
+    plans.does("one")
+    assert plans.run().code == 0
+
+    assert plans.command("land", "--pr").code == 0
+
+    pull = hub.api("GET", "/pulls/1")
+    assert (pull["head"]["ref"], "- one" in pull["body"]) == ("plan/night", True)
+    hub.api("PUT", "/pulls/1/merge")
+    assert (plans.command("land", "--pr")["state"], tip(hub.alice)) == ("landed", hub.head())
+
+
+def test_on_gitea_it_opens_a_draft_with_its_status(project):
+    alice = project.alice
+    alice.write({".gitea/pull_request_template.md": "## Testing\r\n"})
+    alice.commit()
+    alice.git("push", "-q")
+    mended_task(alice)
+
+    commit = opened(alice, "--draft")["landing"]["commit"]
+    opened(alice)
+
+    [pull], [status] = project.api("GET", "/pulls"), project.api("GET", f"/statuses/{commit}")
+    assert (pull["draft"], "## Testing\n\n<!-- onward-verdict -->" in pull["body"]) == (True, True)
+    assert (status["context"], status["status"]) == PASSED[0]
