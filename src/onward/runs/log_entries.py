@@ -222,6 +222,13 @@ class _Log:
         return "landing", text, {**fields, "state": state, "landing": landing}
 
     @_describe.register
+    def _(self, opened: entries.PullOpened) -> Described:
+        what = (
+            "Its pull request is in the merge queue" if opened.pull.queued else "Its pull request"
+        )
+        return "pull_request", f"{what}: {opened.pull.url}", {"base": opened.pull.base}
+
+    @_describe.register
     def _(self, undone: entries.LandingUndone) -> Described:
         landing, checks = undone.landing, [check_report(check, {}) for check in undone.checks]
         text = f"The landing {landing.commit[:8]} was reverted on {landing.base}"
