@@ -38,6 +38,7 @@ _GROUPS = {
         "review": "land:review",
         "accept": "accept:accept",
         "land": "land:land",
+        "pr": "pr:pr",
         "undo": "undo:undo",
     },
     "Pick work up again": {

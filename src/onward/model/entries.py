@@ -11,6 +11,7 @@ from msgspec import Struct, field
 
 from onward.model.activity import Tokens
 from onward.model.errors import Problem
+from onward.model.feedback import Feedback, FollowState, FollowWay
 from onward.model.holds import Hold
 from onward.model.options import AgentName
 from onward.model.role import Role
@@ -37,6 +38,7 @@ class Mending(StrEnum):
     FINDINGS = "findings"  # of a review
     LANDING = "landing"  # checks that failed when the work was being landed
     HOLDS = "holds"  # that a landing was the first to find
+    FEEDBACK = "feedback"  # a pull request's failed CI jobs and comments
 
 
 class StandIn(Struct, frozen=True):
@@ -192,6 +194,40 @@ class LandingUndone(BaseEntry, frozen=True, tag="undo"):
     checks: tuple[CheckResult, ...] = ()  # on that commit
 
 
+class FollowStarted(BaseEntry, frozen=True, tag="follow"):
+    """A job began to follow the task's pull request. Its limits count from here."""
+
+    pull: PullLink
+    way: FollowWay
+
+
+class FollowWaits(BaseEntry, frozen=True, tag="follow_wait"):
+    what: str
+
+
+class FeedbackTaken(BaseEntry, frozen=True, tag="feedback"):
+    """These CI failures and comments go to the agent. None of them is ever taken up again."""
+
+    pull: int
+    items: tuple[Feedback, ...]
+
+
+class FeedbackAnswered(BaseEntry, frozen=True, tag="feedback_answer"):
+    keys: tuple[str, ...]
+
+
+class BaseFailuresNamed(BaseEntry, frozen=True, tag="base_failures"):
+    """These CI jobs fail on the base too, so they do not go to the agent."""
+
+    base: str
+    names: tuple[str, ...]
+
+
+class FollowEnded(BaseEntry, frozen=True, tag="follow_end"):
+    state: FollowState
+    message: str
+
+
 class Retried(BaseEntry, frozen=True, tag="retry"):
     """The work so far was set aside. What follows is a new attempt, from the base."""
 
@@ -286,6 +322,12 @@ Entry = (
     | ConflictFound
     | LandingTried
     | LandingUndone
+    | FollowStarted
+    | FollowWaits
+    | FeedbackTaken
+    | FeedbackAnswered
+    | BaseFailuresNamed
+    | FollowEnded
     | Retried
     | HandedOver
     | Arrived

@@ -26,6 +26,7 @@ class Order(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         "fix",
         "land",
         "resume_landing",
+        "pr_follow",
         "undo",
         "retry",
         "init",
@@ -75,13 +76,16 @@ class Order(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     # Each of these is the flag of the same name, which an error's remedy may ask for.
     base: Filled | None = None
     baseline: bool = True
+    ci_wait: Annotated[float, Meta(ge=0, le=1e9)] | None = None
     confirm_received: bool = False
     force: bool = False
     handoff_dir: Filled | None = None
     hidden_checks: tuple[CommandLine, ...] | None = None
     known_failures: bool = False
     max_cost: Annotated[float, Meta(gt=0, le=1e9)] | None = None
+    max_rounds: Annotated[int, Meta(ge=0, le=1000)] | None = None
     max_steps: Annotated[int, Meta(gt=0, le=1_000_000)] | None = None
+    merge: bool = False
     parallel: Annotated[int, Meta(ge=1, le=MAX_TASKS)] | None = None
     refresh_settings: bool = False
     remove: bool = False

@@ -7,6 +7,7 @@ from msgspec import Struct
 from onward.model.activity import Tokens
 from onward.model.charter import Action
 from onward.model.errors import Exit, Problem
+from onward.model.feedback import FollowReport
 from onward.model.history import TaskState
 from onward.model.holds import HoldKind
 from onward.model.options import AgentName
@@ -247,6 +248,7 @@ class Report(Struct, kw_only=True):
     last_receipt: LastReceipt | None = None  # likewise. It may be from the run before
     next_suggestions: list[str] = []
     denied: DeniedReport | None = None
+    follow: FollowReport | None = None  # the latest `pr follow`, until the task moves on
 
 
 def moment(timestamp: float) -> datetime:

@@ -12,6 +12,7 @@ from onward.model.text import count, duration, one_line, some
 from onward.model.transfer import Transit
 from onward.model.verdict import Judgement
 from onward.runs.denials import needed_denials
+from onward.runs.follow_reports import about_following
 from onward.tasks.standing import Next, Standing
 
 _STATES = {
@@ -62,6 +63,8 @@ def problem_message(run: Run | None) -> str | None:
 def headline(task: Task, now: Standing) -> str:
     if now.run and now.is_live:
         return _while_live(now.run, now)
+    if line := about_following(now):
+        return line
     if now.state.is_live:
         return "Landing, now that the conflict is resolved"
     about_the_work = ", ".join((_about_the_work(task, now), *_rewritten(now)))
@@ -81,6 +84,8 @@ def needs_you(task: Task, now: Standing) -> str | None:
         way_out = "Send it again, or recall it" if task.sent else "It is still yours"
         way_out = one_line(_cause(now), 300) if now.work_needs_a_person else way_out
         return f"{one_line(_about_its_hand_over(task, now), 260).rstrip('.')}. {way_out}"
+    if now.pull_needs_a_person and not now.question:
+        return one_line(about_following(now) or _cause(now), 300)
     return one_line(_cause(now), 300)
 
 

@@ -28,6 +28,7 @@ _MENDING = {
     Mending.FINDINGS: "works on the review's findings",
     Mending.HOLDS: "works on the holds that block landing",
     Mending.LANDING: "works on the checks that failed at landing",
+    Mending.FEEDBACK: "works on the pull request's CI failures and comments",
 }
 _PURPOSES = {Purpose.REVIEW: "reviews it", Purpose.RESOLVE: "resolves the conflict"}
 _STAGES = {
@@ -227,6 +228,31 @@ class _Log:
         text = f"The landing {landing.commit[:8]} was reverted on {landing.base}"
         fields = {"base": landing.base, "landing": landing, "checks": checks}
         return "undo", f"{text} as {undone.commit[:8]}", fields
+
+    @_describe.register
+    def _(self, started: entries.FollowStarted) -> Described:
+        aim = ", in order to merge it" if started.way.merge else ""
+        return "follow", f"Began to follow the pull request {started.pull.number}{aim}", {}
+
+    @_describe.register
+    def _(self, taken: entries.FeedbackTaken) -> Described:
+        labels = [each.label for each in taken.items]
+        return "feedback", f"Given to the agent: {some(labels, 20)}", {"findings": labels}
+
+    @_describe.register
+    def _(self, answered: entries.FeedbackAnswered) -> Described:
+        rounds = (e for e in self._history.entries if isinstance(e, entries.FeedbackTaken))
+        labels = {i.key: i.label for each in rounds for i in each.items if i.key in answered.keys}
+        return "feedback_answer", f"Answered {some(list(labels.values()), 20)}", {}
+
+    @_describe.register
+    def _(self, named: entries.BaseFailuresNamed) -> Described:
+        text = f"Left alone, as it fails on {named.base} too: {some(list(named.names), 20)}"
+        return "base_failures", text, {"base": named.base}
+
+    @_describe.register
+    def _(self, ended: entries.FollowEnded) -> Described:
+        return "follow_end", ended.message, {"state": ended.state}
 
     @_describe.register
     def _(self, retried: entries.Retried) -> Described:

@@ -45,6 +45,7 @@ from onward.runs.step import Step
 from onward.runs.step_titles import step_title
 from onward.runs.throttles import keep_try
 from onward.sessions.locating import require_not_live
+from onward.tasks.following import cost_left
 from onward.tasks.observing import standing_of
 from onward.tasks.transitions.holds import record_inspection, send_back
 from onward.worktrees.environment import task_environment
@@ -379,7 +380,9 @@ class Loop:
                 return reviewer.entry
 
     def _budget_left(self) -> float | None:
-        limit = self._options.max_cost
+        for_its_pull = cost_left(self._recorder.task.history, self._recorder.run.start)
+        limits = (self._options.max_cost, for_its_pull)
+        limit = min((each for each in limits if each is not None), default=None)
         if limit is None or not AGENTS[self._spec.agent].reports_cost:
             return None
         return max(0, round(limit - (self._recorder.run.facts.cost_usd or 0), 6))

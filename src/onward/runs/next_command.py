@@ -10,6 +10,7 @@ from onward.model.transfer import Transit
 from onward.model.verdict import Finding, Judgement
 from onward.model.worktree import Landing, Worktree
 from onward.runs.denials import needed_denials
+from onward.runs.follow_reports import follow_command
 from onward.tasks.next_run import work_role
 from onward.tasks.standing import Next, Standing
 
@@ -32,6 +33,8 @@ def next_command(task: Task, now: Standing, findings: list[Finding]) -> str:
         return f"onward accept {name}"
     if now.next is Next.FIX:
         return f"onward review {name} --fix"
+    if now.next is Next.USE and now.follow:
+        return follow_command(task, now.follow)
     if now.next is Next.USE:
         return _when_done(task, now)
     return continue_command(task, now) + (' "YOUR ANSWER"' if now.next is Next.ANSWER else "")

@@ -15,11 +15,13 @@ from onward.model.task import Task
 from onward.model.text import harmless, one_line
 from onward.redaction.known_values import known_to
 from onward.runs.reports import build_report
+from onward.store.events import new_log_folder
 from onward.store.plans import driver_lock, plan_by_id
 from onward.store.registry import Registry
 from onward.system import locks, processes
 from onward.system.command_output import CommandOutput
 from onward.system.files import write_atomically
+from onward.tasks.following import unended_follow
 from onward.tasks.observing import standing_of
 
 PATIENCE = 30
@@ -31,8 +33,11 @@ def notify(
     """Start the command, do `meanwhile`, then wait for it. Its failure changes nothing."""
     with suppress(OSError), ExitStack() as stack:
         try:
-            if task.options.notify and not _is_left_to_its_plan(registry, task, run):
-                stack.enter_context(_notifying_of_run(task.options.notify, registry, task, run))
+            if task.options.notify and not (
+                _is_left_to_its_plan(registry, task, run) or _is_followed(registry, task, run)
+            ):
+                logs = registry.home.run_dir(run.id)
+                stack.enter_context(_notifying_of_task(task.options.notify, registry, task, logs))
         finally:
             meanwhile()
 
@@ -79,8 +84,22 @@ def _is_left_to_its_plan(registry: Registry, task: Task, run: Run) -> bool:
     return locks.is_locked(driver_lock(registry.home, plan.id))
 
 
-def _notifying_of_run(
-    line: str, registry: Registry, task: Task, run: Run
+def _is_followed(registry: Registry, task: Task, run: Run) -> bool:
+    """Return whether the job of `pr follow` deals with this run's end, and notifies as it ends."""
+    is_ours = run.state is not State.STUCK and unended_follow(task.history) is not None
+    return is_ours and locks.is_locked(registry.landing_job_lock(task))
+
+
+def notify_of_following(registry: Registry, task: Task) -> None:
+    """Run the command, as following the task's pull request has ended."""
+    if task.options.notify:
+        logs = new_log_folder(registry.home, "follow")
+        with suppress(OSError), _notifying_of_task(task.options.notify, registry, task, logs):
+            pass
+
+
+def _notifying_of_task(
+    line: str, registry: Registry, task: Task, logs: Path
 ) -> AbstractContextManager[None]:
     from onward.redaction.scanning import mask_thoroughly  # most such commands post to a service
 
@@ -94,4 +113,4 @@ def _notifying_of_run(
         "ONWARD_MESSAGE": harmless(one_line(masked(report.question or report.headline), 500)),
     }
     home, as_json = registry.home, with_texts(msgspec.to_builtins(report), masked)
-    return notifying(line, as_json, home.env | about, Path(task.folder), home.run_dir(run.id))
+    return notifying(line, as_json, home.env | about, Path(task.folder), logs)

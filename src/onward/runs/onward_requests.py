@@ -10,6 +10,8 @@ from onward.model.run import Purpose
 from onward.model.task import Task
 from onward.model.text import fenced, shorten
 from onward.model.worktree import Worktree
+from onward.runs.pull_prompts import deal_with_feedback
+from onward.tasks.following import open_round
 from onward.tasks.next_run import RunPlan
 from onward.tasks.standing import Standing
 
@@ -46,6 +48,8 @@ def request_for(task: Task, now: Standing, plan: RunPlan) -> str:
         return resolve_conflicts(worktree, now.conflict)
     if plan.mends is Mending.FINDINGS and now.review:
         return mend_findings(now.review)
+    if plan.mends is Mending.FEEDBACK and (taken := open_round(task.history)):
+        return deal_with_feedback(taken)
     if plan.mends is Mending.HOLDS:
         return mend_holds(now.holds)
     if plan.mends is Mending.LANDING and worktree:

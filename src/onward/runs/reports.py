@@ -45,6 +45,7 @@ from onward.model.text import some
 from onward.model.verdict import CheckResult, Finding, Judgement
 from onward.model.worktree import Worktree
 from onward.runs.denials import needed_denials
+from onward.runs.follow_reports import follow_report
 from onward.runs.headlines import headline, needs_you, problem_message, problem_of
 from onward.runs.next_command import continue_command, next_command
 from onward.runs.stalls import stall_of
@@ -145,6 +146,7 @@ def build_report(
         last_receipt=_last_receipt(task, run),
         next_suggestions=_suggestions(about or now.work),
         denied=denied,
+        follow=follow_report(now.follow) if now.follow else None,
     )
 
 

@@ -17,6 +17,7 @@ _MENDING = {
     Mending.FINDINGS: ": given the review's findings",
     Mending.HOLDS: ": given the holds that block landing",
     Mending.LANDING: ": given the checks that failed at landing",
+    Mending.FEEDBACK: ": given the pull request's CI failures and comments",
 }
 
 

@@ -191,7 +191,7 @@ class Registry:
         return self.home.task_dir(task.id) / "delivery.lock"
 
     def landing_job_lock(self, task: Task) -> Path:
-        """Return the file that is locked by a job which waits to land the task after a conflict."""
+        """Return the file that is locked by a job which resumes a landing, or by `pr follow`."""
         return self.home.task_dir(task.id) / "landing-job.lock"
 
     def lease(self, task: Task, run: Run | None) -> Lease | None:

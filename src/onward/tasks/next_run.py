@@ -86,6 +86,8 @@ def _to_mend(now: Standing, role: Role) -> Mending | None:
     if now.open_findings and now.work and now.work.start.mends is Mending.FINDINGS:
         if now.work.state is not State.DONE:
             return Mending.FINDINGS
+    if now.work and now.work.start.mends is Mending.FEEDBACK and now.work.state is not State.DONE:
+        return Mending.FEEDBACK
     failure = now.last_failure
     if failure and failure.verdict.failed_checks:
         if failure.merged or failure.occasion is Occasion.LANDING:

@@ -12,6 +12,7 @@ from onward.model.task import Task
 from onward.store.registry import Registry
 from onward.system import locks
 from onward.system.home import Home
+from onward.tasks.following import unended_follow
 from onward.tasks.standing import Folder, Observed, Standing, standing
 
 # Returns what the task's folder is like now, or None if that is not known yet.
@@ -39,7 +40,14 @@ def standing_of(
     is_delivering = is_half_sent and locks.is_locked(registry.delivery_lock(task))
     if is_half_sent and not is_delivering:
         history = registry.task_by_id(task.id).history  # it may have been delivered just now
+    is_followed = False
+    if unended_follow(history):
+        is_followed = is_landing or locks.is_locked(registry.landing_job_lock(task))
+        if not is_followed:  # its job may have ended just now
+            latest = registry.task_by_id(task.id).history
+            history = history if unended_follow(latest) else latest
     observed = Observed(time.time(), run, is_landing=is_landing, is_delivering=is_delivering)
+    observed = replace(observed, is_followed=is_followed)
     now = standing(history, observed)
     if read_folder and _can_be_stale(task, now):
         return standing(history, replace(observed, folder=read_folder(task)))

@@ -32,6 +32,7 @@ from onward.model.run import Purpose, RunFacts, State
 from onward.model.transfer import Transit
 from onward.model.verdict import Changes, Judgement, Verdict
 from onward.model.worktree import Landing
+from onward.tasks.following import Following, following
 from onward.tasks.latest_changes import latest_changes
 
 _SETTLED = (State.DONE, State.IDLE)
@@ -52,6 +53,7 @@ class Observed(Struct, frozen=True):
     folder: Folder | None = None  # None if nobody has looked
     is_landing: bool = False  # a job is resuming a landing that had waited for an answer
     is_delivering: bool = False  # a `send` is giving the task's parcel to its carrier
+    is_followed: bool = False  # the job of `pr follow` is alive
 
 
 class Next(Enum):
@@ -97,6 +99,7 @@ class Standing(Struct, frozen=True, kw_only=True):
     failed_landing: LandingTried | None  # if the last try at landing this work failed
     stand_in: StandIn | None  # if the other agent stands in, and the limit has not reset
     transit: Transit | None  # of its hand-over, as far as this machine knows
+    follow: Following | None  # the latest `pr follow`, unless the task has moved on since
     cost_usd: float | None  # of all runs. None if none of them reported a cost
     tokens: Tokens
 
@@ -135,7 +138,13 @@ class Standing(Struct, frozen=True, kw_only=True):
 
     @property
     def needs_a_person(self) -> bool:
-        return self.hand_over_failed or self.work_needs_a_person
+        return self.hand_over_failed or self.work_needs_a_person or self.pull_needs_a_person
+
+    @property
+    def pull_needs_a_person(self) -> bool:
+        """True if following the pull request ended short of its aim, and nothing was done since."""
+        is_at_rest = self.next not in (Next.NOTHING, Next.WAIT)
+        return is_at_rest and self.follow is not None and self.follow.needs_a_person
 
     @property
     def work_needs_a_person(self) -> bool:
@@ -173,12 +182,14 @@ def standing(history: History, observed: Observed) -> Standing:
     costs = [each.cost_usd for each in spent if each.cost_usd is not None]
     transit = _transit(history, observed)
     is_stranded = history.task_state is TaskState.SENT and transit and transit.needs_the_sender
+    follow = following(history, is_alive=observed.is_followed)
+    is_stuck = follow and follow.needs_a_person and history.task_state is TaskState.ACTIVE
     return Standing(
         task_state=history.task_state,
         state=state,
         next=_next(history.task_state, state, is_stale, waiting, holds, findings),
         exit_code=Exit.NEEDS_PERSON
-        if (holds and state is State.DONE) or (is_stranded and not state.is_live)
+        if ((holds or is_stuck) and state is State.DONE) or (is_stranded and not state.is_live)
         else _exit_code(state, work, judgement, failed_landing),
         updated=max([run.updated if run else 0, *(entry.at for entry in history.own[-1:])]),
         run=run,
@@ -204,6 +215,7 @@ def standing(history: History, observed: Observed) -> Standing:
         failed_landing=failed_landing,
         stand_in=_stand_in(run, observed.now),
         transit=transit,
+        follow=follow,
         cost_usd=sum(costs) if costs else None,
         tokens=Tokens.sum(each.tokens for each in spent),
     )

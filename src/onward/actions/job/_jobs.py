@@ -26,7 +26,7 @@ from onward.system.keeping import start_kept
 
 _KEPT_SECONDS = 86400
 # These verbs may run beside another job on the same task, such as a landing that waits for a run.
-_ASIDE = ("stop", "preview", "withdraw", "resume_landing", "plan_stop")
+_ASIDE = ("stop", "preview", "withdraw", "resume_landing", "plan_stop", "pr_follow")
 _INTERRUPTED = Problem.of(ErrorKind.INTERRUPTED, "It was interrupted.", "Do it again to continue.")
 
 
@@ -41,6 +41,7 @@ class Job(Struct):
     worker: ProcessId | None = None
     ended: bool = False
     steps: list[tuple[str, str]] = []  # the latest, each a kind and a text
+    step_count: int = 0  # of all steps so far
     share: float | None = None  # how much of the last step is done, from 0 to 1
     result: Any = None
     problem: Problem | None = None

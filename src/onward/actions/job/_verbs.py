@@ -118,6 +118,11 @@ class OrderActions:
         report = resume_landing(self._home, self._task, self._tell, self._relay)
         return report and _succeeded(report)
 
+    def do_pr_follow(self) -> Report:
+        from onward.actions.pull._follower import follow_pull
+
+        return follow_pull(self._home, self._order, self._tell, self._relay)
+
     def do_undo(self) -> Report:
         from onward.actions.land.undo import undo_landing
 

@@ -74,6 +74,7 @@ class Worker:
     def _add_step(self, kind: str, text: str) -> None:
         steps = [*self._job.steps, (kind, encodable(one_line(text, 500)))]
         self._job.steps, self._job.share = steps[-_STEPS_KEPT:], None
+        self._job.step_count += 1
 
     def _survey(self) -> None:
         from onward.actions.board.survey import survey

@@ -15,6 +15,7 @@ from onward.store.registry import Registry
 from onward.system import locks
 from onward.system.home import Home
 from onward.system.wakeups import Wakeups
+from onward.tasks.following import unended_follow
 
 
 def wait_for(
@@ -75,11 +76,13 @@ def wait_for_run(home: Home, run_id: str, progress: Progress) -> Report:
 def _await_landing(
     registry: Registry, task: Task, deadline: float, progress: Progress | None
 ) -> bool:
-    """Wait for the job that lands the task after a conflict. Return whether there was one."""
+    """Wait for a job that resumes a landing, or for `pr follow`. Return whether there was one."""
     lock = registry.landing_job_lock(task)
     if not locks.is_locked(lock):
         return False
-    events = [Event(0, time.time(), "step", "Continuing the landing")]
+    is_followed = unended_follow(registry.task_by_id(task.id).history)
+    doing = "Following the pull request" if is_followed else "Continuing the landing"
+    events = [Event(0, time.time(), "step", doing)]
     with Wakeups() as wakeups:
         wakeups.on_change(lock.parent)
         while locks.is_locked(lock) and time.monotonic() < deadline:
