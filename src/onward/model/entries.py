@@ -209,6 +209,7 @@ class FollowStarted(BaseEntry, frozen=True, tag="follow"):
 
 class FollowWaits(BaseEntry, frozen=True, tag="follow_wait"):
     what: str
+    is_trouble: bool = False  # the forge is down, or the task is busy
 
 
 class FeedbackTaken(BaseEntry, frozen=True, tag="feedback"):

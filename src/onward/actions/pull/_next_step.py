@@ -5,14 +5,16 @@ from dataclasses import dataclass
 from onward.actions.pull._sight import Sight, failure_key
 from onward.model.entries import (
     FeedbackTaken,
+    FollowWaits,
     LandingTried,
     Occasion,
+    PullOpened,
     RunStarted,
     VerdictGiven,
 )
 from onward.model.feedback import Feedback, FeedbackKind, FollowState
 from onward.model.history import History, TaskState, after, last, only
-from onward.model.pull import Check, CheckState
+from onward.model.pull import Check, CheckState, Merge, MergeOutcome
 from onward.model.run import State
 from onward.model.text import count, duration, one_line, some
 from onward.tasks.following import Following, handled_keys, open_round, runs_after
@@ -22,7 +24,16 @@ _MOST_COMMENTS, _MOST_FAILURES = 20, 5  # in one round; the rest wait for the ne
 _MOST_PUSHES = 10  # in a row, with no run between them
 _LONGEST_WAIT = 7 * 86400
 _LONGEST_LAG = 300  # before the forge shows a push
+_QUEUE_LAG = 5  # between joining or leaving a merge queue, and the forge showing it
 _CUT_SHORT = (State.STOPPED, State.LOST, State.UNFINISHED, State.FAILED)
+_DRAFT = "It is a draft, so it was not merged. Mark it as ready first."
+_WAITS = {
+    MergeOutcome.QUEUED: "Waiting in the merge queue",
+    MergeOutcome.NEEDS_REVIEWS: "Waiting for a required review",
+    MergeOutcome.NEEDS_CHECKS: "Waiting for the required checks",
+    MergeOutcome.NOT_READY: "Waiting until the forge is ready to merge it",
+}
+LASTING_REFUSALS = tuple(_WAITS)
 
 
 @dataclass(frozen=True)
@@ -81,12 +92,12 @@ class CleanUp:
 Step = Wait | End | Take | Work | Push | Answer | NameBaseFailures | AskToMerge | CleanUp
 
 
-def end_without_looking(history: History, now: Standing) -> End | None:
+def end_without_looking(history: History) -> End | None:
     """Return how following ends, if the task itself has gone elsewhere."""
     if history.final_landing:
         return End("The task has landed meanwhile.", FollowState.STOPPED)
-    if now.task_state is not TaskState.ACTIVE:
-        return End(f"The task was {now.task_state} meanwhile.", FollowState.STOPPED)
+    if history.task_state is not TaskState.ACTIVE:
+        return End(f"The task was {history.task_state} meanwhile.", FollowState.STOPPED)
     return None
 
 
@@ -95,7 +106,18 @@ def next_step(history: History, now: Standing, follow: Following, sight: Sight) 
     return _Decision(history, now, follow, sight).step()
 
 
-def wait_at_most(history: History, follow: Following, sight: Sight, what: str) -> Wait | End:
+def after_asking(history: History, follow: Following, sight: Sight, merge: Merge) -> Step:
+    """Return what to do about the forge's answer to a request to merge."""
+    if merge.outcome is MergeOutcome.MERGED:
+        return CleanUp()
+    if merge.outcome is MergeOutcome.IS_DRAFT:
+        return End(_DRAFT)
+    if merge.outcome in (MergeOutcome.HEAD_MOVED, MergeOutcome.NEEDS_BASE):
+        return _push_at_most(history, follow, "Its base or its branch has moved")
+    return _wait_at_most(history, follow, sight, _WAITS[merge.outcome])
+
+
+def _wait_at_most(history: History, follow: Following, sight: Sight, what: str) -> Wait | End:
     """Return a wait, or the end if the same wait has lasted for a week."""
     if _waited(history, follow, sight, what) > _LONGEST_WAIT:
         return End(f"Nothing has changed for {duration(_LONGEST_WAIT)}. {what}.")
@@ -110,7 +132,7 @@ class _Decision:
     def __init__(self, history: History, now: Standing, follow: Following, sight: Sight) -> None:
         self._history, self._now, self._follow, self._sight = history, now, follow, sight
         self._way, self._since_start = follow.start.way, after(history.own, follow.start)
-        self._handled = handled_keys(history)
+        self._handled = handled_keys(history) | sight.answered
 
     def step(self) -> Step:
         pull = self._sight.pull
@@ -118,6 +140,8 @@ class _Decision:
             return CleanUp()
         if not pull.is_open:
             return End("It was closed without being merged. The task keeps its work.")
+        if pull.is_queued:  # a push would be refused, or would take it out of the queue
+            return self._wait(_WAITS[MergeOutcome.QUEUED])
         return (
             self._finish_the_work()
             or self._publish_the_work()
@@ -131,7 +155,8 @@ class _Decision:
     @property
     def _has_acted(self) -> bool:
         """False until this `pr follow` has run, checked or waited for anything."""
-        return bool(self._since_start)
+        since = self._since_start
+        return any(not (isinstance(each, FollowWaits) and each.is_trouble) for each in since)
 
     def _finish_the_work(self) -> Step | None:
         now, work = self._now, self._now.work
@@ -192,6 +217,10 @@ class _Decision:
             return self._wait(what, _LONGEST_LAG, lost)
         if sight.pull.head != landing.commit:
             return self._push("Somebody else has pushed to the branch")
+        if sight.pull.base != landing.base:
+            return self._push(f"Its base is now {sight.pull.base}")
+        if not sight.has_verdict:  # the push was not by `land --pr`, or was cut short
+            return self._push("Checking the work, to post its verdict")
         if sight.has_conflict:
             limit = self._at_limit(f"the conflict with {landing.base}")
             return limit or self._push(f"It is in conflict with {landing.base}")
@@ -200,7 +229,7 @@ class _Decision:
     def _take_feedback(self) -> Step | None:
         sight, base = self._sight, self._sight.pull.base
         inherited = [each.name for each in self._failed if self._on_base(each) is CheckState.FAILED]
-        if fixed := [name for name in inherited if name in sight.fixed_on_base]:
+        if fixed := [c.name for c in self._failed if c.name in inherited and c.job in sight.fixed]:
             return self._push(f"{base} has fixed {some(fixed)} meanwhile")
         if new := [name for name in inherited if name not in self._follow.base_failures]:
             return NameBaseFailures(tuple(new))
@@ -230,7 +259,7 @@ class _Decision:
         states = {
             each.state
             for each in self._sight.base_checks
-            if each.name == check.name and not each.was_cancelled
+            if each.job == check.job and not each.was_cancelled
         }
         worst = (CheckState.FAILED, CheckState.PENDING)
         return next((state for state in worst if state in states), CheckState.PASSED)
@@ -250,8 +279,9 @@ class _Decision:
 
     def _wait_for_missing_jobs(self) -> Step | None:
         """Give CI time to start, so that no commit is green merely because nothing has run."""
-        sight, seen = self._sight, {each.name for each in self._sight.checks}
-        on_base = {each.name for each in sight.base_checks}
+        sight = self._sight
+        seen = {name for each in sight.checks for name in (each.name, each.job)}
+        on_base = {each.job for each in sight.base_checks}
         rounds = only(self._history.own_attempt, FeedbackTaken)
         items = (each for taken in rounds for each in taken.items)
         had_failed = {each.source for each in items if each.kind is FeedbackKind.FAILURE}
@@ -285,17 +315,27 @@ class _Decision:
         if self._way.merge and objectors:
             return self._wait(f"Waiting for another review by {objectors}, who asked for changes")
         if self._way.merge:
-            return AskToMerge()
+            return self._ask_to_merge()
         ci = "CI has passed" if self._sight.checks else "It has no CI"
         review = f" It awaits another review by {objectors}." if objectors else ""
         return End(f"{ci}, and no comment is open.{review}", FollowState.GREEN)
 
+    def _ask_to_merge(self) -> Step:
+        """Ask, unless the queue has rejected this commit. It would be tested again without end."""
+        pull, links = self._sight.pull, only(self._since_start, PullOpened)
+        if pull.is_draft:
+            return End(_DRAFT)
+        if links and links[-1].pull.queued == pull.head:
+            left = "It has left the merge queue without being merged."
+            return self._wait("Waiting to see whether the queue has merged it", _QUEUE_LAG, left)
+        return AskToMerge()
+
     def _push(self, why: str) -> Step:
-        return push_at_most(self._history, self._follow, why)
+        return _push_at_most(self._history, self._follow, why)
 
     def _wait(self, what: str, patience: float | None = None, or_else: str = "") -> Step:
         if patience is None:
-            return wait_at_most(self._history, self._follow, self._sight, what)
+            return _wait_at_most(self._history, self._follow, self._sight, what)
         waited = _waited(self._history, self._follow, self._sight, what)
         return End(or_else) if waited > patience else Wait(what)
 
@@ -312,7 +352,7 @@ class _Decision:
         return None
 
 
-def push_at_most(history: History, follow: Following, why: str) -> Push | End:
+def _push_at_most(history: History, follow: Following, why: str) -> Push | End:
     """Return a push, or the end if the base or the branch never stays still."""
     since = after(history.own, follow.start)
     pushes = only(after(since, last(since, RunStarted)), LandingTried)

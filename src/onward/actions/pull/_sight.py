@@ -33,12 +33,14 @@ class Sight(Struct, frozen=True, kw_only=True):
     pull: Pull
     checks: tuple[Check, ...] = ()  # of its head, less Onward's own status
     base_checks: tuple[Check, ...] = ()  # of the base as it was merged in, and as it is now
-    fixed_on_base: tuple[str, ...] = ()  # jobs that pass on a base which has moved since
+    fixed: tuple[str, ...] = ()  # jobs that pass on a base which has moved since
     head_is_older: bool = False  # than the last push, which the forge does not show yet
+    has_verdict: bool = False  # its head has Onward's status
     has_conflict: bool = False
     comments: tuple[Feedback, ...] = ()  # open ones of people who can push, not yet redacted
     outsiders: tuple[str, ...] = ()  # the other people and bots who have commented
     objectors: tuple[str, ...] = ()  # people who can push, whose last review asks for changes
+    review_count: int = 0  # so that a look with one more approval is not the same
     answered: frozenset[str] = frozenset()  # the keys in Onward's replies, from any machine
     threads: dict[str, ReviewComment] = {}  # the first comment of each thread on a line
 
@@ -68,8 +70,9 @@ def look(forge: Forge, number: int, main: Path, pushed: Landing | None) -> Sight
 
 def _with_checks(sight: Sight, forge: Forge, main: Path, pushed: Landing) -> Sight:
     pull = sight.pull
-    checks, on_base = _ci(forge.checks(pull.head, pull.base)), _ci(forge.checks(pushed.onto))
-    sight = replace(sight, checks=checks, base_checks=on_base)
+    found, on_base = forge.checks(pull.head, pull.base), _ci(forge.checks(pushed.onto))
+    checks, has_verdict = _ci(found), any(e.name == VERDICT_STATUS and e.id for e in found)
+    sight = replace(sight, checks=checks, base_checks=on_base, has_verdict=has_verdict)
     if pull.is_mergeable and not any(each.state is CheckState.FAILED for each in checks):
         return sight
     ref = fetch_branch(main, pushed.pushed_to or "", pull.base)
@@ -81,7 +84,7 @@ def _with_checks(sight: Sight, forge: Forge, main: Path, pushed: Landing) -> Sig
     return replace(
         sight,
         base_checks=(*on_base, *on_tip),
-        fixed_on_base=tuple(each.job for each in on_tip if each.state is CheckState.PASSED),
+        fixed=tuple(each.job for each in on_tip if each.state is CheckState.PASSED),
         has_conflict=not is_clean,
     )
 
@@ -109,6 +112,7 @@ def _with_comments(sight: Sight, forge: Forge) -> Sight:
         comments=tuple(each for each in trusted if each.key not in closed and _asks(each.text)),
         outsiders=tuple(dict.fromkeys(e.source for e in said if not is_trusted(e.source))),
         objectors=tuple(filter(is_trusted, objectors)),
+        review_count=len(reviewed),
         answered=answered,
         threads={each.thread: each for each in reversed(reviewed) if each.path},
     )

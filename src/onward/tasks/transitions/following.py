@@ -22,11 +22,11 @@ def start_following(registry: Registry, task: Task, pull: PullLink, way: FollowW
     return change(registry, task, FollowStarted(pull, way))
 
 
-def record_wait(registry: Registry, task: Task, what: str) -> bool:
+def record_wait(registry: Registry, task: Task, what: str, *, is_trouble: bool = False) -> bool:
     """Record what is being waited for, and return True, unless that is the latest entry already."""
     if last(task.history.own[-1:], FollowWaits, lambda waits: waits.what == what):
         return False
-    change(registry, task, FollowWaits(what))
+    change(registry, task, FollowWaits(what, is_trouble))
     return True
 
 

@@ -1,0 +1,102 @@
+"""`pr follow`: start the job that follows a task's pull request, and watch that job."""
+
+import math
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from onward.actions.job._jobs import Job, Jobs, jobs_folder, live_jobs
+from onward.actions.pull._follow_request import chosen_options, pull_to_follow
+from onward.actions.task._leases import require_available
+from onward.actions.task.status import task_status
+from onward.model.errors import ErrorKind, OnwardError
+from onward.model.order import Order
+from onward.model.remedies import Remedy
+from onward.model.report import Report
+from onward.model.run import Tell
+from onward.model.task import Task
+from onward.store.registry import Registry
+from onward.system import locks
+from onward.system.home import Home
+from onward.system.wakeups import Wakeups
+from onward.tasks.following import unended_follow
+
+
+def start_following(home: Home, order: Order) -> tuple[Job, Report]:
+    """Start the job, or join the one that is under way. Return it, with the task's report."""
+    with Registry(home) as registry:
+        task = registry.task(order.task or "")
+        with locks.locked(home.task_dir(task.id) / "follow-start.lock"):
+            job = _job_to_join(registry, task, order) or _start(registry, task, order)
+    return job, _report(home, job)
+
+
+def await_following(home: Home, job: Job, timeout: float | None, tell: Tell) -> Report:
+    """Pass on the job's steps until it ends or the time is up, and return the task's report."""
+    told = 0
+
+    def pass_on(job: Job) -> bool:
+        nonlocal told
+        for kind, text in job.steps[max(0, len(job.steps) - job.step_count + told) :]:
+            tell(kind, text)
+        told = job.step_count
+        return False
+
+    return _report(home, _watch(home, job, pass_on, timeout))
+
+
+def _start(registry: Registry, task: Task, order: Order) -> Job:
+    pull_to_follow(registry, task.id, order.owner)  # here too, as only the caller can ask a person
+    job = Jobs(registry.home, Path(task.project_folder)).start(order)
+    return _once_started(registry.home, job)
+
+
+def _job_to_join(registry: Registry, task: Task, order: Order) -> Job | None:
+    home = registry.home
+    ours = (job for job in live_jobs(home) if job.verb == order.verb and job.task_id == task.id)
+    if (job := next(ours, None)) is None:
+        return None
+    require_available(registry, task, order.owner)
+    job = _once_started(home, job)
+    if job.ended or not (start := unended_follow(registry.task_by_id(task.id).history)):
+        _watch(home, job, lambda _: False)  # it is only running the `notify` command
+        return None
+    if replace(start.way, **chosen_options(order)) != start.way:
+        raise OnwardError(
+            ErrorKind.JOB_BUSY,
+            f"The pull request of {task.name} is being followed already, with other options.",
+            "",
+            Remedy.onward("Watch that", "pr follow", task.handle),
+            Remedy.onward("Stop it first", "stop", task.handle),
+        )
+    return job
+
+
+def _once_started(home: Home, job: Job) -> Job:
+    """Wait for the job's first step, which follows its first entry in the history."""
+    return _watch(home, job, lambda job: job.step_count > 0)
+
+
+def _watch(home: Home, job: Job, until: Callable[[Job], bool], timeout: float | None = None) -> Job:
+    deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+    jobs = Jobs(home, home.state)
+    with Wakeups() as wakeups:
+        wakeups.on_change(jobs_folder(home))
+        while True:
+            try:
+                job = jobs.read(job.id)
+            except FileNotFoundError:  # a later job has taken its place
+                return replace(job, ended=True)
+            if until(job) or job.ended or time.monotonic() >= deadline:
+                return job
+            wakeups.wait(min(1, deadline - time.monotonic()))
+
+
+def _report(home: Home, job: Job) -> Report:
+    """Return the task's report. Raise the job's problem, unless the history tells of it."""
+    if job.problem and not (job.step_count and job.problem.kind == ErrorKind.INTERRUPTED):
+        raise OnwardError.from_problem(job.problem)
+    report = task_status(home, job.task_id or "")
+    return replace(report, exit_code=report.follow.state.exit_code) if report.follow else report
