@@ -16,7 +16,7 @@ from onward.model.receipt import Status
 from onward.model.role import Role
 from onward.model.run import Purpose, State
 from onward.model.verdict import ChangeSize, Claim, FileChange, Finding, Judgement
-from onward.model.worktree import Landing
+from onward.model.worktree import Landing, PullLink
 
 _LATEST = 200_000_000_000  # a damaged record may give any time, and datetime has a range
 
@@ -249,6 +249,7 @@ class Report(Struct, kw_only=True):
     next_suggestions: list[str] = []
     denied: DeniedReport | None = None
     follow: FollowReport | None = None  # the latest `pr follow`, until the task moves on
+    pull_request: PullLink | None = None
 
 
 def moment(timestamp: float) -> datetime:
