@@ -168,7 +168,13 @@ def new(
 @_approve_flag
 @flags.run_flags
 def start(
-    number: int, words: tuple[str, ...], approve: str | None, trust: bool, detach: bool, as_json: bool, **chosen: Any
+    number: int,
+    words: tuple[str, ...],
+    approve: str | None,
+    trust: bool,
+    detach: bool,
+    as_json: bool,
+    **chosen: Any,
 ) -> None:
     """Make the issue's worktree, and give the issue and its plan to an agent.
 
@@ -199,7 +205,9 @@ def start(
 @flags.anyway_flag
 @_approve_flag
 @flags.landing_flags
-def review(number: int, anyway: bool, approve: str | None, trust: bool, as_json: bool, **chosen: Any) -> None:
+def review(
+    number: int, anyway: bool, approve: str | None, trust: bool, as_json: bool, **chosen: Any
+) -> None:
     """Check and push the work, open its pull request, and post the other agent's review.
 
     \b
@@ -228,7 +236,13 @@ def review(number: int, anyway: bool, approve: str | None, trust: bool, as_json:
 @_approve_flag
 @flags.run_flags
 def test(
-    number: int, words: tuple[str, ...], approve: str | None, trust: bool, detach: bool, as_json: bool, **chosen: Any
+    number: int,
+    words: tuple[str, ...],
+    approve: str | None,
+    trust: bool,
+    detach: bool,
+    as_json: bool,
+    **chosen: Any,
 ) -> None:
     """Have an agent try the pull request as a user would, in the task's `test` role.
 
@@ -257,7 +271,13 @@ def test(
 @_approve_flag
 @flags.landing_flags
 def done(
-    number: int, squash: bool, anyway: bool, approve: str | None, trust: bool, as_json: bool, **chosen: Any
+    number: int,
+    squash: bool,
+    anyway: bool,
+    approve: str | None,
+    trust: bool,
+    as_json: bool,
+    **chosen: Any,
 ) -> None:
     """Check the work with its base merged in, merge the pull request, and clean up.
 
@@ -315,7 +335,9 @@ def _warn_of_unconfirmed(found: list[IssueReport]) -> None:
     from onward.forges.protocol import HOW_TO_CONFIRM
 
     if logins := sorted({login for each in found for login in each.unconfirmed}):
-        message = f"The forge will not say whether {some(logins)} may push, so their state is ignored."
+        message = (
+            f"The forge will not say whether {some(logins)} may push, so their state is ignored."
+        )
         click.echo(styled(f"{message} {HOW_TO_CONFIRM}"), err=True)
 
 

@@ -18,7 +18,7 @@ _NAMES_IN_GIT = {
 }
 ADVICE = (
     "If it is from a private authority, tell git where that authority's certificate is. "
-    "If it has expired or is for another name, tell Gitea's administrator."
+    "If it has expired or is for another name, tell the site's administrator."
 )
 
 

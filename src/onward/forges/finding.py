@@ -1,24 +1,38 @@
 """From a git remote's address to its forge, and to the one token that may go there."""
 
-import hashlib
+import os
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from onward.forges.logins import TEA_LOGIN, TOKEN_VARIABLE, Login, tea_logins
+from onward.forges.github_finding import is_server, open_github, signed_in_server
+from onward.forges.github_logins import VARIABLES, Token, gh_login, token_for
+from onward.forges.github_sites import (
+    REPOSITORY_NAME,
+    Site,
+    certain_site,
+    fallback_site,
+    named_site,
+    possible_server,
+)
+from onward.forges.logins import TEA_LOGIN, TOKEN_VARIABLE, Login, known_tokens, tea_logins
 from onward.forges.protocol import Forge
+from onward.forges.recognised import is_recognised
 from onward.forges.ssh_aliases import real_host
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.remedies import Remedy
 from onward.model.remote_url import RemoteUrl
 from onward.redaction.known_values import known_values
-from onward.settings.files import read_people
+from onward.settings.files import UserSettings, read_people
+from onward.system.git import ask
 from onward.system.home import Home
 
-_OTHER_FORGES = ("github.com", "ssh.github.com", "gitlab.com", "bitbucket.org")
+_OTHER_FORGES = ("gitlab.com", "bitbucket.org")
 _PORTS = {"http": ":80", "https": ":443"}
+_IF_A_SERVER = "For a GitHub Enterprise Server, log in with gh, or set GH_ENTERPRISE_TOKEN."
 
 
 class NoForgeError(OnwardError):
@@ -27,18 +41,113 @@ class NoForgeError(OnwardError):
 
 
 class NotSignedInError(NoForgeError):
-    """The remote may be on a Gitea, but its token is missing, or its address (`site`) too."""
+    """The remote may be on a forge, but its token is missing, or its address (`site`) too."""
 
-    def __init__(self, message: str, advice: str, remote: RemoteUrl, site: str | None) -> None:
-        super().__init__(message, advice, TEA_LOGIN)
+    def __init__(
+        self,
+        message: str,
+        advice: str,
+        remote: RemoteUrl,
+        site: str | None,
+        login: Remedy = TEA_LOGIN,
+    ) -> None:
+        super().__init__(message, advice, login)
         self.repository, self.site = unquote(remote.repository or ""), site
 
 
-def find_forge(home: Home, url: str, root: Path) -> Forge:
-    remote = RemoteUrl.parse(url)
-    if not (remote and remote.repository) or remote.host in _OTHER_FORGES:
-        raise NoForgeError("The repository's remote is not on a Gitea.", "Issues work only there.")
-    people, logins = read_people(home.settings), tea_logins(home.env)
+def find_forge(home: Home, url: str, root: Path, name: str | None = None) -> Forge:
+    """Return the forge of the remote `name`, whose address is `url` once git has rewritten it."""
+    people, remote = read_people(home.settings), RemoteUrl.parse(url)
+    github_api = people.github_api
+    if remote and (not remote.repository or remote.host in _OTHER_FORGES):
+        raise _on_no_forge()
+    # `insteadOf` may lead to a mirror, and then only the address as written tells the site.
+    written = ask(root, "config", "--get", f"remote.{name}.url") if name and github_api else None
+    remotes = [each for each in (remote, RemoteUrl.parse(written or "")) if each]
+    if places := _places_on_github(home, remotes, people):
+        return _github(home, places, root)
+    try:
+        return _self_hosted(home, remote, people, root)
+    except NoForgeError:
+        site = fallback_site(remote, github_api, home.env) if github_api else None
+        if not site or (remote and _is_known_gitea(home, remote, people)):
+            raise
+    path = os.path.normpath(root / url.removesuffix("/.git").removeprefix("file://"))
+    return _github(home, [(remote or RemoteUrl("file", "", "", path), site)], root)
+
+
+def _on_no_forge() -> NoForgeError:
+    message = "The repository's remote is not on GitHub or a Gitea."
+    return NoForgeError(message, "Issues and pull requests work only there.")
+
+
+def _places_on_github(
+    home: Home, remotes: list[RemoteUrl], people: UserSettings
+) -> list[tuple[RemoteUrl, Site]]:
+    """Return the addresses whose host, or the host behind whose SSH alias, is surely GitHub."""
+    found = []
+    for remote in dict.fromkeys(remotes):
+        site = certain_site(remote, people.github_api, home.env)
+        if not (site or remote.is_http or _is_known_gitea(home, remote, people)):
+            site = certain_site(_behind_alias(remote, home), people.github_api, home.env)
+        if site:
+            found.append((remote, site))
+    return found
+
+
+def _behind_alias(remote: RemoteUrl, home: Home) -> RemoteUrl:
+    return remote if remote.is_http else remote._replace(host=real_host(remote.host, home.env))
+
+
+def _github(home: Home, places: list[tuple[RemoteUrl, Site]], root: Path) -> Forge:
+    for remote, site in places:
+        if token := token_for(site, home.env):
+            return _open_github(home, remote, site, token, root)
+    remote, site = places[0]
+    variables = [name for name in site.variables if name != "GITHUB_ENTERPRISE_TOKEN"]
+    advice = f"Put one in {' or '.join(variables)}, or log in with gh."
+    if unused := [name for name in VARIABLES if home.env.get(name, "").strip()]:
+        advice += f" {unused[0]} is for another site, so Onward does not send it there."
+    message = f"There is no token for {site.host}."
+    raise NotSignedInError(message, advice, remote, site.web, gh_login(site))
+
+
+def _open_github(home: Home, remote: RemoteUrl, site: Site, token: Token, root: Path) -> Forge:
+    repository = unquote(remote.repository or "")
+    if not REPOSITORY_NAME.fullmatch(repository):
+        raise _on_no_forge()
+    if not token.is_usable:
+        message = f"The token from {token.source} has a space or a character that no token has."
+        raise NotSignedInError(message, "Copy it again.", remote, site.web, gh_login(site))
+    return open_github(home, site, token, repository, root)
+
+
+def _self_hosted(home: Home, remote: RemoteUrl | None, people: UserSettings, root: Path) -> Forge:
+    """Return the Enterprise Server or the Gitea that the remote is on."""
+    if remote is None:
+        raise _on_no_forge()
+    if not _is_known_gitea(home, remote, people):
+        for each in dict.fromkeys((_behind_alias(remote, home), remote)):
+            if found := signed_in_server(home, each, people.github_api, root):
+                return _open_github(home, remote, *found, root)
+    return _gitea(home, remote, people, root)
+
+
+def _is_known_gitea(home: Home, remote: RemoteUrl, people: UserSettings) -> bool:
+    """Return whether the settings, tea or an earlier answer say that the remote is on a Gitea."""
+    named = [people.gitea_url] if people.gitea_url else []
+    logins = []
+    with suppress(OnwardError):  # tea's settings are reported where they are needed
+        logins = tea_logins(home.env)
+    if not remote.site:
+        hosts = [urlsplit(_site(each)).hostname for each in named]
+        return remote.host in hosts or bool(_site_of_login_at(remote.host, logins))
+    sites = [_site(each) for each in (*named, *(login.url for login in logins))]
+    return _site(remote.site) in sites or is_recognised(home, _site(remote.site), "gitea")
+
+
+def _gitea(home: Home, remote: RemoteUrl, people: UserSettings, root: Path) -> Forge:
+    logins = tea_logins(home.env)
     configured = _site(people.gitea_url) if people.gitea_url else None
     site = _site_for(remote, configured, logins, home.env)
     login = next((each for each in logins if _site(each.url) == site), None)
@@ -48,16 +157,19 @@ def find_forge(home: Home, url: str, root: Path) -> Forge:
         token = home.env.get(TOKEN_VARIABLE, "").strip()
     if not re.fullmatch(r"[!-~]+", token):
         advice = f"Put one in {TOKEN_VARIABLE}, or give it to tea. Onward reads no keyring."
+        if not (login or configured == site or is_recognised(home, site, "gitea")):
+            advice += f" {_IF_A_SERVER}"
         raise NotSignedInError(f"There is no usable token for {site}.", advice, remote, site)
     from onward.forges.certificates import trust_for
     from onward.forges.gitea import Gitea
 
     # Nothing but the remote names this site, and that alone is no reason to give it the token.
-    if not (login or configured or answers_as_gitea(home, site, root)):
-        raise NoForgeError(f"{site} does not answer as a Gitea.", "If it is one, set gitea_url.")
+    if not (login or configured or _answers_as_gitea(home, site, root)):
+        advice = f"If it is one, set gitea_url. {_IF_A_SERVER}"
+        raise NoForgeError(f"{site} does not answer as a Gitea.", advice)
     known = partial(known_values, root, home.env)
     verify = not (login and login.insecure) and trust_for(site, root, home.env)
-    repository = unquote(remote.repository)
+    repository = unquote(remote.repository or "")
     return Gitea(site, repository, token, known, verify=verify, vouched=people.gitea_writers)
 
 
@@ -73,7 +185,7 @@ def _site_for(
     if logins and (site := _site_of_login_at(real_host(remote.host, env), logins)):
         return site
     message = f"The remote is reached by SSH at {remote.host}, which does not tell where Gitea is."
-    advice = 'Set gitea_url = "https://…" in your settings, or log in.'
+    advice = f'Set gitea_url = "https://…" in your settings, or log in. {_IF_A_SERVER}'
     raise NotSignedInError(message, advice, remote, None)
 
 
@@ -92,16 +204,32 @@ def _site(url: str) -> str:
     return f"{parts.scheme}://{place}{parts.path.rstrip('/').removesuffix('/api/v1')}"
 
 
-def answers_as_gitea(home: Home, site: str, root: Path) -> bool:
-    """Return whether the site is a Gitea, asking it without a token. A yes is remembered."""
+def answers_as_forge(home: Home, site: str, root: Path) -> bool:
+    """Return whether the site is GitHub or a Gitea, asking it without a token if need be."""
+    remote, github_api = RemoteUrl.parse(site), read_people(home.settings).github_api
+    if not remote:
+        return False
+    if certain_site(remote, github_api, home.env) or is_recognised(home, site, "github"):
+        return True
+    server = possible_server(remote, github_api, home.env)
+    return _answers_as_gitea(home, site, root) or is_server(home, server, root)
+
+
+def _answers_as_gitea(home: Home, site: str, root: Path) -> bool:
     from onward.forges.certificates import trust_for
     from onward.forges.gitea import is_gitea
 
-    mark = home.state / "forges" / f"{hashlib.sha256(site.encode()).hexdigest()[:24]}.is-gitea"
-    if not mark.exists():
-        if not is_gitea(site, verify=trust_for(site, root, home.env)):
-            return False
-        home.state.mkdir(mode=0o700, parents=True, exist_ok=True)
-        mark.parent.mkdir(exist_ok=True)
-        mark.touch()
-    return True
+    return is_recognised(
+        home, site, "gitea", lambda: is_gitea(site, verify=trust_for(site, root, home.env))
+    )
+
+
+def tokens_to_redact(home: Home, root: Path) -> set[str]:
+    """Return the user's tokens for every forge, with what gh has for this repository's hosts."""
+    urls = (ask(root, "remote", "--verbose") or "").split()[1::3] if root.is_dir() else []
+    remotes = [remote for url in set(urls) if (remote := RemoteUrl.parse(url))]
+    sites = [possible_server(each, None, home.env) for each in remotes]
+    with suppress(OnwardError):
+        if github_api := read_people(home.settings).github_api:
+            sites.append(named_site(github_api, home.env))
+    return known_tokens(home.env, [each.host for each in sites])

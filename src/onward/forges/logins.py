@@ -1,13 +1,14 @@
 """The user's Gitea tokens: in tea's settings, and in the environment."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct
 
+from onward.forges.github_logins import github_tokens
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.remedies import Remedy
 from onward.model.text import one_line
@@ -55,9 +56,12 @@ def tea_logins(env: Mapping[str, str]) -> list[Login]:
     return sorted(logins, key=lambda login: not login.default)
 
 
-def known_tokens(env: Mapping[str, str]) -> set[str]:
-    """Return the user's tokens, to keep them out of parcels. An agent may have read them."""
-    tokens = {env.get(TOKEN_VARIABLE, "")}
+def known_tokens(env: Mapping[str, str], hosts: Iterable[str] = ()) -> set[str]:
+    """Return the user's tokens for Gitea and GitHub, to redact them. An agent may have read them.
+
+    gh is asked about `hosts` too.
+    """
+    tokens = {env.get(TOKEN_VARIABLE, ""), *github_tokens(env, hosts)}
     with suppress(OnwardError, OSError):
         tokens.update(login.token for login in tea_logins(env))
     return {token.strip() for token in tokens if len(token.strip()) >= 16}

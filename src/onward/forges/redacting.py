@@ -9,7 +9,7 @@ from onward.forges import markers
 # Onward rewrites a pull request's text between these markers, and leaves the rest as it is.
 VERDICT = "<!-- onward-verdict -->", "<!-- /onward-verdict -->"
 # Fields that name something on the forge. Any other field counts as text.
-_REFERENCES = frozenset("assignees base Do head head_commit_id state".split())
+_REFERENCES = frozenset("assignees base Do head head_commit_id sha state".split())
 # Onward's own records. Their ids look like keys, and must arrive unchanged.
 _RECORD = re.compile(
     r"(<!-- onward-offer\n\{[^<>\n]*\}\n-->\Z|<!-- onward-reviewed [0-9a-f]{40,64} -->"

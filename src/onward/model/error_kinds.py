@@ -285,6 +285,8 @@ class ErrorKind(StrEnum):
     """The forge or the remote does not answer."""
     FORGE_REFUSED = "forge_refused"
     """The forge refused the request."""
+    RATE_LIMITED = "rate_limited"
+    """The forge takes no more requests from you for now. The message says until when."""
     NO_ISSUE = "no_issue", Exit.ERROR, 404
     """There is no such issue, or the task has none."""
     BAD_PLAN = "bad_plan"

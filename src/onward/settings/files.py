@@ -81,6 +81,8 @@ class UserSettings(Options, frozen=True, forbid_unknown_fields=True):
     """The address of your Gitea. Without it, Onward takes it from the remote or from `tea`."""
     gitea_writers: tuple[Text, ...] = ()
     """Logins that you know may push. Onward uses them only where Gitea hides who may push."""
+    github_api: Annotated[str, Meta(pattern=_URL)] | None = None
+    """The root of GitHub's API, where it is not the usual one for the remote's host."""
     runners: tuple[OwnRunner, ...] = ()
     """Your own test runners, linters and builds."""
     people: dict[str, tuple[Text, ...]] = msgspec.field(default_factory=dict)
@@ -211,6 +213,9 @@ def _invalid(path: Path, kind: type[Struct], complaint: str) -> OnwardError:
     if kind is ProjectSettings and "unknown field `hidden_checks`" in complaint:
         cause = "a repository cannot set `hidden_checks`, as the agent can read this file"
         return _broken(path, cause, "Move it to your own config.toml.")
+    if kind is ProjectSettings and "unknown field `github_api`" in complaint:
+        cause = "a repository cannot set `github_api`, as your token goes to that address"
+        return _broken(path, cause, "Move it to your own config.toml.")
     if "$.runners" in complaint:
         advice = "A runner has name, commands, kind (test, lint or build), passed and failed."
         return _broken(
@@ -225,7 +230,8 @@ def _invalid(path: Path, kind: type[Struct], complaint: str) -> OnwardError:
     )
     if "got `object`" in complaint and "$.people" in complaint:
         complaint = 'a login with a dot needs quotes in [people], as in "bob.smith" = "…"'
-    wanted = "a URL that starts with https://" if "$.gitea_url" in complaint else wanted
+    if re.search(r"\$\.(gitea_url|github_api)", complaint):
+        wanted = "a URL that starts with https://"
     wanted = "a URL with $login in it" if "$.keys_url" in complaint else wanted
     complaint = re.sub(r"`str` matching regex .*(?= - at)", wanted, complaint)
     complaint = complaint.replace("Object contains unknown field", "unknown setting")

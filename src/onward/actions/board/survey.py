@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from onward.actions.issue._tracker import tasks_by_issue, tracker_for
 from onward.actions.transfer._recipients import own_name
 from onward.actions.transfer.inbox import list_offers
-from onward.forges.finding import NoForgeError, NotSignedInError, answers_as_gitea
+from onward.forges.finding import NoForgeError, NotSignedInError, answers_as_forge
 from onward.forges.listing import Listing
 from onward.forges.tracker import Tracker
 from onward.model.board import Survey
@@ -60,7 +60,7 @@ def _tracker(home: Home, folder: Path, found: Survey) -> Tracker | None:
     except NotSignedInError as error:
         found.me = found.me or own_name(home, folder)
         had_issues = error.repository == found.repository and error.site in (None, found.site)
-        if had_issues or (error.site and answers_as_gitea(home, error.site, folder)):
+        if had_issues or (error.site and answers_as_forge(home, error.site, folder)):
             raise
     except NoForgeError:
         pass

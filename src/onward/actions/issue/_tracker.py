@@ -27,7 +27,8 @@ def tracker_for(home: Home, root: Path, remote: str | None = None) -> Tracker:
         raise NoForgeError(
             f"{root} has no remote, or several and no `origin`.", "Add the forge as `origin`."
         )
-    return Tracker(find_forge(home, answer(root, "remote", "get-url", "--", remote), root), remote)
+    url = answer(root, "remote", "get-url", "--", remote)
+    return Tracker(find_forge(home, url, root, remote), remote)
 
 
 def tracker_if_any(home: Home, root: Path, remote: str | None = None) -> Tracker | None:

@@ -13,7 +13,7 @@ from onward.actions.transfer._original import start_commit
 from onward.actions.transfer._test_passwords import without_test_passwords
 from onward.agents import AGENTS
 from onward.evidence.session_digest import digest_session
-from onward.forges.logins import known_tokens
+from onward.forges.finding import tokens_to_redact
 from onward.handoff.checkout import Checkout
 from onward.model.errors import OnwardError, explain
 from onward.model.options import AgentName
@@ -89,9 +89,8 @@ class Packer:
         self.members: dict[str, Path] = {}
 
     def gather(self, *, renew_handoff: bool) -> None:
-        self.redactor.add(
-            *(Secret("Gitea token", each, "") for each in known_tokens(self._home.env))
-        )
+        tokens = tokens_to_redact(self._home, Path(self._task.project_folder))
+        self.redactor.add(*(Secret("Forge token", each, "") for each in tokens))
         self._gather_sessions()
         self._gather_documents(renew_handoff=renew_handoff)
         self.redactor.learn(data.decode(errors="replace") for data in self.documents.values())

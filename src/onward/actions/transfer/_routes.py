@@ -59,7 +59,9 @@ def route_for(home: Home, task: Task, address: Address, repository: Repository) 
             file=file_carrier.destination(address.file, task, name or task.name + PARCEL_SUFFIX)
         )
     remote = named_remote(repository, address.remote)
-    by_issue = is_by_issue(address.via) or address.format == "spx" or (task.issue and not address.via)
+    by_issue = (
+        is_by_issue(address.via) or address.format == "spx" or (task.issue and not address.via)
+    )
     tracker = tracker_via(home, repository.root, remote, address.via) if by_issue else None
     if tracker and address.format == "spx" and not tracker.forge.attachments:
         raise OnwardError(

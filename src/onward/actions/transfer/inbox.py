@@ -47,7 +47,9 @@ def list_offers(
     with Registry(home) as registry, scratch_folder(home) as scratch:
         carrier = git_carrier(repository, remote, scratch)
         tracker = _signed_in(home, repository.root, carrier.remote, via, tell)
-        found = [each.offer for each in carrier.offers() if not is_by_issue(via) or each.offer.issue]
+        found = [
+            each.offer for each in carrier.offers() if not is_by_issue(via) or each.offer.issue
+        ]
         offer_filter = OfferFilter(
             registry, repository.root, (), tracker, keys_at_hand=keys_at_hand
         )

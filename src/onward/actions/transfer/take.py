@@ -9,7 +9,13 @@ from onward.actions.issue._outside_text import screened
 from onward.actions.issue._tracker import tasks_by_issue, tracker_for, tracker_if_any
 from onward.actions.transfer._install_parcel import ParcelInstaller, TakeOptions
 from onward.actions.transfer._offers import choose, require_open
-from onward.actions.transfer._routes import carrier_of_offer, git_carrier, is_by_issue, named_remote, tracker_via
+from onward.actions.transfer._routes import (
+    carrier_of_offer,
+    git_carrier,
+    is_by_issue,
+    named_remote,
+    tracker_via,
+)
 from onward.actions.transfer._superwork import OpenedBundle, acknowledge, offered_card
 from onward.actions.transfer.withdrawals import finish_recalls
 from onward.carriers.protocol import Carrier
