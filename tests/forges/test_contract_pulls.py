@@ -36,6 +36,7 @@ def test_a_draft_is_opened_described_and_merged_only_at_the_given_head(site, for
     assert pull.is_mergeable is not False
     forge.describe_pull(number, "Newer text")
     assert forge.pull_from("work/ü").body == "Newer text"
+    assert [(each.number, each.author) for each in forge.open_pulls()] == [(number, "alice")]
     assert merged(forge, number, first) is MergeOutcome.IS_DRAFT
 
     site.mark_ready(number)
@@ -50,6 +51,7 @@ def test_a_draft_is_opened_described_and_merged_only_at_the_given_head(site, for
     pull = forge.pull_from("work/ü")
     assert (pull.is_open, pull.is_draft, pull.merge_commit) == (False, False, site.head())
     assert pull.merged_at
+    assert forge.open_pulls() == []
     with pytest.raises(OnwardError) as raised:
         forge.pull(999)
     assert raised.value.problem.kind == ErrorKind.NO_PULL_REQUEST

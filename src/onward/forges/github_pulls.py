@@ -35,6 +35,10 @@ class Pulls(Issues):
         moves = [each.event for each in events or () if each.event in (_ADDED, _REMOVED)]
         return moves[-1:] == [_ADDED]
 
+    def open_pulls(self) -> list[Pull]:
+        listed = self._reader.every(f"{self._repo}/pulls", records.Pull, state="open")
+        return [each.plain() for each in listed]
+
     def pull_from(self, branch: str) -> Pull | None:
         owner = (self._record().full_name or self.repository).partition("/")[0]
         query = {"state": "all", "head": f"{owner}:{branch}"}

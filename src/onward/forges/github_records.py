@@ -110,6 +110,7 @@ class Pull(Struct):
     title: str = ""
     body: str | None = None
     state: str = "open"
+    user: User | None = None
     draft: bool | None = None
     merged_at: str | None = None
     merge_commit_sha: str | None = None  # before the merge, that of a trial merge
@@ -131,6 +132,7 @@ class Pull(Struct):
             is_draft=bool(self.draft),
             is_mergeable=self.mergeable,
             is_queued=is_queued,
+            author=login_of(self.user),
         )
 
 

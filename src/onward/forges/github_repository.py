@@ -23,6 +23,7 @@ class Repository:
         self, api: GitHubApi, site: str, repository: str, known: Callable[[], Sequence[str]]
     ) -> None:
         self.site, self.repository = site, repository
+        self.keys_page = f"{site}/settings/keys"
         self._api, self._reader, self._known = api, Reader(api), known
         self._repo = f"/repos/{quote(repository)}"
         self._me = cache(lambda: self._reader.get("/user", records.User).login)
