@@ -12,8 +12,9 @@ from onward.model.pull import Check, CheckState, Merge, ReviewComment
 from onward.model.remedies import Placeholder, Remedy
 
 HOW_TO_CONFIRM = (
-    "Give your token the scope read:organization. If that is not enough, and you know that they "
-    "may push, name them in the setting gitea_writers."
+    "GitHub tells only those who may push themselves. On Gitea, give your token the scope "
+    "read:organization. If that is not enough, and you know that they may push, name them in the "
+    "setting gitea_writers."
 )
 WITHOUT_ATTACHMENTS = (
     Remedy.retry("Send it through the git remote", via="git"),

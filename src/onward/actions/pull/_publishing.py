@@ -37,7 +37,7 @@ def publish(
     else:
         main = Path(require_worktree(task, "land").main)
         body = new_description(evidence, pull_template(forge, main, landing.onto), issue)
-        named = _title(forge, task, issue)
+        named = _title(tracker, task, issue)
         pull = forge.create_pull(branch_of(task), landing.base, named, body, is_draft=is_draft)
         notes = [_replaces(earlier)] if earlier else []
     _post_verdict(forge, landing.commit, verdict)
@@ -54,10 +54,11 @@ def _current(forge: Forge, task: Task, earlier: Pull | None, commit: str) -> Pul
     return pull if pull and pull.is_open else None
 
 
-def _title(forge: Forge, task: Task, issue: int | None) -> str:
-    if issue is None:
+def _title(tracker: Tracker, task: Task, number: int | None) -> str:
+    issue = tracker.forge.issue(number) if number else None
+    if not (issue and tracker.may_push(issue.author)):  # an outsider may have changed the title
         return title(task)
-    return safe_title(closing_nothing(forge.issue(issue).title), known_to(task), 250)
+    return safe_title(closing_nothing(issue.title), known_to(task), 250)
 
 
 def _update(forge: Forge, pull: Pull, evidence: Evidence, verdict: Verdict) -> list[Finding]:
