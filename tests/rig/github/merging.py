@@ -68,12 +68,13 @@ def mergeable_state(repo, issue):
     return "clean" if passes else "unstable"
 
 
-def _check(repo, issue, head):
+def _check(repo, issue, head, *, is_exempt=False):
     if issue.state != "open":
         raise RefusalError(405, _NOT_MERGEABLE)
     if head not in (None, issue.pull.head):
         raise RefusalError(409, _HEAD_MOVED)
-    if obstacle := _obstacle(repo, issue):
+    obstacle = _obstacle(repo, issue)
+    if obstacle and not (is_exempt and obstacle[0] in ("behind", "blocked")):
         raise RefusalError(405, obstacle[1])
 
 
@@ -92,8 +93,10 @@ def merge(repo, issue, user, asked):
 
 
 def _merge_directly(repo, issue, user, asked):
-    _check(repo, issue, asked.get("sha"))
-    if _protection(repo, issue.pull).queue:
+    protection = _protection(repo, issue.pull)
+    is_exempt = repo.allows(user, "admin") and not protection.binds_admins
+    _check(repo, issue, asked.get("sha"), is_exempt=is_exempt)
+    if protection.queue and not is_exempt:
         raise RefusalError(405, "Changes must be made through the merge queue")
     if (method := asked.get("merge_method", "merge")) not in repo.merge_methods:
         kind = "Merge commits" if method == "merge" else f"{method.title()} merges"

@@ -103,7 +103,7 @@ class Stage:
             return [e.body for e in self.repo.review_comments.values() if e.reply_to == comment]
 
     def protect(self, branch="main", **rules):
-        """Takes the fields of `Protection`. They bind administrators too, and refuse any push."""
+        """Takes the fields of `Protection`. Git can then no longer push to the branch."""
         self.repo.protections[branch] = Protection(**rules)
         self.repo.bare.refuse_pushes_to(self.repo.protections)
 

@@ -119,7 +119,7 @@ def branch_protection(call, branch):
         raise not_found()
     if not (found := _protection(call, branch, by_rules=False)):
         raise RefusalError(404, "Branch not protected")
-    shown = {"enforce_admins": {"enabled": True}}
+    shown = {"enforce_admins": {"enabled": found.binds_admins}}
     if found.checks:
         shown["required_status_checks"] = _required_checks(found) | {"strict": found.strict}
     if found.reviews:

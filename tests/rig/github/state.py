@@ -123,6 +123,7 @@ class Protection:
     reviews: int = 0
     strict: bool = False  # a pull request must contain its base
     queue: bool = False
+    binds_admins: bool = True  # if not, an administrator's direct merge skips it without a word
     by_rules: bool = False  # by a ruleset, and not by the older branch protection
 
 

@@ -83,6 +83,7 @@ def _count(comments, number):
 def issue(repo, record):
     shown = _issue_or_pull(repo, record) | {
         "url": f"{_api(repo)}/issues/{record.number}",
+        "repository_url": _api(repo),
         "state_reason": None if record.pull else record.state_reason,
         "comments": _count(repo.comments, record.number),
     }
