@@ -11,13 +11,14 @@ from msgspec import Struct, field
 
 from onward.model.activity import Tokens
 from onward.model.errors import Problem
+from onward.model.feedback import Feedback, FollowState, FollowWay
 from onward.model.holds import Hold
 from onward.model.options import AgentName
 from onward.model.role import Role
 from onward.model.run import Purpose, RunFacts, RunSpec, State
 from onward.model.transfer import Sent
 from onward.model.verdict import Changes, ChangeSize, CheckResult, Verdict
-from onward.model.worktree import Landing, LandingWay
+from onward.model.worktree import Landing, LandingWay, PullLink
 
 
 def new_entry_id() -> str:
@@ -37,6 +38,7 @@ class Mending(StrEnum):
     FINDINGS = "findings"  # of a review
     LANDING = "landing"  # checks that failed when the work was being landed
     HOLDS = "holds"  # that a landing was the first to find
+    FEEDBACK = "feedback"  # a pull request's failed CI jobs and comments
 
 
 class StandIn(Struct, frozen=True):
@@ -184,12 +186,53 @@ class LandingTried(BaseEntry, frozen=True, tag="landing"):
     moved_base: bool = False  # Onward did, so the landing's commits are the task's and no others
 
 
+class PullOpened(BaseEntry, frozen=True, tag="pull_request"):
+    """A pull request was opened or found for the task, or its link has changed."""
+
+    pull: PullLink
+
+
 class LandingUndone(BaseEntry, frozen=True, tag="undo"):
     """A landing was taken back, and the task has its work again."""
 
     landing: Landing
     commit: str  # the base's first commit without the work
     checks: tuple[CheckResult, ...] = ()  # on that commit
+
+
+class FollowStarted(BaseEntry, frozen=True, tag="follow"):
+    """A job began to follow the task's pull request. Its limits count from here."""
+
+    pull: PullLink
+    way: FollowWay
+
+
+class FollowWaits(BaseEntry, frozen=True, tag="follow_wait"):
+    what: str
+    is_trouble: bool = False  # the forge is down, or the task is busy
+
+
+class FeedbackTaken(BaseEntry, frozen=True, tag="feedback"):
+    """These CI failures and comments go to the agent. None of them is ever taken up again."""
+
+    pull: int
+    items: tuple[Feedback, ...]
+
+
+class FeedbackAnswered(BaseEntry, frozen=True, tag="feedback_answer"):
+    keys: tuple[str, ...]
+
+
+class BaseFailuresNamed(BaseEntry, frozen=True, tag="base_failures"):
+    """These CI jobs fail on the base too, so they do not go to the agent."""
+
+    base: str
+    names: tuple[str, ...]
+
+
+class FollowEnded(BaseEntry, frozen=True, tag="follow_end"):
+    state: FollowState
+    message: str
 
 
 class Retried(BaseEntry, frozen=True, tag="retry"):
@@ -285,7 +328,14 @@ Entry = (
     | HoldsAccepted
     | ConflictFound
     | LandingTried
+    | PullOpened
     | LandingUndone
+    | FollowStarted
+    | FollowWaits
+    | FeedbackTaken
+    | FeedbackAnswered
+    | BaseFailuresNamed
+    | FollowEnded
     | Retried
     | HandedOver
     | Arrived

@@ -7,6 +7,7 @@ from msgspec import Struct
 from onward.model.activity import Tokens
 from onward.model.charter import Action
 from onward.model.errors import Exit, Problem
+from onward.model.feedback import FollowReport
 from onward.model.history import TaskState
 from onward.model.holds import HoldKind
 from onward.model.options import AgentName
@@ -15,7 +16,7 @@ from onward.model.receipt import Status
 from onward.model.role import Role
 from onward.model.run import Purpose, State
 from onward.model.verdict import ChangeSize, Claim, FileChange, Finding, Judgement
-from onward.model.worktree import Landing
+from onward.model.worktree import Landing, PullLink
 
 _LATEST = 200_000_000_000  # a damaged record may give any time, and datetime has a range
 
@@ -247,6 +248,8 @@ class Report(Struct, kw_only=True):
     last_receipt: LastReceipt | None = None  # likewise. It may be from the run before
     next_suggestions: list[str] = []
     denied: DeniedReport | None = None
+    follow: FollowReport | None = None  # the latest `pr follow`, until the task moves on
+    pull_request: PullLink | None = None
 
 
 def moment(timestamp: float) -> datetime:
