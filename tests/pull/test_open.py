@@ -49,6 +49,8 @@ def test_it_opens_a_draft_from_the_bases_template_and_later_updates_it(hub):
     assert all(hub.repo.bare.contains(commit, each) for each in (theirs, base))
     assert (hub.statuses(commit), hub.statuses(theirs), len(hub.repo.pulls())) == (PASSED, [], 1)
     assert alice.onward("status", "t")["pull_request"]["number"] == 1
+    assert alice.onward("land", "t", "--pr", "--check", "false").code == 4
+    assert hub.statuses(commit)[-1] == ("onward/verdict", "failure")
 
 
 def test_nothing_is_pushed_without_a_token_a_base_or_passing_checks(hub):
@@ -83,8 +85,6 @@ def test_unverified_work_gets_no_success_and_push_alone_asks_the_forge_nothing(h
 def test_a_closed_pull_request_is_replaced_and_a_merged_one_finishes_the_task(hub):
     alice = hub.alice
     worktree = mended_task(alice)
-    hub.github.fail("POST .*/pulls", faults.forbidden)
-    assert "The work is pushed" in refusal(alice.onward("land", "t", "--pr"))[1]
     opened(alice)
     hub.api("PATCH", "/pulls/1", state="closed")
 
@@ -92,10 +92,13 @@ def test_a_closed_pull_request_is_replaced_and_a_merged_one_finishes_the_task(hu
 
     hub.api("PUT", "/pulls/2/merge", merge_method="squash")
     alice.write({"more.txt": "More\n"}, worktree)
+    hub.github.fail("POST .*/pulls", faults.forbidden)
+    assert "The work is pushed" in refusal(alice.onward("land", "t", "--pr"))[1]
 
     assert "2 is merged" in opened(alice).findings["new_pull_request"]
 
-    hub.api("PUT", "/pulls/3/merge")
+    hub.push("feature/t", {"bob.txt": "Bob's\n"})
+    hub.api("PUT", "/pulls/3/merge", merge_method="squash")
 
     assert (opened(alice)["task_state"], worktree.exists()) == ("closed", False)
     assert (tip(alice), len(hub.repo.pulls())) == (hub.head(), 3)

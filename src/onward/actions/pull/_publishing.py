@@ -40,7 +40,7 @@ def publish(
         named = _title(forge, task, issue)
         pull = forge.create_pull(branch_of(task), landing.base, named, body, is_draft=is_draft)
         notes = [_replaces(earlier)] if earlier else []
-    _post_verdict(forge, landing.commit, verdict)
+    post_verdict(forge, landing.commit, verdict)
     return pull, notes
 
 
@@ -90,12 +90,15 @@ def _replaces(earlier: Pull) -> Finding:
     return Finding("new_pull_request", message)
 
 
-def _post_verdict(forge: Forge, commit: str, verdict: Verdict) -> None:
-    """Post success for verified work. Other work is pending, unless a teammate has verified it."""
+def post_verdict(forge: Forge, commit: str, verdict: Verdict) -> None:
+    """Post the commit status. Unverified work is pending, unless the commit has a verdict."""
     if verdict.judgement is Judgement.VERIFIED:
         ran = f"Onward ran {count(len(verdict.checks), 'check')} on this commit"
         why = ran if verdict.checks else "the agent's own checks passed, and Onward ran none"
         forge.post_status(commit, VERDICT_STATUS, CheckState.PASSED, f"verified: {why}")
+    elif verdict.failed_checks:
+        summary = f"{verdict.judgement}: {count(len(verdict.failed_checks), 'check')} failed"
+        forge.post_status(commit, VERDICT_STATUS, CheckState.FAILED, summary)
     elif all(each.name != VERDICT_STATUS for each in forge.checks(commit)):
         summary = f"{verdict.judgement}: no check has shown that this commit works"
         forge.post_status(commit, VERDICT_STATUS, CheckState.PENDING, summary)

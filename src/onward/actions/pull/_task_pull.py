@@ -16,7 +16,7 @@ from onward.model.task import Task
 from onward.model.verdict import Finding, Verdict
 from onward.model.worktree import Landing, PullLink
 from onward.store.registry import Registry
-from onward.system.git import commit_of, is_ancestor
+from onward.system.git import FETCH, ask, commit_of, is_ancestor
 from onward.system.home import Home
 from onward.tasks.transitions.landings import record_pull
 from onward.worktrees.checkouts import uncommitted
@@ -24,7 +24,7 @@ from onward.worktrees.pushing import fetch_branch, require_remote
 
 
 class Push(NamedTuple):
-    """A commit that Onward pushed, with the verdict that it gave that commit just before."""
+    """A commit that Onward pushed, with its verdict then, or a later one if checks failed since."""
 
     landing: Landing
     verdict: Verdict
@@ -83,17 +83,33 @@ def latest_push(task: Task) -> Push | None:
         return None
     before = own[: len(own) - len(after(own, tried))]
     judged = last(before, VerdictGiven, lambda each: each.occasion is Occasion.LANDING)
-    return Push(tried.landing, judged.verdict) if judged else None
+    if judged is None:
+        return None
+    again = last(own, VerdictGiven, lambda each: each.verdict.tree == judged.verdict.tree)
+    return Push(tried.landing, (again if again and again.verdict.failed_checks else judged).verdict)
 
 
 def has_unpushed_work(task: Task) -> bool:
     """Return whether the task's worktree, or its plan's branch, has more than was last pushed."""
-    worktree, push = require_worktree(task, "land"), task.history.last_push
+    push = task.history.last_push
+    return push is None or _has_work_beyond(task, push.commit)
+
+
+def is_all_merged(task: Task, remote: str, pull: Pull) -> bool:
+    """Return whether the pull request is merged, and had all of the task's work."""
+    main = Path(require_worktree(task, "land").main)
+    if pull.merged_at and not commit_of(main, pull.head):  # a teammate's, on a deleted branch
+        ask(main, *FETCH, "--", remote, f"refs/pull/{pull.number}/head")
+    return pull.merged_at is not None and not _has_work_beyond(task, pull.head)
+
+
+def _has_work_beyond(task: Task, commit: str) -> bool:
+    worktree = require_worktree(task, "land")
     root = Path(worktree.path)
     if not (worktree.in_use and root.is_dir()):
         return False
     tips = ("HEAD", *([task.lands_plan.tip] if task.lands_plan else ()))
-    if not (push and all(is_ancestor(root, tip, push.commit) for tip in tips)):
+    if not all(is_ancestor(root, tip, commit) for tip in tips):
         return True
     return bool(set(uncommitted(root)).difference(task.tracked.byproducts, worktree.copied))
 

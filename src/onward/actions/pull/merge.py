@@ -110,7 +110,8 @@ def merge_pull(
         return Merge(MergeOutcome.HEAD_MOVED, "Its last commit was not checked here.")
     else:
         _require_same_base(forge, pull, push.landing)
-        if push.verdict.judgement is not Judgement.VERIFIED and not unverified_too:
+        judgement = push.verdict.judgement
+        if judgement.rejects or not (judgement is Judgement.VERIFIED or unverified_too):
             raise _unverified(task)
         style = "squash" if squash else forge.project().merge_style
         merge = _merge_as_checked(tracker, task, pull, push.landing, style)
@@ -193,9 +194,11 @@ def _require_same_base(forge: Forge, pull: Pull, landing: Landing) -> None:
 def _unverified(task: Task) -> OnwardError:
     return OnwardError(
         ErrorKind.UNVERIFIED,
-        f"The task {task.name} is unverified, so its pull request was not merged.",
+        f"The task {task.name} is not verified, so its pull request was not merged.",
         "",
-        Remedy.onward(
+        Remedy.onward("Check it again", "land", task.handle, pr=True)
+        if task.options.has_checks
+        else Remedy.onward(
             "Give it a check", "land", task.handle, pr=True, checks=Placeholder("COMMAND")
         ),
     )

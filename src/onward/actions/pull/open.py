@@ -11,9 +11,9 @@ from onward.actions.land._stacked_tasks import follow_landed_base
 from onward.actions.land.land import land_task
 from onward.actions.pull._issue_state import issue_number, move_to_review
 from onward.actions.pull._merged import finish_merged
-from onward.actions.pull._publishing import publish
+from onward.actions.pull._publishing import post_verdict, publish
 from onward.actions.pull._task_pull import (
-    has_unpushed_work,
+    is_all_merged,
     latest_push,
     link_to,
     pull_of,
@@ -67,7 +67,7 @@ def land_as_asked(
     tracker = tracker_of(home, task)
     tracker.forge.project()  # so that a token without access is found before the push
     pull = pull_of(tracker.forge, task)
-    if pull and pull.merged_at and not has_unpushed_work(task):
+    if pull and is_all_merged(task, tracker.remote, pull):
         with Registry(home) as registry:
             require_available(registry, task, choices.owner)
         return finish_merged(home, tracker, task, pull.number, tell)
@@ -95,7 +95,10 @@ def open_pull(
     way = replace(way, push=True, pr=True)
     report = land_task(home, name, way, choices, tell, progress, ask_about_findings=ask)
     task = stored_task(home, name)
-    if not (report.exit_code is Exit.OK and report.landing and (push := latest_push(task))):
+    push = latest_push(task)
+    if not (report.exit_code is Exit.OK and report.landing and push):
+        if push and push.verdict.failed_checks:  # its success would otherwise stand
+            post_verdict(tracker.forge, push.landing.commit, push.verdict)
         return Published(report)
     issue = issue_number(tracker, task)
     with having_done("The work is pushed, but its pull request is not up to date."):
