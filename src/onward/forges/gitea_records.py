@@ -7,6 +7,7 @@ from msgspec import Struct
 from onward.model import issue as model
 from onward.model.pull import Check, CheckState, ReviewComment, ReviewState
 
+_EVENTS = (" (push)", " (pull_request)", " (pull_request_target)")  # as Gitea Actions names them
 _CHECK_STATES = {
     **dict.fromkeys(("success", "skipped", "warning"), CheckState.PASSED),
     **dict.fromkeys(("failure", "error"), CheckState.FAILED),
@@ -167,6 +168,8 @@ class Status(Struct):
             state=_CHECK_STATES.get(self.status, CheckState.PENDING),
             summary=self.description,
             url=self.target_url,
+            was_cancelled=self.status == "failure" and self.description == "Has been cancelled",
+            event=next((each for each in _EVENTS if self.context.endswith(each)), ""),
         )
 
 

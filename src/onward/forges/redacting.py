@@ -15,6 +15,7 @@ _RECORD = re.compile(
     r"(<!-- onward-offer\n\{[^<>\n]*\}\n-->\Z|<!-- onward-reviewed [0-9a-f]{40,64} -->"
     r"|<!-- spx:(?:review=1|nonce=[0-9a-f]{12}|plan=\S+\.md) -->|<!-- /?onward-verdict -->"
     r"|\A<!-- onward-state\n\{[^<>\n]*\}\n-->"
+    r"|<!-- onward-reply(?: [0-9a-f]{12})+ -->\Z"
     r"|\nChecked at [0-9a-f]{40,64}\.\n)"
 )
 

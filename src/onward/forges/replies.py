@@ -6,10 +6,11 @@ from collections.abc import Iterable
 from onward.forges import markers
 from onward.model.closing_keywords import closing_nothing
 
-REPLY = r"<!-- onward-reply(?: [0-9a-f]{12})+ -->"
 # At the start of a line, so that a person who quotes one of Onward's comments is still heard.
-_OUR_REPLY = re.compile(rf"^({REPLY})\s*\Z", re.MULTILINE)
-_OUR_RECORD = re.compile(r"\A\s*<!--\s*(?:onward|spx)[-:]|^<!-- onward-[^<>]*-->\s*\Z", re.MULTILINE)
+_OUR_REPLY = re.compile(r"^<!-- onward-reply((?: [0-9a-f]{12})+) -->\s*\Z", re.MULTILINE)
+_OUR_RECORD = re.compile(
+    r"\A\s*<!--\s*(?:onward|spx)[-:]|^<!-- onward-[^<>]*-->\s*\Z", re.MULTILINE
+)
 
 
 def reply_comment(text: str, keys: Iterable[str]) -> str:
@@ -19,7 +20,7 @@ def reply_comment(text: str, keys: Iterable[str]) -> str:
 
 def keys_answered_by(body: str) -> list[str]:
     found = _OUR_REPLY.search(body)
-    return found[1].split()[2:-1] if found else []
+    return found[1].split() if found else []
 
 
 def is_onwards(body: str) -> bool:

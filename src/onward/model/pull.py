@@ -23,6 +23,13 @@ class Check(Struct, frozen=True, kw_only=True):
     is_required: bool = False
     summary: str = ""
     url: str = ""  # chosen by whoever posted the result: show it, but never fetch it
+    was_cancelled: bool = False  # it counts as failed, but says nothing about the code
+    event: str = ""  # the end of `name`, if that says what started the job, as in " (push)"
+
+    @property
+    def job(self) -> str:
+        """A name that is the same on a pull request and on its base."""
+        return self.name.removesuffix(self.event)
 
 
 class ReviewState(StrEnum):

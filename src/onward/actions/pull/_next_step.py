@@ -8,7 +8,6 @@ from onward.model.entries import (
     FollowWaits,
     LandingTried,
     Occasion,
-    PullOpened,
     RunStarted,
     VerdictGiven,
 )
@@ -213,7 +212,9 @@ class _Decision:
         assert landing
         if sight.head_is_older:
             what = f"Waiting for the pull request to show {landing.commit[:8]}"
-            lost = f"Its head is still {sight.pull.head[:8]}, though {landing.commit[:8]} was pushed."
+            lost = (
+                f"Its head is still {sight.pull.head[:8]}, though {landing.commit[:8]} was pushed."
+            )
             return self._wait(what, _LONGEST_LAG, lost)
         if sight.pull.head != landing.commit:
             return self._push("Somebody else has pushed to the branch")
@@ -322,10 +323,10 @@ class _Decision:
 
     def _ask_to_merge(self) -> Step:
         """Ask, unless the queue has rejected this commit. It would be tested again without end."""
-        pull, links = self._sight.pull, only(self._since_start, PullOpened)
-        if pull.is_draft:
+        if self._sight.pull.is_draft:
             return End(_DRAFT)
-        if links and links[-1].pull.queued == pull.head:
+        waits = only(after(self._since_start, last(self._since_start, LandingTried)), FollowWaits)
+        if any(each.what == _WAITS[MergeOutcome.QUEUED] for each in waits):
             left = "It has left the merge queue without being merged."
             return self._wait("Waiting to see whether the queue has merged it", _QUEUE_LAG, left)
         return AskToMerge()
