@@ -54,10 +54,10 @@ class Stored(NamedTuple):
 
     def save(self, forge: Forge, number: int) -> None:
         """Leave the issue with one comment of Onward's, or none if there is nothing to record."""
-        *extra, comment = self.comments or [None]
+        comment = self.comments[-1] if self.comments else None
         is_needed = self.offer or self.state.keys() - {"column"}
         body = markers.own_comment(number, self.state, self.offer) if is_needed else None
-        for each in filter(None, extra):
+        for each in self.comments[:-1]:
             forge.edit_comment(each.id, None)
         if comment and comment.body != body:
             forge.edit_comment(comment.id, body)
@@ -105,7 +105,7 @@ def _following(state: State, pull: Pull | None) -> State:
     if pull is None or pull.number == _recorded_pull(state):
         return dict(state)
     kept = {k: v for k, v in state.items() if k not in (*_OF_A_PULL, "column")}
-    return kept | {"pr": str(pull.number)} | ({"branch": pull.branch} if pull.branch else {})
+    return ({"branch": pull.branch} if pull.branch else {}) | kept | {"pr": str(pull.number)}
 
 
 def _column(issue: Issue, pull: Pull | None, recorded: object) -> Column:
