@@ -6,6 +6,8 @@ An approval is for the exact title and body, so an edit needs a new one.
 import hashlib
 import re
 import unicodedata
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -38,15 +40,28 @@ class UnapprovedTextError(OnwardError):
             "No agent has been given it.",
             Remedy.retry("Approve this text", approve=text_id),
         )
-        self.text_id = text_id
+        self.issue, self.text_id = issue, text_id
 
 
 def unapproved(home: Home, tracker: Tracker, issue: Issue) -> OnwardError:
     """Return the error that asks for approval. A calling agent is not shown the text."""
     if _is_for_an_agent(home):
-        advice = "A person must read and approve it first, on their own terminal or on the board."
-        return OnwardError(ErrorKind.UNAPPROVED_TEXT, _who_wrote(issue), advice)
+        return _without_text(issue)
     return UnapprovedTextError(issue, _id_of(tracker, issue))
+
+
+@contextmanager
+def showing_no_text() -> Iterator[None]:
+    """Leave the issue's text out of a refusal, for where an agent may read that later."""
+    try:
+        yield
+    except UnapprovedTextError as error:
+        raise _without_text(error.issue) from None
+
+
+def _without_text(issue: Issue) -> OnwardError:
+    advice = "A person must read and approve it first, on their own terminal or on the board."
+    return OnwardError(ErrorKind.UNAPPROVED_TEXT, _who_wrote(issue), advice)
 
 
 def approve(home: Home, error: UnapprovedTextError) -> None:

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from onward.actions.issue._outside_text import showing_no_text
 from onward.actions.issue.done import finish_issue
 from onward.actions.issue.review import review_issue
 from onward.actions.land._interruptions import recording_interruption
@@ -46,5 +47,6 @@ def _land(home: Home, task: Task, way: LandingWay, tell: Tell, progress: Progres
     if task.issue and way.issue_verb:
         action = finish_issue if way.issue_verb == "issue_done" else review_issue
         here = Choices(folder=Path(task.project_folder))
-        return action(home, task.issue.number, way, here, tell, progress)
+        with showing_no_text():  # a refusal goes into the task's history
+            return action(home, task.issue.number, way, here, tell, progress)
     return land_as_asked(home, task.id, way, Choices(), tell, progress)
