@@ -217,6 +217,7 @@ export type Issue = {
   updated: string;
   is_pull: boolean;
   is_merged: boolean;
+  comment_count: number | null;
 };
 
 export type IssueReport = {
@@ -484,6 +485,13 @@ export type ProcessId = {
 
 export type Progress = "in_progress" | "blocked" | "paused" | "ready_for_review" | "complete";
 
+export type PullLink = {
+  number: number;
+  url: string;
+  base: string;
+  queued: string | null;
+};
+
 export type Purpose = "work" | "review" | "resolve";
 
 export type QueuedMessage = {
@@ -566,6 +574,7 @@ export type Report = {
   last_receipt: LastReceipt | null;
   next_suggestions: string[];
   denied: DeniedReport | null;
+  pull_request: PullLink | null;
 };
 
 export type RepositoryUsage = {
