@@ -46,6 +46,7 @@ nav:
       - guides/catch-gamed-tests.md
       - guides/deal-with-a-hold.md
       - guides/review-and-land.md
+      - guides/open-a-pull-request.md
       - guides/retry-or-undo.md
       - guides/let-your-agent-delegate.md
       - guides/pick-up-work-later.md
@@ -101,6 +102,7 @@ nav:
           - reference/sending.md
           - reference/issues.md
           - reference/pull-requests.md
+          - reference/following.md
           - reference/formats.md
       - Safety:
           - reference/security.md
