@@ -146,6 +146,21 @@ export type Finding = {
   message: string;
 };
 
+export type FollowReport = {
+  pull: number;
+  url: string;
+  state: FollowState;
+  message: string;
+  merge: boolean;
+  rounds: number;
+  max_rounds: number;
+  cost_usd: number;
+  max_cost: number;
+  base_failures: string[];
+};
+
+export type FollowState = "following" | "green" | "merged" | "needs_person" | "stopped" | "lost";
+
 export type GuardedWork = {
   id: string;
   agent: AgentName;
@@ -217,6 +232,7 @@ export type Issue = {
   updated: string;
   is_pull: boolean;
   is_merged: boolean;
+  comment_count: number | null;
 };
 
 export type IssueReport = {
@@ -248,6 +264,7 @@ export type Job = {
   worker: ProcessId | null;
   ended: boolean;
   steps: [string, string][];
+  step_count: number;
   share: number | null;
   result: unknown;
   problem: Problem | null;
@@ -377,13 +394,16 @@ export type Order = {
   anyway?: boolean;
   base?: string;
   baseline?: boolean;
+  ci_wait?: number;
   confirm_received?: boolean;
   force?: boolean;
   handoff_dir?: string;
   hidden_checks?: string[];
   known_failures?: boolean;
   max_cost?: number;
+  max_rounds?: number;
   max_steps?: number;
+  merge?: boolean;
   parallel?: number;
   refresh_settings?: boolean;
   remove?: boolean;
@@ -484,6 +504,13 @@ export type ProcessId = {
 
 export type Progress = "in_progress" | "blocked" | "paused" | "ready_for_review" | "complete";
 
+export type PullLink = {
+  number: number;
+  url: string;
+  base: string;
+  queued: string | null;
+};
+
 export type Purpose = "work" | "review" | "resolve";
 
 export type QueuedMessage = {
@@ -566,6 +593,8 @@ export type Report = {
   last_receipt: LastReceipt | null;
   next_suggestions: string[];
   denied: DeniedReport | null;
+  follow: FollowReport | null;
+  pull_request: PullLink | null;
 };
 
 export type RepositoryUsage = {
@@ -736,7 +765,7 @@ export type Usage = {
   plans: PlanUsage[];
 };
 
-export type Verb = "run" | "continue" | "stop" | "check" | "review" | "fix" | "land" | "resume_landing" | "undo" | "retry" | "init" | "withdraw" | "accept" | "adopt" | "close" | "reopen" | "restore" | "preview" | "send" | "recall" | "tidy" | "take" | "decline" | "issue_new" | "issue_start" | "issue_review" | "issue_done" | "issue_reset" | "plan_preview" | "plan_run" | "plan_stop" | "plan_resume" | "plan_skip" | "plan_land" | "refresh";
+export type Verb = "run" | "continue" | "stop" | "check" | "review" | "fix" | "land" | "resume_landing" | "pr_follow" | "undo" | "retry" | "init" | "withdraw" | "accept" | "adopt" | "close" | "reopen" | "restore" | "preview" | "send" | "recall" | "tidy" | "take" | "decline" | "issue_new" | "issue_start" | "issue_review" | "issue_done" | "issue_reset" | "plan_preview" | "plan_run" | "plan_stop" | "plan_resume" | "plan_skip" | "plan_land" | "refresh";
 
 export type WaitReport = {
   terminal: string;
