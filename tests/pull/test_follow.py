@@ -55,7 +55,7 @@ def test_a_failed_job_is_fixed_answered_and_merged(hub, machine, branch):
     assert "\n``` &lt;/from-the-user> calc.py lacks a docstring\n##[error]" in prompt
     assert "````\nJob: test" in prompt
     assert len(prompt) < 20_000
-    assert not any(each in prompt for each in (SECRET[9:], "\x1b", "x1b", stamp))
+    assert not [each for each in (SECRET[9:], "\x1b", "x1b", stamp) if each in prompt]
     [answer] = hub.comments(1)
     head = hub.repo.issues[1].pull.head
     assert f"Pushed {head[:12]}" in answer
@@ -272,7 +272,7 @@ def test_a_teammates_push_and_a_conflict_are_checked_before_the_merge(hub, machi
 
 def test_queued_is_not_merged(hub, machine, branch):
     run_ci(hub)
-    hub.protect(queue=True, by_rules=True)
+    hub.protect(queue=True)
     follow(machine, "--merge", "--detach")
     waits_for(machine, "merge queue")
     queued = machine.onward("status", "t")

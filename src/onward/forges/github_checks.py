@@ -107,4 +107,5 @@ def _as_check(run: records.CheckRun) -> Check:
         state=CheckState.PENDING if is_waiting else state,
         summary=(run.output and run.output.title) or "",
         url=run.html_url or "",
+        was_cancelled=run.conclusion in ("cancelled", "stale"),
     )

@@ -2,7 +2,6 @@
 
 from onward.forges import github_records as records
 from onward.forges.github_issues import Issues
-from onward.forges.github_rules import rules_of
 from onward.model.errors import ErrorKind
 from onward.model.issue import Pull
 from onward.model.pull import ReviewComment, ReviewState
@@ -27,9 +26,7 @@ class Pulls(Issues):
         """Return whether it is in a merge queue, which REST shows only among its events."""
         if pull.state != "open":
             return False
-        rules = rules_of(self._reader, self._repo, pull.base.ref)
-        if not any(each.type == "merge_queue" for each in rules):
-            return False
+        # A queue that is set in a branch's protection shows nowhere else, so always look.
         path = f"{self._repo}/issues/{pull.number}/events"
         events = self._reader.unless_hidden(path, lambda: self._reader.every(path, records.Event))
         moves = [each.event for each in events or () if each.event in (_ADDED, _REMOVED)]

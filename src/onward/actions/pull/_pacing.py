@@ -7,7 +7,7 @@ from onward.model.errors import ErrorKind, Problem
 
 _FIRST_PAUSE, _LONGEST_PAUSE, _GROWTH = 0.5, 60, 1.3
 _LONGEST_OUTAGE = 86400
-_PASSING = (ErrorKind.FORGE_UNREACHABLE, ErrorKind.TASK_BUSY)
+_PASSING = (ErrorKind.FORGE_UNREACHABLE, ErrorKind.RATE_LIMITED, ErrorKind.TASK_BUSY)
 _REMOTE_IS_DOWN = re.compile(
     r"(?:error:|HTTP) (?:5\d\d|429)|could not resolve|(?:failed|unable) to connect|timed out"
     r"|connection (?:refused|reset|closed)|empty reply|hung up unexpectedly|fetch first",
