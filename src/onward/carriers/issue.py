@@ -19,10 +19,28 @@ from onward.model.parcel import BadParcelError, Offer, OfferState
 from onward.system.files import digest
 
 
-class IssueCarrier:
+class OnIssue:
+    """What every carrier needs that records its offers on an issue."""
+
     def __init__(self, refs: GitCarrier, tracker: Tracker, number: int) -> None:
         self._refs, self._tracker, self._forge, self._number = refs, tracker, tracker.forge, number
-        self._uploaded: tuple[Attachment, str] | None = None
+
+    def find(self, parcel_id: str) -> Posted | None:
+        return self._refs.find(parcel_id)
+
+    def _require_recipient(self, offer: Offer) -> None:
+        if not same(me := self._forge.me(), offer.to):
+            message = f"The issue {self._number} was sent to {offer.to}, and you are {me}."
+            advice = f"{offer.sender} can recall it, and send it to you."
+            raise OnwardError(ErrorKind.NOT_RECIPIENT, message, advice)
+
+    def _recorded(self, parcel_id: str) -> Recorded | None:
+        offers = self._tracker.card(self._number).offers
+        return next((each for each in offers if each.offer.parcel == parcel_id), None)
+
+
+class IssueCarrier(OnIssue):
+    _uploaded: tuple[Attachment, str] | None = None
 
     def vet(self, parcel_id: str, size: int) -> None:
         attachments_of(self._forge).vet(_name(parcel_id), size)
@@ -53,16 +71,13 @@ class IssueCarrier:
         self._forge.assign(self._number, [offer.to])
         self._refs.post(offer)
 
-    def find(self, parcel_id: str) -> Posted | None:
-        return self._refs.find(parcel_id)
-
     def change(self, posted: Posted, **fields: Any) -> Posted | None:
         """Change the offer's state, and clear the issue once the offer is taken or declined.
 
         For a take, the ref changes last, so that the take is retried until the issue is clear.
         """
         offer, state = posted.offer, fields["state"]
-        require_recipient(self._forge, self._number, offer)
+        self._require_recipient(offer)
         if state is OfferState.TAKEN:
             self._clear(offer.id, f"Handed over to {offer.to}, who has taken it.", give_back=False)
         changed = self._refs.change(posted, **fields)
@@ -81,7 +96,7 @@ class IssueCarrier:
         return True
 
     def download(self, offer: Offer, parcel: Path) -> None:
-        require_recipient(self._forge, self._number, offer)
+        self._require_recipient(offer)
         recorded = self._recorded(offer.id)
         wanted = (
             recorded.offer.attachment if recorded and same(recorded.offer.to, offer.to) else None
@@ -108,19 +123,8 @@ class IssueCarrier:
             if attachment.name == _name(parcel_id):
                 attachments_of(self._forge).detach(self._number, attachment.id)
 
-    def _recorded(self, parcel_id: str) -> Recorded | None:
-        offers = self._tracker.card(self._number).offers
-        return next((each for each in offers if each.offer.parcel == parcel_id), None)
-
     def _attachments(self) -> list[Attachment]:
         return attachments_of(self._forge).on(self._number)
-
-
-def require_recipient(forge: Forge, number: int, offer: Offer) -> None:
-    if not same(forge.me(), offer.to):
-        message = f"The issue {number} was sent to {offer.to}, and you are {forge.me()}."
-        advice = f"{offer.sender} can recall it, and send it to you."
-        raise OnwardError(ErrorKind.NOT_RECIPIENT, message, advice)
 
 
 def reassign(forge: Forge, number: int, recipient: str | None, earlier: Sequence[str]) -> None:

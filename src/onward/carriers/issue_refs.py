@@ -4,21 +4,17 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from onward.carriers.git import GitCarrier
-from onward.carriers.issue import reassign, require_recipient
+from onward.carriers.issue import OnIssue, reassign
 from onward.carriers.protocol import Posted
-from onward.forges.cards import Recorded, same
+from onward.forges.cards import same
 from onward.forges.markers import OfferRecord
-from onward.forges.tracker import Tracker
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.parcel import BadParcelError, Offer, OfferState
 from onward.system.files import digest
 
 
-class IssueRefsCarrier:
-    def __init__(self, refs: GitCarrier, tracker: Tracker, number: int) -> None:
-        self._refs, self._tracker, self._forge, self._number = refs, tracker, tracker.forge, number
-        self._sha256 = ""
+class IssueRefsCarrier(OnIssue):
+    _sha256 = ""
 
     def vet(self, parcel_id: str, size: int) -> None:
         self._refs.vet(parcel_id, size)
@@ -39,16 +35,13 @@ class IssueRefsCarrier:
         self._forge.assign(self._number, [offer.to])
         self._refs.post(offer)
 
-    def find(self, parcel_id: str) -> Posted | None:
-        return self._refs.find(parcel_id)
-
     def change(self, posted: Posted, **fields: Any) -> Posted | None:
         """Change the offer's state, and clear the issue once the offer is taken or declined.
 
         For a take, the ref changes last, so that the take is retried until the issue is clear.
         """
         offer, state = posted.offer, fields["state"]
-        require_recipient(self._forge, self._number, offer)
+        self._require_recipient(offer)
         if state is OfferState.TAKEN:
             self._clear(offer.id, give_back=False)
         changed = self._refs.change(posted, **fields)
@@ -71,7 +64,7 @@ class IssueRefsCarrier:
         return True
 
     def download(self, offer: Offer, parcel: Path) -> None:
-        require_recipient(self._forge, self._number, offer)
+        self._require_recipient(offer)
         recorded = self._recorded(offer.id)
         if not (recorded and same(recorded.offer.to, offer.to)):
             message = f"The issue {self._number} no longer has its sender's record of the parcel."
@@ -86,7 +79,3 @@ class IssueRefsCarrier:
             if give_back:
                 reassign(self._forge, self._number, recorded.offer.to, recorded.offer.assignees)
             self._tracker.record_offer(self._number, None)
-
-    def _recorded(self, parcel_id: str) -> Recorded | None:
-        offers = self._tracker.card(self._number).offers
-        return next((each for each in offers if each.offer.parcel == parcel_id), None)
