@@ -100,6 +100,7 @@ nav:
           - reference/handoffs.md
           - reference/sending.md
           - reference/issues.md
+          - reference/github.md
           - reference/pull-requests.md
           - reference/formats.md
       - Safety:

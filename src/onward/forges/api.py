@@ -75,6 +75,11 @@ class Api:
             self._new_names[names[0]] = names[1]
         return response
 
+    def look_at(self, path: str) -> httpx2.Response:
+        """Return the answer to one read, whatever its status."""
+        with self._reaching(self.site):
+            return self._request("GET", self.site + path)
+
     def _request(
         self, method: str, url: str, *, progress: Callable[[], int] = lambda: 0, **options: Any
     ) -> httpx2.Response:

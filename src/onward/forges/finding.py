@@ -32,7 +32,6 @@ from onward.system.home import Home
 
 _OTHER_FORGES = ("gitlab.com", "bitbucket.org")
 _PORTS = {"http": ":80", "https": ":443"}
-_IF_A_SERVER = "For a GitHub Enterprise Server, log in with gh, or set GH_ENTERPRISE_TOKEN."
 
 
 class NoForgeError(OnwardError):
@@ -63,17 +62,20 @@ def find_forge(home: Home, url: str, root: Path, name: str | None = None) -> For
         raise _on_no_forge()
     # `insteadOf` may lead to a mirror, and then only the address as written tells the site.
     written = ask(root, "config", "--get", f"remote.{name}.url") if name and github_api else None
-    remotes = [each for each in (remote, RemoteUrl.parse(written or "")) if each]
-    if places := _places_on_github(home, remotes, people):
+    addresses = _addresses(home, remote, people)
+    if written != url:
+        addresses += _addresses(home, RemoteUrl.parse(written or ""), people)
+    sites = ((each, certain_site(each, github_api, home.env)) for each in addresses)
+    if places := [(each, site) for each, site in sites if site]:
         return _github(home, places, root)
     try:
-        return _self_hosted(home, remote, people, root)
+        return _self_hosted(home, remote, addresses, people, root)
     except NoForgeError:
         site = fallback_site(remote, github_api, home.env) if github_api else None
         if not site or (remote and _is_known_gitea(home, remote, people)):
             raise
     path = os.path.normpath(root / url.removesuffix("/.git").removeprefix("file://"))
-    return _github(home, [(remote or RemoteUrl("file", "", "", path), site)], root)
+    return _if_it_exists(_github(home, [(remote or RemoteUrl("file", "", "", path), site)], root))
 
 
 def _on_no_forge() -> NoForgeError:
@@ -81,22 +83,34 @@ def _on_no_forge() -> NoForgeError:
     return NoForgeError(message, "Issues and pull requests work only there.")
 
 
-def _places_on_github(
-    home: Home, remotes: list[RemoteUrl], people: UserSettings
-) -> list[tuple[RemoteUrl, Site]]:
-    """Return the addresses whose host, or the host behind whose SSH alias, is surely GitHub."""
-    found = []
-    for remote in dict.fromkeys(remotes):
-        site = certain_site(remote, people.github_api, home.env)
-        if not (site or remote.is_http or _is_known_gitea(home, remote, people)):
-            site = certain_site(_behind_alias(remote, home), people.github_api, home.env)
-        if site:
-            found.append((remote, site))
-    return found
+def _addresses(home: Home, remote: RemoteUrl | None, people: UserSettings) -> list[RemoteUrl]:
+    """Return the addresses at which to look for GitHub: behind an SSH alias, and as it is."""
+    if remote is None:
+        return []
+    if certain_site(remote, people.github_api, home.env):
+        return [remote]
+    if _is_known_gitea(home, remote, people):
+        return []
+    host = remote.host if remote.is_http else real_host(remote.host, home.env)
+    return list(dict.fromkeys((remote._replace(host=host), remote)))
 
 
-def _behind_alias(remote: RemoteUrl, home: Home) -> RemoteUrl:
-    return remote if remote.is_http else remote._replace(host=real_host(remote.host, home.env))
+def _if_it_exists(forge: Forge) -> Forge:
+    """Return the forge if it has the repository, whose place there is only a guess."""
+    try:
+        forge.project()
+    except OnwardError as error:
+        if error.problem.kind != ErrorKind.NO_FORGE:
+            raise
+        advice = "Onward looked there because of the setting github_api."
+        raise NoForgeError(str(error), advice) from error
+    return forge
+
+
+def _advice_for_a_server(env: Mapping[str, str]) -> str:
+    if env.get("GH_ENTERPRISE_TOKEN"):
+        return "For a GitHub Enterprise Server, set github_api to its address with /api/v3."
+    return "For a GitHub Enterprise Server, log in with gh, or set GH_ENTERPRISE_TOKEN."
 
 
 def _github(home: Home, places: list[tuple[RemoteUrl, Site]], root: Path) -> Forge:
@@ -122,14 +136,19 @@ def _open_github(home: Home, remote: RemoteUrl, site: Site, token: Token, root: 
     return open_github(home, site, token, repository, root)
 
 
-def _self_hosted(home: Home, remote: RemoteUrl | None, people: UserSettings, root: Path) -> Forge:
+def _self_hosted(
+    home: Home,
+    remote: RemoteUrl | None,
+    addresses: list[RemoteUrl],
+    people: UserSettings,
+    root: Path,
+) -> Forge:
     """Return the Enterprise Server or the Gitea that the remote is on."""
+    for each in addresses:
+        if found := signed_in_server(home, each, people.github_api, root):
+            return _open_github(home, each, *found, root)
     if remote is None:
         raise _on_no_forge()
-    if not _is_known_gitea(home, remote, people):
-        for each in dict.fromkeys((_behind_alias(remote, home), remote)):
-            if found := signed_in_server(home, each, people.github_api, root):
-                return _open_github(home, remote, *found, root)
     return _gitea(home, remote, people, root)
 
 
@@ -158,14 +177,14 @@ def _gitea(home: Home, remote: RemoteUrl, people: UserSettings, root: Path) -> F
     if not re.fullmatch(r"[!-~]+", token):
         advice = f"Put one in {TOKEN_VARIABLE}, or give it to tea. Onward reads no keyring."
         if not (login or configured == site or is_recognised(home, site, "gitea")):
-            advice += f" {_IF_A_SERVER}"
+            advice += f" {_advice_for_a_server(home.env)}"
         raise NotSignedInError(f"There is no usable token for {site}.", advice, remote, site)
     from onward.forges.certificates import trust_for
     from onward.forges.gitea import Gitea
 
     # Nothing but the remote names this site, and that alone is no reason to give it the token.
     if not (login or configured or _answers_as_gitea(home, site, root)):
-        advice = f"If it is one, set gitea_url. {_IF_A_SERVER}"
+        advice = f"If it is one, set gitea_url. {_advice_for_a_server(home.env)}"
         raise NoForgeError(f"{site} does not answer as a Gitea.", advice)
     known = partial(known_values, root, home.env)
     verify = not (login and login.insecure) and trust_for(site, root, home.env)
@@ -185,7 +204,7 @@ def _site_for(
     if logins and (site := _site_of_login_at(real_host(remote.host, env), logins)):
         return site
     message = f"The remote is reached by SSH at {remote.host}, which does not tell where Gitea is."
-    advice = f'Set gitea_url = "https://…" in your settings, or log in. {_IF_A_SERVER}'
+    advice = f'Set gitea_url = "https://…" in your settings, or log in. {_advice_for_a_server(env)}'
     raise NotSignedInError(message, advice, remote, None)
 
 
@@ -224,7 +243,7 @@ def _answers_as_gitea(home: Home, site: str, root: Path) -> bool:
     )
 
 
-def tokens_to_redact(home: Home, root: Path) -> set[str]:
+def tokens_to_redact(home: Home, root: Path) -> dict[str, str]:
     """Return the user's tokens for every forge, with what gh has for this repository's hosts."""
     urls = (ask(root, "remote", "--verbose") or "").split()[1::3] if root.is_dir() else []
     remotes = [remote for url in set(urls) if (remote := RemoteUrl.parse(url))]

@@ -32,8 +32,8 @@ class GitHub(Merging):
         return Project(found.private, found.default_branch, found.merge_styles[0])
 
     def is_also_named(self, repository: str) -> bool:
-        own = self._id_of(self.repository.lower())
-        return own is not None and own == self._id_of(repository.lower())
+        other = self._id_of(repository.lower())
+        return other is not None and other == self._record().id
 
 
 def _id_of(reader: Reader, repository: str) -> int | None:

@@ -161,6 +161,8 @@ class GitHubApi(Api):
             needed = self._harmless(response.headers.get("x-accepted-github-permissions", ""))
             message = f"The token from {self._source} may not {request}."
             advice = f"Give it the permission {needed or 'for that'} at {self._place.web}."
+            if request == "GET /user":
+                advice = "Use a person's token. That of an app or of GitHub Actions has no user."
             return ForgeError(ErrorKind.MISSING_SCOPE, message, advice, status=status, said=said)
         message = f"{self._place.web} answers {status} to {request}{': ' * bool(said)}{said}"
         if status >= 500:
@@ -187,11 +189,7 @@ def answers_as_github(api: str, *, verify: SSLContext | bool) -> bool:
 
     A server that wants a sign-in for everything still refuses in GitHub's own way.
     """
-    try:
-        with httpx2.Client(verify=api.startswith("https") and verify) as client:
-            response = client.get(f"{api}/meta", timeout=silence.patience())
-    except (httpx2.HTTPError, httpx2.InvalidURL):
-        return False
+    response = Api(api, None, verify=verify).look_at("/meta")
     signs = (b'"installed_version"', b'"verifiable_password_authentication"', b"docs.github.com/")
     is_json = "json" in response.headers.get("content-type", "")
     return any(name.startswith("x-github-") for name in response.headers) or (

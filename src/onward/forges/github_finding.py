@@ -8,6 +8,7 @@ from onward.forges.github_sites import Site, possible_server
 from onward.forges.logins import known_tokens
 from onward.forges.protocol import Forge
 from onward.forges.recognised import is_recognised
+from onward.model.errors import OnwardError
 from onward.model.remote_url import RemoteUrl
 from onward.redaction.known_values import known_values
 from onward.system.home import Home
@@ -18,13 +19,16 @@ def signed_in_server(
 ) -> tuple[Site, Token] | None:
     """Return the remote's Enterprise Server, if it is one and the user has a token for it.
 
-    A variable does not say which host it is for, so the host must first answer as GitHub.
+    The site must answer as GitHub before it gets the token.
     """
     site = possible_server(remote, github_api, home.env)
     token = token_for(site, home.env)
-    if token and (token.source == FROM_GH or is_server(home, site, root)):
-        return site, token
-    return None
+    try:
+        return (site, token) if token and is_server(home, site, root) else None
+    except OnwardError:
+        if remote.is_http or (token and token.source == FROM_GH):
+            raise
+        return None  # a host that is reached by SSH may have no web server
 
 
 def is_server(home: Home, site: Site, root: Path) -> bool:

@@ -32,7 +32,7 @@ def whole_list(
 ) -> list[Item]:
     """Return the list as it is now. A long one may still have what was deleted, unless `afresh`."""
     key = f"copy {path}"
-    copy = reader.cache.read(key, _Copy[kind])  # type: ignore[valid-type]
+    copy: _Copy[Item] | None = reader.cache.read(key, _Copy[kind])  # type: ignore[valid-type]
     if afresh or not (copy and is_within(_WHOLE_SECONDS, copy.read_whole_at)):
         items = reader.every(path, kind, **query, sort="created", direction="asc")
         if len(items) <= LONG:
@@ -49,10 +49,11 @@ def whole_list(
 def _changes(
     reader: Reader, path: str, kind: type[Item], known: dict[int, Item], query: dict[str, str]
 ) -> dict[int, Item]:
-    """Read the latest changes first, until a page ends with a record that is known as it is."""
+    """Read the latest changes first, until they are older than the newest that is known."""
+    newest = max(each.updated_at for each in known.values())
     changed: dict[int, Item] = {}
     for page in reader.pages(path, kind, **query, sort="updated", direction="desc"):
         changed |= {each.id: each for each in page if known.get(each.id) != each}
-        if page[-1].id not in changed:
+        if page[-1].updated_at < newest:
             break
     return changed

@@ -12,7 +12,7 @@ from onward.forges.api import ForgeError
 from onward.forges.github_checks import Checks, with_required
 from onward.forges.github_people import People
 from onward.forges.github_pulls import Pulls
-from onward.forges.github_rules import Requirements, requirements_of
+from onward.forges.github_rules import Requirements, all_requirements_of
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.pull import CheckState, Merge, MergeOutcome
 from onward.model.remedies import Remedy
@@ -49,7 +49,7 @@ class Merging(Pulls, Checks, People):
             return Merge(MergeOutcome.QUEUED)
         record = self._record()
         is_admin = not record.permissions or record.permissions.admin
-        needs = requirements_of(self._reader, self._repo, pull.base.ref, is_admin=is_admin)
+        needs = all_requirements_of(self._reader, self._repo, pull.base.ref, is_admin=is_admin)
         if obstacle := self._obstacle(pull, needs):
             return obstacle
         if style in needs.barred_styles:

@@ -70,6 +70,9 @@ class Reader:
             self.cache.write(key, time.time())
         return answer
 
+    def forget_hidden(self, name: str) -> None:
+        self.cache.forget(f"hidden {name}")
+
     def _page(self, path: str) -> _Page:
         for _ in range(redirects.MOST_REDIRECTS):
             page = self.cache.read(path, _Page) or _Page()

@@ -85,6 +85,7 @@ class Comment(Struct):
     body: str | None = None
     user: User | None = None
     issue_url: str = ""
+    updated_at: str = ""
 
     def plain(self, number: int | None = None) -> model.Comment:
         number = number or model.number_in(self.issue_url.rpartition("/")[2]) or 0

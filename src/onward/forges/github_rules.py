@@ -19,24 +19,34 @@ class Requirements(Struct):
     barred_styles: set[str] = set()
 
 
-def requirements_of(
-    reader: Reader, repo: str, branch: str, *, is_admin: bool = False
-) -> Requirements:
-    """Return what the branch requires. Only an administrator sees all of its protection."""
-    path, found = f"{repo}/branches/{quote(branch)}", Requirements()
+def requirements_of(reader: Reader, repo: str, branch: str) -> Requirements:
+    """Return what anyone can see of the requirements. It costs no quota while they stay."""
+    found = Requirements()
+    path = f"{repo}/branches/{quote(branch)}"
     if record := unless_refused(lambda: reader.get(path, records.Branch)):
         found.is_protected = record.protected
         _add_protection(found, record.protection)
-    if is_admin and (record is None or record.protected):
-        details = unless_refused(lambda: reader.get(f"{path}/protection", records.Protection))
-        _add_protection(found, details)
     for rule in rules_of(reader, repo, branch):
         _add_rule(found, rule.type, rule.parameters or {})
     return found
 
 
+def all_requirements_of(reader: Reader, repo: str, branch: str, *, is_admin: bool) -> Requirements:
+    """Return the requirements for a merge. Only an administrator sees all of a protection."""
+    reader.forget_hidden(_rules_path(repo, branch))
+    found = requirements_of(reader, repo, branch)
+    if is_admin:
+        path = f"{repo}/branches/{quote(branch)}/protection"
+        _add_protection(found, unless_refused(lambda: reader.get(path, records.Protection)))
+    return found
+
+
+def _rules_path(repo: str, branch: str) -> str:
+    return f"{repo}/rules/branches/{quote(branch)}"
+
+
 def rules_of(reader: Reader, repo: str, branch: str) -> list[records.Rule]:
-    path = f"{repo}/rules/branches/{quote(branch)}"
+    path = _rules_path(repo, branch)
     return reader.unless_hidden(path, lambda: reader.every(path, records.Rule)) or []
 
 

@@ -56,12 +56,14 @@ def tea_logins(env: Mapping[str, str]) -> list[Login]:
     return sorted(logins, key=lambda login: not login.default)
 
 
-def known_tokens(env: Mapping[str, str], hosts: Iterable[str] = ()) -> set[str]:
-    """Return the user's tokens for Gitea and GitHub, to redact them. An agent may have read them.
+def known_tokens(env: Mapping[str, str], hosts: Iterable[str] = ()) -> dict[str, str]:
+    """Return the user's tokens with their labels, to redact them. An agent may have read them.
 
     gh is asked about `hosts` too.
     """
-    tokens = {env.get(TOKEN_VARIABLE, ""), *github_tokens(env, hosts)}
+    tokens = {env.get(TOKEN_VARIABLE, "")}
     with suppress(OnwardError, OSError):
         tokens.update(login.token for login in tea_logins(env))
-    return {token.strip() for token in tokens if len(token.strip()) >= 16}
+    labels = dict.fromkeys(github_tokens(env, hosts), "GitHub token")
+    labels |= dict.fromkeys(tokens, "Gitea token")
+    return {token.strip(): label for token, label in labels.items() if len(token.strip()) >= 16}

@@ -121,7 +121,8 @@ def _forge(home: Home) -> str:
         forge = tracker_for(home, here.root).forge
     except NoForgeError as error:
         return f"not set up (optional). {error} {error.problem.hint}"
-    return f"{forge.repository} at {forge.site}, as {forge.me()}"
+    limit = "" if forge.may_push(forge.me()) else ", who may not push"
+    return f"{forge.repository} at {forge.site}, as {forge.me()}{limit}"
 
 
 def _git(home: Home) -> str:
