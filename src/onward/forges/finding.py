@@ -224,7 +224,7 @@ def _answers_as_gitea(home: Home, site: str, root: Path) -> bool:
     )
 
 
-def tokens_to_redact(home: Home, root: Path) -> set[str]:
+def tokens_to_redact(home: Home, root: Path) -> dict[str, str]:
     """Return the user's tokens for every forge, with what gh has for this repository's hosts."""
     urls = (ask(root, "remote", "--verbose") or "").split()[1::3] if root.is_dir() else []
     remotes = [remote for url in set(urls) if (remote := RemoteUrl.parse(url))]

@@ -56,12 +56,13 @@ def tea_logins(env: Mapping[str, str]) -> list[Login]:
     return sorted(logins, key=lambda login: not login.default)
 
 
-def known_tokens(env: Mapping[str, str], hosts: Iterable[str] = ()) -> set[str]:
-    """Return the user's tokens for Gitea and GitHub, to redact them. An agent may have read them.
+def known_tokens(env: Mapping[str, str], hosts: Iterable[str] = ()) -> dict[str, str]:
+    """Return the user's tokens, each with its forge's name, so that they can be redacted.
 
-    gh is asked about `hosts` too.
+    An agent may have read them. gh is asked about `hosts` too.
     """
-    tokens = {env.get(TOKEN_VARIABLE, ""), *github_tokens(env, hosts)}
+    tokens = dict.fromkeys(github_tokens(env, hosts), "GitHub")
+    tokens[env.get(TOKEN_VARIABLE, "")] = "Gitea"
     with suppress(OnwardError, OSError):
-        tokens.update(login.token for login in tea_logins(env))
-    return {token.strip() for token in tokens if len(token.strip()) >= 16}
+        tokens.update((login.token, "Gitea") for login in tea_logins(env))
+    return {token.strip(): forge for token, forge in tokens.items() if len(token.strip()) >= 16}

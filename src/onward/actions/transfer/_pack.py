@@ -90,7 +90,7 @@ class Packer:
 
     def gather(self, *, renew_handoff: bool) -> None:
         tokens = tokens_to_redact(self._home, Path(self._task.project_folder))
-        self.redactor.add(*(Secret("Forge token", each, "") for each in tokens))
+        self.redactor.add(*(Secret(f"{forge} token", each, "") for each, forge in tokens.items()))
         self._gather_sessions()
         self._gather_documents(renew_handoff=renew_handoff)
         self.redactor.learn(data.decode(errors="replace") for data in self.documents.values())
