@@ -8,6 +8,7 @@ from onward.forges import github_records as records
 from onward.forges.github_reader import unless_refused
 from onward.forges.github_repository import Repository
 from onward.forges.github_rules import requirements_of
+from onward.forges.logs import end_of_log
 from onward.model.pull import Check, CheckState
 from onward.model.text import one_line
 
@@ -51,10 +52,7 @@ class Checks(Repository):
             return None
         path = f"{self._repo}/actions/jobs/{number}/logs"
         end = unless_refused(lambda: self._api.end_of_file(path, most_bytes + 1))
-        end = end or self._report_of(number).encode()
-        if len(end) > most_bytes:  # the rest of a line that was cut may be the rest of a secret
-            end = end[-most_bytes - 1 :].partition(b"\n")[2] or end[-most_bytes:]
-        return end.decode("utf-8-sig", "replace") or None
+        return end_of_log([end or self._report_of(number).encode()], most_bytes) or None
 
     def _report_of(self, number: str) -> str:
         path = f"{self._repo}/check-runs/{number}"
