@@ -57,13 +57,12 @@ def tea_logins(env: Mapping[str, str]) -> list[Login]:
 
 
 def known_tokens(env: Mapping[str, str], hosts: Iterable[str] = ()) -> dict[str, str]:
-    """Return the user's tokens with their labels, to redact them. An agent may have read them.
+    """Return the user's tokens, each with its forge's name, so that they can be redacted.
 
-    gh is asked about `hosts` too.
+    An agent may have read them. gh is asked about `hosts` too.
     """
-    tokens = {env.get(TOKEN_VARIABLE, "")}
+    tokens = dict.fromkeys(github_tokens(env, hosts), "GitHub")
+    tokens[env.get(TOKEN_VARIABLE, "")] = "Gitea"
     with suppress(OnwardError, OSError):
-        tokens.update(login.token for login in tea_logins(env))
-    labels = dict.fromkeys(github_tokens(env, hosts), "GitHub token")
-    labels |= dict.fromkeys(tokens, "Gitea token")
-    return {token.strip(): label for token, label in labels.items() if len(token.strip()) >= 16}
+        tokens.update((login.token, "Gitea") for login in tea_logins(env))
+    return {token.strip(): forge for token, forge in tokens.items() if len(token.strip()) >= 16}
