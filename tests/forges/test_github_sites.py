@@ -62,5 +62,6 @@ def test_the_enterprise_token_stays_with_the_server_that_is_named():
     assert choice(possible_server(remote, None, {})) == (api, "enterprise")
     assert choice(possible_server(remote, SERVER, {})) == (api, None)
     assert choice(possible_server(remote, None, {"GH_HOST": "git.example.com"})) == (api, None)
+    assert possible_server(RemoteUrl.parse("http://other.example.com/a/b"), None, {}).api == api
     assert fallback_site(remote, SERVER, {}) is None
     assert choice(fallback_site(None, PROXY, {})) == (PROXY, "enterprise")

@@ -125,5 +125,5 @@ def test_the_token_of_a_real_gh_login_is_used_and_reaches_nothing_else(hub, gith
     assert token not in json.dumps(hub.comments(number))
     stored = (each for each in alice.state.rglob("*") if each.is_file())
     assert not [each for each in stored if token.encode() in each.read_bytes()]
-    assert tokens_to_redact(home_of(alice), alice.project)[token] == "GitHub token"
+    assert tokens_to_redact(home_of(alice), alice.project)[token] == "GitHub"
     assert sent_tokens(github) == {None, f"token {token}"}

@@ -230,8 +230,11 @@ def answers_as_forge(home: Home, site: str, root: Path) -> bool:
         return False
     if certain_site(remote, github_api, home.env) or is_recognised(home, site, "github"):
         return True
-    server = possible_server(remote, github_api, home.env)
-    return _answers_as_gitea(home, site, root) or is_server(home, server, root)
+    if _answers_as_gitea(home, site, root):
+        return True
+    with suppress(OnwardError):  # it may not serve HTTPS
+        return is_server(home, possible_server(remote, github_api, home.env), root)
+    return False
 
 
 def _answers_as_gitea(home: Home, site: str, root: Path) -> bool:

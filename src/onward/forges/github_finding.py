@@ -26,9 +26,9 @@ def signed_in_server(
     try:
         return (site, token) if token and is_server(home, site, root) else None
     except OnwardError:
-        if remote.is_http or (token and token.source == FROM_GH):
+        if site.web.startswith(f"{remote.scheme}:") or (token and token.source == FROM_GH):
             raise
-        return None  # a host that is reached by SSH may have no web server
+        return None  # a host that git reaches in another way may not serve HTTPS
 
 
 def is_server(home: Home, site: Site, root: Path) -> bool:

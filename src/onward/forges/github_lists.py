@@ -8,7 +8,7 @@ No request has `since`: an address that changes has no ETag to ask with.
 """
 
 import time
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from msgspec import Struct
 
@@ -32,7 +32,8 @@ def whole_list(
 ) -> list[Item]:
     """Return the list as it is now. A long one may still have what was deleted, unless `afresh`."""
     key = f"copy {path}"
-    copy: _Copy[Item] | None = reader.cache.read(key, _Copy[kind])  # type: ignore[valid-type]
+    shape: Any = _Copy[kind]  # type: ignore[valid-type]
+    copy: _Copy[Item] | None = reader.cache.read(key, shape)
     if afresh or not (copy and is_within(_WHOLE_SECONDS, copy.read_whole_at)):
         items = reader.every(path, kind, **query, sort="created", direction="asc")
         if len(items) <= LONG:

@@ -65,7 +65,8 @@ def possible_server(remote: RemoteUrl, github_api: str | None, env: Mapping[str,
 
     If `github_api` or GH_HOST names another server, the variables hold that server's token.
     """
-    scheme = remote.scheme if remote.is_http else "https"
+    # As for gh, the token does not cross a network in the clear just because git does.
+    scheme = remote.scheme if remote.is_http and _is_loopback(remote.origin) else "https"
     host = _place(remote.origin) if remote.is_http else remote.host
     owner = named_site(github_api, env).host if github_api else _gh_host(env)
     is_ours = owner in ("", GITHUB_COM, host, remote.host)
