@@ -101,6 +101,7 @@ nav:
           - reference/handoffs.md
           - reference/sending.md
           - reference/issues.md
+          - reference/github.md
           - reference/pull-requests.md
           - reference/following.md
           - reference/formats.md
