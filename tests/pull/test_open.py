@@ -105,6 +105,15 @@ def test_a_closed_pull_request_is_replaced_and_a_merged_one_finishes_the_task(hu
     assert opened(alice)["task_state"] == "closed"
 
 
+def test_work_that_the_base_has_already_gets_no_pull_request(hub):
+    mended_task(hub.alice)
+    hub.push("main", {"calc.py": MENDED})
+
+    refused = hub.alice.onward("land", "t", "--pr")
+
+    assert (refusal(refused)[0], hub.repo.pulls()) == ("nothing_to_land", [])
+
+
 def test_it_resumes_after_a_question_about_a_conflict(hub):
     alice = hub.alice
     mended_task(alice)

@@ -19,7 +19,7 @@ from onward.store.registry import Registry
 from onward.system.git import FETCH, ask, commit_of, is_ancestor
 from onward.system.home import Home
 from onward.tasks.transitions.landings import record_pull
-from onward.worktrees.checkouts import uncommitted
+from onward.worktrees.committing import uncommitted_work
 from onward.worktrees.pushing import fetch_branch, require_remote
 
 
@@ -111,7 +111,7 @@ def _has_work_beyond(task: Task, commit: str) -> bool:
     tips = ("HEAD", *([task.lands_plan.tip] if task.lands_plan else ()))
     if not all(is_ancestor(root, tip, commit) for tip in tips):
         return True
-    return bool(set(uncommitted(root)).difference(task.tracked.byproducts, worktree.copied))
+    return bool(uncommitted_work(task))
 
 
 def remote_tip(main: Path, remote: str, branch: str | None) -> str | None:

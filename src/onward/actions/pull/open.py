@@ -35,7 +35,9 @@ from onward.model.verdict import Finding
 from onward.model.worktree import Landing, LandingWay
 from onward.runs.follow import Progress
 from onward.store.registry import Registry
+from onward.system.git import git, tree_of
 from onward.system.home import Home
+from onward.worktrees.checkouts import branch_tip, is_branch_name
 from onward.worktrees.pushing import fetch_branch
 
 
@@ -100,6 +102,8 @@ def open_pull(
         if push and push.verdict.failed_checks:  # its success would otherwise stand
             post_verdict(tracker.forge, push.landing.commit, push.verdict)
         return Published(report)
+    if not ((pull and pull.is_open) or way.issue_verb):
+        _require_a_change(task, push.landing)
     issue = issue_number(tracker, task)
     with having_done("The work is pushed, but its pull request is not up to date."):
         pull, notes = publish(tracker, task, push, pull, issue=issue, is_draft=way.draft)
@@ -120,9 +124,25 @@ def _with_base(
     if not (pull and pull.is_open):
         _require_pushed_base(tracker, task, choices.base or worktree.base)
     elif not choices.base and pull.base not in (worktree.base, link and link.base):
+        _provide_local_branch(Path(worktree.main), tracker.remote, pull.base)
         tell("note", f"The pull request's base is {pull.base}, so the task's is too from now on.")
         return replace(choices, base=pull.base)
     return choices
+
+
+def _provide_local_branch(main: Path, remote: str, name: str) -> None:
+    if is_branch_name(main, name) and not branch_tip(main, name):
+        if theirs := fetch_branch(main, remote, name):
+            git(main, "branch", "--", name, theirs)
+
+
+def _require_a_change(task: Task, landing: Landing) -> None:
+    """Refuse to open an empty pull request, as when the base got the work in another way."""
+    main = Path(require_worktree(task, "land").main)
+    if tree_of(main, landing.commit) == tree_of(main, landing.onto):
+        message = f"{landing.pushed_to}/{landing.base} has all of this work already."
+        close = Remedy.onward("Close the task", "task close", task.handle, remove=True)
+        raise OnwardError(ErrorKind.NOTHING_TO_LAND, message, "No pull request was opened.", close)
 
 
 def _require_pushed_base(tracker: Tracker, task: Task, base: str) -> None:
