@@ -21,7 +21,7 @@ def text_id(refused):
     return remedy["arguments"]["approve"]
 
 
-@pytest.mark.parametrize("forge", ["hub", "project"])
+@pytest.mark.parametrize("forge", ["hub", pytest.param("project", marks=pytest.mark.slow)])
 def test_the_text_is_shown_whole_and_an_edit_needs_a_new_approval(forge, request):
     project = request.getfixturevalue(forge)
     alice = project.alice
