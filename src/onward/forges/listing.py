@@ -1,7 +1,8 @@
 """All of a repository's issues with their state, asking only for what has changed."""
 
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -12,11 +13,12 @@ from msgspec.structs import replace
 
 from onward.forges import markers
 from onward.forges.cards import Card, last_reviewed, unconfirmed_authors
+from onward.forges.derived import OpenPulls, Stored, derived_card
 from onward.forges.protocol import Access, Forge
-from onward.model.issue import Comment, Issue, IssueReport
+from onward.model.issue import Comment, Issue, IssueReport, Pull
 from onward.system.files import write_atomically
 
-_ACCESS_SECONDS = 300  # a change of rights shows in no issue or comment
+_RECHECK_SECONDS = 300  # for what no list of changes shows: new rights, and deletions
 
 
 class _Known(Struct):
@@ -27,6 +29,8 @@ class _Known(Struct):
     issues: dict[int, Issue] = {}
     comments: dict[int, Comment] = {}
     heads: dict[int, str] = {}  # of the pull requests that have passed a review
+    loaded_at: float = 0
+    open_pulls: list[Pull] | None = None  # None until a column is derived from them
 
 
 class Listing:
@@ -58,12 +62,27 @@ class Listing:
         issues = (
             each for _, each in sorted(known.issues.items(), reverse=True) if not each.is_pull
         )
-        reports = [self._report(each, comments) for each in issues]
+        pulls = self._open_pulls() if self._forge.state_keeping == "derived" else None
+        reports = [self._report(each, comments, pulls) for each in issues]
         self._save()
         return reports
 
-    def _report(self, issue: Issue, comments: dict[int, list[Comment]]) -> IssueReport:
-        report = Card.of(issue, comments[issue.number], self.writers).report(self._forge)
+    def _open_pulls(self) -> OpenPulls:
+        known = self._known
+        if known.open_pulls is None:
+            has_any = any(each.is_pull and each.is_open for each in known.issues.values())
+            known.open_pulls = self._forge.open_pulls() if has_any else []
+        return OpenPulls(known.open_pulls, self.writers, self._forge.repository)
+
+    def _report(
+        self, issue: Issue, comments: dict[int, list[Comment]], pulls: OpenPulls | None
+    ) -> IssueReport:
+        card = (
+            derived_card(issue, Stored.of(comments[issue.number], self.writers), pulls)
+            if pulls
+            else Card.of(issue, comments[issue.number], self.writers)
+        )
+        report = card.report(self._forge)
         report.unconfirmed = unconfirmed_authors(comments[issue.number], self._known.access)
         if pull := self._known.issues.get(report.pr or 0):
             self._correct(report, pull, last_reviewed(comments[pull.number], self.writers))
@@ -82,9 +101,10 @@ class Listing:
             comments = _by_id(forge.all_comments(None))
         by_number = {each.number: each for each in issues}
         self._known = _Known(as_of, me.result(), access.result(), time.time(), by_number, comments)
+        self._known.loaded_at = time.time()
 
     def _catch_up(self) -> bool:
-        """Fetch what has changed. Return False if something was deleted, as only totals show."""
+        """Fetch what has changed. Return False if something may have been deleted."""
         forge, known = self._forge, self._known
         issues, as_of = forge.issues(known.as_of)
         comments = _by_id(forge.all_comments(known.as_of))
@@ -92,15 +112,26 @@ class Listing:
         is_news = bool(changed) or any(known.comments.get(k) != v for k, v in comments.items())
         known.as_of = as_of
         known.issues |= changed
+        if any(each.is_pull for each in issues):
+            known.open_pulls = None
         known.comments |= comments
         known.heads = {
             number: head for number, head in known.heads.items() if number not in changed
         }
-        if is_news or not 0 <= time.time() - known.access_at < _ACCESS_SECONDS:
+        if is_news or not _is_recent(known.access_at):
             known.access, known.access_at = forge.access(), time.time()
-        if is_news and forge.issue_count() != len(known.issues):
-            return False
-        return forge.comment_count() == len(known.comments)
+        self._forget_deleted_comments(changed.values())
+        issue_count = len(known.issues) if is_news else None
+        has_deleted = forge.has_deleted(issues=issue_count, comments=len(known.comments))
+        return _is_recent(known.loaded_at) if has_deleted is None else not has_deleted
+
+    def _forget_deleted_comments(self, changed: Iterable[Issue]) -> None:
+        known = self._known
+        counts = Counter(each.number for each in known.comments.values())
+        for issue in changed:
+            if issue.comment_count not in (None, counts[issue.number]):
+                others = {k: v for k, v in known.comments.items() if v.number != issue.number}
+                known.comments = others | _by_id(self._forge.comments(issue.number))
 
     def _correct(self, report: IssueReport, pull: Issue, reviewed: str | None) -> None:
         report.pr_merged = pull.is_merged
@@ -108,6 +139,10 @@ class Listing:
             if pull.number not in self._known.heads:
                 self._known.heads[pull.number] = self._forge.pull(pull.number).head
             report.review_passed = self._known.heads[pull.number] == reviewed
+
+
+def _is_recent(moment: float) -> bool:
+    return 0 <= time.time() - moment < _RECHECK_SECONDS
 
 
 def _by_id(comments: list[Comment]) -> dict[int, Comment]:

@@ -271,6 +271,8 @@ class ErrorKind(StrEnum):
     """The process that hosts the terminals is not running."""
 
     # Forges and issues
+    UNAPPROVED_TEXT = "unapproved_text", Exit.NEEDS_PERSON
+    """An issue is by someone who cannot push, and you have not approved its text for an agent."""
     NO_FORGE = "no_forge"
     """Onward cannot find the repository on a Gitea, or has no token for it."""
     BAD_TOKEN = "bad_token"
@@ -283,6 +285,8 @@ class ErrorKind(StrEnum):
     """The forge or the remote does not answer."""
     FORGE_REFUSED = "forge_refused"
     """The forge refused the request."""
+    RATE_LIMITED = "rate_limited"
+    """The forge takes no more requests from you for now. The message says until when."""
     NO_ISSUE = "no_issue", Exit.ERROR, 404
     """There is no such issue, or the task has none."""
     BAD_PLAN = "bad_plan"

@@ -10,6 +10,7 @@ from onward.model.transfer import Transit
 from onward.model.verdict import Finding, Judgement
 from onward.model.worktree import Landing, Worktree
 from onward.runs.denials import needed_denials
+from onward.runs.follow_reports import follow_command
 from onward.tasks.next_run import work_role
 from onward.tasks.standing import Next, Standing
 
@@ -32,6 +33,8 @@ def next_command(task: Task, now: Standing, findings: list[Finding]) -> str:
         return f"onward accept {name}"
     if now.next is Next.FIX:
         return f"onward review {name} --fix"
+    if now.next is Next.USE and now.follow:
+        return follow_command(task, now.follow)
     if now.next is Next.USE:
         return _when_done(task, now)
     return continue_command(task, now) + (' "YOUR ANSWER"' if now.next is Next.ANSWER else "")
@@ -51,8 +54,12 @@ def _when_away(task: Task, now: Standing) -> str:
 
 def _when_done(task: Task, now: Standing) -> str:
     name, worktree = task.handle, task.worktree
+    if task.issue and task.history.pull and task.history.pull.queued and now.landing:
+        return f"onward issue done {task.issue.number}"
     if task.issue and (verb := _issue_verb(task, now)):
         return f"onward issue {verb} {task.issue.number}"
+    if task.history.pull and now.landing and not now.failed_landing:
+        return f"onward pr follow {name}"
     if worktree and now.landing and now.landing.description and not task.issue:
         return _pull_request_command(worktree, now.landing, task.name)
     problem = now.failed_landing.problem if now.failed_landing else None
@@ -72,6 +79,8 @@ def _when_done(task: Task, now: Standing) -> str:
 def _land_command(task: Task, now: Standing) -> str:
     """Return the command that lands the task in the way that was last asked for."""
     way = now.conflict.way if now.conflict else None
+    if way.pr if way else task.history.pull:
+        return f"onward land {task.handle} --pr{' --draft' if way and way.draft else ''}"
     if way.push if way else task.history.last_push:
         return f"onward land {task.handle} --push"
     return f"onward land {task.handle}{' --squash' if way and way.squash else ''}"

@@ -45,6 +45,7 @@ from onward.model.text import some
 from onward.model.verdict import CheckResult, Finding, Judgement
 from onward.model.worktree import Worktree
 from onward.runs.denials import needed_denials
+from onward.runs.follow_reports import follow_report
 from onward.runs.headlines import headline, needs_you, problem_message, problem_of
 from onward.runs.next_command import continue_command, next_command
 from onward.runs.stalls import stall_of
@@ -139,12 +140,14 @@ def build_report(
         queued=queued_messages(now.waiting, now.run),
         holds=hold_reports(now.holds),
         senders_verdict=_senders_verdict(now),
+        pull_request=task.history.pull,
         crossing=crossing_report(verdict.crossing if verdict else None),
         tests_rewritten=now.tests_rewritten,
         last_action=_last_action(run),
         last_receipt=_last_receipt(task, run),
         next_suggestions=_suggestions(about or now.work),
         denied=denied,
+        follow=follow_report(now.follow) if now.follow else None,
     )
 
 

@@ -118,6 +118,11 @@ class OrderActions:
         report = resume_landing(self._home, self._task, self._tell, self._relay)
         return report and _succeeded(report)
 
+    def do_pr_follow(self) -> Report:
+        from onward.actions.pull._follower import follow_pull
+
+        return follow_pull(self._home, self._order, self._tell, self._relay)
+
     def do_undo(self) -> Report:
         from onward.actions.land.undo import undo_landing
 
@@ -192,10 +197,11 @@ class OrderActions:
 
     def do_take(self, *, dry_run: bool = False) -> TakeReport:
         from onward.actions.transfer._install_parcel import TakeOptions
+        from onward.actions.transfer._routes import ANY_FORGE
         from onward.actions.transfer.take import take_task
 
         offer, passphrase = self._order.offer or "", self._order.passphrase
-        via = "gitea" if number_in(offer) else "git"
+        via = ANY_FORGE if number_in(offer) else "git"
         options = TakeOptions(folder=self._folder, via=via, dry_run=dry_run)
         return take_task(self._home, offer, options, lambda _: passphrase, self._tell, self._gauge)
 
@@ -305,7 +311,8 @@ class OrderActions:
 
 def _succeeded(report: Report) -> Report:
     """Return the report, or raise what the command line would say with its exit code."""
-    if report.exit_code is Exit.OK:
+    is_queued = report.exit_code is Exit.RUNNING and report.pull_request
+    if report.exit_code is Exit.OK or is_queued:
         return report
     held = " ".join(hold.message for hold in report.holds)
     cause = held or report.question or (report.problem and report.problem.message) or report.reason

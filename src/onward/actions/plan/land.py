@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from onward.actions.land._remove_worktree import require_worktree
-from onward.actions.land.land import land_task
 from onward.actions.plan._finding import find_plan, plan_handle
 from onward.actions.plan._landing_task import has_all_landed_by_hand, landing_task, undone_parts
 from onward.actions.plan.status import report_on_plan
+from onward.actions.pull.open import land_as_asked
 from onward.actions.task._chosen_options import Choices
 from onward.actions.task.reopen import reopen_task
 from onward.model.errors import ErrorKind, Exit, OnwardError
@@ -61,7 +61,7 @@ def land_plan(
 def _land(
     registry: Registry, plan: Plan, task: Task, way: LandingWay, tell: Tell, progress: Progress
 ) -> Landing:
-    report = land_task(registry.home, task.id, way, Choices(), tell, progress)
+    report = land_as_asked(registry.home, task.id, way, Choices(), tell, progress)
     landing = registry.task_by_id(task.id).history.landing
     if report.exit_code is not Exit.OK or not landing:
         raise _not_landed(registry, plan, task.id, report)

@@ -2,12 +2,12 @@
 
 from msgspec.structs import replace
 
-from onward.model.entries import ConflictFound, LandingTried, LandingUndone, Reopened
+from onward.model.entries import ConflictFound, LandingTried, LandingUndone, PullOpened, Reopened
 from onward.model.errors import Problem
 from onward.model.history import TaskState
 from onward.model.plan_history import PlanPartLanded
 from onward.model.task import Task
-from onward.model.worktree import Landing, Worktree
+from onward.model.worktree import Landing, PullLink, Worktree
 from onward.store.plans import plan_by_id
 from onward.store.registry import Registry
 from onward.tasks.transitions._change import change
@@ -41,6 +41,11 @@ def record_landing(
         elif whole := task.lands_plan:
             record_part_landing(registry, whole.id, PlanPartLanded(landing, task.id, whole.tasks))
         return change(registry, task, LandingTried(landing.base, landing, moved_base=moved_base))
+
+
+def record_pull(registry: Registry, task: Task, pull: PullLink) -> Task:
+    """Record the task's pull request, unless its history has it already."""
+    return task if task.history.pull == pull else change(registry, task, PullOpened(pull))
 
 
 def record_undo(registry: Registry, task: Task, undone: LandingUndone, worktree: Worktree) -> Task:
