@@ -38,7 +38,8 @@ class Checks(Repository):
             self._once(lambda: self._write("POST", path, **fields).is_success, is_posted)
 
     def checks(self, commit: str, base: str | None = None) -> list[Check]:
-        found = [*self._statuses(commit), *self._check_runs(commit)]
+        statuses = unless_refused(lambda: self._statuses(commit)) or ()
+        found = [*statuses, *self._check_runs(commit)]
         required = requirements_of(self._reader, self._repo, base).checks if base else set()
         return with_required(found, required)
 
@@ -62,8 +63,8 @@ class Checks(Repository):
 
     def _statuses(self, commit: str) -> list[Check]:
         path = f"{self._repo}/commits/{quote(commit)}/status"
-        found = unless_refused(lambda: self._reader.every(path, records.Status, "statuses"))
-        latest = {each.context: each for each in sorted(found or (), key=lambda each: each.id)}
+        found = self._reader.every(path, records.Status, "statuses")
+        latest = {each.context: each for each in sorted(found, key=lambda each: each.id)}
         return [
             Check(
                 id=f"status-{each.id}",
