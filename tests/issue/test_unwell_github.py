@@ -1,103 +1,189 @@
 """On a GitHub that refuses, fails, hangs or loses answers, nothing is made twice."""
 
+import contextlib
+import itertools
+
 import httpx2
 import pytest
 
+from onward.forges.tracker import Tracker
+from onward.model.errors import OnwardError
+from onward.model.pull import CheckState
+from tests.rig.following import DOCUMENTED, kill_job
+from tests.rig.forges import forge_of
 from tests.rig.github import faults
-from tests.rig.issues import TASK, listed, refusal
-from tests.rig.machine import MENDED
+from tests.rig.issues import TASK, refusal, started
+from tests.rig.machine import eventually
 from tests.rig.script import Say, Write, receipt, report
-from tests.rig.worktrees import QUICK_CHECK
 
 pytestmark = pytest.mark.stand_in_agents
 
-slow = pytest.mark.slow
-DOCUMENTED = f'"""Sums."""\n\n\n{MENDED}'
+# Each with whether the write takes effect in the end.
+FAULTS = {
+    "403": (faults.forbidden, False),
+    "403 for a limit": (faults.secondary_limit(403, 0), True),
+    "429": (faults.secondary_limit(429, 0), True),
+    "502": (faults.bad_gateway, False),
+    "dropped": (faults.dropped, False),
+    "502 after the effect": (faults.after_effect(faults.bad_gateway), True),
+    "lost answer": (faults.lost_answer, True),
+}
+WRITE = "(POST|PUT) .*"
 
 
-class Trouble:
-    """Runs each command again until it works, while its requests fail.
+class Writes:
+    """One write of each kind that must not happen twice."""
 
-    Each different request that `strikes` picks gets the fault once. With `then_down`, every later
-    request of that attempt gets a 502, so that Onward cannot look whether the write took effect.
+    def __init__(self, hub):
+        self._hub, forge = hub, forge_of(hub.alice)
+        heads = {branch: hub.push(branch, {branch: ""}) for branch in ("direct", "queued", "new")}
+        hub.push("stable", {"stable": ""})
+        hub.protect("stable", queue=True)
+        hub.open_pull("direct")
+        hub.open_pull("queued", base="stable")
+        self._thread = hub.review_comment(1, "Why?")
+        for number in (1, 2):
+            hub.api("GET", f"/pulls/{number}")  # so that GitHub knows whether it can be merged
+        self.all = [
+            lambda: forge.comment(1, "Hello"),
+            lambda: forge.reply(1, forge.review_comments(1)[-1], "Because."),
+            lambda: forge.post_status(heads["new"], "lint", CheckState.PASSED, "Fine"),
+            lambda: forge.create_pull("new", "stable", "New", ""),
+            lambda: forge.merge(1, heads["direct"], "merge"),
+            lambda: forge.merge(2, heads["queued"], "merge"),
+        ]
+
+    def counts(self):
+        """Returns how many times each has taken effect."""
+        hub, repo = self._hub, self._hub.repo
+        posted = hub.comments(1), hub.replies(self._thread), repo.statuses, repo.pulls()[2:]
+        return [len(each) for each in (*posted, repo.merges, repo.merge_requests)]
+
+
+def succeeds(write):
+    with contextlib.suppress(OnwardError):
+        write()
+        return True
+    return False
+
+
+@pytest.mark.parametrize(("fault", "takes_effect"), FAULTS.values(), ids=FAULTS)
+def test_a_write_takes_effect_once_or_raises(hub, fault, takes_effect):
+    writes = Writes(hub)
+
+    for write in writes.all:
+        struck = hub.github.fail(WRITE, fault)
+        assert (succeeds(write), len(struck)) == (takes_effect, 1)
+
+    assert writes.counts() == [int(takes_effect)] * 6
+
+
+def test_a_write_that_hangs_is_not_sent_again(hub, monkeypatch):
+    writes, send = Writes(hub), httpx2.Client.request
+
+    def impatient_with_writes(client, method, url, **options):
+        return send(client, method, url, **options | ({} if method == "GET" else {"timeout": 0.2}))
+
+    monkeypatch.setattr(httpx2.Client, "request", impatient_with_writes)
+    hub.github.fail(WRITE, faults.after_effect(faults.hang), times=99)
+
+    for index, write in enumerate(writes.all):
+        succeeds(write)
+        eventually(lambda index=index: writes.counts()[index])
+
+    assert writes.counts() == [1] * 6
+    assert sum(each.command != "GET" for each in hub.github.requests) == 6
+
+
+def test_a_refused_read_is_not_taken_to_mean_that_nothing_is_there(hub):
+    hub.file_issue()
+
+    def post(machine):
+        forge = forge_of(machine)
+        Tracker(forge, "origin").update(1, branch="fix")
+        forge.post_status(hub.head(), "lint", CheckState.PASSED, "Fine")
+
+    post(hub.join("bob"))
+    for nth in itertools.count(1):
+        hub.alice.env["GH_ENTERPRISE_TOKEN"] = hub.github.token("alice")  # with nothing cached
+        struck = hub.github.fail("GET .*", faults.forbidden, nth=nth)
+        succeeds(lambda: post(hub.alice))
+        assert (len(hub.comments(1)), len(hub.repo.statuses)) == (1, 1), struck
+        if not struck:
+            break
+    assert nth > 4
+
+
+def outlast(hub, *words, turns=()):
+    """Runs a command until it works, and returns the writes whose answers were lost.
+
+    Each different write takes effect and gets a 502, once. The rest of that attempt's requests are
+    refused, so Onward cannot look whether the write arrived.
     """
+    lost, is_down = [], False
 
-    def __init__(self, hub, fault, strikes, *, then_down=False):
-        self._hub, self._fault, self._strikes, self._then_down = hub, fault, strikes, then_down
-        self.struck, self._spared, self._is_down = [], set(), False
-
-    def outlast(self, machine, *words, turns=()):
-        self._hub.github.meddle, self._spared, failures = self._meddle, set(), []
-        while True:
-            self._is_down = False
-            machine.model.plays(*turns)
-            if (result := machine.onward(*words)).code == 0:
-                self._hub.github.recover()
-                return result
-            failures.append(result.out)
-            assert len(failures) < 25, failures[-1]
-
-    def _meddle(self, request):
-        line = f"{request.command} {request.path}"
-        if self._is_down:
-            return httpx2.Response(502)
-        if line in self._spared or not self._strikes(request):
+    def meddle(request):
+        nonlocal is_down
+        line = f"{request.command} {request.path.rpartition('/')[2]}"
+        if is_down:
+            return faults.forbidden(request)
+        if request.command == "GET" or line in lost:
             return None
-        self._spared.add(line)
-        self.struck.append(line)
-        self._is_down = self._then_down
-        return self._fault(request)
+        lost.append(line)
+        is_down = True
+        return faults.after_effect(faults.bad_gateway)(request)
+
+    hub.github.meddle = meddle
+    while True:
+        is_down = False
+        hub.alice.model.plays(*turns)
+        if (result := hub.alice.onward(*words)).code == 0:
+            hub.github.recover()
+            return lost
+        assert is_down, f"it failed by itself: {result.out}"
 
 
-def writes(request):
-    return request.command != "GET"
+def test_an_issue_is_filed_once_after_a_lost_answer_or_a_hang(hub):
+    alice = hub.alice
+    assert "POST issues" in outlast(hub, "issue", "new", "One")
+
+    hub.github.fail("POST .*/issues", faults.after_effect(faults.hang))
+    hung = alice.onward("issue", "new", "Two", env={"ONWARD_REMOTE_TIMEOUT": "1"})
+    assert refusal(hung)[0] == "forge_unreachable"
+    assert alice.onward("issue", "new", "Two")["number"] == 2
+
+    assert [each.title for each in hub.repo.issues.values()] == ["One", "Two"]
 
 
-def reads(request):
-    return request.command == "GET"
+@pytest.mark.slow
+def test_a_pull_request_is_opened_reviewed_and_merged_once(hub):
+    started(hub)
+
+    lost = outlast(hub, "issue", "review", "1", turns=[Say(receipt())])
+    lost += outlast(hub, "issue", "done", "1")
+
+    assert {"POST pulls", "POST comments", "PUT merge"} <= set(lost)
+    assert [each.state for each in hub.repo.issues.values()] == ["closed", "closed"]
+    assert (len(hub.comments(1)), len(hub.comments(2)), len(hub.repo.statuses)) == (1, 1, 1)
+    assert (hub.repo.merges, hub.alice.onward("status", TASK)["task_state"]) == ([2], "closed")
 
 
-def twice(records):
-    records = list(records)
-    return [each for each in records if records.count(each) > 1]
-
-
-@pytest.mark.parametrize(
-    ("fault", "strikes", "then_down"),
-    [
-        pytest.param(faults.lost_answer, writes, False, id="lost"),
-        pytest.param(faults.after_effect(faults.bad_gateway), writes, True, id="502-then-down"),
-        pytest.param(faults.bad_gateway, writes, False, id="502-before"),
-        pytest.param(faults.forbidden, writes, False, id="403"),
-        pytest.param(faults.forbidden, reads, False, id="403-to-reads"),
-        pytest.param(faults.secondary_limit(403, 0), writes, False, id="403-limit"),
-        pytest.param(faults.secondary_limit(429, 0), bool, False, id="429"),
-        pytest.param(faults.after_effect(faults.hang), writes, False, id="hang"),
-    ],
-)
-def test_from_an_issue_to_its_merge_nothing_is_made_twice(hub, request, fault, strikes, then_down):
-    alice, repo = hub.alice, hub.repo
-    trouble = Trouble(hub, fault, strikes, then_down=then_down)
-    if "hang" in request.node.name:
-        alice.env["ONWARD_REMOTE_TIMEOUT"] = "0.4"
-    work = (Write("calc.py", MENDED), *report(task=TASK))
-
-    trouble.outlast(alice, "issue", "new", "Mend add", "--body", "It subtracts.")
-    trouble.outlast(alice, "issue", "start", "1", "--check", QUICK_CHECK, turns=work)
-    trouble.outlast(alice, "land", TASK, "--pr")
-    trouble.outlast(alice, "issue", "review", "1", turns=[Say(receipt())])
+@pytest.mark.slow
+def test_a_review_comment_is_fixed_and_answered_once(hub, request):
+    started(hub)
+    assert hub.alice.onward("land", TASK, "--pr").code == 0
     thread = hub.review_comment(2, "Add a docstring.")
-    fix = (Write("calc.py", DOCUMENTED), *report(task=TASK))
-    trouble.outlast(alice, "pr", "follow", TASK, "--timeout", "80", turns=fix)
-    trouble.outlast(alice, "issue", "done", "1")
+    request.addfinalizer(lambda: kill_job(hub.alice))
+    hub.alice.model.plays(Write("calc.py", DOCUMENTED), *report(task=TASK))
+    lost = hub.github.fail("POST .*/replies", faults.lost_answer)
+    hub.github.meddle = _refuse_the_read_after(lost)
 
-    assert [(each.number, each.state) for each in repo.issues.values()] == [
-        (1, "closed"),
-        (2, "closed"),
-    ]
-    assert (len(hub.comments(1)), len(hub.comments(2)), len(hub.replies(thread))) == (1, 1, 1)
-    assert twice((each.commit, each.state) for each in repo.statuses) == []
-    assert (repo.merges, f"{repo.bare.git('show', 'main:calc.py')}\n") == ([2], DOCUMENTED)
-    assert (listed(alice)[1]["column"], listed(alice)[1]["pr_merged"]) == ("done", True)
-    assert alice.onward("status", TASK)["task_state"] == "closed"
-    assert len(trouble.struck) >= 8
+    merged = hub.alice.onward("pr", "follow", TASK, "--merge", "--ci-wait", "0")
+
+    assert (merged.code, merged["follow"]["rounds"], len(lost)) == (0, 1, 1), merged.out
+    assert (len(hub.replies(thread)), hub.repo.merges) == (1, [2])
+
+
+def _refuse_the_read_after(struck):
+    refusals = [faults.forbidden]
+    return lambda request: refusals.pop()(request) if struck and refusals else None
