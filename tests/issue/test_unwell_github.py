@@ -12,7 +12,7 @@ from onward.model.pull import CheckState
 from tests.rig.following import DOCUMENTED, kill_job
 from tests.rig.forges import forge_of
 from tests.rig.github import faults
-from tests.rig.issues import TASK, refusal, started
+from tests.rig.issues import TASK, listed, refusal, started
 from tests.rig.machine import eventually
 from tests.rig.script import Say, Write, receipt, report
 
@@ -114,7 +114,7 @@ def test_a_refused_read_is_not_taken_to_mean_that_nothing_is_there(hub):
     assert nth > 4
 
 
-def outlast(hub, *words, turns=()):
+def outlast(hub, machine, *words):
     """Runs a command until it works, and returns the writes whose answers were lost.
 
     Each different write takes effect and gets a 502, once. The rest of that attempt's requests are
@@ -136,8 +136,7 @@ def outlast(hub, *words, turns=()):
     hub.github.meddle = meddle
     while True:
         is_down = False
-        hub.alice.model.plays(*turns)
-        if (result := hub.alice.onward(*words)).code == 0:
+        if (result := machine.onward(*words)).code == 0:
             hub.github.recover()
             return lost
         assert is_down, f"it failed by itself: {result.out}"
@@ -145,7 +144,7 @@ def outlast(hub, *words, turns=()):
 
 def test_an_issue_is_filed_once_after_a_lost_answer_or_a_hang(hub):
     alice = hub.alice
-    assert "POST issues" in outlast(hub, "issue", "new", "One")
+    assert "POST issues" in outlast(hub, alice, "issue", "new", "One")
 
     hub.github.fail("POST .*/issues", faults.after_effect(faults.hang))
     hung = alice.onward("issue", "new", "Two", env={"ONWARD_REMOTE_TIMEOUT": "1"})
@@ -158,14 +157,33 @@ def test_an_issue_is_filed_once_after_a_lost_answer_or_a_hang(hub):
 @pytest.mark.slow
 def test_a_pull_request_is_opened_reviewed_and_merged_once(hub):
     started(hub)
+    hub.alice.model.plays(Say(receipt()))
 
-    lost = outlast(hub, "issue", "review", "1", turns=[Say(receipt())])
-    lost += outlast(hub, "issue", "done", "1")
+    lost = outlast(hub, hub.alice, "issue", "review", "1")
+    lost += outlast(hub, hub.alice, "issue", "done", "1")
 
     assert {"POST pulls", "POST comments", "PUT merge"} <= set(lost)
     assert [each.state for each in hub.repo.issues.values()] == ["closed", "closed"]
     assert (len(hub.comments(1)), len(hub.comments(2)), len(hub.repo.statuses)) == (1, 1, 1)
     assert (hub.repo.merges, hub.alice.onward("status", TASK)["task_state"]) == ([2], "closed")
+
+
+@pytest.mark.slow
+def test_a_task_is_sent_and_taken_once(hub):
+    started(hub)
+    bob = hub.join("bob")
+
+    assert outlast(hub, hub.alice, "send", TASK, "--to", "bob")
+    assert len(bob.onward("inbox", "--via", "github").json) == 1
+    assert outlast(hub, bob, "take", "1", "--trust")
+    # A take that could not tell the issue still works, and the next one closes the offer.
+    assert bob.onward("take", "1").code == 0
+
+    assignees, comments, refs = hub.visible_state(1)
+    assert (assignees, len(comments), len(refs)) == (["bob"], 1, 1)
+    assert listed(bob)[1]["takeover"] is None
+    with bob.registry() as registry:
+        assert [each.name for each in registry.tasks()] == [TASK]
 
 
 @pytest.mark.slow
