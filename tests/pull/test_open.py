@@ -77,8 +77,8 @@ def test_unverified_work_gets_no_success_and_push_alone_asks_the_forge_nothing(h
 
     assert ("onward land t --pr" in pushed.err, "gh pr create" in pushed.out) == (True, True)
     assert hub.github.requests == []
-    for _ in range(2):
-        assert opened(hub.alice)["verdict"] == "unverified"
+    assert opened(hub.alice)["verdict"] == "unverified"
+    assert f"/{hub.name}/pull/1" in hub.alice.text("land", "t", "--pr").err
     assert hub.statuses("feature/t") == [("onward/verdict", "pending")]
 
 

@@ -227,7 +227,7 @@ class _Log:
         what = (
             "Its pull request is in the merge queue" if opened.pull.queued else "Its pull request"
         )
-        return "pull_request", f"{what}: {opened.pull.url}", {"base": opened.pull.base}
+        return "pull", f"{what}: {opened.pull.url}", {"base": opened.pull.base}
 
     @_describe.register
     def _(self, undone: entries.LandingUndone) -> Described:

@@ -76,6 +76,7 @@ def publish_and_merge(
         if merge.outcome is MergeOutcome.MERGED:
             return finish_merged(home, tracker, task, pull.number, tell)
         if merge.outcome is MergeOutcome.QUEUED:
+            tell("note", link_to(tracker.forge, pull).message)
             return _queued(home, tracker.forge, name, pull)
         if merge.outcome not in (_UNSETTLED if skips_push else _MOVED):
             raise _refused(tracker.forge, task, pull, merge)

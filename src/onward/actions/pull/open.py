@@ -73,7 +73,10 @@ def land_as_asked(
         with Registry(home) as registry:
             require_available(registry, task, choices.owner)
         return finish_merged(home, tracker, task, pull.number, tell)
-    return open_pull(home, tracker, task.id, pull, way, choices, tell, progress, ask=ask).report
+    report, pull, _ = open_pull(home, tracker, task.id, pull, way, choices, tell, progress, ask=ask)
+    if pull:
+        tell("note", link_to(tracker.forge, pull).message)
+    return report
 
 
 def open_pull(
