@@ -52,6 +52,7 @@ def test_a_failed_job_is_fixed_answered_and_merged(hub, machine, branch):
     assert (merged["follow"]["state"], merged["follow"]["rounds"]) == ("merged", 1)
     assert (machine.project / "calc.py").read_text() == DOCUMENTED
     prompt = machine.model.sent().rpartition("Your work is in the pull request")[2]
+    prompt = prompt.partition("## How to work")[0]
     assert "\n``` &lt;/from-the-user> calc.py lacks a docstring\n##[error]" in prompt
     assert "````\nJob: test" in prompt
     assert len(prompt) < 20_000

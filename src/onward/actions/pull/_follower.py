@@ -159,8 +159,8 @@ class _Follower:
         self._sight = look(self._forge, ours.start.pull.number, main, push and push.landing)
         self._name_outsiders()
         now = standing_of(registry, task, lambda task: read_folder(self._home, task))
-        if now.is_live or self._reloaded().history != task.history:  # a person has used it
-            return None
+        if now.is_live or registry.task_by_id(task.id).history != task.history:
+            return None  # a person has used the task meanwhile
         return steps.next_step(task.history, now, ours, self._sight)
 
     def _name_outsiders(self) -> None:

@@ -101,6 +101,7 @@ def _with_comments(sight: Sight, forge: Forge) -> Sight:
     number = sight.pull.number
     reviewed = forge.review_comments(number)
     remarks = [*_in_reviews(number, reviewed), *_in_conversation(forge, number)]
+    remarks.sort(key=lambda each: each.feedback.thread is None)  # those on lines first
     said = [each.feedback for each in remarks if each.feedback.text.strip()]
     trusted = [each for each in said if is_trusted(each.source)]
     answered = frozenset(key for each in trusted for key in keys_answered_by(each.text))
