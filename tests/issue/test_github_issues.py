@@ -1,13 +1,12 @@
 """Working from issues on GitHub, where the column is derived and a parcel is a git ref."""
 
-
 from pathlib import Path
 
 import pytest
 
 from tests.rig.github import faults
-from tests.rig.script import report
 from tests.rig.issues import TASK, listed, refusal, reviewed, started, state_comment
+from tests.rig.script import report
 from tests.rig.team import kinds, state_of
 
 pytestmark = pytest.mark.stand_in_agents

@@ -254,10 +254,10 @@ def test_a_question_and_a_gamed_test_wait_for_a_person(hub, machine, branch):
 def test_a_teammates_push_and_a_conflict_are_checked_before_the_merge(hub, machine, branch):
     hub.check_run(branch, "test", "failure", "about an older commit")
     theirs = hub.push(branch, {"notes.txt": "by Bob\n"})
-    hub.push("main", {"calc.py": "def add(a, b):\n    return a - b - 0\n"})
+    hub.push("main", {"calc.py": f"{BROKEN}ZERO = 0\n"})
     hub.protect(checks=("test",), reviews=1)
     run_ci(hub, lambda commit: ("success",) if commit != theirs else None)
-    fixes(machine, "Resolved.", {"calc.py": MENDED})
+    fixes(machine, "Resolved.", {"calc.py": f"{MENDED}ZERO = 0\n"})
 
     follow(machine, "--merge", "--detach")
     waits_for(machine, "a required review")

@@ -94,8 +94,9 @@ def notify_of_following(registry: Registry, task: Task) -> None:
     """Run the command, as following the task's pull request has ended."""
     if task.options.notify:
         logs = new_log_folder(registry.home, "follow")
-        with suppress(OSError), _notifying_of_task(task.options.notify, registry, task, logs):
-            pass
+        with suppress(OSError), ExitStack() as stack:
+            logs.mkdir(parents=True)
+            stack.enter_context(_notifying_of_task(task.options.notify, registry, task, logs))
 
 
 def _notifying_of_task(

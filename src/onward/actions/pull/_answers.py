@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from onward.forges.replies import reply_comment
-from onward.model.entries import FeedbackTaken
+from onward.model.entries import FeedbackTaken, Mending
 from onward.model.feedback import Feedback
 from onward.model.history import Run
-from onward.model.run import State
 from onward.model.task import Task
 from onward.model.text import fenced, harmless, shorten
 from onward.model.verdict import Verdict
@@ -27,16 +26,30 @@ class Reply(NamedTuple):
 
 def replies_to(task: Task, taken: FeedbackTaken, commit: str, verdict: Verdict) -> Iterator[Reply]:
     """Yield the replies that the round still lacks. `commit` is pushed, and has the verdict."""
-    runs = [each for each in runs_after(task.history, taken) if each.start.mends]
-    done = next((each for each in runs if each.state is State.DONE), runs[-1])
-    summary = harmless(mask_thoroughly(done.facts.summary, known_to(task)))
-    own = answers_in(summary)
-    said = {item.key: own.get(n) or summary for n, item in enumerate(taken.items, 1)}
+    said = _agents_words(task, taken)
     outcome = f"Pushed {commit[:12]}." if _changed_files(task, taken) else "Nothing was changed."
-    evidence = harmless(mask_thoroughly(_evidence(commit, verdict), known_to(task)))
+    evidence = _masked(task, _evidence(commit, verdict))
     for thread, items in _by_thread(unanswered(task.history, taken)).items():
         text = "\n\n".join((outcome, *_explanations(items, said), evidence))
         yield Reply(thread, items, reply_comment(text, (each.key for each in items)))
+
+
+def _agents_words(task: Task, taken: FeedbackTaken) -> dict[str, str]:
+    """Return what the agent says of each item, by its key.
+
+    If the user has asked for more since, as after a hold, the first summary may be out of date.
+    """
+    runs = runs_after(task.history, taken)
+    given = [each for each in runs if each.start.mends is Mending.FEEDBACK] or runs
+    summary = _masked(task, given[-1].facts.summary)
+    later = [each for each in runs[runs.index(given[-1]) + 1 :] if each.start.is_users_request]
+    since = f"\n\nAfterwards: {_masked(task, later[-1].facts.summary)}" if later else ""
+    own = answers_in(summary)
+    return {item.key: (own.get(n) or summary) + since for n, item in enumerate(taken.items, 1)}
+
+
+def _masked(task: Task, text: str) -> str:
+    return harmless(mask_thoroughly(text, known_to(task)))
 
 
 def _changed_files(task: Task, taken: FeedbackTaken) -> bool:

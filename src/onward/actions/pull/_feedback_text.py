@@ -15,8 +15,8 @@ from onward.redaction.scanning import mask_thoroughly
 _FETCHED_BYTES, _KEPT_CHARACTERS = 200_000, 12_000
 _ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[()]?[0-~])")
 _TIME_STAMP = re.compile(r"^\d{4}-\d\d-\d\dT[\d:.]+Z ", re.MULTILINE)
-# A reader of the page does not see these, so they could say what no reviewer has read.
-_HIDDEN = re.compile(r"^ {0,3}<!--.*?(?:-->|\Z)", re.MULTILINE | re.DOTALL)
+# Outside code, the page hides HTML comments. So one could say what no reviewer has read.
+_CODE_OR_HIDDEN = re.compile(r"(```.*?(?:```|\Z)|`[^`\n]*`)|<!--.*?-->", re.DOTALL)
 _NO_LOG = "Its log is not available: it has expired, or the job ran on another service."
 
 
@@ -33,7 +33,7 @@ def failure_of(forge: Forge, head: str, check: Check, known: Iterable[str]) -> F
 
 
 def redacted(comment: Feedback, known: Iterable[str]) -> Feedback:
-    text = _safe(_plain(_HIDDEN.sub("", comment.text)), known)
+    text = _safe(_plain(_CODE_OR_HIDDEN.sub(r"\1", comment.text)), known)
     return replace(comment, text=text, place=one_line(_safe(comment.place, known), 300))
 
 

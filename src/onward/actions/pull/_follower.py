@@ -12,14 +12,20 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from onward.actions.pull import _next_step as steps
+from onward.actions.pull import _steps as steps
 from onward.actions.pull._answers import replies_to
 from onward.actions.pull._feedback_text import failure_of, redacted
 from onward.actions.pull._follow_request import chosen_options, pull_to_follow
 from onward.actions.pull._merged import finish_merged
-from onward.actions.pull._next_step import End, Step, Wait
+from onward.actions.pull._next_step import (
+    LASTING_REFUSALS,
+    after_asking,
+    end_without_looking,
+    next_step,
+)
 from onward.actions.pull._pacing import Pace
 from onward.actions.pull._sight import Sight, look
+from onward.actions.pull._steps import End, Step, Wait
 from onward.actions.pull._task_pull import latest_push
 from onward.actions.pull.merge import merge_pull
 from onward.actions.pull.open import open_pull
@@ -150,7 +156,7 @@ class _Follower:
         if run := registry.live_run(task):
             follow(registry, [run.id], progress=self._progress)
             return None
-        if end := steps.end_without_looking(task.history):
+        if end := end_without_looking(task.history):
             return end
         ours = following(task.history, is_alive=True)
         assert ours
@@ -161,7 +167,7 @@ class _Follower:
         now = standing_of(registry, task, lambda task: read_folder(self._home, task))
         if now.is_live or registry.task_by_id(task.id).history != task.history:
             return None  # a person has used the task meanwhile
-        return steps.next_step(task.history, now, ours, self._sight)
+        return next_step(task.history, now, ours, self._sight)
 
     def _name_outsiders(self) -> None:
         if new := [each for each in self._sight.outsiders if each not in self._told]:
@@ -233,8 +239,8 @@ class _Follower:
         if merge is None:
             what = (self._home, self._tracker, self._task.id, sight.pull)
             merge = merge_pull(*what, squash=self._follow.start.way.squash)
-            self._refusal = (sight, merge) if merge.outcome in steps.LASTING_REFUSALS else None
-        return steps.after_asking(self._task.history, self._follow, sight, merge)
+            self._refusal = (sight, merge) if merge.outcome in LASTING_REFUSALS else None
+        return after_asking(self._task.history, self._follow, sight, merge)
 
     def _standing_refusal(self) -> Merge | None:
         """Return the forge's last answer if it must still hold. Asking to merge is never free."""

@@ -1,8 +1,18 @@
 """What following a pull request calls for next: a pure function of the history and one look."""
 
-from dataclasses import dataclass
-
 from onward.actions.pull._sight import Sight, failure_key
+from onward.actions.pull._steps import (
+    Answer,
+    AskToMerge,
+    CleanUp,
+    End,
+    NameBaseFailures,
+    Push,
+    Step,
+    Take,
+    Wait,
+    Work,
+)
 from onward.model.entries import (
     FeedbackTaken,
     FollowWaits,
@@ -33,62 +43,6 @@ _WAITS = {
     MergeOutcome.NOT_READY: "Waiting until the forge is ready to merge it",
 }
 LASTING_REFUSALS = tuple(_WAITS)
-
-
-@dataclass(frozen=True)
-class Wait:
-    what: str
-
-
-@dataclass(frozen=True)
-class End:
-    message: str
-    state: FollowState = FollowState.NEEDS_PERSON
-
-
-@dataclass(frozen=True)
-class Take:
-    """Record this feedback as taken up. A run follows."""
-
-    failures: tuple[Check, ...]
-    comments: tuple[Feedback, ...]
-
-
-@dataclass(frozen=True)
-class Work:
-    """Start the agent, on the open round's feedback or on what it has left unfinished."""
-
-    on_feedback: bool
-
-
-@dataclass(frozen=True)
-class Push:
-    """Merge the base and any teammate's commits, check the result, and push it."""
-
-    why: str
-
-
-@dataclass(frozen=True)
-class Answer:
-    taken: FeedbackTaken
-
-
-@dataclass(frozen=True)
-class NameBaseFailures:
-    names: tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class AskToMerge:
-    pass
-
-
-@dataclass(frozen=True)
-class CleanUp:
-    """Finish the task, as its pull request is merged."""
-
-
-Step = Wait | End | Take | Work | Push | Answer | NameBaseFailures | AskToMerge | CleanUp
 
 
 def end_without_looking(history: History) -> End | None:
@@ -163,7 +117,8 @@ class _Decision:
             return End(f"The agent asks: {one_line(now.question.text, 500)}")
         if now.waiting:
             return End("A message of yours has not reached the agent.")
-        if now.work_state is State.REJECTED or now.holds:
+        fails_as_taken = work is None and now.verdict and now.verdict.judgement.rejects
+        if now.work_state is State.REJECTED or now.holds or fails_as_taken:
             return self._after_a_refusal()
         if work and now.work_state is not State.DONE:
             is_earlier = work.start not in self._since_start and not work.start.is_users_request
