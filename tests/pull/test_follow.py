@@ -160,9 +160,11 @@ def test_it_outlives_the_command_and_an_unwell_forge(hub, machine, notified, bra
     assert machine.onward("wait", "t", "--timeout", "0").code == 8
     assert follow(machine, "--merge")["error"]["kind"] == "job_busy"
     assert follow(machine, "--detach")["follow"]["state"] == "following"
-    used, asked = hub.quota_used(), len(hub.github.requests)
-    eventually(lambda: len(hub.github.requests) > asked + 15)
-    assert hub.quota_used() == used
+    used = []  # at the start of each look; one of them may still find that it can be merged
+    hub.github.meddle = lambda r: (
+        used.append(hub.quota_used()) if r.path.endswith("/pulls/1") else None
+    )
+    eventually(lambda: len(set(used)) < len(used))
 
     stopped = machine.onward("stop", "t")
     assert (stopped["follow"]["state"], stopped["state"]) == ("stopped", "done")
