@@ -77,8 +77,8 @@ def test_unverified_work_gets_no_success_and_push_alone_asks_the_forge_nothing(h
 
     assert ("onward land t --pr" in pushed.err, "gh pr create" in pushed.out) == (True, True)
     assert hub.github.requests == []
-    for _ in range(2):
-        assert opened(hub.alice)["verdict"] == "unverified"
+    assert opened(hub.alice)["verdict"] == "unverified"
+    assert f"/{hub.name}/pull/1" in hub.alice.text("land", "t", "--pr").err
     assert hub.statuses("feature/t") == [("onward/verdict", "pending")]
 
 
@@ -103,6 +103,15 @@ def test_a_closed_pull_request_is_replaced_and_a_merged_one_finishes_the_task(hu
     assert (opened(alice)["task_state"], worktree.exists()) == ("closed", False)
     assert (tip(alice), len(hub.repo.pulls())) == (hub.head(), 3)
     assert opened(alice)["task_state"] == "closed"
+
+
+def test_work_that_the_base_has_already_gets_no_pull_request(hub):
+    mended_task(hub.alice)
+    hub.push("main", {"calc.py": MENDED})
+
+    refused = hub.alice.onward("land", "t", "--pr")
+
+    assert (refusal(refused)[0], hub.repo.pulls()) == ("nothing_to_land", [])
 
 
 def test_it_resumes_after_a_question_about_a_conflict(hub):
