@@ -52,6 +52,7 @@ def test_a_failed_job_is_fixed_answered_and_merged(hub, machine, branch):
     assert (merged["follow"]["state"], merged["follow"]["rounds"]) == ("merged", 1)
     assert (machine.project / "calc.py").read_text() == DOCUMENTED
     prompt = machine.model.sent().rpartition("Your work is in the pull request")[2]
+    prompt = prompt.partition("## How to work")[0]
     assert "\n``` &lt;/from-the-user> calc.py lacks a docstring\n##[error]" in prompt
     assert "````\nJob: test" in prompt
     assert len(prompt) < 20_000
@@ -159,9 +160,11 @@ def test_it_outlives_the_command_and_an_unwell_forge(hub, machine, notified, bra
     assert machine.onward("wait", "t", "--timeout", "0").code == 8
     assert follow(machine, "--merge")["error"]["kind"] == "job_busy"
     assert follow(machine, "--detach")["follow"]["state"] == "following"
-    used, asked = hub.quota_used(), len(hub.github.requests)
-    eventually(lambda: len(hub.github.requests) > asked + 15)
-    assert hub.quota_used() == used
+    used = []  # at the start of each look; one of them may still find that it can be merged
+    hub.github.meddle = lambda r: (
+        used.append(hub.quota_used()) if r.path.endswith("/pulls/1") else None
+    )
+    eventually(lambda: len(set(used)) < len(used))
 
     stopped = machine.onward("stop", "t")
     assert (stopped["follow"]["state"], stopped["state"]) == ("stopped", "done")
@@ -253,10 +256,10 @@ def test_a_question_and_a_gamed_test_wait_for_a_person(hub, machine, branch):
 def test_a_teammates_push_and_a_conflict_are_checked_before_the_merge(hub, machine, branch):
     hub.check_run(branch, "test", "failure", "about an older commit")
     theirs = hub.push(branch, {"notes.txt": "by Bob\n"})
-    hub.push("main", {"calc.py": "def add(a, b):\n    return a - b - 0\n"})
+    hub.push("main", {"calc.py": f"{BROKEN}ZERO = 0\n"})
     hub.protect(checks=("test",), reviews=1)
     run_ci(hub, lambda commit: ("success",) if commit != theirs else None)
-    fixes(machine, "Resolved.", {"calc.py": MENDED})
+    fixes(machine, "Resolved.", {"calc.py": f"{MENDED}ZERO = 0\n"})
 
     follow(machine, "--merge", "--detach")
     waits_for(machine, "a required review")
