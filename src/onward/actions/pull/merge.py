@@ -41,7 +41,7 @@ _PATIENCE, _FIRST_PAUSE, _LONGEST_PAUSE = 90, 0.5, 5
 _MOVED = (MergeOutcome.HEAD_MOVED, MergeOutcome.NEEDS_BASE)
 _UNSETTLED = (*_MOVED, MergeOutcome.NOT_READY)
 _REFUSALS = {
-    MergeOutcome.NEEDS_CHECKS: "Its required checks have not passed.",
+    MergeOutcome.NEEDS_CHECKS: "Its required status checks have not passed.",
     MergeOutcome.NEEDS_REVIEWS: "It lacks a required review.",
     MergeOutcome.IS_DRAFT: "It is a draft.",
     MergeOutcome.NOT_READY: "It has no conflict, but the forge is still not ready to merge it.",
