@@ -302,6 +302,15 @@ def test_closed_and_merged_on_the_web(hub, machine, branch):
     hub.api("PUT", "/pulls/1/merge", "bob")
     merged = follow(machine)
     assert (merged.code, merged["task_state"], merged["worktree"]["removed"]) == (0, "closed", True)
+    again = follow(machine, "--merge")
+    assert (again.code, again["follow"]["state"]) == (0, "merged")
+
+
+def test_a_clean_up_that_was_killed_is_finished(hub, machine, branch):
+    hub.api("PUT", "/pulls/1/merge", "bob")
+    machine.killed("onward.tasks.transitions.landings:record_landing", "land", "t", "--pr")
+    merged = follow(machine)
+    assert (merged.code, merged["task_state"], merged["worktree"]["removed"]) == (0, "closed", True)
 
 
 def test_a_task_without_a_pull_request_is_told_how_to_open_one(hub, machine):

@@ -80,9 +80,9 @@ def follow(
         raise click.UsageError("--squash needs --merge.")
     home = Home.current()
     order = Order(verb="pr_follow", task=chosen_id(home, name), **chosen)
-    start = partial(start_following, home, order)
+    start = partial(start_following, home, order, print_event)
     job, report = with_consent(home, start, trust=trust, as_json=as_json, may_create=False)
-    if detach:
+    if detach or job is None:
         show_report(report, as_json=as_json)
         leave(Exit.OK)
     try:

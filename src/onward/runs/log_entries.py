@@ -250,12 +250,12 @@ class _Log:
     def _(self, answered: entries.FeedbackAnswered) -> Described:
         rounds = (e for e in self._history.entries if isinstance(e, entries.FeedbackTaken))
         labels = {i.key: i.label for each in rounds for i in each.items if i.key in answered.keys}
-        return "feedback_answer", f"Answered {some(list(labels.values()), 20)}", {}
+        return "reply", f"Answered {some(list(labels.values()), 20)}", {}
 
     @_describe.register
     def _(self, named: entries.BaseFailuresNamed) -> Described:
         text = f"Left alone, as it fails on {named.base} too: {some(list(named.names), 20)}"
-        return "base_failures", text, {"base": named.base}
+        return "inherited", text, {"base": named.base}
 
     @_describe.register
     def _(self, ended: entries.FollowEnded) -> Described:

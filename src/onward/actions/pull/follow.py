@@ -9,9 +9,13 @@ from msgspec.structs import replace
 
 from onward.actions.job._jobs import Job, Jobs, jobs_folder, live_jobs
 from onward.actions.pull._follow_request import chosen_options, pull_to_follow
-from onward.actions.task._leases import require_available
+from onward.actions.pull._merged import finish_merged
+from onward.actions.pull._task_pull import tracker_of
+from onward.actions.task._leases import require_no_other_owner
 from onward.actions.task.status import task_status
-from onward.model.errors import ErrorKind, OnwardError
+from onward.model.entries import PullOpened
+from onward.model.errors import ErrorKind, Exit, OnwardError
+from onward.model.history import last
 from onward.model.order import Order
 from onward.model.remedies import Remedy
 from onward.model.report import Report
@@ -24,12 +28,18 @@ from onward.system.wakeups import Wakeups
 from onward.tasks.following import unended_follow
 
 
-def start_following(home: Home, order: Order) -> tuple[Job, Report]:
-    """Start the job, or join the one that is under way. Return it, with the task's report."""
+def start_following(home: Home, order: Order, tell: Tell) -> tuple[Job | None, Report]:
+    """Start the job, or join the one that is under way. Return it, with the task's report.
+
+    A task that has landed needs no job.
+    """
     with Registry(home) as registry:
         task = registry.task(order.task or "")
         with locks.locked(home.task_dir(task.id) / "follow-start.lock"):
-            job = _job_to_join(registry, task, order) or _start(registry, task, order)
+            job = _job_to_join(registry, task, order)
+            if job is None and (task := registry.task_by_id(task.id)).history.final_landing:
+                return None, _finish_landed(home, task, tell)
+            job = job or _start(registry, task, order)
     return job, _report(home, job)
 
 
@@ -47,6 +57,16 @@ def await_following(home: Home, job: Job, timeout: float | None, tell: Tell) -> 
     return _report(home, _watch(home, job, pass_on, timeout))
 
 
+def _finish_landed(home: Home, task: Task, tell: Tell) -> Report:
+    """Report on a task that has landed, and finish any clean-up that was cut short."""
+    opened = last(task.history.own, PullOpened)
+    if opened and (task.is_open or (task.worktree_path and not task.own_worktree)):
+        tracker = tracker_of(home, task)
+        if tracker.forge.pull(opened.pull.number).merged_at:
+            finish_merged(home, tracker, task, opened.pull.number, tell)
+    return replace(task_status(home, task.id), exit_code=Exit.OK)
+
+
 def _start(registry: Registry, task: Task, order: Order) -> Job:
     pull_to_follow(registry, task.id, order.owner)  # here too, as only the caller can ask a person
     job = Jobs(registry.home, Path(task.project_folder)).start(order)
@@ -58,7 +78,7 @@ def _job_to_join(registry: Registry, task: Task, order: Order) -> Job | None:
     ours = (job for job in live_jobs(home) if job.verb == order.verb and job.task_id == task.id)
     if (job := next(ours, None)) is None:
         return None
-    require_available(registry, task, order.owner)
+    require_no_other_owner(registry, task, order.owner)
     job = _once_started(home, job)
     if job.ended or not (start := unended_follow(registry.task_by_id(task.id).history)):
         _watch(home, job, lambda _: False)  # it is only running the `notify` command
