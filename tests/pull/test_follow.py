@@ -183,6 +183,8 @@ def test_it_outlives_the_command_and_an_unwell_forge(hub, machine, notified, bra
 
 
 def test_failures_that_are_not_the_works_are_named_and_not_chased(hub, machine, branch):
+    hub.check_run("main", "audit", "success")
+    assert "CI has not started" in follow(machine, "--merge", "--ci-wait", "0.01")["needs_you"]
     for ref in ("main", branch):
         hub.check_run(ref, "audit", "failure", "an old library")
     hub.check_run(branch, "docs", "cancelled")

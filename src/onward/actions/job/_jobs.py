@@ -4,7 +4,7 @@ import os
 import signal
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -23,6 +23,7 @@ from onward.system import locks, processes
 from onward.system.files import unique_stamp, write_atomically
 from onward.system.home import Home
 from onward.system.keeping import start_kept
+from onward.system.wakeups import Wakeups
 
 _KEPT_SECONDS = 86400
 # These verbs may run beside another job on the same task, such as a landing that waits for a run.
@@ -73,6 +74,24 @@ def cancel_jobs_of(home: Home, task: Task) -> None:
 def live_jobs(home: Home) -> list[Job]:
     """Return the jobs that have not ended, whatever folder they were started in."""
     return [job for job in Jobs(home, home.state).everywhere() if not job.ended]
+
+
+def watch_job(
+    home: Home, job: Job, until: Callable[[Job], object], timeout: float | None = None
+) -> Job:
+    """Return the job once `until` is true of it, it has ended, or `timeout` seconds have passed."""
+    deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
+    jobs = Jobs(home, home.state)
+    with Wakeups() as wakeups:
+        wakeups.on_change(jobs_folder(home))
+        while True:
+            try:
+                job = jobs.read(job.id)
+            except FileNotFoundError:  # a later job has taken its place
+                return replace(job, ended=True)
+            if until(job) or job.ended or time.monotonic() >= deadline:
+                return job
+            wakeups.wait(min(1, deadline - time.monotonic()))
 
 
 def is_job_of(job: Job, task: Task) -> bool:

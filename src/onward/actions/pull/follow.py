@@ -1,13 +1,10 @@
 """`pr follow`: start the job that follows a task's pull request, and watch that job."""
 
-import math
-import time
-from collections.abc import Callable
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from onward.actions.job._jobs import Job, Jobs, jobs_folder, live_jobs
+from onward.actions.job._jobs import Job, Jobs, live_jobs, watch_job
 from onward.actions.pull._follow_request import chosen_options, pull_to_follow
 from onward.actions.pull._merged import finish_merged
 from onward.actions.pull._task_pull import tracker_of
@@ -24,7 +21,6 @@ from onward.model.task import Task
 from onward.store.registry import Registry
 from onward.system import locks
 from onward.system.home import Home
-from onward.system.wakeups import Wakeups
 from onward.tasks.following import unended_follow
 
 
@@ -54,7 +50,7 @@ def await_following(home: Home, job: Job, timeout: float | None, tell: Tell) -> 
         told = job.step_count
         return False
 
-    return _report(home, _watch(home, job, pass_on, timeout))
+    return _report(home, watch_job(home, job, pass_on, timeout))
 
 
 def _finish_landed(home: Home, task: Task, tell: Tell) -> Report:
@@ -81,7 +77,7 @@ def _job_to_join(registry: Registry, task: Task, order: Order) -> Job | None:
     require_no_other_owner(registry, task, order.owner)
     job = _once_started(home, job)
     if job.ended or not (start := unended_follow(registry.task_by_id(task.id).history)):
-        _watch(home, job, lambda _: False)  # it is only running the `notify` command
+        watch_job(home, job, lambda _: False)  # it is only running the `notify` command
         return None
     if replace(start.way, **chosen_options(order)) != start.way:
         raise OnwardError(
@@ -96,22 +92,7 @@ def _job_to_join(registry: Registry, task: Task, order: Order) -> Job | None:
 
 def _once_started(home: Home, job: Job) -> Job:
     """Wait for the job's first step, which follows its first entry in the history."""
-    return _watch(home, job, lambda job: job.step_count > 0)
-
-
-def _watch(home: Home, job: Job, until: Callable[[Job], bool], timeout: float | None = None) -> Job:
-    deadline = time.monotonic() + (math.inf if timeout is None else timeout)
-    jobs = Jobs(home, home.state)
-    with Wakeups() as wakeups:
-        wakeups.on_change(jobs_folder(home))
-        while True:
-            try:
-                job = jobs.read(job.id)
-            except FileNotFoundError:  # a later job has taken its place
-                return replace(job, ended=True)
-            if until(job) or job.ended or time.monotonic() >= deadline:
-                return job
-            wakeups.wait(min(1, deadline - time.monotonic()))
+    return watch_job(home, job, lambda job: job.step_count > 0)
 
 
 def _report(home: Home, job: Job) -> Report:

@@ -1,14 +1,13 @@
 """Checking and landing for an agent. Each is a job, so it outlasts the call and the server."""
 
 import hashlib
-import time
 from collections.abc import Callable
 from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
 
-from onward.actions.job._jobs import Job, Jobs, jobs_folder
+from onward.actions.job._jobs import Job, Jobs, watch_job
 from onward.actions.task._caller_limits import CallerLimits
 from onward.actions.task._chosen_options import Choices
 from onward.actions.task._delegated_runs import delegation_lock
@@ -27,7 +26,6 @@ from onward.settings.files import read_user_settings
 from onward.store.registry import Registry
 from onward.system import locks
 from onward.system.home import Home
-from onward.system.wakeups import Wakeups
 
 _TAG = "mcp:"
 
@@ -61,18 +59,7 @@ def undelivered_job(home: Home, task_id: str) -> Job | None:
 
 def await_job(home: Home, job: Job, timeout: float, progress: Callable[[str], None]) -> Job:
     """Return the job once it has ended, or as it is after `timeout` seconds."""
-    deadline, jobs = time.monotonic() + timeout, Jobs(home, home.state)
-    with Wakeups() as wakeups:
-        wakeups.on_change(jobs_folder(home))
-        while True:
-            try:
-                job = jobs.read(job.id)
-            except FileNotFoundError:  # a later job has taken its place
-                return replace(job, ended=True)
-            if job.ended or time.monotonic() >= deadline:
-                return job
-            progress(_doing(job))
-            wakeups.wait(min(1, deadline - time.monotonic()))
+    return watch_job(home, job, lambda now: now.ended or progress(_doing(now)), timeout)
 
 
 def report_on_job(home: Home, task_id: str, job: Job) -> Report:
