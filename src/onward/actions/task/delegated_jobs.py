@@ -59,7 +59,12 @@ def undelivered_job(home: Home, task_id: str) -> Job | None:
 
 def await_job(home: Home, job: Job, timeout: float, progress: Callable[[str], None]) -> Job:
     """Return the job once it has ended, or as it is after `timeout` seconds."""
-    return watch_job(home, job, lambda now: now.ended or progress(_doing(now)), timeout)
+
+    def show(now: Job) -> None:
+        if not now.ended:
+            progress(_doing(now))
+
+    return watch_job(home, job, show, timeout)
 
 
 def report_on_job(home: Home, task_id: str, job: Job) -> Report:
