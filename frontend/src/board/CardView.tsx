@@ -1,5 +1,5 @@
 import { useComputed } from "@preact/signals";
-import { Ellipsis, GitPullRequest } from "lucide-preact";
+import { Ellipsis } from "lucide-preact";
 import { Dialog, showDialog } from "../dialogs/Dialog";
 import { takeOver } from "../dialogs/TakeOver";
 import {
@@ -10,13 +10,14 @@ import {
   WorkState,
 } from "../parts/Badges";
 import { Button, IconButton } from "../parts/Controls";
+import { PullLine } from "../parts/Pull";
 import { Progress, Ticks } from "../parts/States";
 import { PlanLink } from "../plan/PlanList";
 import { setting } from "../state/board";
 import { isBusy, jobOn } from "../state/orders";
 import { pathOf, showHolds } from "../state/place";
 import { AGENTS, type Card, COLUMNS, type Column, type Work } from "../state/types";
-import { handOverFailed, isAtRest, isHeld, needsCheck } from "../state/work";
+import { handOverFailed, isAtRest, isFollowed, isHeld, needsCheck } from "../state/work";
 import { age, t, visible } from "../words";
 import { Finish } from "./Finish";
 import { dragged, onCardKey } from "./handling";
@@ -62,6 +63,7 @@ export function CardView({ card }: { card: Card }) {
         {visible(card.title)}
       </a>
       {work && <Activity work={work} />}
+      {card.pull && <PullLine pull={card.pull} />}
       {handover && <HandoverBadge handover={handover} />}
       {job && <Progress job={job} />}
       {handover?.offer && (
@@ -106,6 +108,9 @@ const Activity = ({ work }: { work: Work }) => (
         <Ticks text={(work.task_state === "active" && work.question) || work.needs_you} />
       </p>
     )}
+    {isFollowed(work) && !work.doing && work.follow?.message && (
+      <p class="cause">{visible(work.follow.message)}</p>
+    )}
     {work.doing && (
       <p class="doing">
         <code title={work.doing.what}>
@@ -121,11 +126,6 @@ const Foot = ({ card: { work, issue } }: { card: Card }) => (
   <div class="meta">
     {work && <span>{AGENTS[work.agent]}</span>}
     {work && <PlanLink work={work} />}
-    {issue?.pr && (
-      <span title={t("task.pull", { number: issue.pr })}>
-        <GitPullRequest /> {issue.pr}
-      </span>
-    )}
     {issue?.assignees.map((name) => (
       <span key={name} class="person" title={t("assignee", { name })}>
         <i aria-hidden data-initial={[...name][0]} />

@@ -2,6 +2,7 @@
 import { handOver } from "../dialogs/HandOver";
 import { askToMerge } from "../dialogs/Merge";
 import { startWork } from "../dialogs/NewWork";
+import { askToFollow, askToPublish, askWhereToMerge } from "../dialogs/PullRequest";
 import { askPushOrMerge } from "../dialogs/Pushed";
 import { askToConfirm } from "../dialogs/Questions";
 import { askToRetry } from "../dialogs/Retry";
@@ -12,9 +13,10 @@ import type { Changes } from "../state/remedies";
 import { ownProblem } from "../state/server";
 import { subjectOfCard } from "../state/subjects";
 import type { Card, Column, Verb, Work } from "../state/types";
-import { handOverFailed, isDeleted, isHandedOver, isLive } from "../state/work";
+import { handOverFailed, hasOpenPull, isDeleted, isHandedOver, isLive } from "../state/work";
 import { reviewerOf } from "../task/Reviewer";
 import { t } from "../words";
+import { awaitsFinish, finishing } from "./Finish";
 
 const MAY_REVIEW: Verb[] = ["review", "issue_review", "fix"];
 
@@ -65,8 +67,13 @@ export function begin(card: Card, verb: Verb, given: Changes = {}) {
   return act(card, verb, given);
 }
 
-export async function act(card: Card, verb: Verb, given: Changes = {}) {
+export async function act(card: Card, verb: Verb, given: Changes = {}): Promise<unknown> {
   if (isBusy(card, verb)) return;
+  if (verb === "land" && awaitsFinish(card)) return give(finishing(card));
+  if (verb === "land" && card.work && card.pull && hasOpenPull(card)) {
+    const where = await askWhereToMerge(card.work, card.pull.number);
+    if (where !== "here") return where && act(card, "pr_follow", { merge: true });
+  }
   const how = await agreed(card, verb, given);
   const about = verb.startsWith("issue_") ? { issue: card.issue?.number } : { task: card.work?.id };
   if (how) await give({ verb, ...about, ...given, ...how });
@@ -80,6 +87,8 @@ async function agreed(card: Card, verb: Verb, given: Changes) {
     return (await askToConfirm(t("close.title", title), t("close.hint"), t("close.yes"))) && {};
   }
   if (verb === "retry" && work) return askToRetry(work);
+  if (verb === "pr_open" && work) return askToPublish(work, hasOpenPull(card));
+  if (verb === "pr_follow" && work) return askToFollow(work, given);
   if (verb === "undo" && work) {
     const question = t("undo.title", { title: work.task, base: work.landed_on ?? "" });
     return (await askToConfirm(question, t("undo.hint"), t("do.undo"))) && {};
@@ -94,7 +103,7 @@ async function agreed(card: Card, verb: Verb, given: Changes) {
   if (verb === "restore" && work && isDeleted(work)) {
     return (await askToConfirm(t("restore.title"), t("restore.hint"), t(`do.${verb}`))) && {};
   }
-  if (verb === "land" && work?.pushed_to) {
+  if (verb === "land" && work?.pushed_to && !hasOpenPull(card)) {
     const way = await askPushOrMerge(work, work.pushed_to);
     if (way !== "merge") return way && { push: true };
   }

@@ -16,7 +16,7 @@ import {
   TriangleAlert,
 } from "lucide-preact";
 import type { GuardedWork, Handover, Judgement, State, Work } from "../state/types";
-import { isDeleted, isHeld } from "../state/work";
+import { isDeleted, isFollowed, isHeld } from "../state/work";
 import { t, visible } from "../words";
 import type { Tone } from "./States";
 
@@ -67,6 +67,9 @@ export function WorkState({ work }: { work: Work }) {
   }
   if (work.task_state === "closed") return <StateLabel state="done" text={t("state.closed")} />;
   if (isDeleted(work)) return <StateLabel state="blocked" text={t("state.deleted")} />;
+  if (isFollowed(work) && work.state === "checking" && !work.doing) {
+    return <StateLabel state="checking" text={t("pull.following")} />;
+  }
   if (work.is_review_stopped && work.state === "done") {
     return <StateLabel state="stopped" text={t("state.reviewStopped")} />;
   }

@@ -1,7 +1,16 @@
 // Jobs that no dialog shows, and how they ended.
 import { CircleStop, X } from "lucide-preact";
 import { jobs } from "../state/board";
-import { cancel, claimed, dismiss, forget, give, type Notice, notices } from "../state/orders";
+import {
+  cancel,
+  claimed,
+  dismiss,
+  forget,
+  give,
+  type Notice,
+  notices,
+  showsOnCard,
+} from "../state/orders";
 import { type Subject, subjectOfJob } from "../state/subjects";
 import { t, visible } from "../words";
 import { IconButton } from "./Controls";
@@ -11,7 +20,9 @@ import { Callout, Explanation, Progress } from "./States";
 export function Corner() {
   const shown = jobs.value.filter(
     (job) =>
-      !["refresh", "preview", "plan_preview"].includes(job.verb) && !claimed.value.includes(job.id),
+      !["refresh", "preview", "plan_preview"].includes(job.verb) &&
+      !showsOnCard(job.verb, job.problem) &&
+      !claimed.value.includes(job.id),
   );
   return (
     <div class="corner" aria-live="polite">

@@ -33,8 +33,16 @@ export const claimed = signal<string[]>([]);
 export const notices = signal<Notice[]>([]);
 const posting = signal<Order[]>([]);
 
+/** True if the task's card says how this is going, or that it was stopped. */
+export const showsOnCard = (verb: Verb, problem: Problem | null) =>
+  verb === "pr_follow" && (!problem || problem.kind === "interrupted");
+
 export const jobOn = (card: Card) =>
-  jobs.value.find((job) => !job.ended && job.verb !== "preview" && isAbout(job, card));
+  jobs.value.find((job) => !job.ended && !holdsNothingUp(job) && isAbout(job, card));
+
+/** Once the following has begun, the task can be continued or handed over as usual. */
+const holdsNothingUp = ({ verb, step_count }: Job) =>
+  verb === "preview" || (verb === "pr_follow" && step_count > 0);
 
 /** From the press, not only from when the server has told of the job. */
 export const isBusy = (card: Card, verb?: Verb) =>
@@ -54,6 +62,7 @@ export const dismiss = (job: Job) => api("DELETE", `jobs/${job.id}`).catch(() =>
 export async function give<T>(order: Order): Promise<T | null> {
   const about = subjectOfOrder(order); // Now, as its card may be gone afterwards.
   const { result, problem } = await perform<T>(order);
+  if (showsOnCard(order.verb, problem)) return result;
   if (problem?.kind !== "declined" && (problem || !SELF_EVIDENT.includes(order.verb))) {
     notify({ verb: order.verb, order, about, problem });
   }

@@ -52,6 +52,8 @@ const FIELDS: Partial<Record<Verb, [Field, ...Field[]]>> = {
   fix: ["task", ...CHOICES],
   check: ["task", ...CHOICES],
   land: ["task", "push", ...LANDING],
+  pr_open: ["task", "draft", "anyway", "message", ...CHOICES],
+  pr_follow: ["task", "merge", "squash", "max_cost", "owner"],
   undo: ["task", ...CHOICES],
   withdraw: ["task", "message"],
   accept: ["task"],
@@ -82,7 +84,7 @@ const WORTH_REPEATING = `
   task_busy job_busy too_many_runs session_live agent_missing agent_broken bad_charter setup_failed
   wrong_branch operation_in_progress commit_failed git_locked base_dirty base_unsettled uncommittable
   push_failed worktree_in_use nothing_recognised not_proved carrier_failed bad_token missing_scope
-  login_page forge_unreachable forge_refused merge_refused not_pushed offline
+  login_page forge_unreachable forge_refused merge_refused not_pushed offline rate_limited
 `
   .trim()
   .split(/\s+/);
@@ -93,9 +95,7 @@ const isBlank = (value: Values[string]) => typeof value === "object" && !Array.i
 
 /** Returns the remedy as an order, if one says all of it. A retry's has only what it changes. */
 export function orderFor(remedy: Remedy, failed?: Verb): Unfilled | null {
-  const named = remedy.arguments?.fix
-    ? "fix"
-    : remedy.verb?.replace(/^task /, "").replaceAll(" ", "_");
+  const named = verbNamedBy(remedy);
   const verb = isRetry(remedy) ? failed : (named as Verb | undefined);
   if (!verb) return null;
   const [values, fields] = [fieldValues(remedy, verb), (FIELDS[verb] ?? []) as string[]];
@@ -108,11 +108,18 @@ export function orderFor(remedy: Remedy, failed?: Verb): Unfilled | null {
   return { order: { verb, ...typed(Object.fromEntries(given)) }, blanks };
 }
 
+function verbNamedBy({ verb, arguments: given }: Remedy) {
+  if (given?.fix) return "fix";
+  if (verb === "land" && given?.pr) return "pr_open";
+  return verb?.replace(/^task /, "").replaceAll(" ", "_");
+}
+
 /** Returns the remedy's arguments under the names that an order has for them. */
 function fieldValues(remedy: Remedy, verb: Verb): Values {
   const { fix: _, keys, ...values }: Values = remedy.arguments ?? {};
   if (remedy.task) values[remedy.verb?.startsWith("plan ") ? "plan" : "task"] = remedy.task;
   if (keys) values.key = keys;
+  if (verb === "pr_open") delete values.pr;
   if (verb === "take" && values.issue) {
     values.offer = String(values.issue); // An offer that came through an issue goes by its number.
     delete values.issue;

@@ -42,7 +42,15 @@ export type Card = {
   issue: IssueReport | null;
   handover: Handover | null;
   session: GuardedWork | null;
+  pull: CardPull | null;
   former_keys: string[];
+};
+
+export type CardPull = {
+  number: number;
+  url: string;
+  is_merged: boolean;
+  news: PullNews | null;
 };
 
 export type ChangeSize = {
@@ -65,6 +73,8 @@ export type CheckReport = {
   excuse: Excuse | null;
   hidden: boolean;
 };
+
+export type CheckState = "pending" | "passed" | "failed";
 
 export type Claim = {
   kind: string;
@@ -396,6 +406,7 @@ export type Order = {
   baseline?: boolean;
   ci_wait?: number;
   confirm_received?: boolean;
+  draft?: boolean;
   force?: boolean;
   handoff_dir?: string;
   hidden_checks?: string[];
@@ -504,11 +515,36 @@ export type ProcessId = {
 
 export type Progress = "in_progress" | "blocked" | "paused" | "ready_for_review" | "complete";
 
+export type PullCheck = {
+  name: string;
+  state: CheckState;
+  is_required: boolean;
+  url: string;
+};
+
+export type PullComment = {
+  author: string;
+  place: string;
+  text: string;
+};
+
 export type PullLink = {
   number: number;
   url: string;
   base: string;
   queued: string | null;
+};
+
+export type PullNews = {
+  is_open: boolean;
+  is_merged: boolean;
+  is_draft: boolean;
+  is_queued: boolean;
+  ci: CheckState | null;
+  checks: PullCheck[];
+  comments: PullComment[];
+  outsiders: string[];
+  objectors: string[];
 };
 
 export type Purpose = "work" | "review" | "resolve";
@@ -765,7 +801,7 @@ export type Usage = {
   plans: PlanUsage[];
 };
 
-export type Verb = "run" | "continue" | "stop" | "check" | "review" | "fix" | "land" | "resume_landing" | "pr_follow" | "undo" | "retry" | "init" | "withdraw" | "accept" | "adopt" | "close" | "reopen" | "restore" | "preview" | "send" | "recall" | "tidy" | "take" | "decline" | "issue_new" | "issue_start" | "issue_review" | "issue_done" | "issue_reset" | "plan_preview" | "plan_run" | "plan_stop" | "plan_resume" | "plan_skip" | "plan_land" | "refresh";
+export type Verb = "run" | "continue" | "stop" | "check" | "review" | "fix" | "land" | "resume_landing" | "pr_open" | "pr_follow" | "undo" | "retry" | "init" | "withdraw" | "accept" | "adopt" | "close" | "reopen" | "restore" | "preview" | "send" | "recall" | "tidy" | "take" | "decline" | "issue_new" | "issue_start" | "issue_review" | "issue_done" | "issue_reset" | "plan_preview" | "plan_run" | "plan_stop" | "plan_resume" | "plan_skip" | "plan_land" | "refresh";
 
 export type WaitReport = {
   terminal: string;
@@ -814,6 +850,7 @@ export type Work = {
   pushed_to: string | null;
   size: ChangeSize | null;
   cost_usd: number | null;
+  follow: FollowReport | null;
 };
 
 export type WorkReport = {

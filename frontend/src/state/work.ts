@@ -1,5 +1,5 @@
 // What the page concludes from a task's state.
-import { type Card, LIVE_STATES, type State, type Work } from "./types";
+import { type Card, type CardPull, LIVE_STATES, type State, type Work } from "./types";
 
 export const isLive = (state: State) => (LIVE_STATES as readonly State[]).includes(state);
 
@@ -23,3 +23,14 @@ export const isDeleted = (work: Work) => work.can_restore && work.has_worktree;
 
 export const needsCheck = (work: Work) =>
   isAtRest(work) && work.verdict === "stale" && !work.can_restore;
+
+export const isMerged = (pull: CardPull) => pull.is_merged || !!pull.news?.is_merged;
+
+/** One that has not been read yet counts as open. */
+export const hasOpenPull = ({ pull }: Card) =>
+  !!pull && !isMerged(pull) && pull.news?.is_open !== false;
+
+export const isFollowed = (work: Work) => work.follow?.state === "following";
+
+/** True if the task has a branch that it could push now. */
+export const canPublish = (work: Work) => isAtRest(work) && work.has_worktree && !work.can_restore;

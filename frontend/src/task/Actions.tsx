@@ -5,10 +5,20 @@ import { changeChecks } from "../dialogs/Checks";
 import { Dialog, showDialog } from "../dialogs/Dialog";
 import { continueAfresh } from "../dialogs/Fresh";
 import { Button, IconButton } from "../parts/Controls";
+import { setting } from "../state/board";
 import { isBusy } from "../state/orders";
 import { showHolds } from "../state/place";
 import { AGENTS, type Card, type Verb, type Work } from "../state/types";
-import { handOverFailed, isAtRest, isHandedOver, isHeld, isLive, needsCheck } from "../state/work";
+import {
+  canPublish,
+  handOverFailed,
+  hasOpenPull,
+  isAtRest,
+  isHandedOver,
+  isHeld,
+  isLive,
+  needsCheck,
+} from "../state/work";
 import { openTerminal } from "../terminals/tabs";
 import { t } from "../words";
 import { Reviewer } from "./Reviewer";
@@ -36,7 +46,7 @@ export function Actions({ card }: { card: Card }) {
             disabled={isBusy(card, verb)}
             onClick={() => begin(card, verb)}
           >
-            {t(verb === again ? "send.again" : `do.${verb}`)}
+            {verb === again ? t("send.again") : labelOf(card, verb)}
           </Button>
           {card.work && verb.endsWith("review") && <Reviewer work={card.work} />}
         </span>
@@ -59,6 +69,20 @@ function ChangeChecks({ card, work }: { card: Card; work: Work }) {
   );
 }
 
+function labelOf(card: Card, verb: Verb) {
+  if (verb === "pr_open") return t(hasOpenPull(card) ? "pull.update" : "pull.open");
+  return t(`do.${verb}`);
+}
+
+/** A plan's tasks go in by the plan's branch, and an issue has its own way to open one. */
+function pullVerbsOn(card: Card): Verb[] {
+  const { work } = card;
+  if (!work || !canPublish(work)) return [];
+  if (hasOpenPull(card))
+    return work.is_pushed && !needsCheck(work) ? ["pr_follow"] : ["pr_open", "pr_follow"];
+  return setting.value?.forge && !work.issue && !work.plan ? ["pr_open"] : [];
+}
+
 function verbsOn(card: Card): Verb[] {
   const { work, issue, handover } = card;
   if (handover?.offer) return ["decline", "take"];
@@ -77,6 +101,7 @@ function verbsOn(card: Card): Verb[] {
     work && needsCheck(work) && "check",
     work && isAtRest(work) && work.open_findings > 0 && "fix",
     issue ? card.column !== "todo" && "issue_review" : "review",
+    ...pullVerbsOn(card),
     issue && card.column === "todo" ? "issue_start" : verbFor(card, "done"),
   ];
   return verbs.filter((verb) => !!verb) as Verb[];
@@ -93,6 +118,7 @@ async function more(card: Card) {
     [t("checks.change"), () => changeChecks(work), isIdle],
     [t("fresh.title"), () => continueAfresh(work), isIdle],
     [t("remedy.refresh_settings"), () => act(card, "check", { refresh_settings: true }), isIdle],
+    [labelOf(card, "pr_open"), () => act(card, "pr_open"), canPublish(work) && !work.plan],
     [t("do.retry"), () => act(card, "retry"), isIdle],
     [t("do.stop"), () => act(card, "stop"), true],
     [t("do.close"), () => act(card, "close"), isIdle],

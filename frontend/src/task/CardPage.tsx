@@ -11,6 +11,7 @@ import {
 import { Markdown } from "../parts/Markdown";
 import { OfferContents } from "../parts/OfferContents";
 import { Outside } from "../parts/Outside";
+import { PullLine } from "../parts/Pull";
 import { Blank, Callout, Failure, OnceLoaded } from "../parts/States";
 import { PlanLink } from "../plan/PlanList";
 import { SessionPage } from "../session/SessionPage";
@@ -18,18 +19,28 @@ import { cardNamed } from "../state/board";
 import { type Loaded, useLoaded } from "../state/hooks";
 import { taskPath } from "../state/place";
 import { AGENTS, type Card, type Issue, type Report, type Work } from "../state/types";
-import { isHeld } from "../state/work";
+import { isFollowed, isHeld } from "../state/work";
 import { dollars, t, visible } from "../words";
 import { Actions } from "./Actions";
 import { Composer } from "./Composer";
 import { DiffTab } from "./DiffTab";
 import { HandoffTab } from "./HandoffTab";
 import { HoldsTab } from "./HoldsTab";
+import { PullTab } from "./PullTab";
 import { SessionsTab } from "./SessionsTab";
 import { Timeline } from "./Timeline";
 import { VerdictTab } from "./VerdictTab";
 
-const TABS = ["timeline", "verdict", "holds", "diff", "handoff", "sessions", "issue"] as const;
+const TABS = [
+  "timeline",
+  "verdict",
+  "holds",
+  "diff",
+  "handoff",
+  "sessions",
+  "issue",
+  "pull",
+] as const;
 
 export function CardPage({ name, tab }: { name: string; tab?: string }) {
   const card = cardNamed(name);
@@ -51,6 +62,7 @@ export function CardPage({ name, tab }: { name: string; tab?: string }) {
       <div class="scroller">
         <div class="sheet">
           {card.issue && <IssueText number={card.issue.number} />}
+          {card.pull && <PullTab pull={card.pull} />}
           {card.handover?.offer && <OfferContents offer={card.handover.offer} />}
         </div>
       </div>
@@ -62,7 +74,11 @@ function TaskPage({ card, work, tab }: { card: Card; work: Work; tab: (typeof TA
   const [path, version] = [`tasks/${work.id}`, JSON.stringify(work)];
   // With the tab, as edits to the folder outdate a verdict and tell nobody.
   const report = useLoaded<Report>(path, version + tab);
-  const absent = [!card.issue && "issue", !isHeld(work) && tab !== "holds" && "holds"];
+  const absent = [
+    !card.issue && "issue",
+    !card.pull && "pull",
+    !isHeld(work) && tab !== "holds" && "holds",
+  ];
   return (
     <>
       <Heading card={card} report={report}>
@@ -86,6 +102,7 @@ function TaskPage({ card, work, tab }: { card: Card; work: Work; tab: (typeof TA
             {tab === "verdict" && <VerdictTab path={path} version={version} report={report} />}
             {tab === "holds" && <HoldsTab card={card} report={report} />}
             {tab === "issue" && card.issue && <IssueText number={card.issue.number} />}
+            {tab === "pull" && card.pull && <PullTab pull={card.pull} />}
             {tab === "diff" && <DiffTab path={path} version={version} />}
             {tab === "handoff" && <HandoffTab path={path} version={version} />}
             {tab === "sessions" && <SessionsTab path={path} version={version} report={report} />}
@@ -117,11 +134,7 @@ function Heading({ card, report, children }: HeadingProps) {
         {report?.value?.senders_verdict && <SendersBadge {...report.value.senders_verdict} />}
         {handover && <HandoverBadge handover={handover} />}
         {issue && <Outside href={issue.url}>#{issue.number}</Outside>}
-        {issue?.pr && (
-          <Outside href={issue.url.replace(/issues\/\d+$/, `pulls/${issue.pr}`)}>
-            {t("task.pull", { number: issue.pr })}
-          </Outside>
-        )}
+        {card.pull && <PullLine pull={card.pull} />}
         {issue?.assignees.map((name) => (
           <span key={name}>{t("assignee", { name })}</span>
         ))}
@@ -137,6 +150,9 @@ function Heading({ card, report, children }: HeadingProps) {
         {work && <Totals work={work} />}
       </div>
       {handover?.reason && !isReasonInCause && <Callout tone="info" title={handover.reason} />}
+      {work && isFollowed(work) && work.follow?.message && (
+        <Callout tone="info" title={work.follow.message} />
+      )}
       {work && report?.value && <Causes work={work} report={report.value} />}
       {children}
     </header>

@@ -7,11 +7,13 @@ from msgspec import Struct
 
 from onward.model.activity import Tokens
 from onward.model.errors import Problem
+from onward.model.feedback import FollowReport
 from onward.model.handoff import HandoffCheck
 from onward.model.history import TaskState
 from onward.model.issue import Column, IssueReport
 from onward.model.options import AgentName, Permissions
 from onward.model.plan import PlanReport
+from onward.model.pull import CheckState
 from onward.model.report import QueuedMessage
 from onward.model.role import Role
 from onward.model.run import Doing, Purpose, State
@@ -61,6 +63,7 @@ class Work(Struct, frozen=True, kw_only=True):
     pushed_to: str | None  # the remote of its last push, even if the work has gone on since
     size: ChangeSize | None
     cost_usd: float | None  # of all its runs
+    follow: FollowReport | None = None  # as in a report
 
 
 class GuardedWork(Struct, frozen=True, kw_only=True):
@@ -87,6 +90,40 @@ class Handover(Struct, frozen=True):
     offer: str | None = None  # what to take, given to its recipient alone
 
 
+class PullCheck(Struct, frozen=True):
+    name: str
+    state: CheckState
+    is_required: bool
+    url: str  # chosen by whoever posted the result, so it may be anything
+
+
+class PullComment(Struct, frozen=True):
+    author: str
+    place: str  # the file and the line, if it is about one
+    text: str  # its start, on one line
+
+
+class PullNews(Struct, frozen=True, kw_only=True):
+    """What the forge said of a pull request when it was last asked."""
+
+    is_open: bool
+    is_merged: bool
+    is_draft: bool = False
+    is_queued: bool = False
+    ci: CheckState | None = None  # the worst state among `checks`
+    checks: tuple[PullCheck, ...] = ()  # of its last commit, less Onward's own status
+    comments: tuple[PullComment, ...] = ()  # those that `pr follow` counts as open
+    outsiders: tuple[str, ...] = ()  # who else has commented: bots, and people who cannot push
+    objectors: tuple[str, ...] = ()  # people who can push, whose last review asks for changes
+
+
+class CardPull(Struct, frozen=True):
+    number: int
+    url: str
+    is_merged: bool = False  # as its issue says, which needs no `news`
+    news: PullNews | None = None  # None if it has not been read
+
+
 class Card(Struct, frozen=True, kw_only=True):
     key: str  # task:HANDLE, issue:NUMBER, offer:ID or session:ID
     title: str
@@ -97,6 +134,7 @@ class Card(Struct, frozen=True, kw_only=True):
     issue: IssueReport | None = None
     handover: Handover | None = None
     session: GuardedWork | None = None
+    pull: CardPull | None = None
     former_keys: tuple[str, ...] = ()  # of the cards that have become this one, such as its offer's
 
 
@@ -127,6 +165,8 @@ class Survey(Struct, kw_only=True):
     writers: list[str] = []
     issues: list[IssueReport] = []
     offers: list[OfferReport] = []
+    pull_urls: dict[int, str] = {}  # of the issues' pull requests, by their numbers
+    pulls: dict[str, PullNews] = {}  # by their addresses
     problem: Problem | None = None
 
 

@@ -26,6 +26,7 @@ class Order(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         "fix",
         "land",
         "resume_landing",
+        "pr_open",
         "pr_follow",
         "undo",
         "retry",
@@ -78,6 +79,7 @@ class Order(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     baseline: bool = True
     ci_wait: Annotated[float, Meta(ge=0, le=1e9)] | None = None
     confirm_received: bool = False
+    draft: bool = False
     force: bool = False
     handoff_dir: Filled | None = None
     hidden_checks: tuple[CommandLine, ...] | None = None

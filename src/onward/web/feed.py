@@ -78,6 +78,8 @@ class _Feed:
         self._tasks: list[tuple[Task, Standing]] = []
         self._troubles: list[Troubles] = []
         self._asked_at = 0.0
+        self._pull_marks: dict[str, object] = {}
+        self._are_pulls_outdated = False
 
     def news(self) -> News | None:
         jobs = list(self._jobs.listed())  # first, so that one which has ended comes with its work
@@ -109,6 +111,7 @@ class _Feed:
             tasks = self._read_tasks() if self._folders.folders else tasks
         self._sources = (version, survey, terminals, self._folders.folders)
         self._tasks = tasks
+        self._notice_pulls()
         self._troubles = self._troubles_now()
         cards = [*all_cards(tasks, survey, terminals, self._task_cards)]
         cards += self._session_cards.read([task for task, _ in tasks])
@@ -145,10 +148,22 @@ class _Feed:
 
     def _keep_fresh(self, survey: Survey) -> None:
         now = time.time()
-        if all(abs(now - then) > REFRESH_SECONDS for then in (survey.at, self._asked_at)):
+        is_due = all(abs(now - then) > REFRESH_SECONDS for then in (survey.at, self._asked_at))
+        if is_due or self._are_pulls_outdated:
             self._asked_at = now
             with suppress(OnwardError, OSError):  # another page has just asked
                 self._jobs.start(Order(verb="refresh"))
+                self._are_pulls_outdated = False
+
+    def _notice_pulls(self) -> None:
+        """Have the forge asked at once if a pull request was opened, pushed to or answered here."""
+        marks: dict[str, object] = {
+            task.id: (link, task.history.last_push, now.follow)
+            for task, now in self._tasks
+            if (link := task.history.pull)
+        }
+        self._are_pulls_outdated |= self._cards is not None and marks != self._pull_marks
+        self._pull_marks = marks
 
     def _setting(self, survey: Survey, terminals: list[Listed]) -> Setting:
         try:

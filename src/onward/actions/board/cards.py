@@ -6,10 +6,11 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from onward.actions.board._pulls import pull_on_card, pull_on_issue
 from onward.actions.board._troubles import Troubles, troubles_of
 from onward.actions.issue._tracker import by_issue
 from onward.forges.cards import same
-from onward.model.board import Attention, Card, Handover, Survey, Work
+from onward.model.board import Attention, Card, CardPull, Handover, Survey, Work
 from onward.model.entries import HandedOver, SessionAdopted
 from onward.model.history import TaskState, last, only
 from onward.model.issue import Column, IssueLink, IssueReport, Takeover
@@ -20,6 +21,7 @@ from onward.model.task import Task
 from onward.model.terminal import Listed
 from onward.model.text import one_line
 from onward.model.transfer import OfferReport, Transit
+from onward.runs.follow_reports import follow_report
 from onward.runs.headlines import needs_you
 from onward.runs.reports import current_worker, placeholder_run, rounded
 from onward.tasks.next_run import work_role
@@ -44,7 +46,8 @@ class TaskCards:
         earlier, self._made = self._made, {}
         for task, now in tasks:
             troubles = troubles_of(task, now, time.time())
-            sources = (task, now, survey.me, offers if task.sent else {}, waits, troubles)
+            pull = pull_on_card(task, survey)
+            sources = (task, now, survey.me, offers if task.sent else {}, waits, troubles, pull)
             made = earlier.get(task.id)
             card = made[1] if made and made[0] == sources else _task_card(*sources)
             self._made[task.id] = (sources, card)
@@ -104,6 +107,7 @@ def _task_card(
     offers: dict[str, OfferReport],
     waits: dict[str | None, str],
     troubles: Troubles,
+    pull: CardPull | None,
 ) -> Card:
     handover = _sent_from_here(task, now, me, offers)
     has_left = handover is not None and handover.state is Transit.TAKEN
@@ -115,6 +119,7 @@ def _task_card(
         mine=True,
         work=_work(task, now, next(filter(None, map(waits.get, owners_for(task))), None), troubles),
         handover=handover,
+        pull=pull,
         former_keys=(
             *(f"offer:{parcel}" for parcel in task.history.parcels),
             *(f"session:{entry.session}" for entry in only(task.history.own, SessionAdopted)),
@@ -127,7 +132,7 @@ def _column(task: Task, now: Standing) -> Column:
         return Column.DONE
     if _is_review_stopped(now) and not _is_pushed(now):
         return Column.TODO
-    if _is_reviewing(now) or _is_pushed(now):
+    if _is_reviewing(now) or _is_pushed(now) or (now.follow and now.follow.is_live):
         return Column.REVIEW
     return Column.TODO if now.state in _AT_REST else Column.IN_PROGRESS
 
@@ -193,6 +198,7 @@ def _work(task: Task, now: Standing, needle: str | None, troubles: Troubles) -> 
         pushed_to=push.pushed_to if push else None,
         size=now.changes.whole_task,
         cost_usd=rounded(now.cost_usd),
+        follow=follow_report(now.follow) if now.follow else None,
     )
 
 
@@ -231,6 +237,7 @@ def _issue_card(
         work=own.work if own else None,
         issue=replace(issue, task=own.work.handle if own and own.work else None),
         handover=handover,
+        pull=pull_on_issue(issue, survey) or (own.pull if own else None),
         former_keys=own.former_keys if own else (),
     )
 

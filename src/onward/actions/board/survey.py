@@ -1,4 +1,4 @@
-"""Asking a repository's forge for its issues, and its remote for its offers."""
+"""Asking a repository's forge for its issues and pull requests, and its remote for its offers."""
 
 import time
 from collections.abc import Iterator
@@ -7,11 +7,13 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from onward.actions.board._pulls import read_pulls
 from onward.actions.issue._tracker import tasks_by_issue, tracker_for
 from onward.actions.transfer._recipients import own_name
 from onward.actions.transfer.inbox import list_offers
 from onward.forges.finding import NoForgeError, NotSignedInError, answers_as_forge
 from onward.forges.listing import Listing
+from onward.forges.protocol import Forge
 from onward.forges.tracker import Tracker
 from onward.model.board import Survey
 from onward.model.errors import OnwardError, explain
@@ -29,19 +31,22 @@ def survey(home: Home, folder: Path, earlier: Survey) -> Survey:
     found = replace(earlier, at=time.time(), problem=None)
     with _noting_failure(found):
         if not (find_repository(folder) and remote_for(folder, None)):
-            return Survey(at=found.at)
-        _read_issues(home, folder, found)
+            found = Survey(at=found.at)
+            read_pulls(home, folder, None, found)  # of other projects' tasks
+            return found
+        read_pulls(home, folder, _read_issues(home, folder, found), found)
     with _noting_failure(found):
         found.offers = list_offers(home, folder, None, everything=True, keys_at_hand=True)
     return found
 
 
-def _read_issues(home: Home, folder: Path, found: Survey) -> None:
+def _read_issues(home: Home, folder: Path, found: Survey) -> Forge | None:
+    """Put the issues into `found`, and return their forge, or None if there is none."""
     tracker = _tracker(home, folder, found)
     if tracker is None:
         found.me, found.site, found.repository = own_name(home, folder), None, None
         found.issues, found.writers, found.linked_names = [], [], []
-        return
+        return None
     listing = Listing(tracker.forge, home.state)
     found.issues, found.me, found.writers = listing.reports(), listing.me, listing.writers
     found.site, found.repository = tracker.forge.site, tracker.forge.repository
@@ -51,6 +56,9 @@ def _read_issues(home: Home, folder: Path, found: Survey) -> None:
     found.linked_names = sorted({link.repository for link in links if tracker.is_ours(link)})
     for issue in found.issues:
         _find_unrecorded_merge(tracker, issue, tasks.get(issue.number))
+    numbers = (issue.pr for issue in found.issues if issue.pr)
+    found.pull_urls = {each: tracker.forge.url_of(each, is_pull=True) for each in numbers}
+    return tracker.forge
 
 
 def _tracker(home: Home, folder: Path, found: Survey) -> Tracker | None:

@@ -118,6 +118,13 @@ class OrderActions:
         report = resume_landing(self._home, self._task, self._tell, self._relay)
         return report and _succeeded(report)
 
+    def do_pr_open(self) -> Report:
+        from onward.actions.pull.open import land_as_asked
+
+        way = replace(self._way, push=True, pr=True, draft=self._order.draft)
+        landed = land_as_asked(self._home, self._task, way, self._choices, self._tell, self._relay)
+        return _succeeded(landed)
+
     def do_pr_follow(self) -> Report:
         from onward.actions.pull._follower import follow_pull
 
