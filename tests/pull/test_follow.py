@@ -183,6 +183,8 @@ def test_it_outlives_the_command_and_an_unwell_forge(hub, machine, notified, bra
 
 
 def test_failures_that_are_not_the_works_are_named_and_not_chased(hub, machine, branch):
+    hub.check_run("main", "audit", "success")
+    assert "CI has not started" in follow(machine, "--merge", "--ci-wait", "0.01")["needs_you"]
     for ref in ("main", branch):
         hub.check_run(ref, "audit", "failure", "an old library")
     hub.check_run(branch, "docs", "cancelled")
@@ -300,6 +302,15 @@ def test_closed_and_merged_on_the_web(hub, machine, branch):
 
     hub.api("PATCH", "/pulls/1", state="open")
     hub.api("PUT", "/pulls/1/merge", "bob")
+    merged = follow(machine)
+    assert (merged.code, merged["task_state"], merged["worktree"]["removed"]) == (0, "closed", True)
+    again = follow(machine, "--merge")
+    assert (again.code, again["follow"]["state"]) == (0, "merged")
+
+
+def test_a_clean_up_that_was_killed_is_finished(hub, machine, branch):
+    hub.api("PUT", "/pulls/1/merge", "bob")
+    machine.killed("onward.tasks.transitions.landings:record_landing", "land", "t", "--pr")
     merged = follow(machine)
     assert (merged.code, merged["task_state"], merged["worktree"]["removed"]) == (0, "closed", True)
 
