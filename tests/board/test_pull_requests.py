@@ -1,5 +1,6 @@
 """Pull requests on the board: what cards show of them, and opening, following and merging one."""
 
+import re
 from contextlib import closing
 
 import pytest
@@ -28,6 +29,12 @@ def refreshed_pull(board, key="task:t", folder=None):
     assert not site.last_survey().problem
     with closing(follow_board(site)) as feed:
         return next(each.pull for each in next(feed).cards if each.key == key)
+
+
+def refresh(page):
+    """Goes to the board, and refreshes it once any earlier refresh has ended."""
+    page.get_by_label("Board").click()
+    button(page, "Refresh issues and offers").and_(page.locator("[aria-busy=false]")).click()
 
 
 def test_a_card_has_the_ci_and_comments_and_a_refresh_costs_no_quota(hub, machine, board_of):
@@ -84,49 +91,35 @@ def test_a_task_is_opened_followed_and_merged(hub, machine, board_of, browser):
     first = hub.repo.issues[1].pull.head
     hub.mark_ready(1)
     hub.protect(queue=True)
-    hub.status(first, MARKUP, "failure", target_url="javascript:alert(1)")
+    hub.check_run(first, "test", "failure")
+    hub.status(first, MARKUP, "success", target_url="javascript:alert(1)")
     comment = hub.review_comment(1, f"Say what it does. {MARKUP}")
-    page.get_by_label("Board").click()
-    button(page, "Refresh issues and offers").click()
+    refresh(page)
     shown = card(page, "task:t", "review")
-    expect(shown).to_contain_text("Pull request 1CI failed1 open comment")
+    expect(shown).to_contain_text(re.compile("Needs you.*Pull request 1CI failed1 open comment"))
     assert shown.get_by_role("link", name="Pull request 1").get_attribute("href").endswith("pull/1")
-    page.screenshot(path="/tmp/cards_s1.png")  # SHOT
     shown.locator("[data-card]").click()
     page.get_by_role("link", name="Pull request", exact=True).click()
     details = page.locator(".pull-details")
-    expect(details.get_by_role("listitem")).to_contain_text([MARKUP, f"it does. {MARKUP}"])
-    expect(details.locator("a, img")).to_have_count(0)
-    page.screenshot(path="/tmp/cards_s2.png")  # SHOT
+    expect(details.get_by_role("listitem")).to_contain_text(["test", MARKUP, f"it does. {MARKUP}"])
+    expect(details.locator("a, img")).to_have_text(["test"])
 
     fixes(machine)
-    run_ci(hub)
-    passes_later = hub.github.meddle
-
-    def with_the_status_too(request):
-        head = hub.repo.issues[1].pull.head
-        if head != first and (MARKUP, "success") not in hub.statuses(head):
-            hub.github.meddle = passes_later
-            hub.status(head, MARKUP, "success")
-        return passes_later(request)
-
-    hub.github.meddle = with_the_status_too
+    run_ci(hub, lambda commit: None if commit == first else ("success",))
     button(page, "Land").click()
     button(dialog, "Merge the pull request").click()
-    page.screenshot(path="/tmp/cards_s3.png")  # SHOT
     button(dialog, "Follow and merge").click()
     expect(facts).to_contain_text("In the merge queueCI passed")
     expect(facts).not_to_contain_text("open comment")
-    page.screenshot(path="/tmp/cards_s4.png")  # SHOT
     assert len(hub.replies(comment)) == 1
 
     button(page, "Stop").click()
     expect(button(page, "Follow the pull request")).to_be_visible()
-    expect(page.get_by_role("alert")).to_have_count(0)
+    page.get_by_role("link", name="Timeline").click()
+    expect(page.get_by_role("log")).to_contain_text("Following it was stopped.")
+    expect(page.locator(".corner")).not_to_contain_text("Follow the pull request")
     hub.run_queue()
-    page.get_by_label("Board").click()
-    button(page, "Refresh issues and offers").click()
-    page.screenshot(path="/tmp/cards_s5.png")  # SHOT
+    refresh(page)
     button(shown, "Finish and clean up").click()
     expect(card(page, "task:t", "done")).to_contain_text("Landed")
     assert (machine.project / "calc.py").read_text() == DOCUMENTED
@@ -145,7 +138,6 @@ def test_an_outsiders_issue_is_approved_and_moved_to_done(hub, machine, board_of
     move("in-progress")
     question = page.get_by_role("dialog", name="Give this text to an agent?")
     expect(question).to_contain_text(f"<!-- {MARKUP} -->")
-    page.screenshot(path="/tmp/cards_s6.png")  # SHOT
     button(question, "Accept").click()
     expect(card(page, "issue:1", "in-progress")).to_contain_text("Finished")
     machine.model.plays(Say(receipt(issues=[])))
@@ -156,5 +148,4 @@ def test_an_outsiders_issue_is_approved_and_moved_to_done(hub, machine, board_of
     move("done")
     button(page, "Merge").click()
     expect(card(page, "issue:1", "done")).to_contain_text("Pull request 2Merged")
-    page.screenshot(path="/tmp/cards_s7.png")  # SHOT
     assert (machine.project / "calc.py").read_text() == MENDED

@@ -30,6 +30,7 @@ export function Actions({ card }: { card: Card }) {
   const held = card.work && isAtRest(card.work) && isHeld(card.work) ? card.work : null;
   const primary = card.attention === "ready" && !held ? [...PRIMARY, ...PRIMARY_IF_READY] : PRIMARY;
   const again = handOverFailed(card) && "send";
+  const follow = !held && hasFeedback(card) && "pr_follow";
   return (
     <div class="actions">
       {held && (
@@ -42,7 +43,7 @@ export function Actions({ card }: { card: Card }) {
       {verbsOn(card).map((verb) => (
         <span key={verb} class="joined">
           <Button
-            class={primary.includes(verb) || verb === again ? "primary" : ""}
+            class={primary.includes(verb) || verb === again || verb === follow ? "primary" : ""}
             disabled={isBusy(card, verb)}
             onClick={() => begin(card, verb)}
           >
@@ -68,6 +69,9 @@ function ChangeChecks({ card, work }: { card: Card; work: Work }) {
     </Button>
   );
 }
+
+const hasFeedback = ({ pull }: Card) =>
+  pull?.news?.ci === "failed" || !!pull?.news?.comments.length;
 
 function labelOf(card: Card, verb: Verb) {
   if (verb === "pr_open") return t(hasOpenPull(card) ? "pull.update" : "pull.open");

@@ -9,11 +9,13 @@ import {
   Clock,
   GitMerge,
   GitMergeConflict,
+  GitPullRequest,
   History,
   Info,
   Lock,
   LockOpen,
   type LucideIcon,
+  MessageSquare,
   Play,
   Scale,
   ScanEye,
@@ -52,6 +54,12 @@ const LOOKS: Record<string, [look: string, icon?: LucideIcon, label?: Key]> = {
   handover: ["history", ArrowRightLeft],
   closed: ["history", Archive],
   reopened: ["history", ArchiveRestore],
+  pull: ["history", GitPullRequest],
+  follow: ["history", GitPullRequest],
+  feedback: ["history", MessageSquare],
+  feedback_answer: ["history", MessageSquare],
+  base_failures: ["history warn", Info],
+  follow_end: ["history", GitPullRequest],
 };
 const WITH_COMMANDS = ["verdict", "landing", "hold", "acceptance"];
 const NEAR_THE_END = 40;

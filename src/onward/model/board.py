@@ -189,7 +189,8 @@ class TimelineLine(Struct, array_like=True):
     at: float
     # From a run's log: asked, said, call, pass, fail, note, step or end. From the history: run,
     # question, answer, verdict, review, test_review, hold, acceptance, conflict, landing, undo,
-    # retry, handover, closed or reopened.
+    # retry, handover, closed, reopened, pull, follow, feedback, feedback_answer, base_failures
+    # or follow_end.
     kind: str
     text: str
 

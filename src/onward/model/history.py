@@ -310,7 +310,7 @@ class History(Struct, frozen=True, dict=True):
         entry = last(self.entries, LandingTried, lambda tried: tried.landing is not None)
         return entry.landing if entry and entry.landing and not entry.landing.is_final else None
 
-    @property
+    @cached_property
     def pull(self) -> PullLink | None:
         """The task's pull request, unless the task has landed since it was opened."""
         entry = last(self.own, PullOpened)

@@ -1,7 +1,6 @@
 """Reading the pull requests that cards show, with their CI and their open comments."""
 
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -9,7 +8,7 @@ from msgspec.structs import replace
 from onward.actions.pull._sight import look
 from onward.actions.pull._task_pull import tracker_of
 from onward.forges.protocol import Forge
-from onward.model.board import CardPull, PullCheck, PullComment, PullNews, Survey
+from onward.model.board import Attention, CardPull, PullCheck, PullComment, PullNews, Survey
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.feedback import Feedback
 from onward.model.history import TaskState
@@ -17,6 +16,7 @@ from onward.model.issue import Column, IssueReport
 from onward.model.pull import VERDICT_STATUS, Check, CheckState
 from onward.model.task import Task
 from onward.model.text import one_line
+from onward.model.worktree import PullLink
 from onward.store.registry import Registry
 from onward.system.home import Home
 
@@ -37,6 +37,13 @@ def pull_on_issue(issue: IssueReport, survey: Survey) -> CardPull | None:
     if not (issue.pr and (url := survey.pull_urls.get(issue.pr))):
         return None
     return CardPull(issue.pr, url, is_merged=issue.pr_merged, news=survey.pulls.get(url))
+
+
+def attention_with(pull: CardPull | None, attention: Attention | None) -> Attention | None:
+    """Return the card's attention. Work is not ready while its pull request has objections."""
+    news = pull.news if pull else None
+    has_objections = news and (news.ci is CheckState.FAILED or news.comments or news.objectors)
+    return Attention.NEEDED if attention is Attention.READY and has_objections else attention
 
 
 def read_pulls(home: Home, folder: Path, forge: Forge | None, found: Survey) -> None:
@@ -63,25 +70,21 @@ def _of_tasks(home: Home, own: Forge | None) -> dict[str, tuple[Forge, int]]:
     """Map the address of each open task's pull request to its forge and its number."""
     with Registry(home) as registry:
         tasks = [each for each in registry.tasks() if each.state is TaskState.ACTIVE]
-    forges, wanted = [own] if own else [], {}
-
-    @cache
-    def add_forge_of(project: str) -> None:
-        task = next(t for t in tasks if t.project_folder == project and t.history.pull)
-        with suppress(OnwardError, OSError):  # that project's own board says what is wrong
-            forges.append(tracker_of(home, task).forge)
-
+    forges, asked, wanted = [own] if own else [], set(), {}
     for task in reversed(tasks):
-        if link := task.history.pull:
-            if not _forge_with(forges, link.number, link.url):
-                add_forge_of(task.project_folder)
-            if forge := _forge_with(forges, link.number, link.url):
-                wanted[link.url] = (forge, link.number)
+        if not (link := task.history.pull):
+            continue
+        if not (_forge_with(forges, link) or task.project_folder in asked):
+            asked.add(task.project_folder)
+            with suppress(OnwardError, OSError):  # that project's own board says what is wrong
+                forges.append(tracker_of(home, task).forge)
+        if forge := _forge_with(forges, link):
+            wanted[link.url] = (forge, link.number)
     return wanted
 
 
-def _forge_with(forges: list[Forge], number: int, url: str) -> Forge | None:
-    return next((each for each in forges if each.url_of(number, is_pull=True) == url), None)
+def _forge_with(forges: list[Forge], link: PullLink) -> Forge | None:
+    return next((f for f in forges if f.url_of(link.number, is_pull=True) == link.url), None)
 
 
 def _news(forge: Forge, number: int, folder: Path) -> PullNews:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from onward.actions.board._pulls import pull_on_card, pull_on_issue
+from onward.actions.board._pulls import attention_with, pull_on_card, pull_on_issue
 from onward.actions.board._troubles import Troubles, troubles_of
 from onward.actions.issue._tracker import by_issue
 from onward.forges.cards import same
@@ -111,11 +111,12 @@ def _task_card(
 ) -> Card:
     handover = _sent_from_here(task, now, me, offers)
     has_left = handover is not None and handover.state is Transit.TAKEN
+    attention = attention_with(pull, _attention(task, now, handover))
     return Card(
         key=f"task:{task.handle}",
         title=task.description or task.name,
         column=Column.DONE if has_left else _column(task, now),
-        attention=Attention.NEEDED if any(troubles) else _attention(task, now, handover),
+        attention=Attention.NEEDED if any(troubles) else attention,
         mine=True,
         work=_work(task, now, next(filter(None, map(waits.get, owners_for(task))), None), troubles),
         handover=handover,
@@ -227,7 +228,8 @@ def _issue_card(
     elif issue.takeover and (handover is None or handover.state is Transit.TAKEN):
         handover = _announced(issue.number, issue.takeover, survey)
     is_party = handover and (handover.offer or same(me, handover.sender) or same(me, handover.to))
-    attention = own.attention if own else None
+    pull = pull_on_issue(issue, survey) or (own.pull if own else None)
+    attention = attention_with(pull, own.attention if own else None)
     return Card(
         key=f"issue:{issue.number}",
         title=issue.title,
@@ -237,7 +239,7 @@ def _issue_card(
         work=own.work if own else None,
         issue=replace(issue, task=own.work.handle if own and own.work else None),
         handover=handover,
-        pull=pull_on_issue(issue, survey) or (own.pull if own else None),
+        pull=pull,
         former_keys=own.former_keys if own else (),
     )
 
