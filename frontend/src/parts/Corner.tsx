@@ -56,7 +56,14 @@ export function Corner() {
 const Name = ({ of }: { of?: Subject }) =>
   of?.name ? <p class="subject">{visible(of.name)}</p> : null;
 
-function Outcome({ verb, order, about, problem, onDismiss }: Notice & { onDismiss: () => void }) {
+function Outcome({
+  verb,
+  order,
+  about,
+  problem,
+  isQueued,
+  onDismiss,
+}: Notice & { onDismiss: () => void }) {
   const action = verb && t(`do.${verb}`);
   const title = action ? t(problem ? "job.failed" : "job.done", { action }) : "";
   const retry: Retry | undefined = order && {
@@ -65,7 +72,11 @@ function Outcome({ verb, order, about, problem, onDismiss }: Notice & { onDismis
   };
   return (
     <div class="toast outcome">
-      <Callout tone={problem ? "bad" : "good"} title={title} isAlert={!!problem}>
+      <Callout
+        tone={problem ? "bad" : "good"}
+        title={isQueued ? t("pull.queued") : title}
+        isAlert={!!problem}
+      >
         <Name of={about} />
         {problem && (
           <>

@@ -6,10 +6,16 @@ import { isAbout, jobs } from "./board";
 import { type Draft, tagFor } from "./drafts";
 import { api, ownProblem, problemOf } from "./server";
 import { type Subject, subjectOfJob, subjectOfOrder } from "./subjects";
-import type { Card, Job, Order, PlanCard, Problem, Verb } from "./types";
+import type { Card, Job, Order, PlanCard, Problem, Report, Verb } from "./types";
 
 export type Outcome<T> = { result: T; problem: null } | { result: null; problem: Problem };
-export type Notice = { verb?: Verb; order?: Order; about?: Subject; problem: Problem | null };
+export type Notice = {
+  verb?: Verb;
+  order?: Order;
+  about?: Subject;
+  problem: Problem | null;
+  isQueued?: boolean;
+};
 
 export const NOTICE_MS = 5000;
 // Their effect is plain to see, so success needs no notice.
@@ -64,7 +70,9 @@ export async function give<T>(order: Order): Promise<T | null> {
   const { result, problem } = await perform<T>(order);
   if (showsOnCard(order.verb, problem)) return result;
   if (problem?.kind !== "declined" && (problem || !SELF_EVIDENT.includes(order.verb))) {
-    notify({ verb: order.verb, order, about, problem });
+    const isQueued =
+      order.verb === "issue_done" && !!(result as Report | null)?.pull_request?.queued;
+    notify({ verb: order.verb, order, about, problem, isQueued });
   }
   return result;
 }

@@ -20,7 +20,7 @@ from onward.model.worktree import PullLink
 from onward.store.registry import Registry
 from onward.system.home import Home
 
-# Each takes about ten requests. They cost no quota, but GitHub also limits requests per minute.
+# Each takes about ten requests. A forge may limit those per minute, even if they cost no quota.
 MOST_READ = 20
 _WORST_FIRST = (CheckState.FAILED, CheckState.PENDING, CheckState.PASSED)
 
