@@ -12,6 +12,7 @@ from onward.model.remote_url import RemoteUrl
 
 ENV = {"GH_TOKEN": "com", "GITHUB_TOKEN": "second", "GH_ENTERPRISE_TOKEN": "enterprise"}
 COM, COM_API = "https://github.com/acme/app.git", "https://api.github.com"
+ACME, ACME_API = "https://acme.ghe.com/acme/app", "https://api.acme.ghe.com"
 SERVER, PROXY = "https://git.example.com/api/v3", "http://127.0.0.1:9"
 
 
@@ -32,6 +33,10 @@ def choice(site, env=ENV):
         ("https://github.com@example.com/acme/app", None, None),
         ("https://notgithub.com/acme/app", None, None),
         (COM, SERVER, (COM_API, "com")),
+        (ACME, SERVER, (ACME_API, None)),
+        (ACME, "https://api.other.ghe.com", (ACME_API, None)),
+        (ACME, ACME_API, (ACME_API, "enterprise")),
+        (ACME, COM_API, (ACME_API, "enterprise")),
         (COM, "https://api.acme.ghe.com", (COM_API, "com")),
         (COM, PROXY, (PROXY, "com")),
         (COM, f"{PROXY}/api/v3", (f"{PROXY}/api/v3", "enterprise")),
@@ -63,5 +68,8 @@ def test_the_enterprise_token_stays_with_the_server_that_is_named():
     assert choice(possible_server(remote, SERVER, {})) == (api, None)
     assert choice(possible_server(remote, None, {"GH_HOST": "git.example.com"})) == (api, None)
     assert possible_server(RemoteUrl.parse("http://other.example.com/a/b"), None, {}).api == api
+    named = {"GH_HOST": "git.example.com"}
+    assert choice(possible_server(remote, COM_API, named)) == (api, None)
+    assert choice(certain_site(RemoteUrl.parse(ACME), None, named)) == (ACME_API, None)
     assert fallback_site(remote, SERVER, {}) is None
     assert choice(fallback_site(None, PROXY, {})) == (PROXY, "enterprise")

@@ -2,16 +2,20 @@
 
 import json
 import shutil
+import sys
 
 import httpx2
 import pytest
 
 from onward.forges.finding import NoForgeError, find_forge, tokens_to_redact
 from onward.model.errors import OnwardError
+from onward.settings.files import read_people
 from onward.system.home import Home
 from tests.conftest import need
 from tests.rig.forges import forge_of
-from tests.rig.machine import ROOT
+from tests.rig.machine import ROOT, eventually
+from tests.rig.mcp_client import Client
+from tests.rig.script import Say, Shell, Write, receipt, report
 
 pytestmark = pytest.mark.stand_in_agents
 OTHER = "made-up-for-another-site-123"
@@ -99,6 +103,48 @@ def test_a_link_or_a_redirect_to_another_site_is_not_followed(hub, github):
         with pytest.raises(OnwardError, match="a web page or a redirect"):
             ask()
     assert not github.storage.requests
+
+
+def test_an_api_root_that_cannot_be_right_is_named_as_the_cause(hub, github):
+    for url in ("http://127.0.0.1]/api", "http://127.0.0.1:port", "http://127.0.0.1:65536"):
+        set_api(hub.alice, url)
+        with pytest.raises(OnwardError, match=r"Expected a URL.* at `github_api`"):
+            read_people(home_of(hub.alice).settings)
+    set_api(hub.alice, github.url)
+    assert "Set github_api" in hub.alice.onward("issue", "list")["error"]["hint"]
+
+
+def test_a_token_that_a_check_or_an_agent_prints_is_not_in_the_report(machine, model):
+    machine.env["GH_TOKEN"] = OTHER
+    model.plays(Write(".onward/t/result.json", receipt(summary=f"Used {OTHER}")), Say(OTHER))
+
+    done = machine.run("--max-steps", "1", "--check", 'echo "It is $GH_TOKEN"; false')
+
+    shown = done.out + done.err + machine.text("log", "t").out
+    assert "It is [REDACTED GitHub token]" in done.out
+    assert "Used [REDACTED GitHub token]" in done.out
+    assert OTHER not in shown
+
+
+# An MCP client whose configuration gives the server one more variable.
+CLIENT = """import os, subprocess
+more = {"GH_ENTERPRISE_TOKEN": "only-for-the-server"}
+subprocess.run(["sh", "-c", "onward mcp --terminals; true"], env=os.environ | more)
+"""
+
+
+def test_an_mcp_server_passes_on_only_the_tokens_that_its_client_has(machine, model):
+    client = Client(machine, command=(sys.executable, "-c", CLIENT), env={"GH_TOKEN": OTHER})
+    show = 'echo "[$GH_TOKEN,$GH_ENTERPRISE_TOKEN]" >>' + str(seen := machine.root / "seen")
+    model.plays(Shell(show), *report())
+
+    asked = {"prompt": "Look.", "folder": str(machine.project), "permissions": "shell"}
+    client("delegate", task="t", **asked)
+    client.until_it_ends("t")
+    client("terminal_create", command=show)
+
+    eventually(lambda: seen.read_text().count("\n") == 2)
+    assert seen.read_text().split() == [f"[{OTHER},]"] * 2
 
 
 @pytest.mark.slow

@@ -152,3 +152,34 @@ def test_a_send_whose_write_is_refused_is_undone(hub, lost):
 
     assert hub.visible_state(1) == before
     assert hub.alice.onward("status", TASK)["task_state"] == "active"
+
+
+def test_an_offer_outlives_a_note_in_its_comment_and_is_given_back_without_the_comment(hub):
+    alice, bob = hub.alice, hub.join("bob")
+    started(hub)
+    for machine, verb in ((alice, "recall"), (bob, "decline")):
+        alice.onward(*SEND)
+        hub.repo.comments.clear()
+        assert (machine.onward(verb, "1").code, hub.visible_state(1)[0]) == (0, ["alice"])
+    alice.onward("recall", "1")
+
+    alice.onward(*SEND)
+    [comment] = hub.repo.comments.values()
+    comment.change(body=f"{comment.body}\nBy Friday, please.".replace("\n", "\r\n"))
+
+    assert refusal(bob.onward("issue", "reset", "1"))[0] == "issue_offered"
+    assert bob.onward("take", "1", "--trust").code == 0
+
+
+def test_a_task_whose_issue_is_gone_can_be_recalled_and_land(hub):
+    alice = hub.alice
+    started(hub)
+    alice.onward(*SEND)
+    hub.repo.issues.clear()
+    hub.repo.comments.clear()
+
+    assert alice.onward("recall", TASK)["task_state"] == "active"
+    kind, said = refusal(alice.onward(*SEND))
+    assert (kind, "--via git" in said) == ("no_issue", True)
+    assert alice.onward("land", TASK, "--pr").code == 0
+    assert ["Closes" in each.body for each in hub.repo.pulls()] == [False]

@@ -9,8 +9,9 @@ from onward.agents.claude.agent import ClaudeCode
 from onward.agents.codex.agent import Codex
 from onward.agents.protocol import Agent
 from onward.model.errors import ErrorKind, OnwardError
-from onward.model.options import OWN_SECRETS, AgentName, AgentOptions
+from onward.model.options import AgentName, AgentOptions
 from onward.model.remedies import Placeholder, Remedy
+from onward.model.tokens import without_own_secrets
 from onward.system.git_rules import REPOSITORY_VARIABLES
 
 AGENTS: dict[AgentName, Agent] = {AgentName.CLAUDE: ClaudeCode(), AgentName.CODEX: Codex()}
@@ -43,6 +44,6 @@ def fresh_environment(env: Mapping[str, str]) -> dict[str, str]:
     prefixes = tuple(name for agent in AGENTS.values() for name in agent.nesting_variables)
     return {
         name: value
-        for name, value in env.items()
-        if not name.startswith(prefixes) and name not in {*REPOSITORY_VARIABLES, *OWN_SECRETS}
+        for name, value in without_own_secrets(env).items()
+        if not name.startswith(prefixes) and name not in REPOSITORY_VARIABLES
     }

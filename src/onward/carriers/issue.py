@@ -3,7 +3,8 @@
 A forge has no compare-and-swap, so who has the parcel is still settled by the git ref.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -35,8 +36,27 @@ class OnIssue:
             raise OnwardError(ErrorKind.NOT_RECIPIENT, message, advice)
 
     def _recorded(self, parcel_id: str) -> Recorded | None:
-        offers = self._tracker.card(self._number).offers
-        return next((each for each in offers if each.offer.parcel == parcel_id), None)
+        return next((each for each in self._offers() if each.offer.parcel == parcel_id), None)
+
+    @contextmanager
+    def _unless_issue_is_gone(self) -> Iterator[None]:
+        """Skip the rest of the block if the issue was deleted or transferred."""
+        try:
+            yield
+        except OnwardError as error:
+            if error.problem.kind != ErrorKind.NO_ISSUE or self._tracker.has_issue(self._number):
+                raise
+
+    def give_back_unrecorded(self, offer: Offer) -> None:
+        """Assign the issue to the sender, if somebody deleted the record of a waiting offer."""
+        if offer.state is OfferState.OFFERED:
+            with self._unless_issue_is_gone():
+                now = self._forge.issue(self._number).assignees
+                if len(now) == 1 and same(now[0], offer.to) and not self._offers():
+                    self._forge.assign(self._number, [offer.sender])
+
+    def _offers(self) -> list[Recorded]:
+        return self._tracker.card(self._number).offers
 
 
 class IssueCarrier(OnIssue):
@@ -82,6 +102,7 @@ class IssueCarrier(OnIssue):
             self._clear(offer.id, f"Handed over to {offer.to}, who has taken it.", give_back=False)
         changed = self._refs.change(posted, **fields)
         if changed and state is OfferState.DECLINED:
+            self.give_back_unrecorded(offer)
             self.discard(offer)
         return changed
 
@@ -115,13 +136,14 @@ class IssueCarrier(OnIssue):
 
         This goes by what the issue has now, as a request that failed may still have taken effect.
         """
-        if recorded := self._recorded(parcel_id):
-            if give_back:
-                reassign(self._forge, self._number, recorded.offer.to, recorded.offer.assignees)
-            self._forge.edit_comment(recorded.comment, note)
-        for attachment in self._attachments():
-            if attachment.name == _name(parcel_id):
-                attachments_of(self._forge).detach(self._number, attachment.id)
+        with self._unless_issue_is_gone():
+            if recorded := self._recorded(parcel_id):
+                if give_back:
+                    reassign(self._forge, self._number, recorded.offer.to, recorded.offer.assignees)
+                self._forge.edit_comment(recorded.comment, note)
+            for attachment in self._attachments():
+                if attachment.name == _name(parcel_id):
+                    attachments_of(self._forge).detach(self._number, attachment.id)
 
     def _attachments(self) -> list[Attachment]:
         return attachments_of(self._forge).on(self._number)

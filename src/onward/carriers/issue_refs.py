@@ -49,6 +49,7 @@ class IssueRefsCarrier(OnIssue):
             with suppress(OnwardError):  # the sender's `tidy` deletes the parcel too
                 self._refs.discard(offer)
         if changed and state is OfferState.DECLINED:
+            self.give_back_unrecorded(offer)
             self._clear(offer.id, give_back=True)
         return changed
 
@@ -75,7 +76,8 @@ class IssueRefsCarrier(OnIssue):
 
     def _clear(self, parcel_id: str, *, give_back: bool) -> None:
         """Remove the offer from the issue if it is there, as it may be after a failed request."""
-        if recorded := self._recorded(parcel_id):
-            if give_back:
-                reassign(self._forge, self._number, recorded.offer.to, recorded.offer.assignees)
-            self._tracker.record_offer(self._number, None)
+        with self._unless_issue_is_gone():
+            if recorded := self._recorded(parcel_id):
+                if give_back:
+                    reassign(self._forge, self._number, recorded.offer.to, recorded.offer.assignees)
+                self._tracker.record_offer(self._number, None)

@@ -315,7 +315,7 @@ def reset(number: int, folder: Path | None, as_json: bool) -> None:
     from onward.actions.issue.reset import reset_issue
 
     found = reset_issue(Home.current(), folder, number)
-    _show(found, f"It is in todo. `onward issue start {number}` goes on with it.", as_json=as_json)
+    _show(found, f"It is in todo. To continue it: onward issue start {number}", as_json=as_json)
 
 
 def _end_with(report: Report, *, as_json: bool) -> None:

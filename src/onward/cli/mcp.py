@@ -75,6 +75,7 @@ def mcp(
     from onward.actions.task._caller_limits import CallerLimits
     from onward.actions.task._folders import usable_folder
     from onward.mcp.server import serve
+    from onward.mcp.withholding import withhold_tokens
 
     if terminals and max_permissions and not max_permissions.has_shell:
         raise click.UsageError("A terminal is a shell, so --terminals needs `shell` or `full`.")
@@ -86,6 +87,7 @@ def mcp(
         permissions = max(permissions, default_permissions, key=Permissions.rank)
     limits = Limits(folders, max_depth, max_runs)
     caller_limits = CallerLimits(permissions, limits, default_permissions)
+    withhold_tokens()
     serve(
         Home.current(),
         caller_limits,

@@ -43,7 +43,7 @@ class Stored(NamedTuple):
         if not own:
             return cls({k: v for k, v in theirs.items() if k not in handoff}, None, [], handoff)
         body = own[-1].body
-        return cls(markers.own_state_in(body) or {}, markers.offer_in(body), own, handoff)
+        return cls(markers.own_state_in(body) or {}, markers.own_offer_in(body), own, handoff)
 
     def changed(self, issue: Issue, pulls: "OpenPulls", changes: State) -> "Stored":
         """Return the record with these changes, where None unsets a field."""

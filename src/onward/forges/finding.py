@@ -9,7 +9,7 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from onward.forges.github_finding import is_server, open_github, signed_in_server
-from onward.forges.github_logins import VARIABLES, Token, gh_login, token_for
+from onward.forges.github_logins import Token, gh_login, token_for
 from onward.forges.github_sites import (
     REPOSITORY_NAME,
     Site,
@@ -25,6 +25,7 @@ from onward.forges.ssh_aliases import real_host
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.remedies import Remedy
 from onward.model.remote_url import RemoteUrl
+from onward.model.tokens import VARIABLES
 from onward.redaction.known_values import known_values
 from onward.settings.files import UserSettings, read_people
 from onward.system.git import ask
@@ -119,11 +120,11 @@ def _github(home: Home, places: list[tuple[RemoteUrl, Site]], root: Path) -> For
             return _open_github(home, remote, site, token, root)
     remote, site = places[0]
     variables = [name for name in site.variables if name != "GITHUB_ENTERPRISE_TOKEN"]
-    advice = f"Put one in {' or '.join(variables)}, or log in with gh."
+    advice = f"Put one in {' or '.join(variables)}, or log in with gh." if variables else ""
     if unused := [name for name in VARIABLES if home.env.get(name, "").strip()]:
         advice += f" {unused[0]} is for another site, so Onward does not send it there."
     message = f"There is no token for {site.host}."
-    raise NotSignedInError(message, advice, remote, site.web, gh_login(site))
+    raise NotSignedInError(message, advice.strip(), remote, site.web, gh_login(site))
 
 
 def _open_github(home: Home, remote: RemoteUrl, site: Site, token: Token, root: Path) -> Forge:

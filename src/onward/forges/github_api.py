@@ -28,6 +28,12 @@ _ATTEMPTS = 3
 _PAUSE = 0.3  # seconds before a failed read is repeated
 _SHORTEST_SECRET = 16  # a shorter token may be an ordinary word
 _REPOSITORY = re.compile(r"/repos/[^/?]+/[^/?]+|/repositories/\d+")
+_USUAL_PERMISSIONS = "write access to contents, issues, pull requests and commit statuses"
+_ADVICE = {
+    403: "Check your access to the repository. A classic token needs the scope repo.",
+    404: "Check your access to the repository. A classic token needs the scope repo.",
+    410: "If issues are turned off, turn them on in the repository's settings.",
+}
 
 
 class GitHubApi(Api):
@@ -160,7 +166,8 @@ class GitHubApi(Api):
         if status == 403 and "not accessible by" in said:
             needed = self._harmless(response.headers.get("x-accepted-github-permissions", ""))
             message = f"The token from {self._source} may not {request}."
-            advice = f"Give it the permission {needed or 'for that'} at {self._place.web}."
+            wanted = f"the permission {needed}" if needed else _USUAL_PERMISSIONS
+            advice = f"At {self._place.web}, give it {wanted}."
             if request == "GET /user":
                 advice = "Use a person's token. That of an app or of GitHub Actions has no user."
             return ForgeError(ErrorKind.MISSING_SCOPE, message, advice, status=status, said=said)
@@ -169,7 +176,7 @@ class GitHubApi(Api):
             return ForgeError(
                 ErrorKind.FORGE_REFUSED, message, "", Remedy.retry(), status=status, said=said
             )
-        advice = "Check your access to the repository." if status in (403, 404) else ""
+        advice = _ADVICE.get(status, "Correct that, and run the command again.")
         return ForgeError(ErrorKind.FORGE_REFUSED, message, advice, status=status, said=said)
 
     def _bad_token(self) -> ForgeError:

@@ -9,17 +9,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from onward.forges.github_sites import (
-    COM_VARIABLES,
-    ENTERPRISE_VARIABLES,
-    Site,
-    token_in_variables,
-)
+from onward.forges.github_sites import Site, token_in_variables
 from onward.model.remedies import Remedy
+from onward.model.tokens import VARIABLES
 from onward.system.files import UnfitFileError, read_bounded, user_home
 from onward.system.queries import query
 
-VARIABLES = (*COM_VARIABLES, *ENTERPRISE_VARIABLES)
 FROM_GH = "gh's login"
 _SECONDS = 10  # a keyring may be slow
 _MOST_BYTES = 1_000_000

@@ -65,4 +65,6 @@ class Repository:
             if error.status not in (404, 410):
                 raise
             advice = "Check that it exists, and that your token has access to the repository."
+            if not error.said:  # GitHub's API always gives a reason
+                advice = self._api.not_the_api().problem.advice
             raise OnwardError(kind, f"{self.site} shows you no {what}.", advice) from error

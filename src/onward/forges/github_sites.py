@@ -7,10 +7,9 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from onward.model.remote_url import RemoteUrl
+from onward.model.tokens import COM_VARIABLES, ENTERPRISE_VARIABLES
 
 GITHUB_COM = "github.com"
-COM_VARIABLES = ("GH_TOKEN", "GITHUB_TOKEN")
-ENTERPRISE_VARIABLES = ("GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
 # A parcel can name a repository, and that name must not lead to any other path of the API.
 REPOSITORY_NAME = re.compile(r"\w[\w.-]*/(?!\.+$)[\w.-]+")
 _SERVER_API = "/api/v3"
@@ -29,9 +28,10 @@ def certain_site(remote: RemoteUrl, github_api: str | None, env: Mapping[str, st
     named = named_site(github_api, env) if github_api else None
     if cloud := _cloud_site(remote.host, env):
         if not named or _is_a_server_elsewhere(named) or _cloud_site(named.host, env):
-            return cloud
+            return _with_own_variables(cloud, _named_server(named, env))
         # A proxy on this machine is no other site, unless it leads to an Enterprise Server.
         is_own_proxy = _is_loopback(named.api) and not named.api.endswith(_SERVER_API)
+        cloud = _with_own_variables(cloud, _named_server(None, env))
         return (cloud if is_own_proxy else named)._replace(web=cloud.web, api=named.api)
     if named and remote.is_http:
         return named if _place(remote.origin) == named.host else None
@@ -68,8 +68,8 @@ def possible_server(remote: RemoteUrl, github_api: str | None, env: Mapping[str,
     # As for gh, the token does not cross a network in the clear just because git does.
     scheme = remote.scheme if remote.is_http and _is_loopback(remote.origin) else "https"
     host = _place(remote.origin) if remote.is_http else remote.host
-    owner = named_site(github_api, env).host if github_api else _gh_host(env)
-    is_ours = owner in ("", GITHUB_COM, host, remote.host)
+    owner = _named_server(named_site(github_api, env) if github_api else None, env)
+    is_ours = owner in (None, host, remote.host)
     web = f"{scheme}://{host}"
     return Site(web, web + _SERVER_API, host, ENTERPRISE_VARIABLES if is_ours else ())
 
@@ -90,6 +90,20 @@ def _cloud_site(host: str, env: Mapping[str, str]) -> Site | None:
     # gh also gives GH_TOKEN to ghe.com, but only GH_HOST shows that it is not github.com's.
     variables = (*(COM_VARIABLES if _gh_host(env) == host else ()), *ENTERPRISE_VARIABLES)
     return Site(f"https://{host}", f"https://api.{host}", host, variables)
+
+
+def _named_server(named: Site | None, env: Mapping[str, str]) -> str | None:
+    """Return the host that GH_ENTERPRISE_TOKEN is for, if `github_api` or GH_HOST says so."""
+    hosts = (named.host if named else "", _gh_host(env))
+    return next((each for each in hosts if each not in ("", GITHUB_COM)), None)
+
+
+def _with_own_variables(cloud: Site, server: str | None) -> Site:
+    """Return the site without the variables that hold another server's token."""
+    if server in (None, cloud.host):
+        return cloud
+    own = (name for name in cloud.variables if name not in ENTERPRISE_VARIABLES)
+    return cloud._replace(variables=tuple(own))
 
 
 def _gh_host(env: Mapping[str, str]) -> str:

@@ -31,7 +31,8 @@ MAX_STATE = 100_000
 
 _STATE = re.compile(r"\ufeff?\s*(?:<!--\s*spx-state\s*(?:-->\s*)?)?(?=\{)")
 _OWN_STATE = re.compile(r"<!-- onward-state\s+(?=\{)")
-_OFFER = re.compile(r"\s*<!-- onward-offer\s+(\{[^<>]{1,5000}\})\s+-->\s*\Z")
+_OWN_OFFER = re.compile(r"<!-- onward-offer\s+(\{[^<>]{1,5000}\})\s+-->")
+_OFFER = re.compile(rf"\s*{_OWN_OFFER.pattern}\s*\Z")
 _REVIEWED = re.compile(r"<!-- onward-reviewed ([0-9a-f]{40,64}) -->\s*\Z")
 
 
@@ -88,7 +89,15 @@ def offer_text(number: int, to: str) -> str:
 
 
 def offer_in(body: str) -> OfferRecord | None:
-    found = _OFFER.match(body, max(body.rfind("<!--"), 0))
+    return _offer_record(_OFFER.match(body, max(body.rfind("<!--"), 0)))
+
+
+def own_offer_in(body: str) -> OfferRecord | None:
+    """Return the offer in Onward's one comment, even if somebody has added a note below it."""
+    return _offer_record(_OWN_OFFER.search(body))
+
+
+def _offer_record(found: re.Match[str] | None) -> OfferRecord | None:
     with suppress(ValueError):
         return msgspec.json.decode(found[1], type=OfferRecord) if found else None
     return None

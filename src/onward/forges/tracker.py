@@ -44,6 +44,17 @@ class Tracker:
             return derived_card(issue, self._stored(number), self._open_pulls())
         return Card.of(issue, self.forge.comments(number), self.writers)
 
+    def has_issue(self, number: int) -> bool:
+        """Return whether the issue is still here. It may have been deleted or transferred."""
+        try:
+            self.forge.issue(number)
+        except OnwardError as error:
+            if error.problem.kind != ErrorKind.NO_ISSUE:
+                raise
+            self.forge.project()  # raises if it is the token that cannot see the repository
+            return False
+        return True
+
     def _issue(self, number: int) -> Issue:
         issue = self.forge.issue(number)
         if issue.is_pull:

@@ -2,7 +2,7 @@
 
 import sys
 
-from onward.model.options import OWN_SECRETS
+from onward.model.tokens import without_own_secrets
 from onward.system.home import Home
 from onward.system.keeping import start_kept
 
@@ -13,5 +13,5 @@ def launch_supervisor(home: Home, run_id: str, locks: list[int]) -> None:
     That way the run is never seen without them.
     """
     supervisor = [sys.executable, "-P", "-m", "onward.runs.supervisor", str(home.state), run_id]
-    env = {name: value for name, value in home.env.items() if name not in OWN_SECRETS}
+    env = without_own_secrets(home.env)
     start_kept(supervisor, locks, home.run_dir(run_id) / "supervisor.log", env)

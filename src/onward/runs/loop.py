@@ -26,6 +26,7 @@ from onward.model.remedies import Remedy
 from onward.model.run import Ending, State
 from onward.model.task import RECEIPT_FILE
 from onward.model.text import one_line
+from onward.model.tokens import without_tokens, without_tokens_in
 from onward.model.verdict import Judgement, Verdict
 from onward.redaction.shortening import shorten_between_secrets
 from onward.runs import handoff_dir
@@ -193,11 +194,13 @@ class Loop:
 
     def _decide(self, last_message: str, directory: Path) -> Request | Ending:
         recorder, charter = self._recorder, self._recorder.task.charter
+        last_message = without_tokens(last_message, self._home.env)
         recorder.add_facts(last_message=shorten_between_secrets(last_message, 20_000))
         try:
             receipt = handoff_dir.collect(recorder.task, self._spec, directory, last_message)
         except ValueError as error:
             return Ending(State.BLOCKED, self._broken_receipt(error))
+        receipt = receipt and without_tokens_in(receipt, self._home.env)
         recorder.add_facts(receipt=receipt)
         if self._spec.is_review:  # it makes no claim about the work, so there is nothing to judge
             return decide(receipt, None, Charter(), self._budget)

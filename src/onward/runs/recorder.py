@@ -10,6 +10,7 @@ from onward.model.history import Message
 from onward.model.run import Doing, Ending, State
 from onward.model.task import Session, Task, TrackedFiles
 from onward.model.text import one_line
+from onward.model.tokens import without_tokens
 from onward.model.verdict import CheckResult, Finding, Verdict
 from onward.store.events import EventWriter
 from onward.store.registry import Registry
@@ -41,7 +42,7 @@ class RunRecorder:
         return self.task
 
     def log(self, kind: str, text: str) -> None:
-        self._events.add(kind, text)
+        self._events.add(kind, without_tokens(text, self.registry.home.env))
 
     def note(self, kind: str, message: str) -> None:
         """Add a finding. It is shown now, and again in the report."""

@@ -33,7 +33,10 @@ _LISTS = "checks allow copy setup identity test_paths known_failures hidden_chec
 _LISTS += ["guard_checks"]
 _CHOICES = {"agent": AgentName, "permissions": Permissions, "on_limit": OnLimit}
 _CHOICES |= {"test_changes": OnTestChanges}
-_URL = r"\A\s*https?://[^\s/\[]\S*\s*\Z|\Ahttps?://\[[\da-f:]+\]\S*\Z"
+# A port above 65535 would wrap around, and the token would go to another one.
+_PORT = r"\d{0,4}|[0-5]\d{4}|6[0-4]\d{3}|65[0-4]\d\d|655[0-2]\d|6553[0-5]"
+_HOST = r"(?:[^\s/?#\[\]]*@)?(?:[\w.~%-]+|\[[\da-f]*:[\da-f:]+\])"
+_URL = rf"\A\s*https?://{_HOST}(?::(?:{_PORT}))?(?:[/?#]\S*)?\s*\Z"
 
 Settings = TypeVar("Settings", bound=Struct)
 

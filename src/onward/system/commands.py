@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import IO
 
 from onward.model.text import without_colour
+from onward.model.tokens import without_tokens
 from onward.model.verdict import CheckResult
 from onward.system import left_servers, processes
 from onward.system.command_output import CommandOutput
@@ -50,6 +51,7 @@ def run_command(
     if exit_code != 0 and speaks_of_full_disk(text):  # then the failure may not be the work's
         for place in (log.parent, folder, Path(env.get("TMPDIR") or "/tmp")):
             require_room(place)
+    text = without_tokens(text, env)
     return CheckResult(command, exit_code, round(time.monotonic() - started, 3), text, str(log))
 
 

@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from onward.model.errors import ErrorKind, OnwardError, Problem
-from onward.model.options import OWN_SECRETS
 from onward.model.remedies import Remedy
 from onward.model.remote_url import RemoteUrl
 from onward.model.text import shorten
+from onward.model.tokens import without_own_secrets
 from onward.system import git_ssh, processes, silence, started
 from onward.system.clone_limits import with_cause
 from onward.system.git_http import watching_http
@@ -160,7 +160,7 @@ def _run(
             command(*arguments, hooks=hooks),
             cwd=folder,
             # A hook may run the tests, and so whatever an agent has written.
-            env={k: v for k, v in environment(env).items() if not (hooks and k in OWN_SECRETS)},
+            env=without_own_secrets(environment(env)) if hooks else environment(env),
             stdin=subprocess.PIPE if isinstance(stdin, bytes) else stdin,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,

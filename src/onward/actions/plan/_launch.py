@@ -2,9 +2,9 @@
 
 import sys
 
-from onward.model.options import OWN_SECRETS
 from onward.model.plan import PlanState
 from onward.model.task import Task
+from onward.model.tokens import without_own_secrets
 from onward.plans.observing import observe_plan
 from onward.store.plan_drivers import latest_driver
 from onward.store.plans import driver_lock, plan_dir
@@ -39,7 +39,7 @@ def ensure_driver(home: Home, plan_id: str) -> None:
         return
     earlier = latest_driver(folder)
     module, places = "onward.actions.plan._driver_process", (str(home.state), str(home.settings))
-    env = {name: value for name, value in home.env.items() if name not in OWN_SECRETS}
+    env = without_own_secrets(home.env)
     with locks.locked(path) as lock:
         command = [sys.executable, "-P", "-m", module, *places, plan_id]
         start_kept(command, [lock], folder / LOG, env)

@@ -8,7 +8,8 @@ from onward.model.task import Task
 
 def issue_number(tracker: Tracker, task: Task) -> int | None:
     """Return the number of the task's issue, if it has one in this repository."""
-    return task.issue.number if task.issue and tracker.is_ours(task.issue) else None
+    number = task.issue.number if task.issue and tracker.is_ours(task.issue) else None
+    return number if number and tracker.has_issue(number) else None
 
 
 def move_to_review(tracker: Tracker, number: int, pull: Pull, commit: str) -> None:

@@ -76,11 +76,11 @@ def route_for(home: Home, task: Task, address: Address, repository: Repository) 
         )
     if tracker is None:
         return Route(remote=remote)
-    return Route(
-        None,
-        remote,
-        ThroughIssue(tracker, issue_of(task, tracker), _recipient(tracker, address.to)),
-    )
+    if not tracker.has_issue(number := issue_of(task, tracker)):
+        message = f"The task's issue {number} was deleted or transferred."
+        without = Remedy.retry("Send it without the issue", via="git")
+        raise OnwardError(ErrorKind.NO_ISSUE, message, "", without)
+    return Route(None, remote, ThroughIssue(tracker, number, _recipient(tracker, address.to)))
 
 
 def is_by_issue(via: str | None) -> bool:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from onward.actions.transfer._forced_recalls import ForcedRecall, forced_recalls
 from onward.actions.transfer._routes import carrier_of_sent, git_carrier
+from onward.carriers.issue import OnIssue
 from onward.model.errors import OnwardError
 from onward.model.parcel import OfferState
 from onward.model.run import Tell
@@ -46,7 +47,10 @@ def withdraw_offer(
                 break
         if has_ref and report.issue:
             try:
-                carrier_of_sent(home, repository, sent, scratch).withdraw(report.parcel, None)
+                on_issue = carrier_of_sent(home, repository, sent, scratch)
+                if posted and isinstance(on_issue, OnIssue):
+                    on_issue.give_back_unrecorded(posted.offer)
+                on_issue.withdraw(report.parcel, None)
             except OnwardError:
                 if_half_done()
                 raise

@@ -1,0 +1,38 @@
+"""The variables that hold GitHub's tokens, which an agent inherits unless they are withheld."""
+
+import json
+from collections.abc import Mapping
+from typing import TypeVar
+
+import msgspec
+
+from onward.model.options import OWN_SECRETS
+
+COM_VARIABLES = ("GH_TOKEN", "GITHUB_TOKEN")
+ENTERPRISE_VARIABLES = ("GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
+VARIABLES = (*COM_VARIABLES, *ENTERPRISE_VARIABLES)
+# Names those of them that this process may use itself, and must not pass on.
+WITHHELD = "ONWARD_WITHHELD"
+_SHORTEST = 16  # a shorter value may be an ordinary word
+
+Record = TypeVar("Record", bound=msgspec.Struct)
+
+
+def without_own_secrets(env: Mapping[str, str]) -> dict[str, str]:
+    """Return the environment without the variables that are for Onward alone."""
+    own = {*OWN_SECRETS, WITHHELD, *env.get(WITHHELD, "").split()}
+    return {name: value for name, value in env.items() if name not in own}
+
+
+def without_tokens(text: str, env: Mapping[str, str]) -> str:
+    """Return the text with a placeholder for each GitHub token that the variables hold."""
+    for name in VARIABLES:
+        if len(token := env.get(name, "").strip()) >= _SHORTEST:
+            text = text.replace(token, "[REDACTED GitHub token]")
+    return text
+
+
+def without_tokens_in(record: Record, env: Mapping[str, str]) -> Record:
+    """Return a copy of the record, with `without_tokens` applied to all of its text."""
+    text = json.dumps(msgspec.to_builtins(record))
+    return msgspec.convert(json.loads(without_tokens(text, env)), type(record))
