@@ -9,6 +9,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct, field
 
+from onward.model.checkpoint import Checkpoint
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.issue import IssueLink, Number
 from onward.model.options import AgentName, CommandLine
@@ -106,6 +107,7 @@ class Manifest(Struct, frozen=True, kw_only=True):
     sessions: Annotated[tuple[PackedSession, ...], Meta(max_length=200)]
     handoffs: tuple[RelativePath, ...]
     members: dict[str, Member] = {}
+    checkpoint: Checkpoint | None = None  # if a worker of the fleet packed it
     issue: IssueLink | None = None
     # The entries of `model/entries.py`. `requests` and `question` repeat a part of them, for
     # readers that know no history.

@@ -112,6 +112,16 @@ class Limits(Struct, frozen=True):
     runs: int = 4
 
 
+class RunSoFar(Struct, frozen=True):
+    """What a run has used of its limits, and what it asks next. Another machine continues it."""
+
+    steps: int = 0  # since a person last spoke
+    asked: tuple[str, ...] = ()  # the names of the requests that those steps made
+    request: str | None = None  # the name of the next step's request
+    seconds: float = 0
+    cost_usd: float = 0
+
+
 class RunSetup(Struct, frozen=True):
     """What a supervisor needs to carry out its run. It means nothing on another machine."""
 
