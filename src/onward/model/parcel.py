@@ -86,6 +86,11 @@ class Request(Struct, frozen=True):
     delivered: bool
 
 
+class Signed(Struct, frozen=True):
+    text: str
+    signature: str  # armored SSHSIG
+
+
 class Manifest(Struct, frozen=True, kw_only=True):
     id: Id
     task: TaskName
@@ -111,6 +116,7 @@ class Manifest(Struct, frozen=True, kw_only=True):
     # readers that know no history.
     history: Annotated[tuple[dict[str, Any], ...], Meta(max_length=MAX_ENTRIES)] | None = None
     verdict_is_stale: bool = False  # the files had changed since the history's last verdict
+    order: Signed | None = None  # in the fleet: what a sender asked for. See `fleet/trust.py`
 
 
 class OfferState(StrEnum):

@@ -11,7 +11,7 @@ import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, Any, TypeVar, cast
+from typing import IO, Any, NamedTuple, TypeVar, cast
 
 import msgspec
 import pyrage
@@ -24,6 +24,7 @@ from onward.model.parcel import FORMAT, BadParcelError, Envelope, Manifest, Memb
 from onward.model.remedies import Placeholder, Remedy
 from onward.model.text import one_line, some
 from onward.parcels.keys import PublicKey
+from onward.parcels.signatures import MAX_SIGNATURE_BYTES, PARCEL_NAMESPACE, SigningKey, signer_of
 from onward.system.files import BUFFER, digest, total_size
 from onward.system.gauges import Gauge, Meter, MeteredFile
 
@@ -36,6 +37,7 @@ MAX_ENVELOPE_BYTES = 100_000
 FREE_BYTES, MAX_GROWTH = 200_000_000, 1000
 
 _ENVELOPE, _MANIFEST = "envelope.json", "manifest.json"
+_SIGNATURE = f"{_ENVELOPE}.sig"
 _READ_AHEAD = 1 << 17
 _HEADER_BYTES = 100_000 + _READ_AHEAD  # for a member's header and padding
 _DAMAGE = (
@@ -53,6 +55,34 @@ Described = TypeVar("Described", bound=Struct)
 
 class _Versioned(Struct):
     format: int
+
+
+class Addressed(NamedTuple):
+    to: str | None
+    keys: Sequence[PublicKey]  # none: it is not encrypted
+    locked_key: str | None = None
+
+
+def enclose(
+    manifest: Manifest, members: Mapping[str, Path], address: Addressed, scratch: Path, gauge: Gauge
+) -> tuple[Envelope, Path]:
+    """Write and encrypt a payload, and return it with its envelope."""
+    write_payload(manifest, members, payload := scratch / "payload.tar", gauge)
+    if address.keys:
+        payload = encrypt(payload, address.keys)
+    envelope = Envelope(
+        format=FORMAT,
+        id=manifest.id,
+        task=manifest.task,
+        sender=manifest.sender,
+        to=address.to,
+        recipients=tuple(key.fingerprint for key in address.keys),
+        encrypted=bool(address.keys),
+        sha256=digest(payload),
+        bytes=payload.stat().st_size,
+        locked_key=address.locked_key,
+    )
+    return envelope, payload
 
 
 def write_payload(
@@ -82,14 +112,46 @@ def encrypt(payload: Path, keys: Sequence[PublicKey]) -> Path:
     return sealed
 
 
-def write_parcel(envelope: Envelope, payload: Path, parcel: Path) -> None:
+def sign_envelope(envelope: Envelope, key: SigningKey) -> str:
+    """Return the envelope's signature. It covers the payload too, whose digest the envelope has."""
+    return key.sign(_envelope_text(envelope), PARCEL_NAMESPACE)
+
+
+def write_parcel(
+    envelope: Envelope, payload: Path, parcel: Path, signature: str | None = None
+) -> None:
     with zipfile.ZipFile(parcel, "w") as archive:
         header = zipfile.ZipInfo(_ENVELOPE, time.localtime()[:6])
-        archive.writestr(header, msgspec.json.format(msgspec.json.encode(envelope)))
+        archive.writestr(header, _envelope_text(envelope))
         archive.write(payload, _payload_name(envelope))
+        if signature:
+            archive.writestr(zipfile.ZipInfo(_SIGNATURE, header.date_time), signature)
 
 
 def read_envelope(parcel: Path) -> Envelope:
+    return decode_versioned(_read_envelope_text(parcel), Envelope, "envelope")
+
+
+def read_signed(parcel: Path) -> tuple[Envelope, str | None]:
+    """Return the envelope, and the fingerprint of the key that signed it, if one did.
+
+    Refuse a signature that does not fit. `unpack` then holds the payload to this envelope.
+    """
+    text = _read_envelope_text(parcel)
+    envelope = decode_versioned(text, Envelope, "envelope")
+    with refusing_damage(), zipfile.ZipFile(parcel) as archive:
+        if _SIGNATURE not in archive.namelist():
+            return envelope, None
+    with _opened(parcel, _SIGNATURE) as file:
+        signature = file.read(MAX_SIGNATURE_BYTES).decode(errors="replace")
+    return envelope, signer_of(text, signature, PARCEL_NAMESPACE)
+
+
+def _envelope_text(envelope: Envelope) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(envelope))
+
+
+def _read_envelope_text(parcel: Path) -> bytes:
     if not parcel.is_file():
         raise BadParcelError(f"{parcel} is not a file")
     if parcel.stat().st_size > MAX_BYTES + MAX_ENVELOPE_BYTES:
@@ -98,7 +160,7 @@ def read_envelope(parcel: Path) -> Envelope:
         text = file.read(MAX_ENVELOPE_BYTES + 1)
     if len(text) > MAX_ENVELOPE_BYTES:
         raise BadParcelError(f"its envelope has more than {MAX_ENVELOPE_BYTES:,} bytes")
-    return decode_versioned(text, Envelope, "envelope")
+    return text
 
 
 def decode_versioned(text: bytes, kind: type[Described], what: str) -> Described:

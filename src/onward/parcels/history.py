@@ -71,10 +71,15 @@ def incoming_entries(manifest: Manifest, known: History) -> list[Entry]:
     """Return the history that a parcel brings. `known` is the task's, if it was here before."""
     if manifest.history is None:
         return list(_from_requests(manifest, known))
-    return list(_readable(manifest.history))
+    return list(readable_entries(manifest.history))
 
 
-def _readable(records: Iterable[dict[str, Any]]) -> Iterator[Entry]:
+def without_outputs(records: Iterable[dict[str, Any]]) -> tuple[dict[str, Any], ...]:
+    """Return a packed history without what its checks printed."""
+    return tuple(msgspec.to_builtins(_without_output(each)) for each in readable_entries(records))
+
+
+def readable_entries(records: Iterable[dict[str, Any]]) -> Iterator[Entry]:
     """Decode the entries. One of a later release is passed over, as an unknown field is."""
     for record in records:
         with suppress(msgspec.ValidationError):

@@ -28,6 +28,10 @@ class PublicKey(NamedTuple):
     text: str
     fingerprint: str  # as `ssh-keygen -l` shows it; an age key is its own
 
+    @property
+    def is_ssh(self) -> bool:
+        return self.text.startswith("ssh-")
+
     def recipient(self) -> Any:
         kind = pyrage.x25519 if self.text.startswith("age1") else pyrage.ssh
         return kind.Recipient.from_str(self.text)
@@ -117,6 +121,17 @@ def require_private_key(file: Path) -> None:
         )
 
 
+def unlock_ssh_key(file: Path, ask: AskPassphrase) -> tuple[Any, PublicKey]:
+    """Return a private SSH key as age uses it, and its public half."""
+    require_private_key(file)
+    data, what = read_key_file(file), f"the key {file}"
+    with suppress(ValueError, IndexError, pyrage.IdentityError):
+        private, public = _unlocked_ssh_key(data, what, ask)
+        return pyrage.ssh.Identity.from_buffer(private), public_keys_in(public)[0]
+    message = f"{file} is not an ssh-ed25519 or ssh-rsa key."
+    raise OnwardError(ErrorKind.BAD_KEY, message, "`ssh-keygen -t ed25519` makes one.")
+
+
 def _identities_in(file: Path, ask: AskPassphrase) -> list[Any]:
     what = f"the key {file}"
     data = read_key_file(file)
@@ -128,12 +143,16 @@ def _identities_in(file: Path, ask: AskPassphrase) -> list[Any]:
 
 
 def _ssh_identity(data: bytes, what: str, ask: AskPassphrase) -> Any:
+    return pyrage.ssh.Identity.from_buffer(_unlocked_ssh_key(data, what, ask)[0])
+
+
+def _unlocked_ssh_key(data: bytes, what: str, ask: AskPassphrase) -> tuple[bytes, str]:
     try:
-        return pyrage.ssh.Identity.from_buffer(_ssh_key(data, None)[0])
+        return _ssh_key(data, None)
     except TypeError:
         passphrase = _passphrase(what, ask)
     try:
-        return pyrage.ssh.Identity.from_buffer(_ssh_key(data, passphrase.encode())[0])
+        return _ssh_key(data, passphrase.encode())
     except ValueError as error:
         raise _wrong_passphrase(what) from error
 

@@ -40,11 +40,11 @@ class UnwellHostError(OnwardError):
         super().__init__(kind, message, "", Remedy.retry(), _GIVE_KEY)
 
 
-def given_keys(given: Sequence[str]) -> list[PublicKey]:
+def given_keys(given: Sequence[str], folder: str = "") -> list[PublicKey]:
     """Return the keys that were given. Each text is a public key, or the path of a file of them."""
     keys = []
     for text in given:
-        content = _content_of(text, "")
+        content = _content_of(text, folder)
         if not (found := public_keys_in(content)):
             shown = one_line(text, 16) if content is text else text  # it may be a private one
             cause = next(said for sign, said in _CAUSES.items() if re.search(sign, content))

@@ -181,7 +181,9 @@ class Unpacker:
         """Write the handoff and copy the sessions. The task itself is stored last."""
         registry, manifest = self._registry, self._manifest
         documents, task = list(self._documents()), self._as_the_parcel_has_it()
-        original = keep_original(self._home, task, manifest.code)
+        # A task that the fleet brings back keeps its own original: a worker cannot replace it.
+        own = self.task.tracked.original if manifest.order else None
+        original = own or keep_original(self._home, task, manifest.code)
         task = replace(task, tracked=replace(task.tracked, original=original))
         handoff_dir.prepare(task)
         for name, data in documents:
