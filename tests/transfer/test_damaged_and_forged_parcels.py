@@ -83,7 +83,7 @@ def test_damage(alice, bob, parcel):
     files[forged(parcel, "lacking", lambda f: f.members.pop(BUNDLE))] = "lacks"
     files[forged(parcel, "no-pack", lambda f: f.put(BUNDLE, b"junk"))] = "git rejects"
     with zipfile.ZipFile(sealed) as archive:
-        envelope, payload = (archive.read(name) for name in archive.namelist())
+        envelope, payload = (archive.read(name) for name in ("envelope.json", f"{PAYLOAD}.age"))
     with zipfile.ZipFile(parcel.with_name("sealed-short"), "w") as archive:
         whole.envelope = json.loads(envelope)
         whole.write(parcel.with_name("scratch"), payload[:-50])

@@ -8,13 +8,22 @@ import click
 from onward.cli.output import indented, labelled, print_table, styled
 from onward.cli.report_output import finding_line, first
 from onward.model.text import count, duration, one_line, shorten, size, some
-from onward.model.transfer import MovedSession, OfferReport, SendReport, TakeReport, Tidied
+from onward.model.transfer import (
+    MovedSession,
+    OfferReport,
+    SendReport,
+    Signature,
+    SignatureState,
+    TakeReport,
+    Tidied,
+)
 
 _NOT_FOR_READING = re.compile(r"\A---\n.*?\n---\n|^<!--.*?-->\n|^## Transcripts\n.*", re.S | re.M)
 
 
 def show_sent(report: SendReport) -> None:
     sealed = "encrypted" if report.encrypted else "not encrypted"
+    sealed += " · signed" if report.signed else " · not signed"
     work = f"{count(report.commits, 'commit')} and {count(len(report.changes), 'uncommitted file')}"
     files = [styled(f"{one_line(each.path)}  {each.change}", dim=True) for each in report.changes]
     redacted = [
@@ -54,6 +63,7 @@ def show_taken(report: TakeReport) -> None:
         click.echo(indented(styled(shorten(handoff, 8000)), "│ ").replace("\n\n", "\n│\n") + "\n")
     changes = [f"{each.path} ({each.change})" for each in report.changes]
     sections = {
+        "Signed": [_signed(report.signature, report.sender)] if report.signature else [],
         "Request": [styled(one_line(each, 300)) for each in report.requests],
         "Changes": [styled(some(changes, 30))] if changes else [],
         "Folder": [styled(report.folder)],
@@ -63,6 +73,23 @@ def show_taken(report: TakeReport) -> None:
         "Next": [styled(report.next, bold=True)],
     }
     click.echo("\n".join(labelled(sections)))
+
+
+def _signed(signature: Signature, sender: str) -> str:
+    key, owner = signature.key, signature.owner
+    unproven = f"Nothing shows that it is from {sender}."
+    match signature.state:
+        case SignatureState.KNOWN:
+            return styled(f"By a known key of {'yours' if owner == 'me' else owner} ({key})")
+        case SignatureState.UNKNOWN if owner:
+            text = f"By a key of {owner} ({key}), which is not a known key of {sender}."
+        case SignatureState.UNKNOWN:
+            text = f"By an unknown key ({key}). {unproven}"
+        case SignatureState.UNCHECKED:
+            text = f"Not checked, as `ssh-keygen` is missing or too old. {unproven}"
+        case SignatureState.UNSIGNED:
+            text = f"No, the parcel is unsigned. {unproven}"
+    return styled(text, fg="yellow")
 
 
 def show_offers(offers: list[OfferReport]) -> None:

@@ -1,7 +1,6 @@
 """The fleet's keys: this machine's own, and those of the senders and the workers."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from onward.model.errors import ErrorKind, OnwardError

@@ -47,6 +47,7 @@ class SendReport(Struct, kw_only=True):
     format: str = "onward"
     documents: list[str] = []  # the handoff, and the files that travel beside it
     fingerprint: str = ""  # changes with the work or its receiver, and so outdates a preview
+    signed: bool = False
 
 
 class Transit(StrEnum):
@@ -82,6 +83,19 @@ class Sent(Struct, frozen=True):
     declined: Refusal | None = None
 
 
+class SignatureState(StrEnum):
+    KNOWN = "known"  # signed by one of the sender's known keys
+    UNKNOWN = "unknown"  # signed by another key
+    UNSIGNED = "unsigned"
+    UNCHECKED = "unchecked"  # signed, but there is no `ssh-keygen` to check it
+
+
+class Signature(Struct, frozen=True):
+    state: SignatureState
+    key: str | None = None  # its fingerprint
+    owner: str | None = None  # whose key that is, as far as this machine knows
+
+
 class TakeReport(Struct, kw_only=True):
     task: str
     id: str | None = None  # the task's, unless this is a dry run
@@ -94,6 +108,7 @@ class TakeReport(Struct, kw_only=True):
     handoff: str
     dry_run: bool
     next: str
+    signature: Signature | None = None  # None if it was taken before, and not opened again
     # Only a dry run has these two, for deciding whether to take the task.
     requests: list[str] = []  # what its agents were asked, the oldest first
     changes: list[FileChange] = []  # all that the task has changed, committed or not

@@ -22,6 +22,7 @@ from onward.system import silence
 from onward.system.files import typed_path
 
 ME, THIS_MACHINE = "me", "this machine"
+LOGIN = r"(?a)\w[\w.-]{0,99}"
 _KINDS = "age can use ssh-ed25519 keys, ssh-rsa keys of 2,048 to 4,096 bits, and age1 keys."
 _CAUSES = {
     "PRIVATE KEY|SECRET-KEY": "is a private key; give the public key instead",
@@ -82,7 +83,7 @@ def keys_of(
             ErrorKind.BAD_KEY, f"[people] has no usable key of {one_line(login)}.", _KINDS
         )
     on_host = settings.login if login.lower() == ME else login
-    pages = list(_key_pages(on_host, settings.keys_url, remote_url)) if on_host else []
+    pages = list(key_pages(on_host, settings.keys_url, remote_url)) if on_host else []
     failure = None
     try:
         for page in pages:
@@ -101,12 +102,12 @@ def keys_of(
     )
 
 
-def _key_pages(login: str, template: str | None, remote_url: str | None) -> Iterator[str]:
+def key_pages(login: str, template: str | None, remote_url: str | None) -> Iterator[str]:
     """Yield the addresses at which the login's public keys may be published.
 
     GitHub, GitLab and Gitea publish them. Gitea may be under a path, and GitLab has groups.
     """
-    if not re.fullmatch(r"\w[\w.-]{0,99}", login, re.ASCII):
+    if not re.fullmatch(LOGIN, login):
         return
     remote = RemoteUrl.parse(remote_url or "")
     if template:

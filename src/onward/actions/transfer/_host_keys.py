@@ -46,10 +46,15 @@ class UnconfirmedKeysError(OnwardError):
 
 def require_confirmed(home: Home, keys: HostKeys, root: Path, remote: str) -> None:
     """Refuse the keys, unless the user has confirmed them or their owner has access anyway."""
-    file = _file_of(home, keys)
+    file = _file_of(home, keys.page)
     is_confirmed = file.exists() and file.read_bytes() == _content(keys)
     if not (is_confirmed or _has_access(home, keys, root, remote)):
         raise UnconfirmedKeysError(keys, have_changed=file.exists())
+
+
+def confirmed_fingerprints(home: Home, page: str) -> list[str]:
+    file = _file_of(home, page)
+    return file.read_text().splitlines()[1:] if file.exists() else []
 
 
 def may_confirm(home: Home) -> bool:
@@ -62,7 +67,7 @@ def confirm(home: Home, error: UnconfirmedKeysError) -> None:
     """Remember exactly the keys that the error showed. If an agent is calling, raise the error."""
     if not may_confirm(home):
         raise error
-    file = _file_of(home, error.keys)
+    file = _file_of(home, error.keys.page)
     file.parent.mkdir(exist_ok=True)
     write_atomically(file, _content(error.keys), 0o600)
 
@@ -77,8 +82,8 @@ def _has_access(home: Home, keys: HostKeys, root: Path, remote: str) -> bool:
     return False
 
 
-def _file_of(home: Home, keys: HostKeys) -> Path:
-    name = hashlib.sha256(keys.page.lower().encode()).hexdigest()
+def _file_of(home: Home, page: str) -> Path:
+    name = hashlib.sha256(page.lower().encode()).hexdigest()
     return home.state / "confirmed-keys" / name
 
 

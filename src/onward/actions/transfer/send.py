@@ -29,12 +29,13 @@ from onward.actions.transfer._recipients import (
     recipients_of,
 )
 from onward.actions.transfer._routes import require_open, route_for
+from onward.actions.transfer._signing import sign_if_possible
 from onward.actions.transfer._superwork import adopt_issue
 from onward.actions.transfer._users_files import users_files
 from onward.actions.transfer.withdrawals import finish_recalls
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.history import Run, TaskState
-from onward.model.parcel import FORMAT, Envelope, Manifest
+from onward.model.parcel import Manifest
 from onward.model.remedies import Remedy, shell_line
 from onward.model.run import Tell
 from onward.model.task import Task
@@ -47,7 +48,6 @@ from onward.runs.run_processes import is_caller
 from onward.sessions.locating import calling_id, require_not_live
 from onward.store.registry import Registry
 from onward.system import locks
-from onward.system.files import digest
 from onward.system.gauges import Gauge, unwatched
 from onward.system.git import GitError, commit_of, current_branch, require_repository
 from onward.system.home import Home
@@ -287,13 +287,14 @@ class _Sender:
         parcel_id = sent.report.parcel if sent and same else os.urandom(8).hex()
         manifest = packer.manifest(parcel_id, self._own_name())
         if self._address.format == "spx" and self._task.issue:
-            parcel = scratch / "bundle.tgz"
+            parcel, signed = scratch / "bundle.tgz", False
             packer.left_behind += spx.write_bundle(
                 manifest, packer.members, self._task.issue.number, parcel
             )
         else:
-            parcel = self._seal(manifest, packer, recipients, scratch)
-        return self._report(manifest, packer, recipients, parcel, warnings), parcel
+            parcel, signed = self._seal(manifest, packer, recipients, scratch)
+        report = self._report(manifest, packer, recipients, parcel, warnings)
+        return replace(report, signed=signed), parcel
 
     def _vet_for_spx(self, packer: Packer, remote: str | None) -> Finding:
         """Refuse work that is not pushed, since superwork's format carries no code.
@@ -318,25 +319,13 @@ class _Sender:
 
     def _seal(
         self, manifest: Manifest, packer: Packer, recipients: Recipients, scratch: Path
-    ) -> Path:
-        payload, parcel = scratch / "payload.tar", scratch / "parcel.zip"
-        archive.write_payload(manifest, packer.members, payload, self._gauge)
-        if recipients.everyone:
-            payload = archive.encrypt(payload, recipients.everyone)
-        envelope = Envelope(
-            format=FORMAT,
-            id=manifest.id,
-            task=manifest.task,
-            sender=manifest.sender,
-            to=self._to(),
-            recipients=tuple(key.fingerprint for key in recipients.everyone),
-            encrypted=bool(recipients.everyone),
-            sha256=digest(payload),
-            bytes=payload.stat().st_size,
-            locked_key=recipients.locked_key,
-        )
-        archive.write_parcel(envelope, payload, parcel)
-        return parcel
+    ) -> tuple[Path, bool]:
+        """Write the parcel. Return its file, and whether it is signed."""
+        address = archive.Addressed(self._to(), recipients.everyone, recipients.locked_key)
+        envelope, payload = archive.enclose(manifest, packer.members, address, scratch, self._gauge)
+        parcel, signature = scratch / "parcel.zip", sign_if_possible(self._home, envelope)
+        archive.write_parcel(envelope, payload, parcel, signature)
+        return parcel, signature is not None
 
     def _report(
         self,

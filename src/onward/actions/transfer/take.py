@@ -16,6 +16,7 @@ from onward.actions.transfer._routes import (
     named_remote,
     tracker_via,
 )
+from onward.actions.transfer._signing import read_signature, with_owner
 from onward.actions.transfer._superwork import OpenedBundle, acknowledge, offered_card
 from onward.actions.transfer.withdrawals import finish_recalls
 from onward.carriers.protocol import Carrier
@@ -27,7 +28,7 @@ from onward.model.issue import IssueLink, number_in
 from onward.model.parcel import BadParcelError, Envelope, Offer
 from onward.model.run import Tell
 from onward.model.task import Task, require_valid_name
-from onward.model.transfer import TakeReport
+from onward.model.transfer import Signature, SignatureState, TakeReport
 from onward.parcels import archive, spx
 from onward.parcels.keys import AskPassphrase, identities_for, require_private_key
 from onward.parcels.people import own_key_files
@@ -89,9 +90,10 @@ class _Taker:
             tracker_via(self._home, self._root, self._options.remote, via)
 
     def take_file(self, parcel: Path) -> TakeReport:
-        envelope = archive.read_envelope(parcel)
+        envelope, signature = read_signature(parcel)
         with self._installer.attempting(envelope.id):
-            return self._installer.taken_already(envelope.id) or self._open(parcel, envelope, None)
+            taken = self._installer.taken_already(envelope.id)
+            return taken or self._open(parcel, envelope, signature, None)
 
     def take_offer(self, name: str) -> TakeReport:
         refs, installer = (
@@ -111,13 +113,13 @@ class _Taker:
                 "step", f"Downloading from {f'issue {offer.issue}' if offer.issue else refs.remote}"
             )
             _download(carrier, offer, parcel := self._scratch / "parcel.zip")
-            envelope = archive.read_envelope(parcel)
+            envelope, signature = read_signature(parcel)
             if (envelope.id, envelope.task) != (offer.id, offer.task):
                 raise BadParcelError("it is not the one that was offered")
             if offer.issue is None:
-                return self._open(parcel, envelope, None)
+                return self._open(parcel, envelope, signature, None)
             tracker = tracker_for(self._home, self._root, refs.remote)
-            return self._open(parcel, envelope, (tracker, offer.issue))
+            return self._open(parcel, envelope, signature, (tracker, offer.issue))
 
     def take_from_superwork(self, name: str) -> TakeReport | None:
         """Take an issue that superwork has offered. Return None if `name` is no such issue."""
@@ -144,6 +146,7 @@ class _Taker:
                 title = screened(self._home, tracker, card).issue.title if tracker and card else ""
                 manifest = opened.manifest(self._main, remote, link, title)
                 report = installer.install(manifest, opened.members, opened.id)
+                report.signature = Signature(SignatureState.UNSIGNED)
         report.warnings += opened.warnings
         if tracker and card and not self._options.dry_run:
             report.warnings += acknowledge(
@@ -152,14 +155,21 @@ class _Taker:
         return report
 
     def _open(
-        self, parcel: Path, envelope: Envelope, through: tuple[Tracker, int] | None
+        self,
+        parcel: Path,
+        envelope: Envelope,
+        signature: Signature,
+        through: tuple[Tracker, int] | None,
     ) -> TakeReport:
         self._tell("step", "Opening and checking the parcel")
         files = self._identities or own_key_files(read_people(self._home.settings), self._home.env)
         identities = identities_for(envelope, files, self._ask)
         manifest, members = archive.unpack(parcel, envelope, identities, self._scratch, self._gauge)
         manifest = replace(manifest, issue=_issue_of(self._registry, manifest.issue, through))
-        return self._installer.install(manifest, members, envelope.sha256)
+        forge = through[0].forge if through else None
+        signature = with_owner(self._home, signature, manifest.sender, self._root, forge)
+        report = self._installer.install(manifest, members, envelope.sha256)
+        return replace(report, signature=signature)
 
 
 def _download(carrier: Carrier, offer: Offer, parcel: Path) -> None:
