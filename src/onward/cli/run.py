@@ -42,6 +42,14 @@ class _TakesPrompt(click.Command):
         return super().parse_args(ctx, flags if lacks_value else [*flags, "--", *texts])
 
 
+_remote_flag = click.option(
+    "--remote/--local",
+    default=None,
+    help="Run on a worker of the fleet, in a worktree, or on this machine. "
+    "[default: where the task last ran, else here]",
+)
+
+
 @click.command("run", cls=_TakesPrompt)
 @click.argument("words", nargs=-1, metavar="PROMPT|-")
 @click.option(
@@ -51,6 +59,7 @@ class _TakesPrompt(click.Command):
     shell_complete=task_names,
     help="The task's name. [default: made from the prompt]",
 )
+@_remote_flag
 @run_flags
 def run(
     words: tuple[str, ...],
@@ -74,7 +83,7 @@ def run(
     if prompt is None:
         raise click.UsageError("Missing argument 'PROMPT'.")
     choices = Choices(**chosen)
-    if choices.worktree and can_ask() and not as_json:
+    if (choices.worktree or choices.remote) and can_ask() and not as_json:
         from onward.cli.init import offer_init
 
         vet_prompt(prompt)
@@ -106,6 +115,7 @@ def run(
     is_flag=True,
     help="Let Claude Code resume a session of another account under yours, this once.",
 )
+@_remote_flag
 @run_flags
 def resume(
     name: str | None,

@@ -59,6 +59,7 @@ class RunStarted(BaseEntry, frozen=True, tag="run"):
     starts_afresh: bool = False
     require_verified: bool = False
     reviewed_tree: str | None = None  # for a review: the tree whose diff it is given
+    remote: bool = False  # a worker of the fleet does it
 
     @property
     def is_users_request(self) -> bool:
@@ -72,6 +73,7 @@ class RunEnded(BaseEntry, frozen=True, tag="run_end"):
     problem: Problem | None = None
     facts: RunFacts = RunFacts()
     next_run: str | None = None  # the run that its supervisor went straight on with
+    host: str | None = None  # the worker that ended a remote run
 
 
 class BaselineTaken(BaseEntry, frozen=True, tag="baseline"):
@@ -272,6 +274,13 @@ class Arrived(BaseEntry, frozen=True, tag="arrival"):
     verdict_was_stale: bool = False  # the sender's files had changed since their last verdict
 
 
+class CameHome(BaseEntry, frozen=True, tag="home"):
+    """The files and the sessions of a remote run are on this machine now."""
+
+    run: str
+    kept_ref: str | None = None  # has what was edited here meanwhile, if that could not be merged
+
+
 class SessionAdopted(BaseEntry, frozen=True, tag="adoption"):
     role: Role
     agent: AgentName
@@ -339,6 +348,7 @@ Entry = (
     | Retried
     | HandedOver
     | Arrived
+    | CameHome
     | SessionAdopted
     | TurnJudged
     | Created

@@ -10,6 +10,7 @@ from msgspec import Struct
 from onward.model.entries import (
     Arrived,
     BaselineTaken,
+    CameHome,
     Closed,
     ConflictFound,
     Entry,
@@ -66,10 +67,20 @@ class Run(Struct, frozen=True):
 
     @property
     def state(self) -> State:
-        """The run's state. It is `lost` if the run never ended and its supervisor is gone."""
+        """The run's state. It is `lost` if the run never ended and its supervisor is gone.
+
+        A remote run needs no process here, so it stays as it was last heard of.
+        """
         if self.end:
             return self.end.state
-        return self.progress.state if self.is_alive else State.LOST
+        return self.progress.state if self.is_alive or self.start.remote else State.LOST
+
+    @property
+    def host(self) -> str | None:
+        """The machine that it runs on. For a remote run that is its worker, once it has one."""
+        if self.start.remote:
+            return self.end.host if self.end else self.progress.host
+        return self.start.host or None
 
     @property
     def doing(self) -> Doing | None:
@@ -201,6 +212,14 @@ class History(Struct, frozen=True, dict=True):
     @property
     def latest_run(self) -> Run | None:
         return self.current_runs[-1] if self.current_runs else None
+
+    @property
+    def away(self) -> Run | None:
+        """The remote run whose files and sessions have not been brought home, if there is one."""
+        run = self.latest_run
+        if not (run and run.start.remote):
+            return None
+        return None if last(self.own, CameHome, lambda came: came.run == run.id) else run
 
     def last_worker(self, *, with_reviews: bool) -> Worker | None:
         """Return who last ran, was adopted, or arrived."""

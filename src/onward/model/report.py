@@ -250,6 +250,8 @@ class Report(Struct, kw_only=True):
     denied: DeniedReport | None = None
     follow: FollowReport | None = None  # the latest `pr follow`, until the task moves on
     pull_request: PullLink | None = None
+    host: str | None = None  # the machine or the worker of the run. None while it is queued
+    remote: bool = False  # the run went to the fleet
 
 
 def moment(timestamp: float) -> datetime:

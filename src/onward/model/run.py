@@ -163,6 +163,8 @@ class RunProgress(Struct, frozen=True):
     active_at: float = 0  # when a step last began, a call began or ended, or the agent spoke
     last_receipt: Receipt | None = None  # the latest of the steps before the current one
     wakes_at: float = 0  # while it is `limited`: when it tries again
+    host: str | None = None  # the worker that has a remote run
+    waits_for: str | None = None  # why no worker has it, or why there is no news of it
 
 
 # A command that takes a while calls this with each event's kind and text.

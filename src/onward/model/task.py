@@ -126,6 +126,7 @@ class Task(Struct, frozen=True):
     pinned_dirs: tuple[str, ...] = ()  # handoff directories that a prompt names, from `folder`
     found_handoff: bool = False  # it goes on from an unfinished handoff that was already there
     earlier_transcripts: tuple[str, ...] = ()  # those that a handoff listed when it was found
+    remote: bool = False  # its runs go to the fleet
     # The rest is not part of the stored record. The registry fills it in.
     history: History = History()
     has_namesake: bool = False  # another task has its name

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 
 from onward.model.history import Run
 from onward.model.run import Event
+from onward.runs.relays import revive_relay
 from onward.store.events import EventReader
 from onward.store.registry import Registry
 from onward.system.wakeups import Wakeups
@@ -36,6 +37,7 @@ def follow(
             readers[run_id] = EventReader(folder)
             wakeups.on_change(folder)
         run = registry.run(run_id)
+        revive_relay(registry, run)
         if progress:
             progress(run, list(readers[run_id].new_events()))
         if run.end and (next_id := run.end.next_run):

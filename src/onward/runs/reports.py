@@ -148,6 +148,8 @@ def build_report(
         next_suggestions=_suggestions(about or now.work),
         denied=denied,
         follow=follow_report(now.follow) if now.follow else None,
+        host=run.host if run else None,
+        remote=bool(run and run.start.remote),
     )
 
 

@@ -30,6 +30,7 @@ class Choices(Struct, frozen=True, kw_only=True):
     charter: Path | Charter | None = None
     baseline: bool = True
     worktree: bool = False
+    remote: bool | None = None  # run on the fleet, in a worktree
     in_main_checkout: bool = False  # even though it has had a worktree
     this_branch: bool = False  # the folder's branch is the task's, even if it has changed
     refresh_settings: bool = False  # take `.onward.toml` as it is now
@@ -76,6 +77,8 @@ def apply_choices(task: Task, choices: Choices, role: Role | None = None) -> Tas
     if role:
         is_review = only_reviews(task, role)
         task = _with_agent(task, replace(choices, model=None) if is_review else choices, role)
+    if choices.remote is not None:
+        task = replace(task, remote=choices.remote)
     if choices.description:
         title = safe_title(choices.description, known_values(task.folder), 200)
         task = replace(task, description=title)

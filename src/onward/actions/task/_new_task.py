@@ -37,7 +37,7 @@ def new_task(registry: Registry, name: str, folder: Path, choices: Choices) -> T
             task, options=replace(options, checks=(), hidden_checks=())
         )  # a read-only agent could not mend a failing check
     wants_checks = choices.checks is None and not reading
-    if choices.worktree:
+    if choices.worktree or choices.remote:
         from onward.actions.task._project_settings import take_worktree_settings
 
         task, _ = take_worktree_settings(registry, task, folder, checks=wants_checks)
