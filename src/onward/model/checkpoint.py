@@ -2,16 +2,14 @@
 
 from msgspec import Struct
 
-from onward.model.run import Event, RunProgress, RunSoFar
+from onward.model.run import Event, RunProgress
 
 
 class Checkpoint(Struct, frozen=True, kw_only=True):
     """The state of a remote run after a step, or at its end."""
 
     host: str  # the worker's name
-    # True if the run has ended. Otherwise the history's last run has no ending yet, or was stopped
-    # only to be handed on, and another worker continues it.
+    # True if the run has ended. Otherwise the history's last run has no ending yet.
     is_final: bool = False
-    so_far: RunSoFar = RunSoFar()
     progress: RunProgress = RunProgress()  # without the ids of the worker's processes
     events: tuple[Event, ...] = ()  # the end of the run's log, across workers

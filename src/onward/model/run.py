@@ -118,8 +118,7 @@ class RunSoFar(Struct, frozen=True):
     steps: int = 0  # since a person last spoke
     asked: tuple[str, ...] = ()  # the names of the requests that those steps made
     request: str | None = None  # the name of the next step's request
-    seconds: float = 0
-    cost_usd: float = 0
+    seconds: float = 0  # on other machines
 
 
 class RunSetup(Struct, frozen=True):
@@ -169,6 +168,7 @@ class RunProgress(Struct, frozen=True):
     supervisor: ProcessId | None = None
     # The run's processes, recorded in case the keeper is killed too and they lose their ancestor.
     processes: tuple[ProcessId, ...] = ()
+    so_far: RunSoFar = RunSoFar()  # as of the end of the latest step
     last_action: Doing | None = None  # the agent's latest call, without secrets
     active_at: float = 0  # when a step last began, a call began or ended, or the agent spoke
     last_receipt: Receipt | None = None  # the latest of the steps before the current one

@@ -8,7 +8,7 @@ from onward.model.charter import Action, Charter
 from onward.model.errors import ErrorKind, Problem
 from onward.model.receipt import Receipt, Status
 from onward.model.remedies import Placeholder, Remedy
-from onward.model.run import Ending, State, ran_out
+from onward.model.run import Ending, RunSoFar, State, ran_out
 from onward.model.text import count
 from onward.model.verdict import Judgement
 
@@ -29,6 +29,16 @@ class Budget(Struct):
     max_steps: int
     steps: int = 0
     asked: set[Request] = set()
+
+    @classmethod
+    def after(cls, so_far: RunSoFar, max_steps: int) -> "Budget":
+        """Return the budget of a run that has come so far, perhaps on other machines."""
+        return cls(max_steps, so_far.steps, {each for each in Request if each.name in so_far.asked})
+
+    def noted_in(self, so_far: RunSoFar, request: Request | None) -> RunSoFar:
+        """Return `so_far` with what has been used, and with the next step's request."""
+        asked = tuple(sorted(each.name for each in self.asked))
+        return RunSoFar(self.steps, asked, request.name if request else None, so_far.seconds)
 
 
 _ONLY_ONCE = (Request.CLARIFY, Request.RECEIPT)

@@ -1,7 +1,7 @@
 """The loop of a run: step, judge, decide, until there is an ending."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -68,7 +68,7 @@ class Loop:
         self._recorder, self._spec = recorder, recorder.run.spec
         self._home, self._options = recorder.registry.home, recorder.task.options
         self._limited: tuple[AgentName, ...] = ()
-        self._budget = Budget(self._options.max_steps)
+        self._budget = Budget.after(recorder.run.progress.so_far, self._options.max_steps)
         if relieved:
             self._limited, self._budget = (
                 (*relieved._limited, relieved._spec.agent),
@@ -79,7 +79,7 @@ class Loop:
         self._verdict = now.verdict  # on the latest step or, in a review, on the work
         # What the next step is shown. At first, that is a failure which the agent has not seen.
         self._evidence = now.last_failure.verdict if now.last_failure else None
-        self._about_holds = ""  # Onward's request, once it sends holds back
+        self._about_holds = mend_holds(now.holds)  # Onward's request, once it sends holds back
         use_runners_of_task(self._home, recorder.task)
         self.examiner = Examiner(self._home, recorder.task, recorder.session, recorder.show_check)
         self._sent_back: SendBack | None = None
@@ -103,9 +103,10 @@ class Loop:
         require_started(results, lacking, *init_remedies(recorder.task), skip)
         recorder.record_baseline(workspace.tree, results, workspace.tracked)
 
-    def work(self) -> Ending:
+    def work(self, between_steps: Callable[[], None]) -> Ending:
         """Take steps until one leads to an ending."""
-        decision: Request | Ending | None = None
+        recorder, so_far = self._recorder, self._recorder.run.progress.so_far
+        decision: Request | Ending | None = Request.__members__.get(so_far.request or "")
         if not self._recorder.run.facts.steps:
             self._warn_of_paid_billing()
         while not isinstance(decision, Ending):
@@ -117,6 +118,10 @@ class Loop:
                 decision = self._step(decision)
             except PlanOutOfBudgetError as spent:
                 decision = Ending(State.UNFINISHED, spent.problem)
+            if not (isinstance(decision, Ending) or self._throttled):
+                recorder.save(so_far=self._budget.noted_in(so_far, decision))
+                between_steps()
+        recorder.add_progress(so_far=self._budget.noted_in(so_far, None))
         return decision
 
     def _warn_of_paid_billing(self) -> None:

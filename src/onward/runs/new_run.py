@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from onward.model.entries import RunStarted, StandIn
 from onward.model.errors import OnwardError
 from onward.model.role import Role
-from onward.model.run import Ending, Purpose, RunFacts, RunProgress, RunSetup, State
+from onward.model.run import Ending, Purpose, RunFacts, RunProgress, RunSetup, RunSoFar, State
 from onward.model.task import Task
 from onward.runs.agent_launch import usable_executable
 from onward.runs.onward_requests import request_for
@@ -107,4 +107,5 @@ def _after_review(recorder: RunRecorder, ending: Ending) -> NewRun | None:
 
 def _progress_after(recorder: RunRecorder, facts: RunFacts) -> RunProgress:
     before = recorder.run.progress
-    return RunProgress(time.time(), facts=facts, keeper=before.keeper, supervisor=before.supervisor)
+    after = RunProgress(time.time(), facts=facts, so_far=RunSoFar(seconds=before.so_far.seconds))
+    return replace(after, keeper=before.keeper, supervisor=before.supervisor)

@@ -1,6 +1,6 @@
 """The supervisor's process: its signals, its locks, and how it leaves its run.
 
-python -m onward.runs.supervisor STATE_DIR RUN LOCK_FD,LOCK_FD [--after-crash]
+python -m onward.runs.supervisor STATE_DIR RUN LOCK_FD,LOCK_FD[,WORKER_FD] [--after-crash]
 """
 
 import gc
@@ -40,6 +40,7 @@ from onward.runs.recorder import RunRecorder
 from onward.runs.run_processes import end_processes, run_processes
 from onward.runs.settings_edits import after_run
 from onward.runs.throttles import out_of_time
+from onward.runs.worker_link import WorkerLink
 from onward.store.registry import Registry
 from onward.system import locks, orphans, processes
 from onward.system.git import current_branch
@@ -62,7 +63,8 @@ class Interrupted(BaseException):
 class Supervisor:
     """Carries out a run, and any run that follows straight from it."""
 
-    def __init__(self, recorder: RunRecorder, task_lock: int, run_lock: int) -> None:
+    def __init__(self, recorder: RunRecorder, task_lock: int, run_lock: int, worker: int | None = None) -> None:
+        self.worker = WorkerLink(worker)
         self.recorder, self.task_lock, self.run_lock = recorder, task_lock, run_lock
         self._loop: Loop | None = None
 
@@ -72,7 +74,8 @@ class Supervisor:
             self._prepare_worktree()
             self._loop = Loop(self.recorder)
             self._loop.take_baseline()
-            while not self._end(self._with_true_cause(self._loop.work()), may_go_on=True):
+            pause = self.worker.await_checkpoint
+            while not self._end(self._with_true_cause(self._loop.work(pause)), may_go_on=True):
                 pass
         except Interrupted as interruption:
             self._abort(interruption.ending)
@@ -84,7 +87,9 @@ class Supervisor:
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
         for number in INTERRUPTS:
             signal.signal(number, self._interrupt)
-        signal.setitimer(signal.ITIMER_REAL, self.recorder.task.options.timeout or 0)
+        if timeout := self.recorder.task.options.timeout:
+            left = timeout - self.recorder.run.progress.so_far.seconds
+            signal.setitimer(signal.ITIMER_REAL, max(left, 1e-3))
         # Recorded once the handlers are set: `stop` signals us as soon as it knows our pid.
         supervisor, keeper = map(processes.identify, (os.getpid(), os.getppid()))
         if supervisor:
@@ -95,6 +100,7 @@ class Supervisor:
         self.recorder.save(supervisor=supervisor, keeper=keeper)
         reserve_room(self.recorder.directory)
         self.recorder.log("state", self.recorder.run.state)
+        self.worker.stop_when_gone()
 
     def _prepare_worktree(self) -> None:
         recorder, task = self.recorder, self.recorder.task
@@ -213,14 +219,15 @@ def main(state: str, run_id: str, lock_numbers: str, *flags: str) -> None:
         if "--after-crash" in flags:
             _tell_of_loss(registry, run_id)
             return
-        task_lock, run_lock = map(int, lock_numbers.split(","))
-        for lock in (task_lock, run_lock):
-            os.set_inheritable(lock, False)
-        supervisor = Supervisor(RunRecorder(registry, run_id), task_lock, run_lock)
+        task_lock, run_lock, *worker = map(int, lock_numbers.split(","))
+        for descriptor in (task_lock, run_lock, *worker):
+            os.set_inheritable(descriptor, False)
+        supervisor = Supervisor(RunRecorder(registry, run_id), task_lock, run_lock, *worker)
         with _noting_full_disk(lambda: supervisor.recorder.directory):  # it may be a later run
             supervisor.supervise()
         task, run = supervisor.recorder.task, supervisor.recorder.run
-        notify(registry, task, run, meanwhile=lambda: _release([task_lock, supervisor.run_lock]))
+        held = [task_lock, supervisor.run_lock, *worker]
+        notify(registry, task, run, meanwhile=lambda: _release(held))
 
 
 @contextmanager
