@@ -26,6 +26,7 @@ from onward.model.errors import Problem
 from onward.model.history import History
 from onward.model.holds import HoldKind
 from onward.model.parcel import MAX_ENTRIES, Manifest, too_large
+from onward.redaction.redactor import Redactor
 
 Value = TypeVar("Value")
 
@@ -51,7 +52,7 @@ def outgoing_entries(history: History) -> list[Entry]:
     return entries
 
 
-def texts_in(entries: list[Entry]) -> list[str]:
+def texts_in(entries: object) -> list[str]:
     """Return every string in the entries, for the redactor to learn secrets from."""
     found: list[str] = []
 
@@ -59,12 +60,18 @@ def texts_in(entries: list[Entry]) -> list[str]:
         found.append(text)
         return text
 
-    _map_texts(tuple(entries), collect)
+    _map_texts(entries, collect)
     return found
 
 
 def packed(entries: list[Entry], redact: Callable[[str], str]) -> tuple[dict[str, Any], ...]:
     return tuple(map(msgspec.to_builtins, _map_texts(tuple(entries), redact)))
+
+
+def redacted(value: Value, redactor: Redactor) -> Value:
+    """Return a copy without secrets: those that the redactor knows, and any in the value itself."""
+    redactor.learn(texts_in(value))
+    return _map_texts(value, redactor.redact)
 
 
 def incoming_entries(manifest: Manifest, known: History) -> list[Entry]:

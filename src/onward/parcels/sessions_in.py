@@ -48,6 +48,11 @@ class IncomingSession:
             )
             self.warnings.append(Finding("session_diverged", message))
 
+    @property
+    def is_here(self) -> bool:
+        """True if this machine had a copy of the session before."""
+        return bool(self._older or self._newer)
+
     def transcript(self, folder: Path) -> Path:
         return self._newer or self._place(self.packed.files[0], folder)
 

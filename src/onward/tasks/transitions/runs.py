@@ -39,6 +39,21 @@ def start_run(
         return change(registry, task, start)
 
 
+def continue_run(
+    registry: Registry,
+    draft: Task,
+    run_id: str,
+    entries: list[Entry],
+    setup: RunSetup,
+    progress: RunProgress,
+) -> Task:
+    """Store a run that began on another machine, with its entries so far as this machine's own."""
+    with registry.transaction():
+        task = store_draft(registry, draft)
+        writing.add_run(registry.database, task, run_id, setup, progress)
+        return change(registry, task, *(replace(each, sender=None) for each in entries))
+
+
 def save_progress(registry: Registry, run_id: str, progress: RunProgress) -> None:
     writing.put_progress(registry.database, run_id, progress)
 

@@ -1,0 +1,144 @@
+"""A worker's checkpoints of one run: packing each, and pushing it in place of the one before."""
+
+import os
+import shutil
+import time
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from onward.fleet.checkpoints import Contents, gather
+from onward.fleet.keys import FleetKeys
+from onward.fleet.starting import current_run, extras_of, without_processes
+from onward.fleet.task_ref import TaskRef
+from onward.fleet.trust import Opened, seal
+from onward.fleet.workplace import Workplace
+from onward.model.checkpoint import Checkpoint
+from onward.model.entries import Arrived, RunEnded
+from onward.model.errors import OnwardError
+from onward.model.history import History, Run
+from onward.model.run import Ending, Event, RunFacts
+from onward.model.task import Task
+from onward.parcels.history import redacted
+from onward.store.events import EventReader
+from onward.store.registry import Registry
+
+MAX_EVENTS = 1000
+_PAUSES = (1, 3, 8)  # seconds before each further try of a push
+
+
+class LostRefError(Exception):
+    """Somebody else has moved the task's ref, so this attempt may write nothing more."""
+
+
+class Checkpoints:
+    def __init__(
+        self, place: Workplace, keys: FleetKeys, host: str, ref: TaskRef, opened: Opened
+    ) -> None:
+        self._place, self._keys, self._host, self._ref = place, keys, host, ref
+        self._opened, self._latest = opened, Contents(opened.manifest, opened.members)
+        self._before = opened.manifest.checkpoint or Checkpoint(host=host)
+        self._scratch: Path | None = None  # has the members of the latest
+        self._commit, self._began = "", time.monotonic()
+
+    def claim(self, commit: str) -> None:
+        """Take the ref from whoever wrote that commit."""
+        self._commit = _won(self._ref.claim(commit))
+
+    def require_ref(self) -> None:
+        """Raise if the ref is lost. A remote that cannot be asked is no proof of that."""
+        try:
+            tip = self._ref.tip()
+        except OnwardError:
+            return
+        if tip != self._commit:
+            raise LostRefError
+
+    def push(self, registry: Registry, run: Run, *, hand_on: bool = False) -> None:
+        """Push the task as it is now. With `hand_on`, the run's ending is left out."""
+        task, scratch = registry.task_of(run.id), self._place.new_scratch()
+        if hand_on or run.end is None:
+            task, run = _unended(task, run)
+        allowed = extras_of(self._opened).allowed_secrets
+        packed, redactor = gather(registry, task, self._ref.remote, self._host, scratch, allowed)
+        checkpoint = redacted(self._checkpoint(registry, task, run), redactor)
+        earlier = self._opened.manifest
+        known = {record.get("id") for record in earlier.history or ()}
+        known |= {entry.id for entry in task.history.own if isinstance(entry, Arrived)}
+        added = (record for record in packed.manifest.history or () if record["id"] not in known)
+        manifest = replace(
+            packed.manifest,
+            history=(*(earlier.history or ()), *added),
+            order=self._opened.signed,
+            checkpoint=checkpoint,
+        )
+        self._put(Contents(manifest, packed.members))
+        if self._scratch:
+            shutil.rmtree(self._scratch, ignore_errors=True)
+        self._scratch = scratch
+
+    def push_ending(self, ending: Ending, facts: RunFacts | None = None) -> None:
+        """Push the latest checkpoint again, with an ending. None of the newer work goes along."""
+        manifest = self._latest.manifest
+        checkpoint = replace(manifest.checkpoint or self._before, host=self._host, is_final=True)
+        said = checkpoint.progress.facts
+        if facts:
+            said = replace(said, steps=facts.steps, cost_usd=facts.cost_usd, tokens=facts.tokens)
+        problem = ending.problem.encodable() if ending.problem else None
+        run = current_run(self._opened._replace(manifest=manifest)).run
+        ended = RunEnded(run, ending.state, problem, said, host=self._host)
+        manifest = replace(
+            manifest,
+            id=os.urandom(8).hex(),
+            sender=self._host,
+            history=(*(manifest.history or ()), msgspec.to_builtins(ended)),
+            checkpoint=checkpoint,
+        )
+        self._put(self._latest._replace(manifest=manifest))
+
+    def _checkpoint(self, registry: Registry, task: Task, run: Run) -> Checkpoint:
+        seconds = self._before.progress.so_far.seconds + time.monotonic() - self._began
+        so_far = replace(run.progress.so_far, seconds=seconds)
+        progress = replace(run.progress, facts=run.facts, so_far=so_far, host=self._host)
+        return Checkpoint(
+            host=self._host,
+            is_final=run.end is not None,
+            progress=without_processes(progress),
+            events=self._events(registry, task),
+        )
+
+    def _events(self, registry: Registry, task: Task) -> tuple[Event, ...]:
+        """Return the end of the run's log, numbered on from the earlier workers' events."""
+        events = list(self._before.events)
+        for run in task.history.own_runs:
+            for event in EventReader(registry.home.run_dir(run.id)).new_events():
+                events.append(replace(event, number=events[-1].number + 1 if events else 1))
+        return tuple(events[-MAX_EVENTS:])
+
+    def _put(self, contents: Contents) -> None:
+        scratch = self._place.new_scratch()
+        parcel = seal(self._keys, *contents, scratch)
+        for pause in (*_PAUSES, None):
+            try:
+                self._commit = _won(self._ref.put(parcel, self._commit))
+                break
+            except OnwardError:
+                if pause is None:
+                    raise
+                time.sleep(pause)
+        self._latest = contents
+        shutil.rmtree(scratch)
+
+
+def _won(commit: str | None) -> str:
+    if commit is None:
+        raise LostRefError
+    return commit
+
+
+def _unended(task: Task, run: Run) -> tuple[Task, Run]:
+    """Return the task and its run without the run's ending."""
+    entries = (e for e in task.history.entries if not (isinstance(e, RunEnded) and e.run == run.id))
+    progress = replace(run.progress, facts=run.facts)
+    return replace(task, history=History(tuple(entries))), replace(run, end=None, progress=progress)
