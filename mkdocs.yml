@@ -90,6 +90,7 @@ nav:
           - reference/plans.md
           - reference/plan-files.md
           - reference/plan-limits.md
+          - reference/fleet.md
           - reference/worktrees.md
           - reference/repositories.md
           - reference/history.md

@@ -6,6 +6,7 @@ import pytest
 
 from onward.system import keeping
 from tests.rig import network, warm
+from tests.rig.fleet import TEMPORAL, Fleet, Temporal
 from tests.rig.gitea import GITEA, Gitea, Project
 from tests.rig.github.description import DESCRIPTION
 from tests.rig.github.project import GitHubProject
@@ -27,7 +28,7 @@ def pytest_configure():
 
 def pytest_collection_modifyitems(config, items):
     for test in items:
-        if {"gitea", "browser", "loopback_only"} & set(test.fixturenames):
+        if {"gitea", "temporal", "browser", "loopback_only"} & set(test.fixturenames):
             test.add_marker(pytest.mark.slow)
     slow = [test for test in items if test.get_closest_marker("slow")]
     for test in slow:
@@ -142,6 +143,24 @@ def project(gitea, machine, tmp_path_factory):
     project = Project(gitea, machine, tmp_path_factory)
     yield project
     project.close()
+
+
+@pytest.fixture(scope="session")
+def temporal(tmp_path_factory):
+    need(TEMPORAL.exists(), "Temporal, which scripts/test installs from conda-forge")
+    server = Temporal(tmp_path_factory.mktemp("temporal"))
+    yield server
+    server.kill()
+
+
+@pytest.fixture
+def fleet(temporal, machine, tmp_path_factory):
+    """`machine` as the sender of a fleet that has no workers yet."""
+    if temporal.process.poll() is not None:  # an earlier test killed it
+        temporal.start()
+    fleet = Fleet(temporal, machine, tmp_path_factory)
+    yield fleet
+    fleet.close()
 
 
 @pytest.fixture

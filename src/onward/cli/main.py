@@ -21,6 +21,7 @@ _GROUPS = {
         "continue": "run:resume",
         "retry": "retry:retry",
         "plan": "plan:plan",
+        "fleet": "fleet:fleet",
         "status": "status:status",
         "log": "status:log",
         "watch": "status:watch",

@@ -314,6 +314,14 @@ class ErrorKind(StrEnum):
     STATE_TOO_LONG = "state_too_long"
     """The comment that stores the issue's state would be too long."""
 
+    # The fleet
+    FLEET_NOT_INSTALLED = "fleet_not_installed"
+    """The extra `onward[fleet]` is not installed."""
+    FLEET_UNREACHABLE = "fleet_unreachable"
+    """The Temporal server is down, or does not answer."""
+    FLEET_REFUSED = "fleet_refused"
+    """The Temporal server does not accept the API key, a certificate or the namespace."""
+
     # The board
     PORT_TAKEN = "port_taken"
     """The board cannot use that port, or is already running on another."""

@@ -10,6 +10,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from onward.model.errors import ErrorKind, OnwardError
+from onward.model.fleet import FleetSettings, Tls
 from onward.model.options import (
     AgentName,
     AgentOptions,
@@ -30,7 +31,7 @@ MAX_BYTES = 1_000_000
 PROJECT_FILE = ".onward.toml"
 _RESERVED = "HOME CLAUDE_CONFIG_DIR CODEX_HOME ONWARD_HOME ONWARD_PORT ONWARD_TASK PWD".split()
 _LISTS = "checks allow copy setup identity test_paths known_failures hidden_checks".split()
-_LISTS += ["guard_checks"]
+_LISTS += ["guard_checks", "senders", "workers"]
 _CHOICES = {"agent": AgentName, "permissions": Permissions, "on_limit": OnLimit}
 _CHOICES |= {"test_changes": OnTestChanges}
 _URL = r"\A\s*https?://[^\s/\[]\S*\s*\Z|\Ahttps?://\[[\da-f:]+\]\S*\Z"
@@ -88,6 +89,8 @@ class UserSettings(Options, frozen=True, forbid_unknown_fields=True):
     people: dict[str, tuple[Text, ...]] = msgspec.field(default_factory=dict)
     """Each teammate's public keys, for `send --to`. A key may be a file's path, relative to the
     folder of your settings file."""
+    fleet: FleetSettings | None = None
+    """The Temporal server and the keys with which tasks run on other machines."""
 
 
 class _Caps(Struct):
@@ -118,6 +121,10 @@ def read_user_on_limit(path: Path) -> OnLimit | None:
 
 def read_people(path: Path) -> UserSettings:
     return _read(path, UserSettings)
+
+
+def read_fleet_settings(path: Path) -> FleetSettings:
+    return _read(path, UserSettings).fleet or FleetSettings()
 
 
 def read_project_settings(path: Path) -> ProjectSettings:
@@ -216,6 +223,11 @@ def _invalid(path: Path, kind: type[Struct], complaint: str) -> OnwardError:
     if kind is ProjectSettings and "unknown field `github_api`" in complaint:
         cause = "a repository cannot set `github_api`, as your token goes to that address"
         return _broken(path, cause, "Move it to your own config.toml.")
+    if kind is ProjectSettings and "unknown field `fleet`" in complaint:
+        cause = "a repository cannot set [fleet], which decides who may run your work"
+        return _broken(path, cause, "Move it to your own config.toml.")
+    if "$.fleet" in complaint:
+        return _invalid_fleet(path, complaint)
     if "$.runners" in complaint:
         advice = "A runner has name, commands, kind (test, lint or build), passed and failed."
         return _broken(
@@ -241,6 +253,15 @@ def _invalid(path: Path, kind: type[Struct], complaint: str) -> OnwardError:
     in_table = any(f"`$.{agent}" in complaint for agent in AgentName)
     known: Iterable[str] = (AgentOptions if in_table else kind).__struct_fields__
     advice = f"The settings allowed here are: {', '.join(known)}. See docs/reference/settings.md."
+    return _broken(path, complaint.replace(" - at `$.", " at `"), advice)
+
+
+def _invalid_fleet(path: Path, complaint: str) -> OnwardError:
+    wanted = 'HOST:PORT, such as "127.0.0.1:7233"' if "fleet.server`" in complaint else "one word"
+    complaint = re.sub(r"`str` matching regex .*(?= - at)", wanted, complaint)
+    complaint = complaint.replace("Object contains unknown field", "unknown setting")
+    known = (Tls if "$.fleet.tls" in complaint else FleetSettings).__struct_fields__
+    advice = f"The settings allowed here are: {', '.join(known)}. See docs/reference/fleet.md."
     return _broken(path, complaint.replace(" - at `$.", " at `"), advice)
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
+from onward.model.fleet import FleetSettings
 from onward.model.options import AgentName, AgentOptions
 
 _PUBLIC_KEY = re.compile(r"\s*(ssh-|ecdsa-|sk-|age1)|.*\.(pub|keys)\Z")
@@ -38,6 +39,8 @@ def _belongs(table: str, key: str, value: object) -> bool:
     """Return whether the entry is plainly meant for its table, whatever its name."""
     if table == "env":
         return key.isupper()
+    if table == "fleet":
+        return key.lower().replace("-", "_") in FleetSettings.__struct_fields__
     if table == "people":
         keys = value if isinstance(value, list) else [value]
         return any(isinstance(each, str) and _PUBLIC_KEY.match(each) for each in keys)

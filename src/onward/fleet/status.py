@@ -1,0 +1,114 @@
+"""`fleet status`: the workers, the runs that they have, and why the other runs wait."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import suppress
+
+from temporalio.client import Client, WorkflowExecutionDescription
+
+from onward.fleet import descriptions
+from onward.fleet.client import IDS_MEMO
+from onward.fleet.connection import PATIENCE, ask, explained
+from onward.fleet.presence import present_workers
+from onward.fleet.sealing import Unsealer
+from onward.fleet.workflow import RUN_WORKFLOW
+from onward.model.errors import OnwardError
+from onward.model.fleet import FleetStatus, RunIds, RunRow, Wait, WorkerCard, WorkerNames, WorkerRow
+from onward.settings.files import read_fleet_settings
+from onward.store.registry import Registry
+from onward.system.home import Home
+
+_REASONS = {
+    Wait.NO_WORKER: "no worker is running",
+    Wait.NO_REPOSITORY: "no worker has this repository",
+    Wait.NO_AGENT: "no worker with this repository has {agent}",
+    Wait.ALL_BUSY: "all workers with this repository and {agent} are busy",
+    Wait.STARTING: "a worker is free, and has not taken it yet",
+}
+
+
+def fleet_status(home: Home) -> FleetStatus:
+    settings = read_fleet_settings(home.settings)
+    cards, runs = ask(home, lambda client: _survey(home, client))
+    names = _Names(home, cards)
+    workers = sorted((_worker_row(card, names) for card in cards), key=lambda row: row.name)
+    rows = sorted(
+        filter(None, (_run_row(run, cards, names) for run in runs)), key=lambda r: r.since
+    )
+    running, queued = [row for row in rows if not row.why], [row for row in rows if row.why]
+    return FleetStatus(settings.server, settings.namespace, workers, running, queued)
+
+
+def why_queued(home: Home, ids: RunIds) -> str:
+    """Return why no worker has taken the run, as a clause such as "no worker is running"."""
+
+    async def request(client: Client) -> list[WorkerCard]:
+        async with explained(home):
+            return await present_workers(client)
+
+    return _REASONS[_why(ids, ask(home, request))].format(agent=ids.agent)
+
+
+class _Names:
+    """The names that this machine knows for ids. An id that it knows none for stands for itself."""
+
+    def __init__(self, home: Home, cards: Sequence[WorkerCard]) -> None:
+        self._known, unsealer = _task_names(home), Unsealer(home)
+        for card in cards:
+            if names := unsealer.open(card.sealed, WorkerNames):
+                self._known = names.repositories | {card.id: names.name} | self._known
+
+    def of(self, identifier: str) -> str:
+        return self._known.get(identifier, identifier)
+
+
+def _task_names(home: Home) -> dict[str, str]:
+    with suppress(OnwardError):
+        if Registry.file(home).exists():
+            with Registry(home) as registry:
+                return {task.lineage or task.id: task.handle for task in registry.tasks()}
+    return {}
+
+
+async def _survey(
+    home: Home, client: Client
+) -> tuple[list[WorkerCard], list[WorkflowExecutionDescription]]:
+    async with explained(home):
+        ids = await descriptions.running_ids(client, RUN_WORKFLOW)
+    async with explained(home, PATIENCE + len(ids) / 50):
+        runs = await asyncio.gather(*(descriptions.description_of(client, each) for each in ids))
+        return await present_workers(client), list(filter(None, runs))
+
+
+def _worker_row(card: WorkerCard, names: _Names) -> WorkerRow:
+    repositories = sorted(map(names.of, card.repositories))
+    return WorkerRow(names.of(card.id), repositories, list(card.agents), card.slots, card.busy)
+
+
+def _run_row(
+    run: WorkflowExecutionDescription, cards: Sequence[WorkerCard], names: _Names
+) -> RunRow | None:
+    ids = descriptions.decoded(run.raw_info.memo.fields.get(IDS_MEMO), RunIds)
+    if not (ids and descriptions.is_open(run)):
+        return None
+    row = (
+        names.of(ids.task),
+        ids.task,
+        names.of(ids.repository),
+        ids.agent,
+        run.start_time.timestamp(),
+    )
+    if started := descriptions.started_activity(run):
+        return RunRow(*row, host=names.of(started.last_worker_identity))
+    why = _why(ids, cards)
+    return RunRow(*row, why=why, reason=_REASONS[why].format(agent=ids.agent))
+
+
+def _why(ids: RunIds, cards: Sequence[WorkerCard]) -> Wait:
+    if not cards:
+        return Wait.NO_WORKER
+    if not (cards := [card for card in cards if ids.repository in card.repositories]):
+        return Wait.NO_REPOSITORY
+    if not (cards := [card for card in cards if ids.agent in card.agents]):
+        return Wait.NO_AGENT
+    return Wait.STARTING if any(card.busy < card.slots for card in cards) else Wait.ALL_BUSY
