@@ -1,19 +1,24 @@
 """What release 1 really wrote, put back for a test. tests/fixtures/README.md describes it."""
 
+import io
 import json
 import os
 import re
 import shutil
 import sqlite3
+import subprocess
+import sys
 import tarfile
 import time
 from contextlib import closing
 
+import pytest
 import zstandard
 
 from tests.rig.machine import ROOT, eventually
 
 RELEASE = ROOT / "tests/fixtures/release-1"
+COMMIT = "5d4fab0"
 FINDING = "calc.py:2 does not handle None."
 QUESTION = "Should add take floats too?"
 _TEXT_COLUMNS = {"tasks": "record", "runs": "record", "messages": "text", "trusted": "file"}
@@ -58,6 +63,17 @@ def restore_issues(project):
     for issue in record["issues"]:
         _post(project, issue)
     return record["listed"]
+
+
+def released_command(folder):
+    """Returns the words that run the release's own code, which is unpacked into the folder."""
+    source = subprocess.run(["git", "archive", COMMIT, "src"], cwd=ROOT, capture_output=True)
+    if source.returncode:
+        pytest.skip(f"this checkout lacks the commit {COMMIT}")
+    with tarfile.open(fileobj=io.BytesIO(source.stdout)) as archive:
+        for member in archive:
+            _extract(archive, member, folder / member.name, str)
+    return "env", f"PYTHONPATH={folder / 'src'}", sys.executable, "-m", "onward"
 
 
 def _filler(machine):

@@ -665,6 +665,7 @@ export type SendReport = {
   format: string;
   documents: string[];
   fingerprint: string;
+  signed: boolean;
 };
 
 export type SendersVerdict = {
@@ -690,6 +691,14 @@ export type Setting = {
   is_host_outdated: boolean;
   problem: Problem | null;
 };
+
+export type Signature = {
+  state: SignatureState;
+  key: string | null;
+  owner: string | null;
+};
+
+export type SignatureState = "known" | "unknown" | "unsigned" | "unchecked";
 
 export type Spent = {
   runs: number;
@@ -725,6 +734,7 @@ export type TakeReport = {
   handoff: string;
   dry_run: boolean;
   next: string;
+  signature: Signature | null;
   requests: string[];
   changes: FileChange[];
 };

@@ -63,7 +63,7 @@ class Refusal(StrEnum):
 _CAUSES = {
     Refusal.UNSIGNED: "The parcel is not signed, or has no signed order to run it.",
     Refusal.BAD_SIGNATURE: "The parcel is damaged, or its signature does not fit its content.",
-    Refusal.UNKNOWN_KEY: "The parcel is signed by a key that is in neither `senders` nor `workers`.",
+    Refusal.UNKNOWN_KEY: "The parcel is signed by a key in neither `senders` nor `workers`.",
     Refusal.NOT_A_SENDER: "The order is signed by a key that is not one of the fleet's `senders`.",
     Refusal.NOT_A_WORKER: "The parcel is signed by a key that is not one of the fleet's `workers`.",
     Refusal.OTHER_RUN: "The parcel's order is for another task, repository or run.",

@@ -17,6 +17,8 @@ from onward.system.files import UnfitFileError, read_bounded, user_home
 
 MAX_KEY_BYTES = 200_000
 _PUBLIC = re.compile(r"\b(ssh-ed25519|ssh-rsa)\s+(AAAA[A-Za-z0-9+/]+=*)|\bage1[0-9a-z]{58}\b")
+# A key that is commented out has been revoked. age's own comment, "# public key:", is no such line.
+_COMMENTED_OUT = re.compile(r"(?m)^[\ufeff \t]*#(?! public key: age1).*")
 _AGE_SECRET = re.compile(r"AGE-SECRET-KEY-1[0-9A-Z]{58}")
 _AGE_FILE = (b"age-encryption.org/", b"-----BEGIN AGE ENCRYPTED")
 
@@ -40,7 +42,7 @@ class PublicKey(NamedTuple):
 def public_keys_in(text: str) -> list[PublicKey]:
     """Return the keys in the text that age can use, ignoring comments, options and other keys."""
     keys = []
-    for found in _PUBLIC.finditer(text):
+    for found in _PUBLIC.finditer(_COMMENTED_OUT.sub("", text)):
         with suppress(ValueError, pyrage.RecipientError):
             key = PublicKey(found[0], found[0])
             if found[2]:

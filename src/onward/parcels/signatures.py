@@ -10,6 +10,8 @@ from typing import NamedTuple
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.parcel import BadParcelError
 from onward.model.text import one_line
+from onward.parcels.keys import read_key_file
+from onward.system.files import write_atomically
 
 # A signature counts only in its namespace, so one that was made for git is no good here.
 PARCEL_NAMESPACE = "onward-parcel"
@@ -36,13 +38,24 @@ class SigningKey(NamedTuple):
         """Return an armored SSHSIG signature of the data."""
         with TemporaryDirectory(prefix="onward-") as folder:
             (file := Path(folder, "data")).write_bytes(data)
-            words = ("sign", "-q", "-n", namespace, "-f", str(self.file), str(file))
+            key = self._private_file(Path(folder))
+            words = ("sign", "-q", "-n", namespace, "-f", str(key), str(file))
             done = _keygen(words, f"{self.passphrase}\n".encode())
             if done.returncode == 0:
                 return file.with_suffix(".sig").read_text()
         message = f"The key {self.file} cannot sign: {_last_line(done.stderr)}"
-        advice = "It must be a private SSH key that only you can read."
-        raise OnwardError(ErrorKind.BAD_KEY, message, advice)
+        raise OnwardError(ErrorKind.BAD_KEY, message, "`ssh-keygen -t ed25519` makes one that can.")
+
+    def _private_file(self, folder: Path) -> Path:
+        """Return the key's file, or a copy if its mode is one that `ssh-keygen` refuses.
+
+        Every file has such a mode on a Windows drive, and often in a container's mount.
+        """
+        data = read_key_file(self.file)
+        if not self.file.stat().st_mode & 0o077:
+            return self.file
+        write_atomically(copy := folder / "key", data, 0o600)
+        return copy
 
 
 def signer_of(data: bytes, signature: str, namespace: str, what: str = "its signature") -> str:
