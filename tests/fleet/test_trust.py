@@ -92,11 +92,12 @@ def with_entries(*added):
 
 def mixed(parcel, other, name):
     """Returns the parcel with one entry from the other, or without it if that is None."""
-    with zipfile.ZipFile(parcel) as old, zipfile.ZipFile(f"{parcel}.new", "w") as new:
+    made = Path(mkdtemp(dir=parcel.parent), parcel.name)
+    with zipfile.ZipFile(parcel) as old, zipfile.ZipFile(made, "w") as new:
         for each in old.namelist():
             if source := other if each == name else parcel:
                 new.writestr(each, zipfile.Path(source, each).read_bytes())
-    return Path(f"{parcel}.new")
+    return made
 
 
 def test_only_a_senders_order_for_this_very_run_is_opened(keys):
