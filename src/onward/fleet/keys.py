@@ -7,6 +7,7 @@ from onward.model.errors import ErrorKind, OnwardError
 from onward.parcels.keys import PublicKey, unlock_ssh_key
 from onward.parcels.people import given_keys
 from onward.parcels.signatures import SigningKey
+from onward.settings.files import read_fleet_settings
 from onward.system.files import typed_path
 from onward.system.home import Home
 
@@ -44,6 +45,11 @@ def load_keys(
     identity, own = unlock_ssh_key(file, lambda _: passphrase)
     listed = _listed(home, "senders", senders), _listed(home, "workers", workers)
     return FleetKeys(SigningKey(file, passphrase), identity, own, *listed)
+
+
+def keys_in_settings(home: Home) -> FleetKeys:
+    settings = read_fleet_settings(home.settings)
+    return load_keys(home, settings.key, settings.senders, settings.workers)
 
 
 def require_listed(home: Home, keys: FleetKeys, *, as_worker: bool) -> None:
