@@ -17,8 +17,9 @@ from temporalio.common import WorkflowIDReusePolicy
 from temporalio.exceptions import WorkflowAlreadyStartedError
 from temporalio.service import RPCError, RPCStatusCode
 
-from onward.fleet import descriptions
+from onward.fleet import descriptions, tickets
 from onward.fleet.connection import ask, explained
+from onward.fleet.keys import keys_in_settings
 from onward.fleet.presence import card_of
 from onward.fleet.sealing import Unsealer
 from onward.fleet.workflow import RUN_WORKFLOW, WORKFLOW_QUEUE
@@ -36,11 +37,12 @@ def check_server(home: Home) -> None:
 
 def start(home: Home, ids: RunIds) -> None:
     """Queue the run. If it was queued before, this does nothing."""
+    keys = keys_in_settings(home)
 
     async def request(client: Client) -> None:
         async with explained(home):
-            with suppress(WorkflowAlreadyStartedError):
-                await client.start_workflow(
+            try:
+                handle = await client.start_workflow(
                     RUN_WORKFLOW,
                     args=[ids, read_fleet_settings(home.settings).lost_after],
                     id=ids.workflow_id,
@@ -49,6 +51,10 @@ def start(home: Home, ids: RunIds) -> None:
                     task_timeout=timedelta(seconds=5),  # what a frozen worker can delay it by
                     memo={IDS_MEMO: ids},
                 )
+                execution = handle.result_run_id
+            except WorkflowAlreadyStartedError as error:  # its ticket may be missing
+                execution = error.run_id
+            await tickets.issue(client, keys, ids, execution or "")
 
     ask(home, request)
 

@@ -9,6 +9,7 @@ from contextlib import suppress
 
 from temporalio import activity
 from temporalio.client import Client, WorkflowHandle
+from temporalio.service import RPCError, RPCStatusCode
 
 from onward.fleet import trust
 from onward.fleet.descriptions import decoded
@@ -22,7 +23,11 @@ PATIENCE = 30  # seconds for a sender between starting a run and signing its tic
 async def issue(client: Client, keys: FleetKeys, ids: RunIds, execution: str) -> None:
     """Let workers run the order in that execution of its workflow."""
     ticket = await asyncio.to_thread(trust.sign_ticket, keys, _subject(ids), execution)
-    await client.get_workflow_handle(ids.workflow_id, run_id=execution).signal(SIGNAL, ticket)
+    try:
+        await client.get_workflow_handle(ids.workflow_id, run_id=execution).signal(SIGNAL, ticket)
+    except RPCError as error:
+        if error.status != RPCStatusCode.NOT_FOUND:  # it has ended
+            raise
 
 
 async def require(client: Client, keys: FleetKeys, ids: RunIds) -> None:
