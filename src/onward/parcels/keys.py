@@ -18,7 +18,7 @@ from onward.system.files import UnfitFileError, read_bounded, user_home
 MAX_KEY_BYTES = 200_000
 _PUBLIC = re.compile(r"\b(ssh-ed25519|ssh-rsa)\s+(AAAA[A-Za-z0-9+/]+=*)|\bage1[0-9a-z]{58}\b")
 # A key that is commented out has been revoked. age's own comment, "# public key:", is no such line.
-_COMMENTED_OUT = re.compile(r"(?m)^[\ufeff \t]*#(?! public key: age1).*")
+_COMMENTED_OUT = re.compile(r"(?:\A|[\r\n])[\ufeff \t]*#(?! public key: age1)[^\r\n]*")
 _AGE_SECRET = re.compile(r"AGE-SECRET-KEY-1[0-9A-Z]{58}")
 _AGE_FILE = (b"age-encryption.org/", b"-----BEGIN AGE ENCRYPTED")
 
