@@ -120,6 +120,7 @@ def _report(report: Report) -> Iterator[str]:
     if report.denied:
         yield styled(f"To allow what was denied: {report.denied.allow}", bold=True)
     about = [_name(report), report.state, report.agent, count(report.steps, "step"), *_cost(report)]
+    about += [f"on {report.host}"] if report.remote and report.host else []
     about += [*_lease(report), *_plan(report)]
     about += [report.task_state] if report.task_state is not TaskState.ACTIVE else []
     yield styled(" · ".join(about), dim=True)

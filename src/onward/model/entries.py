@@ -278,7 +278,7 @@ class CameHome(BaseEntry, frozen=True, tag="home"):
     """The files and the sessions of a remote run are on this machine now."""
 
     run: str
-    kept_ref: str | None = None  # has what was edited here meanwhile, if that could not be merged
+    kept_ref: str | None = None  # has what the worktree had before, if it was edited meanwhile
 
 
 class SessionAdopted(BaseEntry, frozen=True, tag="adoption"):

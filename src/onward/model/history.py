@@ -214,6 +214,10 @@ class History(Struct, frozen=True, dict=True):
         return self.current_runs[-1] if self.current_runs else None
 
     @property
+    def has_run_remotely(self) -> bool:
+        return any(run.start.remote for run in self.own_runs)
+
+    @property
     def away(self) -> Run | None:
         """The remote run whose files and sessions have not been brought home, if there is one."""
         run = self.latest_run
@@ -292,6 +296,9 @@ class History(Struct, frozen=True, dict=True):
         """Whether each check passed before the current piece of work began, by its command."""
         start = last(self.own_attempt, RunStarted, lambda run: run.starts_afresh)
         taken = only(after(self.own_attempt, start), BaselineTaken)
+        if remote := {run.id for run in self.current_runs if run.start.remote}:
+            since = only(after(self.attempt, start), BaselineTaken)
+            taken = [each for each in since if each in taken or each.run in remote]
         return {check.command: check.passed for each in reversed(taken) for check in each.checks}
 
     @property

@@ -137,6 +137,11 @@ class Changes(Struct, frozen=True):
     whole_task: ChangeSize | None = None  # since the task began
 
 
+HIDDEN_CHECKS_AT_HOME = Finding(
+    "hidden_checks_not_run", "Hidden checks never leave this machine. `land` and `check` run them."
+)
+
+
 class Verdict(Struct, frozen=True):
     """A judgement of one tree, with all the evidence for it."""
 

@@ -115,6 +115,10 @@ class IncomingCode:
             target.parent.mkdir(parents=True, exist_ok=True)
             copy_atomically(self._files[lfs_member(each)], target)
 
+    def store_in(self, env: Mapping[str, str]) -> None:
+        """Add the parcel's git objects to the object folder that `env` names."""
+        self._index_pack(env)
+
     def paths(self) -> set[str]:
         """Return every path that the worktree will have, in the end or on the way there."""
         commits = (self._code.snapshot.staged, self._code.snapshot.files)

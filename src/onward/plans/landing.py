@@ -95,6 +95,8 @@ def _for_a_person(history: History, now: Standing, resumed: float) -> Need | Non
         has_news = last(later, VerdictGiven) or last(later, HoldsAccepted)
         if not (has_news or failed.problem.kind == ErrorKind.INTERRUPTED):
             return Need(Step.PERSON, failed.problem.message)
+    if now.awaits_hidden_checks:  # the landing runs them
+        return None
     if now.judgement not in (Judgement.VERIFIED, Judgement.STALE):  # a landing checks stale work
         return Need(Step.PERSON, f"unverified: {now.verdict.reason}" if now.verdict else None)
     return None

@@ -100,6 +100,8 @@ def failure_after_merge(judged: VerdictGiven | None) -> str | None:
 def _while_live(run: Run, now: Standing) -> str:
     doing = run.doing and f": {run.doing.what} ({duration(time.time() - run.doing.since)})"
     state = _STATES[run.state] + (doing or "")
+    if run.start.remote:
+        state = run.progress.waits_for or (f"{_STATES[run.state]} on {run.host}" if run.host else state)
     if run.spec.purpose is Purpose.RESOLVE and now.conflict:
         files = some(list(now.conflict.files), 3)
         return f"Resolving a conflict with {now.conflict.base} in {files}. {state}"
@@ -173,6 +175,8 @@ def _when_done(task: Task, now: Standing) -> str:
         calls = some([one_line(f"{each.tool} {each.detail}", 60) for each in denials], 3)
         how_many = count(len(denials), "call was", "calls were")
         return f"Done, but {how_many} denied: {calls}. The work is {now.judgement or 'unverified'}"
+    if now.awaits_hidden_checks:
+        return "Done, but the hidden checks have not run yet"
     if now.judgement is not Judgement.VERIFIED:
         return "The agent says it is done, but that is unverified"
     baseline = task.history.baseline

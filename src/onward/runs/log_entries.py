@@ -90,8 +90,14 @@ class _Log:
         text = f"{AGENTS[spec.agent].title} {does or _WORK[spec.role]}"
         text += f", with {spec.model}" if spec.model else ""
         text += ", while the task's own agent is at a usage limit" if start.stand_in else ""
+        text += f", on {run.host or 'the fleet'}" if start.remote else ""
         who = {"purpose": spec.purpose, "role": spec.role, "agent": spec.agent, "model": spec.model}
-        return "run", text, who | {"host": start.host or None, "state": run.state}
+        return "run", text, who | {"host": run.host, "state": run.state}
+
+    @_describe.register
+    def _(self, came: entries.CameHome) -> Described:
+        kept = f". What the worktree had before is in {came.kept_ref}" if came.kept_ref else ""
+        return "home", f"Brought home from the fleet{kept}", {"kept_ref": came.kept_ref}
 
     @_describe.register
     def _(self, end: entries.RunEnded) -> Described:

@@ -65,6 +65,17 @@ def plan_run(
     return RunPlan(spec, _to_mend(now, role) if purpose is Purpose.WORK else None, stand_in)
 
 
+def goes_to_fleet(task: Task, spec: RunSpec) -> bool:
+    """Return whether a worker of the fleet does the run.
+
+    A conflict is resolved here, as a parcel cannot carry a merge that is under way. So is landed
+    work reviewed here, as it has no worktree to send.
+    """
+    if spec.purpose is Purpose.RESOLVE or (spec.is_review and not task.own_worktree):
+        return False
+    return task.remote and task.history.conflict is None
+
+
 def review_spec(task: Task, agent: AgentName, model: str | None) -> RunSpec:
     model = model or task.options.of(agent).model
     return RunSpec(Purpose.REVIEW, Role.REVIEW, agent, model, Permissions.READ)

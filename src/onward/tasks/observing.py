@@ -69,7 +69,9 @@ def _can_be_stale(task: Task, now: Standing) -> bool:
     """Return whether a change to the folder could make the task's verdict stale.
 
     It cannot once the worktree is removed, as the verdict is then about work kept in a commit.
+    Nor can it while the work is away.
     """
     is_removed = task.worktree is not None and task.own_worktree is None
     is_at_rest = not now.state.is_live and now.task_state is not TaskState.CLOSED
-    return bool(is_at_rest and not is_removed and now.verdict and now.verdict.tree)
+    is_here = not is_removed and task.history.away is None
+    return bool(is_at_rest and is_here and now.verdict and now.verdict.tree)

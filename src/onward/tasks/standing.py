@@ -30,7 +30,7 @@ from onward.model.holds import Hold
 from onward.model.role import Role
 from onward.model.run import Purpose, RunFacts, State
 from onward.model.transfer import Transit
-from onward.model.verdict import Changes, Judgement, Verdict
+from onward.model.verdict import HIDDEN_CHECKS_AT_HOME, Changes, Judgement, Verdict
 from onward.model.worktree import Landing
 from onward.tasks.following import Following, following
 from onward.tasks.latest_changes import latest_changes
@@ -106,6 +106,11 @@ class Standing(Struct, frozen=True, kw_only=True):
     @property
     def verdict(self) -> Verdict | None:
         return self.judged.verdict if self.judged else None
+
+    @property
+    def awaits_hidden_checks(self) -> bool:
+        """True if a worker has verified the work, as far as it could without the hidden checks."""
+        return self.verdict is not None and HIDDEN_CHECKS_AT_HOME in self.verdict.findings
 
     @property
     def tests_rewritten(self) -> int:

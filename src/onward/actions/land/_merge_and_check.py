@@ -243,9 +243,12 @@ class WorktreeMerge:
         """Return a verdict on the merged tree.
 
         With no checks, the earlier verdict on the agent's claims is the only evidence, and is
-        reused.
+        reused, unless a worker of the fleet gave it.
         """
         earlier, checks = self._now.verdict, self.task.options.has_checks
+        work, judged = self._now.work, self._now.judged
+        if work and work.start.remote and judged and judged.occasion is Occasion.STEP and not checks:
+            return self._judge(receipt_of_work(self._now))
         if earlier and not checks and not earlier.checks:
             workspace = Workspace(self._registry.home, self.task, self._show)
             workspace.look()

@@ -67,6 +67,7 @@ def refresh_and_set_up(
     for finding in findings:
         note(finding)
     is_wanted = choices.refresh_settings or draft.worktree != task.worktree
+    is_wanted = is_wanted or task.history.has_run_remotely  # so far, only a worker has set it up
     # A set-up that has failed here is tried again, but a taken task's waits for `continue`.
     if (worktree := draft.own_worktree) and worktree.stage is Stage.NEW:
         if (is_wanted or worktree.bare_tree) and Path(worktree.path).is_dir():

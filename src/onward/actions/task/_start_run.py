@@ -39,7 +39,7 @@ from onward.sessions.locating import require_not_live
 from onward.store.registry import Registry
 from onward.system import locks
 from onward.system.git import current_branch
-from onward.tasks.next_run import RunPlan, default_role, plan_run
+from onward.tasks.next_run import RunPlan, default_role, goes_to_fleet, plan_run
 from onward.tasks.observing import standing_of
 from onward.tasks.standing import Observed, Standing, standing
 from onward.worktrees.environment import free_port
@@ -103,10 +103,16 @@ def start_run(
     """
     home, task, spec = registry.home, locked.task, plan.spec
     require_person_to_loosen(registry, task, choices)
+    if is_remote := goes_to_fleet(task, spec):
+        from onward.fleet.sending import require_fleet
+
+        require_fleet(home, task)
+        choices = replace(choices, worktree=choices.worktree or not task.own_worktree)
     names_its_base = choices.worktree and (choices.base or task.options.base or task.issue)
     if not (choices.this_branch or names_its_base):
         require_same_branch(task)
-    now, executable = standing_of(registry, task), usable_executable(home, task, spec.agent)
+    now = standing_of(registry, task)
+    executable = "" if is_remote else usable_executable(home, task, spec.agent)
     task, differences = (task, []) if spec.is_review else _with_settings(registry, task, choices)
     require_not_live(task.session_to_resume(spec.role, spec.agent), home.env)
     task, notes = _with_worktree(registry, task, spec, choices)
@@ -123,6 +129,12 @@ def start_run(
     request = "\n\n".join(filter(None, (handoff, run.setup.request)))
     run = run._replace(setup=replace(run.setup, request=request))
     run = run._replace(progress=RunProgress(facts=RunFacts(findings=(*noticed, *notes))))
+    if is_remote:
+        from onward.fleet.sending import as_remote, send_to_fleet
+
+        run = as_remote(run)
+        task = send_to_fleet(registry, task, run, prompt)
+        return build_report(registry, task, _as_it_starts(task, run))
     with locks.locked(registry.run_lock(run.id)) as alive:
         task = store_run(registry, task, run, prompt)
         launch_supervisor(home, run.id, [locked.lock, alive])

@@ -11,6 +11,7 @@ from onward.model.remedies import Remedy
 from onward.model.run import State
 from onward.model.task import Task
 from onward.runs.left_commands import end_left_commands
+from onward.runs.relays import picked_up
 from onward.store.registry import Registry
 from onward.system import locks, started
 
@@ -44,9 +45,10 @@ def task_lock(registry: Registry, name: str, doing: str = "") -> Iterator[Locked
     """Take the task's lock, or refuse with what it is busy with.
 
     `doing` is left in the lock's file, for those who are refused meanwhile. Whatever a killed
-    command left of its checks and of its writes to the worktree is cleared up first.
+    command left of its checks and of its writes to the worktree is cleared up first, and the
+    work of a remote run is brought home.
     """
-    task = registry.task(name)
+    task = picked_up(registry, name)
     path, is_running = registry.task_lock(task), registry.live_run(task) is not None
     lock = None if is_running else locks.acquire(path, _HANDOVER_SECONDS)
     if lock is None:
@@ -61,9 +63,20 @@ def task_lock(registry: Registry, name: str, doing: str = "") -> Iterator[Locked
                 from onward.worktrees.merging import clear_up_worktree
 
                 clear_up_worktree(task.worktree)
-            yield LockedTask(lock, task)
+            yield LockedTask(lock, _at_home(registry, task))
     finally:
         os.close(lock)
+
+
+def _at_home(registry: Registry, task: Task) -> Task:
+    """Return the task, after bringing home the work of its last run if that was a remote one."""
+    if not task.history.has_run_remotely:
+        return task
+    if registry.live_run(task):  # it has just started, and a remote run does not keep the lock
+        raise busy(task)
+    from onward.fleet.bringing_home import bring_home
+
+    return bring_home(registry, task)
 
 
 @contextmanager

@@ -16,6 +16,7 @@ from onward.model.report import Report
 from onward.model.run import State
 from onward.model.task import Task
 from onward.model.verdict import Finding
+from onward.runs.relays import pick_up, picked_up
 from onward.runs.reports import build_report
 from onward.store.registry import Registry
 from onward.system.home import Home
@@ -25,6 +26,9 @@ from onward.tasks.transitions.messages import add_message
 
 _QUEUED = Finding("queued", "The run is live. Your message is queued for its next step.")
 _AFTER_REVIEW = Finding("queued", "A review is under way. Your message is delivered after it.")
+_AFTER_REMOTE_RUN = Finding(
+    "queued", "The run is live on the fleet. Your message is delivered when its agent has finished."
+)
 
 
 def continue_task(home: Home, name: str, prompt: str | None, choices: Choices) -> Report:
@@ -33,6 +37,7 @@ def continue_task(home: Home, name: str, prompt: str | None, choices: Choices) -
         vet_prompt(prompt)
     with Registry(home) as registry, registry.admission():
         require_person_to_switch_account(registry, choices)
+        picked_up(registry, name, choices.folder)
         with registry.transaction():  # excludes the supervisor's transaction that ends the run
             task = registry.task(name, choices.folder)
             require_available(registry, task, choices.owner)
@@ -49,7 +54,7 @@ def continue_limited(home: Home, choices: Choices) -> list[Report]:
     """Continue every task that a usage limit stopped. One that cannot go on stops no other."""
     with Registry(home) as registry:
         reports = []
-        for task in registry.tasks(TaskState.ACTIVE):
+        for task in pick_up(registry, registry.tasks(TaskState.ACTIVE)):
             now = standing_of(registry, task)
             # A run that is waiting for the limit to reset may have been lost meanwhile.
             if (
@@ -86,4 +91,5 @@ def _join(registry: Registry, task: Task, run: Run, prompt: str | None, choices:
         is_own = (caller := calling_run(registry)) is not None and caller.id == run.id
         task = add_message(registry, task, role, prompt, by_own_agent=is_own)
         noticed = [_QUEUED if role is run.spec.role else _AFTER_REVIEW]
+        noticed = [_AFTER_REMOTE_RUN] if run.start.remote else noticed
     return build_report(registry, task, standing_of(registry, task), noticed)

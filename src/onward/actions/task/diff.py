@@ -8,6 +8,7 @@ from onward.model.errors import ErrorKind, OnwardError
 from onward.model.remedies import Remedy
 from onward.model.report import Diff
 from onward.model.task import Task
+from onward.runs.relays import picked_up
 from onward.store.registry import Registry
 from onward.system.git import require_repository
 from onward.system.home import Home
@@ -25,12 +26,12 @@ class _Span(NamedTuple):
 
 def diff_task(home: Home, name: str) -> Diff:
     with Registry(home) as registry:
-        return diff_of(home, with_moved_repository(registry.task(name)))
+        return diff_of(home, with_moved_repository(picked_up(registry, name)))
 
 
 def diff_of(home: Home, task: Task) -> Diff:
     trees = _trees(home, task)
-    span = _span(task, trees)
+    span = _remote_span(home, task, trees) or _span(task, trees)
     patch, lacking = trees.patch(span.old, span.new, span.left_out)
     return Diff(
         task=task.name,
@@ -45,9 +46,19 @@ def diff_of(home: Home, task: Task) -> Diff:
 def exact_patch(home: Home, name: str) -> bytes:
     """Return the diff as the exact bytes that `git apply` takes."""
     with Registry(home) as registry:
-        task = with_moved_repository(registry.task(name))
+        task = with_moved_repository(picked_up(registry, name))
     trees = _trees(home, task)
-    return trees.patch(*_span(task, trees), "--binary")[0]
+    return trees.patch(*_remote_span(home, task, trees) or _span(task, trees), "--binary")[0]
+
+
+def _remote_span(home: Home, task: Task, trees: Trees) -> _Span | None:
+    """Return the span up to the last checkpoint, if the task's work is away and has one."""
+    if not (task.history.away and task.own_worktree):
+        return None
+    from onward.fleet.bringing_home import checkpoint_files
+
+    files = checkpoint_files(home, task, trees.env())
+    return _Span(fork_point(task.own_worktree), files, list(task.tracked.byproducts)) if files else None
 
 
 def _trees(home: Home, task: Task) -> Trees:

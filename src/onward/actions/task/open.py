@@ -59,7 +59,7 @@ def open_task(home: Home, name: str, choices: Choices, terminal: Terminal, tell:
             if needs_worktree:
                 task = store_new_worktree(registry, task, None, tell)
             task = configure(registry, task)
-        if needs_worktree:
+        if needs_worktree or task.history.has_run_remotely:
             task = set_up_now(registry, task, tell)
         folder = usable_folder(Path(task.folder))
         scratch = stack.enter_context(tempfile.TemporaryDirectory(dir=home.task_dir(task.id)))

@@ -50,7 +50,8 @@ def retry_task(home: Home, name: str, choices: Choices, tell: Tell) -> Report:
         require_available(registry, task, choices.owner)
         role = _role_to_retry(task)
         task = settle_checks(registry, apply_choices(task, choices, role), choices)
-        usable_executable(home, task, task.agent_for(role))
+        if not task.remote:
+            usable_executable(home, task, task.agent_for(role))
         notes: list[Finding] = []
         if not _awaits_its_first_run(task):
             task = _Retrier(registry, role, notes, tell).start_again(task, choices.base)

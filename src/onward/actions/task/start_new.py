@@ -37,7 +37,8 @@ def start_new_task(
             require_available(registry, namesake, choices.owner)
             # What the new task would be refused for is raised now, while the old one is open.
             draft = new_task(registry, namesake.name, folder, choices)
-            usable_executable(home, draft, choices.agent or draft.options.agent)
+            if not choices.remote:
+                usable_executable(home, draft, choices.agent or draft.options.agent)
     if namesake and namesake.own_worktree and _is_untouched(namesake.own_worktree):
         close_and_remove(home, namesake.id, tell)
     elif namesake:

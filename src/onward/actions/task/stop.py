@@ -5,7 +5,9 @@ import signal
 from onward.actions.job._jobs import cancel_jobs_of, is_job_of, live_jobs
 from onward.actions.task._caller import an_agent_may_be_reading, caller_of
 from onward.actions.task._inspect import report_on
+from onward.model.errors import ErrorKind, OnwardError
 from onward.model.history import Run
+from onward.model.remedies import Remedy
 from onward.model.report import Report
 from onward.model.run import Ending, State
 from onward.model.task import Task
@@ -13,6 +15,7 @@ from onward.model.text import count
 from onward.model.verdict import Finding
 from onward.runs.follow import follow
 from onward.runs.left_commands import end_left_commands, end_left_servers, left_commands
+from onward.runs.relays import stop_request
 from onward.runs.run_processes import end_processes, run_processes
 from onward.store.registry import Registry
 from onward.system import processes
@@ -21,6 +24,8 @@ from onward.tasks.transitions.runs import end_run
 
 # Longer than a supervisor needs to ask its agent, and then the rest, to end.
 PATIENCE = 12
+# Longer than a relay waits for the server and the worker, before it stops a run without them.
+REMOTE_PATIENCE = 60
 
 
 def stop_task(home: Home, name: str) -> Report:
@@ -95,6 +100,9 @@ def _has_processes(registry: Registry, task: Task) -> bool:
 
 
 def _stop_live_run(registry: Registry, task: Task, run: Run) -> None:
+    if run.start.remote:
+        _stop_remote_run(registry, task, run)
+        return
     [run] = follow(registry, [run.id], timeout=PATIENCE, until=_can_be_signalled)
     if (supervisor := run.progress.supervisor) and run.state.is_live:
         processes.send(supervisor, signal.SIGTERM)
@@ -103,6 +111,21 @@ def _stop_live_run(registry: Registry, task: Task, run: Run) -> None:
     if supervisor and run.state.is_live:  # it does not answer
         end_run(registry, task, run, Ending(State.STOPPED))  # first, or it would be reported lost
         end_processes(registry, run)
+
+
+def _stop_remote_run(registry: Registry, task: Task, run: Run) -> None:
+    """Have the run's relay stop it. The request is a file, so that it outlives every process."""
+    stop_request(registry.home, run.id).touch()
+    [last] = follow(registry, [run.id], timeout=REMOTE_PATIENCE, until=lambda r: r.id != run.id or bool(r.end))
+    if last.id != run.id and last.state.is_live:  # it had just gone on with a queued message
+        _stop_remote_run(registry, task, last)
+    elif last.state.is_live:
+        raise OnwardError(
+            ErrorKind.TASK_BUSY,
+            f"The remote run of {task.name} has not stopped yet. {last.progress.waits_for or ''}".strip(),
+            "Onward keeps trying in the background.",
+            Remedy.onward("See whether it has stopped", "status", task.handle),
+        )
 
 
 def _can_be_signalled(run: Run) -> bool:

@@ -10,6 +10,7 @@ from onward.model.report import Report
 from onward.model.run import Event, State
 from onward.model.task import Task
 from onward.runs.follow import Progress, follow
+from onward.runs.relays import pick_up, picked_up
 from onward.runs.stalls import stall_of
 from onward.store.registry import Registry
 from onward.system import locks
@@ -24,7 +25,7 @@ def wait_for(
     """Wait for each task's latest run, and for a landing that goes on after it."""
     deadline = time.monotonic() + (math.inf if timeout is None else timeout)
     with Registry(home) as registry:
-        tasks = list(map(registry.task, names))
+        tasks = pick_up(registry, map(registry.task, names))
         was_live = len(tasks) == 1 and registry.live_run(tasks[0]) is not None
         latest = [run.id for task in tasks if (run := task.history.latest_run)]
         runs = follow(registry, latest, progress=progress, timeout=timeout)
@@ -41,7 +42,7 @@ def wait_for_change(home: Home, name: str, timeout: float, progress: Progress) -
     """
     deadline = time.monotonic() + timeout
     with Registry(home) as registry:
-        task = registry.task(name)
+        task = picked_up(registry, name)
         if first := registry.latest_run(task):
 
             def has_changed(run: Run) -> bool:

@@ -85,7 +85,7 @@ def end_run(
         entries.append(ReviewGiven(run.id, run.spec.agent, tree, said.summary, said.issues))
     go_on = Remedy.onward("Continue", "continue", task.handle)
     problem = ending.problem.retried_by(go_on).encodable() if ending.problem else None
-    ended = RunEnded(run.id, ending.state, problem, facts, next_run)
+    ended = RunEnded(run.id, ending.state, problem, facts, next_run, run.progress.host)
     entries.append(replace(ended, at=run.updated) if ending.state is State.LOST else ended)
     with registry.transaction():
         if registry.run(run.id).end:
