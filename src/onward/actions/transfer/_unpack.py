@@ -106,7 +106,7 @@ class Unpacker:
         self.task = task
         self.worktree: Worktree | None = None
 
-    def plan(self, into: Path | None, begun: Worktree | None) -> None:
+    def _vet(self) -> None:
         manifest, task = self._manifest, self.task
         for session in task.sessions:
             restore(self._home, task, session)
@@ -114,6 +114,33 @@ class Unpacker:
             files = {name: self._files[session_member(number, name)] for name in packed.files}
             self._sessions.append(IncomingSession(packed, files, manifest.id, self._home.env))
         self._code.vet()
+
+    def plan_return(self) -> IncomingCode:
+        """Plan for a remote run's checkpoint, which goes into the task's own worktree."""
+        self._vet()
+        self.worktree = self.task.worktree
+        for session in self.sessions():
+            require_no_other_task(self._registry, session, self.task.id)
+            require_not_live(session, self._home.env)
+        return self._code
+
+    def with_sessions_and_handoff(self) -> Task:
+        """Write the handoff, and return the task's draft with the sessions, but nothing else."""
+        sessions = {each.id: each for each in (*self.task.sessions, *self.sessions())}
+        task = replace(self.task, sessions=tuple(sessions.values()))
+        self._store_files(task, list(self._documents()))
+        return task
+
+    def _store_files(self, task: Task, documents: list[tuple[str, bytes]]) -> None:
+        handoff_dir.prepare(task)
+        for name, data in documents:
+            handoff_dir.put(task, name, data)
+        for session in task.sessions:
+            Copy(self._home, task, session).renew()
+
+    def plan(self, into: Path | None, begun: Worktree | None) -> None:
+        manifest, task = self._manifest, self.task
+        self._vet()
         used = used_by_namesakes(self._registry, task, self._main.root)
         chooser = WorktreeChooser(self._main, task, manifest, self._code, used)
         self.worktree = chooser.place(into, begun)
@@ -185,11 +212,7 @@ class Unpacker:
         own = self.task.tracked.original if manifest.order else None
         original = own or keep_original(self._home, task, manifest.code)
         task = replace(task, tracked=replace(task.tracked, original=original))
-        handoff_dir.prepare(task)
-        for name, data in documents:
-            handoff_dir.put(task, name, data)
-        for session in task.sessions:
-            Copy(self._home, task, session).renew()
+        self._store_files(task, documents)
         arrived = Arrived(
             manifest.id, manifest.sender, manifest.role, manifest.agent, manifest.verdict_is_stale
         )

@@ -1,0 +1,154 @@
+"""Bringing a remote run's files, sessions and handoff into the task's own worktree."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from onward.actions.transfer._unpack import Unpacker
+from onward.fleet.remote_run import Dispatch, RemoteRun, folder_of_remote_runs
+from onward.fleet.trust import Opened
+from onward.model.entries import CameHome
+from onward.model.errors import ErrorKind, OnwardError
+from onward.model.remedies import Remedy
+from onward.model.task import Task
+from onward.model.text import some
+from onward.model.worktree import Snapshot, Worktree
+from onward.parcels.code_in import IncomingCode
+from onward.store.registry import Registry
+from onward.system.gauges import unwatched
+from onward.system.git import Repository, current_branch
+from onward.system.home import Home
+from onward.system.scratch import scratch_folder
+from onward.tasks.transitions.remote_runs import come_home
+from onward.worktrees import arriving, creating
+from onward.worktrees.checkouts import in_progress_error, operation_in_progress
+from onward.worktrees.committing import private_files
+from onward.worktrees.kept_refs import keep_in_ref
+from onward.worktrees.returning import EditConflictError, replace_work, with_own_edits
+from onward.worktrees.snapshots import take_snapshot
+
+
+def bring_home(registry: Registry, task: Task) -> Task:
+    """Install the last remote run's work, and then delete its checkpoints.
+
+    The caller has the task's lock. Killed at any point, it can be run again.
+    """
+    task = install_work(registry, task)
+    delete_checkpoints(registry.home, task)
+    return task
+
+
+def install_work(registry: Registry, task: Task) -> Task:
+    """Put the last checkpoint into the task's worktree, unless the task is home already."""
+    if (run := task.history.away) is None:
+        return task
+    remote, kept_ref = RemoteRun(registry.home, task, run.id), None
+    with scratch_folder(registry.home) as scratch:
+        if (opened := remote.checkpoint(scratch)) and (dispatch := remote.dispatch):
+            task, kept_ref = _Homecoming(registry, task, remote, dispatch).install(opened, scratch)
+    return come_home(registry, task, CameHome(run.id, kept_ref))
+
+
+def delete_checkpoints(home: Home, task: Task) -> None:
+    """Delete the ref and the copies of a task that is home.
+
+    If the git remote cannot be reached, the next command that changes the task tries again.
+    """
+    folder = folder_of_remote_runs(home, task)
+    for run_folder in sorted(folder.glob("*")) if task.history.away is None else ():
+        remote = RemoteRun(home, task, run_folder.name)
+        with suppress(OnwardError), scratch_folder(home) as scratch:
+            remote.delete_ref(scratch)
+            remote.forget()
+
+
+def checkpoint_files(home: Home, task: Task, env: Mapping[str, str]) -> str | None:
+    """Return the commit with the last checkpoint's files, which git then finds with `env`."""
+    assert task.history.away
+    remote = RemoteRun(home, task, task.history.away.id)
+    with scratch_folder(home) as scratch:
+        if (opened := remote.checkpoint(scratch)) is None:
+            return None
+        code = IncomingCode(remote.repository, opened.manifest.code, opened.members, scratch)
+        code.vet()
+        code.store_in(env)
+        return opened.manifest.code.snapshot.files
+
+
+class _Homecoming:
+    def __init__(
+        self, registry: Registry, task: Task, remote: RemoteRun, dispatch: Dispatch
+    ) -> None:
+        assert task.worktree
+        self._registry, self._task, self._remote, self._dispatch = registry, task, remote, dispatch
+        self._worktree: Worktree = task.worktree
+        self._root = Path(task.worktree.path)
+
+    def install(self, opened: Opened, scratch: Path) -> tuple[Task, str | None]:
+        """Return the task's draft, and the ref that has the worktree as it was, if one is needed."""
+        manifest, main = opened.manifest, self._remote.repository
+        unpacker = Unpacker(self._registry, self._task, main, manifest, opened.members, scratch)
+        code = unpacker.plan_return()
+        code.admit()
+        kept_ref = self._change_files(manifest.code.snapshot, code)
+        unpacker.apply_sessions(unwatched)
+        return unpacker.with_sessions_and_handoff(), kept_ref
+
+    def _change_files(self, theirs: Snapshot, code: IncomingCode) -> str | None:
+        checkout, dispatch = self._checkout(), self._dispatch
+        left_out = private_files(self._task, self._root)
+        here, kept_ref = take_snapshot(checkout, left_out), None
+        self._require_nothing_ignored_in_the_way(here, code, left_out)
+        wanted = dispatch.arriving or self._merged(here, theirs)
+        if here != dispatch.snapshot:
+            kept_ref = keep_in_ref(self._worktree, checkout, self._task.name, left_out).kept_ref
+        self._remote.save(replace(dispatch, arriving=wanted))
+        replace_work(self._worktree, here, wanted)
+        Path(self._task.folder).mkdir(parents=True, exist_ok=True)
+        return kept_ref
+
+    def _checkout(self) -> Repository:
+        """Return the worktree's repository. A worktree that was deleted is made again."""
+        worktree, main = self._worktree, Path(self._worktree.main)
+        if not self._root.exists():
+            creating.forget_worktree(main, self._root)
+            arriving.check_out(worktree, self._dispatch.snapshot, self._task.name, ())
+        checkout = arriving.worktree_at(self._root)
+        if checkout and (operation := operation_in_progress(checkout)):
+            raise in_progress_error(self._root, operation, "so the remote work cannot come home")
+        if checkout is None or current_branch(self._root) != self._task.branch:
+            branch = self._task.branch or worktree.branch
+            raise self._refusal(
+                f"{self._root} is no longer on the branch {branch}.",
+                "",
+                Remedy.outside("Switch back", "git", "switch", branch, folder=self._root),
+            )
+        return checkout
+
+    def _merged(self, here: Snapshot, theirs: Snapshot) -> Snapshot:
+        try:
+            return with_own_edits(self._root, self._dispatch.snapshot, here, theirs)
+        except EditConflictError as conflict:
+            raise self._refusal(
+                f"You and the remote run have both changed {some(conflict.paths, 20)}.",
+                f"In {self._root}, stash your edits to those files, or revert the commits that "
+                "have them. Then run this again, and put your edits back.",
+                Remedy.onward("See the remote work", "diff", self._task.handle),
+            ) from None
+
+    def _require_nothing_ignored_in_the_way(
+        self, here: Snapshot, code: IncomingCode, left_out: set[str]
+    ) -> None:
+        wanted = code.paths() - left_out - set(self._task.tracked.byproducts)
+        if not self._dispatch.arriving and arriving.would_overwrite(self._root, here, wanted, {}):
+            names = [p for p in sorted(wanted) if arriving.would_overwrite(self._root, here, [p], {})]
+            raise self._refusal(
+                f"The remote run has added {some(names, 20)}, where you have an ignored file.",
+                f"Move yours out of {self._root}, and run this again.",
+            )
+
+    def _refusal(self, cause: str, advice: str, *remedies: Remedy) -> OnwardError:
+        message = f"The work of {self._task.name} cannot come home yet. {cause} Nothing was changed."
+        return OnwardError(ErrorKind.TASK_CONFLICT, message, advice, *remedies)

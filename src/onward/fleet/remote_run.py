@@ -1,0 +1,93 @@
+"""What home keeps of one remote run: what it sent, and a copy of the latest checkpoint."""
+
+import shutil
+from functools import cached_property
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from onward.fleet import trust
+from onward.fleet.keys import FleetKeys
+from onward.fleet.task_ref import TaskRef
+from onward.model.task import Task
+from onward.model.worktree import Snapshot
+from onward.system.files import copy_atomically, write_atomically
+from onward.system.git import Repository, require_repository
+from onward.system.home import Home
+
+
+class Dispatch(Struct, frozen=True, kw_only=True):
+    """How a run was sent, and how far it has come back."""
+
+    remote: str  # the git remote
+    subject: trust.Subject
+    snapshot: Snapshot  # of the worktree as it left
+    commit: str | None = None  # where the task's ref was last seen. None until it is pushed
+    is_started: bool = False  # Temporal has the run
+    arriving: Snapshot | None = None  # what the worktree is being changed to
+
+
+class RemoteRun:
+    def __init__(self, home: Home, task: Task, run_id: str) -> None:
+        self.home, self.id, self._task = home, run_id, task
+        self._folder = folder_of_remote_runs(home, task) / run_id
+        self._record, self._copy = self._folder / "dispatch.json", self._folder / "checkpoint.zip"
+
+    @cached_property
+    def keys(self) -> FleetKeys:
+        return senders_keys(self.home)
+
+    @cached_property
+    def repository(self) -> Repository:
+        return require_repository(Path(self._task.project_folder), "a remote run")
+
+    @property
+    def dispatch(self) -> Dispatch | None:
+        """None until the run is packed, and again once its checkpoints are deleted."""
+        try:
+            return msgspec.json.decode(self._record.read_bytes(), type=Dispatch)
+        except FileNotFoundError:
+            return None
+
+    def save(self, dispatch: Dispatch) -> Dispatch:
+        self._folder.mkdir(parents=True, exist_ok=True)
+        write_atomically(self._record, msgspec.json.encode(dispatch))
+        return dispatch
+
+    def ref(self, dispatch: Dispatch, scratch: Path) -> TaskRef:
+        return TaskRef(self.repository, dispatch.remote, dispatch.subject.task, scratch)
+
+    def fetch(self, scratch: Path) -> trust.Opened | None:
+        """Copy the latest checkpoint from the git remote and return it, if it is a new one."""
+        if (dispatch := self.dispatch) is None:
+            return None
+        ref, parcel = self.ref(dispatch, scratch), scratch / "fetched.zip"
+        if ref.tip() in (None, dispatch.commit) or (commit := ref.fetch(parcel)) is None:
+            return None
+        opened = trust.open_parcel(self.keys, parcel, dispatch.subject, scratch)
+        if opened.is_checkpoint:
+            copy_atomically(parcel, self._copy)
+        self.save(replace(dispatch, commit=commit))
+        return opened if opened.is_checkpoint else None
+
+    def checkpoint(self, scratch: Path) -> trust.Opened | None:
+        """Open the copy of the latest checkpoint, if there has been one."""
+        if not ((dispatch := self.dispatch) and self._copy.exists()):
+            return None
+        return trust.open_parcel(self.keys, self._copy, dispatch.subject, scratch)
+
+    def delete_ref(self, scratch: Path) -> bool:
+        """Delete the task's ref. Return False if it has moved since it was last fetched."""
+        if (dispatch := self.dispatch) is None:
+            return True
+        ref = self.ref(dispatch, scratch)
+        return (tip := ref.tip()) is None or (tip == dispatch.commit and ref.delete(tip))
+
+    def forget(self) -> None:
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+
+def folder_of_remote_runs(home: Home, task: Task) -> Path:
+    return home.task_dir(task.id) / "fleet"
