@@ -1,1 +1,1 @@
-"""Running tasks on other machines."""
+"""Running tasks on other machines, which Temporal coordinates."""
