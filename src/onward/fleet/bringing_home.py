@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from onward.actions.transfer._unpack import Unpacker
-from onward.fleet.remote_run import Dispatch, RemoteRun, folder_of_remote_runs
+from onward.fleet.remote_run import Dispatch, SentRun, folder_of_remote_runs
 from onward.fleet.trust import Opened
 from onward.model.entries import CameHome
 from onward.model.errors import ErrorKind, OnwardError
@@ -44,7 +44,7 @@ def install_work(registry: Registry, task: Task) -> Task:
     """Put the last checkpoint into the task's worktree, unless the task is home already."""
     if (run := task.history.away) is None:
         return task
-    remote, kept_ref = RemoteRun(registry.home, task, run.id), None
+    remote, kept_ref = SentRun(registry.home, task, run.id), None
     with scratch_folder(registry.home) as scratch:
         if (opened := remote.checkpoint(scratch)) and (dispatch := remote.dispatch):
             task, kept_ref = _Homecoming(registry, task, remote, dispatch).install(opened, scratch)
@@ -58,7 +58,7 @@ def delete_checkpoints(home: Home, task: Task) -> None:
     """
     folder = folder_of_remote_runs(home, task)
     for run_folder in sorted(folder.glob("*")) if task.history.away is None else ():
-        remote = RemoteRun(home, task, run_folder.name)
+        remote = SentRun(home, task, run_folder.name)
         with suppress(OnwardError), scratch_folder(home) as scratch:
             remote.delete_ref(scratch)
             remote.forget()
@@ -67,7 +67,7 @@ def delete_checkpoints(home: Home, task: Task) -> None:
 def checkpoint_files(home: Home, task: Task, env: Mapping[str, str]) -> str | None:
     """Return the commit with the last checkpoint's files, which git then finds with `env`."""
     assert task.history.away
-    remote = RemoteRun(home, task, task.history.away.id)
+    remote = SentRun(home, task, task.history.away.id)
     with scratch_folder(home) as scratch:
         if (opened := remote.checkpoint(scratch)) is None:
             return None
@@ -78,9 +78,7 @@ def checkpoint_files(home: Home, task: Task, env: Mapping[str, str]) -> str | No
 
 
 class _Homecoming:
-    def __init__(
-        self, registry: Registry, task: Task, remote: RemoteRun, dispatch: Dispatch
-    ) -> None:
+    def __init__(self, registry: Registry, task: Task, remote: SentRun, dispatch: Dispatch) -> None:
         assert task.worktree
         self._registry, self._task, self._remote, self._dispatch = registry, task, remote, dispatch
         self._worktree: Worktree = task.worktree
@@ -143,12 +141,16 @@ class _Homecoming:
     ) -> None:
         wanted = code.paths() - left_out - set(self._task.tracked.byproducts)
         if not self._dispatch.arriving and arriving.would_overwrite(self._root, here, wanted, {}):
-            names = [p for p in sorted(wanted) if arriving.would_overwrite(self._root, here, [p], {})]
+            names = [
+                p for p in sorted(wanted) if arriving.would_overwrite(self._root, here, [p], {})
+            ]
             raise self._refusal(
                 f"The remote run has added {some(names, 20)}, where you have an ignored file.",
                 f"Move yours out of {self._root}, and run this again.",
             )
 
     def _refusal(self, cause: str, advice: str, *remedies: Remedy) -> OnwardError:
-        message = f"The work of {self._task.name} cannot come home yet. {cause} Nothing was changed."
+        message = (
+            f"The work of {self._task.name} cannot come home yet. {cause} Nothing was changed."
+        )
         return OnwardError(ErrorKind.TASK_CONFLICT, message, advice, *remedies)

@@ -9,10 +9,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from onward.fleet import trust
-from onward.fleet.keys import FleetKeys
+from onward.fleet.keys import FleetKeys, load_keys, require_listed
 from onward.fleet.task_ref import TaskRef
+from onward.model.run import Event
 from onward.model.task import Task
 from onward.model.worktree import Snapshot
+from onward.settings.files import read_fleet_settings
 from onward.system.files import copy_atomically, write_atomically
 from onward.system.git import Repository, require_repository
 from onward.system.home import Home
@@ -24,12 +26,14 @@ class Dispatch(Struct, frozen=True, kw_only=True):
     remote: str  # the git remote
     subject: trust.Subject
     snapshot: Snapshot  # of the worktree as it left
+    messages: tuple[str, ...] = ()  # the ids of those that went with it
+    told: Event | None = None  # the last of the worker's events that is in the run's log here
     commit: str | None = None  # where the task's ref was last seen. None until it is pushed
     is_started: bool = False  # Temporal has the run
     arriving: Snapshot | None = None  # what the worktree is being changed to
 
 
-class RemoteRun:
+class SentRun:
     def __init__(self, home: Home, task: Task, run_id: str) -> None:
         self.home, self.id, self._task = home, run_id, task
         self._folder = folder_of_remote_runs(home, task) / run_id
@@ -66,7 +70,11 @@ class RemoteRun:
         ref, parcel = self.ref(dispatch, scratch), scratch / "fetched.zip"
         if ref.tip() in (None, dispatch.commit) or (commit := ref.fetch(parcel)) is None:
             return None
-        opened = trust.open_parcel(self.keys, parcel, dispatch.subject, scratch)
+        try:
+            opened = trust.open_parcel(self.keys, parcel, dispatch.subject, scratch)
+        except trust.RefusedError:
+            self.save(replace(dispatch, commit=commit))  # so that the ref can still be deleted
+            raise
         if opened.is_checkpoint:
             copy_atomically(parcel, self._copy)
         self.save(replace(dispatch, commit=commit))
@@ -87,6 +95,14 @@ class RemoteRun:
 
     def forget(self) -> None:
         shutil.rmtree(self._folder, ignore_errors=True)
+
+
+def senders_keys(home: Home) -> FleetKeys:
+    """Return the fleet's keys. Refuse a machine that may not start work."""
+    settings = read_fleet_settings(home.settings)
+    keys = load_keys(home, settings.key, settings.senders, settings.workers)
+    require_listed(home, keys, as_worker=False)
+    return keys
 
 
 def folder_of_remote_runs(home: Home, task: Task) -> Path:

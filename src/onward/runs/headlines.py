@@ -101,7 +101,9 @@ def _while_live(run: Run, now: Standing) -> str:
     doing = run.doing and f": {run.doing.what} ({duration(time.time() - run.doing.since)})"
     state = _STATES[run.state] + (doing or "")
     if run.start.remote:
-        state = run.progress.waits_for or (f"{_STATES[run.state]} on {run.host}" if run.host else state)
+        state = run.progress.waits_for or (
+            f"{_STATES[run.state]} on {run.host}" if run.host else state
+        )
     if run.spec.purpose is Purpose.RESOLVE and now.conflict:
         files = some(list(now.conflict.files), 3)
         return f"Resolving a conflict with {now.conflict.base} in {files}. {state}"

@@ -10,6 +10,7 @@ from pathlib import Path
 import msgspec
 
 from onward.model.history import Run
+from onward.model.options import OWN_SECRETS
 from onward.model.run import State
 from onward.model.task import Task
 from onward.model.text import harmless, one_line
@@ -114,4 +115,5 @@ def _notifying_of_task(
         "ONWARD_MESSAGE": harmless(one_line(masked(report.question or report.headline), 500)),
     }
     home, as_json = registry.home, with_texts(msgspec.to_builtins(report), masked)
-    return notifying(line, as_json, home.env | about, Path(task.folder), logs)
+    env = {name: value for name, value in home.env.items() if name not in OWN_SECRETS}
+    return notifying(line, as_json, env | about, Path(task.folder), logs)

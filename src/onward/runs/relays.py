@@ -10,7 +10,6 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from onward.model.history import Run
-from onward.model.options import OWN_SECRETS
 from onward.model.task import Task
 from onward.store.registry import Registry
 from onward.system import locks
@@ -25,9 +24,8 @@ PATIENCE = 15
 def launch_relay(home: Home, run_id: str, run_lock: int) -> None:
     """Start the run's relay, and pass it the run's lock while that is still locked."""
     command = [sys.executable, "-P", "-m", "onward.fleet.relay", str(home.state)]
-    env = {name: value for name, value in home.env.items() if name not in OWN_SECRETS}
     log = home.run_dir(run_id) / "relay.log"
-    start_kept([*command, str(home.settings), run_id], [run_lock], log, env)
+    start_kept([*command, str(home.settings), run_id], [run_lock], log, home.env)
 
 
 def revive_relay(registry: Registry, run: Run) -> bool:

@@ -247,7 +247,13 @@ class WorktreeMerge:
         """
         earlier, checks = self._now.verdict, self.task.options.has_checks
         work, judged = self._now.work, self._now.judged
-        if work and work.start.remote and judged and judged.occasion is Occasion.STEP and not checks:
+        if (
+            work
+            and work.start.remote
+            and judged
+            and judged.occasion is Occasion.STEP
+            and not checks
+        ):
             return self._judge(receipt_of_work(self._now))
         if earlier and not checks and not earlier.checks:
             workspace = Workspace(self._registry.home, self.task, self._show)

@@ -116,7 +116,9 @@ def _stop_live_run(registry: Registry, task: Task, run: Run) -> None:
 def _stop_remote_run(registry: Registry, task: Task, run: Run) -> None:
     """Have the run's relay stop it. The request is a file, so that it outlives every process."""
     stop_request(registry.home, run.id).touch()
-    [last] = follow(registry, [run.id], timeout=REMOTE_PATIENCE, until=lambda r: r.id != run.id or bool(r.end))
+    [last] = follow(
+        registry, [run.id], timeout=REMOTE_PATIENCE, until=lambda r: r.id != run.id or bool(r.end)
+    )
     if last.id != run.id and last.state.is_live:  # it had just gone on with a queued message
         _stop_remote_run(registry, task, last)
     elif last.state.is_live:
