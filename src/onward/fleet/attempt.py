@@ -13,7 +13,7 @@ from typing import NamedTuple
 from onward.actions.task._task_lock import taking_over
 from onward.actions.task.stop import stop_runs
 from onward.fleet.checkpointing import Checkpoints, LostRefError
-from onward.fleet.keys import FleetKeys
+from onward.fleet.keys import fleet_keys
 from onward.fleet.starting import Starter, Terms
 from onward.fleet.task_ref import TaskRef
 from onward.fleet.trust import Opened, RefusedError, Subject, open_parcel
@@ -42,10 +42,10 @@ class Wish(Enum):
 class Result(Enum):
     """How an attempt ends, if it is not with the run's ending in a checkpoint."""
 
-    HANDED_ON = auto()
-    LOST_REF = auto()
-    GONE = auto()  # the task has no ref
-    KEPT = auto()  # nothing could be pushed, and the work is on this worker
+    HANDED_ON = "handed on"
+    LOST_REF = "given up, as another machine has the task now"
+    GONE = "withdrawn by its sender"
+    KEPT = "kept here"  # not even its ending could be pushed
 
 
 class Clone(NamedTuple):
@@ -57,20 +57,34 @@ class Equipment(NamedTuple):
     """What all of a worker's attempts share."""
 
     home: Home
-    keys: FleetKeys
     terms: Terms
     ref_seconds: float  # between two looks at the ref during a step
 
 
 class Attempt:
-    """Call `carry_out` in a thread. Other threads may set `wish`, and read `run`."""
+    """Call `carry_out` in a thread. Other threads may call `ask`, and read its fields."""
 
     def __init__(self, equipment: Equipment, clone: Clone, subject: Subject) -> None:
         self._equipment, self._clone, self.subject = equipment, clone, subject
-        self.wish = Wish.WORK
+        self._wish = Wish.WORK
+        self.name = subject.task  # the task's, once its parcel is open
         self.run: Run | None = None
-        self.has_claimed = False
+        self._checkpoints: Checkpoints | None = None  # once the ref is claimed
         self.problem: Problem | None = None  # for the worker's own log
+
+    @property
+    def has_claimed(self) -> bool:
+        return self._checkpoints is not None
+
+    @property
+    def commit(self) -> str:
+        """What this attempt last put on the task's ref."""
+        return self._checkpoints.commit if self._checkpoints else ""
+
+    def ask(self, wish: Wish) -> None:
+        """Ask it to end. A person's stop is never turned into handing on."""
+        if self._wish is not Wish.STOP:
+            self._wish = wish
 
     def carry_out(self) -> State | Result:
         """Return how the run has ended, or why this attempt has. May raise `RefusedError`."""
@@ -81,21 +95,22 @@ class Attempt:
                 return Result.LOST_REF
 
     def _take_and_run(self, place: Workplace) -> State | Result:
-        _, keys, terms, _ = self._equipment
+        keys, terms = fleet_keys(self._equipment.home), self._equipment.terms
         scratch = place.new_scratch()
         ref = TaskRef(*self._clone, self.subject.task, scratch)
         if (commit := ref.fetch(parcel := scratch / "latest.zip")) is None:
             return Result.GONE
         opened = open_parcel(keys, parcel, self.subject, scratch)
+        self.name = opened.manifest.task
         if state := _final_state(opened):  # its worker could not tell Temporal
             return state
         starter = Starter(place, self._clone.repository, terms, opened)
-        if self.wish is Wish.HAND_ON:
+        if self._wish is Wish.HAND_ON:
             return Result.HANDED_ON
         checkpoints = Checkpoints(place, keys, terms.name, ref, opened)
         checkpoints.claim(commit)
-        self.has_claimed = True
-        if self.wish is Wish.STOP:
+        self._checkpoints = checkpoints
+        if self._wish is Wish.STOP:
             checkpoints.push_ending(Ending(State.STOPPED))
             return State.STOPPED
         with Registry(place.home) as registry:
@@ -124,7 +139,7 @@ class Attempt:
     def _follow(self, registry: Registry, link: socket.socket, checkpoints: Checkpoints) -> None:
         """Checkpoint each step, until the supervisor has ended or the worker wants it to."""
         asked_at = time.monotonic()
-        while self.wish is Wish.WORK:
+        while self._wish is Wish.WORK:
             has_news = select.select([link], [], [], _LOOK_SECONDS)[0]
             run = self._look(registry)
             if has_news:
@@ -132,7 +147,7 @@ class Attempt:
                     return
                 checkpoints.push(registry, run)
                 asked_at = time.monotonic()
-                if self.wish is Wish.WORK:
+                if self._wish is Wish.WORK:
                     with suppress(ConnectionError):
                         link.send(BYTE)
             elif time.monotonic() - asked_at > self._equipment.ref_seconds:
@@ -141,7 +156,7 @@ class Attempt:
 
     def _finish(self, registry: Registry, checkpoints: Checkpoints) -> State | Result:
         """Stop the run if it is still live, and push its last checkpoint."""
-        hand_on = self.wish is Wish.HAND_ON
+        hand_on = self._wish is Wish.HAND_ON
         run = self._stop(registry)
         hand_on = hand_on and run.state in (State.STOPPED, State.LOST)
         checkpoints.push(registry, run, hand_on=hand_on)

@@ -40,11 +40,11 @@ class Checkpoints:
         self._opened, self._latest = opened, Contents(opened.manifest, opened.members)
         self._before = opened.manifest.checkpoint or Checkpoint(host=host)
         self._scratch: Path | None = None  # has the members of the latest
-        self._commit, self._began = "", time.monotonic()
+        self.commit, self._began = "", time.monotonic()
 
     def claim(self, commit: str) -> None:
         """Take the ref from whoever wrote that commit."""
-        self._commit = _won(self._ref.claim(commit))
+        self.commit = _won(self._ref.claim(commit))
 
     def require_ref(self) -> None:
         """Raise if the ref is lost. A remote that cannot be asked is no proof of that."""
@@ -52,7 +52,7 @@ class Checkpoints:
             tip = self._ref.tip()
         except OnwardError:
             return
-        if tip != self._commit:
+        if tip != self.commit:
             raise LostRefError
 
     def push(self, registry: Registry, run: Run, *, hand_on: bool = False) -> None:
@@ -121,7 +121,7 @@ class Checkpoints:
         parcel = seal(self._keys, *contents, scratch)
         for pause in (*_PAUSES, None):
             try:
-                self._commit = _won(self._ref.put(parcel, self._commit))
+                self.commit = _won(self._ref.put(parcel, self.commit))
                 break
             except OnwardError:
                 if pause is None:

@@ -53,8 +53,11 @@ class Workplace:
     @property
     def is_kept(self) -> bool:
         """True if it has work that could not be sent. Its worktree may be deleted by hand."""
-        worktree = self._note.worktree
-        return self._note.is_kept and worktree is not None and Path(worktree.path).exists()
+        return self._note.is_kept and Path(self.worktree_path).exists()
+
+    @property
+    def worktree_path(self) -> str:
+        return self._note.worktree.path if self._note.worktree else ""
 
     def new_scratch(self) -> Path:
         return Path(tempfile.mkdtemp(prefix="scratch-", dir=self.folder))
@@ -130,14 +133,14 @@ def new_workplace(machine: Home) -> Iterator[Workplace]:
 
 
 def clear_abandoned(machine: Home) -> list[Path]:
-    """Clear the workplaces of workers that have died. Return those that are kept."""
+    """Clear the workplaces of workers that have died. Return the worktrees that are kept."""
     kept = []
     with locks.locked(_parent(machine) / "lock"):
         for folder in filter(Path.is_dir, _parent(machine).iterdir()):
             if not locks.is_locked(folder / "worker.lock"):
                 with suppress(OnwardError, OSError, msgspec.DecodeError):
                     if (place := Workplace(machine, folder)).is_kept:
-                        kept.append(folder)
+                        kept.append(Path(place.worktree_path))
                     else:
                         place.clear()
     return kept
