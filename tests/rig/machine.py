@@ -251,6 +251,7 @@ class Machine:
                 processes.end_family(filter(None, [processes.identify(child.pid)]), grace=0)
             child.communicate()
         crashes = [log.read_text() for log in self.state.glob("runs/*/supervisor.log")]
+        crashes += (log.read_text() for log in self.state.glob("runs/*/relay.log"))
         crashes += (log.read_text() for log in self.state.glob("terminals/host.log"))
         crashes += (log.read_text() for log in self.state.glob("plans/*/driver.log"))
         processes.end_family(driver_processes(self.state), grace=0)

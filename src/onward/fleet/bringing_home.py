@@ -85,7 +85,7 @@ class _Homecoming:
         self._root = Path(task.worktree.path)
 
     def install(self, opened: Opened, scratch: Path) -> tuple[Task, str | None]:
-        """Return the task's draft, and the ref that has the worktree as it was, if one is needed."""
+        """Return the task's draft, and any ref that keeps the worktree as it was."""
         manifest, main = opened.manifest, self._remote.repository
         unpacker = Unpacker(self._registry, self._task, main, manifest, opened.members, scratch)
         code = unpacker.plan_return()

@@ -34,14 +34,14 @@ from onward.runs.onward_requests import request_for
 from onward.runs.recorder import RunRecorder
 from onward.runs.relays import launch_relay, stop_request
 from onward.store.registry import Registry
-from onward.system import locks
+from onward.system import locks, processes
 from onward.system.files import unique_stamp
 from onward.system.home import Home
 from onward.system.scratch import scratch_folder
 from onward.tasks.next_run import plan_run
 from onward.tasks.observing import standing_of
 from onward.tasks.transitions.remote_runs import record_checkpoint
-from onward.tasks.transitions.runs import end_run
+from onward.tasks.transitions.runs import end_run, save_progress
 
 _PAUSE = 2  # seconds between two looks at the run. Its end is heard of at once
 _STOP_PATIENCE = 15  # seconds for a worker to stop the run and send its last checkpoint
@@ -60,6 +60,10 @@ class Relay:
 
     def relay(self) -> None:
         """Follow the run until its ending is stored. Whatever fails meanwhile is tried again."""
+        supervisor, keeper = map(processes.identify, (os.getpid(), os.getppid()))
+        is_kept = os.getpgid(os.getppid()) == os.getpgrp()  # or our new parent is a stranger
+        self.recorder.add_progress(supervisor=supervisor, keeper=keeper if is_kept else None)
+        save_progress(self._registry, self._sent.id, self.recorder.run.progress)
         while not self._registry.run(self._sent.id).end:
             try:
                 if ending := self._turn():

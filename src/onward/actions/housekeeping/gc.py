@@ -92,6 +92,10 @@ class _Sweep:
             task = self._registry.task_by_id(task.id)  # it may have been reopened meanwhile
             if is_old := _is_closed_since(task, cutoff):
                 self.remove(disposable(self._home, task))
+            if is_old and task.history.has_run_remotely and not self._dry_run:
+                from onward.fleet.bringing_home import delete_checkpoints
+
+                delete_checkpoints(self._home, task)  # if the remote was down when it came home
             return is_old
 
     def remove_spare(self, task: Task, cutoff: float) -> None:

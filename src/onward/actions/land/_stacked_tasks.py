@@ -20,7 +20,11 @@ def require_committed(registry: Registry, main: Path, base: str) -> None:
     """Refuse a base that is a task's branch, while that task has work which the branch lacks."""
     for task in _tasks_on_branch(registry, str(main), base):
         worktree = task.own_worktree
-        if worktree and Path(worktree.path).is_dir() and (files := uncommitted_work(task)):
+        is_here = worktree and Path(worktree.path).is_dir()
+        files = (
+            ["its work on the fleet"] if task.history.away else is_here and uncommitted_work(task)
+        )
+        if files:
             wait = Remedy.onward("Wait for its run to end", "wait", task.handle)
             raise OnwardError(
                 ErrorKind.BASE_DIRTY,

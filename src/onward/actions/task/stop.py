@@ -57,7 +57,8 @@ def tasks_to_stop(home: Home) -> list[Task]:
 
 def stop_runs(registry: Registry, task: Task) -> int:
     """End the live run and every process that any run left. Return how many processes that was."""
-    living = {process for run in registry.runs(task) for process in run_processes(registry, run)}
+    here = [run for run in registry.runs(task) if not run.start.remote]
+    living = {process for run in here for process in run_processes(registry, run)}
     living.update(left_commands(registry, task))
     end_left_commands(registry, task)
     end_left_servers(registry, task)
@@ -90,6 +91,8 @@ def plan_stop(home: Home, name: str) -> Report:
             Finding("would_end", f"Would end {each.pid}: {describe(each)[:200]}")
             for each in dict.fromkeys((*living, *left_commands(registry, task)))
         ]
+        if report.remote and report.state.is_live:
+            report.findings.append(Finding("would_end", "Would cancel the run on the fleet."))
         return report
 
 
@@ -122,9 +125,10 @@ def _stop_remote_run(registry: Registry, task: Task, run: Run) -> None:
     if last.id != run.id and last.state.is_live:  # it had just gone on with a queued message
         _stop_remote_run(registry, task, last)
     elif last.state.is_live:
+        why = last.progress.waits_for or "Its worker has not answered."
         raise OnwardError(
             ErrorKind.TASK_BUSY,
-            f"The remote run of {task.name} has not stopped yet. {last.progress.waits_for or ''}".strip(),
+            f"The remote run of {task.name} has not stopped yet. {why}",
             "Onward keeps trying in the background.",
             Remedy.onward("See whether it has stopped", "status", task.handle),
         )
