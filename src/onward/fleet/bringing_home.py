@@ -98,7 +98,7 @@ class _Homecoming:
         checkout, dispatch = self._checkout(), self._dispatch
         left_out = private_files(self._task, self._root)
         here, kept_ref = take_snapshot(checkout, left_out), None
-        self._require_nothing_ignored_in_the_way(here, code, left_out)
+        self._require_nothing_ignored_in_the_way(here, code)
         wanted = dispatch.arriving or self._merged(here, theirs)
         if here != dispatch.snapshot:
             kept_ref = keep_in_ref(self._worktree, checkout, self._task.name, left_out).kept_ref
@@ -136,10 +136,8 @@ class _Homecoming:
                 Remedy.onward("See the remote work", "diff", self._task.handle),
             ) from None
 
-    def _require_nothing_ignored_in_the_way(
-        self, here: Snapshot, code: IncomingCode, left_out: set[str]
-    ) -> None:
-        wanted = code.paths() - left_out - set(self._task.tracked.byproducts)
+    def _require_nothing_ignored_in_the_way(self, here: Snapshot, code: IncomingCode) -> None:
+        wanted = code.paths()
         if not self._dispatch.arriving and arriving.would_overwrite(self._root, here, wanted, {}):
             names = [
                 p for p in sorted(wanted) if arriving.would_overwrite(self._root, here, [p], {})

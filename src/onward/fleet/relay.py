@@ -17,9 +17,10 @@ from msgspec.structs import replace
 from onward.fleet import client
 from onward.fleet.bringing_home import install_work
 from onward.fleet.following import Account, ending_without_checkpoint
+from onward.fleet.ordering import push_order
 from onward.fleet.remote_run import Dispatch, SentRun
 from onward.fleet.sealing import Unsealer
-from onward.fleet.sending import as_remote, push_order
+from onward.fleet.sending import as_remote
 from onward.fleet.status import why_queued
 from onward.fleet.trust import Opened, RefusedError
 from onward.model.errors import ErrorKind, OnwardError, Problem, explain

@@ -1,0 +1,55 @@
+"""Packing a task with the signed order for its next run, and pushing that to the git remote."""
+
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from onward.actions.transfer._recipients import own_name
+from onward.evidence.workspace import Workspace
+from onward.fleet import trust
+from onward.fleet.checkpoints import gather
+from onward.fleet.remote_run import Dispatch, SentRun
+from onward.fleet.repositories import repository_id, repository_name
+from onward.fleet.sending import git_remote_of
+from onward.fleet.starting import Extras
+from onward.model.entries import BaselineTaken
+from onward.model.history import Run
+from onward.model.task import Task
+from onward.store.registry import Registry
+from onward.tasks.transitions.runs import record_baseline
+
+
+def push_order(registry: Registry, sent: SentRun, run: Run, scratch: Path) -> Dispatch:
+    """Put the task on its ref, with the signed order for this run."""
+    task = _with_its_start(registry, registry.task_of(run.id), run)
+    root, remote, setup = sent.repository.root, git_remote_of(task), registry.run_setup(run.id)
+    (manifest, members), redactor = gather(
+        registry, task, remote, own_name(sent.home, root), scratch
+    )
+    subject = trust.Subject(repository_id(repository_name(root, remote)), manifest.lineage, run.id)
+    extras = Extras(setup.wants_baseline, setup.allow_account_switch, rules=task.charter.rules)
+    order = trust.Order(
+        subject, run.spec, task.options, manifest, setup.request, msgspec.to_builtins(extras)
+    )
+    signed = trust.sign_order(sent.keys, order, redactor.redact)
+    parcel = trust.seal(sent.keys, replace(manifest, order=signed), members, scratch)
+    messages = tuple(each.id for each in task.history.waiting_messages(run.spec.role))
+    dispatch = Dispatch(
+        remote=remote, subject=subject, snapshot=manifest.code.snapshot, messages=messages
+    )
+    ref = sent.ref(sent.save(dispatch), scratch)
+    # The task is home, so whatever an earlier run has left on the ref may go.
+    while (commit := ref.put(parcel, ref.tip())) is None:
+        pass
+    return sent.save(replace(dispatch, commit=commit))
+
+
+def _with_its_start(registry: Registry, task: Task, run: Run) -> Task:
+    """Note the files that the work starts from, as a local run does. The worker runs the checks."""
+    if run.spec.is_review:
+        return task
+    workspace = Workspace(registry.home, task, lambda *_: None)
+    workspace.begin(None)
+    start = BaselineTaken(run.id, workspace.tree, ())
+    return record_baseline(registry, task, start, workspace.tracked)
