@@ -33,7 +33,7 @@ def test_a_run_on_unpushed_commits_is_read_from_afar_and_lands_with_edits_made_h
     home.commit()
     worker.model.plays(*FIX)
 
-    ran = home.run("--remote", *CHECK, "--check", "test -f unpushed.txt")
+    ran = home.run("--remote", *CHECK, "--check", "cp unpushed.txt made.txt")
 
     assert (*ran.outcome, ran["host"], ran["steps"]) == (0, "done", "verified", "w1", 1)
     assert ran["checks"][0]["result"] == "failed, now passes"
@@ -59,6 +59,7 @@ def test_a_run_on_unpushed_commits_is_read_from_afar_and_lands_with_edits_made_h
     assert home.onward("land", "t").outcome == (0, "done", "verified")
     assert (home.project / "calc.py").read_text() == f"# Sums.\n{MENDED}"
     assert (home.project / "mine.txt").read_text() == "mine\n"
+    assert not (home.project / "made.txt").exists()
     assert checkpoints(fleet) == ""
 
 

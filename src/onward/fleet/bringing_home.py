@@ -64,8 +64,13 @@ def delete_checkpoints(home: Home, task: Task) -> None:
             remote.forget()
 
 
-def checkpoint_files(home: Home, task: Task, env: Mapping[str, str]) -> str | None:
-    """Return the commit with the last checkpoint's files, which git then finds with `env`."""
+def checkpoint_files(
+    home: Home, task: Task, env: Mapping[str, str]
+) -> tuple[str, list[str]] | None:
+    """Return the commit with the last checkpoint's files, and those of them that are not work.
+
+    Git then finds the commit with `env`. The repository itself gets none of it.
+    """
     assert task.history.away
     remote = SentRun(home, task, task.history.away.id)
     with scratch_folder(home) as scratch:
@@ -74,7 +79,10 @@ def checkpoint_files(home: Home, task: Task, env: Mapping[str, str]) -> str | No
         code = IncomingCode(remote.repository, opened.manifest.code, opened.members, scratch)
         code.vet()
         code.store_in(env)
-        return opened.manifest.code.snapshot.files
+        checkpoint = opened.manifest.checkpoint
+        return opened.manifest.code.snapshot.files, list(
+            checkpoint.byproducts if checkpoint else ()
+        )
 
 
 class _Homecoming:
@@ -92,7 +100,12 @@ class _Homecoming:
         code.admit()
         kept_ref = self._change_files(manifest.code.snapshot, code)
         unpacker.apply_sessions(unwatched)
-        return unpacker.with_sessions_and_handoff(), kept_ref
+        task = unpacker.with_sessions_and_handoff()
+        if manifest.checkpoint:  # what the worker's checks and set-up made must not land
+            task = replace(
+                task, tracked=replace(task.tracked, byproducts=manifest.checkpoint.byproducts)
+            )
+        return task, kept_ref
 
     def _change_files(self, theirs: Snapshot, code: IncomingCode) -> str | None:
         checkout, dispatch = self._checkout(), self._dispatch

@@ -105,6 +105,7 @@ class Checkpoints:
             host=self._host,
             is_final=run.end is not None,
             progress=without_processes(progress),
+            byproducts=task.tracked.byproducts,
             events=self._events(registry, task),
         )
 

@@ -28,7 +28,12 @@ def push_order(registry: Registry, sent: SentRun, run: Run, scratch: Path) -> Di
         registry, task, remote, own_name(sent.home, root), scratch
     )
     subject = trust.Subject(repository_id(repository_name(root, remote)), manifest.lineage, run.id)
-    extras = Extras(setup.wants_baseline, setup.allow_account_switch, rules=task.charter.rules)
+    extras = Extras(
+        setup.wants_baseline,
+        setup.allow_account_switch,
+        byproducts=task.tracked.byproducts,
+        rules=task.charter.rules,
+    )
     order = trust.Order(
         subject, run.spec, task.options, manifest, setup.request, msgspec.to_builtins(extras)
     )

@@ -148,7 +148,7 @@ class Relay:
         self._fetch()
         if self._account and (ending := self._account.ending()):
             return ending
-        said = now.outcome and Unsealer(self._home).open(now.outcome.sealed, str)
+        said = Unsealer(self._home).open(now.outcome.sealed, str) if now.outcome else None
         return ending_without_checkpoint(now.outcome, said)
 
     def _fetch(self) -> None:

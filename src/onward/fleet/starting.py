@@ -50,6 +50,7 @@ class Extras(msgspec.Struct, frozen=True):
     wants_baseline: bool = True
     allow_account_switch: bool = False
     allowed_secrets: tuple[str, ...] = ()
+    byproducts: tuple[str, ...] = ()  # files that travel with the work, and are no part of it
     rules: tuple[Rule, ...] = ()  # of the task's charter
 
 
@@ -91,6 +92,8 @@ class Starter:
         )
         progress = replace(progress, state=State.WORKING, doing=None, host=self._terms.name)
         task, run = replace(task, charter=replace(task.charter, rules=extras.rules)), self._start
+        byproducts = checkpoint.byproducts if checkpoint else extras.byproducts
+        task = replace(task, tracked=replace(task.tracked, byproducts=byproducts))
         if checkpoint:
             task = self._measured_from_the_order(task)
         with (

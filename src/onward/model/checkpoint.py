@@ -12,4 +12,5 @@ class Checkpoint(Struct, frozen=True, kw_only=True):
     # True if the run has ended. Otherwise the history's last run has no ending yet.
     is_final: bool = False
     progress: RunProgress = RunProgress()  # without the ids of the worker's processes
+    byproducts: tuple[str, ...] = ()  # files that the checks or the set-up created
     events: tuple[Event, ...] = ()  # the end of the run's log, across workers

@@ -57,12 +57,8 @@ def _remote_span(home: Home, task: Task, trees: Trees) -> _Span | None:
         return None
     from onward.fleet.bringing_home import checkpoint_files
 
-    files = checkpoint_files(home, task, trees.env())
-    return (
-        _Span(fork_point(task.own_worktree), files, list(task.tracked.byproducts))
-        if files
-        else None
-    )
+    found = checkpoint_files(home, task, trees.env())
+    return _Span(fork_point(task.own_worktree), *found) if found else None
 
 
 def _trees(home: Home, task: Task) -> Trees:

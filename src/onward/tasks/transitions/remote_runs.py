@@ -23,4 +23,4 @@ def record_checkpoint(
 
 def come_home(registry: Registry, draft: Task, came: CameHome) -> Task:
     """Record that the draft's worktree and sessions have a remote run's work."""
-    return change(registry, draft, came, sessions=draft.sessions)
+    return change(registry, draft, came, sessions=draft.sessions, tracked=draft.tracked)
