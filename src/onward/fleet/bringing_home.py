@@ -64,8 +64,13 @@ def delete_checkpoints(home: Home, task: Task) -> None:
             remote.forget()
 
 
-def checkpoint_files(home: Home, task: Task, env: Mapping[str, str]) -> str | None:
-    """Return the commit with the last checkpoint's files, which git then finds with `env`."""
+def checkpoint_files(
+    home: Home, task: Task, env: Mapping[str, str]
+) -> tuple[str, list[str]] | None:
+    """Return the commit with the last checkpoint's files, and those of them that are not work.
+
+    Git then finds the commit with `env`. The repository itself gets none of it.
+    """
     assert task.history.away
     remote = SentRun(home, task, task.history.away.id)
     with scratch_folder(home) as scratch:
@@ -74,7 +79,10 @@ def checkpoint_files(home: Home, task: Task, env: Mapping[str, str]) -> str | No
         code = IncomingCode(remote.repository, opened.manifest.code, opened.members, scratch)
         code.vet()
         code.store_in(env)
-        return opened.manifest.code.snapshot.files
+        checkpoint = opened.manifest.checkpoint
+        return opened.manifest.code.snapshot.files, list(
+            checkpoint.byproducts if checkpoint else ()
+        )
 
 
 class _Homecoming:
@@ -85,20 +93,25 @@ class _Homecoming:
         self._root = Path(task.worktree.path)
 
     def install(self, opened: Opened, scratch: Path) -> tuple[Task, str | None]:
-        """Return the task's draft, and the ref that has the worktree as it was, if one is needed."""
+        """Return the task's draft, and any ref that keeps the worktree as it was."""
         manifest, main = opened.manifest, self._remote.repository
         unpacker = Unpacker(self._registry, self._task, main, manifest, opened.members, scratch)
         code = unpacker.plan_return()
         code.admit()
         kept_ref = self._change_files(manifest.code.snapshot, code)
         unpacker.apply_sessions(unwatched)
-        return unpacker.with_sessions_and_handoff(), kept_ref
+        task = unpacker.with_sessions_and_handoff()
+        if manifest.checkpoint:  # what the worker's checks and set-up made must not land
+            task = replace(
+                task, tracked=replace(task.tracked, byproducts=manifest.checkpoint.byproducts)
+            )
+        return task, kept_ref
 
     def _change_files(self, theirs: Snapshot, code: IncomingCode) -> str | None:
         checkout, dispatch = self._checkout(), self._dispatch
         left_out = private_files(self._task, self._root)
         here, kept_ref = take_snapshot(checkout, left_out), None
-        self._require_nothing_ignored_in_the_way(here, code, left_out)
+        self._require_nothing_ignored_in_the_way(here, code)
         wanted = dispatch.arriving or self._merged(here, theirs)
         if here != dispatch.snapshot:
             kept_ref = keep_in_ref(self._worktree, checkout, self._task.name, left_out).kept_ref
@@ -136,10 +149,8 @@ class _Homecoming:
                 Remedy.onward("See the remote work", "diff", self._task.handle),
             ) from None
 
-    def _require_nothing_ignored_in_the_way(
-        self, here: Snapshot, code: IncomingCode, left_out: set[str]
-    ) -> None:
-        wanted = code.paths() - left_out - set(self._task.tracked.byproducts)
+    def _require_nothing_ignored_in_the_way(self, here: Snapshot, code: IncomingCode) -> None:
+        wanted = code.paths()
         if not self._dispatch.arriving and arriving.would_overwrite(self._root, here, wanted, {}):
             names = [
                 p for p in sorted(wanted) if arriving.would_overwrite(self._root, here, [p], {})
