@@ -31,7 +31,7 @@ from onward.system.git import require_repository
 from onward.system.home import Home
 from onward.worktrees.checkouts import main_checkout, remote_for
 
-_LONGEST_BEAT, _LONGEST_REF_PAUSE = 2, 10  # seconds
+_LONGEST_BEAT, _LONGEST_REF_PAUSE = 1, 5  # seconds
 _HANDING_ON = timedelta(hours=1)  # a large checkpoint may take long to push
 
 
