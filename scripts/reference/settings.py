@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct, inspect
 
+from onward.model.fleet import FleetSettings, Tls
 from onward.model.options import AgentName, AgentOptions
 from onward.model.own_runner import OwnRunner
 from onward.settings.files import ProjectSettings, UserSettings
@@ -24,6 +25,11 @@ _SECTIONS = {
         "Settings for one agent",
         f"These go in your `config.toml`, below {either(f'[{name}]' for name in AgentName)}.",
     ),
+    FleetSettings: (
+        "The fleet",
+        "These go in your `config.toml`, below `[fleet]`. See [The fleet](fleet.md#settings).",
+    ),
+    Tls: ("The fleet's certificates", "These go in your `config.toml`, below `[fleet.tls]`."),
     OwnRunner: (
         "Your own runners",
         "These go in your `config.toml`, in one `[[runners]]` table for each"

@@ -13,15 +13,17 @@ from temporalio.client import (
     WorkflowExecutionStatus,
     WorkflowHistoryEventFilterType,
 )
-from temporalio.common import WorkflowIDReusePolicy
+from temporalio.common import WorkflowIDConflictPolicy, WorkflowIDReusePolicy
 from temporalio.exceptions import WorkflowAlreadyStartedError
 from temporalio.service import RPCError, RPCStatusCode
 
 from onward.fleet import descriptions
 from onward.fleet.connection import ask, explained
+from onward.fleet.keys import fleet_keys
 from onward.fleet.presence import card_of
 from onward.fleet.sealing import Unsealer
-from onward.fleet.workflow import RUN_WORKFLOW, WORKFLOW_QUEUE
+from onward.fleet.trust import Subject, sign_ticket
+from onward.fleet.workflow import RUN_WORKFLOW, TICKET_SIGNAL, WORKFLOW_QUEUE
 from onward.model.fleet import Ending, Heartbeat, Outcome, Phase, RemoteRun, RunIds, WorkerNames
 from onward.settings.files import read_fleet_settings
 from onward.system.home import Home
@@ -35,20 +37,17 @@ def check_server(home: Home) -> None:
 
 
 def start(home: Home, ids: RunIds) -> None:
-    """Queue the run. If it was queued before, this does nothing."""
+    """Queue the run, with a ticket that this machine signs. Doing so again changes nothing."""
+    keys, subject = fleet_keys(home), Subject(ids.repository, ids.task, ids.run)
 
     async def request(client: Client) -> None:
-        async with explained(home):
-            with suppress(WorkflowAlreadyStartedError):
-                await client.start_workflow(
-                    RUN_WORKFLOW,
-                    args=[ids, read_fleet_settings(home.settings).lost_after],
-                    id=ids.workflow_id,
-                    task_queue=WORKFLOW_QUEUE,
-                    id_reuse_policy=WorkflowIDReusePolicy.REJECT_DUPLICATE,
-                    task_timeout=timedelta(seconds=5),  # what a frozen worker can delay it by
-                    memo={IDS_MEMO: ids},
-                )
+        with suppress(WorkflowAlreadyStartedError):  # it has ended
+            async with explained(home):
+                execution = await _start_workflow(home, client, ids)
+            ticket = sign_ticket(keys, subject, execution)
+            async with explained(home):
+                handle = client.get_workflow_handle(ids.workflow_id, run_id=execution)
+                await handle.signal(TICKET_SIGNAL, ticket)
 
     ask(home, request)
 
@@ -76,6 +75,21 @@ def wait(home: Home, ids: RunIds, seconds: float) -> RemoteRun:
         return await _look(home, client, ids)
 
     return ask(home, request)
+
+
+async def _start_workflow(home: Home, client: Client, ids: RunIds) -> str:
+    """Start the run's workflow unless it is under way, and return the id of its execution."""
+    handle = await client.start_workflow(
+        RUN_WORKFLOW,
+        args=[ids, read_fleet_settings(home.settings).lost_after],
+        id=ids.workflow_id,
+        task_queue=WORKFLOW_QUEUE,
+        id_reuse_policy=WorkflowIDReusePolicy.REJECT_DUPLICATE,
+        id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
+        task_timeout=timedelta(seconds=5),  # the longest that a frozen worker can delay it
+        memo={IDS_MEMO: ids},
+    )
+    return handle.result_run_id or ""
 
 
 async def _cancel(client: Client, ids: RunIds) -> None:

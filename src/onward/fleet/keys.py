@@ -7,6 +7,7 @@ from onward.model.errors import ErrorKind, OnwardError
 from onward.parcels.keys import PublicKey, unlock_ssh_key
 from onward.parcels.people import given_keys
 from onward.parcels.signatures import SigningKey
+from onward.settings.files import read_fleet_settings
 from onward.system.files import typed_path
 from onward.system.home import Home
 
@@ -30,6 +31,12 @@ class FleetKeys(NamedTuple):
 
     def is_worker(self, fingerprint: str) -> bool:
         return any(key.fingerprint == fingerprint for key in self.workers)
+
+
+def fleet_keys(home: Home) -> FleetKeys:
+    """Return the keys in the user's settings."""
+    settings = read_fleet_settings(home.settings)
+    return load_keys(home, settings.key, settings.senders, settings.workers)
 
 
 def load_keys(

@@ -7,10 +7,8 @@ from typing import Any, TypeVar
 import msgspec
 import pyrage
 
+from onward.fleet.keys import fleet_keys
 from onward.model.errors import OnwardError
-from onward.parcels import keys
-from onward.settings.files import read_fleet_settings
-from onward.system.files import typed_path
 from onward.system.home import Home
 
 Value = TypeVar("Value")
@@ -18,9 +16,7 @@ Value = TypeVar("Value")
 
 def seal(home: Home, value: object) -> str:
     """Return the value encrypted to the senders, the workers and this machine."""
-    recipients = [key.recipient() for key in _members(home)]
-    if not recipients:
-        return ""
+    recipients = [key.recipient() for key in fleet_keys(home).everyone]
     return base64.b64encode(pyrage.encrypt(msgspec.json.encode(value), recipients)).decode()
 
 
@@ -29,10 +25,8 @@ class Unsealer:
 
     def __init__(self, home: Home) -> None:
         self._identities: list[Any] = []
-        file = typed_path(read_fleet_settings(home.settings).key, str(home.settings.parent))
         with suppress(OnwardError):
-            passphrase = home.env.get("ONWARD_PASSPHRASE")
-            self._identities = keys._identities_in(file, lambda _: passphrase)
+            self._identities.append(fleet_keys(home).identity)
 
     def open(self, sealed: str, kind: type[Value]) -> Value | None:
         """Return the value, or None if this machine cannot read it."""
@@ -40,14 +34,3 @@ class Unsealer:
             plain = pyrage.decrypt(base64.b64decode(sealed), self._identities)
             return msgspec.json.decode(plain, type=kind)
         return None
-
-
-def _members(home: Home) -> set[keys.PublicKey]:
-    settings, folder = read_fleet_settings(home.settings), str(home.settings.parent)
-    found = set(keys.public_half(typed_path(settings.key, folder)))
-    for entry in (*settings.senders, *settings.workers):
-        found.update(
-            keys.public_keys_in(entry)
-            or keys.public_keys_in(keys.read_key_file(typed_path(entry, folder)).decode("latin-1"))
-        )
-    return found

@@ -7,29 +7,45 @@ these send, or in what order, needs `workflow.patched`. tests/fleet/histories ho
 from contextlib import suppress
 from datetime import timedelta
 
+from msgspec.structs import replace
 from temporalio import workflow
 from temporalio.client import Client
 from temporalio.common import RetryPolicy
 from temporalio.exceptions import ActivityError
 from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
-from onward.model.fleet import Outcome, RunIds
+from onward.model.errors import ErrorKind
+from onward.model.fleet import Ending, Outcome, RunIds
 
 RUN_WORKFLOW, WORKER_WORKFLOW = "onward-run", "onward-worker"
 RUN_ACTIVITY = "onward-attempt"  # takes `RunIds`, heartbeats `Heartbeat`, and returns `Outcome`
 PRESENCE_ACTIVITY = "onward-presence"
 WORKFLOW_QUEUE = "onward-workflows"  # every worker serves it, as a workflow needs no clone
+TICKET_SIGNAL = "ticket"
+_TICKET_WITHIN = timedelta(minutes=2)
 _FOR_EVER = timedelta(days=3650)  # a run has its own time limit
 
 
 @workflow.defn(name=RUN_WORKFLOW)
 class RunWorkflow:
+    def __init__(self) -> None:
+        self._ticket: str | None = None
+
+    @workflow.signal(name=TICKET_SIGNAL)
+    def take_ticket(self, ticket: str) -> None:
+        """Receive the sender's signature of this execution's id, which the server chose."""
+        self._ticket = self._ticket or ticket
+
     @workflow.run
     async def run(self, ids: RunIds, lost_after: float) -> Outcome:
         """Have a worker do the run. If the attempt raises or falls silent, another begins."""
+        try:
+            await workflow.wait_condition(lambda: bool(self._ticket), timeout=_TICKET_WITHIN)
+        except TimeoutError:  # the sender was killed while it started the run
+            return Outcome(Ending.FAILED, ErrorKind.INTERRUPTED)
         outcome: Outcome = await workflow.execute_activity(
             RUN_ACTIVITY,
-            ids,
+            replace(ids, ticket=self._ticket),
             result_type=Outcome,
             task_queue=ids.queue,
             start_to_close_timeout=_FOR_EVER,

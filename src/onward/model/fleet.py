@@ -53,6 +53,8 @@ class RunIds(Struct, frozen=True):
     run: Id
     repository: Id  # from `fleet.repositories.repository_id`
     agent: Id
+    # The workflow fills this in for the worker, who checks it with `trust.require_ticket`.
+    ticket: str = ""
 
     @property
     def workflow_id(self) -> str:

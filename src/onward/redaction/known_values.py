@@ -1,7 +1,7 @@
 """Secrets that are known by where they are kept, whatever their shape.
 
-They are the values in a project's `.env` files and in variables with a secret's name. They are read
-when needed, and never stored.
+They are the values in a project's `.env` files and in variables with a secret's name, and the
+fleet's API key. They are read when needed, and never stored.
 """
 
 import os
@@ -13,6 +13,8 @@ from urllib.parse import unquote
 from onward.model.task import Task
 from onward.redaction import mask
 from onward.redaction.env_files import env_files, settings_in
+from onward.settings.api_key import api_keys_in
+from onward.system.home import Home
 
 Known = tuple[str, ...]
 
@@ -48,7 +50,8 @@ _URL = r"[a-zA-Z][\w+:.-]*://(?:([^/:@]*)(?::(.*))?@)?[^/?#]*(.*)"
 def known_values(folder: Path | str | None, env: Mapping[str, str] = os.environ) -> Known:
     """Return the secrets in the variables, and in the `.env` files of the folder's project."""
     files = env_files(Path(folder), env) if folder else []
-    return tuple(dict.fromkeys((*in_variables(env), *in_files(files))))
+    api_keys = api_keys_in(Home.current().settings)
+    return tuple(dict.fromkeys((*in_variables(env), *in_files(files), *api_keys)))
 
 
 def known_to(task: Task) -> Known:

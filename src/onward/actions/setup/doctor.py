@@ -75,6 +75,7 @@ def examine_machine(home: Home) -> Health:
         _optional("board", _page),
         _optional("key", lambda: _key(home)),
         _optional("issues", lambda: _forge(home)),
+        *(_fleet(home) if settings.level == "ok" else ()),
         *_agents(home, options),
         *_billing(home, options),
         *_mcp_server_in_codex(home),
@@ -123,6 +124,13 @@ def _forge(home: Home) -> str:
         return f"not set up (optional). {error} {error.problem.hint}"
     limit = "" if forge.may_push(forge.me()) else ", who may not push"
     return f"{forge.repository} at {forge.site}, as {forge.me()}{limit}"
+
+
+def _fleet(home: Home) -> Iterator[Diagnosis]:
+    if read_people(home.settings).fleet:
+        from onward.actions.setup._fleet_health import fleet_health
+
+        yield _optional("fleet", lambda: fleet_health(home))
 
 
 def _git(home: Home) -> str:

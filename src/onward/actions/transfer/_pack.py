@@ -45,6 +45,7 @@ from onward.runs import handoff_dir
 from onward.runs.briefing import restore
 from onward.runs.handoffs import StepOutcome, handoff_text
 from onward.sessions.locating import transcript_of
+from onward.settings.api_key import api_keys_in
 from onward.store.registry import Registry
 from onward.system.gauges import Gauge
 from onward.system.git import current_branch
@@ -99,6 +100,7 @@ class Packer:
         self.redactor.learn((*texts, *charter.decisions, *charter.constraints))
         # Only a value that is named as a secret stops the send if the source has it.
         self._add_known(*in_variables(self._home.env), *in_files(self._env_files, only_named=True))
+        self._add_known(*api_keys_in(self._home.settings))
 
     def scan(self) -> list[Leak]:
         scan = SourceScan(self.code, self.redactor)
