@@ -11,10 +11,10 @@ from pathlib import Path
 from temporalio import activity
 from temporalio.worker import Worker
 
+from onward.fleet import tickets
 from onward.fleet.connection import connect
-from onward.fleet.keys import fleet_keys
+from onward.fleet.keys import keys_in_settings
 from onward.fleet.presence import new_card, on_duty
-from onward.fleet.trust import Subject, require_ticket
 from onward.fleet.workflow import RUN_ACTIVITY
 from onward.model.fleet import Ending, Heartbeat, Outcome, RunIds, queue_for
 from onward.system.home import Home
@@ -24,8 +24,7 @@ home, running = Home.current(), []
 
 @activity.defn(name=RUN_ACTIVITY)
 async def attempt(ids: RunIds) -> Outcome:
-    subject = Subject(ids.repository, ids.task, ids.run)
-    require_ticket(fleet_keys(home), subject, activity.info().workflow_run_id, ids.ticket)
+    await tickets.require(activity.client(), keys_in_settings(home), ids)
     running.append(ids)
     try:
         while not Path("finish").exists():

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import msgspec
 import pyrage
 
-from onward.fleet.keys import fleet_keys
+from onward.fleet.keys import keys_in_settings
 from onward.model.errors import OnwardError
 from onward.system.home import Home
 
@@ -16,7 +16,7 @@ Value = TypeVar("Value")
 
 def seal(home: Home, value: object) -> str:
     """Return the value encrypted to the senders, the workers and this machine."""
-    recipients = [key.recipient() for key in fleet_keys(home).everyone]
+    recipients = [key.recipient() for key in keys_in_settings(home).everyone]
     return base64.b64encode(pyrage.encrypt(msgspec.json.encode(value), recipients)).decode()
 
 
@@ -26,7 +26,7 @@ class Unsealer:
     def __init__(self, home: Home) -> None:
         self._identities: list[Any] = []
         with suppress(OnwardError):
-            self._identities.append(fleet_keys(home).identity)
+            self._identities.append(keys_in_settings(home).identity)
 
     def open(self, sealed: str, kind: type[Value]) -> Value | None:
         """Return the value, or None if this machine cannot read it."""

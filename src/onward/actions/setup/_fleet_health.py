@@ -1,7 +1,7 @@
 """What `doctor` tests on a machine whose settings have `[fleet]`."""
 
 from onward.fleet.extra import require_extra
-from onward.fleet.keys import fleet_keys, require_listed
+from onward.fleet.keys import keys_in_settings, require_listed
 from onward.model.text import count
 from onward.system.home import Home
 
@@ -11,7 +11,7 @@ def fleet_health(home: Home) -> str:
     require_extra()
     from onward.fleet.status import fleet_status
 
-    keys = fleet_keys(home)
+    keys = keys_in_settings(home)
     require_listed(home, keys, as_worker=keys.own in keys.workers)
     found = fleet_status(home)
     return f"{found.server} (namespace {found.namespace}), {count(len(found.workers), 'worker')}"
