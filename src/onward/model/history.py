@@ -10,6 +10,7 @@ from msgspec import Struct
 from onward.model.entries import (
     Arrived,
     BaselineTaken,
+    CameHome,
     Closed,
     ConflictFound,
     Entry,
@@ -66,10 +67,20 @@ class Run(Struct, frozen=True):
 
     @property
     def state(self) -> State:
-        """The run's state. It is `lost` if the run never ended and its supervisor is gone."""
+        """The run's state. It is `lost` if the run never ended and its supervisor is gone.
+
+        A remote run needs no process here, so it stays as it was last heard of.
+        """
         if self.end:
             return self.end.state
-        return self.progress.state if self.is_alive else State.LOST
+        return self.progress.state if self.is_alive or self.start.remote else State.LOST
+
+    @property
+    def host(self) -> str | None:
+        """The machine that it runs on. For a remote run that is its worker, once it has one."""
+        if self.start.remote:
+            return self.end.host if self.end else self.progress.host
+        return self.start.host or None
 
     @property
     def doing(self) -> Doing | None:
@@ -202,6 +213,18 @@ class History(Struct, frozen=True, dict=True):
     def latest_run(self) -> Run | None:
         return self.current_runs[-1] if self.current_runs else None
 
+    @property
+    def has_run_remotely(self) -> bool:
+        return any(run.start.remote for run in self.own_runs)
+
+    @property
+    def away(self) -> Run | None:
+        """The remote run whose files and sessions have not been brought home, if there is one."""
+        run = self.latest_run
+        if not (run and run.start.remote):
+            return None
+        return None if last(self.own, CameHome, lambda came: came.run == run.id) else run
+
     def last_worker(self, *, with_reviews: bool) -> Worker | None:
         """Return who last ran, was adopted, or arrived."""
         for entry in reversed(self.own):
@@ -273,6 +296,9 @@ class History(Struct, frozen=True, dict=True):
         """Whether each check passed before the current piece of work began, by its command."""
         start = last(self.own_attempt, RunStarted, lambda run: run.starts_afresh)
         taken = only(after(self.own_attempt, start), BaselineTaken)
+        if remote := {run.id for run in self.current_runs if run.start.remote}:
+            since = only(after(self.attempt, start), BaselineTaken)
+            taken = [each for each in since if each in taken or each.run in remote]
         return {check.command: check.passed for each in reversed(taken) for check in each.checks}
 
     @property
