@@ -130,7 +130,9 @@ def test_a_worker_whose_account_may_not_resume_the_session_starts_from_the_hando
     one, two = pair
     real = two.execute("sh", "-c", "command -v claude").out.strip()
     refusal = "echo 'This session belongs to another account, so nothing was sent.' >&2; exit 1"
-    two.program("claude", f'#!/bin/sh\ncase "$*" in *--resume*) {refusal};; esac\nexec {real} "$@"\n')
+    two.program(
+        "claude", f'#!/bin/sh\ncase "$*" in *--resume*) {refusal};; esac\nexec {real} "$@"\n'
+    )
     hold_second_step(fleet, one)
     _, session = run_on(one)
     one.process.terminate()
@@ -263,7 +265,9 @@ def test_slots_are_shared_by_all_agents_and_a_stop_frees_one(fleet):
         send(fleet, "--agent", agent, task=name)
         holds[name].wait()
     send(fleet, task="c")
-    eventually(lambda: [each["why"] for each in fleet.status()["queued"]] == ["all_busy"], pause=0.3)
+    eventually(
+        lambda: [each["why"] for each in fleet.status()["queued"]] == ["all_busy"], pause=0.3
+    )
     assert len(attempts(worker)) == 2
     assert fleet.sender.onward("stop", "a")["state"] == "stopped"
     holds["c"].wait()

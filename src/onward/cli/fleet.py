@@ -3,6 +3,7 @@
 import click
 
 from onward.cli import flags
+from onward.cli.fleet_work import work
 from onward.cli.output import print_json
 from onward.system.home import Home
 
@@ -15,6 +16,9 @@ def fleet() -> None:
     Example:
       onward fleet status
     """
+
+
+fleet.add_command(work)
 
 
 @fleet.command()

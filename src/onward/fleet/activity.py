@@ -14,12 +14,14 @@ from datetime import timedelta
 
 from temporalio import activity
 from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
+from temporalio.service import RPCError
 from temporalio.worker import CustomSlotSupplier, SlotPermit
 
+from onward.fleet import tickets
 from onward.fleet.attempt import Attempt, Clone, Equipment, Result, Wish
-from onward.fleet.keys import fleet_keys
+from onward.fleet.keys import keys_in_settings
 from onward.fleet.sealing import seal
-from onward.fleet.trust import RefusedError, Subject, require_ticket
+from onward.fleet.trust import RefusedError, Subject
 from onward.fleet.workflow import RUN_ACTIVITY
 from onward.model.errors import ErrorKind, OnwardError, explain
 from onward.model.fleet import Ending, Heartbeat, Outcome, RunIds
@@ -73,9 +75,8 @@ class Attempts:
         """Do the run, or join its attempt. Only fixed words and sealed text go to Temporal."""
         subject = Subject(ids.repository, ids.task, ids.run)
         try:
-            keys = await asyncio.to_thread(fleet_keys, self._equipment.home)
-            execution = activity.info().workflow_run_id or ""
-            await asyncio.to_thread(require_ticket, keys, subject, execution, ids.ticket)
+            keys = await asyncio.to_thread(keys_in_settings, self._equipment.home)
+            await tickets.require(activity.client(), keys, ids)
             under_way = self._join_or_begin(subject)
             return self._outcome(under_way.attempt, await self._beat_until_ended(under_way))
         except RefusedError as error:
@@ -83,6 +84,8 @@ class Attempts:
             return Outcome(Ending.REFUSED, error.refusal)
         except ApplicationError:
             raise
+        except RPCError:
+            raise _try_again("server", 1) from None
         except Exception as error:
             return self._failed(ids, error)
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from onward.actions.task._task_lock import taking_over
 from onward.actions.task.stop import stop_runs
 from onward.fleet.checkpointing import Checkpoints, LostRefError
-from onward.fleet.keys import fleet_keys
+from onward.fleet.keys import keys_in_settings
 from onward.fleet.starting import Starter, Terms
 from onward.fleet.task_ref import TaskRef
 from onward.fleet.trust import Opened, RefusedError, Subject, open_parcel
@@ -95,7 +95,7 @@ class Attempt:
                 return Result.LOST_REF
 
     def _take_and_run(self, place: Workplace) -> State | Result:
-        keys, terms = fleet_keys(self._equipment.home), self._equipment.terms
+        keys, terms = keys_in_settings(self._equipment.home), self._equipment.terms
         scratch = place.new_scratch()
         ref = TaskRef(*self._clone, self.subject.task, scratch)
         if (commit := ref.fetch(parcel := scratch / "latest.zip")) is None:

@@ -246,6 +246,7 @@ def _within_order(checkpoint: Manifest, order: Order) -> Manifest:
         history=(*(first.history or ()), *added),
         verdict_is_stale=checkpoint.verdict_is_stale,
         order=checkpoint.order,
+        checkpoint=checkpoint.checkpoint,
     )
 
 

@@ -14,7 +14,7 @@ from onward.agents import AGENTS, find_executable
 from onward.fleet.activity import Attempts, FreeSlots
 from onward.fleet.attempt import Clone, Equipment
 from onward.fleet.connection import connect
-from onward.fleet.keys import fleet_keys, require_listed
+from onward.fleet.keys import keys_in_settings, require_listed
 from onward.fleet.presence import new_card, on_duty
 from onward.fleet.repositories import repository_id, repository_name
 from onward.fleet.starting import Terms
@@ -41,7 +41,7 @@ def work(home: Home, folders: Sequence[Path], terms: Terms, slots: int, tell: Te
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     for folder in clear_abandoned(home):  # first, as it needs no server
         tell("note", f"Work that could not be sent is still kept in {folder}.")
-    keys, lost_after = fleet_keys(home), read_fleet_settings(home.settings).lost_after
+    keys, lost_after = keys_in_settings(home), read_fleet_settings(home.settings).lost_after
     require_listed(home, keys, as_worker=True)
     clones = dict(map(_clone_at, reversed(folders)))
     card = new_card(home, terms.name, clones, _installed_agents(home), slots)

@@ -63,7 +63,9 @@ class Interrupted(BaseException):
 class Supervisor:
     """Carries out a run, and any run that follows straight from it."""
 
-    def __init__(self, recorder: RunRecorder, task_lock: int, run_lock: int, worker: int | None = None) -> None:
+    def __init__(
+        self, recorder: RunRecorder, task_lock: int, run_lock: int, worker: int | None = None
+    ) -> None:
         self.worker = WorkerLink(worker)
         self.recorder, self.task_lock, self.run_lock = recorder, task_lock, run_lock
         self._loop: Loop | None = None
