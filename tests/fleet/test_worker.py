@@ -16,7 +16,7 @@ from tests.rig.script import Hold, Say, Write, report
 
 pytestmark = pytest.mark.stand_in_agents
 
-FIRST_STEP = (Write("one.txt", "first step\n"), Say("Remember the walrus."))
+FIRST_STEP = (Write("one.txt", "first step\n"), report("IN_PROGRESS")[0], Say("Remember the walrus."))
 SECOND_STEP = (Write("calc.py", MENDED), *report())
 # It holds the pushes of a machine that has the file ~/hold.
 HOLDING_HOOK = """#!/bin/sh
@@ -36,10 +36,6 @@ def pair(fleet):
     return one, two
 
 
-def first_step():
-    return FIRST_STEP[0], report("IN_PROGRESS")[0], FIRST_STEP[1]
-
-
 def send(fleet, *flags, task="t"):
     sent = fleet.sender.run("--remote", "--detach", *flags, task=task)
     assert sent.code in (0, 4), sent.out
@@ -48,7 +44,7 @@ def send(fleet, *flags, task="t"):
 
 def hold_second_step(fleet, worker, *flags):
     """Returns once the first step is in a checkpoint, and the second has begun."""
-    worker.model.plays(*first_step(), hold := Hold())
+    worker.model.plays(*FIRST_STEP, hold := Hold())
     send(fleet, *flags)
     hold.wait()
     return hold
@@ -89,13 +85,14 @@ def task_ref(fleet):
 def landed(fleet):
     result = fleet.sender.onward("land", "t")
     assert result.code == 0, result.out
-    return {each.name: each.read_text() for each in fleet.sender.project.glob("*.*[ty]")}
+    names = fleet.sender.git("ls-files").split()
+    return {name: (fleet.sender.project / name).read_text() for name in names}
 
 
 def test_a_worker_does_a_run_and_leaves_nothing_behind(fleet):
     worker = fleet.add_worker("one")
     before = clone_state(worker)
-    worker.model.plays(*first_step(), *SECOND_STEP)
+    worker.model.plays(*FIRST_STEP, *SECOND_STEP)
     fleet.start(worker, "--trust", wait=False)
     done = fleet.sender.run("--remote", "--check", "pytest -q")
     assert (*done.outcome, done["host"], done["steps"]) == (0, "done", "verified", "one", 2)
@@ -168,7 +165,7 @@ def test_a_checkpoint_that_is_overtaken_on_its_way_is_refused(fleet, pair, blow)
     hook.parent.mkdir(exist_ok=True)
     hook.write_text(HOLDING_HOOK)
     hook.chmod(0o755)
-    one.model.plays(*first_step(), hold := Hold(), Write("stale.txt", "x"), *report("IN_PROGRESS"))
+    one.model.plays(*FIRST_STEP, hold := Hold(), Write("stale.txt", "x"), *report("IN_PROGRESS"))
     send(fleet)
     hold.wait()
     (one.home / "hold").touch()
@@ -241,7 +238,7 @@ def test_a_restart_of_the_server_does_not_disturb_the_agent(fleet, pair):
 
 def test_a_secret_in_the_source_ends_the_run_and_the_work_stays_on_the_worker(fleet):
     worker, token = fleet.add_worker("one"), "ghp_" + "k3Jd8sLq0ZxV7bN2mC5tR9wYfH4gA6eU1iOp"
-    worker.model.plays(*first_step(), Write("key.py", f'TOKEN = "{token}"\n'), *report())
+    worker.model.plays(*FIRST_STEP, Write("key.py", f'TOKEN = "{token}"\n'), *report())
     fleet.start(worker, wait=False)
     ended = fleet.sender.run("--remote")
     assert (ended.code, ended["state"], ended["host"]) == (3, "blocked", "one")
