@@ -16,7 +16,12 @@ from tests.rig.script import Hold, Say, Write, report
 
 pytestmark = pytest.mark.stand_in_agents
 
-FIRST_STEP = (Write("one.txt", "first step\n"), report("IN_PROGRESS")[0], Say("Remember the walrus."))
+TOKEN = "ghp_" + "k3Jd8sLq0ZxV7bN2mC5tR9wYfH4gA6eU1iOp"
+FIRST_STEP = (
+    Write("one.txt", "first step\n"),
+    report("IN_PROGRESS")[0],
+    Say("Remember the walrus."),
+)
 SECOND_STEP = (Write("calc.py", MENDED), *report())
 # It holds the pushes of a machine that has the file ~/hold.
 HOLDING_HOOK = """#!/bin/sh
@@ -91,6 +96,10 @@ def landed(fleet):
 
 def test_a_worker_does_a_run_and_leaves_nothing_behind(fleet):
     worker = fleet.add_worker("one")
+    # The worker's clone falls behind, by a commit that must not pass for the task's work.
+    fleet.sender.write({"old.py": f'TOKEN = "{TOKEN}"\n'})
+    fleet.sender.commit("Fixes #1")
+    fleet.sender.git("push", "-q", "origin", "main")
     before = clone_state(worker)
     worker.model.plays(*FIRST_STEP, *SECOND_STEP)
     fleet.start(worker, "--trust", wait=False)
@@ -110,9 +119,16 @@ def test_a_worker_does_a_run_and_leaves_nothing_behind(fleet):
 def test_another_worker_resumes_the_session_of_one_that_is_killed(fleet, pair, agent):
     one, two = pair
     hold_second_step(fleet, one, "--agent", agent, "--check", "pytest -q")
-    (_, session), left = run_on(one), agent_on(one)
+    (first, session), left = run_on(one), agent_on(one)
     one.process.kill()
-    done = finish_on(fleet, two, *SECOND_STEP)
+    two.model.plays(again := Hold(), *SECOND_STEP)
+    fleet.start(two, "--trust", wait=False)
+    again.wait()
+    resumed, _ = run_on(two)
+    assert resumed.progress.so_far.seconds > 0  # the limits count on
+    assert resumed.facts.cost_usd == first.facts.cost_usd
+    again.release()
+    done = fleet.sender.onward("wait", "t")
     assert (*done.outcome, done["host"], done["steps"]) == (0, "done", "verified", "two", 2)
     assert done["session"] == session
     assert "Remember the walrus." in two.model.sent(0)
@@ -215,7 +231,8 @@ def test_sigterm_hands_on_the_work_of_an_unfinished_step(fleet):
     agent = agent_on(one)
     one.process.terminate()
     assert one.process.wait(60) == 0
-    assert not (attempts(one) or any(map(processes.is_alive, agent)))
+    assert not attempts(one)
+    assert not any(map(processes.is_alive, agent))
     done = finish_on(fleet, two, *SECOND_STEP)
     assert (done["state"], done["host"]) == ("done", "two")
     assert landed(fleet)["one.txt"] == "first step\n"
@@ -237,18 +254,18 @@ def test_a_restart_of_the_server_does_not_disturb_the_agent(fleet, pair):
 
 
 def test_a_secret_in_the_source_ends_the_run_and_the_work_stays_on_the_worker(fleet):
-    worker, token = fleet.add_worker("one"), "ghp_" + "k3Jd8sLq0ZxV7bN2mC5tR9wYfH4gA6eU1iOp"
-    worker.model.plays(*FIRST_STEP, Write("key.py", f'TOKEN = "{token}"\n'), *report())
+    worker = fleet.add_worker("one")
+    worker.model.plays(*FIRST_STEP, Write("key.py", f'TOKEN = "{TOKEN}"\n'), *report())
     fleet.start(worker, wait=False)
     ended = fleet.sender.run("--remote")
     assert (ended.code, ended["state"], ended["host"]) == (3, "blocked", "one")
     assert ended["problem"]["kind"] == "secret_in_source"
-    assert token not in ended.out
+    assert TOKEN not in ended.out
     worker.process.terminate()
     worker.process.wait(60)
     fleet.start(worker)  # which clears up, but not this
     [kept] = worker.home.rglob("key.py")
-    assert token in kept.read_text()
+    assert TOKEN in kept.read_text()
     assert str(kept.parent) in ended["problem"]["message"]
     assert str(kept.parent) in worker.log.read_text()
 

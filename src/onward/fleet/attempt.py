@@ -6,7 +6,8 @@ It knows nothing of Temporal. Only the ref decides whether it may continue.
 import select
 import socket
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -127,14 +128,26 @@ class Attempt:
             except RefusedError:
                 raise
             except (OnwardError, OSError) as error:
-                self.problem = self._on_this_worker(error, "The run could not start")
+                if self._wish is Wish.HAND_ON:  # the signal may have ended one of git's commands
+                    return Result.HANDED_ON
+                self.problem = self._on_this_worker(error, "the run could not start")
                 checkpoints.push_ending(Ending(State.FAILED, self.problem))
                 return State.FAILED
             try:
-                self._follow(registry, link, checkpoints)
+                with self._unless_leaving():
+                    self._follow(registry, link, checkpoints)
                 return self._finish(registry, checkpoints)
             except (OnwardError, OSError) as error:
                 return self._keep(registry, place, checkpoints, error)
+
+    @contextmanager
+    def _unless_leaving(self) -> Iterator[None]:
+        """Drop an error of a worker that is shutting down, as it pushes once more."""
+        try:
+            yield
+        except (OnwardError, OSError):
+            if self._wish is not Wish.HAND_ON:
+                raise
 
     def _follow(self, registry: Registry, link: socket.socket, checkpoints: Checkpoints) -> None:
         """Checkpoint each step, until the supervisor has ended or the worker wants it to."""
@@ -156,20 +169,23 @@ class Attempt:
 
     def _finish(self, registry: Registry, checkpoints: Checkpoints) -> State | Result:
         """Stop the run if it is still live, and push its last checkpoint."""
-        hand_on = self._wish is Wish.HAND_ON
         run = self._stop(registry)
-        hand_on = hand_on and run.state in (State.STOPPED, State.LOST)
+        hand_on = self._wish is Wish.HAND_ON and run.state in (State.STOPPED, State.LOST)
         checkpoints.push(registry, run, hand_on=hand_on)
         return Result.HANDED_ON if hand_on else run.state
 
     def _keep(
-        self, registry: Registry, place: Workplace, checkpoints: Checkpoints, error: Exception
+        self,
+        registry: Registry,
+        place: Workplace,
+        checkpoints: Checkpoints,
+        error: OnwardError | OSError,
     ) -> State | Result:
         """End the run as needing a person, and keep the work that could not be sent."""
         run = self._stop(registry)
         place.keep()
         folder = registry.task_of(run.id).folder
-        lead = f"The work is kept in {folder}. Its checkpoint could not be sent"
+        lead = f"the work is kept in {folder}. Its checkpoint could not be sent"
         self.problem = self._on_this_worker(error, lead)
         try:
             checkpoints.push_ending(Ending(State.BLOCKED, self.problem), run.facts)
@@ -194,10 +210,9 @@ class Attempt:
         self.run = run
         return run
 
-    def _on_this_worker(self, error: Exception, lead: str) -> Problem:
-        assert isinstance(error, OnwardError | OSError)
+    def _on_this_worker(self, error: OnwardError | OSError, lead: str) -> Problem:
         problem = explain(error)
-        message = f"On the worker {self._equipment.terms.name}: {lead}. {problem.message}"
+        message = f"On the worker {self._equipment.terms.name}, {lead}. {problem.message}"
         return Problem(problem.kind, message, "")
 
 

@@ -60,8 +60,9 @@ class Checkpoints:
         task, scratch = registry.task_of(run.id), self._place.new_scratch()
         if hand_on or run.end is None:
             task, run = _unended(task, run)
-        allowed = extras_of(self._opened).allowed_secrets
-        packed, redactor = gather(registry, task, self._ref.remote, self._host, scratch, allowed)
+        # The clone may be far behind its remote, so only the parcel tells what the others have.
+        allowed, shared = extras_of(self._opened).allowed_secrets, self._opened.manifest.code.needs
+        packed, redactor = gather(registry, task, None, self._host, scratch, allowed, shared)
         checkpoint = redacted(self._checkpoint(registry, task, run), redactor)
         earlier = self._opened.manifest
         known = {record.get("id") for record in earlier.history or ()}

@@ -175,6 +175,9 @@ class _Installer(Unpacker):
     def check_out(self, place: Workplace) -> None:
         worktree = self.worktree
         assert worktree
+        if (start := self._manifest.code.start) and self._code.shared_with(start) == start:
+            # The clone's base may be far behind. Until it has `start`, the work counts from there.
+            worktree = replace(worktree, start=start, start_squashed_as=start)
         found = (each.id for each in self._sessions if each.is_here)
         place.note(worktree, tuple(found))
         self._code.admit()

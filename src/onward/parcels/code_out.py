@@ -74,16 +74,18 @@ class OutgoingCode:
     def _tips(self) -> list[str]:
         return [self.snapshot.files, *filter(None, [self.original])]
 
-    def choose_commits(self, remote: str | None) -> Iterator[Finding]:
+    def choose_commits(self, remote: str | None, known: Collection[str] = ()) -> Iterator[Finding]:
         """Choose the commits that the remote lacks, or all of them if there is no remote.
 
-        Yield a warning if the remote cannot be asked.
+        The receiver is `known` to have some commits too. Yield a warning if the remote cannot be
+        asked.
         """
         shallow = self.repository.common_dir / "shallow"
         shared = shallow.read_text().split() if shallow.exists() else []
         if shared and not remote:
             message = "This is a shallow clone, so the receiver needs a clone of the project too."
             yield Finding("shallow_clone", f"{message} `git fetch --unshallow` gets all of it.")
+        shared += known
         try:
             shared += _on_remote(self.root, remote) if remote else ()
         except GitError:

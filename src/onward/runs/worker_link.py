@@ -37,6 +37,7 @@ class WorkerLink:
 
     def _look(self, *_: object) -> None:
         """Stop the run if the socket has closed. Only then is it readable, but for an answer."""
+        assert self._descriptor is not None
         with suppress(OSError):  # the run has ended, and has closed it
             if not self._is_waiting and select.select([self._descriptor], [], [], 0)[0]:
                 os.kill(os.getpid(), signal.SIGTERM)
