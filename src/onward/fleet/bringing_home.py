@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from onward.actions.transfer._unpack import Unpacker
 from onward.fleet.remote_run import Dispatch, SentRun, folder_of_remote_runs
-from onward.fleet.trust import Opened
+from onward.fleet.trust import Opened, open_parcel
 from onward.model.entries import CameHome
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.remedies import Remedy
@@ -124,6 +124,7 @@ class _Homecoming:
         """Return the worktree's repository. A worktree that was deleted is made again."""
         worktree, main = self._worktree, Path(self._worktree.main)
         if not self._root.exists():
+            self._admit_what_left()
             creating.forget_worktree(main, self._root)
             arriving.check_out(worktree, self._dispatch.snapshot, self._task.name, ())
         checkout = arriving.worktree_at(self._root)
@@ -139,6 +140,8 @@ class _Homecoming:
         return checkout
 
     def _merged(self, here: Snapshot, theirs: Snapshot) -> Snapshot:
+        if here != self._dispatch.snapshot:
+            self._admit_what_left()
         try:
             return with_own_edits(self._root, self._dispatch.snapshot, here, theirs)
         except EditConflictError as conflict:
@@ -148,6 +151,13 @@ class _Homecoming:
                 "have them. Then run this again, and put your edits back.",
                 Remedy.onward("See the remote work", "diff", self._task.handle),
             ) from None
+
+    def _admit_what_left(self) -> None:
+        """Give the repository the snapshot that was sent, which packing did not store in it."""
+        remote = self._remote
+        with scratch_folder(remote.home) as scratch:
+            first = open_parcel(remote.keys, remote.first_parcel, self._dispatch.subject, scratch)
+            IncomingCode(remote.repository, first.manifest.code, first.members, scratch).admit()
 
     def _require_nothing_ignored_in_the_way(self, here: Snapshot, code: IncomingCode) -> None:
         wanted = code.paths()

@@ -17,6 +17,7 @@ from onward.model.entries import BaselineTaken
 from onward.model.history import Run
 from onward.model.task import Task
 from onward.store.registry import Registry
+from onward.system.files import copy_atomically
 from onward.tasks.transitions.runs import record_baseline
 
 
@@ -44,6 +45,7 @@ def push_order(registry: Registry, sent: SentRun, run: Run, scratch: Path) -> Di
         remote=remote, subject=subject, snapshot=manifest.code.snapshot, messages=messages
     )
     ref = sent.ref(sent.save(dispatch), scratch)
+    copy_atomically(parcel, sent.first_parcel)
     # The task is home, so whatever an earlier run has left on the ref may go.
     while (commit := ref.put(parcel, ref.tip())) is None:
         pass

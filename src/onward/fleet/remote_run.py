@@ -39,6 +39,11 @@ class SentRun:
         self._folder = folder_of_remote_runs(home, task) / run_id
         self._record, self._copy = self._folder / "dispatch.json", self._folder / "checkpoint.zip"
 
+    @property
+    def first_parcel(self) -> Path:
+        """The copy of the parcel that left. Nothing else has the worktree as it was then."""
+        return self._folder / "order.zip"
+
     @cached_property
     def keys(self) -> FleetKeys:
         return senders_keys(self.home)
