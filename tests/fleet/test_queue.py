@@ -124,6 +124,21 @@ def test_a_dead_worker_is_not_listed_and_its_run_is_queued_again(fleet):
         record(fleet, json.loads(listed.stdout)[0]["execution"]["workflowId"], "worker-gone")
 
 
+def test_the_queue_and_the_workers_outlast_a_restart_of_the_server(fleet):
+    home, worker = fleet.home_of(fleet.sender), idle_worker(fleet, "box")
+    client.start(home, ids("first"))
+    running(fleet, ids("first"))
+    client.start(home, ids("second"))
+
+    fleet.temporal.restart()
+
+    assert running(fleet, ids("first")).attempt == 1
+    eventually(lambda: waits(fleet) == {"second": "all_busy"}, pause=0.2)
+    worker.write({"finish": ""})
+    for task in ("first", "second"):
+        assert client.wait(home, ids(task), 90).outcome.ending is Ending.FINISHED
+
+
 def test_the_server_stores_no_names_and_no_error_text(fleet):
     home, worker = fleet.home_of(fleet.sender), idle_worker(fleet, "private-box")
     worker.write({"fail": "cannot open the payroll"})

@@ -68,8 +68,9 @@ def ask(home: Home, question: Callable[[Client], Awaitable[Answer]]) -> Answer:
 
 
 @asynccontextmanager
-async def explained(home: Home, seconds: float = PATIENCE) -> AsyncIterator[None]:
+async def explained(home: Home, more_seconds: float = 0) -> AsyncIterator[None]:
     """Limit the time that requests take, and turn their failures into errors with a remedy."""
+    seconds = PATIENCE + more_seconds
     try:
         async with asyncio.timeout(seconds):
             yield

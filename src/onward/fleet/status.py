@@ -8,7 +8,7 @@ from temporalio.client import Client, WorkflowExecutionDescription
 
 from onward.fleet import descriptions
 from onward.fleet.client import IDS_MEMO
-from onward.fleet.connection import PATIENCE, ask, explained
+from onward.fleet.connection import ask, explained
 from onward.fleet.presence import present_workers
 from onward.fleet.sealing import Unsealer
 from onward.fleet.workflow import RUN_WORKFLOW
@@ -75,7 +75,7 @@ async def _survey(
 ) -> tuple[list[WorkerCard], list[WorkflowExecutionDescription]]:
     async with explained(home):
         ids = await descriptions.running_ids(client, RUN_WORKFLOW)
-    async with explained(home, PATIENCE + len(ids) / 50):
+    async with explained(home, len(ids) // 50):
         runs = await asyncio.gather(*(descriptions.description_of(client, each) for each in ids))
         return await present_workers(client), list(filter(None, runs))
 

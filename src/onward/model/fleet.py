@@ -9,7 +9,8 @@ from onward.model.options import Text
 
 # Text of these forms can be neither a sentence nor a path.
 Id = Annotated[str, Meta(pattern=r"\A[\w.-]{0,100}\Z")]
-Address = Annotated[str, Meta(pattern=r"\A(\[[\da-fA-F:.]+\]|[\w.-]+):\d{1,5}\Z")]
+_PORT = r"([1-5]?\d{1,4}|6[0-4]\d{3}|65[0-4]\d\d|655[0-2]\d|6553[0-5])"
+Address = Annotated[str, Meta(pattern=rf"(?a)\A(\[[\da-fA-F:.]+\]|[\w.-]+):{_PORT}\Z")]
 
 
 class Tls(Struct, frozen=True, forbid_unknown_fields=True):
