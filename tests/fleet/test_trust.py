@@ -135,7 +135,7 @@ def test_a_checkpoint_adds_work_and_changes_nothing_that_was_asked(keys):
         entries.HoldsAccepted(("key",), "alice"),
         entries.Retried(Role.IMPLEMENT, (), ()),
         entries.Closed(),
-        started,
+        replace(started, spec=replace(SPEC, agent=AgentName.CODEX, model="dear")),
     )
     code = Code(snapshot, "other", "elsewhere", "sub", (), original="7" * 40, start="4" * 40)
     asked = {"checks": ("true",), "constraints": (), "charter_request": "No.", "description": "No."}

@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from onward.fleet.keys import FleetKeys
 from onward.model import entries
 from onward.model.errors import ErrorKind, OnwardError
-from onward.model.options import AgentName, AgentOptions, Options, Permissions
+from onward.model.options import AgentName, AgentOptions, OnLimit, Options, Permissions
 from onward.model.parcel import BadParcelError, Manifest, Signed
 from onward.model.run import RunSpec
 from onward.parcels import archive
@@ -233,7 +233,7 @@ def _within_order(checkpoint: Manifest, order: Order) -> Manifest:
         first,
         id=checkpoint.id,
         sender=checkpoint.sender,
-        agent=checkpoint.agent,
+        agent=_agent_within(checkpoint.agent, order),
         question=checkpoint.question,
         redactions=checkpoint.redactions,
         places=checkpoint.places,
@@ -243,6 +243,7 @@ def _within_order(checkpoint: Manifest, order: Order) -> Manifest:
         sessions=checkpoint.sessions,
         handoffs=checkpoint.handoffs,
         members=checkpoint.members,
+        checkpoint=checkpoint.checkpoint,
         history=(*(first.history or ()), *added),
         verdict_is_stale=checkpoint.verdict_is_stale,
         order=checkpoint.order,
@@ -251,9 +252,21 @@ def _within_order(checkpoint: Manifest, order: Order) -> Manifest:
 
 def _added_entries(checkpoint: Manifest, order: Order) -> Iterator[entries.Entry]:
     known = {record.get("id") for record in order.manifest.history or ()}
-    most = max(order.spec.permissions.rank(), order.options.permissions.rank())
     for entry in readable_entries(checkpoint.history or ()):
         if entry.id not in known and isinstance(entry, _RUN_ENTRIES):
-            if isinstance(entry, entries.RunStarted) and entry.spec.permissions.rank() > most:
-                raise RefusedError(Refusal.OVERSTEPPED)
-            yield entry
+            yield _start_within(entry, order) if isinstance(entry, entries.RunStarted) else entry
+
+
+def _start_within(start: entries.RunStarted, order: Order) -> entries.RunStarted:
+    """Return the start of a run with the agent and the model that the order gives it."""
+    most = max(order.spec.permissions.rank(), order.options.permissions.rank())
+    if start.spec.permissions.rank() > most:
+        raise RefusedError(Refusal.OVERSTEPPED)
+    agent = _agent_within(start.spec.agent, order)
+    model = order.spec.model if agent is order.spec.agent else order.options.of(agent).model
+    return replace(start, spec=replace(start.spec, agent=agent, model=model))
+
+
+def _agent_within(agent: AgentName, order: Order) -> AgentName:
+    """Return the order's agent, unless the order lets the other take over at a usage limit."""
+    return agent if order.options.on_limit is OnLimit.SWITCH else order.spec.agent
