@@ -243,7 +243,6 @@ def _within_order(checkpoint: Manifest, order: Order) -> Manifest:
         sessions=checkpoint.sessions,
         handoffs=checkpoint.handoffs,
         members=checkpoint.members,
-        checkpoint=checkpoint.checkpoint,
         history=(*(first.history or ()), *added),
         verdict_is_stale=checkpoint.verdict_is_stale,
         order=checkpoint.order,
