@@ -1,5 +1,6 @@
 """Reaching the git remote and Temporal is not enough to make a worker run anything."""
 
+import signal
 import zipfile
 from pathlib import Path
 from tempfile import mkdtemp
@@ -13,6 +14,7 @@ from onward.fleet.keys import keys_in_settings
 from onward.fleet.remote_run import SentRun
 from onward.fleet.workflow import RUN_WORKFLOW, WORKFLOW_QUEUE
 from onward.model.fleet import Ending, Outcome, RunIds
+from onward.system import processes
 from tests.rig.machine import MENDED, eventually
 from tests.rig.script import Write, report
 
@@ -71,10 +73,19 @@ class Queued:
         return eventually(lambda: client.wait(self.home, self.ids, 2).outcome, seconds=120)
 
 
+def end_relay(machine, task):
+    progress = machine.stored_run(task).progress
+    for process in (progress.keeper, progress.supervisor):
+        processes.send(process, signal.SIGKILL)
+    eventually(lambda: not machine.stored_run(task).is_alive)
+
+
 def test_an_unsigned_or_wrongly_signed_parcel_starts_nothing(fleet):
     worker = fleet.add_worker("w1")
     unsigned, mixed, by_worker = (Queued(fleet, name) for name in ("a", "b", "c"))
     with_checks = Queued(fleet, "d", "--check", "true")
+    for name in "abc":  # or the sender may refuse the parcel, and cancel, before the worker looks
+        end_relay(fleet.sender, name)
     unsigned.put_with_signature(None)
     mixed.put_with_signature(zipfile.Path(unsigned.parcel, "envelope.json.sig").read_bytes())
     by_worker.put_as_order_of(keys_in_settings(fleet.home_of(worker)))
