@@ -98,7 +98,7 @@ def test_an_unsigned_or_wrongly_signed_parcel_starts_nothing(fleet):
     assert not worker.model.requests
     for name, cause in (("a", "is not signed"), ("d", "--trust")):
         ended = fleet.sender.onward("wait", name)
-        assert (ended["state"], cause in ended["error"]["message"]) == ("failed", True)
+        assert (ended["state"], cause in ended["problem"]["message"]) == ("failed", True)
 
 
 def test_a_finished_or_withdrawn_order_starts_nothing_on_another_worker(fleet):
