@@ -192,5 +192,8 @@ def test_without_the_extra_only_the_fleet_is_missing(machine):
     assert onward("run", "--task", "t", "--json", "Fix it.")["task"] == "t"
     assert "fleet" in onward("--help").out  # which imports every command
     assert onward("fleet", "status", "--json")["error"]["kind"] == "fleet_not_installed"
+    assert "onward[fleet]" in onward("run", "--remote", "Fix it.").err
+    assert "onward[fleet]" in onward("fleet", "work", "-C", ".").err
+    assert len(onward("status", "--json").json) == 1
     checks = {each["name"]: each for each in onward("doctor", "--json")["checks"]}
     assert (checks["fleet"]["level"], "temporalio" in checks["fleet"]["hint"]) == ("warning", True)

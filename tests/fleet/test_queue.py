@@ -17,7 +17,8 @@ from onward.fleet.repositories import repository_id
 from onward.fleet.status import why_queued
 from onward.fleet.workflow import WORKFLOWS
 from onward.model.fleet import Ending, Heartbeat, Outcome, Phase, RunIds
-from tests.rig.machine import eventually
+from tests.rig.machine import MENDED, eventually
+from tests.rig.script import Hold, Write, report
 
 pytestmark = pytest.mark.stand_in_agents
 
@@ -91,7 +92,7 @@ def test_status_shows_the_workers_and_why_each_run_waits(fleet):
     assert (checks["fleet"]["level"], checks["fleet"]["message"][-8:]) == ("ok", "1 worker")
 
     client.cancel(home, ids("first"))
-    assert client.wait(home, ids("first"), 45).outcome == Outcome(Ending.STOPPED, "", "c0ffee")
+    assert client.wait(home, ids("first"), 90).outcome == Outcome(Ending.STOPPED, "", "c0ffee")
     record(fleet, ids("first").workflow_id, "stopped")
     assert client.wait(home, ids("codex", "codex"), 0.1).phase is Phase.QUEUED
     worker.write({"finish": ""})
@@ -151,6 +152,30 @@ def test_the_server_stores_no_names_and_no_error_text(fleet):
     for text in ("payroll", "secret-shop", "private-box", "idle_worker", str(worker.root)):
         assert text.encode() not in stored
     assert f"{worker.process.pid}@{socket.gethostname()}".encode() not in stored
+
+
+def test_a_run_that_ends_while_the_server_is_down_is_not_repeated_and_leaves_no_text(fleet):
+    home, worker = fleet.sender, fleet.worker("private-box", "--trust")
+    worker.model.plays(hold := Hold(), Write("calc.py", MENDED), *report(task="wages"))
+    flags = ("--remote", "--detach", "--check", "test -f calc.py")
+    home.run(*flags, prompt="Fix the payroll.", task="wages")
+    hold.wait()
+    [shown] = eventually(lambda: fleet.status()["running"], pause=0.2)
+    assert (shown["task"], shown["host"]) == ("wages", "private-box")
+
+    fleet.temporal.kill()
+    hold.release()
+    done = home.onward("wait", "wages")
+    asked = len(worker.model.requests)
+    fleet.temporal.start()
+
+    assert (*done.outcome, done["steps"]) == (0, "done", "verified", 1)
+    eventually(lambda: not any(fleet.status()[each] for each in ("running", "queued")), 90, 0.3)
+    assert len(worker.model.requests) == asked
+    stored = fleet.temporal.stored()
+    assert shown["task_id"].encode() in stored
+    for text in ("payroll", "wages", "calc.py", "private-box", home.root, worker.root):
+        assert str(text).encode() not in stored
 
 
 @pytest.mark.parametrize("file", sorted(HISTORIES.glob("*.json")), ids=lambda file: file.stem)

@@ -16,7 +16,11 @@ from tests.rig.script import Hold, Say, Write, report
 
 pytestmark = pytest.mark.stand_in_agents
 
-FIRST_STEP = (Write("one.txt", "first step\n"), report("IN_PROGRESS")[0], Say("Remember the walrus."))
+FIRST_STEP = (
+    Write("one.txt", "first step\n"),
+    report("IN_PROGRESS")[0],
+    Say("Remember the walrus."),
+)
 SECOND_STEP = (Write("calc.py", MENDED), *report())
 # It holds the pushes of a machine that has the file ~/hold.
 HOLDING_HOOK = """#!/bin/sh

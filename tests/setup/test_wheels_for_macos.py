@@ -22,6 +22,7 @@ def test_the_dependencies_resolve_to_wheels(source, processor, python, macos):
     command = [VENV_BIN / "uv", "pip", "compile", "--quiet", source, "--only-binary", ":all:"]
     command += ["--python-platform", f"{processor}-apple-darwin", "--python-version", python]
     command += ["--python", VENV_BIN / "python", "--cache-dir", ROOT / ".tools/uv"]
+    command += ["--extra", "fleet"] if source == "pyproject.toml" else []
     env = INSTALLERS_ENV | {"MACOSX_DEPLOYMENT_TARGET": macos}
 
     resolved = subprocess.run(command, cwd=ROOT, env=env, capture_output=True, text=True)

@@ -28,6 +28,7 @@ from onward.settings.files import read_fleet_settings
 from onward.system.home import Home
 
 IDS_MEMO = "ids"
+_worker_names: dict[str, str] = {}  # by id. Unlocking a key for each look would be slow
 
 
 def check_server(home: Home) -> None:
@@ -87,9 +88,9 @@ def wait(home: Home, ids: RunIds, seconds: float) -> RemoteRun:
 async def _cancel(client: Client, ids: RunIds) -> None:
     handle = client.get_workflow_handle(ids.workflow_id)
     try:
-        await handle.cancel()
-        # Only a worker can act on a cancellation, and the fleet may have none.
-        if not descriptions.started_activity(await handle.describe()):
+        if descriptions.started_activity(await handle.describe()):
+            await handle.cancel()
+        else:  # only a worker can act on a cancellation, and the fleet may have none
             await handle.terminate()
     except RPCError as error:
         if error.status != RPCStatusCode.NOT_FOUND:  # it has ended
@@ -104,7 +105,7 @@ async def _look(home: Home, client: Client, ids: RunIds) -> RemoteRun:
         if not descriptions.is_open(described):
             return RemoteRun(Phase.ENDED, outcome=await _ending(client, ids, described))
         started = descriptions.started_activity(described)
-        if not started and _is_stopping(described):  # its worker was lost, and no other will start
+        if not started and _is_stopping(described):  # its attempt is over, and no other will start
             return RemoteRun(Phase.ENDED, outcome=Outcome(Ending.STOPPED))
         host = await _name_of(home, client, started.last_worker_identity) if started else None
         return _under_way(described, host)
@@ -114,15 +115,13 @@ def _under_way(described: WorkflowExecutionDescription, host: str | None) -> Rem
     pending = descriptions.pending_activity(described)
     if pending is None:
         return RemoteRun(Phase.QUEUED)
-    has_beaten = pending.HasField("last_heartbeat_time")
+    beaten_at = pending.last_heartbeat_time.ToDatetime(UTC).timestamp()  # 0 if it has none
     return RemoteRun(
         Phase.QUEUED if host is None else Phase.RUNNING,
         attempt=pending.attempt,
         host=host or None,
         heartbeat=descriptions.last_heartbeat(pending, Heartbeat),
-        heartbeat_at=pending.last_heartbeat_time.ToDatetime(UTC).timestamp()
-        if has_beaten
-        else None,
+        heartbeat_at=beaten_at or None,
         stopping=_is_stopping(described),
     )
 
@@ -133,9 +132,10 @@ def _is_stopping(described: WorkflowExecutionDescription) -> bool:
 
 async def _name_of(home: Home, client: Client, worker: str) -> str:
     """Return the worker's name, or "" if it is gone or this machine cannot read its card."""
-    card = await card_of(client, worker)
-    names = card and Unsealer(home).open(card.sealed, WorkerNames)
-    return names.name if names else ""
+    if worker not in _worker_names and (card := await card_of(client, worker)):
+        names = Unsealer(home).open(card.sealed, WorkerNames)
+        _worker_names[worker] = names.name if names else ""
+    return _worker_names.get(worker, "")
 
 
 async def _ending(client: Client, ids: RunIds, described: WorkflowExecutionDescription) -> Outcome:
