@@ -1,6 +1,6 @@
 """Packing a task for the fleet. Home and workers both use this.
 
-Packing neither stops the task nor marks it as sent. `trust.seal` signs it, and `TaskRef` carries it.
+Packing neither stops the task nor marks it as sent.
 """
 
 import os
