@@ -87,7 +87,7 @@ def test_a_run_outlives_every_process_here_and_notifies_once_it_is_picked_up(fle
 
     switch_off(home)
     live = home.onward("status", "t")
-    assert (live["action"], live["host"]) == ("poll", "w1")
+    assert (live["action"], live["host"]) == ("POLL", "w1")
     assert home.onward("land", "t")["error"]["kind"] == "task_busy"
     switch_off(home)
     hold.release()
