@@ -43,6 +43,7 @@ nav:
       - guides/delegate-a-task.md
       - guides/run-tasks-side-by-side.md
       - guides/run-a-plan.md
+      - guides/run-on-other-machines.md
       - guides/catch-gamed-tests.md
       - guides/deal-with-a-hold.md
       - guides/review-and-land.md
