@@ -701,6 +701,7 @@ export type SendReport = {
   format: string;
   documents: string[];
   fingerprint: string;
+  signed: boolean;
 };
 
 export type SendersVerdict = {
@@ -726,6 +727,14 @@ export type Setting = {
   is_host_outdated: boolean;
   problem: Problem | null;
 };
+
+export type Signature = {
+  state: SignatureState;
+  key: string | null;
+  owner: string | null;
+};
+
+export type SignatureState = "known" | "unknown" | "unsigned" | "unchecked";
 
 export type Spent = {
   runs: number;
@@ -761,6 +770,7 @@ export type TakeReport = {
   handoff: string;
   dry_run: boolean;
   next: string;
+  signature: Signature | null;
   requests: string[];
   changes: FileChange[];
 };
