@@ -11,6 +11,7 @@ from benchmarks import (
     audit,
     board,
     demo,
+    fleet,
     guard,
     issues,
     landing,
@@ -31,6 +32,7 @@ BENCHMARKS = {
     "verdicts": verdicts.figures,
     "landing": landing.figures,
     "plans": plans.figures,
+    "fleet": fleet.figures,
     "audit": audit.figures,
     "guard": guard.figures,
     "runners": runners.figures,
@@ -54,5 +56,5 @@ for argument in sys.argv[1:] or BENCHMARKS:
         sys.exit(f"There is no benchmark {name!r}. Choose from: {', '.join(BENCHMARKS)}")
     for figure in BENCHMARKS[name](*cases):
         print(figure, flush=True)
-        missed |= figure.value > figure.limit
+        missed |= not figure.is_met
 sys.exit(missed)

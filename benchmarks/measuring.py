@@ -18,10 +18,15 @@ class Figure(NamedTuple):
     limit: float
     unit: str
     detail: str
+    more_is_better: bool = False
+
+    @property
+    def is_met(self) -> bool:
+        return self.value >= self.limit if self.more_is_better else self.value <= self.limit
 
     def __str__(self) -> str:
-        verdict = "met" if self.value <= self.limit else "MISSED"
-        target = f"target {self.limit:g} {self.unit}, {verdict}"
+        verdict = "met" if self.is_met else "MISSED"
+        target = f"target {'at least ' * self.more_is_better}{self.limit:g} {self.unit}, {verdict}"
         return f"{self.name}: {self.value:.3g} {self.unit} ({target}). {self.detail}"
 
 
