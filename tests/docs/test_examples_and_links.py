@@ -53,7 +53,9 @@ def test_a_page_s_examples_run(name, request):
         for made_up, real in ids.items():
             if made_up in line:
                 line = line.replace(made_up, real() if callable(real) else real)
-        type_in(people["Bob" if "# Bob" in line else "Alice"], line)
+        typist = next((people[name] for name in people if f"# {name}" in line), people["Alice"])
+        start = next((start for words, start in scene.servers.items() if words in line), type_in)
+        start(typist, line)
 
 
 def test_its_sample_files_are_read(tmp_path):

@@ -60,6 +60,12 @@ def plan() -> None:
 @click.option(
     "--review", is_flag=True, help="Have the other agent review each task before it lands."
 )
+@click.option(
+    "--remote/--local",
+    default=None,
+    help="Run the tasks on the workers of the fleet, or here. Either way, they land here. "
+    "[default: as when the plan was last run, else here]",
+)
 @click.option("--dry-run", is_flag=True, help="Only show the tasks and their order. Start nothing.")
 @flags.run_flags
 def run(file: Path, dry_run: bool, trust: bool, detach: bool, as_json: bool, **chosen: Any) -> None:

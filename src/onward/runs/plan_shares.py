@@ -2,6 +2,9 @@
 
 Each agent process gets a share of the money that is neither spent nor in another share. A share is
 a locked file that holds its amount, so it is given back however its owner ends.
+
+A remote run outlives every process here. So it gets one share for all its steps, in a file that
+counts until the run has ended.
 """
 
 import os
@@ -12,16 +15,17 @@ from functools import partial
 from pathlib import Path
 
 from onward.agents import AGENTS
-from onward.model.errors import ErrorKind, OnwardError
+from onward.model.errors import ErrorKind, OnwardError, Problem
+from onward.model.history import Run
 from onward.model.options import AgentName
 from onward.model.remedies import Placeholder, Remedy
-from onward.model.run import Doing, State
+from onward.model.run import Doing, Ending, State
 from onward.model.task import PlanLink, Task
 from onward.runs.recorder import RunRecorder
 from onward.store.plans import landing_task_ids, plan_by_id, plan_dir
 from onward.store.registry import Registry
 from onward.system import locks
-from onward.system.files import unique_stamp
+from onward.system.files import unique_stamp, write_atomically
 from onward.tasks.observing import standing_of
 
 _LOOK_AGAIN_SECONDS = 1
@@ -93,6 +97,42 @@ def run_may_spend(
     return may_spend(recorder.registry, recorder.task, recorder.run.spec.agent, own_limit, on_wait)
 
 
+def reserve_remote_share(registry: Registry, task: Task, run: Run) -> bool:
+    """Set aside what a remote run may spend. Return False while others have all the free money.
+
+    Once all is spent, this raises PlanOutOfBudgetError.
+    """
+    link, is_metered = task.plan, AGENTS[run.spec.agent].reports_cost
+    if not (link and is_metered and _cap(registry, link)):
+        return True
+    path = _remote_shares(registry, link) / run.id
+    with _sharing(registry, link):
+        if not path.exists() and (share := _free_share(registry, link, task.options.max_cost)):
+            path.parent.mkdir(exist_ok=True)
+            write_atomically(path, f"{share:f}".encode())
+        return path.exists()
+
+
+def remote_limit(registry: Registry, task: Task, run: Run) -> float | None:
+    """Return a remote run's cost limit: its share if it has one, or else the task's own limit."""
+    path = task.plan and _remote_shares(registry, task.plan) / run.id
+    return float(path.read_text()) if path and path.exists() else task.options.max_cost
+
+
+def with_spent_share(registry: Registry, task: Task, run: Run, ending: Ending) -> Ending:
+    """Return a remote run's ending, changed so that its plan continues it if its share ran out.
+
+    That is not done if the run was charged nothing, as it could then spend without end.
+    """
+    is_out = ending.problem and ending.problem.kind == ErrorKind.OUT_OF_BUDGET
+    is_share = remote_limit(registry, task, run) != task.options.max_cost
+    if not (task.plan and is_out and is_share and run.facts.cost_usd):
+        return ending
+    message = f"The run has spent its share of the cost limit of the plan {task.plan.name}."
+    see = Remedy.onward("See the plan", "plan status", task.plan.name)
+    return Ending(State.UNFINISHED, Problem.of(ErrorKind.PLAN_OUT_OF_BUDGET, message, "", see))
+
+
 def _cap(registry: Registry, link: PlanLink) -> float | None:
     """Return the plan's cost limit. It no longer applies once the plan has landed."""
     plan = plan_by_id(registry, link.id)
@@ -103,23 +143,47 @@ def _take(
     registry: Registry, link: PlanLink, path: Path, most: float | None
 ) -> tuple[float, int] | None:
     """Return a share and its lock, or None if some money may yet come back from other shares."""
-    with locks.locked(path.parent.with_suffix(".lock")):
-        # Shares are read before costs, so that one which ends in between is not missed in both.
-        shares = _live_shares(path.parent)
-        plan = plan_by_id(registry, link.id)
-        ids = (*plan.task_ids.values(), *landing_task_ids(registry, plan.id))
-        tasks = map(registry.task_by_id, ids)
-        spent = sum(standing_of(registry, task).cost_usd or 0 for task in tasks)
-        cap = plan.choices.max_cost or 0
-        share = next_share(cap, spent, shares, plan.choices.parallel)
-        if not next_share(cap, spent, (), plan.choices.parallel):
-            raise PlanOutOfBudgetError(plan.name, cap)
-        if not share:
+    with _sharing(registry, link):
+        if not (share := _free_share(registry, link, most)):
             return None
-        share, lock = min(share, most or share), locks.acquire(path)
+        lock = locks.acquire(path)
         assert lock is not None
         os.write(lock, f"{share:f}".encode())
         return share, lock
+
+
+def _sharing(registry: Registry, link: PlanLink) -> AbstractContextManager[int]:
+    """Return the lock under which a share is worked out and stored."""
+    return locks.locked(plan_dir(registry.home, link.id) / "shares.lock")
+
+
+def _free_share(registry: Registry, link: PlanLink, most: float | None) -> float:
+    """Return the next share, which is 0 if some money may yet come back from other shares."""
+    # Shares are read before costs, so that one which ends in between is not missed in both.
+    shares = _live_shares(plan_dir(registry.home, link.id) / "shares")
+    shares += _unspent_remote_shares(registry, link)
+    plan = plan_by_id(registry, link.id)
+    ids = (*plan.task_ids.values(), *landing_task_ids(registry, plan.id))
+    tasks = map(registry.task_by_id, ids)
+    spent = sum(standing_of(registry, task).cost_usd or 0 for task in tasks)
+    cap = plan.choices.max_cost or 0
+    if not next_share(cap, spent, (), plan.choices.parallel):
+        raise PlanOutOfBudgetError(plan.name, cap)
+    share = next_share(cap, spent, shares, plan.choices.parallel)
+    return min(share, most or share)
+
+
+def _remote_shares(registry: Registry, link: PlanLink) -> Path:
+    return plan_dir(registry.home, link.id) / "remote-shares"
+
+
+def _unspent_remote_shares(registry: Registry, link: PlanLink) -> Iterator[float]:
+    """Yield what each live remote run may still spend, and delete the shares of ended runs."""
+    for path in _remote_shares(registry, link).glob("[!.]*"):
+        if (run := registry.run(path.name)).end:
+            path.unlink()
+        else:
+            yield max(float(path.read_text()) - (run.facts.cost_usd or 0), 0)
 
 
 def _live_shares(folder: Path) -> list[float]:

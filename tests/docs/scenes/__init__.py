@@ -14,12 +14,16 @@ from tests.rig.script import Say, Write, receipt, report
 
 
 def set_the_scene(page, request):
-    """Return the people's machines, and what the page's made-up ids stand for."""
+    """Return the people's machines, and what the page's made-up ids stand for.
+
+    A line that has a key of `servers` in it is left running, by the function that the key names.
+    """
     machine = request.getfixturevalue("machine")
     oblige(machine)
     scene = SimpleNamespace(
         machine=machine, people={"Alice": machine}, ids={}, fixture=request.getfixturevalue
     )
+    scene.servers = {}
     for module in pkgutil.iter_modules(__path__, f"{__name__}."):
         if prepare := getattr(import_module(module.name), page.replace("-", "_"), None):
             prepare(scene)

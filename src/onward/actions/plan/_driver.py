@@ -22,6 +22,7 @@ from onward.plans.restraints import pause_due
 from onward.plans.schedule import next_to_start
 from onward.plans.standing import Phase, PlanStanding, TaskStanding
 from onward.plans.usage_limits import limit_marks, next_reset
+from onward.runs.relays import revive_relay
 from onward.store.plans import latest_entry_number, plan_by_id, plan_dir
 from onward.store.registry import Registry
 from onward.system import locks
@@ -51,6 +52,7 @@ class Driver:
         self._retry_at: dict[str, float] = {}  # for tasks that were in use, by the file's names
         self._failed_starts: Counter[str] = Counter()  # by the file's names
         self._tries: Counter[str] = Counter()  # workers in a row, by task id
+        self._relays: Counter[str] = Counter()  # started again, by run id
         self._in_the_way: list[Path] = []  # locks of the runs that use up `--max-runs`
 
     def drive(self) -> None:
@@ -73,6 +75,8 @@ class Driver:
                 pause_as_seen(registry, standing.plan, pause)
                 continue
             notify_of_plan(registry, standing)
+            if not self._follow_remote_runs(registry, standing):
+                continue
             if finished := self._finished(standing):
                 if self._count_tries(registry, standing, finished):
                     return finished
@@ -84,6 +88,20 @@ class Driver:
                     return None
             elif not self._sleep(registry, seen, standing):
                 return []
+
+    def _follow_remote_runs(self, registry: Registry, standing: PlanStanding) -> bool:
+        """Start a relay for each remote run that has none. If one keeps dying, pause the plan.
+
+        Return False if it has paused.
+        """
+        for each in standing.tasks if standing.state in _ALIVE else ():
+            if each.started and (run := each.started.now.run) and revive_relay(registry, run):
+                self._relays[run.id] += 1
+                if self._relays[run.id] > _MOST_TRIES:
+                    log = self._home.run_dir(run.id) / "relay.log"
+                    self._pause(registry, f"Onward cannot follow {each.handle}. {log} may say why.")
+                    return False
+        return True
 
     def _finished(self, standing: PlanStanding) -> list[str]:
         """Return the ids of the finished tasks that have no worker."""

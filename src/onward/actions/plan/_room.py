@@ -8,6 +8,7 @@ from onward.actions.plan._task_settings import stored_choices
 from onward.actions.task._delegated_runs import delegation_lock, live_delegated_runs
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.plan_history import Plan
+from onward.runs.relays import revive_relay
 from onward.store.plans import plan_by_id
 from onward.store.registry import Registry
 from onward.system import locks
@@ -27,7 +28,10 @@ def runs_in_the_way(registry: Registry, plan: Plan) -> Iterator[list[Path]]:
         yield []
         return
     with locks.locked(delegation_lock(registry.home)):
-        live = [registry.run_lock(run.id) for _, run in live_delegated_runs(registry)]
+        runs = [run for _, run in live_delegated_runs(registry)]
+        for run in runs:  # without a relay, a remote run's lock is free, and its end goes unseen
+            revive_relay(registry, run)
+        live = [registry.run_lock(run.id) for run in runs]
         yield live if len(live) >= limits.runs else []
 
 

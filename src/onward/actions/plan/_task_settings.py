@@ -20,9 +20,10 @@ from onward.model.charter import Charter
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.options import OnLimit, Options, Permissions
 from onward.model.plan import PlanFile, PlanTask
-from onward.model.plan_history import Plan
+from onward.model.plan_history import Plan, PlanRead
 from onward.model.remedies import Placeholder, Remedy
 from onward.model.role import Role
+from onward.model.task import Task
 from onward.model.text import some
 from onward.runs.agent_launch import usable_executable
 from onward.runs.plan_prompts import task_prompt
@@ -30,6 +31,7 @@ from onward.settings.charter import read_charter
 from onward.settings.files import read_user_on_limit
 from onward.store.registry import Registry
 from onward.system.files import typed_path
+from onward.system.home import Home
 
 _PATHS = ("handoff_dir", "profile")
 _NOT_KEPT = ("folder", "base", "worktree", "call")
@@ -69,6 +71,7 @@ def choices_for(plan: Plan, planned: PlanTask, name: str) -> Choices:
     given = stored_choices(plan)
     return Choices(
         worktree=True,
+        remote=given.remote,
         base=plan.branch,
         checks=checks_of(plan.reading.options, planned),
         agent=planned.agent,
@@ -135,9 +138,13 @@ def file_commands(path: Path, file: PlanFile | None) -> Commands:
 
 
 def vet_tasks(
-    registry: Registry, options: Options, file: PlanFile, to_run: Iterable[PlanTask]
+    registry: Registry,
+    folder: Path,
+    reading: PlanRead,
+    to_run: Iterable[PlanTask],
 ) -> None:
     """Refuse now whatever would keep one of these tasks from starting or landing at night."""
+    options, file = reading.options, reading.file
     tasks = list(to_run)
     if tasks and options.permissions is Permissions.READ:
         raise OnwardError(
@@ -147,11 +154,23 @@ def vet_tasks(
             Remedy.retry("Let the agents edit", permissions=Permissions.EDIT.value),
         )
     _require_checks(options, tasks)
-    draft = replace(blank_task(registry, "plan", Path()), options=options)
-    for agent in {task.agent or options.agent for task in tasks}:
-        usable_executable(registry.home, draft, agent)
+    draft = replace(blank_task(registry, "plan", folder), options=options)
+    if not from_flags(reading.flags).remote:
+        for agent in {task.agent or options.agent for task in tasks}:
+            usable_executable(registry.home, draft, agent)
+    elif tasks:
+        _require_fleet(registry.home, draft)
     if tasks:
         vet_prompt(task_prompt(file, max(tasks, key=lambda task: len(task.text.encode()))))
+
+
+def _require_fleet(home: Home, draft: Task) -> None:
+    from onward.fleet.sending import require_fleet
+
+    require_fleet(home, draft)
+    from onward.fleet.client import check_server  # only now, as it needs the extra
+
+    check_server(home)
 
 
 def _require_checks(options: Options, tasks: list[PlanTask]) -> None:

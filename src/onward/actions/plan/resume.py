@@ -64,12 +64,12 @@ def reread_and_resume(
     options = _options(registry, plan, flags, reread, has_users_files=has_users_files)
     file = _with_started_tasks(plan, reread) if reread else plan.file
     over = {*plan.task_ids, *plan.skipped}
-    vet_tasks(
-        registry, options, file, (t for t in file.tasks if not (t.is_ticked or t.name in over))
-    )
     renamed = free_task_names(registry, plan.name, file, folder, plan)
+    reading = PlanRead(file, renamed, flags, options)
+    to_run = (task for task in file.tasks if not (task.is_ticked or task.name in over))
+    vet_tasks(registry, folder, reading, to_run)
     with registry.transaction():
-        plan = record_reading(registry, plan, PlanRead(file, renamed, flags, options))
+        plan = record_reading(registry, plan, reading)
         record_resume(registry, plan, None if whole == plan.choices else whole)
     ensure_driver(registry.home, plan.id)
 

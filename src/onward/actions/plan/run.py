@@ -54,7 +54,8 @@ def _create(
     name = free_plan_name(registry, path, folder, whole.name)
     flags = as_flags(registry, choices)
     options = read_options(registry, folder, from_flags(flags), path, file)
-    vet_tasks(registry, options, file, (task for task in file.tasks if not task.is_ticked))
+    reading = PlanRead(file, free_task_names(registry, name, file, folder), flags, options)
+    vet_tasks(registry, folder, reading, (task for task in file.tasks if not task.is_ticked))
     new = choose_branch(folder, name, choices.base or options.base)
     created = PlanCreated(
         name=name,
@@ -67,8 +68,7 @@ def _create(
         choices=whole,
         path_in_repository=str(path.relative_to(root)) if path.is_relative_to(root) else None,
     )
-    renamed = free_task_names(registry, name, file, folder)
-    plan = create_plan(registry, created, PlanRead(file, renamed, flags, options))
+    plan = create_plan(registry, created, reading)
     create_branch(new.main, new.branch, new.start)
     return plan
 

@@ -6,10 +6,12 @@ from onward.actions.plan._finding import find_plan, plan_handle
 from onward.actions.plan._reasons import command_for, reason_for
 from onward.model.plan import LandedPart, PlanReport, PlanState, PlanTaskReport, PlanTaskState
 from onward.model.plan_history import PlanPaused
+from onward.model.task import Task
 from onward.model.verdict import Judgement
 from onward.plans.observing import observe_plan
 from onward.plans.restraints import cost_notice
 from onward.plans.standing import PlanStanding, TaskStanding
+from onward.runs.relays import pick_up
 from onward.store.plans import created_plans
 from onward.store.registry import Registry
 from onward.system.home import Home
@@ -20,6 +22,9 @@ def plan_status(home: Home, name: str | None = None, folder: Path | None = None)
     """Return the plan's report. Work that has changed since it was verified reads `stale`."""
     with Registry(home) as registry:
         standing = observe_plan(registry, find_plan(registry, name, folder).id)
+        if away := _unfollowed(standing):
+            pick_up(registry, away)
+            standing = observe_plan(registry, standing.plan.id)
         if unsure := {each.started.task.id for each in _may_be_stale(standing) if each.started}:
             standing = observe_plan(
                 registry,
@@ -73,6 +78,12 @@ def _why_held_up(standing: PlanStanding) -> str | None:
         return standing.plan.halt.reason
     limits = standing.limits.values() if standing.state is PlanState.RUNNING else ()
     return ". ".join(each.reason for each in limits) or None
+
+
+def _unfollowed(standing: PlanStanding) -> list[Task]:
+    """Return the tasks whose remote runs nothing here is following, as after a reboot."""
+    started = (each.started for each in standing.tasks if each.started)
+    return [s.task for s in started if s.now.is_live and s.now.run and not s.now.run.is_alive]
 
 
 def _may_be_stale(standing: PlanStanding) -> list[TaskStanding]:

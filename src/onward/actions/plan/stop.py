@@ -12,6 +12,7 @@ from onward.model.run import State
 from onward.model.task import Task
 from onward.plans.observing import observe_plan
 from onward.runs.left_commands import end_left_commands
+from onward.runs.relays import revive_relay, stop_request
 from onward.store.registry import Registry
 from onward.system.home import Home
 from onward.tasks.transitions.plans import record_stop
@@ -27,9 +28,19 @@ def stop_plan(home: Home, name: str | None = None, folder: Path | None = None) -
                 return report_on_plan(registry, plan_id)
             plan = record_stop(registry, standing.plan)
         end_workers(registry, plan_id)
-        for task in _tasks_at_work(registry, plan):
+        tasks = _tasks_at_work(registry, plan)
+        _ask_remote_runs_to_stop(registry, tasks)
+        for task in tasks:
             stop_task(home, task.id)
         return report_on_plan(registry, plan_id)
+
+
+def _ask_remote_runs_to_stop(registry: Registry, tasks: list[Task]) -> None:
+    """Ask them all at once. Otherwise a worker that one stop frees would start the next run."""
+    for run in filter(None, map(registry.live_run, tasks)):
+        if run.start.remote:
+            stop_request(registry.home, run.id).touch()
+            revive_relay(registry, run)
 
 
 def _tasks_at_work(registry: Registry, plan: Plan) -> list[Task]:
