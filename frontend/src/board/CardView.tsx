@@ -5,6 +5,7 @@ import { takeOver } from "../dialogs/TakeOver";
 import {
   HandoverBadge,
   HoldsBadge,
+  HostBadge,
   RewrittenBadge,
   VerdictBadge,
   WorkState,
@@ -102,7 +103,9 @@ const Activity = ({ work }: { work: Work }) => (
       {work.verdict && <VerdictBadge verdict={work.verdict} />}
       <HoldsBadge work={work} />
       <RewrittenBadge work={work} />
+      <HostBadge work={work} />
     </div>
+    {work.remote?.waits_for && <p class="cause">{visible(work.remote.waits_for)}</p>}
     {work.needs_you && (
       <p class="cause">
         <Ticks text={(work.task_state === "active" && work.question) || work.needs_you} />

@@ -10,13 +10,14 @@ import {
   LoaderCircle,
   Lock,
   type LucideIcon,
+  Server,
   ShieldAlert,
   ShieldCheck,
   ShieldQuestion,
   TriangleAlert,
 } from "lucide-preact";
 import type { GuardedWork, Handover, Judgement, State, Work } from "../state/types";
-import { isDeleted, isFollowed, isHeld } from "../state/work";
+import { isDeleted, isFollowed, isHeld, isLive } from "../state/work";
 import { t, visible } from "../words";
 import type { Tone } from "./States";
 
@@ -79,6 +80,9 @@ export function WorkState({ work }: { work: Work }) {
   if (work.is_reviewing && ["done", "idle"].includes(work.state) && work.findings !== null) {
     return <StateLabel state="done" text={t("state.reviewed", { count: work.findings })} />;
   }
+  if (work.remote && !work.remote.host && isLive(work.state)) {
+    return <StateLabel state="idle" text={t("state.queued")} />;
+  }
   const isReading = work.is_reviewing && ["working", "in_tool"].includes(work.state);
   return <StateLabel state={work.state} text={isReading ? t("state.reviewing") : undefined} />;
 }
@@ -92,6 +96,15 @@ export function VerdictBadge({ verdict }: { verdict: Judgement }) {
     </span>
   );
 }
+
+/** Names the worker of the fleet that has the task's latest run, or had it. */
+export const HostBadge = ({ work: { remote } }: { work: Work }) =>
+  remote?.host ? (
+    <span class="badge info host">
+      <Server />
+      {t("task.host", { host: visible(remote.host) })}
+    </span>
+  ) : null;
 
 export const HoldsBadge = ({ work }: { work: Work }) =>
   isHeld(work) && <HoldsCount count={work.holds} />;

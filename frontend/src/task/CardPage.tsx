@@ -3,6 +3,7 @@ import { BackLink } from "../parts/BackLink";
 import {
   HandoverBadge,
   HoldsBadge,
+  HostBadge,
   RewrittenBadge,
   SendersBadge,
   VerdictBadge,
@@ -131,6 +132,7 @@ function Heading({ card, report, children }: HeadingProps) {
         {work?.verdict && <VerdictBadge verdict={work.verdict} />}
         {work && <HoldsBadge work={work} />}
         {work && <RewrittenBadge work={work} />}
+        {work && <HostBadge work={work} />}
         {report?.value?.senders_verdict && <SendersBadge {...report.value.senders_verdict} />}
         {handover && <HandoverBadge handover={handover} />}
         {issue && <Outside href={issue.url}>#{issue.number}</Outside>}
@@ -150,6 +152,7 @@ function Heading({ card, report, children }: HeadingProps) {
         {work && <Totals work={work} />}
       </div>
       {handover?.reason && !isReasonInCause && <Callout tone="info" title={handover.reason} />}
+      {work?.remote?.waits_for && <Callout tone="info" title={work.remote.waits_for} />}
       {work && isFollowed(work) && work.follow?.message && (
         <Callout tone="info" title={work.follow.message} />
       )}

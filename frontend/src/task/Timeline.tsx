@@ -52,6 +52,7 @@ const LOOKS: Record<string, [look: string, icon?: LucideIcon, label?: Key]> = {
   undo: ["history", Undo2],
   retry: ["history", History],
   handover: ["history", ArrowRightLeft],
+  home: ["history", ArrowRightLeft],
   closed: ["history", Archive],
   reopened: ["history", ArchiveRestore],
   pull: ["history", GitPullRequest],

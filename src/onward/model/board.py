@@ -26,6 +26,11 @@ class Attention(StrEnum):
     READY = "ready"  # the work is done, and can be reviewed or landed
 
 
+class RemoteWork(Struct, frozen=True):
+    host: str | None  # the worker's name. None while the run is queued
+    waits_for: str | None  # why no worker has the run, or why there is no news of it
+
+
 class Work(Struct, frozen=True, kw_only=True):
     """A task on this machine."""
 
@@ -64,6 +69,7 @@ class Work(Struct, frozen=True, kw_only=True):
     size: ChangeSize | None
     cost_usd: float | None  # of all its runs
     follow: FollowReport | None = None  # as in a report
+    remote: RemoteWork | None = None  # set if its latest run went to the fleet
 
 
 class GuardedWork(Struct, frozen=True, kw_only=True):

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from onward.actions.board._folder_watcher import FolderWatcher
 from onward.model.task import Task
+from onward.runs.relays import revive_relay
 from onward.store.registry import Registry
 from onward.system import locks
 from onward.tasks.observing import standing_of
@@ -61,4 +62,6 @@ class Standings:
             return folders[-1]
 
         now = standing_of(self._registry, task, read_folder, with_landing_job=True)
+        if now.run:
+            revive_relay(self._registry, now.run)
         return _Known(stamp, task, now, folders, self._registry.landing_job_lock(task))

@@ -10,9 +10,9 @@ from onward.actions.board._pulls import attention_with, pull_on_card, pull_on_is
 from onward.actions.board._troubles import Troubles, troubles_of
 from onward.actions.issue._tracker import by_issue
 from onward.forges.cards import same
-from onward.model.board import Attention, Card, CardPull, Handover, Survey, Work
+from onward.model.board import Attention, Card, CardPull, Handover, RemoteWork, Survey, Work
 from onward.model.entries import HandedOver, SessionAdopted
-from onward.model.history import TaskState, last, only
+from onward.model.history import Run, TaskState, last, only
 from onward.model.issue import Column, IssueLink, IssueReport, Takeover
 from onward.model.parcel import OfferState
 from onward.model.role import Role
@@ -200,7 +200,12 @@ def _work(task: Task, now: Standing, needle: str | None, troubles: Troubles) -> 
         size=now.changes.whole_task,
         cost_usd=rounded(now.cost_usd),
         follow=follow_report(now.follow) if now.follow else None,
+        remote=_remote(now.run) if now.run and now.run.start.remote else None,
     )
+
+
+def _remote(run: Run) -> RemoteWork:
+    return RemoteWork(run.host, None if run.end else run.progress.waits_for)
 
 
 def _sent_from_here(

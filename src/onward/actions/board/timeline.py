@@ -30,7 +30,7 @@ _VERDICT_LEADS = tuple(f"{judgement}: " for judgement in Judgement)
 # A run's own log, or a transcript, already has what the other kinds of history entry say.
 _FROM_HISTORY = (
     "run question verdict review test_review hold acceptance conflict landing undo retry "
-    "handover closed reopened pull follow feedback feedback_answer base_failures follow_end"
+    "handover home closed reopened pull follow feedback feedback_answer base_failures follow_end"
 ).split()
 
 
