@@ -20,6 +20,7 @@ const LABELS = {
   answer: "task.answer",
   queue: "task.queue",
   afterReview: "task.queue",
+  afterRemoteRun: "task.queue",
   resumeReview: "task.resumeReview",
 } as const;
 
@@ -85,6 +86,7 @@ const isSettled = ({ work }: Report) => work.state === "done" || work.state === 
 
 /** Returns what submitting does. With no message, a review that was cut short goes on. */
 function kindOf(work: Work, report?: Report, prompt?: string): keyof typeof LABELS {
+  if (isLive(work.state) && work.remote) return "afterRemoteRun";
   if (isLive(work.state)) return report?.purpose === "review" ? "afterReview" : "queue";
   if (work.question) return "answer";
   const isCutShort = report?.findings.some((each) => each.kind === "review_failed");
