@@ -33,12 +33,6 @@ class FleetKeys(NamedTuple):
         return any(key.fingerprint == fingerprint for key in self.workers)
 
 
-def fleet_keys(home: Home) -> FleetKeys:
-    """Return the keys in the user's settings."""
-    settings = read_fleet_settings(home.settings)
-    return load_keys(home, settings.key, settings.senders, settings.workers)
-
-
 def load_keys(
     home: Home, key: str | None, senders: Sequence[str], workers: Sequence[str]
 ) -> FleetKeys:
@@ -51,6 +45,11 @@ def load_keys(
     identity, own = unlock_ssh_key(file, lambda _: passphrase)
     listed = _listed(home, "senders", senders), _listed(home, "workers", workers)
     return FleetKeys(SigningKey(file, passphrase), identity, own, *listed)
+
+
+def keys_in_settings(home: Home) -> FleetKeys:
+    settings = read_fleet_settings(home.settings)
+    return load_keys(home, settings.key, settings.senders, settings.workers)
 
 
 def require_listed(home: Home, keys: FleetKeys, *, as_worker: bool) -> None:

@@ -112,6 +112,15 @@ class Limits(Struct, frozen=True):
     runs: int = 4
 
 
+class RunSoFar(Struct, frozen=True):
+    """What a run has used of its limits, and what it asks next. Another machine continues it."""
+
+    steps: int = 0  # since a person last spoke
+    asked: tuple[str, ...] = ()  # the names of the requests that those steps made
+    request: str | None = None  # the name of the next step's request
+    seconds: float = 0  # on other machines
+
+
 class RunSetup(Struct, frozen=True):
     """What a supervisor needs to carry out its run. It means nothing on another machine."""
 
@@ -159,10 +168,13 @@ class RunProgress(Struct, frozen=True):
     supervisor: ProcessId | None = None
     # The run's processes, recorded in case the keeper is killed too and they lose their ancestor.
     processes: tuple[ProcessId, ...] = ()
+    so_far: RunSoFar = RunSoFar()  # as of the end of the latest step
     last_action: Doing | None = None  # the agent's latest call, without secrets
     active_at: float = 0  # when a step last began, a call began or ended, or the agent spoke
     last_receipt: Receipt | None = None  # the latest of the steps before the current one
     wakes_at: float = 0  # while it is `limited`: when it tries again
+    host: str | None = None  # the worker that has a remote run
+    waits_for: str | None = None  # why no worker has it, or why there is no news of it
 
 
 # A command that takes a while calls this with each event's kind and text.
