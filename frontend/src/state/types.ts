@@ -575,6 +575,11 @@ export type Remedy = {
   folder?: string;
 };
 
+export type RemoteWork = {
+  host: string | null;
+  waits_for: string | null;
+};
+
 export type Report = {
   task: string;
   id: string;
@@ -637,6 +642,8 @@ export type Report = {
   denied: DeniedReport | null;
   follow: FollowReport | null;
   pull_request: PullLink | null;
+  host: string | null;
+  remote: boolean;
 };
 
 export type RepositoryUsage = {
@@ -867,6 +874,7 @@ export type Work = {
   size: ChangeSize | null;
   cost_usd: number | null;
   follow: FollowReport | null;
+  remote: RemoteWork | null;
 };
 
 export type WorkReport = {

@@ -16,6 +16,7 @@ from onward.fleet.starting import Extras
 from onward.model.entries import BaselineTaken
 from onward.model.history import Run
 from onward.model.task import Task
+from onward.runs.plan_shares import remote_limit
 from onward.store.registry import Registry
 from onward.tasks.transitions.runs import record_baseline
 
@@ -33,9 +34,11 @@ def push_order(registry: Registry, sent: SentRun, run: Run, scratch: Path) -> Di
         setup.allow_account_switch,
         byproducts=task.tracked.byproducts,
         rules=task.charter.rules,
+        plan_briefing=redactor.redact(task.plan.briefing) if task.plan else None,
     )
+    options = replace(task.options, max_cost=remote_limit(registry, task, run))
     order = trust.Order(
-        subject, run.spec, task.options, manifest, setup.request, msgspec.to_builtins(extras)
+        subject, run.spec, options, manifest, setup.request, msgspec.to_builtins(extras)
     )
     signed = trust.sign_order(sent.keys, order, redactor.redact)
     parcel = trust.seal(sent.keys, replace(manifest, order=signed), members, scratch)

@@ -32,6 +32,7 @@ from onward.model.text import duration, one_line
 from onward.runs.new_run import NewRun, run_entry, store_run
 from onward.runs.notify import notify
 from onward.runs.onward_requests import request_for
+from onward.runs.plan_shares import PlanOutOfBudgetError, reserve_remote_share, with_spent_share
 from onward.runs.recorder import RunRecorder
 from onward.runs.relays import launch_relay, stop_request
 from onward.store.registry import Registry
@@ -78,13 +79,24 @@ class Relay:
         if stop_request(self._home, self._sent.id).exists():
             return self._stop(dispatch)
         if not (dispatch and dispatch.is_started):
-            return self._send(dispatch)
+            return self._send_with_a_share(dispatch)
         try:
             return self._follow(dispatch)
         except RefusedError as error:
             with suppress(OnwardError):
                 client.cancel(self._home, self._ids(dispatch))
             return _refused(error)
+
+    def _send_with_a_share(self, dispatch: Dispatch | None) -> Ending | None:
+        """Send the run, once it has its share of any cost limit that its plan has."""
+        try:
+            if reserve_remote_share(self._registry, self.recorder.task, self.recorder.run):
+                return self._send(dispatch)
+        except PlanOutOfBudgetError as spent:
+            return Ending(State.UNFINISHED, spent.problem)
+        self._show(waits_for="Waiting for a share of the plan's money")
+        time.sleep(_PAUSE)
+        return None
 
     def _send(self, dispatch: Dispatch | None) -> Ending | None:
         """Push the order and queue the run. A plan's run waits for a server that is down."""
@@ -213,6 +225,7 @@ class Relay:
         """Store the ending. A message that was queued meanwhile starts the next run."""
         recorder, registry = self.recorder, self._registry
         recorder.add_progress(waits_for=None)
+        ending = with_spent_share(registry, recorder.task, recorder.run, ending)
         with registry.transaction():  # so that a message is either seen here or finds it ended
             if not (role := self._role_with_a_message(ending)):
                 recorder.task = end_run(registry, recorder.task, recorder.run, ending)

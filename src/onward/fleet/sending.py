@@ -1,12 +1,14 @@
 """Sending a run to the fleet, where a local run would get its supervisor."""
 
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from onward.fleet.extra import require_extra
 from onward.fleet.remote_run import senders_keys
+from onward.fleet.repositories import repository_id, repository_name
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.remedies import Remedy
 from onward.model.run import State
@@ -31,6 +33,18 @@ def require_fleet(home: Home, task: Task) -> None:
     if task.own_worktree and (root := Path(task.own_worktree.path)).is_dir():
         if operation := operation_in_progress(require_repository(root, "a remote run")):
             raise in_progress_error(root, operation, "and a parcel cannot carry its state")
+
+
+def has_worker_for(home: Home, task: Task, agent: str) -> bool:
+    """Return whether a worker has the task's repository and that agent. False if nobody can say."""
+    require_fleet(home, task)
+    from onward.fleet.status import worker_cards  # only now, as it needs the extra
+
+    repository = repository_id(repository_name(Path(task.project_folder), git_remote_of(task)))
+    with suppress(OnwardError):
+        cards = worker_cards(home)
+        return any(repository in card.repositories and agent in card.agents for card in cards)
+    return False
 
 
 def as_remote(run: NewRun) -> NewRun:

@@ -52,6 +52,7 @@ class Extras(msgspec.Struct, frozen=True):
     allowed_secrets: tuple[str, ...] = ()
     byproducts: tuple[str, ...] = ()  # files that travel with the work, and are no part of it
     rules: tuple[Rule, ...] = ()  # of the task's charter
+    plan_briefing: str | None = None
 
 
 def extras_of(opened: Opened) -> Extras:
@@ -92,6 +93,7 @@ class Starter:
         )
         progress = replace(progress, state=State.WORKING, doing=None, host=self._terms.name)
         task, run = replace(task, charter=replace(task.charter, rules=extras.rules)), self._start
+        task = replace(task, sent_briefing=extras.plan_briefing)
         byproducts = checkpoint.byproducts if checkpoint else extras.byproducts
         task = replace(task, tracked=replace(task.tracked, byproducts=byproducts))
         if checkpoint:

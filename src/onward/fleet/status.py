@@ -41,12 +41,15 @@ def fleet_status(home: Home) -> FleetStatus:
 
 def why_queued(home: Home, ids: RunIds) -> str:
     """Return why no worker has taken the run, as a clause such as "no worker is running"."""
+    return _REASONS[_why(ids, worker_cards(home))].format(agent=ids.agent)
 
+
+def worker_cards(home: Home) -> list[WorkerCard]:
     async def request(client: Client) -> list[WorkerCard]:
         async with explained(home):
             return await present_workers(client)
 
-    return _REASONS[_why(ids, ask(home, request))].format(agent=ids.agent)
+    return ask(home, request)
 
 
 class _Names:

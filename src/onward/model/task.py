@@ -127,6 +127,7 @@ class Task(Struct, frozen=True):
     found_handoff: bool = False  # it goes on from an unfinished handoff that was already there
     earlier_transcripts: tuple[str, ...] = ()  # those that a handoff listed when it was found
     remote: bool = False  # its runs go to the fleet
+    sent_briefing: str | None = None  # on a worker: that of the sender's plan, if it has one
     # The rest is not part of the stored record. The registry fills it in.
     history: History = History()
     has_namesake: bool = False  # another task has its name
@@ -139,6 +140,11 @@ class Task(Struct, frozen=True):
         Use this in hints. To look the task up again, use `id`.
         """
         return self.id if self.needs_id else self.name
+
+    @property
+    def is_of_a_plan(self) -> bool:
+        """True for a plan's task, also on a worker, which does not have the plan itself."""
+        return self.plan is not None or self.sent_briefing is not None
 
     @property
     def name_with_id(self) -> str:

@@ -44,7 +44,7 @@ class AgentErrors:
         Outside a plan the work is held instead, as a person is there to ask again.
         """
         task = self._recorder.task
-        if task.plan is None:
+        if not task.is_of_a_plan:
             return False
         if result.out_of == "allowance" and task.options.on_limit is not OnLimit.STOP:
             self._limits.wait_for_reset(_reset_time(result, None))

@@ -95,7 +95,8 @@ def step_prompt(
 
 
 def _about_its_plan(task: Task, spec: RunSpec, agent: Agent) -> str:
-    briefing = task.plan.briefing if task.plan and not spec.is_review else ""
+    briefing = task.plan.briefing if task.plan else task.sent_briefing or ""
+    briefing = "" if spec.is_review else briefing
     return _section("The plan", escaped(_without_user_tags(briefing), agent))
 
 

@@ -91,7 +91,7 @@ class Step:
                 self._record_spending(*spent)
         result = self._result(process.returncode)
         is_finished = self._last_words and not self._calls
-        if result.out_of == "budget" and is_finished and self._recorder.task.plan:
+        if result.out_of == "budget" and is_finished and self._recorder.task.is_of_a_plan:
             result = StepResult(self._last_words, cost_usd=result.cost_usd)  # its share just lasted
         if result.error is None:
             self._hear()

@@ -48,7 +48,7 @@ class Throttles:
         recorder.throttled_by = error
         self._in_a_row = 0 if has_worked else self._in_a_row
         is_spent = self._in_a_row >= len(PAUSES) or self._retries >= MAX_RETRIES
-        if recorder.task.plan:
+        if recorder.task.is_of_a_plan:
             is_spent = self._retries >= PLAN_RETRIES
         if is_spent and recorder.task.options.timeout is None:
             return False
@@ -67,7 +67,7 @@ class Throttles:
 def will_pass(result: StepResult, task: Task) -> bool:
     """Return whether the step's error is one that Onward waits out for this task."""
     is_dropped = not result.out_of and bool(_DROPPED.search(result.error or ""))
-    return result.throttled or (task.plan is not None and is_dropped)
+    return result.throttled or (task.is_of_a_plan and is_dropped)
 
 
 def out_of_time(recorder: RunRecorder) -> Ending:

@@ -25,7 +25,7 @@ from onward.runs.follow import Progress, follow
 from onward.runs.headlines import problem_of
 from onward.store.registry import Registry
 from onward.system.home import Home
-from onward.tasks.next_run import RunPlan, plan_run, review_spec
+from onward.tasks.next_run import RunPlan, goes_to_fleet, plan_run, review_spec
 from onward.tasks.observing import standing_of
 from onward.tasks.standing import Standing
 
@@ -102,10 +102,14 @@ def fix_findings(home: Home, name: str, choices: Choices, progress: Progress) ->
 
 
 def _reviewer(home: Home, task: Task) -> AgentName:
-    """Return the agent that did not do the work, if it is installed."""
+    """Return the agent that did not do the work, if it is installed where the review runs."""
     worker = task.last_session(Role.IMPLEMENT)
     own = worker.agent if worker else task.options.agent
     for name in AGENTS.keys() - {own}:
+        if goes_to_fleet(task, review_spec(task, name, None)):
+            from onward.fleet.sending import has_worker_for
+
+            return name if has_worker_for(home, task, name) else own
         with suppress(OnwardError):
             find_executable(AGENTS[name], task.options.of(name), home.env)
             return name
