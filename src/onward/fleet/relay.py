@@ -47,6 +47,7 @@ from onward.tasks.transitions.runs import end_run, save_progress
 
 _PAUSE = 2  # seconds between two looks at the run. Its end is heard of at once
 _STOP_PATIENCE = 15  # seconds for a worker to stop the run and send its last checkpoint
+_STALEST_REASON = 60  # seconds for which the reason why a run is queued is reused
 _LONG_SILENCE = 90  # seconds without a heartbeat that are worth telling of
 
 
@@ -59,6 +60,7 @@ class Relay:
         self._has_looked = self._has_reported = False
         self._announced: str | None = None  # the checkpoint that the last heartbeat named
         self._stop_by: float | None = None
+        self._queued: tuple[float, float, str] | None = None  # since when, when to ask again, why
 
     def relay(self) -> None:
         """Follow the run until its ending is stored. Whatever fails meanwhile is tried again."""
@@ -191,16 +193,24 @@ class Relay:
 
     def _show_phase(self, now: RemoteRun, ids: RunIds) -> None:
         if now.phase is Phase.QUEUED:
-            self._show(
-                state=State.WORKING, host=None, waits_for=f"Queued: {why_queued(self._home, ids)}"
-            )
+            self._show(state=State.WORKING, host=None, waits_for=f"Queued: {self._why_queued(ids)}")
             return
+        self._queued = None
         host = one_line(now.host, 100) if now.host else self.recorder.run.host
         said = now.heartbeat.state if now.heartbeat else ""
         state = State(said) if said in list(State) and State(said).is_live else State.WORKING
         silence = time.time() - (now.heartbeat_at or time.time())
         worry = f"No heartbeat from {host or 'its worker'} for {duration(silence // 60 * 60)}"
         self._show(state=state, host=host, waits_for=worry if silence > _LONG_SILENCE else None)
+
+    def _why_queued(self, ids: RunIds) -> str:
+        """Return why the run waits. That takes a request for each worker, so ask ever less often."""
+        now = time.monotonic()
+        since, due, reason = self._queued or (now, now, "")
+        if now >= due:
+            due, reason = now + min((now - since) / 4, _STALEST_REASON), why_queued(self._home, ids)
+        self._queued = since, due, reason
+        return reason
 
     def _show(self, **progress: Any) -> None:
         """Store the run's progress, and log what has changed, which also wakes its watchers."""
