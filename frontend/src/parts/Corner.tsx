@@ -1,7 +1,16 @@
 // Jobs that no dialog shows, and how they ended.
 import { CircleStop, X } from "lucide-preact";
 import { jobs } from "../state/board";
-import { cancel, claimed, dismiss, forget, give, type Notice, notices } from "../state/orders";
+import {
+  cancel,
+  claimed,
+  dismiss,
+  forget,
+  give,
+  type Notice,
+  notices,
+  showsOnCard,
+} from "../state/orders";
 import { type Subject, subjectOfJob } from "../state/subjects";
 import { t, visible } from "../words";
 import { IconButton } from "./Controls";
@@ -11,7 +20,9 @@ import { Callout, Explanation, Progress } from "./States";
 export function Corner() {
   const shown = jobs.value.filter(
     (job) =>
-      !["refresh", "preview", "plan_preview"].includes(job.verb) && !claimed.value.includes(job.id),
+      !["refresh", "preview", "plan_preview"].includes(job.verb) &&
+      !showsOnCard(job.verb, job.problem) &&
+      !claimed.value.includes(job.id),
   );
   return (
     <div class="corner" aria-live="polite">
@@ -45,7 +56,14 @@ export function Corner() {
 const Name = ({ of }: { of?: Subject }) =>
   of?.name ? <p class="subject">{visible(of.name)}</p> : null;
 
-function Outcome({ verb, order, about, problem, onDismiss }: Notice & { onDismiss: () => void }) {
+function Outcome({
+  verb,
+  order,
+  about,
+  problem,
+  isQueued,
+  onDismiss,
+}: Notice & { onDismiss: () => void }) {
   const action = verb && t(`do.${verb}`);
   const title = action ? t(problem ? "job.failed" : "job.done", { action }) : "";
   const retry: Retry | undefined = order && {
@@ -54,7 +72,11 @@ function Outcome({ verb, order, about, problem, onDismiss }: Notice & { onDismis
   };
   return (
     <div class="toast outcome">
-      <Callout tone={problem ? "bad" : "good"} title={title} isAlert={!!problem}>
+      <Callout
+        tone={problem ? "bad" : "good"}
+        title={isQueued ? t("pull.queued") : title}
+        isAlert={!!problem}
+      >
         <Name of={about} />
         {problem && (
           <>

@@ -6,12 +6,13 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from onward.actions.board._pulls import attention_with, pull_on_card, pull_on_issue
 from onward.actions.board._troubles import Troubles, troubles_of
 from onward.actions.issue._tracker import by_issue
 from onward.forges.cards import same
-from onward.model.board import Attention, Card, Handover, Survey, Work
+from onward.model.board import Attention, Card, CardPull, Handover, RemoteWork, Survey, Work
 from onward.model.entries import HandedOver, SessionAdopted
-from onward.model.history import TaskState, last, only
+from onward.model.history import Run, TaskState, last, only
 from onward.model.issue import Column, IssueLink, IssueReport, Takeover
 from onward.model.parcel import OfferState
 from onward.model.role import Role
@@ -20,6 +21,7 @@ from onward.model.task import Task
 from onward.model.terminal import Listed
 from onward.model.text import one_line
 from onward.model.transfer import OfferReport, Transit
+from onward.runs.follow_reports import follow_report
 from onward.runs.headlines import needs_you
 from onward.runs.reports import current_worker, placeholder_run, rounded
 from onward.tasks.next_run import work_role
@@ -44,7 +46,8 @@ class TaskCards:
         earlier, self._made = self._made, {}
         for task, now in tasks:
             troubles = troubles_of(task, now, time.time())
-            sources = (task, now, survey.me, offers if task.sent else {}, waits, troubles)
+            pull = pull_on_card(task, survey)
+            sources = (task, now, survey.me, offers if task.sent else {}, waits, troubles, pull)
             made = earlier.get(task.id)
             card = made[1] if made and made[0] == sources else _task_card(*sources)
             self._made[task.id] = (sources, card)
@@ -104,17 +107,20 @@ def _task_card(
     offers: dict[str, OfferReport],
     waits: dict[str | None, str],
     troubles: Troubles,
+    pull: CardPull | None,
 ) -> Card:
     handover = _sent_from_here(task, now, me, offers)
     has_left = handover is not None and handover.state is Transit.TAKEN
+    attention = attention_with(pull, _attention(task, now, handover))
     return Card(
         key=f"task:{task.handle}",
         title=task.description or task.name,
         column=Column.DONE if has_left else _column(task, now),
-        attention=Attention.NEEDED if any(troubles) else _attention(task, now, handover),
+        attention=Attention.NEEDED if any(troubles) else attention,
         mine=True,
         work=_work(task, now, next(filter(None, map(waits.get, owners_for(task))), None), troubles),
         handover=handover,
+        pull=pull,
         former_keys=(
             *(f"offer:{parcel}" for parcel in task.history.parcels),
             *(f"session:{entry.session}" for entry in only(task.history.own, SessionAdopted)),
@@ -127,7 +133,7 @@ def _column(task: Task, now: Standing) -> Column:
         return Column.DONE
     if _is_review_stopped(now) and not _is_pushed(now):
         return Column.TODO
-    if _is_reviewing(now) or _is_pushed(now):
+    if _is_reviewing(now) or _is_pushed(now) or (now.follow and now.follow.is_live):
         return Column.REVIEW
     return Column.TODO if now.state in _AT_REST else Column.IN_PROGRESS
 
@@ -193,7 +199,13 @@ def _work(task: Task, now: Standing, needle: str | None, troubles: Troubles) -> 
         pushed_to=push.pushed_to if push else None,
         size=now.changes.whole_task,
         cost_usd=rounded(now.cost_usd),
+        follow=follow_report(now.follow) if now.follow else None,
+        remote=_remote(now.run) if now.run and now.run.start.remote else None,
     )
+
+
+def _remote(run: Run) -> RemoteWork:
+    return RemoteWork(run.host, None if run.end else run.progress.waits_for)
 
 
 def _sent_from_here(
@@ -221,7 +233,8 @@ def _issue_card(
     elif issue.takeover and (handover is None or handover.state is Transit.TAKEN):
         handover = _announced(issue.number, issue.takeover, survey)
     is_party = handover and (handover.offer or same(me, handover.sender) or same(me, handover.to))
-    attention = own.attention if own else None
+    pull = pull_on_issue(issue, survey) or (own.pull if own else None)
+    attention = attention_with(pull, own.attention if own else None)
     return Card(
         key=f"issue:{issue.number}",
         title=issue.title,
@@ -231,6 +244,7 @@ def _issue_card(
         work=own.work if own else None,
         issue=replace(issue, task=own.work.handle if own and own.work else None),
         handover=handover,
+        pull=pull,
         former_keys=own.former_keys if own else (),
     )
 
