@@ -157,11 +157,14 @@ class Relay:
         with scratch_folder(self._home) as scratch:
             return ending or (Ending(State.STOPPED) if self._sent.delete_ref(scratch) else None)
 
-    def _ending(self, now: RemoteRun) -> Ending:
+    def _ending(self, now: RemoteRun) -> Ending | None:
         """Return how the run ended. A signed checkpoint counts for more than the server's word."""
         self._fetch()
         if self._account and (ending := self._account.ending()):
             return ending
+        with scratch_folder(self._home) as scratch:  # or a worker might go on unseen
+            if not self._sent.delete_ref(scratch):
+                return None
         said = Unsealer(self._home).open(now.outcome.sealed, str) if now.outcome else None
         return ending_without_checkpoint(now.outcome, said)
 

@@ -32,9 +32,12 @@ def revive_relay(registry: Registry, run: Run) -> bool:
     """Start a relay for a live remote run that has none. Return whether one was started."""
     if not run.start.remote or run.end or run.is_alive:
         return False
-    if (lock := locks.acquire(registry.run_lock(run.id))) is None:
+    # Another command may have the lock for a moment, only to look at it.
+    if (lock := locks.acquire(registry.run_lock(run.id), 0.2)) is None:
         return False
     try:
+        if registry.run(run.id).end:  # its relay has ended it just now
+            return False
         launch_relay(registry.home, run.id, lock)
     finally:
         os.close(lock)
