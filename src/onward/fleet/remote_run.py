@@ -73,7 +73,7 @@ class SentRun:
         if (dispatch := self.dispatch) is None:
             return None
         ref, parcel = self.ref(dispatch, scratch), scratch / "fetched.zip"
-        if ref.tip() in (None, dispatch.commit) or (commit := ref.fetch(parcel)) is None:
+        if (commit := ref.fetch(parcel, known=dispatch.commit)) is None:
             return None
         try:
             opened = trust.open_parcel(self.keys, parcel, dispatch.subject, scratch)
