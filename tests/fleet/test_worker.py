@@ -16,10 +16,7 @@ from tests.rig.script import Hold, Say, Write, report
 
 pytestmark = pytest.mark.stand_in_agents
 
-<<<<<<< HEAD
 TOKEN = "ghp_" + "k3Jd8sLq0ZxV7bN2mC5tR9wYfH4gA6eU1iOp"
-=======
->>>>>>> temporal
 FIRST_STEP = (
     Write("one.txt", "first step\n"),
     report("IN_PROGRESS")[0],
