@@ -79,8 +79,9 @@ class Attempt:
 
     @property
     def commit(self) -> str:
-        """What this attempt last put on the task's ref."""
-        return self._checkpoints.commit if self._checkpoints else ""
+        """What this attempt last put on the task's ref. Empty while that is only the order."""
+        checkpoints = self._checkpoints
+        return checkpoints.commit if checkpoints and checkpoints.has_any else ""
 
     def ask(self, wish: Wish) -> None:
         """Ask it to end. A person's stop is never turned into handing on."""

@@ -25,11 +25,14 @@ class TaskRef(RemoteRefs):
         with self._explaining_failure():
             return self._refs(self.name).get(self.name)
 
-    def fetch(self, parcel: Path) -> str | None:
-        """Download the latest parcel and return its commit, or None if there is no such ref."""
+    def fetch(self, parcel: Path, known: str | None = None) -> str | None:
+        """Download the latest parcel and return its commit.
+
+        Return None if there is no such ref, or if it is still at the commit `known`.
+        """
         with self._explaining_failure():
             for _ in range(5):
-                if (commit := self.tip()) is None:
+                if (commit := self.tip()) is None or commit == known:
                     return None
                 if self._download(commit):
                     self._copy_parcel(commit, parcel, range(MAX_BYTES + MAX_ENVELOPE_BYTES))
