@@ -23,6 +23,7 @@ from onward.fleet.workflow import (
     workflow_worker,
 )
 from onward.model.fleet import WorkerCard, WorkerNames
+from onward.model.text import encodable
 from onward.settings.files import read_fleet_settings
 from onward.system.home import Home
 
@@ -36,7 +37,7 @@ def new_card(
     home: Home, name: str, repositories: Iterable[str], agents: Iterable[str], slots: int
 ) -> WorkerCard:
     """Return a starting worker's card. `repositories` are names, from `repository_name`."""
-    names = WorkerNames(name, {repository_id(each): each for each in repositories})
+    names = WorkerNames(encodable(name), {repository_id(it): encodable(it) for it in repositories})
     ids = tuple(names.repositories)
     return WorkerCard(secrets.token_hex(6), ids, tuple(agents), slots, sealed=seal(home, names))
 
