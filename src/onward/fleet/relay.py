@@ -21,7 +21,7 @@ from onward.fleet.ordering import push_order
 from onward.fleet.remote_run import Dispatch, SentRun
 from onward.fleet.sealing import Unsealer
 from onward.fleet.sending import as_remote
-from onward.fleet.status import why_queued
+from onward.fleet.status import ABOUT_TO_START, why_queued
 from onward.fleet.trust import Opened, RefusedError
 from onward.model.errors import ErrorKind, OnwardError, Problem, explain
 from onward.model.fleet import Phase, RemoteRun, RunIds
@@ -207,7 +207,7 @@ class Relay:
         self._show(state=state, host=host, waits_for=worry if silence > _LONG_SILENCE else None)
 
     def _why_queued(self, ids: RunIds) -> str:
-        """Return why the run waits. That takes a request for each worker, so ask ever less often."""
+        """Return why the run waits. That takes a request per worker, so ask ever less often."""
         now = time.monotonic()
         since, due, reason = self._queued or (now, now, "")
         if now >= due:
@@ -227,7 +227,8 @@ class Relay:
         if now.state is not before.state or not self._has_reported:
             recorder.log("state", now.state)
         self._has_reported = True
-        if now.waits_for and now.waits_for != before.waits_for:
+        is_usual = now.waits_for == f"Queued: {ABOUT_TO_START}"
+        if now.waits_for and now.waits_for != before.waits_for and not is_usual:
             recorder.log("note", now.waits_for)
         if now.host and now.host != before.host:
             recorder.log("step", f"Running on {now.host}")

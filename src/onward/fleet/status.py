@@ -18,12 +18,13 @@ from onward.settings.files import read_fleet_settings
 from onward.store.registry import Registry
 from onward.system.home import Home
 
+ABOUT_TO_START = "a worker is free, and has not taken it yet"
 _REASONS = {
     Wait.NO_WORKER: "no worker is running",
     Wait.NO_REPOSITORY: "no worker has this repository",
     Wait.NO_AGENT: "no worker with this repository has {agent}",
     Wait.ALL_BUSY: "all workers with this repository and {agent} are busy",
-    Wait.STARTING: "a worker is free, and has not taken it yet",
+    Wait.STARTING: ABOUT_TO_START,
 }
 
 
