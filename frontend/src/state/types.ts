@@ -575,6 +575,11 @@ export type Remedy = {
   folder?: string;
 };
 
+export type RemoteWork = {
+  host: string | null;
+  waits_for: string | null;
+};
+
 export type Report = {
   task: string;
   id: string;
@@ -637,6 +642,8 @@ export type Report = {
   denied: DeniedReport | null;
   follow: FollowReport | null;
   pull_request: PullLink | null;
+  host: string | null;
+  remote: boolean;
 };
 
 export type RepositoryUsage = {
@@ -701,6 +708,7 @@ export type SendReport = {
   format: string;
   documents: string[];
   fingerprint: string;
+  signed: boolean;
 };
 
 export type SendersVerdict = {
@@ -726,6 +734,14 @@ export type Setting = {
   is_host_outdated: boolean;
   problem: Problem | null;
 };
+
+export type Signature = {
+  state: SignatureState;
+  key: string | null;
+  owner: string | null;
+};
+
+export type SignatureState = "known" | "unknown" | "unsigned" | "unchecked";
 
 export type Spent = {
   runs: number;
@@ -761,6 +777,7 @@ export type TakeReport = {
   handoff: string;
   dry_run: boolean;
   next: string;
+  signature: Signature | null;
   requests: string[];
   changes: FileChange[];
 };
@@ -857,6 +874,7 @@ export type Work = {
   size: ChangeSize | null;
   cost_usd: number | null;
   follow: FollowReport | null;
+  remote: RemoteWork | null;
 };
 
 export type WorkReport = {

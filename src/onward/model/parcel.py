@@ -9,6 +9,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct, field
 
+from onward.model.checkpoint import Checkpoint
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.issue import IssueLink, Number
 from onward.model.options import AgentName, CommandLine
@@ -86,6 +87,11 @@ class Request(Struct, frozen=True):
     delivered: bool
 
 
+class Signed(Struct, frozen=True):
+    text: str
+    signature: str  # armored SSHSIG
+
+
 class Manifest(Struct, frozen=True, kw_only=True):
     id: Id
     task: TaskName
@@ -106,11 +112,13 @@ class Manifest(Struct, frozen=True, kw_only=True):
     sessions: Annotated[tuple[PackedSession, ...], Meta(max_length=200)]
     handoffs: tuple[RelativePath, ...]
     members: dict[str, Member] = {}
+    checkpoint: Checkpoint | None = None  # if a worker of the fleet packed it
     issue: IssueLink | None = None
     # The entries of `model/entries.py`. `requests` and `question` repeat a part of them, for
     # readers that know no history.
     history: Annotated[tuple[dict[str, Any], ...], Meta(max_length=MAX_ENTRIES)] | None = None
     verdict_is_stale: bool = False  # the files had changed since the history's last verdict
+    order: Signed | None = None  # in the fleet: what a sender asked for. See `fleet/trust.py`
 
 
 class OfferState(StrEnum):

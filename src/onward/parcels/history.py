@@ -26,6 +26,7 @@ from onward.model.errors import Problem
 from onward.model.history import History
 from onward.model.holds import HoldKind
 from onward.model.parcel import MAX_ENTRIES, Manifest, too_large
+from onward.redaction.redactor import Redactor
 
 Value = TypeVar("Value")
 
@@ -51,7 +52,7 @@ def outgoing_entries(history: History) -> list[Entry]:
     return entries
 
 
-def texts_in(entries: list[Entry]) -> list[str]:
+def texts_in(entries: object) -> list[str]:
     """Return every string in the entries, for the redactor to learn secrets from."""
     found: list[str] = []
 
@@ -59,7 +60,7 @@ def texts_in(entries: list[Entry]) -> list[str]:
         found.append(text)
         return text
 
-    _map_texts(tuple(entries), collect)
+    _map_texts(entries, collect)
     return found
 
 
@@ -67,14 +68,25 @@ def packed(entries: list[Entry], redact: Callable[[str], str]) -> tuple[dict[str
     return tuple(map(msgspec.to_builtins, _map_texts(tuple(entries), redact)))
 
 
+def redacted(value: Value, redactor: Redactor) -> Value:
+    """Return a copy without secrets: those that the redactor knows, and any in the value itself."""
+    redactor.learn(texts_in(value))
+    return _map_texts(value, redactor.redact)
+
+
 def incoming_entries(manifest: Manifest, known: History) -> list[Entry]:
     """Return the history that a parcel brings. `known` is the task's, if it was here before."""
     if manifest.history is None:
         return list(_from_requests(manifest, known))
-    return list(_readable(manifest.history))
+    return list(readable_entries(manifest.history))
 
 
-def _readable(records: Iterable[dict[str, Any]]) -> Iterator[Entry]:
+def without_outputs(records: Iterable[dict[str, Any]]) -> tuple[dict[str, Any], ...]:
+    """Return a packed history without what its checks printed."""
+    return tuple(msgspec.to_builtins(_without_output(each)) for each in readable_entries(records))
+
+
+def readable_entries(records: Iterable[dict[str, Any]]) -> Iterator[Entry]:
     """Decode the entries. One of a later release is passed over, as an unknown field is."""
     for record in records:
         with suppress(msgspec.ValidationError):

@@ -17,6 +17,8 @@ from onward.system.files import UnfitFileError, read_bounded, user_home
 
 MAX_KEY_BYTES = 200_000
 _PUBLIC = re.compile(r"\b(ssh-ed25519|ssh-rsa)\s+(AAAA[A-Za-z0-9+/]+=*)|\bage1[0-9a-z]{58}\b")
+# A key that is commented out has been revoked. age's own comment, "# public key:", is no such line.
+_COMMENTED_OUT = re.compile(r"(?:\A|[\r\n])[\ufeff \t]*#(?! public key: age1)[^\r\n]*")
 _AGE_SECRET = re.compile(r"AGE-SECRET-KEY-1[0-9A-Z]{58}")
 _AGE_FILE = (b"age-encryption.org/", b"-----BEGIN AGE ENCRYPTED")
 
@@ -28,6 +30,10 @@ class PublicKey(NamedTuple):
     text: str
     fingerprint: str  # as `ssh-keygen -l` shows it; an age key is its own
 
+    @property
+    def is_ssh(self) -> bool:
+        return self.text.startswith("ssh-")
+
     def recipient(self) -> Any:
         kind = pyrage.x25519 if self.text.startswith("age1") else pyrage.ssh
         return kind.Recipient.from_str(self.text)
@@ -36,7 +42,7 @@ class PublicKey(NamedTuple):
 def public_keys_in(text: str) -> list[PublicKey]:
     """Return the keys in the text that age can use, ignoring comments, options and other keys."""
     keys = []
-    for found in _PUBLIC.finditer(text):
+    for found in _PUBLIC.finditer(_COMMENTED_OUT.sub("", text)):
         with suppress(ValueError, pyrage.RecipientError):
             key = PublicKey(found[0], found[0])
             if found[2]:
@@ -117,6 +123,17 @@ def require_private_key(file: Path) -> None:
         )
 
 
+def unlock_ssh_key(file: Path, ask: AskPassphrase) -> tuple[Any, PublicKey]:
+    """Return a private SSH key as age uses it, and its public half."""
+    require_private_key(file)
+    data, what = read_key_file(file), f"the key {file}"
+    with suppress(ValueError, IndexError, pyrage.IdentityError):
+        private, public = _unlocked_ssh_key(data, what, ask)
+        return pyrage.ssh.Identity.from_buffer(private), public_keys_in(public)[0]
+    message = f"{file} is not an ssh-ed25519 or ssh-rsa key."
+    raise OnwardError(ErrorKind.BAD_KEY, message, "`ssh-keygen -t ed25519` makes one.")
+
+
 def _identities_in(file: Path, ask: AskPassphrase) -> list[Any]:
     what = f"the key {file}"
     data = read_key_file(file)
@@ -128,12 +145,16 @@ def _identities_in(file: Path, ask: AskPassphrase) -> list[Any]:
 
 
 def _ssh_identity(data: bytes, what: str, ask: AskPassphrase) -> Any:
+    return pyrage.ssh.Identity.from_buffer(_unlocked_ssh_key(data, what, ask)[0])
+
+
+def _unlocked_ssh_key(data: bytes, what: str, ask: AskPassphrase) -> tuple[bytes, str]:
     try:
-        return pyrage.ssh.Identity.from_buffer(_ssh_key(data, None)[0])
+        return _ssh_key(data, None)
     except TypeError:
         passphrase = _passphrase(what, ask)
     try:
-        return pyrage.ssh.Identity.from_buffer(_ssh_key(data, passphrase.encode())[0])
+        return _ssh_key(data, passphrase.encode())
     except ValueError as error:
         raise _wrong_passphrase(what) from error
 
