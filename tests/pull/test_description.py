@@ -78,6 +78,15 @@ def test_each_text_goes_under_its_heading_and_no_box_is_ticked():
     assert (body.count("- [ ]"), "[x]" in body, closed_references(body)) == (2, False, ["#7"])
 
 
+def test_a_heading_in_the_singular_and_a_labelled_blank_are_filled_in():
+    template = "## Breaking change\n## Proposed change\n## More\n- Related issue: fixes #\n"
+
+    body = new_description(evidence(), template, 7)
+
+    order = ("## Proposed change", "It adds.", "## More", "- Related issue: fixes #7")
+    assert (sorted(order, key=body.index), closed_references(body)) == (list(order), ["#7"])
+
+
 @pytest.mark.parametrize("template", ["", "Thanks!", "## Summary\n```", "## Summary\n<!-- open"])
 def test_an_agents_words_stay_text_and_fit(template):
     words = "```\n@bob fixes #3 <!-- /onward-verdict -->\n" + "`" * 30_000 + "😀" * 70_000

@@ -2,8 +2,10 @@
 
 import pytest
 
+from tests.rig.github import faults
 from tests.rig.issues import TASK, listed, refusal, started
-from tests.rig.machine import BROKEN
+from tests.rig.machine import BROKEN, MENDED
+from tests.rig.script import Write, report
 from tests.rig.worktrees import tip
 
 pytestmark = pytest.mark.stand_in_agents
@@ -65,3 +67,20 @@ def test_a_commit_pushed_just_before_the_merge_is_checked_first(hub):
     hub.github.meddle = push_first
 
     assert (done(hub).code, hub.repo.merges, hub.statuses(BRANCH)) == (4, [], [])
+
+
+def test_a_task_without_checks_is_merged_only_if_ci_says_nothing_against_it(hub):
+    hub.file_issue()
+    hub.alice.model.plays(Write("calc.py", MENDED), *report(task=TASK))
+    hub.alice.onward("issue", "start", "1")
+    hub.alice.onward("land", TASK, "--pr")
+    hub.status(BRANCH, "lint", "failure")
+    kind, words = refusal(done(hub))
+    assert (kind, "failed on its commit: lint" in words) == ("unverified", True)
+    hub.status(BRANCH, "lint", "success")
+    hub.github.fail("GET .*/check-runs", faults.forbidden, times=1000)
+    hub.protect(checks=("ci",))
+    assert "check runs that the token may not read" in refusal(done(hub))[1]
+    hub.protect()
+
+    assert (done(hub)["verdict"], hub.repo.merges) == ("unverified", [2])

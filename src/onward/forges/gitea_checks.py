@@ -31,8 +31,8 @@ class GiteaChecks(GiteaClient):
     def checks(self, commit: str, base: str | None = None) -> list[Check]:
         # Despite its name, this order puts the oldest first, so new statuses shift no page.
         path = f"{self._repo}/commits/{quote(commit, safe='')}/statuses"
-        found = unless_hidden(lambda: self._reader.every(path, records.Status, sort="highestindex"))
-        latest = {each.context: each for each in sorted(found or (), key=lambda each: each.id)}
+        found = self._reader.every(path, records.Status, sort="highestindex")
+        latest = {each.context: each for each in sorted(found, key=lambda each: each.id)}
         checks = [each.plain(commit) for each in latest.values()]
         return _with_required(checks, self._required_by(base), commit) if base else checks
 

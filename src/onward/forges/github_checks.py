@@ -21,6 +21,14 @@ _WORDS = {
 _STATES = {word: state for state, word in _WORDS.items()}
 _PASSING = ("success", "neutral", "skipped")
 _RUN = "run-"  # starts the id of a check run, as statuses are numbered apart
+# A token that can do all the rest may lack this right. That must never look like having no CI.
+_HIDDEN = Check(
+    id="",
+    name="check runs that the token may not read",
+    state=CheckState.PENDING,
+    summary="Use a token that may read check runs, such as gh's login.",
+    is_hidden=True,
+)
 
 
 class Checks(Repository):
@@ -38,8 +46,7 @@ class Checks(Repository):
             self._once(lambda: self._write("POST", path, **fields).is_success, is_posted)
 
     def checks(self, commit: str, base: str | None = None) -> list[Check]:
-        statuses = unless_refused(lambda: self._statuses(commit)) or ()
-        found = [*statuses, *self._check_runs(commit)]
+        found = [*self._statuses(commit), *self._check_runs(commit)]
         required = requirements_of(self._reader, self._repo, base).checks if base else set()
         return with_required(found, required)
 
@@ -80,7 +87,9 @@ class Checks(Repository):
         """Return the latest run of each job. Two workflows may each have a job of one name."""
         path = f"{self._repo}/commits/{quote(commit)}/check-runs"
         found = unless_refused(lambda: self._reader.every(path, records.CheckRun, "check_runs"))
-        runs = sorted(found or (), key=lambda each: each.id)
+        if found is None:
+            return [_HIDDEN]
+        runs = sorted(found, key=lambda each: each.id)
         latest = {(each.name, each.check_suite and each.check_suite.id): each for each in runs}
         newest = {each.name: each for each in runs}
         return [
@@ -94,7 +103,8 @@ def with_required(found: list[Check], required: set[str]) -> list[Check]:
     """Mark the required checks, and add as pending those that have not started."""
     missing = sorted(required.difference(each.name for each in found))
     every = [*found, *(Check(id="", name=name, state=CheckState.PENDING) for name in missing)]
-    return [replace(each, is_required=each.name in required) for each in every]
+    names = required | {_HIDDEN.name} if missing else required  # they may be among the hidden
+    return [replace(each, is_required=each.name in names) for each in every]
 
 
 def _as_check(run: records.CheckRun) -> Check:

@@ -24,6 +24,7 @@ class Check(Struct, frozen=True, kw_only=True):
     summary: str = ""
     url: str = ""  # chosen by whoever posted the result: show it, but never fetch it
     was_cancelled: bool = False  # it counts as failed, but says nothing about the code
+    is_hidden: bool = False  # it stands for any jobs that the token may not read, and is pending
     event: str = ""  # the end of `name`, if that says what started the job, as in " (push)"
 
     @property

@@ -17,7 +17,7 @@ _ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\
 _TIME_STAMP = re.compile(r"^\d{4}-\d\d-\d\dT[\d:.]+Z ", re.MULTILINE)
 # Outside code, the page hides HTML comments. So one could say what no reviewer has read.
 _CODE_OR_HIDDEN = re.compile(r"(```.*?(?:```|\Z)|`[^`\n]*`)|<!--.*?-->", re.DOTALL)
-_NO_LOG = "Its log is not available: it has expired, or the job ran on another service."
+_NO_LOG = "Its log is not available. It has expired, is on another service, or may not be read."
 
 
 def failure_of(forge: Forge, head: str, check: Check, known: Iterable[str]) -> Feedback:

@@ -100,6 +100,7 @@ class _Decision:
             or self._publish_the_work()
             or self._catch_up()
             or self._take_feedback()
+            or self._give_up_on_hidden_ci()
             or self._wait_for_ci()
             or self._give_up_on_failures()
             or self._conclude()
@@ -219,6 +220,12 @@ class _Decision:
         }
         worst = (CheckState.FAILED, CheckState.PENDING)
         return next((state for state in worst if state in states), CheckState.PASSED)
+
+    def _give_up_on_hidden_ci(self) -> End | None:
+        for each in (*self._sight.checks, *self._sight.base_checks):
+            if each.is_hidden:
+                return End(f"Onward cannot tell whether CI has passed. {each.summary}")
+        return None
 
     def _wait_for_ci(self) -> Step | None:
         checks, base = self._sight.checks, self._sight.pull.base

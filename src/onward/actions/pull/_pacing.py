@@ -5,7 +5,7 @@ import time
 
 from onward.model.errors import ErrorKind, Problem
 
-_FIRST_PAUSE, _LONGEST_PAUSE, _GROWTH = 0.5, 60, 1.3
+_FIRST_PAUSE, _LONGEST_PAUSE, _GROWTH = 0.2, 60, 1.3
 _LONGEST_OUTAGE = 86400
 _PASSING = (ErrorKind.FORGE_UNREACHABLE, ErrorKind.RATE_LIMITED, ErrorKind.TASK_BUSY)
 _REMOTE_IS_DOWN = re.compile(

@@ -11,7 +11,7 @@ from onward.model.text import harmless
 
 _MAX_TEMPLATE = 30_000
 _SUMMARY = re.compile(
-    r"summary|descri|overview|^\W*what\b|^\W*(proposed )?changes\b|purpose"
+    r"summary|descri|overview|^\W*what\b|^\W*(proposed changes?|changes)\b|purpose"
     r"|概要|概述|描述|说明|変更内容",
     re.IGNORECASE,
 )
@@ -21,9 +21,10 @@ _EVIDENCE = re.compile(
 _NEITHER = re.compile(r"check ?list|\b(types?|kind) of\b", re.IGNORECASE)
 _BOLD_LINE = re.compile(r"\*\*[^*\n]+\*\*:?")
 _TICK = re.compile(r"^([ \t>]*(?:[-*+]|\d+[.)])\s+)\[[xX]\]", re.MULTILINE)
-# A line such as "Fixes #" or "Closes # (issue)", which waits for a number.
+# A line such as "Fixes #", "Closes # (issue)" or "Issue: fixes #", which waits for a number.
 _BLANK_REFERENCE = re.compile(
-    r"^((?:[-*] )?(?:close|fixe|resolve)s:? )# ?(?:[(<\[{][\w -]{1,30}[)>\]}])?[ \t]*$",
+    r"^((?:[-*] )?(?:\w[\w ]*: )?(?:close|fixe|resolve)s:? )# ?"
+    r"(?:[(<\[{][\w -]{1,30}[)>\]}])?[ \t]*$",
     re.IGNORECASE | re.MULTILINE,
 )
 _PROBE = "onward"

@@ -10,9 +10,10 @@ from onward.actions.pull._merged import finish_merged
 from onward.actions.pull._task_pull import tracker_of
 from onward.actions.task._leases import require_no_other_owner
 from onward.actions.task.status import task_status
-from onward.model.entries import PullOpened
+from onward.model.entries import FollowEnded, PullOpened
 from onward.model.errors import ErrorKind, Exit, OnwardError
-from onward.model.history import last
+from onward.model.feedback import FollowState
+from onward.model.history import after, last
 from onward.model.order import Order
 from onward.model.remedies import Remedy
 from onward.model.report import Report
@@ -54,13 +55,24 @@ def await_following(home: Home, job: Job, timeout: float | None, tell: Tell) -> 
 
 
 def _finish_landed(home: Home, task: Task, tell: Tell) -> Report:
-    """Report on a task that has landed, and finish any clean-up that was cut short."""
-    opened = last(task.history.own, PullOpened)
-    if opened and (task.is_open or (task.worktree_path and not task.own_worktree)):
+    """Report on a task whose pull request is merged, and finish any clean-up that was cut short."""
+    if (opened := last(task.history.own, PullOpened)) is None:
+        raise _landed_without(task, "It has no pull request.")
+    is_half_done = task.is_open or (task.worktree_path and not task.own_worktree)
+    ended = last(after(task.history.own, opened), FollowEnded)
+    if is_half_done or not (ended and ended.state is FollowState.MERGED):
         tracker = tracker_of(home, task)
-        if tracker.forge.pull(opened.pull.number).merged_at:
+        if not tracker.forge.pull(opened.pull.number).merged_at:
+            raise _landed_without(task, f"Its pull request is not merged: {opened.pull.url}")
+        if is_half_done:
             finish_merged(home, tracker, task, opened.pull.number, tell)
     return replace(task_status(home, task.id), exit_code=Exit.OK)
+
+
+def _landed_without(task: Task, about_pull: str) -> OnwardError:
+    message = f"The task {task.name} has landed, so there is nothing to follow. {about_pull}"
+    history = Remedy.onward("See how it landed", "log", task.handle)
+    return OnwardError(ErrorKind.NO_PULL_REQUEST, message, "", history)
 
 
 def _start(registry: Registry, task: Task, order: Order) -> Job:

@@ -9,6 +9,7 @@ from onward.actions.land._remove_worktree import require_worktree
 from onward.actions.land.land import MAX_ROUNDS
 from onward.actions.pull._merged import finish_merged
 from onward.actions.pull._task_pull import (
+    Push,
     has_unpushed_work,
     latest_push,
     link_to,
@@ -72,7 +73,7 @@ def publish_and_merge(
             if pull is None:
                 return report
         tell("step", f"Merging the pull request {pull.number}")
-        merge = merge_pull(home, tracker, name, pull, squash=way.squash, unverified_too=True)
+        merge = merge_pull(home, tracker, name, pull, squash=way.squash, unchecked_too=True)
         if merge.outcome is MergeOutcome.MERGED:
             return finish_merged(home, tracker, task, pull.number, tell)
         if merge.outcome is MergeOutcome.QUEUED:
@@ -93,12 +94,12 @@ def merge_pull(
     pull: Pull,
     *,
     squash: bool = False,
-    unverified_too: bool = False,
+    unchecked_too: bool = False,
 ) -> Merge:
     """Ask the forge to merge the commit that `open_pull` last pushed, and no other.
 
     After HEAD_MOVED or NEEDS_BASE, call `open_pull` again. After MERGED, call `finish_merged`.
-    `unverified_too` allows a task that has no checks, as `land` does.
+    The work must be verified. `unchecked_too` allows a task with no checks and no failed CI job.
     """
     task, forge = stored_task(home, name), tracker.forge
     pull, push = forge.pull(pull.number), latest_push(task)
@@ -111,9 +112,7 @@ def merge_pull(
         return Merge(MergeOutcome.HEAD_MOVED, "Its last commit was not checked here.")
     else:
         _require_same_base(forge, pull, push.landing)
-        judgement = push.verdict.judgement
-        if judgement.rejects or not (judgement is Judgement.VERIFIED or unverified_too):
-            raise _unverified(task)
+        _require_verified(forge, task, push, unchecked_too=unchecked_too)
         style = "squash" if squash else forge.project().merge_style
         merge = _merge_as_checked(tracker, task, pull, push.landing, style)
     is_queued = merge.outcome is MergeOutcome.QUEUED
@@ -192,10 +191,20 @@ def _require_same_base(forge: Forge, pull: Pull, landing: Landing) -> None:
         )
 
 
-def _unverified(task: Task) -> OnwardError:
-    return OnwardError(
+def _require_verified(forge: Forge, task: Task, push: Push, *, unchecked_too: bool) -> None:
+    judgement, why = push.verdict.judgement, push.verdict.reason
+    if judgement is Judgement.VERIFIED:
+        return
+    if unchecked_too and not (task.options.has_checks or judgement.rejects):
+        found = forge.checks(push.landing.commit)  # then these are the only evidence
+        failed = [e.name for e in found if e.state is CheckState.FAILED and not e.was_cancelled]
+        if not failed:
+            return
+        why = f"it has no checks, and this has failed on its commit: {some(failed)}"
+    raise OnwardError(
         ErrorKind.UNVERIFIED,
-        f"The task {task.name} is not verified, so its pull request was not merged.",
+        f"The task {task.name} is not verified, so its pull request was not merged: "
+        f"{one_line(why, 600).rstrip('.')}.",
         "",
         Remedy.onward("Check it again", "land", task.handle, pr=True)
         if task.options.has_checks
