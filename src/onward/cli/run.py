@@ -188,7 +188,7 @@ def attend(
     if detach:
         show_report(started, as_json=as_json)
         leave(Exit.OK)
-    report = watch_run(home, started)
+    report = watch_run(home, started, with_following=False)
     then(report)
     if report.problem and report.problem.kind == ErrorKind.CHECK_CANNOT_START:
         raise OnwardError.from_problem(report.problem)
@@ -201,7 +201,9 @@ def _attend_all(home: Home, started: list[Report], *, detach: bool, as_json: boo
     for report in refused:
         click.echo(styled(f"{report.task}: {report.findings[0].message}"), err=True)
     names = [report.handle for report in started if report.state.is_live]
-    reports = [*wait_for_all(home, names), *refused] if names and not detach else started
+    reports = started
+    if names and not detach:
+        reports = [*wait_for_all(home, names, with_following=False), *refused]
     if as_json:
         print_json(reports)
     elif reports:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 
 import click
 
@@ -131,11 +132,13 @@ def _show_all(reports: list[Report], *, with_closed: bool) -> None:
         show_open_plans(plans, after_tasks=bool(reports))
 
 
-def wait_for_all(home: Home, names: Sequence[str], timeout: float | None = None) -> list[Report]:
+def wait_for_all(
+    home: Home, names: Sequence[str], timeout: float | None = None, *, with_following: bool = True
+) -> list[Report]:
     from onward.actions.task.wait import wait_for
 
     with _rejoinable(names[0]):
-        return wait_for(home, names, timeout)
+        return wait_for(home, names, timeout, with_following=with_following)
 
 
 def worst_exit_code(reports: list[Report]) -> Exit:
@@ -147,6 +150,8 @@ def watch_run(
     started: Report,
     timeout: float | None = None,
     wait: Callable[[Progress], Report] | None = None,
+    *,
+    with_following: bool = True,
 ) -> Report:
     """Show a run's events until it ends. `wait` replaces the usual wait for its task."""
     with _rejoinable(started.handle):
@@ -157,8 +162,9 @@ def watch_run(
         click.echo(styled(about, dim=True), err=True)
         for finding in started.findings if started.state.is_live else ():
             print_event("note", finding.message)
+        usual = partial(wait_for, home, [started.id], timeout, with_following=with_following)
         with live_view() as progress:
-            report = wait(progress) if wait else wait_for(home, [started.id], timeout, progress)[0]
+            report = wait(progress) if wait else usual(progress)[0]
     click.echo(err=True)
     return report
 

@@ -21,8 +21,9 @@ from onward.store.registry import Registry
 from onward.system import locks, processes
 from onward.system.command_output import CommandOutput
 from onward.system.files import write_atomically
+from onward.system.home import Home
 from onward.tasks.following import unended_follow
-from onward.tasks.observing import standing_of
+from onward.tasks.observing import is_followed, standing_of
 
 PATIENCE = 30
 
@@ -86,8 +87,7 @@ def _is_left_to_its_plan(registry: Registry, task: Task, run: Run) -> bool:
 
 def _is_followed(registry: Registry, task: Task, run: Run) -> bool:
     """Return whether the job of `pr follow` deals with this run's end, and notifies as it ends."""
-    is_ours = run.state is not State.STUCK and unended_follow(task.history) is not None
-    return is_ours and locks.is_locked(registry.landing_job_lock(task))
+    return run.state is not State.STUCK and is_followed(registry, task)
 
 
 def notify_of_following(registry: Registry, task: Task) -> None:
@@ -97,6 +97,14 @@ def notify_of_following(registry: Registry, task: Task) -> None:
         with suppress(OSError), ExitStack() as stack:
             logs.mkdir(parents=True)
             stack.enter_context(_notifying_of_task(task.options.notify, registry, task, logs))
+
+
+def notify_of_lost_following(home: Home, task_id: str) -> None:
+    """Run the command, as the job that followed the pull request has died and has no successor."""
+    with Registry(home) as registry:
+        task = registry.task_by_id(task_id)
+        if task.is_open and unended_follow(task.history) and not is_followed(registry, task):
+            notify_of_following(registry, task)
 
 
 def _notifying_of_task(

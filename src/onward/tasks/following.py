@@ -14,6 +14,7 @@ from onward.model.entries import (
     HandedOver,
     HoldsAccepted,
     LandingTried,
+    LandingUndone,
     Retried,
     RewriteReviewed,
     RunStarted,
@@ -23,7 +24,10 @@ from onward.model.history import History, Run, after, last, only
 from onward.model.run import Purpose
 
 # After one of these, the way in which the following ended is no longer news.
-_MOVED_ON = RunStarted | LandingTried | HoldsAccepted | Retried | HandedOver | Closed
+_MOVED_ON = (
+    RunStarted | LandingTried | LandingUndone | HoldsAccepted | Retried | HandedOver | Closed
+)
+_BY_THE_JOB = FollowWaits | FeedbackTaken | FeedbackAnswered | BaseFailuresNamed
 
 
 class Following(Struct, frozen=True, kw_only=True):
@@ -81,7 +85,9 @@ def _has_moved_on(
     is_over = history.final_landing or any(
         isinstance(each, Retried | HandedOver | Closed) for each in since
     )
-    return not is_alive and bool(is_over or last(since, RunStarted, lambda r: r.is_users_request))
+    own = (each for each in reversed(since) if isinstance(each, _BY_THE_JOB))
+    unseen = after(since, next(own, None))  # the job was alive until its last entry
+    return not is_alive and bool(is_over or last(unseen, RunStarted, lambda r: r.is_users_request))
 
 
 def _own_runs(entries: list[Entry]) -> list[Run]:

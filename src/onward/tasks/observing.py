@@ -54,6 +54,11 @@ def standing_of(
     return now
 
 
+def is_followed(registry: Registry, task: Task) -> bool:
+    """Return whether a living job follows the task's pull request."""
+    return bool(unended_follow(task.history)) and locks.is_locked(registry.landing_job_lock(task))
+
+
 def read_folder(home: Home, task: Task) -> Folder:
     if not Path(task.folder).is_dir():
         return Folder(exists=False)

@@ -21,6 +21,7 @@ from onward.actions.transfer._host_keys import UnconfirmedKeysError, confirm
 from onward.model.errors import ErrorKind, OnwardError, explain
 from onward.model.order import Order
 from onward.model.text import encodable, one_line
+from onward.runs.notify import notify_of_lost_following
 from onward.system import processes
 from onward.system.home import Home
 
@@ -101,15 +102,18 @@ def _give_up(*_: object) -> None:
 def main(
     state: str, settings: str, folder: str, job_id: str, descriptors: str, *flags: str
 ) -> None:
-    if "--after-crash" in flags:  # nothing to do: a job with a free lock reads as interrupted
+    site = Site(Home(Path(state), Path(settings), dict(os.environ)), Path(folder))
+    jobs = Jobs(*site)
+    if "--after-crash" in flags:  # nothing to store: a job with a free lock reads as interrupted
+        with suppress(OSError, OnwardError):
+            if (job := jobs.read(job_id)).verb == "pr_follow" and job.task_id:
+                notify_of_lost_following(site.home, job.task_id)
         return
     pipe, *job_locks = map(int, descriptors.split(","))
     for lock in job_locks:
         os.set_inheritable(lock, False)
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # if it stays ignored, every exit code reads as 0
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # so that a running check is ended too
-    site = Site(Home(Path(state), Path(settings), dict(os.environ)), Path(folder))
-    jobs = Jobs(*site)
     job = jobs.read(job_id)
     job.worker = processes.identify(os.getpid())
     jobs.save(job)

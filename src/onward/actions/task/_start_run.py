@@ -40,7 +40,7 @@ from onward.store.registry import Registry
 from onward.system import locks
 from onward.system.git import current_branch
 from onward.tasks.next_run import RunPlan, default_role, plan_run
-from onward.tasks.observing import standing_of
+from onward.tasks.observing import is_followed, standing_of
 from onward.tasks.standing import Observed, Standing, standing
 from onward.worktrees.environment import free_port
 
@@ -127,7 +127,8 @@ def start_run(
         task = store_run(registry, task, run, prompt)
         launch_supervisor(home, run.id, [locked.lock, alive])
         report = build_report(registry, task, _as_it_starts(task, run))
-    if spec.purpose is Purpose.RESOLVE and prompt and now.question and now.conflict:
+    resumes_landing = spec.purpose is Purpose.RESOLVE and prompt and now.question and now.conflict
+    if resumes_landing and not is_followed(registry, task):  # or `pr follow` pushes the work
         from onward.actions.job._jobs import start_landing_job
 
         start_landing_job(registry, task, run.start.owner)

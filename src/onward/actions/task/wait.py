@@ -16,18 +16,29 @@ from onward.system import locks
 from onward.system.home import Home
 from onward.system.wakeups import Wakeups
 from onward.tasks.following import unended_follow
+from onward.tasks.observing import is_followed
 
 
 def wait_for(
-    home: Home, names: Sequence[str], timeout: float | None = None, progress: Progress | None = None
+    home: Home,
+    names: Sequence[str],
+    timeout: float | None = None,
+    progress: Progress | None = None,
+    *,
+    with_following: bool = True,
 ) -> list[Report]:
-    """Wait for each task's latest run, and for a landing that goes on after it."""
+    """Wait for each task's latest run, and for a landing that goes on after it.
+
+    `with_following` also waits for `pr follow`, which may take days.
+    """
     deadline = time.monotonic() + (math.inf if timeout is None else timeout)
     with Registry(home) as registry:
         tasks = list(map(registry.task, names))
         was_live = len(tasks) == 1 and registry.live_run(tasks[0]) is not None
         latest = [run.id for task in tasks if (run := task.history.latest_run)]
         runs = follow(registry, latest, progress=progress, timeout=timeout)
+        if not with_following and any(is_followed(registry, task) for task in tasks):
+            return [report_on(registry, registry.task_by_id(task.id)) for task in tasks]
         landed = [_await_landing(registry, task, deadline, progress) for task in tasks]
         just_judged = was_live and not (runs[0].spec.is_review or any(landed))
         inspector = Inspector(registry, with_landing_job=True)
@@ -80,8 +91,8 @@ def _await_landing(
     lock = registry.landing_job_lock(task)
     if not locks.is_locked(lock):
         return False
-    is_followed = unended_follow(registry.task_by_id(task.id).history)
-    doing = "Following the pull request" if is_followed else "Continuing the landing"
+    follows = unended_follow(registry.task_by_id(task.id).history)
+    doing = "Following the pull request" if follows else "Continuing the landing"
     events = [Event(0, time.time(), "step", doing)]
     with Wakeups() as wakeups:
         wakeups.on_change(lock.parent)
