@@ -29,7 +29,6 @@ SECRET = "k7Vq2mXw9RtB4nLp8ZsD"
 @pytest.fixture
 def branch(hub, machine):
     yield open_pull_request(machine)
-    kill_job(machine)
     assert not [text for log in machine.state.glob("jobs/*.log") if (text := log.read_text())]
 
 
@@ -112,6 +111,7 @@ def test_only_those_who_can_push_are_heard_and_each_is_answered_once(hub, machin
     assert len(log_of(machine, "feedback")) == 2
 
 
+@pytest.mark.slow
 def test_a_kill_in_any_step_repeats_nothing(hub, machine, branch):
     thread, hold = hub.review_comment(1, "Add a docstring."), Hold()
     hub.comment(1, "And why?", user="bob")
@@ -148,6 +148,7 @@ def notified(hub, machine):
     return lambda: [json.loads(line) for line in file.read_text().split("\n")[:-1]]
 
 
+@pytest.mark.slow
 def test_it_outlives_the_command_and_an_unwell_forge(hub, machine, notified, branch):
     hub.check_run("main", "test", "success")
     hub.github.fail("GET .*/pulls/1", faults.bad_gateway, times=4)
@@ -203,6 +204,7 @@ def test_failures_that_are_not_the_works_are_named_and_not_chased(hub, machine, 
     assert hub.repo.bare.git("show", f"{branch}:pins.txt").strip() == "new"
 
 
+@pytest.mark.slow
 def test_rounds_are_bounded_and_a_failure_is_given_once(hub, machine, branch):
     base = hub.head()
     run_ci(hub, lambda commit: ("success",) if commit == base else ("failure",))
@@ -221,6 +223,7 @@ def test_rounds_are_bounded_and_a_failure_is_given_once(hub, machine, branch):
     assert "The runner is at fault." in hub.comments(1)[-1]
 
 
+@pytest.mark.slow
 @pytest.mark.real_agents
 def test_cost_is_bounded_within_a_round(hub, machine, branch):
     head = hub.head(branch)
@@ -234,6 +237,7 @@ def test_cost_is_bounded_within_a_round(hub, machine, branch):
     assert hub.head(branch) == head
 
 
+@pytest.mark.slow
 def test_a_question_and_a_gamed_test_wait_for_a_person(hub, machine, branch):
     head, thread = hub.head(branch), hub.review_comment(1, "Subtract instead.")
     machine.model.plays(*report("NEEDS_USER_INPUT", question="Shall I?"))
@@ -255,6 +259,7 @@ def test_a_question_and_a_gamed_test_wait_for_a_person(hub, machine, branch):
     assert (hub.head(branch), hub.comments(1), hub.repo.merges) == (head, [], [])
 
 
+@pytest.mark.slow
 def test_a_teammates_push_and_a_conflict_are_checked_before_the_merge(hub, machine, branch):
     hub.check_run(branch, "test", "failure", "about an older commit")
     theirs = hub.push(branch, {"notes.txt": "by Bob\n"})
@@ -282,6 +287,21 @@ def test_queued_is_not_merged(hub, machine, branch):
     waits_for(machine, "merge queue")
     queued = machine.onward("status", "t")
     assert (queued.code, queued["task_state"], hub.queued()) == (8, "active", [1])
+
+    hub.run_queue()
+    assert machine.onward("wait", "t")["follow"]["state"] == "merged"
+
+    undone = machine.onward("undo", "t")
+    assert (undone.code, undone["follow"]) == (0, None), undone.out
+    assert "pr follow" not in undone["next"]
+
+
+@pytest.mark.slow
+def test_one_that_the_queue_drops_is_queued_again_only_by_a_person(hub, machine, branch):
+    run_ci(hub)
+    hub.protect(queue=True)
+    follow(machine, "--merge", "--detach")
+    waits_for(machine, "merge queue")
 
     hub.run_queue(passes=False)
     dropped = machine.onward("wait", "t")
@@ -321,6 +341,62 @@ def test_a_task_without_a_pull_request_is_told_how_to_open_one(hub, machine):
     assert error["kind"] == "no_pull_request"
     assert "onward land t --pr" in error["hint"]
     assert follow(machine, "--squash").code == 2
+    machine.onward("land", "t")
+    assert follow(machine)["error"]["kind"] == "no_pull_request"
+
+
+def test_ci_that_cannot_be_read_is_not_green_and_a_local_landing_is_no_merge(hub, machine, branch):
+    hub.check_run(branch, "test", "failure")
+    for path, words in (("status", "may not GET"), ("check-runs", "cannot tell whether CI")):
+        hub.github.fail(f"GET .*/commits/.*/{path}", faults.forbidden, times=1000)
+        ended = follow(machine, "--merge", "--ci-wait", "0")
+        assert (ended.code, hub.repo.merges) == (3, []), ended.out
+        assert words in ended["needs_you"]
+        hub.github.recover()
+
+    assert machine.onward("land", "t").code == 0
+    assert "pull request is not merged" in follow(machine, "--merge")["error"]["message"]
+
+
+def test_continue_returns_while_it_is_followed_and_a_kill_notifies(hub, machine, notified, branch):
+    run_ci(hub, lambda commit: (None,))
+    follow(machine, "--detach")
+    fixes(machine)
+
+    continued = machine.onward("continue", "t", "Add a docstring.")
+
+    assert (continued.code, continued["follow"]["state"]) == (0, "following"), continued.out
+    eventually(lambda: hub.repo.bare.git("show", f"{branch}:calc.py").strip() == DOCUMENTED.strip())
+    waits_for(machine, "Waiting for CI")
+    kill_job(machine)
+    eventually(lambda: notified()[1:])  # the first is about the task's first run
+    assert [each["follow"]["state"] for each in notified()[1:]] == ["lost"]
+
+
+@pytest.mark.slow
+def test_a_conflicts_question_can_be_answered_while_it_is_followed(hub, machine, branch):
+    look = Hold()  # keeps the job from seeing the question
+
+    def stall(request):
+        if request.path.endswith("/pulls/1") and not look.reached.is_set():
+            look.reached.set()
+            look.released.wait(60)
+
+    machine.env["ONWARD_REMOTE_TIMEOUT"] = "100"
+    hub.github.meddle = stall
+    follow(machine, "--detach", "--ci-wait", "0")
+    look.wait()
+    hub.push("main", {"calc.py": f"{BROKEN}ZERO = 0\n"})
+    machine.model.plays(*report("NEEDS_USER_INPUT", question="Keep ZERO?"))
+    assert machine.onward("land", "t", "--pr")["question"] == "Keep ZERO?"
+    fixes(machine, "Resolved.", {"calc.py": f"{MENDED}ZERO = 0\n"})
+
+    answered = machine.onward("continue", "t", "Yes.")
+
+    assert (answered["state"], answered["follow"]["state"]) == ("done", "following"), answered.out
+    look.release()
+    assert machine.onward("wait", "t")["follow"]["state"] == "green"
+    assert hub.repo.bare.git("show", f"{branch}:calc.py").strip() == f"{MENDED}ZERO = 0"
 
 
 @pytest.mark.slow
@@ -333,11 +409,8 @@ def test_the_whole_loop_on_gitea(project, machine):
     project.status(first, "lint", "failure", description="calc.py lacks a docstring")
     project.review_comment(1, "Say what it is for.")
     fixes(machine, "[1] It has one.\n[2] It says so.")
-    try:
-        assert follow(machine, "--ci-wait", "0").code == 0
-        merged = follow(machine, "--ci-wait", "0", "--merge")
-    finally:
-        kill_job(machine)
+    assert follow(machine, "--ci-wait", "0").code == 0
+    merged = follow(machine, "--ci-wait", "0", "--merge")
 
     assert (merged.code, merged["follow"]["state"]) == (0, "merged"), merged.out
     [given] = log_of(machine, "feedback")

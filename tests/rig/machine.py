@@ -11,6 +11,9 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+import psutil
+
+from onward.actions.job._jobs import live_jobs
 from onward.model.errors import OnwardError
 from onward.store.plan_drivers import driver_processes
 from onward.store.registry import Registry
@@ -244,6 +247,18 @@ class Machine:
         with self.registry() as registry:
             return registry.latest_run(registry.task(task))
 
+    def _follow_processes(self):
+        """Returns each job of `pr follow` and its keeper, which would react to its death."""
+        found = []
+        for job in live_jobs(Home.at(self.state, self.env)):
+            if job.verb == "pr_follow" and job.worker:
+                with contextlib.suppress(psutil.Error, ProcessLookupError):
+                    parent = psutil.Process(job.worker.pid).ppid()
+                    if os.getpgid(parent) == os.getpgid(job.worker.pid):
+                        found += processes.as_roots(parent)
+                found.append(job.worker)
+        return found
+
     def close(self):
         """End what is left of this machine's own processes, by their recorded identity."""
         for child in self._children:
@@ -253,6 +268,7 @@ class Machine:
         crashes = [log.read_text() for log in self.state.glob("runs/*/supervisor.log")]
         crashes += (log.read_text() for log in self.state.glob("terminals/host.log"))
         crashes += (log.read_text() for log in self.state.glob("plans/*/driver.log"))
+        processes.end_family(self._follow_processes(), grace=0)  # before the runs that they start
         processes.end_family(driver_processes(self.state), grace=0)
         processes.end_family(host_processes(self.state), grace=0)
         with contextlib.suppress(OnwardError), self.registry() as registry:
