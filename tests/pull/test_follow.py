@@ -407,7 +407,7 @@ def test_the_whole_loop_on_gitea(project, machine):
     project.status(first, "CI / audit (pull_request)", "failure")
     project.status(first, "CI / docs (pull_request)", "failure", description="Has been cancelled")
     project.status(first, "lint", "failure", description="calc.py lacks a docstring")
-    project.review_comment(1, "Say what it is for.")
+    project.review_comment(1, "Say what it is for.", line=1)
     fixes(machine, "[1] It has one.\n[2] It says so.")
     assert follow(machine, "--ci-wait", "0").code == 0
     merged = follow(machine, "--ci-wait", "0", "--merge")
