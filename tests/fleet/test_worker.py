@@ -66,11 +66,11 @@ def attempts(worker):
 
 
 def run_on(worker):
-    """The run of the worker's only attempt, and its session's id."""
+    """The run of the worker's only attempt, and its session's id once that is known."""
     [folder] = attempts(worker)
     with Registry(Home.at(folder, worker.env)) as registry:
         [task] = registry.tasks()
-        return registry.latest_run(task), task.sessions[-1].id
+        return registry.latest_run(task), task.sessions[-1].id if task.sessions else None
 
 
 def agent_on(worker):
