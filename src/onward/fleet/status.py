@@ -18,12 +18,13 @@ from onward.settings.files import read_fleet_settings
 from onward.store.registry import Registry
 from onward.system.home import Home
 
+ABOUT_TO_START = "a worker is free, and has not taken it yet"
 _REASONS = {
     Wait.NO_WORKER: "no worker is running",
     Wait.NO_REPOSITORY: "no worker has this repository",
     Wait.NO_AGENT: "no worker with this repository has {agent}",
     Wait.ALL_BUSY: "all workers with this repository and {agent} are busy",
-    Wait.STARTING: "a worker is free, and has not taken it yet",
+    Wait.STARTING: ABOUT_TO_START,
 }
 
 
@@ -41,12 +42,15 @@ def fleet_status(home: Home) -> FleetStatus:
 
 def why_queued(home: Home, ids: RunIds) -> str:
     """Return why no worker has taken the run, as a clause such as "no worker is running"."""
+    return _REASONS[_why(ids, worker_cards(home))].format(agent=ids.agent)
 
+
+def worker_cards(home: Home) -> list[WorkerCard]:
     async def request(client: Client) -> list[WorkerCard]:
         async with explained(home):
             return await present_workers(client)
 
-    return _REASONS[_why(ids, ask(home, request))].format(agent=ids.agent)
+    return ask(home, request)
 
 
 class _Names:
