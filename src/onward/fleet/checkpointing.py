@@ -42,6 +42,11 @@ class Checkpoints:
         self._scratch: Path | None = None  # has the members of the latest
         self.commit, self._began = "", time.monotonic()
 
+    @property
+    def has_any(self) -> bool:
+        """False while the ref holds the sender's own parcel, which it need not fetch again."""
+        return self._latest.manifest.checkpoint is not None
+
     def claim(self, commit: str) -> None:
         """Take the ref from whoever wrote that commit."""
         self.commit = _won(self._ref.claim(commit))

@@ -116,6 +116,7 @@ class Relay:
                 raise
             return Ending(State.FAILED, _not_sent(problem))
         self._sent.save(replace(dispatch, is_started=True))
+        self._announced = ""
         return None
 
     def _follow(self, dispatch: Dispatch) -> Ending | None:
