@@ -108,7 +108,7 @@ def test_retries_are_bounded_unless_a_time_limit_is(monkeypatch, timeout, has_wo
     pauses = []
     monkeypatch.setattr(throttles, "time", SimpleNamespace(sleep=pauses.append, time=time.time))
     recorder = Mock()
-    recorder.task.plan = None
+    recorder.task.is_of_a_plan = False
     recorder.task.options, recorder.run.spec.agent = Options(timeout=timeout), AgentName.CLAUDE
     waits = throttles.Throttles(recorder)
 
@@ -119,7 +119,7 @@ def test_retries_are_bounded_unless_a_time_limit_is(monkeypatch, timeout, has_wo
 def test_a_time_limit_names_the_throttle_that_used_it_up(monkeypatch):
     monkeypatch.setattr(throttles, "time", SimpleNamespace(sleep=Mock(), time=time.time))
     recorder = Mock()
-    recorder.task.plan = None
+    recorder.task.is_of_a_plan = False
     recorder.task.options, recorder.run.spec.agent = Options(timeout=8), AgentName.CLAUDE
     waits = throttles.Throttles(recorder)
 
