@@ -208,7 +208,7 @@ class Relay:
         self._show(state=state, host=host, waits_for=worry if silence > _LONG_SILENCE else None)
 
     def _why_queued(self, ids: RunIds) -> str:
-        """Return why the run waits. That takes a request for each worker, so ask ever less often."""
+        """Return why the run waits. It costs a request for each worker, so it is cached."""
         now = time.monotonic()
         since, due, reason = self._queued or (now, now, "")
         if now >= due:
