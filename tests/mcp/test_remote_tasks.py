@@ -24,5 +24,5 @@ def test_an_agent_stops_continues_and_follows_a_remote_task(fleet):
     done = client.until_it_ends("t")
 
     assert (done["action"], done["verdict"], done["host"]) == ("CONSUME", "verified", "w1")
-    assert client("audit", target="t")["files"]
+    assert any(each.endswith("calc.py") for each in client("audit", target="t")["files_written"])
     assert not home.model.requests

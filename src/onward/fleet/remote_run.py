@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from onward.fleet import trust
 from onward.fleet.keys import FleetKeys, load_keys, require_listed
 from onward.fleet.task_ref import TaskRef
+from onward.model.parcel import session_member
 from onward.model.run import Event
 from onward.model.task import Task
 from onward.model.worktree import Snapshot
@@ -90,6 +91,19 @@ class SentRun:
         if not ((dispatch := self.dispatch) and self._copy.exists()):
             return None
         return trust.open_parcel(self.keys, self._copy, dispatch.subject, scratch)
+
+    def transcript(self, session_id: str, scratch: Path) -> Path | None:
+        """Return a copy of that session's transcript in the latest checkpoint, if it has one."""
+        opened = self.checkpoint(scratch)
+        for number, packed in enumerate(opened.manifest.sessions if opened else ()):
+            if opened and packed.id == session_id:
+                folder = self._folder / "sessions" / str(number)
+                for name in packed.files:
+                    if member := opened.members.get(session_member(number, name)):
+                        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+                        copy_atomically(member, folder / name)
+                return folder / packed.files[0]
+        return None
 
     def delete_ref(self, scratch: Path) -> bool:
         """Delete the task's ref. Return False if it has moved since it was last fetched."""

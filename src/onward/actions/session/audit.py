@@ -1,5 +1,7 @@
 """`audit`: what an agent really did in a session."""
 
+from pathlib import Path
+
 from onward.evidence.audits import audit_session
 from onward.evidence.known_runners import load_own_runners
 from onward.evidence.project_runners import use_runners_in
@@ -7,6 +9,7 @@ from onward.model.audit import Audit
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.remedies import Remedy
 from onward.model.role import Role
+from onward.model.task import Session, Task
 from onward.sessions.copies import Copy
 from onward.sessions.locating import Located, by_content, by_id, header_of, newest_in, transcript_of
 from onward.sessions.reader import SessionReader
@@ -76,13 +79,16 @@ def locate(home: Home, target: str, role: Role | None = None) -> Located:
 
 
 def _of_task(home: Home, name: str, role: Role | None) -> Located:
+    from onward.runs.relays import picked_up
     from onward.store.registry import Registry
     from onward.tasks.next_run import work_role
 
     with Registry(home) as registry:
-        task = registry.task(name)
+        task = picked_up(registry, name)
     role = role or work_role(task)
     session = task.last_session(role)
+    if session and (path := _in_checkpoint(home, task, session)):
+        return Located(session.agent, path)
     if session and (
         path := transcript_of(session, home.env) or Copy(home, task, session).transcript()
     ):
@@ -94,3 +100,14 @@ def _of_task(home: Home, name: str, role: Role | None) -> Located:
         "",
         Remedy.onward("See its sessions", "status", task.handle),
     )
+
+
+def _in_checkpoint(home: Home, task: Task, session: Session) -> Path | None:
+    """Return the session's transcript from the last checkpoint, while the task's work is away."""
+    if (run := task.history.away) is None:
+        return None
+    from onward.fleet.remote_run import SentRun
+    from onward.system.scratch import scratch_folder
+
+    with scratch_folder(home) as scratch:
+        return SentRun(home, task, run.id).transcript(session.id, scratch)
