@@ -62,11 +62,22 @@ def next_need(history: History, now: Standing, *, review: bool, resumed: float =
     if last(history.since_work_began, LandingUndone):
         return Need(Step.PERSON, "its landing was undone")
     return (
-        _to_send_back(history, now)
+        _without_an_agent(now, resumed)
+        or _to_send_back(history, now)
         or _for_a_person(history, now, resumed)
         or (_for_the_review(history, now) if review else None)
         or Need(Step.LAND)
     )
+
+
+def _without_an_agent(now: Standing, resumed: float) -> Need | None:
+    """Return a person for a conflict that found no agent here, as on a machine that only sends."""
+    failed, conflict = now.failed_landing, now.conflict
+    if conflict and failed and failed.problem and failed.at > max(conflict.at, resumed):
+        if failed.problem.kind == ErrorKind.AGENT_MISSING:
+            files = some(list(conflict.files))
+            return Need(Step.PERSON, f"in conflict in {files}, with no agent here to resolve it")
+    return None
 
 
 def _to_send_back(history: History, now: Standing) -> Need | None:
