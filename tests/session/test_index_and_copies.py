@@ -165,7 +165,7 @@ def test_a_wait_for_a_limit_follows_the_wall_clock_through_a_suspend(monkeypatch
 
     monkeypatch.setattr(usage_limits, "time", SimpleNamespace(time=lambda: clock.now, sleep=sleep))
     recorder = SimpleNamespace(
-        task=SimpleNamespace(options=Options(on_limit=OnLimit.WAIT)),
+        task=SimpleNamespace(options=Options(on_limit=OnLimit.WAIT), plan=None),
         run=SimpleNamespace(spec=SimpleNamespace(agent="claude")),
         add_facts=lambda **_: None,
         log=lambda *_: None,
