@@ -168,6 +168,7 @@ def test_a_wait_for_a_limit_follows_the_wall_clock_through_a_suspend(monkeypatch
         task=SimpleNamespace(options=Options(on_limit=OnLimit.WAIT), plan=None),
         run=SimpleNamespace(spec=SimpleNamespace(agent="claude")),
         add_facts=lambda **_: None,
+        add_progress=lambda **_: None,
         log=lambda *_: None,
         enter=lambda *_: None,
     )
