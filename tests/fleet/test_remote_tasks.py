@@ -8,6 +8,7 @@ import pytest
 from onward.system import processes
 from tests.rig.machine import BROKEN, MENDED, eventually
 from tests.rig.script import Hold, Write, report
+from tests.rig.team import kinds
 
 pytestmark = [pytest.mark.slow, pytest.mark.stand_in_agents]
 
@@ -171,3 +172,61 @@ def test_a_run_that_cannot_leave_says_why_and_can_be_sent_again(fleet):
     assert home.onward("continue", "t")["state"] == "done"
     refused = home.onward("continue", "t", "Check it.", *CHECK)
     assert "--trust" in refused.out
+
+
+def test_a_checkpoint_that_fails_vetting_ends_the_run_and_leaves_the_last_good_one(fleet):
+    home, worker, hold = fleet.sender, fleet.worker("w1", "--trust"), Hold()
+    too_long = "/".join(["x" * 250] * 13)
+    worker.model.plays(Write("good.txt", "g\n"), *report("IN_PROGRESS"), hold)
+    worker.model.plays(Write(too_long, "bad\n"), *report())
+    home.run("--remote", "--detach")
+    hold.wait()
+    eventually(lambda: "good.txt" in home.onward("diff", "t")["patch"], pause=0.3)
+    preview = home.onward("send", "t", "--file", home.root / "p", "--no-encrypt", "--dry-run")
+    assert "work_away" in kinds(preview)
+    hold.release()
+
+    ended = home.onward("wait", "t")
+
+    assert (ended["state"], ended["steps"]) == ("failed", 2)
+    assert "is too long" in ended.out
+    [kept] = home.state.glob("tasks/*/saved/*/checkpoint.zip")
+    assert str(kept) in ended.out
+    assert [each["path"] for each in home.onward("diff", "t")["changes"]] == ["good.txt"]
+    worker.model.plays(*FIX)
+    assert home.onward("continue", "t", "Use short names.", *CHECK)["state"] == "done"
+    assert home.onward("land", "t").outcome == (0, "done", "verified")
+    assert (home.project / "good.txt").exists()
+    assert checkpoints(fleet) == ""
+    # Coming home twice has left no other copies for the user to sort out.
+    assert list(home.state.glob("tasks/*/saved/*")) == [kept.parent]
+    assert list(home.state.glob("backups/*")) == []
+
+
+def test_work_that_cannot_come_home_is_kept_when_its_task_is_closed(fleet):
+    home, worker = fleet.sender, fleet.worker("w1")
+    worker.model.plays(*FIX)
+    folder = Path(home.run("--remote")["folder"])
+    fleet.configure(home, workers=[home.key])
+
+    closed = home.text("task", "close", "t")
+
+    assert closed.code == 0
+    assert "onward task reopen t" in closed.out
+    assert checkpoints(fleet) == ""
+    assert home.onward("gc", "--older-than", "0s").code == 0
+    fleet.configure(home)
+    assert home.onward("task", "reopen", "t")["task_state"] == "active"
+    assert (folder / "calc.py").read_text() == MENDED
+
+
+def test_a_dry_run_of_send_shows_the_work_of_a_remote_run_that_has_ended(fleet):
+    home, worker = fleet.sender, fleet.worker("w1")
+    worker.model.plays(*FIX)
+    session = home.run("--remote")["session"]
+
+    preview = home.text("send", "t", "--file", home.root / "p", "--no-encrypt", "--dry-run")
+
+    assert "calc.py" in preview.out
+    assert session in preview.out
+    assert "Not sent" not in preview.out

@@ -155,7 +155,8 @@ def close(names: tuple[str, ...], remove: bool, trust: bool, as_json: bool) -> N
         return with_consent(home, closing, trust=trust, as_json=as_json), Exit.OK
 
     def show(report: Report) -> None:
-        notes = "".join(f"\n{e.message}" for e in report.findings if e.kind == "left_running")
+        shown = ("left_running", "left_away")
+        notes = "".join(f"\n{e.message}" for e in report.findings if e.kind in shown)
         removed = ", and its worktree is removed" if remove else ""
         click.echo(styled(f"{report.task} is closed{removed}.{notes}"))
 

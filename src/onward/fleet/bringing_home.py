@@ -12,13 +12,16 @@ from onward.fleet.trust import Opened, open_parcel
 from onward.model.entries import CameHome
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.remedies import Remedy
-from onward.model.task import Task
+from onward.model.task import HANDOFF_FILE, Task
 from onward.model.text import some
+from onward.model.verdict import Finding
 from onward.model.worktree import Snapshot, Worktree
 from onward.parcels.code_in import IncomingCode
+from onward.runs import handoff_dir
 from onward.store.registry import Registry
+from onward.system.files import unique_stamp
 from onward.system.gauges import unwatched
-from onward.system.git import Repository, current_branch
+from onward.system.git import Repository, current_branch, require_repository
 from onward.system.home import Home
 from onward.system.scratch import scratch_folder
 from onward.tasks.transitions.remote_runs import come_home
@@ -38,6 +41,28 @@ def bring_home(registry: Registry, task: Task) -> Task:
     task = install_work(registry, task)
     delete_checkpoints(registry.home, task)
     return task
+
+
+def try_to_bring_home(registry: Registry, task: Task) -> tuple[Task, list[Finding]]:
+    """Bring the work home if that is possible. Otherwise keep its checkpoint here, and say why."""
+    try:
+        return bring_home(registry, task), []
+    except OnwardError as error:
+        if (run := task.history.away) is None:
+            raise
+        with suppress(OnwardError), scratch_folder(registry.home) as scratch:
+            SentRun(registry.home, task, run.id).delete_ref(scratch)  # its copy is here
+        message = (
+            f"The remote run's work is kept, but is not in the worktree. {error.problem.message} "
+            f"Once that is fixed, `onward task reopen {task.handle}` brings it home."
+        )
+        return task, [Finding("left_away", message)]
+
+
+def vet_checkpoint(registry: Registry, task: Task, opened: Opened, scratch: Path) -> None:
+    """Refuse a checkpoint that could never come home. This changes nothing."""
+    main = require_repository(Path(task.project_folder), "a remote run")
+    Unpacker(registry, task, main, opened.manifest, opened.members, scratch).vet_contents()
 
 
 def install_work(registry: Registry, task: Task) -> Task:
@@ -99,13 +124,38 @@ class _Homecoming:
         code = unpacker.plan_return()
         code.admit()
         kept_ref = self._change_files(manifest.code.snapshot, code)
-        unpacker.apply_sessions(unwatched)
+        unpacker.apply_sessions(unwatched, self._place_for_older_sessions())
+        if HANDOFF_FILE in manifest.handoffs:
+            self._file_away_the_handoff_that_left()
         task = unpacker.with_sessions_and_handoff()
         if manifest.checkpoint:  # what the worker's checks and set-up made must not land
             task = replace(
                 task, tracked=replace(task.tracked, byproducts=manifest.checkpoint.byproducts)
             )
         return task, kept_ref
+
+    def _place_for_older_sessions(self) -> Path | None:
+        """Return a folder among the run's logs, if the sessions here only ever came from workers.
+
+        Otherwise they get an ordinary backup, as they may have text that was redacted on the way.
+        """
+        runs, home = self._task.history.runs, self._remote.home
+        if all(run.start.remote for run in runs):
+            return home.run_dir(self._remote.id) / "earlier-sessions" / unique_stamp()
+        return None
+
+    def _file_away_the_handoff_that_left(self) -> None:
+        """Move it to where a local run keeps its copy, which is where `retry` looks for a plan.
+
+        One that was edited since stays, and is kept beside the new one.
+        """
+        handoff, run = Path(self._task.handoff_dir, HANDOFF_FILE), self._task.history.away
+        handoff_dir.prepare(self._task)
+        if run and handoff.is_file() and handoff.lstat().st_mtime <= run.start.at:
+            step = self._remote.home.run_dir(run.id) / "step-1"
+            step.mkdir(parents=True, exist_ok=True)
+            handoff_dir.set_aside(self._task, step)
+            handoff.unlink()
 
     def _change_files(self, theirs: Snapshot, code: IncomingCode) -> str | None:
         checkout, dispatch = self._checkout(), self._dispatch

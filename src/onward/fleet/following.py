@@ -4,6 +4,7 @@ A remote run is one run here, however many workers had it.
 """
 
 from collections.abc import Iterator
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -137,6 +138,14 @@ def ending_without_checkpoint(outcome: fleet.Outcome | None, said: str | None) -
     return _ended(
         State.FAILED, said or "The run failed on its worker, whose log says why.", outcome.code
     )
+
+
+def unusable_checkpoint(cause: str, kept: Path) -> Ending:
+    """Return the ending of a run whose last checkpoint is not safe to install here."""
+    message = f"The run's last checkpoint cannot be used. {cause}"
+    advice = f"The task has the work from before it. The refused checkpoint is kept in {kept}."
+    again = Remedy.retry("Continue, and tell the agent what to avoid")
+    return Ending(State.FAILED, Problem.of(ErrorKind.BAD_PARCEL, message, advice, again))
 
 
 def refusal_by_worker(refusal: Refusal) -> Problem:

@@ -9,14 +9,15 @@ import os
 import sys
 import time
 from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
 
 from onward.fleet import client
-from onward.fleet.bringing_home import install_work
-from onward.fleet.following import Account, ending_without_checkpoint
+from onward.fleet.bringing_home import install_work, vet_checkpoint
+from onward.fleet.following import Account, ending_without_checkpoint, unusable_checkpoint
 from onward.fleet.ordering import push_order
 from onward.fleet.remote_run import Dispatch, SentRun
 from onward.fleet.sealing import Unsealer
@@ -175,8 +176,18 @@ class Relay:
             if self._account is None and (copied := self._sent.checkpoint(scratch)):
                 self._record(copied)
         with scratch_folder(self._home) as scratch:
-            if opened := self._sent.fetch(scratch):
-                self._record(opened)
+            vet = partial(vet_checkpoint, self._registry, self.recorder.task, scratch=scratch)
+            if opened := self._sent.fetch(scratch, vet):
+                is_usable = not (self._sent.dispatch and self._sent.dispatch.unusable)
+                (self._record if is_usable else self._record_spending)(opened)
+
+    def _record_spending(self, opened: Opened) -> None:
+        """Count what a checkpoint's steps have cost, although its work cannot be used."""
+        if opened.manifest.checkpoint:
+            account = Account(self.recorder.task, self.recorder.run, opened)
+            spent = account.facts()
+            self.recorder.add_facts(steps=spent.steps, cost_usd=spent.cost_usd, tokens=spent.tokens)
+            self.recorder.add_progress(host=account.host)
 
     def _record(self, opened: Opened) -> None:
         recorder, dispatch = self.recorder, self._sent.dispatch
@@ -240,6 +251,8 @@ class Relay:
         """Store the ending. A message that was queued meanwhile starts the next run."""
         recorder, registry = self.recorder, self._registry
         recorder.add_progress(waits_for=None)
+        if (dispatch := self._sent.dispatch) and dispatch.unusable:
+            ending = unusable_checkpoint(dispatch.unusable, self._sent.unusable_parcel)
         ending = with_spent_share(registry, recorder.task, recorder.run, ending)
         with registry.transaction():  # so that a message is either seen here or finds it ended
             if not (role := self._role_with_a_message(ending)):

@@ -1,6 +1,7 @@
 """What home keeps of one remote run: what it sent, and a copy of the latest checkpoint."""
 
 import shutil
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from msgspec.structs import replace
 from onward.fleet import trust
 from onward.fleet.keys import FleetKeys, load_keys, require_listed
 from onward.fleet.task_ref import TaskRef
+from onward.model.errors import ErrorKind, OnwardError
 from onward.model.parcel import session_member
 from onward.model.run import Event
 from onward.model.task import Task
@@ -19,6 +21,8 @@ from onward.settings.files import read_fleet_settings
 from onward.system.files import copy_atomically, write_atomically
 from onward.system.git import Repository, require_repository
 from onward.system.home import Home
+
+_UNUSABLE = (ErrorKind.BAD_PARCEL, ErrorKind.PARCEL_TOO_LARGE)
 
 
 class Dispatch(Struct, frozen=True, kw_only=True):
@@ -32,6 +36,7 @@ class Dispatch(Struct, frozen=True, kw_only=True):
     commit: str | None = None  # where the task's ref was last seen. None until it is pushed
     is_started: bool = False  # Temporal has the run
     arriving: Snapshot | None = None  # what the worktree is being changed to
+    unusable: str | None = None  # why the latest checkpoint could never come home
 
 
 class SentRun:
@@ -44,6 +49,11 @@ class SentRun:
     def first_parcel(self) -> Path:
         """The copy of the parcel that left. Nothing else has the worktree as it was then."""
         return self._folder / "order.zip"
+
+    @property
+    def unusable_parcel(self) -> Path:
+        """Where a checkpoint that cannot come home is kept. `gc` lists it, and leaves it."""
+        return self.home.task_dir(self._task.id) / "saved" / self.id / self._copy.name
 
     @cached_property
     def keys(self) -> FleetKeys:
@@ -69,8 +79,11 @@ class SentRun:
     def ref(self, dispatch: Dispatch, scratch: Path) -> TaskRef:
         return TaskRef(self.repository, dispatch.remote, dispatch.subject.task, scratch)
 
-    def fetch(self, scratch: Path) -> trust.Opened | None:
-        """Copy the latest checkpoint from the git remote and return it, if it is a new one."""
+    def fetch(self, scratch: Path, vet: Callable[[trust.Opened], None]) -> trust.Opened | None:
+        """Copy the latest checkpoint from the git remote and return it, if it is a new one.
+
+        One that `vet` refuses is kept apart, so that the last good one can still come home.
+        """
         if (dispatch := self.dispatch) is None:
             return None
         ref, parcel = self.ref(dispatch, scratch), scratch / "fetched.zip"
@@ -81,10 +94,21 @@ class SentRun:
         except trust.RefusedError:
             self.save(replace(dispatch, commit=commit))  # so that the ref can still be deleted
             raise
-        if opened.is_checkpoint:
+        if not opened.is_checkpoint:
+            self.save(replace(dispatch, commit=commit))
+            return None
+        unusable = _why_unusable(opened, vet)
+        self._keep(parcel, is_usable=unusable is None)
+        self.save(replace(dispatch, commit=commit, unusable=unusable))
+        return opened
+
+    def _keep(self, parcel: Path, *, is_usable: bool) -> None:
+        if is_usable:
             copy_atomically(parcel, self._copy)
-        self.save(replace(dispatch, commit=commit))
-        return opened if opened.is_checkpoint else None
+            shutil.rmtree(self.unusable_parcel.parent, ignore_errors=True)
+        else:
+            self.unusable_parcel.parent.mkdir(parents=True, exist_ok=True)
+            copy_atomically(parcel, self.unusable_parcel)
 
     def checkpoint(self, scratch: Path) -> trust.Opened | None:
         """Open the copy of the latest checkpoint, if there has been one."""
@@ -114,6 +138,15 @@ class SentRun:
 
     def forget(self) -> None:
         shutil.rmtree(self._folder, ignore_errors=True)
+
+
+def _why_unusable(opened: trust.Opened, vet: Callable[[trust.Opened], None]) -> str | None:
+    try:
+        vet(opened)
+    except OnwardError as error:
+        if error.problem.kind in _UNUSABLE:  # any other may be over when the work comes home
+            return error.problem.message
+    return None
 
 
 def senders_keys(home: Home) -> FleetKeys:

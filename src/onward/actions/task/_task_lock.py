@@ -41,12 +41,14 @@ def busy(task: Task, doing: str = "") -> OnwardError:
 
 
 @contextmanager
-def task_lock(registry: Registry, name: str, doing: str = "") -> Iterator[LockedTask]:
+def task_lock(
+    registry: Registry, name: str, doing: str = "", *, brings_home: bool = True
+) -> Iterator[LockedTask]:
     """Take the task's lock, or refuse with what it is busy with.
 
     `doing` is left in the lock's file, for those who are refused meanwhile. Whatever a killed
     command left of its checks and of its writes to the worktree is cleared up first, and the
-    work of a remote run is brought home.
+    work of a remote run is brought home, unless the caller sees to that.
     """
     task = picked_up(registry, name)
     path, is_running = registry.task_lock(task), registry.live_run(task) is not None
@@ -63,12 +65,12 @@ def task_lock(registry: Registry, name: str, doing: str = "") -> Iterator[Locked
                 from onward.worktrees.merging import clear_up_worktree
 
                 clear_up_worktree(task.worktree)
-            yield LockedTask(lock, _at_home(registry, task))
+            yield LockedTask(lock, _at_home(registry, task, brings_home))
     finally:
         os.close(lock)
 
 
-def _at_home(registry: Registry, task: Task) -> Task:
+def _at_home(registry: Registry, task: Task, brings_home: bool) -> Task:
     """Return the task, after bringing home the work of its last run if that was a remote one."""
     if not task.history.has_run_remotely:
         return task
@@ -76,7 +78,7 @@ def _at_home(registry: Registry, task: Task) -> Task:
         raise busy(task)
     from onward.fleet.bringing_home import bring_home
 
-    return bring_home(registry, task)
+    return bring_home(registry, task) if brings_home else task
 
 
 @contextmanager

@@ -1,5 +1,7 @@
 """`task close`: put a task away, with or without its worktree."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from onward.actions.land._remove_worktree import (
@@ -15,21 +17,38 @@ from onward.actions.task._project_settings import removal_hook
 from onward.actions.task._task_lock import task_lock
 from onward.model.report import Report
 from onward.model.run import Tell
+from onward.model.task import Task
 from onward.store.registry import Registry
 from onward.system.home import Home
 
 
 def close_task(home: Home, name: str) -> Report:
     """Close a task. Its sessions and its folder are kept, and its lease is cleared."""
-    with Registry(home) as registry, registry.admission(), task_lock(registry, name) as (_, task):
-        return report_on(registry, mark_closed(registry, task))
+    with Registry(home) as registry, _closing(registry, name) as task:
+        return _close(registry, task)
 
 
 def close_task_as(home: Home, name: str, owner: str) -> Report:
     """Close a task, unless another owner has its lease."""
-    with Registry(home) as registry, registry.admission(), task_lock(registry, name) as (_, task):
+    with Registry(home) as registry, _closing(registry, name) as task:
         require_no_other_owner(registry, task, owner)
+        return _close(registry, task)
+
+
+@contextmanager
+def _closing(registry: Registry, name: str) -> Iterator[Task]:
+    with registry.admission(), task_lock(registry, name, brings_home=False) as (_, task):
+        yield task
+
+
+def _close(registry: Registry, task: Task) -> Report:
+    """Close the task, even if the work of its remote run cannot be brought home."""
+    if not task.history.has_run_remotely:
         return report_on(registry, mark_closed(registry, task))
+    from onward.fleet.bringing_home import try_to_bring_home
+
+    task, findings = try_to_bring_home(registry, task)
+    return report_on(registry, mark_closed(registry, task), findings)
 
 
 def close_and_remove(home: Home, name: str, tell: Tell) -> Report:

@@ -161,6 +161,8 @@ class Packer:
             restore(self._home, self._task, session)
             try:
                 path = transcript_of(session, self._home.env)
+                if path is None and self._task.history.away:
+                    raise FileNotFoundError(2, "It is still on the fleet")
                 if path is None:
                     raise FileNotFoundError(2, "Its agent has deleted it")
                 outgoing = OutgoingSession(

@@ -107,9 +107,13 @@ class Unpacker:
         self.worktree: Worktree | None = None
 
     def _vet(self) -> None:
-        manifest, task = self._manifest, self.task
-        for session in task.sessions:
-            restore(self._home, task, session)
+        for session in self.task.sessions:
+            restore(self._home, self.task, session)
+        self.vet_contents()
+
+    def vet_contents(self) -> None:
+        """Refuse sessions or code that are not safe to install. This changes nothing."""
+        manifest = self._manifest
         for number, packed in enumerate(manifest.sessions):
             files = {name: self._files[session_member(number, name)] for name in packed.files}
             self._sessions.append(IncomingSession(packed, files, manifest.id, self._home.env))
@@ -198,8 +202,8 @@ class Unpacker:
             with suppress(OnwardError):  # `land` says so, if there is no such branch
                 creating.choose_base(self._main, worktree.base)
 
-    def apply_sessions(self, gauge: Gauge) -> None:
-        backups = self._home.state / "backups" / unique_stamp()
+    def apply_sessions(self, gauge: Gauge, backups: Path | None = None) -> None:
+        backups = backups or self._home.state / "backups" / unique_stamp()
         for each in self._sessions:
             options = self.task.options.of(each.packed.agent)
             each.install(self._folder_of(each), self._rewriter(each), options, backups, gauge)

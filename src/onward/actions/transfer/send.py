@@ -13,7 +13,7 @@ from onward.actions.task._branch import require_same_branch
 from onward.actions.task._chosen_options import Choices
 from onward.actions.task._folders import follow_move
 from onward.actions.task._leases import require_available
-from onward.actions.task._task_lock import taking_over
+from onward.actions.task._task_lock import taking_over, task_lock
 from onward.actions.task.adopt import with_caller
 from onward.actions.task.stop import stop_runs
 from onward.actions.transfer._delivery import Delivery
@@ -85,6 +85,9 @@ def send_task(
 ) -> SendReport:
     with Registry(home) as registry, scratch_folder(home) as scratch:
         task = _by_issue(registry, name) or with_caller(registry, name)
+        if task.history.away and not registry.live_run(task):  # also for a dry run to show it
+            with task_lock(registry, task.id, "being sent") as locked:
+                task = locked.task
         task = follow_move(task, Choices())
         finish_recalls(home, Path(task.project_folder), tell)
         with locks.locked(registry.send_lock(task)):
@@ -132,6 +135,9 @@ class _Sender:
             self._assignees()  # so that a run is not stopped for an issue that cannot be sent
         self._vet()
         self._vet_keys(recipients)
+        if dry_run and self._task.history.away:
+            message = "The run is live on the fleet. Its work would be sent too, and is not shown."
+            recipients.notes.append(Finding("work_away", message))
         with self._stopped(recipients):
             self._vet_before_replacing(recipients)
             registry, task, packer = self._registry, self._task, self._packer(self._scratch)
