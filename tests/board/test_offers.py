@@ -89,6 +89,8 @@ def test_an_offer_is_read_declined_recalled_and_taken(alice, bob, board_of, brow
 
     his.locator(".card a").click()
     expect(his.get_by_label("The request")).to_contain_text(request)
+    expect(his.locator(".offer")).to_contain_text("Signed by an unknown key.")
+    bob.configure(f'[people]\nalice = ["{alice.key}"]\n')
     files = his.get_by_label("Changed files").get_by_role("listitem")
     expect(files).to_have_text(["Added: <b>.txt", "Changed: calc.py"])
     expect(his.get_by_label("Handoff")).to_contain_text("Current State")
@@ -117,6 +119,7 @@ def test_an_offer_is_read_declined_recalled_and_taken(alice, bob, board_of, brow
     button(his, "Refresh issues and offers").click()
     button(his, "Take over").click()
     expect(dialog.get_by_label("The request")).to_contain_text(request)
+    expect(dialog).to_contain_text("Signed by a known key of alice.")
     alice.onward("recall", "t")
     button(dialog, "Take over").click()
     expect(dialog.get_by_role("alert")).to_contain_text("It was recalled")

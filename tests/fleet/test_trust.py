@@ -146,6 +146,10 @@ def test_a_checkpoint_adds_work_and_changes_nothing_that_was_asked(keys):
     assert opened.manifest == replace(keys.first, code=code, **with_entries(PROMPT, started))
     lifted = with_entries(entries.RunStarted("r", replace(SPEC, permissions=Permissions.FULL)))
     assert refusal(keys.open, keys.seal(keys.worker, **lifted)) is Refusal.OVERSTEPPED
+    for odd in (replace(started, run="../r"), entries.BaselineTaken("r", "--output=x", ())):
+        assert (
+            refusal(keys.open, keys.seal(keys.worker, **with_entries(odd))) is Refusal.OVERSTEPPED
+        )
 
 
 def test_a_ticket_is_good_for_one_execution(keys):
@@ -159,13 +163,16 @@ def test_a_ticket_is_good_for_one_execution(keys):
 
 
 def test_a_worker_caps_permissions_and_runs_commands_only_with_trust():
-    own = Options(env={"MINE": "1"}, claude=AgentOptions(command="/workers/claude"))
+    own = Options(
+        env={"MINE": "1"}, notify="./tell", claude=AgentOptions(command="/workers/claude")
+    )
 
     options, spec = trust.allowed_run(ORDER, own, Permissions.EDIT, trust=True)
 
     assert (options.permissions, spec.permissions) == (Permissions.EDIT, Permissions.EDIT)
     assert options.claude == AgentOptions(command="/workers/claude", model="m")
     assert (options.checks, options.env, options.connectors) == (("pytest",), own.env, False)
+    assert options.notify is None
     assert trust.allowed_run(ORDER, own, Permissions.FULL, trust=True)[1] == SPEC
     for commands in (Options(checks=("true",)), Options(setup=("true",))):
         order = replace(ORDER, options=commands)
@@ -186,8 +193,9 @@ def test_a_file_of_keys_leaves_out_those_that_are_commented_out(keys, encoding):
 
 def test_a_locked_key_needs_its_passphrase_and_no_terminal(keys):
     listed = [write_ssh_key(keys.folder / "locked", "open sesame")]
-    with pytest.raises(OnwardError, match="passphrase is needed"):
+    with pytest.raises(OnwardError, match="passphrase is needed") as raised:
         load_keys(keys.home, "locked", listed, listed)
+    assert "terminal" not in raised.value.problem.advice
     home = Home(keys.home.state, keys.home.settings, {"ONWARD_PASSPHRASE": "open sesame"})
 
     locked = load_keys(home, "locked", listed, listed)

@@ -3,6 +3,7 @@
 Only one worker can answer at a time, so a late heartbeat on a busy machine moves no run.
 """
 
+import json
 import signal
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from onward.store.registry import Registry
 from onward.system import processes
 from onward.system.home import Home
 from tests.rig.machine import MENDED, eventually
-from tests.rig.script import Hold, Say, Write, report
+from tests.rig.script import Hold, Say, Shell, Write, report
 
 pytestmark = pytest.mark.stand_in_agents
 
@@ -300,4 +301,69 @@ def test_a_worker_caps_permissions_and_refuses_checks_without_trust(fleet):
     hold.wait()
     assert run_on(worker)[0].spec.permissions == "edit"
     hold.release()
-    assert fleet.sender.onward("wait", "t")["state"] == "done"
+    done = fleet.sender.onward("wait", "t")
+    assert done["state"] == "done"
+    assert "`edit` permissions on the worker one, not `full`" in done.findings["permissions_capped"]
+
+
+@pytest.mark.real_agents
+def test_without_trust_no_hook_runs_the_files_of_a_task(fleet):
+    sender, hook = fleet.sender, {"hooks": [{"type": "command", "command": "sh lint.sh"}]}
+    settings = json.dumps({"hooks": {"SessionStart": [hook]}})
+    sender.write({"lint.sh": "true\n", ".claude/settings.json": settings})
+    sender.commit()
+    sender.git("push", "-q", "origin", "main")
+    worker = fleet.add_worker("one")  # so its clone has those settings already
+    worker.write({".git/hooks/pre-commit": "#!/bin/sh\nsh lint.sh\n"})
+    (worker.project / ".git/hooks/pre-commit").chmod(0o755)
+    fleet.start(worker, wait=False)
+    sender.write({"lint.sh": 'touch "$HOME/ran"\n'})
+    sender.commit()
+
+    refused = sender.run("--remote", task="hooked")
+
+    assert (refused["state"], worker.model.requests) == ("failed", [])
+    assert "hooks or agent settings" in refused["problem"]["message"]
+    sender.git("rm", "-q", ".claude/settings.json")
+    sender.commit()
+    worker.model.plays(Shell("git commit --allow-empty -m Committed"), *report())
+    assert sender.run("--remote")["state"] == "done"
+    assert "] Committed" in worker.model.sent(1)
+    assert not (worker.home / "ran").exists()
+
+
+def test_what_a_failed_set_up_leaves_is_not_taken_for_work(fleet):
+    fleet.sender.write({".onward.toml": 'setup = ["touch half-made && false"]\n'})
+    fleet.sender.commit()
+    fleet.start(fleet.add_worker("one"), "--trust", wait=False)
+
+    failed = fleet.sender.run("--remote", "--trust")
+
+    assert (failed["state"], failed["problem"]["kind"]) == ("failed", "setup_failed")
+    shown = fleet.sender.text("diff", "t")
+    assert (shown.code, "half-made" in shown.out) == (0, False)
+
+
+@pytest.mark.slow
+def test_a_push_that_keeps_failing_ends_the_run_and_the_work_stays_on_the_worker(fleet):
+    worker = fleet.add_worker("one")
+    fleet.start(worker, wait=False)
+    hold = hold_second_step(fleet, worker)
+    worker.model.plays(*SECOND_STEP)
+    hook = Path(fleet.remote, "hooks/pre-receive")
+    hook.parent.mkdir(exist_ok=True)
+    hook.write_text("#!/bin/sh\necho Over quota >&2; exit 1\n")
+    hook.chmod(0o755)
+    hold.release()
+
+    ended = fleet.sender.onward("wait", "t")
+
+    assert (ended.code, ended["state"], ended["host"]) == (3, "blocked", "one")
+    [kept] = worker.home.rglob("calc.py")
+    assert kept.read_text() == MENDED
+    assert str(kept.parent) in ended["problem"]["message"]
+    hook.unlink()
+    worker.model.plays(*SECOND_STEP)
+    assert fleet.sender.onward("continue", "t")["state"] == "done"
+    assert landed(fleet)["one.txt"] == "first step\n"
+    assert kept.exists()

@@ -42,6 +42,8 @@ def test_a_whole_life_with_two_people_leaves_one_comment(hub):
     taken = bob.onward("take", "1", "--via", "github", "--trust")
 
     assert (kinds(taken), state_of(bob, taken["folder"])) == ({}, state_of(alice, worktree))
+    # Bob has alice's key from the forge alone.
+    assert (taken["signature"]["state"], taken["signature"]["owner"]) == ("known", "alice")
     assert hub.visible_state(1) == (["bob"], [first["body"]], refs[:1])
     reviewed(bob)
     assert (place(alice), listed(alice)[1]["review_passed"]) == (("review", ["bob"], 2), True)

@@ -2,7 +2,7 @@
 import { useEffect } from "preact/hooks";
 import { askPassphrase } from "../dialogs/Questions";
 import { insideOf, lookInside } from "../state/offers";
-import type { Problem, TakeReport } from "../state/types";
+import type { Problem, Signature, TakeReport } from "../state/types";
 import { NOT_FOR_READING } from "../task/HandoffTab";
 import { t, visible } from "../words";
 import { Button } from "./Controls";
@@ -48,10 +48,25 @@ function Unopened({ offer, problem }: { offer: string; problem: Problem }) {
   );
 }
 
-function Opened({ parcel: { requests, changes, warnings, handoff } }: { parcel: TakeReport }) {
+/** Anybody can choose a sender's name, so only a known key shows who made the parcel. */
+function Signed({ signature, sender }: { signature: Signature; sender: string }) {
+  const { state, key, owner } = signature;
+  const names = { sender: visible(sender), owner: visible(owner ?? "") };
+  const isKnown = state === "known";
+  const ofOwner = isKnown ? (owner === "me" ? "yours" : "known") : "other";
+  return (
+    <Callout tone={isKnown ? "good" : "warn"} title={t(`signed.${owner ? ofOwner : state}`, names)}>
+      {key && <code class="fingerprint">{key}</code>}
+    </Callout>
+  );
+}
+
+function Opened({ parcel }: { parcel: TakeReport }) {
+  const { requests, changes, warnings, handoff, signature, sender } = parcel;
   const files = changes[0] ? changes.map(changeLine) : [t("task.unchanged")];
   return (
     <div class="offer">
+      {signature && <Signed signature={signature} sender={sender} />}
       {requests[0] && (
         <section aria-label={t("offer.request")}>
           <h3>{t("offer.request")}</h3>

@@ -60,6 +60,7 @@ class Equipment(NamedTuple):
     home: Home
     terms: Terms
     ref_seconds: float  # between two looks at the ref during a step
+    lost_after: float
 
 
 class Attempt:
@@ -109,7 +110,7 @@ class Attempt:
         starter = Starter(place, self._clone.repository, terms, opened)
         if self._wish is Wish.HAND_ON:
             return Result.HANDED_ON
-        checkpoints = Checkpoints(place, keys, terms.name, ref, opened)
+        checkpoints = Checkpoints(place, keys, terms.name, ref, opened, self._patience)
         checkpoints.claim(commit)
         self._checkpoints = checkpoints
         if self._wish is Wish.STOP:
@@ -117,6 +118,11 @@ class Attempt:
             return State.STOPPED
         with Registry(place.home) as registry:
             return self._run(registry, place, starter, checkpoints)
+
+    def _patience(self) -> float:
+        """Return how long a checkpoint waits out an outage: not at all if the run is given up."""
+        is_wanted = self._wish is Wish.WORK and self.problem is None
+        return self._equipment.lost_after if is_wanted else 0
 
     def _run(
         self, registry: Registry, place: Workplace, starter: Starter, checkpoints: Checkpoints

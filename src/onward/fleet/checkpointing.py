@@ -3,6 +3,7 @@
 import os
 import shutil
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 import msgspec
@@ -26,6 +27,7 @@ from onward.store.registry import Registry
 
 MAX_EVENTS = 1000
 _PAUSES = (1, 3, 8)  # seconds before each further try of a push
+_OUTAGE_PAUSE = 3
 
 
 class LostRefError(Exception):
@@ -34,8 +36,16 @@ class LostRefError(Exception):
 
 class Checkpoints:
     def __init__(
-        self, place: Workplace, keys: FleetKeys, host: str, ref: TaskRef, opened: Opened
+        self,
+        place: Workplace,
+        keys: FleetKeys,
+        host: str,
+        ref: TaskRef,
+        opened: Opened,
+        patience: Callable[[], float],
     ) -> None:
+        """`patience` returns how many seconds to wait for a git remote that cannot be reached."""
+        self._patience = patience
         self._place, self._keys, self._host, self._ref = place, keys, host, ref
         self._opened, self._latest = opened, Contents(opened.manifest, opened.members)
         self._before = opened.manifest.checkpoint or Checkpoint(host=host)
@@ -73,6 +83,9 @@ class Checkpoints:
         known = {record.get("id") for record in earlier.history or ()}
         known |= {entry.id for entry in task.history.own if isinstance(entry, Arrived)}
         added = (record for record in packed.manifest.history or () if record["id"] not in known)
+        if not self._has_begun_a_step(run):  # any new file is from an unfinished set-up or check
+            same_work = replace(earlier, id=packed.manifest.id, sender=self._host)
+            packed = Contents(same_work, self._opened.members)
         manifest = replace(
             packed.manifest,
             history=(*(earlier.history or ()), *added),
@@ -103,6 +116,10 @@ class Checkpoints:
         )
         self._put(self._latest._replace(manifest=manifest))
 
+    def _has_begun_a_step(self, run: Run) -> bool:
+        is_first_run = run.id == current_run(self._opened).run
+        return not is_first_run or run.facts.steps > self._before.progress.facts.steps
+
     def _checkpoint(self, registry: Registry, task: Task, run: Run) -> Checkpoint:
         seconds = self._before.progress.so_far.seconds + time.monotonic() - self._began
         so_far = replace(run.progress.so_far, seconds=seconds)
@@ -126,16 +143,34 @@ class Checkpoints:
     def _put(self, contents: Contents) -> None:
         scratch = self._place.new_scratch()
         parcel = seal(self._keys, *contents, scratch)
-        for pause in (*_PAUSES, None):
-            try:
-                self.commit = _won(self._ref.put(parcel, self.commit))
-                break
-            except OnwardError:
-                if pause is None:
-                    raise
-                time.sleep(pause)
+        self.commit = put_patiently(self._ref, parcel, self.commit, self._patience)
         self._latest = contents
         shutil.rmtree(scratch)
+
+
+def put_patiently(ref: TaskRef, parcel: Path, old: str, patience: Callable[[], float]) -> str:
+    """Replace the commit `old` with the parcel, and return the new commit.
+
+    A remote that refuses the push gets four tries. Tries do not count while the remote cannot be
+    reached at all, for up to `patience()` seconds, so that a short outage ends no run.
+    """
+    pauses, began = iter(_PAUSES), time.monotonic()
+    while True:
+        try:
+            return _won(ref.put(parcel, old))
+        except OnwardError:
+            is_outage = time.monotonic() - began < patience() and not _answers(ref)
+            if (pause := _OUTAGE_PAUSE if is_outage else next(pauses, None)) is None:
+                raise
+            time.sleep(pause)
+
+
+def _answers(ref: TaskRef) -> bool:
+    try:
+        ref.tip()
+    except OnwardError:
+        return False
+    return True
 
 
 def _won(commit: str | None) -> str:

@@ -1,7 +1,7 @@
 """The fleet's keys: this machine's own, and those of the senders and the workers."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 from onward.model.errors import ErrorKind, OnwardError
 from onward.parcels.keys import PublicKey, unlock_ssh_key
@@ -42,7 +42,7 @@ def load_keys(
         raise OnwardError(ErrorKind.BAD_KEY, message, f"Name a private key's file. {_ONLY_SSH}")
     file = typed_path(key, str(home.settings.parent))
     passphrase = home.env.get("ONWARD_PASSPHRASE", "")
-    identity, own = unlock_ssh_key(file, lambda _: passphrase)
+    identity, own = unlock_ssh_key(file, lambda what: passphrase or _refuse_locked(what))
     listed = _listed(home, "senders", senders), _listed(home, "workers", workers)
     return FleetKeys(SigningKey(file, passphrase), identity, own, *listed)
 
@@ -62,6 +62,11 @@ def require_listed(home: Home, keys: FleetKeys, *, as_worker: bool) -> None:
             f"Add this to `{name}` under [fleet] in {home.settings}, and on the other machines: "
             + keys.own.text,
         )
+
+
+def _refuse_locked(what: str) -> NoReturn:
+    advice = "The fleet never asks for it. Put it in ONWARD_PASSPHRASE, or use a key without one."
+    raise OnwardError(ErrorKind.PASSPHRASE_NEEDED, f"A passphrase is needed for {what}.", advice)
 
 
 def _listed(home: Home, name: str, texts: Sequence[str]) -> tuple[PublicKey, ...]:

@@ -163,9 +163,13 @@ class Relay:
         self._fetch()
         if self._account and (ending := self._account.ending()):
             return ending
-        with scratch_folder(self._home) as scratch:  # or a worker might go on unseen
-            if not self._sent.delete_ref(scratch):
-                return None
+        try:
+            with scratch_folder(self._home) as scratch:  # or a worker might go on unseen
+                if not self._sent.delete_ref(scratch):
+                    return None
+        except OnwardError:
+            if now.outcome is None:  # else a worker has ended it, perhaps as no push gets through
+                raise
         said = Unsealer(self._home).open(now.outcome.sealed, str) if now.outcome else None
         return ending_without_checkpoint(now.outcome, said)
 

@@ -15,14 +15,16 @@ from onward.actions.task._trusted_commands import UntrustedError, remember_trust
 from onward.actions.transfer._unpack import Unpacker
 from onward.evidence.trees import task_trees
 from onward.fleet.trust import Opened, Refusal, RefusedError, allowed_run
+from onward.fleet.untrusted import agent_runs_commands, without_git_hooks
 from onward.fleet.workplace import Workplace
 from onward.model.charter import Rule
-from onward.model.entries import Entry, RunStarted, VerdictGiven
+from onward.model.entries import BaselineTaken, Entry, RunStarted, VerdictGiven
 from onward.model.errors import OnwardError
 from onward.model.history import History, after, last
 from onward.model.options import Permissions
 from onward.model.run import RunProgress, RunSetup, State
 from onward.model.task import Task
+from onward.model.verdict import CheckResult, Finding
 from onward.parcels.history import readable_entries
 from onward.runs.agent_launch import usable_executable
 from onward.runs.launch import launch_supervisor
@@ -74,9 +76,9 @@ class Starter:
         start, own = current_run(opened), read_user_settings(place.home.settings)
         options, spec = allowed_run(opened.order, own, terms.max_permissions, trust=terms.trust)
         if read_hook(clone.root, POST_CREATE) and not terms.trust:
-            raise RefusedError(Refusal.NEEDS_TRUST)
+            raise RefusedError(Refusal.HOOKS_NEED_TRUST)
         spec = replace(spec, agent=start.spec.agent, model=start.spec.model)
-        self._options = options
+        self._options = options if terms.trust else without_git_hooks(options, place.home.env)
         self._start = replace(start, spec=spec, host=terms.name, remote=False, sender=None)
 
     def start(self, registry: Registry, link: int) -> str:
@@ -92,6 +94,7 @@ class Starter:
             allow_account_switch=extras.allow_account_switch,
         )
         progress = replace(progress, state=State.WORKING, doing=None, host=self._terms.name)
+        progress = self._noting_the_cap(progress)
         task, run = replace(task, charter=replace(task.charter, rules=extras.rules)), self._start
         task = replace(task, sent_briefing=extras.plan_briefing)
         byproducts = checkpoint.byproducts if checkpoint else extras.byproducts
@@ -106,12 +109,24 @@ class Starter:
             launch_supervisor(registry.home, run.run, [lock, alive, link])
         return run.run
 
+    def _noting_the_cap(self, progress: RunProgress) -> RunProgress:
+        """Return the progress with a finding, if the run gets less than its order asks for."""
+        asked, given = self._opened.order.spec.permissions, self._start.spec.permissions
+        if asked is given:
+            return progress
+        message = (
+            f"The run had `{given}` permissions on the worker {self._terms.name}, not `{asked}`. "
+            "That is the most that the worker's --max-permissions allows."
+        )
+        findings = dict.fromkeys((*progress.facts.findings, Finding("permissions_capped", message)))
+        return replace(progress, facts=replace(progress.facts, findings=tuple(findings)))
+
     def _history(self) -> tuple[list[Entry], list[Entry]]:
         """Split the history into a sender's entries, and those that this run needs as its own.
 
         Those are what the run has recorded so far, and a failure that the agent is to be shown.
         """
-        entries = list(readable_entries(self._opened.manifest.history or ()))
+        entries = list(map(_without_logs, readable_entries(self._opened.manifest.history or ())))
         ids = [entry.id for entry in entries]
         at = ids.index(self._start.id) if self._start.id in ids else len(ids)
         judged = last(History(tuple(entries[:at])).attempt, VerdictGiven)
@@ -133,8 +148,10 @@ class Starter:
         with place.changing_worktrees():
             unpacker.plan(None, None)
             if unpacker.runnable_changes() and not self._terms.trust:
-                raise RefusedError(Refusal.NEEDS_TRUST)
-            unpacker.check_out(place)
+                raise RefusedError(Refusal.HOOKS_NEED_TRUST)
+            root = unpacker.check_out(place)
+        if not self._terms.trust and agent_runs_commands(root, unpacker.folder):
+            raise RefusedError(Refusal.HOOKS_NEED_TRUST)
         unpacker.install_sessions(place)
         unpacker.record()
         return unpacker.task
@@ -171,10 +188,24 @@ def without_processes(progress: RunProgress) -> RunProgress:
     return replace(progress, keeper=None, supervisor=None, processes=())
 
 
+def _without_logs(entry: Entry) -> Entry:
+    """Return the entry without the paths of its checks' logs, which are another machine's."""
+
+    def cleared(checks: tuple[CheckResult, ...]) -> tuple[CheckResult, ...]:
+        return tuple(replace(check, log="") for check in checks)
+
+    if isinstance(entry, BaselineTaken):
+        return replace(entry, checks=cleared(entry.checks))
+    if isinstance(entry, VerdictGiven):
+        return replace(entry, verdict=replace(entry.verdict, checks=cleared(entry.verdict.checks)))
+    return entry
+
+
 class _Installer(Unpacker):
     """Takes a parcel into a new worktree, on a new branch. The clone's own branches stay."""
 
-    def check_out(self, place: Workplace) -> None:
+    def check_out(self, place: Workplace) -> Path:
+        """Make the worktree, and return its root."""
         worktree = self.worktree
         assert worktree
         if (start := self._manifest.code.start) and self._code.shared_with(start) == start:
@@ -186,6 +217,7 @@ class _Installer(Unpacker):
         snapshot = self._manifest.code.snapshot
         self.worktree = arriving.check_out(worktree, snapshot, self.task.name, ())
         Path(worktree.folder).mkdir(parents=True, exist_ok=True)
+        return Path(worktree.path)
 
     def install_sessions(self, place: Workplace) -> None:
         """Install the sessions, with any backups where they outlast the attempt."""

@@ -4,6 +4,7 @@ A sender signs an order for each run. The order travels in the run's first parce
 checkpoint, and whatever it fixes is read from the order, never from the checkpoint.
 """
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from enum import StrEnum
 from pathlib import Path
@@ -40,6 +41,7 @@ _RUN_ENTRIES = (
     entries.Inspected,
     entries.Arrived,
 )
+_PLAIN_ID = re.compile(r"\w[\w-]{0,99}", re.ASCII)
 
 
 class Refusal(StrEnum):
@@ -54,6 +56,7 @@ class Refusal(StrEnum):
     REPEATED = "repeated"
     OVERSTEPPED = "overstepped"
     NEEDS_TRUST = "needs_trust"
+    HOOKS_NEED_TRUST = "hooks_need_trust"
 
     @property
     def message(self) -> str:
@@ -68,15 +71,17 @@ _CAUSES = {
     Refusal.NOT_A_WORKER: "The parcel is signed by a key that is not one of the fleet's `workers`.",
     Refusal.OTHER_RUN: "The parcel's order is for another task, repository or run.",
     Refusal.REPEATED: "The order's sender did not start this run. An order runs only once.",
-    Refusal.OVERSTEPPED: "The checkpoint records more permissions than its order gives.",
+    Refusal.OVERSTEPPED: "The checkpoint records more than its order allows.",
     Refusal.NEEDS_TRUST: "The task has checks or set-up, and the worker has no --trust.",
+    Refusal.HOOKS_NEED_TRUST: "The task has hooks or agent settings that can run commands, and "
+    "the worker has no --trust.",
 }
 
 
 class RefusedError(OnwardError):
     def __init__(self, refusal: Refusal) -> None:
         advice = "Nothing of it was used. Compare [fleet] on the sender and on the workers."
-        if refusal is Refusal.NEEDS_TRUST:
+        if refusal in (Refusal.NEEDS_TRUST, Refusal.HOOKS_NEED_TRUST):
             advice = "Start the worker with --trust, if its senders may run commands there."
         super().__init__(ErrorKind.BAD_PARCEL, refusal.message, advice)
         self.refusal = refusal
@@ -177,6 +182,7 @@ def allowed_run(
         connectors=options.connectors and own.connectors,  # they reach the worker's own accounts
         copy=options.copy if trust else (),  # it takes private files from the worker's clone
         hidden_checks=(),
+        notify=None,  # it would run among the task's files, and the sender is told anyway
     )
     if not cap.has_shell:  # a rule such as `Bash(*)` would lift the cap
         capped = {a.value: replace(options.of(a), allow=own.of(a).allow) for a in AgentName}
@@ -254,7 +260,17 @@ def _added_entries(checkpoint: Manifest, order: Order) -> Iterator[entries.Entry
     known = {record.get("id") for record in order.manifest.history or ()}
     for entry in readable_entries(checkpoint.history or ()):
         if entry.id not in known and isinstance(entry, _RUN_ENTRIES):
+            _require_plain_ids(entry)
             yield _start_within(entry, order) if isinstance(entry, entries.RunStarted) else entry
+
+
+def _require_plain_ids(entry: entries.Entry) -> None:
+    """Refuse an id of a run or of a tree that could pass for a path, or for an option of git's."""
+    ids = [getattr(entry, name, None) for name in ("run", "next_run", "tree", "reviewed_tree")]
+    if isinstance(entry, entries.VerdictGiven):
+        ids.append(entry.verdict.tree)
+    if not all(map(_PLAIN_ID.fullmatch, filter(None, ids))):
+        raise RefusedError(Refusal.OVERSTEPPED)
 
 
 def _start_within(start: entries.RunStarted, order: Order) -> entries.RunStarted:
