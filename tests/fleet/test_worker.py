@@ -159,6 +159,28 @@ def test_a_worker_whose_account_may_not_resume_the_session_starts_from_the_hando
     assert "Make the failing test pass." in two.model.sent(0)
 
 
+@pytest.mark.real_agents
+@pytest.mark.slow
+def test_the_cost_limit_runs_out_across_workers(fleet):
+    one, two = fleet.add_worker("one"), fleet.add_worker("two")
+    fleet.start(one, wait=False)
+    one.model.plays(*FIRST_STEP)
+    step = fleet.sender.run("--remote", "--max-steps", "1", task="t")["cost_usd"]
+    one.model.plays(*FIRST_STEP, hold := Hold())
+    assert fleet.sender.onward(
+        "continue", "t", "--detach", "--max-steps", "5", "--max-cost", f"{step * 1.5:f}"
+    ).code in (0, 4)
+    hold.wait()
+    one.process.terminate()
+    assert one.process.wait(60) == 0
+
+    ended = finish_on(fleet, two, *SECOND_STEP)  # as costly as a first step
+
+    assert (ended["state"], ended["host"]) == ("unfinished", "two")
+    assert ended["problem"]["kind"] == "out_of_budget"
+    assert step * 1.5 <= ended["cost_usd"] < step * 2
+
+
 def test_a_worker_that_thaws_in_a_step_stops_its_agent_and_pushes_nothing(fleet, pair):
     one, two = pair
     hold_second_step(fleet, one, "--max-steps", "2")
