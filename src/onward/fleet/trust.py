@@ -82,7 +82,7 @@ class RefusedError(OnwardError):
     def __init__(self, refusal: Refusal) -> None:
         advice = "Nothing of it was used. Compare [fleet] on the sender and on the workers."
         if refusal in (Refusal.NEEDS_TRUST, Refusal.HOOKS_NEED_TRUST):
-            advice = "Start the worker with --trust, if its senders may run commands there."
+            advice = "Restart the worker with that flag, if its senders may run commands there."
         super().__init__(ErrorKind.BAD_PARCEL, refusal.message, advice)
         self.refusal = refusal
 
