@@ -176,7 +176,7 @@ class GitHubApi(Api):
             return ForgeError(
                 ErrorKind.FORGE_REFUSED, message, "", Remedy.retry(), status=status, said=said
             )
-        advice = _ADVICE.get(status, "Correct that, and run the command again.")
+        advice = _ADVICE.get(status, "Correct that, and try again.")
         return ForgeError(ErrorKind.FORGE_REFUSED, message, advice, status=status, said=said)
 
     def _bad_token(self) -> ForgeError:
