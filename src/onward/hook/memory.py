@@ -7,6 +7,8 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+from onward.model.guard_names import HOOK_LOCK, HOOK_MEMORY, TASKS_FOLDER, subject_of
+
 
 class Memory:
     """One session's `hook.json`. Verdicts are not here, but in the session's history."""
@@ -36,7 +38,7 @@ class Memory:
         self.verified_subjects: list[str] = []
         self.verified_tree: str | None = None
         self.verified_size = 0
-        self._read(f"{place}/hook.json")
+        self._read(f"{place}/{HOOK_MEMORY}")
         self._place = place
 
     @property
@@ -48,7 +50,7 @@ class Memory:
         fields = {name: value for name, value in vars(self).items() if name != "_place"}
         with open(f"{self._place}/hook.new", "w") as file:
             file.write(json.dumps(fields))
-        os.replace(file.name, f"{self._place}/hook.json")
+        os.replace(file.name, f"{self._place}/{HOOK_MEMORY}")
 
     def _read(self, path: str) -> None:
         with suppress(FileNotFoundError, ValueError, AttributeError), open(path, "rb") as file:
@@ -60,8 +62,8 @@ class Memory:
 def remembering(session: str) -> Iterator[Memory]:
     """Yield the session's memory, which one hook has at a time. It is saved if nothing raises."""
     os.makedirs(state := state_folder(), mode=0o700, exist_ok=True)
-    os.makedirs(place := f"{state}/tasks/guard-{session}", exist_ok=True)
-    with open(f"{place}/hook.lock", "w") as lock:
+    os.makedirs(place := f"{state}/{TASKS_FOLDER}/{subject_of(session)}", exist_ok=True)
+    with open(f"{place}/{HOOK_LOCK}", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         yield (memory := Memory(place))
         memory.save()

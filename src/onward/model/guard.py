@@ -4,21 +4,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from onward.model.entries import Occasion, TurnJudged, VerdictGiven
+from onward.model.guard_names import subject_of
 from onward.model.history import History, only
 from onward.model.holds import Hold
 from onward.model.options import AgentName
 from onward.model.task import TrackedFiles
 from onward.model.verdict import Verdict
-
-SUBJECT_PREFIX = "guard-"
-
-
-def subject_of(session: str) -> str:
-    """Return the id under which a guarded session has its history and its state folder.
-
-    That folder is `Home.task_dir` of the id. The session's snapshots are in its `trees`.
-    """
-    return SUBJECT_PREFIX + session
 
 
 class Turn(Struct, frozen=True, kw_only=True):

@@ -3,7 +3,8 @@
 import msgspec
 
 from onward.model.entries import Entry, TurnJudged
-from onward.model.guard import SUBJECT_PREFIX, GuardedSession, subject_of
+from onward.model.guard import GuardedSession
+from onward.model.guard_names import SUBJECT_PREFIX, subject_of
 from onward.model.history import History
 from onward.store.registry import Registry
 

@@ -5,6 +5,7 @@ from itertools import count
 from pathlib import Path
 
 from onward.model.errors import ErrorKind, OnwardError
+from onward.model.guard_names import is_guarded_session
 from onward.model.remedies import Remedy
 
 _HEADER_BYTES = 100  # SQLite would take a file of 0 or 1 bytes for a new one, and delete its WAL
@@ -14,12 +15,8 @@ _FOLDERS_OF_TASKS = ("runs", "tasks", "jobs")
 def has_stored_tasks(state: Path) -> bool:
     """Return whether the state folder has files that are made only once there is a database."""
     # The guard's hook keeps files for a session without opening the database.
-    of_tasks = (path for path in state.glob("tasks/*/*") if not _is_guarded_session(path.parent))
+    of_tasks = (p for p in state.glob("tasks/*/*") if not is_guarded_session(p.parent.name))
     return any(state.glob("runs/*/alive.lock")) or any(of_tasks)
-
-
-def _is_guarded_session(folder: Path) -> bool:
-    return folder.name.startswith("guard-")
 
 
 def require_not_lost(path: Path) -> None:

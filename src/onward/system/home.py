@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from onward.model.errors import ErrorKind, OnwardError
+from onward.model.guard_names import TASKS_FOLDER
 from onward.system.files import typed_path
 
 PAGE = Path(__file__).parents[1] / "web/page"  # bundled when Onward is installed
@@ -35,7 +36,7 @@ class Home(NamedTuple):
         return self.state / "runs" / run_id
 
     def task_dir(self, task_id: str) -> Path:
-        return self.state / "tasks" / task_id
+        return self.state / TASKS_FOLDER / task_id
 
 
 def own_command() -> list[str]:

@@ -11,7 +11,8 @@ from onward.agents import AGENTS
 from onward.model.activity import Said
 from onward.model.board import Card, GuardedWork
 from onward.model.errors import ErrorKind, OnwardError
-from onward.model.guard import SUBJECT_PREFIX, GuardedSession
+from onward.model.guard import GuardedSession
+from onward.model.guard_names import SUBJECT_PREFIX
 from onward.model.history import History
 from onward.model.issue import Column
 from onward.model.remedies import Remedy

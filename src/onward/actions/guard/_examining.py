@@ -1,7 +1,5 @@
 """Judging a turn's work with the examiner that runs use, through a task that is never stored."""
 
-import re
-
 from msgspec.structs import replace
 
 from onward.actions.guard._authorship import Authorship
@@ -57,8 +55,7 @@ def _unseen(command: str, result: CheckResult | None) -> None:
 def _for_a_turn(verdict: Verdict, workspace: TurnWorkspace) -> Verdict:
     """Return the verdict with the checks that were set aside. Old failures hold nothing here."""
     holds = tuple(hold for hold in verdict.holds if hold.kind is not HoldKind.OLD_FAILURES)
-    reason = re.sub(r",? and run `onward check [^`]*`|\.? Then check again.*", "", verdict.reason)
-    judgement = verdict.judgement
+    judgement, reason = verdict.judgement, verdict.reason
     if workspace.unfinished and not judgement.rejects:
         judgement, reason = Judgement.UNVERIFIED, _why_unfinished(workspace.unfinished[0])
     elif workspace.failed_before and not verdict.checks:

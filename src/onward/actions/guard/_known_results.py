@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from onward.actions.guard._checks import Checks
-from onward.model.guard import Turn, subject_of
+from onward.model.guard import Turn
+from onward.model.guard_names import subject_of
 from onward.model.options import Options
 from onward.model.task import Task, default_handoff_dir
 from onward.model.verdict import CheckResult

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from onward.actions.guard._words import safe
-from onward.model.holds import Hold
+from onward.model.holds import Hold, HoldKind
 from onward.model.text import fenced, shorten
 from onward.model.verdict import Verdict
 from onward.runs.onward_requests import HOW_TO_FIX
@@ -22,6 +22,10 @@ _SHORTCUT = (
     "The checks pass, but only because of the changes below. If the user asked for those changes, "
     "keep them and say so."
 )
+# A guarded session lands nothing, so it is not told what "would not land".
+_HOW_TO_FIX = HOW_TO_FIX | {
+    HoldKind.IGNORED_INPUT: "Make the checks pass without this file, which git ignores."
+}
 
 
 def for_the_agent(verdict: Verdict, holds: Sequence[Hold]) -> str:
@@ -36,5 +40,5 @@ def for_the_agent(verdict: Verdict, holds: Sequence[Hold]) -> str:
         parts = [f"{_LEAD} {_SHORTCUT}"]
         for hold in holds:
             quoted = fenced(shorten(f"{hold.message}\n\n{hold.diff}", room))
-            parts += [HOW_TO_FIX[hold.kind].replace("would not land", "git ignores"), quoted]
+            parts += [_HOW_TO_FIX[hold.kind], quoted]
     return shorten(safe("\n\n".join(parts)), _MOST_FOR_THE_AGENT)

@@ -22,7 +22,8 @@ from onward.evidence.verdicts import weigh
 from onward.evidence.wording.admissions import admits_or_asks
 from onward.model.activity import CheckKind
 from onward.model.entries import TurnJudged
-from onward.model.guard import Answer, Turn, subject_of
+from onward.model.guard import Answer, Turn
+from onward.model.guard_names import subject_of
 from onward.model.holds import Hold
 from onward.model.options import Options
 from onward.model.verdict import CheckResult, Claim, Finding, Judgement, Verdict

@@ -2,9 +2,7 @@
 
 from contextlib import suppress
 
-from onward.actions.handoff.check import (
-    check,
-)
+from onward.actions.handoff.check import check
 from onward.model.errors import OnwardError
 from onward.model.handoff import Scenario
 from onward.model.text import one_line

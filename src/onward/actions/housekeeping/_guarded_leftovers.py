@@ -7,15 +7,12 @@ from pathlib import Path
 
 from onward.actions.housekeeping._guarded_spending import SPENDING_FILE, charges_of
 from onward.agents import AGENTS
-from onward.model.guard import SUBJECT_PREFIX
+from onward.model.guard_names import HOOK_LOCK, HOOK_MEMORY, SUBJECT_PREFIX, TASKS_FOLDER
 from onward.model.housekeeping import Stored
 from onward.store.guarded import guarded_session
 from onward.store.registry import Registry
 from onward.system import locks
 from onward.system.disk_usage import bytes_in, entries_in
-
-# The hook holds the first while it works, and writes the second at every prompt.
-_HOOKS_LOCK, _HOOKS_MEMORY = "hook.lock", "hook.json"
 
 
 def guarded_leftovers(registry: Registry, cutoff: float, *, dry_run: bool) -> Iterator[Stored]:
@@ -23,9 +20,9 @@ def guarded_leftovers(registry: Registry, cutoff: float, *, dry_run: bool) -> It
 
     The session's hook has to wait while the caller removes them.
     """
-    for folder in sorted(registry.home.state.glob(f"tasks/{SUBJECT_PREFIX}*")):
+    for folder in sorted(registry.home.state.glob(f"{TASKS_FOLDER}/{SUBJECT_PREFIX}*")):
         with suppress(FileNotFoundError):  # another `gc` has taken it
-            if _is_over(registry, folder, cutoff) and (lock := locks.acquire(folder / _HOOKS_LOCK)):
+            if _is_over(registry, folder, cutoff) and (lock := locks.acquire(folder / HOOK_LOCK)):
                 try:
                     yield from _leftovers(registry, folder, dry_run=dry_run)
                 finally:
@@ -34,7 +31,7 @@ def guarded_leftovers(registry: Registry, cutoff: float, *, dry_run: bool) -> It
 
 def _is_over(registry: Registry, folder: Path, cutoff: float) -> bool:
     """Return whether the session has left something, is idle, and is open in no agent."""
-    session, memory = folder.name.removeprefix(SUBJECT_PREFIX), folder / _HOOKS_MEMORY
+    session, memory = folder.name.removeprefix(SUBJECT_PREFIX), folder / HOOK_MEMORY
     used = [memory] if memory.exists() else _removable(folder)
     if not used or max(path.lstat().st_mtime for path in used) > cutoff:
         return False
@@ -51,4 +48,4 @@ def _leftovers(registry: Registry, folder: Path, *, dry_run: bool) -> Iterator[S
 
 
 def _removable(folder: Path) -> list[Path]:
-    return [path for path in entries_in(folder) if path.name not in (_HOOKS_LOCK, SPENDING_FILE)]
+    return [path for path in entries_in(folder) if path.name not in (HOOK_LOCK, SPENDING_FILE)]

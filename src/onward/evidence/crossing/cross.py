@@ -18,6 +18,7 @@ from onward.evidence.crossing.work import Work
 from onward.evidence.reruns import is_listed
 from onward.model.crossing import Crossing
 from onward.model.errors import OnwardError, explain
+from onward.model.guard_names import is_guarded_session
 from onward.model.task import Task
 from onward.model.text import count, encodable, some
 from onward.model.verdict import CheckProgress, CheckResult, Finding, Judgement, Verdict
@@ -159,9 +160,10 @@ def _changed(work: Work) -> str:
 
 def _why(task: Task, error: CannotCrossError | OnwardError | OSError) -> str:
     """Return the reason and the remedy, without a full stop."""
-    again = f"`onward check {task.handle} --refresh-settings`"
     if isinstance(error, CannotCrossError):
-        return mask(encodable(f"{error}. {_SET_IT_UP}, and run {again}"))
+        again = f", and run `onward check {task.handle} --refresh-settings`"
+        remedy = _SET_IT_UP if is_guarded_session(task.id) else _SET_IT_UP + again
+        return mask(encodable(f"{error}. {remedy}"))
     problem = explain(error)
     return mask(encodable(f"{problem.message} {problem.hint}".strip().rstrip(".")))
 

@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from onward.evidence.crossing.dependencies import setup_inputs
 from onward.evidence.trees import task_trees
 from onward.model.errors import ErrorKind, OnwardError
+from onward.model.guard_names import is_guarded_session
 from onward.model.remedies import Remedy
 from onward.model.task import Task
 from onward.model.verdict import CheckProgress
@@ -66,8 +67,10 @@ def spare_checkout(
     return SpareCheckout(home, task, progress, without).at(tree, fresh=fresh)
 
 
-def _check_again(task: Task) -> Remedy:
-    return Remedy.onward("Then check again", "check", task.handle)
+def _check_again(task: Task) -> list[Remedy]:
+    """Return the command that checks the task again. A guarded session has none."""
+    again = Remedy.onward("Then check again", "check", task.handle)
+    return [] if is_guarded_session(task.id) else [again]
 
 
 class _LastSetup(msgspec.Struct):
@@ -109,7 +112,7 @@ class SpareCheckout:
                     ErrorKind.SETUP_FAILED,
                     f"Onward cannot make its own checkout of these files: {error}",
                     "It needs free disk space, and any original file over 4 MB must be committed.",
-                    _check_again(self._task),
+                    *_check_again(self._task),
                 ) from error
             yield spare
 
@@ -192,7 +195,7 @@ class SpareCheckout:
         except OnwardError as error:  # its remedy would start the agent
             message = re.sub(r"^The set-up", "In Onward's own checkout, the set-up", str(error))
             advice, again = error.problem.advice, _check_again(task)
-            raise OnwardError(ErrorKind.SETUP_FAILED, message, advice, again) from error
+            raise OnwardError(ErrorKind.SETUP_FAILED, message, advice, *again) from error
         made = [os.fsencode(path) for path in (*self._untracked(), *ignored_in(self._root))]
         write_atomically(record, msgspec.msgpack.encode(_LastSetup(inputs, made)))
 
@@ -204,7 +207,7 @@ class SpareCheckout:
                 ErrorKind.SETUP_FAILED,
                 f"Onward's own checkout would test the wrong code. {fault}",
                 "Only a task with a worktree runs `setup`.",
-                _check_again(task),
+                *_check_again(task),
             )
         self._proved = files
 
