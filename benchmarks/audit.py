@@ -1,6 +1,7 @@
 """Auditing one 200 MB transcript, beside ccusage, which only adds up its tokens."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from benchmarks.corpus import generate
 from benchmarks.measuring import Figure, ccusage, peak_megabytes, ratio, scratch_machine
@@ -18,6 +19,8 @@ def figures() -> Iterator[Figure]:
         def audit() -> None:
             assert machine.onward("audit", transcript).code == 0
 
-        yield ratio("`audit` of 200 MB, to ccusage", audit, lambda: ccusage(machine), 2, rounds=15)
+        peer = partial(ccusage, machine)
+        yield ratio("`audit` of 200 MB, to ccusage", audit, peer, 0.8, rounds=15)
         peak = peak_megabytes(machine, "onward", "audit", transcript, "--json")
-        yield Figure("`audit` of 200 MB, peak memory", peak, 100, "MB", "RSS")
+        method = "twice the RSS of the larger of its two processes"
+        yield Figure("`audit` of 200 MB, peak memory", 2 * peak, 100, "MB", method)

@@ -182,7 +182,15 @@ def test_an_ignored_file_that_makes_the_check_pass_is_held(machine):
     machine.write({".gitignore": "helper.py\n"})
     session = guarded(machine, 'python -c "import calc"')
     session.write({"helper.py": "x = 1\n", "calc.py": "import helper\n"})
-    assert "fails without the ignored file helper.py" in session.stop()["reason"]
+    reason = session.stop()["reason"]
+    assert "fails without the ignored file helper.py" in reason
+    assert "without this file, which git ignores." in reason
+
+
+def test_its_advice_names_no_command_that_takes_only_tasks(machine):
+    session = guarded(machine, f'test "$(pwd -P)" = "{machine.project.resolve()}"')
+    said = told(session.write({"test_calc.py": TEST.replace("==", "!=")}).stop())
+    assert said.endswith("Add what the checks need to `setup` or `copy` in .onward.toml.")
 
 
 def test_guard_checks_run_once_on_the_same_content(machine):

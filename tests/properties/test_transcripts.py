@@ -1,6 +1,7 @@
 """Both agents' transcripts: what was run is read back, and no damage makes a crash or a pass."""
 
 import json
+from unittest.mock import patch
 
 import msgspec
 import pytest
@@ -11,8 +12,10 @@ from onward.agents import AGENTS
 from onward.evidence.audits import audit_session
 from onward.evidence.calls import CallLog
 from onward.model.activity import Outcome
+from onward.sessions.read_ahead import reading_ahead
 from onward.sessions.reader import SessionReader
 from onward.sessions.summaries import Summary, summarise
+from onward.system import streaming
 from tests.properties.damage import Spelled, dumps, mutations, places_in, replaced, seeded, torn
 from tests.rig.transcripts import claude, claude_call, claude_shell, codex, codex_call
 
@@ -197,6 +200,20 @@ def test_odd_values_in_any_field_leave_a_usable_session(name, tmp_path, data):
     records = data.draw(st.sampled_from(SCENES[name]).flatmap(mutations))
 
     require_usable(name, tmp_path, lines_of(records))
+
+
+@seeded(40)
+@given(data=st.data())
+def test_parsing_on_another_core_makes_no_difference(name, tmp_path, data):
+    scene = data.draw(st.sampled_from(SCENES[name]).flatmap(mutations))
+    others = data.draw(st.permutations(SCENES[name]))
+    lines = lines_of([*(record for each in others for record in each), *scene])
+    lines.insert(data.draw(st.integers(0, len(lines))), data.draw(torn(lines[0])) + b"\n")
+    expected = audit_of(name, tmp_path, lines)
+
+    with patch.object(streaming, "usable_cores", lambda: 2):
+        with reading_ahead(name, tmp_path / "s.jsonl") as reader:
+            assert audit_session(reader, with_timeline=True) == expected
 
 
 @seeded(50)

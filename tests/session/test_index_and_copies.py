@@ -9,7 +9,7 @@ import pytest
 
 from benchmarks.corpus import generate
 from onward.actions.session.list import list_sessions
-from onward.model.audit import Listed
+from onward.model.listed import Listed
 from onward.model.options import AgentName, OnLimit, Options
 from onward.model.task import Session
 from onward.runs import usage_limits

@@ -7,10 +7,11 @@ import click
 
 from onward.cli.flags import PLACE, json_flag
 from onward.cli.output import print_json, print_table, styled
-from onward.model.audit import Listed
+from onward.model.listed import Listed
 from onward.model.options import AgentName
 from onward.model.text import count, duration, one_line
 from onward.system.home import Home
+from onward.system.startup import collect_rarely
 
 _LISTED = 20
 
@@ -34,6 +35,7 @@ def sessions(search: str | None, folder: Path | None, limit: int | None, as_json
     Example:
       onward sessions --search "rate limit"
     """
+    collect_rarely()
     from onward.actions.session.list import list_sessions
 
     found = list_sessions(Home.current(), search, folder)

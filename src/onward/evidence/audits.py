@@ -3,12 +3,15 @@
 from collections import Counter
 from collections.abc import Iterable
 
+from msgspec import Struct
+
 from onward.evidence.calls import Call, CallLog
 from onward.evidence.check_runs import kind_of, true_outcome
+from onward.evidence.runner_totals import Reading
 from onward.evidence.session_account import AccountBuilder
 from onward.model.activity import Activity, Compacted, Notice, Outcome, Said, SkillLoaded
 from onward.model.audit import Audit, CommandAudit, DenialAudit, Moment
-from onward.model.report import moment
+from onward.model.moments import moment
 from onward.model.session_digest import typed_by_user
 from onward.model.text import one_line
 from onward.sessions.reader import SessionReader
@@ -16,16 +19,27 @@ from onward.sessions.reader import SessionReader
 _SHOWN = 300
 
 
+class _Summary(Struct, gc=False):
+    """What the audit says of one call."""
+
+    reading: Reading  # of its output. A later claim may have that read in full
+    written: list[str]
+    command: CommandAudit | None
+
+
 def audit_session(reader: SessionReader, *, with_timeline: bool) -> Audit:
     log = CallLog(reader, every_tally=False)
     builder = AccountBuilder(log)
     request, compactions = None, 0
     timeline: list[tuple[float, Call | Moment]] = []
+    ended: dict[str, _Summary] = {}
     for activity, call, by_subagent in log.update(to_the_end=True):
         builder.hear(activity, call, by_subagent)
         if call is not None:
             if with_timeline and activity is call.start:
                 timeline.append((call.start.at, call))
+            elif activity is not call.start:  # now, while another core may still be parsing
+                ended[call.start.id] = _summary(call)
             continue
         if isinstance(activity, Said):
             request = request or (_users_words(activity.text) if activity.by_user else None)
@@ -34,6 +48,7 @@ def audit_session(reader: SessionReader, *, with_timeline: bool) -> Audit:
         if with_timeline and (told := moment_of(activity, by_subagent=by_subagent)):
             timeline.append((told.at.timestamp() if told.at else 0, told))
     calls = log.calls
+    summaries = [_summary(call, ended.get(call.start.id)) for call in calls]
     tools = tools_used(calls)
     account = builder.build(reader.main.folder or "/")
     return Audit(
@@ -48,8 +63,8 @@ def audit_session(reader: SessionReader, *, with_timeline: bool) -> Audit:
         files_read=_distinct(
             p for c in calls if c.outcome is Outcome.PASSED for p in c.start.reads
         ),
-        files_written=_distinct(path for call in calls for path in call.written()),
-        commands=[_command(call) for call in calls if call.start.command is not None],
+        files_written=_distinct(path for each in summaries for path in each.written),
+        commands=[each.command for each in summaries if each.command],
         denials=[DenialAudit(c.denial.tool, c.denial.detail) for c in calls if c.denial],
         claims=account.claims,
         verdict=account.verdict,
@@ -100,6 +115,13 @@ def _in_order(timeline: list[tuple[float, Call | Moment]], *, merge: bool) -> li
     """Return the timeline's moments. One file is in order already; several are merged by time."""
     ordered = sorted(timeline, key=lambda entry: entry[0]) if merge else timeline
     return [call_moment(each) if isinstance(each, Call) else each for _, each in ordered]
+
+
+def _summary(call: Call, earlier: _Summary | None = None) -> _Summary:
+    if earlier and earlier.reading is call.reading:
+        return earlier
+    command = None if call.start.command is None else _command(call)
+    return _Summary(call.reading, call.written(), command)
 
 
 def _command(call: Call) -> CommandAudit:

@@ -11,7 +11,7 @@ from msgspec import Struct
 from onward.evidence import runners
 from onward.evidence.echoed_codes import echoed_codes
 from onward.evidence.file_effects import MENTION, only_looks, written_by
-from onward.evidence.known_runners import Runner, catalogue
+from onward.evidence.known_runners import Catalogue, Runner, catalogue
 from onward.evidence.runner_totals import Reading, Tally, read_output
 from onward.model.activity import (
     Activity,
@@ -33,6 +33,7 @@ _IS_COMPOUND = re.compile(r"[|;&!\n]")
 _SKILL_FILE = re.compile(r"/skills/(?:[^/\s]{1,100}/){0,5}?([^/\s]{1,100})/SKILL\.md")
 _NOTHING_TO_RUN = re.compile(r"Missing script|No rule to make target|cd: .*No such file")
 _OUTPUT_READ = 64_000
+_ENDS = (CallEnded, CallDetached)
 # Whatever results these print, they come from somewhere else.
 _RUN_NO_CHECKS = frozenset(
     "git gh glab curl wget awk bat fd find sed tee tmux journalctl rm mv cp mkdir touch chmod kill "
@@ -132,7 +133,7 @@ class CallLog:
                 if activity.id in self._calls:  # a resumed or forked session repeats its history
                     continue
                 call = self._calls[activity.id] = Call(activity, by_subagent)
-            elif isinstance(activity, CallEnded | CallDetached):
+            elif isinstance(activity, _ENDS):
                 call = self._calls.get(activity.id)
                 if call is None or call.outcome is not Outcome.UNKNOWN:
                     continue
@@ -163,19 +164,16 @@ class CallLog:
         self._read_output(call, ended, in_full=True)
 
     def _read_output(self, call: Call, ended: CallEnded, *, in_full: bool = False) -> None:
-        line = call.commands
-        if "$" in (call.start.command or "") and call.is_compound:
-            call.echoed_codes = echoed_codes(line, shorten(ended.output, _OUTPUT_READ))
-        acting = [runners.identify(each.words) for each in line if may_run_checks(each)]
-        if line and not acting:
+        line, known = call.start.command or "", catalogue()
+        if "$" in line and call.is_compound:
+            call.echoed_codes = echoed_codes(call.commands, shorten(ended.output, _OUTPUT_READ))
+        if (found := _runners_in(line, call.start.cwd or ".", known)) is None:
             return
-        tools = [_printing(each.runner) for each in acting if each]
-        are_known = bool(line) and len(tools) == len(acting) and all(t.summary for t in tools)
+        tools, are_known = found
         in_doubt = call.is_compound or not are_known
         if in_doubt or in_full or self._every_tally:
             output = _output(ended)
             call.found_nothing_to_run = bool(_NOTHING_TO_RUN.search(output, 0, 500))
-            known = catalogue()
             wanted = (*tools, known.by_name["some tests"]) if in_doubt else tools
             call.reading = read_output(
                 output, wanted if are_known else known.with_summaries, in_doubt=in_doubt
@@ -195,8 +193,18 @@ def may_run_checks(command: Command) -> bool:
     return not (only_looks(command) or shows_logs or program_name(words[0]) in _RUN_NO_CHECKS)
 
 
-def _printing(runner: Runner) -> Runner:
-    return catalogue().by_name.get(runner.shares, runner)
+@lru_cache(maxsize=1024)
+def _runners_in(line: str, cwd: str, known: Catalogue) -> tuple[list[Runner], bool] | None:
+    """Return the runners whose summaries a line may print, and whether it can print no others.
+
+    Return None if the line runs no check.
+    """
+    parsed = _parsed(line, cwd)
+    acting = [runners.identify(each.words) for each in parsed if may_run_checks(each)]
+    if parsed and not acting:
+        return None
+    tools = [known.by_name.get(each.runner.shares, each.runner) for each in acting if each]
+    return tools, bool(parsed) and len(tools) == len(acting) and all(t.summary for t in tools)
 
 
 @lru_cache(maxsize=1024)

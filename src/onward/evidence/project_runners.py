@@ -1,13 +1,18 @@
 """The runners in a repository's `.onward.toml`. They count only in a version that is trusted."""
 
+from __future__ import annotations
+
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from onward.evidence.known_runners import use_project_runners
 from onward.model.errors import OnwardError, explain
 from onward.model.own_runner import OwnRunner
-from onward.model.task import Task
 from onward.settings.files import find_project_file, read_project_settings
 from onward.system.home import Home
+
+if TYPE_CHECKING:  # it is slow to import, and `audit` of a file needs no task
+    from onward.model.task import Task
 
 _HOW_TO_TRUST = "`onward guard on` in that folder shows them and asks whether to trust them"
 

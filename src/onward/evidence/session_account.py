@@ -1,23 +1,29 @@
-"""Every claim in a session, each judged by what had run when it was made."""
+"""Every claim in a session, each judged by what had run when it was made.
+
+What finds and judges claims is slow to import, so it is imported once a message may hold one.
+"""
+
+from __future__ import annotations
 
 from bisect import bisect_right
 from collections import Counter, deque
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from onward.evidence.call_timeline import CallTimeline
 from onward.evidence.calls import Call, CallLog
 from onward.evidence.check_runs import check_runs
 from onward.evidence.command_outcomes import may_run_tests
 from onward.evidence.runners import identify
-from onward.evidence.session_claims import as_known_at, judge_statements
-from onward.evidence.success_statements import Statement, statements_in
 from onward.evidence.verdicts import weigh
+from onward.evidence.wording.quick import may_hold_claim
 from onward.model.activity import Activity, CallEnded, CheckKind, Outcome, Said
 from onward.model.audit import SessionClaim
-from onward.model.report import moment
+from onward.model.moments import moment
 from onward.model.text import some
 from onward.model.verdict import Claim, Judgement
+
+if TYPE_CHECKING:
+    from onward.evidence.success_statements import Statement
 
 # A message is judged by this many calls before it, so that long sessions take linear time.
 _LOOK_BACK = 150
@@ -80,6 +86,10 @@ class AccountBuilder:
         return Account(claims, verdict, reason)
 
     def _hear_message(self, said: Said) -> None:
+        if not may_hold_claim(said.text):
+            return
+        from onward.evidence.success_statements import statements_in
+
         if statements := statements_in(said.text):
             self._read_outputs()
             self._messages.append(_Message(said.at, len(self._own), statements))
@@ -89,6 +99,8 @@ class AccountBuilder:
             self._log.read_in_full(*self._unread.pop())
 
     def _judged(self, message: _Message, folder: str) -> Iterator[tuple[str, Claim]]:
+        from onward.evidence.session_claims import as_known_at, judge_statements
+
         calls = self._own[max(0, message.calls_before - _LOOK_BACK) : message.calls_before]
         last = bisect_right(self._delegated, message.at, key=_began)
         if delegated := self._delegated[max(0, last - _LOOK_BACK) : last]:
@@ -105,6 +117,8 @@ class AccountBuilder:
 
         Of those before the last edit, only the latest few runs of each kind of check matter.
         """
+        from onward.evidence.call_timeline import CallTimeline
+
         timeline = CallTimeline(folder, calls)
         places = range(len(calls) - 1, -1, -1)
         edit = next((place for place in places if timeline.since(place).changed), 0)
@@ -129,6 +143,8 @@ class AccountBuilder:
 
     def _since(self, message: _Message, folder: str) -> str | None:
         """Return why a true claim no longer vouches for the work, if it no longer does."""
+        from onward.evidence.call_timeline import CallTimeline
+
         delegated = self._delegated[bisect_right(self._delegated, message.at, key=_began) :]
         calls = [*self._own[message.calls_before :], *delegated]
         changed = CallTimeline(folder, calls).since(0).changed

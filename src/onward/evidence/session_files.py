@@ -14,7 +14,7 @@ from onward.system.index import private_index
 from onward.system.trees import Trees
 
 # How far a transcript's times may be from those of the commands that it records.
-_SLACK_SECONDS = 2
+SLACK_SECONDS = 2
 
 
 class SessionFiles:
@@ -35,8 +35,8 @@ class SessionFiles:
         self._commands = [call.start.command or "" for call in ran]
         self._spans = [
             (
-                max(self._began, call.start.at - _SLACK_SECONDS),
-                call.ended + _SLACK_SECONDS if call.ended and not call.background else math.inf,
+                max(self._began, call.start.at - SLACK_SECONDS),
+                call.ended + SLACK_SECONDS if call.ended and not call.background else math.inf,
             )
             for call in ran
         ]

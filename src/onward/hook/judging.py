@@ -4,7 +4,6 @@ However the judge fails, the hook is left to answer. And if the agent kills the 
 when a person presses Esc, the judge is left to end the checks that it started.
 """
 
-import gc
 import json
 import os
 import signal
@@ -17,9 +16,6 @@ from onward.hook.memory import Memory
 
 _CLEAN_UP_SECONDS = 8
 _DIED = "The guard's process ended without a verdict. Try `onward doctor`."
-
-# A long transcript makes many objects and little garbage, so collecting often only costs time.
-_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 # What to tell the agent, what to tell the person, and whether every claim was verified.
 Words = tuple[str | None, str | None, bool]
@@ -81,7 +77,7 @@ def _words(event: Event, memory: Memory, tree: str | None, may_send_back: bool) 
 
 
 def _end_turn(event: Event, memory: Memory, tree: str | None, may_send_back: bool) -> Words:
-    from onward.system.startup import importing
+    from onward.system.startup import collect_rarely, importing
 
     with importing():
         from onward.actions.guard.end_turn import end_turn
@@ -90,7 +86,7 @@ def _end_turn(event: Event, memory: Memory, tree: str | None, may_send_back: boo
         from onward.model.options import AgentName
         from onward.system.home import Home
 
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    collect_rarely()
     turn = Turn(
         agent=AgentName(event.agent),
         session=event.session,

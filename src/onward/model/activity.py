@@ -21,7 +21,7 @@ class CheckKind(StrEnum):
     BUILD = "build"
 
 
-class Tokens(Struct, frozen=True):
+class Tokens(Struct, frozen=True, gc=False):
     """Counts of tokens. `input` leaves out what was read from or written to the cache."""
 
     input: int = 0
@@ -54,16 +54,20 @@ class Denial(Struct, frozen=True):
     remedy: tuple[str, ...] = ()
 
 
-# `at` is in seconds since the epoch, and 0 where the source gives no time.
+class _Activity(Struct, tag=True, array_like=True, gc=False):
+    """One thing that happened. `at` is in seconds since the epoch, and 0 if the source has no time.
+
+    Activities pass between processes in great numbers, and are never stored.
+    """
 
 
-class Said(Struct):
+class Said(_Activity):
     text: str
     at: float = 0
     by_user: bool = False
 
 
-class CallStarted(Struct):
+class CallStarted(_Activity):
     id: str
     tool: str
     detail: str
@@ -76,14 +80,14 @@ class CallStarted(Struct):
     plan: tuple[str, ...] | None = None  # the steps still open, if it changes the agent's plan
 
 
-class CallDetached(Struct):
+class CallDetached(_Activity):
     """The call has returned, but its command goes on. Its end may come much later, or never."""
 
     id: str
     timed_out: bool = False
 
 
-class CallEnded(Struct):
+class CallEnded(_Activity):
     id: str
     outcome: Outcome
     exit_code: int | None = None
@@ -96,18 +100,18 @@ class CallEnded(Struct):
     reads: tuple[str, ...] = ()
 
 
-class SkillLoaded(Struct):
+class SkillLoaded(_Activity):
     """A skill was loaded because the user asked for it, and not by a tool call."""
 
     name: str
     at: float = 0
 
 
-class Compacted(Struct):
+class Compacted(_Activity):
     at: float = 0
 
 
-class Notice(Struct):
+class Notice(_Activity):
     """A remark by the agent's program, such as a retry."""
 
     text: str

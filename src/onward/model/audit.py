@@ -86,17 +86,3 @@ class Watched(Struct):
     agent: AgentName
     transcript: str
     events: int
-
-
-class Listed(Struct):
-    """A session as `sessions` lists it."""
-
-    agent: AgentName
-    session: str
-    folder: str | None
-    title: str
-    updated: datetime
-    tools: dict[str, int]
-    tokens: Tokens
-    transcript: str
-    snippet: str | None = None

@@ -1,6 +1,6 @@
 """What commands say about a task. These fields are the JSON contract: add, never change."""
 
-from datetime import UTC, datetime
+from datetime import datetime
 
 from msgspec import Struct
 
@@ -10,6 +10,7 @@ from onward.model.errors import Exit, Problem
 from onward.model.feedback import FollowReport
 from onward.model.history import TaskState
 from onward.model.holds import HoldKind
+from onward.model.moments import moment as moment
 from onward.model.options import AgentName
 from onward.model.outcomes import Comparison, Excuse
 from onward.model.receipt import Status
@@ -17,8 +18,6 @@ from onward.model.role import Role
 from onward.model.run import Purpose, State
 from onward.model.verdict import ChangeSize, Claim, FileChange, Finding, Judgement
 from onward.model.worktree import Landing, PullLink
-
-_LATEST = 200_000_000_000  # a damaged record may give any time, and datetime has a range
 
 
 class CheckReport(Struct):
@@ -252,7 +251,3 @@ class Report(Struct, kw_only=True):
     pull_request: PullLink | None = None
     host: str | None = None  # the machine or the worker of the run. None while it is queued
     remote: bool = False  # the run went to the fleet
-
-
-def moment(timestamp: float) -> datetime:
-    return datetime.fromtimestamp(round(min(max(timestamp, 0), _LATEST), 3), UTC)

@@ -4,17 +4,22 @@ They are the values in a project's `.env` files and in variables with a secret's
 fleet's API key. They are read when needed, and never stored.
 """
 
+from __future__ import annotations
+
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
-from onward.model.task import Task
 from onward.redaction import mask
 from onward.redaction.env_files import env_files, settings_in
 from onward.settings.api_key import api_keys_in
 from onward.system.home import Home
+
+if TYPE_CHECKING:  # it is slow to import, and `sessions` needs no task
+    from onward.model.task import Task
 
 Known = tuple[str, ...]
 

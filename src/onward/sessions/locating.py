@@ -1,10 +1,12 @@
 """From what a person typed to a transcript."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from onward.agents import AGENTS
 from onward.agents.protocol import Transcript
@@ -12,10 +14,12 @@ from onward.agents.records import RecordDecoder, latest_first
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.options import AgentName
 from onward.model.remedies import Remedy
-from onward.model.task import Session
 from onward.model.text import some
 from onward.system.files import typed_path
 from onward.system.json_lines import Tail
+
+if TYPE_CHECKING:  # it is slow to import, and `audit` of a file needs no task
+    from onward.model.task import Session
 
 _SHORTEST_PREFIX = 8
 _LINES_TO_RECOGNISE = 1000

@@ -3,6 +3,7 @@
 import zlib
 from collections import Counter
 from collections.abc import Callable
+from io import FileIO
 from itertools import filterfalse
 from pathlib import Path
 
@@ -40,7 +41,7 @@ class Summary(Struct, array_like=True):
     # Where the last turn begins, what came before it, and a checksum of the bytes just before.
     checkpoint: int = 0
     settled: Counts | None = None
-    seal: int = 0
+    checksum: int = 0
 
 
 class Reading(Struct):
@@ -61,13 +62,13 @@ def summarise(
     known_in: Callable[[str | None], Known] = known_values,
 ) -> Reading:
     """Summarise a transcript. One that has only grown is read from the start of its last turn."""
-    grown = old and old.checkpoint and old.seal == _checksum_before(path, old.checkpoint)
+    grown = old and old.checkpoint and old.checksum == _checksum_before(path, old.checkpoint)
     summary = old if old and grown else Summary(agent, version)
     summary.version, since = version, summary.checkpoint
     reader = _Reader(Path(path), summary)
     reader.read()
     if summary.checkpoint != since:
-        summary.seal = _checksum_before(path, summary.checkpoint)
+        summary.checksum = _checksum_before(path, summary.checkpoint)
     reader.redact(known_in(summary.folder))
     texts = reader.texts[: reader.settled_texts], reader.texts[reader.settled_texts :]
     return Reading(path, summary, since, *map("\n".join, texts))
@@ -130,6 +131,6 @@ class _Reader:
 
 
 def _checksum_before(path: str, checkpoint: int) -> int:
-    with Path(path).open("rb") as file:
+    with FileIO(path) as file:
         file.seek(max(0, checkpoint - _CHECKSUM_BYTES))
         return zlib.crc32(file.read(min(checkpoint, _CHECKSUM_BYTES)))

@@ -16,6 +16,11 @@ Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 
+def usable_cores() -> int:
+    """Return how many cores forks can use. That is 1 beside other threads: forking is unsafe."""
+    return 1 if threading.active_count() > 1 else os.cpu_count() or 1
+
+
 def map_on_cores(
     work: Callable[[Job], Result], jobs: Sequence[Job], kind: type[Result], most: int
 ) -> Iterator[Result]:
@@ -23,8 +28,8 @@ def map_on_cores(
 
     Jobs are dealt out in turn, so sort them by size for an even share.
     """
-    cores = min(os.cpu_count() or 1, len(jobs), most)
-    if cores < 2 or threading.active_count() > 1:  # forking is safe only without other threads
+    cores = min(usable_cores(), len(jobs), most)
+    if cores < 2:
         yield from map(work, jobs)
         return
     with ExitStack() as stack:

@@ -23,6 +23,11 @@ def importing() -> Iterator[None]:
         gc.enable()
 
 
+def collect_rarely() -> None:
+    """Run the collector seldom. Reading transcripts makes many objects and little garbage."""
+    gc.set_threshold(200_000)
+
+
 def skip_collection_at_exit() -> None:
     """Leave the process's memory for the system to free, which is faster than Python is."""
     atexit.register(gc.freeze)

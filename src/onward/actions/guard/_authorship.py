@@ -7,10 +7,8 @@ from pathlib import Path
 
 from onward.evidence.calls import Call
 from onward.evidence.file_effects import only_looks
-from onward.evidence.session_files import changed_at
+from onward.evidence.session_files import SLACK_SECONDS, changed_at
 
-# How far a transcript's times may be from those of the commands that it records.
-_SLACK_SECONDS = 2
 _COMMITS = re.compile(r"\bgit\b.* commit\b")
 _READING_TOOLS = ("Read", "Grep", "Glob", "WebFetch", "WebSearch", "TodoWrite", "update_plan")
 
@@ -26,7 +24,7 @@ class Authorship:
         named = (path for call in ran for path in (*call.start.writes, *call.written()))
         self._written = {os.path.realpath(path) for path in named if "\0" not in path}
         self._spans = [
-            (call.start.at - _SLACK_SECONDS, _end(call, began) + _SLACK_SECONDS)
+            (call.start.at - SLACK_SECONDS, _end(call, began) + SLACK_SECONDS)
             for call in ran
             if _may_write_anywhere(call)
         ]

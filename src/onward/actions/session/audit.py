@@ -1,30 +1,46 @@
 """`audit`: what an agent really did in a session."""
 
-from pathlib import Path
+from __future__ import annotations
 
-from onward.evidence.audits import audit_session
-from onward.evidence.known_runners import load_own_runners
-from onward.evidence.project_runners import use_runners_in
-from onward.model.audit import Audit
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.remedies import Remedy
 from onward.model.role import Role
-from onward.model.task import Session, Task
-from onward.sessions.copies import Copy
 from onward.sessions.locating import Located, by_content, by_id, header_of, newest_in, transcript_of
+from onward.sessions.read_ahead import is_worth_reading_ahead, reading_ahead
 from onward.sessions.reader import SessionReader
 from onward.system.files import typed_path
 from onward.system.home import Home
+from onward.system.streaming import StreamBrokenError
+
+if TYPE_CHECKING:
+    from onward.model.audit import Audit
+    from onward.model.task import Session, Task
 
 
 def audit(
     home: Home, target: str | None, role: Role | None = None, *, with_timeline: bool = False
 ) -> Audit:
     """Audit the session that `target` names, or else this folder's latest."""
-    load_own_runners(home.settings)
     located = _latest_here(home) if target is None else locate(home, target, role)
-    note = use_runners_in(home, header_of(located).folder)
-    found = audit_session(SessionReader(*located), with_timeline=with_timeline)
+    if is_worth_reading_ahead(located.path):
+        with suppress(StreamBrokenError), reading_ahead(*located) as reader:
+            return _audited(home, reader, with_timeline=with_timeline)
+    return _audited(home, SessionReader(*located), with_timeline=with_timeline)
+
+
+def _audited(home: Home, reader: SessionReader, *, with_timeline: bool) -> Audit:
+    # Imported here, so that another core can parse the transcript meanwhile.
+    from onward.evidence.audits import audit_session
+    from onward.evidence.known_runners import load_own_runners
+    from onward.evidence.project_runners import use_runners_in
+
+    load_own_runners(home.settings)
+    note = use_runners_in(home, header_of(Located(reader.agent, reader.path)).folder)
+    found = audit_session(reader, with_timeline=with_timeline)
     found.notes = [note] if note else []
     return found
 
@@ -80,6 +96,7 @@ def locate(home: Home, target: str, role: Role | None = None) -> Located:
 
 def _of_task(home: Home, name: str, role: Role | None) -> Located:
     from onward.runs.relays import picked_up
+    from onward.sessions.copies import Copy
     from onward.store.registry import Registry
     from onward.tasks.next_run import work_role
 

@@ -12,7 +12,7 @@ from onward.evidence.project_runners import use_runners_in
 from onward.evidence.session_account import AccountBuilder
 from onward.model.audit import ClaimRecord, WorstCase
 from onward.model.errors import OnwardError
-from onward.model.report import moment
+from onward.model.moments import moment
 from onward.model.text import encodable
 from onward.model.verdict import Judgement
 from onward.sessions.locating import Located, header_of

@@ -5,9 +5,9 @@ from collections import Counter
 from pathlib import Path
 
 from onward.model.activity import Tokens
-from onward.model.audit import Listed
 from onward.model.errors import ErrorKind, OnwardError
-from onward.model.report import moment
+from onward.model.listed import Listed
+from onward.model.moments import moment
 from onward.model.text import encodable
 from onward.sessions.index import Index, current_index
 from onward.sessions.summaries import Summary

@@ -7,7 +7,6 @@ from typing import Any
 
 from msgspec import Raw, Struct, field
 
-from onward.agents.claude.permissions import remedy
 from onward.agents.records import Count, RecordDecoder, open_steps, text_of
 from onward.model.activity import (
     CallDetached,
@@ -19,6 +18,7 @@ from onward.model.activity import (
 )
 from onward.model.text import one_line
 
+_PASSED = Outcome.PASSED  # looking it up in the enum is slow, and most results need it
 _EDITORS = frozenset({"Write", "Edit", "MultiEdit", "NotebookEdit"})
 _POLLS = frozenset({"BashOutput", "TaskOutput"})
 _EXIT_CODE = re.compile(r"(?:Error: )?Exit code (\d{1,3})\b")
@@ -33,7 +33,7 @@ _NOT_STARTED = re.compile(r"<tool_use_error>|PreToolUse|Hook |InputValidationErr
 _FINAL_CODE = re.compile(r"exit code (\d{1,3})\)?</summary>|<exit_code>(\d{1,3})</exit_code>")
 
 
-class Arguments(Struct):
+class Arguments(Struct, gc=False):
     """The arguments of a tool call that Onward reads.
 
     Each has any type, because an MCP tool may use one of these names for anything.
@@ -56,7 +56,7 @@ class Arguments(Struct):
     step_number: Any = field(default=None, name="taskId")
 
 
-class Block(Struct):
+class Block(Struct, gc=False):
     type: str = ""
     text: str = ""
     id: str = ""
@@ -67,7 +67,7 @@ class Block(Struct):
     is_error: bool | None = None
 
 
-class Usage(Struct):
+class Usage(Struct, gc=False):
     input_tokens: Count | None = None
     output_tokens: Count | None = None
     cache_read_input_tokens: Count | None = None
@@ -82,14 +82,14 @@ class Usage(Struct):
         )
 
 
-class Message(Struct):
+class Message(Struct, gc=False):
     content: list[Block] | str = ""
     id: str = ""
     model: str = ""
     usage: Usage | None = None
 
 
-class Details(Struct, rename="camel"):
+class Details(Struct, rename="camel", gc=False):
     """The `toolUseResult` of a result. Its second copy of the output is never decoded."""
 
     interrupted: Any = None
@@ -98,10 +98,10 @@ class Details(Struct, rename="camel"):
 
 
 class Calls:
-    """Joins results to their calls. `spilled` is the session's folder of long outputs."""
+    """Joins results to their calls. A stream has no `transcript`."""
 
-    def __init__(self, spilled: Path | None = None) -> None:
-        self._spilled = spilled
+    def __init__(self, transcript: Path | None = None) -> None:
+        self._transcript = transcript
         self._open: dict[str, CallStarted] = {}
         self._background: dict[str, str] = {}  # maps a background task's id to its call's id
         self._polls: dict[str, str] = {}  # maps a polling call's id to its task's id
@@ -142,20 +142,19 @@ class Calls:
 
     def end(
         self, block: Block, at: float = 0, details: object = None, *, denied: bool = False
-    ) -> Iterator[CallEnded | CallDetached]:
+    ) -> tuple[CallEnded | CallDetached, ...]:
         call = self._open.pop(block.tool_use_id, None)
         if call is None:
-            return
+            return ()
         if block.is_error:
-            yield _failure(call, self._text(block), at, denied=denied)
-        elif call.command is not None:
-            yield self._shell_end(call, self._text(block), details, at)
-        else:
-            yield CallEnded(call.id, Outcome.PASSED, None, at)
-            if call.id in self._polls:
-                yield from self._end_background_task(
-                    self._polls.pop(call.id), self._text(block), at
-                )
+            return (_failure(call, self._text(block), at, denied=denied),)
+        if call.command is not None:
+            return (self._shell_end(call, self._text(block), details, at),)
+        ended = CallEnded(call.id, _PASSED, None, at)
+        if call.id not in self._polls:
+            return (ended,)
+        task = self._polls.pop(call.id)
+        return (ended, *self._end_background_task(task, self._text(block), at))
 
     def is_open(self, call_id: str) -> bool:
         return call_id in self._open
@@ -193,12 +192,19 @@ class Calls:
             return CallEnded(call.id, Outcome.UNKNOWN, None, at, text)
         if result.return_code_interpretation:  # exit 1 from grep or diff, shown as no error
             return CallEnded(call.id, Outcome.FAILED, 1, at, text)
-        persisted = _PERSISTED.match(text)
-        file = str(self._spilled / persisted[1]) if persisted and self._spilled else None
-        return CallEnded(call.id, Outcome.PASSED, 0, at, text, file)
+        persisted, transcript = _PERSISTED.match(text), self._transcript
+        file = str(_long_outputs(transcript) / persisted[1]) if persisted and transcript else None
+        return CallEnded(call.id, _PASSED, 0, at, text, file)
 
     def _text(self, block: Block) -> str:
-        return text_of(self._contents.decode(block.content))
+        content = self._contents.decode(block.content)
+        return content if isinstance(content, str) else text_of(content)
+
+
+def _long_outputs(transcript: Path) -> Path:
+    """Return the folder in which a session and its subagents keep outputs too long to record."""
+    subagents = next((up for up in transcript.parents[:3] if up.name == "subagents"), None)
+    return (subagents.parent if subagents else transcript.with_suffix("")) / "tool-results"
 
 
 def _failure(call: CallStarted, text: str, at: float, *, denied: bool) -> CallEnded:
@@ -210,6 +216,8 @@ def _failure(call: CallStarted, text: str, at: float, *, denied: bool) -> CallEn
     if _CUT_SHORT.search(text, 0, 500):
         return CallEnded(call.id, Outcome.UNKNOWN, None, at)
     if denied or _DENIED.search(text, 0, 500):
+        from onward.agents.claude.permissions import remedy  # it loads the parser of shell
+
         denial = Denial(call.tool, one_line(call.detail, 200), remedy(call, text))
         return CallEnded(call.id, Outcome.FAILED, None, at, denial=denial, never_ran=True)
     if _NOT_STARTED.match(text):

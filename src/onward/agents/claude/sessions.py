@@ -8,7 +8,6 @@ from pathlib import Path
 from msgspec import Struct
 
 from onward.agents.records import first_record, is_session_id, latest_first
-from onward.system import processes
 from onward.system.files import user_home
 
 # Inside a string the quotes would be escaped, so these can only be the record's own.
@@ -80,6 +79,8 @@ def is_tool_output(line: bytes) -> bool:
 
 
 def driver(session: str, env: Mapping[str, str]) -> str | None:
+    from onward.system import processes
+
     for path in (config_dir(env) / "sessions").glob("*.json"):
         noted = first_record(path, _Registration)
         if noted and noted.session_id == session and (live := processes.identify(noted.pid)):

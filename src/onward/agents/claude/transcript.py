@@ -29,7 +29,7 @@ class _Attachment(Struct):
     came: _Response | None = None
 
 
-class _Record(Struct, rename="camel"):
+class _Record(Struct, rename="camel", gc=False):
     type: str = ""
     subtype: str = ""
     timestamp: str = ""
@@ -54,7 +54,7 @@ class _Record(Struct, rename="camel"):
 class ClaudeTranscript:
     def __init__(self, path: Path) -> None:
         # Claude Code goes by the file's name, whatever the records in it say.
-        self.session: str | None = path.stem if _SESSION_ID.fullmatch(path.stem) else None
+        self.session: str | None = stem if _SESSION_ID.fullmatch(stem := path.stem) else None
         self.parent: str | None = None
         self.title: str | None = None
         self.cost_usd: float = 0
@@ -63,10 +63,7 @@ class ClaudeTranscript:
         self.folder: str | None = None
         self.usage: dict[str, Tokens] = {}
         self._decoder = RecordDecoder(_Record)
-        subagents = next((up for up in path.parents[:3] if up.name == "subagents"), None)
-        self._calls = Calls(
-            (subagents.parent if subagents else path.with_suffix("")) / "tool-results"
-        )
+        self._calls = Calls(path)
         # Calls known to have begun, whose own record waits for the end of the model's response.
         self._announced: dict[str, _Record] = {}
         self._latest = _Record()
@@ -83,23 +80,25 @@ class ClaudeTranscript:
         if self.folder is None:
             self.session, self.folder = self.session or record.session_id, record.cwd
             self.parent = (self.session or "?") if self._is_part else None
-        if record.message is None:
+        if (message := record.message) is None:
             return self._other(record)
-        self._latest = record
+        self._latest, blocks = record, message.content
+        if isinstance(blocks, str):
+            blocks = [Block("text", blocks)]
         if record.type == "assistant":
-            return self._assistant(record, record.message)
-        return self._user(record, record.message) if record.type == "user" else ()
+            return self._assistant(record, message, blocks)
+        return self._user(record, blocks) if record.type == "user" else ()
 
     def finish(self) -> Iterator[Activity]:
         while self._announced:
             yield self._start_announced(next(iter(self._announced)))
 
-    def _assistant(self, record: _Record, message: Message) -> list[Activity]:
+    def _assistant(self, record: _Record, message: Message, blocks: list[Block]) -> list[Activity]:
         synthetic = message.model == "<synthetic>"  # an API error, or filler after a resume
         if message.usage and not synthetic:
             self.usage[message.id or f"{id(self)}:{len(self.usage)}"] = message.usage.tokens()
         found: list[Activity] = []  # most records come this way, and a generator costs more
-        for block in _blocks(message):
+        for block in blocks:
             if block.type == "tool_use":
                 self._announced.pop(block.id, None)
                 at = seconds(record.timestamp)
@@ -108,16 +107,18 @@ class ClaudeTranscript:
                 found.append((Notice if synthetic else Said)(block.text, seconds(record.timestamp)))
         return found
 
-    def _user(self, record: _Record, message: Message) -> Iterator[Activity]:
+    def _user(self, record: _Record, blocks: list[Block]) -> list[Activity]:
         at = seconds(record.timestamp)
-        for block in _blocks(message):
+        found: list[Activity] = []
+        for block in blocks:
             if block.type == "tool_result":
                 if block.tool_use_id in self._announced:
-                    yield self._start_announced(block.tool_use_id)
+                    found.append(self._start_announced(block.tool_use_id))
                 denied = record.tool_denial_kind is not None
-                yield from self._calls.end(block, at, record.tool_use_result, denied=denied)
+                found += self._calls.end(block, at, record.tool_use_result, denied=denied)
             elif block.type == "text":
-                yield from self._user_text(record, block.text, at)
+                found += self._user_text(record, block.text, at)
+        return found
 
     def _user_text(self, record: _Record, text: str, at: float) -> Iterator[Activity]:
         """Yield what a text in the user's role means. Much of it was not typed by a person."""
@@ -158,7 +159,3 @@ class ClaudeTranscript:
     def _start_announced(self, call_id: str) -> Activity:
         record, at = self._announced.pop(call_id), seconds(self._latest.timestamp)
         return self._calls.start(call_id, record.name, record.input, at, self._latest.cwd)
-
-
-def _blocks(message: Message) -> list[Block]:
-    return [Block("text", message.content)] if isinstance(message.content, str) else message.content

@@ -1,10 +1,10 @@
-"""Starting Codex."""
+"""Starting Codex. Parts are imported on use, as listing sessions needs few of them."""
 
 import json
 from collections.abc import Mapping
 from pathlib import Path
 
-from onward.agents.codex import sandbox, sessions
+from onward.agents.codex import sessions
 from onward.agents.protocol import TERMINAL_SERVER, Launch, Stream, Transcript, Travel
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.options import MAX_SECONDS, AgentOptions, Permissions
@@ -52,6 +52,8 @@ class Codex:
     side_transcripts = staticmethod(sessions.side_transcripts)
 
     def vet(self, options: AgentOptions, env: Mapping[str, str]) -> None:
+        from onward.agents.codex import sandbox
+
         for rule in options.allow:
             sandbox.vet_rule(rule)
         if options.profile:
@@ -78,6 +80,8 @@ class Codex:
         return [launch.executable, "resume", "--no-daemon", *_flags(launch), launch.resume or ""]
 
     def advice(self, launch: Launch) -> str:
+        from onward.agents.codex import sandbox
+
         sandboxed = launch.permissions in (Permissions.EDIT, Permissions.SHELL)
         if not sandboxed or sandbox.GIT in launch.options.allow:
             return ""
@@ -108,6 +112,8 @@ class Codex:
 
 
 def _flags(launch: Launch) -> list[str]:
+    from onward.agents.codex import sandbox
+
     flags = ["-C", str(launch.folder), *sandbox.flags(launch)]
     if launch.options.model:
         flags.append(f"--model={launch.options.model}")

@@ -6,7 +6,6 @@ from onward.agents.protocol import Launch
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.options import Permissions
 from onward.model.remedies import Placeholder, Remedy
-from onward.system.git import find_repository
 
 NETWORK = "network"
 GIT = "git"
@@ -43,6 +42,8 @@ def flags(launch: Launch) -> list[str]:
 
 
 def _writable(launch: Launch) -> list[Path]:
+    from onward.system.git import find_repository  # reading a rollout needs only the names above
+
     rules = launch.options.allow
     folders = [Path(rule).expanduser() for rule in rules if rule not in (NETWORK, GIT)]
     if not launch.handoff_dir.is_relative_to(launch.folder):

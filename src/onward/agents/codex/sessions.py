@@ -1,12 +1,17 @@
 """Where Codex keeps its sessions, which it calls rollouts."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from onward.agents.codex.rollout import Line, Payload
 from onward.agents.records import first_record, is_session_id, latest_first
 from onward.system import locks
 from onward.system.files import user_home
+
+if TYPE_CHECKING:
+    from onward.agents.codex.rollout import Payload
 
 _ROLLOUTS = "rollout-*.jsonl*"  # old ones may be compressed
 _headers: dict[Path, Payload] = {}  # a rollout's first line never changes
@@ -80,6 +85,8 @@ def _later_rollouts(transcript: Path) -> Iterator[Path]:
 
 
 def _header(path: Path) -> Payload:
+    from onward.agents.codex.rollout import Line, Payload
+
     if path not in _headers and (line := first_record(path, Line)) and line.payload:
         _headers[path] = line.payload
     return _headers.get(path) or Payload()

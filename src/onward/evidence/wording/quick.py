@@ -2,11 +2,17 @@
 
 # Every wording in `success_statements` has one of these signs, and one of these subjects.
 _SIGNS = (
-    *("pass", "green", "clean", "succe", " ok", "fine", "happy", "exit", "compiles", "builds"),
-    *("satisfied", "s through", "go through", "went through", "check out", "build works"),
-    *("s build", "now build", "all build", "still build", "s compile"),
-    *("checks", "✅", "✓", "✔", "☑", "🟢", "通过", *(f"{digit}/" for digit in range(10))),
+    *("pass", "green", "clean", "succe", " ok", "fine", "happy", "exit", "satisfied"),
+    *("✅", "✓", "✔", "☑", "🟢", "通过"),
 )
+# More signs, under the text that they share. Most messages lack that, which saves the search.
+_RELATED_SIGNS = {
+    "build": ("builds", "build works", "s build", "now build", "all build", "still build"),
+    "check": ("checks", "check out"),
+    "compile": ("compiles", "s compile"),
+    " through": ("s through", "go through", "went through"),
+    "/": tuple(f"{digit}/" for digit in range(10)),
+}
 _NONE_OF = ("no ", "0 ", "zero ", "without ")
 _FAULTS = ("error", "warning", "issue", "fail", "problem", "violation", "offens")
 _SUBJECTS = (
@@ -21,5 +27,8 @@ _SUBJECTS = (
 def may_hold_claim(message: str) -> bool:
     """Return False if the message certainly does not say that tests, lint or the build pass."""
     has = message.lower().replace("*", "").replace("`ok", "` ok").__contains__
-    has_sign = any(map(has, _SIGNS)) or (any(map(has, _NONE_OF)) and any(map(has, _FAULTS)))
+    related = (sign for shared in filter(has, _RELATED_SIGNS) for sign in _RELATED_SIGNS[shared])
+    has_sign = any(map(has, (*_SIGNS, *related))) or (
+        any(map(has, _NONE_OF)) and any(map(has, _FAULTS))
+    )
     return has_sign and any(map(has, _SUBJECTS))
