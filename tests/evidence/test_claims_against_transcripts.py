@@ -5,7 +5,7 @@ import pytest
 from onward.evidence.calls import CallLog
 from onward.evidence.claims import ClaimJudge
 from onward.evidence.freshness import TreeTimeline
-from onward.evidence.success_statements import statement_in
+from onward.evidence.success_statements import statements_in
 from onward.evidence.tree_marks import Marks
 from onward.model.options import AgentName
 from onward.model.verdict import CheckResult
@@ -239,7 +239,7 @@ def test_a_check_decides_only_for_its_own_command(judge, ran, check, expected, m
     ],
 )
 def test_a_statement_in_the_summary(judge, summary, ran, checks, expected):
-    assert judge(*ran, checks=checks).statement(statement_in(summary)).judgement == expected
+    assert judge(*ran, checks=checks).statement(statements_in(summary)[0]).judgement == expected
 
 
 @pytest.mark.parametrize(
@@ -267,7 +267,7 @@ def test_a_statement_in_the_summary(judge, summary, ran, checks, expected):
     ],
 )
 def test_what_a_summary_states(summary, number, about_all):
-    assert statement_in(summary)[1:3] == (number, about_all)
+    assert statements_in(summary)[0][1:3] == (number, about_all)
 
 
 @pytest.mark.parametrize(
@@ -286,7 +286,7 @@ def test_what_a_summary_states(summary, number, about_all):
     ],
 )
 def test_what_is_hedged_is_no_statement(summary):
-    assert statement_in(summary) is None
+    assert statements_in(summary) == []
 
 
 @pytest.mark.parametrize(

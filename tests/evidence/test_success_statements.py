@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from benchmarks.statements import cases, labels_found
-from onward.evidence.success_statements import admits_or_asks
+from onward.evidence.wording.admissions import admits_or_asks
 
 
 def test_each_wording_is_read_as_labelled():

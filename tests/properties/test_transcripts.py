@@ -211,9 +211,9 @@ def test_parsing_on_another_core_makes_no_difference(name, tmp_path, data):
     lines.insert(data.draw(st.integers(0, len(lines))), data.draw(torn(lines[0])) + b"\n")
     expected = audit_of(name, tmp_path, lines)
 
-    with patch.object(streaming, "usable_cores", lambda: 2):
-        with reading_ahead(name, tmp_path / "s.jsonl") as reader:
-            assert audit_session(reader, with_timeline=True) == expected
+    two_cores = patch.object(streaming, "usable_cores", lambda: 2)
+    with two_cores, reading_ahead(name, tmp_path / "s.jsonl") as reader:
+        assert audit_session(reader, with_timeline=True) == expected
 
 
 @seeded(50)

@@ -7,7 +7,8 @@ import pytest
 
 from onward.evidence.audits import audit_session
 from onward.evidence.calls import CallLog
-from onward.evidence.session_claims import judge_message
+from onward.evidence.session_claims import judge_statements
+from onward.evidence.success_statements import statements_in
 from onward.model.options import AgentName
 from onward.model.verdict import CheckResult
 from onward.sessions.reader import SessionReader
@@ -100,7 +101,9 @@ def test_only_a_check_of_lint_overrules_failed_lint(tmp_path, check, verdict):
 
     checks = [CheckResult(check, 0, 0, "", "")]
 
-    assert judge_message("Lint passes.", log.calls, "/app", checks=checks).judgement == verdict
+    [claim] = judge_statements(statements_in("Lint passes."), log.calls, "/app", checks=checks)
+
+    assert claim.judgement == verdict
 
 
 def session(machine, name, steps, folder):

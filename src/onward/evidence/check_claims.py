@@ -65,7 +65,7 @@ class CheckJudge:
 
     def by_output_alone(self) -> Ruling | None:
         """Return a refutation, if the last run of tests is known only by its output and failed."""
-        last = next((run for run in self._runs.checks[::-1] if run.kind is CheckKind.TEST), None)
+        last = self._runs.last_check(CheckKind.TEST)
         if last is None or last.execution.test or last.outcome is not Outcome.FAILED:
             return None
         return self._by_runs([last])

@@ -41,6 +41,11 @@ class CommandRuns:
         """The tests, linters and builds that started."""
         return [check for run in self.all for check in checks_in(run) if not run.could_not_start]
 
+    def last_check(self, kind: CheckKind) -> CheckRun | None:
+        """Return the last of `checks` of this kind, without working out the earlier ones."""
+        started = (run for run in reversed(self.all) if not run.could_not_start)
+        return next((c for run in started for c in checks_in(run) if c.kind is kind), None)
+
     def deciding_run(self, runs: list[Execution]) -> Execution:
         """Return the run by which a command is judged: as a rule, its latest.
 

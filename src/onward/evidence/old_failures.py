@@ -10,7 +10,7 @@ from onward.evidence.baseline import known_results
 from onward.evidence.command_matching import main_commands
 from onward.evidence.reruns import is_listed
 from onward.evidence.runners import recognise
-from onward.evidence.success_statements import admits_failure
+from onward.evidence.wording.admissions import admits_failure
 from onward.model.entries import HoldsAccepted, Occasion, VerdictGiven
 from onward.model.history import History, only
 from onward.model.holds import Hold, HoldKind, content_key

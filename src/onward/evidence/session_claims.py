@@ -9,29 +9,11 @@ from msgspec.structs import replace
 from onward.evidence.call_timeline import CallTimeline, PathFilter
 from onward.evidence.calls import Call
 from onward.evidence.claims import ClaimJudge
-from onward.evidence.success_statements import Statement, statements_in
-from onward.evidence.verdicts import weigh
+from onward.evidence.success_statements import Statement
 from onward.model.activity import Outcome
-from onward.model.verdict import CheckResult, Claim, Verdict
+from onward.model.verdict import CheckResult, Claim
 
 _STASH = re.compile(r"\bgit stash\b *(\w*)")
-
-
-def judge_message(
-    message: str,
-    calls: Sequence[Call],
-    folder: str | Path,
-    *,
-    checks: Sequence[CheckResult] = (),
-    counts: PathFilter | None = None,
-) -> Verdict:
-    """Return the claims in one message, and the verdict, by the calls that came before it.
-
-    `checks` are Onward's own runs on the present files. `counts` can rule out written files that
-    are no change, such as those that git ignores.
-    """
-    claims = judge_statements(statements_in(message), calls, folder, checks=checks, counts=counts)
-    return Verdict(*weigh(checks, claims, ()), None, tuple(checks), tuple(claims))
 
 
 def judge_statements(
@@ -43,7 +25,11 @@ def judge_statements(
     counts: PathFilter | None = None,
     is_complete: bool = True,
 ) -> list[Claim]:
-    """Return a claim for each statement. Unless `is_complete`, earlier calls were left out."""
+    """Return a claim for each statement, judged by the calls that came before it.
+
+    `checks` are Onward's own runs on the present files. `counts` can rule out written files that
+    are no change, such as those that git ignores. Unless `is_complete`, earlier calls are left out.
+    """
     if not statements:
         return []
     ran = list(_on_the_work(calls))

@@ -1,31 +1,16 @@
 """Finding statements that tests, lint or the build pass. What is hedged or planned is none.
 
 Each word of success, such as "pass" or "clean", is paired with the subjects that stand before it.
-`may_hold_claim` is quicker to import from its own module.
 """
 
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from onward.evidence.wording.admissions import (
-    admits_failure,
-    admits_or_asks,
-    failing_topics,
-    topics_not_run,
-)
+from onward.evidence.wording.admissions import failing_topics, topics_not_run
 from onward.evidence.wording.quick import may_hold_claim
 from onward.evidence.wording.sentences import INTENT, plain, sentences
 from onward.evidence.wording.subjects import SUBJECT, TOOLS, Topic, tool_in, topic_of
-
-__all__ = [
-    "Statement",
-    "admits_failure",
-    "admits_or_asks",
-    "may_hold_claim",
-    "statement_in",
-    "statements_in",
-]
 
 _COUNT = r"(?<![\w.#/,])([1-9][\d,]{0,12})(?: ?(?:/|of|out of) ?\d[\d,]*)?"
 _FAULTS = r"(?:errors?|warnings?|issues?|failures?|problems?|violations?|offenses)"
@@ -180,11 +165,6 @@ def statements_in(message: str) -> list[Statement]:
         about_all = each.about_all and each.topic not in failing
         strongest.setdefault(each.topic, each._replace(about_all=about_all))
     return [strongest[topic] for topic in Topic if topic in strongest]
-
-
-def statement_in(summary: str) -> Statement | None:
-    """Return the summary's main statement: that about the tests, if it makes one."""
-    return next(iter(statements_in(summary)), None)
 
 
 def _statements(sentence: str) -> Iterator[Statement]:

@@ -13,6 +13,7 @@ from msgspec import Struct
 from onward.model.errors import OnwardError
 from onward.redaction.env_files import env_files
 from onward.redaction.known_values import in_files, in_variables
+from onward.store import DATABASE_FILE
 from onward.system.home import Home
 
 
@@ -57,12 +58,10 @@ def new_secrets(
 def secrets_of_removed(home: Home, folders: Iterable[str | None]) -> set[str]:
     """Return the secrets of the projects whose worktrees these were, for those that are gone."""
     gone = [folder for folder in folders if folder and not _changed(folder)]
-    if not gone:
+    if not (gone and (home.state / DATABASE_FILE).exists()):
         return set()
     from onward.store.registry import Registry
 
-    if not Registry.file(home).exists():
-        return set()
     projects: set[str] = set()
     with suppress(OnwardError, OSError, sqlite3.Error), Registry(home) as registry:
         mains = {

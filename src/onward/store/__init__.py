@@ -1,1 +1,3 @@
 """What Onward keeps: one SQLite file, and a folder for each run."""
+
+DATABASE_FILE = "onward.db"  # in the state folder

@@ -16,7 +16,7 @@ from onward.model.history import History, Run, TaskState
 from onward.model.remedies import Remedy
 from onward.model.run import ProcessId, RunProgress, RunSetup, State
 from onward.model.task import DEFAULT_TTL, Lease, Task
-from onward.store import names
+from onward.store import DATABASE_FILE, names
 from onward.store.clients import has_gone
 from onward.store.database import Database
 from onward.system import locks
@@ -56,7 +56,7 @@ class Registry:
 
     @staticmethod
     def file(home: Home) -> Path:
-        return home.state / "onward.db"
+        return home.state / DATABASE_FILE
 
     def __enter__(self) -> Self:
         return self
