@@ -188,8 +188,8 @@ def test_an_ignored_file_that_makes_the_check_pass_is_held(machine):
 
 
 def test_its_advice_names_no_command_that_takes_only_tasks(machine):
-    session = guarded(machine, f'test "$(pwd -P)" = "{machine.project.resolve()}"')
-    said = told(session.write({"test_calc.py": TEST.replace("==", "!=")}).stop())
+    session = guarded(machine, f'test "$(pwd -P)" = "{machine.project.resolve()}" && {PYTEST}')
+    said = told(session.write({"test_calc.py": TEST.replace("2, 3", "3, 2")}).stop())
     assert said.endswith("Add what the checks need to `setup` or `copy` in .onward.toml.")
 
 

@@ -7,7 +7,7 @@ import pytest
 from onward.hook import snapshots
 from onward.hook.checkout import Checkout
 from onward.hook.memory import state_folder
-from onward.model.guard_names import subject_of
+from onward.system.guard_names import subject_of
 from onward.system.home import Home
 from onward.system.tree_files import TreeFiles
 from onward.system.trees import Trees

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from onward.model.guard_names import HOOK_LOCK, HOOK_MEMORY, TASKS_FOLDER, subject_of
+from onward.system.guard_names import HOOK_LOCK, HOOK_MEMORY, TASKS_FOLDER, subject_of
 
 
 class Memory:

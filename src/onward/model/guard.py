@@ -4,7 +4,6 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from onward.model.entries import Occasion, TurnJudged, VerdictGiven
-from onward.model.guard_names import subject_of
 from onward.model.history import History, only
 from onward.model.holds import Hold
 from onward.model.options import AgentName
@@ -54,10 +53,6 @@ class GuardedSession(Struct, frozen=True):
     @property
     def id(self) -> str:
         return self.latest.session
-
-    @property
-    def subject(self) -> str:
-        return subject_of(self.id)
 
     @property
     def agent(self) -> AgentName:

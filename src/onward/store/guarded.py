@@ -4,9 +4,9 @@ import msgspec
 
 from onward.model.entries import Entry, TurnJudged
 from onward.model.guard import GuardedSession
-from onward.model.guard_names import SUBJECT_PREFIX, subject_of
 from onward.model.history import History
 from onward.store.registry import Registry
+from onward.system.guard_names import SUBJECT_PREFIX, subject_of
 
 _ENTRY = msgspec.json.Decoder(Entry)
 

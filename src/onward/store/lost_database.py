@@ -5,8 +5,8 @@ from itertools import count
 from pathlib import Path
 
 from onward.model.errors import ErrorKind, OnwardError
-from onward.model.guard_names import is_guarded_session
 from onward.model.remedies import Remedy
+from onward.system.guard_names import is_guarded_session
 
 _HEADER_BYTES = 100  # SQLite would take a file of 0 or 1 bytes for a new one, and delete its WAL
 _FOLDERS_OF_TASKS = ("runs", "tasks", "jobs")

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from onward.model.errors import ErrorKind, OnwardError
-from onward.model.guard_names import TASKS_FOLDER
 from onward.system.files import typed_path
+from onward.system.guard_names import TASKS_FOLDER
 
 PAGE = Path(__file__).parents[1] / "web/page"  # bundled when Onward is installed
 

@@ -12,7 +12,6 @@ from onward.model.activity import Said
 from onward.model.board import Card, GuardedWork
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.guard import GuardedSession
-from onward.model.guard_names import SUBJECT_PREFIX
 from onward.model.history import History
 from onward.model.issue import Column
 from onward.model.remedies import Remedy
@@ -25,6 +24,7 @@ from onward.runs.log_entries import log_entries
 from onward.sessions.reader import SessionReader
 from onward.store.guarded import guarded_session
 from onward.store.registry import Registry
+from onward.system.guard_names import SUBJECT_PREFIX
 from onward.system.home import Home
 from onward.worktrees.checkouts import project_name
 

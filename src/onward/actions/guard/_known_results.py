@@ -4,13 +4,13 @@ from pathlib import Path
 
 from onward.actions.guard._checks import Checks
 from onward.model.guard import Turn
-from onward.model.guard_names import subject_of
 from onward.model.options import Options
 from onward.model.task import Task, default_handoff_dir
 from onward.model.verdict import CheckResult
 from onward.settings.changes import fingerprint
 from onward.store.guarded import turns_on
 from onward.store.registry import Registry
+from onward.system.guard_names import subject_of
 
 
 def draft_task(turn: Turn, folder: Path, options: Options) -> Task:

@@ -23,13 +23,13 @@ from onward.evidence.wording.admissions import admits_or_asks
 from onward.model.activity import CheckKind
 from onward.model.entries import TurnJudged
 from onward.model.guard import Answer, Turn
-from onward.model.guard_names import subject_of
 from onward.model.holds import Hold
 from onward.model.options import Options
 from onward.model.verdict import CheckResult, Claim, Finding, Judgement, Verdict
 from onward.store.guarded import guarded_session
 from onward.store.registry import Registry
 from onward.system.files import typed_path
+from onward.system.guard_names import subject_of
 from onward.system.home import Home
 from onward.tasks.transitions.turns import record_turn
 

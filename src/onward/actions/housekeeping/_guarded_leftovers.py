@@ -7,12 +7,12 @@ from pathlib import Path
 
 from onward.actions.housekeeping._guarded_spending import SPENDING_FILE, charges_of
 from onward.agents import AGENTS
-from onward.model.guard_names import HOOK_LOCK, HOOK_MEMORY, SUBJECT_PREFIX, TASKS_FOLDER
 from onward.model.housekeeping import Stored
 from onward.store.guarded import guarded_session
 from onward.store.registry import Registry
 from onward.system import locks
 from onward.system.disk_usage import bytes_in, entries_in
+from onward.system.guard_names import HOOK_LOCK, HOOK_MEMORY, SUBJECT_PREFIX, TASKS_FOLDER
 
 
 def guarded_leftovers(registry: Registry, cutoff: float, *, dry_run: bool) -> Iterator[Stored]:

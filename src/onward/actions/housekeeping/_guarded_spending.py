@@ -16,6 +16,7 @@ from onward.sessions.locating import transcript_of
 from onward.sessions.spending import Charge, read_charges, transcript_files
 from onward.store.registry import Registry
 from onward.system.files import write_atomically
+from onward.system.guard_names import subject_of
 from onward.system.home import Home
 
 SPENDING_FILE = "spending.json"
@@ -31,7 +32,7 @@ def charges_of(home: Home, session: GuardedSession) -> list[Charge]:
 
     So a transcript is read again only once it has grown, and its agent may delete it.
     """
-    file, saved = home.task_dir(session.subject) / SPENDING_FILE, _Saved()
+    file, saved = home.task_dir(subject_of(session.id)) / SPENDING_FILE, _Saved()
     with suppress(OSError, ValueError):
         saved = msgspec.json.decode(file.read_bytes(), type=_Saved)
     with suppress(OSError, OnwardError):

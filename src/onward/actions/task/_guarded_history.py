@@ -20,6 +20,7 @@ from onward.store.guarded import guarded_session
 from onward.store.registry import Registry
 from onward.system.files import copy_atomically
 from onward.system.git import GitError, project_root
+from onward.system.guard_names import subject_of
 from onward.system.home import Home
 from onward.system.trees import Trees
 
@@ -48,7 +49,9 @@ def files_before(
 
 def copy_snapshots(home: Home, guarded: GuardedSession, task: Task) -> None:
     """Give the task its own copy of the guard's snapshots, so that either can be cleaned up."""
-    source, target = (home.task_dir(each) / "trees/objects" for each in (guarded.subject, task.id))
+    source, target = (
+        home.task_dir(each) / "trees/objects" for each in (subject_of(guarded.id), task.id)
+    )
     for file in source.glob("*/*"):
         copy = target / file.relative_to(source)
         if not copy.exists():
@@ -64,7 +67,7 @@ def copy_ignored_writes(home: Home, guarded: GuardedSession, task: Task) -> None
     """
     if any(hold.kind is HoldKind.IGNORED_INPUT for hold in guarded.verdicts[-1].verdict.holds):
         trees = task_trees(home, task)
-        judged = replace(task, id=guarded.subject, folder=guarded.latest.checked_in)
+        judged = replace(task, id=subject_of(guarded.id), folder=guarded.latest.checked_in)
         IgnoredWrites(home, task, trees).take_over(IgnoredWrites(home, judged, trees))
 
 

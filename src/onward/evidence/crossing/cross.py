@@ -18,11 +18,11 @@ from onward.evidence.crossing.work import Work
 from onward.evidence.reruns import is_listed
 from onward.model.crossing import Crossing
 from onward.model.errors import OnwardError, explain
-from onward.model.guard_names import is_guarded_session
 from onward.model.task import Task
 from onward.model.text import count, encodable, some
 from onward.model.verdict import CheckProgress, CheckResult, Finding, Judgement, Verdict
 from onward.redaction import mask
+from onward.system.guard_names import is_guarded_session
 from onward.system.home import Home
 from onward.system.trees import Trees
 

@@ -15,7 +15,6 @@ from msgspec.structs import replace
 from onward.evidence.crossing.dependencies import setup_inputs
 from onward.evidence.trees import task_trees
 from onward.model.errors import ErrorKind, OnwardError
-from onward.model.guard_names import is_guarded_session
 from onward.model.remedies import Remedy
 from onward.model.task import Task
 from onward.model.verdict import CheckProgress
@@ -25,6 +24,7 @@ from onward.system import locks
 from onward.system.files import write_atomically
 from onward.system.git import GitError
 from onward.system.git_rules import UNWANTED
+from onward.system.guard_names import is_guarded_session
 from onward.system.home import Home
 from onward.system.tree_files import TreeFiles
 from onward.worktrees.editable import wrong_code_in_copy

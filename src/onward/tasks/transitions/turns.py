@@ -1,9 +1,9 @@
 """Recording the guard's verdicts, in the history of a session that has no task."""
 
 from onward.model.entries import TurnJudged
-from onward.model.guard_names import subject_of
 from onward.store import writing
 from onward.store.registry import Registry
+from onward.system.guard_names import subject_of
 
 
 def record_turn(registry: Registry, judged: TurnJudged) -> None:
