@@ -89,6 +89,35 @@ def test_a_plan_is_started_stopped_resumed_answered_and_landed(machine, board, b
     expect(page.locator(".plans")).to_contain_text("5 of 5 tasks")
 
 
+def test_a_plan_drops_an_obsolete_check_and_opens_a_pull_request(hub, machine, board_of, browser):
+    plans = Plans(machine)
+    plans.write("## one\nCheck: grep old one.txt\nGo.\n## two\nAfter: one\nGo.\n")
+    machine.git("push", "-q", "origin", "main")
+    plans.does("one", files={"one.txt": "old\n"})
+    plans.does("two", files={"one.txt": "new\n"})
+    plans.run("--trust")
+    board, base = board_of(machine), tip(machine)
+    page = board.visit(browser, "/plan/night")
+    dialog = page.get_by_role("dialog")
+
+    button(page, "Land the plan").click()
+    button(dialog, "Land the plan").click()
+    page.get_by_role("button", name="obsolete, land without it").click()
+    expect(dialog).to_contain_text("will not run this check:grep old one.txt")
+    dialog.get_by_label("open a pull request").check()
+    dialog.get_by_label("As a draft").check()
+    button(dialog, "Land the plan").click()
+    expect(page.locator(".heading")).to_contain_text("Pushed to")
+
+    go_to(page, "/")
+    landing = card(page, "task:night", "review")
+    expect(landing).to_contain_text(re.compile("Pushed.*Pull request 1Draft"))
+    expect(landing).not_to_contain_text("Not yet run")
+    assert tip(machine) == base
+    refused = board.api("POST", "jobs", json={"verb": "land", "task": "night", "pr": True})
+    assert "pr_open" in refused.json()["error"]["message"]
+
+
 def test_a_thousand_tasks_fit_a_phone_in_their_order(machine, board, browser):
     after = {f"t{n}": f"t{n // 3}" if n else "" for n in range(1000)}
     machine.write({"big.md": sections(**after), "cycle.md": sections(a="b", b="a")})

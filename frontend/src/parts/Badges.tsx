@@ -56,7 +56,7 @@ export function StateLabel({ state, text }: { state: State; text?: string }) {
   );
 }
 
-/** What has come of the work matters more than how its last run ended. */
+/** Shows what has become of the work, such as a landing, or else the state of its last run. */
 export function WorkState({ work }: { work: Work }) {
   if (work.landed_on) {
     return (
@@ -79,6 +79,10 @@ export function WorkState({ work }: { work: Work }) {
   }
   if (work.is_reviewing && ["done", "idle"].includes(work.state) && work.findings !== null) {
     return <StateLabel state="done" text={t("state.reviewed", { count: work.findings })} />;
+  }
+  // No agent runs in the task that lands a plan, so it stays `idle`.
+  if (work.is_pushed && work.state === "idle") {
+    return <StateLabel state="done" text={t("task.pushed")} />;
   }
   if (work.remote && !work.remote.host && isLive(work.state)) {
     return <StateLabel state="idle" text={t("state.queued")} />;
@@ -128,7 +132,7 @@ export const RewrittenBadge = ({
     </span>
   );
 
-/** It is never green or red, since this machine has not judged the work. */
+/** The sender's verdict. It is never green or red, since this machine has not judged the work. */
 export const SendersBadge = ({ sender, verdict }: { sender: string; verdict: Judgement }) => (
   <span class="badge info">{sendersVerdict(sender, verdict)}</span>
 );

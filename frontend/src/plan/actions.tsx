@@ -3,8 +3,9 @@ import { useSignal } from "@preact/signals";
 import { askToFill } from "../dialogs/Blanks";
 import { type Close, Dialog, showDialog } from "../dialogs/Dialog";
 import { askToConfirm } from "../dialogs/Questions";
+import { Checkbox } from "../parts/Controls";
 import { Callout, Ticks } from "../parts/States";
-import { cardNamed } from "../state/board";
+import { cardNamed, setting } from "../state/board";
 import { give } from "../state/orders";
 import { pathOf } from "../state/place";
 import type { Changes } from "../state/remedies";
@@ -12,7 +13,7 @@ import type { PlanCard, PlanTaskReport, Verb } from "../state/types";
 import { t, visible } from "../words";
 import { isSettled, TaskState } from "./States";
 
-const WAYS = ["merge", "squash", "push"] as const;
+const WAYS = ["merge", "squash", "push", "pr"] as const;
 
 export async function beginOnPlan(plan: PlanCard, verb: Verb, given: Changes = {}) {
   const answer = await ask(plan, verb, given);
@@ -69,14 +70,24 @@ function Unstarted({ plan, task, close }: UnstartedProps) {
 }
 
 function Land({ plan, given, close }: { plan: PlanCard; given: Changes; close: Close<Changes> }) {
-  const way = useSignal(WAYS.find((each) => each !== "merge" && given[each]) ?? "merge");
+  const way = useSignal<(typeof WAYS)[number]>(
+    (["pr", "push", "squash"] as const).find((each) => given[each]) ?? "merge",
+  );
+  const draft = useSignal(!!given.draft);
+  const ways = WAYS.filter((each) => each !== "pr" || given.pr || setting.value?.forge);
   const left = plan.report.tasks.filter((each) => !isSettled(each)).length;
   const [action, names] = [
     t("do.plan_land"),
     { base: plan.report.base ?? "", branch: plan.report.branch },
   ];
   const run = () =>
-    close({ squash: way.value === "squash", push: way.value === "push", anyway: left > 0 });
+    close({
+      squash: way.value === "squash",
+      push: way.value === "push",
+      pr: way.value === "pr",
+      draft: way.value === "pr" && draft.value,
+      anyway: left > 0,
+    });
   return (
     <Dialog
       title={t("plan.land.title", { title: plan.report.plan })}
@@ -84,8 +95,13 @@ function Land({ plan, given, close }: { plan: PlanCard; given: Changes; close: C
       action={{ label: left ? t("anyway", { action }) : action, run }}
     >
       {left > 0 && <Callout tone="warn" title={t("plan.land.left", { count: left })} />}
+      {given.drop_checks?.map((check) => (
+        <Callout key={check} tone="warn" title={t("plan.land.without")}>
+          <code>{visible(check)}</code>
+        </Callout>
+      ))}
       <fieldset>
-        {WAYS.map((each) => (
+        {ways.map((each) => (
           <label key={each} class="checkbox">
             <input
               type="radio"
@@ -99,6 +115,7 @@ function Land({ plan, given, close }: { plan: PlanCard; given: Changes; close: C
           </label>
         ))}
       </fieldset>
+      {way.value === "pr" && <Checkbox of={draft} label={t("pull.open.draft")} />}
     </Dialog>
   );
 }

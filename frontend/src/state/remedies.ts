@@ -75,7 +75,7 @@ const FIELDS: Partial<Record<Verb, [Field, ...Field[]]>> = {
   plan_run: PLANNING,
   plan_stop: ["plan"],
   plan_resume: ["plan", "max_cost"],
-  plan_land: ["plan", "squash", "push", "anyway"],
+  plan_land: ["plan", "squash", "push", "pr", "draft", "anyway", "drop_checks"],
 };
 
 /** Errors whose cause passes, or is mended outside the page, after which the same order works. */
@@ -116,9 +116,10 @@ function verbNamedBy({ verb, arguments: given }: Remedy) {
 
 /** Returns the remedy's arguments under the names that an order has for them. */
 function fieldValues(remedy: Remedy, verb: Verb): Values {
-  const { fix: _, keys, ...values }: Values = remedy.arguments ?? {};
+  const { fix: _, keys, drop_check, ...values }: Values = remedy.arguments ?? {};
   if (remedy.task) values[remedy.verb?.startsWith("plan ") ? "plan" : "task"] = remedy.task;
   if (keys) values.key = keys;
+  if (drop_check) values.drop_checks = drop_check;
   if (verb === "pr_open") delete values.pr;
   if (verb === "take" && values.issue) {
     values.offer = String(values.issue); // An offer that came through an issue goes by its number.
@@ -132,7 +133,7 @@ export function typed({ ...values }: Values): Changes {
   for (const name of ["issue", "max_steps", "timeout", "max_cost"]) {
     if (name in values) values[name] = Number(values[name]);
   }
-  for (const name of ["checks", "hidden_checks"]) {
+  for (const name of ["checks", "hidden_checks", "drop_checks"]) {
     if (name in values) values[name] = [values[name]].flat().map(String);
   }
   return values;

@@ -162,9 +162,9 @@ function Heading({ card, report, children }: HeadingProps) {
   );
 }
 
-const Totals = ({ work: { size, cost_usd, is_pushed } }: { work: Work }) => (
+const Totals = ({ work: { size, cost_usd, is_pushed, state } }: { work: Work }) => (
   <>
-    {is_pushed && <span>{t("task.pushed")}</span>}
+    {is_pushed && state !== "idle" && <span>{t("task.pushed")}</span>}
     {size && <span>{size.files ? t("task.size", size) : t("task.unchanged")}</span>}
     {cost_usd !== null && <span title={t("runs.total")}>{dollars(cost_usd)}</span>}
   </>

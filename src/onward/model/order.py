@@ -80,6 +80,7 @@ class Order(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     ci_wait: Annotated[float, Meta(ge=0, le=1e9)] | None = None
     confirm_received: bool = False
     draft: bool = False
+    drop_checks: tuple[CommandLine, ...] = ()  # `--drop-check`
     force: bool = False
     handoff_dir: Filled | None = None
     hidden_checks: tuple[CommandLine, ...] | None = None
@@ -89,6 +90,7 @@ class Order(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     max_steps: Annotated[int, Meta(gt=0, le=1_000_000)] | None = None
     merge: bool = False
     parallel: Annotated[int, Meta(ge=1, le=MAX_TASKS)] | None = None
+    pr: bool = False  # only of `plan land`. A task's is the verb `pr_open`
     refresh_settings: bool = False
     remove: bool = False
     replace: bool = False
@@ -112,6 +114,8 @@ class Order(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         for field in (self._subject_field, _ALSO_NEEDED.get(self.verb)):
             if field and getattr(self, field) is None:
                 raise ValueError(f"`{self.verb}` needs `{field}`")
+        if self.pr and self.verb != "plan_land":  # or `land` would ignore it, and merge
+            raise ValueError("only `plan_land` takes `pr`. For a task, use the verb `pr_open`")
 
     @property
     def subject(self) -> str:

@@ -279,14 +279,12 @@ class OrderActions:
     def do_plan_land(self) -> PlanReport:
         from onward.actions.plan.land import land_plan
 
-        way = replace(self._way, push=self._order.push)
-        return land_plan(self._home, self._order.plan, way, self._tell, self._relay)
+        order = self._order
+        way = replace(self._way, push=order.push or order.pr, pr=order.pr, draft=order.draft)
+        return land_plan(self._home, order.plan, way, self._tell, self._relay, order.drop_checks)
 
     def do_refresh(self) -> None:
-        """Do nothing.
-
-        The worker surveys the remote afterwards, as after any verb that changes it.
-        """
+        """Do nothing: the worker surveys the remote afterwards, which is all a refresh needs."""
 
     def _send(self, *, dry_run: bool = False, allowed_secrets: tuple[str, ...] = ()) -> SendReport:
         from onward.actions.transfer._recipients import Address
