@@ -3,7 +3,7 @@ import { ChartColumn, FilePlus, Kanban, Plus, RefreshCw, Search, Workflow } from
 import { useEffect, useState } from "preact/hooks";
 import { FirstRun } from "../dialogs/Init";
 import { newIssue, newTask } from "../dialogs/NewWork";
-import { Button, bound, IconButton } from "../parts/Controls";
+import { Button, bound, IconButton, Segments } from "../parts/Controls";
 import { Blank, Skeleton } from "../parts/States";
 import { newPlan } from "../plan/NewPlan";
 import { PlanList } from "../plan/PlanList";
@@ -66,19 +66,7 @@ function Tools() {
           {...bound(filter)}
         />
       </label>
-      <div class="segments">
-        {([true, false] as const).map((mine) => (
-          <Button
-            key={mine}
-            aria-pressed={onlyMine.value === mine}
-            onClick={() => {
-              onlyMine.value = mine;
-            }}
-          >
-            {t(mine ? "mine" : "all")}
-          </Button>
-        ))}
-      </div>
+      <Segments of={onlyMine} all={[true, false]} label={(mine) => t(mine ? "mine" : "all")} />
       <span id="keys" class="spacer keys">
         {t("keys")}
       </span>

@@ -31,7 +31,7 @@ function neighbour(title: HTMLElement, across: number, down: number) {
   return titles[Math.min(row, titles.length - 1)];
 }
 
-/** A card that changes columns is drawn anew, and would drop the focus. */
+/** Keeps the focus on a card that changes columns, which is drawn as a new element. */
 export function useFocusKeeper() {
   const key = (document.activeElement as HTMLElement | null)?.dataset.card;
   useLayoutEffect(() => {

@@ -37,7 +37,7 @@ type Props = {
   title: string;
   close: () => void;
   action?: { label: string; run: () => void; disabled?: boolean };
-  // With either, closing it undoes nothing, and so is not called cancelling.
+  // While an order is under way or over, closing undoes nothing, so the button does not say Cancel.
   isPending?: boolean;
   isOver?: boolean;
   extra?: ComponentChildren;

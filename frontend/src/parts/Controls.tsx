@@ -6,7 +6,7 @@ import { t } from "../words";
 
 type ButtonProps = ButtonHTMLAttributes<HTMLButtonElement> & { icon?: LucideIcon };
 
-/** One that is really disabled would drop the focus, just after it was pressed. */
+/** `disabled` only marks the button: the real attribute would take its focus away after a press. */
 export const Button = ({ icon: Icon, children, disabled, onClick, ...rest }: ButtonProps) => (
   <button
     type="button"
@@ -49,6 +49,31 @@ export const Checkbox = ({ of, label }: { of: Signal<boolean>; label: string }) 
     {label}
   </label>
 );
+
+type SegmentsProps<T> = { of: Signal<T>; all: readonly T[]; label: (value: T) => string };
+
+/** A row of buttons, of which one is pressed. */
+export function Segments<T extends string | number | boolean>({
+  of,
+  all,
+  label,
+}: SegmentsProps<T>) {
+  return (
+    <div class="segments">
+      {all.map((value) => (
+        <Button
+          key={value}
+          aria-pressed={of.value === value}
+          onClick={() => {
+            of.value = value;
+          }}
+        >
+          {label(value)}
+        </Button>
+      ))}
+    </div>
+  );
+}
 
 export function submitOnCtrlEnter(event: KeyboardEvent) {
   if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) {

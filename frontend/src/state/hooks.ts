@@ -34,7 +34,7 @@ export function useLoaded<T>(path: string, version: unknown): Loaded<T> {
   return loaded;
 }
 
-/** For a form, which shows its own job's progress and failure for as long as it is there. */
+/** Gives a form's orders. The form shows their progress and failure, or a toast does once it closes. */
 export function useOrder<T>() {
   const [latest, id] = [useSignal<Order | null>(null), useSignal("")];
   const failed = useSignal<{ verb: Verb; problem: Problem } | null>(null);

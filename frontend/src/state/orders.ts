@@ -50,7 +50,7 @@ export const jobOn = (card: Card) =>
 const holdsNothingUp = ({ verb, step_count }: Job) =>
   verb === "preview" || (verb === "pr_follow" && step_count > 0);
 
-/** From the press, not only from when the server has told of the job. */
+/** True if the card has a job, or an order for one that the server has not answered yet. */
 export const isBusy = (card: Card, verb?: Verb) =>
   posting.value.some((order) => isFor(order, card)) ||
   (verb === "stop"
@@ -64,7 +64,7 @@ export const isPlanBusy = ({ id }: PlanCard, verb: Verb) =>
 export const cancel = (job: Job) => api("POST", `jobs/${job.id}/cancel`).catch(() => {});
 export const dismiss = (job: Job) => api("DELETE", `jobs/${job.id}`).catch(() => {});
 
-/** For an order that has no dialog: its progress and its failure show in the corner. */
+/** Carries out an order that has no dialog. Its progress and its failure show in the corner. */
 export async function give<T>(order: Order): Promise<T | null> {
   const about = subjectOfOrder(order); // Now, as its card may be gone afterwards.
   const { result, problem } = await perform<T>(order);
@@ -129,7 +129,7 @@ async function post(order: Order, onJob?: (id: string) => void) {
   }
 }
 
-/** One that is gone was dismissed on another page, or replaced. */
+/** Waits for the job's end. A job that vanishes was dismissed on another page, or replaced. */
 const ended = (known: Job) =>
   until(() => {
     const job = jobs.value.find((each) => each.id === known.id);
@@ -148,7 +148,7 @@ function until<T>(look: () => T | undefined) {
   });
 }
 
-/** The order with what it lacked, false if the person will not give that, or null. */
+/** Asks for what the order lacked. Returns the new order, false if refused, or null if none helps. */
 async function mend(order: Order, problem: Problem): Promise<Order | false | null> {
   const { kind } = problem;
   if (

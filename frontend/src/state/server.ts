@@ -39,7 +39,7 @@ export async function api<T>(method: string, path: string, body?: unknown): Prom
 // Another page has opened a new link, or the browser's storage was cleared.
 addEventListener("storage", ({ key }) => (key === TOKEN || key === null) && verifyServer());
 
-/** A link's ticket is good once. If it is spent, a token from before may still do. */
+/** Exchanges the link's single-use ticket for the token. If it is used up, a stored token may do. */
 export async function signIn() {
   const ticket = location.hash.match(/^#ticket=([\w-]+)/)?.[1];
   if (!ticket) return;

@@ -26,7 +26,7 @@ export const needsCheck = (work: Work) =>
 
 export const isMerged = (pull: CardPull) => pull.is_merged || !!pull.news?.is_merged;
 
-/** One that has not been read yet counts as open. */
+/** True if the card's pull request is open, or has not been read yet. */
 export const hasOpenPull = ({ pull }: Card) =>
   !!pull && !isMerged(pull) && pull.news?.is_open !== false;
 

@@ -59,7 +59,7 @@ export function Actions({ card }: { card: Card }) {
   );
 }
 
-/** It is in plain sight when a check may be to blame. Otherwise it is among the other actions. */
+/** A button that appears when a check may be to blame. Otherwise the action is only in the menu. */
 function ChangeChecks({ card, work }: { card: Card; work: Work }) {
   const mayBeMistyped = work.checks.length > 0 && ["failed", "rejected"].includes(work.state);
   if (!mayBeMistyped || !isAtRest(work) || work.can_restore) return null;

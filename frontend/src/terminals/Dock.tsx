@@ -114,7 +114,7 @@ function CloseButton(terminal: Terminal) {
   );
 }
 
-/** It goes when the host says that the wait is over, not when its button is pressed. */
+/** Shows what an agent waits for, until the host says that the wait is over. */
 function Banner(terminal: Terminal) {
   const [note, needle] = [useSignal(""), terminal.waiting?.needle ?? ""];
   async function skip(event: Event) {

@@ -20,19 +20,24 @@ export function TabList({ shown }: { shown?: Terminal }) {
   return (
     <div ref={list} role="tablist" aria-label={t("terminals")} onKeyDown={chooseByKey}>
       {all.map((each) => (
-        <Tab key={each.uuid} terminal={each} isShown={each === shown} calls={each === waiting} />
+        <Tab
+          key={each.uuid}
+          terminal={each}
+          isShown={each === shown}
+          hasNewestWait={each === waiting}
+        />
       ))}
     </div>
   );
 }
 
-/** `calls` is true for the tab with the newest wait, among those that are not shown. */
-type TabProps = { terminal: Terminal; isShown: boolean; calls: boolean };
+/** `hasNewestWait` compares only the tabs that are not shown. */
+type TabProps = { terminal: Terminal; isShown: boolean; hasNewestWait: boolean };
 
-const Tab = ({ terminal, isShown, calls }: TabProps) => (
+const Tab = ({ terminal, isShown, hasNewestWait }: TabProps) => (
   <Button
     role="tab"
-    class={calls ? "calls" : undefined}
+    class={hasNewestWait ? "newest-wait" : undefined}
     title={nameOf(terminal)}
     aria-selected={isShown}
     tabIndex={isShown ? 0 : -1}
@@ -54,9 +59,9 @@ function endingOf({ exitCode, exitSignal }: Terminal) {
 /** Scrolls to the waiting tab, or else the selected one, which sticks to an edge and so stays too. */
 function scrollToTab(list: HTMLElement) {
   const selected = list.querySelector<HTMLElement>("[aria-selected=true]");
-  const waiting = list.querySelector(".calls");
+  const waiting = list.querySelector(".newest-wait");
   const room = `${(waiting && selected?.offsetWidth) ?? 0}px`;
-  const isSelectedFirst = list.querySelector("[aria-selected=true] ~ .calls");
+  const isSelectedFirst = list.querySelector("[aria-selected=true] ~ .newest-wait");
   list.style.scrollPaddingInline = isSelectedFirst ? `${room} 0` : `0 ${room}`;
   (waiting ?? selected)?.scrollIntoView({ block: "nearest", inline: "nearest" });
 }

@@ -10,7 +10,7 @@ import { enableTouch, withCtrl } from "./touch";
 
 const [FOCUS_IN, FOCUS_OUT] = ["\x1b[I", "\x1b[O"];
 
-/** Returns the function that leaves it. */
+/** Shows a terminal in the element. Returns the function that disconnects it. */
 export function join(element: HTMLElement, uuid: string) {
   const emulator = emulatorFor(element);
   const room = measureRoom(emulator);

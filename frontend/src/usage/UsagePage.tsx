@@ -1,8 +1,7 @@
 // What the runs on this machine have cost, as `onward usage` adds it up.
-import type { Signal } from "@preact/signals";
 import { ChartColumn } from "lucide-preact";
 import { BackLink } from "../parts/BackLink";
-import { Button } from "../parts/Controls";
+import { Segments } from "../parts/Controls";
 import { Blank, OnceLoaded } from "../parts/States";
 import { cards } from "../state/board";
 import { useLoaded } from "../state/hooks";
@@ -132,23 +131,3 @@ const Table = ({ by, rows }: { by: string; rows: [name: string, spent: Spent][] 
     </table>
   </section>
 );
-
-type SegmentsProps<T> = { of: Signal<T>; all: readonly T[]; label: (value: T) => string };
-
-function Segments<T extends string | number>({ of, all, label }: SegmentsProps<T>) {
-  return (
-    <div class="segments">
-      {all.map((value) => (
-        <Button
-          key={value}
-          aria-pressed={of.value === value}
-          onClick={() => {
-            of.value = value;
-          }}
-        >
-          {label(value)}
-        </Button>
-      ))}
-    </div>
-  );
-}

@@ -49,17 +49,15 @@ class Person:
 
     @contextmanager
     def acting(self) -> Iterator[Home]:
-        """Act as this person, by replacing the process's environment, which git takes its settings
-        from.
-        """
+        """Act as this person. The process's environment is replaced, because git reads that."""
         before = dict(os.environ)
-        _become(self.home.env)
+        _replace_environment(self.home.env)
         try:
             yield self.home
         finally:
-            _become(before)
+            _replace_environment(before)
 
-    def move_in(self, other: "Person", plays: list[Play]) -> None:
+    def make_home(self, other: "Person", plays: list[Play]) -> None:
         self.home.state.mkdir(parents=True)
         key = other.key.to_public()
         settings = _SETTINGS.format(name=self.name, other=other.name, key=key)
@@ -69,7 +67,7 @@ class Person:
         identity = f"[user]\nname = {self.name}\nemail = {self.name}@example.com\n"
         (self.folder / ".gitconfig").write_text(identity)
 
-    def leave(self) -> None:
+    def end_processes(self) -> None:
         with self.acting() as home, Registry(home) as registry:
             for plan in created_plans(registry):
                 stop_plan(home, plan.id)
@@ -87,8 +85,8 @@ class Stage:
     def __init__(self, scratch: Path, plays: list[Play], files: Mapping[str, str]) -> None:
         self._env = env = _environment(scratch)
         self.alice, self.bob = (Person(name, scratch, env) for name in ("alice", "bob"))
-        self.alice.move_in(self.bob, plays)
-        self.bob.move_in(self.alice, plays)
+        self.alice.make_home(self.bob, plays)
+        self.bob.make_home(self.alice, plays)
         self._make_project(scratch / "shop.git", files)
         self._compiling: subprocess.Popen[bytes] | None = None
 
@@ -102,12 +100,12 @@ class Stage:
         if self._compiling:
             self._compiling.wait()
 
-    def strike(self) -> None:
+    def clean_up(self) -> None:
         if self._compiling:
             self._compiling.kill()
         self.wait_for_rules()
-        self.alice.leave()
-        self.bob.leave()
+        self.alice.end_processes()
+        self.bob.end_processes()
 
     def _make_project(self, remote: Path, files: Mapping[str, str]) -> None:
         clone = self.alice.clone
@@ -131,15 +129,15 @@ def staged(plays: list[Play], files: Mapping[str, str] = FILES) -> Iterator[Stag
     with ExitStack() as leaving:
         # A second Ctrl-C must not leave processes that nothing has a record of.
         usual = {number: signal.getsignal(number) for number in _INTERRUPTS}
-        leaving.callback(_handle, usual)
+        leaving.callback(_set_signal_handlers, usual)
         name = leaving.enter_context(tempfile.TemporaryDirectory(prefix="onward-demo-"))
         stage = Stage(Path(name).resolve(), plays, files)
-        leaving.callback(stage.strike)
-        leaving.callback(_handle, dict.fromkeys(_INTERRUPTS, signal.SIG_IGN))
+        leaving.callback(stage.clean_up)
+        leaving.callback(_set_signal_handlers, dict.fromkeys(_INTERRUPTS, signal.SIG_IGN))
         yield stage
 
 
-def _handle(handlers: Mapping[signal.Signals, Any]) -> None:
+def _set_signal_handlers(handlers: Mapping[signal.Signals, Any]) -> None:
     for number, handler in handlers.items():
         signal.signal(number, handler)
 
@@ -163,6 +161,6 @@ def _environment(scratch: Path) -> dict[str, str]:
     return ours | {name: os.environ[name] for name in _INHERITED if name in os.environ}
 
 
-def _become(env: Mapping[str, str]) -> None:
+def _replace_environment(env: Mapping[str, str]) -> None:
     os.environ.clear()
     os.environ.update(env)

@@ -14,8 +14,8 @@ from onward.model.text import one_line
 _HEARTBEAT = 10
 
 
-class Relay:
-    """A run's events as progress, and a sign of life between them: clients give up on silence."""
+class RunReporter:
+    """Reports a run's events as progress. It also reports in quiet spells, or clients give up."""
 
     def __init__(self, call: Call) -> None:
         self._call, self._told_at = call, 0.0

@@ -71,12 +71,8 @@ class _Server:
     def __init__(
         self, home: Home, caller_limits: CallerLimits, tools: Sequence[Tool], client: str
     ) -> None:
-        self._client = client
-        self._home, self._caller_limits, self._tools = (
-            home,
-            caller_limits,
-            {tool.name: tool for tool in tools},
-        )
+        self._home, self._caller_limits, self._client = home, caller_limits, client
+        self._tools = {tool.name: tool for tool in tools}
         self._hints = Hints(self._tools)
         self._delegated: set[str] = set()
 

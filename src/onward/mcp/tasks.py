@@ -24,7 +24,7 @@ from onward.mcp.arguments import (
     Status,
     Wait,
 )
-from onward.mcp.progress import Relay, follow_job
+from onward.mcp.progress import RunReporter, follow_job
 from onward.mcp.tools import READS, RUNS_ANYTHING, Call, Tool, acts
 from onward.model.audit import Audit
 from onward.model.errors import ErrorKind, OnwardError
@@ -89,7 +89,7 @@ def wait(call: Call, asked: Wait) -> Report:
     task_id = call.task(asked.task)
     if job := undelivered_job(call.home, task_id):
         return _delivered(call, follow_job(call, task_id, job, seconds))
-    return _delivered(call, wait_for_change(call.home, task_id, seconds, Relay(call)))
+    return _delivered(call, wait_for_change(call.home, task_id, seconds, RunReporter(call)))
 
 
 def stop(call: Call, asked: Named) -> Report:
@@ -115,7 +115,7 @@ def claude_code(call: Call, asked: Prompted) -> str:
     folder, owner = call.path(asked.folder), call.owner()
     choices = Choices(folder=folder, agent=AgentName.CLAUDE, owner=owner, folders_handoff=True)
     started = delegate_or_answer(call.home, asked.prompt, choices, call.caller_limits)
-    report = wait_for_run(call.home, started.run, Relay(call))
+    report = wait_for_run(call.home, started.run, RunReporter(call))
     report.findings[:0] = [each for each in started.findings if each.kind in ("joined", "answered")]
     call.reword_reports(report)
     return _in_words(_delivered(call, report))

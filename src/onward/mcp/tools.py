@@ -44,7 +44,10 @@ class AbandonedError(Exception):
 
 
 class Call:
-    """One tool call's line to the client. Tools run in threads, as actions are synchronous."""
+    """What a tool needs during one call: the caller's limits, and ways to report to the client.
+
+    Tools run in threads, as actions are synchronous.
+    """
 
     def __init__(
         self,

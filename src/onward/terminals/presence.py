@@ -1,6 +1,7 @@
-"""Which processes are Onward's own hosts and runs, and so are spared when another is ended.
+"""Finding the processes of the terminal host and of runs, so that they can be spared.
 
-Each is adopted by whatever it was started from, and would otherwise go with that.
+A host or a run is a descendant of the run or terminal that started it, and would otherwise be ended
+along with that.
 """
 
 import os

@@ -26,7 +26,8 @@ def without_queries(output: bytes) -> bytes:
     return _QUERY.sub(lambda _: b"\x1b\\", output)
 
 
-def holds_for_viewers(answer: bytes) -> bool:
+def is_true_of_viewers(answer: bytes) -> bool:
+    """Return whether the emulator's answer promises only what the board's terminal can do."""
     return not _FALSE_OFFER.match(answer)
 
 

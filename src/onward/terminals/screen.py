@@ -27,7 +27,7 @@ class Screen:
         """`reply` gets the answers to a program's queries, however many viewers there are."""
         self.size, self._reply = size, reply
         self._emulator = Emulator.blank(*size)
-        self._emulator.on_reply(lambda it: reply(it) if queries.holds_for_viewers(it) else None)
+        self._emulator.on_reply(lambda it: reply(it) if queries.is_true_of_viewers(it) else None)
         self._unfinished = self._cursor_shape = b""
         self._backlog = Backlog(self._emulator)
         self._viewers: dict[asyncio.StreamWriter, _Viewer] = {}

@@ -259,7 +259,7 @@ def _announced(number: int, takeover: Takeover, survey: Survey) -> Handover:
 
 
 def _is_reworked(issue: IssueReport, own: Card | None) -> bool:
-    """Its pull request is open, and the work has gone on here since."""
+    """Return whether the work has gone on here since its pull request was opened."""
     if issue.column is not Column.REVIEW or own is None or own.work is None:
         return False
     return own.column is Column.IN_PROGRESS and own.work.role is Role.IMPLEMENT
@@ -277,6 +277,6 @@ def _offer_card(offer: OfferReport) -> Card:
 
 
 def _arriving(offer: OfferReport) -> Handover:
-    """superwork's offers have no id, and go by their issue."""
+    """Return an incoming offer's hand-over. superwork's offers have no id, and go by issue."""
     name = (offer.parcel or str(offer.issue)) if offer.next else None
     return Handover(offer.sender, offer.to, Transit.OFFERED, offer.reason, name)

@@ -27,7 +27,7 @@ from onward.worktrees.checkouts import remote_for
 
 
 def survey(home: Home, folder: Path, earlier: Survey) -> Survey:
-    """What cannot be had now stays as it was, and `problem` says why."""
+    """Return a new survey. A part that cannot be read stays as it was, and `problem` says why."""
     found = replace(earlier, at=time.time(), problem=None)
     with _noting_failure(found):
         if not (find_repository(folder) and remote_for(folder, None)):

@@ -27,7 +27,7 @@ from onward.system.wakeups import Wakeups
 
 _KEPT_SECONDS = 86400
 # These verbs may run beside another job on the same task, such as a landing that waits for a run.
-_ASIDE = ("stop", "preview", "withdraw", "resume_landing", "plan_stop", "pr_follow")
+_CONCURRENT_VERBS = ("stop", "preview", "withdraw", "resume_landing", "plan_stop", "pr_follow")
 _INTERRUPTED = Problem.of(ErrorKind.INTERRUPTED, "It was interrupted.", "Do it again to continue.")
 
 
@@ -179,6 +179,10 @@ class Jobs:
                 self.file(job.id, suffix).unlink(missing_ok=True)
 
     def _make_way_for(self, job: Job) -> None:
+        """Refuse the job if another has its subject and lane, and delete old jobs' files.
+
+        A new preview interrupts the earlier one instead.
+        """
         for other in list(self.listed()):
             is_rival = _about(other) == _about(job) and _lane(other) == _lane(job)
             if is_rival and job.verb == "preview":
@@ -219,4 +223,5 @@ def _about(job: Job) -> str:
 
 
 def _lane(job: Job) -> str | None:
-    return job.verb if job.verb in _ASIDE else None
+    """Return the job's lane. A subject can have one job at a time in each lane."""
+    return job.verb if job.verb in _CONCURRENT_VERBS else None

@@ -54,7 +54,7 @@ class TaskTerminals:
             raise unknown_terminal(asked.uuid) from None
 
     def require_may_steer(self, owner: str) -> None:
-        """Refuse a client's note if the agent has more permissions, or another owner the task."""
+        """Refuse a note from a client that lacks the agent's permissions or the task's lease."""
         self._require_permissions()
         with Registry(self._home) as registry:
             require_no_other_owner(registry, self._task, owner)
