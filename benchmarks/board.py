@@ -1,8 +1,9 @@
-"""The board in a real browser. Its peer is the same browser, given the same text as plain HTML."""
+"""The board in a real browser, beside release 1's board and beside the same text as plain HTML."""
 
 import statistics
 import time
 from collections.abc import Iterator
+from contextlib import closing, contextmanager
 
 from msgspec.structs import replace
 
@@ -17,9 +18,10 @@ from onward.tasks.transitions.messages import mark_delivered
 from onward.tasks.transitions.runs import end_run, record_verdict, save_progress, start_run
 from tests.rig.board import Board, chromium
 from tests.rig.machine import MENDED
+from tests.rig.released import build_released_page, released_command
 from tests.rig.script import Write, report
 
-CARDS, EVENTS, ROUNDS = 300, 50_000, 7
+CARDS, CARD_ROUNDS, EVENTS, ROUNDS = 300, 15, 50_000, 7
 # Resolves with the time of the frame after that in which the text has appeared.
 SEEN = """text => { window.seen = new Promise(resolve => {
   const look = () => document.body?.textContent.includes(text) && (observer.disconnect(),
@@ -28,6 +30,43 @@ SEEN = """text => { window.seen = new Promise(resolve => {
   observer.observe(document, {subtree: true, childList: true, characterData: true});
   look();
 }) }"""
+# Run before a page's own scripts. It resolves with the milliseconds from the start of navigation to
+# the end of the frame that has the first cards, and of the frame that has them all.
+DRAWN = """{
+  const cards = document.getElementsByClassName('card');
+  const frameWith = count => new Promise(resolve => {
+    const observer = new MutationObserver(() => cards.length >= count && (observer.disconnect(),
+      requestAnimationFrame(() => scheduler.postTask(
+        () => resolve(performance.now()), {priority: 'user-blocking'}))));
+    observer.observe(document, {subtree: true, childList: true});
+  });
+  window.drawn = Promise.all([frameWith(1), frameWith(CARDS)]);
+}""".replace("CARDS", str(CARDS))
+TITLES = """[...document.querySelectorAll('.lane')].map(
+  lane => [...lane.querySelectorAll('[data-card]')].map(title => title.textContent).sort())"""
+# What `_fill` does, for release 1's code and database. It keeps the live run's lock until it ends.
+FILL_RELEASED = f"""
+import signal
+from msgspec.structs import replace
+from onward.model.run import State
+from onward.store.registry import Registry
+from onward.system import locks
+from onward.system.home import Home
+
+with Registry(Home.current()) as registry:
+    task, run = registry.task_and_run("t")
+    states = (State.DONE, State.STOPPED, State.NEEDS_INPUT, State.REJECTED)
+    with registry.transaction():
+        for number in range({CARDS - 1}):
+            name, description = f"task-{{number}}", f"Card number {{number}}."
+            copy = replace(task, name=name, id=name, run=name, description=description)
+            registry.save_task(copy)
+            registry.save_run(replace(run, id=name, task=name, state=states[number % 4]), copy)
+        registry.save_run(replace(run, state=State.IN_TOOL), task)
+    with locks.holding(registry.run_lock(run.id)):
+        print("filled", flush=True)
+        signal.pause()
+"""
 SCROLL = """async box => {
   const frames = [];
   for (let last = await new Promise(requestAnimationFrame); frames.length < 300;) {
@@ -46,15 +85,29 @@ def figures() -> Iterator[Figure]:
         machine.run("--check", "pytest -q")
         with machine.registry() as registry:
             run = _fill(registry)
-            with locks.locked(registry.run_lock(run.id)):
-                board = Board(machine)
-                page, plain = (
-                    board.visit(browser, reduced_motion="no-preference"),
-                    browser.new_page(),
-                )
-                yield from _cards(board, page, plain, registry, run)
-                yield from _timeline(board, page, plain, EventWriter(registry.home.run_dir(run.id)))
-                board.close()
+            with locks.locked(registry.run_lock(run.id)), closing(Board(machine)) as board:
+                with _released_board() as released:
+                    yield from _cards(browser, board, released)
+                page = board.visit(browser, reduced_motion="no-preference")
+                yield _change_to_a_card(page, registry, run)
+                log = EventWriter(registry.home.run_dir(run.id))
+                yield from _timeline(board, page, browser.new_page(), log)
+
+
+@contextmanager
+def _released_board() -> Iterator[Board]:
+    """Release 1's board with the same tasks, on a machine that only its own code has used."""
+    with scratch_machine() as machine:
+        folder = machine.root / "release"
+        program, *arguments = onward = released_command(folder)
+        build_released_page(folder)
+        machine.model.plays(Write("calc.py", MENDED), *report())
+        task = ("--task", "t", "--check", "pytest -q", "Make the failing test pass.")
+        assert machine.execute(*onward, "run", *task, "--json")["verdict"] == "verified"
+        filling = machine.spawn(*onward[: onward.index("-m")], "-c", FILL_RELEASED)
+        assert filling.stdout.readline() == "filled\n", filling.stderr.read()
+        with closing(Board(machine, (*arguments, "board"), program)) as board:
+            yield board
 
 
 def _fill(registry):
@@ -81,16 +134,42 @@ def _fill(registry):
     return registry.run("live")
 
 
-def _cards(board, page, plain, registry, run) -> Iterator[Figure]:
-    def load():
-        _open(page, board.origin, "Card number 0.")
-        page.wait_for_function(f"() => document.querySelectorAll('.card').length === {CARDS}")
+def _cards(browser, board, released) -> Iterator[Figure]:
+    """Loads the two boards in turn. While one is timed, the other's page is blank."""
+    pages = {}
+    for each in (board, released):
+        pages[each] = page = each.visit(browser, reduced_motion="no-preference")
+        page.add_init_script(DRAWN)
+        page.goto("about:blank")
 
+    def load(each):
+        page = pages[each]
+        page.goto(each.origin, wait_until="commit")
+        times, titles = page.evaluate("window.drawn"), page.evaluate(TITLES)
+        page.goto("about:blank")
+        return times, titles
+
+    rounds = []
+    for _ in range(CARD_ROUNDS):
+        (ours, our_titles), (theirs, their_titles) = load(board), load(released)
+        assert our_titles == their_titles
+        rounds.append((*ours, *theirs))
+    first, whole, their_first, their_whole = map(statistics.median, zip(*rounds, strict=True))
+    for name, mine, peer, limit in (
+        (f"{CARDS} cards, all drawn, to release 1", whole, their_whole, 0.5),
+        ("The first cards, to release 1", first, their_first, 1),
+    ):
+        detail = f"{mine:.0f} ms against {peer:.0f} ms, median of {CARD_ROUNDS}"
+        yield Figure(name, mine / peer, limit, "x", detail)
+    yield Figure(f"{CARDS} cards, all drawn", whole, 1000, "ms", f"median of {CARD_ROUNDS}")
+
+
+def _change_to_a_card(page, registry, run) -> Figure:
     def change(text):
         save_progress(registry, run.id, replace(run.progress, doing=Doing(text, time.time())))
 
-    yield _beside_plain(f"{CARDS} cards, all drawn", load, plain, ["Card number"] * CARDS)
-    yield _delay("A change to a card", page, change)
+    page.wait_for_function(f"() => document.querySelectorAll('.card').length === {CARDS}")
+    return _delay("A change to a card", page, change)
 
 
 def _timeline(board, page, plain, log) -> Iterator[Figure]:

@@ -1,5 +1,6 @@
 // Bundles the page: node build.mjs [FOLDER]
 import { cp, readdir, readFile, rm, writeFile } from "node:fs/promises";
+import { basename } from "node:path";
 import { build } from "esbuild";
 
 const folder = process.argv[2] ?? "../src/onward/web/page";
@@ -15,6 +16,14 @@ const { metafile } = await build({
   target: "es2022",
   metafile: true,
 });
+
+// Without these links, the browser learns of the shared chunks only once it has read board.js.
+const entry = Object.values(metafile.outputs).find((each) => each.entryPoint === "src/main.tsx");
+const links = entry.imports
+  .filter(({ kind }) => kind === "import-statement")
+  .map(({ path }) => `  <link rel="modulepreload" href="/assets/${basename(path)}" />\n  `);
+const page = await readFile("static/index.html", "utf8");
+await writeFile(`${folder}/index.html`, page.replace("</head>", `${links.join("")}</head>`));
 
 // The licences of what is bundled go with it.
 const packageOf = (path) => path.match(/^node_modules\/(@[^/]+\/)?[^/]+/)?.[0] ?? [];

@@ -7,6 +7,8 @@ import { signIn } from "./state/server";
 import { agentsWait } from "./terminals/tabs";
 import { language } from "./words";
 
+const HANDSHAKE_PATIENCE_MS = 50;
+
 async function arrive() {
   await signIn();
   readRoute();
@@ -22,5 +24,9 @@ effect(() => {
   document.title = `${first ? `(${rest.length + 1}) ${first.title} · ` : ""}${waits}Onward`;
 });
 addEventListener("hashchange", arrive);
-void arrive().then(followBoard);
-render(<App />, document.body);
+
+// Drawing would hold up the handshake, so it comes after, while the server works out the cards.
+void new Promise((resolve) => {
+  void arrive().then(() => followBoard(resolve));
+  setTimeout(resolve, HANDSHAKE_PATIENCE_MS);
+}).then(() => render(<App />, document.body));

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from onward.actions.board._site import Site
 from onward.system.home import Home
-from onward.web.feed import follow_board
+from onward.web.feed import FeedCache, follow_board
 from tests.rig.board import button, card
 from tests.rig.following import DOCUMENTED, fixes, open_pull_request, run_ci
 from tests.rig.issues import TASK
@@ -27,7 +27,7 @@ def refreshed_pull(board, key="task:t", folder=None):
     machine = board.machine
     site = Site(Home.at(machine.state, machine.env), folder or machine.project)
     assert not site.last_survey().problem
-    with closing(follow_board(site)) as feed:
+    with closing(follow_board(site, FeedCache())) as feed:
         return next(each.pull for each in next(feed).cards if each.key == key)
 
 

@@ -67,13 +67,24 @@ def restore_issues(project):
 
 def released_command(folder):
     """Returns the words that run the release's own code, which is unpacked into the folder."""
-    source = subprocess.run(["git", "archive", COMMIT, "src"], cwd=ROOT, capture_output=True)
+    _unpack("src", folder)
+    return "env", f"PYTHONPATH={folder / 'src'}", sys.executable, "-m", "onward"
+
+
+def build_released_page(folder):
+    """Builds the release's own page for `released_command(folder)`, with this clone's packages."""
+    _unpack("frontend", folder)
+    (folder / "frontend/node_modules").symlink_to(ROOT / "frontend/node_modules")
+    subprocess.run(["node", "build.mjs"], cwd=folder / "frontend", check=True)
+
+
+def _unpack(part, folder):
+    source = subprocess.run(["git", "archive", COMMIT, part], cwd=ROOT, capture_output=True)
     if source.returncode:
         pytest.skip(f"this checkout lacks the commit {COMMIT}")
     with tarfile.open(fileobj=io.BytesIO(source.stdout)) as archive:
         for member in archive:
             _extract(archive, member, folder / member.name, str)
-    return "env", f"PYTHONPATH={folder / 'src'}", sys.executable, "-m", "onward"
 
 
 def _filler(machine):

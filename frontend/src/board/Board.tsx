@@ -1,6 +1,6 @@
 import { useSignal } from "@preact/signals";
 import { ChartColumn, FilePlus, Kanban, Plus, RefreshCw, Search, Workflow } from "lucide-preact";
-import { useEffect, useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 import { FirstRun } from "../dialogs/Init";
 import { newIssue, newTask } from "../dialogs/NewWork";
 import { Button, bound, IconButton, Segments } from "../parts/Controls";
@@ -20,6 +20,7 @@ import { move, verbFor } from "./moves";
 
 const DONE_SHOWN = 30;
 const SCREENFUL = 10;
+const CARDS_PER_PART = 250;
 
 export function Board() {
   const all = cards.value && [...cards.value.values()];
@@ -47,7 +48,7 @@ export function Board() {
           ))}
         </div>
       )}
-      <FirstRun />
+      {all && <FirstRun />}
     </>
   );
 }
@@ -145,9 +146,11 @@ function Lane({ column, cards }: { column: Column; cards?: Card[] }) {
 /** The first screenful is drawn at once, and the rest in parts, between which the page responds. */
 function useDrawn(wanted: number) {
   const [drawn, setDrawn] = useState(SCREENFUL);
-  useEffect(() => {
-    if (drawn < wanted) setDrawn(drawn + 2 * SCREENFUL);
-  }, [drawn, wanted]);
+  const hasMore = drawn < wanted;
+  // Not `useEffect`: on a busy machine, it may run before the last part is on the screen.
+  useLayoutEffect(() => {
+    if (hasMore) requestAnimationFrame(() => setTimeout(() => setDrawn(drawn + CARDS_PER_PART)));
+  }, [drawn, hasMore]);
   return Math.min(drawn, wanted);
 }
 
@@ -169,9 +172,11 @@ function isWanted({ mine, title, key, work, issue, session }: Card) {
 const rank = ({ attention, work }: Card) =>
   attention ? { needed: 0, ready: 1 }[attention] : work && isLive(work.state) ? 2 : 3;
 
+const compare = (a: string, b: string) => Number(a > b) - Number(a < b);
+
 // By its run's id, which starts with the time, so that cards do not change places as they work.
 const byUrgency = (a: Card, b: Card) =>
   rank(a) - rank(b) ||
-  (b.work?.run ?? "").localeCompare(a.work?.run ?? "") ||
+  compare(b.work?.run ?? "", a.work?.run ?? "") ||
   (b.issue?.number ?? 0) - (a.issue?.number ?? 0) ||
   (b.session?.updated ?? 0) - (a.session?.updated ?? 0);

@@ -90,7 +90,7 @@ export function CardView({ card }: { card: Card }) {
       {work && isAtRest(work) && isHeld(work) && (
         <Button onClick={() => showHolds(work.handle)}>{t("holds.show")}</Button>
       )}
-      <Finish card={card} />
+      {(issue || card.pull) && <Finish card={card} />}
       <Foot card={card} />
     </article>
   );
@@ -101,9 +101,9 @@ const Activity = ({ work }: { work: Work }) => (
     <div class="status">
       <WorkState work={work} />
       {work.verdict && <VerdictBadge verdict={work.verdict} />}
-      <HoldsBadge work={work} />
-      <RewrittenBadge work={work} />
-      <HostBadge work={work} />
+      {work.holds > 0 && <HoldsBadge work={work} />}
+      {work.tests_rewritten > 0 && <RewrittenBadge work={work} />}
+      {work.remote && <HostBadge work={work} />}
     </div>
     {work.remote?.waits_for && <p class="cause">{visible(work.remote.waits_for)}</p>}
     {work.needs_you && (
@@ -128,7 +128,7 @@ const Activity = ({ work }: { work: Work }) => (
 const Foot = ({ card: { work, issue } }: { card: Card }) => (
   <div class="meta">
     {work && <span>{AGENTS[work.agent]}</span>}
-    {work && <PlanLink work={work} />}
+    {work?.plan && <PlanLink work={work} />}
     {issue?.assignees.map((name) => (
       <span key={name} class="person" title={t("assignee", { name })}>
         <i aria-hidden data-initial={[...name][0]} />

@@ -19,6 +19,7 @@ import {
 import type { GuardedWork, Handover, Judgement, State, Work } from "../state/types";
 import { isDeleted, isFollowed, isHeld, isLive } from "../state/work";
 import { t, visible } from "../words";
+import { CopiedIcon } from "./CopiedIcon";
 import type { Tone } from "./States";
 
 const STATES: Record<State, [LucideIcon, string]> = {
@@ -47,10 +48,10 @@ export const VERDICTS: Record<Judgement, [LucideIcon, Tone]> = {
 };
 
 export function StateLabel({ state, text }: { state: State; text?: string }) {
-  const [Icon, look] = STATES[state];
+  const [icon, look] = STATES[state];
   return (
     <span class={`state ${look}`}>
-      <Icon />
+      <CopiedIcon of={icon} />
       {text ?? t(`state.${state}`)}
     </span>
   );
@@ -92,10 +93,10 @@ export function WorkState({ work }: { work: Work }) {
 }
 
 export function VerdictBadge({ verdict }: { verdict: Judgement }) {
-  const [Icon, tone] = VERDICTS[verdict];
+  const [icon, tone] = VERDICTS[verdict];
   return (
     <span class={`badge ${tone}`}>
-      <Icon />
+      <CopiedIcon of={icon} />
       {t(`verdict.${verdict}`)}
     </span>
   );

@@ -3,6 +3,7 @@ import type { LucideIcon } from "lucide-preact";
 import type { ButtonHTMLAttributes } from "preact";
 import { AGENTS, PERMISSIONS } from "../state/types";
 import { t } from "../words";
+import { CopiedIcon } from "./CopiedIcon";
 
 type ButtonProps = ButtonHTMLAttributes<HTMLButtonElement> & { icon?: LucideIcon };
 
@@ -20,12 +21,12 @@ export const Button = ({ icon: Icon, children, disabled, onClick, ...rest }: But
 );
 
 export const IconButton = ({
-  icon: Icon,
+  icon,
   label,
   ...rest
 }: ButtonProps & { icon: LucideIcon; label: string }) => (
   <button type="button" class="icon" aria-label={label} title={label} {...rest}>
-    <Icon />
+    <CopiedIcon of={icon} />
   </button>
 );
 

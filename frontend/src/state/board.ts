@@ -44,10 +44,11 @@ export const isAbout = (job: Job, card: Card) =>
         job.subject,
       );
 
-export function followBoard() {
+export function followBoard(opened: (socket: WebSocket) => void) {
   let isFirst = true;
   follow("feed", {
     before: verifyServer,
+    opened,
     received(data) {
       takeIn(JSON.parse(data as string), isFirst);
       isFirst = false;

@@ -57,7 +57,7 @@ const Runs = ({ runs }: { runs: RunReport[] }) => (
     <tbody>
       {runs.map((run) => (
         <tr key={run.run}>
-          <td>{dateTime.format(new Date(run.started))}</td>
+          <td>{dateTime(new Date(run.started))}</td>
           <td>{t(run.purpose === "resolve" ? "runs.resolve" : `role.${run.role}`)}</td>
           <td>{AGENTS[run.agent]}</td>
           <td>

@@ -107,7 +107,7 @@ function row([at, kind, text]: TimelineLine) {
   const [look, Icon, label] = LOOKS[kind] ?? [kind];
   return (
     <div class={`entry ${look}`} data-kind={kind}>
-      <time title={dateTime.format(at * 1000)}>{clock.format(at * 1000)}</time>
+      <time title={dateTime(at * 1000)}>{clock(at * 1000)}</time>
       {Icon && <Icon />}
       <p data-who={label && t(label)}>{contentOf(kind, text)}</p>
     </div>

@@ -74,7 +74,7 @@ function titleOf({ at, sender, verdict, occasion, step }: Judged) {
       ? t(`verdict.at.${occasion}`)
       : t("verdict.at.step", { step: step ?? 1 });
   const what = sender ? sendersVerdict(sender, verdict) : t(`verdict.${verdict}`);
-  return [dateTime.format(new Date(at)), when, what].join(" · ");
+  return [dateTime(new Date(at)), when, what].join(" · ");
 }
 
 /** A report has no verdict once the work has gone on, so the history's last one stands in. */

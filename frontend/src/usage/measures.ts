@@ -1,14 +1,14 @@
 // What usage is measured in, and how each amount is written.
 import type { Spent } from "../state/types";
-import { dollars, language, number } from "../words";
+import { dateFormatter, dollars, number } from "../words";
 
 export const MEASURES = ["cost", "tokens", "runs"] as const;
 export type Measure = (typeof MEASURES)[number];
 
 // A day has no time zone. It is read as UTC, so it must be written as UTC.
-const DAY = new Intl.DateTimeFormat(language, { month: "short", day: "numeric", timeZone: "UTC" });
+const monthAndDay = dateFormatter({ month: "short", day: "numeric", timeZone: "UTC" });
 
-export const dayName = (day: string) => DAY.format(new Date(day));
+export const dayName = (day: string) => monthAndDay(new Date(day));
 
 /** Returns null for a cost that no run has reported. */
 export function amountOf(spent: Spent, measure: Measure) {

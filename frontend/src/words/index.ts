@@ -16,8 +16,19 @@ export const isKey = (key: string): key is Key => Object.hasOwn(en, key);
 export const t = (key: Key, values: Record<string, string | number> = {}) =>
   (LANGUAGES[language] ?? en)[key].replace(/\{(\w+)\}/g, (_, name) => String(values[name]));
 
+/** Returns a function that formats. The formatter is made on first use, because that is slow. */
+function lazily<T>(make: () => { format(value: T): string }) {
+  let made: ReturnType<typeof make> | undefined;
+  return (value: T) => {
+    made ??= make();
+    return made.format(value);
+  };
+}
+
+export const dateFormatter = (options: Intl.DateTimeFormatOptions) =>
+  lazily<Date | number>(() => new Intl.DateTimeFormat(language, options));
 const formatter = (options: Intl.NumberFormatOptions) =>
-  new Intl.NumberFormat(language, options).format;
+  lazily<number>(() => new Intl.NumberFormat(language, options));
 const inUnit = (unit: string) =>
   formatter({ style: "unit", unit, unitDisplay: "narrow", maximumFractionDigits: 0 });
 const SPANS = [
@@ -30,11 +41,8 @@ const SPANS = [
 export const number = formatter({});
 export const dollars = formatter({ style: "currency", currency: "USD", maximumFractionDigits: 4 });
 export const kilobytes = inUnit("kilobyte");
-export const clock = new Intl.DateTimeFormat(language, { timeStyle: "medium", hour12: false });
-export const dateTime = new Intl.DateTimeFormat(language, {
-  dateStyle: "medium",
-  timeStyle: "short",
-});
+export const clock = dateFormatter({ timeStyle: "medium", hour12: false });
+export const dateTime = dateFormatter({ dateStyle: "medium", timeStyle: "short" });
 
 export const now = signal(Date.now() / 1000);
 setInterval(() => {

@@ -49,8 +49,9 @@ def standing_of(
     observed = Observed(time.time(), run, is_landing=is_landing, is_delivering=is_delivering)
     observed = replace(observed, is_followed=is_followed)
     now = standing(history, observed)
-    if read_folder and _can_be_stale(task, now):
-        return standing(history, replace(observed, folder=read_folder(task)))
+    folder = read_folder(task) if read_folder and _can_be_stale(task, now) else None
+    if now.is_outdated_by(folder):
+        return standing(history, replace(observed, folder=folder))
     return now
 
 

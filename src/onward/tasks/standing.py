@@ -107,6 +107,10 @@ class Standing(Struct, frozen=True, kw_only=True):
     def verdict(self) -> Verdict | None:
         return self.judged.verdict if self.judged else None
 
+    def is_outdated_by(self, folder: Folder | None) -> bool:
+        """Return whether the folder has changed since the verdict. Nothing else of it counts."""
+        return _has_changed(self.judged, folder)
+
     @property
     def awaits_hidden_checks(self) -> bool:
         """True if a worker has verified the work, as far as it could without the hidden checks."""

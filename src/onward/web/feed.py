@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from onward.actions.board._folder_watcher import FolderWatcher
 from onward.actions.board._site import Site
-from onward.actions.board._standings import Standings
+from onward.actions.board._standings import StandingCache, Standings
 from onward.actions.board._troubles import Troubles, troubles_of
 from onward.actions.board.cards import TaskCards, all_cards
 from onward.actions.board.guarded import SessionCards
@@ -47,7 +47,24 @@ class News(Struct, omit_defaults=True):
     plan_ids: list[str] | None = None  # of all plans, the oldest first. It comes with `plans`
 
 
-def follow_board(site: Site) -> Generator[News | None, None, None]:
+class FeedCache:
+    """What one page's feed has worked out and the next can reuse, so that the page loads fast."""
+
+    def __init__(self) -> None:
+        self.standings, self.task_cards = StandingCache(), TaskCards()
+
+    def fill(self, site: Site) -> None:
+        """Work out the tasks' cards before the first page asks. That page reports any error."""
+        with (
+            suppress(OnwardError, OSError),
+            Registry(site.home) as registry,
+            closing(FolderWatcher(site.home)) as folders,
+        ):
+            tasks = Standings(registry, folders, self.standings).read()
+            self.task_cards.by_id(tasks, site.last_survey(), [])
+
+
+def follow_board(site: Site, cache: FeedCache) -> Generator[News | None, None, None]:
     """Yield the whole board, and then each change. With none, yield None once a second."""
     state = site.home.state
     with (
@@ -56,17 +73,20 @@ def follow_board(site: Site) -> Generator[News | None, None, None]:
         closing(FolderWatcher(site.home)) as folders,
     ):
         wakeups.on_change(state, folder_of(state), site.files, jobs_folder(site.home))
-        feed = _Feed(site, registry, folders)
+        feed = _Feed(site, registry, folders, cache)
         while True:
             yield feed.news()
             wakeups.wait(1)
 
 
 class _Feed:
-    def __init__(self, site: Site, registry: Registry, folders: FolderWatcher) -> None:
+    def __init__(
+        self, site: Site, registry: Registry, folders: FolderWatcher, cache: FeedCache
+    ) -> None:
         self._site, self._registry, self._jobs = site, registry, Jobs(*site)
         self._folders = folders
-        self._standings, self._task_cards = Standings(registry, folders), TaskCards()
+        self._standings = Standings(registry, folders, cache.standings)
+        self._task_cards = cache.task_cards
         self._session_cards = SessionCards(registry)
         self._plan_cards = PlanCards(registry, folders.folder_of)
         self._plans: dict[str, PlanCard] | None = None

@@ -37,6 +37,7 @@ from onward.store.registry import Registry
 from onward.system.home import PAGE, Home
 from onward.web import sockets
 from onward.web.access import Access, Use
+from onward.web.feed import FeedCache
 from onward.web.replies import body_of, on_error, reply
 
 
@@ -65,7 +66,7 @@ class Size(Struct, forbid_unknown_fields=True):
 def application(site: Site, access: Access) -> Starlette:
     errors = dict.fromkeys((HTTPException, OnwardError, OSError, UnicodeError), on_error)
     app = Starlette(routes=[*_access_routes(access), *_api(site)], exception_handlers=errors)
-    app.state.site = site
+    app.state.site, app.state.feed_cache = site, FeedCache()
     return app
 
 

@@ -162,8 +162,10 @@ def _open_in_browser(site: Site, link: str, desktop: Mapping[str, str]) -> None:
 
 
 def _run(site: Site, access: Access, listener: socket.socket) -> None:
+    app = application(site, access)
+    app.state.feed_cache.fill(site)  # while the browser starts
     config = uvicorn.Config(
-        Gate(application(site, access), access),
+        Gate(app, access),
         lifespan="off",
         log_level="error",  # at `info`, it would log the tickets in sockets' URLs
         proxy_headers=False,

@@ -25,7 +25,7 @@ _GONE = (WebSocketDisconnect, ConnectionError, RuntimeError)
 
 
 async def feed(socket: WebSocket) -> None:
-    await _push(socket, follow_board(socket.app.state.site))
+    await _push(socket, follow_board(socket.app.state.site, socket.app.state.feed_cache))
 
 
 async def timeline(socket: WebSocket) -> None:

@@ -43,15 +43,17 @@ class TaskCards:
     ) -> dict[str, Card]:
         waits = {each.owner: each.waiting.needle for each in terminals if each.waiting}
         offers = {offer.parcel: offer for offer in survey.offers}
-        earlier, self._made = self._made, {}
+        earlier = self._made
+        current: dict[str, tuple[object, Card]] = {}
         for task, now in tasks:
             troubles = troubles_of(task, now, time.time())
             pull = pull_on_card(task, survey)
             sources = (task, now, survey.me, offers if task.sent else {}, waits, troubles, pull)
             made = earlier.get(task.id)
             card = made[1] if made and made[0] == sources else _task_card(*sources)
-            self._made[task.id] = (sources, card)
-        return {task_id: card for task_id, (_, card) in self._made.items()}
+            current[task.id] = (sources, card)
+        self._made = current  # in one step, as several pages' threads may share this
+        return {task_id: card for task_id, (_, card) in current.items()}
 
 
 def all_cards(
