@@ -21,7 +21,7 @@ from tests.rig.machine import MENDED
 from tests.rig.released import build_released_page, released_command
 from tests.rig.script import Write, report
 
-CARDS, CARD_ROUNDS, EVENTS, ROUNDS = 300, 15, 50_000, 7
+CARDS, EVENTS, ROUNDS = 300, 50_000, 7
 # Resolves with the time of the frame after that in which the text has appeared.
 SEEN = """text => { window.seen = new Promise(resolve => {
   const look = () => document.body?.textContent.includes(text) && (observer.disconnect(),
@@ -150,7 +150,7 @@ def _cards(browser, board, released) -> Iterator[Figure]:
         return times, titles
 
     rounds = []
-    for _ in range(CARD_ROUNDS):
+    for _ in range(ROUNDS):
         (ours, our_titles), (theirs, their_titles) = load(board), load(released)
         assert our_titles == their_titles
         rounds.append((*ours, *theirs))
@@ -159,9 +159,9 @@ def _cards(browser, board, released) -> Iterator[Figure]:
         (f"{CARDS} cards, all drawn, to release 1", whole, their_whole, 0.5),
         ("The first cards, to release 1", first, their_first, 1),
     ):
-        detail = f"{mine:.0f} ms against {peer:.0f} ms, median of {CARD_ROUNDS}"
+        detail = f"{mine:.0f} ms against {peer:.0f} ms, median of {ROUNDS}"
         yield Figure(name, mine / peer, limit, "x", detail)
-    yield Figure(f"{CARDS} cards, all drawn", whole, 1000, "ms", f"median of {CARD_ROUNDS}")
+    yield Figure(f"{CARDS} cards, all drawn", whole, 1000, "ms", f"median of {ROUNDS}")
 
 
 def _change_to_a_card(page, registry, run) -> Figure:

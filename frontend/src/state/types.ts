@@ -412,6 +412,7 @@ export type Order = {
   ci_wait?: number;
   confirm_received?: boolean;
   draft?: boolean;
+  drop_checks?: string[];
   force?: boolean;
   handoff_dir?: string;
   hidden_checks?: string[];
@@ -421,6 +422,7 @@ export type Order = {
   max_steps?: number;
   merge?: boolean;
   parallel?: number;
+  pr?: boolean;
   refresh_settings?: boolean;
   remove?: boolean;
   replace?: boolean;
