@@ -7,9 +7,11 @@ import zipfile
 
 import pytest
 
+from tests.rig import released
 from tests.rig.board import Board
 from tests.rig.machine import ROOT, VENV_BIN
 from tests.rig.mcp_client import Client
+from tests.rig.team import write_ssh_key
 
 pytestmark = pytest.mark.slow
 
@@ -26,6 +28,10 @@ def uv(machine, *arguments):
     subprocess.run(command, cwd=machine.root, env=INSTALLERS_ENV | places, check=True)
 
 
+def install(machine, requirement):
+    uv(machine, "tool", "install", "--constraints", ROOT / "requirements-dev.txt", requirement)
+
+
 def from_git(machine, clone):
     return f"git+{clone.as_uri()}"
 
@@ -35,26 +41,25 @@ def from_a_wheel(machine, clone):
     [wheel] = machine.root.glob("dist/*.whl")
     licences = zipfile.ZipFile(wheel).read("onward/web/page/assets/licences.txt")
     assert b"xterm" in licences
-    return wheel
+    return wheel.as_uri()
 
 
 @pytest.mark.timeout(300)
 @pytest.mark.parametrize("source", [from_git, from_a_wheel])
-def test_an_installed_onward_runs_the_demo_the_board_and_the_server(bare_machine, source):
+def test_an_installed_onward_works_with_and_without_the_fleet(bare_machine, temporal, source):
     machine, clone = bare_machine, bare_machine.root / "clone"
     shutil.copytree(ROOT, clone, ignore=NOT_SOURCE)
     for command in ("init -q", "add -A", "commit -qm All", "clean -qfdx"):
         machine.git(*command.split(), cwd=clone)
-    uv(
-        machine,
-        "tool",
-        "install",
-        "--constraints",
-        ROOT / "requirements.txt",
-        source(machine, clone),
-    )
-    shutil.rmtree(clone)
+    address = source(machine, clone)
+    install(machine, f"onward @ {address}")
+    away = clone.rename(clone.with_name("away"))
     machine.env["PATH"] = f"{machine.root / 'installed'}:/usr/bin:/bin"
+
+    before = released.restore(machine)
+    after = {each["task"]: each for each in machine.onward("status", "--all").json}
+    assert after.keys() == before.keys()
+    assert after["verified"]["verdict"] == "verified"
 
     assert machine.onward("demo").outcome == (0, "done", "verified")
 
@@ -68,4 +73,16 @@ def test_an_installed_onward_runs_the_demo_the_board_and_the_server(bare_machine
     finally:
         board.close()
 
-    assert Client(machine)("status") == {"tasks": []}
+    assert Client(machine)("status", task="verified")["tasks"][0]["verdict"] == "verified"
+
+    key = write_ssh_key(machine.home / "key")
+    machine.configure(
+        f'[fleet]\nserver = "{temporal.address}"\nnamespace = "{temporal.new_namespace()}"\n'
+        f'key = "~/key"\nsenders = "{key}"\nworkers = "{key}"\n'
+    )
+    assert machine.onward("fleet", "status")["error"]["kind"] == "fleet_not_installed"
+
+    away.rename(clone)
+    install(machine, f"onward[fleet] @ {address}")
+    shutil.rmtree(clone)
+    assert machine.onward("fleet", "status")["workers"] == []

@@ -31,7 +31,18 @@ MAX_BYTES = 1_000_000
 PROJECT_FILE = ".onward.toml"
 _RESERVED = "HOME CLAUDE_CONFIG_DIR CODEX_HOME ONWARD_HOME ONWARD_PORT ONWARD_TASK PWD".split()
 _LISTS = "checks allow copy setup identity test_paths known_failures hidden_checks".split()
-_LISTS += ["guard_checks", "senders", "workers"]
+_LISTS += ["guard_checks", "gitea_writers", "senders", "workers"]
+# Names and addresses, in which a space at either end can only be a slip. A command, a pattern
+# or a variable keeps its spaces.
+_TRIMMED = """api_key base client_cert_path client_key_path command gitea_url gitea_writers
+    github_api identity key keys_url login model namespace profile senders server
+    server_ca_cert_path server_name workers worktree_template""".split()
+# Why a repository may not have these settings of the user's.
+_ONLY_THE_USERS = {
+    "hidden_checks": "`hidden_checks`, as the agent can read this file",
+    "github_api": "`github_api`, as your token goes to that address",
+    "fleet": "[fleet], which decides who may run your work",
+}
 _CHOICES = {"agent": AgentName, "permissions": Permissions, "on_limit": OnLimit}
 _CHOICES |= {"test_changes": OnTestChanges}
 # A port above 65535 would wrap around, and the token would go to another one.
@@ -107,6 +118,7 @@ class _OnLimit(Struct):
 
 
 def read_user_settings(path: Path) -> Options:
+    """Return the options that a new task starts with."""
     settings = _read(path, UserSettings)
     return Options(**{name: getattr(settings, name) for name in Options.__struct_fields__})
 
@@ -123,6 +135,7 @@ def read_user_on_limit(path: Path) -> OnLimit | None:
 
 
 def read_people(path: Path) -> UserSettings:
+    """Return all the user's settings, with those about people, keys and forges."""
     return _read(path, UserSettings)
 
 
@@ -167,7 +180,7 @@ def _read(path: Path, kind: type[Settings], content: bytes | None = None) -> Set
 
 
 def _tidy(table: dict[str, Any]) -> dict[str, Any]:
-    """Accept what people type for a flag's name, and one value where a list belongs."""
+    """Accept any letter case and stray spaces, and one value where a list belongs."""
     tidy: dict[str, Any] = {}
     for spelled, value in table.items():
         key = spelled.lower().replace("-", "_")
@@ -181,12 +194,20 @@ def _tidy(table: dict[str, Any]) -> dict[str, Any]:
             }
         elif isinstance(value, dict):
             value = _tidy(value)
+        elif key == "runners" and isinstance(value, list):
+            value = [_tidy(each) if isinstance(each, dict) else each for each in value]
         elif isinstance(value, str) and key in _LISTS:
             value = [value]
-        elif isinstance(value, str) and key in _CHOICES:
+        elif isinstance(value, str) and key in (*_CHOICES, "kind"):
             value = value.strip().lower()
-        tidy[key] = value
+        tidy[key] = _trimmed(value) if key in _TRIMMED else value
     return tidy
+
+
+def _trimmed(value: object) -> object:
+    if isinstance(value, list):
+        return list(map(_trimmed, value))
+    return value.strip() if isinstance(value, str) else value
 
 
 def _variables(table: object) -> dict[str, object]:
@@ -220,15 +241,10 @@ def _misplaced(path: Path, kind: type[Struct], found: Misplaced) -> OnwardError:
 
 
 def _invalid(path: Path, kind: type[Struct], complaint: str) -> OnwardError:
-    if kind is ProjectSettings and "unknown field `hidden_checks`" in complaint:
-        cause = "a repository cannot set `hidden_checks`, as the agent can read this file"
-        return _broken(path, cause, "Move it to your own config.toml.")
-    if kind is ProjectSettings and "unknown field `github_api`" in complaint:
-        cause = "a repository cannot set `github_api`, as your token goes to that address"
-        return _broken(path, cause, "Move it to your own config.toml.")
-    if kind is ProjectSettings and "unknown field `fleet`" in complaint:
-        cause = "a repository cannot set [fleet], which decides who may run your work"
-        return _broken(path, cause, "Move it to your own config.toml.")
+    for setting, why in _ONLY_THE_USERS.items():
+        if kind is ProjectSettings and f"unknown field `{setting}`" in complaint:
+            cause = f"a repository cannot set {why}"
+            return _broken(path, cause, "Move it to your own config.toml.")
     if "$.fleet" in complaint:
         return _invalid_fleet(path, complaint)
     if "$.runners" in complaint:
