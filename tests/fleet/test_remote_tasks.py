@@ -1,10 +1,14 @@
 """A remote task, as its sender sees it."""
 
+import shutil
 import signal
 from pathlib import Path
 
 import pytest
 
+from onward.fleet import client
+from onward.fleet.remote_run import SentRun
+from onward.model.fleet import Phase, RunIds
 from onward.system import processes
 from tests.rig.machine import BROKEN, MENDED, eventually
 from tests.rig.script import Hold, Write, report
@@ -230,3 +234,50 @@ def test_a_dry_run_of_send_shows_the_work_of_a_remote_run_that_has_ended(fleet):
     assert "calc.py" in preview.out
     assert session in preview.out
     assert "Not sent" not in preview.out
+
+
+def test_a_message_that_left_with_a_queued_run_is_withdrawn_once_that_is_stopped(fleet):
+    home = fleet.sender
+    home.run("--remote", "--detach")
+
+    refused = home.onward("withdraw", "t")["error"]
+
+    assert "has left with the remote run" in refused["message"]
+    assert "onward stop t" in refused["hint"]
+    home.onward("stop", "t")
+    assert "withdrawn" in home.onward("withdraw", "t").findings
+
+
+def test_a_run_that_was_stopped_while_the_server_was_down_leaves_the_queue(fleet):
+    home, here = fleet.sender, fleet.home_of(fleet.sender)
+    for name in ("t", "wanted"):
+        home.run("--remote", "--detach", task=name)
+    with home.registry() as registry:
+        subject = SentRun(here, registry.task("t"), home.stored_run("t").id).dispatch.subject
+    ids = RunIds(subject.task, subject.run, subject.repository, "claude")
+    eventually(lambda: len(fleet.status()["queued"]) == 2, pause=0.2)
+    fleet.temporal.kill()
+    assert home.onward("stop", "t")["state"] == "stopped"
+    fleet.temporal.start()
+    assert client.describe(here, ids).phase is Phase.QUEUED
+
+    assert [each["task"] for each in fleet.status()["queued"]] == ["wanted"]
+    assert client.describe(here, ids).phase is Phase.ENDED
+
+
+def test_the_diff_of_a_remote_task_needs_no_worktree_here(fleet):
+    home, worker = fleet.sender, fleet.add_worker("w1")
+    worker.model.plays(*FIX)
+    folder = Path(home.run("--remote", "--detach")["folder"])
+    shutil.rmtree(folder)
+    home.write({"later.txt": "on the base\n"})
+    home.commit()
+    assert home.onward("diff", "t")["changes"] == []
+    fleet.start(worker, wait=False)
+    home.onward("wait", "t")
+
+    shown = home.onward("diff", "t")
+
+    assert [each["path"] for each in shown["changes"]] == ["calc.py"]
+    assert "+    return a + b" in home.text("diff", "t").out
+    assert not folder.exists()

@@ -328,6 +328,23 @@ def test_a_worker_caps_permissions_and_refuses_checks_without_trust(fleet):
     assert "`edit` permissions on the worker one, not `full`" in done.findings["permissions_capped"]
 
 
+def test_a_run_that_needs_trust_waits_for_a_busy_worker_that_has_it(fleet):
+    trusting, wary = fleet.add_worker("trusting"), fleet.add_worker("wary")
+    trusting.model.plays(hold := Hold(), *report(task="first"), *SECOND_STEP)
+    fleet.start(trusting, "--trust")
+    send(fleet, task="first")
+    hold.wait()
+    fleet.start(wary)
+    send(fleet, "--check", "test -f calc.py")
+    eventually(lambda: "Refused the run" in wary.log.read_text())
+
+    hold.release()
+
+    done = fleet.sender.onward("wait", "t")
+    assert (done["state"], done["host"], wary.model.requests) == ("done", "trusting", [])
+    assert wary.log.read_text().count("Refused the run") == 1
+
+
 @pytest.mark.real_agents
 def test_without_trust_no_hook_runs_the_files_of_a_task(fleet):
     sender, hook = fleet.sender, {"hooks": [{"type": "command", "command": "sh lint.sh"}]}

@@ -96,9 +96,24 @@ def test_every_tasks_check_must_pass_on_the_merge_and_an_agent_can_fix_it(machin
     refused = plans.command("land")
 
     assert (refused.code, refused["error"]["kind"], tip(machine)) == (4, "plan_not_landed", before)
+    assert "`plan land` did not finish (see `onward status night`)" in plans.status()["reason"]
+    assert "mine.txt" in machine.text("plan", "status").out
     plans.does("night", files={"fix.txt": "fix\n"})
     assert machine.onward("continue", "night").code == 0
+    assert plans.status()["reason"] is None
     assert plans.command("land")["state"] == "landed"
+
+
+def test_the_status_tells_of_a_landing_that_the_users_checkout_stopped(machine, plans):
+    finished(plans)
+    machine.write({"one.txt": "mine, and not committed\n"})
+
+    assert plans.command("land").code != 0
+
+    assert "one.txt" in plans.status()["reason"]
+    (machine.project / "one.txt").unlink()
+    landed = plans.command("land")
+    assert (landed["state"], landed["reason"]) == ("landed", None)
 
 
 def test_an_agent_resolves_a_conflict_with_the_base(machine, plans):

@@ -20,6 +20,7 @@ from temporalio.worker import CustomSlotSupplier, SlotPermit
 from onward.fleet import tickets
 from onward.fleet.attempt import Attempt, Clone, Equipment, Result, Wish
 from onward.fleet.keys import keys_in_settings
+from onward.fleet.presence import present_workers
 from onward.fleet.sealing import seal
 from onward.fleet.trust import RefusedError, Subject
 from onward.fleet.workflow import RUN_ACTIVITY
@@ -49,6 +50,7 @@ class Attempts:
         self._threads = ThreadPoolExecutor(slots)
         self._by_task: dict[str, _UnderWay] = {}
         self._failures: dict[str, int] = {}  # by the run's id
+        self._needing_trust: set[str] = set()  # the ids of runs that were refused for lack of it
         self._is_leaving = False
         # The SDK would print a traceback for each run that is given back.
         logging.getLogger("temporalio").setLevel(logging.CRITICAL)
@@ -77,10 +79,15 @@ class Attempts:
         try:
             keys = await asyncio.to_thread(keys_in_settings, self._equipment.home)
             await tickets.require(activity.client(), keys, ids)
+            if ids.run in self._needing_trust:  # so that its parcel is not fetched at each try
+                await _leave_to_a_worker_with_trust(ids)
             under_way = self._join_or_begin(subject)
             return self._outcome(under_way.attempt, await self._beat_until_ended(under_way))
         except RefusedError as error:
             self._tell("fail", f"Refused the run {ids.run}. {error.problem.message}")
+            if error.refusal.is_lack_of_trust:
+                self._needing_trust.add(ids.run)
+                await _leave_to_a_worker_with_trust(ids)
             return Outcome(Ending.REFUSED, error.refusal)
         except ApplicationError:
             raise
@@ -183,6 +190,13 @@ class FreeSlots(CustomSlotSupplier):
 
     def release_slot(self, ctx: object) -> None:
         pass
+
+
+async def _leave_to_a_worker_with_trust(ids: RunIds) -> None:
+    """Give the run back to its queue, if a worker with --trust could take it. Else just return."""
+    cards = await present_workers(activity.client())
+    if any(card.trust and card.serves(ids.repository, ids.agent) for card in cards):
+        raise _try_again("needs_trust", 2) from None
 
 
 def _heartbeat(attempt: Attempt) -> Heartbeat:

@@ -94,20 +94,23 @@ def checkpoint_files(
 ) -> tuple[str, list[str]] | None:
     """Return the commit with the last checkpoint's files, and those of them that are not work.
 
-    Git then finds the commit with `env`. The repository itself gets none of it.
+    Git then finds the commit with `env`. The repository itself gets none of it. If there is neither
+    a checkpoint nor a worktree, the files are those that were sent.
     """
     assert task.history.away
     remote = SentRun(home, task, task.history.away.id)
     with scratch_folder(home) as scratch:
-        if (opened := remote.checkpoint(scratch)) is None:
+        opened = remote.checkpoint(scratch)
+        if opened is None and not Path(task.folder).is_dir():
+            opened = remote.order(scratch)
+        if opened is None:
             return None
         code = IncomingCode(remote.repository, opened.manifest.code, opened.members, scratch)
         code.vet()
         code.store_in(env)
         checkpoint = opened.manifest.checkpoint
-        return opened.manifest.code.snapshot.files, list(
-            checkpoint.byproducts if checkpoint else ()
-        )
+        byproducts = checkpoint.byproducts if checkpoint else task.tracked.byproducts
+        return opened.manifest.code.snapshot.files, list(byproducts)
 
 
 class _Homecoming:

@@ -122,7 +122,6 @@ def _under_way(described: WorkflowExecutionDescription, host: str | None) -> Rem
         host=host or None,
         heartbeat=descriptions.last_heartbeat(pending, Heartbeat),
         heartbeat_at=beaten_at or None,
-        stopping=_is_stopping(described),
     )
 
 

@@ -79,6 +79,8 @@ class Relay:
 
     def _turn(self) -> Ending | None:
         dispatch = self._sent.dispatch
+        if dispatch and dispatch.commit:  # they have left, so `withdraw` cannot take them back
+            self.recorder.add_progress(in_prompt=dispatch.messages)
         if stop_request(self._home, self._sent.id).exists():
             return self._stop(dispatch)
         if not (dispatch and dispatch.is_started):
@@ -121,7 +123,6 @@ class Relay:
         return None
 
     def _follow(self, dispatch: Dispatch) -> Ending | None:
-        self.recorder.add_progress(in_prompt=dispatch.messages)
         ids, is_first = self._ids(dispatch), not self._has_looked
         try:
             now = (

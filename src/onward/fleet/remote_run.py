@@ -10,14 +10,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from onward.fleet import trust
-from onward.fleet.keys import FleetKeys, load_keys, require_listed
+from onward.fleet.keys import FleetKeys, keys_in_settings, require_listed
 from onward.fleet.task_ref import TaskRef
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.parcel import session_member
 from onward.model.run import Event
 from onward.model.task import Task
 from onward.model.worktree import Snapshot
-from onward.settings.files import read_fleet_settings
 from onward.system.files import copy_atomically, write_atomically
 from onward.system.git import Repository, require_repository
 from onward.system.home import Home
@@ -116,6 +115,12 @@ class SentRun:
             return None
         return trust.open_parcel(self.keys, self._copy, dispatch.subject, scratch)
 
+    def order(self, scratch: Path) -> trust.Opened | None:
+        """Open the copy of the parcel that left, if one has."""
+        if not ((dispatch := self.dispatch) and self.first_parcel.exists()):
+            return None
+        return trust.open_parcel(self.keys, self.first_parcel, dispatch.subject, scratch)
+
     def transcript(self, session_id: str, scratch: Path) -> Path | None:
         """Return a copy of that session's transcript in the latest checkpoint, if it has one."""
         opened = self.checkpoint(scratch)
@@ -151,8 +156,7 @@ def _why_unusable(opened: trust.Opened, vet: Callable[[trust.Opened], None]) -> 
 
 def senders_keys(home: Home) -> FleetKeys:
     """Return the fleet's keys. Refuse a machine that may not start work."""
-    settings = read_fleet_settings(home.settings)
-    keys = load_keys(home, settings.key, settings.senders, settings.workers)
+    keys = keys_in_settings(home)
     require_listed(home, keys, as_worker=False)
     return keys
 

@@ -42,8 +42,7 @@ def has_worker_for(home: Home, task: Task, agent: str) -> bool:
 
     repository = repository_id(repository_name(Path(task.project_folder), git_remote_of(task)))
     with suppress(OnwardError):
-        cards = worker_cards(home)
-        return any(repository in card.repositories and agent in card.agents for card in cards)
+        return any(card.serves(repository, agent) for card in worker_cards(home))
     return False
 
 

@@ -7,13 +7,14 @@ from contextlib import suppress
 from temporalio.client import Client, WorkflowExecutionDescription
 
 from onward.fleet import descriptions
-from onward.fleet.client import IDS_MEMO
+from onward.fleet.client import IDS_MEMO, cancel
 from onward.fleet.connection import ask, explained
 from onward.fleet.presence import present_workers
 from onward.fleet.sealing import Unsealer
 from onward.fleet.workflow import RUN_WORKFLOW
 from onward.model.errors import OnwardError
 from onward.model.fleet import FleetStatus, RunIds, RunRow, Wait, WorkerCard, WorkerNames, WorkerRow
+from onward.model.task import Task
 from onward.settings.files import read_fleet_settings
 from onward.store.registry import Registry
 from onward.system.home import Home
@@ -30,8 +31,10 @@ _REASONS = {
 
 def fleet_status(home: Home) -> FleetStatus:
     settings = read_fleet_settings(home.settings)
+    tasks = _tasks_here(home)
     cards, runs = ask(home, lambda client: _survey(home, client))
-    names = _Names(home, cards)
+    runs = _without_ended(home, runs, tasks)
+    names = _Names(home, cards, tasks)
     workers = sorted((_worker_row(card, names) for card in cards), key=lambda row: row.name)
     rows = sorted(
         filter(None, (_run_row(run, cards, names) for run in runs)), key=lambda r: r.since
@@ -56,8 +59,9 @@ def worker_cards(home: Home) -> list[WorkerCard]:
 class _Names:
     """The names that this machine knows for ids. An id that it knows none for stands for itself."""
 
-    def __init__(self, home: Home, cards: Sequence[WorkerCard]) -> None:
-        self._known, unsealer = _task_names(home), Unsealer(home)
+    def __init__(self, home: Home, cards: Sequence[WorkerCard], tasks: Sequence[Task]) -> None:
+        self._known = {task.lineage or task.id: task.handle for task in tasks}
+        unsealer = Unsealer(home)
         for card in cards:
             if names := unsealer.open(card.sealed, WorkerNames):
                 self._known = names.repositories | {card.id: names.name} | self._known
@@ -66,12 +70,33 @@ class _Names:
         return self._known.get(identifier, identifier)
 
 
-def _task_names(home: Home) -> dict[str, str]:
+def _tasks_here(home: Home) -> list[Task]:
     with suppress(OnwardError):
         if Registry.file(home).exists():
             with Registry(home) as registry:
-                return {task.lineage or task.id: task.handle for task in registry.tasks()}
-    return {}
+                return registry.tasks()
+    return []
+
+
+def _without_ended(
+    home: Home, runs: Sequence[WorkflowExecutionDescription], tasks: Sequence[Task]
+) -> list[WorkflowExecutionDescription]:
+    """Cancel each queued run that has ended on this machine, and return the other runs.
+
+    The server still has a run that was stopped while it was down.
+    """
+    ended, left = {run.id for task in tasks for run in task.history.runs if run.end}, []
+    for run in runs:
+        ids = _ids_of(run)
+        if ids and ids.run in ended and not descriptions.started_activity(run):
+            cancel(home, ids)
+        else:
+            left.append(run)
+    return left
+
+
+def _ids_of(run: WorkflowExecutionDescription) -> RunIds | None:
+    return descriptions.decoded(run.raw_info.memo.fields.get(IDS_MEMO), RunIds)
 
 
 async def _survey(
@@ -92,7 +117,7 @@ def _worker_row(card: WorkerCard, names: _Names) -> WorkerRow:
 def _run_row(
     run: WorkflowExecutionDescription, cards: Sequence[WorkerCard], names: _Names
 ) -> RunRow | None:
-    ids = descriptions.decoded(run.raw_info.memo.fields.get(IDS_MEMO), RunIds)
+    ids = _ids_of(run)
     if not (ids and descriptions.is_open(run)):
         return None
     row = (

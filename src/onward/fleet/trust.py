@@ -62,6 +62,11 @@ class Refusal(StrEnum):
     def message(self) -> str:
         return _CAUSES[self]
 
+    @property
+    def is_lack_of_trust(self) -> bool:
+        """True if a worker with --trust would accept the run."""
+        return self in (Refusal.NEEDS_TRUST, Refusal.HOOKS_NEED_TRUST)
+
 
 _CAUSES = {
     Refusal.UNSIGNED: "The parcel is not signed, or has no signed order to run it.",
@@ -81,7 +86,7 @@ _CAUSES = {
 class RefusedError(OnwardError):
     def __init__(self, refusal: Refusal) -> None:
         advice = "Nothing of it was used. Compare [fleet] on the sender and on the workers."
-        if refusal in (Refusal.NEEDS_TRUST, Refusal.HOOKS_NEED_TRUST):
+        if refusal.is_lack_of_trust:
             advice = "Restart the worker with that flag, if its senders may run commands there."
         super().__init__(ErrorKind.BAD_PARCEL, refusal.message, advice)
         self.refusal = refusal

@@ -7,6 +7,7 @@ from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
 
+from msgspec.structs import replace
 from temporalio.client import Client
 from temporalio.worker import FixedSizeSlotSupplier, Worker, WorkerTuner
 
@@ -45,6 +46,7 @@ def work(home: Home, folders: Sequence[Path], terms: Terms, slots: int, tell: Te
     require_listed(home, keys, as_worker=True)
     clones = dict(map(_clone_at, reversed(folders)))
     card = new_card(home, terms.name, clones, _installed_agents(home), slots)
+    card = replace(card, trust=terms.trust)
     equipment = Equipment(home, terms, min(lost_after / 2, _LONGEST_REF_PAUSE), lost_after)
     by_id = {repository_id(name): clone for name, clone in clones.items()}
     attempts = Attempts(equipment, by_id, slots, tell)

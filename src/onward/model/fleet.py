@@ -109,7 +109,6 @@ class RemoteRun(Struct, frozen=True):
     host: str | None = None  # the name of the worker that has it now
     heartbeat: Heartbeat | None = None  # the last one, which may be an earlier attempt's
     heartbeat_at: float | None = None
-    stopping: bool = False
     outcome: Outcome | None = None  # set once it has ended
 
 
@@ -122,6 +121,10 @@ class WorkerCard(Struct, frozen=True):
     slots: int
     busy: int = 0
     sealed: str = ""  # its `WorkerNames`
+    trust: bool = False  # it was started with --trust
+
+    def serves(self, repository: str, agent: str) -> bool:
+        return repository in self.repositories and agent in self.agents
 
 
 class WorkerNames(Struct, frozen=True):

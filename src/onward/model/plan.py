@@ -112,6 +112,6 @@ class PlanReport(Struct, frozen=True, kw_only=True):
     base: str | None = None  # the branch that `plan land` puts the work on
     landing: Landing | None = None  # where `plan land` has put it
     part: LandedPart | None = None  # until the whole plan has landed
-    reason: str | None = None  # why it is paused, or which usage limit holds it up
+    reason: str | None = None  # its pause, a usage limit that holds it up, or a failed `plan land`
     max_cost: float | None = None
     notice: str | None = None  # what `max_cost` cannot cover

@@ -37,9 +37,9 @@ def observe_plan(
     by_id = _read_tasks(registry, plan, read_folder)
     found = {name: by_id[task_id] for name, task_id in plan.task_ids.items()}
     standing = plan_standing(plan, found, is_driven=is_driven, at=time.time())
-    landers = map(registry.task_by_id, landing_task_ids(registry, plan_id))
-    costs = tuple(standing_of(registry, task).cost_usd for task in landers)
-    return replace(standing, landing_costs=costs)
+    made = map(registry.task_by_id, landing_task_ids(registry, plan_id))
+    landing_tasks = tuple(Started(task, standing_of(registry, task)) for task in made)
+    return replace(standing, landing_tasks=landing_tasks)
 
 
 def _read_tasks(

@@ -151,7 +151,7 @@ class PlanStanding(Struct, frozen=True, dict=True):
     tasks: tuple[TaskStanding, ...]  # in the file's order
     is_driven: bool  # its driver is alive
     at: float = 0  # when it was observed
-    landing_costs: tuple[float | None, ...] = ()  # of the tasks that `plan land` has made
+    landing_tasks: tuple[Started, ...] = ()  # those that `plan land` has made, the oldest first
 
     @cached_property
     def by_name(self) -> dict[str, TaskStanding]:
@@ -209,7 +209,8 @@ class PlanStanding(Struct, frozen=True, dict=True):
     @property
     def cost_usd(self) -> float | None:
         """What its tasks and `plan land` have cost. None if no run reported a cost."""
-        every = (*(each.cost_usd for each in self.tasks), *self.landing_costs)
+        every = [each.cost_usd for each in self.tasks]
+        every += (each.now.cost_usd for each in self.landing_tasks)
         costs = [cost for cost in every if cost is not None]
         return sum(costs) if costs else None
 

@@ -20,7 +20,8 @@ _STAMPS = """
     SELECT json_extract(record, '$.task_id'), (SELECT max(number) FROM history AS own
         WHERE own.subject = json_extract(history.record, '$.task_id'))
     FROM history WHERE subject = ? AND kind = 'plan_task'"""
-_LANDING_TASKS = "SELECT id FROM tasks WHERE json_extract(record, '$.lands_plan.id') = ?"
+_LANDING_TASKS = """
+    SELECT id FROM tasks WHERE json_extract(record, '$.lands_plan.id') = ? ORDER BY rowid"""
 
 
 def created_plans(registry: Registry) -> list[PlanCreated]:
@@ -42,7 +43,7 @@ def task_stamps(registry: Registry, plan_id: str) -> dict[str, int]:
 
 
 def landing_task_ids(registry: Registry, plan_id: str) -> list[str]:
-    """Return the ids of the tasks that `plan land` has made for the plan."""
+    """Return the ids of the tasks that `plan land` has made for the plan, the oldest first."""
     return [task_id for (task_id,) in registry.database.query(_LANDING_TASKS, plan_id)]
 
 

@@ -24,6 +24,7 @@ from onward.model.text import one_line, some
 from onward.model.worktree import Landing, Worktree
 from onward.plans.budget import money_left
 from onward.plans.standing import Phase, PlanStanding
+from onward.store.plans import landing_task_ids
 from onward.store.registry import Registry
 from onward.system.git import is_ancestor
 from onward.tasks.transitions.holds import accept_as_in
@@ -93,9 +94,7 @@ def _earlier_task(registry: Registry, plan: Plan) -> Task | None:
 
 
 def _landing_tasks(registry: Registry, plan: Plan) -> list[Task]:
-    ours = (each for each in registry.tasks() if each.lands_plan and each.lands_plan.id == plan.id)
-    in_order = sorted(ours, key=lambda each: each.history.entries[0].at)
-    return [registry.task_by_id(each.id) for each in in_order]
+    return [registry.task_by_id(each) for each in landing_task_ids(registry, plan.id)]
 
 
 def _require_droppable(plan: Plan, landed: list[Task], checks: tuple[str, ...]) -> None:

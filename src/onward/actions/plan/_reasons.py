@@ -1,4 +1,4 @@
-"""Saying in one line why a plan's task is in its state, and which command moves it on."""
+"""Saying in one line why a plan or its task is in its state, and which command moves it on."""
 
 from onward.model.plan import PlanState, PlanTaskState
 from onward.model.remedies import shell_line
@@ -50,6 +50,20 @@ def command_for(plan: str, branch: str, each: TaskStanding) -> str | None:
     if changed_nothing or each.phase in (Phase.CLOSED, Phase.SENT) or task.history.final_landing:
         return shell_line("onward", "plan", "skip", plan, task.handle)
     return command
+
+
+def why_not_landed(standing: PlanStanding) -> str | None:
+    """Return what stopped the latest `plan land`, until that is dealt with."""
+    if standing.plan.has_landed or not standing.landing_tasks:
+        return None
+    task, now = standing.landing_tasks[-1].task, standing.landing_tasks[-1].now
+    if not task.is_open or now.state.is_live or task.history.final_landing:
+        return None
+    problem = now.failed_landing.problem if now.failed_landing else None
+    if not (cause := needs_you(task, now) or (problem and problem.message)):
+        return None
+    see = shell_line("onward", "status", task.handle)
+    return f"`plan land` did not finish (see `{see}`). {one_line(cause, 300)}"
 
 
 def _about_next_step(branch: str, need: Need | None) -> str:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from onward.actions.plan._finding import find_plan, plan_handle
-from onward.actions.plan._reasons import command_for, reason_for
+from onward.actions.plan._reasons import command_for, reason_for, why_not_landed
 from onward.model.plan import LandedPart, PlanReport, PlanState, PlanTaskReport, PlanTaskState
 from onward.model.plan_history import PlanPaused
 from onward.model.task import Task
@@ -61,7 +61,7 @@ def plan_report(standing: PlanStanding, handle: str) -> PlanReport:
         base=plan.created.base,
         landing=plan.landing,
         part=_landed_part(standing),
-        reason=_why_held_up(standing),
+        reason=_why_held_up(standing) or why_not_landed(standing),
     )
 
 

@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from onward.evidence.trees import task_trees
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.remedies import Remedy
@@ -14,6 +16,7 @@ from onward.system.git import require_repository
 from onward.system.home import Home
 from onward.system.index import private_index
 from onward.system.trees import Trees
+from onward.worktrees.checkouts import branch_tip
 from onward.worktrees.committing import fork_point, stage_work
 from onward.worktrees.moved import with_moved_repository
 
@@ -30,8 +33,7 @@ def diff_task(home: Home, name: str) -> Diff:
 
 
 def diff_of(home: Home, task: Task) -> Diff:
-    trees = _trees(home, task)
-    span = _remote_span(home, task, trees) or _span(task, trees)
+    trees, span = _remote_work(home, task) or _work_here(home, task)
     patch, lacking = trees.patch(span.old, span.new, span.left_out)
     return Diff(
         task=task.name,
@@ -47,21 +49,31 @@ def exact_patch(home: Home, name: str) -> bytes:
     """Return the diff as the exact bytes that `git apply` takes."""
     with Registry(home) as registry:
         task = with_moved_repository(picked_up(registry, name))
-    trees = _trees(home, task)
-    return trees.patch(*_remote_span(home, task, trees) or _span(task, trees), "--binary")[0]
+    trees, span = _remote_work(home, task) or _work_here(home, task)
+    return trees.patch(*span, "--binary")[0]
 
 
-def _remote_span(home: Home, task: Task, trees: Trees) -> _Span | None:
-    """Return the span up to the last checkpoint, if the task's work is away and has one."""
-    if not (task.history.away and task.own_worktree):
+def _remote_work(home: Home, task: Task) -> tuple[Trees, _Span] | None:
+    """Return the span up to the last checkpoint, if the task's work is away and has one.
+
+    If the worktree here was deleted, the main checkout stands in for it.
+    """
+    if not (task.history.away and (worktree := task.own_worktree)):
         return None
     from onward.fleet.bringing_home import checkpoint_files
 
+    tip, seen_from = "HEAD", task
+    if not Path(task.folder).is_dir():
+        if not Path(worktree.main).is_dir():
+            return None
+        tip = branch_tip(Path(worktree.main), task.branch or worktree.branch) or worktree.start
+        seen_from = replace(task.moved_to(worktree.folder_in_main), folder=worktree.main)
+    trees = task_trees(home, seen_from)
     found = checkpoint_files(home, task, trees.env())
-    return _Span(fork_point(task.own_worktree), *found) if found else None
+    return (trees, _Span(fork_point(worktree, tip), *found)) if found else None
 
 
-def _trees(home: Home, task: Task) -> Trees:
+def _work_here(home: Home, task: Task) -> tuple[Trees, _Span]:
     if not Path(task.folder).is_dir():
         raise OnwardError(
             ErrorKind.FOLDER_MISSING,
@@ -69,7 +81,8 @@ def _trees(home: Home, task: Task) -> Trees:
             "",
             Remedy.onward("See what to do next", "status", task.handle),
         )
-    return task_trees(home, task)
+    trees = task_trees(home, task)
+    return trees, _span(task, trees)
 
 
 def _span(task: Task, trees: Trees) -> _Span:

@@ -21,15 +21,26 @@ def withdraw_messages(home: Home, name: str, which: str | None, owner: str | Non
             task = registry.task(name)
             require_available(registry, task, owner)
             waiting = task.history.waiting_messages()
-            queued = {each.id for each in queued_messages(waiting, registry.latest_run(task))}
-            chosen = [
-                each for each in waiting if each.id in queued and each.id.startswith(which or "")
-            ]
+            run = registry.latest_run(task)
+            queued = {each.id for each in queued_messages(waiting, run)}
+            meant = [each for each in waiting if each.id.startswith(which or "")]
+            chosen = [each for each in meant if each.id in queued]
+            if meant and not chosen and run and run.start.remote:
+                raise _sent_with_the_run(task.handle)
             if not chosen or (which is not None and (len(chosen) > 1 or not which)):
                 raise _nothing_to_withdraw(task.handle, which, len(chosen))
             task = withdraw(registry, task, chosen)
         said = (Finding("withdrawn", f"Withdrawn: {one_line(each.text, 200)}") for each in chosen)
         return report_on(registry, task, said)
+
+
+def _sent_with_the_run(name: str) -> OnwardError:
+    return OnwardError(
+        ErrorKind.NO_MESSAGE,
+        f"The message has left with the remote run of {name}, so it cannot be withdrawn alone.",
+        "If no worker has given it to an agent yet, you can withdraw it once the run is stopped.",
+        Remedy.onward("Stop the run", "stop", name),
+    )
 
 
 def _nothing_to_withdraw(name: str, which: str | None, fitting: int) -> OnwardError:
