@@ -49,7 +49,7 @@ class Queued:
     def put_as_order_of(self, keys):
         opened = trust.open_parcel(keys, self.parcel, self.subject, self.folder)
         manifest = replace(opened.manifest, order=trust.sign_order(keys, opened.order))
-        self.put(trust.seal(keys, manifest, opened.members, self.folder))
+        self.put(trust.write_parcel(keys, manifest, opened.members, self.folder))
 
     def start_again(self):
         """Starts its workflow anew, with all that the first execution was given."""

@@ -66,7 +66,7 @@ class Keys:
         self.first = replace(FIRST, order=trust.sign_order(self.sender, ORDER))
 
     def seal(self, signer, **changes):
-        return trust.seal(signer, replace(self.first, **changes), {}, self._scratch())
+        return trust.write_parcel(signer, replace(self.first, **changes), {}, self._scratch())
 
     def open(self, parcel, subject=SUBJECT):
         return trust.open_parcel(self.worker, parcel, subject, self._scratch())

@@ -30,7 +30,7 @@ from onward.model.run import State, Tell
 
 _LOOK_SECONDS = 0.25
 _MOST_FAILURES = 20  # tries of a run that never gets as far as its agent, over some minutes
-_OF_THE_REMOTE = (ErrorKind.CARRIER_FAILED, ErrorKind.FORGE_UNREACHABLE, ErrorKind.GIT)
+_GIT_REMOTE_ERRORS = (ErrorKind.CARRIER_FAILED, ErrorKind.FORGE_UNREACHABLE, ErrorKind.GIT)
 
 
 @dataclass
@@ -155,7 +155,7 @@ class Attempts:
         message = problem.message if problem else repr(error)
         self._tell("fail", f"The run {ids.run} failed here. {message}")
         failures = self._failures[ids.run] = self._failures.get(ids.run, 0) + 1
-        is_remote = problem and problem.kind in _OF_THE_REMOTE
+        is_remote = problem and problem.kind in _GIT_REMOTE_ERRORS
         if is_remote and failures < _MOST_FAILURES:
             raise _try_again("git_remote", min(failures, 10)) from None
         del self._failures[ids.run]

@@ -129,7 +129,7 @@ class _Homecoming:
         kept_ref = self._change_files(manifest.code.snapshot, code)
         unpacker.apply_sessions(unwatched, self._place_for_older_sessions())
         if HANDOFF_FILE in manifest.handoffs:
-            self._file_away_the_handoff_that_left()
+            self._set_sent_handoff_aside()
         task = unpacker.with_sessions_and_handoff()
         if manifest.checkpoint:  # what the worker's checks and set-up made must not land
             task = replace(
@@ -147,8 +147,8 @@ class _Homecoming:
             return home.run_dir(self._remote.id) / "earlier-sessions" / unique_stamp()
         return None
 
-    def _file_away_the_handoff_that_left(self) -> None:
-        """Move it to where a local run keeps its copy, which is where `retry` looks for a plan.
+    def _set_sent_handoff_aside(self) -> None:
+        """Move the old handoff to where a local run keeps its copy, and `retry` looks for a plan.
 
         One that was edited since stays, and is kept beside the new one.
         """
@@ -177,7 +177,7 @@ class _Homecoming:
         """Return the worktree's repository. A worktree that was deleted is made again."""
         worktree, main = self._worktree, Path(self._worktree.main)
         if not self._root.exists():
-            self._admit_what_left()
+            self._store_sent_snapshot()
             creating.forget_worktree(main, self._root)
             arriving.check_out(worktree, self._dispatch.snapshot, self._task.name, ())
         checkout = arriving.worktree_at(self._root)
@@ -194,7 +194,7 @@ class _Homecoming:
 
     def _merged(self, here: Snapshot, theirs: Snapshot) -> Snapshot:
         if here != self._dispatch.snapshot:
-            self._admit_what_left()
+            self._store_sent_snapshot()
         try:
             return with_own_edits(self._root, self._dispatch.snapshot, here, theirs)
         except EditConflictError as conflict:
@@ -205,7 +205,7 @@ class _Homecoming:
                 Remedy.onward("See the remote work", "diff", self._task.handle),
             ) from None
 
-    def _admit_what_left(self) -> None:
+    def _store_sent_snapshot(self) -> None:
         """Give the repository the snapshot that was sent, which packing did not store in it."""
         remote = self._remote
         with scratch_folder(remote.home) as scratch:

@@ -9,11 +9,11 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from onward.fleet.checkpoints import Contents, gather
 from onward.fleet.keys import FleetKeys
-from onward.fleet.starting import current_run, extras_of, without_processes
+from onward.fleet.packing import Contents, gather
+from onward.fleet.starting import current_run, without_processes
 from onward.fleet.task_ref import TaskRef
-from onward.fleet.trust import Opened, seal
+from onward.fleet.trust import Opened, write_parcel
 from onward.fleet.workplace import Workplace
 from onward.model.checkpoint import Checkpoint
 from onward.model.entries import Arrived, RunEnded
@@ -35,6 +35,8 @@ class LostRefError(Exception):
 
 
 class Checkpoints:
+    """Pushes one attempt's checkpoints. It raises `LostRefError` once the ref is lost."""
+
     def __init__(
         self,
         place: Workplace,
@@ -59,7 +61,7 @@ class Checkpoints:
 
     def claim(self, commit: str) -> None:
         """Take the ref from whoever wrote that commit."""
-        self.commit = _won(self._ref.claim(commit))
+        self.commit = _unless_lost(self._ref.claim(commit))
 
     def require_ref(self) -> None:
         """Raise if the ref is lost. A remote that cannot be asked is no proof of that."""
@@ -76,8 +78,8 @@ class Checkpoints:
         if hand_on or run.end is None:
             task, run = _unended(task, run)
         # The clone may be far behind its remote, so only the parcel tells what the others have.
-        allowed, shared = extras_of(self._opened).allowed_secrets, self._opened.manifest.code.needs
-        packed, redactor = gather(registry, task, None, self._host, scratch, allowed, shared)
+        shared = self._opened.manifest.code.needs
+        packed, redactor = gather(registry, task, None, self._host, scratch, shared)
         checkpoint = redacted(self._checkpoint(registry, task, run), redactor)
         earlier = self._opened.manifest
         known = {record.get("id") for record in earlier.history or ()}
@@ -142,7 +144,7 @@ class Checkpoints:
 
     def _put(self, contents: Contents) -> None:
         scratch = self._place.new_scratch()
-        parcel = seal(self._keys, *contents, scratch)
+        parcel = write_parcel(self._keys, *contents, scratch)
         self.commit = put_patiently(self._ref, parcel, self.commit, self._patience)
         self._latest = contents
         shutil.rmtree(scratch)
@@ -157,7 +159,7 @@ def put_patiently(ref: TaskRef, parcel: Path, old: str, patience: Callable[[], f
     pauses, began = iter(_PAUSES), time.monotonic()
     while True:
         try:
-            return _won(ref.put(parcel, old))
+            return _unless_lost(ref.put(parcel, old))
         except OnwardError:
             is_outage = time.monotonic() - began < patience() and not _answers(ref)
             if (pause := _OUTAGE_PAUSE if is_outage else next(pauses, None)) is None:
@@ -173,7 +175,7 @@ def _answers(ref: TaskRef) -> bool:
     return True
 
 
-def _won(commit: str | None) -> str:
+def _unless_lost(commit: str | None) -> str:
     if commit is None:
         raise LostRefError
     return commit

@@ -2,17 +2,15 @@
 
 from pathlib import Path
 
-import msgspec
 from msgspec.structs import replace
 
 from onward.actions.transfer._recipients import own_name
 from onward.evidence.workspace import Workspace
 from onward.fleet import trust
-from onward.fleet.checkpoints import gather
+from onward.fleet.packing import gather
 from onward.fleet.remote_run import Dispatch, SentRun
 from onward.fleet.repositories import repository_id, repository_name
 from onward.fleet.sending import git_remote_of
-from onward.fleet.starting import Extras
 from onward.model.entries import BaselineTaken
 from onward.model.history import Run
 from onward.model.task import Task
@@ -24,25 +22,26 @@ from onward.tasks.transitions.runs import record_baseline
 
 def push_order(registry: Registry, sent: SentRun, run: Run, scratch: Path) -> Dispatch:
     """Put the task on its ref, with the signed order for this run."""
-    task = _with_its_start(registry, registry.task_of(run.id), run)
+    task = _record_starting_files(registry, registry.task_of(run.id), run)
     root, remote, setup = sent.repository.root, git_remote_of(task), registry.run_setup(run.id)
     (manifest, members), redactor = gather(
         registry, task, remote, own_name(sent.home, root), scratch
     )
     subject = trust.Subject(repository_id(repository_name(root, remote)), manifest.lineage, run.id)
-    extras = Extras(
-        setup.wants_baseline,
-        setup.allow_account_switch,
+    order = trust.Order(
+        subject,
+        run.spec,
+        replace(task.options, max_cost=remote_limit(registry, task, run)),
+        manifest,
+        request=setup.request,
+        wants_baseline=setup.wants_baseline,
+        allow_account_switch=setup.allow_account_switch,
         byproducts=task.tracked.byproducts,
         rules=task.charter.rules,
         plan_briefing=redactor.redact(task.plan.briefing) if task.plan else None,
     )
-    options = replace(task.options, max_cost=remote_limit(registry, task, run))
-    order = trust.Order(
-        subject, run.spec, options, manifest, setup.request, msgspec.to_builtins(extras)
-    )
     signed = trust.sign_order(sent.keys, order, redactor.redact)
-    parcel = trust.seal(sent.keys, replace(manifest, order=signed), members, scratch)
+    parcel = trust.write_parcel(sent.keys, replace(manifest, order=signed), members, scratch)
     messages = tuple(each.id for each in task.history.waiting_messages(run.spec.role))
     dispatch = Dispatch(
         remote=remote, subject=subject, snapshot=manifest.code.snapshot, messages=messages
@@ -55,7 +54,7 @@ def push_order(registry: Registry, sent: SentRun, run: Run, scratch: Path) -> Di
     return sent.save(replace(dispatch, commit=commit))
 
 
-def _with_its_start(registry: Registry, task: Task, run: Run) -> Task:
+def _record_starting_files(registry: Registry, task: Task, run: Run) -> Task:
     """Note the files that the work starts from, as a local run does. The worker runs the checks."""
     if run.spec.is_review:
         return task

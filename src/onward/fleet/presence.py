@@ -1,4 +1,8 @@
-"""Which workers are there. Each one heartbeats its card, so one that dies drops off the list."""
+"""Listing the workers that are present.
+
+Each worker keeps sending its card, a description of itself, as the heartbeat of a workflow of its
+own. So one that dies drops off the list.
+"""
 
 import asyncio
 import secrets
@@ -27,9 +31,8 @@ from onward.model.text import encodable
 from onward.settings.files import read_fleet_settings
 from onward.system.home import Home
 
-GONE_AFTER = (
-    20  # seconds of silence after which a worker is not listed, unless `lost_after` is less
-)
+# Seconds of silence after which a worker is not listed, unless `lost_after` is less.
+GONE_AFTER = 20
 _LOOK_EVERY = 0.2  # seconds between looks at this worker's load
 
 

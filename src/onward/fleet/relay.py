@@ -16,8 +16,8 @@ from typing import Any
 from msgspec.structs import replace
 
 from onward.fleet import client
+from onward.fleet.accounts import Account, ending_without_checkpoint, unusable_checkpoint
 from onward.fleet.bringing_home import install_work, vet_checkpoint
-from onward.fleet.following import Account, ending_without_checkpoint, unusable_checkpoint
 from onward.fleet.ordering import push_order
 from onward.fleet.remote_run import Dispatch, SentRun
 from onward.fleet.sealing import Unsealer
@@ -53,11 +53,13 @@ _LONG_SILENCE = 90  # seconds without a heartbeat that are worth telling of
 
 
 class Relay:
+    """Takes one remote run from its sending to its stored ending."""
+
     def __init__(self, registry: Registry, run_id: str) -> None:
         self._registry, self._home = registry, registry.home
         self.recorder = RunRecorder(registry, run_id)
         self._sent = SentRun(self._home, self.recorder.task, run_id)
-        self._account: Account | None = None
+        self._account: Account | None = None  # from the latest usable checkpoint
         self._has_looked = self._has_reported = False
         self._announced: str | None = None  # the checkpoint that the last heartbeat named
         self._stop_by: float | None = None
@@ -264,7 +266,7 @@ class Relay:
                 recorder.task = end_run(registry, recorder.task, recorder.run, ending)
                 return
         try:
-            self._go_on(ending, role)
+            self._start_next_run(ending, role)
         except OnwardError as error:
             recorder.note("not_continued", error.problem.message)
             recorder.task = end_run(registry, recorder.task, recorder.run, ending)
@@ -279,7 +281,7 @@ class Relay:
             return None
         return next((each.role for each in waiting if each.id not in dispatch.messages), None)
 
-    def _go_on(self, ending: Ending, role: Role) -> None:
+    def _start_next_run(self, ending: Ending, role: Role) -> None:
         recorder, registry = self.recorder, self._registry
         with locks.locked(registry.task_lock(recorder.task)), ExitStack() as stack:
             task = install_work(registry, recorder.reload_task())

@@ -39,6 +39,8 @@ class Dispatch(Struct, frozen=True, kw_only=True):
 
 
 class SentRun:
+    """The files that home keeps for one remote run, until its work has come home."""
+
     def __init__(self, home: Home, task: Task, run_id: str) -> None:
         self.home, self.id, self._task = home, run_id, task
         self._folder = folder_of_remote_runs(home, task) / run_id

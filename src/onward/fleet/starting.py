@@ -14,17 +14,17 @@ from onward.actions.task._task_lock import task_lock
 from onward.actions.task._trusted_commands import UntrustedError, remember_trust
 from onward.actions.transfer._unpack import Unpacker
 from onward.evidence.trees import task_trees
+from onward.fleet.accounts import without_logs
 from onward.fleet.trust import Opened, Refusal, RefusedError, allowed_run
 from onward.fleet.untrusted import agent_runs_commands, without_git_hooks
 from onward.fleet.workplace import Workplace
-from onward.model.charter import Rule
-from onward.model.entries import BaselineTaken, Entry, RunStarted, VerdictGiven
+from onward.model.entries import Entry, RunStarted, VerdictGiven
 from onward.model.errors import OnwardError
 from onward.model.history import History, after, last
 from onward.model.options import Permissions
 from onward.model.run import RunProgress, RunSetup, State
 from onward.model.task import Task
-from onward.model.verdict import CheckResult, Finding
+from onward.model.verdict import Finding
 from onward.parcels.history import readable_entries
 from onward.runs.agent_launch import usable_executable
 from onward.runs.launch import launch_supervisor
@@ -46,21 +46,6 @@ class Terms(NamedTuple):
     trust: bool
 
 
-class Extras(msgspec.Struct, frozen=True):
-    """The `extras` of an order."""
-
-    wants_baseline: bool = True
-    allow_account_switch: bool = False
-    allowed_secrets: tuple[str, ...] = ()
-    byproducts: tuple[str, ...] = ()  # files that travel with the work, and are no part of it
-    rules: tuple[Rule, ...] = ()  # of the task's charter
-    plan_briefing: str | None = None
-
-
-def extras_of(opened: Opened) -> Extras:
-    return msgspec.convert(opened.order.extras, Extras)
-
-
 def current_run(opened: Opened) -> RunStarted:
     """Return the order's run, or the one that has followed straight from it, as at a limit."""
     entries, order = list(readable_entries(opened.manifest.history or ())), opened.order
@@ -70,6 +55,8 @@ def current_run(opened: Opened) -> RunStarted:
 
 
 class Starter:
+    """Starts the run of one parcel, within the worker's terms."""
+
     def __init__(self, place: Workplace, clone: Repository, terms: Terms, opened: Opened) -> None:
         """Work out how the run is to be done here. Raise `RefusedError` if it may not be."""
         self._place, self._clone, self._terms, self._opened = place, clone, terms, opened
@@ -85,19 +72,19 @@ class Starter:
         """Install the task, start its supervisor with that socket, and return the run's id."""
         before, own = self._history()
         task = self._with_project_settings(registry, self._install(registry, before))
-        extras, checkpoint = extras_of(self._opened), self._opened.manifest.checkpoint
+        order, checkpoint = self._opened.order, self._opened.manifest.checkpoint
         progress = checkpoint.progress if checkpoint else RunProgress()
         setup = RunSetup(
             usable_executable(registry.home, task, self._start.spec.agent),
-            self._opened.order.request,
-            wants_baseline=extras.wants_baseline and not progress.facts.steps,
-            allow_account_switch=extras.allow_account_switch,
+            order.request,
+            wants_baseline=order.wants_baseline and not progress.facts.steps,
+            allow_account_switch=order.allow_account_switch,
         )
         progress = replace(progress, state=State.WORKING, doing=None, host=self._terms.name)
         progress = self._noting_the_cap(progress)
-        task, run = replace(task, charter=replace(task.charter, rules=extras.rules)), self._start
-        task = replace(task, sent_briefing=extras.plan_briefing)
-        byproducts = checkpoint.byproducts if checkpoint else extras.byproducts
+        task, run = replace(task, charter=replace(task.charter, rules=order.rules)), self._start
+        task = replace(task, sent_briefing=order.plan_briefing)
+        byproducts = checkpoint.byproducts if checkpoint else order.byproducts
         task = replace(task, tracked=replace(task.tracked, byproducts=byproducts))
         if checkpoint:
             task = self._measured_from_the_order(task)
@@ -126,7 +113,7 @@ class Starter:
 
         Those are what the run has recorded so far, and a failure that the agent is to be shown.
         """
-        entries = list(map(_without_logs, readable_entries(self._opened.manifest.history or ())))
+        entries = list(map(without_logs, readable_entries(self._opened.manifest.history or ())))
         ids = [entry.id for entry in entries]
         at = ids.index(self._start.id) if self._start.id in ids else len(ids)
         judged = last(History(tuple(entries[:at])).attempt, VerdictGiven)
@@ -186,19 +173,6 @@ class Starter:
 def without_processes(progress: RunProgress) -> RunProgress:
     """Return the progress without its process ids, which mean nothing on another machine."""
     return replace(progress, keeper=None, supervisor=None, processes=())
-
-
-def _without_logs(entry: Entry) -> Entry:
-    """Return the entry without the paths of its checks' logs, which are another machine's."""
-
-    def cleared(checks: tuple[CheckResult, ...]) -> tuple[CheckResult, ...]:
-        return tuple(replace(check, log="") for check in checks)
-
-    if isinstance(entry, BaselineTaken):
-        return replace(entry, checks=cleared(entry.checks))
-    if isinstance(entry, VerdictGiven):
-        return replace(entry, verdict=replace(entry.verdict, checks=cleared(entry.verdict.checks)))
-    return entry
 
 
 class _Installer(Unpacker):

@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from enum import StrEnum
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 from msgspec import Struct
@@ -16,6 +16,7 @@ from msgspec.structs import replace
 
 from onward.fleet.keys import FleetKeys
 from onward.model import entries
+from onward.model.charter import Rule
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.options import AgentName, AgentOptions, OnLimit, Options, Permissions
 from onward.model.parcel import BadParcelError, Manifest, Signed
@@ -101,12 +102,18 @@ class Subject(Struct, frozen=True):
 
 
 class Order(Struct, frozen=True):
+    """What a sender asks of the fleet: one run, and all that a worker needs to start it."""
+
     subject: Subject
     spec: RunSpec
     options: Options  # without those in `_LOCAL_OPTIONS`
     manifest: Manifest  # of the first parcel. Its history has the prompt
     request: str = ""  # what Onward itself asks of the agent, such as a review
-    extras: dict[str, Any] = {}  # whatever else the worker needs to start the run
+    wants_baseline: bool = True
+    allow_account_switch: bool = False
+    byproducts: tuple[str, ...] = ()  # files that travel with the work, and are no part of it
+    rules: tuple[Rule, ...] = ()  # of the task's charter
+    plan_briefing: str | None = None
 
 
 class Opened(NamedTuple):
@@ -114,10 +121,8 @@ class Opened(NamedTuple):
 
     manifest: Manifest
     members: dict[str, Path]
-    digest: str
     order: Order
     signed: Signed
-    sender: str  # the fingerprint of the key that signed the order
 
     @property
     def is_checkpoint(self) -> bool:
@@ -139,7 +144,9 @@ def sign_order(keys: FleetKeys, order: Order, redact: Callable[[str], str] = str
     return Signed(text.decode(), keys.signing.sign(text, ORDER_NAMESPACE))
 
 
-def seal(keys: FleetKeys, manifest: Manifest, members: Mapping[str, Path], scratch: Path) -> Path:
+def write_parcel(
+    keys: FleetKeys, manifest: Manifest, members: Mapping[str, Path], scratch: Path
+) -> Path:
     """Return a parcel that this machine has signed, and that the whole fleet can open."""
     parcel, address = scratch / "parcel.zip", archive.Addressed(None, keys.everyone)
     envelope, payload = archive.enclose(manifest, members, address, scratch, unwatched)
@@ -225,7 +232,7 @@ def _open(keys: FleetKeys, parcel: Path, subject: Subject, scratch: Path) -> Ope
         manifest = _within_order(manifest, order)
     else:
         raise RefusedError(Refusal.NOT_A_WORKER)
-    return Opened(manifest, members, envelope.sha256, order, signed, sender)
+    return Opened(manifest, members, order, signed)
 
 
 def _read_order(keys: FleetKeys, signed: Signed) -> tuple[Order, str]:

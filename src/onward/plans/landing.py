@@ -37,10 +37,6 @@ class Step(Enum):
     LAND = auto()
     PERSON = auto()
 
-    @property
-    def starts_a_run(self) -> bool:
-        return self in (Step.REVIEW, Step.SEND_BACK)
-
 
 class Need(Struct, frozen=True):
     step: Step

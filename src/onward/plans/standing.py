@@ -290,13 +290,16 @@ def _once_started(plan: Plan, name: str, started: Started) -> tuple[Phase, Need]
     need = next_need(history, now, review=plan.choices.review, resumed=plan.resumed_at)
     is_skipped = name in plan.skipped
     landed = landing_on(plan.branch, history)
-    is_last_word = landed is not None and landed.landing == history.final_landing
+    is_latest_landing = landed is not None and landed.landing == history.final_landing
     is_over = is_skipped or plan.has_landed or now.task_state is TaskState.CLOSED
     was_reopened = last(after(history.own, landed), Reopened)
     rows = (
         # Its landing has yet to close it, or was killed before that.
-        (is_last_word and need.step is Step.LAND and not (is_over or was_reopened), Phase.FINISHED),
-        (is_last_word or (landed and is_over), Phase.LANDED),
+        (
+            is_latest_landing and need.step is Step.LAND and not (is_over or was_reopened),
+            Phase.FINISHED,
+        ),
+        (is_latest_landing or (landed and is_over), Phase.LANDED),
         (is_skipped, Phase.SKIPPED),
         (now.state is State.STUCK, Phase.STUCK),
         (now.state.is_live, Phase.WORKING),

@@ -10,11 +10,11 @@ from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
+from onward.actions.plan._finishers import Finishers
 from onward.actions.plan._launch import LOG
 from onward.actions.plan._notify import notify_of_plan
 from onward.actions.plan._room import runs_in_the_way
 from onward.actions.plan._start_task import start_task
-from onward.actions.plan._workers import Workers
 from onward.model.errors import ErrorKind, OnwardError, explain
 from onward.model.plan import PlanState
 from onward.plans.observing import observe_plan
@@ -38,7 +38,7 @@ _IN_USE = (ErrorKind.TASK_BUSY, ErrorKind.TASK_HELD, ErrorKind.SESSION_LIVE)
 _RETRY_SECONDS = 10
 # Git may fail to add a worktree while a landing removes another.
 _MOST_FAILED_STARTS = 3
-# Workers in a row for one task, with no run in between. One landing may need a few.
+# Finishers in a row for one task, with no run in between. One landing may need a few.
 _MOST_TRIES = 20
 # inotify reports that a lock's file was closed just before the lock is free, so look once more.
 _RECHECK_SECONDS = 5
@@ -48,10 +48,10 @@ _IDLE_SECONDS = 60
 class Driver:
     def __init__(self, home: Home, plan_id: str, lock: int) -> None:
         self._home, self._plan_id, self._lock = home, plan_id, lock
-        self._workers = Workers(home, plan_id, lock)
+        self._finishers = Finishers(home, plan_id, lock)
         self._retry_at: dict[str, float] = {}  # for tasks that were in use, by the file's names
         self._failed_starts: Counter[str] = Counter()  # by the file's names
-        self._tries: Counter[str] = Counter()  # workers in a row, by task id
+        self._tries: Counter[str] = Counter()  # finishers in a row, by task id
         self._relays: Counter[str] = Counter()  # started again, by run id
         self._in_the_way: list[Path] = []  # locks of the runs that use up `--max-runs`
 
@@ -63,12 +63,12 @@ class Driver:
             if finished is None:
                 return
             for task_id in finished:  # only now, as a fork must not inherit an open database
-                self._workers.start(task_id)
+                self._finishers.start(task_id)
 
     def _take_turns(self, registry: Registry) -> list[str] | None:
-        """Return the ids of the tasks that need a worker, or None when it is time to exit."""
+        """Return the ids of the tasks that need a finisher, or None when it is time to exit."""
         while True:
-            self._workers.reap()
+            self._finishers.reap()
             seen = latest_entry_number(registry)
             standing = observe_plan(registry, self._plan_id)
             if pause := pause_due(standing):
@@ -83,8 +83,8 @@ class Driver:
                 continue
             if self._start_next(registry, standing):
                 continue
-            if standing.state not in _ALIVE and not self._workers.pids:
-                if self._let_go(registry):
+            if standing.state not in _ALIVE and not self._finishers.pids:
+                if self._release_lock(registry):
                     return None
             elif not self._sleep(registry, seen, standing):
                 return []
@@ -104,15 +104,15 @@ class Driver:
         return True
 
     def _finished(self, standing: PlanStanding) -> list[str]:
-        """Return the ids of the finished tasks that have no worker."""
+        """Return the ids of the finished tasks that have no finisher."""
         tasks = standing.tasks if standing.state in _ALIVE else ()
         finished = (t for t in tasks if t.phase is Phase.FINISHED or t.has_worktree_to_remove)
         ids = [standing.plan.task_ids[each.name] for each in finished]
         self._tries = Counter({task_id: self._tries[task_id] for task_id in ids})
-        return [task_id for task_id in ids if task_id not in self._workers]
+        return [task_id for task_id in ids if task_id not in self._finishers]
 
     def _count_tries(self, registry: Registry, standing: PlanStanding, ids: list[str]) -> bool:
-        """Count another worker for each task. If they get nowhere, pause, and return False."""
+        """Count another finisher for each task. If they get nowhere, pause, and return False."""
         self._tries.update(ids)
         if not (stuck := [task_id for task_id in ids if self._tries[task_id] > _MOST_TRIES]):
             return True
@@ -125,7 +125,7 @@ class Driver:
     def _start_next(self, registry: Registry, standing: PlanStanding) -> bool:
         """Start or continue one task. Return whether there was one to try."""
         self._retry_at = {name: at for name, at in self._retry_at.items() if at > time.time()}
-        at_work = (name for name, key in standing.plan.task_ids.items() if key in self._workers)
+        at_work = (name for name, key in standing.plan.task_ids.items() if key in self._finishers)
         ready = next_to_start(standing, starting=set(at_work), held_back=self._retry_at)
         self._in_the_way = []
         if not ready:
@@ -158,7 +158,7 @@ class Driver:
             if not (plan := plan_by_id(registry, self._plan_id)).halt:
                 record_pause(registry, plan, reason)
 
-    def _let_go(self, registry: Registry) -> bool:
+    def _release_lock(self, registry: Registry) -> bool:
         """Free the driver's lock, unless the plan has just been resumed."""
         with registry.admission():
             if observe_plan(registry, self._plan_id).state in _ALIVE:
@@ -167,7 +167,7 @@ class Driver:
             return True
 
     def _sleep(self, registry: Registry, seen: int, standing: PlanStanding) -> bool:
-        """Sleep until a history grows, a run or a worker ends, or a retry is due.
+        """Sleep until a history grows, a run or a finisher ends, or a retry is due.
 
         Return False if the database has been deleted.
         """
@@ -175,11 +175,11 @@ class Driver:
         wake_at = min([*self._retry_at.values(), next_reset(standing.limits) or float("inf")])
         with Wakeups() as wakeups:
             wakeups.on_change(self._home.state, *held)
-            for pid in self._workers.pids:
+            for pid in self._finishers.pids:
                 wakeups.on_exit(pid)
             while registry.file(self._home).exists():
                 registry.database.await_writer()
-                has_news = latest_entry_number(registry) != seen or self._workers.has_one_ended()
+                has_news = latest_entry_number(registry) != seen or self._finishers.has_one_ended()
                 has_news = has_news or _has_news_of_a_limit(registry, standing)
                 if has_news or time.time() >= wake_at or not all(map(locks.is_locked, held)):
                     return True

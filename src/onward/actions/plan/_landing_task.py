@@ -62,7 +62,7 @@ def landing_task(
 ) -> Task:
     """Return the task that lands the plan, in a worktree that is ready for the checks."""
     plan, earlier = standing.plan, _earlier_task(registry, standing.plan)
-    if earlier and earlier.history.final_landing and _is_last_word(plan, earlier):
+    if earlier and earlier.history.final_landing and _has_all_the_work(plan, earlier):
         return earlier  # the lander finishes it, if it was killed
     if earlier and earlier.state is TaskState.CLOSED and not earlier.history.final_landing:
         reopen_task(registry.home, earlier.id)
@@ -111,7 +111,7 @@ def _require_droppable(plan: Plan, landed: list[Task], checks: tuple[str, ...]) 
         )
 
 
-def _is_last_word(plan: Plan, task: Task) -> bool:
+def _has_all_the_work(plan: Plan, task: Task) -> bool:
     """Return whether nothing has landed on the plan's branch since this task took its work."""
     tip = branch_tip(Path(plan.created.main), plan.branch)
     return plan.has_landed or (task.lands_plan is not None and task.lands_plan.tip == tip)

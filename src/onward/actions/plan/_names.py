@@ -16,7 +16,7 @@ from onward.store.registry import Registry
 from onward.worktrees.creating import slug_for
 
 
-def open_plans(registry: Registry, folder: Path) -> list[Plan]:
+def unlanded_plans(registry: Registry, folder: Path) -> list[Plan]:
     """Return the project's plans that have not landed, the oldest first."""
     near = in_project(created_plans(registry), folder)
     return [plan for each in near if not (plan := plan_by_id(registry, each.id)).has_landed]
@@ -24,7 +24,7 @@ def open_plans(registry: Registry, folder: Path) -> list[Plan]:
 
 def free_plan_name(registry: Registry, path: Path, folder: Path, given: str | None) -> str:
     """Return the name that was given, or else a free one that is made from the file's name."""
-    taken = {plan.name.casefold(): plan for plan in open_plans(registry, folder)}
+    taken = {plan.name.casefold(): plan for plan in unlanded_plans(registry, folder)}
     if given is None:
         stem = "-".join(re.findall(r"\w+", path.stem.lower()))[:MAX_NAME].rstrip("-") or "plan"
         return _first_free(stem, lambda name: name.casefold() in taken)
@@ -54,7 +54,7 @@ def free_task_names(
     """
     known = {t.name: earlier.task_name(t.name) for t in earlier.file.tasks} if earlier else {}
     reserved = {name.casefold() for name in known.values()}
-    for plan in open_plans(registry, folder):
+    for plan in unlanded_plans(registry, folder):
         waiting = (task for task in plan.file.tasks if task.name not in plan.task_ids)
         if not plan.halt:
             reserved |= {plan.task_name(t.name).casefold() for t in waiting if not t.is_ticked}

@@ -1,4 +1,4 @@
-"""Loading in the driver what every landing needs, so that its forked workers need not each do it.
+"""Loading in the driver what every landing needs, so that its forked finishers need not each do it.
 
 "Four chains of six tasks" in benchmarks/plans.py needs the time that this saves.
 """
@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import cache
 from importlib import import_module
 
-_MODULES = (
+MODULES = (
     "onward.evidence.crossing.cross",
     "onward.evidence.ignored_inputs.judging",
     "onward.evidence.shortcuts",
@@ -22,9 +22,9 @@ _MODULES = (
 @cache
 def warm_up() -> None:
     """Import the modules that judge work, and load the secret scanner. This changes only speed."""
-    with suppress(Exception):  # the worker will meet the same error, and record it
+    with suppress(Exception):  # the finisher will meet the same error, and record it
         from onward.redaction.scanning import load_all_rules
 
-        for name in _MODULES:
+        for name in MODULES:
             import_module(name)
         load_all_rules()

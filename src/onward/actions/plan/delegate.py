@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from onward.actions.plan._finding import find_plan
-from onward.actions.plan._names import open_plans
+from onward.actions.plan._names import unlanded_plans
 from onward.actions.plan._task_settings import as_flags, stored_choices
 from onward.actions.plan.resume import reread_and_resume
 from onward.actions.plan.run import run_plan
@@ -41,7 +41,7 @@ def delegate_plan(
     folder = usable_folder(choices.folder or Path.cwd())
     choices = caller_limits.applied(choices, None, read_user_settings(home.settings))
     with Registry(home) as registry, locks.locked(delegation_lock(home)):
-        for plan in reversed(open_plans(registry, folder)):
+        for plan in reversed(unlanded_plans(registry, folder)):
             if plan.created.path == str(typed_path(file)):
                 caller_limits.require_inside(plan.created.folder)
                 return report_on_plan(registry, plan.id), False

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from onward.actions.plan._branch import choose_branch
-from onward.actions.plan._names import free_plan_name, free_task_names, open_plans
+from onward.actions.plan._names import free_plan_name, free_task_names, unlanded_plans
 from onward.actions.plan._task_settings import stored_choices
 from onward.actions.task._chosen_options import Choices
 from onward.actions.task._folders import usable_folder
@@ -46,7 +46,7 @@ def preview(home: Home, file: Path, whole: PlanChoices, choices: Choices) -> Pre
     folder, path = usable_folder(choices.folder or Path.cwd()), typed_path(file)
     read = read_plan(path)
     with Registry(home) as registry:
-        earlier = _earlier(open_plans(registry, folder), path, whole.name)
+        earlier = _earlier(unlanded_plans(registry, folder), path, whole.name)
         read = _reread(earlier, read) if earlier else read
         name = earlier.name if earlier else free_plan_name(registry, path, folder, whole.name)
         renamed = free_task_names(registry, name, read, folder, earlier)

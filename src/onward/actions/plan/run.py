@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from onward.actions.plan._branch import choose_branch, create_branch
 from onward.actions.plan._finding import plan_handle
 from onward.actions.plan._launch import ensure_driver
-from onward.actions.plan._names import free_plan_name, free_task_names, open_plans
+from onward.actions.plan._names import free_plan_name, free_task_names, unlanded_plans
 from onward.actions.plan._task_settings import as_flags, from_flags, read_options, vet_tasks
 from onward.actions.plan.resume import reread_and_resume
 from onward.actions.plan.status import report_on_plan
@@ -39,7 +39,7 @@ def run_plan(
             _require_same_base(registry, plan, choices.base)
             flags = plan.reading.flags | as_flags(registry, choices)
             whole = replace(whole, parallel=plan.choices.parallel) if keep_parallel else whole
-            reread_and_resume(registry, plan, _over(plan.choices, whole), flags)
+            reread_and_resume(registry, plan, _merged_choices(plan.choices, whole), flags)
         else:
             plan = _create(registry, path, folder, whole, choices)
             ensure_driver(home, plan.id)
@@ -78,7 +78,7 @@ def _open_plan_of(registry: Registry, path: Path, folder: Path, name: str | None
 
     A fresh start is refused while the earlier plan may still run, as both would do the work.
     """
-    plans = [plan for plan in open_plans(registry, folder) if plan.created.path == str(path)]
+    plans = [plan for plan in unlanded_plans(registry, folder) if plan.created.path == str(path)]
     named = [plan for plan in plans if name is None or plan.name.casefold() == name.casefold()]
     for other in plans if name else ():
         is_over = other.halt or observe_plan(registry, other.id).state is PlanState.DONE
@@ -104,7 +104,7 @@ def _require_same_base(registry: Registry, plan: Plan, base: str | None) -> None
         )
 
 
-def _over(earlier: PlanChoices, given: PlanChoices) -> PlanChoices:
+def _merged_choices(earlier: PlanChoices, given: PlanChoices) -> PlanChoices:
     """Return the new choices. A cost limit or a review that is not mentioned again stays."""
     return replace(
         given,

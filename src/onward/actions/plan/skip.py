@@ -4,7 +4,7 @@ from difflib import get_close_matches
 from pathlib import Path
 
 from onward.actions.plan._finding import find_plan, plan_handle
-from onward.actions.plan._workers import end_workers
+from onward.actions.plan._finishers import end_finishers
 from onward.actions.plan.status import report_on_plan
 from onward.actions.task.stop import stop_task
 from onward.model.errors import ErrorKind, OnwardError
@@ -28,7 +28,7 @@ def skip_task(home: Home, name: str | None, task: str, folder: Path | None = Non
             if not each.is_settled:
                 record_skip(registry, standing.plan, each.name)
         if each.started:
-            end_workers(registry, plan_id, each.started.task.id)
+            end_finishers(registry, plan_id, each.started.task.id)
             stop_task(home, each.started.task.id)
         return report_on_plan(registry, plan_id)
 

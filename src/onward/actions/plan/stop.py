@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from onward.actions.plan._finding import find_plan
-from onward.actions.plan._workers import end_workers
+from onward.actions.plan._finishers import end_finishers
 from onward.actions.plan.status import report_on_plan
 from onward.actions.task.stop import stop_task
 from onward.model.plan import PlanReport, PlanState
@@ -27,7 +27,7 @@ def stop_plan(home: Home, name: str | None = None, folder: Path | None = None) -
             if standing.state in (PlanState.DONE, PlanState.LANDED):
                 return report_on_plan(registry, plan_id)
             plan = record_stop(registry, standing.plan)
-        end_workers(registry, plan_id)
+        end_finishers(registry, plan_id)
         tasks = _tasks_at_work(registry, plan)
         _ask_remote_runs_to_stop(registry, tasks)
         for task in tasks:

@@ -32,9 +32,8 @@ _SAYS_DONE = re.compile(
 _COMMENT = re.compile(r"(?<!`)<!--(?:(?!<!--).)*?-->(?!`)", re.S)
 _LOOKS_LIKE_A_TASK = re.compile(r"^(?:#{2,4} |[-*] \[ \] )", re.M)
 _ENDS_LIKE_PROSE = re.compile(r"\n|[.。]$|^\W*(?:after|checks?|agent|model)\W*[:：]", re.I)
-_PLAIN_SPACES = str.maketrans(
-    "\u00a0\u202f\u3000", "   "
-)  # as pasted from a page, or typed in an IME
+# These spaces come from pasting a web page, or from typing Chinese or Japanese.
+_PLAIN_SPACES = str.maketrans("\u00a0\u202f\u3000", "   ")
 _BULLETS = re.compile(r"^(?:[ \t>]*+(?:[-*+]|\d{1,9}[.)])[ \t]){2,}+", re.M)
 _MAX_TITLE = 1000
 

@@ -34,7 +34,6 @@ def gather(
     remote: str | None,
     sender: str,
     scratch: Path,
-    allowed_secrets: Collection[str] = (),
     shared: Collection[str] = (),
 ) -> tuple[Contents, Redactor]:
     """Return a task's redacted contents, and the redactor for any text that is added to them.
@@ -48,6 +47,6 @@ def gather(
     packer = Packer(registry, task, code, scratch, unwatched)
     list(code.choose_commits(remote, shared))
     packer.gather(renew_handoff=False)
-    require_allowed(packer.scan(), allowed_secrets, repository.root)
+    require_allowed(packer.scan(), (), repository.root)
     manifest = packer.manifest(os.urandom(8).hex(), sender)
     return Contents(manifest, packer.members), packer.redactor

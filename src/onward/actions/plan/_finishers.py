@@ -1,4 +1,4 @@
-"""The driver's workers: forked processes that each take one finished task a step further.
+"""The driver's finishers: forked processes that each land, review or send back one task.
 
 A landing's checks may take minutes, and the driver must go on starting tasks meanwhile.
 """
@@ -27,8 +27,8 @@ from onward.system.wakeups import Wakeups
 _GRACE = 10
 
 
-class Workers:
-    """One driver's workers, by the id of their task."""
+class Finishers:
+    """One driver's finishers, by the id of their task."""
 
     def __init__(self, home: Home, plan_id: str, driver_lock: int) -> None:
         self._home, self._plan_id, self._driver_lock = home, plan_id, driver_lock
@@ -42,7 +42,7 @@ class Workers:
         return list(self._pids.values())
 
     def start(self, task_id: str) -> None:
-        """Fork a worker. The caller must have no database open."""
+        """Fork a finisher. The caller must have no database open."""
         warm_up()
         if not (pid := os.fork()):
             os.close(self._driver_lock)
@@ -53,29 +53,29 @@ class Workers:
         return not all(map(processes.identify, self.pids))
 
     def reap(self) -> None:
-        """Forget the workers that have ended."""
+        """Forget the finishers that have ended."""
         ended = {pid for pid in self.pids if os.waitpid(pid, os.WNOHANG)[0]}
         self._pids = {task_id: pid for task_id, pid in self._pids.items() if pid not in ended}
 
 
-def end_workers(registry: Registry, plan_id: str, task_id: str = "*") -> None:
-    """End a task's workers, or all the plan's. That includes those of a driver that was killed.
+def end_finishers(registry: Registry, plan_id: str, task_id: str = "*") -> None:
+    """End a task's finishers, or all the plan's. That includes those of a driver that was killed.
 
-    Store the stop or the skip first. A worker that this misses then finds it, and does nothing.
+    Store the stop or the skip first. A finisher that this misses then finds it, and does nothing.
     """
-    workers = []
+    finishers = []
     for note in _notes(registry.home, plan_id).glob(f"{task_id}.*.json"):
         with suppress(OSError, msgspec.DecodeError):
-            workers.append(msgspec.json.decode(note.read_bytes(), type=ProcessId))
-    for worker in workers:  # only the worker at first, so that it ends its commands in order
-        processes.send(worker, signal.SIGTERM)
-    for worker in workers:
+            finishers.append(msgspec.json.decode(note.read_bytes(), type=ProcessId))
+    for finisher in finishers:  # only the finisher at first, so that it ends its commands in order
+        processes.send(finisher, signal.SIGTERM)
+    for finisher in finishers:
         with Wakeups() as wakeups:
-            wakeups.on_exit(worker.pid)
+            wakeups.on_exit(finisher.pid)
             for _ in range(_GRACE):
-                if processes.is_alive(worker):
+                if processes.is_alive(finisher):
                     wakeups.wait(1)
-    processes.end_family(workers, grace=0, spare=registry.keepers())
+    processes.end_family(finishers, grace=0, spare=registry.keepers())
 
 
 def _work_and_exit(home: Home, plan_id: str, task_id: str) -> NoReturn:
@@ -98,7 +98,7 @@ def _work_and_exit(home: Home, plan_id: str, task_id: str) -> NoReturn:
 
 def _work(home: Home, plan_id: str, task_id: str) -> None:
     with Registry(home) as registry:
-        # A person may be checking or landing it, or a worker of a driver that was killed.
+        # A person may be checking or landing it, or a finisher of a driver that was killed.
         locks.await_release(registry.task_lock(registry.task_by_id(task_id)))
         plan, task = plan_by_id(registry, plan_id), registry.task_by_id(task_id)
         if plan.halt or (task.plan and task.plan.task in plan.skipped):
@@ -107,4 +107,4 @@ def _work(home: Home, plan_id: str, task_id: str) -> None:
 
 
 def _notes(home: Home, plan_id: str) -> Path:
-    return plan_dir(home, plan_id) / "workers"
+    return plan_dir(home, plan_id) / "finishers"

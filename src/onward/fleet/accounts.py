@@ -39,13 +39,14 @@ class Account:
     def __init__(self, task: Task, run: Run, opened: Opened) -> None:
         assert opened.manifest.checkpoint
         self._task, self._run, self._manifest = task, run, opened.manifest
-        self.checkpoint, self.host = opened.manifest.checkpoint, host_name(opened)
+        self.checkpoint = opened.manifest.checkpoint
+        self.host = one_line(self.checkpoint.host, 100) or "a worker"
         sent = {record.get("id") for record in opened.order.manifest.history or ()}
         self._added = [
             e for e in readable_entries(opened.manifest.history or ()) if e.id not in sent
         ]
-        # Runs that ended at a usage limit, where the other agent took over.
-        self._relieved = [each for each in only(self._added, RunEnded) if each.next_run]
+        # The other agent took over from each of these.
+        self._ended_at_a_limit = [each for each in only(self._added, RunEnded) if each.next_run]
 
     def entries(self) -> Iterator[Entry]:
         """Yield the entries for the history here.
@@ -54,15 +55,13 @@ class Account:
         builds on them.
         """
         run, steps_before = self._run.id, 0
-        for entry in self._added:
+        for entry in map(without_logs, self._added):
             if isinstance(entry, RunEnded) and entry.next_run:
                 steps_before += entry.facts.steps
             elif isinstance(entry, VerdictGiven):
                 verdict, step = self._as_known_here(entry.verdict), steps_before + (entry.step or 0)
                 yield VerdictGiven(verdict, Occasion.STEP, run, step, id=entry.id, at=entry.at)
-            elif isinstance(entry, BaselineTaken):
-                yield replace(entry, run=run, sender=self.host, checks=_without_logs(entry.checks))
-            elif isinstance(entry, RewriteReviewed):
+            elif isinstance(entry, BaselineTaken | RewriteReviewed):
                 yield replace(entry, run=run, sender=self.host)
             elif isinstance(entry, MessagesDelivered | Inspected):
                 yield replace(entry, sender=None)
@@ -74,7 +73,7 @@ class Account:
     def facts(self) -> RunFacts:
         """Return what the run has done and spent, with the findings from before it left."""
         latest = self._end.facts if self._end else self.checkpoint.progress.facts
-        parts = [*(each.facts for each in self._relieved), latest]
+        parts = [*(each.facts for each in self._ended_at_a_limit), latest]
         costs = [each.cost_usd for each in parts if each.cost_usd is not None]
         return replace(
             latest,
@@ -102,7 +101,6 @@ class Account:
 
     def _as_known_here(self, verdict: Verdict) -> Verdict:
         """Return the verdict, but never `verified` while there are hidden checks to run."""
-        verdict = replace(verdict, checks=_without_logs(verdict.checks))
         if verdict.judgement.rejects or not self._task.options.hidden_checks:
             return verdict
         return replace(
@@ -111,11 +109,6 @@ class Account:
             reason=f"{verdict.reason}, and the hidden checks have not run",
             findings=(*verdict.findings, HIDDEN_CHECKS_AT_HOME),
         )
-
-
-def host_name(opened: Opened) -> str:
-    checkpoint = opened.manifest.checkpoint
-    return one_line(checkpoint.host if checkpoint else "", 100) or "a worker"
 
 
 def ending_without_checkpoint(outcome: fleet.Outcome | None, said: str | None) -> Ending:
@@ -134,7 +127,7 @@ def ending_without_checkpoint(outcome: fleet.Outcome | None, said: str | None) -
             State.BLOCKED, said or "The worker could not send its work, and keeps it.", outcome.code
         )
     if outcome.code in list(Refusal):
-        return Ending(State.FAILED, refusal_by_worker(Refusal(outcome.code)))
+        return Ending(State.FAILED, _refusal_by_worker(Refusal(outcome.code)))
     return _ended(
         State.FAILED, said or "The run failed on its worker, whose log says why.", outcome.code
     )
@@ -148,7 +141,7 @@ def unusable_checkpoint(cause: str, kept: Path) -> Ending:
     return Ending(State.FAILED, Problem.of(ErrorKind.BAD_PARCEL, message, advice, again))
 
 
-def refusal_by_worker(refusal: Refusal) -> Problem:
+def _refusal_by_worker(refusal: Refusal) -> Problem:
     advice = RefusedError(refusal).problem.advice
     message = f"The worker refused the run. {refusal.message}"
     return Problem.of(ErrorKind.BAD_PARCEL, message, advice, Remedy.retry("Then send it again"))
@@ -160,6 +153,14 @@ def _ended(state: State, message: str, code: str = "") -> Ending:
     return Ending(state, Problem.of(kind, message, "", again))
 
 
-def _without_logs(checks: tuple[CheckResult, ...]) -> tuple[CheckResult, ...]:
-    """Return the results without their logs' paths, which must name no file on this machine."""
-    return tuple(replace(check, log="") for check in checks)
+def without_logs(entry: Entry) -> Entry:
+    """Return the entry without the paths of its checks' logs, which are another machine's."""
+
+    def cleared(checks: tuple[CheckResult, ...]) -> tuple[CheckResult, ...]:
+        return tuple(replace(check, log="") for check in checks)
+
+    if isinstance(entry, BaselineTaken):
+        return replace(entry, checks=cleared(entry.checks))
+    if isinstance(entry, VerdictGiven):
+        return replace(entry, verdict=replace(entry.verdict, checks=cleared(entry.verdict.checks)))
+    return entry
