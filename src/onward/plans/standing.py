@@ -151,7 +151,7 @@ class PlanStanding(Struct, frozen=True, dict=True):
     tasks: tuple[TaskStanding, ...]  # in the file's order
     is_driven: bool  # its driver is alive
     at: float = 0  # when it was observed
-    landing_costs: tuple[float | None, ...] = ()  # of the tasks that `plan land` has made
+    landing_tasks: tuple[Started, ...] = ()  # those that `plan land` has made, the oldest first
 
     @cached_property
     def by_name(self) -> dict[str, TaskStanding]:
@@ -209,7 +209,8 @@ class PlanStanding(Struct, frozen=True, dict=True):
     @property
     def cost_usd(self) -> float | None:
         """What its tasks and `plan land` have cost. None if no run reported a cost."""
-        every = (*(each.cost_usd for each in self.tasks), *self.landing_costs)
+        every = [each.cost_usd for each in self.tasks]
+        every += (each.now.cost_usd for each in self.landing_tasks)
         costs = [cost for cost in every if cost is not None]
         return sum(costs) if costs else None
 
@@ -289,13 +290,16 @@ def _once_started(plan: Plan, name: str, started: Started) -> tuple[Phase, Need]
     need = next_need(history, now, review=plan.choices.review, resumed=plan.resumed_at)
     is_skipped = name in plan.skipped
     landed = landing_on(plan.branch, history)
-    is_last_word = landed is not None and landed.landing == history.final_landing
+    is_latest_landing = landed is not None and landed.landing == history.final_landing
     is_over = is_skipped or plan.has_landed or now.task_state is TaskState.CLOSED
     was_reopened = last(after(history.own, landed), Reopened)
     rows = (
         # Its landing has yet to close it, or was killed before that.
-        (is_last_word and need.step is Step.LAND and not (is_over or was_reopened), Phase.FINISHED),
-        (is_last_word or (landed and is_over), Phase.LANDED),
+        (
+            is_latest_landing and need.step is Step.LAND and not (is_over or was_reopened),
+            Phase.FINISHED,
+        ),
+        (is_latest_landing or (landed and is_over), Phase.LANDED),
         (is_skipped, Phase.SKIPPED),
         (now.state is State.STUCK, Phase.STUCK),
         (now.state.is_live, Phase.WORKING),
