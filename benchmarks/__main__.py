@@ -15,6 +15,7 @@ from benchmarks import (
     guard,
     issues,
     landing,
+    large_folders,
     parcels,
     plans,
     runners,
@@ -29,6 +30,7 @@ from benchmarks import (
 
 BENCHMARKS = {
     "runs": runs.figures,
+    "large-folders": large_folders.figures,
     "verdicts": verdicts.figures,
     "landing": landing.figures,
     "plans": plans.figures,
