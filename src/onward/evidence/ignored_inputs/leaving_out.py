@@ -15,7 +15,7 @@ from onward.evidence.trials import Trials
 from onward.model.verdict import CheckResult
 from onward.worktrees.spare.mirror import remove
 
-_HIDER = Path(__file__).with_name("python_path")
+_HIDDEN_FILES = "ONWARD_HIDDEN_FILES"  # read by `results/probes/onward_hider.py`
 _IGNORES_PYTHONPATH = re.compile(r"python[\d.]*\s+(-\w+\s+)*-[A-Za-z]*[IES]|\benv\s+-i\b")
 
 
@@ -108,13 +108,11 @@ def _hiding(spare: Spare, without: Collection[Input], listing: Path) -> Spare:
     if not paths:
         return spare
     listing.write_bytes(b"\0".join(paths))
-    search = os.pathsep.join(filter(None, (str(_HIDER), spare.env.get("PYTHONPATH"))))
-    added = {"PYTHONPATH": search, "ONWARD_HIDER": str(_HIDER), "ONWARD_HIDDEN_FILES": str(listing)}
-    return spare._replace(env=spare.env | added)
+    return spare._replace(env=spare.env | {_HIDDEN_FILES: str(listing)})
 
 
 def _keeping_hider(command: str, spare: Spare) -> str:
-    """Return the command line, in which `PYTHONPATH=src` adds to the hider's folder."""
-    if "ONWARD_HIDER" not in spare.env:
+    """Return the command line, in which every `PYTHONPATH=src` keeps the hider's folder."""
+    if _HIDDEN_FILES not in spare.env:
         return command
-    return re.sub(r"""(?<![\w"'])PYTHONPATH=(?=[^\s;&|])""", r'\g<0>"$ONWARD_HIDER":', command)
+    return re.sub(r"""(?<![\w"'])PYTHONPATH=(?=[^\s;&|])""", r'\g<0>"$ONWARD_PROBES":', command)

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from onward.system.programs import program_name, unwrap
 from onward.worktrees.imports.calls import Call
 
-_PROBE = Path(__file__).parents[1] / "python_path/onward_probe.py"
+_PROBE = Path(__file__).parents[1] / "python_path/onward_locate.py"
 _SECONDS = 60
 # These make a virtual environment of their own, and install the folder's code into it.
 _ISOLATING = ("tox", "nox", "hatch", "uvx", "pre-commit")

@@ -1,6 +1,6 @@
 """Hides the files that ONWARD_HIDDEN_FILES lists from this Python, and changes none of them.
 
-Onward puts this folder on PYTHONPATH to run a check without a package of a shared environment.
+Onward uses it to run a check without a package of a shared environment.
 It runs in the project's own Python, which may be 3.7, and cannot import Onward.
 """
 
@@ -51,20 +51,6 @@ class Hider:
         sys.path_importer_cache.clear()
 
 
-def _run_the_next_sitecustomize() -> None:
-    here = os.path.dirname(__file__)
-    sys.path[:] = [each for each in sys.path if each != here]
-    this = sys.modules.pop(__name__)
-    try:
-        __import__("sitecustomize")
-    except ImportError as error:
-        if "sitecustomize" not in str(error):
-            raise
-    finally:
-        sys.modules.setdefault("sitecustomize", this)
-
-
-if __name__ == "sitecustomize":
-    with open(os.environ["ONWARD_HIDDEN_FILES"], "rb") as _listed:
-        Hider(os.fsdecode(_listed.read()).split("\0")).install()
-    _run_the_next_sitecustomize()
+def start() -> None:
+    with open(os.environ["ONWARD_HIDDEN_FILES"], "rb") as listed:
+        Hider(os.fsdecode(listed.read()).split("\0")).install()
