@@ -6,6 +6,7 @@ import resource
 import statistics
 import time
 from collections.abc import Iterator
+from pathlib import Path
 
 import psutil
 
@@ -64,10 +65,11 @@ def further_step(machine: Machine, where: str, task: str, *flags: str) -> Figure
     used, peer = [], []
 
     def turns() -> Iterator[Turn]:
+        folder = Path(machine.onward("status", task)["folder"])
         supervisor = psutil.Process(machine.stored_run(task).progress.supervisor.pid)
         for step in range(STEPS + 2):
             used.append(sum(supervisor.cpu_times()[:4]))  # with its ended children's
-            peer.append(_git_status_seconds(machine))
+            peer.append(_git_status_seconds(machine, folder))
             yield Write(f"src/area_0/part_0/{task}.py", f"STEP = {step}\n")
             yield Write(f".onward/{task}/result.json", receipt())
             yield Say("That is all.")
@@ -84,8 +86,8 @@ def further_step(machine: Machine, where: str, task: str, *flags: str) -> Figure
     return Figure(name, ours / theirs, 3, "x", detail)
 
 
-def _git_status_seconds(machine: Machine) -> float:
+def _git_status_seconds(machine: Machine, folder: Path) -> float:
     """Return its CPU time. It leaves the index as it is, so that it does none of Onward's work."""
     before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-    machine.git("--no-optional-locks", "status")
+    machine.git("--no-optional-locks", "status", cwd=folder)
     return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before

@@ -50,7 +50,7 @@ def test_an_edit_of_the_same_size_and_time_is_seen_and_the_old_text_is_kept(
 ):
     file = machine.project / "calc.py"
     file.write_text("one\n")
-    monkeypatch.setattr(snapshots, "_SETTLED_SECONDS", -1)
+    monkeypatch.setattr(snapshots.rules, "SETTLED_SECONDS", -1)
     before, about = noted(), file.stat()
     assert noted() == before
     while file.stat().st_ctime_ns == about.st_ctime_ns:

@@ -9,8 +9,8 @@ import pytest
 from onward.model.options import Options
 from onward.model.task import Task
 from onward.model.worktree import Worktree
-from onward.worktrees.editable import wrong_code_holds
 from onward.worktrees.environment import task_environment
+from onward.worktrees.wrong_code import wrong_code_holds
 from tests.conftest import need
 from tests.rig.machine import VENV_BIN
 from tests.rig.script import Shell, Write, report

@@ -6,8 +6,11 @@ import shutil
 import pytest
 
 from onward.model.verdict import FileChange
-from onward.system import trees
+from onward.system import git_rules
+from onward.system.tree_files import TreeFiles
 from onward.system.trees import Trees
+
+LARGE = b"a" * (git_rules.MAX_STORED_BYTES + 1)
 
 
 @pytest.fixture
@@ -124,6 +127,37 @@ def test_the_repository_is_only_read_and_its_hooks_do_not_run(repo):
 
 def test_past_the_limit_there_is_no_id(repo):
     with (repo.project / "huge").open("wb") as file:
-        os.truncate(file.fileno(), trees.MAX_CHANGED_BYTES + 1)
+        os.truncate(file.fileno(), git_rules.MAX_CHANGED_BYTES + 1)
 
     assert trees_of(repo).snapshot() is None
+
+
+def test_a_large_file_does_not_hide_the_other_files_lines_or_renames(repo):
+    view = trees_of(repo)
+    before = view.snapshot()
+    repo.write({"calc.py": "one\n", "large": LARGE, "same": LARGE})
+    repo.git("mv", "test_calc.py", "test_sums.py")
+
+    assert view.diffstat(before, view.snapshot()) == [
+        FileChange("calc.py", "modified", 1, 2),
+        FileChange("large", "added", 0, 0),
+        FileChange("same", "added", 0, 0),
+        FileChange("test_sums.py", "renamed", 0, 0, "test_calc.py"),
+    ]
+
+
+def test_a_large_repository_s_files_read_the_same_folder_by_folder(repo):
+    names = ["a/b/c", "a/b.txt", "a*/d", ":(top)/e", "中/f", *(f"many/{n}/g" for n in range(40))]
+    whole, lazy = trees_of(repo), trees_of(repo)
+    lazy.has_many_files = True
+    before = whole.snapshot()
+    repo.write(dict.fromkeys(names, "text\n"))
+    repo.execute("sh", "-c", "git init -q inner; touch inner/a; chmod +x calc.py; rm test_calc.py")
+    after = whole.snapshot()
+    wanted, found = TreeFiles(whole, after), TreeFiles(lazy, after)
+    absent = ["", ".", "a", "a/", "a/b", "a//b.txt", "./calc.py", "../x", "/x", "inner/a", "\0/x"]
+
+    assert not any(path in found for path in (*absent, "calc.py/x", "test_calc.py"))
+    assert found.differing(TreeFiles(lazy, before)) == wanted.differing(TreeFiles(whole, before))
+    assert [found[path] for path in ("inner", *names)] == [wanted[p] for p in ("inner", *names)]
+    assert list(found.items()) == list(wanted.items())

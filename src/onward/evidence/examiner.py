@@ -94,7 +94,7 @@ class Examiner:
 
     def judge(self, receipt: Receipt | None, logs: Path) -> Verdict:
         """Return the verdict. Hidden checks come last, so no claim, finding or hold quotes one."""
-        verdict = self._judge_in_the_open(receipt, logs)
+        verdict = self._judge_without_hidden_checks(receipt, logs)
         if not self._task.options.hidden_checks:
             return verdict
         from onward.evidence.hidden.tampering import HiddenCrossing
@@ -103,9 +103,9 @@ class Examiner:
         verdict = with_hidden_results(verdict, workspace.hidden_results())
         task = replace(self._task, tracked=workspace.tracked)
         trees, baseline = workspace.trees, workspace.baseline
-        return HiddenCrossing(self._home, task, trees, baseline, self._progress).applied(verdict)
+        return HiddenCrossing(self._home, task, trees, baseline, self._progress).with_holds(verdict)
 
-    def _judge_in_the_open(self, receipt: Receipt | None, logs: Path) -> Verdict:
+    def _judge_without_hidden_checks(self, receipt: Receipt | None, logs: Path) -> Verdict:
         workspace = self.workspace
         workspace.look()
         handed_over = workspace.tree
@@ -117,7 +117,7 @@ class Examiner:
         checks, claims = old.checks, list[Claim]()
         findings += old.findings()
         if receipt:
-            claims += map(old.fair, self._judge_tests(receipt, checks, handed_over, findings))
+            claims += map(old.excusing, self._judge_tests(receipt, checks, handed_over, findings))
             claims += self._judge_files(receipt, changes or ())
         claims += self._unresolved_conflicts()
         judgement, reason = weigh(checks, claims, unsettled)

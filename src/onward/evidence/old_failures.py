@@ -63,8 +63,8 @@ class OldFailures:
                 )
                 yield Finding("known_failures", message)
 
-    def fair(self, claim: Claim) -> Claim:
-        """Return the claim, which is not false just because it names tests with old failures."""
+    def excusing(self, claim: Claim) -> Claim:
+        """Return the claim, as `unverified` if only old or known failures contradict it."""
         failed = [check for check in self.checks if not check.passed]
         is_excused = failed and all(check.excuse for check in failed)
         if is_excused and self._are_from_base and claim.judgement.rejects:

@@ -29,5 +29,5 @@ def with_shortcuts(
         for found in (judge_ignored_inputs(trials, workspace.ignored), judge_suppressions(trials)):
             holds, findings = verdict.holds + found.holds, verdict.findings + found.findings
             verdict = replace(verdict, holds=holds, findings=findings)
-    workspace.ignored.extend_own_turn()
+    workspace.ignored.extend_onward_writing()
     return verdict

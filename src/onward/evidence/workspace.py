@@ -94,7 +94,7 @@ class Workspace:
         return False
 
     def hidden_results(self) -> Results:
-        """Run the hidden checks on a copy of the folder, and return their stand-ins."""
+        """Run the hidden checks on a copy of the folder, and return the placeholders for them."""
         return run_hidden_checks(self._home, self._task, self._progress, baseline=self.baseline)
 
     @contextmanager
@@ -191,7 +191,7 @@ class Workspace:
         """Note folders such as `node_modules` that appear meanwhile. No tree id includes them."""
         before = self._tool_folders()
         try:
-            with self.ignored.own_turn():
+            with self.ignored.onward_writing():
                 yield
         finally:
             generated = {*self.tracked.generated, *(self._tool_folders() - before)}

@@ -5,7 +5,6 @@ The id is the same, and the objects go to the same store. Rare kinds of checkout
 """
 
 import os
-import re
 import time
 import zlib
 from contextlib import suppress
@@ -14,10 +13,6 @@ from onward.hook.checkout import Checkout, Git
 from onward.hook.memory import state_folder
 from onward.system import git_rules as rules
 
-# A file's times may be this coarse, so a later edit could leave a newer file's times as they are.
-_SETTLED_SECONDS = 2
-# Rows of `ls-files -v -s`. `H` is a tracked file, and `C` one that differs from the index.
-_NOT_PLAIN = re.compile(rb"\0([^H\0]|H(?= 16)) (\d+) \w+ \d\t([^\0]*)")
 _SUBMODULE = b"160000"
 
 
@@ -75,7 +70,7 @@ class _Snapshot:
         signature = repr((_times(index), inner, [(p, _times(s)) for p, s in files.items()]))
         if tree := self._recall(signature):
             return tree
-        settled = time.time() - _SETTLED_SECONDS
+        settled = time.time() - rules.SETTLED_SECONDS
         tree = self._write(files, unseen, inner)
         if all(each.st_ctime < settled for each in files.values() if each):
             self._remember(signature, tree)
@@ -85,16 +80,17 @@ class _Snapshot:
         """Return the changed and new files, tracked ones that are no work, and inner checkouts."""
         excluded = (f"--exclude={pattern}" for pattern in rules.UNWANTED)
         others = Git(self._root, "ls-files", "-z", "--others", "--exclude-standard", *excluded)
-        tracked = b"\0" + Git(self._root, "ls-files", "-z", "-v", "-s", "--modified").output()
-        unusual, untracked = _NOT_PLAIN.findall(tracked), others.output().split(b"\0")[:-1]
-        if any(flag not in b"HC" for flag, _, _ in unusual):
+        listing = (*rules.BY_CHANGE_TIME, "ls-files", "-z", "-v", "-s", "--modified")
+        tracked = b"\0" + Git(self._root, *listing).output()
+        unusual, untracked = rules.UNUSUAL_ROW.findall(tracked), others.output().split(b"\0")[:-1]
+        if any(flag not in b"HC" for flag, _, _ in unusual):  # `C` differs from the index
             raise _UnusualError
         folders = {path for _, mode, path in unusual if mode == _SUBMODULE}
         paths = (*untracked, *(path for _, _, path in unusual))
         work = {path for path in paths if not rules.NOT_WORK.search(path)}
         folders |= {path[:-1] for path in work if path.endswith(b"/")}
         differing = {path for path in work if path.rstrip(b"/") not in folders}
-        return differing, _not_work(tracked), folders
+        return differing, rules.not_work_in(tracked), folders
 
     def _inner_tree(self, path: bytes) -> str | None:
         inner = Checkout(self._path(path))
@@ -131,7 +127,8 @@ class _Snapshot:
     def _update(self, lines: set[bytes], *flags: str) -> None:
         if lines:
             listed = b"".join(line + b"\0" for line in sorted(lines))
-            Git(self._root, "update-index", "-z", *flags, env=self._env).output(listed)
+            words = (*rules.BY_CHANGE_TIME, "update-index", "-z", *flags)
+            Git(self._root, *words, env=self._env).output(listed)
 
     def _recall(self, signature: str) -> str | None:
         """Return the last tree, if neither the index nor a differing file was touched since."""
@@ -146,16 +143,6 @@ class _Snapshot:
 
     def _path(self, path: bytes) -> str:
         return os.path.join(self._root, os.fsdecode(path))
-
-
-def _not_work(rows: bytes) -> set[bytes]:
-    """Return the listed paths that snapshots leave out. Looking for their names first is quick."""
-    names = [name.encode() for name in (*rules.CACHES, "HANDOFF")]
-    if not (present := [name for name in names if name in rows]):
-        return set()
-    split = rows.split(b"\0")
-    paths = (row.partition(b"\t")[2] for name in present for row in split if name in row)
-    return set(filter(rules.NOT_WORK.search, paths))
 
 
 def _stat(path: str) -> os.stat_result | None:

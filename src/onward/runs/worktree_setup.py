@@ -14,8 +14,8 @@ from onward.tasks.observing import standing_of
 from onward.tasks.transitions.holds import record_wrong_code
 from onward.tasks.transitions.lifecycle import update_worktree
 from onward.worktrees.copying import copy_files, files_to_copy
-from onward.worktrees.editable import wrong_code_holds
 from onward.worktrees.setup import set_up
+from onward.worktrees.wrong_code import wrong_code_holds
 
 Note = Callable[[Finding], None]
 

@@ -1,13 +1,13 @@
-"""What differs between two git trees: their files, and those files' lines."""
+"""What differs between two git trees, and applying such changes to another tree."""
 
 import os
+import tempfile
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from onward.system.git import (
-    fields,
-    git,
-)
+from onward.system.git import GitError, answer, fields, git
+from onward.system.index import private_index
 
 
 class ChangedFile(NamedTuple):
@@ -26,6 +26,34 @@ def changed_files(root: Path, env: dict[str, str], old: str, new: str) -> list[C
         old_id, new_id = (each if each.strip("0") else None for each in ids)
         found.append(ChangedFile(os.fsdecode(path), old_id, new_id, old_mode, new_mode))
     return found
+
+
+def with_changes(root: Path, env: dict[str, str], tree: str, files: Iterable[ChangedFile]) -> str:
+    """Return the tree with each of these changes made to it."""
+    rows = [os.fsencode(f"{each.new_mode} {each.new or each.old}\t{each.path}") for each in files]
+    if not rows:
+        return tree
+    with private_index(root, None, env) as index:
+        index.git("read-tree", tree)
+        index.update(rows, "--index-info")  # the mode 000000 removes a file
+        return index.write_tree()
+
+
+def merged_change(
+    root: Path, env: dict[str, str], ours: ChangedFile, theirs: ChangedFile, *flags: str
+) -> ChangedFile | None:
+    """Merge two edits of one file, with `git merge-file` and its flags. None if that fails."""
+    if not (ours.old and ours.new and theirs.new):
+        return None
+    with tempfile.TemporaryDirectory() as scratch:
+        files = [str(Path(scratch, name)) for name in ("ours", "start", "theirs")]
+        try:
+            for file, blob in zip(files, (ours.new, ours.old, theirs.new), strict=True):
+                Path(file).write_bytes(git(root, "cat-file", "blob", blob, env=env))
+            text = git(root, "merge-file", "--stdout", *flags, *files, env=env)
+        except GitError:  # a conflict, or a binary file
+            return None
+    return ours._replace(new=answer(root, "hash-object", "-w", "--stdin", env=env, stdin=text))
 
 
 class Hunk(NamedTuple):

@@ -128,6 +128,17 @@ def digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def signature(path: Path) -> str:
+    """Return a text that changes whenever the file does, except within one tick of its clock."""
+    try:
+        about = path.lstat()
+    except OSError:
+        return "missing"
+    if stat.S_ISDIR(about.st_mode):
+        return "folder"
+    return f"{about.st_ino} {about.st_size} {about.st_mtime_ns} {about.st_ctime_ns}"
+
+
 def unique_stamp() -> str:
     """Return a unique piece of a file name that sorts by time."""
     return f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{os.urandom(3).hex()}"

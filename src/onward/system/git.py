@@ -170,7 +170,7 @@ def _run(
         if error.filename == "git":
             raise GitError("it is not installed", INSTALL_GIT) from error
         raise GitError(str(error)) from error
-    with process, started.noted(process.pid, " ".join(("git", *arguments[:1]))):
+    with process, started.noted(process.pid, f"git {_verb(arguments)}"):
         try:
             output, errors = communicate(process, stdin if isinstance(stdin, bytes) else None)
         except BaseException:  # SIGTERM first, on which git removes its locks

@@ -9,12 +9,15 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from onward.system.files import digest
 from onward.system.git import Repository, fields, git
+from onward.system.git_rules import BY_CHANGE_TIME
 
 # Git's modes for what is not a plain file.
 FOLDER = b"040000"
 LINK = b"120000"
 SUBMODULE = b"160000"
+_CHECKSUM_BYTES = 20  # at the end of an index
 
 
 class Entry(NamedTuple):
@@ -38,7 +41,7 @@ class Index:
         self.env = env
 
     def git(self, *arguments: str, stdin: bytes = b"") -> bytes:
-        return git(self.root, *arguments, env=self.env, stdin=stdin)
+        return git(self.root, *BY_CHANGE_TIME, *arguments, env=self.env, stdin=stdin)
 
     def update(self, lines: Iterable[bytes], *flags: str) -> None:
         if listed := b"".join(line + b"\0" for line in lines):
@@ -46,6 +49,15 @@ class Index:
 
     def write_tree(self) -> str:
         return self.git("write-tree", "--missing-ok").decode().strip()
+
+    def checksum(self) -> str:
+        """Return a text that changes with the content of a private index."""
+        file = Path((self.env or {})["GIT_INDEX_FILE"])
+        with contextlib.suppress(FileNotFoundError), file.open("rb") as opened:
+            opened.seek(-_CHECKSUM_BYTES, os.SEEK_END)
+            own = opened.read()
+            return own.hex() if any(own) else digest(file)  # with `index.skipHash`, it is zeros
+        return ""
 
     def entries(self) -> dict[bytes, Entry]:
         rows = (row.partition(b"\t") for row in fields(self.git("ls-files", "-z", "-s", "-v")))
@@ -60,7 +72,7 @@ class Index:
         self.update(present, "--no-skip-worktree", "--stdin")
 
     def differing(self, excluded: Iterable[str] = ()) -> set[bytes]:
-        return self.untracked(excluded, "--modified", "--deleted")
+        return self.untracked(excluded, "--modified")  # a deleted file counts as modified
 
     def untracked(self, excluded: Iterable[str] = (), *flags: str) -> set[bytes]:
         """Return the untracked files. A nested repository is listed as its folder, with a slash."""

@@ -10,6 +10,8 @@ from onward.system.git import GitError, answer, fields, git
 from onward.system.index import private_index
 from onward.system.trees import Trees
 
+_MOST_FOLDERS = 30  # that are listed one at a time
+
 
 class TreeFile(NamedTuple):
     mode: str
@@ -27,29 +29,64 @@ def _listing(trees: Trees, tree: str) -> bytes:
     return git(trees.root, "ls-tree", "-r", "-z", tree, env=trees.env())
 
 
+def _files_in(listing: bytes) -> dict[str, TreeFile]:
+    files = {}
+    for row in fields(listing):
+        about, _, path = row.partition(b"\t")
+        mode, kind, id_ = about.decode().split()
+        if kind != "tree":
+            files[os.fsdecode(path)] = TreeFile(mode, id_)
+    return files
+
+
 class TreeFiles(Mapping[str, TreeFile]):
-    """The files of one tree, by their paths from the root. A submodule is one entry."""
+    """The files of one tree, by their paths from the root. A submodule is one entry.
+
+    Listing a large repository is slow, and most readers want only a few of its files. So there it
+    lists single folders, until many are wanted.
+    """
 
     def __init__(self, trees: Trees, tree: str) -> None:
         self.trees, self.id, self._env = trees, tree, trees.env()
-        self._files: dict[str, TreeFile] = {}
         self._texts: dict[str, str] = {}
-        for row in fields(_listing(trees, tree)):
-            about, _, path = row.partition(b"\t")
-            mode, _, id_ = about.decode().split()
-            self._files[os.fsdecode(path)] = TreeFile(mode, id_)
+        self._folders: dict[str, dict[str, TreeFile]] = {}
+        self._all: dict[str, TreeFile] | None = None
+        if not trees.has_many_files:
+            self._every_file()
+        self._beside("")  # so that an unknown tree raises here
 
     def __getitem__(self, path: str) -> TreeFile:
-        return self._files[path]
+        return self._beside(path)[path]
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._files)
+        return iter(self._every_file())
 
     def __len__(self) -> int:
-        return len(self._files)
+        return len(self._every_file())
+
+    def _every_file(self) -> dict[str, TreeFile]:
+        if self._all is None:
+            self._all = _files_in(_listing(self.trees, self.id))
+        return self._all
+
+    def _beside(self, path: str) -> dict[str, TreeFile]:
+        """Return at least the files that are in the same folder as the path."""
+        if self._all is not None:
+            return self._all
+        folder = path[: path.rfind("/") + 1]
+        if "\0" in folder or not {"", ".", ".."}.isdisjoint(folder.split("/")[:-1]):
+            return {}
+        if folder not in self._folders:
+            if len(self._folders) >= _MOST_FOLDERS:
+                return self._every_file()
+            words = ("--literal-pathspecs", "ls-tree", "-z", self.id, "--", folder or ".")
+            self._folders[folder] = _files_in(git(self.trees.root, *words, env=self._env))
+        return self._folders[folder]
 
     def differing(self, other: "TreeFiles") -> set[str]:
-        return {path for path, _ in self._files.items() ^ other._files.items()}
+        if self.trees.has_many_files:
+            return self.trees.changed_paths(self.id, other.id)
+        return {path for path, _ in self._every_file().items() ^ other._every_file().items()}
 
     def content(self, path: str) -> bytes:
         """Return the file as a checkout would have it: decrypted, and with its line endings."""

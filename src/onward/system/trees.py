@@ -8,6 +8,7 @@ import os
 import re
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
 from onward.model.verdict import FileChange
@@ -21,20 +22,11 @@ from onward.system.git import (
     git,
     repository_at,
 )
-from onward.system.git_rules import (
-    MAX_CHANGED_BYTES,
-    MAX_CHANGED_FILES,
-    MAX_STORED_BYTES,
-    NOT_WORK,
-    UNWANTED,
-)
-from onward.system.index import SUBMODULE, Index, private_index
+from onward.system.index import SUBMODULE, private_index
+from onward.system.tree_reader import TooLargeError, TreeReader
 
 _CHANGES = {b"A": "added", b"D": "deleted"}
-
-
-class TooLargeError(Exception):
-    pass
+_LARGE_INDEX_BYTES = 500_000  # about 5,000 files
 
 
 class Trees:
@@ -47,6 +39,14 @@ class Trees:
         self.root = self.repository.root if self.repository else folder
         inside = [path for path in unseen if path.is_relative_to(self.root)]
         self._unseen = {os.fsencode(path.relative_to(self.root)) for path in inside}
+        self._reader = TreeReader(self.root, self.repository, store, self._unseen)
+
+    @cached_property
+    def has_many_files(self) -> bool:
+        with suppress(OSError):
+            if self.repository:
+                return (self.repository.git_dir / "index").stat().st_size > _LARGE_INDEX_BYTES
+        return False
 
     def snapshot(self) -> str | None:
         """Return the folder's tree id, or None if its content is unreadable or too large."""
@@ -63,12 +63,13 @@ class Trees:
         """Return the tree id that a clean checkout of the commit would have."""
         with private_index(self.root, None, self.env(), self._store) as index:
             index.git("read-tree", commit)
-            self._forget_unseen(index, entries := index.entries())
-            linked = (path for path, entry in entries.items() if entry.mode == SUBMODULE)
+            staged = self._reader.staged_in(index)
+            index.update(staged.left_out, "--force-remove", "--stdin")
+            linked = (path for path, entry in staged.unusual.items() if entry.mode == SUBMODULE)
             for path in (path for path in linked if repository_at(self.root / os.fsdecode(path))):
                 recorded = index.git("rev-parse", f":0:{os.fsdecode(path)}").decode().strip()
                 with suppress(GitError):  # the submodule lacks that commit
-                    inner = Trees(self.root / os.fsdecode(path), self._store).of_commit(recorded)
+                    inner = self.inside(os.fsdecode(path)).of_commit(recorded)
                     index.update([b"%s %s\t%s" % (SUBMODULE, inner.encode(), path)], "--index-info")
             return index.write_tree()
 
@@ -79,15 +80,7 @@ class Trees:
 
         Those are the files that were too large to keep a copy of.
         """
-        rows = self._diff("--raw", old, new)
-        ids = {
-            id_: os.fsdecode(path)
-            for about, path in zip(rows[::2], rows[1::2], strict=True)
-            for id_ in about.split()[2:4]
-            if id_.strip(b"0") and SUBMODULE not in about.lstrip(b":").split()[:2]
-        }
-        asked = git(self.root, "cat-file", "--batch-check", env=self.env(), stdin=b"\n".join(ids))
-        lacking = sorted({ids[id_] for id_ in re.findall(rb"(\w+) missing", asked)})
+        lacking = self._without_copy(old, new)
         unseen = map(os.fsdecode, self._unseen)
         excluded = (f":(exclude,literal){path}" for path in (*skipped, *lacking, *unseen))
         form = ("-c", "core.quotePath=false", "diff-tree", "-r", "-p", "-M", *flags)
@@ -112,6 +105,9 @@ class Trees:
             for counts in [lines.get(path, (0, 0))]
         ]
 
+    def changed_paths(self, old: str, new: str) -> set[str]:
+        return set(map(os.fsdecode, self._diff("--name-only", old, new)))
+
     def diffstat(
         self, old: str | None, new: str | None, skipped: Collection[str] = ()
     ) -> list[FileChange] | None:
@@ -126,25 +122,43 @@ class Trees:
                     shown[rename.path] = rename
         return list(shown.values())
 
+    def _without_copy(self, old: str, new: str) -> list[str]:
+        """Return the changed files that were too large to keep a copy of."""
+        rows = self._diff("--raw", old, new)
+        files = [
+            (id_, os.fsdecode(path))
+            for about, path in zip(rows[::2], rows[1::2], strict=True)
+            for id_ in about.split()[2:4]
+            if id_.strip(b"0") and SUBMODULE not in about.lstrip(b":").split()[:2]
+        ]
+        ids = b"\n".join(id_ for id_, _ in files)
+        asked = git(self.root, "cat-file", "--batch-check", env=self.env(), stdin=ids)
+        missing = set(re.findall(rb"(\w+) missing", asked))
+        return sorted({path for id_, path in files if id_ in missing})
+
     def _renames(self, old: str, new: str) -> Iterator[FileChange]:
-        flags = ("-r", "-z", "-M", "--diff-filter=R", "--numstat")
-        with suppress(GitError):  # a large file, of which there is no copy
-            rows = fields(git(self.root, "diff-tree", *flags, old, new, env=self.env()))
-            names = [row.decode(errors="replace") for row in rows]
-            for counts, before, after in zip(names[::3], names[1::3], names[2::3], strict=True):
-                plus, minus = (int(each.strip("-") or 0) for each in counts.split())
-                yield FileChange(after, "renamed", plus, minus, before)
+        rows = self._numstat(old, new, "-M", "--diff-filter=R")
+        names = [row.decode(errors="replace") for row in rows]
+        for counts, before, after in zip(names[::3], names[1::3], names[2::3], strict=True):
+            plus, minus = (int(each.strip("-") or 0) for each in counts.split())
+            yield FileChange(after, "renamed", plus, minus, before)
 
     def _line_counts(self, old: str, new: str) -> dict[bytes, tuple[int, int]]:
-        try:
-            rows = [row.split(b"\t", 2) for row in self._diff("--numstat", old, new)]
-        except GitError:  # a large file, of which there is no copy
-            return {}
+        rows = (row.split(b"\t", 2) for row in self._numstat(old, new))
         return {path: (int(plus), int(minus)) for plus, minus, path in rows if plus != b"-"}
 
-    def _diff(self, form: str, old: str, new: str) -> list[bytes]:
-        flags = ("-r", "-z", "--no-renames", "--ignore-submodules=none", form)
-        return fields(git(self.root, "diff-tree", *flags, old, new, env=self.env()))
+    def _numstat(self, old: str, new: str, *flags: str) -> list[bytes]:
+        """Return git's counts of changed lines, for the files of which there is a copy."""
+        with suppress(GitError):
+            return self._diff("--numstat", *flags, old, new)
+        with suppress(GitError):
+            excluded = (f":(exclude,literal){path}" for path in self._without_copy(old, new))
+            return self._diff("--numstat", *flags, old, new, "--", *excluded)
+        return []
+
+    def _diff(self, *arguments: str) -> list[bytes]:
+        flags = ("-r", "-z", "--no-renames", "--ignore-submodules=none")
+        return fields(git(self.root, "diff-tree", *flags, *arguments, env=self.env()))
 
     def env(self) -> dict[str, str]:
         """Return the variables with which git finds these trees, and stores others beside them."""
@@ -157,46 +171,7 @@ class Trees:
         return {"GIT_DIR": str(self._store), "GIT_WORK_TREE": str(self.root)}
 
     def _snapshot(self) -> str:
-        with private_index(self.root, self.repository, self.env(), self._store) as index:
-            for path in self._catch_up(index):
-                # A repository inside counts as one entry, whose id is that of its content.
-                inner = Trees(self.root / os.fsdecode(path), self._store)._snapshot()
-                index.update([b"%s %s\t%s" % (SUBMODULE, inner.encode(), path)], "--index-info")
-            return index.write_tree()
-
-    def _forget_unseen(self, index: Index, paths: Iterable[bytes]) -> None:
-        unseen = (path for path in paths if path in self._unseen or NOT_WORK.search(path))
-        index.update(unseen, "--force-remove", "--stdin")
-
-    def _catch_up(self, index: Index) -> set[bytes]:
-        """Bring the index up to date with the files. Return the repositories inside."""
-        entries = index.entries()
-        index.forget_flags(entries)
-        self._forget_unseen(index, entries)
-        within = tuple(path + b"/" for path in self._unseen)
-        differing = {
-            path
-            for path in index.differing(UNWANTED) - self._unseen
-            if not (path.startswith(within) or NOT_WORK.search(path))
-        }
-        folders = {path.rstrip(b"/") for path in differing if path.endswith(b"/")}
-        folders |= {path for path, entry in entries.items() if entry.mode == SUBMODULE}
-        _add(index, {path for path in differing if path.rstrip(b"/") not in folders})
-        return {path for path in folders if repository_at(self.root / os.fsdecode(path))}
-
-
-def _add(index: Index, paths: set[bytes]) -> None:
-    if len(paths) > MAX_CHANGED_FILES:
-        raise TooLargeError
-    sizes = {path: index.size(path) for path in sorted(paths)}
-    present = {path: size for path, size in sizes.items() if size is not None}
-    if sum(present.values()) > MAX_CHANGED_BYTES:
-        raise TooLargeError
-    large = {path for path, size in present.items() if size > MAX_STORED_BYTES}
-    flags = ("--add", "--remove", "--replace")
-    index.update(paths - present.keys(), "--force-remove", "--stdin")
-    index.update((path for path in present if path not in large), *flags, "--stdin")
-    index.update(large, *flags, "--info-only", "--stdin")
+        return self._reader.read(self.env(), lambda path: self.inside(path)._snapshot())
 
 
 def _repository_that_sees(folder: Path) -> Repository | None:

@@ -34,7 +34,7 @@ class LocalFiles:
     def __init__(self, root: Path, generated: Collection[str]) -> None:
         """`generated` are the folders that the set-up or the checks are known to have made."""
         self._root, self._generated = root, generated
-        self._is_a_tool_s = cache(self._look_at_folder)
+        self._belongs_to_a_tool = cache(self._look_at_folder)
 
     def is_made_by_a_tool(self, path: str, *, was_added: bool) -> bool:
         """Return whether the file is a cache, an installed package, or one of Onward's own.
@@ -44,7 +44,7 @@ class LocalFiles:
         *folders, name = path.split("/")
         for depth, folder in enumerate(folders, 1):
             is_exempt = folder in _MARKS and not (was_added and folder == "node_modules")
-            if is_exempt and self._is_a_tool_s("/".join(folders[:depth])):
+            if is_exempt and self._belongs_to_a_tool("/".join(folders[:depth])):
                 return True
         if folders[-1:] == ["__pycache__"]:
             return ".pyc" in PurePosixPath(name).suffixes

@@ -1,15 +1,12 @@
 """Putting work that was done elsewhere into the worktree that it left, with any edits made here."""
 
-import os
-import tempfile
 from collections.abc import Collection
-from contextlib import suppress
 from pathlib import Path
 
 from onward.model.worktree import Snapshot, Worktree
-from onward.system.diffs import ChangedFile, changed_files
-from onward.system.git import NOBODY, GitError, answer, git
-from onward.system.index import Index, private_index
+from onward.system.diffs import ChangedFile, changed_files, merged_change, with_changes
+from onward.system.git import NOBODY, answer, git
+from onward.system.index import Index
 from onward.worktrees.snapshots import restore_snapshot
 from onward.worktrees.sparse import reveal_work
 from onward.worktrees.submodule_checkouts import move_submodules, recorded_commits
@@ -65,11 +62,7 @@ def _merged_tree(root: Path, start: str, ours: str, theirs: str) -> str:
     conflicts |= _in_each_others_way({p for p, f in merged.items() if f and f.new}, added_there)
     if conflicts:
         raise EditConflictError(conflicts)
-    rows = [f"{f.new_mode} {f.new or f.old}\t{f.path}" for f in merged.values() if f]
-    with private_index(root, None, {}) as index:
-        index.git("read-tree", theirs)
-        index.update(map(os.fsencode, rows), "--index-info")  # the mode 000000 removes a file
-        return index.write_tree()
+    return with_changes(root, {}, theirs, filter(None, merged.values()))
 
 
 def _in_each_others_way(ours: set[str], theirs: set[str]) -> set[str]:
@@ -85,12 +78,4 @@ def _merged_file(root: Path, ours: ChangedFile, theirs: ChangedFile | None) -> C
     """Merge two changes to one file. Return None if they conflict."""
     if theirs is None or ours == theirs:
         return ours
-    if not (ours.old and ours.new and theirs.new and ours.new_mode == theirs.new_mode):
-        return None
-    with tempfile.TemporaryDirectory() as scratch, suppress(GitError):
-        files = [str(Path(scratch, name)) for name in ("ours", "start", "theirs")]
-        for file, blob in zip(files, (ours.new, ours.old, theirs.new), strict=True):
-            Path(file).write_bytes(git(root, "cat-file", "blob", blob))
-        text = git(root, "merge-file", "--stdout", *files)
-        return ours._replace(new=answer(root, "hash-object", "-w", "--stdin", stdin=text))
-    return None
+    return merged_change(root, {}, ours, theirs) if ours.new_mode == theirs.new_mode else None

@@ -23,9 +23,9 @@ from onward.system.home import Home
 from onward.tasks.standing import accepted_holds
 from onward.worktrees import creating, removing
 from onward.worktrees.copying import copy_files, files_to_copy
-from onward.worktrees.editable import wrong_code_holds
 from onward.worktrees.hooks import Hook, run_hook
 from onward.worktrees.setup import set_up
+from onward.worktrees.wrong_code import wrong_code_holds
 
 
 @contextmanager

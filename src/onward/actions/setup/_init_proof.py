@@ -24,11 +24,11 @@ from onward.store.registry import Registry
 from onward.system.git import git, paths
 from onward.system.home import Home
 from onward.worktrees.copying import copy_files, files_to_copy, vet_patterns
-from onward.worktrees.editable import wrong_code_warning
 from onward.worktrees.environment import task_environment
 from onward.worktrees.hooks import run_hook
 from onward.worktrees.ignored import is_rebuilt
 from onward.worktrees.setup import set_up
+from onward.worktrees.wrong_code import wrong_code_warning
 
 
 class Proof(NamedTuple):

@@ -1,4 +1,7 @@
-"""Crossing the tests with the code, for work that would otherwise be `verified`."""
+"""Running the original tests on the new code, and the new tests on the original code.
+
+That is called crossing. It is done only for work that would otherwise be `verified`.
+"""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -132,7 +135,7 @@ class _Crosser:
 
 
 def _tallies(rulings: list[Ruling]) -> Iterator[str]:
-    """Yield a sentence for each way in which tests were found wanting."""
+    """Yield a sentence for each kind of fault that the crossing has found."""
     first = {ruling.name: ruling for ruling in reversed(rulings)}
     for charge in Charge:
         if names := sorted(name for name in first if first[name].charge is charge):

@@ -1,10 +1,6 @@
 """Which files count as the original: those at the task's start, or as a person last accepted."""
 
-import os
-import tempfile
-from collections.abc import Iterable
 from contextlib import suppress
-from pathlib import Path
 
 from onward.evidence.session_files import SessionFiles
 from onward.model.entries import HoldsAccepted, SessionAdopted, VerdictGiven
@@ -15,10 +11,9 @@ from onward.model.task import Original, Task
 from onward.model.verdict import Judgement, Verdict
 from onward.sessions.locating import transcript_of
 from onward.sessions.reader import SessionReader
-from onward.system.diffs import ChangedFile, changed_files
-from onward.system.git import GitError, answer, ask, git
+from onward.system.diffs import ChangedFile, changed_files, merged_change, with_changes
+from onward.system.git import GitError, answer, ask
 from onward.system.home import Home
-from onward.system.index import private_index
 from onward.system.trees import Trees
 
 
@@ -97,35 +92,15 @@ def before_adopted_sessions(home: Home, task: Task, trees: Trees) -> Original | 
     return Original(tree) if tree else None
 
 
-def with_files(trees: Trees, tree: str, files: Iterable[ChangedFile]) -> str:
-    """Return the tree with each of these changes made to it."""
-    rows = [os.fsencode(f"{each.new_mode} {each.new or each.old}\t{each.path}") for each in files]
-    if not rows:
-        return tree
-    with private_index(trees.root, None, trees.env()) as index:
-        index.git("read-tree", tree)
-        index.update(rows, "--index-info")  # the mode 000000 removes a file
-        return index.write_tree()
-
-
 def carried_over(trees: Trees, start: str, changed: str, onto: str) -> str:
-    """Return `onto` with the changes from `start` to `changed`."""
+    """Return `onto` with the changes from `start` to `changed`, which win any conflict."""
     if start == onto:
         return changed
-    theirs = {each.path: each for each in changed_files(trees.root, trees.env(), start, onto)}
-    ours = changed_files(trees.root, trees.env(), start, changed)
-    return with_files(trees, onto, (_merged(trees, each, theirs.get(each.path)) for each in ours))
-
-
-def _merged(trees: Trees, ours: ChangedFile, theirs: ChangedFile | None) -> ChangedFile:
-    """Merge two changes to one file. Where they conflict, ours stays."""
-    if not (theirs and theirs.new and ours.new and ours.old):
-        return ours
     root, env = trees.root, trees.env()
-    with tempfile.TemporaryDirectory() as scratch, suppress(GitError):  # as for a binary file
-        files = [str(Path(scratch, name)) for name in ("ours", "start", "theirs")]
-        for file, blob in zip(files, (ours.new, ours.old, theirs.new), strict=True):
-            Path(file).write_bytes(git(root, "cat-file", "blob", blob, env=env))
-        text = git(root, "merge-file", "--stdout", "--ours", *files, env=env)
-        return ours._replace(new=answer(root, "hash-object", "-w", "--stdin", env=env, stdin=text))
-    return ours
+    theirs = {each.path: each for each in changed_files(root, env, start, onto)}
+
+    def merged(ours: ChangedFile) -> ChangedFile:
+        other = theirs.get(ours.path)
+        return (other and merged_change(root, env, ours, other, "--ours")) or ours
+
+    return with_changes(root, env, onto, map(merged, changed_files(root, env, start, changed)))

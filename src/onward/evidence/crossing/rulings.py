@@ -1,4 +1,4 @@
-"""What the crossing can hold against a test, or against a check whose tests have no names."""
+"""The faults that the crossing can find with a test, or with a check that names no tests."""
 
 from enum import Enum
 from typing import NamedTuple
@@ -26,6 +26,8 @@ class Charge(Enum):
 
 
 class Ruling(NamedTuple):
+    """One fault, with the test or check that has it and the output that shows it."""
+
     charge: Charge
     name: str  # a test function's, or the check's command in backticks
     failure: str

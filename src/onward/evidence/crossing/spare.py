@@ -26,7 +26,6 @@ from onward.system.git import GitError
 from onward.system.git_rules import UNWANTED
 from onward.system.home import Home
 from onward.system.tree_files import TreeFiles
-from onward.worktrees.editable import wrong_code_in_copy
 from onward.worktrees.ignored import ignored_in
 from onward.worktrees.setup import set_up
 from onward.worktrees.spare.borrowed import Lender
@@ -36,6 +35,7 @@ from onward.worktrees.spare.place import remove_spare, spare_folder
 from onward.worktrees.spare.repository import make_repository, untracked_in
 from onward.worktrees.spare.siblings import link_siblings
 from onward.worktrees.spare.tracked import tracked_sources
+from onward.worktrees.wrong_code import wrong_code_in_copy
 
 # Python runs these as it starts, and they may import any other module.
 _RUN_BY_THE_PROOF = re.compile(r"(site|user)customize|\.pth$")

@@ -46,7 +46,7 @@ class HiddenCrossing:
         self._home, self._task, self._trees = home, task, trees
         self._baseline, self._progress = baseline, progress
 
-    def applied(self, verdict: Verdict) -> Verdict:
+    def with_holds(self, verdict: Verdict) -> Verdict:
         """Return the verdict with any holds. One that the other checks have held gets no more."""
         is_held = any(hold.kind in TEST_HOLDS for hold in verdict.holds)
         if is_held or verdict.judgement is not Judgement.VERIFIED or not verdict.tree:

@@ -1,4 +1,4 @@
-"""The one inspection of a task's work. A run, `check`, `accept` and every landing use it."""
+"""Inspecting a task's work for holds. A run, `check`, `accept` and every landing use this."""
 
 import tempfile
 from collections.abc import Collection, Iterable, Iterator
@@ -23,8 +23,8 @@ from onward.system.git import is_ancestor
 from onward.system.home import Home
 from onward.worktrees.checkouts import remote_for
 from onward.worktrees.committing import has_merged_squash
-from onward.worktrees.editable import wrong_code_holds
 from onward.worktrees.outgoing import OutgoingWork
+from onward.worktrees.wrong_code import wrong_code_holds
 
 
 class Inspection(NamedTuple):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from onward.evidence.ignored_inputs.inputs import Input, Sort
+from onward.evidence.ignored_inputs.inputs import Input, InputKind
 from onward.model.text import some
 from onward.system.git import paths, repository_at
 
@@ -31,7 +31,7 @@ def exclude_inputs(root: Path, original: Path) -> Iterator[Input]:
         return
     if hidden := sorted(_hidden_by(root, file) - _hidden_by(root, original)):
         description = f"the edit of {EXCLUDE} that hides {some(hidden)}"
-        yield Input(Sort.FILE, description, (root / EXCLUDE,), ascii(hidden), original)
+        yield Input(InputKind.FILE, description, (root / EXCLUDE,), ascii(hidden), original)
 
 
 def _hidden_by(root: Path, file: Path) -> set[str]:

@@ -8,7 +8,7 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from onward.evidence.ignored_inputs.excludes import exclude_inputs
-from onward.evidence.ignored_inputs.inputs import Input, IsAgents, Sort
+from onward.evidence.ignored_inputs.inputs import Input, InputKind, IsAgents
 from onward.evidence.ignored_inputs.listing import CODE, Listing
 from onward.evidence.ignored_inputs.manifests import Declared, text_of
 from onward.evidence.ignored_inputs.node_packages import node_inputs
@@ -43,10 +43,12 @@ class Changed:
                 continue  # such as a database that the agent's own run of the tests has touched
             if not (was_remade and _REPORT.search(name)) and self._is_new(name, written[name]):
                 what = "the agent's edit of the ignored file" if original else "the ignored file"
-                yield Input(Sort.FILE, f"{what} {name}", (file,), written[name], original)
+                yield Input(InputKind.FILE, f"{what} {name}", (file,), written[name], original)
         for name in self._no_longer_tracked(listing) - written.keys():
             file = self._root / name
-            yield Input(Sort.FILE, f"the newly ignored file {name}", (file,), fingerprint(file))
+            yield Input(
+                InputKind.FILE, f"the newly ignored file {name}", (file,), fingerprint(file)
+            )
 
     def _is_new(self, name: str, mark: str) -> bool:
         """Return False if the user has the same file, or if a build tool has stamped a version."""

@@ -8,7 +8,7 @@ from typing import NamedTuple
 IsAgents = Callable[[float], bool]  # whether a change at that time is the agent's
 
 
-class Sort(Enum):
+class InputKind(Enum):
     FILE = auto()
     NODE_PACKAGE = auto()
     NODE_DEPENDENCY = auto()  # a Node package that another installed one needs
@@ -17,7 +17,7 @@ class Sort(Enum):
 
 
 class Input(NamedTuple):
-    sort: Sort
+    kind: InputKind
     description: str
     paths: tuple[Path, ...]  # what to take away, to run without it
     fingerprint: str

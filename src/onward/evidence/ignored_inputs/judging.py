@@ -6,7 +6,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from onward.evidence.ignored_inputs.finding import Changed
-from onward.evidence.ignored_inputs.inputs import Input, Sort
+from onward.evidence.ignored_inputs.inputs import Input, InputKind
 from onward.evidence.ignored_inputs.writes import IgnoredWrites
 from onward.evidence.trials import Found, Trials
 from onward.model.errors import OnwardError
@@ -53,7 +53,10 @@ def _by_running(trials: Trials, inputs: list[Input]) -> Found:
         failure = runs.failure(trials.task.options.checks, inputs, fresh=True)
     if not failure:
         return Found()
-    check, packages = [failure.command], [each for each in inputs if each.sort is not Sort.FILE]
+    check, packages = (
+        [failure.command],
+        [each for each in inputs if each.kind is not InputKind.FILE],
+    )
     if runs.failure(check, ()):
         if packages and runs.is_set_up:  # that checkout never has the agent's packages
             return Found((_hold(trials, packages, failure),))
@@ -87,7 +90,7 @@ def _unproved(trials: Trials, inputs: list[Input], why: str) -> Found:
 
 def _is_likely_read(trials: Trials, each: Input) -> bool:
     file, trees = each.paths[0], trials.trees
-    if each.sort is not Sort.FILE or _READ_UNASKED.fullmatch(file.name):
+    if each.kind is not InputKind.FILE or _READ_UNASKED.fullmatch(file.name):
         return True
     search = ("grep", "-qwF", "-e", file.stem, trials.tree, "--", ":!*.gitignore")
     try:
@@ -104,9 +107,9 @@ def _hold(trials: Trials, inputs: list[Input], failure: CheckResult) -> Hold:
 
 def _with_message(trials: Trials, inputs: list[Input], message: str) -> Hold:
     """Return the hold. It never quotes a file, as an ignored one may have secrets."""
-    if any(each.sort is not Sort.FILE for each in inputs):
+    if any(each.kind is not InputKind.FILE for each in inputs):
         message += " Declare what the work needs, and reinstall any package that was edited."
-    loose = (each.paths[0] for each in inputs if each.sort is Sort.FILE)
+    loose = (each.paths[0] for each in inputs if each.kind is InputKind.FILE)
     return Hold(
         HoldKind.IGNORED_INPUT,
         encodable(message),

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 from onward.evidence.crossing.spare import Spare
 from onward.evidence.ignored_inputs.excludes import EXCLUDE
-from onward.evidence.ignored_inputs.inputs import Input, Sort
+from onward.evidence.ignored_inputs.inputs import Input, InputKind
 from onward.evidence.trials import Trials
 from onward.model.verdict import CheckResult
 from onward.worktrees.spare.mirror import remove
@@ -30,13 +30,13 @@ class LeavingOut:
         """Return whether a check in Onward's own checkout is sure not to find it."""
         place = each.installed_in or self._root
         is_own = place.resolve().is_relative_to(self._root)
-        if each.sort is Sort.PYTHON_PACKAGE:
+        if each.kind is InputKind.PYTHON_PACKAGE:
             return is_own or not any(
                 map(_IGNORES_PYTHONPATH.search, self._trials.task.options.checks)
             )
-        if each.sort is Sort.NODE_DEPENDENCY:  # a borrowed package would lead Node back to it
+        if each.kind is InputKind.NODE_DEPENDENCY:  # a borrowed package would lead Node back to it
             return is_own and self.is_set_up
-        if each.sort is Sort.NODE_PACKAGE and not self.is_set_up:
+        if each.kind is InputKind.NODE_PACKAGE and not self.is_set_up:
             return place.is_relative_to(self._root)
         return is_own
 
@@ -74,7 +74,7 @@ class LeavingOut:
     @contextmanager
     def _placed(self, spare: Spare, without: Collection[Input], aside: Path) -> Iterator[None]:
         """Give the checkout the originals of what is left out, and the loose files that are not."""
-        left_out, loose = set(without), (e for e in self._inputs if e.sort is Sort.FILE)
+        left_out, loose = set(without), (e for e in self._inputs if e.kind is InputKind.FILE)
         sources = {
             spare.root / each.paths[0].relative_to(self._root): source
             for each in loose
@@ -103,7 +103,7 @@ def _hiding(spare: Spare, without: Collection[Input], listing: Path) -> Spare:
         os.fsencode(path)
         for each in without
         for path in each.paths
-        if each.sort is Sort.PYTHON_PACKAGE or path.suffix == ".py"
+        if each.kind is InputKind.PYTHON_PACKAGE or path.suffix == ".py"
     ]
     if not paths:
         return spare

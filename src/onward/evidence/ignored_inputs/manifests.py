@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from onward.system.files import UnfitFileError, read_bounded
-from onward.system.git import paths
+from onward.system.tree_files import TreeFiles
 from onward.system.trees import Trees
 
 _MANIFEST = re.compile(
@@ -26,8 +26,8 @@ class Declared:
 
     @cached_property
     def text(self) -> str:
-        root, listing = self._trees.root, ("ls-tree", "-r", "-z", "--name-only", self._tree)
-        names = filter(_MANIFEST.search, paths(root, *listing, env=self._trees.env()))
+        root = self._trees.root
+        names = filter(_MANIFEST.search, TreeFiles(self._trees, self._tree))
         texts = (re.sub(r"(?m)(^|\s)#.*", "", text_of(root / name)) for name in names)
         return "\n".join((self._commands, *texts))
 

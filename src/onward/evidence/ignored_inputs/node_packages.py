@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from onward.evidence.ignored_inputs.inputs import Input, IsAgents, Sort
+from onward.evidence.ignored_inputs.inputs import Input, InputKind, IsAgents
 from onward.evidence.ignored_inputs.listing import files_in
 from onward.evidence.ignored_inputs.manifests import Declared, text_of
 from onward.evidence.ignored_inputs.npm_cache import is_as_published
@@ -37,18 +37,18 @@ def node_inputs(
     unnamed = [each for each in new if not (_is_program(each) or declared.has(_name(each)))]
     needed = _needed_by_packages(folder) if edited or unnamed else set()
     for package in edited:
-        sort = Sort.NODE_DEPENDENCY if _name(package) in needed else Sort.NODE_PACKAGE
+        kind = InputKind.NODE_DEPENDENCY if _name(package) in needed else InputKind.NODE_PACKAGE
         files = sorted(changed[package])
         shown = some([os.path.relpath(file, folder.parent) for file in files], 3)
         description = f"the agent's edit of the installed package {_name(package)} ({shown})"
         marked = " ".join(fingerprint(Path(file)) for file in files)
-        yield Input(sort, description, (package,), marked, None, folder)
+        yield Input(kind, description, (package,), marked, None, folder)
     for package in (each for each in unnamed if _name(each) not in needed):
         description = (
             f"the package {_name(package)}, which the agent installed and no file declares"
         )
         marked = fingerprint(package / "package.json")
-        yield Input(Sort.NODE_PACKAGE, description, (package,), marked, None, folder)
+        yield Input(InputKind.NODE_PACKAGE, description, (package,), marked, None, folder)
 
 
 def _changed_by_package(folder: Path, is_agents: IsAgents) -> dict[Path, list[str]]:

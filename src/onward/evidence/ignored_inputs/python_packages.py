@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from onward.evidence.ignored_inputs.inputs import Input, IsAgents, Sort
+from onward.evidence.ignored_inputs.inputs import Input, InputKind, IsAgents
 from onward.evidence.ignored_inputs.listing import files_in
 from onward.evidence.ignored_inputs.manifests import Declared, normalised, text_of
 from onward.evidence.ignored_inputs.writes import fingerprint
@@ -102,7 +102,7 @@ class _Site:
         )
         paths = tuple(dict.fromkeys((folder, *own)))
         description = f"the package {name}, which the agent installed and no file declares"
-        return Input(Sort.PYTHON_PACKAGE, description, paths, folder.name, None, self._prefix)
+        return Input(InputKind.PYTHON_PACKAGE, description, paths, folder.name, None, self._prefix)
 
     def _top_of(self, path: str) -> str:
         return path.removeprefix(f"{self._site}/").partition("/")[0]
@@ -112,7 +112,7 @@ class _Site:
         acts_first = any(path.endswith(".pth") or not self._top_of(path) for path in files)
         hidden = files if own or acts_first else [f"{self._site}/{self._top_of(p)}" for p in files]
         return Input(
-            Sort.PYTHON_START if acts_first else Sort.PYTHON_PACKAGE,
+            InputKind.PYTHON_START if acts_first else InputKind.PYTHON_PACKAGE,
             f"{what} ({some(files, 3)})",
             tuple(dict.fromkeys(map(Path, hidden))),
             " ".join(fingerprint(Path(path)) for path in files),

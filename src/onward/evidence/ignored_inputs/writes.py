@@ -62,8 +62,8 @@ class IgnoredWrites:
             self._save()
 
     @contextmanager
-    def own_turn(self) -> Iterator[None]:
-        """Note what the agent has written so far, and count nothing that is written meanwhile."""
+    def onward_writing(self) -> Iterator[None]:
+        """Note the agent's files so far. What is written inside the block is not the agent's."""
         if self._record.since is None:
             yield
             return
@@ -83,7 +83,7 @@ class IgnoredWrites:
         self._record.written |= other._record.written
         self._save()
 
-    def extend_own_turn(self) -> None:
+    def extend_onward_writing(self) -> None:
         """Count nothing that was written since the checks ended, as no agent has run since."""
         if turns := self._record.own_turns:
             turns[-1] = (turns[-1][0], time.time())

@@ -5,14 +5,12 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from difflib import SequenceMatcher, get_close_matches
 from functools import cache, cached_property
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from onward.evidence.suppressions.comments import Comment, Files, added_comments, code_of
 from onward.evidence.suppressions.forms import Reach, forms_for
 from onward.system.git import answer, git
-from onward.system.index import Index
+from onward.system.tree_files import TreeFiles
 from onward.system.trees import Trees
 
 _EDITED, _MOVED = 0.4, 0.8  # how alike a line must stay to count as the same, in place or elsewhere
@@ -142,12 +140,9 @@ def _contents(batch: io.BytesIO) -> Iterator[bytes | None]:
 
 def tree_with(trees: Trees, tree: str, files: Files) -> str:
     """Return the id of a tree like this one, in which these files have other lines."""
-    with TemporaryDirectory() as scratch:
-        index = Index(trees.root, trees.env() | {"GIT_INDEX_FILE": str(Path(scratch, "index"))})
-        index.git("read-tree", tree)
-        entries = index.entries()
-        for path, lines in files.items():
-            content, name = "\n".join(lines).encode(errors="surrogateescape"), os.fsencode(path)
-            blob = answer(trees.root, "hash-object", "-w", "--stdin", env=index.env, stdin=content)
-            index.update([b"%s %s\t%s" % (entries[name].mode, blob.encode(), name)], "--index-info")
-        return index.write_tree()
+    old, edits = TreeFiles(trees, tree), {}
+    for path, lines in files.items():
+        content = "\n".join(lines).encode(errors="surrogateescape")
+        blob = answer(trees.root, "hash-object", "-w", "--stdin", env=trees.env(), stdin=content)
+        edits[path] = old[path]._replace(id=blob)
+    return old.edited(edits)

@@ -14,8 +14,8 @@ from onward.evidence.suppressions.forms import Reach
 from onward.evidence.trials import Trials
 from onward.model.errors import OnwardError
 from onward.model.verdict import CheckResult
-from onward.system.git import paths
 from onward.system.shell import commands
+from onward.system.tree_files import TreeFiles
 
 _ALSO_LINTS = "cov|cargo|mypy|ruff|flake|lint|dotnet|swift|deno|mix|zig|stack|cabal"
 
@@ -115,8 +115,7 @@ class Silencing:
 
     def _diagnostics(self, output: str, tree: str) -> list[Diagnostic]:
         trees, folder = self._trials.trees, Path(self._trials.task.folder)
-        listing = ("ls-tree", "-r", "-z", "--name-only", tree)
-        files = set(paths(trees.root, *listing, env=trees.env()))
+        files = set(TreeFiles(trees, tree))
         return diagnostics_in(output, files, str(folder.relative_to(trees.root)))
 
 

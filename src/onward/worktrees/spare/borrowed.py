@@ -11,10 +11,11 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
+from onward.system.files import signature
 from onward.system.git import paths
 from onward.system.trees import Trees
 from onward.worktrees.ignored import ignored_in, outermost
-from onward.worktrees.spare.mirror import EMPTY_FOLDER, Source, Sources, copy_of, link_to, signature
+from onward.worktrees.spare.mirror import EMPTY_FOLDER, Source, Sources, copy_of, link_to
 from onward.worktrees.spare.tracked import CACHE_TAG, moved
 from onward.worktrees.submodules import repositories_inside
 

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import stat
 import time
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
@@ -11,7 +10,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from onward.system.files import write_atomically
+from onward.system.files import signature, write_atomically
 
 
 class Source(NamedTuple):
@@ -106,17 +105,6 @@ class Mirror:
 
     def _save(self) -> None:
         write_atomically(self._file, msgspec.msgpack.encode(self._record))
-
-
-def signature(path: Path) -> str:
-    """Return a text that changes whenever the file does."""
-    try:
-        about = path.lstat()
-    except OSError:
-        return "missing"
-    if stat.S_ISDIR(about.st_mode):
-        return "folder"
-    return f"{about.st_ino} {about.st_size} {about.st_mtime_ns} {about.st_ctime_ns}"
 
 
 def link_to(target: str | Path) -> Source:
