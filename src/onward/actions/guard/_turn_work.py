@@ -11,12 +11,12 @@ from msgspec.structs import replace
 from onward.actions.guard._authorship import Authorship
 from onward.actions.guard._commits import TurnCommits
 from onward.actions.guard._taking_back import without_work
-from onward.evidence.crossing.original import carried_over, with_files
+from onward.evidence.crossing.original import carried_over
 from onward.evidence.session_files import SessionFiles, changed_at
 from onward.model.guard import Turn
 from onward.sessions.reader import SessionReader
 from onward.settings.files import PROJECT_FILE
-from onward.system.diffs import ChangedFile, changed_files
+from onward.system.diffs import ChangedFile, changed_files, with_changes
 from onward.system.files import write_atomically
 from onward.system.git import GitError
 from onward.system.trees import Trees
@@ -61,7 +61,10 @@ class TurnWork:
         own, others = self._by_author(same.touched if same else [])
         made = {*(last.commits if last else ()), *commits.made}
         edited = carried_over(
-            trees, self.at_prompt, with_files(trees, self.at_prompt, others), start
+            trees,
+            self.at_prompt,
+            with_changes(trees.root, trees.env(), self.at_prompt, others),
+            start,
         )
         self.original = self._with_incoming(edited, made)
         self.touched = {each.path for each in own}
