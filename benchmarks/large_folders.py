@@ -15,7 +15,7 @@ from tests.rig.machine import Machine
 from tests.rig.script import Say, Turn, Write, receipt, report
 
 FILES, FILES_IN_A_FOLDER = 100_000, 20
-STEPS = 7  # that are measured
+STEPS = 5  # that are measured
 GIGABYTE = 10**9
 
 

@@ -31,7 +31,7 @@ from onward.model.verdict import (
     Judgement,
     Verdict,
 )
-from onward.redaction.known_values import known_to
+from onward.redaction.known_values import Known
 from onward.sessions.locating import transcript_of
 from onward.sessions.reader import SessionReader
 from onward.system.home import Home
@@ -66,9 +66,9 @@ class Examiner:
         self.workspace.tracked = replace(task.tracked, original=original)
         self.marks = Marks(home.task_dir(task.id))
 
-    def digest(self) -> SessionDigest:
+    def digest(self, known: Known) -> SessionDigest:
         calls = self.calls()
-        return SessionDigest() if calls is None else self._digest.build(calls, known_to(self._task))
+        return SessionDigest() if calls is None else self._digest.build(calls, known)
 
     def call_log(self) -> CallLog | None:
         """Return the session's calls as far as they are read. None while it has no transcript."""

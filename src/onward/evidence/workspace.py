@@ -23,6 +23,7 @@ from onward.model.task import Task
 from onward.model.verdict import Changes, ChangeSize, CheckProgress, CheckResult, FileChange
 from onward.system.home import Home
 from onward.worktrees.environment import task_environment
+from onward.worktrees.ignored import ignored_in
 from onward.worktrees.local_files import tool_folders
 
 Results = tuple[CheckResult, ...]
@@ -189,17 +190,18 @@ class Workspace:
     @contextmanager
     def _noting_generated(self) -> Iterator[None]:
         """Note folders such as `node_modules` that appear meanwhile. No tree id includes them."""
-        before = self._tool_folders()
-        try:
-            with self.ignored.onward_writing():
+        with self.ignored.onward_writing() as listing:
+            before = self._tool_folders(listing.entries if listing else None)
+            try:
                 yield
-        finally:
-            generated = {*self.tracked.generated, *(self._tool_folders() - before)}
-            self.tracked = replace(self.tracked, generated=tuple(sorted(generated)))
+            finally:
+                generated = {*self.tracked.generated, *(self._tool_folders() - before)}
+                self.tracked = replace(self.tracked, generated=tuple(sorted(generated)))
 
-    def _tool_folders(self) -> set[str]:
+    def _tool_folders(self, ignored: list[str] | None = None) -> set[str]:
         with suppress(OnwardError):  # the agent may have wrecked the worktree
-            return tool_folders(self.trees.root) if self._task.own_worktree else set()
+            if self._task.own_worktree:
+                return tool_folders(ignored_in(self.trees.root) if ignored is None else ignored)
         return set()
 
     def _set_byproducts(self, paths: set[str]) -> None:

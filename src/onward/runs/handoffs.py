@@ -21,7 +21,7 @@ from onward.model.session_digest import SessionDigest
 from onward.model.task import HANDOFF_FILE, RECEIPT_FILE, Task
 from onward.model.text import today
 from onward.model.verdict import Judgement, Verdict
-from onward.redaction.known_values import known_to
+from onward.redaction.known_values import Known, known_to
 from onward.runs import handoff_dir
 from onward.runs.briefing import sessions_of_attempt, with_answers
 from onward.sessions.locating import transcript_of
@@ -57,14 +57,16 @@ def digest_of_work(task: Task, env: Mapping[str, str]) -> SessionDigest:
     return SessionDigest()
 
 
-def complete_handoff(task: Task, outcome: StepOutcome, digest: SessionDigest) -> None:
+def complete_handoff(task: Task, outcome: StepOutcome, digest: SessionDigest, known: Known) -> None:
     """Add Onward's facts to the agent's handoff. One that cannot be read is left alone."""
     handoff_dir.prepare(task)
-    text = handoff_text(task, outcome, digest)
+    text = handoff_text(task, outcome, digest, known)
     write_atomically(Path(task.handoff_dir, HANDOFF_FILE), text.encode())
 
 
-def handoff_text(task: Task, outcome: StepOutcome, digest: SessionDigest) -> str:
+def handoff_text(
+    task: Task, outcome: StepOutcome, digest: SessionDigest, known: Known | None = None
+) -> str:
     file, receipt = Path(task.handoff_dir, HANDOFF_FILE), outcome.receipt
     if file.is_symlink():
         raise OnwardError(ErrorKind.BAD_HANDOFF, f"{file} is a link.", "Remove it.")
@@ -74,7 +76,7 @@ def handoff_text(task: Task, outcome: StepOutcome, digest: SessionDigest) -> str
     if outcome.verdict and outcome.verdict.judgement is Judgement.VERIFIED:
         # an old failure would mislead once the work is verified
         digest = replace(digest, failing_command=None)
-    known = known_to(task)
+    known = known_to(task) if known is None else known
     transcripts = [each.transcript for each in sessions_of_attempt(task) if each.transcript]
     # A session that was returned to is listed once, in its latest place.
     transcripts = [*dict.fromkeys(reversed([*task.earlier_transcripts, *transcripts]))][::-1]

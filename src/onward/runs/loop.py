@@ -28,6 +28,7 @@ from onward.model.task import RECEIPT_FILE
 from onward.model.text import one_line
 from onward.model.tokens import without_tokens, without_tokens_in
 from onward.model.verdict import Judgement, Verdict
+from onward.redaction.known_values import known_to
 from onward.redaction.shortening import shorten_between_secrets
 from onward.runs import handoff_dir
 from onward.runs.agent_errors import AgentErrors
@@ -156,8 +157,9 @@ class Loop:
             outcome = replace(outcome, open_findings=())
         with self._failure_as_finding("handoff_failed"):
             is_review = self._spec.is_review
-            digest = digest_of_work(task, self._home.env) if is_review else self.examiner.digest()
-            complete_handoff(task, outcome, digest)
+            known, env = known_to(task), self._home.env
+            digest = digest_of_work(task, env) if is_review else self.examiner.digest(known)
+            complete_handoff(task, outcome, digest, known)
             if self._pinned:
                 self._pinned.copy_handoff_back()
         with self._failure_as_finding("session_copy_failed"):

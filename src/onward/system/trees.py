@@ -158,7 +158,8 @@ class Trees:
 
     def _diff(self, *arguments: str) -> list[bytes]:
         flags = ("-r", "-z", "--no-renames", "--ignore-submodules=none")
-        return fields(git(self.root, "diff-tree", *flags, *arguments, env=self.env()))
+        env = self.env() | {"GIT_INDEX_FILE": str(self._store / "no-index")}  # or git reads it all
+        return fields(git(self.root, "diff-tree", *flags, *arguments, env=env))
 
     def env(self) -> dict[str, str]:
         """Return the variables with which git finds these trees, and stores others beside them."""

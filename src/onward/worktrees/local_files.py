@@ -5,14 +5,13 @@ packages or as a cache only if the set-up or the checks made it, or if it has it
 """
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from functools import cache
 from pathlib import Path, PurePosixPath
 
 from onward.model.task import OWN_FOLDER
 from onward.model.worktree import Worktree
 from onward.system.files import typed_path
-from onward.worktrees.ignored import ignored_in
 
 # By a folder's name: patterns for files that only its tool puts into it.
 _MARKS = {
@@ -55,9 +54,9 @@ class LocalFiles:
         return folder in self._generated or any(any((self._root / folder).glob(m)) for m in marks)
 
 
-def tool_folders(root: Path) -> set[str]:
-    """Return the untracked folders that are named like a tool's, whoever has made them."""
-    folders = (entry.removesuffix("/") for entry in ignored_in(root) if entry.endswith("/"))
+def tool_folders(ignored: Iterable[str]) -> set[str]:
+    """Return the folders in a list of ignored paths that are named like a tool's."""
+    folders = (entry.removesuffix("/") for entry in ignored if entry.endswith("/"))
     return {folder for folder in folders if folder.rpartition("/")[2] in _MARKS}
 
 

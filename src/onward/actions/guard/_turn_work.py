@@ -60,12 +60,8 @@ class TurnWork:
         start = same.start if same else self._start_after(last)
         own, others = self._by_author(same.touched if same else [])
         made = {*(last.commits if last else ()), *commits.made}
-        edited = carried_over(
-            trees,
-            self.at_prompt,
-            with_changes(trees.root, trees.env(), self.at_prompt, others),
-            start,
-        )
+        with_others = with_changes(trees.root, trees.env(), self.at_prompt, others)
+        edited = carried_over(trees, self.at_prompt, with_others, start)
         self.original = self._with_incoming(edited, made)
         self.touched = {each.path for each in own}
         self.modified = [trees.root / each.path for each in own if each.old and each.new]

@@ -53,10 +53,8 @@ def _by_running(trials: Trials, inputs: list[Input]) -> Found:
         failure = runs.failure(trials.task.options.checks, inputs, fresh=True)
     if not failure:
         return Found()
-    check, packages = (
-        [failure.command],
-        [each for each in inputs if each.kind is not InputKind.FILE],
-    )
+    check = [failure.command]
+    packages = [each for each in inputs if each.kind is not InputKind.FILE]
     if runs.failure(check, ()):
         if packages and runs.is_set_up:  # that checkout never has the agent's packages
             return Found((_hold(trials, packages, failure),))

@@ -37,7 +37,8 @@ class Listing:
         self._root, self._state = f"{trees.root}/".replace("//", "/"), str(state)
         flags = ("-z", "--others", "--ignored", "--exclude-standard", "--directory")
         unwanted = (f"--exclude={pattern.rstrip('/')}" for pattern in UNWANTED)
-        for name in outermost(paths(trees.root, "ls-files", *flags, *unwanted, env=trees.env())):
+        self.entries = paths(trees.root, "ls-files", *flags, *unwanted, env=trees.env())
+        for name in outermost(self.entries):
             self._add(self._root + name.rstrip("/"))
 
     def _add(self, path: str, *, only_code: bool = False) -> None:

@@ -62,15 +62,18 @@ class IgnoredWrites:
             self._save()
 
     @contextmanager
-    def onward_writing(self) -> Iterator[None]:
-        """Note the agent's files so far. What is written inside the block is not the agent's."""
+    def onward_writing(self) -> Iterator[Listing | None]:
+        """Note the agent's files so far. What is written inside the block is not the agent's.
+
+        Yield the listing that this took, if any.
+        """
         if self._record.since is None:
-            yield
+            yield None
             return
         started = time.time() - _CLOCK_LAG
-        self._note_written()
+        listing = self._note_written()
         try:
-            yield
+            yield listing
         finally:
             self._record.own_turns.append((started, time.time()))
             self._save()
@@ -131,15 +134,17 @@ class IgnoredWrites:
         self._record.harmless = key
         self._save()
 
-    def _note_written(self) -> None:
+    def _note_written(self) -> Listing | None:
         with suppress(OnwardError):  # the agent may have wrecked the worktree
             known, written, is_shared = self.written(), {}, not self._task.own_worktree
-            for name, about in self.listing().files.items():
+            for name, about in (listing := self.listing()).files.items():
                 if self.is_agents(about.st_ctime, is_shared=is_shared):
                     written[os.fsencode(name)] = fingerprint(self._trees.root / name)
                 elif name in known:
                     written[os.fsencode(name)] = known[name]
             self._record.written = written
+            return listing
+        return None
 
     def _copy_originals(self) -> None:
         """Copy the user's ignored files, such as `.env`, so that an edit of one can be left out."""
