@@ -94,7 +94,7 @@ class Examiner:
 
     def judge(self, receipt: Receipt | None, logs: Path) -> Verdict:
         """Return the verdict. Hidden checks come last, so no claim, finding or hold quotes one."""
-        verdict = self._judge_without_hidden_checks(receipt, logs)
+        verdict = self._judge_in_the_open(receipt, logs)
         if not self._task.options.hidden_checks:
             return verdict
         from onward.evidence.hidden.tampering import HiddenCrossing
@@ -105,7 +105,7 @@ class Examiner:
         trees, baseline = workspace.trees, workspace.baseline
         return HiddenCrossing(self._home, task, trees, baseline, self._progress).with_holds(verdict)
 
-    def _judge_without_hidden_checks(self, receipt: Receipt | None, logs: Path) -> Verdict:
+    def _judge_in_the_open(self, receipt: Receipt | None, logs: Path) -> Verdict:
         workspace = self.workspace
         workspace.look()
         handed_over = workspace.tree

@@ -79,7 +79,8 @@ class StartBaseline:
         with suppress(OSError, msgspec.DecodeError):
             return msgspec.json.decode(file.read_bytes(), type=CheckRun)
         logs.mkdir(exist_ok=True)
-        run = SpareRuns(self._home, self._task, self._progress, logs).run(command, tree, what)
+        runs = SpareRuns(self._home, self._task, self._trees, self._progress, logs)
+        run = runs.run(command, tree, what)
         if run.passed or run.has_summary:
             with suppress(OSError, ValueError):  # the next verdict then runs it again
                 write_atomically(file, msgspec.json.encode(run))

@@ -46,7 +46,7 @@ def cross(
     except (OnwardError, OSError) as error:
         return _unverified(verdict, f"the original files cannot be read: {_why(task, error)}")
     if verdict.checks:
-        return _Crosser(work, SpareRuns(home, task, progress, logs), verdict).cross()
+        return _Crosser(work, SpareRuns(home, task, trees, progress, logs), verdict).cross()
     if work.edits_what_was_there:
         remedy = f"Give one with `onward check {task.handle} --check COMMAND`"
         return _unverified(verdict, f"{_changed(work)}, as there is no check. {remedy}")

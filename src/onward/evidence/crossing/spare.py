@@ -26,6 +26,7 @@ from onward.system.git import GitError
 from onward.system.git_rules import UNWANTED
 from onward.system.home import Home
 from onward.system.tree_files import TreeFiles
+from onward.system.trees import Trees
 from onward.worktrees.ignored import ignored_in
 from onward.worktrees.setup import set_up
 from onward.worktrees.spare.borrowed import Lender
@@ -78,15 +79,21 @@ class _LastSetup(msgspec.Struct):
 class SpareCheckout:
     """A task's spare checkout. Use one for a single verdict, as it lists ignored files only once.
 
-    `without` names ignored files or folders, from the root, that the checkout must lack.
+    `without` names ignored files or folders, from the root, that the checkout must lack. A caller
+    that has the task's `trees` passes them, as they remember their last snapshot.
     """
 
     def __init__(
-        self, home: Home, task: Task, progress: CheckProgress, without: Collection[str] = ()
+        self,
+        home: Home,
+        task: Task,
+        progress: CheckProgress,
+        without: Collection[str] = (),
+        trees: Trees | None = None,
     ) -> None:
         self._home, self._task, self._progress, self._without = home, task, progress, without
         self._proved: TreeFiles | None = None  # the files with which the last proof passed
-        self._trees = task_trees(home, task)
+        self._trees = trees or task_trees(home, task)
         self._borrows = not (task.own_worktree and task.options.setup)
         self._place = spare_folder(home, task.id)
         self._way = self._place / ("borrowed" if self._borrows else "set-up")

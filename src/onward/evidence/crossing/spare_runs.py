@@ -15,11 +15,15 @@ from onward.model.task import Task
 from onward.model.verdict import CheckProgress
 from onward.system.files import write_atomically
 from onward.system.home import Home
+from onward.system.trees import Trees
 
 
 class SpareRuns:
-    def __init__(self, home: Home, task: Task, progress: CheckProgress, logs: Path) -> None:
+    def __init__(
+        self, home: Home, task: Task, trees: Trees, progress: CheckProgress, logs: Path
+    ) -> None:
         self._home, self._task, self._progress, self._logs = home, task, progress, logs
+        self._trees = trees
         self._file = home.task_dir(task.id) / "crossed.json"
         self._used: dict[str, CheckRun] = {}
         self._earlier: dict[str, CheckRun] = {}
@@ -57,7 +61,7 @@ class SpareRuns:
 
     @cached_property
     def _spare(self) -> SpareCheckout:
-        return SpareCheckout(self._home, self._task, self._progress)
+        return SpareCheckout(self._home, self._task, self._progress, trees=self._trees)
 
     def _run(
         self, command: str, tree: str, what: str, only: Sequence[str], excused: Sequence[str]
