@@ -7,6 +7,7 @@ import pytest
 
 from onward.model.verdict import FileChange
 from onward.system import git_rules
+from onward.system.diffs import changed_files, merged_change, with_changes
 from onward.system.tree_files import TreeFiles
 from onward.system.trees import Trees
 
@@ -161,3 +162,24 @@ def test_a_large_repository_s_files_read_the_same_folder_by_folder(repo):
     assert found.differing(TreeFiles(lazy, before)) == wanted.differing(TreeFiles(whole, before))
     assert [found[path] for path in ("inner", *names)] == [wanted[p] for p in ("inner", *names)]
     assert list(found.items()) == list(wanted.items())
+
+
+@pytest.mark.parametrize(
+    ("theirs", "flags", "merged"),
+    [
+        ("a\nb\nC\n", (), "A\nb\nC\n"),
+        ("X\nb\nc\n", (), None),
+        ("X\nb\nc\n", ["--ours"], "A\nb\nc\n"),
+    ],
+)
+def test_two_edits_of_a_file_are_merged_into_a_tree(repo, theirs, flags, merged):
+    view, ids = trees_of(repo), []
+    for text in ("a\nb\nc\n", "A\nb\nc\n", theirs):
+        repo.write({"calc.py": text})
+        ids.append(view.snapshot())
+    place = view.root, view.env()
+    [one], [other] = (changed_files(*place, ids[0], each) for each in ids[1:])
+    change = merged_change(*place, one, other, *flags)
+
+    tree = change and with_changes(*place, ids[2], [change])
+    assert (tree and TreeFiles(view, tree).text("calc.py")) == merged
