@@ -94,20 +94,23 @@ def checkpoint_files(
 ) -> tuple[str, list[str]] | None:
     """Return the commit with the last checkpoint's files, and those of them that are not work.
 
-    Git then finds the commit with `env`. The repository itself gets none of it.
+    Git then finds the commit with `env`. The repository itself gets none of it. If there is neither
+    a checkpoint nor a worktree, the files are those that were sent.
     """
     assert task.history.away
     remote = SentRun(home, task, task.history.away.id)
     with scratch_folder(home) as scratch:
-        if (opened := remote.checkpoint(scratch)) is None:
+        opened = remote.checkpoint(scratch)
+        if opened is None and not Path(task.folder).is_dir():
+            opened = remote.order(scratch)
+        if opened is None:
             return None
         code = IncomingCode(remote.repository, opened.manifest.code, opened.members, scratch)
         code.vet()
         code.store_in(env)
         checkpoint = opened.manifest.checkpoint
-        return opened.manifest.code.snapshot.files, list(
-            checkpoint.byproducts if checkpoint else ()
-        )
+        byproducts = checkpoint.byproducts if checkpoint else task.tracked.byproducts
+        return opened.manifest.code.snapshot.files, list(byproducts)
 
 
 class _Homecoming:
@@ -126,7 +129,7 @@ class _Homecoming:
         kept_ref = self._change_files(manifest.code.snapshot, code)
         unpacker.apply_sessions(unwatched, self._place_for_older_sessions())
         if HANDOFF_FILE in manifest.handoffs:
-            self._file_away_the_handoff_that_left()
+            self._set_sent_handoff_aside()
         task = unpacker.with_sessions_and_handoff()
         if manifest.checkpoint:  # what the worker's checks and set-up made must not land
             task = replace(
@@ -144,8 +147,8 @@ class _Homecoming:
             return home.run_dir(self._remote.id) / "earlier-sessions" / unique_stamp()
         return None
 
-    def _file_away_the_handoff_that_left(self) -> None:
-        """Move it to where a local run keeps its copy, which is where `retry` looks for a plan.
+    def _set_sent_handoff_aside(self) -> None:
+        """Move the old handoff to where a local run keeps its copy, and `retry` looks for a plan.
 
         One that was edited since stays, and is kept beside the new one.
         """
@@ -174,7 +177,7 @@ class _Homecoming:
         """Return the worktree's repository. A worktree that was deleted is made again."""
         worktree, main = self._worktree, Path(self._worktree.main)
         if not self._root.exists():
-            self._admit_what_left()
+            self._store_sent_snapshot()
             creating.forget_worktree(main, self._root)
             arriving.check_out(worktree, self._dispatch.snapshot, self._task.name, ())
         checkout = arriving.worktree_at(self._root)
@@ -191,7 +194,7 @@ class _Homecoming:
 
     def _merged(self, here: Snapshot, theirs: Snapshot) -> Snapshot:
         if here != self._dispatch.snapshot:
-            self._admit_what_left()
+            self._store_sent_snapshot()
         try:
             return with_own_edits(self._root, self._dispatch.snapshot, here, theirs)
         except EditConflictError as conflict:
@@ -202,7 +205,7 @@ class _Homecoming:
                 Remedy.onward("See the remote work", "diff", self._task.handle),
             ) from None
 
-    def _admit_what_left(self) -> None:
+    def _store_sent_snapshot(self) -> None:
         """Give the repository the snapshot that was sent, which packing did not store in it."""
         remote = self._remote
         with scratch_folder(remote.home) as scratch:

@@ -5,14 +5,13 @@ packages or as a cache only if the set-up or the checks made it, or if it has it
 """
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from functools import cache
 from pathlib import Path, PurePosixPath
 
 from onward.model.task import OWN_FOLDER
 from onward.model.worktree import Worktree
 from onward.system.files import typed_path
-from onward.worktrees.ignored import ignored_in
 
 # By a folder's name: patterns for files that only its tool puts into it.
 _MARKS = {
@@ -34,7 +33,7 @@ class LocalFiles:
     def __init__(self, root: Path, generated: Collection[str]) -> None:
         """`generated` are the folders that the set-up or the checks are known to have made."""
         self._root, self._generated = root, generated
-        self._is_a_tool_s = cache(self._look_at_folder)
+        self._belongs_to_a_tool = cache(self._look_at_folder)
 
     def is_made_by_a_tool(self, path: str, *, was_added: bool) -> bool:
         """Return whether the file is a cache, an installed package, or one of Onward's own.
@@ -44,7 +43,7 @@ class LocalFiles:
         *folders, name = path.split("/")
         for depth, folder in enumerate(folders, 1):
             is_exempt = folder in _MARKS and not (was_added and folder == "node_modules")
-            if is_exempt and self._is_a_tool_s("/".join(folders[:depth])):
+            if is_exempt and self._belongs_to_a_tool("/".join(folders[:depth])):
                 return True
         if folders[-1:] == ["__pycache__"]:
             return ".pyc" in PurePosixPath(name).suffixes
@@ -55,9 +54,9 @@ class LocalFiles:
         return folder in self._generated or any(any((self._root / folder).glob(m)) for m in marks)
 
 
-def tool_folders(root: Path) -> set[str]:
-    """Return the untracked folders that are named like a tool's, whoever has made them."""
-    folders = (entry.removesuffix("/") for entry in ignored_in(root) if entry.endswith("/"))
+def tool_folders(ignored: Iterable[str]) -> set[str]:
+    """Return the folders in a list of ignored paths that are named like a tool's."""
+    folders = (entry.removesuffix("/") for entry in ignored if entry.endswith("/"))
     return {folder for folder in folders if folder.rpartition("/")[2] in _MARKS}
 
 
