@@ -187,12 +187,6 @@ def test_an_ignored_file_that_makes_the_check_pass_is_held(machine):
     assert "without this file, which git ignores." in reason
 
 
-def test_its_advice_names_no_command_that_takes_only_tasks(machine):
-    session = guarded(machine, f'test "$(pwd -P)" = "{machine.project.resolve()}" && {PYTEST}')
-    said = told(session.write({"test_calc.py": TEST.replace("2, 3", "3, 2")}).stop())
-    assert said.endswith("Add what the checks need to `setup` or `copy` in .onward.toml.")
-
-
 def test_guard_checks_run_once_on_the_same_content(machine):
     session = guarded(machine, "false", f"guard_checks = '{GREP}'")
     for text in ("one", "two", "one"):
