@@ -11,6 +11,7 @@ import click
 from onward.cli.output import print_json, print_problem
 from onward.model.errors import ErrorKind, Exit, OnwardError, Problem, explain
 from onward.model.remedies import Remedy
+from onward.system.home import Home
 from onward.system.startup import importing, skip_collection_at_exit
 
 # The commands as `--help` groups them, each with its module and function. Only the one that is
@@ -128,6 +129,7 @@ def onward(context: click.Context) -> None:
 def main() -> NoReturn:
     _set_up_process()
     try:
+        _expect_a_run(sys.argv[1:])
         sys.exit(onward.main(prog_name="onward", standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
@@ -140,6 +142,14 @@ def main() -> NoReturn:
         problem = explain(error)
         # Exit code 2 says that the command line did not parse. A value that an action refuses is 1.
         _fail(problem, Exit.ERROR if problem.kind == ErrorKind.USAGE else None)
+
+
+def _expect_a_run(words: list[str]) -> None:
+    """Start the supervisor now, if the command will probably need one."""
+    if words[1:] and words[0] in ("run", "continue") and not {"-h", "--help"} & set(words):
+        from onward.runs.launch import start_standby
+
+        start_standby(Home.current())
 
 
 def _usage_problem(error: click.UsageError) -> Problem:

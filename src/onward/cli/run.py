@@ -1,4 +1,4 @@
-"""`run` and `continue`."""
+"""`run`, `continue` and `withdraw`."""
 
 import re
 import sys
@@ -16,6 +16,7 @@ from onward.cli.report_output import show_report, show_table
 from onward.cli.status import wait_for_all, watch_run, worst_exit_code
 from onward.model.errors import ErrorKind, Exit, OnwardError
 from onward.model.report import Report
+from onward.runs.launch import dismiss_standby
 from onward.system.home import Home
 from onward.system.startup import importing
 
@@ -195,6 +196,8 @@ def attend(
     as_json: bool,
     then: Callable[[Report], None] = lambda _: None,
 ) -> NoReturn:
+    """Follow a run that was just started, unless `detach`, and exit with its code."""
+    dismiss_standby()  # a remote run or a queued message has not used it
     if detach:
         show_report(started, as_json=as_json)
         leave(Exit.OK)
@@ -207,6 +210,7 @@ def attend(
 
 
 def _attend_all(home: Home, started: list[Report], *, detach: bool, as_json: bool) -> NoReturn:
+    dismiss_standby()
     refused = [report for report in started if not report.state.is_live]
     for report in refused:
         click.echo(styled(f"{report.task}: {report.findings[0].message}"), err=True)

@@ -1,4 +1,4 @@
-"""`status`, `watch` and `wait`."""
+"""`status`, `watch`, `wait` and `log`."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -57,7 +57,8 @@ def status(name: str | None, with_closed: bool, as_json: bool) -> None:
 def watch(target: str, timeout: float | None, as_json: bool) -> None:
     """Follow a task's run, or any agent session, as it happens.
 
-    A run is shown from its start, and a session from now on.
+    A run is shown from its start, and a session from now on. The exit code is 0 however the run
+    ends: in a script, use `wait`.
 
     \b
     Example:

@@ -274,7 +274,7 @@ class ErrorKind(StrEnum):
     UNAPPROVED_TEXT = "unapproved_text", Exit.NEEDS_PERSON
     """An issue is by someone who cannot push, and you have not approved its text for an agent."""
     NO_FORGE = "no_forge"
-    """Onward cannot find the repository on a Gitea, or has no token for it."""
+    """Onward cannot find the repository on Gitea or GitHub, or has no token for it."""
     BAD_TOKEN = "bad_token"
     """The forge does not accept your token."""
     MISSING_SCOPE = "missing_scope"
@@ -296,7 +296,7 @@ class ErrorKind(StrEnum):
     ISSUE_OFFERED = "issue_offered"
     """The issue is waiting for someone to take it over."""
     NO_PULL_REQUEST = "no_pull_request"
-    """The issue has no pull request that Onward can use."""
+    """The task or the issue has no pull request that Onward can use."""
     MERGE_REFUSED = "merge_refused"
     """The forge will not merge the pull request."""
     ATTACHMENT_REFUSED = "attachment_refused"

@@ -34,6 +34,7 @@ from onward.model.entries import (
 )
 from onward.model.errors import Problem
 from onward.model.options import AgentName
+from onward.model.receipt import Status
 from onward.model.role import Role
 from onward.model.run import Doing, RunFacts, RunProgress, RunSpec, State
 from onward.model.transfer import Sent
@@ -208,6 +209,13 @@ class History(Struct, frozen=True, dict=True):
     def attempt_runs(self) -> list[Run]:
         """The current attempt's runs on this machine, also from before the task was sent away."""
         return History(tuple(self.attempt)).own_runs
+
+    @property
+    def done_summaries(self) -> list[str]:
+        """The agent's summaries of this attempt's finished runs, if the user asked for them."""
+        receipts = (run.facts.receipt for run in self.attempt_runs if run.start.is_users_request)
+        done = (each.summary for each in receipts if each and each.status is Status.DONE)
+        return list(dict.fromkeys(done))
 
     @property
     def latest_run(self) -> Run | None:

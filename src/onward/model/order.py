@@ -117,7 +117,7 @@ class Order(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     def subject(self) -> str:
         """The key of the card that the order is about.
 
-        A card yet to be made gets a digest of it.
+        If the order is to make the card, the key is a digest of the order.
         """
         if field := self._subject_field:
             return f"{field}:{getattr(self, field)}"

@@ -10,6 +10,7 @@ from onward.model.options import AgentName, OnLimit
 from onward.model.remedies import Remedy
 from onward.model.run import Ending, State, ran_out
 from onward.model.text import one_line
+from onward.runs.agent_process import PROMPT
 from onward.runs.lost_sessions import LostSessions
 from onward.runs.recorder import RunRecorder
 from onward.runs.throttles import Throttles, will_pass
@@ -105,7 +106,7 @@ class AgentErrors:
         """Withdraw the message, which is at fault. Left waiting, it would fail every later run."""
         recorder = self._recorder
         recorder.withdraw_prompt()
-        kept = recorder.directory / f"step-{recorder.run.facts.steps}" / "prompt.md"
+        kept = recorder.directory / f"step-{recorder.run.facts.steps}" / PROMPT
         message = f"The prompt does not fit the model's context: {one_line(error, 200)}"
         advice = (
             f"It is kept in {kept}. Put it in a file in the folder, and ask the agent to read that."

@@ -8,7 +8,6 @@ from functools import partial
 from typing import NamedTuple
 
 from onward.model.closing_keywords import closing_nothing
-from onward.model.receipt import Status
 from onward.model.task import Task
 from onward.model.text import count, fenced, harmless, one_line, shorten, some
 from onward.model.verdict import Verdict
@@ -76,10 +75,7 @@ def _title(task: Task, masked: _Mask) -> str:
 
 def _summary(task: Task, masked: _Mask) -> str:
     """Return the summaries of the last few finished runs that the user asked for here."""
-    runs = (run for run in task.history.attempt_runs if run.start.is_users_request)
-    receipts = (run.facts.receipt for run in runs if run.facts.receipt)
-    said = list(dict.fromkeys(each.summary for each in receipts if each.status is Status.DONE))
-    said = [task.lands_plan.summary] if task.lands_plan else said
+    said = [task.lands_plan.summary] if task.lands_plan else task.history.done_summaries
     return shorten(harmless(masked("\n\n".join(said[-5:]))), 8000).strip()
 
 

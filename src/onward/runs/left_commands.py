@@ -4,10 +4,9 @@ import os
 
 from onward.model.run import ProcessId
 from onward.model.task import Task
-from onward.store.plan_drivers import driver_processes
+from onward.runs.run_processes import all_keepers
 from onward.store.registry import Registry
 from onward.system import left_servers, processes, started
-from onward.terminals.presence import host_processes
 
 
 def left_commands(registry: Registry, task: Task) -> dict[ProcessId, str]:
@@ -34,6 +33,4 @@ def end_left_servers(registry: Registry, task: Task) -> None:
 
 def _spared(registry: Registry) -> list[ProcessId]:
     """Return this process and the keepers, any of which such a command may have started."""
-    state = registry.home.state
-    keepers = (*registry.keepers(), *host_processes(state), *driver_processes(state))
-    return [*keepers, *processes.as_roots(os.getpid())]
+    return [*all_keepers(registry), *processes.as_roots(os.getpid())]

@@ -1,8 +1,7 @@
 """The loop of a run: step, judge, decide, until there is an ending."""
 
 import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -17,9 +16,8 @@ from onward.evidence.project_runners import use_runners_of_task
 from onward.model.charter import Charter
 from onward.model.crossing import RewrittenTests
 from onward.model.entries import Mending, RewriteReviewed
-from onward.model.errors import ErrorKind, OnwardError, Problem, explain
+from onward.model.errors import ErrorKind, Problem
 from onward.model.history import Message
-from onward.model.holds import HoldKind
 from onward.model.options import AgentName, Permissions
 from onward.model.receipt import Receipt
 from onward.model.remedies import Remedy
@@ -32,6 +30,7 @@ from onward.redaction.shortening import shorten_between_secrets
 from onward.runs import handoff_dir
 from onward.runs.agent_errors import AgentErrors
 from onward.runs.agent_launch import launch_for
+from onward.runs.agent_process import keep_try
 from onward.runs.briefing import briefing, keep_copies, restore
 from onward.runs.decisions import Budget, Request, decide, needs_verdict, stalled
 from onward.runs.handoffs import StepOutcome, complete_handoff, digest_of_work
@@ -41,14 +40,13 @@ from onward.runs.plan_shares import PlanOutOfBudgetError, run_may_spend
 from onward.runs.prompts import step_prompt
 from onward.runs.recorder import RunRecorder
 from onward.runs.rewritten_tests import review_in_words, settle_rewritten_tests
+from onward.runs.run_holds import RunHolds
 from onward.runs.send_backs import SendBack
 from onward.runs.step import Step
 from onward.runs.step_titles import step_title
-from onward.runs.throttles import keep_try
 from onward.sessions.locating import require_not_live
 from onward.tasks.following import cost_left
 from onward.tasks.observing import standing_of
-from onward.tasks.transitions.holds import record_inspection, send_back
 from onward.worktrees.environment import task_environment
 
 _NO_PROGRESS = (
@@ -83,6 +81,7 @@ class Loop:
         self._about_holds = mend_holds(now.holds)  # Onward's request, once it sends holds back
         use_runners_of_task(self._home, recorder.task)
         self.examiner = Examiner(self._home, recorder.task, recorder.session, recorder.show_check)
+        self.holds = RunHolds(recorder, self.examiner)
         self._sent_back: SendBack | None = None
         self._pinned: PinnedFiles | None = None  # as the latest step found them
         self._throttled: Path | None = None  # the folder of a step that is to be tried again
@@ -154,28 +153,21 @@ class Loop:
             )
         elif ending == Ending(State.DONE) and self._recorder.run.start.mends is Mending.FINDINGS:
             outcome = replace(outcome, open_findings=())
-        with self._failure_as_finding("handoff_failed"):
+        with self._recorder.failure_as_finding("handoff_failed"):
             is_review = self._spec.is_review
             digest = digest_of_work(task, self._home.env) if is_review else self.examiner.digest()
             complete_handoff(task, outcome, digest)
             if self._pinned:
                 self._pinned.copy_handoff_back()
-        with self._failure_as_finding("session_copy_failed"):
+        with self._recorder.failure_as_finding("session_copy_failed"):
             keep_copies(self._home, task)
-
-    @contextmanager
-    def _failure_as_finding(self, kind: str) -> Iterator[None]:
-        try:
-            yield
-        except (OnwardError, OSError) as error:
-            self._recorder.note(kind, explain(error).message)
 
     def _step(self, request: Request | None) -> Request | Ending | None:
         resumed = self._recorder.session is not None
         with run_may_spend(self._recorder, self._budget_left()) as budget:
             result, step = self._ask_agent(request, budget)
         if self._pinned:
-            with self._failure_as_finding("handoff_failed"):
+            with self._recorder.failure_as_finding("handoff_failed"):
                 self._pinned.bring_in()
         if result.error is None:
             self._agent_errors.note_success()
@@ -236,65 +228,16 @@ class Loop:
         return bool(self._recorder.reload_task().history.waiting_messages(self._spec.role))
 
     def _send_back_holds(self) -> Request | None:
-        """Look for holds on work that is done. Return a request if the agent is to mend any."""
-        recorder, budget = self._recorder, self._budget
-        self._record_holds()
-        now = standing_of(recorder.registry, recorder.task)
-        for hold in now.holds:
-            recorder.log("note", f"Held ({hold.kind}): {hold.message}")
-        was_asked = Request.LIFT_HOLDS in budget.asked or recorder.run.start.mends is Mending.HOLDS
-        # The evidence for a failed check has already named its old failures.
-        kinds = {hold.kind for hold in now.holds_for_the_agent}
-        was_asked |= Request.MEND in budget.asked and kinds == {HoldKind.OLD_FAILURES}
-        can_edit = self._spec.permissions is not Permissions.READ
-        if not (now.holds_for_the_agent and can_edit) or self._budget_left() == 0:
+        holds = self.holds.send_back(self._budget, has_money=self._budget_left() != 0)
+        if not holds:
             return None
-        # What is left after one request counts as sent back too, so that no landing asks again.
-        if was_asked or budget.steps < budget.max_steps:
-            recorder.task = send_back(recorder.registry, recorder.task, now.holds_for_the_agent)
-        if was_asked or budget.steps >= budget.max_steps:
-            return None
-        self._about_holds = mend_holds(now.holds_for_the_agent)
+        self._about_holds = mend_holds(holds)
         return Request.LIFT_HOLDS
-
-    def guard_stashes(self) -> None:
-        """Put back a stash entry that the agent has taken, although its run ends unfinished."""
-        if self.examiner.workspace.tracked.stashes:
-            self._record_holds()
-
-    def _record_holds(self) -> None:
-        """Record the holds on the work, and put back any stash entry that the agent has taken."""
-        recorder, workspace = self._recorder, self.examiner.workspace
-        if not (recorder.task.own_worktree or workspace.tracked.stashes):
-            return
-        from onward.evidence.holds.inspection import inspect
-
-        calls = (call.start for call in self.examiner.calls() or ())
-        commands = [call.command or "" for call in calls if call.at >= recorder.run.start.at]
-        task = replace(recorder.task, tracked=workspace.tracked)
-        with self._failure_as_finding(
-            "not_inspected"
-        ):  # a landing inspects it again, and fails if it cannot
-            found = inspect(self._home, task, commands=commands)
-            recorder.task = record_inspection(recorder.registry, task, found.holds, found.stashes)
-            workspace.tracked = replace(workspace.tracked, stashes=found.stashes)
 
     def _cannot_mend(self) -> bool:
         if not (self._verdict and self._verdict.failed_checks):
             return False
-        return self._spec.permissions is Permissions.READ or self._tests_wrong_code()
-
-    def _tests_wrong_code(self) -> bool:
-        """Return whether the checks test another checkout, so that no edit here can mend them."""
-
-        def is_held() -> bool:
-            holds = standing_of(self._recorder.registry, self._recorder.task).holds
-            return any(hold.kind is HoldKind.WRONG_CODE for hold in holds)
-
-        if not is_held():
-            return False
-        self._record_holds()  # the agent may have mended the cause
-        return is_held()
+        return self._spec.permissions is Permissions.READ or self.holds.checks_test_wrong_code()
 
     def _ask_agent(self, request: Request | None, budget: float | None) -> tuple[StepResult, Step]:
         recorder, spec = self._recorder, self._spec

@@ -6,6 +6,7 @@ from onward.model.history import Run
 from onward.model.run import Ending, State
 from onward.model.session_digest import quote_user
 from onward.model.task import Session, Task
+from onward.runs.agent_process import PROMPT, STDOUT
 from onward.runs.disk_space import release_room
 from onward.runs.headlines import problem_of
 from onward.runs.run_processes import end_processes
@@ -32,7 +33,7 @@ def take_over_lost_run(registry: Registry, task: Task, lost: Run) -> Task:
 
 
 def _learn_from_output(registry: Registry, task: Task, lost: Run) -> Task:
-    outputs = registry.home.run_dir(lost.id).glob("step-*/stdout.jsonl")
+    outputs = registry.home.run_dir(lost.id).glob(f"step-*/{STDOUT}")
     output = max(
         outputs, key=lambda path: int(path.parent.name.removeprefix("step-")), default=None
     )
@@ -45,7 +46,7 @@ def _learn_from_output(registry: Registry, task: Task, lost: Run) -> Task:
         session = Session(lost.spec.agent, stream.session, role=lost.spec.role)
         task = note_session(registry, task, session)
     if kinds & {Said, CallStarted}:
-        prompt = output.with_name("prompt.md").read_bytes().decode()
+        prompt = output.with_name(PROMPT).read_bytes().decode()
         waiting = task.history.waiting_messages(lost.spec.role)
         task = mark_delivered(registry, task, (m for m in waiting if quote_user(m.text) in prompt))
     return task

@@ -12,10 +12,10 @@ from onward.model.role import Role
 from onward.model.run import Ending, Purpose, RunFacts, RunProgress, RunSetup, RunSoFar, State
 from onward.model.task import Task
 from onward.runs.agent_launch import usable_executable
+from onward.runs.launch import next_run_id
 from onward.runs.onward_requests import request_for
 from onward.runs.recorder import RunRecorder
 from onward.store.registry import Registry
-from onward.system.files import unique_stamp
 from onward.tasks.next_run import RunPlan, plan_run
 from onward.tasks.observing import standing_of
 from onward.tasks.standing import Standing
@@ -36,7 +36,7 @@ def run_entry(task: Task, now: Standing, plan: RunPlan, owner: str) -> RunStarte
     """Return the entry with which a planned run starts."""
     is_done = now.work_state is State.DONE and not plan.spec.is_review
     return RunStarted(
-        unique_stamp(),
+        next_run_id(),
         plan.spec,
         owner,
         os.uname().nodename,

@@ -65,9 +65,8 @@ def _when_done(task: Task, now: Standing) -> str:
     problem = now.failed_landing.problem if now.failed_landing else None
     if problem and problem.kind == ErrorKind.NOTHING_TO_LAND and not now.tree_changed:
         return f"onward task close {name} --remove"
-    if (now.judgement is Judgement.VERIFIED or now.awaits_hidden_checks) and not needed_denials(
-        now
-    ):
+    may_land = now.judgement is Judgement.VERIFIED or now.awaits_hidden_checks
+    if may_land and not needed_denials(now):
         return _land_command(task, now) if worktree else f'onward continue {name} "WHAT NEXT"'
     if now.tree_changed and task.options.has_checks:
         return f"onward check {name}"

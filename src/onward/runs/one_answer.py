@@ -13,9 +13,16 @@ from onward.agents.protocol import Launch, StepResult
 from onward.model.activity import Tokens
 from onward.model.options import AgentName
 from onward.model.text import duration
-from onward.runs.step import EXIT_GRACE, STOP_GRACE
-from onward.runs.step_processes import has_died
-from onward.runs.throttles import PAUSES, keep_try
+from onward.runs.agent_process import (
+    EXIT_GRACE,
+    STDERR,
+    STDOUT,
+    end_agent,
+    has_died,
+    keep_try,
+    start_agent,
+)
+from onward.runs.throttles import PAUSES
 from onward.sessions.reader import SessionReader
 from onward.system import processes
 from onward.system.files import read_ends
@@ -32,7 +39,7 @@ class OneAnswer:
     def __init__(self, agent: AgentName, logs: Path) -> None:
         self._name, self._agent, self._logs = agent, AGENTS[agent], logs
         self._stream = self._agent.stream()
-        self._stdout, self._stderr = Tail(logs / "stdout.jsonl"), logs / "stderr.log"
+        self._stdout, self._stderr = Tail(logs / STDOUT), logs / STDERR
 
     @property
     def session(self) -> str | None:
@@ -56,12 +63,13 @@ class OneAnswer:
         return result
 
     def _try(self, launch: Launch, prompt: str, patience: float) -> StepResult:
-        process = self._spawn(launch, prompt)
+        process = start_agent(self._agent, launch, prompt, self._logs)
         try:
             with noted(process.pid, self._agent.program, self._stderr):
                 exit_code = self._wait(process, patience)
         finally:
-            _end(process)
+            if process.poll() is None:
+                end_agent(process)
             self._read(to_the_end=True)
             if has_died(process.returncode, has_result=self._stream.result is not None):
                 processes.end_family(session_members(process.pid), grace=1)
@@ -84,24 +92,6 @@ class OneAnswer:
                 return (reader.main.cost_usd or None) if cost is None else cost, reader.tokens
         return cost, Tokens()
 
-    def _spawn(self, launch: Launch, prompt: str) -> subprocess.Popen[bytes]:
-        prompt_file = self._logs / "prompt.md"
-        prompt_file.write_bytes(prompt.encode(errors="replace"))
-        with (
-            prompt_file.open("rb") as stdin,
-            self._stdout.path.open("wb") as stdout,
-            self._stderr.open("wb") as stderr,
-        ):
-            return subprocess.Popen(
-                self._agent.command(launch),
-                cwd=launch.folder,
-                env=launch.env,
-                stdin=stdin,
-                stdout=stdout,
-                stderr=stderr,
-                start_new_session=True,
-            )
-
     def _wait(self, process: subprocess.Popen[bytes], patience: float) -> int | None:
         """Return the exit code, or None if the agent fell silent without exiting."""
         heard_at = time.monotonic()
@@ -121,14 +111,3 @@ class OneAnswer:
         for line in lines:
             list(self._stream.read(line))
         return bool(lines)
-
-
-def _end(process: subprocess.Popen[bytes]) -> None:
-    """End the agent and its children. It is signalled first, so that it can record its cost."""
-    if process.poll() is None:
-        family = processes.family(processes.as_roots(process.pid))
-        process.terminate()
-        with suppress(subprocess.TimeoutExpired):
-            process.wait(STOP_GRACE)
-        processes.end_family(family, grace=1)
-        process.wait()

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 from onward.model.plan import PlanFile, PlanTask, PlanTaskState
 from onward.model.plan_history import Plan
-from onward.model.receipt import Status
 from onward.model.task import Task
 from onward.model.text import fenced, harmless, one_line, shorten, some
 
@@ -65,10 +64,7 @@ def _accounts(earlier: list[Earlier]) -> str:
 
 
 def _summary(task: Task) -> str:
-    runs = (run for run in task.history.attempt_runs if run.start.is_users_request)
-    receipts = (run.facts.receipt for run in runs if run.facts.receipt)
-    said = dict.fromkeys(each.summary for each in receipts if each.status is Status.DONE)
-    return shorten("\n".join(said), _SUMMARY_CHARACTERS)
+    return shorten("\n".join(task.history.done_summaries), _SUMMARY_CHARACTERS)
 
 
 def _files(task: Task) -> str:

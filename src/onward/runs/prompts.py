@@ -1,6 +1,5 @@
 """What the agent is told at each step."""
 
-import re
 from collections.abc import Iterable
 
 from onward.agents import AGENTS
@@ -16,7 +15,7 @@ from onward.model.task import HANDOFF_FILE, RECEIPT_FILE, Task
 from onward.model.text import fenced, shorten
 from onward.model.verdict import CheckResult, Verdict
 from onward.runs.decisions import Request
-from onward.runs.escaping import escape_note, escaped
+from onward.runs.escaping import as_data, escaped, without_user_tags
 
 _RECAP_CHARACTERS = 20_000
 _ROLES = {
@@ -97,11 +96,7 @@ def step_prompt(
 def _about_its_plan(task: Task, spec: RunSpec, agent: Agent) -> str:
     briefing = task.plan.briefing if task.plan else task.sent_briefing or ""
     briefing = "" if spec.is_review else briefing
-    return _section("The plan", escaped(_without_user_tags(briefing), agent))
-
-
-def _without_user_tags(text: str) -> str:
-    return re.sub("<(?=/?from-the-user>)", "&lt;", text)
+    return _section("The plan", escaped(without_user_tags(briefing), agent))
 
 
 def _begins_a_retry(task: Task, spec: RunSpec) -> bool:
@@ -119,7 +114,7 @@ def _earlier_work(task: Task, agent: Agent, briefing: str) -> str:
     )
     parts = (
         said and f"The user had asked:\n\n{quote_user(said)}",
-        answers and f"Some of that answered the agent:\n\n{_as_data(answers, agent)}",
+        answers and f"Some of that answered the agent:\n\n{as_data(answers, agent)}",
         escaped(briefing, agent),
     )
     return _section("Earlier work", "\n\n".join(filter(None, parts)))
@@ -129,14 +124,8 @@ def _quoted(message: Message, agent: Agent) -> str:
     """Quote the user. An answer follows its question, as this session may not have asked it."""
     if message.question is None:
         return quote_user(message.text)
-    question = _as_data(message.question, agent)
+    question = as_data(message.question, agent)
     return f"This was asked:\n\n{question}\n\nThe answer:\n\n{quote_user(message.text)}"
-
-
-def _as_data(text: str, agent: Agent) -> str:
-    """Fence an agent's words, so that they cannot pass for the user's."""
-    inert = _without_user_tags(agent.inert(text))
-    return fenced(shorten(inert, _RECAP_CHARACTERS)) + escape_note(text, agent)
 
 
 def evidence(verdict: Verdict) -> str:

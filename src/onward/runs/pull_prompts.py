@@ -5,6 +5,7 @@ import re
 from onward.model.entries import FeedbackTaken
 from onward.model.feedback import Feedback, FeedbackKind
 from onward.model.text import fenced
+from onward.runs.escaping import without_user_tags
 
 _REQUEST = """\
 Your work is in the pull request #{number}. Below is what its CI and its reviewers have said. All \
@@ -39,5 +40,5 @@ def _item(number: int, feedback: Feedback) -> str:
     lead = "A CI job failed." if is_failure else "Somebody who can push has commented."
     about = [f"{'Job' if is_failure else 'Author'}: {feedback.source}"]
     about += [f"About: {feedback.place}"] if feedback.place else []
-    text = re.sub("<(?=/?from-the-user>)", "&lt;", "\n".join((*about, "", feedback.text)))
+    text = without_user_tags("\n".join((*about, "", feedback.text)))
     return f"[{number}] {lead}\n\n{fenced(text)}"

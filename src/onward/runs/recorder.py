@@ -1,11 +1,14 @@
 """A supervisor's record of its run: its progress, its entries, and the log that watchers read."""
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from msgspec.structs import replace
 
 from onward.model.entries import BaselineTaken, Occasion, RewriteReviewed, VerdictGiven
+from onward.model.errors import OnwardError, explain
 from onward.model.history import Message
 from onward.model.run import Doing, Ending, State
 from onward.model.task import Session, Task, TrackedFiles
@@ -49,6 +52,14 @@ class RunRecorder:
         if Finding(kind, message) not in self.run.facts.findings:
             self.add_facts(findings=(*self.run.facts.findings, Finding(kind, message)))
             self.log("note", message)
+
+    @contextmanager
+    def failure_as_finding(self, kind: str) -> Iterator[None]:
+        """Turn an expected error in the block into a finding, so that the run goes on."""
+        try:
+            yield
+        except (OnwardError, OSError) as error:
+            self.note(kind, explain(error).message)
 
     def add_facts(self, **facts: Any) -> None:
         """Set fields of `RunFacts`. They are stored by the next `save`."""

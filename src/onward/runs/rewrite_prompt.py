@@ -1,7 +1,6 @@
 """What the session that reviews rewritten tests is told. The implementer's account is not in it."""
 
 import hashlib
-import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -12,8 +11,8 @@ from onward.model.history import Message, only
 from onward.model.role import Role
 from onward.model.session_digest import OPENING, quote_user
 from onward.model.task import Task
-from onward.model.text import fenced, shorten
-from onward.runs.escaping import escape_note
+from onward.model.text import shorten
+from onward.runs.escaping import as_data
 from onward.runs.onward_requests import MAX_QUOTED
 
 _MAX_REQUESTS = 200_000
@@ -70,7 +69,7 @@ def rewrite_prompt(
     """
 
     def quoted(text: str, file: str, limit: int = MAX_QUOTED) -> str:
-        return _as_data(text, agent, limit) + _saved_if_long(text, limit, folder / file)
+        return as_data(text, agent, limit) + _saved_if_long(text, limit, folder / file)
 
     asked = "\n\n".join(_requests(task, agent))
     asked = shorten(asked, _MAX_REQUESTS) + _saved_if_long(asked, _MAX_REQUESTS, folder / "asked")
@@ -79,7 +78,7 @@ def rewrite_prompt(
         f'{OPENING} on the task "{task.name}", in which your part is to review rewritten tests.',
         _section("Onward's request", _QUESTION),
         _section("The user's requests, oldest first", asked),
-        f"{files}the work:\n\n{_as_data(chr(10).join(named), agent)}" if named else "",
+        f"{files}the work:\n\n{as_data(chr(10).join(named), agent)}" if named else "",
         _section("The rewritten tests", quoted("\n".join(rewritten.names), "tests", 20_000)),
         _section("Their diff", quoted(rewritten.diff, "diff")),
         _section("How the originals fail on the new code", quoted(rewritten.failures, "failures")),
@@ -94,19 +93,13 @@ def _requests(task: Task, agent: Agent) -> Iterator[str]:
     yield from map(quote_user, _charter(task))
     for message in requests_of(task):
         if message.question:
-            yield f"The user was asked this:\n\n{_as_data(message.question, agent)}\n\nThe answer:"
+            yield f"The user was asked this:\n\n{as_data(message.question, agent)}\n\nThe answer:"
         yield quote_user(message.text)
 
 
 def _charter(task: Task) -> list[str]:
     charter = task.charter
     return [text for text in (charter.request, *charter.decisions, *charter.constraints) if text]
-
-
-def _as_data(text: str, agent: Agent, limit: int = 20_000) -> str:
-    """Fence text that the implementer could have written, so that it cannot pass for the user's."""
-    inert = re.sub("<(?=/?from-the-user>)", "&lt;", agent.inert(shorten(text, limit)))
-    return fenced(inert) + escape_note(text, agent)
 
 
 def _section(title: str, body: str) -> str:

@@ -48,14 +48,18 @@ def is_caller(registry: Registry, run: Run) -> bool:
     return processes.identify(os.getpid()) in run_processes(registry, run)
 
 
-def other_keepers(registry: Registry, run: Run) -> list[ProcessId]:
-    """Return the keepers of other runs, of plans and of the terminal host, which must be spared.
+def all_keepers(registry: Registry) -> list[ProcessId]:
+    """Return the keepers of runs, of plans and of the terminal host.
 
-    If this run's agent started one of them, it has become a descendant of this run's keeper.
+    Whoever ends a family of processes must spare them: one may have been started from inside it.
     """
     state = registry.home.state
-    keepers = (*registry.keepers(), *host_processes(state), *driver_processes(state))
-    return [keeper for keeper in keepers if keeper != run.progress.keeper]
+    return [*registry.keepers(), *host_processes(state), *driver_processes(state)]
+
+
+def other_keepers(registry: Registry, run: Run) -> list[ProcessId]:
+    """Return every keeper but the run's own."""
+    return [keeper for keeper in all_keepers(registry) if keeper != run.progress.keeper]
 
 
 def _roots(run: Run) -> list[ProcessId]:

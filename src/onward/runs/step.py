@@ -3,7 +3,7 @@
 import subprocess
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from onward.agents import AGENTS
@@ -12,25 +12,22 @@ from onward.evidence.examiner import Examiner
 from onward.evidence.receipts import in_words
 from onward.model.activity import Activity, CallEnded, CallStarted, Notice, Outcome, Said, Tokens
 from onward.model.options import Permissions
-from onward.model.run import State
+from onward.model.run import ProcessId, State
 from onward.model.task import Session
 from onward.model.text import duration, one_line
 from onward.redaction.shortening import shorten_between_secrets
+from onward.runs.agent_process import EXIT_GRACE, STDERR, STDOUT, end_agent, has_died, start_agent
 from onward.runs.live_activity import LiveActivity
 from onward.runs.liveness import Liveness
 from onward.runs.notify import notify
 from onward.runs.recorder import RunRecorder
-from onward.runs.run_processes import other_keepers, run_processes
-from onward.runs.step_processes import StepProcesses, has_died
+from onward.runs.run_processes import end_processes, other_keepers, run_processes
 from onward.runs.transcript_watcher import TranscriptWatcher
-from onward.system import processes
 from onward.system.files import read_ends
 from onward.system.json_lines import Tail
+from onward.system.started import session_members
 from onward.system.wakeups import Wakeups
 
-# How long an agent may linger after its final result, and after being asked to stop.
-EXIT_GRACE = 5
-STOP_GRACE = 3
 _TICK = 0.5
 _SHORT_TICK = 0.03
 _CENSUS_SECONDS = 2
@@ -55,9 +52,7 @@ class Step:
         self._stream = self._agent.stream()
         self._liveness = Liveness(recorder.task.options)
         self._live = LiveActivity(recorder)
-        # Files are used because the agent's daemons would keep a pipe open after it has gone.
-        self._stdout = Tail(directory / "stdout.jsonl")
-        self._stderr = directory / "stderr.log"
+        self._stdout, self._stderr = Tail(directory / STDOUT), directory / STDERR
         self._calls: dict[str, str] = {}
         self._census_at = 0.0
         self._we_ended_it = False
@@ -69,8 +64,9 @@ class Step:
         with Wakeups() as wakeups:
             watcher = TranscriptWatcher(self._examiner, self._agent, wakeups)
             spent = self._spent()
-            started = StepProcesses(self._recorder.registry, self._recorder.run)
-            process = self._spawn(prompt)
+            # Such as a server that the set-up started.
+            earlier = run_processes(self._recorder.registry, self._recorder.run)
+            process = start_agent(self._agent, self._launch, prompt, self.directory)
             try:
                 self._live.learn_secrets()
                 wakeups.on_change(self._stdout.path)
@@ -84,7 +80,7 @@ class Step:
                     wakeups.wait(_SHORT_TICK if watcher.expects_a_file else _TICK)
             finally:
                 self._reap(process)
-                self._end_orphans(process, started)
+                self._end_orphans(process, earlier)
                 self._read_stream(to_the_end=True)
                 watcher.look(None)
                 self._live.count_calls(self._examiner.call_log())
@@ -101,24 +97,6 @@ class Step:
         if not self.heard:
             self.heard = True
             self._on_heard()
-
-    def _spawn(self, prompt: str) -> subprocess.Popen[bytes]:
-        prompt_file = self.directory / "prompt.md"
-        prompt_file.write_bytes(prompt.encode())
-        with (
-            prompt_file.open("rb") as stdin,
-            self._stdout.path.open("wb") as stdout,
-            self._stderr.open("wb") as stderr,
-        ):
-            return subprocess.Popen(
-                self._agent.command(self._launch),
-                cwd=self._launch.folder,
-                env=self._launch.env,
-                stdin=stdin,
-                stdout=stdout,
-                stderr=stderr,
-                start_new_session=True,
-            )
 
     def _observe(self) -> None:
         if time.monotonic() >= self._census_at:
@@ -137,27 +115,21 @@ class Step:
         return bool(self._stuck or finished)
 
     def _reap(self, process: subprocess.Popen[bytes]) -> None:
-        """End the agent and its children, if it is still running.
+        """End the agent and its children, if it is still running."""
+        if process.poll() is None:
+            self._we_ended_it = True
+            end_agent(process, partial(other_keepers, self._recorder.registry, self._recorder.run))
 
-        The agent is signalled first and alone, so that it can save its session.
+    def _end_orphans(self, process: subprocess.Popen[bytes], earlier: list[ProcessId]) -> None:
+        """End the step's other processes, unless the agent finished and so meant to leave them.
+
+        The agent's session is searched too, as on macOS no keeper adopts orphans.
         """
-        if process.poll() is not None:
-            return
-        self._we_ended_it = True
-        family = processes.family(processes.as_roots(process.pid))
-        process.terminate()
-        with suppress(subprocess.TimeoutExpired):
-            process.wait(STOP_GRACE)
-        spare = other_keepers(self._recorder.registry, self._recorder.run)
-        processes.end_family(family, grace=1, spare=spare)
-        process.wait()
-
-    def _end_orphans(self, process: subprocess.Popen[bytes], started: StepProcesses) -> None:
-        """End the step's other processes, unless the agent finished and so meant to leave them."""
         self._read_stream(to_the_end=process.returncode == 0)
         exit_code = 0 if self._we_ended_it else process.returncode
         if has_died(exit_code, has_result=self._stream.result is not None):
-            started.end(self._recorder.run, process.pid)
+            registry, run = self._recorder.registry, self._recorder.run
+            end_processes(registry, run, also=session_members(process.pid), but=earlier)
 
     def _read_stream(self, *, to_the_end: bool = False) -> None:
         for line in self._stdout.lines(to_the_end=to_the_end):

@@ -1,6 +1,7 @@
 """The supervisor's process: its signals, its locks, and how it leaves its run.
 
 python -m onward.runs.supervisor STATE_DIR RUN LOCK_FD,LOCK_FD[,WORKER_FD] [--after-crash]
+python -m onward.runs.supervisor STATE_DIR RUN --standby SOCKET_FD [--after-crash]
 """
 
 import gc
@@ -33,6 +34,7 @@ from onward.runs.disk_space import (
     reserve_room,
 )
 from onward.runs.follow import follow
+from onward.runs.launch import STANDBY_FLAG, receive_locks, write_to_log
 from onward.runs.loop import Loop
 from onward.runs.new_run import store_run, successor
 from onward.runs.notify import notify
@@ -152,7 +154,7 @@ class Supervisor:
         tracked = recorder.task.tracked
         with self._skipped_on_a_full_disk() if not may_go_on or ending.problem else nullcontext():
             if loop and ending.state is not State.DONE and not recorder.run.spec.is_review:
-                loop.guard_stashes()
+                loop.holds.restore_stashes()
             tracked = self._record_facts(loop.examiner) if loop else recorder.task.tracked
         branch = current_branch(Path(recorder.task.folder))
         # One transaction, so that a message is either seen here or finds the run ended.
@@ -215,21 +217,38 @@ def _ignore_interrupts() -> None:
         signal.signal(number, lambda *_: None)
 
 
-def main(state: str, run_id: str, lock_numbers: str, *flags: str) -> None:
+def main(state: str, run_id: str, *arguments: str) -> None:
     home = Home(Path(state), Path(os.devnull), dict(os.environ))
-    with _noting_full_disk(lambda: home.run_dir(run_id)), Registry(home) as registry:
-        if "--after-crash" in flags:
-            _tell_of_loss(registry, run_id)
-            return
-        task_lock, run_lock, *worker = map(int, lock_numbers.split(","))
-        for descriptor in (task_lock, run_lock, *worker):
-            os.set_inheritable(descriptor, False)
+    is_standby = arguments[0] == STANDBY_FLAG
+    if "--after-crash" in arguments:
+        if home.run_dir(run_id).exists():  # a standby may have died before there was a run
+            _tell_of_loss(home, run_id)
+    elif not is_standby:
+        _carry_out(home, run_id, list(map(int, arguments[0].split(","))))
+    elif descriptors := receive_locks(int(arguments[1])):
+        _carry_out(home, run_id, descriptors)
+
+
+def _carry_out(home: Home, run_id: str, descriptors: list[int]) -> None:
+    task_lock, run_lock, *worker = descriptors
+    for descriptor in descriptors:
+        os.set_inheritable(descriptor, False)
+    with _opened(home, run_id) as registry:
         supervisor = Supervisor(RunRecorder(registry, run_id), task_lock, run_lock, *worker)
         with _noting_full_disk(lambda: supervisor.recorder.directory):  # it may be a later run
             supervisor.supervise()
         task, run = supervisor.recorder.task, supervisor.recorder.run
         held = [task_lock, supervisor.run_lock, *worker]
         notify(registry, task, run, meanwhile=lambda: _release(held))
+
+
+@contextmanager
+def _opened(home: Home, run_id: str) -> Iterator[Registry]:
+    """Open the run's log and the database."""
+    with _noting_full_disk(lambda: home.run_dir(run_id)):
+        write_to_log(home.run_dir(run_id))
+        with Registry(home) as registry:
+            yield registry
 
 
 @contextmanager
@@ -244,13 +263,14 @@ def _noting_full_disk(run_dir: Callable[[], Path]) -> Iterator[None]:
         sys.exit(1)
 
 
-def _tell_of_loss(registry: Registry, run_id: str) -> None:
+def _tell_of_loss(home: Home, run_id: str) -> None:
     """Run the user's notify command for a supervisor that died."""
-    [run] = follow(registry, [run_id], timeout=0)
-    if run.state is State.LOST:
-        progress = replace(run.progress, supervisor=processes.identify(os.getpid()))
-        save_progress(registry, run.id, progress)
-        notify(registry, registry.task_of(run.id), run)
+    with _opened(home, run_id) as registry:
+        [run] = follow(registry, [run_id], timeout=0)
+        if run.state is State.LOST:
+            progress = replace(run.progress, supervisor=processes.identify(os.getpid()))
+            save_progress(registry, run.id, progress)
+            notify(registry, registry.task_of(run.id), run)
 
 
 def _release(descriptors: list[int]) -> None:

@@ -2,7 +2,6 @@
 
 import re
 import time
-from pathlib import Path
 
 from onward.agents import AGENTS
 from onward.agents.protocol import StepResult
@@ -26,7 +25,6 @@ _DROPPED = re.compile(
     r"|\bE(CONNRESET|CONNREFUSED|TIMEDOUT|NOTFOUND|AI_AGAIN|NETUNREACH)\b",
     re.I,
 )
-_FILES_OF_A_TRY = ("prompt.md", "stdout.jsonl", "stderr.log")
 
 
 class Throttles:
@@ -76,11 +74,3 @@ def out_of_time(recorder: RunRecorder) -> Ending:
     if error := recorder.throttled_by:
         message += f" The model service was busy: {one_line(error, 200)}"
     return ran_out(ErrorKind.OUT_OF_TIME, message)
-
-
-def keep_try(directory: Path) -> None:
-    """Move the prompt and output of a throttled try into a folder of their own."""
-    kept = directory / f"try-{len(list(directory.glob('try-*'))) + 1}"
-    kept.mkdir()
-    for name in _FILES_OF_A_TRY:
-        (directory / name).rename(kept / name)

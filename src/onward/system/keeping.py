@@ -15,15 +15,22 @@ def start_kept(
 
     The command inherits the descriptors, and gets their numbers as its last argument.
     """
-    numbers = ",".join(map(str, descriptors))
     with log.open("ab") as file:
-        subprocess.run(
-            [sys.executable, "-I", "-S", _KEEPER, numbers, *command, numbers],
-            cwd=log.parent,
-            env=env,
-            stdin=subprocess.DEVNULL,
-            stdout=file,
-            stderr=file,
-            pass_fds=descriptors,
-            start_new_session=True,
-        )
+        spawn_keeper(command, descriptors, file.fileno(), log.parent, env).wait()
+
+
+def spawn_keeper(
+    command: list[str], descriptors: list[int], output: int, folder: Path, env: Mapping[str, str]
+) -> subprocess.Popen[bytes]:
+    """Do as `start_kept`, without waiting. The returned process exits once the keeper is forked."""
+    numbers = ",".join(map(str, descriptors))
+    return subprocess.Popen(
+        [sys.executable, "-I", "-S", _KEEPER, numbers, *command, numbers],
+        cwd=folder,
+        env=env,
+        stdin=subprocess.DEVNULL,
+        stdout=output,
+        stderr=output,
+        pass_fds=descriptors,
+        start_new_session=True,
+    )

@@ -1,6 +1,7 @@
 """Notes of the processes, such as servers, that a finished command line has left running.
 
 A run's keeper knows those of the run. These notes are for commands with no keeper, such as `check`.
+`started.py` has the notes of commands that are still running.
 """
 
 import os
