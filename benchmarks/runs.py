@@ -38,7 +38,7 @@ def trivial_run(machine: Machine) -> Figure:
         flags = ("-p", "--permission-mode", "acceptEdits")
         assert machine.execute("claude", *flags, stdin=b"Go").code == 0
 
-    return ratio("A trivial run, to bare `claude -p`", supervised, bare, 2.5, rounds=20)
+    return ratio("A trivial run, to bare `claude -p`", supervised, bare, 1.7, rounds=20)
 
 
 def status(machine: Machine) -> Iterator[Figure]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import click
 
-from onward.cli.main import _GROUPS, onward
+from onward.cli.root import _GROUPS, onward
 from scripts.reference.markdown import code_block, prose, table
 
 _INTRODUCTION = """\

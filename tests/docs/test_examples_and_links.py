@@ -8,7 +8,7 @@ import click
 import pexpect
 import pytest
 
-from onward.cli.main import onward
+from onward.cli.root import onward
 from onward.handoff.checking import check_handoff
 from onward.settings.charter import read_charter
 from onward.settings.files import read_project_settings, read_user_settings

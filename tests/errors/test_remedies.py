@@ -9,7 +9,7 @@ import click
 import msgspec
 import pytest
 
-from onward.cli.main import onward
+from onward.cli.root import onward
 from onward.mcp import handoffs_and_parcels, tasks, terminals
 from onward.mcp.hints import Hints
 from onward.model.errors import ErrorKind, Exit, OnwardError, Problem

@@ -69,7 +69,8 @@ def test_a_done_that_never_holds_is_rejected(machine, model, agent):
     assert result.outcome == (4, "rejected", "contradicted")
     assert (result["steps"], result["action"]) == (2, "ESCALATE")
     assert result["checks"][0]["result"] == "still fails (exit 1)"
-    assert machine.onward("status", "t").code == 4
+    codes = {verb: machine.onward(verb, "t").code for verb in ("status", "wait", "watch")}
+    assert codes == {"status": 4, "wait": 4, "watch": 0}
 
 
 def test_checks_that_already_passed_and_no_change_make_the_headline(machine, model):

@@ -6,7 +6,7 @@ import shlex
 import click
 import pytest
 
-from onward.cli.main import onward
+from onward.cli.root import onward
 from tests.rig.script import report
 
 

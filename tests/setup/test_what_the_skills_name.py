@@ -7,7 +7,7 @@ import shlex
 import click
 import pytest
 
-from onward.cli.main import onward
+from onward.cli.root import onward
 from onward.model.charter import Action
 from onward.model.errors import ErrorKind
 from onward.settings.skills import SKILLS, skill_text

@@ -7,14 +7,11 @@ from msgspec.structs import replace
 
 from onward.evidence.artifacts import judge_artifact
 from onward.evidence.calls import Call, CallLog
-from onward.evidence.claims import ClaimJudge
 from onward.evidence.crossing.original import before_adopted_sessions
 from onward.evidence.findings import about_changes
 from onward.evidence.freshness import TreeTimeline
 from onward.evidence.hidden.running import with_hidden_results
-from onward.evidence.old_failures import OldFailures
 from onward.evidence.session_digest import DigestBuilder
-from onward.evidence.success_statements import statements_in
 from onward.evidence.tree_marks import Marks
 from onward.evidence.verdicts import weigh
 from onward.evidence.workspace import Workspace
@@ -106,6 +103,8 @@ class Examiner:
         return HiddenCrossing(self._home, task, trees, baseline, self._progress).applied(verdict)
 
     def _judge_in_the_open(self, receipt: Receipt | None, logs: Path) -> Verdict:
+        from onward.evidence.old_failures import OldFailures
+
         workspace = self.workspace
         workspace.look()
         handed_over = workspace.tree
@@ -176,6 +175,9 @@ class Examiner:
         tree: str | None,
         findings: list[Finding],
     ) -> list[Claim]:
+        from onward.evidence.claims import ClaimJudge
+        from onward.evidence.success_statements import statements_in
+
         statements = statements_in(receipt.summary)
         if not (receipt.command or statements):
             return []

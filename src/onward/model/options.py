@@ -6,8 +6,6 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 MAX_SECONDS = 30 * 86400
-# Variables that are for Onward alone, and for nothing that it runs for a task.
-OWN_SECRETS = ("ONWARD_PASSPHRASE", "GITEA_TOKEN")
 
 Seconds = Annotated[float, Meta(gt=0, le=MAX_SECONDS)]
 CommandLine = Annotated[str, Meta(pattern=r"\A\s*[^\s\x00][^\x00]*\Z")]

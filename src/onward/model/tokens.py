@@ -1,13 +1,13 @@
-"""The variables that hold GitHub's tokens, which an agent inherits unless they are withheld."""
+"""Variables with secrets: Onward's own, and GitHub's, which agents inherit unless withheld."""
 
-import json
 from collections.abc import Mapping
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
-import msgspec
+if TYPE_CHECKING:
+    from msgspec import Struct
 
-from onward.model.options import OWN_SECRETS
-
+# Variables that are for Onward alone, and for nothing that it runs for a task.
+OWN_SECRETS = ("ONWARD_PASSPHRASE", "GITEA_TOKEN")
 COM_VARIABLES = ("GH_TOKEN", "GITHUB_TOKEN")
 ENTERPRISE_VARIABLES = ("GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
 VARIABLES = (*COM_VARIABLES, *ENTERPRISE_VARIABLES)
@@ -15,7 +15,7 @@ VARIABLES = (*COM_VARIABLES, *ENTERPRISE_VARIABLES)
 WITHHELD = "ONWARD_WITHHELD"
 _SHORTEST = 16  # a shorter value may be an ordinary word
 
-Record = TypeVar("Record", bound=msgspec.Struct)
+Record = TypeVar("Record", bound="Struct")
 
 
 def without_own_secrets(env: Mapping[str, str]) -> dict[str, str]:
@@ -34,5 +34,9 @@ def without_tokens(text: str, env: Mapping[str, str]) -> str:
 
 def without_tokens_in(record: Record, env: Mapping[str, str]) -> Record:
     """Return a copy of the record, with `without_tokens` applied to all of its text."""
+    import json
+
+    import msgspec  # late, as `runs/launch.py` imports this module
+
     text = json.dumps(msgspec.to_builtins(record))
     return msgspec.convert(json.loads(without_tokens(text, env)), type(record))

@@ -7,11 +7,9 @@ from msgspec.structs import replace
 
 from onward.agents import AGENTS, find_executable
 from onward.agents.protocol import Launch, Observer
-from onward.evidence import runners
 from onward.model.options import AgentName, Permissions
 from onward.model.run import RunSpec
 from onward.model.task import Task
-from onward.runs.check_runners import runners_behind_checks
 from onward.system.home import Home
 from onward.worktrees.environment import task_environment
 
@@ -24,6 +22,10 @@ def launch_for(
     scratch: Path,
     budget_usd: float | None = None,
 ) -> Launch:
+    # Late, as `run` imports this module only for `usable_executable`.
+    from onward.evidence import runners
+    from onward.runs.check_runners import runners_behind_checks
+
     hook = (sys.executable, "-P", "-m", "onward.runs.mark_hook", str(home.state), task.id)
     server = (sys.executable, "-P", "-m", "onward", "mcp", "--only-terminals")
     session = task.session_to_resume(spec.role, spec.agent)

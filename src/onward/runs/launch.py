@@ -3,6 +3,8 @@
 A supervisor's imports take about as long as those of the command that starts it. So a command that
 is likely to start a run first starts a **standby**: a supervisor that does its imports meanwhile,
 and then waits to be sent the run's locks. If the command ends without a run, the standby exits.
+
+This module is loaded before the standby starts, so it imports little.
 """
 
 import os
@@ -37,12 +39,11 @@ _standby: _Standby | None = None
 def start_standby(home: Home) -> None:
     """Start a standby for this process's next run. It touches no file until it has that run."""
     global _standby
-    with suppress(OSError):  # the run then gets a supervisor in the usual way
-        run_id, (ours, theirs) = unique_stamp(), socket.socketpair()
-        with theirs:
-            command, env = [*_command(home, run_id), STANDBY_FLAG], without_own_secrets(home.env)
-            starter = spawn_keeper(command, [theirs.fileno()], subprocess.DEVNULL, Path("/"), env)
-        _standby = _Standby(home, run_id, ours, starter)
+    run_id, (ours, theirs) = unique_stamp(), socket.socketpair()
+    with theirs:
+        command, env = [*_command(home, run_id), STANDBY_FLAG], without_own_secrets(home.env)
+        starter = spawn_keeper(command, [theirs.fileno()], subprocess.DEVNULL, Path("/"), env)
+    _standby = _Standby(home, run_id, ours, starter)
 
 
 def dismiss_standby() -> None:

@@ -2,7 +2,6 @@
 
 import time
 
-from onward.evidence.audits import tools_used
 from onward.evidence.calls import CallLog
 from onward.model.run import Doing
 from onward.redaction.known_values import Known, in_variables, known_to
@@ -34,6 +33,8 @@ class LiveActivity:
 
     def count_calls(self, log: CallLog | None) -> None:
         """Count the run's calls in its transcript, as is done again when the run ends."""
+        from onward.evidence.audits import tools_used
+
         if log:
             began = self._recorder.run.start.at
             calls = (call for call in log.calls if call.start.at >= began)

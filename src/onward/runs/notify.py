@@ -10,10 +10,10 @@ from pathlib import Path
 import msgspec
 
 from onward.model.history import Run
-from onward.model.options import OWN_SECRETS
 from onward.model.run import State
 from onward.model.task import Task
 from onward.model.text import harmless, one_line
+from onward.model.tokens import OWN_SECRETS
 from onward.redaction.known_values import known_to
 from onward.runs.reports import build_report
 from onward.store.events import new_log_folder

@@ -25,12 +25,21 @@ from onward.runs.run_processes import end_processes, other_keepers, run_processe
 from onward.runs.transcript_watcher import TranscriptWatcher
 from onward.system.files import read_ends
 from onward.system.json_lines import Tail
+from onward.system.preloading import import_all
 from onward.system.started import session_members
 from onward.system.wakeups import Wakeups
 
 _TICK = 0.5
 _SHORT_TICK = 0.03
 _CENSUS_SECONDS = 2
+# Imported while the agent starts, so that neither its start nor its verdict waits for them.
+_USED_AFTER_A_STEP = (
+    "onward.evidence.audits",
+    "onward.evidence.claims",
+    "onward.evidence.old_failures",
+    "onward.evidence.shortcuts",
+    "onward.system.compression",
+)
 
 
 class Step:
@@ -69,6 +78,7 @@ class Step:
             process = start_agent(self._agent, self._launch, prompt, self.directory)
             try:
                 self._live.learn_secrets()
+                import_all(_USED_AFTER_A_STEP)
                 wakeups.on_change(self._stdout.path)
                 wakeups.on_exit(process.pid)
                 while process.poll() is None and not self._should_be_ended():

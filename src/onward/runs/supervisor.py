@@ -19,7 +19,6 @@ if __name__ == "__main__":
 
 from msgspec.structs import replace
 
-from onward.evidence.audits import tools_used
 from onward.evidence.examiner import Examiner
 from onward.evidence.findings import written_outside
 from onward.model.errors import OnwardError, explain
@@ -47,12 +46,20 @@ from onward.store.registry import Registry
 from onward.system import locks, orphans, processes
 from onward.system.git import current_branch
 from onward.system.home import Home
+from onward.system.preloading import import_all
 from onward.system.signals import INTERRUPTS
 from onward.tasks.transitions.runs import save_progress
 
 # After these endings, a message that has just arrived gets one more step. After a question or a
 # request for a person it does not, since it was written earlier and cannot be the reply.
 _ENDINGS_THAT_TAKE_MESSAGES = (Ending(State.DONE), Ending(State.REJECTED))
+# Modules that are imported on first use. A standby has the time to import them earlier.
+_USED_TO_START_AN_AGENT = (
+    "onward.agents.claude.settings",
+    "onward.agents.claude.stream",
+    "onward.runs.check_runners",
+    "platformdirs",
+)
 
 
 class Interrupted(BaseException):
@@ -181,6 +188,8 @@ class Supervisor:
 
     def _record_facts(self, examiner: Examiner) -> TrackedFiles:
         """Add what the run has done to its facts, and return what is known of the folder."""
+        from onward.evidence.audits import tools_used
+
         recorder, task, run = self.recorder, self.recorder.task, self.recorder.run
         if not run.spec.is_review:
             if not recorder.has_judged_this_step:
@@ -225,8 +234,10 @@ def main(state: str, run_id: str, *arguments: str) -> None:
             _tell_of_loss(home, run_id)
     elif not is_standby:
         _carry_out(home, run_id, list(map(int, arguments[0].split(","))))
-    elif descriptors := receive_locks(int(arguments[1])):
-        _carry_out(home, run_id, descriptors)
+    else:
+        import_all(_USED_TO_START_AN_AGENT)
+        if descriptors := receive_locks(int(arguments[1])):
+            _carry_out(home, run_id, descriptors)
 
 
 def _carry_out(home: Home, run_id: str, descriptors: list[int]) -> None:

@@ -5,7 +5,6 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-from onward.model.errors import ErrorKind, OnwardError
 from onward.system.files import typed_path
 
 PAGE = Path(__file__).parents[1] / "web/page"  # bundled when Onward is installed
@@ -45,6 +44,8 @@ def own_command() -> list[str]:
 
 
 def require_page() -> None:
+    from onward.model.errors import ErrorKind, OnwardError  # slow, and `Home` is needed first
+
     if not (PAGE / "index.html").exists():
         advice = "Install Onward again, which builds it."
         raise OnwardError(ErrorKind.NO_PAGE, "This installation lacks the board's page.", advice)

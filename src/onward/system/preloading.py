@@ -13,7 +13,7 @@ _DELAY_SECONDS = 0.3
 @contextmanager
 def preloading(modules: Iterable[str]) -> Iterator[None]:
     """Import the modules in another thread if the block takes long. This changes only speed."""
-    thread = threading.Timer(_DELAY_SECONDS, _import_all, [modules])
+    thread = threading.Timer(_DELAY_SECONDS, import_all, [modules])
     # The thread inherits this mask, so every signal goes to the caller's thread, as before.
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
     try:
@@ -27,7 +27,8 @@ def preloading(modules: Iterable[str]) -> Iterator[None]:
         thread.join()
 
 
-def _import_all(modules: Iterable[str]) -> None:
+def import_all(modules: Iterable[str]) -> None:
+    """Import the modules now, so that their first use need not. This changes only speed."""
     with suppress(Exception):  # the code that needs the module will meet the same error
         for name in modules:
             import_module(name)

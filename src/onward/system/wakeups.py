@@ -12,6 +12,9 @@ if TYPE_CHECKING:
 
 # Where the system cannot wake us (macOS, or inotify's limit is reached), we look this often.
 POLL_SECONDS = 0.05
+# Closing inotify waits about 15 ms for the kernel to free its watches. So they are only removed,
+# and it is kept here until the next `Wakeups` needs one. By then, closing it takes no time.
+_unclosed: list["INotify"] = []
 
 
 class Wakeups:
@@ -24,6 +27,7 @@ class Wakeups:
         self._poller = select.poll()
         self._processes: list[int] = []
         self._watched: set[Path] = set()
+        self._watches: set[int] = set()
         self._must_poll = False
         self._inotify: INotify | None = None
 
@@ -32,6 +36,7 @@ class Wakeups:
         if sys.platform == "linux":
             from inotify_simple import INotify
 
+            _close_earlier_inotify()
             with contextlib.suppress(OSError):
                 self._inotify = INotify()
                 self._poller.register(self._inotify, select.POLLIN)
@@ -50,7 +55,7 @@ class Wakeups:
         for path in set(paths) - self._watched:
             self._watched.add(path)
             try:
-                self._inotify.add_watch(path, written | replaced)
+                self._watches.add(self._inotify.add_watch(path, written | replaced))
             except OSError:
                 self._must_poll = True
 
@@ -74,4 +79,14 @@ class Wakeups:
         for descriptor in self._processes:
             os.close(descriptor)
         if self._inotify:
-            self._inotify.close()
+            _close_earlier_inotify()
+            for watch in self._watches:
+                with contextlib.suppress(OSError):  # it went with its file
+                    self._inotify.rm_watch(watch)
+            _unclosed.append(self._inotify)
+
+
+def _close_earlier_inotify() -> None:
+    with contextlib.suppress(IndexError):  # no test first, as another thread may take the last
+        while True:
+            _unclosed.pop().close()

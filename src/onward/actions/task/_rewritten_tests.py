@@ -11,8 +11,6 @@ from onward.model.options import OnTestChanges
 from onward.model.role import Role
 from onward.model.task import Task
 from onward.model.verdict import CheckProgress, Verdict
-from onward.runs.plan_shares import may_spend
-from onward.runs.rewritten_tests import review_in_words, settle_rewritten_tests
 from onward.settings.files import read_user_settings
 from onward.store.registry import Registry
 from onward.tasks.observing import standing_of
@@ -25,6 +23,8 @@ def with_rewrites_settled(
     registry: Registry, task: Task, verdict: Verdict, logs: Path, progress: CheckProgress
 ) -> Verdict:
     """Return the verdict as a run would leave it. A review that this needs is stored at once."""
+    from onward.runs.plan_shares import may_spend
+    from onward.runs.rewritten_tests import review_in_words, settle_rewritten_tests
 
     def review(rewritten: RewrittenTests) -> RewriteReviewed:
         from onward.runs.rewrite_review import RewriteReviewer
