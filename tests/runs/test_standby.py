@@ -3,10 +3,13 @@
 import signal
 import subprocess
 import sys
+from importlib.util import find_spec
 
 import psutil
 import pytest
 
+from onward.runs.step import _USED_AFTER_A_STEP
+from onward.runs.supervisor import _USED_TO_START_AN_AGENT
 from onward.system import processes
 from tests.rig.machine import eventually
 from tests.rig.script import Hold, report
@@ -82,6 +85,12 @@ def test_a_queued_message_keeps_no_standby_while_it_waits(machine, model):
     assert caller.poll() is None
     hold.release()
     assert caller.wait(60) == 0
+
+
+@pytest.mark.parametrize("name", [*_USED_TO_START_AN_AGENT, *_USED_AFTER_A_STEP])
+def test_each_module_that_is_imported_early_exists(name):
+    """Importing one early ignores errors, so a renamed module would only make runs slower."""
+    assert find_spec(name)
 
 
 def test_the_standby_starts_before_the_slow_imports(machine):

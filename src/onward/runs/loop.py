@@ -33,7 +33,6 @@ from onward.runs.agent_launch import launch_for
 from onward.runs.agent_process import keep_try
 from onward.runs.briefing import briefing, keep_copies, restore
 from onward.runs.decisions import Budget, Request, decide, needs_verdict, stalled
-from onward.runs.handoffs import StepOutcome, complete_handoff, digest_of_work
 from onward.runs.onward_requests import mend_holds
 from onward.runs.pinned_files import PinnedFiles
 from onward.runs.plan_shares import PlanOutOfBudgetError, run_may_spend
@@ -138,6 +137,8 @@ class Loop:
 
     def record(self, ending: Ending | None) -> None:
         """Complete the handoff and copy the session. If either fails, that is only a finding."""
+        from onward.runs.handoffs import StepOutcome, complete_handoff, digest_of_work
+
         task, receipt = self._recorder.task, self._recorder.run.facts.receipt
         now = standing_of(self._recorder.registry, task)
         outcome = StepOutcome(

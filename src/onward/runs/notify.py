@@ -15,7 +15,6 @@ from onward.model.task import Task
 from onward.model.text import harmless, one_line
 from onward.model.tokens import OWN_SECRETS
 from onward.redaction.known_values import known_to
-from onward.runs.reports import build_report
 from onward.store.events import new_log_folder
 from onward.store.plans import driver_lock, plan_by_id
 from onward.store.registry import Registry
@@ -112,6 +111,7 @@ def _notifying_of_task(
     line: str, registry: Registry, task: Task, logs: Path
 ) -> AbstractContextManager[None]:
     from onward.redaction.scanning import mask_thoroughly  # most such commands post to a service
+    from onward.runs.reports import build_report
 
     masked = partial(mask_thoroughly, known=known_to(task))
     report = build_report(registry, task, standing_of(registry, task))

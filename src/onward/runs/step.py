@@ -38,6 +38,7 @@ _USED_AFTER_A_STEP = (
     "onward.evidence.claims",
     "onward.evidence.old_failures",
     "onward.evidence.shortcuts",
+    "onward.runs.handoffs",
     "onward.system.compression",
 )
 

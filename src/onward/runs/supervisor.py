@@ -32,7 +32,6 @@ from onward.runs.disk_space import (
     release_room,
     reserve_room,
 )
-from onward.runs.follow import follow
 from onward.runs.launch import STANDBY_FLAG, receive_locks, write_to_log
 from onward.runs.loop import Loop
 from onward.runs.new_run import store_run, successor
@@ -276,6 +275,8 @@ def _noting_full_disk(run_dir: Callable[[], Path]) -> Iterator[None]:
 
 def _tell_of_loss(home: Home, run_id: str) -> None:
     """Run the user's notify command for a supervisor that died."""
+    from onward.runs.follow import follow
+
     with _opened(home, run_id) as registry:
         [run] = follow(registry, [run_id], timeout=0)
         if run.state is State.LOST:
