@@ -8,9 +8,11 @@ from importlib.util import find_spec
 import psutil
 import pytest
 
+from onward.runs import launch
 from onward.runs.step import _USED_AFTER_A_STEP
 from onward.runs.supervisor import _USED_TO_START_AN_AGENT
 from onward.system import processes
+from onward.system.home import Home
 from tests.rig.machine import eventually
 from tests.rig.script import Hold, report
 
@@ -85,6 +87,15 @@ def test_a_queued_message_keeps_no_standby_while_it_waits(machine, model):
     assert caller.poll() is None
     hold.release()
     assert caller.wait(60) == 0
+
+
+def test_only_one_run_gets_the_id_of_a_standby_that_it_does_not_use(machine):
+    """`continue --limited` may send several runs to the fleet, where they need no supervisor."""
+    launch.start_standby(Home.at(machine.state, machine.env))
+    try:
+        assert launch.next_run_id() != launch.next_run_id()
+    finally:
+        launch.dismiss_standby()
 
 
 @pytest.mark.parametrize("name", [*_USED_TO_START_AN_AGENT, *_USED_AFTER_A_STEP])

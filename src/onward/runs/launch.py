@@ -34,6 +34,7 @@ class _Standby(NamedTuple):
 
 
 _standby: _Standby | None = None
+_reserved_ids: list[str] = []  # the standby's, until a run has it
 
 
 def start_standby(home: Home) -> None:
@@ -44,6 +45,7 @@ def start_standby(home: Home) -> None:
         command, env = [*_command(home, run_id), STANDBY_FLAG], without_own_secrets(home.env)
         starter = spawn_keeper(command, [theirs.fileno()], subprocess.DEVNULL, Path("/"), env)
     _standby = _Standby(home, run_id, ours, starter)
+    _reserved_ids.append(run_id)
 
 
 def dismiss_standby() -> None:
@@ -57,7 +59,7 @@ def dismiss_standby() -> None:
 
 def next_run_id() -> str:
     """Return the id for a new run. A standby was told its run's id when it was started."""
-    return _standby.run_id if _standby else unique_stamp()
+    return _reserved_ids.pop() if _reserved_ids else unique_stamp()
 
 
 def launch_supervisor(home: Home, run_id: str, locks: list[int]) -> None:
