@@ -19,9 +19,7 @@ from onward.carriers.remote_refs import RemoteRefs
 from onward.model.errors import OnwardError
 from onward.model.parcel import Offer, OfferState, too_large
 from onward.parcels.archive import MAX_BYTES, MAX_ENVELOPE_BYTES, decode_versioned
-from onward.system.git import (
-    git,
-)
+from onward.system.git import git
 
 _OFFERS, _PARCELS = "refs/onward/offers/", "refs/onward/parcels/"
 _OFFER_FILE = "offer.json"

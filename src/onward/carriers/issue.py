@@ -21,7 +21,7 @@ from onward.system.files import digest
 
 
 class OnIssue:
-    """What every carrier needs that records its offers on an issue."""
+    """The base of the carriers that record their offers on an issue."""
 
     def __init__(self, refs: GitCarrier, tracker: Tracker, number: int) -> None:
         self._refs, self._tracker, self._forge, self._number = refs, tracker, tracker.forge, number

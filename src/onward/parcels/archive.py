@@ -1,4 +1,4 @@
-"""The file itself: a zip with an envelope and a payload, which is tar, then zstd, then age."""
+"""A parcel's file: a zip with an envelope and a payload, which is tar, then zstd, then age."""
 
 import gzip
 import hashlib
@@ -182,10 +182,8 @@ def unpack(
     if envelope.bytes > parcel.stat().st_size * 2:
         raise BadParcelError("its payload is larger than the file could hold")
     with _opened(parcel, _payload_name(envelope)) as stored:
-        listed, meter = (
-            Member(envelope.bytes, envelope.sha256),
-            Meter(gauge, "Reading", envelope.bytes),
-        )
+        listed = Member(envelope.bytes, envelope.sha256)
+        meter = Meter(gauge, "Reading", envelope.bytes)
         _copy(MeteredFile(stored, meter), payload, listed, "its payload")
     if envelope.encrypted:
         payload = _decrypt(payload, envelope, identities)

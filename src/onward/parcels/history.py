@@ -94,14 +94,14 @@ def readable_entries(records: Iterable[dict[str, Any]]) -> Iterator[Entry]:
 
 
 def _without_remedies(entry: Entry) -> Entry:
-    """A sender must not choose a command that is then offered to the receiver."""
+    """Drop a problem's remedies, so that no sender chooses a command to offer the receiver."""
     if isinstance(entry, RunEnded | LandingTried) and entry.problem:
         return replace(entry, problem=Problem(entry.problem.kind, entry.problem.message, ""))
     return entry
 
 
 def _from_requests(manifest: Manifest, known: History) -> Iterator[Entry]:
-    """A parcel with no history still lists the user's messages, and any open question."""
+    """Yield entries for the messages and the open question of a parcel that has no history."""
     unmatched, question = list(known.messages), known.open_question()
     if question and question.text == manifest.question:
         question = None  # it is still open, so no message answers it

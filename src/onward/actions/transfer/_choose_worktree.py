@@ -80,9 +80,7 @@ class WorktreeChooser:
         return self._head in manifest.code.needs or self._code.shared_with("HEAD") == self._head
 
     def _is_untouched(self, old: Worktree) -> bool:
-        """Return whether the worktree is unchanged since it was sent, so that the parcel can reuse
-        it.
-        """
+        """Return whether the worktree is as it was sent, so that the parcel can reuse it."""
         repository, sent = worktree_at(Path(old.path)), self._task.sent
         if not (repository and sent and repository.common_dir == self._main.common_dir):
             return False

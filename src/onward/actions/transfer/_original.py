@@ -95,15 +95,7 @@ def _files_before(
 
 def _committed_contents(trees: Trees, head: str) -> set[str]:
     """Return the ids of the files in a commit, and of those that recent commits have replaced."""
-    form = (
-        "log",
-        "--no-show-signature",
-        "-50",
-        "--format=",
-        "--raw",
-        "--no-abbrev",
-        "--no-renames",
-    )
+    form = "log --no-show-signature -50 --format= --raw --no-abbrev --no-renames".split()
     rows = git(trees.root, *form, head, "--").decode(errors="replace").splitlines()
     replaced = {row.split()[2] for row in rows if row.startswith(":")}
     return replaced | {file.id for file in TreeFiles(trees, head).values()}

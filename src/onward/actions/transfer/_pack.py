@@ -72,11 +72,8 @@ class Packer:
         gauge: Gauge,
     ) -> None:
         self._gauge = gauge
-        self._home, self._task, self._now = (
-            registry.home,
-            task,
-            standing_of(registry, task, partial(read_folder, registry.home)),
-        )
+        self._home, self._task = registry.home, task
+        self._now = standing_of(registry, task, partial(read_folder, registry.home))
         self._entries = outgoing_entries(task.history)
         self._scratch, self._main = scratch, main_checkout(code.repository)
         self.documents: dict[str, bytes] = {}
@@ -148,9 +145,7 @@ class Packer:
         self.redactor.add(*(Secret("secret", value, "") for value in values))
 
     def _description(self) -> str:
-        """Return the description without a last word that was cut short, as that may start a
-        secret.
-        """
+        """Return the description without a cut last word, which may be the start of a secret."""
         return re.sub(r"\S+…$", "…", self._task.description)
 
     def _checks(self) -> tuple[str, ...]:

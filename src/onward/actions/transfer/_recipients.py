@@ -48,16 +48,8 @@ def recipients_of(
     home: Home, address: Address, root: Path, forge: Forge | None = None
 ) -> Recipients:
     if not address.encrypt:
-        return Recipients(
-            [],
-            [],
-            None,
-            [
-                Finding(
-                    "not_encrypted", "The parcel is not encrypted, so whoever gets it can read it."
-                )
-            ],
-        )
+        message = "The parcel is not encrypted, so whoever gets it can read it."
+        return Recipients([], [], None, [Finding("not_encrypted", message)])
     people, notes, locked = read_people(home.settings), list[Finding](), None
     theirs, from_host = given_keys(address.keys), None
     if address.to and not theirs:

@@ -1,4 +1,4 @@
-"""Reading superwork's work, from its local state file or from one of its bundles."""
+"""Exchanging work with superwork: through its local state file, or as one of its bundles."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -35,13 +35,13 @@ from onward.model.task import Session, Task, is_valid_name
 from onward.model.text import one_line
 from onward.model.verdict import Finding
 from onward.parcels import spx
-from onward.parcels.code_out import write_bundle_of_pushed
+from onward.parcels.code_out import OutgoingCode, write_bundle_of_pushed
 from onward.redaction.known_values import known_values
 from onward.redaction.labels import safe_name, safe_title
 from onward.sessions.locating import Located, header_of
 from onward.store.registry import Registry
 from onward.system.files import digest, read_bounded, typed_path
-from onward.system.git import Repository, answer, find_repository
+from onward.system.git import Repository, answer, commit_of, current_branch, find_repository
 from onward.worktrees.checkouts import checkouts, is_branch_name, main_checkout
 from onward.worktrees.creating import PREFIX
 from onward.worktrees.pushing import fetch_branch
@@ -98,6 +98,24 @@ def adopt_issue(registry: Registry, tracker: Tracker, card: Card, repository: Re
     title = safe_title(card.issue.title, known_values(main))
     task = adopted_draft(replace(task, description=title), sessions)
     return replace(task, issue=tracker.link(number, task.branch if folder else None))
+
+
+def vet_for_bundle(code: OutgoingCode, remote: str | None) -> Finding:
+    """Refuse work that is not pushed, since superwork's bundle carries no code.
+
+    Return the warning that goes with that format.
+    """
+    root, branch = code.root, current_branch(code.root)
+    pushed = remote and branch and fetch_branch(root, remote, branch)
+    if code.uncommitted() or not (pushed and commit_of(root, pushed) == code.snapshot.head):
+        raise OnwardError(
+            ErrorKind.NOT_PUSHED,
+            f"superwork's format carries no code, and {root} has work that is not pushed.",
+            "Commit and push it first.",
+            Remedy.retry("Use Onward's own format", format="onward"),
+        )
+    message = "Only superwork's older board reads this. The current one does not."
+    return Finding("older_board", message)
 
 
 def offered_card(tracker: Tracker, number: int) -> Card | None:

@@ -34,10 +34,8 @@ def decline(
     finish_recalls(home, repository.root, tell)
     with Registry(home) as registry, scratch_folder(home) as scratch:
         carrier = git_carrier(repository, remote, scratch)
-        posted, offer_filter = (
-            choose(registry, carrier, name, repository.root, ()),
-            OfferFilter(registry, repository.root, ()),
-        )
+        posted = choose(registry, carrier, name, repository.root, ())
+        offer_filter = OfferFilter(registry, repository.root, ())
         if isinstance(posted, Task) or posted.offer.id in offer_filter.received:
             message = f"You have taken {name} already."
             taken = offer_filter.received

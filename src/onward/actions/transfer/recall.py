@@ -21,7 +21,7 @@ from onward.system.git import Repository, require_repository
 from onward.system.home import Home
 from onward.tasks.transitions.handovers import note_withdrawn, recall
 
-_TWO = "Whoever has the parcel may be working on it too."
+_MAY_BE_SHARED = "Whoever has the parcel may be working on it too."
 
 
 def recall_task(home: Home, name: str, *, force: bool, tell: Tell = lambda *_: None) -> Report:
@@ -62,7 +62,7 @@ def _withdraw(registry: Registry, task: Task, sent: Sent, *, force: bool) -> lis
     With `force`, an offer that is out of reach is recorded, to be withdrawn later.
     """
     if not sent.report.remote:
-        return [Finding("still_out", _TWO)]
+        return [Finding("still_out", _MAY_BE_SHARED)]
     home, half_done = registry.home, partial(note_withdrawn, registry, task)
     later = ForcedRecall(task.id, task.project_folder, sent, len(task.history.parcels))
     taker: str | None = sent.report.to or "its receiver"
@@ -82,4 +82,4 @@ def _withdraw(registry: Registry, task: Task, sent: Sent, *, force: bool) -> lis
             "Ask them to send it back.",
             Remedy.retry("Recall it anyway, so that you both have it", force=True),
         )
-    return [Finding("still_out", f"It was taken by {taker}. {_TWO}")] if taker else []
+    return [Finding("still_out", f"It was taken by {taker}. {_MAY_BE_SHARED}")] if taker else []

@@ -21,27 +21,19 @@ from onward.actions.transfer._host_keys import UnconfirmedKeysError, require_con
 from onward.actions.transfer._original import add_original
 from onward.actions.transfer._pack import Packer
 from onward.actions.transfer._previews import fingerprint, require_as_previewed
-from onward.actions.transfer._recipients import (
-    Address,
-    Recipients,
-    addressee,
-    own_name,
-    recipients_of,
-)
+from onward.actions.transfer._recipients import Address, Recipients, recipients_of
 from onward.actions.transfer._routes import require_open, route_for
-from onward.actions.transfer._signing import sign_if_possible
-from onward.actions.transfer._superwork import adopt_issue
+from onward.actions.transfer._superwork import adopt_issue, vet_for_bundle
 from onward.actions.transfer._users_files import users_files
+from onward.actions.transfer._write_parcel import ParcelWriter
 from onward.actions.transfer.withdrawals import finish_recalls
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.history import Run, TaskState
-from onward.model.parcel import Manifest
-from onward.model.remedies import Remedy, shell_line
+from onward.model.remedies import Remedy
 from onward.model.run import Tell
 from onward.model.task import Task
-from onward.model.transfer import MovedSession, SendReport, Sent
+from onward.model.transfer import SendReport, Sent
 from onward.model.verdict import Finding
-from onward.parcels import archive, spx
 from onward.parcels.code_out import OutgoingCode
 from onward.parcels.source_secrets import require_allowed
 from onward.runs.run_processes import is_caller
@@ -49,7 +41,7 @@ from onward.sessions.locating import calling_id, require_not_live
 from onward.store.registry import Registry
 from onward.system import locks
 from onward.system.gauges import Gauge, unwatched
-from onward.system.git import GitError, commit_of, current_branch, require_repository
+from onward.system.git import GitError, require_repository
 from onward.system.home import Home
 from onward.system.index import Index
 from onward.system.scratch import scratch_folder
@@ -58,11 +50,9 @@ from onward.terminals.owners import close_terminals
 from onward.worktrees.checkouts import (
     in_progress_error,
     operation_in_progress,
-    project_name,
     remote_for,
 )
 from onward.worktrees.committing import private_files
-from onward.worktrees.pushing import fetch_branch
 
 
 class SendOptions(Struct, frozen=True, kw_only=True):
@@ -127,6 +117,7 @@ class _Sender:
         self._file, self._issue = self._route.file, self._route.issue
         if self._issue:
             self._address = replace(address, to=self._issue.to)
+        self._writer = ParcelWriter(self._home, self._address, self._route, self._root, gauge)
 
     def send(self) -> SendReport:
         forge, dry_run = self._issue.tracker.forge if self._issue else None, self._options.dry_run
@@ -143,14 +134,14 @@ class _Sender:
             registry, task, packer = self._registry, self._task, self._packer(self._scratch)
             delivery = Delivery(registry, task, self._route, self._repository, self._scratch)
             keys, snapshot = [key.fingerprint for key in recipients.theirs], packer.code.snapshot
-            if not (report := delivery.earlier(self._to(), keys, snapshot, dry_run=dry_run)):
+            if not (report := delivery.earlier(self._writer.to, keys, snapshot, dry_run=dry_run)):
                 self._task = delivery.task
                 report, parcel = self._pack(
                     packer, recipients, self._scratch, self._options.previewed
                 )
                 if not dry_run:
                     sent = Sent(report, snapshot, assignees=self._assignees())
-                    delivery.deliver(sent, parcel, self._own_name(), self._tell)
+                    delivery.deliver(sent, parcel, self._writer.sender, self._tell)
             if not dry_run:
                 close_terminals(self._home, task)
             return report
@@ -265,16 +256,10 @@ class _Sender:
         warnings = [
             *recipients.notes,
             *packer.code.choose_commits(None if options.full else remote),
+            *self._task_warnings(),
         ]
-        warnings += (
-            Finding("held", f"The task is sent with a hold ({hold.kind}): {hold.message}")
-            for hold in standing_of(self._registry, self._task).holds
-        )
-        if self._task.options.hidden_checks:
-            message = "Its hidden checks stay here, and will not run for the receiver."
-            warnings.append(Finding("hidden_checks", message))
         if self._address.format == "spx":
-            warnings.append(self._vet_for_spx(packer, remote))
+            warnings.append(vet_for_bundle(packer.code, remote))
         self._tell("step", "Scanning for secrets")
         packer.gather(
             renew_handoff=calling_id(self._home.env) in {each.id for each in self._task.sessions}
@@ -286,103 +271,17 @@ class _Sender:
         warnings += (
             Finding("secret_in_source", f"In {each.where}: {each.label}") for each in leaks
         )
-        same = sent and sent.report.file and sent.snapshot == packer.code.snapshot
+        is_same = sent and sent.report.file and sent.snapshot == packer.code.snapshot
         if sent and sent.delivered and sent.report.file:
             warnings.append(Finding("sent_before", "Whoever has the earlier file can take it too."))
         self._tell("step", "Packing")
-        parcel_id = sent.report.parcel if sent and same else os.urandom(8).hex()
-        manifest = packer.manifest(parcel_id, self._own_name())
-        if self._address.format == "spx" and self._task.issue:
-            parcel, signed = scratch / "bundle.tgz", False
-            packer.left_behind += spx.write_bundle(
-                manifest, packer.members, self._task.issue.number, parcel
-            )
-        else:
-            parcel, signed = self._seal(manifest, packer, recipients, scratch)
-        report = self._report(manifest, packer, recipients, parcel, warnings)
-        return replace(report, signed=signed), parcel
+        parcel_id = sent.report.parcel if sent and is_same else os.urandom(8).hex()
+        report, parcel = self._writer.write(self._task, packer, recipients, parcel_id, scratch)
+        return replace(report, warnings=warnings, dry_run=options.dry_run), parcel
 
-    def _vet_for_spx(self, packer: Packer, remote: str | None) -> Finding:
-        """Refuse work that is not pushed, since superwork's format carries no code.
-
-        Return the warning that goes with that format.
-        """
-        branch, head = current_branch(self._root), packer.code.snapshot.head
-        pushed = remote and branch and fetch_branch(self._root, remote, branch)
-        if packer.code.uncommitted() or not (pushed and commit_of(self._root, pushed) == head):
-            message = (
-                f"superwork's format carries no code, and {self._root} has work that is not pushed."
-            )
-            raise OnwardError(
-                ErrorKind.NOT_PUSHED,
-                message,
-                "Commit and push it first.",
-                Remedy.retry("Use Onward's own format", format="onward"),
-            )
-        return Finding(
-            "older_board", "Only superwork's older board reads this. The current one does not."
-        )
-
-    def _seal(
-        self, manifest: Manifest, packer: Packer, recipients: Recipients, scratch: Path
-    ) -> tuple[Path, bool]:
-        """Write the parcel. Return its file, and whether it is signed."""
-        address = archive.Addressed(self._to(), recipients.everyone, recipients.locked_key)
-        envelope, payload = archive.enclose(manifest, packer.members, address, scratch, self._gauge)
-        parcel, signature = scratch / "parcel.zip", sign_if_possible(self._home, envelope)
-        archive.write_parcel(envelope, payload, parcel, signature)
-        return parcel, signature is not None
-
-    def _report(
-        self,
-        manifest: Manifest,
-        packer: Packer,
-        recipients: Recipients,
-        parcel: Path,
-        warnings: list[Finding],
-    ) -> SendReport:
-        redacted = packer.redactor.redactions()
-        return SendReport(
-            task=manifest.task,
-            parcel=manifest.id,
-            bytes=parcel.stat().st_size,
-            encrypted=bool(recipients.everyone),
-            to=self._to(),
-            recipients=[key.fingerprint for key in recipients.theirs],
-            file=str(self._file) if self._file else None,
-            remote=self._route.remote,
-            branch=manifest.code.branch,
-            commits=len(packer.code.commits),
-            changes=packer.code.uncommitted(),
-            sessions=[
-                MovedSession(each.role, each.agent, each.id, each.transcript, each.model)
-                for each in manifest.sessions
-            ],
-            redactions=len(redacted),
-            redacted=redacted,
-            left_behind=packer.left_behind,
-            warnings=warnings,
-            dry_run=self._options.dry_run,
-            message=self._message(manifest),
-            issue=self._issue.number if self._issue else None,
-            format=self._address.format,
-            documents=list(manifest.handoffs),
-            fingerprint=fingerprint(self._task, packer, recipients),
-        )
-
-    def _message(self, manifest: Manifest) -> str:
-        source = [self._file.name] if self._file else [manifest.task, "--via", "git"]
-        source = [str(self._issue.number)] if self._issue else source
-        source[0] = f"./{source[0]}" if source[0].startswith("-") else source[0]
-        about = f": {manifest.description}" if manifest.description else "."
-        return (
-            f"{manifest.sender} has sent you the task {manifest.task}{about}\n"
-            f"In your clone of {project_name(Path(manifest.places.main))}, run: "
-            + shell_line("onward", "take", *source)
-        )
-
-    def _own_name(self) -> str:
-        return self._issue.tracker.forge.me() if self._issue else own_name(self._home, self._root)
-
-    def _to(self) -> str | None:
-        return self._issue.to if self._issue else addressee(self._home, self._address, self._root)
+    def _task_warnings(self) -> Iterator[Finding]:
+        for hold in standing_of(self._registry, self._task).holds:
+            yield Finding("held", f"The task is sent with a hold ({hold.kind}): {hold.message}")
+        if self._task.options.hidden_checks:
+            message = "Its hidden checks stay here, and will not run for the receiver."
+            yield Finding("hidden_checks", message)

@@ -96,10 +96,8 @@ class _Taker:
             return taken or self._open(parcel, envelope, signature, None)
 
     def take_offer(self, name: str) -> TakeReport:
-        refs, installer = (
-            git_carrier(self._main, self._options.remote, self._scratch),
-            self._installer,
-        )
+        refs = git_carrier(self._main, self._options.remote, self._scratch)
+        installer = self._installer
         found = choose(self._registry, refs, name, self._root, self._identities)
         if isinstance(found, Task):  # taken before, and the sender has tidied up
             return installer.setup.finish(found, [])
