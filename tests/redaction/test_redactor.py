@@ -26,7 +26,7 @@ def redacted(*lines):
     decoded = [(line, records.decode(line)) for line in lines]
     return [
         records.changed(record, redactor.redact, lambda _, new: new)
-        if redactor.first_suspect(line) is not None
+        if list(redactor.suspect_lines(line))
         else record
         for line, record in decoded
     ]

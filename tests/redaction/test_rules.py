@@ -128,6 +128,20 @@ def test_base64_has_no_secret_by_chance_but_a_token_after_it_is_found(encode):
     assert [each.value for each in found] == [TOKEN]
 
 
+@pytest.mark.parametrize("width", [66, 10**9])
+@pytest.mark.parametrize("encode", [base64.b85encode, base64.a85encode])
+def test_base85_has_no_certain_secret_by_chance_but_a_setting_in_it_is_one(encode, width):
+    data = encode(random.Random(1).randbytes(3_000_000))
+    lines = [data[at : at + width] for at in range(0, len(data), width)]
+    password = base64.b85encode(random.Random(2).randbytes(44))[:54]
+    lines.insert(100, b"DB_PASSWORD=" + password)
+
+    found = find_secrets(b"\n".join(lines), thorough=False, guess=False)
+
+    [certain] = [each.value for each in found if not each.is_guess]
+    assert password.decode().startswith(certain)
+
+
 def test_a_short_secret_is_found_in_text_of_another_encoding():
     line = "# clé\nDB_PASS=x7Kq2\n".encode("latin-1")
 

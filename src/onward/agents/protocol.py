@@ -89,6 +89,10 @@ class Transcript(Protocol):
 class Travel(Protocol):
     """Taking a session to another machine."""
 
+    # True if `lines` only reads a file as it is, and `mended` changes nothing. Each part of a file
+    # can then be worked on without the others.
+    has_plain_lines: bool
+
     def luggage(self, transcript: Path, env: Mapping[str, str]) -> dict[str, Path]:
         """Return the session's files, the transcript first, by names that suit any machine."""
 

@@ -17,6 +17,7 @@ from onward.system.git import (
     Repository,
     SilentRemoteError,
     answer,
+    ask,
     borrowing,
     git,
     streaming,
@@ -24,6 +25,13 @@ from onward.system.git import (
 from onward.system.remote_errors import unusable_remote
 
 _PIECE_BYTES = 40_000_000
+# A parcel is compressed already. Git would spend minutes seeking deltas between its pieces, and
+# deflate each of them again. A pack that arrives is kept as it is, for the same reason.
+_AS_IT_IS = tuple(
+    word
+    for setting in ("pack.window=0", "pack.compression=0", "fetch.unpackLimit=1")
+    for word in ("-c", setting)
+)
 
 
 class RemoteRefs:
@@ -69,7 +77,7 @@ class RemoteRefs:
     def _push(self, ref: str, old: str | None, new: str | None) -> None:
         flags = ("--quiet", "--no-follow-tags", "--recurse-submodules=no", "--no-signed")
         lease = f"--force-with-lease={ref}:{old or ''}"
-        arguments = ("push", *flags, lease, "--", self.remote, f"{new or ''}:{ref}")
+        arguments = (*_AS_IT_IS, "push", *flags, lease, "--", self.remote, f"{new or ''}:{ref}")
         git(self._root, *arguments, env=self._env, own_session=self._is_a_folder)
 
     @cached_property
@@ -86,11 +94,18 @@ class RemoteRefs:
             return {}
         for _ in range(3):
             commits = self._refs(*refs)
-            self._ask(*FETCH, "--refmap=", "--", self.remote, *refs)
+            self._download_objects(*refs)
             asked = "\n".join(commits.values()).encode()
             if "missing" not in self._ask("cat-file", "--batch-check", stdin=asked):
                 return commits
         raise GitError("its refs keep changing")
+
+    def _download_objects(self, *refs: str) -> None:
+        """Fetch the refs' objects. A remote that is a folder packs them with our settings too."""
+        users_own = ("config", "--get", f"remote.{self.remote}.uploadpack")
+        is_ours = self._is_a_folder and not ask(self._root, *users_own)
+        sender = (f"--upload-pack=git {' '.join(_AS_IT_IS)} upload-pack",) if is_ours else ()
+        self._ask(*_AS_IT_IS, *FETCH, *sender, "--refmap=", "--", self.remote, *refs)
 
     def _refs(self, *patterns: str) -> dict[str, str]:
         rows = self._ask("ls-remote", "--", self.remote, *patterns).splitlines()

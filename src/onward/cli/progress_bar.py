@@ -23,7 +23,7 @@ class Bar(AbstractContextManager["Bar"]):
     def show(self, what: str, share: float) -> None:
         if sys.stderr.isatty():
             progress = self._progress = self._progress or _started(what)
-            progress.update(progress.task_ids[0], description=what, completed=share)
+            progress.update(progress.task_ids[0], description=what, completed=share, refresh=True)
 
     def tell(self, kind: str, text: str) -> None:
         self._hide()
@@ -47,7 +47,8 @@ def _started(what: str) -> "Progress":
     from rich.progress import BarColumn, Progress, TaskProgressColumn
 
     columns = "  {task.description:<12}", BarColumn(), TaskProgressColumn()
-    progress = Progress(*columns, console=Console(stderr=True), transient=True)
+    # With no thread of its own to refresh it, the work is free to fork.
+    progress = Progress(*columns, console=Console(stderr=True), transient=True, auto_refresh=False)
     progress.add_task(what, total=1)
     progress.start()
     return progress

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from onward.carriers.remote_refs import RemoteRefs
 from onward.parcels.archive import MAX_BYTES, MAX_ENVELOPE_BYTES
-from onward.system.git import FETCH, GitError, Repository
+from onward.system.git import GitError, Repository
 
 PREFIX = "refs/onward/fleet/"
 
@@ -63,7 +63,7 @@ class TaskRef(RemoteRefs):
     def _download(self, commit: str) -> bool:
         """Fetch the ref. Return False if it has left that commit meanwhile."""
         try:
-            self._ask(*FETCH, "--refmap=", "--", self.remote, self.name)
+            self._download_objects(self.name)
         except GitError:
             if self.tip() == commit:
                 raise

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from urllib.parse import quote
 
 _WINDOWS = re.compile(r"[A-Za-z]:[\\/]|\\\\")
@@ -33,13 +34,18 @@ class Rewriter:
         )
         # Most old paths start with the sender's home, so one search for that rules them all out.
         self._shortest_olds = [old for old in olds if not any(o in old for o in olds if o != old)]
+        # Nearly every record repeats the session's folder.
+        self._rewritten_short = lru_cache(1000)(self._rewritten)
 
     def __call__(self, text: str) -> str:
         if "/" in text or "\\" in text:
             for old in self._shortest_olds:
                 if old in text:
-                    return self._pattern.sub(self._replacement, text)
+                    return self._rewritten_short(text) if len(text) < 300 else self._rewritten(text)
         return text
+
+    def _rewritten(self, text: str) -> str:
+        return self._pattern.sub(self._replacement, text)
 
     def _replacement(self, found: re.Match[str]) -> str:
         return self._new[found[1] or found[2]] + re.sub(r"\\+", "/", found[3] or "")

@@ -15,6 +15,7 @@ _PICTURE_KEYS = ("data", "base64", "image_url")
 _STRUCTURE_KEYS = ("type", "subtype", "role")
 _STRUCTURE = re.compile(r"[a-z_-]*")
 _ID = re.compile(r"[0-9a-f-]{36}|(toolu|msg|call|req|resp|item)_\w+")
+_HAS_TEXT = frozenset((str, list, dict))
 _MAX_DEPTH = 200
 
 
@@ -104,7 +105,10 @@ def changed(
         return [changed(inner, change, whole, key) for inner in value]
     if type(value) is not dict:
         return value
-    new = {change(name): changed(inner, change, whole, name) for name, inner in value.items()}
+    new = {
+        change(name): changed(inner, change, whole, name) if type(inner) in _HAS_TEXT else inner
+        for name, inner in value.items()
+    }
     return value if new == value else whole(value, new)
 
 

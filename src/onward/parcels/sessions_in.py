@@ -1,8 +1,8 @@
 """Installing a session from a parcel, without losing one that is here."""
 
 import uuid
-from collections.abc import Iterable, Iterator, Mapping
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +15,9 @@ from onward.model.text import one_line
 from onward.model.verdict import Finding
 from onward.parcels import records
 from onward.parcels.paths import Rewriter
-from onward.system.files import BUFFER, copy_atomically, replacing, total_size
+from onward.parcels.pieces import Piece, cut, map_pieces, whole
+from onward.system.files import BUFFER, copy_atomically, replacing
 from onward.system.gauges import Gauge, Meter
-
-MAX_LINE_BYTES = 200_000_000
 
 
 class IncomingSession:
@@ -78,12 +77,11 @@ class IncomingSession:
         targets = {name: self._place(name, folder) for name in reversed(self.packed.files)}
         filed = {path for old in self._older for path in self._agent.session_files(old)}
         self._back_up(filed | ours.intersection(targets.values()), backups)
-        meter = Meter(gauge, "Installing", total_size(self._files.values()))
         for name, target in targets.items():
             if target in ours or not target.exists() or name == self.packed.files[0]:
                 target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
                 with replacing(target, 0o600) as file:
-                    file.writelines(meter.counting(self._content(name, rewrite, options)))
+                    file.writelines(self._content(name, rewrite, options, gauge))
         for path in filed.difference(targets.values()):
             path.unlink(missing_ok=True)
 
@@ -102,7 +100,7 @@ class IncomingSession:
 
     @cached_property
     def _theirs(self) -> set[str]:
-        return self._identities(_bounded_lines(self._files[self.packed.files[0]]))
+        return self._identities(whole(self._files[self.packed.files[0]]).lines())
 
     def _compare(self) -> bool:
         """Find older and newer copies here. Return False if one has diverged from the parcel's."""
@@ -137,19 +135,25 @@ class IncomingSession:
             message = f"Your older copy of the session {self.id} is now in {backups}."
             self.warnings.append(Finding("session_backup", message))
 
-    def _content(self, name: str, rewrite: Rewriter, options: AgentOptions) -> Iterator[bytes]:
-        lines = _bounded_lines(self._files[name])
-        if records.has_records(name):
-            return self._settled_records(lines, rewrite, options)
-        texts = (line.decode(errors="surrogateescape") for line in lines)
-        return (rewrite(text).encode(errors="surrogateescape") for text in texts)
+    def _content(
+        self, name: str, rewrite: Rewriter, options: AgentOptions, gauge: Gauge
+    ) -> Iterator[bytes]:
+        """Yield a file's content as it must be on this machine."""
+        file = whole(self._files[name])
+        settle = partial(self._settled_records, rewrite=rewrite, options=options)
+        if not records.has_records(name):
+            texts = (line.decode(errors="surrogateescape") for line in file.lines())
+            return (rewrite(text).encode(errors="surrogateescape") for text in texts)
+        if self._travel.has_plain_lines and len(pieces := list(cut(file.path))) > 1:
+            return _on_several_cores(settle, pieces, gauge)
+        return settle(Meter(gauge, "Installing", file.size).counting(file.lines()))
 
     def _settled_records(
         self, lines: Iterable[bytes], rewrite: Rewriter, options: AgentOptions
     ) -> Iterator[bytes]:
         old_id, new_id = f'"{self.packed.id}"'.encode(), f'"{self.id}"'.encode()
-        whole = self._travel.mended(filter(None, map(records.decode, lines)))
-        for kept in filter(None, map(self._travel.portable, whole)):
+        mended = self._travel.mended(filter(None, map(records.decode, lines)))
+        for kept in filter(None, map(self._travel.portable, mended)):
             moved = records.changed(kept, rewrite, self._whole)
             encoded = records.encode(self._travel.settled(moved, options, self._env))
             yield encoded if old_id == new_id else encoded.replace(old_id, new_id)
@@ -158,11 +162,22 @@ class IncomingSession:
         return old if self._travel.stand_in_for(old) else new
 
 
+def _on_several_cores(
+    change: Callable[[Iterable[bytes]], Iterable[bytes]], pieces: list[Piece], gauge: Gauge
+) -> Iterator[bytes]:
+    """Yield what `change` makes of each piece's lines. It waits beside their file meanwhile."""
+    results = [Path(f"{piece.path}.{piece.start}") for piece in pieces]
+
+    def write(number: int) -> int:
+        with results[number].open("wb", BUFFER) as file:
+            return sum(map(file.write, change(pieces[number].lines())))
+
+    map_pieces(write, pieces, int, partial(gauge, "Installing"))
+    for result in results:
+        yield result.read_bytes()
+        result.unlink()
+
+
 def _forked_id(session: str, parcel: str) -> str:
     """Return a new id for a diverged session, the same on each try at taking that parcel."""
     return str(uuid.UUID(bytes=uuid.uuid5(uuid.UUID(session), parcel).bytes, version=4))
-
-
-def _bounded_lines(path: Path) -> Iterator[bytes]:
-    with path.open("rb", BUFFER) as file:
-        yield from iter(lambda: file.readline(MAX_LINE_BYTES), b"")

@@ -7,12 +7,34 @@ import re
 
 _NEAR = 200  # characters
 _LEAD = 60  # so many characters of Base64 before a match show that it is part of them
+_BASE85 = r"[0-9A-Za-z!#$%&()*+;<=>?@^_`{|}~-]+|[!-u]+"  # git's alphabet, or that of PDF files
+_SETTING = r"[+-]?(?:[A-Z\d_.]{6,}|[a-z\d_.]{6,})[=:]"
 
 
 def is_by_chance(text: str, start: int) -> bool:
     """Return whether a match that starts here is only a part of such data."""
     before = text[max(start - _NEAR - _LEAD, 0) : start]
     return _is_in_binary(before, text[start : start + _NEAR]) or _is_in_base64(before)
+
+
+def is_in_base85(text: str, start: int) -> bool:
+    """Return whether a match that starts here is a part of Base85, as in a binary patch of git's.
+
+    Its signs make it far more like a setting than Base64 is. So the line must be long, or as wide
+    as the next or the last, and be as mixed as random bytes are.
+    """
+    *above, head = text[max(start - _NEAR, 0) : start].split("\n")
+    tail, *below = text[start : start + _NEAR].split("\n")
+    line = head + tail
+    if len(line) < _LEAD or re.match(_SETTING, line):
+        return False
+    peers = [each for each in (*above[-2:], *below[:2]) if len(each) == len(line)]
+    data = "".join(each.rstrip("\r") for each in (line, *peers))
+    if len(data) < 2 * _LEAD or not re.fullmatch(_BASE85, data):
+        return False
+    signs = re.findall(r"[\W_]", data)
+    fewest = min(len(signs), sum(map(str.isupper, data)), sum(map(str.islower, data)))
+    return fewest >= len(data) / 7 and len(set(signs)) >= 12
 
 
 def _is_in_binary(before: str, after: str) -> bool:

@@ -71,6 +71,7 @@ IN_COMMANDS = (
         r"(?:client|credentials?|auth)\(",
         r"""(?:[^\n,()]{1,80}, ?)?["'](?P<secret>[A-Za-z0-9+/]{32,300}+=*)["']\)""",
         contexts.is_generated,
+        r"""(?:[^\n,()]+, ?)?["'][A-Za-z0-9+/]{8}""",
     ),
     after(r"\bwifi(?:multi)?\.(?:begin|softap|addap)\(", r"[^\n,()]{1,60}, ?" + STRING),
     after(  # a script fills in a form

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from onward.redaction import decoding, guessing, values
-from onward.redaction.chance import is_by_chance
+from onward.redaction.chance import is_by_chance, is_in_base85
 from onward.redaction.decoding import Decoded
 from onward.redaction.patterns import WRAP, Rule
 from onward.redaction.placeholders import has_placeholder, is_in_placeholder, placeholder
@@ -141,7 +141,8 @@ def _secret_in(rule: Rule, found: re.Match[str]) -> Span | None:
         return None
     if is_by_chance(found.string, found.start()):
         return None
-    return Span(start, end, rule.label, start - found.start(), _is_guess(rule, before, value))
+    is_guess = _is_guess(rule, before, value) or is_in_base85(found.string, found.start())
+    return Span(start, end, rule.label, start - found.start(), is_guess)
 
 
 def _is_own_value(before: str, value: str) -> bool:

@@ -5,9 +5,8 @@ The first learns them, so that one which is recognised in a single place goes fr
 
 import json
 import re
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property
 from typing import Any
 from urllib.parse import quote
@@ -16,11 +15,10 @@ import re2
 
 from onward.model.transfer import Redaction
 from onward.redaction import guessing
+from onward.redaction.batches import BatchScanner
 from onward.redaction.placeholders import placeholder
-from onward.redaction.scanning import Secret, bytewise, find_secrets
+from onward.redaction.scanning import Secret, bytewise
 
-_BATCH, _BATCHES_AHEAD, _SCANNERS = 1 << 20, 32, 2
-_ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 # A copy that was cut short, as in a preview, is known by this many of its first characters.
 _START = 20
 
@@ -32,25 +30,15 @@ class Redactor:
         self._forms: dict[bytes, tuple[str, str]] = {}
         self._certain: set[str] = set()  # the values that are more than a guess
         self._unruled: dict[str, bool] = {}  # by value: whether only its looks gave it away
-        self._seen: set[int] = set()
+        self._scanner = BatchScanner()
         self._used: Counter[str] = Counter()
 
     def learn(self, texts: Iterable[str]) -> None:
-        """Scan the texts for secrets, and remember them.
-
-        The scanners release the GIL, so they work while the next batch is made.
-        """
-        with ThreadPoolExecutor(_SCANNERS) as scanner:
-            scans: deque[Future[list[Secret]]] = deque()
-            for batch in self._batches(texts):
-                scans.append(scanner.submit(list, find_secrets(batch)))
-                if len(scans) > _BATCHES_AHEAD:
-                    self.add(*scans.popleft().result())
-            for scan in scans:
-                self.add(*scan.result())
+        """Scan the texts for secrets, and remember them."""
+        self.add(*self._scanner.scan(texts))
 
     def add(self, *secrets: Secret) -> None:
-        for secret in secrets:
+        for secret in dict.fromkeys(secrets):
             self._add(secret)
 
     def _add(self, secret: Secret) -> None:
@@ -66,17 +54,16 @@ class Redactor:
         for compiled in ("_starts", "_pattern", "_anchors"):
             self.__dict__.pop(compiled, None)
 
-    @property
-    def knows_any(self) -> bool:
-        return bool(self._forms)
-
-    def first_suspect(self, lines: bytes, start: int = 0) -> int | None:
-        """Return the first offset in the JSON lines at which a secret may be, or None.
+    def suspect_lines(self, lines: bytes) -> Iterator[slice]:
+        """Yield where the lines of JSON are that may hold a known secret.
 
         This is a quick search that works however the strings are escaped.
         """
-        found = self._anchors.search(lines, start) if self._forms else None
-        return found.start() if found else None
+        end = 0
+        while self._forms and (found := self._anchors.search(lines, end)):
+            start = lines.rfind(b"\n", 0, found.start()) + 1
+            end = lines.find(b"\n", found.start()) + 1 or len(lines)
+            yield slice(start, end)
 
     def known_in(self, data: bytes) -> Iterator[Secret]:
         for found in self._pattern.finditer(data) if self._forms else ():
@@ -119,17 +106,6 @@ class Redactor:
         runs = (re.findall(rb"[A-Za-z0-9]+", form[:_START]) for form in self._forms)
         return _any_of([*{max(each, key=len, default=b"[^\n]") for each in runs}, rb"\\u00[3-7]"])
 
-    def _batches(self, texts: Iterable[str]) -> Iterator[bytes]:
-        batch = bytearray()
-        for text in texts:
-            if len(text) > 5 and hash(text) not in self._seen:  # transcripts repeat themselves
-                self._seen.add(hash(text))
-                batch += _bytes(_unescaped(text)) + b"\n#\n"
-            if len(batch) > _BATCH:
-                yield bytes(batch)
-                batch.clear()
-        yield bytes(batch)
-
 
 def _is_in_path_or_id(found: Any) -> bool:
     """Return whether the match is part of something that a resumed session needs unchanged."""
@@ -143,16 +119,6 @@ def _forms_of(secret: Secret) -> Iterator[tuple[str, str]]:
         yield "", quote(secret.value, safe="", errors="replace")
     if "\n" in secret.value:  # a key's lines are also shown with numbers or marks before them
         yield from (("", line) for line in re.findall(r"[A-Za-z0-9+/=]{20,}", secret.value))
-
-
-def _unescaped(text: str) -> str:
-    """Undo JSON's simple escapes.
-
-    After an escaped newline, a secret would seem to be the rest of a word.
-    """
-    if "\\" not in text:
-        return text
-    return re.sub(r'\\([nrt"\\])', lambda found: _ESCAPES.get(found[1], found[1]), text)
 
 
 def _escaped(text: str) -> str:

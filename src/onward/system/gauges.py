@@ -19,7 +19,7 @@ class Meter:
 
     def count(self, piece: bytes) -> bytes:
         self._done += len(piece)
-        if self._done - self._shown >= _STRIDE:
+        if self._done - self._shown >= max(_STRIDE, self._total // 50):
             self._shown = self._done
             self._gauge(self._what, self._done / max(self._total, self._done))
         return piece

@@ -29,6 +29,8 @@ _NOT_IN_A_RECORD = ("permissionMode", "requestedModel")
 _OWNER = re.compile(r"(email address is )([^\s@]+@[\w-]+(?:\.[\w-]+)*)")
 _SLUG = re.compile(rb'"slug":"([\w-]{1,100})"')
 
+has_plain_lines = True
+
 
 def luggage(transcript: Path, env: Mapping[str, str]) -> dict[str, Path]:
     files, folder = {"transcript.jsonl": transcript}, transcript.with_suffix("")

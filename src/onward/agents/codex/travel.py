@@ -17,6 +17,8 @@ _NAME = re.compile(r"rollout-(\d{4})-(\d\d)-(\d\d)T\d\d-\d\d-\d\d-[0-9a-f-]{36}\
 # The system prompt and tools, and a pointer into a file whose lines now stand in this one.
 _NOT_IN_THE_HEADER = ("base_instructions", "dynamic_tools", "history_base")
 
+has_plain_lines = False
+
 
 def luggage(transcript: Path, env: Mapping[str, str]) -> dict[str, Path]:
     return {path.name.removesuffix(".zst"): path for path in session_files(transcript)}
