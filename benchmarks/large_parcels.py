@@ -4,13 +4,14 @@ import random
 import resource
 import shutil
 import statistics
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
 from benchmarks.corpus import MB, generate
-from benchmarks.measuring import Figure, scratch_machine, seconds
-from tests.rig.machine import Machine
+from benchmarks.measuring import Figure, scratch_machine
+from tests.rig.machine import Machine, Result
 from tests.rig.released import COMMIT, released_command
 from tests.rig.team import write_ssh_key
 from tests.rig.worktrees import add_remote
@@ -52,8 +53,8 @@ def _offering(megabytes: int, files: int) -> Iterator[Machine]:
         alice.write({name: f"# {name}\n" + "size = 1\n" * 100 for name in names})
         with (alice.project / "large.bin").open("wb") as file:
             file.writelines(random.Random(seed).randbytes(MB) for seed in range(megabytes))
-        sent = alice.onward("send", "t", "--key", write_ssh_key(alice.root / "bob"))
-        assert len(sent.json.get("changes", ())) == files + 1, sent.out[:2000]
+        sent = _run(alice, "onward", "send", "t", "--key", write_ssh_key(alice.root / "bob"))
+        assert len(sent["changes"]) == files + 1
         yield alice
 
 
@@ -64,15 +65,21 @@ def _take(alice: Machine, *onward: object) -> Cost:
     with scratch_machine() as bob:
         shutil.rmtree(bob.project)
         bob.git("clone", "-q", "--no-local", "--single-branch", remote, bob.project, cwd=bob.root)
-        command = (*onward, "take", "t", "--identity", alice.root / "bob", "--json")
-        results, before = [], _childrens_cpu()
-        wall = seconds(lambda: results.append(bob.execute(*command, cold=True)))
-        cost = Cost(wall, _childrens_cpu() - before)
-        assert results[0].code == 0, results[0].out
+        began = Cost(time.perf_counter(), _childrens_cpu())
+        taken = _run(bob, *onward, "take", "t", "--identity", alice.root / "bob")
+        cost = Cost(time.perf_counter() - began.wall, _childrens_cpu() - began.cpu)
         others = ("-x", ".git", "-x", ".onward")
-        assert bob.execute("diff", "-rq", *others, alice.project, results[0]["folder"]).code == 0
+        assert bob.execute("diff", "-rq", *others, alice.project, taken["folder"]).code == 0
     alice.git("update-ref", *offer, cwd=remote)
     return cost
+
+
+def _run(machine: Machine, *command: object) -> Result:
+    """Run a command in a new process, with no time limit."""
+    process = machine.spawn(*command, "--json")
+    out, err = process.communicate()
+    assert process.returncode == 0, (out[:2000], err)
+    return Result(0, out, err)
 
 
 def _childrens_cpu() -> float:

@@ -15,7 +15,7 @@ from onward.model.task import OWN_FOLDER
 from onward.model.text import one_line
 from onward.model.verdict import FileChange
 from onward.parcels.code_out import changed_files
-from onward.system.files import copy_atomically, digest
+from onward.system.files import copy_atomically, digest, sync_folder
 from onward.system.git import (
     FETCH,
     GitError,
@@ -57,6 +57,7 @@ class IncomingCode:
         self._repository, self._root = repository, repository.root
         self._code, self._files = code, files
         self.env = borrowing(repository, scratch / "objects")
+        self._vetted_pack: str | None = None  # its name in the scratch folder, without the suffix
         self._runnable: set[_Entry] = set()
 
     def vet(self) -> None:
@@ -68,7 +69,7 @@ class IncomingCode:
             raise BadParcelError("a Git LFS object is not what its name says")
         self._fetch_what_it_needs()
         try:
-            self._index_pack(self.env)
+            self._vetted_pack = self._index_pack(self.env)
             self._vet_commits()
             self._vet_trees()
         except GitError as error:
@@ -109,7 +110,8 @@ class IncomingCode:
 
     def admit(self) -> None:
         """Add the parcel's git and LFS objects to the repository. Nothing else is changed."""
-        self._index_pack(None)
+        if not self._link_vetted_pack():
+            self._index_pack(None)
         for each in self._code.lfs:
             target = lfs_path(self._repository, each)
             target.parent.mkdir(parents=True, exist_ok=True)
@@ -147,8 +149,26 @@ class IncomingCode:
     def _lacking(self) -> list[str]:
         return [commit for commit in self._code.needs if not commit_of(self._root, commit)]
 
-    def _index_pack(self, env: Mapping[str, str] | None) -> None:
-        """Store the bundle's objects.
+    def _link_vetted_pack(self) -> bool:
+        """Give the repository the pack that `vet` made, to save checking every object again.
+
+        Return False if there is none, if it cannot be linked, or if git must choose its group.
+        """
+        if not self._vetted_pack or ask(self._root, "config", "--get", "core.sharedRepository"):
+            return False
+        source = Path(self.env["GIT_OBJECT_DIRECTORY"], "pack")
+        target = self._repository.common_dir / "objects/pack"
+        try:
+            for suffix in (".pack", ".idx"):  # git sees a pack once its index is there
+                name = self._vetted_pack + suffix
+                (target / name).hardlink_to(source / name)
+        except OSError:
+            return False
+        sync_folder(target)
+        return True
+
+    def _index_pack(self, env: Mapping[str, str] | None) -> str:
+        """Store the bundle's objects, and return the name of their pack.
 
         Unlike a fetch, this refuses trees with `.git`, `..` or one name twice.
         """
@@ -157,7 +177,9 @@ class IncomingCode:
         with self._files[BUNDLE].open("rb", buffering=0) as bundle:
             header, gap, _ = bundle.read(100_000).partition(b"\n\n")
             bundle.seek(len(header) + len(gap))
-            git(self._root, "index-pack", "--stdin", "--fix-thin", strict, env=env, stdin=bundle)
+            words = ("index-pack", "--stdin", "--fix-thin", strict)
+            said = git(self._root, *words, env=env, stdin=bundle).partition(b"\n")[0]
+        return said.decode().replace("\t", "-")
 
     def _vet_commits(self) -> None:
         snapshot = self._code.snapshot

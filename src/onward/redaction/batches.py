@@ -4,8 +4,10 @@ import re
 from collections.abc import Iterable, Iterator
 
 from onward.redaction.scanning import Secret, find_secrets
+from onward.redaction.surroundings import END_OF_TEXT
 
 _BATCH = 1 << 20
+_END = END_OF_TEXT.encode()
 _ESCAPES = {b"n": b"\n", b"r": b"\r", b"t": b"\t"}
 
 
@@ -25,7 +27,7 @@ class BatchScanner:
         for text in texts:
             if len(text) > 5 and hash(text) not in self._seen:
                 self._seen.add(hash(text))
-                batch += (text.encode(errors="surrogatepass"), b"\n#\n")
+                batch += (text.encode(errors="surrogatepass"), _END)
                 if (size := size + len(text)) > _BATCH:
                     yield b"".join(batch)
                     batch, size = [], 0

@@ -1,4 +1,7 @@
-"""Running the quick rules over a text, to find where its secrets are."""
+"""Running the quick rules over a text, to find where its secrets are.
+
+A cue is the start of a rule, which is cheap to search for. The whole rule is tried only at its cue.
+"""
 
 import re
 from bisect import bisect_left

@@ -82,10 +82,9 @@ def found_in(texts: Iterable[str]) -> Known:
     telling = [text for text in texts if mask(text) != text]
     if not telling:
         return ()
-    from onward.redaction.scanning import find_secrets
+    from onward.redaction.scanning import find_in_texts
 
-    found = find_secrets("\n#\n".join(telling).encode(errors="replace"), thorough=False)
-    return tuple(dict.fromkeys(each.value for each in found if each.is_distinctive))
+    return tuple(dict.fromkeys(s.value for s in find_in_texts(telling) if s.is_distinctive))
 
 
 def looks_generated(text: str, shortest: int = 8) -> bool:

@@ -26,10 +26,10 @@ _START = 20
 class Redactor:
     def __init__(self) -> None:
         self._placeholders: dict[str, str] = {}  # by value
-        # Each text's lead-in to keep, and its secret.
+        # By each way that a secret may be written: the start of that to keep, and the secret.
         self._forms: dict[bytes, tuple[str, str]] = {}
         self._certain: set[str] = set()  # the values that are more than a guess
-        self._unruled: dict[str, bool] = {}  # by value: whether only its looks gave it away
+        self._by_looks: dict[str, bool] = {}  # by value: whether only its looks gave it away
         self._scanner = BatchScanner()
         self._used: Counter[str] = Counter()
 
@@ -44,8 +44,8 @@ class Redactor:
     def _add(self, secret: Secret) -> None:
         number = len(self._placeholders) + 1
         self._placeholders.setdefault(secret.value, placeholder(secret.label, number))
-        is_unruled = secret.label == guessing.LABEL
-        self._unruled[secret.value] = is_unruled and self._unruled.get(secret.value, True)
+        by_looks = secret.label == guessing.LABEL
+        self._by_looks[secret.value] = by_looks and self._by_looks.get(secret.value, True)
         if not secret.is_guess:
             self._certain.add(secret.value)
         for before, text in _forms_of(secret):
@@ -83,7 +83,7 @@ class Redactor:
 
     def _replacement(self, found: Any) -> bytes:
         before, value = self._meaning(found[0])
-        if self._unruled[value] and not before and _is_in_path_or_id(found):
+        if self._by_looks[value] and not before and _is_in_path_or_id(found):
             return bytes(found[0])
         self._used[self._placeholders[value]] += 1
         return _bytes(before + self._placeholders[value])

@@ -13,6 +13,7 @@ from onward.redaction import finding, guessing
 from onward.redaction.finding import Cues, Span
 from onward.redaction.placeholders import has_placeholder
 from onward.redaction.rules import RULES
+from onward.redaction.surroundings import END_OF_TEXT
 
 _LOADING = threading.Lock()  # its rules take seconds to compile, so one thread does that
 _BEFORE, _AFTER = 2000, 21_000  # bytes around a cue: enough for a private key
@@ -42,6 +43,11 @@ def find_secrets(data: bytes, *, thorough: bool = True, guess: bool = True) -> I
     yield from _by_quick_rules(data, guess)
     if thorough:
         yield from (each for each in _by_kingfisher(data) if not has_placeholder(each.value))
+
+
+def find_in_texts(texts: Iterable[str]) -> Iterator[Secret]:
+    """Yield the secrets that the quick rules find in any of the texts, with one search."""
+    return find_secrets(END_OF_TEXT.join(texts).encode(errors="replace"), thorough=False)
 
 
 def mask_in_bulk(text: str, known: Iterable[str] = ()) -> str:

@@ -44,7 +44,7 @@ _BEFORE_A_NAME = (
 _FILLERS = frozenset("value default string str is b byte bytes new get set".split())
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _RANDOM = re.compile(r"(?<![A-Za-z0-9+/])(?=[A-Za-z+/]*+\d++[A-Za-z+/]++\d)[A-Za-z0-9+/]{16,}+")
-_END_OF_TEXT = "\n#\n"  # between the texts that are scanned together
+END_OF_TEXT = "\n#\n"  # between the texts that are scanned together
 _LINES_ABOVE, _REACH = 3, 300
 _MANY = 6  # so many long values close together are data
 
@@ -53,8 +53,8 @@ class Surroundings:
     """The text around one value: its own line, a few lines above it and one below."""
 
     def __init__(self, text: str, start: int, end: int) -> None:
-        before = text[max(start - _REACH, 0) : start].rpartition(_END_OF_TEXT)[2]
-        after = text[end : end + _REACH].partition(_END_OF_TEXT)[0]
+        before = text[max(start - _REACH, 0) : start].rpartition(END_OF_TEXT)[2]
+        after = text[end : end + _REACH].partition(END_OF_TEXT)[0]
         *self._above, self._head = before.split("\n")[-_LINES_ABOVE - 1 :]
         self._tail, *self._below = after.split("\n")[:2]
         self._value, self._around = text[start:end], f"{before} {after}"

@@ -10,12 +10,13 @@ import stat
 import tempfile
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.text import some
 from onward.model.worktree import Snapshot
-from onward.system.files import replacing
+from onward.system.files import sync_folder
 from onward.system.git import NOBODY, GitError, Repository, blobs, borrowing, commit_of, fields, git
 from onward.system.git_rules import UNWANTED
 from onward.system.index import LINK, SUBMODULE, Entry, Index, private_index
@@ -172,17 +173,28 @@ def _remove(root: Path, path: Path) -> None:
 
 def _write_raw(root: Path, files: list[tuple[bytes, bytes, bytes]]) -> None:
     contents = blobs(root, [id_ for _, id_, _ in files])
+    folders: set[Path] = set()  # checked and made. None can become a link, as none is removed
     for (mode, _, name), pieces in zip(files, contents, strict=True):
         path = root / os.fsdecode(name)
-        if _is_behind_a_link(path) or not path.is_relative_to(root):
-            raise GitError(f"{path} leads through a link")
-        path.parent.mkdir(parents=True, exist_ok=True)
+        if path.parent not in folders:
+            if _is_behind_a_link(path) or not path.is_relative_to(root):
+                raise GitError(f"{path} leads through a link")
+            path.parent.mkdir(parents=True, exist_ok=True)
+            folders.add(path.parent)
         path.unlink(missing_ok=True)
         if mode == LINK:
             path.symlink_to(os.fsdecode(b"".join(pieces)))
         else:
-            with replacing(path, 0o777 if mode == b"100755" else 0o666) as file:
-                file.writelines(pieces)
+            _write_new(path, 0o777 if mode == b"100755" else 0o666, pieces)
+    for folder in folders:
+        sync_folder(folder)
+
+
+def _write_new(path: Path, permissions: int, pieces: Iterable[bytes]) -> None:
+    with open(path, "xb", opener=partial(os.open, mode=permissions)) as file:
+        file.writelines(pieces)
+        file.flush()
+        os.fsync(file.fileno())
 
 
 def _restore_flags(index: Index, snapshot: Snapshot) -> None:
