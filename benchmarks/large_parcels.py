@@ -16,7 +16,7 @@ from tests.rig.released import COMMIT, released_command
 from tests.rig.team import write_ssh_key
 from tests.rig.worktrees import add_remote
 
-ROUNDS = 3
+ROUNDS = 3  # of the small task. The large one takes too long to repeat
 MEGABYTES, FILES = 300, 10_000
 _OFFERS = ("for-each-ref", "--format=%(refname) %(objectname)", "refs/onward/offers")
 
@@ -30,10 +30,10 @@ def figures() -> Iterator[Figure]:
     with _offering(MEGABYTES // 10, FILES // 10) as alice:
         small = _median([_take(alice, "onward") for _ in range(ROUNDS)])
     with _offering(MEGABYTES, FILES) as alice:
-        large = _median([_take(alice, "onward") for _ in range(ROUNDS)])
+        large = _take(alice, "onward")
         released = _take(alice, *released_command(alice.root / "released"))
     name = f"`take` by git of a {MEGABYTES} MB file and {FILES:,} dirty files"
-    detail = f"{large.cpu:.1f} s against {small.cpu:.1f} s, median of {ROUNDS}"
+    detail = f"{large.cpu:.1f} s against {small.cpu:.1f} s"
     yield Figure(f"{name}, to a tenth of that, in CPU", large.cpu / small.cpu, 11, "x", detail)
     detail = f"{large.wall:.1f} s against {released.wall:.1f} s"
     yield Figure(f"The same `take`, to {COMMIT}'s", large.wall / released.wall, 0.5, "x", detail)

@@ -39,7 +39,7 @@ def figures() -> Iterator[Figure]:
 
         times = [(seconds(send), seconds(tar), take()) for _ in range(ROUNDS + 1)][1:]
         sent, tarred, taken = map(statistics.median, zip(*times, strict=True))
-        yield _ratio("`send` of 200 MB, to `tar czf`", sent, tarred, 0.7)
+        yield _ratio("`send` of 200 MB, to `tar czf`", sent, tarred, 0.5)
         yield _ratio("`take` of it, to `send`", taken, sent, 1)
         peak = peak_megabytes(alice, "onward", *sending)
         yield Figure("`send`, peak memory", peak, 250, "MB", "RSS")
