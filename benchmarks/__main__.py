@@ -15,6 +15,7 @@ from benchmarks import (
     guard,
     issues,
     landing,
+    large_folders,
     large_parcels,
     parcels,
     plans,
@@ -30,6 +31,7 @@ from benchmarks import (
 
 BENCHMARKS = {
     "runs": runs.figures,
+    "large-folders": large_folders.figures,
     "verdicts": verdicts.figures,
     "landing": landing.figures,
     "plans": plans.figures,
