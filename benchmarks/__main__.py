@@ -15,6 +15,8 @@ from benchmarks import (
     guard,
     issues,
     landing,
+    large_folders,
+    large_parcels,
     parcels,
     plans,
     runners,
@@ -29,6 +31,7 @@ from benchmarks import (
 
 BENCHMARKS = {
     "runs": runs.figures,
+    "large-folders": large_folders.figures,
     "verdicts": verdicts.figures,
     "landing": landing.figures,
     "plans": plans.figures,
@@ -39,6 +42,7 @@ BENCHMARKS = {
     "statements": statements.figures,
     "sessions": sessions.figures,
     "parcels": parcels.figures,
+    "large-parcels": large_parcels.figures,
     "secrets": secrets.figures,
     "terminals": terminals.figures,
     "tools": tools.figures,

@@ -19,6 +19,7 @@ import {
 import type { GuardedWork, Handover, Judgement, State, Work } from "../state/types";
 import { isDeleted, isFollowed, isHeld, isLive } from "../state/work";
 import { t, visible } from "../words";
+import { CopiedIcon } from "./CopiedIcon";
 import type { Tone } from "./States";
 
 const STATES: Record<State, [LucideIcon, string]> = {
@@ -47,16 +48,16 @@ export const VERDICTS: Record<Judgement, [LucideIcon, Tone]> = {
 };
 
 export function StateLabel({ state, text }: { state: State; text?: string }) {
-  const [Icon, look] = STATES[state];
+  const [icon, look] = STATES[state];
   return (
     <span class={`state ${look}`}>
-      <Icon />
+      <CopiedIcon of={icon} />
       {text ?? t(`state.${state}`)}
     </span>
   );
 }
 
-/** What has come of the work matters more than how its last run ended. */
+/** Shows what has become of the work, such as a landing, or else the state of its last run. */
 export function WorkState({ work }: { work: Work }) {
   if (work.landed_on) {
     return (
@@ -80,6 +81,10 @@ export function WorkState({ work }: { work: Work }) {
   if (work.is_reviewing && ["done", "idle"].includes(work.state) && work.findings !== null) {
     return <StateLabel state="done" text={t("state.reviewed", { count: work.findings })} />;
   }
+  // No agent runs in the task that lands a plan, so it stays `idle`.
+  if (work.is_pushed && work.state === "idle") {
+    return <StateLabel state="done" text={t("task.pushed")} />;
+  }
   if (work.remote && !work.remote.host && isLive(work.state)) {
     return <StateLabel state="idle" text={t("state.queued")} />;
   }
@@ -88,10 +93,10 @@ export function WorkState({ work }: { work: Work }) {
 }
 
 export function VerdictBadge({ verdict }: { verdict: Judgement }) {
-  const [Icon, tone] = VERDICTS[verdict];
+  const [icon, tone] = VERDICTS[verdict];
   return (
     <span class={`badge ${tone}`}>
-      <Icon />
+      <CopiedIcon of={icon} />
       {t(`verdict.${verdict}`)}
     </span>
   );
@@ -128,7 +133,7 @@ export const RewrittenBadge = ({
     </span>
   );
 
-/** It is never green or red, since this machine has not judged the work. */
+/** The sender's verdict. It is never green or red, since this machine has not judged the work. */
 export const SendersBadge = ({ sender, verdict }: { sender: string; verdict: Judgement }) => (
   <span class="badge info">{sendersVerdict(sender, verdict)}</span>
 );

@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from enum import StrEnum
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 from msgspec import Struct
@@ -16,6 +16,7 @@ from msgspec.structs import replace
 
 from onward.fleet.keys import FleetKeys
 from onward.model import entries
+from onward.model.charter import Rule
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.options import AgentName, AgentOptions, OnLimit, Options, Permissions
 from onward.model.parcel import BadParcelError, Manifest, Signed
@@ -62,6 +63,11 @@ class Refusal(StrEnum):
     def message(self) -> str:
         return _CAUSES[self]
 
+    @property
+    def is_lack_of_trust(self) -> bool:
+        """True if a worker with --trust would accept the run."""
+        return self in (Refusal.NEEDS_TRUST, Refusal.HOOKS_NEED_TRUST)
+
 
 _CAUSES = {
     Refusal.UNSIGNED: "The parcel is not signed, or has no signed order to run it.",
@@ -81,7 +87,7 @@ _CAUSES = {
 class RefusedError(OnwardError):
     def __init__(self, refusal: Refusal) -> None:
         advice = "Nothing of it was used. Compare [fleet] on the sender and on the workers."
-        if refusal in (Refusal.NEEDS_TRUST, Refusal.HOOKS_NEED_TRUST):
+        if refusal.is_lack_of_trust:
             advice = "Restart the worker with that flag, if its senders may run commands there."
         super().__init__(ErrorKind.BAD_PARCEL, refusal.message, advice)
         self.refusal = refusal
@@ -96,12 +102,18 @@ class Subject(Struct, frozen=True):
 
 
 class Order(Struct, frozen=True):
+    """What a sender asks of the fleet: one run, and all that a worker needs to start it."""
+
     subject: Subject
     spec: RunSpec
     options: Options  # without those in `_LOCAL_OPTIONS`
     manifest: Manifest  # of the first parcel. Its history has the prompt
     request: str = ""  # what Onward itself asks of the agent, such as a review
-    extras: dict[str, Any] = {}  # whatever else the worker needs to start the run
+    wants_baseline: bool = True
+    allow_account_switch: bool = False
+    byproducts: tuple[str, ...] = ()  # files that travel with the work, and are no part of it
+    rules: tuple[Rule, ...] = ()  # of the task's charter
+    plan_briefing: str | None = None
 
 
 class Opened(NamedTuple):
@@ -109,10 +121,8 @@ class Opened(NamedTuple):
 
     manifest: Manifest
     members: dict[str, Path]
-    digest: str
     order: Order
     signed: Signed
-    sender: str  # the fingerprint of the key that signed the order
 
     @property
     def is_checkpoint(self) -> bool:
@@ -134,7 +144,9 @@ def sign_order(keys: FleetKeys, order: Order, redact: Callable[[str], str] = str
     return Signed(text.decode(), keys.signing.sign(text, ORDER_NAMESPACE))
 
 
-def seal(keys: FleetKeys, manifest: Manifest, members: Mapping[str, Path], scratch: Path) -> Path:
+def write_parcel(
+    keys: FleetKeys, manifest: Manifest, members: Mapping[str, Path], scratch: Path
+) -> Path:
     """Return a parcel that this machine has signed, and that the whole fleet can open."""
     parcel, address = scratch / "parcel.zip", archive.Addressed(None, keys.everyone)
     envelope, payload = archive.enclose(manifest, members, address, scratch, unwatched)
@@ -220,7 +232,7 @@ def _open(keys: FleetKeys, parcel: Path, subject: Subject, scratch: Path) -> Ope
         manifest = _within_order(manifest, order)
     else:
         raise RefusedError(Refusal.NOT_A_WORKER)
-    return Opened(manifest, members, envelope.sha256, order, signed, sender)
+    return Opened(manifest, members, order, signed)
 
 
 def _read_order(keys: FleetKeys, signed: Signed) -> tuple[Order, str]:
