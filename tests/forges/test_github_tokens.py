@@ -114,7 +114,7 @@ def test_an_api_root_that_cannot_be_right_is_named_as_the_cause(hub, github):
     assert "Set github_api" in hub.alice.onward("issue", "list")["error"]["hint"]
 
 
-def test_a_token_that_a_check_or_an_agent_prints_is_not_in_the_report(machine, model):
+def test_a_token_that_a_check_or_an_agent_prints_is_in_no_report_or_log(machine, model):
     machine.env["GH_TOKEN"] = OTHER
     model.plays(Write(".onward/t/result.json", receipt(summary=f"Used {OTHER}")), Say(OTHER))
 
@@ -124,6 +124,10 @@ def test_a_token_that_a_check_or_an_agent_prints_is_not_in_the_report(machine, m
     assert "It is [REDACTED GitHub token]" in done.out
     assert "Used [REDACTED GitHub token]" in done.out
     assert OTHER not in shown
+    logs = [log.read_text() for log in machine.state.rglob("*.log")]
+    assert [text.strip() for text in logs if "It is" in text] == [
+        "It is [REDACTED GitHub token]"
+    ] * 2  # before the work, and after it
 
 
 # An MCP client whose configuration gives the server one more variable.

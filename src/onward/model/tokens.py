@@ -13,6 +13,7 @@ ENTERPRISE_VARIABLES = ("GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
 VARIABLES = (*COM_VARIABLES, *ENTERPRISE_VARIABLES)
 # Names those of them that this process may use itself, and must not pass on.
 WITHHELD = "ONWARD_WITHHELD"
+PLACEHOLDER = "[REDACTED GitHub token]"
 _SHORTEST = 16  # a shorter value may be an ordinary word
 
 Record = TypeVar("Record", bound=msgspec.Struct)
@@ -24,11 +25,15 @@ def without_own_secrets(env: Mapping[str, str]) -> dict[str, str]:
     return {name: value for name, value in env.items() if name not in own}
 
 
+def tokens_in(env: Mapping[str, str]) -> list[str]:
+    values = (env.get(name, "").strip() for name in VARIABLES)
+    return [each for each in values if len(each) >= _SHORTEST]
+
+
 def without_tokens(text: str, env: Mapping[str, str]) -> str:
     """Return the text with a placeholder for each GitHub token that the variables hold."""
-    for name in VARIABLES:
-        if len(token := env.get(name, "").strip()) >= _SHORTEST:
-            text = text.replace(token, "[REDACTED GitHub token]")
+    for token in tokens_in(env):
+        text = text.replace(token, PLACEHOLDER)
     return text
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -11,7 +12,7 @@ from pathlib import Path
 from typing import IO
 
 from onward.model.text import without_colour
-from onward.model.tokens import without_tokens
+from onward.model.tokens import PLACEHOLDER, tokens_in, without_tokens
 from onward.model.verdict import CheckResult
 from onward.system import left_servers, processes
 from onward.system.command_output import CommandOutput
@@ -40,6 +41,7 @@ def run_command(
     started = time.monotonic()
     log.parent.mkdir(parents=True, exist_ok=True)
     with contextlib.ExitStack() as stack:
+        stack.callback(_hide_tokens, log, env)
         with handlers_deferred():  # or an interruption at this moment would leave it running
             output = stack.enter_context(CommandOutput(log, on_cut))
             process = _start(command, folder, {**env, **mark_of(log)}, output.writer)
@@ -53,6 +55,17 @@ def run_command(
             require_room(place)
     text = without_tokens(text, env)
     return CheckResult(command, exit_code, round(time.monotonic() - started, 3), text, str(log))
+
+
+def _hide_tokens(log: Path, env: Mapping[str, str]) -> None:
+    """Overwrite each token in the log. Its size stays, as a server may still be writing to it."""
+    if not (tokens := [os.fsencode(each) for each in tokens_in(env)]):
+        return
+    with contextlib.suppress(FileNotFoundError), log.open("r+b") as file:
+        for found in re.finditer(b"|".join(map(re.escape, tokens)), file.read()):
+            size = len(found[0])
+            file.seek(found.start())
+            file.write(PLACEHOLDER.encode().ljust(size)[:size])
 
 
 def _start(
