@@ -410,6 +410,17 @@ def test_settings_that_were_trusted_after_the_take_are_not_said_to_differ(alice,
     assert (done["verdict"], "settings_differ" in done.findings) == ("verified", False)
 
 
+def test_continue_lists_the_set_up_beside_the_senders_checks(alice, bob):
+    finished_task(alice, check="test -d .")
+    bob.write({".onward.toml": 'setup = ["echo one"]'})
+    hand_over(alice, bob)
+
+    refused = bob.onward("continue", "t", "Go on.")
+
+    listed = [line.strip() for line in refused["error"]["message"].splitlines() if line[0] == " "]
+    assert (refused.code, listed) == (3, ["test -d .", "echo one"])
+
+
 @pytest.mark.real_agents
 def test_a_question_and_the_checks_travel_and_permissions_do_not(alice, bob):
     alice.model.plays(*report("NEEDS_USER_INPUT", question="Which colour?"))

@@ -1,6 +1,7 @@
 """What a task takes from its repository: `.onward.toml` and the worktree hooks."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from msgspec.structs import replace
 from onward.actions.task._trusted_commands import Commands, require_trusted
 from onward.model.errors import OnwardError
 from onward.model.task import Task
+from onward.model.worktree import Stage
 from onward.settings.changes import ABOUT_TESTS, as_lines, stated_about_tests
 from onward.settings.files import (
     PROJECT_FILE,
@@ -79,9 +81,8 @@ def take_worktree_settings(
 ) -> tuple[Task, Hook | None]:
     """Return the task with the project's worktree settings too, and its post-create hook."""
     repository, project = require_repository(folder, "a worktree"), Project.of(folder)
-    hooks = [read_hook(main_checkout(repository), name) for name in (POST_CREATE, PRE_REMOVE)]
-    scripts = map(_commands_of, filter(None, hooks))
-    require_trusted(registry, (*project.commands(checks=checks, setup=True), *scripts))
+    hooks = _hooks_in(main_checkout(repository))
+    require_trusted(registry, _worktree_commands(project, hooks, checks=checks))
     task = _take(task, project.settings, checks=checks)
     given = {name: getattr(project.settings, name) for name in ("base", "copy", "setup")}
     stated = {name: value for name, value in given.items() if value is not None}
@@ -98,9 +99,30 @@ def settle_offered_checks(registry: Registry, task: Task, own: tuple[str, ...] |
     if task.offered_checks and own is None:
         folder = Path(task.worktree.folder_in_main if task.worktree else task.folder)
         file = find_project_file(folder) or folder / PROJECT_FILE
-        require_trusted(registry, [Commands(file, "checks", task.offered_checks, "The parcel")])
+        offered = Commands(file, "checks", task.offered_checks, "The parcel")
+        if not registry.is_trusted(file, offered.as_stored):
+            require_trusted(registry, [offered, *_set_up_to_come(task, folder)])
         task = replace(task, options=replace(task.options, checks=task.offered_checks))
     return replace(task, offered_checks=())
+
+
+def _set_up_to_come(task: Task, folder: Path) -> list[Commands]:
+    """Return what the task's set-up will need trusted, so that --trust covers nothing unseen."""
+    if (worktree := task.own_worktree) and worktree.stage is Stage.NEW:
+        with suppress(OnwardError):  # the set-up itself reports a file that cannot be read
+            hooks = _hooks_in(Path(worktree.main))
+            return _worktree_commands(Project.of(folder), hooks, checks=False)
+    return []
+
+
+def _hooks_in(main: Path) -> list[Hook | None]:
+    return [read_hook(main, name) for name in (POST_CREATE, PRE_REMOVE)]
+
+
+def _worktree_commands(
+    project: Project, hooks: list[Hook | None], *, checks: bool
+) -> list[Commands]:
+    return [*project.commands(checks=checks, setup=True), *map(_commands_of, filter(None, hooks))]
 
 
 def removal_hook(registry: Registry, main: Path) -> Hook | None:
