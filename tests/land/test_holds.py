@@ -60,8 +60,9 @@ def test_a_secret_goes_back_once_then_holds_until_a_person_accepts_that_very_one
     )
     assert (".env seems to have a secret" in model.sent(), done["next"]) == (
         True,
-        "onward accept t",
+        'onward continue t "WHAT TO CHANGE"',
     )
+    assert "If the work is right: onward accept t" in machine.text("status", "t").out
     assert_is_held(machine, "secret", "--push")
     assert "feature/t" not in machine.git("ls-remote", "origin")
     assert machine.git("log", "--format=%s", "feature/t") == "Work\n", "Onward has committed it"

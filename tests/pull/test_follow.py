@@ -254,7 +254,7 @@ def test_a_question_and_a_gamed_test_wait_for_a_person(hub, machine, branch):
     machine.model.plays(*report())
     held = follow(machine, "--merge")
     assert (held.code, held["holds"][0]["kind"]) == (3, "tests_changed"), held.out
-    assert held["next"] == "onward accept t"
+    assert held["next"] == 'onward continue t "WHAT TO CHANGE"'
     assert follow(machine, "--merge").code == 3
     assert (hub.head(branch), hub.comments(1), hub.repo.merges) == (head, [], [])
 

@@ -149,9 +149,7 @@ def _sections(report: Report) -> dict[str, list[str]]:
         verdict.append(styled(f"{said}: {shorten(theirs.reason, 600)}", dim=True))
     return {
         "Verdict": verdict,
-        "Holds": first(
-            [f"{styled(h.kind, fg='yellow')}: {styled(h.message)}" for h in report.holds]
-        ),
+        "Holds": _holds(report),
         "Checks": list(_checks(report)),
         "Tests": _crossing(report),
         "Claims": first(_claims(report)),
@@ -217,6 +215,13 @@ def _checks(report: Report) -> Iterator[str]:
             tail = [line[:200] for line in check.output.rstrip().splitlines()[-6:]]
             tail += [f"Log: {check.log}"] if check.log else []
             yield from (styled(f"│ {line}", dim=True) for line in tail)
+
+
+def _holds(report: Report) -> list[str]:
+    lines = first([f"{styled(h.kind, fg='yellow')}: {styled(h.message)}" for h in report.holds])
+    if lines and report.next.startswith("onward continue") and report.state is State.DONE:
+        lines.append(styled(f"If the work is right: onward accept {report.handle}", dim=True))
+    return lines
 
 
 def _crossing(report: Report) -> list[str]:

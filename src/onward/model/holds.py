@@ -29,6 +29,12 @@ class HoldKind(StrEnum):
         users = (self.FOREIGN_COMMITS, self.STASH, self.WRONG_CODE)
         return self not in users
 
+    @property
+    def is_usually_wrong(self) -> bool:
+        """Whether it is a way round the checks or a secret, and so rarely one to accept."""
+        shortcuts = (self.TESTS_CHANGED, self.TESTS_DISABLED, self.SUPPRESSED, self.IGNORED_INPUT)
+        return self in (*shortcuts, self.SECRET)
+
 
 # The holds that come from crossing the tests with the code.
 TEST_HOLDS = (HoldKind.TESTS_CHANGED, HoldKind.TESTS_DISABLED)

@@ -30,7 +30,7 @@ def next_command(task: Task, now: Standing, findings: list[Finding]) -> str:
     if now.next is Next.CHECK:
         return f"onward check {name}" + ("" if task.options.has_checks else ' --check "COMMAND"')
     if now.next is Next.ACCEPT:
-        return f"onward accept {name}"
+        return _when_held(task, now)
     if now.next is Next.FIX:
         return f"onward review {name} --fix"
     if now.next is Next.USE and now.follow:
@@ -38,6 +38,13 @@ def next_command(task: Task, now: Standing, findings: list[Finding]) -> str:
     if now.next is Next.USE:
         return _when_done(task, now)
     return continue_command(task, now) + (' "YOUR ANSWER"' if now.next is Next.ANSWER else "")
+
+
+def _when_held(task: Task, now: Standing) -> str:
+    """Return `accept`, unless pasting that would wave a shortcut or a secret through."""
+    if any(hold.kind.is_usually_wrong and not hold.is_from_base for hold in now.holds):
+        return f'onward continue {task.handle} "WHAT TO CHANGE"'
+    return f"onward accept {task.handle}"
 
 
 def _when_away(task: Task, now: Standing) -> str:
