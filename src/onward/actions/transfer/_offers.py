@@ -79,14 +79,13 @@ def choose(
 def _no_such_offer(name: str, remote: str) -> OnwardError:
     if re.fullmatch("[0-9a-f]{16}", name):  # a whole id, which only an offer can have given
         return _recalled()
-    message, other = f"{remote} has no offer named {name[:100]!r}.", ""
+    message = f"{remote} has no offer named {name[:100]!r}."
     if number := number_in(name):
         message = f"The issue {number} is not on offer."
-        other = " To decline one of superwork's, reassign the issue."
     return OnwardError(
         ErrorKind.NO_OFFER,
         message,
-        f"It may have been recalled, or not delivered.{other}",
+        "It may have been recalled, or not delivered.",
         Remedy.onward("List the offers", "inbox"),
     )
 
