@@ -26,11 +26,6 @@ class Tracker:
         """The logins that are known to be able to push, and so can be given work."""
         return self.access.writers
 
-    def has_access(self, login: str) -> bool:
-        """Return whether the login is known to have access to the repository, if only to read."""
-        people = (*self.access.writers, *self.access.readers, *self.access.unconfirmed)
-        return any(same(each, login) for each in people)
-
     def may_push(self, login: str) -> bool:
         return login in self.writers or self.forge.may_push(login)
 

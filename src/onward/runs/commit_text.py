@@ -15,7 +15,7 @@ from onward.model.verdict import Verdict
 from onward.redaction import mask
 from onward.redaction.known_values import known_to
 from onward.redaction.labels import safe_title
-from onward.tasks.standing import accepted_holds
+from onward.tasks.holds import accepted_holds
 
 _Mask = Callable[[str], str]
 # How the heading of each section of a pull request starts.

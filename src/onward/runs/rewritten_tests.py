@@ -14,7 +14,7 @@ from onward.model.task import Task
 from onward.model.text import count, one_line
 from onward.model.verdict import Verdict
 from onward.runs.rewrite_prompt import requests_key
-from onward.tasks.standing import accepted_holds
+from onward.tasks.holds import accepted_holds
 
 Review = Callable[[RewrittenTests], RewriteReviewed]
 

@@ -9,11 +9,6 @@ from onward.model.activity import Tokens
 from onward.model.charter import Action
 from onward.model.entries import (
     ConflictFound,
-    HandedOver,
-    HandOverStage,
-    HoldsAccepted,
-    HoldsSentBack,
-    Inspected,
     LandingTried,
     Mending,
     Occasion,
@@ -33,7 +28,9 @@ from onward.model.transfer import Transit
 from onward.model.verdict import HIDDEN_CHECKS_AT_HOME, Changes, Judgement, Verdict
 from onward.model.worktree import Landing
 from onward.tasks.following import Following, following
+from onward.tasks.holds import holds_to_send_back, open_holds
 from onward.tasks.latest_changes import latest_changes
+from onward.tasks.transit import transit_of
 
 _SETTLED = (State.DONE, State.IDLE)
 
@@ -168,7 +165,7 @@ def standing(history: History, observed: Observed) -> Standing:
     work = next((each for each in reversed(current) if not each.spec.is_review), None)
     judged, question = _verdict_on(work, history), history.open_question()
     tree_changed = _has_changed(judged, observed.folder)
-    holds = _open_holds(history)
+    holds = open_holds(history)
     judgement = _judgement(judged, tree_changed=tree_changed, is_held=bool(holds))
     work_state = _work_state(work, judged, question)
     state = _state(run, work_state, question, observed)
@@ -185,7 +182,7 @@ def standing(history: History, observed: Observed) -> Standing:
     spent: list[RunFacts | RewriteReviewed] = [each.facts for each in runs]
     spent += history.reviews_outside_runs
     costs = [each.cost_usd for each in spent if each.cost_usd is not None]
-    transit = _transit(history, observed)
+    transit = transit_of(history, is_delivering=observed.is_delivering)
     is_stranded = history.task_state is TaskState.SENT and transit and transit.needs_the_sender
     follow = following(history, is_alive=observed.is_followed)
     is_stuck = follow and follow.needs_a_person and history.task_state is TaskState.ACTIVE
@@ -213,7 +210,7 @@ def standing(history: History, observed: Observed) -> Standing:
         review=review,
         open_findings=findings,
         holds=holds,
-        holds_for_the_agent=_not_yet_sent_back(history, holds),
+        holds_for_the_agent=holds_to_send_back(history, holds),
         conflict=history.conflict,
         is_resolved=_is_resolved(history),
         landing=history.landing,
@@ -224,23 +221,6 @@ def standing(history: History, observed: Observed) -> Standing:
         cost_usd=sum(costs) if costs else None,
         tokens=Tokens.sum(each.tokens for each in spent),
     )
-
-
-def _transit(history: History, observed: Observed) -> Transit | None:
-    """Return how far the task's hand-over has come.
-
-    A failed send that was undone counts as not delivered until anything else happens to the task.
-    """
-    if (sent := history.sent) is None:
-        latest = last(history.own[-1:], HandedOver)
-        return Transit.NOT_DELIVERED if latest and latest.stage is HandOverStage.FAILED else None
-    if sent.acknowledged:
-        return Transit.TAKEN
-    if sent.declined:
-        return Transit.DECLINED
-    if sent.delivered:
-        return Transit.OFFERED
-    return Transit.SENDING if observed.is_delivering else Transit.NOT_DELIVERED
 
 
 def _is_same(run: Run, own: Run) -> bool:
@@ -288,26 +268,6 @@ def _judgement(
     if judgement is Judgement.VERIFIED and (tree_changed or is_held):
         return Judgement.STALE if tree_changed else Judgement.UNVERIFIED
     return judgement
-
-
-def accepted_holds(history: History) -> set[str]:
-    """Return the keys of the holds that a person has accepted on this machine."""
-    return {key for entry in only(history.own, HoldsAccepted) for key in entry.keys}
-
-
-def _open_holds(history: History) -> tuple[Hold, ...]:
-    """Return the holds of the last inspection and the last verdict that nobody has accepted."""
-    inspected, judged = last(history.entries, Inspected), last(history.attempt, VerdictGiven)
-    found = (*(inspected.holds if inspected else ()), *(judged.verdict.holds if judged else ()))
-    accepted = accepted_holds(history)
-    return tuple(hold for hold in found if hold.key not in accepted)
-
-
-def _not_yet_sent_back(history: History, holds: tuple[Hold, ...]) -> tuple[Hold, ...]:
-    ours = (entry for entry in only(history.attempt, HoldsSentBack) if entry.sender is None)
-    sent = {key for entry in ours for key in entry.keys}
-    mendable = (hold for hold in holds if hold.kind.is_for_the_agent and not hold.is_from_base)
-    return tuple(hold for hold in mendable if hold.key not in sent)
 
 
 def _work_state(

@@ -37,6 +37,11 @@ from onward.worktrees.checkouts import branch_tip, checkouts, is_branch_name, un
 from onward.worktrees.pushing import fetch_branch
 
 
+def for_landing(choices: Choices) -> Choices:
+    """Return the choices without those that are about the issue's folder or its reviewer."""
+    return replace(choices, folder=None, agent=None, model=None)
+
+
 class IssueWork:
     def __init__(self, home: Home, folder: Path | None, number: int) -> None:
         self.home, self.number = home, number

@@ -4,9 +4,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from onward.actions.issue._issue_work import IssueWork
+from onward.actions.issue._issue_work import IssueWork, for_landing
 from onward.actions.issue._partly_done import having_done
-from onward.actions.issue._pull_request import for_landing
 from onward.actions.land._unfinished_work import show_open_findings
 from onward.actions.pull._issue_state import close_issue
 from onward.actions.pull._merged import finish_merged

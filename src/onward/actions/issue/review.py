@@ -2,9 +2,10 @@
 
 from msgspec.structs import replace
 
-from onward.actions.issue._issue_work import IssueWork
+from onward.actions.issue._issue_work import IssueWork, for_landing
 from onward.actions.issue._partly_done import having_done
-from onward.actions.issue._pull_request import link_to, publish, remote_tip
+from onward.actions.pull._task_pull import link_to, remote_tip
+from onward.actions.pull.open import open_pull
 from onward.actions.task._chosen_options import Choices
 from onward.actions.task._inspect import report_on
 from onward.actions.task.review import await_review, current_review, review_task
@@ -35,10 +36,12 @@ def review_issue(
     pull = pull if pull and pull.is_open else None
     name = work.task_in_worktree(replace(choices, agent=None, model=None), pull, tell).id
     way = replace(way, issue_verb="issue_review")
-    pushed, pull, landing = publish(work, name, pull, way, choices, tell, progress)
+    pushed, pull, landing = open_pull(
+        home, work.tracker, name, pull, way, for_landing(choices), tell, progress
+    )
     if not (pull and landing):
         return pushed
-    link = link_to(work, pull)
+    link = link_to(work.forge, pull)
     tell("note", link.message)
     is_open = f"The pull request {pull.number} is open"
     with having_done(f"{is_open}, but its review failed."):
@@ -74,5 +77,5 @@ def _post_review(work: IssueWork, pull: Pull, commit: str, review: ReviewReport)
     if all(each.body != body for each in work.forge.comments(pull.number)):
         work.forge.comment(pull.number, body)
     # Somebody may have pushed while it was being read.
-    is_current = remote_tip(work, pull.branch) == commit
+    is_current = remote_tip(work.main, work.tracker.remote, pull.branch) == commit
     work.tracker.update(work.number, reviewPassed=review.passed and is_current)

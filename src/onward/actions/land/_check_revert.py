@@ -20,7 +20,7 @@ from onward.model.worktree import Stage, Worktree
 from onward.store.events import new_log_folder
 from onward.system.git import ask, tree_of
 from onward.system.home import Home
-from onward.tasks.standing import accepted_holds
+from onward.tasks.holds import accepted_holds
 from onward.worktrees import creating, removing
 from onward.worktrees.copying import copy_files, files_to_copy
 from onward.worktrees.editable import wrong_code_holds

@@ -6,10 +6,12 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from onward.actions.land._description_file import write_description
 from onward.actions.land._follow_forge import catch_up_base
 from onward.actions.land._interruptions import landing_request, recording_interruption
 from onward.actions.land._landing_lock import landing_lock
 from onward.actions.land._merge_and_check import HeldError, WorktreeMerge
+from onward.actions.land._refusals import Refusal, refusal_of_held_work, refusal_of_rejected_work
 from onward.actions.land._remove_worktree import (
     clear_worktree,
     close_and_remove_worktree,
@@ -32,25 +34,20 @@ from onward.actions.task._task_lock import LockedTask, taking_over
 from onward.actions.transfer.withdrawals import finish_recalls
 from onward.evidence.holds.likely_secrets import require_no_secret_in_message
 from onward.model.entries import ConflictFound, Mending
-from onward.model.errors import ErrorKind, Exit, OnwardError, Problem, explain
+from onward.model.errors import ErrorKind, Exit, OnwardError, explain
 from onward.model.history import TaskState
-from onward.model.holds import HoldKind
 from onward.model.issue import Pull
 from onward.model.options import Permissions
-from onward.model.remedies import Placeholder, Remedy
 from onward.model.report import Report
 from onward.model.role import Role
 from onward.model.run import Purpose, State, Tell
 from onward.model.task import Task
 from onward.model.text import encodable, some
-from onward.model.verdict import Finding, Verdict, announcing
+from onward.model.verdict import Finding, announcing
 from onward.model.worktree import Landing, LandingWay, Worktree
-from onward.runs import handoff_dir
-from onward.runs.commit_text import pull_request, title
+from onward.runs.commit_text import title
 from onward.runs.follow import Progress, follow
-from onward.runs.headlines import failure_after_merge
 from onward.store.registry import Registry
-from onward.system.files import write_atomically
 from onward.system.git import answer, commit_of, is_ancestor, tree_of
 from onward.system.home import Home
 from onward.tasks.next_run import RunPlan, plan_run
@@ -118,7 +115,7 @@ def landed_elsewhere(home: Home, name: str, remote: str, pull: Pull, tell: Tell)
         if locked.task.worktree is None:
             report = report_on(registry, mark_closed(registry, locked.task))
             return replace(report, exit_code=Exit.OK)
-        return _Lander(registry, locked, LandingWay(), Choices(), tell).follow(remote, pull)
+        return _Lander(registry, locked, LandingWay(), Choices(), tell).finish_merged(remote, pull)
 
 
 class _Lander:
@@ -142,7 +139,7 @@ class _Lander:
         return require_worktree(self._task, "land")
 
     @property
-    def _is_of_a_plan(self) -> bool:
+    def _belongs_to_a_plan(self) -> bool:
         return bool(self._task.plan or self._task.lands_plan)
 
     def land(self) -> Report | None:
@@ -150,7 +147,7 @@ class _Lander:
         worktree = self._worktree
         if self._task.history.final_landing and self._task.state is TaskState.CLOSED:
             return self._report(Exit.OK) if worktree.in_use else self._finish(None)
-        if self._task.history.final_landing and worktree.in_use and self._is_of_a_plan:
+        if self._task.history.final_landing and worktree.in_use and self._belongs_to_a_plan:
             return self._finish(removal_hook(self._registry, Path(worktree.main)))
         self._vet()
         try:
@@ -171,7 +168,7 @@ class _Lander:
             outcome = self._move_base()
         return self._finish(hook) if isinstance(outcome, Landing) else outcome
 
-    def follow(self, remote: str, pull: Pull) -> Report:
+    def finish_merged(self, remote: str, pull: Pull) -> Report:
         worktree, main = self._worktree, Path(self._worktree.main)
         hook = removal_hook(self._registry, main) if worktree.in_use else None
         clear_worktree(self._registry, self._task)
@@ -273,7 +270,7 @@ class _Lander:
         if not (verdict := work.check()):
             return self._rejected(work)
         pushing.push_branch(worktree, remote, branch or worktree.branch)
-        file = self._write_description(work.task, verdict)
+        file = write_description(self._registry.home, work.task, verdict)
         onto, commit = answer(root, "rev-parse", base, "HEAD").split()
         self._record(Landing(worktree.base, onto, commit, remote, str(file), title(work.task)))
         return self._report(Exit.OK)
@@ -283,15 +280,6 @@ class _Lander:
         whole = self._task.lands_plan
         is_behind = whole and not is_ancestor(Path(self._worktree.path), whole.tip, "HEAD")
         return [f"refs/heads/{whole.branch}"] if whole and whole.has_grown and is_behind else []
-
-    def _write_description(self, task: Task, verdict: Verdict) -> Path:
-        handoff_dir.prepare(task)
-        # a directory that the caller chose might be part of the work
-        own = task.has_own_handoff_dir
-        place = task.handoff_dir if own else self._registry.home.task_dir(task.id)
-        file = Path(place, handoff_dir.DESCRIPTION_FILE)
-        write_atomically(file, pull_request(task, verdict).encode())
-        return file
 
     def _start_merge(self) -> WorktreeMerge:
         return WorktreeMerge(self._registry, self._task, self._way, self._findings, self._tell)
@@ -335,40 +323,20 @@ class _Lander:
                 return start_run(
                     registry, locked, plan, None, replace(self._choices, baseline=False)
                 )
-        accept = Remedy.onward(
-            "Look at each hold, and accept it if it is right", "accept", task.handle
-        )
-        mend = Remedy.onward(
-            "Ask the agent to fix it", "continue", task.handle, prompt=Placeholder("WHAT TO CHANGE")
-        )
-        is_push_only = all(hold.kind is HoldKind.FOREIGN_COMMITS for hold in now.holds)
-        advice = "Push those commits yourself first, or land locally." if is_push_only else ""
-        if all(hold.kind is HoldKind.WRONG_CODE for hold in now.holds):
-            mend = Remedy.retry("Land with the corrected .onward.toml", refresh_settings=True)
-        message = " ".join(hold.message for hold in now.holds)
-        problem = Problem.of(
-            ErrorKind.HELD, message, advice, *([] if is_push_only else [mend]), accept
-        )
-        self._task = record_failed_landing(registry, task, base, problem)
-        report = self._report(Exit.NEEDS_PERSON)
-        findings = [each for each in report.findings if each.kind != "not_landed"]
-        headline = f"Not landed, as the work is held: {base} was not changed"
-        return replace(report, headline=headline, findings=findings, landing=None, problem=problem)
+        return self._refuse(task, refusal_of_held_work(task, now.holds, base))
+
+    def _rejected(self, work: WorktreeMerge) -> Report:
+        now, base = standing_of(self._registry, work.task), self._worktree.base
+        return self._refuse(work.task, refusal_of_rejected_work(now, base))
+
+    def _refuse(self, task: Task, refusal: Refusal) -> Report:
+        base = self._worktree.base
+        self._task = record_failed_landing(self._registry, task, base, refusal.problem)
+        return refusal.told_in(self._report(refusal.exit_code))
 
     def _record(self, landing: Landing, *, moved_base: bool = False) -> Landing:
         self._task = record_landing(self._registry, self._task, landing, moved_base=moved_base)
         return landing
-
-    def _rejected(self, work: WorktreeMerge) -> Report:
-        now, base = standing_of(self._registry, work.task), self._worktree.base
-        failure = failure_after_merge(now.judged)
-        why = ": ".join(filter(None, (failure, now.verdict.reason if now.verdict else None)))
-        problem = Problem.of(ErrorKind.DID_NOT_HOLD, f"{why[0].upper()}{why[1:]}.", "")
-        self._task = record_failed_landing(self._registry, work.task, base, problem)
-        report = self._report(Exit.REJECTED)
-        headline = ". ".join(filter(None, (f"Not landed: {base} was not changed", failure)))
-        findings = [each for each in report.findings if each.kind != "not_landed"]
-        return replace(report, headline=headline, findings=findings, landing=None)
 
     def _finish(self, hook: Hook | None) -> Report:
         registry, task, worktree = self._registry, self._task, self._worktree

@@ -9,7 +9,7 @@ from onward.model.history import last, only
 from onward.model.holds import Hold, HoldKind, Stash
 from onward.model.task import Task
 from onward.store.registry import Registry
-from onward.tasks.standing import accepted_holds
+from onward.tasks.holds import accepted_holds
 from onward.tasks.transitions._change import change
 
 
