@@ -13,7 +13,7 @@ from onward.model.charter import Action
 from onward.model.errors import Exit
 from onward.model.history import TaskState
 from onward.model.report import Report
-from onward.model.run import Purpose
+from onward.model.run import Purpose, State
 from onward.model.text import count, dollars, duration, one_line, shorten, some
 from onward.model.verdict import ChangeSize, FileChange, Finding, Judgement
 
