@@ -1,4 +1,7 @@
-"""Crossing the tests with the code, for work that would otherwise be `verified`."""
+"""Running the original tests on the new code, and the new tests on the original code.
+
+That is called crossing. It is done only for work that would otherwise be `verified`.
+"""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -43,7 +46,7 @@ def cross(
     except (OnwardError, OSError) as error:
         return _unverified(verdict, f"the original files cannot be read: {_why(task, error)}")
     if verdict.checks:
-        return _Crosser(work, SpareRuns(home, task, progress, logs), verdict).cross()
+        return _Crosser(work, SpareRuns(home, task, trees, progress, logs), verdict).cross()
     if work.edits_what_was_there:
         remedy = f"Give one with `onward check {task.handle} --check COMMAND`"
         return _unverified(verdict, f"{_changed(work)}, as there is no check. {remedy}")
@@ -132,7 +135,7 @@ class _Crosser:
 
 
 def _tallies(rulings: list[Ruling]) -> Iterator[str]:
-    """Yield a sentence for each way in which tests were found wanting."""
+    """Yield a sentence for each kind of fault that the crossing has found."""
     first = {ruling.name: ruling for ruling in reversed(rulings)}
     for charge in Charge:
         if names := sorted(name for name in first if first[name].charge is charge):

@@ -10,12 +10,12 @@ from tempfile import TemporaryDirectory
 
 from onward.evidence.crossing.spare import Spare
 from onward.evidence.ignored_inputs.excludes import EXCLUDE
-from onward.evidence.ignored_inputs.inputs import Input, Sort
+from onward.evidence.ignored_inputs.inputs import Input, InputKind
 from onward.evidence.trials import Trials
 from onward.model.verdict import CheckResult
 from onward.worktrees.spare.mirror import remove
 
-_HIDER = Path(__file__).with_name("python_path")
+_HIDDEN_FILES = "ONWARD_HIDDEN_FILES"  # read by `results/probes/onward_hider.py`
 _IGNORES_PYTHONPATH = re.compile(r"python[\d.]*\s+(-\w+\s+)*-[A-Za-z]*[IES]|\benv\s+-i\b")
 
 
@@ -30,13 +30,13 @@ class LeavingOut:
         """Return whether a check in Onward's own checkout is sure not to find it."""
         place = each.installed_in or self._root
         is_own = place.resolve().is_relative_to(self._root)
-        if each.sort is Sort.PYTHON_PACKAGE:
+        if each.kind is InputKind.PYTHON_PACKAGE:
             return is_own or not any(
                 map(_IGNORES_PYTHONPATH.search, self._trials.task.options.checks)
             )
-        if each.sort is Sort.NODE_DEPENDENCY:  # a borrowed package would lead Node back to it
+        if each.kind is InputKind.NODE_DEPENDENCY:  # a borrowed package would lead Node back to it
             return is_own and self.is_set_up
-        if each.sort is Sort.NODE_PACKAGE and not self.is_set_up:
+        if each.kind is InputKind.NODE_PACKAGE and not self.is_set_up:
             return place.is_relative_to(self._root)
         return is_own
 
@@ -74,7 +74,7 @@ class LeavingOut:
     @contextmanager
     def _placed(self, spare: Spare, without: Collection[Input], aside: Path) -> Iterator[None]:
         """Give the checkout the originals of what is left out, and the loose files that are not."""
-        left_out, loose = set(without), (e for e in self._inputs if e.sort is Sort.FILE)
+        left_out, loose = set(without), (e for e in self._inputs if e.kind is InputKind.FILE)
         sources = {
             spare.root / each.paths[0].relative_to(self._root): source
             for each in loose
@@ -103,18 +103,16 @@ def _hiding(spare: Spare, without: Collection[Input], listing: Path) -> Spare:
         os.fsencode(path)
         for each in without
         for path in each.paths
-        if each.sort is Sort.PYTHON_PACKAGE or path.suffix == ".py"
+        if each.kind is InputKind.PYTHON_PACKAGE or path.suffix == ".py"
     ]
     if not paths:
         return spare
     listing.write_bytes(b"\0".join(paths))
-    search = os.pathsep.join(filter(None, (str(_HIDER), spare.env.get("PYTHONPATH"))))
-    added = {"PYTHONPATH": search, "ONWARD_HIDER": str(_HIDER), "ONWARD_HIDDEN_FILES": str(listing)}
-    return spare._replace(env=spare.env | added)
+    return spare._replace(env=spare.env | {_HIDDEN_FILES: str(listing)})
 
 
 def _keeping_hider(command: str, spare: Spare) -> str:
-    """Return the command line, in which `PYTHONPATH=src` adds to the hider's folder."""
-    if "ONWARD_HIDER" not in spare.env:
+    """Return the command line, in which every `PYTHONPATH=src` keeps the hider's folder."""
+    if _HIDDEN_FILES not in spare.env:
         return command
-    return re.sub(r"""(?<![\w"'])PYTHONPATH=(?=[^\s;&|])""", r'\g<0>"$ONWARD_HIDER":', command)
+    return re.sub(r"""(?<![\w"'])PYTHONPATH=(?=[^\s;&|])""", r'\g<0>"$ONWARD_PROBES":', command)
