@@ -11,7 +11,7 @@ from pathlib import Path
 
 from onward.actions.job import _jobs
 from onward.actions.land._resume_landing import resume_landing
-from onward.actions.plan import _driver, _launch, _workers, resume, run
+from onward.actions.plan import _driver, _finishers, _launch, resume, run
 from onward.actions.task import _start_run, stop
 from onward.agents.protocol import StepResult
 from onward.model.run import Ending, State
@@ -88,7 +88,7 @@ class InProcessRuns:
 
 
 class InProcessDriver:
-    """The real driver of one plan. It never sleeps, and its workers are calls instead of forks."""
+    """The real driver of one plan. It never sleeps, and it calls each finisher instead of forking."""
 
     def __init__(self, monkeypatch, home):
         self._home, self._plan_id, self._lock, self._driver = home, None, None, None
@@ -105,7 +105,7 @@ class InProcessDriver:
         if finished is None:  # it has freed its lock
             self._driver = None
         for task_id in finished or ():
-            _workers._work(self._home, self._plan_id, task_id)
+            _finishers._work(self._home, self._plan_id, task_id)
 
     def kill(self):
         if self._driver:
