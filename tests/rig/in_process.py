@@ -88,7 +88,7 @@ class InProcessRuns:
 
 
 class InProcessDriver:
-    """The real driver of one plan. It never sleeps, and it calls each finisher instead of forking."""
+    """The real driver of one plan. It never sleeps, and it calls finishers without a fork."""
 
     def __init__(self, monkeypatch, home):
         self._home, self._plan_id, self._lock, self._driver = home, None, None, None
