@@ -43,15 +43,17 @@ class TaskCards:
     ) -> dict[str, Card]:
         waits = {each.owner: each.waiting.needle for each in terminals if each.waiting}
         offers = {offer.parcel: offer for offer in survey.offers}
-        earlier, self._made = self._made, {}
+        earlier = self._made
+        current: dict[str, tuple[object, Card]] = {}
         for task, now in tasks:
             troubles = troubles_of(task, now, time.time())
             pull = pull_on_card(task, survey)
             sources = (task, now, survey.me, offers if task.sent else {}, waits, troubles, pull)
             made = earlier.get(task.id)
             card = made[1] if made and made[0] == sources else _task_card(*sources)
-            self._made[task.id] = (sources, card)
-        return {task_id: card for task_id, (_, card) in self._made.items()}
+            current[task.id] = (sources, card)
+        self._made = current  # in one step, as several pages' threads may share this
+        return {task_id: card for task_id, (_, card) in current.items()}
 
 
 def all_cards(
@@ -259,7 +261,7 @@ def _announced(number: int, takeover: Takeover, survey: Survey) -> Handover:
 
 
 def _is_reworked(issue: IssueReport, own: Card | None) -> bool:
-    """Its pull request is open, and the work has gone on here since."""
+    """Return whether the work has gone on here since its pull request was opened."""
     if issue.column is not Column.REVIEW or own is None or own.work is None:
         return False
     return own.column is Column.IN_PROGRESS and own.work.role is Role.IMPLEMENT
@@ -277,6 +279,6 @@ def _offer_card(offer: OfferReport) -> Card:
 
 
 def _arriving(offer: OfferReport) -> Handover:
-    """superwork's offers have no id, and go by their issue."""
+    """Return an incoming offer's hand-over. superwork's offers have no id, and go by issue."""
     name = (offer.parcel or str(offer.issue)) if offer.next else None
     return Handover(offer.sender, offer.to, Transit.OFFERED, offer.reason, name)
