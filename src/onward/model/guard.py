@@ -10,16 +10,6 @@ from onward.model.options import AgentName
 from onward.model.task import TrackedFiles
 from onward.model.verdict import Verdict
 
-SUBJECT_PREFIX = "guard-"
-
-
-def subject_of(session: str) -> str:
-    """Return the id under which a guarded session has its history and its state folder.
-
-    That folder is `Home.task_dir` of the id. The session's snapshots are in its `trees`.
-    """
-    return SUBJECT_PREFIX + session
-
 
 class Turn(Struct, frozen=True, kw_only=True):
     """One prompt and the agent's work on it, at a moment when the agent wants to stop."""
@@ -63,10 +53,6 @@ class GuardedSession(Struct, frozen=True):
     @property
     def id(self) -> str:
         return self.latest.session
-
-    @property
-    def subject(self) -> str:
-        return subject_of(self.id)
 
     @property
     def agent(self) -> AgentName:

@@ -3,9 +3,10 @@
 import msgspec
 
 from onward.model.entries import Entry, TurnJudged
-from onward.model.guard import SUBJECT_PREFIX, GuardedSession, subject_of
+from onward.model.guard import GuardedSession
 from onward.model.history import History
 from onward.store.registry import Registry
+from onward.system.guard_names import SUBJECT_PREFIX, subject_of
 
 _ENTRY = msgspec.json.Decoder(Entry)
 

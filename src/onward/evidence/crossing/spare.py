@@ -24,6 +24,7 @@ from onward.system import locks
 from onward.system.files import write_atomically
 from onward.system.git import GitError
 from onward.system.git_rules import UNWANTED
+from onward.system.guard_names import is_guarded_session
 from onward.system.home import Home
 from onward.system.tree_files import TreeFiles
 from onward.system.trees import Trees
@@ -67,8 +68,10 @@ def spare_checkout(
     return SpareCheckout(home, task, progress, without).at(tree, fresh=fresh)
 
 
-def _check_again(task: Task) -> Remedy:
-    return Remedy.onward("Then check again", "check", task.handle)
+def _check_again(task: Task) -> list[Remedy]:
+    """Return the command that checks the task again. A guarded session has none."""
+    again = Remedy.onward("Then check again", "check", task.handle)
+    return [] if is_guarded_session(task.id) else [again]
 
 
 class _LastSetup(msgspec.Struct):
@@ -116,7 +119,7 @@ class SpareCheckout:
                     ErrorKind.SETUP_FAILED,
                     f"Onward cannot make its own checkout of these files: {error}",
                     "It needs free disk space, and any original file over 4 MB must be committed.",
-                    _check_again(self._task),
+                    *_check_again(self._task),
                 ) from error
             yield spare
 
@@ -199,7 +202,7 @@ class SpareCheckout:
         except OnwardError as error:  # its remedy would start the agent
             message = re.sub(r"^The set-up", "In Onward's own checkout, the set-up", str(error))
             advice, again = error.problem.advice, _check_again(task)
-            raise OnwardError(ErrorKind.SETUP_FAILED, message, advice, again) from error
+            raise OnwardError(ErrorKind.SETUP_FAILED, message, advice, *again) from error
         made = [os.fsencode(path) for path in (*self._untracked(), *ignored_in(self._root))]
         write_atomically(record, msgspec.msgpack.encode(_LastSetup(inputs, made)))
 
@@ -211,7 +214,7 @@ class SpareCheckout:
                 ErrorKind.SETUP_FAILED,
                 f"Onward's own checkout would test the wrong code. {fault}",
                 "Only a task with a worktree runs `setup`.",
-                _check_again(task),
+                *_check_again(task),
             )
         self._proved = files
 
