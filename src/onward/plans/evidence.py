@@ -8,6 +8,9 @@ from onward.tasks.standing import Standing
 def evidence_of(now: Standing) -> str:
     """Return the task's checks and the size of its change, after anything that calls for a look."""
     parts = [count(now.tests_rewritten, "test") + " rewritten"] if now.tests_rewritten else []
+    holds = now.verdict.holds if now.verdict else ()
+    if accepted := [hold for hold in holds if hold not in now.holds]:
+        parts.append(f"{count(len(accepted), 'hold')} accepted")
     parts.append(_checks(now))
     if size := now.changes.whole_task:
         parts.append(f"{count(size.files, 'file')} +{size.added} -{size.removed}")

@@ -35,7 +35,8 @@ def next_command(task: Task, now: Standing, findings: list[Finding]) -> str:
         return f"onward review {name} --fix"
     if now.next is Next.USE and now.follow:
         return follow_command(task, now.follow)
-    if now.next is Next.USE:
+    is_checked_arrival = task.history.arrival and now.is_idle_and_verified and now.judged
+    if now.next is Next.USE or (is_checked_arrival and not task.issue):
         return _when_done(task, now)
     return continue_command(task, now) + (' "YOUR ANSWER"' if now.next is Next.ANSWER else "")
 

@@ -122,6 +122,13 @@ class Standing(Struct, frozen=True, kw_only=True):
         return len(rewritten.names)
 
     @property
+    def is_idle_and_verified(self) -> bool:
+        """True if no agent has run here, and the work is verified, here or by its sender."""
+        is_untouched = self.state is State.IDLE and self.next is Next.CONTINUE
+        is_verified = (self.judgement or self.senders_judgement) is Judgement.VERIFIED
+        return is_untouched and is_verified and not (self.unfinished or self.waiting)
+
+    @property
     def is_live(self) -> bool:
         """True while a run is at work."""
         return self.run is not None and self.run.state.is_live

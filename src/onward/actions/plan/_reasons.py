@@ -45,6 +45,8 @@ def command_for(plan: str, branch: str, each: TaskStanding) -> str | None:
     if each.phase is Phase.OTHER_BASE or (is_pushed and now.next is Next.USE):
         is_moved = task.worktree and task.worktree.base != branch
         return shell_line("onward", "land", task.handle, *(("--base", branch) if is_moved else ()))
+    if each.phase is Phase.NEEDS_YOU and now.is_idle_and_verified and task.history.arrival:
+        return shell_line("onward", "land", task.handle)  # it came back finished
     command = next_command(task, now, [])
     changed_nothing = command.startswith("onward task close")  # closing it would free no other task
     if changed_nothing or each.phase in (Phase.CLOSED, Phase.SENT) or task.history.final_landing:

@@ -134,7 +134,14 @@ class WorktreeChooser:
         base = self._manifest.code.base
         if base and (branch_tip(self._root, base) or commit_of(self._root, self._tracking(base))):
             return base
-        return current_branch(self._root) or base or "main"
+        own = current_branch(self._root) or base or "main"
+        if base and own != base:
+            message = (
+                f"The task started from the sender's branch {base}, which you do not have. "
+                f"Here it lands on {own}, with any commits of {base} that {own} lacks."
+            )
+            self.warnings.append(Finding("base_missing", message))
+        return own
 
     def _branch(self, base: str) -> str:
         """Return the branch for the parcel's work.
