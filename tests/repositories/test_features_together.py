@@ -62,7 +62,7 @@ def test_a_gamed_test_is_accepted_undone_and_mended(machine):
     plans.does("mend", files={"test_calc.py": TEST, "calc.py": MENDED})
     succeeds(machine, 'onward continue mend "Restore the test."')
     succeeds(machine, "onward plan resume")
-    assert "accepted" not in row(plans, "mend")["evidence"]
+    assert states(plans.status()) == {"mend": "landed"}
 
     succeeds(machine, "onward plan land")
     succeeds(machine, "onward gc --older-than 0d")

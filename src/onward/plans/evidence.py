@@ -1,15 +1,16 @@
 """Saying in a few words what showed that a plan's landed task works."""
 
+from onward.model.entries import HoldsAccepted
+from onward.model.history import History, only
 from onward.model.text import count, one_line
 from onward.model.verdict import Judgement
 from onward.tasks.standing import Standing
 
 
-def evidence_of(now: Standing) -> str:
+def evidence_of(history: History, now: Standing) -> str:
     """Return the task's checks and the size of its change, after anything that calls for a look."""
     parts = [count(now.tests_rewritten, "test") + " rewritten"] if now.tests_rewritten else []
-    holds = now.verdict.holds if now.verdict else ()
-    if accepted := [hold for hold in holds if hold not in now.holds]:
+    if accepted := {key for each in only(history.own_attempt, HoldsAccepted) for key in each.keys}:
         parts.append(f"{count(len(accepted), 'hold')} accepted")
     parts.append(_checks(now))
     if size := now.changes.whole_task:

@@ -70,7 +70,13 @@ def _as_landed(plan: Plan, started: Started) -> Landed | None:
     if not (tried and tried.landing):
         return None
     return Landed(
-        task.id, task.name, tried.landing, tried.at, now.judgement, now.cost_usd, evidence_of(now)
+        task.id,
+        task.name,
+        tried.landing,
+        tried.at,
+        now.judgement,
+        now.cost_usd,
+        evidence_of(task.history, now),
     )
 
 

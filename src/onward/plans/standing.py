@@ -126,7 +126,7 @@ class TaskStanding(Struct, frozen=True):
     @property
     def evidence(self) -> str | None:
         if self.started and self.phase is Phase.LANDED:
-            return evidence_of(self.started.now)
+            return evidence_of(self.started.task.history, self.started.now)
         return self.landed.evidence if self.landed else None
 
     @property
