@@ -31,7 +31,7 @@ from onward.model.verdict import (
     Judgement,
     Verdict,
 )
-from onward.redaction.known_values import known_to
+from onward.redaction.known_values import Known
 from onward.sessions.locating import transcript_of
 from onward.sessions.reader import SessionReader
 from onward.system.home import Home
@@ -66,9 +66,9 @@ class Examiner:
         self.workspace.tracked = replace(task.tracked, original=original)
         self.marks = Marks(home.task_dir(task.id))
 
-    def digest(self) -> SessionDigest:
+    def digest(self, known: Known) -> SessionDigest:
         calls = self.calls()
-        return SessionDigest() if calls is None else self._digest.build(calls, known_to(self._task))
+        return SessionDigest() if calls is None else self._digest.build(calls, known)
 
     def call_log(self) -> CallLog | None:
         """Return the session's calls as far as they are read. None while it has no transcript."""
@@ -103,7 +103,7 @@ class Examiner:
         verdict = with_hidden_results(verdict, workspace.hidden_results())
         task = replace(self._task, tracked=workspace.tracked)
         trees, baseline = workspace.trees, workspace.baseline
-        return HiddenCrossing(self._home, task, trees, baseline, self._progress).applied(verdict)
+        return HiddenCrossing(self._home, task, trees, baseline, self._progress).with_holds(verdict)
 
     def _judge_in_the_open(self, receipt: Receipt | None, logs: Path) -> Verdict:
         workspace = self.workspace
@@ -117,7 +117,7 @@ class Examiner:
         checks, claims = old.checks, list[Claim]()
         findings += old.findings()
         if receipt:
-            claims += map(old.fair, self._judge_tests(receipt, checks, handed_over, findings))
+            claims += map(old.excusing, self._judge_tests(receipt, checks, handed_over, findings))
             claims += self._judge_files(receipt, changes or ())
         claims += self._unresolved_conflicts()
         judgement, reason = weigh(checks, claims, unsettled)

@@ -24,6 +24,7 @@ from onward.model.text import one_line, some
 from onward.model.worktree import Landing, Worktree
 from onward.plans.budget import money_left
 from onward.plans.standing import Phase, PlanStanding
+from onward.store.plans import landing_task_ids
 from onward.store.registry import Registry
 from onward.system.git import is_ancestor
 from onward.tasks.transitions.holds import accept_as_in
@@ -61,7 +62,7 @@ def landing_task(
 ) -> Task:
     """Return the task that lands the plan, in a worktree that is ready for the checks."""
     plan, earlier = standing.plan, _earlier_task(registry, standing.plan)
-    if earlier and earlier.history.final_landing and _is_last_word(plan, earlier):
+    if earlier and earlier.history.final_landing and _has_all_the_work(plan, earlier):
         return earlier  # the lander finishes it, if it was killed
     if earlier and earlier.state is TaskState.CLOSED and not earlier.history.final_landing:
         reopen_task(registry.home, earlier.id)
@@ -93,9 +94,7 @@ def _earlier_task(registry: Registry, plan: Plan) -> Task | None:
 
 
 def _landing_tasks(registry: Registry, plan: Plan) -> list[Task]:
-    ours = (each for each in registry.tasks() if each.lands_plan and each.lands_plan.id == plan.id)
-    in_order = sorted(ours, key=lambda each: each.history.entries[0].at)
-    return [registry.task_by_id(each.id) for each in in_order]
+    return [registry.task_by_id(each) for each in landing_task_ids(registry, plan.id)]
 
 
 def _require_droppable(plan: Plan, landed: list[Task], checks: tuple[str, ...]) -> None:
@@ -112,7 +111,7 @@ def _require_droppable(plan: Plan, landed: list[Task], checks: tuple[str, ...]) 
         )
 
 
-def _is_last_word(plan: Plan, task: Task) -> bool:
+def _has_all_the_work(plan: Plan, task: Task) -> bool:
     """Return whether nothing has landed on the plan's branch since this task took its work."""
     tip = branch_tip(Path(plan.created.main), plan.branch)
     return plan.has_landed or (task.lands_plan is not None and task.lands_plan.tip == tip)
