@@ -30,14 +30,22 @@ def next_command(task: Task, now: Standing, findings: list[Finding]) -> str:
     if now.next is Next.CHECK:
         return f"onward check {name}" + ("" if task.options.has_checks else ' --check "COMMAND"')
     if now.next is Next.ACCEPT:
-        return f"onward accept {name}"
+        return _when_held(task, now)
     if now.next is Next.FIX:
         return f"onward review {name} --fix"
     if now.next is Next.USE and now.follow:
         return follow_command(task, now.follow)
-    if now.next is Next.USE:
+    is_checked_arrival = task.history.arrival and now.is_idle_and_verified and now.judged
+    if now.next is Next.USE or (is_checked_arrival and not task.issue):
         return _when_done(task, now)
     return continue_command(task, now) + (' "YOUR ANSWER"' if now.next is Next.ANSWER else "")
+
+
+def _when_held(task: Task, now: Standing) -> str:
+    """Return `accept`, unless pasting that would wave a shortcut or a secret through."""
+    if any(hold.kind.is_usually_wrong and not hold.is_from_base for hold in now.holds):
+        return f'onward continue {task.handle} "WHAT TO CHANGE"'
+    return f"onward accept {task.handle}"
 
 
 def _when_away(task: Task, now: Standing) -> str:
@@ -65,9 +73,8 @@ def _when_done(task: Task, now: Standing) -> str:
     problem = now.failed_landing.problem if now.failed_landing else None
     if problem and problem.kind == ErrorKind.NOTHING_TO_LAND and not now.tree_changed:
         return f"onward task close {name} --remove"
-    if (now.judgement is Judgement.VERIFIED or now.awaits_hidden_checks) and not needed_denials(
-        now
-    ):
+    may_land = now.judgement is Judgement.VERIFIED or now.awaits_hidden_checks
+    if may_land and not needed_denials(now):
         return _land_command(task, now) if worktree else f'onward continue {name} "WHAT NEXT"'
     if now.tree_changed and task.options.has_checks:
         return f"onward check {name}"
