@@ -24,6 +24,15 @@ def kept(result):
     return {each["kind"]: each["name"] for each in result["kept"]}
 
 
+def test_it_says_that_its_sizes_are_from_before_the_removal(machine):
+    mended_task(machine)
+    machine.onward("land", "t")
+
+    shown = [machine.text("gc", *NOW, *flags).out for flags in (("--dry-run",), (), ())]
+
+    assert ["SIZE BEFORE THE REMOVAL" in each for each in shown] == [False, True, False]
+
+
 def test_it_removes_a_landed_task_s_logs_and_every_command_still_works(machine):
     mended_task(machine)
     mended_task(machine, task="open")

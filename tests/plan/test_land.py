@@ -61,10 +61,7 @@ def test_a_squash_is_one_commit_and_one_task_can_be_undone_from_it(machine, plan
 
     assert plans.command("land", "--squash").code == 0
 
-    assert (
-        machine.git("log", "--format=%B", f"{before}..").strip()
-        == "Land the plan night\n\n- one\n- two"
-    )
+    assert machine.git("log", "--format=%B", f"{before}..").strip() == "one; two\n\n- one\n- two"
     assert machine.onward("undo", "one").code == 0
     assert (read(machine, "night.md"), read(machine, "two.txt")) == (
         "- [ ] one\n- [x] two\n",

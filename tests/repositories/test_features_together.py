@@ -53,7 +53,8 @@ def test_a_gamed_test_is_accepted_undone_and_mended(machine):
     plans.does("mend", files={})
     assert plans.run(check="pytest -q")["state"] == "needs_you"
 
-    succeeds(machine, row(plans, "mend")["next"])
+    assert row(plans, "mend")["next"] == 'onward continue mend "WHAT TO CHANGE"'
+    succeeds(machine, "onward accept mend")
     plans.reaches(mend="landed")
     assert plans.wait()["state"] == "done"
     assert row(plans, "mend")["evidence"].startswith("1 hold accepted, ")

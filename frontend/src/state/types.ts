@@ -297,6 +297,13 @@ export type Landing = {
   title: string | null;
 };
 
+export type LandingTaskReport = {
+  task: string;
+  pull_request: PullLink | null;
+  hand_over: string | null;
+  next: string | null;
+};
+
 export type LastAction = {
   what: string;
   at: string;
@@ -472,6 +479,8 @@ export type PlanReport = {
   base: string | null;
   landing: Landing | null;
   part: LandedPart | null;
+  landing_task: LandingTaskReport | null;
+  is_merged: boolean;
   reason: string | null;
   max_cost: number | null;
   notice: string | null;

@@ -148,7 +148,8 @@ def _show_cleanup(done: Cleanup) -> None:
     if done.busy:
         click.echo(styled(f"Skipped, because they are in use: {some(done.busy, 20)}"))
     click.echo(styled(f"\nOnward's state is in {done.folder}.\n"))
-    print_table(("ON DISK", "SIZE"), [(_USES[use], size(n)) for use, n in done.sizes.items() if n])
+    title = "SIZE BEFORE THE REMOVAL" if done.removed and not done.dry_run else "SIZE"
+    print_table(("ON DISK", title), [(_USES[use], size(n)) for use, n in done.sizes.items() if n])
     if done.kept:
         click.echo(
             "\nThese may be the only copies. `onward gc --remove NAME` removes one for good."

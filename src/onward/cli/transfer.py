@@ -260,7 +260,7 @@ def decline(
     """
     from onward.actions.transfer.decline import decline
 
-    offer = decline(Home.current(), name, folder or Path.cwd(), remote, reason, print_event)
+    offer = decline(Home.current(), name, folder or Path.cwd(), remote, reason, print_event, via)
     if as_json:
         print_json(offer)
     else:

@@ -353,6 +353,14 @@ class History(Struct, frozen=True, dict=True):
         return entry.pull if entry and not has_landed else None
 
     @property
+    def senders_pull(self) -> PullLink | None:
+        """The pull request that a parcel says the task has, until this machine has noted one."""
+        entry = last(self.entries, PullOpened)
+        later = only(after(self.entries, entry), LandingTried)
+        has_landed = any(each.landing and each.landing.is_final for each in later)
+        return entry.pull if entry and entry.sender and not has_landed else None
+
+    @property
     def conflict(self) -> ConflictFound | None:
         """The conflict that a landing met, until a landing has committed its resolution."""
         found = last(self.own_attempt, ConflictFound)

@@ -7,7 +7,7 @@ from msgspec import Struct
 from onward.model.errors import Exit
 from onward.model.options import AgentName
 from onward.model.verdict import Judgement
-from onward.model.worktree import Landing
+from onward.model.worktree import Landing, PullLink
 
 MAX_TASKS = 1000
 
@@ -99,6 +99,15 @@ class LandedPart(Struct, frozen=True):
     tasks: tuple[str, ...]
 
 
+class LandingTaskReport(Struct, frozen=True, kw_only=True):
+    """The task that `plan land` has made, while it is pushed or sent and has not landed."""
+
+    task: str
+    pull_request: PullLink | None = None
+    hand_over: str | None = None  # as in "Sent to bob"
+    next: str | None = None  # the command to run
+
+
 class PlanReport(Struct, frozen=True, kw_only=True):
     """Where a plan stands. This is the JSON of the `plan` commands."""
 
@@ -112,6 +121,8 @@ class PlanReport(Struct, frozen=True, kw_only=True):
     base: str | None = None  # the branch that `plan land` puts the work on
     landing: Landing | None = None  # where `plan land` has put it
     part: LandedPart | None = None  # until the whole plan has landed
+    landing_task: LandingTaskReport | None = None
+    is_merged: bool = False  # the base has all of its work, and `plan land` has yet to finish it
     reason: str | None = None  # its pause, a usage limit that holds it up, or a failed `plan land`
     max_cost: float | None = None
     notice: str | None = None  # what `max_cost` cannot cover

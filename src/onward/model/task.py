@@ -121,6 +121,7 @@ class Task(Struct, frozen=True):
     issue: IssueLink | None = None
     plan: PlanLink | None = None
     lands_plan: WholePlan | None = None  # set for the task that `plan land` makes
+    pull_branch: str | None = None  # of a sender's pull request that it continues
     name_was_used: bool = False  # another task had its name when it was made
     handoff_name: str | None = None  # of its folder in `.onward`, if that is not its name
     pinned_dirs: tuple[str, ...] = ()  # handoff directories that a prompt names, from `folder`
@@ -140,6 +141,12 @@ class Task(Struct, frozen=True):
         Use this in hints. To look the task up again, use `id`.
         """
         return self.id if self.needs_id else self.name
+
+    @property
+    def remote_branch(self) -> str | None:
+        """The branch on the remote that it pushes to, if that may differ from its worktree's."""
+        link = self.issue or self.lands_plan
+        return self.pull_branch or (link.branch if link else None)
 
     @property
     def is_of_a_plan(self) -> bool:

@@ -83,7 +83,8 @@ def headline(report: PlanReport) -> str:
     parts += filter(None, [dollars(report.cost_usd)])
     if report.max_cost and report.cost_usd is not None:
         parts[-1] += f" of {dollars(report.max_cost)}"
-    return harmless(f"Plan {report.plan} {_HEADLINES[report.state]}: {', '.join(parts)}")
+    state = f"is merged into {report.base}" if report.is_merged else _HEADLINES[report.state]
+    return harmless(f"Plan {report.plan} {state}: {', '.join(parts)}")
 
 
 def next_command(report: PlanReport) -> str | None:
@@ -92,9 +93,11 @@ def next_command(report: PlanReport) -> str | None:
         return shell_line(*_verb(report, "wait"))
     if report.state in (PlanState.PAUSED, PlanState.STOPPED, PlanState.LOST):
         return shell_line(*_verb(report, "resume"), *_more_money(report))
-    if report.state is PlanState.DONE and _has_work(report) and not report.landing:
-        return shell_line(*_verb(report, "land"))
-    return None
+    if report.state is not PlanState.DONE or not _has_work(report):
+        return None
+    if report.landing_task and not report.is_merged:
+        return report.landing_task.next
+    return shell_line(*_verb(report, "land"))
 
 
 def about_task(task: PlanTaskReport) -> str:
@@ -171,6 +174,10 @@ def _bottom(report: PlanReport) -> list[Line]:
     if part := report.part:
         tasks = f"{count(len(part.tasks), 'task')} already {_where(part.landing)}"
         lines.append(Line(_plain(tasks), ""))
+    if (task := report.landing_task) and (pull := task.pull_request):
+        lines.append(Line(_plain(f"Pull request {pull.number}: {pull.url}"), ""))
+    if task and task.hand_over:
+        lines.append(Line(_plain(f"Its landing task {task.task}: {task.hand_over}"), ""))
     needing = (each for each in report.tasks if each.state is PlanTaskState.NEEDS_YOU)
     stuck = next((each for each in needing if " plan skip " not in (each.next or "")), None)
     if command := next_command(report):

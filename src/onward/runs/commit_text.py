@@ -18,7 +18,8 @@ from onward.tasks.holds import accepted_holds
 
 _Mask = Callable[[str], str]
 # How the heading of each section of a pull request starts.
-HEADINGS = "The agent's summary|The plan's tasks|Verdict: |Tests against code|Review by "
+SUMMARY_HEADINGS = "The agent's summary|The plan's tasks"
+HEADINGS = f"{SUMMARY_HEADINGS}|Verdict: |Tests against code|Review by "
 
 
 class Section(NamedTuple):

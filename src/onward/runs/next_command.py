@@ -8,7 +8,7 @@ from onward.model.run import State
 from onward.model.task import Task
 from onward.model.transfer import Transit
 from onward.model.verdict import Finding, Judgement
-from onward.model.worktree import Landing, Worktree
+from onward.model.worktree import Landing
 from onward.runs.denials import needed_denials
 from onward.runs.follow_reports import follow_command
 from onward.tasks.next_run import work_role
@@ -33,10 +33,13 @@ def next_command(task: Task, now: Standing, findings: list[Finding]) -> str:
         return _when_held(task, now)
     if now.next is Next.FIX:
         return f"onward review {name} --fix"
-    if now.next is Next.USE and now.follow:
+    # No agent has run here for a task that was taken, or that lands a plan.
+    is_pushed_idle = now.state is State.IDLE and now.next is Next.CONTINUE and now.landing
+    is_done = now.next is Next.USE or (is_pushed_idle and not now.waiting)
+    if is_done and now.follow:
         return follow_command(task, now.follow)
     is_checked_arrival = task.history.arrival and now.is_idle_and_verified and now.judged
-    if now.next is Next.USE or (is_checked_arrival and not task.issue):
+    if is_done or (is_checked_arrival and not task.issue):
         return _when_done(task, now)
     return continue_command(task, now) + (' "YOUR ANSWER"' if now.next is Next.ANSWER else "")
 
@@ -69,7 +72,7 @@ def _when_done(task: Task, now: Standing) -> str:
     if task.history.pull and now.landing and not now.failed_landing:
         return f"onward pr follow {name}"
     if worktree and now.landing and now.landing.description and not task.issue:
-        return _pull_request_command(worktree, now.landing, task.name)
+        return _pull_request_command(task.remote_branch or worktree.branch, now.landing, task.name)
     problem = now.failed_landing.problem if now.failed_landing else None
     if problem and problem.kind == ErrorKind.NOTHING_TO_LAND and not now.tree_changed:
         return f"onward task close {name} --remove"
@@ -105,8 +108,8 @@ def _issue_verb(task: Task, now: Standing) -> str | None:
     return "review" if role is Role.IMPLEMENT and not is_reviewed else "done"
 
 
-def _pull_request_command(worktree: Worktree, landing: Landing, name: str) -> str:
-    branches = ("--base", landing.base, "--head", worktree.branch)
+def _pull_request_command(branch: str, landing: Landing, name: str) -> str:
+    branches = ("--base", landing.base, "--head", branch)
     text = ("--title", landing.title or name, "--body-file", landing.description or "")
     return shell_line("gh", "pr", "create", *branches, *text)
 

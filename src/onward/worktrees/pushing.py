@@ -36,14 +36,14 @@ def fetch_branch(root: Path, remote: str, branch: str) -> str | None:
     return ours
 
 
-def teammates_commits(worktree: Worktree, pushed: Landing | None) -> str | None:
+def teammates_commits(worktree: Worktree, pushed: Landing | None, branch: str) -> str | None:
     """Return the pushed branch's remote-tracking ref, if others have added commits to it.
 
     It goes by the last fetch, since a local landing does not use the network.
     """
     if pushed is None:
         return None
-    root, theirs = Path(worktree.path), f"refs/remotes/{pushed.pushed_to}/{worktree.branch}"
+    root, theirs = Path(worktree.path), f"refs/remotes/{pushed.pushed_to}/{branch}"
     both_go_on = all(is_ancestor(root, pushed.commit, tip) for tip in (theirs, "HEAD"))
     return theirs if both_go_on and not is_ancestor(root, theirs, "HEAD") else None
 

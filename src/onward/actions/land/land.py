@@ -227,7 +227,8 @@ class _Lander:
         work = self._start_merge()
         if work.has_false_claim():
             return self._rejected(work)
-        if theirs := pushing.teammates_commits(worktree, self._task.history.last_push):
+        branch = self._task.remote_branch or worktree.branch
+        if theirs := pushing.teammates_commits(worktree, self._task.history.last_push, branch):
             if conflicts := work.merge(theirs):
                 return self._resolve(work, conflicts, theirs.removeprefix("refs/remotes/"))
         for ref in (*self._newer_work_of_plan(), f"refs/heads/{worktree.base}"):
@@ -251,9 +252,8 @@ class _Lander:
         merging.require_base(worktree)
         base = pushing.fetch_branch(root, remote, worktree.base) or f"refs/heads/{worktree.base}"
         require_shared_history(root, "HEAD", base)
-        link = self._task.issue or self._task.lands_plan
-        branch = link.branch if link else None
-        theirs = pushing.fetch_branch(root, remote, branch or worktree.branch)
+        branch = self._task.remote_branch or worktree.branch
+        theirs = pushing.fetch_branch(root, remote, branch)
         is_ahead = theirs and not is_ancestor(root, theirs, "HEAD")
         if theirs:  # teammates may push to the branch too
             if is_ahead and not (self._task.issue or self._task.history.last_push):
@@ -269,7 +269,7 @@ class _Lander:
         work.tick()
         if not (verdict := work.check()):
             return self._rejected(work)
-        pushing.push_branch(worktree, remote, branch or worktree.branch)
+        pushing.push_branch(worktree, remote, branch)
         file = write_description(self._registry.home, work.task, verdict)
         onto, commit = answer(root, "rev-parse", base, "HEAD").split()
         self._record(Landing(worktree.base, onto, commit, remote, str(file), title(work.task)))

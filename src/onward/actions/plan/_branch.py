@@ -7,8 +7,9 @@ from onward.model.entries import LandingTried, LandingUndone
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.plan_history import Plan
 from onward.model.remedies import Remedy
+from onward.plans.standing import Phase, PlanStanding
 from onward.store.registry import Registry
-from onward.system.git import git, require_repository
+from onward.system.git import git, is_ancestor, require_repository
 from onward.worktrees import creating
 from onward.worktrees.checkouts import branch_tip, main_checkout
 from onward.worktrees.journal import Journal
@@ -63,3 +64,14 @@ def _last_commit(registry: Registry, plan: Plan) -> str:
         if entry.landing.is_final and entry.landing.base == plan.branch
     ]
     return max(moves)[1] if moves else plan.created.start
+
+
+def base_with_all_work(standing: PlanStanding) -> str | None:
+    """Return the tip of the plan's base, if the plan is finished and the base has its commits."""
+    plan, main = standing.plan, Path(standing.plan.created.main)
+    is_done = standing.in_phase(Phase.LANDED) and all(each.is_settled for each in standing.tasks)
+    is_reverted = any(each.task.history.undone for each in standing.landing_tasks)
+    if not is_done or is_reverted or not main.is_dir():
+        return None
+    tip, base = branch_tip(main, plan.branch), branch_tip(main, plan.created.base)
+    return base if tip and base and is_ancestor(main, tip, base) else None

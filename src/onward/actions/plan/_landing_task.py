@@ -5,7 +5,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from onward.actions.land._ticks import plan_of
-from onward.actions.plan._branch import require_branch
+from onward.actions.plan._branch import base_with_all_work, require_branch
 from onward.actions.task._branch import on_current_branch
 from onward.actions.task._new_task import blank_task, free_name
 from onward.actions.task._provide_worktree import provide_worktree, set_up_now
@@ -24,6 +24,9 @@ from onward.model.text import one_line, some
 from onward.model.worktree import Landing, Worktree
 from onward.plans.budget import money_left
 from onward.plans.standing import Phase, PlanStanding
+from onward.plans.titles import plan_heading, task_title
+from onward.redaction.known_values import known_values
+from onward.redaction.labels import safe_title
 from onward.store.plans import landing_task_ids
 from onward.store.registry import Registry
 from onward.system.git import is_ancestor
@@ -35,16 +38,13 @@ from onward.worktrees.checkouts import branch_tip
 
 def has_all_landed_by_hand(registry: Registry, standing: PlanStanding) -> bool:
     """Return whether a person has merged the finished plan's branch, and if so record that."""
-    plan, main = standing.plan, Path(standing.plan.created.main)
+    plan, earlier = standing.plan, _earlier_task(registry, standing.plan)
+    is_active = earlier is not None and earlier.state is TaskState.ACTIVE
+    has_landed = earlier is not None and earlier.history.final_landing is not None
     if plan.has_landed:
-        return _earlier_task(registry, plan) is None
-    tip, base = branch_tip(main, plan.branch), branch_tip(main, plan.created.base)
-    is_done = standing.in_phase(Phase.LANDED) and all(each.is_settled for each in standing.tasks)
-    if not (is_done and tip and base and is_ancestor(main, tip, base)):
+        return not (is_active or has_landed)
+    if (is_active and not has_landed) or not (base := base_with_all_work(standing)):
         return False
-    if (earlier := _earlier_task(registry, plan)) and not earlier.history.final_landing:
-        if earlier.is_open or earlier.history.undone:
-            return False
     record_plan_landing(registry, plan, Landing(plan.created.base, plan.created.start, base))
     return True
 
@@ -130,7 +130,7 @@ def _whole_plan(registry: Registry, standing: PlanStanding) -> WholePlan:
         branch=plan.branch,
         tip=require_branch(registry, plan),
         tasks=tuple(each.name for each in landed),
-        summary="\n".join(f"- {one_line(each.planned.title, 200)}" for each in new),
+        summary="\n".join(f"- {one_line(task_title(each.planned), 200)}" for each in new),
         is_complete=all(each.is_settled for each in standing.tasks),
     )
 
@@ -148,8 +148,14 @@ def _draft(registry: Registry, standing: PlanStanding, whole: WholePlan) -> Task
     task = blank_task(registry, free_name(registry, stem), Path(plan.created.folder))
     left = money_left(plan.choices.max_cost, standing.cost_usd)
     options = replace(plan.reading.options, base=plan.created.base, max_cost=left)
-    description = f"Land the plan {plan.name}"
-    return replace(task, description=description, options=options, lands_plan=whole)
+    return replace(task, description=_title(plan, whole), options=options, lands_plan=whole)
+
+
+def _title(plan: Plan, whole: WholePlan) -> str:
+    """Return the title of the plan's commit and pull request: its heading, or its tasks' titles."""
+    tasks = "; ".join(line.removeprefix("- ") for line in whole.summary.splitlines())
+    title = plan_heading(plan.file) or tasks or plan.name
+    return safe_title(title, known_values(plan.created.folder), 200)
 
 
 def _updated(task: Task, whole: WholePlan, landed: list[Task]) -> Task:

@@ -22,6 +22,7 @@ from onward.model.session_digest import quote_user
 from onward.model.task import PlanLink, Task
 from onward.plans.restraints import stand_in_for
 from onward.plans.standing import Phase, PlanStanding, TaskStanding
+from onward.plans.titles import task_title
 from onward.redaction.known_values import known_values
 from onward.redaction.labels import safe_title
 from onward.runs.plan_prompts import Earlier, plan_briefing, task_prompt
@@ -63,7 +64,9 @@ def _begin(registry: Registry, standing: PlanStanding, each: TaskStanding) -> No
     draft = replace(
         blank_task(registry, name, folder),
         options=plan.reading.options,
-        description=safe_title(each.planned.title, known_values(folder, registry.home.env), 200),
+        description=safe_title(
+            task_title(each.planned), known_values(folder, registry.home.env), 200
+        ),
         plan=PlanLink(plan.id, plan.name, each.name, briefing),
     )
     draft, prompt = make_room_for(registry, draft), task_prompt(plan.file, each.planned)

@@ -25,6 +25,7 @@ from onward.model.remedies import Placeholder, Remedy
 from onward.model.role import Role
 from onward.model.task import Task
 from onward.model.text import some
+from onward.plans.titles import task_title
 from onward.runs.agent_launch import usable_executable
 from onward.runs.plan_prompts import task_prompt
 from onward.settings.charter import read_charter
@@ -76,7 +77,7 @@ def choices_for(plan: Plan, planned: PlanTask, name: str) -> Choices:
         checks=checks_of(plan.reading.options, planned),
         agent=planned.agent,
         model=planned.model,
-        description=given.description and f"{given.description}: {planned.title}",
+        description=given.description and f"{given.description}: {task_title(planned)}",
         handoff_dir=given.handoff_dir and given.handoff_dir / name,
         charter=given.charter,
         baseline=given.baseline,

@@ -51,7 +51,7 @@ def land_plan(
         way = replace(way, anyway=False)
         for part in undone_parts(registry, standing.plan):
             _land(registry, standing.plan, _reopened(home, part, way), way, tell, progress)
-        if not has_all_landed_by_hand(registry, standing):
+        if not has_all_landed_by_hand(registry, observe_plan(registry, standing.plan.id)):
             task = landing_task(registry, standing, drop_checks, tell)
             landing = _land(registry, standing.plan, task, way, tell, progress)
             _record_if_whole(registry, standing, landing)

@@ -2,15 +2,26 @@
 
 from pathlib import Path
 
+from onward.actions.plan._branch import base_with_all_work
 from onward.actions.plan._finding import find_plan, plan_handle
 from onward.actions.plan._reasons import command_for, reason_for, why_not_landed
-from onward.model.plan import LandedPart, PlanReport, PlanState, PlanTaskReport, PlanTaskState
+from onward.model.plan import (
+    LandedPart,
+    LandingTaskReport,
+    PlanReport,
+    PlanState,
+    PlanTaskReport,
+    PlanTaskState,
+)
 from onward.model.plan_history import PlanPaused
+from onward.model.remedies import shell_line
 from onward.model.task import Task
 from onward.model.verdict import Judgement
 from onward.plans.observing import observe_plan
 from onward.plans.restraints import cost_notice
 from onward.plans.standing import PlanStanding, TaskStanding
+from onward.runs.headlines import headline
+from onward.runs.next_command import next_command
 from onward.runs.relays import pick_up
 from onward.store.plans import created_plans
 from onward.store.registry import Registry
@@ -61,6 +72,8 @@ def plan_report(standing: PlanStanding, handle: str) -> PlanReport:
         base=plan.created.base,
         landing=plan.landing,
         part=_landed_part(standing),
+        landing_task=_landing_task(standing, handle),
+        is_merged=standing.state is PlanState.DONE and bool(base_with_all_work(standing)),
         reason=_why_held_up(standing) or why_not_landed(standing),
     )
 
@@ -71,6 +84,26 @@ def _landed_part(standing: PlanStanding) -> LandedPart | None:
         return None
     latest = plan.parts[-1]
     return LandedPart(latest.landing, tuple(standing.by_name[name].handle for name in latest.tasks))
+
+
+def _landing_task(standing: PlanStanding, plan: str) -> LandingTaskReport | None:
+    if standing.plan.has_landed or not standing.landing_tasks:
+        return None
+    task, now = standing.landing_tasks[-1].task, standing.landing_tasks[-1].now
+    if not (task.sent or (task.is_open and task.history.last_push)):
+        return None
+    command = next_command(task, now, [])
+    lacks_tasks = task.lands_plan and not task.lands_plan.is_complete
+    if not (task.sent or now.state.is_live) and (lacks_tasks or now.failed_landing):
+        command = shell_line(
+            "onward", "plan", "land", plan, "--pr" if task.history.pull else "--push"
+        )
+    return LandingTaskReport(
+        task=task.handle,
+        pull_request=task.history.pull,
+        hand_over=headline(task, now) if task.sent else None,
+        next=command,
+    )
 
 
 def _why_held_up(standing: PlanStanding) -> str | None:

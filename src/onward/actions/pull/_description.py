@@ -9,7 +9,7 @@ from onward.forges.markers import inert
 from onward.forges.redacting import VERDICT
 from onward.model.closing_keywords import closing_nothing
 from onward.model.text import fenced, shorten
-from onward.runs.commit_text import HEADINGS, Section
+from onward.runs.commit_text import HEADINGS, SUMMARY_HEADINGS, Section
 
 # A forge takes 65,536 characters. The rest is room for the last masking of secrets.
 _MAX_LENGTH = 64_000
@@ -18,6 +18,9 @@ _SUMMARY = "<!-- onward-summary -->", "<!-- /onward-summary -->"
 _OUR_TEXT = re.compile(
     rf"^#{{2,4}} (?:{HEADINGS}).*\n\s*^(`{{3,}})\r?\n(?s:.*?)^\1\r?$|^Checked at [0-9a-f]+\.\r?$",
     re.MULTILINE,
+)
+_SUMMARY_TEXT = re.compile(
+    rf"^#{{2,4}} ({SUMMARY_HEADINGS})\r?\n\s*^(`{{3,}})\r?\n((?s:.*?))\r?\n\2\r?$", re.MULTILINE
 )
 
 
@@ -29,6 +32,12 @@ class Evidence(NamedTuple):
         """Return whether a description already says that this commit is verified."""
         ours = body.partition(VERDICT[0])[2].partition(VERDICT[1])[0]
         return self.commit in ours and "## Verdict: verified" in ours
+
+    def with_summary_of(self, body: str) -> "Evidence":
+        """Return the evidence with the summary that a description has already, if it has one."""
+        found = _SUMMARY_TEXT.search(body)
+        summary = Section(found[1], found[3]) if found else self.sections[0]
+        return self._replace(sections=[summary, *self.sections[1:]])
 
     def summary_block(self, limit: int) -> str:
         return f"{_SUMMARY[0]}\n{_markdown(self.sections[:1], limit, '####')}\n{_SUMMARY[1]}"

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from onward.actions.land._remove_worktree import require_worktree
+from onward.actions.pull._senders_pull import continue_senders_pull
 from onward.actions.pull._task_pull import pull_of, remember_pull, tracker_of
 from onward.actions.task._leases import require_available
 from onward.actions.task._project_settings import removal_hook
@@ -27,7 +28,9 @@ def pull_to_follow(registry: Registry, name: str, owner: str | None) -> tuple[Tr
     home, task = registry.home, registry.task(name)
     require_available(registry, task, owner)
     worktree = require_worktree(task, "follow")
-    tracker, link = tracker_of(home, task), task.history.pull
+    tracker = tracker_of(home, task)
+    task, warning = continue_senders_pull(registry, tracker, task)
+    link = task.history.pull
     removal_hook(registry, Path(worktree.main))  # so that it is trusted before anything is merged
     if link and link.url == tracker.forge.url_of(link.number, is_pull=True):
         return tracker, link
@@ -37,6 +40,6 @@ def pull_to_follow(registry: Registry, name: str, owner: str | None) -> tuple[Tr
     raise OnwardError(
         ErrorKind.NO_PULL_REQUEST,
         f"The task {task.name} has no pull request.",
-        "",
+        warning.message if warning else "",
         Remedy.onward("Open one", "land", task.handle, pr=True),
     )

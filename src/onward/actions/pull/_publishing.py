@@ -33,6 +33,8 @@ def publish(
     evidence = Evidence(pull_sections(task, verdict), landing.commit)
     pull = _current(forge, task, earlier, landing.commit)
     if pull:
+        if task.history.arrival and not (task.lands_plan or task.history.done_summaries):
+            evidence = evidence.with_summary_of(pull.body)  # which is the sender's
         notes = _update(forge, pull, evidence, verdict) + _mismatches(pull, landing.base, is_draft)
     else:
         main = Path(require_worktree(task, "land").main)

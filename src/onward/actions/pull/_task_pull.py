@@ -44,8 +44,7 @@ def tracker_of(home: Home, task: Task) -> Tracker:
 
 def branch_of(task: Task) -> str:
     """Return the name that the task's branch has on the remote."""
-    link = task.issue or task.lands_plan
-    return (link.branch if link else None) or require_worktree(task, "land").branch
+    return task.remote_branch or require_worktree(task, "land").branch
 
 
 def pull_of(forge: Forge, task: Task) -> Pull | None:

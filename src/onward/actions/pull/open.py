@@ -12,6 +12,7 @@ from onward.actions.land.land import land_task
 from onward.actions.pull._issue_state import issue_number, move_to_review
 from onward.actions.pull._merged import finish_merged
 from onward.actions.pull._publishing import post_verdict, publish
+from onward.actions.pull._senders_pull import continue_senders_pull
 from onward.actions.pull._task_pull import (
     is_all_merged,
     latest_push,
@@ -68,12 +69,17 @@ def land_as_asked(
         return land_task(home, name, way, choices, tell, progress, ask_about_findings=ask)
     tracker = tracker_of(home, task)
     tracker.forge.project()  # so that a token without access is found before the push
+    with Registry(home) as registry:
+        task, warning = continue_senders_pull(registry, tracker, task)
     pull = pull_of(tracker.forge, task)
     if pull and is_all_merged(task, tracker.remote, pull):
         with Registry(home) as registry:
             require_available(registry, task, choices.owner)
         return finish_merged(home, tracker, task, pull.number, tell)
+    if warning:
+        tell("note", warning.message)
     report, pull, _ = open_pull(home, tracker, task.id, pull, way, choices, tell, progress, ask=ask)
+    report.findings.extend([warning] if warning else [])
     if pull:
         tell("note", link_to(tracker.forge, pull).message)
     return report

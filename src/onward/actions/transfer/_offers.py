@@ -29,11 +29,18 @@ from onward.system.home import Home
 
 
 def choose(
-    registry: Registry, carrier: GitCarrier, name: str, root: Path, identities: Sequence[Path]
+    registry: Registry,
+    carrier: GitCarrier,
+    name: str,
+    root: Path,
+    identities: Sequence[Path],
+    *,
+    by_issue: bool = False,
 ) -> Posted | Task:
     """Return the offer that `name` means: a task's name, an issue's number or an offer's id.
 
     If the offer is gone because it was taken here, return the task that came of it.
+    With `by_issue`, only offers that came through an issue count, as in `inbox`.
     """
     offer_filter = OfferFilter(registry, root, identities)
     named = [
@@ -43,6 +50,7 @@ def choose(
         or (each.offer.issue and each.offer.issue == number_in(name))
         or (len(name) >= 6 and each.offer.id.startswith(name))
     ]
+    named = [each for each in named if each.offer.issue or not by_issue]
     theirs = [each for each in named if each.offer.id not in offer_filter.sent]
     if (
         named

@@ -38,6 +38,7 @@ class TakenTaskSetup:
             with task_lock(self._registry, task.id, "being set up") as (_, task):
                 self._set_up(task, warnings.append)
                 task = self._trust_checks(self._registry.task_by_id(task.id), warnings.append)
+                task = self._with_senders_pull(task, warnings.append)
         file, arrival = Path(task.handoff_dir, HANDOFF_FILE), task.history.arrival
         is_asked = standing_of(self._registry, task).next is Next.ANSWER
         answer = ' "YOUR ANSWER"' if is_asked else ""
@@ -95,6 +96,25 @@ class TakenTaskSetup:
             note(_about_checks(error.shown[0].lines))
             return task
         return configure(self._registry, draft)
+
+    def _with_senders_pull(self, task: Task, note: Note) -> Task:
+        """Continue the sender's pull request, if there is one, and say what came of that."""
+        if not ((theirs := task.history.senders_pull) and task.own_worktree):
+            return task
+        from onward.actions.pull._senders_pull import continue_senders_pull
+        from onward.actions.pull._task_pull import tracker_of
+
+        try:
+            tracker = tracker_of(self._home, task)
+            task, warning = continue_senders_pull(self._registry, tracker, task)
+        except OnwardError as error:
+            message = f"The sender's pull request {theirs.number} could not be read. {error}"
+            warning = Finding("senders_pull", f"{message} `land --pr` and `pr follow` try again.")
+        if warning:
+            note(warning)
+        elif (link := task.history.pull) and not task.history.senders_pull:
+            note(Finding("pull_request", f"It continues the sender's pull request: {link.url}"))
+        return task
 
     def _with_trust(self, action: Callable[[], Task]) -> Task:
         try:

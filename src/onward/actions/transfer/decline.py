@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from onward.actions.transfer._offers import OfferFilter, attempt_file, choose, require_open
-from onward.actions.transfer._routes import carrier_of_offer, git_carrier
+from onward.actions.transfer._routes import carrier_of_offer, git_carrier, is_by_issue, tracker_via
 from onward.actions.transfer.inbox import offer_report
 from onward.actions.transfer.withdrawals import finish_recalls
 from onward.model.errors import ErrorKind, OnwardError
@@ -29,12 +29,15 @@ def decline(
     remote: str | None,
     reason: str | None,
     tell: Tell = lambda *_: None,
+    via: str | None = None,
 ) -> OfferReport:
     repository = require_repository(typed_path(folder), "declining")
     finish_recalls(home, repository.root, tell)
     with Registry(home) as registry, scratch_folder(home) as scratch:
         carrier = git_carrier(repository, remote, scratch)
-        posted = choose(registry, carrier, name, repository.root, ())
+        if is_by_issue(via):
+            tracker_via(home, repository.root, carrier.remote, via)  # raises for another forge
+        posted = choose(registry, carrier, name, repository.root, (), by_issue=is_by_issue(via))
         offer_filter = OfferFilter(registry, repository.root, ())
         if isinstance(posted, Task) or posted.offer.id in offer_filter.received:
             message = f"You have taken {name} already."

@@ -54,7 +54,7 @@ def inspect(
     # Outside a landing, a hold that only a push or the slower scan had found must not be forgotten.
     is_for_push = way.push if way else HoldKind.FOREIGN_COMMITS in kinds
     remote = remote_for(Path(worktree.path), worktree.base) if is_for_push else None
-    pushed, branch = task.history.last_push, (task.issue and task.issue.branch) or worktree.branch
+    pushed, branch = task.history.last_push, task.remote_branch or worktree.branch
     home.task_dir(task.id).mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=home.task_dir(task.id)) as scratch:
         squash = bool(way and way.squash and not way.push)

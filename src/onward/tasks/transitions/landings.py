@@ -48,6 +48,11 @@ def record_pull(registry: Registry, task: Task, pull: PullLink) -> Task:
     return task if task.history.pull == pull else change(registry, task, PullOpened(pull))
 
 
+def adopt_pull(registry: Registry, draft: Task, pull: PullLink) -> Task:
+    """Record a sender's pull request as the task's own, with the draft's `pull_branch`."""
+    return change(registry, draft, PullOpened(pull), pull_branch=draft.pull_branch)
+
+
 def record_undo(registry: Registry, task: Task, undone: LandingUndone, worktree: Worktree) -> Task:
     """Record that a landing was taken back, and reopen the task. `worktree` has its work kept."""
     reopened = [Reopened()] if task.state is TaskState.CLOSED else []
