@@ -62,7 +62,9 @@ def test_a_plan_that_a_teammate_has_merged_is_finished(hub, how):
     alice.git("pull", "-q")
 
     assert plans.status()["is_merged"] is (how == "merge")
-    assert plans.command("land", *["--pr"] * (how == "squash"))["state"] == "landed"
+    landed = plans.command("land", *["--pr"] * (how == "squash"))
+    assert landed.code == 0, landed.out
+    assert landed["state"] == "landed"
     assert (tip(alice), len(hub.repo.pulls())) == (hub.head(), 1)
 
 

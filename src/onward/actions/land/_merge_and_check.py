@@ -29,7 +29,7 @@ from onward.runs.commit_text import commit_message
 from onward.runs.worktree_setup import hold_wrong_code
 from onward.store.events import new_log_folder
 from onward.store.registry import Registry
-from onward.system.git import answer, paths, tree_of
+from onward.system.git import answer, is_ancestor, paths, tree_of
 from onward.tasks.observing import standing_of
 from onward.tasks.transitions.holds import record_inspection
 from onward.tasks.transitions.landings import note_merge
@@ -98,7 +98,7 @@ class WorktreeMerge:
             return conflicts
         self.inspect_and_commit()
         is_empty = tree_of(self._root, "HEAD") == tree_of(self._root, worktree.start)
-        if is_empty or has_nothing_left(worktree):
+        if (is_empty or has_nothing_left(worktree)) and not self._is_merged_plan():
             self._require_all_committed()
             message = f"Nothing is left to land: {self.task.name} adds nothing to {worktree.base}."
             message = f"The task {self.task.name} has changed nothing." if is_empty else message
@@ -114,6 +114,13 @@ class WorktreeMerge:
         self._has_merged |= tip != answer(self._root, "rev-parse", "HEAD")
         self.task = note_merge(self._registry, self.task, self._trees.of_commit(base))
         return conflicts
+
+    def _is_merged_plan(self) -> bool:
+        """Return whether the base has the whole plan already, so that landing only records it."""
+        whole, base = self.task.lands_plan, f"refs/heads/{self._worktree.base}"
+        if not (whole and whole.is_complete) or self._way.push or self.task.history.undone:
+            return False
+        return is_ancestor(self._root, whole.tip, base)
 
     def _without_ticks(self, conflicts: list[str]) -> list[str]:
         return self._ticks.without_conflict(conflicts) if self._ticks else conflicts

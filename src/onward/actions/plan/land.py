@@ -1,6 +1,7 @@
 """`plan land`: land the plan's branch on its base, as one task that carries all of its work."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -8,6 +9,7 @@ from onward.actions.land._remove_worktree import require_worktree
 from onward.actions.plan._finding import find_plan, plan_handle
 from onward.actions.plan._landing_task import has_all_landed_by_hand, landing_task, undone_parts
 from onward.actions.plan.status import report_on_plan
+from onward.actions.pull._task_pull import fetch_head, tracker_of
 from onward.actions.pull.open import land_as_asked
 from onward.actions.task._chosen_options import Choices
 from onward.actions.task.reopen import reopen_task
@@ -26,10 +28,12 @@ from onward.plans.standing import PlanStanding
 from onward.runs.follow import Progress
 from onward.store.plans import plan_by_id
 from onward.store.registry import Registry
+from onward.system.git import is_ancestor
 from onward.system.home import Home
 from onward.tasks.observing import standing_of
 from onward.tasks.standing import Standing
 from onward.tasks.transitions.plans import record_plan_landing
+from onward.worktrees.checkouts import branch_tip
 
 
 def land_plan(
@@ -51,7 +55,8 @@ def land_plan(
         way = replace(way, anyway=False)
         for part in undone_parts(registry, standing.plan):
             _land(registry, standing.plan, _reopened(home, part, way), way, tell, progress)
-        if not has_all_landed_by_hand(registry, observe_plan(registry, standing.plan.id)):
+        now = observe_plan(registry, standing.plan.id)
+        if not (has_all_landed_by_hand(registry, now) or _was_merged_by_receiver(registry, now)):
             task = landing_task(registry, standing, drop_checks, tell)
             landing = _land(registry, standing.plan, task, way, tell, progress)
             _record_if_whole(registry, standing, landing)
@@ -67,6 +72,26 @@ def _land(
         raise _not_landed(registry, plan, task.id, report)
     tell("step", report.headline)
     return landing
+
+
+def _was_merged_by_receiver(registry: Registry, standing: PlanStanding) -> bool:
+    """Return whether a sent landing task's pull request has merged the plan, and record that.
+
+    Only the forge can tell after a squash.
+    """
+    plan, main = standing.plan, Path(standing.plan.created.main)
+    task = standing.landing_tasks[-1].task if standing.landing_tasks else None
+    link, tip = task.history.pull if task else None, branch_tip(main, plan.branch)
+    if not (task and task.sent and link and tip and all(t.is_settled for t in standing.tasks)):
+        return False
+    tracker = tracker_of(registry.home, task)
+    if not (pull := tracker.forge.pull(link.number)).merged_at:
+        return False
+    fetch_head(main, tracker.remote, pull)
+    if has_all := is_ancestor(main, tip, pull.head):
+        landing = Landing(pull.base, plan.created.start, pull.merge_commit or pull.head)
+        record_plan_landing(registry, plan, landing)
+    return has_all
 
 
 def _reopened(home: Home, part: Task, way: LandingWay) -> Task:

@@ -96,10 +96,15 @@ def has_unpushed_work(task: Task) -> bool:
 
 def is_all_merged(task: Task, remote: str, pull: Pull) -> bool:
     """Return whether the pull request is merged, and had all of the task's work."""
-    main = Path(require_worktree(task, "land").main)
-    if pull.merged_at and not commit_of(main, pull.head):  # a teammate's, on a deleted branch
-        ask(main, *FETCH, "--", remote, f"refs/pull/{pull.number}/head")
+    if pull.merged_at:
+        fetch_head(Path(require_worktree(task, "land").main), remote, pull)
     return pull.merged_at is not None and not _has_work_beyond(task, pull.head)
+
+
+def fetch_head(main: Path, remote: str, pull: Pull) -> None:
+    """Fetch the pull request's last commit, which may be a teammate's, on a deleted branch."""
+    if not commit_of(main, pull.head):
+        ask(main, *FETCH, "--", remote, f"refs/pull/{pull.number}/head")
 
 
 def _has_work_beyond(task: Task, commit: str) -> bool:
