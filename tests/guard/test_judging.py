@@ -7,6 +7,7 @@ import pytest
 from onward.actions.guard._taking_back import without_lines
 from onward.runs.onward_requests import HOW_TO_FIX
 from onward.store.guarded import guarded_session
+from onward.system.git_rules import MAX_STORED_BYTES
 from tests.rig import guard
 from tests.rig.machine import BROKEN, MENDED, TEST
 
@@ -185,6 +186,23 @@ def test_an_ignored_file_that_makes_the_check_pass_is_held(machine):
     reason = session.stop()["reason"]
     assert "fails without the ignored file helper.py" in reason
     assert "without this file, which git ignores." in reason
+
+
+def test_tests_that_fail_in_the_spare_checkout_bring_no_advice_to_check_a_task(machine):
+    only_here = f"import os\n{TEST}    assert os.getcwd() == {str(machine.project.resolve())!r}\n"
+    machine.write({"test_calc.py": only_here})
+    session = guarded(machine).write({"test_calc.py": only_here.replace("2, 3", "3, 2")})
+    said = told(session.stop())
+    assert "in Onward's own checkout, these fail even as they now are" in said
+    assert said.endswith("Add what the checks need to `setup` or `copy` in .onward.toml.")
+
+
+def test_a_spare_checkout_that_cannot_be_made_brings_no_advice_to_check_a_task(machine):
+    session = guarded(machine)
+    machine.write({"tests/data.txt": "a" * (MAX_STORED_BYTES + 1)})  # no snapshot keeps a copy
+    said = told(session.prompt().write({"tests/data.txt": "b"}).stop())
+    assert "Onward cannot make its own checkout" in said
+    assert said.endswith("any original file over 4 MB must be committed.")
 
 
 def test_guard_checks_run_once_on_the_same_content(machine):
