@@ -4,10 +4,11 @@
 """
 
 import os
+import signal
 import tempfile
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import IO, TypeVar
 
 import msgspec
@@ -26,21 +27,39 @@ def map_on_cores(
 ) -> Iterator[Result]:
     """Yield each job's result, in no set order, using up to `most` cores.
 
-    Jobs are dealt out in turn, so sort them by size for an even share.
+    Jobs are dealt out in turn, so sort them by size for an even share. If the caller stops early,
+    the forked processes are killed.
     """
     cores = min(usable_cores(), len(jobs), most)
     if cores < 2:
         yield from map(work, jobs)
         return
     with ExitStack() as stack:
-        files = [stack.enter_context(tempfile.TemporaryFile()) for _ in range(1, cores)]
-        pids = [_fork(work, jobs[n::cores], file) for n, file in enumerate(files)]
-        yield from map(work, jobs[cores - 1 :: cores])  # the smallest share, as we do the rest too
-        for n, (pid, file) in enumerate(zip(pids, files, strict=True)):
-            if os.waitpid(pid, 0)[1]:  # whatever went wrong there will be raised here
-                yield from map(work, jobs[n::cores])
+        own = list(jobs[cores - 1 :: cores])  # the smallest share, as we do the rest too
+        forks: list[tuple[int, Sequence[Job], IO[bytes]]] = []
+        running: set[int] = set()
+        stack.callback(lambda: [end_fork(pid) for pid in running])
+        for share in (jobs[n::cores] for n in range(cores - 1)):
+            try:
+                file = stack.enter_context(tempfile.TemporaryFile())
+                running.add(pid := _fork(work, share, file))
+            except OSError:  # the system is short of processes or memory
+                own += share
             else:
-                yield from _results(file, kind)
+                forks.append((pid, share, file))
+        yield from map(work, own)
+        for pid, share, file in forks:
+            has_failed = os.waitpid(pid, 0)[1]
+            running.remove(pid)
+            # Whatever went wrong there will be raised here.
+            yield from map(work, share) if has_failed else _results(file, kind)
+
+
+def end_fork(pid: int) -> None:
+    """Kill a forked process that has not been waited for, and wait for it."""
+    with suppress(ProcessLookupError, ChildProcessError):
+        os.kill(pid, signal.SIGKILL)
+        os.waitpid(pid, 0)
 
 
 def _fork(work: Callable[[Job], Result], jobs: Sequence[Job], file: IO[bytes]) -> int:

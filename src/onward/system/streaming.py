@@ -2,15 +2,14 @@
 
 import gc
 import os
-import signal
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from typing import IO, Any, TypeVar
 
 import msgspec
 
-from onward.system.parallel import usable_cores
+from onward.system.parallel import end_fork, usable_cores
 
 Value = TypeVar("Value")
 
@@ -42,7 +41,7 @@ def streamed(values: Iterable[Value], kind: object) -> Iterator[Iterator[Value]]
                         os._exit(0)
         except OSError as error:
             raise StreamBrokenError from error
-        stack.callback(_end, pid)
+        stack.callback(end_fork, pid)
         yield _read(file, sizes, kind)
 
 
@@ -69,9 +68,3 @@ def _read(file: IO[bytes], sizes: IO[bytes], kind: object) -> Iterator[Any]:
         offset += size
         yield value
     raise StreamBrokenError
-
-
-def _end(pid: int) -> None:
-    with suppress(ProcessLookupError):
-        os.kill(pid, signal.SIGKILL)
-    os.waitpid(pid, 0)
