@@ -22,7 +22,7 @@ def baseline_checks(history: History) -> dict[str, CheckResult]:
 
 
 def known_results(check: CheckResult | None) -> SuiteResult | None:
-    """Return a check's tests. Once its log is gone, those are the failures that the record has."""
+    """Return a check's test results. If its log is gone, only its failures are known."""
     if not (check and check.tests):
         return None
     cases = tuple(CaseResult(name, name, Outcome.FAILED) for name in check.tests.failures)

@@ -22,17 +22,11 @@ def init_remedies(task: Task) -> list[Remedy]:
 
 def require_started(results: Iterable[CheckResult], advice: str, *remedies: Remedy) -> None:
     for check in results:
-        if check.could_not_start and check.is_hidden:
-            raise OnwardError(
-                ErrorKind.CHECK_CANNOT_START,
-                f"The {check.command} cannot start.",
-                f"{check.output} Fix the command or PATH. {advice}".rstrip(),
-                *remedies,
-            )
-        if check.could_not_start:
-            raise OnwardError(
-                ErrorKind.CHECK_CANNOT_START,
-                f"The check `{check.command}` cannot start: {one_line(check.output, 300)}",
-                f"Fix the command or PATH. {advice}".rstrip(),
-                *remedies,
-            )
+        if not check.could_not_start:
+            continue
+        fix = f"Fix the command or PATH. {advice}".rstrip()
+        if check.is_hidden:
+            message, fix = f"The {check.command} cannot start.", f"{check.output} {fix}"
+        else:
+            message = f"The check `{check.command}` cannot start: {one_line(check.output, 300)}"
+        raise OnwardError(ErrorKind.CHECK_CANNOT_START, message, fix, *remedies)

@@ -49,7 +49,7 @@ def as_known_at(calls: Iterable[Call], at: float) -> list[Call]:
 
 
 def _on_the_work(calls: Sequence[Call]) -> Iterator[Call]:
-    """Yield the calls, but for those made between `git stash` and `git stash pop`.
+    """Yield the calls, except those made between `git stash` and `git stash pop`.
 
     Agents stash their work to see whether a test fails without it.
     """

@@ -28,7 +28,7 @@ def weigh(
     if stale := _reasons(claims, Judgement.STALE):
         return Judgement.STALE, stale[0]
     about_tests = [claim for claim in claims if _is_about_tests(claim)]
-    # The receipt's command comes first, and doubt about it is not lifted by the summary.
+    # The receipt's test command is listed first, so the summary cannot outweigh it.
     if not about_tests:
         return Judgement.UNVERIFIED, "there is no check, and the agent claims no test"
     return about_tests[0].judgement, about_tests[0].evidence

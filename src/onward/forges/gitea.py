@@ -87,7 +87,7 @@ class Gitea(GiteaPulls, GiteaReviews, GiteaChecks):
         path, query = f"{self._repo}/issues", {"state": "all"} | _since(since)
         with self._missing(ErrorKind.NO_FORGE, f"repository {self.repository} with issues"):
             found, first = self._reader.with_first_response(path, records.Issue, math.inf, **query)
-        # The date is that of the answer's end, and what changed while it was made may be missing.
+        # Gitea dates its answer at the end. Changes made while it worked may be missing from it.
         as_of = parsedate_to_datetime(first.headers["Date"]) - first.elapsed - timedelta(seconds=1)
         return Changed([each.plain() for each in found], as_of.isoformat(timespec="seconds"))
 
@@ -144,7 +144,7 @@ class Gitea(GiteaPulls, GiteaReviews, GiteaChecks):
 def is_gitea(site: str, *, verify: SSLContext | bool) -> bool:
     """Return whether the site is a Gitea, asking without the token.
 
-    One that wants a sign-in for everything still refuses in Gitea's own words.
+    A Gitea that requires a sign-in for everything is recognised by the words of its refusal.
     """
     api = Api(site, None, verify=verify)
     try:

@@ -19,7 +19,7 @@ from onward.forges.paging import AT_ONCE
 from onward.forges.protocol import Access
 
 Answer = TypeVar("Answer")
-_Standing = Literal["owner", "member", "outsider"]
+_Membership = Literal["owner", "member", "outsider"]
 
 
 class AccessFinder:
@@ -32,7 +32,7 @@ class AccessFinder:
         teams = self._teams()
         if teams is not None and all(each.may_push for each in teams):
             return Access(people)
-        known = self._verdicts(set(people), teams)
+        known = self._push_rights(set(people), teams)
         trusted = {each.lower() for each in vouched}
         known = {each: True for each in people if each.lower() in trusted} | known
         return Access(
@@ -49,8 +49,8 @@ class AccessFinder:
                 return []
             raise
 
-    def _verdicts(self, people: set[str], teams: list[records.Team] | None) -> dict[str, bool]:
-        """Return whether each may push, leaving out those of whom Gitea will not say."""
+    def _push_rights(self, people: set[str], teams: list[records.Team] | None) -> dict[str, bool]:
+        """Return whether each person may push. Those for whom Gitea will not say are left out."""
         repository = self._reader.get(self._repo, records.Repository)
         collaborators = unless_hidden(lambda: self._logins(f"{self._repo}/collaborators"))
         in_teams, hidden = self._pushing_teams(teams)
@@ -63,12 +63,14 @@ class AccessFinder:
             rest -= team_only
         if repository.permissions.admin:
             return known | self._by_level(rest, teams or [], is_final=hidden <= {"owner"})
-        standings = self._standings(repository.owner.login, rest) if rest else {}
-        for login, standing in standings.items():
-            # An outsider is in no team, and so is an assignee only as a collaborator who may write.
-            if standing == "owner" or (standing == "outsider" and login in (collaborators or ())):
+        memberships = self._memberships(repository.owner.login, rest) if rest else {}
+        for login, membership in memberships.items():
+            # An outsider is in no team, so Gitea lists one as an assignee only if they may write.
+            if membership == "owner" or (
+                membership == "outsider" and login in (collaborators or ())
+            ):
                 known[login] = True
-            elif standing == "member" and hidden <= {"owner"} and login in team_only:
+            elif membership == "member" and hidden <= {"owner"} and login in team_only:
                 known[login] = False
         return known
 
@@ -84,7 +86,7 @@ class AccessFinder:
     def _by_level(
         self, people: set[str], teams: list[records.Team], *, is_final: bool
     ) -> dict[str, bool]:
-        """Ask for each one's permission. A low one is final if no hidden team can add to it."""
+        """Ask for each person's permission. `is_final` says that no hidden team can add to it."""
         # A team can have the level "write" without access to the code.
         is_write_enough = all(each.may_push or each.permission != "write" for each in teams)
         known = {}
@@ -95,7 +97,7 @@ class AccessFinder:
                 known[login] = False
         return known
 
-    def _standings(self, owner: str, people: set[str]) -> Mapping[str, _Standing | None]:
+    def _memberships(self, owner: str, people: set[str]) -> Mapping[str, _Membership | None]:
         """Return what each person is to the organisation, as far as Gitea says."""
         organisation = quote(owner, safe="")
         listed = unless_hidden(
@@ -106,13 +108,13 @@ class AccessFinder:
             return {}
         members = {each.login for each in listed or ()}
 
-        def standing(login: str) -> _Standing:
+        def membership(login: str) -> _Membership:
             if login not in members:
                 return "outsider"
             path = f"/users/{quote(login, safe='')}/orgs/{organisation}/permissions"
             return "owner" if self._reader.get(path, records.Membership).is_owner else "member"
 
-        return _for_each(standing, people)
+        return _for_each(membership, people)
 
     def _level(self, login: str) -> str:
         path = f"{self._repo}/collaborators/{quote(login, safe='')}/permission"

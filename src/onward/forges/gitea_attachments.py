@@ -22,7 +22,7 @@ class GiteaAttachments:
         allowed = [
             each.strip().lower() for each in rules.allowed_types.replace("|", ",").split(",")
         ]
-        # It may also list media types, of which only the upload itself can tell.
+        # The list may also have media types. Only an upload shows whether one of those matches.
         if not (rules.enabled and any(each in ("", suffix) or "/" in each for each in allowed)):
             raise self._type_refused(name)
         if size > rules.max_size << 20:

@@ -1,6 +1,6 @@
 """Commit statuses on Gitea, and the logs of Gitea Actions.
 
-Every CI reports to Gitea by commit statuses, and so does Gitea Actions. Only its logs are there.
+Every CI system reports its results as commit statuses. Gitea has logs only for Gitea Actions.
 """
 
 import glob

@@ -59,8 +59,7 @@ class GiteaPulls(GiteaClient):
     ) -> Pull:
         title = f"WIP: {title}" if is_draft else title  # Gitea's only mark of a draft
         fields = {"head": branch, "base": base, "title": title, "body": body}
-        response = self._ask("POST", f"{self._repo}/pulls", json=fields)
-        return self._api.decoded(response, records.Pull).plain()
+        return self._send("POST", "/pulls", records.Pull, **fields).plain()
 
     def describe_pull(self, number: int, body: str) -> None:
         self._send("PATCH", f"/pulls/{number}", records.Pull, body=body)
@@ -75,7 +74,7 @@ class GiteaPulls(GiteaClient):
         return Merge(MergeOutcome.MERGED)
 
     def _after_failure(self, number: int, head: str, error: ForgeError) -> Merge:
-        """Return what a failed request to merge means. Only its answer may have been lost."""
+        """Return what a failed request to merge means. It may have merged, and lost its answer."""
         try:
             pull = self.pull(number)
         except OnwardError:

@@ -69,7 +69,7 @@ class AttachmentRules(Struct):
     max_size: int  # MiB
 
 
-class Merging(Struct):
+class PullState(Struct):
     merged: bool = False
 
 
@@ -82,7 +82,7 @@ class Issue(Struct):
     user: User
     updated_at: str
     assignees: list[User] | None = None
-    pull_request: Merging | None = None
+    pull_request: PullState | None = None
 
     def plain(self) -> model.Issue:
         return model.Issue(
@@ -111,8 +111,8 @@ class Comment(Struct):
         return model.Comment(self.id, model.number_in(number) or 0, author, self.body)
 
 
-class End(Struct):
-    label: str  # `ref` would not do: it is another once the branch is deleted
+class PullBranch(Struct):
+    label: str  # the branch's name. Gitea changes `ref` once the branch is deleted
     sha: str
     repo_id: int
 
@@ -123,13 +123,13 @@ class Pull(Struct):
     title: str
     body: str
     state: str
-    base: End
-    head: End
+    base: PullBranch
+    head: PullBranch
     merged_at: str | None = None
     merge_commit_sha: str | None = None
     user: User | None = None
     draft: bool = False
-    mergeable: bool = False  # also for a draft, and while Gitea is still looking for conflicts
+    mergeable: bool = False  # False also for a draft, and while Gitea looks for conflicts
 
     def plain(self) -> model.Pull:
         return model.Pull(

@@ -1,4 +1,4 @@
-"""The error for a git command that a remote has failed."""
+"""The error to raise when git cannot fetch from a remote or push to it."""
 
 import re
 from pathlib import Path

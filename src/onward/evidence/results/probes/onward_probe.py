@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 VARIABLE = "ONWARD_RESULTS"
-# Takes its place for the workers of pytest-xdist, which collect tests but record nothing.
+# Replaces VARIABLE for the workers of pytest-xdist, which collect tests but record nothing.
 _FOR_WORKERS = "ONWARD_RESULTS_REQUEST"
 
 
@@ -141,7 +141,7 @@ def _pytest_message(report: Any) -> str:
     return str(crash.message)[:2000] if crash else str(why or "")[-500:]
 
 
-class KeepingOn:
+class KeepGoing:
     """A pytest plugin that undoes `-x`, and goes on after a file that cannot be loaded."""
 
     def pytest_configure(self, config: Any) -> None:
@@ -175,7 +175,7 @@ def _add_plugins(config: Any) -> None:
         config.pluginmanager.register(plugin, "onward-results")
         config.add_cleanup(plugin.end)
     if request and request.keep_going:
-        config.pluginmanager.register(KeepingOn(), "onward-keeping-on")
+        config.pluginmanager.register(KeepGoing(), "onward-keep-going")
     if request and request.only and hasattr(config, "stash"):
         config.pluginmanager.register(Narrowing(request), "onward-narrowing")
 
