@@ -54,16 +54,16 @@ def _load(file: Path, transcript: Path) -> KeptCalls | None:
     with suppress(Exception), file.open("rb") as stored:
         if stored.readline() == _version():
             calls: KeptCalls
-            marks, calls = pickle.load(stored)
+            checksums, calls = pickle.load(stored)
             reader = calls.log.reader
-            return calls if reader.path == transcript and marks == _marks(reader) else None
+            return calls if reader.path == transcript and checksums == _checksums(reader) else None
     return None
 
 
 def _store(calls: KeptCalls, file: Path) -> None:
     data = io.BytesIO()
     data.write(_version())
-    _Pickler(data).dump((_marks(calls.log.reader), calls))
+    _Pickler(data).dump((_checksums(calls.log.reader), calls))
     file.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(file, data.getvalue(), 0o600)
 
@@ -75,14 +75,14 @@ def _version() -> bytes:
     return b"%x\n" % zlib.crc32(repr((sys.version, times, catalogue().runners)).encode())
 
 
-def _marks(reader: SessionReader) -> list[int]:
+def _checksums(reader: SessionReader) -> list[int]:
     """Return a checksum of the last bytes read from each file, to notice one that was rewritten."""
-    marks = []
+    checksums = []
     for path, offset in reader.offsets.items():
         with path.open("rb") as file:
             start = file.seek(max(0, offset - _COMPARED_BYTES))
-            marks.append(zlib.crc32(file.read(offset - start)))
-    return marks
+            checksums.append(zlib.crc32(file.read(offset - start)))
+    return checksums
 
 
 class _Pickler(pickle.Pickler):

@@ -60,7 +60,7 @@ def state_in(body: str) -> State | None:
 
 def state_comment(state: State) -> str:
     comment = f"<!-- spx-state\n{_hidden(state)}\n-->"
-    if len(comment) > MAX_STATE:  # it would be posted, and then passed over by every reader
+    if len(comment) > MAX_STATE:  # the forge would take it, but every reader would skip it
         message = f"The issue's state would be longer than {MAX_STATE:,} characters."
         raise OnwardError(ErrorKind.STATE_TOO_LONG, message, "Shorten its latest state comment.")
     return comment

@@ -34,25 +34,25 @@ def map_on_cores(
     if cores < 2:
         yield from map(work, jobs)
         return
+    own = list(jobs[cores - 1 :: cores])  # the smallest share, as we do the rest too
+    forks: dict[int, tuple[Sequence[Job], IO[bytes]]] = {}  # those not yet waited for, by pid
     with ExitStack() as stack:
-        own = list(jobs[cores - 1 :: cores])  # the smallest share, as we do the rest too
-        forks: list[tuple[int, Sequence[Job], IO[bytes]]] = []
-        running: set[int] = set()
-        stack.callback(lambda: [end_fork(pid) for pid in running])
-        for share in (jobs[n::cores] for n in range(cores - 1)):
-            try:
-                file = stack.enter_context(tempfile.TemporaryFile())
-                running.add(pid := _fork(work, share, file))
-            except OSError:  # the system is short of processes or memory
-                own += share
-            else:
-                forks.append((pid, share, file))
-        yield from map(work, own)
-        for pid, share, file in forks:
-            has_failed = os.waitpid(pid, 0)[1]
-            running.remove(pid)
-            # Whatever went wrong there will be raised here.
-            yield from map(work, share) if has_failed else _results(file, kind)
+        try:
+            for share in (jobs[n::cores] for n in range(cores - 1)):
+                try:
+                    file: IO[bytes] = stack.enter_context(tempfile.TemporaryFile())
+                    forks[_fork(work, share, file)] = share, file
+                except OSError:  # the system is short of processes or memory
+                    own += share
+            yield from map(work, own)
+            for pid in list(forks):
+                has_failed = os.waitpid(pid, 0)[1]
+                share, file = forks.pop(pid)
+                # Whatever went wrong there will be raised here.
+                yield from map(work, share) if has_failed else _results(file, kind)
+        finally:
+            for pid in forks:
+                end_fork(pid)
 
 
 def end_fork(pid: int) -> None:
