@@ -19,7 +19,8 @@ def lines_matching(pattern, files):
 
 def folders_above_forges():
     settings = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
-    rows = [row.split(" | ") for row in settings["tool"]["importlinter"]["contracts"][0]["layers"]]
+    layers = settings["tool"]["importlinter"]["contracts"][0]["layers"]
+    rows = [re.split(" [|:] ", row) for row in layers]
     above = rows[: next(index for index, row in enumerate(rows) if "forges" in row)]
     return [SOURCE / name for row in above for name in row]
 

@@ -1,4 +1,4 @@
-"""Keeping a GitHub token from an agent when only its MCP server was given that token."""
+"""Keeping a forge's token from an agent when only its MCP server was given that token."""
 
 import os
 from contextlib import suppress

@@ -39,13 +39,6 @@ def find_plan(
     return plan_by_id(registry, chosen.id)
 
 
-def plan_using(registry: Registry, name: str, folder: Path) -> Plan | None:
-    """Return the project's plan of that name that has not landed, if there is one."""
-    namesakes = in_project(_named(created_plans(registry), name), folder)
-    plans = (plan_by_id(registry, each.id) for each in reversed(namesakes))
-    return next((plan for plan in plans if not plan.has_landed), None)
-
-
 def plan_handle(registry: Registry, plan: Plan) -> str:
     """Return what to type to reach the plan from any folder: its name, or else its id."""
     namesakes = _named(created_plans(registry), plan.name)
