@@ -6,8 +6,10 @@ import signal
 import subprocess
 
 import pytest
+from msgspec.structs import replace
 
 from onward.system import processes
+from onward.tasks.transitions.runs import save_progress
 from tests.rig import stand_in
 from tests.rig.machine import eventually
 from tests.rig.script import Hold, Say, Shell, report
@@ -243,6 +245,23 @@ def test_recorded_processes_are_ended_when_the_keeper_is_killed_too(machine, mod
     processes.send(run.progress.keeper, signal.SIGKILL)
     processes.send(run.progress.supervisor, signal.SIGKILL)
     machine.reaches("lost")
+    machine.onward("stop", "t")
+
+    assert not processes.is_alive(orphan)
+
+
+@pytest.mark.real_agents
+def test_an_agent_that_was_never_recorded_is_ended_when_the_keeper_is_killed_too(machine, model):
+    model.plays(hold := Hold())
+    machine.run("--detach")
+    hold.wait()
+    orphan, run = agent_of(machine), machine.stored_run()
+    processes.send(run.progress.keeper, signal.SIGKILL)
+    processes.send(run.progress.supervisor, signal.SIGKILL)
+    machine.reaches("lost")
+    with machine.registry() as registry:  # as if both were killed just after the agent's start
+        save_progress(registry, run.id, replace(run.progress, processes=()))
+
     machine.onward("stop", "t")
 
     assert not processes.is_alive(orphan)

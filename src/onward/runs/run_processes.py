@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 
 from onward.model.history import Run
-from onward.model.run import ProcessId
+from onward.model.run import ProcessId, State
 from onward.store.plan_drivers import driver_processes
 from onward.store.registry import Registry
 from onward.system import orphans, processes
@@ -63,10 +63,16 @@ def other_keepers(registry: Registry, run: Run) -> list[ProcessId]:
 
 
 def _roots(run: Run) -> list[ProcessId]:
+    ours = (run.progress.keeper, run.progress.supervisor)
+    return [process for process in (*ours, *run.progress.processes, *_marked(run)) if process]
+
+
+def _marked(run: Run) -> list[ProcessId]:
+    """Return the processes with the run's mark. They may be too young to have been recorded."""
     supervisor = run.progress.supervisor
-    detached = orphans.marked(orphans.mark_of(supervisor), supervisor) if supervisor else []
-    return [
-        process
-        for process in (run.progress.keeper, supervisor, *run.progress.processes, *detached)
-        if process
-    ]
+    if supervisor is None:
+        return []
+    ours = (run.progress.keeper, supervisor)
+    is_unfinished = run.end is None or run.state is State.LOST
+    were_killed = is_unfinished and not any(map(processes.is_alive, filter(None, ours)))
+    return orphans.marked(orphans.mark_of(supervisor), supervisor, has_keeper=not were_killed)

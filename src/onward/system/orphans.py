@@ -1,4 +1,6 @@
-"""Finding processes that have left their family, where no keeper can adopt them, as on macOS.
+"""Finding processes that have left their family, and that no keeper has adopted.
+
+That is so on macOS, and anywhere once the keeper itself has been killed.
 
 Each process inherits a mark in its environment, which outlasts a double fork and a new session.
 """
@@ -16,13 +18,17 @@ def mark_of(process: ProcessId) -> str:
 
 
 def marking(mark: str) -> dict[str, str]:
-    """Return the variables that mark a process and its descendants. Linux needs none."""
-    return {} if processes.keepers_adopt() else {_VARIABLE: mark}
+    """Return the variables that mark a process and its descendants."""
+    return {_VARIABLE: mark}
 
 
-def marked(mark: str, since: ProcessId) -> list[ProcessId]:
-    """Return the living processes that `marking` has marked, and that are no older than `since`."""
-    return [] if processes.keepers_adopt() else with_variables({_VARIABLE: mark}, since)
+def marked(mark: str, since: ProcessId, *, has_keeper: bool = True) -> list[ProcessId]:
+    """Return the living processes that `marking` has marked, and that are no older than `since`.
+
+    The search is slow, so it is skipped where a keeper has adopted them all.
+    """
+    is_needless = has_keeper and processes.keepers_adopt()
+    return [] if is_needless else with_variables(marking(mark), since)
 
 
 def with_variables(variables: dict[str, str], since: ProcessId) -> list[ProcessId]:
