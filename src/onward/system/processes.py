@@ -109,7 +109,7 @@ def end_family(
         targets = known.difference(keep)
         if not targets:
             return
-        for process in targets:
+        for process in _parents_first(targets):
             if time.monotonic() >= kill_at:
                 send(process, signal.SIGKILL)
             elif process not in asked:
@@ -117,6 +117,19 @@ def end_family(
                 send(process, signal.SIGCONT)  # a suspended process cannot act on SIGTERM
         asked |= targets
         time.sleep(0.02)
+
+
+def _parents_first(group: Collection[ProcessId]) -> list[ProcessId]:
+    """Return the order in which to end them. A parent that outlived its child would carry on."""
+    parents = {each.pid: _parent(each.pid) for each in group}
+
+    def depth(process: ProcessId) -> int:
+        line = [process.pid]
+        while line[-1] in parents and parents[line[-1]] not in line:
+            line.append(parents[line[-1]])
+        return len(line)
+
+    return sorted(group, key=depth)
 
 
 def _as_given(found: ProcessId, given: ProcessId | None) -> ProcessId:
