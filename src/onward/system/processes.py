@@ -109,10 +109,11 @@ def end_family(
         targets = known.difference(keep)
         if not targets:
             return
-        for process in _parents_first(targets):
-            if time.monotonic() >= kill_at:
+        is_overdue = time.monotonic() >= kill_at
+        for process in _parents_first(targets if is_overdue else targets - asked):
+            if is_overdue:
                 send(process, signal.SIGKILL)
-            elif process not in asked:
+            else:
                 send(process, signal.SIGTERM)
                 send(process, signal.SIGCONT)  # a suspended process cannot act on SIGTERM
         asked |= targets
