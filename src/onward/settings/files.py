@@ -32,8 +32,8 @@ PROJECT_FILE = ".onward.toml"
 _RESERVED = "HOME CLAUDE_CONFIG_DIR CODEX_HOME ONWARD_HOME ONWARD_PORT ONWARD_TASK PWD".split()
 _LISTS = "checks allow copy setup identity test_paths known_failures hidden_checks".split()
 _LISTS += ["guard_checks", "gitea_writers", "senders", "workers"]
-# Names and addresses, in which a space at either end can only be a slip. A command, a pattern
-# or a variable keeps its spaces.
+# Names and addresses, in which a space at either end can only be a slip. `command` names an
+# agent's program. Checks, patterns and variables keep their spaces.
 _TRIMMED = """api_key base client_cert_path client_key_path command gitea_url gitea_writers
     github_api identity key keys_url login model namespace profile senders server
     server_ca_cert_path server_name workers worktree_template""".split()
