@@ -181,6 +181,7 @@ def test_the_cost_limit_runs_out_across_workers(fleet):
     assert step * 1.5 <= ended["cost_usd"] < step * 2
 
 
+@pytest.mark.real_agents
 def test_a_worker_that_thaws_in_a_step_stops_its_agent_and_pushes_nothing(fleet, pair):
     one, two = pair
     hold_second_step(fleet, one, "--max-steps", "2")
@@ -198,6 +199,7 @@ def test_a_worker_that_thaws_in_a_step_stops_its_agent_and_pushes_nothing(fleet,
 
 
 @pytest.mark.parametrize("blow", [signal.SIGKILL, signal.SIGSTOP], ids=["killed", "frozen"])
+@pytest.mark.real_agents
 def test_a_checkpoint_that_is_overtaken_on_its_way_is_refused(fleet, pair, blow):
     one, two = pair
     before, hook = clone_state(one), Path(fleet.remote, "hooks/pre-receive")
@@ -227,6 +229,7 @@ def test_a_checkpoint_that_is_overtaken_on_its_way_is_refused(fleet, pair, blow)
     assert landed(fleet).keys() == {"one.txt", "calc.py", "test_calc.py"}
 
 
+@pytest.mark.real_agents
 def test_a_restarted_worker_ends_what_it_left_and_continues_the_run(fleet, pair):
     one, _ = pair
     hold = hold_second_step(fleet, one)
@@ -245,6 +248,7 @@ def test_a_restarted_worker_ends_what_it_left_and_continues_the_run(fleet, pair)
     assert (done["state"], done["session"], done["steps"]) == ("done", session, 2)
 
 
+@pytest.mark.real_agents
 def test_sigterm_hands_on_the_work_of_an_unfinished_step(fleet):
     one, two = fleet.add_worker("one"), fleet.add_worker("two")  # nobody waits for `lost_after`
     fleet.start(one, wait=False)
@@ -261,6 +265,7 @@ def test_sigterm_hands_on_the_work_of_an_unfinished_step(fleet):
     assert landed(fleet)["one.txt"] == "first step\n"
 
 
+@pytest.mark.real_agents
 def test_a_restart_of_the_server_does_not_disturb_the_agent(fleet, pair):
     one, _ = pair
     hold = hold_second_step(fleet, one)
