@@ -1,6 +1,7 @@
 """With /proc, as on Linux, and with psutil, as elsewhere."""
 
 import signal
+import sys
 
 import psutil
 import pytest
@@ -71,3 +72,21 @@ def test_an_identity_stored_as_a_clock_time_is_understood(bare_machine, monkeypa
     assert set(processes.family([outer, inner])) == {outer, inner}
     assert processes.family([outer], spare=[inner]) == [outer]
     assert not processes.is_alive(replace(outer, started=str(float(outer.started) - 1)))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux shows it as a zombie")
+def test_a_process_is_alive_until_its_last_thread_ends(bare_machine, monkeypatch):
+    monkeypatch.setattr(processes, "_HAS_PROC", True)
+    program = (
+        "import ctypes, sys, threading\n"
+        "threading.Thread(target=threading.Event().wait).start()\n"
+        "ctypes.CDLL(None).pthread_exit(None)"
+    )
+    child = bare_machine.spawn(sys.executable, "-c", program)
+    process = processes.identify(child.pid)
+    eventually(lambda: psutil.Process(child.pid).status() == psutil.STATUS_ZOMBIE)
+    assert processes.is_alive(process)
+
+    processes.end_family([process], grace=0)
+
+    assert child.poll() == -signal.SIGKILL

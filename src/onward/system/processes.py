@@ -156,8 +156,11 @@ def _start_time_from_proc(pid: int) -> str | None:
 
     Unlike psutil's start time, ticks do not move with the clock.
     """
-    fields = _stat(pid)
-    return f"{_boot_id()}:{int(fields[19])}" if fields and fields[0] not in b"ZX" else None
+    if not (fields := _stat(pid)):
+        return None
+    state, threads, ticks = fields[0], int(fields[17]), int(fields[19])
+    # The state is the first thread's. Any other thread still has the process's files and locks.
+    return None if state in b"ZX" and threads <= 1 else f"{_boot_id()}:{ticks}"
 
 
 def _stat(pid: int) -> list[bytes]:

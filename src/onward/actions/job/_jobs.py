@@ -69,6 +69,7 @@ def cancel_jobs_of(home: Home, task: Task) -> None:
         if is_job_of(job, task) and job.verb != "stop" and job.worker != me:
             jobs.interrupt(job)
             locks.await_release(jobs.file(job.id, ".lock"))
+            watch_job(home, job, lambda _: False)
 
 
 def live_jobs(home: Home) -> list[Job]:
@@ -81,7 +82,7 @@ def watch_job(
 ) -> Job:
     """Return the job once `until` is true of it, it has ended, or `timeout` seconds have passed."""
     deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
-    jobs = Jobs(home, home.state)
+    jobs, watched = Jobs(home, home.state), None
     with Wakeups() as wakeups:
         wakeups.on_change(jobs_folder(home))
         while True:
@@ -91,6 +92,9 @@ def watch_job(
                 return replace(job, ended=True)
             if until(job) or job.ended or time.monotonic() >= deadline:
                 return job
+            if job.worker and not watched:
+                watched = job.worker
+                wakeups.on_exit(watched.pid)
             wakeups.wait(min(1, deadline - time.monotonic()))
 
 
@@ -140,7 +144,8 @@ class Jobs:
     def read(self, job_id: str) -> Job:
         is_alive = locks.is_locked(self.file(job_id, ".lock"))  # first, as it may end meanwhile
         job = msgspec.json.decode(self.file(job_id, ".json").read_bytes(), type=Job)
-        if not (job.ended or is_alive):
+        # A dying process frees its locks one by one. Until it has gone, it may have its task's.
+        if not (job.ended or is_alive or (job.worker and processes.is_alive(job.worker))):
             job.ended, job.problem = True, _INTERRUPTED
         return job
 
