@@ -127,6 +127,8 @@ def test_a_task_is_opened_followed_and_merged(hub, machine, board_of, browser):
 
 def test_an_outsiders_issue_is_approved_and_moved_to_done(hub, machine, board_of, browser):
     hub.file_issue(body=f"Add. <!-- {MARKUP} -->", user="carol")
+    settings = machine.home / ".config/onward/config.toml"
+    machine.configure(f'checks = ["pytest -q"]\n{settings.read_text()}')
     page = board_of(machine).visit(browser)
     button(page, "All").click()
 

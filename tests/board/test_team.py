@@ -115,6 +115,7 @@ def test_a_declined_task_needs_its_sender_and_a_stranger_is_offered_nothing(
 
 def test_an_issue_is_filed_and_moved_to_done(project, board_of, browser):
     alice = project.alice
+    alice.configure(f'gitea_url = "{project.proxy.url}"\nchecks = ["pytest -q"]')
     page = board_of(alice).visit(browser)
     button(page, "New issue").click()
     page.get_by_label("Title").fill("Mend add")

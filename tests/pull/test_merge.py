@@ -69,18 +69,38 @@ def test_a_commit_pushed_just_before_the_merge_is_checked_first(hub):
     assert (done(hub).code, hub.repo.merges, hub.statuses(BRANCH)) == (4, [], [])
 
 
-def test_a_task_without_checks_is_merged_only_if_ci_says_nothing_against_it(hub):
+@pytest.fixture
+def unchecked(hub):
     hub.file_issue()
     hub.alice.model.plays(Write("calc.py", MENDED), *report(task=TASK))
     hub.alice.onward("issue", "start", "1")
+
+
+def test_a_task_without_checks_is_merged_only_once_it_has_one(hub, unchecked):
     hub.alice.onward("land", TASK, "--pr")
-    hub.status(BRANCH, "lint", "failure")
-    kind, words = refusal(done(hub))
-    assert (kind, "failed on its commit: lint" in words) == ("unverified", True)
     hub.status(BRANCH, "lint", "success")
+
+    refused = done(hub)
+
+    assert (refused.code, refusal(refused)[0], hub.repo.merges) == (3, "unverified", [])
+    assert "--check COMMAND" in refused["error"]["hint"]
+    merged = hub.alice.onward("issue", "done", "1", "--check", "pytest -q")
+    assert (merged["verdict"], hub.repo.merges) == ("verified", [2])
+
+
+def test_work_that_nothing_can_check_is_merged_by_hand_and_then_cleaned_up(hub, unchecked):
+    assert "/pull/2 and run this again" in done(hub)["error"]["hint"]
+    hub.api("PUT", "/pulls/2/merge", "bob")
+
+    cleaned = done(hub)
+
+    assert (cleaned.code, cleaned["task_state"], cleaned["verdict"]) == (0, "closed", "unverified")
+
+
+def test_a_required_check_that_the_token_cannot_read_is_named(hub):
+    started(hub)
     hub.github.fail("GET .*/check-runs", faults.forbidden, times=1000)
     hub.protect(checks=("ci",))
-    assert "check runs that the token may not read" in refusal(done(hub))[1]
-    hub.protect()
 
-    assert (done(hub)["verdict"], hub.repo.merges) == ("unverified", [2])
+    assert "check runs that the token may not read" in refusal(done(hub))[1]
+    assert hub.repo.merges == []

@@ -281,6 +281,8 @@ def done(
 ) -> None:
     """Check the work with its base merged in, merge the pull request, and clean up.
 
+    Only verified work is merged. If the task has no check, give it one with --check.
+
     \b
     Example:
       onward issue done 42

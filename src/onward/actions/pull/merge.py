@@ -73,7 +73,7 @@ def publish_and_merge(
             if pull is None:
                 return report
         tell("step", f"Merging the pull request {pull.number}")
-        merge = merge_pull(home, tracker, name, pull, squash=way.squash, unchecked_too=True)
+        merge = merge_pull(home, tracker, name, pull, squash=way.squash)
         if merge.outcome is MergeOutcome.MERGED:
             return finish_merged(home, tracker, task, pull.number, tell)
         if merge.outcome is MergeOutcome.QUEUED:
@@ -88,18 +88,12 @@ def publish_and_merge(
 
 
 def merge_pull(
-    home: Home,
-    tracker: Tracker,
-    name: str,
-    pull: Pull,
-    *,
-    squash: bool = False,
-    unchecked_too: bool = False,
+    home: Home, tracker: Tracker, name: str, pull: Pull, *, squash: bool = False
 ) -> Merge:
     """Ask the forge to merge the commit that `open_pull` last pushed, and no other.
 
     After HEAD_MOVED or NEEDS_BASE, call `open_pull` again. After MERGED, call `finish_merged`.
-    The work must be verified. `unchecked_too` allows a task with no checks and no failed CI job.
+    The work must be verified.
     """
     task, forge = stored_task(home, name), tracker.forge
     pull, push = forge.pull(pull.number), latest_push(task)
@@ -112,7 +106,7 @@ def merge_pull(
         return Merge(MergeOutcome.HEAD_MOVED, "Its last commit was not checked here.")
     else:
         _require_same_base(forge, pull, push.landing)
-        _require_verified(forge, task, push, unchecked_too=unchecked_too)
+        _require_verified(forge, task, pull, push)
         style = "squash" if squash else forge.project().merge_style
         merge = _merge_as_checked(tracker, task, pull, push.landing, style)
     is_queued = merge.outcome is MergeOutcome.QUEUED
@@ -191,27 +185,23 @@ def _require_same_base(forge: Forge, pull: Pull, landing: Landing) -> None:
         )
 
 
-def _require_verified(forge: Forge, task: Task, push: Push, *, unchecked_too: bool) -> None:
-    judgement, why = push.verdict.judgement, push.verdict.reason
-    if judgement is Judgement.VERIFIED:
+def _require_verified(forge: Forge, task: Task, pull: Pull, push: Push) -> None:
+    if push.verdict.judgement is Judgement.VERIFIED:
         return
-    if unchecked_too and not (task.options.has_checks or judgement.rejects):
-        found = forge.checks(push.landing.commit)  # then these are the only evidence
-        failed = [e.name for e in found if e.state is CheckState.FAILED and not e.was_cancelled]
-        if not failed:
-            return
-        why = f"it has no checks, and this has failed on its commit: {some(failed)}"
-    raise OnwardError(
-        ErrorKind.UNVERIFIED,
+    if task.options.has_checks:
+        advice, remedy = "", Remedy.onward("Check it again", "land", task.handle, pr=True)
+    else:
+        advice = (
+            f"If no command can check it, merge it at {forge.url_of(pull.number, is_pull=True)} "
+            "and run this again to clean up."
+        )
+        check = Placeholder("COMMAND")
+        remedy = Remedy.onward("Give it a check", "land", task.handle, pr=True, checks=check)
+    message = (
         f"The task {task.name} is not verified, so its pull request was not merged: "
-        f"{one_line(why, 600).rstrip('.')}.",
-        "",
-        Remedy.onward("Check it again", "land", task.handle, pr=True)
-        if task.options.has_checks
-        else Remedy.onward(
-            "Give it a check", "land", task.handle, pr=True, checks=Placeholder("COMMAND")
-        ),
+        f"{one_line(push.verdict.reason, 600).rstrip('.')}."
     )
+    raise OnwardError(ErrorKind.UNVERIFIED, message, advice, remedy)
 
 
 def _refused(forge: Forge, task: Task, pull: Pull, merge: Merge) -> OnwardError:
