@@ -2,13 +2,16 @@
 
 import hashlib
 import os
+import time
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
 from onward.model.board import Survey
+from onward.system import locks
 from onward.system.files import write_atomically
 from onward.system.home import Home
 
@@ -32,5 +35,17 @@ class Site(NamedTuple):
             return msgspec.json.decode(self.survey_file.read_bytes(), type=Survey)
         return Survey()
 
-    def save_survey(self, survey: Survey) -> None:
-        write_atomically(self.survey_file, msgspec.json.encode(survey), 0o600)
+    def save_survey(self, survey: Survey, earlier: Survey) -> None:
+        """Save a survey that began from `earlier`. Another may have been saved meanwhile."""
+        with locks.locked(self.files / "survey.lock"):
+            if (other := self.last_survey()).at <= time.time():  # or the clock was set back
+                older, newer = sorted((other, survey), key=lambda each: each.at)
+                survey = _filled_in(newer, older, earlier) if newer.problem else newer
+            write_atomically(self.survey_file, msgspec.json.encode(survey), 0o600)
+
+
+def _filled_in(failed: Survey, other: Survey, earlier: Survey) -> Survey:
+    """Return the failed survey, with the other's answers for the parts that it left as they were."""
+    parts = (name for name in Survey.__struct_fields__ if name not in ("at", "problem"))
+    unread = (name for name in parts if getattr(failed, name) == getattr(earlier, name))
+    return replace(failed, **{name: getattr(other, name) for name in unread})

@@ -87,11 +87,10 @@ class Worker:
 
         signal.signal(signal.SIGALRM, _give_up)
         signal.setitimer(signal.ITIMER_REAL, _SURVEY_SECONDS, _SURVEY_SECONDS)
-        found = survey(*self._site, self._site.last_survey())
+        earlier = self._site.last_survey()
+        found = survey(*self._site, earlier)
         signal.setitimer(signal.ITIMER_REAL, 0)
-        # unless a newer survey was saved meanwhile
-        if not found.at < self._site.last_survey().at <= time.time():
-            self._site.save_survey(found)
+        self._site.save_survey(found, earlier)
 
 
 def _give_up(*_: object) -> None:
