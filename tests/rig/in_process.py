@@ -128,7 +128,7 @@ class _Step:
         )
         self.directory, self.heard = directory, False
 
-    def run(self, prompt):
+    def run(self, prompt, _known):
         recorder, spec = self._recorder, self._recorder.run.spec
         session = self._launch.resume or os.urandom(8).hex()
         recorder.note_session(Session(spec.agent, session, role=spec.role))

@@ -2,13 +2,23 @@
 
 import hashlib
 import os
+import time
 from collections.abc import Collection, Iterable
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
-from onward.system.files import typed_path
-from onward.system.git import ask, commit_of, find_repository, git, is_ancestor
-from onward.system.git_rules import NOT_WORK
+from onward.system.files import signature, typed_path
+from onward.system.git import (
+    ask,
+    commit_of,
+    current_branch,
+    fields,
+    find_repository,
+    git,
+    is_ancestor,
+)
+from onward.system.git_rules import NOT_WORK, SETTLED_SECONDS
+from onward.system.untracked import list_untracked
 
 MAX_DIGESTS = 200
 GONE = "gone"
@@ -22,7 +32,10 @@ class Checkout:
     Handoffs never count as uncommitted work, and neither do the files in `unseen`.
     """
 
-    def __init__(self, folder: Path, unseen: Collection[Path] = ()) -> None:
+    def __init__(
+        self, folder: Path, unseen: Collection[Path] = (), modified: list[bytes] | None = None
+    ) -> None:
+        """`modified` has the files that differ from the index, if the caller has just looked."""
         repository = find_repository(folder)
         self.is_git = repository is not None
         self.root = repository.root if repository else folder
@@ -31,7 +44,10 @@ class Checkout:
         self.branch: str | None = None
         self.commit: str | None = None
         self.dirty: list[str] = []
-        if self.is_git:
+        if modified is not None and (head := self.resolve("HEAD")):
+            self.commit, self.branch = head, current_branch(self.root)
+            self.dirty = self._dirty_given(modified)
+        elif self.is_git:
             self._read_status()
 
     def ask(self, *arguments: str) -> str | None:
@@ -121,12 +137,18 @@ class Checkout:
         try:
             if file.is_symlink() or not file.is_file():
                 return "other"
-            if file.stat().st_size <= _TEXT_BYTES:
+            if (about := file.stat()).st_size <= _TEXT_BYTES:
                 return hashlib.sha256(file.read_bytes().replace(b"\r\n", b"\n")).hexdigest()[:12]
-            with file.open("rb") as opened:
-                return hashlib.file_digest(opened, "sha256").hexdigest()[:12]
+            is_settled = about.st_ctime < time.time() - SETTLED_SECONDS
+            return _large_digest(file, signature(file) if is_settled else object())
         except OSError:
             return "unreadable"
+
+    def _dirty_given(self, modified: list[bytes]) -> list[str]:
+        """Return the files that `git status` would, without its look at every file."""
+        staged = fields(git(self.root, "diff-index", "--cached", "-z", "--name-only", "HEAD", "--"))
+        paths = {*modified, *staged, *list_untracked(self.root, "--exclude-standard")}
+        return sorted(filter(self.is_work, {path.decode(errors="replace") for path in paths}))
 
     def _read_status(self) -> None:
         flags = ("--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames", "-uall")
@@ -138,3 +160,10 @@ class Checkout:
             elif entry[0] != "#":
                 self.dirty.append(entry.split(" ", {"1": 8, "u": 10, "?": 1}[entry[0]])[-1])
         self.dirty = sorted(filter(self.is_work, set(self.dirty)))
+
+
+@lru_cache(MAX_DIGESTS)
+def _large_digest(file: Path, _version: object) -> str:
+    """Return the digest. The file is read once for each version, as each step writes a handoff."""
+    with file.open("rb") as opened:
+        return hashlib.file_digest(opened, "sha256").hexdigest()[:12]

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from onward.model.errors import OnwardError
 from onward.system.files import UnfitFileError, read_bounded, user_home
+from onward.system.git_rules import CACHES
 
 _MAX_BYTES = 1_000_000
 _MAX_FOLDERS = 300  # past this many, git searches faster
@@ -85,8 +86,16 @@ def _search(root: Path, *, deep: bool) -> Iterator[Path]:
         if not waiting:
             return
     if deep:
-        ignored = _listed(root, "--others", "--ignored", "--exclude-standard", "--directory")
-        yield from (path for path in ignored if _is_env_file(path.name))
+        from onward.system.untracked import IGNORED, list_untracked
+
+        with suppress(OnwardError):
+            listed = list_untracked(root, *IGNORED, may_matter=_may_have_env_files)
+            ignored = (root / os.fsdecode(name) for name in listed)
+            yield from (path for path in ignored if _is_env_file(path.name))
+
+
+def _may_have_env_files(path: Path) -> bool:
+    return _is_env_file(path.name) or (path.name not in CACHES and path.is_dir())
 
 
 def _is_searched(name: str) -> bool:
@@ -100,16 +109,12 @@ def _is_env_file(name: str) -> bool:
 
 
 def _untracked(root: Path, paths: list[Path]) -> list[Path]:
-    tracked = _listed(root, "--", *(f":(literal){path.relative_to(root)}" for path in paths))
-    return sorted(set(paths).difference(tracked))
+    from onward.system import git
 
-
-def _listed(root: Path, *arguments: str) -> list[Path]:
-    from onward.system.git import paths
-
+    names, tracked = (str(path.relative_to(root)) for path in paths), list[str]()
     with suppress(OnwardError):
-        return [root / name for name in paths(root, "ls-files", "-z", *arguments)]
-    return []
+        tracked = git.paths(root, "--literal-pathspecs", "ls-files", "-z", "--", *names)
+    return sorted(set(paths).difference(root / name for name in tracked))
 
 
 def _is_an_agents(path: Path, env: Mapping[str, str]) -> bool:

@@ -16,10 +16,13 @@ class LiveActivity:
         self._recorder = recorder
         self._known: Known = ()
 
-    def learn_secrets(self) -> None:
-        """Read the project's secrets. Call it while the agent starts, so that no call waits."""
+    def learn_secrets(self, known: Known | None) -> None:
+        """Read the project's secrets unless they are `known`. Call it while the agent starts."""
         task = self._recorder.task
-        self._known = (*known_to(task), *in_variables(task.options.env))
+        self._known = (
+            *(known_to(task) if known is None else known),
+            *in_variables(task.options.env),
+        )
 
     def note_action(self, text: str) -> Doing:
         """Make a call the run's latest action, and return it without its secrets."""

@@ -26,7 +26,7 @@ from onward.model.task import RECEIPT_FILE
 from onward.model.text import one_line
 from onward.model.tokens import without_tokens, without_tokens_in
 from onward.model.verdict import Judgement, Verdict
-from onward.redaction.known_values import known_to
+from onward.redaction.known_values import Known, known_to
 from onward.redaction.shortening import shorten_between_secrets
 from onward.runs import handoff_dir
 from onward.runs.agent_errors import AgentErrors
@@ -45,6 +45,7 @@ from onward.runs.send_backs import SendBack
 from onward.runs.step import Step
 from onward.runs.step_titles import step_title
 from onward.sessions.locating import require_not_live
+from onward.system import untracked
 from onward.tasks.following import cost_left
 from onward.tasks.observing import standing_of
 from onward.worktrees.environment import task_environment
@@ -81,9 +82,13 @@ class Loop:
         self._about_holds = mend_holds(now.holds)  # Onward's request, once it sends holds back
         use_runners_of_task(self._home, recorder.task)
         self.examiner = Examiner(self._home, recorder.task, recorder.session, recorder.show_check)
+        if self.examiner.workspace.trees.has_many_files:  # each step lists them several times
+            for folder in {recorder.task.folder, recorder.task.project_folder}:
+                untracked.watch(Path(folder))
         self.holds = RunHolds(recorder, self.examiner)
         self._sent_back: SendBack | None = None
         self._pinned: PinnedFiles | None = None  # as the latest step found them
+        self._known: Known | None = None  # the secrets, if they were read for the next step too
         self._throttled: Path | None = None  # the folder of a step that is to be tried again
         if self._evidence and recorder.run.start.mends is Mending.LANDING:
             self._sent_back = SendBack(self._home, self.examiner, self._evidence)
@@ -155,9 +160,13 @@ class Loop:
             )
         elif ending == Ending(State.DONE) and self._recorder.run.start.mends is Mending.FINDINGS:
             outcome = replace(outcome, open_findings=())
+        elif ending is None and self._recorder.has_judged_this_step:
+            modified = self.examiner.workspace.trees.modified_at_last_snapshot()
+            outcome = replace(outcome, modified=modified)
         with self._recorder.failure_as_finding("handoff_failed"):
             is_review = self._spec.is_review
             known, env = known_to(task), self._home.env
+            self._known = known if ending is None and self._recorder.has_judged_this_step else None
             digest = digest_of_work(task, env) if is_review else self.examiner.digest(known)
             complete_handoff(task, outcome, digest, known)
             if self._pinned:
@@ -258,7 +267,8 @@ class Loop:
             ours = self._about_holds if is_held else recorder.setup.request
             prompt = step_prompt(task, spec, ours, request, evidence, launch, brief)
             step = Step(recorder, self.examiner, launch, directory, recorder.mark_delivered)
-            return step.run(prompt), step
+            known, self._known = None if recorder.messages_in_prompt else self._known, None
+            return step.run(prompt, known), step
 
     def _open_step(self, request: Request | None) -> Path:
         recorder = self._recorder

@@ -15,6 +15,7 @@ from onward.model.options import Permissions
 from onward.model.run import ProcessId, State
 from onward.model.task import Session
 from onward.model.text import duration, one_line
+from onward.redaction.known_values import Known
 from onward.redaction.shortening import shorten_between_secrets
 from onward.runs.agent_process import EXIT_GRACE, STDERR, STDOUT, end_agent, has_died, start_agent
 from onward.runs.live_activity import LiveActivity
@@ -70,7 +71,8 @@ class Step:
         self._stuck = False
         self._last_words = ""  # what the agent has said since its last call began or ended
 
-    def run(self, prompt: str) -> StepResult:
+    def run(self, prompt: str, known: Known | None) -> StepResult:
+        """Run the agent to its end. `known` has the project's secrets, if they were just read."""
         with Wakeups() as wakeups:
             watcher = TranscriptWatcher(self._examiner, self._agent, wakeups)
             spent = self._spent()
@@ -78,7 +80,7 @@ class Step:
             earlier = run_processes(self._recorder.registry, self._recorder.run)
             process = start_agent(self._agent, self._launch, prompt, self.directory)
             try:
-                self._live.learn_secrets()
+                self._live.learn_secrets(known)
                 import_all(_USED_AFTER_A_STEP)
                 wakeups.on_change(self._stdout.path)
                 wakeups.on_exit(process.pid)

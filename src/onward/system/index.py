@@ -52,12 +52,7 @@ class Index:
 
     def checksum(self) -> str:
         """Return a text that changes with the content of a private index."""
-        file = Path((self.env or {})["GIT_INDEX_FILE"])
-        with contextlib.suppress(FileNotFoundError), file.open("rb") as opened:
-            opened.seek(-_CHECKSUM_BYTES, os.SEEK_END)
-            own = opened.read()
-            return own.hex() if any(own) else digest(file)  # with `index.skipHash`, it is zeros
-        return ""
+        return index_checksum(Path((self.env or {})["GIT_INDEX_FILE"]))
 
     def entries(self) -> dict[bytes, Entry]:
         rows = (row.partition(b"\t") for row in fields(self.git("ls-files", "-z", "-s", "-v")))
@@ -91,6 +86,15 @@ class Index:
             if error.errno in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP):
                 return None
             raise
+
+
+def index_checksum(file: Path) -> str:
+    """Return a text that changes with the content of an index file."""
+    with contextlib.suppress(FileNotFoundError), file.open("rb") as opened:
+        opened.seek(-_CHECKSUM_BYTES, os.SEEK_END)
+        own = opened.read()
+        return own.hex() if any(own) else digest(file)  # with `index.skipHash`, it is zeros
+    return ""
 
 
 @contextlib.contextmanager

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from onward.system.files import digest, signature
-from onward.system.git import Repository, repository_at
+from onward.system.git import Repository, fields, repository_at
 from onward.system.git_rules import (
     MAX_CHANGED_BYTES,
     MAX_CHANGED_FILES,
@@ -19,6 +19,7 @@ from onward.system.git_rules import (
 )
 from onward.system.index import SUBMODULE, Entry, Index, private_index
 from onward.system.large_files import LargeFiles
+from onward.system.untracked import is_watched, list_untracked
 
 _MOST_COMPARED_FILES = 500
 
@@ -47,9 +48,13 @@ class TreeReader:
         self._root, self._repository, self._store, self._unseen = root, repository, store, unseen
         self._staged: Staged | None = None
         self._last: tuple[object, str] = (None, "")  # what a tree was made from, and its id
+        # The tracked files that differed from the index at the last snapshot. It is known only in
+        # a watched checkout that has no submodules or flagged files.
+        self.modified: list[bytes] | None = None
 
     def read(self, env: Mapping[str, str], inner_tree: Callable[[str], str]) -> str:
         """Return the folder's tree id. `inner_tree` gives that of a repository inside it."""
+        self.modified = None
         with private_index(self._root, self._repository, env, self._store) as index:
             staged = self.staged_in(index)
             files, folders = self._differing(index, staged)
@@ -89,12 +94,20 @@ class TreeReader:
         within = tuple(path + b"/" for path in self._unseen)
         differing = {
             path
-            for path in index.differing(UNWANTED).difference(self._unseen)
+            for path in self._modified_or_new(index, staged).difference(self._unseen)
             if not (path.startswith(within) or NOT_WORK.search(path))
         }
         folders = {path.rstrip(b"/") for path in differing if path.endswith(b"/")}
         folders |= {path for path, entry in staged.unusual.items() if entry.mode == SUBMODULE}
         return {path for path in differing if path.rstrip(b"/") not in folders}, folders
+
+    def _modified_or_new(self, index: Index, staged: Staged) -> set[bytes]:
+        if not is_watched(self._root):
+            return index.differing(UNWANTED)
+        modified = fields(index.git("ls-files", "-z", "--modified"))
+        self.modified = None if staged.unusual else modified
+        flags = ("--exclude-standard", *(f"--exclude={pattern}" for pattern in UNWANTED))
+        return {*modified, *list_untracked(self._root, *flags, env=index.env)}
 
     def _versions(self, sizes: Mapping[bytes, int | None]) -> dict[bytes, str] | None:
         """Return a text for each file that changes with it, or None if that takes too long.

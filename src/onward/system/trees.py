@@ -55,6 +55,10 @@ class Trees:
         except (GitError, OSError, TooLargeError):
             return None
 
+    def modified_at_last_snapshot(self) -> list[bytes] | None:
+        """Return the tracked files that then differed from the index, if that is known."""
+        return self._reader.modified
+
     def inside(self, path: str) -> "Trees":
         """Return the snapshots of a repository inside this one, such as a submodule."""
         return Trees(self.root / path, self._store)

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from onward.model.worktree import Worktree
 from onward.system.files import digest
-from onward.system.git import paths
 from onward.system.git_rules import UNWANTED
+from onward.system.untracked import list_ignored
 from onward.worktrees.submodules import repositories_inside
 
 
@@ -19,8 +19,7 @@ class Ignored(NamedTuple):
 
 def ignored_in(root: Path) -> list[str]:
     """List the ignored paths, with caches and installed packages. A folder's ends in a slash."""
-    flags = ("-z", "--others", "--ignored", "--exclude-standard", "--directory")
-    return paths(root, "ls-files", *flags, *(f"--exclude={pattern}" for pattern in UNWANTED))
+    return list_ignored(root, UNWANTED)
 
 
 def sort_ignored(worktree: Worktree) -> Ignored:

@@ -45,7 +45,7 @@ class Site(NamedTuple):
 
 
 def _filled_in(failed: Survey, other: Survey, earlier: Survey) -> Survey:
-    """Return the failed survey, with the other's answers for the parts that it left as they were."""
+    """Return the failed survey, with the other's answer for each part that it did not read."""
     parts = (name for name in Survey.__struct_fields__ if name not in ("at", "problem"))
     unread = (name for name in parts if getattr(failed, name) == getattr(earlier, name))
     return replace(failed, **{name: getattr(other, name) for name in unread})

@@ -41,9 +41,10 @@ class Layout:
         edits: dict[str, TreeFile | None] = dict.fromkeys(self._places)
         edits |= {new: before[old] for old, new in self._places.items()}
         moves = Moves(before, self._after, self._places)
+        if not (edits or self._names.suffixes):
+            return before
         tests = (p for p in before if p.endswith(self._names.suffixes) and not self._is_code(p))
-        changed = before.differing(self._after) if edits or self._names.suffixes else ()
-        for old in {*changed, *tests}:
+        for old in {*before.differing(self._after), *tests}:
             path = self._places.get(old, old)
             if old in before or path not in edits:
                 edits |= self._following(moves, old, path)

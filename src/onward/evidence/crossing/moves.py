@@ -5,6 +5,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from pathlib import PurePosixPath
 
+from onward.system.tree_files import TreeFiles
+
 
 class Moves:
     def __init__(
@@ -14,11 +16,11 @@ class Moves:
         self.before, self.after, self.files = before, after, files
 
     @classmethod
-    def between(cls, before: Collection[str], after: Collection[str]) -> "Moves":
-        added = defaultdict(list)
-        for path in (path for path in after if path not in before):
+    def between(cls, before: TreeFiles, after: TreeFiles) -> "Moves":
+        changed, added = sorted(before.differing(after)), defaultdict(list)
+        for path in (path for path in changed if path not in before):
             added[posixpath.basename(path)].append(path)
-        gone = (path for path in before if path not in after)
+        gone = (path for path in changed if path not in after)
         pairs = [(old, new) for old in gone for new in added[posixpath.basename(old)]]
         files: dict[str, str] = {}
         taken = set()

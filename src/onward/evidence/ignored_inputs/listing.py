@@ -7,9 +7,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from onward.model.task import OWN_FOLDER
-from onward.system.git import paths
 from onward.system.git_rules import UNWANTED
 from onward.system.trees import Trees
+from onward.system.untracked import list_ignored
 from onward.worktrees.ignored import outermost
 
 CODE = re.compile(r"\.(py|pth|[cm]?[jt]sx?|go|rs|java|kt|rb|php|cs|c|cc|cpp|h|swift|vue|sh)$")
@@ -35,9 +35,8 @@ class Listing:
         self.node_folders: list[Path] = []
         self.python_prefixes: list[Path] = []
         self._root, self._state = f"{trees.root}/".replace("//", "/"), str(state)
-        flags = ("-z", "--others", "--ignored", "--exclude-standard", "--directory")
-        unwanted = (f"--exclude={pattern.rstrip('/')}" for pattern in UNWANTED)
-        self.entries = paths(trees.root, "ls-files", *flags, *unwanted, env=trees.env())
+        unwanted = (pattern.rstrip("/") for pattern in UNWANTED)
+        self.entries = list_ignored(trees.root, unwanted, trees.env())
         for name in outermost(self.entries):
             self._add(self._root + name.rstrip("/"))
 
