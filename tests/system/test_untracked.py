@@ -41,7 +41,7 @@ def await_next_tick(repo):
     eventually(lambda: clock.touch() or clock.stat().st_ctime_ns > before, pause=0.001)
 
 
-def change_something(repo, dice):
+def change_something(repo, dice):  # noqa: C901
     path = repo.project.joinpath(*dice.choices(NAMES, [4, 4, 4, *[1] * 7], k=dice.randint(1, 3)))
     if path.resolve() != path and not path.is_symlink():
         return  # it is beyond a link
