@@ -107,7 +107,7 @@ def write_payload(
 
 def encrypt(payload: Path, keys: Sequence[PublicKey]) -> Path:
     sealed = payload.with_suffix(".age")
-    with payload.open("rb") as plain, sealed.open("wb") as file:
+    with payload.open("rb", BUFFER) as plain, sealed.open("wb", BUFFER) as file:
         pyrage.encrypt_io(plain, file, [key.recipient() for key in keys])
     return sealed
 
@@ -120,7 +120,7 @@ def sign_envelope(envelope: Envelope, key: SigningKey) -> str:
 def write_parcel(
     envelope: Envelope, payload: Path, parcel: Path, signature: str | None = None
 ) -> None:
-    with zipfile.ZipFile(parcel, "w") as archive:
+    with parcel.open("w+b", BUFFER) as file, zipfile.ZipFile(file, "w") as archive:
         header = zipfile.ZipInfo(_ENVELOPE, time.localtime()[:6])
         archive.writestr(header, _envelope_text(envelope))
         archive.write(payload, _payload_name(envelope))

@@ -17,6 +17,7 @@ _STRUCTURE = re.compile(r"[a-z_-]*")
 _ID = re.compile(r"[0-9a-f-]{36}|(toolu|msg|call|req|resp|item)_\w+")
 _HAS_TEXT = frozenset((str, list, dict))
 _MAX_DEPTH = 200
+_SHORT = 50
 
 
 def has_records(name: str) -> bool:
@@ -71,8 +72,8 @@ def _gather_strings(level: list[tuple[str, Any]], found: list[str]) -> list[tupl
         if kind is str:
             if _is_plain(key):
                 found.append(value)
-            elif _is_text(key, value):
-                found.append(with_key(key, value))
+            elif text := (_scanned if len(value) > _SHORT else _scanned_short)(key, value):
+                found.append(text)
         elif kind is dict:
             below += value.items()
         elif kind is list:
@@ -80,6 +81,13 @@ def _gather_strings(level: list[tuple[str, Any]], found: list[str]) -> list[tupl
         if len(key) > 15:
             found.append(key)
     return below
+
+
+def _scanned(key: str, value: str) -> str | None:
+    return with_key(key, value) if _is_text(key, value) else None
+
+
+_scanned_short = lru_cache(1000)(_scanned)  # most records repeat their neighbours' types and ids
 
 
 def with_key(key: str, value: str) -> str:

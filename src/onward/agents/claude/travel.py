@@ -37,7 +37,8 @@ def luggage(transcript: Path, env: Mapping[str, str]) -> dict[str, Path]:
     for path in session_files(transcript)[1:]:
         inside = path.is_relative_to(folder)
         files[f"side/{path.relative_to(folder)}" if inside else f"beside/{path.name}"] = path
-    slugs = {found[1].decode() for line in whole_lines(transcript) if (found := _SLUG.search(line))}
+    naming = (line for line in whole_lines(transcript) if b'"slug":"' in line)  # faster than `re`
+    slugs = {found[1].decode() for line in naming if (found := _SLUG.search(line))}
     home = config_dir(env)
     for kind, paths in {
         "tasks": (home / "tasks" / transcript.stem).glob("*.json"),
