@@ -9,6 +9,7 @@ await cp("static", folder, { recursive: true });
 const { metafile } = await build({
   entryPoints: { board: "src/main.tsx", style: "src/styles/index.css" },
   outdir: `${folder}/assets`,
+  entryNames: "[name]-[hash]", // so that a browser may keep each file, and the code compiled from it
   bundle: true,
   splitting: true,
   format: "esm",
@@ -17,13 +18,21 @@ const { metafile } = await build({
   metafile: true,
 });
 
-// Without these links, the browser learns of the shared chunks only once it has read board.js.
-const entry = Object.values(metafile.outputs).find((each) => each.entryPoint === "src/main.tsx");
-const links = entry.imports
-  .filter(({ kind }) => kind === "import-statement")
-  .map(({ path }) => `  <link rel="modulepreload" href="/assets/${basename(path)}" />\n  `);
+const outputOf = (source) =>
+  Object.entries(metafile.outputs).find(([, { entryPoint }]) => entryPoint === source);
+const [[script, { imports }], [style]] = ["src/main.tsx", "src/styles/index.css"].map(outputOf);
+const url = (path) => `/assets/${basename(path)}`;
+const tags = [
+  `<link rel="stylesheet" href="${url(style)}" />`,
+  `<script type="module" src="${url(script)}"></script>`,
+  // Without these, the browser learns of the shared chunks only once it has read that script.
+  ...imports
+    .filter(({ kind }) => kind === "import-statement")
+    .map(({ path }) => `<link rel="modulepreload" href="${url(path)}" />`),
+];
 const page = await readFile("static/index.html", "utf8");
-await writeFile(`${folder}/index.html`, page.replace("</head>", `${links.join("")}</head>`));
+const head = tags.map((tag) => `  ${tag}\n  `).join("");
+await writeFile(`${folder}/index.html`, page.replace("</head>", `${head}</head>`));
 
 // The licences of what is bundled go with it.
 const packageOf = (path) => path.match(/^node_modules\/(@[^/]+\/)?[^/]+/)?.[0] ?? [];

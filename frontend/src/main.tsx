@@ -5,7 +5,7 @@ import { followBoard, needed, terminals } from "./state/board";
 import { readRoute, theme } from "./state/place";
 import { signIn } from "./state/server";
 import { agentsWait } from "./terminals/tabs";
-import { language } from "./words";
+import { age, language } from "./words";
 
 const HANDSHAKE_PATIENCE_MS = 50;
 
@@ -29,4 +29,7 @@ addEventListener("hashchange", arrive);
 void new Promise((resolve) => {
   void arrive().then(() => followBoard(resolve));
   setTimeout(resolve, HANDSHAKE_PATIENCE_MS);
-}).then(() => render(<App />, document.body));
+}).then(() => {
+  render(<App />, document.body);
+  age(0); // The first use loads the browser's data on languages, which the cards would wait for.
+});

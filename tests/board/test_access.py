@@ -183,3 +183,14 @@ def test_bad_requests_get_the_cause_and_start_nothing(board):
     assert board.api("GET", "jobs").json() == []
     assert board.api("GET", "tasks/nothing").json()["error"]["kind"] == "unknown_task"
     assert board.carry_out(verb="run", prompt=" ")["problem"]["kind"] == "empty_prompt"
+
+
+def test_a_browser_keeps_only_the_files_that_are_named_by_their_content(board):
+    def is_kept(path):
+        return "no-store" not in board.http.get(path).headers["cache-control"]
+
+    built = re.findall(r'"(/assets/[^"]+\.(?:js|css))"', board.http.get("/").text)
+
+    assert len(built) > 2
+    assert all(map(is_kept, built))
+    assert not any(map(is_kept, ("/", "/api/tasks", "/assets/icon.svg", "/assets/a-AAAAAAAA.js")))

@@ -65,7 +65,7 @@ def test_an_installed_onward_works_with_and_without_the_fleet(bare_machine, temp
 
     board = Board(machine)
     try:
-        assert "/assets/board.js" in board.http.get("/").text
+        assert "/assets/board-" in board.http.get("/").text
         assert "Awaiting takeover" in "".join(
             board.http.get(f"/assets/{file.name}").text for file in machine.root.glob(BUNDLED)
         )

@@ -1,6 +1,7 @@
 """The one gate before every route and socket. It refuses whatever it does not know to be open."""
 
 import logging
+import re
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection
@@ -16,6 +17,8 @@ from onward.web.replies import refusal
 # to check that it is talking to the real board.
 _OPEN = ("/", "/door/token", "/door/proof")
 _ASSETS = "/assets/"
+# A script or a style sheet. It has no data in it, and its name changes with its content.
+_UNCHANGING = re.compile(rf"{_ASSETS}\w+-[A-Z\d]{{8}}\.(js|css)")
 _NOTHING = "default-src 'none'; frame-ancestors 'none'; base-uri 'none'; form-action 'none'"
 # xterm.js writes style sheets for its colours.
 _OWN_FILES = (
@@ -47,7 +50,10 @@ class Gate:
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
                 policy = _OWN_FILES if scope["path"] == "/" else _NOTHING
-                MutableHeaders(scope=message).update(_HEADERS | {"Content-Security-Policy": policy})
+                headers = _HEADERS | {"Content-Security-Policy": policy}
+                if message["status"] in (200, 304) and _UNCHANGING.fullmatch(scope["path"]):
+                    headers["Cache-Control"] = "private, max-age=31536000, immutable"
+                MutableHeaders(scope=message).update(headers)
             await send(message)
 
         await app(scope, receive, send_with_headers)
