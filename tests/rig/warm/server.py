@@ -8,6 +8,7 @@ import contextlib
 import fcntl
 import gc
 import importlib
+import inspect
 import marshal
 import os
 import pkgutil
@@ -39,6 +40,7 @@ def _warm_up():
     import httpx2
     from _pytest.config import default_plugins
 
+    from onward.redaction import mask
     from onward.redaction.scanning import find_secrets
 
     _import_all("onward")
@@ -46,6 +48,8 @@ def _warm_up():
         importlib.import_module(name)
     httpx2.Client(verify=False).close()  # imports its transport
     list(find_secrets(b"password"))  # loads the rules
+    mask("password")  # compiles their cues
+    inspect.getmodule(None, "unknown.py")  # lists each module's file, as a failing pytest would
 
 
 class Server:
