@@ -15,6 +15,7 @@ from onward.model.plan import PlanChoices, PlanFile
 from onward.model.worktree import Landing
 
 SUBJECT_PREFIX = "plan:"
+BRANCH_PREFIX = "plan/"
 
 
 class PlanCreated(BaseEntry, frozen=True, kw_only=True, tag="plan"):
@@ -206,7 +207,7 @@ class Plan(Struct, frozen=True, dict=True):
 
 
 def branch_of(name: str) -> str:
-    return f"plan/{name}"
+    return BRANCH_PREFIX + name
 
 
 def subject_of(plan_id: str) -> str:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from onward.model.entries import LandingTried, LandingUndone
 from onward.model.errors import ErrorKind, OnwardError
-from onward.model.plan_history import Plan
+from onward.model.plan_history import Plan, branch_of
 from onward.model.remedies import Remedy
 from onward.plans.standing import Phase, PlanStanding
 from onward.store.registry import Registry
@@ -27,7 +27,7 @@ def choose_branch(folder: Path, name: str, base: str | None) -> NewBranch:
     repository = require_repository(folder, "a plan")
     main, (base, start) = main_checkout(repository), creating.choose_base(repository, base)
     return NewBranch(
-        main, creating.free_branch(main, f"plan/{creating.slug_for(name)}"), base, start
+        main, creating.free_branch(main, branch_of(creating.slug_for(name))), base, start
     )
 
 

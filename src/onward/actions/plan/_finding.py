@@ -5,7 +5,7 @@ from pathlib import Path
 
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.plan import PlanState
-from onward.model.plan_history import Plan, PlanCreated
+from onward.model.plan_history import BRANCH_PREFIX, Plan, PlanCreated
 from onward.model.remedies import Placeholder, Remedy
 from onward.model.text import some
 from onward.plans.observing import observe_plan
@@ -55,7 +55,7 @@ def in_project(plans: list[PlanCreated], folder: Path) -> list[PlanCreated]:
 
 def _named(plans: list[PlanCreated], name: str) -> list[PlanCreated]:
     """Return the plans with that id, name or branch, or else those read from that file."""
-    wanted = name.removeprefix("plan/").casefold()
+    wanted = name.removeprefix(BRANCH_PREFIX).casefold()
     found = [each for each in plans if wanted in (each.id, each.name.casefold())]
     if found or not name.lower().endswith((".md", ".markdown", ".json", ".txt")):
         return found

@@ -20,7 +20,7 @@ from onward.model.plan import (
     PlanTaskReport,
     PlanTaskState,
 )
-from onward.model.plan_history import Plan
+from onward.model.plan_history import Plan, branch_of
 from onward.plans.reading import read_plan, with_stored_names
 from onward.plans.restraints import cost_notice_for
 from onward.settings.files import read_user_settings
@@ -89,7 +89,7 @@ def _branch(folder: Path, name: str, base: str | None) -> str:
     try:
         return choose_branch(folder, name, base).branch
     except OnwardError:  # there is no repository yet, or no commit to start from
-        return f"plan/{name}"
+        return branch_of(name)
 
 
 def _reread(earlier: Plan, read: PlanFile) -> PlanFile:

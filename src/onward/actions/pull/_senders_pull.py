@@ -9,6 +9,7 @@ from onward.actions.pull._task_pull import branch_of, is_all_merged, remote_tip
 from onward.forges.tracker import Tracker
 from onward.model.history import TaskState
 from onward.model.issue import Pull
+from onward.model.plan_history import BRANCH_PREFIX
 from onward.model.task import Task
 from onward.model.verdict import Finding
 from onward.model.worktree import PullLink
@@ -17,8 +18,9 @@ from onward.system.git import ask, is_ancestor
 from onward.tasks.transitions.landings import adopt_pull
 from onward.worktrees.creating import PREFIX
 
-# How the branches start that Onward makes for tasks and plans.
-_OWN_BRANCHES = (PREFIX, "plan/", "plan-")
+# How the branches start that Onward makes for tasks and plans. A plan's gets a dash if there is a
+# branch named `plan`.
+_OWN_BRANCHES = (PREFIX, BRANCH_PREFIX, BRANCH_PREFIX.replace("/", "-"))
 
 
 def continue_senders_pull(
