@@ -22,6 +22,7 @@ STEPS = [
     "mkdir -p .onward docs node_modules; touch .onward/a docs/HANDOFF.md node_modules/b .DS_Store",
     "git add -A; echo 3 > .onward/a; echo 4 > node_modules/b",
     "rm calc.py; mkdir calc.py; echo 5 > calc.py/inner; head -c 4000001 /dev/zero > large",
+    "git add -A; mv calc.py moved; ln -s moved calc.py; echo edited > moved/inner",
     "git init -q inner; echo 6 > inner/file; git -C inner add file; git -C inner commit -qm One",
     "git add -A 2>&1; git commit -qm More; echo 7 > inner/file",
     "echo 8 > intended; git add -N intended; echo out > .gitignore; touch out",

@@ -32,9 +32,9 @@ def snapshot(checkout: Checkout, store: str) -> str | None:
         return _by_trees(checkout, store)
     try:
         return _Snapshot(checkout, store).take()
-    except _UnusualError:
+    except (_UnusualError, ChildProcessError):  # git refuses a file behind a link, for one
         return _by_trees(checkout, store)
-    except (ChildProcessError, OverflowError):
+    except OverflowError:
         return None
 
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -136,12 +137,22 @@ class TreeReader:
 
 
 def _sizes(index: Index, paths: set[bytes]) -> dict[bytes, int | None]:
-    """Return each file's size, which is None for one that is gone."""
+    """Return each file's size. It is None if the file is gone, or a link has its folder's place."""
     if len(paths) > MAX_CHANGED_FILES:
-        raise TooLargeError
-    sizes = {path: index.size(path) for path in sorted(paths)}
+        raise TooLargeError(f"it has more than {MAX_CHANGED_FILES:,} changed or untracked files")
+
+    @cache
+    def is_linked(folder: bytes) -> bool:
+        is_link = folder and (index.root / os.fsdecode(folder)).is_symlink()
+        return bool(is_link or (folder and is_linked(folder.rpartition(b"/")[0])))
+
+    sizes = {
+        path: None if is_linked(path.rpartition(b"/")[0]) else index.size(path)
+        for path in sorted(paths)
+    }
     if sum(filter(None, sizes.values())) > MAX_CHANGED_BYTES:
-        raise TooLargeError
+        limit = MAX_CHANGED_BYTES // 10**9
+        raise TooLargeError(f"its changed or untracked files have more than {limit} GB")
     return sizes
 
 

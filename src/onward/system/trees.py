@@ -35,6 +35,7 @@ class Trees:
     def __init__(self, folder: Path, store: Path, unseen: Collection[Path] = ()) -> None:
         """Keep snapshots in `store`. The files and folders in `unseen` are left out of them."""
         self._store = store
+        self.failure = ""  # why a snapshot last failed
         self.repository = _repository_that_sees(folder)
         self.root = self.repository.root if self.repository else folder
         inside = [path for path in unseen if path.is_relative_to(self.root)]
@@ -52,7 +53,8 @@ class Trees:
         """Return the folder's tree id, or None if its content is unreadable or too large."""
         try:
             return self._snapshot()
-        except (GitError, OSError, TooLargeError):
+        except (GitError, OSError, TooLargeError) as error:
+            self.failure = str(error)
             return None
 
     def modified_at_last_snapshot(self) -> list[bytes] | None:

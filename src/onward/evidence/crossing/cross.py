@@ -22,7 +22,7 @@ from onward.evidence.reruns import is_listed
 from onward.model.crossing import Crossing
 from onward.model.errors import OnwardError, explain
 from onward.model.task import Task
-from onward.model.text import count, encodable, some
+from onward.model.text import count, encodable, one_line, some
 from onward.model.verdict import CheckProgress, CheckResult, Finding, Judgement, Verdict
 from onward.redaction import mask
 from onward.system.guard_names import is_guarded_session
@@ -39,7 +39,9 @@ def cross(
 ) -> Verdict:
     """Return a `verified` verdict with what the crossing shows, which may be `unverified`."""
     if not verdict.tree:
-        return verdict
+        why = mask(encodable(one_line(trees.failure, 300))).rstrip(".")
+        reason = f"the folder cannot be read, so a changed test would go unnoticed: {why}"
+        return _unverified(verdict, f"{reason}. Have git ignore the files that are no work")
     try:
         if not (original := original_tree(task, trees)):
             return verdict
