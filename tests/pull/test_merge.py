@@ -5,7 +5,7 @@ import pytest
 from tests.rig.github import faults
 from tests.rig.issues import TASK, listed, refusal, started
 from tests.rig.machine import BROKEN, MENDED
-from tests.rig.script import Write, report
+from tests.rig.script import Shell, Write, report
 from tests.rig.worktrees import tip
 
 pytestmark = pytest.mark.stand_in_agents
@@ -104,3 +104,33 @@ def test_a_required_check_that_the_token_cannot_read_is_named(hub):
 
     assert "check runs that the token may not read" in refusal(done(hub))[1]
     assert hub.repo.merges == []
+
+
+def test_following_a_task_without_checks_ends_with_how_to_give_it_one(hub, unchecked):
+    hub.alice.onward("land", TASK, "--pr")
+
+    ended = hub.alice.onward("pr", "follow", TASK, "--merge", "--ci-wait", "0")
+
+    assert (ended.code, hub.repo.merges) == (3, [])
+    assert ended["next"] == f'onward land {TASK} --pr --check "COMMAND"'
+
+
+def test_the_agent_s_own_test_run_does_not_vouch_for_a_newer_base(hub):
+    hub.file_issue()
+    claim = report(task=TASK, command="pytest -q")
+    hub.alice.model.plays(Write("calc.py", MENDED), Shell("pytest -q"), *claim)
+    work = hub.alice.onward("issue", "start", "1", "--permissions", "shell")
+    assert work["verdict"] == "verified"
+    hub.push("main", {"other.txt": "Later\n"})
+
+    kind, words = refusal(done(hub))
+
+    assert (kind, "have changed since the agent's test run" in words) == ("unverified", True)
+
+
+def test_a_failure_names_the_branch_that_brought_it(hub):
+    started(hub)
+    hub.alice.onward("land", TASK, "--pr")
+    hub.push(BRANCH, {"calc.py": BROKEN + "# by Bob\n"})
+
+    assert f"fails with origin/{BRANCH} merged in" in done(hub)["headline"]

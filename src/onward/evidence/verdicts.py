@@ -7,6 +7,8 @@ from onward.model.outcomes import Excuse
 from onward.model.text import count, some
 from onward.model.verdict import CheckResult, Claim, Judgement
 
+NO_EVIDENCE = "there is no check, and the agent claims no test"
+
 
 def weigh(
     checks: Sequence[CheckResult], claims: Sequence[Claim], unsettled: Sequence[str]
@@ -30,7 +32,7 @@ def weigh(
     about_tests = [claim for claim in claims if _is_about_tests(claim)]
     # The receipt's test command is listed first, so the summary cannot outweigh it.
     if not about_tests:
-        return Judgement.UNVERIFIED, "there is no check, and the agent claims no test"
+        return Judgement.UNVERIFIED, NO_EVIDENCE
     return about_tests[0].judgement, about_tests[0].evidence
 
 

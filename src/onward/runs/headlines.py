@@ -170,7 +170,8 @@ def _about_the_work(task: Task, now: Standing) -> str:
 
 def _when_done(task: Task, now: Standing) -> str:
     if now.judgement is Judgement.STALE:
-        return "Stale: it was verified, but the folder has changed since"
+        was = "its checks passed" if now.verdict and now.verdict.holds else "it was verified"
+        return f"Stale: {was}, but the folder has changed since"
     if now.holds:
         return f"Done, but held: {some(list(dict.fromkeys(hold.kind for hold in now.holds)))}"
     if denials := needed_denials(now):

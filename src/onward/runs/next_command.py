@@ -1,6 +1,7 @@
 """The command that a person is most likely to want next."""
 
 from onward.model.errors import ErrorKind
+from onward.model.feedback import FollowState
 from onward.model.history import TaskState
 from onward.model.remedies import shell_line
 from onward.model.role import Role
@@ -11,6 +12,7 @@ from onward.model.verdict import Finding, Judgement
 from onward.model.worktree import Landing
 from onward.runs.denials import needed_denials
 from onward.runs.follow_reports import follow_command
+from onward.tasks.following import Following
 from onward.tasks.next_run import work_role
 from onward.tasks.standing import Next, Standing
 
@@ -37,11 +39,19 @@ def next_command(task: Task, now: Standing, findings: list[Finding]) -> str:
     is_pushed_idle = now.state is State.IDLE and now.next is Next.CONTINUE and now.landing
     is_done = now.next is Next.USE or (is_pushed_idle and not now.waiting)
     if is_done and now.follow:
-        return follow_command(task, now.follow)
+        return _after_following(task, now, now.follow)
     is_checked_arrival = task.history.arrival and now.is_idle_and_verified and now.judged
     if is_done or (is_checked_arrival and not task.issue):
         return _when_done(task, now)
     return continue_command(task, now) + (' "YOUR ANSWER"' if now.next is Next.ANSWER else "")
+
+
+def _after_following(task: Task, now: Standing, follow: Following) -> str:
+    """Return the command that follows it again, unless that cannot merge for want of a check."""
+    lacks_a_check = not task.options.has_checks and now.judgement is not Judgement.VERIFIED
+    if follow.start.way.merge and follow.state is FollowState.NEEDS_PERSON and lacks_a_check:
+        return f'onward land {task.handle} --pr --check "COMMAND"'
+    return follow_command(task, follow)
 
 
 def _when_held(task: Task, now: Standing) -> str:

@@ -14,6 +14,7 @@ from onward.evidence.checks import init_remedies, require_started
 from onward.evidence.holds.inspection import inspect
 from onward.evidence.ignored_inputs.landing import meant_to_land
 from onward.evidence.trees import task_trees
+from onward.evidence.verdicts import NO_EVIDENCE
 from onward.evidence.workspace import Workspace
 from onward.model.entries import Occasion, VerdictGiven
 from onward.model.errors import ErrorKind, OnwardError
@@ -47,6 +48,7 @@ from onward.worktrees.local_files import stands_in_for_its_namesake
 from onward.worktrees.removing import save_files
 from onward.worktrees.setup import run_setup
 
+_TESTED_EARLIER = "there is no check, and the files have changed since the agent's test run"
 _DEPENDENCIES = re.compile(
     r"(^|/)(pyproject\.toml|setup\.(py|cfg)|requirements[^/]*\.(txt|in)|package\.json|go\.(mod|sum)"
     r"|Cargo\.toml|Gemfile|composer\.json|[^/]*[.-]lock(\.json|\.yaml|b)?)$"
@@ -76,7 +78,8 @@ class WorktreeMerge:
         self._now = standing_of(registry, task)
         self._ticks = Ticks.of(registry, task)
         self._trees = task_trees(registry.home, task)
-        self._unmerged_tree, self._has_merged = self._trees.snapshot(), False
+        self._unmerged_tree = self._trees.snapshot()
+        self._merged: dict[str, None] = {}  # the names of the branches that have brought commits
 
     def has_false_claim(self) -> bool:
         """Return whether the work is still rejected for a claim, although none of its checks
@@ -107,11 +110,14 @@ class WorktreeMerge:
                 remedy = Remedy.onward("See how to skip it", "plan status", self.task.plan.id)
             raise OnwardError(ErrorKind.NOTHING_TO_LAND, message, "", remedy)
         into = "the plan's work" if self.task.lands_plan else worktree.branch
-        self._tell("step", f"Merging {base.split('/', 2)[2]} into {into}")
+        name = base.split("/", 2)[2]
+        self._tell("step", f"Merging {name} into {into}")
         self._set_aside_byproducts(base)
         tip = answer(self._root, "rev-parse", "HEAD")
         conflicts = self._without_ticks(merging.merge_into_branch(worktree, base))
-        self._has_merged |= tip != answer(self._root, "rev-parse", "HEAD")
+        if tip != answer(self._root, "rev-parse", "HEAD"):
+            is_base = name.partition("/")[2] == worktree.base and base.startswith("refs/remotes/")
+            self._merged[worktree.base if is_base else name] = None
         self.task = note_merge(self._registry, self.task, self._trees.of_commit(base))
         return conflicts
 
@@ -291,19 +297,22 @@ class WorktreeMerge:
         unchanged = f"The base branch was not changed. {advice(self.task, self._findings)}"
         remedies = (*refresh_remedies(self.task, self._findings), *init_remedies(self.task))
         require_started(verdict.checks, unchanged, *remedies)
+        claimed = receipt_of_work(self._now)
+        if verdict.reason == NO_EVIDENCE and claimed and claimed.command and not receipt:
+            verdict = replace(verdict, reason=_TESTED_EARLIER)
         verdict = with_rewrites_settled(self._registry, self.task, verdict, logs, self._show)
         return self._record(verdict, examiner.workspace)
 
     def _record(self, verdict: Verdict, workspace: Workspace) -> Verdict:
         earlier, work = self._now.verdict, self._now.work
-        is_merged = verdict.tree != self._unmerged_tree and self._has_merged
+        is_merged = verdict.tree != self._unmerged_tree and self._merged
         was_verified = earlier and earlier.judgement is Judgement.VERIFIED
         judged = VerdictGiven(
             verdict,
             Occasion.LANDING,
             work.id if work else None,
             changes=workspace.measure(),
-            merged=self._worktree.base if is_merged else None,
+            merged=" and ".join(self._merged) if is_merged else None,
             passed_alone=bool(was_verified and earlier and earlier.tree == self._unmerged_tree),
         )
         self.task = record_verdict(self._registry, self.task, judged, workspace.tracked)
