@@ -107,6 +107,18 @@ def test_work_is_not_pushed_to_a_teammates_pull_request_for_the_same_issue(hub):
     assert hub.api("GET", "/pulls/3")["head"]["ref"] == f"feature/{TASK}"
 
 
+def test_a_push_in_the_second_of_a_review_ends_that_review_s_pass(hub):
+    started(hub)
+    reviewed(hub.alice)
+    pull, second = hub.repo.issues[2], hub.repo.issues[2].updated_at
+    assert listed(hub.alice)[1]["review_passed"] is True
+
+    hub.push(f"feature/{TASK}", {"note.txt": "By Bob"})
+    pull.updated_at = second
+
+    assert listed(hub.alice)[1]["review_passed"] is False
+
+
 def test_two_first_comments_become_one(hub):
     hub.file_issue()
     for user in ("alice", "bob"):

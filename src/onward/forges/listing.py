@@ -28,7 +28,7 @@ class _Known(Struct):
     access_at: float = 0
     issues: dict[int, Issue] = {}
     comments: dict[int, Comment] = {}
-    heads: dict[int, str] = {}  # of the pull requests that have passed a review
+    heads: dict[int, str] = {}  # the last commits of open pull requests, where known
     loaded_at: float = 0
     open_pulls: list[Pull] | None = None  # None until a column is derived from them
 
@@ -72,6 +72,7 @@ class Listing:
         if known.open_pulls is None:
             has_any = any(each.is_pull and each.is_open for each in known.issues.values())
             known.open_pulls = self._forge.open_pulls() if has_any else []
+            known.heads |= {each.number: each.head for each in known.open_pulls}
         return OpenPulls(known.open_pulls, self.writers, self._forge.repository)
 
     def _report(
@@ -115,9 +116,8 @@ class Listing:
         if any(each.is_pull for each in issues):
             known.open_pulls = None
         known.comments |= comments
-        known.heads = {
-            number: head for number, head in known.heads.items() if number not in changed
-        }
+        for each in issues:  # not only `changed`: two pushes in one second leave the same record
+            known.heads.pop(each.number, None)
         if is_news or not _is_recent(known.access_at):
             known.access, known.access_at = forge.access(), time.time()
         self._forget_deleted_comments(changed.values())
