@@ -12,7 +12,7 @@ from onward.model.errors import ErrorKind, OnwardError
 from onward.system.home import Home
 from tests.rig.in_process import InProcessRuns
 
-_FEWEST_VERBS, _MOST_VERBS = 20, 400
+_MOST_VERBS = 400
 
 
 def seeds(usual):
@@ -29,7 +29,7 @@ class Player:
     Its `every_verb` and `likely_verbs` each return names with spaces between them.
     """
 
-    goals = frozenset()
+    goals, fewest_verbs = frozenset(), 20
 
     def __init__(self, machine, monkeypatch, seed):
         self.machine, self.chance = machine, random.Random(seed)
@@ -48,7 +48,7 @@ class Player:
     def _play_until_the_goals(self):
         for played in range(_MOST_VERBS):
             self.assert_promises()
-            if played >= _FEWEST_VERBS and self.reached >= self.goals:
+            if played >= self.fewest_verbs and self.reached >= self.goals:
                 return
             is_unlikely = self.chance.random() < 0.25  # and so probably refused
             verbs = self.every_verb() if is_unlikely else self.likely_verbs()

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from onward.actions.board.cards import all_cards
 from onward.actions.housekeeping.gc import clean_up
 from onward.actions.land.accept import accept_holds, holds_to_accept
+from onward.actions.land.commit import commit_task
 from onward.actions.land.land import land_task
 from onward.actions.land.undo import undo_landing
 from onward.actions.task._chosen_options import Choices
@@ -66,6 +67,7 @@ def work_in(folder):
 
 class TaskPlayer(Player):
     goals = frozenset({"landed", "undone", "accepted", "collected", "retried"})
+    model = "its-own"  # the implementer's
 
     def __init__(self, machine, monkeypatch, seed):
         super().__init__(machine, monkeypatch, seed)
@@ -76,6 +78,7 @@ class TaskPlayer(Player):
         self.is_half_done = self.has_false_claim = False
         self.queued, self.findings = [], []
         self.question = None
+        self.has_just_arrived = False  # it was taken, and no agent has worked on it since
         self.is_failure_unseen = False
         self.work = None  # what was last written to work.txt, until that lands
         self.landed_work = None  # the same once it has landed, until the task works again
@@ -83,7 +86,7 @@ class TaskPlayer(Player):
 
     def begin(self):
         first = Choices(folder=self.machine.project, worktree=True, checks=(CHECK,), max_steps=1)
-        run_task(self.home, "Begin.", "t", replace(first, model="its-own"))
+        run_task(self.home, "Begin.", "t", replace(first, model=self.model))
 
     # The agents
 
@@ -91,13 +94,13 @@ class TaskPlayer(Player):
         assert folder != self.machine.project or spec.is_review, "it is in the user's checkout"
         if spec.is_review:
             return self.review_step(spec, prompt)
-        assert (spec.agent, spec.model) == ("claude", "its-own"), "a reviewer's choice has stuck"
+        assert (spec.agent, spec.model) == ("claude", self.model), "a reviewer's choice has stuck"
         assert all(text in prompt for text in self.queued), "a message has not reached it"
         assert "## Evidence" in prompt or not self.is_failure_unseen
         what = self.choose_work()
         self.trail.append(f"  {spec.purpose}: {what}")
         self.ending = WORK[what] if WORK[what] != "rejected" else None
-        self.has_false_claim = what == "false claim"
+        self.has_false_claim, self.has_just_arrived = what == "false claim", False
         self.is_half_done = bool(self.ending) if spec.purpose == "work" else self.is_half_done
         self.question = f"Question {self.runs.steps}?" if what == "question" else None
         if what == "crash":
@@ -194,6 +197,16 @@ class TaskPlayer(Player):
 
     def note_failed_landing(self, report):
         self.is_failure_unseen |= report.exit_code == 4 and report.headline.startswith("Not landed")
+
+    def do_commit(self):
+        report = commit_task(self.home, "t", None, None, quietly)
+        assert self.task_state != "sent"
+        branch = report.worktree.branch
+        assert self.machine.git("status", "--porcelain", cwd=report.folder) == ""
+        if self.work:
+            assert self.work in self.machine.git("show", f"{branch}:work.txt")
+        self.assert_no_secret_in(self.machine.git("log", "-p", branch))
+        self.reached.add("committed")
 
     def do_undo(self):
         before = tip(self.machine)
@@ -306,7 +319,8 @@ class TaskPlayer(Player):
         assert report.work.state == (self.ending or report.work.state)
         if self.question:
             assert (report.question, report.exit_code) == (self.question, 3)
-        if report.exit_code == 0:
+        assert report.state != "idle" or self.has_just_arrived
+        if report.exit_code == 0 and report.state != "idle":
             assert (report.state, self.ending, self.has_false_claim) == ("done", None, False)
         if report.verdict == "verified" and report.task_state != "closed":
             assert report.worktree.removed or passes(report.folder), "`verified` is untrue"

@@ -9,6 +9,7 @@ import time
 import pytest
 
 from onward.actions.housekeeping.gc import clean_up
+from onward.actions.land.accept import accept_holds, holds_to_accept
 from onward.actions.land.undo import undo_landing
 from onward.actions.plan.land import land_plan
 from onward.actions.plan.resume import resume_plan
@@ -18,6 +19,8 @@ from onward.actions.plan.status import plan_status
 from onward.actions.plan.stop import stop_plan
 from onward.actions.task._chosen_options import Choices
 from onward.actions.task.continue_ import continue_task
+from onward.forges import github_limits
+from onward.model.errors import ErrorKind, OnwardError
 from onward.model.plan import PlanChoices
 from onward.model.worktree import LandingWay
 from tests.properties.sequences import Player, quietly, seeds
@@ -213,6 +216,94 @@ class PlanPlayer(Player):
             assert "broken" not in text
 
 
+class PlanPullPlayer(PlanPlayer):
+    """The plan lands through a pull request on the fake GitHub, which a teammate merges."""
+
+    goals = frozenset({"opened", "updated", "landed"})
+
+    def __init__(self, hub, monkeypatch, seed):
+        super().__init__(hub.alice, monkeypatch, seed)
+        self.hub, self.pushed_onto = hub, None  # where main was at the last `plan land --pr`
+        monkeypatch.setattr(github_limits, "_BURST", 10_000)  # or each write would wait its turn
+
+    def begin(self):
+        super().begin()
+        self.machine.git("push", "-q", "origin", "main")
+        self.is_merged = self.is_held = False
+
+    @property
+    def pull(self):
+        """The pull request that is open, if any."""
+        found = [each for each in self.hub.repo.pulls() if each.state == "open"]
+        assert len(found) <= 1, "a second pull request was opened"
+        return found[0] if found else None
+
+    def do_move_main(self):
+        super().do_move_main()
+        self.machine.git("push", "-q", "origin", "main")
+
+    def do_land(self):
+        earlier, way = self.pull and self.pull.pull.head, LandingWay(push=True, pr=True)
+        try:
+            report = land_plan(self.home, self.name, way, quietly, self.runs.play)
+        except OnwardError as error:
+            self.is_held = error.problem.kind == ErrorKind.HELD
+            raise
+        assert self.report.state == "done", "an unfinished plan was pushed"
+        assert (report.state == "landed") == self.is_merged == (self.pull is None)
+        if self.is_merged:
+            self.assert_has_the_landed_work("main")
+            self.reached.add("landed")
+            self.begin()
+            return
+        head = self.pull.pull.head
+        assert report.landing_task.pull_request.number == self.pull.number
+        assert ("onward/verdict", "success") in self.hub.statuses(head), "it was not verified"
+        assert not self.machine.git("rev-list", f"{head}..main"), "it was checked without main"
+        assert not self.machine.git("rev-list", f"{head}..{earlier or head}"), "it was forced"
+        self.assert_has_the_landed_work(head)
+        self.pushed_onto = self.main
+        self.reached.add("updated" if earlier not in (None, head) else "opened")
+
+    def do_accept(self):
+        """Accept a conflict's resolution that has dropped a teammate's line."""
+        holds = holds_to_accept(self.home, self.name, None)
+        accept_holds(self.home, self.name, [hold.key for hold in holds], None)
+        self.is_held = False
+
+    def do_merge(self):
+        how = self.chance.choice(["merge", "squash"])
+        self.hub.api("PUT", f"/pulls/{self.pull.number}/merge", "bob", merge_method=how)
+        self.machine.git("pull", "-q", "--ff-only")
+        self.main, self.is_merged = tip(self.machine), True
+
+    def every_verb(self):
+        return "turn work kill move_main stop resume gc land"
+
+    def likely_verbs(self):
+        if self.report.state != "done":
+            usual = {"running": "time", "needs_you": "continue continue skip"}
+            return usual.get(self.report.state, "resume")
+        if not self.with_state("landed"):
+            return "begin"
+        if self.is_held:
+            return "accept"
+        if not self.pull or self.pushed_onto != self.main:
+            return "land"
+        return "merge" if "updated" in self.reached else "move_main"
+
+    do_begin = begin
+
+    def assert_promises(self):
+        super().assert_promises()
+        assert self.hub.head() == self.main, "the remote's main has moved with no merge"
+
+
 @pytest.mark.parametrize("seed", seeds(1))
 def test_the_promises_last_through_any_sequence_of_a_plan_s_verbs(machine, monkeypatch, seed):
     PlanPlayer(machine, monkeypatch, seed).play()
+
+
+@pytest.mark.parametrize("seed", seeds(1))
+def test_they_last_when_the_plan_lands_through_a_pull_request(hub, monkeypatch, seed):
+    PlanPullPlayer(hub, monkeypatch, seed).play()
