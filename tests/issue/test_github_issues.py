@@ -6,8 +6,10 @@ import pytest
 
 from tests.rig.github import faults
 from tests.rig.issues import TASK, listed, refusal, reviewed, started, state_comment
-from tests.rig.script import report
+from tests.rig.machine import MENDED
+from tests.rig.script import Write, report
 from tests.rig.team import kinds, state_of
+from tests.rig.worktrees import QUICK_CHECK
 
 pytestmark = pytest.mark.stand_in_agents
 
@@ -117,6 +119,23 @@ def test_a_push_in_the_second_of_a_review_ends_that_review_s_pass(hub):
     pull.updated_at = second
 
     assert listed(hub.alice)[1]["review_passed"] is False
+
+
+@pytest.mark.parametrize("is_deleted", [False, True])
+def test_new_work_does_not_go_back_to_a_branch_that_was_merged(hub, is_deleted):
+    alice = hub.alice
+    for branch in (f"feature/{TASK}", f"feature/{TASK}-3"):  # as two earlier rounds leave them
+        hub.push(branch, {"note.txt": branch})
+        hub.api("PUT", f"/pulls/{hub.open_pull(branch)}/merge")
+        if is_deleted:
+            alice.git("push", "-q", "origin", "--delete", branch)
+    hub.file_issue()
+    alice.model.plays(Write("calc.py", MENDED), *report(task=TASK))
+    assert alice.onward("issue", "start", "3", "--check", QUICK_CHECK).code == 0
+
+    assert alice.onward("issue", "done", "3").code == 0
+
+    assert "a + b" in hub.repo.bare.git("show", "main:calc.py")
 
 
 def test_two_first_comments_become_one(hub):

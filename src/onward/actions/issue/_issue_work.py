@@ -214,9 +214,7 @@ class IssueWork:
         if named is None:  # once its work has landed, a branch is not used again
             is_spent = task and task.history.final_landing
             return (
-                own
-                if own and not is_spent
-                else new_branch_for(self.card, self.main, self.tracker.remote)
+                own if own and not is_spent else new_branch_for(self.card, self.main, self.tracker)
             )
         if not is_branch_name(self.main, named) or named == self.forge.project().default_branch:
             message = f"The issue names {one_line(named)!r} as its branch, which cannot be."

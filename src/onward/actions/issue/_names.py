@@ -5,6 +5,7 @@ from pathlib import Path, PurePosixPath
 
 from onward.actions.task._new_task import free_name
 from onward.forges.cards import Card
+from onward.forges.tracker import Tracker
 from onward.model.task import MAX_NAME, is_valid_name
 from onward.redaction.known_values import known_values
 from onward.redaction.labels import safe_name
@@ -31,15 +32,26 @@ def task_name_for(registry: Registry, card: Card, main: Path) -> str:
     return free_name(registry, slug_of(card, main))
 
 
-def new_branch_for(card: Card, main: Path, remote: str) -> str:
+def new_branch_for(card: Card, main: Path, tracker: Tracker) -> str:
     """Return a free branch name for the issue.
 
     The issue's number is added if the plain name is taken, as by an issue with the same title.
+    A deleted branch's name stays taken, or its merged pull request would pass for the new work's.
     """
+
+    def is_on_forge(name: str) -> bool:
+        known = commit_of(main, f"refs/remotes/{tracker.remote}/{name}")
+        return bool(
+            known or fetch_branch(main, tracker.remote, name) or tracker.forge.pull_from(name)
+        )
+
     wanted = creating.branch_for(slug_of(card, main))
-    known = commit_of(main, f"refs/remotes/{remote}/{wanted}") or fetch_branch(main, remote, wanted)
-    is_free = not known and creating.free_branch(main, wanted) == wanted
-    return wanted if is_free else creating.free_branch(main, f"{wanted}-{card.issue.number}")
+    if creating.free_branch(main, wanted) == wanted and not is_on_forge(wanted):
+        return wanted
+    taken: list[str] = []
+    while is_on_forge(name := creating.free_branch(main, f"{wanted}-{card.issue.number}", taken)):
+        taken.append(name)
+    return name
 
 
 def plan_path(root: Path, given: Path) -> str | None:
