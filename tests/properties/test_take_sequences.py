@@ -82,6 +82,7 @@ class TakePlayer(TaskPlayer):
         assert state_of(self.other, taken.folder) == self.sent_files, "other files have arrived"
         self.reached.update(["came back"] * (self.other in self.owners))
         self.change_places()
+        self.do_meddle()
         report = task_status(self.home, "t")
         assert report.verdict is None, "the sender's verdict counts as the receiver's"
         if self.sent_verdict == "verified":
@@ -111,15 +112,13 @@ class TakePlayer(TaskPlayer):
 
     def do_meddle(self):
         """Try to work on the copy that was sent away."""
-        action = self.chance.choice(
-            [
-                lambda home: recall_task(home, "t", force=False),
-                lambda home: continue_task(home, "t", "Mine again.", Choices()),
-                lambda home: land_task(home, "t", LandingWay(), Choices(), quietly, quietly),
-            ]
-        )
-        with pytest.raises(OnwardError):
-            self.at_the_other(action)
+        for action in (
+            lambda home: recall_task(home, "t", force=False),
+            lambda home: continue_task(home, "t", "Mine again.", Choices()),
+            lambda home: land_task(home, "t", LandingWay(), Choices(), quietly, quietly),
+        ):
+            with pytest.raises(OnwardError):
+                self.at_the_other(action)
 
     def every_verb(self):
         return (
