@@ -199,14 +199,19 @@ class TaskPlayer(Player):
         self.is_failure_unseen |= report.exit_code == 4 and report.headline.startswith("Not landed")
 
     def do_commit(self):
+        had_changes = self.has_changes()
         report = commit_task(self.home, "t", None, None, quietly)
         assert self.task_state != "sent"
         branch = report.worktree.branch
-        assert self.machine.git("status", "--porcelain", cwd=report.folder) == ""
+        assert not self.has_changes(), "work is left uncommitted"
         if self.work:
             assert self.work in self.machine.git("show", f"{branch}:work.txt")
         self.assert_no_secret_in(self.machine.git("log", "-p", branch))
-        self.reached.add("committed")
+        self.reached.update(["committed"] * had_changes)
+
+    def has_changes(self):
+        tree = self.report.worktree
+        return not tree.removed and self.machine.git("status", "--porcelain", cwd=tree.path) != ""
 
     def do_undo(self):
         before = tip(self.machine)

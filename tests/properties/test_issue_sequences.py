@@ -109,8 +109,9 @@ class IssuePlayer(PullPlayer):
             return "start start start done"
         if not self.has_check:
             return "done" if "refused with no check" in missing else "start"
+        if "committed" in missing:
+            return "commit" if self.has_changes() else "start"
         wanted = {
-            "commit": "committed" in missing,
             "review": "review passed" in missing,
             "reset": "reset" in missing and self.pull,
         }

@@ -219,7 +219,7 @@ class PlanPlayer(Player):
 class PlanPullPlayer(PlanPlayer):
     """The plan lands through a pull request on the fake GitHub, which a teammate merges."""
 
-    goals = frozenset({"opened", "updated", "landed"})
+    goals = frozenset({"refused half-way", "opened", "updated", "landed"})
 
     def __init__(self, hub, monkeypatch, seed):
         super().__init__(hub.alice, monkeypatch, seed)
@@ -248,6 +248,7 @@ class PlanPullPlayer(PlanPlayer):
             report = land_plan(self.home, self.name, way, quietly, self.runs.play)
         except OnwardError as error:
             self.is_held = error.problem.kind == ErrorKind.HELD
+            self.reached.update(["refused half-way"] * self.is_half_way())
             raise
         assert self.report.state == "done", "an unfinished plan was pushed"
         assert (report.state == "landed") == self.is_merged == (self.pull is None)
@@ -265,6 +266,9 @@ class PlanPullPlayer(PlanPlayer):
         self.pushed_onto = self.main
         self.reached.add("updated" if earlier not in (None, head) else "opened")
 
+    def is_half_way(self):
+        return self.report.state != "done" and bool(self.with_state("landed"))
+
     def do_accept(self):
         """Accept a conflict's resolution that has dropped a teammate's line."""
         holds = holds_to_accept(self.home, self.name, None)
@@ -281,6 +285,8 @@ class PlanPullPlayer(PlanPlayer):
         return "turn work kill move_main stop resume gc land"
 
     def likely_verbs(self):
+        if self.is_half_way() and "refused half-way" not in self.reached:
+            return "land"
         if self.report.state != "done":
             usual = {"running": "time", "needs_you": "continue continue skip"}
             return usual.get(self.report.state, "resume")

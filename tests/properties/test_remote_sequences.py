@@ -73,14 +73,18 @@ class RemotePlayer(Player):
             assert landed.outcome == (0, "done", "verified"), landed.out
             assert work_in(self.machine.project) == self.work
             assert all(Path(self.machine.project, each).exists() for each in self.files)
-            assert not self.machine.git("ls-remote", "origin", "refs/onward/fleet/*")
+            assert not self.checkpoints()
             self.main, self.is_closed = tip(self.machine), True
             self.reached.add("landed")
 
     def do_gc(self):
+        before = self.checkpoints()
         assert self.machine.onward("gc", "--older-than", "0s").code == 0
-        is_away = self.machine.git("ls-remote", "origin", "refs/onward/fleet/*")
-        self.reached.update(["gc while away"] * bool(is_away and not self.hold))
+        assert self.checkpoints() == before, "an open task's checkpoint is gone"
+        self.reached.update(["gc while away"] * bool(before and not self.hold))
+
+    def checkpoints(self):
+        return self.machine.git("ls-remote", "origin", "refs/onward/fleet/*")
 
     def every_verb(self):
         return "gc land" if self.hold else self.likely_verbs()
@@ -93,7 +97,7 @@ class RemotePlayer(Player):
             if "refused while live" in missing:
                 return "land"
             return "stop" if "stopped" in missing else "finish"
-        if "gc while away" in missing:
+        if "gc while away" in missing and self.checkpoints():
             return "gc"
         return "land" if self.state == "done" else "continue continue land"
 
@@ -102,8 +106,11 @@ class RemotePlayer(Player):
     def assert_promises(self):
         status = self.machine.onward("status", "t")
         assert status["task_state"] == ("closed" if self.is_closed else "active")
-        assert status["action"] == "POLL" if self.hold else status["state"] == self.state
-        assert status["verdict"] != "verified" or self.state == "done"
+        if self.hold:
+            assert (status["action"], status["remote"]) == ("POLL", True)
+        else:
+            assert status["state"] == self.state
+        assert status["verdict"] != "verified" or (self.state, self.hold) == ("done", None)
         if not (self.hold or self.is_closed):
             diff = self.machine.onward("diff", "t")
             assert f"+{self.work}" in diff["patch"], "the work is lost"
