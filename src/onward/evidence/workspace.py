@@ -21,9 +21,10 @@ from onward.model.errors import OnwardError
 from onward.model.history import only
 from onward.model.task import Task
 from onward.model.verdict import Changes, ChangeSize, CheckProgress, CheckResult, FileChange
+from onward.system.git_rules import UNWANTED
 from onward.system.home import Home
+from onward.system.untracked import is_folder_of_work, list_ignored
 from onward.worktrees.environment import task_environment
-from onward.worktrees.ignored import ignored_in
 from onward.worktrees.local_files import tool_folders
 
 Results = tuple[CheckResult, ...]
@@ -201,7 +202,9 @@ class Workspace:
     def _tool_folders(self, ignored: list[str] | None = None) -> set[str]:
         with suppress(OnwardError):  # the agent may have wrecked the worktree
             if self._task.own_worktree:
-                return tool_folders(ignored_in(self.trees.root) if ignored is None else ignored)
+                if ignored is None:
+                    ignored = list_ignored(self.trees.root, UNWANTED, may_matter=is_folder_of_work)
+                return tool_folders(ignored)
         return set()
 
     def _set_byproducts(self, paths: set[str]) -> None:

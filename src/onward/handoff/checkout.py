@@ -17,8 +17,8 @@ from onward.system.git import (
     git,
     is_ancestor,
 )
-from onward.system.git_rules import NOT_WORK, SETTLED_SECONDS
-from onward.system.untracked import list_untracked
+from onward.system.git_rules import NOT_WORK, SETTLED_SECONDS, UNWANTED
+from onward.system.untracked import is_folder_of_work, list_untracked
 
 MAX_DIGESTS = 200
 GONE = "gone"
@@ -35,7 +35,7 @@ class Checkout:
     def __init__(
         self, folder: Path, unseen: Collection[Path] = (), modified: list[bytes] | None = None
     ) -> None:
-        """`modified` has the files that differ from the index, if the caller has just looked."""
+        """`modified` is from `Trees.modified_at_last_snapshot`, if that was just taken."""
         repository = find_repository(folder)
         self.is_git = repository is not None
         self.root = repository.root if repository else folder
@@ -147,7 +147,8 @@ class Checkout:
     def _dirty_given(self, modified: list[bytes]) -> list[str]:
         """Return the files that `git status` would, without its look at every file."""
         staged = fields(git(self.root, "diff-index", "--cached", "-z", "--name-only", "HEAD", "--"))
-        paths = {*modified, *staged, *list_untracked(self.root, "--exclude-standard")}
+        packages = list_untracked(self.root, "--exclude-standard", may_matter=_may_be_packages)
+        paths = {*modified, *staged, *packages}
         return sorted(filter(self.is_work, {path.decode(errors="replace") for path in paths}))
 
     def _read_status(self) -> None:
@@ -160,6 +161,11 @@ class Checkout:
             elif entry[0] != "#":
                 self.dirty.append(entry.split(" ", {"1": 8, "u": 10, "?": 1}[entry[0]])[-1])
         self.dirty = sorted(filter(self.is_work, set(self.dirty)))
+
+
+def _may_be_packages(path: Path) -> bool:
+    """Return whether the path may have installed packages, which no snapshot lists."""
+    return is_folder_of_work(path) or any(f"{part}/" in UNWANTED for part in path.parts)
 
 
 @lru_cache(MAX_DIGESTS)

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from onward.model.errors import OnwardError
 from onward.system.files import UnfitFileError, read_bounded, user_home
-from onward.system.git_rules import CACHES
 
 _MAX_BYTES = 1_000_000
 _MAX_FOLDERS = 300  # past this many, git searches faster
@@ -86,16 +85,14 @@ def _search(root: Path, *, deep: bool) -> Iterator[Path]:
         if not waiting:
             return
     if deep:
-        from onward.system.untracked import IGNORED, list_untracked
+        from onward.system.untracked import is_folder_of_work, list_ignored
+
+        def may_matter(path: Path) -> bool:
+            return _is_env_file(path.name) or is_folder_of_work(path)
 
         with suppress(OnwardError):
-            listed = list_untracked(root, *IGNORED, may_matter=_may_have_env_files)
-            ignored = (root / os.fsdecode(name) for name in listed)
+            ignored = (root / name for name in list_ignored(root, may_matter=may_matter))
             yield from (path for path in ignored if _is_env_file(path.name))
-
-
-def _may_have_env_files(path: Path) -> bool:
-    return _is_env_file(path.name) or (path.name not in CACHES and path.is_dir())
 
 
 def _is_searched(name: str) -> bool:

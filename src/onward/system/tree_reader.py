@@ -49,13 +49,13 @@ class TreeReader:
         self._root, self._repository, self._store, self._unseen = root, repository, store, unseen
         self._staged: Staged | None = None
         self._last: tuple[object, str] = (None, "")  # what a tree was made from, and its id
-        # The tracked files that differed from the index at the last snapshot. It is known only in
-        # a watched checkout that has no submodules or flagged files.
-        self.modified: list[bytes] | None = None
+        # The files that differed from the index at the last snapshot, but for installed packages.
+        # They are known only in a watched checkout that has no submodules or flagged files.
+        self.differing: list[bytes] | None = None
 
     def read(self, env: Mapping[str, str], inner_tree: Callable[[str], str]) -> str:
         """Return the folder's tree id. `inner_tree` gives that of a repository inside it."""
-        self.modified = None
+        self.differing = None
         with private_index(self._root, self._repository, env, self._store) as index:
             staged = self.staged_in(index)
             files, folders = self._differing(index, staged)
@@ -106,9 +106,10 @@ class TreeReader:
         if not is_watched(self._root):
             return index.differing(UNWANTED)
         modified = fields(index.git("ls-files", "-z", "--modified"))
-        self.modified = None if staged.unusual else modified
         flags = ("--exclude-standard", *(f"--exclude={pattern}" for pattern in UNWANTED))
-        return {*modified, *list_untracked(self._root, *flags, env=index.env)}
+        differing = {*modified, *list_untracked(self._root, *flags, env=index.env)}
+        self.differing = None if staged.unusual else sorted(differing)
+        return differing
 
     def _versions(self, sizes: Mapping[bytes, int | None]) -> dict[bytes, str] | None:
         """Return a text for each file that changes with it, or None if that takes too long.

@@ -58,8 +58,8 @@ class Trees:
             return None
 
     def modified_at_last_snapshot(self) -> list[bytes] | None:
-        """Return the tracked files that then differed from the index, if that is known."""
-        return self._reader.modified
+        """Return the files that then differed from the index, but for packages. None if unknown."""
+        return self._reader.differing
 
     def inside(self, path: str) -> "Trees":
         """Return the snapshots of a repository inside this one, such as a submodule."""

@@ -14,10 +14,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from onward.system.git import GitError, fields, find_repository, git
-from onward.system.git_rules import SETTLED_SECONDS
+from onward.system.git_rules import CACHES, SETTLED_SECONDS
 from onward.system.index import index_checksum
 
-IGNORED = ("--ignored", "--exclude-standard", "--directory")  # flags for `list_untracked`
 # These give a folder a new change time whenever a name in it comes or goes. A network share or a
 # virtual machine's shared folder may not.
 _TRUSTED_FILE_SYSTEMS = ("apfs", "btrfs", "ext4", "f2fs", "overlay", "tmpfs", "xfs", "zfs")
@@ -58,11 +57,20 @@ def list_untracked(
 
 
 def list_ignored(
-    root: Path, also: Iterable[str] = (), env: Mapping[str, str] | None = None
+    root: Path,
+    also: Iterable[str] = (),
+    env: Mapping[str, str] | None = None,
+    may_matter: Callable[[Path], bool] = lambda _: True,
 ) -> list[str]:
     """Return the paths that git or the patterns in `also` ignore. A folder's ends in a slash."""
-    flags = (*IGNORED, *(f"--exclude={pattern}" for pattern in also))
-    return list(map(os.fsdecode, list_untracked(root, *flags, env=env)))
+    patterns = (f"--exclude={pattern}" for pattern in also)
+    flags = ("--ignored", "--exclude-standard", "--directory", *patterns)
+    return list(map(os.fsdecode, list_untracked(root, *flags, env=env, may_matter=may_matter)))
+
+
+def is_folder_of_work(path: Path) -> bool:
+    """Return whether it is a folder, other than Onward's own or a cache."""
+    return path.name not in CACHES and path.is_dir()
 
 
 class _Folder(NamedTuple):
