@@ -42,7 +42,9 @@ def await_next_tick(repo):
 
 
 def change_something(repo, dice):  # noqa: C901
-    path = repo.project.joinpath(*dice.choices(NAMES, [4, 4, 4, 1, 1, 3, 1, 1, 1, 1], k=dice.randint(1, 3)))
+    path = repo.project.joinpath(
+        *dice.choices(NAMES, [4, 4, 4, 1, 1, 3, 1, 1, 1, 1], k=dice.randint(1, 3))
+    )
     if path.resolve() != path and not path.is_symlink():
         return  # it is beyond a link
     git = ("git", "--literal-pathspecs")

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from onward.system.git import GitError, fields, find_repository, git
-from onward.system.git_rules import CACHES, SETTLED_SECONDS
+from onward.system.git_rules import SETTLED_SECONDS
 from onward.system.index import index_checksum
 
 # These give a folder a new change time whenever a name in it comes or goes. A network share or a
@@ -69,8 +69,8 @@ def list_ignored(
 
 
 def is_folder_of_work(path: Path) -> bool:
-    """Return whether it is a folder, other than Onward's own or a cache."""
-    return path.name not in CACHES and path.is_dir()
+    """Return whether it is a folder, other than Onward's own or one for bytecode."""
+    return path.name not in (".onward", "__pycache__") and path.is_dir()
 
 
 class _Folder(NamedTuple):
