@@ -89,7 +89,7 @@ def test_a_task_without_checks_is_merged_only_once_it_has_one(hub, unchecked):
 
 
 def test_work_that_nothing_can_check_is_merged_by_hand_and_then_cleaned_up(hub, unchecked):
-    assert "/pull/2 and run this again" in done(hub)["error"]["hint"]
+    assert "/pull/2 and then try again" in done(hub)["error"]["hint"]
     hub.api("PUT", "/pulls/2/merge", "bob")
 
     cleaned = done(hub)

@@ -170,8 +170,9 @@ def _about_the_work(task: Task, now: Standing) -> str:
 
 def _when_done(task: Task, now: Standing) -> str:
     if now.judgement is Judgement.STALE:
-        was = "its checks passed" if now.verdict and now.verdict.holds else "it was verified"
-        return f"Stale: {was}, but the folder has changed since"
+        if now.verdict and now.verdict.holds:
+            return "Stale: its checks passed, but the folder has changed since"
+        return "Stale: it was verified, but the folder has changed since"
     if now.holds:
         return f"Done, but held: {some(list(dict.fromkeys(hold.kind for hold in now.holds)))}"
     if denials := needed_denials(now):

@@ -191,10 +191,8 @@ def _require_verified(forge: Forge, task: Task, pull: Pull, push: Push) -> None:
     if task.options.has_checks:
         advice, remedy = "", Remedy.onward("Check it again", "land", task.handle, pr=True)
     else:
-        advice = (
-            f"If no command can check it, merge it at {forge.url_of(pull.number, is_pull=True)} "
-            "and run this again to clean up."
-        )
+        url = forge.url_of(pull.number, is_pull=True)
+        advice = f"If no command can check it, merge it at {url} and then try again, to clean up."
         check = Placeholder("COMMAND")
         remedy = Remedy.onward("Give it a check", "land", task.handle, pr=True, checks=check)
     message = (
