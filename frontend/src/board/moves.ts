@@ -87,7 +87,7 @@ async function agreed(card: Card, verb: Verb, given: Changes) {
     return (await askToConfirm(t("close.title", title), t("close.hint"), t("close.yes"))) && {};
   }
   if (verb === "retry" && work) return askToRetry(work);
-  if (verb === "pr_open" && work) return askToPublish(work, hasOpenPull(card));
+  if (verb === "pr_open" && work) return askToPublish(work, hasOpenPull(card), given);
   if (verb === "pr_follow" && work) return askToFollow(work, given);
   if (verb === "undo" && work) {
     const question = t("undo.title", { title: work.task, base: work.landed_on ?? "" });

@@ -7,8 +7,10 @@ import type { Work } from "../state/types";
 import { t } from "../words";
 import { type Close, Dialog, showDialog } from "./Dialog";
 
-export const askToPublish = (work: Work, isOpen: boolean) =>
-  showDialog<Changes>((close) => <Publish work={work} isOpen={isOpen} close={close} />);
+export function askToPublish(stored: Work, isOpen: boolean, given: Changes) {
+  const work = given.checks?.length ? { ...stored, has_checks: true } : stored;
+  return showDialog<Changes>((close) => <Publish work={work} isOpen={isOpen} close={close} />);
+}
 
 type PublishProps = { work: Work; isOpen: boolean; close: Close<Changes> };
 
