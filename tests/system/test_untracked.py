@@ -75,7 +75,7 @@ def change_something(repo, dice):  # noqa: C901
 
 def answers(root, trees):
     tree = trees.snapshot()
-    checkout = Checkout(root, modified=trees.modified_at_last_snapshot())
+    checkout = Checkout(root, differing=trees.differing_at_last_snapshot())
     return (
         tree,
         (checkout.branch, checkout.commit, checkout.dirty),
@@ -89,7 +89,7 @@ def answers(root, trees):
 def test_the_answers_are_git_s_own(repo, settled, monkeypatch, seed):
     dice, trees = random.Random(seed), Trees(repo.project, repo.root / "store")
     assert answers(repo.project, trees)[0]
-    assert trees.modified_at_last_snapshot() == []
+    assert trees.differing_at_last_snapshot() == []
     for _ in range(10):
         await_next_tick(repo)
         for _ in range(5):

@@ -33,9 +33,9 @@ class Checkout:
     """
 
     def __init__(
-        self, folder: Path, unseen: Collection[Path] = (), modified: list[bytes] | None = None
+        self, folder: Path, unseen: Collection[Path] = (), differing: list[bytes] | None = None
     ) -> None:
-        """`modified` is from `Trees.modified_at_last_snapshot`, if that was just taken."""
+        """`differing` is from `Trees.differing_at_last_snapshot`, if that was just taken."""
         repository = find_repository(folder)
         self.is_git = repository is not None
         self.root = repository.root if repository else folder
@@ -44,9 +44,9 @@ class Checkout:
         self.branch: str | None = None
         self.commit: str | None = None
         self.dirty: list[str] = []
-        if modified is not None and (head := self.resolve("HEAD")):
+        if differing is not None and (head := self.resolve("HEAD")):
             self.commit, self.branch = head, current_branch(self.root)
-            self.dirty = self._dirty_given(modified)
+            self.dirty = self._dirty_given(differing)
         elif self.is_git:
             self._read_status()
 
@@ -144,11 +144,11 @@ class Checkout:
         except OSError:
             return "unreadable"
 
-    def _dirty_given(self, modified: list[bytes]) -> list[str]:
+    def _dirty_given(self, differing: list[bytes]) -> list[str]:
         """Return the files that `git status` would, without its look at every file."""
         staged = fields(git(self.root, "diff-index", "--cached", "-z", "--name-only", "HEAD", "--"))
         packages = list_untracked(self.root, "--exclude-standard", may_matter=_may_be_packages)
-        paths = {*modified, *staged, *packages}
+        paths = {*differing, *staged, *packages}
         return sorted(filter(self.is_work, {path.decode(errors="replace") for path in paths}))
 
     def _read_status(self) -> None:

@@ -46,7 +46,7 @@ class StepOutcome(Struct, frozen=True):
     ending: Ending | None = None  # None while the run goes on
     open_findings: tuple[str, ...] = ()  # of a review
     holds: tuple[Hold, ...] = ()
-    modified: list[bytes] | None = None  # the files that differ from git's index, if just seen
+    differing: list[bytes] | None = None  # the files that differ from git's index, if just seen
 
 
 def digest_of_work(task: Task, env: Mapping[str, str]) -> SessionDigest:
@@ -96,7 +96,7 @@ def handoff_text(
         ),
     )
     unseen = (file, file.with_name(RECEIPT_FILE), *map(Path, task.pinned_files))
-    return compose(material, Checkout(Path(task.folder), unseen, outcome.modified), today())
+    return compose(material, Checkout(Path(task.folder), unseen, outcome.differing), today())
 
 
 def _progress(outcome: StepOutcome) -> Progress | None:

@@ -88,7 +88,9 @@ class Loop:
         self.holds = RunHolds(recorder, self.examiner)
         self._sent_back: SendBack | None = None
         self._pinned: PinnedFiles | None = None  # as the latest step found them
-        self._known: Known | None = None  # the secrets, if they were read for the next step too
+        self._known: Known | None = (
+            None  # the secrets that the last handoff read, for the next step
+        )
         self._throttled: Path | None = None  # the folder of a step that is to be tried again
         if self._evidence and recorder.run.start.mends is Mending.LANDING:
             self._sent_back = SendBack(self._home, self.examiner, self._evidence)
@@ -150,6 +152,8 @@ class Loop:
         outcome = StepOutcome(
             self._spec.role, receipt, self._verdict, ending, now.open_findings, now.holds
         )
+        # The verdict has just read the folder, and no agent runs until the next step.
+        is_between_steps = ending is None and self._recorder.has_judged_this_step
         if self._spec.is_review:  # the handoff stays about the work, and gains the findings
             is_finished = ending == Ending(State.DONE) and receipt is not None
             outcome = replace(
@@ -160,13 +164,13 @@ class Loop:
             )
         elif ending == Ending(State.DONE) and self._recorder.run.start.mends is Mending.FINDINGS:
             outcome = replace(outcome, open_findings=())
-        elif ending is None and self._recorder.has_judged_this_step:
-            modified = self.examiner.workspace.trees.modified_at_last_snapshot()
-            outcome = replace(outcome, modified=modified)
+        elif is_between_steps:
+            differing = self.examiner.workspace.trees.differing_at_last_snapshot()
+            outcome = replace(outcome, differing=differing)
         with self._recorder.failure_as_finding("handoff_failed"):
             is_review = self._spec.is_review
             known, env = known_to(task), self._home.env
-            self._known = known if ending is None and self._recorder.has_judged_this_step else None
+            self._known = known if is_between_steps else None
             digest = digest_of_work(task, env) if is_review else self.examiner.digest(known)
             complete_handoff(task, outcome, digest, known)
             if self._pinned:
@@ -267,7 +271,8 @@ class Loop:
             ours = self._about_holds if is_held else recorder.setup.request
             prompt = step_prompt(task, spec, ours, request, evidence, launch, brief)
             step = Step(recorder, self.examiner, launch, directory, recorder.mark_delivered)
-            known, self._known = None if recorder.messages_in_prompt else self._known, None
+            known = None if recorder.messages_in_prompt else self._known  # a message may add one
+            self._known = None
             return step.run(prompt, known), step
 
     def _open_step(self, request: Request | None) -> Path:

@@ -51,11 +51,11 @@ class TreeReader:
         self._last: tuple[object, str] = (None, "")  # what a tree was made from, and its id
         # The files that differed from the index at the last snapshot, but for installed packages.
         # They are known only in a watched checkout that has no submodules or flagged files.
-        self.differing: list[bytes] | None = None
+        self.last_differing: list[bytes] | None = None
 
     def read(self, env: Mapping[str, str], inner_tree: Callable[[str], str]) -> str:
         """Return the folder's tree id. `inner_tree` gives that of a repository inside it."""
-        self.differing = None
+        self.last_differing = None
         with private_index(self._root, self._repository, env, self._store) as index:
             staged = self.staged_in(index)
             files, folders = self._differing(index, staged)
@@ -108,7 +108,7 @@ class TreeReader:
         modified = fields(index.git("ls-files", "-z", "--modified"))
         flags = ("--exclude-standard", *(f"--exclude={pattern}" for pattern in UNWANTED))
         differing = {*modified, *list_untracked(self._root, *flags, env=index.env)}
-        self.differing = None if staged.unusual else sorted(differing)
+        self.last_differing = None if staged.unusual else sorted(differing)
         return differing
 
     def _versions(self, sizes: Mapping[bytes, int | None]) -> dict[bytes, str] | None:

@@ -57,9 +57,12 @@ class Trees:
             self.failure = str(error)
             return None
 
-    def modified_at_last_snapshot(self) -> list[bytes] | None:
-        """Return the files that then differed from the index, but for packages. None if unknown."""
-        return self._reader.differing
+    def differing_at_last_snapshot(self) -> list[bytes] | None:
+        """Return the changed and new files that the last snapshot found, or None if not known.
+
+        Untracked folders of installed packages, such as `node_modules`, are left out.
+        """
+        return self._reader.last_differing
 
     def inside(self, path: str) -> "Trees":
         """Return the snapshots of a repository inside this one, such as a submodule."""

@@ -69,7 +69,7 @@ def cancel_jobs_of(home: Home, task: Task) -> None:
         if is_job_of(job, task) and job.verb != "stop" and job.worker != me:
             jobs.interrupt(job)
             locks.await_release(jobs.file(job.id, ".lock"))
-            watch_job(home, job, lambda _: False)
+            watch_job(home, job, lambda _: False)  # until its process has gone too
 
 
 def live_jobs(home: Home) -> list[Job]:
@@ -82,7 +82,7 @@ def watch_job(
 ) -> Job:
     """Return the job once `until` is true of it, it has ended, or `timeout` seconds have passed."""
     deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
-    jobs, watched = Jobs(home, home.state), None
+    jobs, is_exit_watched = Jobs(home, home.state), False
     with Wakeups() as wakeups:
         wakeups.on_change(jobs_folder(home))
         while True:
@@ -92,9 +92,9 @@ def watch_job(
                 return replace(job, ended=True)
             if until(job) or job.ended or time.monotonic() >= deadline:
                 return job
-            if job.worker and not watched:
-                watched = job.worker
-                wakeups.on_exit(watched.pid)
+            if job.worker and not is_exit_watched:
+                wakeups.on_exit(job.worker.pid)
+                is_exit_watched = True
             wakeups.wait(min(1, deadline - time.monotonic()))
 
 

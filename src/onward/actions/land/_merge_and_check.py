@@ -79,7 +79,7 @@ class WorktreeMerge:
         self._ticks = Ticks.of(registry, task)
         self._trees = task_trees(registry.home, task)
         self._unmerged_tree = self._trees.snapshot()
-        self._merged: dict[str, None] = {}  # the names of the branches that have brought commits
+        self._merged: list[str] = []  # the names of the branches that have brought commits
 
     def has_false_claim(self) -> bool:
         """Return whether the work is still rejected for a claim, although none of its checks
@@ -117,7 +117,7 @@ class WorktreeMerge:
         conflicts = self._without_ticks(merging.merge_into_branch(worktree, base))
         if tip != answer(self._root, "rev-parse", "HEAD"):
             is_base = name.partition("/")[2] == worktree.base and base.startswith("refs/remotes/")
-            self._merged[worktree.base if is_base else name] = None
+            self._merged.append(worktree.base if is_base else name)
         self.task = note_merge(self._registry, self.task, self._trees.of_commit(base))
         return conflicts
 
@@ -312,7 +312,7 @@ class WorktreeMerge:
             Occasion.LANDING,
             work.id if work else None,
             changes=workspace.measure(),
-            merged=" and ".join(self._merged) if is_merged else None,
+            merged=" and ".join(dict.fromkeys(self._merged)) if is_merged else None,
             passed_alone=bool(was_verified and earlier and earlier.tree == self._unmerged_tree),
         )
         self.task = record_verdict(self._registry, self.task, judged, workspace.tracked)

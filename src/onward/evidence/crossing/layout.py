@@ -40,9 +40,9 @@ class Layout:
         before = self._before
         edits: dict[str, TreeFile | None] = dict.fromkeys(self._places)
         edits |= {new: before[old] for old, new in self._places.items()}
-        moves = Moves(before, self._after, self._places)
         if not (edits or self._names.suffixes):
             return before
+        moves = Moves(before, self._after, self._places)
         tests = (p for p in before if p.endswith(self._names.suffixes) and not self._is_code(p))
         for old in {*before.differing(self._after), *tests}:
             path = self._places.get(old, old)
