@@ -31,6 +31,7 @@ from onward.system.trees import Trees
 
 _CANNOT_RUN = (CannotCrossError, OnwardError, OSError)
 _SET_IT_UP = "Add what the checks need to `setup` or `copy` in .onward.toml"
+_IGNORE_THEM = "If such files are not part of the work, add them to .gitignore and check it again"
 _ACCEPTED = "A person has accepted the changes to the tests."
 
 
@@ -40,8 +41,8 @@ def cross(
     """Return a `verified` verdict with what the crossing shows, which may be `unverified`."""
     if not verdict.tree:
         why = mask(encodable(one_line(trees.failure, 300))).rstrip(".")
-        reason = f"the folder cannot be read, so a changed test would go unnoticed: {why}"
-        return _unverified(verdict, f"{reason}. Have git ignore the files that are no work")
+        reason = f"Onward cannot read the folder to see whether a test was changed: {why}"
+        return _unverified(verdict, f"{reason}. {_IGNORE_THEM}")
     try:
         if not (original := original_tree(task, trees)):
             return verdict
