@@ -5,6 +5,7 @@ import json
 
 import pytest
 
+from benchmarks.secret_kinds import Planted, planted
 from onward.parcels import records
 from onward.parcels.paths import Rewriter
 from onward.redaction.redactor import Redactor
@@ -125,3 +126,28 @@ def test_a_record_too_deep_to_walk_is_no_record():
     assert (
         records.decode(line) is records.strings_in(records.decode(line, at_any_depth=True)) is None
     )
+
+
+@pytest.mark.parametrize("number", ["{:6}→", "{}\t"])
+def test_a_file_that_was_read_loses_its_secret_in_both_of_its_forms(number):
+    filler = "a line of ordinary words\n" * 100
+    below_its_name = Planted("on the next line", 'password =\n  "', "hunt3r", '"', ["hunt3r"])
+    for each in (*planted(), below_its_name):
+        plain = f"{filler}{each.text}\n{filler}"
+        lines = enumerate(plain.split("\n"), 1)
+        listing = "\n".join(number.format(at) + line for at, line in lines)
+
+        [alone] = redacted(*as_lines({"shown": listing}))
+        [both] = redacted(*as_lines({"shown": listing, "stored": plain}))
+
+        assert not each.shows_in(both["stored"]), each.kind
+        assert each.shows_in(both["shown"]) <= each.shows_in(alone["shown"]), each.kind
+
+
+def test_a_listing_is_scanned_if_it_is_not_just_the_plain_text_with_numbers():
+    plain = "a line of ordinary words\n" * 100
+    listing = "\n".join(f"{at}\t{line}" for at, line in enumerate(f"{plain}{KEY}".split("\n"), 1))
+
+    [result] = redacted(*as_lines({"shown": listing, "stored": plain}))
+
+    assert KEY not in result["shown"]

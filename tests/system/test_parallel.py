@@ -1,5 +1,6 @@
 """Work that is shared with forked processes."""
 
+import multiprocessing
 import os
 import signal
 
@@ -14,15 +15,38 @@ def two_cores(monkeypatch):
     monkeypatch.setattr(parallel, "usable_cores", lambda: 2)
 
 
-def mapped(work):
-    return sorted(parallel.map_on_cores(work, range(6), int, 2))
+def mapped(work, jobs=6):
+    return [result for _, result in sorted(parallel.map_on_cores(work, range(jobs), int, 2))]
+
+
+@pytest.mark.parametrize("jobs", [2, 256, 1000])
+def test_every_job_has_one_result(jobs):
+    assert mapped(lambda number: number, jobs) == list(range(jobs))
+
+
+def test_a_slow_job_leaves_all_the_others_to_the_other_process():
+    last_is_done = multiprocessing.get_context("fork").Event()
+
+    def work(number):
+        if number == 0:
+            assert last_is_done.wait(30)
+        elif number == 5:
+            last_is_done.set()
+        return os.getpid()
+
+    slow, *others = mapped(work)
+
+    assert (len(set(others)), slow in others) == (1, False)
 
 
 def test_the_share_of_a_process_that_is_killed_is_done_again():
-    parent = os.getpid()
+    parent, has_a_job = os.getpid(), multiprocessing.get_context("fork").Semaphore(0)
 
     def work(number):
-        if os.getpid() != parent and number == 4:
+        if os.getpid() == parent:
+            assert has_a_job.acquire(timeout=30)
+        has_a_job.release()
+        if os.getpid() != parent:
             os.kill(os.getpid(), signal.SIGKILL)
         return number
 

@@ -21,6 +21,7 @@ from onward.forges.protocol import FORGE_NAMES
 from onward.model.errors import ErrorKind, Exit, OnwardError
 from onward.model.transfer import SendReport, TakeReport
 from onward.system.home import Home
+from onward.system.startup import collect_rarely, importing
 
 _via_flag = click.option(
     "--via",
@@ -111,9 +112,7 @@ def send(
     Example:
       onward send fix-login --to bob
     """
-    from onward.actions.transfer._recipients import Address
-    from onward.actions.transfer._routes import RecipientNeededError
-    from onward.actions.transfer.send import SendOptions, send_task
+    from onward.redaction.scanning import start_loading_rules
 
     if file and (via or remote):
         raise click.UsageError("Give --file or --via.")
@@ -121,6 +120,13 @@ def send(
         raise click.UsageError("--format spx needs --no-encrypt, and goes by issue or --file.")
     if no_encrypt and (keys or passphrase):
         raise click.UsageError("--no-encrypt cannot go with --key or --passphrase.")
+    collect_rarely()
+    start_loading_rules()  # while the rest of the command is imported
+    with importing():
+        from onward.actions.transfer._recipients import Address
+        from onward.actions.transfer._routes import RecipientNeededError
+        from onward.actions.transfer.send import SendOptions, send_task
+
     phrase = _new_passphrase() if passphrase else None
     address = Address(
         to=to,
@@ -190,8 +196,10 @@ def take(source: str, as_json: bool, **chosen: Any) -> None:
     Example:
       onward take fix-login
     """
-    from onward.actions.transfer._install_parcel import TakeOptions
-    from onward.actions.transfer.take import take_task
+    collect_rarely()
+    with importing():
+        from onward.actions.transfer._install_parcel import TakeOptions
+        from onward.actions.transfer.take import take_task
 
     home, options = Home.current(), TakeOptions(**chosen)
     ask = cache(_passphrase)

@@ -9,6 +9,7 @@ import time
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, NamedTuple, TypeVar, cast
@@ -123,7 +124,9 @@ def write_parcel(
     with parcel.open("w+b", BUFFER) as file, zipfile.ZipFile(file, "w") as archive:
         header = zipfile.ZipInfo(_ENVELOPE, time.localtime()[:6])
         archive.writestr(header, _envelope_text(envelope))
-        archive.write(payload, _payload_name(envelope))
+        stored = zipfile.ZipInfo.from_file(payload, _payload_name(envelope))
+        with payload.open("rb") as source, archive.open(stored, "w") as target:
+            shutil.copyfileobj(source, target, BUFFER)
         if signature:
             archive.writestr(zipfile.ZipInfo(_SIGNATURE, header.date_time), signature)
 
@@ -279,11 +282,18 @@ def _content(tar: tarfile.TarFile, stream: _LimitedStream, header: tarfile.TarIn
 
 def _copy(source: MeteredFile, target: Path, listed: Member, what: str) -> None:
     seen = hashlib.sha256()
-    with target.open("wb") as file:
-        while file.tell() <= listed.size and (piece := source.read(BUFFER)):
+    with target.open("wb") as file, ThreadPoolExecutor(1) as writer:
+
+        def store(piece: bytes) -> None:
             file.write(piece)
             seen.update(piece)
-    if Member(target.stat().st_size, seen.hexdigest()) != listed:
+
+        size, piece = 0, source.read(BUFFER)
+        while piece and size <= listed.size:
+            size, storing = size + len(piece), writer.submit(store, piece)
+            piece = source.read(BUFFER)  # it is decompressed while the last piece is stored
+            storing.result()
+    if Member(size, seen.hexdigest()) != listed:
         raise BadParcelError(f"{what} does not match its digest")
 
 

@@ -2,9 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Generic, NamedTuple, TypeVar
-
-from msgspec import Struct
+from typing import NamedTuple, TypeVar
 
 from onward.system.parallel import map_on_cores
 
@@ -33,11 +31,6 @@ class Piece(NamedTuple):
             while line := file.readline(min(left, MAX_LINE_BYTES)):
                 left -= len(line)
                 yield line
-
-
-class _Numbered(Struct, Generic[Result], array_like=True):
-    number: int
-    result: Result
 
 
 def whole(path: Path) -> Piece:
@@ -70,9 +63,8 @@ def map_pieces(
     """
     cores = min(1 + sum(piece.size for piece in pieces) // PIECE_BYTES, _MOST_CORES)
     results: dict[int, Result] = {}
-    numbered = _Numbered[kind]  # type: ignore[valid-type]
-    for each in map_on_cores(lambda n: _Numbered(n, work(n)), range(len(pieces)), numbered, cores):
-        results[each.number] = each.result
+    for number, result in map_on_cores(work, range(len(pieces)), kind, cores):
+        results[number] = result
         if cores > 1:
             show(len(results) / len(pieces))
     return [results[number] for number in range(len(pieces))]

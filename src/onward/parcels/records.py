@@ -2,8 +2,9 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
+from itertools import repeat
 from typing import Any
 
 import msgspec
@@ -19,6 +20,8 @@ _HAS_TEXT = frozenset((str, list, dict))
 _MAX_DEPTH = 200
 _SHORT = 50
 
+_Fields = Iterable[tuple[str, Any]]  # of one object, or the items of one list with its key
+
 
 def has_records(name: str) -> bool:
     return name.endswith((".jsonl", ".jsonl.record"))
@@ -33,7 +36,14 @@ def decode(line: bytes, *, at_any_depth: bool = False) -> Record | None:
         record = _decode(line)
     except (ValueError, RecursionError):
         return None
-    return record if isinstance(record, dict) and (at_any_depth or not _too_deep(record)) else None
+    if not isinstance(record, dict):
+        return None
+    return record if at_any_depth or _has_few_brackets(line) or not _too_deep(record) else None
+
+
+def _has_few_brackets(line: bytes) -> bool:
+    """Return whether the line cannot be nested too deeply. For a long one, a walk is quicker."""
+    return len(line) < 4000 and line.count(b"{") + line.count(b"[") < _MAX_DEPTH
 
 
 def _decode(line: bytes) -> object:
@@ -56,7 +66,8 @@ def strings_in(record: Record) -> list[str] | None:
 
     A value whose key marks it as secret is given as `key="value"`.
     """
-    found, level = list[str](), list(record.items())
+    found: list[str] = []
+    level: list[_Fields] = [record.items()]
     for _ in range(_MAX_DEPTH):
         level = _gather_strings(level, found)
         if not level:
@@ -64,22 +75,23 @@ def strings_in(record: Record) -> list[str] | None:
     return None
 
 
-def _gather_strings(level: list[tuple[str, Any]], found: list[str]) -> list[tuple[str, Any]]:
+def _gather_strings(level: list[_Fields], found: list[str]) -> list[_Fields]:
     """Add one level's strings to `found`, and return the next level."""
-    below: list[tuple[str, Any]] = []
-    for key, value in level:
-        kind = type(value)
-        if kind is str:
-            if _is_plain(key):
-                found.append(value)
-            elif text := (_scanned if len(value) > _SHORT else _scanned_short)(key, value):
-                found.append(text)
-        elif kind is dict:
-            below += value.items()
-        elif kind is list:
-            below += [(key, inner) for inner in value]
-        if len(key) > 15:
-            found.append(key)
+    below: list[_Fields] = []
+    for fields in level:
+        for key, value in fields:
+            kind = type(value)
+            if kind is str:
+                if _is_plain(key):
+                    found.append(value)
+                elif text := (_scanned if len(value) > _SHORT else _scanned_short)(key, value):
+                    found.append(text)
+            elif kind is dict and value:
+                below.append(value.items())
+            elif kind is list and value:
+                below.append(zip(repeat(key), value))
+            if len(key) > 15:
+                found.append(key)
     return below
 
 
@@ -108,7 +120,8 @@ def changed(
     if type(value) is str:
         if _is_plain(key):
             return change(value)
-        return _changed_text(key, value, change) if _is_text(key, value) else value
+        keyed = (_scanned if len(value) > _SHORT else _scanned_short)(key, value)
+        return value if keyed is None else _changed_text(keyed, value, change)
     if type(value) is list:
         return [changed(inner, change, whole, key) for inner in value]
     if type(value) is not dict:
@@ -120,8 +133,7 @@ def changed(
     return value if new == value else whole(value, new)
 
 
-def _changed_text(key: str, value: str, change: Callable[[str], str]) -> str:
-    keyed = with_key(key, value)
+def _changed_text(keyed: str, value: str, change: Callable[[str], str]) -> str:
     if keyed == value:
         return change(value)
     return change(keyed).partition('="')[2].removesuffix('"')

@@ -20,7 +20,7 @@ from onward.parcels import records
 from onward.parcels.pieces import Piece, cut, map_pieces, whole
 from onward.redaction.batches import BatchScanner
 from onward.redaction.redactor import Redactor
-from onward.redaction.scanning import Secret, load_all_rules
+from onward.redaction.scanning import Secret, load_all_rules, start_loading_rules
 from onward.sessions.locating import Located, header_of
 from onward.sessions.reader import SessionReader
 from onward.system.files import BUFFER, total_size
@@ -71,9 +71,9 @@ class OutgoingSession:
     def gather(self, redactor: Redactor, gauge: Gauge) -> None:
         """Copy the session's files, and teach their secrets to the redactor."""
         self._scratch.mkdir()
-        with ThreadPoolExecutor(1) as loader:  # before the forks, so that they share the rules
-            loader.submit(load_all_rules)
-            self._parts = dict(self._cut_files())
+        start_loading_rules()
+        self._parts = dict(self._cut_files())
+        load_all_rules()  # before the forks, so that they share the rules
         parts = self._all_parts()
         pieces, show = [part.piece for part in parts], partial(gauge, "Scanning")
         for found in map_pieces(lambda n: self._scan(parts[n]), pieces, _Scanned, show):
@@ -160,8 +160,9 @@ class OutgoingSession:
             found.secrets = self._scanner.scan([data.decode(errors="replace")])
         return found
 
-    def _copy_records(self, part: _Part, found: _Scanned) -> Iterator[str]:
-        """Copy the records that may travel, and yield their strings."""
+    def _copy_records(self, part: _Part, found: _Scanned) -> list[str]:
+        """Copy the records that may travel, and return their strings."""
+        texts: list[str] = []
         travel, is_transcript = self._travel, part.name == next(iter(self._parts))
         with part.copy.open("wb", BUFFER) as file:
             for line in part.piece.lines():
@@ -178,7 +179,8 @@ class OutgoingSession:
                     as_it_is = is_transcript and kept == record and line.endswith(b"\n")
                     file.write(line if as_it_is else records.encode(kept))
                     found.model = (is_transcript and travel.model_in(kept)) or found.model
-                    yield from strings
+                    texts += strings
+        return texts
 
     def _redacted(
         self, lines: bytes, suspects: list[slice], redactor: Redactor

@@ -3,6 +3,7 @@
 import re
 import threading
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -62,11 +63,24 @@ def load_quick_rules() -> None:
     _cue(_GUESSING)
 
 
+@cache
+def start_loading_rules() -> threading.Thread:
+    """Begin to load Kingfisher's rules, which takes half a second, on another core."""
+
+    def load() -> None:
+        with _LOADING, suppress(Exception):  # the first scan will meet the same error
+            _kingfisher()
+
+    thread = threading.Thread(target=load)
+    thread.start()
+    return thread
+
+
 def load_all_rules() -> None:
-    """Load Kingfisher's rules too, for processes that are forked later."""
+    """Load the quick rules and Kingfisher's, for processes that are forked later."""
+    loading = start_loading_rules()
     load_quick_rules()
-    with _LOADING:
-        _kingfisher()
+    loading.join()
 
 
 def mask_thoroughly(text: str, known: Iterable[str] = ()) -> str:

@@ -160,7 +160,7 @@ def _read_all(jobs: list[_Job]) -> Iterator[Reading]:
         from onward.redaction.scanning import load_quick_rules  # a warm index never needs it
 
         load_quick_rules()
-    return map_on_cores(_read, jobs, Reading, cores)
+    return (reading for _, reading in map_on_cores(_read, jobs, Reading, cores))
 
 
 def _unread(job: _Job) -> int:

@@ -118,7 +118,7 @@ def copy_atomically(source: Path, target: Path, mode: int = 0o666) -> None:
     import shutil
 
     with source.open("rb") as original, replacing(target, mode) as file:
-        shutil.copyfileobj(original, file)
+        shutil.copyfileobj(original, file, BUFFER)
 
 
 def digest(path: Path) -> str:

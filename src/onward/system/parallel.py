@@ -1,83 +1,83 @@
-"""Mapping a function over several cores.
-
-`multiprocessing` takes longer to import and to wind down than a short command can spare.
-"""
+"""Mapping a function over several cores."""
 
 import os
-import signal
 import tempfile
-import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, suppress
+from functools import partial
 from typing import IO, TypeVar
 
 import msgspec
 
+from onward.system.forks import end_fork, fork_to, usable_cores
+
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
-
-def usable_cores() -> int:
-    """Return how many cores forks can use. That is 1 beside other threads: forking is unsafe."""
-    return 1 if threading.active_count() > 1 else os.cpu_count() or 1
+_MOST_TICKETS = 256  # each is one byte, and any pipe holds that many
 
 
 def map_on_cores(
     work: Callable[[Job], Result], jobs: Sequence[Job], kind: type[Result], most: int
-) -> Iterator[Result]:
-    """Yield each job's result, in no set order, using up to `most` cores.
+) -> Iterator[tuple[int, Result]]:
+    """Yield each job's position and its result, in no set order, using up to `most` cores.
 
-    Jobs are dealt out in turn, so sort them by size for an even share. If the caller stops early,
-    the forked processes are killed.
+    Whichever process is free takes the next job, so put the largest first. If the caller stops
+    early, the forked processes are killed.
     """
     cores = min(usable_cores(), len(jobs), most)
     if cores < 2:
-        yield from map(work, jobs)
+        yield from enumerate(map(work, jobs))
         return
-    own = list(jobs[cores - 1 :: cores])  # the smallest share, as we do the rest too
-    forks: dict[int, tuple[Sequence[Job], IO[bytes]]] = {}  # those not yet waited for, by pid
+    missing = set(range(len(jobs)))
     with ExitStack() as stack:
-        try:
-            for share in (jobs[n::cores] for n in range(cores - 1)):
-                try:
-                    file: IO[bytes] = stack.enter_context(tempfile.TemporaryFile())
-                    forks[_fork(work, share, file)] = share, file
-                except OSError:  # the system is short of processes or memory
-                    own += share
-            yield from map(work, own)
-            for pid in list(forks):
-                has_failed = os.waitpid(pid, 0)[1]
-                share, file = forks.pop(pid)
-                # Whatever went wrong there will be raised here.
-                yield from map(work, share) if has_failed else _results(file, kind)
-        finally:
-            for pid in forks:
-                end_fork(pid)
+        queue = _take_jobs(stack.enter_context(_tickets(len(jobs))), len(jobs))
+        results = ((number, work(jobs[number])) for number in queue)
+        forks: dict[int, IO[bytes]] = {}  # those not yet waited for, by pid
+        stack.callback(_end_all, forks)
+        with suppress(OSError):  # the system is short of processes or memory
+            for _ in range(cores - 1):
+                file: IO[bytes] = stack.enter_context(tempfile.TemporaryFile())
+                forks[fork_to(partial(_write, results, file))] = file
+        for number, result in results:
+            missing.remove(number)
+            yield number, result
+        for pid in list(forks):
+            has_failed, file = os.waitpid(pid, 0)[1], forks.pop(pid)
+            for number, result in () if has_failed else _read(file, kind):
+                missing.remove(number)
+                yield number, result
+    # Whatever went wrong in a forked process will be raised here.
+    yield from ((number, work(jobs[number])) for number in sorted(missing))
 
 
-def end_fork(pid: int) -> None:
-    """Kill a forked process that has not been waited for, and wait for it."""
-    with suppress(ProcessLookupError, ChildProcessError):
-        os.kill(pid, signal.SIGKILL)
-        os.waitpid(pid, 0)
+def _end_all(pids: Iterable[int]) -> None:
+    for pid in pids:
+        end_fork(pid)
 
 
-def _fork(work: Callable[[Job], Result], jobs: Sequence[Job], file: IO[bytes]) -> int:
-    if pid := os.fork():
-        return pid
-    exit_code = 1
-    try:
-        for job in jobs:
-            encoded = msgspec.msgpack.encode(work(job))
-            file.write(len(encoded).to_bytes(8) + encoded)
-        file.flush()
-        exit_code = 0
-    finally:
-        os._exit(exit_code)
+def _tickets(jobs: int) -> IO[bytes]:
+    """Return a pipe full of tickets. A process that reads one has the jobs which it stands for."""
+    reading, writing = os.pipe()
+    os.write(writing, bytes(range(min(jobs, _MOST_TICKETS))))
+    os.close(writing)
+    return os.fdopen(reading, "rb", buffering=0)
 
 
-def _results(file: IO[bytes], kind: type[Result]) -> Iterator[Result]:
-    decoder = msgspec.msgpack.Decoder(kind)
+def _take_jobs(tickets: IO[bytes], jobs: int) -> Iterator[int]:
+    while ticket := tickets.read(1):
+        yield from range(ticket[0], jobs, _MOST_TICKETS)
+
+
+def _write(results: Iterator[tuple[int, object]], file: IO[bytes]) -> None:
+    for result in results:
+        encoded = msgspec.msgpack.encode(result)
+        file.write(len(encoded).to_bytes(8) + encoded)
+    file.flush()
+
+
+def _read(file: IO[bytes], kind: type[Result]) -> Iterator[tuple[int, Result]]:
+    decoder = msgspec.msgpack.Decoder(tuple[int, kind])  # type: ignore[valid-type]
     file.seek(0)
     while size := int.from_bytes(file.read(8)):
         yield decoder.decode(file.read(size))

@@ -9,7 +9,7 @@ from typing import IO, Any, TypeVar
 
 import msgspec
 
-from onward.system.parallel import end_fork, usable_cores
+from onward.system.forks import end_fork, fork_to, usable_cores
 
 Value = TypeVar("Value")
 
@@ -33,12 +33,12 @@ def streamed(values: Iterable[Value], kind: object) -> Iterator[Iterator[Value]]
             reading, writing = os.pipe()
             sizes = stack.enter_context(os.fdopen(reading, "rb"))
             with os.fdopen(writing, "wb", buffering=0) as announcing:
-                if not (pid := os.fork()):
-                    try:
-                        sizes.close()  # so that writing fails once the parent has gone
-                        _write(values, file, announcing)
-                    finally:
-                        os._exit(0)
+
+                def make_values() -> None:
+                    sizes.close()  # so that writing fails once the parent has gone
+                    _write(values, file, announcing)
+
+                pid = fork_to(make_values)
         except OSError as error:
             raise StreamBrokenError from error
         stack.callback(end_fork, pid)

@@ -37,15 +37,21 @@ def luggage(transcript: Path, env: Mapping[str, str]) -> dict[str, Path]:
     for path in session_files(transcript)[1:]:
         inside = path.is_relative_to(folder)
         files[f"side/{path.relative_to(folder)}" if inside else f"beside/{path.name}"] = path
-    naming = (line for line in whole_lines(transcript) if b'"slug":"' in line)  # faster than `re`
-    slugs = {found[1].decode() for line in naming if (found := _SLUG.search(line))}
     home = config_dir(env)
     for kind, paths in {
         "tasks": (home / "tasks" / transcript.stem).glob("*.json"),
-        "plans": (home / "plans" / f"{slug}.md" for slug in slugs),
+        "plans": _plans_named_in(transcript, home / "plans"),
     }.items():
         files |= {f"{kind}/{path.name}": path for path in sorted(paths) if path.is_file()}
     return files
+
+
+def _plans_named_in(transcript: Path, folder: Path) -> list[Path]:
+    if not (plans := list(folder.glob("*.md"))):
+        return []
+    naming = (line for line in whole_lines(transcript) if b'"slug":"' in line)  # faster than `re`
+    slugs = {found[1].decode() for line in naming if (found := _SLUG.search(line))}
+    return [plan for plan in plans if plan.stem in slugs]
 
 
 def lines(path: Path, env: Mapping[str, str]) -> Iterator[bytes]:
@@ -81,6 +87,8 @@ def portable(record: Record) -> Record | None:
             return kept | {"attachment": {"type": "command_permissions", "allowedTools": []}}
         case {"attachment": {"type": "session_context"}}:
             record = _without_address(record)
+    if record.keys().isdisjoint(_NOT_IN_A_RECORD):
+        return record
     return {key: value for key, value in record.items() if key not in _NOT_IN_A_RECORD}
 
 
