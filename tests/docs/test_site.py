@@ -2,7 +2,6 @@
 
 import shutil
 import subprocess
-import sys
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -16,9 +15,12 @@ from tests.rig.machine import ROOT
 
 pytestmark = pytest.mark.slow
 
+MKDOCS = ROOT / ".tools/site/bin/mkdocs"
+
 
 def build(root, target):
-    command = [sys.executable, "-m", "mkdocs", "build", "--site-dir", target]
+    need(MKDOCS.exists(), "MkDocs, which scripts/test --all installs")
+    command = [MKDOCS, "build", "--site-dir", target]
     return subprocess.run(command, cwd=root, capture_output=True, text=True, check=False)
 
 
