@@ -108,6 +108,7 @@ def test_a_plan_drops_an_obsolete_check_and_opens_a_pull_request(hub, machine, b
     dialog.get_by_label("As a draft").check()
     button(dialog, "Land the plan").click()
     expect(page.locator(".heading")).to_contain_text("Pushed to")
+    expect(page.locator(".heading").get_by_role("link", name="Pull request 1")).to_be_visible()
 
     go_to(page, "/")
     landing = card(page, "task:night", "review")
@@ -116,6 +117,10 @@ def test_a_plan_drops_an_obsolete_check_and_opens_a_pull_request(hub, machine, b
     assert tip(machine) == base
     refused = board.api("POST", "jobs", json={"verb": "land", "task": "night", "pr": True})
     assert "pr_open" in refused.json()["error"]["message"]
+
+    machine.git("merge", "-q", "--ff-only", plans.status()["branch"])
+    page = board.visit(browser, "/plan/night")
+    expect(page.locator(".heading")).to_contain_text("main already has all of this plan's work")
 
 
 def test_a_thousand_tasks_fit_a_phone_in_their_order(machine, board, browser):

@@ -1,8 +1,9 @@
 // A plan's page: where it stands, what needs a person, and its graph.
-import { GitBranch, GitMerge, Play, SearchX, Square } from "lucide-preact";
+import { GitBranch, GitMerge, GitPullRequest, Play, SearchX, Square } from "lucide-preact";
 import { useEffect, useRef } from "preact/hooks";
 import { BackLink } from "../parts/BackLink";
 import { Button } from "../parts/Controls";
+import { Outside } from "../parts/Outside";
 import { Blank, Callout, Ticks } from "../parts/States";
 import { planNamed } from "../state/board";
 import { isPlanBusy } from "../state/orders";
@@ -58,6 +59,7 @@ function Plan({ plan }: { plan: PlanCard }) {
 
 function Heading({ plan }: { plan: PlanCard }) {
   const { report } = plan;
+  const [pull, handOver] = [report.landing_task?.pull_request, report.landing_task?.hand_over];
   return (
     <header class="heading plan-heading">
       <div class="title">
@@ -76,8 +78,18 @@ function Heading({ plan }: { plan: PlanCard }) {
         {report.landing?.pushed_to && (
           <span>{t("plan.pushed", { remote: report.landing.pushed_to })}</span>
         )}
+        {pull && (
+          <span>
+            <GitPullRequest />{" "}
+            <Outside href={pull.url}>{t("task.pull", { number: pull.number })}</Outside>
+          </span>
+        )}
         <Cost plan={plan} />
       </div>
+      {report.is_merged && (
+        <Callout tone="info" title={t("plan.merged", { base: report.base ?? "" })} />
+      )}
+      {handOver && <Callout tone="info" title={handOver} />}
       {report.reason && (
         <Callout tone="warn" title={plan.is_out_of_money ? t("plan.spent") : report.reason} />
       )}
