@@ -65,6 +65,22 @@ def assert_refused(machine, code, kind):
     return refused["error"]["message"]
 
 
+@pytest.mark.parametrize("was_pushed", [True, False])
+def test_it_says_so_while_the_remote_still_has_the_work(machine, was_pushed):
+    add_remote(machine)
+    task_of_two_commits(machine)
+    machine.onward("land", "t")
+    if was_pushed:
+        machine.git("push", "-q")
+
+    undone = machine.onward("undo", "t")
+    machine.git("push", "-q", "origin", "main")
+    again = machine.onward("undo", "t")
+
+    assert ("git push origin main" in undone.findings.get("revert_not_pushed", "")) == was_pushed
+    assert "revert_not_pushed" not in again.findings
+
+
 @pytest.mark.parametrize("way", ["fast-forward", "merge", "squash"])
 def test_a_landing_is_taken_back_and_lands_again(machine, way):
     task_of_two_commits(machine)

@@ -120,16 +120,20 @@ def _sent_or_landed(task: Task, now: Standing) -> str | None:
     if landing is None or now.failed_landing or now.next in (Next.CHECK, Next.ANSWER, Next.ACCEPT):
         return None
     where = f"Pushed to {landing.pushed_to}" if landing.pushed_to else f"Landed on {landing.base}"
-    caveats: list[str] = (
-        [] if now.judgement is Judgement.VERIFIED else [now.judgement or "unverified"]
-    )
-    is_finished = now.work_state in (State.DONE, State.IDLE) and not now.unfinished
-    caveats += [] if is_finished else ["though not finished"]
-    line = ", ".join((f"{where} as {landing.commit[:8]}", *caveats, *_rewritten(now)))
+    line = ", ".join((f"{where} as {landing.commit[:8]}", *_caveats(now), *_rewritten(now)))
     if pull := task.history.pull:
         is_queued = pull.queued == landing.commit
         line += f". Pull request {pull.number}{' is in the merge queue' if is_queued else ''}"
     return line if landing.is_final else _with_its_review(line, now)
+
+
+def _caveats(now: Standing) -> list[str]:
+    """Return what is in doubt about work that has been landed or pushed."""
+    if now.judgement is Judgement.CONTRADICTED:  # a person has merged it outside Onward
+        return ["although Onward had rejected it"]
+    caveats = [] if now.judgement is Judgement.VERIFIED else [str(now.judgement or "unverified")]
+    is_finished = now.work_state in (State.DONE, State.IDLE) and not now.unfinished
+    return caveats if is_finished else [*caveats, "though not finished"]
 
 
 def _about_its_hand_over(task: Task, now: Standing) -> str:

@@ -26,7 +26,7 @@ from onward.evidence.trees import task_trees
 from onward.model.entries import LandingUndone
 from onward.model.errors import ErrorKind, Exit, OnwardError
 from onward.model.history import TaskState
-from onward.model.remedies import Remedy
+from onward.model.remedies import Remedy, shell_line
 from onward.model.report import Report
 from onward.model.run import Tell
 from onward.model.task import Task
@@ -39,7 +39,7 @@ from onward.system.home import Home
 from onward.tasks.transitions.landings import record_undo
 from onward.tasks.transitions.lifecycle import update_worktree
 from onward.worktrees import moving_base, reverting
-from onward.worktrees.checkouts import branch_tip, require_shared_history
+from onward.worktrees.checkouts import branch_tip, remote_for, require_shared_history
 
 # Keeps the work from the revert until the task's new worktree has it.
 _UNDONE_REFS = "refs/onward/undone"
@@ -57,6 +57,7 @@ def undo_landing(home: Home, name: str, choices: Choices, tell: Tell) -> Report:
         else:
             task = _Undoer(registry, task, choices, findings, tell).take_back()
             wake_finished_plan(registry, task)
+        findings += _still_on_the_remote(task)
         task = _restore_work(registry, task, findings, tell)
         return replace(report_on(registry, task, findings), exit_code=Exit.OK)
 
@@ -191,6 +192,24 @@ def _require_free(registry: Registry, task: Task, worktree: Worktree, owner: str
             "Nothing was changed.",
             Remedy.onward("Remove that first", "task close", task.handle, remove=True),
         )
+
+
+def _still_on_the_remote(task: Task) -> list[Finding]:
+    """Return a finding if the remote had the work, and not its revert, at the last fetch."""
+    if not (task.worktree and (undone := task.history.undone)):
+        return []
+    main, base = Path(task.worktree.main), undone.landing.base
+    remote = remote_for(main, base)
+    theirs = f"refs/remotes/{remote}/{base}"
+    has_work = remote and is_ancestor(main, undone.landing.commit, theirs)
+    if not (remote and has_work) or is_ancestor(main, undone.commit, theirs):
+        return []
+    message = (
+        f"The revert is only in your {base}, and {remote}/{base} still has the work. To revert it "
+        f"there too, run `{shell_line('git', 'push', remote, base)}`, or open a pull request with "
+        f"the commit {undone.commit[:8]}."
+    )
+    return [Finding("revert_not_pushed", message)]
 
 
 def _restore_work(registry: Registry, task: Task, findings: list[Finding], tell: Tell) -> Task:

@@ -72,7 +72,7 @@ def publish_and_merge(
             report, pull, _ = open_pull(home, tracker, name, pull, way, choices, tell, progress)
             if pull is None:
                 return report
-        tell("step", f"Merging the pull request {pull.number}")
+        tell("step", f"Seeing whether the pull request {pull.number} can be merged")
         merge = merge_pull(home, tracker, name, pull, squash=way.squash)
         if merge.outcome is MergeOutcome.MERGED:
             return finish_merged(home, tracker, task, pull.number, tell)
