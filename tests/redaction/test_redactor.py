@@ -151,3 +151,22 @@ def test_a_listing_is_scanned_if_it_is_not_just_the_plain_text_with_numbers():
     [result] = redacted(*as_lines({"shown": listing, "stored": plain}))
 
     assert KEY not in result["shown"]
+
+
+@pytest.mark.parametrize("margin", ["", "12\t", "    12→"])
+@pytest.mark.parametrize(
+    "text",
+    ["db:\n{}  password:\n{}    mrobyi7\n", "<db>\n{}<password>\n{}  mrobyi7\n</password>"],
+)
+def test_a_bare_password_on_the_line_below_its_name_goes(text, margin):
+    [result] = redacted(*as_lines({"output": text.format(margin, margin)}))
+
+    assert ("mrobyi7" in result["output"], "[REDACTED " in result["output"]) == (False, True)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["if not password:\n    step2.restart\n", "secret:\n  sha256:\n", "token:\n  count1=count2\n"],
+)
+def test_code_on_the_line_below_such_a_name_stays(text):
+    assert redacted(*as_lines({"output": text})) == [{"output": text}]

@@ -60,6 +60,14 @@ def is_unlike_words(found: Found, value: str) -> bool:
     return bool(is_mixed) and not values.is_words(value) and is_argument(found, value)
 
 
+def is_on_its_own_line(found: Found, value: str) -> bool:
+    """Judge a word on the line below a name. In Python, that may be the body of an `if`."""
+    is_condition = re.search(r"\b(?:if|elif|while|for|with) ", _line_before(found))
+    if is_condition or values.is_code(value) or "=" in value.rstrip("="):
+        return False
+    return is_unlike_words(found, value) and is_paired(found, value)
+
+
 def listed_secrets(found: Found) -> Iterator[tuple[int, int]]:
     """Yield where the generated values are in a list under a name such as `api_keys`."""
     name = _name(found)

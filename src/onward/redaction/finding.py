@@ -10,7 +10,7 @@ from functools import cache
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from onward.redaction import decoding, guessing, values
+from onward.redaction import decoding, guessing, key_pieces, values
 from onward.redaction.chance import is_by_chance, is_in_base85
 from onward.redaction.decoding import Decoded
 from onward.redaction.patterns import WRAP, Rule
@@ -58,9 +58,14 @@ def find_spans(
 
 
 def _guessed(text: str, cues: Iterable[int], known: list[Span]) -> Iterator[Span]:
-    """Yield the guesses that touch no known secret. A rule knows better where its secret ends."""
-    ends = [span.end for span in known]
-    for start, end in guessing.guesses(text, cues):
+    """Yield the pieces of keys, and the guesses that touch no known secret.
+
+    A rule knows better than a guess where its secret ends.
+    """
+    ends, words = [span.end for span in known], guessing.words_at(text, cues)
+    for start, end in key_pieces.key_pieces(text, words):
+        yield Span(start, end, key_pieces.LABEL, is_guess=True)
+    for start, end in guessing.guesses(text, words):
         at = bisect_left(ends, start)
         if at == len(known) or known[at].start > end:
             yield Span(start, end, guessing.LABEL, min(start, 8), is_guess=True)

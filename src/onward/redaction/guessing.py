@@ -42,9 +42,14 @@ _NAME_HINT = re.compile(r"pass|pwd|secret|token|key|auth|cred")
 _PASSWORD_HINT = re.compile(r"(?i)pass|login|pw|psk|wo[or]+[dt]|[-/]r?[pw]\b|senha|clave")
 
 
-def guesses(text: str, cues: Iterable[int]) -> Iterator[tuple[int, int]]:
-    """Yield where the values at the cues seem to be secrets."""
-    for word in _words_outside_data(text, cues):
+def words_at(text: str, cues: Iterable[int]) -> list[tuple[int, int]]:
+    """Return where the word at each cue starts and ends."""
+    return [run.span(1) for cue in cues if (run := _RUN.match(text, cue))]
+
+
+def guesses(text: str, words: Iterable[tuple[int, int]]) -> Iterator[tuple[int, int]]:
+    """Yield where these words, or parts of them, seem to be secrets."""
+    for word in _words_outside_data(text, words):
         for start, end, least in _candidates(text, *word):
             if _is_secret(text, start, end, least):
                 yield start, end
@@ -59,11 +64,10 @@ def is_in_path(before: str) -> bool:
     )
 
 
-def _words_outside_data(text: str, cues: Iterable[int]) -> Iterator[tuple[int, int]]:
-    """Yield the words at the cues. In a crowd of long ones, as in a lock file, only named ones."""
+def _words_outside_data(text: str, words: Iterable[tuple[int, int]]) -> Iterator[tuple[int, int]]:
+    """Yield the words. In a crowd of long ones, as in a lock file, yield only named ones."""
     recent: deque[int] = deque(maxlen=_CROWD)
-    for run in filter(None, (_RUN.match(text, cue) for cue in cues)):
-        start, end = run.span(1)
+    for start, end in words:
         if end - start >= 20:
             recent.append(start)
             is_crowded = len(recent) == _CROWD and start - recent[0] < _CROWD * 120

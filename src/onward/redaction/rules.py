@@ -218,6 +218,14 @@ _BY_NAME = (
         contexts.is_paired,
         r"""["']""",
     ),
+    Rule(  # alone on the next line, without quotes: YAML, XML, or a program's output
+        "secret",
+        rf"""{LAST_WORD}(?:["']? ?[:=]|>) *\r?\n{MARGIN}[ \t]*""",
+        r"(?P<secret>[\w!@#$%^&*.+/=-]{6,100}+)(?= *\r?$)",
+        contexts.is_on_its_own_line,
+        r"[a-z]*[0-9!@#]",
+        is_guess=True,
+    ),
     Rule(
         "secret",
         rf"{LAST_WORD}[`*]{{0,2}} +\| +",

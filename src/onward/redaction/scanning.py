@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import re2
 
 from onward.model.text import encodable
-from onward.redaction import finding, guessing
+from onward.redaction import finding, guessing, key_pieces
 from onward.redaction.finding import Cues, Span
 from onward.redaction.placeholders import has_placeholder
 from onward.redaction.rules import RULES
@@ -19,7 +19,7 @@ from onward.redaction.surroundings import END_OF_TEXT
 _LOADING = threading.Lock()  # its rules take seconds to compile, so one thread does that
 _BEFORE, _AFTER = 2000, 21_000  # bytes around a cue: enough for a private key
 _GUESSING = finding.CUES.index(guessing.CUE)  # the last cue, which is in almost any text
-_LABELS = [*(rule.label for rule in RULES), guessing.LABEL]
+_LABELS = [*(rule.label for rule in RULES), key_pieces.LABEL, guessing.LABEL]
 
 
 class Secret(NamedTuple):
@@ -71,7 +71,7 @@ def start_loading_rules() -> threading.Thread:
         with _LOADING, suppress(Exception):  # the first scan will meet the same error
             _kingfisher()
 
-    thread = threading.Thread(target=load)
+    thread = threading.Thread(target=load, daemon=True)  # a refusal should not wait for it
     thread.start()
     return thread
 
@@ -98,7 +98,7 @@ def _by_kingfisher(data: bytes) -> Iterator[Secret]:
     with _LOADING:
         scanner = _kingfisher()
     for found in scanner.scan(data):
-        if found.visible and found.secret:
+        if found.visible and found.secret and END_OF_TEXT not in found.secret:
             start = found.location["start_offset"]
             before = data[max(0, start - 12) : start].decode(errors="ignore").rpartition("\n")[2]
             label = re.split(r"[./]", found.rule_id)[-1].replace("-", " ")

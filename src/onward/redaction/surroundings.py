@@ -44,7 +44,8 @@ _BEFORE_A_NAME = (
 _FILLERS = frozenset("value default string str is b byte bytes new get set".split())
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _RANDOM = re.compile(r"(?<![A-Za-z0-9+/])(?=[A-Za-z+/]*+\d++[A-Za-z+/]++\d)[A-Za-z0-9+/]{16,}+")
-END_OF_TEXT = "\n#\n"  # between the texts that are scanned together
+# Between the texts that are scanned together. No rule reads past it, from one into the next.
+END_OF_TEXT = "\n\x03\n"
 _LINES_ABOVE, _REACH = 3, 300
 _MANY = 6  # so many long values close together are data
 
