@@ -3,6 +3,7 @@
 import os
 import pty
 import sqlite3
+import sys
 
 import pytest
 
@@ -229,3 +230,16 @@ def test_text_from_an_agent_cannot_steer_the_terminal(machine):
 
     for text in (shown.out, shown.err):
         assert r"\x1b]0;title\x07 \x9b2J \u202e [bold]x[/bold] ?" in text
+
+
+def test_ctrl_c_while_the_command_loads_prints_no_traceback(bare_machine):
+    interrupted_at_an_import = (
+        "import signal, sys;"
+        "sys.addaudithook(lambda event, about: event == 'import' and about[0] == 'click'"
+        " and signal.raise_signal(signal.SIGINT));"
+        "from onward.cli.main import main; main()"
+    )
+
+    result = bare_machine.execute(sys.executable, "-c", interrupted_at_an_import, "status")
+
+    assert (result.code, result.err.splitlines()[0]) == (130, "error: Interrupted.")

@@ -1,6 +1,7 @@
 """The `onward` command, and the one place where errors become messages and exit codes."""
 
 import sys
+from collections.abc import Callable
 from importlib import import_module
 from typing import NoReturn
 
@@ -123,8 +124,9 @@ def onward(context: click.Context) -> None:
         welcome(context)
 
 
-def run_and_exit() -> NoReturn:
+def run_and_exit(allow_ctrl_c: Callable[[], None]) -> NoReturn:
     try:
+        allow_ctrl_c()
         sys.exit(onward.main(prog_name="onward", standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
