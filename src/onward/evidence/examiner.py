@@ -89,9 +89,12 @@ class Examiner:
             return None
         return log.calls if log and log.reader.main.folder else None
 
-    def judge(self, receipt: Receipt | None, logs: Path) -> Verdict:
-        """Return the verdict. Hidden checks come last, so no claim, finding or hold quotes one."""
-        verdict = self._judge_in_the_open(receipt, logs)
+    def judge(self, receipt: Receipt | None, logs: Path, no_evidence: str | None = None) -> Verdict:
+        """Return the verdict. Hidden checks come last, so no claim, finding or hold quotes one.
+
+        `no_evidence` is for `weigh`.
+        """
+        verdict = self._judge_in_the_open(receipt, logs, no_evidence)
         if not self._task.options.hidden_checks:
             return verdict
         from onward.evidence.hidden.tampering import HiddenCrossing
@@ -102,7 +105,9 @@ class Examiner:
         trees, baseline = workspace.trees, workspace.baseline
         return HiddenCrossing(self._home, task, trees, baseline, self._progress).with_holds(verdict)
 
-    def _judge_in_the_open(self, receipt: Receipt | None, logs: Path) -> Verdict:
+    def _judge_in_the_open(
+        self, receipt: Receipt | None, logs: Path, no_evidence: str | None
+    ) -> Verdict:
         from onward.evidence.old_failures import OldFailures
 
         workspace = self.workspace
@@ -119,7 +124,7 @@ class Examiner:
             claims += map(old.excusing, self._judge_tests(receipt, checks, handed_over, findings))
             claims += self._judge_files(receipt, changes or ())
         claims += self._unresolved_conflicts()
-        judgement, reason = weigh(checks, claims, unsettled)
+        judgement, reason = weigh(checks, claims, unsettled, no_evidence=no_evidence)
         unique = tuple(dict.fromkeys(findings))
         holds = () if judgement.rejects else old.holds
         verdict = Verdict(judgement, reason, workspace.tree, checks, tuple(claims), unique, holds)

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 _LOOK_BACK = 150
 _RUNS_BEFORE_AN_EDIT = 3
 _OUTPUTS_KEPT = 8
+_NO_CLAIM = "the agent's messages claim no test, and `audit` judges only those"
 
 
 class Account(NamedTuple):
@@ -80,7 +81,7 @@ class AccountBuilder:
                 latest.clear()
             latest.update(judged)
             previous = message
-        verdict, reason = weigh((), list(latest.values()), ())
+        verdict, reason = weigh((), list(latest.values()), (), no_evidence=_NO_CLAIM)
         if previous and verdict is Judgement.VERIFIED and (doubt := self._since(previous, folder)):
             verdict, reason = Judgement.UNVERIFIED, doubt
         return Account(claims, verdict, reason)

@@ -7,15 +7,20 @@ from onward.model.outcomes import Excuse
 from onward.model.text import count, some
 from onward.model.verdict import CheckResult, Claim, Judgement
 
-NO_EVIDENCE = "there is no check, and the agent claims no test"
+_NO_EVIDENCE = "there is no check, and the agent claims no test"
 
 
 def weigh(
-    checks: Sequence[CheckResult], claims: Sequence[Claim], unsettled: Sequence[str]
+    checks: Sequence[CheckResult],
+    claims: Sequence[Claim],
+    unsettled: Sequence[str],
+    *,
+    no_evidence: str | None = None,
 ) -> tuple[Judgement, str]:
     """Return the verdict and its reason.
 
-    `unsettled` lists the files that changed even while the checks ran a second time.
+    `unsettled` lists the files that changed even while the checks ran a second time. `no_evidence`
+    is the reason to give if there is nothing to judge by, where the usual one would mislead.
     """
     failures = [f"`{check.command}` {check.outcome}" for check in checks if check.counts_against]
     if against := failures or _reasons(claims, Judgement.CONTRADICTED):
@@ -32,7 +37,7 @@ def weigh(
     about_tests = [claim for claim in claims if _is_about_tests(claim)]
     # The receipt's test command is listed first, so the summary cannot outweigh it.
     if not about_tests:
-        return Judgement.UNVERIFIED, NO_EVIDENCE
+        return Judgement.UNVERIFIED, no_evidence or _NO_EVIDENCE
     return about_tests[0].judgement, about_tests[0].evidence
 
 

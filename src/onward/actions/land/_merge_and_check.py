@@ -14,7 +14,6 @@ from onward.evidence.checks import init_remedies, require_started
 from onward.evidence.holds.inspection import inspect
 from onward.evidence.ignored_inputs.landing import meant_to_land
 from onward.evidence.trees import task_trees
-from onward.evidence.verdicts import NO_EVIDENCE
 from onward.evidence.workspace import Workspace
 from onward.model.entries import Occasion, VerdictGiven
 from onward.model.errors import ErrorKind, OnwardError
@@ -293,13 +292,12 @@ class WorktreeMerge:
         home = self._registry.home
         examiner = examiner_of_work(home, self.task, self._now, self._show)
         logs = new_log_folder(home, "land")
-        verdict = examiner.judge(receipt, logs)
+        claimed = receipt_of_work(self._now)
+        was_tested = claimed and claimed.command and not receipt
+        verdict = examiner.judge(receipt, logs, _TESTED_EARLIER if was_tested else None)
         unchanged = f"The base branch was not changed. {advice(self.task, self._findings)}"
         remedies = (*refresh_remedies(self.task, self._findings), *init_remedies(self.task))
         require_started(verdict.checks, unchanged, *remedies)
-        claimed = receipt_of_work(self._now)
-        if verdict.reason == NO_EVIDENCE and claimed and claimed.command and not receipt:
-            verdict = replace(verdict, reason=_TESTED_EARLIER)
         verdict = with_rewrites_settled(self._registry, self.task, verdict, logs, self._show)
         return self._record(verdict, examiner.workspace)
 
