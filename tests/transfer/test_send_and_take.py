@@ -13,6 +13,7 @@ import pytest
 
 from onward.model.text import without_colour
 from tests.rig.machine import MENDED, VENV_BIN
+from tests.rig.released import released_command
 from tests.rig.script import Hold, Refuse, Say, Shell, Write, report
 from tests.rig.team import files_in, hand_over, kinds, state_of, to
 from tests.rig.worktrees import finished_task, mended_task, tip
@@ -246,6 +247,26 @@ def test_work_done_on_main_arrives_on_a_new_branch(alice, bob):
     assert (tip(bob), bob.git("status", "--porcelain")) == (main, "")
     assert alice.onward("tidy").json[0]["tidied"]
     assert state_of(alice, alice.project) == before
+
+
+@pytest.mark.parametrize("release", ["this", "first"])
+def test_work_done_on_a_shared_branch_never_pushes_to_it(alice, bob, release):
+    alice.git("checkout", "-qb", "develop")
+    alice.write({"unreleased.txt": "x"})
+    alice.commit()
+    alice.git("push", "-qu", "origin", "develop")
+    shared = tip(alice, "develop")
+    alice.model.plays(Write("calc.py", MENDED), *report())
+    onward = released_command(alice.root / "release") if release == "first" else ["onward"]
+    assert alice.execute(*onward, "run", "Go", "--task", "t").code == 0
+    assert alice.execute(*onward, "send", "t", *to(bob)).code == 0
+    bob.git("fetch", "-q")
+
+    taken = bob.onward("take", "t")
+    pushed = bob.onward("land", "t", "--push", "--check", "true")
+
+    assert (taken["branch"], pushed["landing"]["base"]) == ("feature/t", "develop"), pushed.out
+    assert bob.git("ls-remote", "origin", "develop").split()[0] == shared
 
 
 @pytest.mark.real_agents

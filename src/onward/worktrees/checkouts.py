@@ -1,6 +1,7 @@
 """What git knows of a repository's checkouts and branches."""
 
 import os
+import re
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -19,6 +20,10 @@ from onward.system.git import (
 )
 from onward.system.links import linked_git_dir
 
+_SHARED_BRANCH = (
+    r"main|master|trunk|dev|develop|development|next|staging|stable|prod|production"
+    r"|release|(?:releases?|stable|maintenance|support)[/-]v?\d[\w.-]*|v?\d+\.(?:\d+|x)(?:\.x)?"
+)
 # The file or folder by which git marks an operation that has stopped half way.
 _OPERATIONS = {
     "rebase-merge": "rebase",
@@ -104,6 +109,11 @@ def is_branch_name(folder: Path, name: str) -> bool:
     compared.
     """
     return "\0" not in name and ask(folder, "check-ref-format", "--branch", name) == name
+
+
+def is_shared_branch(name: str | None) -> bool:
+    """Return whether the name is that of a branch that work lands on, such as `develop`."""
+    return bool(name and re.fullmatch(_SHARED_BRANCH, name))
 
 
 def remote_for(folder: Path, branch: str | None) -> str | None:

@@ -15,7 +15,13 @@ from onward.parcels.code_in import IncomingCode
 from onward.system.git import Repository, commit_of, current_branch
 from onward.worktrees import creating
 from onward.worktrees.arriving import worktree_at, would_overwrite
-from onward.worktrees.checkouts import branch_tip, checkouts, operation_in_progress, remote_for
+from onward.worktrees.checkouts import (
+    branch_tip,
+    checkouts,
+    is_shared_branch,
+    operation_in_progress,
+    remote_for,
+)
 from onward.worktrees.committing import private_files
 from onward.worktrees.snapshots import differs_from_head, take_snapshot
 
@@ -129,7 +135,8 @@ class WorktreeChooser:
         return Worktree(str(path), str(self._root), branch, base, start, code.subfolder or "")
 
     def _base(self) -> str:
-        base = self._manifest.code.base
+        code = self._manifest.code
+        base = code.branch if is_shared_branch(code.branch) else code.base
         if base and (branch_tip(self._root, base) or commit_of(self._root, self._tracking(base))):
             return base
         own = current_branch(self._root) or base or "main"
@@ -148,7 +155,7 @@ class WorktreeChooser:
         out.
         """
         wanted = self._manifest.code.branch
-        if wanted is None or wanted in (base, "main", "master"):
+        if wanted is None or wanted == base or is_shared_branch(wanted):
             wanted = creating.branch_for(self._task.name)
         is_free = all(each.branch != wanted for each in checkouts(self._root))
         tip = branch_tip(self._root, wanted)

@@ -52,7 +52,7 @@ from onward.system.git import current_branch
 from onward.system.index import Index
 from onward.tasks.next_run import work_role
 from onward.tasks.observing import read_folder, standing_of
-from onward.worktrees.checkouts import main_checkout, uncommitted
+from onward.worktrees.checkouts import is_shared_branch, main_checkout, uncommitted
 from onward.worktrees.encryption import encrypted_paths
 
 MAX_DOCUMENT_BYTES = 5_000_000
@@ -254,7 +254,7 @@ class Packer:
         branch, base = current_branch(root), task.options.base
         if task.own_worktree:
             branch, base = branch or task.own_worktree.branch, task.own_worktree.base
-        elif (checkout := Checkout(root)).on_trunk or branch == base:
+        elif (checkout := Checkout(root)).on_trunk or branch == base or is_shared_branch(branch):
             branch, base = None, branch
         else:
             base = base or (checkout.trunk and checkout.trunk.removeprefix("origin/"))
