@@ -155,8 +155,11 @@ def test_a_skipped_test_is_held_until_the_person_commits_it(machine):
     assert "Put these tests back" in session.stop()["reason"]
     assert "still fail: test_calc.py::test_add" in told(session.stop())
     assert "these still fail" in told(session.prompt().write(NOTES).stop())
+    [shown] = machine.onward("guard", "status")["sessions"]
+    assert (shown["verdict"], "test_calc.py::test_add" in shown["reason"]) == ("unverified", True)
     machine.commit()
     assert "Onward: verified." in told(session.prompt().write({"other.txt": ""}).stop())
+    assert machine.onward("guard", "status")["sessions"][0]["verdict"] == "verified"
 
 
 def test_the_agents_own_commit_accepts_nothing(machine):

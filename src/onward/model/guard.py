@@ -8,7 +8,6 @@ from onward.model.history import History, only
 from onward.model.holds import Hold
 from onward.model.options import AgentName
 from onward.model.task import TrackedFiles
-from onward.model.verdict import Verdict
 
 
 class Turn(Struct, frozen=True, kw_only=True):
@@ -90,7 +89,3 @@ class GuardedSession(Struct, frozen=True):
             verdict = replace(verdict, holds=holds)
             entries.append(VerdictGiven(verdict, Occasion.TURN, id=turn.id, at=turn.at))
         return entries
-
-    @property
-    def verdict(self) -> Verdict:
-        return self.latest.verdict

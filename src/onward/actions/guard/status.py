@@ -8,8 +8,10 @@ from onward.actions.guard._repository import guarded_folder, has_trusted_checks
 from onward.actions.setup._guard_health import guard_in_agents
 from onward.actions.task._project_settings import Project
 from onward.model.errors import OnwardError
+from onward.model.guard import GuardedSession
 from onward.model.guard_status import GuardStatus, LastVerdict
 from onward.model.options import Options
+from onward.model.verdict import Judgement
 from onward.settings.files import read_user_settings
 from onward.store.guarded import guarded_sessions
 from onward.store.registry import Registry
@@ -54,9 +56,14 @@ def _last_verdicts(registry: Registry, folder: Path) -> list[LastVerdict]:
         for each in guarded_sessions(registry)
         if repository_of(each.folder) == repository_of(folder)
     ]
-    return [
-        LastVerdict(
-            each.id, each.agent, each.verdict.judgement, each.verdict.reason, each.latest.at
-        )
-        for each in here[:_SESSIONS_SHOWN]
-    ]
+    return list(map(_last_verdict, here[:_SESSIONS_SHOWN]))
+
+
+def _last_verdict(session: GuardedSession) -> LastVerdict:
+    """Return the verdict as the person was told it: work that is held is not verified."""
+    verdict = session.verdicts[-1].verdict
+    judgement, reason = verdict.judgement, verdict.reason
+    if judgement is Judgement.VERIFIED and verdict.holds:
+        held = " ".join(hold.message for hold in verdict.holds)
+        judgement, reason = Judgement.UNVERIFIED, f"{reason}, but a change needs review. {held}"
+    return LastVerdict(session.id, session.agent, judgement, reason, session.latest.at)
