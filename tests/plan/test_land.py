@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.rig.machine import MENDED
 from tests.rig.plans import Plans, sections, states
 from tests.rig.worktrees import add_remote, tip
 
@@ -281,3 +282,44 @@ def test_ticks_of_any_kind_land_beside_the_users_edits(machine, file, text):
     assert (plans.command("land").code, ticked != text) == (0, True)
 
     assert read(machine, file) == ticked.replace("Notes.", "My notes.")
+
+
+@pytest.mark.parametrize("flags", [(), ("--squash",)])
+def test_a_task_that_is_undone_after_its_plan_stays_out_when_that_lands_again(
+    machine, plans, flags
+):
+    finished(plans)
+    plans.command("land", *flags)
+    assert [machine.onward("undo", name).code for name in ("night", "one")] == [0, 0]
+    plans.command("skip", "night", "one")
+
+    refused = machine.onward("land", "night")
+    landed = plans.command("land")
+
+    assert "undone on plan/night: one" in refused["error"]["message"]
+    assert (landed["state"], read(machine, "night.md")) == ("landed", "- [ ] one\n- [x] two\n")
+    assert sorted(path.name for path in machine.project.glob("*.txt")) == ["two.txt"]
+
+
+def test_a_test_that_went_with_an_undone_task_does_not_hold_the_rest(machine, plans):
+    machine.write({"calc.py": MENDED})
+    plans.write(LIST)
+    plans.does("one", files={"test_one.py": "def test_one():\n    pass\n"})
+    plans.asks("two")
+    plans.run(check="pytest -q")
+    plans.command("land", "--anyway", "--squash")
+    assert machine.onward("undo", "one").code == 0
+    shown = plans.status()
+    assert (shown["part"], shown["tasks"][0]["reason"][:30]) == (
+        None,
+        "Its landing on main was undone",
+    )
+    plans.command("skip", "night", "one")
+    plans.does("two")
+    machine.onward("continue", "two", "Blue.")
+    plans.reaches(two="landed")
+
+    landed = plans.command("land", "--squash")
+
+    assert (landed.code, read(machine, "night.md")) == (0, "- [ ] one\n- [x] two\n"), landed.out
+    assert not (machine.project / "test_one.py").exists()

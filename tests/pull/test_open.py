@@ -105,6 +105,25 @@ def test_a_closed_pull_request_is_replaced_and_a_merged_one_finishes_the_task(hu
     assert opened(alice)["task_state"] == "closed"
 
 
+def test_work_after_a_squash_may_change_and_delete_what_was_merged(hub):
+    alice = hub.alice
+    worktree = mended_task(alice)
+    alice.write({"scratch.txt": "For now\n", "notes.txt": "One\n"}, worktree)
+    opened(alice)
+    hub.api("PUT", "/pulls/1/merge", merge_method="squash")
+    (worktree / "scratch.txt").unlink()
+    alice.write({"notes.txt": "Two\n"}, worktree)
+
+    opened(alice)
+
+    changed = alice.git("diff", "--name-status", "origin/main...origin/feature/t")
+    assert changed.split() == ["M", "notes.txt", "D", "scratch.txt"]
+    hub.api("PUT", "/pulls/2/merge", merge_method="squash")
+    assert opened(alice)["task_state"] == "closed"
+    assert alice.onward("undo", "t").code == 0
+    assert (alice.project / "notes.txt").read_text() == "One\n"
+
+
 def test_work_that_the_base_has_already_gets_no_pull_request(hub):
     mended_task(hub.alice)
     hub.push("main", {"calc.py": MENDED})

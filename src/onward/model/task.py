@@ -89,6 +89,7 @@ class WholePlan(Struct, frozen=True, kw_only=True):
     summary: str  # their titles
     is_complete: bool  # no task of the plan is left
     has_grown: bool = False  # the branch has moved since this task was made from it
+    test_changes: tuple[str, ...] = ()  # for its pull request: accepted holds and rewritten tests
     dropped_checks: tuple[str, ...] = ()  # checks of single tasks that a person has left out
 
 

@@ -7,7 +7,10 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
+from onward.evidence.crossing.original import accepted_verdict
 from onward.model.closing_keywords import closing_nothing
+from onward.model.entries import VerdictGiven
+from onward.model.history import last
 from onward.model.task import Task
 from onward.model.text import count, fenced, harmless, one_line, shorten, some
 from onward.model.verdict import Verdict
@@ -89,14 +92,27 @@ def _verdict(verdict: Verdict) -> Section:
 
 def _crossing(task: Task, verdict: Verdict) -> Iterator[Section]:
     """Yield what the crossing showed, with each hold of the verdict that a person has accepted."""
-    crossing, accepted = verdict.crossing, accepted_holds(task.history)
-    lines = [crossing.summary] if crossing else []
-    if crossing and crossing.rewritten:
-        names = list(crossing.rewritten.names)
-        lines.append(f"{count(len(names), 'test')} rewritten: {some(names, 50)}")
-    lines += (f"Accepted ({h.kind}): {h.message}" for h in verdict.holds if h.key in accepted)
+    lines = [verdict.crossing.summary] if verdict.crossing else []
+    lines += _rewritten_and_accepted(task, verdict)
+    lines += task.lands_plan.test_changes if task.lands_plan else ()
     if lines:
         yield Section("Tests against code", "\n".join(lines))
+
+
+def about_changed_tests(task: Task) -> list[str]:
+    """Return what a plan's pull request must say of the tests of one task, which has landed."""
+    judged = last(task.history.own, VerdictGiven)
+    verdicts = filter(None, (judged.verdict if judged else None, accepted_verdict(task)))
+    lines = (line for verdict in verdicts for line in _rewritten_and_accepted(task, verdict))
+    return [f"{task.name}: {line}" for line in dict.fromkeys(lines)]
+
+
+def _rewritten_and_accepted(task: Task, verdict: Verdict) -> Iterator[str]:
+    if verdict.crossing and verdict.crossing.rewritten:
+        names = list(verdict.crossing.rewritten.names)
+        yield f"{count(len(names), 'test')} rewritten: {some(names, 50)}"
+    accepted = accepted_holds(task.history)
+    yield from (f"Accepted ({h.kind}): {h.message}" for h in verdict.holds if h.key in accepted)
 
 
 def _review(task: Task, verdict: Verdict) -> Iterator[Section]:

@@ -1,12 +1,13 @@
 """Making the commit that takes a change back, and the one that brings it again."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.remedies import Remedy
 from onward.model.text import some
 from onward.model.worktree import Worktree
-from onward.system.git import NOBODY, GitError, answer, ask, git, tree_of
+from onward.system.git import NOBODY, GitError, answer, ask, git, is_ancestor, tree_of
 from onward.system.index import Index
 from onward.worktrees.merging import unmerged
 from onward.worktrees.plan_file import (
@@ -27,6 +28,11 @@ def find_revert(main: Path, landed: str, tip: str) -> str | None:
     """Return the commit, up to `tip`, with which Onward has taken that landing back."""
     found = answer(main, "rev-list", f"--grep=^{_TRAILER}: {landed}$", f"{landed}..{tip}").split()
     return found[-1] if found else None
+
+
+def lacks_revert(main: Path, commit: str, landed: str, revert: str) -> bool:
+    """Return whether the commit has the landing, without the revert that took it back."""
+    return is_ancestor(main, landed, commit) and not is_ancestor(main, revert, commit)
 
 
 def tree_with_change(scratch: Worktree, onto: str, old: str, new: str) -> str:
@@ -66,7 +72,8 @@ def _cherry_pick(scratch: Worktree, onto: str, old: str, new_tree: str) -> str:
     return Index(root).write_tree()
 
 
-def commit_tree(main: Path, tree: str, parent: str, message: str) -> str:
+def commit_tree(main: Path, tree: str, parents: Iterable[str], message: str) -> str:
     """Return a new commit by the user, which no branch has. As in `git revert`, no hook vets it."""
     signed = ("-S",) if ask(main, "config", "--type=bool", "commit.gpgSign") == "true" else ()
-    return answer(main, "commit-tree", *signed, "-p", parent, tree, stdin=message.encode())
+    flags = [*signed, *(word for parent in parents for word in ("-p", parent))]
+    return answer(main, "commit-tree", *flags, tree, stdin=message.encode())

@@ -67,7 +67,8 @@ def _records_of_work(task: Task, worktree: Worktree, trees: Trees) -> Iterator[t
     """
     main, history = Path(worktree.main), task.history
     push = last(history.since_work_began, LandingTried, _is_push)
-    if push and push.landing and is_ancestor(main, worktree.start, push.landing.onto):
+    start = worktree.start_squashed_as or worktree.start
+    if push and push.landing and is_ancestor(main, start, push.landing.onto):
         yield Change(push.landing.onto, push.landing.commit), True
     judged = last(
         history.since_work_began, VerdictGiven, lambda each: each.occasion is not Occasion.LANDING

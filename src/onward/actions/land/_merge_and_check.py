@@ -100,7 +100,9 @@ class WorktreeMerge:
             return conflicts
         self.inspect_and_commit()
         is_empty = tree_of(self._root, "HEAD") == tree_of(self._root, worktree.start)
-        if (is_empty or has_nothing_left(worktree)) and not self._is_merged_plan():
+        whole = self.task.lands_plan
+        brings_work = whole is not None and base == f"refs/heads/{whole.branch}"
+        if (is_empty or has_nothing_left(worktree)) and not (brings_work or self._is_merged_plan()):
             self._require_all_committed()
             message = f"Nothing is left to land: {self.task.name} adds nothing to {worktree.base}."
             message = f"The task {self.task.name} has changed nothing." if is_empty else message

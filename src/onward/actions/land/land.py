@@ -6,6 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from onward.actions.land._carried_plan import as_a_part_if_outdated, require_nothing_undone
 from onward.actions.land._description_file import write_description
 from onward.actions.land._follow_forge import catch_up_base
 from onward.actions.land._interruptions import landing_request, recording_interruption
@@ -189,6 +190,7 @@ class _Lander:
         registry, choices = self._registry, self._choices
         require_available(registry, self._task, choices.owner)
         require_no_secret_in_message(self._way.message or "")
+        require_nothing_undone(registry, self._task)
         task = apply_choices(follow_move(self._follow_base(), choices), choices)
         if choices.base:
             task = replace(task, worktree=change_base(require_worktree(task, "land"), choices.base))
@@ -335,7 +337,8 @@ class _Lander:
         return refusal.told_in(self._report(refusal.exit_code))
 
     def _record(self, landing: Landing, *, moved_base: bool = False) -> Landing:
-        self._task = record_landing(self._registry, self._task, landing, moved_base=moved_base)
+        task = as_a_part_if_outdated(self._registry, self._registry.task_by_id(self._task.id))
+        self._task = record_landing(self._registry, task, landing, moved_base=moved_base)
         return landing
 
     def _finish(self, hook: Hook | None) -> Report:

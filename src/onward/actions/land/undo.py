@@ -9,8 +9,10 @@ from onward.actions.land._landed_change import Change, landed_change
 from onward.actions.land._landing_lock import landing_lock
 from onward.actions.land._remove_worktree import close_and_remove_worktree
 from onward.actions.land._stacked_tasks import follow_landing, landing_with_plan
+from onward.actions.land._unpushed_revert import about_the_remote
 from onward.actions.land.land import MAX_ROUNDS
 from onward.actions.plan._launch import wake_finished_plan
+from onward.actions.plan._merged_pull import finish_if_merged
 from onward.actions.task._chosen_options import Choices, apply_choices
 from onward.actions.task._inspect import report_on
 from onward.actions.task._leases import require_available, require_no_other_owner
@@ -26,7 +28,7 @@ from onward.evidence.trees import task_trees
 from onward.model.entries import LandingUndone
 from onward.model.errors import ErrorKind, Exit, OnwardError
 from onward.model.history import TaskState
-from onward.model.remedies import Remedy, shell_line
+from onward.model.remedies import Remedy
 from onward.model.report import Report
 from onward.model.run import Tell
 from onward.model.task import Task
@@ -34,12 +36,12 @@ from onward.model.verdict import CheckResult, Finding
 from onward.model.worktree import Landing, Snapshot, Stage, Worktree
 from onward.runs.commit_text import commit_message
 from onward.store.registry import Registry
-from onward.system.git import git, is_ancestor, tree_of
+from onward.system.git import commit_of, git, is_ancestor, tree_of
 from onward.system.home import Home
 from onward.tasks.transitions.landings import record_undo
 from onward.tasks.transitions.lifecycle import update_worktree
 from onward.worktrees import moving_base, reverting
-from onward.worktrees.checkouts import branch_tip, remote_for, require_shared_history
+from onward.worktrees.checkouts import branch_tip, require_shared_history
 
 # Keeps the work from the revert until the task's new worktree has it.
 _UNDONE_REFS = "refs/onward/undone"
@@ -55,9 +57,11 @@ def undo_landing(home: Home, name: str, choices: Choices, tell: Tell) -> Report:
         if task.history.undone:
             findings.append(Finding("undone_already", "The landing was already undone."))
         else:
+            if task.plan:  # its work may be on the plan's base by now
+                finish_if_merged(registry, task.plan.id, tell)
             task = _Undoer(registry, task, choices, findings, tell).take_back()
             wake_finished_plan(registry, task)
-        findings += _still_on_the_remote(task)
+        findings += about_the_remote(registry, task)
         task = _restore_work(registry, task, findings, tell)
         return replace(report_on(registry, task, findings), exit_code=Exit.OK)
 
@@ -104,7 +108,7 @@ class _Undoer:
                 self._findings.append(Finding("undone_already", message))
                 return self._record(tip, reverting.tree_with_change(scratch, tip, *change))
         message = reverting.revert_message(self._task.name, landed)
-        revert = reverting.commit_tree(main, tree, tip, message)
+        revert = reverting.commit_tree(main, tree, [tip], message)
         moving_base.require_base_free(self._worktree, tip, revert)
         checks = self._check(revert, change, tip)
         if not moving_base.move_base(self._worktree, tip, revert):
@@ -143,7 +147,8 @@ class _Undoer:
         The commits that landed would not do: the base has them, so a merge would bring nothing.
         """
         task, ref = self._task, f"{_UNDONE_REFS}/{self._task.id}"
-        work = reverting.commit_tree(self._main, with_work, revert, commit_message(task))
+        parents = (revert, *self._squashed_plan(revert))
+        work = reverting.commit_tree(self._main, with_work, parents, commit_message(task))
         git(self._main, "update-ref", ref, work)
         kept = Snapshot(work, work, work)
         worktree = replace(
@@ -151,6 +156,14 @@ class _Undoer:
         )
         undone = LandingUndone(self._landing, revert, checks)
         return record_undo(self._registry, task, undone, worktree)
+
+    def _squashed_plan(self, revert: str) -> list[str]:
+        """Return the commit of the plan's branch that this task landed, if the base lacks it.
+
+        Without that parent, a merge would miss whatever is later deleted on the plan's branch.
+        """
+        tip = self._task.lands_plan and commit_of(self._main, self._task.lands_plan.tip)
+        return [tip] if tip and not is_ancestor(self._main, tip, revert) else []
 
 
 def _require_landed(registry: Registry, task: Task) -> tuple[Landing, Worktree]:
@@ -192,24 +205,6 @@ def _require_free(registry: Registry, task: Task, worktree: Worktree, owner: str
             "Nothing was changed.",
             Remedy.onward("Remove that first", "task close", task.handle, remove=True),
         )
-
-
-def _still_on_the_remote(task: Task) -> list[Finding]:
-    """Return a finding if the remote had the work, and not its revert, at the last fetch."""
-    if not (task.worktree and (undone := task.history.undone)):
-        return []
-    main, base = Path(task.worktree.main), undone.landing.base
-    remote = remote_for(main, base)
-    theirs = f"refs/remotes/{remote}/{base}"
-    has_work = remote and is_ancestor(main, undone.landing.commit, theirs)
-    if not (remote and has_work) or is_ancestor(main, undone.commit, theirs):
-        return []
-    message = (
-        f"The revert is only in your {base}, and {remote}/{base} still has the work. To revert it "
-        f"there too, run `{shell_line('git', 'push', remote, base)}`, or open a pull request with "
-        f"the commit {undone.commit[:8]}."
-    )
-    return [Finding("revert_not_pushed", message)]
 
 
 def _restore_work(registry: Registry, task: Task, findings: list[Finding], tell: Tell) -> Task:

@@ -27,6 +27,7 @@ from onward.plans.standing import Phase, PlanStanding
 from onward.plans.titles import plan_heading, task_title
 from onward.redaction.known_values import known_values
 from onward.redaction.labels import safe_title
+from onward.runs.commit_text import about_changed_tests
 from onward.store.plans import landing_task_ids
 from onward.store.registry import Registry
 from onward.system.git import is_ancestor
@@ -125,6 +126,7 @@ def _whole_plan(registry: Registry, standing: PlanStanding) -> WholePlan:
         raise OnwardError(ErrorKind.NOTHING_TO_LAND, message, "", see)
     on_base = {name for part in plan.parts if part.landing.is_final for name in part.tasks}
     new = [each for each in landed if each.name not in on_base]
+    new_tasks = (registry.task_by_id(plan.task_ids[each.name]) for each in new)
     return WholePlan(
         id=plan.id,
         branch=plan.branch,
@@ -132,6 +134,7 @@ def _whole_plan(registry: Registry, standing: PlanStanding) -> WholePlan:
         tasks=tuple(each.name for each in landed),
         summary="\n".join(f"- {one_line(task_title(each.planned), 200)}" for each in new),
         is_complete=all(each.is_settled for each in standing.tasks),
+        test_changes=tuple(line for each in new_tasks for line in about_changed_tests(each)),
     )
 
 

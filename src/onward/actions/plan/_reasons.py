@@ -83,7 +83,8 @@ def _about_started(branch: str, phase: Phase, started: Started) -> str:
     if phase is Phase.OTHER_BASE and task.worktree:
         return f"Its base is now {task.worktree.base}, and the plan lands work only on {branch}"
     if phase is Phase.UNDONE:
-        return f"Its landing on {branch} was undone. Continue it, land it again, or skip it"
+        where = task.history.undone.landing.base if task.history.undone else branch
+        return f"Its landing on {where} was undone. Continue it, land it again, or skip it"
     if phase is Phase.LANDED_ELSEWHERE and now.landing:
         if now.landing.pushed_to:
             return f"Pushed to {now.landing.pushed_to}, but not landed on {branch}"

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from onward.actions.land._remove_worktree import require_worktree
 from onward.actions.plan._finding import find_plan, plan_handle
 from onward.actions.plan._landing_task import has_all_landed_by_hand, landing_task, undone_parts
+from onward.actions.plan._merged_pull import finish_if_merged
 from onward.actions.plan.status import report_on_plan
 from onward.actions.pull._task_pull import fetch_head, tracker_of
 from onward.actions.pull.open import land_as_asked
@@ -51,6 +52,8 @@ def land_plan(
     with Registry(home) as registry:
         standing = observe_plan(registry, find_plan(registry, name).id)
         _require_finished(standing, plan_handle(registry, standing.plan), anyway=way.anyway)
+        finish_if_merged(registry, standing.plan.id, tell)
+        standing = observe_plan(registry, standing.plan.id)
         # `anyway` was said of the plan's tasks, and not of a half-resolved conflict.
         way = replace(way, anyway=False)
         for part in undone_parts(registry, standing.plan):

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from onward.actions.land._carried_plan import lacks_newer_work
 from onward.actions.plan._branch import base_with_all_work
 from onward.actions.plan._finding import find_plan, plan_handle
 from onward.actions.plan._reasons import command_for, reason_for, why_not_landed
@@ -83,7 +84,9 @@ def _landed_part(standing: PlanStanding) -> LandedPart | None:
     if plan.landing or not plan.parts:
         return None
     latest = plan.parts[-1]
-    return LandedPart(latest.landing, tuple(standing.by_name[name].handle for name in latest.tasks))
+    carried = (standing.by_name[name] for name in latest.tasks)
+    still_there = tuple(each.handle for each in carried if each.state is PlanTaskState.LANDED)
+    return LandedPart(latest.landing, still_there) if still_there else None
 
 
 def _landing_task(standing: PlanStanding, plan: str) -> LandingTaskReport | None:
@@ -94,7 +97,8 @@ def _landing_task(standing: PlanStanding, plan: str) -> LandingTaskReport | None
         return None
     command = next_command(task, now, [])
     lacks_tasks = task.lands_plan and not task.lands_plan.is_complete
-    if not (task.sent or now.state.is_live) and (lacks_tasks or now.failed_landing):
+    is_outdated = lacks_tasks or now.failed_landing or lacks_newer_work(task)
+    if is_outdated and not (task.sent or now.state.is_live):
         command = shell_line(
             "onward", "plan", "land", plan, "--pr" if task.history.pull else "--push"
         )

@@ -1,14 +1,24 @@
-"""Finishing a task whose pull request is merged."""
+"""A task whose pull request is merged: finishing it, or going on with its newer work."""
+
+from pathlib import Path
+
+from msgspec.structs import replace
 
 from onward.actions.issue._partly_done import having_done
+from onward.actions.land._follow_forge import catch_up_base
+from onward.actions.land._remove_worktree import require_worktree
 from onward.actions.land.land import landed_elsewhere
 from onward.actions.pull._issue_state import issue_number, move_to_done
-from onward.actions.pull._task_pull import link_to
+from onward.actions.pull._task_pull import fetch_head, link_to
 from onward.forges.tracker import Tracker
+from onward.model.issue import Pull
 from onward.model.report import Report
 from onward.model.run import Tell
 from onward.model.task import Task
+from onward.store.registry import Registry
+from onward.system.git import ask, commit_of, is_ancestor
 from onward.system.home import Home
+from onward.tasks.transitions.lifecycle import update_worktree
 
 
 def finish_merged(home: Home, tracker: Tracker, task: Task, number: int, tell: Tell) -> Report:
@@ -22,3 +32,23 @@ def finish_merged(home: Home, tracker: Tracker, task: Task, number: int, tell: T
     tell("note", link.message)
     report.findings.insert(0, link)
     return report
+
+
+def start_after_squash(home: Home, tracker: Tracker, task: Task, pull: Pull, tell: Tell) -> None:
+    """If the forge squashed or rebased the merged work, note that the task's rest starts there.
+
+    Git cannot tell that the base has those commits. A merge would conflict with the newer work,
+    and would bring back whatever that has deleted.
+    """
+    worktree, merged = require_worktree(task, "land"), pull.merge_commit
+    main = Path(worktree.main)
+    if not merged or merged == worktree.start_squashed_as or pull.base != worktree.base:
+        return
+    fetch_head(main, tracker.remote, pull)
+    start = ask(main, "merge-base", f"refs/heads/{worktree.branch}", pull.head)
+    if start and commit_of(main, merged) and not is_ancestor(main, start, merged):
+        catch_up_base(home, worktree, tracker.remote, tell)
+        with Registry(home) as registry:
+            update_worktree(
+                registry, task, replace(worktree, start=start, start_squashed_as=merged)
+            )

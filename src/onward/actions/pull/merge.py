@@ -5,6 +5,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from onward.actions.land._carried_plan import require_nothing_undone
 from onward.actions.land._remove_worktree import require_worktree
 from onward.actions.land.land import MAX_ROUNDS
 from onward.actions.pull._merged import finish_merged
@@ -107,6 +108,8 @@ def merge_pull(
     else:
         _require_same_base(forge, pull, push.landing)
         _require_verified(forge, task, pull, push)
+        with Registry(home) as registry:
+            require_nothing_undone(registry, task, push.landing.commit)
         style = "squash" if squash else forge.project().merge_style
         merge = _merge_as_checked(tracker, task, pull, push.landing, style)
     is_queued = merge.outcome is MergeOutcome.QUEUED

@@ -10,7 +10,7 @@ from onward.actions.land._remove_worktree import require_worktree
 from onward.actions.land._stacked_tasks import follow_landed_base
 from onward.actions.land.land import land_task
 from onward.actions.pull._issue_state import issue_number, move_to_review
-from onward.actions.pull._merged import finish_merged
+from onward.actions.pull._merged import finish_merged, start_after_squash
 from onward.actions.pull._publishing import post_verdict, publish
 from onward.actions.pull._senders_pull import continue_senders_pull
 from onward.actions.pull._task_pull import (
@@ -103,6 +103,8 @@ def open_pull(
     With `ask`, a review's open findings are raised as a question.
     """
     choices = _with_base(home, tracker, name, pull, choices, tell)
+    if pull and pull.merged_at:
+        start_after_squash(home, tracker, stored_task(home, name), pull, tell)
     way = replace(way, push=True, pr=True)
     report = land_task(home, name, way, choices, tell, progress, ask_about_findings=ask)
     task = stored_task(home, name)

@@ -40,8 +40,10 @@ def start_tree(task: Task, trees: Trees) -> str | None:
         from onward.worktrees.committing import fork_point
 
         with suppress(OnwardError, OSError):
-            tip = task.lands_plan.tip
-            shared = answer(trees.root, "merge-base", tip, fork_point(task.own_worktree))
+            tip, worktree = task.lands_plan.tip, task.own_worktree
+            # Git does not know that the base has an earlier part, if that was squashed.
+            on_base = worktree.start if worktree.start_squashed_as else fork_point(worktree)
+            shared = answer(trees.root, "merge-base", tip, on_base)
             return carried_over(trees, trees.of_commit(shared), trees.of_commit(tip), start)
     return start
 

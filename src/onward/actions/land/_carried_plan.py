@@ -1,0 +1,61 @@
+"""A task that lands a plan has the plan's branch as it once was, and that branch may move on."""
+
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from onward.model.entries import LandingUndone
+from onward.model.errors import ErrorKind, OnwardError
+from onward.model.history import only
+from onward.model.remedies import Remedy
+from onward.model.task import Task
+from onward.model.text import some
+from onward.store.plans import landing_task_ids, plan_by_id
+from onward.store.registry import Registry
+from onward.tasks.transitions.lifecycle import configure
+from onward.worktrees.checkouts import branch_tip
+from onward.worktrees.reverting import lacks_revert
+
+
+def require_nothing_undone(registry: Registry, task: Task, commit: str | None = None) -> None:
+    """Refuse to land a plan's work that still has a task which was undone on the plan's branch.
+
+    `commit` is what would land. By default that is the plan's branch as `plan land` last took it.
+    """
+    whole = task.lands_plan
+    if not (whole and task.worktree) or landing_task_ids(registry, whole.id)[-1] != task.id:
+        return  # a later part of the plan brings the revert
+    plan, main = plan_by_id(registry, whole.id), Path(task.worktree.main)
+    undone = [
+        other.name
+        for other in map(registry.task_by_id, plan.task_ids.values())
+        for entry in only(other.history.own, LandingUndone)
+        if entry.landing.base == whole.branch
+        and lacks_revert(main, commit or whole.tip, entry.landing.commit, entry.commit)
+    ]
+    if undone:
+        raise OnwardError(
+            ErrorKind.NOT_DONE,
+            f"The task {task.name} still has work that was undone on {whole.branch}: "
+            f"{some(undone)}.",
+            "Nothing was merged.",
+            Remedy.onward(
+                "Bring it up to date", "plan land", plan.id, pr=task.history.pull is not None
+            ),
+        )
+
+
+def lacks_newer_work(task: Task) -> bool:
+    """Return whether the plan's branch has moved since `plan land` last gave it to this task."""
+    if not ((whole := task.lands_plan) and task.worktree and Path(task.worktree.main).is_dir()):
+        return False
+    return branch_tip(Path(task.worktree.main), whole.branch) not in (None, whole.tip)
+
+
+def as_a_part_if_outdated(registry: Registry, task: Task) -> Task:
+    """Return the task, which lands only a part of its plan if the plan's branch has moved on."""
+    if not (task.lands_plan and task.lands_plan.is_complete and lacks_newer_work(task)):
+        return task
+    return configure(
+        registry, replace(task, lands_plan=replace(task.lands_plan, is_complete=False))
+    )
