@@ -323,3 +323,16 @@ def test_a_test_that_went_with_an_undone_task_does_not_hold_the_rest(machine, pl
 
     assert (landed.code, read(machine, "night.md")) == (0, "- [ ] one\n- [x] two\n"), landed.out
     assert not (machine.project / "test_one.py").exists()
+
+
+def test_the_last_task_can_be_undone_after_the_whole_plan_was(machine, plans):
+    finished(plans, "- [ ] one\n", names=["one"])
+    plans.command("land")
+    assert tip(machine) == tip(machine, "plan/night")
+    machine.onward("undo", "night")
+    plans.command("land")
+
+    assert machine.onward("undo", "one").code == 0
+
+    assert not (machine.project / "one.txt").exists()
+    assert "as you undid one" in machine.onward("undo", "night")["error"]["message"]

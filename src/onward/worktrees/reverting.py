@@ -24,9 +24,15 @@ def revert_message(task: str, landed: str) -> str:
     return f"Revert the task {task}\n\n{_TRAILER}: {landed}\n"
 
 
-def find_revert(main: Path, landed: str, tip: str) -> str | None:
-    """Return the commit, up to `tip`, with which Onward has taken that landing back."""
-    found = answer(main, "rev-list", f"--grep=^{_TRAILER}: {landed}$", f"{landed}..{tip}").split()
+def find_revert(main: Path, task: str, landed: str, tip: str) -> str | None:
+    """Return the commit, up to `tip`, with which Onward has taken the task's landing back.
+
+    The name matters, since a plan and its last task may have landed as the same commit.
+    """
+    flags = ("--no-show-signature", "--format=%H %s", f"--grep=^{_TRAILER}: {landed}$")
+    rows = answer(main, "log", *flags, f"{landed}..{tip}", "--").splitlines()
+    subject = revert_message(task, landed).partition("\n")[0]
+    found = [commit for commit, _, said in (row.partition(" ") for row in rows) if said == subject]
     return found[-1] if found else None
 
 

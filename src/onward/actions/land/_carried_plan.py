@@ -45,6 +45,24 @@ def require_nothing_undone(registry: Registry, task: Task, commit: str | None = 
         )
 
 
+def require_not_undone_singly(registry: Registry, task: Task, base: str) -> None:
+    """Refuse to undo a plan's landing whose tasks were undone one by one.
+
+    Its task would get their work back, and the next `plan land` would land that again.
+    """
+    if not (whole := task.lands_plan):
+        return
+    ids = plan_by_id(registry, whole.id).task_ids
+    carried = (registry.task_by_id(ids[name]) for name in whole.tasks)
+    if undone := [each.name for each in carried if each.history.undone]:
+        raise OnwardError(
+            ErrorKind.NOT_LANDED,
+            f"{base} has none of the work of {task.name} any more, as you undid {some(undone)}.",
+            "There is nothing to undo.",
+            Remedy.onward("See the plan", "plan status", whole.id),
+        )
+
+
 def lacks_newer_work(task: Task) -> bool:
     """Return whether the plan's branch has moved since `plan land` last gave it to this task."""
     if not ((whole := task.lands_plan) and task.worktree and Path(task.worktree.main).is_dir()):

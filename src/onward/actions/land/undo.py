@@ -4,6 +4,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from onward.actions.land._carried_plan import require_not_undone_singly
 from onward.actions.land._check_revert import RevertChecker, scratch_worktree
 from onward.actions.land._landed_change import Change, landed_change
 from onward.actions.land._landing_lock import landing_lock
@@ -98,12 +99,13 @@ class _Undoer:
         """Return the reopened task, or None if the base moved while the revert was checked."""
         home, main, landed = self._registry.home, self._main, self._landing.commit
         tip = self._require_on_base()
-        if revert := reverting.find_revert(main, landed, tip):  # by an `undo` that was killed
+        if revert := reverting.find_revert(main, self._task.name, landed, tip):  # `undo` was killed
             return self._record(revert, tree_of(main, f"{revert}^"))
         change = landed_change(home, self._task, self._worktree, self._landing)
         with scratch_worktree(home, self._task, tip) as scratch:
             tree = reverting.tree_with_change(scratch, tip, change.after, change.before)
             if tree == tree_of(main, tip):
+                require_not_undone_singly(self._registry, self._task, self._landing.base)
                 message = f"{self._landing.base} no longer has the work, so it needs no revert."
                 self._findings.append(Finding("undone_already", message))
                 return self._record(tip, reverting.tree_with_change(scratch, tip, *change))
