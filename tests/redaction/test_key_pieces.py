@@ -75,8 +75,17 @@ def wrapped(size, width):
         wrapped(900, 76),
         wrapped(9600, 64),
         [random.Random(seed).randbytes(32).hex() for seed in range(5)],
+        [f"src/main/java/com/example/app/service/impl/UserAccountServiceV2{x}" for x in "xy"],
     ],
-    ids=["certificate", "a public key's start", "a certificate's end", "mail", "long", "digests"],
+    ids=[
+        "certificate",
+        "a public key's start",
+        "a certificate's end",
+        "mail",
+        "long",
+        "digests",
+        "paths",
+    ],
 )
 def test_other_blocks_are_kept(lines):
     assert mask(shown(lines)) == shown(lines)

@@ -153,10 +153,15 @@ def test_a_listing_is_scanned_if_it_is_not_just_the_plain_text_with_numbers():
     assert KEY not in result["shown"]
 
 
-@pytest.mark.parametrize("margin", ["", "12\t", "    12→"])
+@pytest.mark.parametrize("margin", ["", "12\t", "    12→", "12-", "local/app.yml-12-"])
 @pytest.mark.parametrize(
     "text",
-    ["db:\n{}  password:\n{}    mrobyi7\n", "<db>\n{}<password>\n{}  mrobyi7\n</password>"],
+    [
+        "db:\n{}  password:\n{}    mrobyi7\n",
+        "  secret: >-\n{}    mrobyi7\n{}",
+        "- name: DB_PASSWORD\n{}  value: mrobyi7\n{}",
+        "<db>\n{}<password>\n{}  mrobyi7\n</password>",
+    ],
 )
 def test_a_bare_password_on_the_line_below_its_name_goes(text, margin):
     [result] = redacted(*as_lines({"output": text.format(margin, margin)}))
@@ -170,3 +175,12 @@ def test_a_bare_password_on_the_line_below_its_name_goes(text, margin):
 )
 def test_code_on_the_line_below_such_a_name_stays(text):
     assert redacted(*as_lines({"output": text})) == [{"output": text}]
+
+
+@pytest.mark.parametrize(
+    "lines", [("secret: >-", "  gkgziygxz"), ("name: DB_PASSWORD", "value: gkgziygxz")]
+)
+def test_a_password_of_letters_alone_goes_from_the_lines_that_grep_shows_around_a_match(lines):
+    text = "".join(f"local/app.yml-{at}-  {line}\n" for at, line in enumerate(lines, 3))
+
+    assert "gkgziygxz" not in redacted(*as_lines({"output": text}))[0]["output"]

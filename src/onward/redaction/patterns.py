@@ -39,9 +39,10 @@ BARE = (
 VALUE = rf"(?P<secret>{QUOTED}|{BARE})"
 STRING = rf"(?P<secret>{QUOTED})"
 _LATER = r"(?:[^\n|;&]|(?<=\\)\n){0,300}?"  # further on in the same command
-NEXT_LINE = r"[ \t]*\r?\n[ \t\d→+>|-]{0,40}"
-# A line's number or a diff's mark, as a tool prints it before the line.
-MARGIN = r"(?: {0,8}\d{1,6}[\t→]|[+-])?"
+_FROM_GREP = r"(?:[\w./-]{1,150}[:-])?\d{1,6}[:-]"
+NEXT_LINE = rf"[ \t]*\r?\n(?:{_FROM_GREP})?[ \t\d→+>|-]{{0,40}}"
+# A line's file and number, or a diff's mark, as a tool prints them before the line.
+MARGIN = rf"(?: {{0,8}}\d{{1,6}}[\t→]|{_FROM_GREP}|[+-])?"
 WORD = (
     r"(?:pass(?:w(?:or)?d|phrase|code)?|pwd?|secret|token|cred(?:ential)?s?|psk|_salt"
     r"|[a-z_.-]key|api key)"
