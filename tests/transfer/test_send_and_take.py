@@ -260,7 +260,6 @@ def test_work_done_on_a_shared_branch_never_pushes_to_it(alice, bob, release):
     onward = released_command(alice.root / "release") if release == "first" else ["onward"]
     assert alice.execute(*onward, "run", "Go", "--task", "t").code == 0
     assert alice.execute(*onward, "send", "t", *to(bob)).code == 0
-    bob.git("fetch", "-q")
 
     taken = bob.onward("take", "t")
     pushed = bob.onward("land", "t", "--push", "--check", "true")

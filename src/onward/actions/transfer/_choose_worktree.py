@@ -1,6 +1,7 @@
 """Deciding where a parcel's work goes. Nothing of the receiver's own is ever in its way."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from onward.actions.task._reuse_name import UsedByNamesakes
@@ -12,7 +13,7 @@ from onward.model.task import Task
 from onward.model.verdict import Finding
 from onward.model.worktree import Worktree
 from onward.parcels.code_in import IncomingCode
-from onward.system.git import Repository, commit_of, current_branch
+from onward.system.git import FETCH, Repository, commit_of, current_branch, git
 from onward.worktrees import creating
 from onward.worktrees.arriving import worktree_at, would_overwrite
 from onward.worktrees.checkouts import (
@@ -137,7 +138,7 @@ class WorktreeChooser:
     def _base(self) -> str:
         code = self._manifest.code
         base = code.branch if is_shared_branch(code.branch) else code.base
-        if base and (branch_tip(self._root, base) or commit_of(self._root, self._tracking(base))):
+        if base and (branch_tip(self._root, base) or self._is_on_the_remote(base)):
             return base
         own = current_branch(self._root) or base or "main"
         if base and own != base:
@@ -147,6 +148,14 @@ class WorktreeChooser:
             )
             self.warnings.append(Finding("base_missing", message))
         return own
+
+    def _is_on_the_remote(self, branch: str) -> bool:
+        """Return whether the remote has the branch. It is fetched if this clone has not seen it."""
+        ref, remote = self._tracking(branch), remote_for(self._root, branch)
+        if remote and not commit_of(self._root, ref):
+            with suppress(OnwardError):  # a parcel in a file can be taken offline
+                git(self._root, *FETCH, "--", remote, f"+refs/heads/{branch}:{ref}")
+        return bool(commit_of(self._root, ref))
 
     def _branch(self, base: str) -> str:
         """Return the branch for the parcel's work.
