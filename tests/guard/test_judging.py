@@ -131,6 +131,16 @@ def test_passing_checks_do_not_verify_work_that_the_agent_leaves_open(machine, m
     assert told(session.stop("Done. Shall I commit?")) == "Onward: verified. `true` passed."
 
 
+@pytest.mark.parametrize(
+    ("files", "verdict"),
+    [({"calc.py": MENDED}, "verified"), ({"test_calc.py": "def test_add(): pass\n"}, "unverified")],
+)
+def test_without_checks_a_true_claim_does_not_verify_an_edited_test(machine, files, verdict):
+    session = Session(machine).prompt().write(files).shell(PYTEST)
+    assert "decision" not in session.stop("All tests pass.")
+    assert machine.onward("guard", "status")["sessions"][0]["verdict"] == verdict
+
+
 def test_a_true_claim_does_not_verify_unfinished_work(machine):
     session = Session(machine).prompt().write({"calc.py": MENDED}).shell(PYTEST)
     assert session.stop("All tests pass. The parser is not finished yet.") == {}

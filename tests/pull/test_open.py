@@ -51,6 +51,8 @@ def test_it_opens_a_draft_from_the_bases_template_and_later_updates_it(hub):
     assert alice.onward("status", "t")["pull_request"]["number"] == 1
     assert alice.onward("land", "t", "--pr", "--check", "false").code == 4
     assert hub.statuses(commit)[-1] == ("onward/verdict", "failure")
+    body = hub.api("GET", "/pulls/1")["body"]
+    assert ("Verdict: contradicted" in body, "zebra" in body, token in body) == (True, False, False)
 
 
 def test_nothing_is_pushed_without_a_token_a_base_or_passing_checks(hub):

@@ -1,5 +1,7 @@
 """A task's history goes with it, as its sender's word."""
 
+from pathlib import Path
+
 import msgspec
 import pytest
 
@@ -11,7 +13,7 @@ from onward.model.run import State
 from onward.model.verdict import CheckResult, Judgement, Verdict
 from onward.model.worktree import Landing
 from onward.parcels import history as travelling
-from tests.rig.machine import MENDED
+from tests.rig.machine import BROKEN, MENDED
 from tests.rig.script import Write, report, review
 from tests.rig.team import hand_over
 from tests.rig.worktrees import QUICK_CHECK, mended_task
@@ -57,6 +59,18 @@ def test_a_verdict_that_was_stale_for_its_sender_arrives_as_stale(alice, bob):
     hand_over(alice, bob)
 
     assert bob.onward("status", "t")["senders_verdict"]["verdict"] == "stale"
+
+
+@pytest.mark.parametrize("verdict", ["stale", "contradicted"])
+def test_the_handoff_that_arrives_has_the_sender_s_latest_verdict(alice, bob, verdict):
+    alice.write({"calc.py": BROKEN}, mended_task(alice))
+    if verdict == "contradicted":
+        assert alice.onward("check", "t").code == 4
+
+    folder = Path(hand_over(alice, bob)["folder"])
+
+    handoff = (folder / ".onward/t/HANDOFF.md").read_text()
+    assert (f"verdict is {verdict}" in handoff, "verdict is verified" in handoff) == (True, False)
 
 
 def test_questions_arrive_with_their_answers_and_an_open_one_stays_open(alice, bob):

@@ -28,7 +28,9 @@ from onward.sessions.locating import transcript_of
 from onward.sessions.reader import SessionReader
 from onward.system.files import write_atomically
 from onward.tasks.next_run import work_role
+from onward.tasks.standing import Standing
 
+_VERDICT_IS = "The verdict is "
 _PROGRESS = {
     State.DONE: Progress.COMPLETE,
     State.NEEDS_INPUT: Progress.BLOCKED,
@@ -47,6 +49,22 @@ class StepOutcome(Struct, frozen=True):
     open_findings: tuple[str, ...] = ()  # of a review
     holds: tuple[Hold, ...] = ()
     differing: list[bytes] | None = None  # the files that differ from git's index, if just seen
+
+
+def outcome_now(task: Task, now: Standing) -> StepOutcome:
+    """Return what a handoff would say if it were written now, outside a run."""
+    verdict, receipt = now.verdict, now.work.facts.receipt if now.work else None
+    if verdict and now.tree_changed and verdict.judgement is Judgement.VERIFIED:
+        verdict = Verdict(Judgement.STALE, "the files have changed since the last checks", None)
+    ending = Ending(now.work_state) if now.work and not now.is_live else None
+    return StepOutcome(work_role(task), receipt, verdict, ending, now.open_findings, now.holds)
+
+
+def has_another_verdict(handoff: str, outcome: StepOutcome) -> bool:
+    """Return whether the handoff gives a verdict that no longer holds, as after a `check`."""
+    if outcome.verdict is None or _VERDICT_IS not in handoff:
+        return False
+    return f"{_VERDICT_IS}{_verdict_word(outcome.verdict, outcome.holds)}:" not in handoff
 
 
 def digest_of_work(task: Task, env: Mapping[str, str]) -> SessionDigest:
@@ -113,9 +131,8 @@ def _state(outcome: StepOutcome) -> Iterator[str]:
         yield f"The agent reported {receipt.status}: {receipt.summary}"
         yield from (f"It noted: {issue}" for issue in receipt.issues[:10])
     if verdict:
-        is_held = outcome.holds and verdict.judgement is Judgement.VERIFIED
-        word = f"{Judgement.UNVERIFIED} while it is held" if is_held else verdict.judgement
-        yield f"The verdict is {word}: {verdict.reason}."
+        yield f"{_VERDICT_IS}{_verdict_word(verdict, outcome.holds)}: {verdict.reason}."
+        yield "That was when this was written. `onward status` has the current verdict."
         yield from (f"The check `{check.command}` {check.outcome}." for check in verdict.checks)
         yield from (finding.message for finding in verdict.findings)
     else:
@@ -124,3 +141,8 @@ def _state(outcome: StepOutcome) -> Iterator[str]:
     yield from (f"A review found: {finding}" for finding in outcome.open_findings)
     if ending and ending.state is not State.DONE:
         yield f"The run ended as {ending.state}. {ending.problem.message if ending.problem else ''}"
+
+
+def _verdict_word(verdict: Verdict, holds: tuple[Hold, ...]) -> str:
+    is_held = holds and verdict.judgement is Judgement.VERIFIED
+    return f"{Judgement.UNVERIFIED} while it is held" if is_held else verdict.judgement

@@ -24,6 +24,7 @@ from onward.store.events import EventReader
 from onward.store.registry import Registry
 from onward.system.home import Home
 from onward.system.wakeups import Wakeups
+from onward.tasks.holds import accepted_holds
 
 _KINDS = {"user": "asked", "agent": "said", "call": "call"}
 _VERDICT_LEADS = tuple(f"{judgement}: " for judgement in Judgement)
@@ -146,11 +147,15 @@ def _run_report(run: Run, history: History) -> RunReport:
     """Return a run as it ended, with the verdict on its own last step."""
     facts, spec = run.facts, run.spec
     judged = last(history.own, VerdictGiven, lambda v: (v.run, v.step) == (run.id, facts.steps))
+    judgement = judged.verdict.judgement if judged else None
+    if judged and judgement is Judgement.VERIFIED:
+        is_held = {hold.key for hold in judged.verdict.holds} - accepted_holds(history)
+        judgement = Judgement.UNVERIFIED if is_held else judgement
     return RunReport(
         run=run.id,
         started=moment(run.start.at),
         state=run.state,
-        verdict=judged.verdict.judgement if judged else None,
+        verdict=judgement,
         steps=facts.steps,
         cost_usd=facts.cost_usd,
         tokens=facts.tokens,

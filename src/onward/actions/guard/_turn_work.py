@@ -71,6 +71,15 @@ class TurnWork:
         trees_left, names = (self.at_prompt, start, self.original, self.tree), list(map(_name, own))
         self._left = _Left(turn.id, *trees_left, commits.head, names, sorted(made))
 
+    def edited_tests(self) -> list[str]:
+        """Return the test files that the agent's unsettled work has changed or deleted."""
+        if not (self.touched or self.earlier):
+            return []
+        from onward.evidence.findings import is_test_file
+
+        changed = self._changes(self.original, self.tree)
+        return [each.path for each in changed if each.old and is_test_file(each.path)]
+
     @classmethod
     def find(cls, trees: Trees, turn: Turn, state: Path, by: Authorship | None) -> Self | None:
         """Return the turn's work, or None if the folder is too large or cannot be read.

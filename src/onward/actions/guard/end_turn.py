@@ -25,6 +25,7 @@ from onward.model.entries import TurnJudged
 from onward.model.guard import Answer, Turn
 from onward.model.holds import Hold
 from onward.model.options import Options
+from onward.model.text import some
 from onward.model.verdict import CheckResult, Claim, Finding, Judgement, Verdict
 from onward.store.guarded import guarded_session
 from onward.store.registry import Registry
@@ -176,6 +177,9 @@ class _Guard:
             red = red or [_words.as_sentence(_NO_TREE)]
         elif red:
             verdict = replace(verdict, judgement=Judgement.UNVERIFIED, reason=" ".join(red))
+        elif work and verdict.judgement is Judgement.VERIFIED and (tests := work.edited_tests()):
+            reason = f"the agent changed {some(tests)}, and no check has run the original tests"
+            verdict = replace(verdict, judgement=Judgement.UNVERIFIED, reason=reason)
         elif not has_changed and not verdict.claims:
             verdict = replace(verdict, reason="the turn leaves no changes, and claims nothing")
         verdict = unless_left_open(verdict, self._turn.message)

@@ -46,6 +46,16 @@ def publish(
     return pull, notes
 
 
+def publish_failure(forge: Forge, task: Task, push: Push, pull: Pull | None) -> None:
+    """Say that a commit which was pushed earlier now fails. Its success would otherwise stand."""
+    landing, verdict = push
+    post_verdict(forge, landing.commit, verdict)
+    if pull and pull.is_open and pull.head == landing.commit:
+        current = forge.pull(pull.number)  # people may edit it while the checks run
+        evidence = Evidence(pull_sections(task, verdict), landing.commit)
+        _update(forge, current, evidence.with_summary_of(current.body), verdict)
+
+
 def _current(forge: Forge, task: Task, earlier: Pull | None, commit: str) -> Pull | None:
     """Return the pull request to update, read again, as people act on it while the checks run."""
     pull = forge.pull(earlier.number) if earlier and earlier.is_open else None
@@ -65,7 +75,8 @@ def _title(tracker: Tracker, task: Task, number: int | None) -> str:
 
 def _update(forge: Forge, pull: Pull, evidence: Evidence, verdict: Verdict) -> list[Finding]:
     # A teammate may lack the checks that verified this very commit.
-    if verdict.judgement is not Judgement.VERIFIED and evidence.is_verified_in(pull.body):
+    is_undecided = verdict.judgement is not Judgement.VERIFIED and not verdict.failed_checks
+    if is_undecided and evidence.is_verified_in(pull.body):
         return []
     body = updated_description(evidence, pull.body)
     if body is None:

@@ -11,7 +11,7 @@ from onward.actions.land._stacked_tasks import follow_landed_base
 from onward.actions.land.land import land_task
 from onward.actions.pull._issue_state import issue_number, move_to_review
 from onward.actions.pull._merged import finish_merged, start_after_squash
-from onward.actions.pull._publishing import post_verdict, publish
+from onward.actions.pull._publishing import publish, publish_failure
 from onward.actions.pull._senders_pull import continue_senders_pull
 from onward.actions.pull._task_pull import (
     is_all_merged,
@@ -110,8 +110,8 @@ def open_pull(
     task = stored_task(home, name)
     push = latest_push(task)
     if not (report.exit_code is Exit.OK and report.landing and push):
-        if push and push.verdict.failed_checks:  # its success would otherwise stand
-            post_verdict(tracker.forge, push.landing.commit, push.verdict)
+        if push and push.verdict.failed_checks:
+            publish_failure(tracker.forge, task, push, pull)
         return Published(report)
     if not ((pull and pull.is_open) or way.issue_verb):
         _require_a_change(task, push.landing)

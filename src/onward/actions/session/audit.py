@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from onward.model.errors import ErrorKind, OnwardError
-from onward.model.remedies import Remedy
+from onward.model.remedies import Remedy, shell_line
 from onward.model.role import Role
 from onward.sessions.locating import Located, by_content, by_id, header_of, newest_in, transcript_of
 from onward.sessions.read_ahead import is_worth_reading_ahead, reading_ahead
@@ -26,6 +27,30 @@ def audit(
 ) -> Audit:
     """Audit the session that `target` names, or else this folder's latest."""
     located = _latest_here(home) if target is None else locate(home, target, role)
+    found = _on_both_cores(home, located, with_timeline=with_timeline)
+    if target and "/" not in target and found.verdict == "verified":
+        found.notes += _about_the_task(home, target)
+    return found
+
+
+def _about_the_task(home: Home, name: str) -> list[str]:
+    """Return a note if this is a task whose work is not verified, whatever its transcript says."""
+    from onward.model.verdict import Judgement
+    from onward.store.registry import Registry
+    from onward.tasks.observing import read_folder, standing_of
+
+    if not is_task(home, name):
+        return []
+    with Registry(home) as registry:
+        task = registry.task(name)
+        judgement = standing_of(registry, task, partial(read_folder, home)).judgement
+    if judgement in (None, Judgement.VERIFIED):
+        return []
+    see = shell_line("onward", "status", task.handle)
+    return [f"That is about the agent's claims alone. The task's work is {judgement}: see `{see}`."]
+
+
+def _on_both_cores(home: Home, located: Located, *, with_timeline: bool) -> Audit:
     if is_worth_reading_ahead(located.path):
         with suppress(StreamBrokenError), reading_ahead(*located) as reader:
             return _audited(home, reader, with_timeline=with_timeline)
