@@ -336,3 +336,28 @@ def test_the_last_task_can_be_undone_after_the_whole_plan_was(machine, plans):
 
     assert not (machine.project / "one.txt").exists()
     assert "as you undid one" in machine.onward("undo", "night")["error"]["message"]
+
+
+def test_the_plan_can_be_undone_after_its_last_task_was(machine, plans):
+    finished(plans)
+    plans.command("land")
+
+    assert [machine.onward("undo", name).code for name in ("two", "night")] == [0, 0]
+
+    assert (list(machine.project.glob("*.txt")), plans.status()["state"]) == ([], "needs_you")
+
+
+def test_a_skipped_task_goes_although_its_pushed_work_was_squashed_by_hand(machine, plans):
+    add_remote(machine)
+    finished(plans)
+    machine.git("push", "-q", "origin", "main")
+    plans.command("land", "--push")
+    machine.onward("undo", "one")
+    plans.command("skip", "night", "one")
+    machine.git("merge", "-q", "--squash", "origin/plan/night")
+    machine.commit()
+
+    assert plans.command("land")["state"] == "landed"
+
+    assert [path.name for path in machine.project.glob("*.txt")] == ["two.txt"]
+    assert read(machine, "night.md") == "- [ ] one\n- [x] two\n"

@@ -126,6 +126,40 @@ def test_work_after_a_squash_may_change_and_delete_what_was_merged(hub):
     assert (alice.project / "notes.txt").read_text() == "One\n"
 
 
+@pytest.mark.parametrize("how", ["squash", "rebase"])
+@pytest.mark.parametrize("flags", [(), ("--push",)])
+def test_a_deletion_after_a_squash_lands_without_the_forge_too(hub, how, flags):
+    alice = hub.alice
+    worktree = mended_task(alice)
+    alice.write({"scratch.txt": "For now\n"}, worktree)
+    opened(alice)
+    hub.push("main", {"bob.txt": "Bob's\n"})
+    hub.api("PUT", "/pulls/1/merge", merge_method=how)
+    if not flags:
+        alice.git("pull", "-q")
+    (worktree / "scratch.txt").unlink()
+
+    landed = alice.onward("land", "t", *flags)
+
+    files = alice.git("ls-tree", "--name-only", landed["landing"]["commit"]).split()
+    assert files == ["bob.txt", "calc.py", "test_calc.py"]
+
+
+def test_after_a_retry_the_new_attempt_gets_its_own_pull_request(hub):
+    alice = hub.alice
+    mended_task(alice)
+    opened(alice)
+    before = hub.api("GET", "/pulls/1")["body"]
+    alice.model.plays(Write("calc.py", f"{MENDED}# Again.\n"), *report())
+
+    retried = alice.onward("retry", "t")
+    again = opened(alice)
+
+    assert "pull request 1 has the earlier attempt" in retried.findings["pull_request"]
+    assert hub.api("GET", "/pulls/2")["head"]["sha"] == again["landing"]["commit"]
+    assert hub.api("GET", "/pulls/1")["body"] == before
+
+
 def test_work_that_the_base_has_already_gets_no_pull_request(hub):
     mended_task(hub.alice)
     hub.push("main", {"calc.py": MENDED})

@@ -40,6 +40,7 @@ def test_it_is_not_merged_with_a_task_that_was_undone(hub, machine, plans):
     assert "pull request still has the work" in undone.findings["revert_not_pushed"]
     assert "onward plan land night --pr" in skipped.out
     assert "undone on plan/night: one" in followed.out + followed.err
+    assert machine.onward("status", "night")["next"].startswith("onward plan land")
     assert files_on(machine, "origin/main") == []
     assert plans.command("land", "--pr").code == 0
     assert machine.text("pr", "follow", "night", "--merge", "--ci-wait", "1").code == 0
@@ -56,6 +57,7 @@ def test_if_a_person_merges_it_with_that_task_the_revert_is_still_to_land(hub, m
 
     hub.api("PUT", "/pulls/2/merge", merge_method="squash")
     assert (plans.command("land")["state"], files_on(machine, "main")) == ("landed", ["two.txt"])
+    assert machine.git("show", "main:night.md") == "- [ ] one\n- [x] two\n"
 
 
 def test_after_a_squash_a_task_is_undone_on_the_base(hub, machine, plans):
@@ -104,3 +106,12 @@ def test_its_description_names_the_holds_that_were_accepted_for_its_tasks(hub, m
 
     section = hub.api("GET", "/pulls/1")["body"].partition("Tests against code")[2]
     assert ("one: Accepted (tests_disabled)" in section, "test_add" in section) == (True, True)
+
+
+def test_after_a_squash_the_whole_plan_can_be_undone(hub, machine, plans):
+    opened(plans)
+    hub.api("PUT", "/pulls/1/merge", merge_method="squash")
+
+    assert [machine.onward("undo", name).code for name in ("night", "two")] == [0, 0]
+
+    assert files_on(machine, "main") == []

@@ -340,14 +340,14 @@ class History(Struct, frozen=True, dict=True):
 
     @property
     def last_push(self) -> Landing | None:
-        """The last push, even if the work has gone on, unless the task has landed since."""
-        entry = last(self.entries, LandingTried, lambda tried: tried.landing is not None)
+        """This attempt's last push, even if the work has gone on, unless it has landed since."""
+        entry = last(self.attempt, LandingTried, lambda tried: tried.landing is not None)
         return entry.landing if entry and entry.landing and not entry.landing.is_final else None
 
     @cached_property
     def pull(self) -> PullLink | None:
-        """The task's pull request, unless the task has landed since it was opened."""
-        entry = last(self.own, PullOpened)
+        """The task's pull request, unless the task has landed or was retried since."""
+        entry = last(self.attempt, PullOpened, lambda opened: opened.sender is None)
         later = only(after(self.own, entry), LandingTried)
         has_landed = any(each.landing and each.landing.is_final for each in later)
         return entry.pull if entry and not has_landed else None
@@ -355,7 +355,7 @@ class History(Struct, frozen=True, dict=True):
     @property
     def senders_pull(self) -> PullLink | None:
         """The pull request that a parcel says the task has, until this machine has noted one."""
-        entry = last(self.entries, PullOpened)
+        entry = last(self.attempt, PullOpened)
         later = only(after(self.entries, entry), LandingTried)
         has_landed = any(each.landing and each.landing.is_final for each in later)
         return entry.pull if entry and entry.sender and not has_landed else None

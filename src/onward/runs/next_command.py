@@ -47,7 +47,11 @@ def next_command(task: Task, now: Standing, findings: list[Finding]) -> str:
 
 
 def _after_following(task: Task, now: Standing, follow: Following) -> str:
-    """Return the command that follows it again, unless that cannot merge for want of a check."""
+    """Return the command that follows it again, unless something else must come first."""
+    from onward.worktrees.checkouts import plan_has_moved
+
+    if task.lands_plan and plan_has_moved(task):
+        return f"onward plan land {task.lands_plan.id} --pr"
     lacks_a_check = not task.options.has_checks and now.judgement is not Judgement.VERIFIED
     if follow.start.way.merge and follow.state is FollowState.NEEDS_PERSON and lacks_a_check:
         return f'onward land {task.handle} --pr --check "COMMAND"'

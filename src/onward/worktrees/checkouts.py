@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.remedies import Remedy
+from onward.model.task import Task
 from onward.system.git import (
     Repository,
     answer,
@@ -109,6 +110,13 @@ def is_branch_name(folder: Path, name: str) -> bool:
     compared.
     """
     return "\0" not in name and ask(folder, "check-ref-format", "--branch", name) == name
+
+
+def plan_has_moved(task: Task) -> bool:
+    """Return whether the plan's branch has moved since `plan land` last gave it to this task."""
+    if not ((whole := task.lands_plan) and task.worktree and Path(task.worktree.main).is_dir()):
+        return False
+    return branch_tip(Path(task.worktree.main), whole.branch) not in (None, whole.tip)
 
 
 def is_shared_branch(name: str | None) -> bool:

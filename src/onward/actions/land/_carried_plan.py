@@ -4,6 +4,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from onward.actions.plan._finding import plan_handle
 from onward.model.entries import LandingUndone
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.history import only
@@ -13,7 +14,7 @@ from onward.model.text import some
 from onward.store.plans import landing_task_ids, plan_by_id
 from onward.store.registry import Registry
 from onward.tasks.transitions.lifecycle import configure
-from onward.worktrees.checkouts import branch_tip
+from onward.worktrees.checkouts import plan_has_moved
 from onward.worktrees.reverting import lacks_revert
 
 
@@ -40,7 +41,10 @@ def require_nothing_undone(registry: Registry, task: Task, commit: str | None = 
             f"{some(undone)}.",
             "Nothing was merged.",
             Remedy.onward(
-                "Bring it up to date", "plan land", plan.id, pr=task.history.pull is not None
+                "Bring it up to date",
+                "plan land",
+                plan_handle(registry, plan),
+                pr=task.history.pull is not None,
             ),
         )
 
@@ -63,16 +67,9 @@ def require_not_undone_singly(registry: Registry, task: Task, base: str) -> None
         )
 
 
-def lacks_newer_work(task: Task) -> bool:
-    """Return whether the plan's branch has moved since `plan land` last gave it to this task."""
-    if not ((whole := task.lands_plan) and task.worktree and Path(task.worktree.main).is_dir()):
-        return False
-    return branch_tip(Path(task.worktree.main), whole.branch) not in (None, whole.tip)
-
-
 def as_a_part_if_outdated(registry: Registry, task: Task) -> Task:
     """Return the task, which lands only a part of its plan if the plan's branch has moved on."""
-    if not (task.lands_plan and task.lands_plan.is_complete and lacks_newer_work(task)):
+    if not (task.lands_plan and task.lands_plan.is_complete and plan_has_moved(task)):
         return task
     return configure(
         registry, replace(task, lands_plan=replace(task.lands_plan, is_complete=False))

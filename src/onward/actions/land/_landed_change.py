@@ -39,16 +39,11 @@ def landed_change(home: Home, task: Task, worktree: Worktree, landing: Landing) 
     if (tried and tried.moved_base) or not (may_be_a_forges or landing.onto == worktree.start):
         return Change(landing.onto, landing.commit)
     main, trees = Path(worktree.main), task_trees(home, task)
-    skipped = (*task.tracked.byproducts, *worktree.copied, *filter(None, [worktree.plan_file]))
     for work, was_pushed in _records_of_work(task, worktree, trees):
-        with suppress(GitError):  # git may have pruned what the record names
-            files = {each.path for each in trees.changes(*work) or ()}.difference(skipped)
-            wanted = _patch_id(trees, work, skipped)
-            for found in _stretches(trees, worktree.start, landing.commit, files):
-                # An agent that merged or rebased by itself has other people's work in its tree.
-                is_own = was_pushed or _has_one_author(main, found)
-                if is_own and wanted and _patch_id(trees, found, skipped) == wanted:
-                    return found
+        for found in _copies(trees, task, worktree, work, Change(worktree.start, landing.commit)):
+            # An agent that merged or rebased by itself has other people's work in its tree.
+            if was_pushed or _has_one_author(main, found):
+                return found
     span = f"{worktree.start[:12]}..{landing.commit[:12]}"
     raise OnwardError(
         ErrorKind.CHANGE_UNKNOWN,
@@ -58,6 +53,26 @@ def landed_change(home: Home, task: Task, worktree: Worktree, landing: Landing) 
         Remedy.outside("List those commits", "git", "log", "--oneline", span, folder=main),
         Remedy.outside("Revert the task's commits", "git", "revert", "COMMIT", folder=main),
     )
+
+
+def copy_on_base(
+    home: Home, task: Task, worktree: Worktree, work: Change, base: str
+) -> Change | None:
+    """Return the commits of the ref `base` that have the same patch as the work, if any do."""
+    trees = task_trees(home, task)
+    return next(_copies(trees, task, worktree, work, Change(work.before, base)), None)
+
+
+def _copies(
+    trees: Trees, task: Task, worktree: Worktree, work: Change, within: Change
+) -> Iterator[Change]:
+    """Yield the stretches of commits that have the same patch as the work, the shortest first."""
+    skipped = (*task.tracked.byproducts, *worktree.copied, *filter(None, [worktree.plan_file]))
+    with suppress(GitError):  # git may have pruned what the record names
+        files = {each.path for each in trees.changes(*work) or ()}.difference(skipped)
+        if wanted := _patch_id(trees, work, skipped):
+            stretches = _stretches(trees, *within, files)
+            yield from (each for each in stretches if _patch_id(trees, each, skipped) == wanted)
 
 
 def _records_of_work(task: Task, worktree: Worktree, trees: Trees) -> Iterator[tuple[Change, bool]]:

@@ -17,7 +17,13 @@ from onward.system.files import leads_through_link
 from onward.system.git import ask, commit_of, current_branch, find_repository, git
 from onward.worktrees.committing import fork_point
 from onward.worktrees.journal import Journal
-from onward.worktrees.plan_file import content_at, differs_only_in_ticks, read_plain_file, rewrite
+from onward.worktrees.plan_file import (
+    content_at,
+    differs_only_in_ticks,
+    read_plain_file,
+    rewrite,
+    with_same_ticks,
+)
 from onward.worktrees.removing import save_files
 
 
@@ -88,7 +94,7 @@ class Ticks:
             if not self._has_users_edits():
                 self._restore()
             if (content := read_plain_file(file)) is not None:
-                rewrite(file, content, self._ticked(content) or content)
+                rewrite(file, content, self._ticked(self._without_undone(content)) or content)
                 self._commit(f"Tick {names} in {self._path}")
 
     def tick_users_file(self) -> None:
@@ -116,6 +122,18 @@ class Ticks:
 
     def _ticked(self, content: bytes | None) -> bytes | None:
         return content and tick_all(content, Path(self._plan.created.path), self._earned)
+
+    def _without_undone(self, content: bytes) -> bytes:
+        """Clear the ticks of tasks that were undone after an earlier part reached the base."""
+        whole, worktree = self._task.lands_plan, self._worktree
+        if not whole:
+            return content
+        on_base = worktree.start if worktree.start_squashed_as else fork_point(worktree)
+        shared = ask(self._root, "merge-base", whole.tip, on_base)
+        if shared is None or shared == self._plan.created.start:
+            return content
+        before, after = (content_at(self._root, each, self._path) for each in (shared, whole.tip))
+        return with_same_ticks(content, before, after) if before and after else content
 
     def _has_users_edits(self) -> bool:
         """Return whether a person has edited the file on the plan's branch. That is their work."""

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from onward.actions.land._after_squash import follow_squash
 from onward.actions.land._carried_plan import as_a_part_if_outdated, require_nothing_undone
 from onward.actions.land._description_file import write_description
 from onward.actions.land._follow_forge import catch_up_base
@@ -204,8 +205,11 @@ class _Lander:
         self._task = configure(registry, task)
 
     def _follow_base(self) -> Task:
-        """Return the task with its present base, if it was stacked on one that has landed."""
+        """Return the task with its present base and start, if what it builds on has landed."""
         task = follow_landed_base(self._registry, self._task)
+        task = follow_squash(
+            self._registry, task, f"refs/heads/{require_worktree(task, 'land').base}"
+        )
         if task.worktree and task.worktree.start_squashed_as:
             if not (self._way.squash or self._way.push):  # or the squashed commits would land too
                 self._tell("note", "This lands as one commit, as the work that it builds on did.")
@@ -254,6 +258,7 @@ class _Lander:
         merging.require_base(worktree)
         base = pushing.fetch_branch(root, remote, worktree.base) or f"refs/heads/{worktree.base}"
         require_shared_history(root, "HEAD", base)
+        self._task = follow_squash(self._registry, self._task, base)
         branch = self._task.remote_branch or worktree.branch
         theirs = pushing.fetch_branch(root, remote, branch)
         is_ahead = theirs and not is_ancestor(root, theirs, "HEAD")

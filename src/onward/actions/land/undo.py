@@ -53,13 +53,15 @@ def undo_landing(home: Home, name: str, choices: Choices, tell: Tell) -> Report:
 
     Run again, it does only what is left to do. The checks in `choices` are for the revert alone.
     """
+    with Registry(home) as registry:
+        task = registry.task(name)
+        if (plan := task.plan or task.lands_plan) and not task.history.undone:
+            finish_if_merged(registry, plan.id, tell)  # the work may be on the plan's base by now
     with Registry(home) as registry, taking_over(registry, name, "being undone") as (_, task):
         findings: list[Finding] = []
         if task.history.undone:
             findings.append(Finding("undone_already", "The landing was already undone."))
         else:
-            if task.plan:  # its work may be on the plan's base by now
-                finish_if_merged(registry, task.plan.id, tell)
             task = _Undoer(registry, task, choices, findings, tell).take_back()
             wake_finished_plan(registry, task)
         findings += about_the_remote(registry, task)

@@ -6,6 +6,7 @@ from onward.model.plan import PlanState
 from onward.model.task import Task
 from onward.model.tokens import without_own_secrets
 from onward.plans.observing import observe_plan
+from onward.plans.standing import Phase
 from onward.store.plan_drivers import latest_driver
 from onward.store.plans import driver_lock, plan_dir
 from onward.store.registry import Registry
@@ -18,14 +19,18 @@ LOG = "driver.log"
 
 
 def wake_finished_plan(registry: Registry, task: Task) -> None:
-    """Start the driver again if the task's plan was done, and now has only this task left."""
-    if not task.plan:
+    """Start the driver again if the task's plan was done, and is not any more after an undo."""
+    if not (plan := task.plan or task.lands_plan):
         return
     with registry.admission():
-        standing = observe_plan(registry, task.plan.id)
-        left = [each.name for each in standing.tasks if not each.is_settled]
-        if standing.state is PlanState.LOST and left == [task.plan.task]:
-            ensure_driver(registry.home, task.plan.id)
+        standing = observe_plan(registry, plan.id)
+        left = [each for each in standing.tasks if not each.is_settled]
+        if task.plan:
+            is_due = [each.name for each in left] == [task.plan.task]
+        else:
+            is_due = all(each.phase is Phase.UNDONE for each in left)
+        if standing.state is PlanState.LOST and is_due:
+            ensure_driver(registry.home, plan.id)
 
 
 def ensure_driver(home: Home, plan_id: str) -> None:

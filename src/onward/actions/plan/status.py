@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from onward.actions.land._carried_plan import lacks_newer_work
 from onward.actions.plan._branch import base_with_all_work
 from onward.actions.plan._finding import find_plan, plan_handle
 from onward.actions.plan._reasons import command_for, reason_for, why_not_landed
@@ -28,6 +27,7 @@ from onward.store.plans import created_plans
 from onward.store.registry import Registry
 from onward.system.home import Home
 from onward.tasks.observing import read_folder
+from onward.worktrees.checkouts import plan_has_moved
 
 
 def plan_status(home: Home, name: str | None = None, folder: Path | None = None) -> PlanReport:
@@ -97,7 +97,7 @@ def _landing_task(standing: PlanStanding, plan: str) -> LandingTaskReport | None
         return None
     command = next_command(task, now, [])
     lacks_tasks = task.lands_plan and not task.lands_plan.is_complete
-    is_outdated = lacks_tasks or now.failed_landing or lacks_newer_work(task)
+    is_outdated = lacks_tasks or now.failed_landing or plan_has_moved(task)
     if is_outdated and not (task.sent or now.state.is_live):
         command = shell_line(
             "onward", "plan", "land", plan, "--pr" if task.history.pull else "--push"

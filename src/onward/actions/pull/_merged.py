@@ -2,9 +2,8 @@
 
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from onward.actions.issue._partly_done import having_done
+from onward.actions.land._after_squash import start_at
 from onward.actions.land._follow_forge import catch_up_base
 from onward.actions.land._remove_worktree import require_worktree
 from onward.actions.land.land import landed_elsewhere
@@ -18,7 +17,6 @@ from onward.model.task import Task
 from onward.store.registry import Registry
 from onward.system.git import ask, commit_of, is_ancestor
 from onward.system.home import Home
-from onward.tasks.transitions.lifecycle import update_worktree
 
 
 def finish_merged(home: Home, tracker: Tracker, task: Task, number: int, tell: Tell) -> Report:
@@ -37,8 +35,7 @@ def finish_merged(home: Home, tracker: Tracker, task: Task, number: int, tell: T
 def start_after_squash(home: Home, tracker: Tracker, task: Task, pull: Pull, tell: Tell) -> None:
     """If the forge squashed or rebased the merged work, note that the task's rest starts there.
 
-    Git cannot tell that the base has those commits. A merge would conflict with the newer work,
-    and would bring back whatever that has deleted.
+    Unlike `follow_squash`, this also finds work that a teammate has added to.
     """
     worktree, merged = require_worktree(task, "land"), pull.merge_commit
     main = Path(worktree.main)
@@ -49,6 +46,4 @@ def start_after_squash(home: Home, tracker: Tracker, task: Task, pull: Pull, tel
     if start and commit_of(main, merged) and not is_ancestor(main, start, merged):
         catch_up_base(home, worktree, tracker.remote, tell)
         with Registry(home) as registry:
-            update_worktree(
-                registry, task, replace(worktree, start=start, start_squashed_as=merged)
-            )
+            start_at(registry, task, start, merged)

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from onward.actions.issue._tracker import tracker_for
+from onward.actions.land._after_squash import has_work_beyond
 from onward.actions.land._remove_worktree import require_worktree
 from onward.forges.protocol import Forge
 from onward.forges.tracker import Tracker
@@ -16,10 +17,9 @@ from onward.model.task import Task
 from onward.model.verdict import Finding, Verdict
 from onward.model.worktree import Landing, PullLink
 from onward.store.registry import Registry
-from onward.system.git import FETCH, ask, commit_of, is_ancestor
+from onward.system.git import FETCH, ask, commit_of
 from onward.system.home import Home
 from onward.tasks.transitions.landings import record_pull
-from onward.worktrees.committing import uncommitted_work
 from onward.worktrees.pushing import fetch_branch, require_remote
 
 
@@ -91,31 +91,20 @@ def latest_push(task: Task) -> Push | None:
 def has_unpushed_work(task: Task) -> bool:
     """Return whether the task's worktree, or its plan's branch, has more than was last pushed."""
     push = task.history.last_push
-    return push is None or _has_work_beyond(task, push.commit)
+    return push is None or has_work_beyond(task, push.commit)
 
 
 def is_all_merged(task: Task, remote: str, pull: Pull) -> bool:
     """Return whether the pull request is merged, and had all of the task's work."""
     if pull.merged_at:
         fetch_head(Path(require_worktree(task, "land").main), remote, pull)
-    return pull.merged_at is not None and not _has_work_beyond(task, pull.head)
+    return pull.merged_at is not None and not has_work_beyond(task, pull.head)
 
 
 def fetch_head(main: Path, remote: str, pull: Pull) -> None:
     """Fetch the pull request's last commit, which may be a teammate's, on a deleted branch."""
     if not commit_of(main, pull.head):
         ask(main, *FETCH, "--", remote, f"refs/pull/{pull.number}/head")
-
-
-def _has_work_beyond(task: Task, commit: str) -> bool:
-    worktree = require_worktree(task, "land")
-    root = Path(worktree.path)
-    if not (worktree.in_use and root.is_dir()):
-        return False
-    tips = ("HEAD", *([task.lands_plan.tip] if task.lands_plan else ()))
-    if not all(is_ancestor(root, tip, commit) for tip in tips):
-        return True
-    return bool(uncommitted_work(task))
 
 
 def remote_tip(main: Path, remote: str, branch: str | None) -> str | None:

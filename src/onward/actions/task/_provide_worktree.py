@@ -207,7 +207,7 @@ def _create(
     )
     notes = [Finding("worktree", f"Working in {path} on {branch}, from {origin}.")]
     if taken := [str(a) for a, b in ((wanted, branch), (wanted_path, path)) if a != b]:
-        message = f"It has a different name, because the usual one is taken: {some(taken)}."
+        message = f"Onward chose another name, because the usual one is taken: {some(taken)}."
         notes.append(Finding("name_taken", message))
     if behind:
         files = f"{count(len(behind), 'uncommitted file')} in {repository.root}"

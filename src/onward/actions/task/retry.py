@@ -120,7 +120,13 @@ class _Retrier:
         if has_plan:
             restore_plan(self._registry.home, draft, self._role)
         retried = Retried(self._role, tuple(requests), tuple(ended), kept_ref)
-        return start_again(self._registry, draft, retried)
+        if pull := draft.history.pull:
+            message = (
+                f"The pull request {pull.number} has the earlier attempt, and the new one will "
+                f"get its own. Close it at {pull.url}"
+            )
+            self._notes.append(Finding("pull_request", message))
+        return start_again(self._registry, replace(draft, pull_branch=None), retried)
 
 
 def _require_not_landed(task: Task) -> None:
