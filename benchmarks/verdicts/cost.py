@@ -12,7 +12,7 @@ from tests.rig.machine import ROOT, Machine
 
 LIBRARY = ROOT / ".tools/pyasn1/source"
 CHECK = "pytest -q"
-ROUNDS = 3
+ROUNDS = 7
 LIMIT = 1.5
 
 _METHOD = "    def hasName(self, name):\n        return name in self.__names\n\n"

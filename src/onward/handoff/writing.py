@@ -63,6 +63,24 @@ def compose(material: Material, checkout: Checkout, today: date) -> str:
     return harmless("---\n{}\n---\n\n{}\n\n{}\n".format("\n".join(front), body, machine))
 
 
+def with_state_replaced(
+    handoff: str, starts: tuple[str, ...], state: list[str], known: tuple[str, ...]
+) -> str:
+    """Return the handoff with `state` in place of Onward's own lines that start in these ways."""
+    new = [f"- {one_line(harmless(mask(line, known=known)), 2000)}" for line in state]
+
+    def replaced(block: re.Match[str]) -> str:
+        lines, sums = block[1].splitlines(), block[2].split()
+        old = [each for each in lines if each[2:].startswith(starts)]
+        if not old:
+            return block[0]
+        at, kept = lines.index(old[0]), [each for each in lines if each not in old]
+        text = "\n".join([*kept[:at], *new, *kept[at:]])
+        return f"{BEGIN}\n{text}\n{END} {' '.join([*sums, *map(checksum, new)])} -->"
+
+    return ADDED.sub(replaced, handoff)
+
+
 def _publishable(material: Material, text: str) -> str:
     return without_home(mask(text, known=material.known), material.home)
 

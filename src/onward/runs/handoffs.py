@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from onward.evidence.session_digest import digest_session
 from onward.handoff.checkout import Checkout
 from onward.handoff.markdown import read_text
-from onward.handoff.writing import Material, compose
+from onward.handoff.writing import Material, compose, with_state_replaced
 from onward.model.errors import ErrorKind, OnwardError
 from onward.model.handoff import Progress
 from onward.model.holds import Hold
@@ -30,7 +30,8 @@ from onward.system.files import write_atomically
 from onward.tasks.next_run import work_role
 from onward.tasks.standing import Standing
 
-_VERDICT_IS = "The verdict is "
+# How the lines start that a later verdict replaces.
+_ABOUT_A_VERDICT = ("The verdict is ", "The check `", "It is held (", "There is no verdict:")
 _PROGRESS = {
     State.DONE: Progress.COMPLETE,
     State.NEEDS_INPUT: Progress.BLOCKED,
@@ -49,22 +50,6 @@ class StepOutcome(Struct, frozen=True):
     open_findings: tuple[str, ...] = ()  # of a review
     holds: tuple[Hold, ...] = ()
     differing: list[bytes] | None = None  # the files that differ from git's index, if just seen
-
-
-def outcome_now(task: Task, now: Standing) -> StepOutcome:
-    """Return what a handoff would say if it were written now, outside a run."""
-    verdict, receipt = now.verdict, now.work.facts.receipt if now.work else None
-    if verdict and now.tree_changed and verdict.judgement is Judgement.VERIFIED:
-        verdict = Verdict(Judgement.STALE, "the files have changed since the last checks", None)
-    ending = Ending(now.work_state) if now.work and not now.is_live else None
-    return StepOutcome(work_role(task), receipt, verdict, ending, now.open_findings, now.holds)
-
-
-def has_another_verdict(handoff: str, outcome: StepOutcome) -> bool:
-    """Return whether the handoff gives a verdict that no longer holds, as after a `check`."""
-    if outcome.verdict is None or _VERDICT_IS not in handoff:
-        return False
-    return f"{_VERDICT_IS}{_verdict_word(outcome.verdict, outcome.holds)}:" not in handoff
 
 
 def digest_of_work(task: Task, env: Mapping[str, str]) -> SessionDigest:
@@ -117,6 +102,21 @@ def handoff_text(
     return compose(material, Checkout(Path(task.folder), unseen, outcome.differing), today())
 
 
+def with_current_verdict(handoff: str, task: Task, now: Standing) -> str:
+    """Return the handoff with the task's verdict as it is now, as after a `check` or an edit.
+
+    Nothing else changes, so a reader can still tell what has happened since it was written.
+    """
+    if not (verdict := now.verdict):
+        return handoff
+    if now.tree_changed and verdict.judgement is Judgement.VERIFIED:
+        verdict = Verdict(Judgement.STALE, "the files have changed since the last checks", None)
+    lines = [*_about_verdict(verdict, now.holds), *_about_holds(now.holds)]
+    if lines[0].partition(":")[0] + ":" in handoff:
+        return handoff
+    return with_state_replaced(handoff, _ABOUT_A_VERDICT, lines, known_to(task))
+
+
 def _progress(outcome: StepOutcome) -> Progress | None:
     """Return the handoff's new status. A review or a finished plan says nothing of the work."""
     state = outcome.ending.state if outcome.ending else State.WORKING
@@ -131,18 +131,23 @@ def _state(outcome: StepOutcome) -> Iterator[str]:
         yield f"The agent reported {receipt.status}: {receipt.summary}"
         yield from (f"It noted: {issue}" for issue in receipt.issues[:10])
     if verdict:
-        yield f"{_VERDICT_IS}{_verdict_word(verdict, outcome.holds)}: {verdict.reason}."
+        yield from _about_verdict(verdict, outcome.holds)
         yield "That was when this was written. `onward status` has the current verdict."
-        yield from (f"The check `{check.command}` {check.outcome}." for check in verdict.checks)
         yield from (finding.message for finding in verdict.findings)
     else:
         yield "There is no verdict: nothing here has been checked."
-    yield from (f"It is held ({hold.kind}): {hold.message}" for hold in outcome.holds)
+    yield from _about_holds(outcome.holds)
     yield from (f"A review found: {finding}" for finding in outcome.open_findings)
     if ending and ending.state is not State.DONE:
         yield f"The run ended as {ending.state}. {ending.problem.message if ending.problem else ''}"
 
 
-def _verdict_word(verdict: Verdict, holds: tuple[Hold, ...]) -> str:
+def _about_verdict(verdict: Verdict, holds: tuple[Hold, ...]) -> Iterator[str]:
     is_held = holds and verdict.judgement is Judgement.VERIFIED
-    return f"{Judgement.UNVERIFIED} while it is held" if is_held else verdict.judgement
+    word = f"{Judgement.UNVERIFIED} while it is held" if is_held else verdict.judgement
+    yield f"The verdict is {word}: {verdict.reason}."
+    yield from (f"The check `{check.command}` {check.outcome}." for check in verdict.checks)
+
+
+def _about_holds(holds: tuple[Hold, ...]) -> Iterator[str]:
+    return (f"It is held ({hold.kind}): {hold.message}" for hold in holds)

@@ -178,6 +178,12 @@ def fork_point(worktree: Worktree, tip: str = "HEAD") -> str:
     return fork if has_merged_squash(worktree, fork) else worktree.start
 
 
+def shared_with_base(worktree: Worktree, tip: str) -> str | None:
+    """Return the last commit up to `tip` whose work the base has, even if only as a squash."""
+    on_base = worktree.start if worktree.start_squashed_as else fork_point(worktree)
+    return ask(Path(worktree.path), "merge-base", tip, on_base)
+
+
 def _tips_here_and_upstream(root: Path, branch: str) -> list[str]:
     """Return the commits of the branch and of its upstream. With no upstream, git runs once."""
     ref = f"refs/heads/{branch}"

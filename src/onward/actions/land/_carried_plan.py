@@ -71,6 +71,5 @@ def as_a_part_if_outdated(registry: Registry, task: Task) -> Task:
     """Return the task, which lands only a part of its plan if the plan's branch has moved on."""
     if not (task.lands_plan and task.lands_plan.is_complete and plan_has_moved(task)):
         return task
-    return configure(
-        registry, replace(task, lands_plan=replace(task.lands_plan, is_complete=False))
-    )
+    part = replace(task.lands_plan, is_complete=False)
+    return configure(registry, replace(task, lands_plan=part))

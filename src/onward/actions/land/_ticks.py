@@ -15,7 +15,7 @@ from onward.store.plans import plan_by_id
 from onward.store.registry import Registry
 from onward.system.files import leads_through_link
 from onward.system.git import ask, commit_of, current_branch, find_repository, git
-from onward.worktrees.committing import fork_point
+from onward.worktrees.committing import fork_point, shared_with_base
 from onward.worktrees.journal import Journal
 from onward.worktrees.plan_file import (
     content_at,
@@ -125,11 +125,9 @@ class Ticks:
 
     def _without_undone(self, content: bytes) -> bytes:
         """Clear the ticks of tasks that were undone after an earlier part reached the base."""
-        whole, worktree = self._task.lands_plan, self._worktree
-        if not whole:
+        if not (whole := self._task.lands_plan):
             return content
-        on_base = worktree.start if worktree.start_squashed_as else fork_point(worktree)
-        shared = ask(self._root, "merge-base", whole.tip, on_base)
+        shared = shared_with_base(self._worktree, whole.tip)
         if shared is None or shared == self._plan.created.start:
             return content
         before, after = (content_at(self._root, each, self._path) for each in (shared, whole.tip))

@@ -207,9 +207,8 @@ class _Lander:
     def _follow_base(self) -> Task:
         """Return the task with its present base and start, if what it builds on has landed."""
         task = follow_landed_base(self._registry, self._task)
-        task = follow_squash(
-            self._registry, task, f"refs/heads/{require_worktree(task, 'land').base}"
-        )
+        base = require_worktree(task, "land").base
+        task = follow_squash(self._registry, task, f"refs/heads/{base}")
         if task.worktree and task.worktree.start_squashed_as:
             if not (self._way.squash or self._way.push):  # or the squashed commits would land too
                 self._tell("note", "This lands as one commit, as the work that it builds on did.")

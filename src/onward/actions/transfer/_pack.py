@@ -8,6 +8,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from onward.actions.task.check import receipt_of_work
 from onward.actions.transfer._original import start_commit
 from onward.actions.transfer._test_passwords import without_test_passwords
 from onward.agents import AGENTS
@@ -42,7 +43,7 @@ from onward.redaction.scanning import Secret
 from onward.redaction.source_scan import Leak, SourceScan
 from onward.runs import handoff_dir
 from onward.runs.briefing import restore
-from onward.runs.handoffs import handoff_text, has_another_verdict, outcome_now
+from onward.runs.handoffs import StepOutcome, handoff_text, with_current_verdict
 from onward.sessions.locating import transcript_of
 from onward.settings.api_key import api_keys_in
 from onward.store.registry import Registry
@@ -183,15 +184,17 @@ class Packer:
             self.left_behind.append(
                 Finding("document", f"Hidden files, symbolic links or large files: {some(unfit)}")
             )
-        outcome, written = outcome_now(self._task, self._now), self.documents.get(HANDOFF_FILE)
-        is_outdated = written is None or has_another_verdict(
-            written.decode(errors="replace"), outcome
-        )
-        if renew_handoff or is_outdated:
-            outcome = replace(outcome, ending=None) if renew_handoff else outcome  # it works on
-            at_work = [s for s in self._sessions if s.role is outcome.role] or self._sessions
+        if renew_handoff or HANDOFF_FILE not in self.documents:
+            now, role = self._now, work_role(self._task)
+            at_work = [each for each in self._sessions if each.role is role] or self._sessions
             digest = self._digest_of(at_work[-1]) if at_work else SessionDigest()
+            outcome = StepOutcome(
+                role, receipt_of_work(now), now.verdict, None, now.open_findings, now.holds
+            )
             self.documents[HANDOFF_FILE] = handoff_text(self._task, outcome, digest).encode()
+        text = self.documents[HANDOFF_FILE].decode(errors="surrogateescape")
+        current = with_current_verdict(text, self._task, self._now)
+        self.documents[HANDOFF_FILE] = current.encode(errors="surrogateescape")
 
     def _document_files(self) -> Iterator[tuple[str, Path]]:
         task, folder = self._task, Path(self._task.handoff_dir)

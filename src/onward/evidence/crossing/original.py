@@ -12,7 +12,7 @@ from onward.model.verdict import Judgement, Verdict
 from onward.sessions.locating import transcript_of
 from onward.sessions.reader import SessionReader
 from onward.system.diffs import ChangedFile, changed_files, merged_change, with_changes
-from onward.system.git import GitError, answer, ask
+from onward.system.git import GitError, ask
 from onward.system.home import Home
 from onward.system.trees import Trees
 
@@ -37,14 +37,11 @@ def start_tree(task: Task, trees: Trees) -> str | None:
     """
     start = tree_without_work(task, trees)
     if start and task.lands_plan and task.own_worktree:
-        from onward.worktrees.committing import fork_point
+        from onward.worktrees.committing import shared_with_base
 
         with suppress(OnwardError, OSError):
-            tip, worktree = task.lands_plan.tip, task.own_worktree
-            # Git does not know that the base has an earlier part, if that was squashed.
-            on_base = worktree.start if worktree.start_squashed_as else fork_point(worktree)
-            shared = answer(trees.root, "merge-base", tip, on_base)
-            return carried_over(trees, trees.of_commit(shared), trees.of_commit(tip), start)
+            if shared := shared_with_base(task.own_worktree, tip := task.lands_plan.tip):
+                return carried_over(trees, trees.of_commit(shared), trees.of_commit(tip), start)
     return start
 
 
