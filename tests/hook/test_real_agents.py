@@ -145,7 +145,7 @@ def test_a_trusted_check_that_the_agent_broke_goes_back(machine, model, guarded)
     with machine.registry() as registry:
         [session] = guarded_sessions(registry)
     assert [turn.sent_back for turn in session.turns] == [True, False]
-    assert (session.agent, session.verdict.judgement) == (guarded, "verified")
+    assert (session.agent, session.latest.verdict.judgement) == (guarded, "verified")
 
 
 @pytest.mark.slow
