@@ -3,36 +3,22 @@
 import io
 import signal
 import sys
-from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import NoReturn
 
+from onward.system.signals import handlers_deferred
 from onward.system.startup import importing, skip_collection_at_exit
 
 
 def main() -> NoReturn:
-    allow_ctrl_c = _put_off_ctrl_c()
+    loading = ExitStack()
+    loading.enter_context(handlers_deferred())  # for now, Ctrl-C would only print a traceback
     _set_up_process()
     with importing():
         if _is_likely_to_start_a_run(sys.argv[1:]):
             _start_standby()
         from onward.cli.root import run_and_exit
-    run_and_exit(allow_ctrl_c)
-
-
-def _put_off_ctrl_c() -> Callable[[], None]:
-    """Keep Ctrl-C until the returned function is called. Now it would only print a traceback."""
-    if (handler := signal.getsignal(signal.SIGINT)) is signal.SIG_IGN:
-        return lambda: None
-    presses: list[int] = []
-    signal.signal(signal.SIGINT, lambda number, _: presses.append(number))
-
-    def allow() -> None:
-        signal.signal(signal.SIGINT, handler)
-        if presses:
-            raise KeyboardInterrupt
-
-    return allow
+    run_and_exit(allow_ctrl_c=loading.close)
 
 
 def _is_likely_to_start_a_run(words: list[str]) -> bool:

@@ -88,9 +88,8 @@ class Loop:
         self.holds = RunHolds(recorder, self.examiner)
         self._sent_back: SendBack | None = None
         self._pinned: PinnedFiles | None = None  # as the latest step found them
-        self._known: Known | None = (
-            None  # the secrets that the last handoff read, for the next step
-        )
+        # The secrets that the last handoff read, for the next step.
+        self._known: Known | None = None
         self._throttled: Path | None = None  # the folder of a step that is to be tried again
         if self._evidence and recorder.run.start.mends is Mending.LANDING:
             self._sent_back = SendBack(self._home, self.examiner, self._evidence)

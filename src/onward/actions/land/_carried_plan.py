@@ -72,4 +72,5 @@ def as_a_part_if_outdated(registry: Registry, task: Task) -> Task:
     if not (task.lands_plan and task.lands_plan.is_complete and plan_has_moved(task)):
         return task
     part = replace(task.lands_plan, is_complete=False)
-    return configure(registry, replace(task, lands_plan=part))
+    stored = registry.task_by_id(task.id)  # the landing has changed its other fields
+    return configure(registry, replace(stored, lands_plan=part))

@@ -341,7 +341,7 @@ class _Lander:
         return refusal.told_in(self._report(refusal.exit_code))
 
     def _record(self, landing: Landing, *, moved_base: bool = False) -> Landing:
-        task = as_a_part_if_outdated(self._registry, self._registry.task_by_id(self._task.id))
+        task = as_a_part_if_outdated(self._registry, self._task)
         self._task = record_landing(self._registry, task, landing, moved_base=moved_base)
         return landing
 

@@ -39,7 +39,7 @@ from onward.worktrees.checkouts import branch_tip
 
 def has_all_landed_by_hand(registry: Registry, standing: PlanStanding) -> bool:
     """Return whether a person has merged the finished plan's branch, and if so record that."""
-    plan, earlier = standing.plan, _earlier_task(registry, standing.plan)
+    plan, earlier = standing.plan, latest_landing_task(registry, standing.plan.id)
     is_active = earlier is not None and earlier.state is TaskState.ACTIVE
     has_landed = earlier is not None and earlier.history.final_landing is not None
     if plan.has_landed:
@@ -55,24 +55,27 @@ def undone_parts(registry: Registry, plan: Plan) -> list[Task]:
 
     The base has their commits, so merging the plan's branch would not bring their work back.
     """
-    return [each for each in _landing_tasks(registry, plan)[:-1] if not each.history.final_landing]
+    return [
+        each for each in _landing_tasks(registry, plan.id)[:-1] if not each.history.final_landing
+    ]
 
 
 def landing_task(
     registry: Registry, standing: PlanStanding, drop_checks: tuple[str, ...], tell: Tell
 ) -> Task:
     """Return the task that lands the plan, in a worktree that is ready for the checks."""
-    plan, earlier = standing.plan, _earlier_task(registry, standing.plan)
+    plan, earlier = standing.plan, latest_landing_task(registry, standing.plan.id)
     if earlier and earlier.history.final_landing and _has_all_the_work(plan, earlier):
         return earlier  # the lander finishes it, if it was killed
     if earlier and earlier.state is TaskState.CLOSED and not earlier.history.final_landing:
         reopen_task(registry.home, earlier.id)
-    whole, landed = _whole_plan(registry, standing), _landed_tasks(registry, standing)
+    landed = _landed_tasks(registry, standing)
+    whole = _whole_plan(registry, standing, landed)
     _require_droppable(plan, landed, drop_checks)
     before = earlier.lands_plan.dropped_checks if earlier and earlier.lands_plan else ()
     whole = replace(whole, dropped_checks=tuple(dict.fromkeys((*before, *drop_checks))))
     with registry.admission():
-        task = _earlier_task(registry, plan)
+        task = latest_landing_task(registry, plan.id)
         if task is None or task.history.final_landing:
             task = create(
                 registry,
@@ -89,13 +92,13 @@ def landing_task(
         return set_up_now(registry, task, tell)
 
 
-def _earlier_task(registry: Registry, plan: Plan) -> Task | None:
+def latest_landing_task(registry: Registry, plan_id: str) -> Task | None:
     """Return the latest task that was made to land this plan."""
-    return next(reversed(_landing_tasks(registry, plan)), None)
+    return next(reversed(_landing_tasks(registry, plan_id)), None)
 
 
-def _landing_tasks(registry: Registry, plan: Plan) -> list[Task]:
-    return [registry.task_by_id(each) for each in landing_task_ids(registry, plan.id)]
+def _landing_tasks(registry: Registry, plan_id: str) -> list[Task]:
+    return [registry.task_by_id(each) for each in landing_task_ids(registry, plan_id)]
 
 
 def _require_droppable(plan: Plan, landed: list[Task], checks: tuple[str, ...]) -> None:
@@ -118,7 +121,7 @@ def _has_all_the_work(plan: Plan, task: Task) -> bool:
     return plan.has_landed or (task.lands_plan is not None and task.lands_plan.tip == tip)
 
 
-def _whole_plan(registry: Registry, standing: PlanStanding) -> WholePlan:
+def _whole_plan(registry: Registry, standing: PlanStanding, tasks: list[Task]) -> WholePlan:
     plan, landed = standing.plan, standing.in_phase(Phase.LANDED)
     if not landed:
         message = f"No task of the plan {plan.name} has landed, so {plan.branch} has nothing new."
@@ -126,7 +129,7 @@ def _whole_plan(registry: Registry, standing: PlanStanding) -> WholePlan:
         raise OnwardError(ErrorKind.NOTHING_TO_LAND, message, "", see)
     on_base = {name for part in plan.parts if part.landing.is_final for name in part.tasks}
     new = [each for each in landed if each.name not in on_base]
-    new_tasks = (registry.task_by_id(plan.task_ids[each.name]) for each in new)
+    new_tasks = (each for each in tasks if each.plan and each.plan.task not in on_base)
     return WholePlan(
         id=plan.id,
         branch=plan.branch,

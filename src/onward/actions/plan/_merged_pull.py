@@ -2,20 +2,20 @@
 
 from contextlib import suppress
 
+from onward.actions.plan._landing_task import latest_landing_task
 from onward.actions.pull._merged import finish_merged
 from onward.actions.pull._task_pull import is_all_merged, pull_of, tracker_of
 from onward.model.errors import OnwardError
 from onward.model.run import Tell
 from onward.model.task import Task
-from onward.store.plans import landing_task_ids
 from onward.store.registry import Registry
 
 
 def task_with_open_pull(registry: Registry, plan_id: str) -> Task | None:
     """Return the task that lands the plan, if its pull request is open as far as Onward knows."""
-    for task in map(registry.task_by_id, landing_task_ids(registry, plan_id)[-1:]):
-        if task.is_open and task.history.pull and task.history.last_push and not task.sent:
-            return task
+    task = latest_landing_task(registry, plan_id)
+    if task and task.is_open and task.history.pull and task.history.last_push and not task.sent:
+        return task
     return None
 
 

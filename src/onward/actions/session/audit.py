@@ -27,7 +27,7 @@ def audit(
 ) -> Audit:
     """Audit the session that `target` names, or else this folder's latest."""
     located = _latest_here(home) if target is None else locate(home, target, role)
-    found = _on_both_cores(home, located, with_timeline=with_timeline)
+    found = _audit_transcript(home, located, with_timeline=with_timeline)
     if target and "/" not in target and found.verdict == "verified":
         found.notes += _about_the_task(home, target)
     return found
@@ -50,7 +50,7 @@ def _about_the_task(home: Home, name: str) -> list[str]:
     return [f"That is about the agent's claims alone. The task's work is {judgement}: see `{see}`."]
 
 
-def _on_both_cores(home: Home, located: Located, *, with_timeline: bool) -> Audit:
+def _audit_transcript(home: Home, located: Located, *, with_timeline: bool) -> Audit:
     if is_worth_reading_ahead(located.path):
         with suppress(StreamBrokenError), reading_ahead(*located) as reader:
             return _audited(home, reader, with_timeline=with_timeline)

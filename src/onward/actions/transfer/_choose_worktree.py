@@ -13,7 +13,7 @@ from onward.model.task import Task
 from onward.model.verdict import Finding
 from onward.model.worktree import Worktree
 from onward.parcels.code_in import IncomingCode
-from onward.system.git import FETCH, Repository, commit_of, current_branch, git
+from onward.system.git import Repository, commit_of, current_branch
 from onward.worktrees import creating
 from onward.worktrees.arriving import worktree_at, would_overwrite
 from onward.worktrees.checkouts import (
@@ -24,6 +24,7 @@ from onward.worktrees.checkouts import (
     remote_for,
 )
 from onward.worktrees.committing import private_files
+from onward.worktrees.pushing import fetch_branch
 from onward.worktrees.snapshots import differs_from_head, take_snapshot
 
 
@@ -154,7 +155,7 @@ class WorktreeChooser:
         ref, remote = self._tracking(branch), remote_for(self._root, branch)
         if remote and not commit_of(self._root, ref):
             with suppress(OnwardError):  # a parcel in a file can be taken offline
-                git(self._root, *FETCH, "--", remote, f"+refs/heads/{branch}:{ref}")
+                fetch_branch(self._root, remote, branch)
         return bool(commit_of(self._root, ref))
 
     def _branch(self, base: str) -> str:
