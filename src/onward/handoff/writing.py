@@ -66,7 +66,10 @@ def compose(material: Material, checkout: Checkout, today: date) -> str:
 def with_state_replaced(
     handoff: str, starts: tuple[str, ...], state: list[str], known: tuple[str, ...]
 ) -> str:
-    """Return the handoff with `state` in place of Onward's own lines that start in these ways."""
+    """Return the handoff with some lines of what Onward added replaced by `state`.
+
+    Those are the lines that begin with one of `starts`. `known` are secrets to mask.
+    """
     new = [f"- {one_line(harmless(mask(line, known=known)), 2000)}" for line in state]
 
     def replaced(block: re.Match[str]) -> str:

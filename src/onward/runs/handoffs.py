@@ -132,7 +132,7 @@ def _state(outcome: StepOutcome) -> Iterator[str]:
         yield from (f"It noted: {issue}" for issue in receipt.issues[:10])
     if verdict:
         yield from _about_verdict(verdict, outcome.holds)
-        yield "That was when this was written. `onward status` has the current verdict."
+        yield "The verdict may have changed since this was written. See `onward status`."
         yield from (finding.message for finding in verdict.findings)
     else:
         yield "There is no verdict: nothing here has been checked."

@@ -47,7 +47,9 @@ def _about_the_task(home: Home, name: str) -> list[str]:
     if judgement in (None, Judgement.VERIFIED):
         return []
     see = shell_line("onward", "status", task.handle)
-    return [f"That is about the agent's claims alone. The task's work is {judgement}: see `{see}`."]
+    return [
+        f"`audit` judges only what the agent said. The task's work is {judgement}: see `{see}`."
+    ]
 
 
 def _audit_transcript(home: Home, located: Located, *, with_timeline: bool) -> Audit:
