@@ -12,6 +12,7 @@ from onward.agents import AGENTS
 from onward.evidence.audits import audit_session
 from onward.evidence.calls import CallLog
 from onward.model.activity import Outcome
+from onward.sessions import read_ahead
 from onward.sessions.read_ahead import reading_ahead
 from onward.sessions.reader import SessionReader
 from onward.sessions.summaries import Summary, summarise
@@ -202,9 +203,10 @@ def test_odd_values_in_any_field_leave_a_usable_session(name, tmp_path, data):
     require_usable(name, tmp_path, lines_of(records))
 
 
-@seeded(40)
-@given(data=st.data())
-def test_parsing_on_another_core_makes_no_difference(name, tmp_path, data):
+@seeded(60)
+@given(data=st.data(), share=st.integers(1, 99), overlap=st.sampled_from([1, 400, 10**6]))
+def test_parsing_on_another_core_makes_no_difference(name, tmp_path, data, share, overlap):
+    """The reading may give up, and `audit` then starts again on one core."""
     scene = data.draw(st.sampled_from(SCENES[name]).flatmap(mutations))
     others = data.draw(st.permutations(SCENES[name]))
     lines = lines_of([*(record for each in others for record in each), *scene])
@@ -212,8 +214,12 @@ def test_parsing_on_another_core_makes_no_difference(name, tmp_path, data):
     expected = audit_of(name, tmp_path, lines)
 
     two_cores = patch.object(streaming, "usable_cores", lambda: 2)
-    with two_cores, reading_ahead(name, tmp_path / "s.jsonl") as reader:
-        assert audit_session(reader, with_timeline=True) == expected
+    seam = patch.multiple(read_ahead, _OWN_SHARE=share / 100, _OVERLAP_BYTES=overlap)
+    with two_cores, seam, reading_ahead(name, tmp_path / "s.jsonl") as reader:
+        try:
+            assert audit_session(reader, with_timeline=True) == expected
+        except streaming.StreamBrokenError:
+            assert reader.main.under_way() or b"call-started" in b"".join(lines)
 
 
 @seeded(50)

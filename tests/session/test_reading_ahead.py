@@ -71,6 +71,70 @@ def test_the_audit_starts_again_if_the_other_process_dies(transcript, monkeypatc
     assert died.exists()
 
 
+def scene_with_a_gap(name):
+    """Returns records that belong together, as those before the gap and those after it."""
+    start, end = claude_shell("pytest -q", "1 failed in 1s", 1)
+    in_background = claude_shell("pytest -q", toolUseResult={"backgroundTaskId": "b1"})
+    failed = "<task-id>b1</task-id><status>failed</status><exit_code>1</exit_code>"
+    announced = {"toolUseId": "t", "name": "Bash", "input": {"command": "ls"}}
+    return {
+        "call": ([start], [end]),
+        "notification": (in_background, [claude("user", f"<task-notification>{failed}")]),
+        "poll": (in_background, claude_call("TaskOutput", {"task_id": "b1"}, failed)),
+        "skill": (
+            [claude("user", "<command-name>/handoff</command-name>")],
+            [claude("user", "Base directory for this skill: /skills/handoff")],
+        ),
+        "announced call": ([{"type": "call-started", **announced}], []),
+    }[name]
+
+
+def filler(megabytes):
+    return [claude("assistant", "." * 50_000) for _ in range(int(megabytes * 20))]
+
+
+@pytest.mark.parametrize("name", ["call", "notification", "poll", "skill", "announced call"])
+def test_what_begins_long_before_the_seam_and_ends_after_it_is_not_lost(tmp_path, name):
+    before, after = scene_with_a_gap(name)
+    path = save(tmp_path / "s.jsonl", before, filler(5), after)
+    expected = audit_session(SessionReader(AgentName.CLAUDE, path), with_timeline=True)
+
+    with (
+        pytest.raises(streaming.StreamBrokenError),
+        reading_ahead(AgentName.CLAUDE, path) as reader,
+    ):
+        audit_session(reader, with_timeline=True)
+    assert by_the_action(path) == msgspec.json.encode(expected)
+
+
+@pytest.mark.parametrize("name", ["call", "notification", "poll", "skill"])
+def test_what_begins_just_before_the_seam_needs_no_second_reading(tmp_path, name):
+    before, after = scene_with_a_gap(name)
+    lead = 5 * read_ahead._OWN_SHARE - 0.1
+    path = save(tmp_path / "s.jsonl", filler(lead), before, filler(5 - lead), after)
+    expected = audit_session(SessionReader(AgentName.CLAUDE, path), with_timeline=True)
+
+    with reading_ahead(AgentName.CLAUDE, path) as reader:
+        assert audit_session(reader, with_timeline=True) == expected
+
+
+def test_a_server_that_never_ends_needs_no_second_reading(tmp_path):
+    server = claude_shell("npm run dev", toolUseResult={"backgroundTaskId": "b1"})
+    path = save(tmp_path / "s.jsonl", server, filler(5))
+
+    with reading_ahead(AgentName.CLAUDE, path) as reader:
+        [command] = audit_session(reader, with_timeline=False).commands
+
+    assert command.notes == ("background",)
+
+
+def test_a_damaged_line_near_the_seam_is_counted_once(tmp_path):
+    path = save(tmp_path / "s.jsonl", *([record, b'{"type": "us'] for record in filler(5)))
+
+    with reading_ahead(AgentName.CLAUDE, path) as reader:
+        assert audit_session(reader, with_timeline=False).damaged_lines == 100
+
+
 def test_the_audit_needs_no_temporary_folder(transcript, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(transcript.with_name("missing")))
 

@@ -76,11 +76,17 @@ class Transcript(Protocol):
     cost_usd: float  # the whole session's cost, as last recorded
     resets_at: float | None  # when the usage limit resets, if the latest record shows one
     usage: dict[str, Tokens]  # by response, since records repeat it
+    # The ids that lines have referred to, and that were not `under_way`. Both serve to read a file
+    # in two parts, so they may be empty unless the agent's `turns_stand_alone`.
+    unmatched: set[str]
 
     @property
     def damaged(self) -> int: ...
 
     def read(self, line: bytes) -> Iterable[Activity]: ...
+
+    def under_way(self) -> set[str]:
+        """Return the ids of what has begun, and what a later line may end or refer to."""
 
     def finish(self) -> Iterable[Activity]:
         """Yield the activities that were kept back in case a later line would tell more."""
@@ -150,7 +156,7 @@ class Agent(Protocol):
     session_variable: str  # gives the agent's children their session's id
     # A pattern for its errors that mean that a session will never resume.
     cannot_resume: str
-    turns_stand_alone: bool  # whether a transcript can be counted from any user's message on
+    turns_stand_alone: bool  # whether a transcript can be read from any user's message on
 
     def home(self, env: Mapping[str, str]) -> Path: ...
 

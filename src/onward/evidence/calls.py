@@ -72,15 +72,13 @@ class Call(Struct):
 
     @property
     def is_compound(self) -> bool:
-        return bool(_IS_COMPOUND.search(self.start.command or ""))
+        return _is_compound(self.start.command or "")
 
     def written(self) -> list[str]:
         """Return the files written by an editing tool, or by a command that names its target."""
         if self.start.command is None or self.start.writes:
             return list(self.start.writes) if self.outcome is Outcome.PASSED else []
-        if self.denial or not MENTION.search(self.start.command):
-            return []
-        return [path for command in self.commands for path in written_by(command)]
+        return [] if self.denial else list(_written_in(self.start.command, self.start.cwd or "."))
 
 
 Listener = Callable[[Activity, Call | None, bool], None]
@@ -205,6 +203,17 @@ def _runners_in(line: str, cwd: str, known: Catalogue) -> tuple[list[Runner], bo
         return None
     tools = [known.by_name.get(each.runner.shares, each.runner) for each in acting if each]
     return tools, bool(parsed) and len(tools) == len(acting) and all(t.summary for t in tools)
+
+
+@lru_cache(maxsize=1024)
+def _written_in(line: str, cwd: str) -> list[str]:
+    parsed = _parsed(line, cwd) if MENTION.search(line) else []
+    return [path for command in parsed for path in written_by(command)]
+
+
+@lru_cache(maxsize=1024)
+def _is_compound(line: str) -> bool:
+    return bool(_IS_COMPOUND.search(line))
 
 
 @lru_cache(maxsize=1024)

@@ -1,6 +1,5 @@
 """Holds: reasons why work may not land yet, although its checks pass."""
 
-import hashlib
 from collections.abc import Iterable
 from enum import StrEnum
 
@@ -61,5 +60,7 @@ class Stash(Struct, frozen=True):
 
 def content_key(kind: HoldKind, parts: Iterable[str]) -> str:
     """Return a hold's key, given whatever identifies its content."""
+    from hashlib import sha256  # late, as it is slow to import and most commands need no key
+
     text = "\0".join((kind, *sorted(parts)))
-    return hashlib.sha256(text.encode(errors="surrogateescape")).hexdigest()[:16]
+    return sha256(text.encode(errors="surrogateescape")).hexdigest()[:16]

@@ -18,11 +18,14 @@ _LOOK_BACK = 256_000
 
 
 class SessionReader:
-    def __init__(self, agent: AgentName, path: Path, *, only_the_end: bool = False) -> None:
+    def __init__(
+        self, agent: AgentName, path: Path, *, offset: int = 0, only_the_end: bool = False
+    ) -> None:
+        """Prepare to read the main file from `offset` on, or only the end of each file."""
         self.agent, self.path = agent, path
         self._files: dict[Path, tuple[Tail, Transcript]] = {}
         self._grew_at = self._looked_at = float("-inf")
-        self._add(path)
+        self._add(path, offset)
         if only_the_end:
             self._look_for_files()
             for tail, _ in self._files.values():
@@ -54,11 +57,16 @@ class SessionReader:
         return sum(transcript.damaged for _, transcript in self._files.values())
 
     @property
-    def tokens(self) -> Tokens:
+    def usage(self) -> dict[str, Tokens]:
+        """The tokens of each of the model's responses."""
         responses: dict[str, Tokens] = {}
         for _, transcript in self._files.values():
             responses |= transcript.usage
-        return Tokens.sum(responses.values())
+        return responses
+
+    @property
+    def tokens(self) -> Tokens:
+        return Tokens.sum(self.usage.values())
 
     def read(self, *, to_the_end: bool = False) -> Iterator[tuple[Activity, bool]]:
         """Yield the new activities, file by file, each with whether a subagent did it."""
@@ -76,11 +84,19 @@ class SessionReader:
         if self.bytes_read != before:
             self._grew_at = now
 
+    def read_main_until(self, offset: int) -> Iterator[Activity]:
+        """Yield the main file's activities, up to the first end of a line from `offset` on."""
+        tail, transcript = self._files[self.path]
+        for line in tail.lines(to_the_end=True) if tail.offset < offset else ():
+            yield from transcript.read(line)
+            if tail.offset >= offset:
+                return
+
     def _look_for_files(self) -> None:
         self._looked_at = time.monotonic()
         for path in AGENTS[self.agent].side_transcripts(self.path):
             if path not in self._files:
                 self._add(path)
 
-    def _add(self, path: Path) -> None:
-        self._files[path] = Tail(path), AGENTS[self.agent].transcript(path)
+    def _add(self, path: Path, offset: int = 0) -> None:
+        self._files[path] = Tail(path, offset), AGENTS[self.agent].transcript(path)

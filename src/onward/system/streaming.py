@@ -15,7 +15,7 @@ Value = TypeVar("Value")
 
 
 class StreamBrokenError(Exception):
-    """The other process could not start or finish. Make the values here, to learn why."""
+    """The other process could not start or finish, or its values cannot be used. Make them here."""
 
 
 @contextmanager

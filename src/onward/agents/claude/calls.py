@@ -106,6 +106,7 @@ class Calls:
         self._background: dict[str, str] = {}  # maps a background task's id to its call's id
         self._polls: dict[str, str] = {}  # maps a polling call's id to its task's id
         self._steps: dict[str, dict[str, Any]] = {}  # the plan's steps, by number
+        self.unmatched: set[str] = set()  # calls and tasks that were not seen to begin
         self._contents: RecordDecoder[Any] = RecordDecoder(object)
 
     def start(
@@ -145,6 +146,7 @@ class Calls:
     ) -> tuple[CallEnded | CallDetached, ...]:
         call = self._open.pop(block.tool_use_id, None)
         if call is None:
+            self.unmatched.add(block.tool_use_id)
             return ()
         if block.is_error:
             return (_failure(call, self._text(block), at, denied=denied),)
@@ -156,6 +158,10 @@ class Calls:
         task = self._polls.pop(call.id)
         return (ended, *self._end_background_task(task, self._text(block), at))
 
+    def under_way(self) -> set[str]:
+        """Return the ids of the calls and background tasks that have not ended."""
+        return {*self._open, *self._background}
+
     def is_open(self, call_id: str) -> bool:
         return call_id in self._open
 
@@ -166,7 +172,10 @@ class Calls:
     def _end_background_task(self, task: str, text: str, at: float) -> Iterator[CallEnded]:
         head = text.partition("<stdout>")[0].partition("<output>")[0]
         status, found = _tag("status", head), _FINAL_CODE.search(head)
-        if status in ("", "running") or task not in self._background:
+        if status in ("", "running"):
+            return
+        if task not in self._background:
+            self.unmatched.add(task)
             return
         code = int(found[1] or found[2]) if found else None
         outcome = Outcome.UNKNOWN

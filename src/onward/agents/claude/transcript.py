@@ -15,6 +15,7 @@ _NOTIFICATION = "<task-notification>"
 _SESSION_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _SKILL = "Base directory for this skill: "
 _SLASH_COMMAND = re.compile(r"<command-name>(.*?)</command-name>(?:.*?<command-args>(.*?)<)?", re.S)
+_SLASH_COMMAND_ID = "slash command"  # it has none of its own
 _NOT_TYPED = ("<local-command-", "<system-reminder>", "<bash-std", "[Request interrupted")
 
 
@@ -64,6 +65,7 @@ class ClaudeTranscript:
         self.usage: dict[str, Tokens] = {}
         self._decoder = RecordDecoder(_Record)
         self._calls = Calls(path)
+        self.unmatched = self._calls.unmatched
         # Calls known to have begun, whose own record waits for the end of the model's response.
         self._announced: dict[str, _Record] = {}
         self._latest = _Record()
@@ -88,6 +90,9 @@ class ClaudeTranscript:
         if record.type == "assistant":
             return self._assistant(record, message, blocks)
         return self._user(record, blocks) if record.type == "user" else ()
+
+    def under_way(self) -> set[str]:
+        return self._calls.under_way() | ({_SLASH_COMMAND_ID} if self._slash_command else set())
 
     def finish(self) -> Iterator[Activity]:
         while self._announced:
@@ -123,6 +128,8 @@ class ClaudeTranscript:
     def _user_text(self, record: _Record, text: str, at: float) -> Iterator[Activity]:
         """Yield what a text in the user's role means. Much of it was not typed by a person."""
         command, self._slash_command = self._slash_command, None
+        if text.startswith(_SKILL) and not command:
+            self.unmatched.add(_SLASH_COMMAND_ID)
         if text.startswith(_NOTIFICATION):
             yield from self._calls.notified(text, at)
         elif text.startswith(_SKILL) and command:
@@ -139,6 +146,7 @@ class ClaudeTranscript:
         if record.type == "call-started":
             if not self._calls.is_open(record.tool_use_id):
                 self._announced[record.tool_use_id] = record
+                self.unmatched.add(record.tool_use_id)
         elif record.total_cost is not None:
             self.cost_usd = record.total_cost
         elif record.custom_title:

@@ -23,6 +23,7 @@ class CodexTranscript:
         self.resets_at: float | None = None
         self.folder: str | None = None
         self.usage: dict[str, Tokens] = {}
+        self.unmatched: set[str] = set()
         self._decoder = RecordDecoder(Line)
         self._calls = Calls()
         self._first_own_ordinal = 0  # a subagent's rollout begins with a copy of its parent's
@@ -55,6 +56,9 @@ class CodexTranscript:
             case _:
                 return self._response_item(payload, at)
         return ()
+
+    def under_way(self) -> set[str]:
+        return set()
 
     def finish(self) -> Iterable[Activity]:
         return ()

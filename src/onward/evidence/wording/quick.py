@@ -26,9 +26,19 @@ _SUBJECTS = (
 
 def may_hold_claim(message: str) -> bool:
     """Return False if the message certainly does not say that tests, lint or the build pass."""
-    has = message.lower().replace("*", "").replace("`ok", "` ok").__contains__
-    related = (sign for shared in filter(has, _RELATED_SIGNS) for sign in _RELATED_SIGNS[shared])
-    has_sign = any(map(has, (*_SIGNS, *related))) or (
-        any(map(has, _NONE_OF)) and any(map(has, _FAULTS))
-    )
-    return has_sign and any(map(has, _SUBJECTS))
+    text = message.lower().replace("*", "").replace("`ok", "` ok")
+    return _has_sign(text) and _has_any(text, _SUBJECTS)
+
+
+def _has_sign(text: str) -> bool:
+    for shared, signs in _RELATED_SIGNS.items():
+        if shared in text and _has_any(text, signs):
+            return True
+    return _has_any(text, _SIGNS) or (_has_any(text, _NONE_OF) and _has_any(text, _FAULTS))
+
+
+def _has_any(text: str, parts: tuple[str, ...]) -> bool:
+    for part in parts:  # noqa: SIM110 - a long session has thousands of messages, and this is faster
+        if part in text:
+            return True
+    return False
