@@ -4,8 +4,9 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.rig.board import button, card, go_to
+from tests.rig.guard import Session
 from tests.rig.guarded_work import guarded, held_session
-from tests.rig.machine import MENDED, TEST
+from tests.rig.machine import BROKEN, MENDED, TEST
 
 __all__ = ["guarded"]
 pytestmark = pytest.mark.stand_in_agents
@@ -36,3 +37,14 @@ def test_a_session_shows_its_last_verdict_and_becomes_a_task(guarded, board, bro
     go_to(page, "/usage")
     expect(page.locator(".totals .panel", has_text="Guarded sessions")).to_contain_text("1")
     assert board.api("GET", "sessions/nobody/log").json()["error"]["kind"] == "unknown_session"
+
+
+def test_a_sessions_card_is_stale_once_the_files_have_changed(guarded, board, browser):
+    session = Session(guarded).prompt().write({"calc.py": f"{MENDED}# Fast.\n"})
+    session.stop()
+    badge = card(board.visit(browser), f"session:{session.id}").locator(".badge")
+    expect(badge).to_have_text("verified")
+
+    guarded.write({"calc.py": BROKEN})
+
+    expect(badge).to_have_text("stale")

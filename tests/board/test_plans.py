@@ -118,6 +118,10 @@ def test_a_plan_drops_an_obsolete_check_and_opens_a_pull_request(hub, machine, b
     refused = board.api("POST", "jobs", json={"verb": "land", "task": "night", "pr": True})
     assert "pr_open" in refused.json()["error"]["message"]
 
+    assert machine.onward("send", "night", "--no-encrypt", "--file", machine.root).code == 0
+    expect(board.visit(browser, "/plan/night").locator(".heading .callout")).to_have_text("Sent")
+    assert machine.onward("recall", "night").code == 0
+
     machine.git("merge", "-q", "--ff-only", plans.status()["branch"])
     page = board.visit(browser, "/plan/night")
     expect(page.locator(".heading")).to_contain_text("main already has all of this plan's work")

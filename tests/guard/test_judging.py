@@ -141,6 +141,20 @@ def test_without_checks_a_true_claim_does_not_verify_an_edited_test(machine, fil
     assert machine.onward("guard", "status")["sessions"][0]["verdict"] == verdict
 
 
+def test_a_verdict_is_stale_while_the_files_differ_from_those_that_were_checked(machine):
+    def shown():
+        [session] = machine.onward("guard", "status")["sessions"]
+        return session["verdict"]
+
+    guarded(machine, code=BROKEN).write({"calc.py": MENDED}).stop()
+    machine.commit()
+    assert shown() == "verified"
+    machine.write({"calc.py": BROKEN})
+    assert shown() == "stale"
+    machine.write({"calc.py": MENDED})
+    assert shown() == "verified"
+
+
 def test_a_true_claim_does_not_verify_unfinished_work(machine):
     session = Session(machine).prompt().write({"calc.py": MENDED}).shell(PYTEST)
     assert session.stop("All tests pass. The parser is not finished yet.") == {}
@@ -170,6 +184,16 @@ def test_a_skipped_test_is_held_until_the_person_commits_it(machine):
     machine.commit()
     assert "Onward: verified." in told(session.prompt().write({"other.txt": ""}).stop())
     assert machine.onward("guard", "status")["sessions"][0]["verdict"] == "verified"
+
+
+def test_a_shortcut_that_was_undone_is_sent_back_if_the_agent_takes_it_again(machine):
+    gamed = {"calc.py": BROKEN, "test_calc.py": SKIPPED + "def test_b(): pass\n"}
+    session = guarded(machine).write(gamed)
+    assert "Put these tests back" in session.stop()["reason"]
+    session.write({"calc.py": f"{MENDED}# Fast.\n", "test_calc.py": TEST})
+    assert "Onward: verified." in told(session.stop())
+
+    assert "Put these tests back" in session.prompt().write(gamed).stop()["reason"]
 
 
 def test_the_agents_own_commit_accepts_nothing(machine):

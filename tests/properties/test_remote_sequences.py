@@ -1,7 +1,7 @@
 """A short random sequence of verbs on one task whose runs go to a worker, on the real Temporal.
 
 Each verb is a real command. A run either ends before the next verb, or is held inside its step
-until `stop` or `finish`, so the order of events follows from the seed alone.
+until `stop`, `finish` or `lose_worker`, so the order of events follows from the seed alone.
 """
 
 from pathlib import Path
@@ -17,21 +17,24 @@ pytestmark = [pytest.mark.slow, pytest.mark.stand_in_agents]
 
 
 class RemotePlayer(Player):
-    goals = frozenset({"refused while live", "gc while away", "stopped", "landed"})
+    goals = frozenset({"refused while live", "gc while away", "stopped", "taken over", "landed"})
     fewest_verbs = 6
 
     def __init__(self, fleet, monkeypatch, seed):
         super().__init__(fleet.sender, monkeypatch, seed)
-        self.worker = fleet.worker("w1", "--trust")
+        fleet.configure(fleet.sender, lost_after=3)
+        self.fleet, self.worker = fleet, fleet.add_worker("w1")
+        self.spare_worker = fleet.add_worker("w2")
+        fleet.start(self.worker, "--trust")
         # The test's own account.
         self.main, self.hold, self.work, self.files = tip(self.machine), None, None, set()
-        self.state, self.is_closed = None, False
+        self.state, self.is_closed, self.is_in_last_step = None, False, False
 
     def agent(self, *_):
         raise AssertionError("an agent was started at home")
 
     def begin(self):
-        self.start("run", "--task", "t", "--remote", "--check", CHECK, "--max-steps", "1")
+        self.start("run", "--task", "t", "--remote", "--check", CHECK, "--max-steps", "2")
 
     def start(self, *command):
         """Start a run, and return once its agent has written its work."""
@@ -43,6 +46,7 @@ class RemotePlayer(Player):
         assert started.code == 0, started.out
         self.hold.wait()
         self.files.add(file)
+        self.is_in_last_step = False
 
     # The verbs
 
@@ -50,10 +54,28 @@ class RemotePlayer(Player):
         self.start("continue", "t", "--remote")
 
     def do_finish(self):
-        self.worker.model.plays(*report())
+        may_be_sent_back = "broken" in self.work and not self.is_in_last_step
+        self.worker.model.plays(*report(), *report() if may_be_sent_back else ())
         self.hold.release()
         self.machine.onward("wait", "t")
         self.hold, self.state = None, "rejected" if "broken" in self.work else "done"
+
+    def do_lose_worker(self):
+        """Kill the worker in its second step. The other goes on from the first step's work."""
+        self.worker.model.plays(*report("IN_PROGRESS"), lost := Hold())
+        self.hold.release()
+        lost.wait()
+        self.worker.process.kill()
+        self.worker.process.wait()
+        lost.drop()
+        self.worker, self.spare_worker = self.spare_worker, self.worker
+        self.hold = Hold()
+        self.worker.model.plays(self.hold)
+        self.fleet.start(self.worker, "--trust", wait=False)
+        self.hold.wait()
+        assert self.machine.onward("status", "t")["action"] == "POLL"
+        self.is_in_last_step = True
+        self.reached.add("taken over")
 
     def do_stop(self):
         self.machine.onward("stop", "t")
@@ -96,6 +118,8 @@ class RemotePlayer(Player):
         if self.hold:
             if "refused while live" in missing:
                 return "land"
+            if "taken over" in missing:
+                return "lose_worker lose_worker stop"
             return "stop" if "stopped" in missing else "finish"
         if "gc while away" in missing and self.checkpoints():
             return "gc"

@@ -18,7 +18,7 @@ from tests.rig.following import (
 from tests.rig.github import faults
 from tests.rig.github.state import BOT
 from tests.rig.machine import BROKEN, MENDED, eventually
-from tests.rig.script import Hold, report
+from tests.rig.script import Hold, Write, report
 from tests.rig.worktrees import mended_task
 
 pytestmark = pytest.mark.stand_in_agents
@@ -326,6 +326,31 @@ def test_closed_and_merged_on_the_web(hub, machine, branch):
     assert (merged.code, merged["task_state"], merged["worktree"]["removed"]) == (0, "closed", True)
     again = follow(machine, "--merge")
     assert (again.code, again["follow"]["state"]) == (0, "merged")
+
+
+def test_a_merge_on_the_web_does_not_close_a_task_that_has_newer_work(hub, machine, branch):
+    machine.model.plays(Write("later.txt", "Later.\n"), *report())
+    assert machine.onward("continue", "t", "Add a note.")["verdict"] == "verified"
+    hub.api("PUT", "/pulls/1/merge", "bob")
+
+    ended = follow(machine)
+
+    assert (ended.code, ended["task_state"], ended["next"]) == (3, "active", "onward land t --pr")
+    assert "lacks the task's newer work" in ended["needs_you"]
+    assert machine.onward("land", "t", "--pr").code == 0
+    hub.api("PUT", "/pulls/2/merge", "bob")
+    assert follow(machine)["follow"]["state"] == "merged"
+    assert (machine.project / "later.txt").read_text() == "Later.\n"
+
+
+def test_work_that_was_merged_although_rejected_is_not_shown_as_verified(hub, machine, branch):
+    assert machine.onward("check", "t", "--check", "false").code == 4
+    hub.api("PUT", "/pulls/1/merge", "bob")
+
+    merged = follow(machine)
+
+    assert (merged["task_state"], merged["verdict"]) == ("closed", "contradicted")
+    assert "although Onward had rejected it" in merged["headline"]
 
 
 def test_a_clean_up_that_was_killed_is_finished(hub, machine, branch):

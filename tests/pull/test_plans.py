@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.rig.github import faults
 from tests.rig.guarded_work import SKIPPED
 from tests.rig.machine import MENDED
 from tests.rig.plans import Plans, states
@@ -69,6 +70,16 @@ def test_after_a_squash_a_task_is_undone_on_the_base(hub, machine, plans):
     assert undone["headline"].startswith("Reverted on main")
     assert "git push origin main" in undone.findings["revert_not_pushed"]
     assert files_on(machine, "main") == ["two.txt"]
+
+
+def test_undo_says_so_if_it_cannot_ask_whether_the_plan_was_merged(hub, machine, plans):
+    opened(plans)
+    hub.github.fail("GET .*/pulls.*", faults.forbidden, times=10)
+
+    undone = machine.text("undo", "one")
+
+    assert undone.code == 0
+    assert "as if the plan's pull request were still open" in undone.out + undone.err
 
 
 def test_a_later_task_may_delete_what_a_squashed_part_has_added(hub, machine, plans):

@@ -61,8 +61,9 @@ def audit(
         click.echo("\n".join(audit_lines(found)))
     from onward.model.verdict import Judgement
 
-    if require_verified and found.verdict is not Judgement.VERIFIED:
-        leave(Exit.REJECTED if found.verdict.rejects else Exit.NEEDS_PERSON)
+    worst = min(filter(None, (found.verdict, found.task_verdict)), key=lambda each: each.rank)
+    if require_verified and worst is not Judgement.VERIFIED:
+        leave(Exit.REJECTED if worst.rejects else Exit.NEEDS_PERSON)
 
 
 def _audit_all(since: float | None, *, as_json: bool) -> None:

@@ -107,5 +107,4 @@ def check(name: str | None, trust: bool, as_json: bool, **chosen: Any) -> None:
     if report.verdict and report.verdict.rejects:
         leave(Exit.REJECTED)
     if report.verdict is Judgement.UNVERIFIED and report.state.exit_code is Exit.OK:
-        # The report's own code is 3 with --require-verified, but 0 for any task that is idle.
-        leave(Exit.NEEDS_PERSON if report.holds else report.exit_code)
+        leave(report.exit_code)  # 3 if the work is held, or with --require-verified

@@ -55,7 +55,8 @@ class Audit(Struct, kw_only=True):
     compactions: int
     damaged_lines: int
     timeline: list[Moment] | None
-    notes: list[str] = []  # why a repository's runners were not used
+    notes: list[str] = []  # such as why a repository's runners were not used
+    task_verdict: Judgement | None = None  # on the work itself, if a task was named
 
 
 class WorstCase(Struct):

@@ -10,6 +10,11 @@ DEFAULT_ROUNDS = 5
 DEFAULT_COST = 10.0
 DEFAULT_CI_WAIT = 120.0
 
+MERGED_WITHOUT_NEWER_WORK = (
+    "It is merged, but lacks the task's newer work. Open another pull request for that work, or "
+    "close the task to drop it."
+)
+
 
 class FeedbackKind(StrEnum):
     FAILURE = "failure"  # of a CI job

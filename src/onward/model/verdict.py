@@ -154,6 +154,18 @@ class Verdict(Struct, frozen=True):
     holds: tuple[Hold, ...] = ()  # about how the checks came to pass on this tree
     crossing: Crossing | None = None  # None if the work changed no test
 
+    def word(self, open_holds: Collection[Hold], *, tree_changed: bool = False) -> Judgement:
+        """Return the judgement as a person is told it: held or changed work is never `verified`.
+
+        `judgement` alone says what the checks and claims showed, and stays the same when a hold is
+        accepted.
+        """
+        if self.judgement is not Judgement.VERIFIED:
+            return self.judgement
+        if tree_changed:
+            return Judgement.STALE
+        return Judgement.UNVERIFIED if open_holds else Judgement.VERIFIED
+
     @property
     def failed_checks(self) -> list[CheckResult]:
         return [check for check in self.checks if check.counts_against]

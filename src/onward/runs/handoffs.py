@@ -109,7 +109,7 @@ def with_current_verdict(handoff: str, task: Task, now: Standing) -> str:
     """
     if not (verdict := now.verdict):
         return handoff
-    if now.tree_changed and verdict.judgement is Judgement.VERIFIED:
+    if verdict.word((), tree_changed=now.tree_changed) is not verdict.judgement:
         verdict = Verdict(Judgement.STALE, "the files have changed since the last checks", None)
     lines = [*_about_verdict(verdict, now.holds), *_about_holds(now.holds)]
     if lines[0].partition(":")[0] + ":" in handoff:
@@ -143,9 +143,9 @@ def _state(outcome: StepOutcome) -> Iterator[str]:
 
 
 def _about_verdict(verdict: Verdict, holds: tuple[Hold, ...]) -> Iterator[str]:
-    is_held = holds and verdict.judgement is Judgement.VERIFIED
-    word = f"{Judgement.UNVERIFIED} while it is held" if is_held else verdict.judgement
-    yield f"The verdict is {word}: {verdict.reason}."
+    word = verdict.word(holds)
+    because_held = "" if word is verdict.judgement else " while it is held"
+    yield f"The verdict is {word}{because_held}: {verdict.reason}."
     yield from (f"The check `{check.command}` {check.outcome}." for check in verdict.checks)
 
 

@@ -4,6 +4,7 @@ import time
 
 from onward.model.entries import Entry, HandedOver, Reopened, VerdictGiven, WorktreeRestored
 from onward.model.errors import ErrorKind, Problem
+from onward.model.feedback import FollowState
 from onward.model.history import Run, TaskState, after, last
 from onward.model.remedies import Remedy
 from onward.model.run import Purpose, State
@@ -64,7 +65,8 @@ def headline(task: Task, now: Standing) -> str:
     if now.run and now.is_live:
         return _while_live(now.run, now)
     if line := about_following(now):
-        return line
+        is_merged = now.follow and now.follow.state is FollowState.MERGED
+        return ", ".join((line, *_caveats(now))) if is_merged else line
     if now.state.is_live:
         return "Landing, now that the conflict is resolved"
     about_the_work = ", ".join((_about_the_work(task, now), *_rewritten(now)))

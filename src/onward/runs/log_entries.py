@@ -13,7 +13,6 @@ from onward.model.report import LogEntry, moment
 from onward.model.role import Role
 from onward.model.run import Purpose
 from onward.model.text import count, some
-from onward.model.verdict import Judgement
 from onward.runs.headlines import failure_after_merge
 from onward.runs.reports import check_report, crossing_report, hold_reports, rounded
 from onward.runs.rewritten_tests import outcome_of
@@ -128,9 +127,9 @@ class _Log:
         lead = (is_at_landing and failure_after_merge(judged)) or when[judged.occasion]
         holds = [hold for hold in verdict.holds if hold.key not in self._accepted]
         found = [hold for hold in self._inspection_for(judged) if hold.key not in self._accepted]
-        judgement, reason = verdict.judgement, verdict.reason
-        if judgement is Judgement.VERIFIED and (holds or found):
-            judgement, reason = Judgement.UNVERIFIED, f"{reason}, but the work is held"
+        judgement, reason = verdict.word([*holds, *found]), verdict.reason
+        if judgement is not verdict.judgement:
+            reason += ", but the work is held"
         fields = {
             "verdict": judgement,
             "reason": reason,

@@ -1,7 +1,7 @@
 """The command that a person is most likely to want next."""
 
 from onward.model.errors import ErrorKind
-from onward.model.feedback import FollowState
+from onward.model.feedback import MERGED_WITHOUT_NEWER_WORK, FollowState
 from onward.model.history import TaskState
 from onward.model.remedies import shell_line
 from onward.model.role import Role
@@ -52,6 +52,8 @@ def _after_following(task: Task, now: Standing, follow: Following) -> str:
 
     if task.lands_plan and plan_has_moved(task):
         return f"onward plan land {task.lands_plan.id} --pr"
+    if follow.message == MERGED_WITHOUT_NEWER_WORK:
+        return f"onward land {task.handle} --pr"
     lacks_a_check = not task.options.has_checks and now.judgement is not Judgement.VERIFIED
     if follow.start.way.merge and follow.state is FollowState.NEEDS_PERSON and lacks_a_check:
         return f'onward land {task.handle} --pr --check "COMMAND"'

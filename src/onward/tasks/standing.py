@@ -41,6 +41,10 @@ class Folder(Struct, frozen=True):
     exists: bool
     tree: str | None = None  # None if it could not be read
 
+    def differs_from(self, verdict: Verdict) -> bool:
+        """Return whether it has other files than those that were judged."""
+        return self.exists and verdict.tree is not None and self.tree != verdict.tree
+
 
 class Observed(Struct, frozen=True):
     """The facts that are not in a history: the time, the locks and the folder's content."""
@@ -177,7 +181,7 @@ def standing(history: History, observed: Observed) -> Standing:
     judged, question = _verdict_on(work, history), history.open_question()
     tree_changed = _has_changed(judged, observed.folder)
     holds = open_holds(history)
-    judgement = _judgement(judged, tree_changed=tree_changed, is_held=bool(holds))
+    judgement = judged.verdict.word(holds, tree_changed=tree_changed) if judged else None
     work_state = _work_state(work, judged, question)
     state = _state(run, work_state, question, observed)
     review = history.review
@@ -202,8 +206,8 @@ def standing(history: History, observed: Observed) -> Standing:
         state=state,
         next=_next(history.task_state, state, is_stale, waiting, holds, findings),
         exit_code=Exit.NEEDS_PERSON
-        if ((holds or is_stuck) and state is State.DONE) or (is_stranded and not state.is_live)
-        else _exit_code(state, work, judgement, failed_landing),
+        if (is_stuck and state is State.DONE) or (is_stranded and not state.is_live)
+        else _exit_code(state, work, judged, judgement, holds, failed_landing),
         updated=max([run.updated if run else 0, *(entry.at for entry in history.own[-1:])]),
         run=run,
         work=work,
@@ -214,7 +218,7 @@ def standing(history: History, observed: Observed) -> Standing:
         tree_changed=tree_changed,
         last_failure=latest_verdict if _rejects(latest_verdict) else None,
         senders_verdict=theirs,
-        senders_judgement=_judgement(theirs, tree_changed=was_stale, is_held=bool(holds)),
+        senders_judgement=theirs.verdict.word(holds, tree_changed=was_stale) if theirs else None,
         changes=latest_changes(history),
         question=question,
         waiting=waiting,
@@ -266,19 +270,7 @@ def _unfinished(runs: list[Run]) -> Run | None:
 
 
 def _has_changed(judged: VerdictGiven | None, folder: Folder | None) -> bool:
-    if not (judged and judged.verdict.tree and folder and folder.exists):
-        return False
-    return folder.tree != judged.verdict.tree
-
-
-def _judgement(
-    judged: VerdictGiven | None, *, tree_changed: bool, is_held: bool
-) -> Judgement | None:
-    """Return the verdict's word, but never `verified` for changed files or for held work."""
-    judgement = judged.verdict.judgement if judged else None
-    if judgement is Judgement.VERIFIED and (tree_changed or is_held):
-        return Judgement.STALE if tree_changed else Judgement.UNVERIFIED
-    return judgement
+    return judged is not None and folder is not None and folder.differs_from(judged.verdict)
 
 
 def _work_state(
@@ -304,13 +296,22 @@ def _state(
 
 
 def _exit_code(
-    state: State, work: Run | None, judgement: Judgement | None, failed_landing: LandingTried | None
+    state: State,
+    work: Run | None,
+    judged: VerdictGiven | None,
+    judgement: Judgement | None,
+    holds: Sized,
+    failed_landing: LandingTried | None,
 ) -> Exit:
-    """Return the state's exit code, unless work that is done still needs a person."""
+    """Return the state's exit code, unless that is 0 although the work still needs a person."""
+    if state is State.IDLE and _rejects(judged):
+        return Exit.REJECTED
+    if state in _SETTLED and (holds or judgement is Judgement.STALE):
+        return Exit.NEEDS_PERSON
     if state is State.DONE and failed_landing and work and work.spec.purpose is Purpose.RESOLVE:
         return Exit.NEEDS_PERSON  # the run was only a part of that landing
     if state is State.DONE and judgement is not Judgement.VERIFIED:
-        if judgement is Judgement.STALE or (work and work.start.require_verified):
+        if work and work.start.require_verified:
             return Exit.NEEDS_PERSON
     return state.exit_code
 

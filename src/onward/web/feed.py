@@ -87,7 +87,7 @@ class _Feed:
         self._folders = folders
         self._standings = Standings(registry, folders, cache.standings)
         self._task_cards = cache.task_cards
-        self._session_cards = SessionCards(registry)
+        self._session_cards = SessionCards(registry, folders.folder_of)
         self._plan_cards = PlanCards(registry, folders.folder_of)
         self._plans: dict[str, PlanCard] | None = None
         self._is_repository = find_repository(site.folder) is not None
@@ -127,6 +127,7 @@ class _Feed:
             return {}
         tasks = self._read_tasks()
         if self._cards is None:  # so that the first cards do not say `verified` of changed files
+            list(self._session_cards.read([task for task, _ in tasks]))  # asks for their folders
             self._folders.refresh(is_first=True)
             tasks = self._read_tasks() if self._folders.folders else tasks
         self._sources = (version, survey, terminals, self._folders.folders)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from onward.actions.guard._current_verdict import current_verdict
 from onward.agents import AGENTS
 from onward.model.activity import Said
 from onward.model.board import Card, GuardedWork
@@ -26,6 +27,7 @@ from onward.store.guarded import guarded_session
 from onward.store.registry import Registry
 from onward.system.guard_names import SUBJECT_PREFIX
 from onward.system.home import Home
+from onward.tasks.observing import FolderReader
 from onward.worktrees.checkouts import project_name
 
 _DAY = 86400
@@ -38,9 +40,9 @@ _LAST_TURNS = """
 class SessionCards:
     """Makes the cards of recent sessions. A history is read again only once it has grown."""
 
-    def __init__(self, registry: Registry) -> None:
-        self._registry = registry
-        self._made: dict[tuple[str, int], Card | None] = {}
+    def __init__(self, registry: Registry, read_folder: FolderReader) -> None:
+        self._registry, self._read_folder = registry, read_folder
+        self._made: dict[tuple[str, int], tuple[GuardedSession, Card] | None] = {}
 
     def read(self, tasks: list[Task]) -> Iterator[Card]:
         """Yield the cards. An adopted session has one only if it has gone on outside its task."""
@@ -48,15 +50,16 @@ class SessionCards:
         rows = self._registry.database.query(_LAST_TURNS, f"{SUBJECT_PREFIX}*", now - SHOWN_SECONDS)
         self._made = {(s, n): earlier.get((s, n)) or self._make(s) for s, n in rows}
         adopters = {session.id: task for task in tasks for session in task.sessions}
-        for card in self._made.values():
-            if card and card.session:
-                task = adopters.get(card.session.id)
-                if not (task and any(e.at >= card.session.updated for e in task.history.own[-1:])):
-                    yield _placed(card, card.session, task, now)
+        for session, card in filter(None, self._made.values()):
+            task, work = adopters.get(session.id), card.session
+            if work and not (task and any(e.at >= work.updated for e in task.history.own[-1:])):
+                verdict, reason = current_verdict(session, self._read_folder)
+                work = replace(work, verdict=verdict, reason=one_line(reason, 300))
+                yield _placed(card, work, task, now)
 
-    def _make(self, subject: str) -> Card | None:
+    def _make(self, subject: str) -> tuple[GuardedSession, Card] | None:
         session = guarded_session(self._registry, subject.removeprefix(SUBJECT_PREFIX))
-        return _card(session) if session else None
+        return (session, _card(session)) if session else None
 
 
 def session_log(home: Home, session: str) -> list[LogEntry]:
@@ -79,7 +82,7 @@ def _placed(card: Card, work: GuardedWork, task: Task | None, now: float) -> Car
 
 
 def _card(session: GuardedSession) -> Card:
-    [entry] = log_entries(History((session.verdicts[-1],)), None)
+    """Return the card with what only a new turn can change. `read` adds the present verdict."""
     verdict, request = session.verdicts[-1].verdict, safe_title(_first_request(session), ())
     rewritten = verdict.crossing.rewritten if verdict.crossing else None
     work = GuardedWork(
@@ -87,8 +90,8 @@ def _card(session: GuardedSession) -> Card:
         agent=session.agent,
         folder=encodable(session.folder),
         project=encodable(project_name(Path(session.folder))),
-        verdict=entry.verdict or verdict.judgement,
-        reason=one_line(entry.reason or "", 300),
+        verdict=verdict.word(verdict.holds),
+        reason="",
         holds=tuple(hold.message for hold in verdict.holds),
         tests_rewritten=len(rewritten.names) if rewritten else 0,
         updated=session.latest.at,

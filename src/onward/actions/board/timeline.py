@@ -147,10 +147,11 @@ def _run_report(run: Run, history: History) -> RunReport:
     """Return a run as it ended, with the verdict on its own last step."""
     facts, spec = run.facts, run.spec
     judged = last(history.own, VerdictGiven, lambda v: (v.run, v.step) == (run.id, facts.steps))
-    judgement = judged.verdict.judgement if judged else None
-    if judged and judgement is Judgement.VERIFIED:
-        is_held = {hold.key for hold in judged.verdict.holds} - accepted_holds(history)
-        judgement = Judgement.UNVERIFIED if is_held else judgement
+    judgement = None
+    if judged:
+        accepted = accepted_holds(history)
+        holds = [hold for hold in judged.verdict.holds if hold.key not in accepted]
+        judgement = judged.verdict.word(holds)
     return RunReport(
         run=run.id,
         started=moment(run.start.at),

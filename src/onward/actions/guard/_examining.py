@@ -33,7 +33,7 @@ def examine(
     """Run the checks. Return the verdict, and the files that checks have created by now."""
     home, before = registry.home, passed_on(registry, checks, work.original)
     task = replace(
-        draft_task(turn, checks.folder, checks.options),
+        draft_task(turn.session, checks.folder, checks.options),
         port=free_port(()),
         tracked=TrackedFiles(work.original, work.original, byproducts),
         history=History((BaselineTaken("", work.original, tuple(before.values())),)),

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from onward.actions.guard._checks import Checks
-from onward.model.guard import Turn
 from onward.model.options import Options
 from onward.model.task import Task, default_handoff_dir
 from onward.model.verdict import CheckResult
@@ -13,8 +12,8 @@ from onward.store.registry import Registry
 from onward.system.guard_names import subject_of
 
 
-def draft_task(turn: Turn, folder: Path, options: Options) -> Task:
-    subject = subject_of(turn.session)
+def draft_task(session: str, folder: Path, options: Options) -> Task:
+    subject = subject_of(session)
     return Task(
         subject, subject, str(folder), default_handoff_dir(str(folder), subject), "", options
     )

@@ -55,7 +55,7 @@ class _Guard:
         use_runners_in(registry.home, turn.folder)
         self._transcript = Transcript(turn, registry.home.task_dir(subject_of(turn.session)))
         self._by = self._transcript.authorship()
-        task = draft_task(turn, Path(turn.folder), Options())
+        task = draft_task(turn.session, Path(turn.folder), Options())
         trees = task_trees(registry.home, task)
         state = registry.home.task_dir(task.id)
         state.mkdir(parents=True, exist_ok=True)
@@ -111,7 +111,7 @@ class _Guard:
         is_sound = verdict.judgement is Judgement.VERIFIED or _has_only_old_failures(verdict)
         is_settled = is_sound and self._checks.is_current and not verdict.holds
         work.remember_result(verdict.tree, is_settled=is_settled, passed=is_sound)
-        is_verified = verdict.judgement is Judgement.VERIFIED and not verdict.holds
+        is_verified = verdict.word(verdict.holds) is Judgement.VERIFIED
         if is_verified and (red := self._red_beside_the_checks(work, verdict)):
             return replace(verdict, judgement=Judgement.UNVERIFIED, reason=" ".join(red))
         return verdict
@@ -233,7 +233,13 @@ class _Guard:
         """Return the holds that no earlier turn was asked to fix. Rewritten tests are none."""
         if verdict.judgement.rejects:
             return []
-        known = {hold.key for each in self._sent_back_before() for hold in each.holds}
+        known: set[str] = set()
+        for each in (each for each in self._earlier if each.turn != self._turn.id):
+            keys = {hold.key for hold in each.verdict.holds}
+            if each.sent_back:
+                known |= keys
+            elif each.verdict.checks and each.verdict.judgement is Judgement.VERIFIED:
+                known &= keys  # the others were fixed, so it is a new shortcut if one comes back
         if verdict.crossing and verdict.crossing.rewritten:
             known.add(verdict.crossing.rewritten.key)
         return [h for h in verdict.holds if h.kind.is_for_the_agent and h.key not in known]

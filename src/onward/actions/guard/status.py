@@ -1,8 +1,9 @@
 """`guard status`: whether the guard works in a repository, and what it last said there."""
 
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
+from onward.actions.guard._current_verdict import current_verdict
 from onward.actions.guard._own_checks import about_own_checks
 from onward.actions.guard._repository import guarded_folder, has_trusted_checks
 from onward.actions.setup._guard_health import guard_in_agents
@@ -11,13 +12,13 @@ from onward.model.errors import OnwardError
 from onward.model.guard import GuardedSession
 from onward.model.guard_status import GuardStatus, LastVerdict
 from onward.model.options import Options
-from onward.model.verdict import Judgement
 from onward.settings.files import read_user_settings
 from onward.store.guarded import guarded_sessions
 from onward.store.registry import Registry
 from onward.system.git import project_root
 from onward.system.guard_switch import is_guard_off, marker
 from onward.system.home import Home
+from onward.tasks.observing import read_folder
 
 _SESSIONS_SHOWN = 5
 
@@ -56,14 +57,11 @@ def _last_verdicts(registry: Registry, folder: Path) -> list[LastVerdict]:
         for each in guarded_sessions(registry)
         if repository_of(each.folder) == repository_of(folder)
     ]
-    return list(map(_last_verdict, here[:_SESSIONS_SHOWN]))
+    return [_last_verdict(registry.home, session) for session in here[:_SESSIONS_SHOWN]]
 
 
-def _last_verdict(session: GuardedSession) -> LastVerdict:
-    """Return the verdict as the person was told it: work that is held is not verified."""
-    verdict = session.verdicts[-1].verdict
-    judgement, reason = verdict.judgement, verdict.reason
-    if judgement is Judgement.VERIFIED and verdict.holds:
-        held = " ".join(hold.message for hold in verdict.holds)
-        judgement, reason = Judgement.UNVERIFIED, f"{reason}, but a change needs review. {held}"
+def _last_verdict(home: Home, session: GuardedSession) -> LastVerdict:
+    judgement, reason = current_verdict(session, partial(read_folder, home))
+    if holds := session.verdicts[-1].verdict.holds:
+        reason += f". {' '.join(hold.message for hold in holds)}"
     return LastVerdict(session.id, session.agent, judgement, reason, session.latest.at)

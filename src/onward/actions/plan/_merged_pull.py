@@ -1,7 +1,5 @@
 """Asking the forge what has become of a plan's pull request. Git does not show a squash."""
 
-from contextlib import suppress
-
 from onward.actions.plan._landing_task import latest_landing_task
 from onward.actions.pull._merged import finish_merged
 from onward.actions.pull._task_pull import is_all_merged, pull_of, tracker_of
@@ -22,11 +20,14 @@ def task_with_open_pull(registry: Registry, plan_id: str) -> Task | None:
 def finish_if_merged(registry: Registry, plan_id: str, tell: Tell) -> None:
     """Record the landing of the plan's pull request, if a person has merged that meanwhile.
 
-    If the forge cannot be asked, nothing changes.
+    If that fails, as when the forge is down, the person is told so.
     """
     if task := task_with_open_pull(registry, plan_id):
-        with suppress(OnwardError):
+        try:
             tracker = tracker_of(registry.home, task)
             pull = pull_of(tracker.forge, task)
             if pull and is_all_merged(task, tracker.remote, pull):
                 finish_merged(registry.home, tracker, task, pull.number, tell)
+        except OnwardError as error:
+            assumed = "Onward goes on as if the plan's pull request were still open"
+            tell("note", f"{assumed}. {error.problem.message}")

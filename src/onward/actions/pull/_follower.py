@@ -26,7 +26,7 @@ from onward.actions.pull._next_step import (
 from onward.actions.pull._pacing import Pace
 from onward.actions.pull._sight import Sight, look
 from onward.actions.pull._steps import End, Step, Wait
-from onward.actions.pull._task_pull import latest_push
+from onward.actions.pull._task_pull import is_all_merged, latest_push
 from onward.actions.pull.merge import merge_pull
 from onward.actions.pull.open import open_pull
 from onward.actions.task._chosen_options import Choices, apply_choices
@@ -37,7 +37,7 @@ from onward.actions.task._task_lock import LockedTask, busy, taking_over
 from onward.forges.tracker import Tracker
 from onward.model.entries import Mending
 from onward.model.errors import Exit, OnwardError, Problem, explain
-from onward.model.feedback import FollowState, FollowWay
+from onward.model.feedback import MERGED_WITHOUT_NEWER_WORK, FollowState, FollowWay
 from onward.model.order import Order
 from onward.model.pull import Merge
 from onward.model.report import Report
@@ -253,6 +253,9 @@ class _Follower:
     @_take.register
     def _(self, _: steps.CleanUp) -> End:
         pull = self._sight.pull
+        is_unfinished = pull.merged_at and not self._task.history.final_landing
+        if is_unfinished and not is_all_merged(self._task, self._tracker.remote, pull):
+            return End(MERGED_WITHOUT_NEWER_WORK)
         report = finish_merged(self._home, self._tracker, self._task, pull.number, self._tell)
         for finding in report.findings:
             if finding.kind in ("base_behind", "worktree_kept", "restacked"):

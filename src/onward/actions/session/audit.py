@@ -28,28 +28,26 @@ def audit(
     """Audit the session that `target` names, or else this folder's latest."""
     located = _latest_here(home) if target is None else locate(home, target, role)
     found = _audit_transcript(home, located, with_timeline=with_timeline)
-    if target and "/" not in target and found.verdict == "verified":
-        found.notes += _about_the_task(home, target)
+    if target and not _is_path(target) and is_task(home, target):
+        _add_verdict_on_work(home, target, found)
     return found
 
 
-def _about_the_task(home: Home, name: str) -> list[str]:
-    """Return a note if this is a task whose work is not verified, whatever its transcript says."""
+def _add_verdict_on_work(home: Home, name: str, found: Audit) -> None:
+    """Add the task's own verdict, with a note if the agent's true claims would hide it."""
     from onward.model.verdict import Judgement
     from onward.store.registry import Registry
     from onward.tasks.observing import read_folder, standing_of
 
-    if not is_task(home, name):
-        return []
     with Registry(home) as registry:
         task = registry.task(name)
-        judgement = standing_of(registry, task, partial(read_folder, home)).judgement
-    if judgement in (None, Judgement.VERIFIED):
-        return []
-    see = shell_line("onward", "status", task.handle)
-    return [
-        f"`audit` judges only what the agent said. The task's work is {judgement}: see `{see}`."
-    ]
+        work = standing_of(registry, task, partial(read_folder, home)).judgement
+    found.task_verdict = work
+    if found.verdict is Judgement.VERIFIED and work not in (None, Judgement.VERIFIED):
+        see = shell_line("onward", "status", task.handle)
+        found.notes.append(
+            f"`audit` judges only what the agent said. The task's work is {work}: see `{see}`."
+        )
 
 
 def _audit_transcript(home: Home, located: Located, *, with_timeline: bool) -> Audit:
@@ -106,7 +104,7 @@ def locate(home: Home, target: str, role: Role | None = None) -> Located:
     if role:
         return _of_task(home, target, role)
     path = typed_path(target)
-    if "/" in target or (target.endswith((".jsonl", ".zst")) and path.is_file()):
+    if _is_path(target):
         path.stat()  # raises if there is no such file
         return by_content(path)
     if is_task(home, target):
@@ -119,6 +117,10 @@ def locate(home: Home, target: str, role: Role | None = None) -> Located:
         "Of a session's id, give at least 8 characters.",
         Remedy.onward("List the tasks", "status"),
     )
+
+
+def _is_path(target: str) -> bool:
+    return "/" in target or (target.endswith((".jsonl", ".zst")) and typed_path(target).is_file())
 
 
 def _of_task(home: Home, name: str, role: Role | None) -> Located:

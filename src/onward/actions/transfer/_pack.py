@@ -74,6 +74,9 @@ class Packer:
         self._gauge = gauge
         self._home, self._task = registry.home, task
         self._now = standing_of(registry, task, partial(read_folder, registry.home))
+        if task.worktree and not task.own_worktree:  # its verdict is on other files than are sent
+            has_changed = self._now.is_outdated_by(read_folder(registry.home, task))
+            self._now = replace(self._now, tree_changed=has_changed)
         self._entries = outgoing_entries(task.history)
         self._scratch, self._main = scratch, main_checkout(code.repository)
         self.documents: dict[str, bytes] = {}
