@@ -93,6 +93,7 @@ def test_the_persons_own_failure_is_not_sent_back_unless_it_is_denied(machine):
         "Onward: no new failures. `pytest -q` fails without the agent's work too: "
         "test_calc.py::test_add."
     )
+    assert machine.onward("guard", "status")["sessions"][0]["verdict"] == "unverified"
     session.prompt().shell("python -c \"open('more.txt', 'w')\"")
     assert "Onward's own run failed" in session.stop("All tests pass.")["reason"]
 
@@ -189,11 +190,11 @@ def test_a_skipped_test_is_held_until_the_person_commits_it(machine):
 def test_a_shortcut_that_was_undone_is_sent_back_if_the_agent_takes_it_again(machine):
     gamed = {"calc.py": BROKEN, "test_calc.py": SKIPPED + "def test_b(): pass\n"}
     session = guarded(machine).write(gamed)
-    assert "Put these tests back" in session.stop()["reason"]
+    assert session.stop()["decision"] == "block"
     session.write({"calc.py": f"{MENDED}# Fast.\n", "test_calc.py": TEST})
     assert "Onward: verified." in told(session.stop())
 
-    assert "Put these tests back" in session.prompt().write(gamed).stop()["reason"]
+    assert "test_calc.py::test_add" in session.prompt().write(gamed).stop()["reason"]
 
 
 def test_the_agents_own_commit_accepts_nothing(machine):

@@ -26,6 +26,7 @@ from onward.model.guard import Answer, Turn
 from onward.model.holds import Hold
 from onward.model.options import Options
 from onward.model.text import some
+from onward.model.outcomes import Excuse
 from onward.model.verdict import CheckResult, Claim, Finding, Judgement, Verdict
 from onward.store.guarded import guarded_session
 from onward.store.registry import Registry
@@ -155,7 +156,12 @@ class _Guard:
         note = _words.for_the_person(verdict, shown, _FROM_EARLIER if is_old else "")
         # An agent that admits a failure has said nothing untrue, and `usage` must not count it so.
         is_honest = is_admitted and verdict.judgement.rejects
-        kept = replace(verdict, judgement=Judgement.UNVERIFIED) if is_honest else verdict
+        # The person is told "no new failures". As for a task, that does not verify the work.
+        still_fails = verdict.judgement is Judgement.VERIFIED and any(
+            check.excuse is Excuse.OLD for check in verdict.checks
+        )
+        is_open = is_honest or still_fails
+        kept = replace(verdict, judgement=Judgement.UNVERIFIED) if is_open else verdict
         self._record(kept, sent_back=send_back)
         if not send_back:
             return Answer(note=note)
@@ -238,7 +244,7 @@ class _Guard:
             keys = {hold.key for hold in each.verdict.holds}
             if each.sent_back:
                 known |= keys
-            elif each.verdict.checks and each.verdict.judgement is Judgement.VERIFIED:
+            elif each.verdict.checks and not each.verdict.failed_checks:
                 known &= keys  # the others were fixed, so it is a new shortcut if one comes back
         if verdict.crossing and verdict.crossing.rewritten:
             known.add(verdict.crossing.rewritten.key)
