@@ -74,9 +74,11 @@ def test_it_says_so_while_the_remote_still_has_the_work(machine, was_pushed):
         machine.git("push", "-q")
 
     undone = machine.onward("undo", "t")
+    preview = machine.onward("send", "t", "--no-encrypt", "--dry-run")
     machine.git("push", "-q", "origin", "main")
     again = machine.onward("undo", "t")
 
+    assert ("revert_not_pushed" in [each["kind"] for each in preview["warnings"]]) == was_pushed
     assert ("git push origin main" in undone.findings.get("revert_not_pushed", "")) == was_pushed
     assert "revert_not_pushed" not in again.findings
 

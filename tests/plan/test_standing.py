@@ -55,6 +55,7 @@ CASES = [
     ("start fail skip land", "landed", None, "running", "b"),
     ("start fail close", "needs_you", "Closed without landing", "needs_you", ""),
     ("start fail send", "needs_you", "Sent to bob", "needs_you", ""),
+    ("start fail send close", "needs_you", "Sent to bob, and closed here", "needs_you", ""),
     ("start get_stuck", "needs_you", "Stuck", "needs_you", ""),
     ("start stop_by_hand", "needs_you", "Stopped", "needs_you", ""),
     ("start stop_by_hand stop resume", "needs_you", "Stopped", "needs_you", ""),

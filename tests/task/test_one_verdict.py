@@ -77,4 +77,5 @@ def test_a_landed_task_is_sent_as_verified_only_with_the_same_files(alice, bob, 
 
     taken = bob.onward("status", "t")
     assert taken["senders_verdict"]["verdict"] == verdict
+    assert bob.onward("audit", "t")["task_verdict"] == "unverified"
     assert f"The verdict is {verdict}" in Path(taken["handoff_dir"], "HANDOFF.md").read_text()

@@ -76,6 +76,8 @@ def _about_next_step(branch: str, need: Need | None) -> str:
 
 def _about_started(branch: str, phase: Phase, started: Started) -> str:
     task, now = started.task, started.now
+    if phase is Phase.CLOSED and task.sent:
+        return f"{headline(task, now)}, and closed here. Skip it, unless it is sent back"
     if phase is Phase.CLOSED:
         return "Closed without landing. Reopen it, or skip it"
     if phase is Phase.SENT:

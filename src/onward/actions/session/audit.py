@@ -41,7 +41,10 @@ def _add_verdict_on_work(home: Home, name: str, found: Audit) -> None:
 
     with Registry(home) as registry:
         task = registry.task(name)
-        work = standing_of(registry, task, partial(read_folder, home)).judgement
+        now = standing_of(registry, task, partial(read_folder, home))
+    work = now.judgement
+    if work is None and task.history.arrival:  # its sender's word does not count here
+        work = Judgement.UNVERIFIED
     found.task_verdict = work
     if found.verdict is Judgement.VERIFIED and work not in (None, Judgement.VERIFIED):
         see = shell_line("onward", "status", task.handle)

@@ -9,6 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from onward.actions.issue._tracker import issue_named, tasks_by_issue
+from onward.actions.land._unpushed_revert import about_the_remote
 from onward.actions.task._branch import require_same_branch
 from onward.actions.task._chosen_options import Choices
 from onward.actions.task._folders import follow_move
@@ -282,6 +283,7 @@ class _Sender:
     def _task_warnings(self) -> Iterator[Finding]:
         for hold in standing_of(self._registry, self._task).holds:
             yield Finding("held", f"The task is sent with a hold ({hold.kind}): {hold.message}")
+        yield from about_the_remote(self._registry, self._task)
         if self._task.options.hidden_checks:
             message = "Its hidden checks stay here, and will not run for the receiver."
             yield Finding("hidden_checks", message)
