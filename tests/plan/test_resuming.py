@@ -1,6 +1,7 @@
 """`plan resume`: after SIGKILL or a reboot, and with a file that has changed."""
 
 import json
+from functools import partial
 
 import pytest
 
@@ -88,6 +89,8 @@ def test_after_a_reboot_a_run_continues_its_own_session(machine, plans):
     plans.does("a")
     plans.run("--detach")
     hold.wait()
+    transcripts = partial(machine.home.glob, ".claude/projects/*/*.jsonl")
+    eventually(lambda: any("half.txt" in each.read_text() for each in transcripts()))
 
     plans.reboot()
 
