@@ -9,8 +9,9 @@ import zstandard
 
 from onward.evidence.audits import audit_session
 from onward.evidence.session_digest import digest_session
-from onward.model.activity import Tokens
+from onward.model.activity import CallEnded, Tokens
 from onward.model.errors import OnwardError
+from onward.model.options import AgentName
 from onward.sessions.locating import by_content, by_id
 from onward.sessions.reader import SessionReader
 from onward.system import json_lines
@@ -278,3 +279,17 @@ def test_the_open_steps_of_claude_code_s_task_list(tmp_path):
     path = save(tmp_path / "s.jsonl", *created, *updated)
 
     assert digest_session(SessionReader(*by_content(path))).open_steps == ("c", "b")
+
+
+@pytest.mark.parametrize(
+    "spelled", [b"", rb"\u00e9\n", b"\xff\xc3", rb"\ud83d", rb"\ude00", rb"\ud83d\u0041", rb"\x"]
+)
+def test_an_output_that_is_decoded_late_reads_as_one_that_is_decoded_at_once(tmp_path, spelled):
+    def outputs(**fields):
+        start, end = claude_shell("pytest -q", "HERE 1 passed", **fields)
+        path = save(tmp_path / "s.jsonl", start, json.dumps(end).encode().replace(b"HERE", spelled))
+        activities = SessionReader(AgentName.CLAUDE, path).read(to_the_end=True)
+        return [each.output for each, _ in activities if isinstance(each, CallEnded)]
+
+    assert outputs(toolUseResult={"interrupted": False}) == outputs()
+    assert [each[-8:] for each in outputs()] == ([] if spelled == rb"\x" else ["1 passed"])

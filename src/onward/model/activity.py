@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from enum import StrEnum
 
-from msgspec import Struct
+from msgspec import Struct, json
 from msgspec.structs import astuple
 
 
@@ -92,12 +92,22 @@ class CallEnded(_Activity):
     outcome: Outcome
     exit_code: int | None = None
     at: float = 0
-    output: str = ""  # set for commands
+    text: str = ""  # a command's output, unless that is in `json_text`
     output_file: str | None = None  # has the output, if that was too long or came too late
     denial: Denial | None = None
     never_ran: bool = False
     timed_out: bool = False
     reads: tuple[str, ...] = ()
+    # The output as a valid JSON string. Most outputs are never read, and decoding them all would
+    # add a tenth to "`audit` of 200 MB" in benchmarks/audit.py.
+    json_text: bytes = b""
+
+    @property
+    def output(self) -> str:
+        """What the command printed."""
+        if self.json_text:
+            return json.decode(self.json_text.decode(errors="replace"), type=str)
+        return self.text
 
 
 class SkillLoaded(_Activity):

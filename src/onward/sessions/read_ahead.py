@@ -24,7 +24,7 @@ from onward.sessions.reader import SessionReader
 from onward.system.streaming import StreamBrokenError, streamed
 
 _LONG_BYTES = 4_000_000
-_OWN_SHARE = 0.3  # of the transcript. With it, both processes end at about the same time
+_OWN_SHARE = 0.27  # of the transcript. With it, both processes end at about the same time
 _OVERLAP_BYTES = 500_000
 # A batch is passed on once it has this much text. Each activity counts as some, besides its own.
 _BATCH_CHARACTERS, _ACTIVITY_CHARACTERS = 200_000, 1000
@@ -111,7 +111,7 @@ def _parts(agent: AgentName, path: Path, seam: int) -> Iterator[_Batch | _Totals
             yield batch
             batch, size = _Batch(by_subagent), 0
         batch.activities.append(activity)
-        text = getattr(activity, "output", "") or getattr(activity, "text", "")
+        text = getattr(activity, "text", "") or getattr(activity, "json_text", "")
         size += _ACTIVITY_CHARACTERS + len(text)
     yield batch
     paths, damaged = list(map(os.fsencode, reader.paths)), reader.damaged_lines - damaged_before

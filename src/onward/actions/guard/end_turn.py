@@ -25,8 +25,8 @@ from onward.model.entries import TurnJudged
 from onward.model.guard import Answer, Turn
 from onward.model.holds import Hold
 from onward.model.options import Options
-from onward.model.text import some
 from onward.model.outcomes import Excuse
+from onward.model.text import some
 from onward.model.verdict import CheckResult, Claim, Finding, Judgement, Verdict
 from onward.store.guarded import guarded_session
 from onward.store.registry import Registry

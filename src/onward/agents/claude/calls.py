@@ -24,6 +24,7 @@ _POLLS = frozenset({"BashOutput", "TaskOutput"})
 _EXIT_CODE = re.compile(r"(?:Error: )?Exit code (\d{1,3})\b")
 _DETACHED = re.compile(r"Command [^\n]{0,80}background[^\n]{0,20}ID: ([\w-]+)")
 _PERSISTED = re.compile(r"<persisted-output>\n[^\n]*[/\\]([\w-]+\.txt)\n")
+_PLAIN_TEXT = re.compile(rb'"(?!<|\\u003)')  # a JSON string, which `_PERSISTED` cannot match
 _CUT_SHORT = re.compile(r"outcome is unknown|\[Request interrupted|Interrupted by user", re.I)
 _DENIED = re.compile(
     r"doesn't want to proceed|requested permissions to|(requires?|needs) approval"
@@ -97,6 +98,9 @@ class Details(Struct, rename="camel", gc=False):
     background_task_id: Any = None
 
 
+_ORDINARY_DETAILS = Details(interrupted=False)  # of a command that has ended with exit code 0
+
+
 class Calls:
     """Joins results to their calls. A stream has no `transcript`."""
 
@@ -151,6 +155,8 @@ class Calls:
         if block.is_error:
             return (_failure(call, self._text(block), at, denied=denied),)
         if call.command is not None:
+            if details == _ORDINARY_DETAILS and _PLAIN_TEXT.match(block.content):
+                return (CallEnded(call.id, _PASSED, 0, at, json_text=bytes(block.content)),)
             return (self._shell_end(call, self._text(block), details, at),)
         ended = CallEnded(call.id, _PASSED, None, at)
         if call.id not in self._polls:
