@@ -59,6 +59,7 @@ def test_the_line_after_a_whole_token_stays():
         r"'Set-Cookie: number=7\r\nSet-Cookie: size=big'",
         "The new password was refused: validation_failed\nAccess key: required",
         "token, value = get_encoded_word(value)",
+        "login(\n    password=typed_by_user\n)\npassword = typed_by_user\npassword=db_password",
         "--- PASS: TestLogin2Factor (0.00s)",
         '"jsonwebtoken": "^9.0.2"',
         "postgres://user:password@host, postgres://app:${PW}@host, ssh://git@host:22/a",

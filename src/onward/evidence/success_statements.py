@@ -19,7 +19,8 @@ _THEN = (
     r"(?=$|[^\w\s'’/-]| [^a-z]| (?:now|again|locally|clean(?:ly)?|successfully|fine|green|too|as"
     r"|with(?:out)?|on|in(?! (?:an?|as)\b)|for|and|but|so|after|across|under|at|except|apart|other"
     r"|including|both|here|already|plus|against|via|using|consistently|unchanged|first|end|overall"
-    r"|this time|together|since|while|though|tests?|total|except|from|reliably|perfectly|all)\b)"
+    r"|or warnings|every time|this time|together|since|while|though|tests?|total|from|reliably"
+    r"|perfectly|all)\b)"
 )
 _SUCCESS = re.compile(
     r"(?:\b(?:pass(?:es|ed|ing)?|green|clean(?:ly)?|succeed(?:s|ed)?|success(?:ful(?:ly)?)?|ok"
@@ -57,6 +58,10 @@ _IDIOMS = [
         (Topic.TESTS, r"^(?:now |all )?pass(?:ing|ed): ([1-9]\d*) ?(?:/|of) ?\1\b"),
         (Topic.TESTS, r"\bre-?run (?:passe[sd]|is green)(?=$|[.,:!]| —)"),
         (Topic.TESTS, r"(?:所有|全部)?测试(?:全部|都|均|已)*通过"),
+        (Topic.TESTS, rf"\b(?:{TOOLS[Topic.TESTS]}) ?(?:全部|都|均|已)*通过"),
+        (Topic.TYPES, r"类型检查(?:全部|都|均|已|也)*通过"),
+        (Topic.BUILD, r"(?:构建|编译)(?:已|也)*(?:成功|通过)"),
+        (Topic.TESTS, r"\btests run: [1-9]\d*, failures: 0, errors: 0\b"),
         (Topic.TESTS, r"\b(?:no|0|zero) (?:test failures|failing tests)"),
         (Topic.TESTS, r"\bpass(?:es|ed|ing) (?:all|the full)(?: the| \d+)? (?:tests"
          r"|(?:test )?suite)"),
@@ -102,14 +107,14 @@ _HEDGES = re.compile(
     r"|requir\w+|wait\w*|keep|think|believe|prints?|even|originally|initially"
     r"|in (?:theory|principle)|supposedly|presumably|reportedly|allegedly|maybe|perhaps"
     r"|wrong reasons?|vacuous\w*|left(?= (?:all|every|the)\b)"
-    r")\b|n['’]t\b|\?|[未没不]"
+    r")\b|n['’]t\b|\?|[未没不请]|应该|如果|希望|确保"
 )
 _CONDITION = re.compile(
     rf"{INTENT}|^\W*(?:if|once|when|unless|before|after (?:you|that)|expected|next|todo|run)\b"
     r"|^\W*(?:now )?(?:fix|update|add|write|make|check|verify|confirm) (?:the|a|that|it)\b"
     r"|(?:n['’]t|\bnot) (?:yet )?(?:say|that|confirm|verif|check|sure)|\b(?:should|would"
     r"|to) (?:make|get)\b"
-    r"|\b(?:make sure|ensure|whether|until|as long as|provided)\b"
+    r"|\b(?:make sure|ensure|whether|until|as long as|provided|only (?:\w+ )?after)\b"
 )
 # What may stand before a subject without narrowing it to a part.
 _UNIVERSAL_LEAD = re.compile(

@@ -295,6 +295,9 @@ def _is_setting(found: Found, value: str) -> bool:
         return False
     if name.isupper() and re.search(r"\w=$", sign):
         return after not in (",", ")") or value.islower()
+    is_whole_line = name == _line_before(found) + sign[:-1] and after in "\r\n"
+    if is_whole_line and kind_of(name) is Kind.PASSWORD and sign[-1] == "=":
+        return True  # as in an INI file. Code has spaces around the sign, or is indented
     if after in tuple(",;)") or not re.fullmatch(r"[A-Za-z -]{6,}", value):
         return False
     is_camel_case = re.fullmatch(r"[a-z]+(?:[A-Z][a-z]+){1,2}|(?:[A-Z][a-z]+){2}", value)

@@ -75,6 +75,8 @@ _SHAPES = (
         rf"\.(?:[\w-]{{0,7}}{WRAP})?[\w-]{{8,}}+(?:\.[\w-]{{8,}}+)*",
         is_shape=True,
     ),
+    Rule("access token", r"\bpat-(?:na|eu)\d-", r"[0-9a-f-]{36}", is_shape=True),  # HubSpot
+    Rule("private key", r"""\baccounts: ?\[["']""", r"(?P<secret>0x[0-9a-f]{64})"),  # Hardhat
     Rule("access token", r":AA", r"(?<=\d{8}:AA)[\w-]{30,}+", is_shape=True),  # Telegram
     Rule(
         "access token",

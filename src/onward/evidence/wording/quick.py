@@ -3,24 +3,32 @@
 # Every wording in `success_statements` has one of these signs, and one of these subjects.
 _SIGNS = (
     *("pass", "green", "clean", "succe", " ok", "fine", "happy", "exit", "satisfied"),
-    *("✅", "✓", "✔", "☑", "🟢", "通过"),
+    *("✅", "✓", "✔", "☑", "🟢", "通过", "成功"),
 )
 # More signs, under the text that they share. Most messages lack that, which saves the search.
 _RELATED_SIGNS = {
-    "build": ("builds", "build works", "s build", "now build", "all build", "still build"),
+    "build": (
+        "builds",
+        "build works",
+        "build` works",
+        "s build",
+        "now build",
+        "all build",
+        "still build",
+    ),
     "check": ("checks", "check out"),
     "compile": ("compiles", "s compile"),
     " through": ("s through", "go through", "went through"),
     "/": tuple(f"{digit}/" for digit in range(10)),
 }
-_NONE_OF = ("no ", "0 ", "zero ", "without ")
+_NONE_OF = ("no ", "0 ", "zero ", "without ", ": 0")
 _FAULTS = ("error", "warning", "issue", "fail", "problem", "violation", "offens")
 _SUBJECTS = (
     *("test", "spec", "suite", "lint", "type", "build", "built", "compil", "check", "green"),
     *("pass", "`", "format", "fmt", "ci", "hook", "gate", "pipeline", "valid", "verif", "e2e"),
     *("ruff", "mypy", "pyright", "tsc", "clippy", "biome", "prettier", "black", "flake8", "vet"),
     *("rubocop", "phpstan", "phpunit", "jest", "mocha", "playwright", "cypress", "commit", "测试"),
-    *("clean", "example", "exit", "runs"),
+    *("clean", "example", "exit", "runs", "类型检查", "构建", "编译"),
 )
 
 

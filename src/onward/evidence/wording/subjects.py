@@ -69,7 +69,7 @@ def topics_of_command(command: str) -> dict[Topic, str]:
 
 def in_words(code: str) -> str:
     """Return what stands in backticks as plain words: `npm run lint` becomes "lint"."""
-    if re.search(r"\d (?:pass|fail|error)|\bpassed\b|^(?:ok|pass)$", code):
+    if re.search(r"\d (?:pass|fail|error)|\bpassed\b|^(?:ok|pass)$|^tests run: \d", code):
         return code
     topics = topics_of_command(code)
     if not topics or (" " not in code and re.search(r"[./_]", code)):
