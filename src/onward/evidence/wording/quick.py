@@ -7,15 +7,7 @@ _SIGNS = (
 )
 # More signs, under the text that they share. Most messages lack that, which saves the search.
 _RELATED_SIGNS = {
-    "build": (
-        "builds",
-        "build works",
-        "build` works",
-        "s build",
-        "now build",
-        "all build",
-        "still build",
-    ),
+    "build": ("builds", " works", "s build", "now build", "all build", "still build"),
     "check": ("checks", "check out"),
     "compile": ("compiles", "s compile"),
     " through": ("s through", "go through", "went through"),
