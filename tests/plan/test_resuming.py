@@ -90,7 +90,8 @@ def test_after_a_reboot_a_run_continues_its_own_session(machine, plans):
     plans.run("--detach")
     hold.wait()
     transcripts = partial(machine.home.glob, ".claude/projects/*/*.jsonl")
-    eventually(lambda: any("half.txt" in each.read_text() for each in transcripts()))
+    # Claude Code saves its messages a moment late, and cannot resume a session that has none.
+    eventually(lambda: any("tool_result" in each.read_text() for each in transcripts()))
 
     plans.reboot()
 

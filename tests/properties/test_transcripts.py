@@ -219,7 +219,8 @@ def test_parsing_on_another_core_makes_no_difference(name, tmp_path, data, share
         try:
             assert audit_session(reader, with_timeline=True) == expected
         except streaming.StreamBrokenError:
-            assert reader.main.under_way() or b"call-started" in b"".join(lines)
+            assert reader.main.under_way()
+            assert overlap < sum(map(len, lines))
 
 
 @seeded(50)

@@ -54,7 +54,7 @@ def test_an_audit_tells_what_happened(machine, model, agent):
     assert [denial["detail"].rpartition("/")[2] for denial in found["denials"]] == ["no"]
     assert (found["tokens"], found["damaged_lines"]) == (run["tokens"], 0)
     for name in (run["session"], run["session"][:13], run["transcript"]):
-        assert machine.onward("audit", name).json == found.json
+        assert machine.onward("audit", name).json == found.json | {"task_verdict": None}
     screen = machine.text("audit", "t").out
     assert len(screen.splitlines()) <= 24
     assert f"\nVerdict   {screen.split(':')[0].lower()}: " in screen

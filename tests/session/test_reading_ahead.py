@@ -71,12 +71,16 @@ def test_the_audit_starts_again_if_the_other_process_dies(transcript, monkeypatc
     assert died.exists()
 
 
+SCENES = ("call", "notification", "poll", "skill", "announced call", "announced and begun")
+
+
 def scene_with_a_gap(name):
     """Returns records that belong together, as those before the gap and those after it."""
     start, end = claude_shell("pytest -q", "1 failed in 1s", 1)
     in_background = claude_shell("pytest -q", toolUseResult={"backgroundTaskId": "b1"})
     failed = "<task-id>b1</task-id><status>failed</status><exit_code>1</exit_code>"
     announced = {"toolUseId": "t", "name": "Bash", "input": {"command": "ls"}}
+    its_own = announced | {"toolUseId": start["message"]["content"][0]["id"]}
     return {
         "call": ([start], [end]),
         "notification": (in_background, [claude("user", f"<task-notification>{failed}")]),
@@ -86,6 +90,7 @@ def scene_with_a_gap(name):
             [claude("user", "Base directory for this skill: /skills/handoff")],
         ),
         "announced call": ([{"type": "call-started", **announced}], []),
+        "announced and begun": ([{"type": "call-started", **its_own}, start], [end]),
     }[name]
 
 
@@ -93,7 +98,7 @@ def filler(megabytes):
     return [claude("assistant", "." * 50_000) for _ in range(int(megabytes * 20))]
 
 
-@pytest.mark.parametrize("name", ["call", "notification", "poll", "skill", "announced call"])
+@pytest.mark.parametrize("name", SCENES)
 def test_what_begins_long_before_the_seam_and_ends_after_it_is_not_lost(tmp_path, name):
     before, after = scene_with_a_gap(name)
     path = save(tmp_path / "s.jsonl", before, filler(5), after)
@@ -107,7 +112,7 @@ def test_what_begins_long_before_the_seam_and_ends_after_it_is_not_lost(tmp_path
     assert by_the_action(path) == msgspec.json.encode(expected)
 
 
-@pytest.mark.parametrize("name", ["call", "notification", "poll", "skill"])
+@pytest.mark.parametrize("name", SCENES)
 def test_what_begins_just_before_the_seam_needs_no_second_reading(tmp_path, name):
     before, after = scene_with_a_gap(name)
     lead = 5 * read_ahead._OWN_SHARE - 0.1

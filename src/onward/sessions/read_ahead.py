@@ -18,7 +18,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from onward.agents import AGENTS
-from onward.model.activity import Activity, Tokens
+from onward.model.activity import Activity, CallStarted, Tokens
 from onward.model.options import AgentName
 from onward.sessions.reader import SessionReader
 from onward.system.streaming import StreamBrokenError, streamed
@@ -43,6 +43,7 @@ class _Totals(Struct, tag=True):
     paths: list[bytes]
     usage: dict[str, Tokens]
     damaged_lines: int
+    known_at_seam: set[str]  # the ids of what it found under way there
     unmatched: set[str]
 
 
@@ -85,12 +86,12 @@ class _ReaderAhead(SessionReader):
     def read(self, *, to_the_end: bool = False) -> Iterator[tuple[Activity, bool]]:
         main = self.main
         yield from zip(self.read_main_until(self.seam), repeat(False))
-        if any(main.finish()):  # only a later line can tell where these activities belong
-            raise StreamBrokenError
+        # Calls that are only announced so far. It is for the other process to report their start.
+        announced = {each.id for each in main.finish() if isinstance(each, CallStarted)}
         for part in self.parts:
             if isinstance(part, _Batch):
                 yield from zip(part.activities, repeat(part.by_subagent))
-            elif part.unmatched & main.under_way():
+            elif (part.unmatched | announced) & (main.under_way() - part.known_at_seam):
                 raise StreamBrokenError
             else:
                 self._totals = part
@@ -104,7 +105,7 @@ def _parts(agent: AgentName, path: Path, seam: int) -> Iterator[_Batch | _Totals
     for _ in reader.read_main_until(seam):
         pass
     main.usage.clear()
-    damaged_before = main.damaged
+    damaged_before, known = main.damaged, main.under_way()
     batch, size = _Batch(False), 0
     for activity, by_subagent in reader.read(to_the_end=True):
         if size >= _BATCH_CHARACTERS or by_subagent is not batch.by_subagent:
@@ -115,4 +116,4 @@ def _parts(agent: AgentName, path: Path, seam: int) -> Iterator[_Batch | _Totals
         size += _ACTIVITY_CHARACTERS + len(text)
     yield batch
     paths, damaged = list(map(os.fsencode, reader.paths)), reader.damaged_lines - damaged_before
-    yield _Totals(main.session, main.folder, paths, reader.usage, damaged, main.unmatched)
+    yield _Totals(main.session, main.folder, paths, reader.usage, damaged, known, main.unmatched)

@@ -92,7 +92,8 @@ class ClaudeTranscript:
         return self._user(record, blocks) if record.type == "user" else ()
 
     def under_way(self) -> set[str]:
-        return self._calls.under_way() | ({_SLASH_COMMAND_ID} if self._slash_command else set())
+        slash_command = [_SLASH_COMMAND_ID] if self._slash_command else []
+        return {*self._calls.under_way(), *self._announced, *slash_command}
 
     def finish(self) -> Iterator[Activity]:
         while self._announced:
