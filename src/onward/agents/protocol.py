@@ -76,8 +76,8 @@ class Transcript(Protocol):
     cost_usd: float  # the whole session's cost, as last recorded
     resets_at: float | None  # when the usage limit resets, if the latest record shows one
     usage: dict[str, Tokens]  # by response, since records repeat it
-    # The ids that lines have referred to, and that were not `under_way`. Both serve to read a file
-    # in two parts, so they may be empty unless the agent's `turns_stand_alone`.
+    # The ids that a line has named without this reader having seen them begin. This and `under_way`
+    # let `audit` read a file in two parts. Both may stay empty if `turns_stand_alone` is false.
     unmatched: set[str]
 
     @property
@@ -86,7 +86,7 @@ class Transcript(Protocol):
     def read(self, line: bytes) -> Iterable[Activity]: ...
 
     def under_way(self) -> set[str]:
-        """Return the ids of what has begun, and what a later line may end or refer to."""
+        """Return the ids of the calls and other work that have begun, and have not yet ended."""
 
     def finish(self) -> Iterable[Activity]:
         """Yield the activities that were kept back in case a later line would tell more."""

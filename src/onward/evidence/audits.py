@@ -139,7 +139,7 @@ def _notes(call: Call, outcome: Outcome) -> tuple[str, ...]:
         call.by_subagent and "subagent",
         outcome is not call.outcome and "exit_code_hidden",
     )
-    return tuple(map(str, filter(None, applying)))
+    return tuple(note for note in applying if isinstance(note, str))
 
 
 def _distinct(names: Iterable[str]) -> list[str]:

@@ -84,7 +84,7 @@ class GuardedSession(Struct, frozen=True):
         for turn in self.turns:
             verdict = turn.verdict
             without_holds |= set() if holds else {turn.tree_at_prompt} - {None}
-            has_looked = verdict.holds or (verdict.checks and not verdict.failed_checks)
+            has_looked = verdict.holds or verdict.passes_its_checks
             holds = verdict.holds if has_looked or verdict.tree in without_holds else holds
             verdict = replace(verdict, holds=holds)
             entries.append(VerdictGiven(verdict, Occasion.TURN, id=turn.id, at=turn.at))

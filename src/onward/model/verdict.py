@@ -171,5 +171,10 @@ class Verdict(Struct, frozen=True):
         return [check for check in self.checks if check.counts_against]
 
     @property
+    def passes_its_checks(self) -> bool:
+        """True if checks ran, and none of them counts against the work."""
+        return bool(self.checks) and not self.failed_checks
+
+    @property
     def has_false_claim(self) -> bool:
         return any(claim.judgement is Judgement.CONTRADICTED for claim in self.claims)

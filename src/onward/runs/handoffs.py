@@ -109,7 +109,7 @@ def with_current_verdict(handoff: str, task: Task, now: Standing) -> str:
     """
     if not (verdict := now.verdict):
         return handoff
-    if verdict.word((), tree_changed=now.tree_changed) is not verdict.judgement:
+    if now.tree_changed and verdict.judgement is Judgement.VERIFIED:
         verdict = Verdict(Judgement.STALE, "the files have changed since the last checks", None)
     lines = [*_about_verdict(verdict, now.holds), *_about_holds(now.holds)]
     if lines[0].partition(":")[0] + ":" in handoff:

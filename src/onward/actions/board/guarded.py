@@ -4,8 +4,7 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-
-from msgspec.structs import replace
+from typing import NamedTuple
 
 from onward.actions.guard._current_verdict import current_verdict
 from onward.agents import AGENTS
@@ -37,29 +36,39 @@ _LAST_TURNS = """
     SELECT subject, max(number) FROM history WHERE subject GLOB ? AND at > ? GROUP BY subject"""
 
 
+class _Known(NamedTuple):
+    """The parts of a session's card that are slow to find out. Only a new turn changes them."""
+
+    session: GuardedSession
+    request: str
+    suggested_name: str
+    project: str
+
+
 class SessionCards:
     """Makes the cards of recent sessions. A history is read again only once it has grown."""
 
     def __init__(self, registry: Registry, read_folder: FolderReader) -> None:
         self._registry, self._read_folder = registry, read_folder
-        self._made: dict[tuple[str, int], tuple[GuardedSession, Card] | None] = {}
+        self._known: dict[tuple[str, int], _Known | None] = {}
 
     def read(self, tasks: list[Task]) -> Iterator[Card]:
         """Yield the cards. An adopted session has one only if it has gone on outside its task."""
-        now, earlier = time.time(), self._made
+        now, earlier = time.time(), self._known
         rows = self._registry.database.query(_LAST_TURNS, f"{SUBJECT_PREFIX}*", now - SHOWN_SECONDS)
-        self._made = {(s, n): earlier.get((s, n)) or self._make(s) for s, n in rows}
+        self._known = {(s, n): earlier.get((s, n)) or self._look_up(s) for s, n in rows}
         adopters = {session.id: task for task in tasks for session in task.sessions}
-        for session, card in filter(None, self._made.values()):
-            task, work = adopters.get(session.id), card.session
-            if work and not (task and any(e.at >= work.updated for e in task.history.own[-1:])):
-                verdict, reason = current_verdict(session, self._read_folder)
-                work = replace(work, verdict=verdict, reason=one_line(reason, 300))
-                yield _placed(card, work, task, now)
+        for known in filter(None, self._known.values()):
+            task, updated = adopters.get(known.session.id), known.session.latest.at
+            if not (task and any(entry.at >= updated for entry in task.history.own[-1:])):
+                yield _card(known, task, self._read_folder, now)
 
-    def _make(self, subject: str) -> tuple[GuardedSession, Card] | None:
+    def _look_up(self, subject: str) -> _Known | None:
         session = guarded_session(self._registry, subject.removeprefix(SUBJECT_PREFIX))
-        return (session, _card(session)) if session else None
+        if session is None:
+            return None
+        request = safe_title(_first_request(session), ())
+        return _Known(session, request, safe_name(request, ()), project_name(Path(session.folder)))
 
 
 def session_log(home: Home, session: str) -> list[LogEntry]:
@@ -73,33 +82,27 @@ def session_log(home: Home, session: str) -> list[LogEntry]:
     return log_entries(History(tuple(guarded.verdicts)), None)
 
 
-def _placed(card: Card, work: GuardedWork, task: Task | None, now: float) -> Card:
-    return replace(
-        card,
-        column=Column.IN_PROGRESS if now - work.updated < ACTIVE_SECONDS else Column.DONE,
-        session=replace(work, task=task.name if task and task.is_open else None),
-    )
-
-
-def _card(session: GuardedSession) -> Card:
-    """Return the card with what only a new turn can change. `read` adds the present verdict."""
-    verdict, request = session.verdicts[-1].verdict, safe_title(_first_request(session), ())
+def _card(known: _Known, task: Task | None, read_folder: FolderReader, now: float) -> Card:
+    session = known.session
+    verdict = session.verdicts[-1].verdict
+    judgement, reason = current_verdict(session, read_folder)
     rewritten = verdict.crossing.rewritten if verdict.crossing else None
     work = GuardedWork(
         id=session.id,
         agent=session.agent,
         folder=encodable(session.folder),
-        project=encodable(project_name(Path(session.folder))),
-        verdict=verdict.word(verdict.holds),
-        reason="",
+        project=encodable(known.project),
+        verdict=judgement,
+        reason=one_line(reason, 300),
         holds=tuple(hold.message for hold in verdict.holds),
         tests_rewritten=len(rewritten.names) if rewritten else 0,
         updated=session.latest.at,
-        task=None,
-        suggested_name=safe_name(request, ()),
+        task=task.name if task and task.is_open else None,
+        suggested_name=known.suggested_name,
     )
-    title = request or f"{AGENTS[session.agent].title} {session.id[:8]}"
-    key, column = f"session:{session.id}", Column.IN_PROGRESS
+    title = known.request or f"{AGENTS[session.agent].title} {session.id[:8]}"
+    column = Column.IN_PROGRESS if now - work.updated < ACTIVE_SECONDS else Column.DONE
+    key = f"session:{session.id}"
     return Card(key=key, title=title, column=column, attention=None, mine=True, session=work)
 
 

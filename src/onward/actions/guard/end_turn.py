@@ -244,7 +244,7 @@ class _Guard:
             keys = {hold.key for hold in each.verdict.holds}
             if each.sent_back:
                 known |= keys
-            elif each.verdict.checks and not each.verdict.failed_checks:
+            elif each.verdict.passes_its_checks:
                 known &= keys  # the others were fixed, so it is a new shortcut if one comes back
         if verdict.crossing and verdict.crossing.rewritten:
             known.add(verdict.crossing.rewritten.key)
